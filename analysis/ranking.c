@@ -28,7 +28,7 @@ struct stack_member {
 };
 
 /* What a method hands on to the next one outside the JDK. */
-struct call {
+struct call_path {
 	struct {
 		method_id caller;
 		method_id callee;
@@ -206,8 +206,8 @@ static void visit_stack(struct method_pass *pass, const struct sum *sum, uint32_
 		if (!methods_get(methods, id)->origin)
 			continue;
 
-		struct call row = {.key = {id, callee}};
-		struct call *call = table_row(pass->calls, table_intern(pass->calls, &row));
+		struct call_path row = {.key = {id, callee}};
+		struct call_path *call = table_row(pass->calls, table_intern(pass->calls, &row));
 		if (call)
 			call->weight += sum->tally.weight;
 		callee = id;
@@ -243,13 +243,13 @@ int ranking_methods(const struct ranking *ranking, struct table *methods, struct
 		rows[id].pivotal = methods_get(ranking->methods, id)->origin != 0;
 	}
 
-	AUTO_TABLE struct table calls =
-		table_of(sizeof(struct call), sizeof((struct call){0}.key), RANKING_MAX_ROWS);
+	AUTO_TABLE struct table calls = table_of(
+		sizeof(struct call_path), sizeof((struct call_path){0}.key), RANKING_MAX_ROWS);
 	struct method_pass pass = {ranking, rows, last_visit, &calls};
 	for (uint32_t i = 0; i < sums.count; i++)
 		visit_stack(&pass, table_row(&sums, i), i + 1);
 	for (uint32_t i = 0; i < calls.count; i++) {
-		const struct call *call = table_row(&calls, i);
+		const struct call_path *call = table_row(&calls, i);
 		struct ranked_method *caller = &rows[call->key.caller];
 		if (call->key.callee &&
 		    (double)call->weight >= HANDED_ON_SHARE * (double)caller->total.weight)

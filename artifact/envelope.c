@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "artifact/age/armor.h"
-#include "artifact/age/x25519.h"
+#include "artifact/age/recipient.h"
+#include "artifact/age/ssh.h"
 #include "artifact/digest.h"
 #include "core/span.h"
 #include "core/text.h"
@@ -14,6 +15,7 @@
 #define CHECK_STANZA "jdiag-check"
 #define CHECK_PAYLOAD CHECK_STANZA " v1 payload="
 #define CHECK_RECIPIENTS " recipients="
+#define CHECK_LABEL " label="
 #define HEAP_STANZA "jdiag-content hprof.gz"
 #define CHECK_DIGEST_DIGITS 16
 #define TYPE_SHOWN_BYTES 32
@@ -22,6 +24,7 @@ struct check {
 	uint64_t payload_bytes;
 	const char
 		*recipients; /* the start of the SHA-256 of their stanzas; NULL without a check */
+	const char *label;   /* the same of its arguments; the first release wrote none */
 };
 
 int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
@@ -40,7 +43,7 @@ int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
 	buffer_append_text(&header, AGE_VERSION_LINE);
 	size_t start = header.length;
 	for (size_t i = 0; i < keys->recipient_count; i++)
-		if (age_x25519_wrap(&keys->recipients[i], &file_key, &header, err) < 0)
+		if (age_recipient_wrap(&keys->recipients[i], &file_key, &header, err) < 0)
 			return -1;
 	char digest[DIGEST_TEXT_BYTES];
 	digest_of(buffer_text(&header) + start, header.length - start, digest);
@@ -48,9 +51,13 @@ int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
 	AUTO_BUFFER struct buffer arguments = {0};
 	label_append(label, &arguments);
 	age_header_append_stanza(&header, buffer_text(&arguments), NULL, 0);
+	char label_digest[DIGEST_TEXT_BYTES];
+	digest_of(buffer_text(&arguments), arguments.length, label_digest);
 	buffer_truncate(&arguments, 0);
-	buffer_printf(&arguments, CHECK_PAYLOAD "%" PRIu64 CHECK_RECIPIENTS "%.*s",
-		      age_stream_bytes(plain_bytes), CHECK_DIGEST_DIGITS, digest);
+	buffer_printf(&arguments,
+		      CHECK_PAYLOAD "%" PRIu64 CHECK_RECIPIENTS "%.*s" CHECK_LABEL "%.*s",
+		      age_stream_bytes(plain_bytes), CHECK_DIGEST_DIGITS, digest,
+		      CHECK_DIGEST_DIGITS, label_digest);
 	age_header_append_stanza(&header, buffer_text(&arguments), NULL, 0);
 	if (content == ENVELOPE_HEAP)
 		age_header_append_stanza(&header, HEAP_STANZA, NULL, 0);
@@ -100,6 +107,8 @@ static struct check find_check(const struct age_header *header)
 	if (text_take_number(&at, 10, &check.payload_bytes) &&
 	    text_starts_with(at, CHECK_RECIPIENTS))
 		check.recipients = at + strlen(CHECK_RECIPIENTS);
+	at = strstr(at, CHECK_LABEL);
+	check.label = at ? at + strlen(CHECK_LABEL) : NULL;
 	return check;
 }
 
@@ -142,6 +151,7 @@ static const char *find_foreign_recipient(const struct age_header *header)
 	const struct age_stanza *stanzas = header->stanzas.rows;
 	for (uint32_t i = 0; i < header->stanzas.count; i++)
 		if (is_recipient(&stanzas[i]) && !age_stanza_is(&stanzas[i], AGE_X25519_STANZA) &&
+		    !age_stanza_is(&stanzas[i], SSH_KEY_TYPE) &&
 		    !strstr(stanzas[i].arguments, "grease"))
 			return stanzas[i].arguments;
 	return NULL;
@@ -154,14 +164,17 @@ static int explain_no_match(const struct age_header *header, struct error *err)
 	const char *foreign = find_foreign_recipient(header);
 	if (!foreign)
 		return error_set(err, ERROR_KEY,
-				 "name the identity of one of its recipients with -i",
+				 find_stanza(header, SSH_KEY_TYPE)
+					 ? "name the identity of one of its recipients, as in -i "
+					   "~/.ssh/id_ed25519"
+					 : "name the identity of one of its recipients with -i",
 				 "wrong key: no identity given is a recipient of this file");
 
 	size_t length = strcspn(foreign, " ");
 	return error_set(err, ERROR_KEY, "let age open it: age -d [-i KEY] FILE | jdiag report -",
 			 "%sthe file is sealed to %s (%.*s), which jdiag cannot use",
-			 find_stanza(header, AGE_X25519_STANZA)
-				 ? "wrong key: besides X25519 keys that do not match, "
+			 find_stanza(header, AGE_X25519_STANZA) || find_stanza(header, SSH_KEY_TYPE)
+				 ? "wrong key: besides keys that do not match, "
 				 : "",
 			 find_stanza(header, "scrypt")	     ? "a passphrase"
 			 : text_starts_with(foreign, "ssh-") ? "an SSH key"
@@ -182,6 +195,13 @@ int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *lab
 				 "this age file has no retention label, so jdiag did not seal it");
 	if (label_parse(stanza->arguments, label, err) < 0)
 		return -1;
+	char digest[DIGEST_TEXT_BYTES];
+	const char *stated = find_check(&header).label;
+	digest_of(stanza->arguments, strlen(stanza->arguments), digest);
+	if (stated && strncmp(stated, digest, CHECK_DIGEST_DIGITS) != 0)
+		return age_altered(err, "its label does not match its checksum");
+	if (recipients_are_damaged(&header, err))
+		return age_altered(err, "its list of recipients does not match its checksum");
 	return check_length(&header, file->length + more_bytes, err);
 }
 
@@ -189,7 +209,7 @@ static int unlock(const struct age_header *header, const struct age_keyring *key
 		  struct age_secret *file_key, struct label *label, struct error *err)
 {
 	*label = (struct label){0};
-	int found = age_start(err) < 0 ? -1 : age_x25519_unwrap(header, keys, file_key, err);
+	int found = age_start(err) < 0 ? -1 : age_recipient_unwrap(header, keys, file_key, err);
 	if (found <= 0)
 		return found ? -1 : explain_no_match(header, err);
 	if (age_header_verify(header, file_key, err) < 0)

@@ -27,8 +27,8 @@ bool envelope_recognise(const void *bytes, size_t count);
 bool envelope_holds_heap(const void *bytes, size_t count);
 
 /*
- * Reads the label with no key, and checks the file's length, of which `more_bytes` are not in
- * `file`. Removes any armor from it.
+ * Reads the label with no key, and checks the header's checksums and the file's length, of which
+ * `more_bytes` are not in `file`. Removes any armor from it.
  */
 int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *label,
 		     struct error *err);

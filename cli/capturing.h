@@ -7,19 +7,30 @@
 #include "cli/seal.h"
 #include "redact/gate.h"
 
-/* The policy for an artifact: checked against --plaintext, and opened up by --no-redact. */
-int capturing_load_policy(const struct options *options, struct policy *policy, struct error *err);
+#define RECORDING_MEMBER "recording.jfr.gz"
+#define HISTOGRAM_MEMBER "histogram.txt"
 
-/* collect_run with a progress line, and with Ctrl-C as the way to end early. */
-int capturing_collect(struct collect_request *request, const struct policy *policy,
-		      struct console *console, struct raw_capture *raw, struct error *err);
+/*
+ * Records that a capture begins, in words such as "cpu wall 30s". `seal` is zeroed if there is to
+ * be no artifact, and then this is its only line.
+ */
+int capturing_announce(struct call *call, struct seal *seal, int pid, const char *what,
+		       struct error *err);
 
-int capturing_append_page(const struct seal *seal, const struct verdict *verdict,
-			  struct buffer *out, struct error *err);
+/* That, and collect_run with a progress line, and with Ctrl-C as the way to end early. */
+int capturing_collect(struct call *call, struct seal *seal, struct collect_request *request,
+		      struct raw_capture *raw, struct error *err);
 
-/* Writes the capture as an artifact, with the verdict and the page. `extra` may be NULL. */
-int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct member *extra,
-		   struct error *err);
+/* Appends a JFR recording, redacted and gzipped. */
+int capturing_redact_recording(struct source *recording, struct gate *gate, struct buffer *out,
+			       struct error *err);
+
+/*
+ * Writes the capture as an artifact, with the verdict, the page and any recording. Leaves the page
+ * in `page`, which stays empty if it could not be made.
+ */
+int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
+		   struct buffer *page, struct error *err);
 
 /* Appends the name so that it can be pasted into a shell. */
 void capturing_append_quoted(struct buffer *out, const char *file);
@@ -27,7 +38,9 @@ void capturing_append_quoted(struct buffer *out, const char *file);
 /* Appends " -i FILE" for each identity that was named. */
 void capturing_append_identities(const struct options *options, struct buffer *out);
 
-/* Appends where the artifact is, what was redacted, and how to read it. */
+/* Appends where the artifact is and what was redacted; the receipt also says how to read it. */
+void capturing_append_summary(const struct seal *seal, const struct capture *capture,
+			      struct buffer *out);
 void capturing_append_receipt(const struct seal *seal, const struct capture *capture,
 			      struct buffer *out);
 
@@ -38,7 +51,10 @@ void capturing_append_receipt(const struct seal *seal, const struct capture *cap
 int capturing_conclude(const struct capture *capture, struct console *console,
 		       struct buffer *result);
 
-/* For when sealing failed: prints the result, which is all that is left, and then the cause. */
+/*
+ * For when sealing failed: prints the result, which is all that is left, unless the cause is a
+ * refusal. Returns -1.
+ */
 int capturing_fail(const struct seal *seal, struct buffer *result, struct console *console,
 		   const struct error *cause);
 

@@ -2,11 +2,15 @@
 
 #include <string.h>
 
-#include "cli/parser/spelling.h"
+#include "core/span.h"
+#include "core/spelling.h"
 
 #define PID_HELP                                                                                   \
 	"PID is a process id, or part of a main class or jar name. It may be left out when only "  \
 	"one JVM\nis in sight.\n"
+
+/* Names that are set aside. They are no slip of the finger, and get no suggestion. */
+static const char *const reserved[] = {"watch", "push"};
 
 static const struct example attach_examples[] = {
 	{"attach 4711", "all signals, for 30 seconds"},
@@ -73,12 +77,14 @@ static const struct example redact_examples[] = {
 	{"redact recording.jfr -o shared.jfr", "a JFR recording that is fit for a vendor"},
 	{"redact java_pid4711.hprof -o shared.hprof.gz",
 	 "a heap dump without the objects' contents"},
+	{"redact FILE.tar.age --policy external -r KEY", "a copy of an artifact for a vendor"},
 	{0},
 };
 
 static const struct example keygen_examples[] = {
 	{"keygen", "your own identity file"},
 	{"keygen -o team-key.txt >>team.keys", "a key for a team, and its recipients file"},
+	{"keygen --pseudonyms -o pseudonyms.key", "so that pseudonyms match across captures"},
 	{0},
 };
 
@@ -89,6 +95,37 @@ static const struct example inspect_examples[] = {
 
 static const struct example extract_examples[] = {
 	{"extract FILE -o evidence", "profiles, dumps and manifest as ordinary files"},
+	{0},
+};
+
+static const struct example prune_examples[] = {
+	{"prune /var/lib/jdiag", "what has expired"},
+	{"prune /var/lib/jdiag --delete", "delete it"},
+	{0},
+};
+
+static const struct example hold_examples[] = {
+	{"hold FILE --reason 'post-mortem of INC-42'", "keep it, and let it be opened"},
+	{"hold FILE --release", "let it expire"},
+	{0},
+};
+
+static const struct example audit_examples[] = {
+	{"audit", "who did what, and why"},
+	{"audit --verify", "whether any line was changed or taken out"},
+	{0},
+};
+
+static const struct example policy_examples[] = {
+	{"policy", "what is in force here"},
+	{"policy regulated", "a shipped policy"},
+	{"policy new-policy.json", "check a file before it is put to use"},
+	{0},
+};
+
+static const struct example pseudonym_examples[] = {
+	{"pseudonym acme", "what to look for in a report"},
+	{"pseudonym <tenants.txt", "one for each line"},
 	{0},
 };
 
@@ -194,17 +231,19 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_REDACT,
 		.name = "redact",
-		.summary = "redact thread dumps, a JFR recording or a heap dump made elsewhere",
-		.usage = "FILE... [-o FILE]",
+		.summary = "redact dumps or JFR made elsewhere, or reseal an artifact for others",
+		.usage = "FILE... [-o FILE] [OPTIONS]",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description = "FILE may be gzipped, or - for standard input. Thread dumps, alone "
-			       "or in a log, are printed in\n"
-			       "HotSpot's format, and no other text is; those of several files "
-			       "share their pseudonyms. A JFR\n"
-			       "recording or a heap dump comes out in its own format, gzipped if "
-			       "-o ends in .gz.\n",
+		.description =
+			"FILE may be gzipped, or - for standard input. Thread dumps, alone "
+			"or in a log, are printed in\n"
+			"HotSpot's format, and no other text is; those of several files "
+			"share their pseudonyms. A JFR\n"
+			"recording or a heap dump comes out in its own format, gzipped if "
+			"-o ends in .gz. Of an\nartifact, a copy is redacted by the policy and "
+			"sealed anew; it never expires later.\n",
 		.examples = redact_examples,
 		.run = redact_run,
 	},
@@ -215,6 +254,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.usage = "[-o FILE]",
 		.description = "The keys are those of age. An existing file is never replaced.\n",
 		.examples = keygen_examples,
+		.need = NEEDS_NOTHING,
 		.run = keygen_run,
 	},
 	{
@@ -227,6 +267,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.max_operands = SIZE_MAX,
 		.description = "The label is public, so this needs no key.\n",
 		.examples = inspect_examples,
+		.need = NEEDS_NOTHING,
 		.run = inspect_run,
 	},
 	{
@@ -242,6 +283,74 @@ static const struct command commands[COMMAND_COUNT] = {
 		.run = extract_run,
 	},
 	{
+		.id = COMMAND_PRUNE,
+		.name = "prune",
+		.summary = "list the artifacts that have expired, or delete them",
+		.usage = "DIR... [--delete]",
+		.operand = "DIR",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.description = "It needs no key. It follows no link, and leaves held, foreign and "
+			       "damaged files alone.\n",
+		.examples = prune_examples,
+		.need = NEEDS_POLICY,
+		.run = prune_run,
+	},
+	{
+		.id = COMMAND_HOLD,
+		.name = "hold",
+		.summary = "keep an artifact past its date",
+		.usage = "FILE... --reason TEXT | --release",
+		.operand = "FILE",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.description = "It needs no key. The hold is the file FILE.hold, which is not "
+			       "encrypted; move the two together.\n",
+		.examples = hold_examples,
+		.need = NEEDS_POLICY,
+		.run = hold_run,
+	},
+	{
+		.id = COMMAND_AUDIT,
+		.name = "audit",
+		.summary = "show or verify the record of captures, openings and deletions",
+		.usage = "[FILE] [--verify] [--json]",
+		.operand = "FILE",
+		.max_operands = 1,
+		.description = "Without FILE, it reads the log that jdiag writes to here.\n",
+		.examples = audit_examples,
+		.need = NEEDS_POLICY,
+		.run = audit_run,
+	},
+	{
+		.id = COMMAND_POLICY,
+		.name = "policy",
+		.summary = "check a policy and print what is in force",
+		.usage = "[NAME|FILE] [--json]",
+		.operand = "NAME or FILE",
+		.max_operands = 1,
+		.description =
+			"NAME is default, regulated, external or development. A site policy "
+			"in " POLICY_SITE_FILE "\nalways applies; any other can only tighten it.\n",
+		.examples = policy_examples,
+		.need = NEEDS_POLICY,
+		.run = policy_run,
+	},
+	{
+		.id = COMMAND_PSEUDONYM,
+		.name = "pseudonym",
+		.summary = "say what a known value's pseudonym is, with the site's key",
+		.usage = "[VALUE...]",
+		.operand = "VALUE",
+		.max_operands = SIZE_MAX,
+		.description =
+			"The key is the policy's, or JDIAG_PSEUDONYM_KEY. Without a VALUE it "
+			"reads one from each line of\nstandard input, where other users "
+			"cannot see it.\n",
+		.examples = pseudonym_examples,
+		.run = pseudonym_run,
+	},
+	{
 		.id = COMMAND_HELP,
 		.name = "help",
 		.summary = "show the options and examples of a command",
@@ -250,6 +359,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.max_operands = 1,
 		.description = "Without a command, it lists them all.\n",
 		.examples = help_examples,
+		.need = NEEDS_NOTHING,
 		.run = help_run,
 	},
 };
@@ -270,7 +380,7 @@ int command_find(const char *name, const struct command **command, struct error 
 		spelling_consider(&suggestion, commands[id].name);
 	}
 
-	if (spelling_is_reserved(name))
+	if (span_is_one_of(span_of(name), reserved, COUNT_OF(reserved)))
 		return error_set(err, ERROR_USAGE, "see jdiag --help",
 				 "this version of jdiag has no %s command", name);
 	error_set(err, ERROR_USAGE, "see jdiag --help", "unknown command '%.60s'", name);

@@ -2,8 +2,7 @@
 #ifndef JDIAG_CLI_COMMANDS_H
 #define JDIAG_CLI_COMMANDS_H
 
-#include "cli/console.h"
-#include "cli/options.h"
+#include "cli/call.h"
 
 enum exit_status {
 	STATUS_DONE = 0,
@@ -26,6 +25,11 @@ enum command_id {
 	COMMAND_KEYGEN,
 	COMMAND_INSPECT,
 	COMMAND_EXTRACT,
+	COMMAND_PRUNE,
+	COMMAND_HOLD,
+	COMMAND_AUDIT,
+	COMMAND_POLICY,
+	COMMAND_PSEUDONYM,
 	COMMAND_HELP,
 	COMMAND_COUNT,
 };
@@ -33,6 +37,13 @@ enum command_id {
 struct example {
 	const char *line; /* what follows "jdiag"; NULL ends a list */
 	const char *purpose;
+};
+
+/* What call_prepare loads for a command. */
+enum command_need {
+	NEEDS_GATE, /* the policy, and its pseudonym key */
+	NEEDS_POLICY,
+	NEEDS_NOTHING,
 };
 
 struct command {
@@ -45,9 +56,10 @@ struct command {
 	size_t max_operands;
 	const char *description;
 	const struct example *examples;
+	enum command_need need;
 
 	/* Returns an exit status, or -1 for main() to print `err` and pick the status from it. */
-	int (*run)(const struct options *options, struct console *console, struct error *err);
+	int (*run)(struct call *call, struct error *err);
 };
 
 const struct command *command_at(enum command_id id);
@@ -55,18 +67,23 @@ const struct command *command_at(enum command_id id);
 /* An unknown name is ERROR_USAGE, with a suggestion. */
 int command_find(const char *name, const struct command **command, struct error *err);
 
-int attach_run(const struct options *options, struct console *console, struct error *err);
-int threaddump_run(const struct options *options, struct console *console, struct error *err);
-int heapdump_run(const struct options *options, struct console *console, struct error *err);
-int ps_run(const struct options *options, struct console *console, struct error *err);
-int doctor_run(const struct options *options, struct console *console, struct error *err);
-int report_run(const struct options *options, struct console *console, struct error *err);
-int diff_run(const struct options *options, struct console *console, struct error *err);
-int redact_run(const struct options *options, struct console *console, struct error *err);
-int keygen_run(const struct options *options, struct console *console, struct error *err);
-int inspect_run(const struct options *options, struct console *console, struct error *err);
-int extract_run(const struct options *options, struct console *console, struct error *err);
-int help_run(const struct options *options, struct console *console, struct error *err);
+int attach_run(struct call *call, struct error *err);
+int threaddump_run(struct call *call, struct error *err);
+int heapdump_run(struct call *call, struct error *err);
+int ps_run(struct call *call, struct error *err);
+int doctor_run(struct call *call, struct error *err);
+int report_run(struct call *call, struct error *err);
+int diff_run(struct call *call, struct error *err);
+int redact_run(struct call *call, struct error *err);
+int keygen_run(struct call *call, struct error *err);
+int inspect_run(struct call *call, struct error *err);
+int extract_run(struct call *call, struct error *err);
+int prune_run(struct call *call, struct error *err);
+int hold_run(struct call *call, struct error *err);
+int audit_run(struct call *call, struct error *err);
+int policy_run(struct call *call, struct error *err);
+int pseudonym_run(struct call *call, struct error *err);
+int help_run(struct call *call, struct error *err);
 
 /* For --help and --version. Without a command, the help is the overview. */
 int help_print(const struct command *command, struct console *console, struct error *err);

@@ -120,6 +120,13 @@ void console_aside(struct console *console, const struct buffer *lines)
 	write_aside(lines->data, lines->length);
 }
 
+int console_record(struct console *console, const struct buffer *lines, struct error *err)
+{
+	console_end_progress(console);
+	struct fd_sink to = sink_to_fd(STDERR_FILENO, "to standard error");
+	return sink_write(&to.sink, lines->data, lines->length, err);
+}
+
 static int terminal_columns(void)
 {
 	struct winsize size;

@@ -38,6 +38,9 @@ PRINTF_LIKE(2) void console_notice(struct console *console, const char *format, 
 /* Writes lines that are already printable to standard error, unless --quiet. */
 void console_aside(struct console *console, const struct buffer *lines);
 
+/* The same even with --quiet, and a failure counts. */
+int console_record(struct console *console, const struct buffer *lines, struct error *err);
+
 /* Redraws the progress line, on a terminal only. Any other output removes the line first. */
 PRINTF_LIKE(2) void console_progress(struct console *console, const char *format, ...);
 void console_end_progress(struct console *console);

@@ -6,8 +6,8 @@
 #define JDIAG_CLI_INPUT_H
 
 #include "artifact/artifact.h"
+#include "cli/call.h"
 #include "cli/input/file.h"
-#include "cli/options.h"
 
 #define AUTO_LOADED __attribute__((cleanup(loaded_deinit)))
 
@@ -22,30 +22,33 @@ const char *input_name(const char *path);
 
 /*
  * Reads the whole of an age file or a tar, gzipped or not; opens a sealed heap dump as a stream;
- * and refuses anything else. `sha256`, of the former as it is stored, may be NULL.
+ * and refuses anything else.
  */
-int input_read(const char *path, struct input_file *file, char sha256[DIGEST_TEXT_BYTES],
-	       struct error *err);
+int input_read(const char *path, struct input_file *file, struct error *err);
 
-/* Opens and verifies the first operand's bytes, with the user's identities if they are sealed. */
-int input_open(struct buffer *bytes, const struct options *options, struct artifact *artifact,
-	       struct error *err);
+/*
+ * Opens and verifies such a file, with the user's identities if it is sealed, and holds it against
+ * the policy and its date. The caller records the opening.
+ */
+int input_open(struct call *call, const char *path, struct input_file *file,
+	       struct artifact *artifact, struct error *err);
 
 /*
  * If the only operand is no folder, reads it, and else leaves `file` zeroed. A pipe can be read
  * only once, so one reading must serve whatever it turns out to be.
  */
-int input_read_sole(const struct options *options, struct input_file *file, struct error *err);
+int input_read_sole(const struct text_list *operands, struct input_file *file, struct error *err);
 
 /*
  * The capture that the operands hold: one artifact, or any dumps and profiles that were made
- * elsewhere, and folders of them. It goes through the gate unless it has been through already.
+ * elsewhere, and folders of them. It has been through the gate.
  */
-int input_load_redacted(const struct options *options, struct loaded *loaded, struct error *err);
+int input_load_redacted(struct call *call, const struct text_list *operands, struct loaded *loaded,
+			struct error *err);
 void loaded_deinit(struct loaded *loaded);
 
 /* The same for thread dumps that were made elsewhere, and no other file; after input_read_sole. */
-int input_load_dumps(const struct options *options, struct input_file *sole,
-		     struct capture **capture, uint64_t *other_lines, struct error *err);
+int input_load_dumps(struct call *call, struct input_file *sole, struct capture **capture,
+		     uint64_t *other_lines, struct error *err);
 
 #endif

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "artifact/output.h"
+#include "cli/places.h"
 #include "core/clock.h"
 #include "core/secret.h"
 
@@ -21,12 +22,6 @@
 
 typedef int key_text_parser(struct age_keyring *keys, const char *text, size_t length,
 			    struct error *err);
-
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-	return value && *value ? value : NULL;
-}
 
 static bool exists(const char *path)
 {
@@ -43,15 +38,6 @@ static bool has_content(const char *path)
 static bool is_key_itself(const char *path)
 {
 	return age_text_is_secret(path) && !exists(path);
-}
-
-/* False if there is no home. The XDG specification says to ignore a relative folder. */
-static bool default_path(char path[PATH_MAX])
-{
-	const char *config = variable("XDG_CONFIG_HOME"), *home = variable("HOME");
-	if (config && *config == '/')
-		return snprintf(path, PATH_MAX, "%s/jdiag/identity.txt", config) < PATH_MAX;
-	return home && snprintf(path, PATH_MAX, "%s/.config/jdiag/identity.txt", home) < PATH_MAX;
 }
 
 static int read_key_file(const char *path, key_text_parser *parse, struct age_keyring *keys,
@@ -87,14 +73,15 @@ static int add_identities(const struct options *options, struct age_keyring *key
 		return 0;
 
 	/* A secret store often hands over the key itself, and not a file. */
-	const char *value = variable(IDENTITY_VARIABLE);
+	const char *value = places_variable(IDENTITY_VARIABLE);
 	if (value) {
 		int result = is_key_itself(value) ? parse(keys, value, strlen(value), err)
 						  : read_key_file(value, parse, keys, err);
 		return result < 0 ? error_prefix(err, IDENTITY_VARIABLE) : 0;
 	}
 	char path[PATH_MAX];
-	return default_path(path) && has_content(path) ? read_key_file(path, parse, keys, err) : 0;
+	return places_identity(path) && has_content(path) ? read_key_file(path, parse, keys, err)
+							  : 0;
 }
 
 int keys_find_identities(const struct options *options, struct age_keyring *keys, struct error *err)
@@ -107,11 +94,17 @@ int keys_find_identities(const struct options *options, struct age_keyring *keys
 	return error_set(err, ERROR_KEY,
 			 "name the identity of one of its recipients with -i or " IDENTITY_VARIABLE,
 			 "it is encrypted, and there is no key: no identity file in %s",
-			 default_path(path) ? path : "the home folder");
+			 places_identity(path) ? path : "the home folder");
 }
 
-static int add_named_recipients(const struct options *options, struct age_keyring *keys,
-				struct error *err)
+bool keys_names_recipients(const struct options *options)
+{
+	return options->recipients.count || options->recipient_files.count ||
+	       places_variable(RECIPIENT_VARIABLE);
+}
+
+int keys_add_named_recipients(const struct options *options, struct age_keyring *keys,
+			      struct error *err)
 {
 	key_text_parser *parse = age_keyring_parse_recipients;
 	for (size_t i = 0; i < options->recipients.count; i++) {
@@ -129,19 +122,15 @@ static int add_named_recipients(const struct options *options, struct age_keyrin
 		if (read_key_file(options->recipient_files.words[i], parse, keys, err) < 0)
 			return -1;
 
-	const char *value = variable(RECIPIENT_VARIABLE);
+	const char *value = places_variable(RECIPIENT_VARIABLE);
 	if (!keys->recipient_count && value && parse(keys, value, strlen(value), err) < 0)
 		return error_prefix(err, RECIPIENT_VARIABLE);
 	return 0;
 }
 
-int keys_find_recipients(const struct options *options, struct age_keyring *keys, struct error *err)
+int keys_add_own_recipients(const struct options *options, struct age_keyring *keys,
+			    struct error *err)
 {
-	if (add_named_recipients(options, keys, err) < 0)
-		return -1;
-	if (keys->recipient_count)
-		return 0;
-
 	AUTO_AGE_KEYRING struct age_keyring own = {0};
 	if (add_identities(options, &own, err) < 0)
 		return -1;
@@ -173,25 +162,10 @@ int keys_create(const char *path, struct age_recipient *recipient, struct error 
 	return output_commit(&output, err);
 }
 
-static int make_parents(char *path, struct error *err)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = 0;
-		int result =
-			exists(path) || mkdir(path, 0700) == 0 || errno == EEXIST
-				? 0
-				: error_from_errno(err, NULL, "cannot make the folder %s", path);
-		*slash = '/';
-		if (result < 0)
-			return -1;
-	}
-	return 0;
-}
-
 static bool in_container(void)
 {
 	struct statfs root;
-	return variable("KUBERNETES_SERVICE_HOST") || variable("container") ||
+	return places_variable("KUBERNETES_SERVICE_HOST") || places_variable("container") ||
 	       exists("/.dockerenv") || exists("/run/.containerenv") ||
 	       (statfs("/", &root) == 0 && root.f_type == OVERLAYFS_SUPER_MAGIC);
 }
@@ -209,11 +183,11 @@ static void announce(struct console *console, const char *path)
 int keys_ensure_default(struct console *console, struct age_recipient *recipient, struct error *err)
 {
 	char path[PATH_MAX];
-	if (!default_path(path))
+	if (!places_identity(path))
 		return error_set(err, ERROR_KEY, NEXT_RECIPIENT,
 				 "there is no key, and no place for one: HOME is not set");
 	if (!has_content(path)) {
-		if (make_parents(path, err) == 0 && keys_create(path, recipient, err) == 0) {
+		if (places_make_parents(path, err) == 0 && keys_create(path, recipient, err) == 0) {
 			announce(console, path);
 			return 0;
 		}

@@ -12,12 +12,14 @@
 int keys_find_identities(const struct options *options, struct age_keyring *keys,
 			 struct error *err);
 
-/*
- * From -r and -R, or else JDIAG_RECIPIENT, or else the public halves of the identities. Finds none
- * if nothing is set up yet.
- */
-int keys_find_recipients(const struct options *options, struct age_keyring *keys,
-			 struct error *err);
+/* By -r and -R, or else by JDIAG_RECIPIENT. */
+bool keys_names_recipients(const struct options *options);
+int keys_add_named_recipients(const struct options *options, struct age_keyring *keys,
+			      struct error *err);
+
+/* The public halves of the identities. Adds none if nothing is set up yet. */
+int keys_add_own_recipients(const struct options *options, struct age_keyring *keys,
+			    struct error *err);
 
 /* Makes an identity, writes it to a new file or to "-", and gives its public half. */
 int keys_create(const char *path, struct age_recipient *recipient, struct error *err);

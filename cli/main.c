@@ -36,7 +36,13 @@ static int run(int argc, char **argv, struct console *console, struct error *err
 		return help_print(options.command, console, err);
 	if (options.version)
 		return help_print_version(console, err);
-	return options.command->run(&options, console, err);
+	AUTO_CALL struct call call = {.options = &options, .console = console};
+	int status = call_prepare(&call, POLICY_SITE_FILE, err) < 0
+			     ? -1
+			     : options.command->run(&call, err);
+	if (status < 0 && !console->reader_gone)
+		trail_conclude(&call.trail, err);
+	return status;
 }
 
 static int status_of(const struct error *err)

@@ -42,12 +42,14 @@ struct signal_option {
 struct options {
 	const struct command *command;
 	struct text_list operands; /* as many as the command's row allows */
+	struct text_list given;	   /* the names of the options that were typed */
 
 	bool help;
 	bool version;
 	bool quiet;
 	const char *policy;	     /* JDIAG_POLICY if not given */
 	struct text_list identities; /* -i FILE */
+	struct text_list audit;	     /* --audit WHERE */
 	const char *output;	     /* -o; may be "-" */
 	int format;		     /* enum format; --json sets it too */
 
@@ -79,8 +81,17 @@ struct options {
 	const char *incident;
 	struct text_list labels; /* each is KEY=VALUE, with a KEY that is not empty */
 	bool plaintext;
+	bool armor;
 	bool redact;
 	bool no_redact;
+
+	/* Custody. */
+	bool deletes;
+	bool recursive;
+	bool release;
+	bool verify;
+	const char *expect;
+	bool pseudonyms;
 
 	/* How to judge it. */
 	struct text_list knowledge; /* --knowledge FILE */
@@ -101,5 +112,8 @@ struct options {
 /* Wrong usage is ERROR_USAGE. `command` is NULL only along with `help` or `version`. */
 int options_parse(struct options *options, int argc, char **argv, struct error *err);
 void options_deinit(struct options *options);
+
+/* Whether "--name" was typed, for an option that has a default. */
+bool options_have(const struct options *options, const char *name);
 
 #endif

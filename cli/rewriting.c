@@ -71,28 +71,26 @@ static void job_deinit(struct job *job)
 	buffer_deinit(&job->told);
 }
 
-int rewriting_run(struct input_file *file, const struct options *options, struct output *output,
-		  struct console *console, struct error *err)
+int rewriting_run(struct call *call, struct input_file *file, struct result *result,
+		  struct error *err)
 {
-	bool to_stdout = output->kind == OUTPUT_NONE || output->kind == OUTPUT_STDOUT;
-	AUTO_POLICY struct policy policy = {0};
+	const struct options *options = call->options;
 	__attribute__((cleanup(job_deinit))) struct job job = {
 		.in = file->stream,
 		.gzips = options->output && text_ends_with(options->output, ".gz"),
-		.out = to_stdout ? &console->out : &output->sink.sink,
-		.console = console,
+		.out = result->sink,
+		.console = call->console,
 	};
-	if (policy_load(options->policy, &policy, err) < 0 ||
-	    gate_init(&job.gate, &policy, err) < 0 ||
-	    (to_stdout ? console_refuse_binary(file->kind.name, err)
-		       : output_begin(output, NULL, err)) < 0)
+	gate_init(&job.gate, &call->policy);
+	if ((result_is_stdout(result) && console_refuse_binary(file->kind.name, err) < 0) ||
+	    result_begin(result, err) < 0)
 		return -1;
 	int status = file->kind.family == FAMILY_JFR ? rewrite_recording(&job, err)
-						     : scrub_heap(&job, output, err);
+						     : scrub_heap(&job, &result->output, err);
 	if (status < 0)
 		return error_prefix(err, "%s", input_name(options->operands.words[0]));
-	if (!to_stdout && output_commit(output, err) < 0)
+	if (result_commit(result, err) < 0)
 		return -1;
-	console_aside(console, &job.told);
+	console_aside(call->console, &job.told);
 	return status;
 }

@@ -2,14 +2,14 @@
 #ifndef JDIAG_CLI_REWRITING_H
 #define JDIAG_CLI_REWRITING_H
 
-#include "artifact/output.h"
 #include "cli/commands.h"
 #include "cli/input/file.h"
+#include "cli/result.h"
 #include "formats/hprof/hprof.h"
 
 /* The file is a JFR recording or a heap dump. Returns an exit status, or -1. */
-int rewriting_run(struct input_file *file, const struct options *options, struct output *output,
-		  struct console *console, struct error *err);
+int rewriting_run(struct call *call, struct input_file *file, struct result *result,
+		  struct error *err);
 
 /* Appends a line on what was scrubbed, and warns of any loss. Returns the exit status for that. */
 int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,

@@ -4,19 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "artifact/age/armor.h"
+#include "cli/custody/recipients.h"
 #include "cli/keys.h"
 #include "core/text.h"
 #include "redact/gate.h"
 
-#define NAME_BYTES 64
-
-static int check_text(const char *option, const char *text, struct error *err)
-{
-	if (text && strlen(text) > SEAL_MAX_TEXT_BYTES)
-		return error_set(err, ERROR_USAGE, "shorten it", "%s is longer than %d bytes",
-				 option, SEAL_MAX_TEXT_BYTES);
-	return 0;
-}
+#define NAME_BYTES 128
 
 static int check_labels(const struct text_list *labels, struct error *err)
 {
@@ -25,7 +19,7 @@ static int check_labels(const struct text_list *labels, struct error *err)
 				 SEAL_MAX_LABELS);
 	for (size_t i = 0; i < labels->count; i++) {
 		const char *label = labels->words[i];
-		if (check_text("--label", label, err) < 0)
+		if (call_check_text("--label", label, err) < 0)
 			return -1;
 		size_t key_length = strcspn(label, "=");
 		for (size_t earlier = 0; earlier < i; earlier++)
@@ -42,39 +36,29 @@ static int check_options(const struct options *options, struct error *err)
 	if (options->plaintext && (options->recipients.count || options->recipient_files.count))
 		return error_set(err, ERROR_USAGE, "leave out one of them",
 				 "--plaintext cannot go with a recipient");
-	if (check_text("--reason", options->reason, err) < 0 ||
-	    check_text("--incident", options->incident, err) < 0)
-		return -1;
 	return check_labels(&options->labels, err);
 }
 
 /* Appends the text and a NUL. The first `kept` bytes are a label's key, and stay. */
-static int pass_text(struct gate *gate, const char *text, size_t kept, struct buffer *out,
-		     struct error *err)
+static int pass_text(struct seal *seal, const char *text, size_t kept, struct error *err)
 {
-	AUTO_RAW_CAPTURE struct raw_capture raw;
-	raw_capture_init(&raw);
-	AUTO_CAPTURE struct capture *capture = NULL;
-	string_id id = model_intern(&raw.model, STRING_OPERATOR, text ? text + kept : NULL);
-	if (gate_admit(gate, &raw, &capture, err) < 0)
+	buffer_append(&seal->record, text, kept);
+	if (text && gate_pass_text(&seal->call->policy, STRING_OPERATOR, text + kept, &seal->record,
+				   err) < 0)
 		return -1;
-	buffer_printf(out, "%.*s%s", (int)kept, text ? text : "",
-		      model_text(capture_model(capture), id));
-	buffer_append_byte(out, 0);
-	return buffer_check(out, err);
+	buffer_append_byte(&seal->record, 0);
+	return buffer_check(&seal->record, err);
 }
 
 static int pass_record(struct seal *seal, struct error *err)
 {
 	const struct options *options = seal->options;
-	AUTO_GATE struct gate gate = {0};
-	if (gate_init(&gate, seal->policy, err) < 0 ||
-	    pass_text(&gate, options->reason, 0, &seal->record, err) < 0 ||
-	    pass_text(&gate, options->incident, 0, &seal->record, err) < 0)
+	if (pass_text(seal, options->reason, 0, err) < 0 ||
+	    pass_text(seal, options->incident, 0, err) < 0)
 		return -1;
 	for (size_t i = 0; i < options->labels.count; i++) {
 		const char *label = options->labels.words[i];
-		if (pass_text(&gate, label, strcspn(label, "=") + 1, &seal->record, err) < 0)
+		if (pass_text(seal, label, strcspn(label, "=") + 1, err) < 0)
 			return -1;
 	}
 	const char *at = buffer_text(&seal->record);
@@ -86,25 +70,34 @@ static int pass_record(struct seal *seal, struct error *err)
 	return 0;
 }
 
-int seal_prepare(struct seal *seal, const struct options *options, const struct policy *policy,
-		 struct console *console, struct error *err)
+bool seal_is_asked_for(const struct options *options)
 {
-	*seal = (struct seal){.options = options, .policy = policy};
-	if (check_options(options, err) < 0 || pass_record(seal, err) < 0 ||
-	    (!options->plaintext && keys_find_recipients(options, &seal->keys, err) < 0) ||
-	    output_prepare(&seal->output, options->output, err) < 0)
+	return options->recipients.count || options->recipient_files.count || options->retain_ns ||
+	       options->plaintext || options->armor;
+}
+
+int seal_prepare(struct seal *seal, struct call *call, struct error *err)
+{
+	const struct options *options = call->options;
+	*seal = (struct seal){.call = call, .options = options};
+	if (check_options(options, err) < 0 || pass_record(seal, err) < 0)
 		return -1;
-	if (isatty(seal->output.sink.fd))
-		return error_set(
-			err, ERROR_USAGE,
-			"redirect it to a file or a pipe; with kubectl or docker, leave out -t",
-			"an artifact is binary, and %s is a terminal", seal->output.path);
-	if (options->plaintext || seal->keys.recipient_count)
+	int lacks_own = options->plaintext
+				? 0
+				: recipients_choose(options, &call->policy, &seal->keys, err);
+	if (lacks_own < 0 || output_prepare(&seal->output, options->output, err) < 0)
+		return -1;
+	if (isatty(seal->output.sink.fd) && !options->armor)
+		return error_set(err, ERROR_USAGE,
+				 "redirect it to a file or a pipe, or add --armor; with kubectl or "
+				 "docker, leave out -t",
+				 "an artifact is binary, and %s is a terminal", seal->output.path);
+	if (!lacks_own)
 		return 0;
 
 	/* Last, so that a command that fails for another reason leaves no key behind. */
 	struct age_recipient recipient;
-	if (keys_ensure_default(console, &recipient, err) < 0)
+	if (keys_ensure_default(call->console, &recipient, err) < 0)
 		return -1;
 	return age_keyring_add_recipient(&seal->keys, &recipient, err);
 }
@@ -133,31 +126,61 @@ static const char *default_name(const struct seal *seal, const char *extension,
 		if (*at != '-' && *at != ':')
 			*end++ = *at;
 	*end = 0;
-	snprintf(name, NAME_BYTES, "jdiag-%s-%s.%s%s", time, seal->label.id, extension,
+	snprintf(name, NAME_BYTES, "jdiag-%s-%s%s%s.%s%s", time, seal->label.id,
+		 *seal->copied.id ? "-" : "", *seal->copied.id ? seal->label.class : "", extension,
 		 seal->options->plaintext ? "" : ".age");
 	return name;
 }
 
 struct label seal_label(const struct seal *seal, const struct capture *capture)
 {
-	int64_t retain_ns = seal->options->retain_ns ? seal->options->retain_ns
-						     : seal->policy->default_retention_ns;
-	return label_for(capture_model(capture), seal->policy->data_class, retain_ns);
+	if (*seal->copied.id)
+		return seal->copied;
+	const struct policy *policy = &seal->call->policy;
+	int64_t retain_ns =
+		seal->options->retain_ns ? seal->options->retain_ns : policy->default_retention_ns;
+	return label_for(capture_model(capture), policy->data_class, retain_ns);
 }
 
+/* The way to the output. Not to be moved. */
+struct outlet {
+	struct sink *sink;
+	struct age_armor armor;
+	struct digest_sink digest;
+};
+
 static int begin(struct seal *seal, const struct capture *capture, const char *extension,
-		 struct digest_sink *digest, struct error *err)
+		 struct outlet *outlet, struct error *err)
 {
 	seal->label = seal_label(seal, capture);
 	char name[NAME_BYTES];
-	digest_sink_init(digest, &seal->output.sink.sink);
+	digest_sink_init(&outlet->digest, &seal->output.sink.sink);
+	outlet->armor = age_armor_to(&outlet->digest.sink);
+	outlet->sink = seal->options->armor ? &outlet->armor.sink : &outlet->digest.sink;
 	return output_begin(&seal->output, default_name(seal, extension, name), err);
 }
 
-static int commit(struct seal *seal, struct digest_sink *digest, struct error *err)
+static int commit(struct seal *seal, const struct capture *capture, struct outlet *outlet,
+		  struct error *err)
 {
-	seal->size = digest->count;
-	digest_sink_finish(digest, seal->sha256);
+	if (seal->options->armor && age_armor_finish(&outlet->armor, err) < 0)
+		return -1;
+	seal->size = outlet->digest.count;
+	digest_sink_finish(&outlet->digest, seal->sha256);
+
+	char what[64];
+	snprintf(what, sizeof what, "%s %s", seal->options->plaintext ? "plaintext" : "sealed",
+		 capture_redaction(capture)->applied ? "redacted" : "unredacted");
+	const struct deed deed = {*seal->copied.id ? "export" : "capture",
+				  what,
+				  seal->pid,
+				  &seal->label,
+				  seal->sha256,
+				  &seal->keys,
+				  NULL};
+	trail_turn_to(&seal->call->trail, &seal->label, seal->sha256);
+	if (trail_add(&seal->call->trail, &deed, err) < 0)
+		return -1;
 	return output_commit_nearby(&seal->output, err);
 }
 
@@ -165,8 +188,8 @@ int seal_write(struct seal *seal, const struct capture *capture, const struct me
 	       size_t extra_count, struct error *err)
 {
 	const struct options *options = seal->options;
-	struct digest_sink digest;
-	if (begin(seal, capture, "tar", &digest, err) < 0)
+	struct outlet outlet;
+	if (begin(seal, capture, "tar", &outlet, err) < 0)
 		return -1;
 	const struct artifact_contents contents = {
 		.capture = capture,
@@ -178,22 +201,22 @@ int seal_write(struct seal *seal, const struct capture *capture, const struct me
 		.extras = extras,
 		.extra_count = extra_count,
 	};
-	if (artifact_write(&contents, options->plaintext ? NULL : &seal->keys, &digest.sink, err) <
+	if (artifact_write(&contents, options->plaintext ? NULL : &seal->keys, outlet.sink, err) <
 	    0)
 		return -1;
-	return commit(seal, &digest, err);
+	return commit(seal, capture, &outlet, err);
 }
 
 int seal_write_heap(struct seal *seal, const struct capture *capture, struct heap_file *file,
 		    struct error *err)
 {
-	struct digest_sink digest;
-	if (begin(seal, capture, "hprof.gz", &digest, err) < 0)
+	struct outlet outlet;
+	if (begin(seal, capture, "hprof.gz", &outlet, err) < 0)
 		return -1;
 	int written = seal->options->plaintext
-			      ? heap_file_write(file, true, &digest.sink, err)
-			      : heap_file_seal(file, &seal->keys, &seal->label, &digest.sink, err);
-	return written < 0 ? -1 : commit(seal, &digest, err);
+			      ? heap_file_write(file, true, outlet.sink, err)
+			      : heap_file_seal(file, &seal->keys, &seal->label, outlet.sink, err);
+	return written < 0 ? -1 : commit(seal, capture, &outlet, err);
 }
 
 void seal_append_wrote(const struct seal *seal, struct buffer *out)

@@ -9,20 +9,19 @@
 #include "artifact/digest.h"
 #include "artifact/heap_file.h"
 #include "artifact/output.h"
-#include "cli/console.h"
-#include "cli/options.h"
-#include "redact/policy.h"
+#include "cli/call.h"
 
-#define SEAL_MAX_TEXT_BYTES 4096 /* of the reason, the incident and each label */
 #define SEAL_MAX_LABELS 256
 
 #define AUTO_SEAL __attribute__((cleanup(seal_deinit)))
 
 struct seal {
+	struct call *call; /* NULL in a zeroed one */
 	const struct options *options;
-	const struct policy *policy; /* gives the class and the default retention */
-	struct age_keyring keys;     /* recipients only: no secret is held during a capture */
+	struct age_keyring keys; /* recipients only: no secret is held during a capture */
 	struct output output;
+	int pid;	     /* of the JVM, for the audit log */
+	struct label copied; /* the label that a copy gets; zeroed for a new capture */
 
 	/* What the user typed for the record, as the policy lets it through. */
 	const char *reason;
@@ -38,11 +37,12 @@ struct seal {
 
 /*
  * Finds the recipients, creating the user's identity file if there are none, and checks the
- * output. Whether the policy allows --plaintext is for the caller to check first. Borrows the
- * options and the policy.
+ * output. The policy has permitted the options. Borrows the call.
  */
-int seal_prepare(struct seal *seal, const struct options *options, const struct policy *policy,
-		 struct console *console, struct error *err);
+int seal_prepare(struct seal *seal, struct call *call, struct error *err);
+
+/* Whether an option was given that is only for an artifact. */
+bool seal_is_asked_for(const struct options *options);
 
 /* Accepts a zeroed seal. Leaves no file unless seal_write succeeded. */
 void seal_deinit(struct seal *seal);

@@ -12,6 +12,8 @@
 #define COLLECT_MAX_DUMPS 100
 #define COLLECT_MIN_INTERVAL_NS 1000000 /* for CPU and wall samples */
 #define COLLECT_MAX_INTERVAL_NS INT64_C(10000000000)
+#define COLLECT_JFR_INTERVAL_NS 20000000 /* as policies/jfr.jfc has it */
+#define COLLECT_ALLOC_INTERVAL (512 << 10)
 #define COLLECT_MIN_ALLOC_INTERVAL 1024
 #define COLLECT_MAX_ALLOC_INTERVAL (1 << 30)
 
@@ -23,9 +25,10 @@ enum engine {
 };
 
 struct signal_request {
-	int64_t duration_ns; /* 0 if the signal is not wanted */
-	int64_t interval;    /* in the profile's unit; 0 for the default */
-	bool named;	     /* asked for by name, so that its absence makes the capture partial */
+	int64_t duration_ns;	/* 0 if the signal is not wanted */
+	int64_t interval;	/* in the profile's unit; 0 for the default */
+	int64_t least_interval; /* that a default may have */
+	bool named; /* asked for by name, so that its absence makes the capture partial */
 };
 
 struct collect_progress {
@@ -43,7 +46,8 @@ struct collect_request {
 	struct buffer *recording; /* gets one that is made, unredacted; NULL if none may be */
 	enum engine engine;
 	bool no_agent;
-	bool outside; /* do not ask the JVM for anything */
+	bool outside;		/* do not ask the JVM for anything */
+	uint32_t barred_levels; /* by the policy: a bit for each enum access_level */
 	double cpu_budget_percent;
 	int64_t pause_budget_ns;
 

@@ -62,6 +62,7 @@ int error_prefix(struct error *err, const char *format, ...)
 	fill(err, cause.code, cause.next, format, args);
 	va_end(args);
 	append_cause(err, cause.message);
+	err->rule = cause.rule;
 	return -1;
 }
 

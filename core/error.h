@@ -29,6 +29,7 @@ struct error {
 	enum error_code code;
 	char message[512]; /* lower case, no full stop */
 	char next[256];	   /* the next step; may be empty */
+	const char *rule;  /* of a refusal: the policy's key, or the like; a static string */
 };
 
 /* All of these return -1, so that `return error_set(...)` ends a failing function. */

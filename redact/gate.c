@@ -1,8 +1,10 @@
 #include "redact/gate.h"
 
 #include "core/capture_admit.h"
+#include "core/secret.h"
+#include "redact/patterns.h"
 
-/* RULE_DROP has no function: it leaves nothing. */
+/* RULE_DROP leaves nothing, and RULE_OPEN_CODE needs more than the text. */
 static void (*const functions[RULE_COUNT])(struct redactor *, struct span) = {
 	[RULE_KEEP] = rule_keep,
 	[RULE_PSEUDONYM] = rule_pseudonym,
@@ -19,48 +21,167 @@ static void (*const functions[RULE_COUNT])(struct redactor *, struct span) = {
 
 static bool keeps_everything(const struct policy *policy)
 {
-	for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
-		if (policy->rules[kind] != RULE_KEEP)
-			return false;
+	if (policy->keeps_everything)
+		return true;
+	for (; policy; policy = policy->site)
+		for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
+			if (policy->rules[kind] != RULE_KEEP || policy->patterns.count)
+				return false;
 	return true;
 }
 
-static void rewrite_strings(struct redactor *redactor, const struct policy *policy,
-			    struct strings *strings, struct redaction *redaction)
+/* Out to whole words, so that the pseudonym stands apart; and never into one that is there. */
+static void settle_marks(struct span text, bool backwards, bool *marks)
 {
-	struct buffer *out = &redactor->out;
-	for (string_id id = 1; id < strings_count(strings); id++) {
-		const struct string *string = strings_get(strings, id);
-		enum rule rule = policy->rules[string->kind];
-		if (rule == RULE_KEEP)
-			continue;
-		buffer_truncate(out, 0);
-		if (functions[rule])
-			functions[rule](redactor, span_over(string->text, string->length));
-		if (strcmp(buffer_text(out), string->text) != 0) {
-			redaction->changed[string->kind]++;
-			strings_replace(strings, id, buffer_text(out), out->length);
-		}
+	size_t length = span_length(text);
+	for (size_t i = 1; i < length; i++)
+		marks[i] |= marks[i - 1] && is_word_character(text.at[i - 1]) &&
+			    is_word_character(text.at[i]);
+	for (size_t i = length; backwards && i-- > 1;)
+		marks[i - 1] |= marks[i] && is_word_character(text.at[i - 1]) &&
+				is_word_character(text.at[i]);
+	for (struct span rest = text; !span_is_empty(rest);) {
+		const char *start = rest.at;
+		if (pseudonym_take(&rest))
+			memset(marks + (start - text.at), false, (size_t)(rest.at - start));
+		else
+			rest.at++;
 	}
+}
+
+/* Returns whether any pattern of the policies matches. */
+static bool mark_removed(const struct policy *policy, const struct string *string,
+			 bool marks[STRING_MAX_BYTES])
+{
+	if (string->kind == STRING_OWN ||
+	    (!policy->patterns.count && !(policy->site && policy->site->patterns.count)))
+		return false;
+	struct span text = span_over(string->text, string->length);
+	memset(marks, false, string->length);
+	bool any = false;
+	const struct policy_item *item;
+	for (; policy; policy = policy->site)
+		for (uint32_t i = 0; (item = table_row(&policy->patterns, i)); i++)
+			any |= pattern_mark(item->pattern, text, marks);
+	/* In a descriptor, the letters before a class's name are syntax. */
+	if (any)
+		settle_marks(text, string->kind != STRING_CLASS || !strchr("([", *text.at), marks);
+	return any;
+}
+
+/* Leaves the result in the redactor's buffer. Returns false if there was nothing to do. */
+static bool apply_stage(struct gate *gate, size_t stage, enum string_kind kind, unsigned usage,
+			struct span text)
+{
+	struct redactor *redactor = &gate->redactor;
+	enum rule rule = gate->stages[stage].rules[kind];
+	if (rule == RULE_KEEP && !redactor->removed)
+		return false;
+	redactor->knowledge = &gate->stages[stage];
+	redactor->text = text;
+	redactor->replaced_until = text.at;
+	buffer_truncate(&redactor->out, 0);
+	if (rule == RULE_OPEN_CODE)
+		rule_open_code(redactor, kind, usage, text);
+	else if (functions[rule])
+		functions[rule](redactor, text);
+	redactor->removed = NULL;
+	return true;
+}
+
+static void rewrite_string(struct gate *gate, struct strings *strings, string_id id,
+			   uint8_t *const usages[GATE_MAX_STAGES], struct redaction *redaction)
+{
+	const struct string *string = strings_get(strings, id);
+	const struct buffer *out = &gate->redactor.out;
+	bool marks[STRING_MAX_BYTES], changed = false;
+	gate->redactor.removed = mark_removed(gate->policy, string, marks) ? marks : NULL;
+	for (size_t stage = 0; stage < gate->stage_count; stage++) {
+		if (!apply_stage(gate, stage, string->kind, usages[stage] ? usages[stage][id] : 0,
+				 span_over(string->text, string->length)) ||
+		    strcmp(buffer_text(out), string->text) == 0)
+			continue;
+		strings_replace(strings, id, buffer_text(out), out->length);
+		changed = true;
+	}
+	gate->redactor.removed = NULL;
+	redaction->changed[string->kind] += changed;
+}
+
+static bool needs_survey(const struct knowledge *stage)
+{
+	return stage->rules[STRING_METHOD] == RULE_OPEN_CODE ||
+	       stage->rules[STRING_SOURCE_FILE] == RULE_OPEN_CODE ||
+	       stage->rules[STRING_SYMBOL] == RULE_OPEN_CODE;
+}
+
+static int rewrite_strings(struct gate *gate, struct model *model, struct redaction *redaction,
+			   struct error *err)
+{
+	/* What a survey adds is hidden already, and has no usage. */
+	uint32_t count = strings_count(&model->strings);
+	uint8_t *usages[GATE_MAX_STAGES] = {0};
+	int result = 0;
+	for (size_t stage = 0; stage < gate->stage_count; stage++) {
+		gate->redactor.knowledge = &gate->stages[stage];
+		if (needs_survey(&gate->stages[stage]) &&
+		    !(usages[stage] = open_code_survey(&gate->redactor, model)))
+			result = error_no_memory(err);
+	}
+	uint8_t *const none[GATE_MAX_STAGES] = {0};
+	for (string_id id = 1; result == 0 && id < strings_count(&model->strings); id++)
+		rewrite_string(gate, &model->strings, id, id < count ? usages : none, redaction);
+	for (size_t stage = 0; stage < gate->stage_count; stage++)
+		free(usages[stage]);
+	return result < 0 ? -1 : buffer_check(&gate->redactor.out, err);
 }
 
 void gate_learn(struct gate *gate, const struct raw_capture *raw)
 {
-	if (!gate->has_learnt && !keeps_everything(gate->policy))
-		knowledge_init(&gate->redactor.knowledge, gate->policy, &raw->model.strings);
+	const struct strings *strings = &raw->model.strings;
+	bool marks[STRING_MAX_BYTES];
+	for (string_id id = 1; !gate->has_learnt && id < strings_count(strings); id++) {
+		/* A name that a pattern removes discloses nothing. */
+		const struct string *string = strings_get(strings, id);
+		if ((string->kind == STRING_CLASS || string->kind == STRING_METHOD) &&
+		    gate->stage_count && mark_removed(gate->policy, string, marks))
+			continue;
+		for (size_t stage = 0; stage < gate->stage_count; stage++)
+			knowledge_learn(&gate->stages[stage], string->kind,
+					span_over(string->text, string->length));
+	}
 	gate->has_learnt = true;
+}
+
+/* `redaction` has what was done to it before. */
+static int admit(struct gate *gate, struct raw_capture *raw, struct redaction *redaction,
+		 struct capture **capture, struct error *err)
+{
+	gate_learn(gate, raw);
+	if (gate->stage_count && rewrite_strings(gate, &raw->model, redaction, err) < 0)
+		return -1;
+	if (gate->stage_count || !redaction->applied)
+		memcpy(redaction->policy, gate->policy->name, sizeof redaction->policy);
+	redaction->applied |= gate->stage_count > 0;
+	return capture_admit(raw, redaction, capture, err);
 }
 
 int gate_admit(struct gate *gate, struct raw_capture *raw, struct capture **capture,
 	       struct error *err)
 {
-	struct redaction redaction = {.applied = !keeps_everything(gate->policy)};
-	memcpy(redaction.policy, gate->policy->name, sizeof redaction.policy);
-	gate_learn(gate, raw);
-	rewrite_strings(&gate->redactor, gate->policy, &raw->model.strings, &redaction);
-	if (buffer_check(&gate->redactor.out, err) < 0)
-		return -1;
-	return capture_admit(raw, &redaction, capture, err);
+	return admit(gate, raw, &(struct redaction){0}, capture, err);
+}
+
+int gate_readmit(struct gate *gate, struct capture **capture, struct error *err)
+{
+	struct redaction redaction = *capture_redaction(*capture);
+	if (redaction.applied && gate->policy->is_default)
+		return 0;
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	capture_reopen(*capture, &raw);
+	*capture = NULL;
+	return admit(gate, &raw, &redaction, capture, err);
 }
 
 static int pass(struct passage *passage, struct raw_capture *raw, struct capture **capture,
@@ -69,22 +190,44 @@ static int pass(struct passage *passage, struct raw_capture *raw, struct capture
 	return gate_admit((struct gate *)passage, raw, capture, err);
 }
 
-int gate_init(struct gate *gate, const struct policy *policy, struct error *err)
+void gate_init(struct gate *gate, const struct policy *policy)
 {
-	*gate = (struct gate){.passage = {pass}, .policy = policy};
-	return pseudonym_key_init(&gate->redactor.key, err);
+	*gate = (struct gate){.passage = {pass}, .policy = policy, .redactor.key = policy->key};
+	if (keeps_everything(policy))
+		return;
+	if (policy->site)
+		knowledge_init(&gate->stages[gate->stage_count++], policy->site);
+	knowledge_init(&gate->stages[gate->stage_count++], policy);
+	for (size_t stage = 0; stage < gate->stage_count; stage++)
+		gate->passage.wants_frames |= needs_survey(&gate->stages[stage]);
 }
 
 void gate_deinit(struct gate *gate)
 {
-	buffer_deinit(&gate->redactor.out);
-	knowledge_deinit(&gate->redactor.knowledge);
-	pseudonym_key_deinit(&gate->redactor.key);
+	secret_deinit(&gate->redactor.out);
+	for (size_t stage = 0; stage < gate->stage_count; stage++)
+		knowledge_deinit(&gate->stages[stage]);
 }
 
 int gate_pass(struct raw_capture *raw, const struct policy *policy, struct capture **capture,
 	      struct error *err)
 {
-	AUTO_GATE struct gate gate = {0};
-	return gate_init(&gate, policy, err) < 0 ? -1 : gate_admit(&gate, raw, capture, err);
+	AUTO_GATE struct gate gate;
+	gate_init(&gate, policy);
+	return gate_admit(&gate, raw, capture, err);
+}
+
+int gate_pass_text(const struct policy *policy, enum string_kind kind, const char *text,
+		   struct buffer *out, struct error *err)
+{
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	AUTO_CAPTURE struct capture *capture = NULL;
+	string_id id = model_intern(&raw.model, kind, text);
+	if (gate_pass(&raw, policy, &capture, err) < 0)
+		return -1;
+	if (model_overflow(capture_model(capture)))
+		return error_no_memory(err);
+	buffer_append_text(out, model_text(capture_model(capture), id));
+	return buffer_check(out, err);
 }

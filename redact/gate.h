@@ -13,18 +13,21 @@
 
 #define AUTO_GATE __attribute__((cleanup(gate_deinit)))
 
-/* For several passes with one key. It knows the words of the first strings that it sees. */
+/* The site policy's rules, and then the chosen policy's on what those have left. */
+#define GATE_MAX_STAGES 2
+
+/* For several passes. It knows the words of the first strings that it sees. */
 struct gate {
 	struct passage passage;
 	const struct policy *policy;
+	struct knowledge stages[GATE_MAX_STAGES];
+	size_t stage_count;
 	struct redactor redactor;
 	bool has_learnt;
 };
 
-/* Borrows the policy. Pseudonyms are keyed at random. A zeroed gate may be deinitialised. */
-int gate_init(struct gate *gate, const struct policy *policy, struct error *err);
-
-/* Wipes the key. */
+/* Borrows the policy, whose key makes the pseudonyms. A zeroed gate may be deinitialised. */
+void gate_init(struct gate *gate, const struct policy *policy);
 void gate_deinit(struct gate *gate);
 
 /* Shows it those strings ahead of their pass. */
@@ -36,6 +39,16 @@ void gate_learn(struct gate *gate, const struct raw_capture *raw);
  */
 int gate_admit(struct gate *gate, struct raw_capture *raw, struct capture **capture,
 	       struct error *err);
+
+/*
+ * Passes a capture that was stored, and adds to its tally. It stays as it is if it was redacted and
+ * nobody has chosen a policy. On failure it is freed.
+ */
+int gate_readmit(struct gate *gate, struct capture **capture, struct error *err);
+
+/* Appends what may be shown of one text. */
+int gate_pass_text(const struct policy *policy, enum string_kind kind, const char *text,
+		   struct buffer *out, struct error *err);
 
 /* One pass through a gate of its own. */
 int gate_pass(struct raw_capture *raw, const struct policy *policy, struct capture **capture,

@@ -4,31 +4,72 @@
 #include <sodium.h>
 
 #include "core/cursor.h"
+#include "core/encoding.h"
+#include "core/model/strings.h"
+#include "core/secret.h"
 
-#define PREFIX "anon_"
 #define LETTER_COUNT 8
 
 static const char letters[] = "bcdfghjklmnpqrstvwxz";
 
-int pseudonym_key_init(struct pseudonym_key *key, struct error *err)
+int pseudonym_key_create(struct pseudonym_key **key, struct error *err)
 {
 	if (sodium_init() < 0)
 		return error_set(err, ERROR_SYSTEM,
 				 "check that getrandom or /dev/urandom is allowed",
 				 "cannot make a key for pseudonyms");
-	randombytes_buf(key->bytes, sizeof key->bytes);
+	*key = malloc(sizeof **key);
+	if (!*key)
+		return error_no_memory(err);
+	randombytes_buf((*key)->bytes, PSEUDONYM_KEY_BYTES);
 	return 0;
 }
 
-void pseudonym_key_deinit(struct pseudonym_key *key)
+void pseudonym_key_destroy(struct pseudonym_key *key)
 {
-	sodium_memzero(key, sizeof *key);
+	if (key)
+		sodium_memzero(key, sizeof *key);
+	free(key);
+}
+
+int pseudonym_key_parse(struct pseudonym_key *key, const void *text, size_t length,
+			struct error *err)
+{
+	AUTO_SECRET struct buffer copy = secret_buffer(2 * length);
+	encoding_append_utf8(&copy, text, length);
+	if (buffer_check(&copy, err) < 0)
+		return -1;
+	struct span secret = span_over(buffer_text(&copy), copy.length);
+	while (!span_is_empty(secret) && isspace((unsigned char)*secret.at))
+		secret.at++;
+	while (!span_is_empty(secret) && isspace((unsigned char)secret.end[-1]))
+		secret.end--;
+	if (span_length(secret) < PSEUDONYM_KEY_MIN_TEXT)
+		return error_set(err, ERROR_KEY, "make one with: jdiag keygen --pseudonyms -o FILE",
+				 "a pseudonym key needs %d characters at least",
+				 PSEUDONYM_KEY_MIN_TEXT);
+	crypto_generichash(key->bytes, sizeof key->bytes, (const uint8_t *)secret.at,
+			   span_length(secret), NULL, 0);
+	return 0;
+}
+
+int pseudonym_key_generate_text(struct buffer *out, struct error *err)
+{
+	struct pseudonym_key *key = NULL;
+	if (pseudonym_key_create(&key, err) < 0 || !key)
+		return -1;
+	char digits[2 * PSEUDONYM_KEY_BYTES + 1];
+	buffer_printf(out, PSEUDONYM_KEY_MARK "%s\n",
+		      sodium_bin2hex(digits, sizeof digits, key->bytes, sizeof key->bytes));
+	sodium_memzero(digits, sizeof digits);
+	pseudonym_key_destroy(key);
+	return buffer_check(out, err);
 }
 
 bool pseudonym_take(struct span *text)
 {
 	struct span rest = *text;
-	if (!span_take(&rest, PREFIX) || span_length(rest) < LETTER_COUNT)
+	if (!span_take(&rest, PSEUDONYM_PREFIX) || span_length(rest) < LETTER_COUNT)
 		return false;
 	for (int i = 0; i < LETTER_COUNT; i++)
 		if (!span_find(span_of(letters), *rest.at++))
@@ -54,7 +95,7 @@ void pseudonym_append(const struct pseudonym_key *key, struct span secret, struc
 			   key->bytes, sizeof key->bytes);
 	struct cursor cursor = cursor_over(hash, sizeof hash);
 	uint64_t number = cursor_le(&cursor, sizeof number);
-	buffer_append_text(out, PREFIX);
+	buffer_append_text(out, PSEUDONYM_PREFIX);
 	for (int i = 0; i < LETTER_COUNT; i++, number /= sizeof letters - 1)
 		buffer_append_byte(out, (uint8_t)letters[number % (sizeof letters - 1)]);
 }

@@ -8,7 +8,7 @@
 #define WORD_MAX_BYTES 32
 #define VOCABULARY_MAX_WORDS (1U << 20)
 
-/* docs/redaction.md says what each of the policy's lists means. */
+/* docs/policies.md says what each of the policy's lists means. */
 enum word_list {
 	WORD_TECHNICAL = 1 << 0,
 	WORD_COUNTED = 1 << 1,
@@ -21,9 +21,12 @@ enum word_list {
 	WORD_QUALIFIER = 1 << 8,
 	WORD_EXTENSION = 1 << 9,
 	WORD_SITE = 1 << 10, /* the policy's keep_words */
+	WORD_OPEN_PACKAGE = 1 << 11,
+	WORD_CLOSED_PACKAGE = 1 << 12,
+	WORD_SITE_PACKAGE = 1 << 13, /* the policy's keep_packages */
 	/* These two are the gate's, for one capture. */
-	WORD_DISCLOSED = 1 << 11, /* part of a class or method name */
-	WORD_BEGINNING = 1 << 12, /* what a cut may leave of a known word */
+	WORD_DISCLOSED = 1 << 14, /* part of a class or method name */
+	WORD_BEGINNING = 1 << 15, /* what a cut may leave of a known word */
 
 	WORD_KNOWN = WORD_TECHNICAL | WORD_COUNTED | WORD_FINAL | WORD_HASHED | WORD_IDENTIFIED |
 		     WORD_SITE,

@@ -9,11 +9,11 @@ void calls_init(struct calls *calls)
 {
 	strings_init(&calls->names);
 	calls->callees = table_of(sizeof(struct callee), 0, STRINGS_MAX_ROWS + 1);
-	calls->nodes =
-		table_of(sizeof(struct call), offsetof(struct call, has_java), 2 * STACKS_MAX_ROWS);
+	calls->nodes = table_of(sizeof(struct call_path), offsetof(struct call_path, has_java),
+				2 * STACKS_MAX_ROWS);
 	table_append(&calls->callees,
 		     &(struct callee){"[unknown]", "[unknown]", .kind = FRAME_BROKEN});
-	table_intern(&calls->nodes, &(struct call){.callee = TABLE_NONE});
+	table_intern(&calls->nodes, &(struct call_path){.callee = TABLE_NONE});
 }
 
 void calls_deinit(struct calls *calls)
@@ -63,8 +63,8 @@ int calls_add(struct calls *calls, const struct cast *cast, uint32_t **of_stack,
 			break;
 		method_id id = cast_method(cast, stack);
 		const struct method *method = methods_get(&cast->methods, id);
-		struct call call = {.parent = nodes[cast_caller(cast, stack)],
-				    .callee = of_method[id]};
+		struct call_path call = {.parent = nodes[cast_caller(cast, stack)],
+					 .callee = of_method[id]};
 		call.has_java =
 			method->kind == FRAME_JAVA || calls_node(calls, call.parent)->has_java;
 		/* Some tools show the frame that calls a lambda, and some do not. */

@@ -13,7 +13,7 @@ struct callee {
 };
 
 /* Row 0 is the empty stack. A parent comes before its children. */
-struct call {
+struct call_path {
 	uint32_t parent;
 	uint32_t callee;
 	bool has_java;
@@ -22,7 +22,7 @@ struct call {
 struct calls {
 	struct strings names;
 	struct table callees; /* a callee's index is the id of its name; row 0 is unknown */
-	struct table nodes;   /* struct call */
+	struct table nodes;   /* struct call_path */
 };
 
 void calls_init(struct calls *calls);
@@ -31,9 +31,9 @@ void calls_deinit(struct calls *calls);
 /* Adds every stack of the cast's model. The caller frees `of_stack`, their rows by stack_id. */
 int calls_add(struct calls *calls, const struct cast *cast, uint32_t **of_stack, struct error *err);
 
-static inline const struct call *calls_node(const struct calls *calls, uint32_t node)
+static inline const struct call_path *calls_node(const struct calls *calls, uint32_t node)
 {
-	return (const struct call *)calls->nodes.rows + node;
+	return (const struct call_path *)calls->nodes.rows + node;
 }
 
 static inline const struct callee *calls_callee(const struct calls *calls, uint32_t callee)

@@ -195,7 +195,7 @@ static int find_baseline(struct ledger *ledger, const struct calls *calls, struc
 		table_of(sizeof *end, offsetof(struct end, levels), ledger->entries.count);
 	const struct entry *entry;
 	for (uint32_t i = 0; (entry = table_row(&ledger->entries, i)); i++) {
-		const struct call *leaf = calls_node(calls, entry->node);
+		const struct call_path *leaf = calls_node(calls, entry->node);
 		struct end key = {.leaf = leaf->callee,
 				  .caller = calls_node(calls, leaf->parent)->callee};
 		end = table_row(&ends, table_intern(&ends, &key));

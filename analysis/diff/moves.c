@@ -40,7 +40,7 @@ static void add_up(struct survey *survey, const struct ledger *ledger)
 		for (uint32_t i = 0; (entry = table_row(&ledger->entries, i)); i++)
 			survey->nodes[entry->node].levels[side] = entry->pair.sides[side].level;
 		for (uint32_t node = survey->calls->nodes.count - 1; node; node--) {
-			const struct call *call = calls_node(survey->calls, node);
+			const struct call_path *call = calls_node(survey->calls, node);
 			survey->nodes[call->parent].levels[side] +=
 				survey->nodes[node].levels[side];
 			survey->methods[call->callee].levels[side] +=
@@ -76,7 +76,7 @@ static void join(struct survey *survey, struct table *edges)
 static void trace(struct survey *survey, struct table *edges)
 {
 	for (uint32_t node = survey->calls->nodes.count - 1; node; node--) {
-		const struct call *call = calls_node(survey->calls, node);
+		const struct call_path *call = calls_node(survey->calls, node);
 		struct sum *sum = &survey->nodes[node];
 		survey->methods[call->callee].moved += sum->moved;
 		if (is_common(survey, call->parent))

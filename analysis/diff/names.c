@@ -1,12 +1,12 @@
 #include "analysis/diff/names.h"
 
+#include "core/model/strings.h"
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "core/text.h"
 
-#define PSEUDONYM "anon_"
 #define PSEUDONYM_LETTERS 8
 
 #define DIGITS "0123456789"
@@ -78,8 +78,8 @@ static void append_unnumbered(struct buffer *out, const char *name)
 void names_append_stable(struct buffer *out, const char *name)
 {
 	AUTO_BUFFER struct buffer plain = {0};
-	for (const char *at; (at = strstr(name, PSEUDONYM));) {
-		at += strlen(PSEUDONYM);
+	for (const char *at; (at = strstr(name, PSEUDONYM_PREFIX));) {
+		at += strlen(PSEUDONYM_PREFIX);
 		buffer_append(&plain, name, (size_t)(at - name));
 		name = at + (strspn(at, LOWER) >= PSEUDONYM_LETTERS ? PSEUDONYM_LETTERS : 0);
 	}

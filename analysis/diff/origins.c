@@ -149,7 +149,7 @@ static uint32_t find_most_prominent(struct search *search)
 static void mark_calls(struct search *search, uint32_t method)
 {
 	for (uint32_t node = 1; node < search->calls->nodes.count; node++) {
-		const struct call *call = calls_node(search->calls, node);
+		const struct call_path *call = calls_node(search->calls, node);
 		uint32_t above = search->tops[call->parent];
 		search->tops[node] = above || call->callee != method ? above : node;
 	}

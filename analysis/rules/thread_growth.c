@@ -30,15 +30,15 @@ static string_id pattern_of(struct census *census, thread_id thread)
 {
 	const struct model *model = census->inquiry->model;
 	const char *name = model_text(model, model_thread(model, thread)->name);
-	const char *hidden = strstr(name, "anon_");
+	const char *hidden = strstr(name, PSEUDONYM_PREFIX);
 	AUTO_BUFFER struct buffer text = {0};
 	while (*name) {
 		size_t digits = strspn(name, "0123456789");
 		if (name == hidden) {
 			buffer_append_byte(&text, '*');
-			for (name += strlen("anon_"); isalpha((unsigned char)*name);)
+			for (name += strlen(PSEUDONYM_PREFIX); isalpha((unsigned char)*name);)
 				name++;
-			hidden = strstr(name, "anon_");
+			hidden = strstr(name, PSEUDONYM_PREFIX);
 		} else if (digits) {
 			buffer_append_byte(&text, 'N');
 			name += digits;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "artifact/age/primitives.h"
+#include "core/cursor.h"
 #include "core/encoding.h"
 #include "core/text.h"
 
@@ -10,6 +11,46 @@
 #define END_LINE "-----END AGE ENCRYPTED FILE-----"
 #define WHITE_SPACE " \t\r\n"
 #define RECOGNISE_MAX_BYTES 4096
+
+static void append_line(struct age_armor *armor, struct buffer *out)
+{
+	char line[2 * AGE_ARMOR_LINE_BYTES];
+	buffer_append_text(out, armor->has_begun ? "" : BEGIN_LINE "\n");
+	buffer_append_text(out, sodium_bin2base64(line, sizeof line, armor->bytes, armor->held,
+						  sodium_base64_VARIANT_ORIGINAL));
+	buffer_append_byte(out, '\n');
+	armor->has_begun = true;
+	armor->held = 0;
+}
+
+static int write_armored(struct sink *sink, const void *bytes, size_t count, struct error *err)
+{
+	struct age_armor *armor = (struct age_armor *)sink;
+	AUTO_BUFFER struct buffer lines = {0};
+	for (struct cursor in = cursor_over(bytes, count); in.left;) {
+		size_t room = sizeof armor->bytes - armor->held;
+		size_t taken = in.left < room ? in.left : room;
+		cursor_copy(&in, armor->bytes + armor->held, taken);
+		armor->held += taken;
+		if (armor->held == sizeof armor->bytes)
+			append_line(armor, &lines);
+	}
+	return sink_drain(armor->out, &lines, err);
+}
+
+struct age_armor age_armor_to(struct sink *out)
+{
+	return (struct age_armor){.sink = {write_armored}, .out = out};
+}
+
+int age_armor_finish(struct age_armor *armor, struct error *err)
+{
+	AUTO_BUFFER struct buffer lines = {0};
+	if (armor->held)
+		append_line(armor, &lines);
+	buffer_append_text(&lines, END_LINE "\n");
+	return sink_drain(armor->out, &lines, err);
+}
 
 static const char *skip_space(const char *text)
 {

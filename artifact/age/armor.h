@@ -1,11 +1,25 @@
 /*
- * Reading age's ASCII armor. Armor gets pasted and saved by editors, so any white space is
+ * age's ASCII armor. It gets pasted and saved by editors, so any white space is
  * accepted, as are a byte order mark and UTF-16. What it holds is authenticated anyway.
  */
 #ifndef JDIAG_ARTIFACT_AGE_ARMOR_H
 #define JDIAG_ARTIFACT_AGE_ARMOR_H
 
-#include "core/buffer.h"
+#include "core/sink.h"
+
+#define AGE_ARMOR_LINE_BYTES 48
+
+/* A sink that armors. Borrows `out`. */
+struct age_armor {
+	struct sink sink;
+	struct sink *out;
+	bool has_begun;
+	size_t held;
+	uint8_t bytes[AGE_ARMOR_LINE_BYTES];
+};
+
+struct age_armor age_armor_to(struct sink *out);
+int age_armor_finish(struct age_armor *armor, struct error *err);
 
 bool age_armor_recognise(const void *bytes, size_t count);
 

@@ -6,6 +6,7 @@
 
 #include "artifact/age/bech32.h"
 #include "artifact/age/primitives.h"
+#include "artifact/age/ssh.h"
 #include "core/encoding.h"
 #include "core/secret.h"
 #include "core/text.h"
@@ -14,10 +15,10 @@
 #define IDENTITY_PREFIX "age-secret-key-"
 #define SEPARATORS " \t,"
 
-#define NEXT_RECIPIENT "give the age1... key that 'jdiag keygen' or 'age-keygen' prints"
-#define NEXT_STOCK_AGE "let age open the file: age -d -i KEY FILE | jdiag report -"
+#define NEXT_RECIPIENT "give an ssh-ed25519 key, or the age1... key that 'jdiag keygen' prints"
 
-typedef int key_parser(struct age_keyring *keys, const char *word, struct error *err);
+/* `rest` is for strtok_r, and has the words after this one. */
+typedef int key_parser(struct age_keyring *keys, const char *word, char **rest, struct error *err);
 
 void age_keyring_deinit(struct age_keyring *keys)
 {
@@ -29,12 +30,20 @@ static int too_many_keys(struct error *err)
 	return error_set(err, ERROR_LIMIT, "give fewer", "more than %d keys", AGE_MAX_KEYS);
 }
 
-int age_keyring_add_recipient(struct age_keyring *keys, const struct age_recipient *recipient,
-			      struct error *err)
+bool age_keyring_has_recipient(const struct age_keyring *keys,
+			       const struct age_recipient *recipient)
 {
 	for (size_t i = 0; i < keys->recipient_count; i++)
 		if (memcmp(&keys->recipients[i], recipient, sizeof *recipient) == 0)
-			return 0;
+			return true;
+	return false;
+}
+
+int age_keyring_add_recipient(struct age_keyring *keys, const struct age_recipient *recipient,
+			      struct error *err)
+{
+	if (age_keyring_has_recipient(keys, recipient))
+		return 0;
 	if (keys->recipient_count == AGE_MAX_KEYS)
 		return too_many_keys(err);
 	keys->recipients[keys->recipient_count++] = *recipient;
@@ -67,31 +76,64 @@ bool age_text_is_secret(const char *text)
 	       strcasestr(text, IDENTITY_PREFIX "PQ-1") || strstr(text, "PRIVATE KEY");
 }
 
-static bool is_ssh_public_key(const char *word)
+/* Returns a text of our own, or NULL if the word is no type of SSH key. */
+static const char *ssh_type_of(const char *word)
 {
-	return text_starts_with(word, "ssh-") || text_starts_with(word, "ecdsa-") ||
-	       text_starts_with(word, "sk-");
+	static const char *const types[] = {
+		SSH_KEY_TYPE "-cert", SSH_KEY_TYPE,	"ssh-rsa",	"ssh-dss",
+		"ecdsa-sha2",	      "sk-ssh-ed25519", "sk-ecdsa-sha2"};
+	for (size_t i = 0; i < COUNT_OF(types); i++)
+		if (text_starts_with(word, types[i]))
+			return types[i];
+	return NULL;
+}
+
+static bool is_public_key(const char *word)
+{
+	return text_starts_with(word, RECIPIENT_PREFIX "1") || ssh_type_of(word);
 }
 
 static const char *why_not_a_recipient(const char *word)
 {
 	if (age_text_is_secret(word) || text_starts_with(word, "-----BEGIN"))
 		return "this is a secret key, where a public one is needed";
-	if (is_ssh_public_key(word))
-		return "this is an SSH key, and jdiag seals only to age's X25519 keys";
 	if (!text_starts_with(word, RECIPIENT_PREFIX "1"))
-		return "not an age public key";
+		return "not an age or SSH public key";
 	/* A plugin's name follows "age1", up to another "1"; a mistyped key has our length. */
 	char sample[AGE_KEY_TEXT_BYTES];
 	age_recipient_format(&(struct age_recipient){0}, sample);
 	if (strchr(word + strlen(RECIPIENT_PREFIX "1"), '1') && strlen(word) != strlen(sample))
-		return "this is a plugin's key, and jdiag seals only to age's X25519 keys";
+		return "this is a plugin's key, and jdiag seals only to X25519 and ssh-ed25519 "
+		       "keys";
 	return "the public key is mistyped or cut short: its checksum does not match";
 }
 
-static int parse_recipient(struct age_keyring *keys, const char *word, struct error *err)
+static int parse_ssh_recipient(struct age_keyring *keys, const char *type, char **rest,
+			       struct error *err)
 {
+	if (strcmp(type, SSH_KEY_TYPE) != 0)
+		return error_set(
+			err, ERROR_KEY, NEXT_RECIPIENT,
+			"this is an SSH key of the type %s, and jdiag seals only to " SSH_KEY_TYPE,
+			ssh_type_of(type));
 	struct age_recipient recipient;
+	const char *text = strtok_r(NULL, SEPARATORS, rest);
+	if (!text || !ssh_parse_public(text, &recipient))
+		return error_set(err, ERROR_KEY, "give the whole line of the .pub file, in quotes",
+				 "the SSH public key is mistyped or cut short");
+
+	/* Its comment runs to the next key. */
+	while (*rest && *(*rest += strspn(*rest, SEPARATORS)) && !is_public_key(*rest))
+		*rest += strcspn(*rest, SEPARATORS);
+	return age_keyring_add_recipient(keys, &recipient, err);
+}
+
+static int parse_recipient(struct age_keyring *keys, const char *word, char **rest,
+			   struct error *err)
+{
+	if (ssh_type_of(word))
+		return parse_ssh_recipient(keys, word, rest, err);
+	struct age_recipient recipient = {0};
 	if (!bech32_decode(RECIPIENT_PREFIX, word, recipient.key))
 		return error_set(err, ERROR_KEY, NEXT_RECIPIENT, "%s", why_not_a_recipient(word));
 
@@ -103,23 +145,45 @@ static int parse_recipient(struct age_keyring *keys, const char *word, struct er
 	return age_keyring_add_recipient(keys, &recipient, err);
 }
 
-static int parse_identity(struct age_keyring *keys, const char *word, struct error *err)
+static int parse_identity(struct age_keyring *keys, const char *word, char **rest,
+			  struct error *err)
 {
+	(void)rest;
 	AUTO_AGE_SECRET struct age_secret secret;
 	if (bech32_decode(IDENTITY_PREFIX, word, secret.bytes))
 		return add_identity(keys, secret.bytes, err);
 	if (strcasestr(word, IDENTITY_PREFIX "1"))
 		return error_set(err, ERROR_KEY, "copy the identity file again",
 				 "the secret key is mistyped or cut short");
-	if (age_text_is_secret(word) || text_starts_with(word, "-----BEGIN") ||
-	    text_starts_with(word, "age-encryption.org/"))
-		return error_set(err, ERROR_KEY, NEXT_STOCK_AGE,
-				 "this seems to be an SSH, plugin or encrypted identity, and jdiag "
-				 "reads only plain X25519 ones");
-	bool is_public = text_starts_with(word, RECIPIENT_PREFIX "1") || is_ssh_public_key(word);
-	return error_set(err, ERROR_KEY, "give the file that holds AGE-SECRET-KEY-1...",
-			 is_public ? "this is a public key, where a secret one is needed"
-				   : "not an age identity");
+	const char *kind = NULL;
+	if (strcasestr(word, "AGE-PLUGIN-"))
+		kind = "a plugin's identity";
+	else if (strcasestr(word, IDENTITY_PREFIX "PQ-1"))
+		kind = "a post-quantum identity";
+	else if (text_starts_with(word, "age-encryption.org/"))
+		kind = "an encrypted identity";
+	else if (text_starts_with(word, "-----BEGIN"))
+		kind = "an encrypted identity, or an RSA or other key in PEM";
+	if (kind)
+		return error_set(err, ERROR_KEY, AGE_NEXT_STOCK,
+				 "this is %s, which jdiag cannot use", kind);
+	return error_set(err, ERROR_KEY,
+			 "give the file that holds AGE-SECRET-KEY-1..., or an SSH private key",
+			 is_public_key(word) ? "this is a public key, where a secret one is needed"
+					     : "not an age identity");
+}
+
+static int add_ssh_identity(struct age_keyring *keys, const char *text, struct error *err)
+{
+	if (keys->identity_count == AGE_MAX_KEYS)
+		return too_many_keys(err);
+	struct age_identity *identity = &keys->identities[keys->identity_count];
+	if (ssh_parse_private(text, identity, err) < 0) {
+		sodium_memzero(identity, sizeof *identity);
+		return -1;
+	}
+	keys->identity_count++;
+	return 0;
 }
 
 /* Returns the number of keys on the line, or -1. */
@@ -129,7 +193,7 @@ static int parse_line(struct age_keyring *keys, char *line, key_parser *parse, s
 	char *rest = NULL;
 	for (const char *word = strtok_r(line, SEPARATORS, &rest); word && *word != '#';
 	     word = strtok_r(NULL, SEPARATORS, &rest), count++)
-		if (parse(keys, word, err) < 0)
+		if (parse(keys, word, &rest, err) < 0)
 			return -1;
 	return count;
 }
@@ -146,6 +210,9 @@ static int parse_keys(struct age_keyring *keys, const char *text, size_t length,
 		return -1;
 
 	char *rest = (char *)copy.data;
+	const char *ssh = parse == parse_identity ? strstr(rest, SSH_PRIVATE_BEGIN) : NULL;
+	if (ssh)
+		return add_ssh_identity(keys, ssh + strlen(SSH_PRIVATE_BEGIN), err);
 	const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
 	int total = 0;
 	for (unsigned number = 1; rest; number++) {
@@ -173,7 +240,15 @@ int age_keyring_parse_identities(struct age_keyring *keys, const char *text, siz
 
 char *age_recipient_format(const struct age_recipient *recipient, char text[AGE_KEY_TEXT_BYTES])
 {
-	bech32_encode(RECIPIENT_PREFIX, recipient->key, text);
+	if (!recipient->is_ssh) {
+		bech32_encode(RECIPIENT_PREFIX, recipient->key, text);
+		return text;
+	}
+	uint8_t wire[SSH_WIRE_BYTES];
+	ssh_write_wire(recipient, wire);
+	memcpy(text, SSH_KEY_TYPE " ", sizeof SSH_KEY_TYPE + 1);
+	sodium_bin2base64(text + sizeof SSH_KEY_TYPE, AGE_KEY_TEXT_BYTES - sizeof SSH_KEY_TYPE,
+			  wire, sizeof wire, sodium_base64_VARIANT_ORIGINAL);
 	return text;
 }
 

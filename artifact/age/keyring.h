@@ -1,6 +1,7 @@
 /*
- * age's X25519 keys: recipients ("age1...") to seal to, and identities ("AGE-SECRET-KEY-1...") to
- * open with. No error quotes a key, since what was taken for a public one may be secret.
+ * Recipients ("age1..." or "ssh-ed25519 ...") to seal to, and identities ("AGE-SECRET-KEY-1..." or
+ * OpenSSH's file) to open with. No error quotes a key, since what was taken for a public one may be
+ * secret.
  */
 #ifndef JDIAG_ARTIFACT_AGE_KEYRING_H
 #define JDIAG_ARTIFACT_AGE_KEYRING_H
@@ -8,14 +9,16 @@
 #include "core/buffer.h"
 
 #define AGE_KEY_BYTES 32
-#define AGE_KEY_TEXT_BYTES 80
+#define AGE_KEY_TEXT_BYTES 88
 #define AGE_MAX_KEYS 256 /* of each kind */
 #define AGE_KEY_FILE_MAX_BYTES ((size_t)256 * 1024)
 
 #define AUTO_AGE_KEYRING __attribute__((cleanup(age_keyring_deinit)))
 
 struct age_recipient {
-	uint8_t key[AGE_KEY_BYTES];
+	uint8_t key[AGE_KEY_BYTES]; /* for X25519 */
+	bool is_ssh;
+	uint8_t ssh_key[AGE_KEY_BYTES]; /* the same point, for Ed25519; else zeros */
 };
 
 struct age_identity {
@@ -34,6 +37,9 @@ struct age_keyring {
 /* Wipes the keys. */
 void age_keyring_deinit(struct age_keyring *keys);
 
+bool age_keyring_has_recipient(const struct age_keyring *keys,
+			       const struct age_recipient *recipient);
+
 /* A recipient that is there already is not added again. */
 int age_keyring_add_recipient(struct age_keyring *keys, const struct age_recipient *recipient,
 			      struct error *err);
@@ -43,7 +49,8 @@ int age_keyring_generate(struct age_keyring *keys, struct error *err);
 
 /*
  * These add the keys of a key file: one a line, with empty lines and # comments between them.
- * There must be at least one. Recipients may also be parted by commas or spaces.
+ * There must be at least one. Recipients may also be parted by commas or spaces, and an SSH key
+ * may have its comment.
  */
 int age_keyring_parse_recipients(struct age_keyring *keys, const char *text, size_t length,
 				 struct error *err);

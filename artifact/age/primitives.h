@@ -11,6 +11,8 @@
 
 #define AGE_NEXT_COPY "copy it again, and compare its SHA-256 with the one printed when it was made"
 
+#define AGE_NEXT_STOCK "let age open the file: age -d -i KEY FILE | jdiag report -"
+
 #define AUTO_AGE_SECRET __attribute__((cleanup(age_secret_wipe)))
 
 /* A key of any kind. A file key uses the first AGE_FILE_KEY_BYTES. */

@@ -1,45 +1,14 @@
 /* jdiag attach: capture, redact, seal, and print the verdict. */
 #include <string.h>
-#include <sys/param.h>
 
 #include "cli/capturing.h"
+#include "cli/custody/permit.h"
 #include "cli/listing.h"
 #include "cli/result.h"
 #include "core/figures.h"
 #include "core/secret.h"
-#include "formats/gzip.h"
-#include "formats/jfr/jfr.h"
 #include "report/json.h"
 #include "report/text.h"
-
-static struct collect_request request_for(const struct options *options)
-{
-	struct collect_request request = {
-		.engine = (enum engine)options->engine,
-		.no_agent = options->no_agent,
-		.dumps = (uint32_t)options->dumps,
-	};
-	if (options->jfr.named)
-		request.duration_ns = request.jfr_ns =
-			options->jfr.duration_ns ? options->jfr.duration_ns : options->duration_ns;
-	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		const struct signal_option *option = &options->signals[kind];
-		struct signal_request *signal = &request.signals[kind];
-		*signal = (struct signal_request){.interval = option->interval,
-						  .named = option->named};
-		if (option->named)
-			signal->duration_ns =
-				option->duration_ns ? option->duration_ns : options->duration_ns;
-		request.duration_ns = MAX(request.duration_ns, signal->duration_ns);
-	}
-
-	if (!request.duration_ns) {
-		request.duration_ns = options->duration_ns;
-		for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
-			request.signals[kind].duration_ns = options->duration_ns;
-	}
-	return request;
-}
 
 /* `seal` is NULL if no artifact could be written. */
 static int append_result(const struct verdict *verdict, const struct options *options,
@@ -64,13 +33,8 @@ static void redact_recording(struct buffer *recording, struct gate *gate, struct
 	AUTO_SECRET struct buffer original = *recording;
 	*recording = (struct buffer){0};
 	struct fd_source source = source_of(original.data, original.length, -1);
-	struct buffer_sink sink = sink_to_buffer(recording);
-	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
 	struct error err;
-	if (gzip_sink_init(&gzip, &sink.sink, &err) == 0 &&
-	    jfr_rewrite(&source.source, &gate->passage, &gzip.sink, &(struct jfr_tally){0}, &err) ==
-		    0 &&
-	    gzip_sink_finish(&gzip, &err) == 0)
+	if (capturing_redact_recording(&source.source, gate, recording, &err) == 0)
 		return;
 	secret_deinit(recording);
 	error_prefix(&err, "withheld");
@@ -80,9 +44,8 @@ static void redact_recording(struct buffer *recording, struct gate *gate, struct
 static int pass_gate(struct raw_capture *raw, struct buffer *recording, const struct policy *policy,
 		     struct capture **capture, struct error *err)
 {
-	AUTO_GATE struct gate gate = {0};
-	if (gate_init(&gate, policy, err) < 0)
-		return -1;
+	AUTO_GATE struct gate gate;
+	gate_init(&gate, policy);
 	gate_learn(&gate, raw);
 	if (recording->length)
 		redact_recording(recording, &gate, raw);
@@ -90,13 +53,13 @@ static int pass_gate(struct raw_capture *raw, struct buffer *recording, const st
 }
 
 static int deliver(const struct verdict *verdict, const struct buffer *recording, struct seal *seal,
-		   struct console *console, struct error *err)
+		   struct buffer *html, struct error *err)
 {
+	struct console *console = seal->call->console;
 	const struct capture *capture = verdict->study.view->capture;
 	bool as_json = seal->options->format == FORMAT_JSON;
 	AUTO_BUFFER struct buffer result = {0};
-	const struct member member = {"recording.jfr.gz", recording->data, recording->length};
-	bool sealed = capturing_seal(seal, verdict, recording->length ? &member : NULL, err) == 0;
+	bool sealed = capturing_seal(seal, verdict, recording, html, err) == 0;
 	if (append_result(verdict, seal->options, sealed ? seal : NULL, &result, err) < 0)
 		return -1;
 	if (!sealed)
@@ -134,15 +97,13 @@ static int prepare_page(const struct options *options, struct console *console, 
 }
 
 /* Returns `status`, or a worse one. It comes after the artifact, which matters more. */
-static int write_page(const struct verdict *verdict, const struct seal *seal, struct result *page,
-		      struct console *console, int status)
+static int write_page(const struct buffer *html, struct result *page, struct console *console,
+		      int status)
 {
-	AUTO_BUFFER struct buffer html = {0};
 	struct error err;
-	if (capturing_append_page(seal, verdict, &html, &err) == 0 &&
-	    result_write(page, &html, &err) == 0) {
+	if ((html->length ? result_write(page, html, &err) : error_no_memory(&err)) == 0) {
 		console_notice(console, "Wrote %s (%s, NOT encrypted): open it in a browser",
-			       page->output.path, figure_bytes((double)html.length).text);
+			       page->output.path, figure_bytes((double)html->length).text);
 		return status;
 	}
 	console_warning(console, "jdiag report FILE --format html makes it from the artifact",
@@ -150,35 +111,35 @@ static int write_page(const struct verdict *verdict, const struct seal *seal, st
 	return status == STATUS_DONE ? STATUS_PARTIAL : status;
 }
 
-int attach_run(const struct options *options, struct console *console, struct error *err)
+int attach_run(struct call *call, struct error *err)
 {
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	AUTO_SECRET struct buffer recording = {0};
-	struct collect_request request = request_for(options);
-	request.recording = &recording;
+	struct collect_request request = permit_request(options, &call->policy, &recording);
 	if (request.jfr_ns > COLLECT_MAX_JFR_NS)
 		return error_set(err, ERROR_USAGE, "give it a time of its own, as in --jfr 10m",
 				 "--jfr records for 10m at most");
-	AUTO_POLICY struct policy policy = {0};
 	AUTO_SEAL struct seal seal = {0};
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_RESULT struct result page = {0};
-	if (capturing_load_policy(options, &policy, err) < 0 ||
-	    prepare_page(options, console, &page, err) < 0 ||
+	if (prepare_page(options, console, &page, err) < 0 ||
 	    judging_load_roles(options, &roles, err) < 0 ||
-	    listing_choose_pid(options, &policy, console, &request.pid, err) < 0 ||
-	    seal_prepare(&seal, options, &policy, console, err) < 0)
+	    listing_choose_pid(options, &call->policy, console, &request.pid, err) < 0 ||
+	    seal_prepare(&seal, call, err) < 0)
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	AUTO_JUDGEMENT struct judgement judgement = {0};
-	if (capturing_collect(&request, &policy, console, &raw, err) < 0 ||
-	    pass_gate(&raw, &recording, &policy, &capture, err) < 0 ||
+	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
+	    pass_gate(&raw, &recording, &call->policy, &capture, err) < 0 ||
 	    judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, err) < 0)
 		return -1;
-	int status = deliver(&judgement.verdict, &recording, &seal, console, err);
-	if (options->html)
-		status = write_page(&judgement.verdict, &seal, &page, console, status);
-	return judgement_status(&judgement, options, status);
+	AUTO_BUFFER struct buffer html = {0};
+	int status = deliver(&judgement.verdict, &recording, &seal, &html, err);
+	if (options->html && !(status < 0 && err->code == ERROR_REFUSED))
+		status = write_page(&html, &page, console, status);
+	return status < 0 ? -1 : judgement_status(&judgement, options, status);
 }

@@ -21,12 +21,12 @@ static void operand_deinit(struct operand *operand)
 	loaded_deinit(&operand->loaded);
 }
 
-static int operand_init(struct operand *operand, const struct options *options, enum side side,
+static int operand_init(struct operand *operand, struct call *call, enum side side,
 			const struct roles *roles, struct error *err)
 {
-	struct options own = *options;
-	own.operands = (struct text_list){options->operands.words + side, 1};
-	if (input_load_redacted(&own, &operand->loaded, err) < 0)
+	const struct options *options = call->options;
+	const struct text_list own = {options->operands.words + side, 1};
+	if (input_load_redacted(call, &own, &operand->loaded, err) < 0)
 		return -1;
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
@@ -58,8 +58,10 @@ static int append_result(const struct diff *diff, const struct options *options,
 	return report_append_diff_page(diff, expires_unix_ns, out, err);
 }
 
-int diff_run(const struct options *options, struct console *console, struct error *err)
+int diff_run(struct call *call, struct error *err)
 {
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	const char **words = options->operands.words;
 	if (strcmp(words[SIDE_BEFORE], "-") == 0 && strcmp(words[SIDE_AFTER], "-") == 0)
 		return error_set(err, ERROR_USAGE, "name a file for one of them",
@@ -70,8 +72,8 @@ int diff_run(const struct options *options, struct console *console, struct erro
 	if (result_prepare(&result, "-o", options->output, console, err) < 0 ||
 	    (options->format == FORMAT_HTML && result_check_for_page(&result, err) < 0) ||
 	    judging_load_roles(options, &roles, err) < 0 ||
-	    operand_init(&before, options, SIDE_BEFORE, &roles, err) < 0 ||
-	    operand_init(&after, options, SIDE_AFTER, &roles, err) < 0 ||
+	    operand_init(&before, call, SIDE_BEFORE, &roles, err) < 0 ||
+	    operand_init(&after, call, SIDE_AFTER, &roles, err) < 0 ||
 	    check_threads(&before, &after, err) < 0)
 		return -1;
 

@@ -1,26 +1,25 @@
 /* jdiag doctor: what a capture would do, and what stands in its way. */
-#include "cli/capturing.h"
+#include "cli/custody/permit.h"
 #include "cli/listing.h"
 #include "report/json.h"
 #include "report/text.h"
 
-int doctor_run(const struct options *options, struct console *console, struct error *err)
+int doctor_run(struct call *call, struct error *err)
 {
-	AUTO_POLICY struct policy policy = {0};
-	if (capturing_load_policy(options, &policy, err) < 0)
-		return -1;
-
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	struct collect_request request = {.stop_fd = -1};
-	if (listing_choose_pid(options, &policy, console, &request.pid, err) < 0) {
+	struct collect_request request = permit_request(options, &call->policy, NULL);
+	if (listing_choose_pid(options, &call->policy, console, &request.pid, err) < 0) {
 		if (options->operands.count)
 			return -1;
 		model_add_outcome(&raw.model, "jvm", OUTCOME_FAILED, err->message, err->next);
 	}
 
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (collect_examine(&request, &raw, err) < 0 || gate_pass(&raw, &policy, &capture, err) < 0)
+	if (collect_examine(&request, &raw, err) < 0 ||
+	    gate_pass(&raw, &call->policy, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer out = {0};
 	if (options->format != FORMAT_JSON)

@@ -3,49 +3,107 @@
 #include "artifact/envelope.h"
 #include "artifact/unpack.h"
 #include "cli/commands.h"
+#include "cli/custody/opening.h"
 #include "cli/input.h"
 #include "cli/keys.h"
 #include "core/figures.h"
+#include "redact/gate.h"
+
+static uint64_t count_changes(const struct capture *capture)
+{
+	uint64_t count = 0;
+	for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
+		count += capture_redaction(capture)->changed[kind];
+	return count;
+}
+
+/* The members come out as they are stored, so they must show no more than the policy would. */
+static int check_redaction(const struct artifact *artifact, const struct policy *policy,
+			   struct error *err)
+{
+	if (policy->allow_unredacted)
+		return 0;
+	AUTO_CAPTURE struct capture *capture = NULL;
+	if (artifact_load(artifact, &capture, err) < 0)
+		return -1;
+	const struct redaction *stored = capture_redaction(capture);
+	bool was_redacted = stored->applied;
+	if (was_redacted && strcmp(stored->policy, policy->name) == 0)
+		return 0;
+	uint64_t before = count_changes(capture);
+	AUTO_GATE struct gate gate;
+	gate_init(&gate, policy);
+	if (gate_readmit(&gate, &capture, err) < 0)
+		return -1;
+	if (was_redacted && count_changes(capture) == before)
+		return 0;
+	return policy_refuse(policy, "allow.unredacted",
+			     "make a copy with jdiag redact FILE, and extract that", err,
+			     "would redact more than this artifact has had redacted");
+}
 
 /* Both return the number of files, or -1. */
 
-static int extract_artifact(struct input_file *file, const struct options *options,
-			    struct label *label, struct error *err)
+static int extract_artifact(struct call *call, const char *path, struct input_file *file,
+			    struct error *err)
 {
 	AUTO_ARTIFACT struct artifact artifact = {0};
-	if (input_open(&file->bytes, options, &artifact, err) < 0 ||
-	    artifact_unpack(&artifact, options->output, err) < 0)
+	if (input_open(call, path, file, &artifact, err) < 0 ||
+	    check_redaction(&artifact, &call->policy, err) < 0 || opening_record(call, err) < 0 ||
+	    artifact_unpack(&artifact, call->options->output, err) < 0)
 		return -1;
-	*label = artifact.label;
 	return (int)artifact.members.count;
 }
 
-static int extract_heap(struct input_file *file, const struct options *options, struct label *label,
+/* The record comes before the opening, so the SHA-256 of a pipe stays unknown. */
+static void measure(int fd, char sha256[DIGEST_TEXT_BYTES])
+{
+	struct digest_sink digest;
+	digest_sink_init(&digest, NULL);
+	uint8_t block[65536];
+	ssize_t count;
+	while ((count = pread(fd, block, sizeof block, (off_t)digest.count)) > 0)
+		sink_write(&digest.sink, block, (size_t)count, &(struct error){0});
+	if (count == 0)
+		digest_sink_finish(&digest, sha256);
+}
+
+static int extract_heap(struct call *call, const char *path, struct input_file *file,
 			struct error *err)
 {
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
 	AUTO_AGE_OPENER struct age_opener opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
-	if (keys_find_identities(options, &keys, err) < 0 ||
-	    envelope_open_stream(&file->bytes, file->stream, &keys, label, &opener, err) < 0 ||
-	    gzip_source_init(&gzip, &opener.source, err) < 0 ||
-	    artifact_unpack_stream(&gzip.source, "heap.hprof", options->output, err) < 0)
-		return error_prefix(err, "%s", input_name(options->operands.words[0]));
+	struct label label;
+	if (keys_find_identities(call->options, &keys, err) < 0 ||
+	    envelope_open_stream(&file->bytes, file->stream, &keys, &label, &opener, err) < 0 ||
+	    label_check(&label, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
+	age_keyring_deinit(&keys);
+	measure(file->stored.fd, file->sha256);
+	if (opening_permit(call, path, &label, file->sha256, err) < 0 ||
+	    opening_record(call, err) < 0)
+		return -1;
+	if (gzip_source_init(&gzip, &opener.source, err) < 0 ||
+	    artifact_unpack_stream(&gzip.source, "heap.hprof", call->options->output, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
 	return 1;
 }
 
-int extract_run(const struct options *options, struct console *console, struct error *err)
+int extract_run(struct call *call, struct error *err)
 {
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	const char *folder = options->output;
 	if (!folder || !*folder || strcmp(folder, "-") == 0)
 		return error_set(err, ERROR_USAGE, "for example: jdiag extract FILE -o evidence",
 				 "extract needs a folder: -o DIR");
 
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_read(options->operands.words[0], &file, NULL, err) < 0)
+	const char *path = options->operands.words[0];
+	if (input_read(path, &file, err) < 0)
 		return -1;
-	struct label label = {0};
-	int count = (file.stream ? extract_heap : extract_artifact)(&file, options, &label, err);
+	int count = (file.stream ? extract_heap : extract_artifact)(call, path, &file, err);
 	if (count < 0)
 		return -1;
 
@@ -53,6 +111,6 @@ int extract_run(const struct options *options, struct console *console, struct e
 	console_notice(console, "Extracted %s to %s. %s not encrypted; delete %s by %s.",
 		       figure_of((unsigned)count, "file").text, folder,
 		       count == 1 ? "It is" : "They are", count == 1 ? "it" : "them",
-		       clock_format_utc(label.expires_unix_ns, expires));
+		       clock_format_utc(call->trail.label.expires_unix_ns, expires));
 	return STATUS_DONE;
 }

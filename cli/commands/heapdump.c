@@ -15,7 +15,7 @@
 struct job {
 	const struct options *options;
 	struct console *console;
-	struct policy policy;
+	struct call *call;
 	struct seal seal; /* zeroed if nothing is to be written */
 	struct heap_request request;
 	struct heap_outlook outlook;
@@ -33,7 +33,6 @@ static void job_deinit(struct job *job)
 	capture_destroy(job->capture);
 	raw_capture_deinit(&job->raw);
 	seal_deinit(&job->seal);
-	policy_deinit(&job->policy);
 }
 
 static int check_options(const struct options *options, struct error *err)
@@ -44,6 +43,9 @@ static int check_options(const struct options *options, struct error *err)
 	if (options->histogram && (options->scratch || options->max_pause_ns))
 		return error_set(err, ERROR_USAGE, "leave them out",
 				 "--scratch and --max-pause are not for a histogram");
+	if (options->armor && !options->histogram)
+		return error_set(err, ERROR_USAGE, "leave it out",
+				 "--armor is not for a heap dump, which is too large for it");
 	if (options->scratch && options->max_pause_ns)
 		return error_set(
 			err, ERROR_USAGE, "leave out one of them",
@@ -59,7 +61,7 @@ static int check_options(const struct options *options, struct error *err)
 
 static int ask_consent(struct job *job, struct error *err)
 {
-	if (consent_obtain(&job->request, &job->outlook, job->policy.pause_budget_ns,
+	if (consent_obtain(&job->request, &job->outlook, job->call->policy.pause_budget_ns,
 			   job->options->yes, job->console, err) < 0)
 		return -1;
 	return stop_catch_signals(&job->request.stop_fd, err);
@@ -87,7 +89,7 @@ static int seal_histogram(struct job *job, const struct histogram *histogram, st
 {
 	AUTO_BUFFER struct buffer whole = {0};
 	histogram_append_text(job->capture, histogram, UINT32_MAX, &whole);
-	const struct member member = {"histogram.txt", whole.data, whole.length};
+	const struct member member = {HISTOGRAM_MEMBER, whole.data, whole.length};
 	if (buffer_check(&whole, err) < 0 ||
 	    seal_write(&job->seal, job->capture, &member, 1, err) < 0)
 		return -1;
@@ -101,7 +103,7 @@ static int take_histogram(struct job *job, struct error *err)
 	struct histogram histogram = {0};
 	int status = -1;
 	if (ask_consent(job, err) == 0 && heap_take_histogram(job->visit, &histogram, err) == 0 &&
-	    gate_pass(&job->raw, &job->policy, &job->capture, err) == 0) {
+	    gate_pass(&job->raw, &job->call->policy, &job->capture, err) == 0) {
 		bool is_brief = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
 		histogram_append_text(job->capture, &histogram,
 				      is_brief ? ROWS_ON_A_TERMINAL : UINT32_MAX, &job->text);
@@ -166,11 +168,12 @@ static void append_receipt(struct job *job, int64_t took_ns)
 static int take_dump(struct job *job, struct error *err)
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
-	AUTO_GATE struct gate gate = {0};
+	AUTO_GATE struct gate gate;
+	gate_init(&gate, &job->call->policy);
 	AUTO_BUFFER struct buffer record = {0};
 	int64_t took_ns = 0;
 	job->site = (struct spool_site){job->seal.output.folder, job->outlook.headroom_bytes};
-	if (heap_file_init(&file, &job->site, err) < 0 || gate_init(&gate, &job->policy, err) < 0 ||
+	if (heap_file_init(&file, &job->site, err) < 0 ||
 	    append_record(&job->seal, &record, err) < 0 || scrub(job, &file, &took_ns, err) < 0 ||
 	    heap_file_finish(&file, &gate.passage, buffer_text(&record), err) < 0 ||
 	    gate_admit(&gate, &job->raw, &job->capture, err) < 0 ||
@@ -184,11 +187,14 @@ static int take_dump(struct job *job, struct error *err)
 		       status, err);
 }
 
-int heapdump_run(const struct options *options, struct console *console, struct error *err)
+int heapdump_run(struct call *call, struct error *err)
 {
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	__attribute__((cleanup(job_deinit))) struct job job = {
 		.options = options,
 		.console = console,
+		.call = call,
 		.request = {.is_histogram = options->histogram,
 			    .collects = options->histogram ? options->live : !options->all,
 			    .scratch = options->scratch,
@@ -197,11 +203,12 @@ int heapdump_run(const struct options *options, struct console *console, struct 
 	};
 	raw_capture_init(&job.raw);
 	bool writes = options->output || !options->histogram;
-	if (capturing_load_policy(options, &job.policy, err) < 0 ||
-	    (!options->histogram && policy_check_heap_dump(&job.policy, err) < 0) ||
-	    check_options(options, err) < 0 ||
-	    listing_choose_pid(options, &job.policy, console, &job.request.pid, err) < 0 ||
-	    (writes && seal_prepare(&job.seal, options, &job.policy, console, err) < 0) ||
+	const char *what = options->scratch ? "heap scratch" : "heap";
+	if (check_options(options, err) < 0 ||
+	    listing_choose_pid(options, &call->policy, console, &job.request.pid, err) < 0 ||
+	    (writes && seal_prepare(&job.seal, call, err) < 0) ||
+	    capturing_announce(call, &job.seal, job.request.pid,
+			       options->histogram ? "histogram" : what, err) < 0 ||
 	    heap_open(&job.request, &job.raw, &job.visit, &job.outlook, err) < 0)
 		return -1;
 	return options->histogram ? take_histogram(&job, err) : take_dump(&job, err);

@@ -97,8 +97,10 @@ int help_print_version(struct console *console, struct error *err)
 	return console_print(console, &out, err);
 }
 
-int help_run(const struct options *options, struct console *console, struct error *err)
+int help_run(struct call *call, struct error *err)
 {
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	const struct command *command = NULL;
 	if (options->operands.count && command_find(options->operands.words[0], &command, err) < 0)
 		return -1;

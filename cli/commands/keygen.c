@@ -3,6 +3,8 @@
 #include "artifact/output.h"
 #include "cli/commands.h"
 #include "cli/keys.h"
+#include "cli/result.h"
+#include "core/secret.h"
 
 static int create_at(const char *path, struct console *console, struct age_recipient *recipient,
 		     struct error *err)
@@ -22,8 +24,26 @@ static int create_at(const char *path, struct console *console, struct age_recip
 	return 0;
 }
 
-int keygen_run(const struct options *options, struct console *console, struct error *err)
+static int create_for_pseudonyms(const char *path, struct console *console, struct error *err)
 {
+	if (!path)
+		return error_set(err, ERROR_USAGE, "add -o FILE", "--pseudonyms needs a file");
+	AUTO_RESULT struct result result = {0};
+	AUTO_SECRET struct buffer text = secret_buffer(PSEUDONYM_KEY_MAX_TEXT);
+	if (result_prepare(&result, "-o", path, console, err) < 0 ||
+	    pseudonym_key_generate_text(&text, err) < 0 || result_write(&result, &text, err) < 0)
+		return -1;
+	console_notice(console, "Created a pseudonym key. Whoever has it can test guesses at what "
+				"was redacted with it.");
+	return STATUS_DONE;
+}
+
+int keygen_run(struct call *call, struct error *err)
+{
+	const struct options *options = call->options;
+	struct console *console = call->console;
+	if (options->pseudonyms)
+		return create_for_pseudonyms(options->output, console, err);
 	struct age_recipient recipient;
 	if ((options->output ? create_at(options->output, console, &recipient, err)
 			     : keys_ensure_default(console, &recipient, err)) < 0)

@@ -1,6 +1,5 @@
 /* jdiag ps: the JVMs in sight. */
 #include "artifact/members/json.h"
-#include "cli/capturing.h"
 #include "cli/listing.h"
 #include "core/clock.h"
 
@@ -31,16 +30,15 @@ static int append_json(const struct listing *listing, struct buffer *out, struct
 	return state.no_memory ? error_no_memory(err) : 0;
 }
 
-int ps_run(const struct options *options, struct console *console, struct error *err)
+int ps_run(struct call *call, struct error *err)
 {
-	AUTO_POLICY struct policy policy = {0};
+	struct console *console = call->console;
 	AUTO_LISTING struct listing listing = {0};
-	if (capturing_load_policy(options, &policy, err) < 0 ||
-	    listing_init(&listing, NULL, &policy, err) < 0)
+	if (listing_init(&listing, NULL, &call->policy, err) < 0)
 		return -1;
 
 	AUTO_BUFFER struct buffer out = {0};
-	if (options->format != FORMAT_JSON)
+	if (call->options->format != FORMAT_JSON)
 		listing_append_table(&listing, &out);
 	else if (append_json(&listing, &out, err) < 0)
 		return -1;

@@ -1,29 +1,21 @@
 /* jdiag redact: files that were made elsewhere, written again without what may be secret. */
-#include "artifact/output.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/resealing.h"
 #include "cli/rewriting.h"
+#include "cli/seal.h"
 #include "core/figures.h"
 #include "formats/threaddump/threaddump.h"
 #include "report/text.h"
 
-static int print_dumps(const struct capture *capture, struct sink *out, struct error *err)
+static int write_dumps(const struct capture *capture, struct result *result, struct error *err)
 {
-	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++)
-		if (threaddump_print(capture, i, out, err) < 0)
-			return -1;
-	return 0;
-}
-
-static int write_dumps(const struct capture *capture, struct output *output,
-		       struct console *console, struct error *err)
-{
-	if (output->kind == OUTPUT_NONE || output->kind == OUTPUT_STDOUT)
-		return print_dumps(capture, &console->out, err);
-	if (output_begin(output, NULL, err) < 0 ||
-	    print_dumps(capture, &output->sink.sink, err) < 0)
+	if (result_begin(result, err) < 0)
 		return -1;
-	return output_commit(output, err);
+	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++)
+		if (threaddump_print(capture, i, result->sink, err) < 0)
+			return -1;
+	return result_commit(result, err);
 }
 
 static void tell_what_was_done(const struct capture *capture, uint64_t other_lines,
@@ -61,25 +53,34 @@ static void tell_outcomes(const struct model *model, struct console *console)
 	}
 }
 
-int redact_run(const struct options *options, struct console *console, struct error *err)
+int redact_run(struct call *call, struct error *err)
 {
-	AUTO_OUTPUT struct output output = {0};
-	if (options->output && output_prepare(&output, options->output, err) < 0)
-		return -1;
-	if (output.kind == OUTPUT_FOLDER)
-		return error_set(err, ERROR_USAGE, "give -o the name of a file", "%s is a folder",
-				 options->output);
-
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	AUTO_INPUT_FILE struct input_file sole = {0};
-	if (input_read_sole(options, &sole, err) < 0)
+	if (input_read_sole(&options->operands, &sole, err) < 0)
+		return -1;
+	if (sole.is_read && sole.kind.family == FAMILY_ARTIFACT)
+		return resealing_run(call, &sole, err);
+	if (sole.kind.family == FAMILY_SEALED_HEAP)
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "extract it, and give the heap.hprof to jdiag redact",
+				 "a sealed heap dump cannot be resealed");
+	if (seal_is_asked_for(options) || options->labels.count)
+		return error_set(err, ERROR_USAGE, "to encrypt the result, pipe it through age",
+				 "-r, -R, --retain, --label, --armor and --plaintext are only for "
+				 "resealing an artifact");
+
+	AUTO_RESULT struct result result = {0};
+	if (result_prepare(&result, "-o", options->output, console, err) < 0)
 		return -1;
 	if (sole.kind.family == FAMILY_JFR || sole.kind.family == FAMILY_HEAP)
-		return rewriting_run(&sole, options, &output, console, err);
+		return rewriting_run(call, &sole, &result, err);
 
 	AUTO_CAPTURE struct capture *capture = NULL;
 	uint64_t other_lines;
-	if (input_load_dumps(options, &sole, &capture, &other_lines, err) < 0 ||
-	    write_dumps(capture, &output, console, err) < 0)
+	if (input_load_dumps(call, &sole, &capture, &other_lines, err) < 0 ||
+	    write_dumps(capture, &result, err) < 0)
 		return -1;
 	tell_what_was_done(capture, other_lines, console);
 	tell_outcomes(capture_model(capture), console);

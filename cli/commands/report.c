@@ -169,14 +169,16 @@ static void tell_losses(const struct model *model, struct console *console)
 					model_text(model, outcome->message));
 }
 
-int report_run(const struct options *options, struct console *console, struct error *err)
+int report_run(struct call *call, struct error *err)
 {
+	const struct options *options = call->options;
+	struct console *console = call->console;
 	AUTO_RESULT struct result result = {0};
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_LOADED struct loaded loaded = {0};
 	if (prepare_output(options, console, &result, err) < 0 ||
 	    judging_load_roles(options, &roles, err) < 0 ||
-	    input_load_redacted(options, &loaded, err) < 0)
+	    input_load_redacted(call, &options->operands, &loaded, err) < 0)
 		return -1;
 
 	const struct capture *capture = loaded.capture;

@@ -2,6 +2,7 @@
 #include "formats/threaddump/threaddump.h"
 
 #include "cli/capturing.h"
+#include "cli/custody/permit.h"
 #include "cli/listing.h"
 #include "cli/stop.h"
 #include "core/clock.h"
@@ -10,12 +11,11 @@
 
 static int check_usage(const struct options *options, struct error *err)
 {
-	bool sealing = options->recipients.count || options->recipient_files.count ||
-		       options->retain_ns || options->plaintext;
-	if (sealing && !options->output)
-		return error_set(err, ERROR_USAGE, "add -o FILE",
-				 "-r, -R, --retain and --plaintext are for an artifact, and "
-				 "threaddump writes one only with -o");
+	if (seal_is_asked_for(options) && !options->output)
+		return error_set(
+			err, ERROR_USAGE, "add -o FILE",
+			"-r, -R, --retain, --armor and --plaintext are for an artifact, and "
+			"threaddump writes one only with -o");
 
 	char limit[CLOCK_TEXT_BYTES];
 	if ((options->count - 1) * options->every_ns > COLLECT_MAX_DURATION_NS)
@@ -23,13 +23,6 @@ static int check_usage(const struct options *options, struct error *err)
 				 "a series of dumps can last %s at most",
 				 clock_format_duration(COLLECT_MAX_DURATION_NS, limit));
 	return 0;
-}
-
-static int load_raw_policy(const struct options *options, struct policy *policy, struct error *err)
-{
-	if (policy_load(options->policy, policy, err) < 0)
-		return -1;
-	return policy_keep_everything(policy, err) < 0 ? error_advise(err, "add --redact") : 0;
 }
 
 static int append_dumps(const struct capture *capture, const struct options *options,
@@ -55,12 +48,13 @@ static int append_dumps(const struct capture *capture, const struct options *opt
 }
 
 /* Leaves `raw` as it was. */
-static int append_raw_dumps(struct raw_capture *raw, const struct policy *keep_everything,
+static int append_raw_dumps(struct raw_capture *raw, const struct policy *policy,
 			    const struct options *options, const struct roles *roles,
 			    struct buffer *out, struct error *err)
 {
+	struct policy open = *policy; /* borrows all that it has */
 	struct capture *capture;
-	if (gate_pass(raw, keep_everything, &capture, err) < 0)
+	if (policy_keep_everything(&open, err) < 0 || gate_pass(raw, &open, &capture, err) < 0)
 		return -1;
 	int result = append_dumps(capture, options, roles, out, err);
 	capture_reopen(capture, raw);
@@ -87,8 +81,9 @@ static int seal_and_print(const struct capture *capture, const struct roles *rol
 			  struct error *err)
 {
 	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_BUFFER struct buffer page = {0};
 	if (judgement_init(&judgement, capture, &VIEW_WHOLE, roles, err) < 0 ||
-	    capturing_seal(seal, &judgement.verdict, NULL, err) < 0)
+	    capturing_seal(seal, &judgement.verdict, NULL, &page, err) < 0)
 		return capturing_fail(seal, result, console, err);
 
 	int status = capturing_conclude(capture, console, result);
@@ -107,40 +102,29 @@ static int print(const struct capture *capture, struct buffer *result, struct co
 	return capturing_status(capture);
 }
 
-int threaddump_run(const struct options *options, struct console *console, struct error *err)
+int threaddump_run(struct call *call, struct error *err)
 {
-	struct collect_request request = {
-		.dumps = (uint32_t)options->count,
-		.dump_every_ns = options->every_ns,
-		.dump_locks = options->locks,
-		.outside = options->outside,
-		.dump_holders = options->format != FORMAT_TEXT || options->output,
-		.dumps_only = true,
-	};
-	AUTO_POLICY struct policy policy = {0};
+	const struct options *options = call->options;
+	struct console *console = call->console;
+	const struct policy *policy = &call->policy;
+	struct collect_request request = permit_request(options, policy, NULL);
 	AUTO_SEAL struct seal seal = {0};
 	AUTO_ROLES struct roles roles = {0};
-	if (check_usage(options, err) < 0 || capturing_load_policy(options, &policy, err) < 0 ||
-	    judging_load_roles(options, &roles, err) < 0 ||
-	    listing_choose_pid(options, &policy, console, &request.pid, err) < 0 ||
-	    (options->output && seal_prepare(&seal, options, &policy, console, err) < 0))
+	if (check_usage(options, err) < 0 || judging_load_roles(options, &roles, err) < 0 ||
+	    listing_choose_pid(options, policy, console, &request.pid, err) < 0 ||
+	    (options->output && seal_prepare(&seal, call, err) < 0))
 		return -1;
 
-	/* Without --redact, what is printed has a policy of its own, which keeps everything. */
 	bool prints = !seal_uses_stdout(&seal);
 	bool prints_raw = prints && !options->redact;
-	AUTO_POLICY struct policy raw_policy = {0};
-	if (prints_raw && load_raw_policy(options, &raw_policy, err) < 0)
-		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	AUTO_BUFFER struct buffer result = {0};
-	if (capturing_collect(&request, &policy, console, &raw, err) < 0 ||
-	    (prints_raw &&
-	     append_raw_dumps(&raw, &raw_policy, options, &roles, &result, err) < 0) ||
-	    gate_pass(&raw, &policy, &capture, err) < 0 ||
+	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
+	    (prints_raw && append_raw_dumps(&raw, policy, options, &roles, &result, err) < 0) ||
+	    gate_pass(&raw, policy, &capture, err) < 0 ||
 	    (prints && !prints_raw && append_dumps(capture, options, &roles, &result, err) < 0))
 		return -1;
 

@@ -96,8 +96,23 @@ static int open_stream(struct input_file *file, int fd, struct error *err)
 	return gzip_source_init(&file->inflated, &file->stored.source, err);
 }
 
-int input_file_read(struct input_file *file, const char *path, unsigned wanted,
-		    char sha256[DIGEST_TEXT_BYTES], struct error *err)
+int input_file_read_fd(struct input_file *file, int fd, unsigned wanted, struct error *err)
+{
+	if (read_wanted(fd, wanted, file, err) < 0)
+		return -1;
+	if (file->kind.family >= FAMILY_JFR) {
+		int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+		return own < 0 ? error_from_errno(err, NULL, "cannot read")
+			       : open_stream(file, own, err);
+	}
+	if (!file->is_read)
+		return 0;
+	if (file->kind.family == FAMILY_ARTIFACT)
+		digest_of(file->bytes.data, file->bytes.length, file->sha256);
+	return remove_gzip(file, err);
+}
+
+int input_file_read(struct input_file *file, const char *path, unsigned wanted, struct error *err)
 {
 	AUTO_FD int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO)
 						: open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
@@ -107,15 +122,9 @@ int input_file_read(struct input_file *file, const char *path, unsigned wanted,
 	if (fd < 0)
 		return error_from_errno(err, "check the file's name and your right to read it",
 					"%s: cannot open", input_name(path));
-	if (read_wanted(fd, wanted, file, err) < 0)
-		return error_prefix(err, "%s", input_name(path));
-	if (file->kind.family >= FAMILY_JFR)
-		return open_stream(file, fd_take(&fd), err);
-	if (!file->is_read)
-		return 0;
-	if (sha256)
-		digest_of(file->bytes.data, file->bytes.length, sha256);
-	return remove_gzip(file, err) < 0 ? error_prefix(err, "%s", input_name(path)) : 0;
+	return input_file_read_fd(file, fd, wanted, err) < 0
+		       ? error_prefix(err, "%s", input_name(path))
+		       : 0;
 }
 
 void input_file_deinit(struct input_file *file)

@@ -12,6 +12,7 @@
 struct input_file {
 	struct file_kind kind;
 	struct buffer bytes;
+	char sha256[DIGEST_TEXT_BYTES]; /* of an artifact, as it is stored */
 	bool is_read; /* false if its family is not wanted: no more than its start was looked at */
 	bool cut_off; /* its gzip is; never so for an artifact, for which that is an error */
 
@@ -21,9 +22,11 @@ struct input_file {
 	struct gzip_source inflated;
 };
 
-/* `wanted` has the bit 1 << FAMILY for each. `sha256`, of the file as it is stored, may be NULL. */
-int input_file_read(struct input_file *file, const char *path, unsigned wanted,
-		    char sha256[DIGEST_TEXT_BYTES], struct error *err);
+/* `wanted` has the bit 1 << FAMILY for each. */
+int input_file_read(struct input_file *file, const char *path, unsigned wanted, struct error *err);
+
+/* The same from where an open file stands. Errors do not name it. */
+int input_file_read_fd(struct input_file *file, int fd, unsigned wanted, struct error *err);
 void input_file_deinit(struct input_file *file);
 
 #endif

@@ -25,10 +25,6 @@ static const char *sought(const struct foreign_input *input)
 static int refuse(const struct foreign_input *input, const struct file_kind *kind,
 		  struct error *err)
 {
-	if (kind->family == FAMILY_ARTIFACT && input->only_dumps)
-		return error_set(err, ERROR_UNSUPPORTED,
-				 "for its dumps, redacted, use: jdiag report FILE --format threads",
-				 "not a thread dump: it seems to be an artifact, or another tar");
 	if (kind->family == FAMILY_ARTIFACT)
 		return error_set(err, ERROR_UNSUPPORTED, "give it alone",
 				 "this version of jdiag cannot merge an artifact with other files");
@@ -82,7 +78,7 @@ static int add_if_any(struct foreign_input *input, const char *path, bool *found
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
 		return 0;
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read(&file, path, 1U << FAMILY_OPEN, NULL, err) < 0)
+	if (input_file_read(&file, path, 1U << FAMILY_OPEN, err) < 0)
 		return -1;
 	return import_file(input, &file, found, err) < 0 ? error_prefix(err, "%s", path) : 0;
 }
@@ -129,7 +125,7 @@ int foreign_input_add(struct foreign_input *input, const char *path, struct erro
 	if (foreign_input_is_folder(path))
 		return add_folder(input, path, err);
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read(&file, path, 1U << FAMILY_OPEN, NULL, err) < 0)
+	if (input_file_read(&file, path, 1U << FAMILY_OPEN, err) < 0)
 		return -1;
 	return foreign_input_add_file(input, path, &file, err);
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analysis/finding.h"
-#include "cli/parser/spelling.h"
 #include "core/clock.h"
+#include "core/spelling.h"
 
 #define PS (1U << COMMAND_PS)
 #define DOCTOR (1U << COMMAND_DOCTOR)
@@ -17,7 +17,13 @@
 #define KEYGEN (1U << COMMAND_KEYGEN)
 #define INSPECT (1U << COMMAND_INSPECT)
 #define EXTRACT (1U << COMMAND_EXTRACT)
-#define SEALING (ATTACH | THREADDUMP | HEAPDUMP)
+#define PRUNE (1U << COMMAND_PRUNE)
+#define HOLD (1U << COMMAND_HOLD)
+#define AUDIT (1U << COMMAND_AUDIT)
+#define POLICY (1U << COMMAND_POLICY)
+#define PSEUDONYM (1U << COMMAND_PSEUDONYM)
+#define CAPTURING (ATTACH | THREADDUMP | HEAPDUMP)
+#define SEALING (CAPTURING | REDACT)
 #define READING (REPORT | DIFF)
 #define EVERYWHERE (~0U)
 
@@ -29,6 +35,7 @@
 #define SEAL "Sealing the artifact"
 #define VERDICT "The verdict"
 #define VIEW "View"
+#define CUSTODY "Custody"
 #define GENERAL "General"
 
 #define MIN_DURATION_NS (100 * NS_PER_MS)
@@ -137,14 +144,16 @@ static const struct option_row rows[] = {
 
 	{"format", 0, "NAME", "what to print", OUTPUT, THREADDUMP, FIELD(CHOICE, format),
 	 .choices = dump_formats},
-	{"format", 0, "NAME", "what to print", OUTPUT, ATTACH | HEAPDUMP | PS | DOCTOR | INSPECT,
-	 FIELD(CHOICE, format), .choices = text_or_json},
+	{"format", 0, "NAME", "what to print", OUTPUT,
+	 ATTACH | HEAPDUMP | PS | DOCTOR | INSPECT | PRUNE | AUDIT | POLICY, FIELD(CHOICE, format),
+	 .choices = text_or_json},
 	{"format", 0, "NAME", "the output", OUTPUT, REPORT, FIELD(CHOICE, format),
 	 .choices = report_formats},
 	{"format", 0, "NAME", "what to print", OUTPUT, DIFF, FIELD(CHOICE, format),
 	 .choices = diff_formats},
 	{"json", 0, NULL, "short for --format json", OUTPUT,
-	 SEALING | PS | DOCTOR | READING | INSPECT, FIELD(SHORTCUT, format), .choices = json_only},
+	 CAPTURING | PS | DOCTOR | READING | INSPECT | PRUNE | AUDIT | POLICY,
+	 FIELD(SHORTCUT, format), .choices = json_only},
 	{"html", 0, "FILE", "also write the report as a page, which is not encrypted", OUTPUT,
 	 ATTACH, FIELD(TEXT, html)},
 	{"output", 'o', "FILE", "write here, readable by you alone", OUTPUT, READING | REDACT,
@@ -155,24 +164,28 @@ static const struct option_row rows[] = {
 	 FIELD(FLAG, no_redact)},
 	{"output", 'o', "FILE", "where the private key goes, if not to your identity file", OUTPUT,
 	 KEYGEN, FIELD(TEXT, output)},
+	{"pseudonyms", 0, NULL, "make a key for pseudonyms instead; needs -o", OUTPUT, KEYGEN,
+	 FIELD(FLAG, pseudonyms)},
 	{"output", 'o', "DIR", "the folder for the members", OUTPUT, EXTRACT, FIELD(TEXT, output)},
 
 	{"output", 'o', "FILE", "the artifact, or - for standard output (default: a new file here)",
 	 SEAL, ATTACH | HEAPDUMP, FIELD(TEXT, output)},
 	{"output", 'o', "FILE", "also write an artifact; - for standard output", SEAL, THREADDUMP,
 	 FIELD(TEXT, output)},
-	{"recipient", 'r', "KEY", "encrypt to this age public key; repeatable", SEAL, SEALING,
-	 FIELD(LIST, recipients)},
+	{"recipient", 'r', "KEY", "encrypt to this age or ssh-ed25519 public key; repeatable", SEAL,
+	 SEALING, FIELD(LIST, recipients)},
 	{"recipients-file", 'R', "FILE", "encrypt to each key in this file; repeatable", SEAL,
 	 SEALING, FIELD(LIST, recipient_files)},
-	{"retain", 0, "TIME", "when the artifact expires (default 7d)", SEAL, SEALING,
-	 FIELD(TIME, retain_ns), RANGE(NS_PER_SECOND, MAX_RETAIN_NS)},
-	{"reason", 0, "TEXT", "why it was taken, for the manifest", SEAL, SEALING,
+	{"retain", 0, "TIME", "when the artifact expires (default: as the policy says, 7d)", SEAL,
+	 SEALING, FIELD(TIME, retain_ns), RANGE(NS_PER_SECOND, MAX_RETAIN_NS)},
+	{"reason", 0, "TEXT", "why it was taken, for the manifest and the audit log", SEAL, SEALING,
 	 FIELD(TEXT, reason)},
-	{"incident", 0, "ID", "the incident or ticket, for the manifest", SEAL, SEALING,
+	{"incident", 0, "ID", "the incident or ticket, for the same", SEAL, SEALING,
 	 FIELD(TEXT, incident)},
 	{"label", 0, "KEY=VALUE", "anything else for the manifest; repeatable", SEAL, SEALING,
 	 FIELD(PAIRS, labels)},
+	{"armor", 'a', NULL, "write it as text, which survives a terminal", SEAL, SEALING,
+	 FIELD(FLAG, armor)},
 	{"plaintext", 0, NULL, "do not encrypt", SEAL, SEALING, FIELD(FLAG, plaintext)},
 	{"no-redact", 0, NULL, "keep thread names, paths and arguments as they are", SEAL,
 	 ATTACH | THREADDUMP, FIELD(FLAG, no_redact)},
@@ -202,8 +215,24 @@ static const struct option_row rows[] = {
 	{"value", 0, "NAME", "what stacks are weighed by", VIEW, REPORT, FIELD(CHOICE, value),
 	 .choices = values},
 
-	{"policy", 0, "NAME|FILE", "the redaction policy; also JDIAG_POLICY", GENERAL, EVERYWHERE,
-	 FIELD(TEXT, policy)},
+	{"delete", 0, NULL, "delete what has expired; without it, only list", CUSTODY, PRUNE,
+	 FIELD(FLAG, deletes)},
+	{"recursive", 0, NULL, "look into the folders within, too", CUSTODY, PRUNE,
+	 FIELD(FLAG, recursive)},
+	{"release", 0, NULL, "end the hold", CUSTODY, HOLD, FIELD(FLAG, release)},
+	{"verify", 0, NULL, "check the chain of hashes, and say which lines do not fit", CUSTODY,
+	 AUDIT, FIELD(FLAG, verify)},
+	{"expect", 0, "HASH", "also check that the log still has the line with this hash", CUSTODY,
+	 AUDIT, FIELD(TEXT, expect)},
+	{"reason", 0, "TEXT", "why, for the audit log", CUSTODY,
+	 READING | EXTRACT | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, reason)},
+	{"incident", 0, "ID", "the incident or ticket, for the same", CUSTODY,
+	 READING | EXTRACT | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, incident)},
+
+	{"audit", 0, "WHERE", "the audit log: file, stderr, syslog or a path; also JDIAG_AUDIT",
+	 GENERAL, EVERYWHERE, FIELD(LIST, audit)},
+	{"policy", 0, "NAME|FILE", "what is allowed, and what is redacted; also JDIAG_POLICY",
+	 GENERAL, EVERYWHERE, FIELD(TEXT, policy)},
 	{"identity", 'i', "FILE", "a private key to open artifacts with; also JDIAG_IDENTITY",
 	 GENERAL, EVERYWHERE, FIELD(LIST, identities)},
 	{"quiet", 'q', NULL, "no progress and no notices", GENERAL, EVERYWHERE, FIELD(FLAG, quiet)},

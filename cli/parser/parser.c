@@ -5,6 +5,7 @@
 
 #include "cli/parser/values.h"
 #include "core/text.h"
+#include "redact/pseudonym.h"
 
 /* A number without a unit after --cpu or its like: either seconds or the PID. */
 struct bare_number {
@@ -74,7 +75,8 @@ static int take_option(struct parser *parser, const char *word, struct error *er
 	if (!spelling)
 		return error_no_memory(err);
 	const struct option_row *row;
-	if (option_find(spelling, parser->options->command, &row, err) < 0)
+	if (option_find(spelling, parser->options->command, &row, err) < 0 ||
+	    text_list_append(&parser->options->given, row->name, err) < 0)
 		return -1;
 
 	if (!value && row->type == OPTION_SIGNAL)
@@ -126,8 +128,7 @@ static int check_operands(const struct options *options, struct error *err)
 	const struct command *command = options->command;
 	const struct text_list *operands = &options->operands;
 	if (command->min_operands > 1 && operands->count != command->min_operands)
-		return error_set(err, ERROR_USAGE, NULL,
-				 "%s takes %s, but got %zu; a folder counts as one", command->name,
+		return error_set(err, ERROR_USAGE, NULL, "%s takes %s, but got %zu", command->name,
 				 command->operand, operands->count);
 	if (operands->count < command->min_operands)
 		return error_set(err, ERROR_USAGE, NULL, "%s needs a %s", command->name,
@@ -151,17 +152,38 @@ static int check_whole(const struct options *options, struct error *err)
 	if (options->redact && options->no_redact)
 		return error_set(err, ERROR_USAGE, "give one of them",
 				 "--redact and --no-redact contradict each other");
+	if (options->plaintext && options->armor)
+		return error_set(
+			err, ERROR_USAGE, "give one of them",
+			"--armor is for an encrypted artifact, and --plaintext makes none");
 	if (options->from_ns >= options->to_ns)
 		return error_set(err, ERROR_USAGE, "both count from the start of the capture",
 				 "--to must be later than --from");
 	return check_operands(options, err);
 }
 
+/* Before any message can quote it, or the audit log keep it. */
+static int refuse_secrets(char **words, char **end, struct error *err)
+{
+	static const char *const marks[] = {"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1",
+					    "PRIVATE KEY-----", PSEUDONYM_KEY_MARK};
+	for (; words < end; words++)
+		for (size_t i = 0; i < COUNT_OF(marks); i++)
+			if (strcasestr(*words, marks[i]))
+				return error_set(
+					err, ERROR_USAGE,
+					"keep it in a file, and give that file's name; "
+					"others can see a command line, so consider a new key",
+					"a secret key was given as an argument");
+	return 0;
+}
+
 int options_parse(struct options *options, int argc, char **argv, struct error *err)
 {
 	struct parser parser = {.options = options, .next = argv + 1, .end = argv + argc};
-	if (store_defaults(options, err) == 0 && take_arguments(&parser, err) == 0 &&
-	    check_whole(options, err) == 0)
+	if (store_defaults(options, err) == 0 &&
+	    refuse_secrets(parser.next, parser.end, err) == 0 &&
+	    take_arguments(&parser, err) == 0 && check_whole(options, err) == 0)
 		return 0;
 	if (*err->next)
 		return -1;
@@ -177,4 +199,15 @@ void options_deinit(struct options *options)
 	text_list_deinit(&options->recipients);
 	text_list_deinit(&options->recipient_files);
 	text_list_deinit(&options->labels);
+	text_list_deinit(&options->knowledge);
+	text_list_deinit(&options->audit);
+	text_list_deinit(&options->given);
+}
+
+bool options_have(const struct options *options, const char *name)
+{
+	for (size_t i = 0; i < options->given.count; i++)
+		if (strcmp(options->given.words[i], name) == 0)
+			return true;
+	return false;
 }

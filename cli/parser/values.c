@@ -4,12 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
-#include "cli/parser/spelling.h"
-#include "core/clock.h"
-
-static const char size_units[] = "kmg";
+#include "core/size.h"
+#include "core/spelling.h"
 
 int text_list_append(struct text_list *list, const char *word, struct error *err)
 {
@@ -28,49 +25,16 @@ void text_list_deinit(struct text_list *list)
 }
 
 /* A number too large for 63 bits becomes the largest, so that its error names the limit. */
-static bool take_number(const char **at, int64_t *number)
-{
-	if (!isdigit((unsigned char)**at))
-		return false;
-	char *end;
-	*number = strtoll(*at, &end, 10);
-	*at = end;
-	return true;
-}
-
 static bool parse_number(const char *text, int64_t *number)
 {
-	return take_number(&text, number) && !*text;
-}
-
-/* "4096", "512k", "2MB" or "1GiB", in powers of 1024 as the JVM's own flags are. */
-static bool parse_size(const char *text, int64_t *bytes)
-{
-	if (!take_number(&text, bytes))
-		return false;
-	const char *unit = *text ? strchr(size_units, tolower((unsigned char)*text)) : NULL;
-	if (unit) {
-		int64_t factor = INT64_C(1024) << (10 * (unit - size_units));
-		if (__builtin_mul_overflow(*bytes, factor, bytes))
-			*bytes = INT64_MAX;
-		text++;
-	}
-	return !*text || strcasecmp(text, "b") == 0 || (unit && strcasecmp(text, "ib") == 0);
+	char *end;
+	*number = strtoll(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end;
 }
 
 static char *format_number(int64_t number, char text[CLOCK_TEXT_BYTES])
 {
 	snprintf(text, CLOCK_TEXT_BYTES, "%" PRId64, number);
-	return text;
-}
-
-static char *format_size(int64_t bytes, char text[CLOCK_TEXT_BYTES])
-{
-	size_t unit = 0;
-	for (; unit < strlen(size_units) && bytes % 1024 == 0; unit++)
-		bytes /= 1024;
-	snprintf(text, CLOCK_TEXT_BYTES, "%" PRId64 "%.1s", bytes,
-		 unit ? &size_units[unit - 1] : "");
 	return text;
 }
 
@@ -82,7 +46,7 @@ struct quantity {
 };
 
 static const struct quantity numbers = {parse_number, format_number, "a whole number", NULL};
-static const struct quantity sizes = {parse_size, format_size, "a size",
+static const struct quantity sizes = {size_parse, size_format, "a size",
 				      "write it like 4096, 512k or 2m"};
 static const struct quantity times = {clock_parse_duration, clock_format_duration, "a time",
 				      "write it like 500ms, 120s, 2m, 1h30m or 7d"};
@@ -114,7 +78,7 @@ static bool is_interval(const struct option_row *signal, const struct command *c
 		return false;
 	int64_t amount;
 	if (row->type == OPTION_SIZE)
-		return parse_size(text, &amount);
+		return size_parse(text, &amount);
 	return clock_parse_duration(text, &amount) && amount > 0 && amount < signal->min;
 }
 

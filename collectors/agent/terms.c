@@ -11,7 +11,7 @@
 static const int64_t default_intervals[SIGNAL_COUNT] = {
 	[SIGNAL_CPU] = NS_PER_SECOND / 99,
 	[SIGNAL_WALL] = 50 * NS_PER_MS,
-	[SIGNAL_ALLOC] = INT64_C(512) << 10,
+	[SIGNAL_ALLOC] = COLLECT_ALLOC_INTERVAL,
 };
 
 static const uint8_t protocol_engines[] = {
@@ -51,7 +51,8 @@ void terms_draw_up(struct terms *terms, struct run *run, const struct record_hel
 		const struct signal_request *asked = &request->signals[profile_of_signal(signal)];
 		terms->start.duration_ns[signal] = MAX(asked->duration_ns - run_time_ns(run), 0);
 		terms->start.interval[signal] =
-			asked->interval ? asked->interval : default_intervals[signal];
+			asked->interval ? asked->interval
+					: MAX(default_intervals[signal], asked->least_interval);
 	}
 	int64_t *duration_ns = terms->start.duration_ns;
 	duration_ns[SIGNAL_ALLOC] = MAX(duration_ns[SIGNAL_ALLOC], duration_ns[SIGNAL_LIVE]);

@@ -195,6 +195,10 @@ static void start(struct sampler *sampler, struct run *run)
 {
 	int64_t asked_ns = run->request->signals[PROFILE_WALL].interval;
 	sampler->interval_ns = asked_ns ? MAX(asked_ns, INTERVAL_MIN_NS) : INTERVAL_NS;
+	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_WALL; kind++)
+		if (limit_ns(run, kind))
+			sampler->interval_ns = MAX(sampler->interval_ns,
+						   run->request->signals[kind].least_interval);
 	sampler->watched = table_of(sizeof(struct watched), 0, TASKS_MAX);
 
 	/* It starts with the window, or later where the agent has failed later. */

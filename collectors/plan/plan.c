@@ -153,17 +153,29 @@ static int check_memory(const struct situation *situation, struct error *obstacl
 			 situation->ptrace_scope);
 }
 
+static int check_level(const struct collect_request *request, enum access_level level,
+		       struct error *obstacle)
+{
+	if (!(request->barred_levels & 1U << level))
+		return 0;
+	return error_set(obstacle, ERROR_REFUSED, NULL,
+			 "the policy does not allow the level \"%s\" (allow.levels)",
+			 access_level_name(level));
+}
+
 struct plan plan_make(const struct situation *situation, const struct collect_request *request)
 {
 	struct plan plan = {.agent_listens = situation->agent_listens};
-	check_memory(situation, &plan.memory_obstacle);
+	if (check_level(request, LEVEL_OUTSIDE, &plan.memory_obstacle) == 0)
+		check_memory(situation, &plan.memory_obstacle);
 	if (check_awake(situation, request, &plan.attach_obstacle) < 0) {
 		plan.agent_obstacle = plan.attach_obstacle;
 	} else {
-		check_attach(situation, &plan.attach_obstacle);
+		if (check_level(request, LEVEL_ATTACH, &plan.attach_obstacle) == 0)
+			check_attach(situation, &plan.attach_obstacle);
 		check_agent(situation, &plan, &plan.agent_obstacle);
 	}
-	if (request->no_agent)
+	if (check_level(request, LEVEL_AGENT, &plan.agent_obstacle) == 0 && request->no_agent)
 		error_set(&plan.agent_obstacle, ERROR_USAGE, NULL,
 			  "not used, because of --no-agent");
 

@@ -90,7 +90,7 @@ static bool is_sized_option(const struct redactor *redactor, struct span text)
 {
 	struct span name = take_before(&text, "0123456789");
 	return span_starts_with(name, "X") && is_quantity(text) &&
-	       vocabulary_find(redactor->knowledge.listed, name) & WORD_KNOWN;
+	       vocabulary_find(redactor->knowledge->listed, name) & WORD_KNOWN;
 }
 
 void rule_jvm_argument(struct redactor *redactor, struct span text)

@@ -108,38 +108,53 @@ static void learn_crowd(struct knowledge *knowledge, struct span name)
 		crowd->names++;
 }
 
-void knowledge_init(struct knowledge *knowledge, const struct policy *policy,
-		    const struct strings *strings)
+void knowledge_init(struct knowledge *knowledge, const struct policy *policy)
 {
 	*knowledge = (struct knowledge){
 		.listed = &policy->vocabulary,
+		.rules = policy->rules,
 		.literals = table_of(sizeof(struct span), 0, VOCABULARY_MAX_WORDS),
 		.crowds = table_of(sizeof(struct crowd), offsetof(struct crowd, names),
 				   STRINGS_MAX_ROWS),
 	};
 	vocabulary_init(&knowledge->learnt);
-
-	bool has_cut_names = false;
-	for (string_id id = 1; id < strings_count(strings); id++) {
-		const struct string *string = strings_get(strings, id);
-		struct span text = span_over(string->text, string->length);
-		enum rule rule = policy->rules[string->kind];
-		if (rule == RULE_KEEP &&
-		    (string->kind == STRING_CLASS || string->kind == STRING_METHOD))
-			learn_disclosed(knowledge, text);
-		else if (rule == RULE_NAME)
-			learn_crowd(knowledge, text);
-		has_cut_names |= rule == RULE_CUT_NAME;
-	}
-
-	for (uint32_t i = 0; i < policy->vocabulary.words.count; i++) {
-		const struct word *word = table_row(&policy->vocabulary.words, i);
+	const struct word *word;
+	for (uint32_t i = 0; (word = table_row(&policy->vocabulary.words, i)); i++) {
 		struct span text = word_text(word);
 		if (word->lists & WORD_LITERAL)
 			table_append(&knowledge->literals, &text);
-		if (word->lists & WORD_KNOWN && has_cut_names)
-			learn_beginnings(knowledge, text);
 	}
+}
+
+void knowledge_learn(struct knowledge *knowledge, enum string_kind kind, struct span text)
+{
+	enum rule rule = knowledge->rules[kind];
+	if ((rule == RULE_KEEP && (kind == STRING_CLASS || kind == STRING_METHOD)) ||
+	    (rule == RULE_OPEN_CODE && kind == STRING_CLASS && knowledge_is_open(knowledge, text)))
+		learn_disclosed(knowledge, text);
+	else if (rule == RULE_NAME)
+		learn_crowd(knowledge, text);
+	if (rule != RULE_CUT_NAME || knowledge->has_beginnings)
+		return;
+	knowledge->has_beginnings = true;
+	const struct word *word;
+	for (uint32_t i = 0; (word = table_row(&knowledge->listed->words, i)); i++)
+		if (word->lists & WORD_KNOWN)
+			learn_beginnings(knowledge, word_text(word));
+}
+
+bool knowledge_is_open(const struct knowledge *knowledge, struct span name)
+{
+	/* The longest package that is listed decides. */
+	bool is_open = false;
+	for (const char *at = name.at; at <= name.end && at <= name.at + WORD_MAX_BYTES; at++) {
+		if (at < name.end && *at != '.')
+			continue;
+		uint32_t lists = vocabulary_find(knowledge->listed, (struct span){name.at, at});
+		if (lists & (WORD_OPEN_PACKAGE | WORD_SITE_PACKAGE | WORD_CLOSED_PACKAGE))
+			is_open = lists & (WORD_OPEN_PACKAGE | WORD_SITE_PACKAGE);
+	}
+	return is_open && span_is_made_of(name, "._$/+[]");
 }
 
 void knowledge_deinit(struct knowledge *knowledge)

@@ -6,14 +6,18 @@
 
 struct knowledge {
 	const struct vocabulary *listed; /* the policy's */
+	const enum rule *rules;		 /* the same */
 	struct vocabulary learnt;	 /* WORD_DISCLOSED and WORD_BEGINNING */
 	struct table literals;		 /* struct span, into `listed` */
 	struct table crowds;
+	bool has_beginnings;
 };
 
 /* Borrows the policy. What does not fit in memory stays unknown, and so is redacted. */
-void knowledge_init(struct knowledge *knowledge, const struct policy *policy,
-		    const struct strings *strings);
+void knowledge_init(struct knowledge *knowledge, const struct policy *policy);
+
+/* Takes note of one string of the capture. */
+void knowledge_learn(struct knowledge *knowledge, enum string_kind kind, struct span text);
 void knowledge_deinit(struct knowledge *knowledge);
 
 /* The lists that a word or its stem is on. A stem vouches for the word, not for a number after. */
@@ -24,6 +28,9 @@ bool knowledge_take_literal(const struct knowledge *knowledge, struct span *text
 
 /* Whether many thread names differ from this one only in a final number close to its own. */
 bool knowledge_is_crowded(const struct knowledge *knowledge, struct span name);
+
+/* Whether a class, a package or a module is the JDK's or open-source code, by its name. */
+bool knowledge_is_open(const struct knowledge *knowledge, struct span name);
 
 /* Letters, digits and all that is not ASCII. */
 bool is_word_character(char c);

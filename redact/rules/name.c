@@ -234,7 +234,7 @@ static void write_name(struct redactor *redactor, const struct name *name)
 static void redact_name(struct redactor *redactor, struct span text, bool cut)
 {
 	struct name name;
-	name.knowledge = &redactor->knowledge;
+	name.knowledge = redactor->knowledge;
 	tokens_read(&name.tokens, name.knowledge, text, cut);
 	name.ends_at_a_cut = cut;
 	for (size_t i = 0; i < name.tokens.count; i++)

@@ -8,7 +8,7 @@ static const char *const class_file_endings[] = {".java", ".kt", ".scala", ".gro
 
 static bool is_on(const struct redactor *redactor, struct span word, uint32_t lists)
 {
-	return vocabulary_find(redactor->knowledge.listed, word) & lists;
+	return vocabulary_find(redactor->knowledge->listed, word) & lists;
 }
 
 /* Removes a listed extension, with its dot, from the back of a file's name and returns it. */
@@ -18,6 +18,13 @@ static struct span take_extension(const struct redactor *redactor, struct span *
 	if (dot && is_on(redactor, (struct span){dot + 1, end}, WORD_EXTENSION))
 		name->end = dot;
 	return (struct span){name->end, end};
+}
+
+void hide_file_name(struct redactor *redactor, struct span name)
+{
+	struct span extension = take_extension(redactor, &name);
+	rule_pseudonym(redactor, name);
+	rule_keep(redactor, extension);
 }
 
 void rule_path(struct redactor *redactor, struct span text)
@@ -35,9 +42,7 @@ void rule_path(struct redactor *redactor, struct span text)
 		     is_on(redactor, name, WORD_FOLDER) || is_software_name(redactor, name))) {
 			rule_keep(redactor, name);
 		} else {
-			struct span extension = take_extension(redactor, &name);
-			rule_pseudonym(redactor, name);
-			rule_keep(redactor, extension);
+			hide_file_name(redactor, name);
 		}
 		rule_keep(redactor, slash);
 	}
@@ -76,7 +81,7 @@ void rule_source_file(struct redactor *redactor, struct span text)
 }
 
 /* "pkg.Main", by Java's custom that a class begins with a capital. */
-static bool is_class_name(const struct redactor *redactor, struct span text)
+bool is_class_name(const struct redactor *redactor, struct span text)
 {
 	const char *dot = span_find_last(text, '.');
 	const char *simple = dot ? dot + 1 : text.at;

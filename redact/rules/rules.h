@@ -9,29 +9,22 @@
 #include "redact/rules/knowledge.h"
 
 struct redactor {
-	struct knowledge knowledge;
-	struct pseudonym_key key;
+	const struct knowledge *knowledge;
+	const struct pseudonym_key *key;
 	struct buffer out;
+
+	/* The text at hand, and for each of its bytes whether a pattern removes it. */
+	struct span text;
+	const bool *removed;	    /* NULL if none does */
+	const char *replaced_until; /* the end of the last such stretch that has its pseudonym */
 };
 
-static inline void rule_keep(struct redactor *redactor, struct span text)
-{
-	buffer_append(&redactor->out, text.at, span_length(text));
-}
-
-static inline void rule_pseudonym(struct redactor *redactor, struct span text)
-{
-	pseudonym_append(&redactor->key, text, &redactor->out);
-}
+/* basic.c */
+void rule_keep(struct redactor *redactor, struct span text);
+void rule_pseudonym(struct redactor *redactor, struct span text);
 
 /* Keeps `prefix` and steps over it, if the text begins with it. */
-static inline bool keep_prefix(struct redactor *redactor, struct span *text, const char *prefix)
-{
-	bool found = span_take(text, prefix);
-	if (found)
-		buffer_append_text(&redactor->out, prefix);
-	return found;
-}
+bool keep_prefix(struct redactor *redactor, struct span *text, const char *prefix);
 
 /* name.c */
 void rule_name(struct redactor *redactor, struct span text);
@@ -49,6 +42,29 @@ bool is_software_name(const struct redactor *redactor, struct span text);
 void rule_path(struct redactor *redactor, struct span text);
 void rule_source_file(struct redactor *redactor, struct span text);
 void rule_main(struct redactor *redactor, struct span text);
+
+/* Whether the text is like "pkg.Main", and not like "main.jar". */
+bool is_class_name(const struct redactor *redactor, struct span text);
+
+/* Makes one pseudonym of a file's name, and keeps a listed extension. */
+void hide_file_name(struct redactor *redactor, struct span name);
+
+/* open_code.c */
+
+/* What the frames that use a string say of it. */
+enum usage {
+	USED_BY_OPEN_CODE = 1,
+	USED_BY_OTHER_CODE = 2,
+};
+
+/*
+ * Returns an enum usage for each string, to be freed; or NULL without memory. A frame of other code
+ * that shares a name with open code is given that name's pseudonym.
+ */
+uint8_t *open_code_survey(struct redactor *redactor, struct model *model);
+
+void rule_open_code(struct redactor *redactor, enum string_kind kind, unsigned usage,
+		    struct span text);
 
 /* argument.c */
 void rule_jvm_argument(struct redactor *redactor, struct span text);

@@ -16,8 +16,8 @@
 static bool is_listed(const struct redactor *redactor, struct span word, uint32_t lists)
 {
 	if (lists & WORD_TECHNICAL)
-		return knowledge_of_word(&redactor->knowledge, word) & lists;
-	return vocabulary_find(redactor->knowledge.listed, word) & lists;
+		return knowledge_of_word(redactor->knowledge, word) & lists;
+	return vocabulary_find(redactor->knowledge->listed, word) & lists;
 }
 
 static void skip_punctuation(struct span *text)

@@ -26,7 +26,7 @@ static void copy_calls(struct book *book, const struct diff *diff, uint32_t *nod
 			     at = calls_node(&diff->calls, at)->parent)
 				nodes[at] = 1;
 	for (uint32_t at = 1; at < diff->calls.nodes.count; at++) {
-		const struct call *call = calls_node(&diff->calls, at);
+		const struct call_path *call = calls_node(&diff->calls, at);
 		if (nodes[at])
 			nodes[at] = book_push(
 				book, nodes[call->parent],

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct policy policy;
 	struct error err;
-	if (!*policy.name && policy_load(NULL, &policy, &err) < 0)
+	if (!*policy.name && policy_load(NULL, NULL, &policy, &err) < 0)
 		abort();
 
 	AUTO_BUFFER struct buffer planted = {0};

@@ -9,9 +9,11 @@ static inline struct passage *fuzz_passage(void)
 	static struct policy policy;
 	static struct gate gate;
 	struct error err;
-	if (!gate.policy &&
-	    (policy_load(NULL, &policy, &err) < 0 || gate_init(&gate, &policy, &err) < 0))
+	if (gate.policy)
+		return &gate.passage;
+	if (policy_load(NULL, NULL, &policy, &err) < 0)
 		abort();
+	gate_init(&gate, &policy);
 	return &gate.passage;
 }
 

@@ -13,7 +13,7 @@ static inline struct capture *gated(struct raw_capture *raw, bool redact)
 	AUTO_POLICY struct policy policy = {0};
 	struct capture *capture = NULL;
 	struct error err;
-	assert_int_equal(policy_load(NULL, &policy, &err), 0);
+	assert_int_equal(policy_load(NULL, NULL, &policy, &err), 0);
 	if (!redact)
 		assert_int_equal(policy_keep_everything(&policy, &err), 0);
 	assert_int_equal(gate_pass(raw, &policy, &capture, &err), 0);

@@ -86,8 +86,8 @@ static inline int recorded_rewrite(const struct buffer *in, struct buffer *out, 
 {
 	AUTO_POLICY struct policy policy = {0};
 	AUTO_GATE struct gate gate = {0};
-	assert_int_equal(policy_load(NULL, &policy, err), 0);
-	assert_int_equal(gate_init(&gate, &policy, err), 0);
+	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
+	gate_init(&gate, &policy);
 	struct fd_source source = source_of(in->data, in->length, -1);
 	struct buffer_sink sink = sink_to_buffer(out);
 	return jfr_rewrite(&source.source, &gate.passage, &sink.sink, &(struct jfr_tally){0}, err);

@@ -166,8 +166,8 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 	struct trickle in = {{read_some}, cursor_over(bytes, count), count};
 	if (hprof_read(&hprof, &in.source, err) < 0)
 		return -1;
-	assert_int_equal(policy_load(NULL, &policy, err), 0);
-	assert_int_equal(gate_init(&gate, &policy, err), 0);
+	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
+	gate_init(&gate, &policy);
 	in.bytes = cursor_over(front.data, front.length);
 	assert_int_equal(hprof_filter_front(&hprof, &in.source, &gate.passage, &sinks[2].sink, err),
 			 0);

@@ -27,7 +27,7 @@ static void the_default_is_as_documented(void **state)
 	(void)state;
 	AUTO_POLICY struct policy policy = {0};
 	struct error err;
-	assert_int_equal(policy_load("default", &policy, &err), 0);
+	assert_int_equal(policy_load("default", NULL, &policy, &err), 0);
 	assert_string_equal(policy.name, "default");
 	assert_string_equal(policy.data_class, "confidential");
 	assert_int_equal(policy.default_retention_ns, 7 * NS_PER_DAY);
@@ -128,9 +128,9 @@ static void the_wrong_file_is_not_quoted(void **state)
 	struct error err;
 	assert_int_equal(policy_parse("hunter", 6, &policy, &err), -1);
 	assert_null(strstr(err.message, "hunter"));
-	assert_int_equal(policy_load("/dev/zero", &policy, &err), -1);
+	assert_int_equal(policy_load("/dev/zero", NULL, &policy, &err), -1);
 	assert_int_equal(err.code, ERROR_LIMIT);
-	assert_int_equal(policy_load("/dev/null/policy.json", &policy, &err), -1);
+	assert_int_equal(policy_load("/dev/null/policy.json", NULL, &policy, &err), -1);
 	assert_non_null(strstr(err.message, "/dev/null/policy.json"));
 }
 

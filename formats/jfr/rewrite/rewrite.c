@@ -167,8 +167,11 @@ static int rewrite_chunk(struct jfr_chunk *chunk, void *context, struct error *e
 	types_judge(&chunk->schema);
 
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gather(&rewriter, err) < 0 ||
-	    job->gate->pass(job->gate, &rewriter.raw, &capture, err) < 0)
+	if (gather(&rewriter, err) < 0)
+		return -1;
+	if (job->gate->wants_frames)
+		texts_add_frames(&rewriter);
+	if (job->gate->pass(job->gate, &rewriter.raw, &capture, err) < 0)
 		return -1;
 	rewriter.capture = capture;
 	count(chunk, capture_redaction(capture), job->tally);

@@ -57,6 +57,9 @@ struct kept {
 
 /* Gathers the text and returns NULL; the second time, returns what may be written of it. */
 const char *texts_pass(struct rewriter *rewriter, uint32_t kind, struct span text);
+
+/* After gathering: adds a frame for each method, by which the gate knows whose its name is. */
+void texts_add_frames(struct rewriter *rewriter);
 void texts_init(struct rewriter *rewriter);
 
 /* values.c: these gather, or append to `out`. */

@@ -1,5 +1,6 @@
 /* A recording's text on its way to the gate and back. */
 #include "formats/java_names.h"
+#include "formats/jfr/import/record.h"
 #include "formats/jfr/names.h"
 #include "formats/jfr/rewrite/rewriter.h"
 
@@ -51,4 +52,28 @@ const char *texts_pass(struct rewriter *rewriter, uint32_t kind, struct span tex
 	if (kind == TEXT_DESCRIPTOR && !span_is_empty(text) && !strchr(shown->text, ')'))
 		return "()V";
 	return shown->kind == STRING_CLASS ? swap(rewriter, span_of(shown->text)) : shown->text;
+}
+
+void texts_add_frames(struct rewriter *rewriter)
+{
+	const struct jfr_chunk *chunk = rewriter->chunk;
+	const struct jfr_type *methods = jfr_schema_named(&chunk->schema, "jdk.types.Method");
+	const struct kept *kept;
+	for (uint32_t i = 0; methods && (kept = table_row(&rewriter->kept, i)); i++) {
+		if (kept->type != methods->index)
+			continue;
+		struct record method, class;
+		record_open(&method, chunk, table_row(&chunk->constants, kept->constant));
+		record_open(&class, chunk, record_constant(&method, "type"));
+		struct frame frame = {.kind = FRAME_JAVA};
+		frame.class_name = gather(rewriter, STRING_CLASS,
+					  record_text(&class, "name", &rewriter->scratch));
+		frame.name = gather(rewriter, STRING_METHOD,
+				    record_text(&method, "name", &rewriter->scratch));
+		if (strings_get(&rewriter->raw.model.strings, frame.class_name)->kind ==
+		    STRING_PATH)
+			frame = (struct frame){FRAME_NATIVE, .name = frame.name,
+					       .module = frame.class_name};
+		model_intern_frame(&rewriter->raw.model, &frame);
+	}
 }

@@ -1,6 +1,6 @@
 /* Making sense of a word that jdiag does not know. */
-#ifndef JDIAG_CLI_PARSER_SPELLING_H
-#define JDIAG_CLI_PARSER_SPELLING_H
+#ifndef JDIAG_CORE_SPELLING_H
+#define JDIAG_CORE_SPELLING_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,10 +14,7 @@ struct suggestion {
 
 void spelling_consider(struct suggestion *suggestion, const char *known);
 
-/*
- * Whether the name is set aside, though this version does not have it: a "command", an "--option"
- * or an "option=value". Such a name is no slip of the finger, and gets no suggestion.
- */
-bool spelling_is_reserved(const char *name);
+/* The same for a word that does not last: returns whether it is now the best. */
+bool spelling_improves(struct suggestion *suggestion, const char *known);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/parser/spelling.h"
+#include "core/spelling.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -7,10 +7,6 @@
 
 #define WORD_MAX_BYTES 32
 #define PREFIX_MIN_BYTES 3
-
-static const char *const reserved[] = {
-	"watch", "push", "prune", "hold", "audit", "policy",
-};
 
 static size_t least(size_t a, size_t b)
 {
@@ -57,10 +53,12 @@ void spelling_consider(struct suggestion *suggestion, const char *known)
 	}
 }
 
-bool spelling_is_reserved(const char *name)
+bool spelling_improves(struct suggestion *suggestion, const char *known)
 {
-	for (size_t i = 0; i < COUNT_OF(reserved); i++)
-		if (strcmp(reserved[i], name) == 0)
-			return true;
-	return false;
+	struct suggestion alone = {.typed = suggestion->typed};
+	spelling_consider(&alone, known);
+	if (!alone.best || (suggestion->best && alone.distance >= suggestion->distance))
+		return false;
+	*suggestion = (struct suggestion){suggestion->typed, "", alone.distance};
+	return true;
 }

@@ -1,0 +1,16 @@
+/* jdiag policy: what is in force. Loading it was the check. */
+#include "cli/commands.h"
+
+int policy_run(struct call *call, struct error *err)
+{
+	const struct policy *policy = &call->policy;
+	AUTO_BUFFER struct buffer out = {0};
+	if ((call->options->format == FORMAT_JSON ? policy_append_json
+						  : policy_append_text)(policy, &out, err) < 0)
+		return -1;
+	if (policy_site(policy))
+		console_notice(call->console,
+			       "jdiag: the site policy " POLICY_SITE_FILE " applies%s",
+			       policy->site ? ", and the stricter value counts" : "");
+	return console_print(call->console, &out, err);
+}

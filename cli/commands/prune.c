@@ -1,0 +1,234 @@
+/* jdiag prune: lists the artifacts that have expired, or deletes them. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "artifact/custody/lock.h"
+#include "cli/commands.h"
+#include "cli/custody/expiry.h"
+#include "cli/keys.h"
+#include "core/figures.h"
+#include "core/text.h"
+
+#define MAX_DEPTH 16
+
+static const char *const fate_names[FATE_COUNT] = {"foreign", "damaged", "current", "held",
+						   "expired"};
+
+struct job {
+	struct call *call;
+	struct age_keyring keys;
+	uint64_t counts[FATE_COUNT];
+	uint64_t failures;
+	uint64_t folders; /* that were not entered */
+	struct buffer lines;
+	struct json_state state;
+	json_t *rows;
+};
+
+static void job_deinit(struct job *job)
+{
+	age_keyring_deinit(&job->keys);
+	buffer_deinit(&job->lines);
+	json_decref(job->rows);
+}
+
+static void list(struct job *job, const char *path, enum fate fate, const struct labelled *found)
+{
+	const struct options *options = job->call->options;
+	job->counts[fate]++;
+	if (options->format == FORMAT_JSON && fate == FATE_EXPIRED) {
+		json_t *row = labelled_put_json(&job->state, job->rows, path, found);
+		json_put(&job->state, row, "deleted", json_boolean(options->deletes));
+	} else if (fate == FATE_EXPIRED) {
+		char date[CLOCK_TEXT_BYTES];
+		buffer_printf(&job->lines, "%s  expired %s  ", found->label.id,
+			      clock_format_utc(found->label.expires_unix_ns, date));
+		text_append_printable(&job->lines, path);
+		buffer_append_byte(&job->lines, '\n');
+	}
+}
+
+static int delete_file(struct job *job, int folder, const char *name, const struct stat *judged,
+		       const struct labelled *found, struct error *err)
+{
+	struct trail *trail = &job->call->trail;
+	trail_turn_to(trail, &found->label, found->sha256);
+	if (faccessat(folder, ".", W_OK, AT_EACCESS) < 0 && (errno == EACCES || errno == EROFS))
+		return error_from_errno(err, "run it as the folder's owner", "cannot delete");
+	const struct deed deed = {"delete", .label = &found->label, .sha256 = found->sha256};
+	if (trail_add(trail, &deed, err) < 0)
+		return -1;
+	struct stat now;
+	if (fstatat(folder, name, &now, AT_SYMLINK_NOFOLLOW) < 0 || now.st_dev != judged->st_dev ||
+	    now.st_ino != judged->st_ino)
+		return error_set(err, ERROR_BUSY, "run it again", "it was replaced meanwhile");
+	if (unlinkat(folder, name, 0) < 0)
+		return error_from_errno(err, "run it as the file's owner", "cannot delete");
+	return 0;
+}
+
+static int visit_file(struct job *job, int folder, const char *name, const char *path,
+		      struct error *err)
+{
+	AUTO_FD int fd =
+		openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return errno == ENOENT
+			       ? 0
+			       : error_from_errno(err, "run it as the file's owner", "cannot open");
+	struct labelled found;
+	int fate = S_ISREG(status.st_mode) ? expiry_judge(folder, name, fd, &job->keys, &found, err)
+					   : FATE_FOREIGN;
+	if (fate < 0)
+		return -1;
+	if (fate == FATE_DAMAGED)
+		console_warning(job->call->console, NULL, "%s is left alone: %s", path,
+				err->message);
+	if (fate == FATE_EXPIRED && job->call->options->deletes) {
+		/* A hold may have come meanwhile, or another prune. With the lock, neither can. */
+		if (lock_take(fd, err) < 0)
+			return -1;
+		if (fstat(fd, &status) == 0 && !status.st_nlink)
+			return 0;
+		hold_read(folder, name, &found.label, &found.hold);
+		if (found.hold.state != HOLD_NONE)
+			fate = FATE_HELD;
+		else if (delete_file(job, folder, name, &status, &found, err) < 0)
+			return -1;
+	}
+	list(job, path, (enum fate)fate, &found);
+	return 0;
+}
+
+/* Tells of a failure and goes on; only a refusal ends it all. */
+static int survive(struct job *job, const char *path, int result, struct error *err)
+{
+	if (result == 0 || err->code == ERROR_REFUSED) {
+		job->call->trail.has_begun = false;
+		return result;
+	}
+	trail_conclude(&job->call->trail, err);
+	error_prefix(err, "%s", path);
+	console_error(job->call->console, err);
+	job->failures++;
+	return 0;
+}
+
+static int visit_folder(struct job *job, int parent, const char *name, const char *path,
+			unsigned depth, struct error *err);
+
+/* These two call each other MAX_DEPTH deep at most. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static int visit_entry(struct job *job, int folder, const char *name, const char *path,
+		       unsigned depth, struct error *err)
+{
+	struct stat status;
+	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : error_from_errno(err, NULL, "cannot look at it");
+	if (S_ISDIR(status.st_mode) && job->call->options->recursive)
+		return visit_folder(job, folder, name, path, depth + 1, err);
+	if (S_ISDIR(status.st_mode))
+		job->folders++;
+	else if (S_ISREG(status.st_mode) && !text_ends_with(name, HOLD_SUFFIX))
+		return visit_file(job, folder, name, path, err);
+	else if (!S_ISREG(status.st_mode))
+		job->counts[FATE_FOREIGN]++;
+	return 0;
+}
+
+static int is_within(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static int visit_folder(struct job *job, int parent, const char *name, const char *path,
+			unsigned depth, struct error *err)
+{
+	if (depth > MAX_DEPTH)
+		return error_set(err, ERROR_LIMIT, "name it on its own",
+				 "it is more than %d folders deep", MAX_DEPTH);
+	AUTO_FD int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (folder < 0 && (errno == ENOTDIR || errno == ELOOP))
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "name a folder; to go through a link to one, end its name with /",
+				 "this is no folder, and prune follows no link");
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = folder < 0 ? -1 : scandirat(folder, ".", &entries, is_within, versionsort);
+	if (count < 0)
+		return error_from_errno(err, "check its name and your right to read it",
+					"cannot list");
+	int result = 0;
+	for (int i = 0; i < count; i++) {
+		const char *child = entries[i]->d_name;
+		AUTO_BUFFER struct buffer shown = {0};
+		buffer_printf(&shown, "%s%s%s", path, text_ends_with(path, "/") ? "" : "/", child);
+		if (result == 0)
+			result = survive(
+				job, buffer_text(&shown),
+				visit_entry(job, folder, child, buffer_text(&shown), depth, err),
+				err);
+		free(entries[i]);
+	}
+	return result;
+}
+
+static void summarise(const struct job *job)
+{
+	const uint64_t *counts = job->counts;
+	AUTO_BUFFER struct buffer text = {0};
+	if (job->call->options->deletes)
+		buffer_printf(&text, "Deleted %s.",
+			      figure_of(counts[FATE_EXPIRED], "artifact").text);
+	else
+		buffer_printf(&text, "%s expired%s.",
+			      figure_of(counts[FATE_EXPIRED], "artifact").text,
+			      counts[FATE_EXPIRED] ? "; nothing is deleted without --delete" : "");
+	const char *lead = " Left alone: ";
+	for (enum fate fate = FATE_EXPIRED; fate-- > 0;) {
+		if (!counts[fate])
+			continue;
+		buffer_printf(&text, "%s%s %s", lead, figure_count(counts[fate]).text,
+			      fate_names[fate]);
+		lead = ", ";
+	}
+	if (job->folders)
+		buffer_printf(&text, "%s%s (see --recursive)", lead,
+			      figure_of(job->folders, "folder").text);
+	console_notice(job->call->console, "%s", buffer_text(&text));
+}
+
+int prune_run(struct call *call, struct error *err)
+{
+	const struct options *options = call->options;
+	__attribute__((cleanup(job_deinit))) struct job job = {call, .rows = json_array()};
+	/* It needs no key, but one that was named must be there. */
+	if (keys_find_identities(options, &job.keys, err) < 0 && options->identities.count)
+		return -1;
+
+	int result = 0;
+	size_t unread = 0;
+	for (size_t i = 0; result == 0 && i < options->operands.count; i++) {
+		const char *path = options->operands.words[i];
+		int visited = visit_folder(&job, AT_FDCWD, path, path, 0, err);
+		unread += visited < 0;
+		result = survive(&job, path, visited, err);
+	}
+	if (result == 0 && unread == options->operands.count)
+		return STATUS_FAILED;
+
+	/* What was deleted before a refusal is told too. */
+	if (options->format == FORMAT_JSON) {
+		json_append(&job.lines, job.rows, JSON_INDENT(2));
+		buffer_append_byte(&job.lines, '\n');
+	}
+	struct error other, *trouble = result < 0 ? &other : err;
+	if ((job.state.no_memory ? error_no_memory(trouble)
+				 : console_print(call->console, &job.lines, trouble)) < 0 ||
+	    result < 0)
+		return -1;
+	summarise(&job);
+	return job.failures ? STATUS_PARTIAL : STATUS_DONE;
+}

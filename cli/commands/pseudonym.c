@@ -1,0 +1,50 @@
+/* jdiag pseudonym: what the holder of a lasting key may ask. */
+#include "cli/commands.h"
+#include "core/encoding.h"
+#include "core/figures.h"
+#include "core/secret.h"
+
+#define INPUT_MAX_BYTES ((size_t)64 << 20)
+
+static void append_line(const struct policy *policy, struct span value, struct buffer *out)
+{
+	pseudonym_append(policy->key, value, out);
+	buffer_append_byte(out, '\n');
+}
+
+/* Returns how many there were, or -1. */
+static ssize_t append_of_input(const struct policy *policy, struct buffer *out, struct error *err)
+{
+	AUTO_SECRET struct buffer bytes = {0}, text = {0};
+	if (buffer_read_all(&bytes, STDIN_FILENO, INPUT_MAX_BYTES, err) < 0)
+		return error_prefix(err, "standard input");
+	encoding_append_utf8(&text, bytes.data, bytes.length);
+	ssize_t count = 0;
+	for (struct span rest = span_over(buffer_text(&text), text.length); !span_is_empty(rest);
+	     count++)
+		append_line(policy, span_trimmed(span_take_until(&rest, '\n')), out);
+	return buffer_check(&text, err) < 0 ? -1 : count;
+}
+
+int pseudonym_run(struct call *call, struct error *err)
+{
+	if (!call->has_lasting_key)
+		return error_set(
+			err, ERROR_KEY,
+			"name the site's key in the policy's redaction.pseudonym_key, or in "
+			"JDIAG_PSEUDONYM_KEY",
+			"there is no pseudonym key; without one, each capture has a random "
+			"key that is thrown away");
+	const struct text_list *values = &call->options->operands;
+	AUTO_BUFFER struct buffer out = {0};
+	for (size_t i = 0; i < values->count; i++)
+		append_line(&call->policy, span_of(values->words[i]), &out);
+	ssize_t count =
+		values->count ? (ssize_t)values->count : append_of_input(&call->policy, &out, err);
+	if (count < 0)
+		return -1;
+	const struct figure what = figure_of((uint64_t)count, "value");
+	if (trail_add(&call->trail, &(struct deed){"lookup", .what = what.text}, err) < 0)
+		return -1;
+	return console_print(call->console, &out, err);
+}

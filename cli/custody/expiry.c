@@ -1,0 +1,60 @@
+#include "cli/custody/expiry.h"
+
+#include <string.h>
+
+#include "artifact/artifact.h"
+#include "artifact/envelope.h"
+
+static int verify_content(int fd, const struct age_keyring *keys, struct error *err)
+{
+	AUTO_INPUT_FILE struct input_file file = {0};
+	if (lseek(fd, 0, SEEK_SET) < 0)
+		return error_from_errno(err, NULL, "cannot read");
+	if (input_file_read_fd(&file, fd, 1U << FAMILY_ARTIFACT, err) < 0)
+		return -1;
+	struct label label;
+	if (!file.stream) {
+		AUTO_ARTIFACT struct artifact artifact = {0};
+		return artifact_open(&artifact, &file.bytes, keys, err);
+	}
+	AUTO_AGE_OPENER struct age_opener opener = {0};
+	struct digest_sink nowhere;
+	digest_sink_init(&nowhere, NULL);
+	return envelope_open_stream(&file.bytes, file.stream, keys, &label, &opener, err) < 0
+		       ? -1
+		       : source_copy(&opener.source, &nowhere.sink, err);
+}
+
+static int fate_of_failure(const struct error *err, bool seems_ours)
+{
+	if (err->code == ERROR_MALFORMED || err->code == ERROR_TRUNCATED)
+		return seems_ours ? FATE_DAMAGED : FATE_FOREIGN;
+	return err->code == ERROR_UNSUPPORTED || err->code == ERROR_LIMIT ? FATE_FOREIGN : -1;
+}
+
+int expiry_judge(int folder, const char *name, int fd, const struct age_keyring *keys,
+		 struct labelled *found, struct error *err)
+{
+	*found = (struct labelled){0};
+	AUTO_INPUT_FILE struct input_file file = {0};
+	if (input_file_read_fd(&file, fd, 1U << FAMILY_ARTIFACT, err) < 0)
+		return fate_of_failure(err, false);
+	if (!file.is_read && file.kind.family != FAMILY_SEALED_HEAP)
+		return FATE_FOREIGN;
+	bool seems_ours = envelope_recognise(file.bytes.data, file.bytes.length) ||
+			  strcmp(buffer_text(&file.bytes), "manifest.json") == 0;
+	if (labelled_read(&file, found, err) < 0)
+		return fate_of_failure(err, seems_ours);
+	if (found->has_strangers)
+		return FATE_FOREIGN;
+
+	hold_read(folder, name, &found->label, &found->hold);
+	if (!found->is_expired)
+		return FATE_CURRENT;
+	if (found->hold.state != HOLD_NONE)
+		return FATE_HELD;
+	if (found->is_encrypted && keys->identity_count && verify_content(fd, keys, err) < 0 &&
+	    err->code != ERROR_KEY)
+		return fate_of_failure(err, true);
+	return FATE_EXPIRED;
+}

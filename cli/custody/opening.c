@@ -1,0 +1,70 @@
+#include "cli/custody/opening.h"
+
+#include "artifact/custody/hold.h"
+#include "cli/commands.h"
+#include "cli/custody/permit.h"
+#include "cli/input.h"
+
+static const char *const format_names[] = {
+	[FORMAT_TEXT] = "text",	  [FORMAT_JSON] = "json",	[FORMAT_FOLDED] = "folded",
+	[FORMAT_PPROF] = "pprof", [FORMAT_THREADS] = "threads", [FORMAT_SUMMARY] = "summary",
+	[FORMAT_JFR] = "jfr",	  [FORMAT_HTML] = "html",
+};
+
+static bool is_export(const struct options *options)
+{
+	return options->command->id == COMMAND_EXTRACT || options->format == FORMAT_FOLDED ||
+	       options->format == FORMAT_PPROF || options->format == FORMAT_JFR;
+}
+
+static int refuse_expired(const char *path, const char *date, enum hold_state state,
+			  struct error *err)
+{
+	const char *next =
+		"if it is still needed: jdiag hold FILE --reason TEXT; else: jdiag prune";
+	if (strcmp(path, "-") == 0)
+		next = "a hold counts only for a file that is given by its name";
+	else if (state == HOLD_DOUBTFUL)
+		next = "the " HOLD_SUFFIX
+		       " file beside it cannot be read, or is another artifact's";
+	error_set(err, ERROR_REFUSED, next, "%s: it expired on %s, and is not held (retention)",
+		  input_name(path), date);
+	err->rule = "retention";
+	return -1;
+}
+
+int opening_permit(struct call *call, const char *path, const struct label *label,
+		   const char *sha256, struct error *err)
+{
+	const struct options *options = call->options;
+	trail_turn_to(&call->trail, label, sha256);
+	bool reseals = options->command->id == COMMAND_REDACT;
+	if ((reseals || is_export(options)) &&
+	    permit_export(options, &call->policy, reseals, err) < 0)
+		return -1;
+	if (!label_is_expired(label, clock_unix_ns()))
+		return 0;
+	struct hold hold = {HOLD_NONE};
+	if (strcmp(path, "-") != 0)
+		hold_find(path, label, &hold);
+	char date[CLOCK_TEXT_BYTES];
+	clock_format_utc(label->expires_unix_ns, date);
+	if (hold.state != HOLD_PLACED)
+		return refuse_expired(path, date, hold.state, err);
+	console_notice(call->console, "jdiag: %s expired on %s, and opens because it is held", path,
+		       date);
+	return 0;
+}
+
+int opening_record(struct call *call, struct error *err)
+{
+	const struct options *options = call->options;
+	enum command_id id = options->command->id;
+	AUTO_BUFFER struct buffer what = {0};
+	if (id == COMMAND_REPORT || id == COMMAND_DIFF)
+		buffer_printf(&what, "%s%s", format_names[options->format],
+			      options->no_redact ? " unredacted" : "");
+	const struct deed deed = {is_export(options) ? "export" : "open", buffer_text(&what),
+				  .label = &call->trail.label, .sha256 = call->trail.sha256};
+	return trail_add(&call->trail, &deed, err);
+}

@@ -1,0 +1,17 @@
+/* What stands between an artifact that has been verified and the one who opens it. */
+#ifndef JDIAG_CLI_CUSTODY_OPENING_H
+#define JDIAG_CLI_CUSTODY_OPENING_H
+
+#include "cli/call.h"
+
+/*
+ * Refuses an export that the policy does not allow, and an artifact that has expired and is not
+ * held. `sha256` may be empty.
+ */
+int opening_permit(struct call *call, const char *path, const struct label *label,
+		   const char *sha256, struct error *err);
+
+/* After that: records the opening or the export. */
+int opening_record(struct call *call, struct error *err);
+
+#endif

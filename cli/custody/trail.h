@@ -1,0 +1,73 @@
+/* What one call of jdiag adds to the audit log, and where that goes. */
+#ifndef JDIAG_CLI_CUSTODY_TRAIL_H
+#define JDIAG_CLI_CUSTODY_TRAIL_H
+
+#include <limits.h>
+
+#include "artifact/age/keyring.h"
+#include "artifact/custody/audit.h"
+#include "artifact/label.h"
+#include "cli/console.h"
+#include "cli/options.h"
+#include "redact/policy.h"
+
+#define TRAIL_MAX_FILES 8
+
+/* All but `action` may be left out. No text in it is from a JVM or a file, or names one. */
+struct deed {
+	const char *action;
+	const char *what;
+	int pid; /* of the JVM */
+	const struct label *label;
+	const char *sha256;
+	const struct age_keyring *recipients;
+	const char *rule;
+};
+
+struct trail {
+	const struct options *options; /* NULL until it is initialised */
+	const struct policy *policy;
+	struct console *console;
+
+	bool to_own_file;
+	bool to_stderr;
+	bool to_syslog;
+	char *files[TRAIL_MAX_FILES];
+	size_t file_count;
+
+	/* What the user said, as the policy lets it through. */
+	struct buffer reason;
+	struct buffer incident;
+	struct buffer claimant; /* the person behind the account, as claimed */
+	char user[64];
+
+	struct audit_link link; /* for lines that go to no file */
+	bool has_warned;
+	bool has_begun; /* something was recorded, whose failure is worth a line too */
+
+	/* The artifact at hand, for a refusal or a failure. */
+	struct label label;
+	char sha256[DIGEST_TEXT_BYTES];
+};
+
+/* Borrows all three. Opens nothing yet. A zeroed trail may be deinitialised. */
+int trail_init(struct trail *trail, const struct options *options, const struct policy *policy,
+	       struct console *console, struct error *err);
+void trail_deinit(struct trail *trail);
+
+/*
+ * Call it before the deed. If that cannot be recorded, it warns; or, where the policy requires the
+ * record, fails with ERROR_REFUSED.
+ */
+int trail_add(struct trail *trail, const struct deed *deed, struct error *err);
+
+/* `sha256` may be empty. */
+void trail_turn_to(struct trail *trail, const struct label *label, const char *sha256);
+
+/* For a deed that ends badly: records a refusal, or the failure of what was recorded last. */
+void trail_conclude(struct trail *trail, const struct error *err);
+
+/* The first file that the log goes to, or else the user's. False if there is none. */
+bool trail_find_file(const struct trail *trail, char path[PATH_MAX]);
+
+#endif

@@ -1,0 +1,86 @@
+/* No member is copied: each is made again from what has come through the gate. */
+#include "cli/resealing.h"
+
+#include <sys/param.h>
+
+#include "cli/capturing.h"
+#include "cli/custody/opening.h"
+#include "cli/input.h"
+
+/* The time to keep it counts from now, but never runs past the original's or the policy's. */
+static struct label label_of_copy(const struct call *call, const struct artifact *original,
+				  const struct model *model)
+{
+	const struct policy *policy = &call->policy;
+	int64_t age_ns = MAX(clock_unix_ns() - original->label.created_unix_ns, 0);
+	int64_t asked_ns = call->options->retain_ns;
+	int64_t retain_ns = age_ns + (asked_ns ? asked_ns : policy->default_retention_ns);
+	if (policy->longest_retention_ns)
+		retain_ns = MIN(retain_ns, policy->longest_retention_ns);
+	struct label label = label_for(model, policy->data_class, retain_ns);
+	label.expires_unix_ns = MIN(label.expires_unix_ns, original->label.expires_unix_ns);
+
+	char date[CLOCK_TEXT_BYTES];
+	clock_format_utc(label.expires_unix_ns, date);
+	if (label_is_expired(&label, clock_unix_ns()))
+		console_warning(call->console, "its reader needs a hold to open it with jdiag",
+				"the copy cannot be kept for longer, and expired on %s", date);
+	else if (asked_ns &&
+		 label.expires_unix_ns < label.created_unix_ns + age_ns + asked_ns - NS_PER_SECOND)
+		console_warning(call->console, NULL,
+				"--retain is cut short: the copy cannot be kept past %s", date);
+	return label;
+}
+
+static int redact_recording(const struct artifact *artifact, struct gate *gate, struct buffer *out,
+			    struct error *err)
+{
+	const struct member *member = tar_find(&artifact->members, RECORDING_MEMBER);
+	if (!member)
+		return 0;
+	struct fd_source stored = source_of(member->bytes, member->size, -1);
+	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
+	if (gzip_source_init(&gzip, &stored.source, err) < 0 ||
+	    capturing_redact_recording(&gzip.source, gate, out, err) < 0)
+		return error_prefix(err, RECORDING_MEMBER);
+	return 0;
+}
+
+static int load(struct call *call, const struct artifact *artifact, struct capture **capture,
+		struct buffer *recording, struct error *err)
+{
+	if (tar_find(&artifact->members, HISTOGRAM_MEMBER))
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "take it again, with this policy and these recipients",
+				 "a histogram cannot be resealed");
+	AUTO_GATE struct gate gate;
+	gate_init(&gate, &call->policy);
+	if (artifact_load(artifact, capture, err) < 0 || gate_readmit(&gate, capture, err) < 0)
+		return -1;
+	return redact_recording(artifact, &gate, recording, err);
+}
+
+int resealing_run(struct call *call, struct input_file *file, struct error *err)
+{
+	const char *path = call->options->operands.words[0];
+	AUTO_ARTIFACT struct artifact artifact = {0};
+	AUTO_SEAL struct seal seal = {0};
+	AUTO_ROLES struct roles roles = {0};
+	if (input_open(call, path, file, &artifact, err) < 0 ||
+	    judging_load_roles(call->options, &roles, err) < 0 ||
+	    seal_prepare(&seal, call, err) < 0 || opening_record(call, err) < 0)
+		return -1;
+
+	AUTO_CAPTURE struct capture *capture = NULL;
+	AUTO_BUFFER struct buffer recording = {0}, page = {0}, receipt = {0};
+	if (load(call, &artifact, &capture, &recording, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
+	seal.copied = label_of_copy(call, &artifact, capture_model(capture));
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	if (judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, err) < 0 ||
+	    capturing_seal(&seal, &judgement.verdict, &recording, &page, err) < 0)
+		return -1;
+	capturing_append_summary(&seal, capture, &receipt);
+	console_aside(call->console, &receipt);
+	return STATUS_DONE;
+}
