@@ -183,7 +183,7 @@ static int explain_no_match(const struct age_header *header, struct error *err)
 }
 
 int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *label,
-		     struct error *err)
+		     struct error *doubt, struct error *err)
 {
 	AUTO_AGE_HEADER struct age_header header = {0};
 	if (read_header(file, &header, err) < 0)
@@ -199,9 +199,9 @@ int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *lab
 	const char *stated = find_check(&header).label;
 	digest_of(stanza->arguments, strlen(stanza->arguments), digest);
 	if (stated && strncmp(stated, digest, CHECK_DIGEST_DIGITS) != 0)
-		return age_altered(err, "its label does not match its checksum");
-	if (recipients_are_damaged(&header, err))
-		return age_altered(err, "its list of recipients does not match its checksum");
+		age_altered(doubt, "its label does not match its checksum");
+	else if (recipients_are_damaged(&header, err))
+		age_altered(doubt, "its list of recipients does not match its checksum");
 	return check_length(&header, file->length + more_bytes, err);
 }
 

@@ -27,11 +27,11 @@ bool envelope_recognise(const void *bytes, size_t count);
 bool envelope_holds_heap(const void *bytes, size_t count);
 
 /*
- * Reads the label with no key, and checks the header's checksums and the file's length, of which
- * `more_bytes` are not in `file`. Removes any armor from it.
+ * Reads the label with no key, and checks the file's length, of which `more_bytes` are not in
+ * `file`. Removes any armor from it. Fills `doubt` if the header does not match its checksums.
  */
 int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *label,
-		     struct error *err);
+		     struct error *doubt, struct error *err);
 
 /* Replaces the file with its plain text. `label` is zeroed if there is none. */
 int envelope_open(struct buffer *file, const struct age_keyring *keys, struct label *label,

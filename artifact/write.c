@@ -111,9 +111,18 @@ static int write_part(const struct plan *plan, const struct part *part, struct s
 		      struct error *err)
 {
 	int64_t unix_ns = plan->contents->label.created_unix_ns;
+	struct digest_sink digest;
+	digest_sink_init(&digest, out);
+	bool is_made_again = part->kind != PART_BYTES;
 	if (tar_write_header(out, part->entry.name, part->entry.size, unix_ns, err) < 0 ||
-	    make_part(plan, part, out, err) < 0)
+	    make_part(plan, part, is_made_again ? &digest.sink : out, err) < 0)
 		return -1;
+
+	/* Only a lack of memory could make it differ, and the artifact would then never open. */
+	char sha256[DIGEST_TEXT_BYTES];
+	digest_sink_finish(&digest, sha256);
+	if (is_made_again && strcmp(sha256, part->entry.sha256) != 0)
+		return error_no_memory(err);
 	return tar_write_padding(out, part->entry.size, err);
 }
 

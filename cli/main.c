@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <jansson.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -13,8 +15,22 @@ static void occupy_standard_descriptors(void)
 			open("/dev/null", O_RDONLY);
 }
 
+/*
+ * jansson 2.14 ignores a failed allocation while it reads a string, and then drops a character or
+ * crashes. Ending here is as safe for the JVM as kill -9 is, and leaves no file.
+ */
+static void *allocate_for_json(size_t size)
+{
+	void *memory = malloc(size);
+	if (memory)
+		return memory;
+	fputs("jdiag: out of memory\n  give jdiag more memory, or ask for less\n", stderr);
+	_exit(STATUS_FAILED);
+}
+
 static void prepare_process(void)
 {
+	json_set_alloc_funcs(allocate_for_json, free);
 	occupy_standard_descriptors();
 
 	/* Our memory holds private keys and text that has not been redacted. */

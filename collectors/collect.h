@@ -25,10 +25,10 @@ enum engine {
 };
 
 struct signal_request {
-	int64_t duration_ns;	/* 0 if the signal is not wanted */
-	int64_t interval;	/* in the profile's unit; 0 for the default */
-	int64_t least_interval; /* that a default may have */
-	bool named; /* asked for by name, so that its absence makes the capture partial */
+	int64_t duration_ns; /* 0 if the signal is not wanted */
+	int64_t interval;    /* in the profile's unit; 0 for the default */
+	bool named;	     /* asked for by name, so that its absence makes the capture partial */
+	int64_t least_interval; /* that the default may have */
 };
 
 struct collect_progress {

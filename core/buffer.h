@@ -43,6 +43,12 @@ void buffer_append_be(struct buffer *buffer, uint64_t value, size_t width);
 void buffer_append_varint(struct buffer *buffer, uint64_t value);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
+/* For text that went through a buffer of its own on the way: a failure there is one here. */
+static inline void buffer_share_failure(struct buffer *buffer, const struct buffer *helper)
+{
+	buffer->failure = buffer->failure ? buffer->failure : helper->failure;
+}
+
 /* The bytes as a C string; never NULL. Valid until the next write. */
 const char *buffer_text(const struct buffer *buffer);
 

@@ -86,6 +86,17 @@ void text_append_printable(struct buffer *out, const char *text)
 	}
 }
 
+bool text_is_printable(const char *text)
+{
+	for (size_t at = 0, length = strlen(text); at < length;) {
+		uint32_t character;
+		at += text_decode(text + at, length - at, &character);
+		if (steers_a_terminal(character))
+			return false;
+	}
+	return true;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

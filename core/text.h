@@ -20,6 +20,9 @@ void text_append_valid(struct buffer *out, const char *text, size_t length);
 /* Appends the text with control characters and direction overrides written as \n or \u001b. */
 void text_append_printable(struct buffer *out, const char *text);
 
+/* Whether it has none of those. */
+bool text_is_printable(const char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

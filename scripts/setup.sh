@@ -19,7 +19,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     )
     TEST_PACKAGES=(
         libcmocka-dev python3-pytest bubblewrap procps strace util-linux libcap2-bin musl-tools
-        age visualvm protobuf-compiler golang-go golang-github-google-pprof-dev
+        openssh-client python3-jsonschema age visualvm protobuf-compiler golang-go
+        golang-github-google-pprof-dev
         libjetty9-java libnetty-java libcommons-dbcp2-java libgoogle-gson-java liblogback-java
         chromium chromium-driver python3-selenium fonts-dejavu-core
     )

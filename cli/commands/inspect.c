@@ -59,7 +59,12 @@ int inspect_run(struct call *call, struct error *err)
 		if (inspect_file(path, &found, err) < 0) {
 			console_error(console, err);
 			failures++;
-		} else if (options->format == FORMAT_JSON) {
+			continue;
+		}
+		if (found.doubt.code)
+			console_warning(console, found.doubt.next, "%s: %s", input_name(path),
+					found.doubt.message);
+		if (options->format == FORMAT_JSON) {
 			labelled_put_json(&state, list, path, &found);
 		} else {
 			append_text(path, &found, &out);

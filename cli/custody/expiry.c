@@ -45,6 +45,10 @@ int expiry_judge(int folder, const char *name, int fd, const struct age_keyring 
 			  strcmp(buffer_text(&file.bytes), "manifest.json") == 0;
 	if (labelled_read(&file, found, err) < 0)
 		return fate_of_failure(err, seems_ours);
+	if (found->doubt.code) {
+		*err = found->doubt;
+		return FATE_DAMAGED;
+	}
 	if (found->has_strangers)
 		return FATE_FOREIGN;
 

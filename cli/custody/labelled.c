@@ -10,7 +10,7 @@ static int read_artifact(struct input_file *file, struct labelled *found, struct
 	memcpy(found->sha256, file->sha256, sizeof found->sha256);
 	found->is_encrypted = !tar_recognise(file->bytes.data, file->bytes.length);
 	if (found->is_encrypted)
-		return envelope_inspect(&file->bytes, 0, &found->label, err);
+		return envelope_inspect(&file->bytes, 0, &found->label, &found->doubt, err);
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	if (artifact_open(&artifact, &file->bytes, NULL, err) < 0)
 		return -1;
@@ -29,7 +29,7 @@ static int read_heap(struct input_file *file, struct labelled *found, struct err
 	digest_sink_finish(&digest, found->sha256);
 	found->is_encrypted = true;
 	return envelope_inspect(&file->bytes, digest.count - file->bytes.length, &found->label,
-				err);
+				&found->doubt, err);
 }
 
 int labelled_read(struct input_file *file, struct labelled *found, struct error *err)

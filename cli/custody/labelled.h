@@ -14,6 +14,7 @@ struct labelled {
 	bool is_encrypted;
 	bool is_expired;
 	bool has_strangers; /* a plain tar with files that its manifest does not list */
+	struct error doubt; /* if its header does not match its checksums */
 	struct hold hold;   /* for the caller to fill */
 };
 

@@ -7,6 +7,8 @@
 #include "core/text.h"
 #include "redact/pseudonym.h"
 
+#define SECRET_MIN_CHARACTERS 24
+
 /* A number without a unit after --cpu or its like: either seconds or the PID. */
 struct bare_number {
 	const struct option_row *row;
@@ -162,19 +164,31 @@ static int check_whole(const struct options *options, struct error *err)
 	return check_operands(options, err);
 }
 
+/* A mark alone may be part of a file's name. */
+static bool holds_secret(const char *word)
+{
+	static const char *const marks[] = {"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1",
+					    PSEUDONYM_KEY_MARK};
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		const char *at = strcasestr(word, marks[i]);
+		size_t length = 0;
+		for (at = at ? at + strlen(marks[i]) : ""; isalnum((unsigned char)*at); at++)
+			length++;
+		if (length >= SECRET_MIN_CHARACTERS)
+			return true;
+	}
+	return strstr(word, "PRIVATE KEY-----");
+}
+
 /* Before any message can quote it, or the audit log keep it. */
 static int refuse_secrets(char **words, char **end, struct error *err)
 {
-	static const char *const marks[] = {"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1",
-					    "PRIVATE KEY-----", PSEUDONYM_KEY_MARK};
 	for (; words < end; words++)
-		for (size_t i = 0; i < COUNT_OF(marks); i++)
-			if (strcasestr(*words, marks[i]))
-				return error_set(
-					err, ERROR_USAGE,
-					"keep it in a file, and give that file's name; "
-					"others can see a command line, so consider a new key",
-					"a secret key was given as an argument");
+		if (holds_secret(*words))
+			return error_set(err, ERROR_USAGE,
+					 "keep it in a file, and give that file's name; others can "
+					 "see a command line, so consider a new key",
+					 "a secret key was given as an argument");
 	return 0;
 }
 

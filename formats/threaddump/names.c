@@ -258,15 +258,14 @@ string_id names_intern(const struct names *names, struct model *model, struct sp
 		else
 			buffer_append_byte(&plain, (uint8_t)*name.at++);
 	}
+	model->strings.rows.overflow += plain.failure != ERROR_NONE;
 	return strings_intern(&model->strings, STRING_THREAD_NAME, buffer_text(&plain),
 			      plain.length);
 }
 
 bool name_needs_escapes(const char *name)
 {
-	AUTO_BUFFER struct buffer printed = {0};
-	text_append_printable(&printed, name);
-	return printed.length != strlen(name);
+	return !text_is_printable(name);
 }
 
 void name_print(const char *name, bool escaped, struct buffer *out)
@@ -279,5 +278,6 @@ void name_print(const char *name, bool escaped, struct buffer *out)
 	}
 	buffer_append_byte(out, '"');
 	text_append_printable(out, escaped ? buffer_text(&doubled) : name);
+	buffer_share_failure(out, &doubled);
 	buffer_append_byte(out, '"');
 }

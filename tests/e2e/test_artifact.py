@@ -6,7 +6,6 @@ import json
 import os
 import re
 import resource
-import shutil
 import stat
 import subprocess
 import threading
@@ -15,17 +14,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from support.custody import tool
+
 CHUNK = 65536 + 16
 UNITS = {"nanoseconds": "ns", "bytes": "B"}
-
-
-def tool(name, *arguments, input=None, **more):
-    if not shutil.which(name):
-        pytest.skip(f"{name} is not installed")
-    done = subprocess.run([name, *map(str, arguments)], input=input, capture_output=True,
-                          timeout=600, **more)
-    assert done.returncode == 0, done.stderr.decode()
-    return done
 
 
 def mode(path):

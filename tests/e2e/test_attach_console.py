@@ -127,7 +127,7 @@ def test_a_series_of_dumps(jdiag, pid):
     assert len(dumps[0]["thread_list"]) == dumps[0]["threads"]
     assert threads["busy-0"]["state"] == "RUNNABLE" and threads["VM Thread"]["state"] is None
     assert re.fullmatch(r"Target\.main\(Target\.java:\d+\)", threads["main"]["frames"][-1])
-    assert list(jdiag.folder.iterdir()) == list(jdiag.home.iterdir()) == []
+    assert not list(jdiag.folder.iterdir()) and not jdiag.identity.exists()
 
 
 @pytest.mark.parametrize("flags, printed_raw, sealed_raw", [

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct label label;
 	struct error err;
 	envelope_recognise(data, size);
-	envelope_inspect(&file, 0, &label, &err);
+	envelope_inspect(&file, 0, &label, &(struct error){0}, &err);
 	envelope_open(&file, &keys, &label, &err);
 
 	/* Once more as a bare payload, since few changes get past the header's MAC. */

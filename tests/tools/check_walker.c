@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	    !clock_parse_duration(argv[2], &request.duration_ns))
 		return 2;
 	request.signals[PROFILE_CPU] =
-		(struct signal_request){request.duration_ns, NS_PER_MS, true};
+		(struct signal_request){request.duration_ns, NS_PER_MS, .named = true};
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);

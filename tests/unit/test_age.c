@@ -66,7 +66,7 @@ static void sizes_around_a_chunk_come_back(void **state)
 			       "expires=2027-01-21T09:30:00Z class=confidential\n\n"));
 		struct error err;
 		struct label found;
-		assert_done(envelope_inspect(&file, 0, &found, &err), err);
+		assert_done(envelope_inspect(&file, 0, &found, &(struct error){0}, &err), err);
 		assert_int_equal(found.expires_unix_ns, label.expires_unix_ns);
 		assert_done(envelope_open(&file, &keys, &found, &err), err);
 		assert_string_equal(found.id, label.id);
@@ -124,7 +124,7 @@ static void other_kinds_of_recipient_are_named(void **state)
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
 	add_key_pair(&keys);
 	const char *cases[][2] = {{"scrypt c2FsdA 18", "a passphrase (scrypt)"},
-				  {"ssh-ed25519 a b", "an SSH key (ssh-ed25519)"},
+				  {"ssh-rsa a", "an SSH key (ssh-rsa)"},
 				  {"piv-p256 a b", "a plugin's key (piv-p256)"}};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		AUTO_BUFFER struct buffer file = {0};
@@ -181,7 +181,7 @@ static void bad_recipients_are_explained_and_not_quoted(void **state)
 	check_bad_recipient("ssh-ed25519 AAAA", "SSH");
 	check_bad_recipient("age1yubikey1qwerty", "plugin");
 	check_bad_recipient("# nothing\n", "no key");
-	check_bad_recipient("\n\nalice\n", "line 3: not an age public key");
+	check_bad_recipient("\n\nalice\n", "line 3: not an age or SSH public key");
 	check_bad_recipient(age_recipient_format(&(struct age_recipient){0}, text),
 			    "protect nothing");
 	for (size_t at = strlen("age1"); age_recipient_format(&keys.recipients[0], text)[at];

@@ -33,7 +33,7 @@ static void the_default_is_as_documented(void **state)
 	assert_int_equal(policy.default_retention_ns, 7 * NS_PER_DAY);
 	assert_int_equal(policy.pause_budget_ns, NS_PER_SECOND);
 	assert_true(policy.cpu_budget_percent == 5);
-	assert_int_equal(policy_check_plaintext(&policy, &err), 0);
+	assert_true(policy.allow_plaintext && policy.allow_heap_dump && policy.allow_export);
 	assert_int_equal(policy_keep_everything(&policy, &err), 0);
 }
 
@@ -71,15 +71,14 @@ static void hidden_class_names_disclose_no_words(void **state)
 	assert_shape(&hidden, STRING_THREAD_NAME, "tariff-1", "*-1");
 }
 
-static void a_policy_can_refuse_plaintext_and_unredacted_output(void **state)
+static void a_refusal_leaves_the_gate_shut(void **state)
 {
 	(void)state;
 	AUTO_POLICY struct policy policy = {0};
 	struct error err;
 	parse("{\"name\": \"bank\", \"allow\": {\"plaintext\": false, \"unredacted\": false}}",
 	      &policy);
-	assert_int_equal(policy_check_plaintext(&policy, &err), -1);
-	assert_int_equal(err.code, ERROR_REFUSED);
+	err = (struct error){0};
 	assert_int_equal(policy_keep_everything(&policy, &err), -1);
 	assert_int_equal(err.code, ERROR_REFUSED);
 	assert_non_null(strstr(err.message, "\"bank\""));
@@ -106,9 +105,15 @@ static void a_mistake_is_an_error_that_names_it(void **state)
 		{"{\"budgets\": {\"pause\": \"0s\"}}", "\"budgets.pause\" must be a time"},
 		{"{\"budgets\": {\"cpu_percent\": 101}}", "at most 100"},
 		{"{\"redaction\": {\"rules\": {\"own\": \"drop\"}}}", "\"redaction.rules.own\""},
-		{"{\"redaction\": {\"rules\": {\"host\": \"hide\"}}}", "must be keep, drop"},
+		{"{\"redaction\": {\"rules\": {\"host\": \"hide\"}}}", "must be drop, keep"},
 		{"{\"redaction\": {\"keep_words\": \"acme\"}}", "must be a list"},
 		{"{\"redaction\": {\"keep_words\": [\"acme-corp\"]}}", "letters or digits"},
+		{"{\"redaction\": {\"remove\": [\"a(\"]}}", "missing closing parenthesis"},
+		{"{\"redaction\": {\"keep_packages\": [\"a/b\"]}}", "list of packages"},
+		{"{\"limits\": {\"cpu_interval\": \"1m\"}}", "up to \"10s\""},
+		{"{\"limits\": {\"alloc_interval\": 5}}", "must be a size"},
+		{"{\"audit\": {\"to\": [\"log.txt\"]}}", "absolute paths"},
+		{"{\"extends\": 1}", "must be a string"},
 	};
 	for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
 		struct policy policy;
@@ -119,6 +124,98 @@ static void a_mistake_is_an_error_that_names_it(void **state)
 			fail_msg("%s gave: %s", mistakes[i][0], err.message);
 		assert_string_not_equal(err.next, "");
 	}
+}
+
+static void a_mistake_has_its_line_and_a_suggestion(void **state)
+{
+	(void)state;
+	static const char *const mistakes[][3] = {
+		{"{\n\"name\": \"a\",\n\"alow\": {}}", "line 3", "\"allow\"?"},
+		{"{\"description\": \"{[,\\\",\",\r\n\"allow\": {\r\n\"export\": "
+		 "true,\r\n\"heapdump\": 1}}",
+		 "line 4", "\"heap_dump\"?"},
+		{"{\r\"allow\": {\"signals\": [\r\"cpu\",\r\"wal\"]}}", "line 4", "\"wall\"?"},
+		{"{\"limits\": {},\n\"plaintext\": false}", "line 2",
+		 "within the object \"allow\""},
+		{"{\"allow.export\": false}", "line 1", "\"export\", within the object \"allow\""},
+		{"{\"redaction\": {\"remove\": [\"a\", \"b\"],\n\"rules\": {\n\"host\": \"kep\"}}}",
+		 "line 3", "\"keep\"?"},
+		{"{\"audit\": {\"to\":\n[\"sislog\"]}}", "line 2", "\"syslog\"?"},
+		{"{\"require\": {\"xyzzy\": true}}", "line 1",
+		 "reason, incident, recipient, audit"},
+		{"{\n// strict\n}", "line 2", "no comments"},
+		{"{\"redaction\": {\"remove\": [\"\\d+\"]}}", "line 1", "backslash twice"},
+	};
+	for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+		struct policy policy;
+		struct error err;
+		assert_int_equal(
+			policy_parse(mistakes[i][0], strlen(mistakes[i][0]), &policy, &err), -1);
+		if (!strstr(err.message, mistakes[i][1]) || !strstr(err.next, mistakes[i][2]))
+			fail_msg("%s gave: %s; %s", mistakes[i][0], err.message, err.next);
+	}
+}
+
+static void a_pattern_removes_what_a_rule_would_keep(void **state)
+{
+	(void)state;
+	AUTO_POLICY struct policy policy = {0};
+	parse("{\"redaction\": {\"remove\": [\"(?i)signal\", \"zorb-\\\\d+\", \"Tariff\", "
+	      "\"^(a+)+$\"]}}",
+	      &policy);
+	assert_shape(&policy, STRING_THREAD_NAME, "signal-export-1", "*-export-1");
+	assert_shape(&policy, STRING_THREAD_NAME, "cache-export-1", "cache-export-1");
+	assert_shape(&policy, STRING_THREAD_NAME, "worker-zorb-3", "worker-*");
+	assert_shape(&policy, STRING_THREAD_NAME, "tariff-1", "*-1");
+	assert_shape(&policy, STRING_CLASS, "com.signal.Till", "com.*.Till");
+	assert_shape(&policy, STRING_CLASS, "(Lsignal.Till;)V", "(L*.Till;)V");
+	assert_shape(&policy, STRING_OPERATOR, "Signals called", "* called");
+	assert_shape(&policy, STRING_OWN, "signal", "signal");
+	/* The search gives up, and so nothing is kept. */
+	assert_shape(&policy, STRING_OPERATOR, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa job", "*");
+}
+
+static void external_keeps_only_open_code(void **state)
+{
+	(void)state;
+	AUTO_POLICY struct policy policy = {0};
+	parse("{\"extends\": \"external\", \"redaction\": {\"keep_packages\": [\"org.vendor.*\"]}}",
+	      &policy);
+	static const char *const classes[][2] = {
+		{"java.util.HashMap$Node[]", "java.util.HashMap$Node[]"},
+		{"org.vendor.Driver", "org.vendor.Driver"},
+		{"org.vendors.Driver", "*.*"},
+		{"org.apache.jsp.pay_jsp", "*.*"},
+		{"byte[][]", "byte[][]"},
+		{"com.shop.Till$1$$Lambda$12/0x0007f00", "*.*$1$$Lambda$12/0x0007f00"},
+		{"Till$48213377", "*$*"},
+		{"java.lang.String zorb", "*.*"},
+		{"(I[Lcom.shop.Till;Ljava.lang.String;)V", "(I[L*.*;Ljava.lang.String;)V"},
+	};
+	for (size_t i = 0; i < COUNT_OF(classes); i++)
+		assert_shape(&policy, STRING_CLASS, classes[i][0], classes[i][1]);
+	assert_shape(&policy, STRING_MAIN, "/opt/billing-service.jar", "/opt/*.jar");
+	assert_shape(&policy, STRING_MODULE, "order.service@1.0", "*");
+	assert_shape(&policy, STRING_THREAD_NAME, "tariff-1", "*-1");
+
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	stack_id stack =
+		sampled_stack(&raw.model, "java.lang.Thread.run;com.shop.Till.run;"
+					  "com.shop.Till.lambda$pay$0;jdk.proxy2.$Proxy7.charge;"
+					  "com.shop.Till.<init>;Java_com_shop_Till_ring");
+	AUTO_CAPTURE struct capture *capture = NULL;
+	struct error err;
+	assert_int_equal(gate_pass(&raw, &policy, &capture, &err), 0);
+	AUTO_BUFFER struct buffer names = {0}, shape = {0};
+	const struct model *model = capture_model(capture);
+	for (; stack; stack = model_stack(model, stack)->parent) {
+		model_append_frame_name(model, model_stack(model, stack)->frame, &names);
+		buffer_append_byte(&names, ' ');
+	}
+	assert_string_equal(
+		gated_shape(buffer_text(&names), &shape),
+		"* *.*.<init> jdk.proxy2.$Proxy7.* *.*.lambda$*$0 *.*.* java.lang.Thread.run ");
 }
 
 static void the_wrong_file_is_not_quoted(void **state)
@@ -158,8 +255,11 @@ int main(void)
 		cmocka_unit_test(a_file_changes_only_the_keys_that_it_names),
 		cmocka_unit_test(a_list_replaces_the_defaults),
 		cmocka_unit_test(hidden_class_names_disclose_no_words),
-		cmocka_unit_test(a_policy_can_refuse_plaintext_and_unredacted_output),
+		cmocka_unit_test(a_refusal_leaves_the_gate_shut),
 		cmocka_unit_test(a_mistake_is_an_error_that_names_it),
+		cmocka_unit_test(a_mistake_has_its_line_and_a_suggestion),
+		cmocka_unit_test(a_pattern_removes_what_a_rule_would_keep),
+		cmocka_unit_test(external_keeps_only_open_code),
 		cmocka_unit_test(the_wrong_file_is_not_quoted),
 		cmocka_unit_test(other_ways_to_save_a_file_are_read),
 	};

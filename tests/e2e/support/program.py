@@ -36,11 +36,13 @@ class Jdiag:
 
     def __init__(self, home, folder, binary=BINARY):
         self.binary = binary
+        self.launcher = []  # a command that ends by running its arguments
         self.home = home
         self.folder = folder
         self.identity = home / "config" / "jdiag" / "identity.txt"
         self.env = {name: value for name, value in os.environ.items()
-                    if not name.startswith(("JDIAG_", "XDG_")) and name != "NO_COLOR"}
+                    if not name.startswith(("JDIAG_", "XDG_"))
+                    and name not in ("NO_COLOR", "SUDO_USER")}
         self.env.update(HOME=str(home), XDG_CONFIG_HOME=str(home / "config"),
                         XDG_STATE_HOME=str(home / "state"), TERM="xterm")
         self._started = []
@@ -50,7 +52,7 @@ class Jdiag:
         """Starts jdiag and returns its Popen, with pipes for output unless told otherwise."""
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                    "stderr": subprocess.PIPE, "cwd": self.folder}
-        process = subprocess.Popen([self.binary, *map(str, arguments)],
+        process = subprocess.Popen([*self.launcher, self.binary, *map(str, arguments)],
                                    env={**self.env, **(env or {})}, **{**streams, **popen})
         self._started.append(process)
         return process

@@ -1,0 +1,85 @@
+"""SSH keys and armor, judged by ssh-keygen and stock age."""
+
+import subprocess
+
+import pytest
+
+from support.custody import IDENTITY, PUBLIC_KEY, log_file, stored, tool
+
+
+@pytest.fixture
+def source(jdiag):
+    """An artifact to reseal, which is the quickest way to a new one."""
+    path = stored(jdiag, "plain.tar")
+    jdiag.run("hold", path, "--reason", "it is a fixture")
+    return path
+
+
+def ssh_key(folder, kind="ed25519", passphrase=""):
+    path = folder / f"id_{kind}{len(passphrase)}"
+    tool("ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-C", "on call, team 2", "-f", path)
+    return path, path.with_suffix(".pub")
+
+
+def test_an_ssh_key_seals_and_opens_as_with_age(jdiag, source):
+    private, public = ssh_key(jdiag.home)
+    line = public.read_text()
+    team = jdiag.home / "team.keys"
+    team.write_text(f"# the team\r\n{line.strip()}\r\n{PUBLIC_KEY}\r\n", encoding="utf-8-sig")
+    jdiag.run("redact", source, "-r", line, "-o", "1")
+    jdiag.run("redact", source, "-R", team, "-o", "2")
+    jdiag.run("redact", source, "-o", "3", env={"JDIAG_RECIPIENT": f"{line.strip()},{PUBLIC_KEY}"})
+    jdiag.run("redact", source, "-i", private, "-o", "4")
+    tool("age", "-R", public, "-o", jdiag.folder / "5", source)
+    for name in "12345":
+        assert tool("age", "-d", "-i", private, jdiag.folder / name).stdout.startswith(b"manifest")
+        jdiag.run("report", name, "-i", private)
+    for name in "23":
+        jdiag.run("report", name, "-i", IDENTITY)
+    assert "-i ~/.ssh/id_ed25519" in jdiag.run("report", "1", status=1).stderr
+    assert " ".join(line.split()[:2]) in log_file(jdiag).read_text()
+
+
+@pytest.mark.parametrize("kind, passphrase, words", [
+    ("rsa", "", "ssh-rsa"), ("ecdsa", "", "ecdsa-sha2"), ("ed25519", "hunter22", "passphrase")])
+def test_a_key_that_jdiag_cannot_use_is_named(jdiag, source, kind, passphrase, words):
+    private, public = ssh_key(jdiag.home, kind, passphrase)
+    jdiag.run("redact", source, "-o", "a")
+    result = jdiag.run("report", "a", "-i", private, status=1)
+    assert words in result.stderr and "| jdiag report -" in result.stderr
+    if not passphrase:
+        assert words in jdiag.run("redact", source, "-R", public, status=1).stderr
+
+
+def test_the_way_out_works(jdiag, source):
+    private, public = ssh_key(jdiag.home, "rsa")
+    jdiag.run("redact", source, "--plaintext", "-o", "fresh.tar")
+    sealed = tool("age", "-R", public, jdiag.folder / "fresh.tar").stdout
+    result = jdiag.run("report", "-", input=sealed, status=1)
+    assert "ssh-rsa" in result.stderr and "| jdiag report -" in result.stderr
+    jdiag.run("report", "-", input=tool("age", "-d", "-i", private, input=sealed).stdout)
+
+
+def test_armor_is_what_age_reads_and_survives_a_terminal(jdiag, source):
+    text = jdiag.run("redact", source, "--armor", "-o", "-").stdout
+    assert text.startswith("-----BEGIN AGE ENCRYPTED FILE-----\n")
+    assert tool("age", "-d", "-i", IDENTITY, input=text.encode()).stdout.startswith(b"manifest")
+    pasted = text.replace("\n", "\r\n").encode()
+    assert jdiag.run("report", "-", input=pasted).stdout == jdiag.run("report", source).stdout
+    assert jdiag.run("inspect", "-", "--json", input=pasted).json[0]["encrypted"]
+
+
+@pytest.mark.parametrize("line", ["report f --reason", "attach", "attach --label", "hold f --x"])
+def test_a_secret_key_is_no_argument(jdiag, line):
+    secret = IDENTITY.read_text().split()[-1]
+    result = jdiag.run(*line.split(), f"a={secret}", status=2)
+    assert "secret key" in result.stderr and secret[20:] not in result.stderr
+    assert not log_file(jdiag).exists()
+
+
+def test_jdiag_leaves_no_core_dump(jdiag):
+    process = jdiag.start("report", "-", stdin=subprocess.PIPE)
+    process.stdin.write(b"x" * (1 << 17))  # more than a pipe holds, so it has begun to read
+    process.stdin.flush()
+    with open(f"/proc/{process.pid}/limits") as limits:
+        assert ["0", "0"] in [line.split()[4:6] for line in limits if "core" in line]

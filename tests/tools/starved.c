@@ -1,0 +1,59 @@
+/*
+ * jdiag, with allocations that fail. STARVE_AT=N fails the Nth, and STARVE_FROM=N all from there
+ * on. STARVE_COUNT prints at the end how many there were. The linker sends the calls here.
+ */
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void *real_malloc(size_t size) __asm__("__real_malloc");
+void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
+void *real_realloc(void *old, size_t size) __asm__("__real_realloc");
+void *starved_malloc(size_t size) __asm__("__wrap_malloc");
+void *starved_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *starved_realloc(void *old, size_t size) __asm__("__wrap_realloc");
+
+static long calls, fail_at, fail_from;
+
+static long setting(const char *name)
+{
+	const char *text = getenv(name);
+	return text ? strtol(text, NULL, 10) : 0;
+}
+
+__attribute__((constructor)) static void begin(void)
+{
+	calls = 0;
+	fail_at = setting("STARVE_AT");
+	fail_from = setting("STARVE_FROM");
+}
+
+__attribute__((destructor)) static void end(void)
+{
+	if (setting("STARVE_COUNT"))
+		fprintf(stderr, "allocations: %ld\n", calls);
+}
+
+static bool fails(void)
+{
+	if (++calls != fail_at && (!fail_from || calls < fail_from))
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+void *starved_malloc(size_t size)
+{
+	return fails() ? NULL : real_malloc(size);
+}
+
+void *starved_calloc(size_t count, size_t size)
+{
+	return fails() ? NULL : real_calloc(count, size);
+}
+
+void *starved_realloc(void *old, size_t size)
+{
+	return fails() ? NULL : real_realloc(old, size);
+}
