@@ -28,6 +28,7 @@ int input_open(struct call *call, const char *path, struct input_file *file,
 	       struct artifact *artifact, struct error *err)
 {
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
+	opening_attempt(call, file->sha256);
 	bool sealed = !tar_recognise(file->bytes.data, file->bytes.length);
 	if ((sealed && keys_find_identities(call->options, &keys, err) < 0) ||
 	    artifact_open(artifact, &file->bytes, &keys, err) < 0)
@@ -39,7 +40,7 @@ static int load_artifact(struct call *call, const char *path, struct input_file 
 			 struct loaded *loaded, struct error *err)
 {
 	AUTO_ARTIFACT struct artifact artifact = {0};
-	if (input_open(call, path, file, &artifact, err) < 0 || opening_record(call, err) < 0)
+	if (input_open(call, path, file, &artifact, err) < 0 || opening_record(call, NULL, err) < 0)
 		return -1;
 	if (artifact_load(&artifact, &loaded->capture, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
@@ -109,6 +110,7 @@ int input_load_redacted(struct call *call, const struct text_list *operands, str
 {
 	uint64_t other_lines;
 	AUTO_INPUT_FILE struct input_file sole = {0};
+	call->trail.has_begun = false; /* a fault in this file is none of an earlier one's */
 	if (input_read_sole(operands, &sole, err) < 0)
 		return -1;
 	if (sole.is_read && sole.kind.family == FAMILY_ARTIFACT)

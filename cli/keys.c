@@ -84,6 +84,11 @@ static int add_identities(const struct options *options, struct age_keyring *key
 							  : 0;
 }
 
+bool keys_names_identities(const struct options *options)
+{
+	return options->identities.count || places_variable(IDENTITY_VARIABLE);
+}
+
 int keys_find_identities(const struct options *options, struct age_keyring *keys, struct error *err)
 {
 	if (add_identities(options, keys, err) < 0)

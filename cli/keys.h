@@ -8,6 +8,9 @@
 #include "cli/console.h"
 #include "cli/options.h"
 
+/* By -i or JDIAG_IDENTITY. */
+bool keys_names_identities(const struct options *options);
+
 /* From -i, or else JDIAG_IDENTITY, or else the user's identity file. ERROR_KEY if there is none. */
 int keys_find_identities(const struct options *options, struct age_keyring *keys,
 			 struct error *err);

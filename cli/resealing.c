@@ -17,7 +17,9 @@ static struct label label_of_copy(const struct call *call, const struct artifact
 	int64_t retain_ns = age_ns + (asked_ns ? asked_ns : policy->default_retention_ns);
 	if (policy->longest_retention_ns)
 		retain_ns = MIN(retain_ns, policy->longest_retention_ns);
-	struct label label = label_for(model, policy->data_class, retain_ns);
+	bool sets_class = policy->has_own_class || (policy->site && policy->site->has_own_class);
+	struct label label = label_for(
+		model, sets_class ? policy->data_class : original->label.class, retain_ns);
 	label.expires_unix_ns = MIN(label.expires_unix_ns, original->label.expires_unix_ns);
 
 	char date[CLOCK_TEXT_BYTES];
@@ -68,7 +70,7 @@ int resealing_run(struct call *call, struct input_file *file, struct error *err)
 	AUTO_ROLES struct roles roles = {0};
 	if (input_open(call, path, file, &artifact, err) < 0 ||
 	    judging_load_roles(call->options, &roles, err) < 0 ||
-	    seal_prepare(&seal, call, err) < 0 || opening_record(call, err) < 0)
+	    seal_prepare(&seal, call, err) < 0 || opening_record(call, "to reseal", err) < 0)
 		return -1;
 
 	AUTO_CAPTURE struct capture *capture = NULL;

@@ -109,6 +109,12 @@ void policy_deinit(struct policy *policy);
 const struct policy *policy_site(const struct policy *policy);
 
 /*
+ * Whether what was stored under another policy must be held against this one before it is handed
+ * out as it is: so for a site's, and for one that hides names in code.
+ */
+bool policy_guards_stored(const struct policy *policy);
+
+/*
  * Takes the pseudonym key that the policies name, or else `offered`: a file's name, the text of a
  * key, or NULL. Returns 1 if there is one, 0 if the key stays random, or -1.
  */

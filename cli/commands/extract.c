@@ -2,7 +2,7 @@
 
 #include "artifact/envelope.h"
 #include "artifact/unpack.h"
-#include "cli/commands.h"
+#include "cli/capturing.h"
 #include "cli/custody/opening.h"
 #include "cli/input.h"
 #include "cli/keys.h"
@@ -17,6 +17,11 @@ static uint64_t count_changes(const struct capture *capture)
 	return count;
 }
 
+static const json_t *stored_policy(const struct artifact *artifact, const char *key)
+{
+	return json_object_get(json_object_get(artifact->manifest, "policy"), key);
+}
+
 /* The members come out as they are stored, so they must show no more than the policy would. */
 static int check_redaction(const struct artifact *artifact, const struct policy *policy,
 			   struct error *err)
@@ -26,20 +31,26 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (artifact_load(artifact, &capture, err) < 0)
 		return -1;
-	const struct redaction *stored = capture_redaction(capture);
-	bool was_redacted = stored->applied;
-	if (was_redacted && strcmp(stored->policy, policy->name) == 0)
-		return 0;
-	uint64_t before = count_changes(capture);
-	AUTO_GATE struct gate gate;
-	gate_init(&gate, policy);
-	if (gate_readmit(&gate, &capture, err) < 0)
-		return -1;
-	if (was_redacted && count_changes(capture) == before)
+	bool is_histogram = tar_find(&artifact->members, HISTOGRAM_MEMBER);
+	bool is_enough = capture_redaction(capture)->applied;
+	if (is_enough && policy_guards_stored(policy)) {
+		uint64_t before = count_changes(capture);
+		AUTO_GATE struct gate gate;
+		gate_init(&gate, policy);
+		if (gate_readmit(&gate, &capture, err) < 0)
+			return -1;
+		/* A histogram's names are not in the capture, so only its policy's name can tell.
+		 */
+		const char *name = json_string_value(stored_policy(artifact, "name"));
+		is_enough = count_changes(capture) == before &&
+			    (!is_histogram || (name && strcmp(name, policy->name) == 0));
+	}
+	if (is_enough)
 		return 0;
 	return policy_refuse(policy, "allow.unredacted",
-			     "make a copy with jdiag redact FILE, and extract that", err,
-			     "would redact more than this artifact has had redacted");
+			     is_histogram ? "take the histogram again under this policy"
+					  : "make a copy with jdiag redact FILE, and extract that",
+			     err, "hides more than this artifact does");
 }
 
 /* Both return the number of files, or -1. */
@@ -49,7 +60,12 @@ static int extract_artifact(struct call *call, const char *path, struct input_fi
 {
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	if (input_open(call, path, file, &artifact, err) < 0 ||
-	    check_redaction(&artifact, &call->policy, err) < 0 || opening_record(call, err) < 0 ||
+	    check_redaction(&artifact, &call->policy, err) < 0 ||
+	    opening_record(call,
+			   json_is_true(stored_policy(&artifact, "redacted"))
+				   ? "members"
+				   : "members unredacted",
+			   err) < 0 ||
 	    artifact_unpack(&artifact, call->options->output, err) < 0)
 		return -1;
 	return (int)artifact.members.count;
@@ -75,14 +91,21 @@ static int extract_heap(struct call *call, const char *path, struct input_file *
 	AUTO_AGE_OPENER struct age_opener opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	struct label label;
+	measure(file->stored.fd, file->sha256);
+	opening_attempt(call, file->sha256);
 	if (keys_find_identities(call->options, &keys, err) < 0 ||
 	    envelope_open_stream(&file->bytes, file->stream, &keys, &label, &opener, err) < 0 ||
 	    label_check(&label, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	age_keyring_deinit(&keys);
-	measure(file->stored.fd, file->sha256);
-	if (opening_permit(call, path, &label, file->sha256, err) < 0 ||
-	    opening_record(call, err) < 0)
+	const struct policy *policy = &call->policy;
+	if (opening_permit(call, path, &label, file->sha256, err) < 0)
+		return -1;
+	if (!policy->allow_heap_dump && policy_guards_stored(policy))
+		return policy_refuse(policy, "allow.heap_dump",
+				     "jdiag policy shows what is allowed", err,
+				     "does not allow heap dumps");
+	if (opening_record(call, "heap", err) < 0)
 		return -1;
 	if (gzip_source_init(&gzip, &opener.source, err) < 0 ||
 	    artifact_unpack_stream(&gzip.source, "heap.hprof", call->options->output, err) < 0)

@@ -205,7 +205,7 @@ int prune_run(struct call *call, struct error *err)
 	const struct options *options = call->options;
 	__attribute__((cleanup(job_deinit))) struct job job = {call, .rows = json_array()};
 	/* It needs no key, but one that was named must be there. */
-	if (keys_find_identities(options, &job.keys, err) < 0 && options->identities.count)
+	if (keys_find_identities(options, &job.keys, err) < 0 && keys_names_identities(options))
 		return -1;
 
 	int result = 0;

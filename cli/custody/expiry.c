@@ -45,6 +45,8 @@ int expiry_judge(int folder, const char *name, int fd, const struct age_keyring 
 			  strcmp(buffer_text(&file.bytes), "manifest.json") == 0;
 	if (labelled_read(&file, found, err) < 0)
 		return fate_of_failure(err, seems_ours);
+	if (found->label.expires_unix_ns <= found->label.created_unix_ns)
+		age_altered(&found->doubt, "its label has it expire before it was made");
 	if (found->doubt.code) {
 		*err = found->doubt;
 		return FATE_DAMAGED;

@@ -33,6 +33,12 @@ static int refuse_expired(const char *path, const char *date, enum hold_state st
 	return -1;
 }
 
+void opening_attempt(struct call *call, const char *sha256)
+{
+	trail_turn_to(&call->trail, &(struct label){0}, sha256);
+	call->trail.has_begun = true;
+}
+
 int opening_permit(struct call *call, const char *path, const struct label *label,
 		   const char *sha256, struct error *err)
 {
@@ -56,14 +62,12 @@ int opening_permit(struct call *call, const char *path, const struct label *labe
 	return 0;
 }
 
-int opening_record(struct call *call, struct error *err)
+int opening_record(struct call *call, const char *content, struct error *err)
 {
 	const struct options *options = call->options;
-	enum command_id id = options->command->id;
 	AUTO_BUFFER struct buffer what = {0};
-	if (id == COMMAND_REPORT || id == COMMAND_DIFF)
-		buffer_printf(&what, "%s%s", format_names[options->format],
-			      options->no_redact ? " unredacted" : "");
+	buffer_printf(&what, "%s%s", content ? content : format_names[options->format],
+		      options->no_redact ? " unredacted" : "");
 	const struct deed deed = {is_export(options) ? "export" : "open", buffer_text(&what),
 				  .label = &call->trail.label, .sha256 = call->trail.sha256};
 	return trail_add(&call->trail, &deed, err);

@@ -4,6 +4,9 @@
 
 #include "cli/call.h"
 
+/* Before the file is decrypted, so that a failure to is recorded. */
+void opening_attempt(struct call *call, const char *sha256);
+
 /*
  * Refuses an export that the policy does not allow, and an artifact that has expired and is not
  * held. `sha256` may be empty.
@@ -11,7 +14,7 @@
 int opening_permit(struct call *call, const char *path, const struct label *label,
 		   const char *sha256, struct error *err);
 
-/* After that: records the opening or the export. */
-int opening_record(struct call *call, struct error *err);
+/* After that: records the opening or the export. `content` is NULL for what --format says. */
+int opening_record(struct call *call, const char *content, struct error *err);
 
 #endif

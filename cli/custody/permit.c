@@ -39,12 +39,18 @@ static bool is_blank(const char *text)
 	return !text || !text[strspn(text, " \t\r\n")];
 }
 
-static void check_record(const struct check *check)
+static void check_reason(const struct check *check)
 {
 	const struct policy *policy = check->policy;
 	if (policy->require_reason && is_blank(check->options->reason))
 		policy_refuse(policy, "require.reason", "add --reason TEXT", check->err,
 			      "requires a reason");
+}
+
+static void check_record(const struct check *check)
+{
+	const struct policy *policy = check->policy;
+	check_reason(check);
 	if (policy->require_incident && is_blank(check->options->incident))
 		policy_refuse(policy, "require.incident", "add --incident ID", check->err,
 			      "requires an incident id");
@@ -201,6 +207,10 @@ int permit_options(const struct options *options, const struct policy *policy, s
 		if (options->output || (id != COMMAND_THREADDUMP && !options->histogram))
 			check_sealing(&check);
 	}
+	if (id == COMMAND_HOLD)
+		check_record(&check);
+	if (options->deletes)
+		check_reason(&check);
 	if (options->no_redact && !policy->allow_unredacted)
 		policy_refuse(policy, "allow.unredacted", "leave out --no-redact", err,
 			      "does not allow unredacted output");

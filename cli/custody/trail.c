@@ -79,10 +79,14 @@ static void find_user(char *name, size_t size)
 	}
 }
 
+/* A chosen policy must not blank what the site wants on the record. */
 static int pass_text(const struct trail *trail, const char *text, struct buffer *out,
 		     struct error *err)
 {
-	return text ? gate_pass_text(trail->policy, STRING_OPERATOR, text, out, err) : 0;
+	const struct policy *site = policy_site(trail->policy);
+	struct policy judge = site ? *site : *trail->policy; /* borrows all that it has */
+	judge.key = trail->policy->key;
+	return text ? gate_pass_text(&judge, STRING_OPERATOR, text, out, err) : 0;
 }
 
 int trail_init(struct trail *trail, const struct options *options, const struct policy *policy,

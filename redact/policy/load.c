@@ -89,6 +89,13 @@ static int apply_document(struct document *document, unsigned depth, struct poli
 	if (document_apply(document, policy, err) < 0)
 		return -1;
 	policy->has_own_class &= !is_base;
+	if (json_object_get(document_seek(document, "retention"), "default") &&
+	    policy->longest_retention_ns &&
+	    policy->default_retention_ns > policy->longest_retention_ns) {
+		error_set(err, ERROR_MALFORMED, "lower the one, or raise the other",
+			  "\"retention.default\" is longer than \"retention.longest\"");
+		return document_blame(document, err);
+	}
 	return 0;
 }
 
@@ -210,4 +217,10 @@ int policy_load(const char *source, const char *site_file, struct policy *policy
 const struct policy *policy_site(const struct policy *policy)
 {
 	return policy->is_site ? policy : policy->site;
+}
+
+bool policy_guards_stored(const struct policy *policy)
+{
+	return policy_site(policy) || policy->patterns.count ||
+	       policy->rules[STRING_CLASS] == RULE_OPEN_CODE;
 }

@@ -143,8 +143,34 @@ void knowledge_learn(struct knowledge *knowledge, enum string_kind kind, struct 
 			learn_beginnings(knowledge, word_text(word));
 }
 
+bool is_generated_for_another(struct span class)
+{
+	static const char *const marks[] = {"$Proxy$",	     "CGLIB$$",		"$ByteBuddy$",
+					    "$MockitoMock$", "$HibernateProxy", "$$_jvst",
+					    "$$_Weld",	     "$auxiliary$"};
+	for (size_t i = 0; i < COUNT_OF(marks); i++)
+		if (span_search(class, marks[i]))
+			return true;
+	struct span number = final_digits(class);
+	class.end = number.at;
+	return !span_is_empty(number) && span_take_last(&class, "$Proxy");
+}
+
+/* "jdk.proxy2.$Proxy7" or "com.sun.proxy.$Proxy7". Others are named after what they stand for. */
+static bool is_nameless_proxy(struct span class)
+{
+	class.end = final_digits(class).at;
+	if (!span_take_last(&class, ".$Proxy"))
+		return false;
+	class.end = final_digits(class).at;
+	return span_equals(class, "jdk.proxy") || span_equals(class, "com.sun.proxy");
+}
+
 bool knowledge_is_open(const struct knowledge *knowledge, struct span name)
 {
+	if (is_generated_for_another(name))
+		return is_nameless_proxy(name);
+
 	/* The longest package that is listed decides. */
 	bool is_open = false;
 	for (const char *at = name.at; at <= name.end && at <= name.at + WORD_MAX_BYTES; at++) {

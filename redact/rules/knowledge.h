@@ -32,6 +32,9 @@ bool knowledge_is_crowded(const struct knowledge *knowledge, struct span name);
 /* Whether a class, a package or a module is the JDK's or open-source code, by its name. */
 bool knowledge_is_open(const struct knowledge *knowledge, struct span name);
 
+/* Whether it is a proxy or the like, which has the methods of another class or interface. */
+bool is_generated_for_another(struct span class);
+
 /* Letters, digits and all that is not ASCII. */
 bool is_word_character(char c);
 

@@ -17,17 +17,9 @@ static const char *const primitives[] = {"boolean", "byte", "char",  "double", "
 /* What compilers and the JVM call things. */
 static const char *const generated[] = {"<init>", "<clinit>", "Lambda", "lambda", "access"};
 
-/* These are made in an open package, with the methods of an application's interface or class. */
-static const char *const proxy_marks[] = {"$Proxy",	   "CGLIB$$",	      "$ByteBuddy$",
-					  "$MockitoMock$", "$HibernateProxy", "$$_jvst",
-					  "$auxiliary$"};
-
 static bool has_open_methods(const struct redactor *redactor, struct span class)
 {
-	for (size_t i = 0; i < COUNT_OF(proxy_marks); i++)
-		if (span_search(class, proxy_marks[i]))
-			return false;
-	return knowledge_is_open(redactor->knowledge, class);
+	return knowledge_is_open(redactor->knowledge, class) && !is_generated_for_another(class);
 }
 
 static bool is_open_frame(const struct redactor *redactor, const struct model *model,

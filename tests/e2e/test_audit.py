@@ -102,6 +102,19 @@ def test_a_flag_cannot_take_it_from_the_site(jdiag, held):
     assert site.run("audit", "--json").json == [json.loads(result.stderr)]
 
 
+def test_a_chosen_policy_cannot_blank_the_reason(jdiag, held):
+    quiet = policy_file(jdiag, {"redaction": {"rules": {"operator": "drop"}, "remove": [".+"]}})
+    under_site(jdiag, {}).run("report", held, "--policy", quiet, "--reason", "review")
+    assert log_of(jdiag)[-1]["reason"] == "review"
+
+
+def test_a_wrong_key_is_on_the_record(jdiag, held):
+    jdiag.run("keygen", "-o", "other")
+    jdiag.run("report", held, "-i", "other", status=1)
+    hold, failure = log_of(jdiag)
+    assert (failure["action"], failure["sha256"]) == ("failure", hold["sha256"])
+
+
 @pytest.mark.parametrize("line", ["report velmorano.tar.age", "hold velmorano.tar.age --release",
                                   "hold old", "prune . --delete",
                                   f"attach 4194305 -r {PUBLIC_KEY}"])

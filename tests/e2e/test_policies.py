@@ -236,6 +236,21 @@ def test_an_artifact_is_read_through_the_policy_in_force(jdiag):
     strict = policy_file(jdiag, {"allow": {"unredacted": False}})
     jdiag.run("extract", path, "-o", "out", "--policy", strict)
 
+    site = under_site(jdiag, {"extends": "external", "name": "default"})
+    for name in ("attach.tar.age", "heap.hprof.gz.age"):
+        jdiag.run("hold", stored(jdiag, name), "--reason", "it is a fixture")
+        site.run("extract", name, "-o", "more", status=4)
+    site.run("redact", path, "-r", PUBLIC_KEY, "-o", "copy")
+    jdiag.run("hold", "copy", "--reason", "as long as its original")
+    site.run("extract", "copy", "-o", "more")
+
+
+@pytest.mark.parametrize("line", ["hold expired.tar.age --release", "prune . --delete"])
+def test_letting_evidence_go_needs_a_reason_too(jdiag, line):
+    stored(jdiag, "expired.tar.age")
+    jdiag.run(*line.split(), "--policy", "regulated", status=4)
+    jdiag.run(*line.split(), "--policy", "regulated", "--reason", "the case is closed")
+
 
 def test_a_site_key_makes_pseudonyms_last(jdiag):
     dump = jdiag.folder / "dump.txt"

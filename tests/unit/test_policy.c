@@ -113,6 +113,8 @@ static void a_mistake_is_an_error_that_names_it(void **state)
 		{"{\"limits\": {\"cpu_interval\": \"1m\"}}", "up to \"10s\""},
 		{"{\"limits\": {\"alloc_interval\": 5}}", "must be a size"},
 		{"{\"audit\": {\"to\": [\"log.txt\"]}}", "absolute paths"},
+		{"{\"extends\": \"regulated\", \"retention\": {\"default\": \"90d\"}}",
+		 "longer than"},
 		{"{\"extends\": 1}", "must be a string"},
 	};
 	for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
@@ -186,6 +188,9 @@ static void external_keeps_only_open_code(void **state)
 		{"org.vendor.Driver", "org.vendor.Driver"},
 		{"org.vendors.Driver", "*.*"},
 		{"org.apache.jsp.pay_jsp", "*.*"},
+		{"jdk.proxy2.com.shop.$Proxy1", "*.$*"},
+		{"org.jboss.weld.Till$Proxy$_$$_Client", "*.*$*$*$$*"},
+		{"java.lang.reflect.Proxy$ProxyBuilder", "java.lang.reflect.Proxy$ProxyBuilder"},
 		{"byte[][]", "byte[][]"},
 		{"com.shop.Till$1$$Lambda$12/0x0007f00", "*.*$1$$Lambda$12/0x0007f00"},
 		{"Till$48213377", "*$*"},

@@ -41,7 +41,7 @@ static struct terms draw_terms(uint64_t *seed, uint32_t strictness)
 		.signals = chance(seed, strictness) ? sampled_random(seed, 256) : 255,
 		.levels = chance(seed, strictness) ? sampled_random(seed, 8) << 1 : 14,
 		.duration_s = chance(seed, strictness) ? amount(seed, 100) : 86400,
-		.retention_s = amount(seed, 40) * 86400,
+		.retention_s = amount(seed, 40) * 43200,
 		.interval_ms = chance(seed, strictness) ? amount(seed, 200) : 1,
 		.alloc_kib = chance(seed, strictness) ? amount(seed, 2000) : 1,
 		.pause_ms = amount(seed, 2000),
@@ -89,8 +89,7 @@ static void save(const struct terms *t, const char *path, size_t always, size_t 
 		"\"limits\": {\"duration\": \"%lds\", \"cpu_interval\": \"%ldms\", "
 		"\"wall_interval\": \"%ldms\", \"alloc_interval\": \"%ldk\"},",
 		t->duration_s, t->interval_ms, t->interval_ms, t->alloc_kib);
-	fprintf(file, "\"retention\": {\"default\": \"20d\", \"longest\": \"%lds\"},",
-		t->retention_s);
+	fprintf(file, "\"retention\": {\"longest\": \"%lds\"},", t->retention_s);
 	if (t->has_list)
 		fprintf(file, "\"recipients\": {\"always\": [\"%s\"], \"only\": [\"%s\"]},",
 			keys[always], keys[only]);
