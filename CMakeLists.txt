@@ -25,3 +25,5 @@ if(JDIAG_TESTS OR JDIAG_FUZZ)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Install.cmake)

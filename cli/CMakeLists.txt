@@ -13,4 +13,3 @@ set_target_properties(jdiag PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY
 if(NOT JDIAG_SANITIZE)
   target_link_options(jdiag PRIVATE -static)
 endif()
-install(TARGETS jdiag jdiag_agent)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/origin.h"
 #include "cli/stop.h"
 #include "core/clock.h"
 #include "core/figures.h"
@@ -15,8 +16,15 @@
 #define BAR "===================="
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%="
 
-static void show_progress(void *console, const struct collect_progress *progress)
+/* What the collectors' calls back need. */
+struct audience {
+	struct call *call;
+	struct seal *seal;
+};
+
+static void show_progress(void *context, const struct collect_progress *progress)
 {
+	struct console *console = ((const struct audience *)context)->call->console;
 	if (progress->duration_ns <= 0) {
 		console_progress(console, "Took %s",
 				 figure_of(progress->dumps, "thread dump").text);
@@ -32,9 +40,20 @@ static void show_progress(void *console, const struct collect_progress *progress
 			 figure_of(progress->dumps, "dump").text);
 }
 
-static void show_notice(void *console, const char *message)
+static void show_notice(void *context, const char *message)
 {
-	console_notice(console, "jdiag: %s", message);
+	console_notice(((const struct audience *)context)->call->console, "jdiag: %s", message);
+}
+
+static void write_checkpoint(void *context, struct raw_capture *raw, uint32_t number)
+{
+	const struct audience *audience = context;
+	origin_record(&raw->model);
+	AUTO_CAPTURE struct capture *capture = NULL;
+	struct error err;
+	if (gate_pass(raw, &audience->call->policy, &capture, &err) < 0 ||
+	    seal_write_checkpoint(audience->seal, capture, number, &err) < 0)
+		console_warning(audience->call->console, NULL, "no checkpoint: %s", err.message);
 }
 
 int capturing_announce(struct call *call, struct seal *seal, int pid, const char *what,
@@ -66,13 +85,18 @@ int capturing_collect(struct call *call, struct seal *seal, struct collect_reque
 {
 	request->progress = show_progress;
 	request->notice = show_notice;
-	request->context = call->console;
+	request->checkpoint = call->options->checkpoints ? write_checkpoint : NULL;
+	request->checkpoint_every_ns = call->options->checkpoint_every_ns;
+	struct audience audience = {call, seal};
 	AUTO_BUFFER struct buffer what = {0};
 	describe(request, call->options, &what);
 	if (capturing_announce(call, seal, request->pid, buffer_text(&what), err) < 0 ||
 	    stop_catch_signals(&request->stop_fd, err) < 0)
 		return -1;
+	request->context = &audience;
 	int result = collect_run(request, raw, err);
+	request->context = NULL;
+	origin_record(&raw->model);
 	console_end_progress(call->console);
 	return result;
 }

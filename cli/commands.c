@@ -129,6 +129,12 @@ static const struct example pseudonym_examples[] = {
 	{0},
 };
 
+static const struct example completion_examples[] = {
+	{"completion bash >~/.local/share/bash-completion/completions/jdiag", "for bash"},
+	{"completion fish >~/.config/fish/completions/jdiag.fish", "for fish"},
+	{0},
+};
+
 static const struct example help_examples[] = {
 	{"help attach", "the same as jdiag attach --help"},
 	{0},
@@ -349,6 +355,19 @@ static const struct command commands[COMMAND_COUNT] = {
 			"cannot see it.\n",
 		.examples = pseudonym_examples,
 		.run = pseudonym_run,
+	},
+	{
+		.id = COMMAND_COMPLETION,
+		.name = "completion",
+		.summary = "print the script that completes jdiag's commands in a shell",
+		.usage = "bash|zsh|fish",
+		.operand = "SHELL",
+		.min_operands = 1,
+		.max_operands = 1,
+		.description = "The packages install all three.\n",
+		.examples = completion_examples,
+		.need = NEEDS_NOTHING,
+		.run = completion_run,
 	},
 	{
 		.id = COMMAND_HELP,

@@ -4,6 +4,8 @@
 
 #include "cli/call.h"
 
+#define HELP_MOTTO "evidence from a running JVM that is safe to put in a ticket"
+
 enum exit_status {
 	STATUS_DONE = 0,
 	STATUS_FAILED = 1,
@@ -30,6 +32,7 @@ enum command_id {
 	COMMAND_AUDIT,
 	COMMAND_POLICY,
 	COMMAND_PSEUDONYM,
+	COMMAND_COMPLETION,
 	COMMAND_HELP,
 	COMMAND_COUNT,
 };
@@ -83,6 +86,7 @@ int hold_run(struct call *call, struct error *err);
 int audit_run(struct call *call, struct error *err);
 int policy_run(struct call *call, struct error *err);
 int pseudonym_run(struct call *call, struct error *err);
+int completion_run(struct call *call, struct error *err);
 int help_run(struct call *call, struct error *err);
 
 /* For --help and --version. Without a command, the help is the overview. */

@@ -82,6 +82,8 @@ struct options {
 	struct text_list labels; /* each is KEY=VALUE, with a KEY that is not empty */
 	bool plaintext;
 	bool armor;
+	const char *checkpoints;     /* a folder */
+	int64_t checkpoint_every_ns; /* has a default */
 	bool redact;
 	bool no_redact;
 
@@ -92,6 +94,7 @@ struct options {
 	bool verify;
 	const char *expect;
 	bool pseudonyms;
+	bool man; /* help --man */
 
 	/* How to judge it. */
 	struct text_list knowledge; /* --knowledge FILE */

@@ -1,5 +1,6 @@
 #include "cli/seal.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include "redact/gate.h"
 
 #define NAME_BYTES 128
+#define CHECKPOINT_MARK "-part"
 
 static int check_labels(const struct text_list *labels, struct error *err)
 {
@@ -70,10 +72,18 @@ static int pass_record(struct seal *seal, struct error *err)
 	return 0;
 }
 
+static int prepare_checkpoints(const char *folder, struct output *output, struct error *err)
+{
+	if (output_prepare(output, folder, err) < 0 || output->kind != OUTPUT_FOLDER)
+		return error_set(err, ERROR_USAGE, "give it one that you can write to",
+				 "--checkpoints needs a folder that exists");
+	return 0;
+}
+
 bool seal_is_asked_for(const struct options *options)
 {
 	return options->recipients.count || options->recipient_files.count || options->retain_ns ||
-	       options->plaintext || options->armor;
+	       options->plaintext || options->armor || options->checkpoints;
 }
 
 int seal_prepare(struct seal *seal, struct call *call, struct error *err)
@@ -85,7 +95,9 @@ int seal_prepare(struct seal *seal, struct call *call, struct error *err)
 	int lacks_own = options->plaintext
 				? 0
 				: recipients_choose(options, &call->policy, &seal->keys, err);
-	if (lacks_own < 0 || output_prepare(&seal->output, options->output, err) < 0)
+	AUTO_OUTPUT struct output trial = {0};
+	if (lacks_own < 0 || output_prepare(&seal->output, options->output, err) < 0 ||
+	    (options->checkpoints && prepare_checkpoints(options->checkpoints, &trial, err) < 0))
 		return -1;
 	if (isatty(seal->output.sink.fd) && !options->armor)
 		return error_set(err, ERROR_USAGE,
@@ -118,18 +130,46 @@ const char *seal_file(const struct seal *seal)
 	return seal->output.kind == OUTPUT_FILE ? seal->output.path : NULL;
 }
 
-static const char *default_name(const struct seal *seal, const char *extension,
-				char name[NAME_BYTES])
+/* "jdiag-20270114T093000Z-1a2b3c4d". Returns its length. */
+static size_t write_stem(const struct label *label, char name[NAME_BYTES])
 {
 	char time[CLOCK_TEXT_BYTES], *end = time;
-	for (const char *at = clock_format_utc(seal->label.created_unix_ns, time); *at; at++)
+	for (const char *at = clock_format_utc(label->created_unix_ns, time); *at; at++)
 		if (*at != '-' && *at != ':')
 			*end++ = *at;
 	*end = 0;
-	snprintf(name, NAME_BYTES, "jdiag-%s-%s%s%s.%s%s", time, seal->label.id,
-		 *seal->copied.id ? "-" : "", *seal->copied.id ? seal->label.class : "", extension,
+	return (size_t)snprintf(name, NAME_BYTES, "jdiag-%s-%s", time, label->id);
+}
+
+static const char *default_name(const struct seal *seal, const char *extension,
+				char name[NAME_BYTES])
+{
+	size_t used = write_stem(&seal->label, name);
+	if (seal->checkpoint)
+		used += (size_t)snprintf(name + used, NAME_BYTES - used, CHECKPOINT_MARK "%u",
+					 seal->checkpoint);
+	else if (*seal->copied.id)
+		used += (size_t)snprintf(name + used, NAME_BYTES - used, "-%s", seal->label.class);
+	snprintf(name + used, NAME_BYTES - used, ".%s%s", extension,
 		 seal->options->plaintext ? "" : ".age");
 	return name;
+}
+
+/* Those of this capture, but for the one that has just been written. */
+static void remove_checkpoints(const struct seal *seal)
+{
+	char stem[NAME_BYTES], own[NAME_BYTES];
+	size_t length = write_stem(&seal->label, stem);
+	default_name(seal, "tar", own);
+	DIR *folder = opendir(seal->options->checkpoints);
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (text_starts_with(entry->d_name, stem) &&
+		    text_starts_with(entry->d_name + length, CHECKPOINT_MARK) &&
+		    strcmp(entry->d_name, own) != 0)
+			unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
 }
 
 struct label seal_label(const struct seal *seal, const struct capture *capture)
@@ -171,7 +211,8 @@ static int commit(struct seal *seal, const struct capture *capture, struct outle
 	char what[64];
 	snprintf(what, sizeof what, "%s %s", seal->options->plaintext ? "plaintext" : "sealed",
 		 capture_redaction(capture)->applied ? "redacted" : "unredacted");
-	const struct deed deed = {*seal->copied.id ? "export" : "capture",
+	const char *action = seal->checkpoint ? "checkpoint" : "capture";
+	const struct deed deed = {*seal->copied.id ? "export" : action,
 				  what,
 				  seal->pid,
 				  &seal->label,
@@ -179,9 +220,12 @@ static int commit(struct seal *seal, const struct capture *capture, struct outle
 				  &seal->keys,
 				  NULL};
 	trail_turn_to(&seal->call->trail, &seal->label, seal->sha256);
-	if (trail_add(&seal->call->trail, &deed, err) < 0)
+	if (trail_add(&seal->call->trail, &deed, err) < 0 ||
+	    output_commit_nearby(&seal->output, err) < 0)
 		return -1;
-	return output_commit_nearby(&seal->output, err);
+	if (seal->options->checkpoints)
+		remove_checkpoints(seal);
+	return 0;
 }
 
 int seal_write(struct seal *seal, const struct capture *capture, const struct member *extras,
@@ -205,6 +249,16 @@ int seal_write(struct seal *seal, const struct capture *capture, const struct me
 	    0)
 		return -1;
 	return commit(seal, capture, &outlet, err);
+}
+
+int seal_write_checkpoint(struct seal *seal, const struct capture *capture, uint32_t number,
+			  struct error *err)
+{
+	seal->checkpoint = number;
+	output_deinit(&seal->output);
+	if (prepare_checkpoints(seal->options->checkpoints, &seal->output, err) < 0)
+		return -1;
+	return seal_write(seal, capture, NULL, 0, err);
 }
 
 int seal_write_heap(struct seal *seal, const struct capture *capture, struct heap_file *file,

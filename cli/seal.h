@@ -21,6 +21,7 @@ struct seal {
 	struct age_keyring keys; /* recipients only: no secret is held during a capture */
 	struct output output;
 	int pid;	     /* of the JVM, for the audit log */
+	uint32_t checkpoint; /* its number, if it is one */
 	struct label copied; /* the label that a copy gets; zeroed for a new capture */
 
 	/* What the user typed for the record, as the policy lets it through. */
@@ -63,6 +64,10 @@ int seal_write(struct seal *seal, const struct capture *capture, const struct me
 /* The same for a heap dump that is finished. The capture gives the id and the time. */
 int seal_write_heap(struct seal *seal, const struct capture *capture, struct heap_file *file,
 		    struct error *err);
+
+/* For the copy of the process that --checkpoints makes. It takes the place of the one before. */
+int seal_write_checkpoint(struct seal *seal, const struct capture *capture, uint32_t number,
+			  struct error *err);
 
 /* Appends "Wrote NAME (212 KB, 2 recipients, expires 2027-01-21)" and a newline. */
 void seal_append_wrote(const struct seal *seal, struct buffer *out);

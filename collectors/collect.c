@@ -7,6 +7,7 @@
 
 #include "collectors/agent/link.h"
 #include "collectors/attach/scratch.h"
+#include "collectors/checkpoint.h"
 #include "collectors/dumps/series.h"
 #include "collectors/facts.h"
 #include "collectors/jfr/recorder.h"
@@ -31,6 +32,9 @@ struct loop {
 	int64_t next_check_ns;
 	int64_t ended_ns; /* in the capture's time; 0 while the window is open */
 	int64_t memory_cap_bytes;
+	struct checkpoints checkpoints;
+	int64_t resident_bytes; /* at the last check */
+	bool is_checkpoint;	/* this is the copy */
 };
 
 static int64_t own_resident_bytes(void)
@@ -58,12 +62,13 @@ static void cut_short(struct run *run, enum error_code code, const char *next, c
 static void check_health(struct loop *loop)
 {
 	struct run *run = &loop->run;
+	loop->resident_bytes = own_resident_bytes();
 	if (!target_refresh_stat(&run->target)) {
 		cut_short(run, ERROR_GONE,
 			  "see its own output, and whether it was killed for memory",
 			  "the JVM exited");
 		model_set_text(run->model, FACT_CONDITION, "exited");
-	} else if (own_resident_bytes() > loop->memory_cap_bytes) {
+	} else if (loop->resident_bytes > loop->memory_cap_bytes) {
 		cut_short(run, ERROR_MEMORY, "ask for less time, fewer signals or longer intervals",
 			  "jdiag reached its memory cap");
 	}
@@ -145,8 +150,10 @@ static void conclude(struct loop *loop, int64_t cpu_before_ns)
 		run_add_outcome(run, "capture", OUTCOME_PARTIAL, &run->cut);
 
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
-		collectors[i]->finish(loop->states[i], run);
-	record_missing_signals(run);
+		if (!loop->is_checkpoint || collectors[i] != &jfr_collector)
+			collectors[i]->finish(loop->states[i], run);
+	if (!loop->is_checkpoint)
+		record_missing_signals(run);
 	if (model_overflow(model))
 		model_add_outcome(model, "limits", OUTCOME_PARTIAL,
 				  "the capture outgrew its tables, and the rest was left out",
@@ -158,6 +165,28 @@ static void conclude(struct loop *loop, int64_t cpu_before_ns)
 	if (run->observer.longest_hold_ns)
 		model_set_number(model, FACT_LONGEST_HOLD_NS, run->observer.longest_hold_ns);
 	model_set_number(model, FACT_TOOL_CPU_NS, clock_own_cpu_ns() - cpu_before_ns);
+}
+
+static void offer_checkpoint(struct loop *loop, int64_t cpu_before_ns)
+{
+	struct run *run = &loop->run;
+	const struct collect_request *request = run->request;
+	int64_t cpu_ns = clock_own_cpu_ns() - cpu_before_ns;
+
+	/* The copy may come to need as much memory again. */
+	if (run_is_over(run) || loop->resident_bytes > loop->memory_cap_bytes / 2 ||
+	    !checkpoint_enter_if_due(&loop->checkpoints, run_time_ns(run),
+				     request->checkpoint_every_ns))
+		return;
+	loop->is_checkpoint = true;
+	loop->ended_ns = run_time_ns(run);
+	run->attach.knocked = false; /* not the copy's to withdraw */
+	cut_short(run, ERROR_INTERRUPTED,
+		  "if the capture came to its end, there is a whole artifact",
+		  "this is a checkpoint, made");
+	conclude(loop, -cpu_ns);
+	request->checkpoint(request->context, run->raw, loop->checkpoints.count);
+	checkpoint_leave();
 }
 
 static int prepare(struct run *run, struct error *err)
@@ -196,8 +225,12 @@ static int run_collectors(struct loop *loop, int64_t cpu_before_ns, struct error
 		collectors[i]->begin(loop->states[i], run);
 
 	loop->memory_cap_bytes = choose_memory_cap();
-	while (take_turn(loop))
+	while (take_turn(loop)) {
+		if (run->request->checkpoint)
+			offer_checkpoint(loop, cpu_before_ns);
 		wait_for_work(run);
+	}
+	checkpoints_deinit(&loop->checkpoints);
 	conclude(loop, cpu_before_ns);
 
 	if (run->request->dumps_only && !model_dump_count(run->model) && run->cut.code)

@@ -66,6 +66,13 @@ struct collect_request {
 	void (*notice)(void *context, const char *message);
 
 	/*
+	 * If set, it is called this often in a copy of the process, with the capture as if it had
+	 * ended then, but for a recording. It may take its time: the capture goes on meanwhile.
+	 */
+	void (*checkpoint)(void *context, struct raw_capture *raw, uint32_t number);
+	int64_t checkpoint_every_ns;
+
+	/*
 	 * For checking the stack walker: if set, it walks AGCT's CPU samples too, and this gets
 	 * both stacks of each. The walker's is 0 where it failed.
 	 */
@@ -77,7 +84,7 @@ struct collect_request {
 /* One line of `jdiag ps`. The strings are in the capture that collect_survey fills. */
 struct surveyed_jvm {
 	int pid;
-	uint32_t uid;
+	uint32_t uid, gid;
 	string_id main;
 	string_id version;
 	string_id user;

@@ -90,6 +90,7 @@ static void describe(struct survey *survey, int pid)
 	struct surveyed_jvm jvm = {
 		.pid = pid,
 		.uid = target.status.uid,
+		.gid = target.status.gid,
 		.main = model_intern(model, STRING_MAIN, buffer_text(&main)),
 		.version =
 			model_intern(model, STRING_VERSION, facts_java_version(&target, version)),

@@ -96,7 +96,7 @@ static void rewrite_string(struct gate *gate, struct strings *strings, string_id
 	const struct buffer *out = &gate->redactor.out;
 	bool marks[STRING_MAX_BYTES], changed = false;
 	gate->redactor.removed = mark_removed(gate->policy, string, marks) ? marks : NULL;
-	for (size_t stage = 0; stage < gate->stage_count; stage++) {
+	for (size_t stage = 0; stage < gate->stage_count && stage < GATE_MAX_STAGES; stage++) {
 		if (!apply_stage(gate, stage, string->kind, usages[stage] ? usages[stage][id] : 0,
 				 span_over(string->text, string->length)) ||
 		    strcmp(buffer_text(out), string->text) == 0)

@@ -103,6 +103,9 @@ int policy_load(const char *source, const char *site_file, struct policy *policy
 /* The same for a file's bytes, with no site policy. It can extend only a shipped one. */
 int policy_parse(const void *json, size_t length, struct policy *policy, struct error *err);
 
+/* NULL past the last. */
+const char *policy_shipped_name(size_t index);
+
 void policy_deinit(struct policy *policy);
 
 /* The site policy, or NULL if there is none. */

@@ -17,13 +17,17 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
         'libtomcat10-embed-java|libtomcat11-embed-java|libtomcat9-embed-java'
         libhikaricp-java libh2-java libjackson2-databind-java liblog4j2-java libslf4j-java
     )
+    PACKAGING_PACKAGES=(umoci busybox-static)
     TEST_PACKAGES=(
+        "${PACKAGING_PACKAGES[@]}" git zsh fish mandoc python3-yaml
         libcmocka-dev python3-pytest bubblewrap procps strace util-linux libcap2-bin musl-tools
         openssh-client python3-jsonschema age visualvm protobuf-compiler golang-go
         golang-github-google-pprof-dev
         libjetty9-java libnetty-java libcommons-dbcp2-java libgoogle-gson-java liblogback-java
         chromium chromium-driver python3-selenium fonts-dejavu-core
     )
+    # With JDIAG_TEST_KUBERNETES. The last has the container runtimes' default seccomp profile.
+    CLUSTER_PACKAGES=(openssl python3-seccomp golang-github-containers-common)
     LINT_PACKAGES=(
         clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 eslint node-typescript
     )

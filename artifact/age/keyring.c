@@ -79,9 +79,9 @@ bool age_text_is_secret(const char *text)
 /* Returns a text of our own, or NULL if the word is no type of SSH key. */
 static const char *ssh_type_of(const char *word)
 {
-	static const char *const types[] = {
-		SSH_KEY_TYPE "-cert", SSH_KEY_TYPE,	"ssh-rsa",	"ssh-dss",
-		"ecdsa-sha2",	      "sk-ssh-ed25519", "sk-ecdsa-sha2"};
+	static const char *const types[] = {"ssh-ed25519-cert", SSH_KEY_TYPE, "ssh-rsa",
+					    "ssh-dss",		"ecdsa-sha2", "sk-ssh-ed25519",
+					    "sk-ecdsa-sha2"};
 	for (size_t i = 0; i < COUNT_OF(types); i++)
 		if (text_starts_with(word, types[i]))
 			return types[i];

@@ -60,15 +60,15 @@ static void append_text(const json_t *entry, struct buffer *out)
 	size_t start = out->length;
 	append_field(entry, "", "time", out);
 	append_field(entry, "  ", "action", out);
-	pad(out, start, 31);
+	pad(out, start, 34);
 	append_field(entry, "", "id", out);
-	pad(out, start, 41);
+	pad(out, start, 44);
 	if (json_is_string(json_object_get(entry, "user")))
 		append_field(entry, "", "user", out);
 	else
 		buffer_printf(out, "uid %lld", json_integer_value(json_object_get(entry, "uid")));
 	append_field(entry, " for ", "operator", out);
-	pad(out, start, 51);
+	pad(out, start, 54);
 	append_field(entry, "", "command", out);
 	if (json_object_get(entry, "pid"))
 		buffer_printf(out, " %lld", json_integer_value(json_object_get(entry, "pid")));

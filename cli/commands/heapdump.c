@@ -3,6 +3,7 @@
 #include "cli/capturing.h"
 #include "cli/consent.h"
 #include "cli/listing.h"
+#include "cli/origin.h"
 #include "cli/rewriting.h"
 #include "cli/stop.h"
 #include "core/figures.h"
@@ -211,5 +212,6 @@ int heapdump_run(struct call *call, struct error *err)
 			       options->histogram ? "histogram" : what, err) < 0 ||
 	    heap_open(&job.request, &job.raw, &job.visit, &job.outlook, err) < 0)
 		return -1;
+	origin_record(&job.raw.model);
 	return options->histogram ? take_histogram(&job, err) : take_dump(&job, err);
 }

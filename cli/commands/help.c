@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/manual.h"
 #include "cli/parser/values.h"
 
 #define OPTION_COLUMNS 30
@@ -15,14 +16,8 @@ static void append_option(struct buffer *out, const struct option_row *row)
 		buffer_printf(out, "      --%s", row->name);
 	if (row->value_name)
 		buffer_printf(out, " %s", row->value_name);
-	buffer_printf(out, "%*s%s", OPTION_COLUMNS - (int)(out->length - start), "", row->help);
-
-	if (row->type == OPTION_CHOICE) {
-		buffer_append_text(out, ": ");
-		value_append_choices(out, row);
-	}
-	if (row->initial)
-		buffer_printf(out, " (default %s)", row->initial);
+	buffer_printf(out, "%*s", OPTION_COLUMNS - (int)(out->length - start), "");
+	value_append_help(out, row);
 	buffer_append_byte(out, '\n');
 }
 
@@ -62,7 +57,7 @@ static void append_command(struct buffer *out, const struct command *command)
 
 static void append_overview(struct buffer *out)
 {
-	buffer_append_text(out, "jdiag: evidence from a running JVM that is safe to put in a ticket"
+	buffer_append_text(out, "jdiag: " HELP_MOTTO
 				"\n\nUsage: jdiag COMMAND [OPTIONS]\n\nCommands:\n");
 	for (enum command_id id = 0; id < COMMAND_COUNT; id++)
 		buffer_printf(out, "  %-12s%s\n", command_at(id)->name, command_at(id)->summary);
@@ -104,5 +99,9 @@ int help_run(struct call *call, struct error *err)
 	const struct command *command = NULL;
 	if (options->operands.count && command_find(options->operands.words[0], &command, err) < 0)
 		return -1;
-	return help_print(command, console, err);
+	if (!options->man)
+		return help_print(command, console, err);
+	AUTO_BUFFER struct buffer out = {0};
+	manual_append(command, &out);
+	return console_print(console, &out, err);
 }

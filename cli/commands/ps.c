@@ -20,6 +20,7 @@ static int append_json(const struct listing *listing, struct buffer *out, struct
 		json_put_text(&state, row, "main", text_or_null(model, jvm->main));
 		json_put_text(&state, row, "java_version", text_or_null(model, jvm->version));
 		json_put_number(&state, row, "uid", jvm->uid);
+		json_put_number(&state, row, "gid", jvm->gid);
 		json_put_text(&state, row, "user", text_or_null(model, jvm->user));
 		json_put_text(&state, row, "container", text_or_null(model, jvm->container));
 		json_put_number(&state, row, "uptime_seconds", jvm->uptime_ns / NS_PER_SECOND);

@@ -12,10 +12,10 @@
 static int check_usage(const struct options *options, struct error *err)
 {
 	if (seal_is_asked_for(options) && !options->output)
-		return error_set(
-			err, ERROR_USAGE, "add -o FILE",
-			"-r, -R, --retain, --armor and --plaintext are for an artifact, and "
-			"threaddump writes one only with -o");
+		return error_set(err, ERROR_USAGE, "add -o FILE",
+				 "-r, -R, --retain, --armor, --checkpoints and --plaintext are for "
+				 "an artifact, and "
+				 "threaddump writes one only with -o");
 
 	char limit[CLOCK_TEXT_BYTES];
 	if ((options->count - 1) * options->every_ns > COLLECT_MAX_DURATION_NS)

@@ -97,13 +97,24 @@ static int store_signal(struct signal_option *signal, const struct option_row *r
 			    row->name, text);
 }
 
-void value_append_choices(struct buffer *out, const struct option_row *row)
+static void value_append_choices(struct buffer *out, const struct option_row *row)
 {
 	for (const struct choice *choice = row->choices; choice->name; choice++) {
 		if (choice != row->choices)
 			buffer_append_text(out, choice[1].name ? ", " : " or ");
 		buffer_append_text(out, choice->name);
 	}
+}
+
+void value_append_help(struct buffer *out, const struct option_row *row)
+{
+	buffer_append_text(out, row->help);
+	if (row->type == OPTION_CHOICE) {
+		buffer_append_text(out, ": ");
+		value_append_choices(out, row);
+	}
+	if (row->initial)
+		buffer_printf(out, " (default %s)", row->initial);
 }
 
 static int store_choice(int *field, const struct option_row *row, const char *text,

@@ -8,8 +8,8 @@
 int value_store(struct options *options, const struct option_row *row, const char *text,
 		struct error *err);
 
-/* Appends "text, json or folded". */
-void value_append_choices(struct buffer *out, const struct option_row *row);
+/* The row's line of help, with its choices and its default. */
+void value_append_help(struct buffer *out, const struct option_row *row);
 
 int text_list_append(struct text_list *list, const char *word, struct error *err);
 void text_list_deinit(struct text_list *list);

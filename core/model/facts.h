@@ -44,6 +44,18 @@ enum fact_type {
 	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_OWN)                     \
 	X(CONDITION, "target", "condition", FACT_TEXT, STRING_OWN)                                 \
 	X(STALLED_BY, "target", "stalled_by", FACT_TEXT_LIST, STRING_THREAD_NAME)                  \
+	X(NAMESPACE, "kubernetes", "namespace", FACT_TEXT, STRING_WORKLOAD)                        \
+	X(POD, "kubernetes", "pod", FACT_TEXT, STRING_HOST)                                        \
+	X(CONTAINER, "kubernetes", "container", FACT_TEXT, STRING_WORKLOAD)                        \
+	X(NODE, "kubernetes", "node", FACT_TEXT, STRING_HOST)                                      \
+	X(IMAGE_DIGEST, "kubernetes", "image_digest", FACT_TEXT, STRING_REVISION)                  \
+	X(REVISION, "kubernetes", "revision", FACT_TEXT, STRING_REVISION)                          \
+	X(APP_VERSION, "kubernetes", "version", FACT_TEXT, STRING_VERSION)                         \
+	X(CPU_REQUEST, "kubernetes", "cpu_request_millicores", FACT_NUMBER, STRING_OWN)            \
+	X(POD_CPU_LIMIT, "kubernetes", "cpu_limit_millicores", FACT_NUMBER, STRING_OWN)            \
+	X(MEMORY_REQUEST, "kubernetes", "memory_request_bytes", FACT_NUMBER, STRING_OWN)           \
+	X(POD_MEMORY_LIMIT, "kubernetes", "memory_limit_bytes", FACT_NUMBER, STRING_OWN)           \
+	X(RESTARTS, "kubernetes", "restarts", FACT_NUMBER, STRING_OWN)                             \
 	X(RESIDENT_GROWTH, "cost", "resident_growth_bytes", FACT_NUMBER, STRING_OWN)               \
 	X(LONGEST_HOLD_NS, "cost", "longest_thread_hold_ns", FACT_NUMBER, STRING_OWN)              \
 	X(SAMPLING_CPU_NS, "cost", "sampling_cpu_ns", FACT_NUMBER, STRING_OWN)                     \

@@ -29,6 +29,8 @@ static const char *const kind_names[STRING_KIND_COUNT] = {
 	[STRING_MAIN] = "main",
 	[STRING_VERSION] = "version",
 	[STRING_DUMP_PHRASE] = "dump_phrase",
+	[STRING_WORKLOAD] = "workload",
+	[STRING_REVISION] = "revision",
 	[STRING_MESSAGE] = "message",
 	[STRING_EVENT_TEXT] = "event_text",
 };

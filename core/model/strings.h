@@ -37,6 +37,8 @@ enum string_kind {
 	STRING_DUMP_PHRASE,  /* HotSpot's fixed wording in a thread dump */
 	STRING_MESSAGE,	     /* free text from a JVM */
 	STRING_EVENT_TEXT,   /* in a JFR event, where nothing says what it is */
+	STRING_WORKLOAD,     /* the name of a Kubernetes namespace or container */
+	STRING_REVISION,     /* an image's digest, or the hash of a pod's template */
 	STRING_KIND_COUNT,
 };
 

@@ -26,6 +26,11 @@ static const struct {
 	{"development", development_policy_json},
 };
 
+const char *policy_shipped_name(size_t index)
+{
+	return index < COUNT_OF(shipped) ? shipped[index].name : NULL;
+}
+
 static const char *find_shipped(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(shipped); i++)

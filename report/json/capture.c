@@ -203,6 +203,8 @@ void writer_fill_report(struct writer *writer, json_t *root, const struct verdic
 	put(writer, root, "format", json_integer(REPORT_JSON_FORMAT));
 	fill_capture(writer, put(writer, root, "capture", json_object()));
 	fill_facts(writer, put(writer, root, "target", json_object()), "target");
+	if (model_fact(writer->model, FACT_POD))
+		fill_facts(writer, put(writer, root, "kubernetes", json_object()), "kubernetes");
 	fill_profiles(writer, put(writer, root, "profiles", json_object()), extras->profile);
 	fill_dumps(writer, put(writer, root, "dumps", json_array()), extras->thread_lists);
 	fill_verdict(writer, put(writer, root, "verdict", json_object()), verdict);

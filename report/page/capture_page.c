@@ -79,7 +79,7 @@ static void append_target(const struct model *model, struct buffer *out)
 	for (uint32_t i = 0; (fact = table_row(&model->facts, i)); i++) {
 		if (i && fact[-1].id == fact->id)
 			markup_append_element(out, "dd", model_text(model, fact->text));
-		else if (strcmp(fact_definition(fact->id)->section, "target") == 0)
+		else if (strcmp(fact_definition(fact->id)->section, "cost") != 0)
 			append_fact(model, fact, out);
 	}
 	buffer_append_text(out, "</dl></details>\n");

@@ -7,7 +7,6 @@ import os
 import re
 import resource
 import stat
-import subprocess
 import threading
 import zlib
 from datetime import datetime, timedelta

@@ -104,7 +104,8 @@ static void note_piece(struct planting *planting, const char *stored)
 static string_id plant(struct planting *planting, enum string_kind kind, const char *before,
 		       const char *after)
 {
-	bool is_code = kind == STRING_CLASS || kind == STRING_METHOD || kind == STRING_SYMBOL;
+	bool is_code = kind == STRING_CLASS || kind == STRING_METHOD || kind == STRING_SYMBOL ||
+		       kind == STRING_REVISION;
 	if (is_code && !planting->hides_code)
 		return model_intern(planting->model, kind, "Plain");
 	const struct script *script = &scripts[sampled_random(planting->seed, COUNT_OF(scripts))];
@@ -147,7 +148,7 @@ static void plant_samples(struct planting *planting)
 	for (uint32_t i = 0; i < COUNT_OF(names); i++) {
 		thread_id thread = model_intern_thread(model, names[i], i + 1);
 		model_add_point(model, METRIC_THREAD_CPU, thread, 0, 1);
-		for (uint8_t kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+		for (int kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
 			model->profiles[kind] =
 				(struct profile){.taken = true, .duration_ns = NS_PER_SECOND};
 			model_add_sample(
@@ -157,7 +158,7 @@ static void plant_samples(struct planting *planting)
 						 .thread = thread,
 						 .stack = stack,
 						 .subject = plant(planting, STRING_CLASS, "", "[]"),
-						 .profile = kind,
+						 .profile = (uint8_t)kind,
 						 .state = STATE_RUNNABLE});
 		}
 	}

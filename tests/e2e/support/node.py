@@ -35,7 +35,7 @@ def user(uid, gid=None):
     return ["setpriv", "--reuid", uid, "--regid", uid if gid is None else gid, "--clear-groups"]
 
 
-def _system():
+def system():
     words = ["--die-with-parent", "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc",
              "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm",
              "--perms", "1777", "--dir", "/work", "--chdir", "/work", "--dir", "/opt"]
@@ -47,7 +47,7 @@ def _system():
 
 def container(*more, tmp=("--perms", "1777", "--tmpfs", "/tmp")):
     """The words that run a command in a file system of its own, which has no /tool."""
-    return ["bwrap", *_system(), "--ro-bind", "/opt/jdk", "/opt/jdk", "--ro-bind", "/app", "/app",
+    return ["bwrap", *system(), "--ro-bind", "/opt/jdk", "/opt/jdk", "--ro-bind", "/app", "/app",
             *tmp, *more]
 
 
@@ -87,7 +87,7 @@ class Node:
         self._numbers = itertools.count(1)
         self._started = []
         self._sandbox = subprocess.Popen(
-            ["bwrap", *_system(), "--unshare-pid", "--unshare-net", "--unshare-ipc",
+            ["bwrap", *system(), "--unshare-pid", "--unshare-net", "--unshare-ipc",
              "--perms", "1777", "--tmpfs", "/tmp", "--dir", "/app", "--dir", "/tool",
              "--ro-bind", jdk.home, "/opt/jdk", "--ro-bind", BINARY, "/tool/jdiag",
              "--ro-bind", BINARY.with_name("libjdiag.so"), "/tool/libjdiag.so",

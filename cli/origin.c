@@ -1,0 +1,90 @@
+#include "cli/origin.h"
+
+#include <ctype.h>
+
+#include "cli/places.h"
+#include "core/span.h"
+
+#define DIGEST_PREFIX "sha256:"
+#define DIGEST_DIGITS 64
+#define REVISION_MAX_BYTES 10
+#define REVISION_CHARACTERS "bcdfghjklmnpqrstvwxz2456789" /* of Kubernetes' hashes */
+#define AMOUNT_MAX 9e18
+
+static const struct {
+	const char *variable;
+	enum fact_id fact;
+	double scale; /* of a quantity; 0 for a text */
+} sources[] = {
+	{"JDIAG_K8S_NAMESPACE", FACT_NAMESPACE, 0},
+	{"JDIAG_K8S_POD", FACT_POD, 0},
+	{"JDIAG_K8S_CONTAINER", FACT_CONTAINER, 0},
+	{"JDIAG_K8S_NODE", FACT_NODE, 0},
+	{"JDIAG_K8S_IMAGE_ID", FACT_IMAGE_DIGEST, 0},
+	{"JDIAG_K8S_REVISION", FACT_REVISION, 0},
+	{"JDIAG_K8S_VERSION", FACT_APP_VERSION, 0},
+	{"JDIAG_K8S_CPU_REQUEST", FACT_CPU_REQUEST, 1000},
+	{"JDIAG_K8S_CPU_LIMIT", FACT_POD_CPU_LIMIT, 1000},
+	{"JDIAG_K8S_MEMORY_REQUEST", FACT_MEMORY_REQUEST, 1},
+	{"JDIAG_K8S_MEMORY_LIMIT", FACT_POD_MEMORY_LIMIT, 1},
+	{"JDIAG_K8S_RESTARTS", FACT_RESTARTS, 1},
+};
+
+static const struct {
+	const char *suffix;
+	double factor;
+} suffixes[] = {
+	{"", 1},	{"n", 1e-9},	{"u", 1e-6},	{"m", 1e-3},
+	{"k", 1e3},	{"M", 1e6},	{"G", 1e9},	{"T", 1e12},
+	{"P", 1e15},	{"E", 1e18},	{"Ki", 0x1p10}, {"Mi", 0x1p20},
+	{"Gi", 0x1p30}, {"Ti", 0x1p40}, {"Pi", 0x1p50}, {"Ei", 0x1p60},
+};
+
+/* "250m", "2", "1.5Gi" or "1e9" */
+static bool parse_quantity(const char *text, double scale, int64_t *amount)
+{
+	char *rest;
+	double number = strtod(text, &rest);
+	if (!isdigit((unsigned char)*text) || strpbrk(text, "xX"))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		double value = number * (suffixes[i].factor * scale);
+		if (strcmp(rest, suffixes[i].suffix) == 0 && value < AMOUNT_MAX) {
+			*amount = (int64_t)(value + 0.5);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The gate keeps these two, so they must hold no name: not the registry's, nor a StatefulSet's. */
+static const char *bare_hash(enum fact_id fact, const char *text)
+{
+	if (fact == FACT_IMAGE_DIGEST) {
+		const char *digest = strstr(text, DIGEST_PREFIX);
+		const char *digits = digest ? digest + strlen(DIGEST_PREFIX) : "";
+		return strspn(digits, "0123456789abcdef") == DIGEST_DIGITS && !digits[DIGEST_DIGITS]
+			       ? digest
+			       : NULL;
+	}
+	const char *dash = strrchr(text, '-'), *hash = dash ? dash + 1 : text;
+	return *hash && strlen(hash) <= REVISION_MAX_BYTES &&
+			       !hash[strspn(hash, REVISION_CHARACTERS)]
+		       ? hash
+		       : NULL;
+}
+
+void origin_record(struct model *model)
+{
+	for (size_t i = 0; i < COUNT_OF(sources); i++) {
+		enum fact_id fact = sources[i].fact;
+		const char *text = places_variable(sources[i].variable);
+		int64_t amount;
+		if (text && fact_definition(fact)->kind == STRING_REVISION)
+			text = bare_hash(fact, text);
+		if (text && fact_definition(fact)->type == FACT_TEXT)
+			model_set_text(model, fact, text);
+		else if (text && parse_quantity(text, sources[i].scale, &amount))
+			model_set_number(model, fact, amount);
+	}
+}

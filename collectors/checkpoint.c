@@ -1,0 +1,72 @@
+#include "collectors/checkpoint.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "core/cleanup.h"
+#include "core/clock.h"
+
+/* Each holds all that came before it, and so costs more. This keeps them within 5% of a core. */
+#define REST_PER_CPU_TIME 20
+
+static int64_t ns_of(struct timeval time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
+}
+
+/* All that can change the JVM goes through a socket. And the agent must notice if jdiag dies. */
+static bool drop_sockets(void)
+{
+	AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	DIR *list = opendir("/proc/self/fd");
+	bool dropped = nothing >= 0 && list;
+	for (const struct dirent *entry; dropped && (entry = readdir(list));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+		struct stat status;
+		if (fd > STDERR_FILENO && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode))
+			dropped = dup2(nothing, fd) == fd;
+	}
+	if (list)
+		closedir(list);
+	return dropped;
+}
+
+bool checkpoint_enter_if_due(struct checkpoints *checkpoints, int64_t time_ns, int64_t every_ns)
+{
+	struct rusage cost = {0};
+	if (checkpoints->child) {
+		if (wait4(checkpoints->child, NULL, WNOHANG, &cost) == 0)
+			return false;
+		checkpoints->child = 0;
+		checkpoints->rest_ns =
+			REST_PER_CPU_TIME * (ns_of(cost.ru_utime) + ns_of(cost.ru_stime));
+	}
+	int64_t waited_ns = time_ns - checkpoints->began_ns;
+	if (waited_ns < every_ns || waited_ns < checkpoints->rest_ns)
+		return false;
+	checkpoints->began_ns = time_ns;
+	checkpoints->count++;
+	pid_t child = fork();
+	checkpoints->child = child > 0 ? child : 0;
+	if (child == 0 && !drop_sockets())
+		checkpoint_leave();
+	return child == 0;
+}
+
+_Noreturn void checkpoint_leave(void)
+{
+	_exit(0);
+}
+
+void checkpoints_deinit(struct checkpoints *checkpoints)
+{
+	if (!checkpoints->child)
+		return;
+	kill(checkpoints->child, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(checkpoints->child, NULL, 0));
+	checkpoints->child = 0;
+}

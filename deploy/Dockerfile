@@ -1,0 +1,17 @@
+# From the project's root: docker build -f deploy/Dockerfile -t jdiag .
+# deploy/image/build makes the same image without a daemon.
+FROM debian:12 AS build
+WORKDIR /src
+COPY . .
+RUN bash -c 'source scripts/setup.sh && install_missing "${BUILD_PACKAGES[@]}" busybox-static && \
+    choose_jdk && build build'
+RUN deploy/image/assemble build /image
+
+FROM scratch
+COPY --from=build /image /
+USER 65532:65532
+ENV PATH=/bin
+ENV HOME=/tmp
+WORKDIR /tmp
+LABEL org.opencontainers.image.title=jdiag
+CMD ["sh"]

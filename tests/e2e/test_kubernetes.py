@@ -1,0 +1,232 @@
+"""kubectl jdiag, against a real API server, with the image's containers run by bubblewrap."""
+
+import json
+import os
+import re
+import shlex
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, cluster as clusters, manual
+from support.custody import IDENTITY, PUBLIC_KEY, tool
+from support.kubelet import DIGEST, Pod, Runtime
+from support.process import wait_until
+
+RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]},
+              "runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+RESOURCES = {"requests": {"cpu": "250m", "memory": "1Gi"},
+             "limits": {"cpu": "2", "memory": "1.5Gi"}}
+
+
+def container(name, image="registry.invalid/shop/service", **rights):
+    return {"name": name, "image": image, "resources": RESOURCES,
+            "securityContext": {**RESTRICTED, **rights}}
+
+
+APP = container("velmorano", runAsUser=1234, runAsGroup=5678, readOnlyRootFilesystem=True)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    if clusters.obstacle():
+        pytest.skip(clusters.obstacle())
+    made = clusters.Cluster(tmp_path_factory.mktemp("cluster"))
+    try:
+        made.start()
+        yield made
+    finally:
+        made.close()
+
+
+@pytest.fixture(scope="module")
+def runtime(cluster, tmp_path_factory):
+    return Runtime(tmp_path_factory.mktemp("runtime"))
+
+
+@pytest.fixture
+def pod(cluster, runtime, tmp_path, jdiag):
+    jdiag.identity.parent.mkdir(parents=True)
+    jdiag.identity.write_text(IDENTITY.read_text())
+    made = Pod(cluster, runtime, tmp_path, jdiag)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def running(pod, default_jdk):
+    pod.create([APP])
+    pod.start_jvm(default_jdk, 1234, 5678)
+    return pod
+
+
+def only_file(jdiag):
+    [path] = jdiag.folder.iterdir()
+    return path
+
+
+def await_checkpoint(jdiag):
+    wait_until(lambda: list(jdiag.folder.glob("*-part*")), "a checkpoint")
+
+
+def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
+    pod.create([container("istio-proxy", runAsUser=1337), APP])
+    pod.start_jvm(jdk, 1234, 5678)
+    for mishap in ("cut", "spoil"):
+        (pod.folder / mishap).touch()
+    reason = 'costs $(HOME) "$5", it\'s -n'
+    result = pod.run("--cpu", "1s", "--wall=1s", "--reason", reason)
+    assert "Hot code in Target.burn" in result.stdout
+    assert result.stderr.count("trying again") == 2
+
+    path = only_file(jdiag)
+    assert path.name in result.stdout and path.stat().st_mode & 0o777 == 0o600
+    tar = tool("age", "-d", "-i", IDENTITY, path).stdout
+    manifest = json.loads(tool("tar", "xO", "manifest.json", input=tar).stdout)
+    assert (manifest["capture"]["level"], manifest["target"]["pid"]) == ("agent", 1)
+    assert manifest["reason"] == reason
+    assert b"velmorano" not in tar and b"quillfeather" not in tar and b"registry.inv" not in tar
+    origin = manifest["kubernetes"]
+    assert origin == jdiag.run("report", path, "--json").json["kubernetes"]
+    assert {key: re.sub(r"anon_\w+", "*", str(value)) for key, value in origin.items()} == {
+        "namespace": "*", "pod": "*", "container": "*", "node": "*", "image_digest": DIGEST,
+        "revision": "7d9f8b6c5", "version": "2.14.0", "restarts": "2",
+        "cpu_request_millicores": "250", "cpu_limit_millicores": "2000",
+        "memory_request_bytes": str(1 << 30), "memory_limit_bytes": str(3 << 29)}
+
+    [spec] = pod.admitted()
+    assert spec["targetContainerName"] == "velmorano"
+    assert spec["securityContext"] == APP["securityContext"]
+    assert PUBLIC_KEY in spec["command"] and "SECRET" not in json.dumps(spec)
+    debugger = pod.debuggers[spec["name"]]
+    assert debugger.process.wait(30) == 0 and os.listdir(pod.folder / "shm") == []
+    log = [json.loads(line) for line in debugger.log.read_text().splitlines()]
+    assert [(line["action"], line["operator"]) for line in log] == [
+        ("begin", "responder"), ("capture", "responder")]
+    assert pod.jvm.process.poll() is None
+
+
+def test_what_was_captured_outlives_a_jvm_that_is_pid_1(running, jdiag):
+    process = running.laptop.start(*running.words("-d", "5m", "--checkpoint-every", "500ms", "-o",
+                                                  "last.age"))
+    await_checkpoint(jdiag)
+    [debugger] = running.debuggers.values()
+    status = Path(f"/proc/{debugger.pid}/status").read_text()
+    for fact in (r"Uid:\t1234\t", r"CapPrm:\t0+\n", r"NoNewPrivs:\t1", r"Seccomp:\t2"):
+        assert re.search(fact, status)
+    assert os.statvfs(f"/proc/{debugger.pid}/root/tmp").f_flag & os.ST_RDONLY
+
+    running.jvm.kill()
+    assert "last checkpoint" in running.laptop.finish(process, status=3).stderr
+    assert only_file(jdiag).name == "last.age"
+    report = jdiag.run("report", "last.age", "--json").json
+    assert not report["capture"]["complete"] and report["profiles"]["cpu"]["samples"] > 0
+    assert "Target.burn" in jdiag.run("report", "last.age", "--format", "folded").stdout
+
+
+def test_ctrl_c_ends_the_capture_and_brings_it_home(running, jdiag):
+    process = running.laptop.start(*running.words("-d", "5m", "--checkpoint-every", "500ms"),
+                                   start_new_session=True)
+    await_checkpoint(jdiag)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "interrupted after" in running.laptop.finish(process, status=3).stdout
+    assert "-part" not in only_file(jdiag).name
+
+
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_the_container_ends_by_itself_if_the_laptop_goes_away(running, jdiag, comes_back):
+    process = running.laptop.start(
+        *running.words("-d", "3s", "--linger", "60" if comes_back else "1"), start_new_session=True)
+    wait_until(lambda: running.debuggers, "the container")
+    os.killpg(process.pid, signal.SIGKILL)
+    [(name, debugger)] = running.debuggers.items()
+    if comes_back:
+        wait_until(lambda: "running" in running.cluster.kubectl(
+            "get", "pod", running.name, "-n", "shop",
+            "-ojsonpath={.status.ephemeralContainerStatuses}"), "its status")
+        running.run("--resume", name, "-o", "later.age")
+        jdiag.run("report", "later.age")
+    assert debugger.process.wait(30) == 0 and os.listdir(running.folder / "shm") == []
+
+
+@pytest.mark.parametrize("namespace, uid, gid", [("shop", 1001, 0), ("legacy", 0, 0)])
+def test_the_ids_of_an_images_own_user_are_found(pod, jdiag, default_jdk, namespace, uid, gid):
+    pod.create([container("app") if uid else {"name": "app", "image": "a"}], namespace)
+    pod.start_jvm(default_jdk, uid, gid)
+    assert pod.run("--cpu", "500ms", "--json").json["capture"]["level"] == "agent"
+    probe, real = (spec["securityContext"] for spec in pod.admitted())
+    assert (probe["runAsUser"], real["runAsUser"], real["runAsGroup"]) == (65532, uid, gid)
+    assert real["runAsNonRoot"] == ("capabilities" in real) == bool(uid)
+
+
+def test_a_thread_dump_is_redacted_and_a_refusal_comes_home(running, jdiag):
+    result = running.run("threaddump", "--policy", "regulated", status=4)
+    assert "(require.reason)" in result.stderr and not list(jdiag.folder.iterdir())
+    assert '"main"' in running.run("threaddump", "--policy", "regulated", "--reason", "hung").stdout
+    assert running.run("threaddump", "--no-redact", "-o", "raw.age").stdout == ""
+    assert not jdiag.run("report", "raw.age", "--no-redact", "--json").json["capture"]["redacted"]
+
+
+@pytest.mark.parametrize("words, status, cause", [
+    ("--context viewer", 1, "may not patch pods/ephemeralcontainers or create pods/exec"),
+    ("--context stranger", 1, "may not get pods"),
+    ("--uid 0 --gid 0", 1, "a root JVM needs the level baseline"),
+    ("-c other", 2, "give -c one of: velmorano"),
+    (f"-R {IDENTITY}", 2, "secret key"),
+    ("-r nonsense", 2, "no public key"),
+    ("--html page.html", 2, "jdiag report"),
+    ("-o /dev/null/a", 1, "cannot write"),
+])
+def test_a_refusal_is_explained_and_changes_nothing(pod, jdiag, words, status, cause):
+    pod.create([APP])
+    result = pod.run(*words.split(), status=status)
+    assert cause in result.stderr and ("jdiag-responder" in result.stderr) == ("--context" in words)
+    assert pod.admitted() == [] and not list(jdiag.folder.iterdir())
+
+
+def test_an_image_that_cannot_be_pulled_is_explained(pod):
+    pod.create([APP])
+    pod.pulls = False
+    assert "JDIAG_IMAGE" in pod.run(status=1).stderr
+
+
+def test_a_dry_run_shows_the_container_and_its_ids(pod):
+    java = {**container("second"), "env": [{"name": "JAVA_TOOL_OPTIONS", "value": "-Xmx1g"}]}
+    pod.create([container("first"), java], securityContext={"runAsUser": 7, "runAsGroup": 8})
+
+    def shown():
+        command, profile = pod.run("--dry-run").stdout.split("with this profile.json:")
+        assert "--target second" in command and "--profile restricted" in command
+        rights = json.JSONDecoder().raw_decode(profile.strip())[0]["securityContext"]
+        return rights["runAsUser"], rights["runAsGroup"]
+
+    assert shown() == (7, 8) and pod.admitted() == []
+    pod.patch_status(containerStatuses=[
+        {"name": "second", "image": "", "imageID": "", "ready": True, "restartCount": 0,
+         "user": {"linux": {"uid": 9, "gid": 0}}}])
+    assert shown() == (9, 0)
+
+
+def test_containers_that_look_alike_are_not_guessed_between(pod):
+    pod.create([container("first"), container("second")])
+    assert "first second" in pod.run(status=2).stderr
+
+
+def test_the_profile_for_plain_kubectl_debug_is_admitted(pod):
+    pod.create([APP])
+    [line] = manual.commands(ROOT / "docs" / "kubernetes.md", "kubectl debug")
+    words = shlex.split(line.replace("orders-7d9f8b6c5-x2x4q", pod.name).replace(" -it", ""))
+    pod.laptop.run(*(word.replace("app", "velmorano") for word in words[1:]), cwd=ROOT)
+    [spec] = pod.admitted()
+    assert spec["securityContext"] == {**RESTRICTED, "runAsUser": 1000, "runAsGroup": 1000}
+
+
+def test_every_kubectl_jdiag_command_of_the_manual_runs(running, jdiag):
+    lines = {line.split("  #")[0].strip() for page in manual.PAGES
+             for line in manual.commands(page, "kubectl jdiag")}
+    assert len(lines) >= 5
+    (jdiag.folder / "team.keys").write_text(PUBLIC_KEY)
+    for line in sorted(lines):
+        words = shlex.split(manual.shortened(line).replace("orders-7d9f8b6c5-x2x4q", running.name))
+        assert running.laptop.run(*words[1:]).stdout, line
