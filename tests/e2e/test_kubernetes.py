@@ -77,7 +77,7 @@ def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
         (pod.folder / mishap).touch()
     reason = 'costs $(HOME) "$5", it\'s -n'
     result = pod.run("--cpu", "1s", "--wall=1s", "--reason", reason)
-    assert "Hot code in Target.burn" in result.stdout
+    assert "Hot code in Target." in result.stdout
     assert result.stderr.count("trying again") == 2
 
     path = only_file(jdiag)

@@ -20,4 +20,6 @@ def shortened(line):
     """The same, but over in a second."""
     line = re.sub(r"(--(?:cpu|wall|alloc|live|lock|jfr|duration)|-d) \d+[sm]\b", r"\1 1s", line)
     line = re.sub(r"--every \d+s", "--every 100ms", line)
-    return line if " 1s" in line else re.sub(r" attach\b", " attach -d 1s", line)
+    attaches = line.startswith("kubectl") or line.startswith("jdiag attach")
+    is_timed = re.search(r" 1s\b| threaddump| heapdump", line)
+    return line.split(" #")[0] + " -d 1s" * (attaches and not is_timed)
