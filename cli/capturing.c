@@ -83,6 +83,7 @@ static void describe(const struct collect_request *request, const struct options
 int capturing_collect(struct call *call, struct seal *seal, struct collect_request *request,
 		      struct raw_capture *raw, struct error *err)
 {
+	request->shares_memory = origin_is_pod();
 	request->progress = show_progress;
 	request->notice = show_notice;
 	request->checkpoint = call->options->checkpoints ? write_checkpoint : NULL;

@@ -88,3 +88,8 @@ void origin_record(struct model *model)
 			model_set_number(model, fact, amount);
 	}
 }
+
+bool origin_is_pod(void)
+{
+	return places_variable("JDIAG_K8S_POD") != NULL;
+}

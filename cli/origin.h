@@ -7,4 +7,6 @@
 /* A value that has not the form that Kubernetes gives it is left out. */
 void origin_record(struct model *model);
 
+bool origin_is_pod(void);
+
 #endif

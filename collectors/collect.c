@@ -43,12 +43,14 @@ static int64_t own_resident_bytes(void)
 	return proc_read_stat(AT_FDCWD, "/proc/self/stat", &stat) ? stat.resident_bytes : 0;
 }
 
-static int64_t choose_memory_cap(void)
+static int64_t choose_memory_cap(struct run *run)
 {
 	struct cgroup own = {0};
 	cgroup_open_here(&own, NULL);
 	int64_t headroom_bytes = cgroup_headroom_bytes(&own);
 	cgroup_deinit(&own);
+	if (run->request->shares_memory)
+		headroom_bytes = MIN(headroom_bytes, cgroup_headroom_bytes(&run->target.cgroup));
 	return MIN(OWN_MEMORY_MAX_BYTES, own_resident_bytes() + MAX(headroom_bytes / 2, 16 << 20));
 }
 
@@ -224,7 +226,7 @@ static int run_collectors(struct loop *loop, int64_t cpu_before_ns, struct error
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
 		collectors[i]->begin(loop->states[i], run);
 
-	loop->memory_cap_bytes = choose_memory_cap();
+	loop->memory_cap_bytes = choose_memory_cap(run);
 	while (take_turn(loop)) {
 		if (run->request->checkpoint)
 			offer_checkpoint(loop, cpu_before_ns);

@@ -48,6 +48,7 @@ struct collect_request {
 	bool no_agent;
 	bool outside;		/* do not ask the JVM for anything */
 	uint32_t barred_levels; /* by the policy: a bit for each enum access_level */
+	bool shares_memory;	/* jdiag is in the JVM's pod, whose limit it cannot see */
 	double cpu_budget_percent;
 	int64_t pause_budget_ns;
 

@@ -1,4 +1,4 @@
-# From the project's root: docker build -f deploy/Dockerfile -t jdiag .
+# From the project's root: docker build --platform linux/amd64 -f deploy/Dockerfile -t jdiag .
 # deploy/image/build makes the same image without a daemon.
 FROM debian:12 AS build
 WORKDIR /src

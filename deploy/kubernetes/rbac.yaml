@@ -15,7 +15,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/ephemeralcontainers]
     verbs: [patch]
-  # Over WebSockets an exec is a get.
+  # Over WebSockets an exec is a get. Only `kubectl debug -it` attaches.
   - apiGroups: [""]
-    resources: [pods/exec]
+    resources: [pods/exec, pods/attach]
     verbs: [create, get]

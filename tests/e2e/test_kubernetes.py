@@ -150,6 +150,16 @@ def test_the_container_ends_by_itself_if_the_laptop_goes_away(running, jdiag, co
     assert debugger.process.wait(30) == 0 and os.listdir(running.folder / "shm") == []
 
 
+def test_a_container_that_starts_after_the_plugin_has_given_up_does_nothing(pod, default_jdk):
+    pod.create([APP])
+    pod.pulls = False
+    assert "JDIAG_IMAGE" in pod.run("--linger", "0", "-d", "1s", status=1).stderr
+    pod.start_jvm(default_jdk, 1234, 5678)
+    pod.start_debugger(*pod.admitted())
+    [debugger] = pod.debuggers.values()
+    assert debugger.process.wait(30) == 0 and debugger.log.read_text() == ""
+
+
 @pytest.mark.parametrize("namespace, uid, gid", [("shop", 1001, 0), ("legacy", 0, 0)])
 def test_the_ids_of_an_images_own_user_are_found(pod, jdiag, default_jdk, namespace, uid, gid):
     pod.create([container("app") if uid else {"name": "app", "image": "a"}], namespace)
@@ -177,6 +187,9 @@ def test_a_thread_dump_is_redacted_and_a_refusal_comes_home(running, jdiag):
     ("-r nonsense", 2, "no public key"),
     ("--html page.html", 2, "jdiag report"),
     ("-o /dev/null/a", 1, "cannot write"),
+    ("-o new/", 1, "there is no folder"),
+    ("--token=secret", 2, "kubeconfig"),
+    ("--resume jdiag-1 --dry-run", 2, "cannot go with"),
 ])
 def test_a_refusal_is_explained_and_changes_nothing(pod, jdiag, words, status, cause):
     pod.create([APP])
@@ -185,14 +198,8 @@ def test_a_refusal_is_explained_and_changes_nothing(pod, jdiag, words, status, c
     assert pod.admitted() == [] and not list(jdiag.folder.iterdir())
 
 
-def test_an_image_that_cannot_be_pulled_is_explained(pod):
-    pod.create([APP])
-    pod.pulls = False
-    assert "JDIAG_IMAGE" in pod.run(status=1).stderr
-
-
 def test_a_dry_run_shows_the_container_and_its_ids(pod):
-    java = {**container("second"), "env": [{"name": "JAVA_TOOL_OPTIONS", "value": "-Xmx1g"}]}
+    java = {**container("second", "confluentinc/hotel"), "args": ["set -e\nexec java -jar a.jar"]}
     pod.create([container("first"), java], securityContext={"runAsUser": 7, "runAsGroup": 8})
 
     def shown():

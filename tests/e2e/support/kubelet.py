@@ -194,11 +194,11 @@ class Pod:
         while os.read(self._wake, 1) == b"\n":
             for spec in self.admitted():
                 if spec["name"] not in self._statuses and self.jvm:
-                    self._run(spec)
+                    self.start_debugger(spec)
                 elif not self.pulls:
                     self._tell(spec["name"], waiting={"reason": "ErrImagePull", "message": "no"})
 
-    def _run(self, spec):
+    def start_debugger(self, spec):
         name, rights = spec["name"], spec["securityContext"]
         env = dict(pair.split("=", 1) for pair in self.runtime.image.config["Env"])
         for one in spec["env"]:
