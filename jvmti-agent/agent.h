@@ -47,6 +47,7 @@ struct session {
 	_Atomic uint32_t naming_work; /* a futex: there is something for the naming thread */
 	_Atomic uint32_t dumps_wanted;
 	_Atomic uint64_t lost[SIGNAL_COUNT];
+	_Atomic int64_t thinned_wait_ns;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
 
@@ -73,7 +74,9 @@ struct agent {
 	_Atomic bool vm_dead;
 	_Atomic bool busy; /* a session exists */
 	_Atomic int64_t busy_until_ns;
-	_Atomic bool open; /* handlers and callbacks may enter it */
+	_Atomic bool yields;	/* the session gives way to another */
+	_Atomic bool is_wanted; /* ...and one has called */
+	_Atomic bool open;	/* handlers and callbacks may enter it */
 	_Atomic uint32_t visitors;
 	struct session session;
 };

@@ -102,8 +102,13 @@ bool channel_serve(struct session *session, int64_t timeout_ns)
 		return true;
 
 	struct record_header order;
-	if (recv(session->socket, &order, sizeof order, MSG_DONTWAIT) != sizeof order ||
-	    order.type != RECORD_DUMP || !agent.hello.can_dump)
+	if (recv(session->socket, &order, sizeof order, MSG_DONTWAIT) != sizeof order)
+		return false;
+	if (order.type == RECORD_YIELD) {
+		agent.yields = true;
+		return true;
+	}
+	if (order.type != RECORD_DUMP || !agent.hello.can_dump)
 		return false;
 	session->dumps_wanted++;
 	os_raise(&session->naming_work);

@@ -6,10 +6,11 @@
  *   agent: HELLO (with a descriptor of its memory), or BUSY and nothing more
  *   CLI:   START
  *   agent: STARTED, then any other records, then a STATUS with `final` set
- *   CLI:   DUMP or STOP at any time after START; closing the socket also stops everything
+ *   CLI:   DUMP, YIELD or STOP at any time after START; closing the socket also stops everything
  *
  * Times are nanoseconds since STARTED. A JVM can hold an agent of an older release, so any change
- * here needs a new PROTOCOL_VERSION; the header, HELLO's first field and BUSY never change.
+ * here needs a new PROTOCOL_VERSION, or a flag in HELLO that older agents leave zero; the header,
+ * HELLO's first field and BUSY never change.
  */
 #ifndef JDIAG_JVMTI_AGENT_PROTOCOL_H
 #define JDIAG_JVMTI_AGENT_PROTOCOL_H
@@ -55,6 +56,7 @@ enum record_type {
 	RECORD_THREAD_START,
 	RECORD_SURVIVED,
 	RECORD_COLLECTED,
+	RECORD_YIELD, /* stop as soon as another CLI calls */
 };
 
 enum protocol_signal {
@@ -119,7 +121,8 @@ struct record_hello {
 	uint32_t version;
 	uint8_t has_agct;
 	uint8_t can_dump; /* it was loaded at start-up, and may ask who owns a monitor */
-	uint8_t unused[2];
+	uint8_t can_yield;
+	uint8_t unused;
 	char vm_name[128];
 	char vm_version[128];
 };
@@ -156,7 +159,8 @@ struct record_status {
 	uint32_t peak_slowdown[SIGNAL_COUNT]; /* the most that the governor divided the rate by */
 	uint32_t missed_threads;	      /* had no slot or no timer */
 	uint32_t final;
-	uint32_t unused;
+	uint32_t thinned_wait_ms; /* the short parts of the waits that were passed over; 0 if
+				     unknown */
 };
 
 /*

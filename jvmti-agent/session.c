@@ -84,6 +84,8 @@ static struct record_status status_now(struct clock_thread *clock)
 		.cost_ns = session->governor.borrowed_ns + clock->naming_cpu_ns + os_own_cpu_ns(),
 		.missed_threads = session->threads.missed,
 	};
+	int64_t thinned_ms = session->thinned_wait_ns / MILLISECOND;
+	status.thinned_wait_ms = thinned_ms <= UINT32_MAX ? (uint32_t)thinned_ms : 0;
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		status.lost[signal] = session->lost[signal];
 		status.peak_slowdown[signal] = session->governor.peak_slowdown[signal];
@@ -170,7 +172,7 @@ static void sample(struct clock_thread *clock)
 
 	for (int64_t wait_ns = 0; channel_serve(session, wait_ns) && !agent.vm_dead;) {
 		int64_t time_ns = session_time_ns(session);
-		if (time_ns >= session->config.lease_ns)
+		if (time_ns >= session->config.lease_ns || agent.is_wanted)
 			break;
 		wait_ns = follow_schedule(session, time_ns);
 		if (session->active & (SIGNAL_BIT(SIGNAL_CPU) | SIGNAL_BIT(SIGNAL_WALL)))
@@ -255,12 +257,17 @@ bool session_accept(int socket)
 	if (is_own_user && !atomic_exchange(&agent.busy, true)) {
 		memset(&agent.session, 0, sizeof agent.session);
 		agent.session.socket = socket;
+		agent.yields = agent.is_wanted = false;
+		agent.busy_until_ns = 0;
 		pthread_t thread;
 		if (session_start_thread(&thread, clock_main, &agent.session))
 			return true;
 		agent.busy = false;
 	} else if (is_own_user) {
-		channel_send_busy(socket, agent.busy_until_ns - os_now_ns());
+		bool yields = agent.yields;
+		if (yields)
+			agent.is_wanted = true;
+		channel_send_busy(socket, yields ? 0 : agent.busy_until_ns - os_now_ns());
 	}
 	close(socket);
 	return is_own_user;

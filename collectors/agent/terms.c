@@ -142,6 +142,24 @@ static enum outcome_status judge(const struct terms *terms, const struct run *ru
 	return OUTCOME_OK;
 }
 
+/*
+ * A wait that was sampled began with the taking of a stack, and so found another place in the queue
+ * than those that it stands for. Their true sum is known, and is shared out as the samples suggest.
+ */
+static void correct_thinned_waits(struct model *model, uint32_t true_ms)
+{
+	double estimate_ns = 0;
+	struct sample *sample;
+	for (uint32_t i = 0; (sample = table_row(&model->samples, i)); i++)
+		if (sample->profile == PROFILE_LOCK && sample->weight > sample->span_ns)
+			estimate_ns += (double)(sample->weight - sample->span_ns);
+	for (uint32_t i = 0; true_ms && (sample = table_row(&model->samples, i)); i++)
+		if (sample->profile == PROFILE_LOCK && sample->weight > sample->span_ns)
+			sample->weight = sample->span_ns +
+					 (int64_t)((double)(sample->weight - sample->span_ns) /
+						   estimate_ns * true_ms * NS_PER_MS);
+}
+
 static void record_signal(const struct terms *terms, struct run *run, enum protocol_signal signal)
 {
 	enum profile_kind kind = profile_of_signal(signal);
@@ -186,6 +204,7 @@ void terms_record(const struct terms *terms, struct run *run)
 		threads->duration_ns =
 			MAX(0, MIN(run->request->duration_ns, terms->status.time_ns));
 	}
+	correct_thinned_waits(run->model, terms->status.thinned_wait_ms);
 	model_set_number(run->model, FACT_SAMPLING_CPU_NS, MAX(terms->status.cost_ns, 0));
 
 	enum tristate precise = target_flag(&run->target, "DebugNonSafepoints");

@@ -75,8 +75,11 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 	if (wait & WAIT_OPEN) {
 		int64_t now_ns = os_now_ns();
 		(void)JVMTI(SetThreadLocalStorage, NULL, (void *)key);
-		if (wait & WAIT_REPORTED || (now_ns - (int64_t)wait > PROTOCOL_SHORT_WAIT_NS &&
-					     report(session, jni, object, wait, 0)))
+		int64_t waited_ns = now_ns - (int64_t)wait;
+		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
+		if (!(wait & WAIT_REPORTED))
+			session->thinned_wait_ns += is_long ? PROTOCOL_SHORT_WAIT_NS : waited_ns;
+		if (wait & WAIT_REPORTED || (is_long && report(session, jni, object, wait, 0)))
 			emit_event(session, RECORD_WAIT_END, now_ns - session->origin_ns, key);
 	}
 	agent_leave();
