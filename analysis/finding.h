@@ -35,4 +35,20 @@ struct finding {
 	enum profile_kind profile;
 };
 
+static inline bool finding_is_worse(const struct finding *finding, const struct finding *other)
+{
+	return finding->severity > other->severity ||
+	       (finding->severity == other->severity && finding->share > other->share);
+}
+
+/* A copy of the text that lasts as long as `texts`; empty if there is no room. */
+const char *finding_keep(struct strings *texts, const char *text);
+PRINTF_LIKE(2) const char *finding_say(struct strings *texts, const char *format, ...);
+
+/* With all its text in `texts`. */
+struct finding finding_copy(const struct finding *finding, struct strings *texts);
+
+/* Puts a line before the others, of which the last may have to go. */
+void finding_lead_with(struct finding *finding, const char *evidence);
+
 #endif

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/rules/rules.h"
+#include "core/clock.h"
 
 #define IDLE_THREADS 0.1
 #define LIGHT_THREADS 0.7
@@ -74,10 +75,7 @@ static void rank(struct verdict *verdict)
 {
 	for (size_t i = 1; i < verdict->finding_count; i++) {
 		struct finding finding = verdict->findings[i], *at = &verdict->findings[i];
-		for (; at > verdict->findings &&
-		       (at[-1].severity < finding.severity ||
-			(at[-1].severity == finding.severity && at[-1].share < finding.share));
-		     at--)
+		for (; at > verdict->findings && finding_is_worse(&finding, at - 1); at--)
 			*at = at[-1];
 		*at = finding;
 	}
@@ -107,7 +105,7 @@ static enum regime find_regime(const struct inquiry *inquiry)
 	return MAX(study->working, load->cores) < IDLE_THREADS ? REGIME_IDLE : REGIME_LIGHT;
 }
 
-int verdict_init(struct verdict *verdict, const struct view *view, const struct roles *roles,
+static int judge(struct verdict *verdict, const struct view *view, const struct roles *roles,
 		 struct error *err)
 {
 	*verdict = (struct verdict){0};
@@ -125,6 +123,38 @@ int verdict_init(struct verdict *verdict, const struct view *view, const struct 
 		result = error_no_memory(err);
 	inquiry_deinit(&inquiry);
 	return result;
+}
+
+/* A spike of seconds would be lost in the minutes before it. */
+static int focus(struct verdict *verdict, const struct view *view, int64_t from_ns,
+		 const struct roles *roles, struct error *err)
+{
+	struct view_filter filter = view->filter;
+	filter.from_ns = from_ns;
+	AUTO_VIEW struct view moment = {0};
+	AUTO_VERDICT struct verdict own = {0};
+	if (view_init(&moment, view->capture, &filter, err) < 0 ||
+	    judge(&own, &moment, roles, err) < 0)
+		return -1;
+	verdict->is_focused = verdict_severity(&own) > SEVERITY_NOTE;
+	if (!verdict->is_focused)
+		return 0;
+	for (size_t i = 0; i < own.finding_count; i++)
+		verdict->findings[i] = finding_copy(&own.findings[i], &verdict->texts);
+	verdict->finding_count = own.finding_count;
+	memcpy(verdict->checks, own.checks, sizeof own.checks);
+	return 0;
+}
+
+int verdict_init(struct verdict *verdict, const struct view *view, const struct roles *roles,
+		 struct error *err)
+{
+	if (judge(verdict, view, roles, err) < 0)
+		return -1;
+	int64_t since_ns = model_fact_number(&view->model, FACT_TRIGGER_SINCE_NS, 0);
+	return since_ns >= NS_PER_SECOND && !view_is_timed(view)
+		       ? focus(verdict, view, since_ns, roles, err)
+		       : 0;
 }
 
 void verdict_deinit(struct verdict *verdict)

@@ -34,9 +34,14 @@ struct verdict {
 	struct check checks[VERDICT_MAX_CHECKS];
 	size_t check_count;
 	struct strings texts;
+	bool is_focused;	   /* the findings are of the time since a trigger was met */
+	const struct fleet *fleet; /* if the findings are those of its parts */
 };
 
-/* Borrows the view. A zeroed or failed one may be deinitialised. Not to be moved. */
+/*
+ * Borrows the view. A zeroed or failed one may be deinitialised. Not to be moved. Of what a watch
+ * wrote on a trigger, the findings are of that moment, if it has any.
+ */
 int verdict_init(struct verdict *verdict, const struct view *view, const struct roles *roles,
 		 struct error *err);
 void verdict_deinit(struct verdict *verdict);

@@ -9,34 +9,6 @@ static bool covers(const struct view_filter *filter, int64_t time_ns)
 	return (!filter->from_ns || time_ns >= filter->from_ns) && time_ns < filter->to_ns;
 }
 
-/* The part of `amount` that lies before `edge_ns`, if it is spread evenly over the span. */
-static int64_t part_before(const struct sample *sample, int64_t amount, int64_t edge_ns)
-{
-	__int128 elapsed_ns = (__int128)edge_ns - sample->time_ns;
-	return (int64_t)(amount * MAX(0, MIN(elapsed_ns, sample->span_ns)) / sample->span_ns);
-}
-
-static int64_t part_within(const struct sample *sample, int64_t amount,
-			   const struct view_filter *filter)
-{
-	int64_t earlier = filter->from_ns ? part_before(sample, amount, filter->from_ns) : 0;
-	return part_before(sample, amount, filter->to_ns) - earlier;
-}
-
-/* Returns false if nothing of the sample is left. */
-static bool clip(struct sample *sample, const struct view_filter *filter)
-{
-	if (sample->span_ns <= 0)
-		return covers(filter, sample->time_ns);
-
-	const struct sample whole = *sample;
-	sample->time_ns = filter->from_ns ? MAX(whole.time_ns, filter->from_ns) : whole.time_ns;
-	sample->span_ns = part_within(&whole, whole.span_ns, filter);
-	sample->weight = part_within(&whole, whole.weight, filter);
-	sample->count = (uint32_t)part_within(&whole, whole.count, filter);
-	return sample->span_ns > 0;
-}
-
 static int choose_threads(struct view *view, struct error *err)
 {
 	const char *glob = view->filter.thread;
@@ -59,7 +31,8 @@ static int choose_samples(struct view *view, struct error *err)
 	for (uint32_t i = 0; i < whole->samples.count; i++) {
 		struct sample sample = *model_sample(whole, i);
 		if (view->model.profiles[sample.profile].taken &&
-		    view_has_thread(view, sample.thread) && clip(&sample, &view->filter) &&
+		    view_has_thread(view, sample.thread) &&
+		    sample_clip(&sample, view->filter.from_ns, view->filter.to_ns) &&
 		    table_append(&view->chosen_samples, &sample) == TABLE_NONE)
 			return error_no_memory(err);
 	}
@@ -110,7 +83,12 @@ void view_deinit(struct view *view)
 
 bool view_is_narrowed(const struct view *view)
 {
-	return view->filter.thread || view->filter.from_ns || view->filter.to_ns != INT64_MAX;
+	return view->filter.thread || view_is_timed(view);
+}
+
+bool view_is_timed(const struct view *view)
+{
+	return view->filter.from_ns || view->filter.to_ns != INT64_MAX;
 }
 
 bool view_has_thread(const struct view *view, thread_id thread)

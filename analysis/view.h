@@ -43,6 +43,7 @@ int view_drop_samples(struct view *view, bool (*test)(const struct sample *, con
 
 /* Whether the filter leaves out some threads or some time. */
 bool view_is_narrowed(const struct view *view);
+bool view_is_timed(const struct view *view); /* ...some time */
 
 bool view_has_thread(const struct view *view, thread_id thread);
 bool view_has_any_thread(const struct view *view); /* false if the pattern matches none */

@@ -113,8 +113,8 @@ int capturing_redact_recording(struct source *recording, struct gate *gate, stru
 	return gzip_sink_finish(&gzip, err);
 }
 
-int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
-		   struct buffer *page, struct error *err)
+int capturing_write(struct seal *seal, const struct verdict *verdict,
+		    const struct buffer *recording, struct buffer *page, struct error *err)
 {
 	const struct capture *capture = verdict->study.view->capture;
 	const struct page_style style = {.expires_unix_ns =
@@ -127,14 +127,20 @@ int capturing_seal(struct seal *seal, const struct verdict *verdict, const struc
 	size_t count = 0;
 	if (report_append_text(verdict, &TEXT_VERDICT, &summary, err) == 0)
 		members[count++] = (struct member){"summary.txt", summary.data, summary.length};
-	if (report_append_page(verdict, &style, page, err) == 0)
+	if (page && report_append_page(verdict, &style, page, err) == 0)
 		members[count++] = (struct member){"report.html", page->data, page->length};
-	else
+	else if (page)
 		buffer_truncate(page, 0);
 	if (recording && recording->length)
 		members[count++] =
 			(struct member){RECORDING_MEMBER, recording->data, recording->length};
-	int result = seal_write(seal, capture, members, count, err);
+	return seal_write(seal, capture, members, count, err);
+}
+
+int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
+		   struct buffer *page, struct error *err)
+{
+	int result = capturing_write(seal, verdict, recording, page, err);
 	stop_release_signals();
 	return result;
 }

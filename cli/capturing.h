@@ -27,8 +27,12 @@ int capturing_redact_recording(struct source *recording, struct gate *gate, stru
 
 /*
  * Writes the capture as an artifact, with the verdict, the page and any recording. Leaves the page
- * in `page`, which stays empty if it could not be made.
+ * in `page`, which stays empty if it could not be made; with NULL there is none.
  */
+int capturing_write(struct seal *seal, const struct verdict *verdict,
+		    const struct buffer *recording, struct buffer *page, struct error *err);
+
+/* The same for a command's only artifact, after which SIGTERM may end the process. */
 int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
 		   struct buffer *page, struct error *err);
 

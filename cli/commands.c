@@ -2,15 +2,11 @@
 
 #include <string.h>
 
-#include "core/span.h"
 #include "core/spelling.h"
 
 #define PID_HELP                                                                                   \
 	"PID is a process id, or part of a main class or jar name. It may be left out when only "  \
 	"one JVM\nis in sight.\n"
-
-/* Names that are set aside. They are no slip of the finger, and get no suggestion. */
-static const char *const reserved[] = {"watch", "push"};
 
 static const struct example attach_examples[] = {
 	{"attach 4711", "all signals, for 30 seconds"},
@@ -38,6 +34,18 @@ static const struct example heapdump_examples[] = {
 	{0},
 };
 
+static const struct example watch_examples[] = {
+	{"watch 4711 --dir incidents", "what led to an exit, a deadlock or a stall"},
+	{"watch orders.jar --when 'cpu>85%:10s' --when exit", "...or to a spike"},
+	{"watch 4711 --dir profiles --every 1m", "continuous profiles"},
+	{0},
+};
+
+static const struct example push_examples[] = {
+	{"push profiles/ --since 1h --url http://pyroscope:4040", "the last hour"},
+	{0},
+};
+
 static const struct example ps_examples[] = {
 	{"ps", "which JVM is which, and which is busy"},
 	{0},
@@ -57,6 +65,7 @@ static const struct example report_examples[] = {
 	{"report FILE --format pprof --profile cpu -o cpu.pb.gz", "for pprof"},
 	{"report FILE --format jfr -o samples.jfr", "for Mission Control or IntelliJ"},
 	{"report FILE --format threads", "the thread dumps"},
+	{"report profiles/ --since 2h --label service=orders", "trends, and which replica differs"},
 	{"report dump-1.txt dump-2.txt dump-3.txt", "a series that jstack took"},
 	{"report recording.jfr", "the verdict on a JFR recording"},
 	{"report wall.folded --profile wall", "another profiler's stacks"},
@@ -67,6 +76,7 @@ static const struct example diff_examples[] = {
 	{"diff old.tar.age new.tar.age", "what got more expensive"},
 	{"diff old.tar.age new.tar.age --fail-on warning", "as a release gate: 5 if it is worse"},
 	{"diff old.jfr new.jfr --format html -o diff.html", "a differential flame graph"},
+	{"diff all/ all/ --before version=1 --after version=2", "two releases of a fleet"},
 	{"diff old/ new/ --profile wall", "two folders of folded stacks"},
 	{0},
 };
@@ -182,6 +192,22 @@ static const struct command commands[COMMAND_COUNT] = {
 		.run = heapdump_run,
 	},
 	{
+		.id = COMMAND_WATCH,
+		.name = "watch",
+		.summary = "keep sampling a JVM, and write artifacts on a trigger or a schedule",
+		.usage = "[PID] [--when TRIGGER]... [--every TIME] [OPTIONS]",
+		.operand = "PID",
+		.max_operands = 1,
+		.description = PID_HELP
+		"A TRIGGER is cpu>N%, heap>N%, gc>N%, throttled>N%, threads>N, blocked>N, deadlock "
+		"or stall, with\n"
+		":TIME for how long it must last; or exit. With neither --when nor --every, they "
+		"are exit, deadlock\n"
+		"and stall. SIGUSR1 is always one. The watch follows the JVM through a restart.\n",
+		.examples = watch_examples,
+		.run = watch_run,
+	},
+	{
 		.id = COMMAND_PS,
 		.name = "ps",
 		.summary = "list the JVMs in sight, across containers",
@@ -211,8 +237,8 @@ static const struct command commands[COMMAND_COUNT] = {
 		.max_operands = SIZE_MAX,
 		.description = "FILE is an artifact or its decrypted tar; or thread dumps, a log "
 			       "that has some, JFR, folded stacks\n"
-			       "or pprof, of which several, or a folder, are merged. It may be "
-			       "gzipped, or - for standard input.\n"
+			       "or pprof. It may be gzipped, or - for standard input. Several, or "
+			       "a folder, are merged.\n"
 			       "The folded and pprof formats hold one profile: without --profile, "
 			       "the first that was taken.\n"
 			       "Folded stacks are read as the profile that --profile names, or "
@@ -233,6 +259,20 @@ static const struct command commands[COMMAND_COUNT] = {
 			"durations and sampling\nrates may differ. A view applies to both.\n",
 		.examples = diff_examples,
 		.run = diff_run,
+	},
+	{
+		.id = COMMAND_PUSH,
+		.name = "push",
+		.summary = "send the redacted profiles of artifacts to Pyroscope",
+		.usage = "FILE... --url URL [OPTIONS]",
+		.operand = "FILE",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.description = "FILE is an artifact or a folder of them. It runs curl. Credentials "
+			       "come from JDIAG_PUSH_TOKEN, or\n"
+			       "from JDIAG_PUSH_USER and JDIAG_PUSH_PASSWORD.\n",
+		.examples = push_examples,
+		.run = push_run,
 	},
 	{
 		.id = COMMAND_REDACT,
@@ -399,9 +439,6 @@ int command_find(const char *name, const struct command **command, struct error 
 		spelling_consider(&suggestion, commands[id].name);
 	}
 
-	if (span_is_one_of(span_of(name), reserved, COUNT_OF(reserved)))
-		return error_set(err, ERROR_USAGE, "see jdiag --help",
-				 "this version of jdiag has no %s command", name);
 	error_set(err, ERROR_USAGE, "see jdiag --help", "unknown command '%.60s'", name);
 	if (*name && !name[strspn(name, "0123456789")])
 		return error_advise(err, "did you mean jdiag attach %.20s?", name);

@@ -19,10 +19,12 @@ enum command_id {
 	COMMAND_ATTACH,
 	COMMAND_THREADDUMP,
 	COMMAND_HEAPDUMP,
+	COMMAND_WATCH,
 	COMMAND_PS,
 	COMMAND_DOCTOR,
 	COMMAND_REPORT,
 	COMMAND_DIFF,
+	COMMAND_PUSH,
 	COMMAND_REDACT,
 	COMMAND_KEYGEN,
 	COMMAND_INSPECT,
@@ -73,6 +75,8 @@ int command_find(const char *name, const struct command **command, struct error 
 int attach_run(struct call *call, struct error *err);
 int threaddump_run(struct call *call, struct error *err);
 int heapdump_run(struct call *call, struct error *err);
+int watch_run(struct call *call, struct error *err);
+int push_run(struct call *call, struct error *err);
 int ps_run(struct call *call, struct error *err);
 int doctor_run(struct call *call, struct error *err);
 int report_run(struct call *call, struct error *err);

@@ -2,7 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/custody/opening.h"
+#include "cli/input/artifacts.h"
 #include "cli/input/foreign.h"
+#include "cli/input/merging.h"
 #include "cli/keys.h"
 #include "core/secret.h"
 #include "redact/gate.h"
@@ -36,18 +38,24 @@ int input_open(struct call *call, const char *path, struct input_file *file,
 	return opening_permit(call, path, &artifact->label, file->sha256, err);
 }
 
+int input_admit(struct call *call, const char *path, const struct artifact *artifact,
+		struct capture **capture, struct error *err)
+{
+	if (artifact_load(artifact, capture, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
+	AUTO_GATE struct gate gate;
+	gate_init(&gate, &call->policy);
+	return gate_readmit(&gate, capture, err);
+}
+
 static int load_artifact(struct call *call, const char *path, struct input_file *file,
 			 struct loaded *loaded, struct error *err)
 {
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	if (input_open(call, path, file, &artifact, err) < 0 || opening_record(call, NULL, err) < 0)
 		return -1;
-	if (artifact_load(&artifact, &loaded->capture, err) < 0)
-		return error_prefix(err, "%s", input_name(path));
 	loaded->expires_unix_ns = artifact.label.expires_unix_ns;
-	AUTO_GATE struct gate gate;
-	gate_init(&gate, &call->policy);
-	return gate_readmit(&gate, &loaded->capture, err);
+	return input_admit(call, path, &artifact, &loaded->capture, err);
 }
 
 int input_read_sole(const struct text_list *operands, struct input_file *file, struct error *err)
@@ -85,6 +93,7 @@ static struct jfr_wish wish_of(const struct options *options)
 	return wish;
 }
 
+/* Returns 1 if there is nothing but artifacts where it has looked. */
 static int load_foreign(struct call *call, const struct text_list *operands,
 			struct input_file *sole, struct capture **capture, uint64_t *other_lines,
 			struct error *err)
@@ -102,12 +111,18 @@ static int load_foreign(struct call *call, const struct text_list *operands,
 	int result = import_operands(operands, sole, &input, err);
 	import_deinit(&input.import);
 	*other_lines = input.import.tally.other_lines;
+	if (result < 0 && input.met_artifact && !input.met_other && !input.only_dumps)
+		return 1;
 	return result < 0 ? -1 : gate_pass(&raw, &call->policy, capture, err);
 }
 
-int input_load_redacted(struct call *call, const struct text_list *operands, struct loaded *loaded,
-			struct error *err)
+int input_load_redacted(struct call *call, const struct input_request *request,
+			struct loaded *loaded, struct error *err)
 {
+	const struct text_list *operands = request->operands;
+	if (artifacts_are_selected(call->options) ||
+	    (request->selectors && request->selectors->count))
+		return merging_load(call, request, loaded, err);
 	uint64_t other_lines;
 	AUTO_INPUT_FILE struct input_file sole = {0};
 	call->trail.has_begun = false; /* a fault in this file is none of an earlier one's */
@@ -115,12 +130,14 @@ int input_load_redacted(struct call *call, const struct text_list *operands, str
 		return -1;
 	if (sole.is_read && sole.kind.family == FAMILY_ARTIFACT)
 		return load_artifact(call, operands->words[0], &sole, loaded, err);
-	return load_foreign(call, operands, &sole, &loaded->capture, &other_lines, err);
+	int result = load_foreign(call, operands, &sole, &loaded->capture, &other_lines, err);
+	return result > 0 ? merging_load(call, request, loaded, err) : result;
 }
 
 void loaded_deinit(struct loaded *loaded)
 {
 	capture_cleanup(&loaded->capture);
+	fleet_deinit(&loaded->fleet);
 }
 
 int input_load_dumps(struct call *call, struct input_file *sole, struct capture **capture,

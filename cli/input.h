@@ -5,6 +5,7 @@
 #ifndef JDIAG_CLI_INPUT_H
 #define JDIAG_CLI_INPUT_H
 
+#include "analysis/fleet/fleet.h"
 #include "artifact/artifact.h"
 #include "cli/call.h"
 #include "cli/input/file.h"
@@ -14,7 +15,14 @@
 /* It starts zeroed. */
 struct loaded {
 	struct capture *capture;
-	int64_t expires_unix_ns; /* of the artifact; 0 if it was none */
+	int64_t expires_unix_ns; /* of the artifact, or the first to expire; 0 if it was none */
+	struct fleet fleet;	 /* of the artifacts that were merged */
+};
+
+struct input_request {
+	const struct text_list *operands;
+	const struct text_list *selectors; /* beside those of --label; may be NULL */
+	const struct roles *roles;	   /* NULL if no verdict is wanted */
 };
 
 /* How messages call it: "standard input" for "-". */
@@ -33,6 +41,10 @@ int input_read(const char *path, struct input_file *file, struct error *err);
 int input_open(struct call *call, const char *path, struct input_file *file,
 	       struct artifact *artifact, struct error *err);
 
+/* Its capture, through the gate. */
+int input_admit(struct call *call, const char *path, const struct artifact *artifact,
+		struct capture **capture, struct error *err);
+
 /*
  * If the only operand is no folder, reads it, and else leaves `file` zeroed. A pipe can be read
  * only once, so one reading must serve whatever it turns out to be.
@@ -40,11 +52,11 @@ int input_open(struct call *call, const char *path, struct input_file *file,
 int input_read_sole(const struct text_list *operands, struct input_file *file, struct error *err);
 
 /*
- * The capture that the operands hold: one artifact, or any dumps and profiles that were made
- * elsewhere, and folders of them. It has been through the gate.
+ * The capture that the operands hold: artifacts, or any dumps and profiles that were made
+ * elsewhere, and folders of either. It has been through the gate.
  */
-int input_load_redacted(struct call *call, const struct text_list *operands, struct loaded *loaded,
-			struct error *err);
+int input_load_redacted(struct call *call, const struct input_request *request,
+			struct loaded *loaded, struct error *err);
 void loaded_deinit(struct loaded *loaded);
 
 /* The same for thread dumps that were made elsewhere, and no other file; after input_read_sole. */

@@ -51,6 +51,17 @@ int judgement_init(struct judgement *judgement, const struct capture *capture,
 	return verdict_init(&judgement->verdict, &judgement->view, roles, err);
 }
 
+int judgement_init_loaded(struct judgement *judgement, struct loaded *loaded,
+			  const struct view_filter *filter, const struct roles *roles,
+			  struct error *err)
+{
+	if (judgement_init(judgement, loaded->capture, filter, roles, err) < 0)
+		return -1;
+	return loaded->fleet.parts.count > 1 && !view_is_timed(&judgement->view)
+		       ? fleet_conclude(&loaded->fleet, &judgement->verdict, err)
+		       : 0;
+}
+
 void judgement_deinit(struct judgement *judgement)
 {
 	verdict_deinit(&judgement->verdict);

@@ -2,9 +2,7 @@
 #ifndef JDIAG_CLI_JUDGING_H
 #define JDIAG_CLI_JUDGING_H
 
-#include "analysis/verdict.h"
-#include "cli/console.h"
-#include "cli/options.h"
+#include "cli/input.h"
 
 #define AUTO_JUDGEMENT __attribute__((cleanup(judgement_deinit)))
 
@@ -19,6 +17,11 @@ int judging_load_roles(const struct options *options, struct roles *roles, struc
 
 int judgement_init(struct judgement *judgement, const struct capture *capture,
 		   const struct view_filter *filter, const struct roles *roles, struct error *err);
+
+/* The same for what the operands hold. Of many artifacts, the findings are those of the fleet. */
+int judgement_init_loaded(struct judgement *judgement, struct loaded *loaded,
+			  const struct view_filter *filter, const struct roles *roles,
+			  struct error *err);
 void judgement_deinit(struct judgement *judgement);
 
 /* An empty result is not an error, but it should not be a riddle. */

@@ -73,6 +73,29 @@ struct options {
 	const char *scratch;
 	int64_t max_pause_ns;
 
+	/* A watch. */
+	struct text_list triggers; /* --when */
+	int64_t window_ns;	   /* these five have defaults */
+	int64_t tail_ns;
+	int64_t cooldown_ns;
+	int64_t max_per_hour;
+	int64_t max_size;
+	int64_t period_ns; /* --every */
+	int64_t sample_for_ns;
+	const char *exec;
+
+	/* Pyroscope. */
+	const char *url;
+	const char *service;
+	const char *tenant;
+	bool restamp;
+
+	/* Which of many artifacts; each of the lists is of KEY=VALUE. */
+	const char *since;
+	const char *until;
+	struct text_list selectors;
+	struct text_list side_selectors[2]; /* --before and --after */
+
 	/* How to seal it. */
 	struct text_list recipients;	  /* -r KEY */
 	struct text_list recipient_files; /* -R FILE */

@@ -120,6 +120,12 @@ void seal_deinit(struct seal *seal)
 	buffer_deinit(&seal->record);
 }
 
+int seal_renew(struct seal *seal, struct error *err)
+{
+	output_deinit(&seal->output);
+	return output_prepare(&seal->output, seal->options->output, err);
+}
+
 bool seal_uses_stdout(const struct seal *seal)
 {
 	return seal->output.kind == OUTPUT_STDOUT;

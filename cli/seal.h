@@ -48,6 +48,9 @@ bool seal_is_asked_for(const struct options *options);
 /* Accepts a zeroed seal. Leaves no file unless seal_write succeeded. */
 void seal_deinit(struct seal *seal);
 
+/* For one more artifact in the same folder. */
+int seal_renew(struct seal *seal, struct error *err);
+
 /* If so, nothing else may be printed there. */
 bool seal_uses_stdout(const struct seal *seal);
 

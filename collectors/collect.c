@@ -27,6 +27,7 @@ static const struct collector *const collectors[] = {&dumps_collector,	 &sampler
 						     &metrics_collector, &jfr_collector};
 
 struct loop {
+	struct collect_request request; /* a copy, which end_early changes */
 	struct run run;
 	void *states[COUNT_OF(collectors)];
 	int64_t next_check_ns;
@@ -83,6 +84,16 @@ static void check_health(struct loop *loop)
 		request->progress(request->context, &progress);
 }
 
+/* As if no more had been asked for. */
+static void end_early(struct loop *loop)
+{
+	struct collect_request *request = &loop->request;
+	request->duration_ns = MAX(loop->run.now_ns - loop->run.origin_ns, 1);
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		request->signals[kind].duration_ns =
+			MIN(request->signals[kind].duration_ns, request->duration_ns);
+}
+
 /* Returns false when the capture has ended. */
 static bool take_turn(struct loop *loop)
 {
@@ -90,8 +101,10 @@ static bool take_turn(struct loop *loop)
 	run->now_ns = clock_monotonic_ns();
 	if (run->now_ns >= loop->next_check_ns || (run->agent == AGENT_ENDED && !loop->ended_ns)) {
 		check_health(loop);
-		loop->next_check_ns = run->now_ns + CHECK_NS;
+		loop->next_check_ns = run->now_ns + MAX(CHECK_NS, run->request->pace_ns);
 	}
+	if (run->request->pulse && !run_is_over(run) && (run->may_end || run->agent == AGENT_ENDED))
+		end_early(loop);
 	run->waiting = (struct waiting){.until_ns = loop->next_check_ns};
 	if (!run->cut.code)
 		waiting_for(&run->waiting, run->request->stop_fd);
@@ -204,7 +217,7 @@ static int prepare(struct run *run, struct error *err)
 	attach_init(&run->attach, target);
 	stack_reader_init(&run->stacks, target, run->model);
 
-	facts_give_id(run->model);
+	collect_give_id(run->model);
 	run->model->level = LEVEL_OUTSIDE;
 	if (!request->dumps_only) {
 		target_structs(target);
@@ -246,7 +259,8 @@ static int run_collectors(struct loop *loop, int64_t cpu_before_ns, struct error
 int collect_run(const struct collect_request *request, struct raw_capture *raw, struct error *err)
 {
 	int64_t cpu_before_ns = clock_own_cpu_ns();
-	struct loop loop = {.run = {.request = request,
+	struct loop loop = {.request = *request,
+			    .run = {.request = &loop.request,
 				    .raw = raw,
 				    .model = &raw->model,
 				    .began_ns = clock_monotonic_ns()}};

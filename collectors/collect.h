@@ -38,6 +38,16 @@ struct collect_progress {
 	uint32_t dumps;
 };
 
+/* How the JVM is at one moment. A number below zero is not known. */
+struct collect_pulse {
+	int64_t metrics[METRIC_COUNT];
+	int64_t heap_max_bytes;
+	int64_t cpu_limit_millicores;
+	int64_t blocked; /* threads that wait for a lock */
+	bool is_deadlocked;
+	bool is_stalled; /* at a safepoint, on the way to one, or stopped */
+};
+
 struct collect_request {
 	int pid;
 	int64_t duration_ns; /* of the whole; 0 to end with the last thread dump */
@@ -72,6 +82,14 @@ struct collect_request {
 	 */
 	void (*checkpoint)(void *context, struct raw_capture *raw, uint32_t number);
 	int64_t checkpoint_every_ns;
+
+	/*
+	 * For a watch. If set, it is called at each reading of the counters, and returns true to
+	 * end the capture there, whole. Such a capture also gives way to another, and ends
+	 * likewise.
+	 */
+	bool (*pulse)(void *context, const struct collect_pulse *pulse);
+	int64_t pace_ns; /* nothing but the samplers looks at the JVM more often than this */
 
 	/*
 	 * For checking the stack walker: if set, it walks AGCT's CPU samples too, and this gets
@@ -114,6 +132,9 @@ int collect_examine(const struct collect_request *request, struct raw_capture *r
  * for the only JVM in sight. Several matches are an error that lists them.
  */
 int collect_choose_pid(const char *argument, int *pid, bool *ambiguous, struct error *err);
+
+/* Gives a capture that was made from others an id of its own. */
+void collect_give_id(struct model *model);
 
 /*
  * Fills `raw`, which is initialised and empty, id and times included. Fails only if there is no

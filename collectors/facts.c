@@ -5,6 +5,7 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
+#include "collectors/collect.h"
 #include "core/clock.h"
 
 void facts_append_main(const struct target *target, struct buffer *out)
@@ -102,7 +103,7 @@ void facts_record(struct target *target, struct model *model)
 	record_machine(target, model);
 }
 
-void facts_give_id(struct model *model)
+void collect_give_id(struct model *model)
 {
 	uint32_t id = (uint32_t)clock_unix_ns();
 	(void)!getrandom(&id, sizeof id, GRND_NONBLOCK);

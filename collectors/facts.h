@@ -12,7 +12,4 @@ void facts_append_main(const struct target *target, struct buffer *out);
 /* "21.0.10", "OpenJ9" or "". */
 const char *facts_java_version(const struct target *target, char text[JAVA_VERSION_TEXT_BYTES]);
 
-/* A random one. */
-void facts_give_id(struct model *model);
-
 #endif

@@ -46,6 +46,7 @@ static const struct {
 
 static void add(struct run *run, enum metric_id metric, int64_t time_ns, int64_t value)
 {
+	run->pulse.metrics[metric] = value;
 	if (value >= 0)
 		model_add_point(run->model, metric, 0, time_ns, value);
 }
@@ -79,6 +80,8 @@ static void read_cgroup(struct run *run, int64_t time_ns)
 static void read_process(struct run *run)
 {
 	int64_t time_ns = run_time_ns(run);
+	for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
+		run->pulse.metrics[metric] = -1;
 	if (target_refresh_stat(&run->target)) {
 		add(run, METRIC_PROCESS_CPU, time_ns, run->target.stat.cpu_ns);
 		add(run, METRIC_THREADS, time_ns, run->target.stat.threads);
@@ -86,6 +89,18 @@ static void read_process(struct run *run)
 		read_counters(run, time_ns);
 	}
 	read_cgroup(run, time_ns);
+}
+
+static void give_pulse(struct run *run)
+{
+	struct collect_pulse *pulse = &run->pulse;
+	pulse->heap_max_bytes = model_fact_number(run->model, FACT_HEAP_MAX, -1);
+	pulse->cpu_limit_millicores = model_fact_number(run->model, FACT_CPU_LIMIT, -1);
+	pulse->is_stalled = run->target.stat.state == 'T' ||
+			    (run->observer.is_open && observer_is_at_safepoint(&run->observer));
+	run->may_end = run->request->pulse(run->request->context, pulse);
+	if (run->may_end)
+		waiting_until(&run->waiting, run->now_ns);
 }
 
 /* A thread gets points only around the times when it ran. */
@@ -127,8 +142,10 @@ static void read_threads(struct metrics *metrics, struct run *run)
 
 static void begin(void *state, struct run *run)
 {
+	int64_t least_ns = MAX(PERIOD_MIN_NS, run->request->pace_ns);
+	run->pulse.blocked = -1;
 	*(struct metrics *)state = (struct metrics){
-		.period_ns = MAX(run->request->duration_ns / POINTS_WANTED, PERIOD_MIN_NS),
+		.period_ns = MAX(run->request->duration_ns / POINTS_WANTED, least_ns),
 		.resident_before_bytes = run->target.stat.resident_bytes,
 		.series = table_of(sizeof(struct thread_series), 0, TASKS_MAX),
 		.points = table_of(sizeof(struct point), 0, THREAD_POINTS_MAX),
@@ -146,6 +163,8 @@ static bool step(void *state, struct run *run)
 		read_threads(metrics, run);
 	if (last || run->now_ns >= metrics->next_ns) {
 		read_process(run);
+		if (run->request->pulse && !last)
+			give_pulse(run);
 		metrics->next_ns = last ? INT64_MAX : run->now_ns + metrics->period_ns;
 	}
 	waiting_until(&run->waiting, metrics->next_ns);

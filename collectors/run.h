@@ -45,6 +45,9 @@ struct run {
 	uint32_t agent_dumps_done;
 	bool dumps_finished;
 
+	struct collect_pulse pulse; /* from the holders' collector and the metrics' */
+	bool may_end;		    /* the pulse has said so */
+
 	/* Between the JFR collector and the others. */
 	bool is_stalled;     /* the JVM has failed to answer */
 	bool jfr_is_calling; /* it has the attach client, and a deadline for giving it back */

@@ -43,6 +43,29 @@ void capture_reopen(struct capture *capture, struct raw_capture *raw)
 	free(capture);
 }
 
+int capture_merge(struct merger *merger, struct capture **into, const struct capture *from,
+		  struct error *err)
+{
+	if (*into) {
+		struct redaction *redaction = &(*into)->redaction;
+		redaction->applied &= from->redaction.applied;
+		for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
+			redaction->changed[kind] += from->redaction.changed[kind];
+	} else {
+		AUTO_RAW_CAPTURE struct raw_capture empty;
+		raw_capture_init(&empty);
+		if (capture_admit(&empty, &from->redaction, into, err) < 0)
+			return -1;
+	}
+	return merger_add(merger, &(*into)->model, &from->model, 0, err);
+}
+
+void capture_add_outcome(struct capture *capture, const char *collector, enum outcome_status status,
+			 const char *message, const char *next)
+{
+	model_add_outcome(&capture->model, collector, status, message, next);
+}
+
 void capture_destroy(struct capture *capture)
 {
 	if (capture)

@@ -6,7 +6,7 @@
 #ifndef JDIAG_CORE_CAPTURE_H
 #define JDIAG_CORE_CAPTURE_H
 
-#include "core/model/model.h"
+#include "core/model/merge.h"
 
 #define POLICY_NAME_BYTES 64
 
@@ -45,6 +45,14 @@ const struct redaction *capture_redaction(const struct capture *capture);
 
 /* Moves the tables back to the raw side, for another pass through the gate. Frees `capture`. */
 void capture_reopen(struct capture *capture, struct raw_capture *raw);
+
+/* merger_add for what has passed the gate. `*into` is NULL before the first. */
+int capture_merge(struct merger *merger, struct capture **into, const struct capture *from,
+		  struct error *err);
+
+/* As model_add_outcome. It takes only jdiag's own words. */
+void capture_add_outcome(struct capture *capture, const char *collector, enum outcome_status status,
+			 const char *message, const char *next);
 
 void capture_destroy(struct capture *capture);
 void capture_cleanup(struct capture **capture);

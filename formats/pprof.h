@@ -20,6 +20,32 @@
 int pprof_write(const struct capture *capture, const struct table *samples, enum profile_kind kind,
 		struct sink *out, struct error *err);
 
+/* What all samples with one stack come to. */
+struct pprof_sum {
+	stack_id stack;
+	int64_t count;
+	int64_t weight;
+};
+
+struct pprof_value_type {
+	const char *name; /* NULL for a column that is left out */
+	const char *unit;
+};
+
+/* A profile as another program wants it: by stack alone, under its names and within its limits. */
+struct pprof_terms {
+	struct pprof_value_type count, weight, period;
+	int64_t interval;
+	int64_t started_unix_ns, duration_ns;
+	size_t max_samples;
+	size_t max_bytes;   /* before gzip; the last sample may pass it */
+	unsigned max_depth; /* the outermost frames are left out */
+};
+
+/* Writes, gzipped, as many of the sums as fit, and at least one. Returns how many, or -1. */
+ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
+			 const struct pprof_terms *terms, struct sink *out, struct error *err);
+
 /*
  * Adds a profile that pprof_write made, gzipped or not, to `raw`. The words in it that were jdiag's
  * own are taken for such again. On failure `raw` may hold a part of it.

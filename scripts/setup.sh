@@ -19,7 +19,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     )
     PACKAGING_PACKAGES=(umoci busybox-static)
     TEST_PACKAGES=(
-        "${PACKAGING_PACKAGES[@]}" git zsh fish mandoc python3-yaml
+        "${PACKAGING_PACKAGES[@]}" curl git zsh fish mandoc python3-yaml
         libcmocka-dev python3-pytest bubblewrap procps strace util-linux libcap2-bin musl-tools
         openssh-client python3-jsonschema age visualvm protobuf-compiler golang-go
         golang-github-google-pprof-dev

@@ -26,11 +26,12 @@ static int operand_init(struct operand *operand, struct call *call, enum side si
 {
 	const struct options *options = call->options;
 	const struct text_list own = {options->operands.words + side, 1};
-	if (input_load_redacted(call, &own, &operand->loaded, err) < 0)
+	const struct input_request request = {&own, &options->side_selectors[side], roles};
+	if (input_load_redacted(call, &request, &operand->loaded, err) < 0)
 		return -1;
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
-	return judgement_init(&operand->judgement, operand->loaded.capture, &filter, roles, err);
+	return judgement_init_loaded(&operand->judgement, &operand->loaded, &filter, roles, err);
 }
 
 /* A gate must not pass because a mistyped pattern left nothing to compare. */

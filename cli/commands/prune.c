@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "artifact/custody/lock.h"
 #include "cli/commands.h"
+#include "cli/custody/deletion.h"
 #include "cli/custody/expiry.h"
 #include "cli/keys.h"
 #include "core/figures.h"
@@ -49,25 +49,6 @@ static void list(struct job *job, const char *path, enum fate fate, const struct
 	}
 }
 
-static int delete_file(struct job *job, int folder, const char *name, const struct stat *judged,
-		       const struct labelled *found, struct error *err)
-{
-	struct trail *trail = &job->call->trail;
-	trail_turn_to(trail, &found->label, found->sha256);
-	if (faccessat(folder, ".", W_OK, AT_EACCESS) < 0 && (errno == EACCES || errno == EROFS))
-		return error_from_errno(err, "run it as the folder's owner", "cannot delete");
-	const struct deed deed = {"delete", .label = &found->label, .sha256 = found->sha256};
-	if (trail_add(trail, &deed, err) < 0)
-		return -1;
-	struct stat now;
-	if (fstatat(folder, name, &now, AT_SYMLINK_NOFOLLOW) < 0 || now.st_dev != judged->st_dev ||
-	    now.st_ino != judged->st_ino)
-		return error_set(err, ERROR_BUSY, "run it again", "it was replaced meanwhile");
-	if (unlinkat(folder, name, 0) < 0)
-		return error_from_errno(err, "run it as the file's owner", "cannot delete");
-	return 0;
-}
-
 static int visit_file(struct job *job, int folder, const char *name, const char *path,
 		      struct error *err)
 {
@@ -87,16 +68,11 @@ static int visit_file(struct job *job, int folder, const char *name, const char 
 		console_warning(job->call->console, NULL, "%s is left alone: %s", path,
 				err->message);
 	if (fate == FATE_EXPIRED && job->call->options->deletes) {
-		/* A hold may have come meanwhile, or another prune. With the lock, neither can. */
-		if (lock_take(fd, err) < 0)
-			return -1;
-		if (fstat(fd, &status) == 0 && !status.st_nlink)
-			return 0;
-		hold_read(folder, name, &found.label, &found.hold);
-		if (found.hold.state != HOLD_NONE)
-			fate = FATE_HELD;
-		else if (delete_file(job, folder, name, &status, &found, err) < 0)
-			return -1;
+		int done =
+			deletion_carry_out(&job->call->trail, folder, name, fd, &found, NULL, err);
+		if (done < 0 || done == DELETION_NEEDLESS)
+			return done < 0 ? -1 : 0;
+		fate = done == DELETION_HELD ? FATE_HELD : fate;
 	}
 	list(job, path, (enum fate)fate, &found);
 	return 0;

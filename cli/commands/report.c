@@ -176,9 +176,11 @@ int report_run(struct call *call, struct error *err)
 	AUTO_RESULT struct result result = {0};
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_LOADED struct loaded loaded = {0};
+	bool judges = exporters[options->format].judges || options->fail_on;
+	const struct input_request request = {&options->operands, .roles = judges ? &roles : NULL};
 	if (prepare_output(options, console, &result, err) < 0 ||
 	    judging_load_roles(options, &roles, err) < 0 ||
-	    input_load_redacted(call, &options->operands, &loaded, err) < 0)
+	    input_load_redacted(call, &request, &loaded, err) < 0)
 		return -1;
 
 	const struct capture *capture = loaded.capture;
@@ -193,9 +195,8 @@ int report_run(struct call *call, struct error *err)
 	/* The verdict draws on every profile, whichever is shown. */
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
-	if (exporters[options->format].judges || options->fail_on
-		    ? judgement_init(&judgement, capture, &filter, &roles, err) < 0
-		    : view_init(&judgement.view, capture, &filter, err) < 0)
+	if (judges ? judgement_init_loaded(&judgement, &loaded, &filter, &roles, err) < 0
+		   : view_init(&judgement.view, capture, &filter, err) < 0)
 		return -1;
 	judging_explain_empty_view(&judgement.view, console);
 	if (options->format != FORMAT_TEXT && options->format != FORMAT_SUMMARY)

@@ -13,8 +13,9 @@ static const char *const format_names[] = {
 
 static bool is_export(const struct options *options)
 {
-	return options->command->id == COMMAND_EXTRACT || options->format == FORMAT_FOLDED ||
-	       options->format == FORMAT_PPROF || options->format == FORMAT_JFR;
+	return options->command->id == COMMAND_EXTRACT || options->command->id == COMMAND_PUSH ||
+	       options->format == FORMAT_FOLDED || options->format == FORMAT_PPROF ||
+	       options->format == FORMAT_JFR;
 }
 
 static int refuse_expired(const char *path, const char *date, enum hold_state state,

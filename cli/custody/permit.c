@@ -163,6 +163,21 @@ static void check_attach(const struct check *check)
 			      "allows neither samples nor thread dumps");
 }
 
+static void check_watch(const struct check *check)
+{
+	const struct options *options = check->options;
+	const struct policy *policy = check->policy;
+	check_attach(check);
+	char limit[CLOCK_TEXT_BYTES];
+	if (policy->longest_capture_ns && !options_have(options, "duration"))
+		policy_refuse(policy, "limits.duration", "add -d TIME", check->err,
+			      "allows a capture of %s at most, and a watch has no end",
+			      clock_format_duration(policy->longest_capture_ns, limit));
+	if (options->url && !policy->allow_export)
+		policy_refuse(policy, "allow.export", "leave out --push", check->err,
+			      "does not allow export");
+}
+
 static void check_threaddump(const struct check *check)
 {
 	const struct options *options = check->options;
@@ -198,8 +213,13 @@ int permit_options(const struct options *options, const struct policy *policy, s
 		check_threaddump(&check);
 	else if (id == COMMAND_HEAPDUMP)
 		check_heapdump(&check);
+	else if (id == COMMAND_WATCH)
+		check_watch(&check);
+	else if (id == COMMAND_PUSH)
+		return permit_export(options, policy, false, err);
 
-	if (id == COMMAND_ATTACH || id == COMMAND_THREADDUMP || id == COMMAND_HEAPDUMP) {
+	if (id == COMMAND_ATTACH || id == COMMAND_WATCH || id == COMMAND_THREADDUMP ||
+	    id == COMMAND_HEAPDUMP) {
 		if (!policy->levels && !err->code)
 			policy_refuse(policy, "allow.levels", NEXT_SEE, err,
 				      "allows no access to a JVM");
@@ -272,7 +292,7 @@ struct collect_request permit_request(const struct options *options, const struc
 		.pause_budget_ns = policy->pause_budget_ns,
 		.stop_fd = -1,
 	};
-	if (options->command->id == COMMAND_ATTACH)
+	if (options->command->id == COMMAND_ATTACH || options->command->id == COMMAND_WATCH)
 		fill_attach(options, policy, &request);
 	if (options->command->id != COMMAND_THREADDUMP)
 		return request;

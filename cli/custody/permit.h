@@ -17,8 +17,8 @@ int permit_export(const struct options *options, const struct policy *policy, bo
 		  struct error *err);
 
 /*
- * What attach, threaddump or doctor is to collect, once the options are permitted. `recording`
- * goes into it if Flight Recorder may be used.
+ * What attach, watch, threaddump or doctor is to collect, once the options are permitted.
+ * `recording` goes into it if Flight Recorder may be used.
  */
 struct collect_request permit_request(const struct options *options, const struct policy *policy,
 				      struct buffer *recording);

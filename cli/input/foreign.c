@@ -26,8 +26,11 @@ static int refuse(const struct foreign_input *input, const struct file_kind *kin
 		  struct error *err)
 {
 	if (kind->family == FAMILY_ARTIFACT)
-		return error_set(err, ERROR_UNSUPPORTED, "give it alone",
-				 "this version of jdiag cannot merge an artifact with other files");
+		return error_set(
+			err, ERROR_UNSUPPORTED,
+			input->only_dumps ? "give it alone"
+					  : "give artifacts alone, or only other files",
+			"an artifact cannot be merged with files that were made elsewhere");
 	if (input->only_dumps && (kind->family == FAMILY_JFR || kind->family == FAMILY_HEAP))
 		return error_set(err, ERROR_UNSUPPORTED, "give it alone",
 				 "%s cannot be redacted along with other files", kind->name);
@@ -39,8 +42,9 @@ static int refuse(const struct foreign_input *input, const struct file_kind *kin
 static int import_file(struct foreign_input *input, struct input_file *file, bool *found,
 		       struct error *err)
 {
+	input->met_artifact |= file->kind.family == FAMILY_ARTIFACT;
 	if (file->kind.family == FAMILY_JFR && !input->only_dumps) {
-		*found = true;
+		*found = input->met_other = true;
 		return import_add_recording(&input->import, file->stream, err);
 	}
 	enum import_content content = IMPORT_NOTHING;
@@ -51,6 +55,7 @@ static int import_file(struct foreign_input *input, struct input_file *file, boo
 				 "to redact it, use: jdiag report FILE --format folded (or pprof)",
 				 "not a thread dump: it is a profile");
 	*found = content != IMPORT_NOTHING;
+	input->met_other |= *found;
 	if (file->cut_off && !*found)
 		return error_set(err, ERROR_TRUNCATED, "copy the file again",
 				 "the gzip data is cut off");
@@ -107,10 +112,9 @@ static int add_folder(struct foreign_input *input, const char *folder, struct er
 	if (result < 0)
 		return -1;
 	if (!used)
-		return error_set(
-			err, ERROR_UNSUPPORTED,
-			"name a file in it; artifacts and further folders are not looked into",
-			"%s: no file in this folder has a %s", folder, sought(input));
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "name a file in it; further folders are not looked into",
+				 "%s: no file in this folder has a %s", folder, sought(input));
 	char message[128];
 	snprintf(message, sizeof message, "passed over %d of the %d entries of a folder",
 		 count - used, count);

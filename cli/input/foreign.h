@@ -8,6 +8,8 @@
 struct foreign_input {
 	struct import import;
 	bool only_dumps;
+	bool met_artifact;
+	bool met_other; /* a dump or a profile */
 };
 
 bool foreign_input_is_folder(const char *path);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/finding.h"
+#include "cli/watch/triggers.h"
 #include "core/clock.h"
 #include "core/spelling.h"
 
@@ -22,8 +23,10 @@
 #define AUDIT (1U << COMMAND_AUDIT)
 #define POLICY (1U << COMMAND_POLICY)
 #define PSEUDONYM (1U << COMMAND_PSEUDONYM)
+#define WATCH (1U << COMMAND_WATCH)
+#define PUSH (1U << COMMAND_PUSH)
 #define CAPTURING (ATTACH | THREADDUMP | HEAPDUMP)
-#define SEALING (CAPTURING | REDACT)
+#define SEALING (CAPTURING | WATCH | REDACT)
 #define READING (REPORT | DIFF)
 #define EVERYWHERE (~0U)
 
@@ -33,6 +36,10 @@
 #define HEAP "The heap"
 #define OUTPUT "Output"
 #define SEAL "Sealing the artifact"
+#define WHEN "When to write an artifact"
+#define WHERE "Where artifacts go"
+#define PYROSCOPE "Pyroscope"
+#define CHOICE_OF "Which artifacts"
 #define VERDICT "The verdict"
 #define VIEW "View"
 #define CUSTODY "Custody"
@@ -41,6 +48,7 @@
 #define MIN_DURATION_NS (100 * NS_PER_MS)
 /* Other profilers take an interval here, and a shorter time is most likely meant as one. */
 #define MIN_SIGNAL_NS (250 * NS_PER_MS)
+#define MAX_WINDOW_NS (900 * NS_PER_SECOND)
 #define MAX_RETAIN_NS (3650 * NS_PER_DAY)
 
 #define FIELD(kind, field) .type = OPTION_##kind, .offset = offsetof(struct options, field)
@@ -105,6 +113,47 @@ static const struct option_row rows[] = {
 	{"dumps", 0, "N", "thread dumps to take along the way", SIGNALS, ATTACH,
 	 FIELD(NUMBER, dumps), RANGE(0, COLLECT_MAX_DUMPS), .initial = "3"},
 
+	{"when", 0, "TRIGGER", "such as 'cpu>85%:10s' or deadlock; repeatable", WHEN, WATCH,
+	 FIELD(LIST, triggers)},
+	{"window", 0, "TIME", "how much from before a trigger is kept", WHEN, WATCH,
+	 FIELD(TIME, window_ns), RANGE(NS_PER_SECOND, MAX_WINDOW_NS), .initial = "2m"},
+	{"tail", 0, "TIME", "for how long to look closely after it", WHEN, WATCH,
+	 FIELD(TIME, tail_ns), RANGE(0, 60 * NS_PER_SECOND), .initial = "5s"},
+	{"cooldown", 0, "TIME", "for how long a trigger rests once it has fired", WHEN, WATCH,
+	 FIELD(TIME, cooldown_ns), RANGE(0, NS_PER_DAY), .initial = "5m"},
+	{"max-per-hour", 0, "N", "the most artifacts that triggers cause", WHEN, WATCH,
+	 FIELD(NUMBER, max_per_hour), RANGE(1, TRIGGERS_MAX_PER_HOUR), .initial = "6"},
+	{"every", 0, "TIME", "write a profile this often", WHEN, WATCH, FIELD(TIME, period_ns),
+	 RANGE(NS_PER_SECOND, NS_PER_DAY)},
+	{"sample-for", 0, "TIME", "sample only this long in each period, at a random offset", WHEN,
+	 WATCH, FIELD(TIME, sample_for_ns), RANGE(NS_PER_SECOND, MAX_WINDOW_NS)},
+	{"duration", 'd', "TIME", "stop after this long (default: never)", WHEN, WATCH,
+	 FIELD(TIME, duration_ns), RANGE(NS_PER_SECOND, MAX_RETAIN_NS)},
+
+	{"dir", 0, "DIR", "the folder, which is made if need be (default: this one)", WHERE, WATCH,
+	 FIELD(TEXT, output)},
+	{"max-size", 0, "SIZE", "delete the oldest artifacts to stay below this", WHERE, WATCH,
+	 FIELD(SIZE, max_size), RANGE(64 << 10, INT64_C(1) << 40), .initial = "1g"},
+	{"exec", 0, "COMMAND", "run it for each artifact, whose path is in $JDIAG_ARTIFACT", WHERE,
+	 WATCH, FIELD(TEXT, exec)},
+
+	{"push", 0, "URL", "send each profile of --every to this server", PYROSCOPE, WATCH,
+	 FIELD(TEXT, url)},
+	{"url", 0, "URL", "the server, such as http://pyroscope:4040; there is no default",
+	 PYROSCOPE, PUSH, FIELD(TEXT, url)},
+	{"service", 0, "NAME", "its service_name (default: the label service, or the main class)",
+	 PYROSCOPE, WATCH | PUSH, FIELD(TEXT, service)},
+	{"tenant", 0, "ID", "for X-Scope-OrgID", PYROSCOPE, WATCH | PUSH, FIELD(TEXT, tenant)},
+	{"restamp", 0, NULL, "send each profile as if it had just ended", PYROSCOPE, PUSH,
+	 FIELD(FLAG, restamp)},
+
+	{"cpu-interval", 0, "TIME", "CPU time between samples of a thread (default 19 Hz)", TUNING,
+	 WATCH, INTERVAL(PROFILE_CPU)},
+	{"wall-interval", 0, "TIME", "time between wall-clock samples (default 1s)", TUNING, WATCH,
+	 INTERVAL(PROFILE_WALL)},
+	{"alloc-interval", 0, "SIZE", "bytes allocated between samples (default 8m)", TUNING, WATCH,
+	 FIELD(SIZE, signals[PROFILE_ALLOC].interval),
+	 RANGE(COLLECT_MIN_ALLOC_INTERVAL, COLLECT_MAX_ALLOC_INTERVAL)},
 	{"cpu-interval", 0, "TIME", "CPU time between samples of a thread (default 99 Hz)", TUNING,
 	 ATTACH, INTERVAL(PROFILE_CPU)},
 	{"wall-interval", 0, "TIME", "time between wall-clock samples (default about 50ms)", TUNING,
@@ -115,7 +164,7 @@ static const struct option_row rows[] = {
 	{"engine", 0, "NAME", "how stacks are taken, if not as suits the JVM", TUNING, ATTACH,
 	 FIELD(CHOICE, engine), .choices = engines},
 	{"no-agent", 0, NULL, "load nothing into the JVM; any samples are taken from outside",
-	 TUNING, ATTACH, FIELD(FLAG, no_agent)},
+	 TUNING, ATTACH | WATCH, FIELD(FLAG, no_agent)},
 
 	{"redact", 0, NULL, "replace what could be customer data with pseudonyms", DUMPS,
 	 THREADDUMP, FIELD(FLAG, redact)},
@@ -206,7 +255,18 @@ static const struct option_row rows[] = {
 	{"fail-on", 0, "NAME", "exit with 5 at a change this severe or worse", VERDICT, DIFF,
 	 FIELD(CHOICE, fail_on), .choices = severities},
 	{"knowledge", 0, "FILE", "what this site knows of its own libraries; repeatable", VERDICT,
-	 ATTACH | THREADDUMP | READING, FIELD(LIST, knowledge)},
+	 ATTACH | THREADDUMP | WATCH | READING, FIELD(LIST, knowledge)},
+
+	{"since", 0, "WHEN", "those begun since 2027-01-14T02:00:00Z, or in the last 2h", CHOICE_OF,
+	 READING | PUSH, FIELD(TEXT, since)},
+	{"until", 0, "WHEN", "those begun before then", CHOICE_OF, READING | PUSH,
+	 FIELD(TEXT, until)},
+	{"label", 0, "KEY=GLOB", "those with this label, such as version=2.14.*; repeatable",
+	 CHOICE_OF, READING | PUSH, FIELD(PAIRS, selectors)},
+	{"before", 0, "KEY=GLOB", "the same, for BEFORE alone", CHOICE_OF, DIFF,
+	 FIELD(PAIRS, side_selectors[0])},
+	{"after", 0, "KEY=GLOB", "the same, for AFTER alone", CHOICE_OF, DIFF,
+	 FIELD(PAIRS, side_selectors[1])},
 
 	{"profile", 0, "NAME", "only this profile", VIEW, READING, FIELD(CHOICE, profile),
 	 .choices = profiles},
@@ -232,9 +292,9 @@ static const struct option_row rows[] = {
 	{"expect", 0, "HASH", "also check that the log still has the line with this hash", CUSTODY,
 	 AUDIT, FIELD(TEXT, expect)},
 	{"reason", 0, "TEXT", "why, for the audit log", CUSTODY,
-	 READING | EXTRACT | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, reason)},
+	 READING | EXTRACT | PUSH | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, reason)},
 	{"incident", 0, "ID", "the incident or ticket, for the same", CUSTODY,
-	 READING | EXTRACT | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, incident)},
+	 READING | EXTRACT | PUSH | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, incident)},
 
 	{"audit", 0, "WHERE", "the audit log: file, stderr, syslog or a path; also JDIAG_AUDIT",
 	 GENERAL, EVERYWHERE, FIELD(LIST, audit)},

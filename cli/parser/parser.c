@@ -215,6 +215,10 @@ void options_deinit(struct options *options)
 	text_list_deinit(&options->labels);
 	text_list_deinit(&options->knowledge);
 	text_list_deinit(&options->audit);
+	text_list_deinit(&options->triggers);
+	text_list_deinit(&options->selectors);
+	for (size_t i = 0; i < COUNT_OF(options->side_selectors); i++)
+		text_list_deinit(&options->side_selectors[i]);
 	text_list_deinit(&options->given);
 }
 

@@ -13,8 +13,8 @@
 #define OPENING_PATIENCE_NS (2500 * NS_PER_MS)
 #define FAREWELL_PATIENCE_NS (1500 * NS_PER_MS)
 
-/* An agent that is only tidying up after its last capture is worth a moment. */
-#define TIDYING_PATIENCE_NS NS_PER_SECOND
+/* An agent that is only tidying up, or giving way, is worth a moment. */
+#define TIDYING_PATIENCE_NS (2 * NS_PER_SECOND)
 #define TIDYING_RETRY_NS (100 * NS_PER_MS)
 
 #define READ_BYTES ((size_t)256 << 10)
@@ -71,6 +71,12 @@ static void send_order(struct link *link, const void *record, size_t bytes)
 	send(link->socket, record, bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+static void send_bare_order(struct link *link, enum record_type type)
+{
+	const struct record_header order = {sizeof order, type};
+	send_order(link, &order, sizeof order);
+}
+
 static int on_hello(struct link *link, struct run *run, struct cursor *record, struct error *err)
 {
 	struct record_hello hello;
@@ -87,6 +93,8 @@ static int on_hello(struct link *link, struct run *run, struct cursor *record, s
 
 	terms_draw_up(&link->terms, run, &hello);
 	send_order(link, &link->terms.start, sizeof link->terms.start);
+	if (run->request->pulse && hello.can_yield)
+		send_bare_order(link, RECORD_YIELD);
 	return 0;
 }
 
@@ -243,15 +251,13 @@ static void connect_to_agent(struct link *link, struct run *run)
 static void give_orders(struct link *link, struct run *run)
 {
 	for (; link->dumps_asked < run->agent_dumps_asked; link->dumps_asked++)
-		send_order(link, &(struct record_header){sizeof(struct record_header), RECORD_DUMP},
-			   sizeof(struct record_header));
+		send_bare_order(link, RECORD_DUMP);
 
 	if (link->told_to_stop || !run_is_over(run) || !(run->dumps_finished || run->cut.code))
 		return;
 
 	/* The agent's clock started a moment before ours, so its signals have had their time. */
-	send_order(link, &(struct record_header){sizeof(struct record_header), RECORD_STOP},
-		   sizeof(struct record_header));
+	send_bare_order(link, RECORD_STOP);
 	link->told_to_stop = true;
 	link->farewell_by_ns = run->now_ns + FAREWELL_PATIENCE_NS;
 }

@@ -88,7 +88,7 @@ static int look(struct heap_visit *visit, struct error *err)
 	scratch_sweep(target);
 
 	struct model *model = &visit->raw->model;
-	facts_give_id(model);
+	collect_give_id(model);
 	facts_record(target, model);
 	model->level = LEVEL_ATTACH;
 	model->started_unix_ns = clock_unix_ns();

@@ -10,6 +10,7 @@
 /* Rounds are about this far apart, or further if that keeps them to 1% of a core. */
 #define ROUND_NS (50 * NS_PER_MS)
 #define ROUND_COST_SHARE 100
+#define PACED_COST_SHARE 500
 #define QUEUE_ROUNDS 20
 
 /* One Java thread, for as long as the capture lasts. */
@@ -27,7 +28,9 @@ struct party {
 
 struct place {
 	uint64_t address;
-	uint32_t index; /* in `threads`, and in the observer's list */
+	uint32_t index;	 /* in `threads`, and in the observer's list */
+	uint32_t walk;	 /* the search for a cycle that came by, from 1 */
+	uint64_t holder; /* of the lock that it waits for, or 0 */
 };
 
 /* A holder that was running had its stack taken by the CPU or wall-clock sampler, if at all. */
@@ -54,6 +57,12 @@ static int64_t limit_ns(const struct run *run, enum profile_kind kind)
 	return run->request->signals[kind].duration_ns;
 }
 
+static int64_t last_round_ns(const struct run *run)
+{
+	return run->request->pulse ? run->request->duration_ns
+				   : MAX(limit_ns(run, PROFILE_WALL), limit_ns(run, PROFILE_LOCK));
+}
+
 static void read_threads(struct holders *holders, struct observer *observer)
 {
 	table_deinit(&holders->threads);
@@ -64,9 +73,9 @@ static void read_threads(struct holders *holders, struct observer *observer)
 		struct vm_thread thread;
 		if (!threads_read(&observer->objects, listed->address, &thread))
 			thread = (struct vm_thread){0};
-		table_intern(
-			&holders->places,
-			&(struct place){listed->address, table_append(&holders->threads, &thread)});
+		table_intern(&holders->places,
+			     &(struct place){.address = listed->address,
+					     .index = table_append(&holders->threads, &thread)});
 	}
 }
 
@@ -123,11 +132,15 @@ static void note(struct holders *holders, struct run *run, uint32_t *span, struc
 	}
 }
 
+static struct place *place_of(const struct holders *holders, uint64_t address)
+{
+	return table_row(&holders->places, table_find(&holders->places, &address));
+}
+
 static void note_holder(struct holders *holders, struct run *run, uint32_t waiter_index,
 			const struct awaited *awaited)
 {
-	const struct place *place =
-		table_row(&holders->places, table_find(&holders->places, &awaited->holder));
+	const struct place *place = place_of(holders, awaited->holder);
 	const struct party *holder = place ? meet(holders, run, place->index) : NULL;
 	if (!holder)
 		return;
@@ -181,18 +194,46 @@ static void note_queues(struct holders *holders, struct run *run)
 	model_add_point(run->model, METRIC_QUEUED_TASKS, 0, holders->to_ns, all);
 }
 
+static void note_blocked(struct holders *holders, struct run *run, uint32_t index,
+			 const struct awaited *awaited)
+{
+	const struct listed_thread *listed = table_row(&run->observer.java_threads, index);
+	struct place *place = listed ? place_of(holders, listed->address) : NULL;
+	if (!place || (awaited->kind != AWAITED_MONITOR && awaited->kind != AWAITED_LOCK))
+		return;
+	run->pulse.blocked++;
+	place->holder = awaited->holder == place->address ? 0 : awaited->holder;
+}
+
+static bool has_cycle(struct holders *holders)
+{
+	for (uint32_t walk = 1; walk <= holders->places.count; walk++) {
+		struct place *place = table_row(&holders->places, walk - 1);
+		for (; place && !place->walk; place = place_of(holders, place->holder))
+			place->walk = walk;
+		if (place && place->walk == walk)
+			return true;
+	}
+	return false;
+}
+
 static void take_round(struct holders *holders, struct run *run, int64_t time_ns)
 {
 	holders->from_ns = holders->to_ns;
 	holders->to_ns = time_ns;
 	holders->round++;
 	read_threads(holders, &run->observer);
+	run->pulse.blocked = 0;
 	for (uint32_t i = 0; i < holders->threads.count; i++) {
 		struct awaited awaited = waits_find(&run->observer.objects, &holders->threads,
 						    table_row(&holders->threads, i));
-		note_holder(holders, run, i, &awaited);
+		if (limit_ns(run, PROFILE_WALL) || limit_ns(run, PROFILE_LOCK) ||
+		    !run->request->pulse)
+			note_holder(holders, run, i, &awaited);
 		note_wait(holders, run, i, &awaited);
+		note_blocked(holders, run, i, &awaited);
 	}
+	run->pulse.is_deadlocked = has_cycle(holders);
 	if (holders->round % QUEUE_ROUNDS == 1 || holders->dumps || run_is_over(run))
 		note_queues(holders, run);
 }
@@ -200,7 +241,7 @@ static void take_round(struct holders *holders, struct run *run, int64_t time_ns
 static void begin(void *state, struct run *run)
 {
 	*(struct holders *)state = (struct holders){
-		.is_wanted = limit_ns(run, PROFILE_WALL) || limit_ns(run, PROFILE_LOCK),
+		.is_wanted = last_round_ns(run) > 0,
 		.parties = table_of(sizeof(struct party), sizeof(uint32_t), THREADS_MAX_ROWS),
 		.threads = table_of(sizeof(struct vm_thread), 0, JAVA_THREADS_MAX),
 		.places = table_of(sizeof(struct place), sizeof(uint64_t), JAVA_THREADS_MAX),
@@ -251,7 +292,7 @@ static bool step(void *state, struct run *run)
 		follow_dump(holders, run);
 	if (!holders->is_wanted || !run->origin_ns)
 		return false;
-	int64_t last_ns = MAX(limit_ns(run, PROFILE_WALL), limit_ns(run, PROFILE_LOCK));
+	int64_t last_ns = last_round_ns(run);
 	int64_t time_ns = MIN(run_time_ns(run), last_ns), began_ns = clock_own_cpu_ns();
 	holders->is_wanted = !run_is_over(run) && time_ns < last_ns;
 	if (run->cut.code != ERROR_GONE &&
@@ -261,7 +302,9 @@ static bool step(void *state, struct run *run)
 
 		/* The first round fills the caches. Jitter keeps in step with no periodic task. */
 		int64_t cost_ns = holders->round > 1 ? clock_own_cpu_ns() - began_ns : 0;
-		int64_t gap_ns = MAX(ROUND_NS, cost_ns * ROUND_COST_SHARE);
+		int64_t gap_ns = run->request->pace_ns
+					 ? MAX(run->request->pace_ns, cost_ns * PACED_COST_SHARE)
+					 : MAX(ROUND_NS, cost_ns * ROUND_COST_SHARE);
 		uint64_t random = table_hash(&run->now_ns, sizeof run->now_ns);
 		holders->next_ns = run->now_ns + gap_ns / 2 + (int64_t)(random % (uint64_t)gap_ns);
 	}

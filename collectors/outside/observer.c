@@ -76,6 +76,11 @@ bool observer_is_between_safepoints(const struct observer *observer)
 	return safepoint_state(observer) == SAFEPOINT_NONE;
 }
 
+bool observer_is_at_safepoint(const struct observer *observer)
+{
+	return safepoint_state(observer) > SAFEPOINT_NONE;
+}
+
 enum tristate observer_safepoint_pending(const struct observer *observer)
 {
 	int64_t state = safepoint_state(observer);

@@ -48,6 +48,9 @@ void observer_look(struct observer *observer, const struct task *task, unsigned 
 /* Whether it is certain that no safepoint is under way or being waited for. */
 bool observer_is_between_safepoints(const struct observer *observer);
 
+/* Whether it is certain that one is. */
+bool observer_is_at_safepoint(const struct observer *observer);
+
 /* Walks a thread that is outside Java code and stays there. Returns whether there is a stack. */
 bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread);
 

@@ -56,6 +56,10 @@ enum fact_type {
 	X(MEMORY_REQUEST, "kubernetes", "memory_request_bytes", FACT_NUMBER, STRING_OWN)           \
 	X(POD_MEMORY_LIMIT, "kubernetes", "memory_limit_bytes", FACT_NUMBER, STRING_OWN)           \
 	X(RESTARTS, "kubernetes", "restarts", FACT_NUMBER, STRING_OWN)                             \
+	X(TRIGGER, "watch", "trigger", FACT_TEXT, STRING_OWN)                                      \
+	X(TRIGGER_CONDITION, "watch", "condition", FACT_TEXT, STRING_OWN)                          \
+	X(TRIGGER_SINCE_NS, "watch", "met_since_ns", FACT_NUMBER, STRING_OWN)                      \
+	X(TRIGGER_AT_NS, "watch", "fired_at_ns", FACT_NUMBER, STRING_OWN)                          \
 	X(RESIDENT_GROWTH, "cost", "resident_growth_bytes", FACT_NUMBER, STRING_OWN)               \
 	X(LONGEST_HOLD_NS, "cost", "longest_thread_hold_ns", FACT_NUMBER, STRING_OWN)              \
 	X(SAMPLING_CPU_NS, "cost", "sampling_cpu_ns", FACT_NUMBER, STRING_OWN)                     \

@@ -1,6 +1,7 @@
 #include "core/model/samples.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/model/model.h"
 
@@ -50,6 +51,33 @@ uint32_t sample_draws(const struct sample *sample)
 		return count;
 	uint32_t wakes = sample->profile == PROFILE_WALL ? sample->wakes : 0;
 	return wakes < count ? wakes + 1 : count;
+}
+
+/* The part of `amount` that lies before `edge_ns`, if it is spread evenly over the span. */
+static int64_t part_before(const struct sample *sample, int64_t amount, int64_t edge_ns)
+{
+	__int128 elapsed_ns = (__int128)edge_ns - sample->time_ns;
+	return (int64_t)(amount * MAX(0, MIN(elapsed_ns, sample->span_ns)) / sample->span_ns);
+}
+
+static int64_t part_within(const struct sample *sample, int64_t amount, int64_t from_ns,
+			   int64_t to_ns)
+{
+	return part_before(sample, amount, to_ns) -
+	       (from_ns ? part_before(sample, amount, from_ns) : 0);
+}
+
+bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns)
+{
+	if (sample->span_ns <= 0)
+		return (!from_ns || sample->time_ns >= from_ns) && sample->time_ns < to_ns;
+
+	const struct sample whole = *sample;
+	sample->time_ns = from_ns ? MAX(whole.time_ns, from_ns) : whole.time_ns;
+	sample->span_ns = part_within(&whole, whole.span_ns, from_ns, to_ns);
+	sample->weight = part_within(&whole, whole.weight, from_ns, to_ns);
+	sample->count = (uint32_t)part_within(&whole, whole.count, from_ns, to_ns);
+	return sample->span_ns > 0;
 }
 
 int model_profile_totals(const struct model *model, struct profile_totals totals[PROFILE_COUNT],

@@ -93,6 +93,12 @@ const struct sample *model_sample(const struct model *model, uint32_t index);
 /* How many independent observations it is worth: the ticks of one unbroken wait are only one. */
 uint32_t sample_draws(const struct sample *sample);
 
+/*
+ * Cuts it to a stretch of time, and shares out its weight and count. A `from_ns` of 0 also keeps
+ * what began before the capture. Returns false if nothing is left.
+ */
+bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns);
+
 int model_profile_totals(const struct model *model, struct profile_totals totals[PROFILE_COUNT],
 			 struct error *err);
 

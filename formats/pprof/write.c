@@ -2,6 +2,7 @@
  * A repeated field may be spread over its message, so each string, mapping, function and location
  * is written when it is first needed. What no written sample refers to is never written.
  */
+#include <limits.h>
 #include <string.h>
 
 #include "formats/gzip.h"
@@ -10,6 +11,7 @@
 
 struct writer {
 	const struct model *model;
+	struct gzip_sink gzip;
 	struct buffer out;
 	struct buffer message; /* scratch, for a field of the profile */
 	struct buffer inner;   /* scratch, for a field of that */
@@ -31,6 +33,7 @@ struct writer {
 
 static void writer_deinit(struct writer *writer)
 {
+	gzip_sink_deinit(&writer->gzip);
 	buffer_deinit(&writer->out);
 	buffer_deinit(&writer->message);
 	buffer_deinit(&writer->inner);
@@ -172,14 +175,19 @@ static void add_labels(struct writer *writer, const struct sample *sample)
 		add_label(writer, PPROF_LABEL_WAKES, 0, sample->wakes, 0);
 }
 
-static void add_sample(struct writer *writer, const struct sample *sample)
+static void add_stack(struct writer *writer, stack_id stack, unsigned max_depth)
 {
-	for (stack_id stack = sample->stack; stack;) {
+	for (; stack && max_depth; max_depth--) {
 		const struct stack_node *node = model_stack(writer->model, stack);
 		buffer_append_varint(&writer->ids, add_location(writer, node->frame));
 		stack = node->parent;
 	}
 	pb_append_message(&writer->message, PB_SAMPLE_LOCATION, &writer->ids);
+}
+
+static void add_sample(struct writer *writer, const struct sample *sample)
+{
+	add_stack(writer, sample->stack, UINT_MAX);
 	buffer_append_varint(&writer->ids, sample->count);
 	buffer_append_varint(&writer->ids, (uint64_t)sample->weight);
 	pb_append_message(&writer->message, PB_SAMPLE_VALUE, &writer->ids);
@@ -187,28 +195,25 @@ static void add_sample(struct writer *writer, const struct sample *sample)
 	pb_append_message(&writer->out, PB_PROFILE_SAMPLE, &writer->message);
 }
 
-static void add_value_type(struct writer *writer, unsigned field, const char *name,
-			   const char *unit)
+static void add_value_type(struct writer *writer, unsigned field, struct pprof_value_type type)
 {
-	pb_append_number(&writer->message, PB_VALUE_TYPE_NAME, add_string(writer, name));
-	pb_append_number(&writer->message, PB_VALUE_TYPE_UNIT, add_string(writer, unit));
+	if (!type.name)
+		return;
+	pb_append_number(&writer->message, PB_VALUE_TYPE_NAME, add_string(writer, type.name));
+	pb_append_number(&writer->message, PB_VALUE_TYPE_UNIT, add_string(writer, type.unit));
 	pb_append_message(&writer->out, field, &writer->message);
 }
 
-static void add_preamble(struct writer *writer, enum profile_kind kind)
+static void add_preamble(struct writer *writer, const struct pprof_terms *terms)
 {
-	const struct model *model = writer->model;
 	add_string(writer, "");
 	writer->nanoseconds = add_string(writer, "nanoseconds");
-	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, "samples", "count");
-	const char *unit = model_profile_unit(model, kind);
-	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, profile_name(kind), unit);
-	add_value_type(writer, PB_PROFILE_PERIOD_TYPE, profile_name(kind), unit);
-
-	const struct profile *profile = &model->profiles[kind];
-	pb_append_number(&writer->out, PB_PROFILE_PERIOD, (uint64_t)profile->interval);
-	pb_append_number(&writer->out, PB_PROFILE_TIME, (uint64_t)model->started_unix_ns);
-	pb_append_number(&writer->out, PB_PROFILE_DURATION, (uint64_t)profile->duration_ns);
+	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, terms->count);
+	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, terms->weight);
+	add_value_type(writer, PB_PROFILE_PERIOD_TYPE, terms->period);
+	pb_append_number(&writer->out, PB_PROFILE_PERIOD, (uint64_t)terms->interval);
+	pb_append_number(&writer->out, PB_PROFILE_TIME, (uint64_t)terms->started_unix_ns);
+	pb_append_number(&writer->out, PB_PROFILE_DURATION, (uint64_t)terms->duration_ns);
 
 	/* pprof takes the first mapping for the program, and shows its name. */
 	string_id none = 0;
@@ -216,35 +221,74 @@ static void add_preamble(struct writer *writer, enum profile_kind kind)
 		      add_string(writer, "java"));
 }
 
-int pprof_write(const struct capture *capture, const struct table *samples, enum profile_kind kind,
-		struct sink *out, struct error *err)
+static int writer_init(struct writer *writer, const struct capture *capture,
+		       const struct pprof_terms *terms, struct sink *out, struct error *err)
 {
 	const struct model *model = capture_model(capture);
-	__attribute__((cleanup(writer_deinit))) struct writer writer = {
+	*writer = (struct writer){
 		.model = model,
 		.string_indexes = calloc(strings_count(&model->strings), sizeof(uint32_t)),
 		.mappings = table_of(sizeof(string_id), sizeof(string_id), PPROF_MAX_TABLE_ROWS),
 		.functions = table_of(sizeof(struct frame), sizeof(struct frame), FRAMES_MAX_ROWS),
 		.locations = calloc(model_frame_count(model), sizeof(uint32_t)),
 	};
-	if (!writer.string_indexes || !writer.locations)
+	if (!writer->string_indexes || !writer->locations)
 		return error_no_memory(err);
-	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
-	if (gzip_sink_init(&gzip, out, err) < 0)
-		return -1;
+	add_preamble(writer, terms);
+	return gzip_sink_init(&writer->gzip, out, err);
+}
 
-	add_preamble(&writer, kind);
+static int finish(struct writer *writer, struct error *err)
+{
+	if (writer->mappings.overflow || writer->functions.overflow)
+		return error_no_memory(err);
+	if (sink_drain(&writer->gzip.sink, &writer->out, err) < 0)
+		return -1;
+	return gzip_sink_finish(&writer->gzip, err);
+}
+
+int pprof_write(const struct capture *capture, const struct table *samples, enum profile_kind kind,
+		struct sink *out, struct error *err)
+{
+	const struct model *model = capture_model(capture);
+	const struct pprof_value_type own = {profile_name(kind), model_profile_unit(model, kind)};
+	const struct pprof_terms terms = {{"samples", "count"},
+					  own,
+					  own,
+					  model->profiles[kind].interval,
+					  model->started_unix_ns,
+					  .duration_ns = model->profiles[kind].duration_ns};
+	__attribute__((cleanup(writer_deinit))) struct writer writer;
+	if (writer_init(&writer, capture, &terms, out, err) < 0)
+		return -1;
 	samples = samples ? samples : &model->samples;
 	for (uint32_t i = 0; i < samples->count; i++) {
 		const struct sample *sample = table_row(samples, i);
 		if (sample->profile == kind)
 			add_sample(&writer, sample);
-		if (sink_drain_when_full(&gzip.sink, &writer.out, err) < 0)
+		if (sink_drain_when_full(&writer.gzip.sink, &writer.out, err) < 0)
 			return -1;
 	}
-	if (writer.mappings.overflow || writer.functions.overflow)
-		return error_no_memory(err);
-	if (sink_drain(&gzip.sink, &writer.out, err) < 0)
+	return finish(&writer, err);
+}
+
+ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
+			 const struct pprof_terms *terms, struct sink *out, struct error *err)
+{
+	__attribute__((cleanup(writer_deinit))) struct writer writer;
+	if (writer_init(&writer, capture, terms, out, err) < 0)
 		return -1;
-	return gzip_sink_finish(&gzip, err);
+	size_t done = 0;
+	for (; done < count && done < terms->max_samples &&
+	       (!done || writer.out.length < terms->max_bytes);
+	     done++) {
+		add_stack(&writer, sums[done].stack, terms->max_depth);
+		if (terms->count.name)
+			buffer_append_varint(&writer.ids, (uint64_t)sums[done].count);
+		if (terms->weight.name)
+			buffer_append_varint(&writer.ids, (uint64_t)sums[done].weight);
+		pb_append_message(&writer.message, PB_SAMPLE_VALUE, &writer.ids);
+		pb_append_message(&writer.out, PB_PROFILE_SAMPLE, &writer.message);
+	}
+	return finish(&writer, err) < 0 ? -1 : (ssize_t)done;
 }

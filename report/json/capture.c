@@ -19,17 +19,11 @@ static json_t *seconds_of(int64_t ns)
 	return json_real((double)ms / 1000);
 }
 
-static json_t *date_of(int64_t unix_ns)
-{
-	char text[CLOCK_TEXT_BYTES];
-	return json_string(clock_format_utc(unix_ns, text));
-}
-
 static void fill_capture(struct writer *writer, json_t *object)
 {
 	const struct model *model = writer->model;
 	put(writer, object, "id", json_string(model->id));
-	put(writer, object, "started", date_of(model->started_unix_ns));
+	put(writer, object, "started", writer_date(model->started_unix_ns));
 	put(writer, object, "seconds", seconds_of(model->duration_ns));
 	put(writer, object, "level", json_string(access_level_name(model->level)));
 	put(writer, object, "complete", json_boolean(model_is_complete(model)));
@@ -192,7 +186,7 @@ static void fill_artifact(struct writer *writer, json_t *object,
 	put(writer, object, "file", artifact->file ? json_string(buffer_text(&file)) : json_null());
 	put(writer, object, "bytes", json_integer((json_int_t)artifact->bytes));
 	put(writer, object, "sha256", json_string(artifact->sha256));
-	put(writer, object, "expires", date_of(artifact->expires_unix_ns));
+	put(writer, object, "expires", writer_date(artifact->expires_unix_ns));
 }
 
 void writer_fill_report(struct writer *writer, json_t *root, const struct verdict *verdict,
@@ -205,6 +199,11 @@ void writer_fill_report(struct writer *writer, json_t *root, const struct verdic
 	fill_facts(writer, put(writer, root, "target", json_object()), "target");
 	if (model_fact(writer->model, FACT_POD))
 		fill_facts(writer, put(writer, root, "kubernetes", json_object()), "kubernetes");
+	if (model_fact(writer->model, FACT_TRIGGER))
+		fill_facts(writer, put(writer, root, "watch", json_object()), "watch");
+	if (verdict->fleet)
+		writer_fill_fleet(writer, put(writer, root, "fleet", json_object()),
+				  verdict->fleet);
 	fill_profiles(writer, put(writer, root, "profiles", json_object()), extras->profile);
 	fill_dumps(writer, put(writer, root, "dumps", json_array()), extras->thread_lists);
 	fill_verdict(writer, put(writer, root, "verdict", json_object()), verdict);

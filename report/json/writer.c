@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/clock.h"
+
 #define FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
 json_t *writer_rounded(double number)
@@ -43,4 +45,10 @@ int writer_append_for_page(const struct writer *writer, const json_t *root, stru
 	    json_dump_callback(root, append_inert_piece, out, FLAGS | JSON_COMPACT) < 0)
 		return error_no_memory(err);
 	return buffer_check(out, err);
+}
+
+json_t *writer_date(int64_t unix_ns)
+{
+	char text[CLOCK_TEXT_BYTES];
+	return json_string(clock_format_utc(unix_ns, text));
 }

@@ -26,6 +26,7 @@ static inline json_t *push(struct writer *writer, json_t *array, json_t *value)
 }
 
 json_t *writer_rounded(double number); /* to three places */
+json_t *writer_date(int64_t unix_ns);
 
 /* Indented, in ASCII, and with a newline. */
 int writer_append(const struct writer *writer, const json_t *root, struct buffer *out,
@@ -39,5 +40,8 @@ int writer_append_for_page(const struct writer *writer, const json_t *root, stru
 void writer_fill_report(struct writer *writer, json_t *root, const struct verdict *verdict,
 			const struct json_extras *extras);
 void writer_fill_finding(struct writer *writer, json_t *object, const struct finding *finding);
+
+/* fleet.c */
+void writer_fill_fleet(struct writer *writer, json_t *object, const struct fleet *fleet);
 
 #endif

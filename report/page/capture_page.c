@@ -8,6 +8,7 @@
 #include "report/page/capture_data.h"
 #include "report/page/markup.h"
 #include "report/text/facts_text.h"
+#include "report/text/fleet_text.h"
 #include "report/text/verdict_text.h"
 
 static void append_finding(const struct finding *finding, size_t index, struct buffer *out)
@@ -29,11 +30,12 @@ static void append_verdict(const struct verdict *verdict, struct buffer *out)
 	const struct study *study = &verdict->study;
 	AUTO_BUFFER struct buffer lines = {0};
 	buffer_append_text(out, "<section id=\"verdict\">\n");
-	facts_text_append_headline(study, &lines);
+	verdict_text_append_headline(verdict, &lines);
 	for (size_t i = 0; i + 1 < lines.length; i++)
 		lines.data[i] = lines.data[i] == '\n' ? ' ' : lines.data[i];
 	markup_append_lines(out, "h1", &lines);
 	verdict_text_append_regime(verdict, &lines);
+	verdict_text_append_trigger(verdict, &lines);
 	facts_text_append_condition(study->model, &lines);
 	if (view_is_narrowed(study->view))
 		facts_text_append_filter(&study->view->filter, &lines);
@@ -45,6 +47,10 @@ static void append_verdict(const struct verdict *verdict, struct buffer *out)
 		append_finding(&verdict->findings[i], i, out);
 	verdict_text_append_checks(verdict, &lines);
 	markup_append_lines(out, "p class=\"quiet\"", &lines);
+	if (verdict->fleet)
+		fleet_text_append_tables(verdict->fleet, true, &lines);
+	if (lines.length)
+		markup_append_element(out, "pre class=\"tables\"", buffer_text(&lines));
 	buffer_append_text(out, "</section>\n");
 }
 

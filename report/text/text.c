@@ -3,6 +3,7 @@
 #include "report/text/dump_summary.h"
 #include "report/text/dumps_text.h"
 #include "report/text/facts_text.h"
+#include "report/text/fleet_text.h"
 #include "report/text/profile_text.h"
 #include "report/text/series_text.h"
 #include "report/text/verdict_text.h"
@@ -67,13 +68,16 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 {
 	const struct study *study = &verdict->study;
 	const struct view *view = study->view;
-	facts_text_append_headline(study, out);
+	verdict_text_append_headline(verdict, out);
 	verdict_text_append_regime(verdict, out);
+	verdict_text_append_trigger(verdict, out);
 	facts_text_append_condition(&view->model, out);
 	if (view_is_narrowed(view))
 		facts_text_append_filter(&view->filter, out);
 	if (style->profile == PROFILE_COUNT)
 		verdict_text_append_findings(verdict, style->details, out);
+	if (style->profile == PROFILE_COUNT && verdict->fleet)
+		fleet_text_append_tables(verdict->fleet, style->details, out);
 
 	if (style->summary)
 		return dump_summary_append(study, style->idle, out, err);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "core/figures.h"
+#include "report/text/facts_text.h"
+#include "report/text/fleet_text.h"
 #include "report/text/paragraph.h"
 
 #define WHOLE_FINDINGS 3
@@ -47,6 +49,32 @@ void verdict_text_append_regime(const struct verdict *verdict, struct buffer *ou
 	struct paragraph line =
 		paragraph_begin(out, "%s%s", regimes[verdict->regime], load.length ? ": " : "");
 	paragraph_add_words(&line, buffer_text(&load) + (load.length ? strlen(", ") : 0));
+	paragraph_end(&line);
+}
+
+void verdict_text_append_headline(const struct verdict *verdict, struct buffer *out)
+{
+	if (verdict->fleet)
+		fleet_text_append_headline(verdict, out);
+	else
+		facts_text_append_headline(&verdict->study, out);
+}
+
+void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *out)
+{
+	const struct model *model = verdict->study.model;
+	if (!model_fact(model, FACT_TRIGGER_AT_NS))
+		return;
+	const char *condition = model_fact_text(model, FACT_TRIGGER_CONDITION);
+	struct paragraph line = paragraph_begin(out, "Trigger: ");
+	paragraph_add(&line, "%s,", *condition ? condition : model_fact_text(model, FACT_TRIGGER));
+	paragraph_add(&line, "at %s.",
+		      figure_time((double)model_fact_number(model, FACT_TRIGGER_AT_NS, 0)).text);
+	if (verdict->is_focused)
+		paragraph_add(
+			&line, "The findings are of the time from %s on.",
+			figure_time((double)model_fact_number(model, FACT_TRIGGER_SINCE_NS, 0))
+				.text);
 	paragraph_end(&line);
 }
 

@@ -13,4 +13,9 @@ void verdict_text_append_checks(const struct verdict *verdict, struct buffer *ou
 /* The findings, and then the checks. Without `all`, only the first few are whole. */
 void verdict_text_append_findings(const struct verdict *verdict, bool all, struct buffer *out);
 
+void verdict_text_append_headline(const struct verdict *verdict, struct buffer *out);
+
+/* Why a watch wrote the capture, if it was for a trigger. */
+void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *out);
+
 #endif

@@ -220,6 +220,47 @@ def test_containers_that_look_alike_are_not_guessed_between(pod):
     assert "first second" in pod.run(status=2).stderr
 
 
+def test_several_pods_are_captured_and_compared(pod, cluster, runtime, jdiag, default_jdk):
+    others = []
+    try:
+        for i in range(3):
+            (pod.folder / str(i)).mkdir()
+            others.append(Pod(cluster, runtime, pod.folder / str(i), jdiag))
+            (pod.folder / others[-1].name).symlink_to(others[-1].folder / "kubectl")
+            others[-1].create([APP], app="several")
+            others[-1].start_jvm(default_jdk, 1234, 5678, "busy" if i == 1 else "idle:2")
+        pod.create([container("first"), container("second")], app="several")
+        pod.laptop.env["PATH"] += f":{jdiag.binary.parent}"
+        result = pod.laptop.run("jdiag", "-l", "app=several", "-n", "shop", "-d", "3s", "-o", "all",
+                                status=3)
+    finally:
+        for other in others:
+            other.close()
+    assert f"{others[1].name} differs from the other replicas: Hot code" in result.stdout
+    assert f"{pod.name}: cannot tell which container" in result.stderr
+    assert sorted(os.listdir(jdiag.folder / "all")) == sorted(
+        f"{other.name}.tar.age" for other in others)
+
+
+def test_the_sidecar_is_admitted_and_its_command_watches(pod, jdiag, default_jdk):
+    yaml = pytest.importorskip("yaml")
+    deployment = yaml.safe_load((ROOT / "deploy/kubernetes/watch-sidecar.yaml").read_text())
+    spec = deployment["spec"]["template"]["spec"]
+    pod.cluster.kubectl("create", "-n", "shop", "-f", "-", input=json.dumps(deployment))
+    pod.create(**spec)
+    pod.start_jvm(default_jdk, 1000, 1000)
+    sidecar = spec["containers"][1]
+    values = {"JDIAG_RECIPIENT": PUBLIC_KEY, "JDIAG_K8S_POD": pod.name}
+    pod.start_debugger({
+        "name": "jdiag", "securityContext": {**spec["securityContext"], **sidecar["securityContext"]},
+        "env": [{"value": values.get(one["name"], "shop"), **one} for one in sidecar["env"]],
+        "command": [word.replace("/artifacts", "/dev/shm/kept") for word in sidecar["command"]]
+        + ["-d", "2s"]})
+    assert pod.debuggers["jdiag"].process.wait(30) == 0
+    report = jdiag.run("report", pod.folder / "shm/kept", "--label", f"pod={pod.name}", "--json")
+    assert report.json["capture"]["level"] == "agent"
+
+
 def test_the_profile_for_plain_kubectl_debug_is_admitted(pod):
     pod.create([APP])
     [line] = manual.commands(ROOT / "docs" / "kubernetes.md", "kubectl debug")

@@ -22,7 +22,6 @@ def commands(jdiag):
     ("dump", "unknown command", "did you mean threaddump?"),
     ("4711", "unknown command", "jdiag attach 4711"),
     ("help reprot", "unknown command", "did you mean report?"),
-    ("watch", "this version of jdiag has no watch command", "jdiag --help"),
     ("attach --jfr -d 1h", "10m at most", "--jfr 10m"),
     ("heapdump --live --all", "contradict", "one of them"),
     ("heapdump --histogram --scratch /tmp", "not for a histogram", "leave"),

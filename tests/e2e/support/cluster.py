@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from support import ROOT, node
+from support.network import Network
 from support.process import wait_until
 
 TOOLS = Path(os.environ.get("JDIAG_TEST_KUBERNETES", "/nonexistent"))
@@ -24,19 +25,13 @@ class Cluster:
 
     def __init__(self, folder):
         self.folder = folder
-        self._servers = []
-        self._holder = subprocess.Popen(
-            ["bwrap", "--die-with-parent", "--unshare-net", "--dev-bind", "/", "/", "sh", "-c",
-             "echo $$ && exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.enter = ["nsenter", "--net", "--target", self._holder.stdout.readline().strip()]
         self.env = {"HOME": str(folder), "KUBECONFIG": str(folder / "kubeconfig"),
                     "PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+        self._network = Network(folder, self.env)
+        self.enter = self._network.enter
 
     def _serve(self, name, *flags):
-        with (self.folder / f"{name}.log").open("wb") as log:
-            self._servers.append(subprocess.Popen(
-                [*self.enter, "setpriv", "--pdeathsig", "KILL", TOOLS / name, *flags],
-                cwd=self.folder, env=self.env, stdout=log, stderr=log))
+        self._network.serve(TOOLS / name, *flags)
 
     def _write_kubeconfig(self):
         server = {"server": "https://127.0.0.1:6443", "insecure-skip-tls-verify": True}
@@ -91,6 +86,4 @@ class Cluster:
                      input=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
 
     def close(self):
-        for process in (*self._servers, self._holder):
-            with process:
-                process.kill()
+        self._network.close()

@@ -28,8 +28,12 @@ DEFAULT_CAPABILITIES = 0xa80425fb
 SINCE = {"startedAt": "2027-01-14T09:30:00Z"}
 DIGEST = "sha256:" + "5f" * 32
 
-# A file named cut or spoil does that to the next transfer of an artifact.
+# A file named cut or spoil does that to the next transfer of an artifact. One named after
+# another pod is that pod's wrapper.
 WRAPPER = """#!/bin/sh
+for word; do
+    case $word in orders-*) [ ! -e {state}/$word ] || exec {state}/$word "$@" ;; esac
+done
 case " $* " in
 *" debug "*) {tools}/kubectl "$@" && echo >{state}/wake; exit ;;
 *" exec "*" -- "*) ;;
@@ -153,9 +157,10 @@ class Pod:
         self._threads.append(threading.Thread(target=function, args=arguments))
         self._threads[-1].start()
 
-    def create(self, containers, namespace="shop", **spec):
+    def create(self, containers, namespace="shop", app=None, **spec):
         self.namespace = namespace
-        labels = {"pod-template-hash": "7d9f8b6c5", "app.kubernetes.io/version": "2.14.0"}
+        labels = {"app": app or self.name, "pod-template-hash": "7d9f8b6c5",
+                  "app.kubernetes.io/version": "2.14.0"}
         self.cluster.create({"apiVersion": "v1", "kind": "Pod",
                              "metadata": {"name": self.name, "namespace": namespace,
                                           "labels": labels},

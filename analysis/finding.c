@@ -1,0 +1,40 @@
+#include "analysis/finding.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *finding_keep(struct strings *texts, const char *text)
+{
+	return strings_get(texts, strings_intern(texts, STRING_MESSAGE, text, strlen(text)))->text;
+}
+
+const char *finding_say(struct strings *texts, const char *format, ...)
+{
+	char text[STRING_MAX_BYTES];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof text, format, arguments);
+	va_end(arguments);
+	return finding_keep(texts, text);
+}
+
+struct finding finding_copy(const struct finding *finding, struct strings *texts)
+{
+	struct finding copy = *finding;
+	copy.title = finding_keep(texts, copy.title);
+	copy.next = finding_keep(texts, copy.next);
+	for (size_t i = 0; i < copy.cause_count; i++)
+		copy.causes[i] = finding_keep(texts, copy.causes[i]);
+	for (size_t i = 0; i < copy.evidence_count; i++)
+		copy.evidence[i] = finding_keep(texts, copy.evidence[i]);
+	return copy;
+}
+
+void finding_lead_with(struct finding *finding, const char *evidence)
+{
+	finding->evidence_count += finding->evidence_count < FINDING_MAX_EVIDENCE;
+	for (size_t i = finding->evidence_count; --i > 0;)
+		finding->evidence[i] = finding->evidence[i - 1];
+	finding->evidence[0] = evidence;
+}

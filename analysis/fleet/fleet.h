@@ -1,0 +1,100 @@
+/*
+ * Many captures, of one JVM or of its replicas. Each is judged alone, since a fault of one would be
+ * lost in the sum; a few figures and its findings are all that is kept of it.
+ */
+#ifndef JDIAG_ANALYSIS_FLEET_FLEET_H
+#define JDIAG_ANALYSIS_FLEET_FLEET_H
+
+#include "analysis/verdict.h"
+#include "core/figures.h"
+
+#define FLEET_MAX_PARTS 20000
+#define TREND_MAX_STEPS 8
+#define TREND_MAX_METHODS 5
+
+enum vital {
+	VITAL_CPU,	  /* cores */
+	VITAL_WORKING,	  /* threads */
+	VITAL_ALLOCATION, /* bytes a second */
+	VITAL_LIVE_HEAP,  /* the least in use after a collection */
+	VITAL_THREADS,
+	VITAL_COUNT,
+};
+
+/* One capture. Here and below, a figure below zero is not known. */
+struct part {
+	uint32_t replica;
+	uint32_t first_hot, hot_count;
+	int64_t started_unix_ns;
+	int64_t born_unix_ns; /* its JVM */
+	double seconds;
+	double sampled_cores; /* the whole of which its hot methods are parts */
+	double vitals[VITAL_COUNT];
+};
+
+/* CPU time goes to the innermost method of the application, or else to the innermost of all. */
+struct hot {
+	string_id method;
+	double cores;
+};
+
+struct replica {
+	const char *name;
+	string_id host; /* 0 if it goes by its name */
+	int64_t pid, born_unix_ns;
+	uint32_t parts;
+	double vitals[VITAL_COUNT]; /* means */
+	bool differs;
+};
+
+/* One kind of finding with one cause, on one replica. */
+struct occurrence {
+	string_id kind, cause;
+	uint32_t replica;
+	uint32_t parts, last_part;
+	int64_t worst_unix_ns;
+	struct finding worst;
+	const char *site; /* the name of its first */
+};
+
+/* Means over stretches of equal length, from the first capture's start to the last's. */
+struct trend {
+	size_t steps; /* 0 if there is too little for one */
+	int64_t from_unix_ns, step_ns;
+	double vitals[VITAL_COUNT][TREND_MAX_STEPS];
+	size_t method_count;
+	const char *methods[TREND_MAX_METHODS];
+	double shares[TREND_MAX_METHODS][TREND_MAX_STEPS]; /* of the CPU time */
+};
+
+struct fleet {
+	struct strings texts;
+	struct table parts, hots, replicas, occurrences;
+	struct check checks[VERDICT_MAX_CHECKS];
+	size_t check_count;
+	int64_t from_unix_ns, to_unix_ns; /* the starts of the first and the last */
+
+	/* Set by fleet_conclude. */
+	struct trend trend;
+	struct finding findings[VERDICT_MAX_FINDINGS];
+	const char *sites[VERDICT_MAX_FINDINGS];
+	size_t finding_count;
+};
+
+/* A zeroed one may be deinitialised. */
+void fleet_init(struct fleet *fleet);
+void fleet_deinit(struct fleet *fleet);
+
+/* `replica` is NULL if the capture has no name; it is then told by its process. */
+int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *replica,
+	      struct error *err);
+
+/* Once, after the last. Gives its findings to the verdict on the merged capture, which borrows it.
+ */
+int fleet_conclude(struct fleet *fleet, struct verdict *merged, struct error *err);
+
+const char *vital_key(enum vital vital);  /* "cpu_cores" */
+const char *vital_name(enum vital vital); /* "CPU" */
+struct figure vital_figure(enum vital vital, double value);
+
+#endif

@@ -1,0 +1,21 @@
+/* Starts another program, with none of jdiag's signal settings or files but those it is given. */
+#ifndef JDIAG_CLI_CHILD_H
+#define JDIAG_CLI_CHILD_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "core/error.h"
+
+#define CHILD_FDS 4
+
+struct child_terms {
+	const char *const *words; /* the first is looked for on the PATH; NULL ends them */
+	const char *variable;	  /* one more, as NAME=VALUE; may be NULL */
+	int fds[CHILD_FDS];	  /* its own 0 to 3; -1 for /dev/null */
+	bool has_own_group;	  /* so that all that it starts can be ended with it */
+};
+
+int child_start(const struct child_terms *terms, pid_t *pid, struct error *err);
+
+#endif

@@ -1,0 +1,237 @@
+#include "cli/input/artifacts.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "analysis/fleet/fleet.h"
+#include "artifact/custody/hold.h"
+#include "artifact/envelope.h"
+#include "cli/custody/opening.h"
+#include "cli/input.h"
+#include "cli/input/foreign.h"
+#include "cli/input/tags.h"
+#include "core/figures.h"
+#include "core/text.h"
+
+#define MAX_FILES 1000000 /* that are looked at; fewer can be merged */
+#define WARNINGS 5
+
+struct candidate {
+	char *path;
+	bool is_named;
+};
+
+struct walk {
+	struct call *call;
+	struct tour *tour;
+	struct table candidates;
+	int64_t since_unix_ns, until_unix_ns;
+	size_t unchosen;
+	struct error first_failure;
+};
+
+static void walk_deinit(struct walk *walk)
+{
+	const struct candidate *candidate;
+	for (uint32_t i = 0; (candidate = table_row(&walk->candidates, i)); i++)
+		free(candidate->path);
+	table_deinit(&walk->candidates);
+}
+
+bool artifacts_are_selected(const struct options *options)
+{
+	return options->since || options->until || options->selectors.count;
+}
+
+static int parse_moment(const char *option, const char *text, int64_t *unix_ns, struct error *err)
+{
+	static const char midnight[] = "0000-00-00T00:00:00Z";
+	int64_t age_ns;
+	if (!text)
+		return 0;
+	if (clock_parse_duration(text, &age_ns)) {
+		*unix_ns = clock_unix_ns() - age_ns;
+		return 0;
+	}
+	char whole[sizeof midnight];
+	size_t length = strlen(text) - text_ends_with(text, "Z");
+	memcpy(whole, midnight, sizeof midnight);
+	if (length == strlen("0000-00-00") || length == strlen("0000-00-00T00:00") ||
+	    length == strlen(midnight) - 1)
+		memcpy(whole, text, length);
+	whole[strlen("0000-00-00")] =
+		whole[strlen("0000-00-00")] == ' ' ? 'T' : whole[strlen("0000-00-00")];
+	if (clock_parse_utc(whole, unix_ns))
+		return 0;
+	return error_set(err, ERROR_USAGE,
+			 "write it like 2h, 2027-01-14 or 2027-01-14T02:00, in UTC",
+			 "%s needs an age or a date, not '%.60s'", option, text);
+}
+
+static int add_candidate(struct walk *walk, const char *folder, const char *name, struct error *err)
+{
+	if (text_ends_with(name, HOLD_SUFFIX))
+		return 0;
+	struct candidate candidate = {.is_named = !*folder};
+	const char *slash = *folder && !text_ends_with(folder, "/") ? "/" : "";
+	if (asprintf(&candidate.path, "%s%s%s", folder, slash, name) < 0)
+		return error_no_memory(err);
+
+	/* Anything but a regular file could block, or never end. */
+	struct stat status;
+	bool is_wanted = candidate.is_named || (stat(candidate.path, &status) == 0 &&
+						S_ISREG(status.st_mode) && status.st_size);
+	if (is_wanted && table_append(&walk->candidates, &candidate) != TABLE_NONE)
+		return 0;
+	free(candidate.path);
+	return is_wanted ? error_set(err, ERROR_LIMIT, "name fewer", "there are more than %s files",
+				     figure_count(MAX_FILES).text)
+			 : 0;
+}
+
+static int add_operand(struct walk *walk, const char *path, struct error *err)
+{
+	if (!foreign_input_is_folder(path))
+		return add_candidate(walk, "", path, err);
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, alphasort), result = 0;
+	if (count < 0)
+		return error_from_errno(err, "check your right to read it", "%s: cannot list",
+					path);
+	for (int i = 0; i < count; i++) {
+		if (result == 0 && entries[i]->d_name[0] != '.')
+			result = add_candidate(walk, path, entries[i]->d_name, err);
+		free(entries[i]);
+	}
+	return result;
+}
+
+static bool matches(const struct text_list *selectors, const json_t *tags)
+{
+	for (size_t i = 0; selectors && i < selectors->count; i++) {
+		const char *pair = selectors->words[i], *pattern = strchr(pair, '=') + 1;
+		AUTO_FREE char *key = strndup(pair, (size_t)(pattern - pair) - 1);
+		const char *value = key ? tags_get(tags, key) : NULL;
+		if (!value || (strcmp(pattern, value) != 0 && fnmatch(pattern, value, 0) != 0))
+			return false;
+	}
+	return true;
+}
+
+static bool is_in_time(const struct walk *walk, const struct label *label)
+{
+	return label->created_unix_ns >= walk->since_unix_ns &&
+	       label->created_unix_ns < walk->until_unix_ns;
+}
+
+/* Leaves `tags` NULL if it is not chosen. */
+static int open_if_chosen(struct walk *walk, const struct candidate *candidate,
+			  struct artifact *artifact, struct capture **capture, json_t **tags,
+			  struct error *err)
+{
+	struct call *call = walk->call;
+	const char *path = candidate->path;
+	AUTO_INPUT_FILE struct input_file file = {0};
+	call->trail.has_begun = false; /* a fault in this file is none of an earlier one's */
+	if (input_read(path, &file, err) < 0)
+		return -1;
+	if (!file.is_read)
+		return error_set(err, ERROR_UNSUPPORTED, "leave it out", "%s: it is a heap dump",
+				 path);
+
+	/* The public label saves opening most of a large folder. */
+	struct label label;
+	struct error doubt = {0};
+	if ((call->options->since || call->options->until) &&
+	    envelope_recognise(file.bytes.data, file.bytes.length) &&
+	    envelope_inspect(&file.bytes, 0, &label, &doubt, err) == 0 && !doubt.code &&
+	    !is_in_time(walk, &label))
+		return 0;
+	if (input_open(call, path, &file, artifact, err) < 0)
+		return -1;
+	if (!is_in_time(walk, &artifact->label))
+		return 0;
+	if (input_admit(call, path, artifact, capture, err) < 0)
+		return -1;
+	json_auto_t *found =
+		tags_of_artifact(capture_model(*capture), artifact->manifest, &call->policy);
+	if (!found)
+		return error_no_memory(err);
+	if (matches(&call->options->selectors, found) && matches(walk->tour->selectors, found))
+		*tags = json_incref(found);
+	return 0;
+}
+
+static int pass_over(struct walk *walk, const struct candidate *candidate, struct error *err)
+{
+	bool has_expired =
+		err->code == ERROR_REFUSED && err->rule && strcmp(err->rule, "retention") == 0;
+	bool is_fatal = err->code == ERROR_MEMORY || err->code == ERROR_USAGE ||
+			(err->code == ERROR_REFUSED && !has_expired);
+	if (candidate->is_named || is_fatal)
+		return -1;
+	if (err->code == ERROR_UNSUPPORTED &&
+	    !text_starts_with(basename(candidate->path), "jdiag-"))
+		return 0;
+	if (!walk->first_failure.code)
+		walk->first_failure = *err;
+	walk->tour->expired += has_expired;
+	if (!has_expired && walk->tour->unreadable++ < WARNINGS)
+		console_warning(walk->call->console, NULL, "passed over %s", err->message);
+	return 0;
+}
+
+static int consider(struct walk *walk, const struct candidate *candidate, struct error *err)
+{
+	AUTO_ARTIFACT struct artifact artifact = {0};
+	AUTO_CAPTURE struct capture *capture = NULL;
+	json_auto_t *tags = NULL;
+	if (open_if_chosen(walk, candidate, &artifact, &capture, &tags, err) < 0)
+		return pass_over(walk, candidate, err);
+	walk->unchosen += !tags;
+	if (!tags)
+		return 0;
+	struct tour *tour = walk->tour;
+	if (++tour->visited > FLEET_MAX_PARTS)
+		return error_set(err, ERROR_LIMIT, "choose fewer with --since, --until or --label",
+				 "there are more than %s artifacts",
+				 figure_count(FLEET_MAX_PARTS).text);
+	const struct visit visit = {candidate->path, &artifact.label, &capture, tags,
+				    walk->candidates.count};
+	if (opening_record(walk->call, tour->purpose, err) < 0)
+		return -1;
+	return tour->visit(tour->context, &visit, err);
+}
+
+int artifacts_tour(struct call *call, struct tour *tour, struct error *err)
+{
+	__attribute__((cleanup(walk_deinit))) struct walk walk = {
+		call, tour, table_of(sizeof(struct candidate), 0, MAX_FILES),
+		.until_unix_ns = INT64_MAX};
+	if (parse_moment("--since", call->options->since, &walk.since_unix_ns, err) < 0 ||
+	    parse_moment("--until", call->options->until, &walk.until_unix_ns, err) < 0)
+		return -1;
+	for (size_t i = 0; i < tour->operands->count; i++)
+		if (add_operand(&walk, tour->operands->words[i], err) < 0)
+			return -1;
+	const struct candidate *candidate;
+	for (uint32_t i = 0; (candidate = table_row(&walk.candidates, i)); i++)
+		if (consider(&walk, candidate, err) < 0)
+			return -1;
+	if (tour->visited)
+		return 0;
+	if (walk.unchosen) {
+		call->trail.has_begun = false;
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "times are in UTC; jdiag inspect shows when each was made",
+				 "--since, --until and --label leave none of %s",
+				 figure_of(walk.unchosen, "artifact").text);
+	}
+	*err = walk.first_failure;
+	return err->code ? -1
+			 : error_set(err, ERROR_UNSUPPORTED,
+				     "further folders are not looked into; name them, as in DIR/*/",
+				     "there is no artifact there");
+}

@@ -1,0 +1,13 @@
+/* Talking to a Pyroscope server: where it is, trying again, and what its refusals mean. */
+#ifndef JDIAG_CLI_PUSH_SERVER_H
+#define JDIAG_CLI_PUSH_SERVER_H
+
+#include "cli/call.h"
+
+/* The address, the credentials and curl, before anything else is done. */
+int server_check(const struct options *options, struct error *err);
+
+/* `is_old` if the profile is past the age that servers take by default. */
+int server_post(struct call *call, const struct buffer *json, bool is_old, struct error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/*
+ * Runs --exec for each artifact of the folder that has not been sent, one at a time, beside the
+ * watch. It never blocks it. An artifact can be sent twice, but is never left out.
+ */
+#ifndef JDIAG_CLI_WATCH_COURIER_H
+#define JDIAG_CLI_WATCH_COURIER_H
+
+#include "cli/watch/store.h"
+
+/* It starts zeroed, but for the store. */
+struct courier {
+	const struct store *store;
+	pid_t child;
+	char name[NAME_MAX + 1]; /* of the last that it was run for */
+	int64_t began_ns;
+	int64_t rests_until_ns;
+	int64_t back_off_ns;
+	bool is_idle; /* it has found nothing to send; whoever writes an artifact clears this */
+};
+
+/* Call it every second or so. */
+void courier_step(struct courier *courier);
+
+/* Goes on for a short while. Returns whether everything has been sent. */
+bool courier_finish(struct courier *courier);
+
+#endif

@@ -1,0 +1,152 @@
+#include "cli/watch/keeper.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "cli/capturing.h"
+#include "cli/input/tags.h"
+#include "cli/origin.h"
+#include "cli/push/pyroscope.h"
+#include "cli/push/server.h"
+
+#define TIDY_NS (60 * NS_PER_SECOND)
+#define PUSHER_PATIENCE_NS (10 * NS_PER_SECOND)
+#define PUSHER_STEP_US 20000
+
+int keeper_init(struct keeper *keeper, struct call *call, struct error *err)
+{
+	keeper->call = call;
+	keeper->courier.store = &keeper->store;
+	if ((call->options->url && server_check(call->options, err) < 0) ||
+	    judging_load_roles(call->options, &keeper->roles, err) < 0 ||
+	    store_init(&keeper->store, call, err) < 0)
+		return -1;
+	return seal_prepare(&keeper->seal, call, err);
+}
+
+void keeper_deinit(struct keeper *keeper)
+{
+	seal_deinit(&keeper->seal);
+	roles_deinit(&keeper->roles);
+	store_deinit(&keeper->store);
+}
+
+static bool pusher_has_ended(struct keeper *keeper)
+{
+	int status = 0;
+	if (keeper->pusher && waitpid(keeper->pusher, &status, WNOHANG) != 0)
+		keeper->pusher = 0;
+	keeper->has_failed |= status != 0;
+	return !keeper->pusher;
+}
+
+static int push(struct keeper *keeper, const struct capture *capture, struct error *err)
+{
+	json_auto_t *tags = tags_of_capture(capture_model(capture), keeper->seal.labels,
+					    keeper->call->options->labels.count);
+	return pyroscope_send(keeper->call, capture, tags, err);
+}
+
+/* In a copy of the process, so that a slow server costs no samples. */
+static int begin_push(struct keeper *keeper, const struct capture *capture, struct error *err)
+{
+	if (!pusher_has_ended(keeper))
+		return error_set(err, ERROR_BUSY, "send its artifact later with jdiag push",
+				 "a profile was not pushed: the one before is still on its way");
+	const struct label label = seal_label(&keeper->seal, capture);
+	const struct deed deed = {"export", "pyroscope", keeper->seal.pid, .label = &label};
+	if (trail_add(&keeper->call->trail, &deed, err) < 0)
+		return -1;
+	pid_t child = fork();
+	if (child < 0)
+		return error_from_errno(err, NULL, "a profile was not pushed");
+	keeper->pusher = child;
+	if (child)
+		return 0;
+	setpgid(0, 0);
+	store_deinit(&keeper->store);
+	if (push(keeper, capture, err) >= 0)
+		_exit(STATUS_DONE);
+	console_warning(keeper->call->console, err->next, "profile %s was not pushed: %s", label.id,
+			err->message);
+	_exit(STATUS_FAILED);
+}
+
+static int write_artifact(struct keeper *keeper, const struct capture *capture, bool is_scheduled,
+			  struct error *err)
+{
+	if (is_scheduled && keeper->store.is_full && store_tidy(&keeper->store, err) < 0)
+		return -1;
+	if (is_scheduled && keeper->store.is_full)
+		return error_set(
+			err, ERROR_LIMIT, "mend --exec, release holds, or raise --max-size",
+			"a profile was not written: the folder is full of artifacts that are "
+			"held or have not been sent");
+
+	/* A page is most of a small artifact, and jdiag report can make it. */
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_BUFFER struct buffer page = {0}, line = {0};
+	if (judgement_init(&judgement, capture, &VIEW_WHOLE, &keeper->roles, err) < 0 ||
+	    seal_renew(&keeper->seal, err) < 0 ||
+	    capturing_write(&keeper->seal, &judgement.verdict, NULL, is_scheduled ? NULL : &page,
+			    err) < 0)
+		return error_prefix(err, "an artifact was not written");
+	keeper->courier.is_idle = false;
+	keeper->next_tidy_ns = 0;
+
+	/* This may be a container's log, so it says nothing of what was found. */
+	const struct model *model = capture_model(capture);
+	const char *condition = model_fact_text(model, FACT_TRIGGER_CONDITION);
+	char now[CLOCK_TEXT_BYTES];
+	buffer_printf(&line, "%s %s: ", clock_format_utc(clock_unix_ns(), now),
+		      *condition ? condition : model_fact_text(model, FACT_TRIGGER));
+	seal_append_wrote(&keeper->seal, &line);
+	console_print(keeper->call->console, &line, &(struct error){0});
+	keeper->call->console->reader_gone = false;
+	return 0;
+}
+
+static int survive(struct keeper *keeper, int result, const struct error *err)
+{
+	if (result == 0 || err->code == ERROR_REFUSED)
+		return result;
+	console_warning(keeper->call->console, err->next, "%s", err->message);
+	keeper->has_failed = true;
+	return 0;
+}
+
+int keeper_keep(struct keeper *keeper, struct raw_capture *raw, bool is_scheduled,
+		struct error *err)
+{
+	origin_record(&raw->model);
+	AUTO_CAPTURE struct capture *capture = NULL;
+	if (gate_pass(raw, &keeper->call->policy, &capture, err) < 0)
+		return survive(keeper, -1, err);
+	if (survive(keeper, write_artifact(keeper, capture, is_scheduled, err), err) < 0)
+		return -1;
+	return is_scheduled && keeper->call->options->url
+		       ? survive(keeper, begin_push(keeper, capture, err), err)
+		       : 0;
+}
+
+int keeper_tidy_if_due(struct keeper *keeper, struct error *err)
+{
+	if (clock_monotonic_ns() < keeper->next_tidy_ns)
+		return 0;
+	keeper->next_tidy_ns = clock_monotonic_ns() + TIDY_NS;
+	return store_tidy(&keeper->store, err);
+}
+
+bool keeper_finish(struct keeper *keeper)
+{
+	int64_t until_ns = clock_monotonic_ns() + PUSHER_PATIENCE_NS;
+	bool is_all_sent = courier_finish(&keeper->courier);
+	while (!pusher_has_ended(keeper) && clock_monotonic_ns() < until_ns)
+		usleep(PUSHER_STEP_US);
+	if (keeper->pusher) {
+		kill(-keeper->pusher, SIGKILL);
+		console_warning(keeper->call->console, "send its artifact with jdiag push",
+				"the last profile was not pushed in time");
+	}
+	return is_all_sent && !keeper->pusher && !keeper->has_failed;
+}

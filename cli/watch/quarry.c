@@ -1,0 +1,60 @@
+#include "cli/watch/quarry.h"
+
+#include "cli/listing.h"
+#include "core/clock.h"
+
+#define DOUBT_NS (2 * NS_PER_SECOND) /* about when the last one ended */
+
+int quarry_init(struct quarry *quarry, struct call *call, struct error *err)
+{
+	const struct text_list *operands = &call->options->operands;
+	const char *word = operands->count ? operands->words[0] : "";
+	*quarry = (struct quarry){.is_named = !*word || word[strspn(word, "0123456789")]};
+	return quarry_search(quarry, call, err);
+}
+
+void quarry_deinit(struct quarry *quarry)
+{
+	buffer_deinit(&quarry->main);
+}
+
+void quarry_note(struct quarry *quarry, const struct model *model, int64_t now_ns)
+{
+	if (!quarry->main.length)
+		buffer_append_text(&quarry->main, model_fact_text(model, FACT_MAIN));
+	quarry->uid = model_fact_number(model, FACT_UID, quarry->uid);
+	quarry->seen_ns = now_ns;
+}
+
+/* Of several replicas on one host, only one that is new can be meant. */
+static int search_successor(struct quarry *quarry, struct error *err)
+{
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	AUTO_TABLE struct table jvms = {0};
+	if (!quarry->main.length)
+		return 0;
+	int64_t gone_ns = clock_monotonic_ns() - quarry->seen_ns;
+	if (collect_survey(buffer_text(&quarry->main), &raw, &jvms, err) < 0)
+		return -1;
+	const struct surveyed_jvm *jvm, *oldest = NULL;
+	for (uint32_t i = 0; (jvm = table_row(&jvms, i)); i++) {
+		bool is_alike = jvm->uid == quarry->uid && strcmp(model_text(&raw.model, jvm->main),
+								  buffer_text(&quarry->main)) == 0;
+		bool is_new = jvm->uptime_ns < gone_ns + DOUBT_NS ||
+			      (quarry->is_named && jvms.count == 1);
+		if (is_alike && is_new && (!oldest || jvm->uptime_ns > oldest->uptime_ns))
+			oldest = jvm;
+	}
+	quarry->pid = oldest ? oldest->pid : 0;
+	return 0;
+}
+
+int quarry_search(struct quarry *quarry, struct call *call, struct error *err)
+{
+	if (quarry->seen_ns)
+		return search_successor(quarry, err);
+	if (listing_choose_pid(call->options, &call->policy, call->console, &quarry->pid, err) == 0)
+		return 0;
+	return err->code == ERROR_GONE ? 0 : -1;
+}

@@ -1,0 +1,26 @@
+/* Which JVM a watch follows: the one that was named, and then each that takes its place. */
+#ifndef JDIAG_CLI_WATCH_QUARRY_H
+#define JDIAG_CLI_WATCH_QUARRY_H
+
+#include "cli/call.h"
+
+struct quarry {
+	int pid;       /* 0 while there is none */
+	bool is_named; /* by its main class, or as the only one; so it need not be there yet */
+
+	/* Of the last one that was seen. */
+	struct buffer main; /* unredacted */
+	int64_t uid;
+	int64_t seen_ns; /* on the monotonic clock; 0 if there has been none */
+};
+
+int quarry_init(struct quarry *quarry, struct call *call, struct error *err);
+void quarry_deinit(struct quarry *quarry);
+
+/* After each capture of it. */
+void quarry_note(struct quarry *quarry, const struct model *model, int64_t now_ns);
+
+/* Looks once for a JVM to follow, and sets `pid` if there is one. */
+int quarry_search(struct quarry *quarry, struct call *call, struct error *err);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * The folder of a watch: what is in it, what has been sent, and what has to go. An artifact has
+ * been sent once the empty file .NAME.sent stands beside it. Only one watch may have a folder.
+ */
+#ifndef JDIAG_CLI_WATCH_STORE_H
+#define JDIAG_CLI_WATCH_STORE_H
+
+#include "cli/call.h"
+
+struct store {
+	struct call *call;   /* NULL in a zeroed one */
+	char path[PATH_MAX]; /* absolute */
+	int folder;
+	bool is_full; /* of what may not be deleted */
+};
+
+/* Makes the folder if need be. */
+int store_init(struct store *store, struct call *call, struct error *err);
+void store_deinit(struct store *store);
+
+/* Deletes what has expired, and the oldest past --max-size. Fails only with a refusal. */
+int store_tidy(struct store *store, struct error *err);
+
+/* The first after `name` that has not been sent, or else the oldest. Returns how many there are. */
+size_t store_next_unsent(const struct store *store, char name[NAME_MAX + 1]);
+int store_mark_sent(const struct store *store, const char *name, struct error *err);
+
+#endif

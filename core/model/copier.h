@@ -1,0 +1,37 @@
+/* Copies rows from one model into another, whose ids differ. */
+#ifndef JDIAG_CORE_MODEL_COPIER_H
+#define JDIAG_CORE_MODEL_COPIER_H
+
+#include "core/model/model.h"
+
+#define AUTO_COPIER __attribute__((cleanup(copier_deinit)))
+
+struct copier {
+	struct model *into;
+	const struct model *from;
+
+	/* The new id, by the old. */
+	string_id *strings;
+	frame_id *frames;
+	stack_id *stacks;
+	thread_id *threads;
+};
+
+/* For numbers from a file, which may be anything. */
+static inline int64_t saturating_add(int64_t a, int64_t b)
+{
+	int64_t sum;
+	if (!__builtin_add_overflow(a, b, &sum))
+		return sum;
+	return b < 0 ? INT64_MIN : INT64_MAX;
+}
+
+/* Copies all strings, frames, stacks and threads. A failed one must be deinitialised too. */
+int copier_init(struct copier *copier, struct model *into, const struct model *from,
+		struct error *err);
+void copier_deinit(struct copier *copier);
+
+void copier_add_sample(const struct copier *copier, struct sample sample, int64_t shift_ns);
+void copier_add_dump(const struct copier *copier, const struct dump *dump, int64_t shift_ns);
+
+#endif

@@ -1,0 +1,260 @@
+#include "core/model/merge.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/model/copier.h"
+
+#define STRETCHES 64 /* that times are kept to, when they cannot be exact */
+
+struct series {
+	uint32_t metric;
+	thread_id thread;
+	uint32_t capture; /* the last that had it, from 1 */
+	uint32_t last_point;
+	int64_t shift;
+	int64_t last_value;
+	int64_t kept_ns; /* the time of the last point that is sure to stay */
+};
+
+/* The key of samples that are added up, and the one that takes the sum. */
+struct likeness {
+	uint32_t stretch, profile, state;
+	thread_id thread;
+	stack_id stack;
+	string_id subject;
+	uint32_t waiter;
+	uint32_t sample;
+};
+
+static void add_up(struct sample *sum, const struct sample *sample)
+{
+	if (sum->span_ns > 0) {
+		int64_t end_ns = MAX(saturating_add(sum->time_ns, sum->span_ns),
+				     saturating_add(sample->time_ns, sample->span_ns));
+		sum->time_ns = MAX(MIN(sum->time_ns, sample->time_ns), 0);
+		sum->span_ns = MAX(saturating_add(end_ns, -sum->time_ns), 1);
+	}
+	if (sum->profile == PROFILE_WALL)
+		sum->wakes = sample_draws(sum) + sample_draws(sample) - 1;
+	sum->weight = saturating_add(sum->weight, sample->weight);
+	sum->count += sample->count;
+}
+
+static int compact(struct model *model, enum merge_loss loss, struct error *err)
+{
+	AUTO_TABLE struct table seen = table_of(
+		sizeof(struct likeness), offsetof(struct likeness, sample), SAMPLES_MAX_ROWS);
+	struct sample *rows = model->samples.rows;
+	int64_t stretch_ns =
+		loss == MERGE_LOST_EXACT_TIMES ? model->duration_ns / STRETCHES + 1 : INT64_MAX;
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < model->samples.count; i++) {
+		struct sample sample = rows[i];
+		sample.thread = loss == MERGE_LOST_THREADS ? 0 : sample.thread;
+		bool has_waiter = sample.profile == PROFILE_HOLDER && loss != MERGE_LOST_THREADS;
+		struct likeness key = {(uint32_t)(MAX(sample.time_ns, 0) / stretch_ns),
+				       sample.profile,
+				       sample.state,
+				       sample.thread,
+				       sample.stack,
+				       sample.subject,
+				       has_waiter ? sample.waiter : 0,
+				       kept};
+		struct likeness *known = table_row(&seen, table_intern(&seen, &key));
+		if (!known)
+			return error_no_memory(err);
+		if (known->sample < kept &&
+		    rows[known->sample].count <= UINT32_MAX - sample.count) {
+			add_up(&rows[known->sample], &sample);
+		} else {
+			known->sample = kept;
+			rows[kept++] = sample;
+		}
+	}
+	model->samples.count = kept;
+	return 0;
+}
+
+/* Down to half, so that it is not done again at once. */
+static int keep_samples_few(struct merger *merger, struct model *model, struct error *err)
+{
+	if (model->samples.count <= MERGE_MAX_SAMPLES)
+		return 0;
+	for (enum merge_loss loss = MAX(merger->loss, MERGE_LOST_EXACT_TIMES);
+	     loss <= MERGE_LOST_THREADS && model->samples.count > MERGE_MAX_SAMPLES / 2; loss++) {
+		merger->loss = loss;
+		if (compact(model, loss, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* A series that is thinned keeps its first and its last point. */
+static void add_point(struct merger *merger, struct model *into, struct point point,
+		      int64_t step_ns)
+{
+	struct series *series =
+		table_row(&merger->series,
+			  table_intern(&merger->series, &(struct series){.metric = point.metric,
+									 .thread = point.thread}));
+	if (!series)
+		return;
+	bool is_first = series->capture != merger->count;
+	if (is_first && series->capture && metric_definition(point.metric)->cumulative)
+		series->shift = saturating_add(series->last_value, -MAX(point.value, 0));
+	series->capture = merger->count;
+	series->last_value = point.value = saturating_add(point.value, series->shift);
+
+	struct point *last = is_first ? NULL : table_row(&into->points, series->last_point);
+	if (last && last->time_ns != series->kept_ns &&
+	    last->time_ns < saturating_add(series->kept_ns, step_ns)) {
+		*last = point;
+		return;
+	}
+	series->kept_ns = last ? last->time_ns : point.time_ns;
+	series->last_point = table_append(&into->points, &point);
+}
+
+static void add_points(struct merger *merger, const struct copier *copier, int64_t skip_ns,
+		       int64_t shift_ns)
+{
+	if (!merger->series.row_bytes)
+		merger->series = table_of(sizeof(struct series), offsetof(struct series, capture),
+					  POINTS_MAX_ROWS);
+	uint32_t most = merger->most_points;
+	int64_t step_ns = most > 1 ? copier->from->duration_ns / (most - 1) : 0;
+	const struct point *old;
+	for (uint32_t i = 0; (old = table_row(&copier->from->points, i)); i++)
+		if (old->time_ns >= skip_ns && !(most && old->thread))
+			add_point(merger, copier->into,
+				  (struct point){saturating_add(old->time_ns, shift_ns), old->value,
+						 old->metric, copier->threads[old->thread]},
+				  step_ns);
+}
+
+static bool is_sum(enum fact_id id)
+{
+	return id == FACT_SAMPLING_CPU_NS || id == FACT_TOOL_CPU_NS;
+}
+
+static bool is_cost(enum fact_id id)
+{
+	return strcmp(fact_definition(id)->section, "cost") == 0;
+}
+
+static bool has_fact(const struct copier *copier, const struct fact *fact)
+{
+	const struct fact *other;
+	for (uint32_t i = 0; (other = table_row(&copier->from->facts, i)); i++)
+		if (other->id == fact->id && other->number == fact->number &&
+		    copier->strings[other->text] == fact->text)
+			return true;
+	return false;
+}
+
+static void merge_facts(const struct merger *merger, const struct copier *copier, int64_t skip_ns)
+{
+	struct model *into = copier->into;
+	bool is_first = merger->count == 1;
+	struct fact *rows = into->facts.rows;
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < into->facts.count; i++)
+		if (is_cost(rows[i].id) || (merger->is_one_jvm ? rows[i].id == FACT_UPTIME_NS
+							       : has_fact(copier, &rows[i])))
+			rows[kept++] = rows[i];
+	into->facts.count = kept;
+
+	double part = skip_ns ? 1 - (double)skip_ns / (double)copier->from->duration_ns : 1;
+	const struct fact *old;
+	for (uint32_t i = 0; (old = table_row(&copier->from->facts, i)); i++) {
+		struct fact fact = {old->id, copier->strings[old->text], old->number};
+		int64_t before = model_fact_number(into, fact.id, 0);
+		if (is_sum(fact.id) && skip_ns)
+			fact.number = (int64_t)((double)fact.number * part);
+		if (is_cost(fact.id))
+			model_set_number(into, fact.id,
+					 is_sum(fact.id) ? saturating_add(before, fact.number)
+							 : MAX(before, fact.number));
+		else if (fact.id == FACT_UPTIME_NS && is_first)
+			model_set_number(into, fact.id, saturating_add(fact.number, skip_ns));
+		else if (fact.id != FACT_UPTIME_NS && (is_first || merger->is_one_jvm))
+			table_append(&into->facts, &fact);
+	}
+}
+
+/* Of those of one collector and status, the first is kept. */
+static void merge_outcomes(const struct copier *copier)
+{
+	const struct outcome *old;
+	for (uint32_t i = 0; (old = table_row(&copier->from->outcomes, i)); i++) {
+		struct outcome row = {copier->strings[old->collector], old->status,
+				      copier->strings[old->message], copier->strings[old->next]},
+			       *known;
+		uint32_t k = 0;
+		while ((known = table_row(&copier->into->outcomes, k)) &&
+		       (known->collector != row.collector || known->status != row.status))
+			k++;
+		if (!known)
+			table_append(&copier->into->outcomes, &row);
+		else if (!known->message)
+			*known = row;
+	}
+}
+
+static void merge_profiles(const struct copier *copier, int64_t skip_ns)
+{
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
+		const struct profile *old = &copier->from->profiles[kind];
+		struct profile *sum = &copier->into->profiles[kind];
+		if (!old->taken)
+			continue;
+		sum->taken = true;
+		sum->engine = sum->engine ? sum->engine : copier->strings[old->engine];
+		sum->interval = MAX(sum->interval, old->interval);
+		sum->duration_ns =
+			saturating_add(sum->duration_ns, MAX(old->duration_ns - skip_ns, 0));
+		sum->lost += old->lost;
+	}
+}
+
+int merger_add(struct merger *merger, struct model *into, const struct model *from, int64_t skip_ns,
+	       struct error *err)
+{
+	AUTO_COPIER struct copier copier;
+	if (copier_init(&copier, into, from, err) < 0)
+		return -1;
+	if (!merger->count++) {
+		memcpy(into->id, from->id, sizeof into->id);
+		into->started_unix_ns = from->started_unix_ns + skip_ns;
+	}
+	int64_t shift_ns = into->duration_ns - skip_ns;
+	into->duration_ns = saturating_add(shift_ns, from->duration_ns);
+	into->level = MAX(into->level, from->level);
+	into->samples.overflow += model_overflow(from);
+
+	for (uint32_t i = 0; i < from->samples.count; i++) {
+		struct sample sample = *model_sample(from, i);
+		if (!skip_ns || sample_clip(&sample, skip_ns, INT64_MAX))
+			copier_add_sample(&copier, sample, shift_ns);
+	}
+	const struct dump *dump;
+	for (uint32_t i = 0; (dump = model_dump(from, i)); i++) {
+		bool has_room = into->dumps.threads.count < MERGE_MAX_DUMP_THREADS &&
+				model_dump_count(into) < DUMPS_MAX_ROWS;
+		if (has_room && (!skip_ns || dump->time_ns >= skip_ns))
+			copier_add_dump(&copier, dump, shift_ns);
+		merger->dumps_left_out += !has_room;
+	}
+	add_points(merger, &copier, skip_ns, shift_ns);
+	merge_profiles(&copier, skip_ns);
+	merge_facts(merger, &copier, skip_ns);
+	if (merger->is_one_jvm)
+		merge_outcomes(&copier);
+	return keep_samples_few(merger, into, err);
+}
+
+void merger_deinit(struct merger *merger)
+{
+	table_deinit(&merger->series);
+}

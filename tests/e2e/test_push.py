@@ -1,0 +1,138 @@
+"""jdiag push and watch --push, against a stand-in for Pyroscope."""
+
+import base64
+import hashlib
+import io
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support import WORKLOADS, pyroscope
+from support.custody import log_of
+
+CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+TYPES = {"cpu": CPU, "wall": "wall:wall:nanoseconds:wall:nanoseconds",
+         "alloc": "memory:alloc_in_new_tlab_bytes:bytes:space:bytes"}
+DELAYS = [f"{name}:delay:nanoseconds:{name}:count" for name in ("mutex", "block")]
+
+
+@pytest.fixture
+def server(jdiag):
+    if not (shutil.which("protoc") and shutil.which("curl") and pyroscope.PROTO.exists()):
+        pytest.skip("install curl, protobuf-compiler and golang-github-google-pprof-dev")
+    jdiag.env["no_proxy"] = "*"
+    made = pyroscope.Pyroscope()
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="module")
+def service(shared_jvms):
+    return shared_jvms.quote_service("lock-convoy")
+
+
+@pytest.fixture(scope="module")
+def raw(shared_jdiag, service):
+    return shared_jdiag.capture(service.pid, "-d", "2s", "--plaintext", "--no-redact", "--policy",
+                                "development", "--label", "team-name=pay", "--label", "__name__=x")
+
+
+def altered(raw, path, change):
+    """A copy of the plain tar, after change(manifest, members)."""
+    with tarfile.open(raw.path) as tar:
+        members = {member.name: tar.extractfile(member).read() for member in tar}
+    manifest = json.loads(members.pop("manifest.json"))
+    change(manifest, members)
+    for name, content in members.items():
+        manifest["members"][name] = {"size": len(content),
+                                     "sha256": hashlib.sha256(content).hexdigest()}
+    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
+        for name, content in {"manifest.json": json.dumps(manifest).encode(), **members}.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return path
+
+
+def test_every_total_arrives_under_its_type_and_no_canary(jdiag, server, raw):
+    jdiag.run("push", raw.path, "--url", server.url + "/")
+    profiles = raw.json["profiles"]
+    assert {name: server.total(kind) for name, kind in TYPES.items()} == {
+        name: profiles[name]["total"] for name in TYPES}
+    assert sum(map(server.total, DELAYS)) == profiles["lock"]["total"] > 0
+    for profile in server.profiles:
+        assert profile.labels == {
+            "__name__": profile.labels["__name__"], "__delta__": "false",
+            "service_name": "QuoteService", "team_name": "pay", "x__name__": "x"}
+        assert [canary for canary in (WORKLOADS / "incidents/canaries.txt").read_bytes().split()
+                if canary in profile.raw] == []
+    assert [(line["action"], line["what"]) for line in log_of(jdiag)] == [("export", "pyroscope")]
+
+
+def test_a_large_and_deep_profile_is_split_and_loses_no_weight(jdiag, server, raw):
+    lines = [f"A.main;B.m{i % 200};C{'x' * 100}.m{i} {i + 1}" for i in range(40_000)]
+    lines += [f"A.main;D.m{i % 150};E.m{i // 150} 1" for i in range(20_000)]
+    lines.append(";".join(f"Deep.m{i}" for i in range(1500)) + " 7")
+    pprof = jdiag.run("report", "-", "--format", "pprof", input="\n".join(lines).encode()).data
+    path = altered(raw, jdiag.folder / "large.tar",
+                   lambda _, members: members.update({"cpu.pb.gz": pprof}))
+    jdiag.run("push", path, "--url", server.url)
+    parts = [profile for profile in server.profiles if profile.types == [CPU]]
+    assert server.total(CPU) == sum(int(line.split()[-1]) for line in lines)
+    assert len({part.time_ns for part in parts}) == len({part.id for part in parts}) == len(parts)
+    assert [stack[0] for part in parts for stack, _ in part.samples if len(stack) > 3] == [
+        "Deep.m1499"]
+
+
+def test_it_tries_again_and_keeps_credentials_out_of_sight(jdiag, server, raw):
+    seen, password = [], 'pa"ss\\ $word'
+
+    def look():
+        for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+            seen.append(Path(f"/proc/{child}/cmdline").read_text())
+
+    server.mishaps, server.on_request = [429, 503], look
+    process = jdiag.start("push", raw.path, "--url", server.url, "--tenant", "shop",
+                          env={"JDIAG_PUSH_USER": "ann", "JDIAG_PUSH_PASSWORD": password})
+    jdiag.finish(process)
+    assert len(seen) == len(server.headers) == len(server.profiles) + 2
+    assert all(line.startswith("curl") and "$word" not in line for line in seen)
+    assert {(one["Authorization"], one["X-Scope-OrgID"]) for one in server.headers} == {
+        ("Basic " + base64.b64encode(f"ann:{password}".encode()).decode(), "shop")}
+
+
+def test_an_old_profile_is_explained_and_can_be_restamped(jdiag, server, raw):
+    path = altered(raw, jdiag.folder / "old.tar",
+                   lambda manifest, _: manifest["capture"].update(started="2026-01-01T00:00:00Z"))
+    errors = jdiag.run("push", path, raw.path, "--url", server.url, status=3).stderr
+    assert "ingestion window" in errors and "--restamp" in errors and "\x1b" not in errors
+    jdiag.run("push", path, "--url", server.url, "--restamp", env={"JDIAG_PUSH_TOKEN": "t0"})
+    assert server.total(CPU) == 2 * raw.json["profiles"]["cpu"]["total"]
+    assert server.headers[-1]["Authorization"] == "Bearer t0"
+
+
+@pytest.mark.parametrize("words, env, status, cause", [
+    ("", {}, 2, "there is no default"),
+    ("--url file:///etc/passwd", {}, 2, "server's address"),
+    ("--url http://ann:pw@127.0.0.1", {}, 2, "JDIAG_PUSH_TOKEN"),
+    ("--url URL", {"JDIAG_PUSH_TOKEN": "a\nurl = b"}, 2, "control character"),
+    ("--url URL", {"PATH": "/nonexistent"}, 1, "cannot run curl"),
+    ("--url URL --policy regulated --reason a", {}, 4, "allow.export"),
+    ("--url URL/ingest", {}, 1, "answered 404"),
+])
+def test_a_refusal_is_explained(jdiag, server, raw, words, env, status, cause):
+    words = words.replace("URL", server.url).split()
+    assert cause in jdiag.run("push", raw.path, *words, env=env, status=status).stderr
+    assert server.profiles == []
+
+
+def test_a_watch_pushes_each_profile(jdiag, server, service):
+    words = ["watch", service.pid, "--every", "2s", "-d", "4s", "--push", server.url]
+    assert "allow.export" in jdiag.run(*words, "--policy", "regulated", status=4).stderr
+    jdiag.run(*words, "--service", "quotes")
+    assert {profile.labels["service_name"] for profile in server.profiles} == {"quotes"}
+    wall = jdiag.run("report", ".", "--json").json["profiles"]["wall"]
+    assert server.total(TYPES["wall"]) == wall["total"] > 0

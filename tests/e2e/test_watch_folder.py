@@ -1,0 +1,111 @@
+"""The folder of a watch: its size, its retention, and --exec, with a real S3 server."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import node
+from support.custody import log_of
+from support.network import Network
+from support.process import wait_until
+
+TOOLS = Path(os.environ.get("JDIAG_TEST_S3", "/nonexistent"))
+
+
+@pytest.fixture(scope="module")
+def jvm(shared_jvms):
+    return shared_jvms.target("idle:300")
+
+
+def artifacts(folder):
+    return sorted(folder.glob("jdiag-*.age"))
+
+
+def test_the_oldest_go_but_not_what_is_held_or_foreign(jdiag, jvm):
+    held = jdiag.folder / "jdiag-0-held.tar.age"
+    jdiag.run("threaddump", jvm.pid, "-o", held, "--retain", "1s")
+    jdiag.run("hold", held, "--reason", "post-mortem")
+    jdiag.run("threaddump", jvm.pid, "-o", "jdiag-1-expired.tar.age", "--retain", "1s")
+    foreign = jdiag.folder / "jdiag-2-notes.tar.age"
+    foreign.write_text("notes")
+    limit = held.stat().st_size + 100_000
+    said = jdiag.run("watch", jvm.pid, "--every", "1s", "-d", "5s", "--max-size", limit).stdout
+    written = [Path(line.split()[3]).name for line in said.splitlines()]
+    left = artifacts(jdiag.folder)
+    assert sum(path.stat().st_size for path in left) <= limit
+    assert [path.name for path in left] == [held.name, foreign.name, *written[2 - len(left):]]
+    reasons = [line.get("what") for line in log_of(jdiag) if line["action"] == "delete"]
+    assert sorted(map(str, reasons)) == ["None", *["max-size"] * (len(written) + 2 - len(left))]
+    assert len(left) - 2 < len(written)
+
+
+def test_what_was_not_sent_stays_and_the_next_watch_sends_it(jdiag, jvm):
+    folder = jdiag.folder / "a $(touch oops); 'b'"
+    words = ["watch", jvm.pid, "--dir", folder, "--max-size", "64k", "--exec"]
+    watch = jdiag.start(*words, "exit 7", "--every", "1s", "-d", "4s")
+    wait_until(lambda: artifacts(folder), "an artifact")
+    assert "another watch" in jdiag.run(*words, "true", status=1).stderr
+    said = jdiag.finish(watch, status=3)
+    assert "exited with 7" in said.stderr and "folder is full" in said.stderr
+    kept = {path.name: path.read_bytes() for path in artifacts(folder)}
+    assert len(kept) == said.stdout.count("Wrote")
+
+    (jdiag.folder / "sent").mkdir()
+    for _ in range(2):
+        jdiag.run(*words, 'cp "$JDIAG_ARTIFACT" sent && echo >>count', "-d", "1s")
+    assert {path.name: path.read_bytes() for path in artifacts(jdiag.folder / "sent")} == kept
+    assert len((jdiag.folder / "count").read_text()) == len(kept)
+    assert not (jdiag.folder / "oops").exists()
+
+
+@pytest.fixture
+def network(tmp_path):
+    if not (TOOLS / "weed").exists() or node.obstacle():
+        pytest.skip(node.obstacle() or "set JDIAG_TEST_S3 to a folder with weed and rclone")
+    made = Network(tmp_path, {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin",
+                              "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"})
+    yield made
+    made.close()
+
+
+def test_every_artifact_reaches_s3_though_it_is_down_for_a_while(jdiag, jvm, network):
+    settings = {"TYPE": "s3", "PROVIDER": "SeaweedFS", "ENDPOINT": "http://127.0.0.1:8333",
+                "ACCESS_KEY_ID": "id", "SECRET_ACCESS_KEY": "secret"}
+    jdiag.launcher = network.enter
+    jdiag.env = {"HOME": str(jdiag.home), "PATH": f"{TOOLS}:/usr/bin:/bin", "RCLONE_RETRIES": "1",
+                 "RCLONE_LOW_LEVEL_RETRIES": "1", "RCLONE_CONFIG": "/dev/null",
+                 **{f"RCLONE_CONFIG_STORE_{key}": value for key, value in settings.items()}}
+
+    def rclone(*words):
+        return subprocess.run([*network.enter, "rclone", *words], env=jdiag.env, cwd=jdiag.folder,
+                              capture_output=True).returncode == 0
+
+    def start_gateway():
+        gateway = network.serve(TOOLS / "weed", "s3", "-ip.bind=127.0.0.1", "-filer=127.0.0.1:8888")
+        wait_until(lambda: rclone("mkdir", "store:evidence"), "the S3 server", 120)
+        return gateway
+
+    def sent():
+        return len(list((jdiag.folder / "kept").glob(".*.sent")))
+
+    network.serve(TOOLS / "weed", "server", "-filer", "-ip=127.0.0.1", "-dir=.",
+                  "-master.volumeSizeLimitMB=16")
+    gateway = start_gateway()
+    watch = jdiag.start("watch", jvm.pid, "--dir", "kept", "--every", "1s", "--exec",
+                        'rclone copy "$JDIAG_ARTIFACT" store:evidence')
+    wait_until(sent, "an upload")
+    gateway.kill()
+    time.sleep(4)
+    assert len(artifacts(jdiag.folder / "kept")) >= sent() + 2
+    start_gateway()
+    watch.send_signal(signal.SIGTERM)
+    assert "is tried again" in jdiag.finish(watch).stderr
+    assert rclone("copy", "store:evidence", "back")
+    back, kept = ({path.name: path.read_bytes() for path in artifacts(jdiag.folder / name)}
+                  for name in ("back", "kept"))
+    assert back == kept
+    assert jdiag.run("report", "back", "--json").json["fleet"]["artifacts"] == len(kept)
