@@ -44,7 +44,7 @@ struct collect_pulse {
 	int64_t heap_max_bytes;
 	int64_t cpu_limit_millicores;
 	int64_t blocked; /* threads that wait for a lock */
-	bool is_deadlocked;
+	int deadlocked;	 /* 0 or 1 */
 	bool is_stalled; /* at a safepoint, on the way to one, or stopped */
 };
 

@@ -9,6 +9,7 @@
 /* Threads are read less often if that keeps the work to half a percent of a core. */
 #define THREAD_PERIOD_MIN_NS NS_PER_SECOND
 #define THREAD_COST_SHARE 200
+#define PACED_THREAD_FACTOR 5
 #define THREAD_POINTS_MAX (POINTS_MAX_ROWS / 2)
 
 struct thread_series {
@@ -137,13 +138,15 @@ static void read_threads(struct metrics *metrics, struct run *run)
 	}
 	int64_t gap_ns =
 		MAX((run_time_ns(run) - time_ns) * THREAD_COST_SHARE, THREAD_PERIOD_MIN_NS);
-	metrics->next_threads_ns = run->now_ns + MAX(gap_ns, 4 * metrics->period_ns);
+	metrics->next_threads_ns =
+		run->now_ns + MAX(gap_ns, 4 * metrics->period_ns) *
+				      (run->request->pace_ns ? PACED_THREAD_FACTOR : 1);
 }
 
 static void begin(void *state, struct run *run)
 {
 	int64_t least_ns = MAX(PERIOD_MIN_NS, run->request->pace_ns);
-	run->pulse.blocked = -1;
+	run->pulse.blocked = run->pulse.deadlocked = -1;
 	*(struct metrics *)state = (struct metrics){
 		.period_ns = MAX(run->request->duration_ns / POINTS_WANTED, least_ns),
 		.resident_before_bytes = run->target.stat.resident_bytes,

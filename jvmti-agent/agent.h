@@ -44,6 +44,7 @@ struct session {
 	_Atomic int phase;
 	_Atomic uint32_t active; /* SIGNAL_BITs being sampled now */
 
+	int64_t leisure;	      /* by how much the rests of the agent's threads are longer */
 	_Atomic uint32_t naming_work; /* a futex: there is something for the naming thread */
 	_Atomic uint32_t dumps_wanted;
 	_Atomic uint64_t lost[SIGNAL_COUNT];

@@ -29,6 +29,10 @@
 #define SECOND_LOOK_NS (10 * MILLISECOND)
 #define SCAN_COST_SHARE 1000
 
+#define LEISURELY_CPU_NS (50 * MILLISECOND)
+#define LEISURELY_WALL_NS (500 * MILLISECOND)
+#define LEISURE 13 /* so that a status is due at each drain */
+
 struct clock_thread {
 	struct session *session;
 	pthread_t naming;
@@ -102,8 +106,8 @@ static void scan_if_due(struct clock_thread *clock)
 	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SCAN_COST_SHARE;
 	if (look_again)
 		gap_ns = gap_ns / 50 > SECOND_LOOK_NS ? gap_ns / 50 : SECOND_LOOK_NS;
-	else if (gap_ns < SCAN_NS)
-		gap_ns = SCAN_NS;
+	else
+		gap_ns = (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * clock->session->leisure;
 	clock->next_scan_ns = os_now_ns() + gap_ns;
 }
 
@@ -137,6 +141,14 @@ static void govern_if_due(struct clock_thread *clock)
 		timers_sync_all(session);
 	struct record_status status = status_now(clock);
 	ring_write(&session->ring, RECORD_STATUS, &(struct part){&status, sizeof status}, 1);
+}
+
+/* At the low rates of a watch, waking up would cost more than sampling does. */
+static int64_t leisure_for(const struct record_start *config)
+{
+	bool is_slow = config->interval[SIGNAL_CPU] >= LEISURELY_CPU_NS &&
+		       config->interval[SIGNAL_WALL] >= LEISURELY_WALL_NS;
+	return is_slow ? LEISURE : 1;
 }
 
 /* Returns false if the CLI has gone or has had enough. */
@@ -180,7 +192,7 @@ static void sample(struct clock_thread *clock)
 		govern_if_due(clock);
 
 		bool hurry = session->methods.unloading || !session->active;
-		int64_t drain_ns = hurry ? HURRIED_DRAIN_NS : DRAIN_NS;
+		int64_t drain_ns = hurry ? HURRIED_DRAIN_NS : DRAIN_NS * session->leisure;
 		wait_ns = wait_ns < drain_ns ? wait_ns : drain_ns;
 	}
 }
@@ -219,6 +231,7 @@ static void capture(struct session *session)
 	if ((duration_ns[SIGNAL_CPU] || duration_ns[SIGNAL_WALL]) && !timers_claim_signal())
 		session->refusal[SIGNAL_CPU] = session->refusal[SIGNAL_WALL] = REFUSAL_NO_SIGNAL;
 	agent.busy_until_ns = os_now_ns() + session->config.lease_ns;
+	session->leisure = leisure_for(&session->config);
 	threads_exempt_self(&session->threads);
 
 	struct clock_thread clock = {.session = session, .naming_clock = os_cpu_clock_of(1 << 24)};

@@ -23,7 +23,7 @@
 #define GIVE_WAY_NS (5 * NS_PER_SECOND)
 #define LAST_MOMENTS_NS (10 * NS_PER_SECOND) /* what the verdict on an exit or a signal is of */
 #define TAIL_DUMPS 2
-#define BLIND_PULSES 10 /* a JVM that is starting shows little for a while */
+#define BLIND_PULSES 30 /* a JVM that is starting shows little for a while */
 
 static const int64_t low_intervals[PROFILE_COUNT] = {
 	[PROFILE_CPU] = NS_PER_SECOND / 19,
@@ -53,9 +53,8 @@ struct watch {
 	int announced_pid;
 	bool has_jvm_gone;
 
-	/* What is said once, and again only after it has been otherwise. */
-	bool told_gap, told_cap, told_outcomes;
-	unsigned blind_pulses[TRIGGERS_MAX];
+	/* What is not said over and over. */
+	bool told_gap, told_cap, told_outcomes, told_blind[TRIGGERS_MAX];
 };
 
 static void watch_deinit(struct watch *watch)
@@ -78,12 +77,15 @@ static void tell_of_triggers(struct watch *watch)
 	if (triggers->is_capped && !watch->told_cap)
 		console_warning(console, NULL, "a trigger is met, but --max-per-hour is used up");
 	watch->told_cap = triggers->is_capped;
-	for (size_t i = 0; i < triggers->count; i++)
-		if (triggers->rows[i].is_blind && ++watch->blind_pulses[i] == BLIND_PULSES)
-			console_warning(console, "jdiag doctor says what stands in the way",
-					"the trigger %s cannot fire without %s",
-					trigger_name(&triggers->rows[i]),
-					trigger_need(&triggers->rows[i]));
+	for (size_t i = 0; i < triggers->count; i++) {
+		const struct trigger *trigger = &triggers->rows[i];
+		if (trigger->blind_pulses < BLIND_PULSES || watch->told_blind[i])
+			continue;
+		watch->told_blind[i] = true;
+		console_warning(console, "jdiag doctor says what stands in the way",
+				"the trigger %s cannot fire without %s", trigger_name(trigger),
+				trigger_need(trigger));
+	}
 }
 
 static bool on_pulse(void *context, const struct collect_pulse *pulse)

@@ -84,7 +84,7 @@ static double measure_blocked(const struct beat *beat)
 
 static double measure_deadlock(const struct beat *beat)
 {
-	return beat->now->blocked < 0 ? UNKNOWN : beat->now->is_deadlocked;
+	return beat->now->deadlocked;
 }
 
 static double measure_stall(const struct beat *beat)
@@ -198,7 +198,9 @@ static bool follow(struct trigger *trigger, const struct beat *beat, int64_t bef
 		   int64_t now_ns)
 {
 	double value = trigger->kind->measure(beat);
-	trigger->is_blind = value < 0;
+	trigger->blind_pulses = value < 0 ? trigger->blind_pulses + 1 : 0;
+	if (value < 0)
+		return false;
 	if (value <= trigger->threshold) {
 		if (trigger->has_dipped) {
 			trigger->since_ns = 0;

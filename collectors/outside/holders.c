@@ -10,7 +10,7 @@
 /* Rounds are about this far apart, or further if that keeps them to 1% of a core. */
 #define ROUND_NS (50 * NS_PER_MS)
 #define ROUND_COST_SHARE 100
-#define PACED_COST_SHARE 500
+#define PACED_COST_SHARE 2000
 #define QUEUE_ROUNDS 20
 
 /* One Java thread, for as long as the capture lasts. */
@@ -41,6 +41,7 @@ struct unread_span {
 
 struct holders {
 	bool is_wanted;
+	bool has_cycle;
 	uint32_t round;
 	uint32_t dumps; /* that have been followed by a round */
 	int64_t next_ns;
@@ -233,7 +234,11 @@ static void take_round(struct holders *holders, struct run *run, int64_t time_ns
 		note_wait(holders, run, i, &awaited);
 		note_blocked(holders, run, i, &awaited);
 	}
-	run->pulse.is_deadlocked = has_cycle(holders);
+
+	/* The JVM runs on during a round, which can therefore see a cycle that never was. */
+	bool had_cycle = holders->has_cycle;
+	holders->has_cycle = has_cycle(holders);
+	run->pulse.deadlocked = holders->has_cycle && !had_cycle ? -1 : holders->has_cycle;
 	if (holders->round % QUEUE_ROUNDS == 1 || holders->dumps || run_is_over(run))
 		note_queues(holders, run);
 }

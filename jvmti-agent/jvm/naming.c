@@ -136,7 +136,7 @@ static int64_t tick_if_due(struct naming *naming)
 	struct session *session = naming->session;
 	int64_t now_ns = os_now_ns();
 	if (!(session->active & SIGNAL_BIT(SIGNAL_WALL)))
-		return ROUND_NS;
+		return INT64_MAX;
 	if (now_ns < naming->next_tick_ns)
 		return naming->next_tick_ns - now_ns;
 
@@ -174,7 +174,8 @@ static void run(struct naming *naming)
 		methods_sweep(&session->methods, naming->jni, os_now_ns() + SWEEP_SLICE_NS);
 
 		int64_t idle_ns = tick_if_due(naming);
-		os_await(&session->naming_work, idle_ns < ROUND_NS ? idle_ns : ROUND_NS);
+		int64_t round_ns = ROUND_NS * session->leisure;
+		os_await(&session->naming_work, idle_ns < round_ns ? idle_ns : round_ns);
 	}
 }
 

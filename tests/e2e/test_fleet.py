@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from support.process import wait_until
+
 PHASES = "sampling/Phases.java"
 
 
@@ -116,6 +118,8 @@ def test_what_has_expired_has_no_part(fleet, jdiag):
     folder = shutil.copytree(fleet.folder / "all", jdiag.folder / "mixed")
     fleet.run("redact", "all/3.tar.age", "--retain", "1s", "-o", folder / "old.tar.age")
     (folder / "3.tar.age").unlink()
+    wait_until(lambda: fleet.run("inspect", folder / "old.tar.age", "--json").json[0]["expired"],
+               "its expiry")
     text = fleet.run("report", folder).stdout
     assert "1 artifact had expired" in text and "recalculate" not in text
 

@@ -275,6 +275,8 @@ def test_every_kubectl_jdiag_command_of_the_manual_runs(running, jdiag):
              for line in manual.commands(page, "kubectl jdiag")}
     assert len(lines) >= 5
     (jdiag.folder / "team.keys").write_text(PUBLIC_KEY)
+    running.laptop.env["PATH"] += f":{jdiag.binary.parent}"
     for line in sorted(lines):
-        words = shlex.split(manual.shortened(line).replace("orders-7d9f8b6c5-x2x4q", running.name))
+        words = shlex.split(manual.shortened(line).replace("orders-7d9f8b6c5-x2x4q", running.name)
+                            .replace("app=orders", f"app={running.name}"))
         assert running.laptop.run(*words[1:]).stdout, line

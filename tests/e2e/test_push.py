@@ -1,6 +1,7 @@
 """jdiag push and watch --push, against a stand-in for Pyroscope."""
 
 import base64
+import gzip
 import hashlib
 import io
 import json
@@ -77,6 +78,8 @@ def test_a_large_and_deep_profile_is_split_and_loses_no_weight(jdiag, server, ra
     lines += [f"A.main;D.m{i % 150};E.m{i // 150} 1" for i in range(20_000)]
     lines.append(";".join(f"Deep.m{i}" for i in range(1500)) + " 7")
     pprof = jdiag.run("report", "-", "--format", "pprof", input="\n".join(lines).encode()).data
+    pprof = gzip.compress(gzip.decompress(pprof).replace(
+        b"\x03cpu\x32\x05count", b"\x03cpu\x32\x0bnanoseconds"))
     path = altered(raw, jdiag.folder / "large.tar",
                    lambda _, members: members.update({"cpu.pb.gz": pprof}))
     jdiag.run("push", path, "--url", server.url)

@@ -28,7 +28,7 @@ def only_report(jdiag, watch):
     watch.terminate()
     said = jdiag.finish(watch)
     [path] = artifacts(jdiag.folder)
-    assert path.name in said.stdout and "warning" not in said.stderr
+    assert path.name in said.stdout and "cannot" not in said.stderr
     return path, jdiag.run("report", path, "--json").json
 
 

@@ -30,6 +30,7 @@ def test_the_oldest_go_but_not_what_is_held_or_foreign(jdiag, jvm):
     jdiag.run("threaddump", jvm.pid, "-o", held, "--retain", "1s")
     jdiag.run("hold", held, "--reason", "post-mortem")
     jdiag.run("threaddump", jvm.pid, "-o", "jdiag-1-expired.tar.age", "--retain", "1s")
+    time.sleep(2)
     foreign = jdiag.folder / "jdiag-2-notes.tar.age"
     foreign.write_text("notes")
     limit = held.stat().st_size + 100_000

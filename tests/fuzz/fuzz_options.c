@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/watch/triggers.h"
 
 #define MAX_WORDS 64
 
@@ -20,6 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool sound = options_parse(&options, argc, argv, &err) == 0
 			     ? options.command || options.help || options.version
 			     : err.code == ERROR_USAGE && *err.message && *err.next;
+	struct triggers triggers;
+	if (sound && !err.code && triggers_init(&triggers, &options, &err) < 0)
+		sound = err.code == ERROR_USAGE && *err.next;
 	if (!sound)
 		abort();
 	return 0;

@@ -4,7 +4,7 @@ import re
 
 from support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "docs" / "kubernetes.md",
+PAGES = [ROOT / "README.md", ROOT / "docs" / "kubernetes.md", ROOT / "docs" / "continuous.md",
          *sorted((ROOT / "docs" / "runbooks").glob("*.md"))]
 
 
@@ -20,6 +20,6 @@ def shortened(line):
     """The same, but over in a second."""
     line = re.sub(r"(--(?:cpu|wall|alloc|live|lock|jfr|duration)|-d) \d+[sm]\b", r"\1 1s", line)
     line = re.sub(r"--every \d+s", "--every 100ms", line)
-    attaches = line.startswith("kubectl") or line.startswith("jdiag attach")
+    attaches = line.startswith("kubectl") or line.startswith(("jdiag attach", "jdiag watch"))
     is_timed = re.search(r" 1s\b| threaddump| heapdump", line)
     return line.split(" #")[0] + " -d 1s" * (attaches and not is_timed)
