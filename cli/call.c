@@ -47,3 +47,9 @@ void call_deinit(struct call *call)
 	trail_deinit(&call->trail);
 	policy_deinit(&call->policy);
 }
+
+int64_t call_retention_ns(const struct call *call)
+{
+	return call->options->retain_ns ? call->options->retain_ns
+					: call->policy.default_retention_ns;
+}

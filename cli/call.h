@@ -26,6 +26,9 @@ struct call {
 int call_prepare(struct call *call, const char *site_file, struct error *err);
 void call_deinit(struct call *call);
 
+/* For how long a new artifact is kept. */
+int64_t call_retention_ns(const struct call *call);
+
 /* ERROR_USAGE if the option's text, which may be NULL, is too long. */
 int call_check_text(const char *option, const char *text, struct error *err);
 

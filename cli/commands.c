@@ -35,8 +35,8 @@ static const struct example heapdump_examples[] = {
 };
 
 static const struct example watch_examples[] = {
-	{"watch 4711 --dir incidents", "what led to an exit, a deadlock or a stall"},
-	{"watch orders.jar --when 'cpu>85%:10s' --when exit", "...or to a spike"},
+	{"watch 4711 --dir incidents", "what led to an exit, deadlock or stall"},
+	{"watch 4711 --when 'cpu>85%:10s' --when exit", "...or to a spike"},
 	{"watch 4711 --dir profiles --every 1m", "continuous profiles"},
 	{0},
 };

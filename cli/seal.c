@@ -156,7 +156,7 @@ static const char *default_name(const struct seal *seal, const char *extension,
 					 seal->checkpoint);
 	else if (*seal->copied.id)
 		used += (size_t)snprintf(name + used, NAME_BYTES - used, "-%s", seal->label.class);
-	snprintf(name + used, NAME_BYTES - used, ".%s%s", extension,
+	snprintf(name + used, NAME_BYTES - used, "%s.%s%s", seal->mark ? seal->mark : "", extension,
 		 seal->options->plaintext ? "" : ".age");
 	return name;
 }
@@ -182,10 +182,8 @@ struct label seal_label(const struct seal *seal, const struct capture *capture)
 {
 	if (*seal->copied.id)
 		return seal->copied;
-	const struct policy *policy = &seal->call->policy;
-	int64_t retain_ns =
-		seal->options->retain_ns ? seal->options->retain_ns : policy->default_retention_ns;
-	return label_for(capture_model(capture), policy->data_class, retain_ns);
+	return label_for(capture_model(capture), seal->call->policy.data_class,
+			 call_retention_ns(seal->call));
 }
 
 /* The way to the output. Not to be moved. */

@@ -13,6 +13,10 @@
 
 #define SEAL_MAX_LABELS 256
 
+/* In the names of what a watch writes. */
+#define SEAL_PROFILE_MARK "-watch-profile"
+#define SEAL_INCIDENT_MARK "-watch-incident"
+
 #define AUTO_SEAL __attribute__((cleanup(seal_deinit)))
 
 struct seal {
@@ -22,6 +26,7 @@ struct seal {
 	struct output output;
 	int pid;	     /* of the JVM, for the audit log */
 	uint32_t checkpoint; /* its number, if it is one */
+	const char *mark;    /* for the end of its name; may be NULL */
 	struct label copied; /* the label that a copy gets; zeroed for a new capture */
 
 	/* What the user typed for the record, as the policy lets it through. */

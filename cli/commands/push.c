@@ -15,7 +15,8 @@ struct job {
 static int send_one(void *context, const struct visit *visit, struct error *err)
 {
 	struct job *job = context;
-	int requests = pyroscope_send(job->call, *visit->capture, visit->tags, err);
+	int requests =
+		visit->is_repeat ? 0 : pyroscope_send(job->call, *visit->capture, visit->tags, err);
 	if (requests >= 0) {
 		job->sent += requests > 0;
 		job->empty += requests == 0;
@@ -44,7 +45,8 @@ int push_run(struct call *call, struct error *err)
 			       figure_of(job.sent, "artifact").text,
 			       figure_of(job.requests, "request").text);
 	if (job.empty || tour.expired)
-		console_notice(call->console, "Left out: %s with no samples, %s expired.",
+		console_notice(call->console,
+			       "Left out: %s with no samples that the others lack, %s expired.",
 			       figure_count(job.empty).text, figure_count(tour.expired).text);
 	if (result < 0)
 		return -1;

@@ -22,6 +22,7 @@
 #define PACE_NS NS_PER_SECOND
 #define GIVE_WAY_NS (5 * NS_PER_SECOND)
 #define LAST_MOMENTS_NS (10 * NS_PER_SECOND) /* what the verdict on an exit or a signal is of */
+#define LONGEST_AGENT_REST_NS (1800 * NS_PER_SECOND)
 #define TAIL_DUMPS 2
 #define BLIND_PULSES 30 /* a JVM that is starting shows little for a while */
 
@@ -49,6 +50,7 @@ struct watch {
 	sigset_t by_hand; /* SIGUSR1, which is blocked and asked for */
 	int64_t end_ns;
 	int64_t gives_way_until_ns;
+	int64_t agent_rests_until_ns, agent_rest_ns;
 	struct firing firing;
 	int announced_pid;
 	bool has_jvm_gone;
@@ -110,6 +112,8 @@ static struct collect_request request_for(struct watch *watch, enum closeness cl
 	request.duration_ns = MAX(duration_ns, LEAST_SEGMENT_NS);
 	request.dumps = closeness == LOOK_CLOSELY && request.dumps ? TAIL_DUMPS : 0;
 	request.pace_ns = closeness == LOOK_CLOSELY ? 0 : PACE_NS;
+	request.no_agent |=
+		closeness != LOOK_CLOSELY && clock_monotonic_ns() < watch->agent_rests_until_ns;
 	request.shares_memory = origin_is_pod();
 	request.stop_fd = watch->stop_fd;
 	request.pulse = on_pulse;
@@ -138,6 +142,14 @@ static void tell_outcomes(struct watch *watch, const struct model *model)
 					"%s: %s", model_text(model, outcome->collector),
 					model_text(model, outcome->message));
 	watch->told_outcomes = true;
+}
+
+/* A JVM that does not take the agent is asked ever less often. */
+static void follow_agent(struct watch *watch, const struct model *model, int64_t now_ns)
+{
+	int64_t longer_ns = MIN(MAX(2 * watch->agent_rest_ns, GIVE_WAY_NS), LONGEST_AGENT_REST_NS);
+	watch->agent_rest_ns = model->level == LEVEL_AGENT ? 0 : longer_ns;
+	watch->agent_rests_until_ns = now_ns + watch->agent_rest_ns;
 }
 
 static void give_way(struct watch *watch, const char *why)
@@ -174,6 +186,8 @@ static int take_segment(struct watch *watch, enum closeness closeness, int64_t d
 	if (closeness == LOOK_AT_COUNTERS)
 		return 0;
 	watch->told_gap = false;
+	if (!request.no_agent)
+		follow_agent(watch, &raw->model, now_ns);
 	if (raw->model.duration_ns < request.duration_ns && !watch->firing.name &&
 	    !watch->has_jvm_gone && !is_over(watch, 0))
 		watch->gives_way_until_ns = now_ns + GIVE_WAY_NS;
@@ -253,7 +267,7 @@ static int part_with_jvm(struct watch *watch, struct raw_capture *unsampled, str
 	int result = keep_profile(watch, err);
 	window_deinit(&watch->window);
 	watch->quarry.pid = watch->announced_pid = 0;
-	watch->gives_way_until_ns = 0;
+	watch->gives_way_until_ns = watch->agent_rests_until_ns = watch->agent_rest_ns = 0;
 	watch->has_jvm_gone = watch->told_outcomes = false;
 	return result;
 }

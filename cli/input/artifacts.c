@@ -12,6 +12,7 @@
 #include "cli/input.h"
 #include "cli/input/foreign.h"
 #include "cli/input/tags.h"
+#include "cli/seal.h"
 #include "core/figures.h"
 #include "core/text.h"
 
@@ -29,6 +30,7 @@ struct walk {
 	struct table candidates;
 	int64_t since_unix_ns, until_unix_ns;
 	size_t unchosen;
+	bool met_schedule;
 	struct error first_failure;
 };
 
@@ -198,7 +200,14 @@ static int consider(struct walk *walk, const struct candidate *candidate, struct
 		return error_set(err, ERROR_LIMIT, "choose fewer with --since, --until or --label",
 				 "there are more than %s artifacts",
 				 figure_count(FLEET_MAX_PARTS).text);
-	const struct visit visit = {candidate->path, &artifact.label, &capture, tags,
+	const struct model *model = capture_model(capture);
+	bool is_incident = model_fact(model, FACT_TRIGGER_AT_NS);
+	walk->met_schedule |= !is_incident && model_fact(model, FACT_TRIGGER);
+	const struct visit visit = {candidate->path,
+				    &artifact.label,
+				    &capture,
+				    tags,
+				    is_incident && walk->met_schedule,
 				    walk->candidates.count};
 	if (opening_record(walk->call, tour->purpose, err) < 0)
 		return -1;
@@ -216,18 +225,24 @@ int artifacts_tour(struct call *call, struct tour *tour, struct error *err)
 	for (size_t i = 0; i < tour->operands->count; i++)
 		if (add_operand(&walk, tour->operands->words[i], err) < 0)
 			return -1;
-	const struct candidate *candidate;
-	for (uint32_t i = 0; (candidate = table_row(&walk.candidates, i)); i++)
-		if (consider(&walk, candidate, err) < 0)
+
+	/* Incidents come last, so that it is known whether profiles have their time too. */
+	uint32_t count = walk.candidates.count;
+	for (uint32_t i = 0; i < 2 * count; i++) {
+		const struct candidate *candidate = table_row(&walk.candidates, i % count);
+		bool is_incident = strstr(basename(candidate->path), SEAL_INCIDENT_MARK);
+		if (is_incident == (i >= count) && consider(&walk, candidate, err) < 0)
 			return -1;
+	}
 	if (tour->visited)
 		return 0;
 	if (walk.unchosen) {
 		call->trail.has_begun = false;
-		return error_set(err, ERROR_UNSUPPORTED,
-				 "times are in UTC; jdiag inspect shows when each was made",
-				 "--since, --until and --label leave none of %s",
-				 figure_of(walk.unchosen, "artifact").text);
+		return error_set(
+			err, ERROR_UNSUPPORTED,
+			"times are in UTC, and the names of pods and namespaces may be pseudonyms",
+			"--since, --until and --label leave none of %s",
+			figure_of(walk.unchosen, "artifact").text);
 	}
 	*err = walk.first_failure;
 	return err->code ? -1

@@ -17,6 +17,7 @@ struct visit {
 	const struct label *label;
 	struct capture **capture; /* it has passed the gate, and may be taken */
 	const json_t *tags;
+	bool is_repeat; /* a watch wrote it on a trigger, and scheduled profiles came before it */
 	size_t candidates; /* how many files there are in all */
 };
 

@@ -17,7 +17,7 @@ struct job {
 	struct loaded *loaded;
 	struct merger merger;
 	struct capture *first; /* it waits for a second */
-	size_t incomplete;
+	size_t incomplete, repeats;
 };
 
 static void job_deinit(struct job *job)
@@ -47,6 +47,9 @@ static int add(void *context, const struct visit *visit, struct error *err)
 	job->incomplete += !model_is_complete(capture_model(*visit->capture));
 	if (job->roles && judge(job, visit, err) < 0)
 		return -1;
+	job->repeats += visit->is_repeat;
+	if (visit->is_repeat)
+		return 0;
 	if (!job->first && !loaded->capture) {
 		if (visit->candidates > WHOLE_SERIES_FILES)
 			job->merger.most_points =
@@ -84,6 +87,8 @@ static void tell_losses(const struct job *job, const struct tour *tour, struct c
 	       "had expired, and so had no part in this");
 	remark(capture, OUTCOME_OK, tour->visited > 1 ? job->incomplete : 0, "artifact",
 	       "had less than was asked for");
+	remark(capture, OUTCOME_OK, job->repeats, "incident",
+	       "gave findings but no samples, as the profiles have that time too");
 	remark(capture, OUTCOME_OK, job->merger.dumps_left_out, "thread dump",
 	       "did not fit, and count only for the findings");
 	if (job->merger.loss)

@@ -75,13 +75,16 @@ static int begin_push(struct keeper *keeper, const struct capture *capture, stru
 static int write_artifact(struct keeper *keeper, const struct capture *capture, bool is_scheduled,
 			  struct error *err)
 {
-	if (is_scheduled && keeper->store.is_full && store_tidy(&keeper->store, err) < 0)
+	/* Incidents may take as much room again. */
+	int64_t leeway_bytes = is_scheduled ? 0 : keeper->call->options->max_size;
+	if (keeper->store.excess_bytes > leeway_bytes && store_tidy(&keeper->store, err) < 0)
 		return -1;
-	if (is_scheduled && keeper->store.is_full)
-		return error_set(
-			err, ERROR_LIMIT, "mend --exec, release holds, or raise --max-size",
-			"a profile was not written: the folder is full of artifacts that are "
-			"held or have not been sent");
+	if (keeper->store.excess_bytes > leeway_bytes)
+		return error_set(err, ERROR_LIMIT,
+				 "mend --exec, release holds, or raise --max-size",
+				 "an artifact was not written: the folder is full of those that "
+				 "may not be deleted");
+	keeper->seal.mark = is_scheduled ? SEAL_PROFILE_MARK : SEAL_INCIDENT_MARK;
 
 	/* A page is most of a small artifact, and jdiag report can make it. */
 	AUTO_JUDGEMENT struct judgement judgement = {0};

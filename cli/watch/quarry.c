@@ -9,7 +9,8 @@ int quarry_init(struct quarry *quarry, struct call *call, struct error *err)
 {
 	const struct text_list *operands = &call->options->operands;
 	const char *word = operands->count ? operands->words[0] : "";
-	*quarry = (struct quarry){.is_named = !*word || word[strspn(word, "0123456789")]};
+	const char *part = word[strspn(word, "0123456789")] ? word : NULL;
+	*quarry = (struct quarry){.is_named = part || !*word, .part = part};
 	return quarry_search(quarry, call, err);
 }
 
@@ -20,8 +21,10 @@ void quarry_deinit(struct quarry *quarry)
 
 void quarry_note(struct quarry *quarry, const struct model *model, int64_t now_ns)
 {
-	if (!quarry->main.length)
+	if (*model_fact_text(model, FACT_MAIN)) {
+		buffer_truncate(&quarry->main, 0);
 		buffer_append_text(&quarry->main, model_fact_text(model, FACT_MAIN));
+	}
 	quarry->uid = model_fact_number(model, FACT_UID, quarry->uid);
 	quarry->seen_ns = now_ns;
 }
@@ -32,15 +35,17 @@ static int search_successor(struct quarry *quarry, struct error *err)
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_TABLE struct table jvms = {0};
-	if (!quarry->main.length)
+	const char *part = quarry->part ? quarry->part : buffer_text(&quarry->main);
+	if (!*part)
 		return 0;
 	int64_t gone_ns = clock_monotonic_ns() - quarry->seen_ns;
-	if (collect_survey(buffer_text(&quarry->main), &raw, &jvms, err) < 0)
+	if (collect_survey(part, &raw, &jvms, err) < 0)
 		return -1;
 	const struct surveyed_jvm *jvm, *oldest = NULL;
 	for (uint32_t i = 0; (jvm = table_row(&jvms, i)); i++) {
-		bool is_alike = jvm->uid == quarry->uid && strcmp(model_text(&raw.model, jvm->main),
-								  buffer_text(&quarry->main)) == 0;
+		bool is_alike =
+			jvm->uid == quarry->uid &&
+			(quarry->part || strcmp(model_text(&raw.model, jvm->main), part) == 0);
 		bool is_new = jvm->uptime_ns < gone_ns + DOUBT_NS ||
 			      (quarry->is_named && jvms.count == 1);
 		if (is_alike && is_new && (!oldest || jvm->uptime_ns > oldest->uptime_ns))

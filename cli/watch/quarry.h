@@ -5,8 +5,9 @@
 #include "cli/call.h"
 
 struct quarry {
-	int pid;       /* 0 while there is none */
-	bool is_named; /* by its main class, or as the only one; so it need not be there yet */
+	int pid;	  /* 0 while there is none */
+	bool is_named;	  /* by its main class, or as the only one; so it need not be there yet */
+	const char *part; /* of the main class or jar, if that was given */
 
 	/* Of the last one that was seen. */
 	struct buffer main; /* unredacted */

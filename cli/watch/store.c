@@ -9,6 +9,7 @@
 #include "cli/custody/deletion.h"
 #include "cli/custody/expiry.h"
 #include "cli/places.h"
+#include "cli/seal.h"
 #include "core/text.h"
 
 #define PREFIX "jdiag-"
@@ -37,11 +38,19 @@ static struct entries list(const struct store *store, int (*is_wanted)(const str
 	return entries;
 }
 
+static bool is_incident(const char *name)
+{
+	return strstr(name, SEAL_INCIDENT_MARK ".tar");
+}
+
+/* Only what a watch has written: anything else in the folder may be unredacted, or somebody's own.
+ */
 static int is_artifact(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
 	return text_starts_with(name, PREFIX) &&
 	       (entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN) &&
+	       (is_incident(name) || strstr(name, SEAL_PROFILE_MARK ".tar")) &&
 	       (text_ends_with(name, ".tar.age") || text_ends_with(name, ".tar"));
 }
 
@@ -91,14 +100,16 @@ void store_deinit(struct store *store)
 		fd_close(&store->folder);
 }
 
-static int64_t size_of(const struct store *store, const char *name)
+static struct stat status_of(const struct store *store, const char *name)
 {
 	struct stat status;
-	return fstatat(store->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_size : 0;
+	return fstatat(store->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status
+									       : (struct stat){0};
 }
 
-/* Returns the fate that it had; lowers `excess` if it is deleted. */
-static int weed(struct store *store, const char *name, int64_t *excess, struct error *err)
+/* Deletes it if it has expired, or for room. Returns the fate that it had; -1 only for a refusal.
+ */
+static int weed(struct store *store, const char *name, bool for_room, struct error *err)
 {
 	AUTO_FD int fd = openat(store->folder, name,
 				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -106,17 +117,61 @@ static int weed(struct store *store, const char *name, int64_t *excess, struct e
 	int fate = fd < 0 ? FATE_FOREIGN
 			  : expiry_judge(store->folder, name, fd, &(struct age_keyring){0}, &found,
 					 err);
-	bool is_owed = is_unsent(store, name);
-	if (fate != FATE_EXPIRED && (fate != FATE_CURRENT || *excess <= 0 || is_owed))
-		return fate;
-	int64_t size = size_of(store, name);
-	int done = deletion_carry_out(&store->call->trail, store->folder, name, fd, &found,
-				      fate == FATE_EXPIRED ? NULL : "max-size", err);
-	if (done == DELETION_DONE && is_owed)
+	int64_t size = status_of(store, name).st_size;
+	int done = fate < 0 ? -1 : DELETION_NEEDLESS;
+	if (fate == FATE_EXPIRED || (fate == FATE_CURRENT && for_room))
+		done = deletion_carry_out(&store->call->trail, store->folder, name, fd, &found,
+					  fate == FATE_EXPIRED ? NULL : "max-size", err);
+	if (done < 0 && err->code == ERROR_REFUSED)
+		return -1;
+	if (done < 0)
+		console_warning(store->call->console, err->next, "%s: %s", name, err->message);
+	if (done == DELETION_DONE && is_unsent(store, name))
 		console_warning(store->call->console, NULL,
 				"%s expired before --exec could send it", name);
-	*excess -= done == DELETION_DONE ? size : 0;
-	return done < 0 ? -1 : fate;
+	store->excess_bytes -= done == DELETION_DONE ? size : 0;
+	return done < 0 ? FATE_DAMAGED : fate;
+}
+
+/*
+ * Judging a file means reading it. So past the first that is current, only those are judged that
+ * would have expired by today's retention, and each of them once.
+ */
+static int weed_expired(struct store *store, const struct entries *entries, struct error *err)
+{
+	int64_t due_s = (clock_unix_ns() - call_retention_ns(store->call)) / NS_PER_SECOND;
+	bool met_current = false;
+	for (int i = 0; i < entries->count; i++) {
+		const char *name = entries->rows[i]->d_name;
+		if (met_current && strcmp(name, store->judged_name) <= 0)
+			continue;
+		bool is_due = status_of(store, name).st_mtime < due_s;
+		if (met_current && !is_due)
+			break;
+		int fate = weed(store, name, false, err);
+		if (fate < 0)
+			return -1;
+		if (is_due && strcmp(name, store->judged_name) > 0)
+			snprintf(store->judged_name, sizeof store->judged_name, "%s", name);
+		met_current |= fate == FATE_CURRENT;
+	}
+	return 0;
+}
+
+/* Profiles go before any incident does, and the last incident never. */
+static int weed_for_room(struct store *store, const struct entries *entries, struct error *err)
+{
+	int last = entries->count - 1;
+	while (last >= 0 && !is_incident(entries->rows[last]->d_name))
+		last--;
+	for (int i = 0; i < 2 * entries->count && store->excess_bytes > 0; i++) {
+		int at = i % entries->count;
+		const char *name = entries->rows[at]->d_name;
+		if (at != last && is_incident(name) == (i >= entries->count) &&
+		    !is_unsent(store, name) && weed(store, name, true, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static void remove_stray_marks(const struct store *store)
@@ -133,28 +188,13 @@ static void remove_stray_marks(const struct store *store)
 int store_tidy(struct store *store, struct error *err)
 {
 	AUTO_ENTRIES struct entries entries = list(store, is_artifact);
-	int64_t excess = -store->call->options->max_size;
+	store->excess_bytes = -store->call->options->max_size;
 	for (int i = 0; i < entries.count; i++)
-		excess += size_of(store, entries.rows[i]->d_name);
-
-	/* Judging one means reading it, so this goes no further than it must. */
-	bool met_current = false, deleted = false;
-	for (int i = 0; i < entries.count && (excess > 0 || !met_current); i++) {
-		const char *name = entries.rows[i]->d_name;
-		if (met_current && is_unsent(store, name))
-			continue;
-		int64_t before = excess;
-		int fate = weed(store, name, &excess, err);
-		if (fate < 0 && err->code == ERROR_REFUSED)
-			return -1;
-		if (fate < 0)
-			console_warning(store->call->console, err->next, "%s: %s", name,
-					err->message);
-		met_current |= fate == FATE_CURRENT;
-		deleted |= excess < before;
-	}
-	store->is_full = excess > 0;
-	if (deleted)
+		store->excess_bytes += status_of(store, entries.rows[i]->d_name).st_size;
+	int64_t before_bytes = store->excess_bytes;
+	if (weed_expired(store, &entries, err) < 0 || weed_for_room(store, &entries, err) < 0)
+		return -1;
+	if (store->excess_bytes < before_bytes)
 		remove_stray_marks(store);
 	return 0;
 }

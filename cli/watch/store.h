@@ -11,7 +11,8 @@ struct store {
 	struct call *call;   /* NULL in a zeroed one */
 	char path[PATH_MAX]; /* absolute */
 	int folder;
-	bool is_full; /* of what may not be deleted */
+	int64_t excess_bytes; /* over --max-size; after store_tidy, all of it may not be deleted */
+	char judged_name[NAME_MAX + 1];
 };
 
 /* Makes the folder if need be. */

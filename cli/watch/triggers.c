@@ -11,6 +11,7 @@
 #define HOUR_NS (3600 * NS_PER_SECOND)
 #define LEAST_GAP_NS (800 * NS_PER_MS) /* over less, the kernel's ticks make a rate jump */
 #define SLACK_NS (200 * NS_PER_MS)
+#define HITS_PER_MISS 4 /* with fewer, the time that it has lasted counts anew */
 #define THRESHOLD_MAX 1e6
 #define NEXT_FORM "write it like 'cpu>85%:10s', 'threads>2000' or deadlock, in quotes"
 #define NEEDS_COUNTERS "the JVM's counters"
@@ -89,7 +90,10 @@ static double measure_deadlock(const struct beat *beat)
 
 static double measure_stall(const struct beat *beat)
 {
-	return beat->now->blocked < 0 && !beat->now->is_stalled ? UNKNOWN : beat->now->is_stalled;
+	if (beat->now->blocked < 0 && !beat->now->is_stalled)
+		return UNKNOWN;
+	return beat->before->is_stalled && beat->now->is_stalled &&
+	       growth(beat, METRIC_SAFEPOINTS) <= 0;
 }
 
 static const struct trigger_kind kinds[] = {
@@ -207,10 +211,15 @@ static bool follow(struct trigger *trigger, const struct beat *beat, int64_t bef
 			trigger->is_spent = false;
 		}
 		trigger->has_dipped = true;
+		trigger->misses++;
 		return false;
 	}
 	trigger->has_dipped = false;
-	trigger->since_ns = trigger->since_ns ? trigger->since_ns : before_ns;
+	if (!trigger->since_ns || trigger->misses * HITS_PER_MISS > trigger->hits) {
+		trigger->since_ns = before_ns;
+		trigger->hits = trigger->misses = 0;
+	}
+	trigger->hits++;
 	return !trigger->is_spent && now_ns >= trigger->rests_until_ns &&
 	       now_ns - trigger->since_ns + SLACK_NS >= trigger->lasting_ns;
 }

@@ -17,8 +17,9 @@ struct trigger {
 	double threshold;
 	int64_t lasting_ns;
 
-	int64_t since_ns;      /* 0 outside a spell */
-	bool has_dipped;       /* one pulse below the threshold does not end it */
+	int64_t since_ns; /* 0 outside a spell */
+	bool has_dipped;  /* one pulse below the threshold does not end it */
+	unsigned hits, misses;
 	bool is_spent;	       /* it has fired in this spell */
 	unsigned blind_pulses; /* in a row, that lacked what it needs */
 	int64_t rests_until_ns;

@@ -7,7 +7,7 @@
 
 #include "core/capture.h"
 
-#define WINDOW_MAX_SEGMENTS 256
+#define WINDOW_MAX_SEGMENTS 2048
 
 struct segment {
 	struct raw_capture raw;

@@ -24,11 +24,13 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+        # While this is down, as with no such ConfigMap, the pod is not Ready: try it on one first.
         - name: jdiag
           image: localhost/jdiag:0.1.0
           command:
             - jdiag
             - watch
+            - orders # part of the main class or jar
             - --dir=/artifacts
             - --max-size=200m
             - --every=1m
@@ -37,6 +39,7 @@ spec:
             - --when=stall
             - --when=cpu>85%:10s
             - --label=service=orders
+            - --label=namespace=$(JDIAG_K8S_NAMESPACE)
             - --label=pod=$(JDIAG_K8S_POD)
           env:
             - name: JDIAG_RECIPIENT
@@ -60,4 +63,4 @@ spec:
             - {name: artifacts, mountPath: /artifacts}
       volumes:
         - name: artifacts
-          emptyDir: {sizeLimit: 256Mi}
+          emptyDir: {sizeLimit: 512Mi}

@@ -49,8 +49,9 @@ def test_the_replica_with_the_fault_is_named_with_its_cause(fleet):
                                           ("lock-convoy", "RateCache.refresh"),
                                           ("slow-downstream", "CreditClient.fetchScore")])
 def test_the_same_of_a_real_service(jdiag, jvms, fault, cause):
-    capture_together(jdiag, [jvms.quote_service(fault if i == 1 else "healthy",
-                                                options=["-Dload.rate=40"]) for i in range(5)], "10s")
+    services = [jvms.quote_service(fault if i == 1 else "healthy", options=["-Dload.rate=40"])
+                for i in range(5)]
+    capture_together(jdiag, services, "10s")
     report = jdiag.run("report", "all", "--json").json
     assert odd_ones(report) == ["orders-1"]
     assert any(name.endswith(cause) for name in report["findings"][0]["causes"])
@@ -79,7 +80,8 @@ def test_thread_dumps_are_merged_whole(fleet):
     def dumps(*paths):
         return fleet.run("report", *paths, "--format", "threads").stdout
 
-    assert dumps("all/0.tar.age", "all/3.tar.age") == dumps("all/0.tar.age") + dumps("all/3.tar.age")
+    first, second = "all/0.tar.age", "all/3.tar.age"
+    assert dumps(first, second) == dumps(first) + dumps(second)
 
 
 def test_diff_compares_two_choices_from_one_folder(fleet):

@@ -252,10 +252,11 @@ def test_the_sidecar_is_admitted_and_its_command_watches(pod, jdiag, default_jdk
     sidecar = spec["containers"][1]
     values = {"JDIAG_RECIPIENT": PUBLIC_KEY, "JDIAG_K8S_POD": pod.name}
     pod.start_debugger({
-        "name": "jdiag", "securityContext": {**spec["securityContext"], **sidecar["securityContext"]},
+        "name": "jdiag",
+        "securityContext": {**spec["securityContext"], **sidecar["securityContext"]},
         "env": [{"value": values.get(one["name"], "shop"), **one} for one in sidecar["env"]],
-        "command": [word.replace("/artifacts", "/dev/shm/kept") for word in sidecar["command"]]
-        + ["-d", "2s"]})
+        "command": [word.replace("/artifacts", "/dev/shm/kept").replace("orders", "Target")
+                    for word in sidecar["command"]] + ["-d", "2s"]})
     assert pod.debuggers["jdiag"].process.wait(30) == 0
     report = jdiag.run("report", pod.folder / "shm/kept", "--label", f"pod={pod.name}", "--json")
     assert report.json["capture"]["level"] == "agent"

@@ -28,7 +28,7 @@ def only_report(jdiag, watch):
     watch.terminate()
     said = jdiag.finish(watch)
     [path] = artifacts(jdiag.folder)
-    assert path.name in said.stdout and "cannot" not in said.stderr
+    assert path.name in said.stdout and "cannot fire" not in said.stderr
     return path, jdiag.run("report", path, "--json").json
 
 
@@ -131,16 +131,20 @@ def test_it_gives_way_to_attach_and_then_goes_on(jdiag, jvms, jdk):
 def test_profiles_follow_each_other_and_add_up_to_the_jvms_cpu_time(jdiag, jvms):
     jvm = jvms.start(PHASES, "hot")
     before = processes.cpu_ns(jvm.pid)["batch"]
-    jdiag.run("watch", jvm.pid, "--every", "1s", "-d", "4s", "--label", "service=a")
+    watch = begin(jdiag, jvm, "--every", "2s", "-d", "4s", "--tail", "200ms")
+    time.sleep(2.5)
+    watch.send_signal(signal.SIGUSR1)
+    jdiag.finish(watch)
     used = processes.cpu_ns(jvm.pid)["batch"] - before
-    assert len(artifacts(jdiag.folder)) == 4
-    report = jdiag.run("report", ".", "--json", "--thread", "batch", "--label", "trigger=schedule")
-    assert report.json["profiles"]["cpu"]["total"] == approx(used, rel=0.25)
-    assert [line["action"] for line in log_of(jdiag)] == ["begin", *["capture"] * 4, *["open"] * 4]
+    assert len(artifacts(jdiag.folder)) == 3
+    report = jdiag.run("report", ".", "--json", "--thread", "batch").json
+    assert report["profiles"]["cpu"]["total"] == approx(used, rel=0.25)
+    assert [line["action"] for line in log_of(jdiag)] == ["begin", *["capture"] * 3, *["open"] * 3]
 
 
 def test_sample_for_samples_a_part_of_each_period(jdiag, jvms):
-    jdiag.run("watch", jvms.start(PHASES).pid, "--every", "2500ms", "--sample-for", "1s", "-d", "5s")
+    jvm = jvms.start(PHASES)
+    jdiag.run("watch", jvm.pid, "--every", "2500ms", "--sample-for", "1s", "-d", "5s")
     assert [jdiag.run("report", path, "--json").json["capture"]["seconds"]
             for path in artifacts(jdiag.folder)] == [approx(1, abs=0.4)] * 2
 

@@ -25,23 +25,27 @@ def artifacts(folder):
     return sorted(folder.glob("jdiag-*.age"))
 
 
-def test_the_oldest_go_but_not_what_is_held_or_foreign(jdiag, jvm):
-    held = jdiag.folder / "jdiag-0-held.tar.age"
-    jdiag.run("threaddump", jvm.pid, "-o", held, "--retain", "1s")
-    jdiag.run("hold", held, "--reason", "post-mortem")
-    jdiag.run("threaddump", jvm.pid, "-o", "jdiag-1-expired.tar.age", "--retain", "1s")
+def test_old_profiles_go_but_nothing_else(jdiag, jvm):
+    def make(name, *flags):
+        jdiag.run("threaddump", jvm.pid, "-o", f"jdiag-{name}.tar.age", *flags)
+        return jdiag.folder / f"jdiag-{name}.tar.age"
+
+    kept = [make("0-watch-profile", "--retain", "1s"), make("1-watch-incident"),
+            make("3-by-hand", "--retain", "1s")]
+    jdiag.run("hold", kept[0], "--reason", "post-mortem")
+    make("2-watch-profile", "--retain", "1s")
     time.sleep(2)
-    foreign = jdiag.folder / "jdiag-2-notes.tar.age"
-    foreign.write_text("notes")
-    limit = held.stat().st_size + 100_000
-    said = jdiag.run("watch", jvm.pid, "--every", "1s", "-d", "5s", "--max-size", limit).stdout
-    written = [Path(line.split()[3]).name for line in said.splitlines()]
-    left = artifacts(jdiag.folder)
-    assert sum(path.stat().st_size for path in left) <= limit
-    assert [path.name for path in left] == [held.name, foreign.name, *written[2 - len(left):]]
-    reasons = [line.get("what") for line in log_of(jdiag) if line["action"] == "delete"]
-    assert sorted(map(str, reasons)) == ["None", *["max-size"] * (len(written) + 2 - len(left))]
-    assert len(left) - 2 < len(written)
+    jdiag.run("watch", jvm.pid, "-d", "1s", "--retain", "1s", "--exec", "true")
+    assert artifacts(jdiag.folder) == kept and len(list(jdiag.folder.glob(".*.sent"))) == 2
+
+    limit = sum(path.stat().st_size for path in kept[:2]) + 55_000
+    said = jdiag.run("watch", jvm.pid, "--every", "1s", "-d", "4s", "--max-size", limit).stdout
+    written = [jdiag.folder / line.split()[3] for line in said.splitlines()]
+    left = [path for path in artifacts(jdiag.folder) if path not in kept]
+    assert all(path.exists() for path in kept) and left == written[-len(left):] != written
+    assert sum(path.stat().st_size for path in left) <= 55_000
+    assert [line.get("what") for line in log_of(jdiag) if line["action"] == "delete"] == [
+        None, *["max-size"] * (len(written) - len(left))]
 
 
 def test_what_was_not_sent_stays_and_the_next_watch_sends_it(jdiag, jvm):

@@ -43,6 +43,8 @@ static void it_fires_once_for_each_spell_that_lasts(void **state)
 	assert_string_equal(
 		play(triggers_of("throttled>50%:3s", 0, 6), METRIC_THROTTLED_PERIODS, seconds),
 		expected);
+	assert_null(strchr(
+		play(triggers_of("cpu>85%:3s", 0, 6), METRIC_PROCESS_CPU, "#.#.#.##.##."), '!'));
 	assert_string_equal(play(triggers_of("cpu>95%:3s", 0, 6), METRIC_PROCESS_CPU, seconds),
 			    seconds);
 }

@@ -12,7 +12,7 @@ def commands(page, program):
     """Those that start with `program`: in sh blocks, and in the text if they have an operand."""
     text = page.read_text()
     blocks = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)).replace("\\\n", "")
-    inline = re.findall(rf"`({program} \S+ [^`]*)`", re.sub(r"(?ms)^```.*?^```", "", text))
+    inline = re.findall(rf"`({program} [^\s`]+ [^`]*)`", re.sub(r"(?ms)^```.*?^```", "", text))
     return [line for line in [*blocks.splitlines(), *inline] if line.startswith(f"{program} ")]
 
 
