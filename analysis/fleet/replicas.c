@@ -214,7 +214,7 @@ int replicas_compare(struct fleet *fleet, struct error *err)
 	/* Those with a finding of their own come first. */
 	unsigned reported = 0;
 	for (uint32_t i = 0; i < 2 * comparison.count; i++) {
-		uint32_t index = i % comparison.count;
+		uint32_t index = i < comparison.count ? i : i - comparison.count;
 		if ((comparison.files[index].finding != NULL) != (i < comparison.count))
 			continue;
 		struct replica *replica = table_row(&fleet->replicas, index);

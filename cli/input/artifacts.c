@@ -57,14 +57,14 @@ static int parse_moment(const char *option, const char *text, int64_t *unix_ns, 
 		*unix_ns = clock_unix_ns() - age_ns;
 		return 0;
 	}
-	char whole[sizeof midnight];
-	size_t length = strlen(text) - text_ends_with(text, "Z");
-	memcpy(whole, midnight, sizeof midnight);
-	if (length == strlen("0000-00-00") || length == strlen("0000-00-00T00:00") ||
+	char whole[sizeof midnight] = "";
+	size_t length = strlen(text) - text_ends_with(text, "Z"),
+	       date_length = strlen("0000-00-00");
+	if (length == date_length || length == strlen("0000-00-00T00:00") ||
 	    length == strlen(midnight) - 1)
-		memcpy(whole, text, length);
-	whole[strlen("0000-00-00")] =
-		whole[strlen("0000-00-00")] == ' ' ? 'T' : whole[strlen("0000-00-00")];
+		snprintf(whole, sizeof whole, "%.*s%s", (int)length, text, midnight + length);
+	if (whole[date_length] == ' ')
+		whole[date_length] = 'T';
 	if (clock_parse_utc(whole, unix_ns))
 		return 0;
 	return error_set(err, ERROR_USAGE,
@@ -229,7 +229,8 @@ int artifacts_tour(struct call *call, struct tour *tour, struct error *err)
 	/* Incidents come last, so that it is known whether profiles have their time too. */
 	uint32_t count = walk.candidates.count;
 	for (uint32_t i = 0; i < 2 * count; i++) {
-		const struct candidate *candidate = table_row(&walk.candidates, i % count);
+		const struct candidate *candidate =
+			table_row(&walk.candidates, i < count ? i : i - count);
 		bool is_incident = strstr(basename(candidate->path), SEAL_INCIDENT_MARK);
 		if (is_incident == (i >= count) && consider(&walk, candidate, err) < 0)
 			return -1;

@@ -165,7 +165,7 @@ static int weed_for_room(struct store *store, const struct entries *entries, str
 	while (last >= 0 && !is_incident(entries->rows[last]->d_name))
 		last--;
 	for (int i = 0; i < 2 * entries->count && store->excess_bytes > 0; i++) {
-		int at = i % entries->count;
+		int at = i < entries->count ? i : i - entries->count;
 		const char *name = entries->rows[at]->d_name;
 		if (at != last && is_incident(name) == (i >= entries->count) &&
 		    !is_unsent(store, name) && weed(store, name, true, err) < 0)

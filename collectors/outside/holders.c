@@ -307,9 +307,8 @@ static bool step(void *state, struct run *run)
 
 		/* The first round fills the caches. Jitter keeps in step with no periodic task. */
 		int64_t cost_ns = holders->round > 1 ? clock_own_cpu_ns() - began_ns : 0;
-		int64_t gap_ns = run->request->pace_ns
-					 ? MAX(run->request->pace_ns, cost_ns * PACED_COST_SHARE)
-					 : MAX(ROUND_NS, cost_ns * ROUND_COST_SHARE);
+		int64_t share = run->request->pace_ns ? PACED_COST_SHARE : ROUND_COST_SHARE;
+		int64_t gap_ns = MAX(MAX(run->request->pace_ns, cost_ns * share), ROUND_NS);
 		uint64_t random = table_hash(&run->now_ns, sizeof run->now_ns);
 		holders->next_ns = run->now_ns + gap_ns / 2 + (int64_t)(random % (uint64_t)gap_ns);
 	}

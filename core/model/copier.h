@@ -32,6 +32,6 @@ int copier_init(struct copier *copier, struct model *into, const struct model *f
 void copier_deinit(struct copier *copier);
 
 void copier_add_sample(const struct copier *copier, struct sample sample, int64_t shift_ns);
-void copier_add_dump(const struct copier *copier, const struct dump *dump, int64_t shift_ns);
+void copier_add_dump(const struct copier *copier, const struct dump *old, int64_t shift_ns);
 
 #endif

@@ -56,7 +56,8 @@ static void append_replicas(const struct fleet *fleet, bool all, struct buffer *
 	buffer_append_byte(out, '\n');
 	uint32_t count = fleet->replicas.count, listed = 0;
 	for (uint32_t i = 0; i < 2 * count && (all || listed < LISTED_REPLICAS); i++) {
-		const struct replica *replica = table_row(&fleet->replicas, i % count);
+		const struct replica *replica =
+			table_row(&fleet->replicas, i < count ? i : i - count);
 		if (replica->differs != (i < count))
 			continue;
 		append_replica(replica, out);
