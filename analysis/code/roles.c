@@ -22,7 +22,16 @@ static const char *const keys[] = {
 struct pattern {
 	const char *text;
 	uint32_t role;
+	uint64_t start,
+		mask; /* its first bytes before any star, which rule out most names at once */
 };
+
+static uint64_t first_bytes(const char *text, size_t length)
+{
+	uint64_t bytes = 0;
+	memcpy(&bytes, text, length < sizeof bytes ? length : sizeof bytes);
+	return bytes;
+}
 
 /* Never quotes more of the file than fits, nor any of it unescaped. */
 static int refuse(const char *problem, const char *quoted, struct error *err)
@@ -53,7 +62,10 @@ static int add_patterns(struct roles *roles, const char *key, const json_t *list
 					 "the limit is %d patterns of %d bytes", ROLES_MAX_PATTERNS,
 					 ROLES_MAX_PATTERN_BYTES);
 		string_id id = strings_intern(&roles->texts, STRING_OWN, text, strlen(text));
-		struct pattern pattern = {strings_get(&roles->texts, id)->text, 1U << bit};
+		size_t fixed = strcspn(text, "*");
+		struct pattern pattern = {strings_get(&roles->texts, id)->text, 1U << bit,
+					  first_bytes(text, fixed),
+					  first_bytes("\xff\xff\xff\xff\xff\xff\xff\xff", fixed)};
 		if (!id || table_append(&roles->patterns, &pattern) == TABLE_NONE)
 			return error_no_memory(err);
 	}
@@ -134,9 +146,11 @@ static bool matches(const char *pattern, const char *name)
 uint32_t roles_of(const struct roles *roles, const char *name)
 {
 	uint32_t found = 0;
+	uint64_t start = first_bytes(name, strlen(name));
 	const struct pattern *pattern;
 	for (uint32_t i = 0; (pattern = table_row(&roles->patterns, i)); i++)
-		if (!(found & pattern->role) && matches(pattern->text, name))
+		if ((start & pattern->mask) == pattern->start && !(found & pattern->role) &&
+		    matches(pattern->text, name))
 			found |= pattern->role;
 	return found;
 }

@@ -6,6 +6,7 @@
 #include "collectors/collect.h"
 #include "core/clock.h"
 
+#define PROFILE_POINTS 16 /* of a series, for each segment: all would be half of the artifact */
 #define HOLE_WORTH_TELLING_NS (2 * NS_PER_SECOND)
 
 static void drop_oldest(struct window *window)
@@ -59,12 +60,12 @@ static void close_holes(struct model *model, const struct model *last)
 		model_add_outcome(model, "watch", OUTCOME_OK, message, NULL);
 }
 
-static int merge(const struct window *window, size_t first, int64_t since_ns,
+static int merge(const struct window *window, size_t first, int64_t since_ns, uint32_t most_points,
 		 struct raw_capture *raw, struct error *err)
 {
 	if (first == window->count)
 		return 0;
-	AUTO_MERGER struct merger merger = {.is_one_jvm = true};
+	AUTO_MERGER struct merger merger = {.is_one_jvm = true, .most_points = most_points};
 	for (size_t i = first; i < window->count; i++) {
 		const struct segment *segment = window->segments[i];
 		const struct model *model = &segment->raw.model;
@@ -84,7 +85,7 @@ int window_merge_since(const struct window *window, int64_t since_ns, struct raw
 	size_t first = 0;
 	while (first < window->count && window->segments[first]->ended_ns <= since_ns)
 		first++;
-	return merge(window, first, since_ns, raw, err);
+	return merge(window, first, since_ns, 0, raw, err);
 }
 
 int window_merge_owed(struct window *window, struct raw_capture *raw, struct error *err)
@@ -92,5 +93,5 @@ int window_merge_owed(struct window *window, struct raw_capture *raw, struct err
 	size_t first = window->count;
 	for (; first && window->segments[first - 1]->is_owed; first--)
 		window->segments[first - 1]->is_owed = false;
-	return merge(window, first, INT64_MIN, raw, err);
+	return merge(window, first, INT64_MIN, PROFILE_POINTS, raw, err);
 }

@@ -125,12 +125,15 @@ static void add_points(struct merger *merger, const struct copier *copier, int64
 	uint32_t most = merger->most_points;
 	int64_t step_ns = most > 1 ? copier->from->duration_ns / (most - 1) : 0;
 	const struct point *old;
-	for (uint32_t i = 0; (old = table_row(&copier->from->points, i)); i++)
-		if (old->time_ns >= skip_ns && !(most && old->thread))
+	for (uint32_t i = 0; (old = table_row(&copier->from->points, i)); i++) {
+		/* A queue has points only while it is not empty, so it cannot be thinned. */
+		bool is_whole = !most || (merger->is_one_jvm && old->metric == METRIC_QUEUED_TASKS);
+		if (old->time_ns >= skip_ns && (is_whole || !old->thread))
 			add_point(merger, copier->into,
 				  (struct point){saturating_add(old->time_ns, shift_ns), old->value,
 						 old->metric, copier->threads[old->thread]},
-				  step_ns);
+				  is_whole ? 0 : step_ns);
+	}
 }
 
 static bool is_sum(enum fact_id id)
