@@ -282,6 +282,7 @@ public class Known {
 
     static void prepare(String mode, int number) throws Exception {
         switch (mode) {
+            case "nothing": break;
             case "duty": duty(); break;
             case "copy": onGo("copying", Known::copy); break;
             case "allocate": onGo("allocating", () -> allocate(number)); break;

@@ -1,0 +1,272 @@
+"""One function for each kind of work. Each takes a Bench, and gives rows of the table."""
+
+import concurrent.futures
+import itertools
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+
+from overhead.table import Row, is_nil
+from overhead.tools import (ALL, CPU, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr, Tool,
+                            children_cpu)
+from support import measure, process
+
+NONE, OURS, PEER = Tool.name, "jdiag", AsyncProfiler.name
+FULL_LOAD = ["-Dload.rate=0", "-Dload.answer=true", "-Xms512m", "-XX:+AlwaysPreTouch"]
+
+_questions = itertools.count()
+
+
+@dataclass
+class Bench:
+    jdiag: object
+    jvms: object
+    effort: float  # what the number of rounds is multiplied by
+
+    def tools(self, *kinds):
+        return [kind(self.jdiag) for kind in kinds]
+
+    def rounds(self, usual):
+        return max(round(usual * self.effort), 1)
+
+    def in_turn(self, tools, rounds, trial):
+        """The results of trial(tool) by the tool's name. Each round starts with another tool."""
+        there = [tool for tool in tools if tool.is_there]
+        runs = {tool.name: [] if tool.is_there else None for tool in tools}
+        for first in range(self.rounds(rounds)):
+            for i in range(len(there)):
+                tool = there[(first + i) % len(there)]
+                runs[tool.name].append(trial(tool))
+        return runs
+
+
+def _part(runs, index):
+    return {name: values and [value[index] for value in values] for name, values in runs.items()}
+
+
+def _cpu_seconds(jvm):
+    return time.clock_gettime(~jvm.pid << 3 | 2)  # the kernel's clock for a whole process
+
+
+def _ask(jvm, word):
+    """The number that a workload gives for a line of input."""
+    question = next(_questions)
+    jvm.send(question)
+    return int(jvm.wait_for(rf"^{word} {question} (-?\d+)\n")[1])
+
+
+def idle(bench):
+    """A capture of the default length, from the start of the tool to its exit."""
+    def trial(tool):
+        jvm = bench.jvms.target("idle:5000")
+        time.sleep(2)
+        seconds = 10 if tool.name == NONE else 30
+        before = _cpu_seconds(jvm) + children_cpu()
+        tool.run(jvm, WALL, seconds)
+        used = _cpu_seconds(jvm) + children_cpu() - before
+        jvm.stop()
+        return 100 * used / seconds
+
+    row = Row("Wall-clock, 5,000 idle threads: % of a core",
+              bench.in_turn(bench.tools(Tool, Jdiag, AsyncProfiler), 3, trial))
+    yield row.want("1/10 of async-profiler", OURS, row.figure(PEER, 1 / 10))
+
+
+def stolen(bench):
+    """Each figure is the median of a capture's whole seconds."""
+    def trial(tool):
+        finish = tool.start(jvm, CPU, 5)
+        time.sleep(0.9)
+        first = jvm.output().count("STOLEN") + 1
+        finish()
+        seconds = re.findall(r"STOLEN us=(\d+)", jvm.output())[first:first + 3]
+        return statistics.median(map(int, seconds)) / 1000
+
+    tools = [*bench.tools(Tool, EmptyHandler), Jdiag(bench.jdiag, "copy"),
+             Jdiag(bench.jdiag, "agct"), *bench.tools(AsyncProfiler, Jfr)]
+    for depth in (60, 1000):
+        jvm = bench.jvms.start("bench/Stolen.java", 100_000, depth)
+        runs = bench.in_turn(tools, 7, trial)
+        jvm.stop()
+        usual = runs[NONE]
+        row = Row(f"CPU at 99 Hz, {depth:,} frames: ms a second taken, beyond no tool's "
+                  f"{statistics.median(usual):.1f}",
+                  {name: values and [value - statistics.median(usual) for value in values]
+                   for name, values in runs.items()})
+        row.want("copy, no more than async-profiler", "jdiag, copy", row.figure(PEER))
+        row.want("agct, no more than async-profiler", "jdiag, agct", row.figure(PEER))
+        if depth == 1000:
+            row.want("copy, at most half", "jdiag, copy", row.figure(PEER, 1 / 2))
+        yield row
+
+
+def _rate(jvm, seconds):
+    before, began = _ask(jvm, "COMPLETED"), time.monotonic()
+    time.sleep(seconds)
+    return (_ask(jvm, "COMPLETED") - before) / (time.monotonic() - began)
+
+
+def _loaded_service(bench):
+    return bench.jvms.quote_service("healthy", seconds=100_000,
+                                    options=[*FULL_LOAD, "-Dwarmup.seconds=60"])
+
+
+def throughput(bench):
+    """The machine's speed drifts, so a short stretch of a capture is held against the stretches
+    just before and after it. Starting and ending a capture are not in it."""
+    def trial(tool):
+        finish = tool.start(jvm, ALL, 4)
+        time.sleep(1.4)
+        during = _rate(jvm, 2.4)
+        finish()
+        time.sleep(0.3)
+        alone.append(_rate(jvm, 1.5))
+        return 100 * (1 - during / statistics.mean(alone[-2:]))
+
+    jvm = _loaded_service(bench)
+    tools = bench.tools(Tool, Jdiag, AsyncProfiler, Jfr)
+    for tool in tools:  # the first use of some makes the JVM compile anew
+        if tool.is_there:
+            tool.run(jvm, ALL, 5)
+    time.sleep(10)
+    alone = [_rate(jvm, 1.5)]
+    row = Row("All signals, QuoteService at full load: % of throughput lost",
+              bench.in_turn(tools, 20, trial))
+    jvm.stop()
+    yield row.want("under 1", OURS, 1).want("no more than async-profiler", OURS, row.figure(PEER))
+
+
+def memory(bench):
+    """The peak over a first capture. The heap is touched in advance, and only the first compiler
+    runs, as the second one's own memory comes and goes by tens of MB."""
+    def trial(tool, jvm):
+        before = peak = process.status_number(jvm.pid, "VmRSS")
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            capture = pool.submit(tool.run, jvm, ALL, 30)
+            while not concurrent.futures.wait([capture], 0.1).done:
+                peak = max(peak, process.status_number(jvm.pid, "VmRSS"))
+        capture.result()
+        time.sleep(2)
+        after = process.status_number(jvm.pid, "VmRSS")
+        jvm.stop()
+        return (peak - before) / 1000, (after - before) / 1000
+
+    options = ["-Xms512m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1", "-Dwarmup.seconds=1"]
+    tools = bench.tools(Tool, Jdiag, AsyncProfiler, Jfr)
+    runs = {tool.name: [] if tool.is_there else None for tool in tools}
+    tools = [tool for tool in tools if tool.is_there]
+    for _ in range(bench.rounds(3)):
+        services = [bench.jvms.quote_service("healthy", options=options) for _ in tools]
+        time.sleep(20)
+        with concurrent.futures.ThreadPoolExecutor(len(tools)) as side_by_side:
+            for tool, result in zip(tools, side_by_side.map(trial, tools, services)):
+                runs[tool.name].append(result)
+    row = Row("Default capture of QuoteService: MB added to the JVM", _part(runs, 0))
+    yield row.want("1/4 of async-profiler", OURS, row.figure(PEER, 1 / 4))
+    yield Row("After it: MB that stay", _part(runs, 1))
+
+
+def pause(bench):
+    """The first capture of a JVM, with all signals and no thread dumps."""
+    def trial(tool):
+        jvm = bench.jvms.start("bench/Classes.java", 50_000)
+        time.sleep(1.5)
+        _ask(jvm, "PAUSE")
+        tool.run(jvm, ALL, 2)
+        longest = _ask(jvm, "PAUSE")
+        jvm.stop()
+        return longest / 1000
+
+    tools = [Tool(bench.jdiag), Jdiag(bench.jdiag, flags=["--dumps", 0]),
+             *bench.tools(AsyncProfiler, Jfr)]
+    row = Row("Attaching, 50,000 classes: longest pause in ms", bench.in_turn(tools, 7, trial))
+    yield row.want("under 10", OURS, 10).want("no more than async-profiler", OURS, row.figure(PEER))
+
+
+def afterwards(bench):
+    """What a JVM that does nothing uses once a capture is over."""
+    def trial(tool):
+        jvm = bench.jvms.known("nothing")
+        tool.run(jvm, ALL, 2)
+        time.sleep(3)
+        before = _cpu_seconds(jvm)
+        time.sleep(4)
+        used = _cpu_seconds(jvm) - before
+        jvm.stop()
+        return 1000 * used / 4
+
+    runs = bench.in_turn(bench.tools(Tool, Jdiag, AsyncProfiler, Jfr), 5, trial)
+    row = Row("After a capture, an idle JVM: ms of CPU a second", runs)
+    extra = Row("", {OURS: [ours - none for ours, none in zip(runs[OURS], runs[NONE])]})
+    row.targets.append(f"more than with no tool: {is_nil(extra.figure(OURS))}")
+    yield row
+
+
+@dataclass
+class _Dumper:
+    name: str
+    is_there: bool
+    command: list
+
+
+def dumps(bench):
+    """From the start of the command to its exit, with the JVM's attach socket open already."""
+    def trial(dumper):
+        began = time.perf_counter()
+        subprocess.run(list(map(str, dumper.command)), stdout=subprocess.DEVNULL,
+                       stderr=subprocess.DEVNULL, env=bench.jdiag.env, check=True)
+        return 1000 * (time.perf_counter() - began)
+
+    for threads in (50, 5000):
+        jvm = bench.jvms.target(f"idle:{threads}")
+        dumpers = [_Dumper(OURS, True, [bench.jdiag.binary, "threaddump", jvm.pid, "--redact"]),
+                   _Dumper("jattach", Jfr.is_there,
+                           [shutil.which("jattach"), jvm.pid, "threaddump"]),
+                   _Dumper("jstack", True, [jvm.jdk.tool("jstack"), jvm.pid])]
+        trial(dumpers[0])
+        row = Row(f"Thread dump, {threads:,} threads: ms", bench.in_turn(dumpers, 21, trial))
+        jvm.stop()
+        row.want("twice jattach", OURS, row.figure("jattach", 2))
+        yield row.want("1/10 of jstack", OURS, row.figure("jstack", 0.1)) if threads == 50 else row
+
+
+def _whole_capture(bench, jvm, seconds):
+    """How much longer than the capture the command took, and its peak of memory in MB."""
+    path = jvm.folder / "capture.tar.age"
+    took, peak_mib = measure.once(
+        [bench.jdiag.binary, "attach", jvm.pid, "-d", seconds, "-o", path], env=bench.jdiag.env)
+    os.unlink(path)
+    return took - seconds, peak_mib * 2**20 / 1e6
+
+
+def sealing(bench):
+    """All that the command takes beyond the capture's length, so attaching counts too."""
+    jvm = _loaded_service(bench)
+    runs = [_whole_capture(bench, jvm, 120)[0] for _ in range(bench.rounds(1))]
+    jvm.stop()
+    yield Row("120 s of QuoteService at full load: s to verdict and artifact",
+              {OURS: runs}).want("under 0.5", OURS, 0.5)
+
+
+def scaling(bench):
+    """Threads that each take a task about once a second."""
+    def peak(threads, seconds):
+        jvm = bench.jvms.start("bench/Crowd.java", threads)
+        time.sleep(3)
+        peaks = [_whole_capture(bench, jvm, seconds)[1] for _ in range(bench.rounds(1))]
+        jvm.stop()
+        return peaks
+
+    base, longer, wider = "1,000 threads, 12 s", "1,000 threads, 120 s", "10,000 threads, 12 s"
+    row = Row("jdiag's own peak of memory: MB",
+              {base: peak(1000, 12), longer: peak(1000, 120), wider: peak(10_000, 12)})
+    yield (row.want("120 s, under 64", longer, 64)
+           .want("ten times the time, at most ten times", longer, row.figure(base, 10))
+           .want("ten times the threads, at most ten times", wider, row.figure(base, 10)))
+
+
+TRIALS = (idle, stolen, throughput, memory, pause, afterwards, dumps, sealing, scaling)
