@@ -44,6 +44,7 @@ int call_prepare(struct call *call, const char *site_file, struct error *err)
 
 void call_deinit(struct call *call)
 {
+	age_keyring_deinit(&call->identities);
 	trail_deinit(&call->trail);
 	policy_deinit(&call->policy);
 }

@@ -17,6 +17,7 @@ struct call {
 	struct policy policy; /* zeroed for a command that needs none */
 	bool has_lasting_key; /* for pseudonyms */
 	struct trail trail;
+	struct age_keyring identities; /* none until input_open needs them */
 };
 
 /*

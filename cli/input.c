@@ -26,14 +26,23 @@ int input_read(const char *path, struct input_file *file, struct error *err)
 			 file->kind.name);
 }
 
+/* Once, since they may come from a pipe. A failure leaves none. */
+static int load_identities(struct call *call, struct error *err)
+{
+	if (call->identities.identity_count ||
+	    keys_find_identities(call->options, &call->identities, err) == 0)
+		return 0;
+	age_keyring_deinit(&call->identities);
+	return -1;
+}
+
 int input_open(struct call *call, const char *path, struct input_file *file,
 	       struct artifact *artifact, struct error *err)
 {
-	AUTO_AGE_KEYRING struct age_keyring keys = {0};
 	opening_attempt(call, file->sha256);
 	bool sealed = !tar_recognise(file->bytes.data, file->bytes.length);
-	if ((sealed && keys_find_identities(call->options, &keys, err) < 0) ||
-	    artifact_open(artifact, &file->bytes, &keys, err) < 0)
+	if ((sealed && load_identities(call, err) < 0) ||
+	    artifact_open(artifact, &file->bytes, &call->identities, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	return opening_permit(call, path, &artifact->label, file->sha256, err);
 }

@@ -133,11 +133,11 @@ int keys_add_named_recipients(const struct options *options, struct age_keyring 
 	return 0;
 }
 
-int keys_add_own_recipients(const struct options *options, struct age_keyring *keys,
-			    struct error *err)
+int keys_add_own_recipients(const struct options *options, const struct age_keyring *loaded,
+			    struct age_keyring *keys, struct error *err)
 {
-	AUTO_AGE_KEYRING struct age_keyring own = {0};
-	if (add_identities(options, &own, err) < 0)
+	AUTO_AGE_KEYRING struct age_keyring own = *loaded;
+	if (!own.identity_count && add_identities(options, &own, err) < 0)
 		return -1;
 	for (size_t i = 0; i < own.identity_count; i++)
 		if (age_keyring_add_recipient(keys, &own.identities[i].recipient, err) < 0)

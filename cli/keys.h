@@ -20,9 +20,12 @@ bool keys_names_recipients(const struct options *options);
 int keys_add_named_recipients(const struct options *options, struct age_keyring *keys,
 			      struct error *err);
 
-/* The public halves of the identities. Adds none if nothing is set up yet. */
-int keys_add_own_recipients(const struct options *options, struct age_keyring *keys,
-			    struct error *err);
+/*
+ * The public halves of the identities, which are read only if `loaded` has none. Adds none if
+ * nothing is set up yet.
+ */
+int keys_add_own_recipients(const struct options *options, const struct age_keyring *loaded,
+			    struct age_keyring *keys, struct error *err);
 
 /* Makes an identity, writes it to a new file or to "-", and gives its public half. */
 int keys_create(const char *path, struct age_recipient *recipient, struct error *err);

@@ -92,9 +92,7 @@ int seal_prepare(struct seal *seal, struct call *call, struct error *err)
 	*seal = (struct seal){.call = call, .options = options};
 	if (check_options(options, err) < 0 || pass_record(seal, err) < 0)
 		return -1;
-	int lacks_own = options->plaintext
-				? 0
-				: recipients_choose(options, &call->policy, &seal->keys, err);
+	int lacks_own = options->plaintext ? 0 : recipients_choose(call, &seal->keys, err);
 	AUTO_OUTPUT struct output trial = {0};
 	if (lacks_own < 0 || output_prepare(&seal->output, options->output, err) < 0 ||
 	    (options->checkpoints && prepare_checkpoints(options->checkpoints, &trial, err) < 0))

@@ -66,12 +66,13 @@ static int hold_to_list(const struct policy *policy, struct age_keyring *keys, s
 	return 0;
 }
 
-int recipients_choose(const struct options *options, const struct policy *policy,
-		      struct age_keyring *keys, struct error *err)
+int recipients_choose(const struct call *call, struct age_keyring *keys, struct error *err)
 {
+	const struct options *options = call->options;
+	const struct policy *policy = &call->policy;
 	bool uses_own = !keys_names_recipients(options) && !policy->require_recipient;
-	if ((uses_own ? keys_add_own_recipients : keys_add_named_recipients)(options, keys, err) <
-	    0)
+	if ((uses_own ? keys_add_own_recipients(options, &call->identities, keys, err)
+		      : keys_add_named_recipients(options, keys, err)) < 0)
 		return -1;
 	size_t implied = uses_own ? keys->recipient_count : 0;
 	bool lacks_own = uses_own && !implied;

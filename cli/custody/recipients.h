@@ -3,8 +3,7 @@
 #define JDIAG_CLI_CUSTODY_RECIPIENTS_H
 
 #include "artifact/age/keyring.h"
-#include "cli/options.h"
-#include "redact/policy.h"
+#include "cli/call.h"
 
 /* Fails if the policy lists something that is no public key. */
 int recipients_check_policy(const struct policy *policy, struct error *err);
@@ -13,7 +12,6 @@ int recipients_check_policy(const struct policy *policy, struct error *err);
 const char *recipients_rule(const struct policy *policy);
 
 /* Returns 1 if the user's identity file has yet to be made and added, 0 if not, or -1. */
-int recipients_choose(const struct options *options, const struct policy *policy,
-		      struct age_keyring *keys, struct error *err);
+int recipients_choose(const struct call *call, struct age_keyring *keys, struct error *err);
 
 #endif

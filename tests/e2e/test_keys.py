@@ -60,6 +60,19 @@ def test_the_way_out_works(jdiag, source):
     jdiag.run("report", "-", input=tool("age", "-d", "-i", private, input=sealed).stdout)
 
 
+def test_a_key_from_a_pipe_serves_the_whole_command(jdiag, source):
+    jdiag.run("redact", source, "-o", "a")
+    jdiag.identity.unlink()
+
+    def with_piped_key(*words):
+        return jdiag.run(*words, "-i", "-", input=IDENTITY.read_bytes())
+
+    with_piped_key("redact", "a", "-o", "b")
+    assert tool("age", "-d", "-i", IDENTITY, jdiag.folder / "b").stdout.startswith(b"manifest")
+    with_piped_key("diff", "a", "b")
+    assert with_piped_key("report", "a", "b", "--json").json["fleet"]["artifacts"] == 2
+
+
 def test_armor_is_what_age_reads_and_survives_a_terminal(jdiag, source):
     text = jdiag.run("redact", source, "--armor", "-o", "-").stdout
     assert text.startswith("-----BEGIN AGE ENCRYPTED FILE-----\n")

@@ -199,7 +199,7 @@ static void check_sealing(const struct terms *site, const struct call *call, con
 
 	struct age_keyring chosen = {0};
 	struct error err = {0};
-	if (options->plaintext || recipients_choose(options, &call->policy, &chosen, &err) < 0)
+	if (options->plaintext || recipients_choose(call, &chosen, &err) < 0)
 		return;
 	bool has_first = false;
 	for (size_t i = 0; i < chosen.recipient_count; i++) {
