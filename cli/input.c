@@ -67,24 +67,24 @@ static int load_artifact(struct call *call, const char *path, struct input_file 
 	return input_admit(call, path, &artifact, &loaded->capture, err);
 }
 
-int input_read_sole(const struct text_list *operands, struct input_file *file, struct error *err)
+int input_read_first(const struct text_list *operands, struct input_file *file, struct error *err)
 {
 	const char *first = operands->words[0];
-	if (operands->count > 1 || foreign_input_is_folder(first))
+	if (foreign_input_is_folder(first))
 		return 0;
 	return input_file_read(file, first, 1U << FAMILY_ARTIFACT | 1U << FAMILY_OPEN, err);
 }
 
-static int import_operands(const struct text_list *operands, struct input_file *sole,
+static int import_operands(const struct text_list *operands, struct input_file *first,
 			   struct foreign_input *input, struct error *err)
 {
-	for (size_t i = 0; i < operands->count; i++) {
-		const char *path = operands->words[i];
-		if (sole->kind.name ? foreign_input_add_file(input, path, sole, err) < 0
-				    : foreign_input_add(input, path, err) < 0)
+	bool has_first = first->kind.name;
+	if (has_first && foreign_input_add_file(input, operands->words[0], first, err) < 0)
+		return -1;
+	secret_deinit(&first->bytes);
+	for (size_t i = has_first; i < operands->count; i++)
+		if (foreign_input_add(input, operands->words[i], err) < 0)
 			return -1;
-	}
-	secret_deinit(&sole->bytes);
 	return import_finish(&input->import, err);
 }
 
@@ -104,7 +104,7 @@ static struct jfr_wish wish_of(const struct options *options)
 
 /* Returns 1 if there is nothing but artifacts where it has looked. */
 static int load_foreign(struct call *call, const struct text_list *operands,
-			struct input_file *sole, struct capture **capture, uint64_t *other_lines,
+			struct input_file *first, struct capture **capture, uint64_t *other_lines,
 			struct error *err)
 {
 	const struct options *options = call->options;
@@ -117,7 +117,7 @@ static int load_foreign(struct call *call, const struct text_list *operands,
 			   .wish = wish_of(options)},
 		.only_dumps = options->command->id == COMMAND_REDACT,
 	};
-	int result = import_operands(operands, sole, &input, err);
+	int result = import_operands(operands, first, &input, err);
 	import_deinit(&input.import);
 	*other_lines = input.import.tally.other_lines;
 	if (result < 0 && input.met_artifact && !input.met_other && !input.only_dumps)
@@ -131,16 +131,18 @@ int input_load_redacted(struct call *call, const struct input_request *request,
 	const struct text_list *operands = request->operands;
 	if (artifacts_are_selected(call->options) ||
 	    (request->selectors && request->selectors->count))
-		return merging_load(call, request, loaded, err);
+		return merging_load(call, request, NULL, loaded, err);
 	uint64_t other_lines;
-	AUTO_INPUT_FILE struct input_file sole = {0};
+	AUTO_INPUT_FILE struct input_file first = {0};
 	call->trail.has_begun = false; /* a fault in this file is none of an earlier one's */
-	if (input_read_sole(operands, &sole, err) < 0)
+	if (input_read_first(operands, &first, err) < 0)
 		return -1;
-	if (sole.is_read && sole.kind.family == FAMILY_ARTIFACT)
-		return load_artifact(call, operands->words[0], &sole, loaded, err);
-	int result = load_foreign(call, operands, &sole, &loaded->capture, &other_lines, err);
-	return result > 0 ? merging_load(call, request, loaded, err) : result;
+	if (first.is_read && first.kind.family == FAMILY_ARTIFACT)
+		return operands->count > 1
+			       ? merging_load(call, request, &first, loaded, err)
+			       : load_artifact(call, operands->words[0], &first, loaded, err);
+	int result = load_foreign(call, operands, &first, &loaded->capture, &other_lines, err);
+	return result > 0 ? merging_load(call, request, NULL, loaded, err) : result;
 }
 
 void loaded_deinit(struct loaded *loaded)
@@ -149,8 +151,8 @@ void loaded_deinit(struct loaded *loaded)
 	fleet_deinit(&loaded->fleet);
 }
 
-int input_load_dumps(struct call *call, struct input_file *sole, struct capture **capture,
+int input_load_dumps(struct call *call, struct input_file *first, struct capture **capture,
 		     uint64_t *other_lines, struct error *err)
 {
-	return load_foreign(call, &call->options->operands, sole, capture, other_lines, err);
+	return load_foreign(call, &call->options->operands, first, capture, other_lines, err);
 }

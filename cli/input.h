@@ -46,10 +46,10 @@ int input_admit(struct call *call, const char *path, const struct artifact *arti
 		struct capture **capture, struct error *err);
 
 /*
- * If the only operand is no folder, reads it, and else leaves `file` zeroed. A pipe can be read
+ * If the first operand is no folder, reads it, and else leaves `file` zeroed. A pipe can be read
  * only once, so one reading must serve whatever it turns out to be.
  */
-int input_read_sole(const struct text_list *operands, struct input_file *file, struct error *err);
+int input_read_first(const struct text_list *operands, struct input_file *file, struct error *err);
 
 /*
  * The capture that the operands hold: artifacts, or any dumps and profiles that were made
@@ -59,8 +59,11 @@ int input_load_redacted(struct call *call, const struct input_request *request,
 			struct loaded *loaded, struct error *err);
 void loaded_deinit(struct loaded *loaded);
 
-/* The same for thread dumps that were made elsewhere, and no other file; after input_read_sole. */
-int input_load_dumps(struct call *call, struct input_file *sole, struct capture **capture,
+/*
+ * The same for thread dumps that were made elsewhere, and no other file. `first` is from
+ * input_read_first, or zeroed.
+ */
+int input_load_dumps(struct call *call, struct input_file *first, struct capture **capture,
 		     uint64_t *other_lines, struct error *err);
 
 #endif

@@ -58,7 +58,7 @@ int redact_run(struct call *call, struct error *err)
 	const struct options *options = call->options;
 	struct console *console = call->console;
 	AUTO_INPUT_FILE struct input_file sole = {0};
-	if (input_read_sole(&options->operands, &sole, err) < 0)
+	if (options->operands.count == 1 && input_read_first(&options->operands, &sole, err) < 0)
 		return -1;
 	if (sole.is_read && sole.kind.family == FAMILY_ARTIFACT)
 		return resealing_run(call, &sole, err);

@@ -22,6 +22,7 @@
 struct candidate {
 	char *path;
 	bool is_named;
+	struct input_file *file; /* if it has been read already */
 };
 
 struct walk {
@@ -72,11 +73,12 @@ static int parse_moment(const char *option, const char *text, int64_t *unix_ns, 
 			 "%s needs an age or a date, not '%.60s'", option, text);
 }
 
-static int add_candidate(struct walk *walk, const char *folder, const char *name, struct error *err)
+static int add_candidate(struct walk *walk, const char *folder, const char *name,
+			 struct input_file *file, struct error *err)
 {
 	if (text_ends_with(name, HOLD_SUFFIX))
 		return 0;
-	struct candidate candidate = {.is_named = !*folder};
+	struct candidate candidate = {.is_named = !*folder, .file = file};
 	const char *slash = *folder && !text_ends_with(folder, "/") ? "/" : "";
 	if (asprintf(&candidate.path, "%s%s%s", folder, slash, name) < 0)
 		return error_no_memory(err);
@@ -93,10 +95,11 @@ static int add_candidate(struct walk *walk, const char *folder, const char *name
 			 : 0;
 }
 
-static int add_operand(struct walk *walk, const char *path, struct error *err)
+static int add_operand(struct walk *walk, size_t index, struct error *err)
 {
+	const char *path = walk->tour->operands->words[index];
 	if (!foreign_input_is_folder(path))
-		return add_candidate(walk, "", path, err);
+		return add_candidate(walk, "", path, index ? NULL : walk->tour->first_file, err);
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(path, &entries, NULL, alphasort), result = 0;
 	if (count < 0)
@@ -104,7 +107,7 @@ static int add_operand(struct walk *walk, const char *path, struct error *err)
 					path);
 	for (int i = 0; i < count; i++) {
 		if (result == 0 && entries[i]->d_name[0] != '.')
-			result = add_candidate(walk, path, entries[i]->d_name, err);
+			result = add_candidate(walk, path, entries[i]->d_name, NULL, err);
 		free(entries[i]);
 	}
 	return result;
@@ -135,11 +138,12 @@ static int open_if_chosen(struct walk *walk, const struct candidate *candidate,
 {
 	struct call *call = walk->call;
 	const char *path = candidate->path;
-	AUTO_INPUT_FILE struct input_file file = {0};
+	AUTO_INPUT_FILE struct input_file own = {0};
+	struct input_file *file = candidate->file ? candidate->file : &own;
 	call->trail.has_begun = false; /* a fault in this file is none of an earlier one's */
-	if (input_read(path, &file, err) < 0)
+	if (!candidate->file && input_read(path, file, err) < 0)
 		return -1;
-	if (!file.is_read)
+	if (!file->is_read)
 		return error_set(err, ERROR_UNSUPPORTED, "leave it out", "%s: it is a heap dump",
 				 path);
 
@@ -147,11 +151,11 @@ static int open_if_chosen(struct walk *walk, const struct candidate *candidate,
 	struct label label;
 	struct error doubt = {0};
 	if ((call->options->since || call->options->until) &&
-	    envelope_recognise(file.bytes.data, file.bytes.length) &&
-	    envelope_inspect(&file.bytes, 0, &label, &doubt, err) == 0 && !doubt.code &&
+	    envelope_recognise(file->bytes.data, file->bytes.length) &&
+	    envelope_inspect(&file->bytes, 0, &label, &doubt, err) == 0 && !doubt.code &&
 	    !is_in_time(walk, &label))
 		return 0;
-	if (input_open(call, path, &file, artifact, err) < 0)
+	if (input_open(call, path, file, artifact, err) < 0)
 		return -1;
 	if (!is_in_time(walk, &artifact->label))
 		return 0;
@@ -223,7 +227,7 @@ int artifacts_tour(struct call *call, struct tour *tour, struct error *err)
 	    parse_moment("--until", call->options->until, &walk.until_unix_ns, err) < 0)
 		return -1;
 	for (size_t i = 0; i < tour->operands->count; i++)
-		if (add_operand(&walk, tour->operands->words[i], err) < 0)
+		if (add_operand(&walk, i, err) < 0)
 			return -1;
 
 	/* Incidents come last, so that it is known whether profiles have their time too. */

@@ -10,6 +10,7 @@
 
 #include "artifact/label.h"
 #include "cli/call.h"
+#include "cli/input/file.h"
 
 /* One that --since, --until and --label let through. Its opening has been recorded. */
 struct visit {
@@ -24,6 +25,7 @@ struct visit {
 struct tour {
 	const struct text_list *operands;
 	const struct text_list *selectors; /* beside those of --label; may be NULL */
+	struct input_file *first_file;	   /* the first operand, if it has been read; or NULL */
 	const char *purpose;		   /* for the audit log; NULL for what --format says */
 	int (*visit)(void *context, const struct visit *visit, struct error *err);
 	void *context;

@@ -100,12 +100,13 @@ static void tell_losses(const struct job *job, const struct tour *tour, struct c
 				    "choose fewer artifacts");
 }
 
-int merging_load(struct call *call, const struct input_request *request, struct loaded *loaded,
-		 struct error *err)
+int merging_load(struct call *call, const struct input_request *request,
+		 struct input_file *first_file, struct loaded *loaded, struct error *err)
 {
 	__attribute__((cleanup(job_deinit))) struct job job = {call->options, request->roles,
 							       .loaded = loaded};
-	struct tour tour = {request->operands, request->selectors, .visit = add, .context = &job};
+	struct tour tour = {request->operands, request->selectors, first_file, .visit = add,
+			    .context = &job};
 	fleet_init(&loaded->fleet);
 	if (artifacts_tour(call, &tour, err) < 0)
 		return -1;

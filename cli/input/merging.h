@@ -4,7 +4,8 @@
 
 #include "cli/input.h"
 
-int merging_load(struct call *call, const struct input_request *request, struct loaded *loaded,
-		 struct error *err);
+/* `first_file` is as in struct tour. */
+int merging_load(struct call *call, const struct input_request *request,
+		 struct input_file *first_file, struct loaded *loaded, struct error *err);
 
 #endif

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.custody import stored
 from support.process import wait_until
 
 PHASES = "sampling/Phases.java"
@@ -114,6 +115,14 @@ def test_a_folder_may_have_strangers_but_a_named_file_may_not(fleet, jdiag):
     for name in ("0.tar.age", "notes.txt"):
         assert name in jdiag.run("report", folder / "1.tar.age", folder / name, "-i",
                                  fleet.identity, status=1).stderr
+
+
+@pytest.mark.parametrize("operands", [("-", "a"), ("a", "-")])
+def test_an_artifact_from_a_pipe_is_merged_with_others(jdiag, operands):
+    path = stored(jdiag, "attach.tar.age", "a")
+    piped = jdiag.run("report", *operands, "--json", input=path.read_bytes()).json
+    assert piped["fleet"]["artifacts"] == 2
+    assert piped["profiles"] == jdiag.run("report", "a", "a", "--json").json["profiles"]
 
 
 def test_what_has_expired_has_no_part(fleet, jdiag):
