@@ -145,7 +145,8 @@ int capturing_seal(struct seal *seal, const struct verdict *verdict, const struc
 	return result;
 }
 
-void capturing_append_quoted(struct buffer *out, const char *file)
+/* So that it can be pasted into a shell. */
+static void append_quoted(struct buffer *out, const char *file)
 {
 	AUTO_BUFFER struct buffer printable = {0};
 	text_append_printable(&printable, file);
@@ -159,12 +160,21 @@ void capturing_append_quoted(struct buffer *out, const char *file)
 	buffer_append_text(out, quote);
 }
 
-void capturing_append_identities(const struct options *options, struct buffer *out)
+void capturing_append_command(const struct seal *seal, const char *lead, struct buffer *out)
 {
-	for (size_t i = 0; i < options->identities.count; i++) {
+	buffer_printf(out, "%s ", lead);
+	append_quoted(out, seal_file(seal));
+	const struct text_list *identities = &seal->options->identities;
+	for (size_t i = 0; i < identities->count; i++) {
 		buffer_append_text(out, " -i ");
-		capturing_append_quoted(out, options->identities.words[i]);
+		append_quoted(out, identities->words[i]);
 	}
+}
+
+struct json_artifact capturing_json_artifact(const struct seal *seal)
+{
+	return (struct json_artifact){seal_file(seal), seal->size, seal->sha256,
+				      seal->label.expires_unix_ns};
 }
 
 void capturing_append_summary(const struct seal *seal, const struct capture *capture,
@@ -181,9 +191,7 @@ void capturing_append_receipt(const struct seal *seal, const struct capture *cap
 	capturing_append_summary(seal, capture, out);
 	if (!seal_file(seal))
 		return;
-	buffer_append_text(out, "View it: jdiag report ");
-	capturing_append_quoted(out, seal_file(seal));
-	capturing_append_identities(seal->options, out);
+	capturing_append_command(seal, "View it: jdiag report", out);
 	buffer_append_text(out, capture_model(capture)->samples.count
 					? " --format html -o report.html\n"
 					: "\n");

@@ -6,6 +6,7 @@
 #include "cli/judging.h"
 #include "cli/seal.h"
 #include "redact/gate.h"
+#include "report/json.h"
 
 #define RECORDING_MEMBER "recording.jfr.gz"
 #define HISTOGRAM_MEMBER "histogram.txt"
@@ -36,11 +37,11 @@ int capturing_write(struct seal *seal, const struct verdict *verdict,
 int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
 		   struct buffer *page, struct error *err);
 
-/* Appends the name so that it can be pasted into a shell. */
-void capturing_append_quoted(struct buffer *out, const char *file);
+/* Appends "LEAD FILE -i IDENTITY...", quoted for a shell. The artifact must be a file. */
+void capturing_append_command(const struct seal *seal, const char *lead, struct buffer *out);
 
-/* Appends " -i FILE" for each identity that was named. */
-void capturing_append_identities(const struct options *options, struct buffer *out);
+/* It borrows from the seal. */
+struct json_artifact capturing_json_artifact(const struct seal *seal);
 
 /* Appends where the artifact is and what was redacted; the receipt also says how to read it. */
 void capturing_append_summary(const struct seal *seal, const struct capture *capture,

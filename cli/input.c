@@ -9,11 +9,6 @@
 #include "core/secret.h"
 #include "redact/gate.h"
 
-const char *input_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 int input_read(const char *path, struct input_file *file, struct error *err)
 {
 	if (input_file_read(file, path, 1U << FAMILY_ARTIFACT, err) < 0)

@@ -25,9 +25,6 @@ struct input_request {
 	const struct roles *roles;	   /* NULL if no verdict is wanted */
 };
 
-/* How messages call it: "standard input" for "-". */
-const char *input_name(const char *path);
-
 /*
  * Reads the whole of an age file or a tar, gzipped or not; opens a sealed heap dump as a stream;
  * and refuses anything else.

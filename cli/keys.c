@@ -1,6 +1,5 @@
 #include "cli/keys.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "artifact/output.h"
+#include "cli/input/file.h"
 #include "cli/places.h"
 #include "core/clock.h"
 #include "core/secret.h"
@@ -47,8 +47,7 @@ static int read_key_file(const char *path, key_text_parser *parse, struct age_ke
 		return error_set(err, ERROR_USAGE, "keep it in a file, and give that file's name",
 				 "a secret key was given in place of a file's name");
 	bool from_stdin = strcmp(path, "-") == 0;
-	AUTO_FD int fd =
-		from_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	AUTO_FD int fd = input_open_fd(path);
 	if (fd < 0)
 		return error_from_errno(err,
 					"check the name, or make a key with: jdiag keygen -o FILE",

@@ -20,8 +20,7 @@ static int append_result(const struct verdict *verdict, const struct options *op
 			out, err);
 	struct json_artifact artifact;
 	if (seal)
-		artifact = (struct json_artifact){seal_file(seal), seal->size, seal->sha256,
-						  seal->label.expires_unix_ns};
+		artifact = capturing_json_artifact(seal);
 	return report_append_json(
 		verdict, &(struct json_extras){PROFILE_COUNT, .artifact = seal ? &artifact : NULL},
 		out, err);

@@ -1,10 +1,9 @@
 /* jdiag audit: shows the audit log, or checks its chain. */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "artifact/members/json.h"
 #include "cli/commands.h"
-#include "cli/input.h"
+#include "cli/input/file.h"
 #include "core/figures.h"
 #include "core/text.h"
 
@@ -154,8 +153,7 @@ static int open_log(const struct call *call, int *fd, struct error *err)
 		return error_set(err, ERROR_USAGE, "name its file",
 				 "there is no audit log: HOME is not set");
 	const char *path = operands->count ? operands->words[0] : own;
-	*fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO)
-				     : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	*fd = input_open_fd(path);
 	if (*fd < 0 && errno == ENOENT && !operands->count)
 		console_notice(call->console, "jdiag: there is no audit log yet at %s", path);
 	else if (*fd < 0)

@@ -75,8 +75,7 @@ static int deliver(struct job *job, struct json_heap heap, int status, struct er
 		console_aside(job->console, &job->text);
 		return status;
 	}
-	const struct json_artifact artifact = {seal_file(seal), seal->size, seal->sha256,
-					       seal->label.expires_unix_ns};
+	const struct json_artifact artifact = capturing_json_artifact(seal);
 	heap.artifact = seal->options ? &artifact : NULL;
 	if (job->options->format == FORMAT_JSON) {
 		buffer_truncate(&job->text, 0);
@@ -148,7 +147,7 @@ static int append_record(const struct seal *seal, struct buffer *out, struct err
 	json_t *labels = json_put(&state, record, "labels", json_array());
 	for (size_t i = 0; i < seal->options->labels.count; i++)
 		json_put_text(&state, labels, NULL, seal->labels[i]);
-	json_append(out, record, JSON_ENSURE_ASCII);
+	json_append(out, record, 0);
 	return state.no_memory ? error_no_memory(err) : buffer_check(out, err);
 }
 
@@ -160,9 +159,7 @@ static void append_receipt(struct job *job, int64_t took_ns)
 	buffer_printf(out, "SHA-256 %s\n", job->seal.sha256);
 	if (!seal_file(&job->seal) || job->options->plaintext)
 		return;
-	buffer_append_text(out, "Open it: jdiag extract ");
-	capturing_append_quoted(out, seal_file(&job->seal));
-	capturing_append_identities(job->options, out);
+	capturing_append_command(&job->seal, "Open it: jdiag extract", out);
 	buffer_append_text(out, " -o heap\n");
 }
 

@@ -64,11 +64,10 @@ int inspect_run(struct call *call, struct error *err)
 		if (found.doubt.code)
 			console_warning(console, found.doubt.next, "%s: %s", input_name(path),
 					found.doubt.message);
-		if (options->format == FORMAT_JSON) {
+		if (options->format == FORMAT_JSON)
 			labelled_put_json(&state, list, path, &found);
-		} else {
+		else
 			append_text(path, &found, &out);
-		}
 	}
 	if (failures == options->operands.count)
 		return STATUS_FAILED;

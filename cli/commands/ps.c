@@ -26,7 +26,7 @@ static int append_json(const struct listing *listing, struct buffer *out, struct
 		json_put_number(&state, row, "uptime_seconds", jvm->uptime_ns / NS_PER_SECOND);
 		json_put(&state, row, "cpu_percent", json_real(jvm->cpu_percent));
 	}
-	json_append(out, list, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4));
+	json_append(out, list, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
 	buffer_append_byte(out, '\n');
 	return state.no_memory ? error_no_memory(err) : 0;
 }

@@ -1,5 +1,5 @@
 /* jdiag redact: files that were made elsewhere, written again without what may be secret. */
-#include "cli/commands.h"
+#include "cli/capturing.h"
 #include "cli/input.h"
 #include "cli/resealing.h"
 #include "cli/rewriting.h"
@@ -84,5 +84,5 @@ int redact_run(struct call *call, struct error *err)
 		return -1;
 	tell_what_was_done(capture, other_lines, console);
 	tell_outcomes(capture_model(capture), console);
-	return model_is_complete(capture_model(capture)) ? STATUS_DONE : STATUS_PARTIAL;
+	return capturing_status(capture);
 }

@@ -3,7 +3,7 @@
 #include "artifact/custody/hold.h"
 #include "cli/commands.h"
 #include "cli/custody/permit.h"
-#include "cli/input.h"
+#include "cli/input/file.h"
 
 static const char *const format_names[] = {
 	[FORMAT_TEXT] = "text",	  [FORMAT_JSON] = "json",	[FORMAT_FOLDED] = "folded",

@@ -1,14 +1,26 @@
 #include "cli/input/file.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "cli/input.h"
+#include "artifact/artifact.h"
 #include "core/secret.h"
 #include "formats/limits.h"
 
 /* Enough to tell a file's kind, so that a large file of the wrong kind is refused at once. */
 #define SNIFF_BYTES ((size_t)64 * 1024)
+
+const char *input_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+int input_open_fd(const char *path)
+{
+	return strcmp(path, "-") == 0 ? dup(STDIN_FILENO)
+				      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+}
 
 static size_t limit_of(const struct input_file *file)
 {
@@ -114,8 +126,7 @@ int input_file_read_fd(struct input_file *file, int fd, unsigned wanted, struct 
 
 int input_file_read(struct input_file *file, const char *path, unsigned wanted, struct error *err)
 {
-	AUTO_FD int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO)
-						: open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	AUTO_FD int fd = input_open_fd(path);
 	if (fd < 0 && age_text_is_secret(path))
 		return error_set(err, ERROR_USAGE, "keep it in a file, and name that file with -i",
 				 "a secret key was given in place of a file's name");

@@ -22,6 +22,12 @@ struct input_file {
 	struct gzip_source inflated;
 };
 
+/* How messages call it: "standard input" for "-". */
+const char *input_name(const char *path);
+
+/* A descriptor of the file, or of standard input for "-"; or -1, with errno set. */
+int input_open_fd(const char *path);
+
 /* `wanted` has the bit 1 << FAMILY for each. */
 int input_file_read(struct input_file *file, const char *path, unsigned wanted, struct error *err);
 

@@ -2,9 +2,8 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
-
-#include "cli/input.h"
 
 #define COLLECTOR "files"
 #define NEXT_DUMPS "give the output of jstack, jcmd or kill -3, or a log that has it"
