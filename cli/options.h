@@ -142,4 +142,7 @@ void options_deinit(struct options *options);
 /* Whether "--name" was typed, for an option that has a default. */
 bool options_have(const struct options *options, const char *name);
 
+/* Whether a text such as --reason was not given, or is only white space. */
+bool options_is_blank(const char *text);
+
 #endif

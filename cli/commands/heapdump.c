@@ -7,7 +7,6 @@
 #include "cli/rewriting.h"
 #include "cli/stop.h"
 #include "core/figures.h"
-#include "core/span.h"
 #include "report/json.h"
 #include "report/text/histogram.h"
 
@@ -51,8 +50,7 @@ static int check_options(const struct options *options, struct error *err)
 		return error_set(
 			err, ERROR_USAGE, "leave out one of them",
 			"a JVM that writes to --scratch cannot be cut short by --max-pause");
-	if (!options->histogram &&
-	    span_is_empty(span_trimmed(span_of(options->reason ? options->reason : ""))))
+	if (!options->histogram && options_is_blank(options->reason))
 		return error_set(
 			err, ERROR_USAGE,
 			"add --reason TEXT; or start with --histogram, which is far lighter",

@@ -102,8 +102,7 @@ static int hold_file(struct call *call, const char *path, struct error *err)
 int hold_run(struct call *call, struct error *err)
 {
 	const struct options *options = call->options;
-	if (!options->release &&
-	    span_is_empty(span_trimmed(span_of(options->reason ? options->reason : ""))))
+	if (!options->release && options_is_blank(options->reason))
 		return error_set(err, ERROR_USAGE, "add --reason TEXT; or --release, to end a hold",
 				 "a hold needs a reason");
 	size_t failures = 0;

@@ -34,15 +34,10 @@ static bool allows_level(const struct policy *policy, enum access_level level)
 	return policy->levels & 1U << level;
 }
 
-static bool is_blank(const char *text)
-{
-	return !text || !text[strspn(text, " \t\r\n")];
-}
-
 static void check_reason(const struct check *check)
 {
 	const struct policy *policy = check->policy;
-	if (policy->require_reason && is_blank(check->options->reason))
+	if (policy->require_reason && options_is_blank(check->options->reason))
 		policy_refuse(policy, "require.reason", "add --reason TEXT", check->err,
 			      "requires a reason");
 }
@@ -51,7 +46,7 @@ static void check_record(const struct check *check)
 {
 	const struct policy *policy = check->policy;
 	check_reason(check);
-	if (policy->require_incident && is_blank(check->options->incident))
+	if (policy->require_incident && options_is_blank(check->options->incident))
 		policy_refuse(policy, "require.incident", "add --incident ID", check->err,
 			      "requires an incident id");
 }

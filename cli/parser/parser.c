@@ -229,3 +229,8 @@ bool options_have(const struct options *options, const char *name)
 			return true;
 	return false;
 }
+
+bool options_is_blank(const char *text)
+{
+	return !text || !text[strspn(text, " \t\r\n")];
+}

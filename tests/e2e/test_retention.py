@@ -48,6 +48,13 @@ def test_a_decrypted_tar_and_a_heap_dump_expire_too(jdiag, jvms):
     assert snapshot(jdiag.folder) == set()
 
 
+@pytest.mark.parametrize("reason", [" ", "\n"])
+def test_white_space_is_no_reason_for_a_hold(jdiag, reason):
+    path = stored(jdiag, "expired.tar.age")
+    assert "needs a reason" in jdiag.run("hold", path, "--reason", reason, status=2).stderr
+    assert snapshot(jdiag.folder) == {"expired.tar.age"}
+
+
 def test_a_hold_is_for_one_artifact_by_any_link_to_it(jdiag):
     stored(jdiag, "expired.tar.age", "a")
     (jdiag.folder / "link").symlink_to("a")
