@@ -20,11 +20,11 @@
 #define CHECK_DIGEST_DIGITS 16
 #define TYPE_SHOWN_BYTES 32
 
+/* Each text is the start of a SHA-256, or NULL. */
 struct check {
 	uint64_t payload_bytes;
-	const char
-		*recipients; /* the start of the SHA-256 of their stanzas; NULL without a check */
-	const char *label;   /* the same of its arguments; the first release wrote none */
+	const char *recipients; /* of their stanzas; every check has it */
+	const char *label;	/* of its arguments; the first release wrote none */
 };
 
 int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,

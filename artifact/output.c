@@ -218,9 +218,7 @@ int output_commit(struct output *output, struct error *err)
 			return errno == EEXIST ? name_is_taken(output, err)
 					       : cannot_write(output, err);
 
-		/*
-		 * A drop folder can be writable and not readable; then the name cannot be synced.
-		 */
+		/* A drop folder may not be readable; then the name cannot be synced. */
 		AUTO_FD int folder = openat(output->folder, ".", O_RDONLY | O_CLOEXEC);
 		if (folder >= 0)
 			fsync(folder);

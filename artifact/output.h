@@ -1,7 +1,7 @@
 /*
- * Where an artifact or a key goes. A file appears whole, synced and with mode 0600, or not at all,
- * and never takes the place of one that has content. A pipe, a device or standard output is
- * written as it is.
+ * Where an artifact, a key, a hold or a report goes. A file appears whole, synced and with mode
+ * 0600, or not at all, and never takes the place of one that has content. A pipe, a device or
+ * standard output is written as it is.
  */
 #ifndef JDIAG_ARTIFACT_OUTPUT_H
 #define JDIAG_ARTIFACT_OUTPUT_H

@@ -1,4 +1,4 @@
-/* Where the result of report or diff, or the page of attach, goes: a file, or standard output. */
+/* Where a result that is no artifact goes: a file, or standard output. */
 #ifndef JDIAG_CLI_RESULT_H
 #define JDIAG_CLI_RESULT_H
 

@@ -58,10 +58,12 @@ int manifest_read_label(const json_t *manifest, struct label *label, struct erro
 	*label = (struct label){0};
 	const char *key;
 	json_t *value;
-	json_object_foreach(json_object_get(manifest, "label"), key,
-			    value) if (json_is_string(value) &&
-				       label_set(label, key, json_string_value(value), err) <
-					       0) return -1;
+	json_object_foreach(json_object_get(manifest, "label"), key, value)
+	{
+		const char *text = json_string_value(value);
+		if (text && label_set(label, key, text, err) < 0)
+			return -1;
+	}
 	return label_check(label, err);
 }
 

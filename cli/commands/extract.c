@@ -1,3 +1,4 @@
+/* jdiag extract: decrypts an artifact or a heap dump into a folder. */
 #include <string.h>
 
 #include "artifact/envelope.h"
@@ -39,8 +40,7 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 		gate_init(&gate, policy);
 		if (gate_readmit(&gate, &capture, err) < 0)
 			return -1;
-		/* A histogram's names are not in the capture, so only its policy's name can tell.
-		 */
+		/* A histogram's names are not in the capture, so its policy's name must tell. */
 		const char *name = json_string_value(stored_policy(artifact, "name"));
 		is_enough = count_changes(capture) == before &&
 			    (!is_histogram || (name && strcmp(name, policy->name) == 0));

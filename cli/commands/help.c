@@ -72,7 +72,7 @@ static void append_overview(struct buffer *out)
 	append_examples(out, firsts);
 	buffer_append_text(out, "\nTimes are written 500ms, 120s, 2m, 1h30m or 7d.\n"
 				"Exit status: 0 done, 1 failed, 2 wrong usage, 3 partial, "
-				"4 refused by policy or retention.\n");
+				"4 refused by policy or retention,\n5 --fail-on was met.\n");
 }
 
 int help_print(const struct command *command, struct console *console, struct error *err)

@@ -1,3 +1,4 @@
+/* jdiag inspect: the public label of artifacts. */
 #include "cli/commands.h"
 #include "cli/custody/labelled.h"
 #include "cli/input.h"

@@ -1,3 +1,4 @@
+/* jdiag keygen: makes an identity, or a key for pseudonyms. */
 #include <sys/stat.h>
 
 #include "artifact/output.h"

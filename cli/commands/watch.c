@@ -174,8 +174,7 @@ static int take_segment(struct watch *watch, enum closeness closeness, int64_t d
 			 !(watch->quarry.is_named && err->code == ERROR_GONE))
 			return -1;
 		else if (err->code == ERROR_GONE || err->code == ERROR_UNSUPPORTED)
-			watch->has_jvm_gone =
-				true; /* a process that is ending is no JVM any more */
+			watch->has_jvm_gone = true; /* an ending process is no JVM any more */
 		else if (!is_over(watch, (int)(PACE_NS / NS_PER_MS)))
 			give_way(watch, err->message);
 		return 0;

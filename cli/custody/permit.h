@@ -11,8 +11,7 @@
 /* All that can be told from the options alone. */
 int permit_options(const struct options *options, const struct policy *policy, struct error *err);
 
-/* For writing an opened artifact for another program or for other keys; `reseals` for the latter.
- */
+/* For writing an opened artifact for another program; or for other keys, with `reseals`. */
 int permit_export(const struct options *options, const struct policy *policy, bool reseals,
 		  struct error *err);
 

@@ -61,7 +61,7 @@ void trail_deinit(struct trail *trail);
  */
 int trail_add(struct trail *trail, const struct deed *deed, struct error *err);
 
-/* `sha256` may be empty. */
+/* Sets the artifact at hand. `sha256` may be empty. */
 void trail_turn_to(struct trail *trail, const struct label *label, const char *sha256);
 
 /* For a deed that ends badly: records a refusal, or the failure of what was recorded last. */

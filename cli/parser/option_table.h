@@ -8,8 +8,8 @@
 enum option_type {
 	OPTION_FLAG,	 /* bool */
 	OPTION_TEXT,	 /* const char * */
-	OPTION_LIST,	 /* struct word_list */
-	OPTION_PAIRS,	 /* struct word_list of KEY=VALUE */
+	OPTION_LIST,	 /* struct text_list */
+	OPTION_PAIRS,	 /* struct text_list of KEY=VALUE */
 	OPTION_NUMBER,	 /* int64_t */
 	OPTION_SIZE,	 /* int64_t, in bytes */
 	OPTION_TIME,	 /* int64_t, in nanoseconds */

@@ -183,8 +183,8 @@ static int send_series(struct parcel *parcel, const struct series *series, struc
 		if (count < 0 || post(parcel, &bytes, err) < 0)
 			return -1;
 		done += (uint32_t)count;
-		terms.started_unix_ns +=
-			NS_PER_MS; /* two profiles of one series and one time count as one */
+		/* Two profiles of one series and one time would count as one. */
+		terms.started_unix_ns += NS_PER_MS;
 	}
 	return 0;
 }

@@ -43,8 +43,7 @@ static bool is_incident(const char *name)
 	return strstr(name, SEAL_INCIDENT_MARK ".tar");
 }
 
-/* Only what a watch has written: anything else in the folder may be unredacted, or somebody's own.
- */
+/* Only what a watch has written: anything else there may be unredacted, or somebody's own. */
 static int is_artifact(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
@@ -107,8 +106,7 @@ static struct stat status_of(const struct store *store, const char *name)
 									       : (struct stat){0};
 }
 
-/* Deletes it if it has expired, or for room. Returns the fate that it had; -1 only for a refusal.
- */
+/* Deletes it if it has expired, or for room. Returns its fate; -1 only for a refusal. */
 static int weed(struct store *store, const char *name, bool for_room, struct error *err)
 {
 	AUTO_FD int fd = openat(store->folder, name,
