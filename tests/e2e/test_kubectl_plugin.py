@@ -1,0 +1,67 @@
+"""kubectl jdiag's own words and names, against a stand-in for kubectl that needs no cluster."""
+
+import shlex
+import subprocess
+
+import pytest
+
+from support import ROOT
+from support.custody import PUBLIC_KEY, stored
+
+# A pod with one container, and a debug container whose finished results are in $RESULTS.
+KUBECTL = r"""#!/bin/sh
+cd "$RESULTS" || exit
+describe() { echo "$1 $2 $(wc -c <"$2") $(sha256sum <"$2" | cut -c 1-64)"; }
+case $* in
+*ephemeralContainerStatuses*) printf '+now||' ;;
+*'get pod '*) printf '%s\n' 'pod|shop|Running|node|7|8' 'hints|app|jre' 'spec|app|' 'status|app|' ;;
+*'jdiag-pod status'*)
+    echo code 0
+    describe verdict verdict
+    describe messages messages
+    describe evidence out/*
+    echo end
+    ;;
+*'jdiag-pod read'*) shift $(($# - 2)) && cat "$1" ;;
+esac
+echo "$*" >>calls
+"""
+
+
+@pytest.fixture
+def plugin(jdiag, tmp_path):
+    (tmp_path / "kubectl").write_text(KUBECTL)
+    (tmp_path / "kubectl").chmod(0o755)
+    env = {**jdiag.env, "PATH": f"{tmp_path}:{jdiag.env['PATH']}", "RESULTS": str(tmp_path)}
+
+    def run(*words):
+        done = subprocess.run([ROOT / "deploy" / "kubectl-jdiag", "orders", "-r", PUBLIC_KEY,
+                               *words], cwd=jdiag.folder, env=env, capture_output=True, text=True,
+                              timeout=60)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_a_signal_keeps_the_time_that_is_joined_to_it(plugin):
+    words = shlex.split(plugin("--cpu=30", "--dry-run").splitlines()[0])
+    assert words[words.index("attach") + 1] == "--cpu=30"
+
+
+@pytest.mark.parametrize("words", ["-n shop", "-nshop", "-n=shop", "--namespace=shop"])
+def test_an_option_is_spelt_as_for_kubectl(plugin, tmp_path, words):
+    plugin(*words.split(), "--context", "test", "--dry-run")
+    assert (tmp_path / "calls").read_text().startswith("--context test --namespace shop auth ")
+
+
+@pytest.mark.parametrize("output", ["a.tar.age", "{}/a.tar.age", "{}"])
+def test_the_receipt_names_the_file_that_came_home(plugin, jdiag, tmp_path, output):
+    (tmp_path / "out").mkdir()
+    source = stored(jdiag, "plain.tar")
+    receipt = jdiag.run("redact", source, "-o", ".", cwd=tmp_path / "out").stderr
+    (tmp_path / "verdict").write_text(receipt)
+    (tmp_path / "messages").touch()
+    named = plugin("--resume", "jdiag-1", "-o", output.format(jdiag.folder)).split()[1]
+    [sealed] = (tmp_path / "out").iterdir()
+    assert (jdiag.folder / named).read_bytes() == sealed.read_bytes()
