@@ -51,6 +51,7 @@ struct session {
 	_Atomic int64_t thinned_wait_ns;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
+	uint32_t wall_ticks; /* the naming thread's */
 
 	struct ring ring;
 	struct scratch scratch;

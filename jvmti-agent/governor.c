@@ -1,5 +1,7 @@
 #include "jvmti-agent/governor.h"
 
+#include <stdbool.h>
+
 #include "jvmti-agent/signal/os.h"
 
 /* Timed signals can be slowed less than events, which a busy JVM makes by the million. */
@@ -9,6 +11,8 @@
 /* More allocation or lock samples than this add memory and no knowledge. */
 #define MAX_EVENTS_PER_SECOND 2000
 
+#define CORES_MAX_AGE_NS (2 * SECOND)
+
 /* Live objects are paid for by allocation sampling. */
 #define CHARGED_SIGNALS (SIGNAL_COUNT - 1)
 
@@ -16,7 +20,7 @@ void governor_init(struct governor *governor)
 {
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		governor->slowdown[signal] = governor->peak_slowdown[signal] = 1;
-	governor->adjusted_ns = os_now_ns();
+	governor->adjusted_ns = governor->measured_ns = os_now_ns();
 	governor->process_cpu_ns = os_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
@@ -41,21 +45,31 @@ static void set_slowdown(struct governor *governor, int signal, double load)
 		governor->peak_slowdown[signal] = slowdown;
 }
 
+/* The kernel adds up every thread's clock for this, so it is asked only if it may matter. */
+static void measure_cores(struct governor *governor, int64_t now_ns, bool may_matter)
+{
+	if (!may_matter && now_ns - governor->measured_ns < CORES_MAX_AGE_NS)
+		return;
+	int64_t cpu_ns = os_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	governor->cores = (double)(cpu_ns - governor->process_cpu_ns) /
+			  (double)(now_ns - governor->measured_ns);
+	governor->process_cpu_ns = cpu_ns;
+	governor->measured_ns = now_ns;
+}
+
 void governor_adjust(struct governor *governor, uint32_t budget_permille)
 {
-	int64_t now_ns = os_now_ns(), cpu_ns = os_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	int64_t elapsed_ns = now_ns - governor->adjusted_ns;
-	int64_t used_ns = cpu_ns - governor->process_cpu_ns;
+	int64_t now_ns = os_now_ns(), elapsed_ns = now_ns - governor->adjusted_ns;
 	governor->adjusted_ns = now_ns;
-	governor->process_cpu_ns = cpu_ns;
-	double budget_ns =
-		(double)(used_ns > elapsed_ns ? used_ns : elapsed_ns) * budget_permille / 1000;
-
 	double cost_ns[SIGNAL_COUNT], total_ns = 0;
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		cost_ns[signal] = (double)atomic_exchange(&governor->cost_ns[signal], 0);
 		total_ns += cost_ns[signal];
 	}
+
+	double budget_ns = (double)elapsed_ns * budget_permille / 1000;
+	measure_cores(governor, now_ns, total_ns > budget_ns / 2);
+	budget_ns *= governor->cores > 1 ? governor->cores : 1;
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		/* A signal may use what the others leave, and always its equal share. */
 		double allowed_ns = budget_ns - (total_ns - cost_ns[signal]);

@@ -16,7 +16,9 @@ struct governor {
 	_Atomic uint32_t slowdown[SIGNAL_COUNT]; /* what the rate is divided by */
 	uint32_t peak_slowdown[SIGNAL_COUNT];
 	int64_t adjusted_ns;
-	int64_t process_cpu_ns;
+	int64_t process_cpu_ns; /* at `measured_ns` */
+	int64_t measured_ns;
+	double cores; /* that the process used until then */
 };
 
 void governor_init(struct governor *governor);

@@ -58,6 +58,22 @@ uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthre
 	return *vm_thread && (*jni)->GetLongField(jni, thread, vm->eetop) ? tid : 0;
 }
 
+struct vm_thread_view java_threads_view(const struct session *session, const struct slot *slot)
+{
+	const struct vm *vm = &agent.vm;
+	uint64_t words[VM_THREAD_MAX_BYTES / sizeof(uint64_t)];
+	if (os_peek(session->memory, slot->vm_thread, words, vm->thread_bytes) != vm->thread_bytes)
+		return (struct vm_thread_view){0};
+	const uint8_t *copy = (const uint8_t *)words;
+	return (struct vm_thread_view){
+		.state = *(const int *)(copy + vm->thread_state) & ~1,
+		.anchor = {.pc = *(const uint64_t *)(copy + vm->thread_last_java_pc),
+			   .sp = *(const uint64_t *)(copy + vm->thread_last_java_sp),
+			   .fp = *(const uint64_t *)(copy + vm->thread_last_java_fp)},
+		.stack_base = *(const uintptr_t *)(copy + vm->thread_stack_base),
+	};
+}
+
 /* `starting` is true on the thread itself, which knows better than any earlier record of it. */
 static void adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t tid,
 		  uintptr_t vm_thread, bool starting)

@@ -115,6 +115,17 @@ static bool learn_own_thread(struct vm *vm, JNIEnv *jni, jobject current_thread)
 	return false;
 }
 
+static uintptr_t bytes_of_view(const struct vm *vm)
+{
+	const uintptr_t offsets[] = {vm->thread_state, vm->thread_last_java_pc,
+				     vm->thread_last_java_sp, vm->thread_last_java_fp,
+				     vm->thread_stack_base};
+	uintptr_t last = 0;
+	for (size_t i = 0; i < sizeof offsets / sizeof *offsets; i++)
+		last = offsets[i] > last ? offsets[i] : last;
+	return last + sizeof(uintptr_t);
+}
+
 void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread)
 {
 	struct field_table table = open_table(vm);
@@ -131,5 +142,7 @@ void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread)
 	vm->os_thread_id = required(&table, "OSThread", "_thread_id");
 	vm->os_thread_state = optional(&table, "OSThread", "_state") + 1;
 	learn_code_cache(vm, &table);
-	vm->known = !table.incomplete && learn_own_thread(vm, jni, current_thread);
+	vm->thread_bytes = bytes_of_view(vm);
+	vm->known = !table.incomplete && vm->thread_bytes <= VM_THREAD_MAX_BYTES &&
+		    learn_own_thread(vm, jni, current_thread);
 }

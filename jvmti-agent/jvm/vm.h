@@ -17,6 +17,8 @@
 #define VM_THREAD_BLOCKED 10
 #define VM_OS_THREAD_RUNNABLE 2
 
+#define VM_THREAD_MAX_BYTES 4096
+
 /* AsyncGetCallTrace has no header. These are the types of forte.cpp. */
 struct agct_frame {
 	jint bci;
@@ -46,6 +48,7 @@ struct vm {
 	uintptr_t thread_last_java_fp;
 	uintptr_t thread_stack_base;
 	uintptr_t thread_stack_size;
+	uintptr_t thread_bytes; /* enough for the state, the last Java frame and the stack's base */
 	uintptr_t thread_os_thread;
 	uintptr_t os_thread_id;
 	uintptr_t os_thread_state; /* plus one; 0 on JDK 8, which does not export it */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "jvmti-agent/jvm/calls.h"
+#include "jvmti-agent/jvm/dormant.h"
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/traces.h"
 #include "jvmti-agent/signal/emit.h"
@@ -12,8 +13,6 @@
 /* Enough to get from a system call to its Java method, and to the start of a VM thread. */
 #define NATIVE_CALL_COPY_BYTES 2048
 #define VM_THREAD_COPY_BYTES 8192
-
-#define SLOTS_BETWEEN_NAMING 256
 
 static uint64_t take_hex(const char *text)
 {
@@ -36,13 +35,6 @@ static bool find_sleeper(uint32_t tid, struct protocol_registers *registers)
 	*registers = (struct protocol_registers){.pc = take_hex(last + 1),
 						 .sp = before ? take_hex(before + 1) : 0};
 	return true;
-}
-
-static int vm_state_of(const struct session *session, const struct slot *slot)
-{
-	int state = 0;
-	os_peek(session->memory, slot->vm_thread + agent.vm.thread_state, &state, sizeof state);
-	return state & ~1;
 }
 
 /* A thread's first sample reaches back to its start, or to the capture's. */
@@ -90,6 +82,7 @@ static void send(struct session *session, struct slot *slot, struct record_sampl
 	if (emit_sample(session, sample, frames, NULL, session->stack_copy)) {
 		slot->wall_started = true;
 		slot->wall_cpu_ns = still_at_ns;
+		slot->sleeping_sp = sample->registers.sp;
 	}
 }
 
@@ -116,28 +109,11 @@ static void deliver(struct trace_batch *batch, const struct trace_request *reque
 	send(session, slot, &sample, stack->frame_buffer, held_still ? request->value : NO_TIME);
 }
 
-static uint64_t thread_field(const struct session *session, const struct slot *slot,
-			     uintptr_t offset)
-{
-	uint64_t value = 0;
-	os_peek(session->memory, slot->vm_thread + offset, &value, sizeof value);
-	return value;
-}
-
-static struct protocol_anchor anchor_of(const struct session *session, const struct slot *slot)
-{
-	return (struct protocol_anchor){
-		.sp = thread_field(session, slot, agent.vm.thread_last_java_sp),
-		.pc = thread_field(session, slot, agent.vm.thread_last_java_pc),
-		.fp = thread_field(session, slot, agent.vm.thread_last_java_fp)};
-}
-
 /* The Java frames of a thread outside Java code stay put. Returns false if it has come back. */
 static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,
-		      int64_t cpu_ns)
+		      const struct vm_thread_view *view, int64_t cpu_ns)
 {
-	struct record_sample sample = {.anchor = anchor_of(session, slot),
-				       .failure = FAILURE_NOT_TRIED};
+	struct record_sample sample = {.anchor = view->anchor, .failure = FAILURE_NOT_TRIED};
 	jint state = 0;
 	(void)JVMTI(GetThreadState, thread, &state);
 	find_state(slot, state, &sample);
@@ -146,14 +122,15 @@ static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, j
 	uint64_t from = sample.anchor.sp ? sample.anchor.sp - sizeof from : UINT64_MAX;
 	if (sample.registers.sp && sample.registers.sp < from)
 		from = sample.registers.sp;
-	uint64_t base = thread_field(session, slot, agent.vm.thread_stack_base);
+	uint64_t base = view->stack_base;
 	if (from >= base)
 		return false;
 	sample.is_cut = base - from > PROTOCOL_MAX_STACK_BYTES;
 	copy_stack(session, &sample, from, sample.is_cut ? PROTOCOL_MAX_STACK_BYTES : base - from);
 
 	bool held_still = has_held_still(slot, cpu_ns);
-	struct protocol_anchor after = held_still ? sample.anchor : anchor_of(session, slot);
+	struct protocol_anchor after =
+		held_still ? sample.anchor : java_threads_view(session, slot).anchor;
 	if (memcmp(&after, &sample.anchor, sizeof after) != 0)
 		return false;
 	if (!held_still && sample.anchor.sp)
@@ -171,13 +148,13 @@ static void leave_to_handler(struct session *session, struct slot *slot)
 	slot->wall_cpu_ns = NO_TIME;
 }
 
-static bool is_running_java(const struct session *session, const struct slot *slot)
+static bool is_running_java(int state)
 {
-	int state = vm_state_of(session, slot);
 	return state == VM_THREAD_IN_JAVA || state == VM_THREAD_IN_VM;
 }
 
-static void sample_java(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
+static void sample_java(struct trace_batch *batch, struct slot *slot,
+			const struct vm_thread_view *view, int64_t cpu_ns)
 {
 	struct session *session = batch->session;
 	const struct record_start *config = &session->config;
@@ -189,10 +166,11 @@ static void sample_java(struct trace_batch *batch, struct slot *slot, int64_t cp
 	if (!thread)
 		return;
 
-	bool running = is_running_java(session, slot);
-	bool done = !running && copies && send_copy(session, batch->jni, slot, thread, cpu_ns);
+	bool running = is_running_java(view->state);
+	bool done =
+		!running && copies && send_copy(session, batch->jni, slot, thread, view, cpu_ns);
 	if (!done && copies)
-		running = is_running_java(session, slot);
+		running = is_running_java(java_threads_view(session, slot).state);
 	if (!done && running && may_signal) {
 		leave_to_handler(session, slot);
 		timers_interrupt(session, slot);
@@ -216,13 +194,21 @@ static void sample(struct trace_batch *batch, struct slot *slot)
 {
 	struct session *session = batch->session;
 	int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(slot->tid));
-	if (cpu_ns < 0 || cpu_ns == slot->wall_cpu_ns)
+	if (cpu_ns >= 0 && cpu_ns == slot->wall_cpu_ns) {
+		dormant_note_still(session, batch->jni, slot);
+		return;
+	}
+	dormant_note_moved(slot);
+	if (cpu_ns < 0)
 		return;
 
 	/* Still waiting for the handler: the thread has not had a CPU, or not for long enough. */
 	struct record_sample asleep = {.state = PROTOCOL_NATIVE_WAIT};
 	bool is_java = slot->vm_thread != 0;
-	bool is_running = is_java ? vm_state_of(session, slot) == VM_THREAD_IN_JAVA
+	struct vm_thread_view view = {0};
+	if (is_java)
+		view = java_threads_view(session, slot);
+	bool is_running = is_java ? view.state == VM_THREAD_IN_JAVA
 				  : !find_sleeper(slot->tid, &asleep.registers);
 	if (is_running && slot->wall_wanted_ns != NO_TIME)
 		return;
@@ -231,7 +217,7 @@ static void sample(struct trace_batch *batch, struct slot *slot)
 		emit_unsampled(session, SIGNAL_WALL, slot->tid, unanswered_ns, 0);
 
 	if (is_java)
-		sample_java(batch, slot, cpu_ns);
+		sample_java(batch, slot, &view, cpu_ns);
 	else if (is_running)
 		leave_to_handler(session, slot);
 	else
@@ -243,11 +229,19 @@ void wall_tick(struct session *session, JNIEnv *jni)
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .signal = SIGNAL_WALL, .deliver = deliver};
 	struct threads *threads = &session->threads;
-	for (uint32_t i = 0; i < threads->count && session->active & SIGNAL_BIT(SIGNAL_WALL); i++) {
-		if (threads->slots[i].phase == SLOT_LIVE)
-			sample(&batch, &threads->slots[i]);
-		if (i % SLOTS_BETWEEN_NAMING == SLOTS_BETWEEN_NAMING - 1)
-			methods_name_pending(session, jni);
+
+	/* Each in turn is asked for its clock anyway, as a stack does not show every change. */
+	uint64_t in_turn = UINT64_C(1) << session->wall_ticks++ % DORMANT_GROUP;
+	for (uint32_t first = 0;
+	     first < threads->count && session->active & SIGNAL_BIT(SIGNAL_WALL);
+	     first += DORMANT_GROUP) {
+		for (uint64_t bits = ~dormant_among(session, first) | in_turn; bits;
+		     bits &= bits - 1) {
+			uint32_t index = first + (uint32_t)__builtin_ctzll(bits);
+			if (index < threads->count && threads->slots[index].phase == SLOT_LIVE)
+				sample(&batch, &threads->slots[index]);
+		}
+		methods_name_pending(session, jni);
 	}
 	traces_flush(&batch);
 	emit_event(session, RECORD_TICK, session_time_ns(session), 0);

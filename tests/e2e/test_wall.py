@@ -33,6 +33,18 @@ def test_totals_hold_for_many_threads(jdiag, jvms, parked):
 
 
 @pytest.mark.every_jdk
+def test_threads_that_wake_after_a_long_sleep_are_charged_rightly(jdiag, jvms, jdk):
+    """Among so many, an idle thread's clock is read only every few seconds. When the crowd ends,
+    the stacks that were compared instead are unmapped."""
+    jvm = jvms.start("sampling/Wakers.java", 600, jdk=jdk)
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--wall", "--no-redact", "--dumps", 0)
+    wall, truth = capture.by_thread("wall"), jvm.figures()
+    for name in ("twin-a", "twin-b", "reading", "computing"):
+        place = "Wakers.compute" if name == "computing" else "Wakers.elsewhere"
+        assert wall.under(f"[{name}]", place) == approx(truth[name], abs=0.25e9), name
+
+
+@pytest.mark.every_jdk
 def test_sleeping_threads_are_not_woken(jdiag, jvms, jdk):
     jvm = jvms.known("sleepers", 1, jdk=jdk)
     time.sleep(0.5)
