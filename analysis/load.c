@@ -108,6 +108,5 @@ struct load load_of(const struct view *view)
 		.working_set = latest(series[METRIC_WORKING_SET]),
 		.memory_limit = (double)model_fact_number(model, FACT_MEMORY_LIMIT, -1),
 		.oom_kills = growth(series[METRIC_OOM_KILLS]),
-		.thread_growth = growth(series[METRIC_THREADS]),
 	};
 }

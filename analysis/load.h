@@ -23,7 +23,6 @@ struct load {
 	double working_set;
 	double memory_limit;
 	double oom_kills;
-	double thread_growth;
 };
 
 struct load load_of(const struct view *view);

@@ -35,7 +35,6 @@ static void guess_runners(struct study *study, uint32_t waiter)
 		struct activity hold = *other;
 		hold.waiter = waiter;
 		hold.threads *= group->threads / all;
-		hold.is_guess = true;
 		if (could_be_its_task(study, other, wait))
 			table_intern(&study->holds, &hold);
 	}

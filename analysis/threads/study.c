@@ -275,16 +275,12 @@ const struct person *study_find_person(const struct study *study, uint64_t key)
 	return study_person(study, table_find(&study->people, &key));
 }
 
-bool study_is_working(const struct study *study, uint64_t key, const struct stance *stance)
-{
-	return is_working(study, study_find_person(study, key), stance);
-}
-
 bool study_node_is_working(const struct study *study, const struct moment *moment, uint32_t node)
 {
 	const struct node *seen = &moment->nodes[node];
 	struct stance stance = stance_of(&study->cast, seen->stack, seen->state, true);
-	return study_is_working(study, study_key_of_node(study->model, moment, node), &stance);
+	uint64_t key = study_key_of_node(study->model, moment, node);
+	return is_working(study, study_find_person(study, key), &stance);
 }
 
 bool study_finds_idle(const struct study *study, const struct sample *sample)

@@ -11,7 +11,6 @@
 #include "analysis/load.h"
 #include "analysis/threads/moment.h"
 
-#define AUTO_STUDY __attribute__((cleanup(study_deinit)))
 #define STUDY_MAX_ROWS (SAMPLES_MAX_ROWS + DUMP_THREADS_MAX_ROWS)
 
 /* A stack and a state, and what they mean. */
@@ -64,7 +63,6 @@ struct activity {
 	uint64_t waits; /* how many there were; 0 if they could not be timed */
 	double waited_ns;
 	int64_t longest_ns;
-	bool is_guess;	/* of a hold: nothing recorded who the holder was */
 	bool is_needed; /* somebody waited for it */
 	bool is_explained;
 };
@@ -156,9 +154,6 @@ bool study_has_other_rest(const struct study *study, const struct person *person
 
 /* Whether a thread of a dump was in the middle of its work. */
 bool study_node_is_working(const struct study *study, const struct moment *moment, uint32_t node);
-
-/* The same for a thread that was found so. */
-bool study_is_working(const struct study *study, uint64_t key, const struct stance *stance);
 
 /* Whether a wall-clock sample of the study's view is of a thread that had nothing to do. */
 bool study_finds_idle(const struct study *study, const struct sample *sample);

@@ -30,7 +30,6 @@ struct bunch {
 	uint32_t waiters;
 	string_id awaited; /* the class of what they wait for */
 	double cores;
-	stack_id site;
 	uint32_t name_count;
 	string_id names[MAX_NAMES];
 };
@@ -65,8 +64,8 @@ static void join(const struct summary *summary, uint32_t n, struct waiters waite
 {
 	const struct study *study = summary->study;
 	const struct node *node = &summary->moment.nodes[n];
-	uint64_t key = study_key_of_node(summary->model, &summary->moment, n);
-	struct stance stance = stance_of(&study->cast, node->stack, node->state, true);
+	const struct person *person =
+		study_find_person(study, study_key_of_node(summary->model, &summary->moment, n));
 	struct bunch fresh = {
 		.stack = node->stack,
 		.holder = node->holder,
@@ -75,12 +74,11 @@ static void join(const struct summary *summary, uint32_t n, struct waiters waite
 								     : STATE_UNKNOWN,
 		.is_virtual =
 			node->thread->mounted_stack || node->thread->flags & DUMP_THREAD_VIRTUAL,
-		.standing =
-			study_is_working(study, key, &stance) ? STANDING_WORKING : STANDING_IDLE,
+		.standing = study_node_is_working(study, &summary->moment, n) ? STANDING_WORKING
+									      : STANDING_IDLE,
 		.first = n,
 		.waiters = waiters.count,
 		.awaited = waiters.subject,
-		.site = stance.site,
 	};
 	if (waiters.count || !node->stack)
 		fresh.standing = waiters.count ? STANDING_HOLDER : STANDING_NO_STACK;
@@ -88,8 +86,8 @@ static void join(const struct summary *summary, uint32_t n, struct waiters waite
 	if (!bunch)
 		return;
 	bunch->count++;
-	bunch->still += study_is_still(study_find_person(study, key));
-	bunch->cores += cores_of(study, study_find_person(study, key));
+	bunch->still += study_is_still(person);
+	bunch->cores += cores_of(study, person);
 	if (name_of(summary, n) && bunch->name_count < MAX_NAMES)
 		bunch->names[bunch->name_count++] = name_of(summary, n);
 }
