@@ -1,6 +1,5 @@
 #include "analysis/finding.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,14 +8,20 @@ const char *finding_keep(struct strings *texts, const char *text)
 	return strings_get(texts, strings_intern(texts, STRING_MESSAGE, text, strlen(text)))->text;
 }
 
-const char *finding_say(struct strings *texts, const char *format, ...)
+const char *finding_say_list(struct strings *texts, const char *format, va_list arguments)
 {
 	char text[STRING_MAX_BYTES];
+	vsnprintf(text, sizeof text, format, arguments);
+	return finding_keep(texts, text);
+}
+
+const char *finding_say(struct strings *texts, const char *format, ...)
+{
 	va_list arguments;
 	va_start(arguments, format);
-	vsnprintf(text, sizeof text, format, arguments);
+	const char *text = finding_say_list(texts, format, arguments);
 	va_end(arguments);
-	return finding_keep(texts, text);
+	return text;
 }
 
 struct finding finding_copy(const struct finding *finding, struct strings *texts)

@@ -2,11 +2,15 @@
 #ifndef JDIAG_ANALYSIS_FINDING_H
 #define JDIAG_ANALYSIS_FINDING_H
 
+#include <stdarg.h>
+
 #include "analysis/code/methods.h"
 
 #define FINDING_MAX_CAUSES 3
 #define FINDING_MAX_EVIDENCE 8
 #define FINDING_MAX_SITES 8
+
+#define Z_95 1.96 /* standard errors in a margin at 95% confidence */
 
 enum severity {
 	SEVERITY_NOTE,
@@ -44,6 +48,8 @@ static inline bool finding_is_worse(const struct finding *finding, const struct 
 /* A copy of the text that lasts as long as `texts`; empty if there is no room. */
 const char *finding_keep(struct strings *texts, const char *text);
 PRINTF_LIKE(2) const char *finding_say(struct strings *texts, const char *format, ...);
+__attribute__((format(printf, 2, 0))) const char *
+finding_say_list(struct strings *texts, const char *format, va_list arguments);
 
 /* With all its text in `texts`. */
 struct finding finding_copy(const struct finding *finding, struct strings *texts);

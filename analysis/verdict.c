@@ -119,7 +119,7 @@ static int judge(struct verdict *verdict, const struct view *view, const struct 
 		rank(verdict);
 		verdict->regime = find_regime(&inquiry);
 	}
-	if (result == 0 && inquiry.lacks_memory)
+	if (result == 0 && (inquiry.lacks_memory || verdict->texts.rows.overflow))
 		result = error_no_memory(err);
 	inquiry_deinit(&inquiry);
 	return result;

@@ -140,3 +140,10 @@ stack_id cast_nearest_in(const struct cast *cast, stack_id stack, string_id clas
 		stack = cast_caller(cast, stack);
 	return class ? stack : 0;
 }
+
+bool cast_has_method(const struct cast *cast, stack_id stack, method_id method)
+{
+	while (stack && cast_method(cast, stack) != method)
+		stack = cast_caller(cast, stack);
+	return stack;
+}

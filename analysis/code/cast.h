@@ -65,6 +65,8 @@ stack_id cast_nearest(const struct cast *cast, stack_id stack, enum maker least)
 /* Likewise, in that class. */
 stack_id cast_nearest_in(const struct cast *cast, stack_id stack, string_id class);
 
+bool cast_has_method(const struct cast *cast, stack_id stack, method_id method);
+
 /* The class of "pkg.Class$$Lambda$7/0x1" or "pkg.Class$1" is "pkg.Class"; this is its length. */
 size_t cast_class_length(const char *class_name, size_t length);
 

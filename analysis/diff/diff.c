@@ -32,8 +32,8 @@ static const char *find_obstacle(const struct diff *diff, enum profile_kind kind
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = diff->verdicts[side]->study.view;
 		const struct model *whole = capture_model(view->capture);
-		if ((view->filter.from_ns || view->filter.to_ns != INT64_MAX) &&
-		    whole->level == LEVEL_FILE && !ledger_has_times(whole, kind))
+		if (view_is_timed(view) && whole->level == LEVEL_FILE &&
+		    !ledger_has_times(whole, kind))
 			return "its samples have no times";
 		if (!view->totals[kind].samples && view_duration_ns(view, kind) <= 0)
 			return side == SIDE_BEFORE ? "empty before" : "empty after";

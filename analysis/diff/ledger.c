@@ -28,29 +28,34 @@ static bool is_taken(const struct study *study, const struct sample *sample,
 		     enum profile_kind profile, bool with_idle)
 {
 	return sample->profile == profile && sample->weight &&
-	       (with_idle || profile != PROFILE_WALL || !study_finds_idle(study, sample));
+	       (with_idle || !study_finds_idle(study, sample));
 }
 
-static int compare_weights(const void *first, const void *second)
+static int compare_numbers(const void *first, const void *second)
 {
-	int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
+	double a = *(const double *)first, b = *(const double *)second;
 	return (a > b) - (a < b);
+}
+
+/* Sorts a table of doubles, and returns the one that then has that index. */
+static double find_ranked(struct table *numbers, uint32_t rank)
+{
+	qsort(numbers->rows, numbers->count, sizeof(double), compare_numbers);
+	return ((const double *)numbers->rows)[rank];
 }
 
 /* The rarer stacks of a real profile were seen once, so their value is that of a sample. */
 static int guess_draw_weight(const struct view *view, enum profile_kind profile, double *weight,
 			     struct error *err)
 {
-	AUTO_TABLE struct table weights = table_of(sizeof(int64_t), 0, SAMPLES_MAX_ROWS);
+	AUTO_TABLE struct table weights = table_of(sizeof(double), 0, SAMPLES_MAX_ROWS);
 	const struct sample *sample;
 	for (uint32_t i = 0; (sample = table_row(&view->model.samples, i)); i++)
 		if (sample->profile == profile && sample->weight)
-			table_append(&weights, &sample->weight);
+			table_append(&weights, &(double){(double)sample->weight});
 	if (!weights.count || weights.overflow)
 		return weights.overflow ? error_no_memory(err) : 0;
-	qsort(weights.rows, weights.count, sizeof(int64_t), compare_weights);
-	const int64_t *lower = (const int64_t *)weights.rows + weights.count / 4;
-	double quartile = (double)*lower;
+	double quartile = find_ranked(&weights, weights.count / 4);
 	if ((double)view->totals[profile].total >= MOST_PLAUSIBLE_COUNT ||
 	    (weights.count >= LEAST_TELLING_ROWS && quartile >= MOST_PLAUSIBLE_QUARTILE))
 		*weight = MIN(quartile, LARGEST_PLAUSIBLE_SAMPLE);
@@ -175,12 +180,6 @@ static int read_side(struct ledger *ledger, const struct ledger_source *source, 
 	return 0;
 }
 
-static int compare_ratios(const void *first, const void *second)
-{
-	double a = *(const double *)first, b = *(const double *)second;
-	return (a > b) - (a < b);
-}
-
 /*
  * When one share grows, all others shrink. Most leaves are taken to be unchanged; of two middle
  * ones the lower, so that a doubt counts against the release.
@@ -211,8 +210,7 @@ static int find_baseline(struct ledger *ledger, const struct calls *calls, struc
 	}
 	if (!ratios.count || ratios.overflow)
 		return ratios.overflow ? error_no_memory(err) : 0;
-	qsort(ratios.rows, ratios.count, sizeof(double), compare_ratios);
-	double median = ((const double *)ratios.rows)[(ratios.count - 1) / 2];
+	double median = find_ranked(&ratios, (ratios.count - 1) / 2);
 	if (MAX(median, 1 / median) >= LEAST_TELLING_BASELINE)
 		ledger->baseline = median;
 	return 0;

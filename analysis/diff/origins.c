@@ -22,7 +22,6 @@
 #define MAX_DESCENTS 8
 
 #define CRITICAL_SHARE 0.5
-#define Z_95 1.96
 
 static const double least_changes[] = {
 	[UNIT_SHARE] = 0, [UNIT_CORES] = 0.001, [UNIT_THREADS] = 0.1, [UNIT_BYTE_RATE] = 1e5};

@@ -25,6 +25,11 @@ struct change {
 	enum severity severity;
 };
 
+static inline bool change_is_rise(const struct change *change)
+{
+	return change->levels[SIDE_AFTER] > change->levels[SIDE_BEFORE];
+}
+
 struct origins_request {
 	const struct calls *calls;
 	const struct ledger *ledger;

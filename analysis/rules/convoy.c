@@ -162,7 +162,7 @@ void rule_convoy(struct inquiry *inquiry)
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
 		if ((group->doing != DOING_LOCK &&
 		     !(group->doing == DOING_HELD && group->subject)) ||
-		    group->explained > group->threads / 2)
+		    group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party waiters = party_of_group(inquiry->study, index);
 		AUTO_PARTY struct party holders = party_of_holders(inquiry->study, index);

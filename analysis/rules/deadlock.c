@@ -69,13 +69,6 @@ static void find_ends(struct graph *graph)
 	}
 }
 
-static bool has_method(const struct cast *cast, stack_id stack, method_id method)
-{
-	while (stack && cast_method(cast, stack) != method)
-		stack = cast_caller(cast, stack);
-	return stack;
-}
-
 /* Where the thread came into the application. */
 static stack_id find_entry(const struct cast *cast, stack_id stack)
 {
@@ -98,7 +91,8 @@ static bool could_release(const struct graph *graph, uint32_t n, uint32_t end)
 	struct stance waiter = stance_at(graph, end);
 	const struct traits *site = cast_traits(cast, waiter.site);
 	stack_id stack = graph->moment.nodes[n].stack;
-	if (site->maker < MAKER_STRANGER || has_method(cast, stack, cast_method(cast, waiter.site)))
+	if (site->maker < MAKER_STRANGER ||
+	    cast_has_method(cast, stack, cast_method(cast, waiter.site)))
 		return false;
 	if (waiter.doing == DOING_LOCK)
 		return is_stuck(graph, end) && cast_nearest_in(cast, stack, site->class);

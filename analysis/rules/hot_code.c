@@ -3,7 +3,6 @@
 
 #include "analysis/rules/rules.h"
 
-#define FEWEST_SAMPLES 30
 #define FEWEST_SIGHTINGS 3 /* in a series of dumps */
 #define FEWEST_IN_ONE_DUMP 5
 
@@ -39,7 +38,7 @@ static bool has_enough(const struct inquiry *inquiry, uint64_t samples)
 {
 	const struct study *study = inquiry->study;
 	if (study->is_timed || inquiry->model->profiles[PROFILE_CPU].taken || !study->dumps)
-		return samples >= FEWEST_SAMPLES;
+		return samples >= FEWEST_CPU_SAMPLES;
 	return samples >= (study->dumps > 1 ? FEWEST_SIGHTINGS : FEWEST_IN_ONE_DUMP);
 }
 

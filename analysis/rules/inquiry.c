@@ -11,7 +11,6 @@
 #define FEWEST_SAMPLES 20
 #define FEWEST_SIGHTINGS 5 /* in dumps */
 #define CRITICAL_SHARE 0.5
-#define Z_95 1.96
 
 #define COLLECTING_PAUSE_SHARE 0.1
 #define COLLECTING_CORES 0.4

@@ -1,6 +1,5 @@
 #include "analysis/rules/rules.h"
 
-#define FEWEST_CPU_SAMPLES 30
 #define QUIET_CORES 0.2
 
 static bool has(const struct inquiry *inquiry, enum profile_kind kind)

@@ -3,30 +3,17 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "core/text.h"
 
 #define TRAIL_OWN_FRAMES 3
-#define SATURATED_SHARE 0.9
-
-__attribute__((format(printf, 2, 0))) static const char *
-say_list(struct inquiry *inquiry, const char *format, va_list arguments)
-{
-	char text[STRING_MAX_BYTES];
-	vsnprintf(text, sizeof text, format, arguments);
-	struct strings *texts = &inquiry->verdict->texts;
-	string_id id = strings_intern(texts, STRING_MESSAGE, text, strlen(text));
-	inquiry->lacks_memory |= !id && *text;
-	return strings_get(texts, id)->text;
-}
 
 const char *say(struct inquiry *inquiry, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	const char *text = say_list(inquiry, format, arguments);
+	const char *text = finding_say_list(&inquiry->verdict->texts, format, arguments);
 	va_end(arguments);
 	return text;
 }
@@ -47,7 +34,8 @@ void give_evidence(struct inquiry *inquiry, struct finding *finding, const char 
 	va_list arguments;
 	va_start(arguments, format);
 	if (finding->evidence_count < FINDING_MAX_EVIDENCE)
-		finding->evidence[finding->evidence_count++] = say_list(inquiry, format, arguments);
+		finding->evidence[finding->evidence_count++] =
+			finding_say_list(&inquiry->verdict->texts, format, arguments);
 	va_end(arguments);
 }
 
@@ -251,7 +239,7 @@ void mention_saturation(struct inquiry *inquiry, struct finding *finding, const 
 	const struct study *study = inquiry->study;
 	const struct pool *pool =
 		party->people.count ? study_pool(study, party_chief(party, &share)) : NULL;
-	if (!pool || !pool->name || pool->working < pool->size * SATURATED_SHARE ||
+	if (!pool || !pool_is_saturated(pool) ||
 	    (pool->backlog < 1 && (pool->size < 2 || party->in_requests <= 0)))
 		return;
 	give_evidence(inquiry, finding, "The pool \"%sN\" has %s and none is free%s",

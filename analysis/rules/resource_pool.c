@@ -209,7 +209,7 @@ void rule_resource_pool(struct inquiry *inquiry)
 {
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++)
-		if (group->explained <= group->threads / 2 &&
+		if (!group_is_explained(group) &&
 		    (group->doing == DOING_POOL || group->doing == DOING_PERMIT ||
 		     group->doing == DOING_TAKE || group->doing == DOING_CONDITION))
 			examine(inquiry, index, group);

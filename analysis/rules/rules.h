@@ -5,6 +5,7 @@
 #include "analysis/rules/inquiry.h"
 
 #define THROTTLED_SHARE 0.25
+#define FEWEST_CPU_SAMPLES 30
 
 /* needs.c: each says what the view lacks for a check, or returns NULL. */
 const char *needs_dumps(const struct inquiry *inquiry);

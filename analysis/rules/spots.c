@@ -83,10 +83,7 @@ bool spot_is_below_role(const struct cast *cast, const struct weighed_stack *sta
 bool spot_is_under_method(const struct cast *cast, const struct weighed_stack *stack,
 			  uint32_t wanted)
 {
-	stack_id at = stack->stack;
-	while (at && cast_method(cast, at) != wanted)
-		at = cast_caller(cast, at);
-	return at;
+	return cast_has_method(cast, stack->stack, wanted);
 }
 
 bool spot_is_under_frame(const struct cast *cast, const struct weighed_stack *stack,

@@ -7,11 +7,6 @@
 #define CALLERS_LEAST_THREADS 3
 #define POOLS_EXAMINED 8
 
-static bool is_saturated(const struct pool *pool)
-{
-	return pool->name && pool->working >= pool->size * ALL;
-}
-
 static const char *say_pool(struct inquiry *inquiry, const struct pool *pool)
 {
 	return say(inquiry, "\"%sN\"", strings_get(&inquiry->study->pool_names, pool->name)->text);
@@ -48,12 +43,12 @@ void rule_starved_pool(struct inquiry *inquiry)
 	struct study *study = inquiry->study;
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
-		if (group->doing != DOING_FUTURE || group->explained > group->threads / 2)
+		if (group->doing != DOING_FUTURE || group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party waiters = party_of_group(study, index);
 		AUTO_PARTY struct party runners = party_of_holders(study, index);
 		const struct pool *pool = study_pool(study, party_chief(&waiters, &(double){0}));
-		if (!is_saturated(pool) || !is_starved(study, pool, &waiters, &runners))
+		if (!pool_is_saturated(pool) || !is_starved(study, pool, &waiters, &runners))
 			continue;
 
 		const struct sight *sight = party_typical(&waiters);
@@ -109,14 +104,14 @@ void rule_bottleneck_pool(struct inquiry *inquiry)
 	struct study *study = inquiry->study;
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
-		if (group->doing != DOING_FUTURE || group->explained > group->threads / 2)
+		if (group->doing != DOING_FUTURE || group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party callers = party_of_group(study, index);
 		AUTO_PARTY struct party runners = party_of_holders(study, index);
 		const struct pool *pool =
 			runners.samples ? study_pool(study, party_chief(&runners, &(double){0}))
 					: NULL;
-		if (!pool || !is_saturated(pool) ||
+		if (!pool || !pool_is_saturated(pool) ||
 		    !inquiry_is_weighty(inquiry, group->burden, callers.samples) ||
 		    callers.threads < CALLERS_LEAST_THREADS || callers.threads < pool->size * 1.5 ||
 		    (study->is_timed && callers.slow < callers.threads / 2))
@@ -143,7 +138,7 @@ void rule_saturated_pool(struct inquiry *inquiry)
 	const struct pool *pool;
 	for (uint32_t i = 0, seen = 0;
 	     seen < POOLS_EXAMINED && (pool = table_row(&study->pools, i)); i++) {
-		if (!is_saturated(pool) || pool->backlog_share < LASTING ||
+		if (!pool_is_saturated(pool) || pool->backlog_share < LASTING ||
 		    pool->backlog < pool->size * BACKLOG_PER_THREAD)
 			continue;
 		seen++;

@@ -97,7 +97,7 @@ void rule_event_loop(struct inquiry *inquiry)
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
 		if (!group->is_in_event_loop || !doing_is_waiting(group->doing) ||
-		    group->explained > group->threads / 2)
+		    group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party party = party_of_group(inquiry->study, index);
 
@@ -200,7 +200,7 @@ static void find_slow_waits(struct inquiry *inquiry, bool for_results)
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
 		if (!wordings[group->doing].kind || (group->doing == DOING_FUTURE) != for_results ||
-		    group->explained > group->threads / 2)
+		    group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party party = party_of_group(inquiry->study, index);
 		AUTO_PARTY struct party runners = party_of_holders(inquiry->study, index);
@@ -263,8 +263,7 @@ void rule_observations(struct inquiry *inquiry)
 	const struct group *group;
 	for (uint32_t rank = 0, index, shown = 0;
 	     shown < OBSERVATIONS_MAX && (group = inquiry_group(inquiry, rank, &index)); rank++) {
-		if (group->threads < study->working * OBSERVED_SHARE ||
-		    group->explained > group->threads / 2)
+		if (group->threads < study->working * OBSERVED_SHARE || group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party party = party_of_group(inquiry->study, index);
 		const struct sight *sight = party_typical(&party);

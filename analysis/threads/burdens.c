@@ -66,7 +66,7 @@ static double *sum_holds(const struct study *study, bool only_explained)
 		const struct group *holder = table_row(&study->groups, hold->group);
 		uint32_t waiting = waiting_group(study, hold);
 		if (waiting != TABLE_NONE && waiting != hold->group &&
-		    (!only_explained || (holder && holder->explained > holder->threads / 2)))
+		    (!only_explained || (holder && group_is_explained(holder))))
 			sums[waiting] += hold->threads;
 	}
 	return sums;

@@ -47,9 +47,9 @@ uint64_t study_key_of_node(const struct model *model, const struct moment *momen
 	return KEY_JAVA_ID | (id & (KEY_JAVA_ID - 1));
 }
 
-static size_t name_length(const struct model *model, thread_id thread)
+bool study_prefers_name(const char *name, const char *known)
 {
-	return strings_get(&model->strings, model_thread(model, thread)->name)->length;
+	return *name && (!*known || strlen(name) < strlen(known));
 }
 
 static uint32_t meet(struct study *study, uint64_t key, thread_id thread)
@@ -57,10 +57,9 @@ static uint32_t meet(struct study *study, uint64_t key, thread_id thread)
 	struct person fresh = {.key = key, .thread = thread, .first_cpu_ns = -1, .last_cpu_ns = -1};
 	uint32_t index = table_intern(&study->people, &fresh);
 	struct person *person = study_person(study, index);
-	size_t length = name_length(study->model, thread);
-	if (person && length &&
-	    (length < name_length(study->model, person->thread) ||
-	     !name_length(study->model, person->thread)))
+	const char *name = model_text(study->model, model_thread(study->model, thread)->name);
+	if (person && person->thread != thread &&
+	    study_prefers_name(name, study_name(study, index)))
 		person->thread = thread;
 	return index;
 }

@@ -285,6 +285,8 @@ bool study_node_is_working(const struct study *study, const struct moment *momen
 
 bool study_finds_idle(const struct study *study, const struct sample *sample)
 {
+	if (sample->profile != PROFILE_WALL)
+		return false;
 	uint64_t key = study_key_of_thread(study->model, sample->thread);
 	struct sight sight = {.stack = sample->stack, .state = sample->state};
 	struct activity wanted = {.person = table_find(&study->people, &key),

@@ -51,6 +51,13 @@ struct pool {
 	double backlog_share; /* of the time in which there were any */
 };
 
+#define POOL_SATURATED_SHARE 0.9
+
+static inline bool pool_is_saturated(const struct pool *pool)
+{
+	return pool->name && pool->working >= pool->size * POOL_SATURATED_SHARE;
+}
+
 /* All the time that one thread spent in one sight. */
 struct activity {
 	uint32_t person;
@@ -87,6 +94,12 @@ struct group {
 	double explained;
 	string_id subject; /* the class of the lock */
 };
+
+/* Whether findings account for most of it. */
+static inline bool group_is_explained(const struct group *group)
+{
+	return group->explained > group->threads / 2;
+}
 
 struct study {
 	const struct view *view;
@@ -145,6 +158,9 @@ static inline struct pool *study_pool(const struct study *study, uint32_t person
 uint64_t study_key_of_thread(const struct model *model, thread_id thread);
 uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node);
 
+/* A thread that was renamed goes by its shortest name. */
+bool study_prefers_name(const char *name, const char *known);
+
 /* The thread with that key, or NULL. */
 const struct person *study_find_person(const struct study *study, uint64_t key);
 
@@ -155,7 +171,7 @@ bool study_has_other_rest(const struct study *study, const struct person *person
 /* Whether a thread of a dump was in the middle of its work. */
 bool study_node_is_working(const struct study *study, const struct moment *moment, uint32_t node);
 
-/* Whether a wall-clock sample of the study's view is of a thread that had nothing to do. */
+/* Whether a sample of the study's view is a wall-clock one of a thread with nothing to do. */
 bool study_finds_idle(const struct study *study, const struct sample *sample);
 
 /* Whether it was in the same place, and had used no CPU to speak of, in several dumps. */

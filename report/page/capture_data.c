@@ -1,6 +1,5 @@
 #include "report/page/capture_data.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "core/clock.h"
@@ -10,7 +9,7 @@ static const enum metric_id charted[] = {
 	METRIC_GC_TIME,	    METRIC_HEAP_USED,	METRIC_THREADS,
 };
 
-/* One thread, under whatever names. */
+/* One thread, under whatever names. The study's people lack those that only allocated, say. */
 struct lane {
 	uint64_t key;
 	const char *name; /* the shortest */
@@ -117,7 +116,7 @@ static uint32_t thread_of(struct filler *filler, thread_id thread)
 	uint32_t index = table_intern(
 		&filler->lanes, &(struct lane){study_key_of_thread(filler->model, thread), name});
 	struct lane *lane = table_row(&filler->lanes, index);
-	if (lane && *name && (!*lane->name || strlen(name) < strlen(lane->name)))
+	if (lane && study_prefers_name(name, lane->name))
 		lane->name = name;
 	SHEET_ADD(&filler->thread_sheet, book_text(filler->book, name), index);
 	filler->threads[thread] = filler->thread_sheet.rows;
@@ -165,8 +164,7 @@ static int put_samples(struct filler *filler, bool by_thread, struct error *err)
 			  span_ns ? (sample->time_ns % NS_PER_MS + NS_PER_MS) % NS_PER_MS : 0,
 			  span_ns, sample->weight - span_ns, sample->count, sample_draws(sample),
 			  thread, rows[i].node, sample->state,
-			  sample->profile == PROFILE_WALL &&
-				  study_finds_idle(filler->study, sample));
+			  study_finds_idle(filler->study, sample));
 	}
 	book_put_sheet(filler->book, "samples", &sheet);
 	return 0;

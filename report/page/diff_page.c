@@ -64,7 +64,7 @@ static void put_focuses(struct book *book, const struct diff *diff)
 		push(&book->writer, focuses,
 		     json_pack("{sss[i]si}", "profile", ledger_name(change->ledger), "methods",
 			       (int)method_of(book, diff, change->method), "sign",
-			       change->levels[SIDE_AFTER] > change->levels[SIDE_BEFORE] ? 1 : -1));
+			       change_is_rise(change) ? 1 : -1));
 }
 
 static void append_levels(const double levels[SIDE_COUNT], enum unit unit, bool with_ratio,
@@ -85,7 +85,7 @@ static void append_changes(const struct diff *diff, struct buffer *out)
 	const struct change *change;
 	for (uint32_t i = 0; (change = table_row(&diff->changes, i)); i++) {
 		const char *severity = severity_name(change->severity);
-		bool rises = change->levels[SIDE_AFTER] > change->levels[SIDE_BEFORE];
+		bool rises = change_is_rise(change);
 		buffer_printf(out,
 			      "<tr class=\"%s\"><td><span class=\"badge\">%s</span> "
 			      "<button class=\"link\" data-focus=\"%u\">",

@@ -7,10 +7,10 @@
 #include "report/text.h"
 #include "report/text/facts_text.h"
 #include "report/text/paragraph.h"
+#include "report/text/verdict_text.h"
 
 #define LISTED_METHODS 6 /* in each direction */
 
-static const char *const severities[] = {"note", "WARNING", "CRITICAL"};
 static const char *const sides[] = {"Before:", "After:"};
 
 struct figure diff_text_level(double level, enum unit unit)
@@ -124,14 +124,9 @@ void diff_text_append_basis(const struct diff *diff, struct buffer *out)
 				      side == SIDE_BEFORE ? "before" : "after");
 }
 
-static bool rises(const struct change *change)
-{
-	return change->levels[SIDE_AFTER] > change->levels[SIDE_BEFORE];
-}
-
 static bool are_together(const struct change *a, const struct change *b)
 {
-	return a->method == b->method && rises(a) == rises(b);
+	return a->method == b->method && change_is_rise(a) == change_is_rise(b);
 }
 
 /* One method, with its changes in every profile. */
@@ -142,7 +137,8 @@ static void append_method(const struct diff *diff, const struct change *first, s
 	enum severity severity = SEVERITY_NOTE;
 	for (const struct change *change = first; change < end; change++)
 		severity = are_together(change, first) ? MAX(severity, change->severity) : severity;
-	struct paragraph line = paragraph_begin(out, "%zu. %-9s ", number, severities[severity]);
+	struct paragraph line =
+		paragraph_begin(out, "%zu. %-9s ", number, verdict_text_severity(severity));
 	paragraph_add(&line, "%s", calls_callee(&diff->calls, first->method)->short_name);
 	paragraph_end(&line);
 
@@ -175,7 +171,7 @@ static void append_changes(const struct diff *diff, bool rising, bool all, struc
 		uint32_t first = 0;
 		while (!are_together(&changes[first], &changes[i]))
 			first++;
-		if (first < i || rises(&changes[i]) != rising)
+		if (first < i || change_is_rise(&changes[i]) != rising)
 			continue;
 		if (!count++)
 			buffer_append_text(out, rising ? "\nMORE EXPENSIVE\n" : "\nCHEAPER\n");
@@ -193,7 +189,7 @@ static void append_findings(const struct diff *diff, struct buffer *out)
 		const struct finding_change *change = &diff->findings[i];
 		struct paragraph line =
 			paragraph_begin(out, "   %-6s%-9s ", fate_name(change->fate),
-					severities[change->finding->severity]);
+					verdict_text_severity(change->finding->severity));
 		paragraph_add_words(&line, change->finding->title);
 		if (change->fate <= FATE_WORSE && !change->severity)
 			paragraph_add(&line, "(but within sampling noise)");
@@ -213,7 +209,8 @@ static void append_gauges(const struct diff *diff, struct buffer *out)
 		if (gauge->has_changed)
 			buffer_printf(out, "%-*s%s", gauge->severity ? 7 : 0,
 				      diff_text_ratio(gauge->levels).text,
-				      gauge->severity ? severities[gauge->severity] : "");
+				      gauge->severity ? verdict_text_severity(gauge->severity)
+						      : "");
 		buffer_append_byte(out, '\n');
 	}
 }

@@ -10,7 +10,7 @@
 
 static bool is_idle(const struct sample *sample, const void *study)
 {
-	return sample->profile == PROFILE_WALL && study_finds_idle(study, sample);
+	return study_finds_idle(study, sample);
 }
 
 static bool is_shown(const struct view *view, enum profile_kind kind,

@@ -22,6 +22,12 @@ static const char *const regimes[] = {
 	[REGIME_STALLED] = "Stalled",
 };
 
+const char *verdict_text_severity(enum severity severity)
+{
+	static const char *const labels[] = {"note", "WARNING", "CRITICAL"};
+	return labels[severity];
+}
+
 static void add_load(const struct load *load, struct buffer *text)
 {
 	if (load->cores >= 0 && load->available_cores > 0)
@@ -81,9 +87,8 @@ void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *o
 /* The share stands at the right margin, if the title leaves room. */
 static void append_heading(const struct finding *finding, size_t number, struct buffer *out)
 {
-	static const char *const labels[] = {"note", "WARNING", "CRITICAL"};
-	struct paragraph line =
-		paragraph_begin(out, "%zu. %-9s ", number, labels[finding->severity]);
+	struct paragraph line = paragraph_begin(out, "%zu. %-9s ", number,
+						verdict_text_severity(finding->severity));
 	paragraph_add_words(&line, finding->title);
 	if (finding->share_of) {
 		char margin[16] = "", share[64];

@@ -4,6 +4,8 @@
 
 #include "analysis/verdict.h"
 
+const char *verdict_text_severity(enum severity severity); /* "WARNING" */
+
 /* "Waiting, not computing: CPU 0.1 of 2 cores, ..."; nothing if that is not known. */
 void verdict_text_append_regime(const struct verdict *verdict, struct buffer *out);
 
