@@ -1,5 +1,6 @@
 #include "report/page/capture_data.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "core/clock.h"
