@@ -1,5 +1,4 @@
-/* The words of findings: see inquiry.h. */
-#include "analysis/rules/inquiry.h"
+#include "analysis/rules/phrases.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #ifndef JDIAG_ANALYSIS_RULES_RULES_H
 #define JDIAG_ANALYSIS_RULES_RULES_H
 
-#include "analysis/rules/inquiry.h"
+#include "analysis/rules/phrases.h"
 
 #define THROTTLED_SHARE 0.25
 #define FEWEST_CPU_SAMPLES 30
@@ -20,6 +20,7 @@ const char *needs_thread_counts(const struct inquiry *inquiry);
 void rule_deadlock(struct inquiry *inquiry);
 void rule_convoy(struct inquiry *inquiry);
 void rule_resource_pool(struct inquiry *inquiry);
+void rule_leak(struct inquiry *inquiry);
 void rule_hot_code(struct inquiry *inquiry);
 void rule_thread_growth(struct inquiry *inquiry);
 
@@ -36,7 +37,6 @@ void rule_slow_result(struct inquiry *inquiry);
 void rule_observations(struct inquiry *inquiry);
 
 /* heap.c */
-void rule_leak(struct inquiry *inquiry);
 void rule_gc(struct inquiry *inquiry);
 void rule_churn(struct inquiry *inquiry);
 
