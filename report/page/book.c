@@ -73,9 +73,9 @@ uint32_t book_text(struct book *book, const char *text)
 
 uint32_t book_method(struct book *book, const char *name, const char *short_name, enum hue hue)
 {
-	size_t package_length = (size_t)(short_name - name);
+	size_t short_length = strlen(make_printable(book, short_name));
 	name = make_printable(book, name);
-	short_name = name + MIN(package_length, book->scratch.length);
+	short_name = name + book->scratch.length - MIN(short_length, book->scratch.length);
 	const char *dot = strrchr(short_name, '.'), *last = dot ? dot + 1 : short_name;
 	struct page_method method = {.hue = hue};
 	method.package = add_piece(book, name, short_name);

@@ -50,7 +50,7 @@ static void append_verdict(const struct verdict *verdict, struct buffer *out)
 	if (verdict->fleet)
 		fleet_text_append_tables(verdict->fleet, true, &lines);
 	if (lines.length)
-		markup_append_element(out, "pre class=\"tables\"", buffer_text(&lines));
+		markup_append_preformatted(out, buffer_text(&lines));
 	buffer_append_text(out, "</section>\n");
 }
 

@@ -44,6 +44,19 @@ void markup_append_lines(struct buffer *out, const char *tag, struct buffer *lin
 	buffer_truncate(lines, 0);
 }
 
+void markup_append_preformatted(struct buffer *out, const char *text)
+{
+	AUTO_BUFFER struct buffer line = {0};
+	buffer_append_text(out, "<pre class=\"tables\">");
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+		buffer_truncate(&line, 0);
+		buffer_append(&line, text, (size_t)(end - text));
+		markup_append_text(out, buffer_text(&line));
+		buffer_append_byte(out, '\n');
+	}
+	buffer_append_text(out, "</pre>\n");
+}
+
 void markup_begin_card(struct buffer *out, enum severity severity, const char *title,
 		       const char *aside)
 {

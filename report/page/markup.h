@@ -14,6 +14,9 @@ void markup_append_element(struct buffer *out, const char *tag, const char *text
 /* Appends each paragraph of the text report as an element, and empties `lines`. */
 void markup_append_lines(struct buffer *out, const char *tag, struct buffer *lines);
 
+/* Appends whole lines of the text report as they stand, for the sake of their columns. */
+void markup_append_preformatted(struct buffer *out, const char *text);
+
 /* Opens a card, to be closed by markup_end_card. `aside` may be empty. */
 void markup_begin_card(struct buffer *out, enum severity severity, const char *title,
 		       const char *aside);

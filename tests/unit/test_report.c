@@ -1,23 +1,27 @@
 #include <jansson.h>
 
+#include "analysis/fleet/fleet.h"
 #include "cli/judging.h"
 #include "core/figures.h"
 #include "core/text.h"
 #include "report/json.h"
+#include "report/page.h"
 #include "report/text.h"
 #include "report/text/paragraph.h"
 #include "tests/unit/sampled.h"
 
-/* Both reports of the whole capture. */
+/* The reports of the whole capture. */
 struct reports {
 	struct buffer text;
 	struct buffer json;
+	struct buffer page;
 };
 
 static void reports_deinit(struct reports *reports)
 {
 	buffer_deinit(&reports->text);
 	buffer_deinit(&reports->json);
+	buffer_deinit(&reports->page);
 }
 
 #define AUTO_REPORTS __attribute__((cleanup(reports_deinit)))
@@ -39,6 +43,8 @@ static struct reports report_on(struct raw_capture *raw)
 	assert_false(report_append_json(verdict,
 					&(struct json_extras){PROFILE_COUNT, .thread_lists = true},
 					&reports.json, &err));
+	assert_false(report_append_page(verdict, &(struct page_style){.profile = PROFILE_COUNT},
+					&reports.page, &err));
 	return reports;
 }
 
@@ -165,6 +171,42 @@ static void an_empty_capture_has_a_report(void **state)
 	check_says(&reports.json, "\"dumps\": []");
 }
 
+static void the_page_parts_an_escaped_class_name_at_its_package(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	string_id class = model_intern(&raw.model, STRING_CLASS, "sh\033op.Cart");
+	sampled_add(&raw.model, "A.run",
+		    (struct sample){.profile = PROFILE_ALLOC, .weight = 1, .subject = class});
+	AUTO_REPORTS struct reports reports = report_on(&raw);
+	check_says(&reports.page, "\"sh\\\\u001bop.\",\"Cart\"");
+}
+
+static void the_page_of_a_fleet_has_a_line_for_each_replica(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ROLES struct roles roles = {0};
+	__attribute__((cleanup(fleet_deinit))) struct fleet fleet;
+	fleet_init(&fleet);
+	struct error err;
+	assert_false(roles_init(&roles, &err));
+	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
+	assert_false(fleet_add(&fleet, &judgement.verdict, "one", &err));
+	assert_false(fleet_add(&fleet, &judgement.verdict, "<two>", &err));
+	assert_false(fleet_conclude(&fleet, &judgement.verdict, &err));
+
+	AUTO_BUFFER struct buffer page = {0};
+	assert_false(report_append_page(
+		&judgement.verdict, &(struct page_style){.profile = PROFILE_COUNT}, &page, &err));
+	check_says(&page, "threads\n  one ");
+	check_says(&page, "-\n  &#60;two&#62; ");
+}
+
 static const char *hostile_name(uint64_t *seed, struct buffer *name)
 {
 	static const char *const parts[] = {"a",  "é", "日本",	 "\033[2J", "\n",
@@ -221,6 +263,8 @@ int main(void)
 		cmocka_unit_test(figures_round_into_the_next_unit),
 		cmocka_unit_test(both_reports_tell_what_the_capture_holds),
 		cmocka_unit_test(an_empty_capture_has_a_report),
+		cmocka_unit_test(the_page_parts_an_escaped_class_name_at_its_package),
+		cmocka_unit_test(the_page_of_a_fleet_has_a_line_for_each_replica),
 		cmocka_unit_test(any_name_stays_text_and_within_the_width),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
