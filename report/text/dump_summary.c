@@ -1,5 +1,7 @@
 #include "report/text/dump_summary.h"
 
+#include <sys/param.h>
+
 #include "core/figures.h"
 #include "report/text/dumps_text.h"
 #include "report/text/frame_text.h"
@@ -27,6 +29,7 @@ struct bunch {
 	uint32_t first;
 	uint32_t count;
 	uint32_t still;
+	uint32_t still_dumps; /* the fewest that any of those is in */
 	uint32_t waiters;
 	string_id awaited; /* the class of what they wait for */
 	double cores;
@@ -86,7 +89,9 @@ static void join(const struct summary *summary, uint32_t n, struct waiters waite
 	if (!bunch)
 		return;
 	bunch->count++;
-	bunch->still += study_is_still(person);
+	if (study_is_still(person))
+		bunch->still_dumps =
+			bunch->still++ ? MIN(bunch->still_dumps, person->dumps) : person->dumps;
 	bunch->cores += cores_of(study, person);
 	if (name_of(summary, n) && bunch->name_count < MAX_NAMES)
 		bunch->names[bunch->name_count++] = name_of(summary, n);
@@ -148,9 +153,9 @@ static void append_remarks(const struct summary *summary, const struct bunch *bu
 	if (bunch->cores >= NOTABLE_CORES)
 		buffer_printf(out, "  CPU: %s of a core\n", figure_share(bunch->cores, 1).text);
 	if (bunch->still == bunch->count)
-		buffer_printf(out, "  not moved in %u dumps\n", summary->study->dumps);
+		buffer_printf(out, "  not moved in %u dumps\n", bunch->still_dumps);
 	else if (bunch->still)
-		buffer_printf(out, "  not moved in %u dumps: %s of them\n", summary->study->dumps,
+		buffer_printf(out, "  not moved in %u dumps: %s of them\n", bunch->still_dumps,
 			      figure_count(bunch->still).text);
 }
 

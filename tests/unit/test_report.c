@@ -171,6 +171,28 @@ static void an_empty_capture_has_a_report(void **state)
 	check_says(&reports.json, "\"dumps\": []");
 }
 
+static void a_thread_is_still_only_in_the_dumps_that_have_it(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct model *model = &raw.model;
+	for (int64_t second = 0; second < 5; second++) {
+		struct dump *dump = model_add_dump(model, second * NS_PER_SECOND);
+		for (uint32_t i = 0; i < (second < 3 ? 1U : 2U); i++)
+			model_add_dump_thread(
+				model, dump,
+				&(struct dump_thread){
+					.thread =
+						sampled_thread(model, i ? "late" : "early", i + 1),
+					.stack = sampled_stack(model, i ? "A.late" : "A.early"),
+					.state = STATE_BLOCKED});
+	}
+	AUTO_REPORTS struct reports reports = report_on(&raw);
+	check_says(&reports.text, "\"early\"\n  not moved in 5 dumps\n");
+	check_says(&reports.text, "\"late\"\n  not moved in 2 dumps\n");
+}
+
 static void the_page_parts_an_escaped_class_name_at_its_package(void **state)
 {
 	(void)state;
@@ -263,6 +285,7 @@ int main(void)
 		cmocka_unit_test(figures_round_into_the_next_unit),
 		cmocka_unit_test(both_reports_tell_what_the_capture_holds),
 		cmocka_unit_test(an_empty_capture_has_a_report),
+		cmocka_unit_test(a_thread_is_still_only_in_the_dumps_that_have_it),
 		cmocka_unit_test(the_page_parts_an_escaped_class_name_at_its_package),
 		cmocka_unit_test(the_page_of_a_fleet_has_a_line_for_each_replica),
 		cmocka_unit_test(any_name_stays_text_and_within_the_width),
