@@ -55,7 +55,7 @@ static void apply_rules(struct inquiry *inquiry)
 {
 	struct verdict *verdict = inquiry->verdict;
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
-		struct check *check = check_named(verdict, rules[i].check);
+		struct check *check = inquiry->check = check_named(verdict, rules[i].check);
 		size_t before = verdict->finding_count;
 		rules[i].apply(inquiry);
 		for (size_t k = before; k < verdict->finding_count; k++)

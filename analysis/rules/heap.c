@@ -119,6 +119,7 @@ void rule_gc(struct inquiry *inquiry)
 	struct finding *finding = load->gc_share >= 0 ? report_collector(inquiry, is_full) : NULL;
 	if (!finding)
 		return;
+	inquiry->check->has_found = true;
 	give_evidence(
 		inquiry, finding, "%s pause the JVM for %s of the time%s",
 		figure_of((uint64_t)MAX(load->collections, 0), "collection").text,

@@ -101,6 +101,7 @@ void rule_throttling(struct inquiry *inquiry)
 	const struct load *load = &inquiry->study->load;
 	if (load->throttled_share < THROTTLED_SHARE)
 		return;
+	inquiry->check->has_found = true;
 	struct finding *finding = inquiry_find(inquiry, KIND_HOT_CODE);
 	finding = finding ? finding : inquiry_find(inquiry, KIND_CHURN);
 	finding = finding ? finding : inquiry_find(inquiry, KIND_GC);
@@ -143,6 +144,7 @@ void rule_memory_limit(struct inquiry *inquiry)
 	if (used < MEMORY_NOTED && load->oom_kills <= 0)
 		return;
 	enum severity severity = used >= MEMORY_WARNED ? SEVERITY_WARNING : SEVERITY_NOTE;
+	inquiry->check->has_found = severity > SEVERITY_NOTE || load->oom_kills > 0;
 	struct finding *finding = inquiry_find(inquiry, KIND_LEAK);
 	if (!finding)
 		finding = inquiry_report(inquiry, "memory-limit", severity,

@@ -171,6 +171,36 @@ static void an_empty_capture_has_a_report(void **state)
 	check_says(&reports.json, "\"dumps\": []");
 }
 
+static bool is_not_seen(const struct reports *reports, const char *check)
+{
+	json_auto_t *root = json_loads(buffer_text(&reports->json), 0, NULL);
+	const json_t *checks = json_object_get(json_object_get(root, "verdict"), "not_seen");
+	for (size_t i = 0; i < json_array_size(checks); i++)
+		if (strcmp(json_string_value(json_array_get(checks, i)), check) == 0)
+			return true;
+	return false;
+}
+
+static void a_fault_that_joins_another_finding_counts_as_seen(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct model *model = &raw.model;
+	sampled_add(model, "shop.Cart.total",
+		    (struct sample){.weight = 10 * NS_PER_SECOND, .count = 1000});
+	model_set_number(model, FACT_CGROUP_VERSION, 2);
+	model_set_number(model, FACT_CPU_LIMIT, 1000);
+	add_series(model, METRIC_PROCESS_CPU, 0, 0, 2 * NS_PER_SECOND);
+	add_series(model, METRIC_CPU_PERIODS, 0, 0, 20);
+	add_series(model, METRIC_THROTTLED_PERIODS, 0, 0, 18);
+	AUTO_REPORTS struct reports reports = report_on(&raw);
+	check_says(&reports.text, "Hot code in Cart.total");
+	check_says(&reports.text, "Throttled in 90% of periods");
+	assert_false(is_not_seen(&reports, "throttling"));
+	assert_true(is_not_seen(&reports, "memory limit"));
+}
+
 static void a_thread_is_still_only_in_the_dumps_that_have_it(void **state)
 {
 	(void)state;
@@ -285,6 +315,7 @@ int main(void)
 		cmocka_unit_test(figures_round_into_the_next_unit),
 		cmocka_unit_test(both_reports_tell_what_the_capture_holds),
 		cmocka_unit_test(an_empty_capture_has_a_report),
+		cmocka_unit_test(a_fault_that_joins_another_finding_counts_as_seen),
 		cmocka_unit_test(a_thread_is_still_only_in_the_dumps_that_have_it),
 		cmocka_unit_test(the_page_parts_an_escaped_class_name_at_its_package),
 		cmocka_unit_test(the_page_of_a_fleet_has_a_line_for_each_replica),
