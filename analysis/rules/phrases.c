@@ -203,6 +203,11 @@ const char *say_threads(struct inquiry *inquiry, double threads)
 	return say(inquiry, "%.*f threads", threads < 0.095 ? 2 : 1, threads);
 }
 
+const char *say_pool(struct inquiry *inquiry, const struct pool *pool)
+{
+	return say(inquiry, "\"%sN\"", strings_get(&inquiry->study->pool_names, pool->name)->text);
+}
+
 const char *say_who(struct inquiry *inquiry, const struct party *party)
 {
 	double share;
@@ -234,16 +239,12 @@ const char *say_waits(struct inquiry *inquiry, const struct party *party)
 
 void mention_saturation(struct inquiry *inquiry, struct finding *finding, const struct party *party)
 {
-	double share;
-	const struct study *study = inquiry->study;
-	const struct pool *pool =
-		party->people.count ? study_pool(study, party_chief(party, &share)) : NULL;
+	const struct pool *pool = party_pool(party);
 	if (!pool || !pool_is_saturated(pool) ||
 	    (pool->backlog < 1 && (pool->size < 2 || party->in_requests <= 0)))
 		return;
-	give_evidence(inquiry, finding, "The pool \"%sN\" has %s and none is free%s",
-		      strings_get(&study->pool_names, pool->name)->text,
-		      figure_of(pool->size, "thread").text,
+	give_evidence(inquiry, finding, "The pool %s has %s and none is free%s",
+		      say_pool(inquiry, pool), figure_of(pool->size, "thread").text,
 		      pool->backlog < 1
 			      ? ""
 			      : say(inquiry, "; its queue holds %s",

@@ -30,6 +30,7 @@ const char *say_class(const struct inquiry *inquiry, string_id class); /* withou
 const char *say_trail(struct inquiry *inquiry, stack_id stack, stack_id site); /* "a < b < c" */
 const char *say_share(struct inquiry *inquiry, double part, double whole);     /* "94%" */
 const char *say_threads(struct inquiry *inquiry, double threads);	       /* "16 threads" */
+const char *say_pool(struct inquiry *inquiry, const struct pool *pool); /* "worker-N", quoted */
 const char *say_who(struct inquiry *inquiry, const struct party *party);
 const char *say_waits(struct inquiry *inquiry, const struct party *party); /* how long, how sure */
 

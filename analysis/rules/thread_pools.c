@@ -7,11 +7,6 @@
 #define CALLERS_LEAST_THREADS 3
 #define POOLS_EXAMINED 8
 
-static const char *say_pool(struct inquiry *inquiry, const struct pool *pool)
-{
-	return say(inquiry, "\"%sN\"", strings_get(&inquiry->study->pool_names, pool->name)->text);
-}
-
 static struct party gather_workers(struct study *study, const struct pool *pool)
 {
 	struct party workers = party_of(study);
@@ -47,8 +42,9 @@ void rule_starved_pool(struct inquiry *inquiry)
 			continue;
 		AUTO_PARTY struct party waiters = party_of_group(study, index);
 		AUTO_PARTY struct party runners = party_of_holders(study, index);
-		const struct pool *pool = study_pool(study, party_chief(&waiters, &(double){0}));
-		if (!pool_is_saturated(pool) || !is_starved(study, pool, &waiters, &runners))
+		const struct pool *pool = party_pool(&waiters);
+		if (!pool || !pool_is_saturated(pool) ||
+		    !is_starved(study, pool, &waiters, &runners))
 			continue;
 
 		const struct sight *sight = party_typical(&waiters);
@@ -108,9 +104,7 @@ void rule_bottleneck_pool(struct inquiry *inquiry)
 			continue;
 		AUTO_PARTY struct party callers = party_of_group(study, index);
 		AUTO_PARTY struct party runners = party_of_holders(study, index);
-		const struct pool *pool =
-			runners.samples ? study_pool(study, party_chief(&runners, &(double){0}))
-					: NULL;
+		const struct pool *pool = runners.samples ? party_pool(&runners) : NULL;
 		if (!pool || !pool_is_saturated(pool) ||
 		    !inquiry_is_weighty(inquiry, group->burden, callers.samples) ||
 		    callers.threads < CALLERS_LEAST_THREADS || callers.threads < pool->size * 1.5 ||

@@ -149,8 +149,9 @@ static bool could_be_idle(const struct group *group, const struct party *party)
  */
 static bool fills_its_pool(const struct party *party)
 {
-	const struct pool *pool = study_pool(party->study, party_chief(party, &(double){0}));
-	return pool->size >= BACKGROUND_CROWD && party->threads >= pool->size * FILLED_SHARE;
+	const struct pool *pool = party_pool(party);
+	return pool && pool->size >= BACKGROUND_CROWD &&
+	       party->threads >= pool->size * FILLED_SHARE;
 }
 
 static bool is_slow(const struct inquiry *inquiry, const struct group *group,

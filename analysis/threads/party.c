@@ -190,6 +190,12 @@ uint32_t party_chief(const struct party *party, double *share)
 	return best ? best->index : 0;
 }
 
+const struct pool *party_pool(const struct party *party)
+{
+	return party->people.count ? study_pool(party->study, party_chief(party, &(double){0}))
+				   : NULL;
+}
+
 double party_explain(const struct party *party)
 {
 	struct study *study = party->study;

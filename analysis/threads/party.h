@@ -18,8 +18,7 @@ struct party {
 	double slow;  /* the part of `waiting` in waits long enough for a user to notice */
 	double still; /* the part whose threads never moved */
 	double in_requests;
-	double mid_task; /* the part that is known, and not just taken, to be in the middle of work
-			  */
+	double mid_task; /* the part known, and not just taken, to be in the middle of work */
 	uint64_t samples;
 	uint64_t waits;
 	double waited_ns;
@@ -36,7 +35,7 @@ void party_add(struct party *party, struct activity *activity);
 struct party party_of_group(struct study *study, uint32_t group);
 struct party party_of_holders(struct study *study, uint32_t group);
 
-/* The sight with most weight among those of the heaviest site. Not for an empty party. */
+/* The sight with most weight among those of the heaviest site; a zeroed one for an empty party. */
 const struct sight *party_typical(const struct party *party);
 
 /* The sites that have a notable part of it. */
@@ -47,8 +46,11 @@ struct spread {
 
 struct spread party_spread(const struct party *party);
 
-/* The person with most weight, and their share of the party. Likewise. */
+/* The person with most weight, and their share of the party. Not for an empty party. */
 uint32_t party_chief(const struct party *party, double *share);
+
+/* That person's pool; NULL for an empty party. */
+const struct pool *party_pool(const struct party *party);
 
 /*
  * Marks the members as explained; for holds, the activities that they are of. Returns the weight
