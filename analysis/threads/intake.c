@@ -5,9 +5,6 @@
 
 #include "core/clock.h"
 
-#define KEY_JAVA_ID (UINT64_C(1) << 62)
-#define KEY_NAME (UINT64_C(1) << 63)
-
 /* A thread that waits with a time-out wakes now and then without getting anywhere. */
 #define STILL_CPU_NS (20 * NS_PER_MS)
 
@@ -31,26 +28,6 @@ struct intake {
 	bool has_only_waits; /* in its wall profile */
 	uint32_t virtual_dumps;
 };
-
-uint64_t study_key_of_thread(const struct model *model, thread_id thread)
-{
-	uint32_t tid = model_thread(model, thread)->tid;
-	return tid ? tid : KEY_NAME | thread;
-}
-
-uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node)
-{
-	const struct dump_thread *thread = moment->nodes[node].thread;
-	uint64_t id = thread->java_id ? thread->java_id : thread->address;
-	if (model_thread(model, thread->thread)->tid || !id)
-		return study_key_of_thread(model, thread->thread);
-	return KEY_JAVA_ID | (id & (KEY_JAVA_ID - 1));
-}
-
-bool study_prefers_name(const char *name, const char *known)
-{
-	return *name && (!*known || strlen(name) < strlen(known));
-}
 
 static uint32_t meet(struct study *study, uint64_t key, thread_id thread)
 {

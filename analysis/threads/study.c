@@ -14,12 +14,37 @@
 /* A file without a time scale is taken to have this many threads at work. */
 #define UNSCALED_THREADS 4
 
-/* In "C2 CompilerThread0" and "G1 Conc#0" the first digit is no counter. */
+#define KEY_JAVA_ID (UINT64_C(1) << 62)
+#define KEY_NAME (UINT64_C(1) << 63)
+
+/* A first word this short has no counter: "C2 CompilerThread0", "G1 Conc#0". */
+#define VM_LABEL_BYTES 2
+
+uint64_t study_key_of_thread(const struct model *model, thread_id thread)
+{
+	uint32_t tid = model_thread(model, thread)->tid;
+	return tid ? tid : KEY_NAME | thread;
+}
+
+uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node)
+{
+	const struct dump_thread *thread = moment->nodes[node].thread;
+	uint64_t id = thread->java_id ? thread->java_id : thread->address;
+	if (model_thread(model, thread->thread)->tid || !id)
+		return study_key_of_thread(model, thread->thread);
+	return KEY_JAVA_ID | (id & (KEY_JAVA_ID - 1));
+}
+
+bool study_prefers_name(const char *name, const char *known)
+{
+	return *name && (!*known || strlen(name) < strlen(known));
+}
+
 size_t study_pool_name_length(const char *name)
 {
 	size_t end = 0;
 	while (name[end] &&
-	       !(end > strlen("C2") && name[end] == ' ' && isdigit((unsigned char)name[end - 1])))
+	       !(end > VM_LABEL_BYTES && name[end] == ' ' && isdigit((unsigned char)name[end - 1])))
 		end++;
 	while (end && isdigit((unsigned char)name[end - 1]))
 		end--;
