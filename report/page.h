@@ -16,7 +16,7 @@ struct page_style {
 	bool by_samples;
 };
 
-/* The page holds nothing of what the verdict's view leaves out. */
+/* Only the view's samples and dumps go in, but a finding can name a thread that it leaves out. */
 int report_append_page(const struct verdict *verdict, const struct page_style *style,
 		       struct buffer *out, struct error *err);
 

@@ -22,8 +22,7 @@ static const char *const keys[] = {
 struct pattern {
 	const char *text;
 	uint32_t role;
-	uint64_t start,
-		mask; /* its first bytes before any star, which rule out most names at once */
+	uint64_t start, mask; /* its first bytes before any star, to rule out most names fast */
 };
 
 static uint64_t first_bytes(const char *text, size_t length)

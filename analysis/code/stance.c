@@ -111,8 +111,7 @@ struct stance stance_of(const struct cast *cast, stack_id stack, enum thread_sta
 	struct clues clues = read_inner_frames(cast, stack, &stance);
 	read_all_frames(cast, stack, &stance);
 
-	/* Flight Recorder's stacks end at the call that does the I/O, short of the native method.
-	 */
+	/* JFR's stacks end at the call that does the I/O, short of the native method. */
 	clues.leaf_waits |= state == STATE_NATIVE_WAIT &&
 			    cast_traits(cast, stack)->roles & (ROLE_NETWORK | ROLE_FILE);
 	bool seems_to_wait = clues.leaf_waits && (clues.way || clues.is_idle);

@@ -1,10 +1,10 @@
 #include "analysis/diff/names.h"
 
-#include "core/model/strings.h"
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/model/strings.h"
 #include "core/text.h"
 
 #define PSEUDONYM_LETTERS 8

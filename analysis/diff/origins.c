@@ -291,7 +291,7 @@ static void set_aside(struct search *search)
 	}
 }
 
-/* Returns how many methods are large enough to be tested. */
+/* Undoes all setting aside. Returns how many methods are large enough to be tested. */
 static uint64_t open_accounts(struct search *search)
 {
 	memset(search->accounts, 0, search->count * sizeof *search->accounts);

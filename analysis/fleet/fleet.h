@@ -89,8 +89,7 @@ void fleet_deinit(struct fleet *fleet);
 int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *replica,
 	      struct error *err);
 
-/* Once, after the last. Gives its findings to the verdict on the merged capture, which borrows it.
- */
+/* Once, after the last. Gives its findings to the merged capture's verdict, which borrows it. */
 int fleet_conclude(struct fleet *fleet, struct verdict *merged, struct error *err);
 
 const char *vital_key(enum vital vital);  /* "cpu_cores" */

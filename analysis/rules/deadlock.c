@@ -7,8 +7,7 @@
 #define MEMBERS_SHOWN (FINDING_MAX_EVIDENCE - 2)
 
 struct link {
-	uint32_t end; /* where its chain of holders stops, or a node of the cycle that it runs into
-		       */
+	uint32_t end; /* where its chain of holders stops, or a node of the cycle it runs into */
 	uint32_t walk;
 	bool is_guess;
 };

@@ -42,8 +42,7 @@ static bool has_enough(const struct inquiry *inquiry, uint64_t samples)
 	return samples >= (study->dumps > 1 ? FEWEST_SIGHTINGS : FEWEST_IN_ONE_DUMP);
 }
 
-/* On a crowded or throttled machine, the threads that want a core count as well as those that have
- * one. */
+/* On a crowded or throttled machine, threads that only want a core count too. */
 static bool is_hot(const struct inquiry *inquiry, const struct topic *topic, double weight,
 		   uint64_t samples)
 {

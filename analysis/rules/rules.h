@@ -17,6 +17,7 @@ const char *needs_counters(const struct inquiry *inquiry);
 const char *needs_cgroup(const struct inquiry *inquiry);
 const char *needs_thread_counts(const struct inquiry *inquiry);
 
+/* Each in the file of its name. */
 void rule_deadlock(struct inquiry *inquiry);
 void rule_convoy(struct inquiry *inquiry);
 void rule_resource_pool(struct inquiry *inquiry);

@@ -123,8 +123,7 @@ static bool grows(const struct census *census, const struct kind *kind)
 		(double)MIN(kind->growth[0], kind->growth[1]) >= growth * LEAST_GROWTH_IN_A_HALF);
 }
 
-/* A pool that grows because its threads are stuck is a symptom, and one that uses them is no leak.
- */
+/* A pool that grows because its threads are stuck is a symptom; one that uses them is no leak. */
 static bool is_symptom(struct census *census, const struct kind *kind)
 {
 	const struct study *study = census->inquiry->study;

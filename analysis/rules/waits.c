@@ -1,4 +1,4 @@
-/* Waits in the middle of work for which no other thread is to blame. */
+/* Waits in the middle of work that no lock or pool explains; and notes on where the time goes. */
 #include "analysis/rules/rules.h"
 
 #include "core/clock.h"
@@ -145,8 +145,7 @@ static bool could_be_idle(const struct group *group, const struct party *party)
 	       (!gets_somewhere && stance->setting != SETTING_TASK);
 }
 
-/* One dump cannot tell a slow call from a frequent one, but it can show that it has used up a pool.
- */
+/* One dump cannot tell a slow call from a frequent one, but it can show a pool used up. */
 static bool fills_its_pool(const struct party *party)
 {
 	const struct pool *pool = party_pool(party);
@@ -220,8 +219,7 @@ void rule_slow_result(struct inquiry *inquiry)
 	find_slow_waits(inquiry, true);
 }
 
-/* A virtual thread that waits inside synchronized (before JDK 24) or native code keeps its carrier.
- */
+/* A virtual thread that waits in native code, or in synchronized before JDK 24, is pinned. */
 void rule_pinning(struct inquiry *inquiry)
 {
 	struct study *study = inquiry->study;

@@ -29,7 +29,7 @@ struct person {
 	bool is_virtual;
 	bool rests;	     /* it was seen to wait for work */
 	bool reads_requests; /* or, it seems, for the next request on its connection */
-	bool selects; /* and that in a selector of the application's own, so it is an event loop */
+	bool selects;	     /* it rests in a selector of the application's own: an event loop */
 	double working;
 
 	/* Over the dumps. */

@@ -3,7 +3,7 @@
 #include <sodium.h>
 #include <zlib.h>
 
-/* Higher levels take three times as long, for a few percent. */
+/* The highest level at which zlib uses its fast search. */
 #define DEFLATE_LEVEL 3
 
 void sheet_add(struct sheet *sheet, const int64_t row[SHEET_MAX_COLUMNS])

@@ -1,3 +1,4 @@
+/* One frame as text, for the dump summary and for the JSON. */
 #ifndef JDIAG_REPORT_TEXT_FRAME_TEXT_H
 #define JDIAG_REPORT_TEXT_FRAME_TEXT_H
 
