@@ -138,12 +138,11 @@ def test_twice_the_load_starts_where_the_calls_fan_out(jdiag):
     ({f"{ROOT};shop.A.walk;shop.A.walk;shop.A.walk": 0.5, PLANTED: 1e-9},
      ["+shop.A.walk", "-shop.Step3.run"]),
     ({**{stack: 0.04 for stack in TEN}, f"{ROOT};shop.A.run": 0.1},
-     ["-shop.Server.handle", "+shop.A.run"]),
+     ["-shop.Work.spin", "+shop.A.run"]),
 ], ids=["chain", "two causes", "a library from many places", "recursion and vanished code",
         "a rise within a fall"])
 def test_the_frame_where_it_starts_is_named(jdiag, more, expected):
-    found = changes(jdiag, cpu(jdiag, TEN), cpu(jdiag, {**TEN, **more}))
-    assert [name.replace("-shop.Work.spin", "-shop.Server.handle") for name in found] == expected
+    assert changes(jdiag, cpu(jdiag, TEN), cpu(jdiag, {**TEN, **more})) == expected
 
 
 @pytest.mark.parametrize("old, new", [
