@@ -55,7 +55,7 @@ static void apply_rules(struct inquiry *inquiry)
 {
 	struct verdict *verdict = inquiry->verdict;
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
-		struct check *check = check_named(verdict, rules[i].check);
+		struct check *check = inquiry->check = check_named(verdict, rules[i].check);
 		size_t before = verdict->finding_count;
 		rules[i].apply(inquiry);
 		for (size_t k = before; k < verdict->finding_count; k++)
@@ -119,7 +119,7 @@ static int judge(struct verdict *verdict, const struct view *view, const struct 
 		rank(verdict);
 		verdict->regime = find_regime(&inquiry);
 	}
-	if (result == 0 && inquiry.lacks_memory)
+	if (result == 0 && (inquiry.lacks_memory || verdict->texts.rows.overflow))
 		result = error_no_memory(err);
 	inquiry_deinit(&inquiry);
 	return result;

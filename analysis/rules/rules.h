@@ -2,9 +2,10 @@
 #ifndef JDIAG_ANALYSIS_RULES_RULES_H
 #define JDIAG_ANALYSIS_RULES_RULES_H
 
-#include "analysis/rules/inquiry.h"
+#include "analysis/rules/phrases.h"
 
 #define THROTTLED_SHARE 0.25
+#define FEWEST_CPU_SAMPLES 30
 
 /* needs.c: each says what the view lacks for a check, or returns NULL. */
 const char *needs_dumps(const struct inquiry *inquiry);
@@ -16,9 +17,11 @@ const char *needs_counters(const struct inquiry *inquiry);
 const char *needs_cgroup(const struct inquiry *inquiry);
 const char *needs_thread_counts(const struct inquiry *inquiry);
 
+/* Each in the file of its name. */
 void rule_deadlock(struct inquiry *inquiry);
 void rule_convoy(struct inquiry *inquiry);
 void rule_resource_pool(struct inquiry *inquiry);
+void rule_leak(struct inquiry *inquiry);
 void rule_hot_code(struct inquiry *inquiry);
 void rule_thread_growth(struct inquiry *inquiry);
 
@@ -35,7 +38,6 @@ void rule_slow_result(struct inquiry *inquiry);
 void rule_observations(struct inquiry *inquiry);
 
 /* heap.c */
-void rule_leak(struct inquiry *inquiry);
 void rule_gc(struct inquiry *inquiry);
 void rule_churn(struct inquiry *inquiry);
 

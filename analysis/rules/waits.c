@@ -1,4 +1,4 @@
-/* Waits in the middle of work for which no other thread is to blame. */
+/* Waits in the middle of work that no lock or pool explains; and notes on where the time goes. */
 #include "analysis/rules/rules.h"
 
 #include "core/clock.h"
@@ -97,7 +97,7 @@ void rule_event_loop(struct inquiry *inquiry)
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
 		if (!group->is_in_event_loop || !doing_is_waiting(group->doing) ||
-		    group->explained > group->threads / 2)
+		    group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party party = party_of_group(inquiry->study, index);
 
@@ -145,12 +145,12 @@ static bool could_be_idle(const struct group *group, const struct party *party)
 	       (!gets_somewhere && stance->setting != SETTING_TASK);
 }
 
-/* One dump cannot tell a slow call from a frequent one, but it can show that it has used up a pool.
- */
+/* One dump cannot tell a slow call from a frequent one, but it can show a pool used up. */
 static bool fills_its_pool(const struct party *party)
 {
-	const struct pool *pool = study_pool(party->study, party_chief(party, &(double){0}));
-	return pool->size >= BACKGROUND_CROWD && party->threads >= pool->size * FILLED_SHARE;
+	const struct pool *pool = party_pool(party);
+	return pool && pool->size >= BACKGROUND_CROWD &&
+	       party->threads >= pool->size * FILLED_SHARE;
 }
 
 static bool is_slow(const struct inquiry *inquiry, const struct group *group,
@@ -200,7 +200,7 @@ static void find_slow_waits(struct inquiry *inquiry, bool for_results)
 	const struct group *group;
 	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
 		if (!wordings[group->doing].kind || (group->doing == DOING_FUTURE) != for_results ||
-		    group->explained > group->threads / 2)
+		    group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party party = party_of_group(inquiry->study, index);
 		AUTO_PARTY struct party runners = party_of_holders(inquiry->study, index);
@@ -219,8 +219,7 @@ void rule_slow_result(struct inquiry *inquiry)
 	find_slow_waits(inquiry, true);
 }
 
-/* A virtual thread that waits inside synchronized (before JDK 24) or native code keeps its carrier.
- */
+/* A virtual thread that waits in native code, or in synchronized before JDK 24, is pinned. */
 void rule_pinning(struct inquiry *inquiry)
 {
 	struct study *study = inquiry->study;
@@ -263,8 +262,7 @@ void rule_observations(struct inquiry *inquiry)
 	const struct group *group;
 	for (uint32_t rank = 0, index, shown = 0;
 	     shown < OBSERVATIONS_MAX && (group = inquiry_group(inquiry, rank, &index)); rank++) {
-		if (group->threads < study->working * OBSERVED_SHARE ||
-		    group->explained > group->threads / 2)
+		if (group->threads < study->working * OBSERVED_SHARE || group_is_explained(group))
 			continue;
 		AUTO_PARTY struct party party = party_of_group(inquiry->study, index);
 		const struct sight *sight = party_typical(&party);

@@ -5,9 +5,6 @@
 
 #include "core/clock.h"
 
-#define KEY_JAVA_ID (UINT64_C(1) << 62)
-#define KEY_NAME (UINT64_C(1) << 63)
-
 /* A thread that waits with a time-out wakes now and then without getting anywhere. */
 #define STILL_CPU_NS (20 * NS_PER_MS)
 
@@ -32,35 +29,14 @@ struct intake {
 	uint32_t virtual_dumps;
 };
 
-uint64_t study_key_of_thread(const struct model *model, thread_id thread)
-{
-	uint32_t tid = model_thread(model, thread)->tid;
-	return tid ? tid : KEY_NAME | thread;
-}
-
-uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node)
-{
-	const struct dump_thread *thread = moment->nodes[node].thread;
-	uint64_t id = thread->java_id ? thread->java_id : thread->address;
-	if (model_thread(model, thread->thread)->tid || !id)
-		return study_key_of_thread(model, thread->thread);
-	return KEY_JAVA_ID | (id & (KEY_JAVA_ID - 1));
-}
-
-static size_t name_length(const struct model *model, thread_id thread)
-{
-	return strings_get(&model->strings, model_thread(model, thread)->name)->length;
-}
-
 static uint32_t meet(struct study *study, uint64_t key, thread_id thread)
 {
 	struct person fresh = {.key = key, .thread = thread, .first_cpu_ns = -1, .last_cpu_ns = -1};
 	uint32_t index = table_intern(&study->people, &fresh);
 	struct person *person = study_person(study, index);
-	size_t length = name_length(study->model, thread);
-	if (person && length &&
-	    (length < name_length(study->model, person->thread) ||
-	     !name_length(study->model, person->thread)))
+	const char *name = model_text(study->model, model_thread(study->model, thread)->name);
+	if (person && person->thread != thread &&
+	    study_prefers_name(name, study_name(study, index)))
 		person->thread = thread;
 	return index;
 }

@@ -11,7 +11,6 @@
 #include "analysis/load.h"
 #include "analysis/threads/moment.h"
 
-#define AUTO_STUDY __attribute__((cleanup(study_deinit)))
 #define STUDY_MAX_ROWS (SAMPLES_MAX_ROWS + DUMP_THREADS_MAX_ROWS)
 
 /* A stack and a state, and what they mean. */
@@ -30,7 +29,7 @@ struct person {
 	bool is_virtual;
 	bool rests;	     /* it was seen to wait for work */
 	bool reads_requests; /* or, it seems, for the next request on its connection */
-	bool selects; /* and that in a selector of the application's own, so it is an event loop */
+	bool selects;	     /* it rests in a selector of the application's own: an event loop */
 	double working;
 
 	/* Over the dumps. */
@@ -52,6 +51,13 @@ struct pool {
 	double backlog_share; /* of the time in which there were any */
 };
 
+#define POOL_SATURATED_SHARE 0.9
+
+static inline bool pool_is_saturated(const struct pool *pool)
+{
+	return pool->name && pool->working >= pool->size * POOL_SATURATED_SHARE;
+}
+
 /* All the time that one thread spent in one sight. */
 struct activity {
 	uint32_t person;
@@ -64,7 +70,6 @@ struct activity {
 	uint64_t waits; /* how many there were; 0 if they could not be timed */
 	double waited_ns;
 	int64_t longest_ns;
-	bool is_guess;	/* of a hold: nothing recorded who the holder was */
 	bool is_needed; /* somebody waited for it */
 	bool is_explained;
 };
@@ -89,6 +94,12 @@ struct group {
 	double explained;
 	string_id subject; /* the class of the lock */
 };
+
+/* Whether findings account for most of it. */
+static inline bool group_is_explained(const struct group *group)
+{
+	return group->explained > group->threads / 2;
+}
 
 struct study {
 	const struct view *view;
@@ -147,6 +158,9 @@ static inline struct pool *study_pool(const struct study *study, uint32_t person
 uint64_t study_key_of_thread(const struct model *model, thread_id thread);
 uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node);
 
+/* A thread that was renamed goes by its shortest name. */
+bool study_prefers_name(const char *name, const char *known);
+
 /* The thread with that key, or NULL. */
 const struct person *study_find_person(const struct study *study, uint64_t key);
 
@@ -157,10 +171,7 @@ bool study_has_other_rest(const struct study *study, const struct person *person
 /* Whether a thread of a dump was in the middle of its work. */
 bool study_node_is_working(const struct study *study, const struct moment *moment, uint32_t node);
 
-/* The same for a thread that was found so. */
-bool study_is_working(const struct study *study, uint64_t key, const struct stance *stance);
-
-/* Whether a wall-clock sample of the study's view is of a thread that had nothing to do. */
+/* Whether a sample of the study's view is a wall-clock one of a thread with nothing to do. */
 bool study_finds_idle(const struct study *study, const struct sample *sample);
 
 /* Whether it was in the same place, and had used no CPU to speak of, in several dumps. */

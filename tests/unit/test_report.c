@@ -1,23 +1,27 @@
 #include <jansson.h>
 
+#include "analysis/fleet/fleet.h"
 #include "cli/judging.h"
 #include "core/figures.h"
 #include "core/text.h"
 #include "report/json.h"
+#include "report/page.h"
 #include "report/text.h"
 #include "report/text/paragraph.h"
 #include "tests/unit/sampled.h"
 
-/* Both reports of the whole capture. */
+/* The reports of the whole capture. */
 struct reports {
 	struct buffer text;
 	struct buffer json;
+	struct buffer page;
 };
 
 static void reports_deinit(struct reports *reports)
 {
 	buffer_deinit(&reports->text);
 	buffer_deinit(&reports->json);
+	buffer_deinit(&reports->page);
 }
 
 #define AUTO_REPORTS __attribute__((cleanup(reports_deinit)))
@@ -39,6 +43,8 @@ static struct reports report_on(struct raw_capture *raw)
 	assert_false(report_append_json(verdict,
 					&(struct json_extras){PROFILE_COUNT, .thread_lists = true},
 					&reports.json, &err));
+	assert_false(report_append_page(verdict, &(struct page_style){.profile = PROFILE_COUNT},
+					&reports.page, &err));
 	return reports;
 }
 
@@ -165,6 +171,94 @@ static void an_empty_capture_has_a_report(void **state)
 	check_says(&reports.json, "\"dumps\": []");
 }
 
+static bool is_not_seen(const struct reports *reports, const char *check)
+{
+	json_auto_t *root = json_loads(buffer_text(&reports->json), 0, NULL);
+	const json_t *checks = json_object_get(json_object_get(root, "verdict"), "not_seen");
+	for (size_t i = 0; i < json_array_size(checks); i++)
+		if (strcmp(json_string_value(json_array_get(checks, i)), check) == 0)
+			return true;
+	return false;
+}
+
+static void a_fault_that_joins_another_finding_counts_as_seen(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct model *model = &raw.model;
+	sampled_add(model, "shop.Cart.total",
+		    (struct sample){.weight = 10 * NS_PER_SECOND, .count = 1000});
+	model_set_number(model, FACT_CGROUP_VERSION, 2);
+	model_set_number(model, FACT_CPU_LIMIT, 1000);
+	add_series(model, METRIC_PROCESS_CPU, 0, 0, 2 * NS_PER_SECOND);
+	add_series(model, METRIC_CPU_PERIODS, 0, 0, 20);
+	add_series(model, METRIC_THROTTLED_PERIODS, 0, 0, 18);
+	AUTO_REPORTS struct reports reports = report_on(&raw);
+	check_says(&reports.text, "Hot code in Cart.total");
+	check_says(&reports.text, "Throttled in 90% of periods");
+	assert_false(is_not_seen(&reports, "throttling"));
+	assert_true(is_not_seen(&reports, "memory limit"));
+}
+
+static void a_thread_is_still_only_in_the_dumps_that_have_it(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct model *model = &raw.model;
+	for (int64_t second = 0; second < 5; second++) {
+		struct dump *dump = model_add_dump(model, second * NS_PER_SECOND);
+		for (uint32_t i = 0; i < (second < 3 ? 1U : 2U); i++)
+			model_add_dump_thread(
+				model, dump,
+				&(struct dump_thread){
+					.thread =
+						sampled_thread(model, i ? "late" : "early", i + 1),
+					.stack = sampled_stack(model, i ? "A.late" : "A.early"),
+					.state = STATE_BLOCKED});
+	}
+	AUTO_REPORTS struct reports reports = report_on(&raw);
+	check_says(&reports.text, "\"early\"\n  not moved in 5 dumps\n");
+	check_says(&reports.text, "\"late\"\n  not moved in 2 dumps\n");
+}
+
+static void the_page_parts_an_escaped_class_name_at_its_package(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	string_id class = model_intern(&raw.model, STRING_CLASS, "sh\033op.Cart");
+	sampled_add(&raw.model, "A.run",
+		    (struct sample){.profile = PROFILE_ALLOC, .weight = 1, .subject = class});
+	AUTO_REPORTS struct reports reports = report_on(&raw);
+	check_says(&reports.page, "\"sh\\\\u001bop.\",\"Cart\"");
+}
+
+static void the_page_of_a_fleet_has_a_line_for_each_replica(void **state)
+{
+	(void)state;
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ROLES struct roles roles = {0};
+	__attribute__((cleanup(fleet_deinit))) struct fleet fleet;
+	fleet_init(&fleet);
+	struct error err;
+	assert_false(roles_init(&roles, &err));
+	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
+	assert_false(fleet_add(&fleet, &judgement.verdict, "one", &err));
+	assert_false(fleet_add(&fleet, &judgement.verdict, "<two>", &err));
+	assert_false(fleet_conclude(&fleet, &judgement.verdict, &err));
+
+	AUTO_BUFFER struct buffer page = {0};
+	assert_false(report_append_page(
+		&judgement.verdict, &(struct page_style){.profile = PROFILE_COUNT}, &page, &err));
+	check_says(&page, "threads\n  one ");
+	check_says(&page, "-\n  &#60;two&#62; ");
+}
+
 static const char *hostile_name(uint64_t *seed, struct buffer *name)
 {
 	static const char *const parts[] = {"a",  "é", "日本",	 "\033[2J", "\n",
@@ -221,6 +315,10 @@ int main(void)
 		cmocka_unit_test(figures_round_into_the_next_unit),
 		cmocka_unit_test(both_reports_tell_what_the_capture_holds),
 		cmocka_unit_test(an_empty_capture_has_a_report),
+		cmocka_unit_test(a_fault_that_joins_another_finding_counts_as_seen),
+		cmocka_unit_test(a_thread_is_still_only_in_the_dumps_that_have_it),
+		cmocka_unit_test(the_page_parts_an_escaped_class_name_at_its_package),
+		cmocka_unit_test(the_page_of_a_fleet_has_a_line_for_each_replica),
 		cmocka_unit_test(any_name_stays_text_and_within_the_width),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
