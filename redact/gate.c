@@ -2,7 +2,7 @@
 
 #include "core/capture_admit.h"
 #include "core/secret.h"
-#include "redact/patterns.h"
+#include "redact/removal.h"
 
 /* RULE_DROP leaves nothing, and RULE_OPEN_CODE needs more than the text. */
 static void (*const functions[RULE_COUNT])(struct redactor *, struct span) = {
@@ -28,45 +28,6 @@ static bool keeps_everything(const struct policy *policy)
 			if (policy->rules[kind] != RULE_KEEP || policy->patterns.count)
 				return false;
 	return true;
-}
-
-/* Out to whole words, so that the pseudonym stands apart; and never into one that is there. */
-static void settle_marks(struct span text, bool backwards, bool *marks)
-{
-	size_t length = span_length(text);
-	for (size_t i = 1; i < length; i++)
-		marks[i] |= marks[i - 1] && is_word_character(text.at[i - 1]) &&
-			    is_word_character(text.at[i]);
-	for (size_t i = length; backwards && i-- > 1;)
-		marks[i - 1] |= marks[i] && is_word_character(text.at[i - 1]) &&
-				is_word_character(text.at[i]);
-	for (struct span rest = text; !span_is_empty(rest);) {
-		const char *start = rest.at;
-		if (pseudonym_take(&rest))
-			memset(marks + (start - text.at), false, (size_t)(rest.at - start));
-		else
-			rest.at++;
-	}
-}
-
-/* Returns whether any pattern of the policies matches. */
-static bool mark_removed(const struct policy *policy, const struct string *string,
-			 bool marks[STRING_MAX_BYTES])
-{
-	if (string->kind == STRING_OWN ||
-	    (!policy->patterns.count && !(policy->site && policy->site->patterns.count)))
-		return false;
-	struct span text = span_over(string->text, string->length);
-	memset(marks, false, string->length);
-	bool any = false;
-	const struct policy_item *item;
-	for (; policy; policy = policy->site)
-		for (uint32_t i = 0; (item = table_row(&policy->patterns, i)); i++)
-			any |= pattern_mark(item->pattern, text, marks);
-	/* In a descriptor, the letters before a class's name are syntax. */
-	if (any)
-		settle_marks(text, string->kind != STRING_CLASS || !strchr("([", *text.at), marks);
-	return any;
 }
 
 /* Leaves the result in the redactor's buffer. Returns false if there was nothing to do. */
@@ -95,7 +56,7 @@ static void rewrite_string(struct gate *gate, struct strings *strings, string_id
 	const struct string *string = strings_get(strings, id);
 	const struct buffer *out = &gate->redactor.out;
 	bool marks[STRING_MAX_BYTES], changed = false;
-	gate->redactor.removed = mark_removed(gate->policy, string, marks) ? marks : NULL;
+	gate->redactor.removed = removal_mark(gate->policy, string, marks) ? marks : NULL;
 	for (size_t stage = 0; stage < gate->stage_count && stage < GATE_MAX_STAGES; stage++) {
 		if (!apply_stage(gate, stage, string->kind, usages[stage] ? usages[stage][id] : 0,
 				 span_over(string->text, string->length)) ||
@@ -144,7 +105,7 @@ void gate_learn(struct gate *gate, const struct raw_capture *raw)
 		/* A name that a pattern removes discloses nothing. */
 		const struct string *string = strings_get(strings, id);
 		if ((string->kind == STRING_CLASS || string->kind == STRING_METHOD) &&
-		    gate->stage_count && mark_removed(gate->policy, string, marks))
+		    gate->stage_count && removal_mark(gate->policy, string, marks))
 			continue;
 		for (size_t stage = 0; stage < gate->stage_count; stage++)
 			knowledge_learn(&gate->stages[stage], string->kind,

@@ -253,6 +253,18 @@ static void other_ways_to_save_a_file_are_read(void **state)
 	assert_string_equal(wide.data_class, "pci");
 }
 
+static void a_pattern_meets_each_class_of_a_descriptor(void **state)
+{
+	(void)state;
+	AUTO_POLICY struct policy policy = {0};
+	parse("{\"redaction\": {\"remove\": [\"^zorb\\\\.pay\", \"\\\\bquux\", \"Falcon$\"]}}",
+	      &policy);
+	assert_shape(&policy, STRING_CLASS, "(ILzorb.pay.Till;[Lquux.Till;)V",
+		     "(IL*.Till;[L*.Till;)V");
+	assert_shape(&policy, STRING_CLASS, "[Lshop.BigFalcon;", "[Lshop.*;");
+	assert_shape(&policy, STRING_CLASS, "(Lshop.zorb.pay.Till;)V", "(Lshop.zorb.pay.Till;)V");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -267,6 +279,7 @@ int main(void)
 		cmocka_unit_test(external_keeps_only_open_code),
 		cmocka_unit_test(the_wrong_file_is_not_quoted),
 		cmocka_unit_test(other_ways_to_save_a_file_are_read),
+		cmocka_unit_test(a_pattern_meets_each_class_of_a_descriptor),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
