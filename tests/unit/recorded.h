@@ -82,15 +82,21 @@ static inline void recorded_chunk(const char *types, const char *pools, const ch
 	buffer_append(out, content.data, content.length);
 }
 
-static inline int recorded_rewrite(const struct buffer *in, struct buffer *out, struct error *err)
+static inline int recorded_rewrite_under(const char *json, const struct buffer *in,
+					 struct buffer *out, struct error *err)
 {
 	AUTO_POLICY struct policy policy = {0};
 	AUTO_GATE struct gate gate = {0};
-	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
+	assert_int_equal(policy_parse(json, strlen(json), &policy, err), 0);
 	gate_init(&gate, &policy);
 	struct fd_source source = source_of(in->data, in->length, -1);
 	struct buffer_sink sink = sink_to_buffer(out);
 	return jfr_rewrite(&source.source, &gate.passage, &sink.sink, &(struct jfr_tally){0}, err);
+}
+
+static inline int recorded_rewrite(const struct buffer *in, struct buffer *out, struct error *err)
+{
+	return recorded_rewrite_under("{}", in, out, err);
 }
 
 static inline struct capture *recorded_import(const struct buffer *in)

@@ -273,6 +273,27 @@ static void any_capture_comes_back_from_its_export(void **state)
 	}
 }
 
+static void a_pattern_meets_a_hidden_class_in_each_spelling(void **state)
+{
+	(void)state;
+	static const char *const names[] = {"zorb.pay.Till$$Lambda$7+0x0801/1915",
+					    "zorb.pay.Till$$Lambda$7/1915",
+					    "zorb/pay/Till$$Lambda$7.0x0801"};
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		AUTO_BUFFER struct buffer pools = {0}, in = {0}, out = {0};
+		struct error err;
+		buffer_printf(&pools, "14 1 1 u%s\n15 1 1 1", names[i]);
+		recorded_chunk(TYPES "jdk.ClassLoad loadedClass:15*", buffer_text(&pools), "22 1",
+			       &in);
+		assert_int_equal(
+			recorded_rewrite_under("{\"redaction\": {\"remove\": [\"zorb\\\\.pay\"]}}",
+					       &in, &out, &err),
+			0);
+		assert_false(has(&out, "zorb"));
+		assert_true(has(&out, names[i] + strlen("zorb.pay")));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -287,6 +308,7 @@ int main(void)
 		cmocka_unit_test(what_a_thread_allocated_before_the_recording_is_left_out),
 		cmocka_unit_test(datadog_events_give_profiles_before_and_after_redaction),
 		cmocka_unit_test(any_capture_comes_back_from_its_export),
+		cmocka_unit_test(a_pattern_meets_a_hidden_class_in_each_spelling),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,6 @@
 /* A recording's text on its way to the gate and back. */
+#include <ctype.h>
+
 #include "formats/java_names.h"
 #include "formats/jfr/import/record.h"
 #include "formats/jfr/names.h"
@@ -18,10 +20,22 @@ static const char *swap(struct rewriter *rewriter, struct span text)
 	return buffer_text(&rewriter->swapped);
 }
 
+/*
+ * Classes are spelt "pkg/Name", but HotSpot writes some hidden ones, and Datadog its exceptions,
+ * with dots as the gate wants them. A dot before a digit only leads to a hidden class's address.
+ */
+static bool has_slashes(uint32_t kind, struct span name)
+{
+	struct span package = span_take_until(&name, '.');
+	return kind == TEXT_DESCRIPTOR || span_find(package, '/') || span_is_empty(name) ||
+	       isdigit((unsigned char)*name.at);
+}
+
 static string_id gather(struct rewriter *rewriter, uint32_t kind, struct span text)
 {
 	if (kind == STRING_MESSAGE) /* whatever the policy */
 		return 0;
+	bool needs_swap = has_slashes(kind, text);
 	const char *builder = kind == TEXT_BANNER ? span_search(text, ", built on") : NULL;
 	text.end = builder ? builder : text.end;
 	if (kind == TEXT_BANNER)
@@ -32,7 +46,7 @@ static string_id gather(struct rewriter *rewriter, uint32_t kind, struct span te
 		kind = STRING_PATH;
 	else if (kind == TEXT_DESCRIPTOR)
 		kind = STRING_CLASS;
-	if (kind == STRING_CLASS)
+	if (kind == STRING_CLASS && needs_swap)
 		text = span_over(swap(rewriter, text), span_length(text));
 	return strings_intern(&rewriter->raw.model.strings, kind, text.at, span_length(text));
 }
@@ -51,7 +65,9 @@ const char *texts_pass(struct rewriter *rewriter, uint32_t kind, struct span tex
 	/* Readers fail on a descriptor that is none. */
 	if (kind == TEXT_DESCRIPTOR && !span_is_empty(text) && !strchr(shown->text, ')'))
 		return "()V";
-	return shown->kind == STRING_CLASS ? swap(rewriter, span_of(shown->text)) : shown->text;
+	return shown->kind == STRING_CLASS && has_slashes(kind, text)
+		       ? swap(rewriter, span_of(shown->text))
+		       : shown->text;
 }
 
 void texts_add_frames(struct rewriter *rewriter)
