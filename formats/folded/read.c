@@ -125,6 +125,18 @@ static thread_id read_perf_thread(struct model *model, struct span root)
 	return model_intern_thread(model, name, (uint32_t)tid);
 }
 
+/* The name in "[name]" may have semicolons, and the rest of it must not pass for frames. */
+static struct span take_root(struct span *stack)
+{
+	const char *closing = span_search(*stack, "];");
+	struct span root = span_take_until(stack, ';');
+	if (closing && span_starts_with(root, "[") && !span_find(root, ']')) {
+		root.end = closing + 1;
+		stack->at = closing + 2;
+	}
+	return root;
+}
+
 /* Returns whether the stack began with a thread. */
 static bool take_thread(struct model *model, struct span *stack, thread_id *thread)
 {
@@ -133,7 +145,7 @@ static bool take_thread(struct model *model, struct span *stack, thread_id *thre
 		*thread = foreign_thread(model, root);
 		return true;
 	}
-	root = span_take_until(&rest, ';');
+	root = take_root(&rest);
 	if (foreign_is_bracketed_frame(root))
 		return false;
 	if (span_take(&root, "[") && span_take_last(&root, "]"))

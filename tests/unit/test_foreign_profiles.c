@@ -68,6 +68,7 @@ static void only_code_passes_the_gate(void **state)
 		"a.B.c;GET /zorb 1",	  "a.B.c;zorb@example.com 1",
 		"a.B.c;user=zorb 1",	  "a.B.c;http://zorb.com/a.js 1",
 		"[broken: zorb];a.B.c 1", "a.B.c(/srv/zorb.groovy:3) 1",
+		"[x;zorb];a.B.c 1",
 	};
 	AUTO_BUFFER struct buffer out = {0};
 	for (size_t i = 0; i < COUNT_OF(lines); i++) {
