@@ -27,6 +27,10 @@ static bool is_open_frame(const struct redactor *redactor, const struct model *m
 {
 	if (frame->kind == FRAME_JAVA)
 		return has_open_methods(redactor, span_of(model_text(model, frame->class_name)));
+	/* A profiler marks Java methods as it does stubs, so one in an odd spelling is among them.
+	 */
+	if (frame->kind == FRAME_STUB)
+		return !strchr(model_text(model, frame->name), '.');
 	if (frame->kind != FRAME_NATIVE)
 		return true;
 	const char *library = model_text(model, frame->module), *slash = strrchr(library, '/');

@@ -241,6 +241,25 @@ static void a_pprof_files_labels_and_reasons_pass_the_gate(void **state)
 	assert_false(shows("broken:0:quux", "quux"));
 }
 
+static void application_code_does_not_pass_for_a_stub(void **state)
+{
+	(void)state;
+	AUTO_POLICY struct policy policy = {0};
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	AUTO_CAPTURE struct capture *capture = NULL;
+	AUTO_BUFFER struct buffer shape = {0};
+	raw_capture_init(&raw);
+	struct error err;
+	const char *text = "Interpreter_[j];com/zorb/a.B_[j] 1";
+	assert_int_equal(policy_load("external", NULL, &policy, &err), 0);
+	assert_int_equal(folded_read(span_of(text), PROFILE_CPU, &raw, &err), 0);
+	assert_int_equal(gate_pass(&raw, &policy, &capture, &err), 0);
+	const struct model *model = capture_model(capture);
+	assert_string_equal(model_text(model, model_frame(model, 1)->name), "Interpreter");
+	assert_string_equal(gated_shape(model_text(model, model_frame(model, 2)->name), &shape),
+			    "*");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -252,6 +271,7 @@ int main(void)
 		cmocka_unit_test(a_deep_stack_is_truncated_and_a_far_deeper_one_refused),
 		cmocka_unit_test(the_sample_types_choose_the_profiles),
 		cmocka_unit_test(a_pprof_files_labels_and_reasons_pass_the_gate),
+		cmocka_unit_test(application_code_does_not_pass_for_a_stub),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
