@@ -134,13 +134,17 @@ struct frame foreign_frame(struct model *model, struct span name, enum frame_hin
 		return (struct frame){.kind = FRAME_NATIVE};
 	if (take_brackets(&name))
 		return bracketed_frame(model, name, is_root);
+	struct frame frame;
+	/* A Java package may be called "so". */
+	if (is_library(name) && foreign_java_frame(model, name, false, &frame))
+		return frame;
 	if (span_starts_with(name, "/") || is_library(name))
 		return (struct frame){.kind = FRAME_NATIVE,
 				      .module = intern(model, STRING_PATH, name)};
 
 	/* Compiled, interpreted, or compiled by C1. An inlined frame ("i") may be native too. */
 	bool is_of_the_jvm = mark == 'j' || mark == '0' || mark == '1';
-	struct frame frame = {.kind = is_of_the_jvm ? FRAME_STUB : FRAME_NATIVE};
+	frame = (struct frame){.kind = is_of_the_jvm ? FRAME_STUB : FRAME_NATIVE};
 	if (hint == HINT_NOT_JAVA || mark == 'k' ||
 	    !foreign_java_frame(model, name, hint == HINT_JAVA || is_of_the_jvm, &frame))
 		frame.name = intern(model, kind_of_native_name(name, is_root), name);

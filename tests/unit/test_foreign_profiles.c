@@ -24,6 +24,8 @@ static void a_frame_is_java_in_every_spelling_and_only_then(void **state)
 		{"clojure/core$map.invoke", "clojure.core$map", "invoke"},
 		{"org/apache/jsp/index_jsp._jspService", "org.apache.jsp.index_jsp", "_jspService"},
 		{"a.b.c_[j]", "a.b", "c"},
+		{"shop.so.Till.open", "shop.so.Till", "open"},
+		{"libShop.so.1", "", ""},
 		{"JavaThread::run", "", "JavaThread::run"},
 		{"Unsafe_Park.cold", "", "Unsafe_Park.cold"},
 		{"do_exec.isra.31_[k]", "", "do_exec.isra.31"},
