@@ -226,6 +226,8 @@ const struct policy *policy_site(const struct policy *policy)
 
 bool policy_guards_stored(const struct policy *policy)
 {
-	return policy_site(policy) || policy->patterns.count ||
-	       policy->rules[STRING_CLASS] == RULE_OPEN_CODE;
+	for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
+		if (policy->rules[kind] == RULE_OPEN_CODE)
+			return true;
+	return policy_site(policy) || policy->patterns.count;
 }

@@ -265,6 +265,16 @@ static void a_pattern_meets_each_class_of_a_descriptor(void **state)
 	assert_shape(&policy, STRING_CLASS, "(Lshop.zorb.pay.Till;)V", "(Lshop.zorb.pay.Till;)V");
 }
 
+static void open_code_for_any_kind_guards_what_is_stored(void **state)
+{
+	(void)state;
+	AUTO_POLICY struct policy plain = {0}, methods = {0};
+	parse("{}", &plain);
+	parse("{\"redaction\": {\"rules\": {\"method\": \"open_code\"}}}", &methods);
+	assert_false(policy_guards_stored(&plain));
+	assert_true(policy_guards_stored(&methods));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -280,6 +290,7 @@ int main(void)
 		cmocka_unit_test(the_wrong_file_is_not_quoted),
 		cmocka_unit_test(other_ways_to_save_a_file_are_read),
 		cmocka_unit_test(a_pattern_meets_each_class_of_a_descriptor),
+		cmocka_unit_test(open_code_for_any_kind_guards_what_is_stored),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
