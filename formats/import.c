@@ -133,12 +133,16 @@ int import_add_recording(struct import *import, struct source *in, struct error 
 	if (!import->recordings &&
 	    jfr_import_create(import->raw, &import->wish, &import->recordings, err) < 0)
 		return -1;
-	return jfr_import_add(import->recordings, in, err);
+	uint32_t before = model_dump_count(&import->raw->model);
+	int result = jfr_import_add(import->recordings, in, err);
+	import->recorded_dumps += model_dump_count(&import->raw->model) - before;
+	return result;
 }
 
 int import_finish(struct import *import, struct error *err)
 {
 	import->raw->model.level = LEVEL_FILE;
+	import->tally.are_timed = import->recorded_dumps == model_dump_count(&import->raw->model);
 	search_conclude(&import->raw->model, &import->tally);
 	return import->recordings ? jfr_import_finish(import->recordings, err) : 0;
 }

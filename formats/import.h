@@ -22,6 +22,7 @@ struct import {
 	struct jfr_wish wish;
 	struct search_tally tally;
 	struct jfr_import *recordings;
+	uint32_t recorded_dumps; /* those that came in recordings */
 };
 
 /*

@@ -13,6 +13,7 @@ struct search_tally {
 	uint64_t other_lines; /* before, between and after the dumps */
 	uint32_t excerpts;    /* dumps that may lack threads, though none is broken off */
 	uint32_t stumps;      /* dumps that are cut off before their first thread */
+	bool are_timed;	      /* set by the caller if all the dumps have their times already */
 };
 
 /*

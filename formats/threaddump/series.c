@@ -21,6 +21,14 @@ static int compare_dumps(const void *first, const void *second)
 	return (a->first_thread > b->first_thread) - (a->first_thread < b->first_thread);
 }
 
+static int compare_times(const void *first, const void *second)
+{
+	const struct dump *a = first, *b = second;
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return compare_dumps(a, b);
+}
+
 /* Whole seconds, because no more of a time survives in HotSpot's format. */
 static bool set_times(struct model *model)
 {
@@ -44,7 +52,7 @@ static bool set_times(struct model *model)
 		dumps[i].time_ns = (dumps[i].local_seconds - first) * NS_PER_SECOND;
 	if (model->duration_ns < dumps[count - 1].time_ns)
 		model->duration_ns = dumps[count - 1].time_ns;
-	if (first >= FIRST_REAL_SECONDS)
+	if (first >= FIRST_REAL_SECONDS && !model->started_unix_ns) /* a profile knows its zone */
 		model->started_unix_ns = first * NS_PER_SECOND;
 	return true;
 }
@@ -106,7 +114,9 @@ void search_conclude(struct model *model, const struct search_tally *tally)
 	uint32_t count = model_dump_count(model);
 	if (!count)
 		return;
-	if (!set_times(model) && count > 1)
+	if (tally->are_timed)
+		qsort(model->dumps.dumps.rows, count, sizeof(struct dump), compare_times);
+	else if (!set_times(model) && count > 1)
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK,
 				  "the times between the dumps are not known, so they are taken in "
 				  "the order given",

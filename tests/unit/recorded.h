@@ -2,11 +2,13 @@
 #ifndef JDIAG_TESTS_UNIT_RECORDED_H
 #define JDIAG_TESTS_UNIT_RECORDED_H
 
+#include "core/clock.h"
 #include "formats/jfr/jfr.h"
 #include "formats/jfr/tree.h"
 #include "tests/unit/gated.h"
 
 #define RECORDED_FIRST_ID 10
+#define RECORDED_START_NS (1800000000 * NS_PER_SECOND)
 
 /*
  * `types` has a line for each: its name, and its fields as NAME:TYPE, where TYPE counts lines from
@@ -35,7 +37,10 @@ static inline void recorded_metadata(const char *types, struct buffer *out)
 	jfr_tree_append(&tree, 0, 1, out);
 }
 
-/* Words are numbers, or text after 'u' for UTF-8, 'c' for characters or 'l' for Latin-1. */
+/*
+ * Words are numbers, or text after 'u' for UTF-8, 'c' for characters or 'l' for Latin-1. In a text,
+ * '~' stands for a space and '|' for a line's end.
+ */
 static inline void recorded_values(const char *words, struct buffer *out)
 {
 	for (struct span rest = span_of(words); !span_is_empty(rest);) {
@@ -50,7 +55,10 @@ static inline void recorded_values(const char *words, struct buffer *out)
 					: how == 'c' ? JFR_TEXT_CHARS
 						     : JFR_TEXT_LATIN1);
 		jfr_append_varint(out, span_length(word));
-		buffer_append(out, word.at, span_length(word));
+		for (; word.at < word.end; word.at++)
+			buffer_append_byte(out, *word.at == '~'	  ? ' '
+						: *word.at == '|' ? '\n'
+								  : (uint8_t)*word.at);
 	}
 }
 
@@ -61,9 +69,12 @@ static inline void recorded_chunk(const char *types, const char *pools, const ch
 	AUTO_BUFFER struct buffer content = {0};
 	AUTO_BUFFER struct buffer body = {0};
 	recorded_metadata(types, &content);
-	struct jfr_header header = {JFR_MAJOR, .metadata_offset = JFR_HEADER_BYTES,
+	struct jfr_header header = {JFR_MAJOR,
+				    .metadata_offset = JFR_HEADER_BYTES,
 				    .checkpoint_offset = JFR_HEADER_BYTES + content.length,
-				    .duration_ns = NS_PER_SECOND, .ticks_per_second = 1000};
+				    .start_unix_ns = RECORDED_START_NS,
+				    .duration_ns = NS_PER_SECOND,
+				    .ticks_per_second = 1000};
 	AUTO_FREE char *lines = strdup(pools);
 	uint32_t count = *pools != 0;
 	for (char *at = lines; (at = strchr(at, '\n')); count++)

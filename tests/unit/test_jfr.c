@@ -1,4 +1,5 @@
 #include "formats/folded.h"
+#include "formats/import.h"
 #include "tests/unit/recorded.h"
 
 /* Ids 10 to 21; a test's own types follow from 22. */
@@ -294,6 +295,27 @@ static void a_pattern_meets_a_hidden_class_in_each_spelling(void **state)
 	}
 }
 
+static void the_local_stamps_of_its_dumps_do_not_move_a_recording(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer in = {0};
+	recorded_chunk(TYPES "jdk.ThreadDump startTime:10 result:13", "",
+		       "22 900 u2027-01-15~17:00:00|Full~thread~dump:\n"
+		       "22 400 u2027-01-15~17:00:00|Full~thread~dump:",
+		       &in);
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct import import = {.raw = &raw};
+	struct fd_source source = source_of(in.data, in.length, -1);
+	struct error err;
+	assert_int_equal(import_add_recording(&import, &source.source, &err), 0);
+	assert_int_equal(import_finish(&import, &err), 0);
+	import_deinit(&import);
+	assert_int_equal(raw.model.started_unix_ns, RECORDED_START_NS);
+	assert_int_equal(model_dump(&raw.model, 0)->time_ns, 400 * NS_PER_MS);
+	assert_int_equal(model_dump(&raw.model, 1)->time_ns, 900 * NS_PER_MS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -309,6 +331,7 @@ int main(void)
 		cmocka_unit_test(datadog_events_give_profiles_before_and_after_redaction),
 		cmocka_unit_test(any_capture_comes_back_from_its_export),
 		cmocka_unit_test(a_pattern_meets_a_hidden_class_in_each_spelling),
+		cmocka_unit_test(the_local_stamps_of_its_dumps_do_not_move_a_recording),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
