@@ -67,21 +67,6 @@ const struct dump_lock *model_awaited_lock(const struct model *model,
 	return NULL;
 }
 
-bool model_holds_lock(const struct model *model, const struct dump_thread *thread, uint64_t object)
-{
-	bool listed = false;
-	for (uint32_t i = 0; i < thread->lock_count; i++) {
-		const struct dump_lock *lock = model_dump_lock(model, thread, i);
-		if (lock->object != object)
-			continue;
-		if (lock->kind == LOCK_ENTERING || lock->kind == LOCK_WAITING_ON ||
-		    lock->kind == LOCK_REENTERING)
-			return false;
-		listed |= lock->kind == LOCK_HELD || lock->kind == LOCK_SYNCHRONIZER;
-	}
-	return listed;
-}
-
 struct dump *model_add_dump(struct model *model, int64_t time_ns)
 {
 	struct dump_tables *tables = &model->dumps;

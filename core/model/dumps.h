@@ -171,9 +171,6 @@ const struct dump_wait *model_dump_wait(const struct model *model, const struct 
 const struct dump_lock *model_awaited_lock(const struct model *model,
 					   const struct dump_thread *thread);
 
-/* Whether the thread lists the object as its own, and is not waiting for it or on it. */
-bool model_holds_lock(const struct model *model, const struct dump_thread *thread, uint64_t object);
-
 struct dump *model_add_dump(struct model *model, int64_t time_ns);
 
 /* The newest dump, or NULL. */

@@ -142,11 +142,3 @@ const char *model_profile_unit(const struct model *model, enum profile_kind kind
 {
 	return model->profiles[kind].is_counted ? "count" : profile_unit(kind);
 }
-
-enum profile_kind profile_named(const char *name)
-{
-	enum profile_kind kind = 0;
-	while (kind < PROFILE_COUNT && strcmp(profile_names[kind], name) != 0)
-		kind++;
-	return kind;
-}

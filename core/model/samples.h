@@ -111,6 +111,5 @@ const char *thread_state_name(enum thread_state state); /* "TIMED_WAITING" */
 enum thread_state thread_state_named(const char *name); /* STATE_UNKNOWN if there is none */
 const char *profile_name(enum profile_kind kind);	/* "cpu" */
 const char *profile_unit(enum profile_kind kind);	/* "nanoseconds", "bytes" or "count" */
-enum profile_kind profile_named(const char *name);	/* PROFILE_COUNT if there is none */
 
 #endif
