@@ -1,5 +1,7 @@
 #include "core/model/copier.h"
 
+#include "core/saturating.h"
+
 int copier_init(struct copier *copier, struct model *into, const struct model *from,
 		struct error *err)
 {

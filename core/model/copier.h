@@ -3,6 +3,7 @@
 #define JDIAG_CORE_MODEL_COPIER_H
 
 #include "core/model/model.h"
+#include "core/saturating.h"
 
 #define AUTO_COPIER __attribute__((cleanup(copier_deinit)))
 
@@ -16,15 +17,6 @@ struct copier {
 	stack_id *stacks;
 	thread_id *threads;
 };
-
-/* For numbers from a file, which may be anything. */
-static inline int64_t saturating_add(int64_t a, int64_t b)
-{
-	int64_t sum;
-	if (!__builtin_add_overflow(a, b, &sum))
-		return sum;
-	return b < 0 ? INT64_MIN : INT64_MAX;
-}
 
 /* Copies all strings, frames, stacks and threads. A failed one must be deinitialised too. */
 int copier_init(struct copier *copier, struct model *into, const struct model *from,

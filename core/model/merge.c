@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "core/model/copier.h"
+#include "core/saturating.h"
 
 #define STRETCHES 64 /* that times are kept to, when they cannot be exact */
 
