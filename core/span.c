@@ -49,6 +49,11 @@ struct span span_trimmed(struct span span)
 	return span;
 }
 
+struct span span_take_line(struct span *span)
+{
+	return span_trimmed(span_take_until(span, '\n'));
+}
+
 const char *span_find(struct span span, char character)
 {
 	return span_is_empty(span) ? NULL : memchr(span.at, character, span_length(span));
@@ -69,6 +74,17 @@ bool span_is_one_of(struct span span, const char *const *texts, size_t count)
 	for (size_t i = 0; i < count; i++)
 		if (span_equals(span, texts[i]))
 			return true;
+	return false;
+}
+
+bool span_is_among(struct span span, const char *words)
+{
+	for (struct span rest = span_of(words); !span_is_empty(rest);) {
+		struct span word = span_take_until(&rest, ' ');
+		if (span_length(word) == span_length(span) &&
+		    memcmp(word.at, span.at, span_length(span)) == 0)
+			return true;
+	}
 	return false;
 }
 

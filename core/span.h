@@ -65,6 +65,9 @@ struct span span_take_until(struct span *span, char delimiter);
 /* Without spaces, tabs and carriage returns at either end. */
 struct span span_trimmed(struct span span);
 
+/* Takes the next line, and returns it trimmed. */
+struct span span_take_line(struct span *span);
+
 /* The first or last place of a character; NULL if there is none. */
 const char *span_find(struct span span, char character);
 const char *span_find_last(struct span span, char character);
@@ -73,6 +76,8 @@ const char *span_find_last(struct span span, char character);
 const char *span_search(struct span span, const char *text);
 
 bool span_is_one_of(struct span span, const char *const *texts, size_t count);
+/* The same for words that have a space between them. */
+bool span_is_among(struct span span, const char *words);
 
 /* Whether every character is an ASCII letter, a digit or one of `others`. */
 bool span_is_made_of(struct span span, const char *others);

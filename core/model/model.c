@@ -40,6 +40,11 @@ string_id model_intern(struct model *model, enum string_kind kind, const char *t
 	return text ? strings_intern(&model->strings, kind, text, strlen(text)) : 0;
 }
 
+string_id model_intern_span(struct model *model, enum string_kind kind, struct span text)
+{
+	return strings_intern(&model->strings, kind, text.at, span_length(text));
+}
+
 const char *model_text(const struct model *model, string_id id)
 {
 	return strings_get(&model->strings, id)->text;

@@ -12,6 +12,7 @@
 #include "core/model/samples.h"
 #include "core/model/stacks.h"
 #include "core/model/strings.h"
+#include "core/span.h"
 
 #define CAPTURE_ID_BYTES 9 /* eight hex digits and a NUL */
 
@@ -46,8 +47,9 @@ struct model {
 void model_init(struct model *model);
 void model_deinit(struct model *model);
 
-/* strings_intern for a C string; NULL counts as empty. */
+/* strings_intern for a C string, where NULL counts as empty, and for a span. */
 string_id model_intern(struct model *model, enum string_kind kind, const char *text);
+string_id model_intern_span(struct model *model, enum string_kind kind, struct span text);
 
 /* Never NULL. */
 const char *model_text(const struct model *model, string_id id);

@@ -47,11 +47,6 @@ static bool is_comment(struct span line)
 	       span_starts_with(line, "```");
 }
 
-static struct span take_line(struct span *rest)
-{
-	return span_trimmed(span_take_until(rest, '\n'));
-}
-
 /* What a file's first lines are. */
 struct survey {
 	unsigned stacks;
@@ -64,7 +59,7 @@ static struct survey survey_of(struct span text)
 {
 	struct survey survey = {0};
 	while (!span_is_empty(text) && survey.stacks + survey.others < SAMPLE_LINES) {
-		struct span line = take_line(&text);
+		struct span line = span_take_line(&text);
 		uint64_t value;
 		if (is_comment(line))
 			continue;
@@ -234,7 +229,7 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 
 	uint64_t others = 0, first_other = 0;
 	for (uint64_t number = 1, value; !span_is_empty(text); number++) {
-		struct span line = take_line(&text);
+		struct span line = span_take_line(&text);
 		if (is_comment(line))
 			continue;
 		if (!take_value(&line, &value)) {

@@ -50,7 +50,7 @@ static bool is_confirmed(const struct shape *prefix, struct span following)
 	if (line_is_of_an_entry(peek_line(following))) /* only a record's first line has one */
 		return false;
 	for (int i = 0; i < MAX_LINES_BETWEEN && !span_is_empty(following); i++) {
-		struct span line = take_line(&following);
+		struct span line = span_take_line(&following);
 		struct shape shape = begin_within_limit(line, prefix->loose);
 		while (shape.tokens < prefix->tokens && shape_step(&shape))
 			continue;
@@ -102,7 +102,7 @@ static void learn_from_line(struct splitter *splitter, struct span line, struct 
 static void learn(struct splitter *splitter, struct span text)
 {
 	while (!span_is_empty(text) && !splitter->sources->overflow) {
-		struct span line = take_line(&text);
+		struct span line = span_take_line(&text);
 		learn_from_line(splitter, line, text);
 	}
 }

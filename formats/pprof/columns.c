@@ -34,18 +34,10 @@ static const struct {
 	{"count", "count", 1},
 };
 
-static bool is_among(const char *name, const char *words)
-{
-	for (struct span rest = span_of(words); !span_is_empty(rest);)
-		if (span_equals(span_take_until(&rest, ' '), name))
-			return true;
-	return false;
-}
-
 static bool is_named_for(const struct pprof_type *type, enum profile_kind kind)
 {
 	return strcmp(type->name, profile_name(kind)) == 0 ||
-	       is_among(type->name, names[kind].weights);
+	       span_is_among(span_of(type->name), names[kind].weights);
 }
 
 /* 0 if the type is no weight of this profile. */
@@ -61,7 +53,7 @@ static int64_t scale_of(const struct pprof_type *type, enum profile_kind kind)
 static uint32_t find_among(const struct pprof_types *types, const char *words)
 {
 	for (uint32_t i = 0; i < types->count; i++)
-		if (is_among(types->of_samples[i].name, words))
+		if (span_is_among(span_of(types->of_samples[i].name), words))
 			return i;
 	return TABLE_NONE;
 }

@@ -162,8 +162,7 @@ static bool read_own_frame(struct pprof_tables *tables, const char *system_name,
 	if (!parse_system_name(system_name, &kind, &class_name, &name))
 		return false;
 	frame->kind = kind;
-	frame->class_name = strings_intern(&tables->model->strings, STRING_CLASS, class_name.at,
-					   span_length(class_name));
+	frame->class_name = model_intern_span(tables->model, STRING_CLASS, class_name);
 	frame->name = kind == FRAME_BROKEN && !tables->trusted
 			      ? foreign_broken_reason(tables->model, span_of(name))
 			      : model_intern(tables->model, pprof_frame_form(kind)->name, name);

@@ -46,8 +46,7 @@ void pb_append_bytes(struct buffer *out, unsigned field, const void *bytes, size
 
 void pb_append_message(struct buffer *out, unsigned field, struct buffer *message)
 {
-	if (message->failure)
-		out->failure = message->failure;
+	buffer_share_failure(out, message);
 	pb_append_bytes(out, field, message->data, message->length);
 	buffer_truncate(message, 0);
 }

@@ -36,11 +36,6 @@ static const char *const own_reasons[] = {
 	"unknown frame outside Java",
 };
 
-static string_id intern(struct model *model, enum string_kind kind, struct span text)
-{
-	return strings_intern(&model->strings, kind, text.at, span_length(text));
-}
-
 static bool is_library(struct span text)
 {
 	return span_search(text, ".so.") || span_take_last(&text, ".so") ||
@@ -56,7 +51,7 @@ string_id foreign_broken_reason(struct model *model, struct span text)
 {
 	bool is_known =
 		is_failure(text) || span_is_one_of(text, own_reasons, COUNT_OF(own_reasons));
-	return intern(model, is_known ? STRING_OWN : STRING_DUMP_PHRASE, text);
+	return model_intern_span(model, is_known ? STRING_OWN : STRING_DUMP_PHRASE, text);
 }
 
 static bool take_brackets(struct span *text)
@@ -85,7 +80,8 @@ static struct frame bracketed_frame(struct model *model, struct span inner, bool
 	if (span_take(&inner, "broken: ") || (is_root && is_failure(inner)))
 		return (struct frame){.kind = FRAME_BROKEN,
 				      .name = foreign_broken_reason(model, inner)};
-	return (struct frame){.kind = FRAME_NATIVE, .module = intern(model, STRING_PATH, inner)};
+	return (struct frame){.kind = FRAME_NATIVE,
+			      .module = model_intern_span(model, STRING_PATH, inner)};
 }
 
 /* A slash is at home in Go's "net/http.Serve", and a space in C++'s "f(char const*) const". */
@@ -140,14 +136,14 @@ struct frame foreign_frame(struct model *model, struct span name, enum frame_hin
 		return frame;
 	if (span_starts_with(name, "/") || is_library(name))
 		return (struct frame){.kind = FRAME_NATIVE,
-				      .module = intern(model, STRING_PATH, name)};
+				      .module = model_intern_span(model, STRING_PATH, name)};
 
 	/* Compiled, interpreted, or compiled by C1. An inlined frame ("i") may be native too. */
 	bool is_of_the_jvm = mark == 'j' || mark == '0' || mark == '1';
 	frame = (struct frame){.kind = is_of_the_jvm ? FRAME_STUB : FRAME_NATIVE};
 	if (hint == HINT_NOT_JAVA || mark == 'k' ||
 	    !foreign_java_frame(model, name, hint == HINT_JAVA || is_of_the_jvm, &frame))
-		frame.name = intern(model, kind_of_native_name(name, is_root), name);
+		frame.name = model_intern_span(model, kind_of_native_name(name, is_root), name);
 	return frame;
 }
 
@@ -165,6 +161,6 @@ thread_id foreign_thread(struct model *model, struct span text)
 	} else {
 		tid = 0;
 	}
-	string_id id = intern(model, STRING_THREAD_NAME, name);
+	string_id id = model_intern_span(model, STRING_THREAD_NAME, name);
 	return id || tid ? model_intern_thread(model, id, (uint32_t)tid) : 0;
 }

@@ -124,10 +124,8 @@ bool foreign_java_frame(struct model *model, struct span name, bool expected, st
 	*frame = (struct frame){
 		.kind = FRAME_JAVA,
 		.class_name = intern_class(model, class_name, suffix),
-		.name = strings_intern(&model->strings, STRING_METHOD, method.at,
-				       span_length(method)),
-		.file = strings_intern(&model->strings, STRING_SOURCE_FILE, place.at,
-				       span_length(place)),
+		.name = model_intern_span(model, STRING_METHOD, method),
+		.file = model_intern_span(model, STRING_SOURCE_FILE, place),
 		.line = line,
 	};
 	return true;

@@ -69,7 +69,7 @@ static bool read_wait(struct model *model, struct span line, struct dump_wait *w
 	}
 	if (!span_take_last(&line, ")"))
 		return false;
-	wait->class_name = intern_span(model, STRING_CLASS, line);
+	wait->class_name = model_intern_span(model, STRING_CLASS, line);
 	return true;
 }
 
@@ -77,7 +77,7 @@ static bool take_wait(struct report *report, struct span *rest)
 {
 	struct span after = *rest;
 	struct step step = {.wait.deadlock = report->dump->deadlock_count};
-	if (!report->waiter.at || !read_wait(report->model, take_line(&after), &step.wait))
+	if (!report->waiter.at || !read_wait(report->model, span_take_line(&after), &step.wait))
 		return false;
 	step.waiter_name = names_intern(report->names, report->model, report->waiter);
 	report->waiter.at = NULL;
@@ -95,7 +95,8 @@ static bool take_holder(struct report *report, struct span *rest)
 	struct span after = {peek_line(*rest).at, rest->end}, name;
 	bool in_jni = span_take(&after, TEXT_IN_JNI);
 	bool is_named = take_name(report, &after, TEXT_HELD_BY "\"", "\"", &name);
-	if (!is_named && !span_starts_with(take_line(&after), TEXT_HELD_BY TEXT_UNKNOWN_HOLDER))
+	if (!is_named &&
+	    !span_starts_with(span_take_line(&after), TEXT_HELD_BY TEXT_UNKNOWN_HOLDER))
 		return false;
 	struct step *step = report->open;
 	if (step && in_jni)
@@ -201,7 +202,7 @@ static bool take_report_line(struct report *report, struct span *rest)
 	struct span line = peek_line(*rest);
 	if (span_starts_with(line, "=====") || span_starts_with(line, "at ") ||
 	    span_starts_with(line, "- ") || span_equals(line, TEXT_DEADLOCK_STACKS)) {
-		take_line(rest);
+		span_take_line(rest);
 		return true;
 	}
 	return take_name(report, rest, "\"", "\":", &report->waiter) || take_wait(report, rest) ||
@@ -232,7 +233,7 @@ void deadlock_parse(struct model *model, struct dump *dump, const struct names *
 			*rest = ahead;
 			continue;
 		}
-		struct span line = take_line(&ahead);
+		struct span line = span_take_line(&ahead);
 		if (ends_the_report(line))
 			break;
 		others += !span_is_empty(line);

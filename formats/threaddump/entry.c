@@ -47,7 +47,7 @@ static void read_owner(struct entry_reader *reader, struct span remark, struct s
 		return;
 	for (struct span ahead = *rest;
 	     !span_is_empty(ahead) && ahead.at - rest->at < ENTRY_MAX_OWNER_BYTES;) {
-		struct span line = take_line(&ahead);
+		struct span line = span_take_line(&ahead);
 		if (!span_search(line, "owned by") && read_owner_id(line, java_id)) {
 			*rest = ahead;
 			return;
@@ -72,7 +72,7 @@ void entry_begin(struct entry_reader *reader, struct dump *dump, string_id name,
 	struct model *model = reader->model;
 	struct dump_thread row = header->thread;
 	row.thread = model_intern_thread(model, name, header->nid);
-	row.status = intern_span(model, STRING_DUMP_PHRASE, header->status);
+	row.status = model_intern_span(model, STRING_DUMP_PHRASE, header->status);
 	reader->entry = (struct entry){.thread = model_add_dump_thread(model, dump, &row),
 				       .dialect = header->dialect};
 
@@ -217,7 +217,7 @@ static uint64_t skip_trace(const struct entry_reader *reader, struct span *rest)
 {
 	struct span ahead = *rest;
 	for (uint64_t count = 1;; count++) {
-		struct span line = take_line(&ahead), next = peek_line(ahead);
+		struct span line = span_take_line(&ahead), next = peek_line(ahead);
 		bool is_elision = span_starts_with(line, "... ");
 		if (!is_elision && !span_starts_with(line, "at "))
 			return 0;

@@ -104,7 +104,7 @@ bool header_parse_bare(struct span line, struct span following, struct header *h
 	const char *quote = span_find_last(line, '"');
 	if (!span_starts_with(line, "\"") || quote == line.at)
 		return false;
-	struct span next = take_line(&following);
+	struct span next = span_take_line(&following);
 	if (!span_starts_with(span_is_empty(next) ? peek_line(following) : next, TEXT_STATE))
 		return false;
 	*header = (struct header){.dialect = DIALECT_JMX, .quote = quote, .is_bare = true};

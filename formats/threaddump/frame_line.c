@@ -38,10 +38,11 @@ static frame_id parse_not_java(struct model *model, struct span text)
 		    !(span_is_empty(library) || span_take(&library, TEXT_LIBRARY)))
 			return 0;
 		struct frame frame = {.kind = kind,
-				      .module = intern_span(model, STRING_PATH, library)};
+				      .module = model_intern_span(model, STRING_PATH, library)};
 		if (!span_equals(name, TEXT_NO_NAME))
-			frame.name = kind >= FRAME_BROKEN ? foreign_broken_reason(model, name)
-							  : intern_span(model, STRING_SYMBOL, name);
+			frame.name = kind >= FRAME_BROKEN
+					     ? foreign_broken_reason(model, name)
+					     : model_intern_span(model, STRING_SYMBOL, name);
 		return model_intern_frame(model, &frame);
 	}
 	return 0;
@@ -134,10 +135,10 @@ frame_id frame_parse(struct model *model, struct span text)
 		return 0;
 
 	struct frame frame = {.kind = FRAME_JAVA, .line = take_line_number(&place)};
-	frame.class_name = intern_span(model, STRING_CLASS, class_name);
-	frame.name = intern_span(model, STRING_METHOD, method);
-	frame.file = intern_span(model, STRING_SOURCE_FILE, place);
-	frame.module = intern_span(model, STRING_MODULE, module);
+	frame.class_name = model_intern_span(model, STRING_CLASS, class_name);
+	frame.name = model_intern_span(model, STRING_METHOD, method);
+	frame.file = model_intern_span(model, STRING_SOURCE_FILE, place);
+	frame.module = model_intern_span(model, STRING_MODULE, module);
 	return model_intern_frame(model, &frame);
 }
 

@@ -251,7 +251,7 @@ bool state_parse(struct model *model, struct span line, struct dump_thread *thre
 	for (enum thread_state state = STATE_UNKNOWN; state <= STATE_TERMINATED; state++) {
 		if (span_equals(name, thread_state_name(state))) {
 			thread->state = (uint8_t)state;
-			thread->state_detail = intern_span(model, STRING_DUMP_PHRASE, line);
+			thread->state_detail = model_intern_span(model, STRING_DUMP_PHRASE, line);
 			return true;
 		}
 	}

@@ -167,7 +167,8 @@ static void finish_document(struct reader *reader)
 	owners_deinit(&threads->owners);
 	table_deinit(&reader->shown);
 	if (threads->dump && !reader->only_virtual) {
-		threads->dump->vm = intern_span(threads->model, STRING_VERSION, reader->version);
+		threads->dump->vm =
+			model_intern_span(threads->model, STRING_VERSION, reader->version);
 		threads->dump->local_seconds = reader->seconds;
 	}
 	threads->dump = NULL;
@@ -224,7 +225,7 @@ static int read_document(struct reader *reader, struct search_tally *tally, stru
 		span_take(rest, "[");
 		return read_threads(reader, err);
 	}
-	tally->other_lines += !span_is_empty(take_line(rest));
+	tally->other_lines += !span_is_empty(span_take_line(rest));
 	return 0;
 }
 
@@ -232,7 +233,7 @@ static int read_document(struct reader *reader, struct search_tally *tally, stru
 static void skip_damage(struct span *rest)
 {
 	do
-		take_line(rest);
+		span_take_line(rest);
 	while (!span_is_empty(*rest) && *rest->at != '{' && *rest->at != '[');
 }
 

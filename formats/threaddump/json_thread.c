@@ -124,7 +124,8 @@ static struct dump_thread *add_row(struct json_threads *threads, struct dump_thr
 				   struct span name, const json_t *state, const json_t *frames)
 {
 	struct model *model = threads->model;
-	row->thread = model_intern_thread(model, intern_span(model, STRING_THREAD_NAME, name), 0);
+	row->thread =
+		model_intern_thread(model, model_intern_span(model, STRING_THREAD_NAME, name), 0);
 	row->address = row->java_id;
 	row->stack = read_stack(threads, frames);
 	enum thread_state named = json_is_string(state)

@@ -32,11 +32,6 @@
 #define TEXT_WITHHELD "Lines withheld because they did not parse: "
 #define TEXT_CUT_OFF "This dump was cut off, and the rest of it is missing."
 
-static inline string_id intern_span(struct model *model, enum string_kind kind, struct span text)
-{
-	return strings_intern(&model->strings, kind, text.at, span_length(text));
-}
-
 /* Hexadecimal, with or without "0x". */
 static inline bool take_address(struct span *text, uint64_t *address)
 {
@@ -44,15 +39,9 @@ static inline bool take_address(struct span *text, uint64_t *address)
 	return span_take_number(text, 16, address);
 }
 
-/* The next line, trimmed. */
-static inline struct span take_line(struct span *rest)
-{
-	return span_trimmed(span_take_until(rest, '\n'));
-}
-
 static inline struct span peek_line(struct span rest)
 {
-	return take_line(&rest);
+	return span_take_line(&rest);
 }
 
 /* Who wrote a thread's entry. */

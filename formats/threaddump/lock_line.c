@@ -36,7 +36,7 @@ static bool read_class(struct model *model, struct span name, const char *refuse
 	for (; *refused; refused++)
 		if (span_find(name, *refused))
 			return false;
-	lock->class_name = intern_span(model, STRING_CLASS, name);
+	lock->class_name = model_intern_span(model, STRING_CLASS, name);
 	return true;
 }
 

@@ -54,7 +54,7 @@ static bool ends_a_name(const struct names *names, struct span line, struct head
 static bool take_next_header(const struct names *names, struct span *rest, struct header *header)
 {
 	while (!span_is_empty(*rest)) {
-		struct span line = take_line(rest);
+		struct span line = span_take_line(rest);
 		if (ends_a_name(names, line, header))
 			return true;
 		if (names->foreign && banner_begins_dump(line))
@@ -69,7 +69,7 @@ static bool take_listed_header(struct names *names, struct span *rest, struct he
 	unsigned banners = 0;
 	for (struct span ahead = *rest;
 	     names->awaited && !span_is_empty(ahead) && banners <= NAMES_MAX_BANNERS;) {
-		struct span line = take_line(&ahead);
+		struct span line = span_take_line(&ahead);
 		if (!header_parse(line, header)) {
 			banners += banner_begins_dump(line);
 			continue;
@@ -127,7 +127,7 @@ static void take_stray_headers(const struct names *names, struct span *rest, str
 {
 	bool may_begin = true, gap = false;
 	for (struct span ahead = *rest; !span_is_empty(ahead);) {
-		struct span line = take_line(&ahead);
+		struct span line = span_take_line(&ahead);
 		struct header later;
 		bool is_header = ends_a_name(names, line, &later);
 		bool opens = opens_a_name(names, line, is_header ? later.quote : NULL);
@@ -146,7 +146,7 @@ void names_judge_spacing(struct names *names, struct span rest)
 {
 	unsigned spaced = 0, tight = 0;
 	for (bool gap = true; !span_is_empty(rest) && spaced + tight < SPACING_SAMPLE_THREADS;) {
-		struct span line = take_line(&rest);
+		struct span line = span_take_line(&rest);
 		struct header header;
 		if (ends_the_threads(names, line))
 			break;
@@ -174,7 +174,7 @@ static void shed_log_lines(const struct names *names, struct span *name)
 static bool take_bare_header(const struct names *names, struct span *rest, struct header *header)
 {
 	struct span after = {rest->at - 1, rest->end};
-	struct span line = take_line(&after);
+	struct span line = span_take_line(&after);
 	if (!names->foreign || names->plain || !header_parse_bare(line, after, header))
 		return false;
 	*rest = after;
@@ -205,7 +205,7 @@ bool names_take_header(struct names *names, struct span *rest, struct span *name
 static bool take_closed(struct span *rest, size_t skipped, const char *closing, struct span *name)
 {
 	struct span after = {rest->at + skipped, rest->end};
-	struct span line = take_line(&after);
+	struct span line = span_take_line(&after);
 	if (!span_take_last(&line, closing) || (skipped && !span_is_empty(line)))
 		return false;
 	*name = (struct span){rest->at, line.end};
@@ -245,7 +245,7 @@ static bool take_unicode_escape(struct span *text, uint64_t *character)
 string_id names_intern(const struct names *names, struct model *model, struct span name)
 {
 	if (!names->escaped)
-		return intern_span(model, STRING_THREAD_NAME, name);
+		return model_intern_span(model, STRING_THREAD_NAME, name);
 	AUTO_BUFFER struct buffer plain = {0};
 	while (!span_is_empty(name)) {
 		uint64_t character;

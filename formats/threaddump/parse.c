@@ -7,7 +7,7 @@
 static void withhold_the_rest(struct parser *parser)
 {
 	while (!span_is_empty(parser->rest))
-		if (!span_is_empty(take_line(&parser->rest)))
+		if (!span_is_empty(span_take_line(&parser->rest)))
 			parser->dump->withheld_lines++;
 }
 
@@ -28,7 +28,7 @@ static void read_lines(struct parser *parser)
 {
 	int64_t local_seconds = 0;
 	while (!span_is_empty(parser->rest)) {
-		struct span line = take_line(&parser->rest);
+		struct span line = span_take_line(&parser->rest);
 		if (span_is_empty(line) || banner_parse_stamp(line, &local_seconds))
 			continue;
 		if (span_take(&line, TEXT_BANNER)) {
@@ -52,7 +52,7 @@ static struct span without_byte_order_mark(const void *text, size_t length)
 bool threaddump_is_text(const void *text, size_t length)
 {
 	for (struct span rest = without_byte_order_mark(text, length); !span_is_empty(rest);)
-		if (span_starts_with(take_line(&rest), TEXT_BANNER))
+		if (span_starts_with(span_take_line(&rest), TEXT_BANNER))
 			return true;
 	return false;
 }

@@ -35,7 +35,7 @@ void parser_begin_dump(struct parser *parser, struct span description, int64_t l
 	parser->in_report = false;
 
 	parser->draft = (struct dump){
-		.vm = intern_span(parser->model, STRING_VERSION, span_trimmed(description)),
+		.vm = model_intern_span(parser->model, STRING_VERSION, span_trimmed(description)),
 		.local_seconds = local_seconds,
 	};
 	parser->dump = &parser->draft;
@@ -47,7 +47,7 @@ static uint32_t count_full_lines(struct span text)
 {
 	uint32_t count = 0;
 	while (span_find(text, '\n'))
-		count += !span_is_empty(take_line(&text));
+		count += !span_is_empty(span_take_line(&text));
 	return count;
 }
 

@@ -100,9 +100,9 @@ static bool read_plain_banner(struct search *search, struct span line)
 	int64_t seconds;
 	if (!banner_parse_instant(line, &seconds))
 		return false;
-	struct span version = take_line(&after), ahead = after;
+	struct span version = span_take_line(&after), ahead = after;
 	while (!span_is_empty(ahead) && span_is_empty(peek_line(ahead)))
-		take_line(&ahead);
+		span_take_line(&ahead);
 	if (span_find(version, ' ') || !span_starts_with(peek_line(ahead), "#"))
 		return false;
 	begin_dump(search, true, version, seconds);
@@ -252,7 +252,7 @@ int search_text(struct span text, bool any_thread, struct model *model, struct s
 
 	const struct stack_parser *stack = &parser->entries.stack;
 	while (!span_is_empty(parser->rest) && !stack->too_deep && !model_overflow(model))
-		read_line(search, take_line(&parser->rest));
+		read_line(search, span_take_line(&parser->rest));
 	finish_dump(search);
 	return stack->too_deep ? limits_refuse_depth(err) : limits_check_model(model, err);
 }

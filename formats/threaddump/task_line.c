@@ -54,8 +54,8 @@ bool task_parse(struct model *model, struct span line, struct dump_compile_task 
 	      span_equals(line, " bytes)")))
 		return false;
 
-	struct frame frame = {.class_name = intern_span(model, STRING_CLASS, class_name),
-			      .name = intern_span(model, STRING_METHOD, method)};
+	struct frame frame = {.class_name = model_intern_span(model, STRING_CLASS, class_name),
+			      .name = model_intern_span(model, STRING_METHOD, method)};
 	read.method = model_intern_frame(model, &frame);
 	*task = read;
 	return true;

@@ -33,11 +33,6 @@ int constants_begin_chunk(struct jfr_import *import, struct error *err)
 	return import->memos ? 0 : error_no_memory(err);
 }
 
-static string_id intern(struct jfr_import *import, enum string_kind kind, struct span text)
-{
-	return strings_intern(&import->model->strings, kind, text.at, span_length(text));
-}
-
 /* A note means one thing for each type, so a constant of another type counts as none. */
 static bool open_as(struct record *record, const struct jfr_import *import,
 		    const struct jfr_constant *constant, const char *type)
@@ -56,9 +51,9 @@ thread_id constants_thread(struct jfr_import *import, struct jfr_constant *threa
 	struct span name = record_text(&record, "javaName", &import->scratch);
 	if (span_is_empty(name))
 		name = record_text(&record, "osName", &import->scratch);
-	return thread->note =
-		       model_intern_thread(import->model, intern(import, STRING_THREAD_NAME, name),
-					   (uint32_t)record_number(&record, "osThreadId"));
+	return thread->note = model_intern_thread(
+		       import->model, model_intern_span(import->model, STRING_THREAD_NAME, name),
+		       (uint32_t)record_number(&record, "osThreadId"));
 }
 
 /*
@@ -91,8 +86,9 @@ string_id constants_class(struct jfr_import *import, struct jfr_constant *class)
 	if (class->note)
 		return class->note;
 	struct span name = record_text(&record, "name", &import->scratch);
-	return class->note = jfr_names_a_file(name) ? intern(import, STRING_PATH, name)
-						    : intern_class(import, name);
+	return class->note = jfr_names_a_file(name)
+				     ? model_intern_span(import->model, STRING_PATH, name)
+				     : intern_class(import, name);
 }
 
 static struct frame read_method(struct jfr_import *import, const struct record *method)
@@ -101,12 +97,15 @@ static struct frame read_method(struct jfr_import *import, const struct record *
 	bool is_in_file = strings_get(&import->model->strings, owner)->kind == STRING_PATH;
 	struct span name = record_text(method, "name", &import->scratch);
 	if (jfr_names_a_file(name))
-		return (struct frame){FRAME_NATIVE, .module = intern(import, STRING_PATH, name)};
+		return (struct frame){FRAME_NATIVE, .module = model_intern_span(import->model,
+										STRING_PATH, name)};
 	if (!owner || is_in_file)
-		return (struct frame){FRAME_NATIVE, .name = intern(import, STRING_SYMBOL, name),
+		return (struct frame){FRAME_NATIVE,
+				      .name = model_intern_span(import->model, STRING_SYMBOL, name),
 				      .module = owner};
 	bool is_native = record_number(method, "modifiers") & MODIFIER_NATIVE;
-	return (struct frame){FRAME_JAVA, owner, intern(import, STRING_METHOD, name),
+	return (struct frame){FRAME_JAVA, owner,
+			      model_intern_span(import->model, STRING_METHOD, name),
 			      .line = is_native ? LINE_NATIVE_METHOD : LINE_UNKNOWN};
 }
 

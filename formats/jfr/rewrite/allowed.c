@@ -123,22 +123,11 @@ static const char setting_words[] =
 	"level live lock off period stackTrace threshold throttle true version wall";
 static const char setting_units[] = "ns us ms s m h d /s";
 
-static bool is_among(const char *words, struct span word)
-{
-	for (struct span rest = span_of(words); !span_is_empty(rest);) {
-		struct span listed = span_take_until(&rest, ' ');
-		if (span_length(listed) == span_length(word) &&
-		    memcmp(listed.at, word.at, span_length(word)) == 0)
-			return true;
-	}
-	return false;
-}
-
 struct allowance allowed_type(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
 		struct span rest = span_of(name);
-		if (!span_take(&rest, rows[i].prefix) || !is_among(rows[i].types, rest))
+		if (!span_take(&rest, rows[i].prefix) || !span_is_among(rest, rows[i].types))
 			continue;
 		if (!rows[i].fields)
 			return (struct allowance){STANDING_DROPPED, false, ""};
@@ -171,7 +160,7 @@ uint32_t allowed_text(const struct allowance *type, const char *field)
 
 bool allowed_number(const struct allowance *type, const char *field)
 {
-	return type->keeps_numbers || is_among(type->fields, span_of(field));
+	return type->keeps_numbers || span_is_among(span_of(field), type->fields);
 }
 
 bool allowed_setting(struct span text)
@@ -179,11 +168,11 @@ bool allowed_setting(struct span text)
 	struct span unit = text;
 	uint64_t number;
 	if (!span_take_number(&unit, 10, &number))
-		return is_among(setting_words, text);
+		return span_is_among(text, setting_words);
 	struct span digits = {text.at, unit.at};
 	while (span_take_last(&digits, "0"))
 		;
 	span_take(&unit, " ");
 	bool is_round = span_length(digits) <= SETTING_MAX_DIGITS || !(number & (number - 1));
-	return is_round && (span_is_empty(unit) || is_among(setting_units, unit));
+	return is_round && (span_is_empty(unit) || span_is_among(unit, setting_units));
 }
