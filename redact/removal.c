@@ -2,7 +2,7 @@
 
 #include "redact/patterns.h"
 #include "redact/pseudonym.h"
-#include "redact/rules/knowledge.h"
+#include "redact/rules/words.h"
 
 static bool mark_matches(const struct policy *policy, struct span text, bool *marks)
 {

@@ -4,6 +4,7 @@
 
 #include "formats/threaddump/lines.h"
 #include "formats/threaddump/owners.h"
+#include "formats/threaddump/stack_parser.h"
 
 #define ENTRY_MAX_OWNER_BYTES 16384 /* of an owner's name that has line breaks */
 

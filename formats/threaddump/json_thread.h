@@ -6,6 +6,7 @@
 
 #include "formats/threaddump/lines.h"
 #include "formats/threaddump/owners.h"
+#include "formats/threaddump/stack_parser.h"
 
 struct json_threads {
 	struct model *model;

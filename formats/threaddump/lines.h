@@ -110,34 +110,8 @@ bool lock_take_foreign(struct model *model, struct span *line, struct dump_lock 
 bool lock_parse_identity(struct model *model, struct span text, struct dump_lock *lock);
 void lock_print(const struct model *model, const struct dump_lock *lock, struct buffer *out);
 
-#define FRAME_CACHE_SLOTS 2048
-
-/* Reads stacks, which dumps give from the top down and the model holds from the base up. */
-struct stack_parser {
-	struct model *model;
-	uint32_t depth;
-	bool truncated;
-	uint32_t excess; /* frames that did not fit */
-	bool too_deep;	 /* some stack has passed FOREIGN_MAX_DEPTH */
-	frame_id frames[STACK_MAX_DEPTH];
-	/* Most lines of a large dump are repeats. The spans borrow from the input. */
-	struct cached_frame {
-		struct span text;
-		frame_id frame;
-	} cache[FRAME_CACHE_SLOTS];
-};
-
 /* `text` is "pkg.Class.method(Class.java:7)", with a module in either place. 0 if it is not. */
 frame_id frame_parse(struct model *model, struct span text);
 void frame_print(const struct model *model, frame_id id, struct buffer *out);
-
-/* frame_parse for text that outlives the reader. */
-frame_id stack_parser_parse(struct stack_parser *reader, struct span text);
-
-/* Adds the caller of the frames so far. */
-void stack_parser_add(struct stack_parser *reader, frame_id frame);
-
-/* Returns the stack and begins another. */
-stack_id stack_parser_finish(struct stack_parser *reader);
 
 #endif

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "redact/rules/words.h"
+
 #define DISCLOSED_MIN_LETTERS 3
 
 /* A cut word is kept if there is this little of it, or if this little is missing. */
@@ -17,51 +19,6 @@ struct crowd {
 	uint64_t range;
 	uint32_t names;
 };
-
-bool is_word_character(char c)
-{
-	return isalnum((unsigned char)c) || !isascii(c);
-}
-
-struct span take_word(struct span *text)
-{
-	struct span word = {text->at, text->at};
-	while (word.end < text->end && is_word_character(*word.end))
-		word.end++;
-	text->at = word.end;
-	return word;
-}
-
-static bool is_small_letter(char c)
-{
-	return !isupper((unsigned char)c) && !isdigit((unsigned char)c);
-}
-
-struct span take_part(struct span *word)
-{
-	const char *start = word->at, *at = start;
-	if (isdigit((unsigned char)*at)) {
-		while (at < word->end && isdigit((unsigned char)*at))
-			at++;
-	} else {
-		while (at < word->end && isupper((unsigned char)*at))
-			at++;
-		if (at - start > 1 && at < word->end && is_small_letter(*at))
-			at--; /* the last capital begins the next part */
-		while (at < word->end && is_small_letter(*at))
-			at++;
-	}
-	word->at = at;
-	return (struct span){start, at};
-}
-
-struct span final_digits(struct span text)
-{
-	struct span digits = {text.end, text.end};
-	while (digits.at > text.at && isdigit((unsigned char)digits.at[-1]))
-		digits.at--;
-	return digits;
-}
 
 static void learn_disclosed(struct knowledge *knowledge, struct span name)
 {

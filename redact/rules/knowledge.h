@@ -35,16 +35,4 @@ bool knowledge_is_open(const struct knowledge *knowledge, struct span name);
 /* Whether it is a proxy or the like, which has the methods of another class or interface. */
 bool is_generated_for_another(struct span class);
 
-/* Letters, digits and all that is not ASCII. */
-bool is_word_character(char c);
-
-/* Takes the word characters at the front, which may be none. */
-struct span take_word(struct span *text);
-
-/* Takes one part of a word that is not empty: "parseHTTPHeader2" has four. */
-struct span take_part(struct span *word);
-
-/* The digits at the end of the text, which may be none. */
-struct span final_digits(struct span text);
-
 #endif

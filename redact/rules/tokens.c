@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "redact/pseudonym.h"
+#include "redact/rules/words.h"
 
 /* Any other punctuation, and any control character, begins free text. */
 #define SEPARATORS " -_.:#()[]$+|"

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "redact/rules/rules.h"
+#include "redact/rules/words.h"
 
 #define PHRASE_PUNCTUATION " .()_-*+,=/"
 #define VERSION_PUNCTUATION " .()_-+,~:/@#"

@@ -1,0 +1,19 @@
+/* How the rules cut a text into words, and a word into parts. */
+#ifndef JDIAG_REDACT_RULES_WORDS_H
+#define JDIAG_REDACT_RULES_WORDS_H
+
+#include "core/span.h"
+
+/* Letters, digits and all that is not ASCII. */
+bool is_word_character(char c);
+
+/* Takes the word characters at the front, which may be none. */
+struct span take_word(struct span *text);
+
+/* Takes one part of a word that is not empty: "parseHTTPHeader2" has four. */
+struct span take_part(struct span *word);
+
+/* The digits at the end of the text, which may be none. */
+struct span final_digits(struct span text);
+
+#endif
