@@ -33,8 +33,8 @@ struct capture;
 struct passage {
 	int (*pass)(struct passage *passage, struct raw_capture *raw, struct capture **capture,
 		    struct error *err);
-	bool wants_frames; /* it judges a method by its class, so `raw` should have a frame for each
-			    */
+	/* It judges a method by its class, so `raw` should have a frame for each. */
+	bool wants_frames;
 };
 
 void raw_capture_init(struct raw_capture *raw);

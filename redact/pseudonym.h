@@ -1,6 +1,7 @@
 /*
- * Keyed pseudonyms: "anon_" and eight consonants. They have no digit to be taken for a counter, no
- * vowel to spell a word with, and nothing that a shell, a glob or a stack format gives a meaning.
+ * Keyed pseudonyms: PSEUDONYM_PREFIX and eight consonants. They have no digit to be taken for a
+ * counter, no vowel to spell a word with, and nothing that a shell, a glob or a stack format gives
+ * a meaning.
  */
 #ifndef JDIAG_REDACT_PSEUDONYM_H
 #define JDIAG_REDACT_PSEUDONYM_H

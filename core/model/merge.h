@@ -23,11 +23,10 @@ enum merge_loss {
 
 /* One for each model that is merged into. It starts zeroed, but for the first two. */
 struct merger {
-	/* If so, the latest facts count and outcomes are kept; if not, only the facts that all
-	 * share. */
+	/* Keeps the latest facts and all outcomes; without it, only the facts that all share. */
 	bool is_one_jvm;
-	uint32_t most_points; /* of each series of each capture; 0 for all, and those of threads too
-			       */
+	/* Of each series of each capture. 0 keeps all, and the series of threads too. */
+	uint32_t most_points;
 
 	uint32_t count;
 	enum merge_loss loss;

@@ -21,8 +21,7 @@
 struct hprof_tally {
 	uint64_t bytes;
 	uint64_t objects;
-	uint64_t classless; /* instances that came without their class, and lost their references
-			       too */
+	uint64_t classless; /* instances without their class, whose references are zeroed too */
 	uint64_t names;
 	uint64_t dropped_symbols;
 };

@@ -11,8 +11,8 @@
 #include "formats/threaddump/lines.h"
 
 #define PHRASE_MAX_BYTES 48
-#define VIRTUAL_MARK                                                                               \
-	"virtual" /* jdiag's own: it leads the status, which others read as free text */
+/* jdiag's own: it leads the status, which others read as free text. */
+#define VIRTUAL_MARK "virtual"
 
 static const char size_units[] = "BKMG";
 
