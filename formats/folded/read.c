@@ -47,11 +47,6 @@ static bool is_comment(struct span line)
 	       span_starts_with(line, "```");
 }
 
-static struct span take_line(struct span *rest)
-{
-	return span_trimmed(span_take_until(rest, '\n'));
-}
-
 /* What a file's first lines are. */
 struct survey {
 	unsigned stacks;
@@ -64,7 +59,7 @@ static struct survey survey_of(struct span text)
 {
 	struct survey survey = {0};
 	while (!span_is_empty(text) && survey.stacks + survey.others < SAMPLE_LINES) {
-		struct span line = take_line(&text);
+		struct span line = span_take_line(&text);
 		uint64_t value;
 		if (is_comment(line))
 			continue;
@@ -125,6 +120,18 @@ static thread_id read_perf_thread(struct model *model, struct span root)
 	return model_intern_thread(model, name, (uint32_t)tid);
 }
 
+/* The name in "[name]" may have semicolons, and the rest of it must not pass for frames. */
+static struct span take_root(struct span *stack)
+{
+	const char *closing = span_search(*stack, "];");
+	struct span root = span_take_until(stack, ';');
+	if (closing && span_starts_with(root, "[") && !span_find(root, ']')) {
+		root.end = closing + 1;
+		stack->at = closing + 2;
+	}
+	return root;
+}
+
 /* Returns whether the stack began with a thread. */
 static bool take_thread(struct model *model, struct span *stack, thread_id *thread)
 {
@@ -133,7 +140,7 @@ static bool take_thread(struct model *model, struct span *stack, thread_id *thre
 		*thread = foreign_thread(model, root);
 		return true;
 	}
-	root = span_take_until(&rest, ';');
+	root = take_root(&rest);
 	if (foreign_is_bracketed_frame(root))
 		return false;
 	if (span_take(&root, "[") && span_take_last(&root, "]"))
@@ -222,7 +229,7 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 
 	uint64_t others = 0, first_other = 0;
 	for (uint64_t number = 1, value; !span_is_empty(text); number++) {
-		struct span line = take_line(&text);
+		struct span line = span_take_line(&text);
 		if (is_comment(line))
 			continue;
 		if (!take_value(&line, &value)) {

@@ -11,8 +11,8 @@
 #include "formats/threaddump/lines.h"
 
 #define PHRASE_MAX_BYTES 48
-#define VIRTUAL_MARK                                                                               \
-	"virtual" /* jdiag's own: it leads the status, which others read as free text */
+/* jdiag's own: it leads the status, which others read as free text. */
+#define VIRTUAL_MARK "virtual"
 
 static const char size_units[] = "BKMG";
 
@@ -251,7 +251,7 @@ bool state_parse(struct model *model, struct span line, struct dump_thread *thre
 	for (enum thread_state state = STATE_UNKNOWN; state <= STATE_TERMINATED; state++) {
 		if (span_equals(name, thread_state_name(state))) {
 			thread->state = (uint8_t)state;
-			thread->state_detail = intern_span(model, STRING_DUMP_PHRASE, line);
+			thread->state_detail = model_intern_span(model, STRING_DUMP_PHRASE, line);
 			return true;
 		}
 	}

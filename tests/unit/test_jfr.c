@@ -1,4 +1,5 @@
 #include "formats/folded.h"
+#include "formats/import.h"
 #include "tests/unit/recorded.h"
 
 /* Ids 10 to 21; a test's own types follow from 22. */
@@ -273,6 +274,48 @@ static void any_capture_comes_back_from_its_export(void **state)
 	}
 }
 
+static void a_pattern_meets_a_hidden_class_in_each_spelling(void **state)
+{
+	(void)state;
+	static const char *const names[] = {"zorb.pay.Till$$Lambda$7+0x0801/1915",
+					    "zorb.pay.Till$$Lambda$7/1915",
+					    "zorb/pay/Till$$Lambda$7.0x0801"};
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		AUTO_BUFFER struct buffer pools = {0}, in = {0}, out = {0};
+		struct error err;
+		buffer_printf(&pools, "14 1 1 u%s\n15 1 1 1", names[i]);
+		recorded_chunk(TYPES "jdk.ClassLoad loadedClass:15*", buffer_text(&pools), "22 1",
+			       &in);
+		assert_int_equal(
+			recorded_rewrite_under("{\"redaction\": {\"remove\": [\"zorb\\\\.pay\"]}}",
+					       &in, &out, &err),
+			0);
+		assert_false(has(&out, "zorb"));
+		assert_true(has(&out, names[i] + strlen("zorb.pay")));
+	}
+}
+
+static void the_local_stamps_of_its_dumps_do_not_move_a_recording(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer in = {0};
+	recorded_chunk(TYPES "jdk.ThreadDump startTime:10 result:13", "",
+		       "22 900 u2027-01-15~17:00:00|Full~thread~dump:\n"
+		       "22 400 u2027-01-15~17:00:00|Full~thread~dump:",
+		       &in);
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct import import = {.raw = &raw};
+	struct fd_source source = source_of(in.data, in.length, -1);
+	struct error err;
+	assert_int_equal(import_add_recording(&import, &source.source, &err), 0);
+	assert_int_equal(import_finish(&import, &err), 0);
+	import_deinit(&import);
+	assert_int_equal(raw.model.started_unix_ns, RECORDED_START_NS);
+	assert_int_equal(model_dump(&raw.model, 0)->time_ns, 400 * NS_PER_MS);
+	assert_int_equal(model_dump(&raw.model, 1)->time_ns, 900 * NS_PER_MS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -287,6 +330,8 @@ int main(void)
 		cmocka_unit_test(what_a_thread_allocated_before_the_recording_is_left_out),
 		cmocka_unit_test(datadog_events_give_profiles_before_and_after_redaction),
 		cmocka_unit_test(any_capture_comes_back_from_its_export),
+		cmocka_unit_test(a_pattern_meets_a_hidden_class_in_each_spelling),
+		cmocka_unit_test(the_local_stamps_of_its_dumps_do_not_move_a_recording),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
