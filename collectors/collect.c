@@ -215,6 +215,7 @@ static int prepare(struct run *run, struct error *err)
 	struct situation situation = situation_observe(target);
 	run->plan = plan_make(&situation, request);
 	attach_init(&run->attach, target);
+	movers_init(&run->movers);
 	stack_reader_init(&run->stacks, target, run->model);
 
 	collect_give_id(run->model);
@@ -270,6 +271,7 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
 		free(loop.states[i]);
 	table_deinit(&run->names);
+	movers_deinit(&run->movers);
 	observer_deinit(&run->observer);
 	stack_reader_deinit(&run->stacks);
 	attach_deinit(&run->attach);

@@ -6,6 +6,9 @@
 #define POINTS_WANTED 600
 #define PERIOD_MIN_NS (250 * NS_PER_MS)
 
+/* The kernel adds up all threads for the process's CPU time, which may take this share. */
+#define CPU_COST_SHARE 1000
+
 /* Threads are read less often if that keeps the work to half a percent of a core. */
 #define THREAD_PERIOD_MIN_NS NS_PER_SECOND
 #define THREAD_COST_SHARE 200
@@ -22,7 +25,9 @@ struct metrics {
 	int64_t period_ns;
 	int64_t next_ns;
 	int64_t next_threads_ns;
+	int64_t next_cpu_ns;
 	int64_t resident_before_bytes;
+	bool has_baseline;   /* every thread has been read since the movers became known */
 	struct table series; /* struct thread_series, beside the tasks' rows */
 	struct table points; /* whose `thread` is a row of the tasks, until whole names are known */
 };
@@ -78,13 +83,22 @@ static void read_cgroup(struct run *run, int64_t time_ns)
 	add(run, METRIC_IO_PRESSURE, time_ns, reading.io_pressure_ns);
 }
 
-static void read_process(struct run *run)
+static void read_cpu(struct metrics *metrics, struct run *run, int64_t time_ns)
+{
+	if (run->now_ns < metrics->next_cpu_ns && !run_is_over(run) && !run->request->pulse)
+		return;
+	int64_t began_ns = clock_own_cpu_ns();
+	add(run, METRIC_PROCESS_CPU, time_ns, target_read_cpu_ns(&run->target));
+	metrics->next_cpu_ns = run->now_ns + (clock_own_cpu_ns() - began_ns) * CPU_COST_SHARE;
+}
+
+static void read_process(struct metrics *metrics, struct run *run)
 {
 	int64_t time_ns = run_time_ns(run);
 	for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
 		run->pulse.metrics[metric] = -1;
 	if (target_refresh_stat(&run->target)) {
-		add(run, METRIC_PROCESS_CPU, time_ns, run->target.stat.cpu_ns);
+		read_cpu(metrics, run, time_ns);
 		add(run, METRIC_THREADS, time_ns, run->target.stat.threads);
 		add(run, METRIC_RESIDENT, time_ns, run->target.stat.resident_bytes);
 		read_counters(run, time_ns);
@@ -130,7 +144,9 @@ static void read_threads(struct metrics *metrics, struct run *run)
 {
 	struct tasks *tasks = &run->target.tasks;
 	int64_t time_ns = run_time_ns(run);
-	tasks_refresh(tasks);
+	const struct table *movers = movers_at(&run->movers, time_ns);
+	tasks_refresh_among(tasks, metrics->has_baseline || !tasks->round ? movers : NULL);
+	metrics->has_baseline = movers != NULL;
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);
 		if (task)
@@ -162,10 +178,11 @@ static bool step(void *state, struct run *run)
 		return false;
 
 	bool last = run_is_over(run);
-	if (last || run->now_ns >= metrics->next_threads_ns)
+	if (last || (run->now_ns >= metrics->next_threads_ns &&
+		     !movers_are_coming(&run->movers, run_time_ns(run))))
 		read_threads(metrics, run);
 	if (last || run->now_ns >= metrics->next_ns) {
-		read_process(run);
+		read_process(metrics, run);
 		if (run->request->pulse && !last)
 			give_pulse(run);
 		metrics->next_ns = last ? INT64_MAX : run->now_ns + metrics->period_ns;

@@ -9,6 +9,7 @@
 #define JDIAG_COLLECTORS_RUN_H
 
 #include "collectors/attach/attach.h"
+#include "collectors/movers.h"
 #include "collectors/outside/observer.h"
 #include "collectors/plan/plan.h"
 #include "core/clock.h"
@@ -45,6 +46,7 @@ struct run {
 	uint32_t agent_dumps_done;
 	bool dumps_finished;
 
+	struct movers movers; /* from the agent's collector, for the holders' and the metrics' */
 	struct collect_pulse pulse; /* from the holders' collector and the metrics' */
 	bool may_end;		    /* the pulse has said so */
 

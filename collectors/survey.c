@@ -99,7 +99,8 @@ static void describe(struct survey *survey, int pid)
 		.uptime_ns = target.stat.age_ns,
 	};
 	if (table_append(&survey->first_readings,
-			 &(struct reading){clock_monotonic_ns(), target.stat.cpu_ns}) != TABLE_NONE)
+			 &(struct reading){clock_monotonic_ns(), target_read_cpu_ns(&target)}) !=
+	    TABLE_NONE)
 		table_append(survey->jvms, &jvm);
 }
 

@@ -82,6 +82,7 @@ void threads_go_live(struct session *session, struct slot *slot)
 	slot->renames = slot->wall_started = false;
 	slot->wall_cpu_ns = NO_TIME;
 	slot->cpu_due_ns = 0;
+	slot->latest_wait = 0;
 	slot->phase = SLOT_LIVE;
 	timers_sync(session, slot, is_new);
 }

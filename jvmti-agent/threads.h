@@ -53,6 +53,8 @@ struct slot {
 	_Atomic int64_t wall_wanted_ns; /* the tick that waits for the handler, or NO_TIME */
 	_Atomic int64_t name_wanted_ns; /* the first sample since the name was read, or NO_TIME */
 
+	_Atomic uint64_t latest_wait; /* see jvm/monitors.c */
+
 	/* Set when the slot goes live, and then the naming thread's. */
 	_Atomic int64_t born_ns;
 	_Atomic int64_t wall_cpu_ns; /* its CPU clock at the last wall sample, or NO_TIME */
@@ -68,6 +70,7 @@ struct threads {
 	_Atomic uint32_t count;			    /* no slot past this was ever used */
 	_Atomic uint32_t missed;		    /* threads that got no slot or no timer */
 	_Atomic uint64_t flagged[THREADS_MAX / 64]; /* slots with work for the naming thread */
+	_Atomic uint16_t hints[THREADS_BUCKETS];    /* by JavaThread: where its slot may be */
 
 	pthread_mutex_t lock; /* never held across a call into the JVM */
 	uint32_t buckets[THREADS_BUCKETS];

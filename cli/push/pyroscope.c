@@ -9,6 +9,7 @@
 #include "cli/input/tags.h"
 #include "cli/push/server.h"
 #include "core/model/copier.h"
+#include "core/saturating.h"
 #include "core/text.h"
 #include "formats/pprof.h"
 

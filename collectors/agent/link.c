@@ -62,6 +62,7 @@ static void end(struct link *link, struct run *run, const struct error *reason)
 		run->plan.agent_obstacle = *reason;
 	run->agent = run->agent == AGENT_COMING ? AGENT_ABSENT : AGENT_ENDED;
 	run->agent_can_dump = false;
+	run->movers.until_ns = MIN(run->movers.until_ns, run_time_ns(run));
 	waiting_until(&run->waiting, run->now_ns);
 }
 
@@ -130,6 +131,11 @@ static void on_started(struct link *link, struct run *run, struct cursor *record
 	memcpy(link->terms.refusal, started.refusal, sizeof started.refusal);
 	memcpy(link->samples.limit_ns, link->terms.start.duration_ns,
 	       sizeof link->samples.limit_ns);
+	int64_t wall_ns = link->terms.start.duration_ns[SIGNAL_WALL];
+	if (wall_ns && !started.refusal[SIGNAL_WALL]) {
+		run->movers.from_ns = link->samples.offset_ns;
+		run->movers.until_ns = link->samples.offset_ns + wall_ns;
+	}
 	run->agent = AGENT_RUNNING;
 	run_reach(run, LEVEL_AGENT);
 }

@@ -144,6 +144,7 @@ static void add_thread_event(struct samples *samples, uint32_t life, int64_t tim
 		sample.time_ns = MAX(sample.time_ns, within(samples, signal, time_ns));
 	sample.weight = sample.count = 1;
 	sample.profile = PROFILE_THREADS;
+	samples->run->movers.comings_and_goings++;
 	if (samples->thread_events++ < THREAD_EVENTS_MAX)
 		enter(samples, &sample, (struct pending){.observed_ns = time_ns, .life = life});
 	else
@@ -256,6 +257,8 @@ static void add_sample(struct samples *samples, struct cursor *record)
 	struct observation seen;
 	if (!observation_read(samples, record, &seen))
 		return;
+	if (samples->ticks || seen.record.state == PROTOCOL_RUNNABLE)
+		movers_add(&samples->run->movers, seen.record.tid);
 	if (seen.record.signals & SIGNAL_BIT(SIGNAL_CPU))
 		add_cpu(samples, &seen);
 	if (seen.record.signals & SIGNAL_BIT(SIGNAL_WALL))
@@ -286,6 +289,7 @@ static void add_event(struct samples *samples, enum record_type type, struct cur
 		return;
 	if (type == RECORD_TICK) {
 		samples->ticks++;
+		samples->run->movers.has_first_round = true;
 	} else if (type == RECORD_WAIT_END) {
 		end_wait(samples,
 			 table_row(&samples->waits, table_find(&samples->waits, &event.key)),

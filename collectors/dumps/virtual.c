@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collectors/attach/showing.h"
+#include "collectors/target/classes.h"
 #include "collectors/target/spare.h"
 #include "formats/threaddump/threaddump.h"
 
@@ -14,41 +15,7 @@
 #define UNLOADED_MANY 1000
 #define UNLOADED_RARELY_NS (10 * NS_PER_SECOND)
 #define SHOWN_NUMBER 90
-#define SUBCLASSES_MAX 10000
 #define SCHEDULER_HELPER "\"VirtualThread-"
-
-/* The subclass of `class` with this name, or 0. */
-static uint64_t find_subclass(struct target *target, uint64_t class, const char *name)
-{
-	const struct structs *structs = target_structs(target);
-	const struct memory *memory = &target->memory;
-	class = memory_word(memory, class + structs_value(structs, "Klass::_subklass"));
-	for (int i = 0; class && i < SUBCLASSES_MAX; i++) {
-		char text[64] = "";
-		uint64_t symbol =
-			memory_word(memory, class + structs_value(structs, "Klass::_name"));
-		if (memory_number(memory, symbol + structs_value(structs, "Symbol::_length"), 2) ==
-		    strlen(name))
-			memory_read(memory, symbol + structs_value(structs, "Symbol::_body"), text,
-				    strlen(name));
-		if (strcmp(text, name) == 0)
-			return class;
-		class = memory_word(memory, class + structs_value(structs, "Klass::_next_sibling"));
-	}
-	return 0;
-}
-
-/* True also where there is no telling. */
-static bool has_initialised_virtual_thread(struct target *target)
-{
-	const struct structs *structs = target_structs(target);
-	uint64_t class = memory_word(&target->memory, structs_value(structs, STRUCTS_THREAD_CLASS));
-	class = find_subclass(target, class, "java/lang/BaseVirtualThread");
-	class = find_subclass(target, class, "java/lang/VirtualThread");
-	uint64_t state = memory_number(
-		&target->memory, class + structs_value(structs, "InstanceKlass::_init_state"), 1);
-	return !class || state == structs_value(structs, "const InstanceKlass::fully_initialized");
-}
 
 bool virtual_threads_in_use(struct run *run, const char *dump, size_t length)
 {
@@ -56,7 +23,7 @@ bool virtual_threads_in_use(struct run *run, const char *dump, size_t length)
 	int major = run->target.version.major;
 	if (memmem(dump, length, SCHEDULER_HELPER, strlen(SCHEDULER_HELPER)))
 		return true;
-	return major >= 21 && major < 24 && has_initialised_virtual_thread(&run->target);
+	return major >= 21 && major < 24 && classes_has_initialised_virtual_thread(&run->target);
 }
 
 /*

@@ -91,7 +91,8 @@ static struct awaited find_blocker(struct objects *objects, uint64_t blocker)
 	holder = holder ? holder : follow(objects, blocker, "firstReader");
 	if (holder)
 		awaited.kind = AWAITED_LOCK;
-	else if ((holder = follow(objects, blocker, "runner")))
+	else if ((holder = follow(objects, blocker, "runner")) ||
+		 text_ends_with(name, "FutureTask"))
 		awaited.kind = AWAITED_TASK;
 	awaited.holder = java_thread_of(objects, holder);
 	return awaited;
@@ -133,9 +134,10 @@ uint32_t waits_queued_tasks(struct objects *objects, const struct vm_thread *thr
 		task = inner ? inner : follow(objects, task, "runnable");
 	}
 
-	/*
-	 * A LinkedBlockingQueue counts in an AtomicInteger, and the JDK's other queues in an int.
-	 */
+	if (!queue)
+		*executor = 0;
+
+	/* A LinkedBlockingQueue counts in an AtomicInteger, and the JDK's others in an int. */
 	bool is_boxed = follow(objects, queue, "putLock");
 	uint64_t counter = is_boxed ? follow(objects, queue, "count") : queue;
 	uint64_t count = objects_number(objects, counter, objects_class(objects, counter),

@@ -11,7 +11,7 @@ enum awaited_kind {
 	AWAITED_NOTHING, /* nothing that has an owner */
 	AWAITED_MONITOR,
 	AWAITED_LOCK, /* of java.util.concurrent, or a semaphore */
-	AWAITED_TASK, /* a FutureTask that is running, or a thread's end */
+	AWAITED_TASK, /* a FutureTask, or a thread's end */
 };
 
 struct awaited {

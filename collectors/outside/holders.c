@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "collectors/dumps/drafting.h"
-#include "collectors/hotspot/waits.h"
+#include "collectors/outside/roster.h"
 #include "core/text.h"
 
 /* Rounds are about this far apart, or further if that keeps them to 1% of a core. */
@@ -26,13 +26,6 @@ struct party {
 	uint32_t unread_span; /* as a holder: the first of its spans that still lacks a stack */
 };
 
-struct place {
-	uint64_t address;
-	uint32_t index;	 /* in `threads`, and in the observer's list */
-	uint32_t walk;	 /* the search for a cycle that came by, from 1 */
-	uint64_t holder; /* of the lock that it waits for, or 0 */
-};
-
 /* A holder that was running had its stack taken by the CPU or wall-clock sampler, if at all. */
 struct unread_span {
 	uint32_t sample;
@@ -48,8 +41,7 @@ struct holders {
 	int64_t from_ns; /* this round stands for the time from here, in the capture's time */
 	int64_t to_ns;
 	struct table parties;
-	struct table threads; /* struct vm_thread, of this round */
-	struct table places;
+	struct roster roster;
 	struct table unread_spans;
 };
 
@@ -64,39 +56,19 @@ static int64_t last_round_ns(const struct run *run)
 				   : MAX(limit_ns(run, PROFILE_WALL), limit_ns(run, PROFILE_LOCK));
 }
 
-static void read_threads(struct holders *holders, struct observer *observer)
-{
-	table_deinit(&holders->threads);
-	table_deinit(&holders->places);
-	observer_refresh(observer);
-	const struct listed_thread *listed;
-	for (uint32_t i = 0; (listed = table_row(&observer->java_threads, i)); i++) {
-		struct vm_thread thread;
-		if (!threads_read(&observer->objects, listed->address, &thread))
-			thread = (struct vm_thread){0};
-		table_intern(&holders->places,
-			     &(struct place){.address = listed->address,
-					     .index = table_append(&holders->threads, &thread)});
-	}
-}
-
 /* The row lasts until the next call. */
-static struct party *party_at(struct holders *holders, const struct observer *observer,
-			      uint32_t index)
+static struct party *party_at(struct holders *holders, const struct place *place)
 {
-	const struct listed_thread *listed = table_row(&observer->java_threads, index);
-	if (!listed || index >= holders->threads.count)
-		return NULL;
-	struct party fresh = {listed->tid, TABLE_NONE, TABLE_NONE, .unread_span = TABLE_NONE};
+	struct party fresh = {place->tid, TABLE_NONE, TABLE_NONE, .unread_span = TABLE_NONE};
 	return table_row(&holders->parties, table_intern(&holders->parties, &fresh));
 }
 
 /* party_at, with the thread's name, state and stack read, once in a round. */
-static struct party *meet(struct holders *holders, struct run *run, uint32_t index)
+static struct party *meet(struct holders *holders, struct run *run, const struct place *place)
 {
 	struct observer *observer = &run->observer;
-	const struct vm_thread *thread = table_row(&holders->threads, index);
-	struct party *party = party_at(holders, observer, index);
+	const struct vm_thread *thread = table_row(&holders->roster.threads, place->index);
+	struct party *party = party_at(holders, place);
 	if (!party || party->round == holders->round)
 		return party;
 
@@ -133,20 +105,15 @@ static void note(struct holders *holders, struct run *run, uint32_t *span, struc
 	}
 }
 
-static struct place *place_of(const struct holders *holders, uint64_t address)
+static void note_holder(struct holders *holders, struct run *run, const struct place *place)
 {
-	return table_row(&holders->places, table_find(&holders->places, &address));
-}
-
-static void note_holder(struct holders *holders, struct run *run, uint32_t waiter_index,
-			const struct awaited *awaited)
-{
-	const struct place *place = place_of(holders, awaited->holder);
-	const struct party *holder = place ? meet(holders, run, place->index) : NULL;
+	const struct awaited *awaited = &place->awaited;
+	const struct place *holding = roster_place_of(&holders->roster, awaited->holder);
+	const struct party *holder = holding ? meet(holders, run, holding) : NULL;
 	if (!holder)
 		return;
 	struct sample seen = holder->seen;
-	struct party *waiter = party_at(holders, &run->observer, waiter_index);
+	struct party *waiter = party_at(holders, place);
 	if (!waiter)
 		return;
 	seen.profile = PROFILE_HOLDER;
@@ -156,13 +123,13 @@ static void note_holder(struct holders *holders, struct run *run, uint32_t waite
 }
 
 /* Waits for monitors are the agent's to report, unless there is none. */
-static void note_wait(struct holders *holders, struct run *run, uint32_t index,
-		      const struct awaited *awaited)
+static void note_wait(struct holders *holders, struct run *run, const struct place *place)
 {
+	const struct awaited *awaited = &place->awaited;
 	bool is_ours = awaited->kind == AWAITED_LOCK ||
 		       (awaited->kind == AWAITED_MONITOR && run->agent == AGENT_ABSENT);
 	struct party *waiter = is_ours && holders->from_ns < limit_ns(run, PROFILE_LOCK)
-				       ? meet(holders, run, index)
+				       ? meet(holders, run, place)
 				       : NULL;
 	if (!waiter || !waiter->seen.stack)
 		return;
@@ -178,14 +145,18 @@ static void note_queues(struct holders *holders, struct run *run)
 	AUTO_TABLE struct table executors =
 		table_of(sizeof(uint64_t), sizeof(uint64_t), JAVA_THREADS_MAX);
 	int64_t all = 0;
-	for (uint32_t i = 0; i < holders->threads.count; i++) {
+	const struct place *place;
+	for (uint32_t i = 0; (place = table_row(&holders->roster.places, i)); i++) {
 		uint64_t executor = 0;
 		uint32_t known = executors.count;
-		uint32_t queued = waits_queued_tasks(&run->observer.objects,
-						     table_row(&holders->threads, i), &executor);
-		const struct party *worker = queued && table_intern(&executors, &executor) == known
-						     ? meet(holders, run, i)
-						     : NULL;
+		uint32_t queued = waits_queued_tasks(
+			&run->observer.objects, table_row(&holders->roster.threads, i), &executor);
+		if (!executor || table_intern(&executors, &executor) != known)
+			continue;
+
+		/* A queue can grow while all of its workers stand still. */
+		movers_add(&run->movers, place->tid);
+		const struct party *worker = queued ? meet(holders, run, place) : NULL;
 		if (!worker)
 			continue;
 		model_add_point(run->model, METRIC_QUEUED_TASKS, worker->seen.thread,
@@ -195,63 +166,41 @@ static void note_queues(struct holders *holders, struct run *run)
 	model_add_point(run->model, METRIC_QUEUED_TASKS, 0, holders->to_ns, all);
 }
 
-static void note_blocked(struct holders *holders, struct run *run, uint32_t index,
-			 const struct awaited *awaited)
-{
-	const struct listed_thread *listed = table_row(&run->observer.java_threads, index);
-	struct place *place = listed ? place_of(holders, listed->address) : NULL;
-	if (!place || (awaited->kind != AWAITED_MONITOR && awaited->kind != AWAITED_LOCK))
-		return;
-	run->pulse.blocked++;
-	place->holder = awaited->holder == place->address ? 0 : awaited->holder;
-}
-
-static bool has_cycle(struct holders *holders)
-{
-	for (uint32_t walk = 1; walk <= holders->places.count; walk++) {
-		struct place *place = table_row(&holders->places, walk - 1);
-		for (; place && !place->walk; place = place_of(holders, place->holder))
-			place->walk = walk;
-		if (place && place->walk == walk)
-			return true;
-	}
-	return false;
-}
-
 static void take_round(struct holders *holders, struct run *run, int64_t time_ns)
 {
 	holders->from_ns = holders->to_ns;
 	holders->to_ns = time_ns;
 	holders->round++;
-	read_threads(holders, &run->observer);
+	bool had_baseline = holders->roster.has_baseline;
+	roster_read(&holders->roster, run, time_ns);
 	run->pulse.blocked = 0;
-	for (uint32_t i = 0; i < holders->threads.count; i++) {
-		struct awaited awaited = waits_find(&run->observer.objects, &holders->threads,
-						    table_row(&holders->threads, i));
+	const struct place *place;
+	for (uint32_t i = 0; (place = table_row(&holders->roster.places, i)); i++) {
 		if (limit_ns(run, PROFILE_WALL) || limit_ns(run, PROFILE_LOCK) ||
 		    !run->request->pulse)
-			note_holder(holders, run, i, &awaited);
-		note_wait(holders, run, i, &awaited);
-		note_blocked(holders, run, i, &awaited);
+			note_holder(holders, run, place);
+		note_wait(holders, run, place);
+		run->pulse.blocked += roster_waits_for_lock(place);
 	}
 
 	/* The JVM runs on during a round, which can therefore see a cycle that never was. */
 	bool had_cycle = holders->has_cycle;
-	holders->has_cycle = has_cycle(holders);
+	holders->has_cycle = roster_has_deadlock(&holders->roster);
 	run->pulse.deadlocked = holders->has_cycle && !had_cycle ? -1 : holders->has_cycle;
-	if (holders->round % QUEUE_ROUNDS == 1 || holders->dumps || run_is_over(run))
+	if (holders->round % QUEUE_ROUNDS == 1 || holders->dumps || run_is_over(run) ||
+	    had_baseline != holders->roster.has_baseline)
 		note_queues(holders, run);
 }
 
 static void begin(void *state, struct run *run)
 {
-	*(struct holders *)state = (struct holders){
+	struct holders *holders = state;
+	*holders = (struct holders){
 		.is_wanted = last_round_ns(run) > 0,
 		.parties = table_of(sizeof(struct party), sizeof(uint32_t), THREADS_MAX_ROWS),
-		.threads = table_of(sizeof(struct vm_thread), 0, JAVA_THREADS_MAX),
-		.places = table_of(sizeof(struct place), sizeof(uint64_t), JAVA_THREADS_MAX),
 		.unread_spans = table_of(sizeof(struct unread_span), 0, SAMPLES_MAX_ROWS),
 	};
+	roster_init(&holders->roster);
 }
 
 /* An agent hands over the JVM's memory, whatever jdiag's own rights. */
@@ -300,6 +249,8 @@ static bool step(void *state, struct run *run)
 	int64_t last_ns = last_round_ns(run);
 	int64_t time_ns = MIN(run_time_ns(run), last_ns), began_ns = clock_own_cpu_ns();
 	holders->is_wanted = !run_is_over(run) && time_ns < last_ns;
+	if (holders->is_wanted && movers_are_coming(&run->movers, time_ns))
+		return false;
 	if (run->cut.code != ERROR_GONE &&
 	    (!holders->is_wanted || run->now_ns >= holders->next_ns)) {
 		if (open_observer(run))
@@ -377,8 +328,7 @@ static void finish(void *state, struct run *run)
 			model->profiles[PROFILE_LOCK] = profile;
 	}
 	table_deinit(&holders->parties);
-	table_deinit(&holders->threads);
-	table_deinit(&holders->places);
+	roster_deinit(&holders->roster);
 	table_deinit(&holders->unread_spans);
 }
 

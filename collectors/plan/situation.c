@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "collectors/envoy/knock.h"
+#include "collectors/target/classes.h"
 #include "collectors/target/spare.h"
 #include "core/clock.h"
 #include "core/text.h"
@@ -204,7 +205,8 @@ struct situation situation_observe(struct target *target)
 
 bool situation_has_carriers(struct target *target)
 {
-	if (target->version.major < FIRST_WITH_VIRTUAL_THREADS)
+	if (target->version.major < FIRST_WITH_VIRTUAL_THREADS ||
+	    !classes_has_initialised_virtual_thread(target))
 		return false;
 
 	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */

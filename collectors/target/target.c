@@ -33,12 +33,22 @@ static int open_in_target(void *context, const char *path)
 
 bool target_refresh_stat(struct target *target)
 {
+	/* The first thread's file says the same, without adding up every thread's CPU time. */
+	char path[32];
+	snprintf(path, sizeof path, "task/%d/stat", target->pid);
 	struct proc_stat stat;
-	if (!proc_read_stat(target->proc_fd, "stat", &stat) || stat.state == 'X' ||
+	if (!proc_read_stat(target->proc_fd, path, &stat) || stat.state == 'X' ||
 	    (stat.state == 'Z' && stat.threads <= 1))
 		return false;
+	stat.cpu_ns = 0;
 	target->stat = stat;
 	return true;
+}
+
+int64_t target_read_cpu_ns(const struct target *target)
+{
+	struct proc_stat stat;
+	return proc_read_stat(target->proc_fd, "stat", &stat) ? stat.cpu_ns : -1;
 }
 
 void target_refresh_maps(struct target *target)

@@ -57,8 +57,11 @@ void target_deinit(struct target *target);
 /* Looks again, at a process that is still starting. */
 void target_inspect(struct target *target);
 
-/* Reads `stat` again. Returns false if the process has exited. */
+/* Reads `stat` again, but for the CPU time. Returns false if the process has exited. */
 bool target_refresh_stat(struct target *target);
+
+/* Takes the longer, the more threads there are. -1 if the process has gone. */
+int64_t target_read_cpu_ns(const struct target *target);
 
 /* Reads the mappings again, because libraries come and go. */
 void target_refresh_maps(struct target *target);

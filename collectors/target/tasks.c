@@ -78,37 +78,54 @@ int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 	return tasks_read_stat(tasks, host_tid, &stat) ? stat.cpu_ns : -1;
 }
 
-static void identify(const struct tasks *tasks, struct task *task)
+static uint32_t tid_inside(const struct tasks *tasks, uint32_t host_tid)
 {
 	char path[TASK_PATH_BYTES];
 	struct proc_status status;
-	task->tid = task->host_tid;
-	if (tasks->in_other_namespace &&
-	    proc_read_status(tasks->proc_fd, task_path(path, task->host_tid, "status"), &status))
-		task->tid = (uint32_t)status.namespace_pid;
-	read_name(tasks->proc_fd, task->host_tid, task->name);
+	return tasks->in_other_namespace &&
+			       proc_read_status(tasks->proc_fd, task_path(path, host_tid, "status"),
+						&status)
+		       ? (uint32_t)status.namespace_pid
+		       : host_tid;
 }
 
-void tasks_refresh(struct tasks *tasks)
+/* With `movers`, a thread that is not among them keeps its reading, and needs no name. */
+static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct table *movers)
+{
+	struct task *task = table_row(&tasks->rows, table_find(&tasks->rows, &host_tid));
+	bool is_known = task && task->round && task->round == tasks->round - 1;
+	if (is_known && movers && table_find(movers, &task->tid) == TABLE_NONE) {
+		task->round = tasks->round;
+		return;
+	}
+	int64_t cpu_ns = tasks_read_cpu_ns(tasks, host_tid);
+	if (!task && cpu_ns >= 0)
+		task = table_row(&tasks->rows,
+				 table_intern(&tasks->rows, &(struct task){.host_tid = host_tid}));
+	if (!task || cpu_ns < 0)
+		return;
+	if (!is_known)
+		*task = (struct task){.host_tid = host_tid, .tid = tid_inside(tasks, host_tid)};
+	if (!*task->name && (is_known || !movers))
+		read_name(tasks->proc_fd, host_tid, task->name);
+	task->cpu_ns = cpu_ns;
+	task->round = tasks->round;
+}
+
+void tasks_refresh_among(struct tasks *tasks, const struct table *movers)
 {
 	DIR *listing = open_listing(tasks->proc_fd);
 	if (!listing)
 		return;
 	tasks->round++;
-	for (uint32_t host_tid; (host_tid = next_tid(listing));) {
-		int64_t cpu_ns = tasks_read_cpu_ns(tasks, host_tid);
-		struct task fresh = {.host_tid = host_tid};
-		struct task *task =
-			cpu_ns < 0 ? NULL
-				   : table_row(&tasks->rows, table_intern(&tasks->rows, &fresh));
-		if (!task)
-			continue;
-		if (!task->round || task->round != tasks->round - 1)
-			identify(tasks, task);
-		task->cpu_ns = cpu_ns;
-		task->round = tasks->round;
-	}
+	for (uint32_t host_tid; (host_tid = next_tid(listing));)
+		refresh_one(tasks, host_tid, movers);
 	closedir(listing);
+}
+
+void tasks_refresh(struct tasks *tasks)
+{
+	tasks_refresh_among(tasks, NULL);
 }
 
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index)

@@ -29,6 +29,12 @@ void tasks_deinit(struct tasks *tasks);
 /* Reads every thread's CPU time, and the names of new threads. */
 void tasks_refresh(struct tasks *tasks);
 
+/*
+ * The same for new threads and those whose `tid` is a key of `movers`, or for all if that is NULL.
+ * A thread is then named only once it has been read twice.
+ */
+void tasks_refresh_among(struct tasks *tasks, const struct table *movers);
+
 /* The row at `index` if its thread was there at the last refresh, or NULL. */
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index);
 

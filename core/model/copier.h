@@ -3,7 +3,6 @@
 #define JDIAG_CORE_MODEL_COPIER_H
 
 #include "core/model/model.h"
-#include "core/saturating.h"
 
 #define AUTO_COPIER __attribute__((cleanup(copier_deinit)))
 

@@ -29,20 +29,65 @@ void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread)
 		drop(jni, thread);
 }
 
+static void report_name(struct session *session, struct slot *slot, const char *name,
+			int64_t time_ns)
+{
+	uint64_t before = slot->name_hash;
+	if (slot->phase == SLOT_LIVE)
+		threads_report_name(session, slot, name ? name : "", false, time_ns);
+	if (before && before != slot->name_hash && time_ns > slot->born_ns)
+		slot->renames = true;
+}
+
 void java_threads_read_name(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,
 			    int64_t time_ns)
 {
 	jvmtiThreadInfo info;
-	if (!JVMTI(GetThreadInfo, thread, &info))
-		return;
-	uint64_t before = slot->name_hash;
-	if (slot->phase == SLOT_LIVE)
-		threads_report_name(session, slot, info.name ? info.name : "", false, time_ns);
-	if (before && before != slot->name_hash && time_ns > slot->born_ns)
-		slot->renames = true;
-	jvmti_free(info.name);
-	(*jni)->DeleteLocalRef(jni, info.thread_group);
-	(*jni)->DeleteLocalRef(jni, info.context_class_loader);
+	if (agent.vm.name) {
+		char text[3 * PROTOCOL_MAX_TEXT_BYTES +
+			  1]; /* a character takes up to three bytes */
+		jstring name = (*jni)->GetObjectField(jni, thread, agent.vm.name);
+		jsize length = name ? (*jni)->GetStringLength(jni, name) : 0;
+		length = length < PROTOCOL_MAX_TEXT_BYTES ? length : PROTOCOL_MAX_TEXT_BYTES;
+		memset(text, 0, 3 * (size_t)length + 1);
+		if (length)
+			(*jni)->GetStringUTFRegion(jni, name, 0, length, text);
+		(void)(*jni)->ExceptionCheck(jni); /* there is none, but -Xcheck:jni insists */
+		(*jni)->DeleteLocalRef(jni, name);
+		report_name(session, slot, text, time_ns);
+	} else if (JVMTI(GetThreadInfo, thread, &info)) {
+		report_name(session, slot, info.name, time_ns);
+		jvmti_free(info.name);
+		(*jni)->DeleteLocalRef(jni, info.thread_group);
+		(*jni)->DeleteLocalRef(jni, info.context_class_loader);
+	}
+}
+
+jint java_threads_state(JNIEnv *jni, jthread thread)
+{
+	jint state = 0;
+	jobject holder =
+		agent.vm.status ? (*jni)->GetObjectField(jni, thread, agent.vm.holder) : NULL;
+	if (!holder)
+		return JVMTI(GetThreadState, thread, &state) ? state : 0;
+	state = (*jni)->GetIntField(jni, holder, agent.vm.status);
+	(*jni)->DeleteLocalRef(jni, holder);
+	return state;
+}
+
+struct slot *java_threads_own_slot(struct session *session, JNIEnv *jni)
+{
+	struct threads *threads = &session->threads;
+	uintptr_t vm_thread = (uintptr_t)jni - agent.vm.thread_jni;
+	_Atomic uint16_t *hint =
+		&threads->hints[(vm_thread * UINT64_C(0x9e3779b97f4a7c15) >> 32) % THREADS_BUCKETS];
+	struct slot *slot = &threads->slots[*hint];
+	if (slot->vm_thread == vm_thread)
+		return slot;
+	slot = threads_own_slot(threads);
+	if (slot)
+		*hint = (uint16_t)(slot - threads->slots);
+	return slot;
 }
 
 uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthread thread,

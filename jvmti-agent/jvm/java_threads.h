@@ -14,9 +14,21 @@
 void java_threads_begin(struct session *session, JNIEnv *jni);
 void java_threads_end(struct session *session, JNIEnv *jni);
 
+/* threads_own_slot for callbacks, and mostly without the lock. A virtual thread's is its carrier's.
+ */
+struct slot *java_threads_own_slot(struct session *session, JNIEnv *jni);
+
 /* NULL if the slot has no Java thread. */
 jthread java_threads_borrow(struct slot *slot);
 void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread);
+
+/*
+ * Where there are virtual threads, each JVMTI call about another thread visits all threads
+ * (JvmtiVTMSTransitionDisabler). So these two read the Thread object's fields there.
+ */
+
+/* In JVMTI's bits; 0 if it is not known. */
+jint java_threads_state(JNIEnv *jni, jthread thread);
 
 /* Reports the name that the thread has now as its name since `time_ns`. */
 void java_threads_read_name(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,

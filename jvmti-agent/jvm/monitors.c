@@ -7,9 +7,9 @@
 #include "jvmti-agent/signal/os.h"
 
 /*
- * A thread's latest wait is one word in JVMTI's thread-local storage, which follows a virtual
- * thread from carrier to carrier: the time on the monotonic clock, with these in its lowest bits.
- * That word is also the wait's key. One from before the capture is stale.
+ * A thread's latest wait is one word: the time on the monotonic clock, with these in its lowest
+ * bits. That word is also the wait's key. It is kept in the thread's slot; a virtual thread's is in
+ * JVMTI's thread-local storage, which is slower but follows it from carrier to carrier.
  */
 #define WAIT_OPEN 1
 #define WAIT_REPORTED 2
@@ -17,13 +17,34 @@
 
 static const jvmtiCapabilities capability = {.can_generate_monitor_events = 1};
 
-/* 0 if the thread has not waited during this capture. */
-static uint64_t latest_wait(const struct session *session, jthread thread)
+/* NULL for a virtual thread, which has no JavaThread of its own. */
+static struct slot *slot_for_wait(struct session *session, JNIEnv *jni, jthread thread)
+{
+	struct slot *slot = java_threads_own_slot(session, jni);
+	uintptr_t vm_thread = slot ? slot->vm_thread : 0;
+	bool is_own = vm_thread &&
+		      (!agent.vm.holder ||
+		       (uintptr_t)(*jni)->GetLongField(jni, thread, agent.vm.eetop) == vm_thread);
+	return is_own ? slot : NULL;
+}
+
+/* 0 if the calling thread has not waited during this capture. */
+static uint64_t latest_wait(const struct session *session, const struct slot *slot)
 {
 	void *word = NULL;
-	if (!JVMTI(GetThreadLocalStorage, thread, &word) || (intptr_t)word < session->origin_ns)
+	if (slot)
+		return slot->latest_wait;
+	if (!JVMTI(GetThreadLocalStorage, NULL, &word) || (intptr_t)word < session->origin_ns)
 		return 0;
 	return (uintptr_t)word;
+}
+
+static void keep_wait(struct slot *slot, uint64_t wait)
+{
+	if (slot)
+		atomic_store_explicit(&slot->latest_wait, wait, memory_order_release);
+	else
+		(void)JVMTI(SetThreadLocalStorage, NULL, (void *)wait);
 }
 
 static struct record_sample wait_sample(const struct session *session, uint64_t wait,
@@ -45,7 +66,7 @@ static bool report(struct session *session, JNIEnv *jni, jobject object, uint64_
 	int64_t began_ns = os_own_cpu_ns();
 	struct record_sample sample = wait_sample(session, wait, short_waits);
 	jclass class = (*jni)->GetObjectClass(jni, object);
-	bool sent = traces_emit_own(session, &sample, class);
+	bool sent = traces_emit_own(session, jni, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
 	governor_charge(&session->governor, SIGNAL_LOCK, os_own_cpu_ns() - began_ns);
 	return sent;
@@ -53,7 +74,7 @@ static bool report(struct session *session, JNIEnv *jni, jobject object, uint64_
 
 void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
-	(void)jvmti, (void)thread;
+	(void)jvmti;
 	struct session *session = agent_enter_for(SIGNAL_LOCK);
 	if (!session)
 		return;
@@ -61,20 +82,21 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 	uint32_t slowdown = session->governor.slowdown[SIGNAL_LOCK];
 	if (session_random(session, slowdown) == 0 && report(session, jni, object, wait, slowdown))
 		wait |= WAIT_REPORTED;
-	(void)JVMTI(SetThreadLocalStorage, NULL, (void *)wait);
+	keep_wait(slot_for_wait(session, jni, thread), wait);
 	agent_leave();
 }
 
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
-	(void)jvmti, (void)thread;
+	(void)jvmti;
 	struct session *session = agent_enter_for(SIGNAL_LOCK);
 	if (!session)
 		return;
-	uint64_t wait = latest_wait(session, NULL), key = wait & ~(uint64_t)WAIT_FLAGS;
+	struct slot *slot = slot_for_wait(session, jni, thread);
+	uint64_t wait = latest_wait(session, slot), key = wait & ~(uint64_t)WAIT_FLAGS;
 	if (wait & WAIT_OPEN) {
 		int64_t now_ns = os_now_ns();
-		(void)JVMTI(SetThreadLocalStorage, NULL, (void *)key);
+		keep_wait(slot, key);
 		int64_t waited_ns = now_ns - (int64_t)wait;
 		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
 		if (!(wait & WAIT_REPORTED))
@@ -94,16 +116,9 @@ enum protocol_refusal monitors_begin(void)
 	return REFUSAL_NONE;
 }
 
-static bool is_blocked(jthread thread)
+static bool is_blocked(JNIEnv *jni, jthread thread)
 {
-	jint state = 0;
-	return JVMTI(GetThreadState, thread, &state) &&
-	       state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER;
-}
-
-static bool is_in_early_wait(const struct session *session, jthread thread)
-{
-	return is_blocked(thread) && !latest_wait(session, thread);
+	return java_threads_state(jni, thread) & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER;
 }
 
 /* The monitor's class cannot be had here; the CLI takes it from a thread dump. */
@@ -137,8 +152,8 @@ static bool report_blocked(struct session *session, JNIEnv *jni, bool early)
 		jthread thread = java_threads_borrow(slot);
 		if (!thread)
 			continue;
-		bool wanted = is_blocked(thread);
-		uint64_t wait = wanted ? latest_wait(session, thread) : 0;
+		bool wanted = is_blocked(jni, thread);
+		uint64_t wait = slot->latest_wait;
 		wanted &= early ? !wait : (wait & WAIT_FLAGS) == WAIT_OPEN;
 		if (wanted)
 			traces_request(&batch, (struct trace_request){slot, thread, (int64_t)wait});
@@ -163,7 +178,7 @@ bool monitors_check_early_waits(struct session *session, JNIEnv *jni)
 		if (!slot->in_early_wait)
 			continue;
 		jthread thread = java_threads_borrow(slot);
-		if (!thread || !is_in_early_wait(session, thread))
+		if (!thread || !is_blocked(jni, thread) || slot->latest_wait)
 			slot->in_early_wait = !emit_event(session, RECORD_WAIT_END,
 							  session_time_ns(session), slot->tid);
 		if (thread)

@@ -44,7 +44,7 @@ static void prepare(struct naming *naming)
 	jthread self;
 	(*naming->jni)->EnsureLocalCapacity(naming->jni, LOCAL_REFERENCES_ANNOUNCED);
 	if (JVMTI(GetCurrentThread, &self))
-		vm_learn_layout(&agent.vm, naming->jni, self);
+		vm_learn_layout(&agent.vm, naming->jni, self, agent.jvmti_major);
 	if (!agent.vm.known) {
 		refuse_all(session, REFUSAL_NO_LAYOUT);
 		return;

@@ -36,13 +36,14 @@ bool traces_emit(struct session *session, struct record_sample *sample, jthread 
 	return sent;
 }
 
-bool traces_emit_own(struct session *session, struct record_sample *sample, jclass subject)
+bool traces_emit_own(struct session *session, JNIEnv *jni, struct record_sample *sample,
+		     jclass subject)
 {
 	/* A virtual thread's samples go to its carrier. */
-	struct slot *slot = threads_own_slot(&session->threads);
+	struct slot *slot = java_threads_own_slot(session, jni);
 	if (slot && slot->phase == SLOT_OURS)
 		return false;
-	sample->tid = os_tid();
+	sample->tid = slot ? slot->tid : os_tid();
 	bool sent = traces_emit(session, sample, NULL, subject);
 	if (slot)
 		emit_name_request(session, slot, sample->time_ns);

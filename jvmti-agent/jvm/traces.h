@@ -11,7 +11,8 @@ bool traces_emit(struct session *session, struct record_sample *sample, jthread 
 		 jclass subject);
 
 /* For a callback: traces_emit for the calling thread, whose name is then read as well. */
-bool traces_emit_own(struct session *session, struct record_sample *sample, jclass subject);
+bool traces_emit_own(struct session *session, JNIEnv *jni, struct record_sample *sample,
+		     jclass subject);
 
 /* What the naming thread wants to know about one borrowed thread. */
 struct trace_request {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #define ABSENT UINTPTR_MAX
+#define FIRST_WITH_VIRTUAL_THREADS 19
 
 /* gHotSpotVMStructs, and where each of its entries keeps what. */
 struct field_table {
@@ -96,14 +97,34 @@ static void learn_code_cache(struct vm *vm, struct field_table *table)
 		word_at(table, required(table, "StubRoutines", "_call_stub_return_address"));
 }
 
-static bool learn_own_thread(struct vm *vm, JNIEnv *jni, jobject current_thread)
+static jfieldID find_field(JNIEnv *jni, jclass class, const char *name, const char *type)
+{
+	jfieldID field = class ? (*jni)->GetFieldID(jni, class, name, type) : NULL;
+	(*jni)->ExceptionClear(jni);
+	return field;
+}
+
+static void learn_thread_fields(struct vm *vm, JNIEnv *jni, jobject current_thread)
+{
+	vm->holder = find_field(jni, vm->thread_class, "holder", "Ljava/lang/Thread$FieldHolder;");
+	jobject holder =
+		vm->holder ? (*jni)->GetObjectField(jni, current_thread, vm->holder) : NULL;
+	if (!holder)
+		return;
+	vm->status = find_field(jni, (*jni)->GetObjectClass(jni, holder), "threadStatus", "I");
+	vm->name = find_field(jni, vm->thread_class, "name", "Ljava/lang/String;");
+}
+
+static bool learn_own_thread(struct vm *vm, JNIEnv *jni, jobject current_thread,
+			     bool has_virtual_threads)
 {
 	jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
-	vm->eetop = class ? (*jni)->GetFieldID(jni, class, "eetop", "J") : NULL;
-	(*jni)->ExceptionClear(jni);
+	vm->eetop = find_field(jni, class, "eetop", "J");
 	if (!vm->eetop)
 		return false;
 	vm->thread_class = (*jni)->NewGlobalRef(jni, class);
+	if (has_virtual_threads)
+		learn_thread_fields(vm, jni, current_thread);
 
 	/* The JNIEnv is a field of the JavaThread. */
 	uintptr_t thread = (uintptr_t)(*jni)->GetLongField(jni, current_thread, vm->eetop);
@@ -126,7 +147,7 @@ static uintptr_t bytes_of_view(const struct vm *vm)
 	return last + sizeof(uintptr_t);
 }
 
-void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread)
+void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread, int major)
 {
 	struct field_table table = open_table(vm);
 	if (vm->known || table.incomplete || !table.entries)
@@ -144,5 +165,5 @@ void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread)
 	learn_code_cache(vm, &table);
 	vm->thread_bytes = bytes_of_view(vm);
 	vm->known = !table.incomplete && vm->thread_bytes <= VM_THREAD_MAX_BYTES &&
-		    learn_own_thread(vm, jni, current_thread);
+		    learn_own_thread(vm, jni, current_thread, major >= FIRST_WITH_VIRTUAL_THREADS);
 }

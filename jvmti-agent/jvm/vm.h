@@ -40,6 +40,11 @@ struct vm {
 	jclass thread_class;
 	jfieldID eetop; /* java.lang.Thread's pointer to its JavaThread */
 
+	/* Thread.name, Thread.holder and its threadStatus; NULL before JDK 19. */
+	jfieldID name;
+	jfieldID holder;
+	jfieldID status;
+
 	/* Offsets. */
 	uintptr_t thread_jni;
 	uintptr_t thread_state;
@@ -63,7 +68,7 @@ struct vm {
 void vm_find_library(struct vm *vm, JavaVM *java);
 
 /* Sets `known`, if this is a HotSpot that we understand. */
-void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread);
+void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread, int major);
 
 static inline bool vm_is_generated_code(const struct vm *vm, uintptr_t pc)
 {

@@ -114,9 +114,7 @@ static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, j
 		      const struct vm_thread_view *view, int64_t cpu_ns)
 {
 	struct record_sample sample = {.anchor = view->anchor, .failure = FAILURE_NOT_TRIED};
-	jint state = 0;
-	(void)JVMTI(GetThreadState, thread, &state);
-	find_state(slot, state, &sample);
+	find_state(slot, java_threads_state(jni, thread), &sample);
 
 	/* Below an anchor lies the return address of its call. */
 	uint64_t from = sample.anchor.sp ? sample.anchor.sp - sizeof from : UINT64_MAX;
@@ -222,6 +220,8 @@ static void sample(struct trace_batch *batch, struct slot *slot)
 		leave_to_handler(session, slot);
 	else
 		sample_sleeper(session, slot, &asleep, cpu_ns);
+	if (slot->wall_cpu_ns == cpu_ns)
+		dormant_note_still(session, batch->jni, slot);
 }
 
 void wall_tick(struct session *session, JNIEnv *jni)
