@@ -99,7 +99,10 @@ static bool take_turn(struct loop *loop)
 {
 	struct run *run = &loop->run;
 	run->now_ns = clock_monotonic_ns();
-	if (run->now_ns >= loop->next_check_ns || (run->agent == AGENT_ENDED && !loop->ended_ns)) {
+
+	/* A little early, if that saves waking up for it. */
+	if (run->now_ns >= loop->next_check_ns - CHECK_NS / 2 ||
+	    (run->agent == AGENT_ENDED && !loop->ended_ns)) {
 		check_health(loop);
 		loop->next_check_ns = run->now_ns + MAX(CHECK_NS, run->request->pace_ns);
 	}

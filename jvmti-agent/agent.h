@@ -23,6 +23,7 @@
 #include "jvmti-agent/protocol.h"
 #include "jvmti-agent/signal/handler.h"
 #include "jvmti-agent/signal/ring.h"
+#include "jvmti-agent/sleepers.h"
 #include "jvmti-agent/threads.h"
 
 /* Only ever advances. */
@@ -47,16 +48,17 @@ struct session {
 	int64_t leisure;	      /* by how much the rests of the agent's threads are longer */
 	_Atomic uint32_t naming_work; /* a futex: there is something for the naming thread */
 	_Atomic uint32_t dumps_wanted;
+	_Atomic bool has_first_round; /* of wall-clock samples, which takes every stack */
 	_Atomic uint64_t lost[SIGNAL_COUNT];
 	_Atomic int64_t thinned_wait_ns;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
-	uint32_t wall_ticks; /* the naming thread's */
 
 	struct ring ring;
 	struct scratch scratch;
 	uint8_t *stack_copy; /* the naming thread's, of PROTOCOL_MAX_STACK_BYTES */
 	struct threads threads;
+	struct sleepers sleepers;
 	struct methods methods;
 	struct live live;
 	struct governor governor;

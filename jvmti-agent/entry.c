@@ -26,16 +26,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
 	(void)jvmti, (void)jni;
-
-	/* Under the lock, for those who count on hearing of each thread's end: see dormant.c. */
-	struct session *session = agent_enter();
-	if (session)
-		pthread_mutex_lock(&session->threads.lock);
 	agent.vm_dead = true;
-	if (session) {
-		pthread_mutex_unlock(&session->threads.lock);
-		agent_leave();
-	}
 	if (agent.loaded_at_start)
 		listener_clean_up();
 }

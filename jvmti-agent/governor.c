@@ -57,6 +57,15 @@ static void measure_cores(struct governor *governor, int64_t now_ns, bool may_ma
 	governor->measured_ns = now_ns;
 }
 
+/* A burst is no reason to slow down. Up to a second's budget can be saved for one. */
+static bool draw_on_savings(struct governor *governor, double excess_ns, uint32_t budget_permille)
+{
+	double most_ns = (double)SECOND * budget_permille / 1000;
+	double drawn_ns = governor->drawn_ns + excess_ns;
+	governor->drawn_ns = drawn_ns < 0 ? 0 : drawn_ns > most_ns ? most_ns : drawn_ns;
+	return drawn_ns < most_ns;
+}
+
 void governor_adjust(struct governor *governor, uint32_t budget_permille)
 {
 	int64_t now_ns = os_now_ns(), elapsed_ns = now_ns - governor->adjusted_ns;
@@ -70,12 +79,15 @@ void governor_adjust(struct governor *governor, uint32_t budget_permille)
 	double budget_ns = (double)elapsed_ns * budget_permille / 1000;
 	measure_cores(governor, now_ns, total_ns > budget_ns / 2);
 	budget_ns *= governor->cores > 1 ? governor->cores : 1;
+	bool is_covered = draw_on_savings(governor, total_ns - budget_ns, budget_permille);
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		/* A signal may use what the others leave, and always its equal share. */
 		double allowed_ns = budget_ns - (total_ns - cost_ns[signal]);
 		if (allowed_ns < budget_ns / CHARGED_SIGNALS)
 			allowed_ns = budget_ns / CHARGED_SIGNALS;
 		double load = cost_ns[signal] / allowed_ns;
+		if (is_covered && load > 1)
+			load = 1;
 
 		double events = atomic_exchange(&governor->events[signal], 0);
 		double crowding = events * SECOND / (double)elapsed_ns / MAX_EVENTS_PER_SECOND;

@@ -18,7 +18,8 @@ struct governor {
 	int64_t adjusted_ns;
 	int64_t process_cpu_ns; /* at `measured_ns` */
 	int64_t measured_ns;
-	double cores; /* that the process used until then */
+	double cores;	 /* that the process used until then */
+	double drawn_ns; /* from its savings */
 };
 
 void governor_init(struct governor *governor);

@@ -16,6 +16,14 @@ static uint32_t tid_named(const char *name)
 	return tid;
 }
 
+static void go_live(struct session *session, struct slot *slot)
+{
+	char name[32];
+	threads_go_live(session, slot);
+	if (threads_read_file(slot->tid, "comm", name, sizeof name))
+		threads_report_name(session, slot, name, true, session_time_ns(session));
+}
+
 /* Returns whether the thread has yet to go live. */
 static bool see(struct session *session, uint32_t tid)
 {
@@ -28,12 +36,8 @@ static bool see(struct session *session, uint32_t tid)
 		return false;
 
 	slot->last_scan = threads->scan;
-	if (slot->phase == SLOT_LEFT || (slot->phase == SLOT_SEEN && age > 0)) {
-		char name[32];
-		threads_go_live(session, slot);
-		if (threads_read_file(tid, "comm", name, sizeof name))
-			threads_report_name(session, slot, name, true, session_time_ns(session));
-	}
+	if (slot->phase == SLOT_LEFT)
+		go_live(session, slot);
 	return slot->phase == SLOT_SEEN;
 }
 
@@ -75,4 +79,16 @@ bool scan_threads(struct session *session)
 		pthread_mutex_unlock(&threads->lock);
 	}
 	return waiting;
+}
+
+void scan_again(struct session *session)
+{
+	struct threads *threads = &session->threads;
+	for (uint32_t i = 0; i < threads->count; i++) {
+		struct slot *slot = &threads->slots[i];
+		pthread_mutex_lock(&threads->lock);
+		if (slot->phase == SLOT_SEEN && os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
+			go_live(session, slot);
+		pthread_mutex_unlock(&threads->lock);
+	}
 }

@@ -4,10 +4,10 @@
 
 #include "jvmti-agent/agent.h"
 
-/*
- * Reads the list of tasks once, on the clock thread. A thread goes live when it is seen for the
- * second time. Returns whether one is waiting for that.
- */
+/* Reads the list of tasks once, on the clock thread. Returns whether it has found new threads. */
 bool scan_threads(struct session *session);
+
+/* A moment later: those that are still there have had time to start, and go live. */
+void scan_again(struct session *session);
 
 #endif

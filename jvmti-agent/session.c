@@ -31,6 +31,7 @@
 
 #define LEISURELY_CPU_NS (50 * MILLISECOND)
 #define LEISURELY_WALL_NS (500 * MILLISECOND)
+#define WALL_ALONE_LEISURE 4
 #define LEISURE 13 /* so that a status is due at each drain */
 
 struct clock_thread {
@@ -39,6 +40,7 @@ struct clock_thread {
 	clockid_t naming_clock;
 	int64_t naming_cpu_ns;
 	int64_t next_scan_ns;
+	int64_t second_look_ns; /* 0 if no thread waits for one */
 	int64_t next_status_ns;
 };
 
@@ -67,6 +69,7 @@ static void release(struct session *session)
 	agent.open = false;
 	while (agent.visitors)
 		os_sleep(10 * MILLISECOND);
+	sleepers_end(&session->sleepers); /* if the JVM died first */
 	ring_deinit(&session->ring);
 	os_unmap(session->stack_copy, PROTOCOL_MAX_STACK_BYTES);
 	scratch_deinit(&session->scratch);
@@ -99,16 +102,19 @@ static struct record_status status_now(struct clock_thread *clock)
 
 static void scan_if_due(struct clock_thread *clock)
 {
-	if (os_now_ns() < clock->next_scan_ns)
+	int64_t now_ns = os_now_ns();
+	if (clock->second_look_ns && now_ns >= clock->second_look_ns) {
+		clock->second_look_ns = 0;
+		scan_again(clock->session);
+	}
+	if (clock->second_look_ns || now_ns < clock->next_scan_ns)
 		return;
 	int64_t began_ns = os_own_cpu_ns();
-	bool look_again = scan_threads(clock->session);
+	if (scan_threads(clock->session))
+		clock->second_look_ns = os_now_ns() + SECOND_LOOK_NS;
 	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SCAN_COST_SHARE;
-	if (look_again)
-		gap_ns = gap_ns / 50 > SECOND_LOOK_NS ? gap_ns / 50 : SECOND_LOOK_NS;
-	else
-		gap_ns = (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * clock->session->leisure;
-	clock->next_scan_ns = os_now_ns() + gap_ns;
+	clock->next_scan_ns =
+		os_now_ns() + (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * clock->session->leisure;
 }
 
 /* Starts and stops the signals by the clock. Returns the time until the next has to stop. */
@@ -143,12 +149,18 @@ static void govern_if_due(struct clock_thread *clock)
 	ring_write(&session->ring, RECORD_STATUS, &(struct part){&status, sizeof status}, 1);
 }
 
-/* At the low rates of a watch, waking up would cost more than sampling does. */
+/* At the low rates of a watch, or for wall-clock samples alone, waking up would cost more than
+ * sampling does. */
 static int64_t leisure_for(const struct record_start *config)
 {
 	bool is_slow = config->interval[SIGNAL_CPU] >= LEISURELY_CPU_NS &&
 		       config->interval[SIGNAL_WALL] >= LEISURELY_WALL_NS;
-	return is_slow ? LEISURE : 1;
+	if (is_slow)
+		return LEISURE;
+	bool is_wall_alone = config->interval[SIGNAL_WALL] >= WALL_ALONE_LEISURE * DRAIN_NS / 2;
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		is_wall_alone &= (signal == SIGNAL_WALL) == (config->duration_ns[signal] > 0);
+	return is_wall_alone ? WALL_ALONE_LEISURE : 1;
 }
 
 /* Returns false if the CLI has gone or has had enough. */
@@ -162,9 +174,11 @@ static bool await_naming_thread(struct clock_thread *clock)
 	pthread_getcpuclockid(clock->naming, &clock->naming_clock);
 
 	/* Two looks, so that the JVM's own threads are sampled from the start. */
-	if (agent.open && scan_threads(session)) {
+	if (agent.open)
+		scan_if_due(clock);
+	if (clock->second_look_ns) {
 		os_sleep(SECOND_LOOK_NS);
-		scan_threads(session);
+		scan_if_due(clock);
 	}
 	return true;
 }
@@ -177,7 +191,7 @@ static void sample(struct clock_thread *clock)
 	ring_write(&session->ring, RECORD_STARTED, &(struct part){&started, sizeof started}, 1);
 	session->origin_ns = os_now_ns();
 	agent.busy_until_ns = session->origin_ns + session->config.lease_ns;
-	clock->next_scan_ns = clock->next_status_ns = session->origin_ns + SCAN_NS;
+	clock->next_status_ns = session->origin_ns + SCAN_NS;
 	follow_schedule(session, 0);
 	session->phase = PHASE_RUNNING;
 	os_raise(&session->naming_work);
@@ -191,7 +205,9 @@ static void sample(struct clock_thread *clock)
 			scan_if_due(clock);
 		govern_if_due(clock);
 
-		bool hurry = session->methods.unloading || !session->active;
+		bool is_flooded =
+			session->active & SIGNAL_BIT(SIGNAL_WALL) && !session->has_first_round;
+		bool hurry = is_flooded || session->methods.unloading || !session->active;
 		int64_t drain_ns = hurry ? HURRIED_DRAIN_NS : DRAIN_NS * session->leisure;
 		wait_ns = wait_ns < drain_ns ? wait_ns : drain_ns;
 	}

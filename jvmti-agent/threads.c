@@ -94,7 +94,6 @@ void threads_retire(struct session *session, struct slot *slot)
 	slot->phase = SLOT_LEFT;
 	slot->last_scan = session->threads.scan;
 	slot->vm_thread = 0;
-	slot->likeness.bytes = 0;
 	timers_sync(session, slot, false);
 	emit_event(session, RECORD_THREAD_END, session_time_ns(session), slot->tid);
 }

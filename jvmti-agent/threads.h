@@ -24,19 +24,10 @@ enum slot_phase {
 	SLOT_OURS, /* one of the agent's threads */
 };
 
-/* How a dormant thread looks; see jvm/dormant.h. */
-struct likeness {
-	uintptr_t last_java_sp;
-	uintptr_t from;
-	uint64_t hash;
-	uint16_t bytes; /* 0 if the thread is not dormant */
-};
-
 struct slot {
 	_Atomic uint32_t tid;
 	_Atomic uint32_t phase;
 	_Atomic uintptr_t vm_thread; /* its JavaThread, if JVMTI shows the thread */
-	struct likeness likeness;    /* set under the lock */
 	_Atomic(jobject) object;     /* a global reference; see jvm/java_threads.h */
 
 	/* Under the lock. */
@@ -60,9 +51,7 @@ struct slot {
 	_Atomic int64_t wall_cpu_ns; /* its CPU clock at the last wall sample, or NO_TIME */
 	_Atomic uint64_t name_hash;
 	_Atomic bool wall_started;
-	bool in_early_wait;	 /* blocked on a monitor since before the capture */
-	uint16_t settling_ticks; /* until it may count as dormant */
-	uintptr_t sleeping_sp;	 /* at the last wall sample, if it was in a system call; else 0 */
+	bool in_early_wait; /* blocked on a monitor since before the capture */
 };
 
 struct threads {

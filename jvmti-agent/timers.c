@@ -58,16 +58,26 @@ static int64_t wanted_interval_ns(const struct session *session, const struct sl
 	return active & SIGNAL_BIT(SIGNAL_WALL) && !slot->vm_thread ? interval_ns : 0;
 }
 
+static bool create_for(uint32_t tid, clockid_t clock, union sigval value, int *timer)
+{
+	struct sigevent event = {.sigev_value = value,
+				 .sigev_signo = agent.signal_number,
+				 .sigev_notify = SIGEV_THREAD_ID};
+	event._sigev_un._tid = (pid_t)tid;
+	return syscall(SYS_timer_create, clock, &event, timer) == 0;
+}
+
+bool timers_create_idle(clockid_t clock, int *timer)
+{
+	return create_for(os_tid(), clock, (union sigval){0}, timer);
+}
+
 static bool create(struct session *session, struct slot *slot)
 {
 	struct threads *threads = &session->threads;
-	struct sigevent event = {.sigev_value = value_for(session, slot),
-				 .sigev_signo = agent.signal_number,
-				 .sigev_notify = SIGEV_THREAD_ID};
-	event._sigev_un._tid = (pid_t)slot->tid;
-	slot->has_timer =
-		threads->timer_count < threads->timer_limit &&
-		syscall(SYS_timer_create, os_cpu_clock_of(slot->tid), &event, &slot->timer) == 0;
+	slot->has_timer = threads->timer_count < threads->timer_limit &&
+			  create_for(slot->tid, os_cpu_clock_of(slot->tid),
+				     value_for(session, slot), &slot->timer);
 	threads->timer_count += slot->has_timer;
 	return slot->has_timer;
 }

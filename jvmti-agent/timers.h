@@ -22,4 +22,7 @@ void timers_sync_all(struct session *session);
 /* Makes the handler run on the slot's thread now. */
 void timers_interrupt(struct session *session, struct slot *slot);
 
+/* A timer whose signal goes to the calling thread, and does nothing. */
+bool timers_create_idle(clockid_t clock, int *timer);
+
 #endif

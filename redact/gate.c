@@ -153,7 +153,8 @@ static int pass(struct passage *passage, struct raw_capture *raw, struct capture
 
 void gate_init(struct gate *gate, const struct policy *policy)
 {
-	*gate = (struct gate){.passage = {pass}, .policy = policy, .redactor.key = policy->key};
+	*gate = (struct gate){
+		.passage = {.pass = pass}, .policy = policy, .redactor.key = policy->key};
 	if (keeps_everything(policy))
 		return;
 	if (policy->site)

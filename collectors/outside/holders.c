@@ -146,6 +146,7 @@ static void note_queues(struct holders *holders, struct run *run)
 		table_of(sizeof(uint64_t), sizeof(uint64_t), JAVA_THREADS_MAX);
 	int64_t all = 0;
 	const struct place *place;
+	memory_begin_pass(&run->target.memory);
 	for (uint32_t i = 0; (place = table_row(&holders->roster.places, i)); i++) {
 		uint64_t executor = 0;
 		uint32_t known = executors.count;
@@ -163,6 +164,7 @@ static void note_queues(struct holders *holders, struct run *run)
 				holders->to_ns, queued);
 		all += queued;
 	}
+	memory_end_pass(&run->target.memory);
 	model_add_point(run->model, METRIC_QUEUED_TASKS, 0, holders->to_ns, all);
 }
 
@@ -263,7 +265,9 @@ static bool step(void *state, struct run *run)
 		uint64_t random = table_hash(&run->now_ns, sizeof run->now_ns);
 		holders->next_ns = run->now_ns + gap_ns / 2 + (int64_t)(random % (uint64_t)gap_ns);
 	}
-	if (holders->is_wanted)
+
+	/* Wall-clock samples wake the loop often enough, and a wake-up costs more than a round. */
+	if (holders->is_wanted && (run->request->pace_ns || !movers_at(&run->movers, time_ns)))
 		waiting_until(&run->waiting, holders->next_ns);
 	return false;
 }

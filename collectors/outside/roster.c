@@ -40,6 +40,7 @@ static bool read_among(struct roster *roster, struct observer *observer, const s
 {
 	table_deinit(&roster->threads);
 	table_deinit(&roster->places);
+	memory_begin_pass(&observer->target->memory);
 	for (uint32_t i = 0; i < listed->count; i++)
 		enter(roster, observer, table_row(listed, i));
 
@@ -51,6 +52,7 @@ static bool read_among(struct roster *roster, struct observer *observer, const s
 		is_missing |= (place->awaited.kind == AWAITED_MONITOR || place->awaited.holder) &&
 			      !roster_place_of(roster, place->awaited.holder);
 	}
+	memory_end_pass(&observer->target->memory);
 	return is_missing;
 }
 

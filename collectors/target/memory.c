@@ -4,6 +4,14 @@
 
 #include "core/cleanup.h"
 
+#define BLOCK_BYTES 1024
+#define BLOCKS 32
+
+struct memory_blocks {
+	uint64_t addresses[BLOCKS];
+	uint8_t bytes[BLOCKS][BLOCK_BYTES];
+};
+
 struct page {
 	uint64_t address;
 	uint8_t bytes[MEMORY_PAGE_BYTES];
@@ -45,10 +53,40 @@ bool memory_read(const struct memory *memory, uint64_t address, void *out, size_
 	return false;
 }
 
+void memory_begin_pass(struct memory *memory)
+{
+	memory->recent = calloc(1, sizeof *memory->recent);
+}
+
+void memory_end_pass(struct memory *memory)
+{
+	if (memory->recent)
+		explicit_bzero(memory->recent, sizeof *memory->recent); /* it has held the heap */
+	free(memory->recent);
+	memory->recent = NULL;
+}
+
+static bool read_recent(const struct memory *memory, uint64_t address, void *out, size_t count)
+{
+	struct memory_blocks *recent = memory->recent;
+	size_t offset = address % BLOCK_BYTES;
+	size_t index = address / BLOCK_BYTES % BLOCKS;
+	uint64_t block = address - offset;
+	if (!recent || !block || offset + count > BLOCK_BYTES)
+		return false;
+	if (recent->addresses[index] != block)
+		recent->addresses[index] =
+			memory_read(memory, block, recent->bytes[index], BLOCK_BYTES) ? block : 0;
+	memcpy(out, recent->bytes[index] + offset, count);
+	return recent->addresses[index];
+}
+
 uint64_t memory_number(const struct memory *memory, uint64_t address, size_t width)
 {
 	uint64_t number = 0;
-	memory_read(memory, address, &number, width < sizeof number ? width : sizeof number);
+	width = width < sizeof number ? width : sizeof number;
+	if (!read_recent(memory, address, &number, width))
+		memory_read(memory, address, &number, width);
 	return number;
 }
 

@@ -17,6 +17,7 @@ struct memory {
 	size_t (*read)(const struct memory *memory, uint64_t address, void *out, size_t count);
 	int fd;
 	struct table constant_pages;
+	struct memory_blocks *recent; /* during a pass */
 };
 
 /* Takes over a descriptor of /proc/PID/mem, or -1 for a memory that cannot be read. */
@@ -29,6 +30,13 @@ bool memory_read(const struct memory *memory, uint64_t address, void *out, size_
 /* An unsigned number of 1 to 8 bytes, or 0 on failure. */
 uint64_t memory_number(const struct memory *memory, uint64_t address, size_t width);
 uint64_t memory_word(const struct memory *memory, uint64_t address);
+
+/*
+ * Between these, a number may come from a block that was read a moment before. That is for one pass
+ * over many objects, which tend to lie side by side.
+ */
+void memory_begin_pass(struct memory *memory);
+void memory_end_pass(struct memory *memory);
 
 /* As memory_read, through a cache: for what does not change, such as a library's tables. */
 bool memory_read_constant(struct memory *memory, uint64_t address, void *out, size_t count);

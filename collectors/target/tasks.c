@@ -114,10 +114,20 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 
 void tasks_refresh_among(struct tasks *tasks, const struct table *movers)
 {
+	/* A new thread is a new mover, so without one the last listing still holds. */
+	if (movers && tasks->round && movers->count == tasks->movers_listed) {
+		tasks->round++;
+		const struct task *task;
+		for (uint32_t i = 0; (task = table_row(&tasks->rows, i)); i++)
+			if (task->round == tasks->round - 1)
+				refresh_one(tasks, task->host_tid, movers);
+		return;
+	}
 	DIR *listing = open_listing(tasks->proc_fd);
 	if (!listing)
 		return;
 	tasks->round++;
+	tasks->movers_listed = movers ? movers->count : UINT32_MAX;
 	for (uint32_t host_tid; (host_tid = next_tid(listing));)
 		refresh_one(tasks, host_tid, movers);
 	closedir(listing);

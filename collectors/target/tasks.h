@@ -21,6 +21,7 @@ struct tasks {
 	int proc_fd; /* borrowed */
 	bool in_other_namespace;
 	uint32_t round;
+	uint32_t movers_listed; /* how many there were at the last listing */
 };
 
 void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace);

@@ -75,6 +75,8 @@ static void end_expired_signals(struct naming *naming)
 {
 	uint32_t expired = naming->begun & ~naming->session->active;
 	naming->begun &= ~expired;
+	if (expired & SIGNAL_BIT(SIGNAL_WALL))
+		sleepers_end(&naming->session->sleepers);
 	if (expired & SIGNAL_BIT(SIGNAL_ALLOC))
 		alloc_end();
 	if (expired & SIGNAL_BIT(SIGNAL_LIVE))
@@ -143,7 +145,7 @@ static int64_t tick_if_due(struct naming *naming)
 	/* The first tick takes every stack, which says nothing about the cost of the others. */
 	int64_t began_ns = os_own_cpu_ns();
 	wall_tick(session, naming->jni);
-	if (naming->next_tick_ns)
+	if (atomic_exchange(&session->has_first_round, true))
 		governor_charge_own(&session->governor, SIGNAL_WALL, os_own_cpu_ns() - began_ns);
 
 	/* Jitter, so that a periodic task is not always caught at the same point. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "jvmti-agent/jvm/calls.h"
-#include "jvmti-agent/jvm/dormant.h"
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/traces.h"
 #include "jvmti-agent/signal/emit.h"
@@ -13,6 +12,9 @@
 /* Enough to get from a system call to its Java method, and to the start of a VM thread. */
 #define NATIVE_CALL_COPY_BYTES 2048
 #define VM_THREAD_COPY_BYTES 8192
+
+#define BACKLOG_MAX_BYTES (1 << 20)
+#define BACKLOG_PATIENCE_NS (500 * MILLISECOND)
 
 static uint64_t take_hex(const char *text)
 {
@@ -80,9 +82,11 @@ static void send(struct session *session, struct slot *slot, struct record_sampl
 	sample->tid = slot->tid;
 	sample->signals = SIGNAL_BIT(SIGNAL_WALL);
 	if (emit_sample(session, sample, frames, NULL, session->stack_copy)) {
+		if (!slot->wall_started && slot->vm_thread && still_at_ns != NO_TIME)
+			sleepers_add(&session->sleepers, (uint32_t)(slot - session->threads.slots),
+				     still_at_ns);
 		slot->wall_started = true;
 		slot->wall_cpu_ns = still_at_ns;
-		slot->sleeping_sp = sample->registers.sp;
 	}
 }
 
@@ -188,17 +192,9 @@ static void sample_sleeper(struct session *session, struct slot *slot, struct re
 	send(session, slot, sample, NULL, has_held_still(slot, cpu_ns) ? cpu_ns : NO_TIME);
 }
 
-static void sample(struct trace_batch *batch, struct slot *slot)
+static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
 {
 	struct session *session = batch->session;
-	int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(slot->tid));
-	if (cpu_ns >= 0 && cpu_ns == slot->wall_cpu_ns) {
-		dormant_note_still(session, batch->jni, slot);
-		return;
-	}
-	dormant_note_moved(slot);
-	if (cpu_ns < 0)
-		return;
 
 	/* Still waiting for the handler: the thread has not had a CPU, or not for long enough. */
 	struct record_sample asleep = {.state = PROTOCOL_NATIVE_WAIT};
@@ -220,28 +216,46 @@ static void sample(struct trace_batch *batch, struct slot *slot)
 		leave_to_handler(session, slot);
 	else
 		sample_sleeper(session, slot, &asleep, cpu_ns);
-	if (slot->wall_cpu_ns == cpu_ns)
-		dormant_note_still(session, batch->jni, slot);
+}
+
+static void look_at(struct trace_batch *batch, uint32_t index)
+{
+	struct session *session = batch->session;
+	struct slot *slot = &session->threads.slots[index];
+	int64_t before_ns = slot->wall_cpu_ns;
+	int64_t cpu_ns = slot->phase == SLOT_LIVE ? os_clock_ns(os_cpu_clock_of(slot->tid)) : -1;
+	if (cpu_ns >= 0 && cpu_ns == before_ns)
+		return;
+	sleepers_note_run(&session->sleepers, index, before_ns, cpu_ns);
+	if (cpu_ns >= 0)
+		sample(batch, slot, cpu_ns);
+}
+
+/* The first round takes every stack, faster than they can be sent. Returns the patience left. */
+static int64_t await_room(const struct session *session, int64_t patience_ns)
+{
+	const struct ring *ring = &session->ring;
+	for (; patience_ns > 0 && ring->head - ring->tail > BACKLOG_MAX_BYTES;
+	     patience_ns -= MILLISECOND)
+		os_sleep(MILLISECOND);
+	return patience_ns;
 }
 
 void wall_tick(struct session *session, JNIEnv *jni)
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .signal = SIGNAL_WALL, .deliver = deliver};
-	struct threads *threads = &session->threads;
-
-	/* Each in turn is asked for its clock anyway, as a stack does not show every change. */
-	uint64_t in_turn = UINT64_C(1) << session->wall_ticks++ % DORMANT_GROUP;
+	struct sleepers *sleepers = &session->sleepers;
+	int64_t patience_ns = BACKLOG_PATIENCE_NS;
+	sleepers_weigh(sleepers, &session->threads);
 	for (uint32_t first = 0;
-	     first < threads->count && session->active & SIGNAL_BIT(SIGNAL_WALL);
-	     first += DORMANT_GROUP) {
-		for (uint64_t bits = ~dormant_among(session, first) | in_turn; bits;
-		     bits &= bits - 1) {
-			uint32_t index = first + (uint32_t)__builtin_ctzll(bits);
-			if (index < threads->count && threads->slots[index].phase == SLOT_LIVE)
-				sample(&batch, &threads->slots[index]);
-		}
+	     first < session->threads.count && session->active & SIGNAL_BIT(SIGNAL_WALL);
+	     first += SLEEPERS_GROUP) {
+		for (uint64_t bits = ~sleepers_among(sleepers, first); bits; bits &= bits - 1)
+			look_at(&batch, first + (uint32_t)__builtin_ctzll(bits));
 		methods_name_pending(session, jni);
+		if (first + SLEEPERS_GROUP < session->threads.count)
+			patience_ns = await_room(session, patience_ns);
 	}
 	traces_flush(&batch);
 	emit_event(session, RECORD_TICK, session_time_ns(session), 0);

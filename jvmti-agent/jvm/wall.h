@@ -1,7 +1,7 @@
 /*
  * Wall-clock sampling, on the naming thread. Only changes are sent: a thread whose CPU clock
- * stands still is where it was, and so is one that is dormant. No signal ever goes to a thread in
- * native code, so no sleep is cut short.
+ * stands still is where it was. No signal ever goes to a thread in native code, so no sleep is cut
+ * short.
  */
 #ifndef JDIAG_JVMTI_AGENT_JVM_WALL_H
 #define JDIAG_JVMTI_AGENT_JVM_WALL_H

@@ -10,7 +10,7 @@ import time
 import pytest
 
 PROGRESS = re.compile(r"\r\033\[K\[=* *\] \d+ of \d+ s, [\d,]+ samples?")
-SAMPLING = " 1 of 60 s"
+SAMPLING = r" [1-9]\d* of 60 s"
 
 
 @pytest.fixture

@@ -34,8 +34,7 @@ def test_totals_hold_for_many_threads(jdiag, jvms, parked):
 
 @pytest.mark.every_jdk
 def test_threads_that_wake_after_a_long_sleep_are_charged_rightly(jdiag, jvms, jdk):
-    """Among so many, an idle thread's clock is read only every few seconds. When the crowd ends,
-    the stacks that were compared instead are unmapped."""
+    """Among so many, idle threads' clocks are read only when the process's says that one ran."""
     jvm = jvms.start("sampling/Wakers.java", 600, jdk=jdk)
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--wall", "--no-redact", "--dumps", 0)
     wall, truth = capture.by_thread("wall"), jvm.figures()

@@ -83,6 +83,7 @@ def test_every_artifact_reaches_s3_though_it_is_down_for_a_while(jdiag, jvm, net
     jdiag.launcher = network.enter
     jdiag.env = {"HOME": str(jdiag.home), "PATH": f"{TOOLS}:/usr/bin:/bin", "RCLONE_RETRIES": "1",
                  "RCLONE_LOW_LEVEL_RETRIES": "1", "RCLONE_CONFIG": "/dev/null",
+                 "RCLONE_TIMEOUT": "3s",  # a gateway that is starting can accept and never answer
                  **{f"RCLONE_CONFIG_STORE_{key}": value for key, value in settings.items()}}
 
     def rclone(*words):
@@ -107,6 +108,7 @@ def test_every_artifact_reaches_s3_though_it_is_down_for_a_while(jdiag, jvm, net
     time.sleep(4)
     assert len(artifacts(jdiag.folder / "kept")) >= sent() + 2
     start_gateway()
+    wait_until(lambda: len(artifacts(jdiag.folder / "kept")) <= sent() + 1, "the backlog", 120)
     watch.send_signal(signal.SIGTERM)
     assert "is tried again" in jdiag.finish(watch).stderr
     assert rclone("copy", "store:evidence", "back")

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import termios
@@ -29,10 +30,10 @@ class Terminal:
             self._data += os.read(self._screen, 65536)
         return self._data.decode(errors="replace")
 
-    def wait_for(self, text, seconds=60):
+    def wait_for(self, pattern, seconds=60):
         deadline = time.monotonic() + seconds
-        while text not in self.text():
-            assert time.monotonic() < deadline, f"no {text!r} in {self.text()!r}"
+        while not re.search(pattern, self.text()):
+            assert time.monotonic() < deadline, f"no {pattern!r} in {self.text()!r}"
 
     def close(self):
         """Takes the terminal away, as when a connection drops."""

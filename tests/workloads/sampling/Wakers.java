@@ -97,7 +97,6 @@ public class Wakers {
         System.out.println("READY");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         input.readLine();
-        System.gc();
         Thread.sleep(1000);
         woken = true;
         for (Thread thread : THREADS.subList(0, 3)) LockSupport.unpark(thread);
