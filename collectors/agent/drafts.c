@@ -4,6 +4,7 @@
 #include "formats/java_names.h"
 
 #define METHODS_MAX (1U << 19)
+#define WHOLES_MAX (1U << 16)
 #define LINES_MAX (4U << 20)
 #define DRAFT_MAX_DEPTH (PROTOCOL_MAX_FRAMES + UNWIND_MAX_FRAMES + 2)
 
@@ -24,6 +25,12 @@ struct draft {
 	stack_id stack; /* not part of the key; 0 until it is resolved */
 };
 
+/* Most stacks come many times, and one look-up is cheaper than one for each frame. */
+struct whole {
+	uint64_t hash; /* of the frames as they were sent */
+	draft_id draft;
+};
+
 void drafts_init(struct drafts *drafts, struct model *model)
 {
 	*drafts = (struct drafts){
@@ -32,6 +39,7 @@ void drafts_init(struct drafts *drafts, struct model *model)
 		.lines = table_of(sizeof(struct protocol_line), 0, LINES_MAX),
 		.nodes = table_of(sizeof(struct draft), offsetof(struct draft, stack),
 				  STACKS_MAX_ROWS),
+		.wholes = table_of(sizeof(struct whole), sizeof(uint64_t), WHOLES_MAX),
 	};
 }
 
@@ -42,6 +50,7 @@ void drafts_deinit(struct drafts *drafts)
 	table_deinit(&drafts->methods);
 	table_deinit(&drafts->lines);
 	table_deinit(&drafts->nodes);
+	table_deinit(&drafts->wholes);
 }
 
 void drafts_add_method(struct drafts *drafts, struct cursor *record)
@@ -84,11 +93,8 @@ draft_id drafts_push_frame(struct drafts *drafts, draft_id parent, frame_id fram
 	return push(drafts, parent, frame, READY_FRAME);
 }
 
-draft_id drafts_read(struct drafts *drafts, struct cursor *frames, size_t count)
+static draft_id push_all(struct drafts *drafts, const uint8_t *bytes, size_t count)
 {
-	const uint8_t *bytes = cursor_bytes(frames, count * sizeof(struct protocol_frame));
-	if (!bytes || count > PROTOCOL_MAX_FRAMES)
-		return 0;
 	draft_id draft = 0;
 	if (count == PROTOCOL_MAX_FRAMES) {
 		struct frame truncated = {.kind = FRAME_TRUNCATED};
@@ -102,6 +108,21 @@ draft_id drafts_read(struct drafts *drafts, struct cursor *frames, size_t count)
 			     is_position ? (int32_t)frame.bci : PROTOCOL_BCI_UNKNOWN);
 	}
 	return draft;
+}
+
+draft_id drafts_read(struct drafts *drafts, struct cursor *frames, size_t count)
+{
+	size_t length = count * sizeof(struct protocol_frame);
+	const uint8_t *bytes = cursor_bytes(frames, length);
+	if (!bytes || count > PROTOCOL_MAX_FRAMES)
+		return 0;
+	struct whole whole = {.hash = table_hash(bytes, length)};
+	const struct whole *known = table_row(&drafts->wholes, table_find(&drafts->wholes, &whole));
+	if (known)
+		return known->draft;
+	whole.draft = push_all(drafts, bytes, count);
+	table_intern(&drafts->wholes, &whole);
+	return whole.draft;
 }
 
 /* The table is in no particular order. Code before the first instruction gets the first line. */

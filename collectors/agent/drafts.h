@@ -17,6 +17,7 @@ struct drafts {
 	struct table methods;
 	struct table lines;
 	struct table nodes;
+	struct table wholes;
 };
 
 void drafts_init(struct drafts *drafts, struct model *model);

@@ -62,7 +62,7 @@ static int64_t weigh(double size, double interval)
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
 			     jclass class, jlong size)
 {
-	(void)jvmti, (void)thread;
+	(void)jvmti;
 	struct session *session = agent_enter_for(SIGNAL_ALLOC);
 	if (!session)
 		return;
@@ -77,7 +77,7 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 		};
 		if (session->active & SIGNAL_BIT(SIGNAL_LIVE))
 			sample.key = live_watch(session, jni, object);
-		traces_emit_own(session, jni, &sample, class);
+		traces_emit_own(session, jni, thread, &sample, class);
 		governor_charge(&session->governor, SIGNAL_ALLOC, os_own_cpu_ns() - began_ns);
 	}
 	agent_leave();

@@ -90,6 +90,13 @@ struct slot *java_threads_own_slot(struct session *session, JNIEnv *jni)
 	return slot;
 }
 
+bool java_threads_is_slots(JNIEnv *jni, const struct slot *slot, jthread thread)
+{
+	uintptr_t vm_thread = slot ? slot->vm_thread : 0;
+	return vm_thread && (!agent.vm.holder || (uintptr_t)(*jni)->GetLongField(
+							 jni, thread, agent.vm.eetop) == vm_thread);
+}
+
 uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthread thread,
 			       uintptr_t *vm_thread)
 {

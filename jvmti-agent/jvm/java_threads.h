@@ -10,13 +10,16 @@
 
 #include "jvmti-agent/agent.h"
 
-/* All but the callbacks are for the naming thread. */
+/* For the naming thread, as are borrowing and giving back. */
 void java_threads_begin(struct session *session, JNIEnv *jni);
 void java_threads_end(struct session *session, JNIEnv *jni);
 
 /* threads_own_slot for callbacks, and mostly without the lock. A virtual thread's is its carrier's.
  */
 struct slot *java_threads_own_slot(struct session *session, JNIEnv *jni);
+
+/* Whether a callback's thread is that slot's own, which may be NULL; a virtual thread is not. */
+bool java_threads_is_slots(JNIEnv *jni, const struct slot *slot, jthread thread);
 
 /* NULL if the slot has no Java thread. */
 jthread java_threads_borrow(struct slot *slot);

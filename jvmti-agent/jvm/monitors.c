@@ -21,11 +21,7 @@ static const jvmtiCapabilities capability = {.can_generate_monitor_events = 1};
 static struct slot *slot_for_wait(struct session *session, JNIEnv *jni, jthread thread)
 {
 	struct slot *slot = java_threads_own_slot(session, jni);
-	uintptr_t vm_thread = slot ? slot->vm_thread : 0;
-	bool is_own = vm_thread &&
-		      (!agent.vm.holder ||
-		       (uintptr_t)(*jni)->GetLongField(jni, thread, agent.vm.eetop) == vm_thread);
-	return is_own ? slot : NULL;
+	return java_threads_is_slots(jni, slot, thread) ? slot : NULL;
 }
 
 /* 0 if the calling thread has not waited during this capture. */
@@ -60,13 +56,13 @@ static struct record_sample wait_sample(const struct session *session, uint64_t 
 	};
 }
 
-static bool report(struct session *session, JNIEnv *jni, jobject object, uint64_t wait,
-		   int64_t short_waits)
+static bool report(struct session *session, JNIEnv *jni, jthread thread, jobject object,
+		   uint64_t wait, int64_t short_waits)
 {
 	int64_t began_ns = os_own_cpu_ns();
 	struct record_sample sample = wait_sample(session, wait, short_waits);
 	jclass class = (*jni)->GetObjectClass(jni, object);
-	bool sent = traces_emit_own(session, jni, &sample, class);
+	bool sent = traces_emit_own(session, jni, thread, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
 	governor_charge(&session->governor, SIGNAL_LOCK, os_own_cpu_ns() - began_ns);
 	return sent;
@@ -80,7 +76,8 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 		return;
 	uint64_t wait = ((uint64_t)os_now_ns() & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN;
 	uint32_t slowdown = session->governor.slowdown[SIGNAL_LOCK];
-	if (session_random(session, slowdown) == 0 && report(session, jni, object, wait, slowdown))
+	if (session_random(session, slowdown) == 0 &&
+	    report(session, jni, thread, object, wait, slowdown))
 		wait |= WAIT_REPORTED;
 	keep_wait(slot_for_wait(session, jni, thread), wait);
 	agent_leave();
@@ -101,7 +98,8 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
 		if (!(wait & WAIT_REPORTED))
 			session->thinned_wait_ns += is_long ? PROTOCOL_SHORT_WAIT_NS : waited_ns;
-		if (wait & WAIT_REPORTED || (is_long && report(session, jni, object, wait, 0)))
+		if (wait & WAIT_REPORTED ||
+		    (is_long && report(session, jni, thread, object, wait, 0)))
 			emit_event(session, RECORD_WAIT_END, now_ns - session->origin_ns, key);
 	}
 	agent_leave();

@@ -18,11 +18,10 @@ static bool take_stack(jthread thread, jvmtiStackInfo *stack)
 					    stack->frame_buffer, &stack->frame_count);
 }
 
-bool traces_emit(struct session *session, struct record_sample *sample, jthread thread,
-		 jclass subject)
+static bool emit_own(struct session *session, struct record_sample *sample, jclass subject)
 {
 	jvmtiStackInfo stack;
-	if (take_stack(thread, &stack))
+	if (take_stack(NULL, &stack))
 		sample->frame_count = (uint16_t)stack.frame_count;
 	else
 		sample->failure = FAILURE_NOT_SAMPLED;
@@ -36,16 +35,20 @@ bool traces_emit(struct session *session, struct record_sample *sample, jthread 
 	return sent;
 }
 
-bool traces_emit_own(struct session *session, JNIEnv *jni, struct record_sample *sample,
-		     jclass subject)
+bool traces_emit_own(struct session *session, JNIEnv *jni, jthread thread,
+		     struct record_sample *sample, jclass subject)
 {
 	/* A virtual thread's samples go to its carrier. */
 	struct slot *slot = java_threads_own_slot(session, jni);
 	if (slot && slot->phase == SLOT_OURS)
 		return false;
 	sample->tid = slot ? slot->tid : os_tid();
-	bool sent = traces_emit(session, sample, NULL, subject);
-	if (slot)
+	bool sent = emit_own(session, sample, subject);
+
+	/* A name that changes with each task would otherwise wake the naming thread each time. */
+	if (slot && slot->renames && java_threads_is_slots(jni, slot, thread))
+		java_threads_read_name(session, jni, slot, thread, sample->time_ns);
+	else if (slot)
 		emit_name_request(session, slot, sample->time_ns);
 	return sent;
 }

@@ -6,13 +6,9 @@
 
 #define TRACES_BATCH_MAX 64
 
-/* Sends the sample with the stack of `thread` and, unless NULL, the name of `subject`. */
-bool traces_emit(struct session *session, struct record_sample *sample, jthread thread,
-		 jclass subject);
-
-/* For a callback: traces_emit for the calling thread, whose name is then read as well. */
-bool traces_emit_own(struct session *session, JNIEnv *jni, struct record_sample *sample,
-		     jclass subject);
+/* For a callback: sends the sample with the calling thread's stack and the name of `subject`. */
+bool traces_emit_own(struct session *session, JNIEnv *jni, jthread thread,
+		     struct record_sample *sample, jclass subject);
 
 /* What the naming thread wants to know about one borrowed thread. */
 struct trace_request {

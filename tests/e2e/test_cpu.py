@@ -48,20 +48,21 @@ def test_the_safepoint_engine_has_true_totals_and_says_that_it_is_biased(jdiag, 
         assert cpu[f"[{name}]"] == approx(used[name], rel=0.05), name
 
 
-@pytest.mark.parametrize("asked", [(), ("--engine", "agct")], ids=["unasked", "asked"])
 @pytest.mark.every_jdk
-def test_agct_is_used_only_where_it_cannot_abort_the_jvm(jdiag, jvms, jdk, asked):
+def test_agct_is_used_only_if_asked_for_and_where_it_cannot_abort_the_jvm(jdiag, jvms, jdk):
     aborts = jdk.major == 11 or (17,) <= jdk.numbers[:3] <= (17, 0, 15)
-    capture = jdiag.capture(jvms.known("deep", 1, jdk=jdk).pid, "--cpu", "500ms", *asked,
-                            status=3 if aborts and asked else 0)
-    engine = capture.json["profiles"]["cpu"]["engine"]
+    pid = jvms.known("deep", 1, jdk=jdk).pid
+    assert jdiag.capture(pid, "--cpu", "500ms").json["profiles"]["cpu"]["engine"] == "copy"
+    capture = jdiag.capture(pid, "--cpu", "500ms", "--engine", "agct", status=3 if aborts else 0)
     assert capture.folded("cpu").under("Known.descendAndBurn") > 0
+    assert capture.json["profiles"]["cpu"]["engine"] == ("copy" if aborts else "agct")
     if aborts:
-        assert engine in ("copy", "safepoint")
         assert "AsyncGetCallTrace is not used" in capture.outcome("agent")["message"]
-        assert f"the engine is {engine}" in " ".join(capture.report().stdout.split())
-    else:
-        assert engine == "agct"
+        assert "the engine is copy" in " ".join(capture.report().stdout.split())
+
+
+def test_agct_has_true_totals_too(jdiag, jvms):
+    check_duties(*measured(jdiag, jvms.known("duty"), "--engine", "agct"))
 
 
 def test_time_in_a_stub_is_not_lost(jdiag, jvms):
@@ -116,8 +117,8 @@ def test_threads_have_the_whole_name_that_they_had_at_the_time(jdiag, jvms, jdk)
         assert cpu.under(f"[{name}]", task) > 0.7 * cpu.under(f"[{name}]", "Task"), name
 
 
-def check_names_in_unloaded_classes(jdiag, jvm):
-    capture = jdiag.capture_during(jvm.pid, jvm.work, "--cpu", "--cpu-interval", "4ms")
+def check_names_in_unloaded_classes(jdiag, jvm, *flags):
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--cpu", "--cpu-interval", "4ms", *flags)
     cpu = capture.folded("cpu")
     assert jvm.figures()["unloaded"] >= 50
     assert cpu.under("Known.burn") > 1e9
@@ -130,7 +131,7 @@ def test_samples_in_unloaded_classes_keep_their_names(jdiag, jvms, jdk):
 
 
 def test_they_keep_them_once_the_agent_has_stopped_making_method_ids(jdiag, jvms):
-    check_names_in_unloaded_classes(jdiag, jvms.known("unload", 21_000))
+    check_names_in_unloaded_classes(jdiag, jvms.known("unload", 21_000), "--engine", "agct")
 
 
 def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms):
