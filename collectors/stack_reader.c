@@ -4,6 +4,9 @@
 
 #define MAPS_MIN_AGE_NS (2 * NS_PER_SECOND)
 
+/* Code that was on a stack this recently has not been freed, replaced and run as well. */
+#define CODE_MAX_AGE_NS (100 * NS_PER_MS)
+
 /* Redefining a class frees methods too, and nothing counts that. */
 #define METHODS_MAX_AGE_NS (5 * NS_PER_SECOND)
 
@@ -54,6 +57,9 @@ void stack_reader_refresh(struct stack_reader *reader)
 	if (unloading)
 		reader->methods_checked_ns = now_ns;
 	reader->unloaded_classes = unloaded;
+	if (!unloading && now_ns - reader->code_checked_ns < CODE_MAX_AGE_NS)
+		return;
+	reader->code_checked_ns = now_ns;
 	hotspot_refresh(&reader->vm, unloading);
 }
 

@@ -17,6 +17,7 @@ struct stack_reader {
 	struct hotspot vm;
 	int64_t unloaded_classes;
 	int64_t methods_checked_ns;
+	int64_t code_checked_ns;
 
 	const struct snapshot *snapshot;
 	struct walk walk; /* the latest */

@@ -77,14 +77,14 @@ def idle(bench):
 
 
 def stolen(bench):
-    """Each figure is the median of a capture's whole seconds."""
+    """Each figure is the best of a capture's whole seconds, as noise can only add to it."""
     def trial(tool):
         finish = tool.start(jvm, CPU, 5)
         time.sleep(0.9)
         first = jvm.output().count("STOLEN") + 1
         finish()
         seconds = re.findall(r"STOLEN us=(\d+)", jvm.output())[first:first + 3]
-        return statistics.median(map(int, seconds)) / 1000
+        return min(map(int, seconds)) / 1000
 
     tools = [*bench.tools(Tool, EmptyHandler), Jdiag(bench.jdiag, "copy"),
              Jdiag(bench.jdiag, "agct"), *bench.tools(AsyncProfiler, Jfr)]

@@ -56,6 +56,37 @@ static draft_id read_agent_stack(struct samples *samples, const struct record_sa
 	return draft;
 }
 
+/* An event's stack has only Java frames, as when JVMTI takes it. */
+static void walk_event(struct stack_reader *reader, const struct snapshot *snapshot)
+{
+	stack_reader_walk(reader, snapshot, 0);
+	struct walk *walk = &reader->walk;
+	size_t kept = 0;
+	for (size_t i = 0; i < walk->count; i++)
+		if (model_frame(reader->model, walk->frames[i])->kind == FRAME_JAVA)
+			walk->frames[kept++] = walk->frames[i];
+	walk->count = kept;
+}
+
+static void walk_copy(struct stack_reader *reader, const struct record_sample *record,
+		      const struct snapshot *snapshot)
+{
+	if (record->signals & (SIGNAL_BIT(SIGNAL_ALLOC) | SIGNAL_BIT(SIGNAL_LOCK))) {
+		walk_event(reader, snapshot);
+		return;
+	}
+
+	/* AGCT shows no native frames between Java frames, and one profile should be of a piece. */
+	stack_reader_walk(reader, snapshot,
+			  record->failure == FAILURE_NOT_TRIED ? WALK_NATIVE_BETWEEN : 0);
+
+	/* The kernel shows too few of a sleeper's registers to get through every native frame. */
+	struct walk *walk = &reader->walk;
+	if (walk->end == WALK_BROKEN && walk->count && record->state == PROTOCOL_NATIVE_WAIT &&
+	    !record->anchor.sp && !record->frame_count)
+		walk->end = WALK_TRUNCATED;
+}
+
 static void read_stack(struct samples *samples, struct observation *seen, struct cursor frames,
 		       const struct snapshot *snapshot)
 {
@@ -64,12 +95,7 @@ static void read_stack(struct samples *samples, struct observation *seen, struct
 	bool cross_check = run->request->cross_check && record->frame_count;
 	bool walked = record->failure || cross_check || (!record->frame_count && snapshot->top.pc);
 	if (walked) {
-		/*
-		 * AGCT shows no native frames between Java frames, and one profile should be of a
-		 * piece.
-		 */
-		stack_reader_walk(&run->stacks, snapshot,
-				  record->failure == FAILURE_NOT_TRIED ? WALK_NATIVE_BETWEEN : 0);
+		walk_copy(&run->stacks, record, snapshot);
 		walked = run->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
 	if (walked)

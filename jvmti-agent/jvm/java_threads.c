@@ -116,14 +116,7 @@ struct vm_thread_view java_threads_view(const struct session *session, const str
 	uint64_t words[VM_THREAD_MAX_BYTES / sizeof(uint64_t)];
 	if (os_peek(session->memory, slot->vm_thread, words, vm->thread_bytes) != vm->thread_bytes)
 		return (struct vm_thread_view){0};
-	const uint8_t *copy = (const uint8_t *)words;
-	return (struct vm_thread_view){
-		.state = *(const int *)(copy + vm->thread_state) & ~1,
-		.anchor = {.pc = *(const uint64_t *)(copy + vm->thread_last_java_pc),
-			   .sp = *(const uint64_t *)(copy + vm->thread_last_java_sp),
-			   .fp = *(const uint64_t *)(copy + vm->thread_last_java_fp)},
-		.stack_base = *(const uintptr_t *)(copy + vm->thread_stack_base),
-	};
+	return vm_view_of(vm, (const uint8_t *)words);
 }
 
 /* `starting` is true on the thread itself, which knows better than any earlier record of it. */

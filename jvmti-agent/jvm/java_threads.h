@@ -44,14 +44,7 @@ uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthre
 void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 
-/* Of a JavaThread, which may be changing or gone. */
-struct vm_thread_view {
-	int state; /* with a transition counted as the state that it leaves */
-	struct protocol_anchor anchor;
-	uintptr_t stack_base;
-};
-
-/* All zero if it cannot be read. */
+/* Of a thread that may be changing or gone. All zero if it cannot be read. */
 struct vm_thread_view java_threads_view(const struct session *session, const struct slot *slot);
 
 #endif

@@ -7,6 +7,9 @@
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
 
+/* Thousands of deeper stacks a second would fill the ring; their frames take less room. */
+#define OWN_COPY_MAX_BYTES (32 << 10)
+
 _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct protocol_frame), "frames are sent as is");
 
 /* The frames are to be freed, also after a failure. */
@@ -18,18 +21,37 @@ static bool take_stack(jthread thread, jvmtiStackInfo *stack)
 					    stack->frame_buffer, &stack->frame_count);
 }
 
-static bool emit_own(struct session *session, struct record_sample *sample, jclass subject)
+/* Far quicker than GetStackTrace, which decodes every frame. Returns the bytes, or NULL. */
+static const void *point_at_own_stack(JNIEnv *jni, struct record_sample *sample)
 {
-	jvmtiStackInfo stack;
-	if (take_stack(NULL, &stack))
+	const struct vm *vm = &agent.vm;
+	struct vm_thread_view view = vm_view_of(vm, (const uint8_t *)jni - vm->thread_jni);
+
+	/* Below an anchor lies the return address of its call. */
+	uintptr_t from = view.anchor.sp - sizeof view.anchor.pc;
+	if (!view.anchor.sp || view.stack_base - from > OWN_COPY_MAX_BYTES)
+		return NULL;
+	sample->anchor = view.anchor;
+	sample->stack_address = from;
+	sample->stack_bytes = (uint32_t)(view.stack_base - from);
+	sample->failure = FAILURE_NOT_TRIED;
+	return (const void *)from;
+}
+
+static bool emit_own(struct session *session, JNIEnv *jni, struct record_sample *sample,
+		     jclass subject, bool may_copy)
+{
+	jvmtiStackInfo stack = {0};
+	const void *copy = may_copy ? point_at_own_stack(jni, sample) : NULL;
+	if (!copy && take_stack(NULL, &stack))
 		sample->frame_count = (uint16_t)stack.frame_count;
-	else
+	else if (!copy)
 		sample->failure = FAILURE_NOT_SAMPLED;
 	char *signature = NULL;
 	if (subject && JVMTI(GetClassSignature, subject, &signature, NULL))
 		sample->subject_bytes = text_bytes(signature);
 
-	bool sent = emit_sample(session, sample, stack.frame_buffer, signature, NULL);
+	bool sent = emit_sample(session, sample, stack.frame_buffer, signature, copy);
 	jvmti_free(signature);
 	free(stack.frame_buffer);
 	return sent;
@@ -43,10 +65,14 @@ bool traces_emit_own(struct session *session, JNIEnv *jni, jthread thread,
 	if (slot && slot->phase == SLOT_OURS)
 		return false;
 	sample->tid = slot ? slot->tid : os_tid();
-	bool sent = emit_own(session, sample, subject);
+
+	/* Part of a virtual thread's stack can be in the heap. */
+	bool is_platform = java_threads_is_slots(jni, slot, thread);
+	bool sent = emit_own(session, jni, sample, subject,
+			     is_platform && session->config.engine == PROTOCOL_ENGINE_COPY);
 
 	/* A name that changes with each task would otherwise wake the naming thread each time. */
-	if (slot && slot->renames && java_threads_is_slots(jni, slot, thread))
+	if (is_platform && slot->renames)
 		java_threads_read_name(session, jni, slot, thread, sample->time_ns);
 	else if (slot)
 		emit_name_request(session, slot, sample->time_ns);

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "jvmti-agent/protocol.h"
+
 /* HotSpot's JavaThreadState and ThreadState, unchanged from JDK 8 to 25. */
 #define VM_THREAD_IN_NATIVE 4
 #define VM_THREAD_IN_VM 6
@@ -69,6 +71,24 @@ void vm_find_library(struct vm *vm, JavaVM *java);
 
 /* Sets `known`, if this is a HotSpot that we understand. */
 void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread, int major);
+
+struct vm_thread_view {
+	int state; /* with a transition counted as the state that it leaves */
+	struct protocol_anchor anchor;
+	uintptr_t stack_base;
+};
+
+/* `thread` is the caller's own JavaThread, or a copy of the first `thread_bytes` of one. */
+static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_t *thread)
+{
+	return (struct vm_thread_view){
+		.state = *(const int *)(thread + vm->thread_state) & ~1,
+		.anchor = {.pc = *(const uint64_t *)(thread + vm->thread_last_java_pc),
+			   .sp = *(const uint64_t *)(thread + vm->thread_last_java_sp),
+			   .fp = *(const uint64_t *)(thread + vm->thread_last_java_fp)},
+		.stack_base = *(const uintptr_t *)(thread + vm->thread_stack_base),
+	};
+}
 
 static inline bool vm_is_generated_code(const struct vm *vm, uintptr_t pc)
 {

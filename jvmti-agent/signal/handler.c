@@ -99,15 +99,12 @@ static uintptr_t field_of(uintptr_t thread, uintptr_t offset)
 static void take_java_stack(const struct session *session, uintptr_t thread, ucontext_t *context,
 			    struct record_sample *sample, struct protocol_frame *frames)
 {
-	const struct vm *vm = &agent.vm;
-	sample->anchor = (struct protocol_anchor){.pc = field_of(thread, vm->thread_last_java_pc),
-						  .sp = field_of(thread, vm->thread_last_java_sp),
-						  .fp = field_of(thread, vm->thread_last_java_fp)};
+	struct vm_thread_view view = vm_view_of(&agent.vm, (const uint8_t *)thread);
+	sample->anchor = view.anchor;
 
-	/*
-	 * Below a runtime stub, AGCT takes the compiler's record of the next call for this one's.
+	/* Below a runtime stub, AGCT takes the compiler's record of the next call for this one's.
 	 */
-	bool in_vm = (*(const int *)(thread + vm->thread_state) & ~1) == VM_THREAD_IN_VM;
+	bool in_vm = view.state == VM_THREAD_IN_VM;
 	if (session->config.engine == PROTOCOL_ENGINE_COPY)
 		sample->failure = FAILURE_NOT_TRIED;
 	else if (in_vm && session->config.walking)
