@@ -41,6 +41,7 @@ def test_threads_that_wake_after_a_long_sleep_are_charged_rightly(jdiag, jvms, j
     for name in ("twin-a", "twin-b", "reading", "computing"):
         place = "Wakers.compute" if name == "computing" else "Wakers.elsewhere"
         assert wall.under(f"[{name}]", place) == approx(truth[name], abs=0.25e9), name
+    assert not process.timers(jvm.pid)
 
 
 @pytest.mark.every_jdk
