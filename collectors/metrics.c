@@ -145,7 +145,8 @@ static void read_threads(struct metrics *metrics, struct run *run)
 	struct tasks *tasks = &run->target.tasks;
 	int64_t time_ns = run_time_ns(run);
 	const struct table *movers = movers_at(&run->movers, time_ns);
-	tasks_refresh_among(tasks, metrics->has_baseline || !tasks->round ? movers : NULL);
+	tasks_refresh_among(tasks, metrics->has_baseline || !tasks->round ? movers : NULL,
+			    run->target.stat.threads);
 	metrics->has_baseline = movers != NULL;
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);

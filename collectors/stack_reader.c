@@ -56,6 +56,7 @@ void stack_reader_refresh(struct stack_reader *reader)
 			 now_ns - reader->methods_checked_ns > METHODS_MAX_AGE_NS;
 	if (unloading)
 		reader->methods_checked_ns = now_ns;
+	reader->has_unloaded = reader->code_checked_ns && unloaded != reader->unloaded_classes;
 	reader->unloaded_classes = unloaded;
 	if (!unloading && now_ns - reader->code_checked_ns < CODE_MAX_AGE_NS)
 		return;

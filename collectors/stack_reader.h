@@ -18,6 +18,7 @@ struct stack_reader {
 	int64_t unloaded_classes;
 	int64_t methods_checked_ns;
 	int64_t code_checked_ns;
+	bool has_unloaded; /* between the last two refreshes */
 
 	const struct snapshot *snapshot;
 	struct walk walk; /* the latest */

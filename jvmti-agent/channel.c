@@ -108,6 +108,10 @@ bool channel_serve(struct session *session, int64_t timeout_ns)
 		agent.yields = true;
 		return true;
 	}
+	if (order.type == RECORD_HURRY) {
+		session->methods.unloading = true;
+		return true;
+	}
 	if (order.type != RECORD_DUMP || !agent.hello.can_dump)
 		return false;
 	session->dumps_wanted++;

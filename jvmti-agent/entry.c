@@ -59,7 +59,7 @@ static bool set_up(JavaVM *java)
 	struct record_hello *hello = &agent.hello;
 	hello->header = (struct record_header){sizeof *hello, RECORD_HELLO};
 	hello->version = PROTOCOL_VERSION;
-	hello->can_yield = true;
+	hello->can_yield = hello->can_hurry = true;
 	hello->has_agct = agent.vm.agct != NULL;
 	copy_property("java.vm.name", hello->vm_name, sizeof hello->vm_name);
 	copy_property("java.vm.version", hello->vm_version, sizeof hello->vm_version);

@@ -6,7 +6,7 @@
  *   agent: HELLO (with a descriptor of its memory), or BUSY and nothing more
  *   CLI:   START
  *   agent: STARTED, then any other records, then a STATUS with `final` set
- *   CLI:   DUMP, YIELD or STOP at any time after START; closing the socket also stops everything
+ *   CLI:   DUMP, YIELD, HURRY or STOP after START; closing the socket also stops everything
  *
  * Times are nanoseconds since STARTED. A JVM can hold an agent of an older release, so any change
  * here needs a new PROTOCOL_VERSION, or a flag in HELLO that older agents leave zero; the header,
@@ -57,6 +57,7 @@ enum record_type {
 	RECORD_SURVIVED,
 	RECORD_COLLECTED,
 	RECORD_YIELD, /* stop as soon as another CLI calls */
+	RECORD_HURRY, /* send samples at once: their classes are being unloaded */
 };
 
 enum protocol_signal {
@@ -122,7 +123,7 @@ struct record_hello {
 	uint8_t has_agct;
 	uint8_t can_dump; /* it was loaded at start-up, and may ask who owns a monitor */
 	uint8_t can_yield;
-	uint8_t unused;
+	uint8_t can_hurry;
 	char vm_name[128];
 	char vm_version[128];
 };

@@ -12,6 +12,11 @@
 /* Another thread that is switched out while the clocks are read spoils the sum. */
 #define TRIES_MAX 3
 
+/* It may never come out even: in a very busy JVM, or where the kernel adds up the threads anyway.
+ */
+#define MISSES_MAX 16
+#define RESTING_ROUNDS 200
+
 #define CENTURY_NS (SECOND * 3600 * 24 * 365 * 100)
 
 static void set_timer(const struct sleepers *sleepers, int64_t ns)
@@ -62,8 +67,9 @@ static int64_t read_sum(const struct sleepers *sleepers, const struct threads *t
 void sleepers_weigh(struct sleepers *sleepers, const struct threads *threads)
 {
 	sleepers->unexplained_ns = -1;
-	if (sleepers->count < LEAST_SLEEPERS || sleepers->count < threads->count / 4 * 3 ||
-	    !keep_total(sleepers)) {
+	sleepers->misses = (sleepers->misses + 1) % (MISSES_MAX + RESTING_ROUNDS);
+	if (sleepers->misses > MISSES_MAX || sleepers->count < LEAST_SLEEPERS ||
+	    sleepers->count < threads->count / 4 * 3 || !keep_total(sleepers)) {
 		sleepers_end(sleepers);
 		return;
 	}
@@ -76,6 +82,8 @@ void sleepers_weigh(struct sleepers *sleepers, const struct threads *threads)
 	}
 	sleepers->unexplained_ns = sum_ns - sleepers->sum_ns;
 	sleepers->sum_ns = sum_ns;
+	if (!sleepers->unexplained_ns)
+		sleepers->misses = 0;
 }
 
 uint64_t sleepers_among(const struct sleepers *sleepers, uint32_t first)

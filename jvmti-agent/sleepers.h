@@ -16,6 +16,7 @@ struct sleepers {
 	uint32_t count;
 	int64_t sum_ns;		/* at the last weighing */
 	int64_t unexplained_ns; /* what it has grown by, and no thread has been found for */
+	uint32_t misses;	/* rounds since the sum last stayed the same */
 	int timer;
 	bool has_timer;
 };

@@ -26,6 +26,7 @@ struct link {
 	int64_t retry_ns;
 	int64_t farewell_by_ns;
 	bool greeted;
+	bool may_hurry; /* the agent can, and has not been told to */
 	bool told_to_stop;
 	uint32_t dumps_asked;
 	struct buffer input;
@@ -90,6 +91,7 @@ static int on_hello(struct link *link, struct run *run, struct cursor *record, s
 	hello.vm_name[sizeof hello.vm_name - 1] = hello.vm_version[sizeof hello.vm_version - 1] = 0;
 	target_set_version(&run->target, hello.vm_name, hello.vm_version);
 	run->agent_can_dump = hello.can_dump;
+	link->may_hurry = hello.can_hurry;
 	link->greeted = true;
 
 	terms_draw_up(&link->terms, run, &hello);
@@ -258,6 +260,10 @@ static void give_orders(struct link *link, struct run *run)
 {
 	for (; link->dumps_asked < run->agent_dumps_asked; link->dumps_asked++)
 		send_bare_order(link, RECORD_DUMP);
+	if (link->may_hurry && link->samples.came_too_late) {
+		send_bare_order(link, RECORD_HURRY);
+		link->may_hurry = false;
+	}
 
 	if (link->told_to_stop || !run_is_over(run) || !(run->dumps_finished || run->cut.code))
 		return;

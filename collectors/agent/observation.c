@@ -96,6 +96,9 @@ static void read_stack(struct samples *samples, struct observation *seen, struct
 	bool walked = record->failure || cross_check || (!record->frame_count && snapshot->top.pc);
 	if (walked) {
 		walk_copy(&run->stacks, record, snapshot);
+		samples->came_too_late |= record->failure == FAILURE_NOT_TRIED &&
+					  run->stacks.walk.end == WALK_BROKEN &&
+					  run->stacks.has_unloaded;
 		walked = run->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
 	if (walked)

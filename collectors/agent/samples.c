@@ -158,6 +158,7 @@ static void add_thread_start(struct samples *samples, struct cursor *record)
 	const char *task = (const char *)cursor_bytes(record, start.name_bytes);
 	if (record->failed)
 		return;
+	movers_add(&samples->run->movers, start.tid);
 	struct sample sample = {.state = STATE_NEW};
 	if (start.name_bytes)
 		sample.subject = java_class_name(samples->run->model, task, start.name_bytes);
@@ -301,6 +302,16 @@ static void add_event(struct samples *samples, enum record_type type, struct cur
 	}
 }
 
+/* A thread that is not Java's may block our signal, and so run without a word from the agent. */
+static void add_name(struct samples *samples, struct cursor *record)
+{
+	struct record_thread thread;
+	struct cursor peek = *record;
+	if (cursor_copy(&peek, &thread, sizeof thread) && thread.is_kernel_name)
+		movers_add(&samples->run->movers, thread.tid);
+	lives_add_name(&samples->lives, samples->run->model, record);
+}
+
 void samples_add(struct samples *samples, enum record_type type, struct cursor *record)
 {
 	if (type == RECORD_SAMPLE)
@@ -308,7 +319,7 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 	else if (type == RECORD_METHOD)
 		drafts_add_method(&samples->drafts, record);
 	else if (type == RECORD_THREAD)
-		lives_add_name(&samples->lives, samples->run->model, record);
+		add_name(samples, record);
 	else if (type == RECORD_THREAD_START)
 		add_thread_start(samples, record);
 	else

@@ -7,6 +7,7 @@
 
 struct samples {
 	struct run *run;
+	bool came_too_late; /* a stack could not be walked, just after classes were unloaded */
 	struct drafts drafts;
 	struct lives lives;
 	struct table pending; /* what each sample still lacks */

@@ -69,18 +69,13 @@ static void keep_those_concerned(const struct roster *roster, struct movers *mov
 	}
 }
 
-/* Returns whether it had to be read. A thread stays on it for a moment after it has ended. */
-static bool refresh_list(struct roster *roster, struct run *run, bool in_any_case)
+/* The news of a thread comes late, and one stays on the JVM's list for a moment after its end. */
+static bool has_new_list(struct roster *roster, const struct movers *movers)
 {
-	bool has_changed = roster->comings_and_goings != run->movers.comings_and_goings;
-	bool is_stale = in_any_case || has_changed || roster->had_changed;
-	roster->comings_and_goings = run->movers.comings_and_goings;
-	roster->had_changed = has_changed;
-	if (is_stale)
-		observer_refresh(&run->observer);
-	else
-		stack_reader_refresh(&run->stacks);
-	return is_stale;
+	bool had_changed = roster->had_changed;
+	roster->had_changed = roster->comings_and_goings != movers->comings_and_goings;
+	roster->comings_and_goings = movers->comings_and_goings;
+	return had_changed || roster->had_changed;
 }
 
 static void pick_movers(struct roster *roster, const struct table *listed, const struct table *tids)
@@ -97,9 +92,12 @@ void roster_read(struct roster *roster, struct run *run, int64_t time_ns)
 {
 	struct observer *observer = &run->observer;
 	const struct table *tids = movers_at(&run->movers, time_ns);
-	bool needs_all = !tids || !roster->has_baseline;
-	bool is_new_list = refresh_list(roster, run, needs_all);
-	if (tids && (is_new_list || tids->count != roster->picked_from))
+	bool needs_all = has_new_list(roster, &run->movers) || !tids || !roster->has_baseline;
+	if (needs_all)
+		observer_refresh(observer);
+	else
+		stack_reader_refresh(observer->stacks);
+	if (tids && (needs_all || tids->count != roster->picked_from))
 		pick_movers(roster, &observer->java_threads, tids);
 	if (needs_all || read_among(roster, observer, &roster->movers))
 		read_among(roster, observer, &observer->java_threads);

@@ -94,7 +94,8 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 {
 	struct task *task = table_row(&tasks->rows, table_find(&tasks->rows, &host_tid));
 	bool is_known = task && task->round && task->round == tasks->round - 1;
-	if (is_known && movers && table_find(movers, &task->tid) == TABLE_NONE) {
+	if (is_known && movers && !task->came_later &&
+	    table_find(movers, &task->tid) == TABLE_NONE) {
 		task->round = tasks->round;
 		return;
 	}
@@ -105,17 +106,19 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 	if (!task || cpu_ns < 0)
 		return;
 	if (!is_known)
-		*task = (struct task){.host_tid = host_tid, .tid = tid_inside(tasks, host_tid)};
+		*task = (struct task){.host_tid = host_tid,
+				      .tid = tid_inside(tasks, host_tid),
+				      .came_later = tasks->round > 1};
 	if (!*task->name && (is_known || !movers))
 		read_name(tasks->proc_fd, host_tid, task->name);
 	task->cpu_ns = cpu_ns;
 	task->round = tasks->round;
 }
 
-void tasks_refresh_among(struct tasks *tasks, const struct table *movers)
+void tasks_refresh_among(struct tasks *tasks, const struct table *movers, uint32_t thread_count)
 {
-	/* A new thread is a new mover, so without one the last listing still holds. */
-	if (movers && tasks->round && movers->count == tasks->movers_listed) {
+	if (movers && tasks->round && movers->count == tasks->movers_listed &&
+	    thread_count == tasks->threads_listed) {
 		tasks->round++;
 		const struct task *task;
 		for (uint32_t i = 0; (task = table_row(&tasks->rows, i)); i++)
@@ -128,6 +131,7 @@ void tasks_refresh_among(struct tasks *tasks, const struct table *movers)
 		return;
 	tasks->round++;
 	tasks->movers_listed = movers ? movers->count : UINT32_MAX;
+	tasks->threads_listed = thread_count;
 	for (uint32_t host_tid; (host_tid = next_tid(listing));)
 		refresh_one(tasks, host_tid, movers);
 	closedir(listing);
@@ -135,7 +139,7 @@ void tasks_refresh_among(struct tasks *tasks, const struct table *movers)
 
 void tasks_refresh(struct tasks *tasks)
 {
-	tasks_refresh_among(tasks, NULL);
+	tasks_refresh_among(tasks, NULL, 0);
 }
 
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index)

@@ -11,7 +11,8 @@ struct task {
 	uint32_t host_tid; /* as we see it */
 	uint32_t tid;	   /* as the JVM does */
 	int64_t cpu_ns;
-	uint32_t round; /* of tasks_refresh, when it was last there */
+	uint32_t round;	 /* of tasks_refresh, when it was last there */
+	bool came_later; /* than the first reading */
 	char name[KERNEL_NAME_BYTES];
 };
 
@@ -22,6 +23,7 @@ struct tasks {
 	bool in_other_namespace;
 	uint32_t round;
 	uint32_t movers_listed; /* how many there were at the last listing */
+	uint32_t threads_listed;
 };
 
 void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace);
@@ -31,10 +33,11 @@ void tasks_deinit(struct tasks *tasks);
 void tasks_refresh(struct tasks *tasks);
 
 /*
- * The same for new threads and those whose `tid` is a key of `movers`, or for all if that is NULL.
- * A thread is then named only once it has been read twice.
+ * The same, but of the threads of the first reading only for those whose `tid` is a key of
+ * `movers`, unless that is NULL. A thread is then named only once it has been read twice, and new
+ * ones are looked for only if there are more movers, or `thread_count` has changed.
  */
-void tasks_refresh_among(struct tasks *tasks, const struct table *movers);
+void tasks_refresh_among(struct tasks *tasks, const struct table *movers, uint32_t thread_count);
 
 /* The row at `index` if its thread was there at the last refresh, or NULL. */
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index);

@@ -69,7 +69,8 @@ bool traces_emit_own(struct session *session, JNIEnv *jni, jthread thread,
 	/* Part of a virtual thread's stack can be in the heap. */
 	bool is_platform = java_threads_is_slots(jni, slot, thread);
 	bool sent = emit_own(session, jni, sample, subject,
-			     is_platform && session->config.engine == PROTOCOL_ENGINE_COPY);
+			     is_platform && session->config.engine == PROTOCOL_ENGINE_COPY &&
+				     !ring_is_backlogged(&session->ring));
 
 	/* A name that changes with each task would otherwise wake the naming thread each time. */
 	if (is_platform && slot->renames)

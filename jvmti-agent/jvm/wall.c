@@ -13,7 +13,6 @@
 #define NATIVE_CALL_COPY_BYTES 2048
 #define VM_THREAD_COPY_BYTES 8192
 
-#define BACKLOG_MAX_BYTES (1 << 20)
 #define BACKLOG_PATIENCE_NS (500 * MILLISECOND)
 
 static uint64_t take_hex(const char *text)
@@ -234,9 +233,7 @@ static void look_at(struct trace_batch *batch, uint32_t index)
 /* The first round takes every stack, faster than they can be sent. Returns the patience left. */
 static int64_t await_room(const struct session *session, int64_t patience_ns)
 {
-	const struct ring *ring = &session->ring;
-	for (; patience_ns > 0 && ring->head - ring->tail > BACKLOG_MAX_BYTES;
-	     patience_ns -= MILLISECOND)
+	for (; patience_ns > 0 && ring_is_backlogged(&session->ring); patience_ns -= MILLISECOND)
 		os_sleep(MILLISECOND);
 	return patience_ns;
 }
@@ -246,7 +243,7 @@ void wall_tick(struct session *session, JNIEnv *jni)
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .signal = SIGNAL_WALL, .deliver = deliver};
 	struct sleepers *sleepers = &session->sleepers;
-	int64_t patience_ns = BACKLOG_PATIENCE_NS;
+	int64_t patience_ns = session->has_first_round ? 0 : BACKLOG_PATIENCE_NS;
 	sleepers_weigh(sleepers, &session->threads);
 	for (uint32_t first = 0;
 	     first < session->threads.count && session->active & SIGNAL_BIT(SIGNAL_WALL);

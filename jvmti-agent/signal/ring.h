@@ -26,6 +26,13 @@ struct part {
 	size_t count;
 };
 
+/* Whether those who can wait, or send less, should. */
+static inline bool ring_is_backlogged(const struct ring *ring)
+{
+	uint64_t tail = ring->tail; /* first, so that it cannot have passed `head` */
+	return ring->head - tail > ring->size / 8;
+}
+
 bool ring_init(struct ring *ring, size_t size);
 void ring_deinit(struct ring *ring);
 

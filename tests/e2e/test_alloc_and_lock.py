@@ -33,3 +33,10 @@ def test_wait_time_is_true_in_a_storm_of_contention(jdiag, jvms, jdk):
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--lock", "--cpu")
     assert capture.folded("lock").under("Known$Crowded") == approx(
         sum(jvm.figures().values()), rel=0.15)
+
+
+def test_threads_that_live_for_less_than_a_wall_clock_tick_are_seen_waiting(jdiag, jvms):
+    jvm = jvms.known("young")
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--wall", "--lock", "--dumps", 0)
+    waited = capture.folded("lock").under("ReentrantLock.lock")
+    assert waited == approx(jvm.figures()["waited"], rel=0.35)

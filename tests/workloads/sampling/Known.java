@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
 
@@ -119,6 +120,25 @@ public class Known {
         start("alternating", () -> {
             for (;; Thread.sleep(7)) burn(3 * MS);
         });
+    }
+
+    /** One thread for each request, which waits for a lock and is gone in less than a tick. */
+    static void young() throws Exception {
+        ReentrantLock lock = new ReentrantLock();
+        long waited = 0;
+        for (int i = 0; i < 100; i++) {
+            lock.lock();
+            Thread request = start("request", () -> {
+                lock.lock();
+                lock.unlock();
+            });
+            long began = System.nanoTime();
+            Thread.sleep(25);
+            lock.unlock();
+            waited += System.nanoTime() - began;
+            request.join();
+        }
+        figure("waited", waited);
     }
 
     static final class Brief {}
@@ -288,6 +308,7 @@ public class Known {
             case "allocate": onGo("allocating", () -> allocate(number)); break;
             case "sleepers": sleepers(number); break;
             case "locks": locks(); break;
+            case "young": onGo("serving", Known::young); break;
             case "storm": storm(); break;
             case "names": names(); break;
             case "unload": onGo("unloading", () -> unload(number)); break;
