@@ -9,6 +9,7 @@ The `shared_` fixtures last for a module, so that its tests can share one captur
 
 import os
 import shutil
+import signal
 import subprocess
 import zlib
 from pathlib import Path
@@ -30,6 +31,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "every_jdk: what it tests differs from release to release")
     config.addinivalue_line("markers", "min_jdk(release): run only on JDKs from this release on")
     config.addinivalue_line("markers", "thorough: too slow for every run")
+
+    # Under nohup or in the background these are ignored. Children inherit that, but not a handler.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):
