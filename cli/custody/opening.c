@@ -51,7 +51,7 @@ int opening_permit(struct call *call, const char *path, const struct label *labe
 		return -1;
 	if (!label_is_expired(label, clock_unix_ns()))
 		return 0;
-	struct hold hold = {HOLD_NONE};
+	struct hold hold = {.state = HOLD_NONE};
 	if (strcmp(path, "-") != 0)
 		hold_find(path, label, &hold);
 	char date[CLOCK_TEXT_BYTES];

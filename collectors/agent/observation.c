@@ -1,5 +1,7 @@
 #include "collectors/agent/observation.h"
 
+#include <string.h>
+
 #include "formats/java_names.h"
 
 static const char *reason_for(int failure)
@@ -85,6 +87,14 @@ static void walk_copy(struct stack_reader *reader, const struct record_sample *r
 	if (walk->end == WALK_BROKEN && walk->count && record->state == PROTOCOL_NATIVE_WAIT &&
 	    !record->anchor.sp && !record->frame_count)
 		walk->end = WALK_TRUNCATED;
+
+	/* A carrier that waits shows its own stack, as in JVMTI. That is what tells of pinning. */
+	if (walk->mounted_count && record->state != PROTOCOL_RUNNABLE) {
+		walk->count -= walk->mounted_count;
+		memmove(walk->frames, walk->frames + walk->mounted_count,
+			walk->count * sizeof *walk->frames);
+		walk->mounted_count = 0;
+	}
 }
 
 static void read_stack(struct samples *samples, struct observation *seen, struct cursor frames,

@@ -73,6 +73,7 @@ def test_time_in_a_stub_is_not_lost(jdiag, jvms):
     assert cpu.under("Known.copy") + cpu.under("[broken: ") > 0.95 * cpu.total
 
 
+@pytest.mark.thorough
 def test_failed_samples_are_kept_with_their_reason_and_counted(jdiag, jvms):
     jvm = jvms.start("sampling/Stress.java", options=["-Xmx256m"])
     for _ in range(30):  # a walk fails about once in some thousand samples

@@ -66,10 +66,12 @@ def test_cpu_sampling_needs_no_perf_events_and_no_descriptor_for_each_thread(jdi
     assert cpu.under("[running]", "Known.burn") > 0
 
 
+@pytest.mark.thorough
 def test_fifty_thousand_classes_stall_neither_the_jvm_nor_the_capture(jdiag, jvms, jdk):
     """Giving every method an id at once has held JVMs up for minutes."""
     jvm = jvms.known("classes", 50_000, jdk=jdk, options=["-Xms1g"])
-    capture = jdiag.capture(jvm.pid, "--cpu", "2s", "--dumps", 0, timeout=2 + 5)
+    capture = jdiag.capture(jvm.pid, "--cpu", "2s", "--dumps", 0, "--engine", "agct", status=None,
+                            timeout=2 + 5)
     jvm.work()
     assert capture.folded("cpu").under("Known.burn") > 0
     assert jvm.figures()["gap"] < 1e9

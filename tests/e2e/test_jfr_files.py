@@ -111,6 +111,7 @@ def test_a_recording_loses_its_secrets_and_keeps_its_stacks(jdiag, jvms, jdk):
             before[SAMPLE])
 
 
+@pytest.mark.thorough
 def test_a_service_s_recording_names_the_cause_and_no_canary(jdiag, jvms):
     path = record(jvms.quote_service("lock-convoy"), 5)
     assert len(judges.secrets_in(path.read_bytes(), canaries())) >= 12

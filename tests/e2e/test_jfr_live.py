@@ -61,6 +61,7 @@ def test_a_recording_needs_no_agent_and_leaves_nothing(jdiag, jvms, jdk):
     assert set(jvm.output().split()) == {"READY", "BEAT"}
 
 
+@pytest.mark.thorough
 def test_it_goes_with_other_signals(jdiag, jvms):
     service = jvms.quote_service("lock-convoy")
     capture = jdiag.capture(service.pid, "--jfr", "--wall", "--cpu", "-d", "2s")

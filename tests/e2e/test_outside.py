@@ -162,6 +162,7 @@ def test_no_agent_samples_from_outside(jdiag, jvms, jdk):
     # With no agent, JDK 8 records nothing about a counted loop that it has inlined.
     not_inlined = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Target::burn"]
     jvm = jvms.target("busy,idle:5", jdk=jdk, options=not_inlined)
+    jvm.wait_for("(?s)BEAT.*BEAT")  # the idle threads have had time to park
     (busy,) = (tid for tid, name in process.threads(jvm.pid).items() if name == "busy-0")
 
     def cpu_ns():

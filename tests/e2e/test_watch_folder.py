@@ -83,7 +83,6 @@ def test_every_artifact_reaches_s3_though_it_is_down_for_a_while(jdiag, jvm, net
     jdiag.launcher = network.enter
     jdiag.env = {"HOME": str(jdiag.home), "PATH": f"{TOOLS}:/usr/bin:/bin", "RCLONE_RETRIES": "1",
                  "RCLONE_LOW_LEVEL_RETRIES": "1", "RCLONE_CONFIG": "/dev/null",
-                 "RCLONE_TIMEOUT": "3s",  # a gateway that is starting can accept and never answer
                  **{f"RCLONE_CONFIG_STORE_{key}": value for key, value in settings.items()}}
 
     def rclone(*words):
@@ -101,16 +100,22 @@ def test_every_artifact_reaches_s3_though_it_is_down_for_a_while(jdiag, jvm, net
     network.serve(TOOLS / "weed", "server", "-filer", "-ip=127.0.0.1", "-dir=.",
                   "-master.volumeSizeLimitMB=16")
     gateway = start_gateway()
-    watch = jdiag.start("watch", jvm.pid, "--dir", "kept", "--every", "1s", "--exec",
-                        'rclone copy "$JDIAG_ARTIFACT" store:evidence')
+    words = ("watch", jvm.pid, "--dir", "kept", "--exec",
+             'rclone copy "$JDIAG_ARTIFACT" store:evidence')
+    watch = jdiag.start(*words, "--every", "1s")
     wait_until(sent, "an upload")
     gateway.kill()
     time.sleep(4)
     assert len(artifacts(jdiag.folder / "kept")) >= sent() + 2
     start_gateway()
-    wait_until(lambda: len(artifacts(jdiag.folder / "kept")) <= sent() + 1, "the backlog", 120)
     watch.send_signal(signal.SIGTERM)
-    assert "is tried again" in jdiag.finish(watch).stderr
+    ended = jdiag.finish(watch, status=None)
+    assert "is tried again" in ended.stderr
+
+    # A watch that ends has ten seconds for its backlog, and leaves the rest to the next.
+    if ended.status:
+        assert "not sent yet" in ended.stderr
+        wait_until(lambda: not jdiag.run(*words, "-d", "1s", status=None).status, "the rest", 120)
     assert rclone("copy", "store:evidence", "back")
     back, kept = ({path.name: path.read_bytes() for path in artifacts(jdiag.folder / name)}
                   for name in ("back", "kept"))
