@@ -67,7 +67,7 @@ bool traces_emit_own(struct session *session, JNIEnv *jni, jthread thread,
 	sample->tid = slot ? slot->tid : os_tid();
 
 	/* Part of a virtual thread's stack can be in the heap. */
-	bool is_platform = java_threads_is_slots(jni, slot, thread);
+	bool is_platform = slot && java_threads_is_slots(jni, slot, thread);
 	bool sent = emit_own(session, jni, sample, subject,
 			     is_platform && session->config.engine == PROTOCOL_ENGINE_COPY &&
 				     !ring_is_backlogged(&session->ring));
