@@ -1,9 +1,10 @@
 """Fixtures of the end-to-end tests.
 
-A test that takes `jdk` runs on the oldest and the newest JDK; with `@pytest.mark.min_jdk(N)`, of
-those from release N on. With `@pytest.mark.every_jdk` it also runs on one in between, chosen by its
-name, and on all if JDIAG_TEST_THOROUGH is set. So do the tests marked `thorough`, only then. With
-JDIAG_TEST_EVERY_JDK, every test runs on all. A test without `jdk` gets the default from `jvms`.
+A test that takes `jdk` runs on the oldest JDK or the newest, by its name; with
+`@pytest.mark.min_jdk(N)`, of those from release N on. With `@pytest.mark.every_jdk` it runs on
+both, and on one in between. With JDIAG_TEST_THOROUGH the former run on both, the latter on all, and
+those marked `thorough` run too. With JDIAG_TEST_EVERY_JDK, every test runs on all. A test without
+`jdk` gets the default from `jvms`.
 The `shared_` fixtures last for a module, so that its tests can share one capture.
 """
 
@@ -60,8 +61,11 @@ def pytest_generate_tests(metafunc):
         latest = list({jdk.major: jdk for jdk in chosen}.values())
         kept = [latest[0], latest[-1]]
         between = [jdk for jdk in chosen if jdk not in kept]
+        lot = zlib.crc32(metafunc.function.__name__.encode())
         if differs and between:
-            kept.append(between[zlib.crc32(metafunc.function.__name__.encode()) % len(between)])
+            kept.append(between[lot % len(between)])
+        elif not differs and not IS_THOROUGH:
+            kept = [kept[lot % 2]]
         chosen = [jdk for jdk in chosen if jdk in kept]
     metafunc.parametrize("jdk", chosen or [absent], ids=str)
 
