@@ -60,6 +60,12 @@ void stack_reader_refresh(struct stack_reader *reader)
 	reader->unloaded_classes = unloaded;
 	if (!unloading && now_ns - reader->code_checked_ns < CODE_MAX_AGE_NS)
 		return;
+
+	/* Nothing takes a compiled method's place without a compilation. */
+	int64_t compiled = perfdata_read_number(&reader->target->perfdata, "sun.ci.totalCompiles");
+	if (!unloading && compiled >= 0 && compiled == reader->compilations)
+		return;
+	reader->compilations = compiled;
 	reader->code_checked_ns = now_ns;
 	hotspot_refresh(&reader->vm, unloading);
 }

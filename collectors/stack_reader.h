@@ -18,7 +18,8 @@ struct stack_reader {
 	int64_t unloaded_classes;
 	int64_t methods_checked_ns;
 	int64_t code_checked_ns;
-	bool has_unloaded; /* between the last two refreshes */
+	int64_t compilations; /* by then */
+	bool has_unloaded;    /* between the last two refreshes */
 
 	const struct snapshot *snapshot;
 	struct walk walk; /* the latest */

@@ -32,7 +32,7 @@
 #define LEISURELY_CPU_NS (50 * MILLISECOND)
 #define LEISURELY_WALL_NS (500 * MILLISECOND)
 #define WALL_ALONE_LEISURE 4
-#define LEISURE 13 /* so that a status is due at each drain */
+#define LEISURE 25
 
 struct clock_thread {
 	struct session *session;
