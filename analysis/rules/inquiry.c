@@ -33,8 +33,8 @@ static void read_samples(struct inquiry *inquiry)
 {
 	const struct model *model = inquiry->model;
 	double cpu_ns = (double)MAX(view_duration_ns(inquiry->study->view, PROFILE_CPU), 1);
-	for (uint32_t i = 0; i < model->samples.count; i++) {
-		const struct sample *sample = model_sample(model, i);
+	const struct sample *sample;
+	for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++) {
 		double weight = (double)sample->weight;
 		if (sample->profile == PROFILE_ALLOC)
 			spots_add(&inquiry->allocating, sample->stack, sample->subject, weight,

@@ -24,8 +24,8 @@ static void count_cohorts(const struct inquiry *inquiry, int64_t until_ns, struc
 {
 	const struct model *model = inquiry->model;
 	const struct spots *spots = &inquiry->allocating;
-	for (uint32_t i = 0; i < model->samples.count; i++) {
-		const struct sample *sample = model_sample(model, i);
+	const struct sample *sample;
+	for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++) {
 		bool is_live = sample->profile == PROFILE_LIVE;
 		if ((!is_live && sample->profile != PROFILE_ALLOC) || sample->time_ns > until_ns)
 			continue;

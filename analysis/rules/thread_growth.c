@@ -66,8 +66,8 @@ static void count_events(struct census *census)
 	const struct view *view = census->inquiry->study->view;
 	int64_t duration_ns = view_duration_ns(view, PROFILE_THREADS);
 	census->seconds = (double)duration_ns / 1e9;
-	for (uint32_t i = 0; i < view->model.samples.count; i++) {
-		const struct sample *sample = model_sample(&view->model, i);
+	const struct sample *sample;
+	for (uint32_t i = 0; (sample = study_sample(census->inquiry->study, i)); i++) {
 		bool starts = sample->state == STATE_NEW;
 		struct kind *kind =
 			sample->profile == PROFILE_THREADS
@@ -145,11 +145,11 @@ static bool is_symptom(struct census *census, const struct kind *kind)
 static const struct weighed_stack *find_starter(struct inquiry *inquiry, struct spots *spots,
 						const char *class)
 {
-	const struct model *model = inquiry->model;
+	const struct sample *sample;
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
-		for (uint32_t i = 0; i < model->samples.count; i++)
-			if (model_sample(model, i)->profile == kind)
-				spots_add(spots, model_sample(model, i)->stack, 0, 1, 1);
+		for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++)
+			if (sample->profile == kind)
+				spots_add(spots, sample->stack, 0, 1, 1);
 	const struct weighed_stack *best = spots_find(spots, spot_is_below_role, ROLE_STARTS_THREAD)
 						   .heaviest,
 				   *other;

@@ -370,17 +370,17 @@ int intake_read(struct study *study, string_id *subjects, struct error *err)
 						   offsetof(struct claim, waited_ns),
 						   SAMPLES_MAX_ROWS),
 				.stays = table_of(sizeof(struct stay), 0, SAMPLES_MAX_ROWS)};
-	const struct table *samples = &study->model->samples;
+	const struct sample *sample;
 	choose_sources(&intake);
-	for (uint32_t i = 0; i < samples->count; i++)
-		read_sample(&intake, model_sample(study->model, i));
+	for (uint32_t i = 0; (sample = study_sample(study, i)); i++)
+		read_sample(&intake, sample);
 	if (intake.stays.count)
 		qsort(intake.stays.rows, intake.stays.count, sizeof(struct stay),
 		      by_person_and_time);
 
-	for (uint32_t i = 0; intake.stays.count && i < samples->count; i++)
-		if (model_sample(study->model, i)->profile == PROFILE_HOLDER)
-			read_holder(&intake, model_sample(study->model, i));
+	for (uint32_t i = 0; intake.stays.count && (sample = study_sample(study, i)); i++)
+		if (sample->profile == PROFILE_HOLDER)
+			read_holder(&intake, sample);
 	intake.takes[PROFILE_HOLDER] = study->holds.count > 0;
 	int result = read_dumps(&intake, err);
 	choose_subjects(&intake, subjects);

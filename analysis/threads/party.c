@@ -152,12 +152,12 @@ const struct sight *party_typical(const struct party *party)
 	return best;
 }
 
-static int by_weight(const void *left, const void *right)
+static int by_weight(const void *left, const void *right, void *methods)
 {
 	const struct share *a = left, *b = right;
 	if (a->threads != b->threads)
 		return a->threads > b->threads ? -1 : 1;
-	return (a->index > b->index) - (a->index < b->index);
+	return strcmp(methods_get(methods, a->index)->name, methods_get(methods, b->index)->name);
 }
 
 struct spread party_spread(const struct party *party)
@@ -170,7 +170,8 @@ struct spread party_spread(const struct party *party)
 		add_share(&sites, cast_method(&study->cast, sight->stance.site), share->threads);
 	}
 	if (sites.count)
-		qsort(sites.rows, sites.count, sizeof *share, by_weight);
+		qsort_r(sites.rows, sites.count, sizeof *share, by_weight,
+			(void *)&study->cast.methods);
 
 	struct spread spread = {0};
 	for (; (share = table_row(&sites, spread.count)) &&

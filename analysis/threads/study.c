@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "analysis/threads/burdens.h"
+#include "analysis/threads/chronology.h"
 #include "analysis/threads/intake.h"
 #include "core/text.h"
 
@@ -269,7 +270,8 @@ int study_init(struct study *study, const struct view *view, const struct roles 
 	if (cast_init(&study->cast, study->model, roles, err) < 0)
 		return -1;
 	AUTO_FREE string_id *subjects = calloc(study->cast.methods.rows.count, sizeof *subjects);
-	if (!subjects)
+	study->chronology = chronology_of(study->model, &study->cast.methods);
+	if (!subjects || !study->chronology)
 		return error_no_memory(err);
 	if (intake_read(study, subjects, err) < 0)
 		return -1;
@@ -292,7 +294,8 @@ void study_deinit(struct study *study)
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
 	free(study->ranked_groups);
-	study->ranked_groups = NULL;
+	free(study->chronology);
+	study->ranked_groups = study->chronology = NULL;
 }
 
 const struct person *study_find_person(const struct study *study, uint64_t key)

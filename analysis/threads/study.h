@@ -106,6 +106,7 @@ struct study {
 	const struct model *model;
 	struct cast cast;
 	struct load load;
+	uint32_t *chronology; /* of the model's samples */
 
 	struct table sights;
 	struct table people;
@@ -132,6 +133,14 @@ struct study {
 int study_init(struct study *study, const struct view *view, const struct roles *roles,
 	       struct error *err);
 void study_deinit(struct study *study);
+
+/* The samples in the order of chronology.h; NULL after the last. */
+static inline const struct sample *study_sample(const struct study *study, uint32_t place)
+{
+	return place < study->model->samples.count
+		       ? model_sample(study->model, study->chronology[place])
+		       : NULL;
+}
 
 static inline const struct sight *study_sight(const struct study *study, const struct activity *of)
 {
