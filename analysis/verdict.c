@@ -54,6 +54,7 @@ static struct check *check_named(struct verdict *verdict, const char *name)
 static void apply_rules(struct inquiry *inquiry)
 {
 	struct verdict *verdict = inquiry->verdict;
+	bool is_empty = view_is_empty(inquiry->study->view);
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
 		struct check *check = inquiry->check = check_named(verdict, rules[i].check);
 		size_t before = verdict->finding_count;
@@ -61,6 +62,8 @@ static void apply_rules(struct inquiry *inquiry)
 		for (size_t k = before; k < verdict->finding_count; k++)
 			check->has_found |= verdict->findings[k].severity > SEVERITY_NOTE;
 		check->obstacle = check->has_found ? NULL : rules[i].obstacle(inquiry);
+		if (is_empty && !check->has_found && !check->obstacle)
+			check->obstacle = "the view is empty";
 	}
 
 	/* Whichever rule comes upon it first reports churn. */

@@ -158,7 +158,7 @@ static void fill_verdict(struct writer *writer, json_t *object, const struct ver
 		const struct check *check = &verdict->checks[i];
 		if (check->obstacle)
 			put(writer, unchecked, check->name, json_string(check->obstacle));
-		else if (!check->has_found && !view_is_empty(verdict->study.view))
+		else if (!check->has_found)
 			push(writer, unseen, json_string(check->name));
 	}
 }
