@@ -70,7 +70,8 @@ int resealing_run(struct call *call, struct input_file *file, struct error *err)
 	AUTO_ROLES struct roles roles = {0};
 	if (input_open(call, path, file, &artifact, err) < 0 ||
 	    judging_load_roles(call->options, &roles, err) < 0 ||
-	    seal_prepare(&seal, call, err) < 0 || opening_record(call, "to reseal", err) < 0)
+	    seal_prepare(&seal, call, SEAL_CAPTURE, err) < 0 ||
+	    opening_record(call, "to reseal", err) < 0)
 		return -1;
 
 	AUTO_CAPTURE struct capture *capture = NULL;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "artifact/age/armor.h"
-#include "cli/commands.h"
 #include "cli/custody/recipients.h"
 #include "cli/keys.h"
 #include "core/text.h"
@@ -87,11 +86,12 @@ bool seal_is_asked_for(const struct options *options)
 	       options->plaintext || options->armor || options->checkpoints;
 }
 
-static void warn_of_misleading_name(const struct options *options, struct console *console)
+static void warn_of_misleading_name(const struct options *options, enum seal_load load,
+				    struct console *console)
 {
 	static const char *const endings[] = {".txt", ".log", ".json", ".html", ".jfr", ".hprof"};
 	const char *hint = "jdiag report or jdiag extract gives what is in it";
-	if (options->command->id == COMMAND_HEAPDUMP)
+	if (load == SEAL_HEAP_DUMP)
 		hint = options->plaintext ? "it is a gzipped heap dump: name it .hprof.gz"
 					  : "jdiag extract gives the heap dump in it";
 	for (size_t i = 0; options->output && i < COUNT_OF(endings); i++)
@@ -100,7 +100,7 @@ static void warn_of_misleading_name(const struct options *options, struct consol
 					options->plaintext ? "an" : "an encrypted", endings[i]);
 }
 
-int seal_prepare(struct seal *seal, struct call *call, struct error *err)
+int seal_prepare(struct seal *seal, struct call *call, enum seal_load load, struct error *err)
 {
 	const struct options *options = call->options;
 	*seal = (struct seal){.call = call, .options = options};
@@ -116,8 +116,8 @@ int seal_prepare(struct seal *seal, struct call *call, struct error *err)
 				 "redirect it to a file or a pipe, or add --armor; with kubectl or "
 				 "docker, leave out -t",
 				 "an artifact is binary, and %s is a terminal", seal->output.path);
-	if (options->command->id != COMMAND_WATCH)
-		warn_of_misleading_name(options, call->console);
+	if (seal->output.kind != OUTPUT_FOLDER)
+		warn_of_misleading_name(options, load, call->console);
 	if (!lacks_own)
 		return 0;
 

@@ -19,6 +19,11 @@
 
 #define AUTO_SEAL __attribute__((cleanup(seal_deinit)))
 
+enum seal_load {
+	SEAL_CAPTURE,
+	SEAL_HEAP_DUMP,
+};
+
 struct seal {
 	struct call *call; /* NULL in a zeroed one */
 	const struct options *options;
@@ -45,7 +50,7 @@ struct seal {
  * Finds the recipients, creating the user's identity file if there are none, and checks the
  * output. The policy has permitted the options. Borrows the call.
  */
-int seal_prepare(struct seal *seal, struct call *call, struct error *err);
+int seal_prepare(struct seal *seal, struct call *call, enum seal_load load, struct error *err);
 
 /* Whether an option was given that is only for an artifact. */
 bool seal_is_asked_for(const struct options *options);

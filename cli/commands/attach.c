@@ -125,7 +125,7 @@ int attach_run(struct call *call, struct error *err)
 	if (prepare_page(options, console, &page, err) < 0 ||
 	    judging_load_roles(options, &roles, err) < 0 ||
 	    listing_choose_pid(options, &call->policy, console, &request.pid, err) < 0 ||
-	    seal_prepare(&seal, call, err) < 0)
+	    seal_prepare(&seal, call, SEAL_CAPTURE, err) < 0)
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;

@@ -210,10 +210,11 @@ int heapdump_run(struct call *call, struct error *err)
 	if (!writes && seal_is_asked_for(options))
 		console_warning(console, "add -o FILE to seal it",
 				"without -o, a histogram is only printed, and is not encrypted");
+	enum seal_load load = options->histogram ? SEAL_CAPTURE : SEAL_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
 	if (check_options(options, err) < 0 ||
 	    listing_choose_pid(options, &call->policy, console, &job.request.pid, err) < 0 ||
-	    (writes && seal_prepare(&job.seal, call, err) < 0) ||
+	    (writes && seal_prepare(&job.seal, call, load, err) < 0) ||
 	    capturing_announce(call, &job.seal, job.request.pid,
 			       options->histogram ? "histogram" : what, err) < 0 ||
 	    heap_open(&job.request, &job.raw, &job.visit, &job.outlook, err) < 0)

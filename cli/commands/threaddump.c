@@ -111,7 +111,7 @@ int threaddump_run(struct call *call, struct error *err)
 	AUTO_ROLES struct roles roles = {0};
 	if (check_usage(options, err) < 0 || judging_load_roles(options, &roles, err) < 0 ||
 	    listing_choose_pid(options, policy, console, &request.pid, err) < 0 ||
-	    (options->output && seal_prepare(&seal, call, err) < 0))
+	    (options->output && seal_prepare(&seal, call, SEAL_CAPTURE, err) < 0))
 		return -1;
 
 	bool prints = !seal_uses_stdout(&seal);

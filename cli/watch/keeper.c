@@ -21,7 +21,7 @@ int keeper_init(struct keeper *keeper, struct call *call, struct error *err)
 	    judging_load_roles(call->options, &keeper->roles, err) < 0 ||
 	    store_init(&keeper->store, call, err) < 0)
 		return -1;
-	return seal_prepare(&keeper->seal, call, err);
+	return seal_prepare(&keeper->seal, call, SEAL_CAPTURE, err);
 }
 
 void keeper_deinit(struct keeper *keeper)

@@ -106,6 +106,10 @@ def test_a_name_that_misleads_gets_a_warning(jdiag, jvms, capture, tmp_path):
     assert "add --format html" in capture.report("-o", tmp_path / "r.html").stderr
     said = jdiag.run("threaddump", jvms.target().pid, "--redact", "-o", "dump.txt").stderr
     assert "encrypted artifact, and no .txt file" in said
+    heap = ("heapdump", jvms.target().pid, "--plaintext", "--reason", "test", "--yes")
+    assert "gzipped heap dump" in jdiag.run(*heap, "-o", "heap.hprof").stderr
+    said = jdiag.run(*heap, "--histogram", "-o", "classes.txt").stderr
+    assert "no .txt file" in said and "gzipped heap dump" not in said
     assert "jdiag attach" in jdiag.run("report", "4711", status=1).stderr
 
 
