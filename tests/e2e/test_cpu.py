@@ -10,8 +10,8 @@ from support import WORKLOADS, process
 
 DUTIES = ("duty-10", "duty-30", "duty-60")
 
-# On a deep stack, many times the least budget. Copying one can come close to fitting into it.
-DEAR = ("--cpu-interval", "1ms", "--engine", "agct")
+# On a deep stack, many times the least budget.
+DEAR = ("--cpu-interval", "1ms")
 
 
 def measured(jdiag, jvm, *options):
@@ -139,7 +139,8 @@ def test_they_keep_them_once_the_agent_has_stopped_making_method_ids(jdiag, jvms
 
 
 @pytest.mark.alone
-def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms):
+@pytest.mark.parametrize("engine", ["agct", "copy"])
+def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, engine):
     jvm = jvms.known("deep", 1500)
 
     def used():
@@ -151,19 +152,21 @@ def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms):
 
     def take(cpu_percent):
         before = used()
-        capture = jdiag.capture_during(jvm.pid, work, "--cpu", *DEAR,
+        capture = jdiag.capture_during(jvm.pid, work, "--cpu", *DEAR, "--engine", engine,
                                        "--policy", jdiag.policy(cpu_percent=cpu_percent))
         assert 0.95 * 2e9 < capture.by_thread("cpu").under("[deep]") < 1.05 * (used() - before)
         return capture.json
 
     free, governed = take(100), take(0.1)
-    assert governed["profiles"]["cpu"]["samples"] < free["profiles"]["cpu"]["samples"] / 2
-    assert governed["cost"]["sampling_cpu_ns"] < free["cost"]["sampling_cpu_ns"]
+    # On a quick machine, copying stacks can come close to fitting into the least budget.
+    if engine == "agct" or free["cost"]["sampling_cpu_ns"] > 0.005 * 2e9:
+        assert governed["profiles"]["cpu"]["samples"] < free["profiles"]["cpu"]["samples"] / 2
+        assert governed["cost"]["sampling_cpu_ns"] < free["cost"]["sampling_cpu_ns"]
 
 
 @pytest.mark.alone
 def test_a_lowered_rate_is_reported(jdiag, jvms):
-    capture = jdiag.capture(jvms.known("deep", 1500).pid, "--cpu", "1s", *DEAR,
+    capture = jdiag.capture(jvms.known("deep", 1500).pid, "--cpu", "1s", *DEAR, "--engine", "agct",
                             "--policy", jdiag.policy(cpu_percent=0.1))
     assert "to keep within the CPU budget" in capture.outcome("cpu")["message"]
 
