@@ -3,6 +3,7 @@
 import concurrent.futures
 import functools
 import itertools
+import operator
 import os
 import re
 import shutil
@@ -44,9 +45,25 @@ class Bench:
                 runs[tool.name].append(trial(tool))
         return runs
 
+    def between_rests(self, tools, rounds, at_rest, during):
+        """As in_turn, for a figure that drifts with the machine: pairs of during(tool) and the
+        mean of at_rest() just before and after it. Also gives all the figures at rest."""
+        rests = [at_rest()]
+
+        def trial(tool):
+            figure = during(tool)
+            rests.append(at_rest())
+            return figure, statistics.mean(rests[-2:])
+
+        return self.in_turn(tools, rounds, trial), rests
+
+
+def _each(runs, work):
+    return {name: values and [work(*value) for value in values] for name, values in runs.items()}
+
 
 def _part(runs, index):
-    return {name: values and [value[index] for value in values] for name, values in runs.items()}
+    return _each(runs, lambda *parts: parts[index])
 
 
 def _cpu_seconds(jvm):
@@ -92,18 +109,16 @@ def stolen(bench):
         time.sleep(0.9)
         during = _stolen_ms(jvm)
         finish()
-        alone.append(_stolen_ms(jvm))
-        return during - statistics.mean(alone[-2:])
+        return during
 
     tools = [*bench.tools(Tool, EmptyHandler), Jdiag(bench.jdiag, "copy"),
              Jdiag(bench.jdiag, "agct"), *bench.tools(AsyncProfiler, Jfr)]
     for depth in (60, 1000):
         jvm = bench.jvms.start("bench/Stolen.java", 100_000, depth)
-        alone = [_stolen_ms(jvm)]
-        runs = bench.in_turn(tools, 9, trial)
+        runs, rests = bench.between_rests(tools, 9, functools.partial(_stolen_ms, jvm), trial)
         jvm.stop()
         row = Row(f"CPU at 99 Hz, {depth:,} frames: ms a second taken, beyond the usual "
-                  f"{statistics.median(alone):.1f}", runs)
+                  f"{statistics.median(rests):.1f}", _each(runs, operator.sub))
         row.want("copy, no more than async-profiler", "jdiag, copy", row.figure(PEER))
         row.want("agct, no more than async-profiler", "jdiag, agct", row.figure(PEER))
         if depth == 1000:
@@ -131,8 +146,7 @@ def throughput(bench):
         during = _rate(jvm, 2.4)
         finish()
         time.sleep(0.3)
-        alone.append(_rate(jvm, 1.5))
-        return 100 * (1 - during / statistics.mean(alone[-2:]))
+        return during
 
     jvm = _loaded_service(bench)
     tools = bench.tools(Tool, Jdiag, AsyncProfiler, Jfr)
@@ -140,9 +154,9 @@ def throughput(bench):
         if tool.is_there:
             tool.run(jvm, ALL, 5)
     time.sleep(10)
-    alone = [_rate(jvm, 1.5)]
+    runs, _ = bench.between_rests(tools, 20, lambda: _rate(jvm, 1.5), trial)
     row = Row("All signals, QuoteService at full load: % of throughput lost",
-              bench.in_turn(tools, 20, trial))
+              _each(runs, lambda during, usual: 100 * (1 - during / usual)))
     jvm.stop()
     yield row.want("under 1", OURS, 1).want("no more than async-profiler", OURS, row.figure(PEER))
 
