@@ -8,13 +8,10 @@ struct sorting {
 	const uint64_t *prints; /* by stack_id */
 };
 
-/* FNV-1a, since table_hash differs from run to run. */
-static uint64_t print_of(const void *bytes, size_t count)
+/* A step of FNV-1a; table_hash will not do, as it differs from run to run. */
+static uint64_t fold(uint64_t print, uint64_t part)
 {
-	uint64_t print = 0xcbf29ce484222325U;
-	for (size_t i = 0; i < count; i++)
-		print = (print ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
-	return print;
+	return (print ^ part) * 0x100000001b3U;
 }
 
 /* A hash of each stack's text, so that comparing two does not take their depth. */
@@ -24,16 +21,13 @@ static uint64_t *print_stacks(const struct model *model, const struct methods *m
 	uint64_t *prints = names ? calloc(model_stack_count(model), sizeof *prints) : NULL;
 	if (!prints)
 		return NULL;
-	for (method_id id = 0; id < methods->rows.count; id++) {
-		const char *name = methods_get(methods, id)->name;
-		names[id] = print_of(name, strlen(name));
-	}
+	for (method_id id = 0; id < methods->rows.count; id++)
+		for (const char *at = methods_get(methods, id)->name; *at; at++)
+			names[id] = fold(names[id], (uint8_t)*at);
 	for (stack_id id = 1; id < model_stack_count(model); id++) {
 		const struct stack_node *node = model_stack(model, id);
-		const uint64_t parts[] = {prints[node->parent],
-					  names[methods->of_frame[node->frame]],
-					  (uint64_t)model_frame(model, node->frame)->line};
-		prints[id] = print_of(parts, sizeof parts);
+		prints[id] = fold(fold(prints[node->parent], names[methods->of_frame[node->frame]]),
+				  (uint64_t)model_frame(model, node->frame)->line);
 	}
 	return prints;
 }
