@@ -29,6 +29,19 @@ def test_attach_that_is_off_by_a_variable_alone_gets_no_signal(node):
     assert jvm.is_alive() and "Full thread dump" not in jvm.output()
 
 
+@pytest.mark.parametrize("option, said", [
+    ("-XX:+DisableAttachMechanism", "switched off by -XX:+DisableAttachMechanism"),
+    ("-XX:VMOptionsFile=/tmp/options", "cannot tell whether attach is switched off"),
+], ids=["variable", "file"])
+def test_a_jvm_whose_flags_cannot_be_read_is_judged_by_its_environment(node, option, said):
+    node.write("/tmp/options", "-XX:+DisableAttachMechanism")
+    jvm = node.target(options=["-XX:-UsePerfData"], within=["env", f"JAVA_TOOL_OPTIONS={option}"])
+    unreadable = ["unshare", "--mount", "sh", "-c",
+                  f'mount --bind /dev/null /proc/{jvm.pid}/mem && exec "$@"', "sh"]
+    assert said in node.jdiag("threaddump", jvm.pid, within=unreadable, status=None).stderr
+    assert jvm.is_alive() and "Full thread dump" not in jvm.output()
+
+
 def test_a_dead_attach_socket_does_not_cost_the_dump(node):
     jvm = node.target()
     node.run("python3", "-c", "import socket; socket.socket(socket.AF_UNIX)"

@@ -162,6 +162,49 @@ static void key_files_are_read_however_they_were_saved(void **state)
 	}
 }
 
+static void bad_identities_are_explained_and_not_quoted(void **state)
+{
+	(void)state;
+	AUTO_AGE_KEYRING struct age_keyring keys = {0};
+	add_key_pair(&keys);
+	char public[AGE_KEY_TEXT_BYTES];
+	const char *cases[][2] = {
+		{"AGE-SECRET-KEY-1QQQQ", "mistyped or cut short"},
+		{"AGE-PLUGIN-YUBIKEY-1QQQQ", "a plugin's identity"},
+		{"AGE-SECRET-KEY-PQ-1QQQQ", "a post-quantum identity"},
+		{"age-encryption.org/v1", "an encrypted identity"},
+		{"-----BEGIN RSA", "in PEM"},
+		{age_recipient_format(&keys.recipients[0], public), "a public key"},
+		{"hunter2", "not an age identity"},
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const char *text = cases[i][0];
+		struct error err;
+		assert_int_equal(age_keyring_parse_identities(&keys, text, strlen(text), &err), -1);
+		assert_error(&err, ERROR_KEY, cases[i][1]);
+		assert_null(strstr(err.message, text));
+	}
+}
+
+static void keys_past_the_limits_are_refused(void **state)
+{
+	(void)state;
+	AUTO_AGE_KEYRING struct age_keyring keys = {0}, other = {0};
+	for (int i = 0; i < AGE_MAX_KEYS; i++)
+		add_key_pair(&keys);
+	add_key_pair(&other);
+	struct error err;
+	assert_int_equal(age_keyring_generate(&keys, &err), -1);
+	assert_error(&err, ERROR_LIMIT, "more than");
+	assert_int_equal(age_keyring_add_recipient(&keys, &other.recipients[0], &err), -1);
+	assert_error(&err, ERROR_LIMIT, "more than");
+
+	AUTO_FREE char *text = calloc(AGE_KEY_FILE_MAX_BYTES + 1, 1);
+	assert_int_equal(
+		age_keyring_parse_identities(&other, text, AGE_KEY_FILE_MAX_BYTES + 1, &err), -1);
+	assert_error(&err, ERROR_LIMIT, "larger than the limit");
+}
+
 static void check_bad_recipient(const char *text, const char *words)
 {
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
@@ -249,6 +292,8 @@ int main(void)
 		cmocka_unit_test(each_kind_of_damage_has_its_own_error),
 		cmocka_unit_test(other_kinds_of_recipient_are_named),
 		cmocka_unit_test(key_files_are_read_however_they_were_saved),
+		cmocka_unit_test(bad_identities_are_explained_and_not_quoted),
+		cmocka_unit_test(keys_past_the_limits_are_refused),
 		cmocka_unit_test(bad_recipients_are_explained_and_not_quoted),
 		cmocka_unit_test(the_conformance_vectors_decrypt),
 	};
