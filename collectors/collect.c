@@ -167,6 +167,10 @@ static void conclude(struct loop *loop, int64_t cpu_before_ns)
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
 		if (!loop->is_checkpoint || collectors[i] != &jfr_collector)
 			collectors[i]->finish(loop->states[i], run);
+
+	/* A lock profile that JFR has given has the waits of virtual threads already. */
+	if (run_signal_ns(run, PROFILE_LOCK) && (run_has_agent(run) || run->virtual_waits.rounds))
+		virtual_waits_fill_in(&run->virtual_waits, model);
 	if (!loop->is_checkpoint)
 		record_missing_signals(run);
 	if (model_overflow(model))
@@ -216,6 +220,7 @@ static int prepare(struct run *run, struct error *err)
 	run->plan = plan_make(&situation, request);
 	attach_init(&run->attach, target);
 	movers_init(&run->movers);
+	virtual_waits_init(&run->virtual_waits);
 	stack_reader_init(&run->stacks, target, run->model);
 
 	collect_give_id(run->model);
@@ -270,6 +275,7 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 		free(loop.states[i]);
 	table_deinit(&run->names);
 	movers_deinit(&run->movers);
+	virtual_waits_deinit(&run->virtual_waits);
 	observer_deinit(&run->observer);
 	stack_reader_deinit(&run->stacks);
 	attach_deinit(&run->attach);

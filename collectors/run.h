@@ -12,6 +12,7 @@
 #include "collectors/movers.h"
 #include "collectors/outside/observer.h"
 #include "collectors/plan/plan.h"
+#include "collectors/virtual_waits.h"
 #include "core/clock.h"
 
 enum agent_phase {
@@ -48,8 +49,9 @@ struct run {
 	bool dumps_finished;
 
 	struct movers movers; /* from the agent's collector, for the holders' and the metrics' */
-	struct collect_pulse pulse; /* from the holders' collector and the metrics' */
-	bool may_end;		    /* the pulse has said so */
+	struct virtual_waits virtual_waits; /* from the agent's collector and the holders' */
+	struct collect_pulse pulse;	    /* from the holders' collector and the metrics' */
+	bool may_end;			    /* the pulse has said so */
 
 	/* Between the JFR collector and the others. */
 	bool is_stalled;     /* the JVM has failed to answer */

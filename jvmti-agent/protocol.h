@@ -27,6 +27,9 @@
 /* Of a monitor wait, this much is thinned under load; the rest always counts in full. */
 #define PROTOCOL_SHORT_WAIT_NS 10000000
 
+/* The key of a virtual thread's wait is this plus its Java id. */
+#define PROTOCOL_VIRTUAL_KEY (UINT64_C(1) << 63)
+
 /*
  * Where an agent loaded with -agentpath listens: a file named by the JVM's pid in its own
  * namespace, and an abstract name, for a JVM that cannot write to /tmp, that also has the inode
@@ -148,7 +151,8 @@ struct record_start {
 struct record_started {
 	struct record_header header;
 	uint8_t refusal[SIGNAL_COUNT];
-	uint8_t unused[3];
+	uint8_t has_virtual_keys; /* see PROTOCOL_VIRTUAL_KEY */
+	uint8_t unused[2];
 };
 
 /* Sent a few times a second, so that the figures outlive a JVM that is killed. */

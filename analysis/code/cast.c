@@ -147,3 +147,11 @@ bool cast_has_method(const struct cast *cast, stack_id stack, method_id method)
 		stack = cast_caller(cast, stack);
 	return stack;
 }
+
+bool cast_is_virtual(const struct cast *cast, stack_id stack)
+{
+	while (stack && strcmp(model_text(cast->model, cast_frame(cast, stack)->class_name),
+			       "java.lang.VirtualThread") != 0)
+		stack = cast_caller(cast, stack);
+	return stack;
+}

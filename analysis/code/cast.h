@@ -67,6 +67,9 @@ stack_id cast_nearest_in(const struct cast *cast, stack_id stack, string_id clas
 
 bool cast_has_method(const struct cast *cast, stack_id stack, method_id method);
 
+/* Whether the stack is a virtual thread's. */
+bool cast_is_virtual(const struct cast *cast, stack_id stack);
+
 /* The class of "pkg.Class$$Lambda$7/0x1" or "pkg.Class$1" is "pkg.Class"; this is its length. */
 size_t cast_class_length(const char *class_name, size_t length);
 

@@ -126,15 +126,16 @@ void rule_crowded_machine(struct inquiry *inquiry)
 {
 	const struct study *study = inquiry->study;
 	const struct load *load = &study->load;
+	double ready = study->running - study->running_virtual;
 	if (!study->is_timed || load->cores < 0 || load->throttled_share >= THROTTLED_SHARE ||
-	    study->running < 2 * load->cores + 1 || load->cores > load->available_cores / 2)
+	    ready < 2 * load->cores + 1 || load->cores > load->available_cores / 2)
 		return;
 	struct finding *finding = inquiry_report(
 		inquiry, "cpu-contention", SEVERITY_NOTE, "Other processes seem to take the CPU",
 		"See what else runs on the machine; in a pod, raise the CPU request.");
 	give_evidence(inquiry, finding,
 		      "%s ready to run on average, but the JVM got %.1f of %g cores",
-		      say_threads(inquiry, study->running), load->cores, load->available_cores);
+		      say_threads(inquiry, ready), load->cores, load->available_cores);
 }
 
 void rule_memory_limit(struct inquiry *inquiry)

@@ -1,6 +1,8 @@
 /* Waits in the middle of work that no lock or pool explains; and notes on where the time goes. */
 #include "analysis/rules/rules.h"
 
+#include <sys/param.h>
+
 #include "core/clock.h"
 
 #define BLOCKED_LOOP_SHARE 0.2
@@ -220,8 +222,29 @@ void rule_slow_result(struct inquiry *inquiry)
 	find_slow_waits(inquiry, true);
 }
 
-/* A virtual thread that waits in or under native code, or in synchronized before JDK 24, is pinned.
- */
+/* Before JDK 24 only the lock profile says where a virtual thread waits for a monitor. */
+static void describe_blocked(struct inquiry *inquiry, struct finding *finding)
+{
+	const struct study *study = inquiry->study;
+	double duration_ns = (double)MAX(view_duration_ns(study->view, PROFILE_LOCK), 1);
+	struct spots blocked = spots_of(inquiry->cast);
+	const struct sample *sample;
+	for (uint32_t i = 0; (sample = study_sample(study, i)); i++)
+		if (sample->profile == PROFILE_LOCK && sample->state == STATE_BLOCKED &&
+		    cast_is_virtual(inquiry->cast, sample->stack))
+			spots_add(&blocked, sample->stack, 0, (double)sample->weight / duration_ns,
+				  sample->count);
+	struct spot spot = spots_find(&blocked, NULL, 0);
+	if (spot.heaviest) {
+		give_evidence(inquiry, finding, "%s waiting for a monitor in %s",
+			      say_threads(inquiry, spot.site_weight),
+			      say_place(inquiry, spot.heaviest->stance.site));
+		name_causes(inquiry, finding, spot.heaviest->stance.site);
+	}
+	spots_deinit(&blocked);
+}
+
+/* A virtual thread is pinned in or under native code, and in synchronized before JDK 24. */
 void rule_pinning(struct inquiry *inquiry)
 {
 	struct study *study = inquiry->study;
@@ -256,6 +279,8 @@ void rule_pinning(struct inquiry *inquiry)
 		      say_threads(inquiry, measure->threads), say_waits(inquiry, measure));
 	if (pinned.samples)
 		describe(inquiry, finding, &pinned);
+	else
+		describe_blocked(inquiry, finding);
 	inquiry_weigh(inquiry, finding, party_explain(&carriers) + party_explain(&pinned));
 }
 

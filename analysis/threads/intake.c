@@ -34,6 +34,7 @@ struct intake {
 	bool takes[PROFILE_COUNT];
 	bool has_only_waits; /* in its wall profile */
 	uint32_t virtual_dumps;
+	bool dumps_show_virtual_waits;
 };
 
 static uint32_t meet(struct study *study, uint64_t key, thread_id thread)
@@ -130,6 +131,13 @@ static enum thread_state state_in(const struct sample *sample)
 	return sample->profile == PROFILE_LOCK ? STATE_BLOCKED : STATE_RUNNABLE;
 }
 
+/* The dumps count for virtual threads, so their waits in the lock profile would count twice. */
+static bool is_in_dumps(const struct intake *intake, const struct sample *sample)
+{
+	return sample->profile == PROFILE_LOCK && intake->dumps_show_virtual_waits &&
+	       cast_is_virtual(&intake->study->cast, sample->stack);
+}
+
 static void read_sample(struct intake *intake, const struct sample *sample)
 {
 	struct study *study = intake->study;
@@ -138,7 +146,7 @@ static void read_sample(struct intake *intake, const struct sample *sample)
 			     sample->subject, sample->weight);
 	if (sample->profile == PROFILE_CPU && cast_nearest(&study->cast, sample->stack, MAKER_JDK))
 		study->java_cores += threads_in(study, sample);
-	if (!intake->takes[sample->profile])
+	if (!intake->takes[sample->profile] || is_in_dumps(intake, sample))
 		return;
 	struct activity activity = {
 		.person = meet(study, study_key_of_thread(intake->model, sample->thread),
@@ -238,8 +246,11 @@ static bool is_news(const struct intake *intake, const struct node *node, struct
 		    int64_t time_ns)
 {
 	enum doing doing = stance_at(intake->study, seen.sight)->doing;
+
+	/* Without a state, one that is blocked seems to run. One that does run is on a carrier. */
 	if (node->thread->flags & DUMP_THREAD_VIRTUAL)
-		return true;
+		return doing != DOING_RUN || node->thread->state != STATE_UNKNOWN ||
+		       !intake->study->is_timed;
 	if (doing == DOING_PINNED && intake->virtual_dumps)
 		return false; /* its virtual thread has an entry of its own */
 
@@ -300,11 +311,14 @@ static void read_moment(struct intake *intake, const struct moment *moment, uint
 	}
 }
 
-static bool lists_virtual_threads(const struct model *model, const struct dump *dump)
+/* Before JDK 25 a listing has no states, and so does not say who waits for a monitor. */
+static bool shows_virtual_waits(const struct model *model, const struct dump *dump)
 {
-	for (uint32_t i = 0; i < dump->thread_count; i++)
-		if (model_dump_thread(model, dump, i)->flags & DUMP_THREAD_VIRTUAL)
+	for (uint32_t i = 0; i < dump->thread_count; i++) {
+		const struct dump_thread *thread = model_dump_thread(model, dump, i);
+		if (thread->flags & DUMP_THREAD_VIRTUAL && thread->state != STATE_UNKNOWN)
 			return true;
+	}
 	return false;
 }
 
@@ -334,7 +348,8 @@ static void choose_sources(struct intake *intake)
 			continue;
 		first_ns = study->dumps++ ? first_ns : dump->time_ns;
 		study->duration_ns = MAX(dump->time_ns - first_ns, 0);
-		if (lists_virtual_threads(model, dump)) {
+		if (model_dump_lists_virtual_threads(model, dump)) {
+			intake->dumps_show_virtual_waits |= shows_virtual_waits(model, dump);
 			intake->virtual_dumps++;
 			study->last_with_virtual = dump;
 		}

@@ -237,7 +237,11 @@ static void form_groups(struct study *study, const string_id *subjects)
 		if (!group)
 			continue;
 		group->threads += row->threads;
-		study->running += group->doing == DOING_RUN ? row->threads : 0;
+		if (group->doing == DOING_RUN) {
+			study->running += row->threads;
+			study->running_virtual +=
+				study_person(study, row->person)->is_virtual ? row->threads : 0;
+		}
 		study->working_samples += row->samples;
 		study_person(study, row->person)->working += row->threads;
 		study_pool(study, row->person)->working += row->threads;

@@ -119,7 +119,8 @@ struct study {
 
 	double working;
 	double running;
-	double java_cores; /* below zero without CPU samples */
+	double running_virtual; /* of those; they need a carrier, not a core of their own */
+	double java_cores;	/* below zero without CPU samples */
 	uint64_t working_samples;
 	uint64_t rounds;		      /* how often all threads were looked at */
 	uint32_t dumps;			      /* in the view */

@@ -235,6 +235,9 @@ static void begin_wait(struct samples *samples, const struct observation *seen)
 		&samples->waits, table_intern(&samples->waits, &(struct wait){.key = record->key}));
 	if (!wait)
 		return;
+	if (record->key & PROTOCOL_VIRTUAL_KEY)
+		virtual_waits_note_reported(&samples->run->virtual_waits,
+					    record->key & ~PROTOCOL_VIRTUAL_KEY);
 	wait->short_waits = MAX(0, MIN(record->weight, SHORT_WAITS_MAX));
 	wait->pending =
 		add(samples, SIGNAL_LOCK, seen,

@@ -206,6 +206,9 @@ void terms_record(const struct terms *terms, struct run *run)
 			MAX(0, MIN(run->request->duration_ns, terms->status.time_ns));
 	}
 	correct_thinned_waits(run->model, terms->status.thinned_wait_ms);
+	if (run->virtual_waits.reports == REPORTS_ALL &&
+	    (terms->status.peak_slowdown[SIGNAL_LOCK] > 1 || terms->status.lost[SIGNAL_LOCK]))
+		run->virtual_waits.reports = REPORTS_SOME;
 	model_set_number(run->model, FACT_SAMPLING_CPU_NS, MAX(terms->status.cost_ns, 0));
 
 	enum tristate precise = target_flag(&run->target, "DebugNonSafepoints");

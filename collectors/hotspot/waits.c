@@ -18,6 +18,14 @@ static const char *const lock_classes[] = {
 	"java.util.concurrent.Semaphore",
 };
 
+bool waits_is_lock_class(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(lock_classes); i++)
+		if (text_starts_with(name, lock_classes[i]))
+			return true;
+	return false;
+}
+
 static uint64_t follow(struct objects *objects, uint64_t object, const char *field)
 {
 	return objects_reference(objects, object, objects_class(objects, object), field);
@@ -81,10 +89,8 @@ static struct awaited find_monitor(struct objects *objects, const struct table *
 static struct awaited find_blocker(struct objects *objects, uint64_t blocker)
 {
 	struct awaited awaited = {AWAITED_NOTHING, class_of(objects, blocker), 0};
-	const char *name = model_text(objects->vm->model, awaited.class_name);
-	for (size_t i = 0; i < COUNT_OF(lock_classes); i++)
-		if (text_starts_with(name, lock_classes[i]))
-			awaited.kind = AWAITED_LOCK;
+	if (waits_is_lock_class(model_text(objects->vm->model, awaited.class_name)))
+		awaited.kind = AWAITED_LOCK;
 
 	/* Of a lock's readers, only the first is on record. */
 	uint64_t holder = follow(objects, blocker, "exclusiveOwnerThread");

@@ -20,6 +20,9 @@ struct awaited {
 	uint64_t holder; /* its JavaThread, or 0 */
 };
 
+/* Whether a park blocker of this class is a lock or a semaphore of the JDK's. */
+bool waits_is_lock_class(const char *name);
+
 /* `threads` has a struct vm_thread for each Java thread. */
 struct awaited waits_find(struct objects *objects, const struct table *threads,
 			  const struct vm_thread *thread);

@@ -110,21 +110,26 @@ static void note_holder(struct holders *holders, struct run *run, const struct p
 	note(holders, run, &waiter->holder_span, seen);
 }
 
-/* Waits for monitors are the agent's to report, unless there is none. */
+/* Waits for monitors are the agent's to report, if there is one and it can see them. */
 static void note_wait(struct holders *holders, struct run *run, const struct place *place)
 {
 	const struct awaited *awaited = &place->awaited;
-	bool is_ours = awaited->kind == AWAITED_LOCK ||
-		       (awaited->kind == AWAITED_MONITOR && run->agent == AGENT_ABSENT);
-	struct party *waiter = is_ours && holders->from_ns < run_signal_ns(run, PROFILE_LOCK)
-				       ? meet(holders, run, place)
-				       : NULL;
+	const struct vm_thread *thread = table_row(&holders->roster.threads, place->index);
+	bool is_monitor = awaited->kind == AWAITED_MONITOR;
+	bool is_ours = awaited->kind == AWAITED_LOCK || (is_monitor && run->agent == AGENT_ABSENT);
+	bool is_pinned = is_monitor && thread->virtual_object;
+	struct party *waiter = is_ours || is_pinned ? meet(holders, run, place) : NULL;
 	if (!waiter || !waiter->seen.stack)
 		return;
 	struct sample seen = waiter->seen;
 	seen.profile = PROFILE_LOCK;
 	seen.subject = awaited->class_name;
-	note(holders, run, &waiter->lock_span, seen);
+	if (is_ours)
+		note(holders, run, &waiter->lock_span, seen);
+	else
+		virtual_waits_note_pinned(
+			&run->virtual_waits,
+			threads_java_id(&run->observer.objects, thread->virtual_object), &seen);
 }
 
 /* Each executor's queue is recorded once, under the first of its threads. */
@@ -164,12 +169,15 @@ static void take_round(struct holders *holders, struct run *run, int64_t time_ns
 	bool had_baseline = holders->roster.has_baseline;
 	roster_read(&holders->roster, run, time_ns);
 	run->pulse.blocked = 0;
+	bool takes_waits = holders->from_ns < run_signal_ns(run, PROFILE_LOCK);
+	run->virtual_waits.rounds += takes_waits;
 	const struct place *place;
 	for (uint32_t i = 0; (place = table_row(&holders->roster.places, i)); i++) {
 		if (run_signal_ns(run, PROFILE_WALL) || run_signal_ns(run, PROFILE_LOCK) ||
 		    !run->request->pulse)
 			note_holder(holders, run, place);
-		note_wait(holders, run, place);
+		if (takes_waits)
+			note_wait(holders, run, place);
 		run->pulse.blocked += roster_waits_for_lock(place);
 	}
 

@@ -7,12 +7,14 @@
 
 /*
  * A thread's latest wait is one word: the time on the monotonic clock, with these in its lowest
- * bits. That word is also the wait's key. It is kept in the thread's slot; a virtual thread's is in
- * JVMTI's thread-local storage, which is slower but follows it from carrier to carrier.
+ * bits. It is kept in the thread's slot; a virtual thread's is in JVMTI's thread-local storage,
+ * which is slower but follows it from carrier to carrier.
  */
 #define WAIT_OPEN 1
 #define WAIT_REPORTED 2
 #define WAIT_FLAGS 3
+
+#define IN_NATIVE_METHOD (-1)
 
 static const jvmtiCapabilities capability = {.can_generate_monitor_events = 1};
 
@@ -48,12 +50,22 @@ static struct record_sample wait_sample(const struct session *session, uint64_t 
 	};
 }
 
+static uint64_t key_of(const struct caller *caller, uint64_t wait)
+{
+	JNIEnv *jni = caller->jni;
+	if (caller->owns_slot || !agent.vm.java_id)
+		return wait & ~(uint64_t)WAIT_FLAGS;
+	return PROTOCOL_VIRTUAL_KEY |
+	       (uint64_t)(*jni)->GetLongField(jni, caller->thread, agent.vm.java_id);
+}
+
 static bool report(struct session *session, const struct caller *caller, jobject object,
 		   uint64_t wait, int64_t short_waits)
 {
 	JNIEnv *jni = caller->jni;
 	int64_t began_ns = os_own_cpu_ns();
 	struct record_sample sample = wait_sample(session, wait, short_waits);
+	sample.key = key_of(caller, wait);
 	jclass class = (*jni)->GetObjectClass(jni, object);
 	bool sent = traces_emit_own(session, caller, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
@@ -77,6 +89,23 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 	agent_leave();
 }
 
+/*
+ * A virtual thread's wait from before the capture, which no look at the slots can find. From JDK 24
+ * the event also comes without a beginning when the native Object.wait returns: see
+ * ObjectMonitor::vthread_epilog.
+ */
+static void report_early_wait(struct session *session, const struct caller *caller, jobject object)
+{
+	uint64_t wait = ((uint64_t)session->origin_ns | WAIT_FLAGS) + 1;
+	jmethodID method;
+	jlocation location;
+	keep_wait(caller, wait);
+	if (JVMTI(GetFrameLocation, NULL, 0, &method, &location) && location != IN_NATIVE_METHOD &&
+	    report(session, caller, object, wait, 1))
+		emit_event(session, RECORD_WAIT_END, session_time_ns(session),
+			   key_of(caller, wait));
+}
+
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
@@ -84,16 +113,19 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 	if (!session)
 		return;
 	struct caller caller = java_threads_caller(session, jni, thread);
-	uint64_t wait = latest_wait(session, &caller), key = wait & ~(uint64_t)WAIT_FLAGS;
+	uint64_t wait = latest_wait(session, &caller);
 	if (wait & WAIT_OPEN) {
 		int64_t now_ns = os_now_ns();
-		keep_wait(&caller, key);
+		keep_wait(&caller, wait & ~(uint64_t)WAIT_FLAGS);
 		int64_t waited_ns = now_ns - (int64_t)wait;
 		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
 		if (!(wait & WAIT_REPORTED))
 			session->thinned_wait_ns += is_long ? PROTOCOL_SHORT_WAIT_NS : waited_ns;
 		if (wait & WAIT_REPORTED || (is_long && report(session, &caller, object, wait, 0)))
-			emit_event(session, RECORD_WAIT_END, now_ns - session->origin_ns, key);
+			emit_event(session, RECORD_WAIT_END, now_ns - session->origin_ns,
+				   key_of(&caller, wait));
+	} else if (!wait && !caller.owns_slot && agent.vm.java_id) {
+		report_early_wait(session, &caller, object);
 	}
 	agent_leave();
 }

@@ -115,6 +115,7 @@ static void learn_thread_fields(struct vm *vm, JNIEnv *jni, jobject current_thre
 		return;
 	vm->status = vm_find_field(jni, (*jni)->GetObjectClass(jni, holder), "threadStatus", "I");
 	vm->name = vm_find_field(jni, vm->thread_class, "name", "Ljava/lang/String;");
+	vm->java_id = vm_find_field(jni, vm->thread_class, "tid", "J");
 }
 
 static bool learn_own_thread(struct vm *vm, JNIEnv *jni, jobject current_thread,

@@ -41,8 +41,9 @@ struct vm {
 	jclass thread_class;
 	jfieldID eetop; /* java.lang.Thread's pointer to its JavaThread */
 
-	/* Thread.name, Thread.holder and its threadStatus; NULL before JDK 19. */
+	/* Thread.name, Thread.tid, Thread.holder and its threadStatus; NULL before JDK 19. */
 	jfieldID name;
+	jfieldID java_id;
 	jfieldID holder;
 	jfieldID status;
 

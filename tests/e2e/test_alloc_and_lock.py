@@ -44,7 +44,47 @@ def test_threads_that_live_for_less_than_a_wall_clock_tick_are_seen_waiting(jdia
 
 @pytest.mark.min_jdk(21)
 @pytest.mark.every_jdk
-def test_waits_of_virtual_threads_are_seen(jdiag, jvms, jdk):
-    jvm = jvms.start("verdict/Bare.java", "jostle", jdk=jdk)
-    lock = jdiag.capture(jvm.pid, "--lock", "2s").folded("lock")
-    assert lock.under("Bare$Index.rebuild") > 0.3e9
+def test_virtual_threads_that_queue_for_a_monitor_count_once(jdiag, jvms, jdk):
+    """Whether they take turns or one barges in every time, all eight but the holder wait."""
+    jvm = jvms.start("verdict/Bare.java", "jostle", jdk=jdk, options=["-XX:ActiveProcessorCount=2"])
+    capture = jdiag.capture(jvm.pid, "--lock", "2s")
+    waiting = capture.folded("lock").under("Bare$Index.rebuild") / 2e9
+    if jdk.major < 24:  # they pin, and there are two carriers
+        assert 0.3 < waiting < 2.05
+        return
+    assert 5 < waiting < 8.05
+    convoy = next(each for each in capture.json["findings"] if each["kind"] == "lock-convoy")
+    assert 4 <= float(convoy["evidence"][0].split()[0]) <= 8
+
+
+def start_virtual_waits(jvms, jdk):
+    return jvms.start("sampling/VirtualWaits.java", jdk=jdk,
+                      options=["-Djdk.virtualThreadScheduler.parallelism=20"])
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+def test_waits_of_virtual_threads_count_whenever_they_begin_and_end(jdiag, jvms, jdk):
+    jvm = start_virtual_waits(jvms, jdk)
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--lock", "--cpu")
+    lock = capture.folded("lock")
+    length = capture.json["profiles"]["lock"]["seconds"] * 1e9
+
+    def each(method, *more):
+        return lock.under(f"VirtualWaits.{method}", *more) / 4
+
+    assert 1.45e9 < each("fresh", "VirtualWaits$Fresh") < 1.01 * length
+    assert 1.45e9 < each("earlier", "VirtualWaits$Earlier") < 1.01 * length
+    assert each("endless", "VirtualWaits$Endless") == approx(length, rel=0.02)
+    assert each("latched") == each("notified") == 0
+    if jdk.major >= 25:  # before, no dump says for what a virtual thread is parked
+        assert each("parked") == approx(length, rel=0.02)
+
+
+@pytest.mark.min_jdk(25)
+def test_waits_of_virtual_threads_need_no_agent(jdiag, jvms, jdk):
+    jvm = start_virtual_waits(jvms, jdk)
+    lock = jdiag.capture(jvm.pid, "--lock", "2s", "--no-agent").folded("lock")
+    expected = {"earlier": 4, "endless": 4, "parked": 4, "notified": 0, "latched": 0}
+    assert {method: lock.under(f"VirtualWaits.{method}") / 2e9 for method in expected} == approx(
+        expected, rel=0.1)

@@ -42,6 +42,18 @@ def test_pinning_is_found_where_there_is_any(jdiag, jvms, jdk, flags):
 
 
 @pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+def test_virtual_threads_that_are_stuck_at_a_monitor_do_not_seem_to_run(jdiag, jvms, jdk):
+    jvm = jvms.start("sampling/VirtualWaits.java", jdk=jdk, options=[
+        "-XX:ActiveProcessorCount=2", "-Djdk.virtualThreadScheduler.parallelism=20"])
+    findings = jdiag.capture(jvm.pid, "-d", "2s").json["findings"]
+    assert "cpu-contention" not in [finding["kind"] for finding in findings]
+    if jdk.major < 24:
+        assert findings[0]["kind"] == "virtual-thread-pinning"
+        assert findings[0]["causes"][0] in ("VirtualWaits.earlier", "VirtualWaits.endless")
+
+
+@pytest.mark.min_jdk(21)
 @pytest.mark.parametrize("flags", [[], ["--no-agent"]], ids=["agent", "outside"])
 def test_a_system_call_that_pins_is_named(jdiag, jvms, jdk, flags):
     jvm = jvms.start(SOURCE, "piped", jdk=jdk)

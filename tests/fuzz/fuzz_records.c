@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			  .model = &raw.model,
 			  .target.proc_fd = -1};
 	memory_init(&run.target.memory, -1);
+	virtual_waits_init(&run.virtual_waits);
 	stack_reader_init(&run.stacks, &run.target, run.model);
 
 	struct samples samples;
@@ -45,6 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	samples_deinit(&samples);
 	table_deinit(&run.names);
+	virtual_waits_deinit(&run.virtual_waits);
 	stack_reader_deinit(&run.stacks);
 	memory_deinit(&run.target.memory);
 	return 0;
