@@ -49,7 +49,7 @@ struct run {
 	bool dumps_finished;
 
 	struct movers movers; /* from the agent's collector, for the holders' and the metrics' */
-	struct virtual_waits virtual_waits; /* from the agent's collector and the holders' */
+	struct virtual_waits virtual_waits; /* from the collectors of agent, dumps and holders */
 	struct collect_pulse pulse;	    /* from the holders' collector and the metrics' */
 	bool may_end;			    /* the pulse has said so */
 

@@ -2,6 +2,11 @@
 
 #include "collectors/hotspot/waits.h"
 
+struct listing {
+	int64_t time_ns;
+	uint32_t dump;
+};
+
 struct blocked {
 	uint64_t java_id;
 	uint32_t listings; /* that show it waiting for a monitor */
@@ -23,14 +28,24 @@ struct filling {
 void virtual_waits_init(struct virtual_waits *waits)
 {
 	*waits = (struct virtual_waits){
+		.listings = table_of(sizeof(struct listing), 0, DUMPS_MAX_ROWS),
 		.reported = table_of(sizeof(uint64_t), sizeof(uint64_t), SAMPLES_MAX_ROWS),
 		.pinned = table_of(sizeof(struct pinned), sizeof(uint64_t), THREADS_MAX_ROWS)};
 }
 
 void virtual_waits_deinit(struct virtual_waits *waits)
 {
+	table_deinit(&waits->listings);
 	table_deinit(&waits->reported);
 	table_deinit(&waits->pinned);
+}
+
+void virtual_waits_note_listing(struct virtual_waits *waits, const struct model *model,
+				int64_t time_ns)
+{
+	if (model_dump_count(model))
+		table_append(&waits->listings,
+			     &(struct listing){time_ns, model_dump_count(model) - 1});
 }
 
 void virtual_waits_note_reported(struct virtual_waits *waits, uint64_t java_id)
@@ -63,19 +78,24 @@ static void add_pinned(const struct virtual_waits *waits, struct model *model)
 	for (uint32_t i = 0; (pinned = table_row(&waits->pinned, i)); i++) {
 		struct sample sample = pinned->seen;
 		sample.weight = sample.span_ns = model->profiles[PROFILE_LOCK].duration_ns;
+		sample.time_ns = waits->from_ns;
 		sample.count = pinned->rounds;
 
 		/* A collection that moves the thread's object can spoil a round. */
-		if (pinned->rounds > waits->rounds / 2 &&
+		if (pinned->java_id && pinned->rounds > waits->rounds / 2 &&
 		    went_unreported(waits, pinned->java_id, pinned->rounds))
 			model_add_sample(model, &sample);
 	}
 }
 
-static bool is_listing(const struct model *model, const struct dump *dump)
+/* NULL past the last one that is within the lock profile's time. */
+static const struct dump *listing_at(const struct filling *filling, uint32_t index)
 {
-	return dump->time_ns <= model->profiles[PROFILE_LOCK].duration_ns &&
-	       model_dump_lists_virtual_threads(model, dump);
+	const struct listing *listing = table_row(&filling->waits->listings, index);
+	int64_t end_ns =
+		filling->waits->from_ns + filling->model->profiles[PROFILE_LOCK].duration_ns;
+	return listing && listing->time_ns <= end_ns ? model_dump(filling->model, listing->dump)
+						     : NULL;
 }
 
 static const struct dump_lock *awaited_lock(const struct model *model,
@@ -124,15 +144,16 @@ static void add_listed(const struct filling *filling, const struct dump *dump, u
 		if (!lock || (lock->kind != LOCK_PARKED_ON &&
 			      !is_monitor_wait_missing(filling, thread->java_id)))
 			continue;
-		model_add_sample(model, &(struct sample){.time_ns = part * span_ns,
-							 .span_ns = span_ns,
-							 .weight = span_ns,
-							 .count = 1,
-							 .thread = thread->thread,
-							 .stack = thread->stack,
-							 .subject = lock->class_name,
-							 .profile = PROFILE_LOCK,
-							 .state = thread->state});
+		struct sample sample = {.time_ns = filling->waits->from_ns + part * span_ns,
+					.span_ns = span_ns,
+					.weight = span_ns,
+					.count = 1,
+					.thread = thread->thread,
+					.stack = thread->stack,
+					.subject = lock->class_name,
+					.profile = PROFILE_LOCK,
+					.state = thread->state};
+		model_add_sample(model, &sample);
 	}
 }
 
@@ -144,11 +165,10 @@ void virtual_waits_fill_in(const struct virtual_waits *waits, struct model *mode
 	struct filling filling = {waits, model,
 				  .blocked = table_of(sizeof(struct blocked), sizeof(uint64_t),
 						      DUMP_THREADS_MAX_ROWS)};
-	for (uint32_t i = 0; i < model_dump_count(model); i++)
-		if (is_listing(model, model_dump(model, i)))
-			count_blocked(&filling, model_dump(model, i));
-	for (uint32_t i = 0, part = 0; part < filling.listings; i++)
-		if (is_listing(model, model_dump(model, i)))
-			add_listed(&filling, model_dump(model, i), part++);
+	const struct dump *dump;
+	for (uint32_t i = 0; (dump = listing_at(&filling, i)); i++)
+		count_blocked(&filling, dump);
+	for (uint32_t i = 0; (dump = listing_at(&filling, i)); i++)
+		add_listed(&filling, dump, i);
 	table_deinit(&filling.blocked);
 }

@@ -18,6 +18,8 @@ enum virtual_reports {
 
 struct virtual_waits {
 	enum virtual_reports reports;
+	int64_t from_ns;       /* when the lock profile began, in the capture's time */
+	struct table listings; /* the dumps that have all virtual threads, even if that is none */
 	struct table reported; /* the Java ids of the threads */
 	struct table pinned;   /* those that were seen to wait for a monitor on a carrier */
 	uint32_t rounds;       /* in which they could be */
@@ -26,11 +28,15 @@ struct virtual_waits {
 void virtual_waits_init(struct virtual_waits *waits);
 void virtual_waits_deinit(struct virtual_waits *waits);
 
+/* The model's newest dump is such a one, and was complete by `time_ns`. */
+void virtual_waits_note_listing(struct virtual_waits *waits, const struct model *model,
+				int64_t time_ns);
 void virtual_waits_note_reported(struct virtual_waits *waits, uint64_t java_id);
 void virtual_waits_note_pinned(struct virtual_waits *waits, uint64_t java_id,
 			       const struct sample *seen);
 
-/* Adds the rest to the lock profile. Each dump that lists them stands for an equal part of it. */
+/* Adds the rest to the lock profile. Each listing within its time stands for an equal part of it.
+ */
 void virtual_waits_fill_in(const struct virtual_waits *waits, struct model *model);
 
 #endif

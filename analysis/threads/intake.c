@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/threads/overlap.h"
 #include "core/clock.h"
 
 /* A thread that waits with a time-out wakes now and then without getting anywhere. */
@@ -34,7 +35,6 @@ struct intake {
 	bool takes[PROFILE_COUNT];
 	bool has_only_waits; /* in its wall profile */
 	uint32_t virtual_dumps;
-	bool dumps_show_virtual_waits;
 };
 
 static uint32_t meet(struct study *study, uint64_t key, thread_id thread)
@@ -131,13 +131,6 @@ static enum thread_state state_in(const struct sample *sample)
 	return sample->profile == PROFILE_LOCK ? STATE_BLOCKED : STATE_RUNNABLE;
 }
 
-/* The dumps count for virtual threads, so their waits in the lock profile would count twice. */
-static bool is_in_dumps(const struct intake *intake, const struct sample *sample)
-{
-	return sample->profile == PROFILE_LOCK && intake->dumps_show_virtual_waits &&
-	       cast_is_virtual(&intake->study->cast, sample->stack);
-}
-
 static void read_sample(struct intake *intake, const struct sample *sample)
 {
 	struct study *study = intake->study;
@@ -146,7 +139,7 @@ static void read_sample(struct intake *intake, const struct sample *sample)
 			     sample->subject, sample->weight);
 	if (sample->profile == PROFILE_CPU && cast_nearest(&study->cast, sample->stack, MAKER_JDK))
 		study->java_cores += threads_in(study, sample);
-	if (!intake->takes[sample->profile] || is_in_dumps(intake, sample))
+	if (!intake->takes[sample->profile])
 		return;
 	struct activity activity = {
 		.person = meet(study, study_key_of_thread(intake->model, sample->thread),
@@ -311,14 +304,11 @@ static void read_moment(struct intake *intake, const struct moment *moment, uint
 	}
 }
 
-/* Before JDK 25 a listing has no states, and so does not say who waits for a monitor. */
-static bool shows_virtual_waits(const struct model *model, const struct dump *dump)
+static bool lists_virtual_threads(const struct model *model, const struct dump *dump)
 {
-	for (uint32_t i = 0; i < dump->thread_count; i++) {
-		const struct dump_thread *thread = model_dump_thread(model, dump, i);
-		if (thread->flags & DUMP_THREAD_VIRTUAL && thread->state != STATE_UNKNOWN)
+	for (uint32_t i = 0; i < dump->thread_count; i++)
+		if (model_dump_thread(model, dump, i)->flags & DUMP_THREAD_VIRTUAL)
 			return true;
-	}
 	return false;
 }
 
@@ -348,8 +338,7 @@ static void choose_sources(struct intake *intake)
 			continue;
 		first_ns = study->dumps++ ? first_ns : dump->time_ns;
 		study->duration_ns = MAX(dump->time_ns - first_ns, 0);
-		if (model_dump_lists_virtual_threads(model, dump)) {
-			intake->dumps_show_virtual_waits |= shows_virtual_waits(model, dump);
+		if (lists_virtual_threads(model, dump)) {
 			intake->virtual_dumps++;
 			study->last_with_virtual = dump;
 		}
@@ -398,6 +387,8 @@ int intake_read(struct study *study, string_id *subjects, struct error *err)
 			read_holder(&intake, sample);
 	intake.takes[PROFILE_HOLDER] = study->holds.count > 0;
 	int result = read_dumps(&intake, err);
+	if (result == 0 && intake.takes[PROFILE_LOCK] && intake.virtual_dumps)
+		result = overlap_remove(study, err);
 	choose_subjects(&intake, subjects);
 	table_deinit(&intake.claims);
 	table_deinit(&intake.stays);

@@ -138,6 +138,7 @@ static void on_started(struct link *link, struct run *run, struct cursor *record
 		run->movers.from_ns = link->samples.offset_ns;
 		run->movers.until_ns = link->samples.offset_ns + wall_ns;
 	}
+	run->virtual_waits.from_ns = link->samples.offset_ns;
 	run->virtual_waits.reports = started.has_virtual_keys ? REPORTS_ALL : REPORTS_ANONYMOUS;
 	run->agent = AGENT_RUNNING;
 	run_reach(run, LEVEL_AGENT);

@@ -165,6 +165,8 @@ static void read_dump(struct series *series, struct run *run)
 			return;
 		}
 		note_missing_virtual_threads(series, run, &err);
+	} else if (lists_virtual) {
+		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
 	}
 	conclude(series, run);
 }
@@ -255,6 +257,9 @@ static void follow_attach(struct series *series, struct run *run)
 		if (state == ATTACH_FAILED ||
 		    virtual_threads_read(run, series->virtual_file, &err) < 0)
 			note_missing_virtual_threads(series, run, &err);
+		else
+			virtual_waits_note_listing(&run->virtual_waits, run->model,
+						   run_time_ns(run));
 		conclude(series, run);
 	} else if (state == ATTACH_ANSWERED) {
 		read_dump(series, run);

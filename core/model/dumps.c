@@ -67,14 +67,6 @@ const struct dump_lock *model_awaited_lock(const struct model *model,
 	return NULL;
 }
 
-bool model_dump_lists_virtual_threads(const struct model *model, const struct dump *dump)
-{
-	for (uint32_t i = 0; i < dump->thread_count; i++)
-		if (model_dump_thread(model, dump, i)->flags & DUMP_THREAD_VIRTUAL)
-			return true;
-	return false;
-}
-
 struct dump *model_add_dump(struct model *model, int64_t time_ns)
 {
 	struct dump_tables *tables = &model->dumps;

@@ -171,8 +171,6 @@ const struct dump_wait *model_dump_wait(const struct model *model, const struct 
 const struct dump_lock *model_awaited_lock(const struct model *model,
 					   const struct dump_thread *thread);
 
-bool model_dump_lists_virtual_threads(const struct model *model, const struct dump *dump);
-
 struct dump *model_add_dump(struct model *model, int64_t time_ns);
 
 /* The newest dump, or NULL. */

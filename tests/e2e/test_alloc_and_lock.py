@@ -73,8 +73,8 @@ def test_waits_of_virtual_threads_count_whenever_they_begin_and_end(jdiag, jvms,
     def each(method, *more):
         return lock.under(f"VirtualWaits.{method}", *more) / 4
 
-    assert 1.45e9 < each("fresh", "VirtualWaits$Fresh") < 1.01 * length
-    assert 1.45e9 < each("earlier", "VirtualWaits$Earlier") < 1.01 * length
+    assert 2.45e9 < each("fresh", "VirtualWaits$Fresh") < 1.01 * length
+    assert 2.45e9 < each("earlier", "VirtualWaits$Earlier") < 1.01 * length
     assert each("endless", "VirtualWaits$Endless") == approx(length, rel=0.02)
     assert each("latched") == each("notified") == 0
     if jdk.major >= 25:  # before, no dump says for what a virtual thread is parked

@@ -5,10 +5,11 @@
 #define ROUNDS 10
 
 enum {
-	STUCK = 1, /* in every listing */
-	PASSING,   /* in the first */
-	REPORTED,  /* in every listing, and known to the agent */
-	PARKED,	   /* at a lock of java.util.concurrent, in the first */
+	UNREADABLE,
+	STUCK,	  /* in the first two listings; any others are empty */
+	PASSING,  /* in the first */
+	REPORTED, /* in the first two, and known to the agent */
+	PARKED,	  /* at a lock of java.util.concurrent, in the first */
 	PINNED,
 	PINNED_BRIEFLY,
 	PINNED_AND_REPORTED,
@@ -46,18 +47,21 @@ static void check(enum virtual_reports reports, uint32_t listings, const char *e
 	virtual_waits_init(&waits);
 	model.profiles[PROFILE_LOCK] = (struct profile){.taken = true, .duration_ns = LENGTH_NS};
 	for (uint32_t i = 0; i < listings; i++) {
-		struct dump *dump = model_add_dump(&model, i * LENGTH_NS / 2);
+		struct dump *dump = model_add_dump(&model, i * LENGTH_NS / 4);
 		for (uint32_t id = STUCK; id <= PARKED; id++)
-			if (i == 0 || id == STUCK || id == REPORTED)
+			if (i == 0 || (i == 1 && (id == STUCK || id == REPORTED)))
 				list_thread(&model, dump, id);
+		virtual_waits_note_listing(&waits, &model, dump->time_ns);
 	}
-	list_thread(&model, model_add_dump(&model, LENGTH_NS + 1), PARKED);
+	list_thread(&model, model_add_dump(&model, LENGTH_NS - 1), PARKED);
+	virtual_waits_note_listing(&waits, &model, LENGTH_NS + 1);
 
 	waits.reports = reports;
 	waits.rounds = ROUNDS;
 	if (reports != REPORTS_NONE) {
 		pin(&waits, &model, PINNED, ROUNDS - 1);
 		pin(&waits, &model, PINNED_BRIEFLY, 2);
+		pin(&waits, &model, UNREADABLE, ROUNDS);
 		pin(&waits, &model, PINNED_AND_REPORTED, ROUNDS);
 		virtual_waits_note_reported(&waits, REPORTED);
 		virtual_waits_note_reported(&waits, PINNED_AND_REPORTED);
@@ -70,6 +74,7 @@ static void check(enum virtual_reports reports, uint32_t listings, const char *e
 		assert_true(sample->time_ns >= 0 && sample->time_ns + sample->span_ns <= LENGTH_NS);
 		waited_ns[model_thread(&model, sample->thread)->tid] += sample->weight;
 	}
+	assert_int_equal(waited_ns[UNREADABLE], 0);
 	for (uint32_t id = STUCK; id < THREADS_END; id++)
 		assert_int_equal(waited_ns[id], (expected[id - STUCK] - '0') * NS_PER_SECOND);
 	virtual_waits_deinit(&waits);
@@ -80,6 +85,7 @@ static void without_an_agent_each_listing_stands_for_its_part(void **state)
 {
 	(void)state;
 	check(REPORTS_NONE, 2, "8484000");
+	check(REPORTS_NONE, 4, "4242000");
 	check(REPORTS_NONE, 0, "0000000");
 }
 

@@ -11,7 +11,7 @@ import java.util.concurrent.locks.ReentrantLock;
  */
 public final class VirtualWaits {
     static final int EACH = 4;
-    static final long HOLD_MS = 1500;
+    static final long HOLD_MS = 2500;
 
     static final class Earlier {}
     static final class Endless {}
