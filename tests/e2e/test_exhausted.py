@@ -65,8 +65,8 @@ def test_a_knock_that_failed_does_not_lock_the_next_one_out(node):
 
 
 def test_a_stall_that_jdiag_may_have_set_off_is_owned_up_to(jdiag, jvms):
-    jvm = jvms.target("loop:20", options=["-XX:+UseSerialGC", "-XX:+UnlockDiagnosticVMOptions",
-                                          "-XX:GuaranteedSafepointInterval=0"], ready="^STUCK")
+    jvm = jvms.stuck("loop:20", options=["-XX:+UnlockDiagnosticVMOptions",
+                                         "-XX:GuaranteedSafepointInterval=0"])
     dump = jdiag.run("threaddump", jvm.pid, "--json")
     assert "the safepoint may be jdiag's" in dump.stderr
     assert dump.json["cost"]["longest_dump_ns"] > 1e9

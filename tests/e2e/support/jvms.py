@@ -103,6 +103,11 @@ class Jvms:
         """Runs Target.java, whose header lists the modes."""
         return self.start("situations/Target.java", seconds, modes, **more)
 
+    def stuck(self, mode="stuck:8", *, options=(), **more):
+        """Runs Target.java, and returns once it is in a loop without a safepoint poll."""
+        return self.target(mode, options=["-XX:+UseSerialGC", "-Xbatch", *options], ready="^STUCK",
+                           **more)
+
     def known(self, *arguments, **more):
         """Runs Known.java, whose true figures are known."""
         return self.start("sampling/Known.java", *arguments, **more)
