@@ -168,7 +168,7 @@ void virtual_waits_fill_in(const struct virtual_waits *waits, struct model *mode
 	const struct dump *dump;
 	for (uint32_t i = 0; (dump = listing_at(&filling, i)); i++)
 		count_blocked(&filling, dump);
-	for (uint32_t i = 0; (dump = listing_at(&filling, i)); i++)
+	for (uint32_t i = 0; i < filling.listings && (dump = listing_at(&filling, i)); i++)
 		add_listed(&filling, dump, i);
 	table_deinit(&filling.blocked);
 }

@@ -173,5 +173,7 @@ def test_a_lowered_rate_is_reported(jdiag, jvms):
 
 def test_cpu_time_that_no_timer_could_catch_is_explained(jdiag, jvms):
     capture = jdiag.capture(jvms.target("thread-churn").pid, "--cpu", "2s", "--dumps", 0)
-    missed = capture.folded("cpu").share("[broken: not sampled]")
-    assert missed < 0.3 or "has no stack" in capture.outcome("cpu")["message"]
+    cpu = capture.folded("cpu")
+    missed = cpu.under("[broken: not sampled]")
+    is_much = missed > 0.11 * max(cpu.total, 2e9)  # a tenth of the CPU time, and of a core
+    assert not is_much or "has no stack" in capture.outcome("cpu")["message"]

@@ -10,6 +10,7 @@ import pytest
 
 from support import canaries, jdks, judges
 from support.folded import Folded
+from support.jvms import SMALL_TLABS
 
 SAMPLE = "jdk.ExecutionSample"
 NEVER_KEPT = {"jdk.InitialEnvironmentVariable", "jdk.InitialSystemProperty", "jdk.SystemProcess",
@@ -199,8 +200,8 @@ def test_binary_output_to_a_terminal_is_refused(jdiag, orders, terminal):
 
 
 def test_a_capture_is_exported_as_the_jdk_s_events(jdiag, jvms):
-    service = jvms.quote_service("lock-convoy", options=["-Dwarmup.seconds=1"])
-    capture = jdiag.capture(service.pid, "-d", "2s", "--alloc-interval", "8k")
+    service = jvms.quote_service("lock-convoy", options=["-Dwarmup.seconds=1", *SMALL_TLABS])
+    capture = jdiag.capture(service.pid, "-d", "4s", "--alloc-interval", "8k")
     service.stop()
 
     def exported(*view):

@@ -9,6 +9,7 @@ import pytest
 from support import WORKLOADS, profiles
 from support.browser import FLAME_ROW, PHONE
 from support.folded import Folded
+from support.jvms import SMALL_TLABS
 from support.profiles import MS, SECOND, Sample
 
 UP, DOWN, RIGHT, ENTER, ESCAPE, TAB = "\ue013", "\ue015", "\ue014", "\ue007", "\ue00c", "\ue004"
@@ -29,7 +30,7 @@ def page_of(jdiag, source, *options):
 @pytest.fixture(scope="module")
 def convoy(shared_jdiag, shared_jvms):
     """A capture, and the page that attach wrote."""
-    service = shared_jvms.quote_service("lock-convoy")
+    service = shared_jvms.quote_service("lock-convoy", options=SMALL_TLABS)
     page = shared_jdiag.folder / "convoy.html"
     capture = shared_jdiag.capture(service.pid, "-d", "6s", "--alloc-interval", "16k",
                                    "--html", page)

@@ -6,12 +6,14 @@ import shutil
 
 import pytest
 
+from support.jvms import SMALL_TLABS
+
 PROFILES = ["cpu", "wall", "alloc", "lock"]
 
 
 @pytest.fixture(scope="module")
 def capture(shared_jdiag, shared_jvms):
-    service = shared_jvms.quote_service("lock-convoy")
+    service = shared_jvms.quote_service("lock-convoy", options=SMALL_TLABS)
     made = shared_jdiag.capture(service.pid, "-d", "4s", "--alloc-interval", "16k")
     service.stop()
     return made

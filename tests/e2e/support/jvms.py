@@ -11,6 +11,9 @@ from support.jdks import CACHE, compiled
 
 START_SECONDS = 120
 
+# A thread's allocations are sampled from its next TLAB on, which a slow service may not reach.
+SMALL_TLABS = ["-XX:TLABSize=16k", "-XX:-ResizeTLAB"]
+
 
 class Jvm:
     """A running JVM. Its folder is its working directory, and takes its output and crash log."""
