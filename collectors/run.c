@@ -44,6 +44,13 @@ int run_open_observer(struct run *run, struct error *err)
 			     err);
 }
 
+int run_open_memory(struct run *run, struct error *err)
+{
+	struct error none = {0};
+	return observer_open(&run->observer, &run->target, &run->stacks,
+			     run_has_agent(run) ? &none : &run->plan.memory_obstacle, err);
+}
+
 void run_reach(struct run *run, enum access_level level)
 {
 	if (level > run->model->level)

@@ -86,6 +86,9 @@ bool run_has_agent(const struct run *run);
 /* For reading stacks from outside. Fails, saying why, where that is not possible. */
 int run_open_observer(struct run *run, struct error *err);
 
+/* The same where no thread need be stopped: an agent hands over the memory, whatever our rights. */
+int run_open_memory(struct run *run, struct error *err);
+
 void run_reach(struct run *run, enum access_level level);
 void run_add_outcome(struct run *run, const char *collector, enum outcome_status status,
 		     const struct error *reason);

@@ -18,10 +18,17 @@ struct pinned {
 	struct sample seen;
 };
 
+/* A virtual thread that a dump shows on a carrier, where the other sources see its wait. */
+struct carried {
+	const struct dump *dump;
+	uint64_t java_id;
+};
+
 struct filling {
 	const struct virtual_waits *waits;
 	struct model *model;
 	struct table blocked;
+	struct table carried;
 	uint32_t listings;
 };
 
@@ -98,11 +105,14 @@ static const struct dump *listing_at(const struct filling *filling, uint32_t ind
 						     : NULL;
 }
 
-static const struct dump_lock *awaited_lock(const struct model *model,
+static const struct dump_lock *awaited_lock(const struct filling *filling, const struct dump *dump,
 					    const struct dump_thread *thread)
 {
-	const struct dump_lock *lock =
-		thread->flags & DUMP_THREAD_VIRTUAL ? model_awaited_lock(model, thread) : NULL;
+	const struct model *model = filling->model;
+	bool is_unmounted = thread->flags & DUMP_THREAD_VIRTUAL &&
+			    table_find(&filling->carried,
+				       &(struct carried){dump, thread->java_id}) == TABLE_NONE;
+	const struct dump_lock *lock = is_unmounted ? model_awaited_lock(model, thread) : NULL;
 	if (lock && lock->kind == LOCK_PARKED_ON &&
 	    !waits_is_lock_class(model_text(model, lock->class_name)))
 		return NULL;
@@ -114,7 +124,10 @@ static void count_blocked(struct filling *filling, const struct dump *dump)
 	filling->listings++;
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_thread *thread = model_dump_thread(filling->model, dump, i);
-		const struct dump_lock *lock = awaited_lock(filling->model, thread);
+		if (thread->mounted_java_id) /* the carriers come first */
+			table_intern(&filling->carried,
+				     &(struct carried){dump, thread->mounted_java_id});
+		const struct dump_lock *lock = awaited_lock(filling, dump, thread);
 		if (!lock || lock->kind == LOCK_PARKED_ON)
 			continue;
 		struct blocked fresh = {thread->java_id, 0};
@@ -140,7 +153,7 @@ static void add_listed(const struct filling *filling, const struct dump *dump, u
 	int64_t span_ns = model->profiles[PROFILE_LOCK].duration_ns / filling->listings;
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_thread *thread = model_dump_thread(model, dump, i);
-		const struct dump_lock *lock = awaited_lock(model, thread);
+		const struct dump_lock *lock = awaited_lock(filling, dump, thread);
 		if (!lock || (lock->kind != LOCK_PARKED_ON &&
 			      !is_monitor_wait_missing(filling, thread->java_id)))
 			continue;
@@ -162,13 +175,17 @@ void virtual_waits_fill_in(const struct virtual_waits *waits, struct model *mode
 	if (!model->profiles[PROFILE_LOCK].taken)
 		return;
 	add_pinned(waits, model);
-	struct filling filling = {waits, model,
-				  .blocked = table_of(sizeof(struct blocked), sizeof(uint64_t),
-						      DUMP_THREADS_MAX_ROWS)};
+	struct filling filling = {
+		waits, model,
+		.blocked =
+			table_of(sizeof(struct blocked), sizeof(uint64_t), DUMP_THREADS_MAX_ROWS),
+		.carried = table_of(sizeof(struct carried), sizeof(struct carried),
+				    DUMP_THREADS_MAX_ROWS)};
 	const struct dump *dump;
 	for (uint32_t i = 0; (dump = listing_at(&filling, i)); i++)
 		count_blocked(&filling, dump);
 	for (uint32_t i = 0; i < filling.listings && (dump = listing_at(&filling, i)); i++)
 		add_listed(&filling, dump, i);
 	table_deinit(&filling.blocked);
+	table_deinit(&filling.carried);
 }

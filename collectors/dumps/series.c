@@ -33,7 +33,9 @@ struct series {
 	int64_t delay_ns; /* of the whole series */
 	int64_t longest_ns;
 	int64_t safepoints_before; /* before the JVM was asked; the count goes up as one begins */
-	int virtual_file;
+	uint32_t dumps_before;
+	bool is_from_outside; /* the newest */
+	struct virtual_listing listing;
 
 	bool watching;
 	bool stalled; /* the JVM has failed to answer, and is not asked again */
@@ -71,25 +73,70 @@ static void learn_names(struct run *run)
 	}
 }
 
-static void conclude(struct series *series, struct run *run)
+static void stop_waiting(struct series *series, struct run *run)
 {
-	if (series->awaited == AWAIT_ATTACH || series->awaited == AWAIT_VIRTUAL)
+	if (series->awaited == AWAIT_ATTACH)
 		attach_end(&run->attach);
-	if (series->virtual_file >= 0)
-		envoy_ask(&run->target.envoy, ENVOY_TIDY, NULL);
-	fd_close(&series->virtual_file);
 	run->agent_dumps_done = run->agent_dumps_asked;
+	run->has_tried_a_dump = true;
 	series->awaited = AWAIT_NOTHING;
 	series->watching = false;
+	waiting_until(&run->waiting, run->now_ns);
+}
+
+static void conclude(struct series *series, struct run *run)
+{
+	stop_waiting(series, run);
 
 	/* Dumps that caught up with their times would be too close to show who has not moved. */
 	int64_t late_ns = run->now_ns - due_ns(series, run);
 	if (run->request->dumps_only && late_ns > run->request->dump_every_ns / 2)
 		series->delay_ns += late_ns;
 	series->attempted++;
-	run->has_tried_a_dump = true;
+	series->dumps_before = model_dump_count(run->model);
+	series->is_from_outside = false;
+}
+
+static void note_missing_virtual_threads(struct series *series, const struct run *run,
+					 struct error *why)
+{
+	error_prefix(why, "unmounted virtual threads are missing");
+	bool is_promised = run->request->dumps_only && !series->is_from_outside;
+	note(series, is_promised ? OUTCOME_PARTIAL : OUTCOME_OK, why);
+}
+
+/* For when the dump is there, or will not come. Its virtual threads may be yet to follow. */
+static void receive(struct series *series, struct run *run)
+{
+	stop_waiting(series, run);
 	learn_names(run);
-	waiting_until(&run->waiting, run->now_ns);
+
+	/* Listing them takes time, which the last dump of a capture does not have. */
+	uint32_t taken = model_dump_count(run->model);
+	bool lists_virtual =
+		taken > series->dumps_before &&
+		(run->request->dumps_only || taken == 1 || (taken == 2 && run->request->dumps > 2));
+	struct error err;
+	if (lists_virtual && !virtual_threads_in_use(run)) {
+		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
+	} else if (lists_virtual && virtual_listing_begin(&series->listing, run, &err) < 0) {
+		note_missing_virtual_threads(series, run, &err);
+	} else if (lists_virtual) {
+		series->awaited = AWAIT_VIRTUAL;
+		return;
+	}
+	conclude(series, run);
+}
+
+static void end_listing(struct series *series, struct run *run)
+{
+	struct error err;
+	if (virtual_listing_end(&series->listing, &err) < 0)
+		note_missing_virtual_threads(series, run, &err);
+	else
+		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
+	virtual_listing_deinit(&series->listing);
+	conclude(series, run);
 }
 
 /* `why` is what kept the JVM itself from giving the dump. */
@@ -97,6 +144,7 @@ static void take_from_outside(struct series *series, struct run *run, const stru
 {
 	struct error shortfall = {0}, remark = *why;
 	uint32_t holder = outside_dump(run, &shortfall);
+	series->is_from_outside = true;
 	if (holder) {
 		series->stall.kind = STALL_SAFEPOINT;
 		series->stall.is_certain = true;
@@ -129,13 +177,6 @@ static void keep_pause_budget(struct series *series, struct run *run, int64_t to
 	series->attempted = run->request->dumps;
 }
 
-static void note_missing_virtual_threads(struct series *series, const struct run *run,
-					 struct error *why)
-{
-	error_prefix(why, "unmounted virtual threads are missing");
-	note(series, run->request->dumps_only ? OUTCOME_PARTIAL : OUTCOME_OK, why);
-}
-
 static void read_dump(struct series *series, struct run *run)
 {
 	size_t length;
@@ -144,31 +185,10 @@ static void read_dump(struct series *series, struct run *run)
 	struct error err;
 	run_reach(run, LEVEL_ATTACH);
 	if (threaddump_parse(text, length, MAX(run->attach.sent_ns - run->origin_ns, 0), run->raw,
-			     &err) < 0) {
+			     &err) < 0)
 		take_from_outside(series, run, &err);
-		conclude(series, run);
-		return;
-	}
-	keep_pause_budget(series, run, took_ns);
-
-	/* Listing them takes time, which the last dump of a capture does not have. */
-	uint32_t taken = model_dump_count(run->model);
-	bool lists_virtual =
-		run->request->dumps_only || taken == 1 || (taken == 2 && run->request->dumps > 2);
-	if (lists_virtual && virtual_threads_in_use(run, text, length)) {
-		attach_end(&run->attach);
-		series->virtual_file = virtual_threads_request(run, &err);
-		if (series->virtual_file >= 0) {
-			series->awaited = AWAIT_VIRTUAL;
-			series->asked_ns = run->now_ns;
-			waiting_until(&run->waiting, run->now_ns);
-			return;
-		}
-		note_missing_virtual_threads(series, run, &err);
-	} else if (lists_virtual) {
-		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
-	}
-	conclude(series, run);
+	else
+		keep_pause_budget(series, run, took_ns);
 }
 
 static bool is_worth_waiting(const struct series *series, const struct run *run)
@@ -176,7 +196,7 @@ static bool is_worth_waiting(const struct series *series, const struct run *run)
 	if (run->request->duration_ns && run_is_over(run))
 		return false;
 	int64_t waited_ns = run->now_ns - series->asked_ns;
-	if (series->stall.kind == STALL_VM_AT_WORK || series->awaited == AWAIT_VIRTUAL)
+	if (series->stall.kind == STALL_VM_AT_WORK)
 		return waited_ns < WORKING_PATIENCE_NS;
 	return run->plan.memory_obstacle.code && waited_ns < LAST_RESORT_PATIENCE_NS;
 }
@@ -209,11 +229,8 @@ static void watch_for_stall(struct series *series, struct run *run)
 		series->longest_ns = MAX(series->longest_ns, run->now_ns - series->asked_ns);
 	stall_explain(&series->stall, &why);
 	series->stalled = run->is_stalled = true;
-	if (series->awaited == AWAIT_VIRTUAL)
-		note_missing_virtual_threads(series, run, &why);
-	else
-		take_from_outside(series, run, &why);
-	conclude(series, run);
+	take_from_outside(series, run, &why);
+	receive(series, run);
 }
 
 static void ask(struct series *series, struct run *run)
@@ -228,7 +245,7 @@ static void ask(struct series *series, struct run *run)
 		struct error why;
 		stall_explain(&series->stall, &why);
 		take_from_outside(series, run, &why);
-		conclude(series, run);
+		receive(series, run);
 	} else if (can_attach && run->attach.state == ATTACH_IDLE) {
 		attach_begin(&run->attach, "threaddump", run->request->dump_locks ? "-l" : "", "",
 			     "");
@@ -243,7 +260,7 @@ static void ask(struct series *series, struct run *run)
 		waiting_until(&run->waiting, run->now_ns);
 	} else {
 		take_from_outside(series, run, &run->plan.attach_obstacle);
-		conclude(series, run);
+		receive(series, run);
 	}
 }
 
@@ -253,32 +270,28 @@ static void follow_attach(struct series *series, struct run *run)
 	struct error err = run->attach.failure;
 	if (state == ATTACH_PENDING)
 		return;
-	if (series->awaited == AWAIT_VIRTUAL) {
-		if (state == ATTACH_FAILED ||
-		    virtual_threads_read(run, series->virtual_file, &err) < 0)
-			note_missing_virtual_threads(series, run, &err);
-		else
-			virtual_waits_note_listing(&run->virtual_waits, run->model,
-						   run_time_ns(run));
-		conclude(series, run);
-	} else if (state == ATTACH_ANSWERED) {
+	if (state == ATTACH_ANSWERED)
 		read_dump(series, run);
-	} else {
+	else
 		take_from_outside(series, run, &err);
-		conclude(series, run);
-	}
+	receive(series, run);
 }
 
 static void begin(void *state, struct run *run)
 {
 	struct series *series = state;
-	series->virtual_file = -1;
 	series->safepoints_before = count_safepoints(run);
 }
 
 static bool step(void *state, struct run *run)
 {
 	struct series *series = state;
+	if (series->awaited == AWAIT_VIRTUAL) {
+		bool is_over = run->cut.code || (run->request->duration_ns && run_is_over(run));
+		if (!is_over && virtual_listing_step(&series->listing))
+			return true;
+		end_listing(series, run);
+	}
 	if (run->cut.code && series->awaited != AWAIT_NOTHING)
 		conclude(series, run);
 	if (run->cut.code ||
@@ -296,11 +309,11 @@ static bool step(void *state, struct run *run)
 	else if (series->awaited == AWAIT_NOTHING || series->awaited == AWAIT_TURN)
 		ask(series, run);
 
-	if (series->awaited == AWAIT_ATTACH || series->awaited == AWAIT_VIRTUAL)
+	if (series->awaited == AWAIT_ATTACH)
 		follow_attach(series, run);
 	else if (series->awaited == AWAIT_AGENT && run->agent_dumps_done == run->agent_dumps_asked)
-		conclude(series, run);
-	if (series->awaited != AWAIT_NOTHING)
+		receive(series, run);
+	if (series->awaited != AWAIT_NOTHING && series->awaited != AWAIT_VIRTUAL)
 		watch_for_stall(series, run);
 	return true;
 }
@@ -318,7 +331,7 @@ static void finish(void *state, struct run *run)
 	if (run->request->dumps)
 		run_add_outcome(run, "dumps", series->status, &series->remark);
 	stall_deinit(&series->stall);
-	fd_close(&series->virtual_file);
+	virtual_listing_deinit(&series->listing);
 }
 
 const struct collector dumps_collector = {sizeof(struct series), begin, step, finish};

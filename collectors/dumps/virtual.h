@@ -1,16 +1,37 @@
-/* The virtual threads that are not mounted, which only Thread.dump_to_file (JDK 21+) lists. */
+/*
+ * Adds to a dump the virtual threads that it does not show, from the JVM's memory. The JDK's own
+ * way to list them can crash it (docs/hotspot.md), and is never used.
+ */
 #ifndef JDIAG_COLLECTORS_DUMPS_VIRTUAL_H
 #define JDIAG_COLLECTORS_DUMPS_VIRTUAL_H
 
+#include "collectors/hotspot/containers.h"
+#include "collectors/outside/virtual_thread.h"
 #include "collectors/run.h"
 
-/* Whether the JVM whose classic dump this is has ever started a virtual thread. */
-bool virtual_threads_in_use(struct run *run, const char *dump, size_t length);
+/* Of the newest dump. A zeroed one may be deinitialised. Not to be moved once it has begun. */
+struct virtual_listing {
+	struct run *run;
+	struct containers containers;
+	struct virtual_watcher watcher;
+	struct table entries; /* of the dump, by Java id */
+	struct table claims;
+	uint64_t view; /* the bits that the dump's addresses have beyond an object's identity */
+	int64_t began_ns;
+	int64_t advanced_ns;
+	bool is_complete;
+};
 
-/* Asks the JVM to write its list to a file in our memory, and returns that file. */
-int virtual_threads_request(struct run *run, struct error *err);
+/* Whether the JVM seems to have started a virtual thread. */
+bool virtual_threads_in_use(struct run *run);
 
-/* Once the JVM has answered: adds the threads to the newest dump. */
-int virtual_threads_read(struct run *run, int file, struct error *err);
+int virtual_listing_begin(struct virtual_listing *listing, struct run *run, struct error *err);
+
+/* Works for some milliseconds. Returns true, having set a deadline, if there is more to do. */
+bool virtual_listing_step(struct virtual_listing *listing);
+
+/* Completes the dump with what has been read. Fails, saying why, if that is not every thread. */
+int virtual_listing_end(struct virtual_listing *listing, struct error *err);
+void virtual_listing_deinit(struct virtual_listing *listing);
 
 #endif

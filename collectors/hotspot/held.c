@@ -86,3 +86,12 @@ void held_by_scope(const struct hotspot *vm, const struct snapshot *snapshot, st
 			add(walk, monitor);
 	}
 }
+
+/* With generations, ZGC leaves the colour off the references on a stack. */
+uint64_t held_object(const struct objects *objects, const struct held_monitor *monitor)
+{
+	if (monitor->form == REFERENCE_NARROW)
+		return objects_widen(objects, monitor->reference);
+	return objects->zgc.kind == ZGC_GENERATIONAL ? monitor->reference
+						     : objects_decode(objects, monitor->reference);
+}

@@ -75,12 +75,22 @@
 	X(class_source_file,      false, "InstanceKlass::_source_file_name_index") \
 	X(class_name,             true,  "Klass::_name") \
 	X(class_super,            true,  "Klass::_super") \
+	X(class_mirror,           true,  "Klass::_java_mirror") \
+	X(class_object_bytes,     true,  "Klass::_layout_helper") \
+	X(class_loader,           false, "Klass::_class_loader_data") \
+	X(class_next_of_loader,   false, "Klass::_next_link") \
+	X(loader_classes,         false, "ClassLoaderData::_klasses") \
 	X(class_pool,             true,  "InstanceKlass::_constants") \
 	X(class_fields,           false, "InstanceKlass::_fields") \
 	X(class_field_count,      false, "InstanceKlass::_java_fields_count") \
 	X(class_field_stream,     false, "InstanceKlass::_fieldinfo_stream") \
 	X(symbol_length,          true,  "Symbol::_length") \
 	X(symbol_body,            true,  "Symbol::_body") \
+	X(vm_symbols_at,          false, "Symbol::_vm_symbols[0]") \
+	\
+	X(java_heap_at,           true,  "Universe::_collectedHeap") \
+	X(java_heap_collections,  false, "CollectedHeap::_total_collections") \
+	X(java_heap_is_paused,    false, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active") \
 	\
 	X(thread_list_at,         false, "Threads::_thread_list") \
 	X(thread_count_at,        false, "Threads::_number_of_threads") \

@@ -31,6 +31,12 @@ frame_id metadata_frame(struct hotspot *vm, const struct java_method *method, in
 size_t metadata_pool_text(const struct hotspot *vm, uint64_t pool, uint64_t index,
 			  char text[SYMBOL_MAX_BYTES]);
 
+/* The same for one of the VM's own symbols, by its number. */
+size_t metadata_vm_text(const struct hotspot *vm, uint64_t index, char text[SYMBOL_MAX_BYTES]);
+
+/* The class of this name, with slashes, that has the same loader as `neighbour`; or 0. */
+uint64_t metadata_find_class(const struct hotspot *vm, uint64_t neighbour, const char *name);
+
 /* 0 if the address is no Klass. */
 string_id metadata_class_name(const struct hotspot *vm, uint64_t class);
 

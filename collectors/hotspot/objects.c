@@ -1,6 +1,7 @@
 #include "collectors/hotspot/objects.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "collectors/hotspot/metadata.h"
 #include "core/text.h"
@@ -21,8 +22,7 @@
 
 #define MARK_BYTES 8
 #define COMPACT_CLASS_SHIFT 42
-#define Z_OFFSET_MASK ((UINT64_C(1) << 42) - 1)
-#define Z_REMAPPED_SHIFT 12
+#define REFERENCE_ARRAY_TAG 2
 
 struct field {
 	uint64_t class;
@@ -74,9 +74,7 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 		.fields = table_of(sizeof(struct field), offsetof(struct field, offset),
 				   FIELDS_CACHED_MAX),
 	};
-	if (flag(vm, "UseZGC"))
-		objects->z = vm->layout.major >= 24 || flag(vm, "ZGenerational") ? Z_GENERATIONAL
-										 : Z_MULTI_MAPPED;
+	zgc_init(&objects->zgc, vm);
 }
 
 void objects_deinit(struct objects *objects)
@@ -96,17 +94,12 @@ uint64_t objects_widen(const struct objects *objects, uint64_t narrow)
 
 uint64_t objects_decode(const struct objects *objects, uint64_t reference)
 {
-	if (objects->z != Z_GENERATIONAL)
-		return reference;
-
-	/* One of four colour bits is set, and the address starts right above it. */
-	uint64_t remapped = reference >> Z_REMAPPED_SHIFT & 0xf;
-	return remapped ? reference >> (Z_REMAPPED_SHIFT + 1 + __builtin_ctzll(remapped)) : 0;
+	return zgc_decode(&objects->zgc, reference);
 }
 
 uint64_t objects_identity(const struct objects *objects, uint64_t object)
 {
-	return objects->z == Z_MULTI_MAPPED ? object & Z_OFFSET_MASK : object;
+	return objects->zgc.kind == ZGC_MULTI_MAPPED ? object & objects->zgc.offset_mask : object;
 }
 
 uint64_t objects_class(const struct objects *objects, uint64_t object)
@@ -151,15 +144,16 @@ static uint64_t declared_offset(const struct hotspot *vm, uint64_t class, const 
 		hotspot_copy(vm, fields + ARRAY_DATA, bytes,
 			     wanted_bytes < sizeof bytes ? wanted_bytes : sizeof bytes);
 
-	/* The VM's own fields follow those of the class file, and have no names in its pool. */
+	/* The VM's own fields follow those of the class file, and have the VM's own names. */
 	uint64_t count = is_array ? memory_number(vm->memory, class + layout->class_field_count, 2)
 				  : hotspot_read_uint(vm, &list);
-	if (!is_array)
-		hotspot_read_uint(vm, &list);
-	for (char text[SYMBOL_MAX_BYTES]; count && !list.failed; count--) {
-		uint64_t offset;
-		if (metadata_pool_text(vm, pool, next_field(vm, &list, &offset), text) &&
-		    strcmp(text, name) == 0)
+	uint64_t injected = is_array ? 0 : hotspot_read_uint(vm, &list);
+	for (uint64_t i = 0; i < count + injected && !list.failed; i++) {
+		char text[SYMBOL_MAX_BYTES];
+		uint64_t offset, index = next_field(vm, &list, &offset);
+		size_t length = i < count ? metadata_pool_text(vm, pool, index, text)
+					  : metadata_vm_text(vm, index, text);
+		if (length && strcmp(text, name) == 0)
 			return offset;
 	}
 	return 0;
@@ -201,6 +195,62 @@ uint64_t objects_reference(struct objects *objects, uint64_t object, uint64_t cl
 	return objects_decode(objects, objects_number(objects, object, class, field, 8));
 }
 
+uint64_t objects_follow(struct objects *objects, uint64_t object, const char *field)
+{
+	return objects_reference(objects, object, objects_class(objects, object), field);
+}
+
+uint64_t objects_statics(const struct objects *objects, uint64_t class)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t handle = class ? memory_word(vm->memory, class + vm->layout.class_mirror) : 0;
+	return objects_decode(objects, memory_word(vm->memory, handle));
+}
+
+static uint64_t length_offset(const struct objects *objects)
+{
+	if (objects->compact_headers)
+		return MARK_BYTES;
+	return MARK_BYTES + (objects->classes.used ? 4 : 8);
+}
+
+/* Before JDK 23 the elements always start at a multiple of eight. */
+static uint64_t elements_offset(const struct objects *objects, uint64_t element_bytes)
+{
+	uint64_t alignment = objects->vm->layout.major >= 23 ? element_bytes : 8;
+	return roundup(length_offset(objects) + 4, alignment);
+}
+
+uint32_t objects_length(const struct objects *objects, uint64_t array)
+{
+	return (uint32_t)memory_number(objects->vm->memory, array + length_offset(objects), 4);
+}
+
+/* Of an array, a class's "layout helper" has a tag in its top two bits. */
+static bool is_reference_array(const struct objects *objects, uint64_t array)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t at = objects_class(objects, array) + vm->layout.class_object_bytes;
+	return memory_number(vm->memory, at, 4) >> 30 == REFERENCE_ARRAY_TAG;
+}
+
+uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_t first,
+			  uint64_t elements[OBJECT_ELEMENTS_AT_ONCE])
+{
+	uint32_t length = objects_length(objects, array);
+	size_t count = first < length ? MIN(length - first, OBJECT_ELEMENTS_AT_ONCE) : 0;
+	size_t width = objects->references.used ? 4 : 8;
+	uint8_t bytes[8 * OBJECT_ELEMENTS_AT_ONCE];
+	struct cursor copy =
+		hotspot_copy(objects->vm, array + elements_offset(objects, width) + first * width,
+			     bytes, count * width);
+	for (size_t i = 0; i < count; i++)
+		elements[i] = objects->references.used
+				      ? objects_widen(objects, cursor_le(&copy, width))
+				      : objects_decode(objects, cursor_le(&copy, width));
+	return !copy.failed && is_reference_array(objects, array) ? (uint32_t)count : 0;
+}
+
 static void append_utf16(struct cursor units, struct buffer *out)
 {
 	while (units.left >= 2) {
@@ -227,19 +277,13 @@ bool objects_append_text(struct objects *objects, uint64_t string, struct buffer
 	if (!is_chars && strcmp(array_class, "byte[]") != 0)
 		return false;
 
-	/* Before JDK 23 the elements always start at a multiple of eight. */
-	uint64_t length_offset = MARK_BYTES;
-	if (!objects->compact_headers)
-		length_offset += objects->classes.used ? 4 : 8;
-	uint64_t data_offset =
-		vm->layout.major >= 23 ? length_offset + 4 : (length_offset + 11) / 8 * 8;
 	bool is_wide = is_chars || objects_number(objects, string, class, "coder", 1);
-	uint64_t count = memory_number(vm->memory, array + length_offset, 4) << is_chars;
+	uint64_t count = (uint64_t)objects_length(objects, array) << is_chars;
 	uint64_t limit = (uint64_t)OBJECT_TEXT_MAX_CHARACTERS << is_wide;
 
 	uint8_t bytes[2 * OBJECT_TEXT_MAX_CHARACTERS];
 	struct cursor text =
-		hotspot_copy(vm, array + data_offset, bytes, count < limit ? count : limit);
+		hotspot_copy(vm, array + elements_offset(objects, 1), bytes, MIN(count, limit));
 	if (is_wide)
 		append_utf16(text, out);
 	while (!is_wide && text.left)

@@ -1,13 +1,15 @@
 /*
  * Java objects, read where they lie while the collector may be moving them. An object is its plain
- * address, and 0 stands for null and for every failure. Only threads and locks are ever looked at.
+ * address, and 0 stands for null and for every failure. Only threads, the sets that list them
+ * and locks are ever looked at.
  */
 #ifndef JDIAG_COLLECTORS_HOTSPOT_OBJECTS_H
 #define JDIAG_COLLECTORS_HOTSPOT_OBJECTS_H
 
-#include "collectors/hotspot/hotspot.h"
+#include "collectors/hotspot/zgc.h"
 
 #define OBJECT_TEXT_MAX_CHARACTERS 1024
+#define OBJECT_ELEMENTS_AT_ONCE 64
 
 struct narrowing {
 	bool used;
@@ -20,11 +22,7 @@ struct objects {
 	struct narrowing references;
 	struct narrowing classes;
 	bool compact_headers;
-	enum {
-		Z_NONE,
-		Z_MULTI_MAPPED,
-		Z_GENERATIONAL
-	} z; /* ZGC mends a stale reference only on use */
+	struct zgc zgc;
 	uint64_t thread_class;
 	uint64_t string_class;
 	uint64_t mirrored_class_offset;
@@ -50,6 +48,18 @@ uint64_t objects_number(struct objects *objects, uint64_t object, uint64_t class
 			size_t width);
 uint64_t objects_reference(struct objects *objects, uint64_t object, uint64_t class,
 			   const char *field);
+
+/* The same, by the object's own class. */
+uint64_t objects_follow(struct objects *objects, uint64_t object, const char *field);
+
+/* The object that has the static fields of a class; JDK 10 and later. */
+uint64_t objects_statics(const struct objects *objects, uint64_t class);
+
+uint32_t objects_length(const struct objects *objects, uint64_t array);
+
+/* Reads references from `first` on. Returns how many: 0 if there is no such array or element. */
+uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_t first,
+			  uint64_t elements[OBJECT_ELEMENTS_AT_ONCE]);
 
 /* Appends a java.lang.String, cut to the limit. Returns false if the object is none. */
 bool objects_append_text(struct objects *objects, uint64_t string, struct buffer *out);

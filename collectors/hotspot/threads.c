@@ -9,12 +9,15 @@
 #define STATUS_ALIVE 0x1U
 #define STATUS_BITS 0x7ffU
 
-static void list_one(const struct hotspot *vm, uint64_t address, struct table *threads)
+uint32_t threads_tid(const struct hotspot *vm, uint64_t address)
 {
 	uint64_t os_thread = memory_word(vm->memory, address + vm->layout.thread_os);
-	struct listed_thread thread = {
-		(uint32_t)memory_number(vm->memory, os_thread + vm->layout.os_thread_id, 4),
-		address};
+	return (uint32_t)memory_number(vm->memory, os_thread + vm->layout.os_thread_id, 4);
+}
+
+static void list_one(const struct hotspot *vm, uint64_t address, struct table *threads)
+{
+	struct listed_thread thread = {threads_tid(vm, address), address};
 	if (thread.tid)
 		table_intern(threads, &thread);
 }
@@ -114,7 +117,7 @@ static string_id read_name(struct objects *objects, uint64_t thread, const char 
 	/* Under ZGC the reference may be stale, and another string may lie there now. */
 	const char *text = buffer_text(&name);
 	size_t sure_bytes = strnlen(kernel_name, 7); /* a long name is shortened in its middle */
-	if (objects->z != Z_NONE && strncmp(text, kernel_name, sure_bytes) != 0 &&
+	if (objects->zgc.kind != ZGC_NONE && strncmp(text, kernel_name, sure_bytes) != 0 &&
 	    strcmp(text, "main") != 0)
 		return 0;
 	return strings_intern(&objects->vm->model->strings, STRING_THREAD_NAME, text, name.length);

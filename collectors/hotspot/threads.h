@@ -45,6 +45,8 @@ struct thread_object {
 /* Fills a table of struct listed_thread, keyed by tid, in the order in which they were started. */
 void threads_list(const struct hotspot *vm, struct table *threads);
 
+uint32_t threads_tid(const struct hotspot *vm, uint64_t address);
+
 bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread);
 
 /* Fails if the object has moved. `kernel_name` is what a doubtful name has to agree with. */

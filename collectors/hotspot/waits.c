@@ -26,11 +26,6 @@ bool waits_is_lock_class(const char *name)
 	return false;
 }
 
-static uint64_t follow(struct objects *objects, uint64_t object, const char *field)
-{
-	return objects_reference(objects, object, objects_class(objects, object), field);
-}
-
 static uint64_t java_thread_of(struct objects *objects, uint64_t object)
 {
 	return objects_number(objects, object, objects_class(objects, object), "eetop", 8);
@@ -93,14 +88,14 @@ static struct awaited find_blocker(struct objects *objects, uint64_t blocker)
 		awaited.kind = AWAITED_LOCK;
 
 	/* Of a lock's readers, only the first is on record. */
-	uint64_t holder = follow(objects, blocker, "exclusiveOwnerThread");
-	holder = holder ? holder : follow(objects, blocker, "firstReader");
+	uint64_t holder = objects_follow(objects, blocker, "exclusiveOwnerThread");
+	holder = holder ? holder : objects_follow(objects, blocker, "firstReader");
 	if (holder)
 		awaited.kind = AWAITED_LOCK;
 	else if (objects_has_field(objects, objects_class(objects, blocker), "runner"))
 		awaited.kind = AWAITED_TASK; /* a FutureTask, whose runner may be yet to come */
-	awaited.holder =
-		java_thread_of(objects, holder ? holder : follow(objects, blocker, "runner"));
+	awaited.holder = java_thread_of(
+		objects, holder ? holder : objects_follow(objects, blocker, "runner"));
 	return awaited;
 }
 
@@ -129,23 +124,23 @@ uint32_t waits_queued_tasks(struct objects *objects, const struct vm_thread *thr
 {
 	uint64_t holder =
 		objects_reference(objects, thread->object, objects->thread_class, "holder");
-	uint64_t task = holder ? follow(objects, holder, "task")
+	uint64_t task = holder ? objects_follow(objects, holder, "task")
 			       : objects_reference(objects, thread->object, objects->thread_class,
 						   "target");
 	uint64_t queue = 0;
 	for (int i = 0; task && !queue && i < WRAPPERS_MAX; i++) {
-		*executor = follow(objects, task, "this$0");
-		queue = follow(objects, *executor, "workQueue");
-		uint64_t inner = follow(objects, task, "wrappedRunnable");
-		task = inner ? inner : follow(objects, task, "runnable");
+		*executor = objects_follow(objects, task, "this$0");
+		queue = objects_follow(objects, *executor, "workQueue");
+		uint64_t inner = objects_follow(objects, task, "wrappedRunnable");
+		task = inner ? inner : objects_follow(objects, task, "runnable");
 	}
 
 	if (!queue)
 		*executor = 0;
 
 	/* A LinkedBlockingQueue counts in an AtomicInteger, and the JDK's others in an int. */
-	bool is_boxed = follow(objects, queue, "putLock");
-	uint64_t counter = is_boxed ? follow(objects, queue, "count") : queue;
+	bool is_boxed = objects_follow(objects, queue, "putLock");
+	uint64_t counter = is_boxed ? objects_follow(objects, queue, "count") : queue;
 	uint64_t count = objects_number(objects, counter, objects_class(objects, counter),
 					is_boxed ? "value" : "count", 4);
 	return count <= INT32_MAX ? (uint32_t)count : 0;

@@ -1,7 +1,6 @@
 #include "collectors/hotspot/walk.h"
 
-#include "collectors/hotspot/held.h"
-#include "collectors/hotspot/metadata.h"
+#include "collectors/hotspot/frames.h"
 #include "collectors/hotspot/x86_64.h"
 
 /* Compiled code may push a few registers, or save them all, around a call that is no safepoint. */
@@ -10,20 +9,6 @@
 /* Running out of the copy proves nothing, unless many sound frames came before. */
 #define TRUNCATED_MIN_FRAMES 16
 #define CALL_STUB_REACH_BYTES 512
-
-enum step {
-	STEP_FAILED,
-	STEP_TAKEN,
-	STEP_AT_BASE,
-	STEP_OUT_OF_ROOM
-};
-
-struct walker {
-	struct hotspot *vm;
-	const struct snapshot *snapshot;
-	struct walk *walk;
-	struct position at;
-};
 
 /* How far a walk had got, to go back to when a guess fails. */
 struct mark {
@@ -44,11 +29,6 @@ static void rewind_to(struct walk *walk, struct mark mark)
 	walk->mounted_truncated = false;
 }
 
-static enum step unreadable(const struct walker *walker)
-{
-	return walker->snapshot->is_cut ? STEP_OUT_OF_ROOM : STEP_FAILED;
-}
-
 static enum step move_to(struct walker *walker, struct position caller)
 {
 	if (caller.sp <= walker->at.sp || caller.sp % 8)
@@ -62,49 +42,28 @@ static bool word_at(const struct walker *walker, uint64_t base, int64_t offset, 
 	return snapshot_word(walker->snapshot, base + (uint64_t)offset, word);
 }
 
-/* `bcp` is a register that may be more recent than the frame's own slot. */
 static enum step step_interpreted(struct walker *walker, uint64_t bcp)
 {
-	struct hotspot *vm = walker->vm;
-	uint64_t fp = walker->at.fp, address, saved_bcp;
+	uint64_t fp = walker->at.fp;
 	struct position caller;
 	if (fp % 8 || fp <= walker->at.sp)
 		return STEP_FAILED;
 	if (!x86_64_caller_by_link(walker->snapshot, fp, &caller) ||
-	    !word_at(walker, fp, INTERPRETER_CALLER_SP, &caller.sp) ||
-	    !word_at(walker, fp, INTERPRETER_METHOD, &address) ||
-	    !word_at(walker, fp, x86_64_interpreter_bcp(vm), &saved_bcp))
-		return unreadable(walker);
-
-	const struct java_method *method = metadata_method(vm, address);
-	if (!method || caller.sp <= fp)
-		return STEP_FAILED;
-	if (!range_has(method->bytecodes, bcp))
-		bcp = saved_bcp;
-	if (method->frame.line != LINE_NATIVE_METHOD && !range_has(method->bytecodes, bcp))
-		return STEP_FAILED;
-	frame_id frame = metadata_frame(vm, method, (uint16_t)(bcp - method->bytecodes.begin));
-	if (walker->walk->wants_monitors)
-		held_by_interpreter(vm, walker->snapshot, walker->at, walker->walk);
-	return walk_push(walker->walk, frame) ? move_to(walker, caller) : STEP_OUT_OF_ROOM;
+	    !word_at(walker, fp, INTERPRETER_CALLER_SP, &caller.sp))
+		return frames_unreadable(walker);
+	enum step result = caller.sp > fp ? frames_push_interpreted(walker, bcp) : STEP_FAILED;
+	return result == STEP_TAKEN ? move_to(walker, caller) : result;
 }
 
 static enum step step_over(struct walker *walker, const struct site *site)
 {
-	struct walk *walk = walker->walk;
-	for (uint32_t i = 0; i < site->scope_count; i++) {
-		if (walk->wants_monitors && site->is_exact)
-			held_by_scope(walker->vm, walker->snapshot, walker->at, site->blob,
-				      &site->scopes[i], walk);
-		if (!walk_push(walk, site->scopes[i].frame))
-			return STEP_OUT_OF_ROOM;
-	}
 	struct position caller;
-	if (site->blob->frame_bytes < FRAME_CALLER_SP)
-		return STEP_FAILED;
+	enum step result = frames_push_site(walker, site);
+	if (result != STEP_TAKEN)
+		return result;
 	if (!x86_64_caller_by_size(walker->snapshot, walker->at.sp, site->blob->frame_bytes,
 				   &caller))
-		return unreadable(walker);
+		return frames_unreadable(walker);
 	return move_to(walker, caller);
 }
 
@@ -124,11 +83,11 @@ static enum step step_to_anchor(struct walker *walker, uint64_t anchor_address)
 	if (!snapshot_word(walker->snapshot, anchor_address + layout->anchor_sp, &anchor.sp) ||
 	    !snapshot_word(walker->snapshot, anchor_address + layout->anchor_pc, &anchor.pc) ||
 	    !snapshot_word(walker->snapshot, anchor_address + layout->anchor_fp, &anchor.fp))
-		return unreadable(walker);
+		return frames_unreadable(walker);
 	if (!anchor.sp)
 		return STEP_AT_BASE;
 	if (!complete_anchor(walker->snapshot, &anchor))
-		return unreadable(walker);
+		return frames_unreadable(walker);
 
 	struct walk *walk = walker->walk;
 	if (walk->add_native && x86_64_caller_by_link(walker->snapshot, walker->at.fp, &native))
@@ -142,7 +101,7 @@ static enum step step_entry_frame(struct walker *walker)
 	if (walker->at.fp <= walker->at.sp)
 		return STEP_FAILED;
 	if (!word_at(walker, walker->at.fp, ENTRY_FRAME_CALL_WRAPPER, &wrapper))
-		return unreadable(walker);
+		return frames_unreadable(walker);
 	return wrapper > walker->at.fp
 		       ? step_to_anchor(walker, wrapper + walker->vm->layout.call_wrapper_anchor)
 		       : STEP_FAILED;
@@ -158,28 +117,15 @@ static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more
 		walk->mounted_truncated = has_more_in_heap;
 	}
 	if (!x86_64_caller_by_link(walker->snapshot, walker->at.fp, &caller))
-		return unreadable(walker);
+		return frames_unreadable(walker);
 	return move_to(walker, caller);
 }
 
 static bool is_continuation_entry(const struct hotspot *vm, const struct blob *blob)
 {
-	const struct frame *frame = model_frame(vm->model, blob->method);
 	return blob->kind == BLOB_NATIVE_WRAPPER &&
-	       strcmp(model_text(vm->model, frame->name), "enterSpecial") == 0 &&
-	       strcmp(model_text(vm->model, frame->class_name), "jdk.internal.vm.Continuation") ==
-		       0;
-}
-
-/* A frame that awaits deoptimisation returns to a handler, and keeps its real pc in a slot. */
-static bool find_deoptimised_site(const struct walker *walker, struct site *site)
-{
-	uint64_t blob = site->blob->address, pc;
-	return walker->at.pc >= site->blob->stubs &&
-	       snapshot_word(walker->snapshot, walker->at.sp + site->blob->original_pc_offset,
-			     &pc) &&
-	       code_site(walker->vm, pc, true, site) && site->blob->address == blob &&
-	       site->is_exact;
+	       frames_is_method(vm->model, blob->method, "jdk.internal.vm.Continuation",
+				"enterSpecial");
 }
 
 static enum step step(struct walker *walker)
@@ -194,9 +140,7 @@ static enum step step(struct walker *walker)
 		return step_out_of_virtual_thread(walker, true);
 
 	struct site site;
-	if (!code_site(vm, pc, true, &site) ||
-	    (site.blob->kind == BLOB_COMPILED && !site.is_exact &&
-	     !find_deoptimised_site(walker, &site)))
+	if (!frames_find_site(walker, &site))
 		return STEP_FAILED;
 	if (site.blob->kind == BLOB_UPCALL)
 		return step_to_anchor(walker, walker->at.sp + site.blob->upcall_anchor_offset);

@@ -10,6 +10,7 @@
 #define FRAME_CALLER_SP 16
 #define INTERPRETER_CALLER_SP (-8)
 #define INTERPRETER_METHOD (-24)
+#define INTERPRETER_LOCALS (-56) /* from JDK 9 */
 #define ENTRY_FRAME_CALL_WRAPPER (-48)
 
 #define FRAME_POINTER_VM_REGISTER 10 /* rbp, as a compiler's record numbers it */

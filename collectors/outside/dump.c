@@ -1,6 +1,7 @@
 #include "collectors/outside/dump.h"
 
 #include "collectors/dumps/drafting.h"
+#include "collectors/hotspot/held.h"
 
 /* No safepoint should take this long to reach. */
 #define PENDING_TOO_LONG_US 50000
@@ -20,12 +21,6 @@ struct contended {
 	uint64_t owner;
 	struct dump_lock lock;
 };
-
-static uint64_t object_of(const struct objects *objects, const struct held_monitor *monitor)
-{
-	return monitor->form == REFERENCE_NARROW ? objects_widen(objects, monitor->reference)
-						 : monitor->reference;
-}
 
 static bool add_lock(struct dumper *dumper, uint64_t java_id, uint64_t object,
 		     struct dump_lock *lock)
@@ -65,8 +60,7 @@ static void add_park_blocker(struct dumper *dumper, const struct sighting *seen)
 	struct dump_lock lock = {.kind = LOCK_PARKED_ON};
 	if (!add_lock(dumper, seen->object.java_id, blocker, &lock))
 		return;
-	uint64_t owner = objects_reference(objects, blocker, objects_class(objects, blocker),
-					   "exclusiveOwnerThread");
+	uint64_t owner = objects_follow(objects, blocker, "exclusiveOwnerThread");
 	lock.kind = LOCK_SYNCHRONIZER;
 	drafting_add_lock(&dumper->drafting, threads_java_id(objects, owner), &lock);
 }
@@ -81,7 +75,7 @@ static void add_locks(struct dumper *dumper, const struct sighting *seen, enum t
 
 	/* A frame lists the monitor that it is still trying to enter, too. */
 	for (size_t i = 0; i < walk->monitor_count; i++) {
-		uint64_t object = object_of(objects, &walk->monitors[i]);
+		uint64_t object = held_object(objects, &walk->monitors[i]);
 		uint32_t depth = walk->monitors[i].depth;
 		bool mounted = depth < walk->mounted_count;
 		struct dump_lock lock = {.kind = LOCK_HELD,
@@ -199,7 +193,7 @@ uint32_t outside_dump(struct run *run, struct error *shortfall)
 	add_remaining_owners(&dumper);
 	drafting_commit(&dumper.drafting, run);
 
-	if (dumper.moved && dumper.observer->objects.z != Z_NONE)
+	if (dumper.moved && dumper.observer->objects.zgc.kind != ZGC_NONE)
 		error_set(shortfall, ERROR_UNSUPPORTED, "try again; a dump through attach has them",
 			  "some states and locks are missing, and a deadlock could be, as ZGC has "
 			  "moved their objects");

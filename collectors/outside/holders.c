@@ -63,7 +63,7 @@ static struct party *meet(struct holders *holders, struct run *run, const struct
 	/* Under ZGC a name can be trusted only if the kernel's agrees with it. */
 	struct thread_object object;
 	threads_read_object(&observer->objects, thread, "", &object);
-	string_id name = object.name && observer->objects.z == Z_NONE
+	string_id name = object.name && observer->objects.zgc.kind == ZGC_NONE
 				 ? object.name
 				 : run_thread_name(run, party->tid, "");
 	party->round = holders->round;
@@ -71,7 +71,7 @@ static struct party *meet(struct holders *holders, struct run *run, const struct
 				      .state = STATE_RUNNABLE};
 	if (object.status)
 		party->seen.state = (uint8_t)drafting_state(object.status);
-	if (observer_walk_if_still(observer, thread))
+	if (observer_walk_if_still(observer, thread, 0))
 		party->seen.stack = stack_reader_stack(&run->stacks, NULL);
 	return party;
 }
@@ -200,15 +200,6 @@ static void begin(void *state, struct run *run)
 	roster_init(&holders->roster);
 }
 
-/* An agent hands over the JVM's memory, whatever jdiag's own rights. */
-static bool open_observer(struct run *run)
-{
-	struct error none = {0}, ignored;
-	return observer_open(&run->observer, &run->target, &run->stacks,
-			     run_has_agent(run) ? &none : &run->plan.memory_obstacle,
-			     &ignored) == 0;
-}
-
 static bool has_parked_for_an_owner(const struct model *model, const struct dump *dump)
 {
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
@@ -230,7 +221,8 @@ static void follow_dump(struct holders *holders, struct run *run)
 		return;
 	holders->dumps = model_dump_count(run->model);
 	const struct dump *dump = model_last_dump(run->model);
-	if (!run->cut.code && has_parked_for_an_owner(run->model, dump) && open_observer(run)) {
+	if (!run->cut.code && has_parked_for_an_owner(run->model, dump) &&
+	    run_open_memory(run, &(struct error){0}) == 0) {
 		holders->to_ns = dump->time_ns;
 		take_round(holders, run, run_time_ns(run));
 	}
@@ -250,7 +242,7 @@ static bool step(void *state, struct run *run)
 		return false;
 	if (run->cut.code != ERROR_GONE &&
 	    (!holders->is_wanted || run->now_ns >= holders->next_ns)) {
-		if (open_observer(run))
+		if (run_open_memory(run, &(struct error){0}) == 0)
 			take_round(holders, run, time_ns);
 
 		/* The first round fills the caches. */

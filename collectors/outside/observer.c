@@ -106,12 +106,13 @@ static bool copy_from_anchor(struct observer *observer, const struct vm_thread *
 	       memcmp(&after.anchor, &thread->anchor, sizeof after.anchor) == 0;
 }
 
-bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread)
+bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,
+			    unsigned walk_options)
 {
 	struct snapshot snapshot;
 	if (thread->state == VM_STATE_IN_JAVA || !copy_from_anchor(observer, thread, &snapshot))
 		return false;
-	stack_reader_walk(observer->stacks, &snapshot, 0);
+	stack_reader_walk(observer->stacks, &snapshot, walk_options);
 	explicit_bzero(observer->stack, snapshot.stack_bytes);
 	return observer->stacks->walk.end != WALK_BROKEN;
 }

@@ -52,7 +52,8 @@ bool observer_is_between_safepoints(const struct observer *observer);
 bool observer_is_at_safepoint(const struct observer *observer);
 
 /* Walks a thread that is outside Java code and stays there. Returns whether there is a stack. */
-bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread);
+bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,
+			    unsigned walk_options);
 
 /* Whether the JVM is waiting for its threads to come to a safepoint. */
 enum tristate observer_safepoint_pending(const struct observer *observer);

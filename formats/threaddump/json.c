@@ -14,8 +14,6 @@
 struct reader {
 	struct json_threads threads; /* its dump is NULL until the first thread */
 	struct span rest;
-	bool only_virtual;
-	struct table shown; /* uint64_t: the Java ids whose stacks the dump has already */
 
 	/* What the document in hand says of itself, in any order. */
 	bool is_dump;
@@ -60,17 +58,12 @@ static int too_nested(struct error *err)
 static int add_thread(struct reader *reader, const json_t *entry, struct error *err)
 {
 	struct json_threads *threads = &reader->threads;
-	uint64_t java_id = json_thread_java_id(entry);
-	if (!json_thread_recognise(entry) ||
-	    (reader->only_virtual && (!json_thread_is_virtual(entry) ||
-				      table_find(&reader->shown, &java_id) != TABLE_NONE)))
+	if (!json_thread_recognise(entry))
 		return 0;
 	if (!threads->dump)
 		threads->dump = model_add_dump(threads->model, 0);
 	if (threads->dump)
 		json_thread_add(threads, entry);
-	if (reader->only_virtual) /* a capture counts what does not fit, and goes on */
-		return 0;
 	return threads->stack.too_deep ? limits_refuse_depth(err)
 				       : limits_check_model(threads->model, err);
 }
@@ -156,7 +149,6 @@ static struct reader *reader_create(struct model *model, struct span text)
 	reader->threads.model = reader->threads.stack.model = model;
 	owners_init(&reader->threads.owners);
 	reader->rest = text;
-	reader->shown = table_of(sizeof(uint64_t), sizeof(uint64_t), DUMP_THREADS_MAX_ROWS);
 	return reader;
 }
 
@@ -165,8 +157,7 @@ static void finish_document(struct reader *reader)
 	struct json_threads *threads = &reader->threads;
 	owners_apply(&threads->owners, threads->model, threads->dump);
 	owners_deinit(&threads->owners);
-	table_deinit(&reader->shown);
-	if (threads->dump && !reader->only_virtual) {
+	if (threads->dump) {
 		threads->dump->vm =
 			model_intern_span(threads->model, STRING_VERSION, reader->version);
 		threads->dump->local_seconds = reader->seconds;
@@ -175,37 +166,6 @@ static void finish_document(struct reader *reader)
 	reader->is_dump = false;
 	reader->version = (struct span){0};
 	reader->seconds = 0;
-}
-
-int threaddump_add_virtual_threads(const void *text, size_t length, struct raw_capture *raw,
-				   struct error *err)
-{
-	if (length > THREADDUMP_MAX_BYTES)
-		return error_set(err, ERROR_LIMIT, "",
-				 "the JSON thread dump is larger than %zu MiB",
-				 THREADDUMP_MAX_BYTES >> 20);
-	struct span rest = span_over(text, length);
-	if (!take_mark(&rest, "{") || !take_mark(&rest, "\"threadDump\""))
-		return error_set(err, ERROR_MALFORMED, NEXT_STEP,
-				 "not a JSON thread dump: it does not begin with \"threadDump\"");
-	struct dump *dump = model_last_dump(&raw->model);
-	if (!dump)
-		return 0;
-	AUTO_FREE struct reader *reader = reader_create(&raw->model, rest);
-	if (!reader)
-		return error_no_memory(err);
-	reader->threads.dump = dump;
-	reader->only_virtual = true;
-	for (uint32_t i = 0; i < dump->thread_count; i++) {
-		const struct dump_thread *thread = model_dump_thread(&raw->model, dump, i);
-		if (thread->mounted_stack)
-			table_intern(&reader->shown, &thread->mounted_java_id);
-		else if (thread->flags & DUMP_THREAD_VIRTUAL)
-			table_intern(&reader->shown, &thread->java_id);
-	}
-	int result = skim(reader, err);
-	finish_document(reader);
-	return result;
 }
 
 bool search_suspects_json(struct span text)

@@ -29,13 +29,8 @@ bool json_thread_recognise(const json_t *entry)
 	       (json_object_get(entry, "threadId") && json_object_get(entry, "threadState"));
 }
 
-uint64_t json_thread_java_id(const json_t *entry)
-{
-	return number_at(entry, "tid");
-}
-
 /* JDK 21 does not say which threads are virtual; but only those run these methods. */
-bool json_thread_is_virtual(const json_t *entry)
+static bool is_virtual(const json_t *entry)
 {
 	static const char *const methods[] = {"run(", "park", "yieldContinuation("};
 	const json_t *stack = json_object_get(entry, "stack");
@@ -140,8 +135,8 @@ static struct dump_thread *add_row(struct json_threads *threads, struct dump_thr
 
 static void add_listed_thread(struct json_threads *threads, const json_t *entry)
 {
-	struct dump_thread row = {.java_id = json_thread_java_id(entry)};
-	if (json_thread_is_virtual(entry))
+	struct dump_thread row = {.java_id = number_at(entry, "tid")};
+	if (is_virtual(entry))
 		row.flags = DUMP_THREAD_VIRTUAL | DUMP_THREAD_DAEMON;
 	struct dump_thread *thread =
 		add_row(threads, &row, string_at(entry, "name"), json_object_get(entry, "state"),

@@ -18,10 +18,6 @@ struct json_threads {
 /* Whether the value is a thread in either form. */
 bool json_thread_recognise(const json_t *entry);
 
-/* These two are for the form of Thread.dump_to_file. */
-uint64_t json_thread_java_id(const json_t *entry);
-bool json_thread_is_virtual(const json_t *entry);
-
 void json_thread_add(struct json_threads *threads, const json_t *entry);
 
 #endif

@@ -56,7 +56,7 @@ static struct dump_lock *find_wait(struct model *model, const struct dump_thread
 	return NULL;
 }
 
-static void add_claim(struct owners *owners, uint64_t java_id, const struct dump_lock *awaited)
+void owners_claim(struct owners *owners, uint64_t java_id, const struct dump_lock *awaited)
 {
 	struct claim claim = {.java_id = java_id, .object = awaited->object, .lock = *awaited};
 	claim.lock.kind = awaited->kind == LOCK_PARKED_ON ? LOCK_SYNCHRONIZER : LOCK_HELD;
@@ -69,18 +69,21 @@ static void add_claim(struct owners *owners, uint64_t java_id, const struct dump
 	holder->first_claim = table_intern(&owners->claims, &claim);
 }
 
+const struct dump_lock *owners_settle_wait(struct model *model, struct dump_thread *thread)
+{
+	model_describe_dump_thread(model, thread);
+	struct dump_lock *awaited = find_wait(model, thread);
+	if (awaited)
+		awaited->kind = (uint8_t)kind_of_wait(model, thread, awaited->kind);
+	return awaited;
+}
+
 void owners_settle_thread(struct owners *owners, struct model *model, struct dump_thread *thread,
 			  uint64_t owner_java_id)
 {
-	if (!thread)
-		return;
-	model_describe_dump_thread(model, thread);
-	struct dump_lock *awaited = find_wait(model, thread);
-	if (!awaited)
-		return;
-	awaited->kind = (uint8_t)kind_of_wait(model, thread, awaited->kind);
-	if (owner_java_id && awaited->object)
-		add_claim(owners, owner_java_id, awaited);
+	const struct dump_lock *awaited = thread ? owners_settle_wait(model, thread) : NULL;
+	if (awaited && owner_java_id && awaited->object)
+		owners_claim(owners, owner_java_id, awaited);
 }
 
 static void mark_listed(struct owners *owners, const struct model *model,

@@ -18,9 +18,15 @@ void owners_init(struct owners *owners);
 void owners_deinit(struct owners *owners);
 
 /*
- * For a thread whose stack and locks are complete: gives it the status and the kind of wait that
- * HotSpot would, and notes who owns the lock that it waits for. `owner_java_id` may be 0.
+ * Gives a thread the status and the kind of wait that HotSpot would, from its state and stack.
+ * Returns the lock that it waits for or in, or NULL.
  */
+const struct dump_lock *owners_settle_wait(struct model *model, struct dump_thread *thread);
+
+/* Notes who owns a lock that some thread waits for. */
+void owners_claim(struct owners *owners, uint64_t java_id, const struct dump_lock *awaited);
+
+/* Both, for a thread whose locks are complete. `owner_java_id` may be 0. */
 void owners_settle_thread(struct owners *owners, struct model *model, struct dump_thread *thread,
 			  uint64_t owner_java_id);
 

@@ -1,7 +1,7 @@
 /*
- * Thread dumps as a JVM gives them: HotSpot's text (jstack, jcmd Thread.print) in both directions,
- * and the JSON of Thread.dump_to_file. What is printed parses to the same tables again. For files
- * that were made elsewhere, see search.h.
+ * Thread dumps as a JVM gives them: HotSpot's text (jstack, jcmd Thread.print) in both directions.
+ * What is printed parses to the same tables again. For files that were made elsewhere, JSON among
+ * them, see search.h.
  *
  * Input is untrusted. A line that does not parse is counted in `withheld_lines` and not stored.
  */
@@ -24,13 +24,6 @@ bool threaddump_is_text(const void *text, size_t length);
  */
 int threaddump_parse(const void *text, size_t length, int64_t time_ns, struct raw_capture *raw,
 		     struct error *err);
-
-/*
- * Adds to the newest dump of `raw` the virtual threads in the JSON whose stacks it lacks. On
- * failure those read so far stay.
- */
-int threaddump_add_virtual_threads(const void *text, size_t length, struct raw_capture *raw,
-				   struct error *err);
 
 /* Writes one dump as HotSpot would; `index` is below model_dump_count(). Safe for a terminal. */
 int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,

@@ -77,8 +77,7 @@ def test_waits_of_virtual_threads_count_whenever_they_begin_and_end(jdiag, jvms,
     assert 2.45e9 < each("earlier", "VirtualWaits$Earlier") < 1.01 * length
     assert each("endless", "VirtualWaits$Endless") == approx(length, rel=0.02)
     assert each("latched") == each("notified") == 0
-    if jdk.major >= 25:  # before, no dump says for what a virtual thread is parked
-        assert each("parked") == approx(length, rel=0.02)
+    assert each("parked") == approx(length, rel=0.02)
 
 
 @pytest.mark.min_jdk(25)

@@ -1,10 +1,27 @@
 """Virtual threads in dumps, the summary of a dump, and the notice before an agent is loaded."""
 
+import json
 import re
+import signal
+import subprocess
 
 import pytest
 
 NOTICE = "switch more slowly"
+
+# Each changes how an object or a frame lies in memory.
+SETUPS = {
+    "G1": ["-XX:+UseG1GC"],
+    "compiled": ["-XX:+UseParallelGC", "-Xcomp", "-XX:CompileCommand=quiet",
+                 "-XX:CompileCommand=compileonly,Fibres*::*"],
+    "wide": ["-XX:+UseSerialGC", "-XX:-UseCompressedOops", "-XX:TieredStopAtLevel=1", "-Xbatch"],
+    "shifted": ["-XX:+UseG1GC", "-XX:HeapBaseMinAddress=40g", "-XX:+IgnoreUnrecognizedVMOptions",
+                "-XX:+UseCompactObjectHeaders"],
+    "one hash": ["-XX:hashCode=2", "-Xint"],
+    "Shenandoah": ["-XX:+UseShenandoahGC"],
+    "ZGC": ["-XX:+UseZGC"],
+    "generational ZGC": ["-XX:+UseZGC", "-XX:+ZGenerational", "-Xbatch"],
+}
 
 
 def groups(summary):
@@ -45,12 +62,100 @@ def test_virtual_threads_are_dumped_when_all_are_parked(jdiag, jvms, jdk):
 
 
 @pytest.mark.min_jdk(21)
-def test_a_jvm_that_unloads_classes_is_not_asked_for_its_virtual_threads(jdiag, jvms, jdk):
-    """The JDK's way to list them crashes it when a class is unloaded at the wrong moment."""
+def test_virtual_threads_are_dumped_while_classes_are_unloaded(jdiag, jvms, jdk):
     jvm = jvms.target("virtual:10,class-churn", jdk=jdk)
     jvm.wait_for(r"unloaded=\d{4}")
-    dump = jdiag.run("threaddump", jvm.pid, status=3)
-    assert "unloads classes" in dump.stderr and "Target.virtualParked" not in dump.stdout
+    assert jdiag.run("threaddump", jvm.pid).stdout.count("at Target.virtualParked(") == 10
+
+
+def start_fibres(jvms, jdk, setup, *arguments):
+    """The limits on the heap make for frequent collections."""
+    options = ["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "-Xmx128m",
+               "-Djdk.virtualThreadScheduler.parallelism=10", "-XX:+UnlockExperimentalVMOptions",
+               "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *SETUPS[setup]]
+    if subprocess.run([jdk.tool("java"), *options, "-version"], capture_output=True).returncode:
+        pytest.skip(f"{jdk} does not take {SETUPS[setup]}")
+    return jvms.start("situations/Fibres.java", *arguments, jdk=jdk, options=options)
+
+
+def own_frames(frames):
+    """Without those that mount and unmount a thread. A lambda's class has no fixed name."""
+    machinery = re.compile(r"vm\.Continuation\.|VirtualThread(\$|\.yieldContinuation)")
+    return [re.sub(r"[/+]0x[0-9a-f]+|:-\d$", "", frame) for frame in frames
+            if not machinery.search(frame)]
+
+
+def virtual_threads(dump):
+    """For each name: the state, the frames as "Class.method:line", and the lines about locks."""
+    threads = {}
+    for name, text in re.findall(r'^"(.*)" #\d+ .* nid=0 virtual .*\n((?:.+\n)*)', dump, re.M):
+        assert name not in threads
+        frames = [method + line for method, line
+                  in re.findall(r"^\tat ([^(]+)\(.*?(:\d+)?\)$", text, re.M)]
+        threads[name] = (re.search(r"State: (\w+)", text)[1], own_frames(frames),
+                         re.findall(r"^\t- (.*?) +<.*> \(a (.*)\)$", text, re.M))
+    return threads
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+@pytest.mark.parametrize("setup", SETUPS)
+def test_virtual_threads_are_as_the_jvm_itself_has_them(jdiag, jvms, jdk, setup):
+    jvm = start_fibres(jvms, jdk, setup, "still")
+    theirs = {name: (state, own_frames(frames)) for _, name, state, *frames
+              in (line.split() for line in jvm.output().splitlines() if line.startswith("THREAD"))}
+    dump = jdiag.run("threaddump", jvm.pid).stdout
+    ours = virtual_threads(dump)
+    if jdk.major >= 24:  # the JVM's own dump has it, with its carrier
+        assert "at Fibres$Initialiser.<clinit>(" in dump
+        del theirs["layered-and-pinned"]
+    assert {name: thread[:2] for name, thread in ours.items()} == theirs
+
+    assert ours["monitor-a"][2] == [("waiting to lock", "Fibres$Right"), ("locked", "Fibres$Left")]
+    assert ours["waiting"][2][0] == ("waiting on", "Fibres$Bell")
+    assert ours["young"][2] == [("locked", "Fibres$Left")]
+    assert ours["lock-a"][2] == [
+        ("parking to wait for", "java.util.concurrent.locks.ReentrantLock$NonfairSync")]
+    cycles = [set(re.findall(r'^"(.*)":$', report, re.M))
+              for report in dump.split("Found one Java-level deadlock")[1:]]
+    assert sorted(map(sorted, cycles)) == [["lock-a", "lock-b"], ["monitor-a", "monitor-b"]]
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+@pytest.mark.parametrize("setup", ["G1", "ZGC"])
+def test_restless_virtual_threads_are_dumped_without_harm(jdiag, jvms, jdk, setup):
+    """The JDK's own Thread.dump_to_file crashes JDK 25.0.2 within a few dumps of these."""
+    jvm = start_fibres(jvms, jdk, setup, "restless", 500)
+    names = {f"restless-{i}" for i in range(500)}
+    for _ in range(8):
+        dump = jdiag.run("threaddump", jvm.pid).stdout
+        threads = virtual_threads(dump)
+        assert set(threads) <= names
+        assert len(threads) + dump.count("Mounted virtual thread") >= 500
+        assert sum("Fibres.fidget" in str(frames) for _, frames, _ in threads.values()) > 450
+        assert "deadlock" not in dump  # they take their locks in one order
+    assert jvm.is_alive()
+
+
+@pytest.mark.min_jdk(21)
+def test_a_jvm_that_cannot_answer_has_its_virtual_threads_dumped(jdiag, jvms, jdk):
+    jvm = jvms.start("situations/Parked.java", 300, jdk=jdk)
+    jvm.process.send_signal(signal.SIGSTOP)
+    dump = jdiag.run("threaddump", jvm.pid, "--outside").stdout
+    jvm.process.send_signal(signal.SIGCONT)
+    assert dump.count("at Parked.rest(") == 300
+
+
+@pytest.mark.min_jdk(21)
+def test_without_the_jvms_memory_virtual_threads_are_said_to_be_missing(jdiag, jvms, jdk, tmp_path):
+    policy = tmp_path / "site.json"
+    policy.write_text(json.dumps({"allow": {"levels": ["attach"]}}))
+    dump = jdiag.run("threaddump", jvms.target("virtual:10", jdk=jdk).pid, "--policy", policy,
+                     status=3)
+    assert "virtual threads are missing" in dump.stderr and "allow.levels" in dump.stderr
+    assert '"main"' in dump.stdout and "Target.virtualParked" not in dump.stdout
+    jdiag.run("threaddump", jvms.target("idle", jdk=jdk).pid, "--policy", policy, status=0)
 
 
 @pytest.mark.min_jdk(21)

@@ -11,7 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct search_tally tally = {0};
 	/* What was read before a failure stays, and must be sound too. */
 	search_json(span_over(data, size), &raw.model, &tally, &err);
-	threaddump_add_virtual_threads(data, size, &raw, &err);
 	dumped_check(&raw);
 	return 0;
 }

@@ -194,8 +194,6 @@ static void other_text_is_refused(void **state)
 	struct error err;
 	assert_int_equal(threaddump_parse("zorb\n", 5, 0, &raw, &err), -1);
 	assert_int_equal(err.code, ERROR_MALFORMED);
-	assert_int_equal(threaddump_add_virtual_threads("{}", 2, &raw, &err), -1);
-	assert_int_equal(err.code, ERROR_MALFORMED);
 	assert_int_equal(model_dump_count(&raw.model), 0);
 }
 
@@ -227,24 +225,7 @@ static void json_makes_a_dump_of_its_own(void **state)
 		"\t- locked <0x000000000000002b> (a shop.B)\n\n"));
 }
 
-static void json_adds_the_virtual_threads_that_a_dump_lacks(void **state)
-{
-	(void)state;
-	AUTO_BUFFER struct buffer text = {0}, json = {0};
-	imported_seed("threaddump/jdk25.txt", &text);
-	imported_seed("threaddump_json/jdk25.json", &json);
-	AUTO_RAW_CAPTURE struct raw_capture raw;
-	raw_capture_init(&raw);
-	struct error err;
-	assert_int_equal(threaddump_parse(text.data, text.length, 0, &raw, &err), 0);
-	assert_int_equal(threaddump_add_virtual_threads(json.data, json.length, &raw, &err), 0);
-	const struct dump *dump = model_dump(&raw.model, 0);
-	assert_int_equal(dump->thread_count, 9);
-	assert_int_equal(model_dump_thread(&raw.model, dump, 7)->java_id, 39);
-	assert_int_equal(model_dump_thread(&raw.model, dump, 8)->java_id, 40);
-}
-
-static void json_that_is_cut_off_is_an_error(void **state)
+static void json_that_is_cut_off_never_passes_for_whole(void **state)
 {
 	(void)state;
 	AUTO_BUFFER struct buffer json = {0};
@@ -253,8 +234,8 @@ static void json_that_is_cut_off_is_an_error(void **state)
 		AUTO_RAW_CAPTURE struct raw_capture raw;
 		raw_capture_init(&raw);
 		struct error err;
-		model_add_dump(&raw.model, 0);
-		assert_int_equal(threaddump_add_virtual_threads(json.data, length, &raw, &err), -1);
+		if (imported_add(&raw, json.data, length, &err) == IMPORT_DUMPS)
+			assert_true(model_dump(&raw.model, 0)->flags & DUMP_CUT_OFF);
 	}
 }
 
@@ -272,8 +253,7 @@ int main(void)
 		cmocka_unit_test(a_stack_past_the_limit_is_marked),
 		cmocka_unit_test(other_text_is_refused),
 		cmocka_unit_test(json_makes_a_dump_of_its_own),
-		cmocka_unit_test(json_adds_the_virtual_threads_that_a_dump_lacks),
-		cmocka_unit_test(json_that_is_cut_off_is_an_error),
+		cmocka_unit_test(json_that_is_cut_off_never_passes_for_whole),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
