@@ -117,9 +117,12 @@ public final class Fibres {
         make("lock-a", () -> both(one, other, locks)).start();
         make("lock-b", () -> both(other, one, locks)).start();
 
-        ExecutorService executor = Executors.newThreadPerTaskExecutor(task -> make("task", task::run));
-        executor.execute(Fibres::rest);
-        KEPT.add(executor);
+        for (int i = 0; i < 50; i++) {
+            String name = "task-" + i;
+            ExecutorService executor = Executors.newThreadPerTaskExecutor(task -> make(name, task::run));
+            executor.execute(Fibres::rest);
+            KEPT.add(executor);
+        }
         fork("forked", () -> {
             fork("forked-again", Fibres::rest);
             rest();
