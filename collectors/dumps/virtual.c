@@ -71,6 +71,7 @@ static void note_owner(struct virtual_listing *listing, uint64_t blocker,
 	struct objects *objects = objects_of(listing);
 	if (table_find(&listing->claims, &lock->object) != TABLE_NONE)
 		return;
+	memory_renew(objects->vm->memory);
 	uint64_t owner = objects_follow(objects, blocker, "exclusiveOwnerThread");
 	if (!owner)
 		return;
@@ -79,6 +80,7 @@ static void note_owner(struct virtual_listing *listing, uint64_t blocker,
 			      address_in_dump(listing, parked), *lock};
 	if (virtual_thread_is_blocked(&listing->watcher, owner))
 		claim.awaits = AWAITS_MONITOR;
+	memory_renew(objects->vm->memory);
 	if (claim.awaits != claim.object &&
 	    objects_follow(objects, blocker, "exclusiveOwnerThread") == owner)
 		table_intern(&listing->claims, &claim);

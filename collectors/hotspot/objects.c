@@ -264,6 +264,22 @@ static void append_utf16(struct cursor units, struct buffer *out)
 	}
 }
 
+/* All the strings of one JVM have the same class of array. */
+static bool is_text_array(struct objects *objects, uint64_t array)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t class = objects_class(objects, array);
+	if (class && class == objects->text_class)
+		return true;
+	const char *name = model_text(vm->model, metadata_class_name(vm, class));
+	bool is_chars = strcmp(name, "char[]") == 0;
+	if (!is_chars && strcmp(name, "byte[]") != 0)
+		return false;
+	objects->text_class = class;
+	objects->has_char_strings = is_chars;
+	return true;
+}
+
 bool objects_append_text(struct objects *objects, uint64_t string, struct buffer *out)
 {
 	const struct hotspot *vm = objects->vm;
@@ -271,12 +287,10 @@ bool objects_append_text(struct objects *objects, uint64_t string, struct buffer
 	if (!class || objects_class(objects, string) != class)
 		return false;
 	uint64_t array = objects_reference(objects, string, class, "value");
-	const char *array_class =
-		model_text(vm->model, metadata_class_name(vm, objects_class(objects, array)));
-	bool is_chars = strcmp(array_class, "char[]") == 0;
-	if (!is_chars && strcmp(array_class, "byte[]") != 0)
+	if (!is_text_array(objects, array))
 		return false;
 
+	bool is_chars = objects->has_char_strings;
 	bool is_wide = is_chars || objects_number(objects, string, class, "coder", 1);
 	uint64_t count = (uint64_t)objects_length(objects, array) << is_chars;
 	uint64_t limit = (uint64_t)OBJECT_TEXT_MAX_CHARACTERS << is_wide;

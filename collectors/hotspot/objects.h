@@ -25,6 +25,8 @@ struct objects {
 	struct zgc zgc;
 	uint64_t thread_class;
 	uint64_t string_class;
+	uint64_t text_class; /* of the array in the last string that was read */
+	bool has_char_strings;
 	uint64_t mirrored_class_offset;
 	struct table fields;
 };

@@ -60,9 +60,8 @@ static struct pose read_pose(const struct virtual_watcher *watcher, uint64_t thr
 {
 	struct objects *objects = &watcher->observer->objects;
 	uint64_t class = watcher->class;
-	memory_begin_pass(objects->vm->memory);
 	uint64_t continuation = objects_reference(objects, thread, class, "cont");
-	struct pose pose = {
+	return (struct pose){
 		.state = objects_number(objects, thread, class, "state", 4),
 		.is_mounted = objects_number(objects, continuation,
 					     objects_class(objects, continuation), "mounted", 1),
@@ -71,8 +70,6 @@ static struct pose read_pose(const struct virtual_watcher *watcher, uint64_t thr
 		.waiter = objects_number(objects, thread, class, "objectWaiter", 8),
 		.top = frozen_top_of(objects, continuation),
 	};
-	memory_end_pass(objects->vm->memory);
-	return pose;
 }
 
 static uint64_t awaited_object(const struct objects *objects, uint64_t waiter, uint64_t thread)
@@ -210,6 +207,7 @@ void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
 			look_mounted(watcher, thread, &before, sighting);
 		else
 			look_unmounted(observer, thread, &before, sighting);
+		memory_renew(&observer->target->memory);
 		after = read_pose(watcher, thread);
 		if (walk->end != WALK_BROKEN && memcmp(&before, &after, sizeof after) == 0) {
 			walk->mounted_count = 0;
@@ -229,11 +227,14 @@ bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint6
 	struct objects *objects = &watcher->observer->objects;
 	AUTO_BUFFER struct buffer again = {0};
 	struct buffer *readings[] = {name, &again};
-	for (size_t i = 0; i < COUNT_OF(readings) && (!i || name->length); i++)
+	for (size_t i = 0; i < COUNT_OF(readings) && (!i || name->length); i++) {
+		if (i)
+			memory_renew(objects->vm->memory);
 		if (!objects_append_text(objects,
 					 objects_reference(objects, thread, watcher->class, "name"),
 					 readings[i]))
 			return false;
+	}
 	return strcmp(buffer_text(name), buffer_text(&again)) == 0 &&
 	       objects_class(objects, thread) == watcher->class &&
 	       threads_java_id(objects, thread) == java_id;

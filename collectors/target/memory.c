@@ -66,6 +66,12 @@ void memory_end_pass(struct memory *memory)
 	memory->recent = NULL;
 }
 
+void memory_renew(const struct memory *memory)
+{
+	if (memory->recent)
+		memset(memory->recent->addresses, 0, sizeof memory->recent->addresses);
+}
+
 static bool read_recent(const struct memory *memory, uint64_t address, void *out, size_t count)
 {
 	struct memory_blocks *recent = memory->recent;

@@ -38,6 +38,9 @@ uint64_t memory_word(const struct memory *memory, uint64_t address);
 void memory_begin_pass(struct memory *memory);
 void memory_end_pass(struct memory *memory);
 
+/* Within a pass: whatever is read from here on is no older than this call. */
+void memory_renew(const struct memory *memory);
+
 /* As memory_read, through a cache: for what does not change, such as a library's tables. */
 bool memory_read_constant(struct memory *memory, uint64_t address, void *out, size_t count);
 
