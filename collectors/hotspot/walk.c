@@ -128,6 +128,16 @@ static bool is_continuation_entry(const struct hotspot *vm, const struct blob *b
 				"enterSpecial");
 }
 
+/* For a libjvm without symbols: only this one of those stubs is returned to without a call. */
+static bool looks_like_return_barrier(const struct hotspot *vm, const struct blob *blob,
+				      uint64_t pc)
+{
+	char name[64];
+	return !vm->return_barrier && blob->kind == BLOB_STUB &&
+	       hotspot_read_constant(vm, blob->name, name, sizeof name) &&
+	       strstr(name, "continuation") && !x86_64_follows_call(vm, pc);
+}
+
 static enum step step(struct walker *walker)
 {
 	struct hotspot *vm = walker->vm;
@@ -146,6 +156,8 @@ static enum step step(struct walker *walker)
 		return step_to_anchor(walker, walker->at.sp + site.blob->upcall_anchor_offset);
 	if (is_continuation_entry(vm, site.blob))
 		return step_out_of_virtual_thread(walker, false);
+	if (looks_like_return_barrier(vm, site.blob, pc))
+		return step_out_of_virtual_thread(walker, true);
 	return step_over(walker, &site);
 }
 

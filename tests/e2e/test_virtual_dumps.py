@@ -1,11 +1,16 @@
 """Virtual threads in dumps, the summary of a dump, and the notice before an agent is loaded."""
 
 import json
+import os
 import re
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from support.jdks import Jdk, compiled
 
 NOTICE = "switch more slowly"
 
@@ -69,7 +74,6 @@ def test_virtual_threads_are_dumped_while_classes_are_unloaded(jdiag, jvms, jdk)
 
 
 def start_fibres(jvms, jdk, setup, *arguments):
-    """The limits on the heap make for frequent collections."""
     options = ["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "-Xmx128m",
                "-Djdk.virtualThreadScheduler.parallelism=10", "-XX:+UnlockExperimentalVMOptions",
                "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *SETUPS[setup]]
@@ -97,16 +101,12 @@ def virtual_threads(dump):
     return threads
 
 
-@pytest.mark.min_jdk(21)
-@pytest.mark.every_jdk
-@pytest.mark.parametrize("setup", SETUPS)
-def test_virtual_threads_are_as_the_jvm_itself_has_them(jdiag, jvms, jdk, setup):
-    jvm = start_fibres(jvms, jdk, setup, "still")
+def check_still_threads(jdiag, jvm):
     theirs = {name: (state, own_frames(frames)) for _, name, state, *frames
               in (line.split() for line in jvm.output().splitlines() if line.startswith("THREAD"))}
     dump = jdiag.run("threaddump", jvm.pid).stdout
     ours = virtual_threads(dump)
-    if jdk.major >= 24:  # the JVM's own dump has it, with its carrier
+    if jvm.jdk.major >= 24:  # the JVM's own dump has it, with its carrier
         assert "at Fibres$Initialiser.<clinit>(" in dump
         del theirs["layered-and-pinned"]
     assert {name: thread[:2] for name, thread in ours.items()} == theirs
@@ -119,6 +119,32 @@ def test_virtual_threads_are_as_the_jvm_itself_has_them(jdiag, jvms, jdk, setup)
     cycles = [set(re.findall(r'^"(.*)":$', report, re.M))
               for report in dump.split("Found one Java-level deadlock")[1:]]
     assert sorted(map(sorted, cycles)) == [["lock-a", "lock-b"], ["monitor-a", "monitor-b"]]
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+@pytest.mark.parametrize("setup", SETUPS)
+def test_virtual_threads_are_as_the_jvm_itself_has_them(jdiag, jvms, jdk, setup):
+    check_still_threads(jdiag, start_fibres(jvms, jdk, setup, "still"))
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+def test_virtual_threads_need_no_symbols(jdiag, jvms, jdk, tmp_path):
+    """Distributions strip libjvm.so."""
+    home, library = tmp_path / "jdk", "lib/server/libjvm.so"
+    shutil.copytree(jdk.home, home, copy_function=os.symlink, ignore_dangling_symlinks=True)
+    for name in ("bin/java", "lib/libjli.so", library):
+        (home / name).unlink()
+        shutil.copy(jdk.home / name, home / name)
+    subprocess.run(["strip", home / library], check=True)
+    compiled("situations/Fibres.java", jdk)
+    jvm = start_fibres(jvms, Jdk(home, jdk.version), "G1", "still")
+    assert str(home / library) in Path(f"/proc/{jvm.pid}/maps").read_text()
+    check_still_threads(jdiag, jvm)
+    outside = jdiag.run("threaddump", jvm.pid, "--outside").stdout
+    assert re.search(r"Mounted virtual thread #\d+\n(\tat .*\n)*\tat Fibres.Initialiser", outside)
+    shutil.rmtree(home)
 
 
 @pytest.mark.min_jdk(21)
