@@ -117,7 +117,6 @@ def test_a_stopped_jvm_gives_its_stacks_and_stays_stopped(jdiag, jvms, jdk):
 
 def test_the_thread_that_holds_up_a_safepoint_is_named(jdiag, jvms, jdk):
     jvm = jvms.stuck(jdk=jdk)
-    time.sleep(0.3)
     dump = outside(jdiag, jvm, "--json")
     assert "UNSTUCK" not in jvm.output()
     assert dump.json["target"]["condition"] == "stuck before a safepoint"
@@ -128,7 +127,6 @@ def test_the_thread_that_holds_up_a_safepoint_is_named(jdiag, jvms, jdk):
 
 def test_dumps_keep_their_distance_after_a_late_one(jdiag, jvms):
     jvm = jvms.stuck()
-    time.sleep(0.3)
     dumps = jdiag.run("threaddump", jvm.pid, "--count", 3, "--every", "500ms", "--json",
                       status=None).json["dumps"]
     jvm.process.kill()

@@ -103,7 +103,6 @@ def test_a_recording_that_cannot_be_stopped_is_stopped_later(jdiag, jvms):
 
 def test_no_recording_is_started_on_a_jvm_that_does_not_answer(jdiag, jvms):
     jvm = jvms.stuck()
-    time.sleep(0.3)
     report = jdiag.capture(jvm.pid, "--jfr", "3s", status=3).json
     jvm.process.kill()
     assert "the JVM does not answer" in said_of(report, "jfr")

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import WORKLOADS
+from support import WORKLOADS, process
 from support.jdks import CACHE, compiled
 
 START_SECONDS = 120
@@ -108,8 +108,11 @@ class Jvms:
 
     def stuck(self, mode="stuck:8", *, options=(), **more):
         """Runs Target.java, and returns once it is in a loop without a safepoint poll."""
-        return self.target(mode, options=["-XX:+UseSerialGC", "-Xbatch", *options], ready="^STUCK",
-                           **more)
+        jvm = self.target(mode, options=["-XX:+UseSerialGC", "-Xbatch", *options], ready="^STUCK",
+                          **more)
+        before = process.cpu_ns(jvm.pid).total()
+        process.wait_until(lambda: process.cpu_ns(jvm.pid).total() > before + 300e6, "the loop")
+        return jvm
 
     def known(self, *arguments, **more):
         """Runs Known.java, whose true figures are known."""
