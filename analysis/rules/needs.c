@@ -9,6 +9,8 @@ static bool has(const struct inquiry *inquiry, enum profile_kind kind)
 
 const char *needs_dumps(const struct inquiry *inquiry)
 {
+	if (model_fact(inquiry->model, FACT_VIRTUAL_UNLISTED))
+		return "virtual threads are missing";
 	return inquiry->study->dumps ? NULL : "no thread dump";
 }
 

@@ -34,6 +34,7 @@ struct series {
 	int64_t longest_ns;
 	int64_t safepoints_before; /* before the JVM was asked; the count goes up as one begins */
 	uint32_t dumps_before;
+	bool misses_virtual;
 	bool is_from_outside; /* the newest */
 	struct virtual_listing listing;
 
@@ -100,6 +101,7 @@ static void conclude(struct series *series, struct run *run)
 static void note_missing_virtual_threads(struct series *series, const struct run *run,
 					 struct error *why)
 {
+	series->misses_virtual = true;
 	error_prefix(why, "unmounted virtual threads are missing");
 	bool is_promised = run->request->dumps_only && !series->is_from_outside;
 	note(series, is_promised ? OUTCOME_PARTIAL : OUTCOME_OK, why);
@@ -131,7 +133,9 @@ static void receive(struct series *series, struct run *run)
 static void end_listing(struct series *series, struct run *run)
 {
 	struct error err;
-	if (virtual_listing_end(&series->listing, &err) < 0)
+
+	/* Beside a whole list, a part of one would read as if the other threads had ended. */
+	if (virtual_listing_end(&series->listing, !run->virtual_waits.listings.count, &err) < 0)
 		note_missing_virtual_threads(series, run, &err);
 	else
 		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
@@ -324,6 +328,8 @@ static void finish(void *state, struct run *run)
 	if (series->stalled && !series->stall.is_certain)
 		stall_record(&series->stall, run);
 	stall_withdraw_knock(run);
+	if (series->misses_virtual && !run->virtual_waits.listings.count)
+		model_set_number(run->model, FACT_VIRTUAL_UNLISTED, true);
 	if (series->longest_ns)
 		model_set_number(run->model, FACT_LONGEST_DUMP_NS, series->longest_ns);
 	if (model_dump_count(run->model) < run->request->dumps)

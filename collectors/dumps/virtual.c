@@ -2,7 +2,6 @@
 
 #include "collectors/target/classes.h"
 #include "core/text.h"
-#include "formats/threaddump/owners.h"
 
 #define TURN_NS (10 * NS_PER_MS)
 #define RETRY_NS (2 * NS_PER_MS)
@@ -13,20 +12,6 @@
 #define PATIENCE_NS (2 * NS_PER_SECOND)
 
 #define SCHEDULER_HELPER "VirtualThread-"
-#define AWAITS_MONITOR 1
-
-struct entry {
-	uint64_t java_id;
-	uint32_t index; /* in the dump; a mounted thread may have its carrier's */
-};
-
-/* Who had a lock that a thread had parked for, and what that owner was itself waiting for. */
-struct claim {
-	uint64_t object;
-	uint64_t java_id;
-	uint64_t awaits; /* an object that it had parked for, AWAITS_MONITOR, or 0 */
-	struct dump_lock lock;
-};
 
 bool virtual_threads_in_use(struct run *run)
 {
@@ -45,71 +30,6 @@ bool virtual_threads_in_use(struct run *run)
 	       classes_has_initialised_virtual_thread(&run->target);
 }
 
-static struct objects *objects_of(const struct virtual_listing *listing)
-{
-	return &listing->run->observer.objects;
-}
-
-static uint64_t address_in_dump(const struct virtual_listing *listing, uint64_t object)
-{
-	return object ? objects_identity(objects_of(listing), object) | listing->view : 0;
-}
-
-static bool add_lock(struct virtual_listing *listing, struct dump_thread *thread, uint64_t object,
-		     struct dump_lock *lock)
-{
-	if (!object || !objects_describe_lock(objects_of(listing), object, lock))
-		return false;
-	lock->object = address_in_dump(listing, object);
-	model_add_dump_lock(listing->run->model, thread, lock);
-	return true;
-}
-
-static void note_owner(struct virtual_listing *listing, uint64_t blocker,
-		       const struct dump_lock *lock)
-{
-	struct objects *objects = objects_of(listing);
-	if (table_find(&listing->claims, &lock->object) != TABLE_NONE)
-		return;
-	memory_renew(objects->vm->memory);
-	uint64_t owner = objects_follow(objects, blocker, "exclusiveOwnerThread");
-	if (!owner)
-		return;
-	uint64_t parked = objects_reference(objects, owner, objects->thread_class, "parkBlocker");
-	struct claim claim = {lock->object, threads_java_id(objects, owner),
-			      address_in_dump(listing, parked), *lock};
-	if (virtual_thread_is_blocked(&listing->watcher, owner))
-		claim.awaits = AWAITS_MONITOR;
-	memory_renew(objects->vm->memory);
-	if (claim.awaits != claim.object &&
-	    objects_follow(objects, blocker, "exclusiveOwnerThread") == owner)
-		table_intern(&listing->claims, &claim);
-}
-
-static void add_locks(struct virtual_listing *listing, struct dump_thread *thread,
-		      const struct virtual_sighting *seen)
-{
-	const struct walk *walk = &listing->run->stacks.walk;
-	struct dump_lock awaited = {.kind = LOCK_WAITING_ON};
-	if (seen->monitor) {
-		add_lock(listing, thread, seen->monitor, &awaited);
-	} else if (seen->state == STATE_WAITING || seen->state == STATE_TIMED_WAITING) {
-		awaited.kind = LOCK_PARKED_ON;
-		if (add_lock(listing, thread, seen->blocker, &awaited))
-			note_owner(listing, seen->blocker, &awaited);
-	}
-
-	/* A frame lists the monitor that it is still trying to enter, too. */
-	const struct dump_lock *needed = owners_settle_wait(listing->run->model, thread);
-	uint64_t entering = needed && needed->kind == LOCK_ENTERING ? needed->object : 0;
-	for (size_t i = 0; i < walk->monitor_count; i++) {
-		const struct held_monitor *monitor = &walk->monitors[i];
-		if (address_in_dump(listing, monitor->reference) != entering)
-			add_lock(listing, thread, monitor->reference,
-				 &(struct dump_lock){.kind = LOCK_HELD, .depth = monitor->depth});
-	}
-}
-
 static void add_thread(struct virtual_listing *listing, const struct virtual_sighting *seen,
 		       const struct buffer *name)
 {
@@ -124,10 +44,8 @@ static void add_thread(struct virtual_listing *listing, const struct virtual_sig
 				  .java_id = seen->java_id,
 				  .address = seen->java_id};
 	struct dump_thread *thread = model_add_dump_thread(model, dump, &row);
-	if (!thread)
-		return;
-	table_intern(&listing->entries, &(struct entry){seen->java_id, dump->thread_count - 1});
-	add_locks(listing, thread, seen);
+	if (thread)
+		ties_add_thread(&listing->ties, thread, seen);
 	listing->containers.steps++;
 }
 
@@ -135,8 +53,8 @@ static bool visit(void *context, uint64_t thread)
 {
 	struct virtual_listing *listing = context;
 	struct containers *containers = &listing->containers;
-	uint64_t java_id = threads_java_id(objects_of(listing), thread);
-	if (table_find(&listing->entries, &java_id) != TABLE_NONE)
+	uint64_t java_id = threads_java_id(containers->objects, thread);
+	if (ties_has_thread(&listing->ties, java_id))
 		return true;
 	if (clock_monotonic_ns() >= containers->until_ns)
 		return false;
@@ -156,22 +74,17 @@ static bool visit(void *context, uint64_t thread)
 	return true;
 }
 
-static void note_entries(struct virtual_listing *listing)
+static bool visit_again(void *context, uint64_t thread)
 {
-	const struct model *model = listing->run->model;
-	const struct dump *dump = model_last_dump(listing->run->model);
-	for (uint32_t i = 0; i < dump->thread_count; i++) {
-		const struct dump_thread *thread = model_dump_thread(model, dump, i);
-		if (thread->java_id)
-			table_intern(&listing->entries, &(struct entry){thread->java_id, i});
-		if (thread->mounted_stack)
-			table_intern(&listing->entries,
-				     &(struct entry){thread->mounted_java_id, i});
-		uint64_t object =
-			thread->lock_count ? model_dump_lock(model, thread, 0)->object : 0;
-		if (object)
-			listing->view = object ^ objects_identity(objects_of(listing), object);
-	}
+	struct virtual_listing *listing = context;
+	return suspects_check_virtual(&listing->suspects, &listing->containers, thread) &&
+	       listing->suspects.left;
+}
+
+static int find_suspects(struct virtual_listing *listing, struct error *err)
+{
+	ties_give_locks_to_owners(&listing->ties);
+	return suspects_init(&listing->suspects, &listing->ties, err);
 }
 
 int virtual_listing_begin(struct virtual_listing *listing, struct run *run, struct error *err)
@@ -182,8 +95,7 @@ int virtual_listing_begin(struct virtual_listing *listing, struct run *run, stru
 	observer_refresh(observer);
 	*listing = (struct virtual_listing){
 		.run = run,
-		.entries = table_of(sizeof(struct entry), sizeof(uint64_t), DUMP_THREADS_MAX_ROWS),
-		.claims = table_of(sizeof(struct claim), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
+		.before = *model_last_dump(run->model),
 		.began_ns = clock_monotonic_ns(),
 		.advanced_ns = clock_monotonic_ns(),
 	};
@@ -194,71 +106,80 @@ int virtual_listing_begin(struct virtual_listing *listing, struct run *run, stru
 	listing->containers.context = listing;
 	virtual_watcher_init(&listing->watcher, observer, listing->containers.virtual_class,
 			     !run->plan.memory_obstacle.code);
-	note_entries(listing);
+	memory_begin_pass(&run->target.memory);
+	ties_init(&listing->ties, run->model, &listing->watcher);
+	memory_end_pass(&run->target.memory);
 	return 0;
+}
+
+static void take_turn(struct virtual_listing *listing)
+{
+	struct containers *containers = &listing->containers;
+	int64_t now_ns = clock_monotonic_ns();
+	stack_reader_refresh(&listing->run->stacks);
+	if (!containers_take_turn(containers, now_ns + TURN_NS,
+				  now_ns - listing->advanced_ns > STRICT_NS))
+		return;
+	if (listing->has_all) {
+		listing->has_sought_suspects =
+			suspects_check_platform(&listing->suspects, containers);
+		return;
+	}
+	listing->has_all = true;
+	listing->missed = containers->missed;
+	find_suspects(listing, &listing->failure);
+	containers_rewind(containers);
+	containers->visit = visit_again;
+	containers->steps++;
 }
 
 bool virtual_listing_step(struct virtual_listing *listing)
 {
 	struct run *run = listing->run;
 	uint64_t steps = listing->containers.steps;
-	int64_t now_ns = clock_monotonic_ns();
-	stack_reader_refresh(&run->stacks);
-	listing->is_complete = containers_take_turn(&listing->containers, now_ns + TURN_NS,
-						    now_ns - listing->advanced_ns > STRICT_NS);
+	take_turn(listing);
 	bool has_advanced = listing->containers.steps != steps;
-	now_ns = clock_monotonic_ns();
+	int64_t now_ns = clock_monotonic_ns();
 	if (has_advanced)
 		listing->advanced_ns = now_ns;
 	waiting_until(&run->waiting, now_ns + (has_advanced ? 0 : RETRY_NS));
-	return !listing->is_complete && !run->model->dumps.threads.overflow &&
-	       now_ns - listing->advanced_ns < PATIENCE_NS &&
+	if (listing->has_all && (!listing->suspects.left || listing->has_sought_suspects))
+		return false;
+	return !run->model->dumps.threads.overflow && now_ns - listing->advanced_ns < PATIENCE_NS &&
 	       now_ns - listing->began_ns < LISTING_MAX_NS;
 }
 
-/* An owner that was seen in another wait than its entry's could close a cycle that never was. */
-static void apply_claims(struct virtual_listing *listing, struct dump *dump)
+static int explain_shortfall(const struct virtual_listing *listing, struct error *err)
 {
-	struct model *model = listing->run->model;
-	struct owners owners;
-	owners_init(&owners);
-	const struct claim *claim;
-	for (uint32_t i = 0; (claim = table_row(&listing->claims, i)); i++) {
-		const struct entry *entry = table_row(
-			&listing->entries, table_find(&listing->entries, &claim->java_id));
-		if (!entry)
-			continue;
-		const struct dump_thread *owner = model_dump_thread(model, dump, entry->index);
-		const struct dump_lock *awaited = model_awaited_lock(model, owner);
-		if (!awaited || claim->awaits == (awaited->kind == LOCK_PARKED_ON ? awaited->object
-										  : AWAITS_MONITOR))
-			owners_claim(&owners, owner->java_id, &claim->lock);
-	}
-	owners_apply(&owners, model, dump);
-	owners_deinit(&owners);
-}
-
-int virtual_listing_end(struct virtual_listing *listing, struct error *err)
-{
-	struct model *model = listing->run->model;
-	struct dump *dump = model_last_dump(model);
-	apply_claims(listing, dump);
-
-	/* The JVM's own search for deadlocks leaves them out. */
-	if (model_find_deadlocks(model, dump, err) < 0)
-		return -1;
-	if (listing->is_complete && !listing->containers.missed)
-		return 0;
-	if (listing->is_complete || clock_monotonic_ns() - listing->advanced_ns > STRICT_NS)
+	if (listing->run->cut.code)
+		return error_set(err, listing->run->cut.code, NULL, "the capture was cut short");
+	if (listing->has_all || clock_monotonic_ns() - listing->advanced_ns > STRICT_NS)
 		return error_set(err, ERROR_BUSY, "take the dump again",
-				 "the garbage collector was moving them");
+				 "the garbage collector was moving them, or the JVM has ended");
 	return error_set(err, ERROR_LIMIT, "jdiag threaddump reads them for up to 30 s",
 			 "the time or the room ran out before all were read");
+}
+
+int virtual_listing_end(struct virtual_listing *listing, bool keeps_part, struct error *err)
+{
+	struct model *model = listing->run->model;
+	bool is_whole = listing->has_all && !listing->missed;
+	if (!is_whole && !keeps_part) {
+		model_rewind_dump(model, model_last_dump(model), &listing->before);
+		return explain_shortfall(listing, err);
+	}
+	*err = listing->failure;
+	bool were_sought =
+		listing->has_sought_suspects && listing->containers.missed == listing->missed;
+	if (err->code || (!listing->has_all && find_suspects(listing, err) < 0) ||
+	    suspects_report(&listing->suspects, were_sought, err) < 0)
+		return -1;
+	return is_whole ? 0 : explain_shortfall(listing, err);
 }
 
 void virtual_listing_deinit(struct virtual_listing *listing)
 {
 	containers_deinit(&listing->containers);
-	table_deinit(&listing->entries);
-	table_deinit(&listing->claims);
+	suspects_deinit(&listing->suspects);
+	ties_deinit(&listing->ties);
 }

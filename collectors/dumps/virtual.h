@@ -5,8 +5,7 @@
 #ifndef JDIAG_COLLECTORS_DUMPS_VIRTUAL_H
 #define JDIAG_COLLECTORS_DUMPS_VIRTUAL_H
 
-#include "collectors/hotspot/containers.h"
-#include "collectors/outside/virtual_thread.h"
+#include "collectors/dumps/suspects.h"
 #include "collectors/run.h"
 
 /* Of the newest dump. A zeroed one may be deinitialised. Not to be moved once it has begun. */
@@ -14,12 +13,15 @@ struct virtual_listing {
 	struct run *run;
 	struct containers containers;
 	struct virtual_watcher watcher;
-	struct table entries; /* of the dump, by Java id */
-	struct table claims;
-	uint64_t view; /* the bits that the dump's addresses have beyond an object's identity */
+	struct ties ties;
+	struct suspects suspects;
+	struct dump before;
 	int64_t began_ns;
 	int64_t advanced_ns;
-	bool is_complete;
+	bool has_all; /* the search has come to its end; it is then repeated for the suspects */
+	bool has_sought_suspects;
+	uint32_t missed; /* by the first search */
+	struct error failure;
 };
 
 /* Whether the JVM seems to have started a virtual thread. */
@@ -30,8 +32,11 @@ int virtual_listing_begin(struct virtual_listing *listing, struct run *run, stru
 /* Works for some milliseconds. Returns true, having set a deadline, if there is more to do. */
 bool virtual_listing_step(struct virtual_listing *listing);
 
-/* Completes the dump with what has been read. Fails, saying why, if that is not every thread. */
-int virtual_listing_end(struct virtual_listing *listing, struct error *err);
+/*
+ * Completes the dump. Fails, saying why, if not every thread has been read; those that have are
+ * kept only with `keeps_part`.
+ */
+int virtual_listing_end(struct virtual_listing *listing, bool keeps_part, struct error *err);
 void virtual_listing_deinit(struct virtual_listing *listing);
 
 #endif

@@ -74,6 +74,11 @@ void containers_deinit(struct containers *containers)
 	table_deinit(&containers->places);
 }
 
+void containers_rewind(struct containers *containers)
+{
+	table_deinit(&containers->places);
+}
+
 /* Changes with each collection. */
 static uint64_t heap_age(const struct containers *containers)
 {

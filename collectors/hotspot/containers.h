@@ -42,6 +42,9 @@ void containers_deinit(struct containers *containers);
  */
 bool containers_take_turn(struct containers *containers, int64_t until_ns, bool is_lenient);
 
+/* The next turn is the first of a new search. */
+void containers_rewind(struct containers *containers);
+
 /* Whether the addresses of this turn have held until now. */
 bool containers_are_fresh(const struct containers *containers);
 

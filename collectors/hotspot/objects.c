@@ -21,6 +21,9 @@
 #define FIELD_OPTIONALS 0x15
 
 #define MARK_BYTES 8
+#define MARK_LOCK_MASK 3
+#define MARK_HAS_MONITOR 2
+#define MARK_AGE_END 7
 #define COMPACT_CLASS_SHIFT 42
 #define REFERENCE_ARRAY_TAG 2
 
@@ -100,6 +103,13 @@ uint64_t objects_decode(const struct objects *objects, uint64_t reference)
 uint64_t objects_identity(const struct objects *objects, uint64_t object)
 {
 	return objects->zgc.kind == ZGC_MULTI_MAPPED ? object & objects->zgc.offset_mask : object;
+}
+
+/* Above the age, the mark has the ObjectMonitor's address, or the hash by which that is found. */
+uint64_t objects_monitor_key(const struct objects *objects, uint64_t object)
+{
+	uint64_t mark = memory_word(objects->vm->memory, object);
+	return (mark & MARK_LOCK_MASK) == MARK_HAS_MONITOR ? mark >> MARK_AGE_END : 0;
 }
 
 uint64_t objects_class(const struct objects *objects, uint64_t object)

@@ -41,6 +41,9 @@ uint64_t objects_widen(const struct objects *objects, uint64_t narrow);
 /* The same for every reference to one object. */
 uint64_t objects_identity(const struct objects *objects, uint64_t object);
 
+/* A number that stays with a contended monitor's object when it is moved; 0 for other objects. */
+uint64_t objects_monitor_key(const struct objects *objects, uint64_t object);
+
 uint64_t objects_class(const struct objects *objects, uint64_t object);
 
 bool objects_has_field(struct objects *objects, uint64_t class, const char *field);

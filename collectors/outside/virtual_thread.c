@@ -83,6 +83,15 @@ static uint64_t awaited_object(const struct objects *objects, uint64_t waiter, u
 				      &owner);
 }
 
+static uint64_t monitor_of(const struct objects *objects, const struct vm_thread *thread)
+{
+	uint64_t owner;
+	return threads_monitor_object(objects,
+				      thread->waiting_monitor ? thread->waiting_monitor
+							      : thread->pending_monitor,
+				      &owner);
+}
+
 static void add_frozen(struct observer *observer, const struct pose *pose)
 {
 	frozen_walk(&observer->objects, pose->top.chunk, observer->stack, PEEK_MAX_STACK_BYTES,
@@ -159,14 +168,9 @@ static void look_mounted(const struct virtual_watcher *watcher, uint64_t thread,
 	if (walk->mounted_truncated)
 		add_frozen(observer, pose);
 
-	const struct vm_thread *carrier = &seen.vm_thread;
-	uint64_t owner;
 	if (seen.object.status)
 		sighting->state = drafting_state(seen.object.status);
-	sighting->monitor = threads_monitor_object(
-		objects,
-		carrier->waiting_monitor ? carrier->waiting_monitor : carrier->pending_monitor,
-		&owner);
+	sighting->monitor = monitor_of(objects, &seen.vm_thread);
 }
 
 /* As in the JDK's own stack traces: not the frames that mount and unmount it. */
@@ -199,7 +203,7 @@ void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
 	for (int looks = 0; looks < LOOKS_MAX; looks++) {
 		before = after;
 		*sighting = (struct virtual_sighting){java_id, state_of(watcher, before.state),
-						      before.blocker, 0};
+						      before.blocker, 0, before.waiter};
 		walk->count = walk->monitor_count = 0;
 		if (sighting->state == STATE_TERMINATED)
 			return;
@@ -215,7 +219,7 @@ void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
 			return;
 		}
 	}
-	*sighting = (struct virtual_sighting){java_id, state_of(watcher, after.state), 0, 0};
+	*sighting = (struct virtual_sighting){java_id, state_of(watcher, after.state), 0, 0, 0};
 	walk->count = walk->monitor_count = walk->mounted_count = 0;
 	walk->end = WALK_BROKEN;
 }
@@ -240,17 +244,17 @@ bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint6
 	       threads_java_id(objects, thread) == java_id;
 }
 
-bool virtual_thread_is_blocked(struct virtual_watcher *watcher, uint64_t thread)
+bool virtual_thread_look_at_wait(struct virtual_watcher *watcher, uint64_t java_thread,
+				 struct virtual_sighting *sighting)
 {
 	struct objects *objects = &watcher->observer->objects;
-	if (objects_class(objects, thread) == watcher->class) {
-		struct pose pose = read_pose(watcher, thread);
-		if (!pose.is_mounted)
-			return pose.waiter;
-		thread = pose.carrier;
-	}
-	uint64_t holder = objects_reference(objects, thread, objects->thread_class, "holder");
-	uint64_t status =
-		objects_number(objects, holder, objects_class(objects, holder), "threadStatus", 4);
-	return drafting_state((uint32_t)status) == STATE_BLOCKED;
+	struct vm_thread thread;
+	if (!threads_read(objects, java_thread, &thread))
+		return false;
+	uint64_t object = thread.virtual_object ? thread.virtual_object : thread.object;
+	*sighting = (struct virtual_sighting){
+		.java_id = threads_java_id(objects, object),
+		.blocker = objects_reference(objects, object, objects->thread_class, "parkBlocker"),
+		.monitor = monitor_of(objects, &thread)};
+	return sighting->blocker || sighting->monitor;
 }

@@ -18,6 +18,7 @@ struct virtual_sighting {
 	enum thread_state state; /* STATE_TERMINATED also if it is yet to start */
 	uint64_t blocker;	 /* what it has parked for */
 	uint64_t monitor;	 /* the object whose monitor it waits for, or waits in */
+	uint64_t waiter;	 /* HotSpot's record of that wait, if the thread is unmounted */
 };
 
 void virtual_watcher_init(struct virtual_watcher *watcher, struct observer *observer,
@@ -34,7 +35,8 @@ void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
 bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint64_t java_id,
 			 struct buffer *name);
 
-/* Whether a thread of either kind is waiting to enter a monitor. */
-bool virtual_thread_is_blocked(struct virtual_watcher *watcher, uint64_t thread);
+/* Only the id and the wait of what runs on a JavaThread, virtual or not. Fails if it has none. */
+bool virtual_thread_look_at_wait(struct virtual_watcher *watcher, uint64_t java_thread,
+				 struct virtual_sighting *sighting);
 
 #endif

@@ -131,6 +131,13 @@ void model_add_dump_wait(struct model *model, struct dump *dump, const struct du
 	dump->deadlock_count = wait->deadlock + 1;
 }
 
+void model_rewind_dump(struct model *model, struct dump *dump, const struct dump *before)
+{
+	model->dumps.threads.count -= dump->thread_count - before->thread_count;
+	model->dumps.waits.count -= dump->wait_count - before->wait_count;
+	*dump = *before;
+}
+
 /* The method of the topmost Java frame that is not part of a virtual thread's machinery. */
 static const char *top_java_method(const struct model *model, stack_id stack)
 {

@@ -186,6 +186,9 @@ void model_add_dump_lock(struct model *model, struct dump_thread *thread,
 /* wait->deadlock is dump->deadlock_count to begin a deadlock, or one less to continue it. */
 void model_add_dump_wait(struct model *model, struct dump *dump, const struct dump_wait *wait);
 
+/* Takes back the threads and deadlocks that the newest dump has got since it was `before`. */
+void model_rewind_dump(struct model *model, struct dump *dump, const struct dump *before);
+
 /* Gives a thread the status and state detail that HotSpot would, from its state and stack. */
 void model_describe_dump_thread(struct model *model, struct dump_thread *thread);
 

@@ -44,6 +44,7 @@ enum fact_type {
 	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_OWN)                     \
 	X(CONDITION, "target", "condition", FACT_TEXT, STRING_OWN)                                 \
 	X(STALLED_BY, "target", "stalled_by", FACT_TEXT_LIST, STRING_THREAD_NAME)                  \
+	X(VIRTUAL_UNLISTED, "target", "virtual_threads_unlisted", FACT_BOOLEAN, STRING_OWN)        \
 	X(NAMESPACE, "kubernetes", "namespace", FACT_TEXT, STRING_WORKLOAD)                        \
 	X(POD, "kubernetes", "pod", FACT_TEXT, STRING_HOST)                                        \
 	X(CONTAINER, "kubernetes", "container", FACT_TEXT, STRING_WORKLOAD)                        \

@@ -99,17 +99,18 @@ static void mark_listed(struct owners *owners, const struct model *model,
 }
 
 /* Only the last run of locks can grow, so the thread gets a copy of its own at the end. */
-static void move_locks_last(struct model *model, struct dump_thread *thread)
+void owners_add_lock(struct model *model, struct dump_thread *thread, const struct dump_lock *lock)
 {
 	const struct dump_thread before = *thread;
-	if (before.first_lock + before.lock_count == model->dumps.locks.count)
-		return;
-	thread->first_lock = model->dumps.locks.count;
-	thread->lock_count = 0;
-	for (uint32_t i = 0; i < before.lock_count; i++) {
-		struct dump_lock lock = *model_dump_lock(model, &before, i);
-		model_add_dump_lock(model, thread, &lock);
+	if (before.first_lock + before.lock_count != model->dumps.locks.count) {
+		thread->first_lock = model->dumps.locks.count;
+		thread->lock_count = 0;
+		for (uint32_t i = 0; i < before.lock_count; i++) {
+			struct dump_lock copy = *model_dump_lock(model, &before, i);
+			model_add_dump_lock(model, thread, &copy);
+		}
 	}
+	model_add_dump_lock(model, thread, lock);
 }
 
 /* Where a monitor with no known frame is printed, and so where it is when that is read again. */
@@ -130,8 +131,7 @@ static void add_claimed(struct owners *owners, struct model *model, struct dump_
 		if (claim->listed)
 			continue;
 		claim->lock.depth = claim->lock.kind == LOCK_HELD ? base : 0;
-		move_locks_last(model, thread);
-		model_add_dump_lock(model, thread, &claim->lock);
+		owners_add_lock(model, thread, &claim->lock);
 	}
 }
 

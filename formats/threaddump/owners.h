@@ -30,6 +30,9 @@ void owners_claim(struct owners *owners, uint64_t java_id, const struct dump_loc
 void owners_settle_thread(struct owners *owners, struct model *model, struct dump_thread *thread,
 			  uint64_t owner_java_id);
 
+/* As model_add_dump_lock, but for any thread of the newest dump. */
+void owners_add_lock(struct model *model, struct dump_thread *thread, const struct dump_lock *lock);
+
 /* For a dump that is complete: adds to each owner the locks that it does not list itself. */
 void owners_apply(struct owners *owners, struct model *model, const struct dump *dump);
 

@@ -49,8 +49,8 @@ def test_virtual_threads_that_are_stuck_at_a_monitor_do_not_seem_to_run(jdiag, j
     findings = jdiag.capture(jvm.pid, "-d", "2s").json["findings"]
     assert "cpu-contention" not in [finding["kind"] for finding in findings]
     if jdk.major < 24:
-        assert findings[0]["kind"] == "virtual-thread-pinning"
-        assert findings[0]["causes"][0] in ("VirtualWaits.earlier", "VirtualWaits.endless")
+        [pinning] = [each for each in findings if each["kind"] == "virtual-thread-pinning"]
+        assert pinning["causes"][0] in ("VirtualWaits.earlier", "VirtualWaits.endless")
 
 
 @pytest.mark.min_jdk(21)

@@ -73,10 +73,10 @@ def test_virtual_threads_are_dumped_while_classes_are_unloaded(jdiag, jvms, jdk)
     assert jdiag.run("threaddump", jvm.pid).stdout.count("at Target.virtualParked(") == 10
 
 
-def start_fibres(jvms, jdk, setup, *arguments):
+def start_fibres(jvms, jdk, setup, *arguments, more=()):
     options = ["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "-Xmx128m",
                "-Djdk.virtualThreadScheduler.parallelism=10", "-XX:+UnlockExperimentalVMOptions",
-               "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *SETUPS[setup]]
+               "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *SETUPS[setup], *more]
     if subprocess.run([jdk.tool("java"), *options, "-version"], capture_output=True).returncode:
         pytest.skip(f"{jdk} does not take {SETUPS[setup]}")
     return jvms.start("situations/Fibres.java", *arguments, jdk=jdk, options=options)
@@ -101,6 +101,11 @@ def virtual_threads(dump):
     return threads
 
 
+def cycles_in(dump):
+    return sorted(sorted(set(re.findall(r'^"(.*)":$', report, re.M)))
+                  for report in dump.split("Found one Java-level deadlock")[1:])
+
+
 def check_still_threads(jdiag, jvm):
     theirs = {name: (state, own_frames(frames)) for _, name, state, *frames
               in (line.split() for line in jvm.output().splitlines() if line.startswith("THREAD"))}
@@ -116,9 +121,8 @@ def check_still_threads(jdiag, jvm):
     assert ours["young"][2] == [("locked", "Fibres$Left")]
     assert ours["lock-a"][2] == [
         ("parking to wait for", "java.util.concurrent.locks.ReentrantLock$NonfairSync")]
-    cycles = [set(re.findall(r'^"(.*)":$', report, re.M))
-              for report in dump.split("Found one Java-level deadlock")[1:]]
-    assert sorted(map(sorted, cycles)) == [["lock-a", "lock-b"], ["monitor-a", "monitor-b"]]
+    assert cycles_in(dump) == [[f"{pair}-a", f"{pair}-b"]
+                               for pair in ("kind", "lock", "mixed", "monitor")]
 
 
 @pytest.mark.min_jdk(21)
@@ -160,8 +164,42 @@ def test_restless_virtual_threads_are_dumped_without_harm(jdiag, jvms, jdk, setu
         assert set(threads) <= names
         assert len(threads) + dump.count("Mounted virtual thread") >= 500
         assert sum("Fibres.fidget" in str(frames) for _, frames, _ in threads.values()) > 450
-        assert "deadlock" not in dump  # they take their locks in one order
     assert jvm.is_alive()
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+def test_deadlocks_of_virtual_threads_are_found_from_outside(jdiag, jvms, jdk):
+    """Before JDK 24, those with a monitor are among carriers."""
+    jvm = start_fibres(jvms, jdk, "G1", "still")
+    dump = jdiag.run("threaddump", jvm.pid, "--outside", "--json").json
+    assert [finding["kind"] for finding in dump["findings"]].count("deadlock") == 4
+
+
+@pytest.mark.min_jdk(25)
+@pytest.mark.parametrize("headers", ["+", "-"])
+def test_a_deadlock_is_found_though_its_locks_are_moved(jdiag, jvms, jdk, headers):
+    jvm = start_fibres(jvms, jdk, "wide", "apart", 5000, more=[
+        "-Xmn8m", "-XX:SurvivorRatio=2", "-XX:+NeverTenure",
+        f"-XX:{headers}UseCompactObjectHeaders"])
+    for _ in range(5):
+        assert cycles_in(jdiag.run("threaddump", jvm.pid).stdout) == [
+            ["lock-0", "lock-1"], ["monitor-0", "monitor-1"]]
+
+
+@pytest.mark.min_jdk(25)
+def test_waits_at_different_times_are_no_deadlock(jdiag, jvms, jdk):
+    jvm = start_fibres(jvms, jdk, "G1", "gated")
+    for _ in range(5):
+        dump = jdiag.run("threaddump", jvm.pid).stdout
+        assert "waiting to lock" in dump and not cycles_in(dump)
+
+
+@pytest.mark.min_jdk(21)
+def test_a_capture_too_short_for_its_virtual_threads_rules_out_no_deadlock(jdiag, jvms, jdk):
+    jvm = jvms.start("situations/Parked.java", 100_000, jdk=jdk)
+    report = jdiag.run("attach", jvm.pid, "-d", "300ms", "--no-agent", status=None).stdout
+    assert re.search(r"Could not check: +deadlock \(virtual threads are missing\)", report)
 
 
 @pytest.mark.min_jdk(21)

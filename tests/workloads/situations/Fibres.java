@@ -16,6 +16,9 @@ import java.util.concurrent.locks.ReentrantLock;
  * "still": one of each kind, standing still, with their objects moved about by collections. For each
  * it prints what the JVM itself says: "THREAD name state frame...".
  * "restless N": N threads that park and wake all the time, at changing depths, among garbage.
+ * "apart N": two deadlocks, each of two threads with N others between them, over locks that
+ * collections keep moving.
+ * "gated": threads that take two monitors in both orders, but never at one time.
  */
 public final class Fibres {
     static final class Left {}
@@ -33,15 +36,19 @@ public final class Fibres {
         void run() throws Exception;
     }
 
-    static synchronized Thread make(String name, Task task) {
-        for (int i = 0; i < 200; i++) litter = new byte[1000];
-        Thread thread = Thread.ofVirtual().name(name).unstarted(() -> {
+    static Runnable unchecked(Task task) {
+        return () -> {
             try {
                 task.run();
             } catch (Exception e) {
                 throw new IllegalStateException(e);
             }
-        });
+        };
+    }
+
+    static synchronized Thread make(String name, Task task) {
+        for (int i = 0; i < 200; i++) litter = new byte[1000];
+        Thread thread = Thread.ofVirtual().name(name).unstarted(unchecked(task));
         ALL.add(thread);
         return thread;
     }
@@ -116,6 +123,25 @@ public final class Fibres {
         ReentrantLock one = new ReentrantLock(), other = new ReentrantLock();
         make("lock-a", () -> both(one, other, locks)).start();
         make("lock-b", () -> both(other, one, locks)).start();
+
+        ReentrantLock near = new ReentrantLock(), far = new ReentrantLock();
+        Task kinds = meeting();
+        make("kind-a", () -> both(near, far, kinds)).start();
+        Thread.ofPlatform().name("kind-b").daemon().start(unchecked(() -> both(far, near, kinds)));
+
+        Object monitor = new Left();
+        ReentrantLock lock = new ReentrantLock();
+        Task mixed = meeting();
+        make("mixed-a", () -> {
+            synchronized (monitor) {
+                mixed.run();
+                lock.lock();
+            }
+        }).start();
+        make("mixed-b", () -> {
+            lock.lock();
+            both(new Right(), monitor, mixed);
+        }).start();
 
         for (int i = 0; i < 50; i++) {
             String name = "task-" + i;
@@ -196,12 +222,69 @@ public final class Fibres {
         }
     }
 
+    static Object[] young;
+
+    /** Run it with a small young generation from which nothing is promoted for its age. */
+    static void apart(int count) throws Exception {
+        CountDownLatch made = new CountDownLatch(1);
+        Task monitors = meeting(), locks = meeting();
+        for (int side = 0; side < 2; side++) {
+            int first = side, second = 1 - side;
+            make("monitor-" + side, () -> {
+                made.await();
+                both(young[first], young[second], monitors);
+            }).start();
+            make("lock-" + side, () -> {
+                made.await();
+                both((ReentrantLock) young[2 + first], (ReentrantLock) young[2 + second], locks);
+            }).start();
+            for (int i = 0; side == 0 && i < count; i++) Thread.startVirtualThread(Fibres::rest);
+        }
+        System.gc();
+        young = new Object[] {new Left(), new Right(), new ReentrantLock(), new ReentrantLock()};
+        made.countDown();
+        while (describe().toString().contains("CountDownLatch")) Thread.sleep(10);
+        settle();
+        Thread.ofPlatform().daemon().start(unchecked(() -> {
+            for (; ; Thread.sleep(5)) for (int i = 0; i < 100; i++) litter = new byte[10_000];
+        }));
+    }
+
+    /** A helper has the second monitor for a while, so that the thread is often seen to wait. */
+    static void passGate(Semaphore gate, Object first, Object second) throws Exception {
+        for (; ; gate.release()) {
+            gate.acquire();
+            CountDownLatch taken = new CountDownLatch(1);
+            Thread.startVirtualThread(unchecked(() -> both(second, second, () -> {
+                taken.countDown();
+                Thread.sleep(10);
+            })));
+            taken.await();
+            both(first, second, () -> sink++);
+        }
+    }
+
+    static void gated() {
+        List<Task> later = new ArrayList<>();
+        for (int i = 0; i < 20; i++) {
+            Object left = new Left(), right = new Right();
+            Semaphore gate = new Semaphore(1, true);
+            make("left-" + i, () -> passGate(gate, left, right)).start();
+            later.add(() -> passGate(gate, right, left));
+        }
+        for (int i = 0; i < 2000; i++) Thread.startVirtualThread(Fibres::rest);
+        for (int i = 0; i < later.size(); i++) make("right-" + i, later.get(i)).start();
+    }
+
     public static void main(String[] args) throws Exception {
-        if (args[0].equals("restless")) {
-            restless(Integer.parseInt(args[1]));
-        } else {
-            still();
-            for (String line : describe()) System.out.write((line + "\n").getBytes("UTF-8"));
+        switch (args[0]) {
+            case "restless" -> restless(Integer.parseInt(args[1]));
+            case "apart" -> apart(Integer.parseInt(args[1]));
+            case "gated" -> gated();
+            default -> {
+                still();
+                for (String line : describe()) System.out.write((line + "\n").getBytes("UTF-8"));
+            }
         }
         System.out.println("READY");
         Thread.sleep(300_000);
