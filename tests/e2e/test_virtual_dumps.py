@@ -179,9 +179,8 @@ def test_deadlocks_of_virtual_threads_are_found_from_outside(jdiag, jvms, jdk):
 @pytest.mark.min_jdk(25)
 @pytest.mark.parametrize("headers", ["+", "-"])
 def test_a_deadlock_is_found_though_its_locks_are_moved(jdiag, jvms, jdk, headers):
-    jvm = start_fibres(jvms, jdk, "wide", "apart", 5000, more=[
-        "-Xmn8m", "-XX:SurvivorRatio=2", "-XX:+NeverTenure",
-        f"-XX:{headers}UseCompactObjectHeaders"])
+    jvm = start_fibres(jvms, jdk, "G1", "apart", 5000, more=[
+        "-Xmn16m", "-XX:+NeverTenure", f"-XX:{headers}UseCompactObjectHeaders"])
     for _ in range(5):
         assert cycles_in(jdiag.run("threaddump", jvm.pid).stdout) == [
             ["lock-0", "lock-1"], ["monitor-0", "monitor-1"]]
