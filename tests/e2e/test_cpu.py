@@ -158,8 +158,9 @@ def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, engine):
         return capture.json
 
     free, governed = take(100), take(0.1)
-    # On a quick machine, copying stacks can come close to fitting into the least budget.
-    if engine == "agct" or free["cost"]["sampling_cpu_ns"] > 0.005 * 2e9:
+    # On a quick machine, copying stacks can come close to fitting into the least budget. The cost
+    # also has the agent's own threads, which the governor does not count.
+    if engine == "agct" or free["cost"]["sampling_cpu_ns"] > 0.02 * 2e9:
         assert governed["profiles"]["cpu"]["samples"] < free["profiles"]["cpu"]["samples"] / 2
         assert governed["cost"]["sampling_cpu_ns"] < free["cost"]["sampling_cpu_ns"]
 
