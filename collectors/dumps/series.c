@@ -107,6 +107,17 @@ static void note_missing_virtual_threads(struct series *series, const struct run
 	note(series, is_promised ? OUTCOME_PARTIAL : OUTCOME_OK, why);
 }
 
+static void begin_listing(struct series *series, struct run *run)
+{
+	struct error err;
+	if (!virtual_threads_in_use(run))
+		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
+	else if (virtual_listing_begin(&series->listing, run, &err) < 0)
+		note_missing_virtual_threads(series, run, &err);
+	else
+		series->awaited = AWAIT_VIRTUAL;
+}
+
 /* For when the dump is there, or will not come. Its virtual threads may be yet to follow. */
 static void receive(struct series *series, struct run *run)
 {
@@ -118,16 +129,10 @@ static void receive(struct series *series, struct run *run)
 	bool lists_virtual =
 		taken > series->dumps_before &&
 		(run->request->dumps_only || taken == 1 || (taken == 2 && run->request->dumps > 2));
-	struct error err;
-	if (lists_virtual && !virtual_threads_in_use(run)) {
-		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
-	} else if (lists_virtual && virtual_listing_begin(&series->listing, run, &err) < 0) {
-		note_missing_virtual_threads(series, run, &err);
-	} else if (lists_virtual) {
-		series->awaited = AWAIT_VIRTUAL;
-		return;
-	}
-	conclude(series, run);
+	if (lists_virtual)
+		begin_listing(series, run);
+	if (series->awaited != AWAIT_VIRTUAL)
+		conclude(series, run);
 }
 
 static void end_listing(struct series *series, struct run *run)

@@ -76,14 +76,18 @@ static bool is_parked_on_carrier(const struct model *model, const struct dump_th
 				"jdk.internal.misc.Unsafe", "park");
 }
 
+static bool may_have_owner(const struct model *model, const struct dump_lock *awaited)
+{
+	return awaited->kind == LOCK_PARKED_ON &&
+	       !text_ends_with(model_text(model, awaited->class_name), "$ConditionObject");
+}
+
 /* A dump says neither what a pinned thread has parked for, nor which virtual thread has a lock. */
 static void note_parking(struct ties *ties, struct dump_thread *thread)
 {
 	struct objects *objects = objects_of(ties);
 	const struct dump_lock *shown = model_awaited_lock(ties->model, thread);
-	if (shown ? shown->kind != LOCK_PARKED_ON ||
-			    text_ends_with(model_text(ties->model, shown->class_name),
-					   "$ConditionObject")
+	if (shown ? !may_have_owner(ties->model, shown)
 		  : !is_parked_on_carrier(ties->model, thread))
 		return;
 	struct virtual_sighting seen;

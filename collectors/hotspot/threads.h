@@ -58,4 +58,13 @@ uint64_t threads_java_id(struct objects *objects, uint64_t thread_object);
 /* The object of an ObjectMonitor, and its owner: a JavaThread, a Java id or something else. */
 uint64_t threads_monitor_object(const struct objects *objects, uint64_t monitor, uint64_t *owner);
 
+/* The same of the monitor that a thread waits in, or else waits to enter. */
+static inline uint64_t threads_awaited_object(const struct objects *objects,
+					      const struct vm_thread *thread, uint64_t *owner)
+{
+	return threads_monitor_object(
+		objects,
+		thread->waiting_monitor ? thread->waiting_monitor : thread->pending_monitor, owner);
+}
+
 #endif

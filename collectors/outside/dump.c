@@ -41,10 +41,8 @@ static uint64_t add_awaited_monitor(struct dumper *dumper, const struct sighting
 									  : LOCK_WAITING_ON};
 	if (!thread->waiting_monitor)
 		contended.lock.kind = LOCK_ENTERING;
-	uint64_t monitor =
-		thread->waiting_monitor ? thread->waiting_monitor : thread->pending_monitor;
 	uint64_t object =
-		threads_monitor_object(&dumper->observer->objects, monitor, &contended.owner);
+		threads_awaited_object(&dumper->observer->objects, thread, &contended.owner);
 	if (!add_lock(dumper, seen->object.java_id, object, &contended.lock) ||
 	    contended.lock.kind == LOCK_WAITING_ON)
 		return 0;

@@ -83,15 +83,6 @@ static uint64_t awaited_object(const struct objects *objects, uint64_t waiter, u
 				      &owner);
 }
 
-static uint64_t monitor_of(const struct objects *objects, const struct vm_thread *thread)
-{
-	uint64_t owner;
-	return threads_monitor_object(objects,
-				      thread->waiting_monitor ? thread->waiting_monitor
-							      : thread->pending_monitor,
-				      &owner);
-}
-
 static void add_frozen(struct observer *observer, const struct pose *pose)
 {
 	frozen_walk(&observer->objects, pose->top.chunk, observer->stack, PEEK_MAX_STACK_BYTES,
@@ -170,7 +161,8 @@ static void look_mounted(const struct virtual_watcher *watcher, uint64_t thread,
 
 	if (seen.object.status)
 		sighting->state = drafting_state(seen.object.status);
-	sighting->monitor = monitor_of(objects, &seen.vm_thread);
+	uint64_t owner;
+	sighting->monitor = threads_awaited_object(objects, &seen.vm_thread, &owner);
 }
 
 /* As in the JDK's own stack traces: not the frames that mount and unmount it. */
@@ -224,19 +216,24 @@ void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
 	walk->end = WALK_BROKEN;
 }
 
+static bool append_name(const struct virtual_watcher *watcher, uint64_t thread, struct buffer *name)
+{
+	struct objects *objects = &watcher->observer->objects;
+	return objects_append_text(
+		objects, objects_reference(objects, thread, watcher->class, "name"), name);
+}
+
 /* Read twice, lest a collector has moved it and some other text has come to lie there. */
 bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint64_t java_id,
 			 struct buffer *name)
 {
 	struct objects *objects = &watcher->observer->objects;
 	AUTO_BUFFER struct buffer again = {0};
-	struct buffer *readings[] = {name, &again};
-	for (size_t i = 0; i < COUNT_OF(readings) && (!i || name->length); i++) {
-		if (i)
-			memory_renew(objects->vm->memory);
-		if (!objects_append_text(objects,
-					 objects_reference(objects, thread, watcher->class, "name"),
-					 readings[i]))
+	if (!append_name(watcher, thread, name))
+		return false;
+	if (name->length) {
+		memory_renew(objects->vm->memory);
+		if (!append_name(watcher, thread, &again))
 			return false;
 	}
 	return strcmp(buffer_text(name), buffer_text(&again)) == 0 &&
@@ -251,10 +248,10 @@ bool virtual_thread_look_at_wait(struct virtual_watcher *watcher, uint64_t java_
 	struct vm_thread thread;
 	if (!threads_read(objects, java_thread, &thread))
 		return false;
-	uint64_t object = thread.virtual_object ? thread.virtual_object : thread.object;
+	uint64_t owner, object = thread.virtual_object ? thread.virtual_object : thread.object;
 	*sighting = (struct virtual_sighting){
 		.java_id = threads_java_id(objects, object),
 		.blocker = objects_reference(objects, object, objects->thread_class, "parkBlocker"),
-		.monitor = monitor_of(objects, &thread)};
+		.monitor = threads_awaited_object(objects, &thread, &owner)};
 	return sighting->blocker || sighting->monitor;
 }
