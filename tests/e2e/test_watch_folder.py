@@ -39,7 +39,8 @@ def test_old_profiles_go_but_nothing_else(jdiag, jvm):
     assert artifacts(jdiag.folder) == kept and len(list(jdiag.folder.glob(".*.sent"))) == 2
 
     limit = sum(path.stat().st_size for path in kept[:2]) + 55_000
-    said = jdiag.run("watch", jvm.pid, "--every", "1s", "-d", "4s", "--max-size", limit).stdout
+    # Names have whole seconds, so profiles that are only one apart can have the same time.
+    said = jdiag.run("watch", jvm.pid, "--every", "2s", "-d", "8s", "--max-size", limit).stdout
     written = [jdiag.folder / line.split()[3] for line in said.splitlines()]
     left = [path for path in artifacts(jdiag.folder) if path not in kept]
     assert all(path.exists() for path in kept) and left == written[-len(left):] != written
