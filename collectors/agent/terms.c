@@ -45,7 +45,7 @@ void terms_draw_up(struct terms *terms, struct run *run, const struct record_hel
 		.engine = protocol_engines[terms->choice.engine],
 		.walking = (uint8_t)(can_walk ? walking : WALKING_NEVER),
 		.wall_may_signal = !builds_defect(version, DEFECT_SOCKETS),
-		.has_handshakes = version.major >= 17,
+		.has_handshakes = target_has(&run->target, FEATURE_HANDSHAKES),
 	};
 	for (enum protocol_signal signal = 0; signal < SIGNAL_COUNT; signal++) {
 		const struct signal_request *asked = &request->signals[profile_of_signal(signal)];

@@ -21,7 +21,7 @@ static const char *const bystanders[] = {"C1 Compiler", "C2 Compiler", "JVMCI", 
 
 static bool is_among(const char *name, const char *const *prefixes, size_t count)
 {
-	while (count && !text_starts_with(name, prefixes[count - 1]))
+	while (count && !tasks_name_starts_with(name, prefixes[count - 1]))
 		count--;
 	return count > 0;
 }
@@ -86,7 +86,7 @@ static bool has_slept_since_the_last_look(struct tasks *tasks, const char *name)
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);
 		struct proc_stat stat;
-		if (task && strncmp(task->name, name, KERNEL_NAME_BYTES - 1) == 0)
+		if (task && tasks_name_is(task->name, name))
 			return tasks_read_stat(tasks, task->host_tid, &stat) && stat.state == 'S' &&
 			       tasks_read_cpu_ns(tasks, task->host_tid) == task->cpu_ns;
 	}

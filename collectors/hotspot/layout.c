@@ -1,7 +1,5 @@
 #include "collectors/hotspot/layout.h"
 
-#include "collectors/plan/builds.h"
-
 static const struct {
 	size_t offset;
 	bool required;
@@ -41,7 +39,7 @@ bool layout_read(struct layout *layout, const struct structs *structs, int major
 	/*
 	 * Frames and encodings are not described, so a release that nobody has checked is unknown.
 	 */
-	return complete && major >= JAVA_OLDEST_SUPPORTED && major <= JAVA_NEWEST_TESTED &&
+	return complete && release_support(major) != RELEASE_UNSUPPORTED &&
 	       has_known_nmethod(layout) && either(layout->code_heap_at, layout->code_heaps_at) &&
 	       either(layout->blob_code_begin, layout->blob_code_offset) &&
 	       either(layout->nmethod_entry, layout->nmethod_entry_offset) &&

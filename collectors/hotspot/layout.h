@@ -6,6 +6,7 @@
 #ifndef JDIAG_COLLECTORS_HOTSPOT_LAYOUT_H
 #define JDIAG_COLLECTORS_HOTSPOT_LAYOUT_H
 
+#include "collectors/hotspot/releases.h"
 #include "collectors/hotspot/structs.h"
 
 /* X(name, whether every JDK has it, HotSpot's names for it) */

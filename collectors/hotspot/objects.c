@@ -227,7 +227,8 @@ static uint64_t length_offset(const struct objects *objects)
 /* Before JDK 23 the elements always start at a multiple of eight. */
 static uint64_t elements_offset(const struct objects *objects, uint64_t element_bytes)
 {
-	uint64_t alignment = objects->vm->layout.major >= 23 ? element_bytes : 8;
+	uint64_t alignment =
+		release_has(objects->vm->layout.major, FEATURE_PACKED_ARRAYS) ? element_bytes : 8;
 	return roundup(length_offset(objects) + 4, alignment);
 }
 

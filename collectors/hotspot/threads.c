@@ -72,8 +72,9 @@ void threads_list(const struct hotspot *vm, struct table *threads)
 static uint64_t object_behind(const struct objects *objects, uint64_t field)
 {
 	const struct hotspot *vm = objects->vm;
-	return objects_decode(objects,
-			      vm->layout.major >= 16 ? memory_word(vm->memory, field) : field);
+	return objects_decode(objects, release_has(vm->layout.major, FEATURE_OOP_HANDLES)
+					       ? memory_word(vm->memory, field)
+					       : field);
 }
 
 bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread)

@@ -56,7 +56,7 @@ static bool is_owner(struct objects *objects, const struct vm_thread *thread, ui
 {
 	if (owner == ANONYMOUS_OWNER)
 		return has_on_lock_stack(objects, thread, object);
-	if (objects->vm->layout.major >= 24)
+	if (release_has(objects->vm->layout.major, FEATURE_OWNER_IS_ID))
 		return threads_java_id(objects, thread->virtual_object ? thread->virtual_object
 								       : thread->object) == owner;
 	return owner == thread->address ||

@@ -89,7 +89,7 @@ void x86_64_init(struct hotspot *vm)
 
 int64_t x86_64_interpreter_bcp(const struct hotspot *vm)
 {
-	return vm->layout.major == 8 ? -56 : -64;
+	return release_has(vm->layout.major, FEATURE_MIRROR_IN_FRAME) ? -64 : -56;
 }
 
 int64_t x86_64_interpreter_monitors(const struct hotspot *vm)

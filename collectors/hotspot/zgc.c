@@ -22,7 +22,8 @@
 /* While HotSpot had both collectors, the older one's names began with X: here '@'. */
 static uint64_t described(const struct zgc *zgc, const struct hotspot *vm, const char *pattern)
 {
-	bool is_renamed = zgc->kind == ZGC_MULTI_MAPPED && vm->layout.major >= 21;
+	bool is_renamed =
+		zgc->kind == ZGC_MULTI_MAPPED && release_has(vm->layout.major, FEATURE_TWO_ZGCS);
 	char name[96];
 	snprintf(name, sizeof name, "%s", pattern);
 	for (char *at = name; (at = strchr(at, '@'));)
@@ -91,7 +92,7 @@ void zgc_init(struct zgc *zgc, const struct hotspot *vm)
 	*zgc = (struct zgc){.memory = vm->memory, .offset_mask = USUAL_OFFSET_MASK};
 	if (structs_flag(structs, vm->memory, "UseZGC") != TRISTATE_YES)
 		return;
-	bool has_generations = vm->layout.major >= 24 ||
+	bool has_generations = release_has(vm->layout.major, FEATURE_ZGC_HAS_GENERATIONS) ||
 			       structs_flag(structs, vm->memory, "ZGenerational") == TRISTATE_YES;
 	zgc->kind = has_generations ? ZGC_GENERATIONAL : ZGC_MULTI_MAPPED;
 	find_tables(zgc, vm);

@@ -23,7 +23,6 @@
 #define STARTING_BYTES (INT64_C(64) << 20)
 #define COPIES_IN_MEMORY 2
 
-#define FIRST_WITH_ALLOCATION_SAMPLE 16
 #define TLAB_SWITCH " control=\"tlab\">false"
 #define TMPDIR_OPTION "-Djava.io.tmpdir="
 
@@ -32,7 +31,7 @@ extern const size_t jfr_settings_size;
 
 struct provisions provisions_for(const struct target *target, int64_t duration_ns)
 {
-	bool tlabs = target->version.major < FIRST_WITH_ALLOCATION_SAMPLE;
+	bool tlabs = !target_has(target, FEATURE_JFR_ALLOCATION_SAMPLE);
 	return (struct provisions){BASE_BYTES + duration_ns / NS_PER_SECOND * BYTES_PER_SECOND *
 							(tlabs ? TLAB_FACTOR : 1),
 				   tlabs};

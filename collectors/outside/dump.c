@@ -132,7 +132,7 @@ static void add_remaining_owners(struct dumper *dumper)
 {
 	const struct dump_thread *thread;
 	for (uint32_t i = 0; (thread = table_row(&dumper->drafting.threads, i)); i++) {
-		bool owner_is_id = dumper->run->target.version.major >= 24;
+		bool owner_is_id = target_has(&dumper->run->target, FEATURE_OWNER_IS_ID);
 		uint64_t owner = owner_is_id ? thread->java_id : thread->address;
 		const struct contended *monitor =
 			table_row(&dumper->contended, table_find(&dumper->contended, &owner));

@@ -82,12 +82,3 @@ const char *builds_defect(struct java_version version, enum defect defect)
 			return defects[i].reason;
 	return NULL;
 }
-
-bool builds_is_tested(struct java_version version)
-{
-	static const int releases[] = {JAVA_OLDEST_SUPPORTED, 11, 17, 21, JAVA_NEWEST_TESTED};
-	for (size_t i = 0; i < COUNT_OF(releases); i++)
-		if (version.major == releases[i])
-			return true;
-	return false;
-}

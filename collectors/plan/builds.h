@@ -25,9 +25,6 @@ struct java_version java_version_parse(const char *vm_version);
 /* "21.0.10" or "1.8.0_472". */
 char *java_version_format(struct java_version version, char text[JAVA_VERSION_TEXT_BYTES]);
 
-/* Whether the walker has been tested on this release. */
-bool builds_is_tested(struct java_version version);
-
 /* Why this build cannot be trusted in that respect, or NULL if it can. */
 const char *builds_defect(struct java_version version, enum defect defect);
 

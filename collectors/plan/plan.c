@@ -218,7 +218,7 @@ struct engine_choice plan_engine(struct java_version version, enum engine asked,
 				 bool can_walk)
 {
 	const char *defect = has_agct ? builds_defect(version, DEFECT_AGCT) : "this JVM lacks it";
-	enum engine usual = can_walk && builds_is_tested(version) ? ENGINE_COPY : ENGINE_AGCT;
+	enum engine usual = can_walk ? ENGINE_COPY : ENGINE_AGCT;
 	struct engine_choice choice = {.engine = asked == ENGINE_AUTO ? usual : asked};
 	enum error_code code = asked == ENGINE_AUTO ? ERROR_UNSUPPORTED : ERROR_REFUSED;
 	const char *bias = "whose stacks are biased towards safepoints";

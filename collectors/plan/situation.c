@@ -21,9 +21,6 @@
 #define STARTED_AGE_NS (1500 * NS_PER_MS)
 #define NAME_BYTES 108
 
-#define FIRST_WITH_VIRTUAL_THREADS 19
-#define FIRST_WITH_UNBLOCKER 24 /* a thread that starts with the first virtual one */
-
 static bool is_stopped(const struct target *target)
 {
 	return target->stat.state == 'T' || target->stat.state == 't';
@@ -85,8 +82,8 @@ static bool handles_quit(struct target *target)
 		return true;
 
 	/* Older updates of JDK 8 name no threads. With -Xrs, the handler is some other code's. */
-	return target->version.major == 8 && !tasks_have_name(target->proc_fd, "VM Thread") &&
-	       target->perfdata.complete &&
+	return !target_has(target, FEATURE_NAMES_THREADS) &&
+	       !tasks_have_name(target->proc_fd, "VM Thread") && target->perfdata.complete &&
 	       !strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Xrs") &&
 	       target_flag(target, "ReduceSignalUsage") != TRISTATE_YES;
 }
@@ -143,7 +140,7 @@ static bool lost_its_socket(struct target *target)
 	/* JDK-8225690 made HotSpot replace a deleted socket; it was backported to 8 and 11. */
 	char name[NAME_BYTES];
 	snprintf(name, sizeof name, ATTACH_SOCKET_FILE ".tmp", target->status.namespace_pid);
-	if (target->version.major >= 14 || !has_socket_named(target, name))
+	if (target_has(target, FEATURE_REPLACES_SOCKET) || !has_socket_named(target, name))
 		return false;
 	struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
 	return !libraries_find_symbol(&target->libraries, jvm,
@@ -205,12 +202,12 @@ struct situation situation_observe(struct target *target)
 
 bool situation_has_carriers(struct target *target)
 {
-	if (target->version.major < FIRST_WITH_VIRTUAL_THREADS ||
+	if (!target_has(target, FEATURE_VIRTUAL_THREADS) ||
 	    !classes_has_initialised_virtual_thread(target))
 		return false;
 
 	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */
-	bool has_helper = target->version.major >= FIRST_WITH_UNBLOCKER;
+	bool has_helper = target_has(target, FEATURE_UNBLOCKER_THREAD);
 	tasks_refresh(&target->tasks);
 	for (uint32_t i = 0; i < target->tasks.rows.count; i++) {
 		const struct task *task = tasks_live(&target->tasks, i);

@@ -6,6 +6,7 @@
 #define JDIAG_COLLECTORS_TARGET_TARGET_H
 
 #include "collectors/envoy/envoy.h"
+#include "collectors/hotspot/releases.h"
 #include "collectors/hotspot/structs.h"
 #include "collectors/native/libraries.h"
 #include "collectors/plan/builds.h"
@@ -80,6 +81,11 @@ const struct structs *target_structs(struct target *target);
 
 /* A boolean -XX flag: from its memory where possible, else from the options that can be seen. */
 enum tristate target_flag(struct target *target, const char *name);
+
+static inline bool target_has(const struct target *target, enum feature feature)
+{
+	return release_has(target->version.major, feature);
+}
 
 void target_set_version(struct target *target, const char *vm_name, const char *vm_version);
 

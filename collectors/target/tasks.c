@@ -148,6 +148,25 @@ const struct task *tasks_live(const struct tasks *tasks, uint32_t index)
 	return task && task->round == tasks->round ? task : NULL;
 }
 
+/* From JDK 26 a long name loses its middle, as in "Signal ..atcher"; before, it loses its end. */
+bool tasks_name_starts_with(const char *kernel_name, const char *prefix)
+{
+	const char *gap =
+		strlen(kernel_name) == KERNEL_NAME_BYTES - 1 ? strstr(kernel_name, "..") : NULL;
+	size_t kept =
+		gap && gap > kernel_name ? (size_t)(gap - kernel_name) : KERNEL_NAME_BYTES - 1;
+	return strncmp(kernel_name, prefix, strnlen(prefix, kept)) == 0;
+}
+
+bool tasks_name_is(const char *kernel_name, const char *name)
+{
+	const char *gap = strstr(kernel_name, "..");
+	return strncmp(kernel_name, name, KERNEL_NAME_BYTES - 1) == 0 ||
+	       (gap && strlen(name) >= KERNEL_NAME_BYTES &&
+		tasks_name_starts_with(kernel_name, name) &&
+		text_ends_with(name, gap + strlen("..")));
+}
+
 bool tasks_have_name(int proc_fd, const char *name)
 {
 	DIR *listing = open_listing(proc_fd);
@@ -156,7 +175,7 @@ bool tasks_have_name(int proc_fd, const char *name)
 	for (int i = 0; !found && i < OLDEST_COUNT && (host_tid = next_tid(listing)); i++) {
 		char seen[KERNEL_NAME_BYTES];
 		read_name(proc_fd, host_tid, seen);
-		found = strncmp(seen, name, KERNEL_NAME_BYTES - 1) == 0;
+		found = tasks_name_is(seen, name);
 	}
 	if (listing)
 		closedir(listing);

@@ -50,4 +50,8 @@ bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_s
 /* Whether one of the process's oldest threads has this name. */
 bool tasks_have_name(int proc_fd, const char *name);
 
+/* Whether the kernel's 15 bytes fit a thread's whole name, or its beginning. */
+bool tasks_name_is(const char *kernel_name, const char *name);
+bool tasks_name_starts_with(const char *kernel_name, const char *prefix);
+
 #endif

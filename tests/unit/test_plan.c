@@ -33,7 +33,7 @@ static void agct_is_used_only_where_it_is_sound(void **state)
 	assert_int_equal(engine_for(8, 352, false), ENGINE_AGCT);
 	assert_int_equal(engine_for(8, 352, true), ENGINE_COPY);
 	assert_int_equal(engine_for(20, 2, true), ENGINE_COPY);
-	assert_int_equal(engine_for(23, 0, true), ENGINE_AGCT);
+	assert_int_equal(engine_for(23, 0, true), ENGINE_COPY);
 	assert_int_equal(engine_for(11, 30, true), ENGINE_COPY);
 	assert_int_equal(engine_for(17, 15, false), ENGINE_SAFEPOINT);
 	assert_int_equal(engine_for(17, 21, false), ENGINE_AGCT);
