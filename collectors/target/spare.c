@@ -17,8 +17,12 @@
 #define UNUSED_REGIONS_BYTES (3 << 20)
 #define FULL_REGIONS_PERCENT 92
 #define FULL_GENERATIONS_PERCENT 98
+#define LEAST_FREE_HEAP_BYTES (4 << 20)
 #define HEAP_LOOKS 16
 #define HEAP_LOOK_EVERY_NS (20 * NS_PER_MS)
+
+/* HotSpot cuts a text counter there (PerfMaxStringConstLength). */
+#define COUNTER_TEXT_BYTES 1024
 
 static int64_t kernel_setting(const char *path)
 {
@@ -111,31 +115,88 @@ int64_t spare_descriptors(struct target *target)
 	return left_of(limit, count, 1);
 }
 
-static bool heap_looks_full(const struct perfdata *counters)
+struct heap_use {
+	double limit_bytes, used_bytes;
+	bool has_regions;
+};
+
+static struct heap_use heap_use_of(const struct perfdata *counters)
 {
 	double limit = (double)perfdata_number(counters, "sun.gc.generation.1.space.0.maxCapacity");
 	double used = (double)perfdata_number(counters, "sun.gc.generation.1.space.0.used");
 	double eden = (double)perfdata_number(counters, "sun.gc.generation.0.space.0.maxCapacity");
-	if (limit <= 0)
-		return false;
 
 	/* Where either generation may have the whole heap, eden's limit is that, or next to 0. */
-	if (eden < 1024 || (eden > limit - 1024 && eden < limit + 1024))
-		return used >= limit * FULL_REGIONS_PERCENT / 100 - UNUSED_REGIONS_BYTES;
+	if (limit <= 0 || eden < 1024 || (eden > limit - 1024 && eden < limit + 1024))
+		return (struct heap_use){limit, used, true};
 	limit += (double)perfdata_number(counters, "sun.gc.generation.0.space.0.capacity");
 	used += (double)perfdata_number(counters, "sun.gc.generation.0.space.0.used");
-	return used >= limit * FULL_GENERATIONS_PERCENT / 100;
+	return (struct heap_use){limit, used, false};
+}
+
+static bool is_full(struct heap_use heap)
+{
+	double full_bytes = heap.has_regions ? heap.limit_bytes * FULL_REGIONS_PERCENT / 100 -
+						       UNUSED_REGIONS_BYTES
+					     : heap.limit_bytes * FULL_GENERATIONS_PERCENT / 100;
+	return heap.limit_bytes > 0 && heap.used_bytes >= full_bytes;
+}
+
+static bool is_exhausted(struct heap_use heap)
+{
+	return is_full(heap) && heap.limit_bytes - heap.used_bytes < LEAST_FREE_HEAP_BYTES;
 }
 
 /* The counters include garbage, which a concurrent collector lets pile up to the brim. */
-bool spare_heap_is_gone(struct perfdata *counters)
+static bool heap_stays(struct perfdata *counters, bool (*is_so)(struct heap_use))
 {
 	for (int look = 0; look < HEAP_LOOKS; look++) {
 		if (look)
 			nanosleep(&(struct timespec){.tv_nsec = HEAP_LOOK_EVERY_NS}, NULL);
 		perfdata_refresh(counters);
-		if (!heap_looks_full(counters))
+		if (!is_so(heap_use_of(counters)))
 			return false;
 	}
 	return true;
+}
+
+bool spare_heap_is_gone(struct perfdata *counters)
+{
+	return heap_stays(counters, is_full);
+}
+
+/* -XX:OnOutOfMemoryError=COMMAND, which is usually a kill. */
+static bool may_run_command_on_oom(struct target *target)
+{
+	uint64_t flag =
+		structs_flag_address(target_structs(target), &target->memory, "OnOutOfMemoryError");
+	char first = 0;
+	if (flag)
+		return memory_read(&target->memory, memory_word(&target->memory, flag), &first,
+				   1) &&
+		       first;
+
+	const char *const option = "OnOutOfMemoryError=";
+	const struct buffer *options = &target->command_line.options;
+	const char *arguments = perfdata_text(&target->perfdata, "java.rt.vmArgs");
+	bool is_list_whole =
+		strlen(arguments) < COUNTER_TEXT_BYTES - 1 ||
+		(target->command_line.is_launcher && !target->command_line.has_option_files);
+	return !is_list_whole || strstr(arguments, option) ||
+	       strstr(perfdata_text(&target->perfdata, "java.rt.vmFlags"), option) ||
+	       memmem(buffer_text(options), options->length, option, strlen(option));
+}
+
+static bool may_die_of_oom(struct target *target)
+{
+	return target_flag(target, "ExitOnOutOfMemoryError") == TRISTATE_YES ||
+	       target_flag(target, "CrashOnOutOfMemoryError") == TRISTATE_YES ||
+	       may_run_command_on_oom(target);
+}
+
+bool spare_heap_forbids_thread(struct target *target)
+{
+	perfdata_refresh(&target->perfdata);
+	return is_full(heap_use_of(&target->perfdata)) &&
+	       heap_stays(&target->perfdata, may_die_of_oom(target) ? is_full : is_exhausted);
 }

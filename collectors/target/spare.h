@@ -19,4 +19,11 @@ int64_t spare_descriptors(struct target *target);
 /* Reads the counters again, for 0.3 s if the heap stays full that long. */
 bool spare_heap_is_gone(struct perfdata *counters);
 
+/*
+ * The narrower rule for the attach listener, which reports an OutOfMemoryError and lets the JVM
+ * live: under 4 MiB are free, or the heap is full and an option makes that error fatal. It waits
+ * those 0.3 s only before it says yes.
+ */
+bool spare_heap_forbids_thread(struct target *target);
+
 #endif
