@@ -74,9 +74,7 @@ static void describe(const struct collect_request *request, const struct options
 	char time[CLOCK_TEXT_BYTES];
 	if (request->duration_ns)
 		buffer_printf(out, " %s", clock_format_duration(request->duration_ns, time));
-	bool prints_raw = request->dumps_only && !options->redact &&
-			  !(options->output && output_is_stdout(options->output));
-	buffer_append_text(out, prints_raw || options->no_redact ? " unredacted" : "");
+	buffer_append_text(out, options->no_redact ? " unredacted" : "");
 	buffer_append_text(out, options->html ? " html" : "");
 }
 

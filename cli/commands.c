@@ -19,10 +19,11 @@ static const struct example attach_examples[] = {
 };
 
 static const struct example threaddump_examples[] = {
-	{"threaddump 4711 --redact", "one dump that is fit for a ticket"},
+	{"threaddump 4711", "one dump that is fit for a ticket"},
 	{"threaddump 4711 --count 3 --every 5s", "a series, to see who does not move"},
 	{"threaddump 4711 --format summary", "threads with the same stack, grouped"},
 	{"threaddump 4711 --outside", "of a JVM that hangs, or must not be paused"},
+	{"threaddump 4711 --no-redact", "with thread names as they are, as jstack has them"},
 	{"threaddump 4711 --locks -o hang.tar.age", "with lock owners, kept in an artifact too"},
 	{0},
 };
@@ -169,11 +170,11 @@ static const struct command commands[COMMAND_COUNT] = {
 		.id = COMMAND_THREADDUMP,
 		.name = "threaddump",
 		.summary = "print thread dumps of a running JVM, in HotSpot's format",
-		.usage = "[PID] [--redact] [OPTIONS]",
+		.usage = "[PID] [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP "What is printed is redacted only with --redact. An "
-					"artifact is redacted unless --no-redact.\n",
+		.description = PID_HELP "What is printed, and the artifact of -o, are redacted "
+					"unless --no-redact is given.\n",
 		.examples = threaddump_examples,
 		.run = threaddump_run,
 	},

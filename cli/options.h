@@ -64,6 +64,7 @@ struct options {
 	int64_t every_ns; /* has a default */
 	bool locks;
 	bool outside;
+	bool attach;
 
 	/* The heap. */
 	bool histogram;

@@ -244,7 +244,7 @@ def dumps(bench):
 
     for threads in (50, 5000):
         jvm = bench.jvms.target(f"idle:{threads}")
-        dumpers = [_Dumper(OURS, True, [bench.jdiag.binary, "threaddump", jvm.pid, "--redact"]),
+        dumpers = [_Dumper(OURS, True, [bench.jdiag.binary, "threaddump", jvm.pid]),
                    _Dumper("jattach", Jfr.is_there,
                            [shutil.which("jattach"), jvm.pid, "threaddump"]),
                    _Dumper("jstack", True, [jvm.jdk.tool("jstack"), jvm.pid])]

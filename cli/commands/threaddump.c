@@ -1,4 +1,4 @@
-/* jdiag threaddump: print dumps, as they are or redacted, and seal them too if asked. */
+/* jdiag threaddump: print dumps, and seal them too if asked. */
 #include "formats/threaddump/threaddump.h"
 
 #include "cli/capturing.h"
@@ -44,20 +44,6 @@ static int append_dumps(const struct capture *capture, const struct options *opt
 		if (threaddump_print(capture, i, &to.sink, err) < 0)
 			return -1;
 	return 0;
-}
-
-/* Leaves `raw` as it was. */
-static int append_raw_dumps(struct raw_capture *raw, const struct policy *policy,
-			    const struct options *options, const struct roles *roles,
-			    struct buffer *out, struct error *err)
-{
-	struct policy open = *policy; /* borrows all that it has */
-	struct capture *capture;
-	if (policy_keep_everything(&open, err) < 0 || gate_pass(raw, &open, &capture, err) < 0)
-		return -1;
-	int result = append_dumps(capture, options, roles, out, err);
-	capture_reopen(capture, raw);
-	return result;
 }
 
 static void tell_outcomes(const struct model *model, struct console *console)
@@ -114,17 +100,13 @@ int threaddump_run(struct call *call, struct error *err)
 	    (options->output && seal_prepare(&seal, call, SEAL_CAPTURE, err) < 0))
 		return -1;
 
-	bool prints = !seal_uses_stdout(&seal);
-	bool prints_raw = prints && !options->redact;
-
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	AUTO_BUFFER struct buffer result = {0};
 	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
-	    (prints_raw && append_raw_dumps(&raw, policy, options, &roles, &result, err) < 0) ||
 	    gate_pass(&raw, policy, &capture, err) < 0 ||
-	    (prints && !prints_raw && append_dumps(capture, options, &roles, &result, err) < 0))
+	    (!seal_uses_stdout(&seal) && append_dumps(capture, options, &roles, &result, err) < 0))
 		return -1;
 
 	int status = options->output ? seal_and_print(capture, &roles, &seal, &result, console, err)

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "artifact/output.h"
 #include "cli/commands.h"
 #include "cli/custody/recipients.h"
 #include "cli/keys.h"
@@ -180,10 +179,8 @@ static void check_threaddump(const struct check *check)
 	check_duration(check, (options->count - 1) * options->every_ns);
 	if (options->outside)
 		check_level(check, LEVEL_OUTSIDE, "--outside");
-	bool prints = !options->output || !output_is_stdout(options->output);
-	if (prints && !options->redact && !options->no_redact && !check->policy->allow_unredacted)
-		policy_refuse(check->policy, "allow.unredacted", "add --redact", check->err,
-			      "does not allow unredacted output");
+	if (options->attach)
+		check_level(check, LEVEL_ATTACH, "--attach");
 }
 
 static void check_heapdump(const struct check *check)
@@ -295,6 +292,7 @@ struct collect_request permit_request(const struct options *options, const struc
 	request.dump_every_ns = options->every_ns;
 	request.dump_locks = options->locks;
 	request.outside = options->outside;
+	request.insists = options->attach;
 	request.dump_holders = options->format != FORMAT_TEXT || options->output;
 	request.dumps_only = true;
 	return request;

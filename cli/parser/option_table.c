@@ -166,8 +166,6 @@ static const struct option_row rows[] = {
 	{"no-agent", 0, NULL, "load nothing into the JVM; any samples are taken from outside",
 	 TUNING, ATTACH | WATCH, FIELD(FLAG, no_agent)},
 
-	{"redact", 0, NULL, "replace what could be customer data with pseudonyms", DUMPS,
-	 THREADDUMP, FIELD(FLAG, redact)},
 	{"count", 0, "N", "how many dumps", DUMPS, THREADDUMP, FIELD(NUMBER, count),
 	 RANGE(1, COLLECT_MAX_DUMPS), .initial = "1"},
 	{"every", 0, "TIME", "time between dumps", DUMPS, THREADDUMP, FIELD(TIME, every_ns),
@@ -176,6 +174,8 @@ static const struct option_row rows[] = {
 	 DUMPS, THREADDUMP, FIELD(FLAG, locks)},
 	{"outside", 0, NULL, "read the JVM's memory and ask it nothing; works when it hangs", DUMPS,
 	 THREADDUMP, FIELD(FLAG, outside)},
+	{"attach", 0, NULL, "ask the JVM for the dump, whatever pause that takes", DUMPS,
+	 THREADDUMP, FIELD(FLAG, attach)},
 
 	{"histogram", 0, NULL, "only count objects by class, which is far quicker", HEAP, HEAPDUMP,
 	 FIELD(FLAG, histogram)},
@@ -245,6 +245,8 @@ static const struct option_row rows[] = {
 	{"plaintext", 0, NULL, "do not encrypt", SEAL, SEALING, FIELD(FLAG, plaintext)},
 	{"no-redact", 0, NULL, "keep thread names, paths and arguments as they are", SEAL,
 	 ATTACH | THREADDUMP, FIELD(FLAG, no_redact)},
+	{"redact", 0, NULL, "the default: replace what could be customer data with pseudonyms",
+	 SEAL, THREADDUMP, FIELD(FLAG, redact)},
 
 	{"details", 0, NULL, "also the top stacks and methods of each profile", VERDICT,
 	 ATTACH | REPORT, FIELD(FLAG, details)},

@@ -166,6 +166,9 @@ static int check_whole(const struct options *options, struct error *err)
 	if (options->redact && options->no_redact)
 		return error_set(err, ERROR_USAGE, "give one of them",
 				 "--redact and --no-redact contradict each other");
+	if (options->attach && options->outside)
+		return error_set(err, ERROR_USAGE, "give one of them",
+				 "--attach and --outside contradict each other");
 	if (options->plaintext && options->armor)
 		return error_set(
 			err, ERROR_USAGE, "give one of them",

@@ -40,7 +40,7 @@ def test_every_signal_and_a_dump_work_without_attach(node, jdk):
     assert {name for name, profile in report["profiles"].items() if profile["samples"]} == expected
     assert [dump["deadlocks"] for dump in report["dumps"]] == [2, 2, 2]
 
-    check_deadlocks(node.jdiag("threaddump", jvm.pid).stdout)
+    check_deadlocks(node.jdiag("threaddump", jvm.pid, "--no-redact").stdout)
     assert jvm.output() == "READY\n"
 
 
@@ -49,7 +49,7 @@ def test_it_is_reached_when_tmp_is_read_only(node):
     read_only = ("--tmpfs", "/tmp", "--remount-ro", "/tmp")
     jvm = start(node, container("--unshare-pid", "--as-pid-1", *user(1001), tmp=read_only))
     assert "Deadlocks.work" in node.jdiag("attach", jvm.pid, "--cpu", "500ms").stdout
-    check_deadlocks(node.jdiag("threaddump", jvm.pid).stdout)
+    check_deadlocks(node.jdiag("threaddump", jvm.pid, "--no-redact").stdout)
 
 
 def test_another_user_is_refused(node):

@@ -130,18 +130,20 @@ def test_a_series_of_dumps(jdiag, pid):
     assert not list(jdiag.folder.iterdir()) and not jdiag.identity.exists()
 
 
-@pytest.mark.parametrize("flags, printed_raw, sealed_raw", [
-    ([], True, False), (["--redact"], False, False), (["--no-redact"], True, True),
-])
-def test_what_threaddump_redacts(jdiag, shared_deadlock, flags, printed_raw, sealed_raw):
+@pytest.mark.parametrize("flags, raw", [([], False), (["--redact"], False),
+                                        (["--no-redact"], True)])
+def test_what_threaddump_redacts(jdiag, shared_deadlock, flags, raw):
     secret = "CANARY-batch-0412"
+    for name in ("text", "summary", "json"):
+        printed = jdiag.run("threaddump", shared_deadlock.pid, "--format", name, *flags).stdout
+        assert (secret in printed) == raw
     result = jdiag.run("threaddump", shared_deadlock.pid, "-o", "out", *flags)
-    assert (secret in result.stdout) == printed_raw
+    assert (secret in result.stdout) == raw
     assert secret not in result.stderr
-    assert ("NOT REDACTED" in result.stderr) == sealed_raw
+    assert ("NOT REDACTED" in result.stderr) == raw
     sealed = jdiag.run("report", "out", "--format", "threads", "--no-redact").stdout
-    assert (secret in sealed) == sealed_raw
-    assert (sealed == result.stdout) == (printed_raw == sealed_raw)
+    assert (secret in sealed) == raw
+    assert sealed == result.stdout
     for name in ("text", "json", "threads"):
         assert secret not in jdiag.run("report", "out", "--format", name).stdout
 

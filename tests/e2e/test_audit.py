@@ -28,8 +28,9 @@ def test_a_capture_and_its_openings_are_on_the_record(jdiag, jvms):
               env={"JDIAG_OPERATOR": "on-call"})
     jdiag.run("report", "velmorano.age", "--reason", "review")
     jdiag.run("threaddump", jvm.pid)
+    jdiag.run("threaddump", jvm.pid, "--no-redact")
     jdiag.run("threaddump", 4194305, status=1)
-    begin, capture, opening, dump, _, failure = log_of(jdiag)
+    begin, capture, opening, dump, raw_dump, _, failure = log_of(jdiag)
     [label] = jdiag.run("inspect", "velmorano.age", "--json").json
 
     assert (begin["action"], begin["what"], begin["pid"]) == ("begin", "cpu dumps=3 250ms", jvm.pid)
@@ -39,7 +40,8 @@ def test_a_capture_and_its_openings_are_on_the_record(jdiag, jvms):
     assert (opening["action"], opening["reason"]) == ("open", "review")
     for entry in (capture, opening):
         assert (entry["id"], entry["sha256"]) == (label["id"], label["sha256"])
-    assert (dump["action"], dump["what"]) == ("capture", "dumps=1 unredacted")
+    assert (dump["action"], dump["what"]) == ("capture", "dumps=1")
+    assert raw_dump["what"] == "dumps=1 unredacted"
     assert failure["action"] == "failure"
     assert "velmorano" not in log_file(jdiag).read_text().lower()
     assert log_file(jdiag).stat().st_mode & 0o777 == 0o600

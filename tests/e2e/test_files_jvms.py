@@ -97,7 +97,7 @@ def test_thread_info_to_string(jdiag, jvms, jdk):
 
 def test_jdiags_own_output_is_read_back(jdiag, jvms):
     jvm = jvms.start("situations/Deadlocks.java")
-    outside = jdiag.run("threaddump", jvm.pid, "--outside").data
+    outside = jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact").data
     assert jdiag.run("report", "-", "--json", input=outside).json["outcomes"] == []
     assert dumps.printed(jdiag, outside) == outside.decode()
 

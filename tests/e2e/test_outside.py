@@ -37,7 +37,7 @@ def jstack(jvm):
 
 
 def outside(jdiag, jvm, *more):
-    return jdiag.run("threaddump", jvm.pid, "--outside", *more)
+    return jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact", *more)
 
 
 def assert_same_as_jstack(jdiag, jvm):
@@ -77,7 +77,7 @@ def test_other_object_and_frame_layouts(jdiag, jvms, jdk, options):
 def test_zgc_gives_every_stack_and_owns_up_to_the_rest(jdiag, jvms, jdk):
     """A reference that ZGC has not mended may cost a thread its name, but never its frames."""
     jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=["-XX:+UseZGC", "-Xmx256m"])
-    dump = jdiag.run("threaddump", jvm.pid, "--outside", status=None)
+    dump = jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact", status=None)
     ours = threads_of(dump.stdout)
     for name, theirs in threads_of(jstack(jvm)).items():
         if name in QUIET_THREADS:

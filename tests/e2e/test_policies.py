@@ -11,7 +11,7 @@ from support import ROOT, judges
 from support.custody import IDENTITY, PUBLIC_KEY, log_of, policy_file, stored, tool, under_site
 
 BRIEF = "--cpu 250ms --dumps 0"
-DUMP = "threaddump --redact"
+DUMP = "threaddump"
 NOBODY = 4194305  # above any process id, so a command that looks for it fails with 1
 OTHER_KEY = "age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p"
 
@@ -26,9 +26,10 @@ RULES = [
     ("allow.levels", ["attach"], "attach -d 250ms", "attach --cpu"),
     ("allow.levels", ["attach", "agent"], "attach --alloc 250ms", "attach --cpu --no-agent"),
     ("allow.levels", ["attach", "outside"], "attach -d 250ms", "attach --alloc"),
+    ("allow.levels", ["outside"], f"{DUMP} --outside", f"{DUMP} --attach"),
     ("allow.levels", ["outside"], DUMP, "heapdump --histogram"),
     ("allow.plaintext", False, f"{DUMP} -o a", f"{DUMP} -o b --plaintext"),
-    ("allow.unredacted", False, DUMP, "threaddump"),
+    ("allow.unredacted", False, DUMP, f"{DUMP} --no-redact"),
     ("allow.unredacted", False, "doctor", "attach --no-redact"),
     ("allow.heap_dump", False, "heapdump --histogram -y", "heapdump --reason leak -y"),
     ("limits.duration", "300ms", "attach", "attach -d 301ms"),
@@ -123,7 +124,8 @@ def test_a_site_policy_always_applies(jdiag, jvm):
     loose = policy_file(jdiag, {"extends": "development", "retention": {"default": "90d"},
                                 "redaction": {"rules": {"host": "keep"}}})
     for more in ([], ["--policy", "development"], ["--policy", loose]):
-        result = site.run("threaddump", NOBODY, "--reason", "slow", *more, status=4)
+        result = site.run("threaddump", NOBODY, "--no-redact", "--reason", "slow", *more,
+                          status=4)
         assert "site policy /etc/jdiag/policy.json" in result.stderr
     site.run(*DUMP.split(), jvm.pid, "--reason", "slow", "-r", PUBLIC_KEY, "-o", "a",
              env={"JDIAG_POLICY": str(loose)})

@@ -71,7 +71,7 @@ def outputs(jdiag, pid, *options):
         run("report", artifact, "--format", "folded", "--by-thread", *options,
             "--profile", member.name.split(".")[0])
     for name in ("text", "summary", "json"):
-        run("threaddump", pid, "--locks", "--format", name, *(options or ["--redact"]))
+        run("threaddump", pid, "--locks", "--format", name, *options)
     for path in jdiag.folder.rglob("*"):
         found[str(path)] = path.name.encode()
         if path.is_file():
@@ -155,7 +155,7 @@ def test_a_dump_is_what_jstack_prints(jdiag, clinic):
     theirs = subprocess.run([clinic.jdk.tool("jstack"), "-l", str(clinic.pid)], check=True,
                             capture_output=True, timeout=60).stdout.decode(errors="replace")
     # JDK 25 fails to list virtual threads if a name has an ESC, which makes the dump partial.
-    result = jdiag.run("threaddump", clinic.pid, "--locks", status=None)
+    result = jdiag.run("threaddump", clinic.pid, "--locks", "--no-redact", status=None)
     assert result.status == 0 or "virtual threads are missing" in result.stderr
     ours = result.stdout
     entries, report = steady(ours)
@@ -171,7 +171,7 @@ def test_virtual_threads_are_listed_with_redacted_names(jdiag, jvms, jdk, tmp_pa
     names = tmp_path / "names.txt"
     names.write_text("meadow-export-1\nthistle-1\nbramble-1\n")
     jvm = jvms.start("redaction/Clinic.java", names, jdk=jdk)
-    dump = jdiag.run("threaddump", jvm.pid, "--redact").stdout
+    dump = jdiag.run("threaddump", jvm.pid).stdout
     assert re.search(rf'^"{PSEUDONYM}-export-1" #\d+ .* nid=0 virtual ', dump, re.MULTILINE)
     assert "meadow" not in dump
 
@@ -184,12 +184,13 @@ def test_a_policy_file_keeps_words_and_refuses(jdiag, jvms, tmp_path):
     policy.write_text(json.dumps({"name": "site", "allow": {"unredacted": False},
                                   "redaction": {"keep_words": ["meadow"]}}))
 
-    dump = jdiag.run("threaddump", jvm.pid, "--redact", "--policy", policy).stdout
+    dump = jdiag.run("threaddump", jvm.pid, "--policy", policy).stdout
     assert "meadow-1" in thread_names(dump) and "thistle" not in dump
 
-    refused = jdiag.run("threaddump", jvm.pid, env={"JDIAG_POLICY": str(policy)}, status=4)
+    refused = jdiag.run("threaddump", jvm.pid, "--no-redact", env={"JDIAG_POLICY": str(policy)},
+                        status=4)
     assert "allow.unredacted" in refused.stderr and not refused.data
 
     policy.write_text('{"alow": {}}')
-    wrong = jdiag.run("threaddump", jvm.pid, "--redact", "--policy", policy, status=1)
+    wrong = jdiag.run("threaddump", jvm.pid, "--policy", policy, status=1)
     assert 'unknown key "alow"' in wrong.stderr

@@ -54,6 +54,7 @@ def commands(jdiag):
     ("attach --json=no", "takes no value", "--help"),
     ("attach 1 2", "takes one PID", "--help"),
     ("threaddump --redact --no-redact", "contradict", "one of them"),
+    ("threaddump --attach --outside", "contradict", "one of them"),
     ("threaddump --count 100 --every 1h", "1d at most", "--every"),
     ("threaddump -r age1x", "only with -o", "add -o FILE"),
     ("report", "report needs a FILE", "--help"),

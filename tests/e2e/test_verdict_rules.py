@@ -94,7 +94,7 @@ def test_the_holder_is_named_without_an_agent(jdiag, jvms):
 def test_the_summary_puts_the_holder_first_without_a_walk_of_the_heap(jdiag, jvms):
     jvm = jvms.start(SOURCE, "lock")
     summary = jdiag.run("threaddump", jvm.pid, "--count", 3, "--every", "200ms",
-                        "--format", "summary").stdout
+                        "--format", "summary", "--no-redact").stdout
     verdict, holders, rest = summary.partition("THREADS THAT OTHERS WAIT FOR\n")
     assert "Lock convoy on the ReentrantLock" in verdict and holders
     holder, clerks = rest.split("\n\n")[:2]

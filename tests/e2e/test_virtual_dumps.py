@@ -109,7 +109,7 @@ def cycles_in(dump):
 def check_still_threads(jdiag, jvm):
     theirs = {name: (state, own_frames(frames)) for _, name, state, *frames
               in (line.split() for line in jvm.output().splitlines() if line.startswith("THREAD"))}
-    dump = jdiag.run("threaddump", jvm.pid).stdout
+    dump = jdiag.run("threaddump", jvm.pid, "--no-redact").stdout
     ours = virtual_threads(dump)
     if jvm.jdk.major >= 24:  # the JVM's own dump has it, with its carrier
         assert "at Fibres$Initialiser.<clinit>(" in dump
@@ -159,7 +159,7 @@ def test_restless_virtual_threads_are_dumped_without_harm(jdiag, jvms, jdk, setu
     jvm = start_fibres(jvms, jdk, setup, "restless", 500)
     names = {f"restless-{i}" for i in range(500)}
     for _ in range(8):
-        dump = jdiag.run("threaddump", jvm.pid).stdout
+        dump = jdiag.run("threaddump", jvm.pid, "--no-redact").stdout
         threads = virtual_threads(dump)
         assert set(threads) <= names
         assert len(threads) + dump.count("Mounted virtual thread") >= 500
@@ -182,7 +182,7 @@ def test_a_deadlock_is_found_though_its_locks_are_moved(jdiag, jvms, jdk, header
     jvm = start_fibres(jvms, jdk, "G1", "apart", 5000, more=[
         "-Xmn16m", "-XX:+NeverTenure", f"-XX:{headers}UseCompactObjectHeaders"])
     for _ in range(5):
-        assert cycles_in(jdiag.run("threaddump", jvm.pid).stdout) == [
+        assert cycles_in(jdiag.run("threaddump", jvm.pid, "--no-redact").stdout) == [
             ["lock-0", "lock-1"], ["monitor-0", "monitor-1"]]
 
 

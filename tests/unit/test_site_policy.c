@@ -123,8 +123,8 @@ static void draw_line(uint64_t *seed, struct buffer *line)
 					     "--no-agent",
 					     "--no-redact",
 					     NULL};
-	static const char *const threaddump[] = {"--redact", "--count 30", "--outside", "-o f",
-						 "-o -",     "--every 9s", NULL};
+	static const char *const threaddump[] = {"--no-redact", "--count 30", "--outside", "-o f",
+						 "-o -",	"--every 9s", NULL};
 	static const char *const heapdump[] = {"--histogram", "--yes", "-o f", NULL};
 	static const char *const common[] = {"--plaintext",    "--retain 3d",	 "--retain 35d",
 					     "--audit stderr", "--audit ./mine", NULL};
@@ -228,9 +228,7 @@ static void check_call(const struct terms *site, const struct call *call, const 
 			(options->histogram ? site->signals >> EVIDENCE_HISTOGRAM
 					    : site->heap_dump));
 
-	bool prints_raw = id == COMMAND_THREADDUMP && !options->redact &&
-			  !(options->output && *options->output == '-');
-	REQUIRE(site->unredacted || (!prints_raw && !options->no_redact && !call->has_lasting_key));
+	REQUIRE(site->unredacted || (!options->no_redact && !call->has_lasting_key));
 	AUTO_BUFFER struct buffer shown = {0};
 	assert_int_equal(
 		gate_pass_text(&call->policy, STRING_THREAD_NAME, SECRET "-1", &shown, &err), 0);
