@@ -109,9 +109,12 @@ static void locate_tables(const struct layout *layout, struct cursor header, str
 		uint64_t immutable = hotspot_field(header, layout->nmethod_immutable, 8);
 		blob->scopes = immutable + offset_field(header, layout->nmethod_scopes_offset);
 		blob->pc_descs = (struct range){immutable + pcs_offset, blob->scopes};
-		blob->metadata = hotspot_field(header, layout->blob_mutable_data, 8) +
-				 offset_field(header, layout->blob_relocation_size);
 		blob->oops = blob->address + offset_field(header, layout->blob_data_offset);
+		blob->metadata =
+			layout_has(layout->blob_mutable_data)
+				? hotspot_field(header, layout->blob_mutable_data, 8) +
+					  offset_field(header, layout->blob_relocation_size)
+				: blob->oops + hotspot_field(header, layout->nmethod_metadata, 2);
 		return;
 	}
 	blob->scopes =

@@ -9,7 +9,6 @@
 #define SCOPES_MAX 1024
 #define FORWARDINGS_MAX 4
 #define DONE UINT32_MAX
-#define COLLECTING UINT64_MAX
 
 /* A concurrent collector can move an object and use its place again without another pause. */
 #define STALE_AFTER_NS (100 * NS_PER_MS)
@@ -52,7 +51,6 @@ bool containers_init(struct containers *containers, struct objects *objects,
 	*containers = (struct containers){
 		.objects = objects,
 		.platform_threads = platform_threads,
-		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
 		.virtual_class = metadata_find_class(vm, neighbour, "java/lang/VirtualThread"),
 		.registry_class =
 			metadata_find_class(vm, neighbour, "jdk/internal/vm/ThreadContainers"),
@@ -79,24 +77,9 @@ void containers_rewind(struct containers *containers)
 	table_deinit(&containers->places);
 }
 
-/* Changes with each collection. */
-static uint64_t heap_age(const struct containers *containers)
-{
-	const struct objects *objects = containers->objects;
-	const struct hotspot *vm = objects->vm;
-	const struct layout *layout = &vm->layout;
-	uint64_t heap = containers->heap;
-	memory_renew(vm->memory);
-	if (layout_has(layout->java_heap_is_paused) &&
-	    memory_number(vm->memory, heap + layout->java_heap_is_paused, 1))
-		return COLLECTING;
-	return zgc_phase(&objects->zgc) ^
-	       memory_number(vm->memory, heap + layout->java_heap_collections, 4) << 16;
-}
-
 bool containers_are_fresh(const struct containers *containers)
 {
-	return heap_age(containers) == containers->heap_age &&
+	return objects_heap_age(containers->objects) == containers->heap_age &&
 	       clock_monotonic_ns() < containers->until_ns + STALE_AFTER_NS;
 }
 
@@ -279,13 +262,13 @@ bool containers_take_turn(struct containers *containers, int64_t until_ns, bool 
 	struct objects *objects = containers->objects;
 	containers->until_ns = until_ns;
 	containers->is_lenient = is_lenient;
-	containers->heap_age = heap_age(containers);
+	containers->heap_age = objects_heap_age(containers->objects);
 	struct search root = {containers, objects, {.kind = SET_ROOT}, 0};
 	struct search registry = {containers, objects, {.kind = SET_REGISTRY}, 0};
 	struct search platform = {containers, objects, {.kind = SET_PLATFORM}, 0};
 	memory_begin_pass(objects->vm->memory);
 	bool is_complete =
-		containers->heap_age != COLLECTING &&
+		containers->heap_age != HEAP_AGE_IN_PAUSE &&
 		search_static(&root, containers->root_class, "VTHREADS") &&
 		search_static(&registry, containers->registry_class, "CONTAINER_REGISTRY") &&
 		search_platform_threads(&platform) && containers_are_fresh(containers);

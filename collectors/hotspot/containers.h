@@ -14,7 +14,6 @@
 struct containers {
 	struct objects *objects;
 	const struct table *platform_threads; /* struct listed_thread */
-	uint64_t heap;			      /* HotSpot's record of it */
 	uint64_t virtual_class, registry_class, root_class;
 
 	/* Returns false to be asked again in the next turn. It may be told of a thread twice. */

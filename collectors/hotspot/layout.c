@@ -15,13 +15,17 @@ static bool either(uint64_t one, uint64_t other)
 	return layout_has(one) || layout_has(other);
 }
 
-/* Up to JDK 22 a compiled method's tables follow its code; by JDK 25 they are all elsewhere. */
+/*
+ * Up to JDK 22 a compiled method's tables follow its code. JDK 23 moved its debug records
+ * elsewhere, and JDK 25 its list of methods too.
+ */
 static bool has_known_nmethod(const struct layout *layout)
 {
 	if (layout_has(layout->nmethod_immutable))
 		return layout_has(layout->nmethod_scopes_offset) &&
-		       layout_has(layout->blob_mutable_data) &&
-		       layout_has(layout->blob_relocation_size);
+		       (layout_has(layout->blob_mutable_data)
+				? layout_has(layout->blob_relocation_size)
+				: layout_has(layout->nmethod_metadata));
 	return layout_has(layout->nmethod_metadata) && layout_has(layout->nmethod_dependencies) &&
 	       either(layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
 }

@@ -85,6 +85,9 @@
 	X(class_fields,           false, "InstanceKlass::_fields") \
 	X(class_field_count,      false, "InstanceKlass::_java_fields_count") \
 	X(class_field_stream,     false, "InstanceKlass::_fieldinfo_stream") \
+	X(class_init_state,       false, "InstanceKlass::_init_state") \
+	X(class_init_thread,      false, "InstanceKlass::_init_thread") \
+	X(being_initialized,      false, "const InstanceKlass::being_initialized") \
 	X(symbol_length,          true,  "Symbol::_length") \
 	X(symbol_body,            true,  "Symbol::_body") \
 	X(vm_symbols_at,          false, "Symbol::_vm_symbols[0]") \
@@ -99,6 +102,7 @@
 	X(thread_array_at,        false, "ThreadsSMRSupport::_java_thread_list") \
 	X(thread_array_length,    false, "ThreadsList::_length") \
 	X(thread_array_data,      false, "ThreadsList::_threads") \
+	X(thread_bytes,           false, "sizeof JavaThread") \
 	X(thread_state,           true,  "JavaThread::_thread_state") \
 	X(thread_anchor,          true,  "JavaThread::_anchor") \
 	X(thread_stack_base,      true,  "JavaThread::_stack_base|Thread::_stack_base") \

@@ -25,7 +25,7 @@
 #define MARK_HAS_MONITOR 2
 #define MARK_AGE_END 7
 #define COMPACT_CLASS_SHIFT 42
-#define REFERENCE_ARRAY_TAG 2
+#define ARRAY_HEADER_SHIFT 16
 
 struct field {
 	uint64_t class;
@@ -43,6 +43,13 @@ static bool flag(const struct hotspot *vm, const char *name)
 	return structs_flag(vm->source.structs, vm->memory, name) == TRISTATE_YES;
 }
 
+/* From JDK 27 there is no flag, and an object has no field for a class pointer of full width. */
+static bool has_narrow_classes(const struct hotspot *vm)
+{
+	return !layout_has(structs_value(vm->source.structs, "oopDesc::_metadata._klass")) ||
+	       flag(vm, "UseCompressedClassPointers");
+}
+
 void objects_init(struct objects *objects, struct hotspot *vm)
 {
 	*objects = (struct objects){
@@ -58,7 +65,7 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 				       "Universe::_narrow_oop._shift",
 				       4) %
 				       32},
-		.classes = {flag(vm, "UseCompressedClassPointers"),
+		.classes = {has_narrow_classes(vm),
 			    variable(vm,
 				     "CompressedKlassPointers::_base|"
 				     "CompressedKlassPointers::_narrow_klass._base|"
@@ -71,18 +78,39 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 					       4) %
 				    32},
 		.compact_headers = flag(vm, "UseCompactObjectHeaders"),
+		.mirror_is_handle =
+			structs_has_type(vm->source.structs, "Klass::_java_mirror", "OopHandle"),
+		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
 		.thread_class = variable(vm, STRUCTS_THREAD_CLASS, 8),
 		.string_class = variable(vm, STRUCTS_STRING_CLASS, 8),
 		.mirrored_class_offset = variable(vm, "java_lang_Class::_klass_offset", 4),
 		.fields = table_of(sizeof(struct field), offsetof(struct field, offset),
 				   FIELDS_CACHED_MAX),
 	};
+	const struct structs *structs = vm->source.structs;
+	objects->array_tag_shift = structs_value(structs, "const Klass::_lh_array_tag_shift") % 32;
+	objects->reference_array_tag =
+		structs_value(structs, "const Klass::_lh_array_tag_ref_value|const "
+				       "Klass::_lh_array_tag_obj_value") &
+		UINT32_MAX >> objects->array_tag_shift;
 	zgc_init(&objects->zgc, vm);
 }
 
 void objects_deinit(struct objects *objects)
 {
 	table_deinit(&objects->fields);
+}
+
+uint64_t objects_heap_age(const struct objects *objects)
+{
+	const struct hotspot *vm = objects->vm;
+	const struct layout *layout = &vm->layout;
+	memory_renew(vm->memory);
+	if (layout_has(layout->java_heap_is_paused) &&
+	    memory_number(vm->memory, objects->heap + layout->java_heap_is_paused, 1))
+		return HEAP_AGE_IN_PAUSE;
+	return zgc_phase(&objects->zgc) ^
+	       memory_number(vm->memory, objects->heap + layout->java_heap_collections, 4) << 16;
 }
 
 static uint64_t widen(const struct narrowing *narrowing, uint64_t narrow)
@@ -213,8 +241,9 @@ uint64_t objects_follow(struct objects *objects, uint64_t object, const char *fi
 uint64_t objects_statics(const struct objects *objects, uint64_t class)
 {
 	const struct hotspot *vm = objects->vm;
-	uint64_t handle = class ? memory_word(vm->memory, class + vm->layout.class_mirror) : 0;
-	return objects_decode(objects, memory_word(vm->memory, handle));
+	uint64_t mirror = class ? memory_word(vm->memory, class + vm->layout.class_mirror) : 0;
+	return objects_decode(objects,
+			      objects->mirror_is_handle ? memory_word(vm->memory, mirror) : mirror);
 }
 
 static uint64_t length_offset(const struct objects *objects)
@@ -224,12 +253,17 @@ static uint64_t length_offset(const struct objects *objects)
 	return MARK_BYTES + (objects->classes.used ? 4 : 8);
 }
 
-/* Before JDK 23 the elements always start at a multiple of eight. */
-static uint64_t elements_offset(const struct objects *objects, uint64_t element_bytes)
+/* Of an array, a class's "layout helper" has a tag, and says where the elements begin. */
+static uint64_t layout_helper(const struct objects *objects, uint64_t array)
 {
-	uint64_t alignment =
-		release_has(objects->vm->layout.major, FEATURE_PACKED_ARRAYS) ? element_bytes : 8;
-	return roundup(length_offset(objects) + 4, alignment);
+	const struct hotspot *vm = objects->vm;
+	return memory_number(vm->memory,
+			     objects_class(objects, array) + vm->layout.class_object_bytes, 4);
+}
+
+static uint64_t elements_of(const struct objects *objects, uint64_t array)
+{
+	return array + (uint8_t)(layout_helper(objects, array) >> ARRAY_HEADER_SHIFT);
 }
 
 uint32_t objects_length(const struct objects *objects, uint64_t array)
@@ -237,12 +271,10 @@ uint32_t objects_length(const struct objects *objects, uint64_t array)
 	return (uint32_t)memory_number(objects->vm->memory, array + length_offset(objects), 4);
 }
 
-/* Of an array, a class's "layout helper" has a tag in its top two bits. */
 static bool is_reference_array(const struct objects *objects, uint64_t array)
 {
-	const struct hotspot *vm = objects->vm;
-	uint64_t at = objects_class(objects, array) + vm->layout.class_object_bytes;
-	return memory_number(vm->memory, at, 4) >> 30 == REFERENCE_ARRAY_TAG;
+	return layout_helper(objects, array) >> objects->array_tag_shift ==
+	       objects->reference_array_tag;
 }
 
 uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_t first,
@@ -252,9 +284,8 @@ uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_
 	size_t count = first < length ? MIN(length - first, OBJECT_ELEMENTS_AT_ONCE) : 0;
 	size_t width = objects->references.used ? 4 : 8;
 	uint8_t bytes[8 * OBJECT_ELEMENTS_AT_ONCE];
-	struct cursor copy =
-		hotspot_copy(objects->vm, array + elements_offset(objects, width) + first * width,
-			     bytes, count * width);
+	struct cursor copy = hotspot_copy(objects->vm, elements_of(objects, array) + first * width,
+					  bytes, count * width);
 	for (size_t i = 0; i < count; i++)
 		elements[i] = objects->references.used
 				      ? objects_widen(objects, cursor_le(&copy, width))
@@ -308,7 +339,7 @@ bool objects_append_text(struct objects *objects, uint64_t string, struct buffer
 
 	uint8_t bytes[2 * OBJECT_TEXT_MAX_CHARACTERS];
 	struct cursor text =
-		hotspot_copy(vm, array + elements_offset(objects, 1), bytes, MIN(count, limit));
+		hotspot_copy(vm, elements_of(objects, array), bytes, MIN(count, limit));
 	if (is_wide)
 		append_utf16(text, out);
 	while (!is_wide && text.left)

@@ -10,6 +10,7 @@
 
 #define OBJECT_TEXT_MAX_CHARACTERS 1024
 #define OBJECT_ELEMENTS_AT_ONCE 64
+#define HEAP_AGE_IN_PAUSE UINT64_MAX
 
 struct narrowing {
 	bool used;
@@ -22,6 +23,9 @@ struct objects {
 	struct narrowing references;
 	struct narrowing classes;
 	bool compact_headers;
+	bool mirror_is_handle;
+	uint64_t array_tag_shift, reference_array_tag;
+	uint64_t heap; /* HotSpot's record of it */
 	struct zgc zgc;
 	uint64_t thread_class;
 	uint64_t string_class;
@@ -33,6 +37,9 @@ struct objects {
 
 void objects_init(struct objects *objects, struct hotspot *vm);
 void objects_deinit(struct objects *objects);
+
+/* Changes with each collection, and is HEAP_AGE_IN_PAUSE while one has stopped the JVM. */
+uint64_t objects_heap_age(const struct objects *objects);
 
 /* From a reference as the heap or a handle stores it in full width, and from a narrow one. */
 uint64_t objects_decode(const struct objects *objects, uint64_t reference);
@@ -57,7 +64,7 @@ uint64_t objects_reference(struct objects *objects, uint64_t object, uint64_t cl
 /* The same, by the object's own class. */
 uint64_t objects_follow(struct objects *objects, uint64_t object, const char *field);
 
-/* The object that has the static fields of a class; JDK 10 and later. */
+/* A class's java.lang.Class, which has its static fields. */
 uint64_t objects_statics(const struct objects *objects, uint64_t class);
 
 uint32_t objects_length(const struct objects *objects, uint64_t array);

@@ -26,7 +26,6 @@ enum feature {
 	FEATURE_NONZERO_STREAMS,     /* no byte of a CompressedStream is 0 */
 	FEATURE_TWO_ZGCS,	     /* the one without generations has names that begin with X */
 	FEATURE_ZGC_HAS_GENERATIONS, /* whatever the flags say */
-	FEATURE_PACKED_ARRAYS,	     /* elements are aligned to their own size, not to 8 */
 	FEATURE_OWNER_IS_ID,	     /* a monitor's owner is a thread's Java id */
 };
 

@@ -156,6 +156,12 @@ uint64_t structs_value(const struct structs *structs, const char *names)
 	return entry ? entry->value : STRUCTS_ABSENT;
 }
 
+bool structs_has_type(const struct structs *structs, const char *names, const char *type)
+{
+	const struct entry *entry = entry_named(structs, names);
+	return entry && entry->type == key_of("sizeof %s", type);
+}
+
 uint64_t structs_flag_address(const struct structs *structs, struct memory *memory,
 			      const char *name)
 {

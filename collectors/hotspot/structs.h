@@ -33,6 +33,9 @@ void structs_deinit(struct structs *structs);
  */
 uint64_t structs_value(const struct structs *structs, const char *names);
 
+/* Whether the field is there, and is declared with this type. */
+bool structs_has_type(const struct structs *structs, const char *names, const char *type);
+
 /* The address of a -XX flag's value, or 0. */
 uint64_t structs_flag_address(const struct structs *structs, struct memory *memory,
 			      const char *name);

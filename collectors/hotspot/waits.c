@@ -1,6 +1,7 @@
 #include "collectors/hotspot/waits.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "collectors/hotspot/metadata.h"
 #include "core/text.h"
@@ -11,6 +12,9 @@
 
 #define STACK_MAX_BYTES (UINT64_C(1) << 30)
 #define WRAPPERS_MAX 3
+
+#define SEARCHED_MAX_BYTES 4096 /* of a JavaThread, or of the VM's frames on a stack */
+#define MIRROR_FIELDS_BYTES 192
 
 static const char *const lock_classes[] = {
 	"java.util.concurrent.locks.Reentrant",
@@ -117,6 +121,76 @@ struct awaited waits_find(struct objects *objects, const struct table *threads,
 	uint64_t object = thread->virtual_object ? thread->virtual_object : thread->object;
 	uint64_t blocker = objects_reference(objects, object, objects->thread_class, "parkBlocker");
 	return blocker ? find_blocker(objects, blocker) : (struct awaited){0};
+}
+
+/* The thread that is initialising the class at this address; 0 if none is, or it is no class. */
+static uint64_t initialiser_of(const struct hotspot *vm, uint64_t class)
+{
+	const struct layout *layout = &vm->layout;
+	if (!class || class % 8 ||
+	    memory_number(vm->memory, class + layout->class_init_state, 1) !=
+		    layout->being_initialized)
+		return 0;
+	uint64_t pool = memory_word(vm->memory, class + layout->class_pool);
+	return memory_word(vm->memory, pool + layout->pool_holder) == class
+		       ? memory_word(vm->memory, class + layout->class_init_thread)
+		       : 0;
+}
+
+/* The lock is in a field that the VM adds to java.lang.Class, and does not describe. */
+static bool has_init_lock(const struct objects *objects, uint64_t class, uint64_t lock)
+{
+	uint8_t bytes[MIRROR_FIELDS_BYTES];
+	struct cursor fields =
+		hotspot_copy(objects->vm, objects_statics(objects, class), bytes, sizeof bytes);
+	while (fields.left >= 8) {
+		uint64_t object = objects->references.used
+					  ? objects_widen(objects, cursor_le(&fields, 4))
+					  : objects_decode(objects, cursor_le(&fields, 8));
+		if (objects_identity(objects, object) == objects_identity(objects, lock))
+			return true;
+	}
+	return false;
+}
+
+/* A word of the range that points to a class which another thread initialises, with this lock. */
+static uint64_t find_initialising(const struct objects *objects, const struct vm_thread *thread,
+				  struct range range, uint64_t lock, uint64_t *initialiser)
+{
+	uint8_t bytes[SEARCHED_MAX_BYTES];
+	struct cursor words = hotspot_copy(objects->vm, range.begin, bytes,
+					   MIN(range.end - range.begin, sizeof bytes));
+	while (words.left >= 8) {
+		uint64_t class = cursor_le(&words, 8);
+		*initialiser = initialiser_of(objects->vm, class);
+		if (*initialiser && *initialiser != thread->address &&
+		    (!lock || has_init_lock(objects, class, lock)))
+			return class;
+	}
+	*initialiser = 0;
+	return 0;
+}
+
+/*
+ * JavaThread::_class_to_be_initialized is not described, and JDK 8 has none. There the class is in
+ * the VM's frames on the stack, among stale words, and the monitor that is waited in tells which.
+ */
+bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
+		      string_id *class_name, uint64_t *initialiser)
+{
+	const struct hotspot *vm = objects->vm;
+	*class_name = 0;
+	*initialiser = 0;
+	if (thread->state != VM_STATE_BLOCKED || !thread->anchor.sp)
+		return false;
+	struct range fields = {thread->address, thread->address + vm->layout.thread_bytes};
+	struct range frames = {thread->anchor.sp - SEARCHED_MAX_BYTES, thread->anchor.sp};
+	uint64_t owner, lock = threads_monitor_object(objects, thread->waiting_monitor, &owner);
+	uint64_t class = find_initialising(objects, thread, fields, 0, initialiser);
+	if (!class && lock)
+		class = find_initialising(objects, thread, frames, lock, initialiser);
+	*class_name = class ? metadata_class_name(vm, class) : 0;
+	return *class_name != 0;
 }
 
 uint32_t waits_queued_tasks(struct objects *objects, const struct vm_thread *thread,

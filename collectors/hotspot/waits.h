@@ -27,6 +27,13 @@ bool waits_is_lock_class(const char *name);
 struct awaited waits_find(struct objects *objects, const struct table *threads,
 			  const struct vm_thread *thread);
 
+/*
+ * For a thread that is blocked in the VM while its Java state is runnable: the class whose
+ * initialisation it waits for, and the JavaThread that runs that. Fails if it waits for none.
+ */
+bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
+		      string_id *class_name, uint64_t *initialiser);
+
 /* How many tasks wait in the queue of the executor that the thread works for; 0 if not known. */
 uint32_t waits_queued_tasks(struct objects *objects, const struct vm_thread *thread,
 			    uint64_t *executor);
