@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/isolation.h"
 #include "cli/origin.h"
 #include "cli/stop.h"
 #include "core/clock.h"
@@ -111,34 +112,86 @@ int capturing_redact_recording(struct source *recording, struct gate *gate, stru
 	return gzip_sink_finish(&gzip, err);
 }
 
-int capturing_write(struct seal *seal, const struct verdict *verdict,
-		    const struct buffer *recording, struct buffer *page, struct error *err)
+void analysis_members_deinit(struct analysis_members *analysis)
 {
-	const struct capture *capture = verdict->study.view->capture;
-	const struct page_style style = {.expires_unix_ns =
-						 seal_label(seal, capture).expires_unix_ns,
-					 .profile = PROFILE_COUNT};
+	buffer_deinit(&analysis->page);
+}
 
-	/* The evidence matters more than the words about it. */
+struct analysis_job {
+	const struct capture *capture;
+	const struct analysis_members *members;
+	int64_t expires_unix_ns;
+};
+
+/* Writes the summary, a NUL and the page. */
+static int analyse(const void *context, struct sink *out, struct error *err)
+{
+	const struct analysis_job *job = context;
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_BUFFER struct buffer text = {0};
+	if (judgement_init(&judgement, job->capture, &VIEW_WHOLE, job->members->roles, err) < 0 ||
+	    report_append_text(&judgement.verdict, &TEXT_VERDICT, &text, err) < 0)
+		return -1;
+	buffer_append_byte(&text, 0);
+	const struct page_style style = {job->expires_unix_ns, .profile = PROFILE_COUNT};
+	if (sink_drain(out, &text, err) < 0 ||
+	    (job->members->wants_page &&
+	     report_append_page(&judgement.verdict, &style, &text, err) < 0))
+		return -1;
+	return sink_drain(out, &text, err);
+}
+
+void capturing_warn_of_analysis(struct console *console, const char *what,
+				const struct error *cause)
+{
+	console_warning(console, "the capture is not affected; try jdiag report on its artifact",
+			"no %s: %s", what, cause->message);
+}
+
+static void make_members(struct seal *seal, const struct capture *capture,
+			 struct analysis_members *analysis, struct buffer *summary)
+{
+	const struct analysis_job job = {capture, analysis,
+					 seal_label(seal, capture).expires_unix_ns};
+	struct buffer *both = &analysis->page;
+	struct error err;
+	bool is_whole = isolation_run(analyse, &job, both, &err) == 0;
+	size_t length = strlen(buffer_text(both));
+	if (length < both->length)
+		buffer_append(summary, both->data, length);
+	analysis->has_verdict = summary->length > 0;
+	if (is_whole)
+		buffer_consume(both, length + 1);
+	else
+		buffer_deinit(both);
+	if (!is_whole || buffer_check(summary, &err) < 0)
+		capturing_warn_of_analysis(seal->call->console,
+					   analysis->has_verdict ? "page" : "verdict", &err);
+}
+
+int capturing_write(struct seal *seal, const struct capture *capture,
+		    const struct buffer *recording, struct analysis_members *analysis,
+		    struct error *err)
+{
 	AUTO_BUFFER struct buffer summary = {0};
+	make_members(seal, capture, analysis, &summary);
+	const struct buffer *page = &analysis->page;
 	struct member members[3];
 	size_t count = 0;
-	if (report_append_text(verdict, &TEXT_VERDICT, &summary, err) == 0)
+	if (summary.length)
 		members[count++] = (struct member){"summary.txt", summary.data, summary.length};
-	if (page && report_append_page(verdict, &style, page, err) == 0)
+	if (page->length)
 		members[count++] = (struct member){"report.html", page->data, page->length};
-	else if (page)
-		buffer_truncate(page, 0);
 	if (recording && recording->length)
 		members[count++] =
 			(struct member){RECORDING_MEMBER, recording->data, recording->length};
 	return seal_write(seal, capture, members, count, err);
 }
 
-int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
-		   struct buffer *page, struct error *err)
+int capturing_seal(struct seal *seal, const struct capture *capture, const struct buffer *recording,
+		   struct analysis_members *analysis, struct error *err)
 {
-	int result = capturing_write(seal, verdict, recording, page, err);
+	int result = capturing_write(seal, capture, recording, analysis, err);
 	stop_release_signals();
 	return result;
 }

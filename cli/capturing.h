@@ -11,6 +11,8 @@
 #define RECORDING_MEMBER "recording.jfr.gz"
 #define HISTOGRAM_MEMBER "histogram.txt"
 
+#define AUTO_ANALYSIS_MEMBERS __attribute__((cleanup(analysis_members_deinit)))
+
 /*
  * Records that a capture begins, in words such as "cpu wall 30s". `seal` is zeroed if there is to
  * be no artifact, and then this is its only line.
@@ -26,16 +28,33 @@ int capturing_collect(struct call *call, struct seal *seal, struct collect_reque
 int capturing_redact_recording(struct source *recording, struct gate *gate, struct buffer *out,
 			       struct error *err);
 
-/*
- * Writes the capture as an artifact, with the verdict, the page and any recording. Leaves the page
- * in `page`, which stays empty if it could not be made; with NULL there is none.
+/* What the analysis adds to an artifact. The caller sets the first two fields and zeroes the rest.
  */
-int capturing_write(struct seal *seal, const struct verdict *verdict,
-		    const struct buffer *recording, struct buffer *page, struct error *err);
+struct analysis_members {
+	const struct roles *roles;
+	bool wants_page;
+
+	bool has_verdict;   /* so judgement_init is known to return, for this capture */
+	struct buffer page; /* empty if it could not be made */
+};
+
+void analysis_members_deinit(struct analysis_members *analysis);
+
+/*
+ * Writes the capture as an artifact, with any recording. If the analysis fails, crashes or hangs,
+ * it warns, and leaves out the verdict or the page.
+ */
+int capturing_write(struct seal *seal, const struct capture *capture,
+		    const struct buffer *recording, struct analysis_members *analysis,
+		    struct error *err);
 
 /* The same for a command's only artifact, after which SIGTERM may end the process. */
-int capturing_seal(struct seal *seal, const struct verdict *verdict, const struct buffer *recording,
-		   struct buffer *page, struct error *err);
+int capturing_seal(struct seal *seal, const struct capture *capture, const struct buffer *recording,
+		   struct analysis_members *analysis, struct error *err);
+
+/* Warns that `what` is missing, such as "verdict". */
+void capturing_warn_of_analysis(struct console *console, const char *what,
+				const struct error *cause);
 
 /* Appends "LEAD FILE -i IDENTITY...", quoted for a shell. The artifact must be a file. */
 void capturing_append_command(const struct seal *seal, const char *lead, struct buffer *out);

@@ -75,15 +75,14 @@ int resealing_run(struct call *call, struct input_file *file, struct error *err)
 		return -1;
 
 	AUTO_CAPTURE struct capture *capture = NULL;
-	AUTO_BUFFER struct buffer recording = {0}, page = {0}, receipt = {0};
+	AUTO_BUFFER struct buffer recording = {0}, receipt = {0};
 	if (load(call, &artifact, &capture, &recording, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	seal.copied = label_of_copy(call, &artifact, capture_model(capture));
-	AUTO_JUDGEMENT struct judgement judgement = {0};
-	if (judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, err) < 0 ||
-	    capturing_seal(&seal, &judgement.verdict, &recording, &page, err) < 0)
+	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&roles, .wants_page = true};
+	if (capturing_seal(&seal, capture, &recording, &analysis, err) < 0)
 		return -1;
 	capturing_append_summary(&seal, capture, &receipt);
 	console_aside(call->console, &receipt);
-	return STATUS_DONE;
+	return analysis.has_verdict ? STATUS_DONE : STATUS_PARTIAL;
 }

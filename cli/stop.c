@@ -11,6 +11,7 @@
 /* The CLI's only global: a signal handler has no other way to be handed anything. */
 static volatile struct {
 	int fd;
+	bool is_asked_for;
 	int64_t first_interrupt_ns;
 } stop;
 
@@ -31,6 +32,7 @@ static void on_signal(int number)
 		stop.first_interrupt_ns = clock_monotonic_ns();
 	else if (number == SIGINT && clock_monotonic_ns() - stop.first_interrupt_ns > ECHO_NS)
 		end_at_once(number);
+	stop.is_asked_for = true;
 	eventfd_write(stop.fd, 1);
 	errno = saved;
 }
@@ -49,6 +51,11 @@ int stop_catch_signals(int *stop_fd, struct error *err)
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaction(SIGHUP, &action, NULL);
 	return 0;
+}
+
+bool stop_is_asked_for(void)
+{
+	return stop.is_asked_for;
 }
 
 void stop_release_signals(void)

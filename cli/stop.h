@@ -5,10 +5,15 @@
 #ifndef JDIAG_CLI_STOP_H
 #define JDIAG_CLI_STOP_H
 
+#include <stdbool.h>
+
 #include "core/error.h"
 
 /* Call it once. The descriptor lasts as long as the process. */
 int stop_catch_signals(int *stop_fd, struct error *err);
+
+/* Whether one of those signals has come. */
+bool stop_is_asked_for(void);
 
 /* Once nothing is left to lose, SIGTERM ends the process again, even if a write is blocked. */
 void stop_release_signals(void);

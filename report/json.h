@@ -25,6 +25,10 @@ struct json_extras {
 int report_append_json(const struct verdict *verdict, const struct json_extras *extras,
 		       struct buffer *out, struct error *err);
 
+/* For a capture whose analysis failed: what it is, its outcomes and its artifact. */
+int report_append_unjudged_json(const struct capture *capture, const struct json_artifact *artifact,
+				struct buffer *out, struct error *err);
+
 int report_append_diff_json(const struct diff *diff, struct buffer *out, struct error *err);
 
 /* For `jdiag heapdump`. */

@@ -51,29 +51,50 @@ static int pass_gate(struct raw_capture *raw, struct buffer *recording, const st
 	return gate_admit(&gate, raw, capture, err);
 }
 
-static int deliver(const struct verdict *verdict, const struct buffer *recording, struct seal *seal,
-		   struct buffer *html, struct error *err)
+/* For a capture that has an artifact and no verdict. */
+static void append_unjudged(const struct capture *capture, const struct seal *seal,
+			    struct buffer *out)
+{
+	const struct json_artifact artifact = capturing_json_artifact(seal);
+	buffer_deinit(out);
+	if (seal->options->format == FORMAT_JSON &&
+	    report_append_unjudged_json(capture, &artifact, out, &(struct error){0}) < 0)
+		buffer_deinit(out);
+}
+
+/* Seals first, so that nothing in the analysis can cost the capture. Fills in the judgement. */
+static int deliver(const struct capture *capture, const struct buffer *recording, struct seal *seal,
+		   struct analysis_members *analysis, struct judgement *judgement,
+		   struct error *err)
 {
 	struct console *console = seal->call->console;
-	const struct capture *capture = verdict->study.view->capture;
 	bool as_json = seal->options->format == FORMAT_JSON;
+	bool sealed = capturing_seal(seal, capture, recording, analysis, err) == 0;
 	AUTO_BUFFER struct buffer result = {0};
-	bool sealed = capturing_seal(seal, verdict, recording, html, err) == 0;
-	if (append_result(verdict, seal->options, sealed ? seal : NULL, &result, err) < 0)
-		return -1;
+	struct error cause;
+	if (analysis->has_verdict &&
+	    (judgement_init(judgement, capture, &VIEW_WHOLE, analysis->roles, &cause) < 0 ||
+	     append_result(&judgement->verdict, seal->options, sealed ? seal : NULL, &result,
+			   &cause) < 0)) {
+		capturing_warn_of_analysis(console, "verdict", &cause);
+		analysis->has_verdict = false;
+	}
 	if (!sealed)
 		return capturing_fail(seal, &result, console, err);
+	if (!analysis->has_verdict)
+		append_unjudged(capture, seal, &result);
 
+	int status = analysis->has_verdict ? capturing_status(capture) : STATUS_PARTIAL;
 	AUTO_BUFFER struct buffer receipt = {0};
 	capturing_append_receipt(seal, capture, &receipt);
 	if (!as_json)
 		buffer_printf(&result, "\n%s", buffer_text(&receipt));
 	if (seal_uses_stdout(seal)) {
 		console_aside(console, &result);
-		return capturing_status(capture);
+		return status;
 	}
 
-	int status = capturing_conclude(capturing_status(capture), console, &result);
+	status = capturing_conclude(status, console, &result);
 	bool printed = !result.length;
 	if (as_json || !printed)
 		console_aside(console, &receipt);
@@ -100,7 +121,9 @@ static int write_page(const struct buffer *html, struct result *page, struct con
 		      int status)
 {
 	struct error err;
-	if ((html->length ? result_write(page, html, &err) : error_no_memory(&err)) == 0) {
+	if (!html->length) /* that has been said */
+		return status == STATUS_DONE ? STATUS_PARTIAL : status;
+	if (result_write(page, html, &err) == 0) {
 		console_notice(console, "Wrote %s (%s, NOT encrypted): open it in a browser",
 			       page->output.path, figure_bytes((double)html->length).text);
 		return status;
@@ -131,14 +154,15 @@ int attach_run(struct call *call, struct error *err)
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	AUTO_JUDGEMENT struct judgement judgement = {0};
 	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
-	    pass_gate(&raw, &recording, &call->policy, &capture, err) < 0 ||
-	    judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, err) < 0)
+	    pass_gate(&raw, &recording, &call->policy, &capture, err) < 0)
 		return -1;
-	AUTO_BUFFER struct buffer html = {0};
-	int status = deliver(&judgement.verdict, &recording, &seal, &html, err);
+	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&roles, .wants_page = true};
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	int status = deliver(capture, &recording, &seal, &analysis, &judgement, err);
 	if (options->html && !(status < 0 && err->code == ERROR_REFUSED))
-		status = write_page(&html, &page, console, status);
-	return status < 0 ? -1 : judgement_status(&judgement, options, status);
+		status = write_page(&analysis.page, &page, console, status);
+	if (status < 0 || !analysis.has_verdict)
+		return status;
+	return judgement_status(&judgement, options, status);
 }

@@ -61,28 +61,40 @@ static void tell_outcomes(const struct model *model, struct console *console)
 	}
 }
 
+/* Seals first, so that nothing in the analysis can cost the capture. */
 static int seal_and_print(const struct capture *capture, const struct roles *roles,
-			  struct seal *seal, struct buffer *result, struct console *console,
-			  struct error *err)
+			  struct seal *seal, struct console *console, struct error *err)
 {
-	AUTO_JUDGEMENT struct judgement judgement = {0};
-	AUTO_BUFFER struct buffer page = {0};
-	if (judgement_init(&judgement, capture, &VIEW_WHOLE, roles, err) < 0 ||
-	    capturing_seal(seal, &judgement.verdict, NULL, &page, err) < 0)
-		return capturing_fail(seal, result, console, err);
+	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {roles, .wants_page = true};
+	bool sealed = capturing_seal(seal, capture, NULL, &analysis, err) == 0;
+	int status = analysis.has_verdict ? capturing_status(capture) : STATUS_PARTIAL;
 
-	int status = capturing_conclude(capturing_status(capture), console, result);
+	AUTO_BUFFER struct buffer result = {0};
+	struct error cause;
+	if (!seal_uses_stdout(seal) &&
+	    (analysis.has_verdict || seal->options->format == FORMAT_TEXT) &&
+	    append_dumps(capture, seal->options, roles, &result, &cause) < 0) {
+		capturing_warn_of_analysis(console, "printed dump", &cause);
+		buffer_deinit(&result);
+		status = STATUS_PARTIAL;
+	}
+	if (!sealed)
+		return capturing_fail(seal, &result, console, err);
+
+	status = capturing_conclude(status, console, &result);
 	AUTO_BUFFER struct buffer receipt = {0};
 	capturing_append_receipt(seal, capture, &receipt);
 	console_aside(console, &receipt);
 	return status;
 }
 
-static int print(const struct capture *capture, struct buffer *result, struct console *console,
+static int print(const struct capture *capture, const struct roles *roles, const struct call *call,
 		 struct error *err)
 {
 	stop_release_signals();
-	if (console_print(console, result, err) < 0 && !console->reader_gone)
+	AUTO_BUFFER struct buffer result = {0};
+	if (append_dumps(capture, call->options, roles, &result, err) < 0 ||
+	    (console_print(call->console, &result, err) < 0 && !call->console->reader_gone))
 		return -1;
 	return capturing_status(capture);
 }
@@ -103,14 +115,12 @@ int threaddump_run(struct call *call, struct error *err)
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	AUTO_BUFFER struct buffer result = {0};
 	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
-	    gate_pass(&raw, policy, &capture, err) < 0 ||
-	    (!seal_uses_stdout(&seal) && append_dumps(capture, options, &roles, &result, err) < 0))
+	    gate_pass(&raw, policy, &capture, err) < 0)
 		return -1;
 
-	int status = options->output ? seal_and_print(capture, &roles, &seal, &result, console, err)
-				     : print(capture, &result, console, err);
+	int status = options->output ? seal_and_print(capture, &roles, &seal, console, err)
+				     : print(capture, &roles, call, err);
 	tell_outcomes(capture_model(capture), console);
 	return status;
 }

@@ -99,19 +99,19 @@ static int write_artifact(struct keeper *keeper, const struct capture *capture, 
 	keeper->seal.mark = is_scheduled ? SEAL_PROFILE_MARK : SEAL_INCIDENT_MARK;
 
 	/* A page is most of a small artifact, and jdiag report can make it. */
-	AUTO_JUDGEMENT struct judgement judgement = {0};
-	AUTO_BUFFER struct buffer page = {0}, line = {0};
-	if (judgement_init(&judgement, capture, &VIEW_WHOLE, &keeper->roles, err) < 0 ||
-	    seal_renew(&keeper->seal, err) < 0 ||
-	    capturing_write(&keeper->seal, &judgement.verdict, NULL, is_scheduled ? NULL : &page,
-			    err) < 0)
+	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&keeper->roles,
+								  .wants_page = !is_scheduled};
+	if (seal_renew(&keeper->seal, err) < 0 ||
+	    capturing_write(&keeper->seal, capture, NULL, &analysis, err) < 0)
 		return error_prefix(err, "an artifact was not written");
+	keeper->has_failed |= !analysis.has_verdict;
 	keeper->courier.is_idle = false;
 	keeper->next_tidy_ns = 0;
 
 	/* This may be a container's log, so it says nothing of what was found. */
 	const struct model *model = capture_model(capture);
 	const char *condition = model_fact_text(model, FACT_TRIGGER_CONDITION);
+	AUTO_BUFFER struct buffer line = {0};
 	char now[CLOCK_TEXT_BYTES];
 	buffer_printf(&line, "%s %s: ", clock_format_utc(clock_unix_ns(), now),
 		      *condition ? condition : model_fact_text(model, FACT_TRIGGER));

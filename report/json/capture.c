@@ -189,14 +189,19 @@ static void fill_artifact(struct writer *writer, json_t *object,
 	put(writer, object, "expires", writer_date(artifact->expires_unix_ns));
 }
 
+static void fill_head(struct writer *writer, json_t *root)
+{
+	put(writer, root, "format", json_integer(REPORT_JSON_FORMAT));
+	fill_capture(writer, put(writer, root, "capture", json_object()));
+	fill_facts(writer, put(writer, root, "target", json_object()), "target");
+}
+
 void writer_fill_report(struct writer *writer, json_t *root, const struct verdict *verdict,
 			const struct json_extras *extras)
 {
 	writer->view = verdict->study.view;
 	writer->model = &writer->view->model;
-	put(writer, root, "format", json_integer(REPORT_JSON_FORMAT));
-	fill_capture(writer, put(writer, root, "capture", json_object()));
-	fill_facts(writer, put(writer, root, "target", json_object()), "target");
+	fill_head(writer, root);
 	if (model_fact(writer->model, FACT_POD))
 		fill_facts(writer, put(writer, root, "kubernetes", json_object()), "kubernetes");
 	if (model_fact(writer->model, FACT_TRIGGER))
@@ -228,15 +233,26 @@ int report_append_json(const struct verdict *verdict, const struct json_extras *
 	return writer_append(&writer, root, out, err);
 }
 
+int report_append_unjudged_json(const struct capture *capture, const struct json_artifact *artifact,
+				struct buffer *out, struct error *err)
+{
+	const struct view view = {.capture = capture};
+	struct writer writer = {.view = &view, .model = capture_model(capture)};
+	json_auto_t *root = json_object();
+	fill_head(&writer, root);
+	fill_outcomes(&writer, put(&writer, root, "outcomes", json_array()), "collector",
+		      outcome_status_name);
+	fill_artifact(&writer, put(&writer, root, "artifact", json_object()), artifact);
+	return writer_append(&writer, root, out, err);
+}
+
 int report_append_heap_json(const struct capture *capture, const struct json_heap *heap,
 			    struct buffer *out, struct error *err)
 {
 	const struct view view = {.capture = capture};
 	struct writer writer = {.view = &view, .model = capture_model(capture)};
 	json_auto_t *root = json_object();
-	put(&writer, root, "format", json_integer(REPORT_JSON_FORMAT));
-	fill_capture(&writer, put(&writer, root, "capture", json_object()));
-	fill_facts(&writer, put(&writer, root, "target", json_object()), "target");
+	fill_head(&writer, root);
 	json_t *object = put(&writer, root, "heap", json_object());
 	put(&writer, object, "objects", json_integer((json_int_t)heap->objects));
 	put(&writer, object, "collected", json_boolean(heap->is_live));

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 void *real_malloc(size_t size) __asm__("__real_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
@@ -14,7 +15,8 @@ void *starved_malloc(size_t size) __asm__("__wrap_malloc");
 void *starved_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
 void *starved_realloc(void *old, size_t size) __asm__("__wrap_realloc");
 
-static long calls, fail_at, fail_from;
+static long early_calls, fail_at, fail_from;
+static long *calls = &early_calls; /* shared with the child that runs the analysis */
 
 static long setting(const char *name)
 {
@@ -24,7 +26,8 @@ static long setting(const char *name)
 
 __attribute__((constructor)) static void begin(void)
 {
-	calls = 0;
+	calls = mmap(NULL, sizeof *calls, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 	fail_at = setting("STARVE_AT");
 	fail_from = setting("STARVE_FROM");
 }
@@ -32,12 +35,12 @@ __attribute__((constructor)) static void begin(void)
 __attribute__((destructor)) static void end(void)
 {
 	if (setting("STARVE_COUNT"))
-		fprintf(stderr, "allocations: %ld\n", calls);
+		fprintf(stderr, "allocations: %ld\n", *calls);
 }
 
 static bool fails(void)
 {
-	if (++calls != fail_at && (!fail_from || calls < fail_from))
+	if (++*calls != fail_at && (!fail_from || *calls < fail_from))
 		return false;
 	errno = ENOMEM;
 	return true;
