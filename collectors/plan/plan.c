@@ -48,7 +48,8 @@ static int check_awake(const struct situation *situation, const struct collect_r
 }
 
 /* Both the attach listener and the agent need a new Java thread. */
-static int check_room_for_thread(const struct situation *situation, struct error *obstacle)
+static int check_room_for_thread(const struct situation *situation, bool lacks_heap,
+				 struct error *obstacle)
 {
 	if (situation->lacks_threads)
 		return error_set(
@@ -56,11 +57,11 @@ static int check_room_for_thread(const struct situation *situation, struct error
 			"look for a thread leak in the dump, or raise pids.max or ulimit -u",
 			"the JVM has almost run out of threads, and starting another could "
 			"kill it");
-	if (situation->lacks_heap)
+	if (lacks_heap)
 		return error_set(
 			obstacle, ERROR_MEMORY,
-			"raise -Xmx; to look for a leak, come before it is full, or start the JVM "
-			"with -XX:+StartAttachListener",
+			"raise -Xmx; with -XX:+StartAttachListener a JVM gives a histogram or a "
+			"heap dump however full it is",
 			"the JVM's heap is almost full, and starting a thread in it could set "
 			"off an OutOfMemoryError");
 	return 0;
@@ -107,7 +108,7 @@ static int check_attach(const struct situation *situation, struct error *obstacl
 		return error_from_errno(
 			obstacle, "mount a writable /tmp (an emptyDir will do), or " USE_AGENTPATH,
 			"the JVM cannot make its attach socket in /tmp");
-	return check_room_for_thread(situation, obstacle);
+	return check_room_for_thread(situation, situation->lacks_heap_for_listener, obstacle);
 }
 
 static int check_agent(const struct situation *situation, struct plan *plan, struct error *obstacle)
@@ -121,7 +122,7 @@ static int check_agent(const struct situation *situation, struct plan *plan, str
 			"the JVM is only %" PRId64 " MiB below its memory limit, and an agent "
 			"could get it killed",
 			situation->headroom_bytes > 0 ? situation->headroom_bytes >> 20 : 0);
-	if (check_room_for_thread(situation, obstacle) < 0 ||
+	if (check_room_for_thread(situation, situation->lacks_heap, obstacle) < 0 ||
 	    check_descriptors(situation, obstacle) < 0)
 		return -1;
 	if (situation->agent_listens)
@@ -145,7 +146,7 @@ static int check_memory(const struct situation *situation, struct error *obstacl
 	if (check_user(situation, obstacle) < 0)
 		return -1;
 	const char *next =
-		"run jdiag as root with CAP_SYS_PTRACE (kubectl debug --profile=general)";
+		"run jdiag as root with CAP_SYS_PTRACE; in a pod: kubectl jdiag POD --ptrace";
 	if (!situation->ptrace_scope)
 		return error_set(obstacle, ERROR_PERMISSION, next,
 				 "jdiag may not read the JVM's memory");

@@ -29,7 +29,8 @@ struct situation {
 	int64_t headroom_bytes;
 	bool lacks_threads;
 	bool lacks_descriptors;
-	bool lacks_heap;
+	bool lacks_heap;	      /* for the agent */
+	bool lacks_heap_for_listener; /* the narrower case */
 
 	bool agent_listens; /* it was started with our agent */
 	bool has_attach_socket;

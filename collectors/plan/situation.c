@@ -175,8 +175,10 @@ struct situation situation_observe(struct target *target)
 		.headroom_bytes = cgroup_headroom_bytes(&target->cgroup),
 		.lacks_threads = spare_threads(target) < PLAN_SPARE_THREADS,
 		.lacks_descriptors = spare_descriptors(target) < PLAN_SPARE_DESCRIPTORS,
-		.lacks_heap = spare_heap_is_gone(&target->perfdata),
+		.lacks_heap_for_listener = spare_heap_forbids_thread(target),
 	};
+	situation.lacks_heap =
+		situation.lacks_heap_for_listener || spare_heap_is_gone(&target->perfdata);
 	char path[NAME_BYTES];
 	snprintf(path, sizeof path, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);
 	situation.agent_listens =

@@ -43,6 +43,29 @@ def test_a_jvm_with_a_full_heap_is_not_made_to_allocate(jdiag, jvms, jdk, collec
     jvm.process.kill()
 
 
+def start_with_most_of_the_heap_used(jvms, jdk, *options):
+    return jvms.start("situations/Exhausted.java", "most-heap", jdk=jdk,
+                      options=["-Xmx256m", "-XX:+UseG1GC", *options])
+
+
+@pytest.mark.every_jdk
+def test_a_full_heap_with_room_for_the_listener_is_counted_and_dumped(jdiag, jvms, jdk):
+    jvm = start_with_most_of_the_heap_used(jvms, jdk)
+    largest = jdiag.run("heapdump", jvm.pid, "--histogram", "--json").json["heap"]["classes"][0]
+    assert largest["class"] == "java.lang.Object[]" and largest["bytes"] > 230 << 20
+    if jdk.major == 17:
+        dump = jdiag.run("heapdump", jvm.pid, "--reason", "full", "--yes", "--json").json
+        assert dump["heap"]["objects"] > largest["instances"] * 0.9
+    assert jvm.is_alive() and jvm.output() == "READY\n"
+
+
+@pytest.mark.parametrize("option", ["-XX:+ExitOnOutOfMemoryError", "-XX:OnOutOfMemoryError=true"])
+def test_a_full_heap_is_left_alone_where_running_out_is_fatal(jdiag, jvms, jdk, option):
+    jvm = start_with_most_of_the_heap_used(jvms, jdk, option)
+    assert "heap is almost full" in jdiag.run("heapdump", jvm.pid, "--histogram", status=1).stderr
+    assert jvm.is_alive() and jvm.output() == "READY\n"
+
+
 def test_a_jvm_without_descriptors_is_asked_once_it_has_some(jdiag, jvms):
     jvm = jvms.start("situations/Exhausted.java", "descriptors",
                      launcher=["prlimit", "--nofile=100"])

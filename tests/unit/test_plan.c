@@ -67,6 +67,7 @@ static struct situation any_situation(uint64_t *seed)
 			&situation.lacks_threads,
 			&situation.lacks_descriptors,
 			&situation.lacks_heap,
+			&situation.lacks_heap_for_listener,
 			&situation.is_guarded};
 	for (size_t i = 0; i < COUNT_OF(usual); i++)
 		*usual[i] = mostly(seed);
@@ -87,7 +88,9 @@ static void check_is_safe(const struct situation *seen, const struct plan *plan)
 			    !seen->socket_lost && !seen->tmp_errno);
 	if (plan->level > LEVEL_OUTSIDE)
 		assert_false(seen->lacks_descriptors);
-	if (plan->level == LEVEL_AGENT || (may_attach && !seen->has_attach_socket))
+	if (may_attach && !seen->has_attach_socket)
+		assert_false(seen->lacks_threads || seen->lacks_heap_for_listener);
+	if (plan->level == LEVEL_AGENT)
 		assert_false(seen->lacks_threads || seen->lacks_heap);
 	if (plan->level == LEVEL_AGENT)
 		assert_true(seen->headroom_bytes >= PLAN_AGENT_HEADROOM_BYTES &&
