@@ -46,8 +46,7 @@ void attach_begin(struct attach *attach, const char *command, const char *first,
 static int knock(struct attach *attach)
 {
 	struct target *target = attach->target;
-	if (!target_refresh_stat(target) ||
-	    !proc_read_status(target->proc_fd, "status", &target->status))
+	if (!target_refresh_stat(target) || !target_refresh_status(target))
 		return error_set(&attach->failure, ERROR_GONE, NULL, "the JVM has exited");
 	struct situation situation = situation_observe(target);
 	attach->failure = plan_make(&situation, &(struct collect_request){0}).attach_obstacle;

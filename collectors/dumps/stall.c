@@ -98,7 +98,7 @@ void stall_withdraw_knock(struct run *run)
 {
 	struct target *target = &run->target;
 	struct error ignored;
-	if (!run->attach.knocked || !proc_read_status(target->proc_fd, "status", &target->status) ||
+	if (!run->attach.knocked || !target_refresh_status(target) ||
 	    target->status.pending_signals & UINT64_C(1) << (SIGQUIT - 1) ||
 	    run_open_observer(run, &ignored) < 0)
 		return;

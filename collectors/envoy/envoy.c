@@ -123,7 +123,8 @@ static int start(struct envoy *envoy, enum envoy_verb role, int pid, int proc_fd
 
 	fd_close(&theirs);
 	*envoy = (struct envoy){.pid = child, .socket = fd_take(&ours)};
-	envoy->is_inside = envoy_hand(envoy, role, NULL, pid, -1) == 0;
+	envoy->namespace_pid = envoy_hand(envoy, role, NULL, pid, -1);
+	envoy->is_inside = envoy->namespace_pid >= 0;
 	return envoy->pid ? 0
 			  : error_set(err, ERROR_SYSTEM, "try again",
 				      "jdiag's helper process did not answer");

@@ -17,7 +17,8 @@
 struct envoy {
 	pid_t pid;
 	int socket;
-	bool is_inside; /* it has the target's identity, and sees its files */
+	bool is_inside;	   /* it has the target's identity, and sees its files */
+	int namespace_pid; /* if so, the pid that the target has for itself; 0 if not known */
 };
 
 /* Where it may not change its user, it stays as it is, and its orders fail for lack of rights. */

@@ -16,6 +16,7 @@
 #include "collectors/envoy/identity.h"
 #include "collectors/envoy/jail.h"
 #include "collectors/envoy/peek.h"
+#include "collectors/target/pid_namespace.h"
 #include "collectors/target/proc.h"
 #include "core/clock.h"
 
@@ -41,11 +42,16 @@ static int do_become(struct errand *errand)
 		errand->root = open_root();
 
 	proc_read_status(ENVOY_PROC_FD, "status", &status);
+	if (!status.namespace_pid) {
+		AUTO_FD int own_proc = errand_find(errand, "/proc", S_IFDIR);
+		status.namespace_pid =
+			pid_namespace_find_pid(ENVOY_PROC_FD, errand->order.number, own_proc);
+	}
 	errand->knock.pid = errand->order.number;
 	errand->knock.namespace_pid = status.namespace_pid;
 	errand->knock.root = errand->root;
 	errno = EACCES;
-	return errand->root < 0 ? -1 : 0;
+	return errand->root < 0 ? -1 : status.namespace_pid;
 }
 
 int errand_find(const struct errand *errand, const char *path, mode_t type)

@@ -86,6 +86,13 @@ static int check_attach(const struct situation *situation, struct error *obstacl
 	if (situation->attach_disabled)
 		return error_set(obstacle, ERROR_UNSUPPORTED, USE_AGENTPATH,
 				 "attach is switched off by -XX:+DisableAttachMechanism");
+	if (situation->lacks_namespace_pid)
+		return error_set(obstacle, ERROR_UNSUPPORTED,
+				 "run jdiag in the JVM's PID namespace, as with docker exec or "
+				 "nsenter --pid",
+				 "this kernel does not tell the JVM's pid in its own namespace; "
+				 "with a wrong one, asking would print a thread dump into the "
+				 "application's output");
 	if (!situation->handles_quit)
 		return error_set(
 			obstacle, ERROR_UNSUPPORTED,

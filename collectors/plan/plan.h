@@ -37,7 +37,8 @@ struct situation {
 	bool dynamic_loading_off;
 
 	/* Only if there is no attach socket. */
-	bool handles_quit; /* HotSpot's own dispatcher gets SIGQUIT */
+	bool handles_quit;	  /* HotSpot's own dispatcher gets SIGQUIT */
+	bool lacks_namespace_pid; /* so the trigger file cannot be named */
 	bool attach_disabled;
 	bool options_hidden; /* so that `attach_disabled` may be wrong */
 	bool socket_lost;    /* it had one, and cannot make another */

@@ -76,7 +76,8 @@ int situation_await_jvm(struct target *target, int stop_fd, struct error *err)
 
 static bool handles_quit(struct target *target)
 {
-	if (!(target->status.caught_signals & UINT64_C(1) << (SIGQUIT - 1)))
+	if (target->status.lists_signals &&
+	    !(target->status.caught_signals & UINT64_C(1) << (SIGQUIT - 1)))
 		return false;
 	if (tasks_have_name(target->proc_fd, "Signal Dispatcher"))
 		return true;
@@ -194,6 +195,7 @@ struct situation situation_observe(struct target *target)
 	situation.has_attach_socket = has_socket_file(target, path);
 	if (!situation.has_attach_socket && situation.can_inspect) {
 		situation.handles_quit = handles_quit(target);
+		situation.lacks_namespace_pid = !target->status.namespace_pid;
 		observe_attach_flag(target, &situation);
 		situation.socket_lost = lost_its_socket(target);
 		if (envoy_ask(&target->envoy, ENVOY_CHECK_WRITABLE, "/tmp") < 0)

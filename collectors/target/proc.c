@@ -1,6 +1,5 @@
 #include "collectors/target/proc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -62,6 +61,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
 	stat->threads = (uint32_t)fields[STAT_THREADS];
 	stat->cpu_ns = ticks_to_ns(fields[STAT_UTIME] + fields[STAT_STIME]);
 	stat->age_ns = up.tv_sec * NS_PER_SECOND + up.tv_nsec - ticks_to_ns(fields[STAT_START]);
+	stat->start_ticks = fields[STAT_START];
 	stat->resident_bytes = (int64_t)(fields[STAT_RSS] * (uint64_t)getpagesize() & INT64_MAX);
 	return true;
 }
@@ -113,14 +113,14 @@ bool proc_parse_status(const char *text, struct proc_status *status)
 				       .uid = (uid_t)uids[1],
 				       .gid = (gid_t)gids[1]};
 	size_t depth = numbers_of(text, "NSpid:", 10, numbers, COUNT_OF(numbers));
-	status->namespace_pid = depth ? (int)numbers[depth - 1] : (int)proc_number(text, "Pid:");
+	status->namespace_pid = depth ? (int)numbers[depth - 1] : 0;
 
 	status->group_count = numbers_of(text, "Groups:", 10, numbers, COUNT_OF(numbers));
 	for (size_t i = 0; i < status->group_count; i++)
 		status->groups[i] = (gid_t)numbers[i];
 	for (size_t i = numbers_of(text, "Cpus_allowed:", 16, numbers, COUNT_OF(numbers)); i--;)
 		status->cpus += (uint32_t)__builtin_popcountll(numbers[i]);
-	numbers_of(text, "SigCgt:", 16, &status->caught_signals, 1);
+	status->lists_signals = numbers_of(text, "SigCgt:", 16, &status->caught_signals, 1);
 	numbers_of(text, "ShdPnd:", 16, &status->pending_signals, 1);
 	numbers_of(text, "CapPrm:", 16, &status->permitted_capabilities, 1);
 	return true;
@@ -132,14 +132,28 @@ bool proc_read_status(int directory, const char *path, struct proc_status *statu
 	return proc_read(directory, path, &text) && proc_parse_status(buffer_text(&text), status);
 }
 
+DIR *proc_open_listing(int directory, const char *path)
+{
+	AUTO_FD int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	if (listing)
+		fd_take(&fd);
+	return listing;
+}
+
+uint32_t proc_next_id(DIR *listing)
+{
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			return (uint32_t)strtoul(entry->d_name, NULL, 10);
+	return 0;
+}
+
 int proc_find_descriptor(int directory, const char *text)
 {
-	AUTO_FD int fd = openat(directory, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+	DIR *entries = proc_open_listing(directory, "fd");
 	if (!entries)
 		return -1;
-	fd_take(&fd);
-
 	int found = -1;
 	for (const struct dirent *entry; found < 0 && (entry = readdir(entries));) {
 		char link[PATH_MAX];

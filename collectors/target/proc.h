@@ -2,6 +2,8 @@
 #ifndef JDIAG_COLLECTORS_TARGET_PROC_H
 #define JDIAG_COLLECTORS_TARGET_PROC_H
 
+#include <dirent.h>
+
 #include "core/buffer.h"
 #include "core/model/strings.h"
 
@@ -16,16 +18,18 @@ struct proc_stat {
 	uint32_t threads;
 	int64_t cpu_ns;
 	int64_t age_ns;
+	uint64_t start_ticks; /* since boot */
 	int64_t resident_bytes;
 };
 
 struct proc_status {
 	int tgid;
-	int namespace_pid; /* as the process itself sees it */
+	int namespace_pid; /* as the process itself sees it; 0 if the kernel does not say */
 	uid_t uid;	   /* effective */
 	gid_t gid;
 	gid_t groups[PROC_MAX_GROUPS];
 	size_t group_count;
+	bool lists_signals;	  /* gVisor does not */
 	uint64_t caught_signals;  /* bit n - 1 for signal n */
 	uint64_t pending_signals; /* likewise, of those sent to the whole process */
 	uint64_t permitted_capabilities;
@@ -48,6 +52,12 @@ const char *proc_field(const char *text, const char *key);
 
 /* That field as a decimal number, or -1. */
 int64_t proc_number(const char *text, const char *key);
+
+/* A folder of processes, threads or descriptors; or NULL. The caller closes it. */
+DIR *proc_open_listing(int directory, const char *path);
+
+/* The next process or thread in it; 0 at the end, and for a listing of NULL. */
+uint32_t proc_next_id(DIR *listing);
 
 /* A descriptor of the process whose link has `text` in it; -1 with errno set if there is none. */
 int proc_find_descriptor(int directory, const char *text);

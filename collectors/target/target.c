@@ -176,11 +176,22 @@ static void find_version(struct target *target)
 		search_library_for_banner(target);
 }
 
+/* Without its user's rights nothing is ever sent to it, and our own number for it will do. */
+bool target_refresh_status(struct target *target)
+{
+	if (!proc_read_status(target->proc_fd, "status", &target->status))
+		return false;
+	if (!target->status.namespace_pid)
+		target->status.namespace_pid =
+			target->envoy.is_inside ? target->envoy.namespace_pid : target->pid;
+	return true;
+}
+
 void target_inspect(struct target *target)
 {
 	AUTO_BUFFER struct buffer arguments = {0};
 	target_refresh_stat(target);
-	proc_read_status(target->proc_fd, "status", &target->status);
+	target_refresh_status(target);
 	proc_read(target->proc_fd, "cmdline", &arguments);
 	command_line_parse(&target->command_line, &arguments);
 	target_refresh_maps(target);
@@ -248,7 +259,8 @@ int target_open(struct target *target, int pid, struct error *err)
 	char path[32];
 	snprintf(path, sizeof path, "/proc/%d", pid);
 	*target = (struct target){.pid = pid,
-				  .proc_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+				  .proc_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+				  .own_proc_fd = -1};
 	memory_init(&target->memory, -1);
 	libraries_init(&target->libraries, &target->memory, open_in_target, target);
 
@@ -262,10 +274,15 @@ int target_open(struct target *target, int pid, struct error *err)
 		error_set(err, ERROR_USAGE, NULL, "%d is a thread, not a process", pid);
 		return error_advise(err, "its process is %d", target->status.tgid);
 	}
-	tasks_init(&target->tasks, target->proc_fd, !target_sees_us(target));
 	if (envoy_start(&target->envoy, pid, target->proc_fd, err) < 0)
 		return -1;
+	bool has_nspid = target->status.namespace_pid;
 	target_inspect(target);
+	if (!has_nspid && !target_sees_us(target)) {
+		snprintf(path, sizeof path, "/proc/%d", target->status.namespace_pid);
+		target->own_proc_fd = envoy_fetch(&target->envoy, ENVOY_OPEN_FOLDER, path);
+	}
+	tasks_init(&target->tasks, target->proc_fd, !target_sees_us(target), target->own_proc_fd);
 	return 0;
 }
 
@@ -282,6 +299,7 @@ void target_deinit(struct target *target)
 	perfdata_deinit(&target->perfdata);
 	maps_deinit(&target->maps);
 	command_line_deinit(&target->command_line);
+	fd_close(&target->own_proc_fd);
 	fd_close(&target->proc_fd);
 	target->pid = 0;
 }

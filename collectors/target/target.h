@@ -29,9 +29,10 @@ enum runtime {
 struct target {
 	int pid;
 	int proc_fd;
+	int own_proc_fd; /* its folder in its own /proc, if the threads need that; or -1 */
 	struct envoy envoy;
 	struct proc_stat stat;
-	struct proc_status status;
+	struct proc_status status; /* whose `namespace_pid` is 0 if there is no way to tell */
 	struct command_line command_line;
 
 	bool can_inspect; /* its mappings can be read; else `runtime` goes by thread names */
@@ -59,6 +60,8 @@ void target_inspect(struct target *target);
 
 /* Reads `stat` again, but for the CPU time. Returns false if the process has exited. */
 bool target_refresh_stat(struct target *target);
+
+bool target_refresh_status(struct target *target);
 
 /* Takes the longer, the more threads there are. -1 if the process has gone. */
 int64_t target_read_cpu_ns(const struct target *target);

@@ -1,10 +1,9 @@
 #include "collectors/target/tasks.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "collectors/target/pid_namespace.h"
 #include "core/text.h"
 
 /* The JVM starts its own threads first, a few for each processor. */
@@ -17,24 +16,6 @@ static const char *task_path(char path[TASK_PATH_BYTES], uint32_t host_tid, cons
 	return path;
 }
 
-static DIR *open_listing(int proc_fd)
-{
-	AUTO_FD int fd = openat(proc_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-	if (listing)
-		fd_take(&fd);
-	return listing;
-}
-
-/* 0 at the end. */
-static uint32_t next_tid(DIR *listing)
-{
-	for (const struct dirent *entry; listing && (entry = readdir(listing));)
-		if (entry->d_name[0] != '.')
-			return (uint32_t)strtoul(entry->d_name, NULL, 10);
-	return 0;
-}
-
 static void read_name(int proc_fd, uint32_t host_tid, char name[KERNEL_NAME_BYTES])
 {
 	char path[TASK_PATH_BYTES], text[KERNEL_NAME_BYTES + 1];
@@ -45,16 +26,20 @@ static void read_name(int proc_fd, uint32_t host_tid, char name[KERNEL_NAME_BYTE
 		memcpy(name, text, (size_t)length - 1);
 }
 
-void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace)
+void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int own_fd)
 {
-	*tasks = (struct tasks){.rows = table_of(sizeof(struct task), sizeof(uint32_t), TASKS_MAX),
-				.proc_fd = proc_fd,
-				.in_other_namespace = in_other_namespace};
+	*tasks = (struct tasks){
+		.rows = table_of(sizeof(struct task), sizeof(uint32_t), TASKS_MAX),
+		.proc_fd = proc_fd,
+		.in_other_namespace = in_other_namespace,
+		.own_fd = own_fd,
+		.pairs = table_of(sizeof(struct tid_pair), sizeof(uint32_t), TASKS_MAX)};
 }
 
 void tasks_deinit(struct tasks *tasks)
 {
 	table_deinit(&tasks->rows);
+	table_deinit(&tasks->pairs);
 }
 
 bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat)
@@ -78,15 +63,27 @@ int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 	return tasks_read_stat(tasks, host_tid, &stat) ? stat.cpu_ns : -1;
 }
 
-static uint32_t tid_inside(const struct tasks *tasks, uint32_t host_tid)
+/* 0 for a thread that could not be paired this time. */
+static uint32_t tid_inside(struct tasks *tasks, uint32_t host_tid)
 {
+	if (!tasks->in_other_namespace)
+		return host_tid;
 	char path[TASK_PATH_BYTES];
 	struct proc_status status;
-	return tasks->in_other_namespace &&
-			       proc_read_status(tasks->proc_fd, task_path(path, host_tid, "status"),
-						&status)
-		       ? (uint32_t)status.namespace_pid
-		       : host_tid;
+	if (tasks->own_fd < 0)
+		return proc_read_status(tasks->proc_fd, task_path(path, host_tid, "status"),
+					&status) &&
+				       status.namespace_pid
+			       ? (uint32_t)status.namespace_pid
+			       : host_tid;
+	if (tasks->paired_round != tasks->round) {
+		table_deinit(&tasks->pairs);
+		pid_namespace_pair_tids(tasks->proc_fd, tasks->own_fd, &tasks->pairs);
+		tasks->paired_round = tasks->round;
+	}
+	const struct tid_pair *pair =
+		table_row(&tasks->pairs, table_find(&tasks->pairs, &host_tid));
+	return pair ? pair->tid : 0;
 }
 
 /* With `movers`, a thread that is not among them keeps its reading, and needs no name. */
@@ -106,9 +103,9 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 	if (!task || cpu_ns < 0)
 		return;
 	if (!is_known)
-		*task = (struct task){.host_tid = host_tid,
-				      .tid = tid_inside(tasks, host_tid),
-				      .came_later = tasks->round > 1};
+		*task = (struct task){.host_tid = host_tid, .came_later = tasks->round > 1};
+	if (!task->tid)
+		task->tid = tid_inside(tasks, host_tid);
 	if (!*task->name && (is_known || !movers))
 		read_name(tasks->proc_fd, host_tid, task->name);
 	task->cpu_ns = cpu_ns;
@@ -126,13 +123,13 @@ void tasks_refresh_among(struct tasks *tasks, const struct table *movers, uint32
 				refresh_one(tasks, task->host_tid, movers);
 		return;
 	}
-	DIR *listing = open_listing(tasks->proc_fd);
+	DIR *listing = proc_open_listing(tasks->proc_fd, "task");
 	if (!listing)
 		return;
 	tasks->round++;
 	tasks->movers_listed = movers ? movers->count : UINT32_MAX;
 	tasks->threads_listed = thread_count;
-	for (uint32_t host_tid; (host_tid = next_tid(listing));)
+	for (uint32_t host_tid; (host_tid = proc_next_id(listing));)
 		refresh_one(tasks, host_tid, movers);
 	closedir(listing);
 }
@@ -169,10 +166,10 @@ bool tasks_name_is(const char *kernel_name, const char *name)
 
 bool tasks_have_name(int proc_fd, const char *name)
 {
-	DIR *listing = open_listing(proc_fd);
+	DIR *listing = proc_open_listing(proc_fd, "task");
 	bool found = false;
 	uint32_t host_tid;
-	for (int i = 0; !found && i < OLDEST_COUNT && (host_tid = next_tid(listing)); i++) {
+	for (int i = 0; !found && i < OLDEST_COUNT && (host_tid = proc_next_id(listing)); i++) {
 		char seen[KERNEL_NAME_BYTES];
 		read_name(proc_fd, host_tid, seen);
 		found = tasks_name_is(seen, name);

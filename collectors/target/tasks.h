@@ -21,12 +21,16 @@ struct tasks {
 	struct table rows;
 	int proc_fd; /* borrowed */
 	bool in_other_namespace;
+	int own_fd;	    /* borrowed; see tasks_init */
+	struct table pairs; /* struct tid_pair, as of `paired_round` */
+	uint32_t paired_round;
 	uint32_t round;
 	uint32_t movers_listed; /* how many there were at the last listing */
 	uint32_t threads_listed;
 };
 
-void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace);
+/* `own_fd` is the folder of the process in its own /proc where the kernel has no NSpid, else -1. */
+void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int own_fd);
 void tasks_deinit(struct tasks *tasks);
 
 /* Reads every thread's CPU time, and the names of new threads. */

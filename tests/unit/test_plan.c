@@ -64,6 +64,7 @@ static struct situation any_situation(uint64_t *seed)
 			&situation.attach_disabled,
 			&situation.options_hidden,
 			&situation.socket_lost,
+			&situation.lacks_namespace_pid,
 			&situation.lacks_threads,
 			&situation.lacks_descriptors,
 			&situation.lacks_heap,
@@ -85,7 +86,7 @@ static void check_is_safe(const struct situation *seen, const struct plan *plan)
 		assert_true(seen->can_inspect && !seen->stopped && !seen->starting);
 	if (may_attach && !seen->has_attach_socket)
 		assert_true(seen->handles_quit && !seen->attach_disabled && !seen->options_hidden &&
-			    !seen->socket_lost && !seen->tmp_errno);
+			    !seen->socket_lost && !seen->lacks_namespace_pid && !seen->tmp_errno);
 	if (plan->level > LEVEL_OUTSIDE)
 		assert_false(seen->lacks_descriptors);
 	if (may_attach && !seen->has_attach_socket)

@@ -58,7 +58,8 @@ static void status_gives_effective_ids_and_the_innermost_pid(void **state)
 	assert_int_equal(status.cpus, 6);
 
 	assert_true(proc_parse_status("Pid:\t7\nUid:\t0\t0\nGid:\t0\t0\n", &status));
-	assert_int_equal(status.namespace_pid, 7);
+	assert_int_equal(status.namespace_pid, 0);
+	assert_false(status.lists_signals);
 	assert_false(proc_parse_status("Pid:\t7\nUid:\t0\n", &status));
 }
 
