@@ -39,10 +39,13 @@ struct pprof_terms {
 	int64_t started_unix_ns, duration_ns;
 	size_t max_samples;
 	size_t max_bytes;   /* before gzip; the last sample may pass it */
-	unsigned max_depth; /* the outermost frames are left out */
+	unsigned max_depth; /* at least 1; "[truncated]" takes the place of the innermost frames */
 };
 
-/* Writes, gzipped, as many of the sums as fit, and at least one. Returns how many, or -1. */
+/*
+ * Writes, gzipped, as many of the sums as fit, and at least one. Generated classes lose their
+ * addresses and serial numbers. Returns how many, or -1.
+ */
 ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
 			 const struct pprof_terms *terms, struct sink *out, struct error *err);
 

@@ -8,7 +8,12 @@
 #include "core/secret.h"
 #include "core/sink.h"
 
-/* -q comes first, and keeps ~/.curlrc out. Standard error gets curl's complaint and the status. */
+#define STATUS_DIGITS 3
+
+/*
+ * -q comes first, and keeps ~/.curlrc out. The status follows the body on standard output, since
+ * curl can write it elsewhere only from 7.63 on.
+ */
 static const char *const words[] = {"curl",
 				    "-q",
 				    "--silent",
@@ -27,7 +32,7 @@ static const char *const words[] = {"curl",
 				    "--data-binary",
 				    "@/dev/fd/3",
 				    "--write-out",
-				    "%{stderr}\n%{http_code}",
+				    "\n%{http_code}",
 				    "--config",
 				    "-",
 				    NULL};
@@ -85,6 +90,14 @@ static void read_start(int fd, char text[CURL_REPLY_BYTES])
 	text[count > 0 ? count : 0] = 0;
 }
 
+static int read_status(int fd)
+{
+	char digits[STATUS_DIGITS + 1] = "";
+	if (lseek(fd, -STATUS_DIGITS, SEEK_END) < 0 || read(fd, digits, STATUS_DIGITS) < 0)
+		return 0;
+	return (int)strtol(digits, NULL, 10);
+}
+
 int curl_post(const struct curl_request *request, struct curl_reply *reply, struct error *err)
 {
 	AUTO_SECRET struct buffer settings = {0};
@@ -100,12 +113,8 @@ int curl_post(const struct curl_request *request, struct curl_reply *reply, stru
 	int status = -1;
 	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
 
-	*reply = (struct curl_reply){0};
-	read_start(messages, reply->text);
-	if (status == 0) {
-		reply->status = (int)strtol(reply->text, NULL, 10);
-		read_start(out, reply->text);
-	}
+	*reply = (struct curl_reply){.status = status == 0 ? read_status(out) : 0};
+	read_start(status == 0 ? out : messages, reply->text);
 	reply->text[strcspn(reply->text, "\r\n")] = 0;
 	for (size_t i = 0; i < COUNT_OF(passing_failures); i++)
 		reply->is_passing |=

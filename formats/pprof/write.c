@@ -2,9 +2,9 @@
  * A repeated field may be spread over its message, so each string, mapping, function and location
  * is written when it is first needed. What no written sample refers to is never written.
  */
-#include <limits.h>
 #include <string.h>
 
+#include "core/generated_names.h"
 #include "core/grouping.h"
 #include "formats/gzip.h"
 #include "formats/pprof.h"
@@ -13,8 +13,14 @@
 /* From this many samples on, time counts for more than the last tenth of the size. */
 #define HURRY_SAMPLES 20000
 
+/* Ids of functions and locations that stand for no frame. No frame's id can be one of these. */
+#define UNKNOWN_ID UINT32_MAX
+#define TRUNCATED_ID (UINT32_MAX - 1)
+
 struct writer {
 	const struct model *model;
+	bool is_for_merging; /* with other JVMs' profiles, by the names of functions */
+	bool has_truncated;
 	struct gzip_sink gzip;
 	struct buffer out;
 	struct buffer message; /* scratch, for a field of the profile */
@@ -97,6 +103,33 @@ static uint32_t add_mapping(struct writer *writer, string_id module)
 	return id;
 }
 
+static uint32_t add_mergeable_name(struct writer *writer, frame_id frame)
+{
+	AUTO_BUFFER struct buffer name = {0};
+	model_append_frame_name(writer->model, frame, &name);
+	const char *text = buffer_text(&name), *method = strrchr(text, '.');
+	method = method ? method : text;
+	generated_names_append_class(&writer->text, span_over(text, (size_t)(method - text)));
+	buffer_append_text(&writer->text, method);
+	buffer_share_failure(&writer->text, &name);
+	return add_scratch_string(writer);
+}
+
+/* The system name has all that pprof_read needs to make the frame again. */
+static void add_exact_names(struct writer *writer, frame_id id)
+{
+	const struct model *model = writer->model;
+	model_append_frame_name(model, id, &writer->text);
+	pb_append_number(&writer->message, PB_FUNCTION_NAME, add_scratch_string(writer));
+
+	const struct frame *frame = model_frame(model, id);
+	const char *class_name = model_text(model, frame->class_name);
+	buffer_printf(&writer->text, "%s%zu:%s%s%s", pprof_frame_form(frame->kind)->tag,
+		      strlen(class_name), class_name, *class_name ? "." : "",
+		      model_text(model, frame->name));
+	pb_append_number(&writer->message, PB_FUNCTION_SYSTEM_NAME, add_scratch_string(writer));
+}
+
 static uint32_t add_function(struct writer *writer, frame_id frame)
 {
 	const struct model *model = writer->model;
@@ -110,14 +143,11 @@ static uint32_t add_function(struct writer *writer, frame_id frame)
 		return id;
 
 	pb_append_number(&writer->message, PB_ID, id);
-	model_append_frame_name(model, frame, &writer->text);
-	pb_append_number(&writer->message, PB_FUNCTION_NAME, add_scratch_string(writer));
-
-	const char *class_name = model_text(model, key.class_name);
-	buffer_printf(&writer->text, "%s%zu:%s%s%s", pprof_frame_form(key.kind)->tag,
-		      strlen(class_name), class_name, *class_name ? "." : "",
-		      model_text(model, key.name));
-	pb_append_number(&writer->message, PB_FUNCTION_SYSTEM_NAME, add_scratch_string(writer));
+	if (writer->is_for_merging && key.class_name)
+		pb_append_number(&writer->message, PB_FUNCTION_NAME,
+				 add_mergeable_name(writer, frame));
+	else
+		add_exact_names(writer, frame);
 	pb_append_number(&writer->message, PB_FUNCTION_FILE, add_model_string(writer, key.file));
 	pb_append_message(&writer->out, PB_PROFILE_FUNCTION, &writer->message);
 	return id;
@@ -181,9 +211,9 @@ static void add_labels(struct writer *writer, const struct sample *sample)
 		add_label(writer, PPROF_LABEL_WAKES, 0, sample->wakes, 0);
 }
 
-static void add_stack(struct writer *writer, stack_id stack, unsigned max_depth, struct buffer *out)
+static void add_stack(struct writer *writer, stack_id stack, struct buffer *out)
 {
-	for (; stack && max_depth; max_depth--) {
+	while (stack) {
 		const struct stack_node *node = model_stack(writer->model, stack);
 		buffer_append_varint(&writer->ids, add_location(writer, node->frame));
 		stack = node->parent;
@@ -195,7 +225,7 @@ static void add_sample(struct writer *writer, const struct sample *sample, bool 
 {
 	if (is_new_stack) {
 		buffer_truncate(&writer->stack, 0);
-		add_stack(writer, sample->stack, UINT_MAX, &writer->stack);
+		add_stack(writer, sample->stack, &writer->stack);
 	}
 	buffer_share_failure(&writer->message, &writer->stack);
 	buffer_append(&writer->message, writer->stack.data, writer->stack.length);
@@ -306,18 +336,39 @@ int pprof_write(const struct capture *capture, const struct table *samples, enum
 	return finish(&writer, err);
 }
 
-/* A flame graph has no place for a sample without a location. No frame's id can be this one. */
-static void add_unknown_stack(struct writer *writer)
+static void add_placeholder(struct writer *writer, uint32_t id, const char *name)
 {
-	const uint64_t id = UINT32_MAX;
 	pb_append_number(&writer->message, PB_ID, id);
-	pb_append_number(&writer->message, PB_FUNCTION_NAME, add_string(writer, "[unknown]"));
+	pb_append_number(&writer->message, PB_FUNCTION_NAME, add_string(writer, name));
 	pb_append_message(&writer->out, PB_PROFILE_FUNCTION, &writer->message);
 	pb_append_number(&writer->inner, PB_LINE_FUNCTION, id);
 	pb_append_number(&writer->message, PB_ID, id);
 	pb_append_message(&writer->message, PB_LOCATION_LINE, &writer->inner);
 	pb_append_message(&writer->out, PB_PROFILE_LOCATION, &writer->message);
-	pb_append_number(&writer->message, PB_SAMPLE_LOCATION, id);
+}
+
+/* A flame graph has no place for a sample without a location. */
+static void add_unknown_stack(struct writer *writer)
+{
+	add_placeholder(writer, UNKNOWN_ID, "[unknown]");
+	pb_append_number(&writer->message, PB_SAMPLE_LOCATION, UNKNOWN_ID);
+}
+
+/* A stack that is too deep keeps its root, so that it stays in its place in a flame graph. */
+static void add_stack_within(struct writer *writer, stack_id stack, unsigned max_depth)
+{
+	unsigned depth = 0;
+	for (stack_id at = stack; at; at = model_stack(writer->model, at)->parent)
+		depth++;
+	if (depth > max_depth) {
+		for (; depth >= max_depth; depth--)
+			stack = model_stack(writer->model, stack)->parent;
+		if (!writer->has_truncated)
+			add_placeholder(writer, TRUNCATED_ID, "[truncated]");
+		writer->has_truncated = true;
+		buffer_append_varint(&writer->ids, TRUNCATED_ID);
+	}
+	add_stack(writer, stack, &writer->message);
 }
 
 ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
@@ -326,12 +377,13 @@ ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *
 	__attribute__((cleanup(writer_deinit))) struct writer writer;
 	if (writer_init(&writer, capture, terms, out, err) < 0)
 		return -1;
+	writer.is_for_merging = true;
 	size_t done = 0;
 	for (; done < count && done < terms->max_samples &&
 	       (!done || writer.out.length < terms->max_bytes);
 	     done++) {
 		if (sums[done].stack)
-			add_stack(&writer, sums[done].stack, terms->max_depth, &writer.message);
+			add_stack_within(&writer, sums[done].stack, terms->max_depth);
 		else
 			add_unknown_stack(&writer);
 		if (terms->count.name)

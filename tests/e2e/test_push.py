@@ -86,18 +86,47 @@ def test_a_large_and_deep_profile_is_split_and_loses_no_weight(jdiag, server, ra
     parts = [profile for profile in server.profiles if profile.types == [CPU]]
     assert server.total(CPU) == sum(int(line.split()[-1]) for line in lines)
     assert len({part.time_ns for part in parts}) == len({part.id for part in parts}) == len(parts)
-    assert [stack[0] for part in parts for stack, _ in part.samples if len(stack) > 3] == [
-        "Deep.m1499"]
+    assert [stack for part in parts for stack, _ in part.samples if len(stack) > 3] == [
+        ["[truncated]", *(f"Deep.m{i}" for i in reversed(range(999)))]]
 
 
-def test_a_sample_without_a_stack_keeps_its_weight(jdiag, server, raw):
-    samples = [profiles.Sample((), 0, 7), profiles.Sample(("A.main",), 0, 5)]
+def push_samples(jdiag, server, raw, samples):
+    """Returns the CPU profile that the server gets."""
     pprof = gzip.compress(profiles.write(jdiag.folder / "cpu", "cpu", 1, samples).read_bytes())
     path = altered(raw, jdiag.folder / "bare.tar",
                    lambda _, members: members.update({"cpu.pb.gz": pprof}))
     jdiag.run("push", path, "--url", server.url)
     [sent] = [profile for profile in server.profiles if profile.types == [CPU]]
-    assert sent.samples == [(["[unknown]"], [7]), (["A.main"], [5])]
+    return sent
+
+
+def test_a_sample_without_a_stack_keeps_its_weight(jdiag, server, raw):
+    samples = [profiles.Sample((), 0, 7), profiles.Sample(("A.main",), 0, 5)]
+    assert push_samples(jdiag, server, raw, samples).samples == [
+        (["[unknown]"], [7]), (["A.main"], [5])]
+
+
+def test_a_generated_class_has_the_same_name_in_every_jvm(jdiag, server, raw):
+    names = {"A$$Lambda/0x00007fbb63000a00.run": "A$$Lambda.run",
+             "A$$Lambda$14/0x0000000800c03000.get": "A$$Lambda.get",
+             "A$$Lambda$3/1831932724.apply": "A$$Lambda.apply",
+             "jdk.proxy2.$Proxy41.save": "jdk.proxy.$Proxy.save",
+             "A$1.lambda$run$3": "A$1.lambda$run$3"}
+    sent = push_samples(jdiag, server, raw, [profiles.Sample((name,), 0, 1) for name in names])
+    assert sorted(stack[0] for stack, _ in sent.samples) == sorted(names.values())
+    assert b"7fbb63000a00" not in sent.raw
+
+
+def test_a_curl_before_7_63_serves(jdiag, server, raw, tmp_path):
+    """It warns of %{stderr}, and goes on writing to standard output."""
+    (tmp_path / "curl").write_text(f"""#!/bin/bash
+        [[ $* != *%{{stderr}}* ]] || echo "curl: unknown --write-out variable: 'stderr'" >&2
+        exec {shutil.which("curl")} "${{@//%\\{{stderr\\}}/}}"
+        """)
+    (tmp_path / "curl").chmod(0o755)
+    server.mishaps = [503]
+    jdiag.run("push", raw.path, "--url", server.url, env={"PATH": str(tmp_path)})
+    assert server.total(CPU) == raw.json["profiles"]["cpu"]["total"]
 
 
 def test_it_tries_again_and_keeps_credentials_out_of_sight(jdiag, server, raw):
