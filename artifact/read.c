@@ -2,7 +2,6 @@
 #include "artifact/members/manifest.h"
 #include "artifact/members/metrics.h"
 #include "core/capture_admit.h"
-#include "core/secret.h"
 #include "formats/pprof.h"
 #include "formats/threaddump/threaddump.h"
 
@@ -15,8 +14,7 @@ static int not_an_artifact(struct error *err, const char *what)
 int artifact_open(struct artifact *artifact, struct buffer *file, const struct age_keyring *keys,
 		  struct error *err)
 {
-	*artifact = (struct artifact){.tar = *file};
-	*file = (struct buffer){0};
+	*artifact = (struct artifact){.tar = buffer_take(file)};
 	struct buffer *tar = &artifact->tar;
 	if (!tar_recognise(tar->data, tar->length) &&
 	    envelope_open(tar, keys, &artifact->label, err) < 0)
@@ -40,7 +38,7 @@ void artifact_deinit(struct artifact *artifact)
 {
 	json_decref(artifact->manifest);
 	table_deinit(&artifact->members);
-	secret_deinit(&artifact->tar);
+	buffer_deinit(&artifact->tar);
 	*artifact = (struct artifact){0};
 }
 

@@ -38,8 +38,8 @@ static void plan_deinit(struct plan *plan)
 {
 	table_deinit(&plan->parts);
 	for (size_t i = 0; i < PROFILE_COUNT; i++)
-		secret_deinit(&plan->profiles[i]);
-	secret_deinit(&plan->manifest);
+		buffer_deinit(&plan->profiles[i]);
+	buffer_deinit(&plan->manifest);
 }
 
 static int make_part(const struct plan *plan, const struct part *part, struct sink *out,
@@ -144,7 +144,10 @@ int artifact_write(const struct artifact_contents *contents, const struct age_ke
 	__attribute__((cleanup(plan_deinit))) struct plan plan = {
 		.contents = contents,
 		.parts = table_of(sizeof(struct part), 0, TAR_MAX_MEMBERS - 1),
+		.manifest = secret_buffer(),
 	};
+	for (size_t i = 0; i < PROFILE_COUNT; i++)
+		plan.profiles[i] = secret_buffer();
 	if (make_plan(&plan, err) < 0)
 		return -1;
 	if (!keys)

@@ -6,7 +6,6 @@
 #include "cli/input/foreign.h"
 #include "cli/input/merging.h"
 #include "cli/keys.h"
-#include "core/secret.h"
 #include "redact/gate.h"
 
 int input_read(const char *path, struct input_file *file, struct error *err)
@@ -76,7 +75,7 @@ static int import_operands(const struct text_list *operands, struct input_file *
 	bool has_first = first->kind.name;
 	if (has_first && foreign_input_add_file(input, operands->words[0], first, err) < 0)
 		return -1;
-	secret_deinit(&first->bytes);
+	buffer_deinit(&first->bytes);
 	for (size_t i = has_first; i < operands->count; i++)
 		if (foreign_input_add(input, operands->words[i], err) < 0)
 			return -1;

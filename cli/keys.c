@@ -55,7 +55,7 @@ static int read_key_file(const char *path, key_text_parser *parse, struct age_ke
 						: "check the name, and your right to read it",
 					"cannot open the key file %s", path);
 
-	AUTO_SECRET struct buffer text = secret_buffer(2 * AGE_KEY_FILE_MAX_BYTES);
+	AUTO_BUFFER struct buffer text = secret_buffer();
 	if (buffer_read_all(&text, fd, AGE_KEY_FILE_MAX_BYTES, err) < 0 ||
 	    parse(keys, buffer_text(&text), text.length, err) < 0)
 		return error_prefix(err, "key file %s", from_stdin ? "on standard input" : path);
@@ -155,7 +155,7 @@ int keys_create(const char *path, struct age_recipient *recipient, struct error 
 	*recipient = keys.identities[0].recipient;
 
 	char now[CLOCK_TEXT_BYTES], public_key[AGE_KEY_TEXT_BYTES], secret_key[AGE_KEY_TEXT_BYTES];
-	AUTO_SECRET struct buffer text = secret_buffer(IDENTITY_TEXT_MAX_BYTES);
+	AUTO_BUFFER struct buffer text = secret_buffer();
 	buffer_printf(&text, "# created: %s\n# public key: %s\n%s\n",
 		      clock_format_utc(clock_unix_ns(), now),
 		      age_recipient_format(recipient, public_key),

@@ -3,15 +3,29 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define VARINT_MAX_BYTES 10
+#define PAGE_BYTES ((size_t)4096)
 #define READ_MIN_BYTES 4096
 #define READ_MAX_BYTES ((size_t)256 * 1024)
 
+struct buffer buffer_take(struct buffer *buffer)
+{
+	struct buffer taken = *buffer;
+	*buffer = (struct buffer){.is_secret = taken.is_secret};
+	return taken;
+}
+
 void buffer_deinit(struct buffer *buffer)
 {
-	free(buffer->data);
-	*buffer = (struct buffer){0};
+	struct buffer old = buffer_take(buffer);
+	if (!old.is_secret) {
+		free(old.data);
+	} else if (old.data) {
+		explicit_bzero(old.data, old.capacity);
+		munmap(old.data, old.capacity);
+	}
 }
 
 void buffer_truncate(struct buffer *buffer, size_t length)
@@ -30,6 +44,16 @@ void buffer_consume(struct buffer *buffer, size_t count)
 	buffer_truncate(buffer, left);
 }
 
+/* realloc may leave a copy, and copying by hand would need twice the memory. */
+static uint8_t *remap(const struct buffer *buffer, size_t capacity)
+{
+	void *pages = buffer->data
+			      ? mremap(buffer->data, buffer->capacity, capacity, MREMAP_MAYMOVE)
+			      : mmap(NULL, capacity, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return pages == MAP_FAILED ? NULL : pages;
+}
+
 static bool reserve(struct buffer *buffer, size_t count)
 {
 	if (buffer->failure)
@@ -42,10 +66,13 @@ static bool reserve(struct buffer *buffer, size_t count)
 	if (needed <= buffer->capacity)
 		return true;
 
-	size_t capacity = buffer->capacity + buffer->capacity / 2 + 128;
+	/* Remapping copies nothing, while wiping touches all the spare room: so small steps. */
+	size_t capacity = buffer->capacity + (buffer->is_secret ? buffer->capacity / 16 + PAGE_BYTES
+								: buffer->capacity / 2 + 128);
 	if (capacity < needed)
 		capacity = needed;
-	uint8_t *data = realloc(buffer->data, capacity);
+	uint8_t *data =
+		buffer->is_secret ? remap(buffer, capacity) : realloc(buffer->data, capacity);
 	if (!data) {
 		buffer->failure = ERROR_MEMORY;
 		return false;

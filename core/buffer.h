@@ -21,9 +21,13 @@ struct buffer {
 	size_t length;
 	size_t capacity;
 	enum error_code failure; /* ERROR_MEMORY or ERROR_LIMIT */
+	bool is_secret;		 /* see secret.h */
 };
 
 void buffer_deinit(struct buffer *buffer);
+
+/* Hands the contents over, and leaves the buffer empty. Both are secret if it was. */
+struct buffer buffer_take(struct buffer *buffer);
 
 /* Shortens to `length` bytes, keeping the memory and any failure. */
 void buffer_truncate(struct buffer *buffer, size_t length);

@@ -1,27 +1,16 @@
-/* Buffers that hold a key or plain text: they leave no copy behind in freed memory. */
+/*
+ * Buffers that hold a key or plain text. They leave no copy behind in freed memory: each has pages
+ * of its own, which are remapped when it grows, and wiped to its capacity when it is freed.
+ */
 #ifndef JDIAG_CORE_SECRET_H
 #define JDIAG_CORE_SECRET_H
 
-#include <string.h>
-
 #include "core/buffer.h"
 
-#define AUTO_SECRET __attribute__((cleanup(secret_deinit)))
-
-/* An empty buffer that will not move while it holds up to `capacity` bytes. */
-static inline struct buffer secret_buffer(size_t capacity)
+/* An empty one. It allocates nothing, and stays secret after buffer_deinit. */
+static inline struct buffer secret_buffer(void)
 {
-	struct buffer buffer = {0};
-	buffer_extend(&buffer, capacity);
-	buffer_truncate(&buffer, 0);
-	return buffer;
-}
-
-static inline void secret_deinit(struct buffer *buffer)
-{
-	if (buffer->length)
-		explicit_bzero(buffer->data, buffer->length);
-	buffer_deinit(buffer);
+	return (struct buffer){.is_secret = true};
 }
 
 #endif

@@ -11,8 +11,7 @@
 static int make_plain_text(struct buffer *file, struct error *err)
 {
 	if (encoding_is_utf16(file->data, file->length)) {
-		AUTO_BUFFER struct buffer wide = *file;
-		*file = (struct buffer){0};
+		AUTO_BUFFER struct buffer wide = buffer_take(file);
 		encoding_append_utf8(file, wide.data, wide.length);
 	}
 	log_tidy(file);

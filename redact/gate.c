@@ -153,8 +153,9 @@ static int pass(struct passage *passage, struct raw_capture *raw, struct capture
 
 void gate_init(struct gate *gate, const struct policy *policy)
 {
-	*gate = (struct gate){
-		.passage = {.pass = pass}, .policy = policy, .redactor.key = policy->key};
+	*gate = (struct gate){.passage = {.pass = pass},
+			      .policy = policy,
+			      .redactor = {.key = policy->key, .out = secret_buffer()}};
 	if (keeps_everything(policy))
 		return;
 	if (policy->site)
@@ -166,7 +167,7 @@ void gate_init(struct gate *gate, const struct policy *policy)
 
 void gate_deinit(struct gate *gate)
 {
-	secret_deinit(&gate->redactor.out);
+	buffer_deinit(&gate->redactor.out);
 	for (size_t stage = 0; stage < gate->stage_count; stage++)
 		knowledge_deinit(&gate->stages[stage]);
 }

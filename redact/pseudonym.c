@@ -35,7 +35,7 @@ void pseudonym_key_destroy(struct pseudonym_key *key)
 int pseudonym_key_parse(struct pseudonym_key *key, const void *text, size_t length,
 			struct error *err)
 {
-	AUTO_SECRET struct buffer copy = secret_buffer(2 * length);
+	AUTO_BUFFER struct buffer copy = secret_buffer();
 	encoding_append_utf8(&copy, text, length);
 	if (buffer_check(&copy, err) < 0)
 		return -1;

@@ -204,7 +204,7 @@ static int parse_keys(struct age_keyring *keys, const char *text, size_t length,
 	if (length > AGE_KEY_FILE_MAX_BYTES)
 		return error_set(err, ERROR_LIMIT, NULL, "larger than the limit of %zu KiB",
 				 AGE_KEY_FILE_MAX_BYTES >> 10);
-	AUTO_SECRET struct buffer copy = secret_buffer(2 * length);
+	AUTO_BUFFER struct buffer copy = secret_buffer();
 	encoding_append_utf8(&copy, text, length);
 	if (buffer_check(&copy, err) < 0 || age_start(err) < 0)
 		return -1;

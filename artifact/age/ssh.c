@@ -88,7 +88,7 @@ int ssh_parse_private(const char *text, struct age_identity *identity, struct er
 	if (!end)
 		return refuse_damage(err);
 	size_t length = (size_t)(end - text), count;
-	AUTO_SECRET struct buffer bytes = {0};
+	AUTO_BUFFER struct buffer bytes = secret_buffer();
 	if (!buffer_extend(&bytes, length))
 		return length ? buffer_check(&bytes, err) : refuse_damage(err);
 	if (sodium_base642bin(bytes.data, length, text, length, " \t\r\n", &count, NULL,

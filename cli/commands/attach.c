@@ -29,13 +29,12 @@ static int append_result(const struct verdict *verdict, const struct options *op
 /* Leaves it redacted and gzipped; or empty, with an outcome that says why. */
 static void redact_recording(struct buffer *recording, struct gate *gate, struct raw_capture *raw)
 {
-	AUTO_SECRET struct buffer original = *recording;
-	*recording = (struct buffer){0};
+	AUTO_BUFFER struct buffer original = buffer_take(recording);
 	struct fd_source source = source_of(original.data, original.length, -1);
 	struct error err;
 	if (capturing_redact_recording(&source.source, gate, recording, &err) == 0)
 		return;
-	secret_deinit(recording);
+	buffer_deinit(recording);
 	error_prefix(&err, "withheld");
 	model_add_outcome(&raw->model, "jfr", OUTCOME_PARTIAL, err.message, NULL);
 }
@@ -137,7 +136,7 @@ int attach_run(struct call *call, struct error *err)
 {
 	const struct options *options = call->options;
 	struct console *console = call->console;
-	AUTO_SECRET struct buffer recording = {0};
+	AUTO_BUFFER struct buffer recording = secret_buffer();
 	struct collect_request request = permit_request(options, &call->policy, &recording);
 	if (request.jfr_ns > COLLECT_MAX_JFR_NS)
 		return error_set(err, ERROR_USAGE, "give it a time of its own, as in --jfr 10m",

@@ -30,7 +30,7 @@ static int create_for_pseudonyms(const char *path, struct console *console, stru
 	if (!path)
 		return error_set(err, ERROR_USAGE, "add -o FILE", "--pseudonyms needs a file");
 	AUTO_RESULT struct result result = {0};
-	AUTO_SECRET struct buffer text = secret_buffer(PSEUDONYM_KEY_MAX_TEXT);
+	AUTO_BUFFER struct buffer text = secret_buffer();
 	if (result_prepare(&result, "-o", path, console, err) < 0 ||
 	    pseudonym_key_generate_text(&text, err) < 0 || result_write(&result, &text, err) < 0)
 		return -1;

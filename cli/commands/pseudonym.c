@@ -15,7 +15,7 @@ static void append_line(const struct policy *policy, struct span value, struct b
 /* Returns how many there were, or -1. */
 static ssize_t append_of_input(const struct policy *policy, struct buffer *out, struct error *err)
 {
-	AUTO_SECRET struct buffer bytes = {0}, text = {0};
+	AUTO_BUFFER struct buffer bytes = secret_buffer(), text = secret_buffer();
 	if (buffer_read_all(&bytes, STDIN_FILENO, INPUT_MAX_BYTES, err) < 0)
 		return error_prefix(err, "standard input");
 	encoding_append_utf8(&text, bytes.data, bytes.length);

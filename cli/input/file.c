@@ -38,7 +38,7 @@ static int refuse_size(const struct input_file *file, struct error *err)
 static int find_kind(struct input_file *file, struct error *err)
 {
 	const struct buffer *head = &file->bytes;
-	AUTO_SECRET struct buffer inflated = secret_buffer(SNIFF_BYTES);
+	AUTO_BUFFER struct buffer inflated = secret_buffer();
 	if (gzip_recognise(head->data, head->length)) {
 		/* Inflating a mere head fails sooner or later; what came out until then matters. */
 		struct buffer_sink sink = sink_to_buffer(&inflated);
@@ -63,7 +63,7 @@ static int read_wanted(int fd, unsigned wanted, struct input_file *file, struct 
 	if (S_ISDIR(status.st_mode))
 		return error_set(err, ERROR_UNSUPPORTED, "give a file in it", "this is a folder");
 	uint64_t size = (uint64_t)status.st_size;
-	file->bytes = secret_buffer(SNIFF_BYTES + (size > ARTIFACT_MAX_BYTES ? 0 : size));
+	file->bytes = secret_buffer();
 
 	ssize_t count = 1;
 	while (count > 0 && file->bytes.length < SNIFF_BYTES)
@@ -84,8 +84,7 @@ static int remove_gzip(struct input_file *file, struct error *err)
 {
 	if (!gzip_recognise(file->bytes.data, file->bytes.length))
 		return 0;
-	AUTO_SECRET struct buffer packed = file->bytes;
-	file->bytes = (struct buffer){0};
+	AUTO_BUFFER struct buffer packed = buffer_take(&file->bytes);
 	struct buffer_sink sink = sink_to_buffer(&file->bytes);
 	if (gzip_inflate(packed.data, packed.length, limit_of(file), &sink.sink, err) == 0)
 		return 0;
@@ -147,5 +146,5 @@ void input_file_deinit(struct input_file *file)
 	if (file->stream)
 		fd_close(&file->stored.fd);
 	gzip_source_deinit(&file->inflated);
-	secret_deinit(&file->bytes);
+	buffer_deinit(&file->bytes);
 }

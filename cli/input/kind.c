@@ -120,7 +120,7 @@ struct file_kind kind_of(const struct buffer *head)
 			return (struct file_kind){FAMILY_ALIEN, magics[i].name, magics[i].next};
 	if (pprof_recognise(head->data, head->length))
 		return (struct file_kind){FAMILY_OPEN, "a pprof profile", NULL};
-	AUTO_SECRET struct buffer text = secret_buffer(2 * head->length);
+	AUTO_BUFFER struct buffer text = secret_buffer();
 	encoding_append_utf8(&text, head->data, head->length);
 	return kind_of_text(&text);
 }

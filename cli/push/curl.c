@@ -100,7 +100,7 @@ static int read_status(int fd)
 
 int curl_post(const struct curl_request *request, struct curl_reply *reply, struct error *err)
 {
-	AUTO_SECRET struct buffer settings = {0};
+	AUTO_BUFFER struct buffer settings = secret_buffer();
 	append_settings(request, &settings);
 	const struct buffer empty = {0};
 	AUTO_FD int in = -1, out = -1, messages = -1, body = -1;

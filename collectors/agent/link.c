@@ -8,6 +8,7 @@
 #include "collectors/agent/dump.h"
 #include "collectors/agent/terms.h"
 #include "collectors/plan/situation.h"
+#include "core/secret.h"
 
 /* The window opens without the agent after this long; the agent may still join. */
 #define OPENING_PATIENCE_NS (2500 * NS_PER_MS)
@@ -48,8 +49,6 @@ static void hang_up(struct link *link, struct run *run)
 	delivery_end(&link->delivery, run);
 	fd_close(&link->socket);
 	link->greeted = false;
-	if (link->input.capacity)
-		explicit_bzero(link->input.data, link->input.capacity); /* it has held stacks */
 	buffer_deinit(&link->input);
 }
 
@@ -280,6 +279,7 @@ static void begin(void *state, struct run *run)
 {
 	struct link *link = state;
 	link->socket = -1;
+	link->input = secret_buffer(); /* it holds stacks */
 	samples_init(&link->samples, run);
 	bool for_dumps = run->plan.agent_listens && run->plan.attach_obstacle.code;
 	if (!run->plan.agent_obstacle.code && (wants_samples(run->request) || for_dumps))

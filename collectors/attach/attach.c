@@ -7,19 +7,18 @@
 #include "collectors/envoy/knock.h"
 #include "collectors/plan/situation.h"
 #include "core/clock.h"
+#include "core/secret.h"
 
 #define RETRY_MIN_NS (NS_PER_MS / 2)
 #define RETRY_MAX_NS (50 * NS_PER_MS)
 
 void attach_init(struct attach *attach, struct target *target)
 {
-	*attach = (struct attach){.target = target, .socket = -1};
+	*attach = (struct attach){.target = target, .socket = -1, .reply = secret_buffer()};
 }
 
 void attach_end(struct attach *attach)
 {
-	if (attach->reply.length)
-		explicit_bzero(attach->reply.data, attach->reply.length);
 	fd_close(&attach->socket);
 	buffer_deinit(&attach->request);
 	buffer_deinit(&attach->reply);

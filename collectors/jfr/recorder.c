@@ -10,7 +10,6 @@
 #include <sys/param.h>
 
 #include "collectors/jfr/provisions.h"
-#include "core/secret.h"
 #include "core/span.h"
 #include "formats/jfr/jfr.h"
 
@@ -285,7 +284,7 @@ static void finish(void *state, struct run *run)
 	struct buffer *recording = run->request->recording;
 	if (recorder->failure.code || !recording->length ||
 	    import_recording(run, &recorder->failure) < 0) {
-		secret_deinit(recording);
+		buffer_deinit(recording);
 		run_add_outcome(run, COLLECTOR, OUTCOME_FAILED, &recorder->failure);
 		return;
 	}

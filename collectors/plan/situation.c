@@ -11,6 +11,7 @@
 #include "collectors/target/classes.h"
 #include "collectors/target/spare.h"
 #include "core/clock.h"
+#include "core/secret.h"
 #include "core/text.h"
 #include "jvmti-agent/protocol.h"
 
@@ -92,7 +93,7 @@ static bool handles_quit(struct target *target)
 /* The environment is searched for this one flag, and not kept. */
 static bool environment_disables_attach(struct target *target, bool *hidden)
 {
-	AUTO_BUFFER struct buffer text = {0};
+	AUTO_BUFFER struct buffer text = secret_buffer();
 	*hidden |= !target_read_proc(target, "environ", &text);
 	bool disables = false;
 	for (size_t at = 0; at < text.length;) {
@@ -106,8 +107,6 @@ static bool environment_disables_attach(struct target *target, bool *hidden)
 		}
 		at += length + 1;
 	}
-	if (text.length)
-		explicit_bzero(text.data, text.length);
 	return disables;
 }
 

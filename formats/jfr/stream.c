@@ -16,7 +16,6 @@ static const char before_copy[] = {1, 1, JFR_HEADER_BYTES};
 struct stream {
 	struct source *in;
 	struct buffer bytes;
-	size_t used; /* the most that it has held */
 	bool has_ended;
 	bool is_cut_off; /* as the source says */
 	unsigned gaps;
@@ -33,7 +32,6 @@ static int hold(struct stream *stream, size_t count, struct error *err)
 			return buffer_check(bytes, err);
 		ssize_t got = stream->in->read(stream->in, room, wanted, err);
 		buffer_truncate(bytes, before + (size_t)MAX(got, 0));
-		stream->used = MAX(stream->used, bytes->length);
 		if (got < 0 && err->code != ERROR_TRUNCATED)
 			return -1;
 		stream->is_cut_off = got < 0;
@@ -148,11 +146,10 @@ int jfr_stream(struct source *in, struct jfr_tally *tally,
 	       int (*visit)(struct jfr_chunk *chunk, void *context, struct error *err),
 	       void *context, struct error *err)
 {
-	struct stream stream = {.in = in};
+	struct stream stream = {.in = in, .bytes = secret_buffer()};
 	uint64_t chunks_before = tally->chunks;
 	int result = visit_all(&stream, tally, visit, context, err);
-	stream.bytes.length = stream.used;
-	secret_deinit(&stream.bytes);
+	buffer_deinit(&stream.bytes);
 	tally->is_cut_off |= stream.is_cut_off || stream.gaps;
 	if (result < 0 || tally->chunks > chunks_before)
 		return result;

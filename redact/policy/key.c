@@ -13,7 +13,7 @@ static int read_key(const char *path, struct pseudonym_key *key, struct error *e
 					"check its name and your right to read it, or make one "
 					"with: jdiag keygen --pseudonyms -o FILE",
 					"cannot open the file of the pseudonym key");
-	AUTO_SECRET struct buffer text = secret_buffer((size_t)1 << 17);
+	AUTO_BUFFER struct buffer text = secret_buffer();
 	if (buffer_read_all(&text, fd, PSEUDONYM_KEY_MAX_TEXT, err) < 0)
 		return error_prefix(err, "the file of the pseudonym key");
 	return pseudonym_key_parse(key, buffer_text(&text), text.length, err);

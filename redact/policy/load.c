@@ -111,7 +111,7 @@ static int apply_named(const char *name, const struct document *from, unsigned d
 {
 	const char *json = find_shipped(name);
 	AUTO_BUFFER struct buffer path = {0};
-	AUTO_SECRET struct buffer bytes = {0};
+	AUTO_BUFFER struct buffer bytes = secret_buffer();
 	if (from && !json)
 		document_append_path(from, name, &path);
 	else
