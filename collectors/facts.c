@@ -78,6 +78,8 @@ static void record_machine(const struct target *target, struct model *model)
 		model_set_number(model, FACT_CPU_LIMIT, cgroup->millicores);
 	if (cgroup->memory_limit_bytes)
 		model_set_number(model, FACT_MEMORY_LIMIT, cgroup->memory_limit_bytes);
+	if (cgroup->memory.tightest)
+		model_set_number(model, FACT_MEMORY_LIMIT_SHARED, true);
 }
 
 void facts_record(struct target *target, struct model *model)

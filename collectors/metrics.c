@@ -75,9 +75,9 @@ static void read_counters(struct run *run, int64_t time_ns)
 static void read_cgroup(struct run *run, int64_t time_ns)
 {
 	struct cgroup_reading reading = cgroup_read(&run->target.cgroup);
-	add(run, METRIC_CPU_PERIODS, time_ns, reading.periods);
-	add(run, METRIC_THROTTLED_PERIODS, time_ns, reading.throttled_periods);
-	add(run, METRIC_THROTTLED_TIME, time_ns, reading.throttled_ns);
+	add(run, METRIC_CPU_PERIODS, time_ns, reading.throttling.periods);
+	add(run, METRIC_THROTTLED_PERIODS, time_ns, reading.throttling.throttled_periods);
+	add(run, METRIC_THROTTLED_TIME, time_ns, reading.throttling.throttled_ns);
 	add(run, METRIC_CGROUP_MEMORY, time_ns, reading.memory_bytes);
 	add(run, METRIC_WORKING_SET, time_ns, reading.working_set_bytes);
 	add(run, METRIC_OOM_KILLS, time_ns, reading.oom_kills);

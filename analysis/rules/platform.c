@@ -154,7 +154,10 @@ void rule_memory_limit(struct inquiry *inquiry)
 					 "direct buffers come on top of the heap.");
 	if (used > 0)
 		give_evidence(
-			inquiry, finding, "The container uses %s of its %s%s",
+			inquiry, finding, "%s %s of its %s%s",
+			model_fact(inquiry->model, FACT_MEMORY_LIMIT_SHARED)
+				? "The pod or slice that it is in uses"
+				: "The container uses",
 			figure_bytes(load->working_set).text, figure_bytes(load->memory_limit).text,
 			load->heap_committed > 0 ? say(inquiry, ", of which the heap has %s",
 						       figure_bytes(load->heap_committed).text)

@@ -8,6 +8,7 @@
 
 #include "collectors/target/proc.h"
 #include "core/clock.h"
+#include "core/saturating.h"
 #include "core/text.h"
 
 #define TEXT_BYTES 8192
@@ -141,65 +142,181 @@ static int64_t cpu_limit_of(const struct place *place)
 		       : 0;
 }
 
+static int64_t tighter(int64_t limit, int64_t other)
+{
+	return other > 0 && (limit <= 0 || other < limit) ? other : MAX(limit, 0);
+}
+
+/*
+ * Past memory.high the kernel reclaims and then stalls the process. Version 1 also tells the least
+ * limit of the groups above, which a container cannot see.
+ */
 static int64_t memory_limit_of(const struct place *place)
 {
-	return read_amount(place, place->version == 2 ? "memory.max" : "memory.limit_in_bytes",
-			   NULL);
+	if (place->version == 2)
+		return tighter(read_amount(place, "memory.max", NULL),
+			       read_amount(place, "memory.high", NULL));
+	int64_t limit = read_amount(place, "memory.limit_in_bytes", NULL);
+	if (place->path[place->mount_length])
+		return MAX(limit, 0);
+	char text[TEXT_BYTES];
+	AUTO_FD int fd = open_in(place, "memory.stat");
+	const char *above = proc_field(read_text(fd, text), "hierarchical_memory_limit");
+	return tighter(limit, above ? take_amount(&above) : 0);
 }
 
-/* One more than there is room for, as 0 stands for no limit. */
-static int64_t room_for_tasks_of(const struct place *place)
+static bool go_up(struct place *place)
 {
-	int64_t limit = read_amount(place, "pids.max", NULL);
-	int64_t used = limit < 0 ? -1 : read_amount(place, "pids.current", NULL);
-	return used < 0 ? 0 : MAX(limit - used, 0) + 1;
-}
-
-/* A pod's limit is set on the group above its containers'. */
-static int64_t tightest(struct place place, int64_t (*limit_of)(const struct place *))
-{
-	for (int64_t least = 0;;) {
-		int64_t limit = limit_of(&place);
-		if (limit > 0 && (!least || limit < least))
-			least = limit;
-		char *slash = strrchr(place.path + place.mount_length, '/');
-		if (!slash)
-			return least;
+	char *slash = strrchr(place->path + place->mount_length, '/');
+	if (slash)
 		*slash = 0;
+	return slash;
+}
+
+static void find_spare_tasks(struct cgroup *cgroup, struct place place)
+{
+	do {
+		int64_t limit = read_amount(&place, "pids.max", NULL);
+		int64_t used = limit < 0 ? -1 : read_amount(&place, "pids.current", NULL);
+		if (used < 0 || (cgroup->limits_tasks && limit - used >= cgroup->spare_tasks))
+			continue;
+		cgroup->limits_tasks = true;
+		cgroup->spare_tasks = MAX(limit - used, 0);
+	} while (go_up(&place));
+}
+
+static bool add_level(struct cgroup_levels *levels, const struct place *place,
+		      const char *stat_file, const char *used_file)
+{
+	int fd = levels->count < CGROUP_MAX_LEVELS ? open_in(place, stat_file) : -1;
+	if (fd >= 0)
+		levels->rows[levels->count++] = (struct cgroup_level){
+			.stat_fd = fd, .used_fd = used_file ? open_in(place, used_file) : -1};
+	return fd >= 0;
+}
+
+/* Returns how many levels there are to see. */
+static uint32_t open_levels(struct cgroup_levels *levels, struct place place,
+			    int64_t (*limit_of)(const struct place *), const char *stat_file,
+			    const char *used_file)
+{
+	if (!add_level(levels, &place, stat_file, used_file))
+		return 0;
+	uint32_t depth = 0;
+	do {
+		int64_t limit = limit_of(&place);
+		if (depth++ && limit)
+			add_level(levels, &place, stat_file, used_file);
+		struct cgroup_level *last = &levels->rows[levels->count - 1];
+		last->limit = tighter(last->limit, limit);
+	} while (go_up(&place));
+	return depth;
+}
+
+/* Each is counted for a group and all below it, which version 1 calls "total". */
+static int64_t memory_stat(const char *text, int version, const char *name_1, const char *name_2)
+{
+	const char *at = proc_field(text, version == 2 ? name_2 : name_1);
+	int64_t bytes = at ? take_amount(&at) : 0;
+	return MAX(bytes, 0);
+}
+
+/*
+ * Page cache grows until it meets the limit, and a file that is read twice counts as active. So all
+ * of it that is clean is free. The files of a tmpfs are on neither list.
+ */
+static void read_memory(const struct cgroup_level *level, int version,
+			struct cgroup_reading *reading)
+{
+	char text[TEXT_BYTES];
+	const char *at = read_text(level->used_fd, text);
+	reading->working_set_bytes = reading->memory_bytes = take_amount(&at);
+	read_text(level->stat_fd, text);
+	int64_t clean = memory_stat(text, version, "total_inactive_file", "inactive_file") +
+			memory_stat(text, version, "total_active_file", "active_file") -
+			memory_stat(text, version, "total_dirty", "file_dirty") -
+			memory_stat(text, version, "total_writeback", "file_writeback");
+	if (clean > 0 && reading->memory_bytes > 0)
+		reading->working_set_bytes -= MIN(clean, reading->memory_bytes);
+}
+
+static int64_t headroom_of(const struct cgroup_level *level, int version)
+{
+	struct cgroup_reading reading = {.working_set_bytes = -1};
+	if (level->limit)
+		read_memory(level, version, &reading);
+	return reading.working_set_bytes < 0 ? INT64_MAX : level->limit - reading.working_set_bytes;
+}
+
+static int64_t us_to_ns(int64_t us)
+{
+	return us < 0 || us > INT64_MAX / NS_PER_US ? -1 : us * NS_PER_US;
+}
+
+static struct cgroup_throttling read_throttling(const struct cgroup_level *level)
+{
+	char text[TEXT_BYTES];
+	read_text(level->stat_fd, text);
+	return (struct cgroup_throttling){
+		proc_number(text, "nr_periods"), proc_number(text, "nr_throttled"),
+		proc_field(text, "throttled_usec") ? us_to_ns(proc_number(text, "throttled_usec"))
+						   : proc_number(text, "throttled_time")};
+}
+
+static void open_cpu(struct cgroup *cgroup, const struct place *place)
+{
+	struct cgroup_levels *levels = &cgroup->cpu;
+	cgroup->depth += open_levels(levels, *place, cpu_limit_of, "cpu.stat", NULL);
+	for (uint32_t i = 0; i < levels->count; i++) {
+		struct cgroup_level *level = &levels->rows[i];
+		level->last = read_throttling(level);
+		if (i && tighter(cgroup->millicores, level->limit) == cgroup->millicores)
+			continue;
+		levels->tightest = i;
+		cgroup->version = place->version;
+		cgroup->millicores = level->limit;
+		cgroup->throttling = level->last;
 	}
 }
 
-static bool keep_open(struct cgroup *cgroup, enum cgroup_file file, const struct place *place,
+static void open_memory(struct cgroup *cgroup, const struct place *place)
+{
+	struct cgroup_levels *levels = &cgroup->memory;
+	cgroup->depth +=
+		open_levels(levels, *place, memory_limit_of, "memory.stat",
+			    place->version == 2 ? "memory.current" : "memory.usage_in_bytes");
+	int64_t least_bytes = INT64_MAX;
+	for (uint32_t i = 0; i < levels->count; i++) {
+		int64_t headroom_bytes = headroom_of(&levels->rows[i], place->version);
+		if (cgroup->memory_limit_bytes && headroom_bytes >= least_bytes)
+			continue;
+		least_bytes = headroom_bytes;
+		levels->tightest = i;
+		cgroup->version = place->version;
+		cgroup->memory_limit_bytes = levels->rows[i].limit;
+	}
+}
+
+static void keep_open(struct cgroup *cgroup, enum cgroup_file file, const struct place *place,
 		      const char *name)
 {
 	cgroup->fds[file] = open_in(place, name);
 	cgroup->is_open[file] = cgroup->fds[file] >= 0;
-	return cgroup->is_open[file];
 }
 
 bool cgroup_open(struct cgroup *cgroup, const char *membership, const struct cgroup_view *view)
 {
 	cgroup_deinit(cgroup);
 	struct place place = {.view = view};
-	if (find_place(&place, membership, "cpu") &&
-	    keep_open(cgroup, CGROUP_CPU_STAT, &place, "cpu.stat")) {
-		cgroup->version = place.version;
-		cgroup->millicores = tightest(place, cpu_limit_of);
-	}
-	if (find_place(&place, membership, "memory") &&
-	    keep_open(cgroup, CGROUP_MEMORY_STAT, &place, "memory.stat")) {
-		bool v2 = place.version == 2;
-		cgroup->version = place.version;
-		cgroup->memory_limit_bytes = tightest(place, memory_limit_of);
-		keep_open(cgroup, CGROUP_MEMORY_USED, &place,
-			  v2 ? "memory.current" : "memory.usage_in_bytes");
+	if (find_place(&place, membership, "cpu"))
+		open_cpu(cgroup, &place);
+	if (find_place(&place, membership, "memory")) {
+		open_memory(cgroup, &place);
 		keep_open(cgroup, CGROUP_MEMORY_EVENTS, &place,
-			  v2 ? "memory.events" : "memory.oom_control");
+			  place.version == 2 ? "memory.events" : "memory.oom_control");
 	}
-	if (find_place(&place, membership, "pids")) {
-		cgroup->spare_tasks = tightest(place, room_for_tasks_of) - 1;
-		cgroup->limits_tasks = cgroup->spare_tasks >= 0;
-	}
+	if (find_place(&place, membership, "pids"))
+		find_spare_tasks(cgroup, place);
 	if (cgroup->version == 2 && find_place(&place, membership, "")) {
 		keep_open(cgroup, CGROUP_CPU_PRESSURE, &place, "cpu.pressure");
 		keep_open(cgroup, CGROUP_MEMORY_PRESSURE, &place, "memory.pressure");
@@ -225,8 +342,18 @@ bool cgroup_open_here(struct cgroup *cgroup, const char *membership)
 	return cgroup_open(cgroup, membership ? membership : buffer_text(&own), &view);
 }
 
+static void close_levels(struct cgroup_levels *levels)
+{
+	for (uint32_t i = 0; i < levels->count; i++) {
+		fd_close(&levels->rows[i].stat_fd);
+		fd_close(&levels->rows[i].used_fd);
+	}
+}
+
 void cgroup_deinit(struct cgroup *cgroup)
 {
+	close_levels(&cgroup->cpu);
+	close_levels(&cgroup->memory);
 	for (int file = 0; file < CGROUP_FILE_COUNT; file++)
 		if (cgroup->is_open[file])
 			fd_close(&cgroup->fds[file]);
@@ -237,11 +364,6 @@ static const char *text_of(const struct cgroup *cgroup, enum cgroup_file file,
 			   char text[TEXT_BYTES])
 {
 	return read_text(cgroup->is_open[file] ? cgroup->fds[file] : -1, text);
-}
-
-static int64_t us_to_ns(int64_t us)
-{
-	return us < 0 || us > INT64_MAX / NS_PER_US ? -1 : us * NS_PER_US;
 }
 
 /* "some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS" comes first. */
@@ -255,35 +377,64 @@ static int64_t pressure_ns(const struct cgroup *cgroup, enum cgroup_file file)
 	return us_to_ns(take_amount(&at));
 }
 
-struct cgroup_reading cgroup_read(const struct cgroup *cgroup)
+static int64_t step(int64_t before, int64_t now)
+{
+	return before < 0 || now < before ? 0 : now - before;
+}
+
+/* The kernel counts throttling where the quota ran out, which siblings can make a looser level. */
+static void follow_throttling(struct cgroup *cgroup)
+{
+	struct cgroup_throttling worst = {.throttled_periods = -1}, *total = &cgroup->throttling;
+	for (uint32_t i = 0; i < cgroup->cpu.count; i++) {
+		struct cgroup_level *level = &cgroup->cpu.rows[i];
+		const struct cgroup_throttling before = level->last;
+		level->last = read_throttling(level);
+		const struct cgroup_throttling grown = {
+			step(before.periods, level->last.periods),
+			step(before.throttled_periods, level->last.throttled_periods),
+			step(before.throttled_ns, level->last.throttled_ns)};
+		if (level->last.periods < before.periods)
+			level->last = before; /* the read has failed */
+		if (grown.throttled_periods > worst.throttled_periods ||
+		    (grown.throttled_periods == worst.throttled_periods &&
+		     i == cgroup->cpu.tightest))
+			worst = grown;
+	}
+	total->periods = saturating_add(total->periods, worst.periods);
+	total->throttled_periods =
+		saturating_add(total->throttled_periods, worst.throttled_periods);
+	total->throttled_ns = saturating_add(total->throttled_ns, worst.throttled_ns);
+}
+
+struct cgroup_reading cgroup_read(struct cgroup *cgroup)
 {
 	char text[TEXT_BYTES];
 	struct cgroup_reading reading = {
+		.throttling = {-1, -1, -1},
+		.memory_bytes = -1,
+		.working_set_bytes = -1,
 		.oom_kills = proc_number(text_of(cgroup, CGROUP_MEMORY_EVENTS, text), "oom_kill"),
 		.cpu_pressure_ns = pressure_ns(cgroup, CGROUP_CPU_PRESSURE),
 		.memory_pressure_ns = pressure_ns(cgroup, CGROUP_MEMORY_PRESSURE),
 		.io_pressure_ns = pressure_ns(cgroup, CGROUP_IO_PRESSURE),
 	};
-	const char *at = text_of(cgroup, CGROUP_MEMORY_USED, text);
-	reading.working_set_bytes = reading.memory_bytes = take_amount(&at);
-
-	text_of(cgroup, CGROUP_MEMORY_STAT, text);
-	int64_t cache =
-		proc_number(text, cgroup->version == 2 ? "inactive_file" : "total_inactive_file");
-	if (cache > 0 && cache <= reading.memory_bytes)
-		reading.working_set_bytes -= cache;
-
-	text_of(cgroup, CGROUP_CPU_STAT, text);
-	reading.periods = proc_number(text, "nr_periods");
-	reading.throttled_periods = proc_number(text, "nr_throttled");
-	reading.throttled_ns = proc_field(text, "throttled_usec")
-				       ? us_to_ns(proc_number(text, "throttled_usec"))
-				       : proc_number(text, "throttled_time");
+	if (cgroup->memory.count)
+		read_memory(&cgroup->memory.rows[cgroup->memory.tightest], cgroup->version,
+			    &reading);
+	if (cgroup->cpu.count) {
+		follow_throttling(cgroup);
+		reading.throttling = cgroup->throttling;
+	}
 	return reading;
 }
 
 int64_t cgroup_headroom_bytes(const struct cgroup *cgroup)
 {
-	int64_t used = cgroup->memory_limit_bytes ? cgroup_read(cgroup).working_set_bytes : -1;
-	return used < 0 ? INT64_MAX : cgroup->memory_limit_bytes - used;
+	int64_t least_bytes = INT64_MAX;
+	for (uint32_t i = 0; i < cgroup->memory.count; i++) {
+		int64_t bytes = headroom_of(&cgroup->memory.rows[i], cgroup->version);
+		least_bytes = MIN(least_bytes, bytes);
+	}
+	return least_bytes;
 }

@@ -214,11 +214,18 @@ void target_find_cgroup(struct target *target)
 	if (!proc_read(target->proc_fd, "cgroup", &membership))
 		return;
 
-	/* A debug container sees only its own group, and a chroot may see none. */
+	/* A container sees no group above its own, a chroot may see none, and the host sees all. */
 	proc_read(target->proc_fd, "mountinfo", &mounts);
 	struct cgroup_view view = {buffer_text(&mounts), open_in_target, target};
-	if (!cgroup_open(&target->cgroup, buffer_text(&membership), &view))
-		cgroup_open_here(&target->cgroup, buffer_text(&membership));
+	struct cgroup from_here = {0};
+	cgroup_open(&target->cgroup, buffer_text(&membership), &view);
+	cgroup_open_here(&from_here, buffer_text(&membership));
+	if (from_here.depth > target->cgroup.depth) {
+		cgroup_deinit(&target->cgroup);
+		target->cgroup = from_here;
+	} else {
+		cgroup_deinit(&from_here);
+	}
 }
 
 static enum tristate flag_in_counter(const struct target *target, const char *counter,

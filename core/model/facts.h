@@ -39,6 +39,7 @@ enum fact_type {
 	X(DEBUG_NON_SAFEPOINTS, "target", "debug_non_safepoints", FACT_BOOLEAN, STRING_OWN)        \
 	X(CPU_LIMIT, "target", "cpu_limit_millicores", FACT_NUMBER, STRING_OWN)                    \
 	X(MEMORY_LIMIT, "target", "memory_limit_bytes", FACT_NUMBER, STRING_OWN)                   \
+	X(MEMORY_LIMIT_SHARED, "target", "memory_limit_is_shared", FACT_BOOLEAN, STRING_OWN)       \
 	X(HEAP_MAX, "target", "heap_max_bytes", FACT_NUMBER, STRING_OWN)                           \
 	X(LIVE_TESTED_NS, "target", "live_tested_until_ns", FACT_NUMBER, STRING_OWN)               \
 	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_OWN)                     \

@@ -135,6 +135,65 @@ def test_nothing_is_loaded_into_a_jvm_near_its_memory_limit(node, version):
     assert "libjdiag" not in jvm.proc("maps").read_text()
 
 
+def memory_files(version, level, used, limit=None, cache=0):
+    names = {1: ("memory.usage_in_bytes", "memory.limit_in_bytes", "total_active_file"),
+             2: ("memory.current", "memory.max", "active_file")}[version]
+    return {f"{level}/{names[0]}": f"{used * MIB}\n",
+            f"{level}/{names[1]}": f"{limit * MIB if limit else -1}\n",
+            f"{level}/memory.stat": f"{names[2]} {cache * MIB}\n"}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_page_cache_that_fills_the_limit_is_no_shortage(node, version):
+    jvm = node.target()
+    confine(node, jvm, version, memory_files(version, ".", 1010, limit=1024, cache=810))
+    report = node.jdiag("attach", jvm.pid, "--cpu", "500ms", "--json").json
+    assert report["capture"]["level"] == "agent"
+    assert "memory-limit" not in [finding["kind"] for finding in report["findings"]]
+
+
+@pytest.mark.parametrize("version, files", [
+    *[(version, {**memory_files(version, ".", 3072), **memory_files(version, "..", 4086, 4096)})
+      for version in (1, 2)],
+    (2, {**memory_files(2, ".", 1000, limit=4096), "memory.high": f"{1010 * MIB}\n"}),
+], ids=["sidecar-v1", "sidecar-v2", "memory.high"])
+def test_the_tightest_level_decides_what_memory_is_left(node, version, files):
+    jvm = node.target()
+    confine(node, jvm, version, files)
+    result = node.jdiag("attach", jvm.pid, "--cpu", "500ms", "--json", status=None)
+    assert "only 10 MiB below its memory limit" in result.stdout
+    assert "libjdiag" not in jvm.proc("maps").read_text()
+    [finding] = [each for each in result.json["findings"] if each["kind"] == "memory-limit"]
+    assert ("pod or slice" in finding["evidence"][0]) == ("memory.high" not in files)
+
+
+def test_limits_that_only_the_host_can_see_count_too(node):
+    jvm = node.target()
+    script = node.pretend_cgroup(2, {**memory_files(2, ".", 100),
+                                     **memory_files(2, "..", 502, limit=512)})
+    node.write("/pretend/own", "1 0 0:1 /pod/app /groups/pod/app rw - cgroup2 cgroup2 rw\n")
+    node.run("sh", "-c", script.replace("/pretend/mountinfo", "/pretend/own"), "sh", jvm.pid)
+    on_host = ["sh", "-c", 'mount --bind /pretend/mountinfo /proc/$$/mountinfo && exec "$@"', "sh"]
+    said = node.jdiag("doctor", jvm.pid, within=on_host, status=None).stdout
+    assert "only 10 MiB below its memory limit" in " ".join(said.split())
+
+
+def test_throttling_is_read_where_the_limit_is(node):
+    def files(periods, throttled):
+        return {"cpu.max": "max 100000\n", "cpu.stat": "nr_periods 0\nnr_throttled 0\n",
+                "../cpu.max": "50000 100000\n",
+                "../cpu.stat": f"nr_periods {periods}\nnr_throttled {throttled}\n"}
+
+    jvm = node.target()
+    confine(node, jvm, 2, files(100, 10))
+    capture = node.start_jdiag("attach", jvm.pid, "--cpu", "3s")
+    wait_until(lambda: jvm.proc("timers").read_text(), "the agent's timers")
+    beats = jvm.output().count("BEAT")
+    wait_until(lambda: jvm.output().count("BEAT") > beats + 2, "a first reading")
+    node.pretend_cgroup(2, files(200, 50))
+    assert "Throttled in 40% of periods" in " ".join(node.finish(capture).stdout.split())
+
+
 def test_jdiag_stops_at_its_own_memory_cap(node):
     jvm = node.target("idle:3000")
     node.write("/work/patient.json", '{"budgets": {"pause": "20s"}}')

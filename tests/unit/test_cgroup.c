@@ -25,7 +25,7 @@ static struct cgroup open_group(const char *membership, const char *mounts, cons
 	return cgroup;
 }
 
-static void the_tightest_limit_above_the_group_counts(void **state)
+static void a_limit_whose_counters_are_hidden_is_held_against_those_below(void **state)
 {
 	(void)state;
 	const char *files[] = {"/cg/pod/app/cpu.stat",
@@ -50,9 +50,90 @@ static void the_tightest_limit_above_the_group_counts(void **state)
 	assert_int_equal(cgroup.millicores, 1500);
 	assert_int_equal(cgroup_headroom_bytes(&cgroup), 400);
 	struct cgroup_reading reading = cgroup_read(&cgroup);
-	assert_int_equal(reading.throttled_ns, 7000);
+	assert_int_equal(reading.throttling.throttled_ns, 7000);
 	assert_int_equal(reading.io_pressure_ns, 5000);
 	assert_int_equal(reading.oom_kills, -1);
+	cgroup_deinit(&cgroup);
+}
+
+static int64_t headroom_in(const char *membership, const char *mounts, const char **files)
+{
+	struct cgroup cgroup = open_group(membership, mounts, files);
+	int64_t bytes = cgroup_headroom_bytes(&cgroup);
+	assert_int_equal(cgroup.memory_limit_bytes - cgroup_read(&cgroup).working_set_bytes, bytes);
+	cgroup_deinit(&cgroup);
+	return bytes;
+}
+
+static void headroom_is_the_least_of_all_levels(void **state)
+{
+	(void)state;
+	/* clang-format off */
+	const char *files[] = {
+		"/cg/pod/app/memory.high", "max\n",
+		"/cg/pod/app/memory.max", "3500\n",
+		"/cg/pod/app/memory.current", "3000\n",
+		"/cg/pod/app/memory.stat", "",
+		"/cg/pod/memory.max", "4000\n",
+		"/cg/pod/memory.current", "3990\n",
+		"/cg/pod/memory.stat", "inactive_file 20\n",
+		NULL};
+	/* clang-format on */
+	assert_int_equal(headroom_in("0::/pod/app\n", UNIFIED, files), 30);
+	files[1] = "3005\n";
+	assert_int_equal(headroom_in("0::/pod/app\n", UNIFIED, files), 5);
+}
+
+static void clean_page_cache_is_free_and_a_tmpfs_is_not(void **state)
+{
+	(void)state;
+	const char *stat_2 = "file 900\nshmem 100\nfile_dirty 30\nfile_writeback 20\n"
+			     "inactive_file 100\nactive_file 700\n";
+	const char *stat_1 = "active_file 1\nhierarchical_memory_limit 1000\ntotal_dirty 30\n"
+			     "total_writeback 20\ntotal_inactive_file 100\ntotal_active_file 700\n";
+	/* clang-format off */
+	const char *files[] = {
+		"/cg/memory.max", "1000\n",
+		"/cg/memory.current", "990\n",
+		"/cg/memory.stat", stat_2,
+		"/v1/memory.limit_in_bytes", "9223372036854771712\n",
+		"/v1/memory.usage_in_bytes", "990\n",
+		"/v1/memory.stat", stat_1,
+		NULL};
+	/* clang-format on */
+	assert_int_equal(headroom_in("0::/\n", UNIFIED, files), 760);
+	assert_int_equal(headroom_in("3:memory:/a\n",
+				     "3 0 0:3 /a /v1 ro - cgroup cgroup rw,memory\n", files),
+			 760);
+}
+
+static void count_periods(const struct cgroup_level *level, int periods, int throttled)
+{
+	assert_int_equal(lseek(level->stat_fd, 0, SEEK_SET), 0);
+	dprintf(level->stat_fd, "nr_periods %d\nnr_throttled %d\n", periods, throttled);
+}
+
+static void throttling_is_that_of_whichever_level_throttles(void **state)
+{
+	(void)state;
+	/* clang-format off */
+	const char *files[] = {
+		"/cg/pod/app/cpu.max", "100000 100000\n",
+		"/cg/pod/app/cpu.stat", "nr_periods 10\nnr_throttled 1\n",
+		"/cg/pod/cpu.max", "200000 100000\n",
+		"/cg/pod/cpu.stat", "nr_periods 50\nnr_throttled 7\n",
+		NULL};
+	/* clang-format on */
+	struct cgroup cgroup = open_group("0::/pod/app\n", UNIFIED, files);
+	assert_int_equal(cgroup.millicores, 1000);
+	count_periods(&cgroup.cpu.rows[0], 20, 1);
+	count_periods(&cgroup.cpu.rows[1], 60, 15);
+	assert_int_equal(cgroup_read(&cgroup).throttling.throttled_periods, 1 + 8);
+	count_periods(&cgroup.cpu.rows[0], 30, 4);
+	count_periods(&cgroup.cpu.rows[1], 70, 16);
+	struct cgroup_throttling total = cgroup_read(&cgroup).throttling;
+	assert_int_equal(total.throttled_periods, 1 + 8 + 3);
+	assert_int_equal(total.periods, 30);
 	cgroup_deinit(&cgroup);
 }
 
@@ -79,7 +160,7 @@ static void version_1_is_found_where_a_container_mounts_it(void **state)
 	assert_int_equal(cgroup.version, 1);
 	assert_int_equal(cgroup.millicores, 0);
 	assert_int_equal(cgroup_headroom_bytes(&cgroup), INT64_MAX);
-	assert_int_equal(cgroup_read(&cgroup).throttled_ns, 7);
+	assert_int_equal(cgroup_read(&cgroup).throttling.throttled_ns, 7);
 	assert_int_equal(cgroup_read(&cgroup).oom_kills, 3);
 	cgroup_deinit(&cgroup);
 }
@@ -101,7 +182,10 @@ static void another_group_is_not_taken_for_one_that_is_out_of_sight(void **state
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_tightest_limit_above_the_group_counts),
+		cmocka_unit_test(a_limit_whose_counters_are_hidden_is_held_against_those_below),
+		cmocka_unit_test(headroom_is_the_least_of_all_levels),
+		cmocka_unit_test(clean_page_cache_is_free_and_a_tmpfs_is_not),
+		cmocka_unit_test(throttling_is_that_of_whichever_level_throttles),
 		cmocka_unit_test(version_1_is_found_where_a_container_mounts_it),
 		cmocka_unit_test(another_group_is_not_taken_for_one_that_is_out_of_sight),
 	};
