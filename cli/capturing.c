@@ -61,7 +61,8 @@ int capturing_announce(struct call *call, struct seal *seal, int pid, const char
 		       struct error *err)
 {
 	seal->pid = pid;
-	const struct deed deed = {seal->call ? "begin" : "capture", what, .pid = pid};
+	const struct deed deed = {seal->call && !seal->is_declined ? "begin" : "capture", what,
+				  .pid = pid};
 	return trail_add(&call->trail, &deed, err);
 }
 
@@ -175,6 +176,8 @@ int capturing_write(struct seal *seal, const struct capture *capture,
 {
 	AUTO_BUFFER struct buffer summary = {0};
 	make_members(seal, capture, analysis, &summary);
+	if (seal->is_declined)
+		return 0;
 	const struct buffer *page = &analysis->page;
 	struct member members[3];
 	size_t count = 0;

@@ -8,6 +8,7 @@
 
 #include "artifact/output.h"
 #include "cli/input/file.h"
+#include "cli/origin.h"
 #include "cli/places.h"
 #include "core/clock.h"
 #include "core/secret.h"
@@ -15,6 +16,8 @@
 #define IDENTITY_VARIABLE "JDIAG_IDENTITY"
 #define RECIPIENT_VARIABLE "JDIAG_RECIPIENT"
 #define IDENTITY_TEXT_MAX_BYTES 512
+#define ANSWER_MAX_BYTES 4096 /* a terminal's longest line */
+#define ANSWER_TRIES 3
 #define NEXT_RECIPIENT                                                                             \
 	"run 'jdiag keygen' on your own machine, and pass the key that it prints with "            \
 	"--recipient or " RECIPIENT_VARIABLE
@@ -138,7 +141,8 @@ int keys_add_own_recipients(const struct options *options, const struct age_keyr
 			    struct age_keyring *keys, struct error *err)
 {
 	AUTO_AGE_KEYRING struct age_keyring own = *loaded;
-	if (!own.identity_count && add_identities(options, &own, err) < 0)
+	bool may_read = keys_names_identities(options) || !origin_is_short_lived();
+	if (!own.identity_count && may_read && add_identities(options, &own, err) < 0)
 		return -1;
 	for (size_t i = 0; i < own.identity_count; i++)
 		if (age_keyring_add_recipient(keys, &own.identities[i].recipient, err) < 0)
@@ -171,8 +175,8 @@ int keys_create(const char *path, struct age_recipient *recipient, struct error 
 static bool in_container(void)
 {
 	struct statfs root;
-	return places_variable("KUBERNETES_SERVICE_HOST") || places_variable("container") ||
-	       exists("/.dockerenv") || exists("/run/.containerenv") ||
+	return origin_is_short_lived() || places_variable("container") || exists("/.dockerenv") ||
+	       exists("/run/.containerenv") ||
 	       (statfs("/", &root) == 0 && root.f_type == OVERLAYFS_SUPER_MAGIC);
 }
 
@@ -210,4 +214,38 @@ int keys_ensure_default(struct console *console, struct age_recipient *recipient
 	*recipient = keys.identities[0].recipient;
 	console_notice(console, "Using the identity file %s, which exists already.", path);
 	return 0;
+}
+
+static int refuse_own_key(struct error *err)
+{
+	return error_set(err, ERROR_USAGE, NEXT_RECIPIENT "; kubectl jdiag does that for you",
+			 "there is no public key to seal to, and a key that is made in this "
+			 "container would be lost with it");
+}
+
+int keys_ask_for_recipients(struct console *console, bool may_decline, struct age_keyring *keys,
+			    struct error *err)
+{
+	if (!isatty(STDIN_FILENO))
+		return refuse_own_key(err);
+	console_warning(console, "'jdiag keygen' on your own machine prints a public key",
+			"a key that is made in this container would be lost with it");
+	for (int tries = 0; tries < ANSWER_TRIES; tries++) {
+		fprintf(stderr, "Public key (age1... or ssh-ed25519)%s: ",
+			may_decline ? ", or Enter for a verdict with no artifact" : "");
+		char line[ANSWER_MAX_BYTES + 1];
+		ssize_t length = read(STDIN_FILENO, line, ANSWER_MAX_BYTES);
+		if (length <= 0)
+			break;
+		line[length] = 0;
+		if (options_is_blank(line))
+			return may_decline ? 0 : refuse_own_key(err);
+		int result = age_keyring_parse_recipients(keys, line, (size_t)length, err);
+		explicit_bzero(line, sizeof line); /* it may have been a secret key */
+		if (result == 0)
+			return 0;
+		keys->recipient_count = 0;
+		console_error(console, err);
+	}
+	return refuse_own_key(err);
 }

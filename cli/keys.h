@@ -22,7 +22,8 @@ int keys_add_named_recipients(const struct options *options, struct age_keyring 
 
 /*
  * The public halves of the identities, which are read only if `loaded` has none. Adds none if
- * nothing is set up yet.
+ * nothing is set up yet. In a pod or jdiag's image, the user's identity file counts only if it is
+ * named or loaded: it may have been made there.
  */
 int keys_add_own_recipients(const struct options *options, const struct age_keyring *loaded,
 			    struct age_keyring *keys, struct error *err);
@@ -33,5 +34,12 @@ int keys_create(const char *path, struct age_recipient *recipient, struct error 
 /* Gives the public half of the user's identity file, making the file if there is none. */
 int keys_ensure_default(struct console *console, struct age_recipient *recipient,
 			struct error *err);
+
+/*
+ * Asks on the terminal for public keys, in a place that must not make its own. ERROR_USAGE if there
+ * is no terminal. With `may_decline`, an empty answer succeeds and adds none.
+ */
+int keys_ask_for_recipients(struct console *console, bool may_decline, struct age_keyring *keys,
+			    struct error *err);
 
 #endif

@@ -10,6 +10,7 @@
 #define REVISION_MAX_BYTES 10
 #define REVISION_CHARACTERS "bcdfghjklmnpqrstvwxz2456789" /* of Kubernetes' hashes */
 #define AMOUNT_MAX 9e18
+#define IMAGE_MARKER "/.jdiag-image" /* from deploy/image/assemble */
 
 static const struct {
 	const char *variable;
@@ -92,4 +93,10 @@ void origin_record(struct model *model)
 bool origin_is_pod(void)
 {
 	return places_variable("JDIAG_K8S_POD") != NULL;
+}
+
+bool origin_is_short_lived(void)
+{
+	return origin_is_pod() || places_variable("KUBERNETES_SERVICE_HOST") ||
+	       access(IMAGE_MARKER, F_OK) == 0;
 }

@@ -9,4 +9,7 @@ void origin_record(struct model *model);
 
 bool origin_is_pod(void);
 
+/* In any pod, and in jdiag's own image: a file that is made here is soon gone. */
+bool origin_is_short_lived(void);
+
 #endif

@@ -8,6 +8,7 @@
 #include "artifact/age/armor.h"
 #include "cli/custody/recipients.h"
 #include "cli/keys.h"
+#include "cli/origin.h"
 #include "core/text.h"
 #include "redact/gate.h"
 
@@ -100,6 +101,17 @@ static void warn_of_misleading_name(const struct options *options, enum seal_loa
 					options->plaintext ? "an" : "an encrypted", endings[i]);
 }
 
+static int ask_for_recipients(struct seal *seal, enum seal_load load, struct error *err)
+{
+	if (seal->keys.recipient_count) /* the policy's */
+		return 0;
+	bool may_decline = load == SEAL_OPTIONAL_CAPTURE && !seal->options->checkpoints;
+	if (keys_ask_for_recipients(seal->call->console, may_decline, &seal->keys, err) < 0)
+		return -1;
+	seal->is_declined = !seal->keys.recipient_count;
+	return 0;
+}
+
 int seal_prepare(struct seal *seal, struct call *call, enum seal_load load, struct error *err)
 {
 	const struct options *options = call->options;
@@ -120,6 +132,8 @@ int seal_prepare(struct seal *seal, struct call *call, enum seal_load load, stru
 		warn_of_misleading_name(options, load, call->console);
 	if (!lacks_own)
 		return 0;
+	if (origin_is_short_lived())
+		return ask_for_recipients(seal, load, err);
 
 	/* Last, so that a command that fails for another reason leaves no key behind. */
 	struct age_recipient recipient;

@@ -21,6 +21,7 @@
 
 enum seal_load {
 	SEAL_CAPTURE,
+	SEAL_OPTIONAL_CAPTURE, /* the command is of use without it: see `is_declined` */
 	SEAL_HEAP_DUMP,
 };
 
@@ -29,6 +30,7 @@ struct seal {
 	const struct options *options;
 	struct age_keyring keys; /* recipients only: no secret is held during a capture */
 	struct output output;
+	bool is_declined;    /* the user was asked for a key, and chose to have no artifact */
 	int pid;	     /* of the JVM, for the audit log */
 	uint32_t checkpoint; /* its number, if it is one */
 	const char *mark;    /* for the end of its name; may be NULL */
@@ -47,8 +49,9 @@ struct seal {
 };
 
 /*
- * Finds the recipients, creating the user's identity file if there are none, and checks the
- * output. The policy has permitted the options. Borrows the call.
+ * Finds the recipients and checks the output. If there are none it creates the user's identity
+ * file, or in a pod or jdiag's image asks for one. The policy has permitted the options. Borrows
+ * the call.
  */
 int seal_prepare(struct seal *seal, struct call *call, enum seal_load load, struct error *err);
 

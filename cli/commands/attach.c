@@ -61,6 +61,16 @@ static void append_unjudged(const struct capture *capture, const struct seal *se
 		buffer_deinit(out);
 }
 
+/* For a user who chose to have no artifact. */
+static int print_alone(const struct capture *capture, bool has_verdict, struct buffer *result,
+		       struct console *console, struct error *err)
+{
+	if (!has_verdict)
+		return error_set(err, ERROR_SYSTEM, "capture again with a public key",
+				 "there is neither a verdict nor an artifact");
+	return console_print(console, result, err) < 0 ? -1 : capturing_status(capture);
+}
+
 /* Seals first, so that nothing in the analysis can cost the capture. Fills in the judgement. */
 static int deliver(const struct capture *capture, const struct buffer *recording, struct seal *seal,
 		   struct analysis_members *analysis, struct judgement *judgement,
@@ -73,13 +83,15 @@ static int deliver(const struct capture *capture, const struct buffer *recording
 	struct error cause;
 	if (analysis->has_verdict &&
 	    (judgement_init(judgement, capture, &VIEW_WHOLE, analysis->roles, &cause) < 0 ||
-	     append_result(&judgement->verdict, seal->options, sealed ? seal : NULL, &result,
-			   &cause) < 0)) {
+	     append_result(&judgement->verdict, seal->options,
+			   sealed && !seal->is_declined ? seal : NULL, &result, &cause) < 0)) {
 		capturing_warn_of_analysis(console, "verdict", &cause);
 		analysis->has_verdict = false;
 	}
 	if (!sealed)
 		return capturing_fail(seal, &result, console, err);
+	if (seal->is_declined)
+		return print_alone(capture, analysis->has_verdict, &result, console, err);
 	if (!analysis->has_verdict)
 		append_unjudged(capture, seal, &result);
 
@@ -147,7 +159,7 @@ int attach_run(struct call *call, struct error *err)
 	if (prepare_page(options, console, &page, err) < 0 ||
 	    judging_load_roles(options, &roles, err) < 0 ||
 	    listing_choose_pid(options, &call->policy, console, &request.pid, err) < 0 ||
-	    seal_prepare(&seal, call, SEAL_CAPTURE, err) < 0)
+	    seal_prepare(&seal, call, SEAL_OPTIONAL_CAPTURE, err) < 0)
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;

@@ -1,10 +1,12 @@
-"""SSH keys and armor, judged by ssh-keygen and stock age."""
+"""SSH keys, armor and keys in a pod, judged by ssh-keygen and stock age."""
 
 import subprocess
 
 import pytest
 
-from support.custody import IDENTITY, PUBLIC_KEY, log_file, stored, tool
+from support.custody import IDENTITY, PUBLIC_KEY, log_file, log_of, stored, tool
+
+IN_A_POD = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 
 
 @pytest.fixture
@@ -96,3 +98,50 @@ def test_jdiag_leaves_no_core_dump(jdiag):
     process.stdin.flush()
     with open(f"/proc/{process.pid}/limits") as limits:
         assert ["0", "0"] in [line.split()[4:6] for line in limits if "core" in line]
+
+
+@pytest.fixture(scope="module")
+def jvm(shared_jvms):
+    return shared_jvms.target("idle")
+
+
+@pytest.mark.parametrize("line", ["attach", "threaddump -o .", "heapdump --reason leak --yes",
+                                  "heapdump --histogram -o .", "watch"])
+def test_in_a_pod_a_script_without_a_recipient_is_refused_beforehand(jdiag, jvm, line):
+    result = jdiag.run(*line.split(), jvm.pid, env=IN_A_POD, status=2, timeout=20)
+    assert "--recipient" in result.stderr and "lost" in result.stderr
+    assert not jdiag.identity.exists() and not log_file(jdiag).exists()
+    assert not list(jdiag.folder.iterdir())
+
+
+def test_in_a_pod_only_a_key_that_someone_named_is_sealed_to(jdiag, jvm):
+    dump = ("threaddump", jvm.pid, "-o", ".")
+    assert "will be lost" in jdiag.run("keygen", env=IN_A_POD).stderr
+    jdiag.run(*dump, env=IN_A_POD, status=2)
+    policy = jdiag.home / "policy.json"
+    policy.write_text(f'{{"recipients": {{"always": ["{PUBLIC_KEY}"]}}}}')
+    for words in (["-r", PUBLIC_KEY], ["-i", IDENTITY], ["--policy", policy]):
+        jdiag.run(*dump, *words, env=IN_A_POD)
+        [path] = jdiag.folder.iterdir()
+        assert path.read_bytes().count(b"-> X25519") == 1
+        tool("age", "-d", "-i", IDENTITY, path)
+        path.unlink()
+
+
+def test_in_a_pod_a_person_is_asked_for_a_public_key(jdiag, jvm, terminal):
+    def answer(typed, *words, **more):
+        terminal.type(typed.encode())
+        return jdiag.run(*words, jvm.pid, env=IN_A_POD, stdin=terminal.device, **more)
+
+    attach = ("attach", "-d", "500ms", "--json")
+    alone = answer("\n", *attach).json
+    assert alone["dumps"] and not alone.get("artifact")
+    assert [line["action"] for line in log_of(jdiag)] == ["capture"]
+    answer("\n", "heapdump", "--reason", "leak", "--yes", status=2)
+    answer("\x04", *attach, status=2)
+    answer("a\nb\nc\n", *attach, status=2)
+    assert not list(jdiag.folder.iterdir())
+
+    assert "mistyped" in answer(f"{PUBLIC_KEY[:-1]}\n{PUBLIC_KEY}\n", *attach, "-o", "a").stderr
+    tool("age", "-d", "-i", IDENTITY, jdiag.folder / "a")
+    assert not jdiag.identity.exists()

@@ -43,7 +43,7 @@ class Jdiag:
         self.identity = home / "config" / "jdiag" / "identity.txt"
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith(("JDIAG_", "XDG_"))
-                    and name not in ("NO_COLOR", "SUDO_USER")}
+                    and name not in ("NO_COLOR", "SUDO_USER", "KUBERNETES_SERVICE_HOST")}
         self.env.update(HOME=str(home), XDG_CONFIG_HOME=str(home / "config"),
                         XDG_STATE_HOME=str(home / "state"), TERM="xterm")
         self._started = []
