@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "artifact/age/armor.h"
+#include "cli/custody/autoprune.h"
 #include "cli/custody/recipients.h"
 #include "cli/keys.h"
 #include "cli/origin.h"
@@ -219,12 +220,15 @@ struct outlet {
 	struct sink *sink;
 	struct age_armor armor;
 	struct digest_sink digest;
+	bool prunes; /* the folder, afterwards */
 };
 
 static int begin(struct seal *seal, const struct capture *capture, const char *extension,
 		 struct outlet *outlet, struct error *err)
 {
 	seal->label = seal_label(seal, capture);
+	outlet->prunes = seal->output.kind == OUTPUT_FOLDER && !seal->checkpoint && !seal->mark &&
+			 !*seal->copied.id;
 	char name[NAME_BYTES];
 	digest_sink_init(&outlet->digest, &seal->output.sink.sink);
 	outlet->armor = age_armor_to(&outlet->digest.sink);
@@ -260,6 +264,10 @@ static int commit(struct seal *seal, const struct capture *capture, struct outle
 	}
 	if (seal->options->checkpoints)
 		remove_checkpoints(seal);
+	if (outlet->prunes) {
+		autoprune_folder(seal->call, seal->output.folder, basename(seal->output.path));
+		trail_turn_to(&seal->call->trail, &seal->label, seal->sha256);
+	}
 	return 0;
 }
 

@@ -46,6 +46,12 @@ def test_the_deb_captures(usr, jdiag, jvms):
     check_capture(usr, jdiag, jvms)
 
 
+def test_the_deb_switches_the_prune_timer_on(usr):
+    units = usr / "lib" / "systemd" / "system"
+    link = units / "timers.target.wants" / "jdiag-prune.timer"
+    assert link.is_symlink() and link.samefile(units / "jdiag-prune.timer")
+
+
 def test_the_tarball_captures(release, jdiag, jvms, tmp_path):
     tool("tar", "xf", *release.glob("jdiag-*.tar.gz"), "-C", tmp_path, "--strip-components=1")
     check_capture(tmp_path, jdiag, jvms)

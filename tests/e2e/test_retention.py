@@ -125,6 +125,34 @@ def test_prune_deletes_only_what_has_expired(jdiag, tmp_path, has_key):
         "8297bee4"] * 3
 
 
+def test_a_capture_deletes_what_it_once_wrote_there_and_has_expired(jdiag, jvms, tmp_path):
+    def given(number, ending=".tar.age"):
+        return f"jdiag-20261218T000000Z-0000000{number}{ending}"
+
+    jvm, folder = jvms.target("idle"), jdiag.folder
+    jdiag.run("threaddump", jvm.pid, "-o", ".")
+    data = (FORMAT_1 / "expired.tar.age").read_bytes()
+    expired = {given(0): data, given(0, "-part2.tar.age"): data,
+               given(0, ".tar"): tool("age", "-d", "-i", IDENTITY, input=data).stdout}
+    kept = {"renamed.tar.age": data, given(1, ".tar.age.bak"): data, given(2): data,
+            given(3): b"notes", given(4): data[:-1], given(5, "-watch-incident.tar.age"): data}
+    for name, content in {**expired, **kept}.items():
+        (folder / name).write_bytes(content)
+    jdiag.run("hold", given(2), "--reason", "court")
+    (tmp_path / "elsewhere").write_bytes(data)
+    (folder / given(6)).symlink_to(tmp_path / "elsewhere")
+    if os.geteuid() == 0:
+        os.chown(stored(jdiag, "expired.tar.age", given(7)), 1234, 1234)
+
+    before = snapshot(folder)
+    jdiag.run("threaddump", jvm.pid, "-o", "named")
+    assert before < snapshot(folder)
+    result = jdiag.run("attach", jvm.pid, "-d", "500ms", "--retain", "1s")
+    assert before - snapshot(folder) == set(expired) and len(snapshot(folder) - before) == 2
+    assert set(re.findall(r"Deleted (\S+),", result.stderr)) == set(expired)
+    assert [entry["action"] for entry in log_of(jdiag)][-4:] == ["capture", *["delete"] * 3]
+
+
 def test_the_timer_runs_a_command_that_works(jdiag):
     unit = configparser.ConfigParser(interpolation=None)
     unit.read(ROOT / "deploy" / "systemd" / "jdiag-prune.service")
