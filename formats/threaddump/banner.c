@@ -98,9 +98,11 @@ bool banner_find(struct span line, struct span *description, int64_t *seconds)
 		return false;
 	struct span text = {start + strlen(TEXT_BANNER), line.end};
 	const char *end = span_search(text, "):");
+	/* From JDK 26 there is no colon. */
+	bool is_bare = span_search(text, " VM (") && text.end[-1] == ')';
 	if (end)
 		text.end = end + 1;
-	else if (start != line.at || !span_take_last(&text, ":"))
+	else if (!is_bare && (start != line.at || !span_take_last(&text, ":")))
 		return false;
 	text = span_trimmed(text);
 	if (span_length(text) > DESCRIPTION_MAX_BYTES || span_find(text, '"'))

@@ -30,7 +30,10 @@ void parser_begin_dump(struct parser *parser, struct span description, int64_t l
 	owners_init(&parser->entries.owners);
 	names_init(&parser->names);
 	parser->names.foreign = parser->foreign;
-	parser->names.spaced = span_is_empty(peek_line(parser->rest));
+	struct span ahead = parser->rest;
+	if (span_starts_with(peek_line(ahead), TEXT_JDK_VERSION))
+		span_take_line(&ahead);
+	parser->names.spaced = span_is_empty(peek_line(ahead));
 	parser->section = SECTION_PREAMBLE;
 	parser->in_report = false;
 
@@ -117,6 +120,8 @@ static bool read_trailer_line(struct parser *parser, struct span line)
 
 static bool read_preamble_line(struct parser *parser, struct span line)
 {
+	if (span_starts_with(line, TEXT_JDK_VERSION))
+		return true;
 	if (!span_equals(line, TEXT_ESCAPES))
 		return names_read_addresses(&parser->names, line);
 	parser->names.escaped = true;
