@@ -46,6 +46,7 @@ struct collect_pulse {
 	int64_t blocked; /* threads that wait for a lock */
 	int deadlocked;	 /* 0 or 1 */
 	bool is_stalled; /* at a safepoint, on the way to one, or stopped */
+	bool is_safepoint_unknown;
 };
 
 struct collect_request {

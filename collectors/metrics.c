@@ -122,8 +122,9 @@ static void give_pulse(struct run *run)
 	struct collect_pulse *pulse = &run->pulse;
 	pulse->heap_max_bytes = model_fact_number(run->model, FACT_HEAP_MAX, -1);
 	pulse->cpu_limit_millicores = model_fact_number(run->model, FACT_CPU_LIMIT, -1);
-	pulse->is_stalled = run->target.stat.state == 'T' ||
-			    (run->observer.is_open && observer_is_at_safepoint(&run->observer));
+	enum safepoint_state safepoint = observer_safepoint_state(&run->observer);
+	pulse->is_stalled = run->target.stat.state == 'T' || safepoint > SAFEPOINT_NONE;
+	pulse->is_safepoint_unknown = safepoint == SAFEPOINT_UNKNOWN;
 	run->may_end = run->request->pulse(run->request->context, pulse);
 	if (run->may_end)
 		waiting_until(&run->waiting, run->now_ns);

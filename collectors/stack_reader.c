@@ -1,6 +1,9 @@
 #include "collectors/stack_reader.h"
 
+#include "collectors/hotspot/self_check.h"
 #include "core/clock.h"
+
+#define COMPILATIONS "sun.ci.totalCompiles"
 
 #define MAPS_MIN_AGE_NS (2 * NS_PER_SECOND)
 
@@ -41,8 +44,43 @@ bool stack_reader_can_walk(struct stack_reader *reader)
 		.return_barrier_at = libraries_find_symbol(
 			libraries, jvm, "_ZN12StubRoutines19_cont_returnBarrierE"),
 	};
-	reader->can_walk = hotspot_init(&reader->vm, &source) ? TRISTATE_YES : TRISTATE_NO;
+	bool fits = hotspot_init(&reader->vm, &source);
+	if (fits && release_support(source.major) == RELEASE_UNTESTED)
+		reader->failed_check = self_check_run(
+			&source, perfdata_read_number(&target->perfdata, COMPILATIONS));
+	reader->can_walk = fits && !reader->failed_check ? TRISTATE_YES : TRISTATE_NO;
 	return reader->can_walk == TRISTATE_YES;
+}
+
+int stack_reader_explain(const struct stack_reader *reader, struct error *err)
+{
+	const char *unknown = reader->vm.layout.unknown;
+	int major = reader->target->version.major;
+	if (reader->can_walk == TRISTATE_UNKNOWN)
+		return error_set(err, ERROR_UNSUPPORTED, "jdiag doctor says what stands in the way",
+				 "jdiag cannot read this JVM's memory");
+	if (!major)
+		error_set(err, ERROR_UNSUPPORTED, NULL, "its release could not be found out");
+	else if (release_support(major) == RELEASE_UNSUPPORTED)
+		error_set(err, ERROR_UNSUPPORTED, NULL, "Java %d is too old", major);
+	else if (!reader->target->structs.entries.count)
+		error_set(err, ERROR_UNSUPPORTED, NULL, "it has no tables of its own structures");
+	else if (unknown)
+		error_set(err, ERROR_UNSUPPORTED, NULL,
+			  "this build of Java %d does not describe %.*s as others do", major,
+			  (int)strcspn(unknown, "|"), unknown);
+	else if (reader->failed_check)
+		error_set(err, ERROR_UNSUPPORTED, NULL,
+			  "in a self-check on Java %d, its %s could not be read", major,
+			  reader->failed_check);
+	else
+		return error_set(err, ERROR_UNSUPPORTED, "try again in a few seconds",
+				 "the JVM has not set up its code cache yet");
+	error_prefix(err, "jdiag does not know this JVM's layout");
+	return error_advise(
+		err, "this jdiag knows Java %d to %d; %s", release_oldest(), release_newest(),
+		major > release_newest() ? "use a newer one"
+					 : "the JVM may still give a dump through attach");
 }
 
 void stack_reader_refresh(struct stack_reader *reader)
@@ -62,7 +100,7 @@ void stack_reader_refresh(struct stack_reader *reader)
 		return;
 
 	/* Nothing takes a compiled method's place without a compilation. */
-	int64_t compiled = perfdata_read_number(&reader->target->perfdata, "sun.ci.totalCompiles");
+	int64_t compiled = perfdata_read_number(&reader->target->perfdata, COMPILATIONS);
 	if (!unloading && compiled >= 0 && compiled == reader->compilations)
 		return;
 	reader->compilations = compiled;

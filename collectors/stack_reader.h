@@ -14,6 +14,7 @@ struct stack_reader {
 	int64_t maps_read_ns;
 
 	enum tristate can_walk;
+	const char *failed_check; /* what the self-check could not read */
 	struct hotspot vm;
 	int64_t unloaded_classes;
 	int64_t methods_checked_ns;
@@ -36,6 +37,9 @@ void stack_reader_deinit(struct stack_reader *reader);
 
 /* Whether this JVM's memory can be read and its layout is known. If so, `vm` is ready. */
 bool stack_reader_can_walk(struct stack_reader *reader);
+
+/* Says why it cannot, and returns -1. */
+int stack_reader_explain(const struct stack_reader *reader, struct error *err);
 
 /* To be called before each batch of snapshots, as the JVM may have freed code since the last. */
 void stack_reader_refresh(struct stack_reader *reader);

@@ -15,7 +15,7 @@
 #define THRESHOLD_MAX 1e6
 #define NEXT_FORM "write it like 'cpu>85%:10s', 'threads>2000' or deadlock, in quotes"
 #define NEEDS_COUNTERS "the JVM's counters"
-#define NEEDS_MEMORY "the agent, or the right to read the JVM's memory"
+#define NEEDS_MEMORY "a known layout of the JVM's memory, and the agent or the right to read it"
 
 /* Two pulses. */
 struct beat {
@@ -90,7 +90,7 @@ static double measure_deadlock(const struct beat *beat)
 
 static double measure_stall(const struct beat *beat)
 {
-	if (beat->now->blocked < 0 && !beat->now->is_stalled)
+	if (beat->now->is_safepoint_unknown && !beat->now->is_stalled)
 		return UNKNOWN;
 	return beat->before->is_stalled && beat->now->is_stalled &&
 	       growth(beat, METRIC_SAFEPOINTS) <= 0;

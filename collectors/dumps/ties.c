@@ -13,6 +13,7 @@ struct entry {
 struct monitor {
 	uint64_t key; /* see objects_monitor_key */
 	uint64_t object;
+	uint64_t heap_age; /* when it was there */
 };
 
 /* Who had a lock that a thread had parked for. */
@@ -38,14 +39,34 @@ static struct dump_thread *thread_at(const struct ties *ties, uint32_t index)
 			 model_last_dump(ties->model)->first_thread + index);
 }
 
+/* With no collection since, an object that is elsewhere is another with the same hash. */
+static bool is_another(const struct ties *ties, const struct monitor *first, uint64_t object)
+{
+	const struct objects *objects = objects_of(ties);
+	uint64_t there = objects_decode_locked(objects, first->object);
+	return objects_identity(objects, there) != objects_identity(objects, object) &&
+	       objects_monitor_key(objects, there) == first->key &&
+	       objects_heap_age(objects) == first->heap_age;
+}
+
+/* `first` is the first object that was seen with its key, or NULL. */
+static uint64_t address_beside(const struct ties *ties, const struct monitor *first,
+			       uint64_t object)
+{
+	return first && !is_another(ties, first, object)
+		       ? first->object
+		       : objects_identity(objects_of(ties), object) | ties->view;
+}
+
 static uint64_t address_in_dump(struct ties *ties, uint64_t object)
 {
-	struct monitor monitor = {objects_monitor_key(objects_of(ties), object),
-				  objects_identity(objects_of(ties), object) | ties->view};
-	const struct monitor *first =
-		monitor.key ? table_row(&ties->monitors, table_intern(&ties->monitors, &monitor))
-			    : NULL;
-	return first ? first->object : monitor.object;
+	uint64_t key = objects_monitor_key(objects_of(ties), object);
+	const struct monitor *first = table_row(&ties->monitors, table_find(&ties->monitors, &key));
+	uint64_t address = address_beside(ties, first, object);
+	if (key && !first)
+		table_intern(&ties->monitors,
+			     &(struct monitor){key, address, objects_heap_age(objects_of(ties))});
+	return address;
 }
 
 static bool describe(struct ties *ties, uint64_t object, struct dump_lock *lock)
@@ -211,5 +232,5 @@ bool ties_is_same_wait(const struct ties *ties, const struct dump_wait *wait,
 	uint64_t key = objects_monitor_key(objects, seen->monitor);
 	const struct monitor *known = table_row(&ties->monitors, table_find(&ties->monitors, &key));
 	return seen->monitor && entry && entry->waiter == seen->waiter &&
-	       (!known || known->object == wait->object);
+	       (!known || address_beside(ties, known, seen->monitor) == wait->object);
 }

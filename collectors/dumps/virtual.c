@@ -1,7 +1,6 @@
 #include "collectors/dumps/virtual.h"
 
 #include "collectors/target/classes.h"
-#include "core/text.h"
 
 #define TURN_NS (10 * NS_PER_MS)
 #define RETRY_NS (2 * NS_PER_MS)
@@ -17,16 +16,17 @@ bool virtual_threads_in_use(struct run *run)
 {
 	const struct model *model = run->model;
 	const struct dump *dump = model_last_dump(run->model);
-	int major = run->target.version.major;
-	for (uint32_t i = 0; major >= 21 && i < dump->thread_count; i++) {
+	if (!target_has(&run->target, FEATURE_VIRTUAL_THREADS))
+		return false;
+	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_thread *thread = model_dump_thread(model, dump, i);
 		const char *name = model_text(model, model_thread(model, thread->thread)->name);
-		if (thread->mounted_java_id || text_starts_with(name, SCHEDULER_HELPER))
+		if (thread->mounted_java_id || tasks_name_starts_with(name, SCHEDULER_HELPER))
 			return true;
 	}
 
-	/* From JDK 24 the scheduler has a helper that never exits. Before, idle carriers go. */
-	return major >= 21 && major < 24 && run->target.memory.fd >= 0 &&
+	/* Without a helper that never exits, there may be no sign of them: idle carriers go. */
+	return !target_has(&run->target, FEATURE_UNBLOCKER_THREAD) && run->target.memory.fd >= 0 &&
 	       classes_has_initialised_virtual_thread(&run->target);
 }
 

@@ -22,6 +22,9 @@
 #define SEGMENT_MAX_HOPS 8192
 #define SEGMENT_WINDOW_BYTES 1024
 
+#define TRIED_MAX_BLOCKS 4096 /* of one code heap, as is the next */
+#define TRIED_MAX_METHODS 64
+
 struct cached_site {
 	uint64_t key; /* the pc, doubled, plus one for a return address */
 	uint64_t fingerprint;
@@ -153,6 +156,13 @@ static enum blob_kind describe_method(struct hotspot *vm, struct cursor header, 
 									   : BLOB_NONE;
 }
 
+static bool is_method_name(const struct hotspot *vm, uint64_t address)
+{
+	char name[NAME_BYTES];
+	hotspot_read_constant(vm, address, name, sizeof name);
+	return strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
+}
+
 static enum blob_kind describe(struct hotspot *vm, struct cursor header, struct blob *blob)
 {
 	const struct layout *layout = &vm->layout;
@@ -168,10 +178,10 @@ static enum blob_kind describe(struct hotspot *vm, struct cursor header, struct 
 	    blob->code.begin > blob->code.end)
 		return BLOB_NONE;
 
+	if (is_method_name(vm, blob->name))
+		return describe_method(vm, header, blob);
 	char name[NAME_BYTES];
 	hotspot_read_constant(vm, blob->name, name, sizeof name);
-	if (strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0)
-		return describe_method(vm, header, blob);
 	if (!layout_has(layout->upcall_frame_data) ||
 	    strncmp(name, "upcall", strlen("upcall")) != 0)
 		return BLOB_STUB;
@@ -318,6 +328,49 @@ bool code_site(struct hotspot *vm, uint64_t pc, bool is_return_address, struct s
 	*site = (struct site){table_row(&vm->blobs, cached->blob), cached->is_exact,
 			      cached->scope_count, table_row(&vm->scopes, cached->first_scope)};
 	return true;
+}
+
+static void try_method(struct hotspot *vm, uint64_t address, struct code_tally *tally)
+{
+	struct blob blob = {.address = address};
+	if (!check_blob(vm, &blob)) {
+		tally->unsound += is_method_name(vm, blob.name);
+		return;
+	}
+	struct record record = blob.kind == BLOB_COMPILED ? find_record(vm, &blob, blob.entry)
+							  : (struct record){0};
+	if (!record.scope)
+		return;
+	struct cached_site site = {0};
+	const struct scope *outermost = add_scopes(vm, &blob, record.scope, &site)
+						? table_row(&vm->scopes, vm->scopes.count - 1)
+						: NULL;
+	bool is_sound = outermost && range_has(blob.code, record.pc) &&
+			model_frame(vm->model, outermost->frame)->name ==
+				model_frame(vm->model, blob.method)->name;
+	tally->sound += is_sound;
+	tally->unsound += !is_sound;
+}
+
+struct code_tally code_try_methods(struct hotspot *vm)
+{
+	const struct layout *layout = &vm->layout;
+	struct code_tally tally = {0};
+	for (size_t i = 0; i < vm->heap_count && layout_has(layout->heap_block_segments); i++) {
+		const struct code_heap *heap = &vm->heaps[i];
+		uint64_t at = heap->range.begin, segments = 1;
+		uint32_t enough = tally.sound + tally.unsound + TRIED_MAX_METHODS;
+		for (int blocks = 0;
+		     blocks < TRIED_MAX_BLOCKS && segments && range_has(heap->range, at) &&
+		     tally.sound + tally.unsound < enough;
+		     blocks++) {
+			segments = memory_number(vm->memory, at + layout->heap_block_segments, 4);
+			if (memory_number(vm->memory, at + layout->heap_block_is_used, 1))
+				try_method(vm, at + layout->heap_block_bytes, &tally);
+			at += segments << heap->segment_shift;
+		}
+	}
+	return tally;
 }
 
 frame_id code_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc)

@@ -61,6 +61,15 @@ void code_make_room(struct hotspot *vm);
  */
 bool code_site(struct hotspot *vm, uint64_t pc, bool is_return_address, struct site *site);
 
+/* Of compiled methods whose first record could be looked at. */
+struct code_tally {
+	uint32_t sound; /* the outermost scope is the method itself */
+	uint32_t unsound;
+};
+
+/* Tries the decoding on the first compiled methods of each code heap. */
+struct code_tally code_try_methods(struct hotspot *vm);
+
 /* Names code that is no method: "jbyte_arraycopy", "vtable chunks"... */
 frame_id code_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc);
 

@@ -113,13 +113,14 @@ static enum step walk_copy(struct walker *walker, const struct chunk *chunk)
 static void resolve(const struct objects *objects, const struct chunk *chunk,
 		    struct held_monitor *monitor)
 {
-	if (monitor->form == REFERENCE_IN_CODE)
-		return;
+	uint64_t flags = monitor->form == REFERENCE_IN_CODE ? 0 : chunk->flags;
 	if (monitor->form == REFERENCE_NARROW ||
-	    (chunk->flags & FLAG_HAS_BITMAP && objects->references.used))
+	    (flags & FLAG_HAS_BITMAP && objects->references.used))
 		monitor->reference = objects_widen(objects, (uint32_t)monitor->reference);
-	else if (chunk->flags & FLAG_GC_MODE || objects->zgc.kind != ZGC_GENERATIONAL)
+	else if (flags & FLAG_GC_MODE)
 		monitor->reference = objects_decode(objects, monitor->reference);
+	else
+		monitor->reference = objects_decode_locked(objects, monitor->reference);
 	monitor->form = REFERENCE_ON_STACK;
 }
 

@@ -87,11 +87,9 @@ void held_by_scope(const struct hotspot *vm, const struct snapshot *snapshot, st
 	}
 }
 
-/* With generations, ZGC leaves the colour off the references on a stack. */
 uint64_t held_object(const struct objects *objects, const struct held_monitor *monitor)
 {
-	if (monitor->form == REFERENCE_NARROW)
-		return objects_widen(objects, monitor->reference);
-	return objects->zgc.kind == ZGC_GENERATIONAL ? monitor->reference
-						     : objects_decode(objects, monitor->reference);
+	return monitor->form == REFERENCE_NARROW
+		       ? objects_widen(objects, monitor->reference)
+		       : objects_decode_locked(objects, monitor->reference);
 }

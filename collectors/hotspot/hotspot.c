@@ -55,7 +55,9 @@ bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source)
 	vm->interpreter.end =
 		vm->interpreter.begin + memory_number(vm->memory, queue + layout->queue_end, 4);
 	vm->call_stub_return = memory_word(vm->memory, layout->call_stub_return_at);
-	vm->return_barrier = memory_word(vm->memory, source->return_barrier_at);
+	vm->return_barrier = memory_word(vm->memory, layout_has(layout->return_barrier_at)
+							     ? layout->return_barrier_at
+							     : source->return_barrier_at);
 	if (!hotspot_heap_of(vm, vm->interpreter.begin) ||
 	    !hotspot_heap_of(vm, vm->call_stub_return))
 		return false;

@@ -30,25 +30,33 @@ static bool has_known_nmethod(const struct layout *layout)
 	       either(layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
 }
 
+static const char *find_unknown_form(const struct layout *layout)
+{
+	if (!either(layout->code_heap_at, layout->code_heaps_at))
+		return "CodeCache";
+	if (!either(layout->blob_code_begin, layout->blob_code_offset))
+		return "CodeBlob";
+	if (!has_known_nmethod(layout) || layout->nmethod_bytes > LAYOUT_MAX_OFFSET ||
+	    !either(layout->nmethod_entry, layout->nmethod_entry_offset))
+		return "nmethod";
+	if (!either(layout->pool_source_file, layout->class_source_file))
+		return "ConstantPool";
+	if (layout->const_bytes > LAYOUT_MAX_OFFSET)
+		return "ConstMethod";
+	return layout->pc_desc_bytes && layout->pc_desc_bytes <= LAYOUT_MAX_OFFSET ? NULL
+										   : "PcDesc";
+}
+
 bool layout_read(struct layout *layout, const struct structs *structs, int major)
 {
-	bool complete = true;
+	*layout = (struct layout){.major = major};
 	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
 		uint64_t *value = (uint64_t *)((char *)layout + wanted[i].offset);
 		*value = structs_value(structs, wanted[i].names);
-		complete &= layout_has(*value) || !wanted[i].required;
+		if (!layout_has(*value) && wanted[i].required && !layout->unknown)
+			layout->unknown = wanted[i].names;
 	}
-	layout->major = major;
-
-	/*
-	 * Frames and encodings are not described, so a release that nobody has checked is unknown.
-	 */
-	return complete && release_support(major) != RELEASE_UNSUPPORTED &&
-	       has_known_nmethod(layout) && either(layout->code_heap_at, layout->code_heaps_at) &&
-	       either(layout->blob_code_begin, layout->blob_code_offset) &&
-	       either(layout->nmethod_entry, layout->nmethod_entry_offset) &&
-	       either(layout->pool_source_file, layout->class_source_file) &&
-	       layout->nmethod_bytes <= LAYOUT_MAX_OFFSET &&
-	       layout->const_bytes <= LAYOUT_MAX_OFFSET && layout->pc_desc_bytes &&
-	       layout->pc_desc_bytes <= LAYOUT_MAX_OFFSET;
+	if (!layout->unknown)
+		layout->unknown = find_unknown_form(layout);
+	return !layout->unknown && release_support(major) != RELEASE_UNSUPPORTED;
 }

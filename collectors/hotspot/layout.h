@@ -22,12 +22,15 @@
 	X(space_low,              true,  "VirtualSpace::_low_boundary") \
 	X(space_high,             true,  "VirtualSpace::_high_boundary") \
 	X(heap_block_bytes,       true,  "sizeof HeapBlock") \
+	X(heap_block_segments,    false, "HeapBlock::Header::_length") \
+	X(heap_block_is_used,     false, "HeapBlock::Header::_used") \
 	X(interpreter_at,         true,  "AbstractInterpreter::_code") \
 	X(queue_buffer,           true,  "StubQueue::_stub_buffer") \
 	X(queue_end,              true,  "StubQueue::_queue_end") \
 	X(codelet_size,           true,  "InterpreterCodelet::_size") \
 	X(codelet_description,    true,  "InterpreterCodelet::_description") \
 	X(call_stub_return_at,    true,  "StubRoutines::_call_stub_return_address") \
+	X(return_barrier_at,      false, "StubRoutines::_cont_returnBarrier") \
 	X(call_wrapper_anchor,    true,  "JavaCallWrapper::_anchor") \
 	X(upcall_frame_data,      false, "UpcallStub::_frame_data_offset") \
 	\
@@ -104,6 +107,11 @@
 	X(thread_array_data,      false, "ThreadsList::_threads") \
 	X(thread_bytes,           false, "sizeof JavaThread") \
 	X(thread_state,           true,  "JavaThread::_thread_state") \
+	X(state_in_native,        true,  "const _thread_in_native") \
+	X(state_in_vm,            true,  "const _thread_in_vm") \
+	X(state_in_java,          true,  "const _thread_in_Java") \
+	X(state_blocked,          true,  "const _thread_blocked") \
+	X(state_leaving_java,     false, "const _thread_in_Java_trans") \
 	X(thread_anchor,          true,  "JavaThread::_anchor") \
 	X(thread_stack_base,      true,  "JavaThread::_stack_base|Thread::_stack_base") \
 	X(thread_stack_size,      true,  "JavaThread::_stack_size|Thread::_stack_size") \
@@ -131,6 +139,7 @@ struct layout {
 	LAYOUT_LIST(X)
 #undef X
 	int major; /* the Java release, for the few things that HotSpot does not describe */
+	const char *unknown; /* after a failure: HotSpot's names for what did not fit */
 };
 
 /* Fails if something is missing, or there in a combination that no known JDK has. */

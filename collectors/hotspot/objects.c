@@ -17,12 +17,11 @@
 #define FIELD_OFFSET 8
 #define FIELD_TAG_BITS 2
 
-/* From JDK 21, these flags each announce one more number: initial value, generic type, group. */
-#define FIELD_OPTIONALS 0x15
-
 #define MARK_BYTES 8
 #define MARK_LOCK_MASK 3
+#define MARK_UNLOCKED 1
 #define MARK_HAS_MONITOR 2
+#define MARK_FORWARDED 3
 #define MARK_AGE_END 7
 #define COMPACT_CLASS_SHIFT 42
 #define ARRAY_HEADER_SHIFT 16
@@ -48,6 +47,21 @@ static bool has_narrow_classes(const struct hotspot *vm)
 {
 	return !layout_has(structs_value(vm->source.structs, "oopDesc::_metadata._klass")) ||
 	       flag(vm, "UseCompressedClassPointers");
+}
+
+/* From JDK 21, these flags of a field each announce one more number in its record. */
+static uint32_t find_field_optionals(const struct structs *structs)
+{
+#define FLAG(name) "const FieldInfo::FieldFlags::_ff_" name
+	static const char *const names[] = {FLAG("initialized"), FLAG("generic"), FLAG("contended"),
+					    FLAG("flat"), FLAG("null_marker")};
+#undef FLAG
+	uint32_t flags = 0;
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		uint64_t bit = structs_value(structs, names[i]);
+		flags |= bit < 32 ? 1U << bit : 0;
+	}
+	return flags;
 }
 
 void objects_init(struct objects *objects, struct hotspot *vm)
@@ -78,6 +92,7 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 					       4) %
 				    32},
 		.compact_headers = flag(vm, "UseCompactObjectHeaders"),
+		.forwards_in_marks = flag(vm, "UseShenandoahGC"),
 		.mirror_is_handle =
 			structs_has_type(vm->source.structs, "Klass::_java_mirror", "OopHandle"),
 		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
@@ -88,6 +103,7 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 				   FIELDS_CACHED_MAX),
 	};
 	const struct structs *structs = vm->source.structs;
+	objects->field_optionals = find_field_optionals(structs);
 	objects->array_tag_shift = structs_value(structs, "const Klass::_lh_array_tag_shift") % 32;
 	objects->reference_array_tag =
 		structs_value(structs, "const Klass::_lh_array_tag_ref_value|const "
@@ -118,14 +134,35 @@ static uint64_t widen(const struct narrowing *narrowing, uint64_t narrow)
 	return narrow ? narrowing->base + (narrow << narrowing->shift) : 0;
 }
 
+static uint64_t newest_copy(const struct objects *objects, uint64_t object)
+{
+	uint64_t mark = objects->forwards_in_marks ? memory_word(objects->vm->memory, object) : 0;
+	return (mark & MARK_LOCK_MASK) == MARK_FORWARDED && mark / 8 ? mark / 8 * 8 : object;
+}
+
 uint64_t objects_widen(const struct objects *objects, uint64_t narrow)
 {
-	return widen(&objects->references, narrow);
+	return newest_copy(objects, widen(&objects->references, narrow));
 }
 
 uint64_t objects_decode(const struct objects *objects, uint64_t reference)
 {
-	return zgc_decode(&objects->zgc, reference);
+	return newest_copy(objects, zgc_decode(&objects->zgc, reference));
+}
+
+/*
+ * With generations, ZGC leaves the colour off a thread's references, and mends them only when the
+ * thread returns to them or the next collection begins. So nothing says whether one is stale, or
+ * its page has been used again. But a stale one is forwarded to an object that is locked.
+ */
+uint64_t objects_decode_locked(const struct objects *objects, uint64_t reference)
+{
+	if (objects->zgc.kind != ZGC_GENERATIONAL)
+		return objects_decode(objects, reference);
+	uint64_t moved = zgc_forward_plain(&objects->zgc, reference);
+	bool is_stale = moved && moved != reference &&
+			(memory_word(objects->vm->memory, moved) & MARK_LOCK_MASK) != MARK_UNLOCKED;
+	return is_stale ? moved : reference;
 }
 
 uint64_t objects_identity(const struct objects *objects, uint64_t object)
@@ -153,8 +190,9 @@ uint64_t objects_class(const struct objects *objects, uint64_t object)
 }
 
 /* Reads the next field of a class's list, and returns the index of its name. */
-static uint64_t next_field(const struct hotspot *vm, struct cursor *list, uint64_t *offset)
+static uint64_t next_field(const struct objects *objects, struct cursor *list, uint64_t *offset)
 {
+	const struct hotspot *vm = objects->vm;
 	if (layout_has(vm->layout.class_fields)) {
 		struct cursor field = cursor_split(list, FIELD_BYTES);
 		*offset = hotspot_field(field, FIELD_OFFSET, 4) >> FIELD_TAG_BITS;
@@ -163,14 +201,15 @@ static uint64_t next_field(const struct hotspot *vm, struct cursor *list, uint64
 	uint32_t numbers[5]; /* name, type, offset, access, flags */
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		numbers[i] = hotspot_read_uint(vm, list);
-	for (int i = __builtin_popcount(numbers[4] & FIELD_OPTIONALS); i > 0; i--)
+	for (int i = __builtin_popcount(numbers[4] & objects->field_optionals); i > 0; i--)
 		hotspot_read_uint(vm, list);
 	*offset = numbers[2];
 	return numbers[0];
 }
 
-static uint64_t declared_offset(const struct hotspot *vm, uint64_t class, const char *name)
+static uint64_t declared_offset(const struct objects *objects, uint64_t class, const char *name)
 {
+	const struct hotspot *vm = objects->vm;
 	const struct layout *layout = &vm->layout;
 	bool is_array = layout_has(layout->class_fields);
 	uint64_t fields = memory_word(
@@ -188,7 +227,7 @@ static uint64_t declared_offset(const struct hotspot *vm, uint64_t class, const 
 	uint64_t injected = is_array ? 0 : hotspot_read_uint(vm, &list);
 	for (uint64_t i = 0; i < count + injected && !list.failed; i++) {
 		char text[SYMBOL_MAX_BYTES];
-		uint64_t offset, index = next_field(vm, &list, &offset);
+		uint64_t offset, index = next_field(objects, &list, &offset);
 		size_t length = i < count ? metadata_pool_text(vm, pool, index, text)
 					  : metadata_vm_text(vm, index, text);
 		if (length && strcmp(text, name) == 0)
@@ -206,7 +245,7 @@ static uint64_t field_offset(struct objects *objects, uint64_t class, const char
 	if (known)
 		return known->offset;
 	for (int i = 0; class && !field.offset && i < SUPERCLASSES_MAX; i++) {
-		field.offset = declared_offset(vm, class, name);
+		field.offset = declared_offset(objects, class, name);
 		class = memory_word(vm->memory, class + vm->layout.class_super);
 	}
 	table_intern(&objects->fields, &field);

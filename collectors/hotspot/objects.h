@@ -23,7 +23,9 @@ struct objects {
 	struct narrowing references;
 	struct narrowing classes;
 	bool compact_headers;
+	bool forwards_in_marks; /* Shenandoah: references lead to old copies while the JVM runs */
 	bool mirror_is_handle;
+	uint32_t field_optionals;
 	uint64_t array_tag_shift, reference_array_tag;
 	uint64_t heap; /* HotSpot's record of it */
 	struct zgc zgc;
@@ -45,10 +47,16 @@ uint64_t objects_heap_age(const struct objects *objects);
 uint64_t objects_decode(const struct objects *objects, uint64_t reference);
 uint64_t objects_widen(const struct objects *objects, uint64_t narrow);
 
+/* From a thread's or compiled code's reference to an object that is locked. */
+uint64_t objects_decode_locked(const struct objects *objects, uint64_t reference);
+
 /* The same for every reference to one object. */
 uint64_t objects_identity(const struct objects *objects, uint64_t object);
 
-/* A number that stays with a contended monitor's object when it is moved; 0 for other objects. */
+/*
+ * A number that stays with a contended monitor's object when it is moved; 0 for other objects.
+ * Where it is the object's hash, two can have the same.
+ */
 uint64_t objects_monitor_key(const struct objects *objects, uint64_t object);
 
 uint64_t objects_class(const struct objects *objects, uint64_t object);

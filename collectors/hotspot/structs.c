@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collectors/native/image.h"
-
 #define NAME_BYTES 128
 #define MAX_FLAGS 8192
 
@@ -104,20 +102,17 @@ static void read_pairs(struct structs *structs, struct reader *reader, const str
 	}
 }
 
-bool structs_read(struct structs *structs, struct memory *memory, uint64_t library)
+bool structs_read(struct structs *structs, struct memory *memory, const struct image *libjvm)
 {
 	static const struct pairs tables[] = {
 		{"Types", "TypeEntry", "TypeNameOffset", "SizeOffset", "sizeof", 8},
 		{"IntConstants", "IntConstantEntry", "NameOffset", "ValueOffset", "const", 4},
 	};
-	struct image image;
 	structs_deinit(structs);
 	structs->entries = table_of(sizeof(struct entry), sizeof(uint64_t), STRUCTS_MAX_ENTRIES);
-	if (!image_read(&image, memory, library))
-		return false;
 
-	struct reader reader = {.memory = memory, .bias = image.bias};
-	image_read_symbols(&image, memory, &reader.symbols);
+	struct reader reader = {.memory = memory, .bias = libjvm->bias};
+	image_read_symbols(libjvm, memory, &reader.symbols);
 	read_fields(structs, &reader);
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		read_pairs(structs, &reader, &tables[i]);

@@ -6,6 +6,7 @@
 #ifndef JDIAG_COLLECTORS_HOTSPOT_STRUCTS_H
 #define JDIAG_COLLECTORS_HOTSPOT_STRUCTS_H
 
+#include "collectors/native/image.h"
 #include "collectors/target/command_line.h"
 #include "collectors/target/memory.h"
 
@@ -23,8 +24,7 @@ struct structs {
 	struct table entries;
 };
 
-/* `library` is where libjvm's ELF header is mapped. */
-bool structs_read(struct structs *structs, struct memory *memory, uint64_t library);
+bool structs_read(struct structs *structs, struct memory *memory, const struct image *libjvm);
 void structs_deinit(struct structs *structs);
 
 /*

@@ -77,6 +77,22 @@ static uint64_t object_behind(const struct objects *objects, uint64_t field)
 					       : field);
 }
 
+/* Where there are states for transitions, each follows the state that it leaves. */
+static enum vm_state state_of(const struct layout *layout, uint64_t number)
+{
+	if (layout_has(layout->state_leaving_java))
+		number &= ~UINT64_C(1);
+	if (number == layout->state_blocked)
+		return VM_STATE_BLOCKED;
+	if (number == layout->state_in_java)
+		return VM_STATE_IN_JAVA;
+	if (number == layout->state_in_vm)
+		return VM_STATE_IN_VM;
+	if (number == layout->state_in_native)
+		return VM_STATE_IN_NATIVE;
+	return number < layout->state_in_native ? VM_STATE_NEW : VM_STATE_INVALID;
+}
+
 bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread)
 {
 	const struct hotspot *vm = objects->vm;
@@ -85,7 +101,7 @@ bool threads_read(const struct objects *objects, uint64_t address, struct vm_thr
 	struct cursor copy = hotspot_copy(vm, address, bytes, sizeof bytes);
 	*thread = (struct vm_thread){
 		.address = address,
-		.state = (enum vm_state)(hotspot_field(copy, layout->thread_state, 1) & ~1U),
+		.state = state_of(layout, hotspot_field(copy, layout->thread_state, 1)),
 		.anchor = {hotspot_field(copy, layout->thread_anchor + layout->anchor_pc, 8),
 			   hotspot_field(copy, layout->thread_anchor + layout->anchor_sp, 8),
 			   hotspot_field(copy, layout->thread_anchor + layout->anchor_fp, 8)},
@@ -99,7 +115,23 @@ bool threads_read(const struct objects *objects, uint64_t address, struct vm_thr
 	};
 	if (thread->virtual_object == thread->object)
 		thread->virtual_object = 0;
-	return thread->stack_base && thread->state <= VM_STATE_BLOCKED;
+	return thread->stack_base && thread->state != VM_STATE_INVALID;
+}
+
+bool threads_copy_stack(const struct objects *objects, const struct vm_thread *thread,
+			uint8_t *room, size_t room_bytes, struct snapshot *snapshot)
+{
+	uint64_t from = thread->anchor.sp - 8, bytes = thread->stack_base - from;
+	*snapshot = (struct snapshot){.anchor = thread->anchor,
+				      .is_cut = bytes > room_bytes,
+				      .stack_address = from,
+				      .stack = room,
+				      .stack_bytes = MIN(bytes, room_bytes)};
+	struct vm_thread after;
+	return thread->anchor.sp &&
+	       memory_read(objects->vm->memory, from, room, snapshot->stack_bytes) &&
+	       threads_read(objects, thread->address, &after) &&
+	       memcmp(&after.anchor, &thread->anchor, sizeof after.anchor) == 0;
 }
 
 uint64_t threads_java_id(struct objects *objects, uint64_t thread_object)

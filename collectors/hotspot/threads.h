@@ -7,11 +7,14 @@
 
 #define JAVA_THREADS_MAX 262144
 
-/* HotSpot's JavaThreadState, without the transitions between them. */
+/* HotSpot's JavaThreadState. A transition counts as the state that it leaves. */
 enum vm_state {
-	VM_STATE_IN_NATIVE = 4,
-	VM_STATE_IN_JAVA = 8,
-	VM_STATE_BLOCKED = 10,
+	VM_STATE_NEW,
+	VM_STATE_IN_NATIVE,
+	VM_STATE_IN_VM,
+	VM_STATE_IN_JAVA,
+	VM_STATE_BLOCKED,
+	VM_STATE_INVALID,
 };
 
 struct listed_thread {
@@ -48,6 +51,10 @@ void threads_list(const struct hotspot *vm, struct table *threads);
 uint32_t threads_tid(const struct hotspot *vm, uint64_t address);
 
 bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread);
+
+/* Copies the Java frames of a thread that is outside Java code. Fails if it has moved meanwhile. */
+bool threads_copy_stack(const struct objects *objects, const struct vm_thread *thread,
+			uint8_t *room, size_t room_bytes, struct snapshot *snapshot);
 
 /* Fails if the object has moved. `kernel_name` is what a doubtful name has to agree with. */
 bool threads_read_object(struct objects *objects, const struct vm_thread *thread,

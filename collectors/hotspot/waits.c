@@ -48,9 +48,12 @@ static bool has_on_lock_stack(const struct objects *objects, const struct vm_thr
 	uint64_t top = memory_number(
 		vm->memory, thread->address + layout->thread_lock_stack + layout->lock_stack_top,
 		4);
-	for (int i = 0; i < LOCK_STACK_MAX_ENTRIES && at < top; i++, at += 8)
-		if (memory_word(vm->memory, thread->address + at) == object)
+	for (int i = 0; i < LOCK_STACK_MAX_ENTRIES && at < top; i++, at += 8) {
+		uint64_t entry = memory_word(vm->memory, thread->address + at);
+		if (objects_identity(objects, objects_decode_locked(objects, entry)) ==
+		    objects_identity(objects, object))
 			return true;
+	}
 	return false;
 }
 

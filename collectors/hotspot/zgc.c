@@ -162,6 +162,13 @@ uint64_t zgc_decode(const struct zgc *zgc, uint64_t reference)
 	return forward(zgc, forwarding_of(zgc, zgc->old_map, reference), reference);
 }
 
+uint64_t zgc_forward_plain(const struct zgc *zgc, uint64_t address)
+{
+	uint64_t forwarding = forwarding_of(zgc, zgc->young_map, address);
+	return forward(zgc, forwarding ? forwarding : forwarding_of(zgc, zgc->old_map, address),
+		       address);
+}
+
 uint64_t zgc_phase(const struct zgc *zgc)
 {
 	return zgc->colours_at ? memory_word(zgc->memory, zgc->colours_at) : 0;

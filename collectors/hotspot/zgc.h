@@ -29,6 +29,9 @@ void zgc_init(struct zgc *zgc, const struct hotspot *vm);
 /* The address of the object. Under other collectors that is the reference itself. */
 uint64_t zgc_decode(const struct zgc *zgc, uint64_t reference);
 
+/* Where the last relocation moved what was at this address, which has no colour; or the same. */
+uint64_t zgc_forward_plain(const struct zgc *zgc, uint64_t address);
+
 /* Changes whenever ZGC begins to move objects. */
 uint64_t zgc_phase(const struct zgc *zgc);
 

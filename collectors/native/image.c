@@ -3,10 +3,37 @@
 #include <string.h>
 
 #define MAX_SEGMENTS 128
+#define MAX_LAST_SEGMENT_PAGES 256
 #define MAX_DYNAMIC_ENTRIES 1024
 #define MAX_HASH_BUCKETS (1U << 20)
 
-bool image_read(struct image *image, struct memory *memory, uint64_t start)
+/* Whether the segments that are listed at this address put the list itself there. */
+static bool lists_segments(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
+			   uint64_t address)
+{
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	memory_read(memory, address, segments, header->e_phnum * sizeof *segments);
+	for (const Elf64_Phdr *at = segments; at < segments + header->e_phnum; at++)
+		if (at->p_type == PT_LOAD && header->e_phoff - at->p_offset < at->p_filesz &&
+		    start + at->p_vaddr + (header->e_phoff - at->p_offset) == address)
+			return true;
+	return false;
+}
+
+/* Some versions of patchelf move the list into a new last segment, which lies at another offset. */
+static uint64_t find_segments(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
+			      uint64_t end)
+{
+	uint64_t address = end + header->e_phoff % MEMORY_PAGE_BYTES;
+	for (int i = 0; header->e_phoff >= MEMORY_PAGE_BYTES && i < MAX_LAST_SEGMENT_PAGES; i++) {
+		address -= MEMORY_PAGE_BYTES;
+		if (address > start && lists_segments(memory, header, start, address))
+			return address;
+	}
+	return start + header->e_phoff;
+}
+
+bool image_read(struct image *image, struct memory *memory, uint64_t start, uint64_t end)
 {
 	Elf64_Ehdr header;
 	*image = (struct image){0};
@@ -15,11 +42,16 @@ bool image_read(struct image *image, struct memory *memory, uint64_t start)
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phnum > MAX_SEGMENTS)
 		return false;
 
+	uint64_t segments = find_segments(memory, &header, start, end);
 	bool placed = false;
 	for (size_t i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr segment;
-		memory_read_constant(memory, start + header.e_phoff + i * sizeof segment, &segment,
+		memory_read_constant(memory, segments + i * sizeof segment, &segment,
 				     sizeof segment);
+		if (segment.p_type == PT_LOAD && segment.p_memsz > segment.p_filesz) {
+			image->bss = segment.p_vaddr + segment.p_filesz;
+			image->bss_bytes = segment.p_memsz - segment.p_filesz;
+		}
 		if (segment.p_type == PT_LOAD && !placed) {
 			image->bias = start - (segment.p_vaddr - segment.p_offset);
 			placed = true;
@@ -31,6 +63,7 @@ bool image_read(struct image *image, struct memory *memory, uint64_t start)
 	}
 	image->dynamic += image->dynamic ? image->bias : 0;
 	image->eh_frame_header += image->eh_frame_header ? image->bias : 0;
+	image->bss += image->bias;
 	return placed;
 }
 

@@ -89,8 +89,8 @@ struct library *libraries_at(struct libraries *libraries, uint64_t address)
 	if (!library || !library->path)
 		return NULL;
 	if (!library->image_read) {
-		library->image_read =
-			image_read(&library->image, libraries->memory, library->start);
+		library->image_read = image_read(&library->image, libraries->memory, library->start,
+						 library->end);
 		if (!library->image_read)
 			library->image.bias = library->start; /* true of every shared library */
 	}

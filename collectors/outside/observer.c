@@ -7,8 +7,6 @@
 
 #define LOOKS_MAX 3
 #define TRACER_FAILURES_MAX 3
-#define SAFEPOINT_NONE 0
-#define SAFEPOINT_SYNCHRONIZING 1
 
 int observer_open(struct observer *observer, struct target *target, struct stack_reader *stacks,
 		  const struct error *memory_obstacle, struct error *err)
@@ -20,22 +18,17 @@ int observer_open(struct observer *observer, struct target *target, struct stack
 		return -1;
 	}
 	if (!stack_reader_can_walk(stacks))
-		return error_set(err, ERROR_UNSUPPORTED, NULL,
-				 "jdiag does not know this JVM's layout (it knows Java %d to 21, "
-				 "and %d), or the JVM has not set it up yet",
-				 JAVA_OLDEST_SUPPORTED, JAVA_NEWEST_TESTED);
+		return stack_reader_explain(stacks, err);
 
-	struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
 	*observer = (struct observer){
 		.target = target,
 		.stacks = stacks,
 		.is_open = true,
-		.safepoint_state_at = libraries_find_symbol(&target->libraries, jvm,
-							    "_ZN20SafepointSynchronize6_stateE"),
 		.file = memfd_create("jdiag-stack", MFD_CLOEXEC),
 		.stack = malloc(PEEK_MAX_STACK_BYTES),
 	};
 	objects_init(&observer->objects, &stacks->vm);
+	safepoint_probe_init(&observer->safepoint, &target->libraries, &stacks->vm);
 	if (observer->stack)
 		return 0;
 	observer_deinit(observer);
@@ -60,50 +53,31 @@ void observer_refresh(struct observer *observer)
 	threads_list(&observer->stacks->vm, &observer->java_threads);
 }
 
-/* -1 if it is not known. */
-static int64_t safepoint_state(const struct observer *observer)
+enum safepoint_state observer_safepoint_state(const struct observer *observer)
 {
-	uint32_t state;
-	if (!observer->is_open || !memory_read(&observer->target->memory,
-					       observer->safepoint_state_at, &state, sizeof state))
-		return -1;
-	return state;
+	return observer->is_open ? safepoint_read(&observer->safepoint, &observer->objects)
+				 : SAFEPOINT_UNKNOWN;
 }
 
 bool observer_is_between_safepoints(const struct observer *observer)
 {
-	return safepoint_state(observer) == SAFEPOINT_NONE;
-}
-
-bool observer_is_at_safepoint(const struct observer *observer)
-{
-	return safepoint_state(observer) > SAFEPOINT_NONE;
+	return observer_safepoint_state(observer) == SAFEPOINT_NONE;
 }
 
 enum tristate observer_safepoint_pending(const struct observer *observer)
 {
-	int64_t state = safepoint_state(observer);
-	if (state < 0)
+	enum safepoint_state state = observer_safepoint_state(observer);
+	if (state == SAFEPOINT_UNKNOWN)
 		return TRISTATE_UNKNOWN;
-	return state == SAFEPOINT_SYNCHRONIZING ? TRISTATE_YES : TRISTATE_NO;
+	return state == SAFEPOINT_PENDING ? TRISTATE_YES : TRISTATE_NO;
 }
 
 /* While a thread is outside Java code, its Java frames stay as they are. */
 static bool copy_from_anchor(struct observer *observer, const struct vm_thread *thread,
 			     struct snapshot *snapshot)
 {
-	uint64_t from = thread->anchor.sp - 8, bytes = thread->stack_base - from;
-	*snapshot = (struct snapshot){.anchor = thread->anchor,
-				      .is_cut = bytes > PEEK_MAX_STACK_BYTES,
-				      .stack_address = from,
-				      .stack = observer->stack,
-				      .stack_bytes = MIN(bytes, PEEK_MAX_STACK_BYTES)};
-	struct vm_thread after;
-	return thread->anchor.sp &&
-	       memory_read(&observer->target->memory, from, observer->stack,
-			   snapshot->stack_bytes) &&
-	       threads_read(&observer->objects, thread->address, &after) &&
-	       memcmp(&after.anchor, &thread->anchor, sizeof after.anchor) == 0;
+	return threads_copy_stack(&observer->objects, thread, observer->stack, PEEK_MAX_STACK_BYTES,
+				  snapshot);
 }
 
 bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,

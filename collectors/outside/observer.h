@@ -5,6 +5,7 @@
 #ifndef JDIAG_COLLECTORS_OUTSIDE_OBSERVER_H
 #define JDIAG_COLLECTORS_OUTSIDE_OBSERVER_H
 
+#include "collectors/hotspot/safepoint.h"
 #include "collectors/hotspot/threads.h"
 #include "collectors/stack_reader.h"
 
@@ -15,7 +16,7 @@ struct observer {
 	bool is_open;
 	struct objects objects;
 	struct table java_threads;
-	uint64_t safepoint_state_at;
+	struct safepoint_probe safepoint;
 
 	struct envoy tracer;
 	int tracer_failures;
@@ -45,11 +46,10 @@ void observer_refresh(struct observer *observer);
 void observer_look(struct observer *observer, const struct task *task, unsigned walk_options,
 		   bool gently, struct sighting *sighting);
 
+enum safepoint_state observer_safepoint_state(const struct observer *observer);
+
 /* Whether it is certain that no safepoint is under way or being waited for. */
 bool observer_is_between_safepoints(const struct observer *observer);
-
-/* Whether it is certain that one is. */
-bool observer_is_at_safepoint(const struct observer *observer);
 
 /* Walks a thread that is outside Java code and stays there. Returns whether there is a stack. */
 bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,

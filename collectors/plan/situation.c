@@ -214,7 +214,7 @@ bool situation_has_carriers(struct target *target)
 	tasks_refresh(&target->tasks);
 	for (uint32_t i = 0; i < target->tasks.rows.count; i++) {
 		const struct task *task = tasks_live(&target->tasks, i);
-		if (task && (text_starts_with(task->name, "VirtualThread-") ||
+		if (task && (tasks_name_starts_with(task->name, "VirtualThread-") ||
 			     (!has_helper && text_starts_with(task->name, "ForkJoinPool-"))))
 			return true;
 	}

@@ -72,8 +72,11 @@ void target_offer_memory(struct target *target, int fd)
 
 const struct structs *target_structs(struct target *target)
 {
-	if (!target->structs.entries.count && target->jvm_library && target->memory.fd >= 0)
-		structs_read(&target->structs, &target->memory, target->jvm_library);
+	if (target->structs.entries.count || target->memory.fd < 0)
+		return &target->structs;
+	const struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
+	if (jvm)
+		structs_read(&target->structs, &target->memory, &jvm->image);
 	return &target->structs;
 }
 

@@ -25,6 +25,8 @@ def threads_of(dump):
         lines = [re.sub(r"\([\w.]+@[^/]+/", "(", line) for line in lines]
         # JDK 11 says this of a monitor that Object.wait has released; all others say "locked".
         lines = [line.replace("waiting to re-lock in wait()", "locked") for line in lines]
+        # ZGC maps its heap at several addresses.
+        lines = [re.sub(r"<0x[0-9a-f]{6}", "<", line) for line in lines]
         if header:
             threads[header[1]] = [re.sub(r"/(0x[0-9a-f]+|\d+)\.", ".", line) for line in lines]
     return threads
@@ -67,26 +69,24 @@ def test_a_quiet_jvm_gives_the_frames_and_locks_that_jstack_gives(jdiag, jvms, j
 
 @pytest.mark.min_jdk(25)
 @pytest.mark.parametrize("options", [
-    "-XX:+UseCompactObjectHeaders", "-XX:-UseCompressedOops -XX:-CompactStrings",
+    "-XX:+UseCompactObjectHeaders", "-XX:-UseCompactObjectHeaders",
+    "-XX:-UseCompressedOops -XX:-CompactStrings",
     "-Xint -XX:-UsePerfData", "-XX:TieredStopAtLevel=1 -XX:+PreserveFramePointer"])
 def test_other_object_and_frame_layouts(jdiag, jvms, jdk, options):
     assert_same_as_jstack(jdiag, jvms.start("walker/Quiet.java", jdk=jdk, options=options.split()))
 
 
 @pytest.mark.min_jdk(17)
-def test_zgc_gives_every_stack_and_owns_up_to_the_rest(jdiag, jvms, jdk):
-    """A reference that ZGC has not mended may cost a thread its name, but never its frames."""
-    jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=["-XX:+UseZGC", "-Xmx256m"])
-    dump = jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact", status=None)
-    ours = threads_of(dump.stdout)
-    for name, theirs in threads_of(jstack(jvm)).items():
-        if name in QUIET_THREADS:
-            wanted = [line for line in theirs if line.startswith("at ")]
-            assert wanted in ([line for line in lines if line.startswith("at ")]
-                              for lines in ours.values())
-    assert "State: NEW" not in dump.stdout
-    if dump.stdout.count("Found one Java-level deadlock") != 2:
-        assert dump.status == 3 and "ZGC has moved" in dump.stderr
+@pytest.mark.every_jdk
+@pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
+def test_locks_are_followed_after_a_concurrent_collection(jdiag, jvms, jdk, collector):
+    """ZGC leaves the references on a sleeping thread's stack as they were before the move."""
+    options = [f"-XX:+Use{collector}GC", "-Xmx256m", "-XX:ZFragmentationLimit=0"]
+    if subprocess.run([jdk.tool("java"), *options, "-version"], capture_output=True).returncode:
+        pytest.skip(f"{jdk} lacks this collector")
+    jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=options)
+    assert outside(jdiag, jvm, "--json").json["dumps"][0]["deadlocks"] == 2
+    assert_same_as_jstack(jdiag, jvm)
 
 
 def test_sleeping_threads_are_not_woken(jdiag, jvms):

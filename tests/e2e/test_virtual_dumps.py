@@ -1,7 +1,6 @@
 """Virtual threads in dumps, the summary of a dump, and the notice before an agent is loaded."""
 
 import json
-import os
 import re
 import shutil
 import signal
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.jdks import Jdk, compiled
+from support import jdks
 
 NOTICE = "switch more slowly"
 
@@ -22,10 +21,12 @@ SETUPS = {
     "wide": ["-XX:+UseSerialGC", "-XX:-UseCompressedOops", "-XX:TieredStopAtLevel=1", "-Xbatch"],
     "shifted": ["-XX:+UseG1GC", "-XX:HeapBaseMinAddress=40g", "-XX:+IgnoreUnrecognizedVMOptions",
                 "-XX:+UseCompactObjectHeaders"],
+    "full headers": ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-UseCompactObjectHeaders"],
     "one hash": ["-XX:hashCode=2", "-Xint"],
     "Shenandoah": ["-XX:+UseShenandoahGC"],
     "ZGC": ["-XX:+UseZGC"],
-    "generational ZGC": ["-XX:+UseZGC", "-XX:+ZGenerational", "-Xbatch"],
+    "generational ZGC": ["-XX:+UseZGC", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+ZGenerational",
+                         "-Xbatch"],
 }
 
 
@@ -136,15 +137,10 @@ def test_virtual_threads_are_as_the_jvm_itself_has_them(jdiag, jvms, jdk, setup)
 @pytest.mark.every_jdk
 def test_virtual_threads_need_no_symbols(jdiag, jvms, jdk, tmp_path):
     """Distributions strip libjvm.so."""
-    home, library = tmp_path / "jdk", "lib/server/libjvm.so"
-    shutil.copytree(jdk.home, home, copy_function=os.symlink, ignore_dangling_symlinks=True)
-    for name in ("bin/java", "lib/libjli.so", library):
-        (home / name).unlink()
-        shutil.copy(jdk.home / name, home / name)
-    subprocess.run(["strip", home / library], check=True)
-    compiled("situations/Fibres.java", jdk)
-    jvm = start_fibres(jvms, Jdk(home, jdk.version), "G1", "still")
-    assert str(home / library) in Path(f"/proc/{jvm.pid}/maps").read_text()
+    home = tmp_path / "jdk"
+    jdks.compiled("situations/Fibres.java", jdk)
+    jvm = start_fibres(jvms, jdks.stripped(jdk, home), "G1", "still")
+    assert f"{home}/lib/server/libjvm.so" in Path(f"/proc/{jvm.pid}/maps").read_text()
     check_still_threads(jdiag, jvm)
     outside = jdiag.run("threaddump", jvm.pid, "--outside").stdout
     assert re.search(r"Mounted virtual thread #\d+\n(\tat .*\n)*\tat Fibres.Initialiser", outside)
@@ -153,7 +149,7 @@ def test_virtual_threads_need_no_symbols(jdiag, jvms, jdk, tmp_path):
 
 @pytest.mark.min_jdk(21)
 @pytest.mark.every_jdk
-@pytest.mark.parametrize("setup", ["G1", "ZGC"])
+@pytest.mark.parametrize("setup", ["G1", "ZGC", "Shenandoah"])
 def test_restless_virtual_threads_are_dumped_without_harm(jdiag, jvms, jdk, setup):
     """The JDK's own Thread.dump_to_file crashes JDK 25.0.2 within a few dumps of these."""
     jvm = start_fibres(jvms, jdk, setup, "restless", 500)
@@ -176,7 +172,7 @@ def test_deadlocks_of_virtual_threads_are_found_from_outside(jdiag, jvms, jdk):
     assert [finding["kind"] for finding in dump["findings"]].count("deadlock") == 4
 
 
-@pytest.mark.min_jdk(25)
+@pytest.mark.min_jdk(24)
 @pytest.mark.parametrize("headers", ["+", "-"])
 def test_a_deadlock_is_found_though_its_locks_are_moved(jdiag, jvms, jdk, headers):
     jvm = start_fibres(jvms, jdk, "G1", "apart", 5000, more=[
@@ -186,7 +182,7 @@ def test_a_deadlock_is_found_though_its_locks_are_moved(jdiag, jvms, jdk, header
             ["lock-0", "lock-1"], ["monitor-0", "monitor-1"]]
 
 
-@pytest.mark.min_jdk(25)
+@pytest.mark.min_jdk(24)
 def test_waits_at_different_times_are_no_deadlock(jdiag, jvms, jdk):
     jvm = start_fibres(jvms, jdk, "G1", "gated")
     for _ in range(5):
