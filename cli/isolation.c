@@ -26,7 +26,7 @@ static int read_until_closed(int fd, struct buffer *out, struct error *err)
 {
 	int64_t began_ns = clock_monotonic_ns();
 	for (;;) {
-		int64_t limit_ns = stop_is_asked_for() ? STOPPING_LIMIT_NS : LIMIT_NS;
+		int64_t limit_ns = stop_is_urgent(began_ns) ? STOPPING_LIMIT_NS : LIMIT_NS;
 		if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, POLL_MS) > 0) {
 			ssize_t count = buffer_read_from(out, fd, BUFFER_MAX_BYTES, err);
 			if (count <= 0)

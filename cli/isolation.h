@@ -11,8 +11,8 @@
 typedef int isolated_work(const void *context, struct sink *out, struct error *err);
 
 /*
- * Appends what the work wrote, even if it then failed. It has a minute, or 5 s if the user has
- * asked to stop. Where no process can be started, it runs in this one.
+ * Appends what the work wrote, even if it then failed. It has a minute, or 5 s after SIGTERM
+ * or a Ctrl-C during it. Where no process can be started, it runs in this one.
  */
 int isolation_run(isolated_work *work, const void *context, struct buffer *out, struct error *err);
 

@@ -11,7 +11,7 @@
 /* The CLI's only global: a signal handler has no other way to be handed anything. */
 static volatile struct {
 	int fd;
-	bool is_asked_for;
+	bool is_told_to_end;
 	int64_t first_interrupt_ns;
 } stop;
 
@@ -32,7 +32,7 @@ static void on_signal(int number)
 		stop.first_interrupt_ns = clock_monotonic_ns();
 	else if (number == SIGINT && clock_monotonic_ns() - stop.first_interrupt_ns > ECHO_NS)
 		end_at_once(number);
-	stop.is_asked_for = true;
+	stop.is_told_to_end |= number != SIGINT;
 	eventfd_write(stop.fd, 1);
 	errno = saved;
 }
@@ -53,9 +53,9 @@ int stop_catch_signals(int *stop_fd, struct error *err)
 	return 0;
 }
 
-bool stop_is_asked_for(void)
+bool stop_is_urgent(int64_t since_ns)
 {
-	return stop.is_asked_for;
+	return stop.is_told_to_end || stop.first_interrupt_ns >= since_ns;
 }
 
 void stop_release_signals(void)

@@ -6,14 +6,15 @@
 #define JDIAG_CLI_STOP_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "core/error.h"
 
 /* Call it once. The descriptor lasts as long as the process. */
 int stop_catch_signals(int *stop_fd, struct error *err);
 
-/* Whether one of those signals has come. */
-bool stop_is_asked_for(void);
+/* Whether SIGTERM or SIGHUP has come, which a SIGKILL may follow; or a Ctrl-C since that time. */
+bool stop_is_urgent(int64_t since_ns);
 
 /* Once nothing is left to lose, SIGTERM ends the process again, even if a write is blocked. */
 void stop_release_signals(void);

@@ -58,6 +58,14 @@ def test_sigterm_ends_an_analysis_that_hangs(jdiag, faulty, jvm):
     assert only_artifact(jdiag)[0]["dumps"]
 
 
+def test_a_capture_that_ctrl_c_has_ended_still_gets_a_slow_analysis(jdiag, faulty, jvm):
+    attach = faulty.start("attach", jvm.pid, "--wall", "5m", env={"PAGE_FAULT": "slow"})
+    processes.wait_until_sampled(jvm.pid)
+    attach.send_signal(signal.SIGINT)
+    assert "did not end" not in faulty.finish(attach, status=3).stderr
+    assert {"summary.txt", "report.html"} <= only_artifact(jdiag)[1]
+
+
 def test_a_watch_keeps_the_incident_and_goes_on(jdiag, faulty, jvm):
     watch = faulty.start("watch", jvm.pid, "--tail", "0", env={"VERDICT_FAULT": "crash"})
     processes.wait_until_sampled(jvm.pid)

@@ -1,6 +1,6 @@
 /*
  * jdiag, with an analysis that goes wrong. VERDICT_FAULT and PAGE_FAULT can each be "error",
- * "crash" or "hang". The linker sends the calls here.
+ * "crash", "hang" or "slow". The linker sends the calls here.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -17,9 +17,13 @@ int real_page(const struct verdict *verdict, const struct page_style *style, str
 int faulty_page(const struct verdict *verdict, const struct page_style *style, struct buffer *out,
 		struct error *err) __asm__("__wrap_report_append_page");
 
+#define SLOW_SECONDS 6
+
 static bool fails(const char *variable)
 {
 	const char *fault = getenv(variable);
+	if (fault && strcmp(fault, "slow") == 0)
+		return sleep(SLOW_SECONDS);
 	if (fault && strcmp(fault, "crash") == 0)
 		raise(SIGSEGV);
 	if (fault && strcmp(fault, "hang") == 0) {
