@@ -115,6 +115,7 @@ int capturing_redact_recording(struct source *recording, struct gate *gate, stru
 
 void analysis_members_deinit(struct analysis_members *analysis)
 {
+	buffer_deinit(&analysis->summary);
 	buffer_deinit(&analysis->page);
 }
 
@@ -150,16 +151,17 @@ void capturing_warn_of_analysis(struct console *console, const char *what,
 }
 
 static void make_members(struct seal *seal, const struct capture *capture,
-			 struct analysis_members *analysis, struct buffer *summary)
+			 struct analysis_members *analysis)
 {
 	const struct analysis_job job = {capture, analysis,
 					 seal_label(seal, capture).expires_unix_ns};
-	struct buffer *both = &analysis->page;
+	struct buffer *summary = &analysis->summary, *both = &analysis->page;
 	struct error err;
 	bool is_whole = isolation_run(analyse, &job, both, &err) == 0;
 	size_t length = strlen(buffer_text(both));
 	if (length < both->length)
 		buffer_append(summary, both->data, length);
+	analysis->is_made = true;
 	analysis->has_verdict = summary->length > 0;
 	if (is_whole)
 		buffer_consume(both, length + 1);
@@ -174,15 +176,15 @@ int capturing_write(struct seal *seal, const struct capture *capture,
 		    const struct buffer *recording, struct analysis_members *analysis,
 		    struct error *err)
 {
-	AUTO_BUFFER struct buffer summary = {0};
-	make_members(seal, capture, analysis, &summary);
+	if (!analysis->is_made)
+		make_members(seal, capture, analysis);
 	if (seal->is_declined)
 		return 0;
-	const struct buffer *page = &analysis->page;
+	const struct buffer *summary = &analysis->summary, *page = &analysis->page;
 	struct member members[3];
 	size_t count = 0;
-	if (summary.length)
-		members[count++] = (struct member){"summary.txt", summary.data, summary.length};
+	if (summary->length)
+		members[count++] = (struct member){"summary.txt", summary->data, summary->length};
 	if (page->length)
 		members[count++] = (struct member){"report.html", page->data, page->length};
 	if (recording && recording->length)

@@ -34,7 +34,9 @@ struct analysis_members {
 	const struct roles *roles;
 	bool wants_page;
 
-	bool has_verdict;   /* so judgement_init is known to return, for this capture */
+	bool is_made;	  /* a second write uses the same members */
+	bool has_verdict; /* so judgement_init is known to return, for this capture */
+	struct buffer summary;
 	struct buffer page; /* empty if it could not be made */
 };
 

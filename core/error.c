@@ -36,6 +36,8 @@ int error_from_errno(struct error *err, const char *next, const char *format, ..
 	enum error_code code = ERROR_SYSTEM;
 	if (number == EACCES || number == EPERM)
 		code = ERROR_PERMISSION;
+	else if (number == ENOSPC || number == EDQUOT)
+		code = ERROR_NO_SPACE;
 	else if (number == ENOMEM)
 		code = ERROR_MEMORY;
 

@@ -13,6 +13,7 @@ enum error_code {
 	ERROR_REFUSED,	   /* by policy or retention: exit status 4 */
 	ERROR_SYSTEM,	   /* a system call failed */
 	ERROR_PERMISSION,  /* ...for lack of rights */
+	ERROR_NO_SPACE,	   /* ...for lack of disk space, or of quota */
 	ERROR_MEMORY,	   /* out of memory */
 	ERROR_LIMIT,	   /* a stated size, depth or count was passed */
 	ERROR_MALFORMED,   /* input is not what its format demands */

@@ -93,7 +93,7 @@ static void tell_of_triggers(struct watch *watch)
 static bool on_pulse(void *context, const struct collect_pulse *pulse)
 {
 	struct watch *watch = context;
-	courier_step(&watch->keeper.courier);
+	keeper_tend_children(&watch->keeper);
 	struct firing *firing = watch->firing.name ? NULL : &watch->firing;
 	bool fires = triggers_feed(&watch->triggers, pulse, clock_monotonic_ns(), firing);
 	tell_of_triggers(watch);
@@ -308,7 +308,6 @@ static int take_turn(struct watch *watch, struct error *err)
 
 static int await_jvm(struct watch *watch, struct error *err)
 {
-	courier_step(&watch->keeper.courier);
 	if (is_over(watch, (int)(PACE_NS / NS_PER_MS)))
 		return 0;
 	int result = quarry_search(&watch->quarry, watch->call, err);
@@ -335,6 +334,7 @@ int watch_run(struct call *call, struct error *err)
 		console_notice(call->console, "jdiag: no such JVM is in sight yet; waiting for it");
 
 	while (!is_over(&watch, 0)) {
+		keeper_tend_children(&watch.keeper);
 		if (keeper_tidy_if_due(&watch.keeper, err) < 0 ||
 		    (watch.quarry.pid ? take_turn : await_jvm)(&watch, err) < 0)
 			return -1;

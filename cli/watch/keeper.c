@@ -13,6 +13,34 @@
 #define PUSHER_PATIENCE_NS (10 * NS_PER_SECOND)
 #define PUSHER_STEP_US 20000
 
+/* On a disk that something else keeps full, more would empty the folder for nothing. */
+#define MOST_FOR_A_PROFILE 3
+#define NEXT_FULL_DISK                                                                             \
+	"free some space, give --dir a larger disk, or lower --max-size to fit this one"
+
+/*
+ * After a write has failed: if the disk is full, deletes the oldest profiles, twice as many each
+ * time. `deleted` counts them. Returns whether to try again; if not, `err` has the last word.
+ */
+static bool make_room(struct keeper *keeper, bool for_incident, int *deleted, struct error *err)
+{
+	output_deinit(&keeper->seal.output); /* what was written of it still takes room */
+	if (err->code != ERROR_NO_SPACE)
+		return false;
+	error_advise(err, NEXT_FULL_DISK);
+	if (!for_incident && *deleted >= MOST_FOR_A_PROFILE)
+		return false;
+	struct error refusal;
+	int count = store_give_up_profiles(&keeper->store, *deleted + 1, false, &refusal);
+	if (!count && for_incident)
+		count = store_give_up_profiles(&keeper->store, *deleted + 1, true, &refusal);
+	if (count < 0)
+		*err = refusal;
+	else
+		*deleted += count;
+	return count > 0;
+}
+
 int keeper_init(struct keeper *keeper, struct call *call, struct error *err)
 {
 	keeper->call = call;
@@ -21,7 +49,11 @@ int keeper_init(struct keeper *keeper, struct call *call, struct error *err)
 	    judging_load_roles(call->options, &keeper->roles, err) < 0 ||
 	    store_init(&keeper->store, call, err) < 0)
 		return -1;
-	return seal_prepare(&keeper->seal, call, SEAL_CAPTURE, err);
+	for (int deleted = 0; seal_prepare(&keeper->seal, call, SEAL_CAPTURE, err) < 0;
+	     seal_deinit(&keeper->seal))
+		if (!make_room(keeper, false, &deleted, err))
+			return -1;
+	return 0;
 }
 
 void keeper_deinit(struct keeper *keeper)
@@ -84,6 +116,21 @@ static int begin_push(struct keeper *keeper, const struct capture *capture, stru
 	_exit(STATUS_FAILED);
 }
 
+static int write_making_room(struct keeper *keeper, const struct capture *capture, bool is_incident,
+			     struct analysis_members *analysis, struct error *err)
+{
+	int deleted = 0;
+	while (seal_renew(&keeper->seal, err) < 0 ||
+	       capturing_write(&keeper->seal, capture, NULL, analysis, err) < 0) {
+		if (make_room(keeper, is_incident, &deleted, err))
+			continue;
+		if (err->code != ERROR_NO_SPACE || !analysis->page.length)
+			return -1;
+		buffer_deinit(&analysis->page);
+	}
+	return 0;
+}
+
 static int write_artifact(struct keeper *keeper, const struct capture *capture, bool is_scheduled,
 			  struct error *err)
 {
@@ -101,8 +148,7 @@ static int write_artifact(struct keeper *keeper, const struct capture *capture, 
 	/* A page is most of a small artifact, and jdiag report can make it. */
 	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&keeper->roles,
 								  .wants_page = !is_scheduled};
-	if (seal_renew(&keeper->seal, err) < 0 ||
-	    capturing_write(&keeper->seal, capture, NULL, &analysis, err) < 0)
+	if (write_making_room(keeper, capture, !is_scheduled, &analysis, err) < 0)
 		return error_prefix(err, "an artifact was not written");
 	keeper->has_failed |= !analysis.has_verdict;
 	keeper->courier.is_idle = false;
@@ -142,6 +188,25 @@ int keeper_keep(struct keeper *keeper, struct raw_capture *raw, bool is_schedule
 	return is_scheduled && keeper->call->options->url
 		       ? survive(keeper, begin_push(keeper, capture, err), err)
 		       : 0;
+}
+
+/*
+ * Helpers that were given up on end later, and as a container's first process the watch inherits
+ * what --exec leaves behind. Their zombies would count against the pids.max that the JVM shares.
+ */
+void keeper_tend_children(struct keeper *keeper)
+{
+	courier_step(&keeper->courier);
+	for (siginfo_t ended = {0};
+	     waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid;
+	     ended.si_pid = 0) {
+		if (ended.si_pid == keeper->courier.child)
+			courier_step(&keeper->courier);
+		else if (ended.si_pid == keeper->pusher)
+			pusher_has_ended(keeper);
+		else
+			waitpid(ended.si_pid, NULL, 0);
+	}
 }
 
 int keeper_tidy_if_due(struct keeper *keeper, struct error *err)

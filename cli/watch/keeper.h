@@ -27,6 +27,9 @@ int keeper_keep(struct keeper *keeper, struct raw_capture *raw, bool is_schedule
 		struct error *err);
 int keeper_tidy_if_due(struct keeper *keeper, struct error *err);
 
+/* Moves --exec on, and reaps every child that has ended. Call it every second or so. */
+void keeper_tend_children(struct keeper *keeper);
+
 /* Returns whether everything was written and sent. */
 bool keeper_finish(struct keeper *keeper);
 

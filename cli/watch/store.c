@@ -106,8 +106,11 @@ static struct stat status_of(const struct store *store, const char *name)
 									       : (struct stat){0};
 }
 
-/* Deletes it if it has expired, or for room. Returns its fate; -1 only for a refusal. */
-static int weed(struct store *store, const char *name, bool for_room, struct error *err)
+/*
+ * Deletes it if it has expired, or else if there is a `need` for room, which is for the audit log.
+ * Returns its fate; -1 only for a refusal.
+ */
+static int weed(struct store *store, const char *name, const char *need, struct error *err)
 {
 	AUTO_FD int fd = openat(store->folder, name,
 				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -117,16 +120,16 @@ static int weed(struct store *store, const char *name, bool for_room, struct err
 					 err);
 	int64_t size = status_of(store, name).st_size;
 	int done = fate < 0 ? -1 : DELETION_NEEDLESS;
-	if (fate == FATE_EXPIRED || (fate == FATE_CURRENT && for_room))
+	if (fate == FATE_EXPIRED || (fate == FATE_CURRENT && need))
 		done = deletion_carry_out(&store->call->trail, store->folder, name, fd, &found,
-					  fate == FATE_EXPIRED ? NULL : "max-size", err);
+					  fate == FATE_EXPIRED ? NULL : need, err);
 	if (done < 0 && err->code == ERROR_REFUSED)
 		return -1;
 	if (done < 0)
 		console_warning(store->call->console, err->next, "%s: %s", name, err->message);
 	if (done == DELETION_DONE && is_unsent(store, name))
-		console_warning(store->call->console, NULL,
-				"%s expired before --exec could send it", name);
+		console_warning(store->call->console, NULL, "%s %s before --exec could send it",
+				name, fate == FATE_EXPIRED ? "expired" : "gave way to an incident");
 	store->excess_bytes -= done == DELETION_DONE ? size : 0;
 	return done < 0 ? FATE_DAMAGED : fate;
 }
@@ -146,7 +149,7 @@ static int weed_expired(struct store *store, const struct entries *entries, stru
 		bool is_due = status_of(store, name).st_mtime < due_s;
 		if (met_current && !is_due)
 			break;
-		int fate = weed(store, name, false, err);
+		int fate = weed(store, name, NULL, err);
 		if (fate < 0)
 			return -1;
 		if (is_due && strcmp(name, store->judged_name) > 0)
@@ -166,7 +169,7 @@ static int weed_for_room(struct store *store, const struct entries *entries, str
 		int at = i < entries->count ? i : i - entries->count;
 		const char *name = entries->rows[at]->d_name;
 		if (at != last && is_incident(name) == (i >= entries->count) &&
-		    !is_unsent(store, name) && weed(store, name, true, err) < 0)
+		    !is_unsent(store, name) && weed(store, name, "max-size", err) < 0)
 			return -1;
 	}
 	return 0;
@@ -195,6 +198,22 @@ int store_tidy(struct store *store, struct error *err)
 	if (store->excess_bytes < before_bytes)
 		remove_stray_marks(store);
 	return 0;
+}
+
+int store_give_up_profiles(struct store *store, int count, bool even_unsent, struct error *err)
+{
+	AUTO_ENTRIES struct entries entries = list(store, is_artifact);
+	int deleted = 0;
+	for (int i = 0; i < entries.count && deleted < count; i++) {
+		const char *name = entries.rows[i]->d_name;
+		if (is_incident(name) || (is_unsent(store, name) && !even_unsent))
+			continue;
+		if (weed(store, name, "disk-full", err) < 0)
+			return -1;
+		deleted += !has(store, name);
+	}
+	remove_stray_marks(store);
+	return deleted;
 }
 
 size_t store_next_unsent(const struct store *store, char name[NAME_MAX + 1])

@@ -22,6 +22,9 @@ void store_deinit(struct store *store);
 /* Deletes what has expired, and the oldest past --max-size. Fails only with a refusal. */
 int store_tidy(struct store *store, struct error *err);
 
+/* For a full disk: deletes up to `count` of the oldest. Returns how many; -1 only for a refusal. */
+int store_give_up_profiles(struct store *store, int count, bool even_unsent, struct error *err);
+
 /* The first after `name` that has not been sent, or else the oldest. Returns how many there are. */
 size_t store_next_unsent(const struct store *store, char name[NAME_MAX + 1]);
 int store_mark_sent(const struct store *store, const char *name, struct error *err);

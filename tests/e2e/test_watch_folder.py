@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from support import node
-from support.custody import log_of, tool
+from support.custody import IDENTITY, PUBLIC_KEY, log_of, tool
 from support.network import Network
-from support.process import wait_until
+from support.process import thread_file, wait_until, wait_until_sampled
 
 TOOLS = Path(os.environ.get("JDIAG_TEST_S3", "/nonexistent"))
 
@@ -135,3 +135,85 @@ def test_every_artifact_reaches_s3_though_it_is_down_for_a_while(jdiag, jvm, net
                   for name in ("back", "kept"))
     assert back == kept
     assert jdiag.run("report", "back", "--json").json["fleet"]["artifacts"] == len(kept)
+
+
+def watch_on_small_disk(node, jvm, *flags):
+    """Returns the watch and its pid."""
+    watch = node.start_jdiag("watch", jvm.pid, "--dir", "/small", "--tail", "0", "-r", PUBLIC_KEY,
+                             *flags)
+    wait_until(lambda: jvm.proc("timers").read_text() or watch.poll() is not None, "sampling")
+    assert watch.poll() is None, watch.stderr.read()
+    return watch, node.run("pgrep", "--oldest", "--exact", "jdiag").strip()
+
+
+def fill_small_disk(node, jvm, mark):
+    """With copies of one artifact, up to the last block. Returns their names, oldest first."""
+    node.jdiag("threaddump", jvm.pid, "-r", PUBLIC_KEY, "-o", "/work/model.age")
+    node.run("sh", "-c", "mkdir /small && mount -t tmpfs -o size=2m small /small && cd /small &&"
+             " cp /work/model.age jdiag-0-watch-incident.tar.age && n=100 &&"
+             f" while cp /work/model.age /small/jdiag-$n-watch-{mark}.tar.age; do n=$((n+1)); done;"
+             f" rm jdiag-$n-watch-{mark}.tar.age")
+    return names_on_small_disk(node)
+
+
+def names_on_small_disk(node):
+    return [path.name for path in artifacts(node.path("/small"))]
+
+
+def take_the_last_block(node):
+    node.run("sh", "-c", "cat /dev/zero >> /small/other; true")
+
+
+@pytest.mark.parametrize("flags", [[], ["--exec", "false"]], ids=["plain", "unsent"])
+def test_on_a_full_disk_the_oldest_profiles_give_way_to_an_incident(jdiag, node, flags):
+    jvm = node.target("idle:3")
+    incident, *profiles = fill_small_disk(node, jvm, "profile")
+    node.run("rm", f"/small/{profiles.pop()}")
+    watch, pid = watch_on_small_disk(node, jvm, *flags)
+    take_the_last_block(node)
+    node.run("kill", "-USR1", pid)
+    wait_until(lambda: names_on_small_disk(node)[-1] != profiles[-1], "the incident", 20)
+    node.run("kill", pid)
+    node.finish(watch, status=3 if flags else 0)
+
+    *old, new = names_on_small_disk(node)
+    assert old[0] == incident and 0 < len(old[1:]) < len(profiles)
+    assert old[1:] == profiles[-len(old[1:]):]
+    report = jdiag.run("report", node.path(f"/small/{new}"), "--json", "-i", IDENTITY).json
+    assert report["watch"]["trigger"] == "signal"
+
+
+def test_a_watch_starts_and_goes_on_profiling_on_a_disk_that_profiles_have_filled(node):
+    jvm = node.target("idle:3")
+    before = fill_small_disk(node, jvm, "profile")
+    take_the_last_block(node)
+    said = node.jdiag("watch", jvm.pid, "--dir", "/small", "--every", "1s", "-d", "2s",
+                      "-r", PUBLIC_KEY, "--audit", "stderr")
+    assert said.stdout.count("Wrote") == 2 and '"disk-full"' in said.stderr
+    assert before[0] in names_on_small_disk(node)
+
+
+def test_a_disk_full_of_incidents_keeps_them_and_gets_advice_that_fits(node):
+    jvm = node.target("idle:3")
+    before = fill_small_disk(node, jvm, "incident")
+    node.run("rm", f"/small/{before.pop()}")
+    watch, pid = watch_on_small_disk(node, jvm)
+    take_the_last_block(node)
+    node.run("kill", "-USR1", pid)
+    assert any(b"No space left" in line for line in watch.stderr)
+    advice = watch.stderr.readline().decode()
+    node.run("kill", pid)
+    node.finish(watch, status=3)
+    assert "--dir" in advice and " -o" not in advice
+    assert names_on_small_disk(node) == before
+
+
+def test_a_helper_that_has_died_is_reaped(jdiag, jvm):
+    watch = jdiag.start("watch", jvm.pid)
+    wait_until_sampled(jvm.pid)
+    helper = int(thread_file(watch.pid, watch.pid, "children").split()[0])
+    os.kill(helper, signal.SIGKILL)
+    watch.send_signal(signal.SIGUSR1)  # ends the capture that the helper belongs to
+    wait_until(lambda: not Path(f"/proc/{helper}").exists(), "the zombie to go", 20)
+    watch.terminate()
+    jdiag.finish(watch, status=None)
