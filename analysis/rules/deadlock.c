@@ -141,15 +141,37 @@ static void guess_initialisers(struct graph *graph)
 	}
 }
 
+/* Samples know only of platform threads' locks and futures. */
+static bool is_beyond_samples(const struct graph *graph, uint32_t n)
+{
+	const struct node *node = &graph->moment.nodes[n];
+	return graph->links[n].is_guess || node->tie == TIE_CLASS ||
+	       (node->thread->flags | graph->moment.nodes[node->holder].thread->flags) &
+		       DUMP_THREAD_VIRTUAL;
+}
+
+static bool is_seen_to_stay(const struct graph *graph, uint32_t n)
+{
+	const struct node *node = &graph->moment.nodes[n];
+	return node->is_steady || (node->is_read_twice && is_stuck(graph, n)) ||
+	       study_is_still(study_person(graph->inquiry->study, person_at(graph, n)));
+}
+
+/*
+ * A dump's own facts are of one moment, or its reader has read them again. A sample is of another
+ * moment, so a cycle that needs one counts only if all of its members were seen to stay.
+ */
 static bool is_lasting(const struct graph *graph, uint32_t first)
 {
+	bool needs_sample = false, all_stay = true;
 	uint32_t at = first;
 	do {
-		if (graph->moment.nodes[at].is_fleeting && !is_stuck(graph, at))
-			return false;
-		at = graph->moment.nodes[at].holder;
+		const struct node *node = &graph->moment.nodes[at];
+		needs_sample |= node->is_sampled;
+		all_stay &= is_seen_to_stay(graph, at) || is_beyond_samples(graph, at);
+		at = node->holder;
 	} while (at != first);
-	return true;
+	return !needs_sample || all_stay;
 }
 
 static const char *say_name(const struct graph *graph, uint32_t n)

@@ -1,8 +1,11 @@
 #include "analysis/threads/moment.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/clock.h"
+#include "core/saturating.h"
+#include "core/text.h"
 
 /* A holder that was sampled for this long was no passing one. */
 #define STEADY_NS NS_PER_SECOND
@@ -134,6 +137,33 @@ static void tie_by_dump(struct moment *moment, const struct model *model)
 	}
 }
 
+/* Whoever waits for a lock that has one owner at most does not hold it, whatever it did later. */
+static bool await_one_exclusive_lock(const struct model *model, const struct node *a,
+				     const struct node *b)
+{
+	const struct dump_lock *first = model_awaited_lock(model, a->thread);
+	const struct dump_lock *second = model_awaited_lock(model, b->thread);
+	return first && second && (a == b || (first->object && first->object == second->object)) &&
+	       (a->tie == TIE_MONITOR ||
+		text_starts_with(model_text(model, first->class_name),
+				 "java.util.concurrent.locks.ReentrantLock$"));
+}
+
+static int64_t end_of(const struct sample *sample)
+{
+	return saturating_add(sample->time_ns, sample->span_ns);
+}
+
+static int64_t last_round_ns(const struct model *model)
+{
+	int64_t last_ns = 0;
+	for (uint32_t i = 0; i < model->samples.count; i++)
+		if (model_sample(model, i)->profile == PROFILE_HOLDER)
+			last_ns = MAX(last_ns, end_of(model_sample(model, i)));
+	return last_ns;
+}
+
+/* A sample stands for all the time since the round before, so a long one may be of one reading. */
 static void tie_by_samples(struct moment *moment, const struct model *model)
 {
 	AUTO_TABLE struct table tids = index_of_nodes();
@@ -142,21 +172,29 @@ static void tie_by_samples(struct moment *moment, const struct model *model)
 			     &(struct entry){
 				     model_thread(model, moment->nodes[n].thread->thread)->tid, n});
 
-	int64_t time_ns = moment->dump->time_ns;
+	int64_t time_ns = moment->dump->time_ns, last_ns = last_round_ns(model);
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, i);
 		if (sample->profile != PROFILE_HOLDER || !sample->waiter ||
 		    sample->time_ns > time_ns || time_ns - sample->time_ns > sample->span_ns)
 			continue;
 		uint32_t waiter = node_at(&tids, sample->waiter);
-		struct node *node = waiter == TABLE_NONE ? NULL : &moment->nodes[waiter];
-		if (!node || node->holder != TABLE_NONE || node->state == STATE_RUNNABLE ||
-		    (node->subject && node->subject != sample->subject))
+		uint32_t holder = node_at(&tids, model_thread(model, sample->thread)->tid);
+		if (waiter == TABLE_NONE || holder == TABLE_NONE)
 			continue;
-		node->holder = node_at(&tids, model_thread(model, sample->thread)->tid);
-		node->tie = node->tie ? node->tie : TIE_LOCK;
-		node->subject = sample->subject;
-		node->is_fleeting = sample->span_ns < STEADY_NS;
+		struct node *node = &moment->nodes[waiter];
+		if (node->holder == TABLE_NONE && node->state != STATE_RUNNABLE &&
+		    (!node->subject || node->subject == sample->subject) &&
+		    !await_one_exclusive_lock(model, node, &moment->nodes[holder])) {
+			node->holder = holder;
+			node->tie = node->tie ? node->tie : TIE_LOCK;
+			node->subject = sample->subject;
+			node->is_sampled = true;
+		}
+		if (node->holder != holder || sample->count < 2)
+			continue;
+		node->is_read_twice = true;
+		node->is_steady |= sample->span_ns >= STEADY_NS && end_of(sample) == last_ns;
 	}
 }
 

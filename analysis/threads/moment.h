@@ -23,7 +23,12 @@ struct node {
 	enum tie tie;
 	string_id subject; /* the class of what it waits for */
 	uint32_t holder;   /* another node, or TABLE_NONE */
-	bool is_fleeting;  /* the holder is from a sample that may be of a moment before or after */
+	bool is_sampled;   /* only a sample names the holder, and may be of a moment before or after
+			    */
+
+	/* What the samples around the dump say of this wait for this holder. */
+	bool is_read_twice;
+	bool is_steady; /* read twice or more, for a second, and to the last round */
 };
 
 /* The nodes are in the order of the dump's threads. */

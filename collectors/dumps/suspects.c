@@ -121,11 +121,11 @@ bool suspects_check_platform(struct suspects *suspects, const struct containers 
 	return true;
 }
 
-int suspects_report(struct suspects *suspects, bool all_were_sought, struct error *err)
+int suspects_report(struct suspects *suspects, struct error *err)
 {
 	struct model *model = suspects->ties->model;
 	struct suspect *suspect;
 	for (uint32_t i = 0; (suspect = table_row(&suspects->rows, i)); i++)
-		judge(suspects, suspect, all_were_sought && !suspect->is_checked);
+		judge(suspects, suspect, !suspect->is_checked);
 	return model_find_deadlocks(model, model_last_dump(model), err);
 }

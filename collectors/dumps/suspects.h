@@ -24,7 +24,7 @@ bool suspects_check_virtual(struct suspects *suspects, const struct containers *
 			    uint64_t thread);
 bool suspects_check_platform(struct suspects *suspects, const struct containers *containers);
 
-/* Reports the cycles that remain. If all were sought, one that was not found has ended. */
-int suspects_report(struct suspects *suspects, bool all_were_sought, struct error *err);
+/* Reports the cycles whose every wait has been read again, and is the same. */
+int suspects_report(struct suspects *suspects, struct error *err);
 
 #endif

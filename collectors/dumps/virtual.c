@@ -169,10 +169,8 @@ int virtual_listing_end(struct virtual_listing *listing, bool keeps_part, struct
 		return explain_shortfall(listing, err);
 	}
 	*err = listing->failure;
-	bool were_sought =
-		listing->has_sought_suspects && listing->containers.missed == listing->missed;
 	if (err->code || (!listing->has_all && find_suspects(listing, err) < 0) ||
-	    suspects_report(&listing->suspects, were_sought, err) < 0)
+	    suspects_report(&listing->suspects, err) < 0)
 		return -1;
 	return is_whole ? 0 : explain_shortfall(listing, err);
 }

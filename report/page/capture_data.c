@@ -239,7 +239,7 @@ static int put_dump(struct filler *filler, json_t *object, const struct dump *du
 			  !study_node_is_working(filler->study, &moment, n),
 			  node->holder == TABLE_NONE ? -1 : (int64_t)node->holder,
 			  book_text(book, model_text(filler->model, node->subject)),
-			  node->is_fleeting);
+			  node->is_sampled && !node->is_steady);
 	}
 	put(&book->writer, object, "ms", json_integer(floor_ms(dump->time_ns)));
 	put(&book->writer, object, "threads", sheet_to_json(&sheet));
