@@ -1,6 +1,7 @@
 #include "collectors/hotspot/walk.h"
 
 #include "collectors/hotspot/frames.h"
+#include "collectors/hotspot/metadata.h"
 #include "collectors/hotspot/x86_64.h"
 
 /* Compiled code may push a few registers, or save them all, around a call that is no safepoint. */
@@ -9,6 +10,10 @@
 /* Running out of the copy proves nothing, unless many sound frames came before. */
 #define TRUNCATED_MIN_FRAMES 16
 #define CALL_STUB_REACH_BYTES 512
+
+/* The frame of Continuation.enterSpecial, with the arguments of the oldest frame that is mounted.
+ */
+#define CONTINUATION_ENTRY_MAX_BYTES 2304
 
 /* How far a walk had got, to go back to when a guess fails. */
 struct mark {
@@ -121,6 +126,36 @@ static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more
 	return move_to(walker, caller);
 }
 
+static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
+{
+	struct hotspot *vm = walker->vm;
+	struct position caller;
+	if (fp < walker->at.sp || !x86_64_caller_by_link(walker->snapshot, fp, &caller))
+		return false;
+	frame_id frame = 0;
+	uint64_t address;
+	struct site site;
+	if (!range_has(vm->interpreter, caller.pc)) {
+		if (code_site(vm, caller.pc, true, &site) && site.is_exact)
+			frame = site.scopes[0].frame;
+	} else if (word_at(walker, caller.fp, INTERPRETER_METHOD, &address)) {
+		const struct java_method *method = metadata_method(vm, address);
+		frame = method ? metadata_frame(vm, method, BCI_ENTRY) : 0;
+	}
+	return frame && frames_is_method(vm->model, frame, "jdk.internal.vm.Continuation", "run");
+}
+
+/* JDK 28 leaves the link of the oldest mounted frame as it was in the heap. */
+static enum step step_past_return_barrier(struct walker *walker)
+{
+	for (uint64_t above = 0; above <= CONTINUATION_ENTRY_MAX_BYTES &&
+				 !links_to_continuation_run(walker, walker->at.fp);
+	     above += 8)
+		if (links_to_continuation_run(walker, walker->at.sp + above))
+			walker->at.fp = walker->at.sp + above;
+	return step_out_of_virtual_thread(walker, true);
+}
+
 static bool is_continuation_entry(const struct hotspot *vm, const struct blob *blob)
 {
 	return blob->kind == BLOB_NATIVE_WRAPPER &&
@@ -147,7 +182,7 @@ static enum step step(struct walker *walker)
 	if (range_has(vm->interpreter, pc))
 		return step_interpreted(walker, 0);
 	if (pc && pc == vm->return_barrier)
-		return step_out_of_virtual_thread(walker, true);
+		return step_past_return_barrier(walker);
 
 	struct site site;
 	if (!frames_find_site(walker, &site))
@@ -157,7 +192,7 @@ static enum step step(struct walker *walker)
 	if (is_continuation_entry(vm, site.blob))
 		return step_out_of_virtual_thread(walker, false);
 	if (looks_like_return_barrier(vm, site.blob, pc))
-		return step_out_of_virtual_thread(walker, true);
+		return step_past_return_barrier(walker);
 	return step_over(walker, &site);
 }
 
