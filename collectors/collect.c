@@ -216,8 +216,10 @@ static int prepare(struct run *run, struct error *err)
 	    situation_await_jvm(target, request->stop_fd, err) < 0)
 		return -1;
 	target_find_cgroup(target);
-	struct situation situation = situation_observe(target);
-	run->plan = plan_make(&situation, request);
+	run->situation = situation_observe(target);
+	if (run_wants_samples(run) && !request->no_agent)
+		situation_observe_for_loading(target, &run->situation);
+	run->plan = plan_make(&run->situation, request);
 	attach_init(&run->attach, target);
 	movers_init(&run->movers);
 	virtual_waits_init(&run->virtual_waits);
@@ -230,7 +232,7 @@ static int prepare(struct run *run, struct error *err)
 		scratch_sweep(target);
 	}
 	facts_record(target, run->model);
-	facts_record_condition(&situation, run->model);
+	facts_record_condition(&run->situation, run->model);
 	return 0;
 }
 
@@ -274,6 +276,7 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
 		free(loop.states[i]);
 	table_deinit(&run->names);
+	table_deinit(&run->running);
 	movers_deinit(&run->movers);
 	virtual_waits_deinit(&run->virtual_waits);
 	observer_deinit(&run->observer);

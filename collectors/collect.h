@@ -58,7 +58,7 @@ struct collect_request {
 	enum engine engine;
 	bool no_agent;
 	bool outside;		/* do not ask the JVM for anything */
-	bool insists;		/* ask the JVM for dumps, whatever pause that takes */
+	bool insists;		/* ask the JVM for dumps, within the pause budget */
 	uint32_t barred_levels; /* by the policy: a bit for each enum access_level */
 	bool shares_memory;	/* jdiag is in the JVM's pod, whose limit it cannot see */
 	double cpu_budget_percent;

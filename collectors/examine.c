@@ -7,10 +7,9 @@
 
 #include "collectors/collect.h"
 #include "collectors/facts.h"
+#include "collectors/plan/sampling.h"
 #include "collectors/plan/situation.h"
 #include "collectors/stack_reader.h"
-
-#define FIRST_WITH_LOAD_WARNING 21
 
 /* No obstacle, but worth knowing before a capture. */
 #define OUTCOME_NOTE OUTCOME_PARTIAL
@@ -20,18 +19,6 @@ struct examination {
 	struct model *model;
 	struct situation situation;
 	struct plan plan;
-};
-
-/* By a part of the library's path. */
-static const struct {
-	const char *library;
-	const char *name;
-} profilers[] = {
-	{"libasyncProfiler", "async-profiler"},
-	{"libjavaProfiler", "Datadog's profiler"},
-	{"libyjpagent", "YourKit"},
-	{"libjprofilerti", "JProfiler"},
-	{"profiler_java_agent", "Google's Cloud Profiler"},
 };
 
 static void check_access(struct model *model, const char *means, const struct error *obstacle,
@@ -60,9 +47,8 @@ static void check_means(const struct examination *exam)
 static bool can_walk(const struct examination *exam)
 {
 	/* The agent will hand over the memory that we may not open ourselves. */
-	int major = exam->target->version.major;
 	if (!exam->situation.can_read_memory)
-		return major >= JAVA_OLDEST_SUPPORTED && major <= JAVA_NEWEST_TESTED;
+		return release_support(exam->target->version.major) == RELEASE_TESTED;
 
 	struct stack_reader reader;
 	stack_reader_init(&reader, exam->target, exam->model);
@@ -71,15 +57,49 @@ static bool can_walk(const struct examination *exam)
 	return understood;
 }
 
-static void check_engine(const struct examination *exam, enum engine asked)
+static void note(const struct examination *exam, const char *subject, const struct error *remark)
 {
-	struct engine_choice choice =
-		plan_engine(exam->target->version, asked, true, can_walk(exam));
+	if (remark->code)
+		model_add_outcome(exam->model, subject, OUTCOME_NOTE, remark->message,
+				  remark->next);
+}
+
+/* As for a capture that names no signal. */
+static void check_sampling(const struct examination *exam, enum engine asked)
+{
+	struct collect_request request = {.engine = asked};
+	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_LOCK; kind++)
+		request.signals[kind].duration_ns = 1;
+	struct agent_traits traits = {true, exam->plan.agent_listens, can_walk(exam)};
+	struct sampling_plan plan = sampling_plan_make(&exam->situation, &request, traits);
 	exam->model->profiles[PROFILE_CPU].engine =
-		model_intern(exam->model, STRING_OWN, engine_name(choice.engine));
-	if (choice.remark.code)
-		model_add_outcome(exam->model, "engine", OUTCOME_NOTE, choice.remark.message,
-				  choice.remark.next);
+		model_intern(exam->model, STRING_OWN, engine_name(plan.engine));
+	if (!exam->situation.can_read_memory && !traits.can_walk)
+		error_set(&plan.remark, ERROR_UNSUPPORTED, NULL,
+			  "whether jdiag can walk this JVM's stacks shows only once the agent has "
+			  "handed over its memory");
+	note(exam, "engine", &plan.remark);
+	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_LOCK; kind++)
+		note(exam, profile_name(kind), &plan.withheld[kind]);
+	if (!plan.uses_jvmti)
+		model_add_outcome(exam->model, "virtual_threads", OUTCOME_OK,
+				  "the JVM uses them, so the agent samples without JVMTI", NULL);
+}
+
+/* The commands that go beyond a default capture. */
+static void check_other_actions(const struct examination *exam)
+{
+	static const enum action others[] = {ACTION_HEAP_WALK, ACTION_LIVE_HEAP_WALK, ACTION_JFR};
+	for (size_t i = 0; i < COUNT_OF(others); i++) {
+		const struct action_row *row = actions_row(others[i]);
+		const struct defect *defect = actions_defect(&exam->situation, others[i], false);
+		struct error remark = {0};
+		if (actions_check(&exam->situation, others[i], true, &remark) == 0 && defect)
+			error_set(&remark, ERROR_UNSUPPORTED, NULL,
+				  "%s is used only when asked for; on this build %s", row->name,
+				  defect->reason);
+		note(exam, row->key, &remark);
+	}
 }
 
 static void check_debug_information(const struct examination *exam)
@@ -97,20 +117,11 @@ static void check_debug_information(const struct examination *exam)
 
 static void check_loading(const struct examination *exam)
 {
-	struct target *target = exam->target;
-	if (exam->plan.agent_listens || target->version.major < FIRST_WITH_LOAD_WARNING)
-		return;
-	const char *options = perfdata_text(&target->perfdata, "java.rt.vmArgs");
-	if (command_line_flag(options, strlen(options), "EnableDynamicAgentLoading") !=
-	    TRISTATE_YES)
+	if (!exam->plan.agent_listens && situation_warns_of_agents(exam->target))
 		model_add_outcome(exam->model, "loading", OUTCOME_NOTE,
 				  "the first time that the agent is loaded, the JDK prints a "
 				  "warning to the application's standard error",
 				  "-XX:+EnableDynamicAgentLoading at start-up silences it");
-	if (situation_has_carriers(target))
-		model_add_outcome(exam->model, "virtual_threads", OUTCOME_NOTE,
-				  SITUATION_CARRIERS_REMARK,
-				  "--no-agent avoids that, and `jdiag threaddump` loads no agent");
 }
 
 static void note_profiler(struct model *model, const char *name)
@@ -125,9 +136,10 @@ static void note_profiler(struct model *model, const char *name)
 
 static void check_profilers(const struct examination *exam)
 {
-	for (size_t i = 0; i < COUNT_OF(profilers); i++)
-		if (maps_find(&exam->target->maps, profilers[i].library))
-			note_profiler(exam->model, profilers[i].name);
+	const char *name;
+	for (size_t i = 0; (name = situation_profiler(exam->target, i)); i++)
+		if (*name)
+			note_profiler(exam->model, name);
 	if (tasks_have_name(exam->target->proc_fd, "JFR Recorder Thread"))
 		model_add_outcome(exam->model, "profilers", OUTCOME_NOTE,
 				  "Flight Recorder is or was recording; jdiag does not disturb it",
@@ -188,6 +200,8 @@ int collect_examine(const struct collect_request *request, struct raw_capture *r
 	target_structs(&target);
 
 	struct examination exam = {&target, &raw->model, situation_observe(&target), {0}};
+	situation_observe_for_loading(&target, &exam.situation);
+	situation_observe_for_sampling(&target, &exam.situation);
 	exam.plan = plan_make(&exam.situation, request);
 	exam.model->level = exam.plan.level;
 	facts_record(&target, exam.model);
@@ -196,9 +210,11 @@ int collect_examine(const struct collect_request *request, struct raw_capture *r
 	check_means(&exam);
 	check_headroom(&exam);
 	if (exam.plan.level == LEVEL_AGENT) {
-		check_engine(&exam, request->engine);
+		check_sampling(&exam, request->engine);
 		check_loading(&exam);
 	}
+	if (!exam.plan.attach_obstacle.code)
+		check_other_actions(&exam);
 	check_profilers(&exam);
 	check_debug_information(&exam);
 	return 0;

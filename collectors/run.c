@@ -1,5 +1,13 @@
 #include "collectors/run.h"
 
+#define RUNNING_MAX_AGE_NS NS_PER_SECOND
+
+struct running {
+	uint32_t tid;
+	stack_id stack;
+	int64_t seen_ns;
+};
+
 struct known_name {
 	uint32_t tid;
 	string_id name;
@@ -75,12 +83,46 @@ void run_learn_name(struct run *run, uint32_t tid, string_id name)
 {
 	if (!run->names.row_bytes)
 		run->names = table_of(sizeof(struct known_name), sizeof tid, THREADS_MAX_ROWS);
-	if (tid && name)
-		table_intern(&run->names, &(struct known_name){tid, name});
+	if (!tid || !name)
+		return;
+	struct known_name *known =
+		table_row(&run->names, table_intern(&run->names, &(struct known_name){tid, name}));
+	if (known)
+		known->name = name; /* the kernel gives an ended thread's tid to another */
 }
 
 string_id run_thread_name(struct run *run, uint32_t tid, const char *kernel_name)
 {
 	const struct known_name *known = table_row(&run->names, table_find(&run->names, &tid));
 	return known ? known->name : model_intern(run->model, STRING_KERNEL_NAME, kernel_name);
+}
+
+void run_note_running(struct run *run, uint32_t tid, stack_id stack)
+{
+	if (!run->running.row_bytes)
+		run->running = table_of(sizeof(struct running), sizeof tid, THREADS_MAX_ROWS);
+	struct running seen = {tid, stack, run->now_ns};
+	struct running *row = table_row(&run->running, table_intern(&run->running, &seen));
+	if (row)
+		*row = seen;
+}
+
+stack_id run_running_stack(const struct run *run, uint32_t tid)
+{
+	const struct running *row = table_row(&run->running, table_find(&run->running, &tid));
+	return row && run->now_ns - row->seen_ns < RUNNING_MAX_AGE_NS ? row->stack : 0;
+}
+
+bool run_samples_running(const struct run *run)
+{
+	return run->agent == AGENT_RUNNING && run->running_until_ns &&
+	       run_time_ns(run) < run->running_until_ns + RUNNING_MAX_AGE_NS / 2;
+}
+
+bool run_wants_samples(const struct run *run)
+{
+	bool any = false;
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		any |= run_signal_ns(run, kind) > 0;
+	return any;
 }

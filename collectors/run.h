@@ -27,6 +27,7 @@ struct run {
 	struct raw_capture *raw;
 	struct model *model;
 	struct target target;
+	struct situation situation; /* as it was at the start */
 	struct plan plan;
 	struct attach attach;
 	struct stack_reader stacks;
@@ -48,6 +49,9 @@ struct run {
 	bool has_tried_a_dump;
 	bool dumps_finished;
 
+	bool lacks_monitor_events; /* the agent runs, but leaves those waits to the holders' */
+	struct table running;	   /* see run_running_stack */
+	int64_t running_until_ns;  /* how long the agent fills that, in the capture's time */
 	struct movers movers; /* from the agent's collector, for the holders' and the metrics' */
 	struct virtual_waits virtual_waits; /* from the collectors of agent, dumps and holders */
 	struct collect_pulse pulse;	    /* from the holders' collector and the metrics' */
@@ -99,5 +103,17 @@ void run_learn_name(struct run *run, uint32_t tid, string_id name);
 
 /* The name learned for the thread, or else `kernel_name`. */
 string_id run_thread_name(struct run *run, uint32_t tid, const char *kernel_name);
+
+/* Notes where the agent has last found a thread running, for those who may not stop it. */
+void run_note_running(struct run *run, uint32_t tid, stack_id stack);
+
+/* 0 if there is none from the last second. */
+stack_id run_running_stack(const struct run *run, uint32_t tid);
+
+/* Whether it is still noting them. */
+bool run_samples_running(const struct run *run);
+
+/* Whether any signal is asked for. */
+bool run_wants_samples(const struct run *run);
 
 #endif

@@ -158,8 +158,11 @@ void stack_reader_leaves(struct stack_reader *reader, const struct snapshot *sna
 
 static void keep_java_frames(const struct model *model, struct walk *walk)
 {
-	size_t kept = 0, mounted = 0;
+	size_t kept = 0, mounted = 0, monitor = 0;
 	for (size_t i = 0; i < walk->count; i++) {
+		for (; monitor < walk->monitor_count && walk->monitors[monitor].depth <= i;
+		     monitor++)
+			walk->monitors[monitor].depth = (uint32_t)kept;
 		if (model_frame(model, walk->frames[i])->kind != FRAME_JAVA)
 			continue;
 		walk->frames[kept++] = walk->frames[i];

@@ -10,10 +10,9 @@
 
 /* How much the agent says of virtual threads' waits for monitors. */
 enum virtual_reports {
-	REPORTS_NONE,	   /* there is no agent */
-	REPORTS_ANONYMOUS, /* it is an older one, which does not say whose they are */
-	REPORTS_SOME,	   /* it passed over some, or they were lost */
-	REPORTS_ALL,	   /* each that began or ended */
+	REPORTS_NONE, /* it does not take that signal */
+	REPORTS_SOME, /* it passed over some, or they were lost */
+	REPORTS_ALL,  /* each that began or ended */
 };
 
 struct virtual_waits {

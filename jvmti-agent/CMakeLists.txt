@@ -27,7 +27,8 @@ target_include_directories(jdiag_agent SYSTEM PRIVATE ${JDIAG_JDK_INCLUDE}
 target_compile_options(jdiag_agent PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE
                        -fno-strict-aliasing)
 # nodelete: HotSpot unloads an agent whose entry point fails, callbacks and handler or not.
-target_link_options(jdiag_agent PRIVATE -Wl,--gc-sections -Wl,--strip-debug
+# The SONAME is PROTOCOL_LIBRARY_NAME.
+target_link_options(jdiag_agent PRIVATE -Wl,-soname,libjdiag-00000000 -Wl,--gc-sections -Wl,--strip-debug
                     -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack)
 if(NOT JDIAG_COVERAGE)
   target_link_options(jdiag_agent PRIVATE -nostdlib)

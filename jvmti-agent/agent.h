@@ -3,7 +3,7 @@
  *
  * - The clock thread owns a session, its socket, its deadline and its timers. It never enters the
  *   JVM.
- * - The naming thread is attached to the JVM and makes every slow JVMTI call.
+ * - The naming thread is attached to the JVM and makes every slow JNI and JVMTI call.
  * - JVMTI callbacks run on the application's threads.
  * - The signal handler runs anywhere.
  *
@@ -66,10 +66,10 @@ struct session {
 
 struct agent {
 	JavaVM *java;
-	jvmtiEnv *jvmti;
+	jvmtiEnv *jvmti; /* NULL until a capture needs it */
 	int jvmti_major; /* from JDK 9, the JDK's own */
 	struct vm vm;
-	struct record_hello hello;
+	bool can_dump;
 	int signal_number; /* 0 until a handler is installed; it then stays */
 	bool loaded_at_start;
 	bool image_held;

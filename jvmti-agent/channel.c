@@ -28,7 +28,11 @@ void channel_send_busy(int socket, int64_t remaining_ns)
 
 static bool send_hello(const struct session *session)
 {
-	struct record_hello hello = agent.hello;
+	struct record_hello hello = {.header = {sizeof hello, RECORD_HELLO},
+				     .version = PROTOCOL_VERSION,
+				     .has_agct = agent.vm.agct != NULL,
+				     .can_dump = agent.can_dump,
+				     .has_jvmti = agent.jvmti != NULL};
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(int))];
@@ -58,12 +62,15 @@ static bool start_is_sound(const struct record_start *start)
 	bool has_engine = start->engine == PROTOCOL_ENGINE_SAFEPOINT ||
 			  start->engine == PROTOCOL_ENGINE_COPY ||
 			  (start->engine == PROTOCOL_ENGINE_AGCT && agent.vm.agct);
-	return start->header.type == RECORD_START && start->header.bytes == sizeof *start &&
-	       has_engine && start->lease_ns > 0 && start->lease_ns <= LEASE_MAX_NS &&
-	       start->budget_permille > 0 && interval[SIGNAL_CPU] >= INTERVAL_MIN_NS &&
-	       interval[SIGNAL_CPU] <= LEASE_MAX_NS && interval[SIGNAL_WALL] >= INTERVAL_MIN_NS &&
-	       interval[SIGNAL_WALL] <= LEASE_MAX_NS && interval[SIGNAL_ALLOC] > 0 &&
-	       interval[SIGNAL_ALLOC] <= INT32_MAX;
+	bool needs_jvmti = start->engine != PROTOCOL_ENGINE_COPY || start->names_methods ||
+			   start->duration_ns[SIGNAL_ALLOC] || start->duration_ns[SIGNAL_LOCK] ||
+			   start->duration_ns[SIGNAL_LIVE];
+	return (start->uses_jvmti || !needs_jvmti) && start->header.type == RECORD_START &&
+	       start->header.bytes == sizeof *start && has_engine && start->lease_ns > 0 &&
+	       start->lease_ns <= LEASE_MAX_NS && start->budget_permille > 0 &&
+	       interval[SIGNAL_CPU] >= INTERVAL_MIN_NS && interval[SIGNAL_CPU] <= LEASE_MAX_NS &&
+	       interval[SIGNAL_WALL] >= INTERVAL_MIN_NS && interval[SIGNAL_WALL] <= LEASE_MAX_NS &&
+	       interval[SIGNAL_ALLOC] > 0 && interval[SIGNAL_ALLOC] <= INT32_MAX;
 }
 
 bool channel_greet(struct session *session, int64_t timeout_ns)
@@ -80,7 +87,8 @@ bool channel_flush(struct session *session)
 	struct ring *ring = &session->ring;
 	bool new_methods = false;
 	for (const struct record_header *record; (record = ring_next(ring));)
-		new_methods |= methods_notice(&session->methods, record);
+		new_methods |=
+			methods_notice(&session->methods, record, session->config.names_methods);
 	if (new_methods)
 		os_raise(&session->naming_work);
 
@@ -112,7 +120,7 @@ bool channel_serve(struct session *session, int64_t timeout_ns)
 		session->methods.unloading = true;
 		return true;
 	}
-	if (order.type != RECORD_DUMP || !agent.hello.can_dump)
+	if (order.type != RECORD_DUMP || !agent.can_dump || !session->config.uses_jvmti)
 		return false;
 	session->dumps_wanted++;
 	os_raise(&session->naming_work);

@@ -9,15 +9,14 @@
  *   CLI:   DUMP, YIELD, HURRY or STOP after START; closing the socket also stops everything
  *
  * Times are nanoseconds since STARTED. A JVM can hold an agent of an older release, so any change
- * here needs a new PROTOCOL_VERSION, or a flag in HELLO that older agents leave zero; the header,
- * HELLO's first field and BUSY never change.
+ * here needs a new PROTOCOL_VERSION; the header, HELLO's first field and BUSY never change.
  */
 #ifndef JDIAG_JVMTI_AGENT_PROTOCOL_H
 #define JDIAG_JVMTI_AGENT_PROTOCOL_H
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 #define PROTOCOL_MAX_RECORD_BYTES (512 * 1024)
 #define PROTOCOL_MAX_STACK_BYTES (256 * 1024)
 #define PROTOCOL_MAX_FRAMES 2048
@@ -27,7 +26,7 @@
 /* Of a monitor wait, this much is thinned under load; the rest always counts in full. */
 #define PROTOCOL_SHORT_WAIT_NS 10000000
 
-/* The key of a virtual thread's wait is this plus its Java id. */
+/* The key of a virtual thread's wait is this plus its Java id. Any other has the tid in it. */
 #define PROTOCOL_VIRTUAL_KEY (UINT64_C(1) << 63)
 
 /*
@@ -96,6 +95,9 @@ enum protocol_state {
 	PROTOCOL_TIMED_WAITING,
 };
 
+/* The agent's SONAME. The CLI writes a checksum over the zeros, so that each build has its own. */
+#define PROTOCOL_LIBRARY_NAME "libjdiag-00000000"
+
 /* Why a signal could not be started. */
 enum protocol_refusal {
 	REFUSAL_NONE,
@@ -124,11 +126,9 @@ struct record_hello {
 	struct record_header header;
 	uint32_t version;
 	uint8_t has_agct;
-	uint8_t can_dump; /* it was loaded at start-up, and may ask who owns a monitor */
-	uint8_t can_yield;
-	uint8_t can_hurry;
-	char vm_name[128];
-	char vm_version[128];
+	uint8_t can_dump;  /* it was loaded at start-up, and may ask who owns a monitor */
+	uint8_t has_jvmti; /* it has a JVMTI environment already */
+	uint8_t unused;
 };
 
 struct record_busy {
@@ -146,13 +146,16 @@ struct record_start {
 	uint8_t wall_may_signal; /* the JDK's sockets bear an interrupted system call */
 	uint8_t has_handshakes;	 /* one thread's stack can be taken without stopping the others */
 	uint8_t walking;	 /* enum protocol_walking */
+	uint8_t uses_jvmti; /* without it there are only CPU and wall samples, by the copy engine */
+	uint8_t names_methods;	     /* the CLI cannot, or may not, follow a method id itself */
+	uint8_t has_virtual_threads; /* the release has them, whether or not they are used */
+	uint8_t unused[5];
 };
 
 struct record_started {
 	struct record_header header;
 	uint8_t refusal[SIGNAL_COUNT];
-	uint8_t has_virtual_keys; /* see PROTOCOL_VIRTUAL_KEY */
-	uint8_t unused[2];
+	uint8_t unused[3];
 };
 
 /* Sent a few times a second, so that the figures outlive a JVM that is killed. */

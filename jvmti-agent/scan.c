@@ -4,6 +4,7 @@
 
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/stack_room.h"
 
 /* A thread that left the JVM this many scans ago and is still there has only detached. */
 #define SCANS_TO_EXIT 3
@@ -19,6 +20,7 @@ static uint32_t tid_named(const char *name)
 static void go_live(struct session *session, struct slot *slot)
 {
 	char name[32];
+	slot->lacks_stack = stack_room_is_short(slot->tid);
 	threads_go_live(session, slot);
 	if (threads_read_file(slot->tid, "comm", name, sizeof name))
 		threads_report_name(session, slot, name, true, session_time_ns(session));
@@ -72,6 +74,10 @@ bool scan_threads(struct session *session)
 		pthread_mutex_unlock(&threads->lock);
 	}
 	closedir(tasks);
+	if (waiting && !session->config.uses_jvmti) {
+		threads->has_unlisted = true;
+		os_raise(&session->naming_work);
+	}
 
 	for (uint32_t i = 0; i < threads->count; i++) {
 		pthread_mutex_lock(&threads->lock);

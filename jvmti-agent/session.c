@@ -185,7 +185,7 @@ static bool await_naming_thread(struct clock_thread *clock)
 static void sample(struct clock_thread *clock)
 {
 	struct session *session = clock->session;
-	struct record_started started = {.has_virtual_keys = agent.vm.java_id != NULL};
+	struct record_started started = {0};
 	memcpy(started.refusal, session->refusal, sizeof started.refusal);
 	ring_write(&session->ring, RECORD_STARTED, &(struct part){&started, sizeof started}, 1);
 	session->origin_ns = os_now_ns();

@@ -54,6 +54,7 @@ struct slot *threads_claim(struct threads *threads, uint32_t tid)
 
 	struct slot *slot = &threads->slots[*link - 1];
 	slot->next = 0;
+	slot->lacks_stack = false;
 	slot->last_scan = threads->scan;
 	slot->born_ns = session_time_ns(&agent.session);
 	slot->wall_wanted_ns = slot->name_wanted_ns = NO_TIME;
@@ -152,4 +153,27 @@ bool threads_read_file(uint32_t tid, const char *file, char *text, size_t size)
 		count--;
 	text[count > 0 ? count : 0] = 0;
 	return count > 0;
+}
+
+static uint64_t take_hex(const char *text)
+{
+	uint64_t value = 0;
+	for (text += 2; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++)
+		value = value << 4 | (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+	return value;
+}
+
+/* For a thread that is asleep, the kernel shows "NUMBER ARGUMENTS... 0xSP 0xPC". */
+bool threads_find_sleeper(uint32_t tid, struct protocol_registers *registers)
+{
+	char text[256];
+	char *last =
+		threads_read_file(tid, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
+	if (!last)
+		return false;
+	*last = 0;
+	const char *before = strrchr(text, ' ');
+	*registers = (struct protocol_registers){.pc = take_hex(last + 1),
+						 .sp = before ? take_hex(before + 1) : 0};
+	return true;
 }

@@ -1,7 +1,7 @@
 /*
- * A slot for every thread of the process. Java threads report their own start and end; the clock
- * thread finds the others in /proc. Slots never move while the session lasts, so the signal
- * handler reaches one by its index, without the lock.
+ * A slot for every thread of the process. With JVMTI, Java threads report their own start and end;
+ * the clock thread finds the others in /proc. Slots never move while the session lasts, so the
+ * signal handler reaches one by its index, without the lock.
  */
 #ifndef JDIAG_JVMTI_AGENT_THREADS_H
 #define JDIAG_JVMTI_AGENT_THREADS_H
@@ -11,6 +11,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "jvmti-agent/protocol.h"
 
 #define THREADS_MAX 65536
 #define THREADS_BUCKETS 4096
@@ -27,7 +29,7 @@ enum slot_phase {
 struct slot {
 	_Atomic uint32_t tid;
 	_Atomic uint32_t phase;
-	_Atomic uintptr_t vm_thread; /* its JavaThread, if JVMTI shows the thread */
+	_Atomic uintptr_t vm_thread; /* its JavaThread, if the JDK lists the thread */
 	_Atomic(jobject) object;     /* a global reference; see jvm/java_threads.h */
 
 	/* Under the lock. */
@@ -35,6 +37,7 @@ struct slot {
 	uint32_t last_scan;
 	int timer;
 	bool has_timer;
+	bool lacks_stack; /* for a signal handler; see stack_room.h */
 
 	/* Shared with the signal handler. */
 	_Atomic bool renames;
@@ -60,6 +63,8 @@ struct threads {
 	_Atomic uint32_t missed;		    /* threads that got no slot or no timer */
 	_Atomic uint64_t flagged[THREADS_MAX / 64]; /* slots with work for the naming thread */
 	_Atomic uint16_t hints[THREADS_BUCKETS];    /* by JavaThread: where its slot may be */
+	_Atomic bool has_unlisted; /* a Java thread may be among those not known as such */
+	int64_t next_listing_ns;
 
 	pthread_mutex_t lock; /* never held across a call into the JVM */
 	uint32_t buckets[THREADS_BUCKETS];
@@ -92,6 +97,9 @@ void threads_report_name(struct session *session, struct slot *slot, const char 
 
 /* Reads /proc/self/task/TID/FILE into `text`, which gets a NUL. Returns false if it is empty. */
 bool threads_read_file(uint32_t tid, const char *file, char *text, size_t size);
+
+/* Fills in the pc and sp of a thread that is asleep in the kernel. */
+bool threads_find_sleeper(uint32_t tid, struct protocol_registers *registers);
 
 static inline void threads_flag(struct threads *threads, const struct slot *slot)
 {

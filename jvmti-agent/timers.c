@@ -55,7 +55,8 @@ static int64_t wanted_interval_ns(const struct session *session, const struct sl
 		return interval_ns * session->governor.slowdown[SIGNAL_CPU];
 
 	/* The wall sampler interrupts only Java code; it leaves other threads to their timers. */
-	return active & SIGNAL_BIT(SIGNAL_WALL) && !slot->vm_thread ? interval_ns : 0;
+	bool is_interrupted = slot->vm_thread && session->config.wall_may_signal;
+	return active & SIGNAL_BIT(SIGNAL_WALL) && !is_interrupted ? interval_ns : 0;
 }
 
 static bool create_for(uint32_t tid, clockid_t clock, union sigval value, int *timer)
@@ -121,6 +122,8 @@ void timers_sync(struct session *session, struct slot *slot, bool from_birth)
 		slot->cpu_charged_ns = (from_birth ? 0 : cpu_ns) + first_ns - interval_ns;
 		slot->timer_interval_ns = interval_ns;
 	}
+	if (slot->lacks_stack && !slot->vm_thread)
+		return; /* all of its time will be owed */
 	struct itimerspec times = {.it_value = os_timespec(first_ns),
 				   .it_interval = os_timespec(interval_ns)};
 	if (slot->has_timer || create(session, slot))

@@ -174,7 +174,7 @@ static const struct option_row rows[] = {
 	 DUMPS, THREADDUMP, FIELD(FLAG, locks)},
 	{"outside", 0, NULL, "read the JVM's memory and ask it nothing; works when it hangs", DUMPS,
 	 THREADDUMP, FIELD(FLAG, outside)},
-	{"attach", 0, NULL, "ask the JVM for the dump, whatever pause that takes", DUMPS,
+	{"attach", 0, NULL, "ask the JVM even for a large dump, within the pause budget", DUMPS,
 	 THREADDUMP, FIELD(FLAG, attach)},
 
 	{"histogram", 0, NULL, "only count objects by class, which is far quicker", HEAP, HEAPDUMP,

@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <zlib.h>
 
-#include "collectors/plan/situation.h"
 #include "core/sink.h"
+#include "jvmti-agent/protocol.h"
 
 #define IMAGE_NAME_BYTES 32
 
@@ -35,15 +35,28 @@ static bool make_image(struct delivery *delivery)
 	struct error ignored;
 	AUTO_FD int fd = showing_create(image_name(name), true);
 	struct fd_sink file = sink_to_fd(fd, "the agent");
-	if (fd < 0 || sink_write(&file.sink, agent_image, agent_image_size, &ignored) < 0 ||
+	const unsigned char *soname = memmem(agent_image, agent_image_size, PROTOCOL_LIBRARY_NAME,
+					     sizeof PROTOCOL_LIBRARY_NAME);
+	if (fd < 0 || !soname ||
+	    sink_write(&file.sink, agent_image, agent_image_size, &ignored) < 0 ||
+	    pwrite(fd, name, strlen(name), soname - agent_image) < 0 ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
 		return false;
 	delivery->image = fd_take(&fd);
 	return true;
 }
 
-static bool offer_resident(struct delivery *delivery, struct target *target,
-			   char path[SHOWN_PATH_BYTES])
+/* glibc knows a loaded library by its SONAME. */
+static bool offer_by_name(struct delivery *delivery, struct target *target,
+			  char path[SHOWN_PATH_BYTES])
+{
+	(void)delivery;
+	return maps_find(&target->maps, image_name(path)) && !maps_find(&target->maps, "/ld-musl-");
+}
+
+/* Under musl the agent has kept a descriptor of its file. */
+static bool offer_by_descriptor(struct delivery *delivery, struct target *target,
+				char path[SHOWN_PATH_BYTES])
 {
 	(void)delivery;
 	char name[IMAGE_NAME_BYTES];
@@ -53,17 +66,14 @@ static bool offer_resident(struct delivery *delivery, struct target *target,
 	if (fd < 0)
 		fd = envoy_ask(&target->envoy, ENVOY_FIND_DESCRIPTOR, name);
 
-	/*
-	 * Spelled as nobody else would: glibc takes a path that it has seen for that old library.
-	 */
-	snprintf(path, SHOWN_PATH_BYTES, "/proc/self/fd/./%d", fd);
+	snprintf(path, SHOWN_PATH_BYTES, "/proc/self/fd/%d", fd);
 	return fd >= 0;
 }
 
 static bool offer_memory(struct delivery *delivery, struct target *target,
 			 char path[SHOWN_PATH_BYTES])
 {
-	/* For the same reason the path differs from build to build. */
+	/* glibc takes a path that it has seen for that old library, so each build has its own. */
 	return make_image(delivery) &&
 	       showing_begin(target, delivery->image, 100 + (int)(image_checksum() % 150), path);
 }
@@ -90,10 +100,7 @@ static bool offer_in_shm(struct delivery *delivery, struct target *target,
 }
 
 static bool (*const routes[])(struct delivery *, struct target *, char[SHOWN_PATH_BYTES]) = {
-	offer_resident,
-	offer_memory,
-	offer_in_tmp,
-	offer_in_shm,
+	offer_by_name, offer_by_descriptor, offer_memory, offer_in_tmp, offer_in_shm,
 };
 
 static int request_load(struct delivery *delivery, struct run *run, struct error *err)
@@ -120,9 +127,6 @@ static int begin(struct delivery *delivery, struct run *run, struct error *err)
 	uint64_t nonce = (uint64_t)clock_unix_ns();
 	(void)!getrandom(&nonce, sizeof nonce, GRND_NONBLOCK);
 	snprintf(delivery->nonce, sizeof delivery->nonce, "%016" PRIx64, nonce);
-
-	if (!maps_find(&run->target.maps, "libjdiag") && situation_has_carriers(&run->target))
-		run_notify(run, SITUATION_CARRIERS_REMARK "; --no-agent avoids that");
 
 	/* Beside the attach socket: the one place that the JVM is known to be able to reach. */
 	snprintf(delivery->socket_path, sizeof delivery->socket_path, "/tmp/.jdiag-%s",

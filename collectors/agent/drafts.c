@@ -1,5 +1,6 @@
 #include "collectors/agent/drafts.h"
 
+#include "collectors/hotspot/metadata.h"
 #include "collectors/native/unwind.h"
 #include "formats/java_names.h"
 
@@ -16,6 +17,12 @@ struct method {
 	struct frame frame;
 	uint32_t first_line;
 	uint32_t line_count;
+};
+
+struct place {
+	uint64_t method;
+	int32_t bci;
+	frame_id frame; /* not part of the key */
 };
 
 struct draft {
@@ -35,6 +42,8 @@ void drafts_init(struct drafts *drafts, struct model *model)
 {
 	*drafts = (struct drafts){
 		.model = model,
+		.places =
+			table_of(sizeof(struct place), offsetof(struct place, frame), METHODS_MAX),
 		.methods = table_of(sizeof(struct method), sizeof(uint64_t), METHODS_MAX),
 		.lines = table_of(sizeof(struct protocol_line), 0, LINES_MAX),
 		.nodes = table_of(sizeof(struct draft), offsetof(struct draft, stack),
@@ -47,6 +56,7 @@ void drafts_deinit(struct drafts *drafts)
 {
 	if (drafts->model)
 		drafts->model->stacks.overflow += drafts->nodes.overflow;
+	table_deinit(&drafts->places);
 	table_deinit(&drafts->methods);
 	table_deinit(&drafts->lines);
 	table_deinit(&drafts->nodes);
@@ -93,9 +103,28 @@ draft_id drafts_push_frame(struct drafts *drafts, draft_id parent, frame_id fram
 	return push(drafts, parent, frame, READY_FRAME);
 }
 
+/* Unloading a class clears its ids, so this is done as soon as a sample arrives. */
+static frame_id name_from_memory(struct drafts *drafts, uint64_t id, int32_t bci)
+{
+	struct place place = {id, bci, 0};
+	const struct place *known = table_row(&drafts->places, table_find(&drafts->places, &place));
+	if (known)
+		return known->frame;
+	const struct java_method *method =
+		metadata_method(drafts->vm, memory_word(drafts->vm->memory, id));
+	drafts->has_stale_id |= id && !method;
+	place.frame =
+		method ? metadata_frame(drafts->vm, method, bci < 0 ? BCI_ENTRY : bci)
+		       : model_intern_frame(drafts->model, &(struct frame){.kind = FRAME_JAVA});
+	table_intern(&drafts->places, &place);
+	return place.frame;
+}
+
 static draft_id push_all(struct drafts *drafts, const uint8_t *bytes, size_t count)
 {
 	draft_id draft = 0;
+	if (drafts->vm)
+		metadata_make_room(drafts->vm);
 	if (count == PROTOCOL_MAX_FRAMES) {
 		struct frame truncated = {.kind = FRAME_TRUNCATED};
 		draft = drafts_push_frame(drafts, 0, model_intern_frame(drafts->model, &truncated));
@@ -104,8 +133,10 @@ static draft_id push_all(struct drafts *drafts, const uint8_t *bytes, size_t cou
 		struct protocol_frame frame;
 		memcpy(&frame, bytes + count * sizeof frame, sizeof frame);
 		bool is_position = frame.bci >= PROTOCOL_BCI_NATIVE && frame.bci <= UINT16_MAX;
-		draft = push(drafts, draft, frame.method,
-			     is_position ? (int32_t)frame.bci : PROTOCOL_BCI_UNKNOWN);
+		int32_t bci = is_position ? (int32_t)frame.bci : PROTOCOL_BCI_UNKNOWN;
+		draft = drafts->vm ? drafts_push_frame(drafts, draft,
+						       name_from_memory(drafts, frame.method, bci))
+				   : push(drafts, draft, frame.method, bci);
 	}
 	return draft;
 }

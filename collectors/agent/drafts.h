@@ -5,8 +5,7 @@
 #ifndef JDIAG_COLLECTORS_AGENT_DRAFTS_H
 #define JDIAG_COLLECTORS_AGENT_DRAFTS_H
 
-#include "core/cursor.h"
-#include "core/model/model.h"
+#include "collectors/hotspot/hotspot.h"
 #include "jvmti-agent/protocol.h"
 
 /* A node of that tree; 0 is the empty stack. */
@@ -14,6 +13,9 @@ typedef uint32_t draft_id;
 
 struct drafts {
 	struct model *model;
+	struct hotspot *vm; /* if set, methods are named from its memory, and not by the agent */
+	bool has_stale_id;
+	struct table places; /* the frames that were named so */
 	struct table methods;
 	struct table lines;
 	struct table nodes;

@@ -27,7 +27,7 @@ struct link {
 	int64_t retry_ns;
 	int64_t farewell_by_ns;
 	bool greeted;
-	bool may_hurry; /* the agent can, and has not been told to */
+	bool told_to_hurry;
 	bool told_to_stop;
 	uint32_t dumps_asked;
 	struct buffer input;
@@ -35,14 +35,6 @@ struct link {
 	struct terms terms;
 	struct samples samples;
 };
-
-static bool wants_samples(const struct collect_request *request)
-{
-	bool any = false;
-	for (int kind = 0; kind < PROFILE_COUNT; kind++)
-		any |= request->signals[kind].duration_ns > 0;
-	return any;
-}
 
 static void hang_up(struct link *link, struct run *run)
 {
@@ -87,15 +79,17 @@ static int on_hello(struct link *link, struct run *run, struct cursor *record, s
 			"use the jdiag that came with that libjdiag.so, or restart the JVM "
 			"with this one's",
 			"the JVM holds the agent of another version of jdiag");
-	hello.vm_name[sizeof hello.vm_name - 1] = hello.vm_version[sizeof hello.vm_version - 1] = 0;
-	target_set_version(&run->target, hello.vm_name, hello.vm_version);
+	if (!run->target.version.major)
+		target_inspect(&run->target); /* its memory has just come within reach */
 	run->agent_can_dump = hello.can_dump;
-	link->may_hurry = hello.can_hurry;
 	link->greeted = true;
 
 	terms_draw_up(&link->terms, run, &hello);
+	if (!link->terms.start.names_methods)
+		link->samples.drafts.vm = &run->stacks.vm;
+	link->samples.fills_gaps = !link->terms.start.wall_may_signal;
 	send_order(link, &link->terms.start, sizeof link->terms.start);
-	if (run->request->pulse && hello.can_yield)
+	if (run->request->pulse)
 		send_bare_order(link, RECORD_YIELD);
 	return 0;
 }
@@ -115,7 +109,7 @@ static int on_busy(struct link *link, struct run *run, struct cursor *record, st
 	int seconds = (int)(MIN(busy.remaining_ns, COLLECT_MAX_DURATION_NS) / NS_PER_SECOND) + 1;
 	error_set(err, ERROR_BUSY, "wait for it; `jdiag threaddump` and --no-agent work meanwhile",
 		  "another capture of this JVM is running, with %d s remaining", seconds);
-	if (wants_samples(run->request))
+	if (run_wants_samples(run))
 		run->fatal = *err;
 	return -1;
 }
@@ -137,8 +131,13 @@ static void on_started(struct link *link, struct run *run, struct cursor *record
 		run->movers.from_ns = link->samples.offset_ns;
 		run->movers.until_ns = link->samples.offset_ns + wall_ns;
 	}
+	if (link->terms.plan.engine == ENGINE_COPY && !started.refusal[SIGNAL_CPU])
+		run->running_until_ns =
+			MAX(run_signal_ns(run, PROFILE_CPU), run_signal_ns(run, PROFILE_WALL));
 	run->virtual_waits.from_ns = link->samples.offset_ns;
-	run->virtual_waits.reports = started.has_virtual_keys ? REPORTS_ALL : REPORTS_ANONYMOUS;
+	run->lacks_monitor_events =
+		!link->terms.start.duration_ns[SIGNAL_LOCK] || started.refusal[SIGNAL_LOCK];
+	run->virtual_waits.reports = run->lacks_monitor_events ? REPORTS_NONE : REPORTS_ALL;
 	run->agent = AGENT_RUNNING;
 	run_reach(run, LEVEL_AGENT);
 }
@@ -261,9 +260,10 @@ static void give_orders(struct link *link, struct run *run)
 {
 	for (; link->dumps_asked < run->agent_dumps_asked; link->dumps_asked++)
 		send_bare_order(link, RECORD_DUMP);
-	if (link->may_hurry && link->samples.came_too_late) {
+	if (!link->told_to_hurry &&
+	    (link->samples.came_too_late || link->samples.drafts.has_stale_id)) {
 		send_bare_order(link, RECORD_HURRY);
-		link->may_hurry = false;
+		link->told_to_hurry = true;
 	}
 
 	if (link->told_to_stop || !run_is_over(run) || !(run->dumps_finished || run->cut.code))
@@ -282,7 +282,7 @@ static void begin(void *state, struct run *run)
 	link->input = secret_buffer(); /* it holds stacks */
 	samples_init(&link->samples, run);
 	bool for_dumps = run->plan.agent_listens && run->plan.attach_obstacle.code;
-	if (!run->plan.agent_obstacle.code && (wants_samples(run->request) || for_dumps))
+	if (!run->plan.agent_obstacle.code && (run_wants_samples(run) || for_dumps))
 		run->agent = AGENT_COMING;
 }
 

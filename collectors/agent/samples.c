@@ -256,6 +256,19 @@ static void end_wait(struct samples *samples, struct wait *wait, int64_t time_ns
 	sample->weight = wait->short_waits * short_ns + sample->span_ns - short_ns;
 }
 
+static void follow_running(struct samples *samples, struct observation *seen)
+{
+	struct run *run = samples->run;
+	uint32_t tid = seen->record.tid;
+	if (seen->record.failure != FAILURE_NOT_SAMPLED) {
+		if (seen->stack && run->stacks.walk.end != WALK_BROKEN)
+			run_note_running(run, tid, seen->stack);
+	} else if (samples->fills_gaps && seen->record.signals == SIGNAL_BIT(SIGNAL_WALL) &&
+		   run_running_stack(run, tid)) {
+		seen->stack = run_running_stack(run, tid);
+	}
+}
+
 static void add_sample(struct samples *samples, struct cursor *record)
 {
 	struct observation seen;
@@ -263,6 +276,9 @@ static void add_sample(struct samples *samples, struct cursor *record)
 		return;
 	if (samples->ticks || seen.record.state == PROTOCOL_RUNNABLE)
 		movers_add(&samples->run->movers, seen.record.tid);
+	bool is_timed = seen.record.signals & (SIGNAL_BIT(SIGNAL_CPU) | SIGNAL_BIT(SIGNAL_WALL));
+	if (is_timed && seen.record.state == PROTOCOL_RUNNABLE)
+		follow_running(samples, &seen);
 	if (seen.record.signals & SIGNAL_BIT(SIGNAL_CPU))
 		add_cpu(samples, &seen);
 	if (seen.record.signals & SIGNAL_BIT(SIGNAL_WALL))
@@ -312,6 +328,8 @@ static void add_name(struct samples *samples, struct cursor *record)
 	struct cursor peek = *record;
 	if (cursor_copy(&peek, &thread, sizeof thread) && thread.is_kernel_name)
 		movers_add(&samples->run->movers, thread.tid);
+	else
+		samples->run->movers.comings_and_goings += thread.is_first; /* with no JVMTI too */
 	lives_add_name(&samples->lives, samples->run->model, record);
 }
 

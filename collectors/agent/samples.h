@@ -8,6 +8,7 @@
 struct samples {
 	struct run *run;
 	bool came_too_late; /* a stack could not be walked, just after classes were unloaded */
+	bool fills_gaps;    /* running threads are not interrupted, so their CPU samples stand in */
 	struct drafts drafts;
 	struct lives lives;
 	struct table pending; /* what each sample still lacks */

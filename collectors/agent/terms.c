@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "collectors/plan/situation.h"
+
 /* Beyond the capture's end, for its last thread dump. Each signal still stops at its own time. */
 #define LEASE_MARGIN_NS (2 * NS_PER_SECOND)
 #define DUMP_ALLOWANCE_NS (30 * NS_PER_SECOND)
@@ -32,24 +34,30 @@ static int64_t lease_for(const struct run *run)
 void terms_draw_up(struct terms *terms, struct run *run, const struct record_hello *hello)
 {
 	const struct collect_request *request = run->request;
-	struct java_version version = run->target.version;
-	bool wants_stacks = request->signals[PROFILE_CPU].duration_ns ||
-			    request->signals[PROFILE_WALL].duration_ns;
-	bool can_walk = wants_stacks && stack_reader_can_walk(&run->stacks);
+	const struct sampling_plan *plan = &terms->plan;
+	bool can_walk = stack_reader_can_walk(&run->stacks);
 	enum protocol_walking walking = request->cross_check ? WALKING_ALWAYS : WALKING_ON_FAILURE;
-	terms->choice = plan_engine(version, request->engine, hello->has_agct, can_walk);
+	situation_observe_for_sampling(&run->target, &run->situation);
+	terms->plan = sampling_plan_make(
+		&run->situation, request,
+		(struct agent_traits){hello->has_agct, hello->has_jvmti, can_walk});
 	terms->start = (struct record_start){
 		.header = {sizeof terms->start, RECORD_START},
 		.lease_ns = lease_for(run),
 		.budget_permille = (uint32_t)MAX(1, request->cpu_budget_percent * 10),
-		.engine = protocol_engines[terms->choice.engine],
+		.engine = protocol_engines[plan->engine],
 		.walking = (uint8_t)(can_walk ? walking : WALKING_NEVER),
-		.wall_may_signal = !builds_defect(version, DEFECT_SOCKETS),
+		.wall_may_signal = plan->may_interrupt,
+		.uses_jvmti = plan->uses_jvmti,
+		.names_methods = plan->names_methods,
+		.has_virtual_threads = target_has(&run->target, FEATURE_VIRTUAL_THREADS),
 		.has_handshakes = target_has(&run->target, FEATURE_HANDSHAKES),
 	};
 	for (enum protocol_signal signal = 0; signal < SIGNAL_COUNT; signal++) {
 		const struct signal_request *asked = &request->signals[profile_of_signal(signal)];
-		terms->start.duration_ns[signal] = MAX(asked->duration_ns - run_time_ns(run), 0);
+		if (!plan->withheld[profile_of_signal(signal)].code)
+			terms->start.duration_ns[signal] =
+				MAX(asked->duration_ns - run_time_ns(run), 0);
 		terms->start.interval[signal] =
 			asked->interval ? asked->interval
 					: MAX(default_intervals[signal], asked->least_interval);
@@ -67,7 +75,7 @@ static bool follows_allocations(enum protocol_signal signal)
 static void explain_refusal(enum protocol_signal signal, uint8_t refusal, struct error *reason)
 {
 	if (refusal == REFUSAL_UNSUPPORTED && follows_allocations(signal))
-		error_set(reason, ERROR_UNSUPPORTED, NULL,
+		error_set(reason, ERROR_UNSUPPORTED, "--jfr gets allocations from Flight Recorder",
 			  "allocation sampling needs Java 11 or later");
 	else if (refusal == REFUSAL_TAKEN)
 		error_set(reason, ERROR_BUSY, "stop the other profiler's allocation sampling",
@@ -87,8 +95,7 @@ static const char *engine_of(const struct terms *terms, enum protocol_signal sig
 {
 	if (follows_allocations(signal) || signal == SIGNAL_LOCK)
 		return "jvmti";
-	bool through_jvmti = signal == SIGNAL_WALL && !terms->start.wall_may_signal;
-	return engine_name(through_jvmti ? ENGINE_SAFEPOINT : terms->choice.engine);
+	return engine_name(terms->plan.engine);
 }
 
 static double share_not_sampled(struct model *model)
@@ -165,11 +172,17 @@ static void record_signal(const struct terms *terms, struct run *run, enum proto
 {
 	enum profile_kind kind = profile_of_signal(signal);
 	const struct signal_request *asked = &run->request->signals[kind];
-	struct error remark = {0};
-	if (terms->refusal[signal] && kind == PROFILE_ALLOC && run->jfr_stands_in)
-		return;
-	if (terms->refusal[signal]) {
+	struct error remark = terms->plan.withheld[kind];
+	if (!remark.code && terms->refusal[signal])
 		explain_refusal(signal, terms->refusal[signal], &remark);
+	if (remark.code && kind == PROFILE_ALLOC && run->jfr_stands_in)
+		return;
+	if (terms->plan.withheld[kind].code && kind == PROFILE_LOCK && run->observer.is_open) {
+		error_prefix(&remark, "sampled from outside");
+		run_add_outcome(run, profile_name(kind), OUTCOME_OK, &remark);
+		return;
+	}
+	if (remark.code) {
 		bool is_normal = follows_allocations(signal) && !asked->named;
 		run_add_outcome(run, profile_name(kind),
 				is_normal ? OUTCOME_SKIPPED : OUTCOME_FAILED, &remark);
@@ -190,7 +203,7 @@ static void record_signal(const struct terms *terms, struct run *run, enum proto
 void terms_record(const struct terms *terms, struct run *run)
 {
 	const int64_t *duration_ns = terms->start.duration_ns;
-	const struct error *remark = &terms->choice.remark;
+	const struct error *remark = &terms->plan.remark;
 	bool uses_engine = duration_ns[SIGNAL_CPU] || duration_ns[SIGNAL_WALL];
 	run_add_outcome(run, "agent",
 			uses_engine && remark->code == ERROR_REFUSED ? OUTCOME_PARTIAL : OUTCOME_OK,
@@ -198,7 +211,7 @@ void terms_record(const struct terms *terms, struct run *run)
 	for (enum protocol_signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		if (run->request->signals[profile_of_signal(signal)].duration_ns)
 			record_signal(terms, run, signal);
-	if (run->request->duration_ns) {
+	if (run->request->duration_ns && terms->plan.uses_jvmti) {
 		struct profile *threads = &run->model->profiles[PROFILE_THREADS];
 		threads->taken = true;
 		threads->engine = model_intern(run->model, STRING_OWN, "jvmti");

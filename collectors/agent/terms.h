@@ -3,15 +3,16 @@
 #define JDIAG_COLLECTORS_AGENT_TERMS_H
 
 #include "collectors/agent/samples.h"
+#include "collectors/plan/sampling.h"
 
 struct terms {
-	struct engine_choice choice;
+	struct sampling_plan plan;
 	struct record_start start;
 	uint8_t refusal[SIGNAL_COUNT];
 	struct record_status status; /* the latest */
 };
 
-/* Fills in `choice` and `start`. */
+/* Fills in `plan` and `start`. */
 void terms_draw_up(struct terms *terms, struct run *run, const struct record_hello *hello);
 
 /* Describes the profiles in the model, and adds their outcomes and their cost. */

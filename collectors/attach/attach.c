@@ -9,6 +9,7 @@
 #include "core/clock.h"
 #include "core/secret.h"
 
+#define COMMAND_BYTES 32
 #define RETRY_MIN_NS (NS_PER_MS / 2)
 #define RETRY_MAX_NS (50 * NS_PER_MS)
 
@@ -34,7 +35,11 @@ void attach_deinit(struct attach *attach)
 void attach_begin(struct attach *attach, const char *command, const char *first, const char *second,
 		  const char *third)
 {
-	const char *parts[] = {"1", command, first, second, third};
+	/* A reply that is streamed keeps the JVM at its safepoint until we have read all of it. */
+	char unstreamed[COMMAND_BYTES];
+	snprintf(unstreamed, sizeof unstreamed, "%s streaming=0", command);
+	bool streams = target_has(attach->target, FEATURE_STREAMS_REPLIES);
+	const char *parts[] = {"1", streams ? unstreamed : command, first, second, third};
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		buffer_append(&attach->request, parts[i], strlen(parts[i]) + 1);
 	attach->state = ATTACH_PENDING;

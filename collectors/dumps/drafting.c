@@ -10,14 +10,23 @@ struct owned_lock {
 	uint64_t java_id;
 	uint64_t object;
 	uint64_t kind;
-	struct dump_lock lock; /* not part of the key */
+	struct dump_lock lock; /* the rest is not part of the key */
+	bool is_withdrawn;
 };
 
 void drafting_init(struct drafting *drafting)
 {
-	drafting->threads = table_of(sizeof(struct dump_thread), 0, DUMP_THREADS_MAX_ROWS);
-	drafting->locks = table_of(sizeof(struct owned_lock), offsetof(struct owned_lock, lock),
-				   DUMP_LOCKS_MAX_ROWS);
+	*drafting = (struct drafting){
+		.threads = table_of(sizeof(struct dump_thread), 0, DUMP_THREADS_MAX_ROWS),
+		.locks = table_of(sizeof(struct owned_lock), offsetof(struct owned_lock, lock),
+				  DUMP_LOCKS_MAX_ROWS),
+	};
+}
+
+void drafting_deinit(struct drafting *drafting)
+{
+	table_deinit(&drafting->threads);
+	table_deinit(&drafting->locks);
 }
 
 void drafting_add_thread(struct drafting *drafting, const struct dump_thread *thread)
@@ -32,9 +41,9 @@ struct dump_thread *drafting_last_thread(const struct drafting *drafting)
 
 void drafting_add_lock(struct drafting *drafting, uint64_t java_id, const struct dump_lock *lock)
 {
-	if (java_id && lock->object)
+	if (java_id && (lock->object || lock->kind == LOCK_CLASS_INIT))
 		table_intern(&drafting->locks,
-			     &(struct owned_lock){java_id, lock->object, lock->kind, *lock});
+			     &(struct owned_lock){java_id, lock->object, lock->kind, *lock, false});
 }
 
 static int by_thread(const void *left, const void *right)
@@ -62,6 +71,8 @@ static void add_locks(const struct table *locks, struct model *model, struct dum
 	}
 	const struct owned_lock *owned;
 	for (; (owned = table_row(locks, low)) && owned->java_id == thread->java_id; low++) {
+		if (owned->is_withdrawn)
+			continue;
 		if (owned->kind == LOCK_SYNCHRONIZER)
 			thread->flags |= DUMP_THREAD_LISTS_SYNCHRONIZERS;
 		model_add_dump_lock(model, thread, &owned->lock);
@@ -76,6 +87,39 @@ static string_id describe_vm(const struct target *target, struct model *model)
 	return model_intern(model, STRING_VERSION, buffer_text(&text));
 }
 
+static void fill(const struct drafting *drafting, struct model *model, struct dump *dump)
+{
+	const struct dump_thread *row;
+	for (uint32_t i = 0; (row = table_row(&drafting->threads, i)); i++) {
+		struct dump_thread *thread = model_add_dump_thread(model, dump, row);
+		if (!thread)
+			break;
+		add_locks(&drafting->locks, model, thread);
+		model_describe_dump_thread(model, thread);
+	}
+	model_find_deadlocks(model, dump, &(struct error){0});
+}
+
+/* Returns whether there were any. */
+static bool withdraw_unconfirmed(struct drafting *drafting, const struct model *model,
+				 const struct dump *dump)
+{
+	bool any = false;
+	for (uint32_t i = 0; drafting->confirm && i < dump->wait_count; i++) {
+		const struct dump_wait *wait = model_dump_wait(model, dump, i);
+		const struct dump_thread *holder = model_dump_thread(model, dump, wait->holder);
+		if (drafting->confirm(drafting->context,
+				      model_dump_thread(model, dump, wait->waiter), holder))
+			continue;
+		struct owned_lock *owned;
+		for (uint32_t k = 0; (owned = table_row(&drafting->locks, k)); k++)
+			if (owned->java_id == holder->java_id && owned->object == wait->object &&
+			    (owned->kind == LOCK_HELD || owned->kind == LOCK_SYNCHRONIZER))
+				any = owned->is_withdrawn = true;
+	}
+	return any;
+}
+
 void drafting_commit(struct drafting *drafting, struct run *run)
 {
 	struct model *model = run->model;
@@ -85,22 +129,16 @@ void drafting_commit(struct drafting *drafting, struct run *run)
 
 	struct dump *dump =
 		drafting->threads.count ? model_add_dump(model, run_time_ns(run)) : NULL;
-	const struct dump_thread *row;
-	for (uint32_t i = 0; dump && (row = table_row(&drafting->threads, i)); i++) {
-		struct dump_thread *thread = model_add_dump_thread(model, dump, row);
-		if (!thread)
-			break;
-		add_locks(&drafting->locks, model, thread);
-		model_describe_dump_thread(model, thread);
-	}
 	if (dump) {
-		struct error ignored;
 		dump->vm = describe_vm(&run->target, model);
 		dump->local_seconds = clock_unix_ns() / NS_PER_SECOND;
-		model_find_deadlocks(model, dump, &ignored);
+		const struct dump empty = *dump;
+		do {
+			model_rewind_dump(model, dump, &empty);
+			fill(drafting, model, dump);
+		} while (withdraw_unconfirmed(drafting, model, dump));
 	}
-	table_deinit(&drafting->threads);
-	table_deinit(&drafting->locks);
+	drafting_deinit(drafting);
 }
 
 enum thread_state drafting_state(uint32_t bits)

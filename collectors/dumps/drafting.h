@@ -12,9 +12,16 @@
 struct drafting {
 	struct table threads;
 	struct table locks;
+
+	/* If set, it is asked about each step of a deadlock; where it says no, the holder loses the
+	 * lock. */
+	bool (*confirm)(void *context, const struct dump_thread *waiter,
+			const struct dump_thread *holder);
+	void *context;
 };
 
 void drafting_init(struct drafting *drafting);
+void drafting_deinit(struct drafting *drafting);
 
 void drafting_add_thread(struct drafting *drafting, const struct dump_thread *thread);
 struct dump_thread *drafting_last_thread(const struct drafting *drafting);

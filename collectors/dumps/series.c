@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "collectors/dumps/cost.h"
 #include "collectors/dumps/stall.h"
 #include "collectors/dumps/virtual.h"
 #include "collectors/outside/dump.h"
@@ -18,9 +19,14 @@
 /* The last dump of a timed capture is taken this long before its end. */
 #define END_MARGIN_NS (100 * NS_PER_MS)
 
+#define RESUMPTION_POLL_NS (5 * NS_PER_MS)
+#define ZONE_STEP_SECONDS 900
+
 enum awaited {
 	AWAIT_NOTHING,
 	AWAIT_ATTACH,
+	AWAIT_RESUMPTION, /* of a JVM that is at a safepoint, or stopped */
+	AWAIT_READING,
 	AWAIT_VIRTUAL,
 	AWAIT_AGENT,
 	AWAIT_TURN
@@ -35,7 +41,10 @@ struct series {
 	int64_t safepoints_before; /* before the JVM was asked; the count goes up as one begins */
 	uint32_t dumps_before;
 	bool misses_virtual;
-	bool is_from_outside; /* the newest */
+	bool keeps_reading; /* the JVM is not asked again */
+	struct outside_dump reading;
+	struct error why_read; /* no code where reading is the rule */
+	bool is_fallback;      /* the newest dump was read because the JVM would not give it */
 	struct virtual_listing listing;
 
 	bool watching;
@@ -64,6 +73,17 @@ static int64_t due_ns(const struct series *series, const struct run *run)
 	return run->origin_ns + series->delay_ns + series->attempted * gap_ns;
 }
 
+static bool insists(const struct run *run)
+{
+	return run->request->insists || run->request->dump_locks;
+}
+
+static bool is_at_safepoint(const struct run *run)
+{
+	enum safepoint_state state = observer_safepoint_state(&run->observer);
+	return state != SAFEPOINT_NONE && state != SAFEPOINT_UNKNOWN;
+}
+
 static void learn_names(struct run *run)
 {
 	const struct dump *dump = model_last_dump(run->model);
@@ -88,6 +108,7 @@ static void stop_waiting(struct series *series, struct run *run)
 static void conclude(struct series *series, struct run *run)
 {
 	stop_waiting(series, run);
+	outside_dump_deinit(&series->reading);
 
 	/* Dumps that caught up with their times would be too close to show who has not moved. */
 	int64_t late_ns = run->now_ns - due_ns(series, run);
@@ -95,7 +116,7 @@ static void conclude(struct series *series, struct run *run)
 		series->delay_ns += late_ns;
 	series->attempted++;
 	series->dumps_before = model_dump_count(run->model);
-	series->is_from_outside = false;
+	series->is_fallback = false;
 }
 
 static void note_missing_virtual_threads(struct series *series, const struct run *run,
@@ -103,7 +124,7 @@ static void note_missing_virtual_threads(struct series *series, const struct run
 {
 	series->misses_virtual = true;
 	error_prefix(why, "unmounted virtual threads are missing");
-	bool is_promised = run->request->dumps_only && !series->is_from_outside;
+	bool is_promised = run->request->dumps_only && !series->is_fallback;
 	note(series, is_promised ? OUTCOME_PARTIAL : OUTCOME_OK, why);
 }
 
@@ -118,11 +139,24 @@ static void begin_listing(struct series *series, struct run *run)
 		series->awaited = AWAIT_VIRTUAL;
 }
 
+/* The JVM stamps its dumps in its own zone, and jdiag in UTC. */
+static void keep_time_zone(struct model *model)
+{
+	struct dump *dump = model_last_dump(model);
+	if (model_dump_count(model) < 2)
+		return;
+	const struct dump *first = model_dump(model, 0);
+	int64_t expected = first->local_seconds + (dump->time_ns - first->time_ns) / NS_PER_SECOND;
+	if (llabs(dump->local_seconds - expected) > ZONE_STEP_SECONDS / 2)
+		dump->local_seconds = expected;
+}
+
 /* For when the dump is there, or will not come. Its virtual threads may be yet to follow. */
 static void receive(struct series *series, struct run *run)
 {
 	stop_waiting(series, run);
 	learn_names(run);
+	keep_time_zone(run->model);
 
 	/* Listing them takes time, which the last dump of a capture does not have. */
 	uint32_t taken = model_dump_count(run->model);
@@ -148,27 +182,45 @@ static void end_listing(struct series *series, struct run *run)
 	conclude(series, run);
 }
 
-/* `why` is what kept the JVM itself from giving the dump. */
-static void take_from_outside(struct series *series, struct run *run, const struct error *why)
+static void begin_reading(struct series *series, struct run *run, bool is_fallback)
 {
-	struct error shortfall = {0}, remark = *why;
-	uint32_t holder = outside_dump(run, &shortfall);
-	series->is_from_outside = true;
+	stop_waiting(series, run);
+	series->is_fallback = is_fallback;
+	series->awaited = AWAIT_READING;
+	outside_dump_begin(&series->reading, run, is_fallback);
+}
+
+/* `why` is what kept the JVM itself from giving the dump. */
+static void fall_back(struct series *series, struct run *run, const struct error *why)
+{
+	series->why_read = *why;
+	begin_reading(series, run, true);
+}
+
+static void end_reading(struct series *series, struct run *run)
+{
+	const struct error *why = &series->why_read;
+	struct error shortfall, remark = *why;
+	uint32_t holder = outside_dump_end(&series->reading, &shortfall);
 	if (holder) {
 		series->stall.kind = STALL_SAFEPOINT;
 		series->stall.is_certain = true;
 		series->stall.suspects[0].tid = holder;
 		stall_explain(&series->stall, &remark);
 	}
-	if (shortfall.code && run->request->outside)
+	if (shortfall.code && (run->request->outside || !why->code))
 		remark = shortfall;
 	else if (shortfall.code)
 		error_set(&remark, why->code, *shortfall.next ? shortfall.next : why->next,
 			  "%s; and %s", remark.message, shortfall.message);
-	else if (!run->request->outside)
+	else if (!run->request->outside && why->code)
 		error_prefix(&remark, "read from outside");
 	if (shortfall.code || holder || !run->request->outside)
-		note(series, shortfall.code ? OUTCOME_PARTIAL : OUTCOME_OK, &remark);
+		note(series,
+		     shortfall.code || (insists(run) && !series->is_fallback) ? OUTCOME_PARTIAL
+									      : OUTCOME_OK,
+		     &remark);
+	receive(series, run);
 }
 
 static void keep_pause_budget(struct series *series, struct run *run, int64_t took_ns)
@@ -177,13 +229,11 @@ static void keep_pause_budget(struct series *series, struct run *run, int64_t to
 	if (took_ns <= run->request->pause_budget_ns ||
 	    series->attempted + 1 >= run->request->dumps)
 		return;
-	struct error remark;
-	error_set(&remark, ERROR_LIMIT,
-		  "use jdiag threaddump --outside, which pauses nothing, or raise budgets.pause",
-		  "a thread dump took %.0f ms, more than the pause budget, so no more were taken",
+	series->keeps_reading = true;
+	error_set(&series->why_read, ERROR_LIMIT, "raise budgets.pause in the policy",
+		  "a thread dump took %.0f ms, more than the pause budget, so the JVM was not "
+		  "asked again",
 		  (double)took_ns / 1e6);
-	note(series, OUTCOME_PARTIAL, &remark);
-	series->attempted = run->request->dumps;
 }
 
 static void read_dump(struct series *series, struct run *run)
@@ -194,10 +244,12 @@ static void read_dump(struct series *series, struct run *run)
 	struct error err;
 	run_reach(run, LEVEL_ATTACH);
 	if (threaddump_parse(text, length, MAX(run->attach.sent_ns - run->origin_ns, 0), run->raw,
-			     &err) < 0)
-		take_from_outside(series, run, &err);
-	else
-		keep_pause_budget(series, run, took_ns);
+			     &err) < 0) {
+		fall_back(series, run, &err);
+		return;
+	}
+	keep_pause_budget(series, run, took_ns);
+	receive(series, run);
 }
 
 static bool is_worth_waiting(const struct series *series, const struct run *run)
@@ -205,9 +257,11 @@ static bool is_worth_waiting(const struct series *series, const struct run *run)
 	if (run->request->duration_ns && run_is_over(run))
 		return false;
 	int64_t waited_ns = run->now_ns - series->asked_ns;
-	if (series->stall.kind == STALL_VM_AT_WORK)
+	if (series->stall.kind == STALL_VM_AT_WORK ||
+	    (insists(run) && series->stall.kind == STALL_SILENT && is_at_safepoint(run)))
 		return waited_ns < WORKING_PATIENCE_NS;
-	return run->plan.memory_obstacle.code && waited_ns < LAST_RESORT_PATIENCE_NS;
+	return run->plan.memory_obstacle.code && !run->observer.is_open &&
+	       waited_ns < LAST_RESORT_PATIENCE_NS;
 }
 
 static int64_t count_safepoints(const struct run *run)
@@ -238,13 +292,47 @@ static void watch_for_stall(struct series *series, struct run *run)
 		series->longest_ns = MAX(series->longest_ns, run->now_ns - series->asked_ns);
 	stall_explain(&series->stall, &why);
 	series->stalled = run->is_stalled = true;
-	take_from_outside(series, run, &why);
-	receive(series, run);
+	fall_back(series, run, &why);
+}
+
+/* Sets `why_read` if it is worth telling. */
+static bool is_better_read(struct series *series, struct run *run)
+{
+	if (series->keeps_reading)
+		return true;
+	bool can_read = run_open_memory(run, &(struct error){0}) == 0;
+	bool sees_running = run_samples_running(run) ||
+			    (!run->plan.memory_obstacle.code && !run->observer.was_refused);
+	if (can_read && sees_running && !run->request->dumps_only)
+		return true;
+	struct dump_cost cost = dump_cost_estimate(run);
+	series->keeps_reading =
+		dump_cost_check_budget(&cost, run, &series->why_read) < 0 ||
+		(can_read && !insists(run) && dump_cost_check_small(&cost, &series->why_read) < 0);
+	return series->keeps_reading;
+}
+
+static bool is_halted(struct run *run)
+{
+	return is_at_safepoint(run) || run->target.stat.state == 'T';
+}
+
+/* A pause that has just begun is waited out, so that one which does not end is noticed. */
+static void read_when_resumed(struct series *series, struct run *run)
+{
+	if (series->awaited != AWAIT_RESUMPTION)
+		series->safepoints_before = count_safepoints(run);
+	series->awaited = AWAIT_RESUMPTION;
+	if (is_halted(run) && count_safepoints(run) == series->safepoints_before)
+		waiting_until(&run->waiting, run->now_ns + RESUMPTION_POLL_NS);
+	else
+		begin_reading(series, run, false);
 }
 
 static void ask(struct series *series, struct run *run)
 {
 	bool can_attach = !run->plan.attach_obstacle.code;
+	bool can_ask = can_attach || (run->agent == AGENT_RUNNING && run->agent_can_dump);
 	if (series->awaited == AWAIT_NOTHING)
 		series->asked_ns = run->now_ns;
 	if (series->awaited == AWAIT_NOTHING && series->attempted)
@@ -253,23 +341,23 @@ static void ask(struct series *series, struct run *run)
 	if (series->stalled && run->agent != AGENT_RUNNING) {
 		struct error why;
 		stall_explain(&series->stall, &why);
-		take_from_outside(series, run, &why);
-		receive(series, run);
-	} else if (can_attach && run->attach.state == ATTACH_IDLE) {
-		attach_begin(&run->attach, "threaddump", run->request->dump_locks ? "-l" : "", "",
-			     "");
-		series->awaited = AWAIT_ATTACH;
-	} else if (can_attach || run->agent == AGENT_COMING) {
+		fall_back(series, run, &why);
+	} else if (run->agent == AGENT_COMING || run->attach.state != ATTACH_IDLE) {
 		/* The JVM has yet to answer about the agent, and that wait counts. */
 		series->asked_ns = run->began_ns;
 		series->awaited = AWAIT_TURN;
-	} else if (run->agent == AGENT_RUNNING && run->agent_can_dump) {
+	} else if (!can_ask && !run_has_agent(run)) {
+		fall_back(series, run, &run->plan.attach_obstacle);
+	} else if (is_better_read(series, run) || !can_ask) {
+		read_when_resumed(series, run);
+	} else if (can_attach) {
+		attach_begin(&run->attach, "threaddump", run->request->dump_locks ? "-l" : "", "",
+			     "");
+		series->awaited = AWAIT_ATTACH;
+	} else {
 		run->agent_dumps_asked++;
 		series->awaited = AWAIT_AGENT;
 		waiting_until(&run->waiting, run->now_ns);
-	} else {
-		take_from_outside(series, run, &run->plan.attach_obstacle);
-		receive(series, run);
 	}
 }
 
@@ -277,13 +365,10 @@ static void follow_attach(struct series *series, struct run *run)
 {
 	enum attach_state state = attach_poll(&run->attach, &run->waiting);
 	struct error err = run->attach.failure;
-	if (state == ATTACH_PENDING)
-		return;
 	if (state == ATTACH_ANSWERED)
 		read_dump(series, run);
-	else
-		take_from_outside(series, run, &err);
-	receive(series, run);
+	else if (state == ATTACH_FAILED)
+		fall_back(series, run, &err);
 }
 
 static void begin(void *state, struct run *run)
@@ -310,19 +395,24 @@ static bool step(void *state, struct run *run)
 		run->dumps_finished = true;
 		return false;
 	}
-	if (!run->origin_ns || run->jfr_is_calling)
+	if (!run->origin_ns || (run->jfr_is_calling && series->awaited != AWAIT_READING))
 		return true;
 
 	if (series->awaited == AWAIT_NOTHING && run->now_ns < due_ns(series, run))
 		waiting_until(&run->waiting, due_ns(series, run));
 	else if (series->awaited == AWAIT_NOTHING || series->awaited == AWAIT_TURN)
 		ask(series, run);
+	else if (series->awaited == AWAIT_RESUMPTION)
+		read_when_resumed(series, run);
 
 	if (series->awaited == AWAIT_ATTACH)
 		follow_attach(series, run);
 	else if (series->awaited == AWAIT_AGENT && run->agent_dumps_done == run->agent_dumps_asked)
 		receive(series, run);
-	if (series->awaited != AWAIT_NOTHING && series->awaited != AWAIT_VIRTUAL)
+	else if (series->awaited == AWAIT_READING && !outside_dump_step(&series->reading))
+		end_reading(series, run);
+	if (series->awaited != AWAIT_NOTHING && series->awaited != AWAIT_VIRTUAL &&
+	    series->awaited != AWAIT_READING)
 		watch_for_stall(series, run);
 	return true;
 }
@@ -342,6 +432,7 @@ static void finish(void *state, struct run *run)
 	if (run->request->dumps)
 		run_add_outcome(run, "dumps", series->status, &series->remark);
 	stall_deinit(&series->stall);
+	outside_dump_deinit(&series->reading);
 	virtual_listing_deinit(&series->listing);
 }
 

@@ -18,6 +18,7 @@ enum feature {
 	FEATURE_UNBLOCKER_THREAD, /* a thread that starts with the first virtual one, and stays */
 	FEATURE_LOAD_WARNING,	  /* loading an agent writes to standard error (JEP 451) */
 	FEATURE_STREAMS_REPLIES,  /* an attach reply is sent while it is made, unless told not to */
+	FEATURE_METASPACE_IN_HEAP_INFO, /* GC.heap_info tells of it */
 
 	/* How it lays out its memory. */
 	FEATURE_METHOD_ID_POINTERS,  /* a jmethodID points to a Method's address */

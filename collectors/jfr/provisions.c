@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "collectors/attach/showing.h"
-#include "collectors/plan/plan.h"
+#include "collectors/plan/situation.h"
 #include "collectors/target/spare.h"
 #include "core/clock.h"
 #include "core/sink.h"
@@ -84,10 +84,15 @@ int provisions_check(const struct provisions *provisions, struct target *target,
 			"not started: the JVM is %" PRId64
 			" MiB below its memory limit, and this recording may need %" PRId64 " MiB",
 			MAX(headroom_bytes, 0) >> 20, needed_bytes >> 20);
-	if (spare_threads(target) < PLAN_SPARE_THREADS || spare_heap_is_gone(&target->perfdata))
-		return error_set(obstacle, ERROR_LIMIT, "use `jdiag threaddump`",
-				 "not started: the JVM has almost run out of threads or of heap, "
-				 "and JFR needs both");
+	struct situation situation = situation_observe(target);
+	if (actions_check(&situation, ACTION_JFR, true, obstacle) < 0)
+		return error_prefix(obstacle, "not started");
+	if (spare_heap_is_short_for_jfr(&target->perfdata))
+		return error_set(obstacle, ERROR_MEMORY,
+				 "leave out --jfr, as the agent needs next to no heap",
+				 "not started: the JVM has less than %d MiB of free heap, and JFR "
+				 "could set off an OutOfMemoryError",
+				 SPARE_JFR_HEAP_MIB);
 
 	/* A recording that starts meanwhile moves ours to the repository, which is there. */
 	char folder[PATH_MAX];

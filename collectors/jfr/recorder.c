@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "collectors/jfr/metaspace.h"
 #include "collectors/jfr/provisions.h"
 #include "core/span.h"
 #include "formats/jfr/jfr.h"
@@ -25,8 +26,10 @@
 enum phase {
 	PHASE_DONE,
 	PHASE_WAITING,
-	PHASE_CHECKING, /* for other recordings */
-	PHASE_LOCATING, /* their repository */
+	PHASE_READING_FLAGS,
+	PHASE_MEASURING, /* the metaspace, which JFR's classes need */
+	PHASE_CHECKING,	 /* for other recordings */
+	PHASE_LOCATING,	 /* their repository */
 	PHASE_STARTING,
 	PHASE_RECORDING,
 	PHASE_STOPPING,
@@ -37,6 +40,7 @@ struct recorder {
 	int64_t duration_ns;
 	struct provisions provisions;
 	struct scratch scratch;
+	struct metaspace_limits limits;
 	bool is_on_disk;
 	bool may_be_running;
 	int64_t until_ns; /* of the call, or of the recording */
@@ -98,6 +102,23 @@ static void start(struct recorder *recorder, struct run *run)
 	     run->model->id, room, room, recorder->is_on_disk ? "true" : "false",
 	     recorder->duration_ns / NS_PER_SECOND + GRACE_SECONDS,
 	     recorder->provisions.file_bytes / 2);
+}
+
+static void read_flags(struct recorder *recorder, struct run *run, const char *reply)
+{
+	recorder->limits = metaspace_read_limits(reply);
+	if (recorder->limits.all_bytes || recorder->limits.class_bytes)
+		call(recorder, run, PHASE_MEASURING, "%s", metaspace_command(&run->target));
+	else
+		call(recorder, run, PHASE_CHECKING, "JFR.check");
+}
+
+static void read_metaspace(struct recorder *recorder, struct run *run, const char *reply)
+{
+	if (metaspace_check_room(recorder->limits, reply, &recorder->failure) < 0)
+		end(recorder, run);
+	else
+		call(recorder, run, PHASE_CHECKING, "JFR.check");
 }
 
 static void read_check(struct recorder *recorder, struct run *run, struct span reply)
@@ -197,7 +218,11 @@ static void follow_call(struct recorder *recorder, struct run *run)
 		return;
 	size_t length;
 	const char *text = attach_reply(&run->attach, &length);
-	if (recorder->phase == PHASE_CHECKING)
+	if (recorder->phase == PHASE_READING_FLAGS)
+		read_flags(recorder, run, text);
+	else if (recorder->phase == PHASE_MEASURING)
+		read_metaspace(recorder, run, text);
+	else if (recorder->phase == PHASE_CHECKING)
 		read_check(recorder, run, span_over(text, length));
 	else if (recorder->phase == PHASE_LOCATING)
 		read_repository(recorder, run, span_over(text, length));
@@ -207,7 +232,7 @@ static void follow_call(struct recorder *recorder, struct run *run)
 		fetch(recorder, run, span_search(span_over(text, length), "Stopped recording"));
 }
 
-/* It comes after the agent and the first dump, which show that the JVM answers. */
+/* It comes after the agent and the first dump, which show whether the JVM is stalled. */
 static void await_turn(struct recorder *recorder, struct run *run)
 {
 	if (run->cut.code || run->is_stalled) {
@@ -220,14 +245,14 @@ static void await_turn(struct recorder *recorder, struct run *run)
 		if (provisions_check(&recorder->provisions, &run->target, &recorder->failure) < 0)
 			end(recorder, run);
 		else
-			call(recorder, run, PHASE_CHECKING, "JFR.check");
+			call(recorder, run, PHASE_READING_FLAGS, "VM.flags");
 	}
 }
 
 static void begin(void *state, struct run *run)
 {
 	struct recorder *recorder = state;
-	recorder->duration_ns = plan_jfr_ns(&run->plan, run->target.version, run->request);
+	recorder->duration_ns = run->request->recording ? run->request->jfr_ns : 0;
 	recorder->provisions = provisions_for(&run->target, recorder->duration_ns);
 	recorder->failure = run->plan.attach_obstacle;
 	run->jfr_stands_in = recorder->duration_ns && !recorder->failure.code;
@@ -256,12 +281,8 @@ static bool step(void *state, struct run *run)
 static int import_recording(struct run *run, struct error *err)
 {
 	struct jfr_wish wish = {.is_live = true};
-	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		bool is_asked_for = run->request->jfr_ns || kind >= PROFILE_SIGNAL_COUNT ||
-				    run->request->signals[kind].duration_ns;
-		wish.unwanted |= (unsigned)(run->model->profiles[kind].taken || !is_asked_for)
-				 << kind;
-	}
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		wish.unwanted |= (unsigned)run->model->profiles[kind].taken << kind;
 	if (wish.unwanted & 1U << PROFILE_WALL && wish.unwanted & 1U << PROFILE_LOCK)
 		wish.unwanted |= 1U << PROFILE_HOLDER;
 	struct fd_source source =
@@ -293,11 +314,9 @@ static void finish(void *state, struct run *run)
 		error_set(
 			&remark, ERROR_LIMIT, "record for less time",
 			"JFR keeps only the newest 10 MiB of events, so the start may be missing");
-	else if (!run->request->jfr_ns)
-		error_set(&remark, ERROR_UNSUPPORTED, NULL,
-			  "used for the samples that no agent can give here");
 	bool is_short = recorder->stopped_ns - recorder->started_ns < recorder->duration_ns;
-	run_add_outcome(run, COLLECTOR, is_short ? OUTCOME_PARTIAL : OUTCOME_OK, &remark);
+	run_add_outcome(run, COLLECTOR, is_short || remark.code ? OUTCOME_PARTIAL : OUTCOME_OK,
+			&remark);
 }
 
 const struct collector jfr_collector = {sizeof(struct recorder), begin, step, finish};

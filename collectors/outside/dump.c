@@ -1,209 +1,280 @@
 #include "collectors/outside/dump.h"
 
-#include "collectors/dumps/drafting.h"
-#include "collectors/hotspot/held.h"
+#include "collectors/outside/dump_entry.h"
+#include "collectors/outside/roster.h"
+
+#define TURN_NS (10 * NS_PER_MS)
+
+/* For a thread whose objects a collection is moving, or that the agent has yet to sample. */
+#define RETRY_NS (5 * NS_PER_MS)
+#define RETRY_FOR_NS (500 * NS_PER_MS)
 
 /* No safepoint should take this long to reach. */
 #define PENDING_TOO_LONG_US 50000
 #define RUNNERS_MAX 8
+#define CONFIRMATIONS 2
 
-struct dumper {
-	struct run *run;
-	struct observer *observer;
-	struct drafting drafting;
-	struct table contended; /* struct contended */
-	struct table runners;	/* the thread_ids of those that were in Java code */
-	uint32_t moved; /* threads and locks that were not where the references to them point */
+enum round {
+	ROUND_HOLDERS,
+	ROUND_WAITERS,
+	ROUND_OTHERS,
+	ROUND_RETRY, /* as often as is needed */
 };
 
-/* A monitor that somebody waits for, and so one whose owner is worth finding by any means. */
-struct contended {
-	uint64_t owner;
-	struct dump_lock lock;
+struct member {
+	uint32_t tid;
+	uint32_t round; /* in which it is to be read */
+	struct task task;
+	uint32_t holder; /* the row of the thread that it waited for at the start, or TABLE_NONE */
+	uint64_t address;
+
+	bool is_read, runs_java, lacks_stack, has_moved;
+	struct dump_thread thread;
+	struct dump_lock claim; /* what `holder` turned out to have; no object if nothing */
 };
 
-static bool add_lock(struct dumper *dumper, uint64_t java_id, uint64_t object,
-		     struct dump_lock *lock)
+struct known_monitor {
+	uint64_t monitor;
+	uint64_t object;
+	uint64_t class_name;
+};
+
+static struct member *member_of(const struct outside_dump *dump, uint32_t tid)
 {
-	bool found = object && objects_describe_lock(&dumper->observer->objects, object, lock);
-	dumper->moved += object && !found;
-	if (found)
-		drafting_add_lock(&dumper->drafting, java_id, lock);
-	return found;
+	return table_row(&dump->members, table_find(&dump->members, &tid));
 }
 
-/* Returns the identity of the monitor that the thread is blocked on, or 0. */
-static uint64_t add_awaited_monitor(struct dumper *dumper, const struct sighting *seen,
-				    enum thread_state state)
+/* So that a holder's stack is taken while it still has the lock. */
+static void put_holders_first(struct outside_dump *dump)
 {
-	const struct vm_thread *thread = &seen->vm_thread;
-	struct contended contended = {.lock.kind = state == STATE_BLOCKED ? LOCK_REENTERING
-									  : LOCK_WAITING_ON};
-	if (!thread->waiting_monitor)
-		contended.lock.kind = LOCK_ENTERING;
-	uint64_t object =
-		threads_awaited_object(&dumper->observer->objects, thread, &contended.owner);
-	if (!add_lock(dumper, seen->object.java_id, object, &contended.lock) ||
-	    contended.lock.kind == LOCK_WAITING_ON)
-		return 0;
-	if (contended.owner)
-		table_intern(&dumper->contended, &contended);
-	return thread->waiting_monitor ? 0 : contended.lock.object;
-}
-
-static void add_park_blocker(struct dumper *dumper, const struct sighting *seen)
-{
-	struct objects *objects = &dumper->observer->objects;
-	uint64_t blocker = seen->object.park_blocker;
-	struct dump_lock lock = {.kind = LOCK_PARKED_ON};
-	if (!add_lock(dumper, seen->object.java_id, blocker, &lock))
-		return;
-	uint64_t owner = objects_follow(objects, blocker, "exclusiveOwnerThread");
-	lock.kind = LOCK_SYNCHRONIZER;
-	drafting_add_lock(&dumper->drafting, threads_java_id(objects, owner), &lock);
-}
-
-static void add_locks(struct dumper *dumper, const struct sighting *seen, enum thread_state state)
-{
-	const struct objects *objects = &dumper->observer->objects;
-	const struct walk *walk = &dumper->run->stacks.walk;
-	uint64_t entering = state == STATE_RUNNABLE ? 0 : add_awaited_monitor(dumper, seen, state);
-	if ((state == STATE_WAITING || state == STATE_TIMED_WAITING) && !walk->mounted_count)
-		add_park_blocker(dumper, seen);
-
-	/* A frame lists the monitor that it is still trying to enter, too. */
-	for (size_t i = 0; i < walk->monitor_count; i++) {
-		uint64_t object = held_object(objects, &walk->monitors[i]);
-		uint32_t depth = walk->monitors[i].depth;
-		bool mounted = depth < walk->mounted_count;
-		struct dump_lock lock = {.kind = LOCK_HELD,
-					 .depth = mounted ? depth
-							  : depth - (uint32_t)walk->mounted_count,
-					 .mounted = mounted};
-		if (objects_identity(objects, object) != entering)
-			add_lock(dumper, seen->object.java_id, object, &lock);
-	}
-}
-
-static void set_stacks(struct dumper *dumper, const struct sighting *seen,
-		       struct dump_thread *thread)
-{
-	struct stack_reader *stacks = &dumper->run->stacks;
-	const struct walk *walk = &stacks->walk;
-	if (!walk->mounted_count) {
-		thread->stack = stack_reader_stack(stacks, walk->count ? "not walked" : "not read");
-		return;
-	}
-	thread->mounted_stack = stack_reader_stack(stacks, NULL);
-	thread->mounted_java_id =
-		threads_java_id(&dumper->observer->objects, seen->vm_thread.virtual_object);
-	thread->stack = stack_reader_part(stacks, 0, walk->mounted_count, walk->count);
-}
-
-static void add_thread(struct dumper *dumper, const struct task *task)
-{
-	struct run *run = dumper->run;
-	struct sighting seen = {0};
-	struct dump_thread thread = {.flags = DUMP_THREAD_HAS_CPU, .cpu_ns = task->cpu_ns};
-	if (dumper->observer->is_open) {
-		observer_look(dumper->observer, task, WALK_NATIVE_BETWEEN | WALK_MONITORS, false,
-			      &seen);
-		set_stacks(dumper, &seen, &thread);
-	}
-	string_id name =
-		seen.object.name ? seen.object.name : run_thread_name(run, task->tid, task->name);
-	thread.thread = model_intern_thread(run->model, name, task->tid);
-	thread.address = seen.vm_thread.address;
-	if (seen.object.java_id) {
-		thread.java_id = seen.object.java_id;
-		thread.priority = seen.object.priority;
-		thread.flags |= seen.object.is_daemon ? DUMP_THREAD_DAEMON : 0U;
-		thread.state = (uint8_t)drafting_state(seen.object.status);
-		add_locks(dumper, &seen, thread.state);
-	}
-	dumper->moved += seen.vm_thread.object && thread.stack && !seen.object.status;
-	if (seen.is_java && seen.vm_thread.state == VM_STATE_IN_JAVA)
-		table_append(&dumper->runners, &thread.thread);
-	drafting_add_thread(&dumper->drafting, &thread);
-}
-
-/* No frame lists a monitor that was entered through JNI or by a native method. */
-static void add_remaining_owners(struct dumper *dumper)
-{
-	const struct dump_thread *thread;
-	for (uint32_t i = 0; (thread = table_row(&dumper->drafting.threads, i)); i++) {
-		bool owner_is_id = target_has(&dumper->run->target, FEATURE_OWNER_IS_ID);
-		uint64_t owner = owner_is_id ? thread->java_id : thread->address;
-		const struct contended *monitor =
-			table_row(&dumper->contended, table_find(&dumper->contended, &owner));
-		if (!monitor)
+	struct roster roster;
+	roster_init(&roster);
+	roster_read(&roster, dump->run, run_time_ns(dump->run));
+	const struct place *place;
+	for (uint32_t i = 0; (place = table_row(&roster.places, i)); i++) {
+		struct member *member = member_of(dump, place->tid);
+		const struct place *holding = roster_place_of(&roster, place->awaited.holder);
+		struct member *holder = holding ? member_of(dump, holding->tid) : NULL;
+		if (!member || !holder || !roster_waits_for_lock(place))
 			continue;
-		struct dump_lock lock = monitor->lock;
-		lock.kind = LOCK_HELD;
-		lock.depth = DEPTH_UNKNOWN;
-		drafting_add_lock(&dumper->drafting, thread->java_id, &lock);
+		member->holder = table_find(&dump->members, &holder->tid);
+		member->round = member->round == ROUND_HOLDERS ? ROUND_HOLDERS : ROUND_WAITERS;
+		holder->round = ROUND_HOLDERS;
+		holder->address = holding->address;
 	}
+	roster_deinit(&roster);
+}
+
+void outside_dump_begin(struct outside_dump *dump, struct run *run, bool is_detailed)
+{
+	*dump = (struct outside_dump){
+		.run = run,
+		.is_detailed = is_detailed,
+		.members = table_of(sizeof(struct member), sizeof(uint32_t), TASKS_MAX),
+		.monitors = table_of(sizeof(struct known_monitor), sizeof(uint64_t),
+				     DUMP_LOCKS_MAX_ROWS),
+	};
+	drafting_init(&dump->drafting);
+	struct tasks *tasks = &run->target.tasks;
+	tasks_refresh(tasks);
+	for (uint32_t i = 0; i < tasks->rows.count; i++) {
+		const struct task *task = tasks_live(tasks, i);
+		if (task)
+			table_intern(&dump->members, &(struct member){task->tid, ROUND_OTHERS,
+								      *task, .holder = TABLE_NONE});
+	}
+	if (run_open_memory(run, &dump->shortfall) < 0) {
+		error_prefix(&dump->shortfall, "the dump has no stacks, only what /proc shows");
+		return;
+	}
+	dump->was_pending = observer_safepoint_pending(&run->observer) == TRISTATE_YES;
+	put_holders_first(dump);
+}
+
+void outside_dump_deinit(struct outside_dump *dump)
+{
+	drafting_deinit(&dump->drafting);
+	table_deinit(&dump->members);
+	table_deinit(&dump->monitors);
+}
+
+/* A collection can move an object between two of its waiters, but not its monitor. */
+static void keep_first_identity(struct outside_dump *dump, struct dump_entry *entry)
+{
+	struct known_monitor seen = {entry->monitor, entry->locks[0].object,
+				     entry->locks[0].class_name};
+	const struct known_monitor *known =
+		table_row(&dump->monitors, table_intern(&dump->monitors, &seen));
+	for (size_t i = 0; known && known->class_name == seen.class_name && i < entry->lock_count;
+	     i++)
+		if (entry->locks[i].object == seen.object)
+			entry->locks[i].object = known->object;
+}
+
+/* No frame lists a java.util.concurrent lock, or a monitor that native code has entered. */
+static void find_claim(struct outside_dump *dump, struct member *member,
+		       const struct dump_entry *entry)
+{
+	const struct member *holder = table_row(&dump->members, member->holder);
+	const struct dump_lock *awaited = &entry->locks[0];
+	bool is_parked = awaited->kind == LOCK_PARKED_ON;
+	if (!holder || !entry->lock_count || (!is_parked && awaited->kind != LOCK_ENTERING) ||
+	    !dump_entry_waits_for(&dump->run->observer.objects, entry->thread.address,
+				  holder->address))
+		return;
+	member->claim = *awaited;
+	member->claim.kind = is_parked ? LOCK_SYNCHRONIZER : LOCK_HELD;
+	member->claim.depth = is_parked ? 0 : DEPTH_UNKNOWN;
+}
+
+static bool may_retry(const struct outside_dump *dump)
+{
+	return dump->run->target.stat.state != 'T' &&
+	       (dump->round < ROUND_RETRY || clock_monotonic_ns() < dump->retry_until_ns);
+}
+
+static void read_member(struct outside_dump *dump, struct member *member)
+{
+	struct run *run = dump->run;
+	struct dump_entry entry;
+	dump_entry_read(run, &member->task, dump->is_detailed, &entry);
+	stack_id sampled = entry.lacks_stack ? run_running_stack(run, member->tid) : 0;
+	if (sampled) {
+		entry.thread.stack = sampled;
+		entry.thread.state = STATE_RUNNABLE;
+		entry.lacks_stack = false;
+		entry.lock_count = entry.monitor = 0;
+	}
+	if ((entry.has_moved || (entry.lacks_stack && run_samples_running(run))) &&
+	    may_retry(dump)) {
+		member->round = ROUND_RETRY;
+		dump->deferred++;
+		return;
+	}
+	if (entry.monitor)
+		keep_first_identity(dump, &entry);
+	find_claim(dump, member, &entry);
+	for (size_t i = 0; i < entry.lock_count; i++)
+		drafting_add_lock(&dump->drafting, entry.thread.java_id, &entry.locks[i]);
+	member->is_read = true;
+	member->thread = entry.thread;
+	member->runs_java = entry.runs_java;
+	member->lacks_stack = entry.lacks_stack;
+	member->has_moved = entry.has_moved;
+}
+
+bool outside_dump_step(struct outside_dump *dump)
+{
+	struct run *run = dump->run;
+	int64_t until_ns = clock_monotonic_ns() + TURN_NS;
+	stack_reader_refresh(&run->stacks);
+	while (clock_monotonic_ns() < until_ns) {
+		struct member *member = table_row(&dump->members, dump->next++);
+		if (member && !member->is_read && member->round == dump->round)
+			read_member(dump, member);
+		if (member)
+			continue;
+		dump->next = 0;
+		if (dump->round < ROUND_RETRY)
+			dump->retry_until_ns = clock_monotonic_ns() + RETRY_FOR_NS;
+		if (dump->round < ROUND_OTHERS) {
+			dump->round++;
+			continue;
+		}
+		bool has_more = dump->deferred;
+		dump->round = ROUND_RETRY;
+		dump->deferred = 0;
+		waiting_until(&run->waiting, clock_monotonic_ns() + RETRY_NS);
+		return has_more;
+	}
+	waiting_until(&run->waiting, until_ns);
+	return true;
+}
+
+static bool has_stood_still(const struct outside_dump *dump, const struct dump_thread *thread)
+{
+	const struct member *member =
+		member_of(dump, model_thread(dump->run->model, thread->thread)->tid);
+	return member && tasks_read_cpu_ns(&dump->run->target.tasks, member->task.host_tid) ==
+				 member->task.cpu_ns;
+}
+
+/* What was read of two threads that have not run since the dump began is of one moment. */
+static bool confirm_wait(void *context, const struct dump_thread *waiter,
+			 const struct dump_thread *holder)
+{
+	const struct outside_dump *dump = context;
+	struct objects *objects = &dump->run->observer.objects;
+	if (has_stood_still(dump, waiter) && has_stood_still(dump, holder))
+		return true;
+	for (int confirmed = 0, looks = 0; looks < 4 * CONFIRMATIONS; looks++) {
+		uint64_t heap_age = objects_heap_age(objects);
+		if (dump_entry_waits_for(objects, waiter->address, holder->address))
+			confirmed++;
+		else if (heap_age != HEAP_AGE_IN_PAUSE && heap_age == objects_heap_age(objects))
+			return false;
+		if (confirmed == CONFIRMATIONS)
+			return true;
+	}
+	return false;
 }
 
 /* Every thread but those in Java code counts as having reached the safepoint. */
-static uint32_t record_safepoint_holders(struct dumper *dumper)
+static uint32_t record_safepoint_holders(const struct outside_dump *dump)
 {
-	struct model *model = dumper->run->model;
-	if (!dumper->runners.count)
-		return 0;
+	struct model *model = dump->run->model;
 	for (int looks = 0; looks < 5; looks++) {
-		if (observer_safepoint_pending(dumper->observer) != TRISTATE_YES)
+		if (observer_safepoint_pending(&dump->run->observer) != TRISTATE_YES)
 			return 0;
 		usleep(PENDING_TOO_LONG_US / 5);
 	}
-	const thread_id *runner;
 	bool is_news = !model_fact(model, FACT_STALLED_BY);
-	for (uint32_t i = 0; is_news && (runner = table_row(&dumper->runners, i)); i++)
-		table_append(&model->facts,
-			     &(struct fact){.id = FACT_STALLED_BY,
-					    .text = model_thread(model, *runner)->name});
-	model_set_text(model, FACT_CONDITION, "stuck before a safepoint");
-	runner = table_row(&dumper->runners, 0);
-	return model_thread(model, *runner)->tid;
+	uint32_t first = 0;
+	const struct member *member;
+	for (uint32_t i = 0, count = 0;
+	     count < RUNNERS_MAX && (member = table_row(&dump->members, i)); i++) {
+		if (!member->runs_java)
+			continue;
+		first = count++ ? first : member->tid;
+		if (is_news)
+			table_append(
+				&model->facts,
+				&(struct fact){
+					.id = FACT_STALLED_BY,
+					.text = model_thread(model, member->thread.thread)->name});
+	}
+	if (first)
+		model_set_text(model, FACT_CONDITION, "stuck before a safepoint");
+	return first;
 }
 
-uint32_t outside_dump(struct run *run, struct error *shortfall)
+uint32_t outside_dump_end(struct outside_dump *dump, struct error *shortfall)
 {
-	struct dumper dumper = {
-		.run = run,
-		.observer = &run->observer,
-		.contended =
-			table_of(sizeof(struct contended), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
-		.runners = table_of(sizeof(thread_id), 0, RUNNERS_MAX),
-	};
-	drafting_init(&dumper.drafting);
-	if (run_open_observer(run, shortfall) == 0)
-		observer_refresh(dumper.observer);
-	else
-		error_prefix(shortfall, "the dump has no stacks, only what /proc shows");
-
-	struct tasks *tasks = &run->target.tasks;
-	tasks_refresh(tasks);
-	bool was_pending = observer_safepoint_pending(dumper.observer) == TRISTATE_YES;
-	for (uint32_t i = 0; i < tasks->rows.count; i++)
-		if (tasks_live(tasks, i))
-			add_thread(&dumper, tasks_live(tasks, i));
-	add_remaining_owners(&dumper);
-	drafting_commit(&dumper.drafting, run);
-
-	if (dumper.moved && dumper.observer->objects.zgc.kind != ZGC_NONE)
-		error_set(shortfall, ERROR_UNSUPPORTED, "try again; a dump through attach has them",
-			  "some states and locks are missing, and a deadlock could be, as ZGC has "
-			  "moved their objects");
-	if (dumper.observer->was_refused)
-		error_set(shortfall, ERROR_PERMISSION,
-			  "allow ptrace: no other debugger, no seccomp rule against it, and "
-			  "CAP_SYS_PTRACE",
-			  "running threads have no stacks, as jdiag may not stop them");
-	uint32_t holder = was_pending && run->target.stat.state != 'T'
-				  ? record_safepoint_holders(&dumper)
-				  : 0;
-	table_deinit(&dumper.contended);
-	table_deinit(&dumper.runners);
-	return holder;
+	struct run *run = dump->run;
+	*shortfall = dump->shortfall;
+	const struct member *member;
+	for (uint32_t i = 0; (member = table_row(&dump->members, i)); i++) {
+		const struct member *holder = table_row(&dump->members, member->holder);
+		drafting_add_thread(&dump->drafting, &member->thread);
+		if (holder && member->claim.object)
+			drafting_add_lock(&dump->drafting, holder->thread.java_id, &member->claim);
+		if (member->has_moved)
+			error_set(shortfall, ERROR_UNSUPPORTED,
+				  "try again; `jdiag threaddump --attach` has them",
+				  "some states and locks are missing, and a deadlock could be, as "
+				  "the garbage collector has "
+				  "moved their objects");
+		if (member->lacks_stack)
+			error_set(
+				shortfall, ERROR_PERMISSION,
+				"allow ptrace: no other debugger, no seccomp rule against it, and "
+				"CAP_SYS_PTRACE",
+				"running threads have no stacks, as jdiag may not stop them");
+	}
+	dump->drafting.confirm = confirm_wait;
+	dump->drafting.context = dump;
+	drafting_commit(&dump->drafting, run);
+	return dump->is_detailed && dump->was_pending && run->target.stat.state != 'T'
+		       ? record_safepoint_holders(dump)
+		       : 0;
 }

@@ -1,14 +1,39 @@
-/* A thread dump that needs no help from the JVM, and no safepoint. */
+/*
+ * A thread dump that needs no help from the JVM, and no safepoint. The threads are read one after
+ * the other: first those that hold a lock which others wait for, then those that wait, then the
+ * rest. A deadlock is reported only if it is read again.
+ */
 #ifndef JDIAG_COLLECTORS_OUTSIDE_DUMP_H
 #define JDIAG_COLLECTORS_OUTSIDE_DUMP_H
 
-#include "collectors/run.h"
+#include "collectors/dumps/drafting.h"
+
+/* A zeroed one may be deinitialised. */
+struct outside_dump {
+	struct run *run;
+	bool is_detailed;
+	struct drafting drafting;
+	struct table members;  /* one for each thread, in the kernel's order */
+	struct table monitors; /* the identity under which each was first seen */
+	uint32_t round;	       /* over the members */
+	uint32_t next;
+	uint32_t deferred; /* in this round */
+	int64_t retry_until_ns;
+	bool was_pending; /* a safepoint, at the start */
+	struct error shortfall;
+};
+
+/* See dump_entry_read for `is_detailed`. */
+void outside_dump_begin(struct outside_dump *dump, struct run *run, bool is_detailed);
+
+/* Works for some milliseconds. Returns true, having set a deadline, if there is more to do. */
+bool outside_dump_step(struct outside_dump *dump);
 
 /*
- * Adds a dump to the model; `shortfall` says what it lacks, and why. The threads are read one after
- * the other, so only those that stand still are sure to fit together. Returns the tid of a thread
- * that was holding up a safepoint all the while, or 0.
+ * Adds the dump to the model; `shortfall` says what it lacks, and why. A detailed one returns the
+ * tid of a thread that was holding up a safepoint all the while, or else 0.
  */
-uint32_t outside_dump(struct run *run, struct error *shortfall);
+uint32_t outside_dump_end(struct outside_dump *dump, struct error *shortfall);
+void outside_dump_deinit(struct outside_dump *dump);
 
 #endif

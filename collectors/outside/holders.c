@@ -116,7 +116,8 @@ static void note_wait(struct holders *holders, struct run *run, const struct pla
 	const struct awaited *awaited = &place->awaited;
 	const struct vm_thread *thread = table_row(&holders->roster.threads, place->index);
 	bool is_monitor = awaited->kind == AWAITED_MONITOR;
-	bool is_ours = awaited->kind == AWAITED_LOCK || (is_monitor && run->agent == AGENT_ABSENT);
+	bool is_ours = awaited->kind == AWAITED_LOCK ||
+		       (is_monitor && (run->agent == AGENT_ABSENT || run->lacks_monitor_events));
 	bool is_pinned = is_monitor && thread->virtual_object;
 	struct party *waiter = is_ours || is_pinned ? meet(holders, run, place) : NULL;
 	if (!waiter || !waiter->seen.stack)

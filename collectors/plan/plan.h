@@ -5,7 +5,7 @@
 #define JDIAG_COLLECTORS_PLAN_PLAN_H
 
 #include "collectors/collect.h"
-#include "collectors/plan/builds.h"
+#include "collectors/plan/actions.h"
 
 /*
  * An agent and its two threads take a few megabytes; a JVM closer than this to its limit is spared.
@@ -27,10 +27,8 @@ struct situation {
 	bool stopped;
 	bool starting;
 	int64_t headroom_bytes;
-	bool lacks_threads;
-	bool lacks_descriptors;
-	bool lacks_heap;	      /* for the agent */
-	bool lacks_heap_for_listener; /* the narrower case */
+	unsigned lacks;		/* enum need */
+	unsigned circumstances; /* enum circumstance */
 
 	bool agent_listens; /* it was started with our agent */
 	bool has_attach_socket;
@@ -52,24 +50,8 @@ struct plan {
 	struct error attach_obstacle;
 	struct error memory_obstacle; /* to reading stacks from outside */
 	bool agent_listens;
-	bool refuses_agents; /* by its options, and that is all that is in the way */
 };
 
 struct plan plan_make(const struct situation *situation, const struct collect_request *request);
-
-/* For how long Flight Recorder is to record: as asked, or for what no agent can give. */
-int64_t plan_jfr_ns(const struct plan *plan, struct java_version version,
-		    const struct collect_request *request);
-
-struct engine_choice {
-	enum engine engine;
-	struct error remark; /* why not the usual one; ERROR_REFUSED if not the one asked for */
-};
-
-/* `can_walk` is whether jdiag's own stack walker understands this JVM. */
-struct engine_choice plan_engine(struct java_version version, enum engine asked, bool has_agct,
-				 bool can_walk);
-
-const char *engine_name(enum engine engine);
 
 #endif

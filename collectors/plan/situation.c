@@ -9,6 +9,7 @@
 
 #include "collectors/envoy/knock.h"
 #include "collectors/target/classes.h"
+#include "collectors/target/output.h"
 #include "collectors/target/spare.h"
 #include "core/clock.h"
 #include "core/secret.h"
@@ -135,16 +136,31 @@ static bool has_socket_named(struct target *target, const char *name)
 	       strstr(buffer_text(&sockets), name);
 }
 
-static bool lost_its_socket(struct target *target)
+static void observe_deleted_socket(struct target *target, struct situation *situation)
 {
 	/* JDK-8225690 made HotSpot replace a deleted socket; it was backported to 8 and 11. */
 	char name[NAME_BYTES];
 	snprintf(name, sizeof name, ATTACH_SOCKET_FILE ".tmp", target->status.namespace_pid);
 	if (target_has(target, FEATURE_REPLACES_SOCKET) || !has_socket_named(target, name))
-		return false;
+		return;
+	situation->circumstances |= WITH_DELETED_SOCKET;
 	struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
-	return !libraries_find_symbol(&target->libraries, jvm,
-				      "_ZN14AttachListener17check_socket_fileEv");
+	situation->socket_lost = !libraries_find_symbol(&target->libraries, jvm,
+							"_ZN14AttachListener17check_socket_fileEv");
+}
+
+static unsigned find_shortages(struct target *target)
+{
+	unsigned lacks = 0;
+	if (spare_threads(target) < PLAN_SPARE_THREADS)
+		lacks |= NEED_THREADS;
+	if (spare_descriptors(target) < PLAN_SPARE_DESCRIPTORS)
+		lacks |= NEED_DESCRIPTORS;
+	if (spare_heap_forbids_thread(target))
+		lacks |= NEED_SOME_HEAP | NEED_HEAP;
+	else if (spare_heap_is_gone(&target->perfdata))
+		lacks |= NEED_HEAP;
+	return lacks;
 }
 
 static bool has_socket_file(struct target *target, const char *path)
@@ -173,22 +189,18 @@ struct situation situation_observe(struct target *target)
 		.stopped = is_stopped(target),
 		.starting = is_starting(target),
 		.headroom_bytes = cgroup_headroom_bytes(&target->cgroup),
-		.lacks_threads = spare_threads(target) < PLAN_SPARE_THREADS,
-		.lacks_descriptors = spare_descriptors(target) < PLAN_SPARE_DESCRIPTORS,
-		.lacks_heap_for_listener = spare_heap_forbids_thread(target),
+		.lacks = find_shortages(target),
+		.circumstances = target_flag(target, "UseShenandoahGC") == TRISTATE_YES
+					 ? WITH_SHENANDOAH
+					 : 0,
+		.dynamic_loading_off =
+			target_flag(target, "EnableDynamicAgentLoading") == TRISTATE_NO,
 	};
-	situation.lacks_heap =
-		situation.lacks_heap_for_listener || spare_heap_is_gone(&target->perfdata);
 	char path[NAME_BYTES];
 	snprintf(path, sizeof path, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);
 	situation.agent_listens =
 		(has_socket_file(target, path) || maps_find(&target->maps, "/libjdiag.so")) &&
 		tasks_have_name(target->proc_fd, "jdiag-listener");
-
-	const char *options = perfdata_text(&target->perfdata, "java.rt.vmArgs");
-	situation.dynamic_loading_off =
-		command_line_flag(options, strlen(options), "EnableDynamicAgentLoading") ==
-		TRISTATE_NO;
 
 	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, target->status.namespace_pid);
 	situation.has_attach_socket = has_socket_file(target, path);
@@ -196,29 +208,79 @@ struct situation situation_observe(struct target *target)
 		situation.handles_quit = handles_quit(target);
 		situation.lacks_namespace_pid = !target->status.namespace_pid;
 		observe_attach_flag(target, &situation);
-		situation.socket_lost = lost_its_socket(target);
+		observe_deleted_socket(target, &situation);
 		if (envoy_ask(&target->envoy, ENVOY_CHECK_WRITABLE, "/tmp") < 0)
 			situation.tmp_errno = errno;
 	}
 	return situation;
 }
 
-bool situation_has_carriers(struct target *target)
+bool situation_warns_of_agents(const struct target *target)
 {
-	if (!target_has(target, FEATURE_VIRTUAL_THREADS) ||
-	    !classes_has_initialised_virtual_thread(target))
+	/* The flag silences the warning only from the command line. */
+	const struct buffer *options = &target->command_line.options;
+	return target_has(target, FEATURE_LOAD_WARNING) &&
+	       command_line_flag(buffer_text(options), options->length,
+				 "EnableDynamicAgentLoading") != TRISTATE_YES;
+}
+
+void situation_observe_for_loading(struct target *target, struct situation *situation)
+{
+	if (!situation->agent_listens && situation_warns_of_agents(target) &&
+	    output_is_blocked(target, target_flag(target, "DisplayVMOutputToStdout") == TRISTATE_YES
+					      ? STDOUT_FILENO
+					      : STDERR_FILENO))
+		situation->lacks |= NEED_STANDARD_ERROR;
+}
+
+static bool uses_virtual_threads(struct target *target)
+{
+	bool has_helper = target_has(target, FEATURE_UNBLOCKER_THREAD);
+	if (!target_has(target, FEATURE_VIRTUAL_THREADS))
 		return false;
+	if (!has_helper && target->memory.fd >= 0)
+		return classes_has_initialised_virtual_thread(target);
 
 	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */
-	bool has_helper = target_has(target, FEATURE_UNBLOCKER_THREAD);
 	tasks_refresh(&target->tasks);
 	for (uint32_t i = 0; i < target->tasks.rows.count; i++) {
 		const struct task *task = tasks_live(&target->tasks, i);
 		if (task && (tasks_name_starts_with(task->name, "VirtualThread-") ||
-			     (!has_helper && text_starts_with(task->name, "ForkJoinPool-"))))
+			     (!has_helper && tasks_name_starts_with(task->name, "ForkJoinPool-"))))
 			return true;
 	}
 	return false;
+}
+
+const char *situation_profiler(const struct target *target, size_t index)
+{
+	/* By a part of the library's path. */
+	static const struct {
+		const char *library;
+		const char *name;
+	} profilers[] = {
+		{"libasyncProfiler", "async-profiler"},
+		{"libjavaProfiler", "Datadog's profiler"},
+		{"libyjpagent", "YourKit"},
+		{"libjprofilerti", "JProfiler"},
+		{"profiler_java_agent", "Google's Cloud Profiler"},
+	};
+	if (index >= COUNT_OF(profilers))
+		return NULL;
+	return maps_find(&target->maps, profilers[index].library) ? profilers[index].name : "";
+}
+
+void situation_observe_for_sampling(struct target *target, struct situation *situation)
+{
+	situation->version = target->version;
+	if (uses_virtual_threads(target))
+		situation->circumstances |= WITH_VIRTUAL_THREADS;
+	if (strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Djdk.tracePinnedThreads"))
+		situation->circumstances |= WITH_PINNING_TRACES;
+	const char *profiler;
+	for (size_t i = 0; (profiler = situation_profiler(target, i)); i++)
+		if (*profiler)
+			situation->circumstances |= WITH_OTHER_PROFILER;
 }
 
 static int call(struct target *target, const char *name)

@@ -13,12 +13,18 @@ int situation_await_jvm(struct target *target, int stop_fd, struct error *err);
 
 struct situation situation_observe(struct target *target);
 
-#define SITUATION_CARRIERS_REMARK                                                                  \
-	"the JVM seems to use virtual threads, and once an agent is loaded, they switch more "     \
-	"slowly until it exits"
+/* Whether it prints a warning when an agent is first loaded. */
+bool situation_warns_of_agents(const struct target *target);
 
-/* Whether it seems to run virtual threads, going by the names of its other threads. */
-bool situation_has_carriers(struct target *target);
+/* Adds what matters only to the agent. It can take 0.2 s, if standard error is not being read. */
+void situation_observe_for_loading(struct target *target, struct situation *situation);
+
+/* Likewise, and best called once the agent has handed over the JVM's memory. */
+void situation_observe_for_sampling(struct target *target, struct situation *situation);
+
+/* The name of the `index`th profiler that jdiag knows of, if it is in the JVM; else "". NULL past
+ * the last. */
+const char *situation_profiler(const struct target *target, size_t index);
 
 /* Connects to the agent that the JVM was started with. Returns the socket, or -1. */
 int situation_call_agent(struct target *target);

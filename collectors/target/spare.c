@@ -165,6 +165,17 @@ bool spare_heap_is_gone(struct perfdata *counters)
 	return heap_stays(counters, is_full);
 }
 
+static bool is_short_for_jfr(struct heap_use heap)
+{
+	return heap.limit_bytes > 0 && heap.limit_bytes - heap.used_bytes < SPARE_JFR_HEAP_MIB
+										    << 20;
+}
+
+bool spare_heap_is_short_for_jfr(struct perfdata *counters)
+{
+	return heap_stays(counters, is_short_for_jfr);
+}
+
 /* -XX:OnOutOfMemoryError=COMMAND, which is usually a kill. */
 static bool may_run_command_on_oom(struct target *target)
 {

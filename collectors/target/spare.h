@@ -26,4 +26,9 @@ bool spare_heap_is_gone(struct perfdata *counters);
  */
 bool spare_heap_forbids_thread(struct target *target);
 
+/* Whether less than this stays free, in the same way. JFR keeps about 3 MiB, and makes more
+ * garbage. */
+#define SPARE_JFR_HEAP_MIB 16
+bool spare_heap_is_short_for_jfr(struct perfdata *counters);
+
 #endif

@@ -4,9 +4,13 @@
 #include "jvmti-agent/jvm/starts.h"
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/timers.h"
 
 #define BORROWED ((jobject)1)
 #define CHARACTER_MAX_BYTES 3 /* in modified UTF-8 */
+
+/* Listings are so far apart that they take a 200th of a core at most. */
+#define LISTING_COST_SHARE 200
 
 static void drop(JNIEnv *jni, jobject object)
 {
@@ -55,7 +59,7 @@ void java_threads_read_name(struct session *session, JNIEnv *jni, struct slot *s
 		(void)(*jni)->ExceptionCheck(jni); /* there is none, but -Xcheck:jni insists */
 		(*jni)->DeleteLocalRef(jni, name);
 		report_name(session, slot, text, time_ns);
-	} else if (JVMTI(GetThreadInfo, thread, &info)) {
+	} else if (session->config.uses_jvmti && JVMTI(GetThreadInfo, thread, &info)) {
 		report_name(session, slot, info.name, time_ns);
 		jvmti_free(info.name);
 		(*jni)->DeleteLocalRef(jni, info.thread_group);
@@ -65,12 +69,13 @@ void java_threads_read_name(struct session *session, JNIEnv *jni, struct slot *s
 
 jint java_threads_state(JNIEnv *jni, jthread thread)
 {
-	jint state = 0;
-	jobject holder =
-		agent.vm.status ? (*jni)->GetObjectField(jni, thread, agent.vm.holder) : NULL;
-	if (!holder)
-		return JVMTI(GetThreadState, thread, &state) ? state : 0;
-	state = (*jni)->GetIntField(jni, holder, agent.vm.status);
+	const struct vm *vm = &agent.vm;
+	if (!vm->status)
+		return 0;
+	if (!vm->holder)
+		return (*jni)->GetIntField(jni, thread, vm->status);
+	jobject holder = (*jni)->GetObjectField(jni, thread, vm->holder);
+	jint state = holder ? (*jni)->GetIntField(jni, holder, vm->status) : 0;
 	(*jni)->DeleteLocalRef(jni, holder);
 	return state;
 }
@@ -132,12 +137,16 @@ static void adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t
 	jobject object = (*jni)->NewGlobalRef(jni, thread);
 	pthread_mutex_lock(&threads->lock);
 	struct slot *slot = object ? threads_claim(threads, tid) : NULL;
+	/* Without JVMTI nothing tells that a native thread has detached and attached again. */
+	bool is_news = slot && (session->config.uses_jvmti ? !slot->vm_thread
+							   : slot->vm_thread != vm_thread);
 	bool adopted = slot && slot->phase != SLOT_OURS &&
-		       (starting || (slot->phase != SLOT_LEFT && !slot->vm_thread));
+		       (starting || (slot->phase != SLOT_LEFT && is_news));
 	if (adopted) {
 		slot->vm_thread = vm_thread;
 		object = atomic_exchange(&slot->object, object);
 		threads_go_live(session, slot);
+		timers_sync(session, slot, false);
 	}
 	pthread_mutex_unlock(&threads->lock);
 
@@ -146,28 +155,66 @@ static void adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t
 		java_threads_read_name(session, jni, slot, thread, slot->born_ns);
 }
 
+/* Takes over the local reference. */
+static void adopt_listed(struct session *session, JNIEnv *jni, jthread thread)
+{
+	uintptr_t vm_thread;
+	uint32_t tid = java_threads_identify(session, jni, thread, &vm_thread);
+	if (tid)
+		adopt(session, jni, thread, tid, vm_thread, false);
+	(*jni)->DeleteLocalRef(jni, thread);
+}
+
+void java_threads_list(struct session *session, JNIEnv *jni)
+{
+	int64_t began_ns = os_own_cpu_ns();
+	jobjectArray all =
+		(*jni)->CallStaticObjectMethod(jni, agent.vm.thread_class, agent.vm.list_threads);
+	(*jni)->ExceptionClear(jni);
+	jsize count = all ? (*jni)->GetArrayLength(jni, all) : 0;
+	for (jsize i = 0; i < count; i++) {
+		jthread thread = (*jni)->GetObjectArrayElement(jni, all, i);
+		(*jni)->ExceptionClear(jni);
+		adopt_listed(session, jni, thread);
+	}
+	(*jni)->DeleteLocalRef(jni, all);
+	session->threads.next_listing_ns =
+		os_now_ns() + (os_own_cpu_ns() - began_ns) * LISTING_COST_SHARE;
+}
+
+bool java_threads_has_left(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread)
+{
+	if (session->config.uses_jvmti || (*jni)->GetLongField(jni, thread, agent.vm.eetop))
+		return false;
+	pthread_mutex_lock(&session->threads.lock);
+	threads_retire(session, slot);
+	pthread_mutex_unlock(&session->threads.lock);
+	return true;
+}
+
 void java_threads_begin(struct session *session, JNIEnv *jni)
 {
+	if (!session->config.uses_jvmti) {
+		java_threads_list(session, jni);
+		return;
+	}
 	jvmti_set_event(JVMTI_EVENT_THREAD_END, true);
 	jvmti_set_event(JVMTI_EVENT_THREAD_START, true);
 	jthread *all;
 	jint count;
 	if (!JVMTI(GetAllThreads, &count, &all))
 		return;
-	for (jint i = 0; i < count; i++) {
-		uintptr_t vm_thread;
-		uint32_t tid = java_threads_identify(session, jni, all[i], &vm_thread);
-		if (tid)
-			adopt(session, jni, all[i], tid, vm_thread, false);
-		(*jni)->DeleteLocalRef(jni, all[i]);
-	}
+	for (jint i = 0; i < count; i++)
+		adopt_listed(session, jni, all[i]);
 	jvmti_free(all);
 }
 
 void java_threads_end(struct session *session, JNIEnv *jni)
 {
-	jvmti_set_event(JVMTI_EVENT_THREAD_START, false);
-	jvmti_set_event(JVMTI_EVENT_THREAD_END, false);
+	if (session->config.uses_jvmti && agent.jvmti) {
+		jvmti_set_event(JVMTI_EVENT_THREAD_START, false);
+		jvmti_set_event(JVMTI_EVENT_THREAD_END, false);
+	}
 
 	/* A callback that is under way could still store a reference. */
 	agent.open = false;

@@ -14,6 +14,13 @@
 void java_threads_begin(struct session *session, JNIEnv *jni);
 void java_threads_end(struct session *session, JNIEnv *jni);
 
+/*
+ * Without JVMTI no thread reports its start or end. The first adopts the threads that the JDK lists
+ * now, and the second retires the slot of one that is no longer the JVM's.
+ */
+void java_threads_list(struct session *session, JNIEnv *jni);
+bool java_threads_has_left(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread);
+
 /* The thread on which a callback runs. */
 struct caller {
 	JNIEnv *jni;
@@ -31,7 +38,7 @@ void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread);
 
 /*
  * Where there are virtual threads, each JVMTI call about another thread visits all threads
- * (JvmtiVTMSTransitionDisabler). So these two read the Thread object's fields there.
+ * (JvmtiVTMSTransitionDisabler). So these two read the Thread object's fields.
  */
 
 /* In JVMTI's bits; 0 if it is not known. */

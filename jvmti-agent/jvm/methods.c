@@ -60,7 +60,7 @@ static bool notice(struct methods *methods, uint64_t method)
 	return true;
 }
 
-bool methods_notice(struct methods *methods, const struct record_header *record)
+bool methods_notice(struct methods *methods, const struct record_header *record, bool names)
 {
 	const struct record_sample *sample = (const void *)record;
 	const struct record_dump_thread *dumped = (const void *)record;
@@ -80,7 +80,7 @@ bool methods_notice(struct methods *methods, const struct record_header *record)
 		methods->unloading = true;
 
 	bool any = false;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; names && i < count; i++)
 		any |= notice(methods, frames[i].method);
 	return any;
 }
@@ -105,7 +105,10 @@ static struct protocol_line *read_lines(jmethodID method, uint16_t *count)
 /* Returns false if the name has to wait for room in the ring. */
 static bool name(struct session *session, JNIEnv *jni, jmethodID method)
 {
-	/* Holding the class keeps it loaded while the rest is read (JDK-8268364). */
+	/*
+	 * The first call can crash on a stale id (JDK-8339725), so the CLI asks for names only from
+	 * builds that have that fix. The class then stays loaded while the rest is read.
+	 */
 	jclass class;
 	if (!JVMTI(GetMethodDeclaringClass, method, &class)) {
 		session->methods.unloading = true;

@@ -31,8 +31,9 @@ struct session;
 bool methods_init(struct methods *methods);
 void methods_deinit(struct methods *methods);
 
-/* Clock thread: notes the methods in a record. Returns whether any was new. */
-bool methods_notice(struct methods *methods, const struct record_header *record);
+/* Clock thread: notes the methods in a record, if the agent `names` them. Returns whether any was
+ * new. */
+bool methods_notice(struct methods *methods, const struct record_header *record, bool names);
 
 /* Naming thread: sends the names of the methods noticed so far. */
 void methods_name_pending(struct session *session, JNIEnv *jni);

@@ -37,6 +37,12 @@ static void keep_wait(const struct caller *caller, uint64_t wait)
 		(void)JVMTI(SetThreadLocalStorage, NULL, (void *)wait);
 }
 
+/* With a coarse clock, two threads can begin to wait at the same time. */
+static uint64_t platform_key(uint32_t tid, uint64_t wait)
+{
+	return (uint64_t)tid << 32 | (uint32_t)(wait & ~(uint64_t)WAIT_FLAGS);
+}
+
 static struct record_sample wait_sample(const struct session *session, uint64_t wait,
 					int64_t short_waits)
 {
@@ -44,7 +50,6 @@ static struct record_sample wait_sample(const struct session *session, uint64_t 
 		.time_ns = session_time_ns(session),
 		.since_ns = (int64_t)wait - session->origin_ns,
 		.weight = short_waits,
-		.key = wait & ~(uint64_t)WAIT_FLAGS,
 		.signals = SIGNAL_BIT(SIGNAL_LOCK),
 		.state = PROTOCOL_BLOCKED,
 	};
@@ -54,7 +59,7 @@ static uint64_t key_of(const struct caller *caller, uint64_t wait)
 {
 	JNIEnv *jni = caller->jni;
 	if (caller->owns_slot || !agent.vm.java_id)
-		return wait & ~(uint64_t)WAIT_FLAGS;
+		return platform_key(caller->slot ? caller->slot->tid : os_tid(), wait);
 	return PROTOCOL_VIRTUAL_KEY |
 	       (uint64_t)(*jni)->GetLongField(jni, caller->thread, agent.vm.java_id);
 }
@@ -145,23 +150,47 @@ static bool is_blocked(JNIEnv *jni, jthread thread)
 }
 
 /* The monitor's class cannot be had here; the CLI takes it from a thread dump. */
-static void deliver(struct trace_batch *batch, const struct trace_request *request,
-		    const jvmtiStackInfo *stack)
+static void send_blocked(struct trace_batch *batch, const struct trace_request *request,
+			 struct record_sample *sample, const void *frames)
 {
 	struct session *session = batch->session;
+	if (!emit_sample(session, sample, frames, NULL, session->stack_copy))
+		return;
+	request->slot->in_early_wait = !request->value;
+	java_threads_read_name(session, batch->jni, request->slot, request->thread,
+			       sample->time_ns);
+}
+
+static struct record_sample blocked_sample(const struct session *session,
+					   const struct trace_request *request)
+{
 	bool is_early = !request->value;
 	uint64_t wait = (uint64_t)(is_early ? session->origin_ns : request->value);
 	struct record_sample sample = wait_sample(session, wait, is_early);
 	sample.tid = request->slot->tid;
+	sample.key = is_early ? sample.tid : platform_key(sample.tid, wait);
+	return sample;
+}
+
+static void deliver(struct trace_batch *batch, const struct trace_request *request,
+		    const jvmtiStackInfo *stack)
+{
+	struct record_sample sample = blocked_sample(batch->session, request);
 	sample.frame_count = (uint16_t)stack->frame_count;
-	if (is_early)
-		sample.key = sample.tid;
-	if (stack->state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER &&
-	    emit_sample(session, &sample, stack->frame_buffer, NULL, NULL)) {
-		request->slot->in_early_wait = is_early;
-		java_threads_read_name(session, batch->jni, request->slot, request->thread,
-				       sample.time_ns);
-	}
+	if (stack->state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER)
+		send_blocked(batch, request, &sample, stack->frame_buffer);
+}
+
+/* Needs no safepoint, as JVMTI's stacks do before JDK 17. */
+static void deliver_copy(struct trace_batch *batch, const struct trace_request *request)
+{
+	struct session *session = batch->session;
+	struct record_sample sample = blocked_sample(session, request);
+	struct vm_thread_view view = java_threads_view(session, request->slot);
+	if (traces_copy_other(session, request->slot, &view, &sample) &&
+	    is_blocked(batch->jni, request->thread) &&
+	    java_threads_view(session, request->slot).anchor.sp == view.anchor.sp)
+		send_blocked(batch, request, &sample, NULL);
 }
 
 /* Reports the blocked threads whose wait is an early one, or else one that was passed over. */
@@ -169,7 +198,7 @@ static bool report_blocked(struct session *session, JNIEnv *jni, bool early)
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .signal = SIGNAL_LOCK, .deliver = deliver};
-	bool any = false;
+	bool any = false, waits = true;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
 		struct slot *slot = &session->threads.slots[i];
 		jthread thread = java_threads_borrow(slot);
@@ -178,11 +207,17 @@ static bool report_blocked(struct session *session, JNIEnv *jni, bool early)
 		bool wanted = is_blocked(jni, thread);
 		uint64_t wait = slot->latest_wait;
 		wanted &= early ? !wait : (wait & WAIT_FLAGS) == WAIT_OPEN;
-		if (wanted)
-			traces_request(&batch, (struct trace_request){slot, thread, (int64_t)wait});
-		else
-			java_threads_give_back(jni, slot, thread);
 		any |= wanted;
+		struct trace_request request = {slot, thread, (int64_t)wait};
+		if (wanted && !session->config.walking) {
+			traces_request(&batch, request);
+			continue;
+		}
+		if (wanted) {
+			waits = waits && traces_await_room(session);
+			deliver_copy(&batch, &request);
+		}
+		java_threads_give_back(jni, slot, thread);
 	}
 	traces_flush(&batch);
 	return any;

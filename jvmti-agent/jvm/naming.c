@@ -5,6 +5,7 @@
 #include "jvmti-agent/jvm/alloc.h"
 #include "jvmti-agent/jvm/calls.h"
 #include "jvmti-agent/jvm/dump.h"
+#include "jvmti-agent/jvm/environment.h"
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/monitors.h"
 #include "jvmti-agent/jvm/traces.h"
@@ -44,11 +45,10 @@ static void refuse_all(struct session *session, enum protocol_refusal refusal)
 static void prepare(struct naming *naming, const void *first_frame)
 {
 	struct session *session = naming->session;
-	jthread self;
 	(*naming->jni)->EnsureLocalCapacity(naming->jni, LOCAL_REFERENCES_ANNOUNCED);
-	if (JVMTI(GetCurrentThread, &self))
-		vm_learn_layout(&agent.vm, naming->jni, self, agent.jvmti_major);
-	if (!agent.vm.known) {
+	vm_learn_layout(&agent.vm, naming->jni, session->config.has_virtual_threads);
+	if (!agent.vm.known ||
+	    (session->config.uses_jvmti ? !environment_create() : !agent.vm.list_threads)) {
 		refuse_all(session, REFUSAL_NO_LAYOUT);
 		return;
 	}
@@ -167,6 +167,10 @@ static void run(struct naming *naming)
 		naming->has_early_waits = monitors_find_early_waits(session, naming->jni);
 	while (session->phase == PHASE_RUNNING && !agent.vm_dead) {
 		methods_name_pending(session, naming->jni);
+		if (!session->config.uses_jvmti &&
+		    os_now_ns() >= session->threads.next_listing_ns &&
+		    atomic_exchange(&session->threads.has_unlisted, false))
+			java_threads_list(session, naming->jni);
 		serve_flagged_slots(naming);
 		end_expired_signals(naming);
 		if (naming->has_early_waits && session->active & SIGNAL_BIT(SIGNAL_LOCK))
@@ -222,7 +226,7 @@ void *naming_main(void *argument)
 	atomic_compare_exchange_strong(&session->phase, &preparing, PHASE_PREPARED);
 	while (session->phase == PHASE_PREPARED)
 		os_await(&session->naming_work, ROUND_NS);
-	if (agent.vm.known && attached)
+	if (agent.open)
 		run(&naming);
 
 	/* A JVM that is shutting down is best left alone. */

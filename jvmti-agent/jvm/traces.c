@@ -9,6 +9,8 @@
 /* Thousands of deeper stacks a second would fill the ring; their frames take less room. */
 #define OWN_COPY_MAX_BYTES (32 << 10)
 
+#define BACKLOG_PATIENCE_NS (500 * MILLISECOND)
+
 _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct protocol_frame), "frames are sent as is");
 
 /* The frames are to be freed, also after a failure. */
@@ -74,6 +76,35 @@ bool traces_emit_own(struct session *session, const struct caller *caller,
 	else if (slot)
 		emit_name_request(session, slot, sample->time_ns);
 	return sent;
+}
+
+bool traces_copy_other(struct session *session, const struct slot *slot,
+		       const struct vm_thread_view *view, struct record_sample *sample)
+{
+	uintptr_t from = vm_view_top(view);
+	if (sample->registers.sp && sample->registers.sp < from)
+		from = sample->registers.sp;
+	uintptr_t bytes = vm_stack_bytes(&agent.vm, slot->tid, from, view->stack_base);
+	sample->anchor = view->anchor;
+	sample->failure = FAILURE_NOT_TRIED;
+	sample->is_cut = bytes > PROTOCOL_MAX_STACK_BYTES;
+	sample->stack_address = from;
+	sample->stack_bytes = (uint32_t)os_peek(session->memory, from, session->stack_copy,
+						sample->is_cut ? PROTOCOL_MAX_STACK_BYTES : bytes);
+	return bytes;
+}
+
+bool traces_await_room(const struct session *session)
+{
+	uint64_t tail = session->ring.tail;
+	for (int64_t idle_ns = 0; ring_is_backlogged(&session->ring);) {
+		if (idle_ns >= BACKLOG_PATIENCE_NS)
+			return false;
+		os_sleep(MILLISECOND);
+		idle_ns = tail == session->ring.tail ? idle_ns + MILLISECOND : 0;
+		tail = session->ring.tail;
+	}
+	return true;
 }
 
 static void take_alone(struct trace_batch *batch, const struct trace_request *request)

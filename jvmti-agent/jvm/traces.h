@@ -35,4 +35,14 @@ struct trace_batch {
 void traces_request(struct trace_batch *batch, struct trace_request request);
 void traces_flush(struct trace_batch *batch);
 
+/*
+ * Naming thread: copies the stack of a thread that is outside Java code to the session's
+ * `stack_copy`, from the sample's registers if it has them. Fails if there is none.
+ */
+bool traces_copy_other(struct session *session, const struct slot *slot,
+		       const struct vm_thread_view *view, struct record_sample *sample);
+
+/* Naming thread, between many copies. Returns false if the CLI has stopped reading. */
+bool traces_await_room(const struct session *session);
+
 #endif

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #define ABSENT UINTPTR_MAX
-#define FIRST_WITH_VIRTUAL_THREADS 19
 
 /* Ample for the C library's own frames, which start a thread. */
 #define THREAD_START_BYTES 512
@@ -105,29 +104,45 @@ jfieldID vm_find_field(JNIEnv *jni, jclass class, const char *name, const char *
 	return field;
 }
 
-static void learn_thread_fields(struct vm *vm, JNIEnv *jni, jobject current_thread)
+static jmethodID find_static_method(JNIEnv *jni, jclass class, const char *name, const char *type)
 {
-	vm->holder =
-		vm_find_field(jni, vm->thread_class, "holder", "Ljava/lang/Thread$FieldHolder;");
-	jobject holder =
-		vm->holder ? (*jni)->GetObjectField(jni, current_thread, vm->holder) : NULL;
-	if (!holder)
-		return;
-	vm->status = vm_find_field(jni, (*jni)->GetObjectClass(jni, holder), "threadStatus", "I");
-	vm->name = vm_find_field(jni, vm->thread_class, "name", "Ljava/lang/String;");
-	vm->java_id = vm_find_field(jni, vm->thread_class, "tid", "J");
+	jmethodID method = (*jni)->GetStaticMethodID(jni, class, name, type);
+	(*jni)->ExceptionClear(jni);
+	return method;
 }
 
-static bool learn_own_thread(struct vm *vm, JNIEnv *jni, jobject current_thread,
-			     bool has_virtual_threads)
+static void learn_thread_members(struct vm *vm, JNIEnv *jni, jobject current_thread,
+				 bool has_virtual_threads)
+{
+	jclass class = vm->thread_class;
+	vm->list_threads =
+		find_static_method(jni, class, has_virtual_threads ? "getAllThreads" : "getThreads",
+				   "()[Ljava/lang/Thread;");
+	vm->name = vm_find_field(jni, class, "name", "Ljava/lang/String;");
+	if (has_virtual_threads) {
+		vm->java_id = vm_find_field(jni, class, "tid", "J");
+		vm->holder = vm_find_field(jni, class, "holder", "Ljava/lang/Thread$FieldHolder;");
+	}
+	jobject holder =
+		vm->holder ? (*jni)->GetObjectField(jni, current_thread, vm->holder) : NULL;
+	vm->status = vm_find_field(jni, holder ? (*jni)->GetObjectClass(jni, holder) : class,
+				   "threadStatus", "I");
+}
+
+static bool learn_own_thread(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 {
 	jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
 	vm->eetop = vm_find_field(jni, class, "eetop", "J");
-	if (!vm->eetop)
+	jmethodID current =
+		vm->eetop ? find_static_method(jni, class, "currentThread", "()Ljava/lang/Thread;")
+			  : NULL;
+	jobject current_thread =
+		current ? (*jni)->CallStaticObjectMethod(jni, class, current) : NULL;
+	(*jni)->ExceptionClear(jni);
+	if (!current_thread)
 		return false;
 	vm->thread_class = (*jni)->NewGlobalRef(jni, class);
-	if (has_virtual_threads)
-		learn_thread_fields(vm, jni, current_thread);
+	learn_thread_members(vm, jni, current_thread, has_virtual_threads);
 
 	/* The JNIEnv is a field of the JavaThread. */
 	uintptr_t thread = (uintptr_t)(*jni)->GetLongField(jni, current_thread, vm->eetop);
@@ -150,7 +165,7 @@ static uintptr_t bytes_of_view(const struct vm *vm)
 	return last + sizeof(uintptr_t);
 }
 
-void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread, int major)
+void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 {
 	struct field_table table = open_table(vm);
 	if (vm->known || table.incomplete || !table.entries)
@@ -168,7 +183,7 @@ void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread, int maj
 	learn_code_cache(vm, &table);
 	vm->thread_bytes = bytes_of_view(vm);
 	vm->known = !table.incomplete && vm->thread_bytes <= VM_THREAD_MAX_BYTES &&
-		    learn_own_thread(vm, jni, current_thread, major >= FIRST_WITH_VIRTUAL_THREADS);
+		    learn_own_thread(vm, jni, has_virtual_threads);
 }
 
 /* glibc has the thread's descriptor and local variables there: about half of a typical stack. */

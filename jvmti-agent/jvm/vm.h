@@ -12,7 +12,7 @@
 
 #include "jvmti-agent/protocol.h"
 
-/* HotSpot's JavaThreadState and ThreadState, unchanged from JDK 8 to 25. */
+/* HotSpot's JavaThreadState and ThreadState, unchanged from JDK 8 to 27. */
 #define VM_THREAD_IN_VM 6
 #define VM_THREAD_IN_JAVA 8
 #define VM_THREAD_BLOCKED 10
@@ -41,11 +41,10 @@ struct vm {
 	jclass thread_class;
 	jfieldID eetop; /* java.lang.Thread's pointer to its JavaThread */
 
-	/* Thread.name, Thread.tid, Thread.holder and its threadStatus; NULL before JDK 19. */
-	jfieldID name;
-	jfieldID java_id;
-	jfieldID holder;
-	jfieldID status;
+	jmethodID list_threads;	  /* a private method of Thread; NULL if there is none */
+	jfieldID name;		  /* NULL in early updates of JDK 8, where it is no String */
+	jfieldID java_id, holder; /* NULL in a release without virtual threads */
+	jfieldID status;	  /* in the holder, if there is one */
 
 	/* Offsets. */
 	uintptr_t thread_jni;
@@ -77,7 +76,7 @@ void vm_find_library(struct vm *vm, JavaVM *java);
 jfieldID vm_find_field(JNIEnv *jni, jclass class, const char *name, const char *type);
 
 /* Sets `known`, if this is a HotSpot that we understand. */
-void vm_learn_layout(struct vm *vm, JNIEnv *jni, jobject current_thread, int major);
+void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads);
 
 /* Once `known`. `first_frame` is that of the function in which the calling thread started. */
 void vm_learn_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame);

@@ -13,30 +13,7 @@
 #define NATIVE_CALL_COPY_BYTES 2048
 #define VM_THREAD_COPY_BYTES 8192
 
-#define BACKLOG_PATIENCE_NS (500 * MILLISECOND)
-
-static uint64_t take_hex(const char *text)
-{
-	uint64_t value = 0;
-	for (text += 2; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++)
-		value = value << 4 | (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
-	return value;
-}
-
-/* For a thread that is asleep, the kernel shows "NUMBER ARGUMENTS... 0xSP 0xPC". */
-static bool find_sleeper(uint32_t tid, struct protocol_registers *registers)
-{
-	char text[256];
-	char *last =
-		threads_read_file(tid, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
-	if (!last)
-		return false;
-	*last = 0;
-	const char *before = strrchr(text, ' ');
-	*registers = (struct protocol_registers){.pc = take_hex(last + 1),
-						 .sp = before ? take_hex(before + 1) : 0};
-	return true;
-}
+#define COPY_TRIES 3
 
 /* A thread's first sample reaches back to its start, or to the capture's. */
 static int64_t span_start_ns(const struct session *session, const struct slot *slot)
@@ -57,7 +34,8 @@ static enum protocol_state state_for(jint jvmti_state)
 static void find_state(const struct slot *slot, jint jvmti_state, struct record_sample *sample)
 {
 	sample->state = (uint8_t)state_for(jvmti_state);
-	if (sample->state == PROTOCOL_RUNNABLE && find_sleeper(slot->tid, &sample->registers))
+	if (sample->state == PROTOCOL_RUNNABLE &&
+	    threads_find_sleeper(slot->tid, &sample->registers))
 		sample->state = PROTOCOL_NATIVE_WAIT;
 }
 
@@ -116,17 +94,10 @@ static void deliver(struct trace_batch *batch, const struct trace_request *reque
 static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,
 		      const struct vm_thread_view *view, int64_t cpu_ns)
 {
-	struct record_sample sample = {.anchor = view->anchor, .failure = FAILURE_NOT_TRIED};
+	struct record_sample sample = {0};
 	find_state(slot, java_threads_state(jni, thread), &sample);
-
-	uintptr_t from = vm_view_top(view);
-	if (sample.registers.sp && sample.registers.sp < from)
-		from = sample.registers.sp;
-	uintptr_t bytes = vm_stack_bytes(&agent.vm, slot->tid, from, view->stack_base);
-	if (!bytes)
+	if (!traces_copy_other(session, slot, view, &sample))
 		return false;
-	sample.is_cut = bytes > PROTOCOL_MAX_STACK_BYTES;
-	copy_stack(session, &sample, from, sample.is_cut ? PROTOCOL_MAX_STACK_BYTES : bytes);
 
 	bool held_still = has_held_still(slot, cpu_ns);
 	struct protocol_anchor after =
@@ -153,34 +124,43 @@ static bool is_running_java(int state)
 	return state == VM_THREAD_IN_JAVA || state == VM_THREAD_IN_VM;
 }
 
+/* Asks the JVM for nothing. A thread that will not hold still is left for the next tick. */
+static void sample_by_copy(struct trace_batch *batch, struct slot *slot, jthread thread,
+			   struct vm_thread_view view, int64_t cpu_ns)
+{
+	struct session *session = batch->session;
+	for (int tries = 0; !is_running_java(view.state); tries++) {
+		if (tries == COPY_TRIES ||
+		    send_copy(session, batch->jni, slot, thread, &view, cpu_ns))
+			return;
+		view = java_threads_view(session, slot);
+	}
+	leave_to_handler(session, slot);
+	if (session->config.wall_may_signal)
+		timers_interrupt(session, slot);
+}
+
 static void sample_java(struct trace_batch *batch, struct slot *slot,
 			const struct vm_thread_view *view, int64_t cpu_ns)
 {
 	struct session *session = batch->session;
 	const struct record_start *config = &session->config;
-	bool may_signal = config->engine != PROTOCOL_ENGINE_SAFEPOINT && config->wall_may_signal;
-	bool copies = config->engine == PROTOCOL_ENGINE_COPY ||
-		      (config->engine == PROTOCOL_ENGINE_AGCT && config->walking &&
-		       !config->has_handshakes);
 	jthread thread = java_threads_borrow(slot);
 	if (!thread)
 		return;
 
 	bool running = is_running_java(view->state);
-	bool done =
-		!running && copies && send_copy(session, batch->jni, slot, thread, view, cpu_ns);
-	if (!done && copies)
-		running = is_running_java(java_threads_view(session, slot).state);
-	if (!done && running && may_signal) {
-		leave_to_handler(session, slot);
-		timers_interrupt(session, slot);
-		done = true;
-	}
-	if (done)
-		java_threads_give_back(batch->jni, slot, thread);
-	else
+	bool copies = config->engine == PROTOCOL_ENGINE_COPY ||
+		      (config->engine == PROTOCOL_ENGINE_AGCT &&
+		       (running || (config->walking && !config->has_handshakes)));
+	if (!copies) {
 		traces_request(batch,
 			       (struct trace_request){slot, thread, running ? NO_TIME : cpu_ns});
+		return;
+	}
+	if (!java_threads_has_left(session, batch->jni, slot, thread))
+		sample_by_copy(batch, slot, thread, *view, cpu_ns);
+	java_threads_give_back(batch->jni, slot, thread);
 }
 
 static void sample_sleeper(struct session *session, struct slot *slot, struct record_sample *sample,
@@ -199,7 +179,7 @@ static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
 	if (is_java)
 		view = java_threads_view(session, slot);
 	bool is_running = is_java ? view.state == VM_THREAD_IN_JAVA
-				  : !find_sleeper(slot->tid, &asleep.registers);
+				  : !threads_find_sleeper(slot->tid, &asleep.registers);
 
 	/* Still waiting for the handler: the thread has not had a CPU, or not for long enough. */
 	if (is_running && slot->wall_wanted_ns != NO_TIME)
@@ -216,6 +196,15 @@ static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
 		sample_sleeper(session, slot, &asleep, cpu_ns);
 }
 
+/* Sooner than the next scan would. The slot may have passed to another thread meanwhile. */
+static void retire_if_gone(struct session *session, struct slot *slot)
+{
+	pthread_mutex_lock(&session->threads.lock);
+	if (os_clock_ns(os_cpu_clock_of(slot->tid)) < 0)
+		threads_retire(session, slot);
+	pthread_mutex_unlock(&session->threads.lock);
+}
+
 static void look_at(struct trace_batch *batch, uint32_t index)
 {
 	struct session *session = batch->session;
@@ -227,14 +216,8 @@ static void look_at(struct trace_batch *batch, uint32_t index)
 	sleepers_note_run(&session->sleepers, index, before_ns, cpu_ns);
 	if (cpu_ns >= 0)
 		sample(batch, slot, cpu_ns);
-}
-
-/* The first round takes every stack, faster than they can be sent. Returns the patience left. */
-static int64_t await_room(const struct session *session, int64_t patience_ns)
-{
-	for (; patience_ns > 0 && ring_is_backlogged(&session->ring); patience_ns -= MILLISECOND)
-		os_sleep(MILLISECOND);
-	return patience_ns;
+	else if (slot->phase == SLOT_LIVE && !session->config.uses_jvmti)
+		retire_if_gone(session, slot);
 }
 
 void wall_tick(struct session *session, JNIEnv *jni)
@@ -242,16 +225,18 @@ void wall_tick(struct session *session, JNIEnv *jni)
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .signal = SIGNAL_WALL, .deliver = deliver};
 	struct sleepers *sleepers = &session->sleepers;
-	int64_t patience_ns = session->has_first_round ? 0 : BACKLOG_PATIENCE_NS;
+
+	/* The first round takes every stack, faster than they can be sent. */
+	bool waits = !session->has_first_round;
 	sleepers_weigh(sleepers, &session->threads);
 	for (uint32_t first = 0;
 	     first < session->threads.count && session->active & SIGNAL_BIT(SIGNAL_WALL);
 	     first += SLEEPERS_GROUP) {
-		for (uint64_t bits = ~sleepers_among(sleepers, first); bits; bits &= bits - 1)
+		for (uint64_t bits = ~sleepers_among(sleepers, first); bits; bits &= bits - 1) {
+			waits = waits && traces_await_room(session);
 			look_at(&batch, first + (uint32_t)__builtin_ctzll(bits));
+		}
 		methods_name_pending(session, jni);
-		if (first + SLEEPERS_GROUP < session->threads.count)
-			patience_ns = await_room(session, patience_ns);
 	}
 	traces_flush(&batch);
 	emit_event(session, RECORD_TICK, session_time_ns(session), 0);

@@ -181,6 +181,9 @@ static void serve(struct session *session, struct slot *slot, const siginfo_t *i
 	/* HotSpot clears its key before it frees the thread; GetEnv could call malloc. */
 	uintptr_t thread = (uintptr_t)pthread_getspecific(agent.vm.thread_key);
 	bool is_java = thread && thread == slot->vm_thread;
+	if (thread && !is_java && !session->config.uses_jvmti &&
+	    vm_is_generated_code(&agent.vm, registers_of(context).pc))
+		is_java = session->threads.has_unlisted = true;
 
 	uint32_t active = session->active;
 	if (info->si_code == SI_TIMER && active & SIGNAL_BIT(SIGNAL_CPU) &&

@@ -54,6 +54,11 @@ void os_unmap(void *pages, size_t bytes)
 		syscall(SYS_munmap, pages, bytes);
 }
 
+bool os_discard(void *pages, size_t bytes)
+{
+	return syscall(SYS_madvise, pages, bytes, MADV_DONTNEED) == 0;
+}
+
 void os_raise(_Atomic uint32_t *flag)
 {
 	if (!atomic_exchange(flag, 1))

@@ -6,6 +6,7 @@
 #define JDIAG_JVMTI_AGENT_SIGNAL_OS_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
@@ -24,6 +25,9 @@ uint32_t os_tid(void);
 /* Zeroed pages that cost nothing until touched; NULL on failure. */
 void *os_map(size_t bytes);
 void os_unmap(void *pages, size_t bytes);
+
+/* Makes whole pages untouched again. */
+bool os_discard(void *pages, size_t bytes);
 
 /* A flag to sleep on. os_await clears it, and returns at once if it was raised. */
 void os_raise(_Atomic uint32_t *flag);

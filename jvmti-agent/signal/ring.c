@@ -6,6 +6,10 @@
 
 #define REWIND_BYTES ((uint64_t)64 << 10)
 
+/* Past this offset, pages that have been sent go back to the kernel. */
+#define KEPT_BYTES ((uint64_t)1 << 20)
+#define PAGE_BYTES UINT64_C(4096)
+
 bool ring_init(struct ring *ring, size_t size)
 {
 	ring->bytes = os_map(size);
@@ -31,17 +35,33 @@ static void commit(struct record_header *header, enum record_type type, uint64_t
 	__atomic_store_n(&header->bytes, (uint32_t)bytes, __ATOMIC_RELEASE);
 }
 
+/* Whoever sees a rewind that is under way completes it, so that nobody has to wait for another. */
+static void complete_rewind(struct ring *ring, uint64_t head)
+{
+	uint64_t lap = head & ~RING_REWINDING;
+	for (uint64_t tail = ring->tail; tail < lap;)
+		if (atomic_compare_exchange_weak(&ring->tail, &tail, lap))
+			break;
+	atomic_compare_exchange_strong(&ring->head, &head, lap);
+}
+
 static struct record_header *reserve(struct ring *ring, uint64_t bytes, uint64_t limit)
 {
 	uint64_t head, padding;
-	do {
+	for (;;) {
 		uint64_t tail = ring->tail; /* first, so that it cannot have passed `head` */
 		head = ring->head;
 		uint64_t until_wrap = ring->size - (head & (ring->size - 1));
 		padding = bytes > until_wrap ? until_wrap : 0;
-		if (head + padding + bytes - tail > limit)
+		bool fits = head + padding + bytes - tail <= limit;
+		if (head & RING_REWINDING)
+			complete_rewind(ring, head);
+		else if (!fits && tail == ring->tail)
 			return NULL;
-	} while (!atomic_compare_exchange_weak(&ring->head, &head, head + padding + bytes));
+		else if (fits &&
+			 atomic_compare_exchange_weak(&ring->head, &head, head + padding + bytes))
+			break;
+	}
 
 	if (padding)
 		commit(header_at(ring, head), RECORD_PADDING, padding);
@@ -88,14 +108,28 @@ struct part ring_unsent(const struct ring *ring)
 	return (struct part){header_at(ring, tail), waiting < until_wrap ? waiting : until_wrap};
 }
 
+static void wipe(struct ring *ring, uint64_t from, uint64_t to)
+{
+	uint64_t first = (from + PAGE_BYTES - 1) & -PAGE_BYTES, last = to & -PAGE_BYTES;
+	if (first < KEPT_BYTES)
+		first = KEPT_BYTES;
+	if (first >= last || !os_discard(ring->bytes + first, last - first))
+		first = last = to;
+	memset(ring->bytes + from, 0, first - from);
+	memset(ring->bytes + last, 0, to - last);
+}
+
 void ring_release(struct ring *ring, size_t count)
 {
-	memset(header_at(ring, ring->tail), 0, count);
-	uint64_t tail = ring->tail + count, offset = tail & (ring->size - 1);
+	uint64_t from = ring->tail & (ring->size - 1);
+	wipe(ring, from, from + count);
+	uint64_t tail = ring->tail += count, offset = tail & (ring->size - 1);
 
 	/* An empty ring starts again at its first page, so that the others stay untouched. */
-	uint64_t head = tail, next_lap = tail - offset + ring->size;
-	if (offset >= REWIND_BYTES && atomic_compare_exchange_strong(&ring->head, &head, next_lap))
-		tail = ring->read_position = next_lap;
-	ring->tail = tail;
+	uint64_t next_lap = tail - offset + ring->size;
+	if (offset >= REWIND_BYTES &&
+	    atomic_compare_exchange_strong(&ring->head, &tail, next_lap | RING_REWINDING)) {
+		ring->read_position = next_lap;
+		complete_rewind(ring, next_lap | RING_REWINDING);
+	}
 }

@@ -12,6 +12,9 @@
 
 #include "jvmti-agent/protocol.h"
 
+/* In `head`: the ring is empty, and `tail` is about to follow it to the start of the next lap. */
+#define RING_REWINDING UINT64_C(1)
+
 struct ring {
 	uint8_t *bytes;
 	uint64_t size;		/* a power of two */
@@ -30,7 +33,8 @@ struct part {
 static inline bool ring_is_backlogged(const struct ring *ring)
 {
 	uint64_t tail = ring->tail; /* first, so that it cannot have passed `head` */
-	return ring->head - tail > ring->size / 8;
+	uint64_t head = ring->head;
+	return !(head & RING_REWINDING) && head - tail > ring->size / 8;
 }
 
 bool ring_init(struct ring *ring, size_t size);

@@ -7,12 +7,13 @@ import subprocess
 import sys
 import time
 
-from support import jdks, process
+from support import jdks, native, process
 from support.program import BINARY, HIGHEST_RATES
 from support.rig import rig
 
 COLLECTORS = ("G1", "Parallel", "Serial", "Z", "Shenandoah")
-ENGINES = ("agct", "copy", "safepoint")
+# The default comes first, as the others leave a JVMTI environment behind.
+ENGINES = ("copy", "agct", "safepoint")
 COUNTS = ("captures", "samples", "broken", "lost")
 SHORTEST_CAPTURE_SECONDS = 0.3
 LONGEST_CAPTURE_SECONDS = 5
@@ -70,9 +71,12 @@ class Soak:
         assert result.json["dumps"] and result.json["profiles"]["wall"]["samples"], result.json
         self.count("no-agent", result.json)
         dump = self.jdiag.run("threaddump", self.jvm.pid, "--outside", "--json", status=None)
-        assert dump.status == 0 or "ZGC has moved" in dump.stdout, f"--outside: {dump.stderr}"
+        assert dump.status == 0 or "moved their" in dump.stdout, f"--outside: {dump.stderr}"
         assert "Stress.main" in dump.stdout, f"--outside: {dump.stderr}"
         self.count("outside", dump.json)
+        dump = self.jdiag.run("threaddump", self.jvm.pid, "--attach", "--json", status=None)
+        assert dump.status in (0, 3) and "Stress.main" in dump.stdout, f"--attach: {dump.stderr}"
+        self.count("attach", dump.json)
 
     def exit_during_capture(self):
         capture = self.jdiag.start("attach", self.jvm.pid, "-d", "10m", "--dumps", 0, *self.options)
@@ -97,12 +101,14 @@ class Soak:
         self.exit_during_capture()
 
 
-def soak(jdk, collector, deadline, counts):
+def soak(jdk, collector, has_virtual_threads, deadline, counts):
     """Returns what went wrong, if anything did."""
     jvm = None
     try:
         with rig(jdk) as (jdiag, jvms):
-            jvm = jvms.start("sampling/Stress.java", options=options_for(collector))
+            options = [*options_for(collector), *([] if has_virtual_threads else ["-Dplatform"]),
+                       f"-Dcallbacks={native.library('callbacks', jdiag.home)}"]
+            jvm = jvms.start("sampling/Stress.java", options=options)
             try:
                 Soak(jdiag, jvm, counts).run(deadline)
             except (AssertionError, subprocess.TimeoutExpired):
@@ -128,7 +134,8 @@ def main():
     failures = 0
     for index, (jdk, collector) in enumerate(pairs):
         now = time.monotonic()
-        fault = soak(jdk, collector, now + (end - now) / (len(pairs) - index), counts)
+        deadline = now + (end - now) / (len(pairs) - index)
+        fault = soak(jdk, collector, index % 2 == 0, deadline, counts)
         failures += fault is not None
         print(f"{jdk!s:16} {collector + 'GC':13} {time.monotonic() - now:5.0f} s ",
               "ok" if fault is None else f"FAILED: {fault}", flush=True)

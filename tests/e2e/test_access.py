@@ -118,7 +118,7 @@ def test_links_in_the_jvms_tmp_do_not_lead_out_of_its_root(node):
         node.run("ln", "-s", f"/elsewhere/{goal}", f"/proc/{jvm.pid}/root/tmp/{name}")
 
     report = captured_from_outside(node, jvm)
-    assert report.count("cannot ask the JVM to start its attach listener") == 2  # agent and dump
+    assert "cannot ask the JVM to start its attach listener" in report
     assert node.run("ls", "/elsewhere").split() == ["socket"]
     assert "RECEIVED" not in listener.output()
     check_undisturbed(jvm)
@@ -136,7 +136,8 @@ def test_another_process_at_the_attach_socket_is_sent_nothing(node):
 
 def test_the_envoy_has_the_jvms_identity_and_nothing_of_ours(node):
     jvm = node.target(within=user(1001, 1002))
-    capture = node.start_jdiag("attach", jvm.pid, "--cpu", "60s", within=["env", "SECRET=1"])
+    capture = node.start_jdiag("attach", jvm.pid, "--cpu", "60s", "--dumps", 0,
+                               within=["env", "SECRET=1"])
     wait_until(lambda: jvm.proc("timers").read_text(), "the agent's timers")
 
     envoy = node.path(f"/proc/{node.newest('jdiag-envoy')}")
@@ -172,9 +173,9 @@ def test_from_the_host_with_nowhere_to_load_from_the_way_out_is_named(node):
 def test_a_deleted_socket_is_replaced_or_diagnosed(node, jdk):
     """A cleaner of /tmp removes the socket, and only newer JDKs make another."""
     jvm = node.target()
-    node.jdiag("threaddump", jvm.pid)
+    node.jdiag("threaddump", jvm.pid, "--attach")
     node.path(f"/tmp/.java_pid{jvm.pid}").unlink()
-    result = node.jdiag("threaddump", jvm.pid, "--json", status=None)
+    result = node.jdiag("threaddump", jvm.pid, "--attach", "--json", status=None)
     if jdk.major >= 14 or result.json["capture"]["level"] == "attach":
         assert (result.status, result.json["capture"]["level"]) == (0, "attach")
     else:
@@ -186,10 +187,12 @@ def test_a_deleted_socket_is_replaced_or_diagnosed(node, jdk):
 def test_a_load_that_the_jvm_refuses_is_not_taken_for_a_success(node, jdk):
     """From JDK 21 on, the reply's status is 0 even if the agent was not loaded.
 
-    Without its counters, nothing tells beforehand that this JVM will refuse.
+    Without its counters and its memory, nothing tells beforehand that this JVM will refuse.
     """
-    jvm = node.target(options=["-XX:-EnableDynamicAgentLoading", "-XX:-UsePerfData"])
-    report = captured_from_outside(node, jvm)
+    jvm = node.target(options=["-XX:-UsePerfData", "-XX:+StartAttachListener"],
+                      within=["env", "JAVA_TOOL_OPTIONS=-XX:-EnableDynamicAgentLoading"])
+    report = words(node.jdiag("attach", jvm.pid, *CAPTURE, status=3,
+                              within=node.hide_memory(jvm)).stdout)
     assert "level attach" in report and "-XX:-EnableDynamicAgentLoading" in report
     assert jvm.leftovers() == []
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from pytest import approx
 
-from support import WORKLOADS, process
+from support import WORKLOADS, jdks, process
 
 DUTIES = ("duty-10", "duty-30", "duty-60")
 
@@ -23,6 +23,13 @@ def measured(jdiag, jvm, *options):
         jvm.work()
         used.update(process.cpu_ns(jvm.pid) - before)
     return jdiag.capture_during(jvm.pid, work, "--cpu", "--dumps", 0, *options), used
+
+
+@pytest.fixture
+def agct_jdk():
+    sound = [jdk for jdk in jdks.all_jdks() if not jdk.is_unsafe_for_agct]
+    modern = [jdk for jdk in sound if jdk.major >= 17]
+    return (modern or sound or pytest.skip("AsyncGetCallTrace can abort every JDK here"))[0]
 
 
 def check_duties(capture, used):
@@ -53,7 +60,7 @@ def test_the_safepoint_engine_has_true_totals_and_says_that_it_is_biased(jdiag, 
 
 @pytest.mark.every_jdk
 def test_agct_is_used_only_if_asked_for_and_where_it_cannot_abort_the_jvm(jdiag, jvms, jdk):
-    aborts = jdk.major == 11 or (17,) <= jdk.numbers[:3] <= (17, 0, 15)
+    aborts = jdk.is_unsafe_for_agct
     pid = jvms.known("deep", 1, jdk=jdk).pid
     assert jdiag.capture(pid, "--cpu", "500ms").json["profiles"]["cpu"]["engine"] == "copy"
     capture = jdiag.capture(pid, "--cpu", "500ms", "--engine", "agct", status=3 if aborts else 0)
@@ -64,8 +71,8 @@ def test_agct_is_used_only_if_asked_for_and_where_it_cannot_abort_the_jvm(jdiag,
         assert "the engine is copy" in " ".join(capture.report().stdout.split())
 
 
-def test_agct_has_true_totals_too(jdiag, jvms):
-    check_duties(*measured(jdiag, jvms.known("duty"), "--engine", "agct"))
+def test_agct_has_true_totals_too(jdiag, jvms, agct_jdk):
+    check_duties(*measured(jdiag, jvms.known("duty", jdk=agct_jdk), "--engine", "agct"))
 
 
 def test_time_in_a_stub_is_not_lost(jdiag, jvms):
@@ -134,14 +141,16 @@ def test_samples_in_unloaded_classes_keep_their_names(jdiag, jvms, jdk):
     check_names_in_unloaded_classes(jdiag, jvms.known("unload", jdk=jdk))
 
 
-def test_they_keep_them_once_the_agent_has_stopped_making_method_ids(jdiag, jvms):
-    check_names_in_unloaded_classes(jdiag, jvms.known("unload", 21_000), "--engine", "agct")
+def test_they_keep_them_once_the_agent_has_stopped_making_method_ids(jdiag, jvms, agct_jdk):
+    jvm = jvms.known("unload", 21_000, jdk=agct_jdk)
+    check_names_in_unloaded_classes(jdiag, jvm, "--engine", "agct")
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("engine", ["agct", "copy"])
-def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, engine):
-    jvm = jvms.known("deep", 1500)
+def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, engine, request):
+    jdk = request.getfixturevalue("agct_jdk") if engine == "agct" else None
+    jvm = jvms.known("deep", 1500, jdk=jdk)
 
     def used():
         return process.cpu_ns(jvm.pid)["deep"]
@@ -166,8 +175,9 @@ def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, engine):
 
 
 @pytest.mark.alone
-def test_a_lowered_rate_is_reported(jdiag, jvms):
-    capture = jdiag.capture(jvms.known("deep", 1500).pid, "--cpu", "1s", *DEAR, "--engine", "agct",
+def test_a_lowered_rate_is_reported(jdiag, jvms, agct_jdk):
+    jvm = jvms.known("deep", 1500, jdk=agct_jdk)
+    capture = jdiag.capture(jvm.pid, "--cpu", "1s", *DEAR, "--engine", "agct",
                             "--policy", jdiag.policy(cpu_percent=0.1))
     assert "to keep within the CPU budget" in capture.outcome("cpu")["message"]
 

@@ -87,11 +87,15 @@ def test_a_knock_that_failed_does_not_lock_the_next_one_out(node):
     assert "Full thread dump" not in jvm.output()
 
 
-def test_a_stall_that_jdiag_may_have_set_off_is_owned_up_to(jdiag, jvms):
+def test_a_stall_is_risked_only_if_the_user_insists_and_is_then_owned_up_to(jdiag, jvms):
     jvm = jvms.stuck("loop:20", options=["-XX:+UnlockDiagnosticVMOptions",
                                          "-XX:GuaranteedSafepointInterval=0"])
-    dump = jdiag.run("threaddump", jvm.pid, "--json")
+    read = jdiag.run("threaddump", jvm.pid, "--json")
+    assert "counted loops have no safepoint polls" in read.stderr
+    assert read.json["capture"]["level"] == "outside" and "longest_dump_ns" not in read.json["cost"]
+
+    dump = jdiag.run("threaddump", jvm.pid, "--attach", "--json")
     assert "the safepoint may be jdiag's" in dump.stderr
     assert dump.json["cost"]["longest_dump_ns"] > 1e9
-    assert "may be jdiag's" not in jdiag.run("threaddump", jvm.pid).stderr
+    assert "may be jdiag's" not in jdiag.run("threaddump", jvm.pid, "--attach").stderr
     jvm.process.kill()

@@ -96,16 +96,19 @@ def test_it_alone_names_the_cause(jdiag, jvms, fault):
 
 def test_it_samples_allocation_where_the_agent_cannot(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk)
-    capture = jdiag.capture(jvm.pid, "--alloc", "--cpu", "-d", "2s")
+    unasked = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3 if jdk.major == 8 else 0)
+    assert jdk.major > 8 or "--jfr" in unasked.outcome("alloc")["next"]
+    assert not any("JFR" in name for name in process.threads(jvm.pid).values())
+
+    capture = jdiag.capture(jvm.pid, "--alloc", "--cpu", "--jfr", "-d", "2s")
     assert capture.json["profiles"]["alloc"]["engine"] == ("jfr" if jdk.major == 8 else "jvmti")
-    assert ("JFR Recorder Th" in process.threads(jvm.pid).values()) == (jdk.major == 8)
     assert capture.folded("alloc").share("Orders.work") > 0.7
 
 
 def test_it_stands_in_where_agents_and_memory_are_out_of_reach(node):
     jvm = node.java("redaction/Orders.java", within=user(1000),
                     options=["-XX:-EnableDynamicAgentLoading"])
-    report = node.jdiag("attach", jvm.pid, "--cpu", "--alloc", "-d", "2s", "--json",
+    report = node.jdiag("attach", jvm.pid, "--cpu", "--alloc", "--jfr", "-d", "2s", "--json",
                         within=user(1000)).json
     assert report["profiles"]["alloc"]["engine"] == "jfr"
     assert report["profiles"]["cpu"]["samples"] > 10

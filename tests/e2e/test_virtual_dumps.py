@@ -11,7 +11,7 @@ import pytest
 
 from support import jdks
 
-NOTICE = "switch more slowly"
+NOTICE = "would slow virtual threads"
 
 # Each changes how an object or a frame lies in memory.
 SETUPS = {
@@ -218,13 +218,13 @@ def test_without_the_jvms_memory_virtual_threads_are_said_to_be_missing(jdiag, j
 
 
 @pytest.mark.min_jdk(21)
-def test_the_cost_to_virtual_threads_is_told_before_it_is_paid(jdiag, jvms, jdk):
+def test_what_is_left_out_for_the_sake_of_virtual_threads_is_told(jdiag, jvms, jdk):
     def says_so(*arguments):
         result = jdiag.run(*arguments)
         return NOTICE in " ".join((result.stdout + result.stderr).split())
 
     pid = jvms.start("situations/Parked.java", 10, jdk=jdk).pid
     assert says_so("doctor", pid)
-    assert not says_so("attach", pid, "-d", "300ms", "--no-agent")
-    assert says_so("attach", pid, "--cpu", "300ms")
-    assert not says_so("attach", jvms.target("idle", jdk=jdk).pid, "--cpu", "300ms")
+    assert says_so("attach", pid, "-d", "300ms")
+    assert not says_so("attach", pid, "--cpu", "300ms")
+    assert not says_so("attach", jvms.target("idle", jdk=jdk).pid, "-d", "300ms")

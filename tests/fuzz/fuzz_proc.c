@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	buffer_append(&text, data, size);
 	proc_parse_stat(buffer_text(&text), &(struct proc_stat){0});
 	proc_parse_status(buffer_text(&text), &(struct proc_status){0});
-	builds_defect(java_version_parse(buffer_text(&text)), DEFECT_AGCT);
+	java_version_parse(buffer_text(&text));
 	read_as_cgroup(&text);
 
 	struct command_line line = {0};

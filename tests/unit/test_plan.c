@@ -1,5 +1,8 @@
-/* The planner, and the table of builds that it goes by. */
-#include "collectors/plan/plan.h"
+/* The planner, and the table of actions that it goes by. */
+#include <fcntl.h>
+
+#include "collectors/plan/sampling.h"
+#include "collectors/target/proc.h"
 #include "tests/unit/synthetic.h"
 
 static void check_version(const char *vm_version, const char *expected)
@@ -20,30 +23,133 @@ static void versions_are_read_in_both_schemes(void **state)
 	assert_int_equal(java_version_parse("99999999999999999999").major, 0);
 }
 
-static enum engine engine_for(int major, int update, bool can_walk)
+static struct sampling_plan plan_for(struct java_version version, unsigned circumstances,
+				     struct collect_request request, bool can_walk)
 {
-	return plan_engine((struct java_version){major, update}, ENGINE_AUTO, true, can_walk)
-		.engine;
+	struct situation situation = {.version = version, .circumstances = circumstances};
+	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+		request.signals[kind].duration_ns = 1;
+	return sampling_plan_make(&situation, &request,
+				  (struct agent_traits){true, false, can_walk});
+}
+
+static enum engine engine_for(int major, int update, enum engine asked, bool can_walk)
+{
+	struct collect_request request = {.engine = asked};
+	return plan_for((struct java_version){major, update}, 0, request, can_walk).engine;
 }
 
 static void agct_is_used_only_where_it_is_sound(void **state)
 {
 	(void)state;
-	assert_int_equal(engine_for(8, 351, false), ENGINE_SAFEPOINT);
-	assert_int_equal(engine_for(8, 352, false), ENGINE_AGCT);
-	assert_int_equal(engine_for(8, 352, true), ENGINE_COPY);
-	assert_int_equal(engine_for(20, 2, true), ENGINE_COPY);
-	assert_int_equal(engine_for(23, 0, true), ENGINE_COPY);
-	assert_int_equal(engine_for(11, 30, true), ENGINE_COPY);
-	assert_int_equal(engine_for(17, 15, false), ENGINE_SAFEPOINT);
-	assert_int_equal(engine_for(17, 21, false), ENGINE_AGCT);
-	assert_int_equal(engine_for(0, 0, false), ENGINE_SAFEPOINT);
-	assert_int_equal(engine_for(JAVA_NEWEST_TESTED + 1, 0, false), ENGINE_SAFEPOINT);
+	for (int major = 8; major <= 30; major++)
+		assert_int_equal(engine_for(major, 0, ENGINE_AUTO, true), ENGINE_COPY);
+	assert_int_equal(engine_for(8, 351, ENGINE_AGCT, true), ENGINE_COPY);
+	assert_int_equal(engine_for(8, 352, ENGINE_AGCT, true), ENGINE_AGCT);
+	assert_int_equal(engine_for(11, 30, ENGINE_AGCT, true), ENGINE_COPY);
+	assert_int_equal(engine_for(27, 0, ENGINE_AGCT, true), ENGINE_AGCT);
+	assert_int_equal(engine_for(17, 21, ENGINE_AUTO, false), ENGINE_AGCT);
+	assert_int_equal(engine_for(28, 0, ENGINE_AUTO, false), ENGINE_SAFEPOINT);
 
-	struct engine_choice forced =
-		plan_engine((struct java_version){17, 15}, ENGINE_AGCT, true, true);
+	struct sampling_plan forced =
+		plan_for((struct java_version){17, 15}, 0,
+			 (struct collect_request){.engine = ENGINE_AGCT}, true);
 	assert_int_equal(forced.engine, ENGINE_COPY);
 	assert_error(&forced.remark, ERROR_REFUSED, "JDK-8352649");
+}
+
+static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
+{
+	(void)state;
+	const struct java_version old = {17, 15};
+	assert_false(plan_for(old, 0, (struct collect_request){0}, true).names_methods);
+	struct sampling_plan blind = plan_for(old, 0, (struct collect_request){0}, false);
+	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+		assert_error(&blind.withheld[kind], ERROR_UNSUPPORTED, "JDK-8339725");
+	assert_int_equal(engine_for(17, 15, ENGINE_SAFEPOINT, false), ENGINE_SAFEPOINT);
+	assert_true(plan_for((struct java_version){26, 0}, 0, (struct collect_request){0}, true)
+			    .names_methods);
+}
+
+static void virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes(void **state)
+{
+	(void)state;
+	const struct collect_request usual = {0}, named = {.signals[PROFILE_ALLOC].named = true};
+	for (int major = 19; major <= 30; major++) {
+		struct java_version version = {major, major == 21 ? 9 : 0};
+		struct sampling_plan plan = plan_for(version, WITH_VIRTUAL_THREADS, usual, true);
+		assert_false(plan.uses_jvmti);
+		assert_false(plan.withheld[PROFILE_CPU].code || plan.withheld[PROFILE_WALL].code);
+		assert_true(plan.withheld[PROFILE_ALLOC].code && plan.withheld[PROFILE_LOCK].code);
+		assert_int_equal(plan_for(version, WITH_VIRTUAL_THREADS, named, true).uses_jvmti,
+				 major >= 21);
+		assert_true(plan_for(version, 0, usual, true).uses_jvmti);
+	}
+	const struct java_version early = {21, 1};
+	assert_false(plan_for(early, WITH_VIRTUAL_THREADS, named, true).uses_jvmti);
+	struct sampling_plan plan = plan_for(early, 0, named, true);
+	assert_error(&plan.withheld[PROFILE_ALLOC], ERROR_UNSUPPORTED, "JDK-8319935");
+	assert_error(&plan.withheld[PROFILE_LIVE], ERROR_UNSUPPORTED, "JDK-8319935");
+}
+
+static void append_version(struct buffer *out, struct java_version version)
+{
+	if (version.major == 8 && version.update && version.update != JAVA_VERSION_ANY)
+		buffer_printf(out, "8u%d", version.update);
+	else if (version.update && version.update != JAVA_VERSION_ANY)
+		buffer_printf(out, "%d.0.%d", version.major, version.update);
+	else
+		buffer_printf(out, "%d", version.major);
+}
+
+static void append_range(struct buffer *out, const struct defect *defect)
+{
+	append_version(out, defect->first);
+	if (defect->last.major == JAVA_VERSION_ANY) {
+		buffer_printf(out, " and later");
+		return;
+	}
+	buffer_printf(out, " to ");
+	append_version(out, defect->last);
+	if (!defect->last.update)
+		buffer_printf(out, ".0.0");
+}
+
+static void assert_in_row(const char *row, const char *text)
+{
+	if (!row || !memmem(row, strcspn(row, "\n"), text, strlen(text)))
+		fail_msg("docs/safety.md lacks \"%s\" in the row %.60s", text,
+			 row ? row : "of an action");
+}
+
+static void the_manual_has_every_action_and_defect(void **state)
+{
+	(void)state;
+	static const char *const needs[] = {"threads",	   "4 MiB of heap", "heap",
+					    "descriptors", "memory",	    "standard error"};
+	AUTO_BUFFER struct buffer manual = {0};
+	assert_true(proc_read(AT_FDCWD, JDIAG_SOURCE_DIR "/docs/safety.md", &manual));
+	for (enum action action = 0; action < ACTION_COUNT; action++) {
+		AUTO_BUFFER struct buffer text = {0};
+		buffer_printf(&text, "| %s", actions_row(action)->name);
+		const char *row = strcasestr(buffer_text(&manual), buffer_text(&text));
+		assert_in_row(row, "|");
+		for (size_t i = 0; i < COUNT_OF(needs); i++)
+			if (actions_row(action)->needs & 1U << i)
+				assert_in_row(row, needs[i]);
+		const struct defect *defect;
+		for (size_t i = 0; (defect = actions_defect_row(i)); i++) {
+			if (defect->action != action || !defect->first.major)
+				continue;
+			buffer_truncate(&text, 0);
+			append_range(&text, defect);
+			assert_in_row(row, buffer_text(&text));
+			const char *bug = strstr(defect->reason, "JDK-");
+			buffer_truncate(&text, 0);
+			buffer_printf(&text, "%.11s", bug ? bug : "");
+			assert_in_row(row, buffer_text(&text));
+		}
+	}
 }
 
 static bool mostly(uint64_t *seed)
@@ -65,15 +171,13 @@ static struct situation any_situation(uint64_t *seed)
 			&situation.options_hidden,
 			&situation.socket_lost,
 			&situation.lacks_namespace_pid,
-			&situation.lacks_threads,
-			&situation.lacks_descriptors,
-			&situation.lacks_heap,
-			&situation.lacks_heap_for_listener,
 			&situation.is_guarded};
 	for (size_t i = 0; i < COUNT_OF(usual); i++)
 		*usual[i] = mostly(seed);
 	for (size_t i = 0; i < COUNT_OF(rare); i++)
 		*rare[i] = !mostly(seed);
+	for (unsigned need = NEED_THREADS; need <= NEED_STANDARD_ERROR; need <<= 1)
+		situation.lacks |= mostly(seed) || need == NEED_MEMORY ? 0 : need;
 	situation.headroom_bytes = PLAN_AGENT_HEADROOM_BYTES - !mostly(seed);
 	situation.tmp_errno = mostly(seed) ? 0 : EROFS;
 	return situation;
@@ -88,11 +192,13 @@ static void check_is_safe(const struct situation *seen, const struct plan *plan)
 		assert_true(seen->handles_quit && !seen->attach_disabled && !seen->options_hidden &&
 			    !seen->socket_lost && !seen->lacks_namespace_pid && !seen->tmp_errno);
 	if (plan->level > LEVEL_OUTSIDE)
-		assert_false(seen->lacks_descriptors);
+		assert_false(seen->lacks & NEED_DESCRIPTORS);
 	if (may_attach && !seen->has_attach_socket)
-		assert_false(seen->lacks_threads || seen->lacks_heap_for_listener);
+		assert_false(seen->lacks & (NEED_THREADS | NEED_SOME_HEAP));
 	if (plan->level == LEVEL_AGENT)
-		assert_false(seen->lacks_threads || seen->lacks_heap);
+		assert_false(seen->lacks & (NEED_THREADS | NEED_HEAP));
+	if (plan->level == LEVEL_AGENT && !seen->agent_listens)
+		assert_false(seen->lacks & NEED_STANDARD_ERROR);
 	if (plan->level == LEVEL_AGENT)
 		assert_true(seen->headroom_bytes >= PLAN_AGENT_HEADROOM_BYTES &&
 			    (seen->agent_listens || (may_attach && !seen->dynamic_loading_off)));
@@ -127,6 +233,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(versions_are_read_in_both_schemes),
 		cmocka_unit_test(agct_is_used_only_where_it_is_sound),
+		cmocka_unit_test(stale_method_ids_reach_no_jvm_that_they_can_crash),
+		cmocka_unit_test(virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes),
+		cmocka_unit_test(the_manual_has_every_action_and_defect),
 		cmocka_unit_test(no_plan_harms_and_every_obstacle_has_a_fix),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -94,7 +94,6 @@ static void what_the_agent_has_reported_is_not_counted_again(void **state)
 	(void)state;
 	check(REPORTS_ALL, 2, "8004800");
 	check(REPORTS_ALL, 1, "8808800");
-	check(REPORTS_ANONYMOUS, 2, "0004000");
 }
 
 static void one_listing_proves_nothing_where_waits_were_passed_over(void **state)

@@ -31,6 +31,12 @@ class Jdk:
     def major(self):
         return self.numbers[0]
 
+    @property
+    def is_unsafe_for_agct(self):
+        version = (*self.numbers, 0, 0)[:3]
+        return (version < (8, 0, 352) or (9,) <= version <= (17, 0, 15)
+                or (18,) <= version <= (21, 0, 0))
+
     def tool(self, name):
         return str(self.home / "bin" / name)
 

@@ -18,7 +18,7 @@ SMALL_TLABS = ["-XX:TLABSize=16k", "-XX:-ResizeTLAB"]
 class Jvm:
     """A running JVM. Its folder is its working directory, and takes its output and crash log."""
 
-    def __init__(self, command, folder, jdk, env):
+    def __init__(self, command, folder, jdk, env, stderr):
         self.jdk = jdk
         self.folder = folder
         self._log = folder / "output.txt"
@@ -28,7 +28,7 @@ class Jvm:
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in command], cwd=folder, env={**inherited, **env},
-                stdin=subprocess.PIPE, stdout=log, stderr=subprocess.STDOUT)
+                stdin=subprocess.PIPE, stdout=log, stderr=stderr)
         self.pid = self.process.pid
 
     def output(self):
@@ -84,15 +84,15 @@ class Jvms:
         self._default_jdk = default_jdk
         self._started = []
 
-    def _launch(self, command, jdk, env, folder, ready):
-        jvm = Jvm(command, folder, jdk, env or {})
+    def _launch(self, command, jdk, env, folder, ready, stderr=subprocess.STDOUT):
+        jvm = Jvm(command, folder, jdk, env or {}, stderr)
         self._started.append(jvm)
         if ready:
             jvm.wait_for(ready)
         return jvm
 
     def start(self, source, *arguments, jdk=None, options=(), env=None, ready="^READY",
-              launcher=()):
+              launcher=(), stderr=subprocess.STDOUT):
         """Runs a Java file of tests/workloads, such as "bench/Compile.java".
 
         `launcher` is a command that ends by executing its arguments.
@@ -100,7 +100,8 @@ class Jvms:
         jdk = jdk or self._default_jdk
         command = [*launcher, jdk.tool("java"), *options, "-cp", compiled(source, jdk),
                    Path(source).stem]
-        return self._launch([*command, *arguments], jdk, env, self._folders.mktemp("jvm"), ready)
+        return self._launch([*command, *arguments], jdk, env, self._folders.mktemp("jvm"), ready,
+                            stderr)
 
     def target(self, modes="busy", *, seconds=300, **more):
         """Runs Target.java, whose header lists the modes."""

@@ -146,6 +146,12 @@ class Node:
     def target(self, modes="busy", **more):
         return self.java("situations/Target.java", 300, modes, **more)
 
+    def hide_memory(self, process):
+        """The words that run a command which cannot open that process's memory, as under Yama."""
+        self.run("python3", "-c", "import socket; socket.socket(socket.AF_UNIX).bind('/work/shut')")
+        return ["unshare", "--mount", "sh", "-c",
+                f'mount --bind /work/shut /proc/{process.pid}/mem && exec "$@"', "sh"]
+
     def start_jdiag(self, *arguments, within=()):
         home = f"HOME=/work/home-{next(self._numbers)}"
         process = subprocess.Popen(

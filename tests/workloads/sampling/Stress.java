@@ -19,6 +19,9 @@ import java.util.zip.CRC32;
  *
  * It answers each line of input with "ALIVE line" once every worker has made a further step, and
  * exits at the end of its input, or with status 1 if a worker fails.
+ *
+ * The property "callbacks" names the library of native/callbacks.c, whose threads then attach and
+ * detach. The property "platform" leaves out the virtual threads.
  */
 public class Stress {
     interface Step {
@@ -46,6 +49,8 @@ public class Stress {
             return (LongUnaryOperator) loaded.getConstructor().newInstance();
         }
     }
+
+    static native void callBack();
 
     static int callThrough(int depth) throws Throwable {
         return depth == 0 ? (int) CALL.invokeExact() : callThrough(depth - 1) + 1;
@@ -162,7 +167,11 @@ public class Stress {
         add("contend", Stress::contend);
         add("allocate", Stress::allocate);
         add("threads", Stress::startThread);
-        addVirtualThreads();
+        if (System.getProperty("platform") == null) addVirtualThreads();
+        if (System.getProperty("callbacks") != null) {
+            System.load(System.getProperty("callbacks"));
+            add("callbacks", Stress::callBack);
+        }
         System.out.println("READY");
 
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));

@@ -1,0 +1,24 @@
+/*
+ * Whether JFR's classes fit a JVM's metaspace. The counters tell only how it was at the last
+ * collection, so the JVM is asked, with commands that load no class and need no safepoint.
+ */
+#ifndef JDIAG_COLLECTORS_JFR_METASPACE_H
+#define JDIAG_COLLECTORS_JFR_METASPACE_H
+
+#include "collectors/target/target.h"
+
+/* 0 where there is none. */
+struct metaspace_limits {
+	int64_t all_bytes;
+	int64_t class_bytes;
+};
+
+/* From the reply to VM.flags. */
+struct metaspace_limits metaspace_read_limits(const char *reply);
+
+/* The diagnostic command whose reply metaspace_check_room reads. */
+const char *metaspace_command(const struct target *target);
+
+int metaspace_check_room(struct metaspace_limits limits, const char *reply, struct error *obstacle);
+
+#endif

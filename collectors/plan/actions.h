@@ -1,0 +1,81 @@
+/*
+ * The table of everything that jdiag has a JVM do: what each action needs, and the builds on which
+ * it is unsafe. The planner, `doctor` and docs/safety.md follow it. Pure functions only.
+ */
+#ifndef JDIAG_COLLECTORS_PLAN_ACTIONS_H
+#define JDIAG_COLLECTORS_PLAN_ACTIONS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "collectors/plan/builds.h"
+#include "core/error.h"
+
+struct situation;
+
+enum action {
+	ACTION_ATTACH_SIGNAL,
+	ACTION_LOAD_AGENT,
+	ACTION_RUN_AGENT,
+	ACTION_INTERRUPT,
+	ACTION_JVMTI_ENVIRONMENT,
+	ACTION_THREAD_EVENTS,
+	ACTION_ALLOCATION_EVENTS,
+	ACTION_MONITOR_EVENTS,
+	ACTION_METHOD_NAMES,
+	ACTION_JVMTI_STACKS,
+	ACTION_AGCT,
+	ACTION_THREAD_DUMP,
+	ACTION_HEAP_WALK,      /* a histogram or a heap dump of all objects */
+	ACTION_LIVE_HEAP_WALK, /* the same after a collection */
+	ACTION_JFR,
+	ACTION_COUNT,
+};
+
+/* What a JVM can be short of. */
+enum need {
+	NEED_THREADS = 1 << 0,
+	NEED_SOME_HEAP = 1 << 1, /* an OutOfMemoryError would be unlikely, or harmless */
+	NEED_HEAP = 1 << 2,
+	NEED_DESCRIPTORS = 1 << 3,
+	NEED_MEMORY = 1 << 4,
+	NEED_STANDARD_ERROR = 1 << 5,
+};
+
+/* What a defect can depend on, beside the build. */
+enum circumstance {
+	WITH_VIRTUAL_THREADS = 1 << 0,
+	WITH_PINNING_TRACES = 1 << 1,
+	WITH_SHENANDOAH = 1 << 2,
+	WITH_OTHER_PROFILER = 1 << 3,
+	WITH_DELETED_SOCKET = 1 << 4,
+};
+
+struct action_row {
+	const char *key; /* as `doctor` calls it */
+	const char *name;
+	unsigned needs; /* enum need */
+};
+
+struct defect {
+	enum action action;
+	struct java_version first, last;
+	unsigned circumstances; /* all of them */
+	bool is_tolerable;	/* rare or mild: the action is taken if the user names it */
+	const char *reason;
+};
+
+const struct action_row *actions_row(enum action action);
+
+/* NULL past the last. */
+const struct defect *actions_defect_row(size_t index);
+
+/* The defect that keeps the action from this JVM, or NULL. */
+const struct defect *actions_defect(const struct situation *situation, enum action action,
+				    bool is_named);
+
+/* Fills in the obstacle and returns -1 if the JVM lacks what the action needs, or has a defect. */
+int actions_check(const struct situation *situation, enum action action, bool is_named,
+		  struct error *obstacle);
+
+#endif

@@ -1,0 +1,126 @@
+#include "collectors/plan/sampling.h"
+
+#include "collectors/hotspot/releases.h"
+
+#define BIASED "whose stacks are biased towards safepoints"
+
+struct planning {
+	const struct situation *situation;
+	const struct collect_request *request;
+	struct agent_traits traits;
+	struct sampling_plan plan;
+};
+
+const char *engine_name(enum engine engine)
+{
+	static const char *const names[] = {"auto", "agct", "copy", "safepoint"};
+	return names[engine];
+}
+
+static int check_environment(const struct planning *planning, bool is_named, struct error *obstacle)
+{
+	const struct situation *situation = planning->situation;
+	if (!planning->traits.has_jvmti &&
+	    actions_check(situation, ACTION_JVMTI_ENVIRONMENT, is_named, obstacle) < 0)
+		return -1;
+	return actions_check(situation, ACTION_THREAD_EVENTS, is_named, obstacle);
+}
+
+/* For an action that gives stacks of jmethodIDs. */
+static int check_jvmti(const struct planning *planning, enum action action, bool is_named,
+		       struct error *obstacle)
+{
+	if (actions_check(planning->situation, action, true, obstacle) < 0 ||
+	    check_environment(planning, is_named, obstacle) < 0 ||
+	    actions_check(planning->situation, action, is_named, obstacle) < 0)
+		return -1;
+	return planning->plan.names_methods
+		       ? actions_check(planning->situation, ACTION_METHOD_NAMES, is_named, obstacle)
+		       : 0;
+}
+
+static int check_engine(const struct planning *planning, enum engine engine, struct error *obstacle)
+{
+	bool is_named = engine == planning->request->engine;
+	if (engine == ENGINE_COPY && !planning->traits.can_walk)
+		return error_set(obstacle, ERROR_UNSUPPORTED, NULL,
+				 "jdiag cannot walk this JVM's stacks itself");
+	if (engine == ENGINE_AGCT && !planning->traits.has_agct)
+		return error_set(obstacle, ERROR_UNSUPPORTED, NULL,
+				 "AsyncGetCallTrace is not used, as this JVM lacks it");
+	if (engine == ENGINE_COPY)
+		return 0;
+	return check_jvmti(planning, engine == ENGINE_AGCT ? ACTION_AGCT : ACTION_JVMTI_STACKS,
+			   is_named, obstacle);
+}
+
+static void choose_engine(struct planning *planning)
+{
+	struct sampling_plan *plan = &planning->plan;
+	enum engine asked = planning->request->engine;
+	plan->engine = asked == ENGINE_AUTO ? ENGINE_COPY : asked;
+	struct error first, last;
+	if (check_engine(planning, plan->engine, &first) == 0) {
+		if (plan->engine == ENGINE_SAFEPOINT)
+			error_set(&plan->remark, ERROR_UNSUPPORTED, NULL,
+				  "the engine is safepoint, " BIASED);
+		return;
+	}
+
+	static const enum engine preferred[] = {ENGINE_COPY, ENGINE_AGCT, ENGINE_SAFEPOINT};
+	for (size_t i = 0; i < COUNT_OF(preferred); i++) {
+		plan->engine = preferred[i];
+		if (check_engine(planning, plan->engine, &last) < 0)
+			continue;
+		error_set(&plan->remark, asked == ENGINE_AUTO ? ERROR_UNSUPPORTED : ERROR_REFUSED,
+			  NULL, "%s; the engine is %s, %s", first.message,
+			  engine_name(plan->engine),
+			  plan->engine == ENGINE_SAFEPOINT ? BIASED : "which is as accurate");
+		return;
+	}
+	struct error ignored;
+	bool may_insist = check_jvmti(planning, ACTION_JVMTI_STACKS, true, &ignored) == 0;
+	plan->engine = ENGINE_COPY;
+	error_set(&plan->withheld[PROFILE_CPU], ERROR_UNSUPPORTED,
+		  may_insist ? "--engine safepoint takes that risk" : "use `jdiag threaddump`",
+		  "jdiag cannot walk this JVM's stacks itself, and %s", last.message);
+	plan->withheld[PROFILE_WALL] = plan->withheld[PROFILE_CPU];
+}
+
+/* Returns whether the agent is to take it. */
+static bool choose_signal(struct planning *planning, enum profile_kind kind, enum action action,
+			  const char *gain)
+{
+	const struct signal_request *signal = &planning->request->signals[kind];
+	struct error *obstacle = &planning->plan.withheld[kind], ignored;
+	if (!signal->duration_ns || check_jvmti(planning, action, signal->named, obstacle) == 0)
+		return signal->duration_ns;
+	if (check_jvmti(planning, action, true, &ignored) == 0)
+		error_advise(obstacle, "--%s takes it all the same, and would show %s",
+			     profile_name(kind), gain);
+	return false;
+}
+
+struct sampling_plan sampling_plan_make(const struct situation *situation,
+					const struct collect_request *request,
+					struct agent_traits traits)
+{
+	struct planning planning = {situation, request, traits, {0}};
+	struct sampling_plan *plan = &planning.plan;
+	plan->may_interrupt = !actions_defect(situation, ACTION_INTERRUPT, false);
+	plan->names_methods = !traits.can_walk ||
+			      !release_has(situation->version.major, FEATURE_METHOD_ID_POINTERS);
+
+	plan->uses_jvmti = check_environment(&planning, false, &(struct error){0}) == 0;
+	plan->uses_jvmti |= choose_signal(&planning, PROFILE_ALLOC, ACTION_ALLOCATION_EVENTS,
+					  "which code allocates");
+	plan->uses_jvmti |= choose_signal(&planning, PROFILE_LIVE, ACTION_ALLOCATION_EVENTS,
+					  "which allocations survive");
+	plan->uses_jvmti |= choose_signal(&planning, PROFILE_LOCK, ACTION_MONITOR_EVENTS,
+					  "each short wait for a monitor");
+	choose_engine(&planning);
+	plan->uses_jvmti |=
+		plan->engine != ENGINE_COPY && (request->signals[PROFILE_CPU].duration_ns ||
+						request->signals[PROFILE_WALL].duration_ns);
+	return *plan;
+}
