@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "core/text.h"
+
 /* Dumps that span less get no counters. */
 #define SHORTEST_SERIES_NS NS_PER_SECOND
 
@@ -35,22 +37,27 @@ struct metrics {
 	struct table points; /* whose `thread` is a row of the tasks, until whole names are known */
 };
 
+/*
+ * The collectors' counters are of pauses, those of a concurrent cycle included. Only Shenandoah's
+ * count whole cycles, and each of their phases again, so there the safepoints stand in for them.
+ */
 static const struct {
 	enum metric_id metric;
 	const char *pattern;
 	bool is_time;
+	const char *under_shenandoah;
 } counters[] = {
-	{METRIC_HEAP_USED, "sun.gc.generation.?.space.?.used", false},
-	{METRIC_HEAP_COMMITTED, "sun.gc.generation.?.capacity", false},
-	{METRIC_METASPACE_USED, "sun.gc.metaspace.used", false},
-	{METRIC_GC_COUNT, "sun.gc.collector.?.invocations", false},
-	{METRIC_GC_TIME, "sun.gc.collector.?.time", true},
-	{METRIC_SAFEPOINTS, "sun.rt.safepoints", false},
-	{METRIC_SAFEPOINT_TIME, "sun.rt.safepointTime", true},
-	{METRIC_SAFEPOINT_SYNC_TIME, "sun.rt.safepointSyncTime", true},
-	{METRIC_CLASSES_LOADED, "java.cls.loadedClasses", false},
-	{METRIC_CLASSES_UNLOADED, "java.cls.unloadedClasses", false},
-	{METRIC_THREADS_STARTED, "java.threads.started", false},
+	{METRIC_HEAP_USED, "sun.gc.generation.?.space.?.used", false, NULL},
+	{METRIC_HEAP_COMMITTED, "sun.gc.generation.?.capacity", false, NULL},
+	{METRIC_METASPACE_USED, "sun.gc.metaspace.used", false, NULL},
+	{METRIC_GC_COUNT, "sun.gc.collector.?.invocations", false, "sun.rt.safepoints"},
+	{METRIC_GC_TIME, "sun.gc.collector.?.time", true, "sun.rt.safepointTime"},
+	{METRIC_SAFEPOINTS, "sun.rt.safepoints", false, NULL},
+	{METRIC_SAFEPOINT_TIME, "sun.rt.safepointTime", true, NULL},
+	{METRIC_SAFEPOINT_SYNC_TIME, "sun.rt.safepointSyncTime", true, NULL},
+	{METRIC_CLASSES_LOADED, "java.cls.loadedClasses", false, NULL},
+	{METRIC_CLASSES_UNLOADED, "java.cls.unloadedClasses", false, NULL},
+	{METRIC_THREADS_STARTED, "java.threads.started", false, NULL},
 };
 
 static void add(struct run *run, enum metric_id metric, int64_t time_ns, int64_t value)
@@ -66,10 +73,14 @@ static void read_counters(struct run *run, int64_t time_ns)
 	if (!perfdata_refresh(perfdata))
 		return;
 	bool ticks_are_ns = perfdata_number(perfdata, "sun.os.hrt.frequency") == NS_PER_SECOND;
-	for (size_t i = 0; i < COUNT_OF(counters); i++)
+	bool is_shenandoah =
+		text_starts_with(perfdata_text(perfdata, "sun.gc.collector.0.name"), "Shenandoah");
+	for (size_t i = 0; i < COUNT_OF(counters); i++) {
+		const char *other = is_shenandoah ? counters[i].under_shenandoah : NULL;
 		if (ticks_are_ns || !counters[i].is_time)
 			add(run, counters[i].metric, time_ns,
-			    perfdata_sum(perfdata, counters[i].pattern));
+			    perfdata_sum(perfdata, other ? other : counters[i].pattern));
+	}
 }
 
 static void read_cgroup(struct run *run, int64_t time_ns)

@@ -27,6 +27,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  *   backlog      a pool whose queue grows
  *   garbage      one method that allocates and keeps nothing, and one that keeps all
  *   churn        only the first of those
+ *   steady       a little garbage beside 70 MB of small objects; for -Xmx200m
  *   thrash       garbage, in a heap that is nearly full of small objects; needs a small heap
  *   pinned       virtual threads that sleep inside synchronized; needs Java 21 to 23
  *   piped        virtual threads that read from a silent pipe; needs Java 21
@@ -180,6 +181,11 @@ public final class Bare {
                 Runtime runtime = Runtime.getRuntime();
                 while (KEPT.size() * 44L < runtime.maxMemory() * 0.7) KEPT.add(new byte[24]);
                 repeat("writer", 1, Bare::scribble);
+                break;
+            case "steady":
+                Object[] chains = new Object[3000];
+                for (int i = 0; i < 3_000_000; i++) chains[i / 1000] = new Object[] {chains[i / 1000]};
+                repeat("writer", 1, () -> { scribble(); sink = chains; Thread.sleep(20); });
                 break;
             case "safepoints": slowSafepoints(); break;
             case "pinned":
