@@ -64,11 +64,10 @@ static double heap_floor(const struct view *view, struct stretch heap, int third
 	return least;
 }
 
-static double available_cores(const struct model *model)
+double load_available_cores(int64_t cpus, int64_t limit_millicores)
 {
-	double cpus = (double)model_fact_number(model, FACT_CPUS, -1);
-	double limit = (double)model_fact_number(model, FACT_CPU_LIMIT, 0) / 1000;
-	return limit > 0 && (cpus <= 0 || limit < cpus) ? limit : cpus;
+	double limit = (double)limit_millicores / 1000;
+	return limit > 0 && (cpus <= 0 || limit < (double)cpus) ? limit : (double)cpus;
 }
 
 struct load load_of(const struct view *view)
@@ -86,7 +85,9 @@ struct load load_of(const struct view *view)
 	double last_floor = heap_floor(view, series[METRIC_HEAP_USED], 2);
 	return (struct load){
 		.cores = rate(series[METRIC_PROCESS_CPU]),
-		.available_cores = available_cores(model),
+		.available_cores =
+			load_available_cores(model_fact_number(model, FACT_CPUS, -1),
+					     model_fact_number(model, FACT_CPU_LIMIT, 0)),
 		.allocation_rate =
 			alloc->taken && !alloc->is_counted
 				? ratio((double)view->totals[PROFILE_ALLOC].total, allocating_s)

@@ -27,6 +27,9 @@ struct load {
 
 struct load load_of(const struct view *view);
 
+/* The less of the two, leaving out one that is 0 or below. */
+double load_available_cores(int64_t cpus, int64_t limit_millicores);
+
 /* The ends of one series. */
 struct stretch {
 	const struct point *first;

@@ -200,11 +200,12 @@ static const struct command commands[COMMAND_COUNT] = {
 		.operand = "PID",
 		.max_operands = 1,
 		.description = PID_HELP
-		"A TRIGGER is cpu>N%, heap>N%, gc>N%, throttled>N%, threads>N, blocked>N, deadlock "
-		"or stall, with\n"
-		":TIME for how long it must last; or exit. With neither --when nor --every, they "
-		"are exit, deadlock\n"
-		"and stall. SIGUSR1 is always one. The watch follows the JVM through a restart.\n",
+		"A TRIGGER is cpu>N%, cores>N, heap>N%, gc>N%, throttled>N%, threads>N, blocked>N, "
+		"deadlock or stall,\n"
+		"with :TIME for how long it must last; or exit. With neither --when nor --every, "
+		"they are exit,\n"
+		"deadlock and stall. SIGUSR1 is always one. The watch follows the JVM through a "
+		"restart.\n",
 		.examples = watch_examples,
 		.run = watch_run,
 	},

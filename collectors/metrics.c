@@ -132,6 +132,7 @@ static void give_pulse(struct run *run)
 {
 	struct collect_pulse *pulse = &run->pulse;
 	pulse->heap_max_bytes = model_fact_number(run->model, FACT_HEAP_MAX, -1);
+	pulse->cpus = model_fact_number(run->model, FACT_CPUS, -1);
 	pulse->cpu_limit_millicores = model_fact_number(run->model, FACT_CPU_LIMIT, -1);
 	enum safepoint_state safepoint = observer_safepoint_state(&run->observer);
 	pulse->is_stalled = run->target.stat.state == 'T' || safepoint > SAFEPOINT_NONE;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/load.h"
 #include "core/spelling.h"
 
 #define UNKNOWN (-1.0)
@@ -26,8 +27,7 @@ struct beat {
 enum unit {
 	UNIT_NONE,
 	UNIT_COUNT,
-	UNIT_SHARE,   /* in percent, below 100 */
-	UNIT_PERCENT, /* which may be more */
+	UNIT_SHARE, /* in percent, below 100 */
 };
 
 struct trigger_kind {
@@ -49,11 +49,16 @@ static double percent(double part, double whole)
 	return part < 0 || whole <= 0 ? UNKNOWN : 100 * part / whole;
 }
 
+static double measure_cores(const struct beat *beat)
+{
+	double cpu_ns = growth(beat, METRIC_PROCESS_CPU);
+	return cpu_ns < 0 ? UNKNOWN : cpu_ns / beat->length_ns;
+}
+
 static double measure_cpu(const struct beat *beat)
 {
-	int64_t limit = beat->now->cpu_limit_millicores;
-	return percent(growth(beat, METRIC_PROCESS_CPU),
-		       beat->length_ns * (limit > 0 ? (double)limit / 1000 : 1));
+	return percent(measure_cores(beat),
+		       load_available_cores(beat->now->cpus, beat->now->cpu_limit_millicores));
 }
 
 static double measure_heap(const struct beat *beat)
@@ -97,7 +102,8 @@ static double measure_stall(const struct beat *beat)
 }
 
 static const struct trigger_kind kinds[] = {
-	{"cpu", UNIT_PERCENT, 3, measure_cpu, "/proc"},
+	{"cpu", UNIT_SHARE, 3, measure_cpu, "/proc"},
+	{"cores", UNIT_COUNT, 3, measure_cores, "/proc"},
 	{"heap", UNIT_SHARE, 10, measure_heap, NEEDS_COUNTERS},
 	{"gc", UNIT_SHARE, 5, measure_gc, NEEDS_COUNTERS},
 	{"throttled", UNIT_SHARE, 5, measure_throttled, "the JVM's cgroup"},
@@ -122,9 +128,10 @@ static int find_kind(const char *name, struct trigger *trigger, struct error *er
 	if (strcmp(name, EXIT) == 0)
 		return error_set(err, ERROR_USAGE, "write --when exit",
 				 "exit takes no number and no time");
-	error_set(err, ERROR_USAGE,
-		  "choose cpu, heap, gc, throttled, threads, blocked, deadlock, stall or exit",
-		  "there is no such trigger");
+	error_set(
+		err, ERROR_USAGE,
+		"choose cpu, cores, heap, gc, throttled, threads, blocked, deadlock, stall or exit",
+		"there is no such trigger");
 	return suggestion.best ? error_advise(err, "did you mean %s?", suggestion.best) : -1;
 }
 
@@ -142,7 +149,12 @@ static int parse_threshold(char **at, struct trigger *trigger, struct error *err
 						    : "a % after the number");
 	*at += **at == '%';
 	if (trigger->threshold >= (unit == UNIT_SHARE ? 100 : THRESHOLD_MAX))
-		return error_set(err, ERROR_USAGE, "give a lower number", "it could never be met");
+		return error_set(err, ERROR_USAGE,
+				 trigger->kind->measure == measure_cpu
+					 ? "cpu is a share of all the cores that the JVM may use; "
+					   "for a number of them, write it like 'cores>1.5'"
+					 : "give a lower number",
+				 "it could never be met");
 	return 0;
 }
 

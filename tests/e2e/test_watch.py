@@ -1,5 +1,6 @@
 """jdiag watch: triggers, the schedule, and what it does to the JVM."""
 
+import os
 import signal
 import time
 
@@ -35,7 +36,7 @@ def only_report(jdiag, watch):
 @pytest.mark.alone
 def test_a_spike_gives_one_artifact_with_its_method_and_the_time_before(jdiag, jvms, jdk):
     jvm = jvms.start(PHASES, jdk=jdk)
-    watch = begin(jdiag, jvm, "--when", "cpu>40%:2s", "--tail", "1s", "--cooldown", "0",
+    watch = begin(jdiag, jvm, "--when", "cores>0.4:2s", "--tail", "1s", "--cooldown", "0",
                   "--window", "5s")
     time.sleep(4)
     jvm.send("spike")
@@ -44,11 +45,11 @@ def test_a_spike_gives_one_artifact_with_its_method_and_the_time_before(jdiag, j
     assert (report["findings"][0]["kind"], report["findings"][0]["causes"][0]) == (
         "hot-code", "Phases.recalculate")
     assert report["capture"]["complete"] and len(report["dumps"]) == 2
-    assert report["watch"]["condition"] == "cpu>40%:2s"
+    assert report["watch"]["condition"] == "cores>0.4:2s"
     assert report["watch"]["fired_at_ns"] == approx(5e9, abs=0.3e9)
     before = jdiag.run("report", path, "--to", "1500ms", "--profile", "wall", "--format", "folded")
     assert "Phases.routine" in before.stdout and "recalculate" not in before.stdout
-    assert "Trigger: cpu>40%:2s" in jdiag.run("report", path).stdout
+    assert "Trigger: cores>0.4:2s" in jdiag.run("report", path).stdout
 
 
 @pytest.mark.parametrize("fault, trigger, kind", [
@@ -64,6 +65,16 @@ def test_a_trigger_fires_when_it_is_met(jdiag, jvms, fault, trigger, kind):
     report = only_report(jdiag, watch)[1]
     assert trigger.startswith(report["watch"]["trigger"]) and report["watch"]["fired_at_ns"] > 1e9
     assert not kind or kind in [finding["kind"] for finding in report["findings"]]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+def test_without_a_limit_one_busy_core_is_not_all_of_the_cpu(jdiag, jvms):
+    jvm = jvms.start(PHASES, "hot")
+    watch = begin(jdiag, jvm, "--when", "cpu>70%:2s", "--when", "threads>1:3s", "--tail", "0")
+    report = only_report(jdiag, watch)[1]
+    if "cpu_limit_millicores" in report["target"]:
+        pytest.skip("the tests run under a CPU limit")
+    assert report["watch"]["trigger"] == "threads"
 
 
 def test_by_default_a_deadlock_is_kept(jdiag, jvms):
@@ -178,6 +189,7 @@ def test_sample_for_samples_a_part_of_each_period(jdiag, jvms):
     ("--when cpu>85", 2, "needs a %"),
     ("--when cpu", 2, "in quotes"),
     ("--when dedlock", 2, "did you mean deadlock?"),
+    ("--when cpu>300%", 2, "cores>1.5"),
     ("--when heap>100%", 2, "never be met"),
     ("--when stall:soon", 2, "a time may follow"),
     ("--sample-for 10s", 2, "needs an --every"),

@@ -48,6 +48,28 @@ static void it_fires_once_for_each_spell_that_lasts(void **state)
 			    seconds);
 }
 
+static bool fires_at(const char *when, int64_t cpus, int64_t limit_millicores,
+		     int64_t used_millicores)
+{
+	struct triggers triggers = triggers_of(when, 0, 6);
+	struct collect_pulse pulse = {.cpus = cpus, .cpu_limit_millicores = limit_millicores};
+	struct firing firing;
+	triggers_feed(&triggers, &pulse, NS_PER_SECOND, &firing);
+	pulse.metrics[METRIC_PROCESS_CPU] = used_millicores * NS_PER_MS;
+	return triggers_feed(&triggers, &pulse, 2 * NS_PER_SECOND, &firing);
+}
+
+static void cpu_is_a_share_of_what_the_jvm_can_get(void **state)
+{
+	(void)state;
+	assert_false(fires_at("cpu>85%:0", 64, -1, 54000));
+	assert_true(fires_at("cpu>85%:0", 64, -1, 55000));
+	assert_true(fires_at("cpu>85%:0", 64, 2000, 1800));
+	assert_true(fires_at("cpu>85%:0", 2, 8000, 1800));
+	assert_false(fires_at("cores>1.5:0", 64, 2000, 1400));
+	assert_true(fires_at("cores>1.5:0", 64, 2000, 1600));
+}
+
 static void it_rests_and_keeps_to_the_cap(void **state)
 {
 	(void)state;
@@ -66,6 +88,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_fires_once_for_each_spell_that_lasts),
+		cmocka_unit_test(cpu_is_a_share_of_what_the_jvm_can_get),
 		cmocka_unit_test(it_rests_and_keeps_to_the_cap),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
