@@ -23,7 +23,7 @@ enum regime {
 struct check {
 	const char *name;
 	const char *obstacle; /* why it could not be made, or NULL */
-	bool has_found;	      /* a warning or worse */
+	bool has_found;	      /* a warning or worse, or what would be one but for another finding */
 };
 
 struct verdict {

@@ -143,18 +143,41 @@ void rule_gc(struct inquiry *inquiry)
 		finding->severity = SEVERITY_CRITICAL;
 }
 
+/* Whether a finding is about that method already, or explains its running time. */
+static bool is_accounted_for(struct inquiry *inquiry, method_id method)
+{
+	const struct verdict *verdict = inquiry->verdict;
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		if (verdict->findings[i].severity && verdict->findings[i].site_count &&
+		    verdict->findings[i].sites[0] == method)
+			return true;
+	struct study *study = inquiry->study;
+	AUTO_PARTY struct party running = party_of(study);
+	struct activity *activity;
+	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
+		const struct stance *stance = study_stance(study, activity);
+		if (stance->doing == DOING_RUN &&
+		    cast_method(inquiry->cast, stance->site) == method)
+			party_add(&running, activity);
+	}
+	return party_is_explained(&running);
+}
+
 /* With the collector at ease, allocation is a fault only where it costs much of the CPU time. */
 void rule_churn(struct inquiry *inquiry)
 {
 	struct spot spot = spots_find(&inquiry->allocating, NULL, 0);
 	if (!spot.heaviest || spot.site_weight < spot.weight * CHURN_SHARE ||
-	    inquiry->study->load.allocation_rate < CHURN_RATE || verdict_severity(inquiry->verdict))
+	    inquiry->study->load.allocation_rate < CHURN_RATE || inquiry_find(inquiry, KIND_CHURN))
 		return;
 	stack_id site = spot.heaviest->stance.site;
 	method_id method = cast_method(inquiry->cast, site);
 	struct spot cpu = spots_find(&inquiry->running, spot_is_at, method);
 	bool is_costly = heap_is_churned_at(inquiry, method) && cpu.weight >= CHURN_CORES &&
 			 cpu.weight >= inquiry->running.weight * CHURN_CPU_SHARE;
+	inquiry->check->has_found = is_costly;
+	if (is_costly ? is_accounted_for(inquiry, method) : verdict_severity(inquiry->verdict))
+		return;
 	struct finding *finding =
 		report_churn(inquiry, site, is_costly ? SEVERITY_WARNING : SEVERITY_NOTE);
 	if (is_costly) {

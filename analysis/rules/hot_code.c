@@ -148,18 +148,22 @@ void rule_hot_code(struct inquiry *inquiry)
 	method_id partner = 0;
 	const struct topic *topic =
 		inquiry->running.weight > 0 ? find_hot_spot(inquiry, &spot, &partner) : NULL;
-	if (!topic || inquiry_find(inquiry, KIND_CHURN))
+	if (!topic)
 		return;
+	inquiry->check->has_found = true;
 	stack_id site = spot.heaviest->stance.site;
 	double explained;
 	AUTO_PARTY struct party party = gather(inquiry, topic, site, partner, &explained);
-	if (explained > party.by_doing[DOING_RUN])
+	method_id method = cast_method(inquiry->cast, site);
+	bool has_churn = inquiry_find(inquiry, KIND_CHURN);
+	if (explained > party.by_doing[DOING_RUN] ||
+	    (has_churn && heap_is_churned_at(inquiry, method)))
 		return;
 
-	method_id method = cast_method(inquiry->cast, site);
 	bool churns = !(topic->role & ~(uint32_t)ROLE_SERIALISATION) &&
 		      heap_is_churned_at(inquiry, method);
-	bool is_minor = inquiry_find(inquiry, KIND_GC) || inquiry_find(inquiry, KIND_LEAK);
+	bool is_minor =
+		has_churn || inquiry_find(inquiry, KIND_GC) || inquiry_find(inquiry, KIND_LEAK);
 	struct finding *finding = inquiry_report(
 		inquiry, churns ? KIND_CHURN : KIND_HOT_CODE,
 		is_minor && inquiry_is_collecting(inquiry) ? SEVERITY_NOTE : SEVERITY_WARNING,

@@ -23,7 +23,7 @@ struct inquiry {
 	struct study *study;
 	const struct cast *cast;
 	const struct model *model;
-	struct check *check; /* of the rule at work: to be marked if it adds to another's finding */
+	struct check *check; /* of the rule at work: to be marked if another's finding has it */
 
 	struct spots running; /* in cores: from CPU samples, or else from the study */
 	struct spots allocating;

@@ -1,6 +1,7 @@
 #include "analysis/rules/rules.h"
 
 #define QUIET_CORES 0.2
+#define IS_STOPPED "the JVM is stopped"
 
 static bool has(const struct inquiry *inquiry, enum profile_kind kind)
 {
@@ -17,6 +18,8 @@ const char *needs_dumps(const struct inquiry *inquiry)
 const char *needs_waits(const struct inquiry *inquiry)
 {
 	const struct study *study = inquiry->study;
+	if (inquiry_find(inquiry, KIND_STOPPED))
+		return IS_STOPPED;
 	if (!study->dumps && !has(inquiry, PROFILE_WALL))
 		return "no wall-clock samples";
 	const struct sight *sight;
@@ -28,6 +31,8 @@ const char *needs_waits(const struct inquiry *inquiry)
 
 const char *needs_running(const struct inquiry *inquiry)
 {
+	if (inquiry_find(inquiry, KIND_STOPPED))
+		return IS_STOPPED;
 	double cores = inquiry->study->load.cores;
 	if ((cores >= 0 && cores < QUIET_CORES) || inquiry->running.samples >= FEWEST_CPU_SAMPLES)
 		return NULL;

@@ -266,8 +266,10 @@ void rule_pinning(struct inquiry *inquiry)
 	bool is_in_doubt =
 		carriers.samples && !carriers.waits && carriers.slow < carriers.threads * MOSTLY;
 	if (is_in_doubt || measure->threads < cores * PINNED_SHARE ||
-	    !inquiry_is_weighty(inquiry, study->working, measure->samples) ||
-	    verdict_severity(inquiry->verdict))
+	    !inquiry_is_weighty(inquiry, study->working, measure->samples))
+		return;
+	inquiry->check->has_found = true;
+	if (party_is_explained(&carriers) || party_is_explained(&pinned))
 		return;
 	struct finding *finding = inquiry_report(
 		inquiry, "virtual-thread-pinning", SEVERITY_WARNING,

@@ -222,3 +222,12 @@ double party_explain(const struct party *party)
 	}
 	return threads + burdens_explain_dependents(study);
 }
+
+bool party_is_explained(const struct party *party)
+{
+	double explained = 0;
+	struct activity *const *member;
+	for (uint32_t i = 0; (member = table_row(&party->members, i)); i++)
+		explained += (*member)->is_explained ? (*member)->threads : 0;
+	return explained > party->threads / 2;
+}

@@ -52,6 +52,9 @@ uint32_t party_chief(const struct party *party, double *share);
 /* That person's pool; NULL for an empty party. */
 const struct pool *party_pool(const struct party *party);
 
+/* Whether earlier findings account for most of it. */
+bool party_is_explained(const struct party *party);
+
 /*
  * Marks the members as explained; for holds, the activities that they are of. Returns the weight
  * that this newly explains, with that of all who wait for them.

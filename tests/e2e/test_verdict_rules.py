@@ -7,6 +7,7 @@ import signal
 import pytest
 
 SOURCE = "verdict/Bare.java"
+TWO_CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
 def alarms(report):
@@ -30,6 +31,32 @@ def test_a_fault_is_found_without_knowing_any_library(jdiag, jvms, mode, kind, c
     finding = only_alarm(jdiag.capture(jvms.start(SOURCE, mode).pid, "-d", "2500ms").json)
     assert (finding["kind"], finding["causes"][0]) == (kind, cause)
     assert finding["evidence"] and finding["next"]
+
+
+def causes_by_kind(report):
+    return {finding["kind"]: finding["causes"][0] for finding in alarms(report)}
+
+
+@pytest.mark.alone
+def test_a_slow_wait_does_not_hide_churn(jdiag, jvms):
+    report = jdiag.capture(jvms.start(SOURCE, "workers", "churn").pid, "-d", "2500ms").json
+    assert causes_by_kind(report) == {"slow-wait": "Bare.deliver",
+                                      "allocation-churn": "Bare.scribble"}
+
+
+@pytest.mark.min_jdk(21)
+def test_a_convoy_does_not_hide_pinning(jdiag, jvms, jdk):
+    jvm = jvms.start(SOURCE, "lock", "piped", jdk=jdk,
+                     launcher=["taskset", "-c", ",".join(map(str, TWO_CORES))])
+    assert causes_by_kind(jdiag.capture(jvm.pid, "-d", "1500ms").json) == {
+        "lock-convoy": "Bare$Stock.recount", "virtual-thread-pinning": "Bare.overhear"}
+
+
+@pytest.mark.alone
+def test_what_another_finding_explains_is_not_said_to_be_absent(jdiag, jvms):
+    report = jdiag.capture(jvms.start(SOURCE, "monitor").pid, "-d", "2s").json
+    assert only_alarm(report)["causes"][0] == "Bare$Index.rebuild"
+    assert "hot code" not in report["verdict"]["not_seen"]
 
 
 @pytest.mark.min_jdk(21)
@@ -159,7 +186,9 @@ def test_a_stopped_jvm_is_said_to_be_so_and_nothing_else(jdiag, jvms):
     jvm = jvms.target("busy:6")
     os.kill(jvm.pid, signal.SIGSTOP)
     try:
-        assert only_alarm(jdiag.run("threaddump", jvm.pid, "--json").json)["kind"] == "stopped"
+        report = jdiag.run("threaddump", jvm.pid, "--json").json
+        assert only_alarm(report)["kind"] == "stopped"
+        assert report["verdict"]["not_checked"]["lock convoy"] == "the JVM is stopped"
     finally:
         os.kill(jvm.pid, signal.SIGCONT)
 

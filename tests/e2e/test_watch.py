@@ -67,6 +67,7 @@ def test_a_trigger_fires_when_it_is_met(jdiag, jvms, fault, trigger, kind):
     assert not kind or kind in [finding["kind"] for finding in report["findings"]]
 
 
+@pytest.mark.alone
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
 def test_without_a_limit_one_busy_core_is_not_all_of_the_cpu(jdiag, jvms):
     jvm = jvms.start(PHASES, "hot")

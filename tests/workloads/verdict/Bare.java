@@ -14,7 +14,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /**
  * Faults in a program that uses no library, so that only general rules can find them. Java 8 and
- * later. Every mode also has threads that merely look busy or stuck.
+ * later. Each argument is a mode. There are always threads that merely look busy or stuck.
  *
  * <pre>
  *   quiet        only those
@@ -206,7 +206,7 @@ public final class Bare {
         repeat("worker", 8, Bare::work);
         repeat("ticker", 4, () -> Thread.sleep(700));
         repeat("parked", 4, LockSupport::park);
-        start(args[0]);
+        for (String mode : args) start(mode);
         Thread.sleep(500);
         System.out.println("READY");
         System.in.read();
