@@ -7,12 +7,14 @@
 #include <sys/param.h>
 #include <sys/vfs.h>
 
+#include "core/figures.h"
+
 #define CHECK_EVERY_BYTES (1 << 20)
 #define MOST_RESERVED_BYTES 64e6
 #define RESERVED_SHARE 0.1
 
 /* The spools of one dump, and its output. */
-#define COPIES_IN_MEMORY 4
+#define COPIES 4
 
 static int open_nameless(const char *folder)
 {
@@ -36,7 +38,7 @@ static bool is_in_memory(int fd)
 static int check_room(const struct spool *spool, struct error *err)
 {
 	const char *next = "give -o a file on a disk with more space; for a pipe, set TMPDIR";
-	if (spool->count > (uint64_t)spool->max_bytes)
+	if (spool->count > (uint64_t)spool->max_memory_bytes)
 		return error_set(err, ERROR_LIMIT, next,
 				 "the dump would go to a folder in memory, and the JVM's cgroup "
 				 "has too little left");
@@ -58,6 +60,12 @@ static int write_spooled(struct sink *sink, const void *bytes, size_t count, str
 	bool is_due =
 		spool->count / CHECK_EVERY_BYTES != (spool->count + count) / CHECK_EVERY_BYTES;
 	spool->count += count;
+	if (spool->count > (uint64_t)spool->max_disk_bytes)
+		return error_set(err, ERROR_LIMIT,
+				 "use --histogram, or raise limits.ephemeral-storage",
+				 "the dump would take over %s, a quarter of the ephemeral storage "
+				 "that the pod has left, and could get it evicted",
+				 figure_bytes((double)spool->max_disk_bytes).text);
 	if (is_due && check_room(spool, err) < 0)
 		return -1;
 	return sink_write(&spool->sealing.sink, bytes, count, err);
@@ -95,8 +103,9 @@ int spool_create(const struct spool_site *site, struct spool **spool, struct err
 	made->sink.write = write_spooled;
 	made->is_beside_output = is_beside_output;
 	bool costs_memory = is_in_memory(fd) || is_in_memory(site->folder);
-	made->max_bytes =
-		costs_memory ? MAX(site->spare_memory_bytes, 0) / COPIES_IN_MEMORY : INT64_MAX;
+	made->max_memory_bytes =
+		costs_memory ? MAX(site->spare_memory_bytes, 0) / COPIES : INT64_MAX;
+	made->max_disk_bytes = is_in_memory(fd) ? INT64_MAX : site->spare_disk_bytes / COPIES;
 	made->file = sink_to_fd(fd_take(&fd), "an encrypted temporary file");
 	randombytes_buf(made->key.bytes, sizeof made->key.bytes);
 	return age_stream_init(&made->sealing, &made->key, &made->file.sink, err);

@@ -13,12 +13,14 @@
 struct spool_site {
 	int folder;		    /* of the output, or -1 */
 	int64_t spare_memory_bytes; /* what a folder in memory may cost, with the output */
+	int64_t spare_disk_bytes;   /* the same for one on a disk, by a pod's limit; or INT64_MAX */
 };
 
 struct spool {
 	struct sink sink;
 	uint64_t count; /* of the bytes that were written */
-	int64_t max_bytes;
+	int64_t max_memory_bytes;
+	int64_t max_disk_bytes;
 	bool is_beside_output;
 	struct age_secret key;
 	struct fd_sink file;

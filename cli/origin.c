@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "cli/places.h"
+#include "core/clock.h"
+#include "core/saturating.h"
 #include "core/span.h"
 
 #define DIGEST_PREFIX "sha256:"
@@ -88,6 +90,33 @@ void origin_record(struct model *model)
 		else if (text && parse_quantity(text, sources[i].scale, &amount))
 			model_set_number(model, fact, amount);
 	}
+}
+
+/* Adds up the quantities in a variable, which has one for each container. */
+static int read_sum(const char *variable, double scale, int64_t *sum, struct error *err)
+{
+	const char *text = places_variable(variable);
+	AUTO_FREE char *copy = strdup(text ? text : "");
+	if (!copy)
+		return error_no_memory(err);
+	*sum = 0;
+	for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
+		int64_t amount = 0;
+		if (*word && !parse_quantity(word, scale, &amount))
+			return error_set(
+				err, ERROR_USAGE, "write it as Kubernetes does, such as 30 or 2Gi",
+				"%s holds something that is no quantity, or too large", variable);
+		*sum = saturating_add(*sum, amount);
+	}
+	return 0;
+}
+
+int origin_read_limits(struct heap_pod_limits *limits, struct error *err)
+{
+	if (read_sum("JDIAG_K8S_LIVENESS_SECONDS", NS_PER_SECOND, &limits->liveness_ns, err) < 0 ||
+	    read_sum("JDIAG_K8S_STORAGE_LIMIT", 1, &limits->storage_bytes, err) < 0)
+		return -1;
+	return read_sum("JDIAG_K8S_SCRATCH_LIMIT", 1, &limits->scratch_bytes, err);
 }
 
 bool origin_is_pod(void)

@@ -2,10 +2,14 @@
 #ifndef JDIAG_CLI_ORIGIN_H
 #define JDIAG_CLI_ORIGIN_H
 
+#include "collectors/heap/heap.h"
 #include "core/model/model.h"
 
 /* A value that has not the form that Kubernetes gives it is left out. */
 void origin_record(struct model *model);
+
+/* Here such a value is an error, since a limit that is left out protects nothing. */
+int origin_read_limits(struct heap_pod_limits *limits, struct error *err);
 
 bool origin_is_pod(void);
 

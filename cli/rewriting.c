@@ -57,7 +57,7 @@ static int scrub_heap(struct job *job, const struct output *output, struct error
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
 	const struct spool_site site = {output->kind == OUTPUT_NONE ? -1 : output->folder,
-					INT64_MAX};
+					INT64_MAX, INT64_MAX};
 	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, job->in, err) < 0 ||
 	    heap_file_finish(&file, &job->gate.passage, NULL, err) < 0 ||
 	    heap_file_write(&file, job->gzips, job->out, err) < 0)

@@ -176,7 +176,8 @@ static int take_dump(struct job *job, struct error *err)
 	gate_init(&gate, &job->call->policy);
 	AUTO_BUFFER struct buffer record = {0};
 	int64_t took_ns = 0;
-	job->site = (struct spool_site){job->seal.output.folder, job->outlook.headroom_bytes};
+	job->site = (struct spool_site){job->seal.output.folder, job->outlook.headroom_bytes,
+					job->outlook.storage_bytes};
 	if (heap_file_init(&file, &job->site, err) < 0 ||
 	    append_record(&job->seal, &record, err) < 0 || scrub(job, &file, &took_ns, err) < 0 ||
 	    heap_file_finish(&file, &gate.passage, buffer_text(&record), err) < 0 ||
@@ -212,7 +213,7 @@ int heapdump_run(struct call *call, struct error *err)
 				"without -o, a histogram is only printed, and is not encrypted");
 	enum seal_load load = options->histogram ? SEAL_CAPTURE : SEAL_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
-	if (check_options(options, err) < 0 ||
+	if (check_options(options, err) < 0 || origin_read_limits(&job.request.pod, err) < 0 ||
 	    listing_choose_pid(options, &call->policy, console, &job.request.pid, err) < 0 ||
 	    (writes && seal_prepare(&job.seal, call, load, err) < 0) ||
 	    capturing_announce(call, &job.seal, job.request.pid,

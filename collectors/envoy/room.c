@@ -87,6 +87,7 @@ void room_clear(struct room *room)
 		remove_room(room->parent, room->name, room->folder);
 	while (room->pipe_count)
 		fd_close(&room->pipes[--room->pipe_count]);
+	watchdog_stop(&room->watchdog);
 	fd_close(&room->folder);
 	fd_close(&room->parent);
 	*room = ROOM_NONE;
@@ -115,7 +116,8 @@ int room_take(const struct room *room, const char *name)
 int room_add_pipe(struct room *room, const char *name)
 {
 	errno = EINVAL;
-	if (room->pipe_count == ROOM_MAX_PIPES || mkfifoat(room->folder, name, 0600) < 0)
+	if (room->pipe_count == ROOM_MAX_PIPES || watchdog_renew(&room->watchdog) < 0 ||
+	    mkfifoat(room->folder, name, 0600) < 0)
 		return -1;
 	int fd = openat(room->folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
@@ -138,14 +140,15 @@ void room_await(struct room *room, int socket)
 	for (int i = 0; i < room->pipe_count; i++)
 		fds[1 + i] = (struct pollfd){.fd = room->pipes[i], .events = POLLIN};
 	if (room->pipe_count && !room->has_lapsed) {
+		watchdog_renew(&room->watchdog);
 		int64_t left_ms =
 			ROOM_LEASE_MS - (clock_monotonic_ns() - room->renewed_ns) / NS_PER_MS;
 		room->has_lapsed = poll(fds, 1, left_ms > 0 ? (int)left_ms : 0) == 0;
 	}
 
 	char discarded[64 * 1024];
-	while (room->has_lapsed && poll(fds, 1 + (nfds_t)room->pipe_count, -1) > 0 &&
-	       !fds[0].revents) {
+	while (room->has_lapsed && watchdog_renew(&room->watchdog) == 0 &&
+	       poll(fds, 1 + (nfds_t)room->pipe_count, ROOM_LEASE_MS / 4) >= 0 && !fds[0].revents) {
 		for (int i = 0; i < room->pipe_count; i++)
 			(void)!read(room->pipes[i], discarded, sizeof discarded);
 		explicit_bzero(discarded, sizeof discarded);

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "collectors/envoy/watchdog.h"
+
 #define ROOM_PREFIX ".jdiag-room-"
 #define ROOM_MAX_PIPES 2
 
@@ -26,6 +28,7 @@ struct room {
 	int pipe_count;
 	int64_t renewed_ns;
 	bool has_lapsed;
+	struct watchdog watchdog; /* runs while there are pipes */
 };
 
 /* Returns a descriptor of the folder that does not hold the lock. */

@@ -28,6 +28,20 @@
 #define NEXT_SCRATCH                                                                               \
 	"name a folder of the JVM's where the raw dump may lie for a moment: --scratch DIR"
 
+static int check_pod_storage(const struct heap_visit *visit, int64_t needed_bytes,
+			     struct error *err)
+{
+	int64_t limit_bytes = visit->request->pod.scratch_bytes;
+	int64_t left_bytes =
+		MIN(limit_bytes - visit->storage_used_bytes, visit->outlook.storage_bytes);
+	if (!limit_bytes || needed_bytes <= left_bytes)
+		return 0;
+	return error_set(err, ERROR_LIMIT, "give --scratch a folder on a persistent volume",
+			 "the dump may need %s, and with over %s more in %s the pod is evicted",
+			 figure_bytes((double)needed_bytes).text,
+			 figure_bytes((double)MAX(left_bytes, 0)).text, visit->request->scratch);
+}
+
 static int prepare_file(struct heap_visit *visit, struct error *err)
 {
 	const char *folder = visit->request->scratch;
@@ -48,7 +62,7 @@ static int prepare_file(struct heap_visit *visit, struct error *err)
 		space.free_bytes =
 			MIN(space.free_bytes, cgroup_headroom_bytes(&visit->target.cgroup));
 	if (space.free_bytes >= needed_bytes)
-		return 0;
+		return check_pod_storage(visit, needed_bytes, err);
 	return error_set(err, ERROR_LIMIT, "give --scratch a larger folder, on a disk",
 			 "the dump may need %s, and %s has space for %s",
 			 figure_bytes((double)needed_bytes).text, folder,
@@ -107,6 +121,7 @@ static int keep_lease(struct heap_visit *visit, bool at_once, struct error *err)
 	if (!at_once && now_ns - visit->renewed_ns < RENEW_NS)
 		return 0;
 	visit->renewed_ns = now_ns;
+	watchdog_renew(&visit->watchdog);
 	if (envoy_ask(&visit->target.envoy, ENVOY_ROOM_RENEW, NULL) != 0)
 		return error_set(err, ERROR_TIMEOUT,
 				 "try again, with a faster disk or more CPU for jdiag",
@@ -116,7 +131,10 @@ static int keep_lease(struct heap_visit *visit, bool at_once, struct error *err)
 	if (visit->attach.state == ATTACH_ANSWERED ||
 	    now_ns - visit->attach.began_ns < visit->outlook.max_pause_ns)
 		return 0;
-	return error_set(err, ERROR_TIMEOUT, "allow more with --max-pause, or use --histogram",
+	return error_set(err, ERROR_TIMEOUT,
+			 visit->request->pod.liveness_ns
+				 ? "use --histogram: the liveness probe leaves little more time"
+				 : "allow more with --max-pause, or use --histogram",
 			 "the dump took more than %s, so the JVM was let go",
 			 figure_time((double)visit->outlook.max_pause_ns).text);
 }
@@ -164,6 +182,10 @@ static struct source *begin_piped(struct heap_visit *visit, const char *options,
 	bool is_shown = showing_begin(target, visit->scratch.fd, SHOWN_NUMBER, shown);
 	if (visit->heap_fd < 0 || (is_split && (visit->aside_fd < 0 || !is_shown))) {
 		error_from_errno(err, NEXT_SCRATCH, "cannot make a pipe for the JVM");
+		return NULL;
+	}
+	if (watchdog_renew(&visit->watchdog) < 0) {
+		error_from_errno(err, "raise ulimit -i", "cannot start a timer for the dump");
 		return NULL;
 	}
 	snprintf(command, sizeof command, "GC.heap_dump %s-overwrite %s%s/" DUMP_FILE, options,

@@ -9,6 +9,13 @@
 #include "core/model/histogram.h"
 #include "core/source.h"
 
+/* Beyond these the kubelet restarts the JVM's container, or evicts its pod. 0 is none. */
+struct heap_pod_limits {
+	int64_t liveness_ns;   /* the shortest pause that can fail the liveness probe for good */
+	int64_t storage_bytes; /* the pod's ephemeral storage */
+	int64_t scratch_bytes; /* the part of it that the scratch folder may take, if that counts */
+};
+
 struct heap_request {
 	int pid;
 	bool is_histogram;
@@ -16,6 +23,7 @@ struct heap_request {
 	const char *scratch;  /* where the JVM may write a plain file; NULL for nowhere */
 	int64_t max_pause_ns; /* 0 for the default */
 	int stop_fd;	      /* may change until the histogram or the dump is asked for */
+	struct heap_pod_limits pod;
 };
 
 /* What is to be expected. */
@@ -25,6 +33,7 @@ struct heap_outlook {
 	int64_t max_pause_ns;	/* 0 if the JVM cannot be cut short */
 	bool is_split;		/* see heap_begin_dump */
 	int64_t headroom_bytes; /* below its cgroup's limit */
+	int64_t storage_bytes;	/* that its pod seems to have left; INT64_MAX for no limit */
 };
 
 struct heap_visit;

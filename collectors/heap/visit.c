@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "collectors/facts.h"
+#include "collectors/heap/storage.h"
 #include "collectors/plan/situation.h"
 #include "core/clock.h"
 #include "core/figures.h"
@@ -16,6 +17,10 @@
 #define LEAST_PAUSE_NS (50 * NS_PER_MS)
 #define LEAST_PATIENCE_NS (30 * NS_PER_SECOND)
 #define PATIENCE_FACTOR 3
+
+/* A JVM whose dump is aborted still walks the rest of its heap, in less than this much of the time.
+ */
+#define ABORTED_SHARE 0.5
 
 int visit_wait(struct heap_visit *visit, struct waiting *waiting, struct error *err)
 {
@@ -64,12 +69,48 @@ static struct heap_outlook estimate(const struct target *target, const struct he
 	double seconds =
 		(double)used_bytes / (request->is_histogram ? COUNTING_RATE : DUMPING_RATE) +
 		(request->collects ? (double)used_bytes / COLLECTING_RATE : 0);
-	struct heap_outlook outlook = {used_bytes, LEAST_PAUSE_NS + (int64_t)(seconds * 1e9),
-				       request->max_pause_ns, false,
-				       cgroup_headroom_bytes(&target->cgroup)};
+	if (target->cgroup.millicores > 0 && target->cgroup.millicores < 1000)
+		seconds = MIN(seconds * 1000 / (double)target->cgroup.millicores, 1e9);
+	struct heap_outlook outlook = {
+		used_bytes, LEAST_PAUSE_NS + (int64_t)(seconds * 1e9), request->max_pause_ns,
+		false,	    cgroup_headroom_bytes(&target->cgroup),    INT64_MAX};
 	if (!outlook.max_pause_ns && !request->is_histogram && !request->scratch)
 		outlook.max_pause_ns = MAX(PATIENCE_FACTOR * outlook.pause_ns, LEAST_PATIENCE_NS);
 	return outlook;
+}
+
+/* A pause that cannot be cut short gets the same margin as one that can. */
+static int fit_liveness_probe(const struct heap_request *request, struct heap_outlook *outlook,
+			      struct error *err)
+{
+	if (!request->pod.liveness_ns)
+		return 0;
+	int64_t longest_ns =
+		request->pod.liveness_ns - (int64_t)((double)outlook->pause_ns * ABORTED_SHARE);
+	if (outlook->pause_ns <= longest_ns ||
+	    (request->max_pause_ns && request->max_pause_ns <= longest_ns)) {
+		outlook->max_pause_ns = MIN(outlook->max_pause_ns, longest_ns);
+		return 0;
+	}
+	error_set(
+		err, ERROR_LIMIT, NULL,
+		"the JVM would pause for about %s, and after %s its liveness probe can restart it",
+		figure_time((double)outlook->pause_ns).text,
+		figure_time((double)request->pod.liveness_ns).text);
+	return error_advise(err,
+			    "%sraise the probe's failureThreshold for next time, or take the risk "
+			    "with kubectl jdiag --ignore-liveness",
+			    request->is_histogram ? "" : "use --histogram, ");
+}
+
+static void measure_storage(struct heap_visit *visit)
+{
+	const struct heap_pod_limits *pod = &visit->request->pod;
+	if (pod->storage_bytes || pod->scratch_bytes)
+		visit->storage_used_bytes = storage_used_bytes(&visit->target);
+	if (pod->storage_bytes)
+		visit->outlook.storage_bytes =
+			MAX(pod->storage_bytes - visit->storage_used_bytes, 0);
 }
 
 static int look(struct heap_visit *visit, struct error *err)
@@ -92,7 +133,12 @@ static int look(struct heap_visit *visit, struct error *err)
 	model->level = LEVEL_ATTACH;
 	model->started_unix_ns = clock_unix_ns();
 	visit->outlook = estimate(target, visit->request);
-	return visit->request->is_histogram ? 0 : dump_prepare(visit, err);
+	if (fit_liveness_probe(visit->request, &visit->outlook, err) < 0)
+		return -1;
+	if (visit->request->is_histogram)
+		return 0;
+	measure_storage(visit);
+	return dump_prepare(visit, err);
 }
 
 int heap_open(const struct heap_request *request, struct raw_capture *raw,
@@ -116,6 +162,7 @@ void heap_visit_cleanup(struct heap_visit **visit)
 	scratch_clear(&ended->scratch);
 	fd_close(&ended->heap_fd);
 	fd_close(&ended->aside_fd);
+	watchdog_stop(&ended->watchdog);
 	attach_deinit(&ended->attach);
 	target_deinit(&ended->target);
 	free(ended);

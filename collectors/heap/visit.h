@@ -4,6 +4,7 @@
 
 #include "collectors/attach/attach.h"
 #include "collectors/attach/scratch.h"
+#include "collectors/envoy/watchdog.h"
 #include "collectors/heap/heap.h"
 
 struct heap_visit {
@@ -15,12 +16,14 @@ struct heap_visit {
 	struct attach attach;
 	struct scratch scratch;
 	int64_t took_ns;
+	int64_t storage_used_bytes; /* only where its pod has a limit */
 
 	int heap_fd; /* a pipe or a file */
 	int aside_fd;
 	struct sink *aside;
 	struct fd_source file;
 	int64_t renewed_ns;
+	struct watchdog watchdog; /* runs while we hold the pipes */
 };
 
 /* Waits for the JVM's answer or for what `waiting` names. Returns 1 with the answer, 0, or -1. */

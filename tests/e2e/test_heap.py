@@ -1,16 +1,19 @@
 """Histograms and heap dumps: the graph stays, the contents go, and the JVM is not kept waiting."""
 
+import contextlib
 import gzip
 import json
+import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import canaries, judges, process
-from support.custody import PUBLIC_KEY
-from support.node import container, user
+from support import canaries, jdks, judges, process
+from support.custody import PUBLIC_KEY, tool
+from support.node import container, obstacle as node_obstacle, system, user
 
 pytestmark = pytest.mark.skipif(not judges.VISUALVM.exists(), reason="install visualvm")
 
@@ -214,7 +217,7 @@ def test_the_jvm_is_never_kept_waiting(jdiag, jvms, jdk):
     stopped.send_signal(signal.SIGSTOP)
     wait_until_it_runs(jvm)
     stopped.send_signal(signal.SIGCONT)
-    jdiag.finish(stopped, status=1)
+    assert jdiag.finish(stopped, status=None).status in (1, -signal.SIGKILL)
 
     for number in (signal.SIGINT, signal.SIGKILL):
         ended = begin_dump(jdiag, jvm)
@@ -226,6 +229,63 @@ def test_the_jvm_is_never_kept_waiting(jdiag, jvms, jdk):
     assert "--max-pause" in late.stderr
     wait_until_it_runs(jvm)
     assert not list(jdiag.folder.iterdir())
+
+
+@pytest.mark.min_jdk(17)
+def test_the_jvm_goes_on_when_jdiag_and_its_helper_both_stand_still(jdiag, jvms, jdk):
+    jvm = jvms.start("redaction/Orders.java", LARGE, jdk=jdk, options=["-Xmx1g"])
+    dumping = begin_dump(jdiag, jvm)
+    helpers = process.thread_file(dumping.pid, dumping.pid, "children").split()
+    stopped = [os.pidfd_open(int(pid)) for pid in (dumping.pid, *helpers)]
+    try:
+        for one in stopped:
+            signal.pidfd_send_signal(one, signal.SIGSTOP)
+        wait_until_it_runs(jvm)
+        jdiag.finish(dumping, status=-signal.SIGKILL, timeout=30)
+    finally:
+        for one in stopped:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(one, signal.SIGKILL)
+            os.close(one)
+    assert helpers and not list(jdiag.folder.iterdir())
+    jdiag.run("heapdump", jvm.pid, "--histogram")
+
+
+def test_a_pause_that_could_fail_the_liveness_probe_is_not_begun(jdiag, jvms):
+    jvm = jvms.start("redaction/Orders.java", LARGE, options=["-Xmx1g", "-XX:+UseSerialGC"])
+    before = collections_of(jvm)
+    for words in ([], ["--max-pause", "1m"], ["--scratch", jvm.folder]):
+        result = jdiag.run("heapdump", jvm.pid, *DUMP, *words, status=1,
+                           env={"JDIAG_K8S_LIVENESS_SECONDS": "2"})
+        assert re.search(r"after 2(\.0+)? s its liveness probe", result.stderr)
+    assert collections_of(jvm) == before and not list(jdiag.folder.iterdir())
+    jdiag.run("heapdump", jvm.pid, "--histogram", env={"JDIAG_K8S_LIVENESS_SECONDS": "2"})
+    jdiag.run("heapdump", jvm.pid, "--histogram", env={"JDIAG_K8S_LIVENESS_SECONDS": "?"}, status=2)
+
+
+def test_a_dump_keeps_within_what_is_left_of_the_pods_storage(jdiag, jvms, default_jdk, tmp_path):
+    if node_obstacle() or tool("stat", "-fc%T", jdiag.folder).stdout.strip() == b"tmpfs":
+        pytest.skip(node_obstacle() or "the tests' temporary folder is not on a disk")
+    volume = tmp_path / "volumes" / "kubernetes.io~empty-dir" / "cache"
+    volume.mkdir(parents=True)
+    needed = (jdks.compiled("redaction/Orders.java", default_jdk), default_jdk.home)
+    jvm = jvms.start("redaction/Orders.java", launcher=[
+        "bwrap", *system(), "--tmpfs", "/tmp", "--bind", volume, "/cache",
+        *(word for path in needed for word in ("--ro-bind", path, path))])
+    pid = int(process.thread_file(jvm.pid, jvm.pid, "children"))
+
+    def dump(*words, status, **limits):
+        return jdiag.run("heapdump", pid, *DUMP, *words, status=status,
+                         env={"JDIAG_K8S_STORAGE_LIMIT": "40Mi 20M", **limits}).stderr
+
+    dump(status=0)
+    assert "the pod is evicted" in dump("--scratch", "/cache", status=1,
+                                        JDIAG_K8S_SCRATCH_LIMIT="30Mi")
+    (volume / "blob").write_bytes(bytes(30 << 20))
+    dump(status=0)
+    Path(f"/proc/{pid}/root/work/log").write_bytes(bytes(29 << 20))
+    assert "could get it evicted" in dump(status=1)
+    assert len(list(jdiag.folder.iterdir())) == 2
 
 
 def test_a_damaged_or_cut_off_file_is_withheld(jdiag, dump_file):

@@ -1,0 +1,72 @@
+#include "collectors/heap/storage.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/clock.h"
+#include "core/saturating.h"
+
+/* In the path of a volume on the node. One in memory is a file system of its own, and has none. */
+#define EMPTY_DIR_MARK "/volumes/kubernetes.io~empty-dir/"
+
+struct scan {
+	dev_t device;
+	time_t changed_since;
+	int entries_left;
+	int64_t bytes;
+};
+
+// NOLINTNEXTLINE(misc-no-recursion): STORAGE_MAX_DEPTH deep at most
+static void scan_folder(struct scan *scan, int parent, const char *name, int depth)
+{
+	AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder)
+		return;
+	fd_take(&fd);
+	for (const struct dirent *entry; scan->entries_left > 0 && (entry = readdir(folder));) {
+		struct stat status;
+		scan->entries_left--;
+		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
+		    fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+			continue;
+		if (S_ISDIR(status.st_mode) && status.st_dev == scan->device &&
+		    depth < STORAGE_MAX_DEPTH)
+			scan_folder(scan, dirfd(folder), entry->d_name, depth + 1);
+		else if (S_ISREG(status.st_mode) && status.st_ctime >= scan->changed_since)
+			scan->bytes = saturating_add(scan->bytes, status.st_blocks * S_BLKSIZE);
+	}
+	closedir(folder);
+}
+
+static void scan_mount(struct scan *scan, struct target *target, const char *path)
+{
+	struct stat status;
+	AUTO_FD int fd = envoy_fetch(&target->envoy, ENVOY_OPEN_FOLDER, path);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return;
+	scan->device = status.st_dev;
+	scan_folder(scan, fd, ".", 0);
+}
+
+int64_t storage_used_bytes(struct target *target)
+{
+	struct scan scan = {.entries_left = STORAGE_MAX_ENTRIES};
+	AUTO_BUFFER struct buffer mounts = {0};
+	target_read_proc(target, "mountinfo", &mounts);
+	AUTO_FREE char *copy = strdup(buffer_text(&mounts));
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		const char *fields[5]; /* "ID PARENT DEVICE ROOT POINT" */
+		for (size_t i = 0; i < COUNT_OF(fields); i++)
+			fields[i] = strsep(&line, " ");
+		if (fields[4] && strstr(fields[3], EMPTY_DIR_MARK))
+			scan_mount(&scan, target, fields[4]);
+	}
+
+	/* The image's files were unpacked before the container started. */
+	scan.changed_since = (clock_unix_ns() - target->stat.age_ns) / NS_PER_SECOND - 1;
+	scan_mount(&scan, target, "/");
+	return scan.bytes;
+}

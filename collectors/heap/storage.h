@@ -1,0 +1,17 @@
+/* What a pod has written to its ephemeral storage, as far as the JVM's file system shows. */
+#ifndef JDIAG_COLLECTORS_HEAP_STORAGE_H
+#define JDIAG_COLLECTORS_HEAP_STORAGE_H
+
+#include "collectors/target/target.h"
+
+#define STORAGE_MAX_ENTRIES 200000 /* that are looked at */
+#define STORAGE_MAX_DEPTH 32
+
+/*
+ * Adds up the emptyDir volumes that it has mounted, and the files of its root that have changed
+ * since it started. The kubelet also counts logs and the other containers, so this is a lower
+ * bound. It follows no link and opens no file.
+ */
+int64_t storage_used_bytes(struct target *target);
+
+#endif
