@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import ROOT
-from support.custody import PUBLIC_KEY, stored
+from support.custody import PUBLIC_KEY, stored, tool
 
 # A pod with one container, and a debug container whose finished results are in $RESULTS.
 KUBECTL = r"""#!/bin/sh
@@ -34,12 +34,12 @@ def plugin(jdiag, tmp_path):
     (tmp_path / "kubectl").chmod(0o755)
     env = {**jdiag.env, "PATH": f"{tmp_path}:{jdiag.env['PATH']}", "RESULTS": str(tmp_path)}
 
-    def run(*words):
+    def run(*words, status=0):
         done = subprocess.run([ROOT / "deploy" / "kubectl-jdiag", "orders", "-r", PUBLIC_KEY,
                                *words], cwd=jdiag.folder, env=env, capture_output=True, text=True,
                               timeout=60)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
 
     return run
 
@@ -65,3 +65,29 @@ def test_the_receipt_names_the_file_that_came_home(plugin, jdiag, tmp_path, outp
     named = plugin("--resume", "jdiag-1", "-o", output.format(jdiag.folder)).split()[1]
     [sealed] = (tmp_path / "out").iterdir()
     assert (jdiag.folder / named).read_bytes() == sealed.read_bytes()
+
+
+def test_what_is_typed_for_the_record_stays_out_of_the_spec(plugin):
+    spec, sent = plugin("--reason", "Ann's order", "--incident=INC-42", "--label", "team=pay",
+                        "--dry-run").split("not in the pod's spec:")
+    assert shlex.split(sent.splitlines()[0]) == [
+        "--reason=Ann's order", "--incident=INC-42", "--label=team=pay"]
+    assert not [word for word in ("Ann", "INC-42", "team=") if word in spec]
+
+
+@pytest.mark.parametrize("key, cause", [
+    ("age1yubikey1q" + "w" * 58, "plugin's"), ("age1pq1" + "q" * 1950, "post-quantum"),
+    (PUBLIC_KEY[:-1], "cut short"), (PUBLIC_KEY[:9] + PUBLIC_KEY[9:][::-1], "mistyped"),
+    ("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIabc", "cut short")], ids=range(5))
+def test_a_key_that_jdiag_would_refuse_adds_no_container(plugin, tmp_path, key, cause):
+    assert cause in plugin("-r", key, status=2)
+    assert not (tmp_path / "calls").exists()
+
+
+def test_every_good_key_is_taken(plugin, jdiag, tmp_path):
+    tool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ann@stage1x", "-f", tmp_path / "id")
+    keys = [jdiag.run("keygen", "-o", number).stdout.strip() for number in range(20)]
+    ssh = (tmp_path / "id.pub").read_text()
+    words = shlex.split(plugin("-r", ",".join(keys), "-r", ssh, "--dry-run").splitlines()[0])
+    assert [key for flag, key in zip(words, words[1:]) if flag == "-r"] == [
+        PUBLIC_KEY, *keys, " ".join(ssh.split()[:2])]

@@ -75,8 +75,9 @@ def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     pod.start_jvm(jdk, 1234, 5678)
     for mishap in ("cut", "spoil"):
         (pod.folder / mishap).touch()
-    reason = 'costs $(HOME) "$5", it\'s -n'
-    result = pod.run("--cpu", "1s", "--wall=1s", "--reason", reason)
+    reason = 'costs $(HOME) "$5", it\'s -n\nend\n\\c 100% für\n'
+    result = pod.run("--cpu", "1s", "--wall=1s", "--reason", reason, "--incident=INC-42",
+                     "--label", "team=pay")
     assert "Hot code in Target." in result.stdout
     assert result.stderr.count("trying again") == 2
 
@@ -85,7 +86,8 @@ def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     tar = tool("age", "-d", "-i", IDENTITY, path).stdout
     manifest = json.loads(tool("tar", "xO", "manifest.json", input=tar).stdout)
     assert (manifest["capture"]["level"], manifest["target"]["pid"]) == ("agent", 1)
-    assert manifest["reason"] == reason
+    assert (manifest["reason"], manifest["incident"]) == (reason, "INC-42")
+    assert manifest["labels"] == {"team": "pay"}
     assert b"velmorano" not in tar and b"quillfeather" not in tar and b"registry.inv" not in tar
     origin = manifest["kubernetes"]
     assert origin == jdiag.run("report", path, "--json").json["kubernetes"]
@@ -98,7 +100,7 @@ def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     [spec] = pod.admitted()
     assert spec["targetContainerName"] == "velmorano"
     assert spec["securityContext"] == APP["securityContext"]
-    assert PUBLIC_KEY in spec["command"] and "SECRET" not in json.dumps(spec)
+    assert PUBLIC_KEY in spec["command"] and not re.search("SECRET|costs|INC-42|team=", str(spec))
     debugger = pod.debuggers[spec["name"]]
     assert debugger.process.wait(30) == 0 and os.listdir(pod.folder / "shm") == []
     log = [json.loads(line) for line in debugger.log.read_text().splitlines()]
@@ -137,7 +139,8 @@ def test_ctrl_c_ends_the_capture_and_brings_it_home(running, jdiag):
 @pytest.mark.parametrize("comes_back", [True, False])
 def test_the_container_ends_by_itself_if_the_laptop_goes_away(running, jdiag, comes_back):
     process = running.laptop.start(
-        *running.words("-d", "3s", "--linger", "60" if comes_back else "1"), start_new_session=True)
+        *running.words("-d", "3s", "--reason", "slow", "--linger", "60" if comes_back else "1"),
+        start_new_session=True)
     wait_until(lambda: running.debuggers, "the container")
     os.killpg(process.pid, signal.SIGKILL)
     [(name, debugger)] = running.debuggers.items()
@@ -145,8 +148,9 @@ def test_the_container_ends_by_itself_if_the_laptop_goes_away(running, jdiag, co
         wait_until(lambda: "running" in running.cluster.kubectl(
             "get", "pod", running.name, "-n", "shop",
             "-ojsonpath={.status.ephemeralContainerStatuses}"), "its status")
-        running.run("--resume", name, "-o", "later.age")
-        jdiag.run("report", "later.age")
+        running.run("--resume", name, "-o", "later.age", "--reason", "slow")
+        jdiag.run("extract", "later.age", "-o", "later")
+        assert json.loads((jdiag.folder / "later/manifest.json").read_text())["reason"] == "slow"
     assert debugger.process.wait(30) == 0 and os.listdir(running.folder / "shm") == []
 
 
@@ -170,6 +174,113 @@ def test_the_ids_of_an_images_own_user_are_found(pod, jdiag, default_jdk, namesp
     assert real["runAsNonRoot"] == ("capabilities" in real) == bool(uid)
 
 
+def test_the_first_container_has_the_uid_that_the_pod_names(pod, default_jdk):
+    """OpenShift names no gid, and admits only the uids of the namespace."""
+    pod.create([container("app", runAsUser=1000680000)])
+    pod.start_jvm(default_jdk, 1000680000, 0, "idle")
+    assert '"main"' in pod.run("threaddump").stdout
+    assert [(spec["securityContext"]["runAsUser"], spec["securityContext"]["runAsGroup"])
+            for spec in pod.admitted()] == [(1000680000, 65532), (1000680000, 0)]
+
+
+def test_a_privileged_jvm_in_a_native_sidecar_is_reached(pod, default_jdk):
+    rights = {"runAsUser": 0, "runAsGroup": 0, "privileged": True,
+              "appArmorProfile": {"type": "Localhost", "localhostProfile": "relay"},
+              "seLinuxOptions": {"level": "s0:c12,c34"}}
+    pod.create([{"name": "web", "image": "a"}], "system", initContainers=[
+        {"name": "migrate", "image": "temurin"},
+        {"name": "relay", "image": "temurin", "restartPolicy": "Always",
+         "securityContext": rights}])
+    pod.start_jvm(default_jdk, 0, 0, "idle", rights)
+    assert '"main"' in pod.run("threaddump").stdout
+    [spec] = pod.admitted()
+    assert spec["targetContainerName"] == "relay"
+    assert spec["securityContext"].items() >= rights.items()
+
+
+def test_ptrace_reads_a_jvm_that_its_own_user_may_not(pod, default_jdk):
+    """Like Yama, the kernel keeps a process from one that lacks any of its capabilities."""
+    pod.create([container("app", runAsUser=0, runAsGroup=0, runAsNonRoot=False)], "system")
+    pod.start_jvm(default_jdk, 0, 0, "idle", {"privileged": True})
+    assert '"main"' not in pod.run("threaddump", "--outside", status=None).stdout
+    assert '"main"' in pod.run("threaddump", "--outside", "--ptrace").stdout
+
+
+def test_ptrace_serves_a_jvm_that_is_not_root(pod, default_jdk):
+    pod.create([APP], "system", securityContext={"runAsNonRoot": True})
+    pod.start_jvm(default_jdk, 1234, 5678)
+    assert '"main"' in pod.run("threaddump", "--outside", "--ptrace").stdout
+    [spec] = pod.admitted()
+    assert spec["securityContext"] == {
+        "runAsUser": 0, "runAsGroup": 0, "runAsNonRoot": False, "readOnlyRootFilesystem": True,
+        "capabilities": {"add": ["SYS_PTRACE"]}}
+
+
+def with_storage(spec, limit):
+    return {**spec, "resources": {"limits": {"ephemeral-storage": limit}}}
+
+
+def test_a_heap_dump_keeps_within_the_liveness_probe(pod, jdiag, default_jdk):
+    pod.create([{**APP, "livenessProbe": {"httpGet": {"port": 8080}}}])
+    pod.start_jvm(default_jdk, 1234, 5678, "idle")
+    result = pod.run("heapdump", "--reason", "leak", "--yes")
+    assert 15 < float(re.search(r"given up after ([\d.]+) s", result.stderr)[1]) <= 21
+    jdiag.run("extract", only_file(jdiag), "-o", "heap")
+    assert not pod.admitted()[0]["securityContext"]["readOnlyRootFilesystem"]
+
+
+def test_a_heap_dump_has_a_read_only_root_where_a_policy_wants_one(pod, jdiag, default_jdk):
+    api = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "read-only"}}
+    pod.cluster.create({**api, "kind": "ValidatingAdmissionPolicy", "spec": {
+        "matchConstraints": {"resourceRules": [{
+            "apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"],
+            "resources": ["pods/ephemeralcontainers"], "resourceNames": [pod.name]}]},
+        "validations": [{"expression": "object.spec.ephemeralContainers.all(c, "
+                                       "c.securityContext.readOnlyRootFilesystem)"}]}},
+                       {**api, "kind": "ValidatingAdmissionPolicyBinding",
+                        "spec": {"policyName": "read-only", "validationActions": ["Deny"]}})
+    pod.create([APP])
+    pod.start_jvm(default_jdk, 1234, 5678, "idle")
+    trial = {"spec": {"ephemeralContainers": [
+        {"name": "a", "image": "a", "securityContext": RESTRICTED}]}}
+    wait_until(lambda: "read-only" in pod.cluster.kubectl(
+        "patch", "pod", pod.name, "-n", "shop", "--subresource=ephemeralcontainers",
+        "--dry-run=server", "-p", json.dumps(trial), check=False), "the policy")
+    assert "must fit /dev/shm" in pod.run("heapdump", "--reason", "leak", "--yes").stderr
+    jdiag.run("extract", only_file(jdiag), "-o", "heap")
+
+
+def test_a_heap_dump_is_told_the_pods_limits(pod):
+    mounts = {"/data": "disk", "/data/tmp/": "small", "/cache": "plain", "/fast": "memory"}
+    app = {**with_storage(APP, "1Gi"),
+           "livenessProbe": {"httpGet": {"port": 80}, "periodSeconds": 2, "timeoutSeconds": 5},
+           "volumeMounts": [{"mountPath": path, "name": name} for path, name in mounts.items()]}
+    pod.create([with_storage(container("envoy"), "500M"), container("nginx"), app], volumes=[
+        {"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}},
+        {"name": "small", "emptyDir": {"sizeLimit": "64Mi"}}, {"name": "plain", "emptyDir": {}},
+        {"name": "memory", "emptyDir": {"medium": "Memory"}}])
+
+    def told(*words):
+        shown = pod.run("heapdump", "--dry-run", *words).stdout
+        return dict(re.findall(r'K8S_(LIVENESS|STORAGE|SCRATCH)_\w+", "value": "(.*)"', shown))
+
+    assert told() == {"LIVENESS": "15", "STORAGE": "500M 1Gi"}
+    assert told("--ignore-liveness") == {"STORAGE": "500M 1Gi"}
+    limits = {"/database": "1Gi", "/data": None, "/data/tmp/a": "64Mi", "/cache": "500M 1Gi",
+              "/fast": None}
+    assert {path: told("--scratch", path).get("SCRATCH") for path in limits} == limits
+
+
+def test_in_the_image_no_key_is_made(pod, default_jdk):
+    pod.create([APP])
+    pod.start_jvm(default_jdk, 1234, 5678, "idle")
+    pod.start_debugger({"name": "look", "env": [], "command": ["jdiag", "attach", "-d", "1s"],
+                        "securityContext": {**APP["securityContext"],
+                                            "readOnlyRootFilesystem": False}})
+    assert pod.debuggers["look"].process.wait(30) == 2
+    assert "--recipient" in pod.debuggers["look"].log.read_text()
+
+
 def test_a_thread_dump_is_redacted_and_a_refusal_comes_home(running, jdiag):
     result = running.run("threaddump", "--policy", "regulated", status=4)
     assert "(require.reason)" in result.stderr and not list(jdiag.folder.iterdir())
@@ -182,6 +293,7 @@ def test_a_thread_dump_is_redacted_and_a_refusal_comes_home(running, jdiag):
     ("--context viewer", 1, "may not patch pods/ephemeralcontainers or create pods/exec"),
     ("--context stranger", 1, "may not get pods"),
     ("--uid 0 --gid 0", 1, "a root JVM needs the level baseline"),
+    ("--ptrace", 1, "--ptrace needs the level privileged"),
     ("-c other", 2, "give -c one of: velmorano"),
     (f"-R {IDENTITY}", 2, "secret key"),
     ("-r nonsense", 2, "no public key"),

@@ -11,7 +11,7 @@ from support.process import wait_until
 
 TOOLS = Path(os.environ.get("JDIAG_TEST_KUBERNETES", "/nonexistent"))
 USERS = ("admin", "responder", "viewer", "stranger")
-NAMESPACES = {"shop": "restricted", "legacy": "baseline"}
+NAMESPACES = {"shop": "restricted", "legacy": "baseline", "system": "privileged"}
 
 
 def obstacle():
@@ -55,6 +55,7 @@ class Cluster:
                     "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
                     "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount",
                     "--token-auth-file=tokens", "--authorization-mode=RBAC",
+                    "--allow-privileged",
                     "--service-account-issuer=https://127.0.0.1",
                     "--service-account-key-file=signing.key",
                     "--service-account-signing-key-file=signing.key")

@@ -25,6 +25,8 @@ from support.program import BINARY, Jdiag
 
 SECCOMP_PROFILE = Path("/usr/share/containers/seccomp.json")
 DEFAULT_CAPABILITIES = 0xa80425fb
+SYS_PTRACE = 1 << 19
+ALL_CAPABILITIES = (1 << 64) - 1
 SINCE = {"startedAt": "2027-01-14T09:30:00Z"}
 DIGEST = "sha256:" + "5f" * 32
 
@@ -101,8 +103,12 @@ class Runtime:
                        "--ro-bind", folder / "filter", "/dev/filter"]
 
     @staticmethod
-    def words(uid, gid, drops_all):
-        capabilities = 0 if drops_all else DEFAULT_CAPABILITIES
+    def words(uid, gid, rights):
+        """`rights` is a container's security context."""
+        named = rights.get("capabilities", {})
+        capabilities = 0 if "ALL" in named.get("drop", []) else DEFAULT_CAPABILITIES
+        capabilities |= SYS_PTRACE if "SYS_PTRACE" in named.get("add", []) else 0
+        capabilities |= ALL_CAPABILITIES if rights.get("privileged") else 0
         return ["/dev/runtime", str(uid), str(gid), f"{capabilities:x}", "/dev/filter"]
 
 
@@ -166,9 +172,14 @@ class Pod:
                                           "labels": labels},
                              "spec": {"nodeName": "quillfeather", "containers": containers,
                                       **spec}})
-        self.patch_status(phase="Running", containerStatuses=[
-            {"name": one["name"], "image": one["image"], "imageID": f"{one['image']}@{DIGEST}",
-             "ready": True, "restartCount": 2, "state": {"running": SINCE}} for one in containers])
+
+        def statuses(specs):
+            return [{"name": one["name"], "image": one["image"], "ready": True, "restartCount": 2,
+                     "imageID": f"{one['image']}@{DIGEST}", "state": {"running": SINCE}}
+                    for one in specs]
+
+        self.patch_status(phase="Running", containerStatuses=statuses(containers),
+                          initContainerStatuses=statuses(spec.get("initContainers", [])))
 
     def patch_status(self, **status):
         self.cluster.kubectl("patch", "pod", self.name, "-n", self.namespace, "--type=merge",
@@ -178,14 +189,15 @@ class Pod:
         pod = self.cluster.kubectl("get", "pod", self.name, "-n", self.namespace, "-ojson")
         return json.loads(pod)["spec"].get("ephemeralContainers", [])
 
-    def start_jvm(self, jdk, uid, gid, modes="busy"):
+    def start_jvm(self, jdk, uid, gid, modes="busy", rights=None):
+        rights = rights or {"capabilities": {"drop": ["ALL"] if uid else []}}
         shutil.copytree(jdks.compiled("situations/Target.java", jdk), self.folder / "app")
         (self.folder / "app").chmod(0o755)
         self.jvm = Container([
             *node.system(), "--unshare-pid", "--as-pid-1", "--unshare-net", "--ro-bind", jdk.home,
             "/opt/jdk", "--ro-bind", self.folder / "app", "/app", "--perms", "1777", "--tmpfs",
             "/tmp", "--bind", self.folder / "shm", "/dev/shm", *self.runtime.mounts,
-            *self.runtime.words(uid, gid, uid != 0), "/opt/jdk/bin/java", "-cp", "/app", "Target",
+            *self.runtime.words(uid, gid, rights), "/opt/jdk/bin/java", "-cp", "/app", "Target",
             300, modes], self.folder / "jvm.log")
         wait_until(lambda: "READY" in self.jvm.log.read_text(), "the JVM")
 
@@ -208,9 +220,8 @@ class Pod:
         env = dict(pair.split("=", 1) for pair in self.runtime.image.config["Env"])
         for one in spec["env"]:
             env[one["name"]] = expand(one["value"], env)
-        drops_all = "ALL" in rights.get("capabilities", {}).get("drop", [])
         start = ["/bin/env", "-i", *(f"{key}={value}" for key, value in env.items()),
-                 *self.runtime.words(rights["runAsUser"], rights["runAsGroup"], drops_all)]
+                 *self.runtime.words(rights["runAsUser"], rights["runAsGroup"], rights)]
         tmp = [] if rights["readOnlyRootFilesystem"] else ["--perms", "1777", "--tmpfs", "/tmp"]
         with open(f"/proc/{self.jvm.pid}/ns/pid") as processes:
             container = self.debuggers[name] = Container([
