@@ -26,7 +26,10 @@ int consent_obtain(const struct heap_request *request, const struct heap_outlook
 		request->is_histogram ? "histogram" : "heap dump", request->pid,
 		figure_time((double)outlook->pause_ns).text,
 		figure_bytes((double)outlook->used_bytes).text,
-		request->collects ? "a full" : "no");
+		outlook->collects ? "a full" : "no");
+	if (outlook->collection_defect)
+		buffer_printf(&terms, "; a collection is left out, as %s",
+			      outlook->collection_defect);
 	if (outlook->max_pause_ns)
 		buffer_printf(&terms, "; it is given up after %s",
 			      figure_time((double)outlook->max_pause_ns).text);

@@ -187,7 +187,7 @@ static int take_dump(struct job *job, struct error *err)
 	int status = rewriting_tell_of_heap(&file.hprof.tally, &job->text, job->console);
 	append_receipt(job, took_ns);
 	return deliver(job,
-		       (struct json_heap){NULL, file.hprof.tally.objects, job->request.collects,
+		       (struct json_heap){NULL, file.hprof.tally.objects, job->outlook.collects,
 					  took_ns, NULL},
 		       status, err);
 }
@@ -202,6 +202,7 @@ int heapdump_run(struct call *call, struct error *err)
 		.call = call,
 		.request = {.is_histogram = options->histogram,
 			    .collects = options->histogram ? options->live : !options->all,
+			    .must_collect = options->live,
 			    .scratch = options->scratch,
 			    .max_pause_ns = options->max_pause_ns,
 			    .stop_fd = -1},

@@ -199,7 +199,7 @@ static struct source *begin_piped(struct heap_visit *visit, const char *options,
 
 struct source *heap_begin_dump(struct heap_visit *visit, struct sink *aside, struct error *err)
 {
-	const char *options = visit->request->collects ? "" : "-all ";
+	const char *options = visit->outlook.collects ? "" : "-all ";
 	visit->aside = aside;
 	if (!visit->request->scratch)
 		return begin_piped(visit, options, err);

@@ -19,7 +19,8 @@ struct heap_pod_limits {
 struct heap_request {
 	int pid;
 	bool is_histogram;
-	bool collects;	      /* garbage first */
+	bool collects;	      /* garbage first, where that is safe */
+	bool must_collect;    /* the user said so */
 	const char *scratch;  /* where the JVM may write a plain file; NULL for nowhere */
 	int64_t max_pause_ns; /* 0 for the default */
 	int stop_fd;	      /* may change until the histogram or the dump is asked for */
@@ -34,6 +35,8 @@ struct heap_outlook {
 	bool is_split;		/* see heap_begin_dump */
 	int64_t headroom_bytes; /* below its cgroup's limit */
 	int64_t storage_bytes;	/* that its pod seems to have left; INT64_MAX for no limit */
+	bool collects;
+	const char *collection_defect; /* why it does not, though it was to; or NULL */
 };
 
 struct heap_visit;

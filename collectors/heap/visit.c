@@ -4,6 +4,7 @@
 
 #include "collectors/facts.h"
 #include "collectors/heap/storage.h"
+#include "collectors/plan/actions.h"
 #include "collectors/plan/situation.h"
 #include "core/clock.h"
 #include "core/figures.h"
@@ -60,7 +61,24 @@ int visit_call(struct heap_visit *visit, const char *command, int64_t patience_n
 			 "the JVM did not answer within %s", figure_time((double)patience_ns).text);
 }
 
-static struct heap_outlook estimate(const struct target *target, const struct heap_request *request)
+static int choose_collection(const struct heap_request *request, const struct situation *situation,
+			     struct heap_outlook *outlook, struct error *err)
+{
+	if (actions_check(situation, ACTION_HEAP_WALK, true, err) < 0)
+		return -1;
+	if (request->must_collect && actions_check(situation, ACTION_LIVE_HEAP_WALK, true, err) < 0)
+		return error_advise(err, "leave out --live");
+	const struct defect *defect =
+		request->collects
+			? actions_defect(situation, ACTION_LIVE_HEAP_WALK, request->must_collect)
+			: NULL;
+	outlook->collects = request->collects && !defect;
+	outlook->collection_defect = defect ? defect->reason : NULL;
+	return 0;
+}
+
+static void estimate(const struct target *target, const struct heap_request *request,
+		     struct heap_outlook *outlook)
 {
 	/* G1 says that it uses 0 until its first collection. */
 	int64_t used_bytes = perfdata_sum(&target->perfdata, "sun.gc.generation.?.space.?.used");
@@ -68,15 +86,15 @@ static struct heap_outlook estimate(const struct target *target, const struct he
 		MIN(used_bytes > 0 ? used_bytes : target->stat.resident_bytes, INT64_C(1) << 46);
 	double seconds =
 		(double)used_bytes / (request->is_histogram ? COUNTING_RATE : DUMPING_RATE) +
-		(request->collects ? (double)used_bytes / COLLECTING_RATE : 0);
+		(outlook->collects ? (double)used_bytes / COLLECTING_RATE : 0);
 	if (target->cgroup.millicores > 0 && target->cgroup.millicores < 1000)
 		seconds = MIN(seconds * 1000 / (double)target->cgroup.millicores, 1e9);
-	struct heap_outlook outlook = {
-		used_bytes, LEAST_PAUSE_NS + (int64_t)(seconds * 1e9), request->max_pause_ns,
-		false,	    cgroup_headroom_bytes(&target->cgroup),    INT64_MAX};
-	if (!outlook.max_pause_ns && !request->is_histogram && !request->scratch)
-		outlook.max_pause_ns = MAX(PATIENCE_FACTOR * outlook.pause_ns, LEAST_PATIENCE_NS);
-	return outlook;
+	outlook->used_bytes = used_bytes;
+	outlook->pause_ns = LEAST_PAUSE_NS + (int64_t)(seconds * 1e9);
+	outlook->max_pause_ns = request->max_pause_ns;
+	if (!outlook->max_pause_ns && !request->is_histogram && !request->scratch)
+		outlook->max_pause_ns = MAX(PATIENCE_FACTOR * outlook->pause_ns, LEAST_PATIENCE_NS);
+	outlook->headroom_bytes = cgroup_headroom_bytes(&target->cgroup);
 }
 
 /* A pause that cannot be cut short gets the same margin as one that can. */
@@ -108,6 +126,7 @@ static void measure_storage(struct heap_visit *visit)
 	const struct heap_pod_limits *pod = &visit->request->pod;
 	if (pod->storage_bytes || pod->scratch_bytes)
 		visit->storage_used_bytes = storage_used_bytes(&visit->target);
+	visit->outlook.storage_bytes = INT64_MAX;
 	if (pod->storage_bytes)
 		visit->outlook.storage_bytes =
 			MAX(pod->storage_bytes - visit->storage_used_bytes, 0);
@@ -124,6 +143,8 @@ static int look(struct heap_visit *visit, struct error *err)
 	*err = plan_make(&situation, &(struct collect_request){0}).attach_obstacle;
 	if (err->code)
 		return error_prefix(err, "the heap can be read only through attach");
+	if (choose_collection(visit->request, &situation, &visit->outlook, err) < 0)
+		return -1;
 	attach_init(&visit->attach, target);
 	scratch_sweep(target);
 
@@ -132,7 +153,7 @@ static int look(struct heap_visit *visit, struct error *err)
 	facts_record(target, model);
 	model->level = LEVEL_ATTACH;
 	model->started_unix_ns = clock_unix_ns();
-	visit->outlook = estimate(target, visit->request);
+	estimate(target, visit->request, &visit->outlook);
 	if (fit_liveness_probe(visit->request, &visit->outlook, err) < 0)
 		return -1;
 	if (visit->request->is_histogram)
@@ -171,7 +192,7 @@ void heap_visit_cleanup(struct heap_visit **visit)
 
 int heap_take_histogram(struct heap_visit *visit, struct histogram *histogram, struct error *err)
 {
-	bool collects = visit->request->collects;
+	bool collects = visit->outlook.collects;
 	int64_t patience_ns = MAX(PATIENCE_FACTOR * visit->outlook.pause_ns, LEAST_PATIENCE_NS);
 	if (visit_call(visit, collects ? "GC.class_histogram" : "GC.class_histogram -all",
 		       patience_ns, err) < 0)

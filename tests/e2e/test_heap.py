@@ -73,6 +73,22 @@ def test_a_histogram_says_whether_it_collects(jdiag, jvms, jdk):
     assert "Orders$Order" in (jdiag.folder / "members" / "histogram.txt").read_text()
 
 
+@pytest.mark.min_jdk(17)
+@pytest.mark.every_jdk
+def test_shenandoah_is_not_made_to_collect_where_that_can_crash_it(jdiag, jvms, jdk):
+    """JDK-8345750"""
+    if subprocess.run([jdk.tool("java"), "-XX:+UseShenandoahGC", "-version"],
+                      capture_output=True).returncode:
+        pytest.skip("this build has no Shenandoah")
+    is_fixed = (21, 0, 7) <= jdk.numbers < (22,) or jdk.major >= 24
+    jvm = jvms.target("idle", jdk=jdk, options=["-XX:+UseShenandoahGC", "-Xlog:gc,safepoint"])
+    live = jdiag.run("heapdump", jvm.pid, "--histogram", "--live", status=0 if is_fixed else 1)
+    dump = jdiag.run("heapdump", jvm.pid, *DUMP, "--json")
+    assert dump.json["heap"]["collected"] == is_fixed and dump.json["heap"]["objects"] > 1000
+    assert ("8345750" in live.stderr) == ("8345750" in dump.stderr) == (not is_fixed)
+    assert bool(re.search(r"\[gc *\] GC\(", jvm.output())) == is_fixed
+
+
 def test_what_was_sealed_outlives_a_failure_to_print(jdiag, jvms):
     jvm = jvms.target()
     with open("/dev/full", "wb") as full:
