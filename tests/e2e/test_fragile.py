@@ -209,10 +209,10 @@ def test_without_its_memory_a_jvm_is_asked_for_a_dump_only_within_the_budget(nod
 def test_virtual_threads_are_sampled_without_jvmti_unless_a_signal_is_named(jdiag, jvms, jdk):
     """Its first environment stops the JVM once, to make every later switch notify JVMTI."""
     jvm = jvms.start("bench/Switches.java", jdk=jdk, options=["-Xlog:safepoint"], ready="^READY")
-    capture = jdiag.capture(jvm.pid, "-d", "1500ms", "--no-redact")
+    capture = jdiag.capture(jvm.pid, "-d", "1500ms")
     assert "NotifyJvmti" not in jvm.output()
     assert capture.json["capture"]["level"] == "agent"
-    cpu = capture.by_thread("cpu", "--thread", "ForkJoinPool")
+    cpu = capture.folded("cpu")
     assert cpu.under("VirtualThread") > 0 and cpu.under("[broken: ") < cpu.total / 2
     assert capture.folded("wall").under("Switches.main") > 1e9
     assert capture.json["profiles"]["lock"]["engine"] == "outside"

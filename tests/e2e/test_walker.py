@@ -19,8 +19,7 @@ def unthrottled(tmp_path):
 
 
 def engines_of(jdk):
-    faulty = jdk.major == 11 or (17, 0, 0) <= jdk.numbers <= (17, 0, 15)
-    return ["copy"] if faulty else ["agct", "copy"]
+    return ["copy"] if jdk.is_unsafe_for_agct else ["agct", "copy"]
 
 
 @pytest.mark.alone
