@@ -1,7 +1,8 @@
-/* Every parser of what the kernel shows of a process, on the same text. */
+/* Every parser of what the kernel and the JVM show of a process, on the same text. */
 #include <string.h>
 #include <sys/mman.h>
 
+#include "collectors/jfr/metaspace.h"
 #include "collectors/plan/builds.h"
 #include "collectors/target/cgroup.h"
 #include "collectors/target/command_line.h"
@@ -38,6 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	proc_parse_stat(buffer_text(&text), &(struct proc_stat){0});
 	proc_parse_status(buffer_text(&text), &(struct proc_status){0});
 	java_version_parse(buffer_text(&text));
+	metaspace_check_room(metaspace_read_limits(buffer_text(&text)), buffer_text(&text),
+			     &(struct error){0});
 	read_as_cgroup(&text);
 
 	struct command_line line = {0};

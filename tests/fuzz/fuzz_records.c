@@ -38,6 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct samples samples;
 	samples_init(&samples, &run);
+	samples.fills_gaps = true;
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		samples.limit_ns[signal] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));
@@ -46,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	samples_deinit(&samples);
 	table_deinit(&run.names);
+	table_deinit(&run.running);
 	virtual_waits_deinit(&run.virtual_waits);
 	stack_reader_deinit(&run.stacks);
 	memory_deinit(&run.target.memory);
