@@ -94,7 +94,8 @@ void run_learn_name(struct run *run, uint32_t tid, string_id name)
 string_id run_thread_name(struct run *run, uint32_t tid, const char *kernel_name)
 {
 	const struct known_name *known = table_row(&run->names, table_find(&run->names, &tid));
-	return known ? known->name : model_intern(run->model, STRING_KERNEL_NAME, kernel_name);
+	return known ? known->name
+		     : tasks_intern_name(&run->model->strings, kernel_name, strlen(kernel_name));
 }
 
 void run_note_running(struct run *run, uint32_t tid, stack_id stack)

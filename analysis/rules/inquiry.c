@@ -16,9 +16,9 @@
 #define COLLECTING_CORES 0.4
 #define COLLECTING_CPU_SHARE 0.4
 
-/* How HotSpot names the threads of its collectors. */
+/* How HotSpot names its collectors' threads, in the 7 bytes that JDK 26 keeps of a long name. */
 static const char *const collector_threads[] = {
-	"GC ", "G1 ", "ParGC", "CMS ", "Shenandoah", "ZWorker", "ZDriver", "XWorker", "XDriver"};
+	"GC ", "G1 ", "ParGC", "CMS ", "Shenand", "ZWorker", "ZDriver", "XWorker", "XDriver"};
 
 static bool is_collector(const struct model *model, thread_id thread)
 {

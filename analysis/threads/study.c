@@ -21,6 +21,9 @@
 /* A first word this short has no counter: "C2 CompilerThread0", "G1 Conc#0". */
 #define VM_LABEL_BYTES 2
 
+/* From JDK 26 the kernel has a long name as "http-ni..exec-7", and then "http-ni..xec-17". */
+#define SHORTENED_HEAD_BYTES 7
+
 uint64_t study_key_of_thread(const struct model *model, thread_id thread)
 {
 	uint32_t tid = model_thread(model, thread)->tid;
@@ -43,6 +46,9 @@ bool study_prefers_name(const char *name, const char *known)
 
 size_t study_pool_name_length(const char *name)
 {
+	if (strlen(name) == STRING_KERNEL_NAME_BYTES &&
+	    strstr(name, "..") == name + SHORTENED_HEAD_BYTES)
+		return SHORTENED_HEAD_BYTES + strlen("..");
 	size_t end = 0;
 	while (name[end] &&
 	       !(end > VM_LABEL_BYTES && name[end] == ' ' && isdigit((unsigned char)name[end - 1])))

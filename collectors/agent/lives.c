@@ -60,9 +60,11 @@ void lives_add_name(struct lives *lives, struct model *model, struct cursor *rec
 	if (!life)
 		return;
 	life->is_java |= !header.is_kernel_name;
-	enum string_kind kind = header.is_kernel_name ? STRING_KERNEL_NAME : STRING_THREAD_NAME;
 	struct name name = {index, lives->names.count, header.time_ns,
-			    strings_intern(&model->strings, kind, text, header.name_bytes)};
+			    header.is_kernel_name
+				    ? tasks_intern_name(&model->strings, text, header.name_bytes)
+				    : strings_intern(&model->strings, STRING_THREAD_NAME, text,
+						     header.name_bytes)};
 	life->name_count += table_append(&lives->names, &name) != TABLE_NONE;
 }
 

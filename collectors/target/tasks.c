@@ -1,5 +1,6 @@
 #include "collectors/target/tasks.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -162,6 +163,27 @@ bool tasks_name_is(const char *kernel_name, const char *name)
 	       (gap && strlen(name) >= KERNEL_NAME_BYTES &&
 		tasks_name_starts_with(kernel_name, name) &&
 		text_ends_with(name, gap + strlen("..")));
+}
+
+/* A number may follow. Shenandoah has several that end in "Thread". */
+static const char *const long_names[] = {
+	"Shenandoah GC Threads#", "Shenandoah Thread", "VM Periodic Task Thread", "ZWorkerYoung#",
+	"RuntimeWorker#",	  "C1 CompilerThread", "C2 CompilerThread"};
+
+string_id tasks_intern_name(struct strings *strings, const char *kernel_name, size_t length)
+{
+	char seen[KERNEL_NAME_BYTES] = "", whole[64];
+	if (length == KERNEL_NAME_BYTES - 1 && memmem(kernel_name, length, "..", strlen("..")))
+		memcpy(seen, kernel_name, length);
+	const char *number = seen + strlen(seen);
+	while (number > seen && isdigit((unsigned char)number[-1]))
+		number--;
+	for (size_t i = 0; *seen && i < COUNT_OF(long_names); i++) {
+		snprintf(whole, sizeof whole, "%s%s", long_names[i], number);
+		if (tasks_name_is(seen, whole))
+			return strings_intern(strings, STRING_KERNEL_NAME, whole, strlen(whole));
+	}
+	return strings_intern(strings, STRING_KERNEL_NAME, kernel_name, length);
 }
 
 bool tasks_have_name(int proc_fd, const char *name)

@@ -58,4 +58,7 @@ bool tasks_have_name(int proc_fd, const char *name);
 bool tasks_name_is(const char *kernel_name, const char *name);
 bool tasks_name_starts_with(const char *kernel_name, const char *prefix);
 
+/* As STRING_KERNEL_NAME. A thread of HotSpot's whose name has lost its middle gets that back. */
+string_id tasks_intern_name(struct strings *strings, const char *kernel_name, size_t length);
+
 #endif

@@ -41,3 +41,11 @@ def test_shenandoahs_cycles_do_not_fire_the_gc_trigger(jdiag, jvms, jdk):
     said = jdiag.finish(watch).stdout
     assert "threads>1" in said and "gc>" not in said
     assert "Concurrent marking" in jvm.output()
+
+
+@pytest.mark.every_jdk
+def test_the_collectors_threads_are_known_by_the_kernels_names(jdiag, jvms, jdk):
+    """From JDK 26 that is "Shenand..eads#0", which redaction would hide."""
+    jvm = start(jvms, jdk, "Shenandoah")
+    capture = jdiag.capture(jvm.pid, "--cpu", "1500ms", "--dumps", 0)
+    assert capture.folded("cpu", "--by-thread").share("[Shenandoah GC T") > 0

@@ -122,10 +122,39 @@ static void findings_do_not_depend_on_the_order_of_samples(void **state)
 	assert_true(found >= SCENES / 2);
 }
 
+static void names_that_have_lost_their_middle_form_one_pool(void **state)
+{
+	(void)state;
+	assert_int_equal(study_pool_name_length("http-ni..exec-7"), strlen("http-ni.."));
+	assert_int_equal(study_pool_name_length("http-ni..xec-17"), strlen("http-ni.."));
+	assert_int_equal(study_pool_name_length("http-nio-8080-exec-17"),
+			 strlen("http-nio-8080-exec-"));
+}
+
+static void a_collectors_thread_is_known_by_a_shortened_name(void **state)
+{
+	(void)state;
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	sampled_add(&raw.model, "thread_native_entry",
+		    (struct sample){.weight = 9 * NS_PER_SECOND,
+				    .count = 900,
+				    .thread = sampled_thread(&raw.model, "Shenand..eads#0", 7)});
+	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_ROLES struct roles roles = {0};
+	AUTO_JUDGEMENT struct judgement judgement = {0};
+	struct error err;
+	assert_false(roles_init(&roles, &err));
+	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
+	assert_int_equal(judgement.verdict.regime, REGIME_COLLECTING);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(findings_do_not_depend_on_the_order_of_samples),
+		cmocka_unit_test(names_that_have_lost_their_middle_form_one_pool),
+		cmocka_unit_test(a_collectors_thread_is_known_by_a_shortened_name),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
