@@ -1,10 +1,15 @@
 #include "analysis/load.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "core/clock.h"
 
 #define UNKNOWN (-1.0)
+
+#define TLAB_HEAP_SHARE 0.02 /* HotSpot sizes TLABs for 50 refills between two collections */
+#define FIRST_INTERVAL_BYTES (512 << 10) /* JVMTI's default */
+#define NOTABLE_UNDERCOUNT 0.1
 
 void stretch_extend(struct stretch *stretch, const struct point *point)
 {
@@ -70,6 +75,24 @@ double load_available_cores(int64_t cpus, int64_t limit_millicores)
 	return limit > 0 && (cpus <= 0 || limit < (double)cpus) ? limit : (double)cpus;
 }
 
+/* A thread is sampled from its next TLAB on, and at a new interval after one sample at the old. */
+static bool may_undercount_allocation(const struct view *view, double heap_bytes)
+{
+	const struct model *model = &view->model;
+	const struct profile *alloc = &model->profiles[PROFILE_ALLOC];
+	if (!alloc->taken || strcmp(model_text(model, alloc->engine), "jvmti") != 0)
+		return false;
+	double unseen_bytes =
+		MAX(heap_bytes, 0) * TLAB_HEAP_SHARE +
+		(double)model_fact_number(model, FACT_THREADS, 1) * FIRST_INTERVAL_BYTES;
+	double seen_bytes = 0;
+	const struct model *whole = capture_model(view->capture);
+	for (uint32_t i = 0; i < whole->samples.count; i++)
+		if (model_sample(whole, i)->profile == PROFILE_ALLOC)
+			seen_bytes += (double)model_sample(whole, i)->weight;
+	return unseen_bytes > seen_bytes * NOTABLE_UNDERCOUNT;
+}
+
 struct load load_of(const struct view *view)
 {
 	const struct model *model = &view->model;
@@ -92,6 +115,8 @@ struct load load_of(const struct view *view)
 			alloc->taken && !alloc->is_counted
 				? ratio((double)view->totals[PROFILE_ALLOC].total, allocating_s)
 				: UNKNOWN,
+		.may_undercount_allocation =
+			may_undercount_allocation(view, latest(series[METRIC_HEAP_COMMITTED])),
 		.collections = growth(series[METRIC_GC_COUNT]),
 		.gc_share = rate(series[METRIC_GC_TIME]),
 		.safepoint_share = rate(series[METRIC_SAFEPOINT_SYNC_TIME]),

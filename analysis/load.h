@@ -9,6 +9,7 @@ struct load {
 	double cores;
 	double available_cores;
 	double allocation_rate; /* bytes a second */
+	bool may_undercount_allocation;
 	double collections;
 	double gc_share;	/* of the time, in pauses */
 	double safepoint_share; /* of the time, waiting for threads to stop */

@@ -104,10 +104,7 @@ static void check_other_actions(const struct examination *exam)
 
 static void check_debug_information(const struct examination *exam)
 {
-	enum tristate precise = target_flag(exam->target, "DebugNonSafepoints");
-	if (precise != TRISTATE_UNKNOWN)
-		model_set_number(exam->model, FACT_DEBUG_NON_SAFEPOINTS, precise == TRISTATE_YES);
-	if (precise != TRISTATE_YES)
+	if (!model_fact_number(exam->model, FACT_DEBUG_NON_SAFEPOINTS, false))
 		model_add_outcome(exam->model, "inlining", OUTCOME_NOTE,
 				  "without DebugNonSafepoints, time in an inlined method can be "
 				  "charged to its neighbours",

@@ -62,6 +62,20 @@ static void record_heap_limit(struct target *target, struct model *model)
 		model_set_number(model, FACT_HEAP_MAX, (int64_t)bytes);
 }
 
+static void record_flag(struct target *target, const char *name, enum fact_id id,
+			struct model *model)
+{
+	enum tristate value = target_flag(target, name);
+	if (value != TRISTATE_UNKNOWN)
+		model_set_number(model, id, value == TRISTATE_YES);
+}
+
+void facts_record_precision(struct target *target, struct model *model)
+{
+	record_flag(target, "DebugNonSafepoints", FACT_DEBUG_NON_SAFEPOINTS, model);
+	record_flag(target, "UseCountedLoopSafepoints", FACT_LOOP_SAFEPOINTS, model);
+}
+
 static void record_machine(const struct target *target, struct model *model)
 {
 	struct utsname machine;
@@ -102,6 +116,7 @@ void facts_record(struct target *target, struct model *model)
 	model_set_text(model, FACT_MAIN, buffer_text(&main));
 	record_options(target, model);
 	record_heap_limit(target, model);
+	facts_record_precision(target, model);
 	record_machine(target, model);
 }
 

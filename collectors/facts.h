@@ -8,6 +8,10 @@
 void facts_record(struct target *target, struct model *model);
 void facts_record_condition(const struct situation *situation, struct model *model);
 
+/* A part of that, to repeat once the memory can be read: the flags that decide where a sample goes.
+ */
+void facts_record_precision(struct target *target, struct model *model);
+
 /* The main class, module or jar; empty if it is not known. */
 void facts_append_main(const struct target *target, struct buffer *out);
 

@@ -1,10 +1,12 @@
 /* One place that uses most of the CPU time that Java code gets. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "analysis/rules/rules.h"
 
 #define FEWEST_SIGHTINGS 3 /* in a series of dumps */
 #define FEWEST_IN_ONE_DUMP 5
+#define PRECISE_FLAGS "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 
 /* The first three are never what a service is for, so less of them is too much. */
 static const struct topic {
@@ -115,6 +117,33 @@ static struct party gather(struct inquiry *inquiry, const struct topic *topic, s
 	return party;
 }
 
+/*
+ * By default compiled code has a record of its place only at calls and safepoint polls, and a
+ * sample goes to the next one. A counted loop may have neither. A file does not tell the flags.
+ */
+static const char *doubt_of_place(const struct inquiry *inquiry, const struct topic *topic)
+{
+	const struct model *model = inquiry->model;
+	const struct profile *cpu = &model->profiles[PROFILE_CPU];
+	const struct profile *source = cpu->taken ? cpu : &model->profiles[PROFILE_WALL];
+	const struct dump *dump =
+		view_last_dump(inquiry->study->view); /* only the JVM counts JNI references */
+	if (source->taken ? strcmp(model_text(model, source->engine), "safepoint") == 0
+			  : dump && (dump->flags & DUMP_HAS_JNI_REFS || model->level == LEVEL_FILE))
+		return "These stacks are from safepoints, so the time may belong to code that ran "
+		       "just before this place";
+	if (model->level == LEVEL_FILE ||
+	    model_fact_number(model, FACT_DEBUG_NON_SAFEPOINTS, false))
+		return NULL;
+	if (!model_fact_number(model, FACT_LOOP_SAFEPOINTS, false))
+		return "The time may belong to an inlined method, or to a loop with no safepoint "
+		       "poll "
+		       "that ran just before this place; " PRECISE_FLAGS " would tell";
+	return topic->role ? NULL
+			   : "The time may belong to a method that is inlined here; " PRECISE_FLAGS
+			     " would tell";
+}
+
 static void describe(struct inquiry *inquiry, struct finding *finding, struct spot spot,
 		     const struct party *party)
 {
@@ -176,6 +205,9 @@ void rule_hot_code(struct inquiry *inquiry)
 	describe(inquiry, finding, spot, &party);
 	if (churns)
 		heap_mention_churn(inquiry, finding, method);
+	const char *doubt = doubt_of_place(inquiry, topic);
+	if (doubt)
+		give_evidence(inquiry, finding, "%s", doubt);
 	inquiry_weigh(inquiry, finding, party_explain(&party));
 	if (is_minor)
 		finding->severity = MIN(finding->severity, SEVERITY_WARNING);

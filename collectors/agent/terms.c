@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "collectors/facts.h"
 #include "collectors/plan/situation.h"
 
 /* Beyond the capture's end, for its last thread dump. Each signal still stops at its own time. */
@@ -223,8 +224,5 @@ void terms_record(const struct terms *terms, struct run *run)
 	    (terms->status.peak_slowdown[SIGNAL_LOCK] > 1 || terms->status.lost[SIGNAL_LOCK]))
 		run->virtual_waits.reports = REPORTS_SOME;
 	model_set_number(run->model, FACT_SAMPLING_CPU_NS, MAX(terms->status.cost_ns, 0));
-
-	enum tristate precise = target_flag(&run->target, "DebugNonSafepoints");
-	if (uses_engine && precise != TRISTATE_UNKNOWN)
-		model_set_number(run->model, FACT_DEBUG_NON_SAFEPOINTS, precise == TRISTATE_YES);
+	facts_record_precision(&run->target, run->model);
 }

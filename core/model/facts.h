@@ -37,6 +37,7 @@ enum fact_type {
 	X(THREADS, "target", "threads", FACT_NUMBER, STRING_OWN)                                   \
 	X(UPTIME_NS, "target", "uptime_ns", FACT_NUMBER, STRING_OWN)                               \
 	X(DEBUG_NON_SAFEPOINTS, "target", "debug_non_safepoints", FACT_BOOLEAN, STRING_OWN)        \
+	X(LOOP_SAFEPOINTS, "target", "counted_loop_safepoints", FACT_BOOLEAN, STRING_OWN)          \
 	X(CPU_LIMIT, "target", "cpu_limit_millicores", FACT_NUMBER, STRING_OWN)                    \
 	X(MEMORY_LIMIT, "target", "memory_limit_bytes", FACT_NUMBER, STRING_OWN)                   \
 	X(MEMORY_LIMIT_SHARED, "target", "memory_limit_is_shared", FACT_BOOLEAN, STRING_OWN)       \

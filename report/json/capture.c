@@ -152,6 +152,8 @@ static void fill_verdict(struct writer *writer, json_t *object, const struct ver
 	put(writer, object, "state", json_string(regime_name(verdict->regime)));
 	put(writer, object, "working_threads",
 	    verdict->study.is_scaled ? writer_rounded(verdict->study.working) : json_null());
+	put(writer, object, "may_undercount_allocation",
+	    json_boolean(verdict->study.load.may_undercount_allocation));
 	json_t *unseen = put(writer, object, "not_seen", json_array());
 	json_t *unchecked = put(writer, object, "not_checked", json_object());
 	for (size_t i = 0; i < verdict->check_count; i++) {

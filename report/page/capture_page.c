@@ -118,6 +118,7 @@ static void append_facts(const struct study *study, const struct page_style *sty
 	buffer_append_text(out, "<section id=\"facts\">\n<div><h2>The capture</h2>\n");
 	facts_text_append_capture(study, &lines);
 	facts_text_append_cost(study->model, &lines);
+	facts_text_append_undercount(&study->load, &lines);
 	facts_text_append_outcomes(study->model, &lines);
 	buffer_append_text(&lines, study->model->level == LEVEL_FILE ? "Made elsewhere.\n" : "");
 	markup_append_lines(out, "p", &lines);

@@ -220,6 +220,16 @@ void facts_text_append_outcomes(const struct model *model, struct buffer *out)
 	append_outcomes(model, outcome_leads, out);
 }
 
+void facts_text_append_undercount(const struct load *load, struct buffer *out)
+{
+	if (!load->may_undercount_allocation)
+		return;
+	struct paragraph line = paragraph_begin(out, "%-9s", outcome_leads[OUTCOME_OK]);
+	paragraph_add_words(&line, "alloc: so short a capture undercounts; a thread is sampled "
+				   "only from its next TLAB on");
+	paragraph_end(&line);
+}
+
 void report_append_examination_text(const struct capture *capture, struct buffer *out)
 {
 	static const char *const yields[LEVEL_COUNT] = {

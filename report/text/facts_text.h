@@ -16,6 +16,7 @@ void facts_text_append_quality(const struct view *view, struct buffer *out);
 void facts_text_append_brief_quality(const struct view *view, struct buffer *out);
 
 void facts_text_append_cost(const struct model *model, struct buffer *out);
+void facts_text_append_undercount(const struct load *load, struct buffer *out);
 void facts_text_append_outcomes(const struct model *model, struct buffer *out);
 
 #endif

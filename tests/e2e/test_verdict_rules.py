@@ -168,6 +168,32 @@ def test_a_handful_of_samples_proves_nothing(jdiag, jvms):
     assert alarms(glimpse) == []
 
 
+@pytest.mark.alone
+@pytest.mark.parametrize("options, flags, doubt", [
+    (["-XX:+UseSerialGC"], [], "a loop with no safepoint poll"),
+    (["-XX:+UseG1GC"], [], "a method that is inlined here"),
+    (["-XX:+UseG1GC"], ["--engine", "safepoint"], "from safepoints"),
+    (["-XX:+UseSerialGC", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"], [], None),
+], ids=["no-polls", "inlining", "safepoint-engine", "precise"])
+def test_hot_code_says_when_its_place_may_be_wrong(jdiag, jvms, options, flags, doubt):
+    jvm = jvms.start(SOURCE, "loop-then-call", options=options)
+    finding = only_alarm(jdiag.capture(jvm.pid, "--cpu", "--wall", "-d", "1500ms", *flags).json)
+    doubts = [line for line in finding["evidence"] if "may belong" in line]
+    assert finding["kind"] == "hot-code"
+    if doubt:
+        assert len(doubts) == 1 and doubt in doubts[0]
+    else:
+        assert not doubts and finding["causes"][0] == "Bare.checksum"
+
+
+@pytest.mark.parametrize("mode, is_low", [("quiet", True), ("churn", False)])
+def test_a_report_says_when_allocation_may_be_undercounted(jdiag, jvms, mode, is_low):
+    jvm = jvms.start(SOURCE, mode, options=["-Xmx32m"])
+    capture = jdiag.capture(jvm.pid, "--alloc", "500ms" if is_low else "3s", "--dumps", 0)
+    assert ("so short a capture undercounts" in capture.report().stdout) == is_low
+    assert capture.json["verdict"]["may_undercount_allocation"] == is_low
+
+
 def test_slow_safepoints_are_blamed_on_the_loop(jdiag, jvms):
     jvm = jvms.start(SOURCE, "safepoints", options=["-XX:+UseSerialGC"])
     first = jdiag.capture(jvm.pid, "-d", "3s", "--no-agent", "--dumps", 0).json["findings"][0]

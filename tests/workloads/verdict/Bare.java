@@ -32,6 +32,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  *   pinned       virtual threads that sleep inside synchronized; needs Java 21 to 23
  *   piped        virtual threads that read from a silent pipe; needs Java 21
  *   jostle       virtual threads that queue for one monitor; needs Java 21
+ *   loop-then-call  a counted loop that has nearly all of the time, and a call after it
  *   safepoints   a counted loop that each collection has to wait for; needs Serial GC
  * </pre>
  */
@@ -116,6 +117,12 @@ public final class Bare {
         return x;
     }
 
+    static void checksum() {
+        long x = sum;
+        for (int i = 0; i < 20_000; i++) x = x * 31 + (x >>> 7);
+        sum = x;
+    }
+
     static void slowSafepoints() throws InterruptedException {
         for (int pass = 0; pass < 3; pass++) {
             for (int i = 0; i < 20_000; i++) sum = mix(50, sum);
@@ -187,6 +194,7 @@ public final class Bare {
                 for (int i = 0; i < 3_000_000; i++) chains[i / 1000] = new Object[] {chains[i / 1000]};
                 repeat("writer", 1, () -> { scribble(); sink = chains; Thread.sleep(20); });
                 break;
+            case "loop-then-call": repeat("worker", 1, () -> { checksum(); sink = "k" + sum; }); break;
             case "safepoints": slowSafepoints(); break;
             case "pinned":
             case "piped":
