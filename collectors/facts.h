@@ -8,8 +8,7 @@
 void facts_record(struct target *target, struct model *model);
 void facts_record_condition(const struct situation *situation, struct model *model);
 
-/* A part of that, to repeat once the memory can be read: the flags that decide where a sample goes.
- */
+/* The flags on which the place of a sample depends. Repeat it once the memory can be read. */
 void facts_record_precision(struct target *target, struct model *model);
 
 /* The main class, module or jar; empty if it is not known. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "core/text.h"
+#include "core/model/gc_threads.h"
 
 #define WEIGHTY_THREADS 1.5
 #define WEIGHTY_SHARE 0.2
@@ -16,17 +16,9 @@
 #define COLLECTING_CORES 0.4
 #define COLLECTING_CPU_SHARE 0.4
 
-/* How HotSpot names its collectors' threads, in the 7 bytes that JDK 26 keeps of a long name. */
-static const char *const collector_threads[] = {
-	"GC ", "G1 ", "ParGC", "CMS ", "Shenand", "ZWorker", "ZDriver", "XWorker", "XDriver"};
-
 static bool is_collector(const struct model *model, thread_id thread)
 {
-	const char *name = model_text(model, model_thread(model, thread)->name);
-	for (size_t i = 0; i < COUNT_OF(collector_threads); i++)
-		if (text_starts_with(name, collector_threads[i]))
-			return true;
-	return false;
+	return gc_threads_include(model_text(model, model_thread(model, thread)->name));
 }
 
 static void read_samples(struct inquiry *inquiry)

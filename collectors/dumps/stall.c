@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "core/model/gc_threads.h"
 #include "core/text.h"
 
 /*
@@ -14,9 +15,7 @@
 #define WITHDRAWAL_LOOK_US 10000
 
 /* How HotSpot's own threads are named. */
-static const char *const vm_workers[] = {
-	"VM Thread", "GC ",	"G1 ",	   "ParGC",   "CMS ",	       "Shenandoah",
-	"ZWorker",   "ZDriver", "XWorker", "XDriver", "RuntimeWorker", "Attach Listener"};
+static const char *const vm_workers[] = {"VM Thread", "RuntimeWorker", "Attach Listener"};
 static const char *const bystanders[] = {"C1 Compiler", "C2 Compiler", "JVMCI", "jdiag-"};
 
 static bool is_among(const char *name, const char *const *prefixes, size_t count)
@@ -63,7 +62,8 @@ void stall_judge(struct stall *stall, struct run *run)
 		const struct task *task = tasks_live(tasks, i);
 		if (!task || is_among(task->name, bystanders, COUNT_OF(bystanders)))
 			continue;
-		if (is_among(task->name, vm_workers, COUNT_OF(vm_workers)))
+		if (gc_threads_include(task->name) ||
+		    is_among(task->name, vm_workers, COUNT_OF(vm_workers)))
 			vm_ns += task->cpu_ns - *before_ns;
 		else if (task->cpu_ns - *before_ns > at_work_ns &&
 			 stall->suspect_count < STALL_MAX_SUSPECTS)

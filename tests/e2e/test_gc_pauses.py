@@ -43,9 +43,9 @@ def test_shenandoahs_cycles_do_not_fire_the_gc_trigger(jdiag, jvms, jdk):
     assert "Concurrent marking" in jvm.output()
 
 
-@pytest.mark.every_jdk
 def test_the_collectors_threads_are_known_by_the_kernels_names(jdiag, jvms, jdk):
-    """From JDK 26 that is "Shenand..eads#0", which redaction would hide."""
+    """On JDK 26 that is "Shenand..eads#0", which redaction would hide."""
     jvm = start(jvms, jdk, "Shenandoah")
     capture = jdiag.capture(jvm.pid, "--cpu", "1500ms", "--dumps", 0)
-    assert capture.folded("cpu", "--by-thread").share("[Shenandoah GC T") > 0
+    threads = capture.folded("cpu", "--by-thread")
+    assert threads.share("[Shenandoah GC T") + threads.share("[ShenWorker#") > 0

@@ -3,7 +3,7 @@
 
 #include "collectors/target/command_line.h"
 #include "collectors/target/maps.h"
-#include "collectors/target/proc.h"
+#include "collectors/target/tasks.h"
 #include "tests/unit/synthetic.h"
 
 #define STAT_TAIL "S 1 2 3 0 -1 4194560 9 0 0 0 150 50 0 0 20 -5 31 0 77 4096 12 0\n"
@@ -70,6 +70,22 @@ static void our_own_process_reads_as_the_kernel_tells_us(void **state)
 	assert_true(proc_read_status(AT_FDCWD, "/proc/self/status", &status));
 	assert_int_equal(status.namespace_pid, getpid());
 	assert_int_equal(status.uid, geteuid());
+}
+
+static void hotspots_shortened_names_get_their_middle_back(void **state)
+{
+	(void)state;
+	static const char *const names[][2] = {{"Shenand..ads#12", "Shenandoah GC Threads#12"},
+					       {"C2 Comp..hread0", "C2 CompilerThread0"},
+					       {"C2 CompilerThre", "C2 CompilerThre"},
+					       {"http-ni..exec-7", "http-ni..exec-7"}};
+	struct strings strings;
+	strings_init(&strings);
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		string_id id = tasks_intern_name(&strings, names[i][0], strlen(names[i][0]));
+		assert_string_equal(strings_get(&strings, id)->text, names[i][1]);
+	}
+	strings_deinit(&strings);
 }
 
 static void the_mappings_of_a_file_are_one_range(void **state)
@@ -145,6 +161,7 @@ int main(void)
 		cmocka_unit_test(a_cut_stat_is_refused),
 		cmocka_unit_test(status_gives_effective_ids_and_the_innermost_pid),
 		cmocka_unit_test(our_own_process_reads_as_the_kernel_tells_us),
+		cmocka_unit_test(hotspots_shortened_names_get_their_middle_back),
 		cmocka_unit_test(the_mappings_of_a_file_are_one_range),
 		cmocka_unit_test(a_programs_arguments_are_never_taken),
 		cmocka_unit_test(the_last_word_on_a_flag_counts),

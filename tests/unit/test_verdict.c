@@ -131,22 +131,29 @@ static void names_that_have_lost_their_middle_form_one_pool(void **state)
 			 strlen("http-nio-8080-exec-"));
 }
 
-static void a_collectors_thread_is_known_by_a_shortened_name(void **state)
+static enum regime regime_with_busy_thread(const char *name)
 {
-	(void)state;
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	sampled_add(&raw.model, "thread_native_entry",
 		    (struct sample){.weight = 9 * NS_PER_SECOND,
 				    .count = 900,
-				    .thread = sampled_thread(&raw.model, "Shenand..eads#0", 7)});
+				    .thread = sampled_thread(&raw.model, name, 7)});
 	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_JUDGEMENT struct judgement judgement = {0};
 	struct error err;
 	assert_false(roles_init(&roles, &err));
 	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
-	assert_int_equal(judgement.verdict.regime, REGIME_COLLECTING);
+	return judgement.verdict.regime;
+}
+
+static void a_collectors_thread_is_known_by_a_shortened_name(void **state)
+{
+	(void)state;
+	assert_int_equal(regime_with_busy_thread("Shenand..eads#0"), REGIME_COLLECTING);
+	assert_int_equal(regime_with_busy_thread("ShenWorker#0"), REGIME_COLLECTING);
+	assert_int_not_equal(regime_with_busy_thread("Shenzhen-0"), REGIME_COLLECTING);
 }
 
 int main(void)
