@@ -30,6 +30,18 @@ static bool keeps_everything(const struct policy *policy)
 	return true;
 }
 
+/* Marks what no rule may keep. Returns false if there is nothing. */
+static bool mark_removed(const struct gate *gate, const struct string *string,
+			 bool marks[STRING_MAX_BYTES])
+{
+	bool any = removal_mark(gate->policy, string, marks);
+	if (!any)
+		memset(marks, false, string->length);
+	for (size_t stage = 0; stage < gate->stage_count; stage++)
+		any |= scripts_mark(&gate->scripts[stage], string, marks);
+	return any;
+}
+
 /* Leaves the result in the redactor's buffer. Returns false if there was nothing to do. */
 static bool apply_stage(struct gate *gate, size_t stage, enum string_kind kind, unsigned usage,
 			struct span text)
@@ -56,7 +68,7 @@ static void rewrite_string(struct gate *gate, struct strings *strings, string_id
 	const struct string *string = strings_get(strings, id);
 	const struct buffer *out = &gate->redactor.out;
 	bool marks[STRING_MAX_BYTES], changed = false;
-	gate->redactor.removed = removal_mark(gate->policy, string, marks) ? marks : NULL;
+	gate->redactor.removed = mark_removed(gate, string, marks) ? marks : NULL;
 	for (size_t stage = 0; stage < gate->stage_count && stage < GATE_MAX_STAGES; stage++) {
 		if (!apply_stage(gate, stage, string->kind, usages[stage] ? usages[stage][id] : 0,
 				 span_over(string->text, string->length)) ||
@@ -97,29 +109,35 @@ static int rewrite_strings(struct gate *gate, struct model *model, struct redact
 	return result < 0 ? -1 : buffer_check(&gate->redactor.out, err);
 }
 
-void gate_learn(struct gate *gate, const struct raw_capture *raw)
+int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *err)
 {
+	for (size_t stage = 0; stage < gate->stage_count; stage++)
+		if (scripts_learn(&gate->scripts[stage], &raw->model, err) < 0)
+			return -1;
 	const struct strings *strings = &raw->model.strings;
 	bool marks[STRING_MAX_BYTES];
 	for (string_id id = 1; !gate->has_learnt && id < strings_count(strings); id++) {
-		/* A name that a pattern removes discloses nothing. */
+		/* A name that is removed, even in part, discloses nothing. */
 		const struct string *string = strings_get(strings, id);
 		if ((string->kind == STRING_CLASS || string->kind == STRING_METHOD) &&
-		    gate->stage_count && removal_mark(gate->policy, string, marks))
+		    gate->stage_count && mark_removed(gate, string, marks))
 			continue;
 		for (size_t stage = 0; stage < gate->stage_count; stage++)
 			knowledge_learn(&gate->stages[stage], string->kind,
 					span_over(string->text, string->length));
 	}
+	for (size_t stage = 0; !gate->has_learnt && stage < gate->stage_count; stage++)
+		name_learn(&gate->stages[stage], strings);
 	gate->has_learnt = true;
+	return 0;
 }
 
 /* `redaction` has what was done to it before. */
 static int admit(struct gate *gate, struct raw_capture *raw, struct redaction *redaction,
 		 struct capture **capture, struct error *err)
 {
-	gate_learn(gate, raw);
-	if (gate->stage_count && rewrite_strings(gate, &raw->model, redaction, err) < 0)
+	if (gate_learn(gate, raw, err) < 0 ||
+	    (gate->stage_count && rewrite_strings(gate, &raw->model, redaction, err) < 0))
 		return -1;
 	if (gate->stage_count || !redaction->applied)
 		memcpy(redaction->policy, gate->policy->name, sizeof redaction->policy);
@@ -161,15 +179,19 @@ void gate_init(struct gate *gate, const struct policy *policy)
 	if (policy->site)
 		knowledge_init(&gate->stages[gate->stage_count++], policy->site);
 	knowledge_init(&gate->stages[gate->stage_count++], policy);
-	for (size_t stage = 0; stage < gate->stage_count; stage++)
+	for (size_t stage = 0; stage < gate->stage_count; stage++) {
 		gate->passage.wants_frames |= needs_survey(&gate->stages[stage]);
+		scripts_init(&gate->scripts[stage], &gate->stages[stage]);
+	}
 }
 
 void gate_deinit(struct gate *gate)
 {
 	buffer_deinit(&gate->redactor.out);
-	for (size_t stage = 0; stage < gate->stage_count; stage++)
+	for (size_t stage = 0; stage < gate->stage_count; stage++) {
+		scripts_deinit(&gate->scripts[stage]);
 		knowledge_deinit(&gate->stages[stage]);
+	}
 }
 
 int gate_pass(struct raw_capture *raw, const struct policy *policy, struct capture **capture,

@@ -10,6 +10,7 @@
 #define JDIAG_REDACT_GATE_H
 
 #include "redact/rules/rules.h"
+#include "redact/rules/scripts.h"
 
 #define AUTO_GATE __attribute__((cleanup(gate_deinit)))
 
@@ -21,6 +22,7 @@ struct gate {
 	struct passage passage;
 	const struct policy *policy;
 	struct knowledge stages[GATE_MAX_STAGES];
+	struct scripts scripts[GATE_MAX_STAGES]; /* these learn from every pass */
 	size_t stage_count;
 	struct redactor redactor;
 	bool has_learnt;
@@ -31,7 +33,7 @@ void gate_init(struct gate *gate, const struct policy *policy);
 void gate_deinit(struct gate *gate);
 
 /* Shows it those strings ahead of their pass. */
-void gate_learn(struct gate *gate, const struct raw_capture *raw);
+int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *err);
 
 /*
  * Takes the tables and leaves `raw` empty. Pseudonyms from an earlier gate stay as they are. On

@@ -8,8 +8,6 @@
 #include "core/model/strings.h"
 #include "core/secret.h"
 
-#define LETTER_COUNT 8
-
 static const char letters[] = "bcdfghjklmnpqrstvwxz";
 
 int pseudonym_key_create(struct pseudonym_key **key, struct error *err)
@@ -69,9 +67,9 @@ int pseudonym_key_generate_text(struct buffer *out, struct error *err)
 bool pseudonym_take(struct span *text)
 {
 	struct span rest = *text;
-	if (!span_take(&rest, PSEUDONYM_PREFIX) || span_length(rest) < LETTER_COUNT)
+	if (!span_take(&rest, PSEUDONYM_PREFIX) || span_length(rest) < PSEUDONYM_LETTERS)
 		return false;
-	for (int i = 0; i < LETTER_COUNT; i++)
+	for (int i = 0; i < PSEUDONYM_LETTERS; i++)
 		if (!span_find(span_of(letters), *rest.at++))
 			return false;
 	if (!span_is_empty(rest) &&
@@ -96,6 +94,6 @@ void pseudonym_append(const struct pseudonym_key *key, struct span secret, struc
 	struct cursor cursor = cursor_over(hash, sizeof hash);
 	uint64_t number = cursor_le(&cursor, sizeof number);
 	buffer_append_text(out, PSEUDONYM_PREFIX);
-	for (int i = 0; i < LETTER_COUNT; i++, number /= sizeof letters - 1)
+	for (int i = 0; i < PSEUDONYM_LETTERS; i++, number /= sizeof letters - 1)
 		buffer_append_byte(out, (uint8_t)letters[number % (sizeof letters - 1)]);
 }

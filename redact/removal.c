@@ -45,8 +45,7 @@ static bool mark_classes(const struct policy *policy, struct span descriptor, bo
 {
 	bool any = false;
 	for (struct span rest = descriptor; !span_is_empty(rest);) {
-		span_take_until(&rest, 'L');
-		struct span name = span_take_until(&rest, ';');
+		struct span name = take_described_class(&rest);
 		bool *own = marks + (name.at - descriptor.at);
 		any |= mark_matches(policy, name, own);
 		widen_marks(name, own);
@@ -63,7 +62,7 @@ bool removal_mark(const struct policy *policy, const struct string *string,
 	struct span text = span_over(string->text, string->length);
 	memset(marks, false, string->length);
 	bool any = mark_matches(policy, text, marks);
-	if (string->kind == STRING_CLASS && (*text.at == '(' || *text.at == '['))
+	if (string->kind == STRING_CLASS && is_descriptor(text))
 		any |= mark_classes(policy, text, marks);
 	else if (any)
 		widen_marks(text, marks);

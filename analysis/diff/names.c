@@ -6,8 +6,6 @@
 #include "core/generated_names.h"
 #include "core/model/strings.h"
 
-#define PSEUDONYM_LETTERS 8
-
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 
 /* Methods that a compiler numbers in the order of the source. */

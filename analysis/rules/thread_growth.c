@@ -31,9 +31,14 @@ static string_id pattern_of(struct census *census, thread_id thread)
 	const struct model *model = census->inquiry->model;
 	const char *name = model_text(model, model_thread(model, thread)->name);
 	const char *hidden = strstr(name, PSEUDONYM_PREFIX);
+	const char *number = name + study_pool_name_length(name);
 	AUTO_BUFFER struct buffer text = {0};
 	while (*name) {
 		size_t digits = strspn(name, "0123456789");
+		if (name == hidden && name == number) {
+			buffer_append_byte(&text, 'N');
+			break;
+		}
 		if (name == hidden) {
 			buffer_append_byte(&text, '*');
 			for (name += strlen(PSEUDONYM_PREFIX); isalpha((unsigned char)*name);)

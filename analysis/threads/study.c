@@ -44,15 +44,33 @@ bool study_prefers_name(const char *name, const char *known)
 	return *name && (!*known || strlen(name) < strlen(known));
 }
 
+/* Where a pseudonym that ends at `end` begins, if one of `separators` is before it; else `end`. */
+static size_t hidden_number_start(const char *name, size_t end, const char *separators)
+{
+	const size_t length = strlen(PSEUDONYM_PREFIX) + PSEUDONYM_LETTERS;
+	return end > length && text_starts_with(name + end - length, PSEUDONYM_PREFIX) &&
+			       strchr(separators, name[end - length - 1])
+		       ? end - length
+		       : end;
+}
+
+static bool begins_free_text(const char *name, size_t at)
+{
+	return at > VM_LABEL_BYTES && name[at] == ' ' &&
+	       (isdigit((unsigned char)name[at - 1]) || hidden_number_start(name, at, "-#") < at);
+}
+
 size_t study_pool_name_length(const char *name)
 {
 	if (strlen(name) == STRING_KERNEL_NAME_BYTES &&
 	    strstr(name, "..") == name + SHORTENED_HEAD_BYTES)
 		return SHORTENED_HEAD_BYTES + strlen("..");
 	size_t end = 0;
-	while (name[end] &&
-	       !(end > VM_LABEL_BYTES && name[end] == ' ' && isdigit((unsigned char)name[end - 1])))
+	while (name[end] && !begins_free_text(name, end))
 		end++;
+	size_t start = hidden_number_start(name, end, "-#_ ");
+	if (start < end)
+		return start;
 	while (end && isdigit((unsigned char)name[end - 1]))
 		end--;
 	return end;

@@ -192,7 +192,10 @@ const char *study_name(const struct study *study, uint32_t person);
 /* How many threads the JVM had at the end; 0 if that is not known. */
 uint64_t study_thread_count(const struct model *model);
 
-/* "http-nio-8080-exec-" of "http-nio-8080-exec-7 GET /": up to the counter before any free text. */
+/*
+ * "http-nio-8080-exec-" of "http-nio-8080-exec-7 GET /": up to the counter before any free text. A
+ * pseudonym in a counter's place is taken for one.
+ */
 size_t study_pool_name_length(const char *name);
 
 #endif

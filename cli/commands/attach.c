@@ -44,7 +44,8 @@ static int pass_gate(struct raw_capture *raw, struct buffer *recording, const st
 {
 	AUTO_GATE struct gate gate;
 	gate_init(&gate, policy);
-	gate_learn(&gate, raw);
+	if (gate_learn(&gate, raw, err) < 0)
+		return -1;
 	if (recording->length)
 		redact_recording(recording, &gate, raw);
 	return gate_admit(&gate, raw, capture, err);

@@ -13,8 +13,9 @@
 #define STRINGS_MAX_ROWS (1U << 20)
 #define STRINGS_MAX_TOTAL_BYTES ((size_t)64 << 20)
 
-/* How what the gate has replaced begins; letters follow. */
+/* What the gate has replaced: this prefix, and so many letters. */
 #define PSEUDONYM_PREFIX "anon_"
+#define PSEUDONYM_LETTERS 8
 
 /* Id 0 is the empty string, and also what a full table returns. */
 typedef uint32_t string_id;

@@ -6,18 +6,26 @@
 
 #define BATCH_NAMES 2048
 
+/* The gate tells a script's class by the other classes, so those pass together where they fit. */
+#define BATCH_CLASSES 65536
+#define BATCH_MAX_BYTES ((size_t)4 << 20)
+
 struct waiting_name {
 	struct hprof_name name;
 	string_id text;
+};
+
+struct batch {
+	struct raw_capture raw;
+	struct table names; /* struct waiting_name */
 };
 
 struct filter {
 	struct pass pass;
 	struct passage *gate;
 	struct sink *out;
-	struct raw_capture raw;
-	struct waiting_name batch[BATCH_NAMES];
-	uint32_t count;
+	struct batch classes; /* and descriptors */
+	struct batch others;
 	struct buffer scratch;
 };
 
@@ -39,22 +47,44 @@ static void append_symbol(struct filter *filter, const struct waiting_name *name
 		buffer_append_text(out, text);
 }
 
-static int write_batch(struct filter *filter, struct error *err)
+static void batch_init(struct batch *batch, uint32_t max_names)
 {
-	if (!filter->count)
+	raw_capture_init(&batch->raw);
+	batch->names = table_of(sizeof(struct waiting_name), 0, max_names);
+}
+
+static void batch_deinit(struct batch *batch)
+{
+	raw_capture_deinit(&batch->raw);
+	table_deinit(&batch->names);
+}
+
+/* Does so only if it is full, unless `is_due`. */
+static int write_batch(struct filter *filter, struct batch *batch, bool is_due, struct error *err)
+{
+	is_due |= batch->names.count == batch->names.max_rows ||
+		  batch->raw.model.strings.total_bytes >= BATCH_MAX_BYTES;
+	if (!is_due || !(batch->names.count || batch->names.overflow))
 		return 0;
-	if (model_overflow(&filter->raw.model) || filter->scratch.failure)
+	if (model_overflow(&batch->raw.model) || batch->names.overflow || filter->scratch.failure)
 		return error_no_memory(err);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (filter->gate->pass(filter->gate, &filter->raw, &capture, err) < 0)
+	if (filter->gate->pass(filter->gate, &batch->raw, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer records = {0};
-	for (uint32_t i = 0; i < filter->count; i++)
-		append_symbol(filter, &filter->batch[i],
-			      strings_get(&capture_model(capture)->strings, filter->batch[i].text),
-			      &records);
-	filter->count = 0;
+	const struct waiting_name *name;
+	for (uint32_t i = 0; (name = table_row(&batch->names, i)); i++)
+		append_symbol(filter, name,
+			      strings_get(&capture_model(capture)->strings, name->text), &records);
+	table_deinit(&batch->names);
 	return sink_drain(filter->out, &records, err);
+}
+
+static int write_batches(struct filter *filter, bool is_due, struct error *err)
+{
+	return write_batch(filter, &filter->classes, is_due, err) < 0
+		       ? -1
+		       : write_batch(filter, &filter->others, is_due, err);
 }
 
 static void read_symbol(struct filter *filter, size_t count)
@@ -75,8 +105,10 @@ static void read_symbol(struct filter *filter, size_t count)
 		text = buffer_text(&filter->scratch);
 		length = filter->scratch.length;
 	}
-	filter->batch[filter->count++] = (struct waiting_name){
-		*name, strings_intern(&filter->raw.model.strings, kind, text, length)};
+	struct batch *batch = kind == STRING_CLASS ? &filter->classes : &filter->others;
+	table_append(&batch->names,
+		     &(struct waiting_name){
+			     *name, strings_intern(&batch->raw.model.strings, kind, text, length)});
 }
 
 static int filter_records(struct filter *filter, struct error *err)
@@ -89,7 +121,7 @@ static int filter_records(struct filter *filter, struct error *err)
 		bool is_symbol = pass->window[pass->at] == TAG_SYMBOL;
 		if (is_symbol == (pass->out != NULL))
 			pass_turn_to(pass, is_symbol ? NULL : filter->out);
-		if ((!is_symbol || filter->count == BATCH_NAMES) && write_batch(filter, err) < 0)
+		if (write_batches(filter, !is_symbol, err) < 0)
 			return -1;
 		pass_keep(pass, 1 + 4);
 		uint64_t count = pass_number(pass, 4);
@@ -98,18 +130,20 @@ static int filter_records(struct filter *filter, struct error *err)
 		else
 			pass_keep(pass, count);
 	}
-	return pass->has_failed ? -1 : write_batch(filter, err);
+	return pass->has_failed ? -1 : write_batches(filter, true, err);
 }
 
 int hprof_filter_front(struct hprof *hprof, struct source *front, struct passage *gate,
 		       struct sink *out, struct error *err)
 {
 	struct filter filter = {.gate = gate, .out = out};
-	raw_capture_init(&filter.raw);
+	batch_init(&filter.classes, BATCH_CLASSES);
+	batch_init(&filter.others, BATCH_NAMES);
 	int result =
 		pass_init(&filter.pass, hprof, front, err) < 0 ? -1 : filter_records(&filter, err);
 	pass_deinit(&filter.pass);
-	raw_capture_deinit(&filter.raw);
+	batch_deinit(&filter.classes);
+	batch_deinit(&filter.others);
 	buffer_deinit(&filter.scratch);
 	return result;
 }

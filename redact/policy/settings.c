@@ -85,6 +85,7 @@ static const struct setting settings[] = {
 	{"redaction.vocabulary.final", WORDS(FINAL)},
 	{"redaction.vocabulary.hashed", WORDS(HASHED)},
 	{"redaction.vocabulary.identified", WORDS(IDENTIFIED)},
+	{"redaction.vocabulary.owners", WORDS(OWNER)},
 	{"redaction.vocabulary.literals", WORDS(LITERAL)},
 	{"redaction.vocabulary.folders", WORDS(FOLDER)},
 	{"redaction.vocabulary.software", WORDS(SOFTWARE)},

@@ -10,16 +10,6 @@
 /* A cut word is kept if there is this little of it, or if this little is missing. */
 #define BEGINNING_SLACK 3
 
-/* A pool's counter shows itself by CROWD_MIN_NAMES numbers within one CROWD_RANGE. */
-#define CROWD_RANGE 100
-#define CROWD_MIN_NAMES 8
-
-struct crowd {
-	uint64_t stem_hash; /* of the name without its number */
-	uint64_t range;
-	uint32_t names;
-};
-
 static void learn_disclosed(struct knowledge *knowledge, struct span name)
 {
 	/* What follows a slash is the address of a hidden class. */
@@ -45,36 +35,15 @@ static void learn_beginnings(struct knowledge *knowledge, struct span word)
 				       WORD_BEGINNING);
 }
 
-static bool crowd_of(struct span name, struct crowd *crowd)
-{
-	struct span digits = final_digits(name);
-	*crowd = (struct crowd){.stem_hash = table_hash(name.at, (size_t)(digits.at - name.at))};
-	if (!span_take_number(&digits, 10, &crowd->range))
-		return false;
-	crowd->range /= CROWD_RANGE;
-	return true;
-}
-
-static void learn_crowd(struct knowledge *knowledge, struct span name)
-{
-	struct crowd key;
-	if (!crowd_of(name, &key))
-		return;
-	struct crowd *crowd = table_row(&knowledge->crowds, table_intern(&knowledge->crowds, &key));
-	if (crowd)
-		crowd->names++;
-}
-
 void knowledge_init(struct knowledge *knowledge, const struct policy *policy)
 {
 	*knowledge = (struct knowledge){
 		.listed = &policy->vocabulary,
 		.rules = policy->rules,
 		.literals = table_of(sizeof(struct span), 0, VOCABULARY_MAX_WORDS),
-		.crowds = table_of(sizeof(struct crowd), offsetof(struct crowd, names),
-				   STRINGS_MAX_ROWS),
 	};
 	vocabulary_init(&knowledge->learnt);
+	siblings_init(&knowledge->siblings);
 	const struct word *word;
 	for (uint32_t i = 0; (word = table_row(&policy->vocabulary.words, i)); i++) {
 		struct span text = word_text(word);
@@ -86,11 +55,11 @@ void knowledge_init(struct knowledge *knowledge, const struct policy *policy)
 void knowledge_learn(struct knowledge *knowledge, enum string_kind kind, struct span text)
 {
 	enum rule rule = knowledge->rules[kind];
+	if (kind == STRING_CLASS && is_generated_for_another(text))
+		return;
 	if ((rule == RULE_KEEP && (kind == STRING_CLASS || kind == STRING_METHOD)) ||
 	    (rule == RULE_OPEN_CODE && kind == STRING_CLASS && knowledge_is_open(knowledge, text)))
 		learn_disclosed(knowledge, text);
-	else if (rule == RULE_NAME)
-		learn_crowd(knowledge, text);
 	if (rule != RULE_CUT_NAME || knowledge->has_beginnings)
 		return;
 	knowledge->has_beginnings = true;
@@ -102,9 +71,40 @@ void knowledge_learn(struct knowledge *knowledge, enum string_kind kind, struct 
 
 bool is_generated_for_another(struct span class)
 {
-	static const char *const marks[] = {"$Proxy$",	     "CGLIB$$",		"$ByteBuddy$",
-					    "$MockitoMock$", "$HibernateProxy", "$$_jvst",
-					    "$$_Weld",	     "$auxiliary$"};
+	/* These lie in packages that are open, whoever's class or interface they stand for. */
+	static const char *const prefixes[] = {
+		"jdk.MHProxy",
+		"jdk.nashorn.javaadapters.",
+		"com.fasterxml.jackson.module.mrbean.generated.",
+		"groovy.runtime.metaclass.",
+		"org.apache.cxf.jaxws_asm.",
+		"org.apache.dubbo.common.bytecode.Proxy",
+		"org.apache.dubbo.common.bytecode.proxy",
+		"org.apache.openjpa.enhance.",
+		"org.apache.webbeans.custom.",
+		"org.jruby.gen.",
+		"org.jruby.proxy.",
+	};
+	/* And these in the package of any one of the types that they extend or implement. */
+	static const char *const marks[] = {
+		"$Proxy$",
+		"CGLIB$$",
+		"ByGuice$$",
+		"$ByteBuddy$",
+		"$auxiliary$",
+		"$MockitoMock$",
+		"$HibernateProxy",
+		"$$_jvst",
+		"$$_Weld",
+		"$$Owb",
+		"$$NashornJavaAdapter",
+		".proxy$",
+		"_groovyProxy",
+		"$JaxbAccessor",
+	};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (span_starts_with(class, prefixes[i]))
+			return true;
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
 		if (span_search(class, marks[i]))
 			return true;
@@ -144,7 +144,7 @@ void knowledge_deinit(struct knowledge *knowledge)
 {
 	vocabulary_deinit(&knowledge->learnt);
 	table_deinit(&knowledge->literals);
-	table_deinit(&knowledge->crowds);
+	siblings_deinit(&knowledge->siblings);
 }
 
 uint32_t knowledge_of_word(const struct knowledge *knowledge, struct span word)
@@ -171,24 +171,4 @@ bool knowledge_take_literal(const struct knowledge *knowledge, struct span *text
 		}
 	}
 	return false;
-}
-
-static bool is_crowd(const struct knowledge *knowledge, const struct crowd *key)
-{
-	const struct crowd *crowd =
-		table_row(&knowledge->crowds, table_find(&knowledge->crowds, key));
-	return crowd && crowd->names >= CROWD_MIN_NAMES;
-}
-
-bool knowledge_is_crowded(const struct knowledge *knowledge, struct span name)
-{
-	struct crowd key;
-	if (!crowd_of(name, &key))
-		return false;
-	/* A pool's oldest and newest threads may be alone in their range. */
-	struct crowd below = key, above = key;
-	below.range--;
-	above.range++;
-	return is_crowd(knowledge, &key) || is_crowd(knowledge, &below) ||
-	       is_crowd(knowledge, &above);
 }

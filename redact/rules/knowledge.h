@@ -3,13 +3,14 @@
 #define JDIAG_REDACT_RULES_KNOWLEDGE_H
 
 #include "redact/policy.h"
+#include "redact/rules/siblings.h"
 
 struct knowledge {
 	const struct vocabulary *listed; /* the policy's */
 	const enum rule *rules;		 /* the same */
 	struct vocabulary learnt;	 /* WORD_DISCLOSED and WORD_BEGINNING */
 	struct table literals;		 /* struct span, into `listed` */
-	struct table crowds;
+	struct siblings siblings;	 /* see name_learn */
 	bool has_beginnings;
 };
 
@@ -25,9 +26,6 @@ uint32_t knowledge_of_word(const struct knowledge *knowledge, struct span word);
 
 /* Steps over one of the policy's literals, if the text begins with one. */
 bool knowledge_take_literal(const struct knowledge *knowledge, struct span *text);
-
-/* Whether many thread names differ from this one only in a final number close to its own. */
-bool knowledge_is_crowded(const struct knowledge *knowledge, struct span name);
 
 /* Whether a class, a package or a module is the JDK's or open-source code, by its name. */
 bool knowledge_is_open(const struct knowledge *knowledge, struct span name);

@@ -3,31 +3,19 @@
  * them secret; and each run of secret tokens then becomes one pseudonym. No step counts a pseudonym
  * as a secret, which is why a second pass changes nothing.
  */
+#include "redact/rules/factories.h"
 #include "redact/rules/rules.h"
 #include "redact/rules/tokens.h"
 
 #define PADDED_MAX_DIGITS 3 /* "007" can be a counter; "0412" is an id */
-
-/* How many digits a counter may have: in a name that stands alone, and in one of a crowd. */
-struct digit_limit {
-	size_t alone;
-	size_t crowded;
-};
-
-static const struct digit_limit after_hashed = {10, 10};
-static const struct digit_limit after_literal = {7, 7};
-static const struct digit_limit after_counted = {5, 7};
-static const struct digit_limit after_known = {3, 6};
-static const struct digit_limit after_doubtful = {3, 4};
-static const struct digit_limit after_nothing_known = {2, 4};
-static const struct digit_limit after_identified = {1, 3};
-static const struct digit_limit at_the_cut = {2, 2};
-static const struct digit_limit no_digits = {0, 0};
+#define PORT_MAX_DIGITS 5
+#define HASH_MAX INT32_MAX /* of an object's identity */
 
 struct name {
 	const struct knowledge *knowledge;
 	struct tokens tokens;
 	bool ends_at_a_cut;
+	bool was_number[NAME_MAX_TOKENS]; /* whether or not it has been hidden since */
 };
 
 static bool is_kind(const struct name *name, size_t index, enum token_kind kind)
@@ -67,6 +55,17 @@ static bool is_at_the_cut(const struct name *name, size_t index)
 	return name->ends_at_a_cut && index + 1 == name->tokens.count;
 }
 
+/* In "tenant-signal" the second word is a name, whatever else it means. */
+static void hide_owners(struct name *name)
+{
+	for (size_t i = 1; i < name->tokens.count; i++)
+		if (is_kind(name, i - 1, TOKEN_KNOWN) &&
+		    name->tokens.items[i - 1].lists & WORD_OWNER &&
+		    (is_kind(name, i, TOKEN_KNOWN) || is_kind(name, i, TOKEN_DOUBTFUL)) &&
+		    !gap_has(name, i, ".") && !is_role(name->tokens.items[i].text))
+			hide(name, i, i + 1);
+}
+
 /* "Mark Oakes" is one name, even where some method is called "mark". So is "J.R.". */
 static void hide_doubtful_neighbours(struct name *name)
 {
@@ -87,49 +86,47 @@ static void hide_doubtful_neighbours(struct name *name)
 			hide(name, i - 1, i);
 }
 
-static struct digit_limit limit_after_secret(const struct name *name, size_t index)
+/* Whether the word before it makes even a small number an id, or the end of a secret. */
+static bool is_id(const struct name *name, size_t index)
 {
-	if (!gap_has(name, index, "-#_("))
-		return no_digits;
-	for (size_t i = 0; i < index; i++)
-		if (is_kind(name, i, TOKEN_KNOWN))
-			return after_doubtful;
-	return after_nothing_known;
+	if (is_kind(name, index - 1, TOKEN_SECRET))
+		return !gap_has(name, index, "-#_(");
+	uint32_t lists = index ? name->tokens.items[index - 1].lists : 0;
+	return lists & WORD_IDENTIFIED && !(lists & WORD_COUNTED);
 }
 
-static struct digit_limit limit_at(const struct name *name, size_t index)
+/* The lists of the word that is `distance` tokens before, unless it has been hidden. */
+static uint32_t lists_before(const struct name *name, size_t index, size_t distance)
 {
-	if (!index)
-		return after_nothing_known;
-	const struct token *before = &name->tokens.items[index - 1];
-	if (before->kind == TOKEN_SECRET)
-		return limit_after_secret(name, index);
-	if (before->kind == TOKEN_NUMBER)
-		return index > 1 && before[-1].lists & WORD_HASHED ? after_counted : after_known;
-	if (before->lists & WORD_HASHED)
-		return after_hashed;
-	if (before->lists & WORD_LITERAL)
-		return after_literal;
-	if (before->lists & (WORD_COUNTED | WORD_FINAL))
-		return after_counted;
-	if (before->lists & WORD_IDENTIFIED)
-		return after_identified;
-	if (name->ends_at_a_cut && name->tokens.items[index].text.end == name->tokens.name.end)
-		return at_the_cut;
-	return before->kind == TOKEN_DOUBTFUL ? after_doubtful : after_known;
+	return is_kind(name, index - distance, TOKEN_KNOWN)
+		       ? name->tokens.items[index - distance].lists
+		       : 0;
 }
 
 static bool is_counter(const struct name *name, size_t index)
 {
-	struct span number = name->tokens.items[index].text;
+	struct span number = name->tokens.items[index].text, rest = number;
 	size_t digits = span_length(number);
-	struct digit_limit limit = limit_at(name, index);
-	if (*number.at == '0' && digits > PADDED_MAX_DIGITS &&
-	    !(index && name->tokens.items[index - 1].lists & WORD_FINAL))
+	uint32_t lists = lists_before(name, index, 1);
+	uint64_t value;
+	if (!span_take_number(&rest, 10, &value) ||
+	    (*number.at == '0' && digits > PADDED_MAX_DIGITS && !(lists & WORD_FINAL)))
 		return false;
-	return digits <= limit.alone ||
-	       (digits <= limit.crowded && number.end == name->tokens.name.end &&
-		knowledge_is_crowded(name->knowledge, name->tokens.name));
+	if (lists & WORD_HASHED)
+		return value <= HASH_MAX;
+	if (lists & WORD_COUNTED && digits <= PORT_MAX_DIGITS)
+		return true;
+	if (digits > COUNTER_MAX_DIGITS)
+		return false;
+	if (lists & WORD_LITERAL ||
+	    (is_kind(name, index - 1, TOKEN_NUMBER) && lists_before(name, index, 2) & WORD_HASHED))
+		return true;
+	if (!is_id(name, index) &&
+	    (value < SIBLINGS_RANGE ||
+	     (number.end == name->tokens.name.end &&
+	      siblings_count_up_to(&name->knowledge->siblings, name->tokens.name))))
+		return true;
+	return factories_count_at(name->tokens.name, number.at, name->ends_at_a_cut);
 }
 
 /* Counters come alone or as "2-1". More numbers in a row are an address, a date or a phone. */
@@ -169,7 +166,7 @@ static bool continues_the_shape(const struct name *name, size_t first)
 		bool word = token->kind == TOKEN_KNOWN || (i > first && is_letter(name, i)) ||
 			    (token->kind == TOKEN_DOUBTFUL && token->lists & WORD_BEGINNING);
 		bool counter = token->kind == TOKEN_NUMBER && i > first && !gap_has(name, i, " ");
-		if (!word && !counter)
+		if ((!word && !counter) || gap_has(name, i, "|"))
 			return false;
 	}
 	return true;
@@ -187,10 +184,11 @@ static bool follows_final_counter(const struct name *name, size_t index)
 static void hide_text_after_the_shape(struct name *name)
 {
 	for (size_t i = 1; i < name->tokens.count; i++) {
-		bool apart = is_kind(name, i - 1, TOKEN_NUMBER) && gap_has(name, i, " :()[]");
+		bool apart = name->was_number[i - 1] && gap_has(name, i, " :()[]");
 		if (gap_has(name, i, "|") ||
 		    (apart && (follows_final_counter(name, i) || !continues_the_shape(name, i)))) {
 			hide(name, i, name->tokens.count);
+			name->was_number[name->tokens.count - 1] = false;
 			return;
 		}
 	}
@@ -211,6 +209,14 @@ static void hide_inside_a_sentence(struct name *name)
 	}
 }
 
+/* Whether it is the id that tells the threads of a pool apart, so that the rest names the pool. */
+static bool is_member_id(const struct name *name, size_t index)
+{
+	return index + 1 == name->tokens.count && name->was_number[index] &&
+	       gap_has(name, index, "-#_") && gap_is_only(name, index, "-#_") &&
+	       siblings_exist(&name->knowledge->siblings, name->tokens.name);
+}
+
 static void write_name(struct redactor *redactor, const struct name *name)
 {
 	const struct tokens *tokens = &name->tokens;
@@ -223,7 +229,7 @@ static void write_name(struct redactor *redactor, const struct name *name)
 		}
 		if (i && span_is_empty(gap))
 			buffer_append_byte(&redactor->out, ' ');
-		while (is_kind(name, i + 1, TOKEN_SECRET))
+		while (is_kind(name, i + 1, TOKEN_SECRET) && !is_member_id(name, i + 1))
 			text.end = tokens->items[++i].text.end;
 		rule_pseudonym(redactor, text);
 	}
@@ -236,10 +242,13 @@ static void redact_name(struct redactor *redactor, struct span text, bool cut)
 	name.knowledge = redactor->knowledge;
 	tokens_read(&name.tokens, name.knowledge, text, cut);
 	name.ends_at_a_cut = cut;
-	for (size_t i = 0; i < name.tokens.count; i++)
+	for (size_t i = 0; i < name.tokens.count; i++) {
+		name.was_number[i] = is_kind(&name, i, TOKEN_NUMBER);
 		if (is_kind(&name, i, TOKEN_PSEUDONYM))
 			name.ends_at_a_cut = false; /* it is the pseudonym that made it so long */
+	}
 
+	hide_owners(&name);
 	hide_doubtful_neighbours(&name);
 	hide_other_numbers(&name);
 	hide_enclosed(&name);
@@ -256,4 +265,33 @@ void rule_name(struct redactor *redactor, struct span text)
 void rule_cut_name(struct redactor *redactor, struct span text)
 {
 	redact_name(redactor, text, span_length(text) >= STRING_KERNEL_NAME_BYTES);
+}
+
+static void learn_secrets(struct knowledge *knowledge, struct span text)
+{
+	struct tokens tokens;
+	tokens_read(&tokens, knowledge, text, false);
+	for (size_t i = 0; i < tokens.count; i++) {
+		struct span secret = tokens.items[i].text;
+		if (tokens.items[i].kind != TOKEN_SECRET)
+			continue;
+		while (i + 1 < tokens.count && tokens.items[i + 1].kind == TOKEN_SECRET)
+			secret.end = tokens.items[++i].text.end;
+		siblings_note_secret(&knowledge->siblings, text, secret);
+	}
+}
+
+void name_learn(struct knowledge *knowledge, const struct strings *strings)
+{
+	for (string_id id = 1; id < strings_count(strings); id++) {
+		const struct string *string = strings_get(strings, id);
+		struct span text = span_over(string->text, string->length);
+		enum rule rule = knowledge->rules[string->kind];
+		if (rule == RULE_NAME)
+			siblings_note_name(&knowledge->siblings, text);
+		if (rule == RULE_NAME ||
+		    (rule == RULE_CUT_NAME && string->length < STRING_KERNEL_NAME_BYTES))
+			learn_secrets(knowledge, text);
+	}
+	siblings_settle(&knowledge->siblings);
 }

@@ -6,13 +6,11 @@
 #include <ctype.h>
 
 #include "redact/rules/rules.h"
+#include "redact/rules/words.h"
 
 #define NAME_PUNCTUATION "$./+[]"
 #define DESCRIPTOR_MARKS "()[BCDFIJSVZ"
 #define COUNTER_MAX_DIGITS 4
-
-static const char *const primitives[] = {"boolean", "byte", "char",  "double", "float",
-					 "int",	    "long", "short", "void"};
 
 /* What compilers and the JVM call things. */
 static const char *const generated[] = {"<init>", "<clinit>", "Lambda", "lambda", "access"};
@@ -105,7 +103,7 @@ static void redact_class(struct redactor *redactor, struct span name)
 {
 	struct span rest = name, element = span_take_until(&rest, '[');
 	if (knowledge_is_open(redactor->knowledge, name) ||
-	    (span_is_one_of(element, primitives, COUNT_OF(primitives)) &&
+	    (is_primitive(element) &&
 	     strspn(element.end, "[]") >= (size_t)(name.end - element.end))) {
 		rule_keep(redactor, name);
 		return;
@@ -150,7 +148,7 @@ void rule_open_code(struct redactor *redactor, enum string_kind kind, unsigned u
 {
 	struct span rest = text;
 	bool is_open = usage & USED_BY_OPEN_CODE;
-	if (kind == STRING_CLASS && (span_starts_with(text, "(") || span_starts_with(text, "[")))
+	if (kind == STRING_CLASS && is_descriptor(text))
 		redact_descriptor(redactor, text);
 	else if (kind == STRING_CLASS)
 		redact_class(redactor, text);

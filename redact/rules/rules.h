@@ -30,6 +30,9 @@ bool keep_prefix(struct redactor *redactor, struct span *text, const char *prefi
 void rule_name(struct redactor *redactor, struct span text);
 void rule_cut_name(struct redactor *redactor, struct span text);
 
+/* Notes the names that these two rules will get, once all words of the model are known. */
+void name_learn(struct knowledge *knowledge, const struct strings *strings);
+
 /* wording.c */
 void rule_words(struct redactor *redactor, struct span text);
 void rule_version(struct redactor *redactor, struct span text);

@@ -96,6 +96,25 @@ static struct reading read_parts(const struct reader *reader, struct span word)
 	return reading;
 }
 
+static bool is_in_place_of_a_secret(const struct reader *reader, struct span piece)
+{
+	return siblings_hide(&reader->knowledge->siblings, reader->tokens->name, piece,
+			     reader->cut);
+}
+
+/* The whole of "signal", or the first part of "signalExport". */
+static void heed_siblings(const struct reader *reader, struct span word, struct reading *reading)
+{
+	struct span rest = word, first = take_part(&rest), known = {word.at, reading->number};
+	if (reading->known_from != word.at)
+		return;
+	if (is_in_place_of_a_secret(reader, word) ||
+	    (known.end < word.end && is_in_place_of_a_secret(reader, known)))
+		reading->known_from = known.end;
+	else if (first.end < known.end && is_in_place_of_a_secret(reader, first))
+		reading->known_from = first.end;
+}
+
 static void add_word(struct reader *reader, struct span word)
 {
 	if (all_are(word, isdigit)) {
@@ -107,6 +126,7 @@ static void add_word(struct reader *reader, struct span word)
 		return;
 	}
 	struct reading reading = read_parts(reader, word);
+	heed_siblings(reader, word, &reading);
 	struct span unknown = {word.at, reading.known_from};
 	struct span known = {reading.known_from, reading.number};
 	bool hex = span_length(word) >= HEX_MIN_DIGITS && all_are(word, isxdigit) &&

@@ -46,3 +46,19 @@ struct span final_digits(struct span text)
 		digits.at--;
 	return digits;
 }
+
+bool is_primitive(struct span type)
+{
+	return span_is_among(type, "boolean byte char double float int long short void");
+}
+
+bool is_descriptor(struct span text)
+{
+	return span_starts_with(text, "(") || span_starts_with(text, "[");
+}
+
+struct span take_described_class(struct span *descriptor)
+{
+	span_take_until(descriptor, 'L');
+	return span_take_until(descriptor, ';');
+}

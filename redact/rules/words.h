@@ -16,4 +16,13 @@ struct span take_part(struct span *word);
 /* The digits at the end of the text, which may be none. */
 struct span final_digits(struct span text);
 
+/* "int", "void" and the like. */
+bool is_primitive(struct span type);
+
+/* Whether a class's name is like "(Lpkg.Order;I)V" or "[Lpkg.Order;". */
+bool is_descriptor(struct span text);
+
+/* Takes the next class of a descriptor; an empty one if there is none. */
+struct span take_described_class(struct span *descriptor);
+
 #endif

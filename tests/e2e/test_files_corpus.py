@@ -49,7 +49,7 @@ def test_every_dump_gives_its_counts(jdiag, expected):
 
 def test_a_redacted_dump_has_the_same_counts_times_stacks_and_locks(jdiag, expected):
     def code(text):
-        return re.findall(r"^\t(?:at [^(]*|- .*)", text, re.M)
+        return re.findall(r"^\t(?:at [^(]*|- .*)", dumps.without_scripts(text), re.M)
 
     for path in expected:
         redacted = jdiag.run("redact", path).data

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support import dumps
+
 WAIT = ["java.lang.Object.wait(Native Method)", "- waiting to re-lock in wait() <0x10> (a shop.B)"]
 READ = ["java.net.SocketInputStream.socketRead0(Native Method)"]
 PARK = ["jdk.internal.misc.Unsafe.park(Native Method)"]
@@ -126,8 +128,8 @@ def test_cycles_that_the_jvm_missed_are_found(jdiag, corpus, name):
 
 def test_every_reported_deadlock_is_a_finding_and_redaction_changes_none(jdiag, corpus):
     def essence(report):
-        return [[finding[key] for key in ("kind", "severity", "share", "causes")]
-                for finding in report["findings"]]
+        return [[finding["kind"], finding["severity"], finding["share"],
+                 *map(dumps.without_scripts, finding["causes"])] for finding in report["findings"]]
 
     for path in sorted(set((corpus / "threaddumps").iterdir()) - {*corpus.glob("*/*.tsv")}):
         report = jdiag.run("report", path, "--json").json

@@ -29,6 +29,40 @@ static inline const char *gated_shape(const char *text, struct buffer *out)
 	return buffer_text(out);
 }
 
+/* `json` is a policy's text, or NULL for the default. */
+static inline struct capture *gated_under(const char *json, struct raw_capture *raw)
+{
+	AUTO_POLICY struct policy policy = {0};
+	struct capture *capture = NULL;
+	struct error err;
+	json = json ? json : "{}";
+	assert_int_equal(policy_parse(json, strlen(json), &policy, &err), 0);
+	assert_int_equal(gate_pass(raw, &policy, &capture, &err), 0);
+	return capture;
+}
+
+struct gated_example {
+	const char *text;
+	const char *shape; /* NULL if the text is kept */
+};
+
+/* All the texts are in one capture. */
+static inline void gated_check_together(const char *policy, enum string_kind kind,
+					const struct gated_example *examples, size_t count)
+{
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	string_id first = strings_count(&raw.model.strings);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(model_intern(&raw.model, kind, examples[i].text), first + i);
+	AUTO_CAPTURE struct capture *capture = gated_under(policy, &raw);
+	AUTO_BUFFER struct buffer shape = {0};
+	for (uint32_t i = 0; i < count; i++)
+		assert_string_equal(
+			gated_shape(model_text(capture_model(capture), first + i), &shape),
+			examples[i].shape ? examples[i].shape : examples[i].text);
+}
+
 static inline struct capture *gated_dump(const char *text, bool redact)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;

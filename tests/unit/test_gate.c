@@ -3,17 +3,13 @@
 
 #include "tests/unit/gated.h"
 
-struct example {
-	const char *text;
-	const char *shape; /* NULL if the text is kept */
-};
-
 /* Each text is alone in its capture, but for one class and one method. */
-static void check(enum string_kind kind, const struct example *examples, size_t count)
+static void check(enum string_kind kind, const struct gated_example *examples, size_t count)
 {
 	AUTO_BUFFER struct buffer shape = {0};
 	int wrong = 0;
-	for (const struct example *example = examples; example < examples + count; example++) {
+	for (const struct gated_example *example = examples; example < examples + count;
+	     example++) {
 		struct raw_capture raw;
 		raw_capture_init(&raw);
 		model_intern(&raw.model, STRING_CLASS, "com.shop.TariffGrant$$Lambda/0x0000face");
@@ -36,7 +32,7 @@ static void check(enum string_kind kind, const struct example *examples, size_t 
 static void check_kept(enum string_kind kind, const char *texts)
 {
 	AUTO_FREE char *copy = strdup(texts);
-	struct example examples[256] = {0};
+	struct gated_example examples[256] = {0};
 	size_t count = 0;
 	for (char *rest = copy; rest && count < COUNT_OF(examples); count++)
 		examples[count].text = strsep(&rest, "\n");
@@ -100,13 +96,13 @@ static void thread_names_of_libraries_and_applications_are_kept(void **state)
 		"RxCachedThreadScheduler-1\nlettuce-nioEventLoop-4-1\nI/O dispatcher 7\n"
 		"mysql-cj-abandoned-connection-cleanup\ncommons-pool-evictor\nmain-EventThread\n"
 		"cache-refresher\nrate-refresher\nmetrics-reporter-1\noutboxRelay2\nretry_queues\n"
-		"INDEX_REBUILDER\nworker-007\norder-7\ntariff-harvester-12");
+		"INDEX_REBUILDER\nworker-007\ntariff-harvester-12");
 }
 
 static void a_secret_in_a_thread_name_is_one_pseudonym(void **state)
 {
 	(void)state;
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"acme-export-12", "*-export-12"},
 		{"worker-acme-3", "worker-*-3"},
 		{"acme housekeeper", "* housekeeper"},
@@ -123,6 +119,19 @@ static void a_secret_in_a_thread_name_is_one_pseudonym(void **state)
 		{"order-48213377-worker", "order-*-worker"},
 		{"order-48213377-3", "order-*-3"},
 		{"user-42", "user-*"},
+		{"tenant-7", "tenant-*"},
+		{"tenant-7-worker-1", "tenant-*-worker-1"},
+		{"tenant-signal-worker-1", "tenant-*-worker-1"},
+		{"tenant-manager-1", NULL},
+		{"job-417", "job-*"},
+		{"job-417 signal", "job-* signal"},
+		{"worker-417 signal", "worker-*"},
+		{"worker-48213", "worker-*"},
+		{"timer-48213", "timer-*"},
+		{"job-exec-48213", "job-exec-*"},
+		{"batch-1-worker-48213", "batch-1-worker-*"},
+		{"pool-4111-thread-2222-worker-3333", "pool-4111-thread-2222-worker-*"},
+		{"qtp4155550146-12", "qtp *-12"},
 		{"export-7731", "export-*"},
 		{"batch-0412", "batch-*"},
 		{"worker48213377", "worker *"},
@@ -144,7 +153,7 @@ static void a_secret_in_a_thread_name_is_one_pseudonym(void **state)
 static void free_text_is_one_pseudonym_even_if_its_words_are_known(void **state)
 {
 	(void)state;
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"http-nio-8080-exec-7 acme user=bob GET /orders/7?x=1", "http-nio-8080-exec-7 *"},
 		{"http-nio-8080-exec-7 signal", "http-nio-8080-exec-7 *"},
 		{"pool-1-thread-2 [data]", "pool-1-thread-2 [*]"},
@@ -166,7 +175,7 @@ static void free_text_is_one_pseudonym_even_if_its_words_are_known(void **state)
 static void a_kernel_name_keeps_a_cut_word_that_tells_nothing(void **state)
 {
 	(void)state;
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"C2 CompilerThre", NULL},
 		{"Reference Handl", NULL},
 		{"Monitor Deflati", NULL},
@@ -188,7 +197,7 @@ static void a_kernel_name_keeps_a_cut_word_that_tells_nothing(void **state)
 static void a_path_keeps_system_folders_and_libraries(void **state)
 {
 	(void)state;
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so", NULL},
 		{"/opt/java/jdk1.8.0_292/jre/lib/amd64/libnio.so", NULL},
 		{"/usr/lib/x86_64-linux-gnu/libstdc++.so.6.0.30", NULL},
@@ -213,7 +222,7 @@ static void an_option_keeps_its_name_and_a_settings_value(void **state)
 		"-Xmx2g\n-Xss512k\n-XX:+UseG1GC\n-XX:-OmitStackTraceInFastThrow\n-server\n-ea\n"
 		"-XX:MaxRAMPercentage=75.0\n-XX:MaxMetaspaceSize=256m\n-Xshare:off\n-verbose:gc\n"
 		"--enable-preview\n-Dcom.sun.management.jmxremote\n-Xlog:gc*=debug");
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"-Dacme.key=v", "-D*.key=*"},
 		{"-Ddb.password=1234", "-Ddb.password=*"},
 		{"-Djava.io.tmpdir=/tmp", "-Djava.io.tmpdir=*"},
@@ -239,7 +248,7 @@ static void an_option_keeps_its_name_and_a_settings_value(void **state)
 static void a_main_class_is_kept_and_a_jar_is_a_path(void **state)
 {
 	(void)state;
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"com.acme.Main", NULL},
 		{"jdk.compiler/com.sun.tools.javac.Main", NULL},
 		{"/opt/acme/billing-service.jar", "/opt/*/billing-service.jar"},
@@ -254,7 +263,7 @@ static void a_main_class_is_kept_and_a_jar_is_a_path(void **state)
 static void a_scripts_source_is_a_path(void **state)
 {
 	(void)state;
-	static const struct example examples[] = {
+	static const struct gated_example examples[] = {
 		{"AcmeService.java", NULL},
 		{"Routes.kt", NULL},
 		{"<generated>", NULL},
@@ -269,7 +278,7 @@ static void a_scripts_source_is_a_path(void **state)
 static void versions_and_phrases_keep_only_known_words(void **state)
 {
 	(void)state;
-	static const struct example versions[] = {
+	static const struct gated_example versions[] = {
 		{"OpenJDK 64-Bit Server VM (17.0.15+6-Debian-1deb12u1 mixed mode, sharing)", NULL},
 		{"Java HotSpot(TM) 64-Bit Server VM (25.202-b08 interpreted mode)", NULL},
 		{"6.1.112-124.190.amzn2023.x86_64", NULL},
@@ -278,25 +287,25 @@ static void versions_and_phrases_keep_only_known_words(void **state)
 		{"6.1.0-acme7", "6.1.0-*"},
 	};
 	CHECK(STRING_VERSION, versions);
-	static const struct example modules[] = {
+	static const struct gated_example modules[] = {
 		{"java.base@21.0.10", NULL}, {"jdk.httpserver", NULL}, {"acme@1.2-bob", "*@1.2-*"}};
 	CHECK(STRING_MODULE, modules);
 	check_kept(STRING_DUMP_PHRASE,
 		   "runnable\nwaiting on condition\nwaiting for monitor entry\nin Object.wait()\n"
 		   "sleeping\nallocated\ninitialized\nat breakpoint\nzombie\nunknown state\n"
 		   "parking\non object monitor");
-	static const struct example phrases[] = {{"waiting on acme", "*"}};
+	static const struct gated_example phrases[] = {{"waiting on acme", "*"}};
 	CHECK(STRING_DUMP_PHRASE, phrases);
 }
 
 static void hosts_users_and_messages_are_not_shown(void **state)
 {
 	(void)state;
-	static const struct example hosts[] = {{"db-1.internal", "*"}};
+	static const struct gated_example hosts[] = {{"db-1.internal", "*"}};
 	CHECK(STRING_HOST, hosts);
-	static const struct example users[] = {{"root", NULL}, {"bob", "*"}, {"mark", "*"}};
+	static const struct gated_example users[] = {{"root", NULL}, {"bob", "*"}, {"mark", "*"}};
 	CHECK(STRING_USER, users);
-	static const struct example messages[] = {{"connection closed", ""}};
+	static const struct gated_example messages[] = {{"connection closed", ""}};
 	CHECK(STRING_MESSAGE, messages);
 }
 
@@ -329,25 +338,6 @@ static void a_secret_has_one_pseudonym_in_a_capture_and_another_in_the_next(void
 	}
 }
 
-static void a_large_pool_keeps_its_long_counters(void **state)
-{
-	(void)state;
-	struct raw_capture raw;
-	raw_capture_init(&raw);
-	char name[32];
-	string_id last = 0;
-	for (int number = 12250; number <= 12300; number++) {
-		snprintf(name, sizeof name, "acme-export-%d", number);
-		last = model_intern(&raw.model, STRING_THREAD_NAME, name);
-	}
-	string_id stranger = model_intern(&raw.model, STRING_THREAD_NAME, "acme-export-77310");
-	AUTO_CAPTURE struct capture *capture = gated(&raw, true);
-	AUTO_BUFFER struct buffer shape = {0};
-	const struct model *model = capture_model(capture);
-	assert_string_equal(gated_shape(model_text(model, last), &shape), "*-export-12300");
-	assert_string_equal(gated_shape(model_text(model, stranger), &shape), "*-export-*");
-}
-
 static void no_redaction_is_a_policy_that_keeps_everything(void **state)
 {
 	(void)state;
@@ -374,7 +364,6 @@ int main(void)
 		cmocka_unit_test(versions_and_phrases_keep_only_known_words),
 		cmocka_unit_test(hosts_users_and_messages_are_not_shown),
 		cmocka_unit_test(a_secret_has_one_pseudonym_in_a_capture_and_another_in_the_next),
-		cmocka_unit_test(a_large_pool_keeps_its_long_counters),
 		cmocka_unit_test(no_redaction_is_a_policy_that_keeps_everything),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

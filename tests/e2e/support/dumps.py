@@ -15,6 +15,12 @@ def printed(jdiag, data, *arguments):
     return re.sub(r"Lines withheld .*\n\n", "", text.stdout)
 
 
+def without_scripts(code):
+    """The same text before and after redaction: the corpus's classes of scripts become stars."""
+    return re.sub(r"(?<=jsp_servlet\.)\w+|\b(anon_\w+|hudson\d+|script_from_\w+)(?=\.(run|main)\b)",
+                  "*", code)
+
+
 def entry(text, name):
     """One thread's lines, up to the next thread's."""
     return re.search(rf'^"{re.escape(name)}" .*?(?=^"|\Z)', text, re.M | re.S)[0]
