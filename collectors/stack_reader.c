@@ -141,19 +141,19 @@ static void add_native_between(void *context, struct walk *walk, struct position
 	unwind(context, from, &unwound);
 }
 
-static void begin(struct stack_reader *reader, const struct snapshot *snapshot, struct unwound *top)
+static void begin(struct stack_reader *reader, const struct snapshot *snapshot)
 {
 	struct walk *walk = &reader->walk;
 	reader->snapshot = snapshot;
 	walk->end = WALK_BROKEN;
 	walk->count = walk->mounted_count = walk->monitor_count = 0;
-	unwind(reader, snapshot->top, top);
 }
 
 void stack_reader_leaves(struct stack_reader *reader, const struct snapshot *snapshot)
 {
 	struct unwound top;
-	begin(reader, snapshot, &top);
+	begin(reader, snapshot);
+	unwind(reader, snapshot->top, &top);
 }
 
 static void keep_java_frames(const struct model *model, struct walk *walk)
@@ -172,21 +172,46 @@ static void keep_java_frames(const struct model *model, struct walk *walk)
 	walk->mounted_count = mounted;
 }
 
+/* Unwinds, and walks on from there. `snapshot` has the place to begin at as its top. */
+static void walk_from_top(struct stack_reader *reader, const struct snapshot *snapshot)
+{
+	struct unwound top;
+	unwind(reader, snapshot->top, &top);
+	if (top.end == UNWIND_AT_BASE && !snapshot->anchor.sp)
+		reader->walk.end = WALK_WHOLE;
+	else if (reader->can_walk == TRISTATE_YES)
+		walk_stack(&reader->vm, snapshot, top.end == UNWIND_OUTSIDE ? &top.outside : NULL,
+			   &reader->walk);
+}
+
+/* HotSpot calls a few stubs itself, as it does to flush the instruction cache after a patch. */
+static void walk_from_calling_library(struct stack_reader *reader, const struct snapshot *snapshot)
+{
+	struct snapshot in_library = *snapshot;
+	in_library.top.sp += 8;
+	if (snapshot_word(snapshot, snapshot->top.sp, &in_library.top.pc) &&
+	    range_has(reader->vm.source.library, in_library.top.pc))
+		walk_from_top(reader, &in_library);
+}
+
+static bool has_only_a_stub(const struct stack_reader *reader)
+{
+	const struct walk *walk = &reader->walk;
+	return walk->end == WALK_BROKEN && walk->count == 1 &&
+	       model_frame(reader->model, walk->frames[0])->kind == FRAME_STUB;
+}
+
 void stack_reader_walk(struct stack_reader *reader, const struct snapshot *snapshot,
 		       unsigned options)
 {
 	struct walk *walk = &reader->walk;
-	struct unwound top;
-	begin(reader, snapshot, &top);
-	if (top.end == UNWIND_AT_BASE && !snapshot->anchor.sp) {
-		walk->end = WALK_WHOLE;
-	} else if (reader->can_walk == TRISTATE_YES) {
-		walk->wants_monitors = options & WALK_MONITORS;
-		walk->add_native = options & WALK_NATIVE_BETWEEN ? add_native_between : NULL;
-		walk->context = reader;
-		walk_stack(&reader->vm, snapshot, top.end == UNWIND_OUTSIDE ? &top.outside : NULL,
-			   walk);
-	}
+	begin(reader, snapshot);
+	walk->wants_monitors = options & WALK_MONITORS;
+	walk->add_native = options & WALK_NATIVE_BETWEEN ? add_native_between : NULL;
+	walk->context = reader;
+	walk_from_top(reader, snapshot);
+	if (has_only_a_stub(reader))
+		walk_from_calling_library(reader, snapshot);
 	if (options & WALK_JAVA_ONLY)
 		keep_java_frames(reader->model, walk);
 }

@@ -75,6 +75,30 @@ static uintptr_t thread_field(struct field_table *table, const char *name)
 	return found == ABSENT ? required(table, "Thread", name) : found;
 }
 
+/* 0 if HotSpot describes no such constant. */
+static int constant(const struct vm *vm, const char *name)
+{
+	bool incomplete = false;
+	const char *entry = (const char *)exported(vm, "gHotSpotVMIntConstants", &incomplete);
+	uintptr_t stride = exported(vm, "gHotSpotVMIntConstantEntryArrayStride", &incomplete);
+	uintptr_t name_at = exported(vm, "gHotSpotVMIntConstantEntryNameOffset", &incomplete);
+	uintptr_t value_at = exported(vm, "gHotSpotVMIntConstantEntryValueOffset", &incomplete);
+	for (; !incomplete && entry && *(const char *const *)(entry + name_at); entry += stride)
+		if (strcmp(*(const char *const *)(entry + name_at), name) == 0)
+			return *(const int32_t *)(entry + value_at);
+	return 0;
+}
+
+static void learn_thread_states(struct vm *vm, struct field_table *table)
+{
+	int in_java = constant(vm, "_thread_in_Java");
+	vm->state_factor = in_java == VM_THREAD_IN_JAVA ? 1 : 2;
+	table->incomplete |=
+		in_java * vm->state_factor != VM_THREAD_IN_JAVA ||
+		constant(vm, "_thread_in_vm") * vm->state_factor != VM_THREAD_IN_VM ||
+		constant(vm, "_thread_blocked") * vm->state_factor != VM_THREAD_BLOCKED;
+}
+
 static uintptr_t word_at(const struct field_table *table, uintptr_t address)
 {
 	return table->incomplete ? 0 : *(const uintptr_t *)address;
@@ -180,6 +204,7 @@ void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 	vm->thread_os_thread = thread_field(&table, "_osthread");
 	vm->os_thread_id = required(&table, "OSThread", "_thread_id");
 	vm->os_thread_state = optional(&table, "OSThread", "_state") + 1;
+	learn_thread_states(vm, &table);
 	learn_code_cache(vm, &table);
 	vm->thread_bytes = bytes_of_view(vm);
 	vm->known = !table.incomplete && vm->thread_bytes <= VM_THREAD_MAX_BYTES &&

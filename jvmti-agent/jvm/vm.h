@@ -12,7 +12,7 @@
 
 #include "jvmti-agent/protocol.h"
 
-/* HotSpot's JavaThreadState and ThreadState, unchanged from JDK 8 to 27. */
+/* HotSpot's JavaThreadState and ThreadState, as numbered from JDK 8 to 27. */
 #define VM_THREAD_IN_VM 6
 #define VM_THREAD_IN_JAVA 8
 #define VM_THREAD_BLOCKED 10
@@ -59,6 +59,8 @@ struct vm {
 	uintptr_t os_thread_id;
 	uintptr_t os_thread_state; /* plus one; 0 on JDK 8, which does not export it */
 
+	int state_factor; /* JDK 28 has no states for transitions, and so halves the numbers */
+
 	/* What the C library keeps at the base of each thread's stack, but for the first's. */
 	uintptr_t stack_reserved_bytes;
 	uint32_t first_tid;
@@ -81,6 +83,11 @@ void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads);
 /* Once `known`. `first_frame` is that of the function in which the calling thread started. */
 void vm_learn_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame);
 
+static inline int vm_state_of(const struct vm *vm, uintptr_t thread)
+{
+	return *(const int *)(thread + vm->thread_state) * vm->state_factor;
+}
+
 struct vm_thread_view {
 	int state; /* with a transition counted as the state that it leaves */
 	struct protocol_anchor anchor;
@@ -91,7 +98,7 @@ struct vm_thread_view {
 static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_t *thread)
 {
 	return (struct vm_thread_view){
-		.state = *(const int *)(thread + vm->thread_state) & ~1,
+		.state = vm_state_of(vm, (uintptr_t)thread) & ~1,
 		.anchor = {.pc = *(const uint64_t *)(thread + vm->thread_last_java_pc),
 			   .sp = *(const uint64_t *)(thread + vm->thread_last_java_sp),
 			   .fp = *(const uint64_t *)(thread + vm->thread_last_java_fp)},

@@ -55,7 +55,7 @@ static bool agct_is_safe(uintptr_t thread, uint64_t pc, const ucontext_t *contex
 		return false;
 
 	/* In a leaf call, a GC barrier or JavaCalls::call_helper, AGCT would guess the caller. */
-	int state = *(const int *)(thread + vm->thread_state);
+	int state = vm_state_of(vm, thread);
 	if (vm_state_is_java(state))
 		return vm_is_generated_code(vm, pc);
 
