@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 #include "collectors/dumps/cost.h"
+#include "collectors/dumps/reply.h"
 #include "collectors/dumps/stall.h"
 #include "collectors/dumps/virtual.h"
 #include "collectors/outside/dump.h"
-#include "formats/threaddump/threaddump.h"
 
 /* A JVM that has not answered by then is watched for a moment, to see why. */
 #define WATCH_AFTER_NS (1200 * NS_PER_MS)
@@ -243,8 +243,8 @@ static void read_dump(struct series *series, struct run *run)
 	int64_t took_ns = clock_monotonic_ns() - run->attach.sent_ns;
 	struct error err;
 	run_reach(run, LEVEL_ATTACH);
-	if (threaddump_parse(text, length, MAX(run->attach.sent_ns - run->origin_ns, 0), run->raw,
-			     &err) < 0) {
+	if (reply_parse(&run->target, text, length, MAX(run->attach.sent_ns - run->origin_ns, 0),
+			run->raw, &err) < 0) {
 		fall_back(series, run, &err);
 		return;
 	}

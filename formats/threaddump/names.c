@@ -50,12 +50,18 @@ static bool ends_a_name(const struct names *names, struct span line, struct head
 	return names->foreign ? header_parse_foreign(line, header) : header_parse(line, header);
 }
 
+static bool passes_check(const struct names *names, const struct header *header)
+{
+	return !names->check || names->addresses.count ||
+	       names->check->may_be_thread(names->check, header->thread.address);
+}
+
 /* In a log, a quote that is never closed must not take the next dump with it. */
 static bool take_next_header(const struct names *names, struct span *rest, struct header *header)
 {
 	while (!span_is_empty(*rest)) {
 		struct span line = span_take_line(rest);
-		if (ends_a_name(names, line, header))
+		if (ends_a_name(names, line, header) && passes_check(names, header))
 			return true;
 		if (names->foreign && banner_begins_dump(line))
 			break;
@@ -142,6 +148,43 @@ static void take_stray_headers(const struct names *names, struct span *rest, str
 	}
 }
 
+/*
+ * A dump in a name is well formed, and only the real end of that name gives it away: a header's
+ * ending that no quote has opened. `name` is what has been read of the name, up to `rest`.
+ */
+static bool take_distant_ending(struct names *names, struct span name, struct span *rest,
+				struct header *header)
+{
+	unsigned banners = span_search(name, TEXT_BANNER) ? NAMES_MAX_BANNERS : 0;
+	if (names->addresses.count || names->plain ||
+	    !(span_find(name, '\n') || span_find(name, '"')) ||
+	    (!banners && names->sound_until && rest->at < names->sound_until))
+		return false;
+	struct span ahead = *rest;
+	for (bool is_open = false;
+	     !span_is_empty(ahead) && ahead.at - rest->at < NAMES_MAX_HELD_BYTES;) {
+		struct span line = span_take_line(&ahead);
+		struct header later;
+		if (header_parse(line, &later)) {
+			if (!is_open && span_find(line, '"') == later.quote) {
+				*header = later;
+				*rest = ahead;
+				return true;
+			}
+			is_open = false;
+		} else if (banner_begins_dump(line) && !banners--) {
+			break;
+		} else if (span_starts_with(line, "\"") && !span_take_last(&line, "\":")) {
+			is_open = true; /* but a deadlock report's names close at once */
+		}
+	}
+	/* A search that only ran out of room says nothing about the names that follow. */
+	names->sound_until = ahead.at - rest->at < NAMES_MAX_HELD_BYTES
+				     ? ahead.at
+				     : rest->at + NAMES_MAX_HELD_BYTES / 2;
+	return false;
+}
+
 void names_judge_spacing(struct names *names, struct span rest)
 {
 	unsigned spaced = 0, tight = 0;
@@ -188,9 +231,12 @@ bool names_take_header(struct names *names, struct span *rest, struct span *name
 	if (!take_listed_header(names, &after, header)) {
 		bool is_bare = !ends_a_name(names, peek_line(after), header) &&
 			       take_bare_header(names, &after, header);
-		if (!is_bare && !take_next_header(names, &after, header))
+		bool has_end = is_bare || take_next_header(names, &after, header);
+		if (has_end)
+			take_stray_headers(names, &after, header);
+		struct span so_far = {rest->at, has_end ? header->quote : after.at};
+		if (!take_distant_ending(names, so_far, &after, header) && !has_end)
 			return false;
-		take_stray_headers(names, &after, header);
 	}
 	*name = (struct span){rest->at, header->quote};
 	if (names->foreign && span_find(*name, '\n'))

@@ -5,26 +5,31 @@
  *
  * From JDK 10 a dump begins with the addresses of its Java threads, and only a header with one of
  * those can end a name. Without that list a name runs on to the last header-like ending before
- * the next thread begins.
+ * the next thread begins. It runs further if the caller's check refuses that header, or if it has
+ * a line break or a quote and an ending without a beginning follows: then it holds a whole dump.
  */
 #ifndef JDIAG_FORMATS_THREADDUMP_NAMES_H
 #define JDIAG_FORMATS_THREADDUMP_NAMES_H
 
 #include "formats/threaddump/lines.h"
+#include "formats/threaddump/threaddump.h"
 
 #define NAMES_MAX_MULTILINE 16384
-#define NAMES_MAX_BANNERS 4 /* within one name */
+#define NAMES_MAX_BANNERS 4	       /* within one name */
+#define NAMES_MAX_HELD_BYTES (1 << 20) /* of a dump within a name */
 
 /* Belongs to one dump, and borrows from its text. */
 struct names {
-	struct table addresses; /* of the list, each marked once its thread has been read */
-	uint32_t awaited;	/* how many are not yet marked */
-	struct table multiline; /* struct span: the names that have line breaks */
-	bool spaced;		/* threads have blank lines between them */
-	bool escaped;		/* jdiag printed this dump, and wrote escapes in names */
-	bool lacks_threads;	/* some of the list were not found */
-	bool foreign;		/* the text may be a log's, with headers of any dialect */
-	bool plain;		/* ...and this dump is of the plain dialect */
+	struct table addresses;	    /* of the list, each marked once its thread has been read */
+	uint32_t awaited;	    /* how many are not yet marked */
+	struct table multiline;	    /* struct span: the names that have line breaks */
+	struct thread_check *check; /* or NULL */
+	const char *sound_until;    /* no ending before this lacks its beginning */
+	bool spaced;		    /* threads have blank lines between them */
+	bool escaped;		    /* jdiag printed this dump, and wrote escapes in names */
+	bool lacks_threads;	    /* some of the list were not found */
+	bool foreign;		    /* the text may be a log's, with headers of any dialect */
+	bool plain;		    /* ...and this dump is of the plain dialect */
 };
 
 void names_init(struct names *names);

@@ -60,6 +60,12 @@ bool threaddump_is_text(const void *text, size_t length)
 int threaddump_parse(const void *text, size_t length, int64_t time_ns, struct raw_capture *raw,
 		     struct error *err)
 {
+	return threaddump_parse_checked(text, length, time_ns, NULL, raw, err);
+}
+
+int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
+			     struct thread_check *check, struct raw_capture *raw, struct error *err)
+{
 	if (length > THREADDUMP_MAX_BYTES)
 		return error_set(err, ERROR_LIMIT, "split the file between two dumps",
 				 "the thread dump is larger than %zu MiB",
@@ -83,6 +89,7 @@ int threaddump_parse(const void *text, size_t length, int64_t time_ns, struct ra
 	parser->model = &raw->model;
 	parser->rest = without_byte_order_mark(text, length);
 	parser->time_ns = time_ns;
+	parser->check = check;
 	read_lines(parser);
 	return 0;
 }

@@ -30,6 +30,7 @@ void parser_begin_dump(struct parser *parser, struct span description, int64_t l
 	owners_init(&parser->entries.owners);
 	names_init(&parser->names);
 	parser->names.foreign = parser->foreign;
+	parser->names.check = parser->check;
 	struct span ahead = parser->rest;
 	if (span_starts_with(peek_line(ahead), TEXT_JDK_VERSION))
 		span_take_line(&ahead);

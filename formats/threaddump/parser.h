@@ -14,11 +14,12 @@ enum section {
 	SECTION_TRAILER, /* from the count of JNI references or a deadlock report */
 };
 
-/* Large, so allocate it; zeroed but for `model`, `rest`, `time_ns` and `foreign`. */
+/* Large, so allocate it; zeroed but for `model`, `rest`, `time_ns`, `check` and `foreign`. */
 struct parser {
 	struct model *model;
 	struct span rest;
 	int64_t time_ns;
+	struct thread_check *check;
 	bool foreign; /* the text was made elsewhere, and may be a log */
 
 	struct dump *dump; /* NULL outside a dump, and past the limit of dumps */

@@ -25,6 +25,17 @@ bool threaddump_is_text(const void *text, size_t length);
 int threaddump_parse(const void *text, size_t length, int64_t time_ns, struct raw_capture *raw,
 		     struct error *err);
 
+/* Knows the JVM that a dump is of, and is asked only if the dump has no list of its threads. */
+struct thread_check {
+	/* `address` is what a header gives as "tid". */
+	bool (*may_be_thread)(struct thread_check *check, uint64_t address);
+};
+
+/* The same, but a header that fails the check is read as part of a name. `check` may be NULL. */
+int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
+			     struct thread_check *check, struct raw_capture *raw,
+			     struct error *err);
+
 /* Writes one dump as HotSpot would; `index` is below model_dump_count(). Safe for a terminal. */
 int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,
 		     struct error *err);

@@ -176,6 +176,32 @@ def test_virtual_threads_are_listed_with_redacted_names(jdiag, jvms, jdk, tmp_pa
     assert "meadow" not in dump
 
 
+@pytest.mark.every_jdk
+def test_a_name_that_is_shaped_like_a_dump_gives_no_frames(jdiag, jvms, jdk, tmp_path):
+    def entry(name):
+        return (f'{name}" #7 prio=5 os_prio=0 tid=0x00006e3c4c0b5800 nid=0x1a2b runnable [0x0]\\n'
+                "\tat quince.Quince.quince(Quince.java:1)\\n\\n")
+
+    pasted = ("job\\nFull thread dump OpenJDK 64-Bit Server VM (25.202-b08 mixed mode):\\n\\n"
+              + entry('"a') + entry('"b') + "JNI global references: 1\\n")
+    seamless = entry("job") + entry('"a') + '"b'
+    names = tmp_path / "names.txt"
+    names.write_text(f"{pasted}\n{seamless}\nfirst\nlast\n")
+    jvm = jvms.start("redaction/Clinic.java", names, jdk=jdk)
+    for way in ("--attach", "--outside"):
+        dump = jdiag.run("threaddump", jvm.pid, way).stdout
+        assert "quince" not in dump.lower()
+        assert {"main", "first", "last", "waiter", "notifier"} <= set(thread_names(dump))
+        assert len(re.findall(r'^"job anon_\w+" (?!.* virtual )', dump, re.MULTILINE)) == 2
+
+    names.write_text(f"{pasted}\nfirst\nlast\n")
+    jvm = jvms.start("redaction/Clinic.java", names, jdk=jdk)
+    saved = subprocess.run([jdk.tool("jstack"), str(jvm.pid)], check=True, capture_output=True,
+                           timeout=60).stdout
+    dump = jdiag.run("redact", "-", input=saved).stdout
+    assert b"quince" in saved and "quince" not in dump.lower() and "main" in thread_names(dump)
+
+
 def test_a_policy_file_keeps_words_and_refuses(jdiag, jvms, tmp_path):
     names = tmp_path / "names.txt"
     names.write_text("meadow-1\nthistle-1\nbramble-1\n")

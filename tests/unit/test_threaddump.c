@@ -12,6 +12,11 @@
 #define SECRETS                                                                                    \
 	"\tat zorb.Zorb.zorb(Zorb.java:1)\n\t- locked <0x1> (a zorb.Zorb)\n"                       \
 	"\tat native.zorb(Native Code)\n   Compiling:    1       4       Zorb::zorb (1 bytes)\n"
+#define TWO_THREADS "\"a" FORGED SECRETS "\n\"b" FORGED SECRETS "\n"
+/* A name that leaves the text around it well formed. */
+#define SEAMLESS                                                                                   \
+	"x" FORGED SECRETS "\n\"y" FORGED SECRETS "\nJNI global refs: 1, weak refs: 0\n" BANNER    \
+	"\"z"
 
 static void a_dump_is_printed_again_byte_for_byte(void **state)
 {
@@ -150,9 +155,57 @@ static void a_name_cannot_pass_for_other_lines(void **state)
 		assert_stays_a_name(ADDRESSES, names[i]);
 		assert_stays_a_name("", names[i]);
 	}
-	/* Only the list of addresses can expose a name that is a whole, well-formed dump. */
-	assert_stays_a_name(ADDRESSES, "x" FORGED SECRETS "\n\"y" FORGED SECRETS
-				       "\nJNI global refs: 1, weak refs: 0\n" BANNER "\"z");
+	assert_stays_a_name(ADDRESSES, SEAMLESS);
+}
+
+static void a_dump_in_a_name_stays_there_without_a_list_of_threads(void **state)
+{
+	(void)state;
+	static const char *const names[] = {
+		"job\n2027-01-14 09:30:00\n" BANNER TWO_THREADS "JNI global references: 1\n",
+		"job " BANNER TWO_THREADS "JNI global references: 1\n\n"
+		"Found one Java-level deadlock:\n\"a\":\n" SECRETS,
+		TWO_THREADS,
+		"job\n" TWO_THREADS "\"c" FORGED "\tat zorb.Zorb.zo",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		assert_stays_a_name("", names[i]);
+
+		AUTO_BUFFER struct buffer log = {0}, printed = {0};
+		buffer_printf(&log,
+			      "INFO up\n" BANNER "\"%s" FIRST FRAME "\n\"main" SECOND FRAME "\n",
+			      names[i]);
+		struct raw_capture raw;
+		raw_capture_init(&raw);
+		struct error err;
+		assert_int_equal(imported_add(&raw, log.data, log.length, &err), IMPORT_DUMPS);
+		assert_int_equal(model_dump_count(&raw.model), 1);
+		assert_int_equal(model_dump(&raw.model, 0)->thread_count, 2);
+		AUTO_CAPTURE struct capture *capture = gated(&raw, true);
+		assert_null(strcasestr(gated_print(capture, &printed), "zorb"));
+	}
+}
+
+static bool is_not_forged(struct thread_check *check, uint64_t address)
+{
+	(void)check;
+	return address != 0xf0;
+}
+
+static void a_header_that_the_jvm_does_not_know_ends_no_name(void **state)
+{
+	(void)state;
+	const char *text = BANNER "\"" SEAMLESS FIRST FRAME "\n\"main" SECOND FRAME "\n";
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct error err;
+	assert_int_equal(threaddump_parse_checked(text, strlen(text), 0,
+						  &(struct thread_check){is_not_forged}, &raw,
+						  &err),
+			 0);
+	AUTO_CAPTURE struct capture *capture = gated(&raw, false);
+	assert_int_equal(model_dump(capture_model(capture), 0)->thread_count, 2);
+	assert_string_equal(gated_thread_name(capture_model(capture), 0), SEAMLESS);
 }
 
 static void a_dump_that_ends_inside_a_name_withholds_it(void **state)
@@ -248,6 +301,8 @@ int main(void)
 		cmocka_unit_test(other_ways_to_save_a_dump_give_the_same),
 		cmocka_unit_test(what_does_not_parse_is_withheld_and_counted),
 		cmocka_unit_test(a_name_cannot_pass_for_other_lines),
+		cmocka_unit_test(a_dump_in_a_name_stays_there_without_a_list_of_threads),
+		cmocka_unit_test(a_header_that_the_jvm_does_not_know_ends_no_name),
 		cmocka_unit_test(a_dump_that_ends_inside_a_name_withholds_it),
 		cmocka_unit_test(threads_may_have_been_cut_out),
 		cmocka_unit_test(a_stack_past_the_limit_is_marked),
