@@ -122,5 +122,6 @@ struct sampling_plan sampling_plan_make(const struct situation *situation,
 	plan->uses_jvmti |=
 		plan->engine != ENGINE_COPY && (request->signals[PROFILE_CPU].duration_ns ||
 						request->signals[PROFILE_WALL].duration_ns);
+	plan->names_methods &= plan->uses_jvmti; /* only its stacks have jmethodIDs */
 	return *plan;
 }
