@@ -35,6 +35,11 @@ enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
 		return STEP_FAILED;
 	if (!range_has(method->bytecodes, bcp))
 		bcp = saved_bcp;
+
+	/* While a frame is being built its slot is 0 too, but the thread is then in Java code. */
+	if (bcp <= UINT16_MAX && walker->snapshot->anchor.sp &&
+	    release_has(vm->layout.major, FEATURE_BCI_IN_COLLECTION))
+		bcp += method->bytecodes.begin;
 	if (method->frame.line != LINE_NATIVE_METHOD && !range_has(method->bytecodes, bcp))
 		return STEP_FAILED;
 	frame_id frame = metadata_frame(vm, method, (uint16_t)(bcp - method->bytecodes.begin));

@@ -22,6 +22,7 @@ enum feature {
 
 	/* How it lays out its memory. */
 	FEATURE_METHOD_ID_POINTERS,  /* a jmethodID points to a Method's address */
+	FEATURE_BCI_IN_COLLECTION,   /* a full one turns interpreted frames' bcp into an index */
 	FEATURE_MIRROR_IN_FRAME,     /* an interpreted frame has a slot for its class */
 	FEATURE_OOP_HANDLES,	     /* threads and monitors refer to objects through handles */
 	FEATURE_NONZERO_STREAMS,     /* no byte of a CompressedStream is 0 */

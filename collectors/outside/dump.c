@@ -8,6 +8,7 @@
 /* For a thread whose objects a collection is moving, or that the agent has yet to sample. */
 #define RETRY_NS (5 * NS_PER_MS)
 #define RETRY_FOR_NS (500 * NS_PER_MS)
+#define RETRY_IN_PAUSE_FOR_NS (3 * NS_PER_SECOND)
 
 /* No safepoint should take this long to reach. */
 #define PENDING_TOO_LONG_US 50000
@@ -129,8 +130,12 @@ static void find_claim(struct outside_dump *dump, struct member *member,
 
 static bool may_retry(const struct outside_dump *dump)
 {
+	int64_t retried_ns =
+		dump->round < ROUND_RETRY ? 0 : clock_monotonic_ns() - dump->retrying_since_ns;
+	bool in_pause = !dump->is_detailed &&
+			objects_heap_age(&dump->run->observer.objects) == HEAP_AGE_IN_PAUSE;
 	return dump->run->target.stat.state != 'T' &&
-	       (dump->round < ROUND_RETRY || clock_monotonic_ns() < dump->retry_until_ns);
+	       retried_ns < (in_pause ? RETRY_IN_PAUSE_FOR_NS : RETRY_FOR_NS);
 }
 
 static void read_member(struct outside_dump *dump, struct member *member)
@@ -176,7 +181,7 @@ bool outside_dump_step(struct outside_dump *dump)
 			continue;
 		dump->next = 0;
 		if (dump->round < ROUND_RETRY)
-			dump->retry_until_ns = clock_monotonic_ns() + RETRY_FOR_NS;
+			dump->retrying_since_ns = clock_monotonic_ns();
 		if (dump->round < ROUND_OTHERS) {
 			dump->round++;
 			continue;

@@ -18,7 +18,7 @@ struct outside_dump {
 	uint32_t round;	       /* over the members */
 	uint32_t next;
 	uint32_t deferred; /* in this round */
-	int64_t retry_until_ns;
+	int64_t retrying_since_ns;
 	bool was_pending; /* a safepoint, at the start */
 	struct error shortfall;
 };

@@ -182,6 +182,14 @@ def test_locks_that_change_hands_while_they_are_read_are_no_deadlock(jdiag, jvms
 
 
 @pytest.mark.every_jdk
+def test_dumps_that_are_read_during_full_collections_are_whole(jdiag, jvms, jdk):
+    jvm = jvms.start(FRAGILE, "collecting", jdk=jdk, options=["-XX:+UseSerialGC"])
+    capture = jdiag.capture(jvm.pid, "--wall", "1s", "--dumps", 5, "--no-agent", status=None)
+    text = capture.report("--format", "threads").stdout
+    assert text.count("Fragile.main(") == text.count("$FinalizerThread.run(") == 5
+
+
+@pytest.mark.every_jdk
 def test_without_the_right_to_trace_the_agents_samples_complete_the_dumps(node, jdk):
     jvm = node.java(FRAGILE, "running-holder", options=["-Xlog:safepoint"] * (jdk.major > 8))
     node.jdiag("attach", jvm.pid, "-d", "1s", "--plaintext", "-o", "/work/dumps.tar",

@@ -21,6 +21,7 @@ import java.util.concurrent.locks.ReentrantLock;
  *   heap FREE_KB            likewise, with objects that stay
  *   callbacks LIBRARY       50 native threads a second attach and detach
  *   small-stack LIBRARY     a native thread that has used most of its stack
+ *   collecting              a thread that asks for one full collection after another
  *   handovers               locks that change hands all the time, and are never nested
  *   running-holder          a thread that computes with a monitor, which others wait for
  * </pre>
@@ -129,6 +130,10 @@ public final class Fragile {
             case "stuck-log": repeat("logging", () -> System.err.print("a line\n")); break;
             case "metaspace": fillMetaspace(Long.parseLong(args[1]) << 20); break;
             case "heap": fillHeap(Long.parseLong(args[1]) << 10); break;
+            case "collecting":
+                for (int i = 0; i < 300_000; i++) KEPT.add(new Object());
+                repeat("collecting", System::gc);
+                break;
             case "handovers": handOver(); break;
             case "running-holder":
                 for (int i = 0; i < 4; i++) repeat("taker-" + i, Fragile::computeWithMonitor);
