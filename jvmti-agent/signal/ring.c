@@ -123,7 +123,8 @@ void ring_release(struct ring *ring, size_t count)
 {
 	uint64_t from = ring->tail & (ring->size - 1);
 	wipe(ring, from, from + count);
-	uint64_t tail = ring->tail += count, offset = tail & (ring->size - 1);
+	uint64_t tail = atomic_fetch_add(&ring->tail, count) + count;
+	uint64_t offset = tail & (ring->size - 1);
 
 	/* An empty ring starts again at its first page, so that the others stay untouched. */
 	uint64_t next_lap = tail - offset + ring->size;
