@@ -182,8 +182,10 @@ static void serve(struct session *session, struct slot *slot, const siginfo_t *i
 	uintptr_t thread = (uintptr_t)pthread_getspecific(agent.vm.thread_key);
 	bool is_java = thread && thread == slot->vm_thread;
 	if (thread && !is_java && !session->config.uses_jvmti &&
-	    vm_is_generated_code(&agent.vm, registers_of(context).pc))
-		is_java = session->threads.has_unlisted = true;
+	    vm_is_generated_code(&agent.vm, registers_of(context).pc)) {
+		is_java = true;
+		session->threads.has_unlisted = true;
+	}
 
 	uint32_t active = session->active;
 	if (info->si_code == SI_TIMER && active & SIGNAL_BIT(SIGNAL_CPU) &&

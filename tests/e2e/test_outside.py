@@ -82,7 +82,7 @@ def test_other_object_and_frame_layouts(jdiag, jvms, jdk, options):
 def test_locks_are_followed_after_a_concurrent_collection(jdiag, jvms, jdk, collector):
     """ZGC leaves the references on a sleeping thread's stack as they were before the move."""
     options = [f"-XX:+Use{collector}GC", "-Xmx256m", "-XX:ZFragmentationLimit=0"]
-    if subprocess.run([jdk.tool("java"), *options, "-version"], capture_output=True).returncode:
+    if not jdk.accepts(options):
         pytest.skip(f"{jdk} lacks this collector")
     jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=options)
     assert outside(jdiag, jvm, "--json").json["dumps"][0]["deadlocks"] == 2

@@ -4,12 +4,12 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import jdks
+from support.dumps import cycles_in
 
 NOTICE = "would slow virtual threads"
 
@@ -78,7 +78,7 @@ def start_fibres(jvms, jdk, setup, *arguments, more=()):
     options = ["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "-Xmx128m",
                "-Djdk.virtualThreadScheduler.parallelism=10", "-XX:+UnlockExperimentalVMOptions",
                "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *SETUPS[setup], *more]
-    if subprocess.run([jdk.tool("java"), *options, "-version"], capture_output=True).returncode:
+    if not jdk.accepts(options):
         pytest.skip(f"{jdk} does not take {SETUPS[setup]}")
     return jvms.start("situations/Fibres.java", *arguments, jdk=jdk, options=options)
 
@@ -100,11 +100,6 @@ def virtual_threads(dump):
         threads[name] = (re.search(r"State: (\w+)", text)[1], own_frames(frames),
                          re.findall(r"^\t- (.*?) +<.*> \(a (.*)\)$", text, re.M))
     return threads
-
-
-def cycles_in(dump):
-    return sorted(sorted(set(re.findall(r'^"(.*)":$', report, re.M)))
-                  for report in dump.split("Found one Java-level deadlock")[1:])
 
 
 def check_still_threads(jdiag, jvm):

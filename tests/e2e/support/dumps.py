@@ -26,6 +26,12 @@ def entry(text, name):
     return re.search(rf'^"{re.escape(name)}" .*?(?=^"|\Z)', text, re.M | re.S)[0]
 
 
+def cycles_in(dump):
+    """The names of the threads in each deadlock that a dump reports."""
+    return sorted(sorted(set(re.findall(r'^"(.*)":$', report, re.M)))
+                  for report in dump.split("Found one Java-level deadlock")[1:])
+
+
 def _prefixed(prefix):
     return lambda text: "".join(prefix.format(n=n, ms=n % 1000) + line + "\n"
                                 for n, line in enumerate(text.splitlines())).encode()

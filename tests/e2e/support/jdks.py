@@ -40,6 +40,11 @@ class Jdk:
     def tool(self, name):
         return str(self.home / "bin" / name)
 
+    def accepts(self, options):
+        tried = subprocess.run([self.tool("java"), *options, "-version"], capture_output=True,
+                               timeout=60)
+        return tried.returncode == 0
+
     def __str__(self):
         return f"jdk-{self.version}"
 
