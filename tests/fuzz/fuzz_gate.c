@@ -17,6 +17,27 @@ static bool may_keep_identifiers(enum string_kind kind)
 	       kind == STRING_JVM_ARGUMENT;
 }
 
+/* Each line is a frame: a class, a method and a file, with tabs between them. */
+static void pass_as_code(const struct policy *policy, struct span text)
+{
+	struct raw_capture raw;
+	raw_capture_init(&raw);
+	while (!span_is_empty(text)) {
+		struct span line = span_take_until(&text, '\n');
+		struct frame frame = {.kind = FRAME_JAVA};
+		model_intern_span(&raw.model, STRING_SYMBOL, line);
+		frame.class_name =
+			model_intern_span(&raw.model, STRING_CLASS, span_take_until(&line, '\t'));
+		frame.name =
+			model_intern_span(&raw.model, STRING_METHOD, span_take_until(&line, '\t'));
+		frame.file = model_intern_span(&raw.model, STRING_SOURCE_FILE, line);
+		model_intern_frame(&raw.model, &frame);
+	}
+	AUTO_CAPTURE struct capture *capture = NULL;
+	if (gate_pass(&raw, policy, &capture, &(struct error){0}) < 0)
+		abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct policy policy;
@@ -34,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		strings_intern(&raw.model.strings, kinds[i], (const char *)data, size);
 		strings_intern(&raw.model.strings, kinds[i], buffer_text(&planted), planted.length);
 	}
+	pass_as_code(&policy, span_over(data, size));
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (gate_pass(&raw, &policy, &capture, &err) < 0)
 		abort();

@@ -65,6 +65,7 @@ static void the_jdks_thread_names_are_kept(void **state)
 		"HttpClient-1-SelectorManager\nHttpClient-1-Worker-0\nHTTP-Dispatcher\n"
 		"Keep-Alive-Timer\nRMI TCP Accept-0\nRMI Scheduler(0)\nRMI TCP Connection(idle)\n"
 		"RMI TCP Connection(3)-127.0.0.1\nJMX server connection timeout 9791\n"
+		"VM Periodic Tas\nShenandoah Regu\n" /* as they come back from a profile */
 		"AWT-EventQueue-0\nJava2D Disposer\nInnocuousThread-4\nSIGTERM handler");
 }
 
