@@ -88,6 +88,24 @@ def default_jdk():
     return next((jdk for jdk in all_jdks() if jdk.major >= 17), None)
 
 
+def with_changed_libjvm(jdk, home, change):
+    """A JDK in `home` that is links to `jdk`, but for a libjvm.so that `change(path)` alters."""
+    shutil.copytree(jdk.home, home, copy_function=os.symlink, ignore_dangling_symlinks=True)
+    (library,) = home.glob("**/server/libjvm.so")
+    # These find the rest of the JDK by where they really are.
+    for path in (library, home / "bin" / "java", *home.glob("**/libjli.so")):
+        original = path.resolve()
+        path.unlink()
+        shutil.copy(original, path)
+    change(library)
+    return Jdk(home, jdk.version)
+
+
+def stripped(jdk, home):
+    """Without libjvm's symbol table, as some distributions ship it."""
+    return with_changed_libjvm(jdk, home, lambda path: subprocess.run(["strip", path], check=True))
+
+
 def _javac(jdk, release, source, classes):
     """Compiles into `classes`, which appears whole or not at all. Returns the errors, if any."""
     with tempfile.TemporaryDirectory(dir=CACHE) as staging:
