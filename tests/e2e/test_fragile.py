@@ -64,19 +64,20 @@ def test_threaddump_asks_only_for_a_small_dump_or_if_the_user_insists(jdiag, jvm
     assert "JNI global ref" in jdiag.run("threaddump", jvms.target("idle", jdk=jdk).pid).stdout
 
 
-def has_socket_with_input(pid):
-    """Whether the JVM has begun to answer: its attach listener waits for room to write."""
-    return any(name.startswith("Attach") and "sock_alloc_send" in process.thread_file(
-        pid, tid, "wchan") for tid, name in process.threads(pid).items())
+def waits_to_send(pid):
+    return any("sock_alloc_send" in process.thread_file(pid, tid, "wchan")
+               for tid, name in process.threads(pid).items() if not name.startswith("deep"))
 
 
 @pytest.mark.min_jdk(25)
 def test_the_jvm_goes_on_while_its_dump_is_not_read(jdiag, jvms, jdk):
     """From JDK 25 a reply is sent from inside the safepoint, unless the request says otherwise."""
     jvm = start_deep(jvms, jdk, 600)
+    if process.thread_file(jvm.pid, jvm.pid, "wchan") in ("", "0"):
+        pytest.skip("the kernel does not say where a thread waits")
     for _ in range(20):
         dumping = jdiag.start("threaddump", jvm.pid, "--locks", "--json")
-        while dumping.poll() is None and not has_socket_with_input(jvm.pid):
+        while dumping.poll() is None and not waits_to_send(jvm.pid):
             dumping.send_signal(signal.SIGCONT)
             time.sleep(0.002)
             dumping.send_signal(signal.SIGSTOP)

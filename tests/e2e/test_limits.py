@@ -37,21 +37,20 @@ def test_a_full_disk_gives_a_clear_error_and_no_broken_file(node):
     assert node.run("ls", "-A", "/small") == ""
 
 
-def test_a_slow_dump_ends_the_series(jdiag, jvms):
+def test_past_the_pause_budget_a_series_is_read_and_stays_whole(jdiag, jvms):
     jvm = jvms.target("idle:500")
-    series = ("threaddump", jvm.pid, "--count", "3", "--every", "100ms", "--json", "--policy")
-    result = jdiag.run(*series, jdiag.policy(pause="1ms"), status=3)
-    assert len(result.json["dumps"]) == 1
-    assert "more than the pause budget" in result.stderr
-    assert len(jdiag.run(*series, jdiag.policy(pause="20s")).json["dumps"]) == 3
+    series = ("threaddump", jvm.pid, "--attach", "--count", 3, "--every", "100ms", "--json")
+    read = jdiag.run(*series, "--policy", jdiag.policy(pause="1ms"), status=3)
+    assert (len(read.json["dumps"]), read.json["capture"]["level"]) == (3, "outside")
+    assert "more than the pause budget" in " ".join(read.stderr.split())
+    asked = jdiag.run(*series, "--policy", jdiag.policy(pause="20s")).json
+    assert (len(asked["dumps"]), asked["capture"]["level"]) == (3, "attach")
 
 
-def test_the_command_that_a_slow_dump_advises_works(jdiag, jvms):
-    jvm = jvms.target("idle:500")
-    said = jdiag.run("attach", jvm.pid, "-d", "1s", "-o", jvm.folder / "a.tar.age",
-                     "--policy", jdiag.policy(pause="1ms"), status=3).stdout
-    advice = re.search(r"Next: use jdiag ([a-z -]+),", said)[1].split()
-    assert "java.lang.Thread.State" in jdiag.run(*advice, jvm.pid).stdout
+def test_a_capture_needs_no_pause_budget(jdiag, jvms):
+    capture = jdiag.capture(jvms.target("idle:500").pid, "-d", "1s",
+                            "--policy", jdiag.policy(pause="1ms"))
+    assert len(capture.json["dumps"]) == 3 and "longest_dump_ns" not in capture.json["cost"]
 
 
 def test_a_dump_walks_the_heap_only_when_asked_to(jdiag, jvms):

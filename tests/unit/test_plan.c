@@ -78,7 +78,7 @@ static void virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes(vo
 	for (int major = 19; major <= 30; major++) {
 		struct java_version version = {major, major == 21 ? 9 : 0};
 		struct sampling_plan plan = plan_for(version, WITH_VIRTUAL_THREADS, usual, true);
-		assert_false(plan.uses_jvmti);
+		assert_false(plan.uses_jvmti || plan.names_methods);
 		assert_false(plan.withheld[PROFILE_CPU].code || plan.withheld[PROFILE_WALL].code);
 		assert_true(plan.withheld[PROFILE_ALLOC].code && plan.withheld[PROFILE_LOCK].code);
 		assert_int_equal(plan_for(version, WITH_VIRTUAL_THREADS, named, true).uses_jvmti,
