@@ -1,7 +1,6 @@
 """Captures that meet an end or a limit: of the JVM, the disk, a budget or a cgroup."""
 
 import json
-import re
 import signal
 
 import pytest
