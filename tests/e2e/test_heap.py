@@ -68,7 +68,8 @@ def test_a_histogram_says_whether_it_collects(jdiag, jvms, jdk):
     assert collections_of(jvm) != before
     heap = result.json["heap"]
     assert heap["collected"]
-    assert {"class": "Orders$Order", "instances": 1000, "bytes": 40000} in heap["classes"]
+    size = 32 if jdk.major >= 27 else 40  # compact headers are the default
+    assert {"class": "Orders$Order", "instances": 1000, "bytes": 1000 * size} in heap["classes"]
     jdiag.run("extract", "h.tar.age", "-o", "members")
     assert "Orders$Order" in (jdiag.folder / "members" / "histogram.txt").read_text()
 

@@ -88,7 +88,7 @@ def test_the_old_format_is_refused_by_name(jdiag, corpus):
 @pytest.mark.every_jdk
 def test_a_recording_loses_its_secrets_and_keeps_its_stacks(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk, options=["-Dkey=feverfew"],
-                     env={"TOKEN": "hellebore"})
+                     env={"HERB": "hellebore"})
     settings = jvm.folder / "all.jfc"
     profile = next(jdk.home.rglob("profile.jfc")).read_text()
     settings.write_text(re.sub(r'(name="threshold"[^>]*>)[^<]*', r"\g<1>0 ms", profile))

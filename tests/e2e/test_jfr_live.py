@@ -47,7 +47,7 @@ def begin_recording(jdiag, jvm, *options):
 
 @pytest.mark.every_jdk
 def test_a_recording_needs_no_agent_and_leaves_nothing(jdiag, jvms, jdk):
-    jvm = jvms.start("redaction/Orders.java", jdk=jdk, env={"TOKEN": "hellebore"})
+    jvm = jvms.start("redaction/Orders.java", jdk=jdk, env={"HERB": "hellebore"})
     recording = jdiag.start("attach", jvm.pid, "--jfr", "2s", "--json", "-o", "out.tar.age")
     room = room_of(recording)
     capture = Capture(jdiag, jdiag.folder / "out.tar.age", jdiag.finish(recording))
@@ -151,7 +151,7 @@ def test_a_jvm_without_it_says_so(jdiag, jvms):
 
 
 def test_a_recording_on_disk_goes_on_undisturbed(jdiag, jvms, jdk):
-    jvm = jvms.start("redaction/Orders.java", jdk=jdk, env={"TOKEN": "hellebore"},
+    jvm = jvms.start("redaction/Orders.java", jdk=jdk, env={"HERB": "hellebore"},
                      options=["-Djava.io.tmpdir=."])
     judges.jcmd(jvm, "JFR.start", "name=theirs", "settings=profile")
     configuration = judges.jcmd(jvm, "JFR.configure")

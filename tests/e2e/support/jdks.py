@@ -37,6 +37,12 @@ class Jdk:
         return (version < (8, 0, 352) or (9,) <= version <= (17, 0, 15)
                 or (18,) <= version <= (21, 0, 0))
 
+    @property
+    def debian_root(self):
+        """What scripts/debian-jdk has unpacked around it, and its programs refer to; or None."""
+        root = self.home.parent.parent.parent.parent
+        return root if self.home.parent == root / "usr/lib/jvm" and root != root.parent else None
+
     def tool(self, name):
         return str(self.home / "bin" / name)
 

@@ -11,7 +11,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from support.jdks import compiled
+from support.jdks import all_jdks, compiled
 from support.process import wait_until
 from support.program import BINARY, COUNTS, LIMIT_SECONDS, Result
 
@@ -42,6 +42,8 @@ def system():
     for folder in map(Path, ("/bin", "/sbin", "/lib", "/lib64")):
         words += (["--symlink", os.readlink(folder), folder] if folder.is_symlink()
                   else ["--ro-bind-try", folder, folder])
+    for root in filter(None, (jdk.debian_root for jdk in all_jdks())):
+        words += ["--perms", "755", "--dir", root, "--ro-bind", root, root]
     return words + ["--perms", "755", "--dir", COUNTS, "--bind", COUNTS, COUNTS] * bool(COUNTS)
 
 
