@@ -25,6 +25,7 @@ enum feature {
 	FEATURE_BCI_IN_COLLECTION,   /* a full one turns interpreted frames' bcp into an index */
 	FEATURE_MIRROR_IN_FRAME,     /* an interpreted frame has a slot for its class */
 	FEATURE_OOP_HANDLES,	     /* threads and monitors refer to objects through handles */
+	FEATURE_MUTEX_NAME_POINTER,  /* a Mutex points to its name, and holds no copy */
 	FEATURE_NONZERO_STREAMS,     /* no byte of a CompressedStream is 0 */
 	FEATURE_TWO_ZGCS,	     /* the one without generations has names that begin with X */
 	FEATURE_ZGC_HAS_GENERATIONS, /* whatever the flags say */

@@ -11,7 +11,6 @@
 
 #define LOCK_NAME "Threads_lock"
 #define BSS_MAX_BYTES ((size_t)4 << 20)
-#define MALLOC_ALIGNMENT 16
 
 /*
  * From mutex.hpp. Up to JDK 12 a lock word comes before the owner, and the name after some queues.
@@ -21,38 +20,53 @@
 #define OLD_NAME_FROM 48
 #define OLD_NAME_TO 64
 #define NAME (8 + sizeof(pthread_mutex_t) + sizeof(pthread_cond_t))
+#define LOCK_BYTES (NAME + sizeof LOCK_NAME)
 
 static bool is_lock_name(const void *text)
 {
 	return memcmp(text, LOCK_NAME, sizeof LOCK_NAME) == 0;
 }
 
-/* Where the owner is, if this is the address of Threads_lock; or 0. */
-static uint64_t owner_field_of(const struct hotspot *vm, uint64_t address)
+static bool points_to_name(const struct memory *memory, const uint8_t *lock)
 {
-	uint8_t lock[NAME + sizeof LOCK_NAME], name[sizeof LOCK_NAME];
-	if (!address || address % MALLOC_ALIGNMENT || range_has(vm->source.library, address) ||
-	    hotspot_heap_of(vm, address) || !memory_read(vm->memory, address, lock, sizeof lock))
-		return 0;
-	for (size_t at = OLD_NAME_FROM; at < OLD_NAME_TO; at++)
-		if (is_lock_name(lock + at))
-			return address + OLD_OWNER;
-	memory_read(vm->memory, hotspot_field(cursor_over(lock, sizeof lock), NAME, 8), name,
+	uint8_t name[sizeof LOCK_NAME];
+	memory_read(memory, hotspot_field(cursor_over(lock, LOCK_BYTES), NAME, 8), name,
 		    sizeof name);
-	return is_lock_name(lock + NAME) || is_lock_name(name) ? address : 0;
+	return is_lock_name(name);
 }
 
-/* One of libjvm's variables points to the lock. */
+/* The offset of the owner; or -1. */
+static int owner_if_name_is_within(const uint8_t *lock)
+{
+	for (size_t at = OLD_NAME_FROM; at < OLD_NAME_TO; at++)
+		if (is_lock_name(lock + at))
+			return OLD_OWNER;
+	return is_lock_name(lock + NAME) ? 0 : -1;
+}
+
+/* One of libjvm's variables points to the lock, which is among them or in the C heap. */
 static uint64_t find_lock_owner(const struct hotspot *vm, const struct image *image)
 {
-	size_t count = MIN(image->bss_bytes, BSS_MAX_BYTES) / 8;
+	struct range bss = {image->bss / 8 * 8, image->bss + image->bss_bytes};
+	size_t count = MIN(bss.end - bss.begin, BSS_MAX_BYTES) / 8;
 	AUTO_FREE uint64_t *words = count ? malloc(count * 8) : NULL;
-	if (!words || !memory_read(vm->memory, image->bss / 8 * 8, words, count * 8))
+	if (!words || !memory_read(vm->memory, bss.begin, words, count * 8))
 		return 0;
-	uint64_t found = 0;
-	for (size_t i = 0; !found && i < count; i++)
-		found = owner_field_of(vm, words[i]);
-	return found;
+	bool may_hold_name = !release_has(vm->layout.major, FEATURE_MUTEX_NAME_POINTER);
+	for (const uint64_t *word = words; word < words + count; word++) {
+		uint8_t lock[LOCK_BYTES];
+		bool is_elsewhere =
+			hotspot_heap_of(vm, *word) ||
+			(range_has(vm->source.library, *word) && !range_has(bss, *word));
+		if (*word % 8 || is_elsewhere || !memory_read(vm->memory, *word, lock, sizeof lock))
+			continue;
+		if (points_to_name(vm->memory, lock))
+			return *word;
+		int owner = may_hold_name ? owner_if_name_is_within(lock) : -1;
+		if (owner >= 0)
+			return *word + (uint64_t)owner;
+	}
+	return 0;
 }
 
 void safepoint_probe_init(struct safepoint_probe *probe, struct libraries *libraries,

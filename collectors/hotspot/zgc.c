@@ -19,6 +19,14 @@
 #define ENTRY_TO_MASK ((UINT64_C(1) << 45) - 1)
 #define ENTRY_FROM_SHIFT 46
 
+/* Where a page has its own table: zForwardingTableEntry.hpp, zPageTableEntry.hpp and zGlobals.hpp.
+ */
+#define PAGE_ENTRY_EMPTY UINT64_MAX
+#define PAGE_ENTRY_FROM_SHIFT 42
+#define PAGE_IS_RELOCATING 1
+#define PAGE_TYPE_SMALL 0
+#define MEDIUM_OBJECT_SHIFT 12
+
 /* While HotSpot had both collectors, the older one's names began with X: here '@'. */
 static uint64_t described(const struct zgc *zgc, const struct hotspot *vm, const char *pattern)
 {
@@ -51,6 +59,32 @@ static void find_generations(struct zgc *zgc, const struct hotspot *vm, uint64_t
 	}
 	if (!zgc->young_map || !zgc->old_map)
 		zgc->young_map = zgc->old_map = 0;
+}
+
+/* In JDK 11 and 12, the map is of pages, and each has its forwarding table in it. */
+static void find_page_table(struct zgc *zgc, const struct hotspot *vm)
+{
+	const struct memory *memory = vm->memory;
+	uint64_t table = described(zgc, vm, "ZPage::_forwarding");
+	uint64_t globals =
+		memory_word(memory, described(zgc, vm, "ZGlobalsForVMStructs::_instance_p"));
+	uint64_t small_shift_at = memory_word(
+		memory,
+		globals + described(zgc, vm, "ZGlobalsForVMStructs::_ZObjectAlignmentSmallShift"));
+	zgc->has_tables_in_pages = true;
+	zgc->page_type = described(zgc, vm, "ZPage::_type");
+	zgc->small_shift = memory_number(memory, small_shift_at, 4) % 64;
+	zgc->start = described(zgc, vm, "ZPage::_virtual");
+	zgc->capacity = table + described(zgc, vm, "ZForwardingTable::_size");
+	zgc->entries = table + described(zgc, vm, "ZForwardingTable::_table");
+	zgc->colours_at = memory_word(
+		memory, globals + described(zgc, vm, "ZGlobalsForVMStructs::_ZAddressWeakBadMask"));
+	zgc->old_map = memory_word(
+		memory, memory_word(memory, vm->layout.java_heap_at) +
+				described(zgc, vm, "ZCollectedHeap::_heap") +
+				described(zgc, vm, "ZHeap::_pagetable") +
+				described(zgc, vm, "ZPageTable::_map") +
+				described(zgc, vm, "ZAddressRangeMapForPageTable::_map"));
 }
 
 static void find_tables(struct zgc *zgc, const struct hotspot *vm)
@@ -95,7 +129,10 @@ void zgc_init(struct zgc *zgc, const struct hotspot *vm)
 	bool has_generations = release_has(vm->layout.major, FEATURE_ZGC_HAS_GENERATIONS) ||
 			       structs_flag(structs, vm->memory, "ZGenerational") == TRISTATE_YES;
 	zgc->kind = has_generations ? ZGC_GENERATIONAL : ZGC_MULTI_MAPPED;
-	find_tables(zgc, vm);
+	if (layout_has(described(zgc, vm, "ZPage::_forwarding")))
+		find_page_table(zgc, vm);
+	else
+		find_tables(zgc, vm);
 }
 
 /* Where the collector begins to look for an entry: Thomas Wang's hash of 32 bits. */
@@ -132,6 +169,28 @@ static uint64_t forward(const struct zgc *zgc, uint64_t forwarding, uint64_t add
 	return 0;
 }
 
+static uint64_t forward_in_page(const struct zgc *zgc, uint64_t page, uint64_t address)
+{
+	if (!(page & PAGE_IS_RELOCATING))
+		return address;
+	page -= PAGE_IS_RELOCATING;
+	const struct memory *memory = zgc->memory;
+	bool is_small = memory_number(memory, page + zgc->page_type, 1) == PAGE_TYPE_SMALL;
+	uint64_t from = (address & zgc->offset_mask) - memory_word(memory, page + zgc->start);
+	from >>= is_small ? zgc->small_shift : MEDIUM_OBJECT_SHIFT;
+	uint64_t entries = memory_word(memory, page + zgc->entries);
+	uint64_t last = memory_word(memory, page + zgc->capacity) - 1;
+	for (uint64_t slot = first_slot((uint32_t)from), i = 0; i < PROBES_MAX; i++, slot++) {
+		uint64_t entry;
+		if (!memory_read(memory, entries + 8 * (slot & last), &entry, sizeof entry) ||
+		    entry == PAGE_ENTRY_EMPTY)
+			return address;
+		if (entry >> PAGE_ENTRY_FROM_SHIFT == from)
+			return (address & ~zgc->offset_mask) | (entry & zgc->offset_mask);
+	}
+	return 0;
+}
+
 static unsigned turn_of(uint64_t colour)
 {
 	return (unsigned)__builtin_ctzll(colour >> REMAPPED_SHIFT | (REMAPPED_MASK + 1));
@@ -159,7 +218,9 @@ uint64_t zgc_decode(const struct zgc *zgc, uint64_t reference)
 		return decode_generational(zgc, reference);
 	if (!reference || !(reference & zgc_phase(zgc)))
 		return reference;
-	return forward(zgc, forwarding_of(zgc, zgc->old_map, reference), reference);
+	uint64_t found = forwarding_of(zgc, zgc->old_map, reference);
+	return zgc->has_tables_in_pages ? forward_in_page(zgc, found, reference)
+					: forward(zgc, found, reference);
 }
 
 uint64_t zgc_forward_plain(const struct zgc *zgc, uint64_t address)

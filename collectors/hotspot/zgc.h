@@ -22,6 +22,9 @@ struct zgc {
 	/* For each 2 MiB of the heap a ZForwarding. Both are 0 if they could not be found. */
 	uint64_t young_map, old_map;
 	uint64_t start, shift, capacity, entries; /* offsets in one */
+
+	bool has_tables_in_pages; /* so that those offsets are in a page, as is `page_type` */
+	uint64_t page_type, small_shift;
 };
 
 void zgc_init(struct zgc *zgc, const struct hotspot *vm);

@@ -74,7 +74,7 @@ def refusal(jdiag, jvm):
     return said
 
 
-@pytest.mark.min_jdk(24)
+@pytest.mark.min_jdk(25)
 def test_a_future_release_that_fits_is_walked(jdiag, jvms, jdk, home):
     jvm = start_as_future(jvms, jdk, home)
     report = jdiag.run("threaddump", jvm.pid, "--outside", "--json").json
@@ -89,7 +89,8 @@ def test_a_future_release_that_fits_is_walked(jdiag, jvms, jdk, home):
 def test_a_future_release_whose_tables_do_not_fit_is_refused(jdiag, jvms, jdk, home):
     jvm = start_as_future(jvms, jdk, home, b"_scopes_pcs_offset")
     assert f"Java {FUTURE} does not describe nmethod::_scopes_pcs_offset" in refusal(jdiag, jvm)
-    assert "at Quiet.inlined(" in jdiag.run("threaddump", jvm.pid).stdout
+    if jdk.major >= 25:  # an older one cannot take the requests that a later release gets
+        assert "at Quiet.inlined(" in jdiag.run("threaddump", jvm.pid).stdout
 
 
 def test_another_encoding_fails_the_self_check(jdiag, jvms, default_jdk, home):

@@ -76,12 +76,13 @@ def test_other_object_and_frame_layouts(jdiag, jvms, jdk, options):
     assert_same_as_jstack(jdiag, jvms.start("walker/Quiet.java", jdk=jdk, options=options.split()))
 
 
-@pytest.mark.min_jdk(17)
+@pytest.mark.min_jdk(11)
 @pytest.mark.every_jdk
 @pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
 def test_locks_are_followed_after_a_concurrent_collection(jdiag, jvms, jdk, collector):
     """ZGC leaves the references on a sleeping thread's stack as they were before the move."""
-    options = [f"-XX:+Use{collector}GC", "-Xmx256m", "-XX:ZFragmentationLimit=0"]
+    options = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx256m",
+               "-XX:ZFragmentationLimit=0"]
     if not jdk.accepts(options):
         pytest.skip(f"{jdk} lacks this collector")
     jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=options)

@@ -190,6 +190,23 @@ static void the_banner_tells_the_version_of_java(void **state)
 	}
 }
 
+static void the_banner_of_jdk_26_has_no_colon_and_a_second_line(void **state)
+{
+	(void)state;
+	AUTO_CAPTURE struct capture *capture = imported(
+		"INFO started\n"
+		"Full thread dump OpenJDK 64-Bit Server VM (26.0.2+1 mixed mode, sharing)\n"
+		"    JDK version: OpenJDK Runtime Environment (26.0.2+1) (build "
+		"26.0.2+1)\n\n" HEADER FRAME END,
+		false);
+	const struct model *model = capture_model(capture);
+	const struct dump *dump = model_dump(model, 0);
+	assert_string_equal(model_text(model, dump->vm),
+			    "OpenJDK 64-Bit Server VM (26.0.2+1 mixed mode, sharing)");
+	assert_int_equal(dump->thread_count, 1);
+	assert_int_equal(dump->withheld_lines, 0);
+}
+
 /* At any byte from after `from` to before `until`. */
 static void assert_every_cut_is_told(const char *seed, const char *from, const char *until)
 {
@@ -264,6 +281,7 @@ int main(void)
 		cmocka_unit_test(dumps_with_no_banner_are_told_apart),
 		cmocka_unit_test(a_dump_that_lacks_a_thread_does_not_take_it_from_the_next),
 		cmocka_unit_test(the_banner_tells_the_version_of_java),
+		cmocka_unit_test(the_banner_of_jdk_26_has_no_colon_and_a_second_line),
 		cmocka_unit_test(a_dump_that_is_cut_off_keeps_its_threads_and_says_so),
 		cmocka_unit_test(a_file_past_a_limit_is_refused),
 	};
