@@ -81,7 +81,7 @@ static void check_sampling(const struct examination *exam, enum engine asked)
 	note(exam, "engine", &plan.remark);
 	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_LOCK; kind++)
 		note(exam, profile_name(kind), &plan.withheld[kind]);
-	if (!plan.uses_jvmti)
+	if (!plan.uses_jvmti && exam->situation.circumstances & WITH_VIRTUAL_THREADS)
 		model_add_outcome(exam->model, "virtual_threads", OUTCOME_OK,
 				  "the JVM uses them, so the agent samples without JVMTI", NULL);
 }

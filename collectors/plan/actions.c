@@ -27,9 +27,9 @@ static const struct action_row actions[ACTION_COUNT] = {
 			      NEED_MEMORY | NEED_THREADS | NEED_HEAP | NEED_DESCRIPTORS},
 	[ACTION_INTERRUPT] = {"interrupts", "interrupting a running thread", 0},
 	[ACTION_JVMTI_ENVIRONMENT] = {"virtual_threads", "a JVMTI environment", 0},
-	[ACTION_THREAD_EVENTS] = {"thread_events", "JVMTI's thread events", 0},
+	[ACTION_THREAD_EVENTS] = {"thread_events", "thread tracking through JVMTI", 0},
 	[ACTION_ALLOCATION_EVENTS] = {"alloc", "JVMTI's allocation sampling", 0},
-	[ACTION_MONITOR_EVENTS] = {"lock", "JVMTI's monitor events", 0},
+	[ACTION_MONITOR_EVENTS] = {"lock", "monitor tracking through JVMTI", 0},
 	[ACTION_METHOD_NAMES] = {"method_names", "naming methods through JVMTI", 0},
 	[ACTION_JVMTI_STACKS] = {"stacks", "taking stacks through JVMTI", 0},
 	[ACTION_AGCT] = {"agct", "AsyncGetCallTrace", 0},
@@ -56,10 +56,15 @@ static const struct defect defects[] = {
 	{ACTION_JVMTI_ENVIRONMENT, {19, 0}, {21, 1}, WITH_VIRTUAL_THREADS, false, LATE_ENVIRONMENT},
 	{ACTION_JVMTI_ENVIRONMENT, {21, 2}, {ANY, ANY}, WITH_VIRTUAL_THREADS, true, SLOW_SWITCHES},
 
+	/* Switching on any such event gives each thread a state, and one that is attaching gets
+	   two. */
+	{ACTION_THREAD_EVENTS, {19, 0}, {21, 1}, 0, false, TWO_STATES},
+
 	{ACTION_ALLOCATION_EVENTS, {0, 0}, {0, ANY}, 0, false, NOT_KNOWN},
 	{ACTION_ALLOCATION_EVENTS, {19, 0}, {21, 1}, 0, false, TWO_STATES},
 	{ACTION_ALLOCATION_EVENTS, {21, 2}, {24, ANY}, WITH_VIRTUAL_THREADS, true, STUCK_CALLBACK},
-	{ACTION_MONITOR_EVENTS, {19, 0}, {24, ANY}, WITH_VIRTUAL_THREADS, true, STUCK_CALLBACK},
+	{ACTION_MONITOR_EVENTS, {19, 0}, {21, 1}, 0, false, TWO_STATES},
+	{ACTION_MONITOR_EVENTS, {21, 2}, {24, ANY}, WITH_VIRTUAL_THREADS, true, STUCK_CALLBACK},
 
 	{ACTION_METHOD_NAMES, {0, 0}, {0, ANY}, 0, true, NOT_KNOWN},
 	{ACTION_METHOD_NAMES, {8, 0}, {17, 16}, 0, true, STALE_ID},

@@ -151,7 +151,7 @@ def test_jfr_is_not_started_in_a_jvm_that_is_short_of_heap(jdiag, jvms, jdk):
     assert jvm.is_alive() and not any("JFR" in name for name in process.threads(jvm.pid).values())
 
 
-def test_allocation_sampling_is_kept_from_builds_that_it_corrupts(jdiag, jvms, callbacks):
+def test_jvmtis_events_are_kept_from_builds_that_they_corrupt(jdiag, jvms, callbacks):
     unsafe = [jdk for jdk in jdks.all_jdks() if (19,) <= jdk.numbers[:3] <= (21, 0, 1)]
     if not unsafe:
         pytest.skip("no JDK from 19 to 21.0.1")
@@ -160,6 +160,8 @@ def test_allocation_sampling_is_kept_from_builds_that_it_corrupts(jdiag, jvms, c
         capture = jdiag.capture(jvm.pid, "-d", "1s")
         assert capture.json["profiles"]["wall"]["engine"] == "copy"
         assert "JDK-8319935" in capture.outcome("alloc")["message"]
+        assert capture.json["profiles"]["lock"]["engine"] == "outside"
+        assert "threads" not in capture.json["profiles"]
     named = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3)
     assert named.outcome("alloc")["status"] == "failed"
     assert "JDK-8319935" in jdiag.run("doctor", jvm.pid).stdout

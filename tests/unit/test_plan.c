@@ -83,11 +83,12 @@ static void virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes(vo
 		assert_true(plan.withheld[PROFILE_ALLOC].code && plan.withheld[PROFILE_LOCK].code);
 		assert_int_equal(plan_for(version, WITH_VIRTUAL_THREADS, named, true).uses_jvmti,
 				 major >= 21);
-		assert_true(plan_for(version, 0, usual, true).uses_jvmti);
+		assert_int_equal(plan_for(version, 0, usual, true).uses_jvmti, major >= 21);
 	}
 	const struct java_version early = {21, 1};
 	assert_false(plan_for(early, WITH_VIRTUAL_THREADS, named, true).uses_jvmti);
 	struct sampling_plan plan = plan_for(early, 0, named, true);
+	assert_false(plan.uses_jvmti);
 	assert_error(&plan.withheld[PROFILE_ALLOC], ERROR_UNSUPPORTED, "JDK-8319935");
 	assert_error(&plan.withheld[PROFILE_LIVE], ERROR_UNSUPPORTED, "JDK-8319935");
 }

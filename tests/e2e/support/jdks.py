@@ -35,7 +35,7 @@ class Jdk:
     def is_unsafe_for_agct(self):
         version = (*self.numbers, 0, 0)[:3]
         return (version < (8, 0, 352) or (9,) <= version <= (17, 0, 15)
-                or (18,) <= version <= (21, 0, 0))
+                or (18,) <= version <= (21, 0, 1))
 
     @property
     def debian_root(self):

@@ -128,12 +128,13 @@ public class Stress {
     static void addVirtualThreads() {
         try {
             Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
+            start.invoke(null, (Runnable) Thread::yield); // as a preview, this throws
             Runnable task = () -> {
                 for (int i = 0; i < 20; i++) Thread.yield();
                 contend();
             };
             add("virtual", () -> ((Thread) start.invoke(null, task)).join());
-        } catch (NoSuchMethodException beforeJava21) {
+        } catch (ReflectiveOperationException beforeJava21) {
             sink++;
         }
     }
