@@ -54,18 +54,9 @@ static uint8_t *remap(const struct buffer *buffer, size_t capacity)
 	return pages == MAP_FAILED ? NULL : pages;
 }
 
-static bool reserve(struct buffer *buffer, size_t count)
+/* Apart from `reserve`, so that that is inlined. */
+__attribute__((noinline)) static bool grow(struct buffer *buffer, size_t needed)
 {
-	if (buffer->failure)
-		return false;
-	if (count > BUFFER_MAX_BYTES - buffer->length) {
-		buffer->failure = ERROR_LIMIT;
-		return false;
-	}
-	size_t needed = buffer->length + count + 1;
-	if (needed <= buffer->capacity)
-		return true;
-
 	/* Remapping copies nothing, while wiping touches all the spare room: so small steps. */
 	size_t capacity = buffer->capacity + (buffer->is_secret ? buffer->capacity / 16 + PAGE_BYTES
 								: buffer->capacity / 2 + 128);
@@ -80,6 +71,18 @@ static bool reserve(struct buffer *buffer, size_t count)
 	buffer->data = data;
 	buffer->capacity = capacity;
 	return true;
+}
+
+static bool reserve(struct buffer *buffer, size_t count)
+{
+	if (buffer->failure)
+		return false;
+	if (count > BUFFER_MAX_BYTES - buffer->length) {
+		buffer->failure = ERROR_LIMIT;
+		return false;
+	}
+	size_t needed = buffer->length + count + 1;
+	return needed <= buffer->capacity || grow(buffer, needed);
 }
 
 uint8_t *buffer_extend(struct buffer *buffer, size_t count)

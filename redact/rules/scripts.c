@@ -81,16 +81,22 @@ static bool take_one_ending(struct span *text, const char *const *endings, size_
 /* HotSpot, JVMTI and JFR each have their own separator before a hidden class's number. */
 static bool begins_number(struct span rest)
 {
-	return span_starts_with(rest, "+0x") || (span_length(rest) > 1 && strchr("./", *rest.at) &&
-						 isdigit((unsigned char)rest.at[1]));
+	if (*rest.at == '+')
+		return span_starts_with(rest, "+0x");
+	return (*rest.at == '.' || *rest.at == '/') && span_length(rest) > 1 &&
+	       isdigit((unsigned char)rest.at[1]);
 }
 
 static struct class_name split_class(struct span text)
 {
-	while (span_take_last(&text, "[]"))
-		;
+	while (span_length(text) > 1 && text.end[-1] == ']' && text.end[-2] == '[')
+		text.end -= strlen("[]");
 	const char *at = text.at, *simple = text.at, *dollar = NULL;
-	for (; at < text.end && !begins_number((struct span){at, text.end}); at++) {
+	for (; at < text.end; at++) {
+		if (*at >= '0') /* all the separators come before it */
+			continue;
+		if (begins_number((struct span){at, text.end}))
+			break;
 		if (*at == '.' && !dollar)
 			simple = at + 1;
 		else if (*at == '$' && !dollar && at > simple)
@@ -136,7 +142,7 @@ static uint32_t origin_of(const struct scripts *scripts, enum string_kind kind, 
 static const struct engine *engine_of(struct span class)
 {
 	for (size_t i = 0; i < COUNT_OF(engines); i++)
-		if (span_starts_with(class, engines[i].package))
+		if (*class.at == *engines[i].package && span_starts_with(class, engines[i].package))
 			return &engines[i];
 	return NULL;
 }
@@ -203,6 +209,8 @@ static void learn_source(struct scripts *scripts, struct span class, struct span
 
 static void learn_class(struct scripts *scripts, struct span class)
 {
+	if (is_descriptor(class))
+		return;
 	const struct engine *engine = engine_of(class);
 	scripts->places |= engine ? engine->places : 0;
 	struct class_name name = split_class(class);
@@ -211,8 +219,7 @@ static void learn_class(struct scripts *scripts, struct span class)
 		note(scripts, STRING_CLASS, top_level(name), ORIGIN_FILE);
 
 	/* A recording names packages as it does classes. */
-	else if (!is_descriptor(class) && !is_like_a_file(name.outer) &&
-		 span_take_last(&name.package, "."))
+	else if (!is_like_a_file(name.outer) && span_take_last(&name.package, "."))
 		note(scripts, STRING_CLASS, name.package, ORIGIN_DECLARED);
 }
 
@@ -275,12 +282,14 @@ static void mark_class(struct marker *marker, struct span text)
 {
 	struct class_name name = split_class(text);
 	struct span class = top_level(name), folders = name.package, outer = name.outer;
-	if (span_take_last(&class, ".nashorn.internal.scripts.Script")) {
+	if (span_equals(outer, "Script") &&
+	    span_take_last(&class, ".nashorn.internal.scripts.Script")) {
 		mark_nashorn(marker, name.nested);
 		return;
 	}
 	for (size_t i = 0; i < COUNT_OF(script_packages); i++) {
-		if (span_take(&folders, script_packages[i])) {
+		if (!span_is_empty(folders) && *folders.at == *script_packages[i] &&
+		    span_take(&folders, script_packages[i])) {
 			mark_script(marker, folders, name.outer);
 			return;
 		}
