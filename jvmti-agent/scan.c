@@ -1,6 +1,9 @@
 #include "jvmti-agent/scan.h"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
@@ -8,6 +11,8 @@
 
 /* A thread that left the JVM this many scans ago and is still there has only detached. */
 #define SCANS_TO_EXIT 3
+
+#define NEWEST_IDS_MAX 1024
 
 static uint32_t tid_named(const char *name)
 {
@@ -56,6 +61,15 @@ static void forget_if_gone(struct session *session, struct slot *slot)
 		threads_release(&session->threads, slot);
 }
 
+static bool ask_for_listing_if(struct session *session, bool has_new_threads)
+{
+	if (has_new_threads && !session->config.uses_jvmti) {
+		session->threads.has_unlisted = true;
+		os_raise(&session->naming_work);
+	}
+	return has_new_threads;
+}
+
 bool scan_threads(struct session *session)
 {
 	struct threads *threads = &session->threads;
@@ -74,17 +88,47 @@ bool scan_threads(struct session *session)
 		pthread_mutex_unlock(&threads->lock);
 	}
 	closedir(tasks);
-	if (waiting && !session->config.uses_jvmti) {
-		threads->has_unlisted = true;
-		os_raise(&session->naming_work);
-	}
 
 	for (uint32_t i = 0; i < threads->count; i++) {
 		pthread_mutex_lock(&threads->lock);
 		forget_if_gone(session, &threads->slots[i]);
 		pthread_mutex_unlock(&threads->lock);
 	}
-	return waiting;
+	return ask_for_listing_if(session, waiting);
+}
+
+/* It is the last field of /proc/loadavg, as the reader's PID namespace counts. 0 if not known. */
+static uint32_t read_newest_id(void)
+{
+	char text[128] = "";
+	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	(void)!read(fd, text, sizeof text - 1);
+	close(fd);
+	const char *space = strrchr(text, ' ');
+	return space ? tid_named(space + 1) : 0;
+}
+
+/* Each id is tried twice, as it is given out before its thread exists. Only our own have a clock.
+ */
+bool scan_newest(struct session *session, uint32_t newest[2])
+{
+	uint32_t last = read_newest_id(), after = newest[0] ? newest[0] : newest[1];
+	if (!after || last - after > NEWEST_IDS_MAX)
+		after = last > NEWEST_IDS_MAX ? last - NEWEST_IDS_MAX : 0;
+	newest[0] = newest[1];
+	newest[1] = last;
+
+	bool waiting = false;
+	for (uint32_t tid = last; tid > after; tid--) {
+		if (os_clock_ns(os_cpu_clock_of(tid)) < 0)
+			continue;
+		pthread_mutex_lock(&session->threads.lock);
+		waiting |= see(session, tid);
+		pthread_mutex_unlock(&session->threads.lock);
+	}
+	return ask_for_listing_if(session, waiting);
 }
 
 void scan_again(struct session *session)

@@ -41,6 +41,7 @@ struct clock_thread {
 	int64_t naming_cpu_ns;
 	int64_t next_scan_ns;
 	int64_t second_look_ns; /* 0 if no thread waits for one */
+	uint32_t newest_ids[2];
 	int64_t next_status_ns;
 };
 
@@ -107,8 +108,14 @@ static void scan_if_due(struct clock_thread *clock)
 		clock->second_look_ns = 0;
 		scan_again(clock->session);
 	}
-	if (clock->second_look_ns || now_ns < clock->next_scan_ns)
+	if (clock->second_look_ns)
 		return;
+	if (now_ns < clock->next_scan_ns) {
+		if (!clock->session->config.uses_jvmti &&
+		    scan_newest(clock->session, clock->newest_ids))
+			clock->second_look_ns = now_ns + SECOND_LOOK_NS;
+		return;
+	}
 	int64_t began_ns = os_own_cpu_ns();
 	if (scan_threads(clock->session))
 		clock->second_look_ns = os_now_ns() + SECOND_LOOK_NS;

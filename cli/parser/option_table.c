@@ -99,7 +99,7 @@ static const struct option_row rows[] = {
 	{"cpu", 0, "[TIME]", "where CPU time goes", SIGNALS, ATTACH, SIGNAL(PROFILE_CPU)},
 	{"wall", 0, "[TIME]", "where every thread is, running or waiting", SIGNALS, ATTACH,
 	 SIGNAL(PROFILE_WALL)},
-	{"alloc", 0, "[TIME]", "what is allocated, and where (on JDK 8, through JFR)", SIGNALS,
+	{"alloc", 0, "[TIME]", "what is allocated, and where (on JDK 8, only with --jfr)", SIGNALS,
 	 ATTACH, SIGNAL(PROFILE_ALLOC)},
 	{"live", 0, "[TIME]", "which of that survives a collection (JDK 11 and later)", SIGNALS,
 	 ATTACH, SIGNAL(PROFILE_LIVE)},

@@ -87,6 +87,7 @@ static int on_hello(struct link *link, struct run *run, struct cursor *record, s
 	terms_draw_up(&link->terms, run, &hello);
 	if (!link->terms.start.names_methods)
 		link->samples.drafts.vm = &run->stacks.vm;
+	link->samples.drops_late_cpu = link->terms.samples_for_dumps;
 	link->samples.fills_gaps = !link->terms.start.wall_may_signal;
 	send_order(link, &link->terms.start, sizeof link->terms.start);
 	if (run->request->pulse)
@@ -132,8 +133,10 @@ static void on_started(struct link *link, struct run *run, struct cursor *record
 		run->movers.until_ns = link->samples.offset_ns + wall_ns;
 	}
 	if (link->terms.plan.engine == ENGINE_COPY && !started.refusal[SIGNAL_CPU])
-		run->running_until_ns =
-			MAX(run_signal_ns(run, PROFILE_CPU), run_signal_ns(run, PROFILE_WALL));
+		run->running_until_ns = link->terms.samples_for_dumps
+						? run->request->duration_ns
+						: MAX(run_signal_ns(run, PROFILE_CPU),
+						      run_signal_ns(run, PROFILE_WALL));
 	run->virtual_waits.from_ns = link->samples.offset_ns;
 	run->lacks_monitor_events =
 		!link->terms.start.duration_ns[SIGNAL_LOCK] || started.refusal[SIGNAL_LOCK];

@@ -279,7 +279,11 @@ static void add_sample(struct samples *samples, struct cursor *record)
 	bool is_timed = seen.record.signals & (SIGNAL_BIT(SIGNAL_CPU) | SIGNAL_BIT(SIGNAL_WALL));
 	if (is_timed && seen.record.state == PROTOCOL_RUNNABLE)
 		follow_running(samples, &seen);
-	if (seen.record.signals & SIGNAL_BIT(SIGNAL_CPU))
+	bool is_late =
+		samples->drops_late_cpu &&
+		samples->offset_ns + MAX(0, MIN(seen.record.time_ns, COLLECT_MAX_DURATION_NS)) >=
+			run_signal_ns(samples->run, PROFILE_CPU);
+	if (seen.record.signals & SIGNAL_BIT(SIGNAL_CPU) && !is_late)
 		add_cpu(samples, &seen);
 	if (seen.record.signals & SIGNAL_BIT(SIGNAL_WALL))
 		begin_span(samples, &seen);

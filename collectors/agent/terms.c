@@ -32,6 +32,19 @@ static int64_t lease_for(const struct run *run)
 		   COLLECT_MAX_DURATION_NS);
 }
 
+/* Without the right to stop a running thread, a dump needs a recent sample of it. */
+static void sample_for_dumps(struct terms *terms, const struct run *run)
+{
+	const struct collect_request *request = run->request;
+	if (!run->plan.memory_obstacle.code || !request->dumps ||
+	    terms->plan.engine != ENGINE_COPY || terms->plan.withheld[PROFILE_CPU].code ||
+	    MAX(run_signal_ns(run, PROFILE_CPU), run_signal_ns(run, PROFILE_WALL)) >=
+		    request->duration_ns)
+		return;
+	terms->samples_for_dumps = true;
+	terms->start.duration_ns[SIGNAL_CPU] = terms->start.lease_ns;
+}
+
 void terms_draw_up(struct terms *terms, struct run *run, const struct record_hello *hello)
 {
 	const struct collect_request *request = run->request;
@@ -66,6 +79,7 @@ void terms_draw_up(struct terms *terms, struct run *run, const struct record_hel
 	int64_t *duration_ns = terms->start.duration_ns;
 	duration_ns[SIGNAL_ALLOC] = MAX(duration_ns[SIGNAL_ALLOC], duration_ns[SIGNAL_LIVE]);
 	terms->start.interval[SIGNAL_LIVE] = terms->start.interval[SIGNAL_ALLOC];
+	sample_for_dumps(terms, run);
 }
 
 static bool follows_allocations(enum protocol_signal signal)

@@ -8,6 +8,7 @@
 struct terms {
 	struct sampling_plan plan;
 	struct record_start start;
+	bool samples_for_dumps; /* CPU samples go on after their time, and are not kept */
 	uint8_t refusal[SIGNAL_COUNT];
 	struct record_status status; /* the latest */
 };

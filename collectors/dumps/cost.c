@@ -47,8 +47,12 @@ struct dump_cost dump_cost_estimate(struct run *run)
 {
 	struct target *target = &run->target;
 	struct dump_cost cost = {.threads = target->stat.threads};
-	int64_t frames =
-		run->observer.is_open ? count_frames(run, &cost) : cost.threads * ASSUMED_FRAMES;
+	cost.is_upper_bound =
+		!run->observer.is_open && !run->request->insists && !run->request->dump_locks;
+	int64_t frames = run->observer.is_open
+				 ? count_frames(run, &cost)
+				 : cost.threads * (cost.is_upper_bound ? PRINTED_FRAMES_MAX
+								       : ASSUMED_FRAMES);
 	cost.pause_ns = cost.threads * PAUSE_NS_PER_THREAD + frames * PAUSE_NS_PER_FRAME;
 	cost.bytes = frames * BYTES_PER_FRAME;
 	if (run->request->dump_locks) {
@@ -78,15 +82,21 @@ int dump_cost_check_small(const struct dump_cost *cost, struct error *why)
 
 int dump_cost_check_budget(const struct dump_cost *cost, struct run *run, struct error *why)
 {
+	const char *blind = "`jdiag threaddump --attach` asks it all the same";
+	const char *might = cost->is_upper_bound ? "could" : "would",
+		   *about = cost->is_upper_bound ? "up to" : "about";
 	if (cost->pause_ns > run->request->pause_budget_ns)
-		return error_set(why, ERROR_LIMIT, "raise budgets.pause in the policy",
-				 "the JVM would have paused for about %" PRId64
+		return error_set(why, ERROR_LIMIT,
+				 cost->is_upper_bound ? blind : "raise budgets.pause in the policy",
+				 "the JVM %s have paused for %s %" PRId64
 				 " ms, which is more than the pause budget",
-				 cost->pause_ns / NS_PER_MS);
+				 might, about, cost->pause_ns / NS_PER_MS);
 	if (cost->bytes > cgroup_headroom_bytes(&run->target.cgroup) / 2)
-		return error_set(why, ERROR_MEMORY, "raise the container's memory limit",
-				 "the JVM would have needed about %" PRId64
+		return error_set(why, ERROR_MEMORY,
+				 cost->is_upper_bound ? blind
+						      : "raise the container's memory limit",
+				 "the JVM %s have needed %s %" PRId64
 				 " KiB for the dump, and is too near its memory limit",
-				 cost->bytes >> 10);
+				 might, about, cost->bytes >> 10);
 	return 0;
 }

@@ -7,7 +7,9 @@
 struct dump_cost {
 	int64_t threads;
 	int64_t pause_ns;
-	int64_t bytes;		/* of the JVM's memory, for the text */
+	int64_t bytes;	     /* of the JVM's memory, for the text */
+	bool is_upper_bound; /* the stacks' depth is not known, and the user has not vouched for it
+			      */
 	bool may_wait_for_loop; /* a thread runs code whose counted loops have no safepoint poll */
 };
 

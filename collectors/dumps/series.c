@@ -211,7 +211,10 @@ static void end_reading(struct series *series, struct run *run)
 	if (shortfall.code && (run->request->outside || !why->code))
 		remark = shortfall;
 	else if (shortfall.code)
-		error_set(&remark, why->code, *shortfall.next ? shortfall.next : why->next,
+		error_set(&remark, why->code,
+			  *shortfall.next && (series->is_fallback || run->observer.is_open)
+				  ? shortfall.next
+				  : why->next,
 			  "%s; and %s", remark.message, shortfall.message);
 	else if (!run->request->outside && why->code)
 		error_prefix(&remark, "read from outside");

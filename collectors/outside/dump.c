@@ -29,7 +29,7 @@ struct member {
 	uint32_t holder; /* the row of the thread that it waited for at the start, or TABLE_NONE */
 	uint64_t address;
 
-	bool is_read, runs_java, lacks_stack, has_moved;
+	bool is_read, has_ended, runs_java, lacks_stack, has_moved;
 	struct dump_thread thread;
 	struct dump_lock claim; /* what `holder` turned out to have; no object if nothing */
 };
@@ -143,6 +143,11 @@ static void read_member(struct outside_dump *dump, struct member *member)
 	struct run *run = dump->run;
 	struct dump_entry entry;
 	dump_entry_read(run, &member->task, dump->is_detailed, &entry);
+	member->is_read = member->has_ended =
+		!entry.thread.java_id && run->observer.is_open &&
+		tasks_read_cpu_ns(&run->target.tasks, member->task.host_tid) < 0;
+	if (member->has_ended)
+		return;
 	stack_id sampled = entry.lacks_stack ? run_running_stack(run, member->tid) : 0;
 	if (sampled) {
 		entry.thread.stack = sampled;
@@ -200,8 +205,7 @@ static bool has_stood_still(const struct outside_dump *dump, const struct dump_t
 {
 	const struct member *member =
 		member_of(dump, model_thread(dump->run->model, thread->thread)->tid);
-	return member && tasks_read_cpu_ns(&dump->run->target.tasks, member->task.host_tid) ==
-				 member->task.cpu_ns;
+	return member && tasks_has_stood_still(&dump->run->target.tasks, &member->task);
 }
 
 /* What was read of two threads that have not run since the dump began is of one moment. */
@@ -260,6 +264,8 @@ uint32_t outside_dump_end(struct outside_dump *dump, struct error *shortfall)
 	const struct member *member;
 	for (uint32_t i = 0; (member = table_row(&dump->members, i)); i++) {
 		const struct member *holder = table_row(&dump->members, member->holder);
+		if (member->has_ended)
+			continue;
 		drafting_add_thread(&dump->drafting, &member->thread);
 		if (holder && member->claim.object)
 			drafting_add_lock(&dump->drafting, holder->thread.java_id, &member->claim);
@@ -270,11 +276,11 @@ uint32_t outside_dump_end(struct outside_dump *dump, struct error *shortfall)
 				  "the garbage collector has "
 				  "moved their objects");
 		if (member->lacks_stack)
-			error_set(
-				shortfall, ERROR_PERMISSION,
-				"allow ptrace: no other debugger, no seccomp rule against it, and "
-				"CAP_SYS_PTRACE",
-				"running threads have no stacks, as jdiag may not stop them");
+			error_set(shortfall, ERROR_PERMISSION,
+				  "`jdiag threaddump --attach` asks the JVM; or allow ptrace: no "
+				  "other debugger, no seccomp rule against it, and "
+				  "CAP_SYS_PTRACE",
+				  "running threads have no stacks, as jdiag may not stop them");
 	}
 	dump->drafting.confirm = confirm_wait;
 	dump->drafting.context = dump;

@@ -163,8 +163,7 @@ void dump_entry_read(struct run *run, const struct task *task, bool is_detailed,
 		uint64_t heap_age = objects_heap_age(objects);
 		look(run, task, is_detailed, &seen);
 		describe(entry, run, &seen);
-		bool has_run =
-			tasks_read_cpu_ns(&run->target.tasks, task->host_tid) != task->cpu_ns;
+		bool has_run = !tasks_has_stood_still(&run->target.tasks, task);
 		is_settled = heap_age == objects_heap_age(objects) &&
 			     !(has_run && has_changed(objects, task, &seen));
 	}

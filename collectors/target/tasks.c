@@ -49,15 +49,29 @@ bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_s
 	return proc_read_stat(tasks->proc_fd, task_path(path, host_tid, "stat"), stat);
 }
 
-int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
+/* 0 if it is not known. */
+static int64_t read_exact_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 {
 	char path[TASK_PATH_BYTES], text[96];
 	const char *at = text;
 	uint64_t cpu_ns;
-	if (proc_read_small(tasks->proc_fd, task_path(path, host_tid, "schedstat"), text,
-			    sizeof text) > 0 &&
-	    text_take_number(&at, 10, &cpu_ns) && cpu_ns)
-		return (int64_t)cpu_ns;
+	return proc_read_small(tasks->proc_fd, task_path(path, host_tid, "schedstat"), text,
+			       sizeof text) > 0 &&
+			       text_take_number(&at, 10, &cpu_ns)
+		       ? (int64_t)cpu_ns
+		       : 0;
+}
+
+bool tasks_has_stood_still(const struct tasks *tasks, const struct task *task)
+{
+	return task->cpu_ns && read_exact_cpu_ns(tasks, task->host_tid) == task->cpu_ns;
+}
+
+int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
+{
+	int64_t cpu_ns = read_exact_cpu_ns(tasks, host_tid);
+	if (cpu_ns)
+		return cpu_ns;
 
 	/* Without CONFIG_SCHED_INFO there are only whole ticks. */
 	struct proc_stat stat;

@@ -49,6 +49,9 @@ const struct task *tasks_live(const struct tasks *tasks, uint32_t index);
 /* Reads the thread's CPU time now; -1 if it has gone. */
 int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid);
 
+/* Whether the kernel has counted not a nanosecond more for it since that row was read. */
+bool tasks_has_stood_still(const struct tasks *tasks, const struct task *task);
+
 bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat);
 
 /* Whether one of the process's oldest threads has this name. */

@@ -12,6 +12,9 @@
 /* Listings are so far apart that they take a 200th of a core at most. */
 #define LISTING_COST_SHARE 200
 
+/* The list has the newest threads last, and is read backwards until so many in a row are known. */
+#define KNOWN_IN_A_ROW 32
+
 static void drop(JNIEnv *jni, jobject object)
 {
 	if (object && object != BORROWED)
@@ -130,7 +133,7 @@ struct vm_thread_view java_threads_view(const struct session *session, const str
 }
 
 /* `starting` is true on the thread itself, which knows better than any earlier record of it. */
-static void adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t tid,
+static bool adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t tid,
 		  uintptr_t vm_thread, bool starting)
 {
 	struct threads *threads = &session->threads;
@@ -153,16 +156,17 @@ static void adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t
 	drop(jni, object);
 	if (adopted)
 		java_threads_read_name(session, jni, slot, thread, slot->born_ns);
+	return adopted;
 }
 
-/* Takes over the local reference. */
-static void adopt_listed(struct session *session, JNIEnv *jni, jthread thread)
+/* Takes over the local reference. Returns whether the thread was known. */
+static bool adopt_listed(struct session *session, JNIEnv *jni, jthread thread)
 {
 	uintptr_t vm_thread;
 	uint32_t tid = java_threads_identify(session, jni, thread, &vm_thread);
-	if (tid)
-		adopt(session, jni, thread, tid, vm_thread, false);
+	bool was_known = tid && !adopt(session, jni, thread, tid, vm_thread, false);
 	(*jni)->DeleteLocalRef(jni, thread);
+	return was_known;
 }
 
 void java_threads_list(struct session *session, JNIEnv *jni)
@@ -172,10 +176,10 @@ void java_threads_list(struct session *session, JNIEnv *jni)
 		(*jni)->CallStaticObjectMethod(jni, agent.vm.thread_class, agent.vm.list_threads);
 	(*jni)->ExceptionClear(jni);
 	jsize count = all ? (*jni)->GetArrayLength(jni, all) : 0;
-	for (jsize i = 0; i < count; i++) {
+	for (jsize i = count, known = 0; i-- && known < KNOWN_IN_A_ROW;) {
 		jthread thread = (*jni)->GetObjectArrayElement(jni, all, i);
 		(*jni)->ExceptionClear(jni);
-		adopt_listed(session, jni, thread);
+		known = adopt_listed(session, jni, thread) ? known + 1 : 0;
 	}
 	(*jni)->DeleteLocalRef(jni, all);
 	session->threads.next_listing_ns =
@@ -196,6 +200,8 @@ void java_threads_begin(struct session *session, JNIEnv *jni)
 {
 	if (!session->config.uses_jvmti) {
 		java_threads_list(session, jni);
+		session->threads.next_listing_ns =
+			0; /* the first says nothing of the others' cost */
 		return;
 	}
 	jvmti_set_event(JVMTI_EVENT_THREAD_END, true);

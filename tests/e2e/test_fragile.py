@@ -193,9 +193,10 @@ def test_dumps_that_are_read_during_full_collections_are_whole(jdiag, jvms, jdk)
 
 
 @pytest.mark.every_jdk
-def test_without_the_right_to_trace_the_agents_samples_complete_the_dumps(node, jdk):
+@pytest.mark.parametrize("signals", [[], ["--lock"]], ids=["all", "lock"])
+def test_without_the_right_to_trace_the_agents_samples_complete_the_dumps(node, jdk, signals):
     jvm = node.java(FRAGILE, "running-holder", options=["-Xlog:safepoint"] * (jdk.major > 8))
-    node.jdiag("attach", jvm.pid, "-d", "1s", "--plaintext", "-o", "/work/dumps.tar",
+    node.jdiag("attach", jvm.pid, *signals, "-d", "1s", "--plaintext", "-o", "/work/dumps.tar",
                within=node.hide_memory(jvm))
     text = node.run("/tool/jdiag", "report", "/work/dumps.tar", "--format", "threads")
     holders = [entry for entry in text.split("\n\n") if "Fragile.compute(" in entry]
@@ -207,12 +208,22 @@ def test_without_the_right_to_trace_the_agents_samples_complete_the_dumps(node, 
 def test_without_its_memory_a_jvm_is_asked_for_a_dump_only_within_the_budget(node):
     jvm = node.java(FRAGILE, "deep", 400, 10, options=["-Xlog:safepoint"])
     blind = node.hide_memory(jvm)
-    node.write("/work/policy.json", '{"budgets": {"pause": "10ms"}}')
+    node.write("/work/policy.json", '{"budgets": {"pause": "100ms"}}')
     refused = node.jdiag("threaddump", jvm.pid, "--policy", "/work/policy.json", within=blind,
                          status=3)
     assert "more than the pause budget" in " ".join(refused.stderr.split())
-    assert not re.search(DUMP_OPERATIONS, jvm.output())
-    assert node.jdiag("threaddump", jvm.pid, within=blind).stdout.count("Fragile.descend(") == 4400
+    assert "--attach" in refused.stderr and not re.search(DUMP_OPERATIONS, jvm.output())
+    for options in ([], ["--policy", "/work/policy.json", "--attach"]):
+        asked = node.jdiag("threaddump", jvm.pid, *options, within=blind)
+        assert asked.stdout.count("Fragile.descend(") == 400 * 11
+
+
+@pytest.mark.min_jdk(21)
+def test_without_jvmti_new_threads_are_found_among_thousands(jdiag, jvms, jdk):
+    capture = jdiag.capture(jvms.start(FRAGILE, "jobs", 2000, jdk=jdk).pid, "--wall", "4s",
+                            "--dumps", 0)
+    assert "threads" not in capture.json["profiles"]
+    assert capture.folded("wall").under("Fragile.lambda$runJob") > 2e9
 
 
 @pytest.mark.min_jdk(21)

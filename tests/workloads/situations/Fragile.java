@@ -23,6 +23,7 @@ import java.util.concurrent.locks.ReentrantLock;
  *   small-stack LIBRARY     a native thread that has used most of its stack
  *   collecting              a thread that asks for one full collection after another
  *   handovers               locks that change hands all the time, and are never nested
+ *   jobs IDLE               that many idle threads, a virtual one, and a new thread for each job
  *   running-holder          a thread that computes with a monitor, which others wait for
  * </pre>
  *
@@ -119,6 +120,15 @@ public final class Fragile {
         }
     }
 
+    static void runJob() {
+        Thread job = new Thread(() -> {
+            long until = System.nanoTime() + 400_000_000;
+            while (System.nanoTime() < until) compute(1000);
+        }, "job");
+        job.start();
+        while (job.isAlive()) LockSupport.parkNanos(5_000_000);
+    }
+
     static synchronized void computeWithMonitor() {
         compute(Integer.MAX_VALUE);
         while (true) compute(1000);
@@ -133,6 +143,14 @@ public final class Fragile {
             case "collecting":
                 for (int i = 0; i < 300_000; i++) KEPT.add(new Object());
                 repeat("collecting", System::gc);
+                break;
+            case "jobs":
+                for (int i = 0; i < Integer.parseInt(args[1]); i++) {
+                    repeat("idle", LockSupport::park);
+                }
+                Thread.class.getMethod("startVirtualThread", Runnable.class)
+                        .invoke(null, (Runnable) Thread::yield);
+                repeat("dispatching", Fragile::runJob);
                 break;
             case "handovers": handOver(); break;
             case "running-holder":
