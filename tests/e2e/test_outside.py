@@ -80,7 +80,6 @@ def test_other_object_and_frame_layouts(jdiag, jvms, jdk, options):
 @pytest.mark.every_jdk
 @pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
 def test_locks_are_followed_after_a_concurrent_collection(jdiag, jvms, jdk, collector):
-    """ZGC leaves the references on a sleeping thread's stack as they were before the move."""
     options = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xmx256m",
                "-XX:ZFragmentationLimit=0"]
     if not jdk.accepts(options):
@@ -88,6 +87,18 @@ def test_locks_are_followed_after_a_concurrent_collection(jdiag, jvms, jdk, coll
     jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=options)
     assert outside(jdiag, jvm, "--json").json["dumps"][0]["deadlocks"] == 2
     assert_same_as_jstack(jdiag, jvm)
+
+
+@pytest.mark.min_jdk(21)
+def test_locks_on_a_stack_are_followed_after_a_minor_collection_of_zgc(jdiag, jvms, jdk):
+    """A sleeping thread keeps its references as they were, until the next collection."""
+    jvm = jvms.start("walker/Quiet.java", jdk=jdk, options=[
+        "-XX:+UnlockDiagnosticVMOptions", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseZGC",
+        "-XX:+ZGenerational", "-Xmx256m", "-Xlog:gc", "-XX:+DisableExplicitGC",
+        "-XX:+ZCollectionIntervalOnly", "-XX:ZCollectionIntervalMinor=3",
+        "-XX:ZYoungCompactionLimit=0", "-XX:+ZStressRelocateInPlace"])
+    jvm.wait_for(r"Minor Collection .*->")
+    assert outside(jdiag, jvm, "--json").json["dumps"][0]["deadlocks"] == 2
 
 
 def test_sleeping_threads_are_not_woken(jdiag, jvms):

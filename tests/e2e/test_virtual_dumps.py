@@ -212,12 +212,12 @@ def test_without_the_jvms_memory_virtual_threads_are_said_to_be_missing(jdiag, j
 
 @pytest.mark.min_jdk(21)
 def test_what_is_left_out_for_the_sake_of_virtual_threads_is_told(jdiag, jvms, jdk):
-    notice = ("would slow virtual threads" if jdk.numbers >= (21, 0, 2)
-              else "can crash a JVM that runs virtual threads")
+    if jdk.numbers < (21, 0, 2):
+        pytest.skip("JVMTI's events are left out on this build, with or without virtual threads")
 
     def says_so(*arguments):
         result = jdiag.run(*arguments)
-        return notice in " ".join((result.stdout + result.stderr).split())
+        return "would slow virtual threads" in " ".join((result.stdout + result.stderr).split())
 
     pid = jvms.start("situations/Parked.java", 10, jdk=jdk).pid
     assert says_so("doctor", pid)
