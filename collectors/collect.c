@@ -21,8 +21,11 @@
 /* Writing the artifact takes memory too, so collecting may use only half of what is free. */
 #define OWN_MEMORY_MAX_BYTES (INT64_C(256) << 20)
 
-/* The agent comes after the two whose work it builds on. JFR gives what no other has. */
-static const struct collector *const collectors[] = {&dumps_collector,	 &sampler_collector,
+/*
+ * The sampler starts before the first dump is read. The agent comes after the two whose work it
+ * builds on. JFR gives what no other has.
+ */
+static const struct collector *const collectors[] = {&sampler_collector, &dumps_collector,
 						     &agent_collector,	 &holders_collector,
 						     &metrics_collector, &jfr_collector};
 

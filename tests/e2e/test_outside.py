@@ -198,7 +198,5 @@ def test_no_agent_samples_from_outside(jdiag, jvms, jdk):
     assert cpu.share("Target.burn") > 0.8
     assert used - unwatched_ns - 2e8 <= cpu.total <= used
     wall = capture.folded("wall", "--by-thread")
-    length = capture.json["profiles"]["wall"]["seconds"] * 1e9  # a loaded machine starts it late
-    assert 1e9 < length <= 2e9
-    assert wall.under("[idle-3]", "LockSupport.park") == pytest.approx(length, rel=0.02)
-    assert wall.by_root()["[busy-0]"] == pytest.approx(length, rel=0.02)
+    assert wall.under("[idle-3]", "LockSupport.park") == pytest.approx(2e9, rel=0.02)
+    assert wall.by_root()["[busy-0]"] == pytest.approx(2e9, rel=0.02)
