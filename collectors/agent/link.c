@@ -88,6 +88,7 @@ static int on_hello(struct link *link, struct run *run, struct cursor *record, s
 	if (!link->terms.start.names_methods)
 		link->samples.drafts.vm = &run->stacks.vm;
 	link->samples.drops_late_cpu = link->terms.samples_for_dumps;
+	link->samples.infers_starts = !link->terms.start.uses_jvmti;
 	link->samples.fills_gaps = !link->terms.start.wall_may_signal;
 	send_order(link, &link->terms.start, sizeof link->terms.start);
 	if (run->request->pulse)

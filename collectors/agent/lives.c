@@ -50,7 +50,7 @@ uint32_t lives_current(struct lives *lives, uint32_t tid)
 	return find(lives, tid, false);
 }
 
-void lives_add_name(struct lives *lives, struct model *model, struct cursor *record)
+bool lives_add_name(struct lives *lives, struct model *model, struct cursor *record)
 {
 	struct record_thread header;
 	cursor_copy(record, &header, sizeof header);
@@ -58,7 +58,8 @@ void lives_add_name(struct lives *lives, struct model *model, struct cursor *rec
 	uint32_t index = text ? find(lives, header.tid, header.is_first) : TABLE_NONE;
 	struct life *life = table_row(&lives->rows, index);
 	if (!life)
-		return;
+		return false;
+	bool was_java = life->is_java;
 	life->is_java |= !header.is_kernel_name;
 	struct name name = {index, lives->names.count, header.time_ns,
 			    header.is_kernel_name
@@ -66,6 +67,7 @@ void lives_add_name(struct lives *lives, struct model *model, struct cursor *rec
 				    : strings_intern(&model->strings, STRING_THREAD_NAME, text,
 						     header.name_bytes)};
 	life->name_count += table_append(&lives->names, &name) != TABLE_NONE;
+	return life->is_java && !was_java;
 }
 
 static int by_life_and_time(const void *left, const void *right)

@@ -33,8 +33,8 @@ void lives_deinit(struct lives *lives);
 /* The latest life with this tid, a new one if there is none; TABLE_NONE past the limit. */
 uint32_t lives_current(struct lives *lives, uint32_t tid);
 
-/* Reads a THREAD record. */
-void lives_add_name(struct lives *lives, struct model *model, struct cursor *record);
+/* Reads a THREAD record. Returns whether it is the first to show that the thread is Java's. */
+bool lives_add_name(struct lives *lives, struct model *model, struct cursor *record);
 
 /* No names are added after this. It tells the run those that it has. */
 void lives_seal(struct lives *lives, struct run *run);

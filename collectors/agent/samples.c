@@ -330,11 +330,14 @@ static void add_name(struct samples *samples, struct cursor *record)
 {
 	struct record_thread thread;
 	struct cursor peek = *record;
-	if (cursor_copy(&peek, &thread, sizeof thread) && thread.is_kernel_name)
+	if (!cursor_copy(&peek, &thread, sizeof thread))
+		return;
+	if (thread.is_kernel_name)
 		movers_add(&samples->run->movers, thread.tid);
-	else
-		samples->run->movers.comings_and_goings += thread.is_first; /* with no JVMTI too */
-	lives_add_name(&samples->lives, samples->run->model, record);
+	bool is_new = lives_add_name(&samples->lives, samples->run->model, record);
+	if (is_new && samples->infers_starts && thread.time_ns > 0)
+		add_thread_event(samples, lives_current(&samples->lives, thread.tid),
+				 thread.time_ns, (struct sample){.state = STATE_NEW});
 }
 
 void samples_add(struct samples *samples, enum record_type type, struct cursor *record)

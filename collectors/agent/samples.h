@@ -10,6 +10,7 @@ struct samples {
 	bool came_too_late; /* a stack could not be walked, just after classes were unloaded */
 	bool fills_gaps;    /* running threads are not interrupted, so their CPU samples stand in */
 	bool drops_late_cpu; /* those after the time that was asked for */
+	bool infers_starts;  /* without JVMTI, a thread's first name is the only news of it */
 	struct drafts drafts;
 	struct lives lives;
 	struct table pending; /* what each sample still lacks */

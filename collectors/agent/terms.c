@@ -226,10 +226,11 @@ void terms_record(const struct terms *terms, struct run *run)
 	for (enum protocol_signal signal = 0; signal < SIGNAL_COUNT; signal++)
 		if (run->request->signals[profile_of_signal(signal)].duration_ns)
 			record_signal(terms, run, signal);
-	if (run->request->duration_ns && terms->plan.uses_jvmti) {
+	if (run->request->duration_ns && (terms->plan.uses_jvmti || uses_engine)) {
 		struct profile *threads = &run->model->profiles[PROFILE_THREADS];
 		threads->taken = true;
-		threads->engine = model_intern(run->model, STRING_OWN, "jvmti");
+		threads->engine = model_intern(run->model, STRING_OWN,
+					       terms->plan.uses_jvmti ? "jvmti" : "copy");
 		threads->duration_ns =
 			MAX(0, MIN(run->request->duration_ns, terms->status.time_ns));
 	}

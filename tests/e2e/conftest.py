@@ -31,6 +31,7 @@ IS_THOROUGH = bool(os.environ.get("JDIAG_TEST_THOROUGH"))
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: its figures hold only with the cores to itself")
     config.addinivalue_line("markers", "every_jdk: what it tests differs from release to release")
+    config.addinivalue_line("markers", "jvmti: it needs JVMTI's events, which crash some JDKs")
     config.addinivalue_line("markers", "min_jdk(release): run only on JDKs from this release on")
     config.addinivalue_line("markers", "thorough: too slow for every run")
 
@@ -47,6 +48,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("thorough") and not IS_THOROUGH:
             item.add_marker(pytest.mark.skip(reason="it is slow: set JDIAG_TEST_THOROUGH"))
+        jdk = getattr(item, "callspec", None) and item.callspec.params.get("jdk")
+        jdk = jdk or jdks.default_jdk()
+        if item.get_closest_marker("jvmti") and jdk and jdk.is_unsafe_for_jvmti:
+            item.add_marker(pytest.mark.skip(reason=f"JVMTI's events can crash {jdk}"))
 
 
 def pytest_report_header():

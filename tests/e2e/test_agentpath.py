@@ -31,6 +31,7 @@ def check_deadlocks(dump):
 
 
 @pytest.mark.every_jdk
+@pytest.mark.jvmti
 def test_every_signal_and_a_dump_work_without_attach(node, jdk):
     options = ["-XX:-EnableDynamicAgentLoading"] if jdk.major >= 11 else []
     jvm = start(node, options=options)

@@ -6,6 +6,7 @@ from pytest import approx
 
 @pytest.mark.min_jdk(11)
 @pytest.mark.parametrize("kib", [1, 256, 1024])
+@pytest.mark.jvmti
 def test_allocated_bytes_are_the_jvms_own_count(jdiag, jvms, jdk, kib):
     """A sample's weight depends on the object's size against the interval, which is 512 KiB."""
     jvm = jvms.known("allocate", kib << 10, jdk=jdk, options=["-Xmx256m"])
@@ -14,6 +15,7 @@ def test_allocated_bytes_are_the_jvms_own_count(jdiag, jvms, jdk, kib):
         jvm.figures()["bytes"], rel=0.1)
 
 
+@pytest.mark.jvmti
 def test_waits_are_summed_by_the_monitors_class(jdiag, jvms, jdk):
     """With one wait that began before the capture, and one that is still open at its end."""
     jvm = jvms.known("locks", jdk=jdk)
@@ -64,6 +66,7 @@ def start_virtual_waits(jvms, jdk):
 
 @pytest.mark.min_jdk(21)
 @pytest.mark.every_jdk
+@pytest.mark.jvmti
 def test_waits_of_virtual_threads_count_whenever_they_begin_and_end(jdiag, jvms, jdk):
     jvm = start_virtual_waits(jvms, jdk)
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--lock", "--cpu")

@@ -49,6 +49,7 @@ def test_totals_are_true_at_an_interval_below_the_kernels_tick(jdiag, jvms):
     check_duties(*measured(jdiag, jvms.known("duty"), "--cpu-interval", "1ms"))
 
 
+@pytest.mark.jvmti
 def test_the_safepoint_engine_has_true_totals_and_says_that_it_is_biased(jdiag, jvms):
     capture, used = measured(jdiag, jvms.known("duty"), "--engine", "safepoint")
     assert capture.json["profiles"]["cpu"]["engine"] == "safepoint"
@@ -59,6 +60,7 @@ def test_the_safepoint_engine_has_true_totals_and_says_that_it_is_biased(jdiag, 
 
 
 @pytest.mark.every_jdk
+@pytest.mark.jvmti
 def test_agct_is_used_only_if_asked_for_and_where_it_cannot_abort_the_jvm(jdiag, jvms, jdk):
     aborts = jdk.is_unsafe_for_agct
     pid = jvms.known("deep", 1, jdk=jdk).pid

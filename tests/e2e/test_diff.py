@@ -48,6 +48,7 @@ def captures(shared_jdiag, shared_jvms):
     return made
 
 
+@pytest.mark.jvmti
 def test_json_churn_is_named_first(shared_jdiag, captures):
     paths = captures["healthy"].path, captures["json-churn"].path
     report = shared_jdiag.run("diff", *paths, "--json", "--fail-on", "critical", status=5).json
@@ -67,6 +68,7 @@ def test_json_churn_is_named_first(shared_jdiag, captures):
     assert max(map(len, text.splitlines())) <= 100
 
 
+@pytest.mark.jvmti
 def test_a_mended_fault_is_listed_as_cheaper_and_gone(shared_jdiag, captures):
     report = shared_jdiag.run("diff", captures["json-churn"].path, captures["healthy"].path,
                               "--json").json

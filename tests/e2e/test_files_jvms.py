@@ -95,6 +95,7 @@ def test_thread_info_to_string(jdiag, jvms, jdk):
     assert f"(Truncated Stack)\n\t- locked {awaited[1]}" in dumps.entry(whole, "holder")
 
 
+@pytest.mark.jvmti
 def test_jdiags_own_output_is_read_back(jdiag, jvms):
     jvm = jvms.start("situations/Deadlocks.java")
     outside = jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact").data

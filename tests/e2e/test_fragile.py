@@ -152,7 +152,7 @@ def test_jfr_is_not_started_in_a_jvm_that_is_short_of_heap(jdiag, jvms, jdk):
 
 
 def test_jvmtis_events_are_kept_from_builds_that_they_corrupt(jdiag, jvms, callbacks):
-    unsafe = [jdk for jdk in jdks.all_jdks() if (19,) <= jdk.numbers[:3] <= (21, 0, 1)]
+    unsafe = [jdk for jdk in jdks.all_jdks() if jdk.is_unsafe_for_jvmti]
     if not unsafe:
         pytest.skip("no JDK from 19 to 21.0.1")
     jvm = jvms.start(FRAGILE, "callbacks", callbacks, jdk=unsafe[-1])
@@ -161,7 +161,6 @@ def test_jvmtis_events_are_kept_from_builds_that_they_corrupt(jdiag, jvms, callb
         assert capture.json["profiles"]["wall"]["engine"] == "copy"
         assert "JDK-8319935" in capture.outcome("alloc")["message"]
         assert capture.json["profiles"]["lock"]["engine"] == "outside"
-        assert "threads" not in capture.json["profiles"]
     named = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3)
     assert named.outcome("alloc")["status"] == "failed"
     assert "JDK-8319935" in jdiag.run("doctor", jvm.pid).stdout
@@ -222,8 +221,8 @@ def test_without_its_memory_a_jvm_is_asked_for_a_dump_only_within_the_budget(nod
 def test_without_jvmti_new_threads_are_found_among_thousands(jdiag, jvms, jdk):
     capture = jdiag.capture(jvms.start(FRAGILE, "jobs", 2000, jdk=jdk).pid, "--wall", "4s",
                             "--dumps", 0)
-    assert "threads" not in capture.json["profiles"]
     assert capture.folded("wall").under("Fragile.lambda$runJob") > 2e9
+    assert capture.folded("threads").total >= 10  # starts and ends
 
 
 @pytest.mark.min_jdk(21)
@@ -240,7 +239,7 @@ def test_virtual_threads_are_sampled_without_jvmti_unless_a_signal_is_named(jdia
     assert capture.json["profiles"]["lock"]["engine"] == "outside"
     assert capture.outcome("alloc")["status"] == "skipped"
 
-    is_unsafe = jdk.numbers[:3] <= (21, 0, 1)
+    is_unsafe = jdk.is_unsafe_for_jvmti
     assert is_unsafe or "would show which code allocates" in capture.outcome("alloc")["next"]
     named = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3 if is_unsafe else 0)
     assert ("alloc" in named.json["profiles"]) != is_unsafe

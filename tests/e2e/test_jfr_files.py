@@ -199,6 +199,7 @@ def test_binary_output_to_a_terminal_is_refused(jdiag, orders, terminal):
         assert "binary" in jdiag.run(*command, orders[0], stdout=terminal.device, status=2).stderr
 
 
+@pytest.mark.jvmti
 def test_a_capture_is_exported_as_the_jdk_s_events(jdiag, jvms):
     service = jvms.quote_service("lock-convoy", options=["-Dwarmup.seconds=1", *SMALL_TLABS])
     capture = jdiag.capture(service.pid, "-d", "4s", "--alloc-interval", "8k")

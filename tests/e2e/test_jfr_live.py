@@ -94,6 +94,7 @@ def test_it_alone_names_the_cause(jdiag, jvms, fault):
     assert fault.mistake(capture.report("--json").json) is None
 
 
+@pytest.mark.jvmti
 def test_it_samples_allocation_where_the_agent_cannot(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk)
     unasked = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3 if jdk.major == 8 else 0)

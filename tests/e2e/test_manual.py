@@ -17,6 +17,7 @@ def service(shared_jvms):
 
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.commands(page, "jdiag")],
                          ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.jvmti
 def test_its_commands_run(jdiag, service, page):
     for name in ("team.keys", "vendor.keys"):
         (jdiag.folder / name).write_text(PUBLIC_KEY)

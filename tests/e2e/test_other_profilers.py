@@ -46,6 +46,7 @@ def test_beside_flight_recorder(jdiag, jvms, jdk):
     assert record("after", check_alive) > 0
 
 
+@pytest.mark.jvmti
 def test_beside_an_agent_that_has_sigprof_and_allocation_sampling(jdiag, jvms, tmp_path):
     jvm = jvms.start(STRESS, options=["-Xmx256m",
                                       f"-agentpath:{native.library('rival', tmp_path)}"])
@@ -75,6 +76,7 @@ def other_jdiag(jdiag, tmp_path):
     other.stop_all()
 
 
+@pytest.mark.jvmti
 def test_beside_another_build_of_our_agent(jdiag, other_jdiag, jvms):
     jvm = jvms.start(STRESS, options=["-Xmx256m"])
 

@@ -70,6 +70,7 @@ def jvm(shared_jvms):
 
 @pytest.mark.parametrize("key, value, allowed, refused", RULES,
                          ids=[f"{row[0]}-{row[3][:40]}" for row in RULES])
+@pytest.mark.jvmti
 def test_a_rule_allows_and_refuses(jdiag, jvm, key, value, allowed, refused):
     policy = policy_file(jdiag, nested(key, value))
     result = jdiag.run(*refused.split(), NOBODY, "--policy", policy, status=4)
@@ -92,6 +93,7 @@ def test_export_can_be_refused_while_reading_is_allowed(jdiag, line):
     assert log_of(jdiag)[-1]["action"] == "export"
 
 
+@pytest.mark.jvmti
 def test_what_nobody_asked_for_is_kept_within_the_policy(jdiag, jvm):
     policy = policy_file(jdiag, {
         "class": "pci", "retention": {"longest": "1h"},

@@ -58,6 +58,7 @@ def altered(raw, path, change):
     return path
 
 
+@pytest.mark.jvmti
 def test_every_total_arrives_under_its_type_and_no_canary(jdiag, server, raw):
     jdiag.run("push", raw.path, "--url", server.url + "/")
     taken = raw.json["profiles"]

@@ -19,6 +19,7 @@ def capture(shared_jdiag, shared_jvms):
     return made
 
 
+@pytest.mark.jvmti
 def test_json_has_the_promised_fields(capture):
     report = capture.report("--json").json
     assert report == {key: value for key, value in capture.json.items() if key != "artifact"}
@@ -35,6 +36,7 @@ def test_json_has_the_promised_fields(capture):
         assert dump["threads"] > sum(dump["states"].values()) > 0 == dump["deadlocks"]
 
 
+@pytest.mark.jvmti
 def test_text_names_the_convoy_within_100_columns(capture):
     text = capture.report("--details").stdout
     assert max(map(len, text.splitlines())) <= 100
@@ -50,6 +52,7 @@ def test_text_of_one_profile_has_no_other(capture):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.jvmti
 def test_folded_agrees_with_json(capture, profile):
     told = capture.json["profiles"][profile]
     assert capture.folded(profile).total == told["total"] > 0
@@ -57,6 +60,7 @@ def test_folded_agrees_with_json(capture, profile):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.jvmti
 def test_stretches_of_time_add_up(capture, profile):
     parts = [capture.folded(profile, *view).total for view in (
         ["--to", "1s"], ["--from", "1s", "--to", "2.5s"], ["--from", "2.5s"])]

@@ -50,6 +50,7 @@ def test_a_dead_attach_socket_does_not_cost_the_dump(node):
     assert jvm.is_alive() and "Full thread dump" not in jvm.output()
 
 
+@pytest.mark.jvmti
 def test_signals_that_are_all_in_use_are_left_to_their_owner(jdiag, jvms, tmp_path):
     jvm = jvms.target(env={"LD_PRELOAD": str(native.library("signal_hog", tmp_path))})
     report = jdiag.capture(jvm.pid, "-d", "1s", status=3).json

@@ -141,6 +141,7 @@ def test_the_summary_shows_who_uses_the_cpu(jdiag, jvms):
 
 @pytest.mark.min_jdk(11)
 @pytest.mark.parametrize("collector", ["G1", "Serial"])
+@pytest.mark.jvmti
 def test_only_survivors_are_live_and_no_collection_is_forced(jdiag, jvms, jdk, collector):
     jvm = jvms.start(SOURCE, "garbage", jdk=jdk,
                      options=[f"-XX:+Use{collector}GC", "-Xmn40m", "-Xmx300m", "-Xlog:gc"])
@@ -153,6 +154,7 @@ def test_only_survivors_are_live_and_no_collection_is_forced(jdiag, jvms, jdk, c
     assert "Pause Young" in jvm.output() and "JvmtiEnv" not in jvm.output()
 
 
+@pytest.mark.jvmti
 def test_what_could_not_be_checked_is_said(jdiag, jvms):
     capture = jdiag.capture(jvms.start(SOURCE, "quiet").pid, "--live", "500ms", "--dumps", 0)
     unchecked = capture.json["verdict"]["not_checked"]
@@ -187,6 +189,7 @@ def test_hot_code_says_when_its_place_may_be_wrong(jdiag, jvms, options, flags, 
 
 
 @pytest.mark.parametrize("mode, is_low", [("quiet", True), ("churn", False)])
+@pytest.mark.jvmti
 def test_a_report_says_when_allocation_may_be_undercounted(jdiag, jvms, mode, is_low):
     jvm = jvms.start(SOURCE, mode, options=["-Xmx32m"])
     capture = jdiag.capture(jvm.pid, "--alloc", "500ms" if is_low else "3s", "--dumps", 0)

@@ -33,5 +33,6 @@ def reports(request):
 
 
 @pytest.mark.parametrize("fault, java", TRIALS, ids=str)
+@pytest.mark.jvmti
 def test_the_true_cause_is_the_only_warning(reports, fault, java):
     assert fault.mistake(reports[fault, java].result()) is None

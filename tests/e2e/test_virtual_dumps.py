@@ -211,6 +211,7 @@ def test_without_the_jvms_memory_virtual_threads_are_said_to_be_missing(jdiag, j
 
 
 @pytest.mark.min_jdk(21)
+@pytest.mark.jvmti
 def test_what_is_left_out_for_the_sake_of_virtual_threads_is_told(jdiag, jvms, jdk):
     if jdk.numbers < (21, 0, 2):
         pytest.skip("JVMTI's events are left out on this build, with or without virtual threads")

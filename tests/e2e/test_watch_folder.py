@@ -65,7 +65,7 @@ def test_the_audit_log_takes_back_what_did_not_come_about(jdiag, jvm):
 def test_what_was_not_sent_stays_and_the_next_watch_sends_it(jdiag, jvm):
     folder = jdiag.folder / "a $(touch oops); 'b'"
     words = ["watch", jvm.pid, "--dir", folder, "--max-size", "64k", "--exec"]
-    watch = jdiag.start(*words, "exit 7", "--every", "1s", "-d", "4s")
+    watch = jdiag.start(*words, "exit 7", "--every", "1s", "-d", "7s")  # four fill the folder
     wait_until(lambda: artifacts(folder), "an artifact")
     assert "another watch" in jdiag.run(*words, "true", status=1).stderr
     said = jdiag.finish(watch, status=3)

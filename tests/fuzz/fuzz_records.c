@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct samples samples;
 	samples_init(&samples, &run);
-	samples.fills_gaps = true;
+	samples.fills_gaps = samples.infers_starts = true;
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		samples.limit_ns[signal] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));

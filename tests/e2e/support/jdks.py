@@ -43,6 +43,10 @@ class Jdk:
         root = self.home.parent.parent.parent.parent
         return root if self.home.parent == root / "usr/lib/jvm" and root != root.parent else None
 
+    @property
+    def is_unsafe_for_jvmti(self):
+        return (19,) <= self.numbers[:3] <= (21, 0, 1)
+
     def tool(self, name):
         return str(self.home / "bin" / name)
 
