@@ -244,6 +244,12 @@ static bool is_news(const struct intake *intake, const struct node *node, struct
 	if (node->thread->flags & DUMP_THREAD_VIRTUAL)
 		return doing != DOING_RUN || node->thread->state != STATE_UNKNOWN ||
 		       !intake->study->is_timed;
+
+	/* Of one that is parked on its carrier, wall-clock samples have only the carrier's frames.
+	 */
+	if (node->thread->mounted_stack &&
+	    (node->thread->state == STATE_WAITING || node->thread->state == STATE_TIMED_WAITING))
+		return doing != DOING_LOCK || !intake->takes[PROFILE_LOCK];
 	if (doing == DOING_PINNED && intake->virtual_dumps)
 		return false; /* its virtual thread has an entry of its own */
 
