@@ -226,6 +226,7 @@ static int prepare(struct run *run, struct error *err)
 	attach_init(&run->attach, target);
 	movers_init(&run->movers);
 	virtual_waits_init(&run->virtual_waits);
+	run->virtual_waits.monitors_pin = !target_has(target, FEATURE_UNBLOCKER_THREAD);
 	stack_reader_init(&run->stacks, target, run->model);
 
 	collect_give_id(run->model);

@@ -142,6 +142,8 @@ static bool is_monitor_wait_missing(const struct filling *filling, uint64_t java
 {
 	const struct blocked *blocked =
 		table_row(&filling->blocked, table_find(&filling->blocked, &java_id));
+	if (filling->waits->monitors_pin && filling->waits->rounds)
+		return false; /* it was mounted after its carrier was read */
 	return filling->waits->reports == REPORTS_NONE ||
 	       (blocked && blocked->listings >= filling->listings &&
 		went_unreported(filling->waits, java_id, filling->listings));

@@ -17,6 +17,7 @@ enum virtual_reports {
 
 struct virtual_waits {
 	enum virtual_reports reports;
+	bool monitors_pin;     /* a thread that waits for one is always on a carrier */
 	int64_t from_ns;       /* when the lock profile began, in the capture's time */
 	struct table listings; /* the dumps that have all virtual threads, even if that is none */
 	struct table reported; /* the Java ids of the threads */

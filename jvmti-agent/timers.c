@@ -128,7 +128,7 @@ void timers_sync(struct session *session, struct slot *slot, bool from_birth)
 				   .it_interval = os_timespec(interval_ns)};
 	if (slot->has_timer || create(session, slot))
 		syscall(SYS_timer_settime, slot->timer, 0, &times, NULL);
-	else if (cpu_ns >= 0)
+	else if (os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* else it has just ended */
 		session->threads.missed++;
 }
 

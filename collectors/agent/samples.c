@@ -269,6 +269,13 @@ static void follow_running(struct samples *samples, struct observation *seen)
 	}
 }
 
+/* The agent takes a blocked carrier for a waiter, but its virtual thread is accounted for apart. */
+static bool is_carriers_wait(const struct samples *samples, const struct observation *seen)
+{
+	return !(seen->record.key & PROTOCOL_VIRTUAL_KEY) &&
+	       seen->record.failure == FAILURE_NOT_TRIED && samples->run->stacks.walk.mounted_count;
+}
+
 static void add_sample(struct samples *samples, struct cursor *record)
 {
 	struct observation seen;
@@ -289,7 +296,7 @@ static void add_sample(struct samples *samples, struct cursor *record)
 		begin_span(samples, &seen);
 	if (seen.record.signals & SIGNAL_BIT(SIGNAL_ALLOC))
 		add_allocation(samples, &seen);
-	if (seen.record.signals & SIGNAL_BIT(SIGNAL_LOCK))
+	if (seen.record.signals & SIGNAL_BIT(SIGNAL_LOCK) && !is_carriers_wait(samples, &seen))
 		begin_wait(samples, &seen);
 }
 

@@ -83,6 +83,16 @@ def test_waits_of_virtual_threads_count_whenever_they_begin_and_end(jdiag, jvms,
     assert each("parked") == approx(length, rel=0.02)
 
 
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+def test_without_jvmti_they_are_sampled_and_none_counts_twice(jdiag, jvms, jdk):
+    jvm = start_virtual_waits(jvms, jdk)
+    capture = jdiag.capture(jvm.pid, "-d", "2s")
+    assert capture.json["profiles"]["lock"]["engine"] == "outside"
+    for method in ("earlier", "endless", "parked"):
+        assert capture.folded("lock").under(f"VirtualWaits.{method}") / 4 == approx(2e9, rel=0.05)
+
+
 @pytest.mark.min_jdk(25)
 def test_waits_of_virtual_threads_need_no_agent(jdiag, jvms, jdk):
     jvm = start_virtual_waits(jvms, jdk)
