@@ -199,6 +199,7 @@ int collect_examine(const struct collect_request *request, struct raw_capture *r
 	struct examination exam = {&target, &raw->model, situation_observe(&target), {0}};
 	situation_observe_for_loading(&target, &exam.situation);
 	situation_observe_for_sampling(&target, &exam.situation);
+	situation_observe_for_jvmti(&target, &exam.situation);
 	exam.plan = plan_make(&exam.situation, request);
 	exam.model->level = exam.plan.level;
 	facts_record(&target, exam.model);

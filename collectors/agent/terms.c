@@ -52,9 +52,12 @@ void terms_draw_up(struct terms *terms, struct run *run, const struct record_hel
 	bool can_walk = stack_reader_can_walk(&run->stacks);
 	enum protocol_walking walking = request->cross_check ? WALKING_ALWAYS : WALKING_ON_FAILURE;
 	situation_observe_for_sampling(&run->target, &run->situation);
-	terms->plan = sampling_plan_make(
-		&run->situation, request,
-		(struct agent_traits){hello->has_agct, hello->has_jvmti, can_walk});
+	struct agent_traits traits = {hello->has_agct, hello->has_jvmti, can_walk};
+	terms->plan = sampling_plan_make(&run->situation, request, traits);
+	if (plan->uses_jvmti && !traits.has_jvmti) {
+		situation_observe_for_jvmti(&run->target, &run->situation);
+		terms->plan = sampling_plan_make(&run->situation, request, traits);
+	}
 	terms->start = (struct record_start){
 		.header = {sizeof terms->start, RECORD_START},
 		.lease_ns = lease_for(run),

@@ -8,6 +8,9 @@
 #define NOT_KNOWN "the JVM's version is not known"
 #define FALSE_TIMEOUT "a signal can make accept() time out (JDK-8237858)"
 #define LATE_ENVIRONMENT "it can crash a JVM that runs virtual threads (JDK-8312174)"
+#define NO_THREAD_OBJECT                                                                           \
+	"making one crashes the JVM if a native thread is just attaching, and this JVM has "       \
+	"native libraries and threads that come and go"
 #define SLOW_SWITCHES "it would slow virtual threads until the JVM exits"
 #define TWO_STATES "it corrupts memory when a native thread attaches (JDK-8319935)"
 #define STUCK_CALLBACK "a callback that takes a virtual thread's stack can deadlock (JDK-8346727)"
@@ -54,6 +57,19 @@ static const struct defect defects[] = {
 	{ACTION_INTERRUPT, {12, 0}, {14, ANY}, 0, false, FALSE_TIMEOUT},
 
 	{ACTION_JVMTI_ENVIRONMENT, {19, 0}, {21, 1}, WITH_VIRTUAL_THREADS, false, LATE_ENVIRONMENT},
+	/* VM_SetNotifyJvmtiEventsMode reads each thread's Thread object, which such a one lacks. */
+	{ACTION_JVMTI_ENVIRONMENT,
+	 {21, 2},
+	 {ANY, ANY},
+	 WITH_MANY_ATTACHERS,
+	 false,
+	 NO_THREAD_OBJECT},
+	{ACTION_JVMTI_ENVIRONMENT,
+	 {21, 2},
+	 {ANY, ANY},
+	 WITH_SOME_ATTACHERS,
+	 true,
+	 NO_THREAD_OBJECT},
 	{ACTION_JVMTI_ENVIRONMENT, {21, 2}, {ANY, ANY}, WITH_VIRTUAL_THREADS, true, SLOW_SWITCHES},
 
 	/* Switching on any such event gives each thread a state, and one that is attaching gets
@@ -172,7 +188,10 @@ int actions_check(const struct situation *situation, enum action action, bool is
 	char version[JAVA_VERSION_TEXT_BYTES];
 	error_set(obstacle, ERROR_UNSUPPORTED, NULL, "%s is not used, as %s", actions[action].name,
 		  defect->reason);
-	if (defect->last.major && defect->last.major != ANY)
+	if (defect->circumstances & WITH_MANY_ATTACHERS)
+		error_advise(obstacle,
+			     "--jfr needs none, nor does a JVM that was started with -agentpath");
+	else if (defect->last.major && defect->last.major != ANY)
 		error_advise(obstacle,
 			     "this JVM is %s; the newest update of a long-term release may not "
 			     "have that defect",

@@ -49,6 +49,8 @@ enum circumstance {
 	WITH_SHENANDOAH = 1 << 2,
 	WITH_OTHER_PROFILER = 1 << 3,
 	WITH_DELETED_SOCKET = 1 << 4,
+	WITH_SOME_ATTACHERS = 1 << 5, /* native threads may be attaching now and then */
+	WITH_MANY_ATTACHERS = 1 << 6,
 };
 
 struct action_row {

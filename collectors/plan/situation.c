@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "collectors/envoy/knock.h"
+#include "collectors/target/attachers.h"
 #include "collectors/target/classes.h"
 #include "collectors/target/output.h"
 #include "collectors/target/spare.h"
@@ -22,6 +23,11 @@
 /* A JVM that has no counters to say so is taken to have started at this age. */
 #define STARTED_AGE_NS (1500 * NS_PER_MS)
 #define NAME_BYTES 108
+
+/* Each is exposed for a fraction of a millisecond: these are risks of about 1 in 50,000 and 1,000.
+ */
+#define SOME_ATTACHERS_PER_SECOND 0.1
+#define MANY_ATTACHERS_PER_SECOND 5
 
 static bool is_stopped(const struct target *target)
 {
@@ -281,6 +287,16 @@ void situation_observe_for_sampling(struct target *target, struct situation *sit
 	for (size_t i = 0; (profiler = situation_profiler(target, i)); i++)
 		if (*profiler)
 			situation->circumstances |= WITH_OTHER_PROFILER;
+}
+
+void situation_observe_for_jvmti(struct target *target, struct situation *situation)
+{
+	double rate =
+		target_has(target, FEATURE_VIRTUAL_THREADS) ? attachers_per_second(target) : 0;
+	if (rate < 0 || rate > SOME_ATTACHERS_PER_SECOND)
+		situation->circumstances |= WITH_SOME_ATTACHERS;
+	if (rate > MANY_ATTACHERS_PER_SECOND)
+		situation->circumstances |= WITH_MANY_ATTACHERS;
 }
 
 static int call(struct target *target, const char *name)

@@ -22,6 +22,9 @@ void situation_observe_for_loading(struct target *target, struct situation *situ
 /* Likewise, and best called once the agent has handed over the JVM's memory. */
 void situation_observe_for_sampling(struct target *target, struct situation *situation);
 
+/* Likewise, before a JVMTI environment is made. It can take 0.2 s. */
+void situation_observe_for_jvmti(struct target *target, struct situation *situation);
+
 /* The name of the `index`th profiler that jdiag knows of, if it is in the JVM; else "". NULL past
  * the last. */
 const char *situation_profiler(const struct target *target, size_t index);

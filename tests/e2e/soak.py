@@ -14,6 +14,8 @@ from support.rig import rig
 COLLECTORS = ("G1", "Parallel", "Serial", "Z", "Shenandoah")
 # The default comes first, as the others leave a JVMTI environment behind.
 ENGINES = ("copy", "agct", "safepoint")
+# Virtual threads and early callbacks each keep JVMTI from a default capture.
+VARIANTS = ([], ["-Dplatform", "-Dlater"], ["-Dlater"], ["-Dplatform"])
 COUNTS = ("captures", "samples", "broken", "lost")
 SHORTEST_CAPTURE_SECONDS = 0.3
 LONGEST_CAPTURE_SECONDS = 5
@@ -101,12 +103,12 @@ class Soak:
         self.exit_during_capture()
 
 
-def soak(jdk, collector, has_virtual_threads, deadline, counts):
+def soak(jdk, collector, variant, deadline, counts):
     """Returns what went wrong, if anything did."""
     jvm = None
     try:
         with rig(jdk) as (jdiag, jvms):
-            options = [*options_for(collector), *([] if has_virtual_threads else ["-Dplatform"]),
+            options = [*options_for(collector), *variant,
                        f"-Dcallbacks={native.library('callbacks', jdiag.home)}"]
             jvm = jvms.start("sampling/Stress.java", options=options)
             try:
@@ -135,7 +137,7 @@ def main():
     for index, (jdk, collector) in enumerate(pairs):
         now = time.monotonic()
         deadline = now + (end - now) / (len(pairs) - index)
-        fault = soak(jdk, collector, index % 2 == 0, deadline, counts)
+        fault = soak(jdk, collector, VARIANTS[index % len(VARIANTS)], deadline, counts)
         failures += fault is not None
         print(f"{jdk!s:16} {collector + 'GC':13} {time.monotonic() - now:5.0f} s ",
               "ok" if fault is None else f"FAILED: {fault}", flush=True)

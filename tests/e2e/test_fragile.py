@@ -167,6 +167,25 @@ def test_jvmtis_events_are_kept_from_builds_that_they_corrupt(jdiag, jvms, callb
     assert_passes_a_safepoint(jvm)
 
 
+@pytest.mark.min_jdk(21)
+@pytest.mark.every_jdk
+@pytest.mark.jvmti
+def test_no_jvmti_environment_is_made_while_native_threads_attach(jdiag, jvms, jdk, callbacks):
+    jvm = jvms.start(FRAGILE, "attaching", callbacks, jdk=jdk, options=["-Xlog:safepoint"])
+    for signals in ([], ["--alloc"]):
+        capture = jdiag.capture(jvm.pid, *signals, "-d", "4s", "--dumps", 0, status=None)
+        assert "a native thread is just attaching" in capture.outcome("alloc")["message"]
+    assert jvm.is_alive() and "NotifyJvmti" not in jvm.output()
+
+
+@pytest.mark.min_jdk(21)
+@pytest.mark.jvmti
+def test_neither_native_code_nor_new_threads_alone_rule_out_jvmti(jdiag, jvms, jdk, callbacks):
+    for jvm in (jvms.start(FRAGILE, "small-stack", callbacks, jdk=jdk),
+                jvms.target("thread-churn", jdk=jdk)):
+        assert jdiag.capture(jvm.pid, "-d", "300ms").json["profiles"]["alloc"]["engine"] == "jvmti"
+
+
 def test_a_native_thread_with_little_stack_left_gets_no_signal(jdiag, jvms, jdk, callbacks):
     jvm = jvms.start(FRAGILE, "small-stack", callbacks, jdk=jdk)
     assert jdiag.capture(jvm.pid, "-d", "1s").folded("cpu").total > 0

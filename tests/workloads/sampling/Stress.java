@@ -21,7 +21,8 @@ import java.util.zip.CRC32;
  * exits at the end of its input, or with status 1 if a worker fails.
  *
  * The property "callbacks" names the library of native/callbacks.c, whose threads then attach and
- * detach. The property "platform" leaves out the virtual threads.
+ * detach; with "later", only from the first line of input on. The property "platform" leaves out
+ * the virtual threads.
  */
 public class Stress {
     interface Step {
@@ -139,6 +140,12 @@ public class Stress {
         }
     }
 
+    static void addCallbacks() {
+        if (System.getProperty("callbacks") == null || STEPS.containsKey("callbacks")) return;
+        System.load(System.getProperty("callbacks"));
+        add("callbacks", Stress::callBack);
+    }
+
     static void add(String name, Step step) {
         AtomicLong steps = new AtomicLong();
         STEPS.put(name, steps);
@@ -169,14 +176,12 @@ public class Stress {
         add("allocate", Stress::allocate);
         add("threads", Stress::startThread);
         if (System.getProperty("platform") == null) addVirtualThreads();
-        if (System.getProperty("callbacks") != null) {
-            System.load(System.getProperty("callbacks"));
-            add("callbacks", Stress::callBack);
-        }
+        if (System.getProperty("later") == null) addCallbacks();
         System.out.println("READY");
 
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
+            addCallbacks();
             long[] before = STEPS.values().stream().mapToLong(AtomicLong::get).toArray();
             int index = 0;
             for (AtomicLong steps : STEPS.values()) {

@@ -20,6 +20,7 @@ import java.util.concurrent.locks.ReentrantLock;
  *   metaspace FREE_MB       defines classes until that much is left
  *   heap FREE_KB            likewise, with objects that stay
  *   callbacks LIBRARY       50 native threads a second attach and detach
+ *   attaching LIBRARY       they do so without a break, between full collections
  *   small-stack LIBRARY     a native thread that has used most of its stack
  *   collecting              a thread that asks for one full collection after another
  *   handovers               locks that change hands all the time, and are never nested
@@ -162,6 +163,11 @@ public final class Fragile {
                     callBack();
                     LockSupport.parkNanos(20_000_000);
                 });
+                break;
+            case "attaching":
+                System.load(args[1]);
+                for (int i = 0; i < 8; i++) repeat("calling", Fragile::callBack);
+                repeat("collecting", System::gc);
                 break;
             case "small-stack":
                 System.load(args[1]);
