@@ -16,6 +16,16 @@ struct monitor {
 	uint64_t heap_age; /* when it was there */
 };
 
+/* The lock that a number in the dump stands for. */
+struct occupant {
+	uint64_t address;
+	uint64_t heap_age;
+	uint64_t class, key, owner_id;
+};
+
+/* Objects are aligned, so these bits are free to tell apart those that have had one address. */
+#define SPARE_BITS UINT64_C(7)
+
 /* Who had a lock that a thread had parked for. */
 struct claim {
 	uint64_t object;
@@ -43,7 +53,7 @@ static struct dump_thread *thread_at(const struct ties *ties, uint32_t index)
 static bool is_another(const struct ties *ties, const struct monitor *first, uint64_t object)
 {
 	const struct objects *objects = objects_of(ties);
-	uint64_t there = objects_decode_locked(objects, first->object);
+	uint64_t there = objects_decode_locked(objects, first->object & ~SPARE_BITS);
 	return objects_identity(objects, there) != objects_identity(objects, object) &&
 	       objects_monitor_key(objects, there) == first->key &&
 	       objects_heap_age(objects) == first->heap_age;
@@ -58,11 +68,35 @@ static uint64_t address_beside(const struct ties *ties, const struct monitor *fi
 		       : objects_identity(objects_of(ties), object) | ties->view;
 }
 
+static uint64_t owner_of(const struct ties *ties, uint64_t blocker)
+{
+	return objects_follow(objects_of(ties), blocker, "exclusiveOwnerThread");
+}
+
+/* A collection can put one lock where another was read before. */
+static uint64_t make_distinct(struct ties *ties, uint64_t address, uint64_t object, uint64_t key)
+{
+	struct objects *objects = objects_of(ties);
+	struct occupant seen = {address, objects_heap_age(objects), objects_class(objects, object),
+				key, threads_java_id(objects, owner_of(ties, object))};
+	for (; seen.address < (address | SPARE_BITS); seen.address++) {
+		const struct occupant *known =
+			table_row(&ties->occupants, table_intern(&ties->occupants, &seen));
+		if (!known || known->heap_age == seen.heap_age ||
+		    (known->class == seen.class && known->key == key &&
+		     known->owner_id == seen.owner_id))
+			break;
+	}
+	return seen.address;
+}
+
 static uint64_t address_in_dump(struct ties *ties, uint64_t object)
 {
 	uint64_t key = objects_monitor_key(objects_of(ties), object);
 	const struct monitor *first = table_row(&ties->monitors, table_find(&ties->monitors, &key));
 	uint64_t address = address_beside(ties, first, object);
+	if (!first)
+		address = make_distinct(ties, address, object, key);
 	if (key && !first)
 		table_intern(&ties->monitors,
 			     &(struct monitor){key, address, objects_heap_age(objects_of(ties))});
@@ -75,11 +109,6 @@ static bool describe(struct ties *ties, uint64_t object, struct dump_lock *lock)
 		return false;
 	lock->object = address_in_dump(ties, object);
 	return true;
-}
-
-static uint64_t owner_of(const struct ties *ties, uint64_t blocker)
-{
-	return objects_follow(objects_of(ties), blocker, "exclusiveOwnerThread");
 }
 
 static void note_claim(struct ties *ties, uint64_t owner, const struct dump_lock *lock)
@@ -149,6 +178,8 @@ void ties_init(struct ties *ties, struct model *model, struct virtual_watcher *w
 		.watcher = watcher,
 		.entries = table_of(sizeof(struct entry), sizeof(uint64_t), DUMP_THREADS_MAX_ROWS),
 		.monitors = table_of(sizeof(struct monitor), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
+		.occupants =
+			table_of(sizeof(struct occupant), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
 		.claims = table_of(sizeof(struct claim), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
 	};
 	uint32_t count = model_last_dump(model)->thread_count;
@@ -169,6 +200,7 @@ void ties_deinit(struct ties *ties)
 {
 	table_deinit(&ties->entries);
 	table_deinit(&ties->monitors);
+	table_deinit(&ties->occupants);
 	table_deinit(&ties->claims);
 }
 

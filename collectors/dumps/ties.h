@@ -14,6 +14,7 @@ struct ties {
 	struct virtual_watcher *watcher;
 	struct table entries;
 	struct table monitors;
+	struct table occupants;
 	struct table claims;
 	uint64_t view; /* the bits that the dump's addresses have beyond an object's identity */
 };

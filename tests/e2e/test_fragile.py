@@ -145,7 +145,7 @@ def test_jfr_is_started_where_limited_metaspace_has_room(jdiag, jvms, jdk):
 
 
 def test_jfr_is_not_started_in_a_jvm_that_is_short_of_heap(jdiag, jvms, jdk):
-    jvm = jvms.start(FRAGILE, "heap", 4500, jdk=jdk,
+    jvm = jvms.start(FRAGILE, "heap", 12000, jdk=jdk,
                      options=["-Xms64m", "-Xmx64m", "-XX:+UseParallelGC", DIES_OF_OOM])
     assert "heap" in jdiag.capture(jvm.pid, "--jfr", "1s", status=3).outcome("jfr")["message"]
     assert jvm.is_alive() and not any("JFR" in name for name in process.threads(jvm.pid).values())

@@ -115,6 +115,7 @@ def test_sleeping_threads_are_not_woken(jdiag, jvms):
 
 def test_a_stopped_jvm_gives_its_stacks_and_stays_stopped(jdiag, jvms, jdk):
     jvm = jvms.target("busy", jdk=jdk)
+    process.wait_until(lambda: process.cpu_ns(jvm.pid)["busy-0"] > 1e8, "the thread to start")
     stop(jvm)
     try:
         dump = jdiag.run("threaddump", jvm.pid)

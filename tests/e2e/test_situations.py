@@ -57,6 +57,8 @@ def run_in(situation, arguments, jdk, classes, folder):
     env = {"PATH": os.environ["PATH"], "JAVA_HOME": str(jdk.home), "CLASSES": str(classes),
            "TOOL_DIRS": str(BINARY.parent), "OUT_DIR": str(folder), "HOME": "/out",
            "SHARED_DIR": COUNTS or ""}
+    if jdk.debian_root:
+        env["TOOL_DIRS"] += f":{jdk.debian_root}"
     if situation.startswith("stuck"):
         env["MODE"] = "stuck:8"
     folder.chmod(0o777)
