@@ -10,12 +10,17 @@
 #define RETRY_FOR_NS (500 * NS_PER_MS)
 #define RETRY_IN_PAUSE_FOR_NS (3 * NS_PER_SECOND)
 
+/* For how long the holders and waiters are read again, if a collection keeps coming between. */
+#define RESTART_FOR_NS (200 * NS_PER_MS)
+#define RESTART_NS NS_PER_MS
+
 /* No safepoint should take this long to reach. */
 #define PENDING_TOO_LONG_US 50000
 #define RUNNERS_MAX 8
 #define CONFIRMATIONS 2
 
 enum round {
+	ROUND_START,
 	ROUND_HOLDERS,
 	ROUND_WAITERS,
 	ROUND_OTHERS,
@@ -50,6 +55,7 @@ static void put_holders_first(struct outside_dump *dump)
 {
 	struct roster roster;
 	roster_init(&roster);
+	dump->heap_age = objects_heap_age(&dump->run->observer.objects);
 	roster_read(&roster, dump->run, run_time_ns(dump->run));
 	const struct place *place;
 	for (uint32_t i = 0; (place = table_row(&roster.places, i)); i++) {
@@ -89,7 +95,7 @@ void outside_dump_begin(struct outside_dump *dump, struct run *run, bool is_deta
 		return;
 	}
 	dump->was_pending = observer_safepoint_pending(&run->observer) == TRISTATE_YES;
-	put_holders_first(dump);
+	dump->restart_until_ns = clock_monotonic_ns() + RESTART_FOR_NS;
 }
 
 void outside_dump_deinit(struct outside_dump *dump)
@@ -173,11 +179,36 @@ static void read_member(struct outside_dump *dump, struct member *member)
 	member->has_moved = entry.has_moved;
 }
 
+/* Locks are told apart by their addresses, so those that matter are read between two collections.
+ */
+static bool restart_if_collected(struct outside_dump *dump)
+{
+	if (clock_monotonic_ns() >= dump->restart_until_ns || dump->run->target.stat.state == 'T' ||
+	    (dump->heap_age != HEAP_AGE_IN_PAUSE &&
+	     dump->heap_age == objects_heap_age(&dump->run->observer.objects)))
+		return false;
+	struct member *member;
+	for (uint32_t i = 0; (member = table_row(&dump->members, i)); i++)
+		*member = (struct member){member->tid, ROUND_OTHERS, member->task,
+					  .holder = TABLE_NONE};
+	drafting_deinit(&dump->drafting);
+	table_deinit(&dump->monitors);
+	dump->round = ROUND_START;
+	dump->deferred = 0;
+	waiting_until(&dump->run->waiting, clock_monotonic_ns() + RESTART_NS);
+	return true;
+}
+
 bool outside_dump_step(struct outside_dump *dump)
 {
 	struct run *run = dump->run;
 	int64_t until_ns = clock_monotonic_ns() + TURN_NS;
 	stack_reader_refresh(&run->stacks);
+	if (dump->round == ROUND_START) {
+		if (run->observer.is_open)
+			put_holders_first(dump);
+		dump->round = ROUND_HOLDERS;
+	}
 	while (clock_monotonic_ns() < until_ns) {
 		struct member *member = table_row(&dump->members, dump->next++);
 		if (member && !member->is_read && member->round == dump->round)
@@ -185,6 +216,8 @@ bool outside_dump_step(struct outside_dump *dump)
 		if (member)
 			continue;
 		dump->next = 0;
+		if (dump->round == ROUND_WAITERS && restart_if_collected(dump))
+			return true;
 		if (dump->round < ROUND_RETRY)
 			dump->retrying_since_ns = clock_monotonic_ns();
 		if (dump->round < ROUND_OTHERS) {

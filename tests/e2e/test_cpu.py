@@ -103,9 +103,14 @@ def test_compiler_and_collector_threads_have_demangled_stacks(jdiag, jvms, jdk):
     cpu = jdiag.capture(jvm.pid, "--cpu", "2s", "--cpu-interval", "2ms",
                         "--no-redact").by_thread("cpu")
     assert cpu.under("CompilerThre", "CompileBroker::compiler_thread_loop") > 0
-    assert cpu.under("[VM Thread]", "VMThread::") > 0
     assert cpu.under("GC ", "::") > 0
     assert not [frame for stack in cpu.stacks for frame in stack if frame.startswith("_Z")]
+    jvm.stop()
+
+    serial = jvms.start("situations/Fragile.java", "collecting", jdk=jdk,
+                        options=["-XX:+UseSerialGC"])
+    cpu = jdiag.capture(serial.pid, "--cpu", "2s", "--dumps", 0, "--no-redact").by_thread("cpu")
+    assert cpu.under("[VM Thread]", "VMThread::") > 0
 
 
 def test_frames_have_their_file_and_line(jdiag, jvms, pprof):
