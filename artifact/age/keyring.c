@@ -206,6 +206,7 @@ static int parse_keys(struct age_keyring *keys, const char *text, size_t length,
 				 AGE_KEY_FILE_MAX_BYTES >> 10);
 	AUTO_BUFFER struct buffer copy = secret_buffer();
 	encoding_append_utf8(&copy, text, length);
+	buffer_append_byte(&copy, 0); /* a byte order mark alone gives no text */
 	if (buffer_check(&copy, err) < 0 || age_start(err) < 0)
 		return -1;
 

@@ -16,7 +16,8 @@ public final class Deadlocks {
             start("lock-1", () -> lock(upper, lower)), start("lock-2", () -> lock(lower, upper)),
         };
         while (stuck[0].getState() != Thread.State.BLOCKED || stuck[1].getState() != Thread.State.BLOCKED
-                || !upper.hasQueuedThreads() || !lower.hasQueuedThreads()) {
+                || stuck[2].getState() != Thread.State.WAITING
+                || stuck[3].getState() != Thread.State.WAITING) {
             Thread.sleep(10);
         }
         start("worker", Deadlocks::work);
