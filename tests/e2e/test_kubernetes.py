@@ -70,6 +70,7 @@ def await_checkpoint(jdiag):
     wait_until(lambda: list(jdiag.folder.glob("*-part*")), "a checkpoint")
 
 
+@pytest.mark.alone
 def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     pod.create([container("istio-proxy", runAsUser=1337), APP])
     pod.start_jvm(jdk, 1234, 5678)
@@ -332,6 +333,7 @@ def test_containers_that_look_alike_are_not_guessed_between(pod):
     assert "first second" in pod.run(status=2).stderr
 
 
+@pytest.mark.alone
 def test_several_pods_are_captured_and_compared(pod, cluster, runtime, jdiag, default_jdk):
     others = []
     try:
