@@ -292,7 +292,7 @@ struct collect_request permit_request(const struct options *options, const struc
 	request.dump_every_ns = options->every_ns;
 	request.dump_locks = options->locks;
 	request.outside = options->outside;
-	request.insists = options->attach;
+	request.insists = options->attach || options->locks; /* only the JVM can list them all */
 	request.dump_holders = options->format != FORMAT_TEXT || options->output;
 	request.dumps_only = true;
 	return request;

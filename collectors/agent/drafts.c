@@ -19,7 +19,7 @@ struct method {
 	uint32_t line_count;
 };
 
-struct place {
+struct named_frame {
 	uint64_t method;
 	int32_t bci;
 	frame_id frame; /* not part of the key */
@@ -42,8 +42,8 @@ void drafts_init(struct drafts *drafts, struct model *model)
 {
 	*drafts = (struct drafts){
 		.model = model,
-		.places =
-			table_of(sizeof(struct place), offsetof(struct place, frame), METHODS_MAX),
+		.named_frames = table_of(sizeof(struct named_frame),
+					 offsetof(struct named_frame, frame), METHODS_MAX),
 		.methods = table_of(sizeof(struct method), sizeof(uint64_t), METHODS_MAX),
 		.lines = table_of(sizeof(struct protocol_line), 0, LINES_MAX),
 		.nodes = table_of(sizeof(struct draft), offsetof(struct draft, stack),
@@ -56,7 +56,7 @@ void drafts_deinit(struct drafts *drafts)
 {
 	if (drafts->model)
 		drafts->model->stacks.overflow += drafts->nodes.overflow;
-	table_deinit(&drafts->places);
+	table_deinit(&drafts->named_frames);
 	table_deinit(&drafts->methods);
 	table_deinit(&drafts->lines);
 	table_deinit(&drafts->nodes);
@@ -106,18 +106,18 @@ draft_id drafts_push_frame(struct drafts *drafts, draft_id parent, frame_id fram
 /* Unloading a class clears its ids, so this is done as soon as a sample arrives. */
 static frame_id name_from_memory(struct drafts *drafts, uint64_t id, int32_t bci)
 {
-	struct place place = {id, bci, 0};
-	const struct place *known = table_row(&drafts->places, table_find(&drafts->places, &place));
+	struct named_frame row = {id, bci, 0};
+	const struct named_frame *known =
+		table_row(&drafts->named_frames, table_find(&drafts->named_frames, &row));
 	if (known)
 		return known->frame;
 	const struct java_method *method =
 		metadata_method(drafts->vm, memory_word(drafts->vm->memory, id));
 	drafts->has_stale_id |= id && !method;
-	place.frame =
-		method ? metadata_frame(drafts->vm, method, bci < 0 ? BCI_ENTRY : bci)
-		       : model_intern_frame(drafts->model, &(struct frame){.kind = FRAME_JAVA});
-	table_intern(&drafts->places, &place);
-	return place.frame;
+	row.frame = method ? metadata_frame(drafts->vm, method, bci < 0 ? BCI_ENTRY : bci)
+			   : model_intern_frame(drafts->model, &(struct frame){.kind = FRAME_JAVA});
+	table_intern(&drafts->named_frames, &row);
+	return row.frame;
 }
 
 static draft_id push_all(struct drafts *drafts, const uint8_t *bytes, size_t count)

@@ -47,8 +47,7 @@ struct dump_cost dump_cost_estimate(struct run *run)
 {
 	struct target *target = &run->target;
 	struct dump_cost cost = {.threads = target->stat.threads};
-	cost.is_upper_bound =
-		!run->observer.is_open && !run->request->insists && !run->request->dump_locks;
+	cost.is_upper_bound = !run->observer.is_open && !run->request->insists;
 	int64_t frames = run->observer.is_open
 				 ? count_frames(run, &cost)
 				 : cost.threads * (cost.is_upper_bound ? PRINTED_FRAMES_MAX
@@ -56,10 +55,8 @@ struct dump_cost dump_cost_estimate(struct run *run)
 	cost.pause_ns = cost.threads * PAUSE_NS_PER_THREAD + frames * PAUSE_NS_PER_FRAME;
 	cost.bytes = frames * BYTES_PER_FRAME;
 	if (run->request->dump_locks) {
-		int64_t used_bytes =
-			perfdata_sum(&target->perfdata, "sun.gc.generation.?.space.?.used");
 		int64_t heap_bytes =
-			MIN(used_bytes > 0 ? used_bytes : INT64_MAX, target->stat.resident_bytes);
+			MIN(target_heap_used_bytes(target), target->stat.resident_bytes);
 		cost.pause_ns += (heap_bytes >> 20) * PAUSE_NS_PER_HEAP_MIB;
 	}
 	return cost;
@@ -76,24 +73,25 @@ int dump_cost_check_small(const struct dump_cost *cost, struct error *why)
 	if (cost->may_wait_for_loop)
 		return error_set(why, ERROR_LIMIT, next,
 				 "this JVM's counted loops have no safepoint polls, so a running "
-				 "thread could have drawn out its pause");
+				 "thread could have made the pause long");
 	return 0;
 }
 
 int dump_cost_check_budget(const struct dump_cost *cost, struct run *run, struct error *why)
 {
-	const char *blind = "`jdiag threaddump --attach` asks it all the same";
+	const char *use_attach = "`jdiag threaddump --attach` asks it all the same";
 	const char *might = cost->is_upper_bound ? "could" : "would",
 		   *about = cost->is_upper_bound ? "up to" : "about";
 	if (cost->pause_ns > run->request->pause_budget_ns)
 		return error_set(why, ERROR_LIMIT,
-				 cost->is_upper_bound ? blind : "raise budgets.pause in the policy",
+				 cost->is_upper_bound ? use_attach
+						      : "raise budgets.pause in the policy",
 				 "the JVM %s have paused for %s %" PRId64
 				 " ms, which is more than the pause budget",
 				 might, about, cost->pause_ns / NS_PER_MS);
 	if (cost->bytes > cgroup_headroom_bytes(&run->target.cgroup) / 2)
 		return error_set(why, ERROR_MEMORY,
-				 cost->is_upper_bound ? blind
+				 cost->is_upper_bound ? use_attach
 						      : "raise the container's memory limit",
 				 "the JVM %s have needed %s %" PRId64
 				 " KiB for the dump, and is too near its memory limit",

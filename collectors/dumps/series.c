@@ -73,11 +73,6 @@ static int64_t due_ns(const struct series *series, const struct run *run)
 	return run->origin_ns + series->delay_ns + series->attempted * gap_ns;
 }
 
-static bool insists(const struct run *run)
-{
-	return run->request->insists || run->request->dump_locks;
-}
-
 static bool is_at_safepoint(const struct run *run)
 {
 	enum safepoint_state state = observer_safepoint_state(&run->observer);
@@ -220,8 +215,9 @@ static void end_reading(struct series *series, struct run *run)
 		error_prefix(&remark, "read from outside");
 	if (shortfall.code || holder || !run->request->outside)
 		note(series,
-		     shortfall.code || (insists(run) && !series->is_fallback) ? OUTCOME_PARTIAL
-									      : OUTCOME_OK,
+		     shortfall.code || (run->request->insists && !series->is_fallback)
+			     ? OUTCOME_PARTIAL
+			     : OUTCOME_OK,
 		     &remark);
 	receive(series, run);
 }
@@ -261,7 +257,7 @@ static bool is_worth_waiting(const struct series *series, const struct run *run)
 		return false;
 	int64_t waited_ns = run->now_ns - series->asked_ns;
 	if (series->stall.kind == STALL_VM_AT_WORK ||
-	    (insists(run) && series->stall.kind == STALL_SILENT && is_at_safepoint(run)))
+	    (run->request->insists && series->stall.kind == STALL_SILENT && is_at_safepoint(run)))
 		return waited_ns < WORKING_PATIENCE_NS;
 	return run->plan.memory_obstacle.code && !run->observer.is_open &&
 	       waited_ns < LAST_RESORT_PATIENCE_NS;
@@ -309,9 +305,9 @@ static bool is_better_read(struct series *series, struct run *run)
 	if (can_read && sees_running && !run->request->dumps_only)
 		return true;
 	struct dump_cost cost = dump_cost_estimate(run);
-	series->keeps_reading =
-		dump_cost_check_budget(&cost, run, &series->why_read) < 0 ||
-		(can_read && !insists(run) && dump_cost_check_small(&cost, &series->why_read) < 0);
+	series->keeps_reading = dump_cost_check_budget(&cost, run, &series->why_read) < 0 ||
+				(can_read && !run->request->insists &&
+				 dump_cost_check_small(&cost, &series->why_read) < 0);
 	return series->keeps_reading;
 }
 

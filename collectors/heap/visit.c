@@ -80,10 +80,7 @@ static int choose_collection(const struct heap_request *request, const struct si
 static void estimate(const struct target *target, const struct heap_request *request,
 		     struct heap_outlook *outlook)
 {
-	/* G1 says that it uses 0 until its first collection. */
-	int64_t used_bytes = perfdata_sum(&target->perfdata, "sun.gc.generation.?.space.?.used");
-	used_bytes =
-		MIN(used_bytes > 0 ? used_bytes : target->stat.resident_bytes, INT64_C(1) << 46);
+	int64_t used_bytes = MIN(target_heap_used_bytes(target), INT64_C(1) << 46);
 	double seconds =
 		(double)used_bytes / (request->is_histogram ? COUNTING_RATE : DUMPING_RATE) +
 		(outlook->collects ? (double)used_bytes / COLLECTING_RATE : 0);

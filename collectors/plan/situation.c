@@ -24,8 +24,7 @@
 #define STARTED_AGE_NS (1500 * NS_PER_MS)
 #define NAME_BYTES 108
 
-/* Each is exposed for a fraction of a millisecond: these are risks of about 1 in 50,000 and 1,000.
- */
+/* If a thread lacks its Thread object for 0.2 ms, the risks are 1 in 50,000 and 1 in 1,000. */
 #define SOME_ATTACHERS_PER_SECOND 0.1
 #define MANY_ATTACHERS_PER_SECOND 5
 

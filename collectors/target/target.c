@@ -51,6 +51,12 @@ int64_t target_read_cpu_ns(const struct target *target)
 	return proc_read_stat(target->proc_fd, "stat", &stat) ? stat.cpu_ns : -1;
 }
 
+int64_t target_heap_used_bytes(const struct target *target)
+{
+	int64_t bytes = perfdata_sum(&target->perfdata, "sun.gc.generation.?.space.?.used");
+	return bytes > 0 ? bytes : target->stat.resident_bytes;
+}
+
 void target_refresh_maps(struct target *target)
 {
 	/* An exited process has no mappings, and its samples may still need names. */

@@ -66,6 +66,9 @@ bool target_refresh_status(struct target *target);
 /* Takes the longer, the more threads there are. -1 if the process has gone. */
 int64_t target_read_cpu_ns(const struct target *target);
 
+/* By the counters, or else the resident size: G1 reports 0 until its first collection. */
+int64_t target_heap_used_bytes(const struct target *target);
+
 /* Reads the mappings again, because libraries come and go. */
 void target_refresh_maps(struct target *target);
 
