@@ -43,7 +43,8 @@ static void show_progress(void *context, const struct collect_progress *progress
 
 static void show_notice(void *context, const char *message)
 {
-	console_notice(((const struct audience *)context)->call->console, "jdiag: %s", message);
+	diagnostics_notice(&((const struct audience *)context)->call->console->diag, "jdiag: %s",
+			   message);
 }
 
 static void write_checkpoint(void *context, struct raw_capture *raw, uint32_t number)
@@ -54,7 +55,8 @@ static void write_checkpoint(void *context, struct raw_capture *raw, uint32_t nu
 	struct error err;
 	if (gate_pass(raw, &audience->call->policy, &capture, &err) < 0 ||
 	    seal_write_checkpoint(audience->seal, capture, number, &err) < 0)
-		console_warning(audience->call->console, NULL, "no checkpoint: %s", err.message);
+		diagnostics_warn(&audience->call->console->diag, NULL, "no checkpoint: %s",
+				 err.message);
 }
 
 int capturing_announce(struct call *call, struct seal *seal, int pid, const char *what,
@@ -146,8 +148,9 @@ static int analyse(const void *context, struct sink *out, struct error *err)
 void capturing_warn_of_analysis(struct console *console, const char *what,
 				const struct error *cause)
 {
-	console_warning(console, "the capture is not affected; try jdiag report on its artifact",
-			"no %s: %s", what, cause->message);
+	diagnostics_warn(&console->diag,
+			 "the capture is not affected; try jdiag report on its artifact",
+			 "no %s: %s", what, cause->message);
 }
 
 static void make_members(struct seal *seal, const struct capture *capture,
@@ -258,8 +261,8 @@ int capturing_conclude(int status, struct console *console, struct buffer *resul
 	struct error err;
 	if (console_print(console, result, &err) == 0 || console->reader_gone)
 		return status;
-	console_warning(console, "the artifact is whole, and needs no second capture", "%s",
-			err.message);
+	diagnostics_warn(&console->diag, "the artifact is whole, and needs no second capture", "%s",
+			 err.message);
 	return STATUS_PARTIAL;
 }
 

@@ -39,14 +39,15 @@ int consent_obtain(const struct heap_request *request, const struct heap_outlook
 			      request->scratch);
 
 	if (is_given || (request->is_histogram && outlook->pause_ns <= budget_ns)) {
-		console_notice(console, "jdiag: %s", buffer_text(&terms));
+		diagnostics_notice(&console->diag, "jdiag: %s", buffer_text(&terms));
 		return 0;
 	}
 	if (!isatty(STDIN_FILENO))
 		return error_set(err, ERROR_USAGE,
 				 "there is no terminal to ask on; to accept that, add --yes", "%s",
 				 buffer_text(&terms));
-	console_warning(console, "a liveness probe may fail meanwhile", "%s", buffer_text(&terms));
+	diagnostics_warn(&console->diag, "a liveness probe may fail meanwhile", "%s",
+			 buffer_text(&terms));
 	return answers_yes() ? 0
 			     : error_set(err, ERROR_INTERRUPTED, NULL,
 					 "nothing was taken, and the JVM was not paused");

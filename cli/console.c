@@ -7,7 +7,6 @@
 
 #include "core/text.h"
 
-#define MESSAGE_MAX_BYTES 8192
 #define DEFAULT_COLUMNS 80
 
 #define ERASE_LINE "\r\033[K"
@@ -33,17 +32,6 @@ static int write_result(struct sink *sink, const void *bytes, size_t count, stru
 	return -1;
 }
 
-void console_init(struct console *console)
-{
-	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
-	bool interactive = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-	*console = (struct console){
-		.out.write = write_result,
-		.interactive = interactive,
-		.colour = interactive && !(no_colour && *no_colour),
-	};
-}
-
 int console_print(struct console *console, struct buffer *result, struct error *err)
 {
 	return sink_drain(&console->out, result, err);
@@ -60,7 +48,7 @@ int console_refuse_binary(const char *what, struct error *err)
 /* A message can be a list. Its further lines are indented, so none can pass for a new message. */
 static void append_indented(struct buffer *out, const char *text)
 {
-	char copy[MESSAGE_MAX_BYTES], *rest = copy;
+	char copy[DIAGNOSTIC_MAX_BYTES], *rest = copy;
 	snprintf(copy, sizeof copy, "%s", text);
 	while (rest) {
 		text_append_printable(out, strsep(&rest, "\n"));
@@ -85,31 +73,31 @@ static void say(struct console *console, const char *colour, const char *prefix,
 	write_aside(out.data, out.length);
 }
 
+static void emit_diagnostic(void *context, enum diagnostic_level level, const char *message,
+			    const char *next)
+{
+	struct console *console = context;
+	if (level == DIAGNOSTIC_WARNING)
+		say(console, YELLOW, "jdiag: warning: ", message, next);
+	else if (!console->quiet)
+		say(console, "", "", message, NULL);
+}
+
+void console_init(struct console *console)
+{
+	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	bool interactive = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+	*console = (struct console){
+		.diag = {emit_diagnostic, console},
+		.out.write = write_result,
+		.interactive = interactive,
+		.colour = interactive && !(no_colour && *no_colour),
+	};
+}
+
 void console_error(struct console *console, const struct error *err)
 {
 	say(console, RED, "jdiag: ", err->message, err->next);
-}
-
-void console_warning(struct console *console, const char *next, const char *format, ...)
-{
-	char message[MESSAGE_MAX_BYTES];
-	va_list args;
-	va_start(args, format);
-	vsnprintf(message, sizeof message, format, args);
-	va_end(args);
-	say(console, YELLOW, "jdiag: warning: ", message, next);
-}
-
-void console_notice(struct console *console, const char *format, ...)
-{
-	if (console->quiet)
-		return;
-	char message[MESSAGE_MAX_BYTES];
-	va_list args;
-	va_start(args, format);
-	vsnprintf(message, sizeof message, format, args);
-	va_end(args);
-	say(console, "", "", message, NULL);
 }
 
 void console_aside(struct console *console, const struct buffer *lines)
@@ -145,7 +133,7 @@ void console_progress(struct console *console, const char *format, ...)
 {
 	if (console->quiet || !console->interactive || in_background())
 		return;
-	char line[MESSAGE_MAX_BYTES];
+	char line[DIAGNOSTIC_MAX_BYTES];
 	va_list args;
 	va_start(args, format);
 	vsnprintf(line, sizeof line, format, args);

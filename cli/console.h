@@ -6,15 +6,17 @@
 #ifndef JDIAG_CLI_CONSOLE_H
 #define JDIAG_CLI_CONSOLE_H
 
+#include "core/diagnostics.h"
 #include "core/sink.h"
 
 struct console {
-	struct sink out;     /* standard output */
-	bool reader_gone;    /* a write to `out` failed because the pipe was closed */
-	bool quiet;	     /* no notices and no progress */
-	bool interactive;    /* standard error is a terminal that can redraw a line */
-	bool colour;	     /* ...and NO_COLOR is not set */
-	bool progress_shown; /* the cursor is at the end of the progress line */
+	struct sink out;	 /* standard output */
+	struct diagnostics diag; /* warnings, and notices unless --quiet */
+	bool reader_gone;	 /* a write to `out` failed because the pipe was closed */
+	bool quiet;		 /* no notices and no progress */
+	bool interactive;	 /* standard error is a terminal that can redraw a line */
+	bool colour;		 /* ...and NO_COLOR is not set */
+	bool progress_shown;	 /* the cursor is at the end of the progress line */
 };
 
 void console_init(struct console *console);
@@ -27,13 +29,6 @@ int console_refuse_binary(const char *what, struct error *err);
 
 /* "jdiag: MESSAGE", then the next step on a line of its own. */
 void console_error(struct console *console, const struct error *err);
-
-/* "jdiag: warning: ...", even with --quiet. `next` may be NULL or empty. */
-PRINTF_LIKE(3)
-void console_warning(struct console *console, const char *next, const char *format, ...);
-
-/* One line, as it is, unless --quiet. */
-PRINTF_LIKE(2) void console_notice(struct console *console, const char *format, ...);
 
 /* Writes lines that are already printable to standard error, unless --quiet. */
 void console_aside(struct console *console, const struct buffer *lines);

@@ -117,8 +117,9 @@ static int load_foreign(struct call *call, const struct text_list *operands,
 	if (result < 0 && input.met_artifact && !input.met_other && !input.only_dumps)
 		return 1;
 	if (result == 0 && input.met_artifact && !input.only_dumps)
-		console_warning(call->console, "to read those, name them, as in FOLDER/*.age",
-				"artifacts were passed over, as they lie among dumps or profiles");
+		diagnostics_warn(&call->console->diag,
+				 "to read those, name them, as in FOLDER/*.age",
+				 "artifacts were passed over, as they lie among dumps or profiles");
 	return result < 0 ? -1 : gate_pass(&raw, &call->policy, capture, err);
 }
 

@@ -81,9 +81,11 @@ int judgement_status(const struct judgement *judgement, const struct options *op
 void judging_explain_empty_view(const struct view *view, struct console *console)
 {
 	if (!view_has_any_thread(view))
-		console_warning(console, "the pattern must match the whole name, as in 'http-*'",
-				"no thread matches '%s'", view->filter.thread);
+		diagnostics_warn(&console->diag,
+				 "the pattern must match the whole name, as in 'http-*'",
+				 "no thread matches '%s'", view->filter.thread);
 	if (view_is_past_the_end(view))
-		console_warning(console, NULL, "--from is past the end of the capture, which is %s",
-				figure_time((double)view->model.duration_ns).text);
+		diagnostics_warn(&console->diag, NULL,
+				 "--from is past the end of the capture, which is %s",
+				 figure_time((double)view->model.duration_ns).text);
 }

@@ -182,12 +182,12 @@ static bool in_container(void)
 
 static void announce(struct console *console, const char *path)
 {
-	console_notice(console, "Created the identity file %s", path);
-	console_notice(console,
-		       "Keep it safe: an artifact sealed to it cannot be opened without it.");
+	diagnostics_notice(&console->diag, "Created the identity file %s", path);
+	diagnostics_notice(&console->diag,
+			   "Keep it safe: an artifact sealed to it cannot be opened without it.");
 	if (in_container())
-		console_warning(console, NEXT_RECIPIENT,
-				"this is a container: the key in %s will be lost with it", path);
+		diagnostics_warn(&console->diag, NEXT_RECIPIENT,
+				 "this is a container: the key in %s will be lost with it", path);
 }
 
 int keys_ensure_default(struct console *console, struct age_recipient *recipient, struct error *err)
@@ -212,7 +212,8 @@ int keys_ensure_default(struct console *console, struct age_recipient *recipient
 	if (read_key_file(path, age_keyring_parse_identities, &keys, err) < 0)
 		return -1;
 	*recipient = keys.identities[0].recipient;
-	console_notice(console, "Using the identity file %s, which exists already.", path);
+	diagnostics_notice(&console->diag, "Using the identity file %s, which exists already.",
+			   path);
 	return 0;
 }
 
@@ -228,8 +229,8 @@ int keys_ask_for_recipients(struct console *console, bool may_decline, struct ag
 {
 	if (!isatty(STDIN_FILENO))
 		return refuse_own_key(err);
-	console_warning(console, "'jdiag keygen' on your own machine prints a public key",
-			"a key that is made in this container would be lost with it");
+	diagnostics_warn(&console->diag, "'jdiag keygen' on your own machine prints a public key",
+			 "a key that is made in this container would be lost with it");
 	for (int tries = 0; tries < ANSWER_TRIES; tries++) {
 		fprintf(stderr, "Public key (age1... or ssh-ed25519)%s: ",
 			may_decline ? ", or Enter for a verdict with no artifact" : "");

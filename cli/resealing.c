@@ -25,12 +25,13 @@ static struct label label_of_copy(const struct call *call, const struct artifact
 	char date[CLOCK_TEXT_BYTES];
 	clock_format_utc(label.expires_unix_ns, date);
 	if (label_is_expired(&label, clock_unix_ns()))
-		console_warning(call->console, "its reader needs a hold to open it with jdiag",
-				"the copy cannot be kept for longer, and expired on %s", date);
+		diagnostics_warn(&call->console->diag,
+				 "its reader needs a hold to open it with jdiag",
+				 "the copy cannot be kept for longer, and expired on %s", date);
 	else if (asked_ns &&
 		 label.expires_unix_ns < label.created_unix_ns + age_ns + asked_ns - NS_PER_SECOND)
-		console_warning(call->console, NULL,
-				"--retain is cut short: the copy cannot be kept past %s", date);
+		diagnostics_warn(&call->console->diag, NULL,
+				 "--retain is cut short: the copy cannot be kept past %s", date);
 	return label;
 }
 

@@ -34,7 +34,7 @@ static int rewrite_recording(struct job *job, struct error *err)
 	struct error loss;
 	if (!jfr_tally_explain_loss(&tally, &loss))
 		return STATUS_DONE;
-	console_warning(job->console, loss.next, "%s", loss.message);
+	diagnostics_warn(&job->console->diag, loss.next, "%s", loss.message);
 	return STATUS_PARTIAL;
 }
 
@@ -47,9 +47,9 @@ int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,
 		      figure_of(tally->dropped_symbols, "other symbol").text);
 	if (!tally->classless)
 		return STATUS_DONE;
-	console_warning(console, NULL,
-			"%s came without a class that fits, and lost their references too",
-			figure_of(tally->classless, "object").text);
+	diagnostics_warn(&console->diag, NULL,
+			 "%s came without a class that fits, and lost their references too",
+			 figure_of(tally->classless, "object").text);
 	return STATUS_PARTIAL;
 }
 

@@ -98,8 +98,9 @@ static void warn_of_misleading_name(const struct options *options, enum seal_loa
 					  : "jdiag extract gives the heap dump in it";
 	for (size_t i = 0; options->output && i < COUNT_OF(endings); i++)
 		if (text_ends_with(options->output, endings[i]))
-			console_warning(console, hint, "-o writes %s artifact, and no %s file",
-					options->plaintext ? "an" : "an encrypted", endings[i]);
+			diagnostics_warn(&console->diag, hint,
+					 "-o writes %s artifact, and no %s file",
+					 options->plaintext ? "an" : "an encrypted", endings[i]);
 }
 
 static int ask_for_recipients(struct seal *seal, enum seal_load load, struct error *err)

@@ -136,12 +136,14 @@ static int write_page(const struct buffer *html, struct result *page, struct con
 	if (!html->length) /* that has been said */
 		return status == STATUS_DONE ? STATUS_PARTIAL : status;
 	if (result_write(page, html, &err) == 0) {
-		console_notice(console, "Wrote %s (%s, NOT encrypted): open it in a browser",
-			       page->output.path, figure_bytes((double)html->length).text);
+		diagnostics_notice(&console->diag,
+				   "Wrote %s (%s, NOT encrypted): open it in a browser",
+				   page->output.path, figure_bytes((double)html->length).text);
 		return status;
 	}
-	console_warning(console, "jdiag report FILE --format html makes it from the artifact",
-			"no page: %s", err.message);
+	diagnostics_warn(&console->diag,
+			 "jdiag report FILE --format html makes it from the artifact",
+			 "no page: %s", err.message);
 	return status == STATUS_DONE ? STATUS_PARTIAL : status;
 }
 

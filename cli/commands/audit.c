@@ -86,8 +86,8 @@ static void note_fault(struct job *job, const struct audit_line *line)
 	json_put_number(&job->state, row, "line", (int64_t)line->number);
 	json_put_text(&job->state, row, "fault", faults[line->fault].name);
 	if (!job->options->verify)
-		console_warning(job->console, NULL, "line %" PRIu64 " %s", line->number,
-				faults[line->fault].meaning);
+		diagnostics_warn(&job->console->diag, NULL, "line %" PRIu64 " %s", line->number,
+				 faults[line->fault].meaning);
 	else if (job->options->format != FORMAT_JSON)
 		buffer_printf(&job->out, "Line %" PRIu64 " %s.\n", line->number,
 			      faults[line->fault].meaning);
@@ -155,7 +155,8 @@ static int open_log(const struct call *call, int *fd, struct error *err)
 	const char *path = operands->count ? operands->words[0] : own;
 	*fd = input_open_fd(path);
 	if (*fd < 0 && errno == ENOENT && !operands->count)
-		console_notice(call->console, "jdiag: there is no audit log yet at %s", path);
+		diagnostics_notice(&call->console->diag, "jdiag: there is no audit log yet at %s",
+				   path);
 	else if (*fd < 0)
 		return error_from_errno(err, "check the file's name and your right to read it",
 					"%s: cannot open", input_name(path));

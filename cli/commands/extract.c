@@ -131,9 +131,9 @@ int extract_run(struct call *call, struct error *err)
 		return -1;
 
 	char expires[CLOCK_TEXT_BYTES];
-	console_notice(console, "Extracted %s to %s. %s not encrypted; delete %s by %s.",
-		       figure_of((unsigned)count, "file").text, folder,
-		       count == 1 ? "It is" : "They are", count == 1 ? "it" : "them",
-		       clock_format_utc(call->trail.label.expires_unix_ns, expires));
+	diagnostics_notice(&console->diag, "Extracted %s to %s. %s not encrypted; delete %s by %s.",
+			   figure_of((unsigned)count, "file").text, folder,
+			   count == 1 ? "It is" : "They are", count == 1 ? "it" : "them",
+			   clock_format_utc(call->trail.label.expires_unix_ns, expires));
 	return STATUS_DONE;
 }

@@ -210,8 +210,8 @@ int heapdump_run(struct call *call, struct error *err)
 	raw_capture_init(&job.raw);
 	bool writes = options->output || !options->histogram;
 	if (!writes && seal_is_asked_for(options))
-		console_warning(console, "add -o FILE to seal it",
-				"without -o, a histogram is only printed, and is not encrypted");
+		diagnostics_warn(&console->diag, "add -o FILE to seal it",
+				 "without -o, a histogram is only printed, and is not encrypted");
 	enum seal_load load = options->histogram ? SEAL_CAPTURE : SEAL_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
 	if (check_options(options, err) < 0 || origin_read_limits(&job.request.pod, err) < 0 ||

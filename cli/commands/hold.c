@@ -68,17 +68,17 @@ static void tell(const struct call *call, const char *path, const struct labelle
 	char date[CLOCK_TEXT_BYTES];
 	clock_format_utc(found->label.expires_unix_ns, date);
 	if (call->options->release)
-		console_notice(call->console, "%s %s; it %s on %s", path,
-			       found->hold.state == HOLD_NONE ? "was not held" : "is released",
-			       found->is_expired ? "expired" : "expires", date);
+		diagnostics_notice(&call->console->diag, "%s %s; it %s on %s", path,
+				   found->hold.state == HOLD_NONE ? "was not held" : "is released",
+				   found->is_expired ? "expired" : "expires", date);
 	else if (found->hold.state == HOLD_PLACED)
-		console_notice(call->console, "%s is held already, since %s: %s", path,
-			       found->hold.since, found->hold.reason);
+		diagnostics_notice(&call->console->diag, "%s is held already, since %s: %s", path,
+				   found->hold.since, found->hold.reason);
 	else
-		console_notice(call->console,
-			       "%s is held until it is released. Keep its " HOLD_SUFFIX
-			       " file beside it.",
-			       path);
+		diagnostics_notice(&call->console->diag,
+				   "%s is held until it is released. Keep its " HOLD_SUFFIX
+				   " file beside it.",
+				   path);
 }
 
 static int hold_file(struct call *call, const char *path, struct error *err)

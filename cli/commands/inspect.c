@@ -63,8 +63,8 @@ int inspect_run(struct call *call, struct error *err)
 			continue;
 		}
 		if (found.doubt.code)
-			console_warning(console, found.doubt.next, "%s: %s", input_name(path),
-					found.doubt.message);
+			diagnostics_warn(&console->diag, found.doubt.next, "%s: %s",
+					 input_name(path), found.doubt.message);
 		if (options->format == FORMAT_JSON)
 			labelled_put_json(&state, list, path, &found);
 		else

@@ -21,7 +21,7 @@ static int create_at(const char *path, struct console *console, struct age_recip
 		return -1;
 	}
 	if (!output_is_stdout(path))
-		console_notice(console, "Created the identity file %s", path);
+		diagnostics_notice(&console->diag, "Created the identity file %s", path);
 	return 0;
 }
 
@@ -34,8 +34,9 @@ static int create_for_pseudonyms(const char *path, struct console *console, stru
 	if (result_prepare(&result, "-o", path, console, err) < 0 ||
 	    pseudonym_key_generate_text(&text, err) < 0 || result_write(&result, &text, err) < 0)
 		return -1;
-	console_notice(console, "Created a pseudonym key. Whoever has it can test guesses at what "
-				"was redacted with it.");
+	diagnostics_notice(&console->diag,
+			   "Created a pseudonym key. Whoever has it can test guesses at what "
+			   "was redacted with it.");
 	return STATUS_DONE;
 }
 
@@ -53,7 +54,7 @@ int keygen_run(struct call *call, struct error *err)
 	char key[AGE_KEY_TEXT_BYTES];
 	age_recipient_format(&recipient, key);
 	if (options->output && output_is_stdout(options->output)) {
-		console_notice(console, "Public key: %s", key);
+		diagnostics_notice(&console->diag, "Public key: %s", key);
 		return STATUS_DONE;
 	}
 	AUTO_BUFFER struct buffer line = {0};

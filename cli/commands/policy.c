@@ -9,8 +9,8 @@ int policy_run(struct call *call, struct error *err)
 						  : policy_append_text)(policy, &out, err) < 0)
 		return -1;
 	if (policy_site(policy))
-		console_notice(call->console,
-			       "jdiag: the site policy " POLICY_SITE_FILE " applies%s",
-			       policy->site ? ", and the stricter value counts" : "");
+		diagnostics_notice(&call->console->diag,
+				   "jdiag: the site policy " POLICY_SITE_FILE " applies%s",
+				   policy->site ? ", and the stricter value counts" : "");
 	return console_print(call->console, &out, err);
 }

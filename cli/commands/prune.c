@@ -65,8 +65,8 @@ static int visit_file(struct job *job, int folder, const char *name, const char 
 	if (fate < 0)
 		return -1;
 	if (fate == FATE_DAMAGED)
-		console_warning(job->call->console, NULL, "%s is left alone: %s", path,
-				err->message);
+		diagnostics_warn(&job->call->console->diag, NULL, "%s is left alone: %s", path,
+				 err->message);
 	if (fate == FATE_EXPIRED && job->call->options->deletes) {
 		int done =
 			deletion_carry_out(&job->call->trail, folder, name, fd, &found, NULL, err);
@@ -173,7 +173,7 @@ static void summarise(const struct job *job)
 	if (job->folders)
 		buffer_printf(&text, "%s%s (see --recursive)", lead,
 			      figure_of(job->folders, "folder").text);
-	console_notice(job->call->console, "%s", buffer_text(&text));
+	diagnostics_notice(&job->call->console->diag, "%s", buffer_text(&text));
 }
 
 int prune_run(struct call *call, struct error *err)

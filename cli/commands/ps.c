@@ -44,7 +44,8 @@ int ps_run(struct call *call, struct error *err)
 	else if (append_json(&listing, &out, err) < 0)
 		return -1;
 	if (!listing.jvms.count)
-		console_notice(console, "jdiag: there is no JVM in sight; a debug container must "
-					"share the JVM's processes: kubectl debug --target");
+		diagnostics_notice(&console->diag,
+				   "jdiag: there is no JVM in sight; a debug container must "
+				   "share the JVM's processes: kubectl debug --target");
 	return console_print(console, &out, err);
 }

@@ -41,13 +41,13 @@ int push_run(struct call *call, struct error *err)
 		return -1;
 	int result = artifacts_tour(call, &tour, err);
 	if (job.sent)
-		console_notice(call->console, "Sent %s in %s.",
-			       figure_of(job.sent, "artifact").text,
-			       figure_of(job.requests, "request").text);
+		diagnostics_notice(&call->console->diag, "Sent %s in %s.",
+				   figure_of(job.sent, "artifact").text,
+				   figure_of(job.requests, "request").text);
 	if (job.empty || tour.expired)
-		console_notice(call->console,
-			       "Left out: %s with no samples that the others lack, %s expired.",
-			       figure_count(job.empty).text, figure_count(tour.expired).text);
+		diagnostics_notice(&call->console->diag,
+				   "Left out: %s with no samples that the others lack, %s expired.",
+				   figure_count(job.empty).text, figure_count(tour.expired).text);
 	if (result < 0)
 		return -1;
 	if (!job.sent)

@@ -47,9 +47,10 @@ static void tell_outcomes(const struct model *model, struct console *console)
 	for (uint32_t i = 0; (outcome = table_row(&model->outcomes, i)); i++) {
 		const char *message = model_text(model, outcome->message);
 		if (outcome->status == OUTCOME_OK)
-			console_notice(console, "jdiag: %s", message);
+			diagnostics_notice(&console->diag, "jdiag: %s", message);
 		else
-			console_warning(console, model_text(model, outcome->next), "%s", message);
+			diagnostics_warn(&console->diag, model_text(model, outcome->next), "%s",
+					 message);
 	}
 }
 

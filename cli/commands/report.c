@@ -133,7 +133,8 @@ static int prepare_output(const struct options *options, struct console *console
 		return -1;
 	if (options->format == FORMAT_TEXT && options->output &&
 	    text_ends_with(options->output, ".html"))
-		console_warning(console, "for a page, add --format html", "this writes plain text");
+		diagnostics_warn(&console->diag, "for a page, add --format html",
+				 "this writes plain text");
 	if (options->format == FORMAT_HTML)
 		return result_check_for_page(result, err);
 	const char *binary = exporters[options->format].binary;
@@ -169,8 +170,8 @@ static void tell_losses(const struct model *model, struct console *console)
 	for (uint32_t i = 0;
 	     model->level == LEVEL_FILE && (outcome = table_row(&model->outcomes, i)); i++)
 		if (outcome->status >= OUTCOME_PARTIAL)
-			console_warning(console, model_text(model, outcome->next), "%s",
-					model_text(model, outcome->message));
+			diagnostics_warn(&console->diag, model_text(model, outcome->next), "%s",
+					 model_text(model, outcome->message));
 }
 
 int report_run(struct call *call, struct error *err)

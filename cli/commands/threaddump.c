@@ -53,11 +53,11 @@ static void tell_outcomes(const struct model *model, struct console *console)
 		const char *message = outcome->message ? model_text(model, outcome->message)
 						       : outcome_status_name(outcome->status);
 		if (outcome->status != OUTCOME_OK)
-			console_warning(console, model_text(model, outcome->next), "%s: %s",
-					model_text(model, outcome->collector), message);
+			diagnostics_warn(&console->diag, model_text(model, outcome->next), "%s: %s",
+					 model_text(model, outcome->collector), message);
 		else if (outcome->message)
-			console_notice(console, "jdiag: %s: %s",
-				       model_text(model, outcome->collector), message);
+			diagnostics_notice(&console->diag, "jdiag: %s: %s",
+					   model_text(model, outcome->collector), message);
 	}
 }
 

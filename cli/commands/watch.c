@@ -77,16 +77,17 @@ static void tell_of_triggers(struct watch *watch)
 	const struct triggers *triggers = &watch->triggers;
 	struct console *console = watch->call->console;
 	if (triggers->is_capped && !watch->told_cap)
-		console_warning(console, NULL, "a trigger is met, but --max-per-hour is used up");
+		diagnostics_warn(&console->diag, NULL,
+				 "a trigger is met, but --max-per-hour is used up");
 	watch->told_cap = triggers->is_capped;
 	for (size_t i = 0; i < triggers->count; i++) {
 		const struct trigger *trigger = &triggers->rows[i];
 		if (trigger->blind_pulses < BLIND_PULSES || watch->told_blind[i])
 			continue;
 		watch->told_blind[i] = true;
-		console_warning(console, "jdiag doctor says what stands in the way",
-				"the trigger %s cannot fire without %s", trigger_name(trigger),
-				trigger_need(trigger));
+		diagnostics_warn(&console->diag, "jdiag doctor says what stands in the way",
+				 "the trigger %s cannot fire without %s", trigger_name(trigger),
+				 trigger_need(trigger));
 	}
 }
 
@@ -138,9 +139,10 @@ static void tell_outcomes(struct watch *watch, const struct model *model)
 	for (uint32_t i = 0; !watch->told_outcomes && (outcome = table_row(&model->outcomes, i));
 	     i++)
 		if (outcome->status == OUTCOME_FAILED)
-			console_warning(watch->call->console, model_text(model, outcome->next),
-					"%s: %s", model_text(model, outcome->collector),
-					model_text(model, outcome->message));
+			diagnostics_warn(&watch->call->console->diag,
+					 model_text(model, outcome->next), "%s: %s",
+					 model_text(model, outcome->collector),
+					 model_text(model, outcome->message));
 	watch->told_outcomes = true;
 }
 
@@ -155,7 +157,8 @@ static void follow_agent(struct watch *watch, const struct model *model, int64_t
 static void give_way(struct watch *watch, const char *why)
 {
 	if (!watch->told_gap)
-		console_notice(watch->call->console, "jdiag: %s; sampling goes on afterwards", why);
+		diagnostics_notice(&watch->call->console->diag,
+				   "jdiag: %s; sampling goes on afterwards", why);
 	watch->told_gap = true;
 	watch->gives_way_until_ns = clock_monotonic_ns() + GIVE_WAY_NS;
 }
@@ -255,9 +258,10 @@ static int answer_firing(struct watch *watch, struct raw_capture *unsampled, str
 static int part_with_jvm(struct watch *watch, struct raw_capture *unsampled, struct error *err)
 {
 	int64_t now_ns = clock_monotonic_ns();
-	console_notice(watch->call->console,
-		       "jdiag: JVM %d has exited; waiting for another of its user and main class",
-		       watch->quarry.pid);
+	diagnostics_notice(
+		&watch->call->console->diag,
+		"jdiag: JVM %d has exited; waiting for another of its user and main class",
+		watch->quarry.pid);
 	if (triggers_feed_exit(&watch->triggers, now_ns) && !watch->firing.name) {
 		watch->firing = (struct firing){"exit", .lasted_ns = LAST_MOMENTS_NS};
 		if (keep_incident(watch, now_ns, 0, unsampled, err) < 0)
@@ -277,9 +281,9 @@ static int announce(struct watch *watch, struct error *err)
 	if (watch->announced_pid == pid)
 		return 0;
 	watch->announced_pid = pid;
-	console_notice(watch->call->console,
-		       "Watching JVM %d, into %s. For an artifact now: kill -USR1 %d", pid,
-		       watch->keeper.store.path, getpid());
+	diagnostics_notice(&watch->call->console->diag,
+			   "Watching JVM %d, into %s. For an artifact now: kill -USR1 %d", pid,
+			   watch->keeper.store.path, getpid());
 	return capturing_announce(watch->call, &watch->keeper.seal, pid, "watch", err);
 }
 
@@ -331,7 +335,8 @@ int watch_run(struct call *call, struct error *err)
 	    stop_catch_signals(&watch.stop_fd, err) < 0)
 		return -1;
 	if (!watch.quarry.pid)
-		console_notice(call->console, "jdiag: no such JVM is in sight yet; waiting for it");
+		diagnostics_notice(&call->console->diag,
+				   "jdiag: no such JVM is in sight yet; waiting for it");
 
 	while (!is_over(&watch, 0)) {
 		keeper_tend_children(&watch.keeper);

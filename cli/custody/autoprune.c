@@ -53,10 +53,11 @@ static bool visit(struct call *call, int folder, const char *name)
 	int done = deletion_carry_out(&call->trail, folder, name, fd, &found, NULL, &err);
 	char date[CLOCK_TEXT_BYTES];
 	if (done < 0)
-		console_warning(call->console, err.next, "%s has expired: %s", name, err.message);
+		diagnostics_warn(&call->console->diag, err.next, "%s has expired: %s", name,
+				 err.message);
 	else if (done == DELETION_DONE)
-		console_notice(call->console, "Deleted %s, which expired %s", name,
-			       clock_format_utc(found.label.expires_unix_ns, date));
+		diagnostics_notice(&call->console->diag, "Deleted %s, which expired %s", name,
+				   clock_format_utc(found.label.expires_unix_ns, date));
 	return true;
 }
 

@@ -58,8 +58,8 @@ int opening_permit(struct call *call, const char *path, const struct label *labe
 	clock_format_utc(label->expires_unix_ns, date);
 	if (hold.state != HOLD_PLACED)
 		return refuse_expired(path, date, hold.state, err);
-	console_notice(call->console, "jdiag: %s expired on %s, and opens because it is held", path,
-		       date);
+	diagnostics_notice(&call->console->diag,
+			   "jdiag: %s expired on %s, and opens because it is held", path, date);
 	return 0;
 }
 

@@ -197,8 +197,8 @@ int trail_add(struct trail *trail, const struct deed *deed, struct error *err)
 				     cause.message);
 	}
 	if (!trail->has_warned)
-		console_warning(trail->console, NEXT_ELSEWHERE, "this is not in the audit log: %s",
-				cause.message);
+		diagnostics_warn(&trail->console->diag, NEXT_ELSEWHERE,
+				 "this is not in the audit log: %s", cause.message);
 	trail->has_warned = true;
 	return 0;
 }

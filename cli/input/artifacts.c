@@ -185,7 +185,7 @@ static int pass_over(struct walk *walk, const struct candidate *candidate, struc
 		walk->first_failure = *err;
 	walk->tour->expired += has_expired;
 	if (!has_expired && walk->tour->unreadable++ < WARNINGS)
-		console_warning(walk->call->console, NULL, "passed over %s", err->message);
+		diagnostics_warn(&walk->call->console->diag, NULL, "passed over %s", err->message);
 	return 0;
 }
 

@@ -17,9 +17,9 @@ static void back_off(struct courier *courier, const struct error *cause)
 	courier->back_off_ns =
 		MIN(MAX(2 * courier->back_off_ns, NS_PER_SECOND), LONGEST_BACK_OFF_NS);
 	courier->rests_until_ns = clock_monotonic_ns() + courier->back_off_ns;
-	console_warning(courier->store->call->console, NULL,
-			"--exec for %s: %s; the file stays, and is tried again", courier->name,
-			cause->message);
+	diagnostics_warn(&courier->store->call->console->diag, NULL,
+			 "--exec for %s: %s; the file stays, and is tried again", courier->name,
+			 cause->message);
 }
 
 static void start(struct courier *courier)
@@ -82,8 +82,8 @@ bool courier_finish(struct courier *courier)
 		reap(courier, true);
 	size_t left = store_next_unsent(courier->store, courier->name);
 	if (left)
-		console_warning(courier->store->call->console,
-				"the next watch with this --dir and --exec goes on with them",
-				"not sent yet: %s", figure_of(left, "artifact").text);
+		diagnostics_warn(&courier->store->call->console->diag,
+				 "the next watch with this --dir and --exec goes on with them",
+				 "not sent yet: %s", figure_of(left, "artifact").text);
 	return !left;
 }

@@ -111,8 +111,8 @@ static int begin_push(struct keeper *keeper, const struct capture *capture, stru
 	store_deinit(&keeper->store);
 	if (push(keeper, capture, err) >= 0)
 		_exit(STATUS_DONE);
-	console_warning(keeper->call->console, err->next, "profile %s was not pushed: %s",
-			keeper->pushed.id, err->message);
+	diagnostics_warn(&keeper->call->console->diag, err->next, "profile %s was not pushed: %s",
+			 keeper->pushed.id, err->message);
 	_exit(STATUS_FAILED);
 }
 
@@ -171,7 +171,7 @@ static int survive(struct keeper *keeper, int result, const struct error *err)
 {
 	if (result == 0 || err->code == ERROR_REFUSED)
 		return result;
-	console_warning(keeper->call->console, err->next, "%s", err->message);
+	diagnostics_warn(&keeper->call->console->diag, err->next, "%s", err->message);
 	keeper->has_failed = true;
 	return 0;
 }
@@ -226,8 +226,8 @@ bool keeper_finish(struct keeper *keeper)
 	if (keeper->pusher) {
 		kill(-keeper->pusher, SIGKILL);
 		record_failed_push(keeper);
-		console_warning(keeper->call->console, "send its artifact with jdiag push",
-				"the last profile was not pushed in time");
+		diagnostics_warn(&keeper->call->console->diag, "send its artifact with jdiag push",
+				 "the last profile was not pushed in time");
 	}
 	return is_all_sent && !keeper->has_failed;
 }

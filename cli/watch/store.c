@@ -126,10 +126,12 @@ static int weed(struct store *store, const char *name, const char *need, struct 
 	if (done < 0 && err->code == ERROR_REFUSED)
 		return -1;
 	if (done < 0)
-		console_warning(store->call->console, err->next, "%s: %s", name, err->message);
+		diagnostics_warn(&store->call->console->diag, err->next, "%s: %s", name,
+				 err->message);
 	if (done == DELETION_DONE && is_unsent(store, name))
-		console_warning(store->call->console, NULL, "%s %s before --exec could send it",
-				name, fate == FATE_EXPIRED ? "expired" : "gave way to an incident");
+		diagnostics_warn(&store->call->console->diag, NULL,
+				 "%s %s before --exec could send it", name,
+				 fate == FATE_EXPIRED ? "expired" : "gave way to an incident");
 	store->excess_bytes -= done == DELETION_DONE ? size : 0;
 	return done < 0 ? FATE_DAMAGED : fate;
 }

@@ -1,23 +1,39 @@
 """The structure that docs/architecture.md describes, held against the source."""
 
+import graphlib
 import re
 import subprocess
+from collections import defaultdict
 
 import pytest
 
 from support import ROOT
 
-# What each folder may include besides its own files: whole folders, or single headers.
+# The top-level folders, and what each may include besides its own files: whole folders, or single
+# headers. Each names only folders above it.
+TARGET = ["core/", "arch/", "proc/", "helper/", "hotspot/"]
+RETENTION = ["core/", "formats/", "policy/", "redact/", "artifact/"]
 MAY_USE = {
-    "jvmti-agent": [],
     "core": [],
+    "arch": ["core/"],
+    "jvmti-agent": ["arch/"],
     "formats": ["core/"],
-    "collectors": ["core/", "formats/", "jvmti-agent/protocol.h"],
-    "redact": ["core/", "formats/"],
+    "proc": ["core/", "arch/"],
+    "helper": ["core/", "arch/", "proc/"],
+    "hotspot": ["core/", "arch/", "proc/"],
+    "target": TARGET,
+    "collectors": [*TARGET, "target/", "formats/", "jvmti-agent/protocol.h"],
+    "policy": ["core/"],
+    "redact": ["core/", "formats/", "policy/"],
     "artifact": ["core/", "formats/"],
     "analysis": ["core/"],
     "report": ["core/", "analysis/"],
-    "cli": ["core/", "formats/", "collectors/", "redact/", "artifact/", "analysis/", "report/"],
+    "retention": RETENTION,
+    "input": [*RETENTION, "analysis/", "retention/"],
+    "push": ["core/", "formats/"],
+    "watch": [*RETENTION, "collectors/", "analysis/", "report/", "retention/", "push/"],
+    "cli": [*RETENTION, "helper/server.h", "collectors/", "analysis/", "report/", "retention/",
+            "input/", "push/", "watch/"],
 }
 MAY_ADMIT = {"core/capture.c", "redact/gate.c", "artifact/read.c"}
 
@@ -47,6 +63,47 @@ def test_a_folder_includes_only_what_it_may_use(folder):
     assert [(path, name) for path, text in sources(folder).items()
             for name in project_includes(text)
             if ".." in name or not name.startswith(allowed)] == []
+
+
+def folder_cycle(includes):
+    """A cycle among the folders of (file, header) pairs, or None.
+
+    Among the parts of one folder, each subfolder counts with all that is below it, and the
+    folder's own files count as one more part.
+    """
+    uses = defaultdict(set)
+    for pair in includes:
+        user, used = ([*path.split("/")[:-1], "."] for path in pair)
+        for depth in range(1, min(len(user), len(used)) + 1):
+            if user[:depth] != used[:depth]:
+                uses["/".join(user[:depth])].add("/".join(used[:depth]))
+                break
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1][::-1]
+    return None
+
+
+@pytest.mark.parametrize("includes, cycle", [
+    ([("a/x.c", "a/b/y.h"), ("a/b/y.c", "a/c/z.h"), ("a/c/z.c", "a/c/w.h")], set()),
+    ([("a/x.c", "a/b/y.h"), ("a/b/y.c", "a/w.h")], {"a/.", "a/b"}),
+    ([("a/b/c/x.c", "a/d/y.h"), ("a/d/y.c", "a/b/e/z.h")], {"a/b", "a/d"}),
+    ([("a/x.c", "b/y.h"), ("b/y.c", "c/z.h"), ("c/z.c", "a/x.h")], {"a", "b", "c"}),
+])
+def test_cycles_are_found_at_any_depth(includes, cycle):
+    assert set(folder_cycle(includes) or ()) == cycle
+
+
+@pytest.mark.parametrize("folder", MAY_USE)
+def test_no_two_folders_include_each_other(folder):
+    assert folder_cycle((path, name) for path, text in sources(folder).items()
+                        for name in project_includes(text)) is None
+
+
+def test_the_table_of_layers_has_no_cycle():
+    assert folder_cycle((f"{folder}/", name) for folder in MAY_USE
+                        for name in MAY_USE[folder]) is None
 
 
 def test_only_the_gate_and_the_artifact_reader_make_a_capture():
