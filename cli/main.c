@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "cli/commands.h"
+#include "helper/server.h"
 
 /* Were one of them closed, the next file to be opened would take its number and its output. */
 static void occupy_standard_descriptors(void)
@@ -70,7 +71,7 @@ static int status_of(const struct error *err)
 
 int main(int argc, char **argv)
 {
-	int status = collect_serve_as_envoy(argc, argv);
+	int status = helper_server_main(argc, argv);
 	if (status >= 0)
 		return status;
 	prepare_process();

@@ -144,10 +144,4 @@ void collect_give_id(struct model *model);
  */
 int collect_run(const struct collect_request *request, struct raw_capture *raw, struct error *err);
 
-/*
- * collect_run reaches the target through a second process of this same program. main() calls
- * this first: it returns -1 in an ordinary run, and otherwise that process's exit status.
- */
-int collect_serve_as_envoy(int argc, char **argv);
-
 #endif

@@ -1,7 +1,7 @@
 #include "collectors/stack_reader.h"
 
-#include "collectors/hotspot/self_check.h"
 #include "core/clock.h"
+#include "hotspot/self_check.h"
 
 #define COMPILATIONS "sun.ci.totalCompiles"
 

@@ -2,9 +2,9 @@
 #ifndef JDIAG_COLLECTORS_STACK_READER_H
 #define JDIAG_COLLECTORS_STACK_READER_H
 
-#include "collectors/hotspot/walk.h"
-#include "collectors/native/unwind.h"
 #include "collectors/target/target.h"
+#include "hotspot/walk.h"
+#include "proc/elf/unwinder.h"
 
 /* Not to be moved once it is in use. */
 struct stack_reader {

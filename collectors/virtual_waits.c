@@ -1,6 +1,6 @@
 #include "collectors/virtual_waits.h"
 
-#include "collectors/hotspot/waits.h"
+#include "hotspot/waits.h"
 
 struct listing {
 	int64_t time_ns;

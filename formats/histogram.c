@@ -1,6 +1,6 @@
 #include "formats/histogram.h"
 
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 
 static bool take_column(struct span *line, uint64_t *number)
 {

@@ -1,8 +1,8 @@
 #include "collectors/agent/drafts.h"
 
-#include "collectors/hotspot/metadata.h"
-#include "collectors/native/unwind.h"
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
+#include "hotspot/metadata.h"
+#include "proc/elf/unwinder.h"
 
 #define METHODS_MAX (1U << 19)
 #define WHOLES_MAX (1U << 16)

@@ -5,7 +5,7 @@
 #ifndef JDIAG_COLLECTORS_AGENT_DRAFTS_H
 #define JDIAG_COLLECTORS_AGENT_DRAFTS_H
 
-#include "collectors/hotspot/hotspot.h"
+#include "hotspot/hotspot.h"
 #include "jvmti-agent/protocol.h"
 
 /* A node of that tree; 0 is the empty stack. */

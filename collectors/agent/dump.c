@@ -1,7 +1,7 @@
 #include "collectors/agent/dump.h"
 
 #include "collectors/dumps/drafting.h"
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 
 static void add_thread(struct drafting *drafting, struct drafts *drafts, struct cursor *record)
 {

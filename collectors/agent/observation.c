@@ -1,6 +1,6 @@
 #include "collectors/agent/observation.h"
 
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 
 static const char *reason_for(int failure)
 {

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "collectors/agent/observation.h"
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 
 /* So that no sum of weights can overflow, whatever the agent sends. */
 #define WEIGHT_MAX (INT64_MAX / SAMPLES_MAX_ROWS / 2)

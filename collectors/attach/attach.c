@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "collectors/envoy/knock.h"
 #include "collectors/plan/situation.h"
 #include "core/clock.h"
 #include "core/secret.h"
+#include "helper/attach_trigger.h"
 
 #define COMMAND_BYTES 32
 #define RETRY_MIN_NS (NS_PER_MS / 2)

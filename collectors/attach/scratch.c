@@ -6,8 +6,8 @@
 #include <sys/random.h>
 #include <sys/vfs.h>
 
-#include "collectors/envoy/room.h"
 #include "core/clock.h"
+#include "helper/tmpdir.h"
 
 const char *const scratch_folders[2] = {"/dev/shm", "/tmp"};
 

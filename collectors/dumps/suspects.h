@@ -6,7 +6,7 @@
 #define JDIAG_COLLECTORS_DUMPS_SUSPECTS_H
 
 #include "collectors/dumps/ties.h"
-#include "collectors/hotspot/containers.h"
+#include "hotspot/thread_containers.h"
 
 /* Of the newest dump. A zeroed one has none. */
 struct suspects {

@@ -1,8 +1,8 @@
 #include "collectors/dumps/ties.h"
 
-#include "collectors/hotspot/frames.h"
 #include "core/text.h"
 #include "formats/threaddump/owners.h"
+#include "hotspot/frames.h"
 
 struct entry {
 	uint64_t java_id;

@@ -1,6 +1,6 @@
 #include "collectors/dumps/virtual.h"
 
-#include "collectors/target/classes.h"
+#include "hotspot/klass.h"
 
 #define TURN_NS (10 * NS_PER_MS)
 #define RETRY_NS (2 * NS_PER_MS)
@@ -27,7 +27,8 @@ bool virtual_threads_in_use(struct run *run)
 
 	/* Without a helper that never exits, there may be no sign of them: idle carriers go. */
 	return !target_has(&run->target, FEATURE_UNBLOCKER_THREAD) && run->target.memory.fd >= 0 &&
-	       classes_has_initialised_virtual_thread(&run->target);
+	       classes_has_initialised_virtual_thread(target_structs(&run->target),
+						      &run->target.memory);
 }
 
 static void add_thread(struct virtual_listing *listing, const struct virtual_sighting *seen,

@@ -7,11 +7,11 @@
 #include <sys/param.h>
 
 #include "collectors/attach/showing.h"
-#include "collectors/envoy/room.h"
 #include "collectors/heap/visit.h"
 #include "core/clock.h"
 #include "core/figures.h"
 #include "core/span.h"
+#include "helper/tmpdir.h"
 
 #define DUMP_FILE "heap"
 #define SEGMENT_FILE DUMP_FILE ".p0"

@@ -4,8 +4,8 @@
 
 #include "collectors/attach/attach.h"
 #include "collectors/attach/scratch.h"
-#include "collectors/envoy/watchdog.h"
 #include "collectors/heap/heap.h"
+#include "helper/watchdog.h"
 
 struct heap_visit {
 	struct source piped; /* see dump.c */

@@ -1,8 +1,8 @@
 #include "collectors/outside/dump_entry.h"
 
 #include "collectors/dumps/drafting.h"
-#include "collectors/hotspot/held.h"
-#include "collectors/hotspot/waits.h"
+#include "hotspot/frame_monitors.h"
+#include "hotspot/waits.h"
 
 #define LOOKS_MAX 3
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "collectors/envoy/peek.h"
+#include "helper/ptrace_snapshot.h"
 
 #define LOOKS_MAX 3
 #define TRACER_FAILURES_MAX 3

@@ -5,9 +5,9 @@
 #ifndef JDIAG_COLLECTORS_OUTSIDE_OBSERVER_H
 #define JDIAG_COLLECTORS_OUTSIDE_OBSERVER_H
 
-#include "collectors/hotspot/safepoint.h"
-#include "collectors/hotspot/threads.h"
 #include "collectors/stack_reader.h"
+#include "hotspot/safepoint.h"
+#include "hotspot/vm_threads.h"
 
 /* A zeroed one may be deinitialised. Not to be moved once it is open. */
 struct observer {

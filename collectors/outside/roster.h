@@ -5,8 +5,8 @@
 #ifndef JDIAG_COLLECTORS_OUTSIDE_ROSTER_H
 #define JDIAG_COLLECTORS_OUTSIDE_ROSTER_H
 
-#include "collectors/hotspot/waits.h"
 #include "collectors/run.h"
+#include "hotspot/waits.h"
 
 struct place {
 	uint64_t address;

@@ -1,11 +1,11 @@
 #include "collectors/outside/virtual_thread.h"
 
 #include "collectors/dumps/drafting.h"
-#include "collectors/envoy/peek.h"
-#include "collectors/hotspot/frames.h"
-#include "collectors/hotspot/frozen.h"
-#include "collectors/hotspot/held.h"
 #include "core/text.h"
+#include "helper/ptrace_snapshot.h"
+#include "hotspot/frame_monitors.h"
+#include "hotspot/frames.h"
+#include "hotspot/stack_chunk.h"
 
 #define LOOKS_MAX 6
 #define STATE_MASK 0xff /* above it is a bit for "suspended" */

@@ -8,8 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collectors/plan/builds.h"
 #include "core/error.h"
+#include "hotspot/java_version.h"
 
 struct situation;
 

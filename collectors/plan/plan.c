@@ -1,6 +1,6 @@
 #include "collectors/plan/plan.h"
 
-#include "collectors/hotspot/releases.h"
+#include "hotspot/releases.h"
 
 #define USE_AGENTPATH "start the JVM with -agentpath:/path/to/libjdiag.so, which needs no attach"
 

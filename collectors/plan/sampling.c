@@ -1,6 +1,6 @@
 #include "collectors/plan/sampling.h"
 
-#include "collectors/hotspot/releases.h"
+#include "hotspot/releases.h"
 
 #define BIASED "whose stacks are biased towards safepoints"
 

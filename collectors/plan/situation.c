@@ -7,14 +7,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "collectors/envoy/knock.h"
 #include "collectors/target/attachers.h"
-#include "collectors/target/classes.h"
 #include "collectors/target/output.h"
 #include "collectors/target/spare.h"
 #include "core/clock.h"
 #include "core/secret.h"
 #include "core/text.h"
+#include "helper/attach_trigger.h"
+#include "hotspot/klass.h"
 #include "jvmti-agent/protocol.h"
 
 #define START_PATIENCE_NS (2500 * NS_PER_MS)
@@ -244,7 +244,8 @@ static bool uses_virtual_threads(struct target *target)
 	if (!target_has(target, FEATURE_VIRTUAL_THREADS))
 		return false;
 	if (!has_helper && target->memory.fd >= 0)
-		return classes_has_initialised_virtual_thread(target);
+		return classes_has_initialised_virtual_thread(target_structs(target),
+							      &target->memory);
 
 	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */
 	tasks_refresh(&target->tasks);

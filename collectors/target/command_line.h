@@ -3,12 +3,7 @@
 #define JDIAG_COLLECTORS_TARGET_COMMAND_LINE_H
 
 #include "core/buffer.h"
-
-enum tristate {
-	TRISTATE_UNKNOWN,
-	TRISTATE_NO,
-	TRISTATE_YES
-};
+#include "core/tristate.h"
 
 struct command_line {
 	struct buffer options; /* each followed by a NUL */

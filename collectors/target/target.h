@@ -5,14 +5,14 @@
 #ifndef JDIAG_COLLECTORS_TARGET_TARGET_H
 #define JDIAG_COLLECTORS_TARGET_TARGET_H
 
-#include "collectors/envoy/envoy.h"
-#include "collectors/hotspot/releases.h"
-#include "collectors/hotspot/structs.h"
-#include "collectors/native/libraries.h"
-#include "collectors/plan/builds.h"
-#include "collectors/target/cgroup.h"
-#include "collectors/target/perfdata.h"
-#include "collectors/target/tasks.h"
+#include "helper/client.h"
+#include "hotspot/java_version.h"
+#include "hotspot/perfdata.h"
+#include "hotspot/releases.h"
+#include "hotspot/vmstructs.h"
+#include "proc/cgroup.h"
+#include "proc/elf/libraries.h"
+#include "proc/tasks.h"
 
 #define VM_TEXT_BYTES 128
 #define AUTO_TARGET __attribute__((cleanup(target_deinit)))

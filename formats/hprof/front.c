@@ -1,8 +1,8 @@
 /* The front of a dump, read back: symbols that name something go through the gate in batches. */
 #include <string.h>
 
+#include "core/model/java_names.h"
 #include "formats/hprof/pass.h"
-#include "formats/java_names.h"
 
 #define BATCH_NAMES 2048
 

@@ -11,6 +11,7 @@
 
 #include "collectors/collect.h"
 #include "collectors/stack_reader.h"
+#include "helper/server.h"
 
 #define BLOWS_MAX 64
 #define STACK_BYTES (128 << 10)
@@ -90,7 +91,7 @@ static inline void damaged_jvm_read_blows(struct cursor input)
 /* To be called first: the fuzzer is also started as the helper of another. */
 static inline void damaged_jvm_serve(int argc, char **argv)
 {
-	int status = collect_serve_as_envoy(argc, argv);
+	int status = helper_server_main(argc, argv);
 	if (status >= 0)
 		_exit(status);
 }

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "collectors/target/perfdata.h"
+#include "hotspot/perfdata.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,11 +3,11 @@
 #include <sys/mman.h>
 
 #include "collectors/jfr/metaspace.h"
-#include "collectors/plan/builds.h"
-#include "collectors/target/cgroup.h"
 #include "collectors/target/command_line.h"
-#include "collectors/target/maps.h"
-#include "collectors/target/proc.h"
+#include "hotspot/java_version.h"
+#include "proc/cgroup.h"
+#include "proc/maps.h"
+#include "proc/proc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,10 +3,10 @@
  * list of blows to the bytes that the n-th read of memory returns. The JVM is that of
  * JDIAG_FUZZ_JDK, which has to be 21 or later.
  */
-#include "collectors/hotspot/containers.h"
-#include "collectors/hotspot/frozen.h"
-#include "collectors/hotspot/threads.h"
 #include "core/clock.h"
+#include "hotspot/stack_chunk.h"
+#include "hotspot/thread_containers.h"
+#include "hotspot/vm_threads.h"
 #include "tests/fuzz/damaged_jvm.h"
 
 #define TURN_NS (200 * NS_PER_MS)

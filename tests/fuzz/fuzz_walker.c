@@ -2,7 +2,7 @@
  * Damages what the stack walker reads. The input is a list of blows: to a register, to a word of a
  * stack, or to the bytes that the n-th read of memory returns.
  */
-#include "collectors/hotspot/threads.h"
+#include "hotspot/vm_threads.h"
 #include "tests/fuzz/damaged_jvm.h"
 
 #define THREADS_MAX 64

@@ -7,6 +7,7 @@
 
 #include "collectors/collect.h"
 #include "core/clock.h"
+#include "helper/server.h"
 
 struct tally {
 	unsigned samples, same_methods, same_lines;
@@ -54,7 +55,7 @@ static void compare(void *context, const struct model *model, stack_id agct, sta
 
 int main(int argc, char **argv)
 {
-	int status = collect_serve_as_envoy(argc, argv);
+	int status = helper_server_main(argc, argv);
 	if (status >= 0)
 		return status;
 

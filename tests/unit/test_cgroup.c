@@ -1,6 +1,6 @@
 #include <sys/mman.h>
 
-#include "collectors/target/cgroup.h"
+#include "proc/cgroup.h"
 #include "tests/unit/synthetic.h"
 
 #define UNIFIED "30 20 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw\n"

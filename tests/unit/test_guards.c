@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "collectors/hotspot/x86_64.h"
+#include "hotspot/x86_64.h"
 
 #define BASE 0x10000
 #define RETURN 0x100 /* where the call returns to */

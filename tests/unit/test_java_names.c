@@ -1,4 +1,4 @@
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 #include "tests/unit/synthetic.h"
 
 static void signatures_become_names(void **state)

@@ -1,4 +1,4 @@
-#include "collectors/target/perfdata.h"
+#include "hotspot/perfdata.h"
 #include "tests/unit/synthetic.h"
 
 #define PROLOGUE_BYTES 32

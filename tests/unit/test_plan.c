@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "collectors/plan/sampling.h"
-#include "collectors/target/proc.h"
+#include "proc/proc.h"
 #include "tests/unit/synthetic.h"
 
 static void check_version(const char *vm_version, const char *expected)

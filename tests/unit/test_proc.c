@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "collectors/target/command_line.h"
-#include "collectors/target/maps.h"
-#include "collectors/target/tasks.h"
+#include "proc/maps.h"
+#include "proc/tasks.h"
 #include "tests/unit/synthetic.h"
 
 #define STAT_TAIL "S 1 2 3 0 -1 4194560 9 0 0 0 150 50 0 0 20 -5 31 0 77 4096 12 0\n"

@@ -1,6 +1,6 @@
 #include "formats/jfr/export/pools.h"
 
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 #include "formats/jfr/export/types.h"
 
 #define MODIFIER_NATIVE 0x100

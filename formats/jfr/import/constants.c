@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 #include "formats/jfr/import/reading.h"
 #include "formats/jfr/names.h"
 

@@ -1,7 +1,7 @@
 /* A recording's text on its way to the gate and back. */
 #include <ctype.h>
 
-#include "formats/java_names.h"
+#include "core/model/java_names.h"
 #include "formats/jfr/import/record.h"
 #include "formats/jfr/names.h"
 #include "formats/jfr/rewrite/rewriter.h"

@@ -1,6 +1,6 @@
 /* What the allow-list makes of a chunk's types, and the metadata that is written for them. */
+#include "core/model/java_names.h"
 #include "core/text.h"
-#include "formats/java_names.h"
 #include "formats/jfr/rewrite/rewriter.h"
 
 /* What may be said of an application's field, and in which words. Its labels are free text. */

@@ -1,0 +1,1 @@
+jdiag_folder(helper jdiag_proc jdiag_core)

@@ -1,0 +1,51 @@
+#include "helper/credentials.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "proc/proc.h"
+
+static int keep_only_capabilities(uint64_t wanted)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct halves[2] = {0};
+	if (syscall(SYS_capget, &header, halves) < 0)
+		return -1;
+	for (int i = 0; i < 2; i++) {
+		halves[i].permitted &= (uint32_t)(wanted >> (32 * i));
+		halves[i].effective = halves[i].permitted;
+		halves[i].inheritable = 0;
+	}
+	return (int)syscall(SYS_capset, &header, halves);
+}
+
+int identity_assume(int proc_fd, bool keep_ptrace)
+{
+	struct proc_status status;
+	if (!proc_read_status(proc_fd, "status", &status))
+		return -1;
+	(void)!setgroups(status.group_count,
+			 status.groups); /* only the privileged can or need to */
+
+	/* This fails, harmlessly, for the namespace that we are in. Ids read differently inside. */
+	AUTO_FD int users = openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC);
+	if (users >= 0 && setns(users, CLONE_NEWUSER) == 0 &&
+	    !proc_read_status(proc_fd, "status", &status))
+		return -1;
+
+	prctl(PR_SET_KEEPCAPS, keep_ptrace);
+	bool switched = (getegid() == status.gid && getgid() == status.gid) ||
+			setresgid(status.gid, status.gid, status.gid) == 0;
+	if (geteuid() != status.uid || getuid() != status.uid)
+		switched &= setresuid(status.uid, status.uid, status.uid) == 0;
+	uint64_t capabilities = status.permitted_capabilities;
+	if (keep_only_capabilities(capabilities | (uint64_t)keep_ptrace << CAP_SYS_PTRACE) < 0)
+		return -1;
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	errno = EPERM;
+	return switched ? 0 : -1;
+}

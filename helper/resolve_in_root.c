@@ -1,0 +1,88 @@
+#include "helper/resolve_in_root.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/cleanup.h"
+
+/* By hand, because openat2 is too new for many kernels and for many seccomp profiles. */
+struct walk {
+	int folders[JAIL_MAX_DEPTH]; /* the way down; the first is the root, and is borrowed */
+	int depth;
+	int links;
+	char rest[2 * PATH_MAX];
+};
+
+static void climb_to(struct walk *walk, int depth)
+{
+	while (walk->depth > depth)
+		fd_close(&walk->folders[walk->depth--]);
+}
+
+/* Puts the link's target in front of what remains of the path. */
+static bool follow(struct walk *walk, int link, const char *remainder)
+{
+	char target[PATH_MAX], joined[sizeof walk->rest];
+	ssize_t length = readlinkat(link, "", target, sizeof target);
+	errno = ELOOP;
+	if (length <= 0 || ++walk->links > JAIL_MAX_LINKS ||
+	    snprintf(joined, sizeof joined, "%.*s/%s", (int)length, target, remainder) >=
+		    (int)sizeof joined)
+		return false;
+	if (target[0] == '/')
+		climb_to(walk, 0);
+	memcpy(walk->rest, joined, strlen(joined) + 1);
+	return true;
+}
+
+static bool walk_path(struct walk *walk)
+{
+	for (char *rest = walk->rest, *name; (name = strsep(&rest, "/"));) {
+		if (strcmp(name, "..") == 0)
+			climb_to(walk, walk->depth ? walk->depth - 1 : 0);
+		if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+			continue;
+
+		struct stat status;
+		AUTO_FD int fd =
+			openat(walk->folders[walk->depth], name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		if (fd < 0 || fstat(fd, &status) < 0)
+			return false;
+		if (S_ISLNK(status.st_mode)) {
+			if (!follow(walk, fd, rest ? rest : ""))
+				return false;
+			rest = walk->rest;
+		} else if (walk->depth + 1 < JAIL_MAX_DEPTH) {
+			walk->folders[++walk->depth] = fd_take(&fd);
+		} else {
+			errno = ENAMETOOLONG;
+			return false;
+		}
+	}
+	return true;
+}
+
+int jail_find(int root, const char *path, mode_t type)
+{
+	struct walk walk = {.folders = {root}};
+	snprintf(walk.rest, sizeof walk.rest, "%s", path);
+	struct stat status;
+	int found = -1;
+	if (walk_path(&walk) && fstat(walk.folders[walk.depth], &status) == 0) {
+		errno = ENOENT;
+		if ((status.st_mode & S_IFMT) == type)
+			found = fcntl(walk.folders[walk.depth], F_DUPFD_CLOEXEC, 0);
+	}
+	climb_to(&walk, 0);
+	return found;
+}
+
+const char *jail_fd_path(int fd, char path[JAIL_FD_PATH_BYTES])
+{
+	snprintf(path, JAIL_FD_PATH_BYTES, "/proc/self/fd/%d", fd);
+	return path;
+}

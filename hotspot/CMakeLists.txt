@@ -1,0 +1,1 @@
+jdiag_folder(hotspot jdiag_proc jdiag_core)

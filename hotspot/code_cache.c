@@ -1,0 +1,390 @@
+#include "hotspot/code_cache.h"
+
+#include <string.h>
+
+#include "hotspot/metadata.h"
+#include "hotspot/x86_64.h"
+
+#define BLOBS_MAX (1U << 16)
+#define SITES_MAX (1U << 18)
+#define SCOPES_MAX (1U << 20)
+#define STUB_NAMES_MAX 4096
+#define NAME_BYTES 96
+
+#define BLOB_MAX_BYTES (UINT64_C(64) << 20)
+#define FRAME_MAX_WORDS 65536
+#define INLINE_MAX_DEPTH 128
+#define TRAP_MAX_BYTES 64
+#define SCOPE_MAX_BYTES 30 /* six numbers */
+
+/* Each byte of the segment map says how many segments to go back towards the start of the block. */
+#define SEGMENT_FREE 0xff
+#define SEGMENT_MAX_HOPS 8192
+#define SEGMENT_WINDOW_BYTES 1024
+
+#define TRIED_MAX_BLOCKS 4096 /* of one code heap, as is the next */
+#define TRIED_MAX_METHODS 64
+
+struct cached_site {
+	uint64_t key; /* the pc, doubled, plus one for a return address */
+	uint64_t fingerprint;
+	uint32_t blob;
+	uint32_t first_scope;
+	uint32_t scope_count;
+	bool is_exact;
+};
+
+struct stub_name {
+	struct range code;
+	uint64_t name;
+};
+
+/* StubCodeDesc is not among the described types; its fields are checked by where they point. */
+static void read_stub_names(struct hotspot *vm)
+{
+	struct {
+		uint64_t next, group, name, rest[3];
+	} desc = {.next = memory_word(vm->memory, vm->source.stub_list_at)};
+	for (int i = 0;
+	     i < STUB_NAMES_MAX && memory_read(vm->memory, desc.next, &desc, sizeof desc); i++) {
+		const uint64_t *code =
+			hotspot_heap_of(vm, desc.rest[0]) ? desc.rest : desc.rest + 1;
+		if (hotspot_heap_of(vm, code[0]))
+			table_append(&vm->stub_names,
+				     &(struct stub_name){{code[0], code[1]}, desc.name});
+	}
+}
+
+void code_init(struct hotspot *vm)
+{
+	vm->blobs = table_of(sizeof(struct blob), sizeof(uint64_t), BLOBS_MAX);
+	vm->sites = table_of(sizeof(struct cached_site), sizeof(uint64_t), SITES_MAX);
+	vm->scopes = table_of(sizeof(struct scope), 0, SCOPES_MAX);
+	vm->stub_names = table_of(sizeof(struct stub_name), 0, STUB_NAMES_MAX);
+	read_stub_names(vm);
+}
+
+void code_make_room(struct hotspot *vm)
+{
+	if (vm->blobs.count > BLOBS_MAX / 4 * 3 || vm->sites.count > SITES_MAX / 4 * 3 ||
+	    vm->scopes.count > SCOPES_MAX / 4 * 3) {
+		table_deinit(&vm->blobs);
+		table_deinit(&vm->sites);
+		table_deinit(&vm->scopes);
+	}
+}
+
+/* 0 if the address is in no block. */
+static uint64_t find_blob_address(const struct hotspot *vm, uint64_t pc)
+{
+	const struct code_heap *heap = hotspot_heap_of(vm, pc);
+	if (!heap)
+		return 0;
+	uint8_t window[SEGMENT_WINDOW_BYTES] = {0};
+	uint64_t segment = (pc - heap->range.begin) >> heap->segment_shift, first = UINT64_MAX;
+	for (int hops = 0; hops < SEGMENT_MAX_HOPS; hops++) {
+		if (segment < first) {
+			first = segment < sizeof window ? 0 : segment - sizeof window + 1;
+			if (!memory_read(vm->memory, heap->segment_map + first, window,
+					 segment - first + 1))
+				return 0;
+		}
+		uint8_t back = window[segment - first];
+		if (back == SEGMENT_FREE || back > segment)
+			return 0;
+		if (!back)
+			return heap->range.begin + (segment << heap->segment_shift) +
+			       vm->layout.heap_block_bytes;
+		segment -= back;
+	}
+	return 0;
+}
+
+static uint64_t offset_field(struct cursor header, uint64_t offset)
+{
+	return hotspot_field(header, offset, 4);
+}
+
+static void locate_tables(const struct layout *layout, struct cursor header, struct blob *blob)
+{
+	uint64_t pcs_offset = offset_field(header, layout->nmethod_pcs_offset);
+	if (layout_has(layout->nmethod_immutable)) {
+		uint64_t immutable = hotspot_field(header, layout->nmethod_immutable, 8);
+		blob->scopes = immutable + offset_field(header, layout->nmethod_scopes_offset);
+		blob->pc_descs = (struct range){immutable + pcs_offset, blob->scopes};
+		blob->oops = blob->address + offset_field(header, layout->blob_data_offset);
+		blob->metadata =
+			layout_has(layout->blob_mutable_data)
+				? hotspot_field(header, layout->blob_mutable_data, 8) +
+					  offset_field(header, layout->blob_relocation_size)
+				: blob->oops + hotspot_field(header, layout->nmethod_metadata, 2);
+		return;
+	}
+	blob->scopes =
+		layout_has(layout->nmethod_scopes_begin)
+			? hotspot_field(header, layout->nmethod_scopes_begin, 8)
+			: blob->address + offset_field(header, layout->nmethod_scopes_offset);
+	blob->pc_descs =
+		(struct range){blob->address + pcs_offset,
+			       blob->address + offset_field(header, layout->nmethod_dependencies)};
+	blob->metadata = blob->address + offset_field(header, layout->nmethod_metadata);
+	blob->oops = blob->address + offset_field(header, layout->nmethod_oops_offset);
+}
+
+static enum blob_kind describe_method(struct hotspot *vm, struct cursor header, struct blob *blob)
+{
+	const struct layout *layout = &vm->layout;
+	const struct java_method *method =
+		metadata_method(vm, hotspot_field(header, layout->nmethod_method, 8));
+	if (!method)
+		return BLOB_NONE;
+	blob->method = metadata_frame(vm, method, BCI_ENTRY);
+	if ((int32_t)offset_field(header, layout->nmethod_entry_bci) != BCI_ENTRY)
+		blob->entry = hotspot_field(header, layout->nmethod_osr_entry, 8);
+	else if (layout_has(layout->nmethod_entry))
+		blob->entry = hotspot_field(header, layout->nmethod_entry, 8);
+	else
+		blob->entry =
+			blob->code.begin + hotspot_field(header, layout->nmethod_entry_offset, 2);
+	if (method->frame.line == LINE_NATIVE_METHOD)
+		return BLOB_NATIVE_WRAPPER;
+
+	blob->stubs = blob->address + offset_field(header, layout->nmethod_stub_offset);
+	blob->original_pc_offset = offset_field(header, layout->nmethod_original_pc);
+	locate_tables(layout, header, blob);
+	return blob->pc_descs.end - blob->pc_descs.begin <= BLOB_MAX_BYTES ? BLOB_COMPILED
+									   : BLOB_NONE;
+}
+
+static bool is_method_name(const struct hotspot *vm, uint64_t address)
+{
+	char name[NAME_BYTES];
+	hotspot_read_constant(vm, address, name, sizeof name);
+	return strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
+}
+
+static enum blob_kind describe(struct hotspot *vm, struct cursor header, struct blob *blob)
+{
+	const struct layout *layout = &vm->layout;
+	uint64_t size = offset_field(header, layout->blob_size);
+	uint64_t frame_words = offset_field(header, layout->blob_frame_words);
+	blob->name = hotspot_field(header, layout->blob_name, 8);
+	blob->code.begin = layout_has(layout->blob_code_begin)
+				   ? hotspot_field(header, layout->blob_code_begin, 8)
+				   : blob->address + offset_field(header, layout->blob_code_offset);
+	blob->stubs = blob->code.end = blob->address + size;
+	blob->frame_bytes = frame_words <= FRAME_MAX_WORDS ? 8 * frame_words : 0;
+	if (size > BLOB_MAX_BYTES || blob->code.begin <= blob->address ||
+	    blob->code.begin > blob->code.end)
+		return BLOB_NONE;
+
+	if (is_method_name(vm, blob->name))
+		return describe_method(vm, header, blob);
+	char name[NAME_BYTES];
+	hotspot_read_constant(vm, blob->name, name, sizeof name);
+	if (!layout_has(layout->upcall_frame_data) ||
+	    strncmp(name, "upcall", strlen("upcall")) != 0)
+		return BLOB_STUB;
+	blob->upcall_anchor_offset = offset_field(header, layout->upcall_frame_data);
+	return BLOB_UPCALL;
+}
+
+/* Makes the row true of what is at its address now. Returns whether that is code. */
+static bool check_blob(struct hotspot *vm, struct blob *blob)
+{
+	if (blob->round == vm->round)
+		return blob->kind != BLOB_NONE;
+	const struct layout *layout = &vm->layout;
+	uint8_t bytes[LAYOUT_MAX_OFFSET];
+	struct cursor header = hotspot_copy(vm, blob->address, bytes, layout->nmethod_bytes);
+
+	/*
+	 * No two compilations have one id; a stub's place is not taken by another of the same name.
+	 */
+	const uint64_t identity[] = {
+		hotspot_field(header, layout->blob_name, 8),
+		offset_field(header, layout->blob_size),
+		offset_field(header, layout->nmethod_compile_id),
+	};
+	uint64_t fingerprint = table_hash(identity, sizeof identity);
+	if (fingerprint != blob->fingerprint || blob->kind == BLOB_NONE) {
+		*blob = (struct blob){.address = blob->address, .fingerprint = fingerprint};
+		blob->kind = describe(vm, header, blob);
+	}
+	blob->round = vm->round;
+	return blob->kind != BLOB_NONE;
+}
+
+struct record {
+	uint64_t pc;
+	uint32_t scope; /* 0 if there is no record */
+};
+
+/* The compiler's first record at or after the address. */
+static struct record find_record(const struct hotspot *vm, const struct blob *blob, uint64_t pc)
+{
+	const struct layout *layout = &vm->layout;
+	struct record found = {0};
+	uint64_t count = (blob->pc_descs.end - blob->pc_descs.begin) / layout->pc_desc_bytes;
+	for (uint64_t low = 0, high = count; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+		uint8_t bytes[LAYOUT_MAX_OFFSET];
+		struct cursor desc =
+			hotspot_copy(vm, blob->pc_descs.begin + middle * layout->pc_desc_bytes,
+				     bytes, layout->pc_desc_bytes);
+		uint64_t at = blob->code.begin +
+			      (uint64_t)(int32_t)hotspot_field(desc, layout->pc_desc_offset, 4);
+		if (at < pc) {
+			low = middle + 1;
+		} else {
+			high = middle;
+			found = (struct record){
+				at, (uint32_t)hotspot_field(desc, layout->pc_desc_scope, 4)};
+		}
+	}
+	return found;
+}
+
+/*
+ * A call to an array copy or a checksum has no record, and the next one can be in another inlined
+ * method. But the checks that guard the call jump to traps, which are recorded as its caller's.
+ */
+static uint32_t scope_of_leaf_call(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
+				   struct record next)
+{
+	uint64_t guard = x86_64_last_guard(vm, blob->code, pc);
+	/* A record at the very address is that of the trap before, whose call ends there. */
+	struct record trap = guard ? find_record(vm, blob, guard + 1) : next;
+	return trap.scope && trap.pc - guard <= TRAP_MAX_BYTES ? trap.scope : next.scope;
+}
+
+/* A scope is: its caller's scope, its method, its bci plus one, its locals, stack and monitors. */
+static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t offset,
+		       struct cached_site *site)
+{
+	while (offset) {
+		uint8_t bytes[SCOPE_MAX_BYTES];
+		struct cursor stream = hotspot_copy(vm, blob->scopes + offset, bytes, sizeof bytes);
+		uint32_t numbers[6];
+		for (size_t i = 0; i < COUNT_OF(numbers); i++)
+			numbers[i] = hotspot_read_uint(vm, &stream);
+		const struct java_method *method = metadata_method(
+			vm,
+			memory_word(vm->memory, blob->metadata + 8 * ((uint64_t)numbers[1] - 1)));
+		if (!method || !numbers[1] || site->scope_count == INLINE_MAX_DEPTH)
+			return false;
+		struct scope scope = {metadata_frame(vm, method, (int32_t)(numbers[2] - 1)),
+				      numbers[5]};
+		if (table_append(&vm->scopes, &scope) == TABLE_NONE)
+			return false;
+		site->scope_count++;
+		offset = numbers[0];
+	}
+	return true;
+}
+
+static bool decode_site(struct hotspot *vm, uint64_t pc, bool is_return_address,
+			struct cached_site *site)
+{
+	struct blob fresh = {.address = find_blob_address(vm, pc)};
+	site->blob = fresh.address ? table_intern(&vm->blobs, &fresh) : TABLE_NONE;
+	struct blob *blob = table_row(&vm->blobs, site->blob);
+	if (!blob || !check_blob(vm, blob) || !range_has(blob->code, pc))
+		return false;
+	site->fingerprint = blob->fingerprint;
+	site->first_scope = vm->scopes.count;
+
+	if (blob->kind == BLOB_COMPILED) {
+		struct record record = find_record(vm, blob, pc + !is_return_address);
+		site->is_exact = record.scope && record.pc == pc;
+		uint32_t scope = is_return_address && !site->is_exact
+					 ? scope_of_leaf_call(vm, blob, pc, record)
+					 : record.scope;
+		if (!add_scopes(vm, blob, scope, site))
+			return false;
+	}
+	if (site->scope_count || !blob->method)
+		return true;
+	site->scope_count = 1;
+	return table_append(&vm->scopes, &(struct scope){.frame = blob->method}) != TABLE_NONE;
+}
+
+bool code_site(struct hotspot *vm, uint64_t pc, bool is_return_address, struct site *site)
+{
+	if (!hotspot_heap_of(vm, pc))
+		return false;
+	struct cached_site fresh = {.key = 2 * pc + is_return_address};
+	struct cached_site *cached = table_row(&vm->sites, table_find(&vm->sites, &fresh.key));
+	struct blob *blob = cached ? table_row(&vm->blobs, cached->blob) : NULL;
+	if (!blob || !check_blob(vm, blob) || blob->fingerprint != cached->fingerprint) {
+		if (!decode_site(vm, pc, is_return_address, &fresh))
+			return false;
+		if (cached)
+			*cached = fresh;
+		else
+			table_intern(&vm->sites, &fresh);
+		cached = &fresh;
+	}
+	*site = (struct site){table_row(&vm->blobs, cached->blob), cached->is_exact,
+			      cached->scope_count, table_row(&vm->scopes, cached->first_scope)};
+	return true;
+}
+
+static void try_method(struct hotspot *vm, uint64_t address, struct code_tally *tally)
+{
+	struct blob blob = {.address = address};
+	if (!check_blob(vm, &blob)) {
+		tally->unsound += is_method_name(vm, blob.name);
+		return;
+	}
+	struct record record = blob.kind == BLOB_COMPILED ? find_record(vm, &blob, blob.entry)
+							  : (struct record){0};
+	if (!record.scope)
+		return;
+	struct cached_site site = {0};
+	const struct scope *outermost = add_scopes(vm, &blob, record.scope, &site)
+						? table_row(&vm->scopes, vm->scopes.count - 1)
+						: NULL;
+	bool is_sound = outermost && range_has(blob.code, record.pc) &&
+			model_frame(vm->model, outermost->frame)->name ==
+				model_frame(vm->model, blob.method)->name;
+	tally->sound += is_sound;
+	tally->unsound += !is_sound;
+}
+
+struct code_tally code_try_methods(struct hotspot *vm)
+{
+	const struct layout *layout = &vm->layout;
+	struct code_tally tally = {0};
+	for (size_t i = 0; i < vm->heap_count && layout_has(layout->heap_block_segments); i++) {
+		const struct code_heap *heap = &vm->heaps[i];
+		uint64_t at = heap->range.begin, segments = 1;
+		uint32_t enough = tally.sound + tally.unsound + TRIED_MAX_METHODS;
+		for (int blocks = 0;
+		     blocks < TRIED_MAX_BLOCKS && segments && range_has(heap->range, at) &&
+		     tally.sound + tally.unsound < enough;
+		     blocks++) {
+			segments = memory_number(vm->memory, at + layout->heap_block_segments, 4);
+			if (memory_number(vm->memory, at + layout->heap_block_is_used, 1))
+				try_method(vm, at + layout->heap_block_bytes, &tally);
+			at += segments << heap->segment_shift;
+		}
+	}
+	return tally;
+}
+
+frame_id code_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc)
+{
+	uint64_t name = blob->name;
+	const struct stub_name *stub;
+	for (uint32_t i = 0; (stub = table_row(&vm->stub_names, i)); i++)
+		if (range_has(stub->code, pc))
+			name = stub->name;
+
+	char text[NAME_BYTES];
+	bool is_named = hotspot_read_constant(vm, name, text, sizeof text);
+	struct frame frame = {
+		.kind = FRAME_STUB,
+		.name = model_intern(vm->model, STRING_SYMBOL, is_named ? text : "stub")};
+	return model_intern_frame(vm->model, &frame);
+}

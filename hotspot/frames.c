@@ -1,0 +1,69 @@
+#include "hotspot/frames.h"
+
+#include "hotspot/frame_monitors.h"
+#include "hotspot/metadata.h"
+#include "hotspot/x86_64.h"
+
+/* A frame that awaits deoptimisation returns to a handler, and keeps its real pc in a slot. */
+static bool find_deoptimised_site(const struct walker *walker, struct site *site)
+{
+	uint64_t blob = site->blob->address, pc;
+	return walker->at.pc >= site->blob->stubs &&
+	       snapshot_word(walker->snapshot, walker->at.sp + site->blob->original_pc_offset,
+			     &pc) &&
+	       code_site(walker->vm, pc, true, site) && site->blob->address == blob &&
+	       site->is_exact;
+}
+
+bool frames_find_site(const struct walker *walker, struct site *site)
+{
+	return code_site(walker->vm, walker->at.pc, true, site) &&
+	       (site->blob->kind != BLOB_COMPILED || site->is_exact ||
+		find_deoptimised_site(walker, site));
+}
+
+enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
+{
+	struct hotspot *vm = walker->vm;
+	uint64_t fp = walker->at.fp, address, saved_bcp;
+	if (!snapshot_word(walker->snapshot, fp + (uint64_t)INTERPRETER_METHOD, &address) ||
+	    !snapshot_word(walker->snapshot, fp + (uint64_t)x86_64_interpreter_bcp(vm), &saved_bcp))
+		return frames_unreadable(walker);
+
+	const struct java_method *method = metadata_method(vm, address);
+	if (!method)
+		return STEP_FAILED;
+	if (!range_has(method->bytecodes, bcp))
+		bcp = saved_bcp;
+
+	/* While a frame is being built its slot is 0 too, but the thread is then in Java code. */
+	if (bcp <= UINT16_MAX && walker->snapshot->anchor.sp &&
+	    release_has(vm->layout.major, FEATURE_BCI_IN_COLLECTION))
+		bcp += method->bytecodes.begin;
+	if (method->frame.line != LINE_NATIVE_METHOD && !range_has(method->bytecodes, bcp))
+		return STEP_FAILED;
+	frame_id frame = metadata_frame(vm, method, (uint16_t)(bcp - method->bytecodes.begin));
+	if (walker->walk->wants_monitors)
+		held_by_interpreter(vm, walker->snapshot, walker->at, walker->walk);
+	return walk_push(walker->walk, frame) ? STEP_TAKEN : STEP_OUT_OF_ROOM;
+}
+
+enum step frames_push_site(struct walker *walker, const struct site *site)
+{
+	struct walk *walk = walker->walk;
+	for (uint32_t i = 0; i < site->scope_count; i++) {
+		if (walk->wants_monitors && site->is_exact)
+			held_by_scope(walker->vm, walker->snapshot, walker->at, site->blob,
+				      &site->scopes[i], walk);
+		if (!walk_push(walk, site->scopes[i].frame))
+			return STEP_OUT_OF_ROOM;
+	}
+	return site->blob->frame_bytes < FRAME_CALLER_SP ? STEP_FAILED : STEP_TAKEN;
+}
+
+bool frames_is_method(const struct model *model, frame_id id, const char *class, const char *name)
+{
+	const struct frame *frame = model_frame(model, id);
+	return strcmp(model_text(model, frame->name), name) == 0 &&
+	       strcmp(model_text(model, frame->class_name), class) == 0;
+}

@@ -1,0 +1,37 @@
+/* The Java frames that one frame of a stack stands for, and the monitors that they hold. */
+#ifndef JDIAG_HOTSPOT_FRAMES_H
+#define JDIAG_HOTSPOT_FRAMES_H
+
+#include "hotspot/code_cache.h"
+#include "hotspot/walk.h"
+
+enum step {
+	STEP_FAILED,
+	STEP_TAKEN,
+	STEP_AT_BASE,
+	STEP_OUT_OF_ROOM
+};
+
+struct walker {
+	struct hotspot *vm;
+	const struct snapshot *snapshot;
+	struct walk *walk;
+	struct position at;
+};
+
+/* What it means that a word is not in the copy. */
+static inline enum step frames_unreadable(const struct walker *walker)
+{
+	return walker->snapshot->is_cut ? STEP_OUT_OF_ROOM : STEP_FAILED;
+}
+
+/* For a return address. In a compiled method it has to be one that the compiler recorded. */
+bool frames_find_site(const struct walker *walker, struct site *site);
+
+/* Neither moves the walker. `bcp` is a register that may be newer than the frame's own slot. */
+enum step frames_push_interpreted(struct walker *walker, uint64_t bcp);
+enum step frames_push_site(struct walker *walker, const struct site *site);
+
+bool frames_is_method(const struct model *model, frame_id id, const char *class, const char *name);
+
+#endif

@@ -1,0 +1,62 @@
+#include "hotspot/layout.h"
+
+static const struct {
+	size_t offset;
+	bool required;
+	const char *names;
+} wanted[] = {
+#define X(name, required, names) {offsetof(struct layout, name), required, names},
+	LAYOUT_LIST(X)
+#undef X
+};
+
+static bool either(uint64_t one, uint64_t other)
+{
+	return layout_has(one) || layout_has(other);
+}
+
+/*
+ * Up to JDK 22 a compiled method's tables follow its code. JDK 23 moved its debug records
+ * elsewhere, and JDK 25 its list of methods too.
+ */
+static bool has_known_nmethod(const struct layout *layout)
+{
+	if (layout_has(layout->nmethod_immutable))
+		return layout_has(layout->nmethod_scopes_offset) &&
+		       (layout_has(layout->blob_mutable_data)
+				? layout_has(layout->blob_relocation_size)
+				: layout_has(layout->nmethod_metadata));
+	return layout_has(layout->nmethod_metadata) && layout_has(layout->nmethod_dependencies) &&
+	       either(layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
+}
+
+static const char *find_unknown_form(const struct layout *layout)
+{
+	if (!either(layout->code_heap_at, layout->code_heaps_at))
+		return "CodeCache";
+	if (!either(layout->blob_code_begin, layout->blob_code_offset))
+		return "CodeBlob";
+	if (!has_known_nmethod(layout) || layout->nmethod_bytes > LAYOUT_MAX_OFFSET ||
+	    !either(layout->nmethod_entry, layout->nmethod_entry_offset))
+		return "nmethod";
+	if (!either(layout->pool_source_file, layout->class_source_file))
+		return "ConstantPool";
+	if (layout->const_bytes > LAYOUT_MAX_OFFSET)
+		return "ConstMethod";
+	return layout->pc_desc_bytes && layout->pc_desc_bytes <= LAYOUT_MAX_OFFSET ? NULL
+										   : "PcDesc";
+}
+
+bool layout_read(struct layout *layout, const struct structs *structs, int major)
+{
+	*layout = (struct layout){.major = major};
+	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+		uint64_t *value = (uint64_t *)((char *)layout + wanted[i].offset);
+		*value = structs_value(structs, wanted[i].names);
+		if (!layout_has(*value) && wanted[i].required && !layout->unknown)
+			layout->unknown = wanted[i].names;
+	}
+	if (!layout->unknown)
+		layout->unknown = find_unknown_form(layout);
+	return !layout->unknown && release_support(major) != RELEASE_UNSUPPORTED;
+}

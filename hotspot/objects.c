@@ -1,0 +1,402 @@
+#include "hotspot/objects.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/text.h"
+#include "hotspot/metadata.h"
+
+#define FIELDS_CACHED_MAX 65536
+#define FIELD_LIST_MAX_BYTES 16384
+#define SUPERCLASSES_MAX 64
+#define ARRAY_DATA 4 /* of HotSpot's own Array<u1> and Array<u2> */
+
+/* Up to JDK 20, a field is six u2: flags, name, type, initial value, and its offset in two. */
+#define FIELD_BYTES 12
+#define FIELD_NAME 2
+#define FIELD_OFFSET 8
+#define FIELD_TAG_BITS 2
+
+#define MARK_BYTES 8
+#define MARK_LOCK_MASK 3
+#define MARK_UNLOCKED 1
+#define MARK_HAS_MONITOR 2
+#define MARK_FORWARDED 3
+#define MARK_AGE_END 7
+#define COMPACT_CLASS_SHIFT 42
+#define ARRAY_HEADER_SHIFT 16
+
+struct field {
+	uint64_t class;
+	uint64_t name; /* a hash */
+	uint64_t offset;
+};
+
+static uint64_t variable(const struct hotspot *vm, const char *names, size_t width)
+{
+	return memory_number(vm->memory, structs_value(vm->source.structs, names), width);
+}
+
+static bool flag(const struct hotspot *vm, const char *name)
+{
+	return structs_flag(vm->source.structs, vm->memory, name) == TRISTATE_YES;
+}
+
+/* From JDK 27 there is no flag, and an object has no field for a class pointer of full width. */
+static bool has_narrow_classes(const struct hotspot *vm)
+{
+	return !layout_has(structs_value(vm->source.structs, "oopDesc::_metadata._klass")) ||
+	       flag(vm, "UseCompressedClassPointers");
+}
+
+/* From JDK 21, these flags of a field each announce one more number in its record. */
+static uint32_t find_field_optionals(const struct structs *structs)
+{
+#define FLAG(name) "const FieldInfo::FieldFlags::_ff_" name
+	static const char *const names[] = {FLAG("initialized"), FLAG("generic"), FLAG("contended"),
+					    FLAG("flat"), FLAG("null_marker")};
+#undef FLAG
+	uint32_t flags = 0;
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		uint64_t bit = structs_value(structs, names[i]);
+		flags |= bit < 32 ? 1U << bit : 0;
+	}
+	return flags;
+}
+
+void objects_init(struct objects *objects, struct hotspot *vm)
+{
+	*objects = (struct objects){
+		.vm = vm,
+		.references = {flag(vm, "UseCompressedOops"),
+			       variable(vm,
+					"CompressedOops::_base|CompressedOops::_narrow_oop._base|"
+					"Universe::_narrow_oop._base",
+					8),
+			       (unsigned)variable(
+				       vm,
+				       "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|"
+				       "Universe::_narrow_oop._shift",
+				       4) %
+				       32},
+		.classes = {has_narrow_classes(vm),
+			    variable(vm,
+				     "CompressedKlassPointers::_base|"
+				     "CompressedKlassPointers::_narrow_klass._base|"
+				     "Universe::_narrow_klass._base",
+				     8),
+			    (unsigned)variable(vm,
+					       "CompressedKlassPointers::_shift|"
+					       "CompressedKlassPointers::_narrow_klass._shift|"
+					       "Universe::_narrow_klass._shift",
+					       4) %
+				    32},
+		.compact_headers = flag(vm, "UseCompactObjectHeaders"),
+		.forwards_in_marks = flag(vm, "UseShenandoahGC"),
+		.mirror_is_handle =
+			structs_has_type(vm->source.structs, "Klass::_java_mirror", "OopHandle"),
+		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
+		.thread_class = variable(vm, STRUCTS_THREAD_CLASS, 8),
+		.string_class = variable(vm, STRUCTS_STRING_CLASS, 8),
+		.mirrored_class_offset = variable(vm, "java_lang_Class::_klass_offset", 4),
+		.fields = table_of(sizeof(struct field), offsetof(struct field, offset),
+				   FIELDS_CACHED_MAX),
+	};
+	const struct structs *structs = vm->source.structs;
+	objects->field_optionals = find_field_optionals(structs);
+	objects->array_tag_shift = structs_value(structs, "const Klass::_lh_array_tag_shift") % 32;
+	objects->reference_array_tag =
+		structs_value(structs, "const Klass::_lh_array_tag_ref_value|const "
+				       "Klass::_lh_array_tag_obj_value") &
+		UINT32_MAX >> objects->array_tag_shift;
+	zgc_init(&objects->zgc, vm);
+}
+
+void objects_deinit(struct objects *objects)
+{
+	table_deinit(&objects->fields);
+}
+
+uint64_t objects_heap_age(const struct objects *objects)
+{
+	const struct hotspot *vm = objects->vm;
+	const struct layout *layout = &vm->layout;
+	memory_renew(vm->memory);
+	if (layout_has(layout->java_heap_is_paused) &&
+	    memory_number(vm->memory, objects->heap + layout->java_heap_is_paused, 1))
+		return HEAP_AGE_IN_PAUSE;
+	return zgc_phase(&objects->zgc) ^
+	       memory_number(vm->memory, objects->heap + layout->java_heap_collections, 4) << 16;
+}
+
+static uint64_t widen(const struct narrowing *narrowing, uint64_t narrow)
+{
+	return narrow ? narrowing->base + (narrow << narrowing->shift) : 0;
+}
+
+static uint64_t newest_copy(const struct objects *objects, uint64_t object)
+{
+	uint64_t mark = objects->forwards_in_marks ? memory_word(objects->vm->memory, object) : 0;
+	return (mark & MARK_LOCK_MASK) == MARK_FORWARDED && mark / 8 ? mark / 8 * 8 : object;
+}
+
+uint64_t objects_widen(const struct objects *objects, uint64_t narrow)
+{
+	return newest_copy(objects, widen(&objects->references, narrow));
+}
+
+uint64_t objects_decode(const struct objects *objects, uint64_t reference)
+{
+	return newest_copy(objects, zgc_decode(&objects->zgc, reference));
+}
+
+/*
+ * With generations, ZGC leaves the colour off a thread's references, and mends them only when the
+ * thread returns to them or the next collection begins. So nothing says whether one is stale, or
+ * its page has been used again. But a stale one is forwarded to an object that is locked.
+ */
+uint64_t objects_decode_locked(const struct objects *objects, uint64_t reference)
+{
+	if (objects->zgc.kind != ZGC_GENERATIONAL)
+		return objects_decode(objects, reference);
+	uint64_t moved = zgc_forward_plain(&objects->zgc, reference);
+	bool is_stale = moved && moved != reference &&
+			(memory_word(objects->vm->memory, moved) & MARK_LOCK_MASK) != MARK_UNLOCKED;
+	return is_stale ? moved : reference;
+}
+
+uint64_t objects_identity(const struct objects *objects, uint64_t object)
+{
+	return objects->zgc.kind == ZGC_MULTI_MAPPED ? object & objects->zgc.offset_mask : object;
+}
+
+/* Above the age, the mark has the ObjectMonitor's address, or the hash by which that is found. */
+uint64_t objects_monitor_key(const struct objects *objects, uint64_t object)
+{
+	uint64_t mark = memory_word(objects->vm->memory, object);
+	return (mark & MARK_LOCK_MASK) == MARK_HAS_MONITOR ? mark >> MARK_AGE_END : 0;
+}
+
+uint64_t objects_class(const struct objects *objects, uint64_t object)
+{
+	const struct memory *memory = objects->vm->memory;
+	if (!object || object % 8)
+		return 0;
+	if (objects->compact_headers)
+		return widen(&objects->classes, memory_word(memory, object) >> COMPACT_CLASS_SHIFT);
+	if (objects->classes.used)
+		return widen(&objects->classes, memory_number(memory, object + MARK_BYTES, 4));
+	return memory_word(memory, object + MARK_BYTES);
+}
+
+/* Reads the next field of a class's list, and returns the index of its name. */
+static uint64_t next_field(const struct objects *objects, struct cursor *list, uint64_t *offset)
+{
+	const struct hotspot *vm = objects->vm;
+	if (layout_has(vm->layout.class_fields)) {
+		struct cursor field = cursor_split(list, FIELD_BYTES);
+		*offset = hotspot_field(field, FIELD_OFFSET, 4) >> FIELD_TAG_BITS;
+		return hotspot_field(field, FIELD_NAME, 2);
+	}
+	uint32_t numbers[5]; /* name, type, offset, access, flags */
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		numbers[i] = hotspot_read_uint(vm, list);
+	for (int i = __builtin_popcount(numbers[4] & objects->field_optionals); i > 0; i--)
+		hotspot_read_uint(vm, list);
+	*offset = numbers[2];
+	return numbers[0];
+}
+
+static uint64_t declared_offset(const struct objects *objects, uint64_t class, const char *name)
+{
+	const struct hotspot *vm = objects->vm;
+	const struct layout *layout = &vm->layout;
+	bool is_array = layout_has(layout->class_fields);
+	uint64_t fields = memory_word(
+		vm->memory, class + (is_array ? layout->class_fields : layout->class_field_stream));
+	uint64_t pool = memory_word(vm->memory, class + layout->class_pool);
+	uint64_t wanted_bytes = memory_number(vm->memory, fields, 4) * (is_array ? 2 : 1);
+	uint8_t bytes[FIELD_LIST_MAX_BYTES];
+	struct cursor list =
+		hotspot_copy(vm, fields + ARRAY_DATA, bytes,
+			     wanted_bytes < sizeof bytes ? wanted_bytes : sizeof bytes);
+
+	/* The VM's own fields follow those of the class file, and have the VM's own names. */
+	uint64_t count = is_array ? memory_number(vm->memory, class + layout->class_field_count, 2)
+				  : hotspot_read_uint(vm, &list);
+	uint64_t injected = is_array ? 0 : hotspot_read_uint(vm, &list);
+	for (uint64_t i = 0; i < count + injected && !list.failed; i++) {
+		char text[SYMBOL_MAX_BYTES];
+		uint64_t offset, index = next_field(objects, &list, &offset);
+		size_t length = i < count ? metadata_pool_text(vm, pool, index, text)
+					  : metadata_vm_text(vm, index, text);
+		if (length && strcmp(text, name) == 0)
+			return offset;
+	}
+	return 0;
+}
+
+static uint64_t field_offset(struct objects *objects, uint64_t class, const char *name)
+{
+	const struct hotspot *vm = objects->vm;
+	struct field field = {class, table_hash(name, strlen(name)), 0};
+	const struct field *known =
+		table_row(&objects->fields, table_find(&objects->fields, &field));
+	if (known)
+		return known->offset;
+	for (int i = 0; class && !field.offset && i < SUPERCLASSES_MAX; i++) {
+		field.offset = declared_offset(objects, class, name);
+		class = memory_word(vm->memory, class + vm->layout.class_super);
+	}
+	table_intern(&objects->fields, &field);
+	return field.offset;
+}
+
+bool objects_has_field(struct objects *objects, uint64_t class, const char *field)
+{
+	return field_offset(objects, class, field) != 0;
+}
+
+uint64_t objects_number(struct objects *objects, uint64_t object, uint64_t class, const char *field,
+			size_t width)
+{
+	uint64_t offset = object ? field_offset(objects, class, field) : 0;
+	return offset ? memory_number(objects->vm->memory, object + offset, width) : 0;
+}
+
+uint64_t objects_reference(struct objects *objects, uint64_t object, uint64_t class,
+			   const char *field)
+{
+	if (objects->references.used)
+		return objects_widen(objects, objects_number(objects, object, class, field, 4));
+	return objects_decode(objects, objects_number(objects, object, class, field, 8));
+}
+
+uint64_t objects_follow(struct objects *objects, uint64_t object, const char *field)
+{
+	return objects_reference(objects, object, objects_class(objects, object), field);
+}
+
+uint64_t objects_statics(const struct objects *objects, uint64_t class)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t mirror = class ? memory_word(vm->memory, class + vm->layout.class_mirror) : 0;
+	return objects_decode(objects,
+			      objects->mirror_is_handle ? memory_word(vm->memory, mirror) : mirror);
+}
+
+static uint64_t length_offset(const struct objects *objects)
+{
+	if (objects->compact_headers)
+		return MARK_BYTES;
+	return MARK_BYTES + (objects->classes.used ? 4 : 8);
+}
+
+/* Of an array, a class's "layout helper" has a tag, and says where the elements begin. */
+static uint64_t layout_helper(const struct objects *objects, uint64_t array)
+{
+	const struct hotspot *vm = objects->vm;
+	return memory_number(vm->memory,
+			     objects_class(objects, array) + vm->layout.class_object_bytes, 4);
+}
+
+static uint64_t elements_of(const struct objects *objects, uint64_t array)
+{
+	return array + (uint8_t)(layout_helper(objects, array) >> ARRAY_HEADER_SHIFT);
+}
+
+uint32_t objects_length(const struct objects *objects, uint64_t array)
+{
+	return (uint32_t)memory_number(objects->vm->memory, array + length_offset(objects), 4);
+}
+
+static bool is_reference_array(const struct objects *objects, uint64_t array)
+{
+	return layout_helper(objects, array) >> objects->array_tag_shift ==
+	       objects->reference_array_tag;
+}
+
+uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_t first,
+			  uint64_t elements[OBJECT_ELEMENTS_AT_ONCE])
+{
+	uint32_t length = objects_length(objects, array);
+	size_t count = first < length ? MIN(length - first, OBJECT_ELEMENTS_AT_ONCE) : 0;
+	size_t width = objects->references.used ? 4 : 8;
+	uint8_t bytes[8 * OBJECT_ELEMENTS_AT_ONCE];
+	struct cursor copy = hotspot_copy(objects->vm, elements_of(objects, array) + first * width,
+					  bytes, count * width);
+	for (size_t i = 0; i < count; i++)
+		elements[i] = objects->references.used
+				      ? objects_widen(objects, cursor_le(&copy, width))
+				      : objects_decode(objects, cursor_le(&copy, width));
+	return !copy.failed && is_reference_array(objects, array) ? (uint32_t)count : 0;
+}
+
+static void append_utf16(struct cursor units, struct buffer *out)
+{
+	while (units.left >= 2) {
+		uint32_t character = (uint32_t)cursor_le(&units, 2),
+			 next = (uint32_t)hotspot_field(units, 0, 2);
+		if (character >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
+			character = 0x10000 + ((character & 0x3ff) << 10) + (next & 0x3ff);
+			cursor_bytes(&units, 2);
+		}
+		text_append_character(out, character);
+	}
+}
+
+/* All the strings of one JVM have the same class of array. */
+static bool is_text_array(struct objects *objects, uint64_t array)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t class = objects_class(objects, array);
+	if (class && class == objects->text_class)
+		return true;
+	const char *name = model_text(vm->model, metadata_class_name(vm, class));
+	bool is_chars = strcmp(name, "char[]") == 0;
+	if (!is_chars && strcmp(name, "byte[]") != 0)
+		return false;
+	objects->text_class = class;
+	objects->has_char_strings = is_chars;
+	return true;
+}
+
+bool objects_append_text(struct objects *objects, uint64_t string, struct buffer *out)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t class = objects->string_class;
+	if (!class || objects_class(objects, string) != class)
+		return false;
+	uint64_t array = objects_reference(objects, string, class, "value");
+	if (!is_text_array(objects, array))
+		return false;
+
+	bool is_chars = objects->has_char_strings;
+	bool is_wide = is_chars || objects_number(objects, string, class, "coder", 1);
+	uint64_t count = (uint64_t)objects_length(objects, array) << is_chars;
+	uint64_t limit = (uint64_t)OBJECT_TEXT_MAX_CHARACTERS << is_wide;
+
+	uint8_t bytes[2 * OBJECT_TEXT_MAX_CHARACTERS];
+	struct cursor text =
+		hotspot_copy(vm, elements_of(objects, array), bytes, MIN(count, limit));
+	if (is_wide)
+		append_utf16(text, out);
+	while (!is_wide && text.left)
+		text_append_character(out, (uint32_t)cursor_le(&text, 1));
+	return true;
+}
+
+bool objects_describe_lock(const struct objects *objects, uint64_t object, struct dump_lock *lock)
+{
+	const struct hotspot *vm = objects->vm;
+	lock->object = objects_identity(objects, object);
+	lock->class_name = metadata_class_name(vm, objects_class(objects, object));
+	lock->is_class = false;
+	if (strcmp(model_text(vm->model, lock->class_name), "java.lang.Class") == 0) {
+		string_id mirrored = metadata_class_name(
+			vm, memory_word(vm->memory, object + objects->mirrored_class_offset));
+		lock->is_class = mirrored != 0;
+		lock->class_name = mirrored ? mirrored : lock->class_name;
+	}
+	return lock->class_name != 0;
+}

@@ -1,0 +1,112 @@
+#include "hotspot/safepoint.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "hotspot/vm_threads.h"
+
+#define STATE_SYMBOL "_ZN20SafepointSynchronize6_stateE"
+#define STATE_SYNCHRONIZING 1
+
+#define LOCK_NAME "Threads_lock"
+#define BSS_MAX_BYTES ((size_t)4 << 20)
+
+/*
+ * From mutex.hpp. Up to JDK 12 a lock word comes before the owner, and the name after some queues.
+ * Later the owner is first, and a pthread mutex and condition come before the name or its address.
+ */
+#define OLD_OWNER 8
+#define OLD_NAME_FROM 48
+#define OLD_NAME_TO 64
+#define NAME (8 + sizeof(pthread_mutex_t) + sizeof(pthread_cond_t))
+#define LOCK_BYTES (NAME + sizeof LOCK_NAME)
+
+static bool is_lock_name(const void *text)
+{
+	return memcmp(text, LOCK_NAME, sizeof LOCK_NAME) == 0;
+}
+
+static bool points_to_name(const struct memory *memory, const uint8_t *lock)
+{
+	uint8_t name[sizeof LOCK_NAME];
+	memory_read(memory, hotspot_field(cursor_over(lock, LOCK_BYTES), NAME, 8), name,
+		    sizeof name);
+	return is_lock_name(name);
+}
+
+/* The offset of the owner; or -1. */
+static int owner_if_name_is_within(const uint8_t *lock)
+{
+	for (size_t at = OLD_NAME_FROM; at < OLD_NAME_TO; at++)
+		if (is_lock_name(lock + at))
+			return OLD_OWNER;
+	return is_lock_name(lock + NAME) ? 0 : -1;
+}
+
+/* One of libjvm's variables points to the lock, which is among them or in the C heap. */
+static uint64_t find_lock_owner(const struct hotspot *vm, const struct image *image)
+{
+	struct range bss = {image->bss / 8 * 8, image->bss + image->bss_bytes};
+	size_t count = MIN(bss.end - bss.begin, BSS_MAX_BYTES) / 8;
+	AUTO_FREE uint64_t *words = count ? malloc(count * 8) : NULL;
+	if (!words || !memory_read(vm->memory, bss.begin, words, count * 8))
+		return 0;
+	bool may_hold_name = !release_has(vm->layout.major, FEATURE_MUTEX_NAME_POINTER);
+	for (const uint64_t *word = words; word < words + count; word++) {
+		uint8_t lock[LOCK_BYTES];
+		bool is_elsewhere =
+			hotspot_heap_of(vm, *word) ||
+			(range_has(vm->source.library, *word) && !range_has(bss, *word));
+		if (*word % 8 || is_elsewhere || !memory_read(vm->memory, *word, lock, sizeof lock))
+			continue;
+		if (points_to_name(vm->memory, lock))
+			return *word;
+		int owner = may_hold_name ? owner_if_name_is_within(lock) : -1;
+		if (owner >= 0)
+			return *word + (uint64_t)owner;
+	}
+	return 0;
+}
+
+void safepoint_probe_init(struct safepoint_probe *probe, struct libraries *libraries,
+			  const struct hotspot *vm)
+{
+	struct library *jvm = libraries_at(libraries, vm->source.library.begin);
+	*probe = (struct safepoint_probe){libraries_find_symbol(libraries, jvm, STATE_SYMBOL), 0};
+	if (jvm && !probe->state_at)
+		probe->lock_owner_at = find_lock_owner(vm, &jvm->image);
+}
+
+/* A Java thread takes the lock too, for a moment, as when it starts another. */
+static enum safepoint_state state_under(const struct objects *objects, uint64_t owner)
+{
+	AUTO_TABLE struct table threads = {0};
+	threads_list(objects->vm, &threads);
+	uint32_t tid = threads_tid(objects->vm, owner);
+	if (!tid || table_find(&threads, &tid) != TABLE_NONE)
+		return SAFEPOINT_NONE;
+	const struct listed_thread *listed;
+	for (uint32_t i = 0; (listed = table_row(&threads, i)); i++) {
+		struct vm_thread thread;
+		if (threads_read(objects, listed->address, &thread) &&
+		    (thread.state == VM_STATE_IN_JAVA || thread.state == VM_STATE_IN_VM))
+			return SAFEPOINT_PENDING;
+	}
+	return SAFEPOINT_REACHED;
+}
+
+enum safepoint_state safepoint_read(const struct safepoint_probe *probe,
+				    const struct objects *objects)
+{
+	const struct memory *memory = objects->vm->memory;
+	uint64_t owner;
+	if (memory_read(memory, probe->lock_owner_at, &owner, sizeof owner))
+		return owner ? state_under(objects, owner) : SAFEPOINT_NONE;
+	uint32_t state;
+	if (!memory_read(memory, probe->state_at, &state, sizeof state))
+		return SAFEPOINT_UNKNOWN;
+	if (!state)
+		return SAFEPOINT_NONE;
+	return state == STATE_SYNCHRONIZING ? SAFEPOINT_PENDING : SAFEPOINT_REACHED;
+}

@@ -1,0 +1,165 @@
+#include "hotspot/stack_chunk.h"
+
+#include <sys/param.h>
+
+#include "hotspot/frames.h"
+#include "hotspot/x86_64.h"
+
+#define CHUNKS_MAX WALK_MAX_FRAMES
+
+/* From stackChunkOop.hpp. A collector that has met a chunk keeps its references in heap form. */
+#define FLAG_GC_MODE 0x08
+#define FLAG_HAS_BITMAP 0x10
+
+struct chunk {
+	uint64_t sp, bottom, end; /* addresses */
+	uint64_t flags;
+	uint64_t parent;
+};
+
+struct frozen_top frozen_top_of(struct objects *objects, uint64_t continuation)
+{
+	uint64_t chunk = objects_follow(objects, continuation, "tail");
+	return (struct frozen_top){
+		chunk, objects_number(objects, chunk, objects_class(objects, chunk), "sp", 4)};
+}
+
+static bool read_chunk(struct objects *objects, uint64_t object, struct chunk *chunk)
+{
+	const struct hotspot *vm = objects->vm;
+	uint64_t class = objects_class(objects, object);
+	if (!objects_has_field(objects, class, "sp"))
+		return false;
+
+	/* The words follow the fields. The lowest bit of their size is a flag. */
+	uint64_t words =
+		object +
+		memory_number(vm->memory, class + vm->layout.class_object_bytes, 4) / 8 * 8;
+	uint64_t size = objects_number(objects, object, class, "size", 4);
+	uint64_t bottom = objects_has_field(objects, class, "bottom")
+				  ? objects_number(objects, object, class, "bottom", 4)
+				  : size - objects_number(objects, object, class, "argsize", 4);
+	*chunk = (struct chunk){
+		.sp = words + 8 * objects_number(objects, object, class, "sp", 4),
+		.bottom = words + 8 * bottom,
+		.end = words + 8 * size,
+		.flags = objects_number(objects, object, class, "flags", 1),
+		.parent = objects_reference(objects, object, class, "parent"),
+	};
+	return bottom <= size;
+}
+
+/* In a chunk, what points into an interpreted frame counts words from `base`. */
+static bool relative_at(const struct walker *walker, uint64_t base, int64_t offset,
+			uint64_t *address)
+{
+	bool found = snapshot_word(walker->snapshot, base + (uint64_t)offset, address);
+	*address = base + 8 * *address;
+	return found;
+}
+
+/*
+ * Each of these moves on to the caller. `link` is where the frame's callee keeps its frame pointer
+ * and return address; an interpreted callee leaves a gap between that and the frame.
+ */
+static enum step step_interpreted(struct walker *walker, const struct chunk *chunk, uint64_t *link)
+{
+	uint64_t locals;
+	walker->at.sp = *link;
+	if (!relative_at(walker, *link, 0, &walker->at.fp) || walker->at.fp <= *link ||
+	    walker->at.fp >= chunk->end)
+		return STEP_FAILED;
+	if (!relative_at(walker, walker->at.fp, INTERPRETER_LOCALS, &locals))
+		return frames_unreadable(walker);
+	enum step result = frames_push_interpreted(walker, 0);
+	if (result != STEP_TAKEN)
+		return result;
+	if (locals + 8 >= chunk->bottom)
+		return STEP_AT_BASE;
+	*link = walker->at.fp;
+	return relative_at(walker, *link, INTERPRETER_CALLER_SP, &walker->at.sp)
+		       ? STEP_TAKEN
+		       : frames_unreadable(walker);
+}
+
+static enum step step_compiled(struct walker *walker, const struct chunk *chunk, uint64_t *link)
+{
+	struct site site;
+	if (walker->at.sp <= *link || !frames_find_site(walker, &site))
+		return STEP_FAILED;
+	enum step result = frames_push_site(walker, &site);
+	walker->at.sp += site.blob->frame_bytes;
+	*link = walker->at.sp - FRAME_CALLER_SP;
+	bool is_last = walker->at.sp + FRAME_CALLER_SP >= chunk->bottom;
+	return result == STEP_TAKEN && is_last ? STEP_AT_BASE : result;
+}
+
+static enum step walk_copy(struct walker *walker, const struct chunk *chunk)
+{
+	enum step result = STEP_TAKEN;
+	for (uint64_t link = chunk->sp - FRAME_CALLER_SP; result == STEP_TAKEN;) {
+		struct position linked;
+		if (!x86_64_caller_by_link(walker->snapshot, link, &linked))
+			return frames_unreadable(walker);
+		walker->at.pc = linked.pc;
+		walker->at.fp = linked.fp;
+		result = range_has(walker->vm->interpreter, linked.pc)
+				 ? step_interpreted(walker, chunk, &link)
+				 : step_compiled(walker, chunk, &link);
+	}
+	return result;
+}
+
+static void resolve(const struct objects *objects, const struct chunk *chunk,
+		    struct held_monitor *monitor)
+{
+	uint64_t flags = monitor->form == REFERENCE_IN_CODE ? 0 : chunk->flags;
+	if (monitor->form == REFERENCE_NARROW ||
+	    (flags & FLAG_HAS_BITMAP && objects->references.used))
+		monitor->reference = objects_widen(objects, (uint32_t)monitor->reference);
+	else if (flags & FLAG_GC_MODE)
+		monitor->reference = objects_decode(objects, monitor->reference);
+	else
+		monitor->reference = objects_decode_locked(objects, monitor->reference);
+	monitor->form = REFERENCE_ON_STACK;
+}
+
+static enum step walk_chunk(struct objects *objects, const struct chunk *chunk, uint8_t *room,
+			    size_t room_bytes, struct walk *walk)
+{
+	uint64_t from = chunk->sp - FRAME_CALLER_SP, bytes = chunk->end - from;
+	struct snapshot copy = {.is_cut = bytes > room_bytes,
+				.stack_address = from,
+				.stack = room,
+				.stack_bytes = MIN(bytes, room_bytes)};
+	if (!memory_read(objects->vm->memory, from, room, copy.stack_bytes))
+		return STEP_FAILED;
+	size_t first_monitor = walk->monitor_count;
+	struct walker walker = {objects->vm, &copy, walk, {.sp = chunk->sp}};
+	enum step result = walk_copy(&walker, chunk);
+	explicit_bzero(room, copy.stack_bytes);
+	for (size_t i = first_monitor; i < walk->monitor_count; i++)
+		resolve(objects, chunk, &walk->monitors[i]);
+	return result;
+}
+
+void frozen_walk(struct objects *objects, uint64_t chunk, uint8_t *room, size_t room_bytes,
+		 struct walk *walk)
+{
+	enum step result = STEP_AT_BASE;
+	walk->wants_monitors = true;
+	for (int i = 0; chunk && result == STEP_AT_BASE; i++) {
+		struct chunk fields = {0};
+		if (i == CHUNKS_MAX || !read_chunk(objects, chunk, &fields))
+			result = STEP_FAILED;
+		else if (fields.sp < fields.bottom)
+			result = walk_chunk(objects, &fields, room, room_bytes, walk);
+		chunk = fields.parent;
+	}
+
+	walk->end = result == STEP_OUT_OF_ROOM ? WALK_TRUNCATED : WALK_BROKEN;
+	if (result == STEP_AT_BASE && walk->count &&
+	    frames_is_method(objects->vm->model, walk->frames[walk->count - 1],
+			     "jdk.internal.vm.Continuation", "enter"))
+		walk->end = WALK_WHOLE;
+}

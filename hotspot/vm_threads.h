@@ -1,0 +1,77 @@
+/* HotSpot's list of Java threads, and what it and their Thread objects say of each. */
+#ifndef JDIAG_HOTSPOT_VM_THREADS_H
+#define JDIAG_HOTSPOT_VM_THREADS_H
+
+#include "arch/snapshot.h"
+#include "hotspot/objects.h"
+
+#define JAVA_THREADS_MAX 262144
+
+/* HotSpot's JavaThreadState. A transition counts as the state that it leaves. */
+enum vm_state {
+	VM_STATE_NEW,
+	VM_STATE_IN_NATIVE,
+	VM_STATE_IN_VM,
+	VM_STATE_IN_JAVA,
+	VM_STATE_BLOCKED,
+	VM_STATE_INVALID,
+};
+
+struct listed_thread {
+	uint32_t tid;
+	uint64_t address; /* of its JavaThread */
+};
+
+/* A JavaThread at one moment. */
+struct vm_thread {
+	uint64_t address;
+	enum vm_state state;
+	struct position anchor;
+	uint64_t stack_base;
+	uint64_t stack_bytes;
+	uint64_t object;
+	uint64_t virtual_object; /* the virtual thread that is mounted on it */
+	uint64_t pending_monitor;
+	uint64_t waiting_monitor;
+};
+
+/* Its java.lang.Thread. */
+struct thread_object {
+	string_id name;
+	uint64_t java_id;
+	uint32_t status; /* JVMTI's state bits; 0 if they could not be read */
+	uint8_t priority;
+	bool is_daemon;
+	uint64_t park_blocker;
+};
+
+/* Fills a table of struct listed_thread, keyed by tid, in the order in which they were started. */
+void threads_list(const struct hotspot *vm, struct table *threads);
+
+uint32_t threads_tid(const struct hotspot *vm, uint64_t address);
+
+bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread);
+
+/* Copies the Java frames of a thread that is outside Java code. Fails if it has moved meanwhile. */
+bool threads_copy_stack(const struct objects *objects, const struct vm_thread *thread,
+			uint8_t *room, size_t room_bytes, struct snapshot *snapshot);
+
+/* Fails if the object has moved. `kernel_name` is what a doubtful name has to agree with. */
+bool threads_read_object(struct objects *objects, const struct vm_thread *thread,
+			 const char *kernel_name, struct thread_object *object);
+
+uint64_t threads_java_id(struct objects *objects, uint64_t thread_object);
+
+/* The object of an ObjectMonitor, and its owner: a JavaThread, a Java id or something else. */
+uint64_t threads_monitor_object(const struct objects *objects, uint64_t monitor, uint64_t *owner);
+
+/* The same of the monitor that a thread waits in, or else waits to enter. */
+static inline uint64_t threads_awaited_object(const struct objects *objects,
+					      const struct vm_thread *thread, uint64_t *owner)
+{
+	return threads_monitor_object(
+		objects,
+		thread->waiting_monitor ? thread->waiting_monitor : thread->pending_monitor, owner);
+}
+
+#endif

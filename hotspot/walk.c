@@ -1,0 +1,371 @@
+#include "hotspot/walk.h"
+
+#include "hotspot/frames.h"
+#include "hotspot/metadata.h"
+#include "hotspot/x86_64.h"
+
+/* Compiled code may push a few registers, or save them all, around a call that is no safepoint. */
+#define PUSHED_MAX_BYTES 2560
+
+/* Running out of the copy proves nothing, unless many sound frames came before. */
+#define TRUNCATED_MIN_FRAMES 16
+#define CALL_STUB_REACH_BYTES 512
+
+/* The frame of Continuation.enterSpecial, with the arguments of the oldest frame that is mounted.
+ */
+#define CONTINUATION_ENTRY_MAX_BYTES 2304
+
+/* How far a walk had got, to go back to when a guess fails. */
+struct mark {
+	size_t count;
+	size_t monitor_count;
+};
+
+static struct mark mark_of(const struct walk *walk)
+{
+	return (struct mark){walk->count, walk->monitor_count};
+}
+
+static void rewind_to(struct walk *walk, struct mark mark)
+{
+	walk->count = mark.count;
+	walk->monitor_count = mark.monitor_count;
+	walk->mounted_count = 0;
+	walk->mounted_truncated = false;
+}
+
+static enum step move_to(struct walker *walker, struct position caller)
+{
+	if (caller.sp <= walker->at.sp || caller.sp % 8)
+		return STEP_FAILED;
+	walker->at = caller;
+	return STEP_TAKEN;
+}
+
+static bool word_at(const struct walker *walker, uint64_t base, int64_t offset, uint64_t *word)
+{
+	return snapshot_word(walker->snapshot, base + (uint64_t)offset, word);
+}
+
+static enum step step_interpreted(struct walker *walker, uint64_t bcp)
+{
+	uint64_t fp = walker->at.fp;
+	struct position caller;
+	if (fp % 8 || fp <= walker->at.sp)
+		return STEP_FAILED;
+	if (!x86_64_caller_by_link(walker->snapshot, fp, &caller) ||
+	    !word_at(walker, fp, INTERPRETER_CALLER_SP, &caller.sp))
+		return frames_unreadable(walker);
+	enum step result = caller.sp > fp ? frames_push_interpreted(walker, bcp) : STEP_FAILED;
+	return result == STEP_TAKEN ? move_to(walker, caller) : result;
+}
+
+static enum step step_over(struct walker *walker, const struct site *site)
+{
+	struct position caller;
+	enum step result = frames_push_site(walker, site);
+	if (result != STEP_TAKEN)
+		return result;
+	if (!x86_64_caller_by_size(walker->snapshot, walker->at.sp, site->blob->frame_bytes,
+				   &caller))
+		return frames_unreadable(walker);
+	return move_to(walker, caller);
+}
+
+/* Without a pc, the anchor's frame has just made a call, whose return address is below it. */
+static bool complete_anchor(const struct snapshot *snapshot, struct position *anchor)
+{
+	return anchor->pc || snapshot_word(snapshot, anchor->sp - 8, &anchor->pc);
+}
+
+/* Native code called Java here. The anchor that it saved leads to the Java frames before that. */
+static enum step step_to_anchor(struct walker *walker, uint64_t anchor_address)
+{
+	const struct layout *layout = &walker->vm->layout;
+	struct position anchor, native;
+	if (anchor_address <= walker->at.sp)
+		return STEP_FAILED;
+	if (!snapshot_word(walker->snapshot, anchor_address + layout->anchor_sp, &anchor.sp) ||
+	    !snapshot_word(walker->snapshot, anchor_address + layout->anchor_pc, &anchor.pc) ||
+	    !snapshot_word(walker->snapshot, anchor_address + layout->anchor_fp, &anchor.fp))
+		return frames_unreadable(walker);
+	if (!anchor.sp)
+		return STEP_AT_BASE;
+	if (!complete_anchor(walker->snapshot, &anchor))
+		return frames_unreadable(walker);
+
+	struct walk *walk = walker->walk;
+	if (walk->add_native && x86_64_caller_by_link(walker->snapshot, walker->at.fp, &native))
+		walk->add_native(walk->context, walk, native);
+	return move_to(walker, anchor);
+}
+
+static enum step step_entry_frame(struct walker *walker)
+{
+	uint64_t wrapper;
+	if (walker->at.fp <= walker->at.sp)
+		return STEP_FAILED;
+	if (!word_at(walker, walker->at.fp, ENTRY_FRAME_CALL_WRAPPER, &wrapper))
+		return frames_unreadable(walker);
+	return wrapper > walker->at.fp
+		       ? step_to_anchor(walker, wrapper + walker->vm->layout.call_wrapper_anchor)
+		       : STEP_FAILED;
+}
+
+/* Below a mounted virtual thread is the frame of Continuation.enterSpecial, which has a link. */
+static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more_in_heap)
+{
+	struct walk *walk = walker->walk;
+	struct position caller;
+	if (!walk->mounted_count) {
+		walk->mounted_count = walk->count;
+		walk->mounted_truncated = has_more_in_heap;
+	}
+	if (!x86_64_caller_by_link(walker->snapshot, walker->at.fp, &caller))
+		return frames_unreadable(walker);
+	return move_to(walker, caller);
+}
+
+static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
+{
+	struct hotspot *vm = walker->vm;
+	struct position caller;
+	if (fp < walker->at.sp || !x86_64_caller_by_link(walker->snapshot, fp, &caller))
+		return false;
+	frame_id frame = 0;
+	uint64_t address;
+	struct site site;
+	if (!range_has(vm->interpreter, caller.pc)) {
+		if (code_site(vm, caller.pc, true, &site) && site.is_exact)
+			frame = site.scopes[0].frame;
+	} else if (word_at(walker, caller.fp, INTERPRETER_METHOD, &address)) {
+		const struct java_method *method = metadata_method(vm, address);
+		frame = method ? metadata_frame(vm, method, BCI_ENTRY) : 0;
+	}
+	return frame && frames_is_method(vm->model, frame, "jdk.internal.vm.Continuation", "run");
+}
+
+/* JDK 28 leaves the link of the oldest mounted frame as it was in the heap. */
+static enum step step_past_return_barrier(struct walker *walker)
+{
+	for (uint64_t above = 0; above <= CONTINUATION_ENTRY_MAX_BYTES &&
+				 !links_to_continuation_run(walker, walker->at.fp);
+	     above += 8)
+		if (links_to_continuation_run(walker, walker->at.sp + above))
+			walker->at.fp = walker->at.sp + above;
+	return step_out_of_virtual_thread(walker, true);
+}
+
+static bool is_continuation_entry(const struct hotspot *vm, const struct blob *blob)
+{
+	return blob->kind == BLOB_NATIVE_WRAPPER &&
+	       frames_is_method(vm->model, blob->method, "jdk.internal.vm.Continuation",
+				"enterSpecial");
+}
+
+/* For a libjvm without symbols: only this one of those stubs is returned to without a call. */
+static bool looks_like_return_barrier(const struct hotspot *vm, const struct blob *blob,
+				      uint64_t pc)
+{
+	char name[64];
+	return !vm->return_barrier && blob->kind == BLOB_STUB &&
+	       hotspot_read_constant(vm, blob->name, name, sizeof name) &&
+	       strstr(name, "continuation") && !x86_64_follows_call(vm, pc);
+}
+
+static enum step step(struct walker *walker)
+{
+	struct hotspot *vm = walker->vm;
+	uint64_t pc = walker->at.pc;
+	if (pc == vm->call_stub_return)
+		return step_entry_frame(walker);
+	if (range_has(vm->interpreter, pc))
+		return step_interpreted(walker, 0);
+	if (pc && pc == vm->return_barrier)
+		return step_past_return_barrier(walker);
+
+	struct site site;
+	if (!frames_find_site(walker, &site))
+		return STEP_FAILED;
+	if (site.blob->kind == BLOB_UPCALL)
+		return step_to_anchor(walker, walker->at.sp + site.blob->upcall_anchor_offset);
+	if (is_continuation_entry(vm, site.blob))
+		return step_out_of_virtual_thread(walker, false);
+	if (looks_like_return_barrier(vm, site.blob, pc))
+		return step_past_return_barrier(walker);
+	return step_over(walker, &site);
+}
+
+/* Goes on to the base. If that fails, the walk is as it was at `mark`. */
+static bool finish(struct walker *walker, enum step result, struct mark mark)
+{
+	struct walk *walk = walker->walk;
+	while (result == STEP_TAKEN)
+		result = step(walker);
+	if (result == STEP_AT_BASE)
+		walk->end = WALK_WHOLE;
+	else if (result == STEP_OUT_OF_ROOM && walk->count >= mark.count + TRUNCATED_MIN_FRAMES)
+		walk->end = WALK_TRUNCATED;
+	else
+		rewind_to(walk, mark);
+	return walk->end != WALK_BROKEN;
+}
+
+static bool walk_from(struct walker *walker, struct position position)
+{
+	walker->at = position;
+	return finish(walker, STEP_TAKEN, mark_of(walker->walk));
+}
+
+/* For compiled code that is between safepoints, where it may have pushed something. */
+static bool walk_from_between_safepoints(struct walker *walker, struct position position,
+					 bool is_return_address)
+{
+	struct mark mark = mark_of(walker->walk);
+	struct site site;
+	for (uint64_t pushed = 0; pushed <= PUSHED_MAX_BYTES; pushed += 8) {
+		if (!code_site(walker->vm, position.pc, is_return_address, &site))
+			return false;
+		walker->at = position;
+		walker->at.sp += pushed;
+		if (finish(walker, step_over(walker, &site), mark))
+			return true;
+	}
+	return false;
+}
+
+/* From the caller of a stub or a native function; such a call need not be a safepoint. */
+static bool walk_from_leaf_caller(struct walker *walker, struct position caller)
+{
+	struct hotspot *vm = walker->vm;
+	struct site site;
+	if (walk_from(walker, caller))
+		return true;
+	return !range_has(vm->interpreter, caller.pc) && code_site(vm, caller.pc, true, &site) &&
+	       site.blob->kind == BLOB_COMPILED && !site.is_exact &&
+	       x86_64_follows_call(vm, caller.pc) &&
+	       walk_from_between_safepoints(walker, caller, true);
+}
+
+static bool walk_from_any(struct walker *walker, const struct callers *callers,
+			  bool (*from)(struct walker *, struct position))
+{
+	for (size_t i = 0; i < callers->count; i++)
+		if (callers->positions[i].sp >= walker->snapshot->top.sp &&
+		    from(walker, callers->positions[i]))
+			return true;
+	return false;
+}
+
+static bool walk_from_anchor(struct walker *walker)
+{
+	struct position anchor = walker->snapshot->anchor;
+	return anchor.sp && complete_anchor(walker->snapshot, &anchor) && walk_from(walker, anchor);
+}
+
+static void push_stub(struct walker *walker, const char *name)
+{
+	struct model *model = walker->vm->model;
+	struct frame frame = {.kind = FRAME_STUB, .name = model_intern(model, STRING_SYMBOL, name)};
+	walk_push(walker->walk, model_intern_frame(model, &frame));
+}
+
+static void walk_from_interpreter(struct walker *walker)
+{
+	struct hotspot *vm = walker->vm;
+	struct callers callers = {0};
+	if (x86_64_interpreter_has_frame(vm, walker->snapshot, &callers)) {
+		struct mark mark = mark_of(walker->walk);
+		if (finish(walker, step_interpreted(walker, walker->snapshot->r13), mark) ||
+		    walk_from_anchor(walker))
+			return;
+	}
+	push_stub(walker, "Interpreter");
+	walk_from_any(walker, &callers, walk_from);
+}
+
+static void walk_from_method(struct walker *walker, const struct site *site)
+{
+	struct walk *walk = walker->walk;
+	const struct snapshot *snapshot = walker->snapshot;
+	struct mark mark = mark_of(walk);
+	frame_id method = site->blob->method;
+	struct callers callers = {0};
+	bool has_frame = x86_64_compiled_has_frame(walker->vm, snapshot, site->blob, &callers);
+	if (has_frame && finish(walker, step_over(walker, site), mark))
+		return;
+
+	walk_push(walk, method);
+	if (walk_from_any(walker, &callers, walk_from))
+		return;
+	rewind_to(walk, mark);
+	if (!walk_from_anchor(walker) &&
+	    !walk_from_between_safepoints(walker, snapshot->top, false))
+		walk_push(walk, method);
+}
+
+/* The method has its frame by then, but no scope describes the place. */
+static bool walk_from_entry_barrier(struct walker *walker, const struct snapshot *top)
+{
+	struct mark mark = mark_of(walker->walk);
+	struct position method, caller;
+	struct site site;
+	if (!x86_64_entry_barrier_caller(top, &method) ||
+	    !code_site(walker->vm, method.pc, false, &site) || !site.blob->method ||
+	    !x86_64_caller_by_size(top, method.sp, site.blob->frame_bytes, &caller))
+		return false;
+	walk_push(walker->walk, site.blob->method);
+	walker->at = caller;
+	return finish(walker, STEP_TAKEN, mark);
+}
+
+/* `top` is the snapshot as it was, or will be again, when the stub's own code runs. */
+static void walk_from_stub(struct walker *walker, const struct snapshot *top,
+			   const struct site *site)
+{
+	struct hotspot *vm = walker->vm;
+	struct position at = top->top;
+	struct callers callers = {0};
+	x86_64_stub_callers(vm, top, site->blob, &callers);
+	walk_push(walker->walk, code_stub_frame(vm, site->blob, at.pc));
+
+	bool near_call_stub =
+		at.pc - (vm->call_stub_return - CALL_STUB_REACH_BYTES) < 2 * CALL_STUB_REACH_BYTES;
+	if (near_call_stub &&
+	    walk_from(walker, (struct position){vm->call_stub_return, at.sp, at.fp}))
+		return;
+	if (!walk_from_anchor(walker) && !walk_from_entry_barrier(walker, top))
+		walk_from_any(walker, &callers, walk_from_leaf_caller);
+}
+
+static void walk_from_native(struct walker *walker, const struct position *caller)
+{
+	struct site site;
+	if (walk_from_anchor(walker) || !caller || walk_from_leaf_caller(walker, *caller) ||
+	    !code_site(walker->vm, caller->pc, true, &site))
+		return;
+
+	/* A GC barrier, or an exception on its way from a frame that has gone to its caller. */
+	struct snapshot in_stub = *walker->snapshot;
+	in_stub.top = *caller;
+	in_stub.rax = in_stub.r13 = 0;
+	if (site.blob->kind == BLOB_STUB)
+		walk_from_stub(walker, &in_stub, &site);
+}
+
+void walk_stack(struct hotspot *vm, const struct snapshot *snapshot,
+		const struct position *native_caller, struct walk *walk)
+{
+	struct walker walker = {vm, snapshot, walk, snapshot->top};
+	struct site site;
+	walk->end = WALK_BROKEN;
+	rewind_to(walk, (struct mark){walk->count, 0});
+	if (range_has(vm->interpreter, snapshot->top.pc))
+		walk_from_interpreter(&walker);
+	else if (!code_site(vm, snapshot->top.pc, false, &site))
+		walk_from_native(&walker, native_caller);
+	else if (site.blob->method)
+		walk_from_method(&walker, &site);
+	else
+		walk_from_stub(&walker, snapshot, &site);
+}

@@ -1,0 +1,52 @@
+/* The native code in a process: which library an address is in, and what it is called there. */
+#ifndef JDIAG_PROC_ELF_LIBRARIES_H
+#define JDIAG_PROC_ELF_LIBRARIES_H
+
+#include "core/model/model.h"
+#include "proc/elf/image.h"
+#include "proc/maps.h"
+
+#define LIBRARIES_MAX_COUNT 8192
+#define LIBRARIES_MAX_SYMBOL_BYTES ((size_t)48 << 20) /* over all libraries */
+#define LIBRARIES_MAX_CACHED_FRAMES (1U << 18)
+
+struct library {
+	uint64_t start;
+	uint64_t end;
+	uint64_t inode;
+	char *path;
+	bool image_read;
+	bool symbols_read;
+	struct image image;
+	struct symbols symbols;
+};
+
+struct libraries {
+	struct memory *memory;
+	int (*open_file)(void *context, const char *path);
+	void *context;
+
+	struct table rows; /* by address */
+	struct table frames;
+	size_t symbol_bytes;
+	uint32_t generation; /* advances when a library is unloaded */
+};
+
+void libraries_init(struct libraries *libraries, struct memory *memory,
+		    int (*open_file)(void *context, const char *path), void *context);
+void libraries_deinit(struct libraries *libraries);
+
+/* Follows the process's mappings, keeping what was read of libraries that are still there. */
+void libraries_update(struct libraries *libraries, const struct maps *maps);
+
+/* The library at the address, with its `image` read; or NULL. Valid until the next update. */
+struct library *libraries_at(struct libraries *libraries, uint64_t address);
+
+/* Where a symbol of the library's full table is in the process, or 0. */
+uint64_t libraries_find_symbol(struct libraries *libraries, struct library *library,
+			       const char *name);
+
+/* The frame for code at the address. Always for the same model. */
+frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct model *model);
+
+#endif

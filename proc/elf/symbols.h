@@ -1,0 +1,38 @@
+/* The symbols of one ELF object, at the addresses in its file. A zeroed table is empty. */
+#ifndef JDIAG_PROC_ELF_SYMBOLS_H
+#define JDIAG_PROC_ELF_SYMBOLS_H
+
+#include <elf.h>
+
+#include "core/buffer.h"
+#include "core/table.h"
+
+#define SYMBOLS_MAX_COUNT (1U << 20)
+#define SYMBOLS_MAX_NAME_BYTES ((size_t)32 << 20)
+
+struct symbols {
+	struct table rows; /* by address */
+	struct buffer names;
+};
+
+/* Reads the file's full symbol table, if it has one within the limits. */
+void symbols_read_file(struct symbols *symbols, int fd);
+
+/* Adds entries whose names are in `names` already. */
+void symbols_index(struct symbols *symbols, const Elf64_Sym *entries, size_t count);
+
+void symbols_deinit(struct symbols *symbols);
+
+/* The name of the symbol that covers the address, or NULL. */
+const char *symbols_name_at(const struct symbols *symbols, uint64_t address);
+
+/* 0 if there is no such symbol. Searches them all. */
+uint64_t symbols_address_of(const struct symbols *symbols, const char *name);
+
+/* Appends a C++ name as its source has it, without the parameters; any other as it is. */
+void symbols_append_demangled(struct buffer *out, const char *name);
+
+/* Whether the ELF file has a section of this name. */
+bool symbols_file_has_section(int fd, const char *name);
+
+#endif

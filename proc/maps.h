@@ -1,0 +1,39 @@
+/* The files that a process has mapped, from the text of /proc/PID/maps. */
+#ifndef JDIAG_PROC_MAPS_H
+#define JDIAG_PROC_MAPS_H
+
+#include "core/buffer.h"
+#include "core/table.h"
+
+#define MAPS_MAX_FILES 65536
+
+/* The mappings of one file that follow each other, as one range. */
+struct mapped_file {
+	uint64_t start;
+	uint64_t end;
+	uint64_t inode;
+	const char
+		*path; /* as its process would open it, if the file is still there; or "[vdso]" */
+	bool executable;
+	bool deleted;
+};
+
+struct maps {
+	struct buffer text;
+	struct table files; /* by address */
+	uint32_t count;	    /* of all mappings, of files or not */
+};
+
+/* Takes over the text. */
+void maps_parse(struct maps *maps, struct buffer *text);
+void maps_deinit(struct maps *maps);
+
+const struct mapped_file *maps_file(const struct maps *maps, uint32_t index);
+
+/* The first file with `text` in its path, or NULL. */
+const struct mapped_file *maps_find(const struct maps *maps, const char *text);
+
+/* The first file with code in it whose name is exactly this, or NULL. */
+const struct mapped_file *maps_find_library(const struct maps *maps, const char *name);
+
+#endif

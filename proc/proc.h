@@ -1,0 +1,68 @@
+/* The files that the kernel keeps for a process, read through a descriptor of /proc/PID. */
+#ifndef JDIAG_PROC_PROC_H
+#define JDIAG_PROC_PROC_H
+
+#include <dirent.h>
+
+#include "core/buffer.h"
+#include "core/model/strings.h"
+
+#define PROC_FILE_MAX_BYTES ((size_t)64 << 20)
+#define PROC_MAX_GROUPS 64
+#define KERNEL_NAME_BYTES (STRING_KERNEL_NAME_BYTES + 1)
+
+/* /proc/PID/stat, or a thread's. */
+struct proc_stat {
+	char name[KERNEL_NAME_BYTES];
+	char state; /* 'R', 'S', 'D', 'T', 't', 'Z'... */
+	uint32_t threads;
+	int64_t cpu_ns;
+	int64_t age_ns;
+	uint64_t start_ticks; /* since boot */
+	int64_t resident_bytes;
+};
+
+struct proc_status {
+	int tgid;
+	int namespace_pid; /* as the process itself sees it; 0 if the kernel does not say */
+	uid_t uid;	   /* effective */
+	gid_t gid;
+	gid_t groups[PROC_MAX_GROUPS];
+	size_t group_count;
+	bool lists_signals;	  /* gVisor does not */
+	uint64_t caught_signals;  /* bit n - 1 for signal n */
+	uint64_t pending_signals; /* likewise, of those sent to the whole process */
+	uint64_t permitted_capabilities;
+	uint32_t cpus; /* that it may run on */
+};
+
+/* Reads a small file into `text`, which gets a NUL. Returns the length, or -1 with errno set. */
+ssize_t proc_read_small(int directory, const char *path, char *text, size_t size);
+
+/* Replaces the buffer's content with the file's. */
+bool proc_read(int directory, const char *path, struct buffer *out);
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+bool proc_read_stat(int directory, const char *path, struct proc_stat *stat);
+bool proc_parse_status(const char *text, struct proc_status *status);
+bool proc_read_status(int directory, const char *path, struct proc_status *status);
+
+/* What follows `key` and white space on the line that starts with it, or NULL. */
+const char *proc_field(const char *text, const char *key);
+
+/* That field as a decimal number, or -1. */
+int64_t proc_number(const char *text, const char *key);
+
+/* A folder of processes, threads or descriptors; or NULL. The caller closes it. */
+DIR *proc_open_listing(int directory, const char *path);
+
+/* The next process or thread in it; 0 at the end, and for a listing of NULL. */
+uint32_t proc_next_id(DIR *listing);
+
+/* A descriptor of the process whose link has `text` in it; -1 with errno set if there is none. */
+int proc_find_descriptor(int directory, const char *text);
+
+/* kernel.yama.ptrace_scope; 0 without Yama. */
+int proc_ptrace_scope(void);
+
+#endif

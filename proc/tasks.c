@@ -1,0 +1,216 @@
+#include "proc/tasks.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/text.h"
+#include "proc/pid_namespace.h"
+
+/* The JVM starts its own threads first, a few for each processor. */
+#define OLDEST_COUNT 1024
+#define TASK_PATH_BYTES 48
+
+static const char *task_path(char path[TASK_PATH_BYTES], uint32_t host_tid, const char *file)
+{
+	snprintf(path, TASK_PATH_BYTES, "task/%u/%s", host_tid, file);
+	return path;
+}
+
+static void read_name(int proc_fd, uint32_t host_tid, char name[KERNEL_NAME_BYTES])
+{
+	char path[TASK_PATH_BYTES], text[KERNEL_NAME_BYTES + 1];
+	ssize_t length =
+		proc_read_small(proc_fd, task_path(path, host_tid, "comm"), text, sizeof text);
+	memset(name, 0, KERNEL_NAME_BYTES);
+	if (length > 0)
+		memcpy(name, text, (size_t)length - 1);
+}
+
+void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int own_fd)
+{
+	*tasks = (struct tasks){
+		.rows = table_of(sizeof(struct task), sizeof(uint32_t), TASKS_MAX),
+		.proc_fd = proc_fd,
+		.in_other_namespace = in_other_namespace,
+		.own_fd = own_fd,
+		.pairs = table_of(sizeof(struct tid_pair), sizeof(uint32_t), TASKS_MAX)};
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	table_deinit(&tasks->rows);
+	table_deinit(&tasks->pairs);
+}
+
+bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat)
+{
+	char path[TASK_PATH_BYTES];
+	return proc_read_stat(tasks->proc_fd, task_path(path, host_tid, "stat"), stat);
+}
+
+/* 0 if it is not known. */
+static int64_t read_exact_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
+{
+	char path[TASK_PATH_BYTES], text[96];
+	const char *at = text;
+	uint64_t cpu_ns;
+	return proc_read_small(tasks->proc_fd, task_path(path, host_tid, "schedstat"), text,
+			       sizeof text) > 0 &&
+			       text_take_number(&at, 10, &cpu_ns)
+		       ? (int64_t)cpu_ns
+		       : 0;
+}
+
+bool tasks_has_stood_still(const struct tasks *tasks, const struct task *task)
+{
+	return task->cpu_ns && read_exact_cpu_ns(tasks, task->host_tid) == task->cpu_ns;
+}
+
+int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
+{
+	int64_t cpu_ns = read_exact_cpu_ns(tasks, host_tid);
+	if (cpu_ns)
+		return cpu_ns;
+
+	/* Without CONFIG_SCHED_INFO there are only whole ticks. */
+	struct proc_stat stat;
+	return tasks_read_stat(tasks, host_tid, &stat) ? stat.cpu_ns : -1;
+}
+
+/* 0 for a thread that could not be paired this time. */
+static uint32_t tid_inside(struct tasks *tasks, uint32_t host_tid)
+{
+	if (!tasks->in_other_namespace)
+		return host_tid;
+	char path[TASK_PATH_BYTES];
+	struct proc_status status;
+	if (tasks->own_fd < 0)
+		return proc_read_status(tasks->proc_fd, task_path(path, host_tid, "status"),
+					&status) &&
+				       status.namespace_pid
+			       ? (uint32_t)status.namespace_pid
+			       : host_tid;
+	if (tasks->paired_round != tasks->round) {
+		table_deinit(&tasks->pairs);
+		pid_namespace_pair_tids(tasks->proc_fd, tasks->own_fd, &tasks->pairs);
+		tasks->paired_round = tasks->round;
+	}
+	const struct tid_pair *pair =
+		table_row(&tasks->pairs, table_find(&tasks->pairs, &host_tid));
+	return pair ? pair->tid : 0;
+}
+
+/* With `movers`, a thread that is not among them keeps its reading, and needs no name. */
+static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct table *movers)
+{
+	struct task *task = table_row(&tasks->rows, table_find(&tasks->rows, &host_tid));
+	bool is_known = task && task->round && task->round == tasks->round - 1;
+	if (is_known && movers && !task->came_later &&
+	    table_find(movers, &task->tid) == TABLE_NONE) {
+		task->round = tasks->round;
+		return;
+	}
+	int64_t cpu_ns = tasks_read_cpu_ns(tasks, host_tid);
+	if (!task && cpu_ns >= 0)
+		task = table_row(&tasks->rows,
+				 table_intern(&tasks->rows, &(struct task){.host_tid = host_tid}));
+	if (!task || cpu_ns < 0)
+		return;
+	if (!is_known)
+		*task = (struct task){.host_tid = host_tid, .came_later = tasks->round > 1};
+	if (!task->tid)
+		task->tid = tid_inside(tasks, host_tid);
+	if (!*task->name && (is_known || !movers))
+		read_name(tasks->proc_fd, host_tid, task->name);
+	task->cpu_ns = cpu_ns;
+	task->round = tasks->round;
+}
+
+void tasks_refresh_among(struct tasks *tasks, const struct table *movers, uint32_t thread_count)
+{
+	if (movers && tasks->round && movers->count == tasks->movers_listed &&
+	    thread_count == tasks->threads_listed) {
+		tasks->round++;
+		const struct task *task;
+		for (uint32_t i = 0; (task = table_row(&tasks->rows, i)); i++)
+			if (task->round == tasks->round - 1)
+				refresh_one(tasks, task->host_tid, movers);
+		return;
+	}
+	DIR *listing = proc_open_listing(tasks->proc_fd, "task");
+	if (!listing)
+		return;
+	tasks->round++;
+	tasks->movers_listed = movers ? movers->count : UINT32_MAX;
+	tasks->threads_listed = thread_count;
+	for (uint32_t host_tid; (host_tid = proc_next_id(listing));)
+		refresh_one(tasks, host_tid, movers);
+	closedir(listing);
+}
+
+void tasks_refresh(struct tasks *tasks)
+{
+	tasks_refresh_among(tasks, NULL, 0);
+}
+
+const struct task *tasks_live(const struct tasks *tasks, uint32_t index)
+{
+	const struct task *task = table_row(&tasks->rows, index);
+	return task && task->round == tasks->round ? task : NULL;
+}
+
+/* From JDK 26 a long name loses its middle, as in "Signal ..atcher"; before, it loses its end. */
+bool tasks_name_starts_with(const char *kernel_name, const char *prefix)
+{
+	const char *gap =
+		strlen(kernel_name) == KERNEL_NAME_BYTES - 1 ? strstr(kernel_name, "..") : NULL;
+	size_t kept =
+		gap && gap > kernel_name ? (size_t)(gap - kernel_name) : KERNEL_NAME_BYTES - 1;
+	return strncmp(kernel_name, prefix, strnlen(prefix, kept)) == 0;
+}
+
+bool tasks_name_is(const char *kernel_name, const char *name)
+{
+	const char *gap = strstr(kernel_name, "..");
+	return strncmp(kernel_name, name, KERNEL_NAME_BYTES - 1) == 0 ||
+	       (gap && strlen(name) >= KERNEL_NAME_BYTES &&
+		tasks_name_starts_with(kernel_name, name) &&
+		text_ends_with(name, gap + strlen("..")));
+}
+
+/* A number may follow. Shenandoah has several that end in "Thread". */
+static const char *const long_names[] = {
+	"Shenandoah GC Threads#", "Shenandoah Thread", "VM Periodic Task Thread", "ZWorkerYoung#",
+	"RuntimeWorker#",	  "C1 CompilerThread", "C2 CompilerThread"};
+
+string_id tasks_intern_name(struct strings *strings, const char *kernel_name, size_t length)
+{
+	char seen[KERNEL_NAME_BYTES] = "", whole[64];
+	if (length == KERNEL_NAME_BYTES - 1 && memmem(kernel_name, length, "..", strlen("..")))
+		memcpy(seen, kernel_name, length);
+	const char *number = seen + strlen(seen);
+	while (number > seen && isdigit((unsigned char)number[-1]))
+		number--;
+	for (size_t i = 0; *seen && i < COUNT_OF(long_names); i++) {
+		snprintf(whole, sizeof whole, "%s%s", long_names[i], number);
+		if (tasks_name_is(seen, whole))
+			return strings_intern(strings, STRING_KERNEL_NAME, whole, strlen(whole));
+	}
+	return strings_intern(strings, STRING_KERNEL_NAME, kernel_name, length);
+}
+
+bool tasks_have_name(int proc_fd, const char *name)
+{
+	DIR *listing = proc_open_listing(proc_fd, "task");
+	bool found = false;
+	uint32_t host_tid;
+	for (int i = 0; !found && i < OLDEST_COUNT && (host_tid = proc_next_id(listing)); i++) {
+		char seen[KERNEL_NAME_BYTES];
+		read_name(proc_fd, host_tid, seen);
+		found = tasks_name_is(seen, name);
+	}
+	if (listing)
+		closedir(listing);
+	return found;
+}
