@@ -2,7 +2,7 @@
 #ifndef JDIAG_COLLECTORS_METRICS_H
 #define JDIAG_COLLECTORS_METRICS_H
 
-#include "collectors/run.h"
+#include "collectors/session/session.h"
 
 extern const struct collector metrics_collector;
 

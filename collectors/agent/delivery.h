@@ -6,8 +6,8 @@
 #ifndef JDIAG_COLLECTORS_AGENT_DELIVERY_H
 #define JDIAG_COLLECTORS_AGENT_DELIVERY_H
 
-#include "collectors/attach/showing.h"
-#include "collectors/run.h"
+#include "collectors/session/session.h"
+#include "target/fd_share.h"
 
 struct delivery {
 	bool begun;

@@ -1,6 +1,6 @@
 #include "collectors/agent/dump.h"
 
-#include "collectors/dumps/drafting.h"
+#include "collectors/session/dump_builder.h"
 #include "core/model/java_names.h"
 
 static void add_thread(struct drafting *drafting, struct drafts *drafts, struct cursor *record)

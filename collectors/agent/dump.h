@@ -3,7 +3,7 @@
 #define JDIAG_COLLECTORS_AGENT_DUMP_H
 
 #include "collectors/agent/drafts.h"
-#include "collectors/run.h"
+#include "collectors/session/session.h"
 
 #define AGENT_DUMP_MAX_BYTES ((size_t)128 << 20)
 

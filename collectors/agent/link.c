@@ -7,7 +7,7 @@
 #include "collectors/agent/delivery.h"
 #include "collectors/agent/dump.h"
 #include "collectors/agent/terms.h"
-#include "collectors/plan/situation.h"
+#include "collectors/plan/probe.h"
 #include "core/secret.h"
 
 /* The window opens without the agent after this long; the agent may still join. */

@@ -2,7 +2,7 @@
 #ifndef JDIAG_COLLECTORS_AGENT_LINK_H
 #define JDIAG_COLLECTORS_AGENT_LINK_H
 
-#include "collectors/run.h"
+#include "collectors/session/session.h"
 
 extern const struct collector agent_collector;
 

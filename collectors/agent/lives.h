@@ -5,7 +5,7 @@
 #ifndef JDIAG_COLLECTORS_AGENT_LIVES_H
 #define JDIAG_COLLECTORS_AGENT_LIVES_H
 
-#include "collectors/run.h"
+#include "collectors/session/session.h"
 #include "core/cursor.h"
 
 struct life {

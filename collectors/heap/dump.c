@@ -6,12 +6,12 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "collectors/attach/showing.h"
-#include "collectors/heap/visit.h"
+#include "collectors/heap/session.h"
 #include "core/clock.h"
 #include "core/figures.h"
 #include "core/span.h"
 #include "helper/tmpdir.h"
+#include "target/fd_share.h"
 
 #define DUMP_FILE "heap"
 #define SEGMENT_FILE DUMP_FILE ".p0"

@@ -2,7 +2,7 @@
 #ifndef JDIAG_COLLECTORS_HEAP_STORAGE_H
 #define JDIAG_COLLECTORS_HEAP_STORAGE_H
 
-#include "collectors/target/target.h"
+#include "target/target.h"
 
 #define STORAGE_MAX_ENTRIES 200000 /* that are looked at */
 #define STORAGE_MAX_DEPTH 32

@@ -5,7 +5,7 @@
 #ifndef JDIAG_COLLECTORS_JFR_METASPACE_H
 #define JDIAG_COLLECTORS_JFR_METASPACE_H
 
-#include "collectors/target/target.h"
+#include "target/target.h"
 
 /* 0 where there is none. */
 struct metaspace_limits {

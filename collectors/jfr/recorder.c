@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 #include "collectors/jfr/metaspace.h"
-#include "collectors/jfr/provisions.h"
+#include "collectors/jfr/preflight.h"
 #include "core/span.h"
 #include "formats/jfr/jfr.h"
 

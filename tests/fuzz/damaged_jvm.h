@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 
 #include "collectors/collect.h"
-#include "collectors/stack_reader.h"
+#include "collectors/session/stack_reader.h"
 #include "helper/server.h"
 
 #define BLOWS_MAX 64

@@ -3,11 +3,11 @@
 #include <sys/mman.h>
 
 #include "collectors/jfr/metaspace.h"
-#include "collectors/target/command_line.h"
 #include "hotspot/java_version.h"
 #include "proc/cgroup.h"
 #include "proc/maps.h"
 #include "proc/proc.h"
+#include "target/command_line.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

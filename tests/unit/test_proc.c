@@ -1,9 +1,9 @@
 /* The parsers of /proc/PID: stat, status, maps and cmdline. */
 #include <fcntl.h>
 
-#include "collectors/target/command_line.h"
 #include "proc/maps.h"
 #include "proc/tasks.h"
+#include "target/command_line.h"
 #include "tests/unit/synthetic.h"
 
 #define STAT_TAIL "S 1 2 3 0 -1 4194560 9 0 0 0 150 50 0 0 20 -5 31 0 77 4096 12 0\n"

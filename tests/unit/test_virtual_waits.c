@@ -1,4 +1,4 @@
-#include "collectors/virtual_waits.h"
+#include "collectors/session/vthread_waits.h"
 #include "tests/unit/sampled.h"
 
 #define LENGTH_NS (8 * NS_PER_SECOND)

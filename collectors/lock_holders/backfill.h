@@ -1,0 +1,13 @@
+/*
+ * The stack of a lock's holder cannot be read while it runs. But the CPU or wall-clock sampler may
+ * have taken it meanwhile.
+ */
+#ifndef JDIAG_COLLECTORS_LOCK_HOLDERS_BACKFILL_H
+#define JDIAG_COLLECTORS_LOCK_HOLDERS_BACKFILL_H
+
+#include "core/model/model.h"
+
+/* Gives each holder sample without a stack one of those, or else "[broken: not read]". */
+void lending_fill_in(struct model *model);
+
+#endif

@@ -1,0 +1,324 @@
+#include "collectors/plan/probe.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/clock.h"
+#include "core/secret.h"
+#include "core/text.h"
+#include "helper/attach_trigger.h"
+#include "hotspot/klass.h"
+#include "jvmti-agent/protocol.h"
+#include "target/headroom.h"
+#include "target/native_attach_rate.h"
+#include "target/output.h"
+
+#define START_PATIENCE_NS (2500 * NS_PER_MS)
+#define START_POLL_MS 20
+
+/* A JVM that has no counters to say so is taken to have started at this age. */
+#define STARTED_AGE_NS (1500 * NS_PER_MS)
+#define NAME_BYTES 108
+
+/* If a thread lacks its Thread object for 0.2 ms, the risks are 1 in 50,000 and 1 in 1,000. */
+#define SOME_ATTACHERS_PER_SECOND 0.1
+#define MANY_ATTACHERS_PER_SECOND 5
+
+static bool is_stopped(const struct target *target)
+{
+	return target->stat.state == 'T' || target->stat.state == 't';
+}
+
+static bool is_starting(const struct target *target)
+{
+	if (target->runtime != RUNTIME_HOTSPOT)
+		return target->runtime == RUNTIME_LAUNCHER;
+	if (target->perfdata.is_open)
+		return !target->perfdata.complete;
+
+	/* The launcher has two threads, and a JVM of any kind at least five more. */
+	return target->stat.age_ns < STARTED_AGE_NS || target->stat.threads < 6;
+}
+
+static int refuse_other_runtime(const struct target *target, struct error *err)
+{
+	if (target->runtime == RUNTIME_OPENJ9)
+		return error_set(
+			err, ERROR_UNSUPPORTED,
+			"use OpenJ9's own jcmd; its Dump.java command takes a thread dump",
+			"process %d is an Eclipse OpenJ9 JVM, and jdiag works only on HotSpot",
+			target->pid);
+	if (target->runtime == RUNTIME_NATIVE_IMAGE)
+		return error_set(
+			err, ERROR_UNSUPPORTED,
+			"use perf, or build the image with --enable-monitoring",
+			"process %d is a GraalVM native image, and jdiag works only on HotSpot",
+			target->pid);
+	return error_set(err, ERROR_UNSUPPORTED,
+			 "`jdiag ps` lists the JVMs in sight; a wrapper script's JVM is its child",
+			 "process %d is not a JVM; nothing was sent to it", target->pid);
+}
+
+int situation_await_jvm(struct target *target, int stop_fd, struct error *err)
+{
+	int64_t until_ns = clock_monotonic_ns() + START_PATIENCE_NS;
+	struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
+	while (is_starting(target) && !is_stopped(target) && clock_monotonic_ns() < until_ns &&
+	       poll(&stop, 1, START_POLL_MS) == 0) {
+		if (!target_refresh_stat(target))
+			return error_set(err, ERROR_GONE, "see the application's own output",
+					 "process %d exited while it was starting", target->pid);
+		target_inspect(target);
+	}
+
+	/* Without the right to look closer, a process called java gets the benefit of the doubt. */
+	bool may_be_jvm = target->runtime == RUNTIME_LAUNCHER && !target->can_inspect;
+	return target->runtime == RUNTIME_HOTSPOT || may_be_jvm ? 0
+								: refuse_other_runtime(target, err);
+}
+
+static bool handles_quit(struct target *target)
+{
+	if (target->status.lists_signals &&
+	    !(target->status.caught_signals & UINT64_C(1) << (SIGQUIT - 1)))
+		return false;
+	if (tasks_have_name(target->proc_fd, "Signal Dispatcher"))
+		return true;
+
+	/* Older updates of JDK 8 name no threads. With -Xrs, the handler is some other code's. */
+	return !target_has(target, FEATURE_NAMES_THREADS) &&
+	       !tasks_have_name(target->proc_fd, "VM Thread") && target->perfdata.complete &&
+	       !strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Xrs") &&
+	       target_flag(target, "ReduceSignalUsage") != TRISTATE_YES;
+}
+
+/* The environment is searched for this one flag, and not kept. */
+static bool environment_disables_attach(struct target *target, bool *hidden)
+{
+	AUTO_BUFFER struct buffer text = secret_buffer();
+	*hidden |= !target_read_proc(target, "environ", &text);
+	bool disables = false;
+	for (size_t at = 0; at < text.length;) {
+		const char *variable = buffer_text(&text) + at;
+		size_t length = strlen(variable);
+		if (text_starts_with(variable, "JAVA_TOOL_OPTIONS=") ||
+		    text_starts_with(variable, "JDK_JAVA_OPTIONS=") ||
+		    text_starts_with(variable, "_JAVA_OPTIONS=")) {
+			disables |= strstr(variable, "+DisableAttachMechanism") != NULL;
+			*hidden |= strchr(variable, '@') || strstr(variable, "VMOptionsFile");
+		}
+		at += length + 1;
+	}
+	return disables;
+}
+
+static void observe_attach_flag(struct target *target, struct situation *situation)
+{
+	/* The first of these characters says whether attach is supported. */
+	const char *capabilities = perfdata_text(&target->perfdata, "sun.rt.jvmCapabilities");
+	if (*capabilities) {
+		situation->attach_disabled = *capabilities == '0';
+		return;
+	}
+	situation->attach_disabled = target_flag(target, "DisableAttachMechanism") == TRISTATE_YES;
+	if (target_structs(target)->entries.count)
+		return;
+	situation->options_hidden =
+		!target->command_line.is_launcher || target->command_line.has_option_files;
+	situation->attach_disabled |=
+		environment_disables_attach(target, &situation->options_hidden);
+}
+
+/* The kernel goes on listing a socket under its name after the file is deleted. */
+static bool has_socket_named(struct target *target, const char *name)
+{
+	AUTO_BUFFER struct buffer sockets = {0};
+	return target_read_proc(target, "net/unix", &sockets) &&
+	       strstr(buffer_text(&sockets), name);
+}
+
+static void observe_deleted_socket(struct target *target, struct situation *situation)
+{
+	/* JDK-8225690 made HotSpot replace a deleted socket; it was backported to 8 and 11. */
+	char name[NAME_BYTES];
+	snprintf(name, sizeof name, ATTACH_SOCKET_FILE ".tmp", target->status.namespace_pid);
+	if (target_has(target, FEATURE_REPLACES_SOCKET) || !has_socket_named(target, name))
+		return;
+	situation->circumstances |= WITH_DELETED_SOCKET;
+	struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
+	situation->socket_lost = !libraries_find_symbol(&target->libraries, jvm,
+							"_ZN14AttachListener17check_socket_fileEv");
+}
+
+static unsigned find_shortages(struct target *target)
+{
+	unsigned lacks = 0;
+	if (spare_threads(target) < PLAN_SPARE_THREADS)
+		lacks |= NEED_THREADS;
+	if (spare_descriptors(target) < PLAN_SPARE_DESCRIPTORS)
+		lacks |= NEED_DESCRIPTORS;
+	if (spare_heap_forbids_thread(target))
+		lacks |= NEED_SOME_HEAP | NEED_HEAP;
+	else if (spare_heap_is_gone(&target->perfdata))
+		lacks |= NEED_HEAP;
+	return lacks;
+}
+
+static bool has_socket_file(struct target *target, const char *path)
+{
+	return envoy_ask(&target->envoy, ENVOY_FIND_SOCKET, path) == 0;
+}
+
+static bool is_guarded(const struct target *target)
+{
+	const struct proc_status *status = &target->status;
+	bool has_own_ids = geteuid() == status->uid && getegid() == status->gid;
+	return !target->can_inspect &&
+	       (has_own_ids || (status->uid && status->permitted_capabilities));
+}
+
+struct situation situation_observe(struct target *target)
+{
+	struct situation situation = {
+		.version = target->version,
+		.uid = target->status.uid,
+		.gid = target->status.gid,
+		.can_inspect = target->can_inspect && target->envoy.is_inside,
+		.is_guarded = is_guarded(target),
+		.can_read_memory = target->memory.fd >= 0,
+		.ptrace_scope = proc_ptrace_scope(),
+		.stopped = is_stopped(target),
+		.starting = is_starting(target),
+		.headroom_bytes = cgroup_headroom_bytes(&target->cgroup),
+		.lacks = find_shortages(target),
+		.circumstances = target_flag(target, "UseShenandoahGC") == TRISTATE_YES
+					 ? WITH_SHENANDOAH
+					 : 0,
+		.dynamic_loading_off =
+			target_flag(target, "EnableDynamicAgentLoading") == TRISTATE_NO,
+	};
+	char path[NAME_BYTES];
+	snprintf(path, sizeof path, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);
+	situation.agent_listens =
+		(has_socket_file(target, path) || maps_find(&target->maps, "/libjdiag.so")) &&
+		tasks_have_name(target->proc_fd, "jdiag-listener");
+
+	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, target->status.namespace_pid);
+	situation.has_attach_socket = has_socket_file(target, path);
+	if (!situation.has_attach_socket && situation.can_inspect) {
+		situation.handles_quit = handles_quit(target);
+		situation.lacks_namespace_pid = !target->status.namespace_pid;
+		observe_attach_flag(target, &situation);
+		observe_deleted_socket(target, &situation);
+		if (envoy_ask(&target->envoy, ENVOY_CHECK_WRITABLE, "/tmp") < 0)
+			situation.tmp_errno = errno;
+	}
+	return situation;
+}
+
+bool situation_warns_of_agents(const struct target *target)
+{
+	/* The flag silences the warning only from the command line. */
+	const struct buffer *options = &target->command_line.options;
+	return target_has(target, FEATURE_LOAD_WARNING) &&
+	       command_line_flag(buffer_text(options), options->length,
+				 "EnableDynamicAgentLoading") != TRISTATE_YES;
+}
+
+void situation_observe_for_loading(struct target *target, struct situation *situation)
+{
+	if (!situation->agent_listens && situation_warns_of_agents(target) &&
+	    output_is_blocked(target, target_flag(target, "DisplayVMOutputToStdout") == TRISTATE_YES
+					      ? STDOUT_FILENO
+					      : STDERR_FILENO))
+		situation->lacks |= NEED_STANDARD_ERROR;
+}
+
+static bool uses_virtual_threads(struct target *target)
+{
+	bool has_helper = target_has(target, FEATURE_UNBLOCKER_THREAD);
+	if (!target_has(target, FEATURE_VIRTUAL_THREADS))
+		return false;
+	if (!has_helper && target->memory.fd >= 0)
+		return classes_has_initialised_virtual_thread(target_structs(target),
+							      &target->memory);
+
+	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */
+	tasks_refresh(&target->tasks);
+	for (uint32_t i = 0; i < target->tasks.rows.count; i++) {
+		const struct task *task = tasks_live(&target->tasks, i);
+		if (task && (tasks_name_starts_with(task->name, "VirtualThread-") ||
+			     (!has_helper && tasks_name_starts_with(task->name, "ForkJoinPool-"))))
+			return true;
+	}
+	return false;
+}
+
+const char *situation_profiler(const struct target *target, size_t index)
+{
+	/* By a part of the library's path. */
+	static const struct {
+		const char *library;
+		const char *name;
+	} profilers[] = {
+		{"libasyncProfiler", "async-profiler"},
+		{"libjavaProfiler", "Datadog's profiler"},
+		{"libyjpagent", "YourKit"},
+		{"libjprofilerti", "JProfiler"},
+		{"profiler_java_agent", "Google's Cloud Profiler"},
+	};
+	if (index >= COUNT_OF(profilers))
+		return NULL;
+	return maps_find(&target->maps, profilers[index].library) ? profilers[index].name : "";
+}
+
+void situation_observe_for_sampling(struct target *target, struct situation *situation)
+{
+	situation->version = target->version;
+	if (uses_virtual_threads(target))
+		situation->circumstances |= WITH_VIRTUAL_THREADS;
+	if (strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Djdk.tracePinnedThreads"))
+		situation->circumstances |= WITH_PINNING_TRACES;
+	const char *profiler;
+	for (size_t i = 0; (profiler = situation_profiler(target, i)); i++)
+		if (*profiler)
+			situation->circumstances |= WITH_OTHER_PROFILER;
+}
+
+void situation_observe_for_jvmti(struct target *target, struct situation *situation)
+{
+	double rate =
+		target_has(target, FEATURE_VIRTUAL_THREADS) ? attachers_per_second(target) : 0;
+	if (rate < 0 || rate > SOME_ATTACHERS_PER_SECOND)
+		situation->circumstances |= WITH_SOME_ATTACHERS;
+	if (rate > MANY_ATTACHERS_PER_SECOND)
+		situation->circumstances |= WITH_MANY_ATTACHERS;
+}
+
+static int call(struct target *target, const char *name)
+{
+	AUTO_FD int socket = envoy_fetch(&target->envoy, ENVOY_CONNECT, name);
+	return socket >= 0 && target_is_peer(target, socket) ? fd_take(&socket) : -1;
+}
+
+int situation_call_agent(struct target *target)
+{
+	char name[NAME_BYTES];
+	snprintf(name, sizeof name, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);
+	int socket = call(target, name);
+	if (socket >= 0)
+		return socket;
+
+	struct stat namespace;
+	AUTO_FD int fd = target_open_proc(target, "ns/pid");
+	if (fd < 0 || fstat(fd, &namespace) < 0)
+		return -1;
+	char link[48];
+	snprintf(link, sizeof link, "pid:[%lu]", namespace.st_ino);
+	snprintf(name, sizeof name, PROTOCOL_SOCKET_ABSTRACT, link, target->status.namespace_pid);
+	return call(target, name);
+}

@@ -1,0 +1,61 @@
+/*
+ * Looks at the threads of a JVM that is not helping. One that waits in HotSpot is read from memory;
+ * for the others an envoy with the right to trace is started when it is first needed.
+ */
+#ifndef JDIAG_COLLECTORS_SESSION_THREAD_READER_H
+#define JDIAG_COLLECTORS_SESSION_THREAD_READER_H
+
+#include "collectors/session/stack_reader.h"
+#include "hotspot/safepoint.h"
+#include "hotspot/vm_threads.h"
+
+/* A zeroed one may be deinitialised. Not to be moved once it is open. */
+struct observer {
+	struct target *target;
+	struct stack_reader *stacks;
+	bool is_open;
+	struct objects objects;
+	struct table java_threads;
+	struct safepoint_probe safepoint;
+
+	struct envoy tracer;
+	int tracer_failures;
+	int file; /* shared with the tracer */
+	uint8_t *stack;
+	int64_t longest_hold_ns;
+	bool was_refused; /* a running thread could not be stopped, for lack of rights */
+};
+
+/* One thread. Its stack is in the stack reader's `walk`. */
+struct sighting {
+	bool is_java; /* and so has these two */
+	struct vm_thread vm_thread;
+	struct thread_object object;
+	bool is_running;
+};
+
+/* Fails, saying why, if this JVM's stacks cannot be read. Does nothing if it is open. */
+int observer_open(struct observer *observer, struct target *target, struct stack_reader *stacks,
+		  const struct error *memory_obstacle, struct error *err);
+void observer_deinit(struct observer *observer);
+
+/* Reads the list of threads again; for each round of looks. */
+void observer_refresh(struct observer *observer);
+
+/* With `gently`, a Java thread in native code is never stopped, and may have no native frames. */
+void observer_look(struct observer *observer, const struct task *task, unsigned walk_options,
+		   bool gently, struct sighting *sighting);
+
+enum safepoint_state observer_safepoint_state(const struct observer *observer);
+
+/* Whether it is certain that no safepoint is under way or being waited for. */
+bool observer_is_between_safepoints(const struct observer *observer);
+
+/* Walks a thread that is outside Java code and stays there. Returns whether there is a stack. */
+bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,
+			    unsigned walk_options);
+
+/* Whether the JVM is waiting for its threads to come to a safepoint. */
+enum tristate observer_safepoint_pending(const struct observer *observer);
+
+#endif

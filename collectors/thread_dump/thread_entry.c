@@ -1,0 +1,196 @@
+#include "collectors/thread_dump/thread_entry.h"
+
+#include "collectors/session/dump_builder.h"
+#include "hotspot/frame_monitors.h"
+#include "hotspot/waits.h"
+
+#define LOOKS_MAX 3
+
+/* Returns the lock, or NULL. */
+static const struct dump_lock *add_lock(struct dump_entry *entry, struct objects *objects,
+					uint64_t object, struct dump_lock lock)
+{
+	bool found = object && objects_describe_lock(objects, object, &lock);
+	entry->has_moved |= object && !found;
+	if (!found)
+		return NULL;
+	entry->locks[entry->lock_count] = lock;
+	return &entry->locks[entry->lock_count++];
+}
+
+/* Returns the identity of the monitor that the thread is blocked on, or 0. */
+static uint64_t add_awaited_monitor(struct dump_entry *entry, struct objects *objects,
+				    const struct vm_thread *thread)
+{
+	struct dump_lock lock = {.kind = LOCK_ENTERING};
+	if (thread->waiting_monitor)
+		lock.kind =
+			entry->thread.state == STATE_BLOCKED ? LOCK_REENTERING : LOCK_WAITING_ON;
+	uint64_t owner;
+	const struct dump_lock *added =
+		add_lock(entry, objects, threads_awaited_object(objects, thread, &owner), lock);
+	if (added)
+		entry->monitor =
+			thread->waiting_monitor ? thread->waiting_monitor : thread->pending_monitor;
+	return added && !thread->waiting_monitor ? added->object : 0;
+}
+
+static void add_awaited_class(struct dump_entry *entry, struct objects *objects,
+			      const struct vm_thread *thread)
+{
+	struct dump_lock lock = {.kind = LOCK_CLASS_INIT};
+	uint64_t initialiser;
+	if (waits_class_init(objects, thread, &lock.class_name, &initialiser))
+		entry->locks[entry->lock_count++] = lock;
+}
+
+static void add_locks(struct dump_entry *entry, struct run *run, const struct sighting *seen)
+{
+	struct objects *objects = &run->observer.objects;
+	const struct walk *walk = &run->stacks.walk;
+	enum thread_state state = entry->thread.state;
+	uint64_t entering = 0;
+	if (state == STATE_RUNNABLE)
+		add_awaited_class(entry, objects, &seen->vm_thread);
+	else
+		entering = add_awaited_monitor(entry, objects, &seen->vm_thread);
+	if ((state == STATE_WAITING || state == STATE_TIMED_WAITING) && !walk->mounted_count)
+		add_lock(entry, objects, seen->object.park_blocker,
+			 (struct dump_lock){.kind = LOCK_PARKED_ON});
+
+	/* A frame lists the monitor that it is still trying to enter, too. */
+	for (size_t i = 0; !entry->lacks_stack && i < walk->monitor_count; i++) {
+		uint64_t object = held_object(objects, &walk->monitors[i]);
+		uint32_t depth = walk->monitors[i].depth;
+		bool mounted = depth < walk->mounted_count;
+		struct dump_lock lock = {.kind = LOCK_HELD,
+					 .depth = mounted ? depth
+							  : depth - (uint32_t)walk->mounted_count,
+					 .mounted = mounted};
+		if (objects_identity(objects, object) != entering)
+			add_lock(entry, objects, object, lock);
+	}
+}
+
+static void set_stacks(struct dump_entry *entry, struct run *run, const struct sighting *seen)
+{
+	struct stack_reader *stacks = &run->stacks;
+	const struct walk *walk = &stacks->walk;
+	struct dump_thread *thread = &entry->thread;
+	if (!walk->mounted_count) {
+		thread->stack = stack_reader_stack(stacks, walk->count ? "not walked" : "not read");
+		return;
+	}
+	thread->mounted_stack = stack_reader_stack(stacks, NULL);
+	thread->mounted_java_id =
+		threads_java_id(&run->observer.objects, seen->vm_thread.virtual_object);
+	thread->stack = stack_reader_part(stacks, 0, walk->mounted_count, walk->count);
+}
+
+static void clear_walk(struct walk *walk, enum walk_end end)
+{
+	walk->end = end;
+	walk->count = walk->mounted_count = walk->monitor_count = 0;
+}
+
+static void look(struct run *run, const struct task *task, bool is_detailed, struct sighting *seen)
+{
+	struct observer *observer = &run->observer;
+	bool may_stop = !run->plan.memory_obstacle.code;
+	if (is_detailed && may_stop) {
+		observer_look(observer, task, WALK_NATIVE_BETWEEN | WALK_MONITORS, false, seen);
+		return;
+	}
+	const struct listed_thread *listed =
+		table_row(&observer->java_threads, table_find(&observer->java_threads, &task->tid));
+	const struct vm_thread *thread = &seen->vm_thread;
+	seen->is_java =
+		listed && threads_read(&observer->objects, listed->address, &seen->vm_thread);
+	if (seen->is_java)
+		threads_read_object(&observer->objects, thread, task->name, &seen->object);
+	if (!seen->is_java || (!thread->anchor.sp && thread->state != VM_STATE_IN_JAVA))
+		clear_walk(&run->stacks.walk, WALK_WHOLE);
+	else if (observer_walk_if_still(observer, thread, WALK_JAVA_ONLY | WALK_MONITORS))
+		return;
+	else if (may_stop && !observer->was_refused)
+		observer_look(observer, task, WALK_JAVA_ONLY | WALK_MONITORS, true, seen);
+	else
+		clear_walk(&run->stacks.walk, WALK_BROKEN);
+}
+
+/* The state was read before the stack, and fits it only if it is still the same. */
+static bool has_changed(struct objects *objects, const struct task *task,
+			const struct sighting *seen)
+{
+	struct vm_thread thread;
+	struct thread_object object;
+	return seen->object.status && threads_read(objects, seen->vm_thread.address, &thread) &&
+	       threads_read_object(objects, &thread, task->name, &object) &&
+	       (object.status != seen->object.status ||
+		thread.pending_monitor != seen->vm_thread.pending_monitor);
+}
+
+static void describe(struct dump_entry *entry, struct run *run, const struct sighting *seen)
+{
+	struct dump_thread *thread = &entry->thread;
+	entry->runs_java = seen->is_java && seen->vm_thread.state == VM_STATE_IN_JAVA;
+	entry->lacks_stack = seen->is_java && run->stacks.walk.end == WALK_BROKEN &&
+			     (run->observer.was_refused || run->plan.memory_obstacle.code);
+	set_stacks(entry, run, seen);
+	thread->address = seen->vm_thread.address;
+	if (seen->object.java_id) {
+		thread->java_id = seen->object.java_id;
+		thread->priority = seen->object.priority;
+		thread->flags |= seen->object.is_daemon ? DUMP_THREAD_DAEMON : 0U;
+		thread->state = (uint8_t)drafting_state(seen->object.status);
+		add_locks(entry, run, seen);
+	}
+	entry->has_moved |= seen->vm_thread.object && thread->stack && !seen->object.status;
+}
+
+void dump_entry_read(struct run *run, const struct task *task, bool is_detailed,
+		     struct dump_entry *entry)
+{
+	struct objects *objects = &run->observer.objects;
+	struct sighting seen;
+	bool is_settled = false;
+	for (int looks = 0; !is_settled && looks < LOOKS_MAX; looks++) {
+		seen = (struct sighting){0};
+		*entry = (struct dump_entry){
+			.thread = {.flags = DUMP_THREAD_HAS_CPU, .cpu_ns = task->cpu_ns}};
+		if (!run->observer.is_open)
+			break;
+		uint64_t heap_age = objects_heap_age(objects);
+		look(run, task, is_detailed, &seen);
+		describe(entry, run, &seen);
+		bool has_run = !tasks_has_stood_still(&run->target.tasks, task);
+		is_settled = heap_age == objects_heap_age(objects) &&
+			     !(has_run && has_changed(objects, task, &seen));
+	}
+	string_id name =
+		seen.object.name ? seen.object.name : run_thread_name(run, task->tid, task->name);
+	entry->thread.thread = model_intern_thread(run->model, name, task->tid);
+}
+
+bool dump_entry_waits_for(struct objects *objects, uint64_t waiter, uint64_t holder)
+{
+	struct vm_thread waiting, holding;
+	struct thread_object object;
+	if (!threads_read(objects, waiter, &waiting) || !threads_read(objects, holder, &holding) ||
+	    waiting.state != VM_STATE_BLOCKED)
+		return false;
+	threads_read_object(objects, &waiting, "", &object);
+
+	/* One that has been notified needs its monitor back. */
+	if (waiting.waiting_monitor && drafting_state(object.status) == STATE_BLOCKED)
+		waiting.pending_monitor = waiting.waiting_monitor;
+	if (!waiting.pending_monitor)
+		return holding.object &&
+		       objects_identity(objects, holding.object) ==
+			       objects_identity(objects,
+						objects_follow(objects, object.park_blocker,
+							       "exclusiveOwnerThread"));
+	AUTO_TABLE struct table threads = table_of(sizeof holding, 0, 1);
+	table_append(&threads, &holding);
+	return waits_find(objects, &threads, &waiting).holder == holder;
+}

@@ -1,0 +1,42 @@
+/* One virtual thread, seen in the JVM's memory, whether it is mounted or not. */
+#ifndef JDIAG_COLLECTORS_VTHREADS_READ_H
+#define JDIAG_COLLECTORS_VTHREADS_READ_H
+
+#include "collectors/session/thread_reader.h"
+
+#define VIRTUAL_STATES_MAX 100
+
+struct virtual_watcher {
+	struct observer *observer;
+	uint64_t class;
+	bool may_stop;			    /* a carrier that runs, to copy its stack */
+	uint8_t states[VIRTUAL_STATES_MAX]; /* enum thread_state, by the JDK's own numbers */
+};
+
+struct virtual_sighting {
+	uint64_t java_id;
+	enum thread_state state; /* STATE_TERMINATED also if it is yet to start */
+	uint64_t blocker;	 /* what it has parked for */
+	uint64_t monitor;	 /* the object whose monitor it waits for, or waits in */
+	uint64_t waiter;	 /* HotSpot's record of that wait, if the thread is unmounted */
+};
+
+void virtual_watcher_init(struct virtual_watcher *watcher, struct observer *observer,
+			  uint64_t class, bool may_stop);
+
+/*
+ * Leaves the thread's Java frames in the stack reader's `walk`, with its monitors as plain
+ * addresses. That is WALK_BROKEN and empty if the thread would not hold still.
+ */
+void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
+			 struct virtual_sighting *sighting);
+
+/* Appends its name. Fails if that, or the thread with this id, is no longer there. */
+bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint64_t java_id,
+			 struct buffer *name);
+
+/* Only the id and the wait of what runs on a JavaThread, virtual or not. Fails if it has none. */
+bool virtual_thread_look_at_wait(struct virtual_watcher *watcher, uint64_t java_thread,
+				 struct virtual_sighting *sighting);
+
+#endif

@@ -1,0 +1,1 @@
+jdiag_folder(target jdiag_helper jdiag_hotspot jdiag_proc jdiag_core)

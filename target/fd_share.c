@@ -1,0 +1,25 @@
+#include "target/fd_share.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* From Linux 6.3, where vm.memfd_noexec can change the default. */
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
+
+int showing_create(const char *name, bool executable)
+{
+	unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+	int fd = executable ? memfd_create(name, flags | MFD_EXEC) : -1;
+	return fd >= 0 ? fd : memfd_create(name, flags);
+}
+
+bool showing_begin(struct target *target, int fd, int number, char path[SHOWN_PATH_BYTES])
+{
+	int shown = target_sees_us(target)
+			    ? envoy_hand(&target->envoy, ENVOY_SHOW, NULL, number, fd)
+			    : -1;
+	snprintf(path, SHOWN_PATH_BYTES, "/proc/%d/fd/%d", target->envoy.pid, shown);
+	return shown >= 0;
+}

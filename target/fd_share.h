@@ -1,0 +1,18 @@
+/* Letting the JVM open one of our descriptors, so that nothing has to be put in its file system. */
+#ifndef JDIAG_TARGET_FD_SHARE_H
+#define JDIAG_TARGET_FD_SHARE_H
+
+#include "target/target.h"
+
+#define SHOWN_PATH_BYTES 128
+
+/* An empty file in memory, or -1. */
+int showing_create(const char *name, bool executable);
+
+/*
+ * Gives the path by which the JVM can open `fd` until the envoy tidies; its last part is `number`
+ * if that is free. Fails if the JVM cannot see our processes.
+ */
+bool showing_begin(struct target *target, int fd, int number, char path[SHOWN_PATH_BYTES]);
+
+#endif

@@ -1,0 +1,10 @@
+/* Whether a process could write to one of its descriptors without waiting. Writes nothing. */
+#ifndef JDIAG_TARGET_OUTPUT_H
+#define JDIAG_TARGET_OUTPUT_H
+
+#include "target/target.h"
+
+/* True if the pipe, socket or terminal stays full for 0.2 s. It waits only before it says so. */
+bool output_is_blocked(struct target *target, int descriptor);
+
+#endif
