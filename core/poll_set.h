@@ -3,6 +3,7 @@
 #define JDIAG_CORE_POLL_SET_H
 
 #include <poll.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "core/clock.h"

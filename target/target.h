@@ -13,6 +13,7 @@
 #include "proc/cgroup.h"
 #include "proc/elf/libraries.h"
 #include "proc/tasks.h"
+#include "target/command_line.h"
 
 #define VM_TEXT_BYTES 128
 #define AUTO_TARGET __attribute__((cleanup(target_deinit)))
