@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
-#include "collectors/agent/link.h"
+#include "collectors/agent/connection.h"
 #include "collectors/checkpoint.h"
 #include "collectors/jfr/recorder.h"
 #include "collectors/lock_holders/collector.h"

@@ -16,15 +16,15 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "jvmti-agent/governor.h"
+#include "jvmti-agent/control/governor.h"
 #include "jvmti-agent/jvm/live.h"
 #include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/jvm/vm.h"
 #include "jvmti-agent/protocol.h"
 #include "jvmti-agent/signal/handler.h"
 #include "jvmti-agent/signal/ring.h"
-#include "jvmti-agent/sleepers.h"
-#include "jvmti-agent/threads.h"
+#include "jvmti-agent/threads/idle_filter.h"
+#include "jvmti-agent/threads/thread_table.h"
 
 /* Only ever advances. */
 enum phase {

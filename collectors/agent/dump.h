@@ -2,7 +2,7 @@
 #ifndef JDIAG_COLLECTORS_AGENT_DUMP_H
 #define JDIAG_COLLECTORS_AGENT_DUMP_H
 
-#include "collectors/agent/drafts.h"
+#include "collectors/agent/raw_traces.h"
 #include "collectors/session/session.h"
 
 #define AGENT_DUMP_MAX_BYTES ((size_t)128 << 20)

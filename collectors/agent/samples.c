@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "collectors/agent/observation.h"
+#include "collectors/agent/decode.h"
 #include "core/model/java_names.h"
 
 /* So that no sum of weights can overflow, whatever the agent sends. */

@@ -2,8 +2,8 @@
 #ifndef JDIAG_COLLECTORS_AGENT_SAMPLES_H
 #define JDIAG_COLLECTORS_AGENT_SAMPLES_H
 
-#include "collectors/agent/drafts.h"
-#include "collectors/agent/lives.h"
+#include "collectors/agent/raw_traces.h"
+#include "collectors/agent/thread_registry.h"
 
 struct samples {
 	struct run *run;

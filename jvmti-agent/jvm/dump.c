@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "jvmti-agent/jvm/calls.h"
 #include "jvmti-agent/jvm/java_threads.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
 

@@ -1,10 +1,10 @@
 #include "jvmti-agent/jvm/environment.h"
 
+#include "jvmti-agent/control/listener.h"
 #include "jvmti-agent/jvm/alloc.h"
-#include "jvmti-agent/jvm/calls.h"
 #include "jvmti-agent/jvm/java_threads.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/monitors.h"
-#include "jvmti-agent/listener.h"
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {

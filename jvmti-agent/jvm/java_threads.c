@@ -1,10 +1,10 @@
 #include "jvmti-agent/jvm/java_threads.h"
 
-#include "jvmti-agent/jvm/calls.h"
-#include "jvmti-agent/jvm/starts.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/thread_start.h"
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
-#include "jvmti-agent/timers.h"
+#include "jvmti-agent/threads/timers.h"
 
 #define BORROWED ((jobject)1)
 #define CHARACTER_MAX_BYTES 3 /* in modified UTF-8 */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "jvmti-agent/jvm/calls.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/signal/os.h"
 
 #define METHODS_MAX (1U << 19)

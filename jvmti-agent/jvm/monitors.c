@@ -1,6 +1,6 @@
 #include "jvmti-agent/jvm/monitors.h"
 
-#include "jvmti-agent/jvm/calls.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/traces.h"
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "jvmti-agent/jvm/calls.h"
 #include "jvmti-agent/jvm/java_threads.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/traces.h"
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
-#include "jvmti-agent/timers.h"
+#include "jvmti-agent/threads/timers.h"
 
 /* Enough to get from a system call to its Java method, and to the start of a VM thread. */
 #define NATIVE_CALL_COPY_BYTES 2048

@@ -1,0 +1,19 @@
+/* Reading one of the agent's samples, with its stack from the agent, the walker or both. */
+#ifndef JDIAG_COLLECTORS_AGENT_DECODE_H
+#define JDIAG_COLLECTORS_AGENT_DECODE_H
+
+#include "collectors/agent/samples.h"
+
+/* One SAMPLE record, with its stack read. */
+struct observation {
+	struct record_sample record;
+	uint32_t life;
+	draft_id draft;
+	stack_id stack;
+	string_id subject;
+};
+
+/* Returns false if the record is damaged. */
+bool observation_read(struct samples *samples, struct cursor *record, struct observation *seen);
+
+#endif

@@ -1,0 +1,205 @@
+#include "collectors/agent/inject.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <zlib.h>
+
+#include "core/sink.h"
+#include "jvmti-agent/protocol.h"
+
+#define IMAGE_NAME_BYTES 32
+
+extern const unsigned char agent_image[];
+extern const size_t agent_image_size;
+
+static uint32_t image_checksum(void)
+{
+	return (uint32_t)crc32_z(0, agent_image, agent_image_size);
+}
+
+static const char *image_name(char name[IMAGE_NAME_BYTES])
+{
+	snprintf(name, IMAGE_NAME_BYTES, "libjdiag-%08x", image_checksum());
+	return name;
+}
+
+static bool make_image(struct delivery *delivery)
+{
+	if (delivery->image >= 0)
+		return true;
+	char name[IMAGE_NAME_BYTES];
+	struct error ignored;
+	AUTO_FD int fd = showing_create(image_name(name), true);
+	struct fd_sink file = sink_to_fd(fd, "the agent");
+	const unsigned char *soname = memmem(agent_image, agent_image_size, PROTOCOL_LIBRARY_NAME,
+					     sizeof PROTOCOL_LIBRARY_NAME);
+	if (fd < 0 || !soname ||
+	    sink_write(&file.sink, agent_image, agent_image_size, &ignored) < 0 ||
+	    pwrite(fd, name, strlen(name), soname - agent_image) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+		return false;
+	delivery->image = fd_take(&fd);
+	return true;
+}
+
+/* glibc knows a loaded library by its SONAME. */
+static bool offer_by_name(struct delivery *delivery, struct target *target,
+			  char path[SHOWN_PATH_BYTES])
+{
+	(void)delivery;
+	return maps_find(&target->maps, image_name(path)) && !maps_find(&target->maps, "/ld-musl-");
+}
+
+/* Under musl the agent has kept a descriptor of its file. */
+static bool offer_by_descriptor(struct delivery *delivery, struct target *target,
+				char path[SHOWN_PATH_BYTES])
+{
+	(void)delivery;
+	char name[IMAGE_NAME_BYTES];
+	if (!maps_find(&target->maps, image_name(name)))
+		return false;
+	int fd = proc_find_descriptor(target->proc_fd, name);
+	if (fd < 0)
+		fd = envoy_ask(&target->envoy, ENVOY_FIND_DESCRIPTOR, name);
+
+	snprintf(path, SHOWN_PATH_BYTES, "/proc/self/fd/%d", fd);
+	return fd >= 0;
+}
+
+static bool offer_memory(struct delivery *delivery, struct target *target,
+			 char path[SHOWN_PATH_BYTES])
+{
+	/* glibc takes a path that it has seen for that old library, so each build has its own. */
+	return make_image(delivery) &&
+	       showing_begin(target, delivery->image, 100 + (int)(image_checksum() % 150), path);
+}
+
+static bool offer_file(struct delivery *delivery, struct target *target, const char *folder,
+		       char path[SHOWN_PATH_BYTES])
+{
+	char name[IMAGE_NAME_BYTES];
+	snprintf(path, SHOWN_PATH_BYTES, "%s/.%s-%s.so", folder, image_name(name), delivery->nonce);
+	return make_image(delivery) &&
+	       envoy_hand(&target->envoy, ENVOY_PLACE, path, 0, delivery->image) == 0;
+}
+
+static bool offer_in_tmp(struct delivery *delivery, struct target *target,
+			 char path[SHOWN_PATH_BYTES])
+{
+	return offer_file(delivery, target, "/tmp", path);
+}
+
+static bool offer_in_shm(struct delivery *delivery, struct target *target,
+			 char path[SHOWN_PATH_BYTES])
+{
+	return offer_file(delivery, target, "/dev/shm", path);
+}
+
+static bool (*const routes[])(struct delivery *, struct target *, char[SHOWN_PATH_BYTES]) = {
+	offer_by_name, offer_by_descriptor, offer_memory, offer_in_tmp, offer_in_shm,
+};
+
+static int request_load(struct delivery *delivery, struct run *run, struct error *err)
+{
+	char path[SHOWN_PATH_BYTES];
+	while (delivery->next_route < COUNT_OF(routes)) {
+		if (routes[delivery->next_route++](delivery, &run->target, path)) {
+			attach_begin(&run->attach, "load", path, "true", delivery->socket_path);
+			delivery->attach_is_ours = true;
+			return 0;
+		}
+	}
+	return error_set(
+		err, ERROR_UNSUPPORTED,
+		"run jdiag in the JVM's PID namespace (kubectl debug --target), or start the "
+		"JVM with -agentpath:/path/to/libjdiag.so",
+		"the JVM could not load the agent from memory, /tmp or /dev/shm; they may be "
+		"full or noexec, or a security module may forbid it");
+}
+
+static int begin(struct delivery *delivery, struct run *run, struct error *err)
+{
+	*delivery = (struct delivery){.begun = true, .listener = -1, .image = -1, .socket = -1};
+	uint64_t nonce = (uint64_t)clock_unix_ns();
+	(void)!getrandom(&nonce, sizeof nonce, GRND_NONBLOCK);
+	snprintf(delivery->nonce, sizeof delivery->nonce, "%016" PRIx64, nonce);
+
+	/* Beside the attach socket: the one place that the JVM is known to be able to reach. */
+	snprintf(delivery->socket_path, sizeof delivery->socket_path, "/tmp/.jdiag-%s",
+		 delivery->nonce);
+	delivery->listener = envoy_fetch(&run->target.envoy, ENVOY_LISTEN, delivery->socket_path);
+	if (delivery->listener < 0)
+		return error_from_errno(err, "make room in the JVM's /tmp",
+					"cannot make a socket for the agent in the JVM's /tmp");
+	return request_load(delivery, run, err);
+}
+
+static void accept_call(struct delivery *delivery, const struct target *target)
+{
+	while (delivery->socket < 0) {
+		AUTO_FD int socket =
+			accept4(delivery->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		if (socket < 0)
+			return;
+		if (target_is_peer(target, socket))
+			delivery->socket = fd_take(&socket);
+	}
+}
+
+/* The reply's status is 0 even for a failure on JDK 21 and later, so only its words can tell. */
+static int try_next_route(struct delivery *delivery, struct run *run, struct error *err)
+{
+	size_t length;
+	const char *reply = attach_reply(&run->attach, &length);
+	if (strstr(reply, "Dynamic agent loading is not enabled"))
+		return error_set(
+			err, ERROR_UNSUPPORTED,
+			"start the JVM with -agentpath:/path/to/libjdiag.so",
+			"loading agents is switched off by -XX:-EnableDynamicAgentLoading");
+	if (strstr(reply, "return code:"))
+		return error_set(err, ERROR_SYSTEM,
+				 "check whether the JVM has run out of descriptors",
+				 "the agent was loaded, but could not call back");
+	attach_end(&run->attach);
+	return request_load(delivery, run, err);
+}
+
+int delivery_step(struct delivery *delivery, struct run *run, struct error *err)
+{
+	if (!delivery->begun && begin(delivery, run, err) < 0)
+		return -1;
+	for (;;) {
+		enum attach_state state = attach_poll(&run->attach, &run->waiting);
+		if (state == ATTACH_PENDING)
+			return -1;
+		if (state == ATTACH_FAILED) {
+			*err = run->attach.failure;
+			return -1;
+		}
+
+		/* The agent calls before its entry point returns, and so before the JVM answers. */
+		run_reach(run, LEVEL_ATTACH);
+		accept_call(delivery, &run->target);
+		if (delivery->socket >= 0)
+			return fd_take(&delivery->socket);
+		if (try_next_route(delivery, run, err) < 0)
+			return -1;
+	}
+}
+
+void delivery_end(struct delivery *delivery, struct run *run)
+{
+	if (!delivery->begun)
+		return;
+	if (delivery->attach_is_ours)
+		attach_end(&run->attach);
+	envoy_ask(&run->target.envoy, ENVOY_TIDY, NULL);
+	fd_close(&delivery->listener);
+	fd_close(&delivery->image);
+	fd_close(&delivery->socket);
+	delivery->begun = false;
+}

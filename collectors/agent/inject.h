@@ -1,0 +1,32 @@
+/*
+ * Getting the agent into a running JVM, and a connection from it. In order of preference: the
+ * copy that an earlier capture left loaded; a file in our memory; a file in the JVM's /tmp or
+ * /dev/shm that is removed at once. Success means that the agent has called, whatever the JVM says.
+ */
+#ifndef JDIAG_COLLECTORS_AGENT_INJECT_H
+#define JDIAG_COLLECTORS_AGENT_INJECT_H
+
+#include "collectors/session/session.h"
+#include "target/fd_share.h"
+
+struct delivery {
+	bool begun;
+	int listener;
+	int image;
+	int socket; /* the agent's call */
+	size_t next_route;
+	bool attach_is_ours;
+	char nonce[17];
+	char socket_path[SHOWN_PATH_BYTES];
+};
+
+/*
+ * Call until it returns a socket, or fails. Otherwise it returns -1 with err->code unchanged, and
+ * is waiting for the JVM.
+ */
+int delivery_step(struct delivery *delivery, struct run *run, struct error *err);
+
+/* Withdraws all that was on offer, so that a request which the JVM reads late starts nothing. */
+void delivery_end(struct delivery *delivery, struct run *run);
+
+#endif

@@ -1,0 +1,128 @@
+#include "jvmti-agent/control/channel.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "jvmti-agent/signal/os.h"
+
+#define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
+#define LEASE_MAX_NS (25 * SECOND * 3600)
+#define INTERVAL_MIN_NS MILLISECOND
+
+bool channel_peer_is_own_user(int socket)
+{
+	struct ucred peer;
+	socklen_t size = sizeof peer;
+	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       peer.uid == geteuid();
+}
+
+void channel_send_busy(int socket, int64_t remaining_ns)
+{
+	struct record_busy busy = {{sizeof busy, RECORD_BUSY}, remaining_ns};
+	send(socket, &busy, sizeof busy, SEND_FLAGS);
+}
+
+static bool send_hello(const struct session *session)
+{
+	struct record_hello hello = {.header = {sizeof hello, RECORD_HELLO},
+				     .version = PROTOCOL_VERSION,
+				     .has_agct = agent.vm.agct != NULL,
+				     .can_dump = agent.can_dump,
+				     .has_jvmti = agent.jvmti != NULL};
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = {.header = {.cmsg_len = CMSG_LEN(sizeof(int)),
+				.cmsg_level = SOL_SOCKET,
+				.cmsg_type = SCM_RIGHTS}};
+	memcpy(CMSG_DATA(&control.header), &session->memory, sizeof(int));
+	struct iovec data = {&hello, sizeof hello};
+	struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+	if (session->memory >= 0) {
+		message.msg_control = &control;
+		message.msg_controllen = sizeof control;
+	}
+	return sendmsg(session->socket, &message, SEND_FLAGS) == sizeof hello;
+}
+
+static bool await(int socket, short events, int64_t timeout_ns)
+{
+	struct pollfd wanted = {.fd = socket, .events = events};
+	struct timespec timeout = os_timespec(timeout_ns > 0 ? timeout_ns : 0);
+	return ppoll(&wanted, 1, &timeout, NULL) > 0 && wanted.revents & ~POLLOUT;
+}
+
+static bool start_is_sound(const struct record_start *start)
+{
+	const int64_t *interval = start->interval;
+	bool has_engine = start->engine == PROTOCOL_ENGINE_SAFEPOINT ||
+			  start->engine == PROTOCOL_ENGINE_COPY ||
+			  (start->engine == PROTOCOL_ENGINE_AGCT && agent.vm.agct);
+	bool needs_jvmti = start->engine != PROTOCOL_ENGINE_COPY || start->names_methods ||
+			   start->duration_ns[SIGNAL_ALLOC] || start->duration_ns[SIGNAL_LOCK] ||
+			   start->duration_ns[SIGNAL_LIVE];
+	return (start->uses_jvmti || !needs_jvmti) && start->header.type == RECORD_START &&
+	       start->header.bytes == sizeof *start && has_engine && start->lease_ns > 0 &&
+	       start->lease_ns <= LEASE_MAX_NS && start->budget_permille > 0 &&
+	       interval[SIGNAL_CPU] >= INTERVAL_MIN_NS && interval[SIGNAL_CPU] <= LEASE_MAX_NS &&
+	       interval[SIGNAL_WALL] >= INTERVAL_MIN_NS && interval[SIGNAL_WALL] <= LEASE_MAX_NS &&
+	       interval[SIGNAL_ALLOC] > 0 && interval[SIGNAL_ALLOC] <= INT32_MAX;
+}
+
+bool channel_greet(struct session *session, int64_t timeout_ns)
+{
+	/* The CLI writes each order at once, and a Unix socket keeps so few bytes together. */
+	struct record_start *start = &session->config;
+	return send_hello(session) && await(session->socket, POLLIN, timeout_ns) &&
+	       recv(session->socket, start, sizeof *start, MSG_DONTWAIT) == sizeof *start &&
+	       start_is_sound(start);
+}
+
+bool channel_flush(struct session *session)
+{
+	struct ring *ring = &session->ring;
+	bool new_methods = false;
+	for (const struct record_header *record; (record = ring_next(ring));)
+		new_methods |=
+			methods_notice(&session->methods, record, session->config.names_methods);
+	if (new_methods)
+		os_raise(&session->naming_work);
+
+	for (struct part unsent; (unsent = ring_unsent(ring)).count;) {
+		ssize_t sent = send(session->socket, unsent.bytes, unsent.count, SEND_FLAGS);
+		if (sent < 0 && (errno == EAGAIN || errno == EINTR))
+			return false;
+		/* With the CLI gone, what it would have read is thrown away. */
+		ring_release(ring, sent < 0 ? unsent.count : (size_t)sent);
+	}
+	return ring->tail == ring->head;
+}
+
+bool channel_serve(struct session *session, int64_t timeout_ns)
+{
+	channel_flush(session);
+	bool backed_up = ring_unsent(&session->ring).count > 0;
+	if (!await(session->socket, backed_up ? POLLIN | POLLOUT : POLLIN, timeout_ns))
+		return true;
+
+	struct record_header order;
+	if (recv(session->socket, &order, sizeof order, MSG_DONTWAIT) != sizeof order)
+		return false;
+	if (order.type == RECORD_YIELD) {
+		agent.yields = true;
+		return true;
+	}
+	if (order.type == RECORD_HURRY) {
+		session->methods.unloading = true;
+		return true;
+	}
+	if (order.type != RECORD_DUMP || !agent.can_dump || !session->config.uses_jvmti)
+		return false;
+	session->dumps_wanted++;
+	os_raise(&session->naming_work);
+	return true;
+}

@@ -1,0 +1,19 @@
+/* The socket to the CLI, as the clock thread uses it. Nothing here blocks beyond its time-out. */
+#ifndef JDIAG_JVMTI_AGENT_CONTROL_CHANNEL_H
+#define JDIAG_JVMTI_AGENT_CONTROL_CHANNEL_H
+
+#include "jvmti-agent/agent.h"
+
+bool channel_peer_is_own_user(int socket);
+void channel_send_busy(int socket, int64_t remaining_ns);
+
+/* Sends HELLO, and reads a sound START into the session's `config`. */
+bool channel_greet(struct session *session, int64_t timeout_ns);
+
+/* Sends what the socket will take. Returns true once the ring is empty. */
+bool channel_flush(struct session *session);
+
+/* Flushes, then waits for the CLI's orders. Returns false if it has gone or says STOP. */
+bool channel_serve(struct session *session, int64_t timeout_ns);
+
+#endif

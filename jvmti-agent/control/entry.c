@@ -1,0 +1,74 @@
+/* Where the JVM enters the agent. Neither way in does more than set up and start a thread. */
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "jvmti-agent/control/control.h"
+#include "jvmti-agent/jvm/dump.h"
+#include "jvmti-agent/jvm/environment.h"
+#include "jvmti-agent/jvm/jvmti_calls.h"
+
+struct agent agent;
+
+static void set_up(JavaVM *java)
+{
+	if (agent.java)
+		return;
+	agent.java = java;
+	vm_find_library(&agent.vm, java);
+}
+
+/*
+ * The path that this library came from goes away with the CLI, and the next one wants this copy
+ * rather than a new one. glibc finds it by its SONAME. musl knows a library only by its file, which
+ * a descriptor keeps within reach; that is avoided where possible, as it would stop a CRaC
+ * checkpoint.
+ */
+static void hold_own_image(void)
+{
+	Dl_info info;
+	if (!agent.image_held && !dlsym(RTLD_DEFAULT, "gnu_get_libc_version") &&
+	    dladdr(&agent, &info))
+		agent.image_held = open(info.dli_fname, O_RDONLY | O_CLOEXEC) >= 0;
+}
+
+static int connect_to(const char *path)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd >= 0 && connect(fd, (const void *)&address, sizeof address) < 0) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+/* `options` is the path of the CLI's socket. If that CLI has given up, nothing is started. */
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java, char *options, void *reserved)
+{
+	(void)reserved;
+	hold_own_image();
+	int fd = options ? connect_to(options) : -1;
+	if (fd < 0)
+		return JNI_ERR;
+	set_up(java);
+	return session_accept(fd) ? JNI_OK : JNI_ERR;
+}
+
+/* Always succeeds: a failure here would keep the JVM from starting. */
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
+{
+	(void)options, (void)reserved;
+	set_up(java);
+	if (!agent.loaded_at_start && environment_create()) {
+		agent.loaded_at_start = true;
+		agent.can_dump = dump_reserve_capabilities();
+		jvmti_set_event(JVMTI_EVENT_VM_INIT, true);
+	}
+	return JNI_OK;
+}

@@ -1,0 +1,91 @@
+#include "jvmti-agent/jvm/thread_start.h"
+
+#include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/signal/emit.h"
+#include "jvmti-agent/signal/os.h"
+
+#define STEPS_MAX 8
+#define LOCAL_REFERENCES 256
+#define SEARCH_GAP_NS (20 * MILLISECOND)
+#define ACC_STATIC 8
+
+/* The fields that lead from a thread to its task, through the JDK's executors and wrappers. */
+static const char *const leads[] = {"holder",	"task", "target", "firstTask",
+				    "callable", "fn",	"this$0", "threadFactory"};
+
+#define LEAD_COUNT (sizeof leads / sizeof *leads)
+
+/* The field's place among the leads, or LEAD_COUNT. */
+static size_t rank_of(jclass class, jfieldID field)
+{
+	char *name, *type;
+	jint modifiers = ACC_STATIC;
+	if (!JVMTI(GetFieldName, class, field, &name, &type, NULL))
+		return LEAD_COUNT;
+	size_t rank = 0;
+	while (rank < LEAD_COUNT && strcmp(leads[rank], name) != 0)
+		rank++;
+	bool is_reference = rank < LEAD_COUNT && *type == 'L' &&
+			    JVMTI(GetFieldModifiers, class, field, &modifiers) &&
+			    !(modifiers & ACC_STATIC);
+	jvmti_free(name);
+	jvmti_free(type);
+	return is_reference ? rank : LEAD_COUNT;
+}
+
+/* Not by GetFieldID, which would allocate an exception for each field that is not there. */
+static jobject follow_lead(JNIEnv *jni, jobject object, jclass class)
+{
+	jobject best = NULL;
+	size_t best_rank = LEAD_COUNT;
+	for (; class; class = (*jni)->GetSuperclass(jni, class)) {
+		jfieldID *fields;
+		jint count;
+		if (!JVMTI(GetClassFields, class, &count, &fields))
+			break;
+		for (jint i = 0; i < count; i++) {
+			size_t rank = rank_of(class, fields[i]);
+			jobject value = rank < best_rank
+						? (*jni)->GetObjectField(jni, object, fields[i])
+						: NULL;
+			if (value) {
+				best = value;
+				best_rank = rank;
+			}
+		}
+		jvmti_free(fields);
+	}
+	return best;
+}
+
+/* The signature of the first class on the way that is not the JDK's, to be freed; or NULL. */
+static char *find_task(JNIEnv *jni, jobject object)
+{
+	for (int steps = 0; object && steps < STEPS_MAX; steps++) {
+		jclass class = (*jni)->GetObjectClass(jni, object);
+		jobject loader = NULL;
+		char *signature;
+		if (JVMTI(GetClassLoader, class, &loader) && loader)
+			return JVMTI(GetClassSignature, class, &signature, NULL) ? signature : NULL;
+		object = follow_lead(jni, object, class);
+	}
+	return NULL;
+}
+
+void starts_report(struct session *session, JNIEnv *jni, jthread thread)
+{
+	int64_t time_ns = session_time_ns(session), began_ns = os_own_cpu_ns();
+	char *task = NULL;
+	if (time_ns >= session->next_task_search_ns &&
+	    (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK) {
+		session->next_task_search_ns = time_ns + SEARCH_GAP_NS;
+		task = find_task(jni, thread);
+		(*jni)->PopLocalFrame(jni, NULL);
+		session->governor.borrowed_ns += os_own_cpu_ns() - began_ns;
+	}
+	struct record_thread record = {
+		.time_ns = time_ns, .tid = os_tid(), .name_bytes = text_bytes(task)};
+	const struct part parts[] = {{&record, sizeof record}, {task, record.name_bytes}};
+	ring_write(&session->ring, RECORD_THREAD_START, parts, 2);
+	jvmti_free(task);
+}

@@ -1,0 +1,144 @@
+#include "jvmti-agent/threads/scan.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "jvmti-agent/signal/emit.h"
+#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/threads/stack_headroom.h"
+
+/* A thread that left the JVM this many scans ago and is still there has only detached. */
+#define SCANS_TO_EXIT 3
+
+#define NEWEST_IDS_MAX 1024
+
+static uint32_t tid_named(const char *name)
+{
+	uint32_t tid = 0;
+	for (; *name >= '0' && *name <= '9'; name++)
+		tid = tid * 10 + (uint32_t)(*name - '0');
+	return tid;
+}
+
+static void go_live(struct session *session, struct slot *slot)
+{
+	char name[32];
+	slot->lacks_stack = stack_room_is_short(slot->tid);
+	threads_go_live(session, slot);
+	if (threads_read_file(slot->tid, "comm", name, sizeof name))
+		threads_report_name(session, slot, name, true, session_time_ns(session));
+}
+
+/* Returns whether the thread has yet to go live. */
+static bool see(struct session *session, uint32_t tid)
+{
+	struct threads *threads = &session->threads;
+	struct slot *slot = threads_claim(threads, tid);
+	if (!slot)
+		return false;
+	uint32_t age = threads->scan - slot->last_scan;
+	if (slot->phase == SLOT_LEFT && (age < SCANS_TO_EXIT || slot->object))
+		return false;
+
+	slot->last_scan = threads->scan;
+	if (slot->phase == SLOT_LEFT)
+		go_live(session, slot);
+	return slot->phase == SLOT_SEEN;
+}
+
+static void forget_if_gone(struct session *session, struct slot *slot)
+{
+	/* A listing can skip a task while others exit, so its absence proves nothing. */
+	if (slot->phase == SLOT_FREE || slot->last_scan == session->threads.scan ||
+	    os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
+		return;
+	threads_retire(session, slot);
+	if (slot->object)
+		threads_flag(&session->threads, slot); /* only the naming thread can free it */
+	else
+		threads_release(&session->threads, slot);
+}
+
+static bool ask_for_listing_if(struct session *session, bool has_new_threads)
+{
+	if (has_new_threads && !session->config.uses_jvmti) {
+		session->threads.has_unlisted = true;
+		os_raise(&session->naming_work);
+	}
+	return has_new_threads;
+}
+
+bool scan_threads(struct session *session)
+{
+	struct threads *threads = &session->threads;
+	DIR *tasks = opendir("/proc/self/task");
+	if (!tasks)
+		return false;
+	pthread_mutex_lock(&threads->lock);
+	threads->scan++;
+	pthread_mutex_unlock(&threads->lock);
+
+	bool waiting = false;
+	for (const struct dirent *entry; (entry = readdir(tasks));) {
+		uint32_t tid = tid_named(entry->d_name);
+		pthread_mutex_lock(&threads->lock);
+		waiting |= tid && see(session, tid);
+		pthread_mutex_unlock(&threads->lock);
+	}
+	closedir(tasks);
+
+	for (uint32_t i = 0; i < threads->count; i++) {
+		pthread_mutex_lock(&threads->lock);
+		forget_if_gone(session, &threads->slots[i]);
+		pthread_mutex_unlock(&threads->lock);
+	}
+	return ask_for_listing_if(session, waiting);
+}
+
+/* It is the last field of /proc/loadavg, as the reader's PID namespace counts. 0 if not known. */
+static uint32_t read_newest_id(void)
+{
+	char text[128] = "";
+	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	(void)!read(fd, text, sizeof text - 1);
+	close(fd);
+	const char *space = strrchr(text, ' ');
+	return space ? tid_named(space + 1) : 0;
+}
+
+/* Each id is tried twice, as it is given out before its thread exists. Only our own have a clock.
+ */
+bool scan_newest(struct session *session, uint32_t newest[2])
+{
+	uint32_t last = read_newest_id(), after = newest[0] ? newest[0] : newest[1];
+	if (!after || last - after > NEWEST_IDS_MAX)
+		after = last > NEWEST_IDS_MAX ? last - NEWEST_IDS_MAX : 0;
+	newest[0] = newest[1];
+	newest[1] = last;
+
+	bool waiting = false;
+	for (uint32_t tid = last; tid > after; tid--) {
+		if (os_clock_ns(os_cpu_clock_of(tid)) < 0)
+			continue;
+		pthread_mutex_lock(&session->threads.lock);
+		waiting |= see(session, tid);
+		pthread_mutex_unlock(&session->threads.lock);
+	}
+	return ask_for_listing_if(session, waiting);
+}
+
+void scan_again(struct session *session)
+{
+	struct threads *threads = &session->threads;
+	for (uint32_t i = 0; i < threads->count; i++) {
+		struct slot *slot = &threads->slots[i];
+		pthread_mutex_lock(&threads->lock);
+		if (slot->phase == SLOT_SEEN && os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
+			go_live(session, slot);
+		pthread_mutex_unlock(&threads->lock);
+	}
+}

@@ -1,0 +1,43 @@
+#include "jvmti-agent/threads/stack_headroom.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "jvmti-agent/threads/thread_table.h"
+
+#define PAGE_BYTES 4096
+#define SMALL_STACK_BYTES (40 << 10)
+#define LEAST_ROOM_BYTES (16 << 10)
+
+/* The kernel reads the new mask before it refuses the request. /proc/self/mem would read a guard
+ * page. */
+static bool is_readable(uintptr_t address)
+{
+	return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == 0 ||
+	       errno != EFAULT;
+}
+
+static bool ends_within(uintptr_t address, uintptr_t bytes)
+{
+	for (uintptr_t below = PAGE_BYTES; below <= bytes; below += PAGE_BYTES)
+		if (!is_readable((address - below) & -(uintptr_t)PAGE_BYTES))
+			return true;
+	return false;
+}
+
+bool stack_room_is_short(uint32_t tid)
+{
+	/* The first thread's stack grows on demand. */
+	if (tid == (uint32_t)getpid())
+		return false;
+
+	/* glibc keeps the head of a thread's robust list at the base of its stack. */
+	uintptr_t base = 0;
+	size_t head_bytes;
+	struct protocol_registers registers;
+	syscall(SYS_get_robust_list, tid, &base, &head_bytes);
+	return (base && ends_within(base, SMALL_STACK_BYTES)) ||
+	       (threads_find_sleeper(tid, &registers) &&
+		ends_within(registers.sp, LEAST_ROOM_BYTES));
+}

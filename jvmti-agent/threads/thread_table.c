@@ -1,0 +1,179 @@
+#include "jvmti-agent/threads/thread_table.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "jvmti-agent/signal/emit.h"
+#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/threads/timers.h"
+
+bool threads_init(struct threads *threads)
+{
+	threads->slots = os_map(THREADS_MAX * sizeof *threads->slots);
+	threads->timer_limit = timers_limit();
+	return threads->slots != NULL;
+}
+
+void threads_deinit(struct threads *threads)
+{
+	os_unmap(threads->slots, THREADS_MAX * sizeof *threads->slots);
+	threads->slots = NULL;
+}
+
+/* The link that leads to the thread's slot, or the one that ends its bucket. */
+static uint32_t *link_to(struct threads *threads, uint32_t tid)
+{
+	uint32_t *link = &threads->buckets[tid % THREADS_BUCKETS];
+	while (*link && threads->slots[*link - 1].tid != tid)
+		link = &threads->slots[*link - 1].next;
+	return link;
+}
+
+static struct slot *find(struct threads *threads, uint32_t tid)
+{
+	uint32_t link = *link_to(threads, tid);
+	return link ? &threads->slots[link - 1] : NULL;
+}
+
+struct slot *threads_claim(struct threads *threads, uint32_t tid)
+{
+	uint32_t *link = link_to(threads, tid);
+	if (*link)
+		return &threads->slots[*link - 1];
+	if (threads->free_list) {
+		*link = threads->free_list;
+		threads->free_list = threads->slots[*link - 1].next;
+	} else if (threads->count < THREADS_MAX) {
+		*link = ++threads->count;
+	} else {
+		threads->missed++;
+		return NULL;
+	}
+
+	struct slot *slot = &threads->slots[*link - 1];
+	slot->next = 0;
+	slot->lacks_stack = false;
+	slot->last_scan = threads->scan;
+	slot->born_ns = session_time_ns(&agent.session);
+	slot->wall_wanted_ns = slot->name_wanted_ns = NO_TIME;
+	slot->tid = tid;
+	slot->phase = SLOT_SEEN;
+	return slot;
+}
+
+void threads_release(struct threads *threads, struct slot *slot)
+{
+	*link_to(threads, slot->tid) = slot->next;
+	slot->phase = SLOT_FREE;
+	slot->tid = 0;
+	slot->next = threads->free_list;
+	threads->free_list = (uint32_t)(slot - threads->slots) + 1;
+}
+
+void threads_go_live(struct session *session, struct slot *slot)
+{
+	if (slot->phase == SLOT_LIVE)
+		return;
+	bool is_new = slot->phase == SLOT_SEEN && slot->born_ns > 0;
+	if (slot->phase == SLOT_LEFT)
+		slot->born_ns = session_time_ns(session);
+	slot->name_hash = 0;
+	slot->renames = slot->wall_started = false;
+	slot->wall_cpu_ns = NO_TIME;
+	slot->cpu_due_ns = 0;
+	slot->latest_wait = 0;
+	slot->phase = SLOT_LIVE;
+	timers_sync(session, slot, is_new);
+}
+
+void threads_retire(struct session *session, struct slot *slot)
+{
+	if (slot->phase != SLOT_LIVE)
+		return;
+	slot->phase = SLOT_LEFT;
+	slot->last_scan = session->threads.scan;
+	slot->vm_thread = 0;
+	timers_sync(session, slot, false);
+	emit_event(session, RECORD_THREAD_END, session_time_ns(session), slot->tid);
+}
+
+struct slot *threads_own_slot(struct threads *threads)
+{
+	uint32_t tid = os_tid();
+	pthread_mutex_lock(&threads->lock);
+	struct slot *slot = find(threads, tid);
+	pthread_mutex_unlock(&threads->lock);
+	return slot;
+}
+
+void threads_exempt_self(struct threads *threads)
+{
+	pthread_mutex_lock(&threads->lock);
+	struct slot *slot = threads_claim(threads, os_tid());
+	if (slot)
+		slot->phase = SLOT_OURS;
+	pthread_mutex_unlock(&threads->lock);
+}
+
+void threads_report_name(struct session *session, struct slot *slot, const char *name,
+			 bool is_kernel_name, int64_t time_ns)
+{
+	size_t length = strnlen(name, PROTOCOL_MAX_TEXT_BYTES);
+	uint64_t hash = is_kernel_name;
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (uint8_t)name[i]) * UINT64_C(0x100000001b3);
+	hash |= UINT64_C(1) << 63;
+
+	uint64_t known = slot->name_hash;
+	if (hash == known)
+		return;
+	struct record_thread record = {
+		.time_ns = known ? time_ns : slot->born_ns,
+		.tid = slot->tid,
+		.name_bytes = (uint16_t)length,
+		.is_kernel_name = is_kernel_name,
+		.is_first = !known,
+	};
+	const struct part parts[] = {{&record, sizeof record}, {name, length}};
+	if (ring_write(&session->ring, RECORD_THREAD, parts, 2))
+		slot->name_hash = hash;
+}
+
+bool threads_read_file(uint32_t tid, const char *file, char *text, size_t size)
+{
+	char path[64];
+	snprintf(path, sizeof path, "/proc/self/task/%u/%s", tid, file);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t count = fd < 0 ? -1 : read(fd, text, size - 1);
+	if (fd >= 0)
+		close(fd);
+	if (count > 0 && text[count - 1] == '\n')
+		count--;
+	text[count > 0 ? count : 0] = 0;
+	return count > 0;
+}
+
+static uint64_t take_hex(const char *text)
+{
+	uint64_t value = 0;
+	for (text += 2; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++)
+		value = value << 4 | (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+	return value;
+}
+
+/* For a thread that is asleep, the kernel shows "NUMBER ARGUMENTS... 0xSP 0xPC". */
+bool threads_find_sleeper(uint32_t tid, struct protocol_registers *registers)
+{
+	char text[256];
+	char *last =
+		threads_read_file(tid, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
+	if (!last)
+		return false;
+	*last = 0;
+	const char *before = strrchr(text, ' ');
+	*registers = (struct protocol_registers){.pc = take_hex(last + 1),
+						 .sp = before ? take_hex(before + 1) : 0};
+	return true;
+}

@@ -1,0 +1,150 @@
+#include "jvmti-agent/threads/timers.h"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "jvmti-agent/signal/emit.h"
+#include "jvmti-agent/signal/os.h"
+
+/* Other profilers take SIGPROF and SIGVTALRM without asking, so those come last. */
+static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM, SIGPROF};
+#define CANDIDATE_COUNT (sizeof candidates / sizeof candidates[0])
+
+bool timers_claim_signal(void)
+{
+	/* The handler is never removed: a signal still on its way would end the process. */
+	struct sigaction ours = {.sa_sigaction = handler_on_signal,
+				 .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+	for (size_t i = 0; i < CANDIDATE_COUNT; i++)
+		sigaddset(&ours.sa_mask, candidates[i]);
+
+	for (size_t i = 0; i < CANDIDATE_COUNT; i++) {
+		struct sigaction now;
+		if (sigaction(candidates[i], NULL, &now) < 0)
+			continue;
+		if (now.sa_sigaction == handler_on_signal ||
+		    (now.sa_handler == SIG_DFL && sigaction(candidates[i], &ours, NULL) == 0)) {
+			agent.signal_number = candidates[i];
+			return true;
+		}
+	}
+	return false;
+}
+
+uint32_t timers_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_SIGPENDING, &limit) < 0 || limit.rlim_cur / 2 > THREADS_MAX)
+		return THREADS_MAX;
+	return (uint32_t)(limit.rlim_cur / 2);
+}
+
+static union sigval value_for(const struct session *session, const struct slot *slot)
+{
+	uint64_t index = (uint64_t)(slot - session->threads.slots);
+	return (union sigval){.sival_ptr = (void *)(HANDLER_COOKIE | index)};
+}
+
+/* 0 for no timer. */
+static int64_t wanted_interval_ns(const struct session *session, const struct slot *slot)
+{
+	uint32_t active = slot->phase == SLOT_LIVE ? session->active : 0;
+	int64_t interval_ns = session->config.interval[SIGNAL_CPU];
+	if (active & SIGNAL_BIT(SIGNAL_CPU))
+		return interval_ns * session->governor.slowdown[SIGNAL_CPU];
+
+	/* The wall sampler interrupts only Java code; it leaves other threads to their timers. */
+	bool is_interrupted = slot->vm_thread && session->config.wall_may_signal;
+	return active & SIGNAL_BIT(SIGNAL_WALL) && !is_interrupted ? interval_ns : 0;
+}
+
+static bool create_for(uint32_t tid, clockid_t clock, union sigval value, int *timer)
+{
+	struct sigevent event = {.sigev_value = value,
+				 .sigev_signo = agent.signal_number,
+				 .sigev_notify = SIGEV_THREAD_ID};
+	event._sigev_un._tid = (pid_t)tid;
+	return syscall(SYS_timer_create, clock, &event, timer) == 0;
+}
+
+bool timers_create_idle(clockid_t clock, int *timer)
+{
+	return create_for(os_tid(), clock, (union sigval){0}, timer);
+}
+
+static bool create(struct session *session, struct slot *slot)
+{
+	struct threads *threads = &session->threads;
+	slot->has_timer = threads->timer_count < threads->timer_limit &&
+			  create_for(slot->tid, os_cpu_clock_of(slot->tid),
+				     value_for(session, slot), &slot->timer);
+	threads->timer_count += slot->has_timer;
+	return slot->has_timer;
+}
+
+/*
+ * The kernel looks at a CPU timer only when its tick finds the thread running, so a thread that
+ * works in short bursts can be owed expiries. They are reported, to keep the total true.
+ */
+static void settle(struct session *session, struct slot *slot, int64_t cpu_ns)
+{
+	int64_t interval_ns = atomic_exchange(&slot->timer_interval_ns, 0);
+	int64_t owed =
+		interval_ns && cpu_ns >= 0 ? (cpu_ns - slot->cpu_charged_ns) / interval_ns : 0;
+	slot->cpu_due_ns = 0;
+	if (owed > 0 && session->config.duration_ns[SIGNAL_CPU])
+		emit_unsampled(session, SIGNAL_CPU, slot->tid, session_time_ns(session),
+			       owed * interval_ns);
+}
+
+void timers_sync(struct session *session, struct slot *slot, bool from_birth)
+{
+	int64_t interval_ns = wanted_interval_ns(session, slot);
+	bool counts_cpu = interval_ns && session->active & SIGNAL_BIT(SIGNAL_CPU);
+	if (counts_cpu ? interval_ns == slot->timer_interval_ns
+		       : !slot->timer_interval_ns && slot->has_timer == (interval_ns != 0))
+		return;
+
+	int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(slot->tid));
+	settle(session, slot, cpu_ns);
+	if (!interval_ns) {
+		if (slot->has_timer)
+			syscall(SYS_timer_delete, slot->timer);
+		session->threads.timer_count -= slot->has_timer;
+		slot->has_timer = false;
+		return;
+	}
+
+	/* A random first expiry is fair to a thread that runs for less than an interval. */
+	int64_t first_ns = 1 + (int64_t)session_random(session, (uint64_t)interval_ns);
+	if (counts_cpu) {
+		slot->cpu_charged_ns = (from_birth ? 0 : cpu_ns) + first_ns - interval_ns;
+		slot->timer_interval_ns = interval_ns;
+	}
+	if (slot->lacks_stack && !slot->vm_thread)
+		return; /* all of its time will be owed */
+	struct itimerspec times = {.it_value = os_timespec(first_ns),
+				   .it_interval = os_timespec(interval_ns)};
+	if (slot->has_timer || create(session, slot))
+		syscall(SYS_timer_settime, slot->timer, 0, &times, NULL);
+	else if (os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* else it has just ended */
+		session->threads.missed++;
+}
+
+void timers_sync_all(struct session *session)
+{
+	struct threads *threads = &session->threads;
+	for (uint32_t i = 0; i < threads->count; i++) {
+		pthread_mutex_lock(&threads->lock);
+		timers_sync(session, &threads->slots[i], false);
+		pthread_mutex_unlock(&threads->lock);
+	}
+}
+
+void timers_interrupt(struct session *session, struct slot *slot)
+{
+	siginfo_t info = {.si_signo = agent.signal_number, .si_code = SI_QUEUE};
+	info.si_value = value_for(session, slot);
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), slot->tid, agent.signal_number, &info);
+}
