@@ -40,25 +40,25 @@ struct session {
 	int socket;
 	int memory; /* /proc/self/mem, or -1 */
 	struct record_start config;
-	uint8_t refusal[SIGNAL_COUNT];
+	uint8_t refusal[EVENT_COUNT];
 	_Atomic int64_t origin_ns;
 	_Atomic int phase;
-	_Atomic uint32_t active; /* SIGNAL_BITs being sampled now */
+	_Atomic uint32_t active; /* EVENT_BITs being sampled now */
 
-	int64_t leisure;	      /* by how much the rests of the agent's threads are longer */
-	_Atomic uint32_t naming_work; /* a futex: there is something for the naming thread */
+	int64_t poll_scale; /* by how much the rests of the agent's threads are longer */
+	_Atomic uint32_t worker_wakeup; /* a futex: there is something for the naming thread */
 	_Atomic uint32_t dumps_wanted;
 	_Atomic bool has_first_round; /* of wall-clock samples, which takes every stack */
-	_Atomic uint64_t lost[SIGNAL_COUNT];
-	_Atomic int64_t thinned_wait_ns;
+	_Atomic uint64_t lost[EVENT_COUNT];
+	_Atomic int64_t skipped_wait_ns;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
 
 	struct ring ring;
 	struct scratch scratch;
 	uint8_t *stack_copy; /* the naming thread's, of PROTOCOL_MAX_STACK_BYTES */
-	struct threads threads;
-	struct sleepers sleepers;
+	struct thread_table threads;
+	struct idle_filter idle_filter;
 	struct methods methods;
 	struct live live;
 	struct governor governor;
@@ -72,16 +72,16 @@ struct agent {
 	bool can_dump;
 	int signal_number; /* 0 until a handler is installed; it then stays */
 	bool loaded_at_start;
-	bool image_held;
-	_Atomic uint32_t classes_given_ids; /* as they were loaded, over all sessions */
+	bool is_own_file_open;
+	_Atomic uint32_t classes_with_ids; /* as they were loaded, over all sessions */
 
 	_Atomic bool vm_dead;
 	_Atomic bool busy; /* a session exists */
 	_Atomic int64_t busy_until_ns;
-	_Atomic bool yields;	/* the session gives way to another */
-	_Atomic bool is_wanted; /* ...and one has called */
-	_Atomic bool open;	/* handlers and callbacks may enter it */
-	_Atomic uint32_t visitors;
+	_Atomic bool is_preemptible; /* the session gives way to another */
+	_Atomic bool is_preempted;   /* ...and one has called */
+	_Atomic bool open;	     /* handlers and callbacks may enter it */
+	_Atomic uint32_t inflight;
 	struct session session;
 };
 
@@ -89,13 +89,13 @@ extern struct agent agent __attribute__((visibility("hidden")));
 
 static inline void agent_leave(void)
 {
-	atomic_fetch_sub(&agent.visitors, 1);
+	atomic_fetch_sub(&agent.inflight, 1);
 }
 
 /* Returns the session, which stays until agent_leave; or NULL. */
 static inline struct session *agent_enter(void)
 {
-	atomic_fetch_add(&agent.visitors, 1);
+	atomic_fetch_add(&agent.inflight, 1);
 	if (agent.open && !agent.vm_dead)
 		return &agent.session;
 	agent_leave();
@@ -103,10 +103,10 @@ static inline struct session *agent_enter(void)
 }
 
 /* As agent_enter, but only while the signal is being sampled. */
-static inline struct session *agent_enter_for(enum protocol_signal signal)
+static inline struct session *agent_enter_for(enum protocol_event event)
 {
 	struct session *session = agent_enter();
-	if (session && !(session->active & SIGNAL_BIT(signal))) {
+	if (session && !(session->active & EVENT_BIT(event))) {
 		agent_leave();
 		return NULL;
 	}

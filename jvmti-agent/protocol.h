@@ -58,20 +58,20 @@ enum record_type {
 	RECORD_THREAD_START,
 	RECORD_SURVIVED,
 	RECORD_COLLECTED,
-	RECORD_YIELD, /* stop as soon as another CLI calls */
-	RECORD_HURRY, /* send samples at once: their classes are being unloaded */
+	RECORD_PREEMPTIBLE, /* stop as soon as another CLI calls */
+	RECORD_FLUSH_FAST,  /* send samples at once: their classes are being unloaded */
 };
 
-enum protocol_signal {
-	SIGNAL_CPU,
-	SIGNAL_WALL,
-	SIGNAL_ALLOC,
-	SIGNAL_LOCK,
-	SIGNAL_LIVE, /* only while SIGNAL_ALLOC runs, whose samples it follows */
-	SIGNAL_COUNT,
+enum protocol_event {
+	EVENT_CPU,
+	EVENT_WALL,
+	EVENT_ALLOC,
+	EVENT_LOCK,
+	EVENT_LIVE, /* only while EVENT_ALLOC runs, whose samples it follows */
+	EVENT_COUNT,
 };
 
-#define SIGNAL_BIT(signal) (1U << (signal))
+#define EVENT_BIT(event) (1U << (event))
 
 /* How the Java stack of a running thread is taken. */
 enum protocol_engine {
@@ -81,10 +81,10 @@ enum protocol_engine {
 };
 
 /* Which Java stacks the CLI wants a copy of, when the engine is AGCT. */
-enum protocol_walking {
-	WALKING_NEVER,
-	WALKING_ON_FAILURE,
-	WALKING_ALWAYS,
+enum protocol_copy_mode {
+	COPY_NEVER,
+	COPY_ON_FAILURE,
+	COPY_ALWAYS,
 };
 
 enum protocol_state {
@@ -138,14 +138,14 @@ struct record_busy {
 
 struct record_start {
 	struct record_header header;
-	int64_t lease_ns;		   /* everything stops after this long */
-	int64_t duration_ns[SIGNAL_COUNT]; /* 0 for a signal that is not wanted */
-	int64_t interval[SIGNAL_COUNT];	   /* nanoseconds, or bytes for allocation */
-	uint32_t budget_permille; /* of the JVM's CPU use, or of one core if that is more */
+	int64_t lease_ns;		  /* everything stops after this long */
+	int64_t duration_ns[EVENT_COUNT]; /* 0 for a signal that is not wanted */
+	int64_t interval[EVENT_COUNT];	  /* nanoseconds, or bytes for allocation */
+	uint32_t budget_permille;	  /* of the JVM's CPU use, or of one core if that is more */
 	uint8_t engine;
 	uint8_t wall_may_signal; /* the JDK's sockets bear an interrupted system call */
 	uint8_t has_handshakes;	 /* one thread's stack can be taken without stopping the others */
-	uint8_t walking;	 /* enum protocol_walking */
+	uint8_t copy_mode;	 /* enum protocol_copy_mode */
 	uint8_t uses_jvmti; /* without it there are only CPU and wall samples, by the copy engine */
 	uint8_t names_methods;	     /* the CLI cannot, or may not, follow a method id itself */
 	uint8_t has_virtual_threads; /* the release has them, whether or not they are used */
@@ -154,7 +154,7 @@ struct record_start {
 
 struct record_started {
 	struct record_header header;
-	uint8_t refusal[SIGNAL_COUNT];
+	uint8_t refusal[EVENT_COUNT];
 	uint8_t unused[3];
 };
 
@@ -163,11 +163,11 @@ struct record_status {
 	struct record_header header;
 	int64_t time_ns;
 	int64_t cost_ns; /* CPU time of the agent's threads, handlers and callbacks */
-	uint64_t lost[SIGNAL_COUNT];
-	uint32_t peak_slowdown[SIGNAL_COUNT]; /* the most that the governor divided the rate by */
-	uint32_t missed_threads;	      /* had no slot or no timer */
+	uint64_t lost[EVENT_COUNT];
+	uint32_t peak_slowdown[EVENT_COUNT]; /* the most that the governor divided the rate by */
+	uint32_t missed_threads;	     /* had no slot or no timer */
 	uint32_t final;
-	uint32_t thinned_wait_ms; /* the short parts of the waits passed over; 0 if unknown */
+	uint32_t skipped_wait_ms; /* the short parts of the waits passed over; 0 if unknown */
 };
 
 /*
@@ -187,7 +187,7 @@ struct record_thread {
  * THREAD_END; TICK, after each round of wall-clock sampling; WAIT_END; SURVIVED, for an object that
  * has outlived a collection; COLLECTED, for one that had, and for the youngest that is gone.
  */
-struct record_event {
+struct record_marker {
 	struct record_header header;
 	int64_t time_ns;
 	uint64_t key; /* the tid, or the key of the wait or the object */
@@ -253,7 +253,7 @@ struct record_sample {
 	uint32_t tid;
 	uint16_t frame_count;
 	uint16_t subject_bytes;
-	uint8_t signals; /* one stack can serve as a CPU and a wall sample */
+	uint8_t events; /* one stack can serve as a CPU and a wall sample */
 	uint8_t state;
 	int8_t failure;
 	uint8_t is_cut; /* the stack goes on beyond the copy */

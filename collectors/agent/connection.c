@@ -11,45 +11,46 @@
 #include "core/secret.h"
 
 /* The window opens without the agent after this long; the agent may still join. */
-#define OPENING_PATIENCE_NS (2500 * NS_PER_MS)
-#define FAREWELL_PATIENCE_NS (1500 * NS_PER_MS)
+#define START_TIMEOUT_NS (2500 * NS_PER_MS)
+#define SHUTDOWN_TIMEOUT_NS (1500 * NS_PER_MS)
 
 /* An agent that is only tidying up, or giving way, is worth a moment. */
-#define TIDYING_PATIENCE_NS (2 * NS_PER_SECOND)
-#define TIDYING_RETRY_NS (100 * NS_PER_MS)
+#define BUSY_TIMEOUT_NS (2 * NS_PER_SECOND)
+#define BUSY_RETRY_NS (100 * NS_PER_MS)
 
 #define READ_BYTES ((size_t)256 << 10)
 #define READS_PER_TURN 16
 
-struct link {
-	struct delivery delivery;
+struct connection {
+	struct injection injection;
 	int socket;
 	int64_t retry_ns;
-	int64_t farewell_by_ns;
-	bool greeted;
-	bool told_to_hurry;
-	bool told_to_stop;
+	int64_t shutdown_deadline_ns;
+	bool has_hello;
+	bool sent_flush_fast;
+	bool sent_stop;
 	uint32_t dumps_asked;
 	struct buffer input;
 	struct buffer dump_records;
-	struct terms terms;
+	struct agent_config config;
 	struct samples samples;
 };
 
-static void hang_up(struct link *link, struct run *run)
+static void disconnect(struct connection *connection, struct run *run)
 {
-	delivery_end(&link->delivery, run);
-	fd_close(&link->socket);
-	link->greeted = false;
-	buffer_deinit(&link->input);
+	inject_end(&connection->injection, run);
+	fd_close(&connection->socket);
+	connection->has_hello = false;
+	buffer_deinit(&connection->input);
 }
 
 /* `reason` counts only if the agent never started. */
-static void end(struct link *link, struct run *run, const struct error *reason)
+static void end(struct connection *connection, struct run *run, const struct error *reason)
 {
-	hang_up(link, run);
-	if (run->agent == AGENT_RUNNING && !link->terms.status.final)
-		link->terms.status.time_ns = run_time_ns(run) - link->samples.offset_ns;
+	disconnect(connection, run);
+	if (run->agent == AGENT_RUNNING && !connection->config.status.final)
+		connection->config.status.time_ns =
+			run_time_ns(run) - connection->samples.offset_ns;
 	if (run->agent == AGENT_COMING)
 		run->plan.agent_obstacle = *reason;
 	run->agent = run->agent == AGENT_COMING ? AGENT_ABSENT : AGENT_ENDED;
@@ -58,19 +59,20 @@ static void end(struct link *link, struct run *run, const struct error *reason)
 	waiting_until(&run->waiting, run->now_ns);
 }
 
-static void send_order(struct link *link, const void *record, size_t bytes)
+static void send_command(struct connection *connection, const void *record, size_t bytes)
 {
 	/* If this fails, the next read tells. */
-	send(link->socket, record, bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
+	send(connection->socket, record, bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void send_bare_order(struct link *link, enum record_type type)
+static void send_bare_command(struct connection *connection, enum record_type type)
 {
-	const struct record_header order = {sizeof order, type};
-	send_order(link, &order, sizeof order);
+	const struct record_header command = {sizeof command, type};
+	send_command(connection, &command, sizeof command);
 }
 
-static int on_hello(struct link *link, struct run *run, struct cursor *record, struct error *err)
+static int on_hello(struct connection *connection, struct run *run, struct cursor *record,
+		    struct error *err)
 {
 	struct record_hello hello;
 	if (!cursor_copy(record, &hello, sizeof hello) || hello.version != PROTOCOL_VERSION)
@@ -82,26 +84,27 @@ static int on_hello(struct link *link, struct run *run, struct cursor *record, s
 	if (!run->target.version.major)
 		target_inspect(&run->target); /* its memory has just come within reach */
 	run->agent_can_dump = hello.can_dump;
-	link->greeted = true;
+	connection->has_hello = true;
 
-	terms_draw_up(&link->terms, run, &hello);
-	if (!link->terms.start.names_methods)
-		link->samples.drafts.vm = &run->stacks.vm;
-	link->samples.drops_late_cpu = link->terms.samples_for_dumps;
-	link->samples.infers_starts = !link->terms.start.uses_jvmti;
-	link->samples.fills_gaps = !link->terms.start.wall_may_signal;
-	send_order(link, &link->terms.start, sizeof link->terms.start);
+	agent_config_init(&connection->config, run, &hello);
+	if (!connection->config.start.names_methods)
+		connection->samples.raw_traces.vm = &run->stacks.vm;
+	connection->samples.drops_late_cpu = connection->config.samples_for_dumps;
+	connection->samples.infers_starts = !connection->config.start.uses_jvmti;
+	connection->samples.fills_gaps = !connection->config.start.wall_may_signal;
+	send_command(connection, &connection->config.start, sizeof connection->config.start);
 	if (run->request->pulse)
-		send_bare_order(link, RECORD_YIELD);
+		send_bare_command(connection, RECORD_PREEMPTIBLE);
 	return 0;
 }
 
-static int on_busy(struct link *link, struct run *run, struct cursor *record, struct error *err)
+static int on_busy(struct connection *connection, struct run *run, struct cursor *record,
+		   struct error *err)
 {
 	struct record_busy busy;
 	cursor_copy(record, &busy, sizeof busy);
-	if (busy.remaining_ns <= 0 && run->now_ns - run->began_ns < TIDYING_PATIENCE_NS) {
-		link->retry_ns = run->now_ns + TIDYING_RETRY_NS;
+	if (busy.remaining_ns <= 0 && run->now_ns - run->began_ns < BUSY_TIMEOUT_NS) {
+		connection->retry_ns = run->now_ns + BUSY_RETRY_NS;
 		return 1;
 	}
 	if (busy.remaining_ns <= 0)
@@ -116,75 +119,75 @@ static int on_busy(struct link *link, struct run *run, struct cursor *record, st
 	return -1;
 }
 
-static void on_started(struct link *link, struct run *run, struct cursor *record)
+static void on_started(struct connection *connection, struct run *run, struct cursor *record)
 {
 	struct record_started started;
-	if (run->agent != AGENT_COMING || !link->greeted ||
+	if (run->agent != AGENT_COMING || !connection->has_hello ||
 	    !cursor_copy(record, &started, sizeof started))
 		return;
 	bool is_late = run->origin_ns != 0;
 	run_open_window(run, clock_monotonic_ns());
-	link->samples.offset_ns = is_late ? run_time_ns(run) : 0;
-	memcpy(link->terms.refusal, started.refusal, sizeof started.refusal);
-	memcpy(link->samples.limit_ns, link->terms.start.duration_ns,
-	       sizeof link->samples.limit_ns);
-	int64_t wall_ns = link->terms.start.duration_ns[SIGNAL_WALL];
-	if (wall_ns && !started.refusal[SIGNAL_WALL]) {
-		run->movers.from_ns = link->samples.offset_ns;
-		run->movers.until_ns = link->samples.offset_ns + wall_ns;
+	connection->samples.offset_ns = is_late ? run_time_ns(run) : 0;
+	memcpy(connection->config.refusal, started.refusal, sizeof started.refusal);
+	memcpy(connection->samples.limit_ns, connection->config.start.duration_ns,
+	       sizeof connection->samples.limit_ns);
+	int64_t wall_ns = connection->config.start.duration_ns[EVENT_WALL];
+	if (wall_ns && !started.refusal[EVENT_WALL]) {
+		run->movers.from_ns = connection->samples.offset_ns;
+		run->movers.until_ns = connection->samples.offset_ns + wall_ns;
 	}
-	if (link->terms.plan.engine == ENGINE_COPY && !started.refusal[SIGNAL_CPU])
-		run->running_until_ns = link->terms.samples_for_dumps
+	if (connection->config.plan.engine == ENGINE_COPY && !started.refusal[EVENT_CPU])
+		run->running_until_ns = connection->config.samples_for_dumps
 						? run->request->duration_ns
 						: MAX(run_signal_ns(run, PROFILE_CPU),
 						      run_signal_ns(run, PROFILE_WALL));
-	run->virtual_waits.from_ns = link->samples.offset_ns;
+	run->virtual_waits.from_ns = connection->samples.offset_ns;
 	run->lacks_monitor_events =
-		!link->terms.start.duration_ns[SIGNAL_LOCK] || started.refusal[SIGNAL_LOCK];
+		!connection->config.start.duration_ns[EVENT_LOCK] || started.refusal[EVENT_LOCK];
 	run->virtual_waits.reports = run->lacks_monitor_events ? REPORTS_NONE : REPORTS_ALL;
 	run->agent = AGENT_RUNNING;
 	run_reach(run, LEVEL_AGENT);
 }
 
-static void on_dump_record(struct link *link, struct run *run, enum record_type type,
+static void on_dump_record(struct connection *connection, struct run *run, enum record_type type,
 			   const struct cursor *record)
 {
 	if (type != RECORD_DUMP_END) {
-		if (link->dump_records.length < AGENT_DUMP_MAX_BYTES)
-			buffer_append(&link->dump_records, record->at, record->left);
+		if (connection->dump_records.length < AGENT_DUMP_MAX_BYTES)
+			buffer_append(&connection->dump_records, record->at, record->left);
 		return;
 	}
 	if (run->agent_dumps_done < run->agent_dumps_asked) {
-		agent_dump_build(run, &link->samples.drafts, &link->dump_records);
+		agent_dump_build(run, &connection->samples.raw_traces, &connection->dump_records);
 		run->agent_dumps_done++;
 		waiting_until(&run->waiting, run->now_ns);
 	}
-	buffer_deinit(&link->dump_records);
+	buffer_deinit(&connection->dump_records);
 }
 
 /* Returns 1 if the connection is to be tried again. */
-static int on_record(struct link *link, struct run *run, enum record_type type,
+static int on_record(struct connection *connection, struct run *run, enum record_type type,
 		     struct cursor *record, struct error *err)
 {
-	if (type == RECORD_HELLO && !link->greeted)
-		return on_hello(link, run, record, err);
-	if (type == RECORD_BUSY && !link->greeted)
-		return on_busy(link, run, record, err);
+	if (type == RECORD_HELLO && !connection->has_hello)
+		return on_hello(connection, run, record, err);
+	if (type == RECORD_BUSY && !connection->has_hello)
+		return on_busy(connection, run, record, err);
 	if (type == RECORD_STARTED)
-		on_started(link, run, record);
+		on_started(connection, run, record);
 	else if (run->agent == AGENT_RUNNING && type == RECORD_STATUS)
-		cursor_copy(record, &link->terms.status, sizeof link->terms.status);
+		cursor_copy(record, &connection->config.status, sizeof connection->config.status);
 	else if (type == RECORD_DUMP_THREAD || type == RECORD_DUMP_MONITOR ||
 		 type == RECORD_DUMP_END)
-		on_dump_record(link, run, type, record);
-	else if (link->greeted)
-		samples_add(&link->samples, type, record);
+		on_dump_record(connection, run, type, record);
+	else if (connection->has_hello)
+		samples_add(&connection->samples, type, record);
 	return 0;
 }
 
-static int read_records(struct link *link, struct run *run, struct error *err)
+static int read_records(struct connection *connection, struct run *run, struct error *err)
 {
-	struct cursor rest = cursor_over(link->input.data, link->input.length);
+	struct cursor rest = cursor_over(connection->input.data, connection->input.length);
 	stack_reader_refresh(&run->stacks);
 	int result = 0;
 	while (result == 0) {
@@ -198,93 +201,93 @@ static int read_records(struct link *link, struct run *run, struct error *err)
 		if (header.bytes > rest.left)
 			break;
 		struct cursor record = cursor_split(&rest, header.bytes);
-		result = on_record(link, run, header.type, &record, err);
+		result = on_record(connection, run, header.type, &record, err);
 	}
-	buffer_consume(&link->input, link->input.length - rest.left);
+	buffer_consume(&connection->input, connection->input.length - rest.left);
 	return result;
 }
 
 /* Returns the count, 0 at the end, or -1 with errno set. */
-static ssize_t receive(struct link *link, struct run *run)
+static ssize_t receive(struct connection *connection, struct run *run)
 {
-	size_t before = link->input.length;
-	uint8_t *space = buffer_extend(&link->input, READ_BYTES);
+	size_t before = connection->input.length;
+	uint8_t *space = buffer_extend(&connection->input, READ_BYTES);
 	int memory = -1;
 	errno = ENOMEM;
-	ssize_t count = space ? packet_receive(link->socket, space, READ_BYTES, &memory) : -1;
-	buffer_truncate(&link->input, before + (count > 0 ? (size_t)count : 0));
+	ssize_t count = space ? packet_receive(connection->socket, space, READ_BYTES, &memory) : -1;
+	buffer_truncate(&connection->input, before + (count > 0 ? (size_t)count : 0));
 	if (memory >= 0)
 		target_offer_memory(&run->target, memory);
 	return count;
 }
 
-static void listen_to_agent(struct link *link, struct run *run)
+static void read_from_agent(struct connection *connection, struct run *run)
 {
 	struct error err = {0};
 	for (int reads = 0; reads < READS_PER_TURN; reads++) {
-		ssize_t count = receive(link, run);
+		ssize_t count = receive(connection, run);
 		if (count < 0 && errno == EAGAIN)
 			break;
 		int result =
 			count > 0
-				? read_records(link, run, &err)
+				? read_records(connection, run, &err)
 				: error_set(&err, ERROR_SYSTEM,
 					    "see whether the JVM still runs, and can start threads",
 					    "the agent hung up before it started");
 		if (result > 0)
-			hang_up(link, run);
+			disconnect(connection, run);
 		if (result < 0)
-			end(link, run, &err);
+			end(connection, run, &err);
 		if (result)
 			return;
 	}
-	waiting_for(&run->waiting, link->socket);
+	waiting_for(&run->waiting, connection->socket);
 }
 
-static void connect_to_agent(struct link *link, struct run *run)
+static void connect_to_agent(struct connection *connection, struct run *run)
 {
 	struct error err = {0};
 	if (run->plan.agent_listens)
-		link->socket = situation_call_agent(&run->target);
-	if (link->socket >= 0)
+		connection->socket = situation_call_agent(&run->target);
+	if (connection->socket >= 0)
 		return;
 	run->plan.agent_listens = false;
 	if (run->plan.attach_obstacle.code)
 		error_set(&err, ERROR_SYSTEM, "run jdiag in the JVM's network namespace",
 			  "the agent that the JVM was started with cannot be reached");
 	else
-		link->socket = delivery_step(&link->delivery, run, &err);
-	if (link->socket >= 0)
-		delivery_end(&link->delivery, run);
+		connection->socket = inject_step(&connection->injection, run, &err);
+	if (connection->socket >= 0)
+		inject_end(&connection->injection, run);
 	else if (err.code)
-		end(link, run, &err);
+		end(connection, run, &err);
 }
 
-static void give_orders(struct link *link, struct run *run)
+static void send_commands(struct connection *connection, struct run *run)
 {
-	for (; link->dumps_asked < run->agent_dumps_asked; link->dumps_asked++)
-		send_bare_order(link, RECORD_DUMP);
-	if (!link->told_to_hurry &&
-	    (link->samples.came_too_late || link->samples.drafts.has_stale_id)) {
-		send_bare_order(link, RECORD_HURRY);
-		link->told_to_hurry = true;
+	for (; connection->dumps_asked < run->agent_dumps_asked; connection->dumps_asked++)
+		send_bare_command(connection, RECORD_DUMP);
+	if (!connection->sent_flush_fast && (connection->samples.walked_after_unloading ||
+					     connection->samples.raw_traces.has_stale_id)) {
+		send_bare_command(connection, RECORD_FLUSH_FAST);
+		connection->sent_flush_fast = true;
 	}
 
-	if (link->told_to_stop || !run_is_over(run) || !(run->dumps_finished || run->cut.code))
+	if (connection->sent_stop || !run_is_over(run) || !(run->dumps_finished || run->cut.code))
 		return;
 
 	/* The agent's clock started a moment before ours, so its signals have had their time. */
-	send_bare_order(link, RECORD_STOP);
-	link->told_to_stop = true;
-	link->farewell_by_ns = run->now_ns + FAREWELL_PATIENCE_NS;
+	send_bare_command(connection, RECORD_STOP);
+	connection->sent_stop = true;
+	connection->shutdown_deadline_ns = run->now_ns + SHUTDOWN_TIMEOUT_NS;
 }
 
 static void begin(void *state, struct run *run)
 {
-	struct link *link = state;
-	link->socket = -1;
-	link->input = secret_buffer(); /* it holds stacks */
-	samples_init(&link->samples, run);
+	struct connection *connection = state;
+	connection->socket = -1;
+	connection->input = secret_buffer(); /* it holds stacks */
+	samples_init(&connection->samples, run);
 	bool for_dumps = run->plan.agent_listens && run->plan.attach_obstacle.code;
 	if (!run->plan.agent_obstacle.code && (run_wants_samples(run) || for_dumps))
 		run->agent = AGENT_COMING;
@@ -292,26 +295,29 @@ static void begin(void *state, struct run *run)
 
 static bool step(void *state, struct run *run)
 {
-	struct link *link = state;
-	if (run->agent == AGENT_COMING && link->socket < 0 && run->now_ns >= link->retry_ns)
-		connect_to_agent(link, run);
-	if (link->socket >= 0)
-		listen_to_agent(link, run);
+	struct connection *connection = state;
+	if (run->agent == AGENT_COMING && connection->socket < 0 &&
+	    run->now_ns >= connection->retry_ns)
+		connect_to_agent(connection, run);
+	if (connection->socket >= 0)
+		read_from_agent(connection, run);
 	if (run->agent == AGENT_RUNNING)
-		give_orders(link, run);
+		send_commands(connection, run);
 
-	struct error silence;
-	error_set(&silence, ERROR_TIMEOUT, NULL, "the JVM did not start the agent in time");
-	bool too_late = run->agent == AGENT_COMING
-				? run_is_over(run)
-				: link->told_to_stop && run->now_ns >= link->farewell_by_ns;
+	struct error timeout;
+	error_set(&timeout, ERROR_TIMEOUT, NULL, "the JVM did not start the agent in time");
+	bool too_late =
+		run->agent == AGENT_COMING
+			? run_is_over(run)
+			: connection->sent_stop && run->now_ns >= connection->shutdown_deadline_ns;
 	if (too_late && run->agent != AGENT_ENDED && run->agent != AGENT_ABSENT)
-		end(link, run, &silence);
+		end(connection, run, &timeout);
 
-	int64_t opening_ns = run->began_ns + OPENING_PATIENCE_NS;
+	int64_t opening_ns = run->began_ns + START_TIMEOUT_NS;
 	if (run->agent != AGENT_COMING || run->now_ns >= opening_ns)
 		run_open_window(run, clock_monotonic_ns());
-	const int64_t times_ns[] = {opening_ns, link->retry_ns, link->farewell_by_ns};
+	const int64_t times_ns[] = {opening_ns, connection->retry_ns,
+				    connection->shutdown_deadline_ns};
 	for (size_t i = 0; i < COUNT_OF(times_ns); i++)
 		if (times_ns[i] > run->now_ns)
 			waiting_until(&run->waiting, times_ns[i]);
@@ -320,15 +326,15 @@ static bool step(void *state, struct run *run)
 
 static void finish(void *state, struct run *run)
 {
-	struct link *link = state;
+	struct connection *connection = state;
 	if (run->agent == AGENT_COMING || run->agent == AGENT_RUNNING)
-		end(link, run, run->cut.code ? &run->cut : &run->fatal);
+		end(connection, run, run->cut.code ? &run->cut : &run->fatal);
 	if (run->agent == AGENT_ENDED) {
-		samples_complete(&link->samples, link->terms.status.time_ns);
-		terms_record(&link->terms, run);
+		samples_complete(&connection->samples, connection->config.status.time_ns);
+		agent_outcomes_record(&connection->config, run);
 	}
-	samples_deinit(&link->samples);
-	buffer_deinit(&link->dump_records);
+	samples_deinit(&connection->samples);
+	buffer_deinit(&connection->dump_records);
 }
 
-const struct collector agent_collector = {sizeof(struct link), begin, step, finish};
+const struct collector agent_collector = {sizeof(struct connection), begin, step, finish};

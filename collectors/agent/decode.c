@@ -43,23 +43,23 @@ static struct snapshot snapshot_of(const struct record_sample *record, const uin
 	};
 }
 
-static draft_id read_agent_stack(struct samples *samples, const struct record_sample *record,
-				 struct cursor frames, const struct snapshot *snapshot)
+static raw_trace_id read_agent_stack(struct samples *samples, const struct record_sample *record,
+				     struct cursor frames, const struct snapshot *snapshot)
 {
 	struct stack_reader *reader = &samples->run->stacks;
-	draft_id draft = drafts_read(&samples->drafts, &frames, record->frame_count);
+	raw_trace_id trace = raw_traces_read(&samples->raw_traces, &frames, record->frame_count);
 	if (!record->stack_bytes)
-		return draft;
+		return trace;
 	stack_reader_leaves(reader, snapshot);
 	for (size_t i = reader->walk.count; i--;)
-		draft = drafts_push_frame(&samples->drafts, draft, reader->walk.frames[i]);
-	return draft;
+		trace = raw_traces_push_frame(&samples->raw_traces, trace, reader->walk.frames[i]);
+	return trace;
 }
 
 static void walk_copy(struct stack_reader *reader, const struct record_sample *record,
 		      const struct snapshot *snapshot)
 {
-	if (record->signals & (SIGNAL_BIT(SIGNAL_ALLOC) | SIGNAL_BIT(SIGNAL_LOCK))) {
+	if (record->events & (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LOCK))) {
 		stack_reader_walk(reader, snapshot, WALK_JAVA_ONLY);
 		return;
 	}
@@ -78,41 +78,42 @@ static void walk_copy(struct stack_reader *reader, const struct record_sample *r
 		stack_reader_keep_carrier(reader, record->state == PROTOCOL_NATIVE_WAIT);
 }
 
-static void read_stack(struct samples *samples, struct observation *seen, struct cursor frames,
-		       const struct snapshot *snapshot)
+static void read_stack(struct samples *samples, struct decoded_sample *decoded,
+		       struct cursor frames, const struct snapshot *snapshot)
 {
 	struct run *run = samples->run;
-	const struct record_sample *record = &seen->record;
+	const struct record_sample *record = &decoded->record;
 	bool cross_check = run->request->cross_check && record->frame_count;
 	bool walked = record->failure || cross_check || (!record->frame_count && snapshot->top.pc);
 	if (walked) {
 		walk_copy(&run->stacks, record, snapshot);
-		samples->came_too_late |= record->failure == FAILURE_NOT_TRIED &&
-					  run->stacks.walk.end == WALK_BROKEN &&
-					  run->stacks.has_unloaded;
+		samples->walked_after_unloading |= record->failure == FAILURE_NOT_TRIED &&
+						   run->stacks.walk.end == WALK_BROKEN &&
+						   run->stacks.has_unloaded;
 		walked = run->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
 	if (walked)
-		seen->stack = stack_reader_stack(&run->stacks, reason_for(record->failure));
+		decoded->stack = stack_reader_stack(&run->stacks, reason_for(record->failure));
 	if (record->frame_count && (!walked || !record->failure))
-		seen->draft = read_agent_stack(samples, record, frames, snapshot);
+		decoded->trace = read_agent_stack(samples, record, frames, snapshot);
 }
 
-bool observation_read(struct samples *samples, struct cursor *record, struct observation *seen)
+bool decode_sample(struct samples *samples, struct cursor *record, struct decoded_sample *decoded)
 {
-	*seen = (struct observation){0};
-	cursor_copy(record, &seen->record, sizeof seen->record);
+	*decoded = (struct decoded_sample){0};
+	cursor_copy(record, &decoded->record, sizeof decoded->record);
 	struct cursor frames =
-		cursor_split(record, seen->record.frame_count * sizeof(struct protocol_frame));
-	const char *subject = (const char *)cursor_bytes(record, seen->record.subject_bytes);
+		cursor_split(record, decoded->record.frame_count * sizeof(struct protocol_frame));
+	const char *subject = (const char *)cursor_bytes(record, decoded->record.subject_bytes);
 	struct snapshot snapshot =
-		snapshot_of(&seen->record, cursor_bytes(record, seen->record.stack_bytes));
+		snapshot_of(&decoded->record, cursor_bytes(record, decoded->record.stack_bytes));
 	if (record->failed)
 		return false;
-	seen->life = lives_current(&samples->lives, seen->record.tid);
-	if (seen->record.subject_bytes)
-		seen->subject =
-			java_class_name(samples->run->model, subject, seen->record.subject_bytes);
-	read_stack(samples, seen, frames, &snapshot);
+	decoded->registered =
+		thread_registry_current(&samples->thread_registry, decoded->record.tid);
+	if (decoded->record.subject_bytes)
+		decoded->subject = java_class_name(samples->run->model, subject,
+						   decoded->record.subject_bytes);
+	read_stack(samples, decoded, frames, &snapshot);
 	return true;
 }

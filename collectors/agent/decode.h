@@ -5,15 +5,15 @@
 #include "collectors/agent/samples.h"
 
 /* One SAMPLE record, with its stack read. */
-struct observation {
+struct decoded_sample {
 	struct record_sample record;
-	uint32_t life;
-	draft_id draft;
+	uint32_t registered;
+	raw_trace_id trace;
 	stack_id stack;
 	string_id subject;
 };
 
 /* Returns false if the record is damaged. */
-bool observation_read(struct samples *samples, struct cursor *record, struct observation *seen);
+bool decode_sample(struct samples *samples, struct cursor *record, struct decoded_sample *decoded);
 
 #endif

@@ -3,21 +3,22 @@
 #include "collectors/session/dump_builder.h"
 #include "core/model/java_names.h"
 
-static void add_thread(struct drafting *drafting, struct drafts *drafts, struct cursor *record)
+static void add_thread(struct drafting *drafting, struct raw_traces *raw_traces,
+		       struct cursor *record)
 {
 	struct record_dump_thread header;
 	cursor_copy(record, &header, sizeof header);
-	draft_id draft = drafts_read(drafts, record, header.frame_count);
+	raw_trace_id trace = raw_traces_read(raw_traces, record, header.frame_count);
 	const char *name = (const char *)cursor_bytes(record, header.name_bytes);
 	if (!name)
 		return;
 
-	struct model *model = drafts->model;
+	struct model *model = raw_traces->model;
 	string_id text =
 		strings_intern(&model->strings, STRING_THREAD_NAME, name, header.name_bytes);
 	struct dump_thread thread = {
 		.thread = model_intern_thread(model, text, header.tid),
-		.stack = drafts_resolve(drafts, draft),
+		.stack = raw_traces_resolve(raw_traces, trace),
 		.state = (uint8_t)drafting_state(header.jvmti_state),
 		.priority = header.priority,
 		.flags = (header.is_daemon ? DUMP_THREAD_DAEMON : 0U) |
@@ -56,7 +57,7 @@ static void add_lock(struct drafting *drafting, struct model *model, struct curs
 	}
 }
 
-void agent_dump_build(struct run *run, struct drafts *drafts, const struct buffer *records)
+void agent_dump_build(struct run *run, struct raw_traces *raw_traces, const struct buffer *records)
 {
 	struct drafting drafting;
 	drafting_init(&drafting);
@@ -68,7 +69,7 @@ void agent_dump_build(struct run *run, struct drafts *drafts, const struct buffe
 			break;
 		struct cursor record = cursor_split(&rest, header.bytes);
 		if (header.type == RECORD_DUMP_THREAD)
-			add_thread(&drafting, drafts, &record);
+			add_thread(&drafting, raw_traces, &record);
 		else
 			add_lock(&drafting, run->model, &record);
 	}

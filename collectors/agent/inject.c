@@ -27,9 +27,9 @@ static const char *image_name(char name[IMAGE_NAME_BYTES])
 	return name;
 }
 
-static bool make_image(struct delivery *delivery)
+static bool make_image(struct injection *injection)
 {
-	if (delivery->image >= 0)
+	if (injection->image >= 0)
 		return true;
 	char name[IMAGE_NAME_BYTES];
 	struct error ignored;
@@ -42,23 +42,23 @@ static bool make_image(struct delivery *delivery)
 	    pwrite(fd, name, strlen(name), soname - agent_image) < 0 ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
 		return false;
-	delivery->image = fd_take(&fd);
+	injection->image = fd_take(&fd);
 	return true;
 }
 
 /* glibc knows a loaded library by its SONAME. */
-static bool offer_by_name(struct delivery *delivery, struct target *target,
+static bool offer_by_name(struct injection *injection, struct target *target,
 			  char path[SHOWN_PATH_BYTES])
 {
-	(void)delivery;
+	(void)injection;
 	return maps_find(&target->maps, image_name(path)) && !maps_find(&target->maps, "/ld-musl-");
 }
 
 /* Under musl the agent has kept a descriptor of its file. */
-static bool offer_by_descriptor(struct delivery *delivery, struct target *target,
+static bool offer_by_descriptor(struct injection *injection, struct target *target,
 				char path[SHOWN_PATH_BYTES])
 {
-	(void)delivery;
+	(void)injection;
 	char name[IMAGE_NAME_BYTES];
 	if (!maps_find(&target->maps, image_name(name)))
 		return false;
@@ -70,46 +70,47 @@ static bool offer_by_descriptor(struct delivery *delivery, struct target *target
 	return fd >= 0;
 }
 
-static bool offer_memory(struct delivery *delivery, struct target *target,
+static bool offer_memory(struct injection *injection, struct target *target,
 			 char path[SHOWN_PATH_BYTES])
 {
 	/* glibc takes a path that it has seen for that old library, so each build has its own. */
-	return make_image(delivery) &&
-	       showing_begin(target, delivery->image, 100 + (int)(image_checksum() % 150), path);
+	return make_image(injection) &&
+	       showing_begin(target, injection->image, 100 + (int)(image_checksum() % 150), path);
 }
 
-static bool offer_file(struct delivery *delivery, struct target *target, const char *folder,
+static bool offer_file(struct injection *injection, struct target *target, const char *folder,
 		       char path[SHOWN_PATH_BYTES])
 {
 	char name[IMAGE_NAME_BYTES];
-	snprintf(path, SHOWN_PATH_BYTES, "%s/.%s-%s.so", folder, image_name(name), delivery->nonce);
-	return make_image(delivery) &&
-	       envoy_hand(&target->envoy, ENVOY_PLACE, path, 0, delivery->image) == 0;
+	snprintf(path, SHOWN_PATH_BYTES, "%s/.%s-%s.so", folder, image_name(name),
+		 injection->nonce);
+	return make_image(injection) &&
+	       envoy_hand(&target->envoy, ENVOY_PLACE, path, 0, injection->image) == 0;
 }
 
-static bool offer_in_tmp(struct delivery *delivery, struct target *target,
+static bool offer_in_tmp(struct injection *injection, struct target *target,
 			 char path[SHOWN_PATH_BYTES])
 {
-	return offer_file(delivery, target, "/tmp", path);
+	return offer_file(injection, target, "/tmp", path);
 }
 
-static bool offer_in_shm(struct delivery *delivery, struct target *target,
+static bool offer_in_shm(struct injection *injection, struct target *target,
 			 char path[SHOWN_PATH_BYTES])
 {
-	return offer_file(delivery, target, "/dev/shm", path);
+	return offer_file(injection, target, "/dev/shm", path);
 }
 
-static bool (*const routes[])(struct delivery *, struct target *, char[SHOWN_PATH_BYTES]) = {
+static bool (*const routes[])(struct injection *, struct target *, char[SHOWN_PATH_BYTES]) = {
 	offer_by_name, offer_by_descriptor, offer_memory, offer_in_tmp, offer_in_shm,
 };
 
-static int request_load(struct delivery *delivery, struct run *run, struct error *err)
+static int request_load(struct injection *injection, struct run *run, struct error *err)
 {
 	char path[SHOWN_PATH_BYTES];
-	while (delivery->next_route < COUNT_OF(routes)) {
-		if (routes[delivery->next_route++](delivery, &run->target, path)) {
-			attach_begin(&run->attach, "load", path, "true", delivery->socket_path);
-			delivery->attach_is_ours = true;
+	while (injection->next_route < COUNT_OF(routes)) {
+		if (routes[injection->next_route++](injection, &run->target, path)) {
+			attach_begin(&run->attach, "load", path, "true", injection->socket_path);
+			injection->attach_is_ours = true;
 			return 0;
 		}
 	}
@@ -121,37 +122,37 @@ static int request_load(struct delivery *delivery, struct run *run, struct error
 		"full or noexec, or a security module may forbid it");
 }
 
-static int begin(struct delivery *delivery, struct run *run, struct error *err)
+static int begin(struct injection *injection, struct run *run, struct error *err)
 {
-	*delivery = (struct delivery){.begun = true, .listener = -1, .image = -1, .socket = -1};
+	*injection = (struct injection){.begun = true, .listener = -1, .image = -1, .socket = -1};
 	uint64_t nonce = (uint64_t)clock_unix_ns();
 	(void)!getrandom(&nonce, sizeof nonce, GRND_NONBLOCK);
-	snprintf(delivery->nonce, sizeof delivery->nonce, "%016" PRIx64, nonce);
+	snprintf(injection->nonce, sizeof injection->nonce, "%016" PRIx64, nonce);
 
 	/* Beside the attach socket: the one place that the JVM is known to be able to reach. */
-	snprintf(delivery->socket_path, sizeof delivery->socket_path, "/tmp/.jdiag-%s",
-		 delivery->nonce);
-	delivery->listener = envoy_fetch(&run->target.envoy, ENVOY_LISTEN, delivery->socket_path);
-	if (delivery->listener < 0)
+	snprintf(injection->socket_path, sizeof injection->socket_path, "/tmp/.jdiag-%s",
+		 injection->nonce);
+	injection->listener = envoy_fetch(&run->target.envoy, ENVOY_LISTEN, injection->socket_path);
+	if (injection->listener < 0)
 		return error_from_errno(err, "make room in the JVM's /tmp",
 					"cannot make a socket for the agent in the JVM's /tmp");
-	return request_load(delivery, run, err);
+	return request_load(injection, run, err);
 }
 
-static void accept_call(struct delivery *delivery, const struct target *target)
+static void accept_connection(struct injection *injection, const struct target *target)
 {
-	while (delivery->socket < 0) {
+	while (injection->socket < 0) {
 		AUTO_FD int socket =
-			accept4(delivery->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+			accept4(injection->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		if (socket < 0)
 			return;
 		if (target_is_peer(target, socket))
-			delivery->socket = fd_take(&socket);
+			injection->socket = fd_take(&socket);
 	}
 }
 
 /* The reply's status is 0 even for a failure on JDK 21 and later, so only its words can tell. */
-static int try_next_route(struct delivery *delivery, struct run *run, struct error *err)
+static int try_next_route(struct injection *injection, struct run *run, struct error *err)
 {
 	size_t length;
 	const char *reply = attach_reply(&run->attach, &length);
@@ -165,12 +166,12 @@ static int try_next_route(struct delivery *delivery, struct run *run, struct err
 				 "check whether the JVM has run out of descriptors",
 				 "the agent was loaded, but could not call back");
 	attach_end(&run->attach);
-	return request_load(delivery, run, err);
+	return request_load(injection, run, err);
 }
 
-int delivery_step(struct delivery *delivery, struct run *run, struct error *err)
+int inject_step(struct injection *injection, struct run *run, struct error *err)
 {
-	if (!delivery->begun && begin(delivery, run, err) < 0)
+	if (!injection->begun && begin(injection, run, err) < 0)
 		return -1;
 	for (;;) {
 		enum attach_state state = attach_poll(&run->attach, &run->waiting);
@@ -183,23 +184,23 @@ int delivery_step(struct delivery *delivery, struct run *run, struct error *err)
 
 		/* The agent calls before its entry point returns, and so before the JVM answers. */
 		run_reach(run, LEVEL_ATTACH);
-		accept_call(delivery, &run->target);
-		if (delivery->socket >= 0)
-			return fd_take(&delivery->socket);
-		if (try_next_route(delivery, run, err) < 0)
+		accept_connection(injection, &run->target);
+		if (injection->socket >= 0)
+			return fd_take(&injection->socket);
+		if (try_next_route(injection, run, err) < 0)
 			return -1;
 	}
 }
 
-void delivery_end(struct delivery *delivery, struct run *run)
+void inject_end(struct injection *injection, struct run *run)
 {
-	if (!delivery->begun)
+	if (!injection->begun)
 		return;
-	if (delivery->attach_is_ours)
+	if (injection->attach_is_ours)
 		attach_end(&run->attach);
 	envoy_ask(&run->target.envoy, ENVOY_TIDY, NULL);
-	fd_close(&delivery->listener);
-	fd_close(&delivery->image);
-	fd_close(&delivery->socket);
-	delivery->begun = false;
+	fd_close(&injection->listener);
+	fd_close(&injection->image);
+	fd_close(&injection->socket);
+	injection->begun = false;
 }

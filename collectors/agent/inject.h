@@ -9,7 +9,7 @@
 #include "collectors/session/session.h"
 #include "target/fd_share.h"
 
-struct delivery {
+struct injection {
 	bool begun;
 	int listener;
 	int image;
@@ -24,9 +24,9 @@ struct delivery {
  * Call until it returns a socket, or fails. Otherwise it returns -1 with err->code unchanged, and
  * is waiting for the JVM.
  */
-int delivery_step(struct delivery *delivery, struct run *run, struct error *err);
+int inject_step(struct injection *injection, struct run *run, struct error *err);
 
 /* Withdraws all that was on offer, so that a request which the JVM reads late starts nothing. */
-void delivery_end(struct delivery *delivery, struct run *run);
+void inject_end(struct injection *injection, struct run *run);
 
 #endif

@@ -5,9 +5,9 @@
 #include "proc/elf/unwinder.h"
 
 #define METHODS_MAX (1U << 19)
-#define WHOLES_MAX (1U << 16)
+#define CACHE_MAX_ROWS (1U << 16)
 #define LINES_MAX (4U << 20)
-#define DRAFT_MAX_DEPTH (PROTOCOL_MAX_FRAMES + UNWIND_MAX_FRAMES + 2)
+#define TRACE_MAX_DEPTH (PROTOCOL_MAX_FRAMES + UNWIND_MAX_FRAMES + 2)
 
 /* In place of a bci: `method` is a frame of the model. */
 #define READY_FRAME INT32_MIN
@@ -25,45 +25,45 @@ struct named_frame {
 	frame_id frame; /* not part of the key */
 };
 
-struct draft {
+struct trace_node {
 	uint64_t method;
-	draft_id parent;
+	raw_trace_id parent;
 	int32_t bci;
 	stack_id stack; /* not part of the key; 0 until it is resolved */
 };
 
 /* Most stacks come many times, and one look-up is cheaper than one for each frame. */
-struct whole {
+struct cached_trace {
 	uint64_t hash; /* of the frames as they were sent */
-	draft_id draft;
+	raw_trace_id trace;
 };
 
-void drafts_init(struct drafts *drafts, struct model *model)
+void raw_traces_init(struct raw_traces *raw_traces, struct model *model)
 {
-	*drafts = (struct drafts){
+	*raw_traces = (struct raw_traces){
 		.model = model,
 		.named_frames = table_of(sizeof(struct named_frame),
 					 offsetof(struct named_frame, frame), METHODS_MAX),
 		.methods = table_of(sizeof(struct method), sizeof(uint64_t), METHODS_MAX),
 		.lines = table_of(sizeof(struct protocol_line), 0, LINES_MAX),
-		.nodes = table_of(sizeof(struct draft), offsetof(struct draft, stack),
+		.nodes = table_of(sizeof(struct trace_node), offsetof(struct trace_node, stack),
 				  STACKS_MAX_ROWS),
-		.wholes = table_of(sizeof(struct whole), sizeof(uint64_t), WHOLES_MAX),
+		.cache = table_of(sizeof(struct cached_trace), sizeof(uint64_t), CACHE_MAX_ROWS),
 	};
 }
 
-void drafts_deinit(struct drafts *drafts)
+void raw_traces_deinit(struct raw_traces *raw_traces)
 {
-	if (drafts->model)
-		drafts->model->stacks.overflow += drafts->nodes.overflow;
-	table_deinit(&drafts->named_frames);
-	table_deinit(&drafts->methods);
-	table_deinit(&drafts->lines);
-	table_deinit(&drafts->nodes);
-	table_deinit(&drafts->wholes);
+	if (raw_traces->model)
+		raw_traces->model->stacks.overflow += raw_traces->nodes.overflow;
+	table_deinit(&raw_traces->named_frames);
+	table_deinit(&raw_traces->methods);
+	table_deinit(&raw_traces->lines);
+	table_deinit(&raw_traces->nodes);
+	table_deinit(&raw_traces->cache);
 }
 
-void drafts_add_method(struct drafts *drafts, struct cursor *record)
+void raw_traces_add_method(struct raw_traces *raw_traces, struct cursor *record)
 {
 	struct record_method header;
 	cursor_copy(record, &header, sizeof header);
@@ -75,127 +75,134 @@ void drafts_add_method(struct drafts *drafts, struct cursor *record)
 	if (record->failed)
 		return;
 
-	struct strings *strings = &drafts->model->strings;
+	struct strings *strings = &raw_traces->model->strings;
 	struct method method = {
 		.id = header.method,
 		.frame = {.kind = FRAME_JAVA,
-			  .class_name =
-				  java_class_name(drafts->model, class_name, header.class_bytes),
+			  .class_name = java_class_name(raw_traces->model, class_name,
+							header.class_bytes),
 			  .name = strings_intern(strings, STRING_METHOD, name, header.name_bytes),
 			  .file = strings_intern(strings, STRING_SOURCE_FILE, file,
 						 header.file_bytes)},
-		.first_line = drafts->lines.count,
+		.first_line = raw_traces->lines.count,
 	};
 	for (struct protocol_line line; lines.left && cursor_copy(&lines, &line, sizeof line);)
-		method.line_count += table_append(&drafts->lines, &line) != TABLE_NONE;
-	table_intern(&drafts->methods, &method);
+		method.line_count += table_append(&raw_traces->lines, &line) != TABLE_NONE;
+	table_intern(&raw_traces->methods, &method);
 }
 
-static draft_id push(struct drafts *drafts, draft_id parent, uint64_t method, int32_t bci)
+static raw_trace_id push(struct raw_traces *raw_traces, raw_trace_id parent, uint64_t method,
+			 int32_t bci)
 {
-	struct draft draft = {.method = method, .parent = parent, .bci = bci};
-	draft_id id = table_intern(&drafts->nodes, &draft) + 1;
+	struct trace_node trace = {.method = method, .parent = parent, .bci = bci};
+	raw_trace_id id = table_intern(&raw_traces->nodes, &trace) + 1;
 	return id ? id : parent;
 }
 
-draft_id drafts_push_frame(struct drafts *drafts, draft_id parent, frame_id frame)
+raw_trace_id raw_traces_push_frame(struct raw_traces *raw_traces, raw_trace_id parent,
+				   frame_id frame)
 {
-	return push(drafts, parent, frame, READY_FRAME);
+	return push(raw_traces, parent, frame, READY_FRAME);
 }
 
 /* Unloading a class clears its ids, so this is done as soon as a sample arrives. */
-static frame_id name_from_memory(struct drafts *drafts, uint64_t id, int32_t bci)
+static frame_id name_from_memory(struct raw_traces *raw_traces, uint64_t id, int32_t bci)
 {
 	struct named_frame row = {id, bci, 0};
 	const struct named_frame *known =
-		table_row(&drafts->named_frames, table_find(&drafts->named_frames, &row));
+		table_row(&raw_traces->named_frames, table_find(&raw_traces->named_frames, &row));
 	if (known)
 		return known->frame;
 	const struct java_method *method =
-		metadata_method(drafts->vm, memory_word(drafts->vm->memory, id));
-	drafts->has_stale_id |= id && !method;
-	row.frame = method ? metadata_frame(drafts->vm, method, bci < 0 ? BCI_ENTRY : bci)
-			   : model_intern_frame(drafts->model, &(struct frame){.kind = FRAME_JAVA});
-	table_intern(&drafts->named_frames, &row);
+		metadata_method(raw_traces->vm, memory_word(raw_traces->vm->memory, id));
+	raw_traces->has_stale_id |= id && !method;
+	row.frame =
+		method ? metadata_frame(raw_traces->vm, method, bci < 0 ? BCI_ENTRY : bci)
+		       : model_intern_frame(raw_traces->model, &(struct frame){.kind = FRAME_JAVA});
+	table_intern(&raw_traces->named_frames, &row);
 	return row.frame;
 }
 
-static draft_id push_all(struct drafts *drafts, const uint8_t *bytes, size_t count)
+static raw_trace_id push_all(struct raw_traces *raw_traces, const uint8_t *bytes, size_t count)
 {
-	draft_id draft = 0;
-	if (drafts->vm)
-		metadata_make_room(drafts->vm);
+	raw_trace_id trace = 0;
+	if (raw_traces->vm)
+		metadata_make_room(raw_traces->vm);
 	if (count == PROTOCOL_MAX_FRAMES) {
 		struct frame truncated = {.kind = FRAME_TRUNCATED};
-		draft = drafts_push_frame(drafts, 0, model_intern_frame(drafts->model, &truncated));
+		trace = raw_traces_push_frame(raw_traces, 0,
+					      model_intern_frame(raw_traces->model, &truncated));
 	}
 	while (count--) {
 		struct protocol_frame frame;
 		memcpy(&frame, bytes + count * sizeof frame, sizeof frame);
 		bool is_position = frame.bci >= PROTOCOL_BCI_NATIVE && frame.bci <= UINT16_MAX;
 		int32_t bci = is_position ? (int32_t)frame.bci : PROTOCOL_BCI_UNKNOWN;
-		draft = drafts->vm ? drafts_push_frame(drafts, draft,
-						       name_from_memory(drafts, frame.method, bci))
-				   : push(drafts, draft, frame.method, bci);
+		trace = raw_traces->vm ? raw_traces_push_frame(
+						 raw_traces, trace,
+						 name_from_memory(raw_traces, frame.method, bci))
+				       : push(raw_traces, trace, frame.method, bci);
 	}
-	return draft;
+	return trace;
 }
 
-draft_id drafts_read(struct drafts *drafts, struct cursor *frames, size_t count)
+raw_trace_id raw_traces_read(struct raw_traces *raw_traces, struct cursor *frames, size_t count)
 {
 	size_t length = count * sizeof(struct protocol_frame);
 	const uint8_t *bytes = cursor_bytes(frames, length);
 	if (!bytes || count > PROTOCOL_MAX_FRAMES)
 		return 0;
-	struct whole whole = {.hash = table_hash(bytes, length)};
-	const struct whole *known = table_row(&drafts->wholes, table_find(&drafts->wholes, &whole));
+	struct cached_trace cached = {.hash = table_hash(bytes, length)};
+	const struct cached_trace *known =
+		table_row(&raw_traces->cache, table_find(&raw_traces->cache, &cached));
 	if (known)
-		return known->draft;
-	whole.draft = push_all(drafts, bytes, count);
-	table_intern(&drafts->wholes, &whole);
-	return whole.draft;
+		return known->trace;
+	cached.trace = push_all(raw_traces, bytes, count);
+	table_intern(&raw_traces->cache, &cached);
+	return cached.trace;
 }
 
 /* The table is in no particular order. Code before the first instruction gets the first line. */
-static int32_t line_at(const struct drafts *drafts, const struct method *method, int32_t bci)
+static int32_t line_at(const struct raw_traces *raw_traces, const struct method *method,
+		       int32_t bci)
 {
 	if (bci == PROTOCOL_BCI_NATIVE)
 		return LINE_NATIVE_METHOD;
 	const struct protocol_line *best = NULL;
 	for (uint32_t i = 0; i < method->line_count; i++) {
 		const struct protocol_line *line =
-			table_row(&drafts->lines, method->first_line + i);
+			table_row(&raw_traces->lines, method->first_line + i);
 		if (line->bci <= (bci < 0 ? 0 : bci) && (!best || line->bci > best->bci))
 			best = line;
 	}
 	return best ? best->line : LINE_UNKNOWN;
 }
 
-static frame_id frame_of(struct drafts *drafts, const struct draft *draft)
+static frame_id frame_of(struct raw_traces *raw_traces, const struct trace_node *trace)
 {
-	if (draft->bci == READY_FRAME)
-		return (frame_id)draft->method;
+	if (trace->bci == READY_FRAME)
+		return (frame_id)trace->method;
 	const struct method *method =
-		table_row(&drafts->methods, table_find(&drafts->methods, &draft->method));
+		table_row(&raw_traces->methods, table_find(&raw_traces->methods, &trace->method));
 	struct frame frame = {.kind = FRAME_JAVA};
 	if (method) {
 		frame = method->frame;
-		frame.line = line_at(drafts, method, draft->bci);
+		frame.line = line_at(raw_traces, method, trace->bci);
 	}
-	return model_intern_frame(drafts->model, &frame);
+	return model_intern_frame(raw_traces->model, &frame);
 }
 
-stack_id drafts_resolve(struct drafts *drafts, draft_id draft)
+stack_id raw_traces_resolve(struct raw_traces *raw_traces, raw_trace_id trace)
 {
-	struct draft *path[DRAFT_MAX_DEPTH], *at = table_row(&drafts->nodes, draft - 1);
+	struct trace_node *path[TRACE_MAX_DEPTH], *at = table_row(&raw_traces->nodes, trace - 1);
 	size_t depth = 0;
-	for (; at && !at->stack && depth < DRAFT_MAX_DEPTH;
-	     at = table_row(&drafts->nodes, at->parent - 1))
+	for (; at && !at->stack && depth < TRACE_MAX_DEPTH;
+	     at = table_row(&raw_traces->nodes, at->parent - 1))
 		path[depth++] = at;
 
 	stack_id stack = at ? at->stack : 0;
 	while (depth--)
-		stack = path[depth]->stack =
-			model_push_frame(drafts->model, stack, frame_of(drafts, path[depth]));
+		stack = path[depth]->stack = model_push_frame(raw_traces->model, stack,
+							      frame_of(raw_traces, path[depth]));
 	return stack;
 }

@@ -9,9 +9,9 @@
 #include "jvmti-agent/protocol.h"
 
 /* A node of that tree; 0 is the empty stack. */
-typedef uint32_t draft_id;
+typedef uint32_t raw_trace_id;
 
-struct drafts {
+struct raw_traces {
 	struct model *model;
 	struct hotspot *vm; /* if set, methods are named from its memory, and not by the agent */
 	bool has_stale_id;
@@ -19,22 +19,23 @@ struct drafts {
 	struct table methods;
 	struct table lines;
 	struct table nodes;
-	struct table wholes;
+	struct table cache;
 };
 
-void drafts_init(struct drafts *drafts, struct model *model);
-void drafts_deinit(struct drafts *drafts);
+void raw_traces_init(struct raw_traces *raw_traces, struct model *model);
+void raw_traces_deinit(struct raw_traces *raw_traces);
 
 /* Reads a METHOD record. */
-void drafts_add_method(struct drafts *drafts, struct cursor *record);
+void raw_traces_add_method(struct raw_traces *raw_traces, struct cursor *record);
 
 /* Reads `count` frames, leaf first. A stack at the limit starts with "[truncated]". */
-draft_id drafts_read(struct drafts *drafts, struct cursor *frames, size_t count);
+raw_trace_id raw_traces_read(struct raw_traces *raw_traces, struct cursor *frames, size_t count);
 
 /* The draft in which `parent` calls a frame that the model has already. */
-draft_id drafts_push_frame(struct drafts *drafts, draft_id parent, frame_id frame);
+raw_trace_id raw_traces_push_frame(struct raw_traces *raw_traces, raw_trace_id parent,
+				   frame_id frame);
 
 /* Best called once all the methods are known: a draft is translated only once. */
-stack_id drafts_resolve(struct drafts *drafts, draft_id draft);
+stack_id raw_traces_resolve(struct raw_traces *raw_traces, raw_trace_id trace);
 
 #endif

@@ -7,19 +7,20 @@
 
 struct samples {
 	struct run *run;
-	bool came_too_late; /* a stack could not be walked, just after classes were unloaded */
-	bool fills_gaps;    /* running threads are not interrupted, so their CPU samples stand in */
+	bool walked_after_unloading; /* a stack could not be walked, just after classes were
+					unloaded */
+	bool fills_gaps; /* running threads are not interrupted, so their CPU samples stand in */
 	bool drops_late_cpu; /* those after the time that was asked for */
 	bool infers_starts;  /* without JVMTI, a thread's first name is the only news of it */
-	struct drafts drafts;
-	struct lives lives;
+	struct raw_traces raw_traces;
+	struct thread_registry thread_registry;
 	struct table pending; /* what each sample still lacks */
 	struct table waits;   /* monitor waits, by key */
 	struct table objects; /* sampled objects that the agent watches, by key */
 	uint64_t ticks;
 	uint32_t thread_events;
-	int64_t offset_ns;		/* when the agent started, in the capture's time */
-	int64_t limit_ns[SIGNAL_COUNT]; /* how long each signal runs, in the agent's time */
+	int64_t offset_ns;	       /* when the agent started, in the capture's time */
+	int64_t limit_ns[EVENT_COUNT]; /* how long each signal runs, in the agent's time */
 };
 
 void samples_init(struct samples *samples, struct run *run);
@@ -31,6 +32,6 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 /* Ends what is still open at `end_ns`, in the agent's time, and fills in stacks and threads. */
 void samples_complete(struct samples *samples, int64_t end_ns);
 
-enum profile_kind profile_of_signal(enum protocol_signal signal);
+enum profile_kind profile_of_event(enum protocol_event event);
 
 #endif

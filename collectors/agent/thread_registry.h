@@ -8,7 +8,7 @@
 #include "collectors/session/session.h"
 #include "core/cursor.h"
 
-struct life {
+struct registered_thread {
 	uint32_t tid;
 	uint32_t name_count;
 	bool is_java;
@@ -21,26 +21,27 @@ struct life {
 	uint64_t span_first_tick;
 };
 
-struct lives {
+struct thread_registry {
 	struct table rows;
 	struct table by_tid;
 	struct table names;
 };
 
-void lives_init(struct lives *lives);
-void lives_deinit(struct lives *lives);
+void thread_registry_init(struct thread_registry *thread_registry);
+void thread_registry_deinit(struct thread_registry *thread_registry);
 
 /* The latest life with this tid, a new one if there is none; TABLE_NONE past the limit. */
-uint32_t lives_current(struct lives *lives, uint32_t tid);
+uint32_t thread_registry_current(struct thread_registry *thread_registry, uint32_t tid);
 
 /* Reads a THREAD record. Returns whether it is the first to show that the thread is Java's. */
-bool lives_add_name(struct lives *lives, struct model *model, struct cursor *record);
+bool thread_registry_add_name(struct thread_registry *thread_registry, struct model *model,
+			      struct cursor *record);
 
 /* No names are added after this. It tells the run those that it has. */
-void lives_seal(struct lives *lives, struct run *run);
+void thread_registry_finish(struct thread_registry *thread_registry, struct run *run);
 
 /* The thread under the name that it had at that time. */
-thread_id lives_thread_at(const struct lives *lives, struct run *run, uint32_t life,
-			  int64_t time_ns);
+thread_id thread_registry_thread_at(const struct thread_registry *thread_registry, struct run *run,
+				    uint32_t registered, int64_t time_ns);
 
 #endif

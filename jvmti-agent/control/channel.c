@@ -56,30 +56,30 @@ static bool await(int socket, short events, int64_t timeout_ns)
 	return ppoll(&wanted, 1, &timeout, NULL) > 0 && wanted.revents & ~POLLOUT;
 }
 
-static bool start_is_sound(const struct record_start *start)
+static bool start_is_valid(const struct record_start *start)
 {
 	const int64_t *interval = start->interval;
 	bool has_engine = start->engine == PROTOCOL_ENGINE_SAFEPOINT ||
 			  start->engine == PROTOCOL_ENGINE_COPY ||
 			  (start->engine == PROTOCOL_ENGINE_AGCT && agent.vm.agct);
 	bool needs_jvmti = start->engine != PROTOCOL_ENGINE_COPY || start->names_methods ||
-			   start->duration_ns[SIGNAL_ALLOC] || start->duration_ns[SIGNAL_LOCK] ||
-			   start->duration_ns[SIGNAL_LIVE];
+			   start->duration_ns[EVENT_ALLOC] || start->duration_ns[EVENT_LOCK] ||
+			   start->duration_ns[EVENT_LIVE];
 	return (start->uses_jvmti || !needs_jvmti) && start->header.type == RECORD_START &&
 	       start->header.bytes == sizeof *start && has_engine && start->lease_ns > 0 &&
 	       start->lease_ns <= LEASE_MAX_NS && start->budget_permille > 0 &&
-	       interval[SIGNAL_CPU] >= INTERVAL_MIN_NS && interval[SIGNAL_CPU] <= LEASE_MAX_NS &&
-	       interval[SIGNAL_WALL] >= INTERVAL_MIN_NS && interval[SIGNAL_WALL] <= LEASE_MAX_NS &&
-	       interval[SIGNAL_ALLOC] > 0 && interval[SIGNAL_ALLOC] <= INT32_MAX;
+	       interval[EVENT_CPU] >= INTERVAL_MIN_NS && interval[EVENT_CPU] <= LEASE_MAX_NS &&
+	       interval[EVENT_WALL] >= INTERVAL_MIN_NS && interval[EVENT_WALL] <= LEASE_MAX_NS &&
+	       interval[EVENT_ALLOC] > 0 && interval[EVENT_ALLOC] <= INT32_MAX;
 }
 
-bool channel_greet(struct session *session, int64_t timeout_ns)
+bool channel_exchange_hello(struct session *session, int64_t timeout_ns)
 {
 	/* The CLI writes each order at once, and a Unix socket keeps so few bytes together. */
 	struct record_start *start = &session->config;
 	return send_hello(session) && await(session->socket, POLLIN, timeout_ns) &&
 	       recv(session->socket, start, sizeof *start, MSG_DONTWAIT) == sizeof *start &&
-	       start_is_sound(start);
+	       start_is_valid(start);
 }
 
 bool channel_flush(struct session *session)
@@ -87,10 +87,10 @@ bool channel_flush(struct session *session)
 	struct ring *ring = &session->ring;
 	bool new_methods = false;
 	for (const struct record_header *record; (record = ring_next(ring));)
-		new_methods |=
-			methods_notice(&session->methods, record, session->config.names_methods);
+		new_methods |= methods_collect_ids(&session->methods, record,
+						   session->config.names_methods);
 	if (new_methods)
-		os_raise(&session->naming_work);
+		os_flag_set(&session->worker_wakeup);
 
 	for (struct part unsent; (unsent = ring_unsent(ring)).count;) {
 		ssize_t sent = send(session->socket, unsent.bytes, unsent.count, SEND_FLAGS);
@@ -109,20 +109,20 @@ bool channel_serve(struct session *session, int64_t timeout_ns)
 	if (!await(session->socket, backed_up ? POLLIN | POLLOUT : POLLIN, timeout_ns))
 		return true;
 
-	struct record_header order;
-	if (recv(session->socket, &order, sizeof order, MSG_DONTWAIT) != sizeof order)
+	struct record_header command;
+	if (recv(session->socket, &command, sizeof command, MSG_DONTWAIT) != sizeof command)
 		return false;
-	if (order.type == RECORD_YIELD) {
-		agent.yields = true;
+	if (command.type == RECORD_PREEMPTIBLE) {
+		agent.is_preemptible = true;
 		return true;
 	}
-	if (order.type == RECORD_HURRY) {
+	if (command.type == RECORD_FLUSH_FAST) {
 		session->methods.unloading = true;
 		return true;
 	}
-	if (order.type != RECORD_DUMP || !agent.can_dump || !session->config.uses_jvmti)
+	if (command.type != RECORD_DUMP || !agent.can_dump || !session->config.uses_jvmti)
 		return false;
 	session->dumps_wanted++;
-	os_raise(&session->naming_work);
+	os_flag_set(&session->worker_wakeup);
 	return true;
 }

@@ -8,7 +8,7 @@ bool channel_peer_is_own_user(int socket);
 void channel_send_busy(int socket, int64_t remaining_ns);
 
 /* Sends HELLO, and reads a sound START into the session's `config`. */
-bool channel_greet(struct session *session, int64_t timeout_ns);
+bool channel_exchange_hello(struct session *session, int64_t timeout_ns);
 
 /* Sends what the socket will take. Returns true once the ring is empty. */
 bool channel_flush(struct session *session);

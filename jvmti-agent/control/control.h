@@ -9,9 +9,9 @@
  * Takes a connected, non-blocking socket and returns at once. Another user is turned away, and a
  * second CLI is told how long the first one has left.
  */
-bool session_accept(int socket);
+bool control_accept(int socket);
 
 /* Starts a thread with a stack that suits HotSpot under any C library. */
-bool session_start_thread(pthread_t *thread, void *(*main)(void *), void *argument);
+bool control_start_thread(pthread_t *thread, void *(*main)(void *), void *argument);
 
 #endif

@@ -28,12 +28,12 @@ static void set_up(JavaVM *java)
  * a descriptor keeps within reach; that is avoided where possible, as it would stop a CRaC
  * checkpoint.
  */
-static void hold_own_image(void)
+static void keep_own_file_open(void)
 {
 	Dl_info info;
-	if (!agent.image_held && !dlsym(RTLD_DEFAULT, "gnu_get_libc_version") &&
+	if (!agent.is_own_file_open && !dlsym(RTLD_DEFAULT, "gnu_get_libc_version") &&
 	    dladdr(&agent, &info))
-		agent.image_held = open(info.dli_fname, O_RDONLY | O_CLOEXEC) >= 0;
+		agent.is_own_file_open = open(info.dli_fname, O_RDONLY | O_CLOEXEC) >= 0;
 }
 
 static int connect_to(const char *path)
@@ -52,12 +52,12 @@ static int connect_to(const char *path)
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java, char *options, void *reserved)
 {
 	(void)reserved;
-	hold_own_image();
+	keep_own_file_open();
 	int fd = options ? connect_to(options) : -1;
 	if (fd < 0)
 		return JNI_ERR;
 	set_up(java);
-	return session_accept(fd) ? JNI_OK : JNI_ERR;
+	return control_accept(fd) ? JNI_OK : JNI_ERR;
 }
 
 /* Always succeeds: a failure here would keep the JVM from starting. */

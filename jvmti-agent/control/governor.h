@@ -10,11 +10,11 @@
 #include "jvmti-agent/protocol.h"
 
 struct governor {
-	_Atomic int64_t cost_ns[SIGNAL_COUNT]; /* since the last adjustment */
-	_Atomic uint32_t events[SIGNAL_COUNT];
-	_Atomic int64_t borrowed_ns;		 /* in all, on the application's threads */
-	_Atomic uint32_t slowdown[SIGNAL_COUNT]; /* what the rate is divided by */
-	uint32_t peak_slowdown[SIGNAL_COUNT];
+	_Atomic int64_t cost_ns[EVENT_COUNT]; /* since the last adjustment */
+	_Atomic uint32_t events[EVENT_COUNT];
+	_Atomic int64_t app_threads_ns;		/* in all, on the application's threads */
+	_Atomic uint32_t slowdown[EVENT_COUNT]; /* what the rate is divided by */
+	uint32_t peak_slowdown[EVENT_COUNT];
 	int64_t adjusted_ns;
 	int64_t process_cpu_ns; /* at `measured_ns` */
 	int64_t measured_ns;
@@ -26,19 +26,19 @@ void governor_init(struct governor *governor);
 void governor_adjust(struct governor *governor, uint32_t budget_permille);
 
 /* For work on the agent's own threads, whose CPU time is reported from their clocks. */
-static inline void governor_charge_own(struct governor *governor, enum protocol_signal signal,
+static inline void governor_charge_own(struct governor *governor, enum protocol_event event,
 				       int64_t cost_ns)
 {
-	governor->cost_ns[signal] += cost_ns;
+	governor->cost_ns[event] += cost_ns;
 }
 
 /* For one sample taken on an application thread. */
-static inline void governor_charge(struct governor *governor, enum protocol_signal signal,
+static inline void governor_charge(struct governor *governor, enum protocol_event event,
 				   int64_t cost_ns)
 {
-	governor_charge_own(governor, signal, cost_ns);
-	governor->borrowed_ns += cost_ns;
-	governor->events[signal]++;
+	governor_charge_own(governor, event, cost_ns);
+	governor->app_threads_ns += cost_ns;
+	governor->events[event]++;
 }
 
 #endif

@@ -17,7 +17,7 @@
 #define SOCKET_FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
 
 /* Between connections, so that a stranger who keeps calling cannot keep this thread busy. */
-#define REST_NS (20 * MILLISECOND)
+#define ACCEPT_BACKOFF_NS (20 * MILLISECOND)
 
 static struct sockaddr_un file_address(void)
 {
@@ -62,21 +62,21 @@ static void *listener_main(void *argument)
 	(void)argument;
 	pthread_detach(pthread_self());
 	prctl(PR_SET_NAME, "jdiag-listener");
-	struct pollfd doors[] = {{.fd = listen_in_file(), .events = POLLIN},
-				 {.fd = listen_in_abstract(), .events = POLLIN}};
-	while (doors[0].fd >= 0 || doors[1].fd >= 0) {
-		if (ppoll(doors, 2, NULL, NULL) <= 0)
+	struct pollfd listeners[] = {{.fd = listen_in_file(), .events = POLLIN},
+				     {.fd = listen_in_abstract(), .events = POLLIN}};
+	while (listeners[0].fd >= 0 || listeners[1].fd >= 0) {
+		if (ppoll(listeners, 2, NULL, NULL) <= 0)
 			continue;
 		for (size_t i = 0; i < 2; i++) {
-			if (doors[i].revents & ~POLLIN)
-				doors[i].fd = -1; /* the application has closed it */
-			int peer = doors[i].revents == POLLIN
-					   ? accept4(doors[i].fd, NULL, NULL, SOCKET_FLAGS)
+			if (listeners[i].revents & ~POLLIN)
+				listeners[i].fd = -1; /* the application has closed it */
+			int peer = listeners[i].revents == POLLIN
+					   ? accept4(listeners[i].fd, NULL, NULL, SOCKET_FLAGS)
 					   : -1;
 			if (peer >= 0)
-				session_accept(peer);
+				control_accept(peer);
 		}
-		os_sleep(REST_NS);
+		os_sleep(ACCEPT_BACKOFF_NS);
 	}
 	return NULL;
 }
@@ -84,7 +84,7 @@ static void *listener_main(void *argument)
 void listener_start(void)
 {
 	pthread_t thread;
-	session_start_thread(&thread, listener_main, NULL);
+	control_start_thread(&thread, listener_main, NULL);
 }
 
 void listener_clean_up(void)

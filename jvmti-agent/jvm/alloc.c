@@ -17,7 +17,7 @@ enum protocol_refusal alloc_begin(struct session *session)
 		return REFUSAL_UNSUPPORTED;
 	if (!JVMTI(AddCapabilities, &capability))
 		return REFUSAL_TAKEN;
-	if (JVMTI(SetHeapSamplingInterval, (jint)session->config.interval[SIGNAL_ALLOC]) &&
+	if (JVMTI(SetHeapSamplingInterval, (jint)session->config.interval[EVENT_ALLOC]) &&
 	    jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true))
 		return REFUSAL_NONE;
 	alloc_end();
@@ -44,7 +44,7 @@ static double chance_of_sample(double x)
 }
 
 /* The bytes that one sampled object stands for. */
-static int64_t weigh(double size, double interval)
+static int64_t sample_weight(double size, double interval)
 {
 	/* The gaps between samples are exponential, so this is unbiased. */
 	double chance = chance_of_sample(size / interval);
@@ -60,23 +60,23 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 			     jclass class, jlong size)
 {
 	(void)jvmti;
-	struct session *session = agent_enter_for(SIGNAL_ALLOC);
+	struct session *session = agent_enter_for(EVENT_ALLOC);
 	if (!session)
 		return;
-	uint32_t slowdown = session->governor.slowdown[SIGNAL_ALLOC];
+	uint32_t slowdown = session->governor.slowdown[EVENT_ALLOC];
 	if (size > 0 && session_random(session, slowdown) == 0) {
 		int64_t began_ns = os_own_cpu_ns();
-		double interval = (double)session->config.interval[SIGNAL_ALLOC];
+		double interval = (double)session->config.interval[EVENT_ALLOC];
 		struct record_sample sample = {
 			.time_ns = session_time_ns(session),
-			.weight = weigh((double)size, interval) * slowdown,
-			.signals = SIGNAL_BIT(SIGNAL_ALLOC),
+			.weight = sample_weight((double)size, interval) * slowdown,
+			.events = EVENT_BIT(EVENT_ALLOC),
 		};
-		if (session->active & SIGNAL_BIT(SIGNAL_LIVE))
-			sample.key = live_watch(session, jni, object);
+		if (session->active & EVENT_BIT(EVENT_LIVE))
+			sample.key = live_track(session, jni, object);
 		struct caller caller = java_threads_caller(session, jni, thread);
 		traces_emit_own(session, &caller, &sample, class);
-		governor_charge(&session->governor, SIGNAL_ALLOC, os_own_cpu_ns() - began_ns);
+		governor_charge(&session->governor, EVENT_ALLOC, os_own_cpu_ns() - began_ns);
 	}
 	agent_leave();
 }

@@ -41,8 +41,8 @@ bool dump_reserve_capabilities(void)
 }
 
 /* A dump is no use with holes in it, so this waits for room. */
-static void write_patiently(struct dumper *dumper, enum record_type type, const struct part *parts,
-			    size_t count)
+static void write_blocking(struct dumper *dumper, enum record_type type, const struct part *parts,
+			   size_t count)
 {
 	struct session *session = dumper->session;
 	while (!ring_write(&session->ring, type, parts, count) && session->phase == PHASE_RUNNING)
@@ -93,7 +93,7 @@ static void send_lock(struct dumper *dumper, jobject object, enum protocol_monit
 		.role = (uint8_t)role,
 	};
 	const struct part parts[] = {{&record, sizeof record}, {signature, record.class_bytes}};
-	write_patiently(dumper, RECORD_DUMP_MONITOR, parts, 2);
+	write_blocking(dumper, RECORD_DUMP_MONITOR, parts, 2);
 	jvmti_free(signature);
 }
 
@@ -115,8 +115,8 @@ static bool read_thread(struct dumper *dumper, jthread thread, struct reading *r
 }
 
 /* Reads a waiting thread again if it ran meanwhile, so that a lock cycle is never made up. */
-static bool read_thread_at_rest(struct dumper *dumper, jthread thread, uint32_t tid,
-				struct reading *reading)
+static bool read_thread_consistently(struct dumper *dumper, jthread thread, uint32_t tid,
+				     struct reading *reading)
 {
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(tid));
@@ -136,7 +136,7 @@ static void send_thread(struct dumper *dumper, jthread thread)
 	uint32_t tid = java_threads_identify(dumper->session, jni, thread, &vm_thread);
 	struct reading reading = {0};
 	jvmtiThreadInfo info;
-	if (tid && tid != os_tid() && read_thread_at_rest(dumper, thread, tid, &reading) &&
+	if (tid && tid != os_tid() && read_thread_consistently(dumper, thread, tid, &reading) &&
 	    JVMTI(GetThreadInfo, thread, &info)) {
 		struct record_dump_thread record = {
 			.java_id = (*jni)->GetLongField(jni, thread, dumper->java_id),
@@ -154,7 +154,7 @@ static void send_thread(struct dumper *dumper, jthread thread)
 			{dumper->frames, record.frame_count * sizeof *dumper->frames},
 			{info.name, record.name_bytes},
 		};
-		write_patiently(dumper, RECORD_DUMP_THREAD, parts, 3);
+		write_blocking(dumper, RECORD_DUMP_THREAD, parts, 3);
 		jvmti_free(info.name);
 
 		send_lock(dumper, reading.awaited, MONITOR_AWAITED, 0);
@@ -205,7 +205,7 @@ void dump_threads(struct session *session, JNIEnv *jni)
 	uint64_t written = session->ring.head;
 	while (session->phase == PHASE_RUNNING && !agent.vm_dead &&
 	       !methods_name_up_to(session, jni, written))
-		os_await(&session->naming_work, MILLISECOND);
-	struct record_event end = {.time_ns = session_time_ns(session)};
-	write_patiently(&dumper, RECORD_DUMP_END, &(struct part){&end, sizeof end}, 1);
+		os_flag_wait(&session->worker_wakeup, MILLISECOND);
+	struct record_marker end = {.time_ns = session_time_ns(session)};
+	write_blocking(&dumper, RECORD_DUMP_END, &(struct part){&end, sizeof end}, 1);
 }

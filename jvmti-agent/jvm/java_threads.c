@@ -32,7 +32,7 @@ jthread java_threads_borrow(struct slot *slot)
 
 void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread)
 {
-	jobject borrowed = BORROWED, kept = slot->phase == SLOT_LIVE ? thread : NULL;
+	jobject borrowed = BORROWED, kept = slot->phase == SLOT_ACTIVE ? thread : NULL;
 	if (!atomic_compare_exchange_strong(&slot->object, &borrowed, kept) || !kept)
 		drop(jni, thread);
 }
@@ -41,9 +41,9 @@ static void report_name(struct session *session, struct slot *slot, const char *
 			int64_t time_ns)
 {
 	uint64_t before = slot->name_hash;
-	if (slot->phase == SLOT_LIVE)
-		threads_report_name(session, slot, name ? name : "", false, time_ns);
-	if (before && before != slot->name_hash && time_ns > slot->born_ns)
+	if (slot->phase == SLOT_ACTIVE)
+		thread_table_report_name(session, slot, name ? name : "", false, time_ns);
+	if (before && before != slot->name_hash && time_ns > slot->start_ns)
 		slot->renames = true;
 }
 
@@ -75,24 +75,24 @@ jint java_threads_state(JNIEnv *jni, jthread thread)
 	const struct vm *vm = &agent.vm;
 	if (!vm->status)
 		return 0;
-	if (!vm->holder)
+	if (!vm->field_holder)
 		return (*jni)->GetIntField(jni, thread, vm->status);
-	jobject holder = (*jni)->GetObjectField(jni, thread, vm->holder);
-	jint state = holder ? (*jni)->GetIntField(jni, holder, vm->status) : 0;
-	(*jni)->DeleteLocalRef(jni, holder);
+	jobject field_holder = (*jni)->GetObjectField(jni, thread, vm->field_holder);
+	jint state = field_holder ? (*jni)->GetIntField(jni, field_holder, vm->status) : 0;
+	(*jni)->DeleteLocalRef(jni, field_holder);
 	return state;
 }
 
 static struct slot *find_own_slot(struct session *session, JNIEnv *jni)
 {
-	struct threads *threads = &session->threads;
+	struct thread_table *threads = &session->threads;
 	uintptr_t vm_thread = (uintptr_t)jni - agent.vm.thread_jni;
 	_Atomic uint16_t *hint =
 		&threads->hints[(vm_thread * UINT64_C(0x9e3779b97f4a7c15) >> 32) % THREADS_BUCKETS];
 	struct slot *slot = &threads->slots[*hint];
 	if (slot->vm_thread == vm_thread)
 		return slot;
-	slot = threads_own_slot(threads);
+	slot = thread_table_own_slot(threads);
 	if (slot)
 		*hint = (uint16_t)(slot - threads->slots);
 	return slot;
@@ -104,7 +104,7 @@ struct caller java_threads_caller(struct session *session, JNIEnv *jni, jthread 
 	struct caller caller = {jni, thread, find_own_slot(session, jni), false};
 	uintptr_t vm_thread = caller.slot ? caller.slot->vm_thread : 0;
 	caller.owns_slot = vm_thread != 0;
-	if (caller.owns_slot && vm->holder)
+	if (caller.owns_slot && vm->field_holder)
 		caller.owns_slot =
 			(uintptr_t)(*jni)->GetLongField(jni, thread, vm->eetop) == vm_thread;
 	return caller;
@@ -118,8 +118,9 @@ uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthre
 	uintptr_t os_thread = 0;
 	uint32_t tid = 0;
 	*vm_thread = (uintptr_t)(*jni)->GetLongField(jni, thread, vm->eetop);
-	os_peek(session->memory, *vm_thread + vm->thread_os_thread, &os_thread, sizeof os_thread);
-	os_peek(session->memory, os_thread + vm->os_thread_id, &tid, sizeof tid);
+	os_read_memory(session->memory, *vm_thread + vm->thread_os_thread, &os_thread,
+		       sizeof os_thread);
+	os_read_memory(session->memory, os_thread + vm->os_thread_id, &tid, sizeof tid);
 	return *vm_thread && (*jni)->GetLongField(jni, thread, vm->eetop) ? tid : 0;
 }
 
@@ -127,44 +128,45 @@ struct vm_thread_view java_threads_view(const struct session *session, const str
 {
 	const struct vm *vm = &agent.vm;
 	uint64_t words[VM_THREAD_MAX_BYTES / sizeof(uint64_t)];
-	if (os_peek(session->memory, slot->vm_thread, words, vm->thread_bytes) != vm->thread_bytes)
+	if (os_read_memory(session->memory, slot->vm_thread, words, vm->thread_bytes) !=
+	    vm->thread_bytes)
 		return (struct vm_thread_view){0};
 	return vm_view_of(vm, (const uint8_t *)words);
 }
 
 /* `starting` is true on the thread itself, which knows better than any earlier record of it. */
-static bool adopt(struct session *session, JNIEnv *jni, jthread thread, uint32_t tid,
-		  uintptr_t vm_thread, bool starting)
+static bool register_thread(struct session *session, JNIEnv *jni, jthread thread, uint32_t tid,
+			    uintptr_t vm_thread, bool starting)
 {
-	struct threads *threads = &session->threads;
+	struct thread_table *threads = &session->threads;
 	jobject object = (*jni)->NewGlobalRef(jni, thread);
 	pthread_mutex_lock(&threads->lock);
-	struct slot *slot = object ? threads_claim(threads, tid) : NULL;
+	struct slot *slot = object ? thread_table_find_or_add(threads, tid) : NULL;
 	/* Without JVMTI nothing tells that a native thread has detached and attached again. */
-	bool is_news = slot && (session->config.uses_jvmti ? !slot->vm_thread
-							   : slot->vm_thread != vm_thread);
-	bool adopted = slot && slot->phase != SLOT_OURS &&
-		       (starting || (slot->phase != SLOT_LEFT && is_news));
-	if (adopted) {
+	bool is_new_thread = slot && (session->config.uses_jvmti ? !slot->vm_thread
+								 : slot->vm_thread != vm_thread);
+	bool registered = slot && slot->phase != SLOT_AGENT &&
+			  (starting || (slot->phase != SLOT_DETACHED && is_new_thread));
+	if (registered) {
 		slot->vm_thread = vm_thread;
 		object = atomic_exchange(&slot->object, object);
-		threads_go_live(session, slot);
+		thread_table_activate(session, slot);
 		timers_sync(session, slot, false);
 	}
 	pthread_mutex_unlock(&threads->lock);
 
 	drop(jni, object);
-	if (adopted)
-		java_threads_read_name(session, jni, slot, thread, slot->born_ns);
-	return adopted;
+	if (registered)
+		java_threads_read_name(session, jni, slot, thread, slot->start_ns);
+	return registered;
 }
 
 /* Takes over the local reference. Returns whether the thread was known. */
-static bool adopt_listed(struct session *session, JNIEnv *jni, jthread thread)
+static bool register_listed(struct session *session, JNIEnv *jni, jthread thread)
 {
 	uintptr_t vm_thread;
 	uint32_t tid = java_threads_identify(session, jni, thread, &vm_thread);
-	bool was_known = tid && !adopt(session, jni, thread, tid, vm_thread, false);
+	bool was_known = tid && !register_thread(session, jni, thread, tid, vm_thread, false);
 	(*jni)->DeleteLocalRef(jni, thread);
 	return was_known;
 }
@@ -179,19 +181,20 @@ void java_threads_list(struct session *session, JNIEnv *jni)
 	for (jsize i = count, known = 0; i-- && known < KNOWN_IN_A_ROW;) {
 		jthread thread = (*jni)->GetObjectArrayElement(jni, all, i);
 		(*jni)->ExceptionClear(jni);
-		known = adopt_listed(session, jni, thread) ? known + 1 : 0;
+		known = register_listed(session, jni, thread) ? known + 1 : 0;
 	}
 	(*jni)->DeleteLocalRef(jni, all);
 	session->threads.next_listing_ns =
 		os_now_ns() + (os_own_cpu_ns() - began_ns) * LISTING_COST_SHARE;
 }
 
-bool java_threads_has_left(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread)
+bool java_threads_has_detached(struct session *session, JNIEnv *jni, struct slot *slot,
+			       jthread thread)
 {
 	if (session->config.uses_jvmti || (*jni)->GetLongField(jni, thread, agent.vm.eetop))
 		return false;
 	pthread_mutex_lock(&session->threads.lock);
-	threads_retire(session, slot);
+	thread_table_deactivate(session, slot);
 	pthread_mutex_unlock(&session->threads.lock);
 	return true;
 }
@@ -211,7 +214,7 @@ void java_threads_begin(struct session *session, JNIEnv *jni)
 	if (!JVMTI(GetAllThreads, &count, &all))
 		return;
 	for (jint i = 0; i < count; i++)
-		adopt_listed(session, jni, all[i]);
+		register_listed(session, jni, all[i]);
 	jvmti_free(all);
 }
 
@@ -224,7 +227,7 @@ void java_threads_end(struct session *session, JNIEnv *jni)
 
 	/* A callback that is under way could still store a reference. */
 	agent.open = false;
-	while (agent.visitors)
+	while (agent.inflight)
 		os_sleep(MILLISECOND);
 	for (uint32_t i = 0; i < session->threads.count; i++)
 		drop(jni, atomic_exchange(&session->threads.slots[i].object, NULL));
@@ -236,8 +239,8 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	struct session *session = agent_enter();
 	if (!session)
 		return;
-	adopt(session, jni, thread, os_tid(), (uintptr_t)jni - agent.vm.thread_jni, true);
-	starts_report(session, jni, thread);
+	register_thread(session, jni, thread, os_tid(), (uintptr_t)jni - agent.vm.thread_jni, true);
+	thread_start_report(session, jni, thread);
 	agent_leave();
 }
 
@@ -247,14 +250,14 @@ void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	struct session *session = agent_enter();
 	if (!session)
 		return;
-	struct threads *threads = &session->threads;
-	struct slot *slot = threads_own_slot(threads);
-	if (slot && slot->phase == SLOT_LIVE) {
+	struct thread_table *threads = &session->threads;
+	struct slot *slot = thread_table_own_slot(threads);
+	if (slot && slot->phase == SLOT_ACTIVE) {
 		int64_t wanted_ns = atomic_exchange(&slot->name_wanted_ns, NO_TIME);
 		if (wanted_ns != NO_TIME)
 			java_threads_read_name(session, jni, slot, thread, wanted_ns);
 		pthread_mutex_lock(&threads->lock);
-		threads_retire(session, slot);
+		thread_table_deactivate(session, slot);
 		pthread_mutex_unlock(&threads->lock);
 		drop(jni, atomic_exchange(&slot->object, NULL));
 	}

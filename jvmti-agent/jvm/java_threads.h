@@ -19,7 +19,8 @@ void java_threads_end(struct session *session, JNIEnv *jni);
  * now, and the second retires the slot of one that is no longer the JVM's.
  */
 void java_threads_list(struct session *session, JNIEnv *jni);
-bool java_threads_has_left(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread);
+bool java_threads_has_detached(struct session *session, JNIEnv *jni, struct slot *slot,
+			       jthread thread);
 
 /* The thread on which a callback runs. */
 struct caller {

@@ -3,7 +3,7 @@
 #include "jvmti-agent/signal/emit.h"
 #include "jvmti-agent/signal/os.h"
 
-#define WATCHES_MAX 32768
+#define TRACKED_MAX 32768
 #define PROBES_MAX 16
 #define BEING_FILLED ((jweak)1)
 
@@ -11,7 +11,7 @@
 #define SWEEP_NS (250 * MILLISECOND)
 #define SWEEP_COST_SHARE 1000
 
-struct watch {
+struct tracked_object {
 	_Atomic(jweak) object;
 	uint64_t key : 63;
 	uint64_t has_survived : 1;
@@ -19,30 +19,30 @@ struct watch {
 
 bool live_init(struct live *live)
 {
-	live->watches = os_map(WATCHES_MAX * sizeof *live->watches);
-	return live->watches != NULL;
+	live->objects = os_map(TRACKED_MAX * sizeof *live->objects);
+	return live->objects != NULL;
 }
 
 void live_deinit(struct live *live)
 {
-	os_unmap(live->watches, WATCHES_MAX * sizeof *live->watches);
-	live->watches = NULL;
+	os_unmap(live->objects, TRACKED_MAX * sizeof *live->objects);
+	live->objects = NULL;
 }
 
-uint64_t live_watch(struct session *session, JNIEnv *jni, jobject object)
+uint64_t live_track(struct session *session, JNIEnv *jni, jobject object)
 {
 	for (int probes = 0; probes < PROBES_MAX; probes++) {
 		uint64_t key = ++session->live.last_key;
-		struct watch *watch = &session->live.watches[key % WATCHES_MAX];
+		struct tracked_object *tracked = &session->live.objects[key % TRACKED_MAX];
 		jweak none = NULL;
-		if (!atomic_compare_exchange_strong(&watch->object, &none, BEING_FILLED))
+		if (!atomic_compare_exchange_strong(&tracked->object, &none, BEING_FILLED))
 			continue;
-		watch->key = key & INT64_MAX;
-		watch->has_survived = false;
-		watch->object = (*jni)->NewWeakGlobalRef(jni, object);
+		tracked->key = key & INT64_MAX;
+		tracked->has_survived = false;
+		tracked->object = (*jni)->NewWeakGlobalRef(jni, object);
 		return key;
 	}
-	session->lost[SIGNAL_LIVE]++;
+	session->lost[EVENT_LIVE]++;
 	return 0;
 }
 
@@ -51,25 +51,25 @@ static void sweep(struct session *session, JNIEnv *jni)
 	/* Only a collection from before this sweep is sure to have come before each look. */
 	struct live *live = &session->live;
 	uint64_t tested_below = live->last_collected_key;
-	for (uint64_t i = 0; i < WATCHES_MAX && i <= live->last_key; i++) {
-		struct watch *watch = &live->watches[i];
-		jweak object = watch->object;
+	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++) {
+		struct tracked_object *tracked = &live->objects[i];
+		jweak object = tracked->object;
 		if (!object || object == BEING_FILLED)
 			continue;
 		if (!(*jni)->IsSameObject(jni, object, NULL)) {
-			if (!watch->has_survived && watch->key < tested_below)
-				watch->has_survived =
-					emit_event(session, RECORD_SURVIVED, 0, watch->key);
-		} else if (!watch->has_survived ||
-			   emit_event(session, RECORD_COLLECTED, 0, watch->key)) {
-			if (watch->key > live->last_collected_key)
-				live->last_collected_key = watch->key;
+			if (!tracked->has_survived && tracked->key < tested_below)
+				tracked->has_survived =
+					emit_marker(session, RECORD_SURVIVED, 0, tracked->key);
+		} else if (!tracked->has_survived ||
+			   emit_marker(session, RECORD_COLLECTED, 0, tracked->key)) {
+			if (tracked->key > live->last_collected_key)
+				live->last_collected_key = tracked->key;
 			(*jni)->DeleteWeakGlobalRef(jni, object);
-			watch->object = NULL;
+			tracked->object = NULL;
 		}
 	}
 	if (tested_below)
-		emit_event(session, RECORD_COLLECTED, 0, tested_below);
+		emit_marker(session, RECORD_COLLECTED, 0, tested_below);
 }
 
 void live_sweep_if_due(struct session *session, JNIEnv *jni)
@@ -90,7 +90,7 @@ void live_sweep_last(struct session *session, JNIEnv *jni)
 
 void live_release(struct live *live, JNIEnv *jni)
 {
-	for (uint64_t i = 0; i < WATCHES_MAX && i <= live->last_key; i++)
-		if (live->watches[i].object)
-			(*jni)->DeleteWeakGlobalRef(jni, live->watches[i].object);
+	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++)
+		if (live->objects[i].object)
+			(*jni)->DeleteWeakGlobalRef(jni, live->objects[i].object);
 }

@@ -11,10 +11,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct watch;
+struct tracked_object;
 
 struct live {
-	struct watch *watches;
+	struct tracked_object *objects;
 	_Atomic uint64_t last_key; /* keys count up, and so tell which object is the younger */
 
 	/* The naming thread's. */
@@ -28,7 +28,7 @@ bool live_init(struct live *live);
 void live_deinit(struct live *live);
 
 /* For the allocation callback. Returns the object's key, or 0 if there is no room for it. */
-uint64_t live_watch(struct session *session, JNIEnv *jni, jobject object);
+uint64_t live_track(struct session *session, JNIEnv *jni, jobject object);
 
 /* These are for the naming thread; live_release once no callback can be under way. */
 void live_sweep_if_due(struct session *session, JNIEnv *jni);

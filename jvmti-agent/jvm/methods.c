@@ -13,7 +13,7 @@
  * as long as we watched. Classes loaded during captures get ids only up to this many in its life.
  * After that, the CLI's walker reads the stacks in which AsyncGetCallTrace finds none.
  */
-#define CLASSES_GIVEN_IDS_MAX 20000
+#define CLASSES_WITH_IDS_MAX 20000
 
 bool methods_init(struct methods *methods)
 {
@@ -41,7 +41,7 @@ static uint32_t *index_entry(const struct methods *methods, uint64_t method)
 	}
 }
 
-static bool notice(struct methods *methods, uint64_t method)
+static bool add_id(struct methods *methods, uint64_t method)
 {
 	uint32_t count = methods->seen_count;
 	if (!method || count == METHODS_MAX || *index_entry(methods, method))
@@ -60,7 +60,7 @@ static bool notice(struct methods *methods, uint64_t method)
 	return true;
 }
 
-bool methods_notice(struct methods *methods, const struct record_header *record, bool names)
+bool methods_collect_ids(struct methods *methods, const struct record_header *record, bool names)
 {
 	const struct record_sample *sample = (const void *)record;
 	const struct record_dump_thread *dumped = (const void *)record;
@@ -76,12 +76,12 @@ bool methods_notice(struct methods *methods, const struct record_header *record,
 
 	/* Such a JVM is unloading classes, too. */
 	if (record->type == RECORD_SAMPLE && sample->failure == FAILURE_NO_METHOD_ID &&
-	    agent.classes_given_ids >= CLASSES_GIVEN_IDS_MAX)
+	    agent.classes_with_ids >= CLASSES_WITH_IDS_MAX)
 		methods->unloading = true;
 
 	bool any = false;
 	for (size_t i = 0; names && i < count; i++)
-		any |= notice(methods, frames[i].method);
+		any |= add_id(methods, frames[i].method);
 	return any;
 }
 
@@ -152,12 +152,12 @@ void methods_name_pending(struct session *session, JNIEnv *jni)
 
 bool methods_name_up_to(struct session *session, JNIEnv *jni, uint64_t written)
 {
-	bool all_noticed = session->ring.tail >= written;
+	bool all_collected = session->ring.tail >= written;
 	methods_name_pending(session, jni);
-	return all_noticed && session->methods.named_count == session->methods.seen_count;
+	return all_collected && session->methods.named_count == session->methods.seen_count;
 }
 
-static void give_ids(jclass class)
+static void create_ids(jclass class)
 {
 	jmethodID *ids;
 	jint count;
@@ -169,7 +169,7 @@ void methods_begin_ids(struct methods *methods)
 {
 	/* AsyncGetCallTrace refuses to work unless ClassLoad is on and has a callback. */
 	jvmti_set_event(JVMTI_EVENT_CLASS_LOAD, true);
-	if (agent.classes_given_ids < CLASSES_GIVEN_IDS_MAX)
+	if (agent.classes_with_ids < CLASSES_WITH_IDS_MAX)
 		jvmti_set_event(JVMTI_EVENT_CLASS_PREPARE, true);
 	if (!JVMTI(GetLoadedClasses, &methods->class_count, &methods->classes))
 		methods->class_count = 0;
@@ -177,11 +177,11 @@ void methods_begin_ids(struct methods *methods)
 
 bool methods_sweep(struct methods *methods, JNIEnv *jni, int64_t until_ns)
 {
-	bool may_give = agent.classes_given_ids < CLASSES_GIVEN_IDS_MAX;
+	bool may_create = agent.classes_with_ids < CLASSES_WITH_IDS_MAX;
 	while (methods->swept_count < methods->class_count && os_now_ns() < until_ns) {
 		jclass class = methods->classes[methods->swept_count++];
-		if (may_give)
-			give_ids(class);
+		if (may_create)
+			create_ids(class);
 		(*jni)->DeleteLocalRef(jni, class);
 	}
 	return methods->swept_count == methods->class_count;
@@ -205,8 +205,8 @@ void JNICALL methods_on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
 void JNICALL methods_on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
 {
 	(void)jvmti, (void)jni, (void)thread;
-	if (agent.classes_given_ids < CLASSES_GIVEN_IDS_MAX) {
-		agent.classes_given_ids++;
-		give_ids(class);
+	if (agent.classes_with_ids < CLASSES_WITH_IDS_MAX) {
+		agent.classes_with_ids++;
+		create_ids(class);
 	}
 }

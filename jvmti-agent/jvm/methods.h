@@ -33,7 +33,7 @@ void methods_deinit(struct methods *methods);
 
 /* Clock thread: notes the methods in a record, if the agent `names` them. Returns whether any was
  * new. */
-bool methods_notice(struct methods *methods, const struct record_header *record, bool names);
+bool methods_collect_ids(struct methods *methods, const struct record_header *record, bool names);
 
 /* Naming thread: sends the names of the methods noticed so far. */
 void methods_name_pending(struct session *session, JNIEnv *jni);

@@ -50,7 +50,7 @@ static struct record_sample wait_sample(const struct session *session, uint64_t 
 		.time_ns = session_time_ns(session),
 		.since_ns = (int64_t)wait - session->origin_ns,
 		.weight = short_waits,
-		.signals = SIGNAL_BIT(SIGNAL_LOCK),
+		.events = EVENT_BIT(EVENT_LOCK),
 		.state = PROTOCOL_BLOCKED,
 	};
 }
@@ -74,19 +74,19 @@ static bool report(struct session *session, const struct caller *caller, jobject
 	jclass class = (*jni)->GetObjectClass(jni, object);
 	bool sent = traces_emit_own(session, caller, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
-	governor_charge(&session->governor, SIGNAL_LOCK, os_own_cpu_ns() - began_ns);
+	governor_charge(&session->governor, EVENT_LOCK, os_own_cpu_ns() - began_ns);
 	return sent;
 }
 
 void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
-	struct session *session = agent_enter_for(SIGNAL_LOCK);
+	struct session *session = agent_enter_for(EVENT_LOCK);
 	if (!session)
 		return;
 	uint64_t wait = ((uint64_t)os_now_ns() & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN;
 	struct caller caller = java_threads_caller(session, jni, thread);
-	uint32_t slowdown = session->governor.slowdown[SIGNAL_LOCK];
+	uint32_t slowdown = session->governor.slowdown[EVENT_LOCK];
 	if (session_random(session, slowdown) == 0 &&
 	    report(session, &caller, object, wait, slowdown))
 		wait |= WAIT_REPORTED;
@@ -99,7 +99,7 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
  * the event also comes without a beginning when the native Object.wait returns: see
  * ObjectMonitor::vthread_epilog.
  */
-static void report_early_wait(struct session *session, const struct caller *caller, jobject object)
+static void report_prior_wait(struct session *session, const struct caller *caller, jobject object)
 {
 	uint64_t wait = ((uint64_t)session->origin_ns | WAIT_FLAGS) + 1;
 	jmethodID method;
@@ -107,14 +107,14 @@ static void report_early_wait(struct session *session, const struct caller *call
 	keep_wait(caller, wait);
 	if (JVMTI(GetFrameLocation, NULL, 0, &method, &location) && location != IN_NATIVE_METHOD &&
 	    report(session, caller, object, wait, 1))
-		emit_event(session, RECORD_WAIT_END, session_time_ns(session),
-			   key_of(caller, wait));
+		emit_marker(session, RECORD_WAIT_END, session_time_ns(session),
+			    key_of(caller, wait));
 }
 
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
-	struct session *session = agent_enter_for(SIGNAL_LOCK);
+	struct session *session = agent_enter_for(EVENT_LOCK);
 	if (!session)
 		return;
 	struct caller caller = java_threads_caller(session, jni, thread);
@@ -125,12 +125,12 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 		int64_t waited_ns = now_ns - (int64_t)wait;
 		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
 		if (!(wait & WAIT_REPORTED))
-			session->thinned_wait_ns += is_long ? PROTOCOL_SHORT_WAIT_NS : waited_ns;
+			session->skipped_wait_ns += is_long ? PROTOCOL_SHORT_WAIT_NS : waited_ns;
 		if (wait & WAIT_REPORTED || (is_long && report(session, &caller, object, wait, 0)))
-			emit_event(session, RECORD_WAIT_END, now_ns - session->origin_ns,
-				   key_of(&caller, wait));
+			emit_marker(session, RECORD_WAIT_END, now_ns - session->origin_ns,
+				    key_of(&caller, wait));
 	} else if (!wait && !caller.owns_slot && agent.vm.java_id) {
-		report_early_wait(session, &caller, object);
+		report_prior_wait(session, &caller, object);
 	}
 	agent_leave();
 }
@@ -156,7 +156,7 @@ static void send_blocked(struct trace_batch *batch, const struct trace_request *
 	struct session *session = batch->session;
 	if (!emit_sample(session, sample, frames, NULL, session->stack_copy))
 		return;
-	request->slot->in_early_wait = !request->value;
+	request->slot->in_prior_wait = !request->value;
 	java_threads_read_name(session, batch->jni, request->slot, request->thread,
 			       sample->time_ns);
 }
@@ -164,16 +164,16 @@ static void send_blocked(struct trace_batch *batch, const struct trace_request *
 static struct record_sample blocked_sample(const struct session *session,
 					   const struct trace_request *request)
 {
-	bool is_early = !request->value;
-	uint64_t wait = (uint64_t)(is_early ? session->origin_ns : request->value);
-	struct record_sample sample = wait_sample(session, wait, is_early);
+	bool is_prior = !request->value;
+	uint64_t wait = (uint64_t)(is_prior ? session->origin_ns : request->value);
+	struct record_sample sample = wait_sample(session, wait, is_prior);
 	sample.tid = request->slot->tid;
-	sample.key = is_early ? sample.tid : platform_key(sample.tid, wait);
+	sample.key = is_prior ? sample.tid : platform_key(sample.tid, wait);
 	return sample;
 }
 
-static void deliver(struct trace_batch *batch, const struct trace_request *request,
-		    const jvmtiStackInfo *stack)
+static void on_stack(struct trace_batch *batch, const struct trace_request *request,
+		     const jvmtiStackInfo *stack)
 {
 	struct record_sample sample = blocked_sample(batch->session, request);
 	sample.frame_count = (uint16_t)stack->frame_count;
@@ -182,7 +182,7 @@ static void deliver(struct trace_batch *batch, const struct trace_request *reque
 }
 
 /* Needs no safepoint, as JVMTI's stacks do before JDK 17. */
-static void deliver_copy(struct trace_batch *batch, const struct trace_request *request)
+static void emit_blocked_copy(struct trace_batch *batch, const struct trace_request *request)
 {
 	struct session *session = batch->session;
 	struct record_sample sample = blocked_sample(session, request);
@@ -194,10 +194,10 @@ static void deliver_copy(struct trace_batch *batch, const struct trace_request *
 }
 
 /* Reports the blocked threads whose wait is an early one, or else one that was passed over. */
-static bool report_blocked(struct session *session, JNIEnv *jni, bool early)
+static bool report_blocked(struct session *session, JNIEnv *jni, bool prior)
 {
 	struct trace_batch batch = {
-		.session = session, .jni = jni, .signal = SIGNAL_LOCK, .deliver = deliver};
+		.session = session, .jni = jni, .event = EVENT_LOCK, .on_stack = on_stack};
 	bool any = false, waits = true;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
 		struct slot *slot = &session->threads.slots[i];
@@ -206,16 +206,16 @@ static bool report_blocked(struct session *session, JNIEnv *jni, bool early)
 			continue;
 		bool wanted = is_blocked(jni, thread);
 		uint64_t wait = slot->latest_wait;
-		wanted &= early ? !wait : (wait & WAIT_FLAGS) == WAIT_OPEN;
+		wanted &= prior ? !wait : (wait & WAIT_FLAGS) == WAIT_OPEN;
 		any |= wanted;
 		struct trace_request request = {slot, thread, (int64_t)wait};
-		if (wanted && !session->config.walking) {
+		if (wanted && !session->config.copy_mode) {
 			traces_request(&batch, request);
 			continue;
 		}
 		if (wanted) {
-			waits = waits && traces_await_room(session);
-			deliver_copy(&batch, &request);
+			waits = waits && traces_wait_for_ring(session);
+			emit_blocked_copy(&batch, &request);
 		}
 		java_threads_give_back(jni, slot, thread);
 	}
@@ -223,32 +223,32 @@ static bool report_blocked(struct session *session, JNIEnv *jni, bool early)
 	return any;
 }
 
-bool monitors_find_early_waits(struct session *session, JNIEnv *jni)
+bool monitors_find_prior_waits(struct session *session, JNIEnv *jni)
 {
 	return report_blocked(session, jni, true);
 }
 
-bool monitors_check_early_waits(struct session *session, JNIEnv *jni)
+bool monitors_check_prior_waits(struct session *session, JNIEnv *jni)
 {
 	bool any = false;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
 		struct slot *slot = &session->threads.slots[i];
-		if (!slot->in_early_wait)
+		if (!slot->in_prior_wait)
 			continue;
 		jthread thread = java_threads_borrow(slot);
 		if (!thread || !is_blocked(jni, thread) || slot->latest_wait)
-			slot->in_early_wait = !emit_event(session, RECORD_WAIT_END,
-							  session_time_ns(session), slot->tid);
+			slot->in_prior_wait = !emit_marker(session, RECORD_WAIT_END,
+							   session_time_ns(session), slot->tid);
 		if (thread)
 			java_threads_give_back(jni, slot, thread);
-		any |= slot->in_early_wait;
+		any |= slot->in_prior_wait;
 	}
 	return any;
 }
 
 void monitors_end(struct session *session, JNIEnv *jni)
 {
-	if (session->governor.peak_slowdown[SIGNAL_LOCK] > 1 || session->lost[SIGNAL_LOCK])
+	if (session->governor.peak_slowdown[EVENT_LOCK] > 1 || session->lost[EVENT_LOCK])
 		report_blocked(session, jni, false);
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, false);
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, false);

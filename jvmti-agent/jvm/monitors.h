@@ -12,10 +12,10 @@
 enum protocol_refusal monitors_begin(void);
 
 /* Reports the threads that are blocked already. Returns whether there are any. */
-bool monitors_find_early_waits(struct session *session, JNIEnv *jni);
+bool monitors_find_prior_waits(struct session *session, JNIEnv *jni);
 
 /* No event need end such a wait, so they are polled. Returns whether any goes on. */
-bool monitors_check_early_waits(struct session *session, JNIEnv *jni);
+bool monitors_check_prior_waits(struct session *session, JNIEnv *jni);
 
 /* Reports the open waits that were passed over, and switches the events off. */
 void monitors_end(struct session *session, JNIEnv *jni);

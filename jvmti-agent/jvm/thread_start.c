@@ -10,34 +10,34 @@
 #define ACC_STATIC 8
 
 /* The fields that lead from a thread to its task, through the JDK's executors and wrappers. */
-static const char *const leads[] = {"holder",	"task", "target", "firstTask",
-				    "callable", "fn",	"this$0", "threadFactory"};
+static const char *const task_fields[] = {"holder",   "task", "target", "firstTask",
+					  "callable", "fn",   "this$0", "threadFactory"};
 
-#define LEAD_COUNT (sizeof leads / sizeof *leads)
+#define TASK_FIELD_COUNT (sizeof task_fields / sizeof *task_fields)
 
-/* The field's place among the leads, or LEAD_COUNT. */
+/* The field's place among the leads, or TASK_FIELD_COUNT. */
 static size_t rank_of(jclass class, jfieldID field)
 {
 	char *name, *type;
 	jint modifiers = ACC_STATIC;
 	if (!JVMTI(GetFieldName, class, field, &name, &type, NULL))
-		return LEAD_COUNT;
+		return TASK_FIELD_COUNT;
 	size_t rank = 0;
-	while (rank < LEAD_COUNT && strcmp(leads[rank], name) != 0)
+	while (rank < TASK_FIELD_COUNT && strcmp(task_fields[rank], name) != 0)
 		rank++;
-	bool is_reference = rank < LEAD_COUNT && *type == 'L' &&
+	bool is_reference = rank < TASK_FIELD_COUNT && *type == 'L' &&
 			    JVMTI(GetFieldModifiers, class, field, &modifiers) &&
 			    !(modifiers & ACC_STATIC);
 	jvmti_free(name);
 	jvmti_free(type);
-	return is_reference ? rank : LEAD_COUNT;
+	return is_reference ? rank : TASK_FIELD_COUNT;
 }
 
 /* Not by GetFieldID, which would allocate an exception for each field that is not there. */
-static jobject follow_lead(JNIEnv *jni, jobject object, jclass class)
+static jobject follow_task_field(JNIEnv *jni, jobject object, jclass class)
 {
 	jobject best = NULL;
-	size_t best_rank = LEAD_COUNT;
+	size_t best_rank = TASK_FIELD_COUNT;
 	for (; class; class = (*jni)->GetSuperclass(jni, class)) {
 		jfieldID *fields;
 		jint count;
@@ -67,12 +67,12 @@ static char *find_task(JNIEnv *jni, jobject object)
 		char *signature;
 		if (JVMTI(GetClassLoader, class, &loader) && loader)
 			return JVMTI(GetClassSignature, class, &signature, NULL) ? signature : NULL;
-		object = follow_lead(jni, object, class);
+		object = follow_task_field(jni, object, class);
 	}
 	return NULL;
 }
 
-void starts_report(struct session *session, JNIEnv *jni, jthread thread)
+void thread_start_report(struct session *session, JNIEnv *jni, jthread thread)
 {
 	int64_t time_ns = session_time_ns(session), began_ns = os_own_cpu_ns();
 	char *task = NULL;
@@ -81,7 +81,7 @@ void starts_report(struct session *session, JNIEnv *jni, jthread thread)
 		session->next_task_search_ns = time_ns + SEARCH_GAP_NS;
 		task = find_task(jni, thread);
 		(*jni)->PopLocalFrame(jni, NULL);
-		session->governor.borrowed_ns += os_own_cpu_ns() - began_ns;
+		session->governor.app_threads_ns += os_own_cpu_ns() - began_ns;
 	}
 	struct record_thread record = {
 		.time_ns = time_ns, .tid = os_tid(), .name_bytes = text_bytes(task)};

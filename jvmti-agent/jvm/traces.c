@@ -9,7 +9,7 @@
 /* Thousands of deeper stacks a second would fill the ring; their frames take less room. */
 #define OWN_COPY_MAX_BYTES (32 << 10)
 
-#define BACKLOG_PATIENCE_NS (500 * MILLISECOND)
+#define BACKLOG_TIMEOUT_NS (500 * MILLISECOND)
 
 _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct protocol_frame), "frames are sent as is");
 
@@ -61,7 +61,7 @@ bool traces_emit_own(struct session *session, const struct caller *caller,
 		     struct record_sample *sample, jclass subject)
 {
 	struct slot *slot = caller->slot;
-	if (slot && slot->phase == SLOT_OURS)
+	if (slot && slot->phase == SLOT_AGENT)
 		return false;
 	sample->tid = slot ? slot->tid : os_tid();
 
@@ -89,16 +89,17 @@ bool traces_copy_other(struct session *session, const struct slot *slot,
 	sample->failure = FAILURE_NOT_TRIED;
 	sample->is_cut = bytes > PROTOCOL_MAX_STACK_BYTES;
 	sample->stack_address = from;
-	sample->stack_bytes = (uint32_t)os_peek(session->memory, from, session->stack_copy,
-						sample->is_cut ? PROTOCOL_MAX_STACK_BYTES : bytes);
+	sample->stack_bytes =
+		(uint32_t)os_read_memory(session->memory, from, session->stack_copy,
+					 sample->is_cut ? PROTOCOL_MAX_STACK_BYTES : bytes);
 	return bytes;
 }
 
-bool traces_await_room(const struct session *session)
+bool traces_wait_for_ring(const struct session *session)
 {
 	uint64_t tail = session->ring.tail;
 	for (int64_t idle_ns = 0; ring_is_backlogged(&session->ring);) {
-		if (idle_ns >= BACKLOG_PATIENCE_NS)
+		if (idle_ns >= BACKLOG_TIMEOUT_NS)
 			return false;
 		os_sleep(MILLISECOND);
 		idle_ns = tail == session->ring.tail ? idle_ns + MILLISECOND : 0;
@@ -107,16 +108,16 @@ bool traces_await_room(const struct session *session)
 	return true;
 }
 
-static void take_alone(struct trace_batch *batch, const struct trace_request *request)
+static void take_by_handshake(struct trace_batch *batch, const struct trace_request *request)
 {
 	jvmtiStackInfo stack;
 	if (take_stack(request->thread, &stack) &&
 	    JVMTI(GetThreadState, request->thread, &stack.state))
-		batch->deliver(batch, request, &stack);
+		batch->on_stack(batch, request, &stack);
 	free(stack.frame_buffer);
 }
 
-static void take_together(struct trace_batch *batch)
+static void take_at_safepoint(struct trace_batch *batch)
 {
 	jthread threads[TRACES_BATCH_MAX];
 	for (jint i = 0; i < batch->count; i++)
@@ -126,10 +127,10 @@ static void take_together(struct trace_batch *batch)
 	int64_t began_ns = os_now_ns();
 	if (!JVMTI(GetThreadListStackTraces, batch->count, threads, PROTOCOL_MAX_FRAMES, &stacks))
 		return;
-	governor_charge_own(&batch->session->governor, batch->signal, os_now_ns() - began_ns);
+	governor_charge_own(&batch->session->governor, batch->event, os_now_ns() - began_ns);
 	for (jint i = 0; i < batch->count; i++)
 		if (stacks[i].state & JVMTI_THREAD_STATE_ALIVE)
-			batch->deliver(batch, &batch->requests[i], &stacks[i]);
+			batch->on_stack(batch, &batch->requests[i], &stacks[i]);
 	jvmti_free(stacks);
 }
 
@@ -138,9 +139,9 @@ void traces_flush(struct trace_batch *batch)
 	if (!batch->count)
 		return;
 	if (batch->session->config.has_handshakes)
-		take_alone(batch, &batch->requests[0]);
+		take_by_handshake(batch, &batch->requests[0]);
 	else
-		take_together(batch);
+		take_at_safepoint(batch);
 	for (jint i = 0; i < batch->count; i++)
 		java_threads_give_back(batch->jni, batch->requests[i].slot,
 				       batch->requests[i].thread);

@@ -24,9 +24,9 @@ struct trace_request {
 struct trace_batch {
 	struct session *session;
 	JNIEnv *jni;
-	enum protocol_signal signal; /* which pays for the pauses */
-	void (*deliver)(struct trace_batch *batch, const struct trace_request *request,
-			const jvmtiStackInfo *stack);
+	enum protocol_event event; /* which pays for the pauses */
+	void (*on_stack)(struct trace_batch *batch, const struct trace_request *request,
+			 const jvmtiStackInfo *stack);
 	jint count;
 	struct trace_request requests[TRACES_BATCH_MAX];
 };
@@ -43,6 +43,6 @@ bool traces_copy_other(struct session *session, const struct slot *slot,
 		       const struct vm_thread_view *view, struct record_sample *sample);
 
 /* Naming thread, between many copies. Returns false if the CLI has stopped reading. */
-bool traces_await_room(const struct session *session);
+bool traces_wait_for_ring(const struct session *session);
 
 #endif

@@ -89,7 +89,7 @@ static int constant(const struct vm *vm, const char *name)
 	return 0;
 }
 
-static void learn_thread_states(struct vm *vm, struct field_table *table)
+static void discover_thread_states(struct vm *vm, struct field_table *table)
 {
 	int in_java = constant(vm, "_thread_in_Java");
 	vm->state_factor = in_java == VM_THREAD_IN_JAVA ? 1 : 2;
@@ -104,7 +104,7 @@ static uintptr_t word_at(const struct field_table *table, uintptr_t address)
 	return table->incomplete ? 0 : *(const uintptr_t *)address;
 }
 
-static void learn_code_cache(struct vm *vm, struct field_table *table)
+static void discover_code_cache(struct vm *vm, struct field_table *table)
 {
 	uintptr_t low = optional(table, "CodeCache", "_low_bound"), high;
 	if (low != ABSENT) {
@@ -135,8 +135,8 @@ static jmethodID find_static_method(JNIEnv *jni, jclass class, const char *name,
 	return method;
 }
 
-static void learn_thread_members(struct vm *vm, JNIEnv *jni, jobject current_thread,
-				 bool has_virtual_threads)
+static void discover_thread_members(struct vm *vm, JNIEnv *jni, jobject current_thread,
+				    bool has_virtual_threads)
 {
 	jclass class = vm->thread_class;
 	vm->list_threads =
@@ -145,15 +145,18 @@ static void learn_thread_members(struct vm *vm, JNIEnv *jni, jobject current_thr
 	vm->name = vm_find_field(jni, class, "name", "Ljava/lang/String;");
 	if (has_virtual_threads) {
 		vm->java_id = vm_find_field(jni, class, "tid", "J");
-		vm->holder = vm_find_field(jni, class, "holder", "Ljava/lang/Thread$FieldHolder;");
+		vm->field_holder =
+			vm_find_field(jni, class, "holder", "Ljava/lang/Thread$FieldHolder;");
 	}
-	jobject holder =
-		vm->holder ? (*jni)->GetObjectField(jni, current_thread, vm->holder) : NULL;
-	vm->status = vm_find_field(jni, holder ? (*jni)->GetObjectClass(jni, holder) : class,
-				   "threadStatus", "I");
+	jobject field_holder =
+		vm->field_holder ? (*jni)->GetObjectField(jni, current_thread, vm->field_holder)
+				 : NULL;
+	vm->status =
+		vm_find_field(jni, field_holder ? (*jni)->GetObjectClass(jni, field_holder) : class,
+			      "threadStatus", "I");
 }
 
-static bool learn_own_thread(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
+static bool discover_own_thread(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 {
 	jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
 	vm->eetop = vm_find_field(jni, class, "eetop", "J");
@@ -166,7 +169,7 @@ static bool learn_own_thread(struct vm *vm, JNIEnv *jni, bool has_virtual_thread
 	if (!current_thread)
 		return false;
 	vm->thread_class = (*jni)->NewGlobalRef(jni, class);
-	learn_thread_members(vm, jni, current_thread, has_virtual_threads);
+	discover_thread_members(vm, jni, current_thread, has_virtual_threads);
 
 	/* The JNIEnv is a field of the JavaThread. */
 	uintptr_t thread = (uintptr_t)(*jni)->GetLongField(jni, current_thread, vm->eetop);
@@ -189,7 +192,7 @@ static uintptr_t bytes_of_view(const struct vm *vm)
 	return last + sizeof(uintptr_t);
 }
 
-void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
+void vm_discover_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 {
 	struct field_table table = open_table(vm);
 	if (vm->known || table.incomplete || !table.entries)
@@ -204,15 +207,15 @@ void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 	vm->thread_os_thread = thread_field(&table, "_osthread");
 	vm->os_thread_id = required(&table, "OSThread", "_thread_id");
 	vm->os_thread_state = optional(&table, "OSThread", "_state") + 1;
-	learn_thread_states(vm, &table);
-	learn_code_cache(vm, &table);
+	discover_thread_states(vm, &table);
+	discover_code_cache(vm, &table);
 	vm->thread_bytes = bytes_of_view(vm);
 	vm->known = !table.incomplete && vm->thread_bytes <= VM_THREAD_MAX_BYTES &&
-		    learn_own_thread(vm, jni, has_virtual_threads);
+		    discover_own_thread(vm, jni, has_virtual_threads);
 }
 
 /* glibc has the thread's descriptor and local variables there: about half of a typical stack. */
-void vm_learn_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame)
+void vm_discover_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame)
 {
 	uintptr_t base = vm_view_of(vm, (const uint8_t *)jni - vm->thread_jni).stack_base;
 	uintptr_t end = (uintptr_t)first_frame + THREAD_START_BYTES;

@@ -41,10 +41,10 @@ struct vm {
 	jclass thread_class;
 	jfieldID eetop; /* java.lang.Thread's pointer to its JavaThread */
 
-	jmethodID list_threads;	  /* a private method of Thread; NULL if there is none */
-	jfieldID name;		  /* NULL in early updates of JDK 8, where it is no String */
-	jfieldID java_id, holder; /* NULL in a release without virtual threads */
-	jfieldID status;	  /* in the holder, if there is one */
+	jmethodID list_threads;		/* a private method of Thread; NULL if there is none */
+	jfieldID name;			/* NULL in early updates of JDK 8, where it is no String */
+	jfieldID java_id, field_holder; /* NULL in a release without virtual threads */
+	jfieldID status;		/* in the holder, if there is one */
 
 	/* Offsets. */
 	uintptr_t thread_jni;
@@ -78,10 +78,10 @@ void vm_find_library(struct vm *vm, JavaVM *java);
 jfieldID vm_find_field(JNIEnv *jni, jclass class, const char *name, const char *type);
 
 /* Sets `known`, if this is a HotSpot that we understand. */
-void vm_learn_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads);
+void vm_discover_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads);
 
 /* Once `known`. `first_frame` is that of the function in which the calling thread started. */
-void vm_learn_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame);
+void vm_discover_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame);
 
 static inline int vm_state_of(const struct vm *vm, uintptr_t thread)
 {

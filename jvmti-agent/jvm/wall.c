@@ -18,7 +18,7 @@
 /* A thread's first sample reaches back to its start, or to the capture's. */
 static int64_t span_start_ns(const struct session *session, const struct slot *slot)
 {
-	return slot->wall_started ? session_time_ns(session) : slot->born_ns;
+	return slot->wall_started ? session_time_ns(session) : slot->start_ns;
 }
 
 static enum protocol_state state_for(jint jvmti_state)
@@ -35,7 +35,7 @@ static void find_state(const struct slot *slot, jint jvmti_state, struct record_
 {
 	sample->state = (uint8_t)state_for(jvmti_state);
 	if (sample->state == PROTOCOL_RUNNABLE &&
-	    threads_find_sleeper(slot->tid, &sample->registers))
+	    task_read_sleeping_registers(slot->tid, &sample->registers))
 		sample->state = PROTOCOL_NATIVE_WAIT;
 }
 
@@ -43,32 +43,35 @@ static void copy_stack(const struct session *session, struct record_sample *samp
 		       uint64_t bytes)
 {
 	sample->stack_address = from;
-	sample->stack_bytes = (uint32_t)os_peek(session->memory, from, session->stack_copy, bytes);
+	sample->stack_bytes =
+		(uint32_t)os_read_memory(session->memory, from, session->stack_copy, bytes);
 }
 
-static bool has_held_still(const struct slot *slot, int64_t cpu_ns)
+static bool has_not_run(const struct slot *slot, int64_t cpu_ns)
 {
 	return os_clock_ns(os_cpu_clock_of(slot->tid)) == cpu_ns;
 }
 
-/* `still_at_ns` is the thread's CPU clock if that has not moved while we looked, else NO_TIME. */
+/* `unchanged_cpu_ns` is the thread's CPU clock if that has not moved while we looked, else NO_TIME.
+ */
 static void send(struct session *session, struct slot *slot, struct record_sample *sample,
-		 const void *frames, int64_t still_at_ns)
+		 const void *frames, int64_t unchanged_cpu_ns)
 {
 	sample->time_ns = sample->since_ns = span_start_ns(session, slot);
 	sample->tid = slot->tid;
-	sample->signals = SIGNAL_BIT(SIGNAL_WALL);
+	sample->events = EVENT_BIT(EVENT_WALL);
 	if (emit_sample(session, sample, frames, NULL, session->stack_copy)) {
-		if (!slot->wall_started && slot->vm_thread && still_at_ns != NO_TIME)
-			sleepers_add(&session->sleepers, (uint32_t)(slot - session->threads.slots),
-				     still_at_ns);
+		if (!slot->wall_started && slot->vm_thread && unchanged_cpu_ns != NO_TIME)
+			idle_filter_add(&session->idle_filter,
+					(uint32_t)(slot - session->threads.slots),
+					unchanged_cpu_ns);
 		slot->wall_started = true;
-		slot->wall_cpu_ns = still_at_ns;
+		slot->wall_cpu_ns = unchanged_cpu_ns;
 	}
 }
 
-static void deliver(struct trace_batch *batch, const struct trace_request *request,
-		    const jvmtiStackInfo *stack)
+static void on_stack(struct trace_batch *batch, const struct trace_request *request,
+		     const jvmtiStackInfo *stack)
 {
 	struct session *session = batch->session;
 	struct slot *slot = request->slot;
@@ -82,12 +85,12 @@ static void deliver(struct trace_batch *batch, const struct trace_request *reque
 			       span_start_ns(session, slot));
 
 	/* If it ran while we looked, the native frames may not belong to the Java ones. */
-	bool held_still = has_held_still(slot, request->value);
-	if (!held_still) {
+	bool did_not_run = has_not_run(slot, request->value);
+	if (!did_not_run) {
 		sample.registers = (struct protocol_registers){0};
 		sample.stack_bytes = 0;
 	}
-	send(session, slot, &sample, stack->frame_buffer, held_still ? request->value : NO_TIME);
+	send(session, slot, &sample, stack->frame_buffer, did_not_run ? request->value : NO_TIME);
 }
 
 /* The Java frames of a thread outside Java code stay put. Returns false if it has come back. */
@@ -99,15 +102,15 @@ static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, j
 	if (!traces_copy_other(session, slot, view, &sample))
 		return false;
 
-	bool held_still = has_held_still(slot, cpu_ns);
+	bool did_not_run = has_not_run(slot, cpu_ns);
 	struct protocol_anchor after =
-		held_still ? sample.anchor : java_threads_view(session, slot).anchor;
+		did_not_run ? sample.anchor : java_threads_view(session, slot).anchor;
 	if (memcmp(&after, &sample.anchor, sizeof after) != 0)
 		return false;
-	if (!held_still && sample.anchor.sp)
+	if (!did_not_run && sample.anchor.sp)
 		sample.registers = (struct protocol_registers){0};
 	java_threads_read_name(session, jni, slot, thread, span_start_ns(session, slot));
-	send(session, slot, &sample, NULL, held_still ? cpu_ns : NO_TIME);
+	send(session, slot, &sample, NULL, did_not_run ? cpu_ns : NO_TIME);
 	return true;
 }
 
@@ -152,22 +155,22 @@ static void sample_java(struct trace_batch *batch, struct slot *slot,
 	bool running = is_running_java(view->state);
 	bool copies = config->engine == PROTOCOL_ENGINE_COPY ||
 		      (config->engine == PROTOCOL_ENGINE_AGCT &&
-		       (running || (config->walking && !config->has_handshakes)));
+		       (running || (config->copy_mode && !config->has_handshakes)));
 	if (!copies) {
 		traces_request(batch,
 			       (struct trace_request){slot, thread, running ? NO_TIME : cpu_ns});
 		return;
 	}
-	if (!java_threads_has_left(session, batch->jni, slot, thread))
+	if (!java_threads_has_detached(session, batch->jni, slot, thread))
 		sample_by_copy(batch, slot, thread, *view, cpu_ns);
 	java_threads_give_back(batch->jni, slot, thread);
 }
 
-static void sample_sleeper(struct session *session, struct slot *slot, struct record_sample *sample,
-			   int64_t cpu_ns)
+static void sample_native_wait(struct session *session, struct slot *slot,
+			       struct record_sample *sample, int64_t cpu_ns)
 {
 	copy_stack(session, sample, sample->registers.sp, VM_THREAD_COPY_BYTES);
-	send(session, slot, sample, NULL, has_held_still(slot, cpu_ns) ? cpu_ns : NO_TIME);
+	send(session, slot, sample, NULL, has_not_run(slot, cpu_ns) ? cpu_ns : NO_TIME);
 }
 
 static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
@@ -179,65 +182,66 @@ static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
 	if (is_java)
 		view = java_threads_view(session, slot);
 	bool is_running = is_java ? view.state == VM_THREAD_IN_JAVA
-				  : !threads_find_sleeper(slot->tid, &asleep.registers);
+				  : !task_read_sleeping_registers(slot->tid, &asleep.registers);
 
 	/* Still waiting for the handler: the thread has not had a CPU, or not for long enough. */
 	if (is_running && slot->wall_wanted_ns != NO_TIME)
 		return;
 	int64_t unanswered_ns = atomic_exchange(&slot->wall_wanted_ns, NO_TIME);
 	if (unanswered_ns != NO_TIME)
-		emit_unsampled(session, SIGNAL_WALL, slot->tid, unanswered_ns, 0);
+		emit_unsampled(session, EVENT_WALL, slot->tid, unanswered_ns, 0);
 
 	if (is_java)
 		sample_java(batch, slot, &view, cpu_ns);
 	else if (is_running)
 		leave_to_handler(session, slot);
 	else
-		sample_sleeper(session, slot, &asleep, cpu_ns);
+		sample_native_wait(session, slot, &asleep, cpu_ns);
 }
 
 /* Sooner than the next scan would. The slot may have passed to another thread meanwhile. */
-static void retire_if_gone(struct session *session, struct slot *slot)
+static void deactivate_if_gone(struct session *session, struct slot *slot)
 {
 	pthread_mutex_lock(&session->threads.lock);
 	if (os_clock_ns(os_cpu_clock_of(slot->tid)) < 0)
-		threads_retire(session, slot);
+		thread_table_deactivate(session, slot);
 	pthread_mutex_unlock(&session->threads.lock);
 }
 
-static void look_at(struct trace_batch *batch, uint32_t index)
+static void sample_if_changed(struct trace_batch *batch, uint32_t index)
 {
 	struct session *session = batch->session;
 	struct slot *slot = &session->threads.slots[index];
 	int64_t before_ns = slot->wall_cpu_ns;
-	int64_t cpu_ns = slot->phase == SLOT_LIVE ? os_clock_ns(os_cpu_clock_of(slot->tid)) : -1;
+	int64_t cpu_ns = slot->phase == SLOT_ACTIVE ? os_clock_ns(os_cpu_clock_of(slot->tid)) : -1;
 	if (cpu_ns >= 0 && cpu_ns == before_ns)
 		return;
-	sleepers_note_run(&session->sleepers, index, before_ns, cpu_ns);
+	idle_filter_note_run(&session->idle_filter, index, before_ns, cpu_ns);
 	if (cpu_ns >= 0)
 		sample(batch, slot, cpu_ns);
-	else if (slot->phase == SLOT_LIVE && !session->config.uses_jvmti)
-		retire_if_gone(session, slot);
+	else if (slot->phase == SLOT_ACTIVE && !session->config.uses_jvmti)
+		deactivate_if_gone(session, slot);
 }
 
 void wall_tick(struct session *session, JNIEnv *jni)
 {
 	struct trace_batch batch = {
-		.session = session, .jni = jni, .signal = SIGNAL_WALL, .deliver = deliver};
-	struct sleepers *sleepers = &session->sleepers;
+		.session = session, .jni = jni, .event = EVENT_WALL, .on_stack = on_stack};
+	struct idle_filter *idle_filter = &session->idle_filter;
 
 	/* The first round takes every stack, faster than they can be sent. */
 	bool waits = !session->has_first_round;
-	sleepers_weigh(sleepers, &session->threads);
+	idle_filter_begin_round(idle_filter, &session->threads);
 	for (uint32_t first = 0;
-	     first < session->threads.count && session->active & SIGNAL_BIT(SIGNAL_WALL);
-	     first += SLEEPERS_GROUP) {
-		for (uint64_t bits = ~sleepers_among(sleepers, first); bits; bits &= bits - 1) {
-			waits = waits && traces_await_room(session);
-			look_at(&batch, first + (uint32_t)__builtin_ctzll(bits));
+	     first < session->threads.count && session->active & EVENT_BIT(EVENT_WALL);
+	     first += IDLE_FILTER_GROUP) {
+		for (uint64_t bits = ~idle_filter_unchanged(idle_filter, first); bits;
+		     bits &= bits - 1) {
+			waits = waits && traces_wait_for_ring(session);
+			sample_if_changed(&batch, first + (uint32_t)__builtin_ctzll(bits));
 		}
 		methods_name_pending(session, jni);
 	}
 	traces_flush(&batch);
-	emit_event(session, RECORD_TICK, session_time_ns(session), 0);
+	emit_marker(session, RECORD_TICK, session_time_ns(session), 0);
 }

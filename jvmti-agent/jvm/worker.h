@@ -6,6 +6,6 @@
 #define JDIAG_JVMTI_AGENT_JVM_WORKER_H
 
 /* Takes the session from PHASE_PREPARING to PHASE_STOPPED. The argument is the session. */
-void *naming_main(void *argument);
+void *worker_main(void *argument);
 
 #endif

@@ -28,13 +28,13 @@ bool emit_sample(struct session *session, const struct record_sample *sample, co
 	};
 	if (ring_write(&session->ring, RECORD_SAMPLE, parts, 4))
 		return true;
-	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
-		if (sample->signals & SIGNAL_BIT(signal))
-			session->lost[signal]++;
+	for (int event = 0; event < EVENT_COUNT; event++)
+		if (sample->events & EVENT_BIT(event))
+			session->lost[event]++;
 	return false;
 }
 
-bool emit_unsampled(struct session *session, enum protocol_signal signal, uint32_t tid,
+bool emit_unsampled(struct session *session, enum protocol_event event, uint32_t tid,
 		    int64_t since_ns, int64_t weight)
 {
 	struct record_sample sample = {
@@ -42,16 +42,16 @@ bool emit_unsampled(struct session *session, enum protocol_signal signal, uint32
 		.since_ns = since_ns,
 		.weight = weight,
 		.tid = tid,
-		.signals = (uint8_t)SIGNAL_BIT(signal),
+		.events = (uint8_t)EVENT_BIT(event),
 		.failure = FAILURE_NOT_SAMPLED,
 	};
 	return emit_sample(session, &sample, NULL, NULL, NULL);
 }
 
-bool emit_event(struct session *session, enum record_type type, int64_t time_ns, uint64_t key)
+bool emit_marker(struct session *session, enum record_type type, int64_t time_ns, uint64_t key)
 {
-	struct record_event event = {.time_ns = time_ns, .key = key};
-	return ring_write(&session->ring, type, &(struct part){&event, sizeof event}, 1);
+	struct record_marker marker = {.time_ns = time_ns, .key = key};
+	return ring_write(&session->ring, type, &(struct part){&marker, sizeof marker}, 1);
 }
 
 void emit_name_request(struct session *session, struct slot *slot, int64_t time_ns)
@@ -59,9 +59,9 @@ void emit_name_request(struct session *session, struct slot *slot, int64_t time_
 	int64_t none = NO_TIME;
 	if (!atomic_compare_exchange_strong(&slot->name_wanted_ns, &none, time_ns))
 		return;
-	threads_flag(&session->threads, slot);
+	slot_flag_for_worker(&session->threads, slot);
 
 	/* A name that changes with each task will not wait for the next round. */
 	if (slot->renames)
-		os_raise(&session->naming_work);
+		os_flag_set(&session->worker_wakeup);
 }

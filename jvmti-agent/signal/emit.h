@@ -15,10 +15,10 @@ bool emit_sample(struct session *session, const struct record_sample *sample, co
 		 const char *subject, const void *stack);
 
 /* CPU or wall time for which there is no stack. */
-bool emit_unsampled(struct session *session, enum protocol_signal signal, uint32_t tid,
+bool emit_unsampled(struct session *session, enum protocol_event event, uint32_t tid,
 		    int64_t since_ns, int64_t weight);
 
-bool emit_event(struct session *session, enum record_type type, int64_t time_ns, uint64_t key);
+bool emit_marker(struct session *session, enum record_type type, int64_t time_ns, uint64_t key);
 
 /* Has the naming thread read the name of a thread that was just sampled. */
 void emit_name_request(struct session *session, struct slot *slot, int64_t time_ns);

@@ -12,7 +12,7 @@
 
 /* Enough for the deepest native stacks seen, those of the C2 compiler. */
 #define NATIVE_COPY_BYTES ((uintptr_t)32 * 1024)
-#define FOREIGN_COPY_BYTES ((size_t)8 * 1024)
+#define UNKNOWN_STACK_COPY_BYTES ((size_t)8 * 1024)
 
 #define AGCT_NATIVE_METHOD (-3)
 
@@ -106,12 +106,12 @@ static void take_java_stack(const struct session *session, uintptr_t thread, uco
 	bool in_vm = view.state == VM_THREAD_IN_VM;
 	if (session->config.engine == PROTOCOL_ENGINE_COPY)
 		sample->failure = FAILURE_NOT_TRIED;
-	else if (in_vm && session->config.walking)
+	else if (in_vm && session->config.copy_mode)
 		sample->failure = FAILURE_UNSAFE;
 	else
 		walk_with_agct(thread, context, sample, frames);
 
-	for (size_t i = 0; session->config.walking && i < sample->frame_count; i++)
+	for (size_t i = 0; session->config.copy_mode && i < sample->frame_count; i++)
 		if (!frames[i].method)
 			sample->failure = FAILURE_NO_METHOD_ID;
 }
@@ -121,8 +121,8 @@ static uintptr_t bytes_to_copy(const struct session *session, const struct recor
 			       uintptr_t from, uintptr_t bytes)
 {
 	uintptr_t limit = NATIVE_COPY_BYTES;
-	if (session->config.walking == WALKING_ALWAYS ||
-	    (session->config.walking && sample->failure))
+	if (session->config.copy_mode == COPY_ALWAYS ||
+	    (session->config.copy_mode && sample->failure))
 		limit = PROTOCOL_MAX_STACK_BYTES;
 	else if (vm_is_generated_code(&agent.vm, sample->registers.pc))
 		limit = 0;
@@ -147,8 +147,8 @@ static const void *choose_stack_copy(const struct session *session, uintptr_t th
 
 	/* Not a stack whose bounds HotSpot knows. */
 	if (!sample->frame_count)
-		sample->stack_bytes =
-			(uint32_t)os_peek(session->memory, from, buffer, FOREIGN_COPY_BYTES);
+		sample->stack_bytes = (uint32_t)os_read_memory(session->memory, from, buffer,
+							       UNKNOWN_STACK_COPY_BYTES);
 	return buffer;
 }
 
@@ -157,7 +157,7 @@ static bool take_sample(struct session *session, uintptr_t thread, bool is_java,
 {
 	int index = scratch_take(&session->scratch);
 	if (index < 0) {
-		session->lost[sample->weight ? SIGNAL_CPU : SIGNAL_WALL]++;
+		session->lost[sample->weight ? EVENT_CPU : EVENT_WALL]++;
 		return false;
 	}
 	void *buffer = session->scratch.buffers + (size_t)index * SCRATCH_BYTES;
@@ -188,30 +188,29 @@ static void serve(struct session *session, struct slot *slot, const siginfo_t *i
 	}
 
 	uint32_t active = session->active;
-	if (info->si_code == SI_TIMER && active & SIGNAL_BIT(SIGNAL_CPU) &&
-	    slot->timer_interval_ns) {
-		sample.signals = SIGNAL_BIT(SIGNAL_CPU);
+	if (info->si_code == SI_TIMER && active & EVENT_BIT(EVENT_CPU) && slot->timer_interval_ns) {
+		sample.events = EVENT_BIT(EVENT_CPU);
 		sample.weight = slot->timer_interval_ns * (1 + (int64_t)info->si_overrun);
 	}
 	if (is_java && session->config.engine == PROTOCOL_ENGINE_SAFEPOINT) {
 		slot->cpu_due_ns += sample.weight;
-		threads_flag(&session->threads, slot);
-		os_raise(&session->naming_work);
+		slot_flag_for_worker(&session->threads, slot);
+		os_flag_set(&session->worker_wakeup);
 		return;
 	}
 
 	/* Two signals can merge into one, so any of them answers the wall sampler. */
 	sample.since_ns = atomic_exchange(&slot->wall_wanted_ns, NO_TIME);
-	if (sample.since_ns != NO_TIME && active & SIGNAL_BIT(SIGNAL_WALL))
-		sample.signals |= SIGNAL_BIT(SIGNAL_WALL);
-	if (!sample.signals)
+	if (sample.since_ns != NO_TIME && active & EVENT_BIT(EVENT_WALL))
+		sample.events |= EVENT_BIT(EVENT_WALL);
+	if (!sample.events)
 		return;
 
 	if (take_sample(session, thread, is_java, &sample, context))
 		slot->cpu_charged_ns += sample.weight;
 	if (is_java)
 		emit_name_request(session, slot, sample.time_ns);
-	governor_charge(&session->governor, sample.weight ? SIGNAL_CPU : SIGNAL_WALL,
+	governor_charge(&session->governor, sample.weight ? EVENT_CPU : EVENT_WALL,
 			os_own_cpu_ns() - began_ns);
 }
 

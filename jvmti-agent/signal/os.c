@@ -59,13 +59,13 @@ bool os_discard(void *pages, size_t bytes)
 	return syscall(SYS_madvise, pages, bytes, MADV_DONTNEED) == 0;
 }
 
-void os_raise(_Atomic uint32_t *flag)
+void os_flag_set(_Atomic uint32_t *flag)
 {
 	if (!atomic_exchange(flag, 1))
 		syscall(SYS_futex, flag, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
-void os_await(_Atomic uint32_t *flag, int64_t timeout_ns)
+void os_flag_wait(_Atomic uint32_t *flag, int64_t timeout_ns)
 {
 	struct timespec timeout = os_timespec(timeout_ns);
 	if (timeout_ns > 0 && !*flag)
@@ -76,10 +76,10 @@ void os_await(_Atomic uint32_t *flag, int64_t timeout_ns)
 void os_sleep(int64_t ns)
 {
 	_Atomic uint32_t never = 0;
-	os_await(&never, ns);
+	os_flag_wait(&never, ns);
 }
 
-size_t os_peek(int memory, uintptr_t address, void *out, size_t bytes)
+size_t os_read_memory(int memory, uintptr_t address, void *out, size_t bytes)
 {
 	long count;
 	if (memory >= 0) {

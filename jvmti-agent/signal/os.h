@@ -29,12 +29,12 @@ void os_unmap(void *pages, size_t bytes);
 /* Makes whole pages untouched again. */
 bool os_discard(void *pages, size_t bytes);
 
-/* A flag to sleep on. os_await clears it, and returns at once if it was raised. */
-void os_raise(_Atomic uint32_t *flag);
-void os_await(_Atomic uint32_t *flag, int64_t timeout_ns);
+/* A flag to sleep on. os_flag_wait clears it, and returns at once if it was raised. */
+void os_flag_set(_Atomic uint32_t *flag);
+void os_flag_wait(_Atomic uint32_t *flag, int64_t timeout_ns);
 void os_sleep(int64_t ns);
 
 /* Reads this process's memory without risk of a fault. Returns the count. */
-size_t os_peek(int memory, uintptr_t address, void *out, size_t bytes);
+size_t os_read_memory(int memory, uintptr_t address, void *out, size_t bytes);
 
 #endif

@@ -7,7 +7,7 @@
 #define REWIND_BYTES ((uint64_t)64 << 10)
 
 /* Past this offset, pages that have been sent go back to the kernel. */
-#define KEPT_BYTES ((uint64_t)1 << 20)
+#define RESIDENT_BYTES ((uint64_t)1 << 20)
 #define PAGE_BYTES UINT64_C(4096)
 
 bool ring_init(struct ring *ring, size_t size)
@@ -111,8 +111,8 @@ struct part ring_unsent(const struct ring *ring)
 static void wipe(struct ring *ring, uint64_t from, uint64_t to)
 {
 	uint64_t first = (from + PAGE_BYTES - 1) & -PAGE_BYTES, last = to & -PAGE_BYTES;
-	if (first < KEPT_BYTES)
-		first = KEPT_BYTES;
+	if (first < RESIDENT_BYTES)
+		first = RESIDENT_BYTES;
 	if (first >= last || !os_discard(ring->bytes + first, last - first))
 		first = last = to;
 	memset(ring->bytes + from, 0, first - from);

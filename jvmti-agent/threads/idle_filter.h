@@ -9,10 +9,10 @@
 
 #include "jvmti-agent/threads/thread_table.h"
 
-#define SLEEPERS_GROUP 64
+#define IDLE_FILTER_GROUP 64
 
-struct sleepers {
-	uint64_t groups[THREADS_MAX / SLEEPERS_GROUP]; /* a bit for each slot */
+struct idle_filter {
+	uint64_t groups[THREADS_MAX / IDLE_FILTER_GROUP]; /* a bit for each slot */
 	uint32_t count;
 	int64_t sum_ns;		/* at the last weighing */
 	int64_t unexplained_ns; /* what it has grown by, and no thread has been found for */
@@ -22,17 +22,18 @@ struct sleepers {
 };
 
 /* At the start of each round. */
-void sleepers_weigh(struct sleepers *sleepers, const struct threads *threads);
+void idle_filter_begin_round(struct idle_filter *idle_filter, const struct thread_table *threads);
 
-/* Those of the SLEEPERS_GROUP slots from `first` whose threads have certainly not run. */
-uint64_t sleepers_among(const struct sleepers *sleepers, uint32_t first);
+/* Those of the IDLE_FILTER_GROUP slots from `first` whose threads have certainly not run. */
+uint64_t idle_filter_unchanged(const struct idle_filter *idle_filter, uint32_t first);
 
-void sleepers_add(struct sleepers *sleepers, uint32_t index, int64_t cpu_ns);
+void idle_filter_add(struct idle_filter *idle_filter, uint32_t index, int64_t cpu_ns);
 
 /* The slot's thread, a sleeper or not, has run from one reading of its clock to another. */
-void sleepers_note_run(struct sleepers *sleepers, uint32_t index, int64_t from_ns, int64_t to_ns);
+void idle_filter_note_run(struct idle_filter *idle_filter, uint32_t index, int64_t from_ns,
+			  int64_t to_ns);
 
 /* May be called again. */
-void sleepers_end(struct sleepers *sleepers);
+void idle_filter_end(struct idle_filter *idle_filter);
 
 #endif

@@ -14,7 +14,7 @@
 
 #define NEWEST_IDS_MAX 1024
 
-static uint32_t tid_named(const char *name)
+static uint32_t parse_tid(const char *name)
 {
 	uint32_t tid = 0;
 	for (; *name >= '0' && *name <= '9'; name++)
@@ -22,57 +22,58 @@ static uint32_t tid_named(const char *name)
 	return tid;
 }
 
-static void go_live(struct session *session, struct slot *slot)
+static void activate(struct session *session, struct slot *slot)
 {
 	char name[32];
-	slot->lacks_stack = stack_room_is_short(slot->tid);
-	threads_go_live(session, slot);
-	if (threads_read_file(slot->tid, "comm", name, sizeof name))
-		threads_report_name(session, slot, name, true, session_time_ns(session));
+	slot->has_low_stack = stack_headroom_is_low(slot->tid);
+	thread_table_activate(session, slot);
+	if (task_read_file(slot->tid, "comm", name, sizeof name))
+		thread_table_report_name(session, slot, name, true, session_time_ns(session));
 }
 
 /* Returns whether the thread has yet to go live. */
-static bool see(struct session *session, uint32_t tid)
+static bool note_task(struct session *session, uint32_t tid)
 {
-	struct threads *threads = &session->threads;
-	struct slot *slot = threads_claim(threads, tid);
+	struct thread_table *threads = &session->threads;
+	struct slot *slot = thread_table_find_or_add(threads, tid);
 	if (!slot)
 		return false;
 	uint32_t age = threads->scan - slot->last_scan;
-	if (slot->phase == SLOT_LEFT && (age < SCANS_TO_EXIT || slot->object))
+	if (slot->phase == SLOT_DETACHED && (age < SCANS_TO_EXIT || slot->object))
 		return false;
 
 	slot->last_scan = threads->scan;
-	if (slot->phase == SLOT_LEFT)
-		go_live(session, slot);
-	return slot->phase == SLOT_SEEN;
+	if (slot->phase == SLOT_DETACHED)
+		activate(session, slot);
+	return slot->phase == SLOT_STARTING;
 }
 
-static void forget_if_gone(struct session *session, struct slot *slot)
+static void remove_if_gone(struct session *session, struct slot *slot)
 {
 	/* A listing can skip a task while others exit, so its absence proves nothing. */
 	if (slot->phase == SLOT_FREE || slot->last_scan == session->threads.scan ||
 	    os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
 		return;
-	threads_retire(session, slot);
+	thread_table_deactivate(session, slot);
 	if (slot->object)
-		threads_flag(&session->threads, slot); /* only the naming thread can free it */
+		slot_flag_for_worker(&session->threads,
+				     slot); /* only the naming thread can free it */
 	else
-		threads_release(&session->threads, slot);
+		thread_table_remove(&session->threads, slot);
 }
 
 static bool ask_for_listing_if(struct session *session, bool has_new_threads)
 {
 	if (has_new_threads && !session->config.uses_jvmti) {
 		session->threads.has_unlisted = true;
-		os_raise(&session->naming_work);
+		os_flag_set(&session->worker_wakeup);
 	}
 	return has_new_threads;
 }
 
 bool scan_threads(struct session *session)
 {
-	struct threads *threads = &session->threads;
+	struct thread_table *threads = &session->threads;
 	DIR *tasks = opendir("/proc/self/task");
 	if (!tasks)
 		return false;
@@ -82,16 +83,16 @@ bool scan_threads(struct session *session)
 
 	bool waiting = false;
 	for (const struct dirent *entry; (entry = readdir(tasks));) {
-		uint32_t tid = tid_named(entry->d_name);
+		uint32_t tid = parse_tid(entry->d_name);
 		pthread_mutex_lock(&threads->lock);
-		waiting |= tid && see(session, tid);
+		waiting |= tid && note_task(session, tid);
 		pthread_mutex_unlock(&threads->lock);
 	}
 	closedir(tasks);
 
 	for (uint32_t i = 0; i < threads->count; i++) {
 		pthread_mutex_lock(&threads->lock);
-		forget_if_gone(session, &threads->slots[i]);
+		remove_if_gone(session, &threads->slots[i]);
 		pthread_mutex_unlock(&threads->lock);
 	}
 	return ask_for_listing_if(session, waiting);
@@ -107,7 +108,7 @@ static uint32_t read_newest_id(void)
 	(void)!read(fd, text, sizeof text - 1);
 	close(fd);
 	const char *space = strrchr(text, ' ');
-	return space ? tid_named(space + 1) : 0;
+	return space ? parse_tid(space + 1) : 0;
 }
 
 /* Each id is tried twice, as it is given out before its thread exists. Only our own have a clock.
@@ -125,7 +126,7 @@ bool scan_newest(struct session *session, uint32_t newest[2])
 		if (os_clock_ns(os_cpu_clock_of(tid)) < 0)
 			continue;
 		pthread_mutex_lock(&session->threads.lock);
-		waiting |= see(session, tid);
+		waiting |= note_task(session, tid);
 		pthread_mutex_unlock(&session->threads.lock);
 	}
 	return ask_for_listing_if(session, waiting);
@@ -133,12 +134,12 @@ bool scan_newest(struct session *session, uint32_t newest[2])
 
 void scan_again(struct session *session)
 {
-	struct threads *threads = &session->threads;
+	struct thread_table *threads = &session->threads;
 	for (uint32_t i = 0; i < threads->count; i++) {
 		struct slot *slot = &threads->slots[i];
 		pthread_mutex_lock(&threads->lock);
-		if (slot->phase == SLOT_SEEN && os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
-			go_live(session, slot);
+		if (slot->phase == SLOT_STARTING && os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
+			activate(session, slot);
 		pthread_mutex_unlock(&threads->lock);
 	}
 }

@@ -8,7 +8,7 @@
 
 #define PAGE_BYTES 4096
 #define SMALL_STACK_BYTES (40 << 10)
-#define LEAST_ROOM_BYTES (16 << 10)
+#define MIN_HEADROOM_BYTES (16 << 10)
 
 /* The kernel reads the new mask before it refuses the request. /proc/self/mem would read a guard
  * page. */
@@ -26,7 +26,7 @@ static bool ends_within(uintptr_t address, uintptr_t bytes)
 	return false;
 }
 
-bool stack_room_is_short(uint32_t tid)
+bool stack_headroom_is_low(uint32_t tid)
 {
 	/* The first thread's stack grows on demand. */
 	if (tid == (uint32_t)getpid())
@@ -38,6 +38,6 @@ bool stack_room_is_short(uint32_t tid)
 	struct protocol_registers registers;
 	syscall(SYS_get_robust_list, tid, &base, &head_bytes);
 	return (base && ends_within(base, SMALL_STACK_BYTES)) ||
-	       (threads_find_sleeper(tid, &registers) &&
-		ends_within(registers.sp, LEAST_ROOM_BYTES));
+	       (task_read_sleeping_registers(tid, &registers) &&
+		ends_within(registers.sp, MIN_HEADROOM_BYTES));
 }

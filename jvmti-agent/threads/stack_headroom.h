@@ -10,6 +10,6 @@
 #include <stdint.h>
 
 /* Whether the thread's stack is small, or it sleeps near that stack's end. */
-bool stack_room_is_short(uint32_t tid);
+bool stack_headroom_is_low(uint32_t tid);
 
 #endif

@@ -9,21 +9,21 @@
 #include "jvmti-agent/signal/os.h"
 #include "jvmti-agent/threads/timers.h"
 
-bool threads_init(struct threads *threads)
+bool thread_table_init(struct thread_table *threads)
 {
 	threads->slots = os_map(THREADS_MAX * sizeof *threads->slots);
 	threads->timer_limit = timers_limit();
 	return threads->slots != NULL;
 }
 
-void threads_deinit(struct threads *threads)
+void thread_table_deinit(struct thread_table *threads)
 {
 	os_unmap(threads->slots, THREADS_MAX * sizeof *threads->slots);
 	threads->slots = NULL;
 }
 
 /* The link that leads to the thread's slot, or the one that ends its bucket. */
-static uint32_t *link_to(struct threads *threads, uint32_t tid)
+static uint32_t *link_to(struct thread_table *threads, uint32_t tid)
 {
 	uint32_t *link = &threads->buckets[tid % THREADS_BUCKETS];
 	while (*link && threads->slots[*link - 1].tid != tid)
@@ -31,13 +31,13 @@ static uint32_t *link_to(struct threads *threads, uint32_t tid)
 	return link;
 }
 
-static struct slot *find(struct threads *threads, uint32_t tid)
+static struct slot *find(struct thread_table *threads, uint32_t tid)
 {
 	uint32_t link = *link_to(threads, tid);
 	return link ? &threads->slots[link - 1] : NULL;
 }
 
-struct slot *threads_claim(struct threads *threads, uint32_t tid)
+struct slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid)
 {
 	uint32_t *link = link_to(threads, tid);
 	if (*link)
@@ -54,16 +54,16 @@ struct slot *threads_claim(struct threads *threads, uint32_t tid)
 
 	struct slot *slot = &threads->slots[*link - 1];
 	slot->next = 0;
-	slot->lacks_stack = false;
+	slot->has_low_stack = false;
 	slot->last_scan = threads->scan;
-	slot->born_ns = session_time_ns(&agent.session);
+	slot->start_ns = session_time_ns(&agent.session);
 	slot->wall_wanted_ns = slot->name_wanted_ns = NO_TIME;
 	slot->tid = tid;
-	slot->phase = SLOT_SEEN;
+	slot->phase = SLOT_STARTING;
 	return slot;
 }
 
-void threads_release(struct threads *threads, struct slot *slot)
+void thread_table_remove(struct thread_table *threads, struct slot *slot)
 {
 	*link_to(threads, slot->tid) = slot->next;
 	slot->phase = SLOT_FREE;
@@ -72,34 +72,34 @@ void threads_release(struct threads *threads, struct slot *slot)
 	threads->free_list = (uint32_t)(slot - threads->slots) + 1;
 }
 
-void threads_go_live(struct session *session, struct slot *slot)
+void thread_table_activate(struct session *session, struct slot *slot)
 {
-	if (slot->phase == SLOT_LIVE)
+	if (slot->phase == SLOT_ACTIVE)
 		return;
-	bool is_new = slot->phase == SLOT_SEEN && slot->born_ns > 0;
-	if (slot->phase == SLOT_LEFT)
-		slot->born_ns = session_time_ns(session);
+	bool is_new = slot->phase == SLOT_STARTING && slot->start_ns > 0;
+	if (slot->phase == SLOT_DETACHED)
+		slot->start_ns = session_time_ns(session);
 	slot->name_hash = 0;
 	slot->renames = slot->wall_started = false;
 	slot->wall_cpu_ns = NO_TIME;
 	slot->cpu_due_ns = 0;
 	slot->latest_wait = 0;
-	slot->phase = SLOT_LIVE;
+	slot->phase = SLOT_ACTIVE;
 	timers_sync(session, slot, is_new);
 }
 
-void threads_retire(struct session *session, struct slot *slot)
+void thread_table_deactivate(struct session *session, struct slot *slot)
 {
-	if (slot->phase != SLOT_LIVE)
+	if (slot->phase != SLOT_ACTIVE)
 		return;
-	slot->phase = SLOT_LEFT;
+	slot->phase = SLOT_DETACHED;
 	slot->last_scan = session->threads.scan;
 	slot->vm_thread = 0;
 	timers_sync(session, slot, false);
-	emit_event(session, RECORD_THREAD_END, session_time_ns(session), slot->tid);
+	emit_marker(session, RECORD_THREAD_END, session_time_ns(session), slot->tid);
 }
 
-struct slot *threads_own_slot(struct threads *threads)
+struct slot *thread_table_own_slot(struct thread_table *threads)
 {
 	uint32_t tid = os_tid();
 	pthread_mutex_lock(&threads->lock);
@@ -108,17 +108,17 @@ struct slot *threads_own_slot(struct threads *threads)
 	return slot;
 }
 
-void threads_exempt_self(struct threads *threads)
+void thread_table_exempt_self(struct thread_table *threads)
 {
 	pthread_mutex_lock(&threads->lock);
-	struct slot *slot = threads_claim(threads, os_tid());
+	struct slot *slot = thread_table_find_or_add(threads, os_tid());
 	if (slot)
-		slot->phase = SLOT_OURS;
+		slot->phase = SLOT_AGENT;
 	pthread_mutex_unlock(&threads->lock);
 }
 
-void threads_report_name(struct session *session, struct slot *slot, const char *name,
-			 bool is_kernel_name, int64_t time_ns)
+void thread_table_report_name(struct session *session, struct slot *slot, const char *name,
+			      bool is_kernel_name, int64_t time_ns)
 {
 	size_t length = strnlen(name, PROTOCOL_MAX_TEXT_BYTES);
 	uint64_t hash = is_kernel_name;
@@ -130,7 +130,7 @@ void threads_report_name(struct session *session, struct slot *slot, const char 
 	if (hash == known)
 		return;
 	struct record_thread record = {
-		.time_ns = known ? time_ns : slot->born_ns,
+		.time_ns = known ? time_ns : slot->start_ns,
 		.tid = slot->tid,
 		.name_bytes = (uint16_t)length,
 		.is_kernel_name = is_kernel_name,
@@ -141,7 +141,7 @@ void threads_report_name(struct session *session, struct slot *slot, const char 
 		slot->name_hash = hash;
 }
 
-bool threads_read_file(uint32_t tid, const char *file, char *text, size_t size)
+bool task_read_file(uint32_t tid, const char *file, char *text, size_t size)
 {
 	char path[64];
 	snprintf(path, sizeof path, "/proc/self/task/%u/%s", tid, file);
@@ -155,7 +155,7 @@ bool threads_read_file(uint32_t tid, const char *file, char *text, size_t size)
 	return count > 0;
 }
 
-static uint64_t take_hex(const char *text)
+static uint64_t parse_hex(const char *text)
 {
 	uint64_t value = 0;
 	for (text += 2; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++)
@@ -164,16 +164,15 @@ static uint64_t take_hex(const char *text)
 }
 
 /* For a thread that is asleep, the kernel shows "NUMBER ARGUMENTS... 0xSP 0xPC". */
-bool threads_find_sleeper(uint32_t tid, struct protocol_registers *registers)
+bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *registers)
 {
 	char text[256];
-	char *last =
-		threads_read_file(tid, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
+	char *last = task_read_file(tid, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
 	if (!last)
 		return false;
 	*last = 0;
 	const char *before = strrchr(text, ' ');
-	*registers = (struct protocol_registers){.pc = take_hex(last + 1),
-						 .sp = before ? take_hex(before + 1) : 0};
+	*registers = (struct protocol_registers){.pc = parse_hex(last + 1),
+						 .sp = before ? parse_hex(before + 1) : 0};
 	return true;
 }

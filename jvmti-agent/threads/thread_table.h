@@ -20,10 +20,10 @@
 
 enum slot_phase {
 	SLOT_FREE,
-	SLOT_SEEN, /* once, in /proc; it may still be starting, when a signal can harm it */
-	SLOT_LIVE,
-	SLOT_LEFT, /* it has left the JVM, and will probably exit */
-	SLOT_OURS, /* one of the agent's threads */
+	SLOT_STARTING, /* once, in /proc; it may still be starting, when a signal can harm it */
+	SLOT_ACTIVE,
+	SLOT_DETACHED, /* it has left the JVM, and will probably exit */
+	SLOT_AGENT,    /* one of the agent's threads */
 };
 
 struct slot {
@@ -37,7 +37,7 @@ struct slot {
 	uint32_t last_scan;
 	int timer;
 	bool has_timer;
-	bool lacks_stack; /* for a signal handler; see stack_room.h */
+	bool has_low_stack; /* for a signal handler; see stack_room.h */
 
 	/* Shared with the signal handler. */
 	_Atomic bool renames;
@@ -50,14 +50,14 @@ struct slot {
 	_Atomic uint64_t latest_wait; /* see jvm/monitors.c */
 
 	/* Set when the slot goes live, and then the naming thread's. */
-	_Atomic int64_t born_ns;
+	_Atomic int64_t start_ns;
 	_Atomic int64_t wall_cpu_ns; /* its CPU clock at the last wall sample, or NO_TIME */
 	_Atomic uint64_t name_hash;
 	_Atomic bool wall_started;
-	bool in_early_wait; /* blocked on a monitor since before the capture */
+	bool in_prior_wait; /* blocked on a monitor since before the capture */
 };
 
-struct threads {
+struct thread_table {
 	struct slot *slots;
 	_Atomic uint32_t count;			    /* no slot past this was ever used */
 	_Atomic uint32_t missed;		    /* threads that got no slot or no timer */
@@ -76,32 +76,33 @@ struct threads {
 
 struct session;
 
-bool threads_init(struct threads *threads);
-void threads_deinit(struct threads *threads);
+bool thread_table_init(struct thread_table *threads);
+void thread_table_deinit(struct thread_table *threads);
 
-/* These need the lock. threads_claim returns the thread's slot, a new one if need be, or NULL. */
-struct slot *threads_claim(struct threads *threads, uint32_t tid);
-void threads_release(struct threads *threads, struct slot *slot);
+/* These need the lock. thread_table_find_or_add returns the thread's slot, a new one if need be, or
+ * NULL. */
+struct slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid);
+void thread_table_remove(struct thread_table *threads, struct slot *slot);
 
 /* Also under the lock: the slot's thread comes under sampling, and leaves it. */
-void threads_go_live(struct session *session, struct slot *slot);
-void threads_retire(struct session *session, struct slot *slot);
+void thread_table_activate(struct session *session, struct slot *slot);
+void thread_table_deactivate(struct session *session, struct slot *slot);
 
 /* These take the lock themselves. */
-struct slot *threads_own_slot(struct threads *threads);
-void threads_exempt_self(struct threads *threads);
+struct slot *thread_table_own_slot(struct thread_table *threads);
+void thread_table_exempt_self(struct thread_table *threads);
 
 /* Tells the CLI the name that the slot's thread has had since `time_ns`, if that is news. */
-void threads_report_name(struct session *session, struct slot *slot, const char *name,
-			 bool is_kernel_name, int64_t time_ns);
+void thread_table_report_name(struct session *session, struct slot *slot, const char *name,
+			      bool is_kernel_name, int64_t time_ns);
 
 /* Reads /proc/self/task/TID/FILE into `text`, which gets a NUL. Returns false if it is empty. */
-bool threads_read_file(uint32_t tid, const char *file, char *text, size_t size);
+bool task_read_file(uint32_t tid, const char *file, char *text, size_t size);
 
 /* Fills in the pc and sp of a thread that is asleep in the kernel. */
-bool threads_find_sleeper(uint32_t tid, struct protocol_registers *registers);
+bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *registers);
 
-static inline void threads_flag(struct threads *threads, const struct slot *slot)
+static inline void slot_flag_for_worker(struct thread_table *threads, const struct slot *slot)
 {
 	size_t index = (size_t)(slot - threads->slots);
 	threads->flagged[index / 64] |= UINT64_C(1) << index % 64;

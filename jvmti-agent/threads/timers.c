@@ -11,7 +11,7 @@
 static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM, SIGPROF};
 #define CANDIDATE_COUNT (sizeof candidates / sizeof candidates[0])
 
-bool timers_claim_signal(void)
+bool timers_install_handler(void)
 {
 	/* The handler is never removed: a signal still on its way would end the process. */
 	struct sigaction ours = {.sa_sigaction = handler_on_signal,
@@ -49,14 +49,14 @@ static union sigval value_for(const struct session *session, const struct slot *
 /* 0 for no timer. */
 static int64_t wanted_interval_ns(const struct session *session, const struct slot *slot)
 {
-	uint32_t active = slot->phase == SLOT_LIVE ? session->active : 0;
-	int64_t interval_ns = session->config.interval[SIGNAL_CPU];
-	if (active & SIGNAL_BIT(SIGNAL_CPU))
-		return interval_ns * session->governor.slowdown[SIGNAL_CPU];
+	uint32_t active = slot->phase == SLOT_ACTIVE ? session->active : 0;
+	int64_t interval_ns = session->config.interval[EVENT_CPU];
+	if (active & EVENT_BIT(EVENT_CPU))
+		return interval_ns * session->governor.slowdown[EVENT_CPU];
 
 	/* The wall sampler interrupts only Java code; it leaves other threads to their timers. */
 	bool is_interrupted = slot->vm_thread && session->config.wall_may_signal;
-	return active & SIGNAL_BIT(SIGNAL_WALL) && !is_interrupted ? interval_ns : 0;
+	return active & EVENT_BIT(EVENT_WALL) && !is_interrupted ? interval_ns : 0;
 }
 
 static bool create_for(uint32_t tid, clockid_t clock, union sigval value, int *timer)
@@ -75,7 +75,7 @@ bool timers_create_idle(clockid_t clock, int *timer)
 
 static bool create(struct session *session, struct slot *slot)
 {
-	struct threads *threads = &session->threads;
+	struct thread_table *threads = &session->threads;
 	slot->has_timer = threads->timer_count < threads->timer_limit &&
 			  create_for(slot->tid, os_cpu_clock_of(slot->tid),
 				     value_for(session, slot), &slot->timer);
@@ -87,27 +87,27 @@ static bool create(struct session *session, struct slot *slot)
  * The kernel looks at a CPU timer only when its tick finds the thread running, so a thread that
  * works in short bursts can be owed expiries. They are reported, to keep the total true.
  */
-static void settle(struct session *session, struct slot *slot, int64_t cpu_ns)
+static void report_missed_expiries(struct session *session, struct slot *slot, int64_t cpu_ns)
 {
 	int64_t interval_ns = atomic_exchange(&slot->timer_interval_ns, 0);
-	int64_t owed =
+	int64_t missed =
 		interval_ns && cpu_ns >= 0 ? (cpu_ns - slot->cpu_charged_ns) / interval_ns : 0;
 	slot->cpu_due_ns = 0;
-	if (owed > 0 && session->config.duration_ns[SIGNAL_CPU])
-		emit_unsampled(session, SIGNAL_CPU, slot->tid, session_time_ns(session),
-			       owed * interval_ns);
+	if (missed > 0 && session->config.duration_ns[EVENT_CPU])
+		emit_unsampled(session, EVENT_CPU, slot->tid, session_time_ns(session),
+			       missed * interval_ns);
 }
 
-void timers_sync(struct session *session, struct slot *slot, bool from_birth)
+void timers_sync(struct session *session, struct slot *slot, bool from_thread_start)
 {
 	int64_t interval_ns = wanted_interval_ns(session, slot);
-	bool counts_cpu = interval_ns && session->active & SIGNAL_BIT(SIGNAL_CPU);
+	bool counts_cpu = interval_ns && session->active & EVENT_BIT(EVENT_CPU);
 	if (counts_cpu ? interval_ns == slot->timer_interval_ns
 		       : !slot->timer_interval_ns && slot->has_timer == (interval_ns != 0))
 		return;
 
 	int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(slot->tid));
-	settle(session, slot, cpu_ns);
+	report_missed_expiries(session, slot, cpu_ns);
 	if (!interval_ns) {
 		if (slot->has_timer)
 			syscall(SYS_timer_delete, slot->timer);
@@ -119,10 +119,10 @@ void timers_sync(struct session *session, struct slot *slot, bool from_birth)
 	/* A random first expiry is fair to a thread that runs for less than an interval. */
 	int64_t first_ns = 1 + (int64_t)session_random(session, (uint64_t)interval_ns);
 	if (counts_cpu) {
-		slot->cpu_charged_ns = (from_birth ? 0 : cpu_ns) + first_ns - interval_ns;
+		slot->cpu_charged_ns = (from_thread_start ? 0 : cpu_ns) + first_ns - interval_ns;
 		slot->timer_interval_ns = interval_ns;
 	}
-	if (slot->lacks_stack && !slot->vm_thread)
+	if (slot->has_low_stack && !slot->vm_thread)
 		return; /* all of its time will be owed */
 	struct itimerspec times = {.it_value = os_timespec(first_ns),
 				   .it_interval = os_timespec(interval_ns)};
@@ -134,7 +134,7 @@ void timers_sync(struct session *session, struct slot *slot, bool from_birth)
 
 void timers_sync_all(struct session *session)
 {
-	struct threads *threads = &session->threads;
+	struct thread_table *threads = &session->threads;
 	for (uint32_t i = 0; i < threads->count; i++) {
 		pthread_mutex_lock(&threads->lock);
 		timers_sync(session, &threads->slots[i], false);

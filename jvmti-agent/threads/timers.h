@@ -5,16 +5,17 @@
 #include "jvmti-agent/agent.h"
 
 /* Makes sure that agent.signal_number is ours. Fails if every candidate has a handler. */
-bool timers_claim_signal(void);
+bool timers_install_handler(void);
 
 /* How many timers the application's own quota can spare. */
 uint32_t timers_limit(void);
 
 /*
- * Creates, changes or deletes the slot's timer to suit the session as it is now. `from_birth`
- * charges the thread for what it ran before it was noticed. Needs the threads' lock.
+ * Creates, changes or deletes the slot's timer to suit the session as it is now.
+ * `from_thread_start` charges the thread for what it ran before it was noticed. Needs the threads'
+ * lock.
  */
-void timers_sync(struct session *session, struct slot *slot, bool from_birth);
+void timers_sync(struct session *session, struct slot *slot, bool from_thread_start);
 
 /* timers_sync for every slot. Takes the lock. */
 void timers_sync_all(struct session *session);

@@ -39,8 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct samples samples;
 	samples_init(&samples, &run);
 	samples.fills_gaps = samples.infers_starts = true;
-	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
-		samples.limit_ns[signal] = NS_PER_SECOND;
+	for (int event = 0; event < EVENT_COUNT; event++)
+		samples.limit_ns[event] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));
 	samples_complete(&samples, NS_PER_SECOND);
 	check_samples(run.model);
