@@ -72,7 +72,7 @@ static void describe(const struct collect_request *request, const struct options
 		     struct buffer *out)
 {
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
-		if (request->signals[kind].duration_ns)
+		if (request->profiles[kind].duration_ns)
 			buffer_printf(out, "%s ", evidence_name(kind));
 	buffer_printf(out, "%sdumps=%u", request->jfr_ns ? "jfr " : "", request->dumps);
 	char time[CLOCK_TEXT_BYTES];

@@ -16,7 +16,7 @@ static bool answers_yes(void)
 	       strncasecmp(answer.at, "yes", span_length(answer)) == 0;
 }
 
-int consent_obtain(const struct heap_request *request, const struct heap_outlook *outlook,
+int consent_obtain(const struct heap_request *request, const struct heap_estimate *estimate,
 		   int64_t budget_ns, bool is_given, struct console *console, struct error *err)
 {
 	AUTO_BUFFER struct buffer terms = {0};
@@ -24,21 +24,21 @@ int consent_obtain(const struct heap_request *request, const struct heap_outlook
 		&terms,
 		"a %s pauses JVM %d for about %s (%s of heap in use), and causes %s collection",
 		request->is_histogram ? "histogram" : "heap dump", request->pid,
-		figure_time((double)outlook->pause_ns).text,
-		figure_bytes((double)outlook->used_bytes).text,
-		outlook->collects ? "a full" : "no");
-	if (outlook->collection_defect)
+		figure_time((double)estimate->pause_ns).text,
+		figure_bytes((double)estimate->used_bytes).text,
+		estimate->collects ? "a full" : "no");
+	if (estimate->collection_bug)
 		buffer_printf(&terms, "; a collection is left out, as %s",
-			      outlook->collection_defect);
-	if (outlook->max_pause_ns)
+			      estimate->collection_bug);
+	if (estimate->max_pause_ns)
 		buffer_printf(&terms, "; it is given up after %s",
-			      figure_time((double)outlook->max_pause_ns).text);
+			      figure_time((double)estimate->max_pause_ns).text);
 	if (request->scratch)
 		buffer_printf(&terms,
 			      "; it cannot be cut short, and meanwhile it lies unscrubbed in %s",
 			      request->scratch);
 
-	if (is_given || (request->is_histogram && outlook->pause_ns <= budget_ns)) {
+	if (is_given || (request->is_histogram && estimate->pause_ns <= budget_ns)) {
 		diagnostics_notice(&console->diag, "jdiag: %s", buffer_text(&terms));
 		return 0;
 	}

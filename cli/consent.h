@@ -6,7 +6,7 @@
 #include "collectors/heap/heap.h"
 
 /* A histogram that keeps within `budget_ns` is only announced. */
-int consent_obtain(const struct heap_request *request, const struct heap_outlook *outlook,
+int consent_obtain(const struct heap_request *request, const struct heap_estimate *estimate,
 		   int64_t budget_ns, bool is_given, struct console *console, struct error *err);
 
 #endif

@@ -14,7 +14,7 @@ int listing_init(struct listing *listing, const char *part, const struct policy 
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	if (collect_survey(part, &raw, &listing->jvms, err) < 0)
+	if (collect_discover_jvms(part, &raw, &listing->jvms, err) < 0)
 		return -1;
 	return gate_pass(&raw, policy, &listing->capture, err);
 }
@@ -31,7 +31,7 @@ static const char *cell(const struct model *model, string_id id, struct buffer *
 	return text->length ? buffer_text(text) : "-";
 }
 
-static void append_row(const struct model *model, const struct surveyed_jvm *jvm,
+static void append_row(const struct model *model, const struct discovered_jvm *jvm,
 		       struct buffer *out)
 {
 	AUTO_BUFFER struct buffer user = {0};
@@ -52,7 +52,7 @@ void listing_append_table(const struct listing *listing, struct buffer *out)
 {
 	buffer_printf(out, ROW_FORMAT "MAIN\n", "PID", "USER", "JAVA", "CONTAINER", "UPTIME",
 		      "CPU");
-	const struct surveyed_jvm *jvm;
+	const struct discovered_jvm *jvm;
 	for (uint32_t i = 0; (jvm = table_row(&listing->jvms, i)); i++)
 		append_row(capture_model(listing->capture), jvm, out);
 }

@@ -9,7 +9,7 @@
 
 struct listing {
 	struct capture *capture; /* holds the text of `jvms` */
-	struct table jvms;	 /* struct surveyed_jvm */
+	struct table jvms;	 /* struct discovered_jvm */
 };
 
 /* Lists those with `part` in the name of their main class or jar, or all for NULL. */

@@ -54,7 +54,7 @@ struct options {
 	int format;		     /* enum format; --json sets it too */
 
 	/* What to capture. */
-	struct signal_option signals[PROFILE_COUNT];
+	struct signal_option profiles[PROFILE_COUNT];
 	struct signal_option jfr;
 	int64_t duration_ns; /* has a default */
 	int engine;	     /* enum engine */

@@ -11,7 +11,7 @@
 #include "core/clock.h"
 
 /* Each holds all that came before it, and so costs more. This keeps them within 5% of a core. */
-#define REST_PER_CPU_TIME 20
+#define BACKOFF_PER_CPU_TIME 20
 
 static int64_t ns_of(struct timeval time)
 {
@@ -42,13 +42,13 @@ bool checkpoint_enter_if_due(struct checkpoints *checkpoints, int64_t time_ns, i
 		if (wait4(checkpoints->child, NULL, WNOHANG, &cost) == 0)
 			return false;
 		checkpoints->child = 0;
-		checkpoints->rest_ns =
-			REST_PER_CPU_TIME * (ns_of(cost.ru_utime) + ns_of(cost.ru_stime));
+		checkpoints->backoff_ns =
+			BACKOFF_PER_CPU_TIME * (ns_of(cost.ru_utime) + ns_of(cost.ru_stime));
 	}
-	int64_t waited_ns = time_ns - checkpoints->began_ns;
-	if (waited_ns < every_ns || waited_ns < checkpoints->rest_ns)
+	int64_t waited_ns = time_ns - checkpoints->started_ns;
+	if (waited_ns < every_ns || waited_ns < checkpoints->backoff_ns)
 		return false;
-	checkpoints->began_ns = time_ns;
+	checkpoints->started_ns = time_ns;
 	checkpoints->count++;
 	pid_t child = fork();
 	checkpoints->child = child > 0 ? child : 0;

@@ -13,8 +13,8 @@
 struct checkpoints {
 	pid_t child;
 	uint32_t count;
-	int64_t began_ns; /* the last one, in the capture's time */
-	int64_t rest_ns;  /* that its cost calls for */
+	int64_t started_ns; /* the last one, in the capture's time */
+	int64_t backoff_ns; /* that its cost calls for */
 };
 
 /* Returns true in the copy, which must end with checkpoint_leave. */

@@ -24,7 +24,7 @@ enum engine {
 	ENGINE_SAFEPOINT,
 };
 
-struct signal_request {
+struct profile_request {
 	int64_t duration_ns; /* 0 if the signal is not wanted */
 	int64_t interval;    /* in the profile's unit; 0 for the default */
 	bool named;	     /* asked for by name, so that its absence makes the capture partial */
@@ -39,7 +39,7 @@ struct collect_progress {
 };
 
 /* How the JVM is at one moment. A number below zero is not known. */
-struct collect_pulse {
+struct metrics_snapshot {
 	int64_t metrics[METRIC_COUNT];
 	int64_t heap_max_bytes;
 	int64_t cpus; /* that it may run on */
@@ -53,15 +53,15 @@ struct collect_pulse {
 struct collect_request {
 	int pid;
 	int64_t duration_ns; /* of the whole; 0 to end with the last thread dump */
-	struct signal_request signals[PROFILE_COUNT];
+	struct profile_request profiles[PROFILE_COUNT];
 	int64_t jfr_ns; /* for how long a Flight Recorder recording is asked for; 0 for none */
 	struct buffer *recording; /* gets one that is made, unredacted; NULL if none may be */
 	enum engine engine;
 	bool no_agent;
-	bool outside;		/* do not ask the JVM for anything */
-	bool insists;		/* ask the JVM for dumps, within the pause budget */
-	uint32_t barred_levels; /* by the policy: a bit for each enum access_level */
-	bool shares_memory;	/* jdiag is in the JVM's pod, whose limit it cannot see */
+	bool outside;		   /* do not ask the JVM for anything */
+	bool forces_attach;	   /* ask the JVM for dumps, within the pause budget */
+	uint32_t forbidden_levels; /* by the policy: a bit for each enum access_level */
+	bool shares_memory;	   /* jdiag is in the JVM's pod, whose limit it cannot see */
 	double cpu_budget_percent;
 	int64_t pause_budget_ns;
 
@@ -90,8 +90,9 @@ struct collect_request {
 	 * end the capture there, whole. Such a capture also gives way to another, and ends
 	 * likewise.
 	 */
-	bool (*pulse)(void *context, const struct collect_pulse *pulse);
-	int64_t pace_ns; /* nothing but the samplers looks at the JVM more often than this */
+	bool (*on_metrics)(void *context, const struct metrics_snapshot *snapshot);
+	int64_t poll_interval_ns; /* nothing but the samplers looks at the JVM more often than this
+				   */
 
 	/*
 	 * For checking the stack walker: if set, it walks AGCT's CPU samples too, and this gets
@@ -102,8 +103,8 @@ struct collect_request {
 	void *context;
 };
 
-/* One line of `jdiag ps`. The strings are in the capture that collect_survey fills. */
-struct surveyed_jvm {
+/* One line of `jdiag ps`. The strings are in the capture that collect_discover_jvms fills. */
+struct discovered_jvm {
 	int pid;
 	uint32_t uid, gid;
 	string_id main;
@@ -116,18 +117,18 @@ struct surveyed_jvm {
 
 /*
  * Lists the JVMs in sight that have `part` in the name of their main class or jar, or all for NULL.
- * Initialises `jvms` as a table of struct surveyed_jvm.
+ * Initialises `jvms` as a table of struct discovered_jvm.
  */
-int collect_survey(const char *part, struct raw_capture *raw, struct table *jvms,
-		   struct error *err);
+int collect_discover_jvms(const char *part, struct raw_capture *raw, struct table *jvms,
+			  struct error *err);
 
 /*
  * Says what collect_run would do, without a signal to the JVM or a file in its way: fills in the
  * facts, the level, and an outcome for each means of access and each remark. The engine is that of
  * the CPU profile. With a pid of 0, the outcomes are about jdiag's own rights.
  */
-int collect_examine(const struct collect_request *request, struct raw_capture *raw,
-		    struct error *err);
+int collect_doctor(const struct collect_request *request, struct raw_capture *raw,
+		   struct error *err);
 
 /*
  * Turns the PID argument into a process id: a number, part of a main class or jar name, or NULL
@@ -136,7 +137,7 @@ int collect_examine(const struct collect_request *request, struct raw_capture *r
 int collect_choose_pid(const char *argument, int *pid, bool *ambiguous, struct error *err);
 
 /* Gives a capture that was made from others an id of its own. */
-void collect_give_id(struct model *model);
+void collect_assign_id(struct model *model);
 
 /*
  * Fills `raw`, which is initialised and empty, id and times included. Fails only if there is no

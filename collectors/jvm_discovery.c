@@ -17,9 +17,9 @@
 #define PASSWD_MAX_BYTES ((size_t)4 << 20)
 #define PIDS_LISTED 20
 
-struct survey {
+struct discovery {
 	const char *part; /* of the main class or jar; NULL for any */
-	bool any_in_sight;
+	bool found_any;
 	struct model *model;
 	struct table *jvms;
 	struct table first_readings;
@@ -72,7 +72,7 @@ static string_id user_of(struct target *target, struct model *model)
 	return 0;
 }
 
-static void describe(struct survey *survey, int pid)
+static void describe(struct discovery *discovery, int pid)
 {
 	struct error ignored;
 	AUTO_TARGET struct target target = {0};
@@ -80,14 +80,14 @@ static void describe(struct survey *survey, int pid)
 	    (target.runtime == RUNTIME_LAUNCHER && target.can_inspect))
 		return;
 
-	struct model *model = survey->model;
+	struct model *model = discovery->model;
 	char version[JAVA_VERSION_TEXT_BYTES];
 	AUTO_BUFFER struct buffer main = {0};
 	facts_append_main(&target, &main);
-	survey->any_in_sight = true;
-	if (survey->part && !strcasestr(buffer_text(&main), survey->part))
+	discovery->found_any = true;
+	if (discovery->part && !strcasestr(buffer_text(&main), discovery->part))
 		return;
-	struct surveyed_jvm jvm = {
+	struct discovered_jvm jvm = {
 		.pid = pid,
 		.uid = target.status.uid,
 		.gid = target.status.gid,
@@ -98,16 +98,16 @@ static void describe(struct survey *survey, int pid)
 		.container = container_of(&target, model),
 		.uptime_ns = target.stat.age_ns,
 	};
-	if (table_append(&survey->first_readings,
+	if (table_append(&discovery->first_readings,
 			 &(struct reading){clock_monotonic_ns(), target_read_cpu_ns(&target)}) !=
 	    TABLE_NONE)
-		table_append(survey->jvms, &jvm);
+		table_append(discovery->jvms, &jvm);
 }
 
-static int find_jvms(struct survey *survey, struct error *err)
+static int find_jvms(struct discovery *discovery, struct error *err)
 {
-	*survey->jvms = table_of(sizeof(struct surveyed_jvm), 0, JVMS_MAX);
-	survey->first_readings = table_of(sizeof(struct reading), 0, JVMS_MAX);
+	*discovery->jvms = table_of(sizeof(struct discovered_jvm), 0, JVMS_MAX);
+	discovery->first_readings = table_of(sizeof(struct reading), 0, JVMS_MAX);
 	DIR *processes = opendir("/proc");
 	if (!processes)
 		return error_from_errno(err, "mount /proc", "cannot list the processes");
@@ -117,19 +117,19 @@ static int find_jvms(struct survey *survey, struct error *err)
 			pid > 0 ? openat(dirfd(processes), entry->d_name, O_RDONLY | O_CLOEXEC)
 				: -1;
 		if (fd >= 0 && may_be_jvm(fd))
-			describe(survey, pid);
+			describe(discovery, pid);
 	}
 	closedir(processes);
 	return 0;
 }
 
-static void measure_cpu(const struct survey *survey)
+static void measure_cpu(const struct discovery *discovery)
 {
-	if (survey->jvms->count)
+	if (discovery->jvms->count)
 		usleep(CPU_WINDOW_NS / NS_PER_US);
-	struct surveyed_jvm *jvm;
-	for (uint32_t i = 0; (jvm = table_row(survey->jvms, i)); i++) {
-		const struct reading *first = table_row(&survey->first_readings, i);
+	struct discovered_jvm *jvm;
+	for (uint32_t i = 0; (jvm = table_row(discovery->jvms, i)); i++) {
+		const struct reading *first = table_row(&discovery->first_readings, i);
 		char path[32];
 		struct proc_stat stat;
 		snprintf(path, sizeof path, "/proc/%d/stat", jvm->pid);
@@ -139,31 +139,32 @@ static void measure_cpu(const struct survey *survey)
 	}
 }
 
-int collect_survey(const char *part, struct raw_capture *raw, struct table *jvms, struct error *err)
+int collect_discover_jvms(const char *part, struct raw_capture *raw, struct table *jvms,
+			  struct error *err)
 {
-	struct survey survey = {.part = part, .model = &raw->model, .jvms = jvms};
-	int result = find_jvms(&survey, err);
-	measure_cpu(&survey);
-	table_deinit(&survey.first_readings);
+	struct discovery discovery = {.part = part, .model = &raw->model, .jvms = jvms};
+	int result = find_jvms(&discovery, err);
+	measure_cpu(&discovery);
+	table_deinit(&discovery.first_readings);
 	return result;
 }
 
-static int choose_among(const struct survey *survey, int *pid, struct error *err)
+static int choose_among(const struct discovery *discovery, int *pid, struct error *err)
 {
-	uint32_t count = survey->jvms->count;
+	uint32_t count = discovery->jvms->count;
 	if (count == 1) {
-		*pid = ((const struct surveyed_jvm *)table_row(survey->jvms, 0))->pid;
+		*pid = ((const struct discovered_jvm *)table_row(discovery->jvms, 0))->pid;
 		return 0;
 	}
 	AUTO_BUFFER struct buffer matches = {0};
-	const struct surveyed_jvm *jvm;
-	for (uint32_t i = 0; i < PIDS_LISTED && (jvm = table_row(survey->jvms, i)); i++)
+	const struct discovered_jvm *jvm;
+	for (uint32_t i = 0; i < PIDS_LISTED && (jvm = table_row(discovery->jvms, i)); i++)
 		buffer_printf(&matches, "%s%d", i ? ", " : "", jvm->pid);
 	if (count)
 		return error_set(err, ERROR_USAGE, "give one of these PIDs", "%u JVMs %s: %s%s",
-				 count, survey->part ? "match" : "are in sight",
+				 count, discovery->part ? "match" : "are in sight",
 				 buffer_text(&matches), count > PIDS_LISTED ? "..." : "");
-	if (survey->any_in_sight)
+	if (discovery->found_any)
 		return error_set(err, ERROR_GONE, "`jdiag ps` lists the JVMs in sight",
 				 "no JVM has that in the name of its main class or jar");
 	return error_set(err, ERROR_GONE,
@@ -186,9 +187,9 @@ int collect_choose_pid(const char *argument, int *pid, bool *ambiguous, struct e
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_TABLE struct table jvms = {0};
-	struct survey survey = {.part = argument, .model = &raw.model, .jvms = &jvms};
-	int result = find_jvms(&survey, err) < 0 ? -1 : choose_among(&survey, pid, err);
+	struct discovery discovery = {.part = argument, .model = &raw.model, .jvms = &jvms};
+	int result = find_jvms(&discovery, err) < 0 ? -1 : choose_among(&discovery, pid, err);
 	*ambiguous = jvms.count > 1;
-	table_deinit(&survey.first_readings);
+	table_deinit(&discovery.first_readings);
 	return result;
 }

@@ -17,7 +17,7 @@
 /* Threads are read less often if that keeps the work to half a percent of a core. */
 #define THREAD_PERIOD_MIN_NS NS_PER_SECOND
 #define THREAD_COST_SHARE 200
-#define PACED_THREAD_FACTOR 5
+#define SLOW_POLL_THREAD_FACTOR 5
 #define THREAD_POINTS_MAX (POINTS_MAX_ROWS / 2)
 
 struct thread_series {
@@ -60,16 +60,17 @@ static const struct {
 	{METRIC_THREADS_STARTED, "java.threads.started", false, NULL},
 };
 
-static void add(struct run *run, enum metric_id metric, int64_t time_ns, int64_t value)
+static void add(struct capture_session *session, enum metric_id metric, int64_t time_ns,
+		int64_t value)
 {
-	run->pulse.metrics[metric] = value;
+	session->metrics.metrics[metric] = value;
 	if (value >= 0)
-		model_add_point(run->model, metric, 0, time_ns, value);
+		model_add_point(session->model, metric, 0, time_ns, value);
 }
 
-static void read_counters(struct run *run, int64_t time_ns)
+static void read_counters(struct capture_session *session, int64_t time_ns)
 {
-	struct perfdata *perfdata = &run->target.perfdata;
+	struct perfdata *perfdata = &session->target.perfdata;
 	if (!perfdata_refresh(perfdata))
 		return;
 	bool ticks_are_ns = perfdata_number(perfdata, "sun.os.hrt.frequency") == NS_PER_SECOND;
@@ -78,68 +79,69 @@ static void read_counters(struct run *run, int64_t time_ns)
 	for (size_t i = 0; i < COUNT_OF(counters); i++) {
 		const char *other = is_shenandoah ? counters[i].under_shenandoah : NULL;
 		if (ticks_are_ns || !counters[i].is_time)
-			add(run, counters[i].metric, time_ns,
+			add(session, counters[i].metric, time_ns,
 			    perfdata_sum(perfdata, other ? other : counters[i].pattern));
 	}
 }
 
-static void read_cgroup(struct run *run, int64_t time_ns)
+static void read_cgroup(struct capture_session *session, int64_t time_ns)
 {
-	struct cgroup_reading reading = cgroup_read(&run->target.cgroup);
-	add(run, METRIC_CPU_PERIODS, time_ns, reading.throttling.periods);
-	add(run, METRIC_THROTTLED_PERIODS, time_ns, reading.throttling.throttled_periods);
-	add(run, METRIC_THROTTLED_TIME, time_ns, reading.throttling.throttled_ns);
-	add(run, METRIC_CGROUP_MEMORY, time_ns, reading.memory_bytes);
-	add(run, METRIC_WORKING_SET, time_ns, reading.working_set_bytes);
-	add(run, METRIC_OOM_KILLS, time_ns, reading.oom_kills);
-	add(run, METRIC_CPU_PRESSURE, time_ns, reading.cpu_pressure_ns);
-	add(run, METRIC_MEMORY_PRESSURE, time_ns, reading.memory_pressure_ns);
-	add(run, METRIC_IO_PRESSURE, time_ns, reading.io_pressure_ns);
+	struct cgroup_reading reading = cgroup_read(&session->target.cgroup);
+	add(session, METRIC_CPU_PERIODS, time_ns, reading.throttling.periods);
+	add(session, METRIC_THROTTLED_PERIODS, time_ns, reading.throttling.throttled_periods);
+	add(session, METRIC_THROTTLED_TIME, time_ns, reading.throttling.throttled_ns);
+	add(session, METRIC_CGROUP_MEMORY, time_ns, reading.memory_bytes);
+	add(session, METRIC_WORKING_SET, time_ns, reading.working_set_bytes);
+	add(session, METRIC_OOM_KILLS, time_ns, reading.oom_kills);
+	add(session, METRIC_CPU_PRESSURE, time_ns, reading.cpu_pressure_ns);
+	add(session, METRIC_MEMORY_PRESSURE, time_ns, reading.memory_pressure_ns);
+	add(session, METRIC_IO_PRESSURE, time_ns, reading.io_pressure_ns);
 }
 
-static void read_cpu(struct metrics *metrics, struct run *run, int64_t time_ns)
+static void read_cpu(struct metrics *metrics, struct capture_session *session, int64_t time_ns)
 {
-	if (run->now_ns < metrics->next_cpu_ns && !run_is_over(run) && !run->request->pulse)
+	if (session->now_ns < metrics->next_cpu_ns && !session_is_over(session) &&
+	    !session->request->on_metrics)
 		return;
-	int64_t began_ns = clock_own_cpu_ns();
-	add(run, METRIC_PROCESS_CPU, time_ns, target_read_cpu_ns(&run->target));
-	metrics->next_cpu_ns = run->now_ns + (clock_own_cpu_ns() - began_ns) * CPU_COST_SHARE;
+	int64_t started_ns = clock_own_cpu_ns();
+	add(session, METRIC_PROCESS_CPU, time_ns, target_read_cpu_ns(&session->target));
+	metrics->next_cpu_ns = session->now_ns + (clock_own_cpu_ns() - started_ns) * CPU_COST_SHARE;
 }
 
-static void read_process(struct metrics *metrics, struct run *run)
+static void read_process(struct metrics *metrics, struct capture_session *session)
 {
-	int64_t time_ns = run_time_ns(run);
+	int64_t time_ns = session_time_ns(session);
 	for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
-		run->pulse.metrics[metric] = -1;
-	if (target_refresh_stat(&run->target)) {
-		read_cpu(metrics, run, time_ns);
-		add(run, METRIC_THREADS, time_ns, run->target.stat.threads);
-		add(run, METRIC_RESIDENT, time_ns, run->target.stat.resident_bytes);
-		read_counters(run, time_ns);
+		session->metrics.metrics[metric] = -1;
+	if (target_refresh_stat(&session->target)) {
+		read_cpu(metrics, session, time_ns);
+		add(session, METRIC_THREADS, time_ns, session->target.stat.threads);
+		add(session, METRIC_RESIDENT, time_ns, session->target.stat.resident_bytes);
+		read_counters(session, time_ns);
 	}
-	read_cgroup(run, time_ns);
+	read_cgroup(session, time_ns);
 }
 
 /* Dumps do not show that a JVM does little but collect, or that its quota holds it back. */
-static void read_beside_dumps(struct run *run)
+static void read_beside_dumps(struct capture_session *session)
 {
-	int64_t time_ns = run_time_ns(run);
-	read_counters(run, time_ns);
-	read_cgroup(run, time_ns);
+	int64_t time_ns = session_time_ns(session);
+	read_counters(session, time_ns);
+	read_cgroup(session, time_ns);
 }
 
-static void give_pulse(struct run *run)
+static void give_pulse(struct capture_session *session)
 {
-	struct collect_pulse *pulse = &run->pulse;
-	pulse->heap_max_bytes = model_fact_number(run->model, FACT_HEAP_MAX, -1);
-	pulse->cpus = model_fact_number(run->model, FACT_CPUS, -1);
-	pulse->cpu_limit_millicores = model_fact_number(run->model, FACT_CPU_LIMIT, -1);
-	enum safepoint_state safepoint = observer_safepoint_state(&run->observer);
-	pulse->is_stalled = run->target.stat.state == 'T' || safepoint > SAFEPOINT_NONE;
-	pulse->is_safepoint_unknown = safepoint == SAFEPOINT_UNKNOWN;
-	run->may_end = run->request->pulse(run->request->context, pulse);
-	if (run->may_end)
-		waiting_until(&run->waiting, run->now_ns);
+	struct metrics_snapshot *snapshot = &session->metrics;
+	snapshot->heap_max_bytes = model_fact_number(session->model, FACT_HEAP_MAX, -1);
+	snapshot->cpus = model_fact_number(session->model, FACT_CPUS, -1);
+	snapshot->cpu_limit_millicores = model_fact_number(session->model, FACT_CPU_LIMIT, -1);
+	enum safepoint_state safepoint = thread_reader_safepoint_state(&session->reader);
+	snapshot->is_stalled = session->target.stat.state == 'T' || safepoint > SAFEPOINT_NONE;
+	snapshot->is_safepoint_unknown = safepoint == SAFEPOINT_UNKNOWN;
+	session->may_end = session->request->on_metrics(session->request->context, snapshot);
+	if (session->may_end)
+		poll_set_add_deadline(&session->polls, session->now_ns);
 }
 
 /* A thread gets points only around the times when it ran. */
@@ -164,24 +166,25 @@ static void note_thread(struct metrics *metrics, uint32_t index, int64_t time_ns
 	series->last_cpu_ns = cpu_ns;
 }
 
-static void read_threads(struct metrics *metrics, struct run *run)
+static void read_threads(struct metrics *metrics, struct capture_session *session)
 {
-	struct tasks *tasks = &run->target.tasks;
-	int64_t time_ns = run_time_ns(run);
-	const struct table *movers = movers_at(&run->movers, time_ns);
-	tasks_refresh_among(tasks, metrics->has_baseline || !tasks->round ? movers : NULL,
-			    run->target.stat.threads);
-	metrics->has_baseline = movers != NULL;
+	struct tasks *tasks = &session->target.tasks;
+	int64_t time_ns = session_time_ns(session);
+	const struct table *active = active_threads_at(&session->active, time_ns);
+	tasks_refresh_among(tasks, metrics->has_baseline || !tasks->round ? active : NULL,
+			    session->target.stat.threads);
+	metrics->has_baseline = active != NULL;
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);
 		if (task)
 			note_thread(metrics, i, time_ns, task->cpu_ns);
 	}
 	int64_t gap_ns =
-		MAX((run_time_ns(run) - time_ns) * THREAD_COST_SHARE, THREAD_PERIOD_MIN_NS);
+		MAX((session_time_ns(session) - time_ns) * THREAD_COST_SHARE, THREAD_PERIOD_MIN_NS);
 	metrics->next_threads_ns =
-		run->now_ns + MAX(gap_ns, 4 * metrics->period_ns) *
-				      (run->request->pace_ns ? PACED_THREAD_FACTOR : 1);
+		session->now_ns +
+		MAX(gap_ns, 4 * metrics->period_ns) *
+			(session->request->poll_interval_ns ? SLOW_POLL_THREAD_FACTOR : 1);
 }
 
 static int64_t length_ns(const struct collect_request *request)
@@ -190,69 +193,71 @@ static int64_t length_ns(const struct collect_request *request)
 				   : request->duration_ns;
 }
 
-static void begin(void *state, struct run *run)
+static void begin(void *state, struct capture_session *session)
 {
-	int64_t least_ns = MAX(PERIOD_MIN_NS, run->request->pace_ns);
-	run->pulse.blocked = run->pulse.deadlocked = -1;
+	int64_t least_ns = MAX(PERIOD_MIN_NS, session->request->poll_interval_ns);
+	session->metrics.blocked = session->metrics.deadlocked = -1;
 	*(struct metrics *)state = (struct metrics){
-		.period_ns = MAX(length_ns(run->request) / POINTS_WANTED, least_ns),
-		.resident_before_bytes = run->target.stat.resident_bytes,
+		.period_ns = MAX(length_ns(session->request) / POINTS_WANTED, least_ns),
+		.resident_before_bytes = session->target.stat.resident_bytes,
 		.series = table_of(sizeof(struct thread_series), 0, TASKS_MAX),
 		.points = table_of(sizeof(struct point), 0, THREAD_POINTS_MAX),
 	};
 }
 
-static bool step(void *state, struct run *run)
+static bool step(void *state, struct capture_session *session)
 {
 	struct metrics *metrics = state;
-	bool last = run_is_over(run), only_counters = run->request->dumps_only;
-	if ((only_counters && length_ns(run->request) < SHORTEST_SERIES_NS) || !run->origin_ns ||
-	    metrics->next_ns == INT64_MAX)
+	bool last = session_is_over(session), only_counters = session->request->dumps_only;
+	if ((only_counters && length_ns(session->request) < SHORTEST_SERIES_NS) ||
+	    !session->origin_ns || metrics->next_ns == INT64_MAX)
 		return false;
 
-	if (!only_counters && (last || (run->now_ns >= metrics->next_threads_ns &&
-					!movers_are_coming(&run->movers, run_time_ns(run)))))
-		read_threads(metrics, run);
-	if (last || run->now_ns >= metrics->next_ns) {
+	if (!only_counters &&
+	    (last || (session->now_ns >= metrics->next_threads_ns &&
+		      !active_threads_are_pending(&session->active, session_time_ns(session)))))
+		read_threads(metrics, session);
+	if (last || session->now_ns >= metrics->next_ns) {
 		if (only_counters)
-			read_beside_dumps(run);
+			read_beside_dumps(session);
 		else
-			read_process(metrics, run);
-		if (run->request->pulse && !last)
-			give_pulse(run);
-		metrics->next_ns = last ? INT64_MAX : run->now_ns + metrics->period_ns;
+			read_process(metrics, session);
+		if (session->request->on_metrics && !last)
+			give_pulse(session);
+		metrics->next_ns = last ? INT64_MAX : session->now_ns + metrics->period_ns;
 	}
-	waiting_until(&run->waiting, metrics->next_ns);
+	poll_set_add_deadline(&session->polls, metrics->next_ns);
 	return false;
 }
 
-static void finish(void *state, struct run *run)
+static void finish(void *state, struct capture_session *session)
 {
 	struct metrics *metrics = state;
 	const struct point *point;
 	for (uint32_t i = 0; (point = table_row(&metrics->points, i)); i++) {
-		const struct task *task = table_row(&run->target.tasks.rows, point->thread);
-		string_id name = run_thread_name(run, task->tid, task->name);
-		model_add_point(run->model, METRIC_THREAD_CPU,
-				model_intern_thread(run->model, name, task->tid), point->time_ns,
-				point->value);
+		const struct task *task = table_row(&session->target.tasks.rows, point->thread);
+		string_id name = session_thread_name(session, task->tid, task->name);
+		model_add_point(session->model, METRIC_THREAD_CPU,
+				model_intern_thread(session->model, name, task->tid),
+				point->time_ns, point->value);
 	}
-	run->model->points.overflow += metrics->points.overflow;
+	session->model->points.overflow += metrics->points.overflow;
 	table_deinit(&metrics->series);
 	table_deinit(&metrics->points);
-	if (run->request->dumps_only)
+	if (session->request->dumps_only)
 		return;
 
 	/* The application's own growth is in this too, so it is an upper bound of ours. */
-	if (run->model->level == LEVEL_AGENT && target_refresh_stat(&run->target))
-		model_set_number(run->model, FACT_RESIDENT_GROWTH,
-				 run->target.stat.resident_bytes - metrics->resident_before_bytes);
-	struct error remark = {0};
-	if (!run->target.perfdata.is_open && run->target.can_inspect)
-		error_set(&remark, ERROR_UNSUPPORTED, NULL,
+	if (session->model->level == LEVEL_AGENT && target_refresh_stat(&session->target))
+		model_set_number(session->model, FACT_RESIDENT_GROWTH,
+				 session->target.stat.resident_bytes -
+					 metrics->resident_before_bytes);
+	struct error warning = {0};
+	if (!session->target.perfdata.is_open && session->target.can_inspect)
+		error_set(&warning, ERROR_UNSUPPORTED, NULL,
 			  "there are no GC, heap or safepoint figures, as the JVM's counters are "
 			  "switched off or out of reach");
-	run_add_outcome(run, "metrics", OUTCOME_OK, &remark);
+	session_add_outcome(session, "metrics", OUTCOME_OK, &warning);
 }
 
 const struct collector metrics_collector = {sizeof(struct metrics), begin, step, finish};

@@ -11,7 +11,7 @@
 #define INTERVAL_MIN_NS (20 * NS_PER_MS)
 
 /* Beside the row of a task. */
-struct watched {
+struct sampled_thread {
 	bool is_known;
 	int64_t seen_cpu_ns;	/* at the last look */
 	int64_t charged_cpu_ns; /* up to where CPU samples account for it */
@@ -23,35 +23,37 @@ struct watched {
 struct sampler {
 	bool started;
 	bool stopped;
-	struct error obstacle;
+	struct error why_not;
 	int64_t interval_ns;
-	int64_t began_ns; /* these are in the capture's time */
+	int64_t started_ns; /* these are in the capture's time */
 	int64_t last_tick_ns;
 	int64_t ended_ns;
 	int64_t next_ns;
 	uint32_t ticks;
 	bool slowed;
-	struct table watched;
+	struct table sampled;
 };
 
-static struct sample *sample_at(struct run *run, uint32_t index)
+static struct sample *sample_at(struct capture_session *session, uint32_t index)
 {
-	return table_row(&run->model->samples, index);
+	return table_row(&session->model->samples, index);
 }
 
-static void extend_span(struct run *run, const struct watched *watched, int64_t time_ns)
+static void extend_span(struct capture_session *session, const struct sampled_thread *sampled,
+			int64_t time_ns)
 {
-	struct sample *span = sample_at(run, watched->span);
+	struct sample *span = sample_at(session, sampled->span);
 	if (span)
-		span->weight = span->span_ns =
-			MAX(MIN(time_ns, run_signal_ns(run, PROFILE_WALL)) - span->time_ns, 0);
+		span->weight = span->span_ns = MAX(
+			MIN(time_ns, session_profile_ns(session, PROFILE_WALL)) - span->time_ns, 0);
 }
 
-static void note_wall(struct run *run, struct watched *watched, struct sample seen)
+static void note_wall(struct capture_session *session, struct sampled_thread *sampled,
+		      struct sample seen)
 {
-	struct sample *span = sample_at(run, watched->span);
-	extend_span(run, watched, seen.time_ns);
-	if (seen.time_ns >= run_signal_ns(run, PROFILE_WALL))
+	struct sample *span = sample_at(session, sampled->span);
+	extend_span(session, sampled, seen.time_ns);
+	if (seen.time_ns >= session_profile_ns(session, PROFILE_WALL))
 		return;
 	if (span && span->stack == seen.stack && span->state == seen.state &&
 	    span->thread == seen.thread) {
@@ -60,51 +62,54 @@ static void note_wall(struct run *run, struct watched *watched, struct sample se
 		return;
 	}
 	seen.profile = PROFILE_WALL;
-	watched->span = model_add_sample(run->model, &seen);
+	sampled->span = model_add_sample(session->model, &seen);
 }
 
 /* All that a thread has used goes to the next stack in which it is found running. */
-static void note_cpu(struct run *run, struct watched *watched, struct sample seen)
+static void note_cpu(struct capture_session *session, struct sampled_thread *sampled,
+		     struct sample seen)
 {
 	seen.profile = PROFILE_CPU;
-	seen.weight = watched->seen_cpu_ns - watched->charged_cpu_ns;
+	seen.weight = sampled->seen_cpu_ns - sampled->charged_cpu_ns;
 	if (seen.weight <= 0)
 		return;
-	watched->charged_cpu_ns = watched->seen_cpu_ns;
-	watched->last_cpu_sample = model_add_sample(run->model, &seen);
+	sampled->charged_cpu_ns = sampled->seen_cpu_ns;
+	sampled->last_cpu_sample = model_add_sample(session->model, &seen);
 }
 
-static void settle_cpu(struct run *run, struct watched *watched, int64_t time_ns)
+static void flush_cpu(struct capture_session *session, struct sampled_thread *sampled,
+		      int64_t time_ns)
 {
-	struct sample *last = sample_at(run, watched->last_cpu_sample);
+	struct sample *last = sample_at(session, sampled->last_cpu_sample);
 	if (last)
-		last->weight += watched->seen_cpu_ns - watched->charged_cpu_ns;
-	else if (watched->seen_cpu_ns - watched->charged_cpu_ns >= NS_PER_MS)
-		note_cpu(run, watched,
-			 (struct sample){.time_ns = MIN(time_ns, run_signal_ns(run, PROFILE_CPU)),
-					 .count = 1,
-					 .thread = watched->thread,
-					 .stack = model_broken_root(run->model, "not sampled"),
-					 .state = STATE_RUNNABLE});
-	watched->charged_cpu_ns = watched->seen_cpu_ns;
+		last->weight += sampled->seen_cpu_ns - sampled->charged_cpu_ns;
+	else if (sampled->seen_cpu_ns - sampled->charged_cpu_ns >= NS_PER_MS)
+		note_cpu(session, sampled,
+			 (struct sample){
+				 .time_ns = MIN(time_ns, session_profile_ns(session, PROFILE_CPU)),
+				 .count = 1,
+				 .thread = sampled->thread,
+				 .stack = model_broken_root(session->model, "not sampled"),
+				 .state = STATE_RUNNABLE});
+	sampled->charged_cpu_ns = sampled->seen_cpu_ns;
 }
 
-static enum thread_state state_of(const struct sighting *seen)
+static enum thread_state state_of(const struct thread_snapshot *seen)
 {
 	enum thread_state state =
-		seen->object.status ? drafting_state(seen->object.status) : STATE_RUNNABLE;
+		seen->object.status ? thread_state_from_jvmti(seen->object.status) : STATE_RUNNABLE;
 	if (seen->is_running)
 		return STATE_RUNNABLE;
 	return state == STATE_RUNNABLE ? STATE_NATIVE_WAIT : state;
 }
 
-static void look_at(struct sampler *sampler, struct run *run, const struct task *task,
-		    struct watched *watched, int64_t time_ns)
+static void sample_thread(struct sampler *sampler, struct capture_session *session,
+			  const struct task *task, struct sampled_thread *sampled, int64_t time_ns)
 {
-	const struct sample *span = sample_at(run, watched->span);
-	if (watched->is_known && task->cpu_ns == watched->seen_cpu_ns) {
+	const struct sample *span = sample_at(session, sampled->span);
+	if (sampled->is_known && task->cpu_ns == sampled->seen_cpu_ns) {
 		if (span)
-			note_wall(run, watched,
+			note_wall(session, sampled,
 				  (struct sample){.time_ns = time_ns,
 						  .thread = span->thread,
 						  .stack = span->stack,
@@ -112,155 +117,167 @@ static void look_at(struct sampler *sampler, struct run *run, const struct task 
 		return;
 	}
 
-	struct sighting seen;
-	observer_look(&run->observer, task, WALK_NATIVE_BETWEEN, true, &seen);
+	struct thread_snapshot seen;
+	thread_reader_read(&session->reader, task, WALK_NATIVE_BETWEEN, true, &seen);
 	enum thread_state state = state_of(&seen);
 	if (state != STATE_RUNNABLE)
-		stack_reader_keep_carrier(&run->stacks, state == STATE_NATIVE_WAIT);
-	run_learn_name(run, task->tid, seen.object.name);
-	string_id name =
-		seen.object.name ? seen.object.name : run_thread_name(run, task->tid, task->name);
+		stack_reader_keep_carrier(&session->stacks, state == STATE_NATIVE_WAIT);
+	session_set_thread_name(session, task->tid, seen.object.name);
+	string_id name = seen.object.name ? seen.object.name
+					  : session_thread_name(session, task->tid, task->name);
 	struct sample sample = {
 		.time_ns = time_ns,
 		.count = 1,
-		.thread = model_intern_thread(run->model, name, task->tid),
-		.stack = stack_reader_stack(&run->stacks,
-					    run->stacks.walk.count ? "not walked" : "not read"),
+		.thread = model_intern_thread(session->model, name, task->tid),
+		.stack = stack_reader_stack(&session->stacks,
+					    session->stacks.walk.count ? "not walked" : "not read"),
 		.state = (uint8_t)state,
 	};
-	if (!watched->is_known)
-		watched->charged_cpu_ns = watched->seen_cpu_ns = sampler->ticks ? 0 : task->cpu_ns;
-	watched->is_known = true;
-	watched->thread = sample.thread;
+	if (!sampled->is_known)
+		sampled->charged_cpu_ns = sampled->seen_cpu_ns = sampler->ticks ? 0 : task->cpu_ns;
+	sampled->is_known = true;
+	sampled->thread = sample.thread;
 
 	/* What it uses after the CPU profile's end is not for that profile. */
-	int64_t used_ns = task->cpu_ns - watched->seen_cpu_ns;
-	bool counts_cpu = sampler->last_tick_ns < run_signal_ns(run, PROFILE_CPU);
-	watched->seen_cpu_ns = task->cpu_ns;
+	int64_t used_ns = task->cpu_ns - sampled->seen_cpu_ns;
+	bool counts_cpu = sampler->last_tick_ns < session_profile_ns(session, PROFILE_CPU);
+	sampled->seen_cpu_ns = task->cpu_ns;
 	if (!counts_cpu)
-		watched->charged_cpu_ns += used_ns;
+		sampled->charged_cpu_ns += used_ns;
 	else if (seen.is_running)
-		note_cpu(run, watched, sample);
-	note_wall(run, watched, sample);
+		note_cpu(session, sampled, sample);
+	note_wall(session, sampled, sample);
 }
 
-static void forget(struct run *run, struct watched *watched, int64_t time_ns)
+static void close_thread(struct capture_session *session, struct sampled_thread *sampled,
+			 int64_t time_ns)
 {
-	if (watched->is_known) {
-		extend_span(run, watched, time_ns);
-		settle_cpu(run, watched, time_ns);
+	if (sampled->is_known) {
+		extend_span(session, sampled, time_ns);
+		flush_cpu(session, sampled, time_ns);
 	}
-	*watched = (struct watched){.span = TABLE_NONE, .last_cpu_sample = TABLE_NONE};
+	*sampled = (struct sampled_thread){.span = TABLE_NONE, .last_cpu_sample = TABLE_NONE};
 }
 
-static void tick(struct sampler *sampler, struct run *run)
+static void tick(struct sampler *sampler, struct capture_session *session)
 {
-	struct tasks *tasks = &run->target.tasks;
-	int64_t time_ns = sampler->ticks ? run_time_ns(run) : sampler->began_ns;
+	struct tasks *tasks = &session->target.tasks;
+	int64_t time_ns = sampler->ticks ? session_time_ns(session) : sampler->started_ns;
 	tasks_refresh(tasks);
-	observer_refresh(&run->observer);
+	thread_reader_refresh(&session->reader);
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
-		const struct watched fresh = {.span = TABLE_NONE, .last_cpu_sample = TABLE_NONE};
-		struct watched *watched = table_row(
-			&sampler->watched,
-			i < sampler->watched.count ? i : table_append(&sampler->watched, &fresh));
+		const struct sampled_thread fresh = {.span = TABLE_NONE,
+						     .last_cpu_sample = TABLE_NONE};
+		struct sampled_thread *sampled = table_row(
+			&sampler->sampled,
+			i < sampler->sampled.count ? i : table_append(&sampler->sampled, &fresh));
 		const struct task *task = tasks_live(tasks, i);
-		if (watched && task)
-			look_at(sampler, run, task, watched, time_ns);
-		else if (watched)
-			forget(run, watched, time_ns);
+		if (sampled && task)
+			sample_thread(sampler, session, task, sampled, time_ns);
+		else if (sampled)
+			close_thread(session, sampled, time_ns);
 	}
 	sampler->last_tick_ns = time_ns;
 	sampler->ticks++;
 }
 
-static void schedule(struct sampler *sampler, struct run *run, int64_t cost_ns)
+static void schedule(struct sampler *sampler, struct capture_session *session, int64_t cost_ns)
 {
 	/* The first round reads every stack, which says nothing about the cost of the others. */
-	int64_t affordable_ns = (int64_t)((double)cost_ns * 100 / run->request->cpu_budget_percent);
+	int64_t affordable_ns =
+		(int64_t)((double)cost_ns * 100 / session->request->cpu_budget_percent);
 	int64_t gap_ns = sampler->ticks > 1 ? MAX(sampler->interval_ns, affordable_ns)
 					    : sampler->interval_ns;
 	sampler->slowed |= gap_ns > 2 * sampler->interval_ns;
-	sampler->next_ns = run->now_ns + gap_ns * 3 / 4 + clock_jitter_ns(run->now_ns, gap_ns / 2);
+	sampler->next_ns =
+		session->now_ns + gap_ns * 3 / 4 + clock_jitter_ns(session->now_ns, gap_ns / 2);
 }
 
-static void start(struct sampler *sampler, struct run *run)
+static void start(struct sampler *sampler, struct capture_session *session)
 {
-	int64_t asked_ns = run->request->signals[PROFILE_WALL].interval;
+	int64_t asked_ns = session->request->profiles[PROFILE_WALL].interval;
 	sampler->interval_ns = asked_ns ? MAX(asked_ns, INTERVAL_MIN_NS) : INTERVAL_NS;
 	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_WALL; kind++)
-		if (run_signal_ns(run, kind))
+		if (session_profile_ns(session, kind))
 			sampler->interval_ns = MAX(sampler->interval_ns,
-						   run->request->signals[kind].least_interval);
-	sampler->watched = table_of(sizeof(struct watched), 0, TASKS_MAX);
+						   session->request->profiles[kind].least_interval);
+	sampler->sampled = table_of(sizeof(struct sampled_thread), 0, TASKS_MAX);
 
 	/* It starts with the window, or later where the agent has failed later. */
-	sampler->began_ns = run_time_ns(run) < sampler->interval_ns ? 0 : run_time_ns(run);
-	sampler->started = run_open_observer(run, &sampler->obstacle) == 0;
+	sampler->started_ns =
+		session_time_ns(session) < sampler->interval_ns ? 0 : session_time_ns(session);
+	sampler->started = session_open_thread_reader(session, &sampler->why_not) == 0;
 	sampler->stopped = !sampler->started;
 }
 
-static void begin(void *state, struct run *run)
+static void begin(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
-	sampler->stopped = !run_signal_ns(run, PROFILE_CPU) && !run_signal_ns(run, PROFILE_WALL);
+	sampler->stopped = !session_profile_ns(session, PROFILE_CPU) &&
+			   !session_profile_ns(session, PROFILE_WALL);
 }
 
-static bool step(void *state, struct run *run)
+static bool step(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
-	if (!sampler->stopped && !sampler->started && run->origin_ns && !run_has_agent(run) &&
-	    !run_is_over(run))
-		start(sampler, run);
+	if (!sampler->stopped && !sampler->started && session->origin_ns &&
+	    !session_has_agent(session) && !session_is_over(session))
+		start(sampler, session);
 	if (sampler->stopped || !sampler->started)
 		return false;
 
-	int64_t last_ns = MAX(run_signal_ns(run, PROFILE_CPU), run_signal_ns(run, PROFILE_WALL));
-	sampler->stopped = run_has_agent(run) || run_is_over(run) || run_time_ns(run) >= last_ns;
+	int64_t last_ns = MAX(session_profile_ns(session, PROFILE_CPU),
+			      session_profile_ns(session, PROFILE_WALL));
+	sampler->stopped = session_has_agent(session) || session_is_over(session) ||
+			   session_time_ns(session) >= last_ns;
 	if (sampler->stopped)
-		sampler->ended_ns = run_time_ns(run);
-	if (sampler->stopped ? run->cut.code != ERROR_GONE : run->now_ns >= sampler->next_ns) {
-		int64_t began_ns = clock_own_cpu_ns();
-		tick(sampler, run);
-		schedule(sampler, run, clock_own_cpu_ns() - began_ns);
+		sampler->ended_ns = session_time_ns(session);
+	if (sampler->stopped ? session->early_end.code != ERROR_GONE
+			     : session->now_ns >= sampler->next_ns) {
+		int64_t started_ns = clock_own_cpu_ns();
+		tick(sampler, session);
+		schedule(sampler, session, clock_own_cpu_ns() - started_ns);
 	}
 	if (!sampler->stopped)
-		waiting_until(&run->waiting, MIN(sampler->next_ns, run->origin_ns + last_ns));
+		poll_set_add_deadline(&session->polls,
+				      MIN(sampler->next_ns, session->origin_ns + last_ns));
 	return false;
 }
 
-static void finish(void *state, struct run *run)
+static void finish(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
-	for (uint32_t i = 0; i < sampler->watched.count; i++)
-		forget(run, table_row(&sampler->watched, i), sampler->ended_ns);
-	table_deinit(&sampler->watched);
-	if (sampler->obstacle.code)
-		run_add_outcome(run, "outside",
-				run->agent == AGENT_ABSENT ? OUTCOME_FAILED : OUTCOME_SKIPPED,
-				&sampler->obstacle);
+	for (uint32_t i = 0; i < sampler->sampled.count; i++)
+		close_thread(session, table_row(&sampler->sampled, i), sampler->ended_ns);
+	table_deinit(&sampler->sampled);
+	if (sampler->why_not.code)
+		session_add_outcome(session, "outside",
+				    session->agent == AGENT_ABSENT ? OUTCOME_FAILED
+								   : OUTCOME_SKIPPED,
+				    &sampler->why_not);
 	if (!sampler->started)
 		return;
 
 	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_WALL; kind++)
-		if (run_signal_ns(run, kind) > sampler->began_ns)
-			run->model->profiles[kind] = (struct profile){
+		if (session_profile_ns(session, kind) > sampler->started_ns)
+			session->model->profiles[kind] = (struct profile){
 				.taken = true,
-				.engine = model_intern(run->model, STRING_OWN, "outside"),
+				.engine = model_intern(session->model, STRING_OWN, "outside"),
 				.interval = sampler->interval_ns,
-				.duration_ns = MIN(sampler->ended_ns, run_signal_ns(run, kind)) -
-					       sampler->began_ns,
+				.duration_ns =
+					MIN(sampler->ended_ns, session_profile_ns(session, kind)) -
+					sampler->started_ns,
 			};
-	struct error remark = {0};
-	if (run->observer.was_refused)
-		error_set(&remark, ERROR_PERMISSION, "allow ptrace",
+	struct error warning = {0};
+	if (session->reader.was_refused)
+		error_set(&warning, ERROR_PERMISSION, "allow ptrace",
 			  "running threads have no stacks, as jdiag may not stop them");
 	else if (sampler->slowed)
-		error_set(&remark, ERROR_LIMIT, NULL,
+		error_set(&warning, ERROR_LIMIT, NULL,
 			  "the rate was lowered to keep within the CPU budget; totals are still "
 			  "true");
-	run_add_outcome(run, "outside", run->observer.was_refused ? OUTCOME_PARTIAL : OUTCOME_OK,
-			&remark);
+	session_add_outcome(session, "outside",
+			    session->reader.was_refused ? OUTCOME_PARTIAL : OUTCOME_OK, &warning);
 }
 
-const struct collector sampler_collector = {sizeof(struct sampler), begin, step, finish};
+const struct collector outside_sampler_collector = {sizeof(struct sampler), begin, step, finish};

@@ -7,6 +7,6 @@
 
 #include "collectors/session/session.h"
 
-extern const struct collector sampler_collector;
+extern const struct collector outside_sampler_collector;
 
 #endif

@@ -43,7 +43,7 @@ struct json_heap {
 int report_append_heap_json(const struct capture *capture, const struct json_heap *heap,
 			    struct buffer *out, struct error *err);
 
-/* For `jdiag doctor`: see collect_examine for what such a capture holds. */
+/* For `jdiag doctor`: see collect_doctor for what such a capture holds. */
 int report_append_examination_json(const struct capture *capture, struct buffer *out,
 				   struct error *err);
 

@@ -25,7 +25,7 @@ int report_append_diff_text(const struct diff *diff, bool all, struct buffer *ou
 /* Appends "Redacted 19 thread names and 4 paths.", or that nothing was, and a newline. */
 void report_append_redaction(const struct redaction *redaction, struct buffer *out);
 
-/* For `jdiag doctor`: see collect_examine for what such a capture holds. */
+/* For `jdiag doctor`: see collect_doctor for what such a capture holds. */
 void report_append_examination_text(const struct capture *capture, struct buffer *out);
 
 #endif

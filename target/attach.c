@@ -43,24 +43,24 @@ void attach_begin(struct attach *attach, const char *command, const char *first,
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		buffer_append(&attach->request, parts[i], strlen(parts[i]) + 1);
 	attach->state = ATTACH_PENDING;
-	attach->began_ns = clock_monotonic_ns();
+	attach->started_ns = clock_monotonic_ns();
 }
 
 /* The socket may have been deleted, or the JVM stopped, since the plan was made: so ask again. */
-static int knock(struct attach *attach)
+static int start_listener(struct attach *attach)
 {
 	struct target *target = attach->target;
 	if (!target_refresh_stat(target) || !target_refresh_status(target))
 		return error_set(&attach->failure, ERROR_GONE, NULL, "the JVM has exited");
-	struct situation situation = situation_observe(target);
-	attach->failure = plan_make(&situation, &(struct collect_request){0}).attach_obstacle;
+	struct target_probe probe = probe_target(target);
+	attach->failure = plan_make(&probe, &(struct collect_request){0}).why_no_attach;
 	if (attach->failure.code)
 		return -1;
-	if (situation.has_attach_socket)
+	if (probe.has_attach_socket)
 		return 0;
 
-	attach->knocked = envoy_ask(&target->envoy, ENVOY_KNOCK, NULL) == 0;
-	if (!attach->knocked)
+	attach->has_triggered = envoy_ask(&target->envoy, ENVOY_KNOCK, NULL) == 0;
+	if (!attach->has_triggered)
 		return error_from_errno(&attach->failure, "`jdiag doctor` says what is in the way",
 					"cannot ask the JVM to start its attach listener");
 	return 0;
@@ -74,7 +74,7 @@ static int send_request(struct attach *attach)
 				 "the attach socket in the JVM's /tmp belongs to another process");
 
 	/* So few bytes always fit. */
-	attach->knocked = false;
+	attach->has_triggered = false;
 	attach->sent_ns = clock_monotonic_ns();
 	if (send(attach->socket, attach->request.data, attach->request.length, MSG_NOSIGNAL) < 0)
 		return error_from_errno(&attach->failure, "run jdiag with the JVM's uid and gid",
@@ -82,7 +82,7 @@ static int send_request(struct attach *attach)
 	return 0;
 }
 
-static int try_to_connect(struct attach *attach, struct waiting *waiting)
+static int try_to_connect(struct attach *attach, struct poll_set *polls)
 {
 	struct target *target = attach->target;
 	char path[64];
@@ -98,23 +98,23 @@ static int try_to_connect(struct attach *attach, struct waiting *waiting)
 	if (errno != ENOENT && errno != EAGAIN)
 		return error_from_errno(&attach->failure, "`jdiag doctor` says what is in the way",
 					"cannot connect to the JVM's attach socket");
-	if (errno == ENOENT && !attach->knocked && knock(attach) < 0)
+	if (errno == ENOENT && !attach->has_triggered && start_listener(attach) < 0)
 		return -1;
 
-	int64_t now_ns = clock_monotonic_ns(), pause_ns = (now_ns - attach->began_ns) / 4;
+	int64_t now_ns = clock_monotonic_ns(), pause_ns = (now_ns - attach->started_ns) / 4;
 	pause_ns = pause_ns < RETRY_MIN_NS ? RETRY_MIN_NS : pause_ns;
-	waiting_until(waiting, now_ns + (pause_ns > RETRY_MAX_NS ? RETRY_MAX_NS : pause_ns));
+	poll_set_add_deadline(polls, now_ns + (pause_ns > RETRY_MAX_NS ? RETRY_MAX_NS : pause_ns));
 	return 0;
 }
 
-static int read_reply(struct attach *attach, struct waiting *waiting)
+static int read_reply(struct attach *attach, struct poll_set *polls)
 {
 	ssize_t count = 1;
 	while (count > 0)
 		count = buffer_read_from(&attach->reply, attach->socket, ATTACH_REPLY_MAX_BYTES,
 					 &attach->failure);
 	if (count < 0 && attach->failure.code == ERROR_SYSTEM && errno == EAGAIN) {
-		waiting_for(waiting, attach->socket);
+		poll_set_add_fd(polls, attach->socket);
 		return 0;
 	}
 	if (count < 0)
@@ -128,13 +128,12 @@ static int read_reply(struct attach *attach, struct waiting *waiting)
 	return 0;
 }
 
-enum attach_state attach_poll(struct attach *attach, struct waiting *waiting)
+enum attach_state attach_poll(struct attach *attach, struct poll_set *polls)
 {
 	if (attach->state == ATTACH_PENDING && attach->socket < 0 &&
-	    try_to_connect(attach, waiting) < 0)
+	    try_to_connect(attach, polls) < 0)
 		attach->state = ATTACH_FAILED;
-	if (attach->state == ATTACH_PENDING && attach->socket >= 0 &&
-	    read_reply(attach, waiting) < 0)
+	if (attach->state == ATTACH_PENDING && attach->socket >= 0 && read_reply(attach, polls) < 0)
 		attach->state = ATTACH_FAILED;
 	return attach->state;
 }

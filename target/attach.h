@@ -20,9 +20,9 @@ enum attach_state {
 struct attach {
 	struct target *target;
 	enum attach_state state;
-	int64_t began_ns; /* of the call */
+	int64_t started_ns; /* of the call */
 	int64_t sent_ns;
-	bool knocked;
+	bool has_triggered;
 	int socket;
 	struct buffer request;
 	struct buffer reply;
@@ -37,7 +37,7 @@ void attach_deinit(struct attach *attach);
 void attach_begin(struct attach *attach, const char *command, const char *first, const char *second,
 		  const char *third);
 
-enum attach_state attach_poll(struct attach *attach, struct waiting *waiting);
+enum attach_state attach_poll(struct attach *attach, struct poll_set *polls);
 
 /* What follows the status line. */
 const char *attach_reply(const struct attach *attach, size_t *length);

@@ -8,18 +8,18 @@
 #define MFD_EXEC 0x10U
 #endif
 
-int showing_create(const char *name, bool executable)
+int fd_share_create_memfd(const char *name, bool executable)
 {
 	unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
 	int fd = executable ? memfd_create(name, flags | MFD_EXEC) : -1;
 	return fd >= 0 ? fd : memfd_create(name, flags);
 }
 
-bool showing_begin(struct target *target, int fd, int number, char path[SHOWN_PATH_BYTES])
+bool fd_share_with_target(struct target *target, int fd, int number, char path[FD_SHARE_PATH_BYTES])
 {
-	int shown = target_sees_us(target)
-			    ? envoy_hand(&target->envoy, ENVOY_SHOW, NULL, number, fd)
-			    : -1;
-	snprintf(path, SHOWN_PATH_BYTES, "/proc/%d/fd/%d", target->envoy.pid, shown);
-	return shown >= 0;
+	int shared = target_sees_us(target)
+			     ? envoy_hand(&target->envoy, ENVOY_SHOW, NULL, number, fd)
+			     : -1;
+	snprintf(path, FD_SHARE_PATH_BYTES, "/proc/%d/fd/%d", target->envoy.pid, shared);
+	return shared >= 0;
 }

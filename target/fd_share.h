@@ -4,15 +4,16 @@
 
 #include "target/target.h"
 
-#define SHOWN_PATH_BYTES 128
+#define FD_SHARE_PATH_BYTES 128
 
 /* An empty file in memory, or -1. */
-int showing_create(const char *name, bool executable);
+int fd_share_create_memfd(const char *name, bool executable);
 
 /*
  * Gives the path by which the JVM can open `fd` until the envoy tidies; its last part is `number`
  * if that is free. Fails if the JVM cannot see our processes.
  */
-bool showing_begin(struct target *target, int fd, int number, char path[SHOWN_PATH_BYTES]);
+bool fd_share_with_target(struct target *target, int fd, int number,
+			  char path[FD_SHARE_PATH_BYTES]);
 
 #endif

@@ -18,8 +18,8 @@
 #define FULL_REGIONS_PERCENT 92
 #define FULL_GENERATIONS_PERCENT 98
 #define LEAST_FREE_HEAP_BYTES (4 << 20)
-#define HEAP_LOOKS 16
-#define HEAP_LOOK_EVERY_NS (20 * NS_PER_MS)
+#define HEAP_CHECKS 16
+#define HEAP_CHECK_INTERVAL_NS (20 * NS_PER_MS)
 
 /* HotSpot cuts a text counter there (PerfMaxStringConstLength). */
 #define COUNTER_TEXT_BYTES 1024
@@ -63,10 +63,10 @@ static int64_t threads_of_user(int64_t real_uid)
 /* A limit below zero is none. */
 static int64_t left_of(int64_t limit, int64_t used, int64_t each)
 {
-	return limit < 0 ? SPARE_PLENTY : MIN(MAX(limit - used, 0) / each, SPARE_PLENTY);
+	return limit < 0 ? HEADROOM_MAX : MIN(MAX(limit - used, 0) / each, HEADROOM_MAX);
 }
 
-int64_t spare_threads(struct target *target)
+int64_t headroom_threads(struct target *target)
 {
 	AUTO_BUFFER struct buffer limits = {0};
 	AUTO_BUFFER struct buffer status = {0};
@@ -74,11 +74,11 @@ int64_t spare_threads(struct target *target)
 	proc_read(target->proc_fd, "status", &status);
 	int64_t all = threads_on_the_machine(), uid = proc_number(buffer_text(&status), "Uid:");
 	int64_t of_user = uid ? proc_number(buffer_text(&limits), "Max processes") : -1;
-	bool may_matter = left_of(of_user, all, 1) < SPARE_PLENTY;
+	bool may_matter = left_of(of_user, all, 1) < HEADROOM_MAX;
 
-	const int64_t spares[] = {
-		target->cgroup.limits_tasks ? target->cgroup.spare_tasks : SPARE_PLENTY,
-		may_matter ? left_of(of_user, threads_of_user(uid), 1) : SPARE_PLENTY,
+	const int64_t headrooms[] = {
+		target->cgroup.limits_tasks ? target->cgroup.spare_tasks : HEADROOM_MAX,
+		may_matter ? left_of(of_user, threads_of_user(uid), 1) : HEADROOM_MAX,
 		left_of(proc_number(buffer_text(&limits), "Max address space"),
 			MAX(proc_number(buffer_text(&status), "VmSize:"), 0) * 1024,
 			THREAD_ADDRESS_BYTES),
@@ -87,13 +87,13 @@ int64_t spare_threads(struct target *target)
 		left_of(kernel_setting("/proc/sys/kernel/threads-max"), all, 1),
 		left_of(kernel_setting("/proc/sys/kernel/pid_max"), target->stat.threads, 1),
 	};
-	int64_t least = SPARE_PLENTY;
-	for (size_t i = 0; i < COUNT_OF(spares); i++)
-		least = MIN(least, spares[i]);
+	int64_t least = HEADROOM_MAX;
+	for (size_t i = 0; i < COUNT_OF(headrooms); i++)
+		least = MIN(least, headrooms[i]);
 	return least;
 }
 
-int64_t spare_descriptors(struct target *target)
+int64_t headroom_descriptors(struct target *target)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	proc_read(target->proc_fd, "limits", &text);
@@ -101,12 +101,12 @@ int64_t spare_descriptors(struct target *target)
 
 	/* The size of the table bounds the count, which takes longer to find. */
 	proc_read(target->proc_fd, "status", &text);
-	if (left_of(limit, proc_number(buffer_text(&text), "FDSize:"), 1) == SPARE_PLENTY)
-		return SPARE_PLENTY;
+	if (left_of(limit, proc_number(buffer_text(&text), "FDSize:"), 1) == HEADROOM_MAX)
+		return HEADROOM_MAX;
 	AUTO_FD int fd = target_open_proc(target, "fd");
 	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
 	if (!entries)
-		return SPARE_PLENTY;
+		return HEADROOM_MAX;
 	fd_take(&fd);
 	int64_t count = 0;
 	for (const struct dirent *entry; (entry = readdir(entries));)
@@ -150,9 +150,9 @@ static bool is_exhausted(struct heap_use heap)
 /* The counters include garbage, which a concurrent collector lets pile up to the brim. */
 static bool heap_stays(struct perfdata *counters, bool (*is_so)(struct heap_use))
 {
-	for (int look = 0; look < HEAP_LOOKS; look++) {
-		if (look)
-			nanosleep(&(struct timespec){.tv_nsec = HEAP_LOOK_EVERY_NS}, NULL);
+	for (int check = 0; check < HEAP_CHECKS; check++) {
+		if (check)
+			nanosleep(&(struct timespec){.tv_nsec = HEAP_CHECK_INTERVAL_NS}, NULL);
 		perfdata_refresh(counters);
 		if (!is_so(heap_use_of(counters)))
 			return false;
@@ -160,18 +160,18 @@ static bool heap_stays(struct perfdata *counters, bool (*is_so)(struct heap_use)
 	return true;
 }
 
-bool spare_heap_is_gone(struct perfdata *counters)
+bool headroom_heap_is_full(struct perfdata *counters)
 {
 	return heap_stays(counters, is_full);
 }
 
 static bool is_short_for_jfr(struct heap_use heap)
 {
-	return heap.limit_bytes > 0 && heap.limit_bytes - heap.used_bytes < SPARE_JFR_HEAP_MIB
+	return heap.limit_bytes > 0 && heap.limit_bytes - heap.used_bytes < HEADROOM_JFR_HEAP_MIB
 										    << 20;
 }
 
-bool spare_heap_is_short_for_jfr(struct perfdata *counters)
+bool headroom_heap_is_short_for_jfr(struct perfdata *counters)
 {
 	return heap_stays(counters, is_short_for_jfr);
 }
@@ -205,7 +205,7 @@ static bool may_die_of_oom(struct target *target)
 	       may_run_command_on_oom(target);
 }
 
-bool spare_heap_forbids_thread(struct target *target)
+bool headroom_heap_forbids_thread(struct target *target)
 {
 	perfdata_refresh(&target->perfdata);
 	return is_full(heap_use_of(&target->perfdata)) &&

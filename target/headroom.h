@@ -8,27 +8,27 @@
 
 #include "target/target.h"
 
-/* These two give SPARE_PLENTY for that many or more, and where there is no telling. */
-#define SPARE_PLENTY 64
+/* These two give HEADROOM_MAX for that many or more, and where there is no telling. */
+#define HEADROOM_MAX 64
 
 /* By its cgroup, its user's limit, its address space, its mappings and the kernel's own limit. */
-int64_t spare_threads(struct target *target);
+int64_t headroom_threads(struct target *target);
 
-int64_t spare_descriptors(struct target *target);
+int64_t headroom_descriptors(struct target *target);
 
 /* Reads the counters again, for 0.3 s if the heap stays full that long. */
-bool spare_heap_is_gone(struct perfdata *counters);
+bool headroom_heap_is_full(struct perfdata *counters);
 
 /*
  * The narrower rule for the attach listener, which reports an OutOfMemoryError and lets the JVM
  * live: under 4 MiB are free, or the heap is full and an option makes that error fatal. It waits
  * those 0.3 s only before it says yes.
  */
-bool spare_heap_forbids_thread(struct target *target);
+bool headroom_heap_forbids_thread(struct target *target);
 
 /* Whether less than this stays free, in the same way. JFR keeps about 3 MiB, and makes more
  * garbage. */
-#define SPARE_JFR_HEAP_MIB 16
-bool spare_heap_is_short_for_jfr(struct perfdata *counters);
+#define HEADROOM_JFR_HEAP_MIB 16
+bool headroom_heap_is_short_for_jfr(struct perfdata *counters);
 
 #endif

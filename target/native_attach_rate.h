@@ -8,6 +8,6 @@
 #include "target/target.h"
 
 /* An upper estimate; below 0 if the JVM has no counters. With such code it watches for 0.2 s. */
-double attachers_per_second(struct target *target);
+double native_attach_rate_per_second(struct target *target);
 
 #endif

@@ -140,7 +140,7 @@ void target_set_version(struct target *target, const char *vm_name, const char *
 }
 
 /* "OpenJDK 64-Bit Server VM (21.0.10+7-LTS) for linux-amd64 JRE (..." */
-static void take_banner(struct target *target, char *banner)
+static void parse_banner(struct target *target, char *banner)
 {
 	char *version = strstr(banner, " VM (");
 	if (!version)
@@ -164,7 +164,7 @@ static void search_library_for_banner(struct target *target)
 		char *before = end ? memrchr(text, 0, (size_t)(end - text)) : NULL;
 		if (before) {
 			*end = 0;
-			take_banner(target, before + 1);
+			parse_banner(target, before + 1);
 		}
 	}
 }
@@ -180,7 +180,7 @@ static void find_version(struct target *target)
 					 "Abstract_VM_Version::_s_internal_vm_info_string");
 	memory_read_constant_text(&target->memory, memory_word(&target->memory, pointer), banner,
 				  sizeof banner);
-	take_banner(target, banner);
+	parse_banner(target, banner);
 	if (!target->version.major)
 		search_library_for_banner(target);
 }

@@ -4,33 +4,34 @@
 
 #include "target/target.h"
 
-#define SCRATCH_MAX_FOLDER_BYTES 200
+#define TARGET_TMPDIR_MAX_PARENT_BYTES 200
 
 /* A zeroed one is none. */
-struct scratch {
+struct target_tmpdir {
 	struct target *target;
-	char path[SCRATCH_MAX_FOLDER_BYTES + 32]; /* as the JVM sees it */
+	char path[TARGET_TMPDIR_MAX_PARENT_BYTES + 32]; /* as the JVM sees it */
 	int fd;
 };
 
-struct space {
+struct free_space {
 	int64_t free_bytes; /* -1 if there is no telling */
 	bool is_memory;
 };
 
 /* The usual places: in memory, and then not. */
-extern const char *const scratch_folders[2];
+extern const char *const target_tmpdir_parents[2];
 
 /* Of a folder as the JVM sees it. */
-struct space scratch_space(struct target *target, const char *folder);
+struct free_space target_tmpdir_space(struct target *target, const char *directory);
 
 /* Removes what a jdiag that was killed along with its envoy left in the usual places. */
-void scratch_sweep(struct target *target);
+void target_tmpdir_remove_stale(struct target *target);
 
 /* Fails with errno set. There can be one at a time. */
-int scratch_make(struct scratch *scratch, struct target *target, const char *folder);
+int target_tmpdir_create(struct target_tmpdir *tmpdir, struct target *target,
+			 const char *directory);
 
 /* Removes it, and leaves none. */
-void scratch_clear(struct scratch *scratch);
+void target_tmpdir_remove(struct target_tmpdir *tmpdir);
 
 #endif

@@ -18,7 +18,7 @@ int doctor_run(struct call *call, struct error *err)
 	}
 
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (collect_examine(&request, &raw, err) < 0 ||
+	if (collect_doctor(&request, &raw, err) < 0 ||
 	    gate_pass(&raw, &call->policy, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer out = {0};

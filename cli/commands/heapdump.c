@@ -18,9 +18,9 @@ struct job {
 	struct call *call;
 	struct seal seal; /* zeroed if nothing is to be written */
 	struct heap_request request;
-	struct heap_outlook outlook;
+	struct heap_estimate estimate;
 	struct spool_site site;
-	struct heap_visit *visit;
+	struct heap_session *session;
 	struct raw_capture raw;
 	struct capture *capture;
 	struct buffer text; /* what people are shown */
@@ -28,7 +28,7 @@ struct job {
 
 static void job_deinit(struct job *job)
 {
-	heap_visit_cleanup(&job->visit);
+	heap_session_cleanup(&job->session);
 	buffer_deinit(&job->text);
 	capture_destroy(job->capture);
 	raw_capture_deinit(&job->raw);
@@ -60,7 +60,7 @@ static int check_options(const struct options *options, struct error *err)
 
 static int ask_consent(struct job *job, struct error *err)
 {
-	if (consent_obtain(&job->request, &job->outlook, job->call->policy.pause_budget_ns,
+	if (consent_obtain(&job->request, &job->estimate, job->call->policy.pause_budget_ns,
 			   job->options->yes, job->console, err) < 0)
 		return -1;
 	return stop_catch_signals(&job->request.stop_fd, err);
@@ -108,7 +108,7 @@ static int take_histogram(struct job *job, struct error *err)
 {
 	struct histogram histogram = {0};
 	int status = -1;
-	if (ask_consent(job, err) == 0 && heap_take_histogram(job->visit, &histogram, err) == 0 &&
+	if (ask_consent(job, err) == 0 && heap_take_histogram(job->session, &histogram, err) == 0 &&
 	    gate_pass(&job->raw, &job->call->policy, &job->capture, err) == 0) {
 		bool is_brief = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
 		histogram_append_text(job->capture, &histogram,
@@ -127,15 +127,15 @@ static int take_histogram(struct job *job, struct error *err)
 
 static int scrub(struct job *job, struct heap_file *file, int64_t *took_ns, struct error *err)
 {
-	bool is_split = job->outlook.is_split;
+	bool is_split = job->estimate.is_split;
 	AUTO_SPOOL struct spool *aside = NULL;
 	if ((is_split && spool_create(&job->site, &aside, err) < 0) || ask_consent(job, err) < 0)
 		return -1;
-	struct source *dump = heap_begin_dump(job->visit, is_split ? &aside->sink : NULL, err);
+	struct source *dump = heap_begin_dump(job->session, is_split ? &aside->sink : NULL, err);
 	if (!dump || (is_split ? hprof_read_segments : hprof_read)(&file->hprof, dump, err) < 0)
 		return -1;
-	*took_ns = heap_took_ns(job->visit);
-	heap_visit_cleanup(&job->visit);
+	*took_ns = heap_took_ns(job->session);
+	heap_session_cleanup(&job->session);
 	stop_release_signals();
 	if (!is_split)
 		return 0;
@@ -176,8 +176,8 @@ static int take_dump(struct job *job, struct error *err)
 	gate_init(&gate, &job->call->policy);
 	AUTO_BUFFER struct buffer record = {0};
 	int64_t took_ns = 0;
-	job->site = (struct spool_site){job->seal.output.folder, job->outlook.headroom_bytes,
-					job->outlook.storage_bytes};
+	job->site = (struct spool_site){job->seal.output.folder, job->estimate.headroom_bytes,
+					job->estimate.storage_bytes};
 	if (heap_file_init(&file, &job->site, err) < 0 ||
 	    append_record(&job->seal, &record, err) < 0 || scrub(job, &file, &took_ns, err) < 0 ||
 	    heap_file_finish(&file, &gate.passage, buffer_text(&record), err) < 0 ||
@@ -187,7 +187,7 @@ static int take_dump(struct job *job, struct error *err)
 	int status = rewriting_tell_of_heap(&file.hprof.tally, &job->text, job->console);
 	append_receipt(job, took_ns);
 	return deliver(job,
-		       (struct json_heap){NULL, file.hprof.tally.objects, job->outlook.collects,
+		       (struct json_heap){NULL, file.hprof.tally.objects, job->estimate.collects,
 					  took_ns, NULL},
 		       status, err);
 }
@@ -219,7 +219,7 @@ int heapdump_run(struct call *call, struct error *err)
 	    (writes && seal_prepare(&job.seal, call, load, err) < 0) ||
 	    capturing_announce(call, &job.seal, job.request.pid,
 			       options->histogram ? "histogram" : what, err) < 0 ||
-	    heap_open(&job.request, &job.raw, &job.visit, &job.outlook, err) < 0)
+	    heap_session_open(&job.request, &job.raw, &job.session, &job.estimate, err) < 0)
 		return -1;
 	origin_record(&job.raw.model);
 	return options->histogram ? take_histogram(&job, err) : take_dump(&job, err);

@@ -13,7 +13,7 @@ static int append_json(const struct listing *listing, struct buffer *out, struct
 	const struct model *model = capture_model(listing->capture);
 	struct json_state state = {0};
 	json_auto_t *list = json_array();
-	const struct surveyed_jvm *jvm;
+	const struct discovered_jvm *jvm;
 	for (uint32_t i = 0; (jvm = table_row(&listing->jvms, i)); i++) {
 		json_t *row = json_put(&state, list, NULL, json_object());
 		json_put_number(&state, row, "pid", jvm->pid);

@@ -91,12 +91,12 @@ static void tell_of_triggers(struct watch *watch)
 	}
 }
 
-static bool on_pulse(void *context, const struct collect_pulse *pulse)
+static bool on_pulse(void *context, const struct metrics_snapshot *snapshot)
 {
 	struct watch *watch = context;
 	keeper_tend_children(&watch->keeper);
 	struct firing *firing = watch->firing.name ? NULL : &watch->firing;
-	bool fires = triggers_feed(&watch->triggers, pulse, clock_monotonic_ns(), firing);
+	bool fires = triggers_feed(&watch->triggers, snapshot, clock_monotonic_ns(), firing);
 	tell_of_triggers(watch);
 	if (fires || !firing || sigtimedwait(&watch->by_hand, NULL, &(struct timespec){0}) < 0)
 		return fires;
@@ -112,15 +112,15 @@ static struct collect_request request_for(struct watch *watch, enum closeness cl
 	request.pid = watch->quarry.pid;
 	request.duration_ns = MAX(duration_ns, LEAST_SEGMENT_NS);
 	request.dumps = closeness == LOOK_CLOSELY && request.dumps ? TAIL_DUMPS : 0;
-	request.pace_ns = closeness == LOOK_CLOSELY ? 0 : PACE_NS;
+	request.poll_interval_ns = closeness == LOOK_CLOSELY ? 0 : PACE_NS;
 	request.no_agent |=
 		closeness != LOOK_CLOSELY && clock_monotonic_ns() < watch->agent_rests_until_ns;
 	request.shares_memory = origin_is_pod();
 	request.stop_fd = watch->stop_fd;
-	request.pulse = on_pulse;
+	request.on_metrics = on_pulse;
 	request.context = watch;
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
-		struct signal_request *signal = &request.signals[kind];
+		struct profile_request *signal = &request.profiles[kind];
 		bool is_wanted = signal->duration_ns && closeness != LOOK_AT_COUNTERS &&
 				 kind != PROFILE_LIVE;
 		signal->duration_ns = is_wanted ? request.duration_ns : 0;

@@ -115,7 +115,7 @@ static const char *rule_against_jfr(const struct policy *policy)
 static void check_signal(const struct check *check, enum profile_kind kind)
 {
 	const struct policy *policy = check->policy;
-	const struct signal_option *signal = &check->options->signals[kind];
+	const struct signal_option *signal = &check->options->profiles[kind];
 	char text[CLOCK_TEXT_BYTES];
 	if (signal->interval && signal->interval < policy->least_intervals[kind] &&
 	    kind < COUNT_OF(interval_rules))
@@ -141,7 +141,7 @@ static void check_attach(const struct check *check)
 	int64_t asked_ns = options_have(options, "duration") ? options->duration_ns : 0;
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
 		check_signal(check, kind);
-		asked_ns = MAX(asked_ns, options->signals[kind].duration_ns);
+		asked_ns = MAX(asked_ns, options->profiles[kind].duration_ns);
 	}
 	check_duration(check, MAX(asked_ns, options->jfr.duration_ns));
 	const char *rule = options->jfr.named ? rule_against_jfr(policy) : NULL;
@@ -256,11 +256,11 @@ static void fill_attach(const struct options *options, const struct policy *poli
 		request->duration_ns = request->jfr_ns =
 			options->jfr.duration_ns ? options->jfr.duration_ns : usual_ns;
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
-		const struct signal_option *option = &options->signals[kind];
-		struct signal_request *signal = &request->signals[kind];
-		*signal = (struct signal_request){.interval = option->interval,
-						  .least_interval = policy->least_intervals[kind],
-						  .named = option->named};
+		const struct signal_option *option = &options->profiles[kind];
+		struct profile_request *signal = &request->profiles[kind];
+		*signal = (struct profile_request){.interval = option->interval,
+						   .least_interval = policy->least_intervals[kind],
+						   .named = option->named};
 		if (option->named)
 			signal->duration_ns = option->duration_ns ? option->duration_ns : usual_ns;
 		request->duration_ns = MAX(request->duration_ns, signal->duration_ns);
@@ -270,7 +270,8 @@ static void fill_attach(const struct options *options, const struct policy *poli
 	request->duration_ns = usual_ns;
 	bool samples = allows_level(policy, LEVEL_AGENT) || allows_level(policy, LEVEL_OUTSIDE);
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
-		request->signals[kind].duration_ns = samples && allows(policy, kind) ? usual_ns : 0;
+		request->profiles[kind].duration_ns =
+			samples && allows(policy, kind) ? usual_ns : 0;
 }
 
 struct collect_request permit_request(const struct options *options, const struct policy *policy,
@@ -279,7 +280,7 @@ struct collect_request permit_request(const struct options *options, const struc
 	struct collect_request request = {
 		.recording = rule_against_jfr(policy) ? NULL : recording,
 		.no_agent = options->no_agent || !allows_level(policy, LEVEL_AGENT),
-		.barred_levels = ~policy->levels,
+		.forbidden_levels = ~policy->levels,
 		.cpu_budget_percent = policy->cpu_budget_percent,
 		.pause_budget_ns = policy->pause_budget_ns,
 		.stop_fd = -1,
@@ -292,7 +293,8 @@ struct collect_request permit_request(const struct options *options, const struc
 	request.dump_every_ns = options->every_ns;
 	request.dump_locks = options->locks;
 	request.outside = options->outside;
-	request.insists = options->attach || options->locks; /* only the JVM can list them all */
+	request.forces_attach =
+		options->attach || options->locks; /* only the JVM can list them all */
 	request.dump_holders = options->format != FORMAT_TEXT || options->output;
 	request.dumps_only = true;
 	return request;

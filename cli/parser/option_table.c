@@ -53,9 +53,10 @@
 
 #define FIELD(kind, field) .type = OPTION_##kind, .offset = offsetof(struct options, field)
 #define RANGE(least, most) .min = (least), .max = (most)
-#define SIGNAL(kind) FIELD(SIGNAL, signals[kind]), RANGE(MIN_SIGNAL_NS, COLLECT_MAX_DURATION_NS)
+#define SIGNAL(kind) FIELD(SIGNAL, profiles[kind]), RANGE(MIN_SIGNAL_NS, COLLECT_MAX_DURATION_NS)
 #define INTERVAL(kind)                                                                             \
-	FIELD(TIME, signals[kind].interval), RANGE(COLLECT_MIN_INTERVAL_NS, COLLECT_MAX_INTERVAL_NS)
+	FIELD(TIME, profiles[kind].interval),                                                      \
+		RANGE(COLLECT_MIN_INTERVAL_NS, COLLECT_MAX_INTERVAL_NS)
 
 static const struct choice json_only[] = {{"json", FORMAT_JSON}, {0}};
 static const struct choice text_or_json[] = {{"text", FORMAT_TEXT}, {"json", FORMAT_JSON}, {0}};
@@ -152,14 +153,14 @@ static const struct option_row rows[] = {
 	{"wall-interval", 0, "TIME", "time between wall-clock samples (default 1s)", TUNING, WATCH,
 	 INTERVAL(PROFILE_WALL)},
 	{"alloc-interval", 0, "SIZE", "bytes allocated between samples (default 8m)", TUNING, WATCH,
-	 FIELD(SIZE, signals[PROFILE_ALLOC].interval),
+	 FIELD(SIZE, profiles[PROFILE_ALLOC].interval),
 	 RANGE(COLLECT_MIN_ALLOC_INTERVAL, COLLECT_MAX_ALLOC_INTERVAL)},
 	{"cpu-interval", 0, "TIME", "CPU time between samples of a thread (default 99 Hz)", TUNING,
 	 ATTACH, INTERVAL(PROFILE_CPU)},
 	{"wall-interval", 0, "TIME", "time between wall-clock samples (default about 50ms)", TUNING,
 	 ATTACH, INTERVAL(PROFILE_WALL)},
 	{"alloc-interval", 0, "SIZE", "bytes allocated between samples (default 512k)", TUNING,
-	 ATTACH, FIELD(SIZE, signals[PROFILE_ALLOC].interval),
+	 ATTACH, FIELD(SIZE, profiles[PROFILE_ALLOC].interval),
 	 RANGE(COLLECT_MIN_ALLOC_INTERVAL, COLLECT_MAX_ALLOC_INTERVAL)},
 	{"engine", 0, "NAME", "how stacks are taken, if not as suits the JVM", TUNING, ATTACH,
 	 FIELD(CHOICE, engine), .choices = engines},

@@ -39,9 +39,9 @@ static int search_successor(struct quarry *quarry, struct error *err)
 	if (!*part)
 		return 0;
 	int64_t gone_ns = clock_monotonic_ns() - quarry->seen_ns;
-	if (collect_survey(part, &raw, &jvms, err) < 0)
+	if (collect_discover_jvms(part, &raw, &jvms, err) < 0)
 		return -1;
-	const struct surveyed_jvm *jvm, *oldest = NULL;
+	const struct discovered_jvm *jvm, *oldest = NULL;
 	for (uint32_t i = 0; (jvm = table_row(&jvms, i)); i++) {
 		bool is_alike =
 			jvm->uid == quarry->uid &&

@@ -20,7 +20,7 @@
 
 /* Two pulses. */
 struct beat {
-	const struct collect_pulse *before, *now;
+	const struct metrics_snapshot *before, *now;
 	double length_ns;
 };
 
@@ -249,20 +249,20 @@ static void describe(const struct trigger *trigger, int64_t now_ns, struct firin
 		 trigger->lasting_ns ? clock_format_duration(trigger->lasting_ns, time) : "");
 }
 
-bool triggers_feed(struct triggers *triggers, const struct collect_pulse *pulse, int64_t now_ns,
-		   struct firing *firing)
+bool triggers_feed(struct triggers *triggers, const struct metrics_snapshot *snapshot,
+		   int64_t now_ns, struct firing *firing)
 {
 	int64_t before_ns = triggers->last_ns;
 	if (before_ns && now_ns - before_ns < LEAST_GAP_NS)
 		return false;
-	const struct beat beat = {&triggers->last, pulse, (double)(now_ns - before_ns)};
+	const struct beat beat = {&triggers->last, snapshot, (double)(now_ns - before_ns)};
 	bool is_ready[TRIGGERS_MAX] = {0};
 	const struct trigger *first = NULL;
 	for (size_t i = 0; before_ns && i < triggers->count; i++) {
 		is_ready[i] = follow(&triggers->rows[i], &beat, before_ns, now_ns);
 		first = first || !is_ready[i] ? first : &triggers->rows[i];
 	}
-	triggers->last = *pulse;
+	triggers->last = *snapshot;
 	triggers->last_ns = now_ns;
 	triggers->is_capped =
 		first && firing && !allowance_take(&triggers->fired, triggers->per_hour, now_ns);

@@ -40,7 +40,7 @@ struct triggers {
 
 	struct allowance fired, exits; /* apart, so that no other trigger uses up the exit's */
 	bool is_capped;		       /* a trigger is waiting for the allowance */
-	struct collect_pulse last;
+	struct metrics_snapshot last;
 	int64_t last_ns;
 };
 
@@ -54,8 +54,8 @@ struct firing {
 int triggers_init(struct triggers *triggers, const struct options *options, struct error *err);
 
 /* Returns whether one fires. With NULL for `firing`, those that would are taken to have. */
-bool triggers_feed(struct triggers *triggers, const struct collect_pulse *pulse, int64_t now_ns,
-		   struct firing *firing);
+bool triggers_feed(struct triggers *triggers, const struct metrics_snapshot *snapshot,
+		   int64_t now_ns, struct firing *firing);
 
 /* Returns whether the JVM's exit fires, and forgets that JVM. */
 bool triggers_feed_exit(struct triggers *triggers, int64_t now_ns);

@@ -75,7 +75,7 @@ static int merge(const struct window *window, size_t first, int64_t since_ns, ui
 			return -1;
 	}
 	close_holes(&raw->model, &window->segments[window->count - 1]->raw.model);
-	collect_give_id(&raw->model);
+	collect_assign_id(&raw->model);
 	return (int)merger.count;
 }
 

@@ -23,59 +23,59 @@ static const uint8_t protocol_engines[] = {
 	[ENGINE_SAFEPOINT] = PROTOCOL_ENGINE_SAFEPOINT,
 };
 
-static int64_t lease_for(const struct run *run)
+static int64_t lease_for(const struct capture_session *session)
 {
-	const struct collect_request *request = run->request;
+	const struct collect_request *request = session->request;
 	if (request->duration_ns)
-		return MAX(request->duration_ns - run_time_ns(run), 0) + LEASE_MARGIN_NS;
+		return MAX(request->duration_ns - session_time_ns(session), 0) + LEASE_MARGIN_NS;
 	return MIN(request->dumps * (request->dump_every_ns + DUMP_ALLOWANCE_NS),
 		   COLLECT_MAX_DURATION_NS);
 }
 
 /* Without the right to stop a running thread, a dump needs a recent sample of it. */
-static void sample_for_dumps(struct agent_config *config, const struct run *run)
+static void sample_for_dumps(struct agent_config *config, const struct capture_session *session)
 {
-	const struct collect_request *request = run->request;
-	if (!run->plan.memory_obstacle.code || !request->dumps ||
+	const struct collect_request *request = session->request;
+	if (!session->plan.why_no_memory.code || !request->dumps ||
 	    config->plan.engine != ENGINE_COPY || config->plan.withheld[PROFILE_CPU].code ||
-	    MAX(run_signal_ns(run, PROFILE_CPU), run_signal_ns(run, PROFILE_WALL)) >=
-		    request->duration_ns)
+	    MAX(session_profile_ns(session, PROFILE_CPU),
+		session_profile_ns(session, PROFILE_WALL)) >= request->duration_ns)
 		return;
 	config->samples_for_dumps = true;
 	config->start.duration_ns[EVENT_CPU] = config->start.lease_ns;
 }
 
-void agent_config_init(struct agent_config *config, struct run *run,
+void agent_config_init(struct agent_config *config, struct capture_session *session,
 		       const struct record_hello *hello)
 {
-	const struct collect_request *request = run->request;
+	const struct collect_request *request = session->request;
 	const struct sampling_plan *plan = &config->plan;
-	bool can_walk = stack_reader_can_walk(&run->stacks);
+	bool can_walk = stack_reader_can_walk(&session->stacks);
 	enum protocol_copy_mode copy_mode = request->cross_check ? COPY_ALWAYS : COPY_ON_FAILURE;
-	situation_observe_for_sampling(&run->target, &run->situation);
-	struct agent_traits traits = {hello->has_agct, hello->has_jvmti, can_walk};
-	config->plan = sampling_plan_make(&run->situation, request, traits);
-	if (plan->uses_jvmti && !traits.has_jvmti) {
-		situation_observe_for_jvmti(&run->target, &run->situation);
-		config->plan = sampling_plan_make(&run->situation, request, traits);
+	probe_for_sampling(&session->target, &session->probe);
+	struct agent_capabilities capabilities = {hello->has_agct, hello->has_jvmti, can_walk};
+	config->plan = sampling_plan_make(&session->probe, request, capabilities);
+	if (plan->uses_jvmti && !capabilities.has_jvmti) {
+		probe_for_jvmti(&session->target, &session->probe);
+		config->plan = sampling_plan_make(&session->probe, request, capabilities);
 	}
 	config->start = (struct record_start){
 		.header = {sizeof config->start, RECORD_START},
-		.lease_ns = lease_for(run),
+		.lease_ns = lease_for(session),
 		.budget_permille = (uint32_t)MAX(1, request->cpu_budget_percent * 10),
 		.engine = protocol_engines[plan->engine],
 		.copy_mode = (uint8_t)(can_walk ? copy_mode : COPY_NEVER),
 		.wall_may_signal = plan->may_interrupt,
 		.uses_jvmti = plan->uses_jvmti,
 		.names_methods = plan->names_methods,
-		.has_virtual_threads = target_has(&run->target, FEATURE_VIRTUAL_THREADS),
-		.has_handshakes = target_has(&run->target, FEATURE_HANDSHAKES),
+		.has_virtual_threads = target_has(&session->target, FEATURE_VIRTUAL_THREADS),
+		.has_handshakes = target_has(&session->target, FEATURE_HANDSHAKES),
 	};
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++) {
-		const struct signal_request *asked = &request->signals[profile_of_event(event)];
+		const struct profile_request *asked = &request->profiles[profile_of_event(event)];
 		if (!plan->withheld[profile_of_event(event)].code)
 			config->start.duration_ns[event] =
-				MAX(asked->duration_ns - run_time_ns(run), 0);
+				MAX(asked->duration_ns - session_time_ns(session), 0);
 		config->start.interval[event] =
 			asked->interval ? asked->interval
 					: MAX(default_intervals[event], asked->least_interval);
@@ -83,7 +83,7 @@ void agent_config_init(struct agent_config *config, struct run *run,
 	int64_t *duration_ns = config->start.duration_ns;
 	duration_ns[EVENT_ALLOC] = MAX(duration_ns[EVENT_ALLOC], duration_ns[EVENT_LIVE]);
 	config->start.interval[EVENT_LIVE] = config->start.interval[EVENT_ALLOC];
-	sample_for_dumps(config, run);
+	sample_for_dumps(config, session);
 }
 
 static bool follows_allocations(enum protocol_event event)
@@ -135,35 +135,35 @@ static double share_not_sampled(struct model *model)
 
 /* What the user should know about a profile that was taken. */
 static enum outcome_status outcome_status_of(const struct agent_config *config,
-					     const struct run *run, enum protocol_event event,
-					     struct error *remark)
+					     const struct capture_session *session,
+					     enum protocol_event event, struct error *warning)
 {
-	const struct profile *profile = &run->model->profiles[profile_of_event(event)];
-	int64_t asked_ns = run->request->signals[profile_of_event(event)].duration_ns;
+	const struct profile *profile = &session->model->profiles[profile_of_event(event)];
+	int64_t asked_ns = session->request->profiles[profile_of_event(event)].duration_ns;
 	uint32_t slowdown = config->status.peak_slowdown[event];
 	if (profile->duration_ns < asked_ns - MAX(asked_ns / 50, 100 * NS_PER_MS)) {
-		if (!run->cut.code)
-			error_set(remark, ERROR_TIMEOUT, NULL,
+		if (!session->early_end.code)
+			error_set(warning, ERROR_TIMEOUT, NULL,
 				  "the agent sampled for only %.1f s of %.1f s",
 				  (double)profile->duration_ns / 1e9, (double)asked_ns / 1e9);
 		return OUTCOME_PARTIAL;
 	}
 	if (event == EVENT_CPU && config->status.missed_threads) {
-		error_set(remark, ERROR_LIMIT,
+		error_set(warning, ERROR_LIMIT,
 			  "raise the JVM's limit of pending signals (ulimit -i)",
 			  "%u threads got no timer, and have no stacks",
 			  config->status.missed_threads);
 		return OUTCOME_PARTIAL;
 	}
-	double unsampled = event == EVENT_CPU ? share_not_sampled(run->model) : 0;
+	double unsampled = event == EVENT_CPU ? share_not_sampled(session->model) : 0;
 	if (unsampled > UNSAMPLED_WARNING_SHARE)
-		error_set(remark, ERROR_UNSUPPORTED,
+		error_set(warning, ERROR_UNSUPPORTED,
 			  "jdiag report --by-thread shows the threads' names",
 			  "%.0f%% of the CPU time has no stack: its threads ended or went to sleep "
 			  "between two of the kernel's ticks, and no timer could fire",
 			  unsampled * 100);
 	else if (slowdown > 1)
-		error_set(remark, ERROR_LIMIT, NULL,
+		error_set(warning, ERROR_LIMIT, NULL,
 			  "to keep within the CPU budget, the rate was divided by up to %u; totals "
 			  "are still true",
 			  slowdown);
@@ -188,63 +188,64 @@ static void correct_skipped_waits(struct model *model, uint32_t true_ms)
 						   estimate_ns * true_ms * NS_PER_MS);
 }
 
-static void record_profile(const struct agent_config *config, struct run *run,
+static void record_profile(const struct agent_config *config, struct capture_session *session,
 			   enum protocol_event event)
 {
 	enum profile_kind kind = profile_of_event(event);
-	const struct signal_request *asked = &run->request->signals[kind];
-	struct error remark = config->plan.withheld[kind];
-	if (!remark.code && config->refusal[event])
-		explain_refusal(event, config->refusal[event], &remark);
-	if (remark.code && kind == PROFILE_ALLOC && run->jfr_stands_in)
+	const struct profile_request *asked = &session->request->profiles[kind];
+	struct error warning = config->plan.withheld[kind];
+	if (!warning.code && config->refusal[event])
+		explain_refusal(event, config->refusal[event], &warning);
+	if (warning.code && kind == PROFILE_ALLOC && session->jfr_stands_in)
 		return;
-	if (config->plan.withheld[kind].code && kind == PROFILE_LOCK && run->observer.is_open) {
-		error_prefix(&remark, "sampled from outside");
-		run_add_outcome(run, profile_name(kind), OUTCOME_OK, &remark);
+	if (config->plan.withheld[kind].code && kind == PROFILE_LOCK && session->reader.is_open) {
+		error_prefix(&warning, "sampled from outside");
+		session_add_outcome(session, profile_name(kind), OUTCOME_OK, &warning);
 		return;
 	}
-	if (remark.code) {
+	if (warning.code) {
 		bool is_normal = follows_allocations(event) && !asked->named;
-		run_add_outcome(run, profile_name(kind),
-				is_normal ? OUTCOME_SKIPPED : OUTCOME_FAILED, &remark);
+		session_add_outcome(session, profile_name(kind),
+				    is_normal ? OUTCOME_SKIPPED : OUTCOME_FAILED, &warning);
 		return;
 	}
 
 	/* The first seconds may have been sampled from outside. */
-	struct profile *profile = &run->model->profiles[kind];
+	struct profile *profile = &session->model->profiles[kind];
 	profile->taken = true;
-	profile->engine = model_intern(run->model, STRING_OWN, engine_of(config, event));
+	profile->engine = model_intern(session->model, STRING_OWN, engine_of(config, event));
 	profile->interval = config->start.interval[event];
 	int64_t granted_ns = MIN(config->start.duration_ns[event], asked->duration_ns);
 	profile->duration_ns += MAX(0, MIN(granted_ns, config->status.time_ns));
 	profile->lost += MIN(config->status.lost[event], UINT32_MAX);
-	run_add_outcome(run, profile_name(kind), outcome_status_of(config, run, event, &remark),
-			&remark);
+	session_add_outcome(session, profile_name(kind),
+			    outcome_status_of(config, session, event, &warning), &warning);
 }
 
-void agent_outcomes_record(const struct agent_config *config, struct run *run)
+void agent_outcomes_record(const struct agent_config *config, struct capture_session *session)
 {
 	const int64_t *duration_ns = config->start.duration_ns;
-	const struct error *remark = &config->plan.remark;
+	const struct error *warning = &config->plan.warning;
 	bool uses_engine = duration_ns[EVENT_CPU] || duration_ns[EVENT_WALL];
-	run_add_outcome(run, "agent",
-			uses_engine && remark->code == ERROR_REFUSED ? OUTCOME_PARTIAL : OUTCOME_OK,
-			uses_engine ? remark : NULL);
+	session_add_outcome(session, "agent",
+			    uses_engine && warning->code == ERROR_REFUSED ? OUTCOME_PARTIAL
+									  : OUTCOME_OK,
+			    uses_engine ? warning : NULL);
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
-		if (run->request->signals[profile_of_event(event)].duration_ns)
-			record_profile(config, run, event);
-	if (run->request->duration_ns && (config->plan.uses_jvmti || uses_engine)) {
-		struct profile *threads = &run->model->profiles[PROFILE_THREADS];
+		if (session->request->profiles[profile_of_event(event)].duration_ns)
+			record_profile(config, session, event);
+	if (session->request->duration_ns && (config->plan.uses_jvmti || uses_engine)) {
+		struct profile *threads = &session->model->profiles[PROFILE_THREADS];
 		threads->taken = true;
-		threads->engine = model_intern(run->model, STRING_OWN,
+		threads->engine = model_intern(session->model, STRING_OWN,
 					       config->plan.uses_jvmti ? "jvmti" : "copy");
 		threads->duration_ns =
-			MAX(0, MIN(run->request->duration_ns, config->status.time_ns));
+			MAX(0, MIN(session->request->duration_ns, config->status.time_ns));
 	}
-	correct_skipped_waits(run->model, config->status.skipped_wait_ms);
-	if (run->virtual_waits.reports == REPORTS_ALL &&
+	correct_skipped_waits(session->model, config->status.skipped_wait_ms);
+	if (session->vthread_waits.reports == REPORTS_ALL &&
 	    (config->status.peak_slowdown[EVENT_LOCK] > 1 || config->status.lost[EVENT_LOCK]))
-		run->virtual_waits.reports = REPORTS_SOME;
-	model_set_number(run->model, FACT_SAMPLING_CPU_NS, MAX(config->status.cost_ns, 0));
-	facts_record_precision(&run->target, run->model);
+		session->vthread_waits.reports = REPORTS_SOME;
+	model_set_number(session->model, FACT_SAMPLING_CPU_NS, MAX(config->status.cost_ns, 0));
+	facts_record_precision(&session->target, session->model);
 }

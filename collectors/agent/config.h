@@ -14,10 +14,10 @@ struct agent_config {
 };
 
 /* Fills in `plan` and `start`. */
-void agent_config_init(struct agent_config *config, struct run *run,
+void agent_config_init(struct agent_config *config, struct capture_session *session,
 		       const struct record_hello *hello);
 
 /* Describes the profiles in the model, and adds their outcomes and their cost. */
-void agent_outcomes_record(const struct agent_config *config, struct run *run);
+void agent_outcomes_record(const struct agent_config *config, struct capture_session *session);
 
 #endif

@@ -19,7 +19,7 @@
 #define BUSY_RETRY_NS (100 * NS_PER_MS)
 
 #define READ_BYTES ((size_t)256 << 10)
-#define READS_PER_TURN 16
+#define READS_PER_STEP 16
 
 struct connection {
 	struct injection injection;
@@ -36,27 +36,28 @@ struct connection {
 	struct samples samples;
 };
 
-static void disconnect(struct connection *connection, struct run *run)
+static void disconnect(struct connection *connection, struct capture_session *session)
 {
-	inject_end(&connection->injection, run);
+	inject_end(&connection->injection, session);
 	fd_close(&connection->socket);
 	connection->has_hello = false;
 	buffer_deinit(&connection->input);
 }
 
 /* `reason` counts only if the agent never started. */
-static void end(struct connection *connection, struct run *run, const struct error *reason)
+static void end(struct connection *connection, struct capture_session *session,
+		const struct error *reason)
 {
-	disconnect(connection, run);
-	if (run->agent == AGENT_RUNNING && !connection->config.status.final)
+	disconnect(connection, session);
+	if (session->agent == AGENT_RUNNING && !connection->config.status.final)
 		connection->config.status.time_ns =
-			run_time_ns(run) - connection->samples.offset_ns;
-	if (run->agent == AGENT_COMING)
-		run->plan.agent_obstacle = *reason;
-	run->agent = run->agent == AGENT_COMING ? AGENT_ABSENT : AGENT_ENDED;
-	run->agent_can_dump = false;
-	run->movers.until_ns = MIN(run->movers.until_ns, run_time_ns(run));
-	waiting_until(&run->waiting, run->now_ns);
+			session_time_ns(session) - connection->samples.offset_ns;
+	if (session->agent == AGENT_COMING)
+		session->plan.why_no_agent = *reason;
+	session->agent = session->agent == AGENT_COMING ? AGENT_ABSENT : AGENT_ENDED;
+	session->agent_can_dump = false;
+	session->active.until_ns = MIN(session->active.until_ns, session_time_ns(session));
+	poll_set_add_deadline(&session->polls, session->now_ns);
 }
 
 static void send_command(struct connection *connection, const void *record, size_t bytes)
@@ -71,8 +72,8 @@ static void send_bare_command(struct connection *connection, enum record_type ty
 	send_command(connection, &command, sizeof command);
 }
 
-static int on_hello(struct connection *connection, struct run *run, struct cursor *record,
-		    struct error *err)
+static int on_hello(struct connection *connection, struct capture_session *session,
+		    struct cursor *record, struct error *err)
 {
 	struct record_hello hello;
 	if (!cursor_copy(record, &hello, sizeof hello) || hello.version != PROTOCOL_VERSION)
@@ -81,30 +82,30 @@ static int on_hello(struct connection *connection, struct run *run, struct curso
 			"use the jdiag that came with that libjdiag.so, or restart the JVM "
 			"with this one's",
 			"the JVM holds the agent of another version of jdiag");
-	if (!run->target.version.major)
-		target_inspect(&run->target); /* its memory has just come within reach */
-	run->agent_can_dump = hello.can_dump;
+	if (!session->target.version.major)
+		target_inspect(&session->target); /* its memory has just come within reach */
+	session->agent_can_dump = hello.can_dump;
 	connection->has_hello = true;
 
-	agent_config_init(&connection->config, run, &hello);
+	agent_config_init(&connection->config, session, &hello);
 	if (!connection->config.start.names_methods)
-		connection->samples.raw_traces.vm = &run->stacks.vm;
+		connection->samples.raw_traces.vm = &session->stacks.vm;
 	connection->samples.drops_late_cpu = connection->config.samples_for_dumps;
 	connection->samples.infers_starts = !connection->config.start.uses_jvmti;
 	connection->samples.fills_gaps = !connection->config.start.wall_may_signal;
 	send_command(connection, &connection->config.start, sizeof connection->config.start);
-	if (run->request->pulse)
+	if (session->request->on_metrics)
 		send_bare_command(connection, RECORD_PREEMPTIBLE);
 	return 0;
 }
 
-static int on_busy(struct connection *connection, struct run *run, struct cursor *record,
-		   struct error *err)
+static int on_busy(struct connection *connection, struct capture_session *session,
+		   struct cursor *record, struct error *err)
 {
 	struct record_busy busy;
 	cursor_copy(record, &busy, sizeof busy);
-	if (busy.remaining_ns <= 0 && run->now_ns - run->began_ns < BUSY_TIMEOUT_NS) {
-		connection->retry_ns = run->now_ns + BUSY_RETRY_NS;
+	if (busy.remaining_ns <= 0 && session->now_ns - session->started_ns < BUSY_TIMEOUT_NS) {
+		connection->retry_ns = session->now_ns + BUSY_RETRY_NS;
 		return 1;
 	}
 	if (busy.remaining_ns <= 0)
@@ -114,81 +115,85 @@ static int on_busy(struct connection *connection, struct run *run, struct cursor
 	int seconds = (int)(MIN(busy.remaining_ns, COLLECT_MAX_DURATION_NS) / NS_PER_SECOND) + 1;
 	error_set(err, ERROR_BUSY, "wait for it; `jdiag threaddump` and --no-agent work meanwhile",
 		  "another capture of this JVM is running, with %d s remaining", seconds);
-	if (run_wants_samples(run))
-		run->fatal = *err;
+	if (session_wants_samples(session))
+		session->fatal = *err;
 	return -1;
 }
 
-static void on_started(struct connection *connection, struct run *run, struct cursor *record)
+static void on_started(struct connection *connection, struct capture_session *session,
+		       struct cursor *record)
 {
 	struct record_started started;
-	if (run->agent != AGENT_COMING || !connection->has_hello ||
+	if (session->agent != AGENT_COMING || !connection->has_hello ||
 	    !cursor_copy(record, &started, sizeof started))
 		return;
-	bool is_late = run->origin_ns != 0;
-	run_open_window(run, clock_monotonic_ns());
-	connection->samples.offset_ns = is_late ? run_time_ns(run) : 0;
+	bool is_late = session->origin_ns != 0;
+	session_start_clock(session, clock_monotonic_ns());
+	connection->samples.offset_ns = is_late ? session_time_ns(session) : 0;
 	memcpy(connection->config.refusal, started.refusal, sizeof started.refusal);
 	memcpy(connection->samples.limit_ns, connection->config.start.duration_ns,
 	       sizeof connection->samples.limit_ns);
 	int64_t wall_ns = connection->config.start.duration_ns[EVENT_WALL];
 	if (wall_ns && !started.refusal[EVENT_WALL]) {
-		run->movers.from_ns = connection->samples.offset_ns;
-		run->movers.until_ns = connection->samples.offset_ns + wall_ns;
+		session->active.from_ns = connection->samples.offset_ns;
+		session->active.until_ns = connection->samples.offset_ns + wall_ns;
 	}
 	if (connection->config.plan.engine == ENGINE_COPY && !started.refusal[EVENT_CPU])
-		run->running_until_ns = connection->config.samples_for_dumps
-						? run->request->duration_ns
-						: MAX(run_signal_ns(run, PROFILE_CPU),
-						      run_signal_ns(run, PROFILE_WALL));
-	run->virtual_waits.from_ns = connection->samples.offset_ns;
-	run->lacks_monitor_events =
+		session->running_until_ns =
+			connection->config.samples_for_dumps
+				? session->request->duration_ns
+				: MAX(session_profile_ns(session, PROFILE_CPU),
+				      session_profile_ns(session, PROFILE_WALL));
+	session->vthread_waits.from_ns = connection->samples.offset_ns;
+	session->lacks_monitor_events =
 		!connection->config.start.duration_ns[EVENT_LOCK] || started.refusal[EVENT_LOCK];
-	run->virtual_waits.reports = run->lacks_monitor_events ? REPORTS_NONE : REPORTS_ALL;
-	run->agent = AGENT_RUNNING;
-	run_reach(run, LEVEL_AGENT);
+	session->vthread_waits.reports = session->lacks_monitor_events ? REPORTS_NONE : REPORTS_ALL;
+	session->agent = AGENT_RUNNING;
+	session_raise_level(session, LEVEL_AGENT);
 }
 
-static void on_dump_record(struct connection *connection, struct run *run, enum record_type type,
-			   const struct cursor *record)
+static void on_dump_record(struct connection *connection, struct capture_session *session,
+			   enum record_type type, const struct cursor *record)
 {
 	if (type != RECORD_DUMP_END) {
 		if (connection->dump_records.length < AGENT_DUMP_MAX_BYTES)
 			buffer_append(&connection->dump_records, record->at, record->left);
 		return;
 	}
-	if (run->agent_dumps_done < run->agent_dumps_asked) {
-		agent_dump_build(run, &connection->samples.raw_traces, &connection->dump_records);
-		run->agent_dumps_done++;
-		waiting_until(&run->waiting, run->now_ns);
+	if (session->agent_dumps_done < session->agent_dumps_asked) {
+		agent_dump_build(session, &connection->samples.raw_traces,
+				 &connection->dump_records);
+		session->agent_dumps_done++;
+		poll_set_add_deadline(&session->polls, session->now_ns);
 	}
 	buffer_deinit(&connection->dump_records);
 }
 
 /* Returns 1 if the connection is to be tried again. */
-static int on_record(struct connection *connection, struct run *run, enum record_type type,
-		     struct cursor *record, struct error *err)
+static int on_record(struct connection *connection, struct capture_session *session,
+		     enum record_type type, struct cursor *record, struct error *err)
 {
 	if (type == RECORD_HELLO && !connection->has_hello)
-		return on_hello(connection, run, record, err);
+		return on_hello(connection, session, record, err);
 	if (type == RECORD_BUSY && !connection->has_hello)
-		return on_busy(connection, run, record, err);
+		return on_busy(connection, session, record, err);
 	if (type == RECORD_STARTED)
-		on_started(connection, run, record);
-	else if (run->agent == AGENT_RUNNING && type == RECORD_STATUS)
+		on_started(connection, session, record);
+	else if (session->agent == AGENT_RUNNING && type == RECORD_STATUS)
 		cursor_copy(record, &connection->config.status, sizeof connection->config.status);
 	else if (type == RECORD_DUMP_THREAD || type == RECORD_DUMP_MONITOR ||
 		 type == RECORD_DUMP_END)
-		on_dump_record(connection, run, type, record);
+		on_dump_record(connection, session, type, record);
 	else if (connection->has_hello)
 		samples_add(&connection->samples, type, record);
 	return 0;
 }
 
-static int read_records(struct connection *connection, struct run *run, struct error *err)
+static int read_records(struct connection *connection, struct capture_session *session,
+			struct error *err)
 {
 	struct cursor rest = cursor_over(connection->input.data, connection->input.length);
-	stack_reader_refresh(&run->stacks);
+	stack_reader_refresh(&session->stacks);
 	int result = 0;
 	while (result == 0) {
 		struct record_header header;
@@ -201,14 +206,14 @@ static int read_records(struct connection *connection, struct run *run, struct e
 		if (header.bytes > rest.left)
 			break;
 		struct cursor record = cursor_split(&rest, header.bytes);
-		result = on_record(connection, run, header.type, &record, err);
+		result = on_record(connection, session, header.type, &record, err);
 	}
 	buffer_consume(&connection->input, connection->input.length - rest.left);
 	return result;
 }
 
 /* Returns the count, 0 at the end, or -1 with errno set. */
-static ssize_t receive(struct connection *connection, struct run *run)
+static ssize_t receive(struct connection *connection, struct capture_session *session)
 {
 	size_t before = connection->input.length;
 	uint8_t *space = buffer_extend(&connection->input, READ_BYTES);
@@ -217,55 +222,55 @@ static ssize_t receive(struct connection *connection, struct run *run)
 	ssize_t count = space ? packet_receive(connection->socket, space, READ_BYTES, &memory) : -1;
 	buffer_truncate(&connection->input, before + (count > 0 ? (size_t)count : 0));
 	if (memory >= 0)
-		target_offer_memory(&run->target, memory);
+		target_offer_memory(&session->target, memory);
 	return count;
 }
 
-static void read_from_agent(struct connection *connection, struct run *run)
+static void read_from_agent(struct connection *connection, struct capture_session *session)
 {
 	struct error err = {0};
-	for (int reads = 0; reads < READS_PER_TURN; reads++) {
-		ssize_t count = receive(connection, run);
+	for (int reads = 0; reads < READS_PER_STEP; reads++) {
+		ssize_t count = receive(connection, session);
 		if (count < 0 && errno == EAGAIN)
 			break;
 		int result =
 			count > 0
-				? read_records(connection, run, &err)
+				? read_records(connection, session, &err)
 				: error_set(&err, ERROR_SYSTEM,
 					    "see whether the JVM still runs, and can start threads",
 					    "the agent hung up before it started");
 		if (result > 0)
-			disconnect(connection, run);
+			disconnect(connection, session);
 		if (result < 0)
-			end(connection, run, &err);
+			end(connection, session, &err);
 		if (result)
 			return;
 	}
-	waiting_for(&run->waiting, connection->socket);
+	poll_set_add_fd(&session->polls, connection->socket);
 }
 
-static void connect_to_agent(struct connection *connection, struct run *run)
+static void connect_to_agent(struct connection *connection, struct capture_session *session)
 {
 	struct error err = {0};
-	if (run->plan.agent_listens)
-		connection->socket = situation_call_agent(&run->target);
+	if (session->plan.agent_listens)
+		connection->socket = probe_connect_to_agent(&session->target);
 	if (connection->socket >= 0)
 		return;
-	run->plan.agent_listens = false;
-	if (run->plan.attach_obstacle.code)
+	session->plan.agent_listens = false;
+	if (session->plan.why_no_attach.code)
 		error_set(&err, ERROR_SYSTEM, "run jdiag in the JVM's network namespace",
 			  "the agent that the JVM was started with cannot be reached");
 	else
-		connection->socket = inject_step(&connection->injection, run, &err);
+		connection->socket = inject_step(&connection->injection, session, &err);
 	if (connection->socket >= 0)
-		inject_end(&connection->injection, run);
+		inject_end(&connection->injection, session);
 	else if (err.code)
-		end(connection, run, &err);
+		end(connection, session, &err);
 }
 
-static void send_commands(struct connection *connection, struct run *run)
+static void send_commands(struct connection *connection, struct capture_session *session)
 {
-	for (; connection->dumps_asked < run->agent_dumps_asked; connection->dumps_asked++)
+	for (; connection->dumps_asked < session->agent_dumps_asked; connection->dumps_asked++)
 		send_bare_command(connection, RECORD_DUMP);
 	if (!connection->sent_flush_fast && (connection->samples.walked_after_unloading ||
 					     connection->samples.raw_traces.has_stale_id)) {
@@ -273,65 +278,67 @@ static void send_commands(struct connection *connection, struct run *run)
 		connection->sent_flush_fast = true;
 	}
 
-	if (connection->sent_stop || !run_is_over(run) || !(run->dumps_finished || run->cut.code))
+	if (connection->sent_stop || !session_is_over(session) ||
+	    !(session->dumps_finished || session->early_end.code))
 		return;
 
 	/* The agent's clock started a moment before ours, so its signals have had their time. */
 	send_bare_command(connection, RECORD_STOP);
 	connection->sent_stop = true;
-	connection->shutdown_deadline_ns = run->now_ns + SHUTDOWN_TIMEOUT_NS;
+	connection->shutdown_deadline_ns = session->now_ns + SHUTDOWN_TIMEOUT_NS;
 }
 
-static void begin(void *state, struct run *run)
+static void begin(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
 	connection->socket = -1;
 	connection->input = secret_buffer(); /* it holds stacks */
-	samples_init(&connection->samples, run);
-	bool for_dumps = run->plan.agent_listens && run->plan.attach_obstacle.code;
-	if (!run->plan.agent_obstacle.code && (run_wants_samples(run) || for_dumps))
-		run->agent = AGENT_COMING;
+	samples_init(&connection->samples, session);
+	bool for_dumps = session->plan.agent_listens && session->plan.why_no_attach.code;
+	if (!session->plan.why_no_agent.code && (session_wants_samples(session) || for_dumps))
+		session->agent = AGENT_COMING;
 }
 
-static bool step(void *state, struct run *run)
+static bool step(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
-	if (run->agent == AGENT_COMING && connection->socket < 0 &&
-	    run->now_ns >= connection->retry_ns)
-		connect_to_agent(connection, run);
+	if (session->agent == AGENT_COMING && connection->socket < 0 &&
+	    session->now_ns >= connection->retry_ns)
+		connect_to_agent(connection, session);
 	if (connection->socket >= 0)
-		read_from_agent(connection, run);
-	if (run->agent == AGENT_RUNNING)
-		send_commands(connection, run);
+		read_from_agent(connection, session);
+	if (session->agent == AGENT_RUNNING)
+		send_commands(connection, session);
 
 	struct error timeout;
 	error_set(&timeout, ERROR_TIMEOUT, NULL, "the JVM did not start the agent in time");
-	bool too_late =
-		run->agent == AGENT_COMING
-			? run_is_over(run)
-			: connection->sent_stop && run->now_ns >= connection->shutdown_deadline_ns;
-	if (too_late && run->agent != AGENT_ENDED && run->agent != AGENT_ABSENT)
-		end(connection, run, &timeout);
+	bool too_late = session->agent == AGENT_COMING
+				? session_is_over(session)
+				: connection->sent_stop &&
+					  session->now_ns >= connection->shutdown_deadline_ns;
+	if (too_late && session->agent != AGENT_ENDED && session->agent != AGENT_ABSENT)
+		end(connection, session, &timeout);
 
-	int64_t opening_ns = run->began_ns + START_TIMEOUT_NS;
-	if (run->agent != AGENT_COMING || run->now_ns >= opening_ns)
-		run_open_window(run, clock_monotonic_ns());
+	int64_t opening_ns = session->started_ns + START_TIMEOUT_NS;
+	if (session->agent != AGENT_COMING || session->now_ns >= opening_ns)
+		session_start_clock(session, clock_monotonic_ns());
 	const int64_t times_ns[] = {opening_ns, connection->retry_ns,
 				    connection->shutdown_deadline_ns};
 	for (size_t i = 0; i < COUNT_OF(times_ns); i++)
-		if (times_ns[i] > run->now_ns)
-			waiting_until(&run->waiting, times_ns[i]);
-	return run->agent == AGENT_RUNNING;
+		if (times_ns[i] > session->now_ns)
+			poll_set_add_deadline(&session->polls, times_ns[i]);
+	return session->agent == AGENT_RUNNING;
 }
 
-static void finish(void *state, struct run *run)
+static void finish(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
-	if (run->agent == AGENT_COMING || run->agent == AGENT_RUNNING)
-		end(connection, run, run->cut.code ? &run->cut : &run->fatal);
-	if (run->agent == AGENT_ENDED) {
+	if (session->agent == AGENT_COMING || session->agent == AGENT_RUNNING)
+		end(connection, session,
+		    session->early_end.code ? &session->early_end : &session->fatal);
+	if (session->agent == AGENT_ENDED) {
 		samples_complete(&connection->samples, connection->config.status.time_ns);
-		agent_outcomes_record(&connection->config, run);
+		agent_outcomes_record(&connection->config, session);
 	}
 	samples_deinit(&connection->samples);
 	buffer_deinit(&connection->dump_records);

@@ -46,7 +46,7 @@ static struct snapshot snapshot_of(const struct record_sample *record, const uin
 static raw_trace_id read_agent_stack(struct samples *samples, const struct record_sample *record,
 				     struct cursor frames, const struct snapshot *snapshot)
 {
-	struct stack_reader *reader = &samples->run->stacks;
+	struct stack_reader *reader = &samples->session->stacks;
 	raw_trace_id trace = raw_traces_read(&samples->raw_traces, &frames, record->frame_count);
 	if (!record->stack_bytes)
 		return trace;
@@ -81,19 +81,19 @@ static void walk_copy(struct stack_reader *reader, const struct record_sample *r
 static void read_stack(struct samples *samples, struct decoded_sample *decoded,
 		       struct cursor frames, const struct snapshot *snapshot)
 {
-	struct run *run = samples->run;
+	struct capture_session *session = samples->session;
 	const struct record_sample *record = &decoded->record;
-	bool cross_check = run->request->cross_check && record->frame_count;
+	bool cross_check = session->request->cross_check && record->frame_count;
 	bool walked = record->failure || cross_check || (!record->frame_count && snapshot->top.pc);
 	if (walked) {
-		walk_copy(&run->stacks, record, snapshot);
+		walk_copy(&session->stacks, record, snapshot);
 		samples->walked_after_unloading |= record->failure == FAILURE_NOT_TRIED &&
-						   run->stacks.walk.end == WALK_BROKEN &&
-						   run->stacks.has_unloaded;
-		walked = run->stacks.walk.end != WALK_BROKEN || !record->frame_count;
+						   session->stacks.walk.end == WALK_BROKEN &&
+						   session->stacks.has_unloaded;
+		walked = session->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
 	if (walked)
-		decoded->stack = stack_reader_stack(&run->stacks, reason_for(record->failure));
+		decoded->stack = stack_reader_stack(&session->stacks, reason_for(record->failure));
 	if (record->frame_count && (!walked || !record->failure))
 		decoded->trace = read_agent_stack(samples, record, frames, snapshot);
 }
@@ -112,7 +112,7 @@ bool decode_sample(struct samples *samples, struct cursor *record, struct decode
 	decoded->registered =
 		thread_registry_current(&samples->thread_registry, decoded->record.tid);
 	if (decoded->record.subject_bytes)
-		decoded->subject = java_class_name(samples->run->model, subject,
+		decoded->subject = java_class_name(samples->session->model, subject,
 						   decoded->record.subject_bytes);
 	read_stack(samples, decoded, frames, &snapshot);
 	return true;

@@ -3,7 +3,7 @@
 #include "collectors/session/dump_builder.h"
 #include "core/model/java_names.h"
 
-static void add_thread(struct drafting *drafting, struct raw_traces *raw_traces,
+static void add_thread(struct dump_builder *builder, struct raw_traces *raw_traces,
 		       struct cursor *record)
 {
 	struct record_dump_thread header;
@@ -19,7 +19,7 @@ static void add_thread(struct drafting *drafting, struct raw_traces *raw_traces,
 	struct dump_thread thread = {
 		.thread = model_intern_thread(model, text, header.tid),
 		.stack = raw_traces_resolve(raw_traces, trace),
-		.state = (uint8_t)drafting_state(header.jvmti_state),
+		.state = (uint8_t)thread_state_from_jvmti(header.jvmti_state),
 		.priority = header.priority,
 		.flags = (header.is_daemon ? DUMP_THREAD_DAEMON : 0U) |
 			 (header.cpu_ns >= 0 ? DUMP_THREAD_HAS_CPU : 0U),
@@ -27,15 +27,15 @@ static void add_thread(struct drafting *drafting, struct raw_traces *raw_traces,
 		.address = header.vm_thread,
 		.cpu_ns = header.cpu_ns >= 0 ? header.cpu_ns : 0,
 	};
-	drafting_add_thread(drafting, &thread);
+	dump_builder_add_thread(builder, &thread);
 }
 
-static void add_lock(struct drafting *drafting, struct model *model, struct cursor *record)
+static void add_lock(struct dump_builder *builder, struct model *model, struct cursor *record)
 {
 	struct record_dump_monitor header;
 	cursor_copy(record, &header, sizeof header);
 	const char *class_name = (const char *)cursor_bytes(record, header.class_bytes);
-	const struct dump_thread *thread = drafting_last_thread(drafting);
+	const struct dump_thread *thread = dump_builder_last_thread(builder);
 	if (!class_name || !thread)
 		return;
 
@@ -49,18 +49,19 @@ static void add_lock(struct drafting *drafting, struct model *model, struct curs
 		lock.kind = thread->state == STATE_BLOCKED ? LOCK_ENTERING : LOCK_WAITING_ON;
 	else if (header.role == MONITOR_PARKED_FOR)
 		lock.kind = LOCK_PARKED_ON;
-	drafting_add_lock(drafting, thread->java_id, &lock);
+	dump_builder_add_lock(builder, thread->java_id, &lock);
 
 	if (header.owner_java_id) {
 		lock.kind = LOCK_SYNCHRONIZER;
-		drafting_add_lock(drafting, (uint64_t)header.owner_java_id, &lock);
+		dump_builder_add_lock(builder, (uint64_t)header.owner_java_id, &lock);
 	}
 }
 
-void agent_dump_build(struct run *run, struct raw_traces *raw_traces, const struct buffer *records)
+void agent_dump_build(struct capture_session *session, struct raw_traces *raw_traces,
+		      const struct buffer *records)
 {
-	struct drafting drafting;
-	drafting_init(&drafting);
+	struct dump_builder builder;
+	dump_builder_init(&builder);
 	struct cursor rest = cursor_over(records->data, records->length);
 	while (rest.left) {
 		struct record_header header;
@@ -69,9 +70,9 @@ void agent_dump_build(struct run *run, struct raw_traces *raw_traces, const stru
 			break;
 		struct cursor record = cursor_split(&rest, header.bytes);
 		if (header.type == RECORD_DUMP_THREAD)
-			add_thread(&drafting, raw_traces, &record);
+			add_thread(&builder, raw_traces, &record);
 		else
-			add_lock(&drafting, run->model, &record);
+			add_lock(&builder, session->model, &record);
 	}
-	drafting_commit(&drafting, run);
+	dump_builder_commit(&builder, session);
 }

@@ -33,7 +33,7 @@ static bool make_image(struct injection *injection)
 		return true;
 	char name[IMAGE_NAME_BYTES];
 	struct error ignored;
-	AUTO_FD int fd = showing_create(image_name(name), true);
+	AUTO_FD int fd = fd_share_create_memfd(image_name(name), true);
 	struct fd_sink file = sink_to_fd(fd, "the agent");
 	const unsigned char *soname = memmem(agent_image, agent_image_size, PROTOCOL_LIBRARY_NAME,
 					     sizeof PROTOCOL_LIBRARY_NAME);
@@ -47,16 +47,16 @@ static bool make_image(struct injection *injection)
 }
 
 /* glibc knows a loaded library by its SONAME. */
-static bool offer_by_name(struct injection *injection, struct target *target,
-			  char path[SHOWN_PATH_BYTES])
+static bool provide_by_name(struct injection *injection, struct target *target,
+			    char path[FD_SHARE_PATH_BYTES])
 {
 	(void)injection;
 	return maps_find(&target->maps, image_name(path)) && !maps_find(&target->maps, "/ld-musl-");
 }
 
 /* Under musl the agent has kept a descriptor of its file. */
-static bool offer_by_descriptor(struct injection *injection, struct target *target,
-				char path[SHOWN_PATH_BYTES])
+static bool provide_by_descriptor(struct injection *injection, struct target *target,
+				  char path[FD_SHARE_PATH_BYTES])
 {
 	(void)injection;
 	char name[IMAGE_NAME_BYTES];
@@ -66,50 +66,54 @@ static bool offer_by_descriptor(struct injection *injection, struct target *targ
 	if (fd < 0)
 		fd = envoy_ask(&target->envoy, ENVOY_FIND_DESCRIPTOR, name);
 
-	snprintf(path, SHOWN_PATH_BYTES, "/proc/self/fd/%d", fd);
+	snprintf(path, FD_SHARE_PATH_BYTES, "/proc/self/fd/%d", fd);
 	return fd >= 0;
 }
 
-static bool offer_memory(struct injection *injection, struct target *target,
-			 char path[SHOWN_PATH_BYTES])
+static bool provide_memory(struct injection *injection, struct target *target,
+			   char path[FD_SHARE_PATH_BYTES])
 {
 	/* glibc takes a path that it has seen for that old library, so each build has its own. */
 	return make_image(injection) &&
-	       showing_begin(target, injection->image, 100 + (int)(image_checksum() % 150), path);
+	       fd_share_with_target(target, injection->image, 100 + (int)(image_checksum() % 150),
+				    path);
 }
 
-static bool offer_file(struct injection *injection, struct target *target, const char *folder,
-		       char path[SHOWN_PATH_BYTES])
+static bool provide_file(struct injection *injection, struct target *target, const char *directory,
+			 char path[FD_SHARE_PATH_BYTES])
 {
 	char name[IMAGE_NAME_BYTES];
-	snprintf(path, SHOWN_PATH_BYTES, "%s/.%s-%s.so", folder, image_name(name),
+	snprintf(path, FD_SHARE_PATH_BYTES, "%s/.%s-%s.so", directory, image_name(name),
 		 injection->nonce);
 	return make_image(injection) &&
 	       envoy_hand(&target->envoy, ENVOY_PLACE, path, 0, injection->image) == 0;
 }
 
-static bool offer_in_tmp(struct injection *injection, struct target *target,
-			 char path[SHOWN_PATH_BYTES])
+static bool provide_in_tmp(struct injection *injection, struct target *target,
+			   char path[FD_SHARE_PATH_BYTES])
 {
-	return offer_file(injection, target, "/tmp", path);
+	return provide_file(injection, target, "/tmp", path);
 }
 
-static bool offer_in_shm(struct injection *injection, struct target *target,
-			 char path[SHOWN_PATH_BYTES])
+static bool provide_in_shm(struct injection *injection, struct target *target,
+			   char path[FD_SHARE_PATH_BYTES])
 {
-	return offer_file(injection, target, "/dev/shm", path);
+	return provide_file(injection, target, "/dev/shm", path);
 }
 
-static bool (*const routes[])(struct injection *, struct target *, char[SHOWN_PATH_BYTES]) = {
-	offer_by_name, offer_by_descriptor, offer_memory, offer_in_tmp, offer_in_shm,
+static bool (*const load_methods[])(struct injection *, struct target *,
+				    char[FD_SHARE_PATH_BYTES]) = {
+	provide_by_name, provide_by_descriptor, provide_memory, provide_in_tmp, provide_in_shm,
 };
 
-static int request_load(struct injection *injection, struct run *run, struct error *err)
+static int request_load(struct injection *injection, struct capture_session *session,
+			struct error *err)
 {
-	char path[SHOWN_PATH_BYTES];
-	while (injection->next_route < COUNT_OF(routes)) {
-		if (routes[injection->next_route++](injection, &run->target, path)) {
-			attach_begin(&run->attach, "load", path, "true", injection->socket_path);
+	char path[FD_SHARE_PATH_BYTES];
+	while (injection->next_method < COUNT_OF(load_methods)) {
+		if (load_methods[injection->next_method++](injection, &session->target, path)) {
+			attach_begin(&session->attach, "load", path, "true",
+				     injection->socket_path);
 			injection->attach_is_ours = true;
 			return 0;
 		}
@@ -122,7 +126,7 @@ static int request_load(struct injection *injection, struct run *run, struct err
 		"full or noexec, or a security module may forbid it");
 }
 
-static int begin(struct injection *injection, struct run *run, struct error *err)
+static int begin(struct injection *injection, struct capture_session *session, struct error *err)
 {
 	*injection = (struct injection){.begun = true, .listener = -1, .image = -1, .socket = -1};
 	uint64_t nonce = (uint64_t)clock_unix_ns();
@@ -132,11 +136,12 @@ static int begin(struct injection *injection, struct run *run, struct error *err
 	/* Beside the attach socket: the one place that the JVM is known to be able to reach. */
 	snprintf(injection->socket_path, sizeof injection->socket_path, "/tmp/.jdiag-%s",
 		 injection->nonce);
-	injection->listener = envoy_fetch(&run->target.envoy, ENVOY_LISTEN, injection->socket_path);
+	injection->listener =
+		envoy_fetch(&session->target.envoy, ENVOY_LISTEN, injection->socket_path);
 	if (injection->listener < 0)
 		return error_from_errno(err, "make room in the JVM's /tmp",
 					"cannot make a socket for the agent in the JVM's /tmp");
-	return request_load(injection, run, err);
+	return request_load(injection, session, err);
 }
 
 static void accept_connection(struct injection *injection, const struct target *target)
@@ -152,10 +157,11 @@ static void accept_connection(struct injection *injection, const struct target *
 }
 
 /* The reply's status is 0 even for a failure on JDK 21 and later, so only its words can tell. */
-static int try_next_route(struct injection *injection, struct run *run, struct error *err)
+static int try_next_method(struct injection *injection, struct capture_session *session,
+			   struct error *err)
 {
 	size_t length;
-	const char *reply = attach_reply(&run->attach, &length);
+	const char *reply = attach_reply(&session->attach, &length);
 	if (strstr(reply, "Dynamic agent loading is not enabled"))
 		return error_set(
 			err, ERROR_UNSUPPORTED,
@@ -165,40 +171,40 @@ static int try_next_route(struct injection *injection, struct run *run, struct e
 		return error_set(err, ERROR_SYSTEM,
 				 "check whether the JVM has run out of descriptors",
 				 "the agent was loaded, but could not call back");
-	attach_end(&run->attach);
-	return request_load(injection, run, err);
+	attach_end(&session->attach);
+	return request_load(injection, session, err);
 }
 
-int inject_step(struct injection *injection, struct run *run, struct error *err)
+int inject_step(struct injection *injection, struct capture_session *session, struct error *err)
 {
-	if (!injection->begun && begin(injection, run, err) < 0)
+	if (!injection->begun && begin(injection, session, err) < 0)
 		return -1;
 	for (;;) {
-		enum attach_state state = attach_poll(&run->attach, &run->waiting);
+		enum attach_state state = attach_poll(&session->attach, &session->polls);
 		if (state == ATTACH_PENDING)
 			return -1;
 		if (state == ATTACH_FAILED) {
-			*err = run->attach.failure;
+			*err = session->attach.failure;
 			return -1;
 		}
 
 		/* The agent calls before its entry point returns, and so before the JVM answers. */
-		run_reach(run, LEVEL_ATTACH);
-		accept_connection(injection, &run->target);
+		session_raise_level(session, LEVEL_ATTACH);
+		accept_connection(injection, &session->target);
 		if (injection->socket >= 0)
 			return fd_take(&injection->socket);
-		if (try_next_route(injection, run, err) < 0)
+		if (try_next_method(injection, session, err) < 0)
 			return -1;
 	}
 }
 
-void inject_end(struct injection *injection, struct run *run)
+void inject_end(struct injection *injection, struct capture_session *session)
 {
 	if (!injection->begun)
 		return;
 	if (injection->attach_is_ours)
-		attach_end(&run->attach);
-	envoy_ask(&run->target.envoy, ENVOY_TIDY, NULL);
+		attach_end(&session->attach);
+	envoy_ask(&session->target.envoy, ENVOY_TIDY, NULL);
 	fd_close(&injection->listener);
 	fd_close(&injection->image);
 	fd_close(&injection->socket);

@@ -14,19 +14,19 @@ struct injection {
 	int listener;
 	int image;
 	int socket; /* the agent's call */
-	size_t next_route;
+	size_t next_method;
 	bool attach_is_ours;
 	char nonce[17];
-	char socket_path[SHOWN_PATH_BYTES];
+	char socket_path[FD_SHARE_PATH_BYTES];
 };
 
 /*
  * Call until it returns a socket, or fails. Otherwise it returns -1 with err->code unchanged, and
  * is waiting for the JVM.
  */
-int inject_step(struct injection *injection, struct run *run, struct error *err);
+int inject_step(struct injection *injection, struct capture_session *session, struct error *err);
 
 /* Withdraws all that was on offer, so that a request which the JVM reads late starts nothing. */
-void inject_end(struct injection *injection, struct run *run);
+void inject_end(struct injection *injection, struct capture_session *session);
 
 #endif

@@ -45,15 +45,15 @@ static enum thread_state state_of(uint8_t state)
 	return state < COUNT_OF(states) ? states[state] : STATE_UNKNOWN;
 }
 
-void samples_init(struct samples *samples, struct run *run)
+void samples_init(struct samples *samples, struct capture_session *session)
 {
 	*samples = (struct samples){
-		.run = run,
+		.session = session,
 		.pending = table_of(sizeof(struct pending), 0, SAMPLES_MAX_ROWS),
 		.waits = table_of(sizeof(struct wait), sizeof(uint64_t), SAMPLES_MAX_ROWS),
 		.objects = table_of(sizeof(struct object), sizeof(uint64_t), SAMPLES_MAX_ROWS / 2),
 	};
-	raw_traces_init(&samples->raw_traces, run->model);
+	raw_traces_init(&samples->raw_traces, session->model);
 	thread_registry_init(&samples->thread_registry);
 }
 
@@ -74,7 +74,7 @@ static int64_t within(const struct samples *samples, enum protocol_event event, 
 /* Returns the row in `pending`, or TABLE_NONE. */
 static uint32_t enter(struct samples *samples, const struct sample *sample, struct pending pending)
 {
-	pending.sample = model_add_sample(samples->run->model, sample);
+	pending.sample = model_add_sample(samples->session->model, sample);
 	return pending.sample == TABLE_NONE ? TABLE_NONE
 					    : table_append(&samples->pending, &pending);
 }
@@ -100,7 +100,7 @@ static uint32_t add(struct samples *samples, enum protocol_event event,
 static struct sample *sample_of(const struct samples *samples, uint32_t pending)
 {
 	const struct pending *row = table_row(&samples->pending, pending);
-	return row ? table_row(&samples->run->model->samples, row->sample) : NULL;
+	return row ? table_row(&samples->session->model->samples, row->sample) : NULL;
 }
 
 static struct sample instant(const struct samples *samples, enum protocol_event event,
@@ -114,9 +114,9 @@ static struct sample instant(const struct samples *samples, enum protocol_event 
 /* Allocations may be sampled for longer than was asked, for the sake of the live objects. */
 static void add_allocation(struct samples *samples, const struct decoded_sample *decoded)
 {
-	const struct signal_request *signals = samples->run->request->signals;
-	int64_t asked_ns = signals[PROFILE_ALLOC].duration_ns;
-	if (asked_ns >= signals[PROFILE_LIVE].duration_ns || decoded->record.time_ns < asked_ns)
+	const struct profile_request *profiles = samples->session->request->profiles;
+	int64_t asked_ns = profiles[PROFILE_ALLOC].duration_ns;
+	if (asked_ns >= profiles[PROFILE_LIVE].duration_ns || decoded->record.time_ns < asked_ns)
 		add(samples, EVENT_ALLOC, decoded, instant(samples, EVENT_ALLOC, &decoded->record));
 	if (!decoded->record.key)
 		return;
@@ -124,12 +124,12 @@ static void add_allocation(struct samples *samples, const struct decoded_sample 
 				.sample = instant(samples, EVENT_LIVE, &decoded->record)};
 	object.pending = describe(EVENT_LIVE, decoded, &object.sample);
 	if (table_intern(&samples->objects, &object) == TABLE_NONE)
-		samples->run->model->profiles[PROFILE_LIVE].lost++;
+		samples->session->model->profiles[PROFILE_LIVE].lost++;
 }
 
 static void note_survival(struct samples *samples, uint64_t key, bool is_survivor)
 {
-	struct model *model = samples->run->model;
+	struct model *model = samples->session->model;
 	struct object *object = table_row(&samples->objects, table_find(&samples->objects, &key));
 	if (!object)
 		return;
@@ -145,12 +145,12 @@ static void add_thread_event(struct samples *samples, uint32_t registered, int64
 		sample.time_ns = MAX(sample.time_ns, within(samples, event, time_ns));
 	sample.weight = sample.count = 1;
 	sample.profile = PROFILE_THREADS;
-	samples->run->movers.comings_and_goings++;
+	samples->session->active.thread_list_generation++;
 	if (samples->thread_events++ < THREAD_EVENTS_MAX)
 		enter(samples, &sample,
 		      (struct pending){.observed_ns = time_ns, .registered = registered});
 	else
-		samples->run->model->profiles[PROFILE_THREADS].lost++;
+		samples->session->model->profiles[PROFILE_THREADS].lost++;
 }
 
 static void add_thread_start(struct samples *samples, struct cursor *record)
@@ -160,10 +160,10 @@ static void add_thread_start(struct samples *samples, struct cursor *record)
 	const char *task = (const char *)cursor_bytes(record, start.name_bytes);
 	if (record->failed)
 		return;
-	movers_add(&samples->run->movers, start.tid);
+	active_threads_add(&samples->session->active, start.tid);
 	struct sample sample = {.state = STATE_NEW};
 	if (start.name_bytes)
-		sample.subject = java_class_name(samples->run->model, task, start.name_bytes);
+		sample.subject = java_class_name(samples->session->model, task, start.name_bytes);
 	add_thread_event(samples, thread_registry_current(&samples->thread_registry, start.tid),
 			 start.time_ns, sample);
 }
@@ -242,7 +242,7 @@ static void begin_wait(struct samples *samples, const struct decoded_sample *dec
 	if (!wait)
 		return;
 	if (record->key & PROTOCOL_VIRTUAL_KEY)
-		virtual_waits_note_reported(&samples->run->virtual_waits,
+		vthread_waits_note_reported(&samples->session->vthread_waits,
 					    record->key & ~PROTOCOL_VIRTUAL_KEY);
 	wait->short_waits = MAX(0, MIN(record->weight, SHORT_WAITS_MAX));
 	wait->pending =
@@ -264,14 +264,14 @@ static void end_wait(struct samples *samples, struct wait *wait, int64_t time_ns
 
 static void follow_running(struct samples *samples, struct decoded_sample *decoded)
 {
-	struct run *run = samples->run;
+	struct capture_session *session = samples->session;
 	uint32_t tid = decoded->record.tid;
 	if (decoded->record.failure != FAILURE_NOT_SAMPLED) {
-		if (decoded->stack && run->stacks.walk.end != WALK_BROKEN)
-			run_note_running(run, tid, decoded->stack);
+		if (decoded->stack && session->stacks.walk.end != WALK_BROKEN)
+			session_set_running_stack(session, tid, decoded->stack);
 	} else if (samples->fills_gaps && decoded->record.events == EVENT_BIT(EVENT_WALL) &&
-		   run_running_stack(run, tid)) {
-		decoded->stack = run_running_stack(run, tid);
+		   session_running_stack(session, tid)) {
+		decoded->stack = session_running_stack(session, tid);
 	}
 }
 
@@ -280,7 +280,7 @@ static bool is_carriers_wait(const struct samples *samples, const struct decoded
 {
 	return !(decoded->record.key & PROTOCOL_VIRTUAL_KEY) &&
 	       decoded->record.failure == FAILURE_NOT_TRIED &&
-	       samples->run->stacks.walk.mounted_count;
+	       samples->session->stacks.walk.mounted_count;
 }
 
 static void add_sample(struct samples *samples, struct cursor *record)
@@ -289,14 +289,14 @@ static void add_sample(struct samples *samples, struct cursor *record)
 	if (!decode_sample(samples, record, &decoded))
 		return;
 	if (samples->ticks || decoded.record.state == PROTOCOL_RUNNABLE)
-		movers_add(&samples->run->movers, decoded.record.tid);
+		active_threads_add(&samples->session->active, decoded.record.tid);
 	bool is_timed = decoded.record.events & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL));
 	if (is_timed && decoded.record.state == PROTOCOL_RUNNABLE)
 		follow_running(samples, &decoded);
 	bool is_late =
 		samples->drops_late_cpu &&
 		samples->offset_ns + MAX(0, MIN(decoded.record.time_ns, COLLECT_MAX_DURATION_NS)) >=
-			run_signal_ns(samples->run, PROFILE_CPU);
+			session_profile_ns(samples->session, PROFILE_CPU);
 	if (decoded.record.events & EVENT_BIT(EVENT_CPU) && !is_late)
 		add_cpu(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_WALL))
@@ -327,7 +327,7 @@ static void add_marker(struct samples *samples, enum record_type type, struct cu
 		return;
 	if (type == RECORD_TICK) {
 		samples->ticks++;
-		samples->run->movers.has_first_round = true;
+		samples->session->active.has_first_round = true;
 	} else if (type == RECORD_WAIT_END) {
 		end_wait(samples,
 			 table_row(&samples->waits, table_find(&samples->waits, &marker.key)),
@@ -347,9 +347,9 @@ static void add_name(struct samples *samples, struct cursor *record)
 	if (!cursor_copy(&peek, &thread, sizeof thread))
 		return;
 	if (thread.is_kernel_name)
-		movers_add(&samples->run->movers, thread.tid);
-	bool is_new =
-		thread_registry_add_name(&samples->thread_registry, samples->run->model, record);
+		active_threads_add(&samples->session->active, thread.tid);
+	bool is_new = thread_registry_add_name(&samples->thread_registry, samples->session->model,
+					       record);
 	if (is_new && samples->infers_starts && thread.time_ns > 0)
 		add_thread_event(samples,
 				 thread_registry_current(&samples->thread_registry, thread.tid),
@@ -400,9 +400,10 @@ static void resolve_stack(struct samples *samples, struct sample *sample, raw_tr
 {
 	stack_id walked = sample->stack;
 	sample->stack = raw_traces_resolve(&samples->raw_traces, trace);
-	const struct collect_request *request = samples->run->request;
+	const struct collect_request *request = samples->session->request;
 	if (request->cross_check && sample->profile == PROFILE_CPU)
-		request->cross_check(request->context, samples->run->model, sample->stack, walked);
+		request->cross_check(request->context, samples->session->model, sample->stack,
+				     walked);
 }
 
 void samples_complete(struct samples *samples, int64_t end_ns)
@@ -417,16 +418,16 @@ void samples_complete(struct samples *samples, int64_t end_ns)
 		if (object->is_survivor)
 			enter(samples, &object->sample, object->pending);
 
-	thread_registry_finish(&samples->thread_registry, samples->run);
+	thread_registry_finish(&samples->thread_registry, samples->session);
 	const struct pending *pending;
 	for (uint32_t i = 0; (pending = table_row(&samples->pending, i)); i++) {
 		struct sample *sample = sample_of(samples, i);
 		sample->thread =
-			thread_registry_thread_at(&samples->thread_registry, samples->run,
+			thread_registry_thread_at(&samples->thread_registry, samples->session,
 						  pending->registered, pending->observed_ns);
 		if (pending->trace)
 			resolve_stack(samples, sample, pending->trace);
 		if (sample->profile == PROFILE_LOCK && !sample->subject)
-			sample->subject = monitor_in_dumps(samples->run->model, sample);
+			sample->subject = monitor_in_dumps(samples->session->model, sample);
 	}
 }

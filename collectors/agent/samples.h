@@ -6,7 +6,7 @@
 #include "collectors/agent/thread_registry.h"
 
 struct samples {
-	struct run *run;
+	struct capture_session *session;
 	bool walked_after_unloading; /* a stack could not be walked, just after classes were
 					unloaded */
 	bool fills_gaps; /* running threads are not interrupted, so their CPU samples stand in */
@@ -23,7 +23,7 @@ struct samples {
 	int64_t limit_ns[EVENT_COUNT]; /* how long each signal runs, in the agent's time */
 };
 
-void samples_init(struct samples *samples, struct run *run);
+void samples_init(struct samples *samples, struct capture_session *session);
 void samples_deinit(struct samples *samples);
 
 /* Reads a record of any type that is about samples, threads or methods, and ignores the rest. */

@@ -89,7 +89,8 @@ static bool is_kernel_name(const struct model *model, string_id text)
 	return strings_get(&model->strings, text)->kind == STRING_KERNEL_NAME;
 }
 
-void thread_registry_finish(struct thread_registry *thread_registry, struct run *run)
+void thread_registry_finish(struct thread_registry *thread_registry,
+			    struct capture_session *session)
 {
 	if (thread_registry->names.count)
 		qsort(thread_registry->names.rows, thread_registry->names.count,
@@ -98,13 +99,14 @@ void thread_registry_finish(struct thread_registry *thread_registry, struct run 
 	for (uint32_t i = 0; (name = table_row(&thread_registry->names, i)); i++) {
 		const struct registered_thread *registered =
 			table_row(&thread_registry->rows, name->registered);
-		if (!is_kernel_name(run->model, name->text))
-			run_learn_name(run, registered->tid, name->text);
+		if (!is_kernel_name(session->model, name->text))
+			session_set_thread_name(session, registered->tid, name->text);
 	}
 }
 
-thread_id thread_registry_thread_at(const struct thread_registry *thread_registry, struct run *run,
-				    uint32_t registered, int64_t time_ns)
+thread_id thread_registry_thread_at(const struct thread_registry *thread_registry,
+				    struct capture_session *session, uint32_t registered,
+				    int64_t time_ns)
 {
 	const struct registered_thread *row = table_row(&thread_registry->rows, registered);
 	if (!row)
@@ -125,7 +127,7 @@ thread_id thread_registry_thread_at(const struct thread_registry *thread_registr
 		name = table_row(&thread_registry->names, low);
 
 	string_id text = name && name->registered == registered ? name->text : 0;
-	if (!text || is_kernel_name(run->model, text))
-		text = run_thread_name(run, row->tid, model_text(run->model, text));
-	return model_intern_thread(run->model, text, row->tid);
+	if (!text || is_kernel_name(session->model, text))
+		text = session_thread_name(session, row->tid, model_text(session->model, text));
+	return model_intern_thread(session->model, text, row->tid);
 }

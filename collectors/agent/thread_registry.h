@@ -38,10 +38,12 @@ bool thread_registry_add_name(struct thread_registry *thread_registry, struct mo
 			      struct cursor *record);
 
 /* No names are added after this. It tells the run those that it has. */
-void thread_registry_finish(struct thread_registry *thread_registry, struct run *run);
+void thread_registry_finish(struct thread_registry *thread_registry,
+			    struct capture_session *session);
 
 /* The thread under the name that it had at that time. */
-thread_id thread_registry_thread_at(const struct thread_registry *thread_registry, struct run *run,
-				    uint32_t registered, int64_t time_ns);
+thread_id thread_registry_thread_at(const struct thread_registry *thread_registry,
+				    struct capture_session *session, uint32_t registered,
+				    int64_t time_ns);
 
 #endif

@@ -28,7 +28,7 @@ struct heap_request {
 };
 
 /* What is to be expected. */
-struct heap_outlook {
+struct heap_estimate {
 	int64_t used_bytes;
 	int64_t pause_ns;
 	int64_t max_pause_ns;	/* 0 if the JVM cannot be cut short */
@@ -36,31 +36,34 @@ struct heap_outlook {
 	int64_t headroom_bytes; /* below its cgroup's limit */
 	int64_t storage_bytes;	/* that its pod seems to have left; INT64_MAX for no limit */
 	bool collects;
-	const char *collection_defect; /* why it does not, though it was to; or NULL */
+	const char *collection_bug; /* why it does not, though it was to; or NULL */
 };
 
-struct heap_visit;
+struct heap_session;
 
 /*
  * Finds out whether the request can be met, without pausing the JVM, and puts the facts in `raw`.
  * Borrows both.
  */
-int heap_open(const struct heap_request *request, struct raw_capture *raw,
-	      struct heap_visit **visit, struct heap_outlook *outlook, struct error *err);
+int heap_session_open(const struct heap_request *request, struct raw_capture *raw,
+		      struct heap_session **session, struct heap_estimate *estimate,
+		      struct error *err);
 
 /* Lets go of the JVM, in any state, and removes all that was made in its file system. */
-void heap_visit_cleanup(struct heap_visit **visit);
+void heap_session_cleanup(struct heap_session **session);
 
-int heap_take_histogram(struct heap_visit *visit, struct histogram *histogram, struct error *err);
+int heap_take_histogram(struct heap_session *session, struct histogram *histogram,
+			struct error *err);
 
 /*
  * Returns the unscrubbed dump, or NULL. The JVM may stay paused until it has all been read, and the
  * source ends well only if the dump is whole. A split dump's source has the heap's segments; the
  * rest goes to `aside` meanwhile.
  */
-struct source *heap_begin_dump(struct heap_visit *visit, struct sink *aside, struct error *err);
+struct source *heap_begin_dump(struct heap_session *session, struct sink *header_sink,
+			       struct error *err);
 
 /* After the source has ended: from asking for the dump until the JVM's answer. */
-int64_t heap_took_ns(const struct heap_visit *visit);
+int64_t heap_took_ns(const struct heap_session *session);
 
 #endif

@@ -7,33 +7,33 @@
 #include "target/attach.h"
 #include "target/tmpdir.h"
 
-struct heap_visit {
+struct heap_session {
 	struct source piped; /* see dump.c */
 	const struct heap_request *request;
 	struct raw_capture *raw;
-	struct heap_outlook outlook;
+	struct heap_estimate estimate;
 	struct target target;
 	struct attach attach;
-	struct scratch scratch;
+	struct target_tmpdir tmpdir;
 	int64_t took_ns;
 	int64_t storage_used_bytes; /* only where its pod has a limit */
 
 	int heap_fd; /* a pipe or a file */
-	int aside_fd;
-	struct sink *aside;
+	int header_fd;
+	struct sink *header_sink;
 	struct fd_source file;
 	int64_t renewed_ns;
 	struct watchdog watchdog; /* runs while we hold the pipes */
 };
 
 /* Waits for the JVM's answer or for what `waiting` names. Returns 1 with the answer, 0, or -1. */
-int visit_wait(struct heap_visit *visit, struct waiting *waiting, struct error *err);
+int heap_session_wait(struct heap_session *session, struct poll_set *polls, struct error *err);
 
 /* Runs a jcmd command; see attach_reply. */
-int visit_call(struct heap_visit *visit, const char *command, int64_t patience_ns,
-	       struct error *err);
+int heap_session_call(struct heap_session *session, const char *command, int64_t timeout_ns,
+		      struct error *err);
 
 /* Chooses between pipes and a file, and makes the room for them. */
-int dump_prepare(struct heap_visit *visit, struct error *err);
+int dump_prepare(struct heap_session *session, struct error *err);
 
 #endif

@@ -19,26 +19,26 @@ struct scan {
 };
 
 // NOLINTNEXTLINE(misc-no-recursion): STORAGE_MAX_DEPTH deep at most
-static void scan_folder(struct scan *scan, int parent, const char *name, int depth)
+static void scan_directory(struct scan *scan, int parent, const char *name, int depth)
 {
 	AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	if (!folder)
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	if (!directory)
 		return;
 	fd_take(&fd);
-	for (const struct dirent *entry; scan->entries_left > 0 && (entry = readdir(folder));) {
+	for (const struct dirent *entry; scan->entries_left > 0 && (entry = readdir(directory));) {
 		struct stat status;
 		scan->entries_left--;
 		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-		    fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		if (S_ISDIR(status.st_mode) && status.st_dev == scan->device &&
 		    depth < STORAGE_MAX_DEPTH)
-			scan_folder(scan, dirfd(folder), entry->d_name, depth + 1);
+			scan_directory(scan, dirfd(directory), entry->d_name, depth + 1);
 		else if (S_ISREG(status.st_mode) && status.st_ctime >= scan->changed_since)
 			scan->bytes = saturating_add(scan->bytes, status.st_blocks * S_BLKSIZE);
 	}
-	closedir(folder);
+	closedir(directory);
 }
 
 static void scan_mount(struct scan *scan, struct target *target, const char *path)
@@ -48,7 +48,7 @@ static void scan_mount(struct scan *scan, struct target *target, const char *pat
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return;
 	scan->device = status.st_dev;
-	scan_folder(scan, fd, ".", 0);
+	scan_directory(scan, fd, ".", 0);
 }
 
 int64_t storage_used_bytes(struct target *target)

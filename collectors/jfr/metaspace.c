@@ -37,34 +37,34 @@ const char *metaspace_command(const struct target *target)
 
 /* The line is like "Metaspace       used 21K, committed 128K, reserved 1114112K". */
 static int check(int64_t limit_bytes, const char *line, int64_t needed_bytes, const char *flag,
-		 struct error *obstacle)
+		 struct error *why_not)
 {
 	int64_t committed_kib = number_after(line, "committed ");
 	if (!limit_bytes ||
 	    (committed_kib >= 0 && limit_bytes - committed_kib * 1024 >= needed_bytes))
 		return 0;
 	if (committed_kib < 0)
-		error_set(obstacle, ERROR_UNSUPPORTED, NULL,
+		error_set(why_not, ERROR_UNSUPPORTED, NULL,
 			  "not started: the JVM's metaspace is limited, and it does not say how "
 			  "much is left");
 	else
-		error_set(obstacle, ERROR_MEMORY, NULL,
+		error_set(why_not, ERROR_MEMORY, NULL,
 			  "not started: the JVM has %" PRId64
 			  " MiB of metaspace left, and JFR's classes could set off an "
 			  "OutOfMemoryError with less than %" PRId64 " MiB",
 			  MAX(limit_bytes - committed_kib * 1024, 0) >> 20, needed_bytes >> 20);
-	return error_advise(obstacle,
-			    "leave out --jfr, as the agent needs no metaspace; or raise -XX:%s",
-			    flag);
+	return error_advise(
+		why_not, "leave out --jfr, as the agent needs no metaspace; or raise -XX:%s", flag);
 }
 
-int metaspace_check_room(struct metaspace_limits limits, const char *reply, struct error *obstacle)
+int metaspace_check_headroom(struct metaspace_limits limits, const char *reply,
+			     struct error *why_not)
 {
 	const char *classes = strstr(reply, "class space  ");
 	if (check(limits.all_bytes, strstr(reply, "Metaspace  "), NEEDED_BYTES, "MaxMetaspaceSize",
-		  obstacle) < 0)
+		  why_not) < 0)
 		return -1;
 	return classes ? check(limits.class_bytes, classes, NEEDED_CLASS_BYTES,
-			       "CompressedClassSpaceSize", obstacle)
+			       "CompressedClassSpaceSize", why_not)
 		       : 0;
 }

@@ -16,9 +16,10 @@ struct metaspace_limits {
 /* From the reply to VM.flags. */
 struct metaspace_limits metaspace_read_limits(const char *reply);
 
-/* The diagnostic command whose reply metaspace_check_room reads. */
+/* The diagnostic command whose reply metaspace_check_headroom reads. */
 const char *metaspace_command(const struct target *target);
 
-int metaspace_check_room(struct metaspace_limits limits, const char *reply, struct error *obstacle);
+int metaspace_check_headroom(struct metaspace_limits limits, const char *reply,
+			     struct error *why_not);
 
 #endif

@@ -29,79 +29,79 @@
 extern const unsigned char jfr_settings[];
 extern const size_t jfr_settings_size;
 
-struct provisions provisions_for(const struct target *target, int64_t duration_ns)
+struct jfr_preflight jfr_preflight_make(const struct target *target, int64_t duration_ns)
 {
 	bool tlabs = !target_has(target, FEATURE_JFR_ALLOCATION_SAMPLE);
-	return (struct provisions){BASE_BYTES + duration_ns / NS_PER_SECOND * BYTES_PER_SECOND *
-							(tlabs ? TLAB_FACTOR : 1),
-				   tlabs};
+	return (struct jfr_preflight){BASE_BYTES + duration_ns / NS_PER_SECOND * BYTES_PER_SECOND *
+							   (tlabs ? TLAB_FACTOR : 1),
+				      tlabs};
 }
 
-int provisions_check_space(const struct provisions *provisions, struct target *target,
-			   const char *folder, const char *what, struct error *obstacle)
+int jfr_preflight_check_space(const struct jfr_preflight *preflight, struct target *target,
+			      const char *directory, const char *what, struct error *why_not)
 {
-	int64_t free_bytes = scratch_space(target, folder).free_bytes;
-	if (free_bytes >= provisions->file_bytes)
+	int64_t free_bytes = target_tmpdir_space(target, directory).free_bytes;
+	if (free_bytes >= preflight->file_bytes)
 		return 0;
 	const char *next =
 		"give the JVM more space there, or record for less time; the agent needs none";
 	if (free_bytes < 0)
-		return error_set(obstacle, ERROR_SYSTEM, next,
+		return error_set(why_not, ERROR_SYSTEM, next,
 				 "not started: the free space in %s is not known, and JFR aborts a "
 				 "JVM whose disk is full",
 				 what);
-	return error_set(obstacle, ERROR_LIMIT, next,
+	return error_set(why_not, ERROR_LIMIT, next,
 			 "not started: %s has %" PRId64
 			 " MiB of free space, this recording may need %" PRId64
 			 " MiB, and JFR aborts a JVM whose disk is full",
-			 what, free_bytes >> 20, provisions->file_bytes >> 20);
+			 what, free_bytes >> 20, preflight->file_bytes >> 20);
 }
 
 /* The counters have the options from the environment too, but cut at any space. */
-static void find_temporary_folder(const struct target *target, char folder[PATH_MAX])
+static void find_java_tmpdir(const struct target *target, char directory[PATH_MAX])
 {
-	snprintf(folder, PATH_MAX, "/tmp");
+	snprintf(directory, PATH_MAX, "/tmp");
 	for (struct span rest = span_of(perfdata_text(&target->perfdata, "java.rt.vmArgs"));
 	     !span_is_empty(rest);) {
 		struct span option = span_take_until(&rest, ' ');
 		if (span_take(&option, TMPDIR_OPTION "/"))
-			snprintf(folder, PATH_MAX, "/%.*s", (int)span_length(option), option.at);
+			snprintf(directory, PATH_MAX, "/%.*s", (int)span_length(option), option.at);
 	}
 	for (const char *option = NULL;
 	     (option = command_line_next(&target->command_line, option));)
 		if (span_starts_with(span_of(option), TMPDIR_OPTION "/"))
-			snprintf(folder, PATH_MAX, "%s", option + strlen(TMPDIR_OPTION));
+			snprintf(directory, PATH_MAX, "%s", option + strlen(TMPDIR_OPTION));
 }
 
-int provisions_check(const struct provisions *provisions, struct target *target,
-		     struct error *obstacle)
+int jfr_preflight_check(const struct jfr_preflight *preflight, struct target *target,
+			struct error *why_not)
 {
 	int64_t headroom_bytes = cgroup_headroom_bytes(&target->cgroup);
-	int64_t needed_bytes = STARTING_BYTES + COPIES_IN_MEMORY * provisions->file_bytes;
+	int64_t needed_bytes = STARTING_BYTES + COPIES_IN_MEMORY * preflight->file_bytes;
 	if (headroom_bytes < needed_bytes)
 		return error_set(
-			obstacle, ERROR_MEMORY, "raise the memory limit, or record for less time",
+			why_not, ERROR_MEMORY, "raise the memory limit, or record for less time",
 			"not started: the JVM is %" PRId64
 			" MiB below its memory limit, and this recording may need %" PRId64 " MiB",
 			MAX(headroom_bytes, 0) >> 20, needed_bytes >> 20);
-	struct situation situation = situation_observe(target);
-	if (actions_check(&situation, ACTION_JFR, true, obstacle) < 0)
-		return error_prefix(obstacle, "not started");
-	if (spare_heap_is_short_for_jfr(&target->perfdata))
-		return error_set(obstacle, ERROR_MEMORY,
+	struct target_probe probe = probe_target(target);
+	if (actions_check(&probe, ACTION_JFR, true, why_not) < 0)
+		return error_prefix(why_not, "not started");
+	if (headroom_heap_is_short_for_jfr(&target->perfdata))
+		return error_set(why_not, ERROR_MEMORY,
 				 "leave out --jfr, as the agent needs next to no heap",
 				 "not started: the JVM has less than %d MiB of free heap, and JFR "
 				 "could set off an OutOfMemoryError",
-				 SPARE_JFR_HEAP_MIB);
+				 HEADROOM_JFR_HEAP_MIB);
 
 	/* A recording that starts meanwhile moves ours to the repository, which is there. */
-	char folder[PATH_MAX];
-	find_temporary_folder(target, folder);
-	return provisions_check_space(provisions, target, folder, "the JVM's temporary folder",
-				      obstacle);
+	char directory[PATH_MAX];
+	find_java_tmpdir(target, directory);
+	return jfr_preflight_check_space(preflight, target, directory, "the JVM's temporary folder",
+					 why_not);
 }
 
-static int put_settings(const struct provisions *provisions, struct target *target,
+static int put_settings(const struct jfr_preflight *preflight, struct target *target,
 			const char *name, struct error *err)
 {
 	AUTO_BUFFER struct buffer text = {0};
@@ -109,10 +109,10 @@ static int put_settings(const struct provisions *provisions, struct target *targ
 	for (const char *at; (at = span_search(rest, TLAB_SWITCH));
 	     rest.at = at + strlen(TLAB_SWITCH))
 		buffer_printf(&text, "%.*s>%s", (int)(at - rest.at), rest.at,
-			      provisions->records_tlabs ? "true" : "false");
+			      preflight->records_tlabs ? "true" : "false");
 	buffer_append(&text, rest.at, span_length(rest));
 
-	AUTO_FD int fd = showing_create("jdiag-settings", false);
+	AUTO_FD int fd = fd_share_create_memfd("jdiag-settings", false);
 	struct fd_sink sink = sink_to_fd(fd, "the settings for JFR");
 	if (sink_drain(&sink.sink, &text, err) < 0)
 		return -1;
@@ -121,18 +121,19 @@ static int put_settings(const struct provisions *provisions, struct target *targ
 	return 0;
 }
 
-int provisions_furnish(const struct provisions *provisions, struct target *target,
-		       const char *settings, struct scratch *scratch, struct error *obstacle)
+int jfr_preflight_prepare_dir(const struct jfr_preflight *preflight, struct target *target,
+			      const char *settings, struct target_tmpdir *tmpdir,
+			      struct error *why_not)
 {
-	for (size_t i = 0; i < COUNT_OF(scratch_folders); i++) {
-		const char *folder = scratch_folders[i];
-		if (scratch_space(target, folder).free_bytes >= provisions->file_bytes &&
-		    scratch_make(scratch, target, folder) == 0)
-			return put_settings(provisions, target, settings, obstacle);
+	for (size_t i = 0; i < COUNT_OF(target_tmpdir_parents); i++) {
+		const char *directory = target_tmpdir_parents[i];
+		if (target_tmpdir_space(target, directory).free_bytes >= preflight->file_bytes &&
+		    target_tmpdir_create(tmpdir, target, directory) == 0)
+			return put_settings(preflight, target, settings, why_not);
 	}
-	return error_set(obstacle, ERROR_LIMIT,
+	return error_set(why_not, ERROR_LIMIT,
 			 "give the JVM a larger /dev/shm or /tmp, or record for less time",
 			 "not started: the JVM can write the %" PRId64
 			 " MiB that this recording may need neither in /dev/shm nor in /tmp",
-			 provisions->file_bytes >> 20);
+			 preflight->file_bytes >> 20);
 }

@@ -7,25 +7,26 @@
 
 #include "target/tmpdir.h"
 
-struct provisions {
+struct jfr_preflight {
 	int64_t file_bytes; /* the most that the recording should come to */
 	bool records_tlabs;
 };
 
-struct provisions provisions_for(const struct target *target, int64_t duration_ns);
+struct jfr_preflight jfr_preflight_make(const struct target *target, int64_t duration_ns);
 
 /* These fill in the obstacle and return -1, or return 0 if the way is clear. */
 
 /* Threads, memory, and space in the JVM's temporary folder. Asks the JVM for nothing. */
-int provisions_check(const struct provisions *provisions, struct target *target,
-		     struct error *obstacle);
+int jfr_preflight_check(const struct jfr_preflight *preflight, struct target *target,
+			struct error *why_not);
 
 /* `what` is like "its temporary folder". */
-int provisions_check_space(const struct provisions *provisions, struct target *target,
-			   const char *folder, const char *what, struct error *obstacle);
+int jfr_preflight_check_space(const struct jfr_preflight *preflight, struct target *target,
+			      const char *directory, const char *what, struct error *why_not);
 
 /* Makes a room that has the space, with our settings in it under this name. */
-int provisions_furnish(const struct provisions *provisions, struct target *target,
-		       const char *settings, struct scratch *scratch, struct error *obstacle);
+int jfr_preflight_prepare_dir(const struct jfr_preflight *preflight, struct target *target,
+			      const char *settings, struct target_tmpdir *tmpdir,
+			      struct error *why_not);
 
 #endif

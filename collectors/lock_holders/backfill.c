@@ -11,8 +11,8 @@ struct unread_span {
 };
 
 /* Only a stack from between two rounds that both found the lock held is sure to be a holder's. */
-static void lend(struct model *model, const struct table *spans, struct holder *holder,
-		 const struct sample *running)
+static void backfill(struct model *model, const struct table *spans, struct holder *holder,
+		     const struct sample *running)
 {
 	for (const struct unread_span *unread; (unread = table_row(spans, holder->first));) {
 		struct sample *span = table_row(&model->samples, unread->sample);
@@ -24,7 +24,7 @@ static void lend(struct model *model, const struct table *spans, struct holder *
 	}
 }
 
-void lending_fill_in(struct model *model)
+void backfill_holder_stacks(struct model *model)
 {
 	AUTO_TABLE struct table holders =
 		table_of(sizeof(struct holder), sizeof(uint32_t), THREADS_MAX_ROWS);
@@ -49,6 +49,6 @@ void lending_fill_in(struct model *model)
 		uint32_t tid = model_thread(model, sample->thread)->tid;
 		struct holder *holder = table_row(&holders, table_find(&holders, &tid));
 		if (holder)
-			lend(model, &spans, holder, sample);
+			backfill(model, &spans, holder, sample);
 	}
 }

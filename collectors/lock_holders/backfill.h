@@ -8,6 +8,6 @@
 #include "core/model/model.h"
 
 /* Gives each holder sample without a stack one of those, or else "[broken: not read]". */
-void lending_fill_in(struct model *model);
+void backfill_holder_stacks(struct model *model);
 
 #endif

@@ -11,11 +11,11 @@
 /* Rounds are about this far apart, or further if that keeps them to 1% of a core. */
 #define ROUND_NS (50 * NS_PER_MS)
 #define ROUND_COST_SHARE 100
-#define PACED_COST_SHARE 2000
+#define SLOW_POLL_COST_SHARE 2000
 #define QUEUE_ROUNDS 20
 
 /* One Java thread, for as long as the capture lasts. */
-struct party {
+struct thread_track {
 	uint32_t tid;
 	uint32_t lock_span;   /* its latest samples as a waiter, or TABLE_NONE */
 	uint32_t holder_span; /* likewise */
@@ -33,59 +33,62 @@ struct holders {
 	int64_t next_ns;
 	int64_t from_ns; /* this round stands for the time from here, in the capture's time */
 	int64_t to_ns;
-	struct table parties;
-	struct roster roster;
+	struct table tracks;
+	struct wait_graph graph;
 };
 
-static int64_t last_round_ns(const struct run *run)
+static int64_t last_round_ns(const struct capture_session *session)
 {
-	return run->request->pulse
-		       ? run->request->duration_ns
-		       : MAX(run_signal_ns(run, PROFILE_WALL), run_signal_ns(run, PROFILE_LOCK));
+	return session->request->on_metrics ? session->request->duration_ns
+					    : MAX(session_profile_ns(session, PROFILE_WALL),
+						  session_profile_ns(session, PROFILE_LOCK));
 }
 
 /* The row lasts until the next call. */
-static struct party *party_at(struct holders *holders, const struct place *place)
+static struct thread_track *track_of(struct holders *holders, const struct wait_node *node)
 {
-	struct party fresh = {place->tid, TABLE_NONE, TABLE_NONE, .round = 0};
-	return table_row(&holders->parties, table_intern(&holders->parties, &fresh));
+	struct thread_track fresh = {node->tid, TABLE_NONE, TABLE_NONE, .round = 0};
+	return table_row(&holders->tracks, table_intern(&holders->tracks, &fresh));
 }
 
-/* party_at, with the thread's name, state and stack read, once in a round. */
-static struct party *meet(struct holders *holders, struct run *run, const struct place *place)
+/* track_of, with the thread's name, state and stack read, once in a round. */
+static struct thread_track *read_thread(struct holders *holders, struct capture_session *session,
+					const struct wait_node *node)
 {
-	struct observer *observer = &run->observer;
-	const struct vm_thread *thread = table_row(&holders->roster.threads, place->index);
-	struct party *party = party_at(holders, place);
-	if (!party || party->round == holders->round)
-		return party;
+	struct thread_reader *reader = &session->reader;
+	const struct vm_thread *thread = table_row(&holders->graph.threads, node->index);
+	struct thread_track *track = track_of(holders, node);
+	if (!track || track->round == holders->round)
+		return track;
 
 	/* Under ZGC a name can be trusted only if the kernel's agrees with it. */
 	struct thread_object object;
-	threads_read_object(&observer->objects, thread, "", &object);
-	string_id name = object.name && observer->objects.zgc.kind == ZGC_NONE
+	threads_read_object(&reader->objects, thread, "", &object);
+	string_id name = object.name && reader->objects.zgc.kind == ZGC_NONE
 				 ? object.name
-				 : run_thread_name(run, party->tid, "");
-	party->round = holders->round;
-	party->seen = (struct sample){.thread = model_intern_thread(run->model, name, party->tid),
-				      .state = STATE_RUNNABLE};
+				 : session_thread_name(session, track->tid, "");
+	track->round = holders->round;
+	track->seen =
+		(struct sample){.thread = model_intern_thread(session->model, name, track->tid),
+				.state = STATE_RUNNABLE};
 	if (object.status)
-		party->seen.state = (uint8_t)drafting_state(object.status);
-	if (observer_walk_if_still(observer, thread, 0))
-		party->seen.stack = stack_reader_stack(&run->stacks, NULL);
-	return party;
+		track->seen.state = (uint8_t)thread_state_from_jvmti(object.status);
+	if (thread_reader_walk_from_anchor(reader, thread, 0))
+		track->seen.stack = stack_reader_stack(&session->stacks, NULL);
+	return track;
 }
 
 /* Extends the sample at `*span` if it is of the last round and says the same, or adds another. */
-static void note(struct holders *holders, struct run *run, uint32_t *span, struct sample seen)
+static void note(struct holders *holders, struct capture_session *session, uint32_t *span,
+		 struct sample seen)
 {
-	struct sample *last = table_row(&run->model->samples, *span);
+	struct sample *last = table_row(&session->model->samples, *span);
 	if (!last || last->time_ns + last->span_ns != holders->from_ns ||
 	    last->stack != seen.stack || last->thread != seen.thread || last->state != seen.state ||
 	    last->subject != seen.subject) {
 		seen.time_ns = holders->from_ns;
-		*span = model_add_sample(run->model, &seen);
-		last = table_row(&run->model->samples, *span);
+		*span = model_add_sample(session->model, &seen);
+		last = table_row(&session->model->samples, *span);
 	}
 	if (last) {
 		last->weight = last->span_ns = holders->to_ns - last->time_ns;
@@ -93,112 +96,117 @@ static void note(struct holders *holders, struct run *run, uint32_t *span, struc
 	}
 }
 
-static void note_holder(struct holders *holders, struct run *run, const struct place *place)
+static void note_holder(struct holders *holders, struct capture_session *session,
+			const struct wait_node *node)
 {
-	const struct awaited *awaited = &place->awaited;
-	const struct place *holding = roster_place_of(&holders->roster, awaited->holder);
-	const struct party *holder = holding ? meet(holders, run, holding) : NULL;
+	const struct awaited *awaited = &node->awaited;
+	const struct wait_node *holding = wait_graph_node(&holders->graph, awaited->holder);
+	const struct thread_track *holder = holding ? read_thread(holders, session, holding) : NULL;
 	if (!holder)
 		return;
 	struct sample seen = holder->seen;
-	struct party *waiter = party_at(holders, place);
+	struct thread_track *waiter = track_of(holders, node);
 	if (!waiter)
 		return;
 	seen.profile = PROFILE_HOLDER;
 	seen.subject = awaited->class_name;
 	seen.waiter = waiter->tid;
-	note(holders, run, &waiter->holder_span, seen);
+	note(holders, session, &waiter->holder_span, seen);
 }
 
 /* Waits for monitors are the agent's to report, if there is one and it can see them. */
-static void note_wait(struct holders *holders, struct run *run, const struct place *place)
+static void note_wait(struct holders *holders, struct capture_session *session,
+		      const struct wait_node *node)
 {
-	const struct awaited *awaited = &place->awaited;
-	const struct vm_thread *thread = table_row(&holders->roster.threads, place->index);
+	const struct awaited *awaited = &node->awaited;
+	const struct vm_thread *thread = table_row(&holders->graph.threads, node->index);
 	bool is_monitor = awaited->kind == AWAITED_MONITOR;
-	bool is_ours = awaited->kind == AWAITED_LOCK ||
-		       (is_monitor && (run->agent == AGENT_ABSENT || run->lacks_monitor_events));
+	bool is_ours =
+		awaited->kind == AWAITED_LOCK ||
+		(is_monitor && (session->agent == AGENT_ABSENT || session->lacks_monitor_events));
 	bool is_pinned = is_monitor && thread->virtual_object;
-	struct party *waiter = is_ours || is_pinned ? meet(holders, run, place) : NULL;
+	struct thread_track *waiter =
+		is_ours || is_pinned ? read_thread(holders, session, node) : NULL;
 	if (!waiter || !waiter->seen.stack)
 		return;
 	struct sample seen = waiter->seen;
 	seen.profile = PROFILE_LOCK;
 	seen.subject = awaited->class_name;
 	if (is_ours)
-		note(holders, run, &waiter->lock_span, seen);
+		note(holders, session, &waiter->lock_span, seen);
 	else
-		virtual_waits_note_pinned(
-			&run->virtual_waits,
-			threads_java_id(&run->observer.objects, thread->virtual_object), &seen);
+		vthread_waits_note_pinned(
+			&session->vthread_waits,
+			threads_java_id(&session->reader.objects, thread->virtual_object), &seen);
 }
 
 /* Each executor's queue is recorded once, under the first of its threads. */
-static void note_queues(struct holders *holders, struct run *run)
+static void note_queues(struct holders *holders, struct capture_session *session)
 {
 	AUTO_TABLE struct table executors =
 		table_of(sizeof(uint64_t), sizeof(uint64_t), JAVA_THREADS_MAX);
 	int64_t all = 0;
-	const struct place *place;
-	memory_begin_pass(&run->target.memory);
-	for (uint32_t i = 0; (place = table_row(&holders->roster.places, i)); i++) {
+	const struct wait_node *node;
+	memory_begin_pass(&session->target.memory);
+	for (uint32_t i = 0; (node = table_row(&holders->graph.nodes, i)); i++) {
 		uint64_t executor = 0;
 		uint32_t known = executors.count;
 		uint32_t queued = waits_queued_tasks(
-			&run->observer.objects, table_row(&holders->roster.threads, i), &executor);
+			&session->reader.objects, table_row(&holders->graph.threads, i), &executor);
 		if (!executor || table_intern(&executors, &executor) != known)
 			continue;
 
 		/* A queue can grow while all of its workers stand still. */
-		movers_add(&run->movers, place->tid);
-		const struct party *worker = queued ? meet(holders, run, place) : NULL;
+		active_threads_add(&session->active, node->tid);
+		const struct thread_track *worker =
+			queued ? read_thread(holders, session, node) : NULL;
 		if (!worker)
 			continue;
-		model_add_point(run->model, METRIC_QUEUED_TASKS, worker->seen.thread,
+		model_add_point(session->model, METRIC_QUEUED_TASKS, worker->seen.thread,
 				holders->to_ns, queued);
 		all += queued;
 	}
-	memory_end_pass(&run->target.memory);
-	model_add_point(run->model, METRIC_QUEUED_TASKS, 0, holders->to_ns, all);
+	memory_end_pass(&session->target.memory);
+	model_add_point(session->model, METRIC_QUEUED_TASKS, 0, holders->to_ns, all);
 }
 
-static void take_round(struct holders *holders, struct run *run, int64_t time_ns)
+static void take_round(struct holders *holders, struct capture_session *session, int64_t time_ns)
 {
 	holders->from_ns = holders->to_ns;
 	holders->to_ns = time_ns;
 	holders->round++;
-	bool had_baseline = holders->roster.has_baseline;
-	roster_read(&holders->roster, run, time_ns);
-	run->pulse.blocked = 0;
-	bool takes_waits = holders->from_ns < run_signal_ns(run, PROFILE_LOCK);
-	run->virtual_waits.rounds += takes_waits;
-	const struct place *place;
-	for (uint32_t i = 0; (place = table_row(&holders->roster.places, i)); i++) {
-		if (run_signal_ns(run, PROFILE_WALL) || run_signal_ns(run, PROFILE_LOCK) ||
-		    !run->request->pulse)
-			note_holder(holders, run, place);
+	bool had_baseline = holders->graph.has_baseline;
+	wait_graph_read(&holders->graph, session, time_ns);
+	session->metrics.blocked = 0;
+	bool takes_waits = holders->from_ns < session_profile_ns(session, PROFILE_LOCK);
+	session->vthread_waits.rounds += takes_waits;
+	const struct wait_node *node;
+	for (uint32_t i = 0; (node = table_row(&holders->graph.nodes, i)); i++) {
+		if (session_profile_ns(session, PROFILE_WALL) ||
+		    session_profile_ns(session, PROFILE_LOCK) || !session->request->on_metrics)
+			note_holder(holders, session, node);
 		if (takes_waits)
-			note_wait(holders, run, place);
-		run->pulse.blocked += roster_waits_for_lock(place);
+			note_wait(holders, session, node);
+		session->metrics.blocked += wait_graph_waits_for_lock(node);
 	}
 
 	/* The JVM runs on during a round, which can therefore see a cycle that never was. */
 	bool had_cycle = holders->has_cycle;
-	holders->has_cycle = roster_has_deadlock(&holders->roster);
-	run->pulse.deadlocked = holders->has_cycle && !had_cycle ? -1 : holders->has_cycle;
-	if (holders->round % QUEUE_ROUNDS == 1 || holders->dumps || run_is_over(run) ||
-	    had_baseline != holders->roster.has_baseline)
-		note_queues(holders, run);
+	holders->has_cycle = wait_graph_has_deadlock(&holders->graph);
+	session->metrics.deadlocked = holders->has_cycle && !had_cycle ? -1 : holders->has_cycle;
+	if (holders->round % QUEUE_ROUNDS == 1 || holders->dumps || session_is_over(session) ||
+	    had_baseline != holders->graph.has_baseline)
+		note_queues(holders, session);
 }
 
-static void begin(void *state, struct run *run)
+static void begin(void *state, struct capture_session *session)
 {
 	struct holders *holders = state;
 	*holders = (struct holders){
-		.is_wanted = last_round_ns(run) > 0,
-		.parties = table_of(sizeof(struct party), sizeof(uint32_t), THREADS_MAX_ROWS),
+		.is_wanted = last_round_ns(session) > 0,
+		.tracks = table_of(sizeof(struct thread_track), sizeof(uint32_t), THREADS_MAX_ROWS),
 	};
-	roster_init(&holders->roster);
+	wait_graph_init(&holders->graph);
 }
 
 static bool has_parked_for_an_owner(const struct model *model, const struct dump *dump)
@@ -216,67 +224,72 @@ static bool has_parked_for_an_owner(const struct model *model, const struct dump
 }
 
 /* One round right after a dump stands for the time since it was taken. */
-static void follow_dump(struct holders *holders, struct run *run)
+static void follow_dump(struct holders *holders, struct capture_session *session)
 {
-	if (holders->dumps == model_dump_count(run->model))
+	if (holders->dumps == model_dump_count(session->model))
 		return;
-	holders->dumps = model_dump_count(run->model);
-	const struct dump *dump = model_last_dump(run->model);
-	if (!run->cut.code && has_parked_for_an_owner(run->model, dump) &&
-	    run_open_memory(run, &(struct error){0}) == 0) {
+	holders->dumps = model_dump_count(session->model);
+	const struct dump *dump = model_last_dump(session->model);
+	if (!session->early_end.code && has_parked_for_an_owner(session->model, dump) &&
+	    session_open_memory(session, &(struct error){0}) == 0) {
 		holders->to_ns = dump->time_ns;
-		take_round(holders, run, run_time_ns(run));
+		take_round(holders, session, session_time_ns(session));
 	}
 }
 
-static bool step(void *state, struct run *run)
+static bool step(void *state, struct capture_session *session)
 {
 	struct holders *holders = state;
-	if (run->request->dump_holders)
-		follow_dump(holders, run);
-	if (!holders->is_wanted || !run->origin_ns)
+	if (session->request->dump_holders)
+		follow_dump(holders, session);
+	if (!holders->is_wanted || !session->origin_ns)
 		return false;
-	int64_t last_ns = last_round_ns(run);
-	int64_t time_ns = MIN(run_time_ns(run), last_ns), began_ns = clock_own_cpu_ns();
-	holders->is_wanted = !run_is_over(run) && time_ns < last_ns;
-	if (holders->is_wanted && movers_are_coming(&run->movers, time_ns))
+	int64_t last_ns = last_round_ns(session);
+	int64_t time_ns = MIN(session_time_ns(session), last_ns), started_ns = clock_own_cpu_ns();
+	holders->is_wanted = !session_is_over(session) && time_ns < last_ns;
+	if (holders->is_wanted && active_threads_are_pending(&session->active, time_ns))
 		return false;
-	if (run->cut.code != ERROR_GONE &&
-	    (!holders->is_wanted || run->now_ns >= holders->next_ns)) {
-		if (run_open_memory(run, &(struct error){0}) == 0)
-			take_round(holders, run, time_ns);
+	if (session->early_end.code != ERROR_GONE &&
+	    (!holders->is_wanted || session->now_ns >= holders->next_ns)) {
+		if (session_open_memory(session, &(struct error){0}) == 0)
+			take_round(holders, session, time_ns);
 
 		/* The first round fills the caches. */
-		int64_t cost_ns = holders->round > 1 ? clock_own_cpu_ns() - began_ns : 0;
-		int64_t share = run->request->pace_ns ? PACED_COST_SHARE : ROUND_COST_SHARE;
-		int64_t gap_ns = MAX(MAX(run->request->pace_ns, cost_ns * share), ROUND_NS);
-		holders->next_ns = run->now_ns + gap_ns / 2 + clock_jitter_ns(run->now_ns, gap_ns);
+		int64_t cost_ns = holders->round > 1 ? clock_own_cpu_ns() - started_ns : 0;
+		int64_t share = session->request->poll_interval_ns ? SLOW_POLL_COST_SHARE
+								   : ROUND_COST_SHARE;
+		int64_t gap_ns =
+			MAX(MAX(session->request->poll_interval_ns, cost_ns * share), ROUND_NS);
+		holders->next_ns =
+			session->now_ns + gap_ns / 2 + clock_jitter_ns(session->now_ns, gap_ns);
 	}
 
 	/* Wall-clock samples wake the loop often enough, and a wake-up costs more than a round. */
-	if (holders->is_wanted && (run->request->pace_ns || !movers_at(&run->movers, time_ns)))
-		waiting_until(&run->waiting, holders->next_ns);
+	if (holders->is_wanted &&
+	    (session->request->poll_interval_ns || !active_threads_at(&session->active, time_ns)))
+		poll_set_add_deadline(&session->polls, holders->next_ns);
 	return false;
 }
 
-static void finish(void *state, struct run *run)
+static void finish(void *state, struct capture_session *session)
 {
 	struct holders *holders = state;
-	struct model *model = run->model;
+	struct model *model = session->model;
 	if (holders->round) {
-		lending_fill_in(model);
+		backfill_holder_stacks(model);
 		struct profile profile = {.taken = true,
 					  .engine = model_intern(model, STRING_OWN, "outside"),
 					  .interval = holders->to_ns / holders->round,
 					  .duration_ns = holders->to_ns,
 					  .lost = model->profiles[PROFILE_HOLDER].lost};
 		model->profiles[PROFILE_HOLDER] = profile;
-		profile.duration_ns = MIN(profile.duration_ns, run_signal_ns(run, PROFILE_LOCK));
+		profile.duration_ns =
+			MIN(profile.duration_ns, session_profile_ns(session, PROFILE_LOCK));
 		if (profile.duration_ns && !model->profiles[PROFILE_LOCK].taken)
 			model->profiles[PROFILE_LOCK] = profile;
 	}
-	table_deinit(&holders->parties);
-	roster_deinit(&holders->roster);
+	table_deinit(&holders->tracks);
+	wait_graph_deinit(&holders->graph);
 }
 
-const struct collector holders_collector = {sizeof(struct holders), begin, step, finish};
+const struct collector lock_holders_collector = {sizeof(struct holders), begin, step, finish};

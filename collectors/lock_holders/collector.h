@@ -8,6 +8,6 @@
 #include "collectors/session/session.h"
 
 /* To come after the collectors of CPU and wall-clock samples. */
-extern const struct collector holders_collector;
+extern const struct collector lock_holders_collector;
 
 #endif

@@ -1,129 +1,130 @@
 #include "collectors/lock_holders/wait_graph.h"
 
-void roster_init(struct roster *roster)
+void wait_graph_init(struct wait_graph *graph)
 {
-	*roster = (struct roster){
+	*graph = (struct wait_graph){
 		.threads = table_of(sizeof(struct vm_thread), 0, JAVA_THREADS_MAX),
-		.places = table_of(sizeof(struct place), sizeof(uint64_t), JAVA_THREADS_MAX),
-		.movers = table_of(sizeof(struct listed_thread), 0, JAVA_THREADS_MAX),
+		.nodes = table_of(sizeof(struct wait_node), sizeof(uint64_t), JAVA_THREADS_MAX),
+		.active = table_of(sizeof(struct listed_thread), 0, JAVA_THREADS_MAX),
 	};
 }
 
-void roster_deinit(struct roster *roster)
+void wait_graph_deinit(struct wait_graph *graph)
 {
-	table_deinit(&roster->threads);
-	table_deinit(&roster->places);
-	table_deinit(&roster->movers);
+	table_deinit(&graph->threads);
+	table_deinit(&graph->nodes);
+	table_deinit(&graph->active);
 }
 
-struct place *roster_place_of(const struct roster *roster, uint64_t address)
+struct wait_node *wait_graph_node(const struct wait_graph *graph, uint64_t address)
 {
-	return table_row(&roster->places, table_find(&roster->places, &address));
+	return table_row(&graph->nodes, table_find(&graph->nodes, &address));
 }
 
-static void enter(struct roster *roster, struct observer *observer,
+static void enter(struct wait_graph *graph, struct thread_reader *reader,
 		  const struct listed_thread *listed)
 {
 	struct vm_thread thread;
-	if (roster->places.count != roster->threads.count ||
-	    roster_place_of(roster, listed->address) ||
-	    !threads_read(&observer->objects, listed->address, &thread))
+	if (graph->nodes.count != graph->threads.count || wait_graph_node(graph, listed->address) ||
+	    !threads_read(&reader->objects, listed->address, &thread))
 		return;
-	struct place place = {listed->address, table_append(&roster->threads, &thread), listed->tid,
-			      .walk = 0};
-	if (place.index != TABLE_NONE)
-		table_intern(&roster->places, &place);
+	struct wait_node node = {listed->address, table_append(&graph->threads, &thread),
+				 listed->tid, .walk = 0};
+	if (node.index != TABLE_NONE)
+		table_intern(&graph->nodes, &node);
 }
 
 /* Returns whether a holder may be missing among them. */
-static bool read_among(struct roster *roster, struct observer *observer, const struct table *listed)
+static bool read_among(struct wait_graph *graph, struct thread_reader *reader,
+		       const struct table *listed)
 {
-	table_deinit(&roster->threads);
-	table_deinit(&roster->places);
-	memory_begin_pass(&observer->target->memory);
+	table_deinit(&graph->threads);
+	table_deinit(&graph->nodes);
+	memory_begin_pass(&reader->target->memory);
 	for (uint32_t i = 0; i < listed->count; i++)
-		enter(roster, observer, table_row(listed, i));
+		enter(graph, reader, table_row(listed, i));
 
 	bool is_missing = false;
-	struct place *place;
-	for (uint32_t i = 0; (place = table_row(&roster->places, i)); i++) {
-		place->awaited = waits_find(&observer->objects, &roster->threads,
-					    table_row(&roster->threads, i));
-		is_missing |= (place->awaited.kind == AWAITED_MONITOR || place->awaited.holder) &&
-			      !roster_place_of(roster, place->awaited.holder);
+	struct wait_node *node;
+	for (uint32_t i = 0; (node = table_row(&graph->nodes, i)); i++) {
+		node->awaited = waits_find(&reader->objects, &graph->threads,
+					   table_row(&graph->threads, i));
+		is_missing |= (node->awaited.kind == AWAITED_MONITOR || node->awaited.holder) &&
+			      !wait_graph_node(graph, node->awaited.holder);
 	}
-	memory_end_pass(&observer->target->memory);
+	memory_end_pass(&reader->target->memory);
 	return is_missing;
 }
 
 /* A waiter's holder can change while it sleeps, and a holder may sleep too. */
-static void keep_those_concerned(const struct roster *roster, struct movers *movers)
+static void keep_waiters_and_holders(const struct wait_graph *graph, struct active_threads *active)
 {
-	const struct place *place;
-	for (uint32_t i = 0; (place = table_row(&roster->places, i)); i++) {
-		const struct place *holder = roster_place_of(roster, place->awaited.holder);
-		if (place->awaited.kind != AWAITED_NOTHING)
-			movers_add(movers, place->tid);
+	const struct wait_node *node;
+	for (uint32_t i = 0; (node = table_row(&graph->nodes, i)); i++) {
+		const struct wait_node *holder = wait_graph_node(graph, node->awaited.holder);
+		if (node->awaited.kind != AWAITED_NOTHING)
+			active_threads_add(active, node->tid);
 		if (holder)
-			movers_add(movers, holder->tid);
+			active_threads_add(active, holder->tid);
 	}
 }
 
 /* The news of a thread comes late, and one stays on the JVM's list for a moment after its end. */
-static bool has_new_list(struct roster *roster, const struct movers *movers)
+static bool has_new_list(struct wait_graph *graph, const struct active_threads *active)
 {
-	bool had_changed = roster->had_changed;
-	roster->had_changed = roster->comings_and_goings != movers->comings_and_goings;
-	roster->comings_and_goings = movers->comings_and_goings;
-	return had_changed || roster->had_changed;
+	bool had_changed = graph->had_changed;
+	graph->had_changed = graph->thread_list_generation != active->thread_list_generation;
+	graph->thread_list_generation = active->thread_list_generation;
+	return had_changed || graph->had_changed;
 }
 
-static void pick_movers(struct roster *roster, const struct table *listed, const struct table *tids)
+static void select_active(struct wait_graph *graph, const struct table *listed,
+			  const struct table *tids)
 {
-	table_deinit(&roster->movers);
+	table_deinit(&graph->active);
 	const struct listed_thread *thread;
 	for (uint32_t i = 0; (thread = table_row(listed, i)); i++)
 		if (table_find(tids, &thread->tid) != TABLE_NONE)
-			table_append(&roster->movers, thread);
-	roster->picked_from = tids->count;
+			table_append(&graph->active, thread);
+	graph->picked_from = tids->count;
 }
 
-void roster_read(struct roster *roster, struct run *run, int64_t time_ns)
+void wait_graph_read(struct wait_graph *graph, struct capture_session *session, int64_t time_ns)
 {
-	struct observer *observer = &run->observer;
-	const struct table *tids = movers_at(&run->movers, time_ns);
-	bool needs_all = has_new_list(roster, &run->movers) || !tids || !roster->has_baseline;
+	struct thread_reader *reader = &session->reader;
+	const struct table *tids = active_threads_at(&session->active, time_ns);
+	bool needs_all = has_new_list(graph, &session->active) || !tids || !graph->has_baseline;
 	if (needs_all)
-		observer_refresh(observer);
+		thread_reader_refresh(reader);
 	else
-		stack_reader_refresh(observer->stacks);
-	if (tids && (needs_all || tids->count != roster->picked_from))
-		pick_movers(roster, &observer->java_threads, tids);
-	if (needs_all || read_among(roster, observer, &roster->movers))
-		read_among(roster, observer, &observer->java_threads);
-	roster->has_baseline = tids != NULL;
-	keep_those_concerned(roster, &run->movers);
+		stack_reader_refresh(reader->stacks);
+	if (tids && (needs_all || tids->count != graph->picked_from))
+		select_active(graph, &reader->java_threads, tids);
+	if (needs_all || read_among(graph, reader, &graph->active))
+		read_among(graph, reader, &reader->java_threads);
+	graph->has_baseline = tids != NULL;
+	keep_waiters_and_holders(graph, &session->active);
 }
 
-bool roster_waits_for_lock(const struct place *place)
+bool wait_graph_waits_for_lock(const struct wait_node *node)
 {
-	return place->awaited.kind == AWAITED_MONITOR || place->awaited.kind == AWAITED_LOCK;
+	return node->awaited.kind == AWAITED_MONITOR || node->awaited.kind == AWAITED_LOCK;
 }
 
-static struct place *blocker_of(const struct roster *roster, const struct place *place)
+static struct wait_node *blocker_of(const struct wait_graph *graph, const struct wait_node *node)
 {
-	return roster_waits_for_lock(place) && place->awaited.holder != place->address
-		       ? roster_place_of(roster, place->awaited.holder)
+	return wait_graph_waits_for_lock(node) && node->awaited.holder != node->address
+		       ? wait_graph_node(graph, node->awaited.holder)
 		       : NULL;
 }
 
-bool roster_has_deadlock(struct roster *roster)
+bool wait_graph_has_deadlock(struct wait_graph *graph)
 {
-	for (uint32_t walk = 1; walk <= roster->places.count; walk++) {
-		struct place *place = table_row(&roster->places, walk - 1);
-		for (; place && !place->walk; place = blocker_of(roster, place))
-			place->walk = walk;
-		if (place && place->walk == walk)
+	for (uint32_t walk = 1; walk <= graph->nodes.count; walk++) {
+		struct wait_node *node = table_row(&graph->nodes, walk - 1);
+		for (; node && !node->walk; node = blocker_of(graph, node))
+			node->walk = walk;
+		if (node && node->walk == walk)
 			return true;
 	}
 	return false;

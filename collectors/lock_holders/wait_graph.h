@@ -8,7 +8,7 @@
 #include "collectors/session/session.h"
 #include "hotspot/waits.h"
 
-struct place {
+struct wait_node {
 	uint64_t address;
 	uint32_t index; /* in both tables */
 	uint32_t tid;
@@ -16,27 +16,27 @@ struct place {
 	uint32_t walk; /* the search for a cycle that came by, from 1 */
 };
 
-struct roster {
+struct wait_graph {
 	struct table threads; /* struct vm_thread */
-	struct table places;  /* by address */
+	struct table nodes;   /* by address */
 	bool has_baseline;    /* all have been read since the movers became known */
 
-	struct table movers;  /* struct listed_thread, in the order of the observer's list */
+	struct table active;  /* struct listed_thread, in the order of the observer's list */
 	uint32_t picked_from; /* the count of the run's movers then */
-	uint32_t comings_and_goings;
+	uint32_t thread_list_generation;
 	bool had_changed;
 };
 
-void roster_init(struct roster *roster);
-void roster_deinit(struct roster *roster);
+void wait_graph_init(struct wait_graph *graph);
+void wait_graph_deinit(struct wait_graph *graph);
 
 /* The run's observer must be open. */
-void roster_read(struct roster *roster, struct run *run, int64_t time_ns);
+void wait_graph_read(struct wait_graph *graph, struct capture_session *session, int64_t time_ns);
 
 /* NULL if that JavaThread is not in it. */
-struct place *roster_place_of(const struct roster *roster, uint64_t address);
+struct wait_node *wait_graph_node(const struct wait_graph *graph, uint64_t address);
 
-bool roster_waits_for_lock(const struct place *place);
-bool roster_has_deadlock(struct roster *roster);
+bool wait_graph_waits_for_lock(const struct wait_node *node);
+bool wait_graph_has_deadlock(struct wait_graph *graph);
 
 #endif

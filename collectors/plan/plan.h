@@ -5,7 +5,7 @@
 #define JDIAG_COLLECTORS_PLAN_PLAN_H
 
 #include "collectors/collect.h"
-#include "collectors/plan/actions.h"
+#include "collectors/plan/known_jvm_bugs.h"
 
 /*
  * An agent and its two threads take a few megabytes; a JVM closer than this to its limit is spared.
@@ -13,22 +13,22 @@
 #define PLAN_AGENT_HEADROOM_BYTES (INT64_C(24) << 20)
 
 /* jdiag needs three of each at most; the rest is for what the application takes meanwhile. */
-#define PLAN_SPARE_THREADS 16
-#define PLAN_SPARE_DESCRIPTORS 16
+#define PLAN_MIN_FREE_THREADS 16
+#define PLAN_MIN_FREE_DESCRIPTORS 16
 
 /* What was found by looking; see situation.h. */
-struct situation {
+struct target_probe {
 	struct java_version version;
 	uint32_t uid, gid;
-	bool can_inspect; /* we have its user's rights */
-	bool is_guarded;  /* even those are not enough to look into it */
+	bool can_inspect;  /* we have its user's rights */
+	bool is_protected; /* even those are not enough to look into it */
 	bool can_read_memory;
 	int ptrace_scope; /* Yama's; 0 without it */
 	bool stopped;
 	bool starting;
 	int64_t headroom_bytes;
-	unsigned lacks;		/* enum need */
-	unsigned circumstances; /* enum circumstance */
+	unsigned lacks;	     /* enum resource */
+	unsigned conditions; /* enum bug_condition */
 
 	bool agent_listens; /* it was started with our agent */
 	bool has_attach_socket;
@@ -46,12 +46,12 @@ struct situation {
 /* An `obstacle` with a code of ERROR_NONE is none: that means of access is open. */
 struct plan {
 	enum access_level level;
-	struct error agent_obstacle;
-	struct error attach_obstacle;
-	struct error memory_obstacle; /* to reading stacks from outside */
+	struct error why_no_agent;
+	struct error why_no_attach;
+	struct error why_no_memory; /* to reading stacks from outside */
 	bool agent_listens;
 };
 
-struct plan plan_make(const struct situation *situation, const struct collect_request *request);
+struct plan plan_make(const struct target_probe *probe, const struct collect_request *request);
 
 #endif

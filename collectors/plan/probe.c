@@ -13,11 +13,11 @@
 #include "helper/attach_trigger.h"
 #include "hotspot/klass.h"
 #include "jvmti-agent/protocol.h"
+#include "target/blocked_output.h"
 #include "target/headroom.h"
 #include "target/native_attach_rate.h"
-#include "target/output.h"
 
-#define START_PATIENCE_NS (2500 * NS_PER_MS)
+#define START_TIMEOUT_NS (2500 * NS_PER_MS)
 #define START_POLL_MS 20
 
 /* A JVM that has no counters to say so is taken to have started at this age. */
@@ -25,8 +25,8 @@
 #define NAME_BYTES 108
 
 /* If a thread lacks its Thread object for 0.2 ms, the risks are 1 in 50,000 and 1 in 1,000. */
-#define SOME_ATTACHERS_PER_SECOND 0.1
-#define MANY_ATTACHERS_PER_SECOND 5
+#define SOME_ATTACHES_PER_SECOND 0.1
+#define MANY_ATTACHES_PER_SECOND 5
 
 static bool is_stopped(const struct target *target)
 {
@@ -63,9 +63,9 @@ static int refuse_other_runtime(const struct target *target, struct error *err)
 			 "process %d is not a JVM; nothing was sent to it", target->pid);
 }
 
-int situation_await_jvm(struct target *target, int stop_fd, struct error *err)
+int probe_await_jvm(struct target *target, int stop_fd, struct error *err)
 {
-	int64_t until_ns = clock_monotonic_ns() + START_PATIENCE_NS;
+	int64_t until_ns = clock_monotonic_ns() + START_TIMEOUT_NS;
 	struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
 	while (is_starting(target) && !is_stopped(target) && clock_monotonic_ns() < until_ns &&
 	       poll(&stop, 1, START_POLL_MS) == 0) {
@@ -116,21 +116,20 @@ static bool environment_disables_attach(struct target *target, bool *hidden)
 	return disables;
 }
 
-static void observe_attach_flag(struct target *target, struct situation *situation)
+static void probe_attach_flag(struct target *target, struct target_probe *probe)
 {
 	/* The first of these characters says whether attach is supported. */
 	const char *capabilities = perfdata_text(&target->perfdata, "sun.rt.jvmCapabilities");
 	if (*capabilities) {
-		situation->attach_disabled = *capabilities == '0';
+		probe->attach_disabled = *capabilities == '0';
 		return;
 	}
-	situation->attach_disabled = target_flag(target, "DisableAttachMechanism") == TRISTATE_YES;
+	probe->attach_disabled = target_flag(target, "DisableAttachMechanism") == TRISTATE_YES;
 	if (target_structs(target)->entries.count)
 		return;
-	situation->options_hidden =
+	probe->options_hidden =
 		!target->command_line.is_launcher || target->command_line.has_option_files;
-	situation->attach_disabled |=
-		environment_disables_attach(target, &situation->options_hidden);
+	probe->attach_disabled |= environment_disables_attach(target, &probe->options_hidden);
 }
 
 /* The kernel goes on listing a socket under its name after the file is deleted. */
@@ -141,30 +140,30 @@ static bool has_socket_named(struct target *target, const char *name)
 	       strstr(buffer_text(&sockets), name);
 }
 
-static void observe_deleted_socket(struct target *target, struct situation *situation)
+static void probe_deleted_socket(struct target *target, struct target_probe *probe)
 {
 	/* JDK-8225690 made HotSpot replace a deleted socket; it was backported to 8 and 11. */
 	char name[NAME_BYTES];
 	snprintf(name, sizeof name, ATTACH_SOCKET_FILE ".tmp", target->status.namespace_pid);
 	if (target_has(target, FEATURE_REPLACES_SOCKET) || !has_socket_named(target, name))
 		return;
-	situation->circumstances |= WITH_DELETED_SOCKET;
+	probe->conditions |= WITH_DELETED_SOCKET;
 	struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
-	situation->socket_lost = !libraries_find_symbol(&target->libraries, jvm,
-							"_ZN14AttachListener17check_socket_fileEv");
+	probe->socket_lost = !libraries_find_symbol(&target->libraries, jvm,
+						    "_ZN14AttachListener17check_socket_fileEv");
 }
 
 static unsigned find_shortages(struct target *target)
 {
 	unsigned lacks = 0;
-	if (spare_threads(target) < PLAN_SPARE_THREADS)
-		lacks |= NEED_THREADS;
-	if (spare_descriptors(target) < PLAN_SPARE_DESCRIPTORS)
-		lacks |= NEED_DESCRIPTORS;
-	if (spare_heap_forbids_thread(target))
-		lacks |= NEED_SOME_HEAP | NEED_HEAP;
-	else if (spare_heap_is_gone(&target->perfdata))
-		lacks |= NEED_HEAP;
+	if (headroom_threads(target) < PLAN_MIN_FREE_THREADS)
+		lacks |= RESOURCE_THREADS;
+	if (headroom_descriptors(target) < PLAN_MIN_FREE_DESCRIPTORS)
+		lacks |= RESOURCE_DESCRIPTORS;
+	if (headroom_heap_forbids_thread(target))
+		lacks |= RESOURCE_SOME_HEAP | RESOURCE_HEAP;
+	else if (headroom_heap_is_full(&target->perfdata))
+		lacks |= RESOURCE_HEAP;
 	return lacks;
 }
 
@@ -173,7 +172,7 @@ static bool has_socket_file(struct target *target, const char *path)
 	return envoy_ask(&target->envoy, ENVOY_FIND_SOCKET, path) == 0;
 }
 
-static bool is_guarded(const struct target *target)
+static bool is_protected(const struct target *target)
 {
 	const struct proc_status *status = &target->status;
 	bool has_own_ids = geteuid() == status->uid && getegid() == status->gid;
@@ -181,46 +180,46 @@ static bool is_guarded(const struct target *target)
 	       (has_own_ids || (status->uid && status->permitted_capabilities));
 }
 
-struct situation situation_observe(struct target *target)
+struct target_probe probe_target(struct target *target)
 {
-	struct situation situation = {
+	struct target_probe probe = {
 		.version = target->version,
 		.uid = target->status.uid,
 		.gid = target->status.gid,
 		.can_inspect = target->can_inspect && target->envoy.is_inside,
-		.is_guarded = is_guarded(target),
+		.is_protected = is_protected(target),
 		.can_read_memory = target->memory.fd >= 0,
 		.ptrace_scope = proc_ptrace_scope(),
 		.stopped = is_stopped(target),
 		.starting = is_starting(target),
 		.headroom_bytes = cgroup_headroom_bytes(&target->cgroup),
 		.lacks = find_shortages(target),
-		.circumstances = target_flag(target, "UseShenandoahGC") == TRISTATE_YES
-					 ? WITH_SHENANDOAH
-					 : 0,
+		.conditions = target_flag(target, "UseShenandoahGC") == TRISTATE_YES
+				      ? WITH_SHENANDOAH
+				      : 0,
 		.dynamic_loading_off =
 			target_flag(target, "EnableDynamicAgentLoading") == TRISTATE_NO,
 	};
 	char path[NAME_BYTES];
 	snprintf(path, sizeof path, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);
-	situation.agent_listens =
+	probe.agent_listens =
 		(has_socket_file(target, path) || maps_find(&target->maps, "/libjdiag.so")) &&
 		tasks_have_name(target->proc_fd, "jdiag-listener");
 
 	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, target->status.namespace_pid);
-	situation.has_attach_socket = has_socket_file(target, path);
-	if (!situation.has_attach_socket && situation.can_inspect) {
-		situation.handles_quit = handles_quit(target);
-		situation.lacks_namespace_pid = !target->status.namespace_pid;
-		observe_attach_flag(target, &situation);
-		observe_deleted_socket(target, &situation);
+	probe.has_attach_socket = has_socket_file(target, path);
+	if (!probe.has_attach_socket && probe.can_inspect) {
+		probe.handles_quit = handles_quit(target);
+		probe.lacks_namespace_pid = !target->status.namespace_pid;
+		probe_attach_flag(target, &probe);
+		probe_deleted_socket(target, &probe);
 		if (envoy_ask(&target->envoy, ENVOY_CHECK_WRITABLE, "/tmp") < 0)
-			situation.tmp_errno = errno;
+			probe.tmp_errno = errno;
 	}
-	return situation;
+	return probe;
 }
 
-bool situation_warns_of_agents(const struct target *target)
+bool probe_warns_of_agents(const struct target *target)
 {
 	/* The flag silences the warning only from the command line. */
 	const struct buffer *options = &target->command_line.options;
@@ -229,13 +228,13 @@ bool situation_warns_of_agents(const struct target *target)
 				 "EnableDynamicAgentLoading") != TRISTATE_YES;
 }
 
-void situation_observe_for_loading(struct target *target, struct situation *situation)
+void probe_for_loading(struct target *target, struct target_probe *probe)
 {
-	if (!situation->agent_listens && situation_warns_of_agents(target) &&
+	if (!probe->agent_listens && probe_warns_of_agents(target) &&
 	    output_is_blocked(target, target_flag(target, "DisplayVMOutputToStdout") == TRISTATE_YES
 					      ? STDOUT_FILENO
 					      : STDERR_FILENO))
-		situation->lacks |= NEED_STANDARD_ERROR;
+		probe->lacks |= RESOURCE_STANDARD_ERROR;
 }
 
 static bool uses_virtual_threads(struct target *target)
@@ -258,7 +257,7 @@ static bool uses_virtual_threads(struct target *target)
 	return false;
 }
 
-const char *situation_profiler(const struct target *target, size_t index)
+const char *probe_other_profiler(const struct target *target, size_t index)
 {
 	/* By a part of the library's path. */
 	static const struct {
@@ -276,27 +275,28 @@ const char *situation_profiler(const struct target *target, size_t index)
 	return maps_find(&target->maps, profilers[index].library) ? profilers[index].name : "";
 }
 
-void situation_observe_for_sampling(struct target *target, struct situation *situation)
+void probe_for_sampling(struct target *target, struct target_probe *probe)
 {
-	situation->version = target->version;
+	probe->version = target->version;
 	if (uses_virtual_threads(target))
-		situation->circumstances |= WITH_VIRTUAL_THREADS;
+		probe->conditions |= WITH_VIRTUAL_THREADS;
 	if (strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Djdk.tracePinnedThreads"))
-		situation->circumstances |= WITH_PINNING_TRACES;
+		probe->conditions |= WITH_PINNING_TRACES;
 	const char *profiler;
-	for (size_t i = 0; (profiler = situation_profiler(target, i)); i++)
+	for (size_t i = 0; (profiler = probe_other_profiler(target, i)); i++)
 		if (*profiler)
-			situation->circumstances |= WITH_OTHER_PROFILER;
+			probe->conditions |= WITH_OTHER_PROFILER;
 }
 
-void situation_observe_for_jvmti(struct target *target, struct situation *situation)
+void probe_for_jvmti(struct target *target, struct target_probe *probe)
 {
-	double rate =
-		target_has(target, FEATURE_VIRTUAL_THREADS) ? attachers_per_second(target) : 0;
-	if (rate < 0 || rate > SOME_ATTACHERS_PER_SECOND)
-		situation->circumstances |= WITH_SOME_ATTACHERS;
-	if (rate > MANY_ATTACHERS_PER_SECOND)
-		situation->circumstances |= WITH_MANY_ATTACHERS;
+	double rate = target_has(target, FEATURE_VIRTUAL_THREADS)
+			      ? native_attach_rate_per_second(target)
+			      : 0;
+	if (rate < 0 || rate > SOME_ATTACHES_PER_SECOND)
+		probe->conditions |= WITH_SOME_NATIVE_ATTACHES;
+	if (rate > MANY_ATTACHES_PER_SECOND)
+		probe->conditions |= WITH_MANY_NATIVE_ATTACHES;
 }
 
 static int call(struct target *target, const char *name)
@@ -305,7 +305,7 @@ static int call(struct target *target, const char *name)
 	return socket >= 0 && target_is_peer(target, socket) ? fd_take(&socket) : -1;
 }
 
-int situation_call_agent(struct target *target)
+int probe_connect_to_agent(struct target *target)
 {
 	char name[NAME_BYTES];
 	snprintf(name, sizeof name, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);

@@ -5,9 +5,9 @@
 #define BIASED "whose stacks are biased towards safepoints"
 
 struct planning {
-	const struct situation *situation;
+	const struct target_probe *probe;
 	const struct collect_request *request;
-	struct agent_traits traits;
+	struct agent_capabilities capabilities;
 	struct sampling_plan plan;
 };
 
@@ -17,41 +17,41 @@ const char *engine_name(enum engine engine)
 	return names[engine];
 }
 
-static int check_environment(const struct planning *planning, bool is_named, struct error *obstacle)
+static int check_environment(const struct planning *planning, bool is_named, struct error *why_not)
 {
-	const struct situation *situation = planning->situation;
-	if (!planning->traits.has_jvmti &&
-	    actions_check(situation, ACTION_JVMTI_ENVIRONMENT, is_named, obstacle) < 0)
+	const struct target_probe *probe = planning->probe;
+	if (!planning->capabilities.has_jvmti &&
+	    actions_check(probe, ACTION_JVMTI_ENVIRONMENT, is_named, why_not) < 0)
 		return -1;
-	return actions_check(situation, ACTION_THREAD_EVENTS, is_named, obstacle);
+	return actions_check(probe, ACTION_THREAD_EVENTS, is_named, why_not);
 }
 
 /* For an action that gives stacks of jmethodIDs. */
 static int check_jvmti(const struct planning *planning, enum action action, bool is_named,
-		       struct error *obstacle)
+		       struct error *why_not)
 {
-	if (actions_check(planning->situation, action, true, obstacle) < 0 ||
-	    check_environment(planning, is_named, obstacle) < 0 ||
-	    actions_check(planning->situation, action, is_named, obstacle) < 0)
+	if (actions_check(planning->probe, action, true, why_not) < 0 ||
+	    check_environment(planning, is_named, why_not) < 0 ||
+	    actions_check(planning->probe, action, is_named, why_not) < 0)
 		return -1;
 	return planning->plan.names_methods
-		       ? actions_check(planning->situation, ACTION_METHOD_NAMES, is_named, obstacle)
+		       ? actions_check(planning->probe, ACTION_METHOD_NAMES, is_named, why_not)
 		       : 0;
 }
 
-static int check_engine(const struct planning *planning, enum engine engine, struct error *obstacle)
+static int check_engine(const struct planning *planning, enum engine engine, struct error *why_not)
 {
 	bool is_named = engine == planning->request->engine;
-	if (engine == ENGINE_COPY && !planning->traits.can_walk)
-		return error_set(obstacle, ERROR_UNSUPPORTED, NULL,
+	if (engine == ENGINE_COPY && !planning->capabilities.can_walk)
+		return error_set(why_not, ERROR_UNSUPPORTED, NULL,
 				 "jdiag cannot walk this JVM's stacks itself");
-	if (engine == ENGINE_AGCT && !planning->traits.has_agct)
-		return error_set(obstacle, ERROR_UNSUPPORTED, NULL,
+	if (engine == ENGINE_AGCT && !planning->capabilities.has_agct)
+		return error_set(why_not, ERROR_UNSUPPORTED, NULL,
 				 "AsyncGetCallTrace is not used, as this JVM lacks it");
 	if (engine == ENGINE_COPY)
 		return 0;
 	return check_jvmti(planning, engine == ENGINE_AGCT ? ACTION_AGCT : ACTION_JVMTI_STACKS,
-			   is_named, obstacle);
+			   is_named, why_not);
 }
 
 static void choose_engine(struct planning *planning)
@@ -62,7 +62,7 @@ static void choose_engine(struct planning *planning)
 	struct error first, last;
 	if (check_engine(planning, plan->engine, &first) == 0) {
 		if (plan->engine == ENGINE_SAFEPOINT)
-			error_set(&plan->remark, ERROR_UNSUPPORTED, NULL,
+			error_set(&plan->warning, ERROR_UNSUPPORTED, NULL,
 				  "the engine is safepoint, " BIASED);
 		return;
 	}
@@ -72,17 +72,17 @@ static void choose_engine(struct planning *planning)
 		plan->engine = preferred[i];
 		if (check_engine(planning, plan->engine, &last) < 0)
 			continue;
-		error_set(&plan->remark, asked == ENGINE_AUTO ? ERROR_UNSUPPORTED : ERROR_REFUSED,
+		error_set(&plan->warning, asked == ENGINE_AUTO ? ERROR_UNSUPPORTED : ERROR_REFUSED,
 			  NULL, "%s; the engine is %s, %s", first.message,
 			  engine_name(plan->engine),
 			  plan->engine == ENGINE_SAFEPOINT ? BIASED : "which is as accurate");
 		return;
 	}
 	struct error ignored;
-	bool may_insist = check_jvmti(planning, ACTION_JVMTI_STACKS, true, &ignored) == 0;
+	bool can_force = check_jvmti(planning, ACTION_JVMTI_STACKS, true, &ignored) == 0;
 	plan->engine = ENGINE_COPY;
 	error_set(&plan->withheld[PROFILE_CPU], ERROR_UNSUPPORTED,
-		  may_insist ? "--engine safepoint takes that risk" : "use `jdiag threaddump`",
+		  can_force ? "--engine safepoint takes that risk" : "use `jdiag threaddump`",
 		  "jdiag cannot walk this JVM's stacks itself, and %s", last.message);
 	plan->withheld[PROFILE_WALL] = plan->withheld[PROFILE_CPU];
 }
@@ -91,25 +91,25 @@ static void choose_engine(struct planning *planning)
 static bool choose_signal(struct planning *planning, enum profile_kind kind, enum action action,
 			  const char *gain)
 {
-	const struct signal_request *signal = &planning->request->signals[kind];
-	struct error *obstacle = &planning->plan.withheld[kind], ignored;
-	if (!signal->duration_ns || check_jvmti(planning, action, signal->named, obstacle) == 0)
+	const struct profile_request *signal = &planning->request->profiles[kind];
+	struct error *why_not = &planning->plan.withheld[kind], ignored;
+	if (!signal->duration_ns || check_jvmti(planning, action, signal->named, why_not) == 0)
 		return signal->duration_ns;
 	if (check_jvmti(planning, action, true, &ignored) == 0)
-		error_advise(obstacle, "--%s takes it all the same, and would show %s",
+		error_advise(why_not, "--%s takes it all the same, and would show %s",
 			     profile_name(kind), gain);
 	return false;
 }
 
-struct sampling_plan sampling_plan_make(const struct situation *situation,
+struct sampling_plan sampling_plan_make(const struct target_probe *probe,
 					const struct collect_request *request,
-					struct agent_traits traits)
+					struct agent_capabilities capabilities)
 {
-	struct planning planning = {situation, request, traits, {0}};
+	struct planning planning = {probe, request, capabilities, {0}};
 	struct sampling_plan *plan = &planning.plan;
-	plan->may_interrupt = !actions_defect(situation, ACTION_INTERRUPT, false);
-	plan->names_methods = !traits.can_walk ||
-			      !release_has(situation->version.major, FEATURE_METHOD_ID_POINTERS);
+	plan->may_interrupt = !known_jvm_bugs_find(probe, ACTION_INTERRUPT, false);
+	plan->names_methods = !capabilities.can_walk ||
+			      !release_has(probe->version.major, FEATURE_METHOD_ID_POINTERS);
 
 	plan->uses_jvmti = check_environment(&planning, false, &(struct error){0}) == 0;
 	plan->uses_jvmti |= choose_signal(&planning, PROFILE_ALLOC, ACTION_ALLOCATION_EVENTS,
@@ -120,8 +120,8 @@ struct sampling_plan sampling_plan_make(const struct situation *situation,
 					  "each short wait for a monitor");
 	choose_engine(&planning);
 	plan->uses_jvmti |=
-		plan->engine != ENGINE_COPY && (request->signals[PROFILE_CPU].duration_ns ||
-						request->signals[PROFILE_WALL].duration_ns);
+		plan->engine != ENGINE_COPY && (request->profiles[PROFILE_CPU].duration_ns ||
+						request->profiles[PROFILE_WALL].duration_ns);
 	plan->names_methods &= plan->uses_jvmti; /* only its stacks have jmethodIDs */
 	return *plan;
 }

@@ -5,7 +5,7 @@
 #include "collectors/plan/plan.h"
 
 /* What is known once the agent has called. */
-struct agent_traits {
+struct agent_capabilities {
 	bool has_agct;
 	bool has_jvmti; /* from an earlier capture, or from the JVM's start */
 	bool can_walk;	/* jdiag's own stack walker understands this JVM */
@@ -13,16 +13,16 @@ struct agent_traits {
 
 struct sampling_plan {
 	enum engine engine;
-	struct error remark; /* why not the usual engine; ERROR_REFUSED if not the one asked for */
+	struct error warning; /* why not the usual engine; ERROR_REFUSED if not the one asked for */
 	struct error withheld[PROFILE_SIGNAL_COUNT]; /* why the agent is not to take a signal */
 	bool uses_jvmti;
 	bool names_methods; /* the agent does, as jdiag cannot follow a jmethodID itself */
 	bool may_interrupt;
 };
 
-struct sampling_plan sampling_plan_make(const struct situation *situation,
+struct sampling_plan sampling_plan_make(const struct target_probe *probe,
 					const struct collect_request *request,
-					struct agent_traits traits);
+					struct agent_capabilities capabilities);
 
 const char *engine_name(enum engine engine);
 

@@ -3,37 +3,37 @@
 #include "core/clock.h"
 #include "core/model/model.h"
 
-#define FIRST_ROUND_PATIENCE_NS (500 * NS_PER_MS)
+#define FIRST_ROUND_TIMEOUT_NS (500 * NS_PER_MS)
 
 /* The last readings of a capture are taken just after its sampling has ended. */
 #define GRACE_NS (100 * NS_PER_MS)
 
-void movers_init(struct movers *movers)
+void active_threads_init(struct active_threads *active)
 {
-	*movers = (struct movers){
+	*active = (struct active_threads){
 		.tids = table_of(sizeof(uint32_t), sizeof(uint32_t), THREADS_MAX_ROWS)};
 }
 
-void movers_deinit(struct movers *movers)
+void active_threads_deinit(struct active_threads *active)
 {
-	table_deinit(&movers->tids);
+	table_deinit(&active->tids);
 }
 
-void movers_add(struct movers *movers, uint32_t tid)
+void active_threads_add(struct active_threads *active, uint32_t tid)
 {
-	if (table_intern(&movers->tids, &tid) == TABLE_NONE)
-		movers->until_ns = 0;
+	if (table_intern(&active->tids, &tid) == TABLE_NONE)
+		active->until_ns = 0;
 }
 
-bool movers_are_coming(const struct movers *movers, int64_t time_ns)
+bool active_threads_are_pending(const struct active_threads *active, int64_t time_ns)
 {
-	return !movers->has_first_round && time_ns < movers->until_ns &&
-	       time_ns < movers->from_ns + FIRST_ROUND_PATIENCE_NS;
+	return !active->has_first_round && time_ns < active->until_ns &&
+	       time_ns < active->from_ns + FIRST_ROUND_TIMEOUT_NS;
 }
 
-const struct table *movers_at(const struct movers *movers, int64_t time_ns)
+const struct table *active_threads_at(const struct active_threads *active, int64_t time_ns)
 {
-	return movers->has_first_round && movers->until_ns && time_ns < movers->until_ns + GRACE_NS
-		       ? &movers->tids
+	return active->has_first_round && active->until_ns && time_ns < active->until_ns + GRACE_NS
+		       ? &active->tids
 		       : NULL;
 }

@@ -10,24 +10,24 @@
 
 #include "core/table.h"
 
-struct movers {
+struct active_threads {
 	struct table tids;
-	uint32_t comings_and_goings; /* of Java threads */
+	uint32_t thread_list_generation; /* of Java threads */
 	bool has_first_round;
 	int64_t from_ns; /* the sampling's span, in the capture's time; 0 if there is none */
 	int64_t until_ns;
 };
 
-void movers_init(struct movers *movers);
-void movers_deinit(struct movers *movers);
+void active_threads_init(struct active_threads *active);
+void active_threads_deinit(struct active_threads *active);
 
 /* A thread has moved, or is to be read every time for some other reason. */
-void movers_add(struct movers *movers, uint32_t tid);
+void active_threads_add(struct active_threads *active, uint32_t tid);
 
 /* Whether a first reading of all threads had better wait, so as to be the only one. */
-bool movers_are_coming(const struct movers *movers, int64_t time_ns);
+bool active_threads_are_pending(const struct active_threads *active, int64_t time_ns);
 
 /* Their table, or NULL if at this time any thread may have moved. */
-const struct table *movers_at(const struct movers *movers, int64_t time_ns);
+const struct table *active_threads_at(const struct active_threads *active, int64_t time_ns);
 
 #endif

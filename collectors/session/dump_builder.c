@@ -11,38 +11,39 @@ struct owned_lock {
 	uint64_t object;
 	uint64_t kind;
 	struct dump_lock lock; /* the rest is not part of the key */
-	bool is_withdrawn;
+	bool is_dropped;
 };
 
-void drafting_init(struct drafting *drafting)
+void dump_builder_init(struct dump_builder *builder)
 {
-	*drafting = (struct drafting){
+	*builder = (struct dump_builder){
 		.threads = table_of(sizeof(struct dump_thread), 0, DUMP_THREADS_MAX_ROWS),
 		.locks = table_of(sizeof(struct owned_lock), offsetof(struct owned_lock, lock),
 				  DUMP_LOCKS_MAX_ROWS),
 	};
 }
 
-void drafting_deinit(struct drafting *drafting)
+void dump_builder_deinit(struct dump_builder *builder)
 {
-	table_deinit(&drafting->threads);
-	table_deinit(&drafting->locks);
+	table_deinit(&builder->threads);
+	table_deinit(&builder->locks);
 }
 
-void drafting_add_thread(struct drafting *drafting, const struct dump_thread *thread)
+void dump_builder_add_thread(struct dump_builder *builder, const struct dump_thread *thread)
 {
-	table_append(&drafting->threads, thread);
+	table_append(&builder->threads, thread);
 }
 
-struct dump_thread *drafting_last_thread(const struct drafting *drafting)
+struct dump_thread *dump_builder_last_thread(const struct dump_builder *builder)
 {
-	return table_row(&drafting->threads, drafting->threads.count - 1);
+	return table_row(&builder->threads, builder->threads.count - 1);
 }
 
-void drafting_add_lock(struct drafting *drafting, uint64_t java_id, const struct dump_lock *lock)
+void dump_builder_add_lock(struct dump_builder *builder, uint64_t java_id,
+			   const struct dump_lock *lock)
 {
 	if (java_id && (lock->object || lock->kind == LOCK_CLASS_INIT))
-		table_intern(&drafting->locks,
+		table_intern(&builder->locks,
 			     &(struct owned_lock){java_id, lock->object, lock->kind, *lock, false});
 }
 
@@ -71,7 +72,7 @@ static void add_locks(const struct table *locks, struct model *model, struct dum
 	}
 	const struct owned_lock *owned;
 	for (; (owned = table_row(locks, low)) && owned->java_id == thread->java_id; low++) {
-		if (owned->is_withdrawn)
+		if (owned->is_dropped)
 			continue;
 		if (owned->kind == LOCK_SYNCHRONIZER)
 			thread->flags |= DUMP_THREAD_LISTS_SYNCHRONIZERS;
@@ -87,61 +88,61 @@ static string_id describe_vm(const struct target *target, struct model *model)
 	return model_intern(model, STRING_VERSION, buffer_text(&text));
 }
 
-static void fill(const struct drafting *drafting, struct model *model, struct dump *dump)
+static void fill(const struct dump_builder *builder, struct model *model, struct dump *dump)
 {
 	const struct dump_thread *row;
-	for (uint32_t i = 0; (row = table_row(&drafting->threads, i)); i++) {
+	for (uint32_t i = 0; (row = table_row(&builder->threads, i)); i++) {
 		struct dump_thread *thread = model_add_dump_thread(model, dump, row);
 		if (!thread)
 			break;
-		add_locks(&drafting->locks, model, thread);
+		add_locks(&builder->locks, model, thread);
 		model_describe_dump_thread(model, thread);
 	}
 	model_find_deadlocks(model, dump, &(struct error){0});
 }
 
 /* Returns whether there were any. */
-static bool withdraw_unconfirmed(struct drafting *drafting, const struct model *model,
-				 const struct dump *dump)
+static bool drop_unconfirmed(struct dump_builder *builder, const struct model *model,
+			     const struct dump *dump)
 {
 	bool any = false;
-	for (uint32_t i = 0; drafting->confirm && i < dump->wait_count; i++) {
+	for (uint32_t i = 0; builder->confirm && i < dump->wait_count; i++) {
 		const struct dump_wait *wait = model_dump_wait(model, dump, i);
 		const struct dump_thread *holder = model_dump_thread(model, dump, wait->holder);
-		if (drafting->confirm(drafting->context,
-				      model_dump_thread(model, dump, wait->waiter), holder))
+		if (builder->confirm(builder->context, model_dump_thread(model, dump, wait->waiter),
+				     holder))
 			continue;
 		struct owned_lock *owned;
-		for (uint32_t k = 0; (owned = table_row(&drafting->locks, k)); k++)
+		for (uint32_t k = 0; (owned = table_row(&builder->locks, k)); k++)
 			if (owned->java_id == holder->java_id && owned->object == wait->object &&
 			    (owned->kind == LOCK_HELD || owned->kind == LOCK_SYNCHRONIZER))
-				any = owned->is_withdrawn = true;
+				any = owned->is_dropped = true;
 	}
 	return any;
 }
 
-void drafting_commit(struct drafting *drafting, struct run *run)
+void dump_builder_commit(struct dump_builder *builder, struct capture_session *session)
 {
-	struct model *model = run->model;
-	if (drafting->locks.count)
-		qsort(drafting->locks.rows, drafting->locks.count, sizeof(struct owned_lock),
+	struct model *model = session->model;
+	if (builder->locks.count)
+		qsort(builder->locks.rows, builder->locks.count, sizeof(struct owned_lock),
 		      by_thread);
 
 	struct dump *dump =
-		drafting->threads.count ? model_add_dump(model, run_time_ns(run)) : NULL;
+		builder->threads.count ? model_add_dump(model, session_time_ns(session)) : NULL;
 	if (dump) {
-		dump->vm = describe_vm(&run->target, model);
+		dump->vm = describe_vm(&session->target, model);
 		dump->local_seconds = clock_unix_ns() / NS_PER_SECOND;
 		const struct dump empty = *dump;
 		do {
 			model_rewind_dump(model, dump, &empty);
-			fill(drafting, model, dump);
-		} while (withdraw_unconfirmed(drafting, model, dump));
+			fill(builder, model, dump);
+		} while (drop_unconfirmed(builder, model, dump));
 	}
-	drafting_deinit(drafting);
+	dump_builder_deinit(builder);
 }
 
-enum thread_state drafting_state(uint32_t bits)
+enum thread_state thread_state_from_jvmti(uint32_t bits)
 {
 	if (bits & BIT_BLOCKED)
 		return STATE_BLOCKED;

@@ -9,7 +9,7 @@
 
 #define DEPTH_UNKNOWN STACK_MAX_DEPTH
 
-struct drafting {
+struct dump_builder {
 	struct table threads;
 	struct table locks;
 
@@ -20,19 +20,20 @@ struct drafting {
 	void *context;
 };
 
-void drafting_init(struct drafting *drafting);
-void drafting_deinit(struct drafting *drafting);
+void dump_builder_init(struct dump_builder *builder);
+void dump_builder_deinit(struct dump_builder *builder);
 
-void drafting_add_thread(struct drafting *drafting, const struct dump_thread *thread);
-struct dump_thread *drafting_last_thread(const struct drafting *drafting);
+void dump_builder_add_thread(struct dump_builder *builder, const struct dump_thread *thread);
+struct dump_thread *dump_builder_last_thread(const struct dump_builder *builder);
 
 /* Of several mentions of one object and kind for a thread, the first counts. */
-void drafting_add_lock(struct drafting *drafting, uint64_t java_id, const struct dump_lock *lock);
+void dump_builder_add_lock(struct dump_builder *builder, uint64_t java_id,
+			   const struct dump_lock *lock);
 
 /* Adds the dump to the model, with its deadlocks, and frees the draft. */
-void drafting_commit(struct drafting *drafting, struct run *run);
+void dump_builder_commit(struct dump_builder *builder, struct capture_session *session);
 
 /* From JVMTI's state bits, which are also those of java.lang.Thread's own field. */
-enum thread_state drafting_state(uint32_t bits);
+enum thread_state thread_state_from_jvmti(uint32_t bits);
 
 #endif

@@ -120,13 +120,13 @@ void facts_record(struct target *target, struct model *model)
 	record_machine(target, model);
 }
 
-void facts_record_condition(const struct situation *situation, struct model *model)
+void facts_record_condition(const struct target_probe *probe, struct model *model)
 {
-	if (situation->stopped || situation->starting)
-		model_set_text(model, FACT_CONDITION, situation->stopped ? "stopped" : "starting");
+	if (probe->stopped || probe->starting)
+		model_set_text(model, FACT_CONDITION, probe->stopped ? "stopped" : "starting");
 }
 
-void collect_give_id(struct model *model)
+void collect_assign_id(struct model *model)
 {
 	uint32_t id = (uint32_t)clock_unix_ns();
 	(void)!getrandom(&id, sizeof id, GRND_NONBLOCK);

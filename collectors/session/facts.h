@@ -6,7 +6,7 @@
 #include "target/target.h"
 
 void facts_record(struct target *target, struct model *model);
-void facts_record_condition(const struct situation *situation, struct model *model);
+void facts_record_condition(const struct target_probe *probe, struct model *model);
 
 /* The flags on which the place of a sample depends. Repeat it once the memory can be read. */
 void facts_record_precision(struct target *target, struct model *model);

@@ -13,117 +13,123 @@ struct known_name {
 	string_id name;
 };
 
-void run_open_window(struct run *run, int64_t time_ns)
+void session_start_clock(struct capture_session *session, int64_t time_ns)
 {
-	if (run->origin_ns)
+	if (session->origin_ns)
 		return;
-	run->origin_ns = time_ns;
-	run->model->started_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - time_ns);
-	waiting_until(&run->waiting, time_ns);
+	session->origin_ns = time_ns;
+	session->model->started_unix_ns = clock_unix_ns() - (clock_monotonic_ns() - time_ns);
+	poll_set_add_deadline(&session->polls, time_ns);
 }
 
-int64_t run_time_ns(const struct run *run)
+int64_t session_time_ns(const struct capture_session *session)
 {
-	return run->origin_ns ? clock_monotonic_ns() - run->origin_ns : 0;
+	return session->origin_ns ? clock_monotonic_ns() - session->origin_ns : 0;
 }
 
-bool run_is_over(const struct run *run)
+bool session_is_over(const struct capture_session *session)
 {
-	if (run->cut.code)
+	if (session->early_end.code)
 		return true;
-	if (!run->request->duration_ns)
-		return run->dumps_finished;
-	return run->origin_ns && run->now_ns - run->origin_ns >= run->request->duration_ns;
+	if (!session->request->duration_ns)
+		return session->dumps_finished;
+	return session->origin_ns &&
+	       session->now_ns - session->origin_ns >= session->request->duration_ns;
 }
 
-int64_t run_signal_ns(const struct run *run, enum profile_kind kind)
+int64_t session_profile_ns(const struct capture_session *session, enum profile_kind kind)
 {
-	return run->request->signals[kind].duration_ns;
+	return session->request->profiles[kind].duration_ns;
 }
 
-bool run_has_agent(const struct run *run)
+bool session_has_agent(const struct capture_session *session)
 {
-	return run->agent == AGENT_RUNNING || run->agent == AGENT_ENDED;
+	return session->agent == AGENT_RUNNING || session->agent == AGENT_ENDED;
 }
 
-int run_open_observer(struct run *run, struct error *err)
+int session_open_thread_reader(struct capture_session *session, struct error *err)
 {
-	return observer_open(&run->observer, &run->target, &run->stacks, &run->plan.memory_obstacle,
-			     err);
+	return thread_reader_open(&session->reader, &session->target, &session->stacks,
+				  &session->plan.why_no_memory, err);
 }
 
-int run_open_memory(struct run *run, struct error *err)
+int session_open_memory(struct capture_session *session, struct error *err)
 {
 	struct error none = {0};
-	return observer_open(&run->observer, &run->target, &run->stacks,
-			     run_has_agent(run) ? &none : &run->plan.memory_obstacle, err);
+	return thread_reader_open(&session->reader, &session->target, &session->stacks,
+				  session_has_agent(session) ? &none : &session->plan.why_no_memory,
+				  err);
 }
 
-void run_reach(struct run *run, enum access_level level)
+void session_raise_level(struct capture_session *session, enum access_level level)
 {
-	if (level > run->model->level)
-		run->model->level = level;
+	if (level > session->model->level)
+		session->model->level = level;
 }
 
-void run_add_outcome(struct run *run, const char *collector, enum outcome_status status,
-		     const struct error *reason)
+void session_add_outcome(struct capture_session *session, const char *collector,
+			 enum outcome_status status, const struct error *reason)
 {
 	bool has_reason = reason && reason->code;
-	model_add_outcome(run->model, collector, status, has_reason ? reason->message : NULL,
+	model_add_outcome(session->model, collector, status, has_reason ? reason->message : NULL,
 			  has_reason ? reason->next : NULL);
 }
 
-void run_notify(const struct run *run, const char *message)
+void session_notify(const struct capture_session *session, const char *message)
 {
-	if (run->request->notice)
-		run->request->notice(run->request->context, message);
+	if (session->request->notice)
+		session->request->notice(session->request->context, message);
 }
 
-void run_learn_name(struct run *run, uint32_t tid, string_id name)
+void session_set_thread_name(struct capture_session *session, uint32_t tid, string_id name)
 {
-	if (!run->names.row_bytes)
-		run->names = table_of(sizeof(struct known_name), sizeof tid, THREADS_MAX_ROWS);
+	if (!session->names.row_bytes)
+		session->names = table_of(sizeof(struct known_name), sizeof tid, THREADS_MAX_ROWS);
 	if (!tid || !name)
 		return;
-	struct known_name *known =
-		table_row(&run->names, table_intern(&run->names, &(struct known_name){tid, name}));
+	struct known_name *known = table_row(
+		&session->names, table_intern(&session->names, &(struct known_name){tid, name}));
 	if (known)
 		known->name = name; /* the kernel gives an ended thread's tid to another */
 }
 
-string_id run_thread_name(struct run *run, uint32_t tid, const char *kernel_name)
+string_id session_thread_name(struct capture_session *session, uint32_t tid,
+			      const char *kernel_name)
 {
-	const struct known_name *known = table_row(&run->names, table_find(&run->names, &tid));
+	const struct known_name *known =
+		table_row(&session->names, table_find(&session->names, &tid));
 	return known ? known->name
-		     : tasks_intern_name(&run->model->strings, kernel_name, strlen(kernel_name));
+		     : tasks_intern_name(&session->model->strings, kernel_name,
+					 strlen(kernel_name));
 }
 
-void run_note_running(struct run *run, uint32_t tid, stack_id stack)
+void session_set_running_stack(struct capture_session *session, uint32_t tid, stack_id stack)
 {
-	if (!run->running.row_bytes)
-		run->running = table_of(sizeof(struct running), sizeof tid, THREADS_MAX_ROWS);
-	struct running seen = {tid, stack, run->now_ns};
-	struct running *row = table_row(&run->running, table_intern(&run->running, &seen));
+	if (!session->running.row_bytes)
+		session->running = table_of(sizeof(struct running), sizeof tid, THREADS_MAX_ROWS);
+	struct running seen = {tid, stack, session->now_ns};
+	struct running *row = table_row(&session->running, table_intern(&session->running, &seen));
 	if (row)
 		*row = seen;
 }
 
-stack_id run_running_stack(const struct run *run, uint32_t tid)
+stack_id session_running_stack(const struct capture_session *session, uint32_t tid)
 {
-	const struct running *row = table_row(&run->running, table_find(&run->running, &tid));
-	return row && run->now_ns - row->seen_ns < RUNNING_MAX_AGE_NS ? row->stack : 0;
+	const struct running *row =
+		table_row(&session->running, table_find(&session->running, &tid));
+	return row && session->now_ns - row->seen_ns < RUNNING_MAX_AGE_NS ? row->stack : 0;
 }
 
-bool run_samples_running(const struct run *run)
+bool session_samples_running_threads(const struct capture_session *session)
 {
-	return run->agent == AGENT_RUNNING && run->running_until_ns &&
-	       run_time_ns(run) < run->running_until_ns + RUNNING_MAX_AGE_NS / 2;
+	return session->agent == AGENT_RUNNING && session->running_until_ns &&
+	       session_time_ns(session) < session->running_until_ns + RUNNING_MAX_AGE_NS / 2;
 }
 
-bool run_wants_samples(const struct run *run)
+bool session_wants_samples(const struct capture_session *session)
 {
 	bool any = false;
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		any |= run_signal_ns(run, kind) > 0;
+		any |= session_profile_ns(session, kind) > 0;
 	return any;
 }

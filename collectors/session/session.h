@@ -16,30 +16,30 @@
 #include "target/attach.h"
 
 enum agent_phase {
-	AGENT_ABSENT, /* not tried, or failed: see plan.agent_obstacle */
+	AGENT_ABSENT, /* not tried, or failed: see plan.why_no_agent */
 	AGENT_COMING,
 	AGENT_RUNNING,
 	AGENT_ENDED,
 };
 
-struct run {
+struct capture_session {
 	const struct collect_request *request;
 	struct raw_capture *raw;
 	struct model *model;
 	struct target target;
-	struct situation situation; /* as it was at the start */
+	struct target_probe probe; /* as it was at the start */
 	struct plan plan;
 	struct attach attach;
 	struct stack_reader stacks;
-	struct observer observer; /* see run_open_observer */
-	struct waiting waiting;
-	struct table names; /* see run_thread_name */
+	struct thread_reader reader; /* see session_open_thread_reader */
+	struct poll_set polls;
+	struct table names; /* see session_thread_name */
 
-	int64_t began_ns;
-	int64_t now_ns;	    /* at the start of this turn */
-	int64_t origin_ns;  /* 0 until the window opens */
-	struct error cut;   /* why the capture ends early, if it does */
-	struct error fatal; /* why there is to be no capture at all */
+	int64_t started_ns;
+	int64_t now_ns;		/* at the start of this turn */
+	int64_t origin_ns;	/* 0 until the window opens */
+	struct error early_end; /* why the capture ends early, if it does */
+	struct error fatal;	/* why there is to be no capture at all */
 
 	/* Between the agent's collector and the thread dumps'. */
 	enum agent_phase agent;
@@ -50,11 +50,12 @@ struct run {
 	bool dumps_finished;
 
 	bool lacks_monitor_events; /* the agent runs, but leaves those waits to the holders' */
-	struct table running;	   /* see run_running_stack */
+	struct table running;	   /* see session_running_stack */
 	int64_t running_until_ns;  /* how long the agent fills that, in the capture's time */
-	struct movers movers; /* from the agent's collector, for the holders' and the metrics' */
-	struct virtual_waits virtual_waits; /* from the collectors of agent, dumps and holders */
-	struct collect_pulse pulse;	    /* from the holders' collector and the metrics' */
+	struct active_threads
+		active; /* from the agent's collector, for the holders' and the metrics' */
+	struct vthread_waits vthread_waits; /* from the collectors of agent, dumps and holders */
+	struct metrics_snapshot metrics;    /* from the holders' collector and the metrics' */
 	bool may_end;			    /* the pulse has said so */
 
 	/* Between the JFR collector and the others. */
@@ -66,54 +67,55 @@ struct run {
 /* Collectors take their turns, and finish, in the order of the table in collect.c. */
 struct collector {
 	size_t state_bytes; /* zeroed; handed to each function */
-	void (*begin)(void *state, struct run *run);
+	void (*begin)(void *state, struct capture_session *session);
 	/* Never blocks. Returns true while the capture may not end, and has a deadline for that. */
-	bool (*step)(void *state, struct run *run);
+	bool (*step)(void *state, struct capture_session *session);
 	/* Completes the model and frees the state's own. */
-	void (*finish)(void *state, struct run *run);
+	void (*finish)(void *state, struct capture_session *session);
 };
 
-void run_open_window(struct run *run, int64_t time_ns);
+void session_start_clock(struct capture_session *session, int64_t time_ns);
 
 /* Since the window opened; 0 before. */
-int64_t run_time_ns(const struct run *run);
+int64_t session_time_ns(const struct capture_session *session);
 
 /* Whether the window has closed, by the clock or early. */
-bool run_is_over(const struct run *run);
+bool session_is_over(const struct capture_session *session);
 
 /* For how long a signal is asked for. */
-int64_t run_signal_ns(const struct run *run, enum profile_kind kind);
+int64_t session_profile_ns(const struct capture_session *session, enum profile_kind kind);
 
 /* Whether the agent has started, even if it has ended since. */
-bool run_has_agent(const struct run *run);
+bool session_has_agent(const struct capture_session *session);
 
 /* For reading stacks from outside. Fails, saying why, where that is not possible. */
-int run_open_observer(struct run *run, struct error *err);
+int session_open_thread_reader(struct capture_session *session, struct error *err);
 
 /* The same where no thread need be stopped: an agent hands over the memory, whatever our rights. */
-int run_open_memory(struct run *run, struct error *err);
+int session_open_memory(struct capture_session *session, struct error *err);
 
-void run_reach(struct run *run, enum access_level level);
-void run_add_outcome(struct run *run, const char *collector, enum outcome_status status,
-		     const struct error *reason);
-void run_notify(const struct run *run, const char *message);
+void session_raise_level(struct capture_session *session, enum access_level level);
+void session_add_outcome(struct capture_session *session, const char *collector,
+			 enum outcome_status status, const struct error *reason);
+void session_notify(const struct capture_session *session, const char *message);
 
 /* Notes a thread's whole name, for collectors that know only the kernel's 15 bytes. */
-void run_learn_name(struct run *run, uint32_t tid, string_id name);
+void session_set_thread_name(struct capture_session *session, uint32_t tid, string_id name);
 
 /* The name learned for the thread, or else `kernel_name`. */
-string_id run_thread_name(struct run *run, uint32_t tid, const char *kernel_name);
+string_id session_thread_name(struct capture_session *session, uint32_t tid,
+			      const char *kernel_name);
 
 /* Notes where the agent has last found a thread running, for those who may not stop it. */
-void run_note_running(struct run *run, uint32_t tid, stack_id stack);
+void session_set_running_stack(struct capture_session *session, uint32_t tid, stack_id stack);
 
 /* 0 if there is none from the last second. */
-stack_id run_running_stack(const struct run *run, uint32_t tid);
+stack_id session_running_stack(const struct capture_session *session, uint32_t tid);
 
 /* Whether it is still noting them. */
-bool run_samples_running(const struct run *run);
+bool session_samples_running_threads(const struct capture_session *session);
 
 /* Whether any signal is asked for. */
-bool run_wants_samples(const struct run *run);
+bool session_wants_samples(const struct capture_session *session);
 
 #endif

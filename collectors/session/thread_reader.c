@@ -5,173 +5,174 @@
 
 #include "helper/ptrace_snapshot.h"
 
-#define LOOKS_MAX 3
+#define ATTEMPTS_MAX 3
 #define TRACER_FAILURES_MAX 3
 
-int observer_open(struct observer *observer, struct target *target, struct stack_reader *stacks,
-		  const struct error *memory_obstacle, struct error *err)
+int thread_reader_open(struct thread_reader *reader, struct target *target,
+		       struct stack_reader *stacks, const struct error *why_no_memory,
+		       struct error *err)
 {
-	if (observer->is_open)
+	if (reader->is_open)
 		return 0;
-	if (memory_obstacle->code) {
-		*err = *memory_obstacle;
+	if (why_no_memory->code) {
+		*err = *why_no_memory;
 		return -1;
 	}
 	if (!stack_reader_can_walk(stacks))
 		return stack_reader_explain(stacks, err);
 
-	*observer = (struct observer){
+	*reader = (struct thread_reader){
 		.target = target,
 		.stacks = stacks,
 		.is_open = true,
 		.file = memfd_create("jdiag-stack", MFD_CLOEXEC),
 		.stack = malloc(PEEK_MAX_STACK_BYTES),
 	};
-	objects_init(&observer->objects, &stacks->vm);
-	safepoint_probe_init(&observer->safepoint, &target->libraries, &stacks->vm);
-	if (observer->stack)
+	objects_init(&reader->objects, &stacks->vm);
+	safepoint_probe_init(&reader->safepoint, &target->libraries, &stacks->vm);
+	if (reader->stack)
 		return 0;
-	observer_deinit(observer);
+	thread_reader_deinit(reader);
 	return error_no_memory(err);
 }
 
-void observer_deinit(struct observer *observer)
+void thread_reader_deinit(struct thread_reader *reader)
 {
-	if (!observer->is_open)
+	if (!reader->is_open)
 		return;
-	envoy_stop(&observer->tracer);
-	fd_close(&observer->file);
-	free(observer->stack);
-	table_deinit(&observer->java_threads);
-	objects_deinit(&observer->objects);
-	observer->is_open = false;
+	envoy_stop(&reader->tracer);
+	fd_close(&reader->file);
+	free(reader->stack);
+	table_deinit(&reader->java_threads);
+	objects_deinit(&reader->objects);
+	reader->is_open = false;
 }
 
-void observer_refresh(struct observer *observer)
+void thread_reader_refresh(struct thread_reader *reader)
 {
-	stack_reader_refresh(observer->stacks);
-	threads_list(&observer->stacks->vm, &observer->java_threads);
+	stack_reader_refresh(reader->stacks);
+	threads_list(&reader->stacks->vm, &reader->java_threads);
 }
 
-enum safepoint_state observer_safepoint_state(const struct observer *observer)
+enum safepoint_state thread_reader_safepoint_state(const struct thread_reader *reader)
 {
-	return observer->is_open ? safepoint_read(&observer->safepoint, &observer->objects)
-				 : SAFEPOINT_UNKNOWN;
+	return reader->is_open ? safepoint_read(&reader->safepoint, &reader->objects)
+			       : SAFEPOINT_UNKNOWN;
 }
 
-bool observer_is_between_safepoints(const struct observer *observer)
+bool thread_reader_is_between_safepoints(const struct thread_reader *reader)
 {
-	return observer_safepoint_state(observer) == SAFEPOINT_NONE;
+	return thread_reader_safepoint_state(reader) == SAFEPOINT_NONE;
 }
 
-enum tristate observer_safepoint_pending(const struct observer *observer)
+enum tristate thread_reader_safepoint_pending(const struct thread_reader *reader)
 {
-	enum safepoint_state state = observer_safepoint_state(observer);
+	enum safepoint_state state = thread_reader_safepoint_state(reader);
 	if (state == SAFEPOINT_UNKNOWN)
 		return TRISTATE_UNKNOWN;
 	return state == SAFEPOINT_PENDING ? TRISTATE_YES : TRISTATE_NO;
 }
 
 /* While a thread is outside Java code, its Java frames stay as they are. */
-static bool copy_from_anchor(struct observer *observer, const struct vm_thread *thread,
+static bool copy_from_anchor(struct thread_reader *reader, const struct vm_thread *thread,
 			     struct snapshot *snapshot)
 {
-	return threads_copy_stack(&observer->objects, thread, observer->stack, PEEK_MAX_STACK_BYTES,
+	return threads_copy_stack(&reader->objects, thread, reader->stack, PEEK_MAX_STACK_BYTES,
 				  snapshot);
 }
 
-bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,
-			    unsigned walk_options)
+bool thread_reader_walk_from_anchor(struct thread_reader *reader, const struct vm_thread *thread,
+				    unsigned walk_options)
 {
 	struct snapshot snapshot;
-	if (thread->state == VM_STATE_IN_JAVA || !copy_from_anchor(observer, thread, &snapshot))
+	if (thread->state == VM_STATE_IN_JAVA || !copy_from_anchor(reader, thread, &snapshot))
 		return false;
-	stack_reader_walk(observer->stacks, &snapshot, walk_options);
-	explicit_bzero(observer->stack, snapshot.stack_bytes);
-	return observer->stacks->walk.end != WALK_BROKEN;
+	stack_reader_walk(reader->stacks, &snapshot, walk_options);
+	explicit_bzero(reader->stack, snapshot.stack_bytes);
+	return reader->stacks->walk.end != WALK_BROKEN;
 }
 
-static bool ask_tracer(struct observer *observer, const struct task *task, struct peek *peek)
+static bool ask_tracer(struct thread_reader *reader, const struct task *task, struct peek *peek)
 {
-	struct target *target = observer->target;
+	struct target *target = reader->target;
 	struct error ignored;
-	if (!observer->tracer.pid &&
-	    (observer->tracer_failures++ >= TRACER_FAILURES_MAX ||
-	     envoy_start_tracer(&observer->tracer, target->pid, target->proc_fd, &ignored) < 0))
+	if (!reader->tracer.pid &&
+	    (reader->tracer_failures++ >= TRACER_FAILURES_MAX ||
+	     envoy_start_tracer(&reader->tracer, target->pid, target->proc_fd, &ignored) < 0))
 		return false;
-	if (pwrite(observer->file, peek, sizeof *peek, 0) != sizeof *peek)
+	if (pwrite(reader->file, peek, sizeof *peek, 0) != sizeof *peek)
 		return false;
-	if (envoy_hand(&observer->tracer, ENVOY_PEEK, NULL, (int)task->host_tid, observer->file) <
-	    0) {
-		observer->was_refused |= errno == EPERM || errno == EACCES;
+	if (envoy_hand(&reader->tracer, ENVOY_PEEK, NULL, (int)task->host_tid, reader->file) < 0) {
+		reader->was_refused |= errno == EPERM || errno == EACCES;
 		return false;
 	}
-	return pread(observer->file, peek, sizeof *peek, 0) == sizeof *peek;
+	return pread(reader->file, peek, sizeof *peek, 0) == sizeof *peek;
 }
 
-static bool copy_through_tracer(struct observer *observer, const struct task *task, bool may_stop,
-				struct sighting *sighting, struct snapshot *snapshot)
+static bool copy_through_tracer(struct thread_reader *reader, const struct task *task,
+				bool may_stop, struct thread_snapshot *result,
+				struct snapshot *snapshot)
 {
-	const struct layout *layout = &observer->stacks->vm.layout;
-	const struct vm_thread *thread = &sighting->vm_thread;
+	const struct layout *layout = &reader->stacks->vm.layout;
+	const struct vm_thread *thread = &result->vm_thread;
 	uint64_t anchor = thread->address + layout->thread_anchor;
 	struct peek peek = {.may_stop = may_stop};
-	if (sighting->is_java) {
+	if (result->is_java) {
 		peek.stack_base = thread->stack_base;
 		peek.anchor_at =
 			(struct position){anchor + layout->anchor_pc, anchor + layout->anchor_sp,
 					  anchor + layout->anchor_fp};
 		peek.needs_all_registers = thread->state == VM_STATE_IN_JAVA;
 	}
-	if (!ask_tracer(observer, task, &peek))
+	if (!ask_tracer(reader, task, &peek))
 		return false;
 
 	*snapshot = peek.snapshot;
-	ssize_t count = pread(observer->file, observer->stack,
+	ssize_t count = pread(reader->file, reader->stack,
 			      MIN(snapshot->stack_bytes, PEEK_MAX_STACK_BYTES), sizeof peek);
-	snapshot->stack = observer->stack;
+	snapshot->stack = reader->stack;
 	snapshot->stack_bytes = count < 0 ? 0 : (size_t)count;
-	sighting->is_running = !peek.was_asleep;
-	observer->longest_hold_ns = MAX(observer->longest_hold_ns, peek.held_ns);
+	result->is_running = !peek.was_asleep;
+	reader->longest_stop_ns = MAX(reader->longest_stop_ns, peek.held_ns);
 	return true;
 }
 
-static bool take_snapshot(struct observer *observer, const struct task *task, bool gently,
-			  struct sighting *sighting, struct snapshot *snapshot)
+static bool take_snapshot(struct thread_reader *reader, const struct task *task, bool skips_native,
+			  struct thread_snapshot *result, struct snapshot *snapshot)
 {
-	const struct vm_thread *thread = &sighting->vm_thread;
-	bool has_anchor = sighting->is_java && thread->anchor.sp;
-	sighting->is_running = !sighting->is_java || thread->state != VM_STATE_BLOCKED;
+	const struct vm_thread *thread = &result->vm_thread;
+	bool has_anchor = result->is_java && thread->anchor.sp;
+	result->is_running = !result->is_java || thread->state != VM_STATE_BLOCKED;
 	if (has_anchor && thread->state == VM_STATE_BLOCKED)
-		return copy_from_anchor(observer, thread, snapshot);
+		return copy_from_anchor(reader, thread, snapshot);
 
 	/*
 	 * Stopping a thread that is just entering epoll_wait would make that call fail with EINTR.
 	 */
-	bool may_stop = !(gently && has_anchor && thread->state == VM_STATE_IN_NATIVE);
-	return copy_through_tracer(observer, task, may_stop, sighting, snapshot) ||
-	       (has_anchor && copy_from_anchor(observer, thread, snapshot));
+	bool may_stop = !(skips_native && has_anchor && thread->state == VM_STATE_IN_NATIVE);
+	return copy_through_tracer(reader, task, may_stop, result, snapshot) ||
+	       (has_anchor && copy_from_anchor(reader, thread, snapshot));
 }
 
-void observer_look(struct observer *observer, const struct task *task, unsigned walk_options,
-		   bool gently, struct sighting *sighting)
+void thread_reader_read(struct thread_reader *reader, const struct task *task,
+			unsigned walk_options, bool skips_native, struct thread_snapshot *result)
 {
 	const struct listed_thread *listed =
-		table_row(&observer->java_threads, table_find(&observer->java_threads, &task->tid));
-	for (int looks = 0; looks < LOOKS_MAX; looks++) {
-		*sighting = (struct sighting){0};
-		sighting->is_java = listed && threads_read(&observer->objects, listed->address,
-							   &sighting->vm_thread);
-		if (sighting->is_java)
-			threads_read_object(&observer->objects, &sighting->vm_thread, task->name,
-					    &sighting->object);
+		table_row(&reader->java_threads, table_find(&reader->java_threads, &task->tid));
+	for (int attempts = 0; attempts < ATTEMPTS_MAX; attempts++) {
+		*result = (struct thread_snapshot){0};
+		result->is_java = listed && threads_read(&reader->objects, listed->address,
+							 &result->vm_thread);
+		if (result->is_java)
+			threads_read_object(&reader->objects, &result->vm_thread, task->name,
+					    &result->object);
 
 		struct snapshot snapshot = {0};
-		if (!take_snapshot(observer, task, gently, sighting, &snapshot))
-			snapshot = (struct snapshot){.stack = observer->stack, .stack_bytes = 0};
-		stack_reader_walk(observer->stacks, &snapshot, walk_options);
-		explicit_bzero(observer->stack, snapshot.stack_bytes);
-		if (observer->stacks->walk.end != WALK_BROKEN || !sighting->is_java)
+		if (!take_snapshot(reader, task, skips_native, result, &snapshot))
+			snapshot = (struct snapshot){.stack = reader->stack, .stack_bytes = 0};
+		stack_reader_walk(reader->stacks, &snapshot, walk_options);
+		explicit_bzero(reader->stack, snapshot.stack_bytes);
+		if (reader->stacks->walk.end != WALK_BROKEN || !result->is_java)
 			return;
 	}
 }

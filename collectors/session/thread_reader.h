@@ -10,7 +10,7 @@
 #include "hotspot/vm_threads.h"
 
 /* A zeroed one may be deinitialised. Not to be moved once it is open. */
-struct observer {
+struct thread_reader {
 	struct target *target;
 	struct stack_reader *stacks;
 	bool is_open;
@@ -22,12 +22,12 @@ struct observer {
 	int tracer_failures;
 	int file; /* shared with the tracer */
 	uint8_t *stack;
-	int64_t longest_hold_ns;
+	int64_t longest_stop_ns;
 	bool was_refused; /* a running thread could not be stopped, for lack of rights */
 };
 
 /* One thread. Its stack is in the stack reader's `walk`. */
-struct sighting {
+struct thread_snapshot {
 	bool is_java; /* and so has these two */
 	struct vm_thread vm_thread;
 	struct thread_object object;
@@ -35,27 +35,28 @@ struct sighting {
 };
 
 /* Fails, saying why, if this JVM's stacks cannot be read. Does nothing if it is open. */
-int observer_open(struct observer *observer, struct target *target, struct stack_reader *stacks,
-		  const struct error *memory_obstacle, struct error *err);
-void observer_deinit(struct observer *observer);
+int thread_reader_open(struct thread_reader *reader, struct target *target,
+		       struct stack_reader *stacks, const struct error *why_no_memory,
+		       struct error *err);
+void thread_reader_deinit(struct thread_reader *reader);
 
 /* Reads the list of threads again; for each round of looks. */
-void observer_refresh(struct observer *observer);
+void thread_reader_refresh(struct thread_reader *reader);
 
 /* With `gently`, a Java thread in native code is never stopped, and may have no native frames. */
-void observer_look(struct observer *observer, const struct task *task, unsigned walk_options,
-		   bool gently, struct sighting *sighting);
+void thread_reader_read(struct thread_reader *reader, const struct task *task,
+			unsigned walk_options, bool skips_native, struct thread_snapshot *result);
 
-enum safepoint_state observer_safepoint_state(const struct observer *observer);
+enum safepoint_state thread_reader_safepoint_state(const struct thread_reader *reader);
 
 /* Whether it is certain that no safepoint is under way or being waited for. */
-bool observer_is_between_safepoints(const struct observer *observer);
+bool thread_reader_is_between_safepoints(const struct thread_reader *reader);
 
 /* Walks a thread that is outside Java code and stays there. Returns whether there is a stack. */
-bool observer_walk_if_still(struct observer *observer, const struct vm_thread *thread,
-			    unsigned walk_options);
+bool thread_reader_walk_from_anchor(struct thread_reader *reader, const struct vm_thread *thread,
+				    unsigned walk_options);
 
 /* Whether the JVM is waiting for its threads to come to a safepoint. */
-enum tristate observer_safepoint_pending(const struct observer *observer);
+enum tristate thread_reader_safepoint_pending(const struct thread_reader *reader);
 
 #endif

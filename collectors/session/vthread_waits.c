@@ -25,29 +25,29 @@ struct carried {
 };
 
 struct filling {
-	const struct virtual_waits *waits;
+	const struct vthread_waits *waits;
 	struct model *model;
 	struct table blocked;
 	struct table carried;
 	uint32_t listings;
 };
 
-void virtual_waits_init(struct virtual_waits *waits)
+void vthread_waits_init(struct vthread_waits *waits)
 {
-	*waits = (struct virtual_waits){
+	*waits = (struct vthread_waits){
 		.listings = table_of(sizeof(struct listing), 0, DUMPS_MAX_ROWS),
 		.reported = table_of(sizeof(uint64_t), sizeof(uint64_t), SAMPLES_MAX_ROWS),
 		.pinned = table_of(sizeof(struct pinned), sizeof(uint64_t), THREADS_MAX_ROWS)};
 }
 
-void virtual_waits_deinit(struct virtual_waits *waits)
+void vthread_waits_deinit(struct vthread_waits *waits)
 {
 	table_deinit(&waits->listings);
 	table_deinit(&waits->reported);
 	table_deinit(&waits->pinned);
 }
 
-void virtual_waits_note_listing(struct virtual_waits *waits, const struct model *model,
+void vthread_waits_note_listing(struct vthread_waits *waits, const struct model *model,
 				int64_t time_ns)
 {
 	if (model_dump_count(model))
@@ -55,12 +55,12 @@ void virtual_waits_note_listing(struct virtual_waits *waits, const struct model 
 			     &(struct listing){time_ns, model_dump_count(model) - 1});
 }
 
-void virtual_waits_note_reported(struct virtual_waits *waits, uint64_t java_id)
+void vthread_waits_note_reported(struct vthread_waits *waits, uint64_t java_id)
 {
 	table_intern(&waits->reported, &java_id);
 }
 
-void virtual_waits_note_pinned(struct virtual_waits *waits, uint64_t java_id,
+void vthread_waits_note_pinned(struct vthread_waits *waits, uint64_t java_id,
 			       const struct sample *seen)
 {
 	struct pinned fresh = {java_id, 0, *seen};
@@ -73,13 +73,14 @@ void virtual_waits_note_pinned(struct virtual_waits *waits, uint64_t java_id,
  * Whether a thread that waited for a monitor at each of so many looks did so all the time, unseen
  * by the agent. One look can be of a wait that the agent passed over, and that others stand for.
  */
-static bool went_unreported(const struct virtual_waits *waits, uint64_t java_id, uint32_t looks)
+static bool went_unreported(const struct vthread_waits *waits, uint64_t java_id, uint32_t attempts)
 {
-	return (waits->reports == REPORTS_ALL || (waits->reports == REPORTS_SOME && looks > 1)) &&
+	return (waits->reports == REPORTS_ALL ||
+		(waits->reports == REPORTS_SOME && attempts > 1)) &&
 	       table_find(&waits->reported, &java_id) == TABLE_NONE;
 }
 
-static void add_pinned(const struct virtual_waits *waits, struct model *model)
+static void add_pinned(const struct vthread_waits *waits, struct model *model)
 {
 	const struct pinned *pinned;
 	for (uint32_t i = 0; (pinned = table_row(&waits->pinned, i)); i++) {
@@ -172,7 +173,7 @@ static void add_listed(const struct filling *filling, const struct dump *dump, u
 	}
 }
 
-void virtual_waits_fill_in(const struct virtual_waits *waits, struct model *model)
+void vthread_waits_fill_in(const struct vthread_waits *waits, struct model *model)
 {
 	if (!model->profiles[PROFILE_LOCK].taken)
 		return;

@@ -9,14 +9,14 @@
 #include "core/model/model.h"
 
 /* How much the agent says of virtual threads' waits for monitors. */
-enum virtual_reports {
+enum vthread_reports {
 	REPORTS_NONE, /* it does not take that signal */
 	REPORTS_SOME, /* it passed over some, or they were lost */
 	REPORTS_ALL,  /* each that began or ended */
 };
 
-struct virtual_waits {
-	enum virtual_reports reports;
+struct vthread_waits {
+	enum vthread_reports reports;
 	bool monitors_pin;     /* a thread that waits for one is always on a carrier */
 	int64_t from_ns;       /* when the lock profile began, in the capture's time */
 	struct table listings; /* the dumps that have all virtual threads, even if that is none */
@@ -25,18 +25,18 @@ struct virtual_waits {
 	uint32_t rounds;       /* in which they could be */
 };
 
-void virtual_waits_init(struct virtual_waits *waits);
-void virtual_waits_deinit(struct virtual_waits *waits);
+void vthread_waits_init(struct vthread_waits *waits);
+void vthread_waits_deinit(struct vthread_waits *waits);
 
 /* The model's newest dump is such a one, and was complete by `time_ns`. */
-void virtual_waits_note_listing(struct virtual_waits *waits, const struct model *model,
+void vthread_waits_note_listing(struct vthread_waits *waits, const struct model *model,
 				int64_t time_ns);
-void virtual_waits_note_reported(struct virtual_waits *waits, uint64_t java_id);
-void virtual_waits_note_pinned(struct virtual_waits *waits, uint64_t java_id,
+void vthread_waits_note_reported(struct vthread_waits *waits, uint64_t java_id);
+void vthread_waits_note_pinned(struct vthread_waits *waits, uint64_t java_id,
 			       const struct sample *seen);
 
 /* Adds the rest to the lock profile. Each listing within its time stands for an equal part of it.
  */
-void virtual_waits_fill_in(const struct virtual_waits *waits, struct model *model);
+void vthread_waits_fill_in(const struct vthread_waits *waits, struct model *model);
 
 #endif

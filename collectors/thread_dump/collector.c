@@ -32,7 +32,7 @@ enum awaited {
 	AWAIT_TURN
 };
 
-struct series {
+struct dump_collector {
 	uint32_t attempted;
 	enum awaited awaited;
 	int64_t asked_ns;
@@ -42,96 +42,98 @@ struct series {
 	uint32_t dumps_before;
 	bool misses_virtual;
 	bool keeps_reading; /* the JVM is not asked again */
-	struct outside_dump reading;
+	struct memory_dump reading;
 	struct error why_read; /* no code where reading is the rule */
 	bool is_fallback;      /* the newest dump was read because the JVM would not give it */
-	struct virtual_listing listing;
+	struct vthread_list listing;
 
 	bool watching;
 	bool stalled; /* the JVM has failed to answer, and is not asked again */
-	struct stall stall;
+	struct hang_diagnosis hang;
 
 	enum outcome_status status;
-	struct error remark;
+	struct error warning;
 };
 
 /* The first of the worst things that happened is the one to tell. */
-static void note(struct series *series, enum outcome_status status, const struct error *remark)
+static void note(struct dump_collector *dumps, enum outcome_status status,
+		 const struct error *warning)
 {
-	if (status > series->status || (status == series->status && !series->remark.code)) {
-		series->status = status;
-		series->remark = *remark;
+	if (status > dumps->status || (status == dumps->status && !dumps->warning.code)) {
+		dumps->status = status;
+		dumps->warning = *warning;
 	}
 }
 
-static int64_t due_ns(const struct series *series, const struct run *run)
+static int64_t due_ns(const struct dump_collector *dumps, const struct capture_session *session)
 {
-	const struct collect_request *request = run->request;
+	const struct collect_request *request = session->request;
 	int64_t gap_ns = request->dump_every_ns;
 	if (!gap_ns && request->dumps > 1)
 		gap_ns = MAX(request->duration_ns - END_MARGIN_NS, 0) / (request->dumps - 1);
-	return run->origin_ns + series->delay_ns + series->attempted * gap_ns;
+	return session->origin_ns + dumps->delay_ns + dumps->attempted * gap_ns;
 }
 
-static bool is_at_safepoint(const struct run *run)
+static bool is_at_safepoint(const struct capture_session *session)
 {
-	enum safepoint_state state = observer_safepoint_state(&run->observer);
+	enum safepoint_state state = thread_reader_safepoint_state(&session->reader);
 	return state != SAFEPOINT_NONE && state != SAFEPOINT_UNKNOWN;
 }
 
-static void learn_names(struct run *run)
+static void learn_names(struct capture_session *session)
 {
-	const struct dump *dump = model_last_dump(run->model);
+	const struct dump *dump = model_last_dump(session->model);
 	for (uint32_t i = 0; dump && i < dump->thread_count; i++) {
-		const struct thread *thread =
-			model_thread(run->model, model_dump_thread(run->model, dump, i)->thread);
-		run_learn_name(run, thread->tid, thread->name);
+		const struct thread *thread = model_thread(
+			session->model, model_dump_thread(session->model, dump, i)->thread);
+		session_set_thread_name(session, thread->tid, thread->name);
 	}
 }
 
-static void stop_waiting(struct series *series, struct run *run)
+static void stop_waiting(struct dump_collector *dumps, struct capture_session *session)
 {
-	if (series->awaited == AWAIT_ATTACH)
-		attach_end(&run->attach);
-	run->agent_dumps_done = run->agent_dumps_asked;
-	run->has_tried_a_dump = true;
-	series->awaited = AWAIT_NOTHING;
-	series->watching = false;
-	waiting_until(&run->waiting, run->now_ns);
+	if (dumps->awaited == AWAIT_ATTACH)
+		attach_end(&session->attach);
+	session->agent_dumps_done = session->agent_dumps_asked;
+	session->has_tried_a_dump = true;
+	dumps->awaited = AWAIT_NOTHING;
+	dumps->watching = false;
+	poll_set_add_deadline(&session->polls, session->now_ns);
 }
 
-static void conclude(struct series *series, struct run *run)
+static void conclude(struct dump_collector *dumps, struct capture_session *session)
 {
-	stop_waiting(series, run);
-	outside_dump_deinit(&series->reading);
+	stop_waiting(dumps, session);
+	memory_dump_deinit(&dumps->reading);
 
 	/* Dumps that caught up with their times would be too close to show who has not moved. */
-	int64_t late_ns = run->now_ns - due_ns(series, run);
-	if (run->request->dumps_only && late_ns > run->request->dump_every_ns / 2)
-		series->delay_ns += late_ns;
-	series->attempted++;
-	series->dumps_before = model_dump_count(run->model);
-	series->is_fallback = false;
+	int64_t late_ns = session->now_ns - due_ns(dumps, session);
+	if (session->request->dumps_only && late_ns > session->request->dump_every_ns / 2)
+		dumps->delay_ns += late_ns;
+	dumps->attempted++;
+	dumps->dumps_before = model_dump_count(session->model);
+	dumps->is_fallback = false;
 }
 
-static void note_missing_virtual_threads(struct series *series, const struct run *run,
-					 struct error *why)
+static void note_missing_virtual_threads(struct dump_collector *dumps,
+					 const struct capture_session *session, struct error *why)
 {
-	series->misses_virtual = true;
+	dumps->misses_virtual = true;
 	error_prefix(why, "unmounted virtual threads are missing");
-	bool is_promised = run->request->dumps_only && !series->is_fallback;
-	note(series, is_promised ? OUTCOME_PARTIAL : OUTCOME_OK, why);
+	bool is_promised = session->request->dumps_only && !dumps->is_fallback;
+	note(dumps, is_promised ? OUTCOME_PARTIAL : OUTCOME_OK, why);
 }
 
-static void begin_listing(struct series *series, struct run *run)
+static void begin_listing(struct dump_collector *dumps, struct capture_session *session)
 {
 	struct error err;
-	if (!virtual_threads_in_use(run))
-		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
-	else if (virtual_listing_begin(&series->listing, run, &err) < 0)
-		note_missing_virtual_threads(series, run, &err);
+	if (!virtual_threads_in_use(session))
+		vthread_waits_note_listing(&session->vthread_waits, session->model,
+					   session_time_ns(session));
+	else if (vthread_list_begin(&dumps->listing, session, &err) < 0)
+		note_missing_virtual_threads(dumps, session, &err);
 	else
-		series->awaited = AWAIT_VIRTUAL;
+		dumps->awaited = AWAIT_VIRTUAL;
 }
 
 /* The JVM stamps its dumps in its own zone, and jdiag in UTC. */
@@ -147,292 +149,301 @@ static void keep_time_zone(struct model *model)
 }
 
 /* For when the dump is there, or will not come. Its virtual threads may be yet to follow. */
-static void receive(struct series *series, struct run *run)
+static void receive(struct dump_collector *dumps, struct capture_session *session)
 {
-	stop_waiting(series, run);
-	learn_names(run);
-	keep_time_zone(run->model);
+	stop_waiting(dumps, session);
+	learn_names(session);
+	keep_time_zone(session->model);
 
 	/* Listing them takes time, which the last dump of a capture does not have. */
-	uint32_t taken = model_dump_count(run->model);
+	uint32_t taken = model_dump_count(session->model);
 	bool lists_virtual =
-		taken > series->dumps_before &&
-		(run->request->dumps_only || taken == 1 || (taken == 2 && run->request->dumps > 2));
+		taken > dumps->dumps_before && (session->request->dumps_only || taken == 1 ||
+						(taken == 2 && session->request->dumps > 2));
 	if (lists_virtual)
-		begin_listing(series, run);
-	if (series->awaited != AWAIT_VIRTUAL)
-		conclude(series, run);
+		begin_listing(dumps, session);
+	if (dumps->awaited != AWAIT_VIRTUAL)
+		conclude(dumps, session);
 }
 
-static void end_listing(struct series *series, struct run *run)
+static void end_listing(struct dump_collector *dumps, struct capture_session *session)
 {
 	struct error err;
 
 	/* Beside a whole list, a part of one would read as if the other threads had ended. */
-	if (virtual_listing_end(&series->listing, !run->virtual_waits.listings.count, &err) < 0)
-		note_missing_virtual_threads(series, run, &err);
+	if (vthread_list_end(&dumps->listing, !session->vthread_waits.listings.count, &err) < 0)
+		note_missing_virtual_threads(dumps, session, &err);
 	else
-		virtual_waits_note_listing(&run->virtual_waits, run->model, run_time_ns(run));
-	virtual_listing_deinit(&series->listing);
-	conclude(series, run);
+		vthread_waits_note_listing(&session->vthread_waits, session->model,
+					   session_time_ns(session));
+	vthread_list_deinit(&dumps->listing);
+	conclude(dumps, session);
 }
 
-static void begin_reading(struct series *series, struct run *run, bool is_fallback)
+static void begin_reading(struct dump_collector *dumps, struct capture_session *session,
+			  bool is_fallback)
 {
-	stop_waiting(series, run);
-	series->is_fallback = is_fallback;
-	series->awaited = AWAIT_READING;
-	outside_dump_begin(&series->reading, run, is_fallback);
+	stop_waiting(dumps, session);
+	dumps->is_fallback = is_fallback;
+	dumps->awaited = AWAIT_READING;
+	memory_dump_begin(&dumps->reading, session, is_fallback);
 }
 
 /* `why` is what kept the JVM itself from giving the dump. */
-static void fall_back(struct series *series, struct run *run, const struct error *why)
+static void fall_back(struct dump_collector *dumps, struct capture_session *session,
+		      const struct error *why)
 {
-	series->why_read = *why;
-	begin_reading(series, run, true);
+	dumps->why_read = *why;
+	begin_reading(dumps, session, true);
 }
 
-static void end_reading(struct series *series, struct run *run)
+static void end_reading(struct dump_collector *dumps, struct capture_session *session)
 {
-	const struct error *why = &series->why_read;
-	struct error shortfall, remark = *why;
-	uint32_t holder = outside_dump_end(&series->reading, &shortfall);
+	const struct error *why = &dumps->why_read;
+	struct error why_incomplete, warning = *why;
+	uint32_t holder = memory_dump_end(&dumps->reading, &why_incomplete);
 	if (holder) {
-		series->stall.kind = STALL_SAFEPOINT;
-		series->stall.is_certain = true;
-		series->stall.suspects[0].tid = holder;
-		stall_explain(&series->stall, &remark);
+		dumps->hang.kind = HANG_SAFEPOINT;
+		dumps->hang.is_certain = true;
+		dumps->hang.busy_threads[0].tid = holder;
+		hang_diagnosis_explain(&dumps->hang, &warning);
 	}
-	if (shortfall.code && (run->request->outside || !why->code))
-		remark = shortfall;
-	else if (shortfall.code)
-		error_set(&remark, why->code,
-			  *shortfall.next && (series->is_fallback || run->observer.is_open)
-				  ? shortfall.next
+	if (why_incomplete.code && (session->request->outside || !why->code))
+		warning = why_incomplete;
+	else if (why_incomplete.code)
+		error_set(&warning, why->code,
+			  *why_incomplete.next && (dumps->is_fallback || session->reader.is_open)
+				  ? why_incomplete.next
 				  : why->next,
-			  "%s; and %s", remark.message, shortfall.message);
-	else if (!run->request->outside && why->code)
-		error_prefix(&remark, "read from outside");
-	if (shortfall.code || holder || !run->request->outside)
-		note(series,
-		     shortfall.code || (run->request->insists && !series->is_fallback)
+			  "%s; and %s", warning.message, why_incomplete.message);
+	else if (!session->request->outside && why->code)
+		error_prefix(&warning, "read from outside");
+	if (why_incomplete.code || holder || !session->request->outside)
+		note(dumps,
+		     why_incomplete.code || (session->request->forces_attach && !dumps->is_fallback)
 			     ? OUTCOME_PARTIAL
 			     : OUTCOME_OK,
-		     &remark);
-	receive(series, run);
+		     &warning);
+	receive(dumps, session);
 }
 
-static void keep_pause_budget(struct series *series, struct run *run, int64_t took_ns)
+static void keep_pause_budget(struct dump_collector *dumps, struct capture_session *session,
+			      int64_t took_ns)
 {
-	series->longest_ns = MAX(series->longest_ns, took_ns);
-	if (took_ns <= run->request->pause_budget_ns ||
-	    series->attempted + 1 >= run->request->dumps)
+	dumps->longest_ns = MAX(dumps->longest_ns, took_ns);
+	if (took_ns <= session->request->pause_budget_ns ||
+	    dumps->attempted + 1 >= session->request->dumps)
 		return;
-	series->keeps_reading = true;
-	error_set(&series->why_read, ERROR_LIMIT, "raise budgets.pause in the policy",
+	dumps->keeps_reading = true;
+	error_set(&dumps->why_read, ERROR_LIMIT, "raise budgets.pause in the policy",
 		  "a thread dump took %.0f ms, more than the pause budget, so the JVM was not "
 		  "asked again",
 		  (double)took_ns / 1e6);
 }
 
-static void read_dump(struct series *series, struct run *run)
+static void read_dump(struct dump_collector *dumps, struct capture_session *session)
 {
 	size_t length;
-	const char *text = attach_reply(&run->attach, &length);
-	int64_t took_ns = clock_monotonic_ns() - run->attach.sent_ns;
+	const char *text = attach_reply(&session->attach, &length);
+	int64_t took_ns = clock_monotonic_ns() - session->attach.sent_ns;
 	struct error err;
-	run_reach(run, LEVEL_ATTACH);
-	if (reply_parse(&run->target, text, length, MAX(run->attach.sent_ns - run->origin_ns, 0),
-			run->raw, &err) < 0) {
-		fall_back(series, run, &err);
+	session_raise_level(session, LEVEL_ATTACH);
+	if (reply_parse(&session->target, text, length,
+			MAX(session->attach.sent_ns - session->origin_ns, 0), session->raw,
+			&err) < 0) {
+		fall_back(dumps, session, &err);
 		return;
 	}
-	keep_pause_budget(series, run, took_ns);
-	receive(series, run);
+	keep_pause_budget(dumps, session, took_ns);
+	receive(dumps, session);
 }
 
-static bool is_worth_waiting(const struct series *series, const struct run *run)
+static bool is_worth_waiting(const struct dump_collector *dumps,
+			     const struct capture_session *session)
 {
-	if (run->request->duration_ns && run_is_over(run))
+	if (session->request->duration_ns && session_is_over(session))
 		return false;
-	int64_t waited_ns = run->now_ns - series->asked_ns;
-	if (series->stall.kind == STALL_VM_AT_WORK ||
-	    (run->request->insists && series->stall.kind == STALL_SILENT && is_at_safepoint(run)))
+	int64_t waited_ns = session->now_ns - dumps->asked_ns;
+	if (dumps->hang.kind == HANG_VM_OPERATION ||
+	    (session->request->forces_attach && dumps->hang.kind == HANG_SILENT &&
+	     is_at_safepoint(session)))
 		return waited_ns < WORKING_PATIENCE_NS;
-	return run->plan.memory_obstacle.code && !run->observer.is_open &&
+	return session->plan.why_no_memory.code && !session->reader.is_open &&
 	       waited_ns < LAST_RESORT_PATIENCE_NS;
 }
 
-static int64_t count_safepoints(const struct run *run)
+static int64_t count_safepoints(const struct capture_session *session)
 {
-	return perfdata_read_number(&run->target.perfdata, "sun.rt.safepoints");
+	return perfdata_read_number(&session->target.perfdata, "sun.rt.safepoints");
 }
 
-static void watch_for_stall(struct series *series, struct run *run)
+static void watch_for_stall(struct dump_collector *dumps, struct capture_session *session)
 {
-	int64_t next_ns = series->watching ? series->stall.watched_since_ns + WATCH_NS
-					   : series->asked_ns + WATCH_AFTER_NS;
-	if (run->now_ns < next_ns) {
-		waiting_until(&run->waiting, next_ns);
+	int64_t next_ns = dumps->watching ? dumps->hang.started_ns + WATCH_NS
+					  : dumps->asked_ns + WATCH_AFTER_NS;
+	if (session->now_ns < next_ns) {
+		poll_set_add_deadline(&session->polls, next_ns);
 		return;
 	}
-	if (series->watching)
-		stall_judge(&series->stall, run);
-	if (!series->watching || is_worth_waiting(series, run)) {
-		series->watching = true;
-		stall_watch(&series->stall, run);
-		waiting_until(&run->waiting, series->stall.watched_since_ns + WATCH_NS);
+	if (dumps->watching)
+		hang_diagnosis_finish(&dumps->hang, session);
+	if (!dumps->watching || is_worth_waiting(dumps, session)) {
+		dumps->watching = true;
+		hang_diagnosis_start(&dumps->hang, session);
+		poll_set_add_deadline(&session->polls, dumps->hang.started_ns + WATCH_NS);
 		return;
 	}
 
 	struct error why;
-	series->stall.came_after_request = count_safepoints(run) > series->safepoints_before;
-	if (series->stall.came_after_request)
-		series->longest_ns = MAX(series->longest_ns, run->now_ns - series->asked_ns);
-	stall_explain(&series->stall, &why);
-	series->stalled = run->is_stalled = true;
-	fall_back(series, run, &why);
+	dumps->hang.came_after_request = count_safepoints(session) > dumps->safepoints_before;
+	if (dumps->hang.came_after_request)
+		dumps->longest_ns = MAX(dumps->longest_ns, session->now_ns - dumps->asked_ns);
+	hang_diagnosis_explain(&dumps->hang, &why);
+	dumps->stalled = session->is_stalled = true;
+	fall_back(dumps, session, &why);
 }
 
 /* Sets `why_read` if it is worth telling. */
-static bool is_better_read(struct series *series, struct run *run)
+static bool is_better_read(struct dump_collector *dumps, struct capture_session *session)
 {
-	if (series->keeps_reading)
+	if (dumps->keeps_reading)
 		return true;
-	bool can_read = run_open_memory(run, &(struct error){0}) == 0;
-	bool sees_running = run_samples_running(run) ||
-			    (!run->plan.memory_obstacle.code && !run->observer.was_refused);
-	if (can_read && sees_running && !run->request->dumps_only)
+	bool can_read = session_open_memory(session, &(struct error){0}) == 0;
+	bool sees_running = session_samples_running_threads(session) ||
+			    (!session->plan.why_no_memory.code && !session->reader.was_refused);
+	if (can_read && sees_running && !session->request->dumps_only)
 		return true;
-	struct dump_cost cost = dump_cost_estimate(run);
-	series->keeps_reading = dump_cost_check_budget(&cost, run, &series->why_read) < 0 ||
-				(can_read && !run->request->insists &&
-				 dump_cost_check_small(&cost, &series->why_read) < 0);
-	return series->keeps_reading;
+	struct dump_cost cost = dump_cost_estimate(session);
+	dumps->keeps_reading = dump_cost_check_budget(&cost, session, &dumps->why_read) < 0 ||
+			       (can_read && !session->request->forces_attach &&
+				dump_cost_check_small(&cost, &dumps->why_read) < 0);
+	return dumps->keeps_reading;
 }
 
-static bool is_halted(struct run *run)
+static bool is_halted(struct capture_session *session)
 {
-	return is_at_safepoint(run) || run->target.stat.state == 'T';
+	return is_at_safepoint(session) || session->target.stat.state == 'T';
 }
 
 /* A pause that has just begun is waited out, so that one which does not end is noticed. */
-static void read_when_resumed(struct series *series, struct run *run)
+static void read_when_resumed(struct dump_collector *dumps, struct capture_session *session)
 {
-	if (series->awaited != AWAIT_RESUMPTION)
-		series->safepoints_before = count_safepoints(run);
-	series->awaited = AWAIT_RESUMPTION;
-	if (is_halted(run) && count_safepoints(run) == series->safepoints_before)
-		waiting_until(&run->waiting, run->now_ns + RESUMPTION_POLL_NS);
+	if (dumps->awaited != AWAIT_RESUMPTION)
+		dumps->safepoints_before = count_safepoints(session);
+	dumps->awaited = AWAIT_RESUMPTION;
+	if (is_halted(session) && count_safepoints(session) == dumps->safepoints_before)
+		poll_set_add_deadline(&session->polls, session->now_ns + RESUMPTION_POLL_NS);
 	else
-		begin_reading(series, run, false);
+		begin_reading(dumps, session, false);
 }
 
-static void ask(struct series *series, struct run *run)
+static void ask(struct dump_collector *dumps, struct capture_session *session)
 {
-	bool can_attach = !run->plan.attach_obstacle.code;
-	bool can_ask = can_attach || (run->agent == AGENT_RUNNING && run->agent_can_dump);
-	if (series->awaited == AWAIT_NOTHING)
-		series->asked_ns = run->now_ns;
-	if (series->awaited == AWAIT_NOTHING && series->attempted)
-		series->safepoints_before = count_safepoints(run);
+	bool can_attach = !session->plan.why_no_attach.code;
+	bool can_ask = can_attach || (session->agent == AGENT_RUNNING && session->agent_can_dump);
+	if (dumps->awaited == AWAIT_NOTHING)
+		dumps->asked_ns = session->now_ns;
+	if (dumps->awaited == AWAIT_NOTHING && dumps->attempted)
+		dumps->safepoints_before = count_safepoints(session);
 
-	if (series->stalled && run->agent != AGENT_RUNNING) {
+	if (dumps->stalled && session->agent != AGENT_RUNNING) {
 		struct error why;
-		stall_explain(&series->stall, &why);
-		fall_back(series, run, &why);
-	} else if (run->agent == AGENT_COMING || run->attach.state != ATTACH_IDLE) {
+		hang_diagnosis_explain(&dumps->hang, &why);
+		fall_back(dumps, session, &why);
+	} else if (session->agent == AGENT_COMING || session->attach.state != ATTACH_IDLE) {
 		/* The JVM has yet to answer about the agent, and that wait counts. */
-		series->asked_ns = run->began_ns;
-		series->awaited = AWAIT_TURN;
-	} else if (!can_ask && !run_has_agent(run)) {
-		fall_back(series, run, &run->plan.attach_obstacle);
-	} else if (is_better_read(series, run) || !can_ask) {
-		read_when_resumed(series, run);
+		dumps->asked_ns = session->started_ns;
+		dumps->awaited = AWAIT_TURN;
+	} else if (!can_ask && !session_has_agent(session)) {
+		fall_back(dumps, session, &session->plan.why_no_attach);
+	} else if (is_better_read(dumps, session) || !can_ask) {
+		read_when_resumed(dumps, session);
 	} else if (can_attach) {
-		attach_begin(&run->attach, "threaddump", run->request->dump_locks ? "-l" : "", "",
-			     "");
-		series->awaited = AWAIT_ATTACH;
+		attach_begin(&session->attach, "threaddump",
+			     session->request->dump_locks ? "-l" : "", "", "");
+		dumps->awaited = AWAIT_ATTACH;
 	} else {
-		run->agent_dumps_asked++;
-		series->awaited = AWAIT_AGENT;
-		waiting_until(&run->waiting, run->now_ns);
+		session->agent_dumps_asked++;
+		dumps->awaited = AWAIT_AGENT;
+		poll_set_add_deadline(&session->polls, session->now_ns);
 	}
 }
 
-static void follow_attach(struct series *series, struct run *run)
+static void follow_attach(struct dump_collector *dumps, struct capture_session *session)
 {
-	enum attach_state state = attach_poll(&run->attach, &run->waiting);
-	struct error err = run->attach.failure;
+	enum attach_state state = attach_poll(&session->attach, &session->polls);
+	struct error err = session->attach.failure;
 	if (state == ATTACH_ANSWERED)
-		read_dump(series, run);
+		read_dump(dumps, session);
 	else if (state == ATTACH_FAILED)
-		fall_back(series, run, &err);
+		fall_back(dumps, session, &err);
 }
 
-static void begin(void *state, struct run *run)
+static void begin(void *state, struct capture_session *session)
 {
-	struct series *series = state;
-	series->safepoints_before = count_safepoints(run);
+	struct dump_collector *dumps = state;
+	dumps->safepoints_before = count_safepoints(session);
 }
 
-static bool step(void *state, struct run *run)
+static bool step(void *state, struct capture_session *session)
 {
-	struct series *series = state;
-	if (series->awaited == AWAIT_VIRTUAL) {
-		bool is_over = run->cut.code || (run->request->duration_ns && run_is_over(run));
-		if (!is_over && virtual_listing_step(&series->listing))
+	struct dump_collector *dumps = state;
+	if (dumps->awaited == AWAIT_VIRTUAL) {
+		bool is_over = session->early_end.code ||
+			       (session->request->duration_ns && session_is_over(session));
+		if (!is_over && vthread_list_step(&dumps->listing))
 			return true;
-		end_listing(series, run);
+		end_listing(dumps, session);
 	}
-	if (run->cut.code && series->awaited != AWAIT_NOTHING)
-		conclude(series, run);
-	if (run->cut.code ||
-	    (series->awaited == AWAIT_NOTHING && series->attempted >= run->request->dumps)) {
-		if (!run->dumps_finished)
-			waiting_until(&run->waiting, run->now_ns);
-		run->dumps_finished = true;
+	if (session->early_end.code && dumps->awaited != AWAIT_NOTHING)
+		conclude(dumps, session);
+	if (session->early_end.code ||
+	    (dumps->awaited == AWAIT_NOTHING && dumps->attempted >= session->request->dumps)) {
+		if (!session->dumps_finished)
+			poll_set_add_deadline(&session->polls, session->now_ns);
+		session->dumps_finished = true;
 		return false;
 	}
-	if (!run->origin_ns || (run->jfr_is_calling && series->awaited != AWAIT_READING))
+	if (!session->origin_ns || (session->jfr_is_calling && dumps->awaited != AWAIT_READING))
 		return true;
 
-	if (series->awaited == AWAIT_NOTHING && run->now_ns < due_ns(series, run))
-		waiting_until(&run->waiting, due_ns(series, run));
-	else if (series->awaited == AWAIT_NOTHING || series->awaited == AWAIT_TURN)
-		ask(series, run);
-	else if (series->awaited == AWAIT_RESUMPTION)
-		read_when_resumed(series, run);
+	if (dumps->awaited == AWAIT_NOTHING && session->now_ns < due_ns(dumps, session))
+		poll_set_add_deadline(&session->polls, due_ns(dumps, session));
+	else if (dumps->awaited == AWAIT_NOTHING || dumps->awaited == AWAIT_TURN)
+		ask(dumps, session);
+	else if (dumps->awaited == AWAIT_RESUMPTION)
+		read_when_resumed(dumps, session);
 
-	if (series->awaited == AWAIT_ATTACH)
-		follow_attach(series, run);
-	else if (series->awaited == AWAIT_AGENT && run->agent_dumps_done == run->agent_dumps_asked)
-		receive(series, run);
-	else if (series->awaited == AWAIT_READING && !outside_dump_step(&series->reading))
-		end_reading(series, run);
-	if (series->awaited != AWAIT_NOTHING && series->awaited != AWAIT_VIRTUAL &&
-	    series->awaited != AWAIT_READING)
-		watch_for_stall(series, run);
+	if (dumps->awaited == AWAIT_ATTACH)
+		follow_attach(dumps, session);
+	else if (dumps->awaited == AWAIT_AGENT &&
+		 session->agent_dumps_done == session->agent_dumps_asked)
+		receive(dumps, session);
+	else if (dumps->awaited == AWAIT_READING && !memory_dump_step(&dumps->reading))
+		end_reading(dumps, session);
+	if (dumps->awaited != AWAIT_NOTHING && dumps->awaited != AWAIT_VIRTUAL &&
+	    dumps->awaited != AWAIT_READING)
+		watch_for_stall(dumps, session);
 	return true;
 }
 
-static void finish(void *state, struct run *run)
+static void finish(void *state, struct capture_session *session)
 {
-	struct series *series = state;
-	if (series->stalled && !series->stall.is_certain)
-		stall_record(&series->stall, run);
-	stall_withdraw_knock(run);
-	if (series->misses_virtual && !run->virtual_waits.listings.count)
-		model_set_number(run->model, FACT_VIRTUAL_UNLISTED, true);
-	if (series->longest_ns)
-		model_set_number(run->model, FACT_LONGEST_DUMP_NS, series->longest_ns);
-	if (model_dump_count(run->model) < run->request->dumps)
-		series->status = MAX(series->status, OUTCOME_PARTIAL);
-	if (run->request->dumps)
-		run_add_outcome(run, "dumps", series->status, &series->remark);
-	stall_deinit(&series->stall);
-	outside_dump_deinit(&series->reading);
-	virtual_listing_deinit(&series->listing);
+	struct dump_collector *dumps = state;
+	if (dumps->stalled && !dumps->hang.is_certain)
+		hang_diagnosis_record(&dumps->hang, session);
+	hang_diagnosis_cancel_trigger(session);
+	if (dumps->misses_virtual && !session->vthread_waits.listings.count)
+		model_set_number(session->model, FACT_VIRTUAL_UNLISTED, true);
+	if (dumps->longest_ns)
+		model_set_number(session->model, FACT_LONGEST_DUMP_NS, dumps->longest_ns);
+	if (model_dump_count(session->model) < session->request->dumps)
+		dumps->status = MAX(dumps->status, OUTCOME_PARTIAL);
+	if (session->request->dumps)
+		session_add_outcome(session, "dumps", dumps->status, &dumps->warning);
+	hang_diagnosis_deinit(&dumps->hang);
+	memory_dump_deinit(&dumps->reading);
+	vthread_list_deinit(&dumps->listing);
 }
 
-const struct collector dumps_collector = {sizeof(struct series), begin, step, finish};
+const struct collector thread_dump_collector = {sizeof(struct dump_collector), begin, step, finish};

@@ -7,6 +7,6 @@
 
 #include "collectors/session/session.h"
 
-extern const struct collector dumps_collector;
+extern const struct collector thread_dump_collector;
 
 #endif

@@ -19,17 +19,17 @@
 #define SMALL_PAUSE_NS (10 * NS_PER_MS)
 #define SMALL_BYTES (4 << 20)
 
-static int64_t count_frames(struct run *run, struct dump_cost *cost)
+static int64_t count_frames(struct capture_session *session, struct dump_cost *cost)
 {
-	struct observer *observer = &run->observer;
-	bool has_polls = target_flag(&run->target, "UseCountedLoopSafepoints") == TRISTATE_YES;
-	observer_refresh(observer);
-	cost->threads = observer->java_threads.count;
+	struct thread_reader *reader = &session->reader;
+	bool has_polls = target_flag(&session->target, "UseCountedLoopSafepoints") == TRISTATE_YES;
+	thread_reader_refresh(reader);
+	cost->threads = reader->java_threads.count;
 	int64_t frames = 0;
 	const struct listed_thread *listed;
-	for (uint32_t i = 0; (listed = table_row(&observer->java_threads, i)); i++) {
+	for (uint32_t i = 0; (listed = table_row(&reader->java_threads, i)); i++) {
 		struct vm_thread thread;
-		if (!threads_read(&observer->objects, listed->address, &thread))
+		if (!threads_read(&reader->objects, listed->address, &thread))
 			continue;
 		if (thread.state == VM_STATE_IN_JAVA) {
 			cost->may_wait_for_loop = !has_polls;
@@ -43,18 +43,18 @@ static int64_t count_frames(struct run *run, struct dump_cost *cost)
 	return frames;
 }
 
-struct dump_cost dump_cost_estimate(struct run *run)
+struct dump_cost dump_cost_estimate(struct capture_session *session)
 {
-	struct target *target = &run->target;
+	struct target *target = &session->target;
 	struct dump_cost cost = {.threads = target->stat.threads};
-	cost.is_upper_bound = !run->observer.is_open && !run->request->insists;
-	int64_t frames = run->observer.is_open
-				 ? count_frames(run, &cost)
+	cost.is_upper_bound = !session->reader.is_open && !session->request->forces_attach;
+	int64_t frames = session->reader.is_open
+				 ? count_frames(session, &cost)
 				 : cost.threads * (cost.is_upper_bound ? PRINTED_FRAMES_MAX
 								       : ASSUMED_FRAMES);
 	cost.pause_ns = cost.threads * PAUSE_NS_PER_THREAD + frames * PAUSE_NS_PER_FRAME;
 	cost.bytes = frames * BYTES_PER_FRAME;
-	if (run->request->dump_locks) {
+	if (session->request->dump_locks) {
 		int64_t heap_bytes =
 			MIN(target_heap_used_bytes(target), target->stat.resident_bytes);
 		cost.pause_ns += (heap_bytes >> 20) * PAUSE_NS_PER_HEAP_MIB;
@@ -77,19 +77,20 @@ int dump_cost_check_small(const struct dump_cost *cost, struct error *why)
 	return 0;
 }
 
-int dump_cost_check_budget(const struct dump_cost *cost, struct run *run, struct error *why)
+int dump_cost_check_budget(const struct dump_cost *cost, struct capture_session *session,
+			   struct error *why)
 {
 	const char *use_attach = "`jdiag threaddump --attach` asks it all the same";
 	const char *might = cost->is_upper_bound ? "could" : "would",
 		   *about = cost->is_upper_bound ? "up to" : "about";
-	if (cost->pause_ns > run->request->pause_budget_ns)
+	if (cost->pause_ns > session->request->pause_budget_ns)
 		return error_set(why, ERROR_LIMIT,
 				 cost->is_upper_bound ? use_attach
 						      : "raise budgets.pause in the policy",
 				 "the JVM %s have paused for %s %" PRId64
 				 " ms, which is more than the pause budget",
 				 might, about, cost->pause_ns / NS_PER_MS);
-	if (cost->bytes > cgroup_headroom_bytes(&run->target.cgroup) / 2)
+	if (cost->bytes > cgroup_headroom_bytes(&session->target.cgroup) / 2)
 		return error_set(why, ERROR_MEMORY,
 				 cost->is_upper_bound ? use_attach
 						      : "raise the container's memory limit",

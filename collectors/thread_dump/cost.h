@@ -14,12 +14,13 @@ struct dump_cost {
 };
 
 /* From the stacks' sizes if the observer is open, and else from the number of threads. */
-struct dump_cost dump_cost_estimate(struct run *run);
+struct dump_cost dump_cost_estimate(struct capture_session *session);
 
 /* Each of these fails, saying why. This one: unless the JVM would hardly notice. */
 int dump_cost_check_small(const struct dump_cost *cost, struct error *why);
 
 /* If it would pass the pause budget, or come near the memory limit. */
-int dump_cost_check_budget(const struct dump_cost *cost, struct run *run, struct error *why);
+int dump_cost_check_budget(const struct dump_cost *cost, struct capture_session *session,
+			   struct error *why);
 
 #endif

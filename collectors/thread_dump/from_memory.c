@@ -3,7 +3,7 @@
 #include "collectors/lock_holders/wait_graph.h"
 #include "collectors/thread_dump/thread_entry.h"
 
-#define TURN_NS (10 * NS_PER_MS)
+#define SLICE_NS (10 * NS_PER_MS)
 
 /* For a thread whose objects a collection is moving, or that the agent has yet to sample. */
 #define RETRY_NS (5 * NS_PER_MS)
@@ -27,7 +27,7 @@ enum round {
 	ROUND_RETRY, /* as often as is needed */
 };
 
-struct member {
+struct dump_slot {
 	uint32_t tid;
 	uint32_t round; /* in which it is to be read */
 	struct task task;
@@ -36,7 +36,7 @@ struct member {
 
 	bool is_read, has_ended, runs_java, lacks_stack, has_moved;
 	struct dump_thread thread;
-	struct dump_lock claim; /* what `holder` turned out to have; no object if nothing */
+	struct dump_lock holder_lock; /* what `holder` turned out to have; no object if nothing */
 };
 
 struct known_monitor {
@@ -45,68 +45,70 @@ struct known_monitor {
 	uint64_t class_name;
 };
 
-static struct member *member_of(const struct outside_dump *dump, uint32_t tid)
+static struct dump_slot *slot_of(const struct memory_dump *dump, uint32_t tid)
 {
-	return table_row(&dump->members, table_find(&dump->members, &tid));
+	return table_row(&dump->slots, table_find(&dump->slots, &tid));
 }
 
 /* So that a holder's stack is taken while it still has the lock. */
-static void put_holders_first(struct outside_dump *dump)
+static void put_holders_first(struct memory_dump *dump)
 {
-	struct roster roster;
-	roster_init(&roster);
-	dump->heap_age = objects_heap_age(&dump->run->observer.objects);
-	roster_read(&roster, dump->run, run_time_ns(dump->run));
-	const struct place *place;
-	for (uint32_t i = 0; (place = table_row(&roster.places, i)); i++) {
-		struct member *member = member_of(dump, place->tid);
-		const struct place *holding = roster_place_of(&roster, place->awaited.holder);
-		struct member *holder = holding ? member_of(dump, holding->tid) : NULL;
-		if (!member || !holder || !roster_waits_for_lock(place))
+	struct wait_graph graph;
+	wait_graph_init(&graph);
+	dump->heap_age = objects_heap_age(&dump->session->reader.objects);
+	wait_graph_read(&graph, dump->session, session_time_ns(dump->session));
+	const struct wait_node *node;
+	for (uint32_t i = 0; (node = table_row(&graph.nodes, i)); i++) {
+		struct dump_slot *slot = slot_of(dump, node->tid);
+		const struct wait_node *holding = wait_graph_node(&graph, node->awaited.holder);
+		struct dump_slot *holder = holding ? slot_of(dump, holding->tid) : NULL;
+		if (!slot || !holder || !wait_graph_waits_for_lock(node))
 			continue;
-		member->holder = table_find(&dump->members, &holder->tid);
-		member->round = member->round == ROUND_HOLDERS ? ROUND_HOLDERS : ROUND_WAITERS;
+		slot->holder = table_find(&dump->slots, &holder->tid);
+		slot->round = slot->round == ROUND_HOLDERS ? ROUND_HOLDERS : ROUND_WAITERS;
 		holder->round = ROUND_HOLDERS;
 		holder->address = holding->address;
 	}
-	roster_deinit(&roster);
+	wait_graph_deinit(&graph);
 }
 
-void outside_dump_begin(struct outside_dump *dump, struct run *run, bool is_detailed)
+void memory_dump_begin(struct memory_dump *dump, struct capture_session *session, bool is_detailed)
 {
-	*dump = (struct outside_dump){
-		.run = run,
+	*dump = (struct memory_dump){
+		.session = session,
 		.is_detailed = is_detailed,
-		.members = table_of(sizeof(struct member), sizeof(uint32_t), TASKS_MAX),
+		.slots = table_of(sizeof(struct dump_slot), sizeof(uint32_t), TASKS_MAX),
 		.monitors = table_of(sizeof(struct known_monitor), sizeof(uint64_t),
 				     DUMP_LOCKS_MAX_ROWS),
 	};
-	drafting_init(&dump->drafting);
-	struct tasks *tasks = &run->target.tasks;
+	dump_builder_init(&dump->builder);
+	struct tasks *tasks = &session->target.tasks;
 	tasks_refresh(tasks);
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);
 		if (task)
-			table_intern(&dump->members, &(struct member){task->tid, ROUND_OTHERS,
-								      *task, .holder = TABLE_NONE});
+			table_intern(&dump->slots,
+				     &(struct dump_slot){task->tid, ROUND_OTHERS, *task,
+							 .holder = TABLE_NONE});
 	}
-	if (run_open_memory(run, &dump->shortfall) < 0) {
-		error_prefix(&dump->shortfall, "the dump has no stacks, only what /proc shows");
+	if (session_open_memory(session, &dump->why_incomplete) < 0) {
+		error_prefix(&dump->why_incomplete,
+			     "the dump has no stacks, only what /proc shows");
 		return;
 	}
-	dump->was_pending = observer_safepoint_pending(&run->observer) == TRISTATE_YES;
+	dump->was_pending = thread_reader_safepoint_pending(&session->reader) == TRISTATE_YES;
 	dump->restart_until_ns = clock_monotonic_ns() + RESTART_FOR_NS;
 }
 
-void outside_dump_deinit(struct outside_dump *dump)
+void memory_dump_deinit(struct memory_dump *dump)
 {
-	drafting_deinit(&dump->drafting);
-	table_deinit(&dump->members);
+	dump_builder_deinit(&dump->builder);
+	table_deinit(&dump->slots);
 	table_deinit(&dump->monitors);
 }
 
 /* A collection can move an object between two of its waiters, but not its monitor. */
-static void keep_first_identity(struct outside_dump *dump, struct dump_entry *entry)
+static void keep_first_identity(struct memory_dump *dump, struct dump_entry *entry)
 {
 	struct known_monitor seen = {entry->monitor, entry->locks[0].object,
 				     entry->locks[0].class_name};
@@ -119,101 +121,102 @@ static void keep_first_identity(struct outside_dump *dump, struct dump_entry *en
 }
 
 /* No frame lists a java.util.concurrent lock, or a monitor that native code has entered. */
-static void find_claim(struct outside_dump *dump, struct member *member,
-		       const struct dump_entry *entry)
+static void find_holder_lock(struct memory_dump *dump, struct dump_slot *slot,
+			     const struct dump_entry *entry)
 {
-	const struct member *holder = table_row(&dump->members, member->holder);
+	const struct dump_slot *holder = table_row(&dump->slots, slot->holder);
 	const struct dump_lock *awaited = &entry->locks[0];
 	bool is_parked = awaited->kind == LOCK_PARKED_ON;
 	if (!holder || !entry->lock_count || (!is_parked && awaited->kind != LOCK_ENTERING) ||
-	    !dump_entry_waits_for(&dump->run->observer.objects, entry->thread.address,
+	    !dump_entry_waits_for(&dump->session->reader.objects, entry->thread.address,
 				  holder->address))
 		return;
-	member->claim = *awaited;
-	member->claim.kind = is_parked ? LOCK_SYNCHRONIZER : LOCK_HELD;
-	member->claim.depth = is_parked ? 0 : DEPTH_UNKNOWN;
+	slot->holder_lock = *awaited;
+	slot->holder_lock.kind = is_parked ? LOCK_SYNCHRONIZER : LOCK_HELD;
+	slot->holder_lock.depth = is_parked ? 0 : DEPTH_UNKNOWN;
 }
 
-static bool may_retry(const struct outside_dump *dump)
+static bool may_retry(const struct memory_dump *dump)
 {
 	int64_t retried_ns =
 		dump->round < ROUND_RETRY ? 0 : clock_monotonic_ns() - dump->retrying_since_ns;
 	bool in_pause = !dump->is_detailed &&
-			objects_heap_age(&dump->run->observer.objects) == HEAP_AGE_IN_PAUSE;
-	return dump->run->target.stat.state != 'T' &&
+			objects_heap_age(&dump->session->reader.objects) == HEAP_AGE_IN_PAUSE;
+	return dump->session->target.stat.state != 'T' &&
 	       retried_ns < (in_pause ? RETRY_IN_PAUSE_FOR_NS : RETRY_FOR_NS);
 }
 
-static void read_member(struct outside_dump *dump, struct member *member)
+static void read_slot(struct memory_dump *dump, struct dump_slot *slot)
 {
-	struct run *run = dump->run;
+	struct capture_session *session = dump->session;
 	struct dump_entry entry;
-	dump_entry_read(run, &member->task, dump->is_detailed, &entry);
-	member->is_read = member->has_ended =
-		!entry.thread.java_id && run->observer.is_open &&
-		tasks_read_cpu_ns(&run->target.tasks, member->task.host_tid) < 0;
-	if (member->has_ended)
+	dump_entry_read(session, &slot->task, dump->is_detailed, &entry);
+	slot->is_read = slot->has_ended =
+		!entry.thread.java_id && session->reader.is_open &&
+		tasks_read_cpu_ns(&session->target.tasks, slot->task.host_tid) < 0;
+	if (slot->has_ended)
 		return;
-	stack_id sampled = entry.lacks_stack ? run_running_stack(run, member->tid) : 0;
+	stack_id sampled = entry.lacks_stack ? session_running_stack(session, slot->tid) : 0;
 	if (sampled) {
 		entry.thread.stack = sampled;
 		entry.thread.state = STATE_RUNNABLE;
 		entry.lacks_stack = false;
 		entry.lock_count = entry.monitor = 0;
 	}
-	if ((entry.has_moved || (entry.lacks_stack && run_samples_running(run))) &&
+	if ((entry.has_moved || (entry.lacks_stack && session_samples_running_threads(session))) &&
 	    may_retry(dump)) {
-		member->round = ROUND_RETRY;
+		slot->round = ROUND_RETRY;
 		dump->deferred++;
 		return;
 	}
 	if (entry.monitor)
 		keep_first_identity(dump, &entry);
-	find_claim(dump, member, &entry);
+	find_holder_lock(dump, slot, &entry);
 	for (size_t i = 0; i < entry.lock_count; i++)
-		drafting_add_lock(&dump->drafting, entry.thread.java_id, &entry.locks[i]);
-	member->is_read = true;
-	member->thread = entry.thread;
-	member->runs_java = entry.runs_java;
-	member->lacks_stack = entry.lacks_stack;
-	member->has_moved = entry.has_moved;
+		dump_builder_add_lock(&dump->builder, entry.thread.java_id, &entry.locks[i]);
+	slot->is_read = true;
+	slot->thread = entry.thread;
+	slot->runs_java = entry.runs_java;
+	slot->lacks_stack = entry.lacks_stack;
+	slot->has_moved = entry.has_moved;
 }
 
 /* Locks are told apart by their addresses, so those that matter are read between two collections.
  */
-static bool restart_if_collected(struct outside_dump *dump)
+static bool restart_if_collected(struct memory_dump *dump)
 {
-	if (clock_monotonic_ns() >= dump->restart_until_ns || dump->run->target.stat.state == 'T' ||
+	if (clock_monotonic_ns() >= dump->restart_until_ns ||
+	    dump->session->target.stat.state == 'T' ||
 	    (dump->heap_age != HEAP_AGE_IN_PAUSE &&
-	     dump->heap_age == objects_heap_age(&dump->run->observer.objects)))
+	     dump->heap_age == objects_heap_age(&dump->session->reader.objects)))
 		return false;
-	struct member *member;
-	for (uint32_t i = 0; (member = table_row(&dump->members, i)); i++)
-		*member = (struct member){member->tid, ROUND_OTHERS, member->task,
-					  .holder = TABLE_NONE};
-	drafting_deinit(&dump->drafting);
+	struct dump_slot *slot;
+	for (uint32_t i = 0; (slot = table_row(&dump->slots, i)); i++)
+		*slot = (struct dump_slot){slot->tid, ROUND_OTHERS, slot->task,
+					   .holder = TABLE_NONE};
+	dump_builder_deinit(&dump->builder);
 	table_deinit(&dump->monitors);
 	dump->round = ROUND_START;
 	dump->deferred = 0;
-	waiting_until(&dump->run->waiting, clock_monotonic_ns() + RESTART_NS);
+	poll_set_add_deadline(&dump->session->polls, clock_monotonic_ns() + RESTART_NS);
 	return true;
 }
 
-bool outside_dump_step(struct outside_dump *dump)
+bool memory_dump_step(struct memory_dump *dump)
 {
-	struct run *run = dump->run;
-	int64_t until_ns = clock_monotonic_ns() + TURN_NS;
-	stack_reader_refresh(&run->stacks);
+	struct capture_session *session = dump->session;
+	int64_t until_ns = clock_monotonic_ns() + SLICE_NS;
+	stack_reader_refresh(&session->stacks);
 	if (dump->round == ROUND_START) {
-		if (run->observer.is_open)
+		if (session->reader.is_open)
 			put_holders_first(dump);
 		dump->round = ROUND_HOLDERS;
 	}
 	while (clock_monotonic_ns() < until_ns) {
-		struct member *member = table_row(&dump->members, dump->next++);
-		if (member && !member->is_read && member->round == dump->round)
-			read_member(dump, member);
-		if (member)
+		struct dump_slot *slot = table_row(&dump->slots, dump->next++);
+		if (slot && !slot->is_read && slot->round == dump->round)
+			read_slot(dump, slot);
+		if (slot)
 			continue;
 		dump->next = 0;
 		if (dump->round == ROUND_WAITERS && restart_if_collected(dump))
@@ -227,29 +230,29 @@ bool outside_dump_step(struct outside_dump *dump)
 		bool has_more = dump->deferred;
 		dump->round = ROUND_RETRY;
 		dump->deferred = 0;
-		waiting_until(&run->waiting, clock_monotonic_ns() + RETRY_NS);
+		poll_set_add_deadline(&session->polls, clock_monotonic_ns() + RETRY_NS);
 		return has_more;
 	}
-	waiting_until(&run->waiting, until_ns);
+	poll_set_add_deadline(&session->polls, until_ns);
 	return true;
 }
 
-static bool has_stood_still(const struct outside_dump *dump, const struct dump_thread *thread)
+static bool has_stood_still(const struct memory_dump *dump, const struct dump_thread *thread)
 {
-	const struct member *member =
-		member_of(dump, model_thread(dump->run->model, thread->thread)->tid);
-	return member && tasks_has_stood_still(&dump->run->target.tasks, &member->task);
+	const struct dump_slot *slot =
+		slot_of(dump, model_thread(dump->session->model, thread->thread)->tid);
+	return slot && tasks_has_stood_still(&dump->session->target.tasks, &slot->task);
 }
 
 /* What was read of two threads that have not run since the dump began is of one moment. */
 static bool confirm_wait(void *context, const struct dump_thread *waiter,
 			 const struct dump_thread *holder)
 {
-	const struct outside_dump *dump = context;
-	struct objects *objects = &dump->run->observer.objects;
+	const struct memory_dump *dump = context;
+	struct objects *objects = &dump->session->reader.objects;
 	if (has_stood_still(dump, waiter) && has_stood_still(dump, holder))
 		return true;
-	for (int confirmed = 0, looks = 0; looks < 4 * CONFIRMATIONS; looks++) {
+	for (int confirmed = 0, attempts = 0; attempts < 4 * CONFIRMATIONS; attempts++) {
 		uint64_t heap_age = objects_heap_age(objects);
 		if (dump_entry_waits_for(objects, waiter->address, holder->address))
 			confirmed++;
@@ -262,63 +265,64 @@ static bool confirm_wait(void *context, const struct dump_thread *waiter,
 }
 
 /* Every thread but those in Java code counts as having reached the safepoint. */
-static uint32_t record_safepoint_holders(const struct outside_dump *dump)
+static uint32_t record_safepoint_holders(const struct memory_dump *dump)
 {
-	struct model *model = dump->run->model;
-	for (int looks = 0; looks < 5; looks++) {
-		if (observer_safepoint_pending(&dump->run->observer) != TRISTATE_YES)
+	struct model *model = dump->session->model;
+	for (int attempts = 0; attempts < 5; attempts++) {
+		if (thread_reader_safepoint_pending(&dump->session->reader) != TRISTATE_YES)
 			return 0;
 		usleep(PENDING_TOO_LONG_US / 5);
 	}
 	bool is_news = !model_fact(model, FACT_STALLED_BY);
 	uint32_t first = 0;
-	const struct member *member;
-	for (uint32_t i = 0, count = 0;
-	     count < RUNNERS_MAX && (member = table_row(&dump->members, i)); i++) {
-		if (!member->runs_java)
+	const struct dump_slot *slot;
+	for (uint32_t i = 0, count = 0; count < RUNNERS_MAX && (slot = table_row(&dump->slots, i));
+	     i++) {
+		if (!slot->runs_java)
 			continue;
-		first = count++ ? first : member->tid;
+		first = count++ ? first : slot->tid;
 		if (is_news)
 			table_append(
 				&model->facts,
 				&(struct fact){
 					.id = FACT_STALLED_BY,
-					.text = model_thread(model, member->thread.thread)->name});
+					.text = model_thread(model, slot->thread.thread)->name});
 	}
 	if (first)
 		model_set_text(model, FACT_CONDITION, "stuck before a safepoint");
 	return first;
 }
 
-uint32_t outside_dump_end(struct outside_dump *dump, struct error *shortfall)
+uint32_t memory_dump_end(struct memory_dump *dump, struct error *why_incomplete)
 {
-	struct run *run = dump->run;
-	*shortfall = dump->shortfall;
-	const struct member *member;
-	for (uint32_t i = 0; (member = table_row(&dump->members, i)); i++) {
-		const struct member *holder = table_row(&dump->members, member->holder);
-		if (member->has_ended)
+	struct capture_session *session = dump->session;
+	*why_incomplete = dump->why_incomplete;
+	const struct dump_slot *slot;
+	for (uint32_t i = 0; (slot = table_row(&dump->slots, i)); i++) {
+		const struct dump_slot *holder = table_row(&dump->slots, slot->holder);
+		if (slot->has_ended)
 			continue;
-		drafting_add_thread(&dump->drafting, &member->thread);
-		if (holder && member->claim.object)
-			drafting_add_lock(&dump->drafting, holder->thread.java_id, &member->claim);
-		if (member->has_moved)
-			error_set(shortfall, ERROR_UNSUPPORTED,
+		dump_builder_add_thread(&dump->builder, &slot->thread);
+		if (holder && slot->holder_lock.object)
+			dump_builder_add_lock(&dump->builder, holder->thread.java_id,
+					      &slot->holder_lock);
+		if (slot->has_moved)
+			error_set(why_incomplete, ERROR_UNSUPPORTED,
 				  "try again; `jdiag threaddump --attach` has them",
 				  "some states and locks are missing, and a deadlock could be, as "
 				  "the garbage collector has "
 				  "moved their objects");
-		if (member->lacks_stack)
-			error_set(shortfall, ERROR_PERMISSION,
+		if (slot->lacks_stack)
+			error_set(why_incomplete, ERROR_PERMISSION,
 				  "`jdiag threaddump --attach` asks the JVM; or allow ptrace: no "
 				  "other debugger, no seccomp rule against it, and "
 				  "CAP_SYS_PTRACE",
 				  "running threads have no stacks, as jdiag may not stop them");
 	}
-	dump->drafting.confirm = confirm_wait;
-	dump->drafting.context = dump;
-	drafting_commit(&dump->drafting, run);
-	return dump->is_detailed && dump->was_pending && run->target.stat.state != 'T'
+	dump->builder.confirm = confirm_wait;
+	dump->builder.context = dump;
+	dump_builder_commit(&dump->builder, session);
+	return dump->is_detailed && dump->was_pending && session->target.stat.state != 'T'
 		       ? record_safepoint_holders(dump)
 		       : 0;
 }

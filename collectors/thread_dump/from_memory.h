@@ -9,11 +9,11 @@
 #include "collectors/session/dump_builder.h"
 
 /* A zeroed one may be deinitialised. */
-struct outside_dump {
-	struct run *run;
+struct memory_dump {
+	struct capture_session *session;
 	bool is_detailed;
-	struct drafting drafting;
-	struct table members;  /* one for each thread, in the kernel's order */
+	struct dump_builder builder;
+	struct table slots;    /* one for each thread, in the kernel's order */
 	struct table monitors; /* the identity under which each was first seen */
 	uint32_t round;	       /* over the members */
 	uint32_t next;
@@ -22,20 +22,20 @@ struct outside_dump {
 	int64_t restart_until_ns;
 	int64_t retrying_since_ns;
 	bool was_pending; /* a safepoint, at the start */
-	struct error shortfall;
+	struct error why_incomplete;
 };
 
 /* See dump_entry_read for `is_detailed`. */
-void outside_dump_begin(struct outside_dump *dump, struct run *run, bool is_detailed);
+void memory_dump_begin(struct memory_dump *dump, struct capture_session *session, bool is_detailed);
 
 /* Works for some milliseconds. Returns true, having set a deadline, if there is more to do. */
-bool outside_dump_step(struct outside_dump *dump);
+bool memory_dump_step(struct memory_dump *dump);
 
 /*
  * Adds the dump to the model; `shortfall` says what it lacks, and why. A detailed one returns the
  * tid of a thread that was holding up a safepoint all the while, or else 0.
  */
-uint32_t outside_dump_end(struct outside_dump *dump, struct error *shortfall);
-void outside_dump_deinit(struct outside_dump *dump);
+uint32_t memory_dump_end(struct memory_dump *dump, struct error *why_incomplete);
+void memory_dump_deinit(struct memory_dump *dump);
 
 #endif

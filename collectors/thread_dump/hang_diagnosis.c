@@ -9,14 +9,14 @@
 /*
  * A thread is at work if it had this share of a core. It is low because the JVM may be throttled.
  */
-#define AT_WORK_PERCENT 15
+#define BUSY_PERCENT 15
 
-#define WITHDRAWAL_LOOKS 3
-#define WITHDRAWAL_LOOK_US 10000
+#define CANCEL_CHECKS 3
+#define CANCEL_CHECK_US 10000
 
 /* How HotSpot's own threads are named. */
 static const char *const vm_workers[] = {"VM Thread", "RuntimeWorker", "Attach Listener"};
-static const char *const bystanders[] = {"C1 Compiler", "C2 Compiler", "JVMCI", "jdiag-"};
+static const char *const ignored_threads[] = {"C1 Compiler", "C2 Compiler", "JVMCI", "jdiag-"};
 
 static bool is_among(const char *name, const char *const *prefixes, size_t count)
 {
@@ -25,63 +25,62 @@ static bool is_among(const char *name, const char *const *prefixes, size_t count
 	return count > 0;
 }
 
-void stall_deinit(struct stall *stall)
+void hang_diagnosis_deinit(struct hang_diagnosis *hang)
 {
-	table_deinit(&stall->cpu_before_ns);
+	table_deinit(&hang->cpu_before_ns);
 }
 
-void stall_watch(struct stall *stall, struct run *run)
+void hang_diagnosis_start(struct hang_diagnosis *hang, struct capture_session *session)
 {
-	struct tasks *tasks = &run->target.tasks;
-	stall_deinit(stall);
-	stall->cpu_before_ns = table_of(sizeof(int64_t), 0, TASKS_MAX);
-	stall->watched_since_ns = clock_monotonic_ns();
+	struct tasks *tasks = &session->target.tasks;
+	hang_diagnosis_deinit(hang);
+	hang->cpu_before_ns = table_of(sizeof(int64_t), 0, TASKS_MAX);
+	hang->started_ns = clock_monotonic_ns();
 	tasks_refresh(tasks);
 	const struct task *task;
 	for (uint32_t i = 0; (task = table_row(&tasks->rows, i)); i++)
-		table_append(&stall->cpu_before_ns, &task->cpu_ns);
+		table_append(&hang->cpu_before_ns, &task->cpu_ns);
 }
 
-static bool knows_no_safepoint_is_pending(struct run *run)
+static bool knows_no_safepoint_is_pending(struct capture_session *session)
 {
 	struct error ignored;
-	return run_open_observer(run, &ignored) == 0 &&
-	       observer_safepoint_pending(&run->observer) == TRISTATE_NO;
+	return session_open_thread_reader(session, &ignored) == 0 &&
+	       thread_reader_safepoint_pending(&session->reader) == TRISTATE_NO;
 }
 
-void stall_judge(struct stall *stall, struct run *run)
+void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *session)
 {
-	struct tasks *tasks = &run->target.tasks;
-	int64_t at_work_ns =
-		(clock_monotonic_ns() - stall->watched_since_ns) * AT_WORK_PERCENT / 100;
+	struct tasks *tasks = &session->target.tasks;
+	int64_t busy_ns = (clock_monotonic_ns() - hang->started_ns) * BUSY_PERCENT / 100;
 	int64_t vm_ns = 0;
 	tasks_refresh(tasks);
-	stall->suspect_count = 0;
+	hang->busy_count = 0;
 	const int64_t *before_ns;
-	for (uint32_t i = 0; (before_ns = table_row(&stall->cpu_before_ns, i)); i++) {
+	for (uint32_t i = 0; (before_ns = table_row(&hang->cpu_before_ns, i)); i++) {
 		const struct task *task = tasks_live(tasks, i);
-		if (!task || is_among(task->name, bystanders, COUNT_OF(bystanders)))
+		if (!task || is_among(task->name, ignored_threads, COUNT_OF(ignored_threads)))
 			continue;
 		if (gc_threads_include(task->name) ||
 		    is_among(task->name, vm_workers, COUNT_OF(vm_workers)))
 			vm_ns += task->cpu_ns - *before_ns;
-		else if (task->cpu_ns - *before_ns > at_work_ns &&
-			 stall->suspect_count < STALL_MAX_SUSPECTS)
-			stall->suspects[stall->suspect_count++] = *task;
+		else if (task->cpu_ns - *before_ns > busy_ns &&
+			 hang->busy_count < HANG_MAX_BUSY_THREADS)
+			hang->busy_threads[hang->busy_count++] = *task;
 	}
 
-	target_refresh_stat(&run->target);
-	if (run->target.stat.state == 'T' || run->target.stat.state == 't')
-		stall->kind = STALL_STOPPED;
-	else if (vm_ns > 2 * at_work_ns)
-		stall->kind = STALL_VM_AT_WORK;
-	else if (stall->suspect_count && !knows_no_safepoint_is_pending(run))
-		stall->kind = STALL_SAFEPOINT;
+	target_refresh_stat(&session->target);
+	if (session->target.stat.state == 'T' || session->target.stat.state == 't')
+		hang->kind = HANG_STOPPED;
+	else if (vm_ns > 2 * busy_ns)
+		hang->kind = HANG_VM_OPERATION;
+	else if (hang->busy_count && !knows_no_safepoint_is_pending(session))
+		hang->kind = HANG_SAFEPOINT;
 	else
-		stall->kind = STALL_SILENT;
+		hang->kind = HANG_SILENT;
 }
 
-static bool has_slept_since_the_last_look(struct tasks *tasks, const char *name)
+static bool has_slept_since_refresh(struct tasks *tasks, const char *name)
 {
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);
@@ -94,44 +93,44 @@ static bool has_slept_since_the_last_look(struct tasks *tasks, const char *name)
 }
 
 /* With the signal taken and no safepoint in its way, a sleeping dispatcher has done its part. */
-void stall_withdraw_knock(struct run *run)
+void hang_diagnosis_cancel_trigger(struct capture_session *session)
 {
-	struct target *target = &run->target;
+	struct target *target = &session->target;
 	struct error ignored;
-	if (!run->attach.knocked || !target_refresh_status(target) ||
+	if (!session->attach.has_triggered || !target_refresh_status(target) ||
 	    target->status.pending_signals & UINT64_C(1) << (SIGQUIT - 1) ||
-	    run_open_observer(run, &ignored) < 0)
+	    session_open_thread_reader(session, &ignored) < 0)
 		return;
 	tasks_refresh(&target->tasks);
-	for (int looks = 0; looks < WITHDRAWAL_LOOKS; looks++) {
-		usleep(WITHDRAWAL_LOOK_US);
-		if (!observer_is_between_safepoints(&run->observer) ||
-		    !has_slept_since_the_last_look(&target->tasks, "Signal Dispatcher"))
+	for (int attempts = 0; attempts < CANCEL_CHECKS; attempts++) {
+		usleep(CANCEL_CHECK_US);
+		if (!thread_reader_is_between_safepoints(&session->reader) ||
+		    !has_slept_since_refresh(&target->tasks, "Signal Dispatcher"))
 			return;
 	}
 	envoy_ask(&target->envoy, ENVOY_WITHDRAW, NULL);
 }
 
-void stall_explain(const struct stall *stall, struct error *reason)
+void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *reason)
 {
-	if (stall->kind == STALL_STOPPED)
+	if (hang->kind == HANG_STOPPED)
 		error_set(reason, ERROR_TIMEOUT,
 			  "jdiag leaves it so; `kill -CONT` or the debugger resumes it",
 			  "the JVM is stopped, by a signal or a debugger");
-	else if (stall->kind == STALL_VM_AT_WORK)
+	else if (hang->kind == HANG_VM_OPERATION)
 		error_set(reason, ERROR_TIMEOUT,
 			  "see the GC figures; try again when it has finished",
 			  "the JVM did not answer; it is busy with a collection or another VM "
 			  "operation");
-	else if (stall->kind == STALL_SAFEPOINT)
+	else if (hang->kind == HANG_SAFEPOINT)
 		error_set(
 			reason, ERROR_TIMEOUT,
 			"look for a long counted loop in that thread; "
 			"-XX:+UseCountedLoopSafepoints helps",
 			"the JVM %s stuck before a safepoint; thread %u is still running%s",
-			stall->is_certain ? "is" : "did not answer, and seems",
-			stall->suspects[0].tid,
-			stall->came_after_request
+			hang->is_certain ? "is" : "did not answer, and seems",
+			hang->busy_threads[0].tid,
+			hang->came_after_request
 				? ". It stopped after jdiag asked, so the safepoint may be jdiag's"
 				: "");
 	else
@@ -140,15 +139,15 @@ void stall_explain(const struct stall *stall, struct error *reason)
 			  "the JVM did not answer in time");
 }
 
-void stall_record(const struct stall *stall, struct run *run)
+void hang_diagnosis_record(const struct hang_diagnosis *hang, struct capture_session *session)
 {
 	static const char *const conditions[] = {"stopped", "in a long VM operation",
 						 "stuck before a safepoint", "not answering"};
-	model_set_text(run->model, FACT_CONDITION, conditions[stall->kind]);
-	for (size_t i = 0; stall->kind == STALL_SAFEPOINT && i < stall->suspect_count; i++) {
-		const struct task *task = &stall->suspects[i];
+	model_set_text(session->model, FACT_CONDITION, conditions[hang->kind]);
+	for (size_t i = 0; hang->kind == HANG_SAFEPOINT && i < hang->busy_count; i++) {
+		const struct task *task = &hang->busy_threads[i];
 		struct fact fact = {.id = FACT_STALLED_BY,
-				    .text = run_thread_name(run, task->tid, task->name)};
-		table_append(&run->model->facts, &fact);
+				    .text = session_thread_name(session, task->tid, task->name)};
+		table_append(&session->model->facts, &fact);
 	}
 }

@@ -4,40 +4,40 @@
 
 #include "collectors/session/session.h"
 
-#define STALL_MAX_SUSPECTS 3
+#define HANG_MAX_BUSY_THREADS 3
 
-enum stall_kind {
-	STALL_STOPPED,
-	STALL_VM_AT_WORK, /* collecting, or taking the dump: worth waiting for */
-	STALL_SAFEPOINT,  /* Java threads run on while the JVM waits for them to stop */
-	STALL_SILENT,
+enum hang_kind {
+	HANG_STOPPED,
+	HANG_VM_OPERATION, /* collecting, or taking the dump: worth waiting for */
+	HANG_SAFEPOINT,	   /* Java threads run on while the JVM waits for them to stop */
+	HANG_SILENT,
 };
 
-struct stall {
-	enum stall_kind kind;
+struct hang_diagnosis {
+	enum hang_kind kind;
 	bool is_certain;	 /* the JVM's memory has confirmed it */
 	bool came_after_request; /* so that the safepoint may be the one that jdiag asked for */
-	size_t suspect_count;
-	struct task suspects[STALL_MAX_SUSPECTS];
+	size_t busy_count;
+	struct task busy_threads[HANG_MAX_BUSY_THREADS];
 
-	int64_t watched_since_ns;
+	int64_t started_ns;
 	struct table cpu_before_ns; /* beside the tasks' rows */
 };
 
-/* Call stall_judge a fifth of a second or more after stall_watch. */
-void stall_watch(struct stall *stall, struct run *run);
-void stall_judge(struct stall *stall, struct run *run);
-void stall_deinit(struct stall *stall);
+/* Call hang_diagnosis_finish a fifth of a second or more after hang_diagnosis_start. */
+void hang_diagnosis_start(struct hang_diagnosis *hang, struct capture_session *session);
+void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *session);
+void hang_diagnosis_deinit(struct hang_diagnosis *hang);
 
 /*
  * Takes back a knock that the JVM has seen and failed to answer, so that a later jdiag can knock
  * again. One that it may yet see has to stay: see envoy/knock.h.
  */
-void stall_withdraw_knock(struct run *run);
+void hang_diagnosis_cancel_trigger(struct capture_session *session);
 
-void stall_explain(const struct stall *stall, struct error *reason);
+void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *reason);
 
 /* Puts the condition, and who is behind it, among the facts. */
-void stall_record(const struct stall *stall, struct run *run);
+void hang_diagnosis_record(const struct hang_diagnosis *hang, struct capture_session *session);
 
 #endif

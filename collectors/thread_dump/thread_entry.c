@@ -4,7 +4,7 @@
 #include "hotspot/frame_monitors.h"
 #include "hotspot/waits.h"
 
-#define LOOKS_MAX 3
+#define ATTEMPTS_MAX 3
 
 /* Returns the lock, or NULL. */
 static const struct dump_lock *add_lock(struct dump_entry *entry, struct objects *objects,
@@ -44,10 +44,11 @@ static void add_awaited_class(struct dump_entry *entry, struct objects *objects,
 		entry->locks[entry->lock_count++] = lock;
 }
 
-static void add_locks(struct dump_entry *entry, struct run *run, const struct sighting *seen)
+static void add_locks(struct dump_entry *entry, struct capture_session *session,
+		      const struct thread_snapshot *seen)
 {
-	struct objects *objects = &run->observer.objects;
-	const struct walk *walk = &run->stacks.walk;
+	struct objects *objects = &session->reader.objects;
+	const struct walk *walk = &session->stacks.walk;
 	enum thread_state state = entry->thread.state;
 	uint64_t entering = 0;
 	if (state == STATE_RUNNABLE)
@@ -72,9 +73,10 @@ static void add_locks(struct dump_entry *entry, struct run *run, const struct si
 	}
 }
 
-static void set_stacks(struct dump_entry *entry, struct run *run, const struct sighting *seen)
+static void set_stacks(struct dump_entry *entry, struct capture_session *session,
+		       const struct thread_snapshot *seen)
 {
-	struct stack_reader *stacks = &run->stacks;
+	struct stack_reader *stacks = &session->stacks;
 	const struct walk *walk = &stacks->walk;
 	struct dump_thread *thread = &entry->thread;
 	if (!walk->mounted_count) {
@@ -83,7 +85,7 @@ static void set_stacks(struct dump_entry *entry, struct run *run, const struct s
 	}
 	thread->mounted_stack = stack_reader_stack(stacks, NULL);
 	thread->mounted_java_id =
-		threads_java_id(&run->observer.objects, seen->vm_thread.virtual_object);
+		threads_java_id(&session->reader.objects, seen->vm_thread.virtual_object);
 	thread->stack = stack_reader_part(stacks, 0, walk->mounted_count, walk->count);
 }
 
@@ -93,34 +95,34 @@ static void clear_walk(struct walk *walk, enum walk_end end)
 	walk->count = walk->mounted_count = walk->monitor_count = 0;
 }
 
-static void look(struct run *run, const struct task *task, bool is_detailed, struct sighting *seen)
+static void read_thread(struct capture_session *session, const struct task *task, bool is_detailed,
+			struct thread_snapshot *seen)
 {
-	struct observer *observer = &run->observer;
-	bool may_stop = !run->plan.memory_obstacle.code;
+	struct thread_reader *reader = &session->reader;
+	bool may_stop = !session->plan.why_no_memory.code;
 	if (is_detailed && may_stop) {
-		observer_look(observer, task, WALK_NATIVE_BETWEEN | WALK_MONITORS, false, seen);
+		thread_reader_read(reader, task, WALK_NATIVE_BETWEEN | WALK_MONITORS, false, seen);
 		return;
 	}
 	const struct listed_thread *listed =
-		table_row(&observer->java_threads, table_find(&observer->java_threads, &task->tid));
+		table_row(&reader->java_threads, table_find(&reader->java_threads, &task->tid));
 	const struct vm_thread *thread = &seen->vm_thread;
-	seen->is_java =
-		listed && threads_read(&observer->objects, listed->address, &seen->vm_thread);
+	seen->is_java = listed && threads_read(&reader->objects, listed->address, &seen->vm_thread);
 	if (seen->is_java)
-		threads_read_object(&observer->objects, thread, task->name, &seen->object);
+		threads_read_object(&reader->objects, thread, task->name, &seen->object);
 	if (!seen->is_java || (!thread->anchor.sp && thread->state != VM_STATE_IN_JAVA))
-		clear_walk(&run->stacks.walk, WALK_WHOLE);
-	else if (observer_walk_if_still(observer, thread, WALK_JAVA_ONLY | WALK_MONITORS))
+		clear_walk(&session->stacks.walk, WALK_WHOLE);
+	else if (thread_reader_walk_from_anchor(reader, thread, WALK_JAVA_ONLY | WALK_MONITORS))
 		return;
-	else if (may_stop && !observer->was_refused)
-		observer_look(observer, task, WALK_JAVA_ONLY | WALK_MONITORS, true, seen);
+	else if (may_stop && !reader->was_refused)
+		thread_reader_read(reader, task, WALK_JAVA_ONLY | WALK_MONITORS, true, seen);
 	else
-		clear_walk(&run->stacks.walk, WALK_BROKEN);
+		clear_walk(&session->stacks.walk, WALK_BROKEN);
 }
 
 /* The state was read before the stack, and fits it only if it is still the same. */
 static bool has_changed(struct objects *objects, const struct task *task,
-			const struct sighting *seen)
+			const struct thread_snapshot *seen)
 {
 	struct vm_thread thread;
 	struct thread_object object;
@@ -130,46 +132,47 @@ static bool has_changed(struct objects *objects, const struct task *task,
 		thread.pending_monitor != seen->vm_thread.pending_monitor);
 }
 
-static void describe(struct dump_entry *entry, struct run *run, const struct sighting *seen)
+static void describe(struct dump_entry *entry, struct capture_session *session,
+		     const struct thread_snapshot *seen)
 {
 	struct dump_thread *thread = &entry->thread;
 	entry->runs_java = seen->is_java && seen->vm_thread.state == VM_STATE_IN_JAVA;
-	entry->lacks_stack = seen->is_java && run->stacks.walk.end == WALK_BROKEN &&
-			     (run->observer.was_refused || run->plan.memory_obstacle.code);
-	set_stacks(entry, run, seen);
+	entry->lacks_stack = seen->is_java && session->stacks.walk.end == WALK_BROKEN &&
+			     (session->reader.was_refused || session->plan.why_no_memory.code);
+	set_stacks(entry, session, seen);
 	thread->address = seen->vm_thread.address;
 	if (seen->object.java_id) {
 		thread->java_id = seen->object.java_id;
 		thread->priority = seen->object.priority;
 		thread->flags |= seen->object.is_daemon ? DUMP_THREAD_DAEMON : 0U;
-		thread->state = (uint8_t)drafting_state(seen->object.status);
-		add_locks(entry, run, seen);
+		thread->state = (uint8_t)thread_state_from_jvmti(seen->object.status);
+		add_locks(entry, session, seen);
 	}
 	entry->has_moved |= seen->vm_thread.object && thread->stack && !seen->object.status;
 }
 
-void dump_entry_read(struct run *run, const struct task *task, bool is_detailed,
+void dump_entry_read(struct capture_session *session, const struct task *task, bool is_detailed,
 		     struct dump_entry *entry)
 {
-	struct objects *objects = &run->observer.objects;
-	struct sighting seen;
+	struct objects *objects = &session->reader.objects;
+	struct thread_snapshot seen;
 	bool is_settled = false;
-	for (int looks = 0; !is_settled && looks < LOOKS_MAX; looks++) {
-		seen = (struct sighting){0};
+	for (int attempts = 0; !is_settled && attempts < ATTEMPTS_MAX; attempts++) {
+		seen = (struct thread_snapshot){0};
 		*entry = (struct dump_entry){
 			.thread = {.flags = DUMP_THREAD_HAS_CPU, .cpu_ns = task->cpu_ns}};
-		if (!run->observer.is_open)
+		if (!session->reader.is_open)
 			break;
 		uint64_t heap_age = objects_heap_age(objects);
-		look(run, task, is_detailed, &seen);
-		describe(entry, run, &seen);
-		bool has_run = !tasks_has_stood_still(&run->target.tasks, task);
+		read_thread(session, task, is_detailed, &seen);
+		describe(entry, session, &seen);
+		bool has_run = !tasks_has_stood_still(&session->target.tasks, task);
 		is_settled = heap_age == objects_heap_age(objects) &&
 			     !(has_run && has_changed(objects, task, &seen));
 	}
-	string_id name =
-		seen.object.name ? seen.object.name : run_thread_name(run, task->tid, task->name);
-	entry->thread.thread = model_intern_thread(run->model, name, task->tid);
+	string_id name = seen.object.name ? seen.object.name
+					  : session_thread_name(session, task->tid, task->name);
+	entry->thread.thread = model_intern_thread(session->model, name, task->tid);
 }
 
 bool dump_entry_waits_for(struct objects *objects, uint64_t waiter, uint64_t holder)
@@ -182,7 +185,7 @@ bool dump_entry_waits_for(struct objects *objects, uint64_t waiter, uint64_t hol
 	threads_read_object(objects, &waiting, "", &object);
 
 	/* One that has been notified needs its monitor back. */
-	if (waiting.waiting_monitor && drafting_state(object.status) == STATE_BLOCKED)
+	if (waiting.waiting_monitor && thread_state_from_jvmti(object.status) == STATE_BLOCKED)
 		waiting.pending_monitor = waiting.waiting_monitor;
 	if (!waiting.pending_monitor)
 		return holding.object &&

@@ -19,7 +19,7 @@ struct dump_entry {
  * With `is_detailed` it has native frames too, for which any running thread is stopped for a
  * moment. Without, only one that runs Java code is.
  */
-void dump_entry_read(struct run *run, const struct task *task, bool is_detailed,
+void dump_entry_read(struct capture_session *session, const struct task *task, bool is_detailed,
 		     struct dump_entry *entry);
 
 /*

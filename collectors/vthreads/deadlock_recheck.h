@@ -9,22 +9,24 @@
 #include "hotspot/thread_containers.h"
 
 /* Of the newest dump. A zeroed one has none. */
-struct suspects {
-	const struct ties *ties;
+struct deadlock_recheck {
+	const struct vthread_locks *locks;
 	struct table rows;
 	uint32_t left; /* that are yet to be read again */
 };
 
 /* Takes the cycles that the dump does not report yet. */
-int suspects_init(struct suspects *suspects, const struct ties *ties, struct error *err);
-void suspects_deinit(struct suspects *suspects);
+int deadlock_recheck_init(struct deadlock_recheck *recheck, const struct vthread_locks *locks,
+			  struct error *err);
+void deadlock_recheck_deinit(struct deadlock_recheck *recheck);
 
 /* Both belong to a turn of the search, and return false if a collection has come between. */
-bool suspects_check_virtual(struct suspects *suspects, const struct containers *containers,
-			    uint64_t thread);
-bool suspects_check_platform(struct suspects *suspects, const struct containers *containers);
+bool deadlock_recheck_check_virtual(struct deadlock_recheck *recheck,
+				    const struct containers *containers, uint64_t thread);
+bool deadlock_recheck_check_platform(struct deadlock_recheck *recheck,
+				     const struct containers *containers);
 
 /* Reports the cycles whose every wait has been read again, and is the same. */
-int suspects_report(struct suspects *suspects, struct error *err);
+int deadlock_recheck_report(struct deadlock_recheck *recheck, struct error *err);
 
 #endif

@@ -9,34 +9,35 @@
 #include "collectors/vthreads/deadlock_recheck.h"
 
 /* Of the newest dump. A zeroed one may be deinitialised. Not to be moved once it has begun. */
-struct virtual_listing {
-	struct run *run;
+struct vthread_list {
+	struct capture_session *session;
 	struct containers containers;
-	struct virtual_watcher watcher;
-	struct ties ties;
-	struct suspects suspects;
+	struct vthread_reader vthreads;
+	struct vthread_locks locks;
+	struct deadlock_recheck recheck;
 	struct dump before;
-	int64_t began_ns;
+	int64_t started_ns;
 	int64_t advanced_ns;
 	bool has_all; /* the search has come to its end; it is then repeated for the suspects */
-	bool has_sought_suspects;
+	bool has_rechecked;
 	uint32_t missed; /* by the first search */
 	struct error failure;
 };
 
 /* Whether the JVM seems to have started a virtual thread. */
-bool virtual_threads_in_use(struct run *run);
+bool virtual_threads_in_use(struct capture_session *session);
 
-int virtual_listing_begin(struct virtual_listing *listing, struct run *run, struct error *err);
+int vthread_list_begin(struct vthread_list *list, struct capture_session *session,
+		       struct error *err);
 
 /* Works for some milliseconds. Returns true, having set a deadline, if there is more to do. */
-bool virtual_listing_step(struct virtual_listing *listing);
+bool vthread_list_step(struct vthread_list *list);
 
 /*
  * Completes the dump. Fails, saying why, if not every thread has been read; those that have are
  * kept only with `keeps_part`.
  */
-int virtual_listing_end(struct virtual_listing *listing, bool keeps_part, struct error *err);
-void virtual_listing_deinit(struct virtual_listing *listing);
+int vthread_list_end(struct vthread_list *list, bool keeps_part, struct error *err);
+void vthread_list_deinit(struct vthread_list *list);
 
 #endif

@@ -17,71 +17,74 @@ struct monitor {
 };
 
 /* The lock that a number in the dump stands for. */
-struct occupant {
+struct lock_at_address {
 	uint64_t address;
 	uint64_t heap_age;
 	uint64_t class, key, owner_id;
 };
 
 /* Objects are aligned, so these bits are free to tell apart those that have had one address. */
-#define SPARE_BITS UINT64_C(7)
+#define ALIGNMENT_BITS UINT64_C(7)
 
 /* Who had a lock that a thread had parked for. */
-struct claim {
+struct ownership {
 	uint64_t object;
 	uint64_t java_id;
 	struct dump_lock lock;
 };
 
-static struct objects *objects_of(const struct ties *ties)
+static struct objects *objects_of(const struct vthread_locks *locks)
 {
-	return &ties->watcher->observer->objects;
+	return &locks->vthreads->reader->objects;
 }
 
-static const struct entry *entry_of(const struct ties *ties, uint64_t java_id)
+static const struct entry *entry_of(const struct vthread_locks *locks, uint64_t java_id)
 {
-	return table_row(&ties->entries, table_find(&ties->entries, &java_id));
+	return table_row(&locks->entries, table_find(&locks->entries, &java_id));
 }
 
-static struct dump_thread *thread_at(const struct ties *ties, uint32_t index)
+static struct dump_thread *thread_at(const struct vthread_locks *locks, uint32_t index)
 {
-	return table_row(&ties->model->dumps.threads,
-			 model_last_dump(ties->model)->first_thread + index);
+	return table_row(&locks->model->dumps.threads,
+			 model_last_dump(locks->model)->first_thread + index);
 }
 
 /* With no collection since, an object that is elsewhere is another with the same hash. */
-static bool is_another(const struct ties *ties, const struct monitor *first, uint64_t object)
+static bool is_another(const struct vthread_locks *locks, const struct monitor *first,
+		       uint64_t object)
 {
-	const struct objects *objects = objects_of(ties);
-	uint64_t there = objects_decode_locked(objects, first->object & ~SPARE_BITS);
+	const struct objects *objects = objects_of(locks);
+	uint64_t there = objects_decode_locked(objects, first->object & ~ALIGNMENT_BITS);
 	return objects_identity(objects, there) != objects_identity(objects, object) &&
 	       objects_monitor_key(objects, there) == first->key &&
 	       objects_heap_age(objects) == first->heap_age;
 }
 
 /* `first` is the first object that was seen with its key, or NULL. */
-static uint64_t address_beside(const struct ties *ties, const struct monitor *first,
+static uint64_t address_beside(const struct vthread_locks *locks, const struct monitor *first,
 			       uint64_t object)
 {
-	return first && !is_another(ties, first, object)
+	return first && !is_another(locks, first, object)
 		       ? first->object
-		       : objects_identity(objects_of(ties), object) | ties->view;
+		       : objects_identity(objects_of(locks), object) | locks->view;
 }
 
-static uint64_t owner_of(const struct ties *ties, uint64_t blocker)
+static uint64_t owner_of(const struct vthread_locks *locks, uint64_t blocker)
 {
-	return objects_follow(objects_of(ties), blocker, "exclusiveOwnerThread");
+	return objects_follow(objects_of(locks), blocker, "exclusiveOwnerThread");
 }
 
 /* A collection can put one lock where another was read before. */
-static uint64_t make_distinct(struct ties *ties, uint64_t address, uint64_t object, uint64_t key)
+static uint64_t make_distinct(struct vthread_locks *locks, uint64_t address, uint64_t object,
+			      uint64_t key)
 {
-	struct objects *objects = objects_of(ties);
-	struct occupant seen = {address, objects_heap_age(objects), objects_class(objects, object),
-				key, threads_java_id(objects, owner_of(ties, object))};
-	for (; seen.address < (address | SPARE_BITS); seen.address++) {
-		const struct occupant *known =
-			table_row(&ties->occupants, table_intern(&ties->occupants, &seen));
+	struct objects *objects = objects_of(locks);
+	struct lock_at_address seen = {address, objects_heap_age(objects),
+				       objects_class(objects, object), key,
+				       threads_java_id(objects, owner_of(locks, object))};
+	for (; seen.address < (address | ALIGNMENT_BITS); seen.address++) {
+		const struct lock_at_address *known = table_row(
+			&locks->locks_by_address, table_intern(&locks->locks_by_address, &seen));
 		if (!known || known->heap_age == seen.heap_age ||
 		    (known->class == seen.class && known->key == key &&
 		     known->owner_id == seen.owner_id))
@@ -90,33 +93,34 @@ static uint64_t make_distinct(struct ties *ties, uint64_t address, uint64_t obje
 	return seen.address;
 }
 
-static uint64_t address_in_dump(struct ties *ties, uint64_t object)
+static uint64_t address_in_dump(struct vthread_locks *locks, uint64_t object)
 {
-	uint64_t key = objects_monitor_key(objects_of(ties), object);
-	const struct monitor *first = table_row(&ties->monitors, table_find(&ties->monitors, &key));
-	uint64_t address = address_beside(ties, first, object);
+	uint64_t key = objects_monitor_key(objects_of(locks), object);
+	const struct monitor *first =
+		table_row(&locks->monitors, table_find(&locks->monitors, &key));
+	uint64_t address = address_beside(locks, first, object);
 	if (!first)
-		address = make_distinct(ties, address, object, key);
+		address = make_distinct(locks, address, object, key);
 	if (key && !first)
-		table_intern(&ties->monitors,
-			     &(struct monitor){key, address, objects_heap_age(objects_of(ties))});
+		table_intern(&locks->monitors,
+			     &(struct monitor){key, address, objects_heap_age(objects_of(locks))});
 	return address;
 }
 
-static bool describe(struct ties *ties, uint64_t object, struct dump_lock *lock)
+static bool describe(struct vthread_locks *locks, uint64_t object, struct dump_lock *lock)
 {
-	if (!object || !objects_describe_lock(objects_of(ties), object, lock))
+	if (!object || !objects_describe_lock(objects_of(locks), object, lock))
 		return false;
-	lock->object = address_in_dump(ties, object);
+	lock->object = address_in_dump(locks, object);
 	return true;
 }
 
-static void note_claim(struct ties *ties, uint64_t owner, const struct dump_lock *lock)
+static void add_ownership(struct vthread_locks *locks, uint64_t owner, const struct dump_lock *lock)
 {
 	if (owner)
-		table_intern(&ties->claims,
-			     &(struct claim){lock->object, threads_java_id(objects_of(ties), owner),
-					     *lock});
+		table_intern(&locks->ownerships,
+			     &(struct ownership){lock->object,
+						 threads_java_id(objects_of(locks), owner), *lock});
 }
 
 static bool is_parked_on_carrier(const struct model *model, const struct dump_thread *thread)
@@ -133,95 +137,97 @@ static bool may_have_owner(const struct model *model, const struct dump_lock *aw
 }
 
 /* A dump says neither what a pinned thread has parked for, nor which virtual thread has a lock. */
-static void note_parking(struct ties *ties, struct dump_thread *thread)
+static void note_parking(struct vthread_locks *locks, struct dump_thread *thread)
 {
-	struct objects *objects = objects_of(ties);
-	const struct dump_lock *shown = model_awaited_lock(ties->model, thread);
-	if (shown ? !may_have_owner(ties->model, shown)
-		  : !is_parked_on_carrier(ties->model, thread))
+	struct objects *objects = objects_of(locks);
+	const struct dump_lock *shown = model_awaited_lock(locks->model, thread);
+	if (shown ? !may_have_owner(locks->model, shown)
+		  : !is_parked_on_carrier(locks->model, thread))
 		return;
-	struct virtual_sighting seen;
+	struct vthread_snapshot seen;
 	struct dump_lock lock = {.kind = LOCK_PARKED_ON, .mounted = true};
-	if (!virtual_thread_look_at_wait(ties->watcher, thread->address, &seen) ||
-	    !describe(ties, seen.blocker, &lock))
+	if (!vthread_read_wait(locks->vthreads, thread->address, &seen) ||
+	    !describe(locks, seen.blocker, &lock))
 		return;
-	uint64_t owner = owner_of(ties, seen.blocker);
+	uint64_t owner = owner_of(locks, seen.blocker);
 	if (!shown && seen.java_id == thread->mounted_java_id) {
-		owners_add_lock(ties->model, thread, &lock);
-		note_claim(ties, owner, &lock);
+		owners_add_lock(locks->model, thread, &lock);
+		add_ownership(locks, owner, &lock);
 	} else if (shown && shown->class_name == lock.class_name &&
-		   objects_class(objects, owner) == ties->watcher->class) {
-		note_claim(ties, owner, shown);
+		   objects_class(objects, owner) == locks->vthreads->class) {
+		add_ownership(locks, owner, shown);
 	}
 }
 
 /* The dump was taken a moment ago, so its objects are likely to be where it says. */
-static void note_monitors(struct ties *ties, const struct dump_thread *thread)
+static void note_monitors(struct vthread_locks *locks, const struct dump_thread *thread)
 {
 	for (uint32_t i = 0; i < thread->lock_count; i++) {
-		const struct dump_lock *lock = model_dump_lock(ties->model, thread, i);
+		const struct dump_lock *lock = model_dump_lock(locks->model, thread, i);
 		struct dump_lock there;
 		if (!lock->object)
 			continue;
-		ties->view = lock->object ^ objects_identity(objects_of(ties), lock->object);
+		locks->view = lock->object ^ objects_identity(objects_of(locks), lock->object);
 		if (lock->kind != LOCK_PARKED_ON &&
-		    objects_describe_lock(objects_of(ties), lock->object, &there) &&
+		    objects_describe_lock(objects_of(locks), lock->object, &there) &&
 		    there.class_name == lock->class_name)
-			address_in_dump(ties, lock->object);
+			address_in_dump(locks, lock->object);
 	}
 }
 
-void ties_init(struct ties *ties, struct model *model, struct virtual_watcher *watcher)
+void vthread_locks_init(struct vthread_locks *locks, struct model *model,
+			struct vthread_reader *vthreads)
 {
-	*ties = (struct ties){
+	*locks = (struct vthread_locks){
 		.model = model,
-		.watcher = watcher,
+		.vthreads = vthreads,
 		.entries = table_of(sizeof(struct entry), sizeof(uint64_t), DUMP_THREADS_MAX_ROWS),
 		.monitors = table_of(sizeof(struct monitor), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
-		.occupants =
-			table_of(sizeof(struct occupant), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
-		.claims = table_of(sizeof(struct claim), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
+		.locks_by_address = table_of(sizeof(struct lock_at_address), sizeof(uint64_t),
+					     DUMP_LOCKS_MAX_ROWS),
+		.ownerships =
+			table_of(sizeof(struct ownership), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS),
 	};
 	uint32_t count = model_last_dump(model)->thread_count;
 	for (uint32_t i = 0; i < count; i++) {
-		const struct dump_thread *thread = thread_at(ties, i);
+		const struct dump_thread *thread = thread_at(locks, i);
 		if (thread->java_id)
-			table_intern(&ties->entries, &(struct entry){thread->java_id, 0, i});
+			table_intern(&locks->entries, &(struct entry){thread->java_id, 0, i});
 		if (thread->mounted_stack)
-			table_intern(&ties->entries,
+			table_intern(&locks->entries,
 				     &(struct entry){thread->mounted_java_id, 0, i});
-		note_monitors(ties, thread);
+		note_monitors(locks, thread);
 	}
 	for (uint32_t i = 0; i < count; i++)
-		note_parking(ties, thread_at(ties, i));
+		note_parking(locks, thread_at(locks, i));
 }
 
-void ties_deinit(struct ties *ties)
+void vthread_locks_deinit(struct vthread_locks *locks)
 {
-	table_deinit(&ties->entries);
-	table_deinit(&ties->monitors);
-	table_deinit(&ties->occupants);
-	table_deinit(&ties->claims);
+	table_deinit(&locks->entries);
+	table_deinit(&locks->monitors);
+	table_deinit(&locks->locks_by_address);
+	table_deinit(&locks->ownerships);
 }
 
-bool ties_has_thread(const struct ties *ties, uint64_t java_id)
+bool vthread_locks_has_thread(const struct vthread_locks *locks, uint64_t java_id)
 {
-	return entry_of(ties, java_id);
+	return entry_of(locks, java_id);
 }
 
-void ties_add_thread(struct ties *ties, struct dump_thread *thread,
-		     const struct virtual_sighting *seen)
+void vthread_locks_add_thread(struct vthread_locks *locks, struct dump_thread *thread,
+			      const struct vthread_snapshot *seen)
 {
-	struct model *model = ties->model;
-	const struct walk *walk = &ties->watcher->observer->stacks->walk;
+	struct model *model = locks->model;
+	const struct walk *walk = &locks->vthreads->reader->stacks->walk;
 	uint32_t index = model_last_dump(model)->thread_count - 1;
-	table_intern(&ties->entries, &(struct entry){thread->java_id, seen->waiter, index});
+	table_intern(&locks->entries, &(struct entry){thread->java_id, seen->waiter, index});
 	bool has_parked = seen->state == STATE_WAITING || seen->state == STATE_TIMED_WAITING;
 	struct dump_lock lock = {.kind = seen->monitor ? LOCK_WAITING_ON : LOCK_PARKED_ON};
 	if ((seen->monitor || has_parked) &&
-	    describe(ties, seen->monitor ? seen->monitor : seen->blocker, &lock)) {
+	    describe(locks, seen->monitor ? seen->monitor : seen->blocker, &lock)) {
 		model_add_dump_lock(model, thread, &lock);
-		note_claim(ties, seen->monitor ? 0 : owner_of(ties, seen->blocker), &lock);
+		add_ownership(locks, seen->monitor ? 0 : owner_of(locks, seen->blocker), &lock);
 	}
 
 	/* A frame lists the monitor that it is still trying to enter, too. */
@@ -229,40 +235,41 @@ void ties_add_thread(struct ties *ties, struct dump_thread *thread,
 	uint64_t entering = awaited && awaited->kind == LOCK_ENTERING ? awaited->object : 0;
 	for (size_t i = 0; i < walk->monitor_count; i++) {
 		lock = (struct dump_lock){.kind = LOCK_HELD, .depth = walk->monitors[i].depth};
-		if (describe(ties, walk->monitors[i].reference, &lock) && lock.object != entering)
+		if (describe(locks, walk->monitors[i].reference, &lock) && lock.object != entering)
 			model_add_dump_lock(model, thread, &lock);
 	}
 }
 
-void ties_give_locks_to_owners(const struct ties *ties)
+void vthread_locks_give_locks_to_owners(const struct vthread_locks *locks)
 {
 	struct owners owners;
 	owners_init(&owners);
-	const struct claim *claim;
-	for (uint32_t i = 0; (claim = table_row(&ties->claims, i)); i++) {
-		const struct entry *entry = entry_of(ties, claim->java_id);
-		const struct dump_thread *owner = entry ? thread_at(ties, entry->index) : NULL;
+	const struct ownership *claim;
+	for (uint32_t i = 0; (claim = table_row(&locks->ownerships, i)); i++) {
+		const struct entry *entry = entry_of(locks, claim->java_id);
+		const struct dump_thread *owner = entry ? thread_at(locks, entry->index) : NULL;
 		const struct dump_lock *awaited =
-			owner ? model_awaited_lock(ties->model, owner) : NULL;
+			owner ? model_awaited_lock(locks->model, owner) : NULL;
 		if (owner && !(awaited && awaited->object == claim->object))
 			owners_claim(&owners, owner->java_id, &claim->lock);
 	}
-	owners_apply(&owners, ties->model, model_last_dump(ties->model));
+	owners_apply(&owners, locks->model, model_last_dump(locks->model));
 	owners_deinit(&owners);
 }
 
-bool ties_is_same_wait(const struct ties *ties, const struct dump_wait *wait,
-		       const struct virtual_sighting *seen)
+bool vthread_locks_is_same_wait(const struct vthread_locks *locks, const struct dump_wait *wait,
+				const struct vthread_snapshot *seen)
 {
-	struct objects *objects = objects_of(ties);
-	const struct dump_thread *holder = thread_at(ties, wait->holder);
+	struct objects *objects = objects_of(locks);
+	const struct dump_thread *holder = thread_at(locks, wait->holder);
 	if (wait->kind == WAIT_SYNCHRONIZER) {
-		uint64_t owner = threads_java_id(objects, owner_of(ties, seen->blocker));
+		uint64_t owner = threads_java_id(objects, owner_of(locks, seen->blocker));
 		return owner && (owner == holder->java_id || owner == holder->mounted_java_id);
 	}
-	const struct entry *entry = entry_of(ties, seen->java_id);
+	const struct entry *entry = entry_of(locks, seen->java_id);
 	uint64_t key = objects_monitor_key(objects, seen->monitor);
-	const struct monitor *known = table_row(&ties->monitors, table_find(&ties->monitors, &key));
+	const struct monitor *known =
+		table_row(&locks->monitors, table_find(&locks->monitors, &key));
 	return seen->monitor && entry && entry->waiter == seen->waiter &&
-	       (!known || address_beside(ties, known, seen->monitor) == wait->object);
+	       (!known || address_beside(locks, known, seen->monitor) == wait->object);
 }

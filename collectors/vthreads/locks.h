@@ -9,31 +9,32 @@
 #include "collectors/vthreads/read.h"
 
 /* A zeroed one may be deinitialised. */
-struct ties {
+struct vthread_locks {
 	struct model *model;
-	struct virtual_watcher *watcher;
+	struct vthread_reader *vthreads;
 	struct table entries;
 	struct table monitors;
-	struct table occupants;
-	struct table claims;
+	struct table locks_by_address;
+	struct table ownerships;
 	uint64_t view; /* the bits that the dump's addresses have beyond an object's identity */
 };
 
 /* Takes note of the threads that the dump has already. */
-void ties_init(struct ties *ties, struct model *model, struct virtual_watcher *watcher);
-void ties_deinit(struct ties *ties);
+void vthread_locks_init(struct vthread_locks *locks, struct model *model,
+			struct vthread_reader *vthreads);
+void vthread_locks_deinit(struct vthread_locks *locks);
 
-bool ties_has_thread(const struct ties *ties, uint64_t java_id);
+bool vthread_locks_has_thread(const struct vthread_locks *locks, uint64_t java_id);
 
 /* For the dump's newest thread, whose walk the stack reader still has. */
-void ties_add_thread(struct ties *ties, struct dump_thread *thread,
-		     const struct virtual_sighting *seen);
+void vthread_locks_add_thread(struct vthread_locks *locks, struct dump_thread *thread,
+			      const struct vthread_snapshot *seen);
 
 /* For when all the threads are there. */
-void ties_give_locks_to_owners(const struct ties *ties);
+void vthread_locks_give_locks_to_owners(const struct vthread_locks *locks);
 
 /* Whether a new sighting of the waiter shows it still in that wait. */
-bool ties_is_same_wait(const struct ties *ties, const struct dump_wait *wait,
-		       const struct virtual_sighting *seen);
+bool vthread_locks_is_same_wait(const struct vthread_locks *locks, const struct dump_wait *wait,
+				const struct vthread_snapshot *seen);
 
 #endif

@@ -7,7 +7,7 @@
 #include "hotspot/frames.h"
 #include "hotspot/stack_chunk.h"
 
-#define LOOKS_MAX 6
+#define ATTEMPTS_MAX 6
 #define STATE_MASK 0xff /* above it is a bit for "suspended" */
 
 /* ObjectWaiter (JDK 24+) is not described. It is believed if it leads back to the thread. */
@@ -26,7 +26,7 @@ static const struct {
 };
 
 /* What says that a thread has not moved, if it is the same before and after. */
-struct pose {
+struct vthread_stamp {
 	uint64_t state;
 	uint64_t is_mounted;
 	uint64_t carrier;
@@ -35,33 +35,33 @@ struct pose {
 	struct frozen_top top;
 };
 
-void virtual_watcher_init(struct virtual_watcher *watcher, struct observer *observer,
-			  uint64_t class, bool may_stop)
+void vthread_reader_init(struct vthread_reader *vthreads, struct thread_reader *reader,
+			 uint64_t class, bool may_stop)
 {
-	struct objects *objects = &observer->objects;
+	struct objects *objects = &reader->objects;
 	uint64_t statics = objects_statics(objects, class);
-	*watcher = (struct virtual_watcher){observer, class, may_stop, {0}};
-	memset(watcher->states, STATE_RUNNABLE, sizeof watcher->states);
+	*vthreads = (struct vthread_reader){reader, class, may_stop, {0}};
+	memset(vthreads->states, STATE_RUNNABLE, sizeof vthreads->states);
 	for (size_t i = 0; i < COUNT_OF(state_names); i++) {
 		uint64_t value = objects_number(objects, statics, class, state_names[i].name, 4);
 		if (value < VIRTUAL_STATES_MAX &&
 		    objects_has_field(objects, class, state_names[i].name))
-			watcher->states[value] = (uint8_t)state_names[i].state;
+			vthreads->states[value] = (uint8_t)state_names[i].state;
 	}
 }
 
-static enum thread_state state_of(const struct virtual_watcher *watcher, uint64_t number)
+static enum thread_state state_of(const struct vthread_reader *vthreads, uint64_t number)
 {
 	number &= STATE_MASK;
-	return number < VIRTUAL_STATES_MAX ? watcher->states[number] : STATE_UNKNOWN;
+	return number < VIRTUAL_STATES_MAX ? vthreads->states[number] : STATE_UNKNOWN;
 }
 
-static struct pose read_pose(const struct virtual_watcher *watcher, uint64_t thread)
+static struct vthread_stamp read_stamp(const struct vthread_reader *vthreads, uint64_t thread)
 {
-	struct objects *objects = &watcher->observer->objects;
-	uint64_t class = watcher->class;
+	struct objects *objects = &vthreads->reader->objects;
+	uint64_t class = vthreads->class;
 	uint64_t continuation = objects_reference(objects, thread, class, "cont");
-	return (struct pose){
+	return (struct vthread_stamp){
 		.state = objects_number(objects, thread, class, "state", 4),
 		.is_mounted = objects_number(objects, continuation,
 					     objects_class(objects, continuation), "mounted", 1),
@@ -83,32 +83,32 @@ static uint64_t awaited_object(const struct objects *objects, uint64_t waiter, u
 				      &owner);
 }
 
-static void add_frozen(struct observer *observer, const struct pose *pose)
+static void add_stack_chunk(struct thread_reader *reader, const struct vthread_stamp *stamp)
 {
-	frozen_walk(&observer->objects, pose->top.chunk, observer->stack, PEEK_MAX_STACK_BYTES,
-		    &observer->stacks->walk);
+	frozen_walk(&reader->objects, stamp->top.chunk, reader->stack, PEEK_MAX_STACK_BYTES,
+		    &reader->stacks->walk);
 }
 
-static void look_unmounted(struct observer *observer, uint64_t thread, const struct pose *pose,
-			   struct virtual_sighting *sighting)
+static void read_unmounted(struct thread_reader *reader, uint64_t thread,
+			   const struct vthread_stamp *stamp, struct vthread_snapshot *result)
 {
-	struct walk *walk = &observer->stacks->walk;
-	if (!pose->top.chunk && sighting->state == STATE_RUNNABLE) {
+	struct walk *walk = &reader->stacks->walk;
+	if (!stamp->top.chunk && result->state == STATE_RUNNABLE) {
 		walk->end = WALK_WHOLE; /* it is yet to run */
 		return;
 	}
-	add_frozen(observer, pose);
+	add_stack_chunk(reader, stamp);
 
 	/* One that has been woken to try for its monitor again has not got it yet. */
-	sighting->monitor = awaited_object(&observer->objects, pose->waiter, thread);
-	if (sighting->monitor && sighting->state == STATE_RUNNABLE)
-		sighting->state = STATE_BLOCKED;
+	result->monitor = awaited_object(&reader->objects, stamp->waiter, thread);
+	if (result->monitor && result->state == STATE_RUNNABLE)
+		result->state = STATE_BLOCKED;
 }
 
-static const struct task *task_of(struct observer *observer, uint64_t java_thread)
+static const struct task *task_of(struct thread_reader *reader, uint64_t java_thread)
 {
-	struct tasks *tasks = &observer->target->tasks;
-	uint32_t tid = threads_tid(&observer->stacks->vm, java_thread);
+	struct tasks *tasks = &reader->target->tasks;
+	uint32_t tid = threads_tid(&reader->stacks->vm, java_thread);
 	for (int tries = 0; tid && tries < 2; tries++) {
 		if (tries)
 			tasks_refresh(tasks);
@@ -119,32 +119,32 @@ static const struct task *task_of(struct observer *observer, uint64_t java_threa
 	return NULL;
 }
 
-static bool walk_carrier(const struct virtual_watcher *watcher, uint64_t carrier,
-			 struct sighting *seen)
+static bool walk_carrier(const struct vthread_reader *vthreads, uint64_t carrier,
+			 struct thread_snapshot *seen)
 {
-	struct observer *observer = watcher->observer;
-	struct objects *objects = &observer->objects;
+	struct thread_reader *reader = vthreads->reader;
+	struct objects *objects = &reader->objects;
 	uint64_t address = objects_number(objects, carrier, objects->thread_class, "eetop", 8);
 	if (!threads_read(objects, address, &seen->vm_thread))
 		return false;
 	threads_read_object(objects, &seen->vm_thread, "", &seen->object);
-	if (observer_walk_if_still(observer, &seen->vm_thread, WALK_MONITORS))
+	if (thread_reader_walk_from_anchor(reader, &seen->vm_thread, WALK_MONITORS))
 		return true;
-	const struct task *task = watcher->may_stop ? task_of(observer, address) : NULL;
+	const struct task *task = vthreads->may_stop ? task_of(reader, address) : NULL;
 	if (task)
-		observer_look(observer, task, WALK_MONITORS, true, seen);
+		thread_reader_read(reader, task, WALK_MONITORS, true, seen);
 	return task;
 }
 
-static void look_mounted(const struct virtual_watcher *watcher, uint64_t thread,
-			 const struct pose *pose, struct virtual_sighting *sighting)
+static void read_mounted(const struct vthread_reader *vthreads, uint64_t thread,
+			 const struct vthread_stamp *stamp, struct vthread_snapshot *result)
 {
-	struct observer *observer = watcher->observer;
-	const struct objects *objects = &observer->objects;
-	struct walk *walk = &observer->stacks->walk;
-	struct sighting seen = {0};
-	sighting->state = STATE_RUNNABLE;
-	if (!walk_carrier(watcher, pose->carrier, &seen) || !walk->mounted_count ||
+	struct thread_reader *reader = vthreads->reader;
+	const struct objects *objects = &reader->objects;
+	struct walk *walk = &reader->stacks->walk;
+	struct thread_snapshot seen = {0};
+	result->state = STATE_RUNNABLE;
+	if (!walk_carrier(vthreads, stamp->carrier, &seen) || !walk->mounted_count ||
 	    objects_identity(objects, seen.vm_thread.virtual_object) !=
 		    objects_identity(objects, thread)) {
 		walk->end = WALK_BROKEN;
@@ -157,12 +157,12 @@ static void look_mounted(const struct virtual_watcher *watcher, uint64_t thread,
 		walk->monitors[i].reference = held_object(objects, &walk->monitors[i]);
 	walk->end = WALK_WHOLE;
 	if (walk->mounted_truncated)
-		add_frozen(observer, pose);
+		add_stack_chunk(reader, stamp);
 
 	if (seen.object.status)
-		sighting->state = drafting_state(seen.object.status);
+		result->state = thread_state_from_jvmti(seen.object.status);
 	uint64_t owner;
-	sighting->monitor = threads_awaited_object(objects, &seen.vm_thread, &owner);
+	result->monitor = threads_awaited_object(objects, &seen.vm_thread, &owner);
 }
 
 /* As in the JDK's own stack traces: not the frames that mount and unmount it. */
@@ -185,73 +185,72 @@ static void keep_own_frames(const struct model *model, struct walk *walk)
 	walk->count = kept;
 }
 
-void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
-			 struct virtual_sighting *sighting)
+void vthread_read(struct vthread_reader *vthreads, uint64_t thread, struct vthread_snapshot *result)
 {
-	struct observer *observer = watcher->observer;
-	struct walk *walk = &observer->stacks->walk;
-	uint64_t java_id = threads_java_id(&observer->objects, thread);
-	struct pose before, after = read_pose(watcher, thread);
-	for (int looks = 0; looks < LOOKS_MAX; looks++) {
+	struct thread_reader *reader = vthreads->reader;
+	struct walk *walk = &reader->stacks->walk;
+	uint64_t java_id = threads_java_id(&reader->objects, thread);
+	struct vthread_stamp before, after = read_stamp(vthreads, thread);
+	for (int attempts = 0; attempts < ATTEMPTS_MAX; attempts++) {
 		before = after;
-		*sighting = (struct virtual_sighting){java_id, state_of(watcher, before.state),
-						      before.blocker, 0, before.waiter};
+		*result = (struct vthread_snapshot){java_id, state_of(vthreads, before.state),
+						    before.blocker, 0, before.waiter};
 		walk->count = walk->monitor_count = 0;
-		if (sighting->state == STATE_TERMINATED)
+		if (result->state == STATE_TERMINATED)
 			return;
 		if (before.is_mounted)
-			look_mounted(watcher, thread, &before, sighting);
+			read_mounted(vthreads, thread, &before, result);
 		else
-			look_unmounted(observer, thread, &before, sighting);
-		memory_renew(&observer->target->memory);
-		after = read_pose(watcher, thread);
+			read_unmounted(reader, thread, &before, result);
+		memory_renew(&reader->target->memory);
+		after = read_stamp(vthreads, thread);
 		if (walk->end != WALK_BROKEN && memcmp(&before, &after, sizeof after) == 0) {
 			walk->mounted_count = 0;
-			keep_own_frames(observer->stacks->model, walk);
+			keep_own_frames(reader->stacks->model, walk);
 			return;
 		}
 	}
-	*sighting = (struct virtual_sighting){java_id, state_of(watcher, after.state), 0, 0, 0};
+	*result = (struct vthread_snapshot){java_id, state_of(vthreads, after.state), 0, 0, 0};
 	walk->count = walk->monitor_count = walk->mounted_count = 0;
 	walk->end = WALK_BROKEN;
 }
 
-static bool append_name(const struct virtual_watcher *watcher, uint64_t thread, struct buffer *name)
+static bool append_name(const struct vthread_reader *vthreads, uint64_t thread, struct buffer *name)
 {
-	struct objects *objects = &watcher->observer->objects;
+	struct objects *objects = &vthreads->reader->objects;
 	return objects_append_text(
-		objects, objects_reference(objects, thread, watcher->class, "name"), name);
+		objects, objects_reference(objects, thread, vthreads->class, "name"), name);
 }
 
 /* Read twice, lest a collector has moved it and some other text has come to lie there. */
-bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint64_t java_id,
-			 struct buffer *name)
+bool vthread_read_name(struct vthread_reader *vthreads, uint64_t thread, uint64_t java_id,
+		       struct buffer *name)
 {
-	struct objects *objects = &watcher->observer->objects;
+	struct objects *objects = &vthreads->reader->objects;
 	AUTO_BUFFER struct buffer again = {0};
-	if (!append_name(watcher, thread, name))
+	if (!append_name(vthreads, thread, name))
 		return false;
 	if (name->length) {
 		memory_renew(objects->vm->memory);
-		if (!append_name(watcher, thread, &again))
+		if (!append_name(vthreads, thread, &again))
 			return false;
 	}
 	return strcmp(buffer_text(name), buffer_text(&again)) == 0 &&
-	       objects_class(objects, thread) == watcher->class &&
+	       objects_class(objects, thread) == vthreads->class &&
 	       threads_java_id(objects, thread) == java_id;
 }
 
-bool virtual_thread_look_at_wait(struct virtual_watcher *watcher, uint64_t java_thread,
-				 struct virtual_sighting *sighting)
+bool vthread_read_wait(struct vthread_reader *vthreads, uint64_t java_thread,
+		       struct vthread_snapshot *result)
 {
-	struct objects *objects = &watcher->observer->objects;
+	struct objects *objects = &vthreads->reader->objects;
 	struct vm_thread thread;
 	if (!threads_read(objects, java_thread, &thread))
 		return false;
 	uint64_t owner, object = thread.virtual_object ? thread.virtual_object : thread.object;
-	*sighting = (struct virtual_sighting){
+	*result = (struct vthread_snapshot){
 		.java_id = threads_java_id(objects, object),
 		.blocker = objects_reference(objects, object, objects->thread_class, "parkBlocker"),
 		.monitor = threads_awaited_object(objects, &thread, &owner)};
-	return sighting->blocker || sighting->monitor;
+	return result->blocker || result->monitor;
 }

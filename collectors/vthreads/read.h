@@ -6,14 +6,14 @@
 
 #define VIRTUAL_STATES_MAX 100
 
-struct virtual_watcher {
-	struct observer *observer;
+struct vthread_reader {
+	struct thread_reader *reader;
 	uint64_t class;
 	bool may_stop;			    /* a carrier that runs, to copy its stack */
 	uint8_t states[VIRTUAL_STATES_MAX]; /* enum thread_state, by the JDK's own numbers */
 };
 
-struct virtual_sighting {
+struct vthread_snapshot {
 	uint64_t java_id;
 	enum thread_state state; /* STATE_TERMINATED also if it is yet to start */
 	uint64_t blocker;	 /* what it has parked for */
@@ -21,22 +21,22 @@ struct virtual_sighting {
 	uint64_t waiter;	 /* HotSpot's record of that wait, if the thread is unmounted */
 };
 
-void virtual_watcher_init(struct virtual_watcher *watcher, struct observer *observer,
-			  uint64_t class, bool may_stop);
+void vthread_reader_init(struct vthread_reader *vthreads, struct thread_reader *reader,
+			 uint64_t class, bool may_stop);
 
 /*
  * Leaves the thread's Java frames in the stack reader's `walk`, with its monitors as plain
  * addresses. That is WALK_BROKEN and empty if the thread would not hold still.
  */
-void virtual_thread_look(struct virtual_watcher *watcher, uint64_t thread,
-			 struct virtual_sighting *sighting);
+void vthread_read(struct vthread_reader *vthreads, uint64_t thread,
+		  struct vthread_snapshot *result);
 
 /* Appends its name. Fails if that, or the thread with this id, is no longer there. */
-bool virtual_thread_name(struct virtual_watcher *watcher, uint64_t thread, uint64_t java_id,
-			 struct buffer *name);
+bool vthread_read_name(struct vthread_reader *vthreads, uint64_t thread, uint64_t java_id,
+		       struct buffer *name);
 
 /* Only the id and the wait of what runs on a JavaThread, virtual or not. Fails if it has none. */
-bool virtual_thread_look_at_wait(struct virtual_watcher *watcher, uint64_t java_thread,
-				 struct virtual_sighting *sighting);
+bool vthread_read_wait(struct vthread_reader *vthreads, uint64_t java_thread,
+		       struct vthread_snapshot *result);
 
 #endif

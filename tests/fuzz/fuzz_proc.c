@@ -39,8 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	proc_parse_stat(buffer_text(&text), &(struct proc_stat){0});
 	proc_parse_status(buffer_text(&text), &(struct proc_status){0});
 	java_version_parse(buffer_text(&text));
-	metaspace_check_room(metaspace_read_limits(buffer_text(&text)), buffer_text(&text),
-			     &(struct error){0});
+	metaspace_check_headroom(metaspace_read_limits(buffer_text(&text)), buffer_text(&text),
+				 &(struct error){0});
 	read_as_cgroup(&text);
 
 	struct command_line line = {0};

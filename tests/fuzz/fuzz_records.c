@@ -28,28 +28,28 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	struct run run = {.request = &(struct collect_request){0},
-			  .raw = &raw,
-			  .model = &raw.model,
-			  .target.proc_fd = -1};
-	memory_init(&run.target.memory, -1);
-	virtual_waits_init(&run.virtual_waits);
-	stack_reader_init(&run.stacks, &run.target, run.model);
+	struct capture_session session = {.request = &(struct collect_request){0},
+					  .raw = &raw,
+					  .model = &raw.model,
+					  .target.proc_fd = -1};
+	memory_init(&session.target.memory, -1);
+	vthread_waits_init(&session.vthread_waits);
+	stack_reader_init(&session.stacks, &session.target, session.model);
 
 	struct samples samples;
-	samples_init(&samples, &run);
+	samples_init(&samples, &session);
 	samples.fills_gaps = samples.infers_starts = true;
 	for (int event = 0; event < EVENT_COUNT; event++)
 		samples.limit_ns[event] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));
 	samples_complete(&samples, NS_PER_SECOND);
-	check_samples(run.model);
+	check_samples(session.model);
 
 	samples_deinit(&samples);
-	table_deinit(&run.names);
-	table_deinit(&run.running);
-	virtual_waits_deinit(&run.virtual_waits);
-	stack_reader_deinit(&run.stacks);
-	memory_deinit(&run.target.memory);
+	table_deinit(&session.names);
+	table_deinit(&session.running);
+	vthread_waits_deinit(&session.vthread_waits);
+	stack_reader_deinit(&session.stacks);
+	memory_deinit(&session.target.memory);
 	return 0;
 }

@@ -69,8 +69,8 @@ int main(int argc, char **argv)
 	if (argc != 3 || collect_choose_pid(argv[1], &request.pid, &(bool){false}, &err) < 0 ||
 	    !clock_parse_duration(argv[2], &request.duration_ns))
 		return 2;
-	request.signals[PROFILE_CPU] =
-		(struct signal_request){request.duration_ns, NS_PER_MS, .named = true};
+	request.profiles[PROFILE_CPU] =
+		(struct profile_request){request.duration_ns, NS_PER_MS, .named = true};
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);

@@ -66,8 +66,8 @@ static void a_signal_tells_its_time_from_the_pid(void **state)
 		AUTO_PARSED struct parsed parsed = {0};
 		must_parse(&parsed, cases[i].line);
 		const struct options *options = &parsed.options;
-		assert_true(options->signals[PROFILE_CPU].named);
-		assert_int_equal(options->signals[PROFILE_CPU].duration_ns,
+		assert_true(options->profiles[PROFILE_CPU].named);
+		assert_int_equal(options->profiles[PROFILE_CPU].duration_ns,
 				 cases[i].ms * NS_PER_MS);
 		assert_int_equal(options->operands.count, cases[i].pid != NULL);
 		if (cases[i].pid)
@@ -103,7 +103,7 @@ static void values_reach_their_fields(void **state)
 	assert_string_equal(options->labels.words[0], "k=v=w");
 	assert_int_equal(options->format, FORMAT_JSON);
 	assert_int_equal(options->engine, ENGINE_SAFEPOINT);
-	assert_int_equal(options->signals[PROFILE_ALLOC].interval, 2 << 20);
+	assert_int_equal(options->profiles[PROFILE_ALLOC].interval, 2 << 20);
 	assert_int_equal(options->duration_ns, 30 * NS_PER_SECOND);
 	assert_int_equal(options->dumps, 3);
 }

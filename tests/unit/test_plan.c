@@ -23,14 +23,14 @@ static void versions_are_read_in_both_schemes(void **state)
 	assert_int_equal(java_version_parse("99999999999999999999").major, 0);
 }
 
-static struct sampling_plan plan_for(struct java_version version, unsigned circumstances,
+static struct sampling_plan plan_for(struct java_version version, unsigned conditions,
 				     struct collect_request request, bool can_walk)
 {
-	struct situation situation = {.version = version, .circumstances = circumstances};
+	struct target_probe probe = {.version = version, .conditions = conditions};
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
-		request.signals[kind].duration_ns = 1;
-	return sampling_plan_make(&situation, &request,
-				  (struct agent_traits){true, false, can_walk});
+		request.profiles[kind].duration_ns = 1;
+	return sampling_plan_make(&probe, &request,
+				  (struct agent_capabilities){true, false, can_walk});
 }
 
 static enum engine engine_for(int major, int update, enum engine asked, bool can_walk)
@@ -55,7 +55,7 @@ static void agct_is_used_only_where_it_is_sound(void **state)
 		plan_for((struct java_version){17, 15}, 0,
 			 (struct collect_request){.engine = ENGINE_AGCT}, true);
 	assert_int_equal(forced.engine, ENGINE_COPY);
-	assert_error(&forced.remark, ERROR_REFUSED, "JDK-8352649");
+	assert_error(&forced.warning, ERROR_REFUSED, "JDK-8352649");
 }
 
 static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
@@ -74,7 +74,7 @@ static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
 static void virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes(void **state)
 {
 	(void)state;
-	const struct collect_request usual = {0}, named = {.signals[PROFILE_ALLOC].named = true};
+	const struct collect_request usual = {0}, named = {.profiles[PROFILE_ALLOC].named = true};
 	for (int major = 19; major <= 30; major++) {
 		struct java_version version = {major, major == 21 ? 9 : 0};
 		struct sampling_plan plan = plan_for(version, WITH_VIRTUAL_THREADS, usual, true);
@@ -103,16 +103,16 @@ static void append_version(struct buffer *out, struct java_version version)
 		buffer_printf(out, "%d", version.major);
 }
 
-static void append_range(struct buffer *out, const struct defect *defect)
+static void append_range(struct buffer *out, const struct jvm_bug *bug)
 {
-	append_version(out, defect->first);
-	if (defect->last.major == JAVA_VERSION_ANY) {
+	append_version(out, bug->first);
+	if (bug->last.major == JAVA_VERSION_ANY) {
 		buffer_printf(out, " and later");
 		return;
 	}
 	buffer_printf(out, " to ");
-	append_version(out, defect->last);
-	if (!defect->last.update)
+	append_version(out, bug->last);
+	if (!bug->last.update)
 		buffer_printf(out, ".0.0");
 }
 
@@ -138,16 +138,16 @@ static void the_manual_has_every_action_and_defect(void **state)
 		for (size_t i = 0; i < COUNT_OF(needs); i++)
 			if (actions_row(action)->needs & 1U << i)
 				assert_in_row(row, needs[i]);
-		const struct defect *defect;
-		for (size_t i = 0; (defect = actions_defect_row(i)); i++) {
-			if (defect->action != action || !defect->first.major)
+		const struct jvm_bug *bug;
+		for (size_t i = 0; (bug = known_jvm_bugs_row(i)); i++) {
+			if (bug->action != action || !bug->first.major)
 				continue;
 			buffer_truncate(&text, 0);
-			append_range(&text, defect);
+			append_range(&text, bug);
 			assert_in_row(row, buffer_text(&text));
-			const char *bug = strstr(defect->reason, "JDK-");
+			const char *id = strstr(bug->reason, "JDK-");
 			buffer_truncate(&text, 0);
-			buffer_printf(&text, "%.11s", bug ? bug : "");
+			buffer_printf(&text, "%.11s", id ? id : "");
 			assert_in_row(row, buffer_text(&text));
 		}
 	}
@@ -158,48 +158,47 @@ static bool mostly(uint64_t *seed)
 	return synthetic_below(seed, 5) != 0;
 }
 
-static struct situation any_situation(uint64_t *seed)
+static struct target_probe any_situation(uint64_t *seed)
 {
-	struct situation situation = {.version = {21, 5}};
-	bool *usual[] = {&situation.can_inspect, &situation.can_read_memory,
-			 &situation.handles_quit};
-	bool *rare[] = {&situation.stopped,
-			&situation.starting,
-			&situation.agent_listens,
-			&situation.has_attach_socket,
-			&situation.dynamic_loading_off,
-			&situation.attach_disabled,
-			&situation.options_hidden,
-			&situation.socket_lost,
-			&situation.lacks_namespace_pid,
-			&situation.is_guarded};
+	struct target_probe probe = {.version = {21, 5}};
+	bool *usual[] = {&probe.can_inspect, &probe.can_read_memory, &probe.handles_quit};
+	bool *rare[] = {&probe.stopped,
+			&probe.starting,
+			&probe.agent_listens,
+			&probe.has_attach_socket,
+			&probe.dynamic_loading_off,
+			&probe.attach_disabled,
+			&probe.options_hidden,
+			&probe.socket_lost,
+			&probe.lacks_namespace_pid,
+			&probe.is_protected};
 	for (size_t i = 0; i < COUNT_OF(usual); i++)
 		*usual[i] = mostly(seed);
 	for (size_t i = 0; i < COUNT_OF(rare); i++)
 		*rare[i] = !mostly(seed);
-	for (unsigned need = NEED_THREADS; need <= NEED_STANDARD_ERROR; need <<= 1)
-		situation.lacks |= mostly(seed) || need == NEED_MEMORY ? 0 : need;
-	situation.headroom_bytes = PLAN_AGENT_HEADROOM_BYTES - !mostly(seed);
-	situation.tmp_errno = mostly(seed) ? 0 : EROFS;
-	return situation;
+	for (unsigned need = RESOURCE_THREADS; need <= RESOURCE_STANDARD_ERROR; need <<= 1)
+		probe.lacks |= mostly(seed) || need == RESOURCE_MEMORY ? 0 : need;
+	probe.headroom_bytes = PLAN_AGENT_HEADROOM_BYTES - !mostly(seed);
+	probe.tmp_errno = mostly(seed) ? 0 : EROFS;
+	return probe;
 }
 
-static void check_is_safe(const struct situation *seen, const struct plan *plan)
+static void check_is_safe(const struct target_probe *seen, const struct plan *plan)
 {
-	bool may_attach = !plan->attach_obstacle.code;
+	bool may_attach = !plan->why_no_attach.code;
 	if (plan->level > LEVEL_OUTSIDE)
 		assert_true(seen->can_inspect && !seen->stopped && !seen->starting);
 	if (may_attach && !seen->has_attach_socket)
 		assert_true(seen->handles_quit && !seen->attach_disabled && !seen->options_hidden &&
 			    !seen->socket_lost && !seen->lacks_namespace_pid && !seen->tmp_errno);
 	if (plan->level > LEVEL_OUTSIDE)
-		assert_false(seen->lacks & NEED_DESCRIPTORS);
+		assert_false(seen->lacks & RESOURCE_DESCRIPTORS);
 	if (may_attach && !seen->has_attach_socket)
-		assert_false(seen->lacks & (NEED_THREADS | NEED_SOME_HEAP));
+		assert_false(seen->lacks & (RESOURCE_THREADS | RESOURCE_SOME_HEAP));
 	if (plan->level == LEVEL_AGENT)
-		assert_false(seen->lacks & (NEED_THREADS | NEED_HEAP));
+		assert_false(seen->lacks & (RESOURCE_THREADS | RESOURCE_HEAP));
 	if (plan->level == LEVEL_AGENT && !seen->agent_listens)
-		assert_false(seen->lacks & NEED_STANDARD_ERROR);
+		assert_false(seen->lacks & RESOURCE_STANDARD_ERROR);
 	if (plan->level == LEVEL_AGENT)
 		assert_true(seen->headroom_bytes >= PLAN_AGENT_HEADROOM_BYTES &&
 			    (seen->agent_listens || (may_attach && !seen->dynamic_loading_off)));
@@ -211,11 +210,11 @@ static void no_plan_harms_and_every_obstacle_has_a_fix(void **state)
 	uint64_t seed = 1;
 	unsigned levels[LEVEL_COUNT] = {0};
 	for (int round = 0; round < 20000; round++) {
-		struct situation seen = any_situation(&seed);
+		struct target_probe seen = any_situation(&seed);
 		struct plan plan = plan_make(&seen, &(struct collect_request){0});
 		check_is_safe(&seen, &plan);
-		const struct error *obstacles[] = {&plan.agent_obstacle, &plan.attach_obstacle,
-						   &plan.memory_obstacle};
+		const struct error *obstacles[] = {&plan.why_no_agent, &plan.why_no_attach,
+						   &plan.why_no_memory};
 		for (size_t i = 0; i < COUNT_OF(obstacles); i++)
 			assert_true(!obstacles[i]->code ||
 				    (*obstacles[i]->message && *obstacles[i]->next));

@@ -14,7 +14,7 @@
 
 /* What a policy says, kept apart from the code that reads it. */
 struct terms {
-	uint32_t signals, levels;
+	uint32_t profiles, levels;
 	bool plaintext, unredacted, heap_dump, export;
 	bool reason, incident, recipient, audit;
 	int64_t duration_s, retention_s, interval_ms, alloc_kib, pause_ms, cpu_percent;
@@ -38,7 +38,7 @@ static int64_t amount(uint64_t *seed, uint32_t most)
 static struct terms draw_terms(uint64_t *seed, uint32_t strictness)
 {
 	struct terms terms = {
-		.signals = chance(seed, strictness) ? sampled_random(seed, 256) : 255,
+		.profiles = chance(seed, strictness) ? sampled_random(seed, 256) : 255,
 		.levels = chance(seed, strictness) ? sampled_random(seed, 8) << 1 : 14,
 		.duration_s = chance(seed, strictness) ? amount(seed, 100) : 86400,
 		.retention_s = amount(seed, 40) * 43200,
@@ -69,13 +69,13 @@ static void print_set(FILE *file, uint32_t set, const char *const *names, size_t
 
 static void save(const struct terms *t, const char *path, size_t always, size_t only)
 {
-	static const char *const signals[] = {"cpu",  "wall", "alloc", "live",
-					      "lock", "jfr",  "dumps", "histogram"};
+	static const char *const profiles[] = {"cpu",  "wall", "alloc", "live",
+					       "lock", "jfr",  "dumps", "histogram"};
 	static const char *const levels[] = {"", "outside", "attach", "agent"};
 	FILE *file = fopen(path, "w");
 	assert_non_null(file);
 	fputs("{\"allow\": {\"signals\": [", file);
-	print_set(file, t->signals, signals, COUNT_OF(signals));
+	print_set(file, t->profiles, profiles, COUNT_OF(profiles));
 	fputs("], \"levels\": [", file);
 	print_set(file, t->levels, levels, COUNT_OF(levels));
 	fprintf(file,
@@ -172,16 +172,16 @@ static void check_request(const struct terms *site, const struct call *call, con
 	REQUIRE(request.duration_ns + series_ns <= site->duration_s * NS_PER_SECOND);
 	REQUIRE(request.cpu_budget_percent <= (double)site->cpu_percent);
 	REQUIRE(request.pause_budget_ns <= site->pause_ms * NS_PER_MS);
-	REQUIRE(!(~request.barred_levels & 14 & ~site->levels));
-	REQUIRE(!request.dumps || site->signals & 1U << EVIDENCE_DUMPS);
+	REQUIRE(!(~request.forbidden_levels & 14 & ~site->levels));
+	REQUIRE(!request.dumps || site->profiles & 1U << EVIDENCE_DUMPS);
 	REQUIRE(!request.jfr_ns || request.recording);
-	REQUIRE(!request.recording || ((site->signals & 0x37) == 0x37 && site->interval_ms <= 20 &&
+	REQUIRE(!request.recording || ((site->profiles & 0x37) == 0x37 && site->interval_ms <= 20 &&
 				       site->alloc_kib <= 512));
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		const struct signal_request *signal = &request.signals[kind];
+		const struct profile_request *signal = &request.profiles[kind];
 		int64_t least = kind == PROFILE_ALLOC ? site->alloc_kib << 10
 						      : site->interval_ms * NS_PER_MS;
-		REQUIRE(!signal->duration_ns || site->signals & 1U << kind);
+		REQUIRE(!signal->duration_ns || site->profiles & 1U << kind);
 		REQUIRE(signal->duration_ns <= request.duration_ns);
 		REQUIRE(!signal->duration_ns || kind > PROFILE_ALLOC ||
 			(signal->interval ? signal->interval : signal->least_interval) >= least);
@@ -225,7 +225,7 @@ static void check_call(const struct terms *site, const struct call *call, const 
 	REQUIRE(site->export || permit_export(options, &call->policy, false, &err) < 0);
 	if (id == COMMAND_HEAPDUMP)
 		REQUIRE(site->levels & 1U << LEVEL_ATTACH &&
-			(options->histogram ? site->signals >> EVIDENCE_HISTOGRAM
+			(options->histogram ? site->profiles >> EVIDENCE_HISTOGRAM
 					    : site->heap_dump));
 
 	REQUIRE(site->unredacted || (!options->no_redact && !call->has_lasting_key));

@@ -17,15 +17,15 @@ static struct triggers triggers_of(const char *when, int64_t cooldown_s, int64_t
 static const char *play(struct triggers triggers, enum metric_id metric, const char *seconds)
 {
 	static char result[64];
-	struct collect_pulse pulse = {.cpu_limit_millicores = 500};
+	struct metrics_snapshot snapshot = {.cpu_limit_millicores = 500};
 	int64_t whole = metric == METRIC_PROCESS_CPU ? NS_PER_SECOND / 2 : NS_PER_SECOND;
 	struct firing firing;
-	triggers_feed(&triggers, &pulse, NS_PER_SECOND, &firing);
+	triggers_feed(&triggers, &snapshot, NS_PER_SECOND, &firing);
 	memcpy(result, seconds, strlen(seconds) + 1);
 	for (int64_t i = 0; seconds[i]; i++) {
-		pulse.metrics[metric] += whole / 10 * (seconds[i] == '#' ? 9 : 1);
-		pulse.metrics[METRIC_CPU_PERIODS] += whole;
-		if (triggers_feed(&triggers, &pulse, (i + 2) * NS_PER_SECOND, &firing))
+		snapshot.metrics[metric] += whole / 10 * (seconds[i] == '#' ? 9 : 1);
+		snapshot.metrics[METRIC_CPU_PERIODS] += whole;
+		if (triggers_feed(&triggers, &snapshot, (i + 2) * NS_PER_SECOND, &firing))
 			result[i] = '!';
 	}
 	return result;
@@ -52,11 +52,11 @@ static bool fires_at(const char *when, int64_t cpus, int64_t limit_millicores,
 		     int64_t used_millicores)
 {
 	struct triggers triggers = triggers_of(when, 0, 6);
-	struct collect_pulse pulse = {.cpus = cpus, .cpu_limit_millicores = limit_millicores};
+	struct metrics_snapshot snapshot = {.cpus = cpus, .cpu_limit_millicores = limit_millicores};
 	struct firing firing;
-	triggers_feed(&triggers, &pulse, NS_PER_SECOND, &firing);
-	pulse.metrics[METRIC_PROCESS_CPU] = used_millicores * NS_PER_MS;
-	return triggers_feed(&triggers, &pulse, 2 * NS_PER_SECOND, &firing);
+	triggers_feed(&triggers, &snapshot, NS_PER_SECOND, &firing);
+	snapshot.metrics[METRIC_PROCESS_CPU] = used_millicores * NS_PER_MS;
+	return triggers_feed(&triggers, &snapshot, 2 * NS_PER_SECOND, &firing);
 }
 
 static void cpu_is_a_share_of_what_the_jvm_can_get(void **state)

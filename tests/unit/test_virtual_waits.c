@@ -31,30 +31,30 @@ static void list_thread(struct model *model, struct dump *dump, uint32_t id)
 	model_add_dump_lock(model, model_add_dump_thread(model, dump, &row), &lock);
 }
 
-static void pin(struct virtual_waits *waits, struct model *model, uint32_t id, uint32_t rounds)
+static void pin(struct vthread_waits *waits, struct model *model, uint32_t id, uint32_t rounds)
 {
 	struct sample seen = {.thread = model_intern_thread(model, 0, id), .profile = PROFILE_LOCK};
 	while (rounds--)
-		virtual_waits_note_pinned(waits, id, &seen);
+		vthread_waits_note_pinned(waits, id, &seen);
 }
 
 /* `expected` has the seconds that each thread comes to have waited, as one digit each. */
-static void check(enum virtual_reports reports, uint32_t listings, const char *expected)
+static void check(enum vthread_reports reports, uint32_t listings, const char *expected)
 {
 	struct model model;
-	struct virtual_waits waits;
+	struct vthread_waits waits;
 	model_init(&model);
-	virtual_waits_init(&waits);
+	vthread_waits_init(&waits);
 	model.profiles[PROFILE_LOCK] = (struct profile){.taken = true, .duration_ns = LENGTH_NS};
 	for (uint32_t i = 0; i < listings; i++) {
 		struct dump *dump = model_add_dump(&model, i * LENGTH_NS / 4);
 		for (uint32_t id = STUCK; id <= PARKED; id++)
 			if (i == 0 || (i == 1 && (id == STUCK || id == REPORTED)))
 				list_thread(&model, dump, id);
-		virtual_waits_note_listing(&waits, &model, dump->time_ns);
+		vthread_waits_note_listing(&waits, &model, dump->time_ns);
 	}
 	list_thread(&model, model_add_dump(&model, LENGTH_NS - 1), PARKED);
-	virtual_waits_note_listing(&waits, &model, LENGTH_NS + 1);
+	vthread_waits_note_listing(&waits, &model, LENGTH_NS + 1);
 
 	waits.reports = reports;
 	waits.rounds = ROUNDS;
@@ -63,10 +63,10 @@ static void check(enum virtual_reports reports, uint32_t listings, const char *e
 		pin(&waits, &model, PINNED_BRIEFLY, 2);
 		pin(&waits, &model, UNREADABLE, ROUNDS);
 		pin(&waits, &model, PINNED_AND_REPORTED, ROUNDS);
-		virtual_waits_note_reported(&waits, REPORTED);
-		virtual_waits_note_reported(&waits, PINNED_AND_REPORTED);
+		vthread_waits_note_reported(&waits, REPORTED);
+		vthread_waits_note_reported(&waits, PINNED_AND_REPORTED);
 	}
-	virtual_waits_fill_in(&waits, &model);
+	vthread_waits_fill_in(&waits, &model);
 
 	int64_t waited_ns[THREADS_END] = {0};
 	for (uint32_t i = 0; i < model.samples.count; i++) {
@@ -77,7 +77,7 @@ static void check(enum virtual_reports reports, uint32_t listings, const char *e
 	assert_int_equal(waited_ns[UNREADABLE], 0);
 	for (uint32_t id = STUCK; id < THREADS_END; id++)
 		assert_int_equal(waited_ns[id], (expected[id - STUCK] - '0') * NS_PER_SECOND);
-	virtual_waits_deinit(&waits);
+	vthread_waits_deinit(&waits);
 	model_deinit(&model);
 }
 

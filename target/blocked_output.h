@@ -1,6 +1,6 @@
 /* Whether a process could write to one of its descriptors without waiting. Writes nothing. */
-#ifndef JDIAG_TARGET_OUTPUT_H
-#define JDIAG_TARGET_OUTPUT_H
+#ifndef JDIAG_TARGET_BLOCKED_OUTPUT_H
+#define JDIAG_TARGET_BLOCKED_OUTPUT_H
 
 #include "target/target.h"
 

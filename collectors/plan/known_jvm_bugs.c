@@ -1,4 +1,4 @@
-#include "collectors/plan/actions.h"
+#include "collectors/plan/known_jvm_bugs.h"
 
 #include <inttypes.h>
 
@@ -23,11 +23,12 @@
 
 static const struct action_row actions[ACTION_COUNT] = {
 	[ACTION_ATTACH_SIGNAL] = {"signal", "the attach signal",
-				  NEED_THREADS | NEED_SOME_HEAP | NEED_DESCRIPTORS},
+				  RESOURCE_THREADS | RESOURCE_SOME_HEAP | RESOURCE_DESCRIPTORS},
 	[ACTION_LOAD_AGENT] = {"loading", "loading the agent",
-			       NEED_DESCRIPTORS | NEED_STANDARD_ERROR},
+			       RESOURCE_DESCRIPTORS | RESOURCE_STANDARD_ERROR},
 	[ACTION_RUN_AGENT] = {"sampling", "the agent's threads and timers",
-			      NEED_MEMORY | NEED_THREADS | NEED_HEAP | NEED_DESCRIPTORS},
+			      RESOURCE_MEMORY | RESOURCE_THREADS | RESOURCE_HEAP |
+				      RESOURCE_DESCRIPTORS},
 	[ACTION_INTERRUPT] = {"interrupts", "interrupting a running thread", 0},
 	[ACTION_JVMTI_ENVIRONMENT] = {"virtual_threads", "a JVMTI environment", 0},
 	[ACTION_THREAD_EVENTS] = {"thread_events", "thread tracking through JVMTI", 0},
@@ -36,15 +37,16 @@ static const struct action_row actions[ACTION_COUNT] = {
 	[ACTION_METHOD_NAMES] = {"method_names", "naming methods through JVMTI", 0},
 	[ACTION_JVMTI_STACKS] = {"stacks", "taking stacks through JVMTI", 0},
 	[ACTION_AGCT] = {"agct", "AsyncGetCallTrace", 0},
-	[ACTION_THREAD_DUMP] = {"threaddump", "a thread dump through attach", NEED_DESCRIPTORS},
-	[ACTION_HEAP_WALK] = {"heap", "a histogram or heap dump", NEED_DESCRIPTORS},
+	[ACTION_THREAD_DUMP] = {"threaddump", "a thread dump through attach", RESOURCE_DESCRIPTORS},
+	[ACTION_HEAP_WALK] = {"heap", "a histogram or heap dump", RESOURCE_DESCRIPTORS},
 	[ACTION_LIVE_HEAP_WALK] = {"live_heap", "a histogram or heap dump after a collection",
-				   NEED_DESCRIPTORS},
-	[ACTION_JFR] = {"jfr", "Flight Recorder", NEED_THREADS | NEED_HEAP | NEED_DESCRIPTORS},
+				   RESOURCE_DESCRIPTORS},
+	[ACTION_JFR] = {"jfr", "Flight Recorder",
+			RESOURCE_THREADS | RESOURCE_HEAP | RESOURCE_DESCRIPTORS},
 };
 
 /* Each row covers `first` to `last`. Where the fix's release is not certain, the row is wider. */
-static const struct defect defects[] = {
+static const struct jvm_bug bugs[] = {
 	{ACTION_ATTACH_SIGNAL,
 	 {8, 332},
 	 {8, 341},
@@ -61,13 +63,13 @@ static const struct defect defects[] = {
 	{ACTION_JVMTI_ENVIRONMENT,
 	 {21, 2},
 	 {ANY, ANY},
-	 WITH_MANY_ATTACHERS,
+	 WITH_MANY_NATIVE_ATTACHES,
 	 false,
 	 NO_THREAD_OBJECT},
 	{ACTION_JVMTI_ENVIRONMENT,
 	 {21, 2},
 	 {ANY, ANY},
-	 WITH_SOME_ATTACHERS,
+	 WITH_SOME_NATIVE_ATTACHES,
 	 true,
 	 NO_THREAD_OBJECT},
 	{ACTION_JVMTI_ENVIRONMENT, {21, 2}, {ANY, ANY}, WITH_VIRTUAL_THREADS, true, SLOW_SWITCHES},
@@ -123,53 +125,53 @@ const struct action_row *actions_row(enum action action)
 	return &actions[action];
 }
 
-const struct defect *actions_defect_row(size_t index)
+const struct jvm_bug *known_jvm_bugs_row(size_t index)
 {
-	return index < COUNT_OF(defects) ? &defects[index] : NULL;
+	return index < COUNT_OF(bugs) ? &bugs[index] : NULL;
 }
 
-const struct defect *actions_defect(const struct situation *situation, enum action action,
-				    bool is_named)
+const struct jvm_bug *known_jvm_bugs_find(const struct target_probe *probe, enum action action,
+					  bool is_named)
 {
-	const struct defect *defect;
-	for (size_t i = 0; (defect = actions_defect_row(i)); i++)
-		if (defect->action == action && !(defect->is_tolerable && is_named) &&
-		    !(defect->circumstances & ~situation->circumstances) &&
-		    java_version_is_within(situation->version, defect->first, defect->last))
-			return defect;
+	const struct jvm_bug *bug;
+	for (size_t i = 0; (bug = known_jvm_bugs_row(i)); i++)
+		if (bug->action == action && !(bug->is_tolerable && is_named) &&
+		    !(bug->conditions & ~probe->conditions) &&
+		    java_version_is_within(probe->version, bug->first, bug->last))
+			return bug;
 	return NULL;
 }
 
-static int check_needs(const struct situation *situation, unsigned needs, struct error *obstacle)
+static int check_needs(const struct target_probe *probe, unsigned needs, struct error *why_not)
 {
-	unsigned lacking = needs & situation->lacks;
-	if (needs & NEED_MEMORY && situation->headroom_bytes < PLAN_AGENT_HEADROOM_BYTES)
+	unsigned lacking = needs & probe->lacks;
+	if (needs & RESOURCE_MEMORY && probe->headroom_bytes < PLAN_AGENT_HEADROOM_BYTES)
+		return error_set(why_not, ERROR_MEMORY, "raise the container's memory limit",
+				 "the JVM is only %" PRId64
+				 " MiB below its memory limit, and an agent "
+				 "could get it killed",
+				 probe->headroom_bytes > 0 ? probe->headroom_bytes >> 20 : 0);
+	if (lacking & RESOURCE_THREADS)
 		return error_set(
-			obstacle, ERROR_MEMORY, "raise the container's memory limit",
-			"the JVM is only %" PRId64 " MiB below its memory limit, and an agent "
-			"could get it killed",
-			situation->headroom_bytes > 0 ? situation->headroom_bytes >> 20 : 0);
-	if (lacking & NEED_THREADS)
-		return error_set(
-			obstacle, ERROR_LIMIT,
+			why_not, ERROR_LIMIT,
 			"look for a thread leak in the dump, or raise pids.max or ulimit -u",
 			"the JVM has almost run out of threads, and starting another could "
 			"kill it");
-	if (lacking & (NEED_HEAP | NEED_SOME_HEAP))
+	if (lacking & (RESOURCE_HEAP | RESOURCE_SOME_HEAP))
 		return error_set(
-			obstacle, ERROR_MEMORY,
+			why_not, ERROR_MEMORY,
 			"raise -Xmx; with -XX:+StartAttachListener a JVM gives a histogram or a "
 			"heap dump however full it is",
 			"the JVM's heap is almost full, and starting a thread in it could set "
 			"off an OutOfMemoryError");
-	if (lacking & NEED_DESCRIPTORS)
+	if (lacking & RESOURCE_DESCRIPTORS)
 		return error_set(
-			obstacle, ERROR_LIMIT,
+			why_not, ERROR_LIMIT,
 			"see what /proc/PID/fd holds, or raise the limit with prlimit --nofile",
 			"the JVM has almost run out of file descriptors, and needs some to answer");
-	if (lacking & NEED_STANDARD_ERROR)
+	if (lacking & RESOURCE_STANDARD_ERROR)
 		return error_set(
-			obstacle, ERROR_BUSY,
+			why_not, ERROR_BUSY,
 			"see why its log is not being read; with -XX:+EnableDynamicAgentLoading "
 			"there is no warning",
 			"the JVM's standard error is not being read, and its warning about a new "
@@ -177,24 +179,24 @@ static int check_needs(const struct situation *situation, unsigned needs, struct
 	return 0;
 }
 
-int actions_check(const struct situation *situation, enum action action, bool is_named,
-		  struct error *obstacle)
+int actions_check(const struct target_probe *probe, enum action action, bool is_named,
+		  struct error *why_not)
 {
-	if (check_needs(situation, actions[action].needs, obstacle) < 0)
+	if (check_needs(probe, actions[action].needs, why_not) < 0)
 		return -1;
-	const struct defect *defect = actions_defect(situation, action, is_named);
-	if (!defect)
+	const struct jvm_bug *bug = known_jvm_bugs_find(probe, action, is_named);
+	if (!bug)
 		return 0;
 	char version[JAVA_VERSION_TEXT_BYTES];
-	error_set(obstacle, ERROR_UNSUPPORTED, NULL, "%s is not used, as %s", actions[action].name,
-		  defect->reason);
-	if (defect->circumstances & WITH_MANY_ATTACHERS)
-		error_advise(obstacle,
+	error_set(why_not, ERROR_UNSUPPORTED, NULL, "%s is not used, as %s", actions[action].name,
+		  bug->reason);
+	if (bug->conditions & WITH_MANY_NATIVE_ATTACHES)
+		error_advise(why_not,
 			     "--jfr needs none, nor does a JVM that was started with -agentpath");
-	else if (defect->last.major && defect->last.major != ANY)
-		error_advise(obstacle,
+	else if (bug->last.major && bug->last.major != ANY)
+		error_advise(why_not,
 			     "this JVM is %s; the newest update of a long-term release may not "
 			     "have that defect",
-			     java_version_format(situation->version, version));
+			     java_version_format(probe->version, version));
 	return -1;
 }

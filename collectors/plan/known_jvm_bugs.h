@@ -2,8 +2,8 @@
  * The table of everything that jdiag has a JVM do: what each action needs, and the builds on which
  * it is unsafe. The planner, `doctor` and docs/safety.md follow it. Pure functions only.
  */
-#ifndef JDIAG_COLLECTORS_PLAN_ACTIONS_H
-#define JDIAG_COLLECTORS_PLAN_ACTIONS_H
+#ifndef JDIAG_COLLECTORS_PLAN_KNOWN_JVM_BUGS_H
+#define JDIAG_COLLECTORS_PLAN_KNOWN_JVM_BUGS_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@
 #include "core/error.h"
 #include "hotspot/java_version.h"
 
-struct situation;
+struct target_probe;
 
 enum action {
 	ACTION_ATTACH_SIGNAL,
@@ -33,51 +33,51 @@ enum action {
 };
 
 /* What a JVM can be short of. */
-enum need {
-	NEED_THREADS = 1 << 0,
-	NEED_SOME_HEAP = 1 << 1, /* an OutOfMemoryError would be unlikely, or harmless */
-	NEED_HEAP = 1 << 2,
-	NEED_DESCRIPTORS = 1 << 3,
-	NEED_MEMORY = 1 << 4,
-	NEED_STANDARD_ERROR = 1 << 5,
+enum resource {
+	RESOURCE_THREADS = 1 << 0,
+	RESOURCE_SOME_HEAP = 1 << 1, /* an OutOfMemoryError would be unlikely, or harmless */
+	RESOURCE_HEAP = 1 << 2,
+	RESOURCE_DESCRIPTORS = 1 << 3,
+	RESOURCE_MEMORY = 1 << 4,
+	RESOURCE_STANDARD_ERROR = 1 << 5,
 };
 
 /* What a defect can depend on, beside the build. */
-enum circumstance {
+enum bug_condition {
 	WITH_VIRTUAL_THREADS = 1 << 0,
 	WITH_PINNING_TRACES = 1 << 1,
 	WITH_SHENANDOAH = 1 << 2,
 	WITH_OTHER_PROFILER = 1 << 3,
 	WITH_DELETED_SOCKET = 1 << 4,
-	WITH_SOME_ATTACHERS = 1 << 5, /* native threads may be attaching now and then */
-	WITH_MANY_ATTACHERS = 1 << 6,
+	WITH_SOME_NATIVE_ATTACHES = 1 << 5, /* native threads may be attaching now and then */
+	WITH_MANY_NATIVE_ATTACHES = 1 << 6,
 };
 
 struct action_row {
 	const char *key; /* as `doctor` calls it */
 	const char *name;
-	unsigned needs; /* enum need */
+	unsigned needs; /* enum resource */
 };
 
-struct defect {
+struct jvm_bug {
 	enum action action;
 	struct java_version first, last;
-	unsigned circumstances; /* all of them */
-	bool is_tolerable;	/* rare or mild: the action is taken if the user names it */
+	unsigned conditions; /* all of them */
+	bool is_tolerable;   /* rare or mild: the action is taken if the user names it */
 	const char *reason;
 };
 
 const struct action_row *actions_row(enum action action);
 
 /* NULL past the last. */
-const struct defect *actions_defect_row(size_t index);
+const struct jvm_bug *known_jvm_bugs_row(size_t index);
 
 /* The defect that keeps the action from this JVM, or NULL. */
-const struct defect *actions_defect(const struct situation *situation, enum action action,
-				    bool is_named);
+const struct jvm_bug *known_jvm_bugs_find(const struct target_probe *probe, enum action action,
+					  bool is_named);
 
 /* Fills in the obstacle and returns -1 if the JVM lacks what the action needs, or has a defect. */
-int actions_check(const struct situation *situation, enum action action, bool is_named,
-		  struct error *obstacle);
+int actions_check(const struct target_probe *probe, enum action action, bool is_named,
+		  struct error *why_not);
 
 #endif

@@ -1,4 +1,4 @@
-#include "target/output.h"
+#include "target/blocked_output.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -9,15 +9,15 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#define LOOKS 10
-#define LOOK_EVERY_US 20000
+#define CHECKS 10
+#define CHECK_INTERVAL_US 20000
 
 /* Of pseudo-terminals, in the kernel's list of devices. */
 #define FIRST_PTY_MAJOR 136
 #define LAST_PTY_MAJOR 143
 
 /* The kernel's functions in which a writer waits for room. */
-static const char *const waits_for_room[] = {"pipe_write", "sock_alloc_send", "tty_write"};
+static const char *const blocking_writes[] = {"pipe_write", "sock_alloc_send", "tty_write"};
 
 /* It needs Linux 5.6 and the right to trace, but works for a socket too. */
 static int duplicate(const struct target *target, int descriptor)
@@ -27,7 +27,7 @@ static int duplicate(const struct target *target, int descriptor)
 }
 
 /* A pipe that is half full may be full by the time that the JVM writes. */
-static bool has_room(int fd)
+static bool has_space(int fd)
 {
 	struct pollfd output = {.fd = fd, .events = POLLOUT};
 	int capacity = fcntl(fd, F_GETPIPE_SZ), unread = 0;
@@ -48,8 +48,8 @@ static bool has_waiting_writer(struct target *target)
 		snprintf(path, sizeof path, "task/%u/wchan", task ? task->host_tid : 0);
 		if (!task || !target_read_proc(target, path, &function))
 			continue;
-		for (size_t k = 0; k < COUNT_OF(waits_for_room); k++)
-			if (strstr(buffer_text(&function), waits_for_room[k]))
+		for (size_t k = 0; k < COUNT_OF(blocking_writes); k++)
+			if (strstr(buffer_text(&function), blocking_writes[k]))
 				return true;
 	}
 	return false;
@@ -70,10 +70,10 @@ bool output_is_blocked(struct target *target, int descriptor)
 	AUTO_FD int fd = duplicate(target, descriptor);
 	if (fd < 0 && can_open)
 		fd = openat(target->proc_fd, path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	for (int look = 0; look < LOOKS; look++) {
-		if (look)
-			usleep(LOOK_EVERY_US);
-		if (fd >= 0 ? has_room(fd) : !has_waiting_writer(target))
+	for (int check = 0; check < CHECKS; check++) {
+		if (check)
+			usleep(CHECK_INTERVAL_US);
+		if (fd >= 0 ? has_space(fd) : !has_waiting_writer(target))
 			return false;
 	}
 	return true;
