@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "cli/isolation.h"
-#include "cli/origin.h"
 #include "cli/stop.h"
+#include "collectors/kubernetes.h"
 #include "core/clock.h"
 #include "core/figures.h"
 #include "core/text.h"

@@ -8,8 +8,8 @@
 
 #include "artifact/output.h"
 #include "cli/input/file.h"
-#include "cli/origin.h"
 #include "cli/places.h"
+#include "collectors/kubernetes.h"
 #include "core/clock.h"
 #include "core/secret.h"
 

@@ -9,7 +9,7 @@
 #include "cli/custody/autoprune.h"
 #include "cli/custody/recipients.h"
 #include "cli/keys.h"
-#include "cli/origin.h"
+#include "collectors/kubernetes.h"
 #include "core/text.h"
 #include "redact/gate.h"
 

@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/input/artifacts.h"
-#include "cli/push/pyroscope.h"
-#include "cli/push/server.h"
 #include "core/figures.h"
+#include "push/client.h"
+#include "push/pyroscope.h"
 
 struct job {
 	struct call *call;

@@ -9,13 +9,13 @@
 
 #include "cli/capturing.h"
 #include "cli/custody/permit.h"
-#include "cli/origin.h"
 #include "cli/stop.h"
-#include "cli/watch/keeper.h"
-#include "cli/watch/quarry.h"
-#include "cli/watch/schedule.h"
-#include "cli/watch/triggers.h"
-#include "cli/watch/window.h"
+#include "collectors/kubernetes.h"
+#include "watch/artifact_writer.h"
+#include "watch/history.h"
+#include "watch/schedule.h"
+#include "watch/target_tracker.h"
+#include "watch/triggers.h"
 
 #define SEGMENT_NS (60 * NS_PER_SECOND)
 #define LEAST_SEGMENT_NS (100 * NS_PER_MS)

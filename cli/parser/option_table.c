@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "analysis/finding.h"
-#include "cli/watch/triggers.h"
 #include "core/clock.h"
 #include "core/spelling.h"
+#include "watch/triggers.h"
 
 #define PS (1U << COMMAND_PS)
 #define DOCTOR (1U << COMMAND_DOCTOR)

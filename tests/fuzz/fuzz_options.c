@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/watch/triggers.h"
+#include "watch/triggers.h"
 
 #define MAX_WORDS 64
 

@@ -1,4 +1,4 @@
-#include "cli/watch/triggers.h"
+#include "watch/triggers.h"
 
 #include "tests/unit/sampled.h"
 

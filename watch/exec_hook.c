@@ -1,11 +1,11 @@
-#include "cli/watch/courier.h"
+#include "watch/exec_hook.h"
 
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "cli/child.h"
 #include "core/figures.h"
+#include "core/spawn.h"
 
 #define LONGEST_RUN_NS (300 * NS_PER_SECOND)
 #define LONGEST_BACK_OFF_NS (60 * NS_PER_SECOND)

@@ -1,4 +1,4 @@
-#include "cli/watch/schedule.h"
+#include "watch/schedule.h"
 
 #include "core/clock.h"
 

@@ -1,6 +1,6 @@
 /* Where in Kubernetes a capture comes from, as the variables JDIAG_K8S_* say. */
-#ifndef JDIAG_CLI_ORIGIN_H
-#define JDIAG_CLI_ORIGIN_H
+#ifndef JDIAG_COLLECTORS_KUBERNETES_H
+#define JDIAG_COLLECTORS_KUBERNETES_H
 
 #include "collectors/heap/heap.h"
 #include "core/model/model.h"

@@ -1,4 +1,4 @@
-#include "cli/origin.h"
+#include "collectors/kubernetes.h"
 
 #include <ctype.h>
 

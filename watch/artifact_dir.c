@@ -1,4 +1,4 @@
-#include "cli/watch/store.h"
+#include "watch/artifact_dir.h"
 
 #include <dirent.h>
 #include <fcntl.h>

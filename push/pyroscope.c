@@ -1,4 +1,4 @@
-#include "cli/push/pyroscope.h"
+#include "push/pyroscope.h"
 
 #include <ctype.h>
 #include <sodium.h>
@@ -7,11 +7,11 @@
 
 #include "artifact/members/json.h"
 #include "cli/input/tags.h"
-#include "cli/push/server.h"
 #include "core/model/copier.h"
 #include "core/saturating.h"
 #include "core/text.h"
 #include "formats/pprof.h"
+#include "push/client.h"
 
 /* Pyroscope's defaults, from its pkg/validation/limits.go. A request must fit a burst of 2 MB. */
 #define MAX_SAMPLES 16000

@@ -1,10 +1,10 @@
 /* What becomes of a stretch that a watch wants to keep: it is redacted, sealed and sent on. */
-#ifndef JDIAG_CLI_WATCH_KEEPER_H
-#define JDIAG_CLI_WATCH_KEEPER_H
+#ifndef JDIAG_WATCH_ARTIFACT_WRITER_H
+#define JDIAG_WATCH_ARTIFACT_WRITER_H
 
 #include "analysis/code/roles.h"
 #include "cli/seal.h"
-#include "cli/watch/courier.h"
+#include "watch/exec_hook.h"
 
 /* It starts zeroed. Not to be moved. */
 struct keeper {

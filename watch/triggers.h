@@ -2,8 +2,8 @@
  * When a watch is to write an artifact: a pure function of the pulses and their times. A trigger
  * fires once for each spell in which its condition holds.
  */
-#ifndef JDIAG_CLI_WATCH_TRIGGERS_H
-#define JDIAG_CLI_WATCH_TRIGGERS_H
+#ifndef JDIAG_WATCH_TRIGGERS_H
+#define JDIAG_WATCH_TRIGGERS_H
 
 #include "cli/options.h"
 #include "core/clock.h"

@@ -1,4 +1,4 @@
-#include "cli/watch/quarry.h"
+#include "watch/target_tracker.h"
 
 #include "cli/listing.h"
 #include "core/clock.h"

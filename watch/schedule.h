@@ -1,6 +1,6 @@
 /* When a watch samples, and when it writes a profile. Times are on the monotonic clock. */
-#ifndef JDIAG_CLI_WATCH_SCHEDULE_H
-#define JDIAG_CLI_WATCH_SCHEDULE_H
+#ifndef JDIAG_WATCH_SCHEDULE_H
+#define JDIAG_WATCH_SCHEDULE_H
 
 #include "cli/options.h"
 

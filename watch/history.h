@@ -2,8 +2,8 @@
  * What a watch remembers: its last captures, unredacted, in jdiag's own memory. Each is a segment,
  * and lasts a minute at most.
  */
-#ifndef JDIAG_CLI_WATCH_WINDOW_H
-#define JDIAG_CLI_WATCH_WINDOW_H
+#ifndef JDIAG_WATCH_HISTORY_H
+#define JDIAG_WATCH_HISTORY_H
 
 #include "core/capture.h"
 

@@ -1,12 +1,12 @@
-#include "cli/push/server.h"
+#include "push/client.h"
 
 #include <sys/wait.h>
 
-#include "cli/child.h"
 #include "cli/places.h"
-#include "cli/push/curl.h"
 #include "core/span.h"
+#include "core/spawn.h"
 #include "core/text.h"
+#include "push/curl.h"
 
 #define ENDPOINT "/push.v1.PusherService/Push"
 #define TOKEN "JDIAG_PUSH_TOKEN"

@@ -1,12 +1,12 @@
-#include "cli/push/curl.h"
+#include "push/curl.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "cli/child.h"
 #include "core/secret.h"
 #include "core/sink.h"
+#include "core/spawn.h"
 
 #define STATUS_DIGITS 3
 

@@ -1,6 +1,6 @@
 /* Talking to a Pyroscope server: where it is, trying again, and what its refusals mean. */
-#ifndef JDIAG_CLI_PUSH_SERVER_H
-#define JDIAG_CLI_PUSH_SERVER_H
+#ifndef JDIAG_PUSH_CLIENT_H
+#define JDIAG_PUSH_CLIENT_H
 
 #include "cli/call.h"
 

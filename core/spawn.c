@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "core/spawn.h"
 
 #include <fcntl.h>
 #include <signal.h>

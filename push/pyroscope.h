@@ -1,6 +1,6 @@
 /* A capture's profiles as Pyroscope's Push API wants them. docs/continuous.md has the mapping. */
-#ifndef JDIAG_CLI_PUSH_PYROSCOPE_H
-#define JDIAG_CLI_PUSH_PYROSCOPE_H
+#ifndef JDIAG_PUSH_PYROSCOPE_H
+#define JDIAG_PUSH_PYROSCOPE_H
 
 #include <jansson.h>
 

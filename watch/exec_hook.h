@@ -2,10 +2,10 @@
  * Runs --exec for each artifact of the folder that has not been sent, one at a time, beside the
  * watch. It never blocks it. An artifact can be sent twice, but is never left out.
  */
-#ifndef JDIAG_CLI_WATCH_COURIER_H
-#define JDIAG_CLI_WATCH_COURIER_H
+#ifndef JDIAG_WATCH_EXEC_HOOK_H
+#define JDIAG_WATCH_EXEC_HOOK_H
 
-#include "cli/watch/store.h"
+#include "watch/artifact_dir.h"
 
 /* It starts zeroed, but for the store. */
 struct courier {

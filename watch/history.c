@@ -1,4 +1,4 @@
-#include "cli/watch/window.h"
+#include "watch/history.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Starts another program, with none of jdiag's signal settings or files but those it is given. */
-#ifndef JDIAG_CLI_CHILD_H
-#define JDIAG_CLI_CHILD_H
+#ifndef JDIAG_CORE_SPAWN_H
+#define JDIAG_CORE_SPAWN_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -2,8 +2,8 @@
  * The folder of a watch: what is in it, what has been sent, and what has to go. An artifact has
  * been sent once the empty file .NAME.sent stands beside it. Only one watch may have a folder.
  */
-#ifndef JDIAG_CLI_WATCH_STORE_H
-#define JDIAG_CLI_WATCH_STORE_H
+#ifndef JDIAG_WATCH_ARTIFACT_DIR_H
+#define JDIAG_WATCH_ARTIFACT_DIR_H
 
 #include "cli/call.h"
 

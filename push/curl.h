@@ -1,6 +1,6 @@
 /* One HTTP POST, by curl. The address and the credentials reach it on its standard input. */
-#ifndef JDIAG_CLI_PUSH_CURL_H
-#define JDIAG_CLI_PUSH_CURL_H
+#ifndef JDIAG_PUSH_CURL_H
+#define JDIAG_PUSH_CURL_H
 
 #include "core/buffer.h"
 

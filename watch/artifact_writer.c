@@ -1,13 +1,13 @@
-#include "cli/watch/keeper.h"
+#include "watch/artifact_writer.h"
 
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "cli/capturing.h"
 #include "cli/input/tags.h"
-#include "cli/origin.h"
-#include "cli/push/pyroscope.h"
-#include "cli/push/server.h"
+#include "collectors/kubernetes.h"
+#include "push/client.h"
+#include "push/pyroscope.h"
 
 #define TIDY_NS (60 * NS_PER_SECOND)
 #define PUSHER_PATIENCE_NS (10 * NS_PER_SECOND)

@@ -1,6 +1,6 @@
 /* Which JVM a watch follows: the one that was named, and then each that takes its place. */
-#ifndef JDIAG_CLI_WATCH_QUARRY_H
-#define JDIAG_CLI_WATCH_QUARRY_H
+#ifndef JDIAG_WATCH_TARGET_TRACKER_H
+#define JDIAG_WATCH_TARGET_TRACKER_H
 
 #include "cli/call.h"
 

@@ -1,0 +1,1 @@
+jdiag_folder(push jdiag_commands jdiag_formats jdiag_core)

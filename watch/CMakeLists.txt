@@ -1,0 +1,1 @@
+jdiag_folder(watch jdiag_commands jdiag_push jdiag_collectors jdiag_core)
