@@ -50,7 +50,7 @@ static void show_notice(void *context, const char *message)
 static void write_checkpoint(void *context, struct raw_capture *raw, uint32_t number)
 {
 	const struct audience *audience = context;
-	origin_record(&raw->model);
+	kubernetes_record_facts(&raw->model);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	struct error err;
 	if (gate_pass(raw, &audience->call->policy, &capture, &err) < 0 ||
@@ -85,7 +85,7 @@ static void describe(const struct collect_request *request, const struct options
 int capturing_collect(struct call *call, struct seal *seal, struct collect_request *request,
 		      struct raw_capture *raw, struct error *err)
 {
-	request->shares_memory = origin_is_pod();
+	request->shares_memory = kubernetes_is_pod();
 	request->progress = show_progress;
 	request->notice = show_notice;
 	request->checkpoint = call->options->checkpoints ? write_checkpoint : NULL;
@@ -99,7 +99,7 @@ int capturing_collect(struct call *call, struct seal *seal, struct collect_reque
 	request->context = &audience;
 	int result = collect_run(request, raw, err);
 	request->context = NULL;
-	origin_record(&raw->model);
+	kubernetes_record_facts(&raw->model);
 	console_end_progress(call->console);
 	return result;
 }

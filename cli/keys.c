@@ -141,7 +141,7 @@ int keys_add_own_recipients(const struct options *options, const struct age_keyr
 			    struct age_keyring *keys, struct error *err)
 {
 	AUTO_AGE_KEYRING struct age_keyring own = *loaded;
-	bool may_read = keys_names_identities(options) || !origin_is_short_lived();
+	bool may_read = keys_names_identities(options) || !kubernetes_is_ephemeral();
 	if (!own.identity_count && may_read && add_identities(options, &own, err) < 0)
 		return -1;
 	for (size_t i = 0; i < own.identity_count; i++)
@@ -175,7 +175,7 @@ int keys_create(const char *path, struct age_recipient *recipient, struct error 
 static bool in_container(void)
 {
 	struct statfs root;
-	return origin_is_short_lived() || places_variable("container") || exists("/.dockerenv") ||
+	return kubernetes_is_ephemeral() || places_variable("container") || exists("/.dockerenv") ||
 	       exists("/run/.containerenv") ||
 	       (statfs("/", &root) == 0 && root.f_type == OVERLAYFS_SUPER_MAGIC);
 }

@@ -134,7 +134,7 @@ int seal_prepare(struct seal *seal, struct call *call, enum seal_load load, stru
 		warn_of_misleading_name(options, load, call->console);
 	if (!lacks_own)
 		return 0;
-	if (origin_is_short_lived())
+	if (kubernetes_is_ephemeral())
 		return ask_for_recipients(seal, load, err);
 
 	/* Last, so that a command that fails for another reason leaves no key behind. */

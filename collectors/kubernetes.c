@@ -77,7 +77,7 @@ static const char *bare_hash(enum fact_id fact, const char *text)
 		       : NULL;
 }
 
-void origin_record(struct model *model)
+void kubernetes_record_facts(struct model *model)
 {
 	for (size_t i = 0; i < COUNT_OF(sources); i++) {
 		enum fact_id fact = sources[i].fact;
@@ -111,7 +111,7 @@ static int read_sum(const char *variable, double scale, int64_t *sum, struct err
 	return 0;
 }
 
-int origin_read_limits(struct heap_pod_limits *limits, struct error *err)
+int kubernetes_read_limits(struct heap_pod_limits *limits, struct error *err)
 {
 	if (read_sum("JDIAG_K8S_LIVENESS_SECONDS", NS_PER_SECOND, &limits->liveness_ns, err) < 0 ||
 	    read_sum("JDIAG_K8S_STORAGE_LIMIT", 1, &limits->storage_bytes, err) < 0)
@@ -119,13 +119,13 @@ int origin_read_limits(struct heap_pod_limits *limits, struct error *err)
 	return read_sum("JDIAG_K8S_SCRATCH_LIMIT", 1, &limits->scratch_bytes, err);
 }
 
-bool origin_is_pod(void)
+bool kubernetes_is_pod(void)
 {
 	return places_variable("JDIAG_K8S_POD") != NULL;
 }
 
-bool origin_is_short_lived(void)
+bool kubernetes_is_ephemeral(void)
 {
-	return origin_is_pod() || places_variable("KUBERNETES_SERVICE_HOST") ||
+	return kubernetes_is_pod() || places_variable("KUBERNETES_SERVICE_HOST") ||
 	       access(IMAGE_MARKER, F_OK) == 0;
 }

@@ -6,14 +6,14 @@
 #include "core/model/model.h"
 
 /* A value that has not the form that Kubernetes gives it is left out. */
-void origin_record(struct model *model);
+void kubernetes_record_facts(struct model *model);
 
 /* Here such a value is an error, since a limit that is left out protects nothing. */
-int origin_read_limits(struct heap_pod_limits *limits, struct error *err);
+int kubernetes_read_limits(struct heap_pod_limits *limits, struct error *err);
 
-bool origin_is_pod(void);
+bool kubernetes_is_pod(void);
 
 /* In any pod, and in jdiag's own image: a file that is made here is soon gone. */
-bool origin_is_short_lived(void);
+bool kubernetes_is_ephemeral(void);
 
 #endif

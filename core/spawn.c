@@ -19,7 +19,7 @@ static char **make_environment(const char *variable)
 	return list;
 }
 
-int child_start(const struct child_terms *terms, pid_t *pid, struct error *err)
+int spawn_program(const struct spawn_config *terms, pid_t *pid, struct error *err)
 {
 	AUTO_FREE char **environment = make_environment(terms->variable);
 	if (!environment)
@@ -27,7 +27,7 @@ int child_start(const struct child_terms *terms, pid_t *pid, struct error *err)
 	posix_spawn_file_actions_t files;
 	posix_spawn_file_actions_init(&files);
 	int failure = 0;
-	for (int fd = 0; !failure && fd < CHILD_FDS; fd++)
+	for (int fd = 0; !failure && fd < SPAWN_FDS; fd++)
 		failure = terms->fds[fd] < 0
 				  ? posix_spawn_file_actions_addopen(&files, fd, "/dev/null",
 								     O_RDWR, 0)

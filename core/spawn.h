@@ -7,15 +7,15 @@
 
 #include "core/error.h"
 
-#define CHILD_FDS 4
+#define SPAWN_FDS 4
 
-struct child_terms {
+struct spawn_config {
 	const char *const *words; /* the first is looked for on the PATH; NULL ends them */
 	const char *variable;	  /* one more, as NAME=VALUE; may be NULL */
-	int fds[CHILD_FDS];	  /* its own 0 to 3; -1 for /dev/null */
+	int fds[SPAWN_FDS];	  /* its own 0 to 3; -1 for /dev/null */
 	bool has_own_group;	  /* so that all that it starts can be ended with it */
 };
 
-int child_start(const struct child_terms *terms, pid_t *pid, struct error *err);
+int spawn_program(const struct spawn_config *terms, pid_t *pid, struct error *err);
 
 #endif

@@ -26,7 +26,7 @@ static int check_setting(const char *name, const char *value, struct error *err)
 	return 0;
 }
 
-int server_check(const struct options *options, struct error *err)
+int push_client_check(const struct options *options, struct error *err)
 {
 	struct span rest = span_of(options->url ? options->url : "");
 	if ((!span_take(&rest, "http://") && !span_take(&rest, "https://")) || span_is_empty(rest))
@@ -50,7 +50,7 @@ int server_check(const struct options *options, struct error *err)
 	const char *const words[] = {"curl", "-q", "--version", NULL};
 	if (check_setting("the address", options->url, err) < 0 ||
 	    check_setting("--tenant", options->tenant, err) < 0 ||
-	    child_start(&(struct child_terms){words, .fds = {-1, -1, -1, -1}}, &child, err) < 0)
+	    spawn_program(&(struct spawn_config){words, .fds = {-1, -1, -1, -1}}, &child, err) < 0)
 		return -1;
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 	return 0;
@@ -85,7 +85,7 @@ static int explain(const struct curl_reply *reply, bool is_old, struct error *er
 			 *reply->text ? ": " : "", reply->text);
 }
 
-int server_post(struct call *call, const struct buffer *json, bool is_old, struct error *err)
+int push_client_post(struct call *call, const struct buffer *json, bool is_old, struct error *err)
 {
 	struct span base = span_of(call->options->url);
 	while (span_take_last(&base, "/") || span_take_last(&base, ENDPOINT))

@@ -5,9 +5,9 @@
 #include "cli/call.h"
 
 /* The address, the credentials and curl, before anything else is done. */
-int server_check(const struct options *options, struct error *err);
+int push_client_check(const struct options *options, struct error *err);
 
 /* `is_old` if the profile is past the age that servers take by default. */
-int server_post(struct call *call, const struct buffer *json, bool is_old, struct error *err);
+int push_client_post(struct call *call, const struct buffer *json, bool is_old, struct error *err);
 
 #endif

@@ -107,8 +107,8 @@ int curl_post(const struct curl_request *request, struct curl_reply *reply, stru
 	pid_t child;
 	if (make_file(&settings, &in, err) < 0 || make_file(&empty, &out, err) < 0 ||
 	    make_file(&empty, &messages, err) < 0 || make_file(request->json, &body, err) < 0 ||
-	    child_start(&(struct child_terms){words, .fds = {in, out, messages, body}}, &child,
-			err) < 0)
+	    spawn_program(&(struct spawn_config){words, .fds = {in, out, messages, body}}, &child,
+			  err) < 0)
 		return -1;
 	int status = -1;
 	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));

@@ -65,7 +65,7 @@ static const struct series {
 	 {"block", "count"}},
 };
 
-struct parcel {
+struct push_request {
 	struct call *call;
 	const struct capture *capture;
 	json_t *labels; /* an object */
@@ -110,7 +110,7 @@ static void make_uuid(char text[UUID_BYTES])
 		 words[1] & 0xfff, 0x8000 | words[2] >> 18, words[2] & 0xffff, words[3]);
 }
 
-static int post(struct parcel *parcel, const struct buffer *profile, struct error *err)
+static int post(struct push_request *request, const struct buffer *profile, struct error *err)
 {
 	size_t size = sodium_base64_ENCODED_LEN(profile->length, sodium_base64_VARIANT_ORIGINAL);
 	AUTO_FREE char *encoded = malloc(size);
@@ -122,7 +122,7 @@ static int post(struct parcel *parcel, const struct buffer *profile, struct erro
 	make_uuid(id);
 	json_t *labels = json_array(), *value;
 	const char *name;
-	json_object_foreach(parcel->labels, name, value)
+	json_object_foreach(request->labels, name, value)
 	{
 		json_array_append_new(labels, json_pack("{sssO}", "name", name, "value", value));
 	}
@@ -130,9 +130,9 @@ static int post(struct parcel *parcel, const struct buffer *profile, struct erro
 				      "ID", id, "rawProfile", encoded);
 	AUTO_BUFFER struct buffer body = {0};
 	json_append(&body, root, JSON_COMPACT);
-	parcel->requests++;
-	return server_post(parcel->call, &body,
-			   clock_unix_ns() - parcel->started_unix_ns > MAX_AGE_NS, err);
+	request->requests++;
+	return push_client_post(request->call, &body,
+				clock_unix_ns() - request->started_unix_ns > MAX_AGE_NS, err);
 }
 
 static int add_up(const struct model *model, const struct series *series, struct table *sums,
@@ -154,22 +154,22 @@ static int add_up(const struct model *model, const struct series *series, struct
 	return 0;
 }
 
-static int send_series(struct parcel *parcel, const struct series *series, struct error *err)
+static int send_series(struct push_request *request, const struct series *series, struct error *err)
 {
-	const struct model *model = capture_model(parcel->capture);
+	const struct model *model = capture_model(request->capture);
 	const struct profile *profile = &model->profiles[series->profile];
 	AUTO_TABLE struct table sums =
 		table_of(sizeof(struct pprof_sum), sizeof(stack_id), SAMPLES_MAX_ROWS);
 	if (add_up(model, series, &sums, err) < 0)
 		return -1;
-	json_object_set_new(parcel->labels, "__name__", json_string(series->name));
+	json_object_set_new(request->labels, "__name__", json_string(series->name));
 
 	/* Weights are whole already, and there is nothing for the server to scale them by. */
 	struct pprof_terms terms = {series->count,
 				    series->weight,
 				    series->period,
 				    1,
-				    parcel->started_unix_ns,
+				    request->started_unix_ns,
 				    profile->duration_ns,
 				    MAX_SAMPLES,
 				    MAX_BYTES,
@@ -177,9 +177,9 @@ static int send_series(struct parcel *parcel, const struct series *series, struc
 	for (uint32_t done = 0; done < sums.count;) {
 		AUTO_BUFFER struct buffer bytes = {0};
 		struct buffer_sink sink = sink_to_buffer(&bytes);
-		ssize_t count = pprof_write_sums(parcel->capture, table_row(&sums, done),
+		ssize_t count = pprof_write_sums(request->capture, table_row(&sums, done),
 						 sums.count - done, &terms, &sink.sink, err);
-		if (count < 0 || post(parcel, &bytes, err) < 0)
+		if (count < 0 || post(request, &bytes, err) < 0)
 			return -1;
 		done += (uint32_t)count;
 		/* Two profiles of one series and one time would count as one. */
@@ -196,11 +196,12 @@ int pyroscope_send(struct call *call, const struct capture *capture, const json_
 				 "only redacted profiles are sent");
 	const struct model *model = capture_model(capture);
 	json_auto_t *labels = labels_of(call->options, tags);
-	struct parcel parcel = {call, capture, labels, .started_unix_ns = model->started_unix_ns};
+	struct push_request request = {call, capture, labels,
+				       .started_unix_ns = model->started_unix_ns};
 	if (call->options->restamp)
-		parcel.started_unix_ns = clock_unix_ns() - MIN(model->duration_ns, MAX_AGE_NS / 2);
+		request.started_unix_ns = clock_unix_ns() - MIN(model->duration_ns, MAX_AGE_NS / 2);
 	for (size_t i = 0; i < COUNT_OF(all_series); i++)
-		if (send_series(&parcel, &all_series[i], err) < 0)
+		if (send_series(&request, &all_series[i], err) < 0)
 			return -1;
-	return parcel.requests;
+	return request.requests;
 }

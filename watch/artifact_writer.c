@@ -22,18 +22,19 @@
  * After a write has failed: if the disk is full, deletes the oldest profiles, twice as many each
  * time. `deleted` counts them. Returns whether to try again; if not, `err` has the last word.
  */
-static bool make_room(struct keeper *keeper, bool for_incident, int *deleted, struct error *err)
+static bool make_room(struct artifact_writer *writer, bool for_incident, int *deleted,
+		      struct error *err)
 {
-	output_deinit(&keeper->seal.output); /* what was written of it still takes room */
+	output_deinit(&writer->seal.output); /* what was written of it still takes room */
 	if (err->code != ERROR_NO_SPACE)
 		return false;
 	error_advise(err, NEXT_FULL_DISK);
 	if (!for_incident && *deleted >= MOST_FOR_A_PROFILE)
 		return false;
 	struct error refusal;
-	int count = store_give_up_profiles(&keeper->store, *deleted + 1, false, &refusal);
+	int count = artifact_dir_give_up_profiles(&writer->dir, *deleted + 1, false, &refusal);
 	if (!count && for_incident)
-		count = store_give_up_profiles(&keeper->store, *deleted + 1, true, &refusal);
+		count = artifact_dir_give_up_profiles(&writer->dir, *deleted + 1, true, &refusal);
 	if (count < 0)
 		*err = refusal;
 	else
@@ -41,88 +42,89 @@ static bool make_room(struct keeper *keeper, bool for_incident, int *deleted, st
 	return count > 0;
 }
 
-int keeper_init(struct keeper *keeper, struct call *call, struct error *err)
+int artifact_writer_init(struct artifact_writer *writer, struct call *call, struct error *err)
 {
-	keeper->call = call;
-	keeper->courier.store = &keeper->store;
-	if ((call->options->url && server_check(call->options, err) < 0) ||
-	    judging_load_roles(call->options, &keeper->roles, err) < 0 ||
-	    store_init(&keeper->store, call, err) < 0)
+	writer->call = call;
+	writer->exec_hook.dir = &writer->dir;
+	if ((call->options->url && push_client_check(call->options, err) < 0) ||
+	    judging_load_roles(call->options, &writer->roles, err) < 0 ||
+	    artifact_dir_init(&writer->dir, call, err) < 0)
 		return -1;
-	for (int deleted = 0; seal_prepare(&keeper->seal, call, SEAL_CAPTURE, err) < 0;
-	     seal_deinit(&keeper->seal))
-		if (!make_room(keeper, false, &deleted, err))
+	for (int deleted = 0; seal_prepare(&writer->seal, call, SEAL_CAPTURE, err) < 0;
+	     seal_deinit(&writer->seal))
+		if (!make_room(writer, false, &deleted, err))
 			return -1;
 	return 0;
 }
 
-void keeper_deinit(struct keeper *keeper)
+void artifact_writer_deinit(struct artifact_writer *writer)
 {
-	seal_deinit(&keeper->seal);
-	roles_deinit(&keeper->roles);
-	store_deinit(&keeper->store);
+	seal_deinit(&writer->seal);
+	roles_deinit(&writer->roles);
+	artifact_dir_deinit(&writer->dir);
 }
 
-static void record_failed_push(struct keeper *keeper)
+static void record_failed_push(struct artifact_writer *writer)
 {
-	const struct deed deed = {"failure", .label = &keeper->pushed};
-	trail_add(&keeper->call->trail, &deed, &(struct error){0});
-	keeper->has_failed = true;
+	const struct deed deed = {"failure", .label = &writer->pushed};
+	trail_add(&writer->call->trail, &deed, &(struct error){0});
+	writer->has_failed = true;
 }
 
-static bool pusher_has_ended(struct keeper *keeper)
+static bool pusher_has_ended(struct artifact_writer *writer)
 {
 	int status = 0;
-	if (keeper->pusher && waitpid(keeper->pusher, &status, WNOHANG) != 0)
-		keeper->pusher = 0;
+	if (writer->pusher && waitpid(writer->pusher, &status, WNOHANG) != 0)
+		writer->pusher = 0;
 	if (status != 0)
-		record_failed_push(keeper);
-	return !keeper->pusher;
+		record_failed_push(writer);
+	return !writer->pusher;
 }
 
-static int push(struct keeper *keeper, const struct capture *capture, struct error *err)
+static int push(struct artifact_writer *writer, const struct capture *capture, struct error *err)
 {
-	json_auto_t *tags = tags_of_capture(capture_model(capture), keeper->seal.labels,
-					    keeper->call->options->labels.count);
-	return pyroscope_send(keeper->call, capture, tags, err);
+	json_auto_t *tags = tags_of_capture(capture_model(capture), writer->seal.labels,
+					    writer->call->options->labels.count);
+	return pyroscope_send(writer->call, capture, tags, err);
 }
 
 /* In a copy of the process, so that a slow server costs no samples. */
-static int begin_push(struct keeper *keeper, const struct capture *capture, struct error *err)
+static int begin_push(struct artifact_writer *writer, const struct capture *capture,
+		      struct error *err)
 {
-	if (!pusher_has_ended(keeper))
+	if (!pusher_has_ended(writer))
 		return error_set(err, ERROR_BUSY, "send its artifact later with jdiag push",
 				 "a profile was not pushed: the one before is still on its way");
-	keeper->pushed = seal_label(&keeper->seal, capture);
-	const struct deed deed = {"export", "pyroscope", keeper->seal.pid,
-				  .label = &keeper->pushed};
-	if (trail_add(&keeper->call->trail, &deed, err) < 0)
+	writer->pushed = seal_label(&writer->seal, capture);
+	const struct deed deed = {"export", "pyroscope", writer->seal.pid,
+				  .label = &writer->pushed};
+	if (trail_add(&writer->call->trail, &deed, err) < 0)
 		return -1;
 	pid_t child = fork();
 	if (child < 0) {
 		error_from_errno(err, NULL, "a profile was not pushed");
-		record_failed_push(keeper);
+		record_failed_push(writer);
 		return -1;
 	}
-	keeper->pusher = child;
+	writer->pusher = child;
 	if (child)
 		return 0;
 	setpgid(0, 0);
-	store_deinit(&keeper->store);
-	if (push(keeper, capture, err) >= 0)
+	artifact_dir_deinit(&writer->dir);
+	if (push(writer, capture, err) >= 0)
 		_exit(STATUS_DONE);
-	diagnostics_warn(&keeper->call->console->diag, err->next, "profile %s was not pushed: %s",
-			 keeper->pushed.id, err->message);
+	diagnostics_warn(&writer->call->console->diag, err->next, "profile %s was not pushed: %s",
+			 writer->pushed.id, err->message);
 	_exit(STATUS_FAILED);
 }
 
-static int write_making_room(struct keeper *keeper, const struct capture *capture, bool is_incident,
-			     struct analysis_members *analysis, struct error *err)
+static int write_making_room(struct artifact_writer *writer, const struct capture *capture,
+			     bool is_incident, struct analysis_members *analysis, struct error *err)
 {
 	int deleted = 0;
-	while (seal_renew(&keeper->seal, err) < 0 ||
-	       capturing_write(&keeper->seal, capture, NULL, analysis, err) < 0) {
-		if (make_room(keeper, is_incident, &deleted, err))
+	while (seal_renew(&writer->seal, err) < 0 ||
+	       capturing_write(&writer->seal, capture, NULL, analysis, err) < 0) {
+		if (make_room(writer, is_incident, &deleted, err))
 			continue;
 		if (err->code != ERROR_NO_SPACE || !analysis->page.length)
 			return -1;
@@ -131,28 +133,28 @@ static int write_making_room(struct keeper *keeper, const struct capture *captur
 	return 0;
 }
 
-static int write_artifact(struct keeper *keeper, const struct capture *capture, bool is_scheduled,
-			  struct error *err)
+static int write_artifact(struct artifact_writer *writer, const struct capture *capture,
+			  bool is_scheduled, struct error *err)
 {
 	/* Incidents may take as much room again. */
-	int64_t leeway_bytes = is_scheduled ? 0 : keeper->call->options->max_size;
-	if (keeper->store.excess_bytes > leeway_bytes && store_tidy(&keeper->store, err) < 0)
+	int64_t leeway_bytes = is_scheduled ? 0 : writer->call->options->max_size;
+	if (writer->dir.excess_bytes > leeway_bytes && artifact_dir_tidy(&writer->dir, err) < 0)
 		return -1;
-	if (keeper->store.excess_bytes > leeway_bytes)
+	if (writer->dir.excess_bytes > leeway_bytes)
 		return error_set(err, ERROR_LIMIT,
 				 "mend --exec, release holds, or raise --max-size",
 				 "an artifact was not written: the folder is full of those that "
 				 "may not be deleted");
-	keeper->seal.mark = is_scheduled ? SEAL_PROFILE_MARK : SEAL_INCIDENT_MARK;
+	writer->seal.mark = is_scheduled ? SEAL_PROFILE_MARK : SEAL_INCIDENT_MARK;
 
 	/* A page is most of a small artifact, and jdiag report can make it. */
-	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&keeper->roles,
+	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&writer->roles,
 								  .wants_page = !is_scheduled};
-	if (write_making_room(keeper, capture, !is_scheduled, &analysis, err) < 0)
+	if (write_making_room(writer, capture, !is_scheduled, &analysis, err) < 0)
 		return error_prefix(err, "an artifact was not written");
-	keeper->has_failed |= !analysis.has_verdict;
-	keeper->courier.is_idle = false;
-	keeper->next_tidy_ns = 0;
+	writer->has_failed |= !analysis.has_verdict;
+	writer->exec_hook.is_idle = false;
+	writer->next_tidy_ns = 0;
 
 	/* This may be a container's log, so it says nothing of what was found. */
 	const struct model *model = capture_model(capture);
@@ -161,32 +163,32 @@ static int write_artifact(struct keeper *keeper, const struct capture *capture, 
 	char now[CLOCK_TEXT_BYTES];
 	buffer_printf(&line, "%s %s: ", clock_format_utc(clock_unix_ns(), now),
 		      *condition ? condition : model_fact_text(model, FACT_TRIGGER));
-	seal_append_wrote(&keeper->seal, &line);
-	console_print(keeper->call->console, &line, &(struct error){0});
-	keeper->call->console->reader_gone = false;
+	seal_append_wrote(&writer->seal, &line);
+	console_print(writer->call->console, &line, &(struct error){0});
+	writer->call->console->reader_gone = false;
 	return 0;
 }
 
-static int survive(struct keeper *keeper, int result, const struct error *err)
+static int survive(struct artifact_writer *writer, int result, const struct error *err)
 {
 	if (result == 0 || err->code == ERROR_REFUSED)
 		return result;
-	diagnostics_warn(&keeper->call->console->diag, err->next, "%s", err->message);
-	keeper->has_failed = true;
+	diagnostics_warn(&writer->call->console->diag, err->next, "%s", err->message);
+	writer->has_failed = true;
 	return 0;
 }
 
-int keeper_keep(struct keeper *keeper, struct raw_capture *raw, bool is_scheduled,
-		struct error *err)
+int artifact_writer_keep(struct artifact_writer *writer, struct raw_capture *raw, bool is_scheduled,
+			 struct error *err)
 {
-	origin_record(&raw->model);
+	kubernetes_record_facts(&raw->model);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gate_pass(raw, &keeper->call->policy, &capture, err) < 0)
-		return survive(keeper, -1, err);
-	if (survive(keeper, write_artifact(keeper, capture, is_scheduled, err), err) < 0)
+	if (gate_pass(raw, &writer->call->policy, &capture, err) < 0)
+		return survive(writer, -1, err);
+	if (survive(writer, write_artifact(writer, capture, is_scheduled, err), err) < 0)
 		return -1;
-	return is_scheduled && keeper->call->options->url
-		       ? survive(keeper, begin_push(keeper, capture, err), err)
+	return is_scheduled && writer->call->options->url
+		       ? survive(writer, begin_push(writer, capture, err), err)
 		       : 0;
 }
 
@@ -194,40 +196,40 @@ int keeper_keep(struct keeper *keeper, struct raw_capture *raw, bool is_schedule
  * Helpers that were given up on end later, and as a container's first process the watch inherits
  * what --exec leaves behind. Their zombies would count against the pids.max that the JVM shares.
  */
-void keeper_tend_children(struct keeper *keeper)
+void artifact_writer_tend_children(struct artifact_writer *writer)
 {
-	courier_step(&keeper->courier);
+	exec_hook_step(&writer->exec_hook);
 	for (siginfo_t ended = {0};
 	     waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid;
 	     ended.si_pid = 0) {
-		if (ended.si_pid == keeper->courier.child)
-			courier_step(&keeper->courier);
-		else if (ended.si_pid == keeper->pusher)
-			pusher_has_ended(keeper);
+		if (ended.si_pid == writer->exec_hook.child)
+			exec_hook_step(&writer->exec_hook);
+		else if (ended.si_pid == writer->pusher)
+			pusher_has_ended(writer);
 		else
 			waitpid(ended.si_pid, NULL, 0);
 	}
 }
 
-int keeper_tidy_if_due(struct keeper *keeper, struct error *err)
+int artifact_writer_tidy_if_due(struct artifact_writer *writer, struct error *err)
 {
-	if (clock_monotonic_ns() < keeper->next_tidy_ns)
+	if (clock_monotonic_ns() < writer->next_tidy_ns)
 		return 0;
-	keeper->next_tidy_ns = clock_monotonic_ns() + TIDY_NS;
-	return store_tidy(&keeper->store, err);
+	writer->next_tidy_ns = clock_monotonic_ns() + TIDY_NS;
+	return artifact_dir_tidy(&writer->dir, err);
 }
 
-bool keeper_finish(struct keeper *keeper)
+bool artifact_writer_finish(struct artifact_writer *writer)
 {
 	int64_t until_ns = clock_monotonic_ns() + PUSHER_PATIENCE_NS;
-	bool is_all_sent = courier_finish(&keeper->courier);
-	while (!pusher_has_ended(keeper) && clock_monotonic_ns() < until_ns)
+	bool is_all_sent = exec_hook_finish(&writer->exec_hook);
+	while (!pusher_has_ended(writer) && clock_monotonic_ns() < until_ns)
 		usleep(PUSHER_STEP_US);
-	if (keeper->pusher) {
-		kill(-keeper->pusher, SIGKILL);
-		record_failed_push(keeper);
-		diagnostics_warn(&keeper->call->console->diag, "send its artifact with jdiag push",
+	if (writer->pusher) {
+		kill(-writer->pusher, SIGKILL);
+		record_failed_push(writer);
+		diagnostics_warn(&writer->call->console->diag, "send its artifact with jdiag push",
 				 "the last profile was not pushed in time");
 	}
-	return is_all_sent && !keeper->has_failed;
+	return is_all_sent && !writer->has_failed;
 }

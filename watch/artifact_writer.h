@@ -7,30 +7,30 @@
 #include "watch/exec_hook.h"
 
 /* It starts zeroed. Not to be moved. */
-struct keeper {
+struct artifact_writer {
 	struct call *call;
 	struct seal seal;
 	struct roles roles;
-	struct store store;
-	struct courier courier;
+	struct artifact_dir dir;
+	struct exec_hook exec_hook;
 	pid_t pusher;	     /* the copy of the process that is at --push */
 	struct label pushed; /* of its profile */
 	int64_t next_tidy_ns;
 	bool has_failed;
 };
 
-int keeper_init(struct keeper *keeper, struct call *call, struct error *err);
-void keeper_deinit(struct keeper *keeper);
+int artifact_writer_init(struct artifact_writer *writer, struct call *call, struct error *err);
+void artifact_writer_deinit(struct artifact_writer *writer);
 
 /* These two warn of any trouble, and fail only with a refusal. No capture may be running. */
-int keeper_keep(struct keeper *keeper, struct raw_capture *raw, bool is_scheduled,
-		struct error *err);
-int keeper_tidy_if_due(struct keeper *keeper, struct error *err);
+int artifact_writer_keep(struct artifact_writer *writer, struct raw_capture *raw, bool is_scheduled,
+			 struct error *err);
+int artifact_writer_tidy_if_due(struct artifact_writer *writer, struct error *err);
 
 /* Moves --exec on, and reaps every child that has ended. Call it every second or so. */
-void keeper_tend_children(struct keeper *keeper);
+void artifact_writer_tend_children(struct artifact_writer *writer);
 
 /* Returns whether everything was written and sent. */
-bool keeper_finish(struct keeper *keeper);
+bool artifact_writer_finish(struct artifact_writer *writer);
 
 #endif

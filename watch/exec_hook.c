@@ -12,77 +12,77 @@
 #define FAREWELL_NS (10 * NS_PER_SECOND) /* well within a pod's usual grace period */
 #define FAREWELL_STEP_US 20000
 
-static void back_off(struct courier *courier, const struct error *cause)
+static void back_off(struct exec_hook *exec_hook, const struct error *cause)
 {
-	courier->back_off_ns =
-		MIN(MAX(2 * courier->back_off_ns, NS_PER_SECOND), LONGEST_BACK_OFF_NS);
-	courier->rests_until_ns = clock_monotonic_ns() + courier->back_off_ns;
-	diagnostics_warn(&courier->store->call->console->diag, NULL,
-			 "--exec for %s: %s; the file stays, and is tried again", courier->name,
+	exec_hook->back_off_ns =
+		MIN(MAX(2 * exec_hook->back_off_ns, NS_PER_SECOND), LONGEST_BACK_OFF_NS);
+	exec_hook->rests_until_ns = clock_monotonic_ns() + exec_hook->back_off_ns;
+	diagnostics_warn(&exec_hook->dir->call->console->diag, NULL,
+			 "--exec for %s: %s; the file stays, and is tried again", exec_hook->name,
 			 cause->message);
 }
 
-static void start(struct courier *courier)
+static void start(struct exec_hook *exec_hook)
 {
-	const struct store *store = courier->store;
-	courier->is_idle = !store_next_unsent(store, courier->name);
-	if (courier->is_idle)
+	const struct artifact_dir *dir = exec_hook->dir;
+	exec_hook->is_idle = !artifact_dir_next_unsent(dir, exec_hook->name);
+	if (exec_hook->is_idle)
 		return;
 	AUTO_BUFFER struct buffer variable = {0};
-	buffer_printf(&variable, "JDIAG_ARTIFACT=%s/%s", store->path, courier->name);
-	const char *words[] = {"/bin/sh", "-c", store->call->options->exec, NULL};
-	const struct child_terms terms = {
+	buffer_printf(&variable, "JDIAG_ARTIFACT=%s/%s", dir->path, exec_hook->name);
+	const char *words[] = {"/bin/sh", "-c", dir->call->options->exec, NULL};
+	const struct spawn_config terms = {
 		words, buffer_text(&variable), {-1, STDERR_FILENO, STDERR_FILENO, -1}, true};
 	struct error err;
-	courier->began_ns = clock_monotonic_ns();
-	if (buffer_check(&variable, &err) < 0 || child_start(&terms, &courier->child, &err) < 0)
-		back_off(courier, &err);
+	exec_hook->began_ns = clock_monotonic_ns();
+	if (buffer_check(&variable, &err) < 0 || spawn_program(&terms, &exec_hook->child, &err) < 0)
+		back_off(exec_hook, &err);
 }
 
-static void reap(struct courier *courier, bool is_overdue)
+static void reap(struct exec_hook *exec_hook, bool is_overdue)
 {
 	if (is_overdue)
-		kill(-courier->child, SIGKILL);
+		kill(-exec_hook->child, SIGKILL);
 	int status = -1;
-	if (TEMP_FAILURE_RETRY(waitpid(courier->child, &status, is_overdue ? 0 : WNOHANG)) == 0)
+	if (TEMP_FAILURE_RETRY(waitpid(exec_hook->child, &status, is_overdue ? 0 : WNOHANG)) == 0)
 		return;
-	courier->child = 0;
+	exec_hook->child = 0;
 	struct error err;
 	if (WIFEXITED(status) && WEXITSTATUS(status))
 		error_set(&err, ERROR_SYSTEM, NULL, "it exited with %d", WEXITSTATUS(status));
 	else if (status)
 		error_set(&err, ERROR_SYSTEM, NULL,
 			  is_overdue ? "it took too long" : "it was killed");
-	if (status || store_mark_sent(courier->store, courier->name, &err) < 0)
-		back_off(courier, &err);
+	if (status || artifact_dir_mark_sent(exec_hook->dir, exec_hook->name, &err) < 0)
+		back_off(exec_hook, &err);
 	else
-		courier->back_off_ns = 0;
+		exec_hook->back_off_ns = 0;
 }
 
-void courier_step(struct courier *courier)
+void exec_hook_step(struct exec_hook *exec_hook)
 {
 	int64_t now_ns = clock_monotonic_ns();
-	if (courier->child)
-		reap(courier, now_ns - courier->began_ns > LONGEST_RUN_NS);
-	if (courier->store->call->options->exec && !courier->child && !courier->is_idle &&
-	    now_ns >= courier->rests_until_ns)
-		start(courier);
+	if (exec_hook->child)
+		reap(exec_hook, now_ns - exec_hook->began_ns > LONGEST_RUN_NS);
+	if (exec_hook->dir->call->options->exec && !exec_hook->child && !exec_hook->is_idle &&
+	    now_ns >= exec_hook->rests_until_ns)
+		start(exec_hook);
 }
 
-bool courier_finish(struct courier *courier)
+bool exec_hook_finish(struct exec_hook *exec_hook)
 {
-	if (!courier->store->call->options->exec)
+	if (!exec_hook->dir->call->options->exec)
 		return true;
 	int64_t until_ns = clock_monotonic_ns() + FAREWELL_NS;
-	courier->rests_until_ns = 0;
-	for (courier_step(courier); courier->child && clock_monotonic_ns() < until_ns;
-	     courier_step(courier))
+	exec_hook->rests_until_ns = 0;
+	for (exec_hook_step(exec_hook); exec_hook->child && clock_monotonic_ns() < until_ns;
+	     exec_hook_step(exec_hook))
 		usleep(FAREWELL_STEP_US);
-	if (courier->child)
-		reap(courier, true);
-	size_t left = store_next_unsent(courier->store, courier->name);
+	if (exec_hook->child)
+		reap(exec_hook, true);
+	size_t left = artifact_dir_next_unsent(exec_hook->dir, exec_hook->name);
 	if (left)
-		diagnostics_warn(&courier->store->call->console->diag,
+		diagnostics_warn(&exec_hook->dir->call->console->diag,
 				 "the next watch with this --dir and --exec goes on with them",
 				 "not sent yet: %s", figure_of(left, "artifact").text);
 	return !left;

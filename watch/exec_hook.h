@@ -8,8 +8,8 @@
 #include "watch/artifact_dir.h"
 
 /* It starts zeroed, but for the store. */
-struct courier {
-	const struct store *store;
+struct exec_hook {
+	const struct artifact_dir *dir;
 	pid_t child;
 	char name[NAME_MAX + 1]; /* of the last that it was run for */
 	int64_t began_ns;
@@ -19,9 +19,9 @@ struct courier {
 };
 
 /* Call it every second or so. */
-void courier_step(struct courier *courier);
+void exec_hook_step(struct exec_hook *exec_hook);
 
 /* Goes on for a short while. Returns whether everything has been sent. */
-bool courier_finish(struct courier *courier);
+bool exec_hook_finish(struct exec_hook *exec_hook);
 
 #endif

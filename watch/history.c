@@ -9,38 +9,38 @@
 #define PROFILE_POINTS 16 /* of a series, for each segment: all would be half of the artifact */
 #define HOLE_WORTH_TELLING_NS (2 * NS_PER_SECOND)
 
-static void drop_oldest(struct window *window)
+static void drop_oldest(struct history *history)
 {
-	raw_capture_deinit(&window->segments[0]->raw);
-	free(window->segments[0]);
-	window->count--;
-	memmove((void *)window->segments, (const void *)(window->segments + 1),
-		window->count * sizeof(struct segment *));
+	raw_capture_deinit(&history->segments[0]->raw);
+	free(history->segments[0]);
+	history->count--;
+	memmove((void *)history->segments, (const void *)(history->segments + 1),
+		history->count * sizeof(struct segment *));
 }
 
-void window_add(struct window *window, struct raw_capture *raw, int64_t now_ns, bool is_owed)
+void history_add(struct history *history, struct raw_capture *raw, int64_t now_ns, bool is_pending)
 {
 	struct segment *segment = malloc(sizeof *segment);
 	if (!segment)
 		return;
-	if (window->count == WINDOW_MAX_SEGMENTS)
-		drop_oldest(window);
-	*segment = (struct segment){*raw, now_ns, is_owed};
-	window->segments[window->count++] = segment;
+	if (history->count == HISTORY_MAX_SEGMENTS)
+		drop_oldest(history);
+	*segment = (struct segment){*raw, now_ns, is_pending};
+	history->segments[history->count++] = segment;
 	raw_capture_init(raw);
 }
 
-void window_forget(struct window *window, int64_t until_ns)
+void history_trim(struct history *history, int64_t until_ns)
 {
-	while (window->count && !window->segments[0]->is_owed &&
-	       window->segments[0]->ended_ns <= until_ns)
-		drop_oldest(window);
+	while (history->count && !history->segments[0]->is_pending &&
+	       history->segments[0]->ended_ns <= until_ns)
+		drop_oldest(history);
 }
 
-void window_deinit(struct window *window)
+void history_deinit(struct history *history)
 {
-	while (window->count)
-		drop_oldest(window);
+	while (history->count)
+		drop_oldest(history);
 }
 
 /* The end matters most, so it is the start that moves. */
@@ -60,38 +60,38 @@ static void close_holes(struct model *model, const struct model *last)
 		model_add_outcome(model, "watch", OUTCOME_OK, message, NULL);
 }
 
-static int merge(const struct window *window, size_t first, int64_t since_ns, uint32_t most_points,
-		 struct raw_capture *raw, struct error *err)
+static int merge(const struct history *history, size_t first, int64_t since_ns,
+		 uint32_t most_points, struct raw_capture *raw, struct error *err)
 {
-	if (first == window->count)
+	if (first == history->count)
 		return 0;
 	AUTO_MERGER struct merger merger = {.is_one_jvm = true, .most_points = most_points};
-	for (size_t i = first; i < window->count; i++) {
-		const struct segment *segment = window->segments[i];
+	for (size_t i = first; i < history->count; i++) {
+		const struct segment *segment = history->segments[i];
 		const struct model *model = &segment->raw.model;
 		int64_t began_ns = segment->ended_ns - model->duration_ns;
 		if (merger_add(&merger, &raw->model, model,
 			       since_ns > began_ns ? since_ns - began_ns : 0, err) < 0)
 			return -1;
 	}
-	close_holes(&raw->model, &window->segments[window->count - 1]->raw.model);
+	close_holes(&raw->model, &history->segments[history->count - 1]->raw.model);
 	collect_assign_id(&raw->model);
 	return (int)merger.count;
 }
 
-int window_merge_since(const struct window *window, int64_t since_ns, struct raw_capture *raw,
-		       struct error *err)
+int history_merge_since(const struct history *history, int64_t since_ns, struct raw_capture *raw,
+			struct error *err)
 {
 	size_t first = 0;
-	while (first < window->count && window->segments[first]->ended_ns <= since_ns)
+	while (first < history->count && history->segments[first]->ended_ns <= since_ns)
 		first++;
-	return merge(window, first, since_ns, 0, raw, err);
+	return merge(history, first, since_ns, 0, raw, err);
 }
 
-int window_merge_owed(struct window *window, struct raw_capture *raw, struct error *err)
+int history_merge_pending(struct history *history, struct raw_capture *raw, struct error *err)
 {
-	size_t first = window->count;
-	for (; first && window->segments[first - 1]->is_owed; first--)
-		window->segments[first - 1]->is_owed = false;
-	return merge(window, first, INT64_MIN, PROFILE_POINTS, raw, err);
+	size_t first = history->count;
+	for (; first && history->segments[first - 1]->is_pending; first--)
+		history->segments[first - 1]->is_pending = false;
+	return merge(history, first, INT64_MIN, PROFILE_POINTS, raw, err);
 }

@@ -7,30 +7,30 @@
 
 #include "core/capture.h"
 
-#define WINDOW_MAX_SEGMENTS 2048
+#define HISTORY_MAX_SEGMENTS 2048
 
 struct segment {
 	struct raw_capture raw;
 	int64_t ended_ns; /* on the monotonic clock */
-	bool is_owed;	  /* to the schedule, which has not written it yet */
+	bool is_pending;  /* to the schedule, which has not written it yet */
 };
 
 /* It starts zeroed. */
-struct window {
-	struct segment *segments[WINDOW_MAX_SEGMENTS]; /* oldest first */
+struct history {
+	struct segment *segments[HISTORY_MAX_SEGMENTS]; /* oldest first */
 	size_t count;
 };
 
 /* Takes the tables and leaves `raw` empty. */
-void window_add(struct window *window, struct raw_capture *raw, int64_t now_ns, bool is_owed);
+void history_add(struct history *history, struct raw_capture *raw, int64_t now_ns, bool is_pending);
 
 /* Drops what had ended by then and is not owed. */
-void window_forget(struct window *window, int64_t until_ns);
-void window_deinit(struct window *window);
+void history_trim(struct history *history, int64_t until_ns);
+void history_deinit(struct history *history);
 
 /* Both fill `raw`, which is initialised; and return how many segments there were, or -1. */
-int window_merge_since(const struct window *window, int64_t since_ns, struct raw_capture *raw,
-		       struct error *err);
-int window_merge_owed(struct window *window, struct raw_capture *raw, struct error *err);
+int history_merge_since(const struct history *history, int64_t since_ns, struct raw_capture *raw,
+			struct error *err);
+int history_merge_pending(struct history *history, struct raw_capture *raw, struct error *err);
 
 #endif

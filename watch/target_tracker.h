@@ -4,7 +4,7 @@
 
 #include "cli/call.h"
 
-struct quarry {
+struct target_tracker {
 	int pid;	  /* 0 while there is none */
 	bool is_named;	  /* by its main class, or as the only one; so it need not be there yet */
 	const char *part; /* of the main class or jar, if that was given */
@@ -15,13 +15,13 @@ struct quarry {
 	int64_t seen_ns; /* on the monotonic clock; 0 if there has been none */
 };
 
-int quarry_init(struct quarry *quarry, struct call *call, struct error *err);
-void quarry_deinit(struct quarry *quarry);
+int target_tracker_init(struct target_tracker *tracker, struct call *call, struct error *err);
+void target_tracker_deinit(struct target_tracker *tracker);
 
 /* After each capture of it. */
-void quarry_note(struct quarry *quarry, const struct model *model, int64_t now_ns);
+void target_tracker_note(struct target_tracker *tracker, const struct model *model, int64_t now_ns);
 
 /* Looks once for a JVM to follow, and sets `pid` if there is one. */
-int quarry_search(struct quarry *quarry, struct call *call, struct error *err);
+int target_tracker_search(struct target_tracker *tracker, struct call *call, struct error *err);
 
 #endif

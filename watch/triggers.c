@@ -199,13 +199,13 @@ int triggers_init(struct triggers *triggers, const struct options *options, stru
 	return 0;
 }
 
-static bool allowance_take(struct allowance *allowance, size_t per_hour, int64_t now_ns)
+static bool rate_limiter_take(struct rate_limiter *limiter, size_t per_hour, int64_t now_ns)
 {
-	int64_t *oldest_ns = &allowance->times_ns[allowance->next];
+	int64_t *oldest_ns = &limiter->times_ns[limiter->next];
 	if (*oldest_ns && now_ns - *oldest_ns < HOUR_NS)
 		return false;
 	*oldest_ns = now_ns;
-	allowance->next = (allowance->next + 1) % per_hour;
+	limiter->next = (limiter->next + 1) % per_hour;
 	return true;
 }
 
@@ -265,7 +265,7 @@ bool triggers_feed(struct triggers *triggers, const struct metrics_snapshot *sna
 	triggers->last = *snapshot;
 	triggers->last_ns = now_ns;
 	triggers->is_capped =
-		first && firing && !allowance_take(&triggers->fired, triggers->per_hour, now_ns);
+		first && firing && !rate_limiter_take(&triggers->fired, triggers->per_hour, now_ns);
 	if (!first || triggers->is_capped)
 		return false;
 
@@ -287,7 +287,7 @@ bool triggers_feed_exit(struct triggers *triggers, int64_t now_ns)
 		triggers->rows[i].since_ns = 0;
 		triggers->rows[i].is_spent = false;
 	}
-	return triggers->on_exit && allowance_take(&triggers->exits, triggers->per_hour, now_ns);
+	return triggers->on_exit && rate_limiter_take(&triggers->exits, triggers->per_hour, now_ns);
 }
 
 const char *trigger_name(const struct trigger *trigger)

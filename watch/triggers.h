@@ -26,7 +26,7 @@ struct trigger {
 };
 
 /* The times of the last artifacts. */
-struct allowance {
+struct rate_limiter {
 	int64_t times_ns[TRIGGERS_MAX_PER_HOUR];
 	size_t next;
 };
@@ -38,8 +38,8 @@ struct triggers {
 	int64_t cooldown_ns;
 	size_t per_hour;
 
-	struct allowance fired, exits; /* apart, so that no other trigger uses up the exit's */
-	bool is_capped;		       /* a trigger is waiting for the allowance */
+	struct rate_limiter fired, exits; /* apart, so that no other trigger uses up the exit's */
+	bool is_capped;			  /* a trigger is waiting for the allowance */
 	struct metrics_snapshot last;
 	int64_t last_ns;
 };

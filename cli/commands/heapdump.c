@@ -214,13 +214,13 @@ int heapdump_run(struct call *call, struct error *err)
 				 "without -o, a histogram is only printed, and is not encrypted");
 	enum seal_load load = options->histogram ? SEAL_CAPTURE : SEAL_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
-	if (check_options(options, err) < 0 || origin_read_limits(&job.request.pod, err) < 0 ||
+	if (check_options(options, err) < 0 || kubernetes_read_limits(&job.request.pod, err) < 0 ||
 	    listing_choose_pid(options, &call->policy, console, &job.request.pid, err) < 0 ||
 	    (writes && seal_prepare(&job.seal, call, load, err) < 0) ||
 	    capturing_announce(call, &job.seal, job.request.pid,
 			       options->histogram ? "histogram" : what, err) < 0 ||
 	    heap_session_open(&job.request, &job.raw, &job.session, &job.estimate, err) < 0)
 		return -1;
-	origin_record(&job.raw.model);
+	kubernetes_record_facts(&job.raw.model);
 	return options->histogram ? take_histogram(&job, err) : take_dump(&job, err);
 }

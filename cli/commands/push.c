@@ -37,7 +37,7 @@ int push_run(struct call *call, struct error *err)
 	struct job job = {.call = call};
 	struct tour tour = {&call->options->operands, .purpose = "pyroscope", .visit = send_one,
 			    .context = &job};
-	if (server_check(call->options, err) < 0)
+	if (push_client_check(call->options, err) < 0)
 		return -1;
 	int result = artifacts_tour(call, &tour, err);
 	if (job.sent)

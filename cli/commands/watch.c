@@ -32,7 +32,7 @@ static const int64_t low_intervals[PROFILE_COUNT] = {
 	[PROFILE_ALLOC] = 8 << 20,
 };
 
-enum closeness {
+enum sampling_level {
 	LOOK_AT_COUNTERS,
 	LOOK_AT_SAMPLES,
 	LOOK_CLOSELY,
@@ -42,9 +42,9 @@ struct watch {
 	struct call *call;
 	struct triggers triggers;
 	struct schedule schedule;
-	struct quarry quarry;
-	struct window window;
-	struct keeper keeper;
+	struct target_tracker tracker;
+	struct history history;
+	struct artifact_writer writer;
 
 	int stop_fd;
 	sigset_t by_hand; /* SIGUSR1, which is blocked and asked for */
@@ -61,9 +61,9 @@ struct watch {
 
 static void watch_deinit(struct watch *watch)
 {
-	quarry_deinit(&watch->quarry);
-	window_deinit(&watch->window);
-	keeper_deinit(&watch->keeper);
+	target_tracker_deinit(&watch->tracker);
+	history_deinit(&watch->history);
+	artifact_writer_deinit(&watch->writer);
 }
 
 static bool is_over(const struct watch *watch, int patience_ms)
@@ -94,7 +94,7 @@ static void tell_of_triggers(struct watch *watch)
 static bool on_pulse(void *context, const struct metrics_snapshot *snapshot)
 {
 	struct watch *watch = context;
-	keeper_tend_children(&watch->keeper);
+	artifact_writer_tend_children(&watch->writer);
 	struct firing *firing = watch->firing.name ? NULL : &watch->firing;
 	bool fires = triggers_feed(&watch->triggers, snapshot, clock_monotonic_ns(), firing);
 	tell_of_triggers(watch);
@@ -104,27 +104,27 @@ static bool on_pulse(void *context, const struct metrics_snapshot *snapshot)
 	return true;
 }
 
-static struct collect_request request_for(struct watch *watch, enum closeness closeness,
+static struct collect_request request_for(struct watch *watch, enum sampling_level level,
 					  int64_t duration_ns)
 {
 	struct collect_request request =
 		permit_request(watch->call->options, &watch->call->policy, NULL);
-	request.pid = watch->quarry.pid;
+	request.pid = watch->tracker.pid;
 	request.duration_ns = MAX(duration_ns, LEAST_SEGMENT_NS);
-	request.dumps = closeness == LOOK_CLOSELY && request.dumps ? TAIL_DUMPS : 0;
-	request.poll_interval_ns = closeness == LOOK_CLOSELY ? 0 : PACE_NS;
+	request.dumps = level == LOOK_CLOSELY && request.dumps ? TAIL_DUMPS : 0;
+	request.poll_interval_ns = level == LOOK_CLOSELY ? 0 : PACE_NS;
 	request.no_agent |=
-		closeness != LOOK_CLOSELY && clock_monotonic_ns() < watch->agent_rests_until_ns;
-	request.shares_memory = origin_is_pod();
+		level != LOOK_CLOSELY && clock_monotonic_ns() < watch->agent_rests_until_ns;
+	request.shares_memory = kubernetes_is_pod();
 	request.stop_fd = watch->stop_fd;
 	request.on_metrics = on_pulse;
 	request.context = watch;
 	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
 		struct profile_request *signal = &request.profiles[kind];
-		bool is_wanted = signal->duration_ns && closeness != LOOK_AT_COUNTERS &&
-				 kind != PROFILE_LIVE;
+		bool is_wanted =
+			signal->duration_ns && level != LOOK_AT_COUNTERS && kind != PROFILE_LIVE;
 		signal->duration_ns = is_wanted ? request.duration_ns : 0;
-		if (closeness == LOOK_CLOSELY)
+		if (level == LOOK_CLOSELY)
 			signal->interval = 0;
 		else if (!signal->interval)
 			signal->interval = MAX(low_intervals[kind], signal->least_interval);
@@ -164,17 +164,17 @@ static void give_way(struct watch *watch, const char *why)
 }
 
 /* Adds what has samples to the window, and leaves the rest in `raw`. Few failures end a watch. */
-static int take_segment(struct watch *watch, enum closeness closeness, int64_t duration_ns,
+static int take_segment(struct watch *watch, enum sampling_level level, int64_t duration_ns,
 			struct raw_capture *raw, struct error *err)
 {
-	const struct collect_request request = request_for(watch, closeness, duration_ns);
+	const struct collect_request request = request_for(watch, level, duration_ns);
 	if (collect_run(&request, raw, err) < 0) {
 		raw_capture_deinit(raw);
 		raw_capture_init(raw);
 		if (err->code == ERROR_BUSY)
 			give_way(watch, "another capture of this JVM is running");
-		else if (!watch->quarry.seen_ns &&
-			 !(watch->quarry.is_named && err->code == ERROR_GONE))
+		else if (!watch->tracker.seen_ns &&
+			 !(watch->tracker.is_named && err->code == ERROR_GONE))
 			return -1;
 		else if (err->code == ERROR_GONE || err->code == ERROR_UNSUPPORTED)
 			watch->has_jvm_gone = true; /* an ending process is no JVM any more */
@@ -183,9 +183,9 @@ static int take_segment(struct watch *watch, enum closeness closeness, int64_t d
 		return 0;
 	}
 	int64_t now_ns = clock_monotonic_ns();
-	quarry_note(&watch->quarry, &raw->model, now_ns);
+	target_tracker_note(&watch->tracker, &raw->model, now_ns);
 	watch->has_jvm_gone = strcmp(model_fact_text(&raw->model, FACT_CONDITION), "exited") == 0;
-	if (closeness == LOOK_AT_COUNTERS)
+	if (level == LOOK_AT_COUNTERS)
 		return 0;
 	watch->told_gap = false;
 	if (!request.no_agent)
@@ -195,7 +195,7 @@ static int take_segment(struct watch *watch, enum closeness closeness, int64_t d
 		watch->gives_way_until_ns = now_ns + GIVE_WAY_NS;
 	if (!watch->has_jvm_gone)
 		tell_outcomes(watch, &raw->model);
-	window_add(&watch->window, raw, now_ns, watch->schedule.period_ns > 0);
+	history_add(&watch->history, raw, now_ns, watch->schedule.period_ns > 0);
 	return 0;
 }
 
@@ -204,9 +204,9 @@ static int keep_incident(struct watch *watch, int64_t fired_ns, int64_t tail_ns,
 			 struct raw_capture *unsampled, struct error *err)
 {
 	int64_t since_ns = fired_ns - watch->call->options->window_ns;
-	window_forget(&watch->window, since_ns);
-	if (!watch->window.count && *unsampled->model.id)
-		window_add(&watch->window, unsampled, fired_ns, false);
+	history_trim(&watch->history, since_ns);
+	if (!watch->history.count && *unsampled->model.id)
+		history_add(&watch->history, unsampled, fired_ns, false);
 
 	/* This stands in for what the last segment says of itself. */
 	AUTO_RAW_CAPTURE struct raw_capture raw;
@@ -215,7 +215,7 @@ static int keep_incident(struct watch *watch, int64_t fired_ns, int64_t tail_ns,
 	if (watch->has_jvm_gone)
 		model_add_outcome(model, "capture", OUTCOME_PARTIAL, "the JVM exited",
 				  "see its own output, and whether it was killed for memory");
-	int merged = window_merge_since(&watch->window, since_ns, &raw, err);
+	int merged = history_merge_since(&watch->history, since_ns, &raw, err);
 	if (merged <= 0)
 		return merged;
 	int64_t at_ns = MAX(model->duration_ns - tail_ns, 0);
@@ -224,18 +224,18 @@ static int keep_incident(struct watch *watch, int64_t fired_ns, int64_t tail_ns,
 	model_set_text(model, FACT_TRIGGER_CONDITION, watch->firing.condition);
 	model_set_number(model, FACT_TRIGGER_SINCE_NS, MAX(at_ns - watch->firing.lasted_ns, 0));
 	model_set_number(model, FACT_TRIGGER_AT_NS, at_ns);
-	return keeper_keep(&watch->keeper, &raw, false, err);
+	return artifact_writer_keep(&watch->writer, &raw, false, err);
 }
 
 static int keep_profile(struct watch *watch, struct error *err)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	int merged = window_merge_owed(&watch->window, &raw, err);
+	int merged = history_merge_pending(&watch->history, &raw, err);
 	if (merged <= 0)
 		return merged;
 	model_set_text(&raw.model, FACT_TRIGGER, "schedule");
-	return keeper_keep(&watch->keeper, &raw, true, err);
+	return artifact_writer_keep(&watch->writer, &raw, true, err);
 }
 
 static int answer_firing(struct watch *watch, struct raw_capture *unsampled, struct error *err)
@@ -247,9 +247,9 @@ static int answer_firing(struct watch *watch, struct raw_capture *unsampled, str
 		raw_capture_init(&tail);
 		if (take_segment(watch, LOOK_CLOSELY, asked_ns, &tail, err) < 0)
 			return -1;
-		const struct window *window = &watch->window;
+		const struct history *history = &watch->history;
 		const struct segment *last =
-			window->count ? window->segments[window->count - 1] : NULL;
+			history->count ? history->segments[history->count - 1] : NULL;
 		tail_ns = last && last->ended_ns > fired_ns ? last->raw.model.duration_ns : 0;
 	}
 	return keep_incident(watch, fired_ns, tail_ns, unsampled, err);
@@ -261,15 +261,15 @@ static int part_with_jvm(struct watch *watch, struct raw_capture *unsampled, str
 	diagnostics_notice(
 		&watch->call->console->diag,
 		"jdiag: JVM %d has exited; waiting for another of its user and main class",
-		watch->quarry.pid);
+		watch->tracker.pid);
 	if (triggers_feed_exit(&watch->triggers, now_ns) && !watch->firing.name) {
 		watch->firing = (struct firing){"exit", .lasted_ns = LAST_MOMENTS_NS};
 		if (keep_incident(watch, now_ns, 0, unsampled, err) < 0)
 			return -1;
 	}
 	int result = keep_profile(watch, err);
-	window_deinit(&watch->window);
-	watch->quarry.pid = watch->announced_pid = 0;
+	history_deinit(&watch->history);
+	watch->tracker.pid = watch->announced_pid = 0;
 	watch->gives_way_until_ns = watch->agent_rests_until_ns = watch->agent_rest_ns = 0;
 	watch->has_jvm_gone = watch->told_outcomes = false;
 	return result;
@@ -277,14 +277,14 @@ static int part_with_jvm(struct watch *watch, struct raw_capture *unsampled, str
 
 static int announce(struct watch *watch, struct error *err)
 {
-	int pid = watch->quarry.pid;
+	int pid = watch->tracker.pid;
 	if (watch->announced_pid == pid)
 		return 0;
 	watch->announced_pid = pid;
 	diagnostics_notice(&watch->call->console->diag,
 			   "Watching JVM %d, into %s. For an artifact now: kill -USR1 %d", pid,
-			   watch->keeper.store.path, getpid());
-	return capturing_announce(watch->call, &watch->keeper.seal, pid, "watch", err);
+			   watch->writer.dir.path, getpid());
+	return capturing_announce(watch->call, &watch->writer.seal, pid, "watch", err);
 }
 
 static int take_turn(struct watch *watch, struct error *err)
@@ -306,7 +306,7 @@ static int take_turn(struct watch *watch, struct error *err)
 	now_ns = clock_monotonic_ns();
 	if (schedule_advance(&watch->schedule, now_ns) && keep_profile(watch, err) < 0)
 		return -1;
-	window_forget(&watch->window, now_ns - watch->call->options->window_ns);
+	history_trim(&watch->history, now_ns - watch->call->options->window_ns);
 	return 0;
 }
 
@@ -314,7 +314,7 @@ static int await_jvm(struct watch *watch, struct error *err)
 {
 	if (is_over(watch, (int)(PACE_NS / NS_PER_MS)))
 		return 0;
-	int result = quarry_search(&watch->quarry, watch->call, err);
+	int result = target_tracker_search(&watch->tracker, watch->call, err);
 	schedule_advance(&watch->schedule, clock_monotonic_ns());
 	return result;
 }
@@ -330,22 +330,22 @@ int watch_run(struct call *call, struct error *err)
 		watch.end_ns = clock_monotonic_ns() + options->duration_ns;
 	if (triggers_init(&watch.triggers, options, err) < 0 ||
 	    schedule_init(&watch.schedule, options, clock_monotonic_ns(), err) < 0 ||
-	    quarry_init(&watch.quarry, call, err) < 0 ||
-	    keeper_init(&watch.keeper, call, err) < 0 ||
+	    target_tracker_init(&watch.tracker, call, err) < 0 ||
+	    artifact_writer_init(&watch.writer, call, err) < 0 ||
 	    stop_catch_signals(&watch.stop_fd, err) < 0)
 		return -1;
-	if (!watch.quarry.pid)
+	if (!watch.tracker.pid)
 		diagnostics_notice(&call->console->diag,
 				   "jdiag: no such JVM is in sight yet; waiting for it");
 
 	while (!is_over(&watch, 0)) {
-		keeper_tend_children(&watch.keeper);
-		if (keeper_tidy_if_due(&watch.keeper, err) < 0 ||
-		    (watch.quarry.pid ? take_turn : await_jvm)(&watch, err) < 0)
+		artifact_writer_tend_children(&watch.writer);
+		if (artifact_writer_tidy_if_due(&watch.writer, err) < 0 ||
+		    (watch.tracker.pid ? take_turn : await_jvm)(&watch, err) < 0)
 			return -1;
 		malloc_trim(0);
 	}
-	if (keep_profile(&watch, err) < 0 || keeper_tidy_if_due(&watch.keeper, err) < 0)
+	if (keep_profile(&watch, err) < 0 || artifact_writer_tidy_if_due(&watch.writer, err) < 0)
 		return -1;
-	return keeper_finish(&watch.keeper) ? STATUS_DONE : STATUS_PARTIAL;
+	return artifact_writer_finish(&watch.writer) ? STATUS_DONE : STATUS_PARTIAL;
 }
