@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "cli/places.h"
 #include "core/clock.h"
+#include "core/environment.h"
 #include "core/saturating.h"
 #include "core/span.h"
 
@@ -81,7 +81,7 @@ void kubernetes_record_facts(struct model *model)
 {
 	for (size_t i = 0; i < COUNT_OF(sources); i++) {
 		enum fact_id fact = sources[i].fact;
-		const char *text = places_variable(sources[i].variable);
+		const char *text = environment_get(sources[i].variable);
 		int64_t amount;
 		if (text && fact_definition(fact)->kind == STRING_REVISION)
 			text = bare_hash(fact, text);
@@ -95,7 +95,7 @@ void kubernetes_record_facts(struct model *model)
 /* Adds up the quantities in a variable, which has one for each container. */
 static int read_sum(const char *variable, double scale, int64_t *sum, struct error *err)
 {
-	const char *text = places_variable(variable);
+	const char *text = environment_get(variable);
 	AUTO_FREE char *copy = strdup(text ? text : "");
 	if (!copy)
 		return error_no_memory(err);
@@ -121,11 +121,11 @@ int kubernetes_read_limits(struct heap_pod_limits *limits, struct error *err)
 
 bool kubernetes_is_pod(void)
 {
-	return places_variable("JDIAG_K8S_POD") != NULL;
+	return environment_get("JDIAG_K8S_POD") != NULL;
 }
 
 bool kubernetes_is_ephemeral(void)
 {
-	return kubernetes_is_pod() || places_variable("KUBERNETES_SERVICE_HOST") ||
+	return kubernetes_is_pod() || environment_get("KUBERNETES_SERVICE_HOST") ||
 	       access(IMAGE_MARKER, F_OK) == 0;
 }
