@@ -5,144 +5,147 @@
 #include "core/spelling.h"
 
 #define PID_HELP                                                                                   \
-	"PID is a process id, or part of a main class or jar name. It may be left out when only "  \
-	"one JVM\nis in sight.\n"
+	"PID is a process id, or part of the name of a main class or jar. You can leave it out "   \
+	"if jdiag\n"                                                                               \
+	"finds only one JVM.\n"
 
 static const struct example attach_examples[] = {
-	{"attach 4711", "all signals, for 30 seconds"},
+	{"attach 4711", "all profiles, for 30 seconds"},
 	{"attach 4711 --wall 120s", "where threads wait, for two minutes"},
-	{"attach orders.jar --cpu --alloc -d 10s", "two signals, of the JVM that runs this jar"},
-	{"attach 4711 --html report.html", "and a page with flame graphs and a timeline"},
+	{"attach orders.jar --cpu --alloc -d 10s", "two profiles of the JVM that runs this jar"},
+	{"attach 4711 --html report.html", "also write flame graphs and a timeline"},
 	{"attach 4711 --jfr 60s", "a redacted JFR recording, with no agent"},
 	{"attach 4711 -R team.keys --incident INC-42", "an artifact that the whole team can open"},
 	{0},
 };
 
 static const struct example threaddump_examples[] = {
-	{"threaddump 4711", "one dump that is fit for a ticket"},
-	{"threaddump 4711 --count 3 --every 5s", "a series, to see who does not move"},
-	{"threaddump 4711 --format summary", "threads with the same stack, grouped"},
-	{"threaddump 4711 --outside", "of a JVM that hangs, or must not be paused"},
-	{"threaddump 4711 --no-redact", "with thread names as they are, as jstack has them"},
-	{"threaddump 4711 --locks -o hang.tar.age", "with lock owners, kept in an artifact too"},
+	{"threaddump 4711", "one redacted thread dump, safe for a ticket"},
+	{"threaddump 4711 --count 3 --every 5s", "three dumps, to see which threads are stuck"},
+	{"threaddump 4711 --format summary", "group the threads that have the same stack"},
+	{"threaddump 4711 --outside", "for a JVM that hangs, or must not be paused"},
+	{"threaddump 4711 --no-redact", "keep the real thread names, as jstack does"},
+	{"threaddump 4711 --locks -o hang.tar.age", "list held locks, and also write an artifact"},
 	{0},
 };
 
 static const struct example heapdump_examples[] = {
 	{"heapdump 4711 --histogram", "which classes fill the heap; start here"},
-	{"heapdump 4711 --reason leak --incident INC-42", "objects, but not their contents"},
-	{"heapdump 4711 --reason leak --scratch /data -y", "of JDK 8, from a script"},
+	{"heapdump 4711 --reason leak --incident INC-42", "a heap dump without object contents"},
+	{"heapdump 4711 --reason leak --scratch /data -y", "the same on JDK 8, from a script"},
 	{0},
 };
 
 static const struct example watch_examples[] = {
-	{"watch 4711 --dir incidents", "what led to an exit, deadlock or stall"},
-	{"watch 4711 --when 'cpu>85%:10s' --when exit", "...or to a spike"},
-	{"watch 4711 --dir profiles --every 1m", "continuous profiles"},
+	{"watch 4711 --dir incidents", "record an exit, a deadlock or a stall"},
+	{"watch 4711 --when 'cpu>85%:10s' --when exit", "record a CPU spike or an exit"},
+	{"watch 4711 --dir profiles --every 1m", "write profiles every minute"},
 	{0},
 };
 
 static const struct example push_examples[] = {
-	{"push profiles/ --since 1h --url http://pyroscope:4040", "the last hour"},
+	{"push profiles/ --since 1h --url http://pyroscope:4040", "send the last hour's profiles"},
 	{0},
 };
 
 static const struct example ps_examples[] = {
-	{"ps", "which JVM is which, and which is busy"},
+	{"ps", "show each JVM's PID, CPU use and main class"},
 	{0},
 };
 
 static const struct example doctor_examples[] = {
-	{"doctor 4711", "before the first capture, or after a partial one"},
+	{"doctor 4711", "run this before the first capture, or after a partial one"},
 	{0},
 };
 
 static const struct example report_examples[] = {
-	{"report FILE", "the verdict"},
+	{"report FILE", "print the verdict"},
 	{"report FILE --format html -o report.html", "flame graphs and a timeline"},
-	{"report FILE --details", "with the top stacks and methods"},
-	{"report FILE --thread 'http-*' --from 5s --to 10s", "some threads, for some of the time"},
+	{"report FILE --details", "also the top stacks and methods"},
+	{"report FILE --thread 'http-*' --from 5s --to 10s",
+	 "only these threads and times"},
 	{"report FILE --format folded --profile wall", "for a flame graph tool"},
-	{"report FILE --format pprof --profile cpu -o cpu.pb.gz", "for pprof"},
+	{"report FILE --format pprof --profile cpu -o cpu.pb.gz", "for the pprof tool"},
 	{"report FILE --format jfr -o samples.jfr", "for Mission Control or IntelliJ"},
-	{"report FILE --format threads", "the thread dumps"},
+	{"report FILE --format threads", "print the thread dumps"},
 	{"report profiles/ --since 2h --label service=orders", "trends, and which replica differs"},
-	{"report dump-1.txt dump-2.txt dump-3.txt", "a series that jstack took"},
+	{"report dump-1.txt dump-2.txt dump-3.txt", "thread dumps that jstack wrote"},
 	{"report recording.jfr", "the verdict on a JFR recording"},
 	{"report wall.folded --profile wall", "another profiler's stacks"},
 	{0},
 };
 
 static const struct example diff_examples[] = {
-	{"diff old.tar.age new.tar.age", "what got more expensive"},
-	{"diff old.tar.age new.tar.age --fail-on warning", "as a release gate: 5 if it is worse"},
+	{"diff old.tar.age new.tar.age", "show what became more expensive"},
+	{"diff old.tar.age new.tar.age --fail-on warning", "exit with 5 if the new one is worse"},
 	{"diff old.jfr new.jfr --format html -o diff.html", "a differential flame graph"},
-	{"diff all/ all/ --before version=1 --after version=2", "two releases of a fleet"},
-	{"diff old/ new/ --profile wall", "two folders of folded stacks"},
+	{"diff all/ all/ --before version=1 --after version=2", "compare two releases, by label"},
+	{"diff old/ new/ --profile wall", "two directories of folded stacks"},
 	{0},
 };
 
 static const struct example redact_examples[] = {
-	{"redact jstack.txt -o ticket.txt", "a dump that is fit for a ticket"},
-	{"redact catalina.out", "the dumps in a log, without the log"},
-	{"redact recording.jfr -o shared.jfr", "a JFR recording that is fit for a vendor"},
-	{"redact java_pid4711.hprof -o shared.hprof.gz",
-	 "a heap dump without the objects' contents"},
+	{"redact jstack.txt -o ticket.txt", "a thread dump that is safe for a ticket"},
+	{"redact catalina.out", "only the thread dumps in a log"},
+	{"redact recording.jfr -o shared.jfr", "a JFR recording that is safe for a vendor"},
+	{"redact java_pid4711.hprof -o shared.hprof.gz", "a heap dump without object contents"},
 	{"redact FILE.tar.age --policy external -r KEY", "a copy of an artifact for a vendor"},
 	{0},
 };
 
 static const struct example keygen_examples[] = {
-	{"keygen", "your own identity file"},
+	{"keygen", "create your identity file, if it is missing"},
 	{"keygen -o team-key.txt >>team.keys", "a key for a team, and its recipients file"},
-	{"keygen --pseudonyms -o pseudonyms.key", "so that pseudonyms match across captures"},
+	{"keygen --pseudonyms -o pseudonyms.key",
+	 "a key that keeps pseudonyms equal across captures"},
 	{0},
 };
 
 static const struct example inspect_examples[] = {
-	{"inspect *.tar.age", "when each artifact expires"},
+	{"inspect *.tar.age", "show when each artifact expires"},
 	{0},
 };
 
 static const struct example extract_examples[] = {
-	{"extract FILE -o evidence", "profiles, dumps and manifest as ordinary files"},
+	{"extract FILE -o evidence",
+	 "write the profiles, thread dumps and manifest as ordinary files"},
 	{0},
 };
 
 static const struct example prune_examples[] = {
-	{"prune /var/lib/jdiag", "what has expired"},
-	{"prune /var/lib/jdiag --delete", "delete it"},
+	{"prune /var/lib/jdiag", "list the expired artifacts"},
+	{"prune /var/lib/jdiag --delete", "delete the expired artifacts"},
 	{0},
 };
 
 static const struct example hold_examples[] = {
-	{"hold FILE --reason 'post-mortem of INC-42'", "keep it, and let it be opened"},
-	{"hold FILE --release", "let it expire"},
+	{"hold FILE --reason 'post-mortem of INC-42'", "keep the artifact after its expiry date"},
+	{"hold FILE --release", "let the artifact expire again"},
 	{0},
 };
 
 static const struct example audit_examples[] = {
-	{"audit", "who did what, and why"},
-	{"audit --verify", "whether any line was changed or taken out"},
+	{"audit", "show who did what, and why"},
+	{"audit --verify", "check that no line was changed or removed"},
 	{0},
 };
 
 static const struct example policy_examples[] = {
-	{"policy", "what is in force here"},
-	{"policy regulated", "a shipped policy"},
-	{"policy new-policy.json", "check a file before it is put to use"},
+	{"policy", "show the policy that applies on this machine"},
+	{"policy regulated", "show a built-in policy"},
+	{"policy new-policy.json", "check a policy file before you use it"},
 	{0},
 };
 
 static const struct example pseudonym_examples[] = {
-	{"pseudonym acme", "what to look for in a report"},
-	{"pseudonym <tenants.txt", "one for each line"},
+	{"pseudonym acme", "print the pseudonym that reports show for 'acme'"},
+	{"pseudonym <tenants.txt", "print a pseudonym for each line of the file"},
 	{0},
 };
 
 static const struct example completion_examples[] = {
-	{"completion bash >~/.local/share/bash-completion/completions/jdiag", "for bash"},
-	{"completion fish >~/.config/fish/completions/jdiag.fish", "for fish"},
+	{"completion bash >~/.local/share/bash-completion/completions/jdiag", "install for bash"},
+	{"completion fish >~/.config/fish/completions/jdiag.fish", "install for fish"},
 	{0},
 };
 
@@ -156,13 +159,14 @@ static const struct command commands[COMMAND_COUNT] = {
 		.id = COMMAND_ATTACH,
 		.name = "attach",
 		.summary = "sample a running JVM, print the verdict and write one artifact",
-		.usage = "[PID] [SIGNALS] [OPTIONS]",
+		.usage = "[PID] [PROFILES] [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP
-		"The report and the artifact are redacted, and the artifact is encrypted. Ctrl-C "
-		"ends the capture\nearly and keeps what it has; a second Ctrl-C ends jdiag at "
-		"once.\n",
+		.description = PID_HELP "The report and the artifact are redacted, and the "
+					"artifact is encrypted. Without -o, the artifact\n"
+					"is a new file in the current directory. Ctrl-C ends the "
+					"capture early and keeps what was\n"
+					"collected. A second Ctrl-C ends jdiag immediately.\n",
 		.examples = attach_examples,
 		.run = attach_run,
 	},
@@ -173,22 +177,26 @@ static const struct command commands[COMMAND_COUNT] = {
 		.usage = "[PID] [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP "What is printed, and the artifact of -o, are redacted "
-					"unless --no-redact is given.\n",
+		.description = PID_HELP "The printed thread dumps, and the artifact if you give "
+					"-o, are redacted unless you give\n"
+					"--no-redact. No agent is loaded into the JVM.\n",
 		.examples = threaddump_examples,
 		.run = threaddump_run,
 	},
 	{
 		.id = COMMAND_HEAPDUMP,
 		.name = "heapdump",
-		.summary = "count the objects in a JVM's heap, or take a scrubbed heap dump",
+		.summary = "count the objects in a JVM's heap, or take a heap dump without their "
+			   "contents",
 		.usage = "[PID] --histogram | --reason TEXT [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP "Both pause the JVM, a dump for about ten seconds per "
-					"gigabyte. A dump keeps objects, references\n"
-					"and sizes, has zeros for all other values, and is "
-					"encrypted. A histogram is written only with -o.\n",
+		.description = PID_HELP "A histogram and a heap dump both pause the JVM. A heap "
+					"dump pauses it for about ten seconds per\n"
+					"gigabyte. The dump keeps objects, references and sizes, "
+					"and replaces all other values with zero.\n"
+					"It is encrypted. A histogram is printed; give -o to also "
+					"write it to an artifact.\n",
 		.examples = heapdump_examples,
 		.run = heapdump_run,
 	},
@@ -199,66 +207,70 @@ static const struct command commands[COMMAND_COUNT] = {
 		.usage = "[PID] [--when TRIGGER]... [--every TIME] [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP
-		"A TRIGGER is cpu>N%, cores>N, heap>N%, gc>N%, throttled>N%, threads>N, blocked>N, "
-		"deadlock or stall,\n"
-		"with :TIME for how long it must last; or exit. With neither --when nor --every, "
-		"they are exit,\n"
-		"deadlock and stall. SIGUSR1 is always one. The watch follows the JVM through a "
-		"restart.\n",
+		.description = PID_HELP "A TRIGGER is one of: cpu>N%, cores>N, heap>N%, gc>N%, "
+					"throttled>N%, threads>N, blocked>N,\n"
+					"deadlock, stall, exit. Add :TIME to say how long the "
+					"condition must last (not for exit).\n"
+					"If you give neither --when nor --every, the triggers are "
+					"exit, deadlock and stall.\n"
+					"SIGUSR1 always triggers an artifact. If the JVM restarts, "
+					"jdiag watches the new process.\n",
 		.examples = watch_examples,
 		.run = watch_run,
 	},
 	{
 		.id = COMMAND_PS,
 		.name = "ps",
-		.summary = "list the JVMs in sight, across containers",
+		.summary = "list the running JVMs, including those in containers",
 		.usage = "[--json]",
-		.description = "The list is redacted. No JVM is signalled or asked for anything.\n",
+		.description =
+			"The list is redacted. jdiag sends no signal and no request to any JVM.\n",
 		.examples = ps_examples,
 		.run = ps_run,
 	},
 	{
 		.id = COMMAND_DOCTOR,
 		.name = "doctor",
-		.summary = "say what a capture would do, and what stands in its way",
+		.summary = "check what a capture would do, and what would prevent it",
 		.usage = "[PID] [--json]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP "It sends the JVM no signal and makes no file.\n",
+		.description =
+			PID_HELP "This command sends no signal to the JVM and creates no file.\n",
 		.examples = doctor_examples,
 		.run = doctor_run,
 	},
 	{
 		.id = COMMAND_REPORT,
 		.name = "report",
-		.summary = "report on an artifact, thread dumps or a profile, or convert them",
-		.usage = "FILE... [--format NAME] [VIEW] [-o FILE]",
+		.summary = "analyse or convert artifacts, thread dumps, JFR recordings or profiles",
+		.usage = "FILE... [--format NAME] [FILTERS] [-o FILE]",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description = "FILE is an artifact or its decrypted tar; or thread dumps, a log "
-			       "that has some, JFR, folded stacks\n"
-			       "or pprof. It may be gzipped, or - for standard input. Several, or "
-			       "a folder, are merged.\n"
-			       "The folded and pprof formats hold one profile: without --profile, "
-			       "the first that was taken.\n"
-			       "Folded stacks are read as the profile that --profile names, or "
-			       "else as cpu.\n",
+		.description = "FILE is an artifact or its decrypted tar, a thread dump, a log "
+			       "that contains thread dumps, a JFR\n"
+			       "recording, folded stacks or a pprof profile. It may be gzipped. "
+			       "Give - for standard input.\n"
+			       "Several files, or the files in a directory, are merged.\n"
+			       "The output formats folded and pprof hold only one profile. Choose "
+			       "it with --profile; the default\n"
+			       "is the first that was taken. Folded input is read as cpu, unless "
+			       "--profile names another profile.\n",
 		.examples = report_examples,
 		.run = report_run,
 	},
 	{
 		.id = COMMAND_DIFF,
 		.name = "diff",
-		.summary = "say what changed from one capture to another, beyond sampling noise",
-		.usage = "BEFORE AFTER [--format NAME] [VIEW] [-o FILE]",
+		.summary = "compare two captures, and list the changes that exceed sampling noise",
+		.usage = "BEFORE AFTER [--format NAME] [FILTERS] [-o FILE]",
 		.operand = "two files, BEFORE and AFTER",
 		.min_operands = 2,
 		.max_operands = 2,
-		.description =
-			"BEFORE and AFTER are each a file or a folder that report reads. Their "
-			"durations and sampling\nrates may differ. A view applies to both.\n",
+		.description = "BEFORE and AFTER are each a file or a directory that jdiag report "
+			       "can read. Their durations and\n"
+			       "sampling rates may differ. Filters apply to both sides.\n",
 		.examples = diff_examples,
 		.run = diff_run,
 	},
@@ -270,28 +282,31 @@ static const struct command commands[COMMAND_COUNT] = {
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description = "FILE is an artifact or a folder of them. It runs curl. Credentials "
-			       "come from JDIAG_PUSH_TOKEN, or\n"
-			       "from JDIAG_PUSH_USER and JDIAG_PUSH_PASSWORD.\n",
+		.description =
+			"FILE is an artifact or a directory of artifacts. jdiag runs curl to send "
+			"them. For credentials,\n"
+			"set JDIAG_PUSH_TOKEN, or set JDIAG_PUSH_USER and JDIAG_PUSH_PASSWORD.\n",
 		.examples = push_examples,
 		.run = push_run,
 	},
 	{
 		.id = COMMAND_REDACT,
 		.name = "redact",
-		.summary = "redact dumps or JFR made elsewhere, or reseal an artifact for others",
+		.summary = "redact thread dumps, JFR or heap dumps, or copy an artifact for other "
+			   "readers",
 		.usage = "FILE... [-o FILE] [OPTIONS]",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description =
-			"FILE may be gzipped, or - for standard input. Thread dumps, alone "
-			"or in a log, are printed in\n"
-			"HotSpot's format, and no other text is; those of several files "
-			"share their pseudonyms. A JFR\n"
-			"recording or a heap dump comes out in its own format, gzipped if "
-			"-o ends in .gz. Of an\nartifact, a copy is redacted by the policy and "
-			"sealed anew; it never expires later.\n",
+		.description = "FILE may be gzipped. Give - for standard input.\n"
+			       "Thread dumps are printed in HotSpot's format. If they are inside a "
+			       "log, the rest of the log is\n"
+			       "left out. Files that you give together get the same pseudonyms.\n"
+			       "A JFR recording or a heap dump is written in its own format, "
+			       "gzipped if -o ends in .gz.\n"
+			       "An artifact is copied, redacted by the policy and encrypted again. "
+			       "The copy never expires later\n"
+			       "than the original.\n",
 		.examples = redact_examples,
 		.run = redact_run,
 	},
@@ -300,7 +315,8 @@ static const struct command commands[COMMAND_COUNT] = {
 		.name = "keygen",
 		.summary = "make a private key and print its public key",
 		.usage = "[-o FILE]",
-		.description = "The keys are those of age. An existing file is never replaced.\n",
+		.description = "The keys are in the format of the age encryption tool. An existing "
+			       "file is never replaced.\n",
 		.examples = keygen_examples,
 		.need = NEEDS_NOTHING,
 		.run = keygen_run,
@@ -308,12 +324,13 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_INSPECT,
 		.name = "inspect",
-		.summary = "show the retention label of artifacts",
+		.summary = "show the id, expiry date and hold of artifacts",
 		.usage = "FILE... [--json]",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description = "The label is public, so this needs no key.\n",
+		.description = "This reads only the retention label, which is not encrypted, so it "
+			       "needs no key.\n",
 		.examples = inspect_examples,
 		.need = NEEDS_NOTHING,
 		.run = inspect_run,
@@ -321,12 +338,13 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_EXTRACT,
 		.name = "extract",
-		.summary = "decrypt an artifact or a heap dump into a folder",
+		.summary = "decrypt an artifact or a heap dump into a directory",
 		.usage = "FILE -o DIR",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = 1,
-		.description = "Without jdiag, the same is: age -d -i KEY FILE | tar x\n",
+		.description =
+			"To extract an artifact without jdiag, run: age -d -i KEY FILE | tar x\n",
 		.examples = extract_examples,
 		.run = extract_run,
 	},
@@ -338,8 +356,10 @@ static const struct command commands[COMMAND_COUNT] = {
 		.operand = "DIR",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description = "It needs no key. It follows no link, and leaves held, foreign and "
-			       "damaged files alone.\n",
+		.description = "This command needs no key, and does not follow symbolic links. It "
+			       "never deletes artifacts that\n"
+			       "are held, files that are damaged, or files that are not jdiag "
+			       "artifacts.\n",
 		.examples = prune_examples,
 		.need = NEEDS_POLICY,
 		.run = prune_run,
@@ -347,13 +367,14 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_HOLD,
 		.name = "hold",
-		.summary = "keep an artifact past its date",
+		.summary = "keep an artifact after its expiry date",
 		.usage = "FILE... --reason TEXT | --release",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.description = "It needs no key. The hold is the file FILE.hold, which is not "
-			       "encrypted; move the two together.\n",
+		.description = "This command needs no key. It creates FILE.hold, which is not "
+			       "encrypted. If you move the\n"
+			       "artifact, move FILE.hold with it.\n",
 		.examples = hold_examples,
 		.need = NEEDS_POLICY,
 		.run = hold_run,
@@ -361,11 +382,12 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_AUDIT,
 		.name = "audit",
-		.summary = "show or verify the record of captures, openings and deletions",
+		.summary = "show or verify the log of who captured, opened or deleted artifacts",
 		.usage = "[FILE] [--verify] [--json]",
 		.operand = "FILE",
 		.max_operands = 1,
-		.description = "Without FILE, it reads the log that jdiag writes to here.\n",
+		.description = "Without FILE, this reads the audit log that jdiag writes on this "
+			       "machine.\n",
 		.examples = audit_examples,
 		.need = NEEDS_POLICY,
 		.run = audit_run,
@@ -373,13 +395,14 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_POLICY,
 		.name = "policy",
-		.summary = "check a policy and print what is in force",
+		.summary = "check a policy, and print the settings that apply",
 		.usage = "[NAME|FILE] [--json]",
 		.operand = "NAME or FILE",
 		.max_operands = 1,
-		.description =
-			"NAME is default, regulated, external or development. A site policy "
-			"in " POLICY_SITE_FILE "\nalways applies; any other can only tighten it.\n",
+		.description = "NAME is default, regulated, external or development.\n"
+			       "If the site policy " POLICY_SITE_FILE
+			       " exists, it always applies. Another policy can only make\n"
+			       "it stricter.\n",
 		.examples = policy_examples,
 		.need = NEEDS_POLICY,
 		.run = policy_run,
@@ -387,26 +410,26 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_PSEUDONYM,
 		.name = "pseudonym",
-		.summary = "say what a known value's pseudonym is, with the site's key",
+		.summary = "print the pseudonym of a value that you know; needs the pseudonym key",
 		.usage = "[VALUE...]",
 		.operand = "VALUE",
 		.max_operands = SIZE_MAX,
-		.description =
-			"The key is the policy's, or JDIAG_PSEUDONYM_KEY. Without a VALUE it "
-			"reads one from each line of\nstandard input, where other users "
-			"cannot see it.\n",
+		.description = "The key comes from the policy, or from JDIAG_PSEUDONYM_KEY. "
+			       "Without a VALUE, jdiag reads one value\n"
+			       "from each line of standard input. That keeps the values out of the "
+			       "process list.\n",
 		.examples = pseudonym_examples,
 		.run = pseudonym_run,
 	},
 	{
 		.id = COMMAND_COMPLETION,
 		.name = "completion",
-		.summary = "print the script that completes jdiag's commands in a shell",
+		.summary = "print the tab completion script for a shell",
 		.usage = "bash|zsh|fish",
 		.operand = "SHELL",
 		.min_operands = 1,
 		.max_operands = 1,
-		.description = "The packages install all three.\n",
+		.description = "The jdiag packages install the scripts for all three shells.\n",
 		.examples = completion_examples,
 		.need = NEEDS_NOTHING,
 		.run = completion_run,
@@ -418,7 +441,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.usage = "[COMMAND]",
 		.operand = "COMMAND",
 		.max_operands = 1,
-		.description = "Without a command, it lists them all.\n",
+		.description = "Without COMMAND, this lists all commands.\n",
 		.examples = help_examples,
 		.need = NEEDS_NOTHING,
 		.run = help_run,
