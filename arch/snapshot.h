@@ -8,18 +8,18 @@
 #include <string.h>
 
 /* Where one frame is. */
-struct position {
+struct frame_regs {
 	uint64_t pc;
 	uint64_t sp;
 	uint64_t fp;
 };
 
 struct snapshot {
-	struct position top;
-	uint64_t rax, rbx, r13; /* with which HotSpot's interpreter enters and leaves a method */
-	struct position anchor; /* HotSpot's note of its last Java frame; `sp` is 0 if none */
-	bool is_cut;		/* the stack goes on beyond the copy */
-	uint64_t stack_address; /* of stack[0] */
+	struct frame_regs top;
+	uint64_t rax, rbx, r13;	  /* with which HotSpot's interpreter enters and leaves a method */
+	struct frame_regs anchor; /* HotSpot's note of its last Java frame; `sp` is 0 if none */
+	bool is_truncated;	  /* the stack goes on beyond the copy */
+	uint64_t stack_address;	  /* of stack[0] */
 	const uint8_t *stack;
 	size_t stack_bytes;
 };

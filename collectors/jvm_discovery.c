@@ -58,7 +58,7 @@ static string_id user_of(struct target *target, struct model *model)
 {
 	struct error ignored;
 	AUTO_BUFFER struct buffer users = {0};
-	AUTO_FD int fd = envoy_fetch(&target->envoy, ENVOY_OPEN, "/etc/passwd");
+	AUTO_FD int fd = helper_call_for_fd(&target->helper, HELPER_OPEN_FILE, "/etc/passwd");
 	if (fd < 0 || buffer_read_all(&users, fd, PASSWD_MAX_BYTES, &ignored) < 0)
 		return 0;
 	for (char *rest = (char *)users.data, *line; (line = strsep(&rest, "\n"));) {

@@ -50,7 +50,7 @@ static int64_t own_resident_bytes(void)
 static int64_t choose_memory_cap(struct capture_session *session)
 {
 	struct cgroup own = {0};
-	cgroup_open_here(&own, NULL);
+	cgroup_open_local(&own, NULL);
 	int64_t headroom_bytes = cgroup_headroom_bytes(&own);
 	cgroup_deinit(&own);
 	if (session->request->shares_memory)

@@ -171,8 +171,8 @@ static void read_threads(struct metrics *metrics, struct capture_session *sessio
 	struct tasks *tasks = &session->target.tasks;
 	int64_t time_ns = session_time_ns(session);
 	const struct table *active = active_threads_at(&session->active, time_ns);
-	tasks_refresh_among(tasks, metrics->has_baseline || !tasks->round ? active : NULL,
-			    session->target.stat.threads);
+	tasks_refresh_active(tasks, metrics->has_baseline || !tasks->round ? active : NULL,
+			     session->target.stat.threads);
 	metrics->has_baseline = active != NULL;
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);

@@ -12,72 +12,73 @@
 
 #define NAME_BYTES 48
 
-static const char *trigger_name(const struct knock *knock, char name[NAME_BYTES])
+static const char *trigger_name(const struct attach_trigger *trigger, char name[NAME_BYTES])
 {
-	snprintf(name, NAME_BYTES, ".attach_pid%d", knock->namespace_pid);
+	snprintf(name, NAME_BYTES, ".attach_pid%d", trigger->namespace_pid);
 	return name;
 }
 
-static bool has_socket(const struct knock *knock)
+static bool has_socket(const struct attach_trigger *trigger)
 {
 	char path[NAME_BYTES];
-	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, knock->namespace_pid);
-	AUTO_FD int socket = jail_find(knock->root, path, S_IFSOCK);
+	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, trigger->namespace_pid);
+	AUTO_FD int socket = resolve_in_root(trigger->root, path, S_IFSOCK);
 	return socket >= 0;
 }
 
-static bool is_alive(const struct knock *knock)
+static bool is_alive(const struct attach_trigger *trigger)
 {
 	struct proc_stat stat;
-	return proc_read_stat(knock->proc_fd, "stat", &stat) && stat.state != 'Z';
+	return proc_read_stat(trigger->proc_fd, "stat", &stat) && stat.state != 'Z';
 }
 
-static int send_quit(const struct knock *knock)
+static int send_quit(const struct attach_trigger *trigger)
 {
 	/* Through the descriptor, the signal cannot reach another process that got the same pid. */
-	if (syscall(SYS_pidfd_send_signal, knock->proc_fd, SIGQUIT, NULL, 0) == 0)
+	if (syscall(SYS_pidfd_send_signal, trigger->proc_fd, SIGQUIT, NULL, 0) == 0)
 		return 0;
-	return errno != ESRCH && is_alive(knock) ? kill(knock->pid, SIGQUIT) : -1;
+	return errno != ESRCH && is_alive(trigger) ? kill(trigger->pid, SIGQUIT) : -1;
 }
 
-int knock_begin(struct knock *knock)
+int attach_trigger_send(struct attach_trigger *trigger)
 {
-	if (knock->trigger >= 0)
+	if (trigger->file >= 0)
 		return 0;
 	char name[NAME_BYTES];
 	struct stat status;
-	AUTO_FD int folder = jail_find(knock->root, "/tmp", S_IFDIR);
-	AUTO_FD int trigger =
-		folder < 0 ? -1
-			   : openat(folder, trigger_name(knock, name),
-				    O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-	if (trigger < 0 || fstat(trigger, &status) < 0)
+	AUTO_FD int directory = resolve_in_root(trigger->root, "/tmp", S_IFDIR);
+	AUTO_FD int file =
+		directory < 0
+			? -1
+			: openat(directory, trigger_name(trigger, name),
+				 O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	if (file < 0 || fstat(file, &status) < 0)
 		return -1;
 	errno = EEXIST;
 	if (!S_ISREG(status.st_mode) || status.st_uid != geteuid())
 		return -1; /* HotSpot would ignore it */
-	if (flock(trigger, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+	if (flock(file, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return 0;
 
-	knock->folder = fd_take(&folder);
-	knock->trigger = fd_take(&trigger);
-	if (knock_settle(knock, false) || send_quit(knock) == 0)
+	trigger->directory = fd_take(&directory);
+	trigger->file = fd_take(&file);
+	if (attach_trigger_remove(trigger, false) || send_quit(trigger) == 0)
 		return 0;
 	int failure = errno;
-	knock_settle(knock, true);
+	attach_trigger_remove(trigger, true);
 	errno = failure;
 	return -1;
 }
 
-bool knock_settle(struct knock *knock, bool give_up)
+bool attach_trigger_remove(struct attach_trigger *trigger, bool force)
 {
-	if (knock->trigger < 0)
+	if (trigger->file < 0)
 		return true;
-	if (!give_up && !has_socket(knock) && is_alive(knock))
+	if (!force && !has_socket(trigger) && is_alive(trigger))
 		return false;
 	char name[NAME_BYTES];
-	unlinkat(knock->folder, trigger_name(knock, name), 0);
-	fd_close(&knock->folder);
-	fd_close(&knock->trigger);
+	unlinkat(trigger->directory, trigger_name(trigger, name), 0);
+	fd_close(&trigger->directory);
+	fd_close(&trigger->file);
 	return true;
 }

@@ -13,19 +13,19 @@
 
 #define ATTACH_SOCKET_FILE "/tmp/.java_pid%d"
 
-struct knock {
+struct attach_trigger {
 	int pid;
 	int namespace_pid;
 	int proc_fd; /* borrowed, as is `root` */
 	int root;
-	int folder; /* these two are -1 unless an answer is awaited */
-	int trigger;
+	int directory; /* these two are -1 unless an answer is awaited */
+	int file;
 };
 
 /* Returns 0, also if another jdiag has knocked already; or -1 with errno set. */
-int knock_begin(struct knock *knock);
+int attach_trigger_send(struct attach_trigger *trigger);
 
-/* Removes the trigger if it is no longer needed, or if `give_up`. Returns whether it has gone. */
-bool knock_settle(struct knock *knock, bool give_up);
+/* Removes the trigger if it is no longer needed, or if `force`. Returns whether it has gone. */
+bool attach_trigger_remove(struct attach_trigger *trigger, bool force);
 
 #endif

@@ -14,24 +14,26 @@
 #include "helper/protocol.h"
 
 /* A zeroed one is not running, and fails every order. */
-struct envoy {
+struct helper {
 	pid_t pid;
 	int socket;
-	bool is_inside;	   /* it has the target's identity, and sees its files */
-	int namespace_pid; /* if so, the pid that the target has for itself; 0 if not known */
+	bool can_access_target; /* it has the target's identity, and sees its files */
+	int namespace_pid;	/* if so, the pid that the target has for itself; 0 if not known */
 };
 
 /* Where it may not change its user, it stays as it is, and its orders fail for lack of rights. */
-int envoy_start(struct envoy *envoy, int pid, int proc_fd, struct error *err);
+int helper_start(struct helper *helper, int pid, int proc_fd, struct error *err);
 
-/* The same, as an envoy for ENVOY_PEEK. It is given up on sooner, since a thread may not stop. */
-int envoy_start_tracer(struct envoy *envoy, int pid, int proc_fd, struct error *err);
+/* The same, as an envoy for HELPER_SNAPSHOT_THREAD. It is given up on sooner, since a thread may
+ * not stop. */
+int helper_start_tracer(struct helper *helper, int pid, int proc_fd, struct error *err);
 
-void envoy_stop(struct envoy *envoy);
+void helper_stop(struct helper *helper);
 
 /* Each waits a bounded time. They return a number or a descriptor, or -1 with errno set. */
-int envoy_ask(struct envoy *envoy, enum envoy_verb verb, const char *path);
-int envoy_hand(struct envoy *envoy, enum envoy_verb verb, const char *path, int number, int fd);
-int envoy_fetch(struct envoy *envoy, enum envoy_verb verb, const char *path);
+int helper_call(struct helper *helper, enum helper_opcode opcode, const char *path);
+int helper_call_with_fd(struct helper *helper, enum helper_opcode opcode, const char *path,
+			int number, int fd);
+int helper_call_for_fd(struct helper *helper, enum helper_opcode opcode, const char *path);
 
 #endif

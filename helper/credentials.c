@@ -23,7 +23,7 @@ static int keep_only_capabilities(uint64_t wanted)
 	return (int)syscall(SYS_capset, &header, halves);
 }
 
-int identity_assume(int proc_fd, bool keep_ptrace)
+int credentials_assume(int proc_fd, bool keep_ptrace)
 {
 	struct proc_status status;
 	if (!proc_read_status(proc_fd, "status", &status))

@@ -12,6 +12,6 @@
  * The PID namespace is never joined: through /proc/ENVOY/root a container would see the host.
  * With Yama, a user may not trace its own processes; `keep_ptrace` is for root to do so.
  */
-int identity_assume(int proc_fd, bool keep_ptrace);
+int credentials_assume(int proc_fd, bool keep_ptrace);
 
 #endif

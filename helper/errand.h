@@ -6,46 +6,46 @@
 #include "helper/protocol.h"
 #include "helper/tmpdir.h"
 
-#define MAX_LEFTOVERS 8
-#define WILL_BYTES 256
+#define TEMP_FILES_MAX 8
+#define CLEANUP_COMMAND_BYTES 256
 
-struct leftover {
-	int folder;
+struct temp_file {
+	int directory;
 	char name[NAME_MAX + 1];
 };
 
-struct errand {
+struct helper_state {
 	int root;
-	struct knock knock;
-	struct leftover leftovers[MAX_LEFTOVERS];
-	size_t leftover_count;
-	int shown;
+	struct attach_trigger trigger;
+	struct temp_file temp_files[TEMP_FILES_MAX];
+	size_t temp_file_count;
+	int shared_fd;
 	bool is_tracer;
 	int memory;
-	struct room room;
-	char will[WILL_BYTES];
+	struct helper_tmpdir tmpdir;
+	char cleanup_command[CLEANUP_COMMAND_BYTES];
 
 	/* Of the order in hand. */
-	struct envoy_order order;
-	int given;
+	struct helper_request request;
+	int request_fd;
 	int result;
 };
 
 /* serve.c */
-int errand_find(const struct errand *errand, const char *path, mode_t type);
-int errand_answer_with(struct errand *errand, int fd);
+int resolve(const struct helper_state *state, const char *path, mode_t type);
+int reply_with_fd(struct helper_state *state, int fd);
 
 /* Returns a connected socket that does not block, or -1. */
-int errand_connect(const struct errand *errand, const char *name);
+int connect_to(const struct helper_state *state, const char *name);
 
 /* room_orders.c */
-int errand_open_folder(struct errand *errand);
-int errand_sweep(struct errand *errand);
-int errand_make_room(struct errand *errand);
-int errand_use_room(struct errand *errand);
-int errand_note_will(struct errand *errand);
+int do_open_directory(struct helper_state *state);
+int do_tmpdir_remove_stale(struct helper_state *state);
+int do_tmpdir_create(struct helper_state *state);
+int do_tmpdir_use(struct helper_state *state);
+int do_set_cleanup_command(struct helper_state *state);
 
 /* Has the JVM run the will, if there is one, and then clears the room. */
-void errand_vacate(struct errand *errand);
+void run_cleanup(struct helper_state *state);
 
 #endif

@@ -10,47 +10,52 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define ENVOY_ARGUMENT "--envoy"
-#define ENVOY_SOCKET_FD 3
-#define ENVOY_PROC_FD 4
+#define HELPER_ARGUMENT "--envoy"
+#define HELPER_SOCKET_FD 3
+#define HELPER_PROC_FD 4
 
 /* Paths are the target's, and are resolved without leaving its root. */
-enum envoy_verb {
-	ENVOY_BECOME_TRACER,   /* as the next, but keep CAP_SYS_PTRACE, and never be shown */
-	ENVOY_BECOME,	       /* take the target's identity; always the first order */
-	ENVOY_OPEN_PROC,       /* open a file of /proc/PID */
-	ENVOY_OPEN,	       /* open a regular file for reading */
-	ENVOY_FIND_SOCKET,     /* whether the path is a socket */
-	ENVOY_FIND_DESCRIPTOR, /* proc_find_descriptor */
-	ENVOY_CHECK_WRITABLE,  /* whether a file could be made in the folder */
-	ENVOY_CONNECT,	       /* to a socket file, or to an abstract name */
-	ENVOY_LISTEN,	       /* make a socket file, until TIDY */
-	ENVOY_PLACE,	       /* copy the descriptor's content to a new file, until TIDY */
-	ENVOY_SHOW,  /* let the target open the descriptor as /proc/ENVOY/fd/NUMBER, until TIDY */
-	ENVOY_TIDY,  /* undo those three */
-	ENVOY_KNOCK, /* ask HotSpot to start its attach listener */
-	ENVOY_WITHDRAW, /* remove the trigger of a knock that the JVM has seen and not answered */
-	ENVOY_PEEK,	/* write a struct peek of the thread NUMBER to the descriptor; see peek.h */
-	ENVOY_OPEN_FOLDER, /* with O_PATH */
-	ENVOY_SWEEP,	   /* this and the next six: see room.h. The path is of a folder of rooms */
-	ENVOY_ROOM_MAKE,   /* ...of the room */
-	ENVOY_ROOM_PUT,	   /* ...a name in it */
-	ENVOY_ROOM_TAKE,
-	ENVOY_ROOM_PIPE,
-	ENVOY_ROOM_RENEW,
-	ENVOY_ROOM_CLEAR,
-	ENVOY_WILL,  /* the path is a jcmd command to run when jdiag has gone, or empty */
-	ENVOY_LEAVE, /* tidy and exit; the answer is 1 if it has to stay for a knock or a will */
-	ENVOY_VERB_COUNT,
+enum helper_opcode {
+	HELPER_INIT_TRACER,	 /* as the next, but keep CAP_SYS_PTRACE, and never be shown */
+	HELPER_INIT,		 /* take the target's identity; always the first order */
+	HELPER_OPEN_PROC,	 /* open a file of /proc/PID */
+	HELPER_OPEN_FILE,	 /* open a regular file for reading */
+	HELPER_CHECK_SOCKET,	 /* whether the path is a socket */
+	HELPER_FIND_DESCRIPTOR,	 /* proc_find_descriptor */
+	HELPER_CHECK_WRITABLE,	 /* whether a file could be made in the folder */
+	HELPER_CONNECT,		 /* to a socket file, or to an abstract name */
+	HELPER_LISTEN,		 /* make a socket file, until TIDY */
+	HELPER_CREATE_TEMP_FILE, /* copy the descriptor's content to a new file, until TIDY */
+	HELPER_SHARE_FD, /* let the target open the descriptor as /proc/ENVOY/fd/NUMBER, until TIDY
+			  */
+	HELPER_REMOVE_TEMP_FILES,     /* undo those three */
+	HELPER_TRIGGER_ATTACH,	      /* ask HotSpot to start its attach listener */
+	HELPER_CANCEL_ATTACH_TRIGGER, /* remove the trigger of a knock that the JVM has seen and not
+					 answered */
+	HELPER_SNAPSHOT_THREAD,	      /* write a struct ptrace_snapshot of the thread NUMBER to the
+					 descriptor; see peek.h */
+	HELPER_OPEN_DIRECTORY,	      /* with O_PATH */
+	HELPER_TMPDIR_REMOVE_STALE, /* this and the next six: see room.h. The path is of a folder of
+				       rooms */
+	HELPER_TMPDIR_CREATE,	    /* ...of the room */
+	HELPER_TMPDIR_WRITE_FILE,   /* ...a name in it */
+	HELPER_TMPDIR_TAKE_FILE,
+	HELPER_TMPDIR_CREATE_FIFO,
+	HELPER_TMPDIR_RENEW_LEASE,
+	HELPER_TMPDIR_REMOVE,
+	HELPER_SET_CLEANUP_COMMAND, /* the path is a jcmd command to run when jdiag has gone, or
+				       empty */
+	HELPER_EXIT, /* tidy and exit; the answer is 1 if it has to stay for a knock or a will */
+	HELPER_OPCODE_COUNT,
 };
 
-struct envoy_order {
-	uint32_t verb;
+struct helper_request {
+	uint32_t opcode;
 	int32_t number;
 	char path[PATH_MAX];
 };
 
-struct envoy_answer {
+struct helper_reply {
 	int32_t error; /* an errno */
 	int32_t number;
 };

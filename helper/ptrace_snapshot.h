@@ -10,23 +10,23 @@
 
 #include "arch/snapshot.h"
 
-#define PEEK_MAX_STACK_BYTES ((size_t)512 << 10)
+#define PTRACE_SNAPSHOT_MAX_STACK_BYTES ((size_t)512 << 10)
 
 /* At the start of the file that goes with the order; the stack is written after it. */
-struct peek {
+struct ptrace_snapshot {
 	/* The question. */
 	uint64_t stack_base;	      /* 0 if it is not known */
-	struct position anchor_at;    /* the addresses of the anchor's three fields, or 0 */
+	struct frame_regs anchor_at;  /* the addresses of the anchor's three fields, or 0 */
 	uint32_t needs_all_registers; /* it is in Java code, so stop it even if it sleeps */
 	uint32_t may_stop;
 
 	/* The answer. `snapshot.stack` means nothing. */
 	struct snapshot snapshot;
-	int64_t held_ns;
+	int64_t stopped_for_ns;
 	uint64_t was_asleep;
 };
 
 /* Returns 0, or -1 with errno set: EAGAIN if the thread runs and may not be stopped. */
-int peek_thread(int proc_fd, int memory, int tid, int file);
+int ptrace_snapshot_take(int proc_fd, int memory, int tid, int file);
 
 #endif

@@ -11,16 +11,17 @@
 
 /* By hand, because openat2 is too new for many kernels and for many seccomp profiles. */
 struct walk {
-	int folders[JAIL_MAX_DEPTH]; /* the way down; the first is the root, and is borrowed */
+	int directories[RESOLVE_MAX_DEPTH]; /* the way down; the first is the root, and is borrowed
+					     */
 	int depth;
 	int links;
 	char rest[2 * PATH_MAX];
 };
 
-static void climb_to(struct walk *walk, int depth)
+static void ascend_to(struct walk *walk, int depth)
 {
 	while (walk->depth > depth)
-		fd_close(&walk->folders[walk->depth--]);
+		fd_close(&walk->directories[walk->depth--]);
 }
 
 /* Puts the link's target in front of what remains of the path. */
@@ -29,12 +30,12 @@ static bool follow(struct walk *walk, int link, const char *remainder)
 	char target[PATH_MAX], joined[sizeof walk->rest];
 	ssize_t length = readlinkat(link, "", target, sizeof target);
 	errno = ELOOP;
-	if (length <= 0 || ++walk->links > JAIL_MAX_LINKS ||
+	if (length <= 0 || ++walk->links > RESOLVE_MAX_LINKS ||
 	    snprintf(joined, sizeof joined, "%.*s/%s", (int)length, target, remainder) >=
 		    (int)sizeof joined)
 		return false;
 	if (target[0] == '/')
-		climb_to(walk, 0);
+		ascend_to(walk, 0);
 	memcpy(walk->rest, joined, strlen(joined) + 1);
 	return true;
 }
@@ -43,21 +44,21 @@ static bool walk_path(struct walk *walk)
 {
 	for (char *rest = walk->rest, *name; (name = strsep(&rest, "/"));) {
 		if (strcmp(name, "..") == 0)
-			climb_to(walk, walk->depth ? walk->depth - 1 : 0);
+			ascend_to(walk, walk->depth ? walk->depth - 1 : 0);
 		if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
 			continue;
 
 		struct stat status;
-		AUTO_FD int fd =
-			openat(walk->folders[walk->depth], name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		AUTO_FD int fd = openat(walk->directories[walk->depth], name,
+					O_PATH | O_NOFOLLOW | O_CLOEXEC);
 		if (fd < 0 || fstat(fd, &status) < 0)
 			return false;
 		if (S_ISLNK(status.st_mode)) {
 			if (!follow(walk, fd, rest ? rest : ""))
 				return false;
 			rest = walk->rest;
-		} else if (walk->depth + 1 < JAIL_MAX_DEPTH) {
-			walk->folders[++walk->depth] = fd_take(&fd);
+		} else if (walk->depth + 1 < RESOLVE_MAX_DEPTH) {
+			walk->directories[++walk->depth] = fd_take(&fd);
 		} else {
 			errno = ENAMETOOLONG;
 			return false;
@@ -66,23 +67,23 @@ static bool walk_path(struct walk *walk)
 	return true;
 }
 
-int jail_find(int root, const char *path, mode_t type)
+int resolve_in_root(int root, const char *path, mode_t type)
 {
-	struct walk walk = {.folders = {root}};
+	struct walk walk = {.directories = {root}};
 	snprintf(walk.rest, sizeof walk.rest, "%s", path);
 	struct stat status;
 	int found = -1;
-	if (walk_path(&walk) && fstat(walk.folders[walk.depth], &status) == 0) {
+	if (walk_path(&walk) && fstat(walk.directories[walk.depth], &status) == 0) {
 		errno = ENOENT;
 		if ((status.st_mode & S_IFMT) == type)
-			found = fcntl(walk.folders[walk.depth], F_DUPFD_CLOEXEC, 0);
+			found = fcntl(walk.directories[walk.depth], F_DUPFD_CLOEXEC, 0);
 	}
-	climb_to(&walk, 0);
+	ascend_to(&walk, 0);
 	return found;
 }
 
-const char *jail_fd_path(int fd, char path[JAIL_FD_PATH_BYTES])
+const char *proc_self_fd_path(int fd, char path[PROC_SELF_FD_PATH_BYTES])
 {
-	snprintf(path, JAIL_FD_PATH_BYTES, "/proc/self/fd/%d", fd);
+	snprintf(path, PROC_SELF_FD_PATH_BYTES, "/proc/self/fd/%d", fd);
 	return path;
 }

@@ -4,17 +4,17 @@
 
 #include <sys/types.h>
 
-#define JAIL_MAX_LINKS 32
-#define JAIL_MAX_DEPTH 128
-#define JAIL_FD_PATH_BYTES 32
+#define RESOLVE_MAX_LINKS 32
+#define RESOLVE_MAX_DEPTH 128
+#define PROC_SELF_FD_PATH_BYTES 32
 
 /*
  * Returns an O_PATH descriptor of the file, which must be of `type` (S_IFREG...); or -1 with errno
  * set. Symbolic links are followed, with `root` as their "/", and ".." stops there.
  */
-int jail_find(int root, const char *path, mode_t type);
+int resolve_in_root(int root, const char *path, mode_t type);
 
 /* "/proc/self/fd/N", by which such a descriptor's file can be opened or connected to. */
-const char *jail_fd_path(int fd, char path[JAIL_FD_PATH_BYTES]);
+const char *proc_self_fd_path(int fd, char path[PROC_SELF_FD_PATH_BYTES]);
 
 #endif

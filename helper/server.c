@@ -19,84 +19,85 @@
 #include "proc/pid_namespace.h"
 #include "proc/proc.h"
 
-#define LINGER_NS (3600 * NS_PER_SECOND)
-#define LINGER_POLL_US 50000
+#define TRIGGER_TIMEOUT_NS (3600 * NS_PER_SECOND)
+#define TRIGGER_POLL_US 50000
 
 static int open_root(void)
 {
-	return openat(ENVOY_PROC_FD, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return openat(HELPER_PROC_FD, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-static int do_become(struct errand *errand)
+static int do_init(struct helper_state *state)
 {
 	/* A JVM with file capabilities hides its root even from its own user, but not from ours. */
 	struct proc_status status = {0};
-	errand->is_tracer = errand->order.verb == ENVOY_BECOME_TRACER;
-	errand->root = open_root();
-	int result = identity_assume(ENVOY_PROC_FD, errand->is_tracer);
+	state->is_tracer = state->request.opcode == HELPER_INIT_TRACER;
+	state->root = open_root();
+	int result = credentials_assume(HELPER_PROC_FD, state->is_tracer);
 	prctl(PR_SET_DUMPABLE, 0);
 	if (result < 0)
-		fd_close(&errand->root); /* nobody's files are touched with another's rights */
-	else if (errand->root < 0)
-		errand->root = open_root();
+		fd_close(&state->root); /* nobody's files are touched with another's rights */
+	else if (state->root < 0)
+		state->root = open_root();
 
-	proc_read_status(ENVOY_PROC_FD, "status", &status);
+	proc_read_status(HELPER_PROC_FD, "status", &status);
 	if (!status.namespace_pid) {
-		AUTO_FD int own_proc = errand_find(errand, "/proc", S_IFDIR);
+		AUTO_FD int own_proc = resolve(state, "/proc", S_IFDIR);
 		status.namespace_pid =
-			pid_namespace_find_pid(ENVOY_PROC_FD, errand->order.number, own_proc);
+			pid_namespace_find_pid(HELPER_PROC_FD, state->request.number, own_proc);
 	}
-	errand->knock.pid = errand->order.number;
-	errand->knock.namespace_pid = status.namespace_pid;
-	errand->knock.root = errand->root;
+	state->trigger.pid = state->request.number;
+	state->trigger.namespace_pid = status.namespace_pid;
+	state->trigger.root = state->root;
 	errno = EACCES;
-	return errand->root < 0 ? -1 : status.namespace_pid;
+	return state->root < 0 ? -1 : status.namespace_pid;
 }
 
-int errand_find(const struct errand *errand, const char *path, mode_t type)
+int resolve(const struct helper_state *state, const char *path, mode_t type)
 {
 	errno = EACCES;
-	return errand->root < 0 ? -1 : jail_find(errand->root, path, type);
+	return state->root < 0 ? -1 : resolve_in_root(state->root, path, type);
 }
 
-int errand_answer_with(struct errand *errand, int fd)
+int reply_with_fd(struct helper_state *state, int fd)
 {
-	errand->result = fd;
+	state->result = fd;
 	return fd < 0 ? -1 : 0;
 }
 
-static int do_open_proc(struct errand *errand)
+static int do_open_proc(struct helper_state *state)
 {
-	return errand_answer_with(errand,
-				  openat(ENVOY_PROC_FD, errand->order.path, O_RDONLY | O_CLOEXEC));
+	return reply_with_fd(state,
+			     openat(HELPER_PROC_FD, state->request.path, O_RDONLY | O_CLOEXEC));
 }
 
-static int do_open(struct errand *errand)
+static int do_open_file(struct helper_state *state)
 {
-	char path[JAIL_FD_PATH_BYTES];
-	AUTO_FD int file = errand_find(errand, errand->order.path, S_IFREG);
+	char path[PROC_SELF_FD_PATH_BYTES];
+	AUTO_FD int file = resolve(state, state->request.path, S_IFREG);
 	if (file < 0)
 		return -1;
-	return errand_answer_with(
-		errand, open(jail_fd_path(file, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+	return reply_with_fd(
+		state, open(proc_self_fd_path(file, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
-static int do_find_socket(struct errand *errand)
+static int do_check_socket(struct helper_state *state)
 {
-	AUTO_FD int file = errand_find(errand, errand->order.path, S_IFSOCK);
+	AUTO_FD int file = resolve(state, state->request.path, S_IFSOCK);
 	return file < 0 ? -1 : 0;
 }
 
-static int do_find_descriptor(struct errand *errand)
+static int do_find_descriptor(struct helper_state *state)
 {
-	return proc_find_descriptor(ENVOY_PROC_FD, errand->order.path);
+	return proc_find_descriptor(HELPER_PROC_FD, state->request.path);
 }
 
-static int do_check_writable(struct errand *errand)
+static int do_check_writable(struct helper_state *state)
 {
 	struct statvfs space;
-	AUTO_FD int folder = errand_find(errand, errand->order.path, S_IFDIR);
-	if (folder < 0 || faccessat(folder, ".", W_OK, 0) < 0 || fstatvfs(folder, &space) < 0)
+	AUTO_FD int directory = resolve(state, state->request.path, S_IFDIR);
+	if (directory < 0 || faccessat(directory, ".", W_OK, 0) < 0 ||
+	    fstatvfs(directory, &space) < 0)
 		return -1;
 	errno = ENOSPC;
 	return space.f_files && !space.f_ffree ? -1 : 0;
@@ -107,7 +108,7 @@ static int new_socket(void)
 	return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-int errand_connect(const struct errand *errand, const char *name)
+int connect_to(const struct helper_state *state, const char *name)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	socklen_t size = sizeof address;
@@ -116,8 +117,8 @@ int errand_connect(const struct errand *errand, const char *name)
 		size_t length = strnlen(name, sizeof address.sun_path - 1);
 		memcpy(address.sun_path + 1, name, length);
 		size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-	} else if ((file = errand_find(errand, name, S_IFSOCK)) >= 0) {
-		jail_fd_path(file, address.sun_path);
+	} else if ((file = resolve(state, name, S_IFSOCK)) >= 0) {
+		proc_self_fd_path(file, address.sun_path);
 	} else {
 		return -1;
 	}
@@ -127,162 +128,164 @@ int errand_connect(const struct errand *errand, const char *name)
 	return fd_take(&fd);
 }
 
-static int do_connect(struct errand *errand)
+static int do_connect(struct helper_state *state)
 {
-	return errand_answer_with(errand, errand_connect(errand, errand->order.path));
+	return reply_with_fd(state, connect_to(state, state->request.path));
 }
 
 /* Notes the order's path for removal, before the file is made. */
-static const struct leftover *plan_file(struct errand *errand)
+static const struct temp_file *register_temp_file(struct helper_state *state)
 {
-	char *slash = strrchr(errand->order.path, '/');
+	char *slash = strrchr(state->request.path, '/');
 	errno = EINVAL;
-	if (!slash || errand->leftover_count == MAX_LEFTOVERS)
+	if (!slash || state->temp_file_count == TEMP_FILES_MAX)
 		return NULL;
 	*slash = 0;
-	struct leftover *file = &errand->leftovers[errand->leftover_count];
+	struct temp_file *file = &state->temp_files[state->temp_file_count];
 	snprintf(file->name, sizeof file->name, "%s", slash + 1);
-	file->folder = errand_find(errand, errand->order.path, S_IFDIR);
-	if (file->folder < 0)
+	file->directory = resolve(state, state->request.path, S_IFDIR);
+	if (file->directory < 0)
 		return NULL;
-	errand->leftover_count++;
+	state->temp_file_count++;
 	return file;
 }
 
-static int do_listen(struct errand *errand)
+static int do_listen(struct helper_state *state)
 {
-	const struct leftover *file = plan_file(errand);
+	const struct temp_file *file = register_temp_file(state);
 	AUTO_FD int fd = file ? new_socket() : -1;
 	if (fd < 0)
 		return -1;
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.64s", file->folder,
-		 file->name);
+	snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.64s",
+		 file->directory, file->name);
 	if (bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 || listen(fd, 4) < 0)
 		return -1;
-	return errand_answer_with(errand, fd_take(&fd));
+	return reply_with_fd(state, fd_take(&fd));
 }
 
-static int do_place(struct errand *errand)
+static int do_create_temp_file(struct helper_state *state)
 {
 	struct statvfs space;
-	const struct leftover *file = plan_file(errand);
-	if (!file || fstatvfs(file->folder, &space) < 0)
+	const struct temp_file *file = register_temp_file(state);
+	if (!file || fstatvfs(file->directory, &space) < 0)
 		return -1;
 	errno = ENOEXEC;
 	if (space.f_flag & ST_NOEXEC)
 		return -1;
 	AUTO_FD int fd =
-		openat(file->folder, file->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+		openat(file->directory, file->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
 	ssize_t count = fd < 0 ? -1 : 1;
 	for (off_t offset = 0; count > 0;)
-		count = sendfile(fd, errand->given, &offset, 1 << 20);
+		count = sendfile(fd, state->request_fd, &offset, 1 << 20);
 	return (int)count;
 }
 
-static int do_show(struct errand *errand)
+static int do_share_fd(struct helper_state *state)
 {
 	errno = EPERM;
-	if (errand->is_tracer)
+	if (state->is_tracer)
 		return -1;
-	fd_close(&errand->shown);
-	errand->shown = fcntl(errand->given, F_DUPFD_CLOEXEC, errand->order.number);
-	if (errand->shown < 0)
-		errand->shown = fd_take(&errand->given);
-	return prctl(PR_SET_DUMPABLE, 1) < 0 ? -1 : errand->shown;
+	fd_close(&state->shared_fd);
+	state->shared_fd = fcntl(state->request_fd, F_DUPFD_CLOEXEC, state->request.number);
+	if (state->shared_fd < 0)
+		state->shared_fd = fd_take(&state->request_fd);
+	return prctl(PR_SET_DUMPABLE, 1) < 0 ? -1 : state->shared_fd;
 }
 
-static int do_tidy(struct errand *errand)
+static int do_remove_temp_files(struct helper_state *state)
 {
 	prctl(PR_SET_DUMPABLE, 0);
-	fd_close(&errand->shown);
-	while (errand->leftover_count) {
-		struct leftover *file = &errand->leftovers[--errand->leftover_count];
-		unlinkat(file->folder, file->name, 0);
-		fd_close(&file->folder);
+	fd_close(&state->shared_fd);
+	while (state->temp_file_count) {
+		struct temp_file *file = &state->temp_files[--state->temp_file_count];
+		unlinkat(file->directory, file->name, 0);
+		fd_close(&file->directory);
 	}
 	return 0;
 }
 
-static int do_knock(struct errand *errand)
+static int do_trigger_attach(struct helper_state *state)
 {
 	errno = EACCES;
-	return errand->root < 0 ? -1 : knock_begin(&errand->knock);
+	return state->root < 0 ? -1 : attach_trigger_send(&state->trigger);
 }
 
-static int do_withdraw(struct errand *errand)
+static int do_cancel_attach_trigger(struct helper_state *state)
 {
-	knock_settle(&errand->knock, true);
+	attach_trigger_remove(&state->trigger, true);
 	return 0;
 }
 
-static int do_peek(struct errand *errand)
+static int do_snapshot_thread(struct helper_state *state)
 {
-	if (errand->memory < 0)
-		errand->memory = openat(ENVOY_PROC_FD, "mem", O_RDONLY | O_CLOEXEC);
-	return errand->memory < 0 ? -1
-				  : peek_thread(ENVOY_PROC_FD, errand->memory, errand->order.number,
-						errand->given);
+	if (state->memory < 0)
+		state->memory = openat(HELPER_PROC_FD, "mem", O_RDONLY | O_CLOEXEC);
+	return state->memory < 0 ? -1
+				 : ptrace_snapshot_take(HELPER_PROC_FD, state->memory,
+							state->request.number, state->request_fd);
 }
 
-static int do_leave(struct errand *errand)
+static int do_exit(struct helper_state *state)
 {
-	do_tidy(errand);
-	if (!*errand->will)
-		room_clear(&errand->room);
-	return !knock_settle(&errand->knock, false) || *errand->will;
+	do_remove_temp_files(state);
+	if (!*state->cleanup_command)
+		helper_tmpdir_remove(&state->tmpdir);
+	return !attach_trigger_remove(&state->trigger, false) || *state->cleanup_command;
 }
 
-static int (*const handlers[ENVOY_VERB_COUNT])(struct errand *) = {
-	[ENVOY_BECOME_TRACER] = do_become,
-	[ENVOY_BECOME] = do_become,
-	[ENVOY_OPEN_PROC] = do_open_proc,
-	[ENVOY_OPEN] = do_open,
-	[ENVOY_FIND_SOCKET] = do_find_socket,
-	[ENVOY_FIND_DESCRIPTOR] = do_find_descriptor,
-	[ENVOY_CHECK_WRITABLE] = do_check_writable,
-	[ENVOY_CONNECT] = do_connect,
-	[ENVOY_LISTEN] = do_listen,
-	[ENVOY_PLACE] = do_place,
-	[ENVOY_SHOW] = do_show,
-	[ENVOY_TIDY] = do_tidy,
-	[ENVOY_KNOCK] = do_knock,
-	[ENVOY_WITHDRAW] = do_withdraw,
-	[ENVOY_PEEK] = do_peek,
-	[ENVOY_OPEN_FOLDER] = errand_open_folder,
-	[ENVOY_SWEEP] = errand_sweep,
-	[ENVOY_ROOM_MAKE] = errand_make_room,
-	[ENVOY_ROOM_PUT] = errand_use_room,
-	[ENVOY_ROOM_TAKE] = errand_use_room,
-	[ENVOY_ROOM_PIPE] = errand_use_room,
-	[ENVOY_ROOM_RENEW] = errand_use_room,
-	[ENVOY_ROOM_CLEAR] = errand_use_room,
-	[ENVOY_WILL] = errand_note_will,
-	[ENVOY_LEAVE] = do_leave,
+static int (*const handlers[HELPER_OPCODE_COUNT])(struct helper_state *) = {
+	[HELPER_INIT_TRACER] = do_init,
+	[HELPER_INIT] = do_init,
+	[HELPER_OPEN_PROC] = do_open_proc,
+	[HELPER_OPEN_FILE] = do_open_file,
+	[HELPER_CHECK_SOCKET] = do_check_socket,
+	[HELPER_FIND_DESCRIPTOR] = do_find_descriptor,
+	[HELPER_CHECK_WRITABLE] = do_check_writable,
+	[HELPER_CONNECT] = do_connect,
+	[HELPER_LISTEN] = do_listen,
+	[HELPER_CREATE_TEMP_FILE] = do_create_temp_file,
+	[HELPER_SHARE_FD] = do_share_fd,
+	[HELPER_REMOVE_TEMP_FILES] = do_remove_temp_files,
+	[HELPER_TRIGGER_ATTACH] = do_trigger_attach,
+	[HELPER_CANCEL_ATTACH_TRIGGER] = do_cancel_attach_trigger,
+	[HELPER_SNAPSHOT_THREAD] = do_snapshot_thread,
+	[HELPER_OPEN_DIRECTORY] = do_open_directory,
+	[HELPER_TMPDIR_REMOVE_STALE] = do_tmpdir_remove_stale,
+	[HELPER_TMPDIR_CREATE] = do_tmpdir_create,
+	[HELPER_TMPDIR_WRITE_FILE] = do_tmpdir_use,
+	[HELPER_TMPDIR_TAKE_FILE] = do_tmpdir_use,
+	[HELPER_TMPDIR_CREATE_FIFO] = do_tmpdir_use,
+	[HELPER_TMPDIR_RENEW_LEASE] = do_tmpdir_use,
+	[HELPER_TMPDIR_REMOVE] = do_tmpdir_use,
+	[HELPER_SET_CLEANUP_COMMAND] = do_set_cleanup_command,
+	[HELPER_EXIT] = do_exit,
 };
 
 /* Returns false when there will be no more orders. */
-static bool serve_one(struct errand *errand)
+static bool serve_one(struct helper_state *state)
 {
-	struct envoy_order *order = &errand->order;
-	room_await(&errand->room, ENVOY_SOCKET_FD);
-	ssize_t count = packet_receive(ENVOY_SOCKET_FD, order, sizeof *order, &errand->given);
-	if (count <= (ssize_t)offsetof(struct envoy_order, path) || order->verb >= ENVOY_VERB_COUNT)
+	struct helper_request *request = &state->request;
+	helper_tmpdir_wait_for_request(&state->tmpdir, HELPER_SOCKET_FD);
+	ssize_t count =
+		packet_receive(HELPER_SOCKET_FD, request, sizeof *request, &state->request_fd);
+	if (count <= (ssize_t)offsetof(struct helper_request, path) ||
+	    request->opcode >= HELPER_OPCODE_COUNT)
 		return false;
-	((char *)order)[count - 1] = 0;
+	((char *)request)[count - 1] = 0;
 
-	struct envoy_answer answer = {.number = handlers[order->verb](errand)};
-	answer.error = answer.number < 0 ? errno : 0;
-	knock_settle(&errand->knock, false);
-	packet_send(ENVOY_SOCKET_FD, &answer, sizeof answer, errand->result);
-	fd_close(&errand->result);
-	fd_close(&errand->given);
-	return order->verb != ENVOY_LEAVE;
+	struct helper_reply reply = {.number = handlers[request->opcode](state)};
+	reply.error = reply.number < 0 ? errno : 0;
+	attach_trigger_remove(&state->trigger, false);
+	packet_send(HELPER_SOCKET_FD, &reply, sizeof reply, state->result);
+	fd_close(&state->result);
+	fd_close(&state->request_fd);
+	return request->opcode != HELPER_EXIT;
 }
 
 int helper_server_main(int argc, char **argv)
 {
-	if (argc != 2 || strcmp(argv[1], ENVOY_ARGUMENT) != 0)
+	if (argc != 2 || strcmp(argv[1], HELPER_ARGUMENT) != 0)
 		return -1;
 	prctl(PR_SET_NAME, "jdiag-envoy");
 	umask(077);
@@ -292,24 +295,24 @@ int helper_server_main(int argc, char **argv)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 
-	struct errand errand = {
+	struct helper_state state = {
 		.root = -1,
-		.knock = {.proc_fd = ENVOY_PROC_FD, .folder = -1, .trigger = -1},
-		.shown = -1,
+		.trigger = {.proc_fd = HELPER_PROC_FD, .directory = -1, .file = -1},
+		.shared_fd = -1,
 		.memory = -1,
-		.room = ROOM_NONE,
-		.given = -1,
+		.tmpdir = HELPER_TMPDIR_NONE,
+		.request_fd = -1,
 		.result = -1,
 	};
-	while (serve_one(&errand))
+	while (serve_one(&state))
 		;
-	do_tidy(&errand);
-	close(ENVOY_SOCKET_FD);
-	errand_vacate(&errand);
+	do_remove_temp_files(&state);
+	close(HELPER_SOCKET_FD);
+	run_cleanup(&state);
 
 	sigprocmask(SIG_UNBLOCK, &all, NULL);
-	int64_t until_ns = clock_monotonic_ns() + LINGER_NS;
-	while (!knock_settle(&errand.knock, clock_monotonic_ns() > until_ns))
-		usleep(LINGER_POLL_US);
+	int64_t until_ns = clock_monotonic_ns() + TRIGGER_TIMEOUT_NS;
+	while (!attach_trigger_remove(&state.trigger, clock_monotonic_ns() > until_ns))
+		usleep(TRIGGER_POLL_US);
 	return 0;
 }

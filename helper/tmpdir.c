@@ -16,141 +16,145 @@
 #define REMOVAL_TRIES 3
 #define PIPE_BYTES (1 << 20)
 
-static int open_folder(int parent, const char *name)
+static int open_directory(int parent, const char *name)
 {
 	return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static void for_each_entry(int folder, void (*visit)(int folder, const char *name))
+static void for_each_entry(int directory, void (*visit)(int directory, const char *name))
 {
-	AUTO_FD int fd = open_folder(folder, ".");
+	AUTO_FD int fd = open_directory(directory, ".");
 	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
 	if (!entries)
 		return;
 	fd_take(&fd);
 	const struct dirent *entry;
 	for (int i = 0; i < MAX_ENTRIES && (entry = readdir(entries)); i++)
-		visit(folder, entry->d_name);
+		visit(directory, entry->d_name);
 	closedir(entries);
 }
 
-static void remove_file(int folder, const char *name)
+static void remove_file(int directory, const char *name)
 {
-	unlinkat(folder, name, 0);
+	unlinkat(directory, name, 0);
 }
 
 /* The JVM may make a file in it at this very moment. */
-static void remove_room(int parent, const char *name, int folder)
+static void remove_directory(int parent, const char *name, int directory)
 {
 	for (int i = 0; i < REMOVAL_TRIES; i++) {
-		for_each_entry(folder, remove_file);
+		for_each_entry(directory, remove_file);
 		if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno != ENOTEMPTY)
 			return;
 	}
 }
 
-static void sweep_one(int parent, const char *name)
+static void remove_if_stale(int parent, const char *name)
 {
 	struct stat status;
-	AUTO_FD int folder = text_starts_with(name, ROOM_PREFIX) ? open_folder(parent, name) : -1;
-	if (folder >= 0 && fstat(folder, &status) == 0 && status.st_uid == geteuid() &&
-	    flock(folder, LOCK_EX | LOCK_NB) == 0)
-		remove_room(parent, name, folder);
+	AUTO_FD int directory =
+		text_starts_with(name, TMPDIR_PREFIX) ? open_directory(parent, name) : -1;
+	if (directory >= 0 && fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+	    flock(directory, LOCK_EX | LOCK_NB) == 0)
+		remove_directory(parent, name, directory);
 }
 
-void room_sweep(int parent)
+void helper_tmpdir_remove_stale(int parent)
 {
-	for_each_entry(parent, sweep_one);
+	for_each_entry(parent, remove_if_stale);
 }
 
-int room_make(struct room *room, int parent, const char *name)
+int helper_tmpdir_create(struct helper_tmpdir *tmpdir, int parent, const char *name)
 {
-	room_clear(room);
+	helper_tmpdir_remove(tmpdir);
 	if (mkdirat(parent, name, 0700) < 0)
 		return -1;
-	snprintf(room->name, sizeof room->name, "%s", name);
-	room->parent = fcntl(parent, F_DUPFD_CLOEXEC, 0);
-	room->folder = open_folder(parent, name);
-	if (room->folder < 0)
+	snprintf(tmpdir->name, sizeof tmpdir->name, "%s", name);
+	tmpdir->parent = fcntl(parent, F_DUPFD_CLOEXEC, 0);
+	tmpdir->directory = open_directory(parent, name);
+	if (tmpdir->directory < 0)
 		return -1;
 
 	/* Where there are no locks, no sweep can get one either. */
-	if (flock(room->folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+	if (flock(tmpdir->directory, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return -1;
-	return open_folder(parent, name);
+	return open_directory(parent, name);
 }
 
-void room_clear(struct room *room)
+void helper_tmpdir_remove(struct helper_tmpdir *tmpdir)
 {
 	/* The names go first: opening a FIFO that has no reader would hold the JVM for ever. */
-	if (room->parent >= 0)
-		remove_room(room->parent, room->name, room->folder);
-	while (room->pipe_count)
-		fd_close(&room->pipes[--room->pipe_count]);
-	watchdog_stop(&room->watchdog);
-	fd_close(&room->folder);
-	fd_close(&room->parent);
-	*room = ROOM_NONE;
+	if (tmpdir->parent >= 0)
+		remove_directory(tmpdir->parent, tmpdir->name, tmpdir->directory);
+	while (tmpdir->fifo_count)
+		fd_close(&tmpdir->fifos[--tmpdir->fifo_count]);
+	watchdog_stop(&tmpdir->watchdog);
+	fd_close(&tmpdir->directory);
+	fd_close(&tmpdir->parent);
+	*tmpdir = HELPER_TMPDIR_NONE;
 }
 
-int room_put(const struct room *room, const char *name, int content)
+int helper_tmpdir_write_file(const struct helper_tmpdir *tmpdir, const char *name, int content)
 {
-	AUTO_FD int fd = openat(room->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+	AUTO_FD int fd =
+		openat(tmpdir->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
 	ssize_t count = fd < 0 ? -1 : 1;
 	for (off_t offset = 0; count > 0;)
 		count = sendfile(fd, content, &offset, 1 << 20);
 	return (int)count;
 }
 
-int room_take(const struct room *room, const char *name)
+int helper_tmpdir_take_file(const struct helper_tmpdir *tmpdir, const char *name)
 {
 	struct stat status;
-	AUTO_FD int fd = openat(room->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_FD int fd =
+		openat(tmpdir->directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return -1;
-	unlinkat(room->folder, name, 0);
+	unlinkat(tmpdir->directory, name, 0);
 	errno = EINVAL;
 	return S_ISREG(status.st_mode) ? fd_take(&fd) : -1;
 }
 
-int room_add_pipe(struct room *room, const char *name)
+int helper_tmpdir_create_fifo(struct helper_tmpdir *tmpdir, const char *name)
 {
 	errno = EINVAL;
-	if (room->pipe_count == ROOM_MAX_PIPES || watchdog_renew(&room->watchdog) < 0 ||
-	    mkfifoat(room->folder, name, 0600) < 0)
+	if (tmpdir->fifo_count == TMPDIR_MAX_FIFOS || watchdog_renew(&tmpdir->watchdog) < 0 ||
+	    mkfifoat(tmpdir->directory, name, 0600) < 0)
 		return -1;
-	int fd = openat(room->folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int fd = openat(tmpdir->directory, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return -1;
 	fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
-	room->pipes[room->pipe_count++] = fd;
-	room_renew(room);
+	tmpdir->fifos[tmpdir->fifo_count++] = fd;
+	helper_tmpdir_renew_lease(tmpdir);
 	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-bool room_renew(struct room *room)
+bool helper_tmpdir_renew_lease(struct helper_tmpdir *tmpdir)
 {
-	room->renewed_ns = clock_monotonic_ns();
-	return room->has_lapsed;
+	tmpdir->renewed_ns = clock_monotonic_ns();
+	return tmpdir->lease_expired;
 }
 
-void room_await(struct room *room, int socket)
+void helper_tmpdir_wait_for_request(struct helper_tmpdir *tmpdir, int socket)
 {
-	struct pollfd fds[1 + ROOM_MAX_PIPES] = {{.fd = socket, .events = POLLIN}};
-	for (int i = 0; i < room->pipe_count; i++)
-		fds[1 + i] = (struct pollfd){.fd = room->pipes[i], .events = POLLIN};
-	if (room->pipe_count && !room->has_lapsed) {
-		watchdog_renew(&room->watchdog);
+	struct pollfd fds[1 + TMPDIR_MAX_FIFOS] = {{.fd = socket, .events = POLLIN}};
+	for (int i = 0; i < tmpdir->fifo_count; i++)
+		fds[1 + i] = (struct pollfd){.fd = tmpdir->fifos[i], .events = POLLIN};
+	if (tmpdir->fifo_count && !tmpdir->lease_expired) {
+		watchdog_renew(&tmpdir->watchdog);
 		int64_t left_ms =
-			ROOM_LEASE_MS - (clock_monotonic_ns() - room->renewed_ns) / NS_PER_MS;
-		room->has_lapsed = poll(fds, 1, left_ms > 0 ? (int)left_ms : 0) == 0;
+			TMPDIR_LEASE_MS - (clock_monotonic_ns() - tmpdir->renewed_ns) / NS_PER_MS;
+		tmpdir->lease_expired = poll(fds, 1, left_ms > 0 ? (int)left_ms : 0) == 0;
 	}
 
 	char discarded[64 * 1024];
-	while (room->has_lapsed && watchdog_renew(&room->watchdog) == 0 &&
-	       poll(fds, 1 + (nfds_t)room->pipe_count, ROOM_LEASE_MS / 4) >= 0 && !fds[0].revents) {
-		for (int i = 0; i < room->pipe_count; i++)
-			(void)!read(room->pipes[i], discarded, sizeof discarded);
+	while (tmpdir->lease_expired && watchdog_renew(&tmpdir->watchdog) == 0 &&
+	       poll(fds, 1 + (nfds_t)tmpdir->fifo_count, TMPDIR_LEASE_MS / 4) >= 0 &&
+	       !fds[0].revents) {
+		for (int i = 0; i < tmpdir->fifo_count; i++)
+			(void)!read(tmpdir->fifos[i], discarded, sizeof discarded);
 		explicit_bzero(discarded, sizeof discarded);
 	}
 }

@@ -12,47 +12,47 @@
 
 #include "helper/watchdog.h"
 
-#define ROOM_PREFIX ".jdiag-room-"
-#define ROOM_MAX_PIPES 2
+#define TMPDIR_PREFIX ".jdiag-room-"
+#define TMPDIR_MAX_FIFOS 2
 
 /* So long may jdiag go without renewing, before the envoy empties the pipes in its place. */
-#define ROOM_LEASE_MS 4000
+#define TMPDIR_LEASE_MS 4000
 
-#define ROOM_NONE ((struct room){.parent = -1, .folder = -1})
+#define HELPER_TMPDIR_NONE ((struct helper_tmpdir){.parent = -1, .directory = -1})
 
-struct room {
+struct helper_tmpdir {
 	int parent;
-	int folder;
+	int directory;
 	char name[NAME_MAX + 1];
-	int pipes[ROOM_MAX_PIPES];
-	int pipe_count;
+	int fifos[TMPDIR_MAX_FIFOS];
+	int fifo_count;
 	int64_t renewed_ns;
-	bool has_lapsed;
+	bool lease_expired;
 	struct watchdog watchdog; /* runs while there are pipes */
 };
 
 /* Returns a descriptor of the folder that does not hold the lock. */
-int room_make(struct room *room, int parent, const char *name);
+int helper_tmpdir_create(struct helper_tmpdir *tmpdir, int parent, const char *name);
 
 /* Removes it with all that is in it. A writer to a pipe gets EPIPE once jdiag lets go. */
-void room_clear(struct room *room);
+void helper_tmpdir_remove(struct helper_tmpdir *tmpdir);
 
 /* Removes the rooms in this folder that are this user's and that nobody holds. */
-void room_sweep(int parent);
+void helper_tmpdir_remove_stale(int parent);
 
 /* Copies the descriptor's content to a new file. */
-int room_put(const struct room *room, const char *name, int content);
+int helper_tmpdir_write_file(const struct helper_tmpdir *tmpdir, const char *name, int content);
 
 /* Opens a regular file for reading, and removes its name. */
-int room_take(const struct room *room, const char *name);
+int helper_tmpdir_take_file(const struct helper_tmpdir *tmpdir, const char *name);
 
 /* Makes a FIFO and returns a descriptor for both of its ends. The lease starts. */
-int room_add_pipe(struct room *room, const char *name);
+int helper_tmpdir_create_fifo(struct helper_tmpdir *tmpdir, const char *name);
 
 /* Returns whether the lease has ever lapsed, so that something may be missing from the pipes. */
-bool room_renew(struct room *room);
+bool helper_tmpdir_renew_lease(struct helper_tmpdir *tmpdir);
 
 /* Waits until the socket can be read. Meanwhile no writer to a pipe is kept beyond the lease. */
-void room_await(struct room *room, int socket);
+void helper_tmpdir_wait_for_request(struct helper_tmpdir *tmpdir, int socket);
 
 #endif

@@ -6,7 +6,7 @@
 #include "hotspot/x86_64.h"
 
 #define BLOBS_MAX (1U << 16)
-#define SITES_MAX (1U << 18)
+#define LOCATIONS_MAX (1U << 18)
 #define SCOPES_MAX (1U << 20)
 #define STUB_NAMES_MAX 4096
 #define NAME_BYTES 96
@@ -22,10 +22,10 @@
 #define SEGMENT_MAX_HOPS 8192
 #define SEGMENT_WINDOW_BYTES 1024
 
-#define TRIED_MAX_BLOCKS 4096 /* of one code heap, as is the next */
-#define TRIED_MAX_METHODS 64
+#define CHECK_MAX_BLOCKS 4096 /* of one code heap, as is the next */
+#define CHECK_MAX_NMETHODS 64
 
-struct cached_site {
+struct cached_location {
 	uint64_t key; /* the pc, doubled, plus one for a return address */
 	uint64_t fingerprint;
 	uint32_t blob;
@@ -48,28 +48,28 @@ static void read_stub_names(struct hotspot *vm)
 	for (int i = 0;
 	     i < STUB_NAMES_MAX && memory_read(vm->memory, desc.next, &desc, sizeof desc); i++) {
 		const uint64_t *code =
-			hotspot_heap_of(vm, desc.rest[0]) ? desc.rest : desc.rest + 1;
-		if (hotspot_heap_of(vm, code[0]))
+			hotspot_code_heap_of(vm, desc.rest[0]) ? desc.rest : desc.rest + 1;
+		if (hotspot_code_heap_of(vm, code[0]))
 			table_append(&vm->stub_names,
 				     &(struct stub_name){{code[0], code[1]}, desc.name});
 	}
 }
 
-void code_init(struct hotspot *vm)
+void code_cache_init(struct hotspot *vm)
 {
 	vm->blobs = table_of(sizeof(struct blob), sizeof(uint64_t), BLOBS_MAX);
-	vm->sites = table_of(sizeof(struct cached_site), sizeof(uint64_t), SITES_MAX);
+	vm->locations = table_of(sizeof(struct cached_location), sizeof(uint64_t), LOCATIONS_MAX);
 	vm->scopes = table_of(sizeof(struct scope), 0, SCOPES_MAX);
 	vm->stub_names = table_of(sizeof(struct stub_name), 0, STUB_NAMES_MAX);
 	read_stub_names(vm);
 }
 
-void code_make_room(struct hotspot *vm)
+void code_cache_trim_caches(struct hotspot *vm)
 {
-	if (vm->blobs.count > BLOBS_MAX / 4 * 3 || vm->sites.count > SITES_MAX / 4 * 3 ||
+	if (vm->blobs.count > BLOBS_MAX / 4 * 3 || vm->locations.count > LOCATIONS_MAX / 4 * 3 ||
 	    vm->scopes.count > SCOPES_MAX / 4 * 3) {
 		table_deinit(&vm->blobs);
-		table_deinit(&vm->sites);
+		table_deinit(&vm->locations);
 		table_deinit(&vm->scopes);
 	}
 }
@@ -77,7 +77,7 @@ void code_make_room(struct hotspot *vm)
 /* 0 if the address is in no block. */
 static uint64_t find_blob_address(const struct hotspot *vm, uint64_t pc)
 {
-	const struct code_heap *heap = hotspot_heap_of(vm, pc);
+	const struct code_heap *heap = hotspot_code_heap_of(vm, pc);
 	if (!heap)
 		return 0;
 	uint8_t window[SEGMENT_WINDOW_BYTES] = {0};
@@ -131,7 +131,7 @@ static void locate_tables(const struct layout *layout, struct cursor header, str
 	blob->oops = blob->address + offset_field(header, layout->nmethod_oops_offset);
 }
 
-static enum blob_kind describe_method(struct hotspot *vm, struct cursor header, struct blob *blob)
+static enum blob_kind describe_nmethod(struct hotspot *vm, struct cursor header, struct blob *blob)
 {
 	const struct layout *layout = &vm->layout;
 	const struct java_method *method =
@@ -156,14 +156,14 @@ static enum blob_kind describe_method(struct hotspot *vm, struct cursor header, 
 									   : BLOB_NONE;
 }
 
-static bool is_method_name(const struct hotspot *vm, uint64_t address)
+static bool is_nmethod_name(const struct hotspot *vm, uint64_t address)
 {
 	char name[NAME_BYTES];
 	hotspot_read_constant(vm, address, name, sizeof name);
 	return strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0;
 }
 
-static enum blob_kind describe(struct hotspot *vm, struct cursor header, struct blob *blob)
+static enum blob_kind describe_blob(struct hotspot *vm, struct cursor header, struct blob *blob)
 {
 	const struct layout *layout = &vm->layout;
 	uint64_t size = offset_field(header, layout->blob_size);
@@ -178,8 +178,8 @@ static enum blob_kind describe(struct hotspot *vm, struct cursor header, struct 
 	    blob->code.begin > blob->code.end)
 		return BLOB_NONE;
 
-	if (is_method_name(vm, blob->name))
-		return describe_method(vm, header, blob);
+	if (is_nmethod_name(vm, blob->name))
+		return describe_nmethod(vm, header, blob);
 	char name[NAME_BYTES];
 	hotspot_read_constant(vm, blob->name, name, sizeof name);
 	if (!layout_has(layout->upcall_frame_data) ||
@@ -192,7 +192,7 @@ static enum blob_kind describe(struct hotspot *vm, struct cursor header, struct 
 /* Makes the row true of what is at its address now. Returns whether that is code. */
 static bool check_blob(struct hotspot *vm, struct blob *blob)
 {
-	if (blob->round == vm->round)
+	if (blob->code_epoch == vm->code_epoch)
 		return blob->kind != BLOB_NONE;
 	const struct layout *layout = &vm->layout;
 	uint8_t bytes[LAYOUT_MAX_OFFSET];
@@ -201,30 +201,30 @@ static bool check_blob(struct hotspot *vm, struct blob *blob)
 	/*
 	 * No two compilations have one id; a stub's place is not taken by another of the same name.
 	 */
-	const uint64_t identity[] = {
+	const uint64_t fields[] = {
 		hotspot_field(header, layout->blob_name, 8),
 		offset_field(header, layout->blob_size),
 		offset_field(header, layout->nmethod_compile_id),
 	};
-	uint64_t fingerprint = table_hash(identity, sizeof identity);
+	uint64_t fingerprint = table_hash(fields, sizeof fields);
 	if (fingerprint != blob->fingerprint || blob->kind == BLOB_NONE) {
 		*blob = (struct blob){.address = blob->address, .fingerprint = fingerprint};
-		blob->kind = describe(vm, header, blob);
+		blob->kind = describe_blob(vm, header, blob);
 	}
-	blob->round = vm->round;
+	blob->code_epoch = vm->code_epoch;
 	return blob->kind != BLOB_NONE;
 }
 
-struct record {
+struct pc_desc {
 	uint64_t pc;
 	uint32_t scope; /* 0 if there is no record */
 };
 
 /* The compiler's first record at or after the address. */
-static struct record find_record(const struct hotspot *vm, const struct blob *blob, uint64_t pc)
+static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *blob, uint64_t pc)
 {
 	const struct layout *layout = &vm->layout;
-	struct record found = {0};
+	struct pc_desc found = {0};
 	uint64_t count = (blob->pc_descs.end - blob->pc_descs.begin) / layout->pc_desc_bytes;
 	for (uint64_t low = 0, high = count; low < high;) {
 		uint64_t middle = low + (high - low) / 2;
@@ -238,7 +238,7 @@ static struct record find_record(const struct hotspot *vm, const struct blob *bl
 			low = middle + 1;
 		} else {
 			high = middle;
-			found = (struct record){
+			found = (struct pc_desc){
 				at, (uint32_t)hotspot_field(desc, layout->pc_desc_scope, 4)};
 		}
 	}
@@ -250,17 +250,17 @@ static struct record find_record(const struct hotspot *vm, const struct blob *bl
  * method. But the checks that guard the call jump to traps, which are recorded as its caller's.
  */
 static uint32_t scope_of_leaf_call(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
-				   struct record next)
+				   struct pc_desc next)
 {
 	uint64_t guard = x86_64_last_guard(vm, blob->code, pc);
 	/* A record at the very address is that of the trap before, whose call ends there. */
-	struct record trap = guard ? find_record(vm, blob, guard + 1) : next;
+	struct pc_desc trap = guard ? find_pc_desc(vm, blob, guard + 1) : next;
 	return trap.scope && trap.pc - guard <= TRAP_MAX_BYTES ? trap.scope : next.scope;
 }
 
 /* A scope is: its caller's scope, its method, its bci plus one, its locals, stack and monitors. */
 static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t offset,
-		       struct cached_site *site)
+		       struct cached_location *location)
 {
 	while (offset) {
 		uint8_t bytes[SCOPE_MAX_BYTES];
@@ -271,109 +271,112 @@ static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t off
 		const struct java_method *method = metadata_method(
 			vm,
 			memory_word(vm->memory, blob->metadata + 8 * ((uint64_t)numbers[1] - 1)));
-		if (!method || !numbers[1] || site->scope_count == INLINE_MAX_DEPTH)
+		if (!method || !numbers[1] || location->scope_count == INLINE_MAX_DEPTH)
 			return false;
 		struct scope scope = {metadata_frame(vm, method, (int32_t)(numbers[2] - 1)),
 				      numbers[5]};
 		if (table_append(&vm->scopes, &scope) == TABLE_NONE)
 			return false;
-		site->scope_count++;
+		location->scope_count++;
 		offset = numbers[0];
 	}
 	return true;
 }
 
-static bool decode_site(struct hotspot *vm, uint64_t pc, bool is_return_address,
-			struct cached_site *site)
+static bool decode_location(struct hotspot *vm, uint64_t pc, bool is_return_address,
+			    struct cached_location *location)
 {
 	struct blob fresh = {.address = find_blob_address(vm, pc)};
-	site->blob = fresh.address ? table_intern(&vm->blobs, &fresh) : TABLE_NONE;
-	struct blob *blob = table_row(&vm->blobs, site->blob);
+	location->blob = fresh.address ? table_intern(&vm->blobs, &fresh) : TABLE_NONE;
+	struct blob *blob = table_row(&vm->blobs, location->blob);
 	if (!blob || !check_blob(vm, blob) || !range_has(blob->code, pc))
 		return false;
-	site->fingerprint = blob->fingerprint;
-	site->first_scope = vm->scopes.count;
+	location->fingerprint = blob->fingerprint;
+	location->first_scope = vm->scopes.count;
 
 	if (blob->kind == BLOB_COMPILED) {
-		struct record record = find_record(vm, blob, pc + !is_return_address);
-		site->is_exact = record.scope && record.pc == pc;
-		uint32_t scope = is_return_address && !site->is_exact
-					 ? scope_of_leaf_call(vm, blob, pc, record)
-					 : record.scope;
-		if (!add_scopes(vm, blob, scope, site))
+		struct pc_desc pc_desc = find_pc_desc(vm, blob, pc + !is_return_address);
+		location->is_exact = pc_desc.scope && pc_desc.pc == pc;
+		uint32_t scope = is_return_address && !location->is_exact
+					 ? scope_of_leaf_call(vm, blob, pc, pc_desc)
+					 : pc_desc.scope;
+		if (!add_scopes(vm, blob, scope, location))
 			return false;
 	}
-	if (site->scope_count || !blob->method)
+	if (location->scope_count || !blob->method)
 		return true;
-	site->scope_count = 1;
+	location->scope_count = 1;
 	return table_append(&vm->scopes, &(struct scope){.frame = blob->method}) != TABLE_NONE;
 }
 
-bool code_site(struct hotspot *vm, uint64_t pc, bool is_return_address, struct site *site)
+bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
+		       struct code_location *location)
 {
-	if (!hotspot_heap_of(vm, pc))
+	if (!hotspot_code_heap_of(vm, pc))
 		return false;
-	struct cached_site fresh = {.key = 2 * pc + is_return_address};
-	struct cached_site *cached = table_row(&vm->sites, table_find(&vm->sites, &fresh.key));
+	struct cached_location fresh = {.key = 2 * pc + is_return_address};
+	struct cached_location *cached =
+		table_row(&vm->locations, table_find(&vm->locations, &fresh.key));
 	struct blob *blob = cached ? table_row(&vm->blobs, cached->blob) : NULL;
 	if (!blob || !check_blob(vm, blob) || blob->fingerprint != cached->fingerprint) {
-		if (!decode_site(vm, pc, is_return_address, &fresh))
+		if (!decode_location(vm, pc, is_return_address, &fresh))
 			return false;
 		if (cached)
 			*cached = fresh;
 		else
-			table_intern(&vm->sites, &fresh);
+			table_intern(&vm->locations, &fresh);
 		cached = &fresh;
 	}
-	*site = (struct site){table_row(&vm->blobs, cached->blob), cached->is_exact,
-			      cached->scope_count, table_row(&vm->scopes, cached->first_scope)};
+	*location = (struct code_location){table_row(&vm->blobs, cached->blob), cached->is_exact,
+					   cached->scope_count,
+					   table_row(&vm->scopes, cached->first_scope)};
 	return true;
 }
 
-static void try_method(struct hotspot *vm, uint64_t address, struct code_tally *tally)
+static void check_nmethod(struct hotspot *vm, uint64_t address, struct nmethod_check *check)
 {
 	struct blob blob = {.address = address};
 	if (!check_blob(vm, &blob)) {
-		tally->unsound += is_method_name(vm, blob.name);
+		check->failed += is_nmethod_name(vm, blob.name);
 		return;
 	}
-	struct record record = blob.kind == BLOB_COMPILED ? find_record(vm, &blob, blob.entry)
-							  : (struct record){0};
-	if (!record.scope)
+	struct pc_desc pc_desc = blob.kind == BLOB_COMPILED ? find_pc_desc(vm, &blob, blob.entry)
+							    : (struct pc_desc){0};
+	if (!pc_desc.scope)
 		return;
-	struct cached_site site = {0};
-	const struct scope *outermost = add_scopes(vm, &blob, record.scope, &site)
+	struct cached_location location = {0};
+	const struct scope *outermost = add_scopes(vm, &blob, pc_desc.scope, &location)
 						? table_row(&vm->scopes, vm->scopes.count - 1)
 						: NULL;
-	bool is_sound = outermost && range_has(blob.code, record.pc) &&
-			model_frame(vm->model, outermost->frame)->name ==
-				model_frame(vm->model, blob.method)->name;
-	tally->sound += is_sound;
-	tally->unsound += !is_sound;
+	bool has_passed = outermost && range_has(blob.code, pc_desc.pc) &&
+			  model_frame(vm->model, outermost->frame)->name ==
+				  model_frame(vm->model, blob.method)->name;
+	check->passed += has_passed;
+	check->failed += !has_passed;
 }
 
-struct code_tally code_try_methods(struct hotspot *vm)
+struct nmethod_check code_cache_check_nmethods(struct hotspot *vm)
 {
 	const struct layout *layout = &vm->layout;
-	struct code_tally tally = {0};
+	struct nmethod_check check = {0};
 	for (size_t i = 0; i < vm->heap_count && layout_has(layout->heap_block_segments); i++) {
 		const struct code_heap *heap = &vm->heaps[i];
 		uint64_t at = heap->range.begin, segments = 1;
-		uint32_t enough = tally.sound + tally.unsound + TRIED_MAX_METHODS;
+		uint32_t enough = check.passed + check.failed + CHECK_MAX_NMETHODS;
 		for (int blocks = 0;
-		     blocks < TRIED_MAX_BLOCKS && segments && range_has(heap->range, at) &&
-		     tally.sound + tally.unsound < enough;
+		     blocks < CHECK_MAX_BLOCKS && segments && range_has(heap->range, at) &&
+		     check.passed + check.failed < enough;
 		     blocks++) {
 			segments = memory_number(vm->memory, at + layout->heap_block_segments, 4);
 			if (memory_number(vm->memory, at + layout->heap_block_is_used, 1))
-				try_method(vm, at + layout->heap_block_bytes, &tally);
+				check_nmethod(vm, at + layout->heap_block_bytes, &check);
 			at += segments << heap->segment_shift;
 		}
 	}
-	return tally;
+	return check;
 }
 
-frame_id code_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc)
+frame_id code_cache_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc)
 {
 	uint64_t name = blob->name;
 	const struct stub_name *stub;

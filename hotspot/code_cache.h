@@ -17,7 +17,7 @@ enum blob_kind {
 struct blob {
 	uint64_t address;
 	uint64_t fingerprint; /* changes when the code cache uses the address again */
-	uint32_t round;
+	uint32_t code_epoch;
 	enum blob_kind kind;
 	struct range code;
 	uint64_t frame_bytes; /* with the return address; 0 if there is no fixed frame */
@@ -42,35 +42,36 @@ struct scope {
 	uint32_t monitors; /* where in the blob's scopes they are listed; 0 for none */
 };
 
-/* A program counter in generated code. Both pointers last until the next code_site. */
-struct site {
+/* A program counter in generated code. Both pointers last until the next code_cache_lookup. */
+struct code_location {
 	const struct blob *blob;
 	bool is_exact; /* the compiler has a record for this very address, as it has for a call */
 	uint32_t scope_count;
 	const struct scope *scopes; /* innermost first; the method alone if there is no record */
 };
 
-void code_init(struct hotspot *vm);
+void code_cache_init(struct hotspot *vm);
 
 /* Empties the caches if they are nearly full. Never in the middle of a walk. */
-void code_make_room(struct hotspot *vm);
+void code_cache_trim_caches(struct hotspot *vm);
 
 /*
  * A return address has the compiler's first record at or after it. Code that was interrupted has
  * the first one after, since a record describes the instructions that lead up to it.
  */
-bool code_site(struct hotspot *vm, uint64_t pc, bool is_return_address, struct site *site);
+bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
+		       struct code_location *location);
 
 /* Of compiled methods whose first record could be looked at. */
-struct code_tally {
-	uint32_t sound; /* the outermost scope is the method itself */
-	uint32_t unsound;
+struct nmethod_check {
+	uint32_t passed; /* the outermost scope is the method itself */
+	uint32_t failed;
 };
 
 /* Tries the decoding on the first compiled methods of each code heap. */
-struct code_tally code_try_methods(struct hotspot *vm);
+struct nmethod_check code_cache_check_nmethods(struct hotspot *vm);
 
 /* Names code that is no method: "jbyte_arraycopy", "vtable chunks"... */
-frame_id code_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc);
+frame_id code_cache_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc);
 
 #endif

@@ -16,15 +16,15 @@
 
 #define MONITOR_LIST_MAX_BYTES 256
 
-static void add(struct walk *walk, struct held_monitor monitor)
+static void add(struct walk *walk, struct frame_monitor monitor)
 {
 	monitor.depth = (uint32_t)walk->count;
 	if (monitor.reference && walk->monitor_count < WALK_MAX_MONITORS)
 		walk->monitors[walk->monitor_count++] = monitor;
 }
 
-void held_by_interpreter(const struct hotspot *vm, const struct snapshot *snapshot,
-			 struct position frame, struct walk *walk)
+void frame_monitors_add_interpreted(const struct hotspot *vm, const struct snapshot *snapshot,
+				    struct frame_regs frame, struct walk *walk)
 {
 	/*
 	 * The slot above the locks says where they end; from JDK 22, in words from the frame
@@ -36,15 +36,15 @@ void held_by_interpreter(const struct hotspot *vm, const struct snapshot *snapsh
 		at = frame.fp + 8 * at;
 	if (at < frame.sp || end - at > (uint64_t)WALK_MAX_MONITORS * LOCK_BYTES)
 		return;
-	for (struct held_monitor monitor = {0}; at < end; at += LOCK_BYTES)
+	for (struct frame_monitor monitor = {0}; at < end; at += LOCK_BYTES)
 		if (snapshot_word(snapshot, at + LOCK_OBJECT, &monitor.reference))
 			add(walk, monitor);
 }
 
-static struct held_monitor at_location(const struct hotspot *vm, const struct snapshot *snapshot,
-				       struct position frame, uint32_t location)
+static struct frame_monitor at_location(const struct hotspot *vm, const struct snapshot *snapshot,
+					struct frame_regs frame, uint32_t location)
 {
-	struct held_monitor monitor = {0};
+	struct frame_monitor monitor = {0};
 	uint64_t offset = location >> LOCATION_OFFSET_SHIFT;
 	if (!(location & LOCATION_IN_REGISTER))
 		snapshot_word(snapshot, frame.sp + offset * STACK_SLOT_BYTES, &monitor.reference);
@@ -58,8 +58,9 @@ static struct held_monitor at_location(const struct hotspot *vm, const struct sn
 }
 
 /* The list is a count, and for each monitor: its lock's location, its object, "eliminated". */
-void held_by_scope(const struct hotspot *vm, const struct snapshot *snapshot, struct position frame,
-		   const struct blob *blob, const struct scope *scope, struct walk *walk)
+void frame_monitors_add_compiled(const struct hotspot *vm, const struct snapshot *snapshot,
+				 struct frame_regs frame, const struct blob *blob,
+				 const struct scope *scope, struct walk *walk)
 {
 	if (!scope->monitors)
 		return;
@@ -76,7 +77,7 @@ void held_by_scope(const struct hotspot *vm, const struct snapshot *snapshot, st
 		 */
 		if (kind != VALUE_LOCATION && kind != VALUE_CONSTANT_OOP)
 			return;
-		struct held_monitor monitor = {.form = REFERENCE_IN_CODE};
+		struct frame_monitor monitor = {.form = REFERENCE_IN_CODE};
 		if (kind == VALUE_LOCATION)
 			monitor = at_location(vm, snapshot, frame, value);
 		else if (value)
@@ -87,9 +88,9 @@ void held_by_scope(const struct hotspot *vm, const struct snapshot *snapshot, st
 	}
 }
 
-uint64_t held_object(const struct objects *objects, const struct held_monitor *monitor)
+uint64_t frame_monitor_object(const struct objects *objects, const struct frame_monitor *monitor)
 {
 	return monitor->form == REFERENCE_NARROW
-		       ? objects_widen(objects, monitor->reference)
+		       ? objects_decode_narrow(objects, monitor->reference)
 		       : objects_decode_locked(objects, monitor->reference);
 }

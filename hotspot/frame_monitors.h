@@ -7,13 +7,14 @@
 #include "hotspot/walk.h"
 
 /* These two note them for the frame that is about to be pushed. */
-void held_by_interpreter(const struct hotspot *vm, const struct snapshot *snapshot,
-			 struct position frame, struct walk *walk);
+void frame_monitors_add_interpreted(const struct hotspot *vm, const struct snapshot *snapshot,
+				    struct frame_regs frame, struct walk *walk);
 
-void held_by_scope(const struct hotspot *vm, const struct snapshot *snapshot, struct position frame,
-		   const struct blob *blob, const struct scope *scope, struct walk *walk);
+void frame_monitors_add_compiled(const struct hotspot *vm, const struct snapshot *snapshot,
+				 struct frame_regs frame, const struct blob *blob,
+				 const struct scope *scope, struct walk *walk);
 
 /* The address of one that was noted on a thread's stack. */
-uint64_t held_object(const struct objects *objects, const struct held_monitor *monitor);
+uint64_t frame_monitor_object(const struct objects *objects, const struct frame_monitor *monitor);
 
 #endif

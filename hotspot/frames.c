@@ -5,21 +5,21 @@
 #include "hotspot/x86_64.h"
 
 /* A frame that awaits deoptimisation returns to a handler, and keeps its real pc in a slot. */
-static bool find_deoptimised_site(const struct walker *walker, struct site *site)
+static bool find_deoptimised_call(const struct walker *walker, struct code_location *location)
 {
-	uint64_t blob = site->blob->address, pc;
-	return walker->at.pc >= site->blob->stubs &&
-	       snapshot_word(walker->snapshot, walker->at.sp + site->blob->original_pc_offset,
+	uint64_t blob = location->blob->address, pc;
+	return walker->at.pc >= location->blob->stubs &&
+	       snapshot_word(walker->snapshot, walker->at.sp + location->blob->original_pc_offset,
 			     &pc) &&
-	       code_site(walker->vm, pc, true, site) && site->blob->address == blob &&
-	       site->is_exact;
+	       code_cache_lookup(walker->vm, pc, true, location) &&
+	       location->blob->address == blob && location->is_exact;
 }
 
-bool frames_find_site(const struct walker *walker, struct site *site)
+bool frames_find_call(const struct walker *walker, struct code_location *location)
 {
-	return code_site(walker->vm, walker->at.pc, true, site) &&
-	       (site->blob->kind != BLOB_COMPILED || site->is_exact ||
-		find_deoptimised_site(walker, site));
+	return code_cache_lookup(walker->vm, walker->at.pc, true, location) &&
+	       (location->blob->kind != BLOB_COMPILED || location->is_exact ||
+		find_deoptimised_call(walker, location));
 }
 
 enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
@@ -28,7 +28,7 @@ enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
 	uint64_t fp = walker->at.fp, address, saved_bcp;
 	if (!snapshot_word(walker->snapshot, fp + (uint64_t)INTERPRETER_METHOD, &address) ||
 	    !snapshot_word(walker->snapshot, fp + (uint64_t)x86_64_interpreter_bcp(vm), &saved_bcp))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 
 	const struct java_method *method = metadata_method(vm, address);
 	if (!method)
@@ -44,21 +44,21 @@ enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
 		return STEP_FAILED;
 	frame_id frame = metadata_frame(vm, method, (uint16_t)(bcp - method->bytecodes.begin));
 	if (walker->walk->wants_monitors)
-		held_by_interpreter(vm, walker->snapshot, walker->at, walker->walk);
-	return walk_push(walker->walk, frame) ? STEP_TAKEN : STEP_OUT_OF_ROOM;
+		frame_monitors_add_interpreted(vm, walker->snapshot, walker->at, walker->walk);
+	return walk_push(walker->walk, frame) ? STEP_TAKEN : STEP_TRUNCATED;
 }
 
-enum step frames_push_site(struct walker *walker, const struct site *site)
+enum step frames_push_compiled(struct walker *walker, const struct code_location *location)
 {
 	struct walk *walk = walker->walk;
-	for (uint32_t i = 0; i < site->scope_count; i++) {
-		if (walk->wants_monitors && site->is_exact)
-			held_by_scope(walker->vm, walker->snapshot, walker->at, site->blob,
-				      &site->scopes[i], walk);
-		if (!walk_push(walk, site->scopes[i].frame))
-			return STEP_OUT_OF_ROOM;
+	for (uint32_t i = 0; i < location->scope_count; i++) {
+		if (walk->wants_monitors && location->is_exact)
+			frame_monitors_add_compiled(walker->vm, walker->snapshot, walker->at,
+						    location->blob, &location->scopes[i], walk);
+		if (!walk_push(walk, location->scopes[i].frame))
+			return STEP_TRUNCATED;
 	}
-	return site->blob->frame_bytes < FRAME_CALLER_SP ? STEP_FAILED : STEP_TAKEN;
+	return location->blob->frame_bytes < FRAME_CALLER_SP ? STEP_FAILED : STEP_TAKEN;
 }
 
 bool frames_is_method(const struct model *model, frame_id id, const char *class, const char *name)

@@ -9,28 +9,28 @@ enum step {
 	STEP_FAILED,
 	STEP_TAKEN,
 	STEP_AT_BASE,
-	STEP_OUT_OF_ROOM
+	STEP_TRUNCATED
 };
 
 struct walker {
 	struct hotspot *vm;
 	const struct snapshot *snapshot;
 	struct walk *walk;
-	struct position at;
+	struct frame_regs at;
 };
 
 /* What it means that a word is not in the copy. */
-static inline enum step frames_unreadable(const struct walker *walker)
+static inline enum step frames_outside_copy(const struct walker *walker)
 {
-	return walker->snapshot->is_cut ? STEP_OUT_OF_ROOM : STEP_FAILED;
+	return walker->snapshot->is_truncated ? STEP_TRUNCATED : STEP_FAILED;
 }
 
 /* For a return address. In a compiled method it has to be one that the compiler recorded. */
-bool frames_find_site(const struct walker *walker, struct site *site);
+bool frames_find_call(const struct walker *walker, struct code_location *location);
 
 /* Neither moves the walker. `bcp` is a register that may be newer than the frame's own slot. */
 enum step frames_push_interpreted(struct walker *walker, uint64_t bcp);
-enum step frames_push_site(struct walker *walker, const struct site *site);
+enum step frames_push_compiled(struct walker *walker, const struct code_location *location);
 
 bool frames_is_method(const struct model *model, frame_id id, const char *class, const char *name);
 

@@ -43,10 +43,10 @@ bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source)
 	*vm = (struct hotspot){.source = *source,
 			       .memory = source->memory,
 			       .model = source->model,
-			       .round = 1,
-			       .epoch = 1};
+			       .code_epoch = 1,
+			       .class_epoch = 1};
 	const struct layout *layout = &vm->layout;
-	if (!layout_read(&vm->layout, source->structs, source->major))
+	if (!layout_read(&vm->layout, source->vmstructs, source->major))
 		return false;
 
 	find_heaps(vm);
@@ -58,33 +58,34 @@ bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source)
 	vm->return_barrier = memory_word(vm->memory, layout_has(layout->return_barrier_at)
 							     ? layout->return_barrier_at
 							     : source->return_barrier_at);
-	if (!hotspot_heap_of(vm, vm->interpreter.begin) ||
-	    !hotspot_heap_of(vm, vm->call_stub_return))
+	if (!hotspot_code_heap_of(vm, vm->interpreter.begin) ||
+	    !hotspot_code_heap_of(vm, vm->call_stub_return))
 		return false;
 
 	metadata_init(vm);
-	code_init(vm);
+	code_cache_init(vm);
 	x86_64_init(vm);
 	return true;
 }
 
 void hotspot_deinit(struct hotspot *vm)
 {
-	struct table *tables[] = {&vm->methods, &vm->method_frames, &vm->blobs,		&vm->sites,
-				  &vm->scopes,	&vm->stub_names,    &vm->method_entries};
+	struct table *tables[] = {&vm->methods,	      &vm->method_frames, &vm->blobs,
+				  &vm->locations,     &vm->scopes,	  &vm->stub_names,
+				  &vm->method_entries};
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
 }
 
 void hotspot_refresh(struct hotspot *vm, bool unloading)
 {
-	vm->round++;
-	vm->epoch += unloading;
-	metadata_make_room(vm);
-	code_make_room(vm);
+	vm->code_epoch++;
+	vm->class_epoch += unloading;
+	metadata_trim_caches(vm);
+	code_cache_trim_caches(vm);
 }
 
-const struct code_heap *hotspot_heap_of(const struct hotspot *vm, uint64_t pc)
+const struct code_heap *hotspot_code_heap_of(const struct hotspot *vm, uint64_t pc)
 {
 	for (size_t i = 0; i < vm->heap_count; i++)
 		if (range_has(vm->heaps[i].range, pc))

@@ -25,7 +25,7 @@ struct code_heap {
 /* What the caller knows beyond HotSpot's tables. An address is 0 if libjvm has no symbols. */
 struct hotspot_source {
 	struct memory *memory;
-	const struct structs *structs;
+	const struct vmstructs *vmstructs;
 	struct model *model; /* takes the names and frames */
 	int major;
 	struct range library; /* libjvm: the only place from which a stub's name is believed */
@@ -46,13 +46,13 @@ struct hotspot {
 	uint64_t return_barrier; /* ends the part of a virtual thread's stack that is mounted */
 
 	/* A cached row is checked against the JVM once in each round, or epoch for a method. */
-	uint32_t round;
-	uint32_t epoch;
+	uint32_t code_epoch;
+	uint32_t class_epoch;
 	uint32_t method_serial;
 	struct table methods;
 	struct table method_frames;
 	struct table blobs;
-	struct table sites;
+	struct table locations;
 	struct table scopes;
 	struct table stub_names;
 	struct table method_entries;
@@ -71,7 +71,7 @@ static inline bool range_has(struct range range, uint64_t address)
 }
 
 /* The code heap that holds the address, or NULL. */
-const struct code_heap *hotspot_heap_of(const struct hotspot *vm, uint64_t pc);
+const struct code_heap *hotspot_code_heap_of(const struct hotspot *vm, uint64_t pc);
 
 /* A string constant of libjvm. */
 bool hotspot_read_constant(const struct hotspot *vm, uint64_t address, char *text, size_t size);

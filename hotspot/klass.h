@@ -5,7 +5,7 @@
 #include "hotspot/vmstructs.h"
 
 /* True also where there is no telling. */
-bool classes_has_initialised_virtual_thread(const struct structs *structs,
-					    const struct memory *memory);
+bool klass_virtual_thread_is_initialized(const struct vmstructs *vmstructs,
+					 const struct memory *memory);
 
 #endif

@@ -4,7 +4,7 @@ static const struct {
 	size_t offset;
 	bool required;
 	const char *names;
-} wanted[] = {
+} entries[] = {
 #define X(name, required, names) {offsetof(struct layout, name), required, names},
 	LAYOUT_LIST(X)
 #undef X
@@ -30,7 +30,7 @@ static bool has_known_nmethod(const struct layout *layout)
 	       either(layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
 }
 
-static const char *find_unknown_form(const struct layout *layout)
+static const char *find_unknown_layout(const struct layout *layout)
 {
 	if (!either(layout->code_heap_at, layout->code_heaps_at))
 		return "CodeCache";
@@ -47,16 +47,16 @@ static const char *find_unknown_form(const struct layout *layout)
 										   : "PcDesc";
 }
 
-bool layout_read(struct layout *layout, const struct structs *structs, int major)
+bool layout_read(struct layout *layout, const struct vmstructs *vmstructs, int major)
 {
 	*layout = (struct layout){.major = major};
-	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-		uint64_t *value = (uint64_t *)((char *)layout + wanted[i].offset);
-		*value = structs_value(structs, wanted[i].names);
-		if (!layout_has(*value) && wanted[i].required && !layout->unknown)
-			layout->unknown = wanted[i].names;
+	for (size_t i = 0; i < COUNT_OF(entries); i++) {
+		uint64_t *value = (uint64_t *)((char *)layout + entries[i].offset);
+		*value = vmstructs_value(vmstructs, entries[i].names);
+		if (!layout_has(*value) && entries[i].required && !layout->unknown)
+			layout->unknown = entries[i].names;
 	}
 	if (!layout->unknown)
-		layout->unknown = find_unknown_form(layout);
+		layout->unknown = find_unknown_layout(layout);
 	return !layout->unknown && release_support(major) != RELEASE_UNSUPPORTED;
 }

@@ -1,7 +1,7 @@
 /*
  * Where one JVM keeps what the walker reads, from its own description of itself. A name that ends
  * in _at is the address of a variable; any other is an offset or a size. What only some JDKs have
- * is STRUCTS_ABSENT in the others.
+ * is VMSTRUCTS_ABSENT in the others.
  */
 #ifndef JDIAG_HOTSPOT_LAYOUT_H
 #define JDIAG_HOTSPOT_LAYOUT_H
@@ -80,7 +80,7 @@
 	X(class_name,             true,  "Klass::_name") \
 	X(class_super,            true,  "Klass::_super") \
 	X(class_mirror,           true,  "Klass::_java_mirror") \
-	X(class_object_bytes,     true,  "Klass::_layout_helper") \
+	X(class_layout_helper,     true,  "Klass::_layout_helper") \
 	X(class_loader,           false, "Klass::_class_loader_data") \
 	X(class_next_of_loader,   false, "Klass::_next_link") \
 	X(loader_classes,         false, "ClassLoaderData::_klasses") \
@@ -97,7 +97,7 @@
 	\
 	X(java_heap_at,           true,  "Universe::_collectedHeap") \
 	X(java_heap_collections,  false, "CollectedHeap::_total_collections") \
-	X(java_heap_is_paused,    false, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active") \
+	X(java_heap_in_gc_pause,    false, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active") \
 	\
 	X(thread_list_at,         false, "Threads::_thread_list") \
 	X(thread_count_at,        false, "Threads::_number_of_threads") \
@@ -143,11 +143,11 @@ struct layout {
 };
 
 /* Fails if something is missing, or there in a combination that no known JDK has. */
-bool layout_read(struct layout *layout, const struct structs *structs, int major);
+bool layout_read(struct layout *layout, const struct vmstructs *vmstructs, int major);
 
 static inline bool layout_has(uint64_t value)
 {
-	return value != STRUCTS_ABSENT;
+	return value != VMSTRUCTS_ABSENT;
 }
 
 #endif

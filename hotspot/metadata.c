@@ -17,7 +17,7 @@ struct method_frame {
 };
 
 /* The chain from a Method to its class. */
-struct parts {
+struct method_fields {
 	uint64_t const_method;
 	uint64_t pool;
 	uint64_t class;
@@ -35,7 +35,7 @@ void metadata_init(struct hotspot *vm)
 				     offsetof(struct method_frame, frame), METHOD_FRAMES_MAX);
 }
 
-void metadata_make_room(struct hotspot *vm)
+void metadata_trim_caches(struct hotspot *vm)
 {
 	if (vm->methods.count > METHODS_MAX / 4 * 3 ||
 	    vm->method_frames.count > METHOD_FRAMES_MAX / 4 * 3) {
@@ -59,8 +59,8 @@ static size_t read_symbol(const struct hotspot *vm, uint64_t symbol, char text[S
 	return length;
 }
 
-size_t metadata_pool_text(const struct hotspot *vm, uint64_t pool, uint64_t index,
-			  char text[SYMBOL_MAX_BYTES])
+size_t metadata_pool_symbol(const struct hotspot *vm, uint64_t pool, uint64_t index,
+			    char text[SYMBOL_MAX_BYTES])
 {
 	*text = 0;
 	if (!index || index >= memory_number(vm->memory, pool + vm->layout.pool_length, 4))
@@ -69,7 +69,7 @@ size_t metadata_pool_text(const struct hotspot *vm, uint64_t pool, uint64_t inde
 			   text);
 }
 
-size_t metadata_vm_text(const struct hotspot *vm, uint64_t index, char text[SYMBOL_MAX_BYTES])
+size_t metadata_vm_symbol(const struct hotspot *vm, uint64_t index, char text[SYMBOL_MAX_BYTES])
 {
 	return read_symbol(vm, memory_word(vm->memory, vm->layout.vm_symbols_at + 8 * index), text);
 }
@@ -100,7 +100,8 @@ string_id metadata_class_name(const struct hotspot *vm, uint64_t class)
 	return length && !strchr(text, '.') ? java_class_name(vm->model, text, length) : 0;
 }
 
-static bool read_parts(const struct hotspot *vm, uint64_t address, struct parts *parts)
+static bool read_method_fields(const struct hotspot *vm, uint64_t address,
+			       struct method_fields *fields)
 {
 	const struct layout *layout = &vm->layout;
 	uint8_t bytes[LAYOUT_MAX_OFFSET];
@@ -109,7 +110,7 @@ static bool read_parts(const struct hotspot *vm, uint64_t address, struct parts 
 	if (!const_method || const_method % 8)
 		return false;
 	struct cursor copy = hotspot_copy(vm, const_method, bytes, layout->const_bytes);
-	*parts = (struct parts){
+	*fields = (struct method_fields){
 		.const_method = const_method,
 		.pool = hotspot_field(copy, layout->const_pool, 8),
 		.name_index = hotspot_field(copy, layout->const_name, 2),
@@ -117,24 +118,26 @@ static bool read_parts(const struct hotspot *vm, uint64_t address, struct parts 
 		.words = hotspot_field(copy, layout->const_words, 4),
 		.flags = hotspot_field(copy, layout->const_flags, 2),
 	};
-	parts->class = memory_word(vm->memory, parts->pool + layout->pool_holder);
-	parts->class_symbol = memory_word(vm->memory, parts->class + layout->class_name);
-	return parts->class_symbol && parts->words * 8 >= layout->const_bytes + parts->code_size;
+	fields->class = memory_word(vm->memory, fields->pool + layout->pool_holder);
+	fields->class_symbol = memory_word(vm->memory, fields->class + layout->class_name);
+	return fields->class_symbol && fields->words * 8 >= layout->const_bytes + fields->code_size;
 }
 
-static bool describe(struct hotspot *vm, const struct parts *parts, struct java_method *method)
+static bool describe_method(struct hotspot *vm, const struct method_fields *fields,
+			    struct java_method *method)
 {
 	/*
 	 * Garbage does not lead back to itself. A redefined class has a newer pool, which still
 	 * does.
 	 */
 	const struct layout *layout = &vm->layout;
-	uint64_t current_pool = memory_word(vm->memory, parts->class + layout->class_pool);
+	uint64_t current_pool = memory_word(vm->memory, fields->class + layout->class_pool);
 	char text[SYMBOL_MAX_BYTES];
-	if (memory_word(vm->memory, current_pool + layout->pool_holder) != parts->class ||
-	    !metadata_pool_text(vm, parts->pool, parts->name_index, text) || strpbrk(text, ".;[/"))
+	if (memory_word(vm->memory, current_pool + layout->pool_holder) != fields->class ||
+	    !metadata_pool_symbol(vm, fields->pool, fields->name_index, text) ||
+	    strpbrk(text, ".;[/"))
 		return false;
-	string_id class_name = metadata_class_name(vm, parts->class);
+	string_id class_name = metadata_class_name(vm, fields->class);
 	if (!class_name)
 		return false;
 	bool is_native =
@@ -146,14 +149,14 @@ static bool describe(struct hotspot *vm, const struct parts *parts, struct java_
 
 	uint64_t file_index_at = layout_has(layout->pool_source_file)
 					 ? current_pool + layout->pool_source_file
-					 : parts->class + layout->class_source_file;
-	metadata_pool_text(vm, current_pool, memory_number(vm->memory, file_index_at, 2), text);
+					 : fields->class + layout->class_source_file;
+	metadata_pool_symbol(vm, current_pool, memory_number(vm->memory, file_index_at, 2), text);
 	method->frame.file = model_intern(vm->model, STRING_SOURCE_FILE, text);
 
-	method->bytecodes.begin = parts->const_method + layout->const_bytes;
-	method->bytecodes.end = method->bytecodes.begin + parts->code_size;
-	method->lines_end = parts->flags & layout->has_line_numbers
-				    ? parts->const_method + 8 * parts->words
+	method->bytecodes.begin = fields->const_method + layout->const_bytes;
+	method->bytecodes.end = method->bytecodes.begin + fields->code_size;
+	method->lines_end = fields->flags & layout->has_line_numbers
+				    ? fields->const_method + 8 * fields->words
 				    : 0;
 	return true;
 }
@@ -161,11 +164,11 @@ static bool describe(struct hotspot *vm, const struct parts *parts, struct java_
 const struct java_method *metadata_method(struct hotspot *vm, uint64_t address)
 {
 	struct java_method *method = table_row(&vm->methods, table_find(&vm->methods, &address));
-	if (method && method->serial && method->epoch == vm->epoch)
+	if (method && method->serial && method->class_epoch == vm->class_epoch)
 		return method;
 
-	struct parts parts;
-	if (!read_parts(vm, address, &parts))
+	struct method_fields fields;
+	if (!read_method_fields(vm, address, &fields))
 		return NULL;
 	if (!method)
 		method = table_row(
@@ -173,11 +176,11 @@ const struct java_method *metadata_method(struct hotspot *vm, uint64_t address)
 			table_intern(&vm->methods, &(struct java_method){.address = address}));
 	if (!method)
 		return NULL;
-	uint64_t fingerprint = table_hash(&parts, sizeof parts);
+	uint64_t fingerprint = table_hash(&fields, sizeof fields);
 	if (!method->serial || method->fingerprint != fingerprint)
-		method->serial = describe(vm, &parts, method) ? ++vm->method_serial : 0;
+		method->serial = describe_method(vm, &fields, method) ? ++vm->method_serial : 0;
 	method->fingerprint = fingerprint;
-	method->epoch = vm->epoch;
+	method->class_epoch = vm->class_epoch;
 	return method->serial ? method : NULL;
 }
 

@@ -34,23 +34,23 @@ struct field {
 
 static uint64_t variable(const struct hotspot *vm, const char *names, size_t width)
 {
-	return memory_number(vm->memory, structs_value(vm->source.structs, names), width);
+	return memory_number(vm->memory, vmstructs_value(vm->source.vmstructs, names), width);
 }
 
 static bool flag(const struct hotspot *vm, const char *name)
 {
-	return structs_flag(vm->source.structs, vm->memory, name) == TRISTATE_YES;
+	return vmstructs_flag(vm->source.vmstructs, vm->memory, name) == TRISTATE_YES;
 }
 
 /* From JDK 27 there is no flag, and an object has no field for a class pointer of full width. */
 static bool has_narrow_classes(const struct hotspot *vm)
 {
-	return !layout_has(structs_value(vm->source.structs, "oopDesc::_metadata._klass")) ||
+	return !layout_has(vmstructs_value(vm->source.vmstructs, "oopDesc::_metadata._klass")) ||
 	       flag(vm, "UseCompressedClassPointers");
 }
 
 /* From JDK 21, these flags of a field each announce one more number in its record. */
-static uint32_t find_field_optionals(const struct structs *structs)
+static uint32_t find_field_optionals(const struct vmstructs *vmstructs)
 {
 #define FLAG(name) "const FieldInfo::FieldFlags::_ff_" name
 	static const char *const names[] = {FLAG("initialized"), FLAG("generic"), FLAG("contended"),
@@ -58,7 +58,7 @@ static uint32_t find_field_optionals(const struct structs *structs)
 #undef FLAG
 	uint32_t flags = 0;
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		uint64_t bit = structs_value(structs, names[i]);
+		uint64_t bit = vmstructs_value(vmstructs, names[i]);
 		flags |= bit < 32 ? 1U << bit : 0;
 	}
 	return flags;
@@ -93,21 +93,22 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 				    32},
 		.compact_headers = flag(vm, "UseCompactObjectHeaders"),
 		.forwards_in_marks = flag(vm, "UseShenandoahGC"),
-		.mirror_is_handle =
-			structs_has_type(vm->source.structs, "Klass::_java_mirror", "OopHandle"),
+		.mirror_is_handle = vmstructs_has_type(vm->source.vmstructs, "Klass::_java_mirror",
+						       "OopHandle"),
 		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
-		.thread_class = variable(vm, STRUCTS_THREAD_CLASS, 8),
-		.string_class = variable(vm, STRUCTS_STRING_CLASS, 8),
+		.thread_class = variable(vm, VMSTRUCTS_THREAD_CLASS, 8),
+		.string_class = variable(vm, VMSTRUCTS_STRING_CLASS, 8),
 		.mirrored_class_offset = variable(vm, "java_lang_Class::_klass_offset", 4),
 		.fields = table_of(sizeof(struct field), offsetof(struct field, offset),
 				   FIELDS_CACHED_MAX),
 	};
-	const struct structs *structs = vm->source.structs;
-	objects->field_optionals = find_field_optionals(structs);
-	objects->array_tag_shift = structs_value(structs, "const Klass::_lh_array_tag_shift") % 32;
+	const struct vmstructs *vmstructs = vm->source.vmstructs;
+	objects->field_optionals = find_field_optionals(vmstructs);
+	objects->array_tag_shift =
+		vmstructs_value(vmstructs, "const Klass::_lh_array_tag_shift") % 32;
 	objects->reference_array_tag =
-		structs_value(structs, "const Klass::_lh_array_tag_ref_value|const "
-				       "Klass::_lh_array_tag_obj_value") &
+		vmstructs_value(vmstructs, "const Klass::_lh_array_tag_ref_value|const "
+					   "Klass::_lh_array_tag_obj_value") &
 		UINT32_MAX >> objects->array_tag_shift;
 	zgc_init(&objects->zgc, vm);
 }
@@ -117,21 +118,21 @@ void objects_deinit(struct objects *objects)
 	table_deinit(&objects->fields);
 }
 
-uint64_t objects_heap_age(const struct objects *objects)
+uint64_t objects_gc_epoch(const struct objects *objects)
 {
 	const struct hotspot *vm = objects->vm;
 	const struct layout *layout = &vm->layout;
-	memory_renew(vm->memory);
-	if (layout_has(layout->java_heap_is_paused) &&
-	    memory_number(vm->memory, objects->heap + layout->java_heap_is_paused, 1))
-		return HEAP_AGE_IN_PAUSE;
+	memory_cache_invalidate(vm->memory);
+	if (layout_has(layout->java_heap_in_gc_pause) &&
+	    memory_number(vm->memory, objects->heap + layout->java_heap_in_gc_pause, 1))
+		return GC_EPOCH_IN_PAUSE;
 	return zgc_phase(&objects->zgc) ^
 	       memory_number(vm->memory, objects->heap + layout->java_heap_collections, 4) << 16;
 }
 
-static uint64_t widen(const struct narrowing *narrowing, uint64_t narrow)
+static uint64_t decode_narrow(const struct narrow_encoding *encoding, uint64_t narrow)
 {
-	return narrow ? narrowing->base + (narrow << narrowing->shift) : 0;
+	return narrow ? encoding->base + (narrow << encoding->shift) : 0;
 }
 
 static uint64_t newest_copy(const struct objects *objects, uint64_t object)
@@ -140,9 +141,9 @@ static uint64_t newest_copy(const struct objects *objects, uint64_t object)
 	return (mark & MARK_LOCK_MASK) == MARK_FORWARDED && mark / 8 ? mark / 8 * 8 : object;
 }
 
-uint64_t objects_widen(const struct objects *objects, uint64_t narrow)
+uint64_t objects_decode_narrow(const struct objects *objects, uint64_t narrow)
 {
-	return newest_copy(objects, widen(&objects->references, narrow));
+	return newest_copy(objects, decode_narrow(&objects->references, narrow));
 }
 
 uint64_t objects_decode(const struct objects *objects, uint64_t reference)
@@ -165,7 +166,7 @@ uint64_t objects_decode_locked(const struct objects *objects, uint64_t reference
 	return is_stale ? moved : reference;
 }
 
-uint64_t objects_identity(const struct objects *objects, uint64_t object)
+uint64_t objects_canonical_address(const struct objects *objects, uint64_t object)
 {
 	return objects->zgc.kind == ZGC_MULTI_MAPPED ? object & objects->zgc.offset_mask : object;
 }
@@ -183,9 +184,11 @@ uint64_t objects_class(const struct objects *objects, uint64_t object)
 	if (!object || object % 8)
 		return 0;
 	if (objects->compact_headers)
-		return widen(&objects->classes, memory_word(memory, object) >> COMPACT_CLASS_SHIFT);
+		return decode_narrow(&objects->classes,
+				     memory_word(memory, object) >> COMPACT_CLASS_SHIFT);
 	if (objects->classes.used)
-		return widen(&objects->classes, memory_number(memory, object + MARK_BYTES, 4));
+		return decode_narrow(&objects->classes,
+				     memory_number(memory, object + MARK_BYTES, 4));
 	return memory_word(memory, object + MARK_BYTES);
 }
 
@@ -228,8 +231,8 @@ static uint64_t declared_offset(const struct objects *objects, uint64_t class, c
 	for (uint64_t i = 0; i < count + injected && !list.failed; i++) {
 		char text[SYMBOL_MAX_BYTES];
 		uint64_t offset, index = next_field(objects, &list, &offset);
-		size_t length = i < count ? metadata_pool_text(vm, pool, index, text)
-					  : metadata_vm_text(vm, index, text);
+		size_t length = i < count ? metadata_pool_symbol(vm, pool, index, text)
+					  : metadata_vm_symbol(vm, index, text);
 		if (length && strcmp(text, name) == 0)
 			return offset;
 	}
@@ -257,27 +260,28 @@ bool objects_has_field(struct objects *objects, uint64_t class, const char *fiel
 	return field_offset(objects, class, field) != 0;
 }
 
-uint64_t objects_number(struct objects *objects, uint64_t object, uint64_t class, const char *field,
-			size_t width)
+uint64_t objects_number_field(struct objects *objects, uint64_t object, uint64_t class,
+			      const char *field, size_t width)
 {
 	uint64_t offset = object ? field_offset(objects, class, field) : 0;
 	return offset ? memory_number(objects->vm->memory, object + offset, width) : 0;
 }
 
-uint64_t objects_reference(struct objects *objects, uint64_t object, uint64_t class,
-			   const char *field)
+uint64_t objects_reference_field(struct objects *objects, uint64_t object, uint64_t class,
+				 const char *field)
 {
 	if (objects->references.used)
-		return objects_widen(objects, objects_number(objects, object, class, field, 4));
-	return objects_decode(objects, objects_number(objects, object, class, field, 8));
+		return objects_decode_narrow(
+			objects, objects_number_field(objects, object, class, field, 4));
+	return objects_decode(objects, objects_number_field(objects, object, class, field, 8));
 }
 
-uint64_t objects_follow(struct objects *objects, uint64_t object, const char *field)
+uint64_t objects_follow_field(struct objects *objects, uint64_t object, const char *field)
 {
-	return objects_reference(objects, object, objects_class(objects, object), field);
+	return objects_reference_field(objects, object, objects_class(objects, object), field);
 }
 
-uint64_t objects_statics(const struct objects *objects, uint64_t class)
+uint64_t objects_mirror(const struct objects *objects, uint64_t class)
 {
 	const struct hotspot *vm = objects->vm;
 	uint64_t mirror = class ? memory_word(vm->memory, class + vm->layout.class_mirror) : 0;
@@ -297,7 +301,7 @@ static uint64_t layout_helper(const struct objects *objects, uint64_t array)
 {
 	const struct hotspot *vm = objects->vm;
 	return memory_number(vm->memory,
-			     objects_class(objects, array) + vm->layout.class_object_bytes, 4);
+			     objects_class(objects, array) + vm->layout.class_layout_helper, 4);
 }
 
 static uint64_t elements_of(const struct objects *objects, uint64_t array)
@@ -305,7 +309,7 @@ static uint64_t elements_of(const struct objects *objects, uint64_t array)
 	return array + (uint8_t)(layout_helper(objects, array) >> ARRAY_HEADER_SHIFT);
 }
 
-uint32_t objects_length(const struct objects *objects, uint64_t array)
+uint32_t objects_array_length(const struct objects *objects, uint64_t array)
 {
 	return (uint32_t)memory_number(objects->vm->memory, array + length_offset(objects), 4);
 }
@@ -316,10 +320,10 @@ static bool is_reference_array(const struct objects *objects, uint64_t array)
 	       objects->reference_array_tag;
 }
 
-uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_t first,
-			  uint64_t elements[OBJECT_ELEMENTS_AT_ONCE])
+uint32_t objects_array_elements(const struct objects *objects, uint64_t array, uint32_t first,
+				uint64_t elements[OBJECT_ELEMENTS_AT_ONCE])
 {
-	uint32_t length = objects_length(objects, array);
+	uint32_t length = objects_array_length(objects, array);
 	size_t count = first < length ? MIN(length - first, OBJECT_ELEMENTS_AT_ONCE) : 0;
 	size_t width = objects->references.used ? 4 : 8;
 	uint8_t bytes[8 * OBJECT_ELEMENTS_AT_ONCE];
@@ -327,7 +331,7 @@ uint32_t objects_elements(const struct objects *objects, uint64_t array, uint32_
 					  bytes, count * width);
 	for (size_t i = 0; i < count; i++)
 		elements[i] = objects->references.used
-				      ? objects_widen(objects, cursor_le(&copy, width))
+				      ? objects_decode_narrow(objects, cursor_le(&copy, width))
 				      : objects_decode(objects, cursor_le(&copy, width));
 	return !copy.failed && is_reference_array(objects, array) ? (uint32_t)count : 0;
 }
@@ -346,37 +350,37 @@ static void append_utf16(struct cursor units, struct buffer *out)
 }
 
 /* All the strings of one JVM have the same class of array. */
-static bool is_text_array(struct objects *objects, uint64_t array)
+static bool is_string_array(struct objects *objects, uint64_t array)
 {
 	const struct hotspot *vm = objects->vm;
 	uint64_t class = objects_class(objects, array);
-	if (class && class == objects->text_class)
+	if (class && class == objects->string_array_class)
 		return true;
 	const char *name = model_text(vm->model, metadata_class_name(vm, class));
 	bool is_chars = strcmp(name, "char[]") == 0;
 	if (!is_chars && strcmp(name, "byte[]") != 0)
 		return false;
-	objects->text_class = class;
+	objects->string_array_class = class;
 	objects->has_char_strings = is_chars;
 	return true;
 }
 
-bool objects_append_text(struct objects *objects, uint64_t string, struct buffer *out)
+bool objects_append_string(struct objects *objects, uint64_t string, struct buffer *out)
 {
 	const struct hotspot *vm = objects->vm;
 	uint64_t class = objects->string_class;
 	if (!class || objects_class(objects, string) != class)
 		return false;
-	uint64_t array = objects_reference(objects, string, class, "value");
-	if (!is_text_array(objects, array))
+	uint64_t array = objects_reference_field(objects, string, class, "value");
+	if (!is_string_array(objects, array))
 		return false;
 
 	bool is_chars = objects->has_char_strings;
-	bool is_wide = is_chars || objects_number(objects, string, class, "coder", 1);
-	uint64_t count = (uint64_t)objects_length(objects, array) << is_chars;
-	uint64_t limit = (uint64_t)OBJECT_TEXT_MAX_CHARACTERS << is_wide;
+	bool is_wide = is_chars || objects_number_field(objects, string, class, "coder", 1);
+	uint64_t count = (uint64_t)objects_array_length(objects, array) << is_chars;
+	uint64_t limit = (uint64_t)OBJECT_STRING_MAX_CHARACTERS << is_wide;
 
-	uint8_t bytes[2 * OBJECT_TEXT_MAX_CHARACTERS];
+	uint8_t bytes[2 * OBJECT_STRING_MAX_CHARACTERS];
 	struct cursor text =
 		hotspot_copy(vm, elements_of(objects, array), bytes, MIN(count, limit));
 	if (is_wide)
@@ -389,7 +393,7 @@ bool objects_append_text(struct objects *objects, uint64_t string, struct buffer
 bool objects_describe_lock(const struct objects *objects, uint64_t object, struct dump_lock *lock)
 {
 	const struct hotspot *vm = objects->vm;
-	lock->object = objects_identity(objects, object);
+	lock->object = objects_canonical_address(objects, object);
 	lock->class_name = metadata_class_name(vm, objects_class(objects, object));
 	lock->is_class = false;
 	if (strcmp(model_text(vm->model, lock->class_name), "java.lang.Class") == 0) {

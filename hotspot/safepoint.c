@@ -36,7 +36,7 @@ static bool points_to_name(const struct memory *memory, const uint8_t *lock)
 }
 
 /* The offset of the owner; or -1. */
-static int owner_if_name_is_within(const uint8_t *lock)
+static int owner_offset_by_inline_name(const uint8_t *lock)
 {
 	for (size_t at = OLD_NAME_FROM; at < OLD_NAME_TO; at++)
 		if (is_lock_name(lock + at))
@@ -56,13 +56,13 @@ static uint64_t find_lock_owner(const struct hotspot *vm, const struct image *im
 	for (const uint64_t *word = words; word < words + count; word++) {
 		uint8_t lock[LOCK_BYTES];
 		bool is_elsewhere =
-			hotspot_heap_of(vm, *word) ||
+			hotspot_code_heap_of(vm, *word) ||
 			(range_has(vm->source.library, *word) && !range_has(bss, *word));
 		if (*word % 8 || is_elsewhere || !memory_read(vm->memory, *word, lock, sizeof lock))
 			continue;
 		if (points_to_name(vm->memory, lock))
 			return *word;
-		int owner = may_hold_name ? owner_if_name_is_within(lock) : -1;
+		int owner = may_hold_name ? owner_offset_by_inline_name(lock) : -1;
 		if (owner >= 0)
 			return *word + (uint64_t)owner;
 	}
@@ -79,17 +79,17 @@ void safepoint_probe_init(struct safepoint_probe *probe, struct libraries *libra
 }
 
 /* A Java thread takes the lock too, for a moment, as when it starts another. */
-static enum safepoint_state state_under(const struct objects *objects, uint64_t owner)
+static enum safepoint_state state_from_lock_owner(const struct objects *objects, uint64_t owner)
 {
 	AUTO_TABLE struct table threads = {0};
-	threads_list(objects->vm, &threads);
-	uint32_t tid = threads_tid(objects->vm, owner);
+	vm_threads_list(objects->vm, &threads);
+	uint32_t tid = vm_thread_tid(objects->vm, owner);
 	if (!tid || table_find(&threads, &tid) != TABLE_NONE)
 		return SAFEPOINT_NONE;
 	const struct listed_thread *listed;
 	for (uint32_t i = 0; (listed = table_row(&threads, i)); i++) {
 		struct vm_thread thread;
-		if (threads_read(objects, listed->address, &thread) &&
+		if (vm_thread_read(objects, listed->address, &thread) &&
 		    (thread.state == VM_STATE_IN_JAVA || thread.state == VM_STATE_IN_VM))
 			return SAFEPOINT_PENDING;
 	}
@@ -102,7 +102,7 @@ enum safepoint_state safepoint_read(const struct safepoint_probe *probe,
 	const struct memory *memory = objects->vm->memory;
 	uint64_t owner;
 	if (memory_read(memory, probe->lock_owner_at, &owner, sizeof owner))
-		return owner ? state_under(objects, owner) : SAFEPOINT_NONE;
+		return owner ? state_from_lock_owner(objects, owner) : SAFEPOINT_NONE;
 	uint32_t state;
 	if (!memory_read(memory, probe->state_at, &state, sizeof state))
 		return SAFEPOINT_UNKNOWN;

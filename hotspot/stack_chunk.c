@@ -17,11 +17,12 @@ struct chunk {
 	uint64_t parent;
 };
 
-struct frozen_top frozen_top_of(struct objects *objects, uint64_t continuation)
+struct stack_chunk_top stack_chunk_top_of(struct objects *objects, uint64_t continuation)
 {
-	uint64_t chunk = objects_follow(objects, continuation, "tail");
-	return (struct frozen_top){
-		chunk, objects_number(objects, chunk, objects_class(objects, chunk), "sp", 4)};
+	uint64_t chunk = objects_follow_field(objects, continuation, "tail");
+	return (struct stack_chunk_top){
+		chunk,
+		objects_number_field(objects, chunk, objects_class(objects, chunk), "sp", 4)};
 }
 
 static bool read_chunk(struct objects *objects, uint64_t object, struct chunk *chunk)
@@ -34,17 +35,18 @@ static bool read_chunk(struct objects *objects, uint64_t object, struct chunk *c
 	/* The words follow the fields. The lowest bit of their size is a flag. */
 	uint64_t words =
 		object +
-		memory_number(vm->memory, class + vm->layout.class_object_bytes, 4) / 8 * 8;
-	uint64_t size = objects_number(objects, object, class, "size", 4);
-	uint64_t bottom = objects_has_field(objects, class, "bottom")
-				  ? objects_number(objects, object, class, "bottom", 4)
-				  : size - objects_number(objects, object, class, "argsize", 4);
+		memory_number(vm->memory, class + vm->layout.class_layout_helper, 4) / 8 * 8;
+	uint64_t size = objects_number_field(objects, object, class, "size", 4);
+	uint64_t bottom =
+		objects_has_field(objects, class, "bottom")
+			? objects_number_field(objects, object, class, "bottom", 4)
+			: size - objects_number_field(objects, object, class, "argsize", 4);
 	*chunk = (struct chunk){
-		.sp = words + 8 * objects_number(objects, object, class, "sp", 4),
+		.sp = words + 8 * objects_number_field(objects, object, class, "sp", 4),
 		.bottom = words + 8 * bottom,
 		.end = words + 8 * size,
-		.flags = objects_number(objects, object, class, "flags", 1),
-		.parent = objects_reference(objects, object, class, "parent"),
+		.flags = objects_number_field(objects, object, class, "flags", 1),
+		.parent = objects_reference_field(objects, object, class, "parent"),
 	};
 	return bottom <= size;
 }
@@ -70,7 +72,7 @@ static enum step step_interpreted(struct walker *walker, const struct chunk *chu
 	    walker->at.fp >= chunk->end)
 		return STEP_FAILED;
 	if (!relative_at(walker, walker->at.fp, INTERPRETER_LOCALS, &locals))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 	enum step result = frames_push_interpreted(walker, 0);
 	if (result != STEP_TAKEN)
 		return result;
@@ -79,16 +81,16 @@ static enum step step_interpreted(struct walker *walker, const struct chunk *chu
 	*link = walker->at.fp;
 	return relative_at(walker, *link, INTERPRETER_CALLER_SP, &walker->at.sp)
 		       ? STEP_TAKEN
-		       : frames_unreadable(walker);
+		       : frames_outside_copy(walker);
 }
 
 static enum step step_compiled(struct walker *walker, const struct chunk *chunk, uint64_t *link)
 {
-	struct site site;
-	if (walker->at.sp <= *link || !frames_find_site(walker, &site))
+	struct code_location location;
+	if (walker->at.sp <= *link || !frames_find_call(walker, &location))
 		return STEP_FAILED;
-	enum step result = frames_push_site(walker, &site);
-	walker->at.sp += site.blob->frame_bytes;
+	enum step result = frames_push_compiled(walker, &location);
+	walker->at.sp += location.blob->frame_bytes;
 	*link = walker->at.sp - FRAME_CALLER_SP;
 	bool is_last = walker->at.sp + FRAME_CALLER_SP >= chunk->bottom;
 	return result == STEP_TAKEN && is_last ? STEP_AT_BASE : result;
@@ -98,9 +100,9 @@ static enum step walk_copy(struct walker *walker, const struct chunk *chunk)
 {
 	enum step result = STEP_TAKEN;
 	for (uint64_t link = chunk->sp - FRAME_CALLER_SP; result == STEP_TAKEN;) {
-		struct position linked;
+		struct frame_regs linked;
 		if (!x86_64_caller_by_link(walker->snapshot, link, &linked))
-			return frames_unreadable(walker);
+			return frames_outside_copy(walker);
 		walker->at.pc = linked.pc;
 		walker->at.fp = linked.fp;
 		result = range_has(walker->vm->interpreter, linked.pc)
@@ -110,13 +112,13 @@ static enum step walk_copy(struct walker *walker, const struct chunk *chunk)
 	return result;
 }
 
-static void resolve(const struct objects *objects, const struct chunk *chunk,
-		    struct held_monitor *monitor)
+static void decode_monitor(const struct objects *objects, const struct chunk *chunk,
+			   struct frame_monitor *monitor)
 {
 	uint64_t flags = monitor->form == REFERENCE_IN_CODE ? 0 : chunk->flags;
 	if (monitor->form == REFERENCE_NARROW ||
 	    (flags & FLAG_HAS_BITMAP && objects->references.used))
-		monitor->reference = objects_widen(objects, (uint32_t)monitor->reference);
+		monitor->reference = objects_decode_narrow(objects, (uint32_t)monitor->reference);
 	else if (flags & FLAG_GC_MODE)
 		monitor->reference = objects_decode(objects, monitor->reference);
 	else
@@ -124,27 +126,27 @@ static void resolve(const struct objects *objects, const struct chunk *chunk,
 	monitor->form = REFERENCE_ON_STACK;
 }
 
-static enum step walk_chunk(struct objects *objects, const struct chunk *chunk, uint8_t *room,
-			    size_t room_bytes, struct walk *walk)
+static enum step walk_chunk(struct objects *objects, const struct chunk *chunk, uint8_t *buffer,
+			    size_t buffer_bytes, struct walk *walk)
 {
 	uint64_t from = chunk->sp - FRAME_CALLER_SP, bytes = chunk->end - from;
-	struct snapshot copy = {.is_cut = bytes > room_bytes,
+	struct snapshot copy = {.is_truncated = bytes > buffer_bytes,
 				.stack_address = from,
-				.stack = room,
-				.stack_bytes = MIN(bytes, room_bytes)};
-	if (!memory_read(objects->vm->memory, from, room, copy.stack_bytes))
+				.stack = buffer,
+				.stack_bytes = MIN(bytes, buffer_bytes)};
+	if (!memory_read(objects->vm->memory, from, buffer, copy.stack_bytes))
 		return STEP_FAILED;
 	size_t first_monitor = walk->monitor_count;
 	struct walker walker = {objects->vm, &copy, walk, {.sp = chunk->sp}};
 	enum step result = walk_copy(&walker, chunk);
-	explicit_bzero(room, copy.stack_bytes);
+	explicit_bzero(buffer, copy.stack_bytes);
 	for (size_t i = first_monitor; i < walk->monitor_count; i++)
-		resolve(objects, chunk, &walk->monitors[i]);
+		decode_monitor(objects, chunk, &walk->monitors[i]);
 	return result;
 }
 
-void frozen_walk(struct objects *objects, uint64_t chunk, uint8_t *room, size_t room_bytes,
-		 struct walk *walk)
+void stack_chunk_walk(struct objects *objects, uint64_t chunk, uint8_t *buffer, size_t buffer_bytes,
+		      struct walk *walk)
 {
 	enum step result = STEP_AT_BASE;
 	walk->wants_monitors = true;
@@ -153,13 +155,13 @@ void frozen_walk(struct objects *objects, uint64_t chunk, uint8_t *room, size_t 
 		if (i == CHUNKS_MAX || !read_chunk(objects, chunk, &fields))
 			result = STEP_FAILED;
 		else if (fields.sp < fields.bottom)
-			result = walk_chunk(objects, &fields, room, room_bytes, walk);
+			result = walk_chunk(objects, &fields, buffer, buffer_bytes, walk);
 		chunk = fields.parent;
 	}
 
-	walk->end = result == STEP_OUT_OF_ROOM ? WALK_TRUNCATED : WALK_BROKEN;
+	walk->end = result == STEP_TRUNCATED ? WALK_TRUNCATED : WALK_BROKEN;
 	if (result == STEP_AT_BASE && walk->count &&
 	    frames_is_method(objects->vm->model, walk->frames[walk->count - 1],
 			     "jdk.internal.vm.Continuation", "enter"))
-		walk->end = WALK_WHOLE;
+		walk->end = WALK_COMPLETE;
 }

@@ -9,18 +9,18 @@
 #include "hotspot/walk.h"
 
 /* Where the frames begin. While this stays the same, so do they. */
-struct frozen_top {
+struct stack_chunk_top {
 	uint64_t chunk;
 	uint64_t sp;
 };
 
-struct frozen_top frozen_top_of(struct objects *objects, uint64_t continuation);
+struct stack_chunk_top stack_chunk_top_of(struct objects *objects, uint64_t continuation);
 
 /*
  * Appends the frames to `walk`, and their monitors as plain addresses, and sets its `end`. Each
  * chunk is copied to `room`, which is wiped again.
  */
-void frozen_walk(struct objects *objects, uint64_t chunk, uint8_t *room, size_t room_bytes,
-		 struct walk *walk);
+void stack_chunk_walk(struct objects *objects, uint64_t chunk, uint8_t *buffer, size_t buffer_bytes,
+		      struct walk *walk);
 
 #endif

@@ -18,7 +18,7 @@
 #define HASH_TREE (-2)
 
 /* What tells one set from another, wherever it is moved to. */
-struct set {
+struct set_id {
 	enum {
 		SET_ROOT,
 		SET_REGISTRY, /* of weak references to containers; the others are of threads */
@@ -30,36 +30,38 @@ struct set {
 	uint64_t owner;	  /* that thread's id, or the hash in the registry */
 };
 
-struct place {
-	struct set set;
+struct set_progress {
+	struct set_id set;
 	uint32_t next; /* bucket */
 };
 
 struct search {
-	struct containers *containers;
+	struct thread_containers *containers;
 	struct objects *objects;
-	struct set set;
+	struct set_id set;
 	unsigned nesting;
 };
 
-bool containers_init(struct containers *containers, struct objects *objects,
-		     const struct table *platform_threads)
+bool thread_containers_init(struct thread_containers *containers, struct objects *objects,
+			    const struct table *platform_threads)
 {
 	const struct hotspot *vm = objects->vm;
-	uint64_t neighbour = objects->thread_class;
-	memory_begin_pass(vm->memory);
-	*containers = (struct containers){
+	uint64_t same_loader_class = objects->thread_class;
+	memory_cache_begin(vm->memory);
+	*containers = (struct thread_containers){
 		.objects = objects,
 		.platform_threads = platform_threads,
-		.virtual_class = metadata_find_class(vm, neighbour, "java/lang/VirtualThread"),
-		.registry_class =
-			metadata_find_class(vm, neighbour, "jdk/internal/vm/ThreadContainers"),
+		.virtual_class =
+			metadata_find_class(vm, same_loader_class, "java/lang/VirtualThread"),
+		.registry_class = metadata_find_class(vm, same_loader_class,
+						      "jdk/internal/vm/ThreadContainers"),
 		.root_class = metadata_find_class(
-			vm, neighbour,
+			vm, same_loader_class,
 			"jdk/internal/vm/ThreadContainers$RootContainer$TrackingRootContainer"),
-		.places = table_of(sizeof(struct place), sizeof(struct set), SETS_MAX),
+		.saved_progress =
+			table_of(sizeof(struct set_progress), sizeof(struct set_id), SETS_MAX),
 	};
-	memory_end_pass(vm->memory);
+	memory_cache_end(vm->memory);
 	return objects_has_field(objects, containers->virtual_class, "cont") &&
 	       (!containers->registry_class ||
 		objects_has_field(objects, containers->registry_class, "CONTAINER_REGISTRY")) &&
@@ -67,49 +69,51 @@ bool containers_init(struct containers *containers, struct objects *objects,
 		objects_has_field(objects, containers->root_class, "VTHREADS"));
 }
 
-void containers_deinit(struct containers *containers)
+void thread_containers_deinit(struct thread_containers *containers)
 {
-	table_deinit(&containers->places);
+	table_deinit(&containers->saved_progress);
 }
 
-void containers_rewind(struct containers *containers)
+void thread_containers_restart(struct thread_containers *containers)
 {
-	table_deinit(&containers->places);
+	table_deinit(&containers->saved_progress);
 }
 
-bool containers_are_fresh(const struct containers *containers)
+bool thread_containers_addresses_valid(const struct thread_containers *containers)
 {
-	return objects_heap_age(containers->objects) == containers->heap_age &&
+	return objects_gc_epoch(containers->objects) == containers->gc_epoch &&
 	       clock_monotonic_ns() < containers->until_ns + STALE_AFTER_NS;
 }
 
 /* Every function from here on returns false to end the turn. */
-static bool pass_over(const struct search *search)
+static bool skip_unreadable(const struct search *search)
 {
-	struct containers *containers = search->containers;
-	bool passes = containers->is_lenient && containers_are_fresh(containers);
-	containers->missed += passes;
-	return passes;
+	struct thread_containers *containers = search->containers;
+	bool skips = containers->skips_unreadable && thread_containers_addresses_valid(containers);
+	containers->skipped += skips;
+	return skips;
 }
 
-static uint32_t place_in(const struct search *search)
+static uint32_t next_bucket(const struct search *search)
 {
-	const struct table *places = &search->containers->places;
-	const struct place *place = table_row(places, table_find(places, &search->set));
-	return place ? place->next : 0;
+	const struct table *saved_progress = &search->containers->saved_progress;
+	const struct set_progress *saved =
+		table_row(saved_progress, table_find(saved_progress, &search->set));
+	return saved ? saved->next : 0;
 }
 
-static bool move_on(const struct search *search, uint32_t next)
+static bool save_progress(const struct search *search, uint32_t next)
 {
-	struct containers *containers = search->containers;
-	if (!containers_are_fresh(containers))
+	struct thread_containers *containers = search->containers;
+	if (!thread_containers_addresses_valid(containers))
 		return false;
-	struct table *places = &containers->places;
-	struct place *place =
-		table_row(places, table_intern(places, &(struct place){search->set, 0}));
-	if (place && next > place->next) {
-		place->next = next;
-		containers->steps++;
+	struct table *saved_progress = &containers->saved_progress;
+	struct set_progress *saved =
+		table_row(saved_progress,
+			  table_intern(saved_progress, &(struct set_progress){search->set, 0}));
+	if (saved && next > saved->next) {
+		saved->next = next;
+		containers->progress++;
 	}
 	return clock_monotonic_ns() < containers->until_ns;
 }
@@ -119,52 +123,54 @@ static bool has_field(const struct search *search, uint64_t object, const char *
 	return objects_has_field(search->objects, objects_class(search->objects, object), field);
 }
 
-/* NOLINTBEGIN(misc-no-recursion): a thread's scopes have threads; CONTAINERS_MAX_NESTING ends it */
+/* NOLINTBEGIN(misc-no-recursion): a thread's scopes have threads; THREAD_CONTAINERS_MAX_NESTING
+ * ends it */
 static bool search_set(const struct search *search, uint64_t view);
 
-static bool search_container(const struct search *outer, struct set set, uint64_t container)
+static bool search_container(const struct search *outer, struct set_id set, uint64_t container)
 {
 	struct objects *objects = outer->objects;
 	struct search search = {outer->containers, objects, set, outer->nesting + 1};
-	if (search.nesting > CONTAINERS_MAX_NESTING) {
-		outer->containers->missed++;
+	if (search.nesting > THREAD_CONTAINERS_MAX_NESTING) {
+		outer->containers->skipped++;
 		return true;
 	}
-	uint64_t flock = objects_follow(objects, container, "flock");
-	uint64_t view = objects_follow(objects, flock ? flock : container, "threads");
+	uint64_t flock = objects_follow_field(objects, container, "flock");
+	uint64_t view = objects_follow_field(objects, flock ? flock : container, "threads");
 	return search_set(&search,
-			  view ? view : objects_follow(objects, container, "virtualThreads"));
+			  view ? view : objects_follow_field(objects, container, "virtualThreads"));
 }
 
 /* A StructuredTaskScope is known only to the thread that has opened it. */
 static bool search_scopes(const struct search *search, uint64_t thread)
 {
 	struct objects *objects = search->objects;
-	uint64_t scope =
-		objects_reference(objects, thread, objects->thread_class, "headStackableScopes");
+	uint64_t scope = objects_reference_field(objects, thread, objects->thread_class,
+						 "headStackableScopes");
 	for (uint32_t i = 0; scope && i < SCOPES_MAX; i++) {
-		struct set set = {SET_SCOPE, i, threads_java_id(objects, thread)};
+		struct set_id set = {SET_SCOPE, i, thread_object_java_id(objects, thread)};
 		if (has_field(search, scope, "flock") && !search_container(search, set, scope))
 			return false;
-		scope = objects_follow(objects, scope, "previous");
+		scope = objects_follow_field(objects, scope, "previous");
 	}
 	return true;
 }
 
 static bool search_key(const struct search *search, uint64_t key, uint32_t hash, uint32_t ordinal)
 {
-	struct containers *containers = search->containers;
+	struct thread_containers *containers = search->containers;
 	if (search->set.kind == SET_REGISTRY) {
-		uint64_t container = objects_follow(search->objects, key, "referent");
+		uint64_t container = objects_follow_field(search->objects, key, "referent");
 		if (!has_field(search, key, "referent") ||
 		    (container && !has_field(search, container, "previous")))
-			return pass_over(search);
-		return search_container(search, (struct set){SET_REGISTERED, ordinal, hash},
+			return skip_unreadable(search);
+		return search_container(search, (struct set_id){SET_REGISTERED, ordinal, hash},
 					container);
 	}
 	uint64_t class = objects_class(search->objects, key);
 	if (class != containers->virtual_class)
-		return objects_has_field(search->objects, class, "eetop") || pass_over(search);
+		return objects_has_field(search->objects, class, "eetop") ||
+		       skip_unreadable(search);
 	return containers->visit(containers->context, key) && search_scopes(search, key);
 }
 
@@ -175,12 +181,12 @@ static bool search_bucket(const struct search *search, uint64_t node, uint32_t i
 static bool search_halves(const struct search *search, uint64_t table, uint32_t index,
 			  unsigned forwardings)
 {
-	uint32_t halves[] = {index, index + objects_length(search->objects, table) / 2};
+	uint32_t halves[] = {index, index + objects_array_length(search->objects, table) / 2};
 	for (size_t i = 0; i < COUNT_OF(halves); i++) {
 		uint64_t nodes[OBJECT_ELEMENTS_AT_ONCE];
 		if (forwardings == FORWARDINGS_MAX ||
-		    !objects_elements(search->objects, table, halves[i], nodes))
-			return pass_over(search);
+		    !objects_array_elements(search->objects, table, halves[i], nodes))
+			return skip_unreadable(search);
 		if (!search_bucket(search, nodes[0], halves[i], forwardings + 1))
 			return false;
 	}
@@ -193,14 +199,15 @@ static bool search_bucket(const struct search *search, uint64_t node, uint32_t i
 	struct objects *objects = search->objects;
 	for (uint32_t i = 0; node; i++) {
 		uint64_t class = objects_class(objects, node);
-		int32_t hash = (int32_t)objects_number(objects, node, class, "hash", 4);
-		uint64_t key = objects_reference(objects, node, class, "key");
-		uint64_t next = objects_reference(objects, node, class,
-						  hash == HASH_TREE ? "first" : "next");
+		int32_t hash = (int32_t)objects_number_field(objects, node, class, "hash", 4);
+		uint64_t key = objects_reference_field(objects, node, class, "key");
+		uint64_t next = objects_reference_field(objects, node, class,
+							hash == HASH_TREE ? "first" : "next");
 		if (i == BUCKET_MAX_NODES || !objects_has_field(objects, class, "val"))
-			return pass_over(search);
+			return skip_unreadable(search);
 		if (hash == HASH_FORWARDING)
-			return search_halves(search, objects_follow(objects, node, "nextTable"),
+			return search_halves(search,
+					     objects_follow_field(objects, node, "nextTable"),
 					     index, forwardings);
 		if (hash >= 0 && !search_key(search, key, (uint32_t)hash, i))
 			return false;
@@ -213,65 +220,66 @@ static bool search_bucket(const struct search *search, uint64_t node, uint32_t i
 static bool search_set(const struct search *search, uint64_t view)
 {
 	struct objects *objects = search->objects;
-	uint32_t next = view ? place_in(search) : DONE;
+	uint32_t next = view ? next_bucket(search) : DONE;
 	if (next == DONE)
 		return true;
-	uint64_t map = objects_follow(objects, view, "map");
-	uint64_t table = objects_follow(objects, map, "table");
+	uint64_t map = objects_follow_field(objects, view, "map");
+	uint64_t table = objects_follow_field(objects, map, "table");
 	if (!has_field(search, map, "table"))
-		return pass_over(search);
-	for (uint32_t length = table ? objects_length(objects, table) : 0; next < length;) {
+		return skip_unreadable(search);
+	for (uint32_t length = table ? objects_array_length(objects, table) : 0; next < length;) {
 		uint64_t nodes[OBJECT_ELEMENTS_AT_ONCE];
-		uint32_t count = objects_elements(objects, table, next, nodes), done = 0;
-		if (!count && !pass_over(search))
+		uint32_t count = objects_array_elements(objects, table, next, nodes), done = 0;
+		if (!count && !skip_unreadable(search))
 			return false;
 		while (done < count && search_bucket(search, nodes[done], next + done, 0))
 			done++;
 		next = count ? next + done : length;
-		if (!move_on(search, next) || done < count)
+		if (!save_progress(search, next) || done < count)
 			return false;
 	}
-	return move_on(search, DONE);
+	return save_progress(search, DONE);
 }
 /* NOLINTEND(misc-no-recursion) */
 
 static bool search_static(struct search *search, uint64_t class, const char *field)
 {
 	struct objects *objects = search->objects;
-	return search_set(
-		search, objects_reference(objects, objects_statics(objects, class), class, field));
+	return search_set(search, objects_reference_field(objects, objects_mirror(objects, class),
+							  class, field));
 }
 
 static bool search_platform_threads(const struct search *search)
 {
 	const struct listed_thread *listed;
-	for (uint32_t i = place_in(search);
+	for (uint32_t i = next_bucket(search);
 	     (listed = table_row(search->containers->platform_threads, i)); i++) {
 		struct vm_thread thread;
-		if (threads_read(search->objects, listed->address, &thread) &&
+		if (vm_thread_read(search->objects, listed->address, &thread) &&
 		    !search_scopes(search, thread.object))
 			return false;
-		if (!move_on(search, i + 1))
+		if (!save_progress(search, i + 1))
 			return false;
 	}
 	return true;
 }
 
-bool containers_take_turn(struct containers *containers, int64_t until_ns, bool is_lenient)
+bool thread_containers_scan(struct thread_containers *containers, int64_t until_ns,
+			    bool skips_unreadable)
 {
 	struct objects *objects = containers->objects;
 	containers->until_ns = until_ns;
-	containers->is_lenient = is_lenient;
-	containers->heap_age = objects_heap_age(containers->objects);
+	containers->skips_unreadable = skips_unreadable;
+	containers->gc_epoch = objects_gc_epoch(containers->objects);
 	struct search root = {containers, objects, {.kind = SET_ROOT}, 0};
 	struct search registry = {containers, objects, {.kind = SET_REGISTRY}, 0};
 	struct search platform = {containers, objects, {.kind = SET_PLATFORM}, 0};
-	memory_begin_pass(objects->vm->memory);
+	memory_cache_begin(objects->vm->memory);
 	bool is_complete =
-		containers->heap_age != HEAP_AGE_IN_PAUSE &&
+		containers->gc_epoch != GC_EPOCH_IN_PAUSE &&
 		search_static(&root, containers->root_class, "VTHREADS") &&
 		search_static(&registry, containers->registry_class, "CONTAINER_REGISTRY") &&
-		search_platform_threads(&platform) && containers_are_fresh(containers);
-	memory_end_pass(objects->vm->memory);
+		search_platform_threads(&platform) && thread_containers_addresses_valid(containers);
+	memory_cache_end(objects->vm->memory);
 	return is_complete;
 }

@@ -8,10 +8,10 @@
 
 #include "hotspot/objects.h"
 
-#define CONTAINERS_MAX_NESTING 64
+#define THREAD_CONTAINERS_MAX_NESTING 64
 
 /* A zeroed one may be deinitialised. */
-struct containers {
+struct thread_containers {
 	struct objects *objects;
 	const struct table *platform_threads; /* struct listed_thread */
 	uint64_t virtual_class, registry_class, root_class;
@@ -20,31 +20,32 @@ struct containers {
 	bool (*visit)(void *context, uint64_t thread);
 	void *context;
 
-	struct table places;
-	uint64_t steps;	 /* grows as long as the search gets on */
-	uint32_t missed; /* sets and buckets that were passed over */
+	struct table saved_progress;
+	uint64_t progress; /* grows as long as the search gets on */
+	uint32_t skipped;  /* sets and buckets that were passed over */
 
 	/* Of this turn. */
-	bool is_lenient;
+	bool skips_unreadable;
 	int64_t until_ns;
-	uint64_t heap_age;
+	uint64_t gc_epoch;
 };
 
 /* The caller then sets `visit`. Fails if the JVM has no class of virtual threads that we know. */
-bool containers_init(struct containers *containers, struct objects *objects,
-		     const struct table *platform_threads);
-void containers_deinit(struct containers *containers);
+bool thread_containers_init(struct thread_containers *containers, struct objects *objects,
+			    const struct table *platform_threads);
+void thread_containers_deinit(struct thread_containers *containers);
 
 /*
  * Returns true once the search is complete. A turn ends at what is not as it should be, as it may
  * be only for a moment; a lenient one passes over that.
  */
-bool containers_take_turn(struct containers *containers, int64_t until_ns, bool is_lenient);
+bool thread_containers_scan(struct thread_containers *containers, int64_t until_ns,
+			    bool skips_unreadable);
 
 /* The next turn is the first of a new search. */
-void containers_rewind(struct containers *containers);
+void thread_containers_restart(struct thread_containers *containers);
 
 /* Whether the addresses of this turn have held until now. */
-bool containers_are_fresh(const struct containers *containers);
+bool thread_containers_addresses_valid(const struct thread_containers *containers);
 
 #endif

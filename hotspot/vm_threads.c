@@ -9,7 +9,7 @@
 #define STATUS_ALIVE 0x1U
 #define STATUS_BITS 0x7ffU
 
-uint32_t threads_tid(const struct hotspot *vm, uint64_t address)
+uint32_t vm_thread_tid(const struct hotspot *vm, uint64_t address)
 {
 	uint64_t os_thread = memory_word(vm->memory, address + vm->layout.thread_os);
 	return (uint32_t)memory_number(vm->memory, os_thread + vm->layout.os_thread_id, 4);
@@ -17,13 +17,13 @@ uint32_t threads_tid(const struct hotspot *vm, uint64_t address)
 
 static void list_one(const struct hotspot *vm, uint64_t address, struct table *threads)
 {
-	struct listed_thread thread = {threads_tid(vm, address), address};
+	struct listed_thread thread = {vm_thread_tid(vm, address), address};
 	if (thread.tid)
 		table_intern(threads, &thread);
 }
 
 /* Up to JDK 11 the threads are linked, newest first. One that ends meanwhile breaks the chain. */
-static bool read_links(const struct hotspot *vm, struct table *addresses)
+static bool read_linked_list(const struct hotspot *vm, struct table *addresses)
 {
 	uint64_t expected = memory_number(vm->memory, vm->layout.thread_count_at, 4);
 	uint64_t address = memory_word(vm->memory, vm->layout.thread_list_at);
@@ -52,15 +52,16 @@ static bool read_array(const struct hotspot *vm, struct table *addresses)
 	return is_current;
 }
 
-void threads_list(const struct hotspot *vm, struct table *threads)
+void vm_threads_list(const struct hotspot *vm, struct table *threads)
 {
 	AUTO_TABLE struct table addresses =
 		table_of(sizeof(uint64_t), sizeof(uint64_t), JAVA_THREADS_MAX);
-	bool is_whole = false;
-	for (int tries = 0; !is_whole && tries < LIST_TRIES; tries++) {
+	bool is_complete = false;
+	for (int tries = 0; !is_complete && tries < LIST_TRIES; tries++) {
 		table_deinit(&addresses);
-		is_whole = layout_has(vm->layout.thread_list_at) ? read_links(vm, &addresses)
-								 : read_array(vm, &addresses);
+		is_complete = layout_has(vm->layout.thread_list_at)
+				      ? read_linked_list(vm, &addresses)
+				      : read_array(vm, &addresses);
 	}
 	table_deinit(threads);
 	*threads = table_of(sizeof(struct listed_thread), sizeof(uint32_t), JAVA_THREADS_MAX);
@@ -69,7 +70,7 @@ void threads_list(const struct hotspot *vm, struct table *threads)
 }
 
 /* From JDK 16, HotSpot's structures refer to an object through a handle. */
-static uint64_t object_behind(const struct objects *objects, uint64_t field)
+static uint64_t resolve_oop_field(const struct objects *objects, uint64_t field)
 {
 	const struct hotspot *vm = objects->vm;
 	return objects_decode(objects, release_has(vm->layout.major, FEATURE_OOP_HANDLES)
@@ -93,7 +94,7 @@ static enum vm_state state_of(const struct layout *layout, uint64_t number)
 	return number < layout->state_in_native ? VM_STATE_NEW : VM_STATE_INVALID;
 }
 
-bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread)
+bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_thread *thread)
 {
 	const struct hotspot *vm = objects->vm;
 	const struct layout *layout = &vm->layout;
@@ -107,9 +108,9 @@ bool threads_read(const struct objects *objects, uint64_t address, struct vm_thr
 			   hotspot_field(copy, layout->thread_anchor + layout->anchor_fp, 8)},
 		.stack_base = hotspot_field(copy, layout->thread_stack_base, 8),
 		.stack_bytes = hotspot_field(copy, layout->thread_stack_size, 8),
-		.object = object_behind(objects, hotspot_field(copy, layout->thread_object, 8)),
+		.object = resolve_oop_field(objects, hotspot_field(copy, layout->thread_object, 8)),
 		.virtual_object =
-			object_behind(objects, hotspot_field(copy, layout->thread_virtual, 8)),
+			resolve_oop_field(objects, hotspot_field(copy, layout->thread_virtual, 8)),
 		.pending_monitor = hotspot_field(copy, layout->thread_pending_monitor, 8),
 		.waiting_monitor = hotspot_field(copy, layout->thread_waiting_monitor, 8),
 	};
@@ -118,72 +119,75 @@ bool threads_read(const struct objects *objects, uint64_t address, struct vm_thr
 	return thread->stack_base && thread->state != VM_STATE_INVALID;
 }
 
-bool threads_copy_stack(const struct objects *objects, const struct vm_thread *thread,
-			uint8_t *room, size_t room_bytes, struct snapshot *snapshot)
+bool vm_thread_copy_stack(const struct objects *objects, const struct vm_thread *thread,
+			  uint8_t *buffer, size_t buffer_bytes, struct snapshot *snapshot)
 {
 	uint64_t from = thread->anchor.sp - 8, bytes = thread->stack_base - from;
 	*snapshot = (struct snapshot){.anchor = thread->anchor,
-				      .is_cut = bytes > room_bytes,
+				      .is_truncated = bytes > buffer_bytes,
 				      .stack_address = from,
-				      .stack = room,
-				      .stack_bytes = MIN(bytes, room_bytes)};
+				      .stack = buffer,
+				      .stack_bytes = MIN(bytes, buffer_bytes)};
 	struct vm_thread after;
 	return thread->anchor.sp &&
-	       memory_read(objects->vm->memory, from, room, snapshot->stack_bytes) &&
-	       threads_read(objects, thread->address, &after) &&
+	       memory_read(objects->vm->memory, from, buffer, snapshot->stack_bytes) &&
+	       vm_thread_read(objects, thread->address, &after) &&
 	       memcmp(&after.anchor, &thread->anchor, sizeof after.anchor) == 0;
 }
 
-uint64_t threads_java_id(struct objects *objects, uint64_t thread_object)
+uint64_t thread_object_java_id(struct objects *objects, uint64_t thread_object)
 {
-	return objects_number(objects, thread_object, objects->thread_class, "tid", 8);
+	return objects_number_field(objects, thread_object, objects->thread_class, "tid", 8);
 }
 
 static string_id read_name(struct objects *objects, uint64_t thread, const char *kernel_name)
 {
 	AUTO_BUFFER struct buffer name = {0};
-	if (!objects_append_text(objects,
-				 objects_reference(objects, thread, objects->thread_class, "name"),
-				 &name))
+	if (!objects_append_string(
+		    objects,
+		    objects_reference_field(objects, thread, objects->thread_class, "name"), &name))
 		return 0;
 
 	/* Under ZGC the reference may be stale, and another string may lie there now. */
 	const char *text = buffer_text(&name);
-	size_t sure_bytes = strnlen(kernel_name, 7); /* a long name is shortened in its middle */
-	if (objects->zgc.kind != ZGC_NONE && strncmp(text, kernel_name, sure_bytes) != 0 &&
+	size_t compared_bytes =
+		strnlen(kernel_name, 7); /* a long name is shortened in its middle */
+	if (objects->zgc.kind != ZGC_NONE && strncmp(text, kernel_name, compared_bytes) != 0 &&
 	    strcmp(text, "main") != 0)
 		return 0;
 	return strings_intern(&objects->vm->model->strings, STRING_THREAD_NAME, text, name.length);
 }
 
-bool threads_read_object(struct objects *objects, const struct vm_thread *thread,
-			 const char *kernel_name, struct thread_object *object)
+bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thread,
+			   const char *kernel_name, struct thread_object *object)
 {
 	uint64_t class = objects->thread_class;
 	*object = (struct thread_object){0};
-	if (objects_number(objects, thread->object, class, "eetop", 8) != thread->address)
+	if (objects_number_field(objects, thread->object, class, "eetop", 8) != thread->address)
 		return false;
 	object->name = read_name(objects, thread->object, kernel_name);
-	object->java_id = threads_java_id(objects, thread->object);
-	object->park_blocker = objects_reference(objects, thread->object, class, "parkBlocker");
+	object->java_id = thread_object_java_id(objects, thread->object);
+	object->park_blocker =
+		objects_reference_field(objects, thread->object, class, "parkBlocker");
 
 	/* From JDK 19, what a virtual thread does without is in an object of its own. */
-	uint64_t holder = objects_reference(objects, thread->object, class, "holder");
+	uint64_t holder = objects_reference_field(objects, thread->object, class, "holder");
 	uint64_t fields = holder ? holder : thread->object;
 	class = holder ? objects_class(objects, holder) : class;
-	object->status = (uint32_t)objects_number(objects, fields, class, "threadStatus", 4);
-	object->priority = (uint8_t)objects_number(objects, fields, class, "priority", 4);
-	object->is_daemon = objects_number(objects, fields, class, "daemon", 1);
+	object->status = (uint32_t)objects_number_field(objects, fields, class, "threadStatus", 4);
+	object->priority = (uint8_t)objects_number_field(objects, fields, class, "priority", 4);
+	object->is_daemon = objects_number_field(objects, fields, class, "daemon", 1);
 	if (!(object->status & STATUS_ALIVE) || object->status & ~STATUS_BITS)
 		*object = (struct thread_object){.name = object->name, .java_id = object->java_id};
 	return true;
 }
 
-uint64_t threads_monitor_object(const struct objects *objects, uint64_t monitor, uint64_t *owner)
+uint64_t object_monitor_read(const struct objects *objects, uint64_t monitor, uint64_t *owner)
 {
 	const struct hotspot *vm = objects->vm;
 	*owner = monitor ? memory_word(vm->memory, monitor + vm->layout.monitor_owner) : 0;
-	return monitor ? object_behind(objects,
-				       memory_word(vm->memory, monitor + vm->layout.monitor_object))
+	return monitor ? resolve_oop_field(
+				 objects,
+				 memory_word(vm->memory, monitor + vm->layout.monitor_object))
 		       : 0;
 }

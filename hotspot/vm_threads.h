@@ -26,7 +26,7 @@ struct listed_thread {
 struct vm_thread {
 	uint64_t address;
 	enum vm_state state;
-	struct position anchor;
+	struct frame_regs anchor;
 	uint64_t stack_base;
 	uint64_t stack_bytes;
 	uint64_t object;
@@ -46,30 +46,30 @@ struct thread_object {
 };
 
 /* Fills a table of struct listed_thread, keyed by tid, in the order in which they were started. */
-void threads_list(const struct hotspot *vm, struct table *threads);
+void vm_threads_list(const struct hotspot *vm, struct table *threads);
 
-uint32_t threads_tid(const struct hotspot *vm, uint64_t address);
+uint32_t vm_thread_tid(const struct hotspot *vm, uint64_t address);
 
-bool threads_read(const struct objects *objects, uint64_t address, struct vm_thread *thread);
+bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_thread *thread);
 
 /* Copies the Java frames of a thread that is outside Java code. Fails if it has moved meanwhile. */
-bool threads_copy_stack(const struct objects *objects, const struct vm_thread *thread,
-			uint8_t *room, size_t room_bytes, struct snapshot *snapshot);
+bool vm_thread_copy_stack(const struct objects *objects, const struct vm_thread *thread,
+			  uint8_t *buffer, size_t buffer_bytes, struct snapshot *snapshot);
 
 /* Fails if the object has moved. `kernel_name` is what a doubtful name has to agree with. */
-bool threads_read_object(struct objects *objects, const struct vm_thread *thread,
-			 const char *kernel_name, struct thread_object *object);
+bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thread,
+			   const char *kernel_name, struct thread_object *object);
 
-uint64_t threads_java_id(struct objects *objects, uint64_t thread_object);
+uint64_t thread_object_java_id(struct objects *objects, uint64_t thread_object);
 
 /* The object of an ObjectMonitor, and its owner: a JavaThread, a Java id or something else. */
-uint64_t threads_monitor_object(const struct objects *objects, uint64_t monitor, uint64_t *owner);
+uint64_t object_monitor_read(const struct objects *objects, uint64_t monitor, uint64_t *owner);
 
 /* The same of the monitor that a thread waits in, or else waits to enter. */
-static inline uint64_t threads_awaited_object(const struct objects *objects,
-					      const struct vm_thread *thread, uint64_t *owner)
+static inline uint64_t vm_thread_awaited_object(const struct objects *objects,
+						const struct vm_thread *thread, uint64_t *owner)
 {
-	return threads_monitor_object(
+	return object_monitor_read(
 		objects,
 		thread->waiting_monitor ? thread->waiting_monitor : thread->pending_monitor, owner);
 }

@@ -54,7 +54,7 @@ static bool text_at(const struct reader *reader, uint64_t address, char text[NAM
 					 NAME_BYTES);
 }
 
-static void read_fields(struct structs *structs, struct reader *reader)
+static void read_fields(struct vmstructs *vmstructs, struct reader *reader)
 {
 	uint64_t at = exported(reader, "Structs", "");
 	uint64_t stride = exported(reader, "StructEntry", "ArrayStride");
@@ -66,7 +66,7 @@ static void read_fields(struct structs *structs, struct reader *reader)
 	uint64_t address_at = exported(reader, "StructEntry", "AddressOffset");
 
 	char owner[NAME_BYTES], name[NAME_BYTES], type[NAME_BYTES];
-	for (int i = 0; i < STRUCTS_MAX_ENTRIES && text_at(reader, at + owner_at, owner);
+	for (int i = 0; i < VMSTRUCTS_MAX_ENTRIES && text_at(reader, at + owner_at, owner);
 	     i++, at += stride) {
 		text_at(reader, at + name_at, name);
 		text_at(reader, at + type_at, type);
@@ -76,7 +76,7 @@ static void read_fields(struct structs *structs, struct reader *reader)
 			.value = number_at(reader, at + (is_static ? address_at : offset_at), 8),
 			.type = key_of("sizeof %s", type),
 		};
-		table_intern(&structs->entries, &entry);
+		table_intern(&vmstructs->entries, &entry);
 	}
 }
 
@@ -86,7 +86,8 @@ struct pairs {
 	size_t width;
 };
 
-static void read_pairs(struct structs *structs, struct reader *reader, const struct pairs *pairs)
+static void read_pairs(struct vmstructs *vmstructs, struct reader *reader,
+		       const struct pairs *pairs)
 {
 	uint64_t at = exported(reader, pairs->table, "");
 	uint64_t stride = exported(reader, pairs->entry, "ArrayStride");
@@ -94,78 +95,79 @@ static void read_pairs(struct structs *structs, struct reader *reader, const str
 	uint64_t value_at = exported(reader, pairs->entry, pairs->value);
 
 	char name[NAME_BYTES];
-	for (int i = 0; i < STRUCTS_MAX_ENTRIES && text_at(reader, at + name_at, name);
+	for (int i = 0; i < VMSTRUCTS_MAX_ENTRIES && text_at(reader, at + name_at, name);
 	     i++, at += stride) {
 		struct entry entry = {.name = key_of("%s %s", pairs->prefix, name),
 				      .value = number_at(reader, at + value_at, pairs->width)};
-		table_intern(&structs->entries, &entry);
+		table_intern(&vmstructs->entries, &entry);
 	}
 }
 
-bool structs_read(struct structs *structs, struct memory *memory, const struct image *libjvm)
+bool vmstructs_read(struct vmstructs *vmstructs, struct memory *memory, const struct image *libjvm)
 {
 	static const struct pairs tables[] = {
 		{"Types", "TypeEntry", "TypeNameOffset", "SizeOffset", "sizeof", 8},
 		{"IntConstants", "IntConstantEntry", "NameOffset", "ValueOffset", "const", 4},
 	};
-	structs_deinit(structs);
-	structs->entries = table_of(sizeof(struct entry), sizeof(uint64_t), STRUCTS_MAX_ENTRIES);
+	vmstructs_deinit(vmstructs);
+	vmstructs->entries =
+		table_of(sizeof(struct entry), sizeof(uint64_t), VMSTRUCTS_MAX_ENTRIES);
 
 	struct reader reader = {.memory = memory, .bias = libjvm->bias};
 	image_read_symbols(libjvm, memory, &reader.symbols);
-	read_fields(structs, &reader);
+	read_fields(vmstructs, &reader);
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		read_pairs(structs, &reader, &tables[i]);
+		read_pairs(vmstructs, &reader, &tables[i]);
 	symbols_deinit(&reader.symbols);
 
 	/* The tables share their pages with variables that change. */
-	memory_forget(memory);
+	memory_drop_constant_cache(memory);
 	if (reader.incomplete)
-		structs_deinit(structs);
-	return structs->entries.count > 0;
+		vmstructs_deinit(vmstructs);
+	return vmstructs->entries.count > 0;
 }
 
-void structs_deinit(struct structs *structs)
+void vmstructs_deinit(struct vmstructs *vmstructs)
 {
-	table_deinit(&structs->entries);
+	table_deinit(&vmstructs->entries);
 }
 
-static const struct entry *entry_keyed(const struct structs *structs, uint64_t key)
+static const struct entry *entry_keyed(const struct vmstructs *vmstructs, uint64_t key)
 {
-	return table_row(&structs->entries, table_find(&structs->entries, &key));
+	return table_row(&vmstructs->entries, table_find(&vmstructs->entries, &key));
 }
 
-static const struct entry *entry_named(const struct structs *structs, const char *names)
+static const struct entry *entry_named(const struct vmstructs *vmstructs, const char *names)
 {
 	const struct entry *entry = NULL;
 	for (size_t length; !entry && *names; names += length + (names[length] == '|')) {
 		length = strcspn(names, "|");
-		entry = entry_keyed(structs, table_hash(names, length));
+		entry = entry_keyed(vmstructs, table_hash(names, length));
 	}
 	return entry;
 }
 
-uint64_t structs_value(const struct structs *structs, const char *names)
+uint64_t vmstructs_value(const struct vmstructs *vmstructs, const char *names)
 {
-	const struct entry *entry = entry_named(structs, names);
-	return entry ? entry->value : STRUCTS_ABSENT;
+	const struct entry *entry = entry_named(vmstructs, names);
+	return entry ? entry->value : VMSTRUCTS_ABSENT;
 }
 
-bool structs_has_type(const struct structs *structs, const char *names, const char *type)
+bool vmstructs_has_type(const struct vmstructs *vmstructs, const char *names, const char *type)
 {
-	const struct entry *entry = entry_named(structs, names);
+	const struct entry *entry = entry_named(vmstructs, names);
 	return entry && entry->type == key_of("sizeof %s", type);
 }
 
-uint64_t structs_flag_address(const struct structs *structs, struct memory *memory,
-			      const char *name)
+uint64_t vmstructs_flag_address(const struct vmstructs *vmstructs, struct memory *memory,
+				const char *name)
 {
-	uint64_t at = memory_word(memory, structs_value(structs, "JVMFlag::flags|Flag::flags"));
+	uint64_t at = memory_word(memory, vmstructs_value(vmstructs, "JVMFlag::flags|Flag::flags"));
 	uint64_t count =
-		memory_word(memory, structs_value(structs, "JVMFlag::numFlags|Flag::numFlags"));
-	uint64_t stride = structs_value(structs, "sizeof JVMFlag|sizeof Flag");
-	uint64_t name_at = structs_value(structs, "JVMFlag::_name|Flag::_name");
-	uint64_t address_at = structs_value(structs, "JVMFlag::_addr|Flag::_addr");
+		memory_word(memory, vmstructs_value(vmstructs, "JVMFlag::numFlags|Flag::numFlags"));
+	uint64_t stride = vmstructs_value(vmstructs, "sizeof JVMFlag|sizeof Flag");
+	uint64_t name_at = vmstructs_value(vmstructs, "JVMFlag::_name|Flag::_name");
+	uint64_t address_at = vmstructs_value(vmstructs, "JVMFlag::_addr|Flag::_addr");
 
 	const struct reader reader = {.memory = memory};
 	char text[NAME_BYTES];
@@ -175,10 +177,11 @@ uint64_t structs_flag_address(const struct structs *structs, struct memory *memo
 	return 0;
 }
 
-enum tristate structs_flag(const struct structs *structs, struct memory *memory, const char *name)
+enum tristate vmstructs_flag(const struct vmstructs *vmstructs, struct memory *memory,
+			     const char *name)
 {
 	uint8_t value;
-	if (!memory_read(memory, structs_flag_address(structs, memory, name), &value, 1))
+	if (!memory_read(memory, vmstructs_flag_address(vmstructs, memory, name), &value, 1))
 		return TRISTATE_UNKNOWN;
 	return value ? TRISTATE_YES : TRISTATE_NO;
 }

@@ -32,7 +32,7 @@ bool waits_is_lock_class(const char *name)
 
 static uint64_t java_thread_of(struct objects *objects, uint64_t object)
 {
-	return objects_number(objects, object, objects_class(objects, object), "eetop", 8);
+	return objects_number_field(objects, object, objects_class(objects, object), "eetop", 8);
 }
 
 static bool has_on_lock_stack(const struct objects *objects, const struct vm_thread *thread,
@@ -50,8 +50,8 @@ static bool has_on_lock_stack(const struct objects *objects, const struct vm_thr
 		4);
 	for (int i = 0; i < LOCK_STACK_MAX_ENTRIES && at < top; i++, at += 8) {
 		uint64_t entry = memory_word(vm->memory, thread->address + at);
-		if (objects_identity(objects, objects_decode_locked(objects, entry)) ==
-		    objects_identity(objects, object))
+		if (objects_canonical_address(objects, objects_decode_locked(objects, entry)) ==
+		    objects_canonical_address(objects, object))
 			return true;
 	}
 	return false;
@@ -64,8 +64,9 @@ static bool is_owner(struct objects *objects, const struct vm_thread *thread, ui
 	if (owner == ANONYMOUS_OWNER)
 		return has_on_lock_stack(objects, thread, object);
 	if (release_has(objects->vm->layout.major, FEATURE_OWNER_IS_ID))
-		return threads_java_id(objects, thread->virtual_object ? thread->virtual_object
-								       : thread->object) == owner;
+		return thread_object_java_id(objects, thread->virtual_object
+							      ? thread->virtual_object
+							      : thread->object) == owner;
 	return owner == thread->address ||
 	       (owner < thread->stack_base && thread->stack_base - owner <= thread->stack_bytes &&
 		thread->stack_bytes <= STACK_MAX_BYTES);
@@ -79,7 +80,7 @@ static string_id class_of(const struct objects *objects, uint64_t object)
 static struct awaited find_monitor(struct objects *objects, const struct table *threads,
 				   uint64_t monitor)
 {
-	uint64_t owner, object = threads_monitor_object(objects, monitor, &owner);
+	uint64_t owner, object = object_monitor_read(objects, monitor, &owner);
 	struct awaited awaited = {AWAITED_MONITOR, class_of(objects, object), 0};
 	const struct vm_thread *other;
 	for (uint32_t i = 0; owner && !awaited.holder && (other = table_row(threads, i)); i++)
@@ -95,14 +96,14 @@ static struct awaited find_blocker(struct objects *objects, uint64_t blocker)
 		awaited.kind = AWAITED_LOCK;
 
 	/* Of a lock's readers, only the first is on record. */
-	uint64_t holder = objects_follow(objects, blocker, "exclusiveOwnerThread");
-	holder = holder ? holder : objects_follow(objects, blocker, "firstReader");
+	uint64_t holder = objects_follow_field(objects, blocker, "exclusiveOwnerThread");
+	holder = holder ? holder : objects_follow_field(objects, blocker, "firstReader");
 	if (holder)
 		awaited.kind = AWAITED_LOCK;
 	else if (objects_has_field(objects, objects_class(objects, blocker), "runner"))
 		awaited.kind = AWAITED_TASK; /* a FutureTask, whose runner may be yet to come */
 	awaited.holder = java_thread_of(
-		objects, holder ? holder : objects_follow(objects, blocker, "runner"));
+		objects, holder ? holder : objects_follow_field(objects, blocker, "runner"));
 	return awaited;
 }
 
@@ -115,14 +116,15 @@ struct awaited waits_find(struct objects *objects, const struct table *threads,
 		return find_monitor(objects, threads, thread->pending_monitor);
 	if (thread->waiting_monitor) {
 		uint64_t owner,
-			object = threads_monitor_object(objects, thread->waiting_monitor, &owner);
+			object = object_monitor_read(objects, thread->waiting_monitor, &owner);
 		uint64_t joined = java_thread_of(objects, object);
 		return joined && joined != thread->address
 			       ? (struct awaited){AWAITED_TASK, class_of(objects, object), joined}
 			       : (struct awaited){0};
 	}
 	uint64_t object = thread->virtual_object ? thread->virtual_object : thread->object;
-	uint64_t blocker = objects_reference(objects, object, objects->thread_class, "parkBlocker");
+	uint64_t blocker =
+		objects_reference_field(objects, object, objects->thread_class, "parkBlocker");
 	return blocker ? find_blocker(objects, blocker) : (struct awaited){0};
 }
 
@@ -145,12 +147,13 @@ static bool has_init_lock(const struct objects *objects, uint64_t class, uint64_
 {
 	uint8_t bytes[MIRROR_FIELDS_BYTES];
 	struct cursor fields =
-		hotspot_copy(objects->vm, objects_statics(objects, class), bytes, sizeof bytes);
+		hotspot_copy(objects->vm, objects_mirror(objects, class), bytes, sizeof bytes);
 	while (fields.left >= 8) {
 		uint64_t object = objects->references.used
-					  ? objects_widen(objects, cursor_le(&fields, 4))
+					  ? objects_decode_narrow(objects, cursor_le(&fields, 4))
 					  : objects_decode(objects, cursor_le(&fields, 8));
-		if (objects_identity(objects, object) == objects_identity(objects, lock))
+		if (objects_canonical_address(objects, object) ==
+		    objects_canonical_address(objects, lock))
 			return true;
 	}
 	return false;
@@ -188,7 +191,7 @@ bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
 		return false;
 	struct range fields = {thread->address, thread->address + vm->layout.thread_bytes};
 	struct range frames = {thread->anchor.sp - SEARCHED_MAX_BYTES, thread->anchor.sp};
-	uint64_t owner, lock = threads_monitor_object(objects, thread->waiting_monitor, &owner);
+	uint64_t owner, lock = object_monitor_read(objects, thread->waiting_monitor, &owner);
 	uint64_t class = find_initialising(objects, thread, fields, 0, initialiser);
 	if (!class && lock)
 		class = find_initialising(objects, thread, frames, lock, initialiser);
@@ -200,25 +203,25 @@ uint32_t waits_queued_tasks(struct objects *objects, const struct vm_thread *thr
 			    uint64_t *executor)
 {
 	uint64_t holder =
-		objects_reference(objects, thread->object, objects->thread_class, "holder");
-	uint64_t task = holder ? objects_follow(objects, holder, "task")
-			       : objects_reference(objects, thread->object, objects->thread_class,
-						   "target");
+		objects_reference_field(objects, thread->object, objects->thread_class, "holder");
+	uint64_t task = holder ? objects_follow_field(objects, holder, "task")
+			       : objects_reference_field(objects, thread->object,
+							 objects->thread_class, "target");
 	uint64_t queue = 0;
 	for (int i = 0; task && !queue && i < WRAPPERS_MAX; i++) {
-		*executor = objects_follow(objects, task, "this$0");
-		queue = objects_follow(objects, *executor, "workQueue");
-		uint64_t inner = objects_follow(objects, task, "wrappedRunnable");
-		task = inner ? inner : objects_follow(objects, task, "runnable");
+		*executor = objects_follow_field(objects, task, "this$0");
+		queue = objects_follow_field(objects, *executor, "workQueue");
+		uint64_t inner = objects_follow_field(objects, task, "wrappedRunnable");
+		task = inner ? inner : objects_follow_field(objects, task, "runnable");
 	}
 
 	if (!queue)
 		*executor = 0;
 
 	/* A LinkedBlockingQueue counts in an AtomicInteger, and the JDK's others in an int. */
-	bool is_boxed = objects_follow(objects, queue, "putLock");
-	uint64_t counter = is_boxed ? objects_follow(objects, queue, "count") : queue;
-	uint64_t count = objects_number(objects, counter, objects_class(objects, counter),
-					is_boxed ? "value" : "count", 4);
+	bool is_boxed = objects_follow_field(objects, queue, "putLock");
+	uint64_t counter = is_boxed ? objects_follow_field(objects, queue, "count") : queue;
+	uint64_t count = objects_number_field(objects, counter, objects_class(objects, counter),
+					      is_boxed ? "value" : "count", 4);
 	return count <= INT32_MAX ? (uint32_t)count : 0;
 }

@@ -16,25 +16,25 @@
 #define CONTINUATION_ENTRY_MAX_BYTES 2304
 
 /* How far a walk had got, to go back to when a guess fails. */
-struct mark {
+struct restore_point {
 	size_t count;
 	size_t monitor_count;
 };
 
-static struct mark mark_of(const struct walk *walk)
+static struct restore_point restore_point_of(const struct walk *walk)
 {
-	return (struct mark){walk->count, walk->monitor_count};
+	return (struct restore_point){walk->count, walk->monitor_count};
 }
 
-static void rewind_to(struct walk *walk, struct mark mark)
+static void restore_to(struct walk *walk, struct restore_point restore)
 {
-	walk->count = mark.count;
-	walk->monitor_count = mark.monitor_count;
+	walk->count = restore.count;
+	walk->monitor_count = restore.monitor_count;
 	walk->mounted_count = 0;
 	walk->mounted_truncated = false;
 }
 
-static enum step move_to(struct walker *walker, struct position caller)
+static enum step move_to(struct walker *walker, struct frame_regs caller)
 {
 	if (caller.sp <= walker->at.sp || caller.sp % 8)
 		return STEP_FAILED;
@@ -50,30 +50,30 @@ static bool word_at(const struct walker *walker, uint64_t base, int64_t offset, 
 static enum step step_interpreted(struct walker *walker, uint64_t bcp)
 {
 	uint64_t fp = walker->at.fp;
-	struct position caller;
+	struct frame_regs caller;
 	if (fp % 8 || fp <= walker->at.sp)
 		return STEP_FAILED;
 	if (!x86_64_caller_by_link(walker->snapshot, fp, &caller) ||
 	    !word_at(walker, fp, INTERPRETER_CALLER_SP, &caller.sp))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 	enum step result = caller.sp > fp ? frames_push_interpreted(walker, bcp) : STEP_FAILED;
 	return result == STEP_TAKEN ? move_to(walker, caller) : result;
 }
 
-static enum step step_over(struct walker *walker, const struct site *site)
+static enum step step_compiled(struct walker *walker, const struct code_location *location)
 {
-	struct position caller;
-	enum step result = frames_push_site(walker, site);
+	struct frame_regs caller;
+	enum step result = frames_push_compiled(walker, location);
 	if (result != STEP_TAKEN)
 		return result;
-	if (!x86_64_caller_by_size(walker->snapshot, walker->at.sp, site->blob->frame_bytes,
+	if (!x86_64_caller_by_size(walker->snapshot, walker->at.sp, location->blob->frame_bytes,
 				   &caller))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 	return move_to(walker, caller);
 }
 
 /* Without a pc, the anchor's frame has just made a call, whose return address is below it. */
-static bool complete_anchor(const struct snapshot *snapshot, struct position *anchor)
+static bool complete_anchor(const struct snapshot *snapshot, struct frame_regs *anchor)
 {
 	return anchor->pc || snapshot_word(snapshot, anchor->sp - 8, &anchor->pc);
 }
@@ -82,17 +82,17 @@ static bool complete_anchor(const struct snapshot *snapshot, struct position *an
 static enum step step_to_anchor(struct walker *walker, uint64_t anchor_address)
 {
 	const struct layout *layout = &walker->vm->layout;
-	struct position anchor, native;
+	struct frame_regs anchor, native;
 	if (anchor_address <= walker->at.sp)
 		return STEP_FAILED;
 	if (!snapshot_word(walker->snapshot, anchor_address + layout->anchor_sp, &anchor.sp) ||
 	    !snapshot_word(walker->snapshot, anchor_address + layout->anchor_pc, &anchor.pc) ||
 	    !snapshot_word(walker->snapshot, anchor_address + layout->anchor_fp, &anchor.fp))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 	if (!anchor.sp)
 		return STEP_AT_BASE;
 	if (!complete_anchor(walker->snapshot, &anchor))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 
 	struct walk *walk = walker->walk;
 	if (walk->add_native && x86_64_caller_by_link(walker->snapshot, walker->at.fp, &native))
@@ -106,7 +106,7 @@ static enum step step_entry_frame(struct walker *walker)
 	if (walker->at.fp <= walker->at.sp)
 		return STEP_FAILED;
 	if (!word_at(walker, walker->at.fp, ENTRY_FRAME_CALL_WRAPPER, &wrapper))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 	return wrapper > walker->at.fp
 		       ? step_to_anchor(walker, wrapper + walker->vm->layout.call_wrapper_anchor)
 		       : STEP_FAILED;
@@ -116,28 +116,28 @@ static enum step step_entry_frame(struct walker *walker)
 static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more_in_heap)
 {
 	struct walk *walk = walker->walk;
-	struct position caller;
+	struct frame_regs caller;
 	if (!walk->mounted_count) {
 		walk->mounted_count = walk->count;
 		walk->mounted_truncated = has_more_in_heap;
 	}
 	if (!x86_64_caller_by_link(walker->snapshot, walker->at.fp, &caller))
-		return frames_unreadable(walker);
+		return frames_outside_copy(walker);
 	return move_to(walker, caller);
 }
 
 static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
 {
 	struct hotspot *vm = walker->vm;
-	struct position caller;
+	struct frame_regs caller;
 	if (fp < walker->at.sp || !x86_64_caller_by_link(walker->snapshot, fp, &caller))
 		return false;
 	frame_id frame = 0;
 	uint64_t address;
-	struct site site;
+	struct code_location location;
 	if (!range_has(vm->interpreter, caller.pc)) {
-		if (code_site(vm, caller.pc, true, &site) && site.is_exact)
-			frame = site.scopes[0].frame;
+		if (code_cache_lookup(vm, caller.pc, true, &location) && location.is_exact)
+			frame = location.scopes[0].frame;
 	} else if (word_at(walker, caller.fp, INTERPRETER_METHOD, &address)) {
 		const struct java_method *method = metadata_method(vm, address);
 		frame = method ? metadata_frame(vm, method, BCI_ENTRY) : 0;
@@ -184,71 +184,72 @@ static enum step step(struct walker *walker)
 	if (pc && pc == vm->return_barrier)
 		return step_past_return_barrier(walker);
 
-	struct site site;
-	if (!frames_find_site(walker, &site))
+	struct code_location location;
+	if (!frames_find_call(walker, &location))
 		return STEP_FAILED;
-	if (site.blob->kind == BLOB_UPCALL)
-		return step_to_anchor(walker, walker->at.sp + site.blob->upcall_anchor_offset);
-	if (is_continuation_entry(vm, site.blob))
+	if (location.blob->kind == BLOB_UPCALL)
+		return step_to_anchor(walker, walker->at.sp + location.blob->upcall_anchor_offset);
+	if (is_continuation_entry(vm, location.blob))
 		return step_out_of_virtual_thread(walker, false);
-	if (looks_like_return_barrier(vm, site.blob, pc))
+	if (looks_like_return_barrier(vm, location.blob, pc))
 		return step_past_return_barrier(walker);
-	return step_over(walker, &site);
+	return step_compiled(walker, &location);
 }
 
 /* Goes on to the base. If that fails, the walk is as it was at `mark`. */
-static bool finish(struct walker *walker, enum step result, struct mark mark)
+static bool walk_to_base(struct walker *walker, enum step result, struct restore_point restore)
 {
 	struct walk *walk = walker->walk;
 	while (result == STEP_TAKEN)
 		result = step(walker);
 	if (result == STEP_AT_BASE)
-		walk->end = WALK_WHOLE;
-	else if (result == STEP_OUT_OF_ROOM && walk->count >= mark.count + TRUNCATED_MIN_FRAMES)
+		walk->end = WALK_COMPLETE;
+	else if (result == STEP_TRUNCATED && walk->count >= restore.count + TRUNCATED_MIN_FRAMES)
 		walk->end = WALK_TRUNCATED;
 	else
-		rewind_to(walk, mark);
+		restore_to(walk, restore);
 	return walk->end != WALK_BROKEN;
 }
 
-static bool walk_from(struct walker *walker, struct position position)
+static bool walk_from(struct walker *walker, struct frame_regs frame)
 {
-	walker->at = position;
-	return finish(walker, STEP_TAKEN, mark_of(walker->walk));
+	walker->at = frame;
+	return walk_to_base(walker, STEP_TAKEN, restore_point_of(walker->walk));
 }
 
 /* For compiled code that is between safepoints, where it may have pushed something. */
-static bool walk_from_between_safepoints(struct walker *walker, struct position position,
+static bool walk_from_between_safepoints(struct walker *walker, struct frame_regs frame,
 					 bool is_return_address)
 {
-	struct mark mark = mark_of(walker->walk);
-	struct site site;
+	struct restore_point restore = restore_point_of(walker->walk);
+	struct code_location location;
 	for (uint64_t pushed = 0; pushed <= PUSHED_MAX_BYTES; pushed += 8) {
-		if (!code_site(walker->vm, position.pc, is_return_address, &site))
+		if (!code_cache_lookup(walker->vm, frame.pc, is_return_address, &location))
 			return false;
-		walker->at = position;
+		walker->at = frame;
 		walker->at.sp += pushed;
-		if (finish(walker, step_over(walker, &site), mark))
+		if (walk_to_base(walker, step_compiled(walker, &location), restore))
 			return true;
 	}
 	return false;
 }
 
 /* From the caller of a stub or a native function; such a call need not be a safepoint. */
-static bool walk_from_leaf_caller(struct walker *walker, struct position caller)
+static bool walk_from_leaf_caller(struct walker *walker, struct frame_regs caller)
 {
 	struct hotspot *vm = walker->vm;
-	struct site site;
+	struct code_location location;
 	if (walk_from(walker, caller))
 		return true;
-	return !range_has(vm->interpreter, caller.pc) && code_site(vm, caller.pc, true, &site) &&
-	       site.blob->kind == BLOB_COMPILED && !site.is_exact &&
+	return !range_has(vm->interpreter, caller.pc) &&
+	       code_cache_lookup(vm, caller.pc, true, &location) &&
+	       location.blob->kind == BLOB_COMPILED && !location.is_exact &&
 	       x86_64_follows_call(vm, caller.pc) &&
 	       walk_from_between_safepoints(walker, caller, true);
 }
 
 static bool walk_from_any(struct walker *walker, const struct callers *callers,
-			  bool (*from)(struct walker *, struct position))
+			  bool (*from)(struct walker *, struct frame_regs))
 {
 	for (size_t i = 0; i < callers->count; i++)
 		if (callers->positions[i].sp >= walker->snapshot->top.sp &&
@@ -259,7 +260,7 @@ static bool walk_from_any(struct walker *walker, const struct callers *callers,
 
 static bool walk_from_anchor(struct walker *walker)
 {
-	struct position anchor = walker->snapshot->anchor;
+	struct frame_regs anchor = walker->snapshot->anchor;
 	return anchor.sp && complete_anchor(walker->snapshot, &anchor) && walk_from(walker, anchor);
 }
 
@@ -275,8 +276,9 @@ static void walk_from_interpreter(struct walker *walker)
 	struct hotspot *vm = walker->vm;
 	struct callers callers = {0};
 	if (x86_64_interpreter_has_frame(vm, walker->snapshot, &callers)) {
-		struct mark mark = mark_of(walker->walk);
-		if (finish(walker, step_interpreted(walker, walker->snapshot->r13), mark) ||
+		struct restore_point restore = restore_point_of(walker->walk);
+		if (walk_to_base(walker, step_interpreted(walker, walker->snapshot->r13),
+				 restore) ||
 		    walk_from_anchor(walker))
 			return;
 	}
@@ -284,21 +286,21 @@ static void walk_from_interpreter(struct walker *walker)
 	walk_from_any(walker, &callers, walk_from);
 }
 
-static void walk_from_method(struct walker *walker, const struct site *site)
+static void walk_from_method(struct walker *walker, const struct code_location *location)
 {
 	struct walk *walk = walker->walk;
 	const struct snapshot *snapshot = walker->snapshot;
-	struct mark mark = mark_of(walk);
-	frame_id method = site->blob->method;
+	struct restore_point restore = restore_point_of(walk);
+	frame_id method = location->blob->method;
 	struct callers callers = {0};
-	bool has_frame = x86_64_compiled_has_frame(walker->vm, snapshot, site->blob, &callers);
-	if (has_frame && finish(walker, step_over(walker, site), mark))
+	bool has_frame = x86_64_compiled_has_frame(walker->vm, snapshot, location->blob, &callers);
+	if (has_frame && walk_to_base(walker, step_compiled(walker, location), restore))
 		return;
 
 	walk_push(walk, method);
 	if (walk_from_any(walker, &callers, walk_from))
 		return;
-	rewind_to(walk, mark);
+	restore_to(walk, restore);
 	if (!walk_from_anchor(walker) &&
 	    !walk_from_between_safepoints(walker, snapshot->top, false))
 		walk_push(walk, method);
@@ -307,65 +309,65 @@ static void walk_from_method(struct walker *walker, const struct site *site)
 /* The method has its frame by then, but no scope describes the place. */
 static bool walk_from_entry_barrier(struct walker *walker, const struct snapshot *top)
 {
-	struct mark mark = mark_of(walker->walk);
-	struct position method, caller;
-	struct site site;
+	struct restore_point restore = restore_point_of(walker->walk);
+	struct frame_regs method, caller;
+	struct code_location location;
 	if (!x86_64_entry_barrier_caller(top, &method) ||
-	    !code_site(walker->vm, method.pc, false, &site) || !site.blob->method ||
-	    !x86_64_caller_by_size(top, method.sp, site.blob->frame_bytes, &caller))
+	    !code_cache_lookup(walker->vm, method.pc, false, &location) || !location.blob->method ||
+	    !x86_64_caller_by_size(top, method.sp, location.blob->frame_bytes, &caller))
 		return false;
-	walk_push(walker->walk, site.blob->method);
+	walk_push(walker->walk, location.blob->method);
 	walker->at = caller;
-	return finish(walker, STEP_TAKEN, mark);
+	return walk_to_base(walker, STEP_TAKEN, restore);
 }
 
 /* `top` is the snapshot as it was, or will be again, when the stub's own code runs. */
 static void walk_from_stub(struct walker *walker, const struct snapshot *top,
-			   const struct site *site)
+			   const struct code_location *location)
 {
 	struct hotspot *vm = walker->vm;
-	struct position at = top->top;
+	struct frame_regs at = top->top;
 	struct callers callers = {0};
-	x86_64_stub_callers(vm, top, site->blob, &callers);
-	walk_push(walker->walk, code_stub_frame(vm, site->blob, at.pc));
+	x86_64_stub_callers(vm, top, location->blob, &callers);
+	walk_push(walker->walk, code_cache_stub_frame(vm, location->blob, at.pc));
 
 	bool near_call_stub =
 		at.pc - (vm->call_stub_return - CALL_STUB_REACH_BYTES) < 2 * CALL_STUB_REACH_BYTES;
 	if (near_call_stub &&
-	    walk_from(walker, (struct position){vm->call_stub_return, at.sp, at.fp}))
+	    walk_from(walker, (struct frame_regs){vm->call_stub_return, at.sp, at.fp}))
 		return;
 	if (!walk_from_anchor(walker) && !walk_from_entry_barrier(walker, top))
 		walk_from_any(walker, &callers, walk_from_leaf_caller);
 }
 
-static void walk_from_native(struct walker *walker, const struct position *caller)
+static void walk_from_native(struct walker *walker, const struct frame_regs *caller)
 {
-	struct site site;
+	struct code_location location;
 	if (walk_from_anchor(walker) || !caller || walk_from_leaf_caller(walker, *caller) ||
-	    !code_site(walker->vm, caller->pc, true, &site))
+	    !code_cache_lookup(walker->vm, caller->pc, true, &location))
 		return;
 
 	/* A GC barrier, or an exception on its way from a frame that has gone to its caller. */
 	struct snapshot in_stub = *walker->snapshot;
 	in_stub.top = *caller;
 	in_stub.rax = in_stub.r13 = 0;
-	if (site.blob->kind == BLOB_STUB)
-		walk_from_stub(walker, &in_stub, &site);
+	if (location.blob->kind == BLOB_STUB)
+		walk_from_stub(walker, &in_stub, &location);
 }
 
 void walk_stack(struct hotspot *vm, const struct snapshot *snapshot,
-		const struct position *native_caller, struct walk *walk)
+		const struct frame_regs *native_caller, struct walk *walk)
 {
 	struct walker walker = {vm, snapshot, walk, snapshot->top};
-	struct site site;
+	struct code_location location;
 	walk->end = WALK_BROKEN;
-	rewind_to(walk, (struct mark){walk->count, 0});
+	restore_to(walk, (struct restore_point){walk->count, 0});
 	if (range_has(vm->interpreter, snapshot->top.pc))
 		walk_from_interpreter(&walker);
-	else if (!code_site(vm, snapshot->top.pc, false, &site))
+	else if (!code_cache_lookup(vm, snapshot->top.pc, false, &location))
 		walk_from_native(&walker, native_caller);
-	else if (site.blob->method)
-		walk_from_method(&walker, &site);
+	else if (location.blob->method)
+		walk_from_method(&walker, &location);
 	else
-		walk_from_stub(&walker, snapshot, &site);
+		walk_from_stub(&walker, snapshot, &location);
 }

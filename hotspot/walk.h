@@ -13,12 +13,12 @@
 
 enum walk_end {
 	WALK_BROKEN, /* `frames` has what is certain: the code at the top */
-	WALK_WHOLE,
+	WALK_COMPLETE,
 	WALK_TRUNCATED,
 };
 
 /* A slot that holds a locked object. */
-struct held_monitor {
+struct frame_monitor {
 	uint64_t reference;
 	uint32_t depth; /* in `frames` */
 	enum {
@@ -31,7 +31,7 @@ struct held_monitor {
 struct walk {
 	/* Set by the caller. `add_native` appends the native frames that start at `from`. */
 	bool wants_monitors;
-	void (*add_native)(void *context, struct walk *walk, struct position from);
+	void (*add_native)(void *context, struct walk *walk, struct frame_regs from);
 	void *context;
 
 	enum walk_end end;
@@ -46,7 +46,7 @@ struct walk {
 	bool mounted_truncated;
 
 	size_t monitor_count;
-	struct held_monitor monitors[WALK_MAX_MONITORS];
+	struct frame_monitor monitors[WALK_MAX_MONITORS];
 };
 
 /*
@@ -54,7 +54,7 @@ struct walk {
  * at the top came to generated code, or NULL.
  */
 void walk_stack(struct hotspot *vm, const struct snapshot *snapshot,
-		const struct position *native_caller, struct walk *walk);
+		const struct frame_regs *native_caller, struct walk *walk);
 
 static inline bool walk_push(struct walk *walk, frame_id frame)
 {

@@ -97,7 +97,7 @@ int64_t x86_64_interpreter_monitors(const struct hotspot *vm)
 	return x86_64_interpreter_bcp(vm) - 8;
 }
 
-bool x86_64_caller_by_link(const struct snapshot *snapshot, uint64_t fp, struct position *caller)
+bool x86_64_caller_by_link(const struct snapshot *snapshot, uint64_t fp, struct frame_regs *caller)
 {
 	caller->sp = fp + FRAME_CALLER_SP;
 	return snapshot_word(snapshot, fp + FRAME_RETURN_ADDRESS, &caller->pc) &&
@@ -105,7 +105,7 @@ bool x86_64_caller_by_link(const struct snapshot *snapshot, uint64_t fp, struct 
 }
 
 bool x86_64_caller_by_size(const struct snapshot *snapshot, uint64_t sp, uint64_t frame_bytes,
-			   struct position *caller)
+			   struct frame_regs *caller)
 {
 	return x86_64_caller_by_link(snapshot, sp + frame_bytes - FRAME_CALLER_SP, caller);
 }
@@ -162,7 +162,7 @@ uint64_t x86_64_last_guard(const struct hotspot *vm, struct range code, uint64_t
 	return last_guard_in(vm, code, (struct range){pc - GUARD_REACH_BYTES, pc});
 }
 
-static void add(struct callers *callers, struct position caller)
+static void add(struct callers *callers, struct frame_regs caller)
 {
 	if (callers->count < CALLERS_MAX)
 		callers->positions[callers->count++] = caller;
@@ -171,14 +171,14 @@ static void add(struct callers *callers, struct position caller)
 /* The return address is `above` bytes up the stack, and rbp is still or again the caller's. */
 static void add_frameless(const struct snapshot *snapshot, uint64_t above, struct callers *callers)
 {
-	struct position caller = {.sp = snapshot->top.sp + above + 8, .fp = snapshot->top.fp};
+	struct frame_regs caller = {.sp = snapshot->top.sp + above + 8, .fp = snapshot->top.fp};
 	if (snapshot_word(snapshot, caller.sp - 8, &caller.pc))
 		add(callers, caller);
 }
 
 static void add_linked(const struct snapshot *snapshot, uint64_t fp, struct callers *callers)
 {
-	struct position caller;
+	struct frame_regs caller;
 	if (x86_64_caller_by_link(snapshot, fp, &caller))
 		add(callers, caller);
 }
@@ -186,7 +186,7 @@ static void add_linked(const struct snapshot *snapshot, uint64_t fp, struct call
 /* On the way into the interpreter, r13 has the caller's sp, and rax may have its pc. */
 static void add_entering(const struct snapshot *snapshot, uint64_t above, struct callers *callers)
 {
-	struct position caller = {.sp = snapshot->r13, .fp = snapshot->top.fp};
+	struct frame_regs caller = {.sp = snapshot->r13, .fp = snapshot->top.fp};
 	if (snapshot_word(snapshot, snapshot->top.sp + above, &caller.pc))
 		add(callers, caller);
 	caller.pc = snapshot->rax;
@@ -205,9 +205,9 @@ static const struct method_entry *method_entry_at(const struct hotspot *vm, uint
 bool x86_64_interpreter_has_frame(const struct hotspot *vm, const struct snapshot *snapshot,
 				  struct callers *callers)
 {
-	const struct position *top = &snapshot->top;
+	const struct frame_regs *top = &snapshot->top;
 	const struct method_entry *entry = method_entry_at(vm, top->pc);
-	struct position caller = *top;
+	struct frame_regs caller = *top;
 	if (entry && top->pc < entry->link + strlen("\x50\x55" MOV_RBP_RSP)) {
 		add_entering(snapshot, top->pc == entry->link + 2 ? 8 : 0, callers);
 	} else if (entry && top->sp > top->fp + (uint64_t)x86_64_interpreter_monitors(vm)) {
@@ -217,12 +217,12 @@ bool x86_64_interpreter_has_frame(const struct hotspot *vm, const struct snapsho
 			snapshot_word(snapshot, top->fp + (uint64_t)INTERPRETER_CALLER_SP,
 				      &caller.sp);
 		add(callers, caller);
-	} else if (hotspot_heap_of(vm, snapshot->r13) && !entry) {
+	} else if (hotspot_code_heap_of(vm, snapshot->r13) && !entry) {
 		/* On the way out, r13 has the caller's pc and rbx its sp. */
-		add(callers, (struct position){snapshot->r13, snapshot->rbx, top->fp});
+		add(callers, (struct frame_regs){snapshot->r13, snapshot->rbx, top->fp});
 	} else if (code_is(vm, top->pc - 1, "\xc9" POP_R13)) {
 		snapshot_word(snapshot, top->sp, &caller.pc);
-		add(callers, (struct position){caller.pc, snapshot->rbx, top->fp});
+		add(callers, (struct frame_regs){caller.pc, snapshot->rbx, top->fp});
 	} else {
 		return true;
 	}
@@ -300,10 +300,10 @@ bool x86_64_compiled_has_frame(const struct hotspot *vm, const struct snapshot *
 	return pc < blob->stubs;
 }
 
-bool x86_64_entry_barrier_caller(const struct snapshot *snapshot, struct position *caller)
+bool x86_64_entry_barrier_caller(const struct snapshot *snapshot, struct frame_regs *caller)
 {
 	uint64_t fp = snapshot->top.fp, cookie;
-	*caller = (struct position){.sp = fp + 8 + FRAME_CALLER_SP};
+	*caller = (struct frame_regs){.sp = fp + 8 + FRAME_CALLER_SP};
 	return fp >= snapshot->top.sp && fp - snapshot->top.sp < STUB_FRAME_MAX_BYTES &&
 	       snapshot_word(snapshot, fp + 8, &cookie) && cookie == UINT64_MAX &&
 	       snapshot_word(snapshot, fp + 8 + FRAME_RETURN_ADDRESS, &caller->pc) &&
@@ -313,7 +313,7 @@ bool x86_64_entry_barrier_caller(const struct snapshot *snapshot, struct positio
 void x86_64_stub_callers(const struct hotspot *vm, const struct snapshot *snapshot,
 			 const struct blob *blob, struct callers *callers)
 {
-	const struct position *top = &snapshot->top;
+	const struct frame_regs *top = &snapshot->top;
 	char name[32];
 	hotspot_read_constant(vm, blob->name, name, sizeof name);
 	uint8_t opcode = (uint8_t)memory_number(vm->memory, top->pc, 1);
@@ -329,7 +329,7 @@ void x86_64_stub_callers(const struct hotspot *vm, const struct snapshot *snapsh
 	/* rbp is no more than a register in compiled code, so it may point at an older frame. */
 	uint64_t first_word;
 	snapshot_word(snapshot, top->sp, &first_word);
-	if (is_unlinked || hotspot_heap_of(vm, first_word))
+	if (is_unlinked || hotspot_code_heap_of(vm, first_word))
 		add_frameless(snapshot, 0, callers);
 	if (blob->frame_bytes)
 		add_linked(snapshot, top->sp + blob->frame_bytes - FRAME_CALLER_SP, callers);
@@ -338,5 +338,5 @@ void x86_64_stub_callers(const struct hotspot *vm, const struct snapshot *snapsh
 	for (uint64_t pushes = 1; pushes <= STUB_MAX_PUSHES; pushes++)
 		add_frameless(snapshot, 8 * pushes, callers);
 	if (is_dispatch)
-		add(callers, (struct position){snapshot->rax, top->sp, top->fp});
+		add(callers, (struct frame_regs){snapshot->rax, top->sp, top->fp});
 }

@@ -19,7 +19,7 @@
 /* Where the caller may be, likeliest first. Only a walk to the base of the stack can tell. */
 struct callers {
 	size_t count;
-	struct position positions[CALLERS_MAX];
+	struct frame_regs positions[CALLERS_MAX];
 };
 
 void x86_64_init(struct hotspot *vm);
@@ -30,8 +30,8 @@ int64_t x86_64_interpreter_monitors(const struct hotspot *vm);
 
 /* The caller of a whole frame of a fixed size, or of one that has a frame pointer. */
 bool x86_64_caller_by_size(const struct snapshot *snapshot, uint64_t sp, uint64_t frame_bytes,
-			   struct position *caller);
-bool x86_64_caller_by_link(const struct snapshot *snapshot, uint64_t fp, struct position *caller);
+			   struct frame_regs *caller);
+bool x86_64_caller_by_link(const struct snapshot *snapshot, uint64_t fp, struct frame_regs *caller);
 
 /* Where the last check that runs before the call that ends at this address jumps to; or 0. */
 uint64_t x86_64_last_guard(const struct hotspot *vm, struct range code, uint64_t pc);
@@ -51,6 +51,6 @@ void x86_64_stub_callers(const struct hotspot *vm, const struct snapshot *snapsh
 			 const struct blob *blob, struct callers *callers);
 
 /* A method's entry barrier (JDK 20+) pushes -1 between its return address and its link. */
-bool x86_64_entry_barrier_caller(const struct snapshot *snapshot, struct position *caller);
+bool x86_64_entry_barrier_caller(const struct snapshot *snapshot, struct frame_regs *caller);
 
 #endif

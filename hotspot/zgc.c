@@ -10,8 +10,8 @@
 /* From zAddress.hpp. Of four bits one is set; its number has a bit for each generation's turn. */
 #define REMAPPED_SHIFT 12
 #define REMAPPED_MASK 0xf
-#define TURN_YOUNG 1
-#define TURN_OLD 2
+#define PARITY_YOUNG 1
+#define PARITY_OLD 2
 #define REMEMBERED_MASK 0x30
 
 /* From zForwardingEntry.hpp. */
@@ -28,7 +28,8 @@
 #define MEDIUM_OBJECT_SHIFT 12
 
 /* While HotSpot had both collectors, the older one's names began with X: here '@'. */
-static uint64_t described(const struct zgc *zgc, const struct hotspot *vm, const char *pattern)
+static uint64_t vmstructs_entry(const struct zgc *zgc, const struct hotspot *vm,
+				const char *pattern)
 {
 	bool is_renamed =
 		zgc->kind == ZGC_MULTI_MAPPED && release_has(vm->layout.major, FEATURE_TWO_ZGCS);
@@ -36,7 +37,7 @@ static uint64_t described(const struct zgc *zgc, const struct hotspot *vm, const
 	snprintf(name, sizeof name, "%s", pattern);
 	for (char *at = name; (at = strchr(at, '@'));)
 		*at = is_renamed ? 'X' : 'Z';
-	return structs_value(vm->source.structs, name);
+	return vmstructs_value(vm->source.vmstructs, name);
 }
 
 /*
@@ -45,9 +46,9 @@ static uint64_t described(const struct zgc *zgc, const struct hotspot *vm, const
  */
 static void find_generations(struct zgc *zgc, const struct hotspot *vm, uint64_t heap, uint64_t map)
 {
-	uint64_t allocator = heap + described(zgc, vm, "@Heap::_page_allocator");
-	uint64_t pages = heap + described(zgc, vm, "@Heap::_page_table");
-	uint64_t bytes = described(zgc, vm, "sizeof @Heap");
+	uint64_t allocator = heap + vmstructs_entry(zgc, vm, "@Heap::_page_allocator");
+	uint64_t pages = heap + vmstructs_entry(zgc, vm, "@Heap::_page_table");
+	uint64_t bytes = vmstructs_entry(zgc, vm, "sizeof @Heap");
 	AUTO_FREE uint64_t *words = bytes <= HEAP_MAX_BYTES ? malloc(HEAP_MAX_BYTES) : NULL;
 	if (!words || !memory_read(vm->memory, heap, words, bytes))
 		return;
@@ -65,50 +66,53 @@ static void find_generations(struct zgc *zgc, const struct hotspot *vm, uint64_t
 static void find_page_table(struct zgc *zgc, const struct hotspot *vm)
 {
 	const struct memory *memory = vm->memory;
-	uint64_t table = described(zgc, vm, "ZPage::_forwarding");
+	uint64_t table = vmstructs_entry(zgc, vm, "ZPage::_forwarding");
 	uint64_t globals =
-		memory_word(memory, described(zgc, vm, "ZGlobalsForVMStructs::_instance_p"));
+		memory_word(memory, vmstructs_entry(zgc, vm, "ZGlobalsForVMStructs::_instance_p"));
 	uint64_t small_shift_at = memory_word(
 		memory,
-		globals + described(zgc, vm, "ZGlobalsForVMStructs::_ZObjectAlignmentSmallShift"));
+		globals + vmstructs_entry(zgc, vm,
+					  "ZGlobalsForVMStructs::_ZObjectAlignmentSmallShift"));
 	zgc->has_tables_in_pages = true;
-	zgc->page_type = described(zgc, vm, "ZPage::_type");
+	zgc->page_type = vmstructs_entry(zgc, vm, "ZPage::_type");
 	zgc->small_shift = memory_number(memory, small_shift_at, 4) % 64;
-	zgc->start = described(zgc, vm, "ZPage::_virtual");
-	zgc->capacity = table + described(zgc, vm, "ZForwardingTable::_size");
-	zgc->entries = table + described(zgc, vm, "ZForwardingTable::_table");
+	zgc->start = vmstructs_entry(zgc, vm, "ZPage::_virtual");
+	zgc->capacity = table + vmstructs_entry(zgc, vm, "ZForwardingTable::_size");
+	zgc->entries = table + vmstructs_entry(zgc, vm, "ZForwardingTable::_table");
 	zgc->colours_at = memory_word(
-		memory, globals + described(zgc, vm, "ZGlobalsForVMStructs::_ZAddressWeakBadMask"));
+		memory,
+		globals + vmstructs_entry(zgc, vm, "ZGlobalsForVMStructs::_ZAddressWeakBadMask"));
 	zgc->old_map = memory_word(
 		memory, memory_word(memory, vm->layout.java_heap_at) +
-				described(zgc, vm, "ZCollectedHeap::_heap") +
-				described(zgc, vm, "ZHeap::_pagetable") +
-				described(zgc, vm, "ZPageTable::_map") +
-				described(zgc, vm, "ZAddressRangeMapForPageTable::_map"));
+				vmstructs_entry(zgc, vm, "ZCollectedHeap::_heap") +
+				vmstructs_entry(zgc, vm, "ZHeap::_pagetable") +
+				vmstructs_entry(zgc, vm, "ZPageTable::_map") +
+				vmstructs_entry(zgc, vm, "ZAddressRangeMapForPageTable::_map"));
 }
 
 static void find_tables(struct zgc *zgc, const struct hotspot *vm)
 {
 	const struct memory *memory = vm->memory;
 	bool has_generations = zgc->kind == ZGC_GENERATIONAL;
-	uint64_t map = described(zgc, vm, "@GranuleMapForForwarding::_map");
+	uint64_t map = vmstructs_entry(zgc, vm, "@GranuleMapForForwarding::_map");
 	uint64_t colours =
-		described(zgc, vm,
-			  has_generations ? "@GlobalsForVMStructs::_@PointerLoadGoodMask"
-					  : "@GlobalsForVMStructs::_@AddressWeakBadMask");
-	zgc->start = described(zgc, vm, "@Forwarding::_virtual");
-	zgc->shift = described(zgc, vm, "@Forwarding::_object_alignment_shift");
-	zgc->capacity = described(zgc, vm, "@Forwarding::_entries");
-	zgc->entries = described(zgc, vm, "sizeof @Forwarding");
+		vmstructs_entry(zgc, vm,
+				has_generations ? "@GlobalsForVMStructs::_@PointerLoadGoodMask"
+						: "@GlobalsForVMStructs::_@AddressWeakBadMask");
+	zgc->start = vmstructs_entry(zgc, vm, "@Forwarding::_virtual");
+	zgc->shift = vmstructs_entry(zgc, vm, "@Forwarding::_object_alignment_shift");
+	zgc->capacity = vmstructs_entry(zgc, vm, "@Forwarding::_entries");
+	zgc->entries = vmstructs_entry(zgc, vm, "sizeof @Forwarding");
 	if (!layout_has(map | colours | zgc->start | zgc->shift | zgc->capacity | zgc->entries))
 		return;
 
 	uint64_t globals =
-		memory_word(memory, described(zgc, vm, "@GlobalsForVMStructs::_instance_p"));
+		memory_word(memory, vmstructs_entry(zgc, vm, "@GlobalsForVMStructs::_instance_p"));
 	uint64_t mask_at = memory_word(
-		memory, globals + described(zgc, vm, "@GlobalsForVMStructs::_@AddressOffsetMask"));
+		memory,
+		globals + vmstructs_entry(zgc, vm, "@GlobalsForVMStructs::_@AddressOffsetMask"));
 	uint64_t heap = memory_word(memory, vm->layout.java_heap_at) +
-			described(zgc, vm, "@CollectedHeap::_heap");
+			vmstructs_entry(zgc, vm, "@CollectedHeap::_heap");
 	if (!memory_word(memory, mask_at))
 		return;
 	zgc->offset_mask = memory_word(memory, mask_at);
@@ -117,26 +121,27 @@ static void find_tables(struct zgc *zgc, const struct hotspot *vm)
 		find_generations(zgc, vm, heap, map);
 	else
 		zgc->old_map = memory_word(
-			memory, heap + described(zgc, vm, "@Heap::_forwarding_table") + map);
+			memory, heap + vmstructs_entry(zgc, vm, "@Heap::_forwarding_table") + map);
 }
 
 void zgc_init(struct zgc *zgc, const struct hotspot *vm)
 {
-	const struct structs *structs = vm->source.structs;
+	const struct vmstructs *vmstructs = vm->source.vmstructs;
 	*zgc = (struct zgc){.memory = vm->memory, .offset_mask = USUAL_OFFSET_MASK};
-	if (structs_flag(structs, vm->memory, "UseZGC") != TRISTATE_YES)
+	if (vmstructs_flag(vmstructs, vm->memory, "UseZGC") != TRISTATE_YES)
 		return;
-	bool has_generations = release_has(vm->layout.major, FEATURE_ZGC_HAS_GENERATIONS) ||
-			       structs_flag(structs, vm->memory, "ZGenerational") == TRISTATE_YES;
+	bool has_generations =
+		release_has(vm->layout.major, FEATURE_ZGC_HAS_GENERATIONS) ||
+		vmstructs_flag(vmstructs, vm->memory, "ZGenerational") == TRISTATE_YES;
 	zgc->kind = has_generations ? ZGC_GENERATIONAL : ZGC_MULTI_MAPPED;
-	if (layout_has(described(zgc, vm, "ZPage::_forwarding")))
+	if (layout_has(vmstructs_entry(zgc, vm, "ZPage::_forwarding")))
 		find_page_table(zgc, vm);
 	else
 		find_tables(zgc, vm);
 }
 
 /* Where the collector begins to look for an entry: Thomas Wang's hash of 32 bits. */
-static uint32_t first_slot(uint32_t index)
+static uint32_t hash_index(uint32_t index)
 {
 	index = index * 32767 - 1;
 	index = (index ^ index >> 12) * 5;
@@ -159,7 +164,7 @@ static uint64_t forward(const struct zgc *zgc, uint64_t forwarding, uint64_t add
 	uint64_t from = (address & zgc->offset_mask) - memory_word(memory, forwarding + zgc->start);
 	from >>= memory_word(memory, forwarding + zgc->shift) % 64;
 	uint64_t last = memory_word(memory, forwarding + zgc->capacity) - 1;
-	for (uint64_t slot = first_slot((uint32_t)from), i = 0; i < PROBES_MAX; i++, slot++) {
+	for (uint64_t slot = hash_index((uint32_t)from), i = 0; i < PROBES_MAX; i++, slot++) {
 		uint64_t entry = memory_word(memory, forwarding + zgc->entries + 8 * (slot & last));
 		if (!(entry & ENTRY_USED))
 			return address;
@@ -180,7 +185,7 @@ static uint64_t forward_in_page(const struct zgc *zgc, uint64_t page, uint64_t a
 	from >>= is_small ? zgc->small_shift : MEDIUM_OBJECT_SHIFT;
 	uint64_t entries = memory_word(memory, page + zgc->entries);
 	uint64_t last = memory_word(memory, page + zgc->capacity) - 1;
-	for (uint64_t slot = first_slot((uint32_t)from), i = 0; i < PROBES_MAX; i++, slot++) {
+	for (uint64_t slot = hash_index((uint32_t)from), i = 0; i < PROBES_MAX; i++, slot++) {
 		uint64_t entry;
 		if (!memory_read(memory, entries + 8 * (slot & last), &entry, sizeof entry) ||
 		    entry == PAGE_ENTRY_EMPTY)
@@ -191,7 +196,7 @@ static uint64_t forward_in_page(const struct zgc *zgc, uint64_t page, uint64_t a
 	return 0;
 }
 
-static unsigned turn_of(uint64_t colour)
+static unsigned remap_parity(uint64_t colour)
 {
 	return (unsigned)__builtin_ctzll(colour >> REMAPPED_SHIFT | (REMAPPED_MASK + 1));
 }
@@ -200,14 +205,16 @@ static uint64_t decode_generational(const struct zgc *zgc, uint64_t reference)
 {
 	if (!(reference >> REMAPPED_SHIFT & REMAPPED_MASK))
 		return 0;
-	uint64_t address = reference >> (REMAPPED_SHIFT + 1 + turn_of(reference));
-	unsigned behind = address ? turn_of(reference) ^ turn_of(zgc_phase(zgc)) : 0;
+	uint64_t address = reference >> (REMAPPED_SHIFT + 1 + remap_parity(reference));
+	unsigned stale_in = address ? remap_parity(reference) ^ remap_parity(zgc_phase(zgc)) : 0;
 
 	/* One that is behind both may be of either, unless it is marked as from old to old. */
-	if (behind == (TURN_YOUNG | TURN_OLD) && (reference & REMEMBERED_MASK) == REMEMBERED_MASK)
-		behind = TURN_OLD;
-	uint64_t forwarding = behind & TURN_YOUNG ? forwarding_of(zgc, zgc->young_map, address) : 0;
-	if (!forwarding && behind & TURN_OLD)
+	if (stale_in == (PARITY_YOUNG | PARITY_OLD) &&
+	    (reference & REMEMBERED_MASK) == REMEMBERED_MASK)
+		stale_in = PARITY_OLD;
+	uint64_t forwarding =
+		stale_in & PARITY_YOUNG ? forwarding_of(zgc, zgc->young_map, address) : 0;
+	if (!forwarding && stale_in & PARITY_OLD)
 		forwarding = forwarding_of(zgc, zgc->old_map, address);
 	return forward(zgc, forwarding, address);
 }

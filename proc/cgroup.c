@@ -17,7 +17,7 @@
 #define UNLIMITED_FROM (INT64_C(1) << 60)
 
 /* Where one controller's files are. */
-struct place {
+struct controller_dir {
 	const struct cgroup_view *view;
 	int version;
 	char path[PATH_MAX];
@@ -48,8 +48,8 @@ static bool find_group(const char *membership, const char *controller, char grou
 }
 
 /* "ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS" */
-static bool place_in_mount(struct place *place, char *line, const char *controller,
-			   const char *group)
+static bool find_in_mount(struct controller_dir *dir, char *line, const char *controller,
+			  const char *group)
 {
 	char *tail = strstr(line, " - ");
 	if (!tail)
@@ -74,31 +74,32 @@ static bool place_in_mount(struct place *place, char *line, const char *controll
 	    strstr(group + shared, "/.."))
 		return false;
 	const char *below = strcmp(group + shared, "/") == 0 ? "" : group + shared;
-	place->mount_length = strlen(point);
-	return snprintf(place->path, PATH_MAX, "%s%s", point, below) < PATH_MAX;
+	dir->mount_length = strlen(point);
+	return snprintf(dir->path, PATH_MAX, "%s%s", point, below) < PATH_MAX;
 }
 
-static bool find_place(struct place *place, const char *membership, const char *controller)
+static bool find_controller_dir(struct controller_dir *dir, const char *membership,
+				const char *controller)
 {
 	char group[PATH_MAX];
 	if (!find_group(membership, controller, group))
 		controller = "";
 	if (!*controller && !find_group(membership, "", group))
 		return false;
-	place->version = *controller ? 1 : 2;
+	dir->version = *controller ? 1 : 2;
 
-	AUTO_FREE char *copy = strdup(place->view->mountinfo);
+	AUTO_FREE char *copy = strdup(dir->view->mountinfo);
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
-		if (place_in_mount(place, line, controller, group))
+		if (find_in_mount(dir, line, controller, group))
 			return true;
 	return false;
 }
 
-static int open_in(const struct place *place, const char *file)
+static int open_in(const struct controller_dir *dir, const char *file)
 {
 	char path[PATH_MAX + 64];
-	snprintf(path, sizeof path, "%s/%s", place->path, file);
-	return place->view->open(place->view->context, path);
+	snprintf(path, sizeof path, "%s/%s", dir->path, file);
+	return dir->view->open(dir->view->context, path);
 }
 
 static const char *read_text(int fd, char text[TEXT_BYTES])
@@ -116,10 +117,10 @@ static int64_t take_amount(const char **at)
 }
 
 /* The first number of a file, and in `second` the one after it. */
-static int64_t read_amount(const struct place *place, const char *file, int64_t *second)
+static int64_t read_amount(const struct controller_dir *dir, const char *file, int64_t *second)
 {
 	char text[TEXT_BYTES];
-	AUTO_FD int fd = open_in(place, file);
+	AUTO_FD int fd = open_in(dir, file);
 	const char *at = read_text(fd, text);
 	int64_t first = take_amount(&at);
 	at += *at == ' ';
@@ -128,14 +129,14 @@ static int64_t read_amount(const struct place *place, const char *file, int64_t 
 	return first;
 }
 
-static int64_t cpu_limit_of(const struct place *place)
+static int64_t cpu_limit_of(const struct controller_dir *dir)
 {
 	int64_t period_us, quota_us;
-	if (place->version == 2) {
-		quota_us = read_amount(place, "cpu.max", &period_us);
+	if (dir->version == 2) {
+		quota_us = read_amount(dir, "cpu.max", &period_us);
 	} else {
-		quota_us = read_amount(place, "cpu.cfs_quota_us", NULL);
-		period_us = quota_us > 0 ? read_amount(place, "cpu.cfs_period_us", NULL) : 0;
+		quota_us = read_amount(dir, "cpu.cfs_quota_us", NULL);
+		period_us = quota_us > 0 ? read_amount(dir, "cpu.cfs_period_us", NULL) : 0;
 	}
 	return quota_us > 0 && quota_us < INT64_MAX / 1000 && period_us > 0
 		       ? quota_us * 1000 / period_us
@@ -151,65 +152,65 @@ static int64_t tighter(int64_t limit, int64_t other)
  * Past memory.high the kernel reclaims and then stalls the process. Version 1 also tells the least
  * limit of the groups above, which a container cannot see.
  */
-static int64_t memory_limit_of(const struct place *place)
+static int64_t memory_limit_of(const struct controller_dir *dir)
 {
-	if (place->version == 2)
-		return tighter(read_amount(place, "memory.max", NULL),
-			       read_amount(place, "memory.high", NULL));
-	int64_t limit = read_amount(place, "memory.limit_in_bytes", NULL);
-	if (place->path[place->mount_length])
+	if (dir->version == 2)
+		return tighter(read_amount(dir, "memory.max", NULL),
+			       read_amount(dir, "memory.high", NULL));
+	int64_t limit = read_amount(dir, "memory.limit_in_bytes", NULL);
+	if (dir->path[dir->mount_length])
 		return MAX(limit, 0);
 	char text[TEXT_BYTES];
-	AUTO_FD int fd = open_in(place, "memory.stat");
+	AUTO_FD int fd = open_in(dir, "memory.stat");
 	const char *above = proc_field(read_text(fd, text), "hierarchical_memory_limit");
 	return tighter(limit, above ? take_amount(&above) : 0);
 }
 
-static bool go_up(struct place *place)
+static bool go_up(struct controller_dir *dir)
 {
-	char *slash = strrchr(place->path + place->mount_length, '/');
+	char *slash = strrchr(dir->path + dir->mount_length, '/');
 	if (slash)
 		*slash = 0;
 	return slash;
 }
 
-static void find_spare_tasks(struct cgroup *cgroup, struct place place)
+static void find_pids_headroom(struct cgroup *cgroup, struct controller_dir dir)
 {
 	do {
-		int64_t limit = read_amount(&place, "pids.max", NULL);
-		int64_t used = limit < 0 ? -1 : read_amount(&place, "pids.current", NULL);
-		if (used < 0 || (cgroup->limits_tasks && limit - used >= cgroup->spare_tasks))
+		int64_t limit = read_amount(&dir, "pids.max", NULL);
+		int64_t used = limit < 0 ? -1 : read_amount(&dir, "pids.current", NULL);
+		if (used < 0 || (cgroup->has_pids_limit && limit - used >= cgroup->pids_headroom))
 			continue;
-		cgroup->limits_tasks = true;
-		cgroup->spare_tasks = MAX(limit - used, 0);
-	} while (go_up(&place));
+		cgroup->has_pids_limit = true;
+		cgroup->pids_headroom = MAX(limit - used, 0);
+	} while (go_up(&dir));
 }
 
-static bool add_level(struct cgroup_levels *levels, const struct place *place,
+static bool add_level(struct cgroup_levels *levels, const struct controller_dir *dir,
 		      const char *stat_file, const char *used_file)
 {
-	int fd = levels->count < CGROUP_MAX_LEVELS ? open_in(place, stat_file) : -1;
+	int fd = levels->count < CGROUP_MAX_LEVELS ? open_in(dir, stat_file) : -1;
 	if (fd >= 0)
 		levels->rows[levels->count++] = (struct cgroup_level){
-			.stat_fd = fd, .used_fd = used_file ? open_in(place, used_file) : -1};
+			.stat_fd = fd, .used_fd = used_file ? open_in(dir, used_file) : -1};
 	return fd >= 0;
 }
 
 /* Returns how many levels there are to see. */
-static uint32_t open_levels(struct cgroup_levels *levels, struct place place,
-			    int64_t (*limit_of)(const struct place *), const char *stat_file,
-			    const char *used_file)
+static uint32_t open_levels(struct cgroup_levels *levels, struct controller_dir dir,
+			    int64_t (*limit_of)(const struct controller_dir *),
+			    const char *stat_file, const char *used_file)
 {
-	if (!add_level(levels, &place, stat_file, used_file))
+	if (!add_level(levels, &dir, stat_file, used_file))
 		return 0;
 	uint32_t depth = 0;
 	do {
-		int64_t limit = limit_of(&place);
+		int64_t limit = limit_of(&dir);
 		if (depth++ && limit)
-			add_level(levels, &place, stat_file, used_file);
+			add_level(levels, &dir, stat_file, used_file);
 		struct cgroup_level *last = &levels->rows[levels->count - 1];
 		last->limit = tighter(last->limit, limit);
-	} while (go_up(&place));
+	} while (go_up(&dir));
 	return depth;
 }
 
@@ -263,82 +264,82 @@ static struct cgroup_throttling read_throttling(const struct cgroup_level *level
 						   : proc_number(text, "throttled_time")};
 }
 
-static void open_cpu(struct cgroup *cgroup, const struct place *place)
+static void open_cpu(struct cgroup *cgroup, const struct controller_dir *dir)
 {
 	struct cgroup_levels *levels = &cgroup->cpu;
-	cgroup->depth += open_levels(levels, *place, cpu_limit_of, "cpu.stat", NULL);
+	cgroup->depth += open_levels(levels, *dir, cpu_limit_of, "cpu.stat", NULL);
 	for (uint32_t i = 0; i < levels->count; i++) {
 		struct cgroup_level *level = &levels->rows[i];
 		level->last = read_throttling(level);
 		if (i && tighter(cgroup->millicores, level->limit) == cgroup->millicores)
 			continue;
 		levels->tightest = i;
-		cgroup->version = place->version;
+		cgroup->version = dir->version;
 		cgroup->millicores = level->limit;
 		cgroup->throttling = level->last;
 	}
 }
 
-static void open_memory(struct cgroup *cgroup, const struct place *place)
+static void open_memory(struct cgroup *cgroup, const struct controller_dir *dir)
 {
 	struct cgroup_levels *levels = &cgroup->memory;
 	cgroup->depth +=
-		open_levels(levels, *place, memory_limit_of, "memory.stat",
-			    place->version == 2 ? "memory.current" : "memory.usage_in_bytes");
+		open_levels(levels, *dir, memory_limit_of, "memory.stat",
+			    dir->version == 2 ? "memory.current" : "memory.usage_in_bytes");
 	int64_t least_bytes = INT64_MAX;
 	for (uint32_t i = 0; i < levels->count; i++) {
-		int64_t headroom_bytes = headroom_of(&levels->rows[i], place->version);
+		int64_t headroom_bytes = headroom_of(&levels->rows[i], dir->version);
 		if (cgroup->memory_limit_bytes && headroom_bytes >= least_bytes)
 			continue;
 		least_bytes = headroom_bytes;
 		levels->tightest = i;
-		cgroup->version = place->version;
+		cgroup->version = dir->version;
 		cgroup->memory_limit_bytes = levels->rows[i].limit;
 	}
 }
 
-static void keep_open(struct cgroup *cgroup, enum cgroup_file file, const struct place *place,
-		      const char *name)
+static void keep_open(struct cgroup *cgroup, enum cgroup_file file,
+		      const struct controller_dir *dir, const char *name)
 {
-	cgroup->fds[file] = open_in(place, name);
+	cgroup->fds[file] = open_in(dir, name);
 	cgroup->is_open[file] = cgroup->fds[file] >= 0;
 }
 
 bool cgroup_open(struct cgroup *cgroup, const char *membership, const struct cgroup_view *view)
 {
 	cgroup_deinit(cgroup);
-	struct place place = {.view = view};
-	if (find_place(&place, membership, "cpu"))
-		open_cpu(cgroup, &place);
-	if (find_place(&place, membership, "memory")) {
-		open_memory(cgroup, &place);
-		keep_open(cgroup, CGROUP_MEMORY_EVENTS, &place,
-			  place.version == 2 ? "memory.events" : "memory.oom_control");
+	struct controller_dir dir = {.view = view};
+	if (find_controller_dir(&dir, membership, "cpu"))
+		open_cpu(cgroup, &dir);
+	if (find_controller_dir(&dir, membership, "memory")) {
+		open_memory(cgroup, &dir);
+		keep_open(cgroup, CGROUP_MEMORY_EVENTS, &dir,
+			  dir.version == 2 ? "memory.events" : "memory.oom_control");
 	}
-	if (find_place(&place, membership, "pids"))
-		find_spare_tasks(cgroup, place);
-	if (cgroup->version == 2 && find_place(&place, membership, "")) {
-		keep_open(cgroup, CGROUP_CPU_PRESSURE, &place, "cpu.pressure");
-		keep_open(cgroup, CGROUP_MEMORY_PRESSURE, &place, "memory.pressure");
-		keep_open(cgroup, CGROUP_IO_PRESSURE, &place, "io.pressure");
+	if (find_controller_dir(&dir, membership, "pids"))
+		find_pids_headroom(cgroup, dir);
+	if (cgroup->version == 2 && find_controller_dir(&dir, membership, "")) {
+		keep_open(cgroup, CGROUP_CPU_PRESSURE, &dir, "cpu.pressure");
+		keep_open(cgroup, CGROUP_MEMORY_PRESSURE, &dir, "memory.pressure");
+		keep_open(cgroup, CGROUP_IO_PRESSURE, &dir, "io.pressure");
 	}
 	return cgroup->version != 0;
 }
 
-static int open_here(void *context, const char *path)
+static int open_local(void *context, const char *path)
 {
 	(void)context;
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-bool cgroup_open_here(struct cgroup *cgroup, const char *membership)
+bool cgroup_open_local(struct cgroup *cgroup, const char *membership)
 {
 	AUTO_BUFFER struct buffer own = {0};
 	AUTO_BUFFER struct buffer mounts = {0};
 	if (!membership)
 		proc_read(AT_FDCWD, "/proc/self/cgroup", &own);
 	proc_read(AT_FDCWD, "/proc/self/mountinfo", &mounts);
-	struct cgroup_view view = {buffer_text(&mounts), open_here, NULL};
+	struct cgroup_view view = {buffer_text(&mounts), open_local, NULL};
 	return cgroup_open(cgroup, membership ? membership : buffer_text(&own), &view);
 }
 
@@ -377,29 +378,29 @@ static int64_t pressure_ns(const struct cgroup *cgroup, enum cgroup_file file)
 	return us_to_ns(take_amount(&at));
 }
 
-static int64_t step(int64_t before, int64_t now)
+static int64_t increase(int64_t before, int64_t now)
 {
 	return before < 0 || now < before ? 0 : now - before;
 }
 
 /* The kernel counts throttling where the quota ran out, which siblings can make a looser level. */
-static void follow_throttling(struct cgroup *cgroup)
+static void update_throttling(struct cgroup *cgroup)
 {
 	struct cgroup_throttling worst = {.throttled_periods = -1}, *total = &cgroup->throttling;
 	for (uint32_t i = 0; i < cgroup->cpu.count; i++) {
 		struct cgroup_level *level = &cgroup->cpu.rows[i];
 		const struct cgroup_throttling before = level->last;
 		level->last = read_throttling(level);
-		const struct cgroup_throttling grown = {
-			step(before.periods, level->last.periods),
-			step(before.throttled_periods, level->last.throttled_periods),
-			step(before.throttled_ns, level->last.throttled_ns)};
+		const struct cgroup_throttling delta = {
+			increase(before.periods, level->last.periods),
+			increase(before.throttled_periods, level->last.throttled_periods),
+			increase(before.throttled_ns, level->last.throttled_ns)};
 		if (level->last.periods < before.periods)
 			level->last = before; /* the read has failed */
-		if (grown.throttled_periods > worst.throttled_periods ||
-		    (grown.throttled_periods == worst.throttled_periods &&
+		if (delta.throttled_periods > worst.throttled_periods ||
+		    (delta.throttled_periods == worst.throttled_periods &&
 		     i == cgroup->cpu.tightest))
-			worst = grown;
+			worst = delta;
 	}
 	total->periods = saturating_add(total->periods, worst.periods);
 	total->throttled_periods =
@@ -423,7 +424,7 @@ struct cgroup_reading cgroup_read(struct cgroup *cgroup)
 		read_memory(&cgroup->memory.rows[cgroup->memory.tightest], cgroup->version,
 			    &reading);
 	if (cgroup->cpu.count) {
-		follow_throttling(cgroup);
+		update_throttling(cgroup);
 		reading.throttling = cgroup->throttling;
 	}
 	return reading;

@@ -49,8 +49,8 @@ struct cgroup {
 	int64_t millicores; /* the limits of the tightest levels; 0 for none */
 	int64_t memory_limit_bytes;
 	struct cgroup_throttling throttling; /* as of the last cgroup_read */
-	bool limits_tasks;
-	int64_t spare_tasks; /* how many more threads it could start when it was opened */
+	bool has_pids_limit;
+	int64_t pids_headroom; /* how many more threads it could start when it was opened */
 	bool is_open[CGROUP_FILE_COUNT];
 	int fds[CGROUP_FILE_COUNT];
 };
@@ -78,7 +78,7 @@ struct cgroup_view {
 bool cgroup_open(struct cgroup *cgroup, const char *membership, const struct cgroup_view *view);
 
 /* The same in this process's own file system. NULL asks for this process's own group. */
-bool cgroup_open_here(struct cgroup *cgroup, const char *membership);
+bool cgroup_open_local(struct cgroup *cgroup, const char *membership);
 
 void cgroup_deinit(struct cgroup *cgroup);
 

@@ -7,7 +7,7 @@
 #define BLOCK_BYTES 1024
 #define BLOCKS 32
 
-struct memory_blocks {
+struct memory_cache {
 	uint64_t addresses[BLOCKS];
 	uint8_t bytes[BLOCKS][BLOCK_BYTES];
 };
@@ -37,10 +37,10 @@ void memory_deinit(struct memory *memory)
 {
 	if (memory->read)
 		fd_close(&memory->fd);
-	memory_forget(memory);
+	memory_drop_constant_cache(memory);
 }
 
-void memory_forget(struct memory *memory)
+void memory_drop_constant_cache(struct memory *memory)
 {
 	table_deinit(&memory->constant_pages);
 }
@@ -53,45 +53,45 @@ bool memory_read(const struct memory *memory, uint64_t address, void *out, size_
 	return false;
 }
 
-void memory_begin_pass(struct memory *memory)
+void memory_cache_begin(struct memory *memory)
 {
-	memory->recent = calloc(1, sizeof *memory->recent);
+	memory->cache = calloc(1, sizeof *memory->cache);
 }
 
-void memory_end_pass(struct memory *memory)
+void memory_cache_end(struct memory *memory)
 {
-	if (memory->recent)
-		explicit_bzero(memory->recent, sizeof *memory->recent); /* it has held the heap */
-	free(memory->recent);
-	memory->recent = NULL;
+	if (memory->cache)
+		explicit_bzero(memory->cache, sizeof *memory->cache); /* it has held the heap */
+	free(memory->cache);
+	memory->cache = NULL;
 }
 
-void memory_renew(const struct memory *memory)
+void memory_cache_invalidate(const struct memory *memory)
 {
-	if (memory->recent)
-		memset(memory->recent->addresses, 0, sizeof memory->recent->addresses);
+	if (memory->cache)
+		memset(memory->cache->addresses, 0, sizeof memory->cache->addresses);
 }
 
-static bool read_recent(const struct memory *memory, uint64_t address, void *out, size_t count)
+static bool read_cached(const struct memory *memory, uint64_t address, void *out, size_t count)
 {
-	struct memory_blocks *recent = memory->recent;
+	struct memory_cache *cache = memory->cache;
 	size_t offset = address % BLOCK_BYTES;
 	size_t index = address / BLOCK_BYTES % BLOCKS;
 	uint64_t block = address - offset;
-	if (!recent || !block || offset + count > BLOCK_BYTES)
+	if (!cache || !block || offset + count > BLOCK_BYTES)
 		return false;
-	if (recent->addresses[index] != block)
-		recent->addresses[index] =
-			memory_read(memory, block, recent->bytes[index], BLOCK_BYTES) ? block : 0;
-	memcpy(out, recent->bytes[index] + offset, count);
-	return recent->addresses[index];
+	if (cache->addresses[index] != block)
+		cache->addresses[index] =
+			memory_read(memory, block, cache->bytes[index], BLOCK_BYTES) ? block : 0;
+	memcpy(out, cache->bytes[index] + offset, count);
+	return cache->addresses[index];
 }
 
 uint64_t memory_number(const struct memory *memory, uint64_t address, size_t width)
 {
 	uint64_t number = 0;
 	width = width < sizeof number ? width : sizeof number;
-	if (!read_recent(memory, address, &number, width))
+	if (!read_cached(memory, address, &number, width))
 		memory_read(memory, address, &number, width);
 	return number;
 }
@@ -111,7 +111,7 @@ static const struct page *constant_page(struct memory *memory, uint64_t address)
 		if (!memory_read(memory, address, page.bytes, sizeof page.bytes))
 			return NULL;
 		if (pages->count == pages->max_rows)
-			memory_forget(memory);
+			memory_drop_constant_cache(memory);
 		index = table_intern(pages, &page);
 	}
 	return table_row(pages, index);

@@ -17,7 +17,7 @@ struct memory {
 	size_t (*read)(const struct memory *memory, uint64_t address, void *out, size_t count);
 	int fd;
 	struct table constant_pages;
-	struct memory_blocks *recent; /* during a pass */
+	struct memory_cache *cache; /* during a pass */
 };
 
 /* Takes over a descriptor of /proc/PID/mem, or -1 for a memory that cannot be read. */
@@ -35,11 +35,11 @@ uint64_t memory_word(const struct memory *memory, uint64_t address);
  * Between these, a number may come from a block that was read a moment before. That is for one pass
  * over many objects, which tend to lie side by side.
  */
-void memory_begin_pass(struct memory *memory);
-void memory_end_pass(struct memory *memory);
+void memory_cache_begin(struct memory *memory);
+void memory_cache_end(struct memory *memory);
 
 /* Within a pass: whatever is read from here on is no older than this call. */
-void memory_renew(const struct memory *memory);
+void memory_cache_invalidate(const struct memory *memory);
 
 /* As memory_read, through a cache: for what does not change, such as a library's tables. */
 bool memory_read_constant(struct memory *memory, uint64_t address, void *out, size_t count);
@@ -48,6 +48,6 @@ bool memory_read_constant(struct memory *memory, uint64_t address, void *out, si
 bool memory_read_constant_text(struct memory *memory, uint64_t address, char *text, size_t size);
 
 /* Empties the cache, because a library was unloaded. */
-void memory_forget(struct memory *memory);
+void memory_drop_constant_cache(struct memory *memory);
 
 #endif

@@ -10,16 +10,16 @@
 
 #define LINK_BYTES 64
 
-static bool is_same_namespace(int proc_fd, int other_folder, const char *other_link)
+static bool is_same_namespace(int proc_fd, int other_directory, const char *other_link)
 {
 	char own[LINK_BYTES] = "", other[LINK_BYTES] = "";
 	return readlinkat(proc_fd, "ns/pid", own, sizeof own - 1) > 0 &&
-	       readlinkat(other_folder, other_link, other, sizeof other - 1) > 0 &&
+	       readlinkat(other_directory, other_link, other, sizeof other - 1) > 0 &&
 	       strcmp(own, other) == 0;
 }
 
 /* HotSpot names the file of its counters after its pid. jstat maps those of others read-only. */
-static int pid_in_counters_name(int proc_fd)
+static int pid_in_perfdata_name(int proc_fd)
 {
 	AUTO_BUFFER struct buffer maps = {0};
 	if (!proc_read(proc_fd, "maps", &maps) || !maps.length)
@@ -38,10 +38,10 @@ static int pid_in_counters_name(int proc_fd)
 }
 
 /* The numbers in a folder of /proc, in the kernel's order. */
-static struct table list_ids(int folder, const char *path)
+static struct table list_ids(int directory, const char *path)
 {
 	struct table ids = table_of(sizeof(uint32_t), 0, TASKS_MAX);
-	DIR *listing = proc_open_listing(folder, path);
+	DIR *listing = proc_open_listing(directory, path);
 	for (uint32_t id; !ids.overflow && (id = proc_next_id(listing));)
 		table_append(&ids, &id);
 	if (listing)
@@ -50,19 +50,19 @@ static struct table list_ids(int folder, const char *path)
 }
 
 /* A child that was forked in the same tick looks alike, and then neither is taken. */
-static int pid_in_own_proc(int proc_fd, int own_proc)
+static int pid_in_inner_proc(int proc_fd, int inner_proc)
 {
 	struct proc_stat wanted, seen;
-	if (!is_same_namespace(proc_fd, own_proc, "1/ns/pid") ||
+	if (!is_same_namespace(proc_fd, inner_proc, "1/ns/pid") ||
 	    !proc_read_stat(proc_fd, "stat", &wanted))
 		return 0;
-	AUTO_TABLE struct table pids = list_ids(own_proc, ".");
+	AUTO_TABLE struct table pids = list_ids(inner_proc, ".");
 	int found = 0;
 	const uint32_t *pid;
 	for (uint32_t i = 0; (pid = table_row(&pids, i)); i++) {
 		char path[32];
 		snprintf(path, sizeof path, "%u/stat", *pid);
-		if (!proc_read_stat(own_proc, path, &seen) ||
+		if (!proc_read_stat(inner_proc, path, &seen) ||
 		    seen.start_ticks != wanted.start_ticks || strcmp(seen.name, wanted.name) != 0)
 			continue;
 		if (found)
@@ -72,22 +72,22 @@ static int pid_in_own_proc(int proc_fd, int own_proc)
 	return found;
 }
 
-int pid_namespace_find_pid(int proc_fd, int pid, int own_proc)
+int pid_namespace_find_pid(int proc_fd, int pid, int inner_proc)
 {
 	if (is_same_namespace(proc_fd, AT_FDCWD, "/proc/self/ns/pid"))
 		return pid;
-	int found = pid_in_counters_name(proc_fd);
-	return found ? found : pid_in_own_proc(proc_fd, own_proc);
+	int found = pid_in_perfdata_name(proc_fd);
+	return found ? found : pid_in_inner_proc(proc_fd, inner_proc);
 }
 
 /*
  * Every /proc lists a process's threads in the order in which they started. So the two lists match
  * for as far as ours has stayed the same while the other was read.
  */
-void pid_namespace_pair_tids(int proc_fd, int own_fd, struct table *pairs)
+void pid_namespace_pair_tids(int proc_fd, int inner_proc_fd, struct table *pairs)
 {
 	AUTO_TABLE struct table before = list_ids(proc_fd, "task");
-	AUTO_TABLE struct table inside = list_ids(own_fd, "task");
+	AUTO_TABLE struct table inside = list_ids(inner_proc_fd, "task");
 	AUTO_TABLE struct table after = list_ids(proc_fd, "task");
 	for (uint32_t i = 0;; i++) {
 		const uint32_t *first = table_row(&before, i), *second = table_row(&after, i);

@@ -13,12 +13,13 @@ struct tid_pair {
 };
 
 /*
- * `proc_fd` is our /proc/PID, and `own_proc` the /proc that the process sees, or -1. Needs the
+ * `proc_fd` is our /proc/PID, and `inner_proc` the /proc that the process sees, or -1. Needs the
  * rights of its user. Returns 0 if nothing proves what its pid is.
  */
-int pid_namespace_find_pid(int proc_fd, int pid, int own_proc);
+int pid_namespace_find_pid(int proc_fd, int pid, int inner_proc);
 
-/* Adds a pair for each thread that it can. `own_fd` is the process's folder in its own /proc. */
-void pid_namespace_pair_tids(int proc_fd, int own_fd, struct table *pairs);
+/* Adds a pair for each thread that it can. `inner_proc_fd` is the process's folder in its own
+ * /proc. */
+void pid_namespace_pair_tids(int proc_fd, int inner_proc_fd, struct table *pairs);
 
 #endif

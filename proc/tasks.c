@@ -27,13 +27,13 @@ static void read_name(int proc_fd, uint32_t host_tid, char name[KERNEL_NAME_BYTE
 		memcpy(name, text, (size_t)length - 1);
 }
 
-void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int own_fd)
+void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int inner_proc_fd)
 {
 	*tasks = (struct tasks){
 		.rows = table_of(sizeof(struct task), sizeof(uint32_t), TASKS_MAX),
 		.proc_fd = proc_fd,
 		.in_other_namespace = in_other_namespace,
-		.own_fd = own_fd,
+		.inner_proc_fd = inner_proc_fd,
 		.pairs = table_of(sizeof(struct tid_pair), sizeof(uint32_t), TASKS_MAX)};
 }
 
@@ -62,7 +62,7 @@ static int64_t read_exact_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 		       : 0;
 }
 
-bool tasks_has_stood_still(const struct tasks *tasks, const struct task *task)
+bool tasks_has_not_run(const struct tasks *tasks, const struct task *task)
 {
 	return task->cpu_ns && read_exact_cpu_ns(tasks, task->host_tid) == task->cpu_ns;
 }
@@ -79,13 +79,13 @@ int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 }
 
 /* 0 for a thread that could not be paired this time. */
-static uint32_t tid_inside(struct tasks *tasks, uint32_t host_tid)
+static uint32_t namespace_tid(struct tasks *tasks, uint32_t host_tid)
 {
 	if (!tasks->in_other_namespace)
 		return host_tid;
 	char path[TASK_PATH_BYTES];
 	struct proc_status status;
-	if (tasks->own_fd < 0)
+	if (tasks->inner_proc_fd < 0)
 		return proc_read_status(tasks->proc_fd, task_path(path, host_tid, "status"),
 					&status) &&
 				       status.namespace_pid
@@ -93,7 +93,7 @@ static uint32_t tid_inside(struct tasks *tasks, uint32_t host_tid)
 			       : host_tid;
 	if (tasks->paired_round != tasks->round) {
 		table_deinit(&tasks->pairs);
-		pid_namespace_pair_tids(tasks->proc_fd, tasks->own_fd, &tasks->pairs);
+		pid_namespace_pair_tids(tasks->proc_fd, tasks->inner_proc_fd, &tasks->pairs);
 		tasks->paired_round = tasks->round;
 	}
 	const struct tid_pair *pair =
@@ -102,12 +102,12 @@ static uint32_t tid_inside(struct tasks *tasks, uint32_t host_tid)
 }
 
 /* With `movers`, a thread that is not among them keeps its reading, and needs no name. */
-static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct table *movers)
+static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct table *active)
 {
 	struct task *task = table_row(&tasks->rows, table_find(&tasks->rows, &host_tid));
 	bool is_known = task && task->round && task->round == tasks->round - 1;
-	if (is_known && movers && !task->came_later &&
-	    table_find(movers, &task->tid) == TABLE_NONE) {
+	if (is_known && active && !task->started_later &&
+	    table_find(active, &task->tid) == TABLE_NONE) {
 		task->round = tasks->round;
 		return;
 	}
@@ -118,40 +118,40 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 	if (!task || cpu_ns < 0)
 		return;
 	if (!is_known)
-		*task = (struct task){.host_tid = host_tid, .came_later = tasks->round > 1};
+		*task = (struct task){.host_tid = host_tid, .started_later = tasks->round > 1};
 	if (!task->tid)
-		task->tid = tid_inside(tasks, host_tid);
-	if (!*task->name && (is_known || !movers))
+		task->tid = namespace_tid(tasks, host_tid);
+	if (!*task->name && (is_known || !active))
 		read_name(tasks->proc_fd, host_tid, task->name);
 	task->cpu_ns = cpu_ns;
 	task->round = tasks->round;
 }
 
-void tasks_refresh_among(struct tasks *tasks, const struct table *movers, uint32_t thread_count)
+void tasks_refresh_active(struct tasks *tasks, const struct table *active, uint32_t thread_count)
 {
-	if (movers && tasks->round && movers->count == tasks->movers_listed &&
+	if (active && tasks->round && active->count == tasks->active_listed &&
 	    thread_count == tasks->threads_listed) {
 		tasks->round++;
 		const struct task *task;
 		for (uint32_t i = 0; (task = table_row(&tasks->rows, i)); i++)
 			if (task->round == tasks->round - 1)
-				refresh_one(tasks, task->host_tid, movers);
+				refresh_one(tasks, task->host_tid, active);
 		return;
 	}
 	DIR *listing = proc_open_listing(tasks->proc_fd, "task");
 	if (!listing)
 		return;
 	tasks->round++;
-	tasks->movers_listed = movers ? movers->count : UINT32_MAX;
+	tasks->active_listed = active ? active->count : UINT32_MAX;
 	tasks->threads_listed = thread_count;
 	for (uint32_t host_tid; (host_tid = proc_next_id(listing));)
-		refresh_one(tasks, host_tid, movers);
+		refresh_one(tasks, host_tid, active);
 	closedir(listing);
 }
 
 void tasks_refresh(struct tasks *tasks)
 {
-	tasks_refresh_among(tasks, NULL, 0);
+	tasks_refresh_active(tasks, NULL, 0);
 }
 
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index)
@@ -186,16 +186,17 @@ static const char *const long_names[] = {
 
 string_id tasks_intern_name(struct strings *strings, const char *kernel_name, size_t length)
 {
-	char seen[KERNEL_NAME_BYTES] = "", whole[64];
+	char seen[KERNEL_NAME_BYTES] = "", full_name[64];
 	if (length == KERNEL_NAME_BYTES - 1 && memmem(kernel_name, length, "..", strlen("..")))
 		memcpy(seen, kernel_name, length);
 	const char *number = seen + strlen(seen);
 	while (number > seen && isdigit((unsigned char)number[-1]))
 		number--;
 	for (size_t i = 0; *seen && i < COUNT_OF(long_names); i++) {
-		snprintf(whole, sizeof whole, "%s%s", long_names[i], number);
-		if (tasks_name_is(seen, whole))
-			return strings_intern(strings, STRING_KERNEL_NAME, whole, strlen(whole));
+		snprintf(full_name, sizeof full_name, "%s%s", long_names[i], number);
+		if (tasks_name_is(seen, full_name))
+			return strings_intern(strings, STRING_KERNEL_NAME, full_name,
+					      strlen(full_name));
 	}
 	return strings_intern(strings, STRING_KERNEL_NAME, kernel_name, length);
 }

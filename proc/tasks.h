@@ -11,8 +11,8 @@ struct task {
 	uint32_t host_tid; /* as we see it */
 	uint32_t tid;	   /* as the JVM does */
 	int64_t cpu_ns;
-	uint32_t round;	 /* of tasks_refresh, when it was last there */
-	bool came_later; /* than the first reading */
+	uint32_t round;	    /* of tasks_refresh, when it was last there */
+	bool started_later; /* than the first reading */
 	char name[KERNEL_NAME_BYTES];
 };
 
@@ -21,16 +21,17 @@ struct tasks {
 	struct table rows;
 	int proc_fd; /* borrowed */
 	bool in_other_namespace;
-	int own_fd;	    /* borrowed; see tasks_init */
+	int inner_proc_fd;  /* borrowed; see tasks_init */
 	struct table pairs; /* struct tid_pair, as of `paired_round` */
 	uint32_t paired_round;
 	uint32_t round;
-	uint32_t movers_listed; /* how many there were at the last listing */
+	uint32_t active_listed; /* how many there were at the last listing */
 	uint32_t threads_listed;
 };
 
-/* `own_fd` is the folder of the process in its own /proc where the kernel has no NSpid, else -1. */
-void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int own_fd);
+/* `inner_proc_fd` is the folder of the process in its own /proc where the kernel has no NSpid, else
+ * -1. */
+void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int inner_proc_fd);
 void tasks_deinit(struct tasks *tasks);
 
 /* Reads every thread's CPU time, and the names of new threads. */
@@ -41,7 +42,7 @@ void tasks_refresh(struct tasks *tasks);
  * `movers`, unless that is NULL. A thread is then named only once it has been read twice, and new
  * ones are looked for only if there are more movers, or `thread_count` has changed.
  */
-void tasks_refresh_among(struct tasks *tasks, const struct table *movers, uint32_t thread_count);
+void tasks_refresh_active(struct tasks *tasks, const struct table *active, uint32_t thread_count);
 
 /* The row at `index` if its thread was there at the last refresh, or NULL. */
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index);
@@ -50,7 +51,7 @@ const struct task *tasks_live(const struct tasks *tasks, uint32_t index);
 int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid);
 
 /* Whether the kernel has counted not a nanosecond more for it since that row was read. */
-bool tasks_has_stood_still(const struct tasks *tasks, const struct task *task);
+bool tasks_has_not_run(const struct tasks *tasks, const struct task *task);
 
 bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat);
 

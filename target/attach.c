@@ -59,7 +59,7 @@ static int start_listener(struct attach *attach)
 	if (probe.has_attach_socket)
 		return 0;
 
-	attach->has_triggered = envoy_ask(&target->envoy, ENVOY_KNOCK, NULL) == 0;
+	attach->has_triggered = helper_call(&target->helper, HELPER_TRIGGER_ATTACH, NULL) == 0;
 	if (!attach->has_triggered)
 		return error_from_errno(&attach->failure, "`jdiag doctor` says what is in the way",
 					"cannot ask the JVM to start its attach listener");
@@ -87,7 +87,7 @@ static int try_to_connect(struct attach *attach, struct poll_set *polls)
 	struct target *target = attach->target;
 	char path[64];
 	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, target->status.namespace_pid);
-	attach->socket = envoy_fetch(&target->envoy, ENVOY_CONNECT, path);
+	attach->socket = helper_call_for_fd(&target->helper, HELPER_CONNECT, path);
 	if (attach->socket >= 0)
 		return send_request(attach);
 

@@ -17,9 +17,9 @@ int fd_share_create_memfd(const char *name, bool executable)
 
 bool fd_share_with_target(struct target *target, int fd, int number, char path[FD_SHARE_PATH_BYTES])
 {
-	int shared = target_sees_us(target)
-			     ? envoy_hand(&target->envoy, ENVOY_SHOW, NULL, number, fd)
-			     : -1;
-	snprintf(path, FD_SHARE_PATH_BYTES, "/proc/%d/fd/%d", target->envoy.pid, shared);
+	int shared = target_sees_us(target) ? helper_call_with_fd(&target->helper, HELPER_SHARE_FD,
+								  NULL, number, fd)
+					    : -1;
+	snprintf(path, FD_SHARE_PATH_BYTES, "/proc/%d/fd/%d", target->helper.pid, shared);
 	return shared >= 0;
 }

@@ -77,7 +77,7 @@ int64_t headroom_threads(struct target *target)
 	bool may_matter = left_of(of_user, all, 1) < HEADROOM_MAX;
 
 	const int64_t headrooms[] = {
-		target->cgroup.limits_tasks ? target->cgroup.spare_tasks : HEADROOM_MAX,
+		target->cgroup.has_pids_limit ? target->cgroup.pids_headroom : HEADROOM_MAX,
 		may_matter ? left_of(of_user, threads_of_user(uid), 1) : HEADROOM_MAX,
 		left_of(proc_number(buffer_text(&limits), "Max address space"),
 			MAX(proc_number(buffer_text(&status), "VmSize:"), 0) * 1024,
@@ -179,8 +179,8 @@ bool headroom_heap_is_short_for_jfr(struct perfdata *counters)
 /* -XX:OnOutOfMemoryError=COMMAND, which is usually a kill. */
 static bool may_run_command_on_oom(struct target *target)
 {
-	uint64_t flag =
-		structs_flag_address(target_structs(target), &target->memory, "OnOutOfMemoryError");
+	uint64_t flag = vmstructs_flag_address(target_structs(target), &target->memory,
+					       "OnOutOfMemoryError");
 	char first = 0;
 	if (flag)
 		return memory_read(&target->memory, memory_word(&target->memory, flag), &first,

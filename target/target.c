@@ -15,7 +15,7 @@
 int target_open_proc(struct target *target, const char *name)
 {
 	int fd = openat(target->proc_fd, name, O_RDONLY | O_CLOEXEC);
-	return fd >= 0 ? fd : envoy_fetch(&target->envoy, ENVOY_OPEN_PROC, name);
+	return fd >= 0 ? fd : helper_call_for_fd(&target->helper, HELPER_OPEN_PROC, name);
 }
 
 bool target_read_proc(struct target *target, const char *name, struct buffer *out)
@@ -28,7 +28,7 @@ bool target_read_proc(struct target *target, const char *name, struct buffer *ou
 
 static int open_in_target(void *context, const char *path)
 {
-	return envoy_fetch(&((struct target *)context)->envoy, ENVOY_OPEN, path);
+	return helper_call_for_fd(&((struct target *)context)->helper, HELPER_OPEN_FILE, path);
 }
 
 bool target_refresh_stat(struct target *target)
@@ -76,14 +76,14 @@ void target_offer_memory(struct target *target, int fd)
 		fd_close(&fd);
 }
 
-const struct structs *target_structs(struct target *target)
+const struct vmstructs *target_structs(struct target *target)
 {
-	if (target->structs.entries.count || target->memory.fd < 0)
-		return &target->structs;
+	if (target->vmstructs.entries.count || target->memory.fd < 0)
+		return &target->vmstructs;
 	const struct library *jvm = libraries_at(&target->libraries, target->jvm_library);
 	if (jvm)
-		structs_read(&target->structs, &target->memory, &jvm->image);
-	return &target->structs;
+		vmstructs_read(&target->vmstructs, &target->memory, &jvm->image);
+	return &target->vmstructs;
 }
 
 static enum runtime identify_runtime(struct target *target)
@@ -96,7 +96,7 @@ static enum runtime identify_runtime(struct target *target)
 		return RUNTIME_HOTSPOT;
 	if (target->command_line.is_launcher || maps_find_library(&target->maps, "libjli.so"))
 		return RUNTIME_LAUNCHER;
-	AUTO_FD int program = envoy_fetch(&target->envoy, ENVOY_OPEN_PROC, "exe");
+	AUTO_FD int program = helper_call_for_fd(&target->helper, HELPER_OPEN_PROC, "exe");
 	return program >= 0 && symbols_file_has_section(program, ".svm_heap") ? RUNTIME_NATIVE_IMAGE
 									      : RUNTIME_NONE;
 }
@@ -124,7 +124,7 @@ static void open_perfdata(struct target *target)
 
 	/* With -XX:+PerfDisableSharedMem, or with no room in /tmp, they are in plain memory. */
 	uint64_t start = memory_word(&target->memory,
-				     structs_value(target_structs(target), "PerfMemory::_start"));
+				     vmstructs_value(target_structs(target), "PerfMemory::_start"));
 	if (start)
 		perfdata_open(&target->perfdata, fcntl(target->memory.fd, F_DUPFD_CLOEXEC, 0),
 			      start);
@@ -176,8 +176,8 @@ static void find_version(struct target *target)
 	if (target->version.major)
 		return;
 	char banner[BANNER_BYTES];
-	uint64_t pointer = structs_value(target_structs(target),
-					 "Abstract_VM_Version::_s_internal_vm_info_string");
+	uint64_t pointer = vmstructs_value(target_structs(target),
+					   "Abstract_VM_Version::_s_internal_vm_info_string");
 	memory_read_constant_text(&target->memory, memory_word(&target->memory, pointer), banner,
 				  sizeof banner);
 	parse_banner(target, banner);
@@ -191,8 +191,9 @@ bool target_refresh_status(struct target *target)
 	if (!proc_read_status(target->proc_fd, "status", &target->status))
 		return false;
 	if (!target->status.namespace_pid)
-		target->status.namespace_pid =
-			target->envoy.is_inside ? target->envoy.namespace_pid : target->pid;
+		target->status.namespace_pid = target->helper.can_access_target
+						       ? target->helper.namespace_pid
+						       : target->pid;
 	return true;
 }
 
@@ -228,7 +229,7 @@ void target_find_cgroup(struct target *target)
 	struct cgroup_view view = {buffer_text(&mounts), open_in_target, target};
 	struct cgroup from_here = {0};
 	cgroup_open(&target->cgroup, buffer_text(&membership), &view);
-	cgroup_open_here(&from_here, buffer_text(&membership));
+	cgroup_open_local(&from_here, buffer_text(&membership));
 	if (from_here.depth > target->cgroup.depth) {
 		cgroup_deinit(&target->cgroup);
 		target->cgroup = from_here;
@@ -247,7 +248,7 @@ static enum tristate flag_in_counter(const struct target *target, const char *co
 enum tristate target_flag(struct target *target, const char *name)
 {
 	const struct buffer *options = &target->command_line.options;
-	enum tristate value = structs_flag(target_structs(target), &target->memory, name);
+	enum tristate value = vmstructs_flag(target_structs(target), &target->memory, name);
 	if (value == TRISTATE_UNKNOWN)
 		value = command_line_flag(buffer_text(options), options->length, name);
 	if (value == TRISTATE_UNKNOWN)
@@ -290,13 +291,14 @@ int target_open(struct target *target, int pid, struct error *err)
 		error_set(err, ERROR_USAGE, NULL, "%d is a thread, not a process", pid);
 		return error_advise(err, "its process is %d", target->status.tgid);
 	}
-	if (envoy_start(&target->envoy, pid, target->proc_fd, err) < 0)
+	if (helper_start(&target->helper, pid, target->proc_fd, err) < 0)
 		return -1;
 	bool has_nspid = target->status.namespace_pid;
 	target_inspect(target);
 	if (!has_nspid && !target_sees_us(target)) {
 		snprintf(path, sizeof path, "/proc/%d", target->status.namespace_pid);
-		target->own_proc_fd = envoy_fetch(&target->envoy, ENVOY_OPEN_FOLDER, path);
+		target->own_proc_fd =
+			helper_call_for_fd(&target->helper, HELPER_OPEN_DIRECTORY, path);
 	}
 	tasks_init(&target->tasks, target->proc_fd, !target_sees_us(target), target->own_proc_fd);
 	return 0;
@@ -306,8 +308,8 @@ void target_deinit(struct target *target)
 {
 	if (!target->pid)
 		return;
-	envoy_stop(&target->envoy);
-	structs_deinit(&target->structs);
+	helper_stop(&target->helper);
+	vmstructs_deinit(&target->vmstructs);
 	libraries_deinit(&target->libraries);
 	memory_deinit(&target->memory);
 	tasks_deinit(&target->tasks);

@@ -14,7 +14,7 @@ const char *const target_tmpdir_parents[2] = {"/dev/shm", "/tmp"};
 struct free_space target_tmpdir_space(struct target *target, const char *directory)
 {
 	struct statfs status;
-	AUTO_FD int fd = envoy_fetch(&target->envoy, ENVOY_OPEN_FOLDER, directory);
+	AUTO_FD int fd = helper_call_for_fd(&target->helper, HELPER_OPEN_DIRECTORY, directory);
 	if (fd < 0 || fstatfs(fd, &status) < 0)
 		return (struct free_space){-1, false};
 
@@ -29,16 +29,16 @@ struct free_space target_tmpdir_space(struct target *target, const char *directo
 void target_tmpdir_remove_stale(struct target *target)
 {
 	for (size_t i = 0; i < COUNT_OF(target_tmpdir_parents); i++)
-		envoy_ask(&target->envoy, ENVOY_SWEEP, target_tmpdir_parents[i]);
+		helper_call(&target->helper, HELPER_TMPDIR_REMOVE_STALE, target_tmpdir_parents[i]);
 }
 
 int target_tmpdir_create(struct target_tmpdir *tmpdir, struct target *target, const char *directory)
 {
 	uint32_t number = (uint32_t)clock_unix_ns();
 	(void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
-	snprintf(tmpdir->path, sizeof tmpdir->path, "%.*s/" ROOM_PREFIX "%08x",
+	snprintf(tmpdir->path, sizeof tmpdir->path, "%.*s/" TMPDIR_PREFIX "%08x",
 		 TARGET_TMPDIR_MAX_PARENT_BYTES, directory, number);
-	tmpdir->fd = envoy_fetch(&target->envoy, ENVOY_ROOM_MAKE, tmpdir->path);
+	tmpdir->fd = helper_call_for_fd(&target->helper, HELPER_TMPDIR_CREATE, tmpdir->path);
 	tmpdir->target = tmpdir->fd < 0 ? NULL : target;
 	return tmpdir->fd < 0 ? -1 : 0;
 }
@@ -47,7 +47,7 @@ void target_tmpdir_remove(struct target_tmpdir *tmpdir)
 {
 	if (!tmpdir->target)
 		return;
-	envoy_ask(&tmpdir->target->envoy, ENVOY_ROOM_CLEAR, NULL);
+	helper_call(&tmpdir->target->helper, HELPER_TMPDIR_REMOVE, NULL);
 	fd_close(&tmpdir->fd);
 	tmpdir->target = NULL;
 }

@@ -36,7 +36,7 @@ static struct snapshot snapshot_of(const struct record_sample *record, const uin
 		.rbx = registers->rbx,
 		.r13 = registers->r13,
 		.anchor = {record->anchor.pc, record->anchor.sp, record->anchor.fp},
-		.is_cut = record->is_cut,
+		.is_truncated = record->is_cut,
 		.stack_address = record->stack_address,
 		.stack = stack,
 		.stack_bytes = record->stack_bytes,

@@ -64,7 +64,7 @@ static bool provide_by_descriptor(struct injection *injection, struct target *ta
 		return false;
 	int fd = proc_find_descriptor(target->proc_fd, name);
 	if (fd < 0)
-		fd = envoy_ask(&target->envoy, ENVOY_FIND_DESCRIPTOR, name);
+		fd = helper_call(&target->helper, HELPER_FIND_DESCRIPTOR, name);
 
 	snprintf(path, FD_SHARE_PATH_BYTES, "/proc/self/fd/%d", fd);
 	return fd >= 0;
@@ -86,7 +86,8 @@ static bool provide_file(struct injection *injection, struct target *target, con
 	snprintf(path, FD_SHARE_PATH_BYTES, "%s/.%s-%s.so", directory, image_name(name),
 		 injection->nonce);
 	return make_image(injection) &&
-	       envoy_hand(&target->envoy, ENVOY_PLACE, path, 0, injection->image) == 0;
+	       helper_call_with_fd(&target->helper, HELPER_CREATE_TEMP_FILE, path, 0,
+				   injection->image) == 0;
 }
 
 static bool provide_in_tmp(struct injection *injection, struct target *target,
@@ -137,7 +138,7 @@ static int begin(struct injection *injection, struct capture_session *session, s
 	snprintf(injection->socket_path, sizeof injection->socket_path, "/tmp/.jdiag-%s",
 		 injection->nonce);
 	injection->listener =
-		envoy_fetch(&session->target.envoy, ENVOY_LISTEN, injection->socket_path);
+		helper_call_for_fd(&session->target.helper, HELPER_LISTEN, injection->socket_path);
 	if (injection->listener < 0)
 		return error_from_errno(err, "make room in the JVM's /tmp",
 					"cannot make a socket for the agent in the JVM's /tmp");
@@ -204,7 +205,7 @@ void inject_end(struct injection *injection, struct capture_session *session)
 		return;
 	if (injection->attach_is_ours)
 		attach_end(&session->attach);
-	envoy_ask(&session->target.envoy, ENVOY_TIDY, NULL);
+	helper_call(&session->target.helper, HELPER_REMOVE_TEMP_FILES, NULL);
 	fd_close(&injection->listener);
 	fd_close(&injection->image);
 	fd_close(&injection->socket);

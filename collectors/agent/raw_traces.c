@@ -127,7 +127,7 @@ static raw_trace_id push_all(struct raw_traces *raw_traces, const uint8_t *bytes
 {
 	raw_trace_id trace = 0;
 	if (raw_traces->vm)
-		metadata_make_room(raw_traces->vm);
+		metadata_trim_caches(raw_traces->vm);
 	if (count == PROTOCOL_MAX_FRAMES) {
 		struct frame truncated = {.kind = FRAME_TRUNCATED};
 		trace = raw_traces_push_frame(raw_traces, 0,

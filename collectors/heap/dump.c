@@ -19,7 +19,7 @@
 
 #define HELP_TIMEOUT_NS (10 * NS_PER_SECOND)
 #define FILE_TIMEOUT_NS (3600 * NS_PER_SECOND)
-#define RENEW_NS (ROOM_LEASE_MS * NS_PER_MS / 8)
+#define RENEW_NS (TMPDIR_LEASE_MS * NS_PER_MS / 8)
 
 /* A dump has eight bytes a reference and a head an object; segments are copied once. */
 #define FILE_BYTES_PER_HEAP_BYTE 3
@@ -51,7 +51,7 @@ static int prepare_file(struct heap_session *session, struct error *err)
 			err, ERROR_USAGE, "give the folder as the JVM sees it, such as /data",
 			"--scratch takes a whole path of %d bytes at most, without \" or %%",
 			TARGET_TMPDIR_MAX_PARENT_BYTES);
-	envoy_ask(&session->target.envoy, ENVOY_SWEEP, directory);
+	helper_call(&session->target.helper, HELPER_TMPDIR_REMOVE_STALE, directory);
 	if (target_tmpdir_create(&session->tmpdir, &session->target, directory) < 0)
 		return error_from_errno(
 			err, "give a folder that the JVM can write in, as the JVM sees it",
@@ -125,12 +125,12 @@ static int keep_lease(struct heap_session *session, bool at_once, struct error *
 		return 0;
 	session->renewed_ns = now_ns;
 	watchdog_renew(&session->watchdog);
-	if (envoy_ask(&session->target.envoy, ENVOY_ROOM_RENEW, NULL) != 0)
+	if (helper_call(&session->target.helper, HELPER_TMPDIR_RENEW_LEASE, NULL) != 0)
 		return error_set(err, ERROR_TIMEOUT,
 				 "try again, with a faster disk or more CPU for jdiag",
 				 "jdiag was held up for more than %d s, so the JVM was let go and "
 				 "the dump is lost",
-				 ROOM_LEASE_MS / 1000);
+				 TMPDIR_LEASE_MS / 1000);
 	if (session->attach.state == ATTACH_ANSWERED ||
 	    now_ns - session->attach.started_ns < session->estimate.max_pause_ns)
 		return 0;
@@ -178,10 +178,11 @@ static struct source *begin_piped(struct heap_session *session, const char *opti
 {
 	struct target *target = &session->target;
 	bool is_split = session->estimate.is_split;
-	session->heap_fd =
-		envoy_fetch(&target->envoy, ENVOY_ROOM_PIPE, is_split ? SEGMENT_FILE : DUMP_FILE);
+	session->heap_fd = helper_call_for_fd(&target->helper, HELPER_TMPDIR_CREATE_FIFO,
+					      is_split ? SEGMENT_FILE : DUMP_FILE);
 	if (is_split)
-		session->header_fd = envoy_fetch(&target->envoy, ENVOY_ROOM_PIPE, DUMP_FILE);
+		session->header_fd =
+			helper_call_for_fd(&target->helper, HELPER_TMPDIR_CREATE_FIFO, DUMP_FILE);
 	char shared_path[FD_SHARE_PATH_BYTES], command[512];
 	bool is_shared =
 		fd_share_with_target(target, session->tmpdir.fd, SHARED_FD_NUMBER, shared_path);
@@ -216,10 +217,11 @@ struct source *heap_begin_dump(struct heap_session *session, struct sink *header
 	if (heap_session_call(session, command, FILE_TIMEOUT_NS, err) < 0 ||
 	    check_answer(session, err) < 0)
 		return NULL;
-	session->heap_fd = envoy_fetch(&session->target.envoy, ENVOY_ROOM_TAKE, DUMP_FILE);
+	session->heap_fd =
+		helper_call_for_fd(&session->target.helper, HELPER_TMPDIR_TAKE_FILE, DUMP_FILE);
 	if (session->heap_fd < 0) {
 		error_from_errno(err, NULL, "cannot open the dump that the JVM wrote");
-		error_advise(err, "it is not scrubbed: see that no " ROOM_PREFIX
+		error_advise(err, "it is not scrubbed: see that no " TMPDIR_PREFIX
 				  "* is left in --scratch");
 		return NULL;
 	}

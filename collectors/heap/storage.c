@@ -44,7 +44,7 @@ static void scan_directory(struct scan *scan, int parent, const char *name, int 
 static void scan_mount(struct scan *scan, struct target *target, const char *path)
 {
 	struct stat status;
-	AUTO_FD int fd = envoy_fetch(&target->envoy, ENVOY_OPEN_FOLDER, path);
+	AUTO_FD int fd = helper_call_for_fd(&target->helper, HELPER_OPEN_DIRECTORY, path);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return;
 	scan->device = status.st_dev;

@@ -116,7 +116,7 @@ static int put_settings(const struct jfr_preflight *preflight, struct target *ta
 	struct fd_sink sink = sink_to_fd(fd, "the settings for JFR");
 	if (sink_drain(&sink.sink, &text, err) < 0)
 		return -1;
-	if (envoy_hand(&target->envoy, ENVOY_ROOM_PUT, name, 0, fd) < 0)
+	if (helper_call_with_fd(&target->helper, HELPER_TMPDIR_WRITE_FILE, name, 0, fd) < 0)
 		return error_from_errno(err, NULL, "cannot give the JVM the settings for JFR");
 	return 0;
 }

@@ -80,7 +80,7 @@ static void end(struct recorder *recorder, struct capture_session *session)
 	hang_up(recorder, session, PHASE_DONE);
 	if (recorder->may_be_running)
 		return;
-	envoy_ask(&session->target.envoy, ENVOY_WILL, "");
+	helper_call(&session->target.helper, HELPER_SET_CLEANUP_COMMAND, "");
 	target_tmpdir_remove(&recorder->tmpdir);
 }
 
@@ -94,7 +94,7 @@ static void start(struct recorder *recorder, struct capture_session *session)
 	char cleanup_command[64];
 	snprintf(cleanup_command, sizeof cleanup_command,
 		 "JFR.stop name=jdiag-%s filename=/dev/null", session->model->id);
-	envoy_ask(&session->target.envoy, ENVOY_WILL, cleanup_command);
+	helper_call(&session->target.helper, HELPER_SET_CLEANUP_COMMAND, cleanup_command);
 	recorder->may_be_running = true;
 	const char *room = recorder->tmpdir.path;
 	call(recorder, session, PHASE_STARTING,
@@ -153,8 +153,8 @@ static void read_repository(struct recorder *recorder, struct capture_session *s
 				 line.at);
 	}
 	recorder->is_on_disk =
-		*directory && envoy_ask(&session->target.envoy, ENVOY_FIND_DESCRIPTOR,
-					strrchr(directory, '/')) >= 0;
+		*directory && helper_call(&session->target.helper, HELPER_FIND_DESCRIPTOR,
+					  strrchr(directory, '/')) >= 0;
 	if (!recorder->is_on_disk)
 		error_set(&recorder->failure, ERROR_BUSY,
 			  "wait for it to end; jcmd PID JFR.check lists it",
@@ -186,7 +186,8 @@ static void read_start(struct recorder *recorder, struct capture_session *sessio
 static void fetch(struct recorder *recorder, struct capture_session *session, bool has_stopped)
 {
 	struct buffer *recording = session->request->recording;
-	AUTO_FD int fd = envoy_fetch(&session->target.envoy, ENVOY_ROOM_TAKE, RECORDING_FILE);
+	AUTO_FD int fd = helper_call_for_fd(&session->target.helper, HELPER_TMPDIR_TAKE_FILE,
+					    RECORDING_FILE);
 	if (fd >= 0 && buffer_read_all(recording, fd, RECORDING_MAX_BYTES, &recorder->failure) < 0)
 		error_prefix(&recorder->failure, "the recording");
 	else if (!recording->length && !recorder->failure.code)

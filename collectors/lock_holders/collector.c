@@ -63,7 +63,7 @@ static struct thread_track *read_thread(struct holders *holders, struct capture_
 
 	/* Under ZGC a name can be trusted only if the kernel's agrees with it. */
 	struct thread_object object;
-	threads_read_object(&reader->objects, thread, "", &object);
+	vm_thread_read_object(&reader->objects, thread, "", &object);
 	string_id name = object.name && reader->objects.zgc.kind == ZGC_NONE
 				 ? object.name
 				 : session_thread_name(session, track->tid, "");
@@ -137,7 +137,8 @@ static void note_wait(struct holders *holders, struct capture_session *session,
 	else
 		vthread_waits_note_pinned(
 			&session->vthread_waits,
-			threads_java_id(&session->reader.objects, thread->virtual_object), &seen);
+			thread_object_java_id(&session->reader.objects, thread->virtual_object),
+			&seen);
 }
 
 /* Each executor's queue is recorded once, under the first of its threads. */
@@ -147,7 +148,7 @@ static void note_queues(struct holders *holders, struct capture_session *session
 		table_of(sizeof(uint64_t), sizeof(uint64_t), JAVA_THREADS_MAX);
 	int64_t all = 0;
 	const struct wait_node *node;
-	memory_begin_pass(&session->target.memory);
+	memory_cache_begin(&session->target.memory);
 	for (uint32_t i = 0; (node = table_row(&holders->graph.nodes, i)); i++) {
 		uint64_t executor = 0;
 		uint32_t known = executors.count;
@@ -166,7 +167,7 @@ static void note_queues(struct holders *holders, struct capture_session *session
 				holders->to_ns, queued);
 		all += queued;
 	}
-	memory_end_pass(&session->target.memory);
+	memory_cache_end(&session->target.memory);
 	model_add_point(session->model, METRIC_QUEUED_TASKS, 0, holders->to_ns, all);
 }
 

@@ -26,7 +26,7 @@ static void enter(struct wait_graph *graph, struct thread_reader *reader,
 {
 	struct vm_thread thread;
 	if (graph->nodes.count != graph->threads.count || wait_graph_node(graph, listed->address) ||
-	    !threads_read(&reader->objects, listed->address, &thread))
+	    !vm_thread_read(&reader->objects, listed->address, &thread))
 		return;
 	struct wait_node node = {listed->address, table_append(&graph->threads, &thread),
 				 listed->tid, .walk = 0};
@@ -40,7 +40,7 @@ static bool read_among(struct wait_graph *graph, struct thread_reader *reader,
 {
 	table_deinit(&graph->threads);
 	table_deinit(&graph->nodes);
-	memory_begin_pass(&reader->target->memory);
+	memory_cache_begin(&reader->target->memory);
 	for (uint32_t i = 0; i < listed->count; i++)
 		enter(graph, reader, table_row(listed, i));
 
@@ -52,7 +52,7 @@ static bool read_among(struct wait_graph *graph, struct thread_reader *reader,
 		is_missing |= (node->awaited.kind == AWAITED_MONITOR || node->awaited.holder) &&
 			      !wait_graph_node(graph, node->awaited.holder);
 	}
-	memory_end_pass(&reader->target->memory);
+	memory_cache_end(&reader->target->memory);
 	return is_missing;
 }
 

@@ -169,7 +169,7 @@ static unsigned find_shortages(struct target *target)
 
 static bool has_socket_file(struct target *target, const char *path)
 {
-	return envoy_ask(&target->envoy, ENVOY_FIND_SOCKET, path) == 0;
+	return helper_call(&target->helper, HELPER_CHECK_SOCKET, path) == 0;
 }
 
 static bool is_protected(const struct target *target)
@@ -186,7 +186,7 @@ struct target_probe probe_target(struct target *target)
 		.version = target->version,
 		.uid = target->status.uid,
 		.gid = target->status.gid,
-		.can_inspect = target->can_inspect && target->envoy.is_inside,
+		.can_inspect = target->can_inspect && target->helper.can_access_target,
 		.is_protected = is_protected(target),
 		.can_read_memory = target->memory.fd >= 0,
 		.ptrace_scope = proc_ptrace_scope(),
@@ -213,7 +213,7 @@ struct target_probe probe_target(struct target *target)
 		probe.lacks_namespace_pid = !target->status.namespace_pid;
 		probe_attach_flag(target, &probe);
 		probe_deleted_socket(target, &probe);
-		if (envoy_ask(&target->envoy, ENVOY_CHECK_WRITABLE, "/tmp") < 0)
+		if (helper_call(&target->helper, HELPER_CHECK_WRITABLE, "/tmp") < 0)
 			probe.tmp_errno = errno;
 	}
 	return probe;
@@ -243,8 +243,7 @@ static bool uses_virtual_threads(struct target *target)
 	if (!target_has(target, FEATURE_VIRTUAL_THREADS))
 		return false;
 	if (!has_helper && target->memory.fd >= 0)
-		return classes_has_initialised_virtual_thread(target_structs(target),
-							      &target->memory);
+		return klass_virtual_thread_is_initialized(target_structs(target), &target->memory);
 
 	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */
 	tasks_refresh(&target->tasks);
@@ -301,7 +300,7 @@ void probe_for_jvmti(struct target *target, struct target_probe *probe)
 
 static int call(struct target *target, const char *name)
 {
-	AUTO_FD int socket = envoy_fetch(&target->envoy, ENVOY_CONNECT, name);
+	AUTO_FD int socket = helper_call_for_fd(&target->helper, HELPER_CONNECT, name);
 	return socket >= 0 && target_is_peer(target, socket) ? fd_take(&socket) : -1;
 }
 

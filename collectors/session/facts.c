@@ -30,11 +30,12 @@ const char *facts_java_version(const struct target *target, char text[JAVA_VERSI
 /* HotSpot's own list also has the options from files and from the environment. */
 static bool record_options_from_memory(struct target *target, struct model *model)
 {
-	const struct structs *structs = target_structs(target);
+	const struct vmstructs *vmstructs = target_structs(target);
 	struct memory *memory = &target->memory;
-	uint64_t list = memory_word(memory, structs_value(structs, "Arguments::_jvm_args_array"));
+	uint64_t list =
+		memory_word(memory, vmstructs_value(vmstructs, "Arguments::_jvm_args_array"));
 	uint64_t count =
-		memory_number(memory, structs_value(structs, "Arguments::_num_jvm_args"), 4);
+		memory_number(memory, vmstructs_value(vmstructs, "Arguments::_num_jvm_args"), 4);
 	char option[STRING_MAX_BYTES];
 	for (uint64_t i = 0; list && i < count && i < FACTS_MAX_ROWS / 2; i++)
 		if (memory_read_constant_text(memory, memory_word(memory, list + 8 * i), option,
@@ -46,7 +47,7 @@ static bool record_options_from_memory(struct target *target, struct model *mode
 /* The counter that lists them is no use: it joins them with spaces, which a secret can hold too. */
 static void record_options(struct target *target, struct model *model)
 {
-	if (target->structs.entries.count && record_options_from_memory(target, model))
+	if (target->vmstructs.entries.count && record_options_from_memory(target, model))
 		return;
 	const struct command_line *line = &target->command_line;
 	for (const char *option = NULL; (option = command_line_next(line, option));)
@@ -55,9 +56,9 @@ static void record_options(struct target *target, struct model *model)
 
 static void record_heap_limit(struct target *target, struct model *model)
 {
-	uint64_t bytes =
-		memory_word(&target->memory,
-			    structs_flag_address(&target->structs, &target->memory, "MaxHeapSize"));
+	uint64_t bytes = memory_word(
+		&target->memory,
+		vmstructs_flag_address(&target->vmstructs, &target->memory, "MaxHeapSize"));
 	if (bytes && bytes <= INT64_MAX)
 		model_set_number(model, FACT_HEAP_MAX, (int64_t)bytes);
 }

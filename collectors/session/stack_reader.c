@@ -36,7 +36,7 @@ bool stack_reader_can_walk(struct stack_reader *reader)
 
 	struct hotspot_source source = {
 		.memory = &target->memory,
-		.structs = target_structs(target),
+		.vmstructs = target_structs(target),
 		.model = reader->model,
 		.major = target->version.major,
 		.library = {jvm->start, jvm->end},
@@ -63,7 +63,7 @@ int stack_reader_explain(const struct stack_reader *reader, struct error *err)
 		error_set(err, ERROR_UNSUPPORTED, NULL, "its release could not be found out");
 	else if (release_support(major) == RELEASE_UNSUPPORTED)
 		error_set(err, ERROR_UNSUPPORTED, NULL, "Java %d is too old", major);
-	else if (!reader->target->structs.entries.count)
+	else if (!reader->target->vmstructs.entries.count)
 		error_set(err, ERROR_UNSUPPORTED, NULL, "it has no tables of its own structures");
 	else if (unknown)
 		error_set(err, ERROR_UNSUPPORTED, NULL,
@@ -110,13 +110,14 @@ void stack_reader_refresh(struct stack_reader *reader)
 
 static bool is_generated(const struct stack_reader *reader, uint64_t pc)
 {
-	return reader->can_walk == TRISTATE_YES && hotspot_heap_of(&reader->vm, pc);
+	return reader->can_walk == TRISTATE_YES && hotspot_code_heap_of(&reader->vm, pc);
 }
 
-static void unwind(struct stack_reader *reader, struct position from, struct unwound *unwound)
+static void unwind(struct stack_reader *reader, struct frame_regs from,
+		   struct unwind_result *unwound)
 {
 	struct libraries *libraries = &reader->target->libraries;
-	unwound->end = UNWIND_LOST;
+	unwound->end = UNWIND_FAILED;
 	unwound->count = 0;
 	if (!from.pc || is_generated(reader, from.pc))
 		return;
@@ -134,10 +135,10 @@ static void unwind(struct stack_reader *reader, struct position from, struct unw
 			  libraries_frame(libraries, unwound->addresses[i], reader->model));
 }
 
-static void add_native_between(void *context, struct walk *walk, struct position from)
+static void add_native_between(void *context, struct walk *walk, struct frame_regs from)
 {
 	(void)walk;
-	struct unwound unwound;
+	struct unwind_result unwound;
 	unwind(context, from, &unwound);
 }
 
@@ -151,7 +152,7 @@ static void begin(struct stack_reader *reader, const struct snapshot *snapshot)
 
 void stack_reader_leaves(struct stack_reader *reader, const struct snapshot *snapshot)
 {
-	struct unwound top;
+	struct unwind_result top;
 	begin(reader, snapshot);
 	unwind(reader, snapshot->top, &top);
 }
@@ -175,12 +176,13 @@ static void keep_java_frames(const struct model *model, struct walk *walk)
 /* Unwinds, and walks on from there. `snapshot` has the place to begin at as its top. */
 static void walk_from_top(struct stack_reader *reader, const struct snapshot *snapshot)
 {
-	struct unwound top;
+	struct unwind_result top;
 	unwind(reader, snapshot->top, &top);
 	if (top.end == UNWIND_AT_BASE && !snapshot->anchor.sp)
-		reader->walk.end = WALK_WHOLE;
+		reader->walk.end = WALK_COMPLETE;
 	else if (reader->can_walk == TRISTATE_YES)
-		walk_stack(&reader->vm, snapshot, top.end == UNWIND_OUTSIDE ? &top.outside : NULL,
+		walk_stack(&reader->vm, snapshot,
+			   top.end == UNWIND_LEFT_LIBRARIES ? &top.generated_caller : NULL,
 			   &reader->walk);
 }
 

@@ -26,7 +26,7 @@ int thread_reader_open(struct thread_reader *reader, struct target *target,
 		.stacks = stacks,
 		.is_open = true,
 		.file = memfd_create("jdiag-stack", MFD_CLOEXEC),
-		.stack = malloc(PEEK_MAX_STACK_BYTES),
+		.stack = malloc(PTRACE_SNAPSHOT_MAX_STACK_BYTES),
 	};
 	objects_init(&reader->objects, &stacks->vm);
 	safepoint_probe_init(&reader->safepoint, &target->libraries, &stacks->vm);
@@ -40,7 +40,7 @@ void thread_reader_deinit(struct thread_reader *reader)
 {
 	if (!reader->is_open)
 		return;
-	envoy_stop(&reader->tracer);
+	helper_stop(&reader->tracer);
 	fd_close(&reader->file);
 	free(reader->stack);
 	table_deinit(&reader->java_threads);
@@ -51,7 +51,7 @@ void thread_reader_deinit(struct thread_reader *reader)
 void thread_reader_refresh(struct thread_reader *reader)
 {
 	stack_reader_refresh(reader->stacks);
-	threads_list(&reader->stacks->vm, &reader->java_threads);
+	vm_threads_list(&reader->stacks->vm, &reader->java_threads);
 }
 
 enum safepoint_state thread_reader_safepoint_state(const struct thread_reader *reader)
@@ -77,8 +77,8 @@ enum tristate thread_reader_safepoint_pending(const struct thread_reader *reader
 static bool copy_from_anchor(struct thread_reader *reader, const struct vm_thread *thread,
 			     struct snapshot *snapshot)
 {
-	return threads_copy_stack(&reader->objects, thread, reader->stack, PEEK_MAX_STACK_BYTES,
-				  snapshot);
+	return vm_thread_copy_stack(&reader->objects, thread, reader->stack,
+				    PTRACE_SNAPSHOT_MAX_STACK_BYTES, snapshot);
 }
 
 bool thread_reader_walk_from_anchor(struct thread_reader *reader, const struct vm_thread *thread,
@@ -92,17 +92,19 @@ bool thread_reader_walk_from_anchor(struct thread_reader *reader, const struct v
 	return reader->stacks->walk.end != WALK_BROKEN;
 }
 
-static bool ask_tracer(struct thread_reader *reader, const struct task *task, struct peek *peek)
+static bool ask_tracer(struct thread_reader *reader, const struct task *task,
+		       struct ptrace_snapshot *peek)
 {
 	struct target *target = reader->target;
 	struct error ignored;
 	if (!reader->tracer.pid &&
 	    (reader->tracer_failures++ >= TRACER_FAILURES_MAX ||
-	     envoy_start_tracer(&reader->tracer, target->pid, target->proc_fd, &ignored) < 0))
+	     helper_start_tracer(&reader->tracer, target->pid, target->proc_fd, &ignored) < 0))
 		return false;
 	if (pwrite(reader->file, peek, sizeof *peek, 0) != sizeof *peek)
 		return false;
-	if (envoy_hand(&reader->tracer, ENVOY_PEEK, NULL, (int)task->host_tid, reader->file) < 0) {
+	if (helper_call_with_fd(&reader->tracer, HELPER_SNAPSHOT_THREAD, NULL, (int)task->host_tid,
+				reader->file) < 0) {
 		reader->was_refused |= errno == EPERM || errno == EACCES;
 		return false;
 	}
@@ -116,24 +118,25 @@ static bool copy_through_tracer(struct thread_reader *reader, const struct task 
 	const struct layout *layout = &reader->stacks->vm.layout;
 	const struct vm_thread *thread = &result->vm_thread;
 	uint64_t anchor = thread->address + layout->thread_anchor;
-	struct peek peek = {.may_stop = may_stop};
+	struct ptrace_snapshot peek = {.may_stop = may_stop};
 	if (result->is_java) {
 		peek.stack_base = thread->stack_base;
 		peek.anchor_at =
-			(struct position){anchor + layout->anchor_pc, anchor + layout->anchor_sp,
-					  anchor + layout->anchor_fp};
+			(struct frame_regs){anchor + layout->anchor_pc, anchor + layout->anchor_sp,
+					    anchor + layout->anchor_fp};
 		peek.needs_all_registers = thread->state == VM_STATE_IN_JAVA;
 	}
 	if (!ask_tracer(reader, task, &peek))
 		return false;
 
 	*snapshot = peek.snapshot;
-	ssize_t count = pread(reader->file, reader->stack,
-			      MIN(snapshot->stack_bytes, PEEK_MAX_STACK_BYTES), sizeof peek);
+	ssize_t count =
+		pread(reader->file, reader->stack,
+		      MIN(snapshot->stack_bytes, PTRACE_SNAPSHOT_MAX_STACK_BYTES), sizeof peek);
 	snapshot->stack = reader->stack;
 	snapshot->stack_bytes = count < 0 ? 0 : (size_t)count;
 	result->is_running = !peek.was_asleep;
-	reader->longest_stop_ns = MAX(reader->longest_stop_ns, peek.held_ns);
+	reader->longest_stop_ns = MAX(reader->longest_stop_ns, peek.stopped_for_ns);
 	return true;
 }
 
@@ -161,11 +164,11 @@ void thread_reader_read(struct thread_reader *reader, const struct task *task,
 		table_row(&reader->java_threads, table_find(&reader->java_threads, &task->tid));
 	for (int attempts = 0; attempts < ATTEMPTS_MAX; attempts++) {
 		*result = (struct thread_snapshot){0};
-		result->is_java = listed && threads_read(&reader->objects, listed->address,
-							 &result->vm_thread);
+		result->is_java = listed && vm_thread_read(&reader->objects, listed->address,
+							   &result->vm_thread);
 		if (result->is_java)
-			threads_read_object(&reader->objects, &result->vm_thread, task->name,
-					    &result->object);
+			vm_thread_read_object(&reader->objects, &result->vm_thread, task->name,
+					      &result->object);
 
 		struct snapshot snapshot = {0};
 		if (!take_snapshot(reader, task, skips_native, result, &snapshot))

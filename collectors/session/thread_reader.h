@@ -18,7 +18,7 @@ struct thread_reader {
 	struct table java_threads;
 	struct safepoint_probe safepoint;
 
-	struct envoy tracer;
+	struct helper tracer;
 	int tracer_failures;
 	int file; /* shared with the tracer */
 	uint8_t *stack;

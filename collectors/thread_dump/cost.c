@@ -29,7 +29,7 @@ static int64_t count_frames(struct capture_session *session, struct dump_cost *c
 	const struct listed_thread *listed;
 	for (uint32_t i = 0; (listed = table_row(&reader->java_threads, i)); i++) {
 		struct vm_thread thread;
-		if (!threads_read(&reader->objects, listed->address, &thread))
+		if (!vm_thread_read(&reader->objects, listed->address, &thread))
 			continue;
 		if (thread.state == VM_STATE_IN_JAVA) {
 			cost->may_wait_for_loop = !has_polls;

@@ -55,7 +55,7 @@ static void put_holders_first(struct memory_dump *dump)
 {
 	struct wait_graph graph;
 	wait_graph_init(&graph);
-	dump->heap_age = objects_heap_age(&dump->session->reader.objects);
+	dump->gc_epoch = objects_gc_epoch(&dump->session->reader.objects);
 	wait_graph_read(&graph, dump->session, session_time_ns(dump->session));
 	const struct wait_node *node;
 	for (uint32_t i = 0; (node = table_row(&graph.nodes, i)); i++) {
@@ -141,7 +141,7 @@ static bool may_retry(const struct memory_dump *dump)
 	int64_t retried_ns =
 		dump->round < ROUND_RETRY ? 0 : clock_monotonic_ns() - dump->retrying_since_ns;
 	bool in_pause = !dump->is_detailed &&
-			objects_heap_age(&dump->session->reader.objects) == HEAP_AGE_IN_PAUSE;
+			objects_gc_epoch(&dump->session->reader.objects) == GC_EPOCH_IN_PAUSE;
 	return dump->session->target.stat.state != 'T' &&
 	       retried_ns < (in_pause ? RETRY_IN_PAUSE_FOR_NS : RETRY_FOR_NS);
 }
@@ -187,8 +187,8 @@ static bool restart_if_collected(struct memory_dump *dump)
 {
 	if (clock_monotonic_ns() >= dump->restart_until_ns ||
 	    dump->session->target.stat.state == 'T' ||
-	    (dump->heap_age != HEAP_AGE_IN_PAUSE &&
-	     dump->heap_age == objects_heap_age(&dump->session->reader.objects)))
+	    (dump->gc_epoch != GC_EPOCH_IN_PAUSE &&
+	     dump->gc_epoch == objects_gc_epoch(&dump->session->reader.objects)))
 		return false;
 	struct dump_slot *slot;
 	for (uint32_t i = 0; (slot = table_row(&dump->slots, i)); i++)
@@ -241,7 +241,7 @@ static bool has_stood_still(const struct memory_dump *dump, const struct dump_th
 {
 	const struct dump_slot *slot =
 		slot_of(dump, model_thread(dump->session->model, thread->thread)->tid);
-	return slot && tasks_has_stood_still(&dump->session->target.tasks, &slot->task);
+	return slot && tasks_has_not_run(&dump->session->target.tasks, &slot->task);
 }
 
 /* What was read of two threads that have not run since the dump began is of one moment. */
@@ -253,10 +253,10 @@ static bool confirm_wait(void *context, const struct dump_thread *waiter,
 	if (has_stood_still(dump, waiter) && has_stood_still(dump, holder))
 		return true;
 	for (int confirmed = 0, attempts = 0; attempts < 4 * CONFIRMATIONS; attempts++) {
-		uint64_t heap_age = objects_heap_age(objects);
+		uint64_t gc_epoch = objects_gc_epoch(objects);
 		if (dump_entry_waits_for(objects, waiter->address, holder->address))
 			confirmed++;
-		else if (heap_age != HEAP_AGE_IN_PAUSE && heap_age == objects_heap_age(objects))
+		else if (gc_epoch != GC_EPOCH_IN_PAUSE && gc_epoch == objects_gc_epoch(objects))
 			return false;
 		if (confirmed == CONFIRMATIONS)
 			return true;

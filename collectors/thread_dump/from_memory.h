@@ -18,7 +18,7 @@ struct memory_dump {
 	uint32_t round;	       /* over the members */
 	uint32_t next;
 	uint32_t deferred; /* in this round */
-	uint64_t heap_age; /* when the holders were found */
+	uint64_t gc_epoch; /* when the holders were found */
 	int64_t restart_until_ns;
 	int64_t retrying_since_ns;
 	bool was_pending; /* a safepoint, at the start */

@@ -108,7 +108,7 @@ void hang_diagnosis_cancel_trigger(struct capture_session *session)
 		    !has_slept_since_refresh(&target->tasks, "Signal Dispatcher"))
 			return;
 	}
-	envoy_ask(&target->envoy, ENVOY_WITHDRAW, NULL);
+	helper_call(&target->helper, HELPER_CANCEL_ATTACH_TRIGGER, NULL);
 }
 
 void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *reason)

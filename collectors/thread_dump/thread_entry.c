@@ -28,7 +28,7 @@ static uint64_t add_awaited_monitor(struct dump_entry *entry, struct objects *ob
 			entry->thread.state == STATE_BLOCKED ? LOCK_REENTERING : LOCK_WAITING_ON;
 	uint64_t owner;
 	const struct dump_lock *added =
-		add_lock(entry, objects, threads_awaited_object(objects, thread, &owner), lock);
+		add_lock(entry, objects, vm_thread_awaited_object(objects, thread, &owner), lock);
 	if (added)
 		entry->monitor =
 			thread->waiting_monitor ? thread->waiting_monitor : thread->pending_monitor;
@@ -61,14 +61,14 @@ static void add_locks(struct dump_entry *entry, struct capture_session *session,
 
 	/* A frame lists the monitor that it is still trying to enter, too. */
 	for (size_t i = 0; !entry->lacks_stack && i < walk->monitor_count; i++) {
-		uint64_t object = held_object(objects, &walk->monitors[i]);
+		uint64_t object = frame_monitor_object(objects, &walk->monitors[i]);
 		uint32_t depth = walk->monitors[i].depth;
 		bool mounted = depth < walk->mounted_count;
 		struct dump_lock lock = {.kind = LOCK_HELD,
 					 .depth = mounted ? depth
 							  : depth - (uint32_t)walk->mounted_count,
 					 .mounted = mounted};
-		if (objects_identity(objects, object) != entering)
+		if (objects_canonical_address(objects, object) != entering)
 			add_lock(entry, objects, object, lock);
 	}
 }
@@ -85,7 +85,7 @@ static void set_stacks(struct dump_entry *entry, struct capture_session *session
 	}
 	thread->mounted_stack = stack_reader_stack(stacks, NULL);
 	thread->mounted_java_id =
-		threads_java_id(&session->reader.objects, seen->vm_thread.virtual_object);
+		thread_object_java_id(&session->reader.objects, seen->vm_thread.virtual_object);
 	thread->stack = stack_reader_part(stacks, 0, walk->mounted_count, walk->count);
 }
 
@@ -107,11 +107,12 @@ static void read_thread(struct capture_session *session, const struct task *task
 	const struct listed_thread *listed =
 		table_row(&reader->java_threads, table_find(&reader->java_threads, &task->tid));
 	const struct vm_thread *thread = &seen->vm_thread;
-	seen->is_java = listed && threads_read(&reader->objects, listed->address, &seen->vm_thread);
+	seen->is_java =
+		listed && vm_thread_read(&reader->objects, listed->address, &seen->vm_thread);
 	if (seen->is_java)
-		threads_read_object(&reader->objects, thread, task->name, &seen->object);
+		vm_thread_read_object(&reader->objects, thread, task->name, &seen->object);
 	if (!seen->is_java || (!thread->anchor.sp && thread->state != VM_STATE_IN_JAVA))
-		clear_walk(&session->stacks.walk, WALK_WHOLE);
+		clear_walk(&session->stacks.walk, WALK_COMPLETE);
 	else if (thread_reader_walk_from_anchor(reader, thread, WALK_JAVA_ONLY | WALK_MONITORS))
 		return;
 	else if (may_stop && !reader->was_refused)
@@ -126,8 +127,8 @@ static bool has_changed(struct objects *objects, const struct task *task,
 {
 	struct vm_thread thread;
 	struct thread_object object;
-	return seen->object.status && threads_read(objects, seen->vm_thread.address, &thread) &&
-	       threads_read_object(objects, &thread, task->name, &object) &&
+	return seen->object.status && vm_thread_read(objects, seen->vm_thread.address, &thread) &&
+	       vm_thread_read_object(objects, &thread, task->name, &object) &&
 	       (object.status != seen->object.status ||
 		thread.pending_monitor != seen->vm_thread.pending_monitor);
 }
@@ -163,11 +164,11 @@ void dump_entry_read(struct capture_session *session, const struct task *task, b
 			.thread = {.flags = DUMP_THREAD_HAS_CPU, .cpu_ns = task->cpu_ns}};
 		if (!session->reader.is_open)
 			break;
-		uint64_t heap_age = objects_heap_age(objects);
+		uint64_t gc_epoch = objects_gc_epoch(objects);
 		read_thread(session, task, is_detailed, &seen);
 		describe(entry, session, &seen);
-		bool has_run = !tasks_has_stood_still(&session->target.tasks, task);
-		is_settled = heap_age == objects_heap_age(objects) &&
+		bool has_run = !tasks_has_not_run(&session->target.tasks, task);
+		is_settled = gc_epoch == objects_gc_epoch(objects) &&
 			     !(has_run && has_changed(objects, task, &seen));
 	}
 	string_id name = seen.object.name ? seen.object.name
@@ -179,20 +180,20 @@ bool dump_entry_waits_for(struct objects *objects, uint64_t waiter, uint64_t hol
 {
 	struct vm_thread waiting, holding;
 	struct thread_object object;
-	if (!threads_read(objects, waiter, &waiting) || !threads_read(objects, holder, &holding) ||
-	    waiting.state != VM_STATE_BLOCKED)
+	if (!vm_thread_read(objects, waiter, &waiting) ||
+	    !vm_thread_read(objects, holder, &holding) || waiting.state != VM_STATE_BLOCKED)
 		return false;
-	threads_read_object(objects, &waiting, "", &object);
+	vm_thread_read_object(objects, &waiting, "", &object);
 
 	/* One that has been notified needs its monitor back. */
 	if (waiting.waiting_monitor && thread_state_from_jvmti(object.status) == STATE_BLOCKED)
 		waiting.pending_monitor = waiting.waiting_monitor;
 	if (!waiting.pending_monitor)
 		return holding.object &&
-		       objects_identity(objects, holding.object) ==
-			       objects_identity(objects,
-						objects_follow(objects, object.park_blocker,
-							       "exclusiveOwnerThread"));
+		       objects_canonical_address(objects, holding.object) ==
+			       objects_canonical_address(
+				       objects, objects_follow_field(objects, object.park_blocker,
+								     "exclusiveOwnerThread"));
 	AUTO_TABLE struct table threads = table_of(sizeof holding, 0, 1);
 	table_append(&threads, &holding);
 	return waits_find(objects, &threads, &waiting).holder == holder;

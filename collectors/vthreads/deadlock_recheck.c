@@ -6,7 +6,7 @@ struct cycle_wait {
 	uint64_t java_id;
 	struct dump_wait wait;
 	bool is_checked;
-	uint64_t object, heap_age; /* where a virtual thread was found again, and when */
+	uint64_t object, gc_epoch; /* where a virtual thread was found again, and when */
 };
 
 static const struct dump_thread *thread_at(const struct deadlock_recheck *recheck, uint32_t index)
@@ -69,7 +69,7 @@ static void mark_checked(struct deadlock_recheck *recheck, struct cycle_wait *cy
 	cycle_wait->is_checked = true;
 }
 
-static bool check(struct deadlock_recheck *recheck, const struct containers *containers,
+static bool check(struct deadlock_recheck *recheck, const struct thread_containers *containers,
 		  struct cycle_wait *cycle_wait)
 {
 	struct vthread_reader *vthreads = recheck->locks->vthreads;
@@ -90,26 +90,26 @@ static bool check(struct deadlock_recheck *recheck, const struct containers *con
 	}
 	is_unchanged = is_unchanged &&
 		       vthread_locks_is_same_wait(recheck->locks, &cycle_wait->wait, &seen);
-	if (!containers_are_fresh(containers))
+	if (!thread_containers_addresses_valid(containers))
 		return false;
 	mark_checked(recheck, cycle_wait, !is_unchanged);
 	return true;
 }
 
 bool deadlock_recheck_check_virtual(struct deadlock_recheck *recheck,
-				    const struct containers *containers, uint64_t thread)
+				    const struct thread_containers *containers, uint64_t thread)
 {
 	struct cycle_wait *first =
-		cycle_wait_of(recheck, threads_java_id(containers->objects, thread));
+		cycle_wait_of(recheck, thread_object_java_id(containers->objects, thread));
 	if (!first || first->is_checked)
 		return true;
 	first->object = thread;
-	first->heap_age = containers->heap_age;
+	first->gc_epoch = containers->gc_epoch;
 
 	struct cycle_wait *at = first;
 	for (int i = 0; at && i < TOGETHER_MAX && (!i || at != first); i++) {
 		bool is_located = !is_virtual(recheck, at) ||
-				  (at->object && at->heap_age == containers->heap_age);
+				  (at->object && at->gc_epoch == containers->gc_epoch);
 		if (is_located && !check(recheck, containers, at))
 			return false;
 		at = cycle_wait_of(recheck, thread_at(recheck, at->wait.holder)->java_id);
@@ -118,7 +118,7 @@ bool deadlock_recheck_check_virtual(struct deadlock_recheck *recheck,
 }
 
 bool deadlock_recheck_check_platform(struct deadlock_recheck *recheck,
-				     const struct containers *containers)
+				     const struct thread_containers *containers)
 {
 	struct cycle_wait *cycle_wait;
 	for (uint32_t i = 0; (cycle_wait = table_row(&recheck->rows, i)); i++)

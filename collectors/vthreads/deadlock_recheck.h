@@ -22,9 +22,9 @@ void deadlock_recheck_deinit(struct deadlock_recheck *recheck);
 
 /* Both belong to a turn of the search, and return false if a collection has come between. */
 bool deadlock_recheck_check_virtual(struct deadlock_recheck *recheck,
-				    const struct containers *containers, uint64_t thread);
+				    const struct thread_containers *containers, uint64_t thread);
 bool deadlock_recheck_check_platform(struct deadlock_recheck *recheck,
-				     const struct containers *containers);
+				     const struct thread_containers *containers);
 
 /* Reports the cycles whose every wait has been read again, and is the same. */
 int deadlock_recheck_report(struct deadlock_recheck *recheck, struct error *err);

@@ -28,8 +28,8 @@ bool virtual_threads_in_use(struct capture_session *session)
 	/* Without a helper that never exits, there may be no sign of them: idle carriers go. */
 	return !target_has(&session->target, FEATURE_UNBLOCKER_THREAD) &&
 	       session->target.memory.fd >= 0 &&
-	       classes_has_initialised_virtual_thread(target_structs(&session->target),
-						      &session->target.memory);
+	       klass_virtual_thread_is_initialized(target_structs(&session->target),
+						   &session->target.memory);
 }
 
 static void add_thread(struct vthread_list *list, const struct vthread_snapshot *seen,
@@ -48,14 +48,14 @@ static void add_thread(struct vthread_list *list, const struct vthread_snapshot 
 	struct dump_thread *thread = model_add_dump_thread(model, dump, &row);
 	if (thread)
 		vthread_locks_add_thread(&list->locks, thread, seen);
-	list->containers.steps++;
+	list->containers.progress++;
 }
 
 static bool visit(void *context, uint64_t thread)
 {
 	struct vthread_list *list = context;
-	struct containers *containers = &list->containers;
-	uint64_t java_id = threads_java_id(containers->objects, thread);
+	struct thread_containers *containers = &list->containers;
+	uint64_t java_id = thread_object_java_id(containers->objects, thread);
 	if (vthread_locks_has_thread(&list->locks, java_id))
 		return true;
 	if (clock_monotonic_ns() >= containers->until_ns)
@@ -67,12 +67,13 @@ static bool visit(void *context, uint64_t thread)
 	if (seen.state == STATE_TERMINATED)
 		return true;
 	bool is_named = vthread_read_name(&list->vthreads, thread, java_id, &name);
-	if (!containers_are_fresh(containers) || (!is_named && !containers->is_lenient))
+	if (!thread_containers_addresses_valid(containers) ||
+	    (!is_named && !containers->skips_unreadable))
 		return false;
 	if (is_named)
 		add_thread(list, &seen, &name);
 	else
-		containers->missed++;
+		containers->skipped++;
 	return true;
 }
 
@@ -102,45 +103,45 @@ int vthread_list_begin(struct vthread_list *list, struct capture_session *sessio
 		.started_ns = clock_monotonic_ns(),
 		.advanced_ns = clock_monotonic_ns(),
 	};
-	if (!containers_init(&list->containers, &reader->objects, &reader->java_threads))
+	if (!thread_containers_init(&list->containers, &reader->objects, &reader->java_threads))
 		return error_set(err, ERROR_UNSUPPORTED, NULL,
 				 "jdiag does not know how this JVM keeps them");
 	list->containers.visit = visit;
 	list->containers.context = list;
 	vthread_reader_init(&list->vthreads, reader, list->containers.virtual_class,
 			    !session->plan.why_no_memory.code);
-	memory_begin_pass(&session->target.memory);
+	memory_cache_begin(&session->target.memory);
 	vthread_locks_init(&list->locks, session->model, &list->vthreads);
-	memory_end_pass(&session->target.memory);
+	memory_cache_end(&session->target.memory);
 	return 0;
 }
 
 static void search_slice(struct vthread_list *list)
 {
-	struct containers *containers = &list->containers;
+	struct thread_containers *containers = &list->containers;
 	int64_t now_ns = clock_monotonic_ns();
 	stack_reader_refresh(&list->session->stacks);
-	if (!containers_take_turn(containers, now_ns + SLICE_NS,
-				  now_ns - list->advanced_ns > STRICT_NS))
+	if (!thread_containers_scan(containers, now_ns + SLICE_NS,
+				    now_ns - list->advanced_ns > STRICT_NS))
 		return;
 	if (list->has_all) {
 		list->has_rechecked = deadlock_recheck_check_platform(&list->recheck, containers);
 		return;
 	}
 	list->has_all = true;
-	list->missed = containers->missed;
+	list->skipped = containers->skipped;
 	find_cycles(list, &list->failure);
-	containers_rewind(containers);
+	thread_containers_restart(containers);
 	containers->visit = visit_again;
-	containers->steps++;
+	containers->progress++;
 }
 
 bool vthread_list_step(struct vthread_list *list)
 {
 	struct capture_session *session = list->session;
-	uint64_t steps = list->containers.steps;
+	uint64_t progress = list->containers.progress;
 	search_slice(list);
-	bool has_advanced = list->containers.steps != steps;
+	bool has_advanced = list->containers.progress != progress;
 	int64_t now_ns = clock_monotonic_ns();
 	if (has_advanced)
 		list->advanced_ns = now_ns;
@@ -167,7 +168,7 @@ static int explain_incomplete(const struct vthread_list *list, struct error *err
 int vthread_list_end(struct vthread_list *list, bool keeps_part, struct error *err)
 {
 	struct model *model = list->session->model;
-	bool is_whole = list->has_all && !list->missed;
+	bool is_whole = list->has_all && !list->skipped;
 	if (!is_whole && !keeps_part) {
 		model_rewind_dump(model, model_last_dump(model), &list->before);
 		return explain_incomplete(list, err);
@@ -181,7 +182,7 @@ int vthread_list_end(struct vthread_list *list, bool keeps_part, struct error *e
 
 void vthread_list_deinit(struct vthread_list *list)
 {
-	containers_deinit(&list->containers);
+	thread_containers_deinit(&list->containers);
 	deadlock_recheck_deinit(&list->recheck);
 	vthread_locks_deinit(&list->locks);
 }

@@ -11,7 +11,7 @@
 /* Of the newest dump. A zeroed one may be deinitialised. Not to be moved once it has begun. */
 struct vthread_list {
 	struct capture_session *session;
-	struct containers containers;
+	struct thread_containers containers;
 	struct vthread_reader vthreads;
 	struct vthread_locks locks;
 	struct deadlock_recheck recheck;
@@ -20,7 +20,7 @@ struct vthread_list {
 	int64_t advanced_ns;
 	bool has_all; /* the search has come to its end; it is then repeated for the suspects */
 	bool has_rechecked;
-	uint32_t missed; /* by the first search */
+	uint32_t skipped; /* by the first search */
 	struct error failure;
 };
 

@@ -13,13 +13,13 @@ struct entry {
 struct monitor {
 	uint64_t key; /* see objects_monitor_key */
 	uint64_t object;
-	uint64_t heap_age; /* when it was there */
+	uint64_t gc_epoch; /* when it was there */
 };
 
 /* The lock that a number in the dump stands for. */
 struct lock_at_address {
 	uint64_t address;
-	uint64_t heap_age;
+	uint64_t gc_epoch;
 	uint64_t class, key, owner_id;
 };
 
@@ -55,9 +55,10 @@ static bool is_another(const struct vthread_locks *locks, const struct monitor *
 {
 	const struct objects *objects = objects_of(locks);
 	uint64_t there = objects_decode_locked(objects, first->object & ~ALIGNMENT_BITS);
-	return objects_identity(objects, there) != objects_identity(objects, object) &&
+	return objects_canonical_address(objects, there) !=
+		       objects_canonical_address(objects, object) &&
 	       objects_monitor_key(objects, there) == first->key &&
-	       objects_heap_age(objects) == first->heap_age;
+	       objects_gc_epoch(objects) == first->gc_epoch;
 }
 
 /* `first` is the first object that was seen with its key, or NULL. */
@@ -66,12 +67,12 @@ static uint64_t address_beside(const struct vthread_locks *locks, const struct m
 {
 	return first && !is_another(locks, first, object)
 		       ? first->object
-		       : objects_identity(objects_of(locks), object) | locks->view;
+		       : objects_canonical_address(objects_of(locks), object) | locks->view;
 }
 
 static uint64_t owner_of(const struct vthread_locks *locks, uint64_t blocker)
 {
-	return objects_follow(objects_of(locks), blocker, "exclusiveOwnerThread");
+	return objects_follow_field(objects_of(locks), blocker, "exclusiveOwnerThread");
 }
 
 /* A collection can put one lock where another was read before. */
@@ -79,13 +80,13 @@ static uint64_t make_distinct(struct vthread_locks *locks, uint64_t address, uin
 			      uint64_t key)
 {
 	struct objects *objects = objects_of(locks);
-	struct lock_at_address seen = {address, objects_heap_age(objects),
+	struct lock_at_address seen = {address, objects_gc_epoch(objects),
 				       objects_class(objects, object), key,
-				       threads_java_id(objects, owner_of(locks, object))};
+				       thread_object_java_id(objects, owner_of(locks, object))};
 	for (; seen.address < (address | ALIGNMENT_BITS); seen.address++) {
 		const struct lock_at_address *known = table_row(
 			&locks->locks_by_address, table_intern(&locks->locks_by_address, &seen));
-		if (!known || known->heap_age == seen.heap_age ||
+		if (!known || known->gc_epoch == seen.gc_epoch ||
 		    (known->class == seen.class && known->key == key &&
 		     known->owner_id == seen.owner_id))
 			break;
@@ -103,7 +104,7 @@ static uint64_t address_in_dump(struct vthread_locks *locks, uint64_t object)
 		address = make_distinct(locks, address, object, key);
 	if (key && !first)
 		table_intern(&locks->monitors,
-			     &(struct monitor){key, address, objects_heap_age(objects_of(locks))});
+			     &(struct monitor){key, address, objects_gc_epoch(objects_of(locks))});
 	return address;
 }
 
@@ -120,7 +121,8 @@ static void add_ownership(struct vthread_locks *locks, uint64_t owner, const str
 	if (owner)
 		table_intern(&locks->ownerships,
 			     &(struct ownership){lock->object,
-						 threads_java_id(objects_of(locks), owner), *lock});
+						 thread_object_java_id(objects_of(locks), owner),
+						 *lock});
 }
 
 static bool is_parked_on_carrier(const struct model *model, const struct dump_thread *thread)
@@ -167,7 +169,8 @@ static void note_monitors(struct vthread_locks *locks, const struct dump_thread 
 		struct dump_lock there;
 		if (!lock->object)
 			continue;
-		locks->view = lock->object ^ objects_identity(objects_of(locks), lock->object);
+		locks->view =
+			lock->object ^ objects_canonical_address(objects_of(locks), lock->object);
 		if (lock->kind != LOCK_PARKED_ON &&
 		    objects_describe_lock(objects_of(locks), lock->object, &there) &&
 		    there.class_name == lock->class_name)
@@ -263,7 +266,7 @@ bool vthread_locks_is_same_wait(const struct vthread_locks *locks, const struct 
 	struct objects *objects = objects_of(locks);
 	const struct dump_thread *holder = thread_at(locks, wait->holder);
 	if (wait->kind == WAIT_SYNCHRONIZER) {
-		uint64_t owner = threads_java_id(objects, owner_of(locks, seen->blocker));
+		uint64_t owner = thread_object_java_id(objects, owner_of(locks, seen->blocker));
 		return owner && (owner == holder->java_id || owner == holder->mounted_java_id);
 	}
 	const struct entry *entry = entry_of(locks, seen->java_id);

@@ -32,18 +32,19 @@ struct vthread_stamp {
 	uint64_t carrier;
 	uint64_t blocker;
 	uint64_t waiter;
-	struct frozen_top top;
+	struct stack_chunk_top top;
 };
 
 void vthread_reader_init(struct vthread_reader *vthreads, struct thread_reader *reader,
 			 uint64_t class, bool may_stop)
 {
 	struct objects *objects = &reader->objects;
-	uint64_t statics = objects_statics(objects, class);
+	uint64_t statics = objects_mirror(objects, class);
 	*vthreads = (struct vthread_reader){reader, class, may_stop, {0}};
 	memset(vthreads->states, STATE_RUNNABLE, sizeof vthreads->states);
 	for (size_t i = 0; i < COUNT_OF(state_names); i++) {
-		uint64_t value = objects_number(objects, statics, class, state_names[i].name, 4);
+		uint64_t value =
+			objects_number_field(objects, statics, class, state_names[i].name, 4);
 		if (value < VIRTUAL_STATES_MAX &&
 		    objects_has_field(objects, class, state_names[i].name))
 			vthreads->states[value] = (uint8_t)state_names[i].state;
@@ -60,15 +61,15 @@ static struct vthread_stamp read_stamp(const struct vthread_reader *vthreads, ui
 {
 	struct objects *objects = &vthreads->reader->objects;
 	uint64_t class = vthreads->class;
-	uint64_t continuation = objects_reference(objects, thread, class, "cont");
+	uint64_t continuation = objects_reference_field(objects, thread, class, "cont");
 	return (struct vthread_stamp){
-		.state = objects_number(objects, thread, class, "state", 4),
-		.is_mounted = objects_number(objects, continuation,
-					     objects_class(objects, continuation), "mounted", 1),
-		.carrier = objects_reference(objects, thread, class, "carrierThread"),
-		.blocker = objects_reference(objects, thread, class, "parkBlocker"),
-		.waiter = objects_number(objects, thread, class, "objectWaiter", 8),
-		.top = frozen_top_of(objects, continuation),
+		.state = objects_number_field(objects, thread, class, "state", 4),
+		.is_mounted = objects_number_field(
+			objects, continuation, objects_class(objects, continuation), "mounted", 1),
+		.carrier = objects_reference_field(objects, thread, class, "carrierThread"),
+		.blocker = objects_reference_field(objects, thread, class, "parkBlocker"),
+		.waiter = objects_number_field(objects, thread, class, "objectWaiter", 8),
+		.top = stack_chunk_top_of(objects, continuation),
 	};
 }
 
@@ -77,16 +78,16 @@ static uint64_t awaited_object(const struct objects *objects, uint64_t waiter, u
 	const struct memory *memory = objects->vm->memory;
 	uint64_t owner, handle = waiter ? memory_word(memory, waiter + WAITER_THREAD) : 0;
 	uint64_t waiting = objects_decode(objects, memory_word(memory, handle));
-	if (objects_identity(objects, waiting) != objects_identity(objects, thread))
+	if (objects_canonical_address(objects, waiting) !=
+	    objects_canonical_address(objects, thread))
 		return 0;
-	return threads_monitor_object(objects, memory_word(memory, waiter + WAITER_MONITOR),
-				      &owner);
+	return object_monitor_read(objects, memory_word(memory, waiter + WAITER_MONITOR), &owner);
 }
 
 static void add_stack_chunk(struct thread_reader *reader, const struct vthread_stamp *stamp)
 {
-	frozen_walk(&reader->objects, stamp->top.chunk, reader->stack, PEEK_MAX_STACK_BYTES,
-		    &reader->stacks->walk);
+	stack_chunk_walk(&reader->objects, stamp->top.chunk, reader->stack,
+			 PTRACE_SNAPSHOT_MAX_STACK_BYTES, &reader->stacks->walk);
 }
 
 static void read_unmounted(struct thread_reader *reader, uint64_t thread,
@@ -94,7 +95,7 @@ static void read_unmounted(struct thread_reader *reader, uint64_t thread,
 {
 	struct walk *walk = &reader->stacks->walk;
 	if (!stamp->top.chunk && result->state == STATE_RUNNABLE) {
-		walk->end = WALK_WHOLE; /* it is yet to run */
+		walk->end = WALK_COMPLETE; /* it is yet to run */
 		return;
 	}
 	add_stack_chunk(reader, stamp);
@@ -108,7 +109,7 @@ static void read_unmounted(struct thread_reader *reader, uint64_t thread,
 static const struct task *task_of(struct thread_reader *reader, uint64_t java_thread)
 {
 	struct tasks *tasks = &reader->target->tasks;
-	uint32_t tid = threads_tid(&reader->stacks->vm, java_thread);
+	uint32_t tid = vm_thread_tid(&reader->stacks->vm, java_thread);
 	for (int tries = 0; tid && tries < 2; tries++) {
 		if (tries)
 			tasks_refresh(tasks);
@@ -124,10 +125,11 @@ static bool walk_carrier(const struct vthread_reader *vthreads, uint64_t carrier
 {
 	struct thread_reader *reader = vthreads->reader;
 	struct objects *objects = &reader->objects;
-	uint64_t address = objects_number(objects, carrier, objects->thread_class, "eetop", 8);
-	if (!threads_read(objects, address, &seen->vm_thread))
+	uint64_t address =
+		objects_number_field(objects, carrier, objects->thread_class, "eetop", 8);
+	if (!vm_thread_read(objects, address, &seen->vm_thread))
 		return false;
-	threads_read_object(objects, &seen->vm_thread, "", &seen->object);
+	vm_thread_read_object(objects, &seen->vm_thread, "", &seen->object);
 	if (thread_reader_walk_from_anchor(reader, &seen->vm_thread, WALK_MONITORS))
 		return true;
 	const struct task *task = vthreads->may_stop ? task_of(reader, address) : NULL;
@@ -145,8 +147,8 @@ static void read_mounted(const struct vthread_reader *vthreads, uint64_t thread,
 	struct thread_snapshot seen = {0};
 	result->state = STATE_RUNNABLE;
 	if (!walk_carrier(vthreads, stamp->carrier, &seen) || !walk->mounted_count ||
-	    objects_identity(objects, seen.vm_thread.virtual_object) !=
-		    objects_identity(objects, thread)) {
+	    objects_canonical_address(objects, seen.vm_thread.virtual_object) !=
+		    objects_canonical_address(objects, thread)) {
 		walk->end = WALK_BROKEN;
 		return;
 	}
@@ -154,15 +156,15 @@ static void read_mounted(const struct vthread_reader *vthreads, uint64_t thread,
 	while (walk->monitor_count && walk->monitors[walk->monitor_count - 1].depth >= walk->count)
 		walk->monitor_count--;
 	for (size_t i = 0; i < walk->monitor_count; i++)
-		walk->monitors[i].reference = held_object(objects, &walk->monitors[i]);
-	walk->end = WALK_WHOLE;
+		walk->monitors[i].reference = frame_monitor_object(objects, &walk->monitors[i]);
+	walk->end = WALK_COMPLETE;
 	if (walk->mounted_truncated)
 		add_stack_chunk(reader, stamp);
 
 	if (seen.object.status)
 		result->state = thread_state_from_jvmti(seen.object.status);
 	uint64_t owner;
-	result->monitor = threads_awaited_object(objects, &seen.vm_thread, &owner);
+	result->monitor = vm_thread_awaited_object(objects, &seen.vm_thread, &owner);
 }
 
 /* As in the JDK's own stack traces: not the frames that mount and unmount it. */
@@ -189,7 +191,7 @@ void vthread_read(struct vthread_reader *vthreads, uint64_t thread, struct vthre
 {
 	struct thread_reader *reader = vthreads->reader;
 	struct walk *walk = &reader->stacks->walk;
-	uint64_t java_id = threads_java_id(&reader->objects, thread);
+	uint64_t java_id = thread_object_java_id(&reader->objects, thread);
 	struct vthread_stamp before, after = read_stamp(vthreads, thread);
 	for (int attempts = 0; attempts < ATTEMPTS_MAX; attempts++) {
 		before = after;
@@ -202,7 +204,7 @@ void vthread_read(struct vthread_reader *vthreads, uint64_t thread, struct vthre
 			read_mounted(vthreads, thread, &before, result);
 		else
 			read_unmounted(reader, thread, &before, result);
-		memory_renew(&reader->target->memory);
+		memory_cache_invalidate(&reader->target->memory);
 		after = read_stamp(vthreads, thread);
 		if (walk->end != WALK_BROKEN && memcmp(&before, &after, sizeof after) == 0) {
 			walk->mounted_count = 0;
@@ -218,8 +220,8 @@ void vthread_read(struct vthread_reader *vthreads, uint64_t thread, struct vthre
 static bool append_name(const struct vthread_reader *vthreads, uint64_t thread, struct buffer *name)
 {
 	struct objects *objects = &vthreads->reader->objects;
-	return objects_append_text(
-		objects, objects_reference(objects, thread, vthreads->class, "name"), name);
+	return objects_append_string(
+		objects, objects_reference_field(objects, thread, vthreads->class, "name"), name);
 }
 
 /* Read twice, lest a collector has moved it and some other text has come to lie there. */
@@ -231,13 +233,13 @@ bool vthread_read_name(struct vthread_reader *vthreads, uint64_t thread, uint64_
 	if (!append_name(vthreads, thread, name))
 		return false;
 	if (name->length) {
-		memory_renew(objects->vm->memory);
+		memory_cache_invalidate(objects->vm->memory);
 		if (!append_name(vthreads, thread, &again))
 			return false;
 	}
 	return strcmp(buffer_text(name), buffer_text(&again)) == 0 &&
 	       objects_class(objects, thread) == vthreads->class &&
-	       threads_java_id(objects, thread) == java_id;
+	       thread_object_java_id(objects, thread) == java_id;
 }
 
 bool vthread_read_wait(struct vthread_reader *vthreads, uint64_t java_thread,
@@ -245,12 +247,13 @@ bool vthread_read_wait(struct vthread_reader *vthreads, uint64_t java_thread,
 {
 	struct objects *objects = &vthreads->reader->objects;
 	struct vm_thread thread;
-	if (!threads_read(objects, java_thread, &thread))
+	if (!vm_thread_read(objects, java_thread, &thread))
 		return false;
 	uint64_t owner, object = thread.virtual_object ? thread.virtual_object : thread.object;
 	*result = (struct vthread_snapshot){
-		.java_id = threads_java_id(objects, object),
-		.blocker = objects_reference(objects, object, objects->thread_class, "parkBlocker"),
-		.monitor = threads_awaited_object(objects, &thread, &owner)};
+		.java_id = thread_object_java_id(objects, object),
+		.blocker = objects_reference_field(objects, object, objects->thread_class,
+						   "parkBlocker"),
+		.monitor = vm_thread_awaited_object(objects, &thread, &owner)};
 	return result->blocker || result->monitor;
 }

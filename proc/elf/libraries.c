@@ -79,7 +79,7 @@ void libraries_update(struct libraries *libraries, const struct maps *maps)
 	if (free_rows(&old)) {
 		libraries->generation++;
 		table_deinit(&libraries->frames);
-		memory_forget(libraries->memory);
+		memory_drop_constant_cache(libraries->memory);
 	}
 }
 

@@ -23,8 +23,8 @@ struct unwinder {
 
 	/* Of the run in hand. */
 	const struct snapshot *snapshot;
-	struct position from;
-	bool lacked_table;
+	struct frame_regs from;
+	bool table_missing;
 };
 
 static int search_table(struct unwinder *unwinder, unw_word_t ip, unw_proc_info_t *info,
@@ -53,7 +53,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	(void)space;
 	struct unwinder *unwinder = argument;
 	int result = search_table(unwinder, ip, info, need_unwind_info);
-	unwinder->lacked_table |= result < 0;
+	unwinder->table_missing |= result < 0;
 	return result;
 }
 
@@ -90,7 +90,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 		      void *argument)
 {
 	(void)space;
-	const struct position *from = &((const struct unwinder *)argument)->from;
+	const struct frame_regs *from = &((const struct unwinder *)argument)->from;
 	if (write)
 		return -UNW_EREADONLYREG;
 	if (number == UNW_X86_64_RIP)
@@ -130,17 +130,17 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-static struct position position_of(unw_cursor_t *cursor)
+static struct frame_regs frame_regs_of(unw_cursor_t *cursor)
 {
-	struct position position = {0};
-	unw_get_reg(cursor, UNW_X86_64_RIP, &position.pc);
-	unw_get_reg(cursor, UNW_X86_64_RSP, &position.sp);
-	unw_get_reg(cursor, UNW_X86_64_RBP, &position.fp);
-	return position;
+	struct frame_regs frame = {0};
+	unw_get_reg(cursor, UNW_X86_64_RIP, &frame.pc);
+	unw_get_reg(cursor, UNW_X86_64_RSP, &frame.sp);
+	unw_get_reg(cursor, UNW_X86_64_RBP, &frame.fp);
+	return frame;
 }
 
-void unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot, struct position from,
-		  struct unwound *result)
+void unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot,
+		  struct frame_regs from, struct unwind_result *result)
 {
 	if (unwinder->generation != unwinder->libraries->generation)
 		unw_flush_cache(unwinder->space, 0, 0);
@@ -148,26 +148,26 @@ void unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot, st
 	unwinder->snapshot = snapshot;
 	unwinder->from = from;
 	result->count = 0;
-	result->end = UNWIND_LOST;
+	result->end = UNWIND_FAILED;
 
 	unw_cursor_t cursor;
 	bool can_step = unw_init_remote(&cursor, unwinder->space, unwinder) == 0;
-	for (struct position at = from; result->count < UNWIND_MAX_FRAMES;) {
+	for (struct frame_regs at = from; result->count < UNWIND_MAX_FRAMES;) {
 		if (!libraries_at(unwinder->libraries, at.pc)) {
-			result->end = UNWIND_OUTSIDE;
-			result->outside = at;
+			result->end = UNWIND_LEFT_LIBRARIES;
+			result->generated_caller = at;
 			return;
 		}
 		bool is_leaf = !result->count && from.sp == snapshot->top.sp;
 		result->addresses[result->count++] = is_leaf ? at.pc : at.pc - 1;
 
 		/* Without a table libunwind goes by the frame pointer, and takes 0 for the base. */
-		unwinder->lacked_table = false;
+		unwinder->table_missing = false;
 		int stepped = can_step ? unw_step(&cursor) : -1;
-		if (stepped == 0 && !unwinder->lacked_table)
+		if (stepped == 0 && !unwinder->table_missing)
 			result->end = UNWIND_AT_BASE;
 		uint64_t callee_sp = at.sp;
-		if (stepped <= 0 || (at = position_of(&cursor)).sp <= callee_sp)
+		if (stepped <= 0 || (at = frame_regs_of(&cursor)).sp <= callee_sp)
 			return;
 	}
 }

@@ -10,14 +10,14 @@
 #define UNWIND_MAX_FRAMES 256
 
 enum unwind_end {
-	UNWIND_AT_BASE, /* the thread's first function */
-	UNWIND_OUTSIDE, /* an address in no library: generated code, if anything */
-	UNWIND_LOST,
+	UNWIND_AT_BASE,	       /* the thread's first function */
+	UNWIND_LEFT_LIBRARIES, /* an address in no library: generated code, if anything */
+	UNWIND_FAILED,
 };
 
-struct unwound {
+struct unwind_result {
 	enum unwind_end end;
-	struct position outside; /* for UNWIND_OUTSIDE */
+	struct frame_regs generated_caller; /* for UNWIND_LEFT_LIBRARIES */
 	size_t count;
 	uint64_t addresses[UNWIND_MAX_FRAMES]; /* leaf first; a caller's lies within its call */
 };
@@ -29,7 +29,7 @@ struct unwinder *unwinder_create(struct libraries *libraries);
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* `from` is the snapshot's top, or else a frame that has called something. */
-void unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot, struct position from,
-		  struct unwound *result);
+void unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot,
+		  struct frame_regs from, struct unwind_result *result);
 
 #endif

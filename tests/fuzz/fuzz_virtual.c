@@ -47,37 +47,39 @@ static bool visit(void *context, uint64_t thread)
 	static struct walk walk;
 	struct dump_lock lock;
 	walk.count = walk.monitor_count = 0;
-	frozen_walk(objects, frozen_top_of(objects, objects_follow(objects, thread, "cont")).chunk,
-		    state.stack, sizeof state.stack, &walk);
-	whole_stacks += walk.end == WALK_WHOLE;
+	stack_chunk_walk(
+		objects,
+		stack_chunk_top_of(objects, objects_follow_field(objects, thread, "cont")).chunk,
+		state.stack, sizeof state.stack, &walk);
+	whole_stacks += walk.end == WALK_COMPLETE;
 	for (size_t i = 0; i < walk.monitor_count; i++)
 		objects_describe_lock(objects, walk.monitors[i].reference, &lock);
 	return true;
 }
 
-static void search(struct hotspot *vm, bool is_lenient)
+static void search(struct hotspot *vm, bool skips_unreadable)
 {
 	struct objects objects;
-	struct containers containers;
+	struct thread_containers containers;
 	AUTO_TABLE struct table listed = {0};
 	objects_init(&objects, vm);
-	threads_list(vm, &listed);
-	if (!containers_init(&containers, &objects, &listed))
+	vm_threads_list(vm, &listed);
+	if (!thread_containers_init(&containers, &objects, &listed))
 		abort();
 	containers.visit = visit;
 	containers.context = &objects;
 	state.reads = whole_stacks = 0;
-	if (containers_take_turn(&containers, clock_monotonic_ns() + TURN_NS, is_lenient) &&
+	if (thread_containers_scan(&containers, clock_monotonic_ns() + TURN_NS, skips_unreadable) &&
 	    !state.blow_count && whole_stacks < UNMOUNTED_MIN)
 		abort();
-	containers_deinit(&containers);
+	thread_containers_deinit(&containers);
 	objects_deinit(&objects);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
-	bool is_lenient = cursor_le(&input, 1) & 1;
+	bool skips_unreadable = cursor_le(&input, 1) & 1;
 	damaged_jvm_read_blows(input);
 
 	struct model model;
@@ -95,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	state.reads = READS_MAX;
 	if (!hotspot_init(&vm, &state.source))
 		abort();
-	search(&vm, is_lenient);
+	search(&vm, skips_unreadable);
 	hotspot_deinit(&vm);
 	memory_deinit(&memory);
 	model_deinit(&model);

@@ -28,11 +28,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	struct objects objects;
 	AUTO_TABLE struct table listed = {0};
 	objects_init(&objects, &reader.vm);
-	threads_list(&reader.vm, &listed);
+	vm_threads_list(&reader.vm, &listed);
 	for (uint32_t i = 0; i < listed.count && thread_count < THREADS_MAX; i++) {
 		const struct listed_thread *row = table_row(&listed, i);
 		struct vm_thread *thread = &threads[thread_count];
-		thread_count += threads_read(&objects, row->address, thread) && thread->anchor.sp;
+		thread_count += vm_thread_read(&objects, row->address, thread) && thread->anchor.sp;
 	}
 	objects_deinit(&objects);
 	stack_reader_deinit(&reader);
@@ -46,8 +46,8 @@ static struct snapshot damaged_snapshot(const struct vm_thread *thread, bool fro
 {
 	struct snapshot snapshot = {.stack = state.stack, .stack_address = thread->anchor.sp - 64};
 	uint64_t bytes = thread->stack_base - snapshot.stack_address;
-	snapshot.is_cut = bytes > STACK_BYTES;
-	snapshot.stack_bytes = snapshot.is_cut ? STACK_BYTES : bytes;
+	snapshot.is_truncated = bytes > STACK_BYTES;
+	snapshot.stack_bytes = snapshot.is_truncated ? STACK_BYTES : bytes;
 	memory_read_constant(&state.target.memory, snapshot.stack_address, state.stack,
 			     snapshot.stack_bytes);
 	snapshot.anchor = thread->anchor;
@@ -81,12 +81,12 @@ static void read_objects(struct hotspot *vm, const struct vm_thread *thread,
 	uint64_t owner;
 	AUTO_TABLE struct table listed = {0};
 	objects_init(&objects, vm);
-	threads_list(vm, &listed);
-	if (threads_read(&objects, thread->address, &again) &&
-	    threads_read_object(&objects, &again, "", &object))
+	vm_threads_list(vm, &listed);
+	if (vm_thread_read(&objects, thread->address, &again) &&
+	    vm_thread_read_object(&objects, &again, "", &object))
 		objects_describe_lock(&objects, object.park_blocker, &lock);
-	objects_describe_lock(
-		&objects, threads_monitor_object(&objects, again.pending_monitor, &owner), &lock);
+	objects_describe_lock(&objects,
+			      object_monitor_read(&objects, again.pending_monitor, &owner), &lock);
 	for (size_t i = 0; i < walk->monitor_count; i++)
 		objects_describe_lock(&objects, walk->monitors[i].reference, &lock);
 	objects_deinit(&objects);
