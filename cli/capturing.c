@@ -71,7 +71,7 @@ int capturing_announce(struct call *call, struct seal *seal, int pid, const char
 static void describe(const struct collect_request *request, const struct options *options,
 		     struct buffer *out)
 {
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		if (request->profiles[kind].duration_ns)
 			buffer_printf(out, "%s ", evidence_name(kind));
 	buffer_printf(out, "%sdumps=%u", request->jfr_ns ? "jfr " : "", request->dumps);

@@ -69,7 +69,7 @@ static void note(const struct doctor *doctor, const char *subject, const struct 
 static void check_sampling(const struct doctor *doctor, enum engine asked)
 {
 	struct collect_request request = {.engine = asked};
-	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_LOCK; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		request.profiles[kind].duration_ns = 1;
 	struct agent_capabilities capabilities = {true, doctor->plan.agent_listens,
 						  can_walk(doctor)};
@@ -81,7 +81,7 @@ static void check_sampling(const struct doctor *doctor, enum engine asked)
 			  "whether jdiag can walk this JVM's stacks shows only once the agent has "
 			  "handed over its memory");
 	note(doctor, "engine", &plan.warning);
-	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_LOCK; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		note(doctor, profile_name(kind), &plan.withheld[kind]);
 	if (!plan.uses_jvmti && doctor->probe.conditions & WITH_VIRTUAL_THREADS)
 		model_add_outcome(doctor->model, "virtual_threads", OUTCOME_OK,

@@ -7,7 +7,6 @@
 /*
  * Each look at a running thread stops it for a moment, so no request makes them closer than this.
  */
-#define INTERVAL_NS (100 * NS_PER_MS)
 #define INTERVAL_MIN_NS (20 * NS_PER_MS)
 
 /* Beside the row of a task. */
@@ -196,9 +195,9 @@ static void schedule(struct sampler *sampler, struct capture_session *session, i
 static void start(struct sampler *sampler, struct capture_session *session)
 {
 	int64_t asked_ns = session->request->profiles[PROFILE_WALL].interval;
-	sampler->interval_ns = asked_ns ? MAX(asked_ns, INTERVAL_MIN_NS) : INTERVAL_NS;
-	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_WALL; kind++)
-		if (session_profile_ns(session, kind))
+	sampler->interval_ns = asked_ns ? MAX(asked_ns, INTERVAL_MIN_NS) : OUTSIDE_INTERVAL_NS;
+	FOR_EACH_PRIMARY_PROFILE (kind)
+		if (profile_kinds[kind].is_periodic && session_profile_ns(session, kind))
 			sampler->interval_ns = MAX(sampler->interval_ns,
 						   session->request->profiles[kind].least_interval);
 	sampler->sampled = table_of(sizeof(struct sampled_thread), 0, TASKS_MAX);
@@ -258,8 +257,9 @@ static void finish(void *state, struct capture_session *session)
 	if (!sampler->started)
 		return;
 
-	for (enum profile_kind kind = PROFILE_CPU; kind <= PROFILE_WALL; kind++)
-		if (session_profile_ns(session, kind) > sampler->started_ns)
+	FOR_EACH_PRIMARY_PROFILE (kind)
+		if (profile_kinds[kind].is_periodic &&
+		    session_profile_ns(session, kind) > sampler->started_ns)
 			session->model->profiles[kind] = (struct profile){
 				.taken = true,
 				.engine = model_intern(session->model, STRING_OWN, "outside"),

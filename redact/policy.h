@@ -39,9 +39,9 @@ enum rule {
 	RULE_COUNT,
 };
 
-/* What can be collected. The first PROFILE_SIGNAL_COUNT are those of enum profile_kind. */
+/* What can be collected. The numbers below these are those of the primary profile kinds. */
 enum evidence {
-	EVIDENCE_JFR = PROFILE_SIGNAL_COUNT,
+	EVIDENCE_JFR = PROFILE_COUNT,
 	EVIDENCE_DUMPS,
 	EVIDENCE_HISTOGRAM,
 };

@@ -18,7 +18,7 @@ static bool is_wanted(enum profile_kind kind, enum profile_kind asked)
 {
 	if (asked != PROFILE_COUNT)
 		return kind == asked;
-	return kind < PROFILE_SIGNAL_COUNT && kind != PROFILE_LIVE;
+	return profile_kinds[kind].is_primary && !profile_kinds[kind].depends_on_gc;
 }
 
 static const char *find_obstacle(const struct diff *diff, enum profile_kind kind)
@@ -44,7 +44,7 @@ static const char *find_obstacle(const struct diff *diff, enum profile_kind kind
 static void append_contents(const struct study *study, struct buffer *out)
 {
 	size_t start = out->length;
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		if (study->view->totals[kind].samples)
 			buffer_printf(out, "%s%s", out->length > start ? ", " : "",
 				      profile_name(kind));

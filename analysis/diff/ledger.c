@@ -223,12 +223,13 @@ static enum unit find_unit(enum profile_kind profile, const struct ledger_source
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = sources[side].study->view;
 		if (view->model.profiles[profile].is_counted ||
-		    view_duration_ns(view, profile) <= 0 || profile == PROFILE_THREADS)
+		    view_duration_ns(view, profile) <= 0 ||
+		    profile_kinds[profile].unit == WEIGHT_OCCURRENCES)
 			return UNIT_SHARE;
 	}
-	if (profile == PROFILE_ALLOC || profile == PROFILE_LIVE)
+	if (profile_kinds[profile].unit == WEIGHT_BYTES)
 		return UNIT_BYTE_RATE;
-	return profile == PROFILE_CPU ? UNIT_CORES : UNIT_THREADS;
+	return profile_kinds[profile].is_span ? UNIT_THREADS : UNIT_CORES;
 }
 
 int ledger_init(struct ledger *ledger, enum profile_kind profile,

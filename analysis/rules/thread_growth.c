@@ -151,7 +151,7 @@ static const struct weighed_stack *find_starter(struct inquiry *inquiry, struct 
 						const char *class)
 {
 	const struct sample *sample;
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++)
 			if (sample->profile == kind)
 				spots_add(spots, sample->stack, 0, 1, 1);

@@ -26,12 +26,6 @@
 #define TAIL_DUMPS 2
 #define BLIND_PULSES 30 /* a JVM that is starting shows little for a while */
 
-static const int64_t low_intervals[PROFILE_COUNT] = {
-	[PROFILE_CPU] = NS_PER_SECOND / 19,
-	[PROFILE_WALL] = NS_PER_SECOND,
-	[PROFILE_ALLOC] = 8 << 20,
-};
-
 enum sampling_level {
 	LOOK_AT_COUNTERS,
 	LOOK_AT_SAMPLES,
@@ -119,15 +113,16 @@ static struct collect_request request_for(struct watch *watch, enum sampling_lev
 	request.stop_fd = watch->stop_fd;
 	request.on_metrics = on_pulse;
 	request.context = watch;
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+	FOR_EACH_PRIMARY_PROFILE (kind) {
 		struct profile_request *signal = &request.profiles[kind];
-		bool is_wanted =
-			signal->duration_ns && level != LOOK_AT_COUNTERS && kind != PROFILE_LIVE;
+		bool is_wanted = signal->duration_ns && level != LOOK_AT_COUNTERS &&
+				 !profile_kinds[kind].depends_on_gc;
 		signal->duration_ns = is_wanted ? request.duration_ns : 0;
 		if (level == LOOK_CLOSELY)
 			signal->interval = 0;
 		else if (!signal->interval)
-			signal->interval = MAX(low_intervals[kind], signal->least_interval);
+			signal->interval =
+				MAX(profile_kinds[kind].watch_interval, signal->least_interval);
 	}
 	return request;
 }

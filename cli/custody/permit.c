@@ -17,12 +17,6 @@ struct check {
 	struct error *err;
 };
 
-static const char *const interval_rules[] = {
-	[PROFILE_CPU] = "limits.cpu_interval",
-	[PROFILE_WALL] = "limits.wall_interval",
-	[PROFILE_ALLOC] = "limits.alloc_interval",
-};
-
 static bool allows(const struct policy *policy, unsigned evidence)
 {
 	return policy->signals & 1U << evidence;
@@ -101,14 +95,14 @@ static void check_duration(const struct check *check, int64_t duration_ns)
 /* A recording has samples of its own, at rates of its own. Returns the rule against it, or NULL. */
 static const char *rule_against_jfr(const struct policy *policy)
 {
-	const uint32_t needed = 1U << EVIDENCE_JFR | 1U << PROFILE_CPU | 1U << PROFILE_WALL |
-				1U << PROFILE_ALLOC | 1U << PROFILE_LOCK;
-	if ((policy->signals & needed) != needed)
+	if (!allows(policy, EVIDENCE_JFR))
 		return "allow.signals";
-	for (enum profile_kind kind = 0; kind <= PROFILE_ALLOC; kind++)
-		if (policy->least_intervals[kind] >
-		    (kind == PROFILE_ALLOC ? COLLECT_ALLOC_INTERVAL : COLLECT_JFR_INTERVAL_NS))
-			return interval_rules[kind];
+	FOR_EACH_PRIMARY_PROFILE (kind)
+		if (profile_kinds[kind].is_in_jfr && !allows(policy, kind))
+			return "allow.signals";
+	FOR_EACH_PRIMARY_PROFILE (kind)
+		if (policy->least_intervals[kind] > profile_kinds[kind].jfr_interval)
+			return profile_kinds[kind].interval_policy_key;
 	return allows_level(policy, LEVEL_ATTACH) ? NULL : "allow.levels";
 }
 
@@ -116,19 +110,20 @@ static void check_signal(const struct check *check, enum profile_kind kind)
 {
 	const struct policy *policy = check->policy;
 	const struct signal_option *signal = &check->options->profiles[kind];
+	const struct profile_descriptor *descriptor = &profile_kinds[kind];
 	char text[CLOCK_TEXT_BYTES];
-	if (signal->interval && signal->interval < policy->least_intervals[kind] &&
-	    kind < COUNT_OF(interval_rules))
-		policy_refuse(policy, interval_rules[kind], "give a longer interval, or none",
-			      check->err, "allows no --%s-interval below %s", evidence_name(kind),
-			      (kind == PROFILE_ALLOC ? size_format : clock_format_duration)(
-				      policy->least_intervals[kind], text));
+	if (signal->interval && signal->interval < policy->least_intervals[kind])
+		policy_refuse(
+			policy, descriptor->interval_policy_key, "give a longer interval, or none",
+			check->err, "allows no --%s-interval below %s", evidence_name(kind),
+			(descriptor->unit == WEIGHT_BYTES ? size_format : clock_format_duration)(
+				policy->least_intervals[kind], text));
 	if (!signal->named)
 		return;
 	check_evidence(check, kind);
 	snprintf(text, sizeof text, "--%s", evidence_name(kind));
-	bool has_stacks_otherwise = kind <= PROFILE_WALL && allows_level(policy, LEVEL_OUTSIDE);
-	if (kind <= PROFILE_WALL && check->options->no_agent)
+	bool has_stacks_otherwise = descriptor->is_periodic && allows_level(policy, LEVEL_OUTSIDE);
+	if (descriptor->is_periodic && check->options->no_agent)
 		check_level(check, LEVEL_OUTSIDE, "--no-agent");
 	else if (!has_stacks_otherwise)
 		check_level(check, LEVEL_AGENT, text);
@@ -139,7 +134,7 @@ static void check_attach(const struct check *check)
 	const struct options *options = check->options;
 	const struct policy *policy = check->policy;
 	int64_t asked_ns = options_have(options, "duration") ? options->duration_ns : 0;
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+	FOR_EACH_PRIMARY_PROFILE (kind) {
 		check_signal(check, kind);
 		asked_ns = MAX(asked_ns, options->profiles[kind].duration_ns);
 	}
@@ -255,7 +250,7 @@ static void fill_attach(const struct options *options, const struct policy *poli
 	if (options->jfr.named)
 		request->duration_ns = request->jfr_ns =
 			options->jfr.duration_ns ? options->jfr.duration_ns : usual_ns;
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+	FOR_EACH_PRIMARY_PROFILE (kind) {
 		const struct signal_option *option = &options->profiles[kind];
 		struct profile_request *signal = &request->profiles[kind];
 		*signal = (struct profile_request){.interval = option->interval,
@@ -269,7 +264,7 @@ static void fill_attach(const struct options *options, const struct policy *poli
 		return;
 	request->duration_ns = usual_ns;
 	bool samples = allows_level(policy, LEVEL_AGENT) || allows_level(policy, LEVEL_OUTSIDE);
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		request->profiles[kind].duration_ns =
 			samples && allows(policy, kind) ? usual_ns : 0;
 }

@@ -83,12 +83,8 @@ static const struct choice engines[] = {
 	{"safepoint", ENGINE_SAFEPOINT},
 	{0},
 };
-static const struct choice profiles[] = {
-	{"cpu", PROFILE_CPU},	      {"wall", PROFILE_WALL},
-	{"alloc", PROFILE_ALLOC},     {"live", PROFILE_LIVE},
-	{"lock", PROFILE_LOCK},	      {"holder", PROFILE_HOLDER},
-	{"threads", PROFILE_THREADS}, {0},
-};
+#define PROFILE_CHOICE(kind, name, ...) {name, kind},
+static const struct choice profiles[] = {PROFILE_KIND_LIST(PROFILE_CHOICE){0}};
 static const struct choice severities[] = {
 	{"warning", SEVERITY_WARNING},
 	{"critical", SEVERITY_CRITICAL},

@@ -11,12 +11,6 @@
 
 #define UNSAMPLED_WARNING_SHARE 0.1 /* of the CPU time, and of a core */
 
-static const int64_t default_intervals[EVENT_COUNT] = {
-	[EVENT_CPU] = NS_PER_SECOND / 99,
-	[EVENT_WALL] = 50 * NS_PER_MS,
-	[EVENT_ALLOC] = COLLECT_ALLOC_INTERVAL,
-};
-
 static const uint8_t protocol_engines[] = {
 	[ENGINE_AGCT] = PROTOCOL_ENGINE_AGCT,
 	[ENGINE_COPY] = PROTOCOL_ENGINE_COPY,
@@ -77,8 +71,10 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 			config->start.duration_ns[event] =
 				MAX(asked->duration_ns - session_time_ns(session), 0);
 		config->start.interval[event] =
-			asked->interval ? asked->interval
-					: MAX(default_intervals[event], asked->least_interval);
+			asked->interval
+				? asked->interval
+				: MAX(profile_kinds[profile_of_event(event)].default_interval,
+				      asked->least_interval);
 	}
 	int64_t *duration_ns = config->start.duration_ns;
 	duration_ns[EVENT_ALLOC] = MAX(duration_ns[EVENT_ALLOC], duration_ns[EVENT_LIVE]);

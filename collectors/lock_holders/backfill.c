@@ -44,7 +44,7 @@ void backfill_holder_stacks(struct model *model)
 	}
 	for (uint32_t i = 0; spans.count && i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, i);
-		if (sample->profile > PROFILE_WALL || sample->state != STATE_RUNNABLE)
+		if (!profile_kinds[sample->profile].is_periodic || sample->state != STATE_RUNNABLE)
 			continue;
 		uint32_t tid = model_thread(model, sample->thread)->tid;
 		struct holder *holder = table_row(&holders, table_find(&holders, &tid));

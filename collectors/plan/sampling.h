@@ -14,7 +14,7 @@ struct agent_capabilities {
 struct sampling_plan {
 	enum engine engine;
 	struct error warning; /* why not the usual engine; ERROR_REFUSED if not the one asked for */
-	struct error withheld[PROFILE_SIGNAL_COUNT]; /* why the agent is not to take a signal */
+	struct error withheld[PROFILE_COUNT]; /* why the agent is not to take a signal */
 	bool uses_jvmti;
 	bool names_methods; /* the agent does, as jdiag cannot follow a jmethodID itself */
 	bool may_interrupt;

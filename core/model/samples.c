@@ -10,9 +10,6 @@ static const char *const state_names[STATE_COUNT] = {
 	"WAITING", "TIMED_WAITING", "TERMINATED", "NATIVE_WAIT",
 };
 
-static const char *const profile_names[PROFILE_COUNT] = {"cpu",	 "wall",   "alloc",  "live",
-							 "lock", "holder", "threads"};
-
 thread_id model_intern_thread(struct model *model, string_id name, uint32_t tid)
 {
 	struct thread row = {.name = name, .tid = tid};
@@ -124,18 +121,6 @@ enum thread_state thread_state_named(const char *name)
 		if (strcmp(state_names[state], name) == 0)
 			return state;
 	return STATE_UNKNOWN;
-}
-
-const char *profile_name(enum profile_kind kind)
-{
-	return profile_names[kind];
-}
-
-const char *profile_unit(enum profile_kind kind)
-{
-	if (kind == PROFILE_THREADS)
-		return "count";
-	return kind == PROFILE_ALLOC || kind == PROFILE_LIVE ? "bytes" : "nanoseconds";
 }
 
 const char *model_profile_unit(const struct model *model, enum profile_kind kind)

@@ -2,6 +2,7 @@
 #ifndef JDIAG_CORE_MODEL_SAMPLES_H
 #define JDIAG_CORE_MODEL_SAMPLES_H
 
+#include "core/model/profile_kinds.h"
 #include "core/model/stacks.h"
 
 #define THREADS_MAX_ROWS (1U << 20)
@@ -29,21 +30,7 @@ enum thread_state {
 	STATE_COUNT,
 };
 
-enum profile_kind {
-	PROFILE_CPU,
-	PROFILE_WALL,
-	PROFILE_ALLOC,
-	PROFILE_LIVE,
-	PROFILE_LOCK,
-	/* These two are no signals, but come along with the others. */
-	PROFILE_HOLDER,	 /* what a thread did while another waited for it */
-	PROFILE_THREADS, /* a thread's start, as STATE_NEW, or its end, as STATE_TERMINATED */
-	PROFILE_COUNT,
-};
-
-#define PROFILE_SIGNAL_COUNT PROFILE_HOLDER
-
-/* A wall, lock or holder sample covers `span_ns` from `time_ns`; any other is an instant. */
+/* A sample covers `span_ns` from `time_ns` if its kind `is_span`; any other is an instant. */
 struct sample {
 	int64_t time_ns; /* since the start of the capture */
 	int64_t span_ns;
@@ -109,7 +96,5 @@ const char *model_profile_unit(const struct model *model, enum profile_kind kind
 
 const char *thread_state_name(enum thread_state state); /* "TIMED_WAITING" */
 enum thread_state thread_state_named(const char *name); /* STATE_UNKNOWN if there is none */
-const char *profile_name(enum profile_kind kind);	/* "cpu" */
-const char *profile_unit(enum profile_kind kind);	/* "nanoseconds", "bytes" or "count" */
 
 #endif

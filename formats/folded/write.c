@@ -84,7 +84,7 @@ static void add_parts(struct folder *folder, struct line *line, bool by_thread)
 static void add_sample(struct folder *folder, const struct sample *sample,
 		       const struct folded_options *options)
 {
-	bool has_leaf = sample->profile != PROFILE_CPU && sample->profile != PROFILE_WALL;
+	bool has_leaf = profile_has_class(sample->profile);
 	struct line key = {.thread = options->by_thread ? sample->thread : 0,
 			   .stack = sample->stack,
 			   .subject = has_leaf ? sample->subject : 0};

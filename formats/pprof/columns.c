@@ -7,8 +7,8 @@
 
 /* Beside the profile's own name: those of Go, async-profiler, Pyroscope and Datadog. */
 static const struct {
-	const char *weights;
-	const char *counts;
+	char weights[80];
+	char counts[80];
 } names[PROFILE_COUNT] = {
 	[PROFILE_CPU] = {"cpu-time", "cpu-samples"},
 	[PROFILE_WALL] = {"wall-time", "wall-samples"},
@@ -16,8 +16,6 @@ static const struct {
 			   "alloc_objects alloc-samples alloc_in_new_tlab_objects"},
 	[PROFILE_LIVE] = {"inuse_space inuse-space space", "inuse_objects inuse-objects objects"},
 	[PROFILE_LOCK] = {"delay locks", "contentions"},
-	[PROFILE_HOLDER] = {"", ""},
-	[PROFILE_THREADS] = {"", ""},
 };
 
 static const struct {

@@ -45,7 +45,7 @@ static void take_subject(struct model *model, struct sample *sample)
 
 int foreign_add_sample(struct model *model, struct sample sample, uint64_t count, struct error *err)
 {
-	if (!sample.subject && sample.profile != PROFILE_CPU && sample.profile != PROFILE_WALL)
+	if (!sample.subject && profile_has_class(sample.profile))
 		take_subject(model, &sample);
 
 	uint64_t rows = count / ((uint64_t)UINT32_MAX + 1) + 1;

@@ -7,17 +7,14 @@
 #include "core/size.h"
 #include "redact/patterns.h"
 
-static const char *const evidence_names[] = {
-	[PROFILE_CPU] = "cpu",
-	[PROFILE_WALL] = "wall",
-	[PROFILE_ALLOC] = "alloc",
-	[PROFILE_LIVE] = "live",
-	[PROFILE_LOCK] = "lock",
-	[EVIDENCE_JFR] = "jfr",
-	[EVIDENCE_DUMPS] = "dumps",
-	[EVIDENCE_HISTOGRAM] = "histogram",
-	NULL,
-};
+/* An empty name cannot be chosen. */
+#define PROFILE_NAME(kind, name, is_primary, ...) [kind] = (is_primary) ? (name) : "",
+
+static const char *const evidence_names[] = {[EVIDENCE_JFR] = "jfr",
+					     [EVIDENCE_DUMPS] = "dumps",
+					     [EVIDENCE_HISTOGRAM] = "histogram",
+					     NULL,
+					     PROFILE_KIND_LIST(PROFILE_NAME)};
 
 static const char *const level_names[] = {
 	[LEVEL_FILE] = "",

@@ -59,7 +59,7 @@ static void fill_profiles(struct writer *writer, json_t *profiles, enum profile_
 		const struct profile *profile = &writer->model->profiles[kind];
 		const struct profile_totals *totals = &writer->view->totals[kind];
 		if (!profile->taken ||
-		    (only == PROFILE_COUNT ? kind >= PROFILE_SIGNAL_COUNT : kind != only))
+		    (only == PROFILE_COUNT ? !profile_kinds[kind].is_primary : kind != only))
 			continue;
 		json_t *object = put(writer, profiles, profile_name(kind), json_object());
 		put(writer, object, "samples", json_integer((json_int_t)totals->samples));

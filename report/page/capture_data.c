@@ -140,8 +140,7 @@ static bool arrange(struct filler *filler, bool by_thread, uint32_t *nodes, uint
 	for (uint32_t i = 0; i < count; i++) {
 		const struct sample *sample = model_sample(model, i);
 		struct placing *last = &placings[sample->stack];
-		bool has_subject =
-			sample->profile != PROFILE_CPU && sample->profile != PROFILE_WALL;
+		bool has_subject = profile_has_class(sample->profile);
 		string_id subject = has_subject ? sample->subject : 0;
 		thread_id thread = by_thread ? sample->thread : 0;
 		if (!last->node || last->subject != subject || last->thread != thread)
@@ -287,7 +286,7 @@ static void put_settings(struct filler *filler, const struct page_style *style)
 	json_t *profiles = put(writer, root, "profiles", json_array());
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (view->model.profiles[kind].taken &&
-		    (kind < PROFILE_SIGNAL_COUNT || view->totals[kind].samples))
+		    (profile_kinds[kind].is_primary || view->totals[kind].samples))
 			push(writer, profiles,
 			     json_pack("{sissss}", "id", kind, "name", profile_name(kind), "unit",
 				       model_profile_unit(filler->model, kind)));

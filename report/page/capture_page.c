@@ -95,7 +95,7 @@ static void append_target(const struct model *model, struct buffer *out)
 static void append_quality(const struct view *view, struct buffer *out)
 {
 	const char *head = "<table><tr><th>Profile<th>Samples<th>Lost<th>Broken<th>Engine\n";
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+	FOR_EACH_PRIMARY_PROFILE (kind) {
 		const struct profile *profile = &view->model.profiles[kind];
 		const struct profile_totals *totals = &view->totals[kind];
 		if (!profile->taken)

@@ -116,7 +116,7 @@ void facts_text_append_filter(const struct view_filter *filter, struct buffer *o
 void facts_text_append_quality(const struct view *view, struct buffer *out)
 {
 	const char *lead = "Samples:";
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+	FOR_EACH_PRIMARY_PROFILE (kind) {
 		const struct profile *profile = &view->model.profiles[kind];
 		const struct profile_totals *totals = &view->totals[kind];
 		if (!profile->taken)
@@ -136,7 +136,7 @@ void facts_text_append_brief_quality(const struct view *view, struct buffer *out
 {
 	struct profile_totals all = {0};
 	uint64_t lost = 0;
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+	FOR_EACH_PRIMARY_PROFILE (kind) {
 		all.samples += view->totals[kind].samples;
 		all.broken += view->totals[kind].broken;
 		lost += view->model.profiles[kind].lost;
@@ -144,7 +144,7 @@ void facts_text_append_brief_quality(const struct view *view, struct buffer *out
 	if (!all.samples)
 		return;
 	struct paragraph line = paragraph_begin(out, "Samples: ");
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		if (view->model.profiles[kind].taken)
 			paragraph_add(&line, "%s %s,",
 				      figure_count(view->totals[kind].samples).text,

@@ -12,19 +12,9 @@
 #define ROW_LEAD "  %6s %9s  "
 #define METHOD_LEAD "  %6s %9s %7s  "
 
-static const struct {
-	const char *title;
-	uint32_t rows;
-	const char *classes; /* the heading, if its samples have a class */
-} sections[PROFILE_COUNT] = {
-	[PROFILE_CPU] = {"CPU", 3, NULL},
-	[PROFILE_WALL] = {"WALL CLOCK", 5, NULL},
-	[PROFILE_ALLOC] = {"ALLOCATION", 3, "top classes allocated"},
-	[PROFILE_LIVE] = {"LIVE OBJECTS", 3, "top classes"},
-	[PROFILE_LOCK] = {"LOCK WAITS", 3, "top classes of lock"},
-	[PROFILE_HOLDER] = {"LOCK HOLDERS", 3, "top classes waited for"},
-	[PROFILE_THREADS] = {"THREAD STARTS AND ENDS", 3, "top classes of task"},
-};
+/* Rows of each table when several profiles are shown. Wall-clock time has more distinct states. */
+#define ROWS_EACH 3
+#define ROWS_OF_WALL 5
 
 struct section {
 	const struct ranking *ranking;
@@ -58,14 +48,15 @@ static void append_title(const struct ranking *ranking, struct buffer *out)
 	const struct profile_totals *totals = &ranking->view->totals[kind];
 	double total = (double)totals->total;
 	double duration_ns = (double)view_duration_ns(ranking->view, kind);
-	bool in_bytes = kind == PROFILE_ALLOC || kind == PROFILE_LIVE;
+	bool in_bytes = profile_kinds[kind].unit == WEIGHT_BYTES;
 
-	buffer_printf(out, "\n%s  ", sections[kind].title);
+	buffer_printf(out, "\n%s  ", profile_kinds[kind].title);
 	if (!totals->samples && !totals->total) {
 		buffer_append_text(out, "no samples\n");
 		return;
 	}
-	if (ranking->view->model.profiles[kind].is_counted || kind == PROFILE_THREADS) {
+	if (ranking->view->model.profiles[kind].is_counted ||
+	    profile_kinds[kind].unit == WEIGHT_OCCURRENCES) {
 		buffer_printf(out, "%s\n", figure_of(totals->samples, "sample").text);
 		return;
 	}
@@ -76,7 +67,7 @@ static void append_title(const struct ranking *ranking, struct buffer *out)
 	else if (duration_ns > 0 && kind == PROFILE_ALLOC)
 		buffer_printf(out, ": %s/s",
 			      figure_bytes(total * NS_PER_SECOND / duration_ns).text);
-	else if (duration_ns > 0 && !in_bytes)
+	else if (duration_ns > 0 && profile_kinds[kind].is_span)
 		buffer_printf(out, ": %.1f threads on average", total / duration_ns);
 	buffer_append_byte(out, '\n');
 }
@@ -218,7 +209,9 @@ int profile_text_append(const struct ranking *ranking, bool alone, struct buffer
 		.ranking = ranking,
 		.model = &ranking->view->model,
 		.out = out,
-		.rows = alone ? ROWS_ALONE : sections[ranking->profile].rows,
+		.rows = alone				   ? ROWS_ALONE
+			: ranking->profile == PROFILE_WALL ? ROWS_OF_WALL
+							   : ROWS_EACH,
 		.least_weight = alone ? 0 : MINOR_SHARE * (double)ranking_whole(ranking).weight,
 	};
 	append_title(ranking, out);
@@ -227,6 +220,6 @@ int profile_text_append(const struct ranking *ranking, bool alone, struct buffer
 	if ((ranking->by_thread && append_pools(&section, err) < 0) ||
 	    append_stacks(&section, err) < 0 || append_methods(&section, err) < 0)
 		return -1;
-	const char *heading = sections[ranking->profile].classes;
+	const char *heading = profile_kinds[ranking->profile].class_heading;
 	return heading ? append_classes(&section, heading, err) : 0;
 }

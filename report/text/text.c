@@ -19,7 +19,7 @@ static bool is_shown(const struct view *view, enum profile_kind kind,
 	if (style->profile != PROFILE_COUNT)
 		return kind == style->profile;
 	return view->model.profiles[kind].taken &&
-	       (kind < PROFILE_SIGNAL_COUNT ||
+	       (profile_kinds[kind].is_primary ||
 		(kind == PROFILE_HOLDER && view->totals[kind].samples));
 }
 

@@ -154,7 +154,7 @@ static void plant_samples(struct planting *planting)
 	for (uint32_t i = 0; i < COUNT_OF(names); i++) {
 		thread_id thread = model_intern_thread(model, names[i], i + 1);
 		model_add_point(model, METRIC_THREAD_CPU, thread, 0, 1);
-		for (int kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++) {
+		FOR_EACH_PRIMARY_PROFILE (kind) {
 			model->profiles[kind] =
 				(struct profile){.taken = true, .duration_ns = NS_PER_SECOND};
 			model_add_sample(

@@ -245,12 +245,12 @@ static void any_capture_comes_back_from_its_export(void **state)
 				(struct sample){
 					.time_ns = sampled_random(&seed, 1000000),
 					.count = count,
-					.weight = kind <= PROFILE_WALL
+					.weight = profile_kinds[kind].is_periodic
 							  ? count * 7000
 							  : sampled_random(&seed, 99999),
 					.thread = sampled_thread(&raw.model, classes[tid], tid),
 					.subject =
-						kind > PROFILE_WALL
+						profile_has_class(kind)
 							? model_intern(
 								  &raw.model, STRING_CLASS,
 								  classes[sampled_random(&seed, 3)])

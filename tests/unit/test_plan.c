@@ -27,7 +27,7 @@ static struct sampling_plan plan_for(struct java_version version, unsigned condi
 				     struct collect_request request, bool can_walk)
 {
 	struct target_probe probe = {.version = version, .conditions = conditions};
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		request.profiles[kind].duration_ns = 1;
 	return sampling_plan_make(&probe, &request,
 				  (struct agent_capabilities){true, false, can_walk});
@@ -64,7 +64,7 @@ static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
 	const struct java_version old = {17, 15};
 	assert_false(plan_for(old, 0, (struct collect_request){0}, true).names_methods);
 	struct sampling_plan blind = plan_for(old, 0, (struct collect_request){0}, false);
-	for (enum profile_kind kind = 0; kind < PROFILE_SIGNAL_COUNT; kind++)
+	FOR_EACH_PRIMARY_PROFILE (kind)
 		assert_error(&blind.withheld[kind], ERROR_UNSUPPORTED, "JDK-8339725");
 	assert_int_equal(engine_for(17, 15, ENGINE_SAFEPOINT, false), ENGINE_SAFEPOINT);
 	assert_true(plan_for((struct java_version){26, 0}, 0, (struct collect_request){0}, true)

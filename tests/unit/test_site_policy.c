@@ -183,7 +183,7 @@ static void check_request(const struct terms *site, const struct call *call, con
 						      : site->interval_ms * NS_PER_MS;
 		REQUIRE(!signal->duration_ns || site->profiles & 1U << kind);
 		REQUIRE(signal->duration_ns <= request.duration_ns);
-		REQUIRE(!signal->duration_ns || kind > PROFILE_ALLOC ||
+		REQUIRE(!signal->duration_ns || !profile_kinds[kind].default_interval ||
 			(signal->interval ? signal->interval : signal->least_interval) >= least);
 	}
 }

@@ -193,7 +193,7 @@ int jfr_export(const struct capture *capture, const struct table *samples, enum 
 				.samples = samples,
 				.only = only,
 				.executed = PROFILE_CPU};
-	if (only == PROFILE_WALL || (only != PROFILE_COUNT && only >= PROFILE_SIGNAL_COUNT))
+	if (only == PROFILE_WALL || (only != PROFILE_COUNT && !profile_kinds[only].is_primary))
 		export.executed = only;
 	else if (only == PROFILE_COUNT && !model->profiles[PROFILE_CPU].taken)
 		export.executed = PROFILE_WALL;
