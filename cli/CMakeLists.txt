@@ -6,7 +6,7 @@ target_compile_definitions(jdiag_commands PRIVATE JDIAG_VERSION="${PROJECT_VERSI
 target_link_libraries(jdiag_commands PUBLIC jdiag_flags jdiag_report jdiag_analysis jdiag_artifact
                       jdiag_redact jdiag_collectors
                       jdiag_formats jdiag_core)
-target_link_libraries(jdiag_commands PUBLIC jdiag_watch jdiag_push)
+target_link_libraries(jdiag_commands PUBLIC jdiag_watch jdiag_push jdiag_input jdiag_retention)
 
 add_executable(jdiag main.c)
 target_link_libraries(jdiag PRIVATE jdiag_commands)

@@ -2,7 +2,7 @@
 #ifndef JDIAG_CLI_COMMANDS_H
 #define JDIAG_CLI_COMMANDS_H
 
-#include "cli/call.h"
+#include "cli/invocation.h"
 
 #define HELP_MOTTO "evidence from a running JVM that is safe to put in a ticket"
 
@@ -44,7 +44,7 @@ struct example {
 	const char *purpose;
 };
 
-/* What call_prepare loads for a command. */
+/* What invocation_prepare loads for a command. */
 enum command_need {
 	NEEDS_GATE, /* the policy, and its pseudonym key */
 	NEEDS_POLICY,
@@ -64,7 +64,7 @@ struct command {
 	enum command_need need;
 
 	/* Returns an exit status, or -1 for main() to print `err` and pick the status from it. */
-	int (*run)(struct call *call, struct error *err);
+	int (*run)(struct invocation *invocation, struct error *err);
 };
 
 const struct command *command_at(enum command_id id);
@@ -72,26 +72,26 @@ const struct command *command_at(enum command_id id);
 /* An unknown name is ERROR_USAGE, with a suggestion. */
 int command_find(const char *name, const struct command **command, struct error *err);
 
-int attach_run(struct call *call, struct error *err);
-int threaddump_run(struct call *call, struct error *err);
-int heapdump_run(struct call *call, struct error *err);
-int watch_run(struct call *call, struct error *err);
-int push_run(struct call *call, struct error *err);
-int ps_run(struct call *call, struct error *err);
-int doctor_run(struct call *call, struct error *err);
-int report_run(struct call *call, struct error *err);
-int diff_run(struct call *call, struct error *err);
-int redact_run(struct call *call, struct error *err);
-int keygen_run(struct call *call, struct error *err);
-int inspect_run(struct call *call, struct error *err);
-int extract_run(struct call *call, struct error *err);
-int prune_run(struct call *call, struct error *err);
-int hold_run(struct call *call, struct error *err);
-int audit_run(struct call *call, struct error *err);
-int policy_run(struct call *call, struct error *err);
-int pseudonym_run(struct call *call, struct error *err);
-int completion_run(struct call *call, struct error *err);
-int help_run(struct call *call, struct error *err);
+int attach_run(struct invocation *invocation, struct error *err);
+int threaddump_run(struct invocation *invocation, struct error *err);
+int heapdump_run(struct invocation *invocation, struct error *err);
+int watch_run(struct invocation *invocation, struct error *err);
+int push_run(struct invocation *invocation, struct error *err);
+int ps_run(struct invocation *invocation, struct error *err);
+int doctor_run(struct invocation *invocation, struct error *err);
+int report_run(struct invocation *invocation, struct error *err);
+int diff_run(struct invocation *invocation, struct error *err);
+int redact_run(struct invocation *invocation, struct error *err);
+int keygen_run(struct invocation *invocation, struct error *err);
+int inspect_run(struct invocation *invocation, struct error *err);
+int extract_run(struct invocation *invocation, struct error *err);
+int prune_run(struct invocation *invocation, struct error *err);
+int hold_run(struct invocation *invocation, struct error *err);
+int audit_run(struct invocation *invocation, struct error *err);
+int policy_run(struct invocation *invocation, struct error *err);
+int pseudonym_run(struct invocation *invocation, struct error *err);
+int completion_run(struct invocation *invocation, struct error *err);
+int help_run(struct invocation *invocation, struct error *err);
 
 /* For --help and --version. Without a command, the help is the overview. */
 int help_print(const struct command *command, struct console *console, struct error *err);

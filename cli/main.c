@@ -53,12 +53,12 @@ static int run(int argc, char **argv, struct console *console, struct error *err
 		return help_print(options.command, console, err);
 	if (options.version)
 		return help_print_version(console, err);
-	AUTO_CALL struct call call = {.options = &options, .console = console};
-	int status = call_prepare(&call, POLICY_SITE_FILE, err) < 0
+	AUTO_INVOCATION struct invocation invocation = {.options = &options, .console = console};
+	int status = invocation_prepare(&invocation, POLICY_SITE_FILE, err) < 0
 			     ? -1
-			     : options.command->run(&call, err);
+			     : options.command->run(&invocation, err);
 	if (status < 0 && !console->reader_gone)
-		trail_conclude(&call.trail, err);
+		audit_log_add_failure(&invocation.audit, err);
 	return status;
 }
 

@@ -6,6 +6,7 @@
 #define JDIAG_CLI_OPTIONS_H
 
 #include "collectors/collect.h"
+#include "core/text_list.h"
 
 #define AUTO_OPTIONS __attribute__((cleanup(options_deinit)))
 
@@ -23,12 +24,6 @@ enum format {
 enum value {
 	VALUE_TOTAL,
 	VALUE_SAMPLES,
-};
-
-/* The operands, or the values of a repeatable option, in order. */
-struct text_list {
-	const char **words;
-	size_t count;
 };
 
 /* --cpu [TIME] and its like. */

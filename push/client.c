@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "cli/places.h"
+#include "core/environment.h"
 #include "core/span.h"
 #include "core/spawn.h"
 #include "core/text.h"
@@ -38,13 +38,13 @@ int push_client_check(const struct options *options, struct error *err)
 		return error_set(err, ERROR_USAGE,
 				 "others can see a command line; " NEXT_CREDENTIALS,
 				 "the address may hold no credentials and no query");
-	if (!places_variable(USER) != !places_variable(PASSWORD) ||
-	    (places_variable(USER) && places_variable(TOKEN)))
+	if (!environment_get(USER) != !environment_get(PASSWORD) ||
+	    (environment_get(USER) && environment_get(TOKEN)))
 		return error_set(err, ERROR_USAGE, NEXT_CREDENTIALS,
 				 "the credentials are half given, or given twice");
 	const char *const variables[] = {TOKEN, USER, PASSWORD};
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
-		if (check_setting(variables[i], places_variable(variables[i]), err) < 0)
+		if (check_setting(variables[i], environment_get(variables[i]), err) < 0)
 			return -1;
 	pid_t child;
 	const char *const words[] = {"curl", "-q", "--version", NULL};
@@ -85,15 +85,16 @@ static int explain(const struct curl_reply *reply, bool is_old, struct error *er
 			 *reply->text ? ": " : "", reply->text);
 }
 
-int push_client_post(struct call *call, const struct buffer *json, bool is_old, struct error *err)
+int push_client_post(struct invocation *call, const struct buffer *json, bool is_old,
+		     struct error *err)
 {
 	struct span base = span_of(call->options->url);
 	while (span_take_last(&base, "/") || span_take_last(&base, ENDPOINT))
 		continue;
 	AUTO_BUFFER struct buffer url = {0};
 	buffer_printf(&url, "%.*s" ENDPOINT, (int)span_length(base), base.at);
-	const struct curl_request request = {buffer_text(&url),	    places_variable(TOKEN),
-					     places_variable(USER), places_variable(PASSWORD),
+	const struct curl_request request = {buffer_text(&url),	    environment_get(TOKEN),
+					     environment_get(USER), environment_get(PASSWORD),
 					     call->options->tenant, json};
 	for (unsigned tried = 1;; tried++) {
 		struct curl_reply reply;

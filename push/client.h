@@ -2,12 +2,13 @@
 #ifndef JDIAG_PUSH_CLIENT_H
 #define JDIAG_PUSH_CLIENT_H
 
-#include "cli/call.h"
+#include "cli/invocation.h"
 
 /* The address, the credentials and curl, before anything else is done. */
 int push_client_check(const struct options *options, struct error *err);
 
 /* `is_old` if the profile is past the age that servers take by default. */
-int push_client_post(struct call *call, const struct buffer *json, bool is_old, struct error *err);
+int push_client_post(struct invocation *call, const struct buffer *json, bool is_old,
+		     struct error *err);
 
 #endif

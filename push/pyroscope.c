@@ -6,12 +6,12 @@
 #include <sys/param.h>
 
 #include "artifact/members/json.h"
-#include "cli/input/tags.h"
 #include "core/model/copier.h"
 #include "core/saturating.h"
 #include "core/text.h"
 #include "formats/pprof.h"
 #include "push/client.h"
+#include "retention/tags.h"
 
 /* Pyroscope's defaults, from its pkg/validation/limits.go. A request must fit a burst of 2 MB. */
 #define MAX_SAMPLES 16000
@@ -66,7 +66,7 @@ static const struct series {
 };
 
 struct push_request {
-	struct call *call;
+	struct invocation *call;
 	const struct capture *capture;
 	json_t *labels; /* an object */
 	int64_t started_unix_ns;
@@ -188,7 +188,7 @@ static int send_series(struct push_request *request, const struct series *series
 	return 0;
 }
 
-int pyroscope_send(struct call *call, const struct capture *capture, const json_t *tags,
+int pyroscope_send(struct invocation *call, const struct capture *capture, const json_t *tags,
 		   struct error *err)
 {
 	if (!capture_redaction(capture)->applied)

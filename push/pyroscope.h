@@ -4,10 +4,10 @@
 
 #include <jansson.h>
 
-#include "cli/call.h"
+#include "cli/invocation.h"
 
 /* Returns how many requests it took, or -1. The policy has allowed it. */
-int pyroscope_send(struct call *call, const struct capture *capture, const json_t *tags,
+int pyroscope_send(struct invocation *call, const struct capture *capture, const json_t *tags,
 		   struct error *err);
 
 #endif

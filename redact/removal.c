@@ -1,7 +1,7 @@
 #include "redact/removal.h"
 
-#include "redact/patterns.h"
-#include "redact/pseudonym.h"
+#include "policy/patterns.h"
+#include "policy/pseudonym.h"
 #include "redact/rules/words.h"
 
 static bool mark_matches(const struct policy *policy, struct span text, bool *marks)

@@ -2,7 +2,7 @@
 #ifndef JDIAG_REDACT_REMOVAL_H
 #define JDIAG_REDACT_REMOVAL_H
 
-#include "redact/policy.h"
+#include "policy/policy.h"
 
 /* Returns whether any pattern matches; only then has it set a mark for each byte. */
 bool removal_mark(const struct policy *policy, const struct string *string,

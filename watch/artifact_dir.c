@@ -6,11 +6,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "cli/custody/deletion.h"
-#include "cli/custody/expiry.h"
-#include "cli/places.h"
-#include "cli/seal.h"
+#include "core/make_parents.h"
 #include "core/text.h"
+#include "retention/delete.h"
+#include "retention/expiry.h"
+#include "retention/seal.h"
 
 #define PREFIX "jdiag-"
 #define SENT ".sent"
@@ -40,7 +40,7 @@ static struct entries list(const struct artifact_dir *dir, int (*is_wanted)(cons
 
 static bool is_incident(const char *name)
 {
-	return strstr(name, SEAL_INCIDENT_MARK ".tar");
+	return strstr(name, SEAL_INCIDENT_SUFFIX ".tar");
 }
 
 /* Only what a watch has written: anything else there may be unredacted, or somebody's own. */
@@ -49,7 +49,7 @@ static int is_artifact(const struct dirent *entry)
 	const char *name = entry->d_name;
 	return text_starts_with(name, PREFIX) &&
 	       (entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN) &&
-	       (is_incident(name) || strstr(name, SEAL_PROFILE_MARK ".tar")) &&
+	       (is_incident(name) || strstr(name, SEAL_PROFILE_SUFFIX ".tar")) &&
 	       (text_ends_with(name, ".tar.age") || text_ends_with(name, ".tar"));
 }
 
@@ -75,13 +75,13 @@ static bool is_unsent(const struct artifact_dir *dir, const char *name)
 	return dir->call->options->exec && !has(dir, mark_of(name, mark));
 }
 
-int artifact_dir_init(struct artifact_dir *dir, struct call *call, struct error *err)
+int artifact_dir_init(struct artifact_dir *dir, struct invocation *call, struct error *err)
 {
 	const char *given = call->options->output ? call->options->output : ".";
 	*dir = (struct artifact_dir){call, .folder = -1};
 	if (strcmp(given, "-") == 0 || snprintf(dir->path, PATH_MAX, "%s/", given) >= PATH_MAX)
 		return error_set(err, ERROR_USAGE, NULL, "--dir needs the name of a folder");
-	if (places_make_parents(dir->path, err) < 0)
+	if (make_parent_directories(dir->path, err) < 0)
 		return error_advise(err, "give --dir a folder that you can write to");
 	dir->folder = open(given, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (dir->folder < 0 || !realpath(given, dir->path))
@@ -114,26 +114,26 @@ static int evict(struct artifact_dir *dir, const char *name, const char *need, s
 {
 	AUTO_FD int fd = openat(dir->folder, name,
 				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct labelled found;
+	struct artifact_info found;
 	int fate =
-		fd < 0 ? FATE_FOREIGN
-		       : expiry_judge(dir->folder, name, fd, &(struct age_keyring){0}, &found, err);
+		fd < 0 ? PRUNE_UNRELATED
+		       : expiry_check(dir->folder, name, fd, &(struct age_keyring){0}, &found, err);
 	int64_t size = status_of(dir, name).st_size;
-	int done = fate < 0 ? -1 : DELETION_NEEDLESS;
-	if (fate == FATE_EXPIRED || (fate == FATE_CURRENT && need))
-		done = deletion_carry_out(&dir->call->trail, dir->folder, name, fd, &found,
-					  fate == FATE_EXPIRED ? NULL : need, err);
+	int done = fate < 0 ? -1 : DELETE_ALREADY_GONE;
+	if (fate == PRUNE_EXPIRED || (fate == PRUNE_CURRENT && need))
+		done = artifact_delete(&dir->call->audit, dir->folder, name, fd, &found,
+				       fate == PRUNE_EXPIRED ? NULL : need, err);
 	if (done < 0 && err->code == ERROR_REFUSED)
 		return -1;
 	if (done < 0)
 		diagnostics_warn(&dir->call->console->diag, err->next, "%s: %s", name,
 				 err->message);
-	if (done == DELETION_DONE && is_unsent(dir, name))
+	if (done == DELETE_DONE && is_unsent(dir, name))
 		diagnostics_warn(&dir->call->console->diag, NULL,
 				 "%s %s before --exec could send it", name,
-				 fate == FATE_EXPIRED ? "expired" : "gave way to an incident");
-	dir->excess_bytes -= done == DELETION_DONE ? size : 0;
-	return done < 0 ? FATE_DAMAGED : fate;
+				 fate == PRUNE_EXPIRED ? "expired" : "gave way to an incident");
+	dir->excess_bytes -= done == DELETE_DONE ? size : 0;
+	return done < 0 ? PRUNE_DAMAGED : fate;
 }
 
 /*
@@ -142,7 +142,7 @@ static int evict(struct artifact_dir *dir, const char *name, const char *need, s
  */
 static int evict_expired(struct artifact_dir *dir, const struct entries *entries, struct error *err)
 {
-	int64_t due_s = (clock_unix_ns() - call_retention_ns(dir->call)) / NS_PER_SECOND;
+	int64_t due_s = (clock_unix_ns() - invocation_retention_ns(dir->call)) / NS_PER_SECOND;
 	bool met_current = false;
 	for (int i = 0; i < entries->count; i++) {
 		const char *name = entries->rows[i]->d_name;
@@ -156,7 +156,7 @@ static int evict_expired(struct artifact_dir *dir, const struct entries *entries
 			return -1;
 		if (is_due && strcmp(name, dir->judged_name) > 0)
 			snprintf(dir->judged_name, sizeof dir->judged_name, "%s", name);
-		met_current |= fate == FATE_CURRENT;
+		met_current |= fate == PRUNE_CURRENT;
 	}
 	return 0;
 }

@@ -5,11 +5,11 @@
 #ifndef JDIAG_WATCH_ARTIFACT_DIR_H
 #define JDIAG_WATCH_ARTIFACT_DIR_H
 
-#include "cli/call.h"
+#include "cli/invocation.h"
 
 struct artifact_dir {
-	struct call *call;   /* NULL in a zeroed one */
-	char path[PATH_MAX]; /* absolute */
+	struct invocation *call; /* NULL in a zeroed one */
+	char path[PATH_MAX];	 /* absolute */
 	int folder;
 	int64_t excess_bytes; /* over --max-size; after artifact_dir_tidy, all of it may not be
 				 deleted */
@@ -17,7 +17,7 @@ struct artifact_dir {
 };
 
 /* Makes the folder if need be. */
-int artifact_dir_init(struct artifact_dir *dir, struct call *call, struct error *err);
+int artifact_dir_init(struct artifact_dir *dir, struct invocation *call, struct error *err);
 void artifact_dir_deinit(struct artifact_dir *dir);
 
 /* Deletes what has expired, and the oldest past --max-size. Fails only with a refusal. */

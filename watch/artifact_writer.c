@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "cli/capturing.h"
-#include "cli/input/tags.h"
+#include "cli/capture.h"
 #include "collectors/kubernetes.h"
 #include "push/client.h"
 #include "push/pyroscope.h"
+#include "retention/tags.h"
 
 #define TIDY_NS (60 * NS_PER_SECOND)
 #define PUSHER_PATIENCE_NS (10 * NS_PER_SECOND)
@@ -42,12 +42,12 @@ static bool make_room(struct artifact_writer *writer, bool for_incident, int *de
 	return count > 0;
 }
 
-int artifact_writer_init(struct artifact_writer *writer, struct call *call, struct error *err)
+int artifact_writer_init(struct artifact_writer *writer, struct invocation *call, struct error *err)
 {
 	writer->call = call;
 	writer->exec_hook.dir = &writer->dir;
 	if ((call->options->url && push_client_check(call->options, err) < 0) ||
-	    judging_load_roles(call->options, &writer->roles, err) < 0 ||
+	    load_knowledge(call->options, &writer->roles, err) < 0 ||
 	    artifact_dir_init(&writer->dir, call, err) < 0)
 		return -1;
 	for (int deleted = 0; seal_prepare(&writer->seal, call, SEAL_CAPTURE, err) < 0;
@@ -66,8 +66,8 @@ void artifact_writer_deinit(struct artifact_writer *writer)
 
 static void record_failed_push(struct artifact_writer *writer)
 {
-	const struct deed deed = {"failure", .label = &writer->pushed};
-	trail_add(&writer->call->trail, &deed, &(struct error){0});
+	const struct audit_event deed = {"failure", .label = &writer->pushed};
+	audit_log_add(&writer->call->audit, &deed, &(struct error){0});
 	writer->has_failed = true;
 }
 
@@ -96,9 +96,9 @@ static int begin_push(struct artifact_writer *writer, const struct capture *capt
 		return error_set(err, ERROR_BUSY, "send its artifact later with jdiag push",
 				 "a profile was not pushed: the one before is still on its way");
 	writer->pushed = seal_label(&writer->seal, capture);
-	const struct deed deed = {"export", "pyroscope", writer->seal.pid,
-				  .label = &writer->pushed};
-	if (trail_add(&writer->call->trail, &deed, err) < 0)
+	const struct audit_event deed = {"export", "pyroscope", writer->seal.pid,
+					 .label = &writer->pushed};
+	if (audit_log_add(&writer->call->audit, &deed, err) < 0)
 		return -1;
 	pid_t child = fork();
 	if (child < 0) {
@@ -145,7 +145,7 @@ static int write_artifact(struct artifact_writer *writer, const struct capture *
 				 "mend --exec, release holds, or raise --max-size",
 				 "an artifact was not written: the folder is full of those that "
 				 "may not be deleted");
-	writer->seal.mark = is_scheduled ? SEAL_PROFILE_MARK : SEAL_INCIDENT_MARK;
+	writer->seal.mark = is_scheduled ? SEAL_PROFILE_SUFFIX : SEAL_INCIDENT_SUFFIX;
 
 	/* A page is most of a small artifact, and jdiag report can make it. */
 	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&writer->roles,

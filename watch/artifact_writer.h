@@ -3,12 +3,12 @@
 #define JDIAG_WATCH_ARTIFACT_WRITER_H
 
 #include "analysis/code/roles.h"
-#include "cli/seal.h"
+#include "retention/seal.h"
 #include "watch/exec_hook.h"
 
 /* It starts zeroed. Not to be moved. */
 struct artifact_writer {
-	struct call *call;
+	struct invocation *call;
 	struct seal seal;
 	struct roles roles;
 	struct artifact_dir dir;
@@ -19,7 +19,8 @@ struct artifact_writer {
 	bool has_failed;
 };
 
-int artifact_writer_init(struct artifact_writer *writer, struct call *call, struct error *err);
+int artifact_writer_init(struct artifact_writer *writer, struct invocation *call,
+			 struct error *err);
 void artifact_writer_deinit(struct artifact_writer *writer);
 
 /* These two warn of any trouble, and fail only with a refusal. No capture may be running. */

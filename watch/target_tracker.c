@@ -1,11 +1,11 @@
 #include "watch/target_tracker.h"
 
-#include "cli/listing.h"
+#include "cli/select_jvm.h"
 #include "core/clock.h"
 
 #define DOUBT_NS (2 * NS_PER_SECOND) /* about when the last one ended */
 
-int target_tracker_init(struct target_tracker *tracker, struct call *call, struct error *err)
+int target_tracker_init(struct target_tracker *tracker, struct invocation *call, struct error *err)
 {
 	const struct text_list *operands = &call->options->operands;
 	const char *word = operands->count ? operands->words[0] : "";
@@ -55,12 +55,12 @@ static int search_successor(struct target_tracker *tracker, struct error *err)
 	return 0;
 }
 
-int target_tracker_search(struct target_tracker *tracker, struct call *call, struct error *err)
+int target_tracker_search(struct target_tracker *tracker, struct invocation *call,
+			  struct error *err)
 {
 	if (tracker->seen_ns)
 		return search_successor(tracker, err);
-	if (listing_choose_pid(call->options, &call->policy, call->console, &tracker->pid, err) ==
-	    0)
+	if (select_jvm(call->options, &call->policy, call->console, &tracker->pid, err) == 0)
 		return 0;
 	return err->code == ERROR_GONE ? 0 : -1;
 }

@@ -1,10 +1,10 @@
 /* jdiag attach: capture, redact, seal, and print the verdict. */
 #include <string.h>
 
-#include "cli/capturing.h"
-#include "cli/custody/permit.h"
-#include "cli/listing.h"
-#include "cli/result.h"
+#include "cli/capture.h"
+#include "cli/request.h"
+#include "cli/result_output.h"
+#include "cli/select_jvm.h"
 #include "core/figures.h"
 #include "core/secret.h"
 #include "report/json.h"
@@ -74,17 +74,17 @@ static int print_alone(const struct capture *capture, bool has_verdict, struct b
 
 /* Seals first, so that nothing in the analysis can cost the capture. Fills in the judgement. */
 static int deliver(const struct capture *capture, const struct buffer *recording, struct seal *seal,
-		   struct analysis_members *analysis, struct judgement *judgement,
+		   struct analysis_members *analysis, struct analysis_result *analysed,
 		   struct error *err)
 {
-	struct console *console = seal->call->console;
+	struct console *console = seal->invocation->console;
 	bool as_json = seal->options->format == FORMAT_JSON;
 	bool sealed = capturing_seal(seal, capture, recording, analysis, err) == 0;
 	AUTO_BUFFER struct buffer result = {0};
 	struct error cause;
 	if (analysis->has_verdict &&
-	    (judgement_init(judgement, capture, &VIEW_WHOLE, analysis->roles, &cause) < 0 ||
-	     append_result(&judgement->verdict, seal->options,
+	    (analysis_result_init(analysed, capture, &VIEW_WHOLE, analysis->roles, &cause) < 0 ||
+	     append_result(&analysed->verdict, seal->options,
 			   sealed && !seal->is_declined ? seal : NULL, &result, &cause) < 0)) {
 		capturing_warn_of_analysis(console, "verdict", &cause);
 		analysis->has_verdict = false;
@@ -147,12 +147,13 @@ static int write_page(const struct buffer *html, struct result *page, struct con
 	return status == STATUS_DONE ? STATUS_PARTIAL : status;
 }
 
-int attach_run(struct call *call, struct error *err)
+int attach_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	AUTO_BUFFER struct buffer recording = secret_buffer();
-	struct collect_request request = permit_request(options, &call->policy, &recording);
+	struct collect_request request =
+		request_from_options(options, &invocation->policy, &recording);
 	if (request.jfr_ns > COLLECT_MAX_JFR_NS)
 		return error_set(err, ERROR_USAGE, "give it a time of its own, as in --jfr 10m",
 				 "--jfr records for 10m at most");
@@ -160,23 +161,23 @@ int attach_run(struct call *call, struct error *err)
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_RESULT struct result page = {0};
 	if (prepare_page(options, console, &page, err) < 0 ||
-	    judging_load_roles(options, &roles, err) < 0 ||
-	    listing_choose_pid(options, &call->policy, console, &request.pid, err) < 0 ||
-	    seal_prepare(&seal, call, SEAL_OPTIONAL_CAPTURE, err) < 0)
+	    load_knowledge(options, &roles, err) < 0 ||
+	    select_jvm(options, &invocation->policy, console, &request.pid, err) < 0 ||
+	    seal_prepare(&seal, invocation, SEAL_OPTIONAL_CAPTURE, err) < 0)
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
-	    pass_gate(&raw, &recording, &call->policy, &capture, err) < 0)
+	if (capturing_collect(invocation, &seal, &request, &raw, err) < 0 ||
+	    pass_gate(&raw, &recording, &invocation->policy, &capture, err) < 0)
 		return -1;
 	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&roles, .wants_page = true};
-	AUTO_JUDGEMENT struct judgement judgement = {0};
-	int status = deliver(capture, &recording, &seal, &analysis, &judgement, err);
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
+	int status = deliver(capture, &recording, &seal, &analysis, &analysed, err);
 	if (options->html && !(status < 0 && err->code == ERROR_REFUSED))
 		status = write_page(&analysis.page, &page, console, status);
 	if (status < 0 || !analysis.has_verdict)
 		return status;
-	return judgement_status(&judgement, options, status);
+	return analysis_exit_status(&analysed, options, status);
 }

@@ -1,9 +1,9 @@
 /* jdiag audit: shows the audit log, or checks its chain. */
 #include <inttypes.h>
 
+#include "artifact/input_file.h"
 #include "artifact/members/json.h"
 #include "cli/commands.h"
-#include "cli/input/file.h"
 #include "core/figures.h"
 #include "core/text.h"
 
@@ -145,35 +145,35 @@ static int conclude_check(struct job *job, struct error *err)
 }
 
 /* Leaves *fd at -1 if jdiag has yet to write its first line here. */
-static int open_log(const struct call *call, int *fd, struct error *err)
+static int open_log(const struct invocation *invocation, int *fd, struct error *err)
 {
-	const struct text_list *operands = &call->options->operands;
+	const struct text_list *operands = &invocation->options->operands;
 	char own[PATH_MAX];
-	if (!operands->count && !trail_find_file(&call->trail, own))
+	if (!operands->count && !audit_log_find_file(&invocation->audit, own))
 		return error_set(err, ERROR_USAGE, "name its file",
 				 "there is no audit log: HOME is not set");
 	const char *path = operands->count ? operands->words[0] : own;
 	*fd = input_open_fd(path);
 	if (*fd < 0 && errno == ENOENT && !operands->count)
-		diagnostics_notice(&call->console->diag, "jdiag: there is no audit log yet at %s",
-				   path);
+		diagnostics_notice(&invocation->console->diag,
+				   "jdiag: there is no audit log yet at %s", path);
 	else if (*fd < 0)
 		return error_from_errno(err, "check the file's name and your right to read it",
 					"%s: cannot open", input_name(path));
 	return 0;
 }
 
-int audit_run(struct call *call, struct error *err)
+int audit_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
+	const struct options *options = invocation->options;
 	if (options->expect && (!options->verify || strlen(options->expect) < EXPECT_MIN_DIGITS))
 		return error_set(err, ERROR_USAGE, "give the hash that an earlier --verify printed",
 				 "--expect goes with --verify, and needs %d digits at least",
 				 EXPECT_MIN_DIGITS);
 	AUTO_FD int fd = -1;
-	if (open_log(call, &fd, err) < 0)
+	if (open_log(invocation, &fd, err) < 0)
 		return -1;
-	__attribute__((cleanup(job_deinit))) struct job job = {options, call->console,
+	__attribute__((cleanup(job_deinit))) struct job job = {options, invocation->console,
 							       .told = json_array()};
 	struct fd_source source = source_of(NULL, 0, fd);
 	if (audit_read(&source.source, visit, &job, err) < 0)
@@ -184,7 +184,7 @@ int audit_run(struct call *call, struct error *err)
 		return conclude_check(&job, err);
 	if (options->format == FORMAT_JSON)
 		buffer_append_text(&job.out, job.shown ? "\n]\n" : "[]\n");
-	if (console_print(call->console, &job.out, err) < 0)
+	if (console_print(invocation->console, &job.out, err) < 0)
 		return -1;
 	return job.faults ? STATUS_PARTIAL : STATUS_DONE;
 }

@@ -2,48 +2,48 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/analyse.h"
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/judging.h"
-#include "cli/result.h"
+#include "cli/result_output.h"
+#include "input/load.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "report/text.h"
 
 struct operand {
 	struct loaded loaded;
-	struct judgement judgement;
+	struct analysis_result analysed;
 };
 
 static void operand_deinit(struct operand *operand)
 {
-	judgement_deinit(&operand->judgement);
+	analysis_result_deinit(&operand->analysed);
 	loaded_deinit(&operand->loaded);
 }
 
-static int operand_init(struct operand *operand, struct call *call, enum side side,
+static int operand_init(struct operand *operand, struct invocation *invocation, enum side side,
 			const struct roles *roles, struct error *err)
 {
-	const struct options *options = call->options;
+	const struct options *options = invocation->options;
 	const struct text_list own = {options->operands.words + side, 1};
 	const struct input_request request = {&own, &options->side_selectors[side], roles};
-	if (input_load_redacted(call, &request, &operand->loaded, err) < 0)
+	if (input_load_redacted(invocation, &request, &operand->loaded, err) < 0)
 		return -1;
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
-	return judgement_init_loaded(&operand->judgement, &operand->loaded, &filter, roles, err);
+	return input_analyse(&operand->analysed, &operand->loaded, &filter, roles, err);
 }
 
 /* A gate must not pass because a mistyped pattern left nothing to compare. */
 static int check_threads(const struct operand *before, const struct operand *after,
 			 struct error *err)
 {
-	bool has_before = view_has_any_thread(&before->judgement.view);
-	if (has_before && view_has_any_thread(&after->judgement.view))
+	bool has_before = view_has_any_thread(&before->analysed.view);
+	if (has_before && view_has_any_thread(&after->analysed.view))
 		return 0;
 	return error_set(err, ERROR_UNSUPPORTED,
 			 "the pattern must match the whole name, as in 'http-*'",
-			 "no thread matches '%s' in %s", after->judgement.view.filter.thread,
+			 "no thread matches '%s' in %s", after->analysed.view.filter.thread,
 			 has_before ? "AFTER" : "BEFORE");
 }
 
@@ -59,10 +59,10 @@ static int append_result(const struct diff *diff, const struct options *options,
 	return report_append_diff_page(diff, expires_unix_ns, out, err);
 }
 
-int diff_run(struct call *call, struct error *err)
+int diff_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	const char **words = options->operands.words;
 	if (strcmp(words[SIDE_BEFORE], "-") == 0 && strcmp(words[SIDE_AFTER], "-") == 0)
 		return error_set(err, ERROR_USAGE, "name a file for one of them",
@@ -72,13 +72,13 @@ int diff_run(struct call *call, struct error *err)
 	__attribute__((cleanup(operand_deinit))) struct operand before = {0}, after = {0};
 	if (result_prepare(&result, "-o", options->output, console, err) < 0 ||
 	    (options->format == FORMAT_HTML && result_check_for_page(&result, err) < 0) ||
-	    judging_load_roles(options, &roles, err) < 0 ||
-	    operand_init(&before, call, SIDE_BEFORE, &roles, err) < 0 ||
-	    operand_init(&after, call, SIDE_AFTER, &roles, err) < 0 ||
+	    load_knowledge(options, &roles, err) < 0 ||
+	    operand_init(&before, invocation, SIDE_BEFORE, &roles, err) < 0 ||
+	    operand_init(&after, invocation, SIDE_AFTER, &roles, err) < 0 ||
 	    check_threads(&before, &after, err) < 0)
 		return -1;
 
-	const struct diff_request request = {{&before.judgement.verdict, &after.judgement.verdict},
+	const struct diff_request request = {{&before.analysed.verdict, &after.analysed.verdict},
 					     (enum profile_kind)options->profile,
 					     options->idle};
 	AUTO_DIFF struct diff diff = {0};

@@ -1,17 +1,17 @@
 /* jdiag doctor: what a capture would do, and what stands in its way. */
-#include "cli/custody/permit.h"
-#include "cli/listing.h"
+#include "cli/request.h"
+#include "cli/select_jvm.h"
 #include "report/json.h"
 #include "report/text.h"
 
-int doctor_run(struct call *call, struct error *err)
+int doctor_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	struct collect_request request = permit_request(options, &call->policy, NULL);
-	if (listing_choose_pid(options, &call->policy, console, &request.pid, err) < 0) {
+	struct collect_request request = request_from_options(options, &invocation->policy, NULL);
+	if (select_jvm(options, &invocation->policy, console, &request.pid, err) < 0) {
 		if (options->operands.count)
 			return -1;
 		model_add_outcome(&raw.model, "jvm", OUTCOME_FAILED, err->message, err->next);
@@ -19,7 +19,7 @@ int doctor_run(struct call *call, struct error *err)
 
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (collect_doctor(&request, &raw, err) < 0 ||
-	    gate_pass(&raw, &call->policy, &capture, err) < 0)
+	    gate_pass(&raw, &invocation->policy, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer out = {0};
 	if (options->format != FORMAT_JSON)

@@ -3,12 +3,12 @@
 
 #include "artifact/envelope.h"
 #include "artifact/unpack.h"
-#include "cli/capturing.h"
-#include "cli/custody/opening.h"
-#include "cli/input.h"
-#include "cli/keys.h"
+#include "cli/capture.h"
 #include "core/figures.h"
+#include "input/load.h"
 #include "redact/gate.h"
+#include "retention/access.h"
+#include "retention/keys.h"
 
 static uint64_t count_changes(const struct capture *capture)
 {
@@ -55,18 +55,18 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 
 /* Both return the number of files, or -1. */
 
-static int extract_artifact(struct call *call, const char *path, struct input_file *file,
-			    struct error *err)
+static int extract_artifact(struct invocation *invocation, const char *path,
+			    struct input_file *file, struct error *err)
 {
 	AUTO_ARTIFACT struct artifact artifact = {0};
-	if (input_open(call, path, file, &artifact, err) < 0 ||
-	    check_redaction(&artifact, &call->policy, err) < 0 ||
-	    opening_record(call,
+	if (input_open(invocation, path, file, &artifact, err) < 0 ||
+	    check_redaction(&artifact, &invocation->policy, err) < 0 ||
+	    opening_record(invocation,
 			   json_is_true(stored_policy(&artifact, "redacted"))
 				   ? "members"
 				   : "members unredacted",
 			   err) < 0 ||
-	    artifact_unpack(&artifact, call->options->output, err) < 0)
+	    artifact_unpack(&artifact, invocation->options->output, err) < 0)
 		return -1;
 	return (int)artifact.members.count;
 }
@@ -84,7 +84,7 @@ static void measure(int fd, char sha256[DIGEST_TEXT_BYTES])
 		digest_sink_finish(&digest, sha256);
 }
 
-static int extract_heap(struct call *call, const char *path, struct input_file *file,
+static int extract_heap(struct invocation *invocation, const char *path, struct input_file *file,
 			struct error *err)
 {
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
@@ -92,31 +92,32 @@ static int extract_heap(struct call *call, const char *path, struct input_file *
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	struct label label;
 	measure(file->stored.fd, file->sha256);
-	opening_attempt(call, file->sha256);
-	if (keys_find_identities(call->options, &keys, err) < 0 ||
+	opening_attempt(invocation, file->sha256);
+	if (keys_find_identities(invocation->options, &keys, err) < 0 ||
 	    envelope_open_stream(&file->bytes, file->stream, &keys, &label, &opener, err) < 0 ||
 	    label_check(&label, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	age_keyring_deinit(&keys);
-	const struct policy *policy = &call->policy;
-	if (opening_permit(call, path, &label, file->sha256, err) < 0)
+	const struct policy *policy = &invocation->policy;
+	if (opening_permit(invocation, path, &label, file->sha256, err) < 0)
 		return -1;
 	if (!policy->allow_heap_dump && policy_guards_stored(policy))
 		return policy_refuse(policy, "allow.heap_dump",
 				     "jdiag policy shows what is allowed", err,
 				     "does not allow heap dumps");
-	if (opening_record(call, "heap", err) < 0)
+	if (opening_record(invocation, "heap", err) < 0)
 		return -1;
 	if (gzip_source_init(&gzip, &opener.source, err) < 0 ||
-	    artifact_unpack_stream(&gzip.source, "heap.hprof", call->options->output, err) < 0)
+	    artifact_unpack_stream(&gzip.source, "heap.hprof", invocation->options->output, err) <
+		    0)
 		return error_prefix(err, "%s", input_name(path));
 	return 1;
 }
 
-int extract_run(struct call *call, struct error *err)
+int extract_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	const char *folder = options->output;
 	if (!folder || !*folder || strcmp(folder, "-") == 0)
 		return error_set(err, ERROR_USAGE, "for example: jdiag extract FILE -o evidence",
@@ -126,7 +127,7 @@ int extract_run(struct call *call, struct error *err)
 	const char *path = options->operands.words[0];
 	if (input_read(path, &file, err) < 0)
 		return -1;
-	int count = (file.stream ? extract_heap : extract_artifact)(call, path, &file, err);
+	int count = (file.stream ? extract_heap : extract_artifact)(invocation, path, &file, err);
 	if (count < 0)
 		return -1;
 
@@ -134,6 +135,6 @@ int extract_run(struct call *call, struct error *err)
 	diagnostics_notice(&console->diag, "Extracted %s to %s. %s not encrypted; delete %s by %s.",
 			   figure_of((unsigned)count, "file").text, folder,
 			   count == 1 ? "It is" : "They are", count == 1 ? "it" : "them",
-			   clock_format_utc(call->trail.label.expires_unix_ns, expires));
+			   clock_format_utc(invocation->audit.label.expires_unix_ns, expires));
 	return STATUS_DONE;
 }

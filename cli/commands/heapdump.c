@@ -1,10 +1,10 @@
 /* jdiag heapdump: a class histogram, or a scrubbed and sealed heap dump. */
 #include "artifact/members/json.h"
-#include "cli/capturing.h"
-#include "cli/consent.h"
-#include "cli/listing.h"
-#include "cli/rewriting.h"
-#include "cli/stop.h"
+#include "cli/capture.h"
+#include "cli/confirm.h"
+#include "cli/redact_binary.h"
+#include "cli/select_jvm.h"
+#include "cli/signals.h"
 #include "collectors/kubernetes.h"
 #include "core/figures.h"
 #include "report/json.h"
@@ -15,7 +15,7 @@
 struct job {
 	const struct options *options;
 	struct console *console;
-	struct call *call;
+	struct invocation *invocation;
 	struct seal seal; /* zeroed if nothing is to be written */
 	struct heap_request request;
 	struct heap_estimate estimate;
@@ -60,10 +60,10 @@ static int check_options(const struct options *options, struct error *err)
 
 static int ask_consent(struct job *job, struct error *err)
 {
-	if (consent_obtain(&job->request, &job->estimate, job->call->policy.pause_budget_ns,
-			   job->options->yes, job->console, err) < 0)
+	if (confirm_pause(&job->request, &job->estimate, job->invocation->policy.pause_budget_ns,
+			  job->options->yes, job->console, err) < 0)
 		return -1;
-	return stop_catch_signals(&job->request.stop_fd, err);
+	return signals_catch(&job->request.stop_fd, err);
 }
 
 static int deliver(struct job *job, struct json_heap heap, int status, struct error *err)
@@ -109,11 +109,11 @@ static int take_histogram(struct job *job, struct error *err)
 	struct histogram histogram = {0};
 	int status = -1;
 	if (ask_consent(job, err) == 0 && heap_take_histogram(job->session, &histogram, err) == 0 &&
-	    gate_pass(&job->raw, &job->call->policy, &job->capture, err) == 0) {
+	    gate_pass(&job->raw, &job->invocation->policy, &job->capture, err) == 0) {
 		bool is_brief = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
 		histogram_append_text(job->capture, &histogram,
 				      is_brief ? ROWS_ON_A_TERMINAL : UINT32_MAX, &job->text);
-		stop_release_signals();
+		signals_release();
 		if (!job->seal.options || seal_histogram(job, &histogram, err) == 0)
 			status = deliver(job,
 					 (struct json_heap){
@@ -136,7 +136,7 @@ static int scrub(struct job *job, struct heap_file *file, int64_t *took_ns, stru
 		return -1;
 	*took_ns = heap_took_ns(job->session);
 	heap_session_cleanup(&job->session);
-	stop_release_signals();
+	signals_release();
 	if (!is_split)
 		return 0;
 	dump = spool_rewind(aside, err);
@@ -173,7 +173,7 @@ static int take_dump(struct job *job, struct error *err)
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
 	AUTO_GATE struct gate gate;
-	gate_init(&gate, &job->call->policy);
+	gate_init(&gate, &job->invocation->policy);
 	AUTO_BUFFER struct buffer record = {0};
 	int64_t took_ns = 0;
 	job->site = (struct spool_site){job->seal.output.folder, job->estimate.headroom_bytes,
@@ -192,14 +192,14 @@ static int take_dump(struct job *job, struct error *err)
 		       status, err);
 }
 
-int heapdump_run(struct call *call, struct error *err)
+int heapdump_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	__attribute__((cleanup(job_deinit))) struct job job = {
 		.options = options,
 		.console = console,
-		.call = call,
+		.invocation = invocation,
 		.request = {.is_histogram = options->histogram,
 			    .collects = options->histogram ? options->live : !options->all,
 			    .must_collect = options->live,
@@ -215,9 +215,9 @@ int heapdump_run(struct call *call, struct error *err)
 	enum seal_load load = options->histogram ? SEAL_CAPTURE : SEAL_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
 	if (check_options(options, err) < 0 || kubernetes_read_limits(&job.request.pod, err) < 0 ||
-	    listing_choose_pid(options, &call->policy, console, &job.request.pid, err) < 0 ||
-	    (writes && seal_prepare(&job.seal, call, load, err) < 0) ||
-	    capturing_announce(call, &job.seal, job.request.pid,
+	    select_jvm(options, &invocation->policy, console, &job.request.pid, err) < 0 ||
+	    (writes && seal_prepare(&job.seal, invocation, load, err) < 0) ||
+	    capturing_announce(invocation, &job.seal, job.request.pid,
 			       options->histogram ? "histogram" : what, err) < 0 ||
 	    heap_session_open(&job.request, &job.raw, &job.session, &job.estimate, err) < 0)
 		return -1;

@@ -1,15 +1,15 @@
 /* jdiag inspect: the public label of artifacts. */
+#include "retention/inspect.h"
 #include "cli/commands.h"
-#include "cli/custody/labelled.h"
-#include "cli/input.h"
 #include "core/text.h"
+#include "input/load.h"
 
-static int inspect_file(const char *path, struct labelled *found, struct error *err)
+static int inspect_file(const char *path, struct artifact_info *found, struct error *err)
 {
 	AUTO_INPUT_FILE struct input_file file = {0};
 	if (input_read(path, &file, err) < 0)
 		return -1;
-	if (labelled_read(&file, found, err) < 0)
+	if (artifact_inspect(&file, found, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	if (strcmp(path, "-") != 0)
 		hold_find(path, &found->label, &found->hold);
@@ -30,7 +30,7 @@ static void append_hold(const struct hold *hold, struct buffer *out)
 	buffer_append_byte(out, '\n');
 }
 
-static void append_text(const char *path, const struct labelled *found, struct buffer *out)
+static void append_text(const char *path, const struct artifact_info *found, struct buffer *out)
 {
 	char time[CLOCK_TEXT_BYTES];
 	buffer_append_text(out, out->length ? "\n" : "");
@@ -46,17 +46,17 @@ static void append_text(const char *path, const struct labelled *found, struct b
 	buffer_printf(out, "  SHA-256  %s\n", found->sha256);
 }
 
-int inspect_run(struct call *call, struct error *err)
+int inspect_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	AUTO_BUFFER struct buffer out = {0};
 	struct json_state state = {0};
 	json_auto_t *list = json_array();
 	size_t failures = 0;
 	for (size_t i = 0; i < options->operands.count; i++) {
 		const char *path = options->operands.words[i];
-		struct labelled found = {0};
+		struct artifact_info found = {0};
 		if (inspect_file(path, &found, err) < 0) {
 			console_error(console, err);
 			failures++;
@@ -66,7 +66,7 @@ int inspect_run(struct call *call, struct error *err)
 			diagnostics_warn(&console->diag, found.doubt.next, "%s: %s",
 					 input_name(path), found.doubt.message);
 		if (options->format == FORMAT_JSON)
-			labelled_put_json(&state, list, path, &found);
+			artifact_info_put_json(&state, list, path, &found);
 		else
 			append_text(path, &found, &out);
 	}

@@ -3,9 +3,9 @@
 
 #include "artifact/output.h"
 #include "cli/commands.h"
-#include "cli/keys.h"
-#include "cli/result.h"
+#include "cli/result_output.h"
 #include "core/secret.h"
+#include "retention/keys.h"
 
 static int create_at(const char *path, struct console *console, struct age_recipient *recipient,
 		     struct error *err)
@@ -40,10 +40,10 @@ static int create_for_pseudonyms(const char *path, struct console *console, stru
 	return STATUS_DONE;
 }
 
-int keygen_run(struct call *call, struct error *err)
+int keygen_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	if (options->pseudonyms)
 		return create_for_pseudonyms(options->output, console, err);
 	struct age_recipient recipient;

@@ -1,16 +1,16 @@
 /* jdiag policy: what is in force. Loading it was the check. */
 #include "cli/commands.h"
 
-int policy_run(struct call *call, struct error *err)
+int policy_run(struct invocation *invocation, struct error *err)
 {
-	const struct policy *policy = &call->policy;
+	const struct policy *policy = &invocation->policy;
 	AUTO_BUFFER struct buffer out = {0};
-	if ((call->options->format == FORMAT_JSON ? policy_append_json
-						  : policy_append_text)(policy, &out, err) < 0)
+	if ((invocation->options->format == FORMAT_JSON ? policy_append_json : policy_append_text)(
+		    policy, &out, err) < 0)
 		return -1;
 	if (policy_site(policy))
-		diagnostics_notice(&call->console->diag,
+		diagnostics_notice(&invocation->console->diag,
 				   "jdiag: the site policy " POLICY_SITE_FILE " applies%s",
 				   policy->site ? ", and the stricter value counts" : "");
-	return console_print(call->console, &out, err);
+	return console_print(invocation->console, &out, err);
 }

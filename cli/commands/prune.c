@@ -4,21 +4,21 @@
 #include <sys/stat.h>
 
 #include "cli/commands.h"
-#include "cli/custody/deletion.h"
-#include "cli/custody/expiry.h"
-#include "cli/keys.h"
 #include "core/figures.h"
 #include "core/text.h"
+#include "retention/delete.h"
+#include "retention/expiry.h"
+#include "retention/keys.h"
 
 #define MAX_DEPTH 16
 
-static const char *const fate_names[FATE_COUNT] = {"foreign", "damaged", "current", "held",
-						   "expired"};
+static const char *const fate_names[PRUNE_COUNT] = {"foreign", "damaged", "current", "held",
+						    "expired"};
 
 struct job {
-	struct call *call;
+	struct invocation *invocation;
 	struct age_keyring keys;
-	uint64_t counts[FATE_COUNT];
+	uint64_t counts[PRUNE_COUNT];
 	uint64_t failures;
 	uint64_t folders; /* that were not entered */
 	struct buffer lines;
@@ -33,14 +33,15 @@ static void job_deinit(struct job *job)
 	json_decref(job->rows);
 }
 
-static void list(struct job *job, const char *path, enum fate fate, const struct labelled *found)
+static void list(struct job *job, const char *path, enum prune_state state,
+		 const struct artifact_info *found)
 {
-	const struct options *options = job->call->options;
-	job->counts[fate]++;
-	if (options->format == FORMAT_JSON && fate == FATE_EXPIRED) {
-		json_t *row = labelled_put_json(&job->state, job->rows, path, found);
+	const struct options *options = job->invocation->options;
+	job->counts[state]++;
+	if (options->format == FORMAT_JSON && state == PRUNE_EXPIRED) {
+		json_t *row = artifact_info_put_json(&job->state, job->rows, path, found);
 		json_put(&job->state, row, "deleted", json_boolean(options->deletes));
-	} else if (fate == FATE_EXPIRED) {
+	} else if (state == PRUNE_EXPIRED) {
 		char date[CLOCK_TEXT_BYTES];
 		buffer_printf(&job->lines, "%s  expired %s  ", found->label.id,
 			      clock_format_utc(found->label.expires_unix_ns, date));
@@ -59,22 +60,23 @@ static int visit_file(struct job *job, int folder, const char *name, const char 
 		return errno == ENOENT
 			       ? 0
 			       : error_from_errno(err, "run it as the file's owner", "cannot open");
-	struct labelled found;
-	int fate = S_ISREG(status.st_mode) ? expiry_judge(folder, name, fd, &job->keys, &found, err)
-					   : FATE_FOREIGN;
-	if (fate < 0)
+	struct artifact_info found;
+	int state = S_ISREG(status.st_mode)
+			    ? expiry_check(folder, name, fd, &job->keys, &found, err)
+			    : PRUNE_UNRELATED;
+	if (state < 0)
 		return -1;
-	if (fate == FATE_DAMAGED)
-		diagnostics_warn(&job->call->console->diag, NULL, "%s is left alone: %s", path,
-				 err->message);
-	if (fate == FATE_EXPIRED && job->call->options->deletes) {
-		int done =
-			deletion_carry_out(&job->call->trail, folder, name, fd, &found, NULL, err);
-		if (done < 0 || done == DELETION_NEEDLESS)
+	if (state == PRUNE_DAMAGED)
+		diagnostics_warn(&job->invocation->console->diag, NULL, "%s is left alone: %s",
+				 path, err->message);
+	if (state == PRUNE_EXPIRED && job->invocation->options->deletes) {
+		int done = artifact_delete(&job->invocation->audit, folder, name, fd, &found, NULL,
+					   err);
+		if (done < 0 || done == DELETE_ALREADY_GONE)
 			return done < 0 ? -1 : 0;
-		fate = done == DELETION_HELD ? FATE_HELD : fate;
+		state = done == DELETE_HELD ? PRUNE_HELD : state;
 	}
-	list(job, path, (enum fate)fate, &found);
+	list(job, path, (enum prune_state)state, &found);
 	return 0;
 }
 
@@ -82,12 +84,12 @@ static int visit_file(struct job *job, int folder, const char *name, const char 
 static int survive(struct job *job, const char *path, int result, struct error *err)
 {
 	if (result == 0 || err->code == ERROR_REFUSED) {
-		trail_settle(&job->call->trail);
+		audit_log_end_action(&job->invocation->audit);
 		return result;
 	}
-	trail_conclude(&job->call->trail, err);
+	audit_log_add_failure(&job->invocation->audit, err);
 	error_prefix(err, "%s", path);
-	console_error(job->call->console, err);
+	console_error(job->invocation->console, err);
 	job->failures++;
 	return 0;
 }
@@ -103,14 +105,14 @@ static int visit_entry(struct job *job, int folder, const char *name, const char
 	struct stat status;
 	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : error_from_errno(err, NULL, "cannot look at it");
-	if (S_ISDIR(status.st_mode) && job->call->options->recursive)
+	if (S_ISDIR(status.st_mode) && job->invocation->options->recursive)
 		return visit_folder(job, folder, name, path, depth + 1, err);
 	if (S_ISDIR(status.st_mode))
 		job->folders++;
 	else if (S_ISREG(status.st_mode) && !text_ends_with(name, HOLD_SUFFIX))
 		return visit_file(job, folder, name, path, err);
 	else if (!S_ISREG(status.st_mode))
-		job->counts[FATE_FOREIGN]++;
+		job->counts[PRUNE_UNRELATED]++;
 	return 0;
 }
 
@@ -155,31 +157,31 @@ static void summarise(const struct job *job)
 {
 	const uint64_t *counts = job->counts;
 	AUTO_BUFFER struct buffer text = {0};
-	if (job->call->options->deletes)
+	if (job->invocation->options->deletes)
 		buffer_printf(&text, "Deleted %s.",
-			      figure_of(counts[FATE_EXPIRED], "artifact").text);
+			      figure_of(counts[PRUNE_EXPIRED], "artifact").text);
 	else
 		buffer_printf(&text, "%s expired%s.",
-			      figure_of(counts[FATE_EXPIRED], "artifact").text,
-			      counts[FATE_EXPIRED] ? "; nothing is deleted without --delete" : "");
+			      figure_of(counts[PRUNE_EXPIRED], "artifact").text,
+			      counts[PRUNE_EXPIRED] ? "; nothing is deleted without --delete" : "");
 	const char *lead = " Left alone: ";
-	for (enum fate fate = FATE_EXPIRED; fate-- > 0;) {
-		if (!counts[fate])
+	for (enum prune_state state = PRUNE_EXPIRED; state-- > 0;) {
+		if (!counts[state])
 			continue;
-		buffer_printf(&text, "%s%s %s", lead, figure_count(counts[fate]).text,
-			      fate_names[fate]);
+		buffer_printf(&text, "%s%s %s", lead, figure_count(counts[state]).text,
+			      fate_names[state]);
 		lead = ", ";
 	}
 	if (job->folders)
 		buffer_printf(&text, "%s%s (see --recursive)", lead,
 			      figure_of(job->folders, "folder").text);
-	diagnostics_notice(&job->call->console->diag, "%s", buffer_text(&text));
+	diagnostics_notice(&job->invocation->console->diag, "%s", buffer_text(&text));
 }
 
-int prune_run(struct call *call, struct error *err)
+int prune_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	__attribute__((cleanup(job_deinit))) struct job job = {call, .rows = json_array()};
+	const struct options *options = invocation->options;
+	__attribute__((cleanup(job_deinit))) struct job job = {invocation, .rows = json_array()};
 	/* It needs no key, but one that was named must be there. */
 	if (keys_find_identities(options, &job.keys, err) < 0 && keys_names_identities(options))
 		return -1;
@@ -202,7 +204,7 @@ int prune_run(struct call *call, struct error *err)
 	}
 	struct error other, *trouble = result < 0 ? &other : err;
 	if ((job.state.no_memory ? error_no_memory(trouble)
-				 : console_print(call->console, &job.lines, trouble)) < 0 ||
+				 : console_print(invocation->console, &job.lines, trouble)) < 0 ||
 	    result < 0)
 		return -1;
 	summarise(&job);

@@ -1,6 +1,6 @@
 /* jdiag ps: the JVMs in sight. */
 #include "artifact/members/json.h"
-#include "cli/listing.h"
+#include "cli/select_jvm.h"
 #include "core/clock.h"
 
 static const char *text_or_null(const struct model *model, string_id id)
@@ -31,15 +31,15 @@ static int append_json(const struct listing *listing, struct buffer *out, struct
 	return state.no_memory ? error_no_memory(err) : 0;
 }
 
-int ps_run(struct call *call, struct error *err)
+int ps_run(struct invocation *invocation, struct error *err)
 {
-	struct console *console = call->console;
+	struct console *console = invocation->console;
 	AUTO_LISTING struct listing listing = {0};
-	if (listing_init(&listing, NULL, &call->policy, err) < 0)
+	if (listing_init(&listing, NULL, &invocation->policy, err) < 0)
 		return -1;
 
 	AUTO_BUFFER struct buffer out = {0};
-	if (call->options->format != FORMAT_JSON)
+	if (invocation->options->format != FORMAT_JSON)
 		listing_append_table(&listing, &out);
 	else if (append_json(&listing, &out, err) < 0)
 		return -1;

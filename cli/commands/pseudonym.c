@@ -26,25 +26,26 @@ static ssize_t append_of_input(const struct policy *policy, struct buffer *out, 
 	return buffer_check(&text, err) < 0 ? -1 : count;
 }
 
-int pseudonym_run(struct call *call, struct error *err)
+int pseudonym_run(struct invocation *invocation, struct error *err)
 {
-	if (!call->has_lasting_key)
+	if (!invocation->has_lasting_key)
 		return error_set(
 			err, ERROR_KEY,
 			"name the site's key in the policy's redaction.pseudonym_key, or in "
 			"JDIAG_PSEUDONYM_KEY",
 			"there is no pseudonym key; without one, each capture has a random "
 			"key that is thrown away");
-	const struct text_list *values = &call->options->operands;
+	const struct text_list *values = &invocation->options->operands;
 	AUTO_BUFFER struct buffer out = {0};
 	for (size_t i = 0; i < values->count; i++)
-		append_line(&call->policy, span_of(values->words[i]), &out);
-	ssize_t count =
-		values->count ? (ssize_t)values->count : append_of_input(&call->policy, &out, err);
+		append_line(&invocation->policy, span_of(values->words[i]), &out);
+	ssize_t count = values->count ? (ssize_t)values->count
+				      : append_of_input(&invocation->policy, &out, err);
 	if (count < 0)
 		return -1;
 	const struct figure what = figure_of((uint64_t)count, "value");
-	if (trail_add(&call->trail, &(struct deed){"lookup", .what = what.text}, err) < 0)
+	if (audit_log_add(&invocation->audit, &(struct audit_event){"lookup", .what = what.text},
+			  err) < 0)
 		return -1;
-	return console_print(call->console, &out, err);
+	return console_print(invocation->console, &out, err);
 }

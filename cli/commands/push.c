@@ -1,13 +1,13 @@
 /* jdiag push: the profiles of artifacts, to Pyroscope. */
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/input/artifacts.h"
 #include "core/figures.h"
+#include "input/artifacts.h"
+#include "input/load.h"
 #include "push/client.h"
 #include "push/pyroscope.h"
 
 struct job {
-	struct call *call;
+	struct invocation *invocation;
 	uint64_t sent, requests, refused, empty;
 };
 
@@ -15,8 +15,9 @@ struct job {
 static int send_one(void *context, const struct visit *visit, struct error *err)
 {
 	struct job *job = context;
-	int requests =
-		visit->is_repeat ? 0 : pyroscope_send(job->call, *visit->capture, visit->tags, err);
+	int requests = visit->is_repeat
+			       ? 0
+			       : pyroscope_send(job->invocation, *visit->capture, visit->tags, err);
 	if (requests >= 0) {
 		job->sent += requests > 0;
 		job->empty += requests == 0;
@@ -26,26 +27,26 @@ static int send_one(void *context, const struct visit *visit, struct error *err)
 	error_prefix(err, "%s", input_name(visit->path));
 	if (err->code != ERROR_LIMIT)
 		return -1;
-	trail_conclude(&job->call->trail, err);
-	console_error(job->call->console, err);
+	audit_log_add_failure(&job->invocation->audit, err);
+	console_error(job->invocation->console, err);
 	job->refused++;
 	return 0;
 }
 
-int push_run(struct call *call, struct error *err)
+int push_run(struct invocation *invocation, struct error *err)
 {
-	struct job job = {.call = call};
-	struct tour tour = {&call->options->operands, .purpose = "pyroscope", .visit = send_one,
-			    .context = &job};
-	if (push_client_check(call->options, err) < 0)
+	struct job job = {.invocation = invocation};
+	struct tour tour = {&invocation->options->operands, .purpose = "pyroscope",
+			    .visit = send_one, .context = &job};
+	if (push_client_check(invocation->options, err) < 0)
 		return -1;
-	int result = artifacts_tour(call, &tour, err);
+	int result = artifacts_tour(invocation, &tour, err);
 	if (job.sent)
-		diagnostics_notice(&call->console->diag, "Sent %s in %s.",
+		diagnostics_notice(&invocation->console->diag, "Sent %s in %s.",
 				   figure_of(job.sent, "artifact").text,
 				   figure_of(job.requests, "request").text);
 	if (job.empty || tour.expired)
-		diagnostics_notice(&call->console->diag,
+		diagnostics_notice(&invocation->console->diag,
 				   "Left out: %s with no samples that the others lack, %s expired.",
 				   figure_count(job.empty).text, figure_count(tour.expired).text);
 	if (result < 0)

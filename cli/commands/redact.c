@@ -1,12 +1,12 @@
 /* jdiag redact: files that were made elsewhere, written again without what may be secret. */
-#include "cli/capturing.h"
-#include "cli/input.h"
-#include "cli/resealing.h"
-#include "cli/rewriting.h"
-#include "cli/seal.h"
+#include "cli/capture.h"
+#include "cli/redact_binary.h"
 #include "core/figures.h"
 #include "formats/threaddump/threaddump.h"
+#include "input/load.h"
 #include "report/text.h"
+#include "retention/reseal.h"
+#include "retention/seal.h"
 
 static int write_dumps(const struct capture *capture, struct result *result, struct error *err)
 {
@@ -54,16 +54,16 @@ static void tell_outcomes(const struct model *model, struct console *console)
 	}
 }
 
-int redact_run(struct call *call, struct error *err)
+int redact_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	AUTO_INPUT_FILE struct input_file sole = {0};
 	if (options->operands.count == 1 && input_read_first(&options->operands, &sole, err) < 0)
 		return -1;
-	if (sole.is_read && sole.kind.family == FAMILY_ARTIFACT)
-		return resealing_run(call, &sole, err);
-	if (sole.kind.family == FAMILY_SEALED_HEAP)
+	if (sole.is_read && sole.type.format == FILE_ARTIFACT)
+		return resealing_run(invocation, &sole, err);
+	if (sole.type.format == FILE_ENCRYPTED_HEAP_DUMP)
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "extract it, and give the heap.hprof to jdiag redact",
 				 "a sealed heap dump cannot be resealed");
@@ -75,12 +75,12 @@ int redact_run(struct call *call, struct error *err)
 	AUTO_RESULT struct result result = {0};
 	if (result_prepare(&result, "-o", options->output, console, err) < 0)
 		return -1;
-	if (sole.kind.family == FAMILY_JFR || sole.kind.family == FAMILY_HEAP)
-		return rewriting_run(call, &sole, &result, err);
+	if (sole.type.format == FILE_JFR || sole.type.format == FILE_HEAP_DUMP)
+		return rewriting_run(invocation, &sole, &result, err);
 
 	AUTO_CAPTURE struct capture *capture = NULL;
 	uint64_t other_lines;
-	if (input_load_dumps(call, &sole, &capture, &other_lines, err) < 0 ||
+	if (input_load_dumps(invocation, &sole, &capture, &other_lines, err) < 0 ||
 	    write_dumps(capture, &result, err) < 0)
 		return -1;
 	tell_what_was_done(capture, other_lines, console);

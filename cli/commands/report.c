@@ -1,14 +1,14 @@
 /* jdiag report: a view of an artifact, in one of several formats. */
+#include "cli/analyse.h"
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/judging.h"
-#include "cli/result.h"
+#include "cli/result_output.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "formats/folded.h"
 #include "formats/jfr/jfr.h"
 #include "formats/pprof.h"
 #include "formats/threaddump/threaddump.h"
+#include "input/load.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "report/text.h"
@@ -174,23 +174,23 @@ static void tell_losses(const struct model *model, struct console *console)
 					 model_text(model, outcome->message));
 }
 
-int report_run(struct call *call, struct error *err)
+int report_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
 	AUTO_RESULT struct result result = {0};
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_LOADED struct loaded loaded = {0};
 	bool judges = exporters[options->format].judges || options->fail_on;
 	const struct input_request request = {&options->operands, .roles = judges ? &roles : NULL};
 	if (prepare_output(options, console, &result, err) < 0 ||
-	    judging_load_roles(options, &roles, err) < 0 ||
-	    input_load_redacted(call, &request, &loaded, err) < 0)
+	    load_knowledge(options, &roles, err) < 0 ||
+	    input_load_redacted(invocation, &request, &loaded, err) < 0)
 		return -1;
 
 	const struct capture *capture = loaded.capture;
-	AUTO_JUDGEMENT struct judgement judgement = {0};
-	struct job job = {options, &judgement.view, &judgement.verdict,
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
+	struct job job = {options, &analysed.view, &analysed.verdict,
 			  .expires_unix_ns = loaded.expires_unix_ns, .out = result.sink};
 	enum profile_kind profile = (enum profile_kind)options->profile;
 	if ((exporters[options->format].needs_profile || profile != PROFILE_COUNT) &&
@@ -200,15 +200,15 @@ int report_run(struct call *call, struct error *err)
 	/* The verdict draws on every profile, whichever is shown. */
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
-	if (judges ? judgement_init_loaded(&judgement, &loaded, &filter, &roles, err) < 0
-		   : view_init(&judgement.view, capture, &filter, err) < 0)
+	if (judges ? input_analyse(&analysed, &loaded, &filter, &roles, err) < 0
+		   : view_init(&analysed.view, capture, &filter, err) < 0)
 		return -1;
-	judging_explain_empty_view(&judgement.view, console);
+	warn_of_empty_view(&analysed.view, console);
 	if (options->format != FORMAT_TEXT && options->format != FORMAT_SUMMARY)
 		tell_losses(capture_model(capture), console);
 	if (result_begin(&result, err) < 0 || exporters[options->format].write(&job, err) < 0 ||
 	    result_commit(&result, err) < 0)
-		return console->reader_gone ? judgement_status(&judgement, options, STATUS_DONE)
+		return console->reader_gone ? analysis_exit_status(&analysed, options, STATUS_DONE)
 					    : -1;
-	return judgement_status(&judgement, options, STATUS_DONE);
+	return analysis_exit_status(&analysed, options, STATUS_DONE);
 }

@@ -1,10 +1,10 @@
 /* jdiag threaddump: print dumps, and seal them too if asked. */
 #include "formats/threaddump/threaddump.h"
 
-#include "cli/capturing.h"
-#include "cli/custody/permit.h"
-#include "cli/listing.h"
-#include "cli/stop.h"
+#include "cli/capture.h"
+#include "cli/request.h"
+#include "cli/select_jvm.h"
+#include "cli/signals.h"
 #include "core/clock.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -28,15 +28,15 @@ static int append_dumps(const struct capture *capture, const struct options *opt
 			const struct roles *roles, struct buffer *out, struct error *err)
 {
 	if (options->format != FORMAT_TEXT) {
-		AUTO_JUDGEMENT struct judgement judgement = {0};
-		if (judgement_init(&judgement, capture, &VIEW_WHOLE, roles, err) < 0)
+		AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
+		if (analysis_result_init(&analysed, capture, &VIEW_WHOLE, roles, err) < 0)
 			return -1;
 		const struct text_style style = {PROFILE_COUNT, .summary = true,
 						 .idle = options->idle};
 		if (options->format == FORMAT_SUMMARY)
-			return report_append_text(&judgement.verdict, &style, out, err);
+			return report_append_text(&analysed.verdict, &style, out, err);
 		return report_append_json(
-			&judgement.verdict,
+			&analysed.verdict,
 			&(struct json_extras){PROFILE_COUNT, .thread_lists = true}, out, err);
 	}
 	struct buffer_sink to = sink_to_buffer(out);
@@ -88,39 +88,40 @@ static int seal_and_print(const struct capture *capture, const struct roles *rol
 	return status;
 }
 
-static int print(const struct capture *capture, const struct roles *roles, const struct call *call,
-		 struct error *err)
+static int print(const struct capture *capture, const struct roles *roles,
+		 const struct invocation *invocation, struct error *err)
 {
-	stop_release_signals();
+	signals_release();
 	AUTO_BUFFER struct buffer result = {0};
-	if (append_dumps(capture, call->options, roles, &result, err) < 0 ||
-	    (console_print(call->console, &result, err) < 0 && !call->console->reader_gone))
+	if (append_dumps(capture, invocation->options, roles, &result, err) < 0 ||
+	    (console_print(invocation->console, &result, err) < 0 &&
+	     !invocation->console->reader_gone))
 		return -1;
 	return capturing_status(capture);
 }
 
-int threaddump_run(struct call *call, struct error *err)
+int threaddump_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	struct console *console = call->console;
-	const struct policy *policy = &call->policy;
-	struct collect_request request = permit_request(options, policy, NULL);
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
+	const struct policy *policy = &invocation->policy;
+	struct collect_request request = request_from_options(options, policy, NULL);
 	AUTO_SEAL struct seal seal = {0};
 	AUTO_ROLES struct roles roles = {0};
-	if (check_usage(options, err) < 0 || judging_load_roles(options, &roles, err) < 0 ||
-	    listing_choose_pid(options, policy, console, &request.pid, err) < 0 ||
-	    (options->output && seal_prepare(&seal, call, SEAL_CAPTURE, err) < 0))
+	if (check_usage(options, err) < 0 || load_knowledge(options, &roles, err) < 0 ||
+	    select_jvm(options, policy, console, &request.pid, err) < 0 ||
+	    (options->output && seal_prepare(&seal, invocation, SEAL_CAPTURE, err) < 0))
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (capturing_collect(call, &seal, &request, &raw, err) < 0 ||
+	if (capturing_collect(invocation, &seal, &request, &raw, err) < 0 ||
 	    gate_pass(&raw, policy, &capture, err) < 0)
 		return -1;
 
 	int status = options->output ? seal_and_print(capture, &roles, &seal, console, err)
-				     : print(capture, &roles, call, err);
+				     : print(capture, &roles, invocation, err);
 	tell_outcomes(capture_model(capture), console);
 	return status;
 }

@@ -7,9 +7,9 @@
 #include <signal.h>
 #include <sys/param.h>
 
-#include "cli/capturing.h"
-#include "cli/custody/permit.h"
-#include "cli/stop.h"
+#include "cli/capture.h"
+#include "cli/request.h"
+#include "cli/signals.h"
 #include "collectors/kubernetes.h"
 #include "watch/artifact_writer.h"
 #include "watch/history.h"
@@ -33,7 +33,7 @@ enum sampling_level {
 };
 
 struct watch {
-	struct call *call;
+	struct invocation *invocation;
 	struct triggers triggers;
 	struct schedule schedule;
 	struct target_tracker tracker;
@@ -69,7 +69,7 @@ static bool is_over(const struct watch *watch, int patience_ms)
 static void tell_of_triggers(struct watch *watch)
 {
 	const struct triggers *triggers = &watch->triggers;
-	struct console *console = watch->call->console;
+	struct console *console = watch->invocation->console;
 	if (triggers->is_capped && !watch->told_cap)
 		diagnostics_warn(&console->diag, NULL,
 				 "a trigger is met, but --max-per-hour is used up");
@@ -102,7 +102,7 @@ static struct collect_request request_for(struct watch *watch, enum sampling_lev
 					  int64_t duration_ns)
 {
 	struct collect_request request =
-		permit_request(watch->call->options, &watch->call->policy, NULL);
+		request_from_options(watch->invocation->options, &watch->invocation->policy, NULL);
 	request.pid = watch->tracker.pid;
 	request.duration_ns = MAX(duration_ns, LEAST_SEGMENT_NS);
 	request.dumps = level == LOOK_CLOSELY && request.dumps ? TAIL_DUMPS : 0;
@@ -134,7 +134,7 @@ static void tell_outcomes(struct watch *watch, const struct model *model)
 	for (uint32_t i = 0; !watch->told_outcomes && (outcome = table_row(&model->outcomes, i));
 	     i++)
 		if (outcome->status == OUTCOME_FAILED)
-			diagnostics_warn(&watch->call->console->diag,
+			diagnostics_warn(&watch->invocation->console->diag,
 					 model_text(model, outcome->next), "%s: %s",
 					 model_text(model, outcome->collector),
 					 model_text(model, outcome->message));
@@ -152,7 +152,7 @@ static void follow_agent(struct watch *watch, const struct model *model, int64_t
 static void give_way(struct watch *watch, const char *why)
 {
 	if (!watch->told_gap)
-		diagnostics_notice(&watch->call->console->diag,
+		diagnostics_notice(&watch->invocation->console->diag,
 				   "jdiag: %s; sampling goes on afterwards", why);
 	watch->told_gap = true;
 	watch->gives_way_until_ns = clock_monotonic_ns() + GIVE_WAY_NS;
@@ -198,7 +198,7 @@ static int take_segment(struct watch *watch, enum sampling_level level, int64_t 
 static int keep_incident(struct watch *watch, int64_t fired_ns, int64_t tail_ns,
 			 struct raw_capture *unsampled, struct error *err)
 {
-	int64_t since_ns = fired_ns - watch->call->options->window_ns;
+	int64_t since_ns = fired_ns - watch->invocation->options->window_ns;
 	history_trim(&watch->history, since_ns);
 	if (!watch->history.count && *unsampled->model.id)
 		history_add(&watch->history, unsampled, fired_ns, false);
@@ -236,7 +236,7 @@ static int keep_profile(struct watch *watch, struct error *err)
 static int answer_firing(struct watch *watch, struct raw_capture *unsampled, struct error *err)
 {
 	int64_t fired_ns = clock_monotonic_ns(), tail_ns = 0;
-	int64_t asked_ns = MIN(watch->call->options->tail_ns, watch->end_ns - fired_ns);
+	int64_t asked_ns = MIN(watch->invocation->options->tail_ns, watch->end_ns - fired_ns);
 	if (asked_ns > 0 && !watch->has_jvm_gone && !is_over(watch, 0)) {
 		AUTO_RAW_CAPTURE struct raw_capture tail;
 		raw_capture_init(&tail);
@@ -254,7 +254,7 @@ static int part_with_jvm(struct watch *watch, struct raw_capture *unsampled, str
 {
 	int64_t now_ns = clock_monotonic_ns();
 	diagnostics_notice(
-		&watch->call->console->diag,
+		&watch->invocation->console->diag,
 		"jdiag: JVM %d has exited; waiting for another of its user and main class",
 		watch->tracker.pid);
 	if (triggers_feed_exit(&watch->triggers, now_ns) && !watch->firing.name) {
@@ -276,10 +276,10 @@ static int announce(struct watch *watch, struct error *err)
 	if (watch->announced_pid == pid)
 		return 0;
 	watch->announced_pid = pid;
-	diagnostics_notice(&watch->call->console->diag,
+	diagnostics_notice(&watch->invocation->console->diag,
 			   "Watching JVM %d, into %s. For an artifact now: kill -USR1 %d", pid,
 			   watch->writer.dir.path, getpid());
-	return capturing_announce(watch->call, &watch->writer.seal, pid, "watch", err);
+	return capturing_announce(watch->invocation, &watch->writer.seal, pid, "watch", err);
 }
 
 static int take_turn(struct watch *watch, struct error *err)
@@ -301,7 +301,7 @@ static int take_turn(struct watch *watch, struct error *err)
 	now_ns = clock_monotonic_ns();
 	if (schedule_advance(&watch->schedule, now_ns) && keep_profile(watch, err) < 0)
 		return -1;
-	history_trim(&watch->history, now_ns - watch->call->options->window_ns);
+	history_trim(&watch->history, now_ns - watch->invocation->options->window_ns);
 	return 0;
 }
 
@@ -309,15 +309,16 @@ static int await_jvm(struct watch *watch, struct error *err)
 {
 	if (is_over(watch, (int)(PACE_NS / NS_PER_MS)))
 		return 0;
-	int result = target_tracker_search(&watch->tracker, watch->call, err);
+	int result = target_tracker_search(&watch->tracker, watch->invocation, err);
 	schedule_advance(&watch->schedule, clock_monotonic_ns());
 	return result;
 }
 
-int watch_run(struct call *call, struct error *err)
+int watch_run(struct invocation *invocation, struct error *err)
 {
-	const struct options *options = call->options;
-	__attribute__((cleanup(watch_deinit))) struct watch watch = {call, .end_ns = INT64_MAX};
+	const struct options *options = invocation->options;
+	__attribute__((cleanup(watch_deinit))) struct watch watch = {invocation,
+								     .end_ns = INT64_MAX};
 	sigemptyset(&watch.by_hand);
 	sigaddset(&watch.by_hand, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &watch.by_hand, NULL);
@@ -325,12 +326,12 @@ int watch_run(struct call *call, struct error *err)
 		watch.end_ns = clock_monotonic_ns() + options->duration_ns;
 	if (triggers_init(&watch.triggers, options, err) < 0 ||
 	    schedule_init(&watch.schedule, options, clock_monotonic_ns(), err) < 0 ||
-	    target_tracker_init(&watch.tracker, call, err) < 0 ||
-	    artifact_writer_init(&watch.writer, call, err) < 0 ||
-	    stop_catch_signals(&watch.stop_fd, err) < 0)
+	    target_tracker_init(&watch.tracker, invocation, err) < 0 ||
+	    artifact_writer_init(&watch.writer, invocation, err) < 0 ||
+	    signals_catch(&watch.stop_fd, err) < 0)
 		return -1;
 	if (!watch.tracker.pid)
-		diagnostics_notice(&call->console->diag,
+		diagnostics_notice(&invocation->console->diag,
 				   "jdiag: no such JVM is in sight yet; waiting for it");
 
 	while (!is_over(&watch, 0)) {

@@ -42,7 +42,7 @@
 #define CHOICE_OF "Selecting artifacts"
 #define VERDICT "The verdict"
 #define VIEW "Filters and display"
-#define CUSTODY "Retention and audit"
+#define RETENTION "Retention and audit"
 #define GENERAL "General"
 
 #define MIN_DURATION_NS (100 * NS_PER_MS)
@@ -297,19 +297,19 @@ static const struct option_row rows[] = {
 	{"value", 0, "NAME", "weigh stacks by time or bytes, or by sample count", VIEW, REPORT,
 	 FIELD(CHOICE, value), .choices = values},
 
-	{"delete", 0, NULL, "delete the expired artifacts (default: only list them)", CUSTODY,
+	{"delete", 0, NULL, "delete the expired artifacts (default: only list them)", RETENTION,
 	 PRUNE, FIELD(FLAG, deletes)},
-	{"recursive", 0, NULL, "also search subdirectories", CUSTODY, PRUNE,
+	{"recursive", 0, NULL, "also search subdirectories", RETENTION, PRUNE,
 	 FIELD(FLAG, recursive)},
-	{"release", 0, NULL, "remove the hold, so that the artifact can expire", CUSTODY, HOLD,
+	{"release", 0, NULL, "remove the hold, so that the artifact can expire", RETENTION, HOLD,
 	 FIELD(FLAG, release)},
 	{"verify", 0, NULL, "check the audit log's hash chain, and list the lines that break it",
-	 CUSTODY, AUDIT, FIELD(FLAG, verify)},
+	 RETENTION, AUDIT, FIELD(FLAG, verify)},
 	{"expect", 0, "HASH", "also check that the audit log still has the line with this hash",
-	 CUSTODY, AUDIT, FIELD(TEXT, expect)},
-	{"reason", 0, "TEXT", "your reason; stored in the audit log", CUSTODY,
+	 RETENTION, AUDIT, FIELD(TEXT, expect)},
+	{"reason", 0, "TEXT", "your reason; stored in the audit log", RETENTION,
 	 READING | EXTRACT | PUSH | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, reason)},
-	{"incident", 0, "ID", "incident or ticket id; stored in the audit log", CUSTODY,
+	{"incident", 0, "ID", "incident or ticket id; stored in the audit log", RETENTION,
 	 READING | EXTRACT | PUSH | PRUNE | HOLD | PSEUDONYM, FIELD(TEXT, incident)},
 
 	{"audit", 0, "WHERE",

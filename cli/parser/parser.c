@@ -6,7 +6,7 @@
 #include "cli/parser/hints.h"
 #include "cli/parser/values.h"
 #include "core/text.h"
-#include "redact/pseudonym.h"
+#include "policy/pseudonym.h"
 
 #define SECRET_MIN_CHARACTERS 24
 

@@ -11,7 +11,4 @@ int value_store(struct options *options, const struct option_row *row, const cha
 /* The row's line of help, with its choices and its default. */
 void value_append_help(struct buffer *out, const struct option_row *row);
 
-int text_list_append(struct text_list *list, const char *word, struct error *err);
-void text_list_deinit(struct text_list *list);
-
 #endif

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "core/cleanup.h"
-#include "redact/pseudonym.h"
+#include "policy/pseudonym.h"
 
 /* How a name begins. '%' is a counter, and '~', once at most, is any text without a space. */
 static const char *const formats[] = {

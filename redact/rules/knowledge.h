@@ -2,7 +2,7 @@
 #ifndef JDIAG_REDACT_RULES_KNOWLEDGE_H
 #define JDIAG_REDACT_RULES_KNOWLEDGE_H
 
-#include "redact/policy.h"
+#include "policy/policy.h"
 #include "redact/rules/siblings.h"
 
 struct knowledge {

@@ -5,7 +5,7 @@
 #ifndef JDIAG_REDACT_RULES_RULES_H
 #define JDIAG_REDACT_RULES_RULES_H
 
-#include "redact/pseudonym.h"
+#include "policy/pseudonym.h"
 #include "redact/rules/knowledge.h"
 
 struct redactor {

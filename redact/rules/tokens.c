@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "redact/pseudonym.h"
+#include "policy/pseudonym.h"
 #include "redact/rules/words.h"
 
 /* Any other punctuation, and any control character, begins free text. */

@@ -1,7 +1,7 @@
 /* All the way from a file's bytes: its kind, encodings, containers' records and prefixes. */
 #include "formats/import.h"
 
-#include "cli/input/kind.h"
+#include "artifact/file_type.h"
 #include "tests/fuzz/dumped.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_BUFFER struct buffer file = {0};
 	buffer_append(&file, data, size);
-	if (!size || kind_of(&file).family != FAMILY_OPEN)
+	if (!size || file_type_detect(&file).format != FILE_UNDETERMINED)
 		return 0;
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);

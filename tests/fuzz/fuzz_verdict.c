@@ -1,5 +1,5 @@
 /* Any dump gets a verdict, a summary and a page without control characters, and equals itself. */
-#include "cli/judging.h"
+#include "analysis/result.h"
 #include "core/capture_admit.h"
 #include "formats/threaddump/threaddump.h"
 #include "report/json.h"
@@ -18,12 +18,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	AUTO_CAPTURE struct capture *capture = NULL;
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_BUFFER struct buffer text = {0};
-	const struct verdict *verdict = &judgement.verdict;
+	const struct verdict *verdict = &analysed.verdict;
 	if ((!roles.patterns.count && roles_init(&roles, &err) < 0) ||
 	    capture_admit(&raw, &(struct redaction){0}, &capture, &err) < 0 ||
-	    judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err) < 0 ||
+	    analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err) < 0 ||
 	    report_append_text(verdict, &(struct text_style){PROFILE_COUNT, .summary = true}, &text,
 			       &err) < 0 ||
 	    report_append_json(verdict, &(struct json_extras){.profile = PROFILE_COUNT}, &text,

@@ -3,8 +3,8 @@
 #define JDIAG_TESTS_UNIT_GATED_H
 
 #include "formats/threaddump/threaddump.h"
+#include "policy/pseudonym.h"
 #include "redact/gate.h"
-#include "redact/pseudonym.h"
 #include "tests/unit/sampled.h"
 
 /* Passes `raw` through the default policy, or through one that keeps everything. */

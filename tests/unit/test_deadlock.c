@@ -1,5 +1,5 @@
 /* When a cycle that needs the sampled holders of locks counts as a deadlock. */
-#include "cli/judging.h"
+#include "analysis/result.h"
 #include "tests/unit/sampled.h"
 
 #define MS NS_PER_MS
@@ -57,12 +57,12 @@ static bool is_deadlock(struct wait first, struct wait second)
 	add_thread(&raw.model, 1, &second);
 	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
 	AUTO_ROLES struct roles roles = {0};
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	struct error err;
 	assert_false(roles_init(&roles, &err));
-	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
-	for (size_t i = 0; i < judgement.verdict.finding_count; i++)
-		if (strcmp(judgement.verdict.findings[i].kind, "deadlock") == 0)
+	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
+	for (size_t i = 0; i < analysed.verdict.finding_count; i++)
+		if (strcmp(analysed.verdict.findings[i].kind, "deadlock") == 0)
 			return true;
 	return false;
 }

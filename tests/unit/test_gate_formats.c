@@ -1,8 +1,8 @@
 /* Seeded random secrets in every kind of string, searched for in every format that is written. */
 #include <sys/param.h>
 
+#include "analysis/result.h"
 #include "artifact/artifact.h"
-#include "cli/judging.h"
 #include "core/text.h"
 #include "formats/folded.h"
 #include "formats/gzip.h"
@@ -224,9 +224,9 @@ static void write_all(const struct capture *capture, const struct roles *roles,
 		      struct buffer out[OUTPUT_COUNT])
 {
 	struct error err;
-	AUTO_JUDGEMENT struct judgement judgement = {0};
-	assert_int_equal(judgement_init(&judgement, capture, &VIEW_WHOLE, roles, &err), 0);
-	const struct verdict *verdict = &judgement.verdict;
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
+	assert_int_equal(analysis_result_init(&analysed, capture, &VIEW_WHOLE, roles, &err), 0);
+	const struct verdict *verdict = &analysed.verdict;
 	struct buffer_sink to[OUTPUT_COUNT];
 	for (size_t i = 0; i < OUTPUT_COUNT; i++)
 		to[i] = sink_to_buffer(&out[i]);

@@ -1,4 +1,4 @@
-#include "cli/judging.h"
+#include "analysis/result.h"
 #include "tests/unit/sampled.h"
 
 #define VIRTUAL "java.lang.VirtualThread.run;"
@@ -39,11 +39,11 @@ static void check(struct scene scene, double working, double running)
 	struct error err;
 	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
 	AUTO_ROLES struct roles roles = {0};
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	assert_false(roles_init(&roles, &err));
-	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
-	assert_float_equal(judgement.verdict.study.working, working, 0.01);
-	assert_float_equal(judgement.verdict.study.running, running, 0.01);
+	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
+	assert_float_equal(analysed.verdict.study.working, working, 0.01);
+	assert_float_equal(analysed.verdict.study.running, running, 0.01);
 }
 
 static void the_greater_amount_stands(void **state)

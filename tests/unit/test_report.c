@@ -1,7 +1,7 @@
 #include <jansson.h>
 
 #include "analysis/fleet/fleet.h"
-#include "cli/judging.h"
+#include "analysis/result.h"
 #include "core/figures.h"
 #include "core/text.h"
 #include "report/json.h"
@@ -29,13 +29,13 @@ static void reports_deinit(struct reports *reports)
 static struct reports report_on(struct raw_capture *raw)
 {
 	AUTO_CAPTURE struct capture *capture = sampled_finish(raw);
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_ROLES struct roles roles = {0};
 	struct reports reports = {0};
 	struct error err;
 	assert_false(roles_init(&roles, &err));
-	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
-	const struct verdict *verdict = &judgement.verdict;
+	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
+	const struct verdict *verdict = &analysed.verdict;
 	struct text_style style = {PROFILE_COUNT, .details = true};
 	assert_false(report_append_text(verdict, &style, &reports.text, &err));
 	style.summary = model_dump_count(capture_model(capture)) > 0;
@@ -241,20 +241,20 @@ static void the_page_of_a_fleet_has_a_line_for_each_replica(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_ROLES struct roles roles = {0};
 	__attribute__((cleanup(fleet_deinit))) struct fleet fleet;
 	fleet_init(&fleet);
 	struct error err;
 	assert_false(roles_init(&roles, &err));
-	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
-	assert_false(fleet_add(&fleet, &judgement.verdict, "one", &err));
-	assert_false(fleet_add(&fleet, &judgement.verdict, "<two>", &err));
-	assert_false(fleet_conclude(&fleet, &judgement.verdict, &err));
+	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
+	assert_false(fleet_add(&fleet, &analysed.verdict, "one", &err));
+	assert_false(fleet_add(&fleet, &analysed.verdict, "<two>", &err));
+	assert_false(fleet_conclude(&fleet, &analysed.verdict, &err));
 
 	AUTO_BUFFER struct buffer page = {0};
 	assert_false(report_append_page(
-		&judgement.verdict, &(struct page_style){.profile = PROFILE_COUNT}, &page, &err));
+		&analysed.verdict, &(struct page_style){.profile = PROFILE_COUNT}, &page, &err));
 	check_says(&page, "threads\n  one ");
 	check_says(&page, "-\n  &#60;two&#62; ");
 }

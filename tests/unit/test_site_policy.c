@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "cli/commands.h"
-#include "cli/custody/permit.h"
-#include "cli/custody/recipients.h"
+#include "cli/request.h"
+#include "retention/recipients.h"
 #include "tests/unit/gated.h"
 
 #define ROUNDS 1500
@@ -164,10 +164,12 @@ static void require(bool holds, const char *line, const char *condition)
 
 #define REQUIRE(condition) require(condition, line, #condition)
 
-static void check_request(const struct terms *site, const struct call *call, const char *line)
+static void check_request(const struct terms *site, const struct invocation *invocation,
+			  const char *line)
 {
 	struct buffer recording;
-	struct collect_request request = permit_request(call->options, &call->policy, &recording);
+	struct collect_request request =
+		request_from_options(invocation->options, &invocation->policy, &recording);
 	int64_t series_ns = request.dumps ? (request.dumps - 1) * request.dump_every_ns : 0;
 	REQUIRE(request.duration_ns + series_ns <= site->duration_s * NS_PER_SECOND);
 	REQUIRE(request.cpu_budget_percent <= (double)site->cpu_percent);
@@ -188,18 +190,19 @@ static void check_request(const struct terms *site, const struct call *call, con
 	}
 }
 
-static void check_sealing(const struct terms *site, const struct call *call, const char *line)
+static void check_sealing(const struct terms *site, const struct invocation *invocation,
+			  const char *line)
 {
-	const struct options *options = call->options;
+	const struct options *options = invocation->options;
 	int64_t retain_ns =
-		options->retain_ns ? options->retain_ns : call->policy.default_retention_ns;
+		options->retain_ns ? options->retain_ns : invocation->policy.default_retention_ns;
 	REQUIRE(retain_ns <= site->retention_s * NS_PER_SECOND);
 	bool has_list = site->has_list;
 	REQUIRE(!options->plaintext || (site->plaintext && !site->recipient && !has_list));
 
 	struct age_keyring chosen = {0};
 	struct error err = {0};
-	if (options->plaintext || recipients_choose(call, &chosen, &err) < 0)
+	if (options->plaintext || recipients_choose(invocation, &chosen, &err) < 0)
 		return;
 	bool has_first = false;
 	for (size_t i = 0; i < chosen.recipient_count; i++) {
@@ -212,27 +215,30 @@ static void check_sealing(const struct terms *site, const struct call *call, con
 	REQUIRE(chosen.recipient_count || !site->recipient);
 }
 
-static void check_call(const struct terms *site, const struct call *call, const char *line)
+static void check_call(const struct terms *site, const struct invocation *invocation,
+		       const char *line)
 {
-	const struct options *options = call->options;
+	const struct options *options = invocation->options;
 	enum command_id id = options->command->id;
 	struct error err;
-	check_request(site, call, line);
+	check_request(site, invocation, line);
 	if (options->output || (id != COMMAND_THREADDUMP && !options->histogram))
-		check_sealing(site, call, line);
+		check_sealing(site, invocation, line);
 	REQUIRE((options->reason || !site->reason) && (options->incident || !site->incident));
-	REQUIRE(call->trail.to_own_file && (call->policy.require_audit || !site->audit));
-	REQUIRE(site->export || permit_export(options, &call->policy, false, &err) < 0);
+	REQUIRE(invocation->audit.to_own_file &&
+		(invocation->policy.require_audit || !site->audit));
+	REQUIRE(site->export || permit_export(options, &invocation->policy, false, &err) < 0);
 	if (id == COMMAND_HEAPDUMP)
 		REQUIRE(site->levels & 1U << LEVEL_ATTACH &&
 			(options->histogram ? site->profiles >> EVIDENCE_HISTOGRAM
 					    : site->heap_dump));
 
-	REQUIRE(site->unredacted || (!options->no_redact && !call->has_lasting_key));
+	REQUIRE(site->unredacted || (!options->no_redact && !invocation->has_lasting_key));
 	AUTO_BUFFER struct buffer shown = {0};
 	assert_int_equal(
-		gate_pass_text(&call->policy, STRING_THREAD_NAME, SECRET "-1", &shown, &err), 0);
-	assert_int_equal(gate_pass_text(&call->policy, STRING_HOST, SECRET, &shown, &err), 0);
+		gate_pass_text(&invocation->policy, STRING_THREAD_NAME, SECRET "-1", &shown, &err),
+		0);
+	assert_int_equal(gate_pass_text(&invocation->policy, STRING_HOST, SECRET, &shown, &err), 0);
 	REQUIRE(options->no_redact == (strstr(buffer_text(&shown), SECRET) != NULL));
 }
 
@@ -246,14 +252,14 @@ static bool try_line(const struct terms *site, const char *line)
 		argv[argc++] = strsep(&rest, " ");
 	AUTO_OPTIONS struct options options = {0};
 	struct console console = {0};
-	AUTO_CALL struct call call = {.options = &options, .console = &console};
+	AUTO_INVOCATION struct invocation invocation = {.options = &options, .console = &console};
 	struct error err = {0};
 	assert_int_equal(options_parse(&options, argc, argv, &err), 0);
-	if (call_prepare(&call, site_path, &err) < 0) {
+	if (invocation_prepare(&invocation, site_path, &err) < 0) {
 		REQUIRE(err.code == ERROR_REFUSED && strstr(err.message, err.rule));
 		return false;
 	}
-	check_call(site, &call, line);
+	check_call(site, &invocation, line);
 	return true;
 }
 

@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "cli/judging.h"
+#include "analysis/result.h"
 #include "report/json.h"
 #include "tests/unit/sampled.h"
 
@@ -78,12 +78,12 @@ static json_t *findings_of(const struct draw *draws, uint32_t count, const struc
 	for (uint32_t i = 0; i < count; i++)
 		add_draw(&raw.model, &draws[i]);
 	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_BUFFER struct buffer text = {0};
 	struct error err;
-	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, roles, &err));
+	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, roles, &err));
 	assert_false(report_append_json(
-		&judgement.verdict, &(struct json_extras){.profile = PROFILE_COUNT}, &text, &err));
+		&analysed.verdict, &(struct json_extras){.profile = PROFILE_COUNT}, &text, &err));
 	json_t *report = json_loads(buffer_text(&text), 0, NULL);
 	json_t *findings = json_incref(json_object_get(report, "findings"));
 	json_decref(report);
@@ -141,11 +141,11 @@ static enum regime regime_with_busy_thread(const char *name)
 				    .thread = sampled_thread(&raw.model, name, 7)});
 	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
 	AUTO_ROLES struct roles roles = {0};
-	AUTO_JUDGEMENT struct judgement judgement = {0};
+	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	struct error err;
 	assert_false(roles_init(&roles, &err));
-	assert_false(judgement_init(&judgement, capture, &VIEW_WHOLE, &roles, &err));
-	return judgement.verdict.regime;
+	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
+	return analysed.verdict.regime;
 }
 
 static void a_collectors_thread_is_known_by_a_shortened_name(void **state)

@@ -1,0 +1,96 @@
+#include "cli/redact_binary.h"
+
+#include "artifact/heap_file.h"
+#include "core/figures.h"
+#include "core/text.h"
+#include "formats/jfr/jfr.h"
+#include "input/load.h"
+#include "redact/gate.h"
+#include "report/text.h"
+
+struct job {
+	struct source *in;
+	struct gate gate;
+	bool gzips;
+	struct sink *out;
+	struct buffer told;
+	struct console *console;
+};
+
+static int rewrite_recording(struct job *job, struct error *err)
+{
+	struct jfr_tally tally = {0};
+	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
+	if ((job->gzips && gzip_sink_init(&gzip, job->out, err) < 0) ||
+	    jfr_rewrite(job->in, &job->gate.passage, job->gzips ? &gzip.sink : job->out, &tally,
+			err) < 0 ||
+	    (job->gzips && gzip_sink_finish(&gzip, err) < 0))
+		return -1;
+	buffer_printf(&job->told, "Kept %s in %s, and left out %s.\n",
+		      figure_of(tally.kept_events, "event").text,
+		      figure_of(tally.chunks, "chunk").text,
+		      figure_count(tally.dropped_events).text);
+	report_append_redaction(&tally.redaction, &job->told);
+	struct error loss;
+	if (!jfr_tally_explain_loss(&tally, &loss))
+		return STATUS_DONE;
+	diagnostics_warn(&job->console->diag, loss.next, "%s", loss.message);
+	return STATUS_PARTIAL;
+}
+
+int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,
+			   struct console *console)
+{
+	buffer_printf(out, "Scrubbed %s (%s). Kept %s, and left out %s.\n",
+		      figure_of(tally->objects, "object").text,
+		      figure_bytes((double)tally->bytes).text, figure_of(tally->names, "name").text,
+		      figure_of(tally->dropped_symbols, "other symbol").text);
+	if (!tally->classless)
+		return STATUS_DONE;
+	diagnostics_warn(&console->diag, NULL,
+			 "%s came without a class that fits, and lost their references too",
+			 figure_of(tally->classless, "object").text);
+	return STATUS_PARTIAL;
+}
+
+static int scrub_heap(struct job *job, const struct output *output, struct error *err)
+{
+	AUTO_HEAP_FILE struct heap_file file = {0};
+	const struct spool_site site = {output->kind == OUTPUT_NONE ? -1 : output->folder,
+					INT64_MAX, INT64_MAX};
+	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, job->in, err) < 0 ||
+	    heap_file_finish(&file, &job->gate.passage, NULL, err) < 0 ||
+	    heap_file_write(&file, job->gzips, job->out, err) < 0)
+		return -1;
+	return rewriting_tell_of_heap(&file.hprof.tally, &job->told, job->console);
+}
+
+static void job_deinit(struct job *job)
+{
+	gate_deinit(&job->gate);
+	buffer_deinit(&job->told);
+}
+
+int rewriting_run(struct invocation *invocation, struct input_file *file, struct result *result,
+		  struct error *err)
+{
+	const struct options *options = invocation->options;
+	__attribute__((cleanup(job_deinit))) struct job job = {
+		.in = file->stream,
+		.gzips = options->output && text_ends_with(options->output, ".gz"),
+		.out = result->sink,
+		.console = invocation->console,
+	};
+	gate_init(&job.gate, &invocation->policy);
+	if ((result_is_stdout(result) && console_refuse_binary(file->type.name, err) < 0) ||
+	    result_begin(result, err) < 0)
+		return -1;
+	int status = file->type.format == FILE_JFR ? rewrite_recording(&job, err)
+						   : scrub_heap(&job, &result->output, err);
+	if (status < 0)
+		return error_prefix(err, "%s", input_name(options->operands.words[0]));
+	if (result_commit(result, err) < 0)
+		return -1;
+	console_aside(invocation->console, &job.told);
+	return status;
+}

@@ -1,0 +1,18 @@
+/* `jdiag redact` for the files that come out in their own binary format. */
+#ifndef JDIAG_CLI_REDACT_BINARY_H
+#define JDIAG_CLI_REDACT_BINARY_H
+
+#include "artifact/input_file.h"
+#include "cli/commands.h"
+#include "cli/result_output.h"
+#include "formats/hprof/hprof.h"
+
+/* The file is a JFR recording or a heap dump. Returns an exit status, or -1. */
+int rewriting_run(struct invocation *invocation, struct input_file *file, struct result *result,
+		  struct error *err);
+
+/* Appends a line on what was scrubbed, and warns of any loss. Returns the exit status for that. */
+int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,
+			   struct console *console);
+
+#endif

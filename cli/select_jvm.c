@@ -1,0 +1,74 @@
+#include "cli/select_jvm.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/figures.h"
+#include "core/text.h"
+
+/* A cell that is too long pushes the rest of its line along. */
+#define ROW_FORMAT "%7s  %-13s  %-10s  %-12s  %7s  %6s  "
+
+int listing_init(struct listing *listing, const char *part, const struct policy *policy,
+		 struct error *err)
+{
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	if (collect_discover_jvms(part, &raw, &listing->jvms, err) < 0)
+		return -1;
+	return gate_pass(&raw, policy, &listing->capture, err);
+}
+
+void listing_deinit(struct listing *listing)
+{
+	capture_cleanup(&listing->capture);
+	table_deinit(&listing->jvms);
+}
+
+static const char *cell(const struct model *model, string_id id, struct buffer *text)
+{
+	text_append_printable(text, model_text(model, id));
+	return text->length ? buffer_text(text) : "-";
+}
+
+static void append_row(const struct model *model, const struct discovered_jvm *jvm,
+		       struct buffer *out)
+{
+	AUTO_BUFFER struct buffer user = {0};
+	AUTO_BUFFER struct buffer version = {0};
+	AUTO_BUFFER struct buffer container = {0};
+	AUTO_BUFFER struct buffer main = {0};
+	char pid[16];
+	snprintf(pid, sizeof pid, "%d", jvm->pid);
+	if (!*model_text(model, jvm->user))
+		buffer_printf(&user, "%u", jvm->uid);
+	buffer_printf(out, ROW_FORMAT "%s\n", pid, cell(model, jvm->user, &user),
+		      cell(model, jvm->version, &version), cell(model, jvm->container, &container),
+		      figure_age(jvm->uptime_ns).text, figure_share(jvm->cpu_percent, 100).text,
+		      cell(model, jvm->main, &main));
+}
+
+void listing_append_table(const struct listing *listing, struct buffer *out)
+{
+	buffer_printf(out, ROW_FORMAT "MAIN\n", "PID", "USER", "JAVA", "CONTAINER", "UPTIME",
+		      "CPU");
+	const struct discovered_jvm *jvm;
+	for (uint32_t i = 0; (jvm = table_row(&listing->jvms, i)); i++)
+		append_row(capture_model(listing->capture), jvm, out);
+}
+
+int select_jvm(const struct options *options, const struct policy *policy, struct console *console,
+	       int *pid, struct error *err)
+{
+	const char *argument = options->operands.count ? options->operands.words[0] : NULL;
+	bool ambiguous;
+	if (collect_choose_pid(argument, pid, &ambiguous, err) == 0)
+		return 0;
+
+	AUTO_LISTING struct listing listing = {0};
+	AUTO_BUFFER struct buffer table = {0};
+	if (ambiguous && listing_init(&listing, argument, policy, &(struct error){0}) == 0)
+		listing_append_table(&listing, &table);
+	console_aside(console, &table);
+	return -1;
+}

@@ -1,0 +1,64 @@
+#include "cli/signals.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+
+#include "core/clock.h"
+
+/* `timeout` and `sudo` can deliver one Ctrl-C twice. No finger is this quick. */
+#define ECHO_NS (50 * NS_PER_MS)
+
+/* The CLI's only global: a signal handler has no other way to be handed anything. */
+static volatile struct {
+	int fd;
+	bool is_told_to_end;
+	int64_t first_interrupt_ns;
+} stop;
+
+static void end_at_once(int number)
+{
+	sigset_t all;
+	sigfillset(&all);
+	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &all, NULL);
+	raise(number);
+	_exit(128 + number); /* the first process of a container cannot signal itself to death */
+}
+
+static void on_signal(int number)
+{
+	int saved = errno;
+	if (number == SIGINT && !stop.first_interrupt_ns)
+		stop.first_interrupt_ns = clock_monotonic_ns();
+	else if (number == SIGINT && clock_monotonic_ns() - stop.first_interrupt_ns > ECHO_NS)
+		end_at_once(number);
+	stop.is_told_to_end |= number != SIGINT;
+	eventfd_write(stop.fd, 1);
+	errno = saved;
+}
+
+int signals_catch(int *stop_fd, struct error *err)
+{
+	*stop_fd = stop.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (*stop_fd < 0)
+		return error_from_errno(err, NULL, "cannot prepare for Ctrl-C");
+
+	struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
+	sigfillset(&action.sa_mask);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* Under nohup, the capture is meant to outlast the terminal. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	return 0;
+}
+
+bool signals_demand_exit(int64_t since_ns)
+{
+	return stop.is_told_to_end || stop.first_interrupt_ns >= since_ns;
+}
+
+void signals_release(void)
+{
+	signal(SIGTERM, SIG_DFL);
+}

@@ -1,0 +1,24 @@
+/*
+ * Runs the analysis in a child process, so that its crash or its hang cannot take with it a capture
+ * that has not been written yet.
+ */
+#ifndef JDIAG_CORE_ISOLATION_H
+#define JDIAG_CORE_ISOLATION_H
+
+#include "core/sink.h"
+
+/* Only what it writes to `out` and `err` reaches the caller. */
+typedef int isolated_work(const void *context, struct sink *out, struct error *err);
+
+/* Whether the user has asked jdiag to stop, given the monotonic time at which the work began. */
+typedef bool isolation_urgency(int64_t began_ns);
+
+/*
+ * Appends what the work wrote, even if it then failed. The time limit is a minute, or 5 s once
+ * `is_urgent`, which may be NULL, returns true. If no process can be started, the work runs in this
+ * one.
+ */
+int isolation_run(isolated_work *work, const void *context, isolation_urgency *is_urgent,
+		  struct buffer *out, struct error *err);
+
+#endif

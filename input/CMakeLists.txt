@@ -1,0 +1,1 @@
+jdiag_folder(input jdiag_retention jdiag_analysis)

@@ -1,0 +1,7 @@
+jdiag_require(sodium libsodium-dev)
+jdiag_require(jansson libjansson-dev)
+jdiag_require(pcre2-8 libpcre2-dev)
+jdiag_folder(policy jdiag_core system::sodium system::jansson system::pcre2-8)
+foreach(name default regulated external development)
+  jdiag_embed(jdiag_policy ${name}_policy_json ${PROJECT_SOURCE_DIR}/policies/${name}.json)
+endforeach()

@@ -1,0 +1,60 @@
+/* The keys of a policy: one table, by which they are read, tightened and shown. */
+#ifndef JDIAG_POLICY_SETTINGS_H
+#define JDIAG_POLICY_SETTINGS_H
+
+#include <jansson.h>
+
+#include "policy/policy.h"
+
+#define SETTINGS_FORMAT 1
+#define SETTINGS_NEXT_STEP "docs/policies.md lists the keys and their values"
+
+/* Each names the type of its field in struct policy. */
+enum setting_type {
+	SETTING_FORMAT,	    /* none */
+	SETTING_COMMENT,    /* none */
+	SETTING_NAME,	    /* char[] */
+	SETTING_CLASS,	    /* char[] */
+	SETTING_ALLOWANCE,  /* bool; false is stricter */
+	SETTING_DEMAND,	    /* bool; true is stricter */
+	SETTING_SET,	    /* uint32_t */
+	SETTING_TIME,	    /* int64_t; less is stricter */
+	SETTING_MOST_TIME,  /* the same, or 0 */
+	SETTING_LEAST_TIME, /* int64_t; more is stricter */
+	SETTING_LEAST_SIZE, /* the same, in bytes */
+	SETTING_PERCENT,    /* double */
+	/* From here on, a site policy's value applies beside the other's. */
+	SETTING_RULE,	      /* enum rule */
+	SETTING_WORDS,	      /* struct vocabulary; `list` says which of its lists */
+	SETTING_KEYS,	      /* struct table */
+	SETTING_PATTERNS,     /* struct table */
+	SETTING_DESTINATIONS, /* struct table */
+	SETTING_FILE,	      /* struct table */
+};
+
+struct setting {
+	char key[48]; /* "allow.plaintext" */
+	enum setting_type type;
+	size_t offset;
+	const char *const *names; /* of a set's bits or of the rules; ends with NULL */
+	uint32_t list;		  /* enum word_list */
+	bool adds;		  /* to the list of the policy that is extended */
+};
+
+/* Returns false past the last. */
+bool setting_at(size_t index, struct setting *setting);
+bool setting_find(const char *key, struct setting *setting);
+
+/* Makes each number, flag and set the stricter of the two. */
+void settings_tighten(struct policy *policy, const struct policy *site);
+
+/* The value as a policy's file would have it; NULL for a key without one, or without memory. */
+json_t *setting_show(const struct setting *setting, const struct policy *policy);
+
+/* Whether the policy's value is that of the site policy. */
+bool setting_is_the_sites(const struct setting *setting, const struct policy *policy);
+
+/* Empties a table of struct policy_item. */
+void policy_items_clear(struct table *items);
+
+#endif

@@ -1,0 +1,18 @@
+/* Deletes an artifact that has been judged, and records that first. */
+#ifndef JDIAG_RETENTION_DELETE_H
+#define JDIAG_RETENTION_DELETE_H
+
+#include "retention/audit_log.h"
+#include "retention/inspect.h"
+
+enum delete_result {
+	DELETE_DONE,
+	DELETE_HELD,
+	DELETE_ALREADY_GONE, /* another has done it */
+};
+
+/* `fd` is the file `name` of `folder`. `why` may be NULL. Returns an enum delete_result, or -1. */
+int artifact_delete(struct audit_log *audit, int folder, const char *name, int fd,
+		    struct artifact_info *found, const char *why, struct error *err);
+
+#endif

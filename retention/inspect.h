@@ -1,0 +1,28 @@
+/* What can be told of an artifact or a sealed heap dump without its key. */
+#ifndef JDIAG_RETENTION_INSPECT_H
+#define JDIAG_RETENTION_INSPECT_H
+
+#include <jansson.h>
+
+#include "artifact/input_file.h"
+#include "artifact/members/json.h"
+#include "retention/hold.h"
+
+struct artifact_info {
+	struct label label;
+	char sha256[DIGEST_TEXT_BYTES];
+	bool is_encrypted;
+	bool is_expired;
+	bool has_strangers; /* a plain tar with files that its manifest does not list */
+	struct error doubt; /* if its header does not match its checksums */
+	struct hold hold;   /* for the caller to fill */
+};
+
+/* Of a file from input_read. Its bytes are used up. Errors do not name it. */
+int artifact_inspect(struct input_file *file, struct artifact_info *found, struct error *err);
+
+/* Adds the object that `inspect --json` prints to an array, and returns it borrowed. */
+json_t *artifact_info_put_json(struct json_state *state, json_t *list, const char *path,
+			       const struct artifact_info *found);
+
+#endif

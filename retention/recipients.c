@@ -1,0 +1,96 @@
+#include "retention/recipients.h"
+
+#include "retention/keys.h"
+
+static int add_listed(const struct table *items, struct age_keyring *keys, struct error *err)
+{
+	const struct policy_item *item;
+	for (uint32_t i = 0; (item = table_row(items, i)); i++)
+		if (age_keyring_parse_recipients(keys, item->text, strlen(item->text), err) < 0)
+			return error_prefix(err, "%s", item->place);
+	return 0;
+}
+
+/* Those that one policy, taken alone, lets an artifact be sealed to. */
+static int list_allowed(const struct policy *policy, struct age_keyring *keys, struct error *err)
+{
+	keys->recipient_count = 0;
+	return add_listed(&policy->only_recipients, keys, err) < 0
+		       ? -1
+		       : add_listed(&policy->always_recipients, keys, err);
+}
+
+int recipients_check_policy(const struct policy *policy, struct error *err)
+{
+	struct age_keyring keys;
+	for (; policy; policy = policy->site)
+		if (list_allowed(policy, &keys, err) < 0)
+			return -1;
+	return 0;
+}
+
+const char *recipients_rule(const struct policy *policy)
+{
+	if (policy->require_recipient)
+		return "require.recipient";
+	for (; policy; policy = policy->site) {
+		if (policy->always_recipients.count)
+			return "recipients.always";
+		if (policy->only_recipients.count)
+			return "recipients.only";
+	}
+	return NULL;
+}
+
+/* The first `implied` keys were named by nobody, and are left out if they are not allowed. */
+static int hold_to_list(const struct policy *policy, struct age_keyring *keys, size_t *implied,
+			struct error *err)
+{
+	struct age_keyring allowed;
+	if (list_allowed(policy, &allowed, err) < 0)
+		return -1;
+	size_t kept = 0, were_implied = *implied;
+	char text[AGE_KEY_TEXT_BYTES];
+	for (size_t i = 0; i < keys->recipient_count; i++) {
+		if (age_keyring_has_recipient(&allowed, &keys->recipients[i]))
+			keys->recipients[kept++] = keys->recipients[i];
+		else if (i < were_implied)
+			--*implied;
+		else
+			return policy_refuse(policy, "recipients.only",
+					     "jdiag policy lists the keys that it allows", err,
+					     "does not allow sealing to %s",
+					     age_recipient_format(&keys->recipients[i], text));
+	}
+	keys->recipient_count = kept;
+	return 0;
+}
+
+int recipients_choose(const struct invocation *invocation, struct age_keyring *keys,
+		      struct error *err)
+{
+	const struct options *options = invocation->options;
+	const struct policy *policy = &invocation->policy;
+	bool uses_own = !keys_names_recipients(options) && !policy->require_recipient;
+	if ((uses_own ? keys_add_own_recipients(options, &invocation->identities, keys, err)
+		      : keys_add_named_recipients(options, keys, err)) < 0)
+		return -1;
+	size_t implied = uses_own ? keys->recipient_count : 0;
+	bool lacks_own = uses_own && !implied;
+
+	const struct policy *narrowest = NULL;
+	for (const struct policy *layer = policy; layer; layer = layer->site) {
+		if (layer->only_recipients.count) {
+			narrowest = layer;
+			if (hold_to_list(layer, keys, &implied, err) < 0)
+				return -1;
+		}
+		if (add_listed(&layer->always_recipients, keys, err) < 0)
+			return -1;
+	}
+	if (narrowest && !keys->recipient_count)
+		return policy_refuse(narrowest, "recipients.only",
+				     "name one with -r; jdiag policy lists them", err,
+				     "allows only certain recipients, and none was named");
+	return lacks_own && !narrowest;
+}
