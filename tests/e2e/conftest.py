@@ -18,9 +18,9 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, jdks
-from support.browser import Browser, obstacle as browser_obstacle
+from support.browser import Browser, skip_reason as browser_skip_reason
 from support.jvms import Jvms
-from support.node import Node, obstacle as node_obstacle
+from support.node import Node, skip_reason as node_skip_reason
 from support.program import BINARY, Jdiag
 from support.terminal import Terminal
 
@@ -129,8 +129,8 @@ def terminal():
 
 @pytest.fixture(scope="module")
 def shared_browser():
-    if browser_obstacle():
-        pytest.skip(browser_obstacle())
+    if browser_skip_reason():
+        pytest.skip(browser_skip_reason())
     started = Browser()
     yield started
     started.close()
@@ -140,7 +140,7 @@ def shared_browser():
 def browser(shared_browser):
     """Fails the test if its page wrote to the console or made a request."""
     yield shared_browser
-    assert shared_browser.complaints() == []
+    assert shared_browser.console_and_requests() == []
 
 
 @pytest.fixture(scope="session")
@@ -155,8 +155,8 @@ def corpus():
 @pytest.fixture
 def node(request, tmp_path, default_jdk):
     """Namespaces of the test's own, with its `jdk` if it takes one. Needs root."""
-    if node_obstacle():
-        pytest.skip(node_obstacle())
+    if node_skip_reason():
+        pytest.skip(node_skip_reason())
     takes_jdk = "jdk" in request.fixturenames
     made = Node(tmp_path, request.getfixturevalue("jdk") if takes_jdk else default_jdk)
     yield made

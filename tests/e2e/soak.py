@@ -9,7 +9,7 @@ import time
 
 from support import jdks, native, process
 from support.program import BINARY, HIGHEST_RATES
-from support.rig import rig
+from support.harness import harness
 
 COLLECTORS = ("G1", "Parallel", "Serial", "Z", "Shenandoah")
 # The default comes first, as the others leave a JVMTI environment behind.
@@ -107,7 +107,7 @@ def soak(jdk, collector, variant, deadline, counts):
     """Returns what went wrong, if anything did."""
     jvm = None
     try:
-        with rig(jdk) as (jdiag, jvms):
+        with harness(jdk) as (jdiag, jvms):
             options = [*options_for(collector), *variant,
                        f"-Dcallbacks={native.library('callbacks', jdiag.home)}"]
             jvm = jvms.start("sampling/Stress.java", options=options)

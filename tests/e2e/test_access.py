@@ -30,7 +30,7 @@ def words(text):
 def check_captured(node, jvm, within=()):
     report = node.jdiag("attach", jvm.pid, *CAPTURE, within=within).stdout
     assert "level agent" in report and "Target.burn" in report
-    assert jvm.leftovers() == []
+    assert jvm.temp_files() == []
 
 
 def captured_from_outside(node, jvm):
@@ -166,7 +166,7 @@ def test_from_the_host_with_nowhere_to_load_from_the_way_out_is_named(node):
     jvm = node.target(within=without_exec("/tmp", "/dev/shm"))
     report = captured_from_outside(node, jvm)
     assert "could not load the agent" in report and "kubectl debug --target" in report
-    assert jvm.leftovers() == []
+    assert jvm.temp_files() == []
     check_undisturbed(jvm)
 
 
@@ -194,7 +194,7 @@ def test_a_load_that_the_jvm_refuses_is_not_taken_for_a_success(node, jdk):
     report = words(node.jdiag("attach", jvm.pid, *CAPTURE, status=3,
                               within=node.hide_memory(jvm)).stdout)
     assert "level attach" in report and "-XX:-EnableDynamicAgentLoading" in report
-    assert jvm.leftovers() == []
+    assert jvm.temp_files() == []
 
 
 @pytest.mark.min_jdk(21)

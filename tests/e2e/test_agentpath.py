@@ -12,7 +12,7 @@ OPTIONS = ["-agentpath:/app/libjdiag.so", "-XX:+DisableAttachMechanism"]
 
 def start(node, within=(), options=()):
     node.run("cp", "/tool/libjdiag.so", "/app")
-    return node.java("situations/Deadlocks.java", within=within, options=[*OPTIONS, *options])
+    return node.java("targets/Deadlocks.java", within=within, options=[*OPTIONS, *options])
 
 
 def agent_threads(jvm):

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from support.custody import tool
+from support.artifacts import tool
 
 CHUNK = 65536 + 16
 UNITS = {"nanoseconds": "ns", "bytes": "B"}

@@ -8,7 +8,8 @@ import socket
 
 import pytest
 
-from support.custody import PUBLIC_KEY, confined, log_file, log_of, policy_file, stored, under_site
+from support.artifacts import (PUBLIC_KEY, confined, log_file, log_of, policy_file, stored,
+                               under_site)
 
 REGULATED = ("--policy", "regulated", "--reason", "slow")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.custody import log_of
-from support.process import wait_until, wait_until_left_alone
+from support.artifacts import log_of
+from support.process import wait_until, wait_until_detached
 
 OFTEN = ("--checkpoints", ".", "--checkpoint-every", "500ms")
 
@@ -14,7 +14,7 @@ def test_a_checkpoint_outlasts_kill_9(jdiag, jvms, jdk):
     wait_until(lambda: list(jdiag.folder.glob("*-part[2-9].tar.age")), "a second checkpoint")
     process.kill()
     jdiag.finish(process, status=-9)
-    wait_until_left_alone(jvm.pid)
+    wait_until_detached(jvm.pid)
     [path] = jdiag.folder.iterdir()
     report = jdiag.run("report", path, "--json").json
     assert not report["capture"]["complete"] and report["dumps"]

@@ -55,7 +55,7 @@ def test_a_locks_holder_is_named(jdiag, jvms, jdk, options, mode, holder, method
 @pytest.mark.min_jdk(21)
 def test_deadlocks_of_virtual_threads_are_found(jdiag, jvms, jdk, options):
     """Those that wait for a ReentrantLock are unmounted; from JDK 24, so are the others."""
-    jvm = jvms.start("situations/Fibres.java", "still", jdk=jdk, options=[
+    jvm = jvms.start("targets/Fibres.java", "still", jdk=jdk, options=[
         *options, "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
         "-Djdk.virtualThreadScheduler.parallelism=10"])
     dump = jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact").stdout

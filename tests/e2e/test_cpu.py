@@ -107,7 +107,7 @@ def test_compiler_and_collector_threads_have_demangled_stacks(jdiag, jvms, jdk):
     assert not [frame for stack in cpu.stacks for frame in stack if frame.startswith("_Z")]
     jvm.stop()
 
-    serial = jvms.start("situations/Fragile.java", "collecting", jdk=jdk,
+    serial = jvms.start("targets/Fragile.java", "collecting", jdk=jdk,
                         options=["-XX:+UseSerialGC"])
     cpu = jdiag.capture(serial.pid, "--cpu", "2s", "--dumps", 0, "--no-redact").by_thread("cpu")
     assert cpu.under("[VM Thread]", "VMThread::") > 0

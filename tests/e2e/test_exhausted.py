@@ -17,7 +17,7 @@ def assert_read_from_outside(run, pid, reason):
 
 def test_a_jvm_at_its_users_limit_of_threads_survives(node, jdk):
     """HotSpot exits if it cannot start its attach listener."""
-    jvm = node.java("situations/Exhausted.java", "threads",
+    jvm = node.java("targets/Exhausted.java", "threads",
                     within=["prlimit", "--nproc=60", *user(61234)])
     before = jvm.output()
     assert_read_from_outside(node.jdiag, jvm.pid, "almost run out of threads")
@@ -28,15 +28,15 @@ def test_a_jvm_at_its_pods_limit_of_tasks_is_not_asked(node):
     jvm = node.target()
     files = {"pids.max": "max\n", "../pids.max": "100\n", "../pids.current": "99\n",
              "cpu.stat": "nr_periods 0\n"}
-    node.run("sh", "-c", node.pretend_cgroup(2, files), "sh", jvm.pid)
+    node.run("sh", "-c", node.fake_cgroup(2, files), "sh", jvm.pid)
     assert_read_from_outside(node.jdiag, jvm.pid, "almost run out of threads")
-    node.pretend_cgroup(2, {"../pids.current": "50\n"})
+    node.fake_cgroup(2, {"../pids.current": "50\n"})
     assert node.jdiag("threaddump", jvm.pid, "--json").json["capture"]["level"] == "attach"
 
 
 @pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1"])
 def test_a_jvm_with_a_full_heap_is_not_made_to_allocate(jdiag, jvms, jdk, collector):
-    jvm = jvms.start("situations/Exhausted.java", "heap", jdk=jdk,
+    jvm = jvms.start("targets/Exhausted.java", "heap", jdk=jdk,
                      options=["-Xmx32m", f"-XX:+Use{collector}GC", "-XX:-UseGCOverheadLimit"])
     assert_read_from_outside(jdiag.run, jvm.pid, "heap is almost full")
     assert jvm.is_alive() and jvm.output() == "READY\n"
@@ -44,7 +44,7 @@ def test_a_jvm_with_a_full_heap_is_not_made_to_allocate(jdiag, jvms, jdk, collec
 
 
 def start_with_most_of_the_heap_used(jvms, jdk, *options):
-    return jvms.start("situations/Exhausted.java", "most-heap", jdk=jdk,
+    return jvms.start("targets/Exhausted.java", "most-heap", jdk=jdk,
                       options=["-Xmx256m", "-XX:+UseG1GC", *options])
 
 
@@ -67,7 +67,7 @@ def test_a_full_heap_is_left_alone_where_running_out_is_fatal(jdiag, jvms, jdk, 
 
 
 def test_a_jvm_without_descriptors_is_asked_once_it_has_some(jdiag, jvms):
-    jvm = jvms.start("situations/Exhausted.java", "descriptors",
+    jvm = jvms.start("targets/Exhausted.java", "descriptors",
                      launcher=["prlimit", "--nofile=100"])
     assert_read_from_outside(jdiag.run, jvm.pid, "almost run out of file descriptors")
     jvm.send("")
@@ -82,7 +82,7 @@ def test_a_knock_that_failed_does_not_lock_the_next_one_out(node):
     node.run("mkdir", blocker)
     assert node.jdiag("threaddump", jvm.pid, "--json").json["capture"]["level"] == "outside"
     node.run("rmdir", blocker)
-    assert jvm.leftovers() == []
+    assert jvm.temp_files() == []
     assert node.jdiag("threaddump", jvm.pid, "--json").json["capture"]["level"] == "attach"
     assert "Full thread dump" not in jvm.output()
 

@@ -62,22 +62,22 @@ def test_a_redacted_dump_has_the_same_counts_times_stacks_and_locks(jdiag, expec
         assert code(dumps.printed(jdiag, redacted)) == code(dumps.printed(jdiag, path.read_bytes()))
 
 
-@pytest.mark.parametrize("saving", dumps.SAVINGS)
+@pytest.mark.parametrize("saving", dumps.SAVED_FORMS)
 def test_a_dump_that_is_saved_another_way_is_the_same(jdiag, expected, saving):
     def without_gaps(text):
         return re.sub(r"\n+", "\n", text)
 
     for path in small_files(expected):
-        saved = dumps.SAVINGS[saving](text_of(path))
+        saved = dumps.SAVED_FORMS[saving](text_of(path))
         assert without_gaps(dumps.printed(jdiag, saved)) == without_gaps(
             dumps.printed(jdiag, path.read_bytes())), path.name
 
 
-@pytest.mark.parametrize("logging", dumps.LOGGINGS)
+@pytest.mark.parametrize("logging", dumps.LOG_FORMATS)
 def test_a_dump_in_a_log_is_the_same(jdiag, expected, logging):
     for path in small_files(expected):
         if path.suffix != ".json":
-            logged = dumps.printed(jdiag, dumps.LOGGINGS[logging](text_of(path)))
+            logged = dumps.printed(jdiag, dumps.LOG_FORMATS[logging](text_of(path)))
             assert logged == dumps.printed(jdiag, path.read_bytes()), path.name
 
 

@@ -48,12 +48,12 @@ def test_kill_3(jdiag, jvms, jdk, tmp_path):
     assert whole.count(initialising) == text.count(initialising)
     chatter = "INFO blarg paid for order 48213377\n"
     noisy = chatter + re.sub(r"(?m)^(\tat Clinic.*\n|\n)", rf"\1{chatter}", text) + chatter
-    for name, log in dumps.LOGGINGS.items():
+    for name, log in dumps.LOG_FORMATS.items():
         assert dumps.printed(jdiag, log(text)) == whole, name
         assert dumps.counts(jdiag.run("report", "-", "--json", input=log(noisy)).json) == (
             dumps.counts(report)), name
     assert_redacted(jdiag, noisy.encode())
-    assert_redacted(jdiag, dumps.LOGGINGS["docker"](noisy))
+    assert_redacted(jdiag, dumps.LOG_FORMATS["docker"](noisy))
 
 
 @pytest.mark.min_jdk(21)
@@ -97,7 +97,7 @@ def test_thread_info_to_string(jdiag, jvms, jdk):
 
 @pytest.mark.jvmti
 def test_jdiags_own_output_is_read_back(jdiag, jvms):
-    jvm = jvms.start("situations/Deadlocks.java")
+    jvm = jvms.start("targets/Deadlocks.java")
     outside = jdiag.run("threaddump", jvm.pid, "--outside", "--no-redact").data
     assert jdiag.run("report", "-", "--json", input=outside).json["outcomes"] == []
     assert dumps.printed(jdiag, outside) == outside.decode()

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from pytest import approx
 
-from support.custody import stored
+from support.artifacts import stored
 from support.process import wait_until
 
 PHASES = "sampling/Phases.java"

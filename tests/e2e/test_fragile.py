@@ -12,7 +12,7 @@ import pytest
 
 from support import jdks, native, process
 
-FRAGILE = "situations/Fragile.java"
+FRAGILE = "targets/Fragile.java"
 DIES_OF_OOM = "-XX:+ExitOnOutOfMemoryError"
 DUMP_OPERATIONS = r"PrintThreads|ThreadDump|FindDeadlocks|StackTraces"
 
@@ -100,7 +100,7 @@ def test_the_jvm_goes_on_wherever_jdiag_is_stopped_or_killed(jdiag, jvms, jdk):
         assert_passes_a_safepoint(jvm)
         os.killpg(running.pid, signal.SIGKILL)
         running.communicate()
-        process.wait_until_left_alone(jvm.pid)
+        process.wait_until_detached(jvm.pid)
 
 
 @pytest.mark.min_jdk(21)

@@ -90,7 +90,7 @@ def test_a_capture_discards_no_compiled_code(jdiag, jvms, jdk):
     process.wait_until(optimised, "the hot method to be compiled")
     before = optimised()
     jdiag.capture(jvm.pid, "-d", "500ms")
-    process.wait_until_left_alone(jvm.pid, seconds=1)
+    process.wait_until_detached(jvm.pid, seconds=1)
     assert optimised() >= before
 
 

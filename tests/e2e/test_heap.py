@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from support import canaries, jdks, judges, process
-from support.custody import PUBLIC_KEY, tool
-from support.node import container, obstacle as node_obstacle, system, user
+from support import canaries, jdks, java_tools, process
+from support.artifacts import PUBLIC_KEY, tool
+from support.node import container, skip_reason as node_skip_reason, system, user
 
-pytestmark = pytest.mark.skipif(not judges.VISUALVM.exists(), reason="install visualvm")
+pytestmark = pytest.mark.skipif(not java_tools.VISUALVM.exists(), reason="install visualvm")
 
 DUMP = ("--reason", "a leak", "--yes")
-SECRETS = [*judges.ORDERS_IN_HEAP, "campion", "Ветрова", "teasel"]
+SECRETS = [*java_tools.ORDERS_IN_HEAP, "campion", "Ветрова", "teasel"]
 FIELDS = ("Orders$Order", "card", "token", "pin", "account")
 GRAPH = {"Orders$Order": 1000, "card -> java.lang.String": 1000, "token -> byte[] of 12": 1000,
          "pin -> the value 0": 1000, "account -> the value 0": 1000}
@@ -26,7 +26,8 @@ LARGE = 8_000_000  # objects, for a dump that takes seconds
 
 
 def collections_of(jvm):
-    return judges.jcmd(jvm, "PerfCounter.print").partition("sun.gc.collector.1.invocations=")[2][:3]
+    counters = java_tools.jcmd(jvm, "PerfCounter.print")
+    return counters.partition("sun.gc.collector.1.invocations=")[2][:3]
 
 
 def begin_dump(jdiag, jvm, *options, **more):
@@ -49,7 +50,7 @@ def wait_until_it_runs(jvm):
 @pytest.fixture(scope="module")
 def dump_file(shared_jvms):
     jvm = shared_jvms.start("redaction/Orders.java")
-    judges.jcmd(jvm, "GC.heap_dump", jvm.folder / "heap.hprof")
+    java_tools.jcmd(jvm, "GC.heap_dump", jvm.folder / "heap.hprof")
     jvm.stop()
     return jvm.folder / "heap.hprof"
 
@@ -123,35 +124,35 @@ def test_a_dump_keeps_the_graph_and_no_secret(jdiag, jvms, jdk):
     jdiag.run("extract", sealed, "-o", "heap")
     path = jdiag.folder / "heap" / "heap.hprof"
     assert gzip.decompress(opened) == path.read_bytes()
-    assert not judges.secrets_in(path.read_bytes(), SECRETS)
-    assert judges.heap_counts(path, *FIELDS).items() >= GRAPH.items()
+    assert not java_tools.secrets_in(path.read_bytes(), SECRETS)
+    assert java_tools.heap_counts(path, *FIELDS).items() >= GRAPH.items()
 
 
 def test_a_file_has_the_same_instances_after_scrubbing(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk)
     original = jvm.folder / "heap.hprof"
-    judges.jcmd(jvm, "GC.heap_dump", original)
+    java_tools.jcmd(jvm, "GC.heap_dump", original)
     jvm.stop()
-    assert judges.secrets_in(original.read_bytes(), SECRETS) == set(SECRETS)
+    assert java_tools.secrets_in(original.read_bytes(), SECRETS) == set(SECRETS)
     jdiag.run("redact", original, "-o", "out.hprof")
     out = jdiag.folder / "out.hprof"
-    assert not judges.secrets_in(out.read_bytes(), SECRETS)
-    before = judges.heap_counts(original)
+    assert not java_tools.secrets_in(out.read_bytes(), SECRETS)
+    before = java_tools.heap_counts(original)
     assert before["Orders$Order"] == 1000 and before["(roots)"]
-    assert judges.heap_counts(out) == before
+    assert java_tools.heap_counts(out) == before
 
 
 def test_no_canary_is_in_a_service_s_dump(jdiag, jvms):
     service = jvms.quote_service("leak")
     packed = service.folder / "heap.hprof.gz"
-    judges.jcmd(service, "GC.heap_dump", "-gz=1", packed)
-    assert len(judges.secrets_in(gzip.decompress(packed.read_bytes()), canaries())) >= 22
+    java_tools.jcmd(service, "GC.heap_dump", "-gz=1", packed)
+    assert len(java_tools.secrets_in(gzip.decompress(packed.read_bytes()), canaries())) >= 22
     for command in (["redact", packed, "-o", "out.gz"],
                     ["heapdump", service.pid, *DUMP, "--plaintext", "-o", "live.gz"]):
         jdiag.run(*command)
         scrubbed = gzip.decompress((jdiag.folder / command[-1]).read_bytes())
         assert b"QuoteService$QuoteHistory" in scrubbed
-        assert not judges.secrets_in(scrubbed, canaries())
+        assert not java_tools.secrets_in(scrubbed, canaries())
 
 
 @pytest.mark.min_jdk(11)
@@ -161,7 +162,7 @@ def test_nothing_is_written_to_the_jvm_s_disk(node, jdk):
                     within=[*container(*tiny, "/dev/shm", tmp=(*tiny, "/tmp")), *user(1000)])
     told = node.jdiag("heapdump", jvm.pid, *DUMP, "--json", within=user(1000)).json
     assert told["heap"]["objects"] > 10000
-    assert not jvm.leftovers()
+    assert not jvm.temp_files()
 
 
 @pytest.mark.min_jdk(11)
@@ -171,14 +172,14 @@ def test_from_the_host_a_split_dump_needs_scratch(node, jdk):
     if jdk.major >= 22:
         assert "PID namespace" in result.stderr
         node.jdiag("heapdump", jvm.pid, *DUMP, "--scratch", "/tmp")
-    assert not jvm.leftovers()
+    assert not jvm.temp_files()
 
 
 @pytest.mark.parametrize("lack", ["file system", "cgroup"])
 def test_a_dump_gives_up_before_it_takes_what_the_jvm_needs(node, lack):
-    script = node.pretend_cgroup(2, {"memory.max": f"{500 << 20}\n",
-                                     "memory.current": f"{490 << 20}\n",
-                                     "memory.stat": "inactive_file 0\n"})
+    script = node.fake_cgroup(2, {"memory.max": f"{500 << 20}\n",
+                                  "memory.current": f"{490 << 20}\n",
+                                  "memory.stat": "inactive_file 0\n"})
     jvm = node.java("redaction/Orders.java", LARGE // 4)
     if lack == "cgroup":
         node.run("sh", "-c", script, "-", jvm.pid)
@@ -281,8 +282,8 @@ def test_a_pause_that_could_fail_the_liveness_probe_is_not_begun(jdiag, jvms):
 
 
 def test_a_dump_keeps_within_what_is_left_of_the_pods_storage(jdiag, jvms, default_jdk, tmp_path):
-    if node_obstacle() or tool("stat", "-fc%T", jdiag.folder).stdout.strip() == b"tmpfs":
-        pytest.skip(node_obstacle() or "the tests' temporary folder is not on a disk")
+    if node_skip_reason() or tool("stat", "-fc%T", jdiag.folder).stdout.strip() == b"tmpfs":
+        pytest.skip(node_skip_reason() or "the tests' temporary folder is not on a disk")
     volume = tmp_path / "volumes" / "kubernetes.io~empty-dir" / "cache"
     volume.mkdir(parents=True)
     needed = (jdks.compiled("redaction/Orders.java", default_jdk), default_jdk.home)

@@ -18,7 +18,7 @@ def home(tmp_path):
 
 
 def start_stuck(jvms, jdk, home, **more):
-    jdks.compiled("situations/Target.java", jdk)
+    jdks.compiled("targets/Target.java", jdk)
     jvm = jvms.stuck("stuck:30", jdk=jdks.stripped(jdk, home), **more)
     assert str(home) in process.thread_file(jvm.pid, jvm.pid, "maps")
     return jvm
@@ -33,7 +33,7 @@ def test_without_symbols_the_thread_that_holds_up_a_safepoint_is_named(jdiag, jv
 
 
 def test_without_symbols_a_busy_thread_is_not_taken_for_a_stall(jdiag, jvms, jdk, home):
-    jdks.compiled("situations/Target.java", jdk)
+    jdks.compiled("targets/Target.java", jdk)
     jvm = jvms.target("busy", jdk=jdks.stripped(jdk, home))
     target = jdiag.run("threaddump", jvm.pid, "--outside", "--json").json["target"]
     assert not target.get("condition") and not target.get("stalled_by")

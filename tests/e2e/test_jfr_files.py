@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support import canaries, jdks, judges
+from support import canaries, jdks, java_tools
 from support.folded import Folded
 from support.jvms import SMALL_TLABS
 
@@ -23,9 +23,9 @@ CORPUS = ["jmc-jdk8u292", "jmc-jdk15-2chunks", "jmc-jdk21", "asprof-kafka-cpu",
 def record(jvm, seconds, *settings):
     """As its user would, with the JDK's own settings."""
     path = jvm.folder / f"{time.monotonic_ns()}.jfr"
-    judges.jcmd(jvm, "JFR.start", "name=theirs", "settings=profile", *settings)
+    java_tools.jcmd(jvm, "JFR.start", "name=theirs", "settings=profile", *settings)
     time.sleep(seconds)
-    judges.jcmd(jvm, "JFR.stop", "name=theirs", f"filename={path}")
+    java_tools.jcmd(jvm, "JFR.stop", "name=theirs", f"filename={path}")
     return path
 
 
@@ -68,14 +68,15 @@ def test_the_corpus_gives_its_expected_values(jdiag, corpus, name):
     told = jdiag.run("redact", path, "-o", "out.jfr").stderr.replace(",", "")
     kept, chunks, dropped = map(int, re.match(r"Kept (\d+) \D+(\d+)\D+(\d+)", told).groups())
     assert (kept + dropped, chunks) == (int(expected["data_events"]), int(expected["chunks"]))
-    after = judges.events(jdiag.folder / "out.jfr")
-    assert without_libraries(after) == without_libraries(judges.events(path))
+    after = java_tools.events(jdiag.folder / "out.jfr")
+    assert without_libraries(after) == without_libraries(java_tools.events(path))
     assert not NEVER_KEPT & set(after)
-    assert judges.printed(jdiag.folder / "out.jfr").count(" {\n") >= kept
+    assert java_tools.printed(jdiag.folder / "out.jfr").count(" {\n") >= kept
 
     jdiag.run("report", path, "--format", "jfr", "-o", "exported.jfr")
-    exported = judges.events(jdiag.folder / "exported.jfr")[SAMPLE]
-    assert judges.plain_counts(exported) == judges.plain_counts(cpu_stacks(jdiag, path).stacks)
+    exported = java_tools.events(jdiag.folder / "exported.jfr")[SAMPLE]
+    assert java_tools.plain_counts(exported) == java_tools.plain_counts(
+        cpu_stacks(jdiag, path).stacks)
 
 
 def test_the_old_format_is_refused_by_name(jdiag, corpus):
@@ -93,34 +94,35 @@ def test_a_recording_loses_its_secrets_and_keeps_its_stacks(jdiag, jvms, jdk):
     profile = next(jdk.home.rglob("profile.jfc")).read_text()
     settings.write_text(re.sub(r'(name="threshold"[^>]*>)[^<]*', r"\g<1>0 ms", profile))
     path = record(jvm, 1.5, f"settings={settings}")
-    secrets = [*judges.ORDERS_IN_EVENTS, "feverfew", "hellebore"]
-    assert judges.secrets_in(path.read_bytes(), secrets) == set(secrets)
+    secrets = [*java_tools.ORDERS_IN_EVENTS, "feverfew", "hellebore"]
+    assert java_tools.secrets_in(path.read_bytes(), secrets) == set(secrets)
 
     out = redacted(jdiag, path)
-    text = judges.printed(out, jdk)
-    assert not judges.secrets_in(out.read_bytes() + text.encode(), secrets)
+    text = java_tools.printed(out, jdk)
+    assert not java_tools.secrets_in(out.read_bytes() + text.encode(), secrets)
     checkouts = re.findall(r"^shop.Checkout {.*?^}", text, re.M | re.S)
     assert len({re.search(r'customer = "(anon_\w+)"', one)[1] for one in checkouts}) == 4
     for kept in ("items = 7", "account = 0", "amount = 0.0", "bytes = 120.6 kB", '-export-1"'):
         assert kept in (text if "export" in kept else checkouts[0])
 
-    before = judges.events(path)
-    assert without_libraries(judges.events(out)) == without_libraries(before)
+    before = java_tools.events(path)
+    assert without_libraries(java_tools.events(out)) == without_libraries(before)
     assert sum(before[SAMPLE].values()) > 10
     for file in (path, out):
-        assert judges.plain_counts(cpu_stacks(jdiag, file).stacks) == judges.plain_counts(
+        assert java_tools.plain_counts(cpu_stacks(jdiag, file).stacks) == java_tools.plain_counts(
             before[SAMPLE])
 
 
 @pytest.mark.thorough
 def test_a_service_s_recording_names_the_cause_and_no_canary(jdiag, jvms):
     path = record(jvms.quote_service("lock-convoy"), 5)
-    assert len(judges.secrets_in(path.read_bytes(), canaries())) >= 12
+    assert len(java_tools.secrets_in(path.read_bytes(), canaries())) >= 12
     out = redacted(jdiag, path)
-    assert not judges.secrets_in(out.read_bytes() + judges.printed(out).encode(), canaries())
+    assert not java_tools.secrets_in(out.read_bytes() + java_tools.printed(out).encode(),
+                                     canaries())
     for file in (path, out):
         report = jdiag.run("report", file, "--json")
-        assert not judges.secrets_in(report.data, canaries())
+        assert not java_tools.secrets_in(report.data, canaries())
         first = report.json["findings"][0]
         assert first["kind"] == "lock-convoy"
         assert first["causes"][0].endswith("RateCache.refresh")
@@ -164,7 +166,7 @@ def test_joined_and_cut_off_recordings_give_their_whole_chunks(jdiag, orders):
         out = jdiag.folder / f"{number}.jfr"
         result = jdiag.run("redact", "-", "-o", out, input=data, status=0 if is_whole else 3)
         assert ("cut off" in result.stderr) != is_whole
-        assert sum(judges.events(out)[SAMPLE].values()) == samples
+        assert sum(java_tools.events(out)[SAMPLE].values()) == samples
     assert "within its first chunk" in jdiag.run("report", "-", input=first[:-1], status=1).stderr
 
 
@@ -190,8 +192,8 @@ def test_a_policy_that_hides_classes_leaves_a_readable_file(jdiag, orders):
     rules = {"class": "pseudonym", "method": "drop"}
     policy.write_text(json.dumps({"redaction": {"rules": rules}}))
     out = redacted(jdiag, orders[0], "--policy", policy)
-    assert not judges.secrets_in(out.read_bytes(), ["Orders", "Checkout", "toHexString"])
-    assert SAMPLE in judges.printed(out)
+    assert not java_tools.secrets_in(out.read_bytes(), ["Orders", "Checkout", "toHexString"])
+    assert SAMPLE in java_tools.printed(out)
 
 
 def test_binary_output_to_a_terminal_is_refused(jdiag, orders, terminal):
@@ -208,16 +210,16 @@ def test_a_capture_is_exported_as_the_jdk_s_events(jdiag, jvms):
     def exported(*view):
         path = jdiag.folder / f"{len(view)}.jfr"
         capture.report("--format", "jfr", "-o", path, *view)
-        return path, judges.events(path)
+        return path, java_tools.events(path)
 
     def counts(profile):
-        return judges.plain_counts(capture.folded(profile, "--value", "samples").stacks)
+        return java_tools.plain_counts(capture.folded(profile, "--value", "samples").stacks)
 
     path, found = exported()
     for jdk in jdks.all_jdks():
-        assert SAMPLE in judges.printed(path, jdk)
-    assert judges.plain_counts(found[SAMPLE]) == counts("cpu")
-    assert judges.plain_counts(exported("--profile", "wall")[1][SAMPLE]) == counts("wall")
+        assert SAMPLE in java_tools.printed(path, jdk)
+    assert java_tools.plain_counts(found[SAMPLE]) == counts("cpu")
+    assert java_tools.plain_counts(exported("--profile", "wall")[1][SAMPLE]) == counts("wall")
     for profile, types in (("alloc", ["jdk.ObjectAllocationSample"]),
                            ("lock", ["jdk.JavaMonitorEnter", "jdk.ThreadPark"])):
         events = sum(count for name in types for count in found[name].values())

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import canaries, faults, judges, process
+from support import canaries, faults, java_tools, process
 from support.node import container, user
 from support.program import Capture
 
@@ -41,7 +41,7 @@ def begin_recording(jdiag, jvm, *options):
     """Returns the jdiag that records, and its room."""
     recording = jdiag.start("attach", jvm.pid, *options, "--json", "-o", "out.tar.age")
     room = room_of(recording)
-    process.wait_until(lambda: "jdiag-" in judges.jcmd(jvm, "JFR.check"), "the recording")
+    process.wait_until(lambda: "jdiag-" in java_tools.jcmd(jvm, "JFR.check"), "the recording")
     return recording, room
 
 
@@ -57,17 +57,17 @@ def test_a_recording_needs_no_agent_and_leaves_nothing(jdiag, jvms, jdk):
     assert capture.folded("alloc").share("Orders.work") > 0.7
 
     path = recording_of(capture)
-    found, text = judges.events(path), judges.printed(path, jdk)
-    assert judges.plain_counts(found[SAMPLE]) == judges.plain_counts(
+    found, text = java_tools.events(path), java_tools.printed(path, jdk)
+    assert java_tools.plain_counts(found[SAMPLE]) == java_tools.plain_counts(
         capture.folded("cpu", "--value", "samples").stacks)
-    assert not judges.secrets_in(path.read_bytes() + text.encode(),
-                                 [*judges.ORDERS_IN_EVENTS, "hellebore"])
+    assert not java_tools.secrets_in(path.read_bytes() + text.encode(),
+                                     [*java_tools.ORDERS_IN_EVENTS, "hellebore"])
     dump = (capture.extract() / "threads" / "001.txt").read_text()
     assert re.search(r'"anon_\w+-export-1"', dump)[0] in text
 
     assert not room.exists()
-    assert "jdiag" not in judges.jcmd(jvm, "JFR.check")
-    assert "jdiag" not in judges.jcmd(jvm, "JFR.configure")
+    assert "jdiag" not in java_tools.jcmd(jvm, "JFR.check")
+    assert "jdiag" not in java_tools.jcmd(jvm, "JFR.configure")
     assert not list(jvm.folder.glob("*.jfr"))
     assert set(jvm.output().split()) == {"READY", "BEAT"}
 
@@ -80,8 +80,9 @@ def test_it_goes_with_other_signals(jdiag, jvms):
     assert "jfr" not in engines["cpu"] + engines["wall"]
     assert engines["alloc"] == engines["lock"] == "jfr"
     path = recording_of(capture)
-    assert judges.events(path)["jdk.JavaMonitorEnter"]
-    assert not judges.secrets_in(path.read_bytes() + judges.printed(path).encode(), canaries())
+    assert java_tools.events(path)["jdk.JavaMonitorEnter"]
+    assert not java_tools.secrets_in(path.read_bytes() + java_tools.printed(path).encode(),
+                                     canaries())
 
 
 @pytest.mark.parametrize("fault", [
@@ -113,14 +114,14 @@ def test_it_stands_in_where_agents_and_memory_are_out_of_reach(node):
                         within=user(1000)).json
     assert report["profiles"]["alloc"]["engine"] == "jfr"
     assert report["profiles"]["cpu"]["samples"] > 10
-    assert not jvm.leftovers()
+    assert not jvm.temp_files()
 
 
 def test_it_reaches_into_a_container(node):
     jvm = node.java("redaction/Orders.java", within=[*container("--unshare-pid"), *user(1000)])
     report = node.jdiag("attach", jvm.pid, "--jfr", "1s", "--json").json
     assert report["profiles"]["cpu"]["samples"] > 5
-    assert not [name for name in jvm.leftovers() if "jdiag" in name]
+    assert not [name for name in jvm.temp_files() if "jdiag" in name]
 
 
 def test_it_is_skipped_on_a_small_tmp(node, jdk):
@@ -132,13 +133,13 @@ def test_it_is_skipped_on_a_small_tmp(node, jdk):
     assert report["dumps"]
     assert "JFR" not in "".join(path.read_text() for path in jvm.proc("task").glob("*/comm"))
     assert jvm.is_alive()
-    assert not jvm.leftovers()
+    assert not jvm.temp_files()
 
 
 def test_it_is_skipped_near_the_memory_limit(node):
-    script = node.pretend_cgroup(2, {"memory.max": f"{500 << 20}\n",
-                                     "memory.current": f"{420 << 20}\n",
-                                     "memory.stat": "inactive_file 0\n"})
+    script = node.fake_cgroup(2, {"memory.max": f"{500 << 20}\n",
+                                  "memory.current": f"{420 << 20}\n",
+                                  "memory.stat": "inactive_file 0\n"})
     jvm = node.target()
     node.run("sh", "-c", script, "-", jvm.pid)
     assert "80 MiB below its memory limit" in node.jdiag("attach", jvm.pid, "--jfr", "1s",
@@ -154,25 +155,25 @@ def test_a_jvm_without_it_says_so(jdiag, jvms):
 def test_a_recording_on_disk_goes_on_undisturbed(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk, env={"HERB": "hellebore"},
                      options=["-Djava.io.tmpdir=."])
-    judges.jcmd(jvm, "JFR.start", "name=theirs", "settings=profile")
-    configuration = judges.jcmd(jvm, "JFR.configure")
+    java_tools.jcmd(jvm, "JFR.start", "name=theirs", "settings=profile")
+    configuration = java_tools.jcmd(jvm, "JFR.configure")
     beats = jvm.output().count("BEAT")
     path = recording_of(jdiag.capture(jvm.pid, "--jfr", "1s"))
-    assert not judges.secrets_in(path.read_bytes(), [*judges.ORDERS_IN_EVENTS, "hellebore"])
-    assert judges.events(path)[SAMPLE]
+    assert not java_tools.secrets_in(path.read_bytes(), [*java_tools.ORDERS_IN_EVENTS, "hellebore"])
+    assert java_tools.events(path)[SAMPLE]
     beats = jvm.output().count("BEAT") - beats
 
-    assert judges.jcmd(jvm, "JFR.configure") == configuration
-    judges.jcmd(jvm, "JFR.stop", "name=theirs", f"filename={jvm.folder}/theirs.jfr")
-    assert sum(judges.events(jvm.folder / "theirs.jfr")["shop.Checkout"].values()) >= 5 * beats
+    assert java_tools.jcmd(jvm, "JFR.configure") == configuration
+    java_tools.jcmd(jvm, "JFR.stop", "name=theirs", f"filename={jvm.folder}/theirs.jfr")
+    assert sum(java_tools.events(jvm.folder / "theirs.jfr")["shop.Checkout"].values()) >= 5 * beats
 
 
 def test_it_gives_way_to_a_recording_in_memory(jdiag, jvms):
     jvm = jvms.target()
-    judges.jcmd(jvm, "JFR.start", "name=theirs", "disk=false")
+    java_tools.jcmd(jvm, "JFR.start", "name=theirs", "disk=false")
     capture = jdiag.capture(jvm.pid, "--jfr", "1s", status=3)
     assert "another recording" in capture.outcome("jfr")["message"]
-    assert "running" in judges.jcmd(jvm, "JFR.check")
+    assert "running" in java_tools.jcmd(jvm, "JFR.check")
 
 
 def test_ctrl_c_keeps_what_was_recorded(jdiag, jvms):
@@ -180,7 +181,7 @@ def test_ctrl_c_keeps_what_was_recorded(jdiag, jvms):
     recording, room = begin_recording(jdiag, jvm, "--jfr", "2m")
     assert stat.S_IMODE(room.stat().st_mode) == 0o700
     assert (room / "recording.jfr").stat().st_size == 0
-    assert re.search(r"duration=\w+ maxsize=\d", judges.jcmd(jvm, "JFR.check"))
+    assert re.search(r"duration=\w+ maxsize=\d", java_tools.jcmd(jvm, "JFR.check"))
     recording.send_signal(signal.SIGINT)
     assert jdiag.finish(recording, status=3).json["profiles"]["cpu"]["samples"] > 0
     assert not room.exists()
@@ -200,7 +201,7 @@ def test_a_killed_jdiag_leaves_nothing_running(jdiag, jvms, jdk):
     recording, room = begin_recording(jdiag, jvm, "--jfr", "2m")
     recording.kill()
     process.wait_until(lambda: not room.exists(), "the room to go")
-    assert "jdiag" not in judges.jcmd(jvm, "JFR.check")
+    assert "jdiag" not in java_tools.jcmd(jvm, "JFR.check")
     assert jvm.is_alive()
 
 
@@ -217,6 +218,6 @@ def test_it_ends_by_itself_and_the_next_run_clears_up_after_a_killed_envoy(jdiag
     assert room.exists()
     process.wait_until(lambda: jdiag.run("heapdump", jvm.pid, "--histogram") and not room.exists(),
                        "the room to be swept")
-    process.wait_until(lambda: "running" not in judges.jcmd(jvm, "JFR.check"), "its duration")
+    process.wait_until(lambda: "running" not in java_tools.jcmd(jvm, "JFR.check"), "its duration")
     assert jvm.is_alive()
     assert not list(jvm.folder.glob("*.jfr"))

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support.custody import IDENTITY, PUBLIC_KEY, log_file, log_of, stored, tool
+from support.artifacts import IDENTITY, PUBLIC_KEY, log_file, log_of, stored, tool
 
 IN_A_POD = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 

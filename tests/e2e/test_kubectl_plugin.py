@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import ROOT
-from support.custody import PUBLIC_KEY, stored, tool
+from support.artifacts import PUBLIC_KEY, stored, tool
 
 # A pod with one container, and a debug container whose finished results are in $RESULTS.
 KUBECTL = r"""#!/bin/sh

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, cluster as clusters, manual
-from support.custody import IDENTITY, PUBLIC_KEY, tool
+from support.artifacts import IDENTITY, PUBLIC_KEY, tool
 from support.kubelet import DIGEST, Pod, Runtime
 from support.process import wait_until
 
@@ -30,8 +30,8 @@ APP = container("velmorano", runAsUser=1234, runAsGroup=5678, readOnlyRootFilesy
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    if clusters.obstacle():
-        pytest.skip(clusters.obstacle())
+    if clusters.skip_reason():
+        pytest.skip(clusters.skip_reason())
     made = clusters.Cluster(tmp_path_factory.mktemp("cluster"))
     try:
         made.start()
@@ -74,8 +74,8 @@ def await_checkpoint(jdiag):
 def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     pod.create([container("istio-proxy", runAsUser=1337), APP])
     pod.start_jvm(jdk, 1234, 5678)
-    for mishap in ("cut", "spoil"):
-        (pod.folder / mishap).touch()
+    for failure in ("cut", "spoil"):
+        (pod.folder / failure).touch()
     reason = 'costs $(HOME) "$5", it\'s -n\nend\n\\c 100% für\n'
     result = pod.run("--cpu", "1s", "--wall=1s", "--reason", reason, "--incident=INC-42",
                      "--label", "team=pay")

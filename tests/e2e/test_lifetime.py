@@ -30,7 +30,7 @@ def test_killing_the_cli_stops_the_agent_within_a_second(jdiag, jvms, jdk):
     assert process.agent_threads(jvm.pid)
     made = files_of_ours(jvm)
     running.process.kill()
-    process.wait_until_left_alone(jvm.pid, seconds=1)
+    process.wait_until_detached(jvm.pid, seconds=1)
     process.wait_until(lambda: not any(Path(path).exists() for path in made), f"{made} to go", 5)
     assert not list(jdiag.folder.iterdir())
     assert_samples(jdiag.capture(jvm.pid, "-d", "300ms"))
@@ -41,7 +41,7 @@ def test_a_stopped_cli_does_not_keep_sampling_going(jdiag, jvms):
     running = jdiag.begin(jvm.pid, "-d", "1s", "--dumps", 0)
     running.process.send_signal(signal.SIGSTOP)
     process.wait_until(lambda: not process.timers(jvm.pid), "the timers to go", seconds=2)
-    process.wait_until_left_alone(jvm.pid, seconds=10)
+    process.wait_until_detached(jvm.pid, seconds=10)
     assert_samples(jdiag.capture(jvm.pid, "-d", "300ms"))
     running.process.send_signal(signal.SIGCONT)
     capture = running.finish(status=None)
@@ -107,7 +107,7 @@ def test_two_hundred_captures_level_off(jdiag, jvms):
         capture = jdiag.capture(jvm.pid, "-d", "100ms", "--dumps", 0, status=None)
         assert capture.json["capture"]["level"] == "agent", capture.json["outcomes"]
         capture.path.unlink()
-        process.wait_until_left_alone(jvm.pid)
+        process.wait_until_detached(jvm.pid)
         rounds.append({"KiB": process.status_number(jvm.pid, "VmRSS"),
                        "mappings": len(Path(f"/proc/{jvm.pid}/maps").read_text().splitlines()),
                        "descriptors": process.descriptors(jvm.pid),

@@ -54,7 +54,7 @@ def test_a_capture_needs_no_pause_budget(jdiag, jvms):
 
 def test_a_dump_walks_the_heap_only_when_asked_to(jdiag, jvms):
     """Listing owned locks walks the heap at a safepoint, which freezes a large service."""
-    jvm = jvms.start("situations/Crowded.java", 20_000_000,
+    jvm = jvms.start("targets/Crowded.java", 20_000_000,
                      options=["-Xms1g", "-Xmn700m", "-XX:+UseSerialGC"])
 
     def pause_ns(*flags):
@@ -84,7 +84,7 @@ def group_files(version, used, periods=0, throttled=0, kills=0):
 
 
 def confine(node, jvm, version, files):
-    node.run("sh", "-c", node.pretend_cgroup(version, files), "sh", jvm.pid)
+    node.run("sh", "-c", node.fake_cgroup(version, files), "sh", jvm.pid)
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -97,7 +97,7 @@ def test_the_cgroups_limits_and_series_are_recorded(node, version):
     wait_until(lambda: jvm.proc("timers").read_text(), "the agent's timers")
     beats = jvm.output().count("BEAT")
     wait_until(lambda: jvm.output().count("BEAT") > beats + 2, "a first reading")
-    node.pretend_cgroup(version, group_files(version, 200 * MIB, 200, 50, kills=1))
+    node.fake_cgroup(version, group_files(version, 200 * MIB, 200, 50, kills=1))
     report = " ".join(node.finish(capture).stdout.split())
     for text in ("of 0.5 cores", "throttled in 40.0% of periods", "Throttled in 40% of periods",
                  "1 OOM kill in its cgroup"):
@@ -118,7 +118,7 @@ def test_a_series_of_dumps_finds_throttling(node):
     wait_until(lambda: jvm.proc(f"root/tmp/.java_pid{jvm.pid}").exists(), "the attach socket")
     beats = jvm.output().count("BEAT")
     wait_until(lambda: jvm.output().count("BEAT") > beats + 2, "a first reading")
-    node.pretend_cgroup(2, group_files(2, 100 * MIB, 200, 50))
+    node.fake_cgroup(2, group_files(2, 100 * MIB, 200, 50))
     assert "Throttled in 40% of periods" in node.finish(series).stdout
 
 
@@ -167,11 +167,11 @@ def test_the_tightest_level_decides_what_memory_is_left(node, version, files):
 
 def test_limits_that_only_the_host_can_see_count_too(node):
     jvm = node.target()
-    script = node.pretend_cgroup(2, {**memory_files(2, ".", 100),
-                                     **memory_files(2, "..", 502, limit=512)})
-    node.write("/pretend/own", "1 0 0:1 /pod/app /groups/pod/app rw - cgroup2 cgroup2 rw\n")
-    node.run("sh", "-c", script.replace("/pretend/mountinfo", "/pretend/own"), "sh", jvm.pid)
-    on_host = ["sh", "-c", 'mount --bind /pretend/mountinfo /proc/$$/mountinfo && exec "$@"', "sh"]
+    script = node.fake_cgroup(2, {**memory_files(2, ".", 100),
+                                  **memory_files(2, "..", 502, limit=512)})
+    node.write("/fake/own", "1 0 0:1 /pod/app /groups/pod/app rw - cgroup2 cgroup2 rw\n")
+    node.run("sh", "-c", script.replace("/fake/mountinfo", "/fake/own"), "sh", jvm.pid)
+    on_host = ["sh", "-c", 'mount --bind /fake/mountinfo /proc/$$/mountinfo && exec "$@"', "sh"]
     said = node.jdiag("doctor", jvm.pid, within=on_host, status=None).stdout
     assert "only 10 MiB below its memory limit" in " ".join(said.split())
 
@@ -188,14 +188,14 @@ def test_throttling_is_read_where_the_limit_is(node):
     wait_until(lambda: jvm.proc("timers").read_text(), "the agent's timers")
     beats = jvm.output().count("BEAT")
     wait_until(lambda: jvm.output().count("BEAT") > beats + 2, "a first reading")
-    node.pretend_cgroup(2, files(200, 50))
+    node.fake_cgroup(2, files(200, 50))
     assert "Throttled in 40% of periods" in " ".join(node.finish(capture).stdout.split())
 
 
 def test_jdiag_stops_at_its_own_memory_cap(node):
     jvm = node.target("idle:3000")
     node.write("/work/patient.json", '{"budgets": {"pause": "20s"}}')
-    cramped = node.pretend_cgroup(2, group_files(2, 510 * MIB)).replace("$1", "$$")
+    cramped = node.fake_cgroup(2, group_files(2, 510 * MIB)).replace("$1", "$$")
     result = node.jdiag("threaddump", jvm.pid, "--count", "100", "--every", "100ms",
                         "--policy", "patient.json", "-o", "a.tar.age",
                         within=["sh", "-c", f'{cramped} && exec "$@"', "sh"], status=3)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support import ROOT, manual
-from support.custody import PUBLIC_KEY
+from support.artifacts import PUBLIC_KEY
 
 
 @pytest.fixture(scope="module")

@@ -49,13 +49,13 @@ def test_beside_flight_recorder(jdiag, jvms, jdk):
 @pytest.mark.jvmti
 def test_beside_an_agent_that_has_sigprof_and_allocation_sampling(jdiag, jvms, tmp_path):
     jvm = jvms.start(STRESS, options=["-Xmx256m",
-                                      f"-agentpath:{native.library('rival', tmp_path)}"])
+                                      f"-agentpath:{native.library('other_profiler', tmp_path)}"])
     capture = jdiag.capture(jvm.pid, "-d", "1s", "--cpu", "--wall", "--alloc", status=3)
     assert_java_stacks(capture)
     assert "another agent is sampling allocations" in capture.outcome("alloc")["message"]
 
     def counts():
-        return list(map(int, re.findall(r"RIVAL (\d+) (\d+)\n", jvm.output())[-1]))
+        return list(map(int, re.findall(r"OTHER (\d+) (\d+)\n", jvm.output())[-1]))
 
     after = counts()
     process.wait_until(lambda: all(now > then + 50 for now, then in zip(counts(), after)),

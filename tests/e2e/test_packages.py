@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support import ROOT
-from support.custody import tool
+from support.artifacts import tool
 from support.kubelet import Image
 from support.program import BINARY, Jdiag
 

@@ -207,7 +207,7 @@ def test_the_policy_stops_requests_and_other_scripts(browser, burst, tmp_path):
     edited.write_text(burst.read_text().replace(
         "<main>", "<main><script>document.title = 'ran'</script><img src='missing.png'>"))
     assert browser.open(edited).driver.title != "ran"
-    assert sum("Content Security Policy" in line for line in browser.complaints()) == 2
+    assert sum("Content Security Policy" in line for line in browser.console_and_requests()) == 2
 
 
 def test_a_page_that_was_saved_with_crlf_still_runs(browser, burst, tmp_path):

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from support import ROOT, judges
-from support.custody import IDENTITY, PUBLIC_KEY, log_of, policy_file, stored, tool, under_site
+from support import ROOT, java_tools
+from support.artifacts import IDENTITY, PUBLIC_KEY, log_of, policy_file, stored, tool, under_site
 
 BRIEF = "--cpu 250ms --dumps 0"
 DUMP = "threaddump"
@@ -212,13 +212,13 @@ def test_a_copy_for_a_vendor_has_no_name_of_the_application(jdiag):
             file.read_bytes()) for file in folder.rglob("*") if file.is_file())
 
     names = ["QuoteService", "RateCache", "QuoteServlet", "slow quotes", "INC-7", "pricing"]
-    assert judges.secrets_in(everything(path, IDENTITY)[1], names) == set(names)
+    assert java_tools.secrets_in(everything(path, IDENTITY)[1], names) == set(names)
     folder, data = everything(jdiag.folder / "copy", jdiag.folder / "vendor.key")
-    assert judges.secrets_in(data, names) == set()
+    assert java_tools.secrets_in(data, names) == set()
 
     (folder / "r.jfr").write_bytes(gzip.decompress((folder / "recording.jfr.gz").read_bytes()))
-    frames = {frame for stacks in judges.events(folder / "r.jfr").values()
-              for stack in stacks for frame in judges.plain(stack)}
+    frames = {frame for stacks in java_tools.events(folder / "r.jfr").values()
+              for stack in stacks for frame in java_tools.plain(stack)}
     assert "java.lang.Thread.sleep" in frames and "*$*.*" in frames
     assert any(frame.startswith("org.apache.") and "*" not in frame for frame in frames)
 

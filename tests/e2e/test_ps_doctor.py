@@ -17,7 +17,7 @@ def checks(result):
 def test_ps_describes_each_jvm_and_nothing_else(node):
     node.start("sh", "-c", "echo READY && exec sleep 300", name="sh|sleep")
     busy = node.target("busy")
-    idle = node.java("situations/Crowded.java", 1, "password=hunter2",
+    idle = node.java("targets/Crowded.java", 1, "password=hunter2",
                      within=container("--unshare-pid", "--as-pid-1", *user(54321)))
     node.write("/work/cgroup", f"0::/kubepods.slice/cri-containerd-{CONTAINER_ID}.scope\n")
     node.run("mount", "--bind", "/work/cgroup", f"/proc/{idle.pid}/cgroup")
@@ -52,7 +52,7 @@ def test_ps_redacts_the_path_of_a_jar(node):
 def test_the_pid_is_found_but_never_guessed(node):
     first = node.target("idle")
     assert node.jdiag("threaddump", "--json").json["target"]["pid"] == first.pid
-    second, other = node.target("idle"), node.java("situations/Crowded.java", 1)
+    second, other = node.target("idle"), node.java("targets/Crowded.java", 1)
     assert node.jdiag("threaddump", "crowd", "--json").json["target"]["pid"] == other.pid
 
     errors = node.jdiag("attach", "Target", status=2).stderr

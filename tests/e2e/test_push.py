@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import WORKLOADS, profiles, pyroscope
-from support.custody import log_of
+from support.artifacts import log_of
 
 CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 TYPES = {"cpu": CPU, "wall": "wall:wall:nanoseconds:wall:nanoseconds",
@@ -125,7 +125,7 @@ def test_a_curl_before_7_63_serves(jdiag, server, raw, tmp_path):
         exec {shutil.which("curl")} "${{@//%\\{{stderr\\}}/}}"
         """)
     (tmp_path / "curl").chmod(0o755)
-    server.mishaps = [503]
+    server.next_statuses = [503]
     jdiag.run("push", raw.path, "--url", server.url, env={"PATH": str(tmp_path)})
     assert server.total(CPU) == raw.json["profiles"]["cpu"]["total"]
 
@@ -137,7 +137,7 @@ def test_it_tries_again_and_keeps_credentials_out_of_sight(jdiag, server, raw):
         for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
             seen.append(Path(f"/proc/{child}/cmdline").read_text())
 
-    server.mishaps, server.on_request = [429, 503], look
+    server.next_statuses, server.on_request = [429, 503], look
     process = jdiag.start("push", raw.path, "--url", server.url, "--tenant", "shop",
                           env={"JDIAG_PUSH_USER": "ann", "JDIAG_PUSH_PASSWORD": password})
     jdiag.finish(process)
@@ -175,7 +175,7 @@ def test_a_refusal_is_explained(jdiag, server, raw, words, env, status, cause):
 
 @pytest.mark.parametrize("answer, next_step", [(401, "--tenant"), (503, "to be sent later")])
 def test_a_server_that_will_not_take_it_is_explained(jdiag, server, raw, answer, next_step):
-    server.mishaps = [answer] * 99
+    server.next_statuses = [answer] * 99
     assert next_step in jdiag.run("push", raw.path, "--url", server.url, status=1).stderr
 
 
@@ -189,7 +189,7 @@ def test_a_watch_pushes_each_profile(jdiag, server, service):
 
 
 def test_a_push_that_a_watch_could_not_make_is_taken_back_in_the_log(jdiag, server, service):
-    server.mishaps = [400]
+    server.next_statuses = [400]
     jdiag.run("watch", service.pid, "--every", "2s", "-d", "4s", "--push", server.url, status=3)
     exports, failures = ([line["id"] for line in log_of(jdiag) if line["action"] == action]
                          for action in ("export", "failure"))

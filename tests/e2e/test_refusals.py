@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from support.custody import PUBLIC_KEY, stored
+from support.artifacts import PUBLIC_KEY, stored
 
 DUMP = b'Full thread dump X:\n\n"main" #1 tid=0x1 nid=0x1 runnable\n\tat A.b(A.java:1)\n\n'
 

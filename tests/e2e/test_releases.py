@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.custody import FORMAT_1, stored
+from support.artifacts import FORMAT_1, stored
 
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
 

@@ -10,7 +10,7 @@ import tarfile
 import pytest
 
 from support import ROOT
-from support.custody import FORMAT_1, IDENTITY, log_of, stored, tool
+from support.artifacts import FORMAT_1, IDENTITY, log_of, stored, tool
 from support.process import wait_until
 
 

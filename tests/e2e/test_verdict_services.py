@@ -7,7 +7,7 @@ import pytest
 
 from support import jdks
 from support.faults import DISPATCH, QUOTE
-from support.trials import capture_all
+from support.fault_captures import capture_all
 
 JDKS = [jdk for jdk in jdks.all_jdks() if jdk.major >= 17]
 ENDS = [jdks.default_jdk(), JDKS[-1]] if JDKS else []

@@ -58,7 +58,7 @@ def test_mounted_and_unmounted_virtual_threads_are_dumped(jdiag, jvms, jdk):
 
 @pytest.mark.min_jdk(21)
 def test_virtual_threads_are_dumped_when_all_are_parked(jdiag, jvms, jdk):
-    jvm = jvms.start("situations/Parked.java", 300, jdk=jdk)
+    jvm = jvms.start("targets/Parked.java", 300, jdk=jdk)
     assert jdiag.run("threaddump", jvm.pid).stdout.count("at Parked.rest(") == 300
     capture = jdiag.capture(jvm.pid, "--cpu", "500ms")
     assert capture.report("--format", "threads").stdout.count("at Parked.rest(") == 600
@@ -78,7 +78,7 @@ def start_fibres(jvms, jdk, setup, *arguments, more=()):
                "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *SETUPS[setup], *more]
     if not jdk.accepts(options):
         pytest.skip(f"{jdk} does not take {SETUPS[setup]}")
-    return jvms.start("situations/Fibres.java", *arguments, jdk=jdk, options=options)
+    return jvms.start("targets/Fibres.java", *arguments, jdk=jdk, options=options)
 
 
 def own_frames(frames):
@@ -131,7 +131,7 @@ def test_virtual_threads_are_as_the_jvm_itself_has_them(jdiag, jvms, jdk, setup)
 def test_virtual_threads_need_no_symbols(jdiag, jvms, jdk, tmp_path):
     """Distributions strip libjvm.so."""
     home = tmp_path / "jdk"
-    jdks.compiled("situations/Fibres.java", jdk)
+    jdks.compiled("targets/Fibres.java", jdk)
     jvm = start_fibres(jvms, jdks.stripped(jdk, home), "G1", "still")
     assert f"{home}/lib/server/libjvm.so" in Path(f"/proc/{jvm.pid}/maps").read_text()
     check_still_threads(jdiag, jvm)
@@ -185,14 +185,14 @@ def test_waits_at_different_times_are_no_deadlock(jdiag, jvms, jdk):
 
 @pytest.mark.min_jdk(21)
 def test_a_capture_too_short_for_its_virtual_threads_rules_out_no_deadlock(jdiag, jvms, jdk):
-    jvm = jvms.start("situations/Parked.java", 100_000, jdk=jdk)
+    jvm = jvms.start("targets/Parked.java", 100_000, jdk=jdk)
     report = jdiag.run("attach", jvm.pid, "-d", "300ms", "--no-agent", status=None).stdout
     assert re.search(r"Could not check: +deadlock \(virtual threads are missing\)", report)
 
 
 @pytest.mark.min_jdk(21)
 def test_a_jvm_that_cannot_answer_has_its_virtual_threads_dumped(jdiag, jvms, jdk):
-    jvm = jvms.start("situations/Parked.java", 300, jdk=jdk)
+    jvm = jvms.start("targets/Parked.java", 300, jdk=jdk)
     jvm.process.send_signal(signal.SIGSTOP)
     dump = jdiag.run("threaddump", jvm.pid, "--outside").stdout
     jvm.process.send_signal(signal.SIGCONT)
@@ -220,7 +220,7 @@ def test_what_is_left_out_for_the_sake_of_virtual_threads_is_told(jdiag, jvms, j
         result = jdiag.run(*arguments)
         return "would slow virtual threads" in " ".join((result.stdout + result.stderr).split())
 
-    pid = jvms.start("situations/Parked.java", 10, jdk=jdk).pid
+    pid = jvms.start("targets/Parked.java", 10, jdk=jdk).pid
     assert says_so("doctor", pid)
     assert says_so("attach", pid, "-d", "300ms")
     assert not says_so("attach", pid, "--cpu", "300ms")

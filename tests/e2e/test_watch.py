@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from support import process as processes
-from support.custody import IDENTITY, PUBLIC_KEY, log_of, policy_file
+from support.artifacts import IDENTITY, PUBLIC_KEY, log_of, policy_file
 from support.process import wait_until
 
 PHASES = "sampling/Phases.java"
@@ -79,7 +79,7 @@ def test_without_a_limit_one_busy_core_is_not_all_of_the_cpu(jdiag, jvms):
 
 
 def test_by_default_a_deadlock_is_kept(jdiag, jvms):
-    jvm = jvms.start("situations/Deadlocks.java")
+    jvm = jvms.start("targets/Deadlocks.java")
     report = only_report(jdiag, begin(jdiag, jvm, "--tail", "500ms"))[1]
     assert report["watch"]["trigger"] == report["findings"][0]["kind"] == "deadlock"
 
@@ -134,10 +134,10 @@ def test_it_gives_way_to_attach_and_then_goes_on(jdiag, jvms, jdk):
     watch = begin(jdiag, jvm, "--dir", "kept")
     capture = jdiag.capture(jvm.pid, "--cpu", "500ms").json["capture"]
     assert (capture["level"], capture["complete"]) == ("agent", True)
-    processes.wait_until_left_alone(jvm.pid)
+    processes.wait_until_detached(jvm.pid)
     processes.wait_until_sampled(jvm.pid)
     watch.kill()
-    processes.wait_until_left_alone(jvm.pid, 10)
+    processes.wait_until_detached(jvm.pid, 10)
     assert processes.agent_copies(jvm.pid) == 1
     assert jvm.output().count("loaded dynamically") <= 1
 

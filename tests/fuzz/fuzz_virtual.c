@@ -26,7 +26,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		puts("skipped: JDIAG_FUZZ_JDK names no JDK 21 or later");
 		exit(0);
 	}
-	const char *source = JDIAG_SOURCE_DIR "/tests/workloads/situations/Fibres.java";
+	const char *source = JDIAG_SOURCE_DIR "/tests/workloads/targets/Fibres.java";
 	struct model model;
 	static struct stack_reader reader;
 	model_init(&model);

@@ -14,7 +14,7 @@ _FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--
           "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
-def obstacle():
+def skip_reason():
     """Why there can be no browser, or None."""
     try:
         import selenium  # noqa: F401
@@ -53,7 +53,7 @@ class Browser:
             "width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size == PHONE})
         command("Emulation.setEmulatedMedia",
                 {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
-        self.complaints()
+        self.console_and_requests()
         self._url = path.resolve().as_uri()
         self.driver.get(f"{self._url}#{urlencode(view)}")
         if scripts:
@@ -65,7 +65,7 @@ class Browser:
             assert not self.text("#failure")
         return self
 
-    def complaints(self):
+    def console_and_requests(self):
         """What went to the console, and every request but for the page, since the last call."""
         events = [json.loads(entry["message"])["message"]
                   for entry in self.driver.get_log("performance")]

@@ -14,10 +14,10 @@ USERS = ("admin", "responder", "viewer", "stranger")
 NAMESPACES = {"shop": "restricted", "legacy": "baseline", "system": "privileged"}
 
 
-def obstacle():
+def skip_reason():
     if not (TOOLS / "kube-apiserver").exists():
         return "set JDIAG_TEST_KUBERNETES to a folder with kube-apiserver, etcd and kubectl"
-    return node.obstacle()
+    return node.skip_reason()
 
 
 class Cluster:

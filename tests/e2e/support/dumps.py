@@ -55,7 +55,7 @@ def _cri(text):
 
 
 # Each takes text and gives bytes.
-SAVINGS = {
+SAVED_FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -71,7 +71,7 @@ SAVINGS = {
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
-LOGGINGS = {
+LOG_FORMATS = {
     "kubectl": _prefixed("2027-01-14T09:30:00.{n}Z "),
     "journald": _prefixed("Jan 14 09:30:00 host java[4711]: "),
     "rsyslog": lambda text: _prefixed("Jan 14 09:30:00 host app: ")(text.replace("\t", "#011")),

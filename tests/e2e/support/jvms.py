@@ -105,7 +105,7 @@ class Jvms:
 
     def target(self, modes="busy", *, seconds=300, **more):
         """Runs Target.java, whose header lists the modes."""
-        return self.start("situations/Target.java", seconds, modes, **more)
+        return self.start("targets/Target.java", seconds, modes, **more)
 
     def stuck(self, mode="stuck:8", *, options=(), **more):
         """Runs Target.java, and returns once it is in a loop without a safepoint poll."""

@@ -191,7 +191,7 @@ class Pod:
 
     def start_jvm(self, jdk, uid, gid, modes="busy", rights=None):
         rights = rights or {"capabilities": {"drop": ["ALL"] if uid else []}}
-        shutil.copytree(jdks.compiled("situations/Target.java", jdk), self.folder / "app")
+        shutil.copytree(jdks.compiled("targets/Target.java", jdk), self.folder / "app")
         (self.folder / "app").chmod(0o755)
         self.jvm = Container([
             *node.system(), "--unshare-pid", "--as-pid-1", "--unshare-net", "--ro-bind", jdk.home,

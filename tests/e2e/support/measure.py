@@ -17,7 +17,7 @@ def once(command, stdout=subprocess.DEVNULL, **popen):
     return seconds, int(done.stderr.split()[-1]) / 1024
 
 
-def in_turn(commands, output, runs=9):
+def interleaved(commands, output, runs=9):
     """The medians of each command, which take turns. Each prints to `output`, or writes it."""
     figures = [[] for _ in commands]
     for _ in range(runs):

@@ -21,7 +21,7 @@ ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 
 
 @functools.lru_cache(maxsize=None)
-def obstacle():
+def skip_reason():
     """Why there can be no node here, or None."""
     if os.geteuid():
         return "namespaces and other users need root"
@@ -75,7 +75,7 @@ class Process:
     def proc(self, name):
         return self.node.path(f"/proc/{self.pid}/{name}")
 
-    def leftovers(self):
+    def temp_files(self):
         """The files in its temporary folders that are not the JVM's own."""
         return [name for folder in ("tmp", "dev/shm")
                 for name in self.node.run("ls", "-A", f"/proc/{self.pid}/root/{folder}/").split()
@@ -146,7 +146,7 @@ class Node:
                           Path(source).stem, *arguments, name="java")
 
     def target(self, modes="busy", **more):
-        return self.java("situations/Target.java", 300, modes, **more)
+        return self.java("targets/Target.java", 300, modes, **more)
 
     def hide_memory(self, process):
         """The words that run a command which cannot open that process's memory, as under Yama."""
@@ -173,7 +173,7 @@ class Node:
     def jdiag(self, *arguments, within=(), status=0):
         return self.finish(self.start_jdiag(*arguments, within=within), status)
 
-    def pretend_cgroup(self, version, files):
+    def fake_cgroup(self, version, files):
         """Makes a group of plain files. Returns shell text that has process $1 seem to be in it."""
         membership, mounts = {
             1: ("3:cpu,cpuacct:/pod/app\n2:memory:/pod/app\n",
@@ -181,9 +181,9 @@ class Node:
                 "2 0 0:2 / /groups rw - cgroup cgroup rw,memory\n"),
             2: ("0::/pod/app\n", "1 0 0:1 / /groups rw - cgroup2 cgroup2 rw\n"),
         }[version]
-        self.write("/pretend/cgroup", membership)
-        self.write("/pretend/mountinfo", mounts)
+        self.write("/fake/cgroup", membership)
+        self.write("/fake/mountinfo", mounts)
         for name, text in files.items():
             self.write(os.path.normpath(f"/groups/pod/app/{name}"), text)
-        return ("mount --bind /pretend/cgroup /proc/$1/cgroup && "
-                "mount --bind /pretend/mountinfo /proc/$1/mountinfo")
+        return ("mount --bind /fake/cgroup /proc/$1/cgroup && "
+                "mount --bind /fake/mountinfo /proc/$1/mountinfo")

@@ -55,7 +55,7 @@ def wait_until_sampled(pid):
     wait_until(lambda: timers(pid), "the agent's timers")
 
 
-def wait_until_left_alone(pid, seconds=60):
+def wait_until_detached(pid, seconds=60):
     return wait_until(lambda: not timers(pid) and not agent_threads(pid),
                       "the agent's timers and threads to go", seconds)
 

@@ -68,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         server.headers.append(self.headers)
         server.on_request()
-        status, text = server.mishaps.pop(0) if server.mishaps else 200, "{}"
+        status, text = server.next_statuses.pop(0) if server.next_statuses else 200, "{}"
         if self.path != "/push.v1.PusherService/Push":
             status = 404
         try:
@@ -86,12 +86,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Pyroscope(HTTPServer):
-    """`mishaps` are the statuses of the next answers."""
+    """`next_statuses` are the statuses of the next answers."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.profiles, self.headers, self.mishaps, self.on_request = [], [], [], lambda: None
+        self.profiles, self.headers, self.next_statuses, self.on_request = [], [], [], lambda: None
         threading.Thread(target=self.serve_forever, args=(0.02,)).start()
 
     def total(self, kind):

@@ -1,6 +1,7 @@
 /*
- * jdiag, with allocations that fail. STARVE_AT=N fails the Nth, and STARVE_FROM=N all from there
- * on. STARVE_COUNT prints at the end how many there were. The linker sends the calls here.
+ * jdiag, with allocations that fail. MALLOC_FAIL_AT=N fails the Nth, and MALLOC_FAIL_FROM=N all
+ * from there on. MALLOC_COUNT prints at the end how many there were. The linker sends the calls
+ * here.
  */
 #include <errno.h>
 #include <stdbool.h>
@@ -11,9 +12,9 @@
 void *real_malloc(size_t size) __asm__("__real_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
 void *real_realloc(void *old, size_t size) __asm__("__real_realloc");
-void *starved_malloc(size_t size) __asm__("__wrap_malloc");
-void *starved_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
-void *starved_realloc(void *old, size_t size) __asm__("__wrap_realloc");
+void *failing_malloc(size_t size) __asm__("__wrap_malloc");
+void *failing_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *failing_realloc(void *old, size_t size) __asm__("__wrap_realloc");
 
 static long early_calls, fail_at, fail_from;
 static long *calls = &early_calls; /* shared with the child that runs the analysis */
@@ -28,13 +29,13 @@ __attribute__((constructor)) static void begin(void)
 {
 	calls = mmap(NULL, sizeof *calls, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
-	fail_at = setting("STARVE_AT");
-	fail_from = setting("STARVE_FROM");
+	fail_at = setting("MALLOC_FAIL_AT");
+	fail_from = setting("MALLOC_FAIL_FROM");
 }
 
 __attribute__((destructor)) static void end(void)
 {
-	if (setting("STARVE_COUNT"))
+	if (setting("MALLOC_COUNT"))
 		fprintf(stderr, "allocations: %ld\n", *calls);
 }
 
@@ -46,17 +47,17 @@ static bool fails(void)
 	return true;
 }
 
-void *starved_malloc(size_t size)
+void *failing_malloc(size_t size)
 {
 	return fails() ? NULL : real_malloc(size);
 }
 
-void *starved_calloc(size_t count, size_t size)
+void *failing_calloc(size_t count, size_t size)
 {
 	return fails() ? NULL : real_calloc(count, size);
 }
 
-void *starved_realloc(void *old, size_t size)
+void *failing_realloc(void *old, size_t size)
 {
 	return fails() ? NULL : real_realloc(old, size);
 }

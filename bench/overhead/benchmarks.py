@@ -35,27 +35,27 @@ class Bench:
     def rounds(self, usual):
         return max(round(usual * self.effort), 1)
 
-    def in_turn(self, tools, rounds, trial):
-        """The results of trial(tool) by the tool's name. Each round starts with another tool."""
+    def interleaved(self, tools, rounds, run_once):
+        """The results of run_once(tool) by the tool's name. Each round starts with another tool."""
         there = [tool for tool in tools if tool.is_there]
         runs = {tool.name: [] if tool.is_there else None for tool in tools}
         for first in range(self.rounds(rounds)):
             for i in range(len(there)):
                 tool = there[(first + i) % len(there)]
-                runs[tool.name].append(trial(tool))
+                runs[tool.name].append(run_once(tool))
         return runs
 
     def between_rests(self, tools, rounds, at_rest, during):
-        """As in_turn, for a figure that drifts with the machine: pairs of during(tool) and the
+        """As interleaved, for a figure that drifts with the machine: pairs of during(tool) and the
         mean of at_rest() just before and after it. Also gives all the figures at rest."""
         rests = [at_rest()]
 
-        def trial(tool):
+        def run_once(tool):
             figure = during(tool)
             rests.append(at_rest())
             return figure, statistics.mean(rests[-2:])
 
-        return self.in_turn(tools, rounds, trial), rests
+        return self.interleaved(tools, rounds, run_once), rests
 
 
 def _each(runs, work):
@@ -79,7 +79,7 @@ def _ask(jvm, word):
 
 def idle(bench):
     """A capture of the default length, from the start of the tool to its exit."""
-    def trial(tool):
+    def run_once(tool):
         jvm = bench.jvms.target("idle:5000")
         time.sleep(2)
         seconds = 10 if tool.name == NONE else 30
@@ -90,7 +90,7 @@ def idle(bench):
         return 100 * used / seconds
 
     row = Row("Wall-clock, 5,000 idle threads: % of a core",
-              bench.in_turn(bench.tools(Tool, Jdiag, AsyncProfiler), 3, trial))
+              bench.interleaved(bench.tools(Tool, Jdiag, AsyncProfiler), 3, run_once))
     yield row.want("1/10 of async-profiler", OURS, row.figure(PEER, 1 / 10))
 
 
@@ -104,7 +104,7 @@ def _stolen_ms(jvm):
 def stolen(bench):
     """What the machine itself takes from a thread drifts by more than any tool adds, so a capture
     is held against the seconds just before and after it."""
-    def trial(tool):
+    def run_once(tool):
         finish = tool.start(jvm, CPU, 4)
         time.sleep(0.9)
         during = _stolen_ms(jvm)
@@ -115,7 +115,7 @@ def stolen(bench):
              Jdiag(bench.jdiag, "agct"), *bench.tools(AsyncProfiler, Jfr)]
     for depth in (60, 1000):
         jvm = bench.jvms.start("bench/Stolen.java", 100_000, depth)
-        runs, rests = bench.between_rests(tools, 9, functools.partial(_stolen_ms, jvm), trial)
+        runs, rests = bench.between_rests(tools, 9, functools.partial(_stolen_ms, jvm), run_once)
         jvm.stop()
         row = Row(f"CPU at 99 Hz, {depth:,} frames: ms a second taken, beyond the usual "
                   f"{statistics.median(rests):.1f}", _each(runs, operator.sub))
@@ -140,7 +140,7 @@ def _loaded_service(bench):
 def throughput(bench):
     """The machine's speed drifts, so a short stretch of a capture is held against the stretches
     just before and after it. Starting and ending a capture are not in it."""
-    def trial(tool):
+    def run_once(tool):
         finish = tool.start(jvm, ALL, 4)
         time.sleep(1.4)
         during = _rate(jvm, 2.4)
@@ -154,7 +154,7 @@ def throughput(bench):
         if tool.is_there:
             tool.run(jvm, ALL, 5)
     time.sleep(10)
-    runs, _ = bench.between_rests(tools, 20, lambda: _rate(jvm, 1.5), trial)
+    runs, _ = bench.between_rests(tools, 20, lambda: _rate(jvm, 1.5), run_once)
     row = Row("All signals, QuoteService at full load: % of throughput lost",
               _each(runs, lambda during, usual: 100 * (1 - during / usual)))
     jvm.stop()
@@ -164,7 +164,7 @@ def throughput(bench):
 def memory(bench):
     """The peak over a first capture. The heap is touched in advance, and only the first compiler
     runs, as the second one's own memory comes and goes by tens of MB."""
-    def trial(tool, jvm):
+    def run_once(tool, jvm):
         before = peak = process.status_number(jvm.pid, "VmRSS")
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
             capture = pool.submit(tool.run, jvm, ALL, 30)
@@ -184,7 +184,7 @@ def memory(bench):
         services = [bench.jvms.quote_service("healthy", options=options) for _ in tools]
         time.sleep(20)
         with concurrent.futures.ThreadPoolExecutor(len(tools)) as side_by_side:
-            for tool, result in zip(tools, side_by_side.map(trial, tools, services)):
+            for tool, result in zip(tools, side_by_side.map(run_once, tools, services)):
                 runs[tool.name].append(result)
     row = Row("Default capture of QuoteService: MB added to the JVM", _part(runs, 0))
     yield row.want("1/4 of async-profiler", OURS, row.figure(PEER, 1 / 4))
@@ -193,7 +193,7 @@ def memory(bench):
 
 def pause(bench):
     """The first capture of a JVM, with all signals and no thread dumps."""
-    def trial(tool):
+    def run_once(tool):
         jvm = bench.jvms.start("bench/Classes.java", 50_000)
         time.sleep(1.5)
         _ask(jvm, "PAUSE")
@@ -204,13 +204,14 @@ def pause(bench):
 
     tools = [Tool(bench.jdiag), Jdiag(bench.jdiag, flags=["--dumps", 0]),
              *bench.tools(AsyncProfiler, Jfr)]
-    row = Row("Attaching, 50,000 classes: longest pause in ms", bench.in_turn(tools, 7, trial))
+    row = Row("Attaching, 50,000 classes: longest pause in ms",
+              bench.interleaved(tools, 7, run_once))
     yield row.want("under 10", OURS, 10).want("no more than async-profiler", OURS, row.figure(PEER))
 
 
 def afterwards(bench):
     """What a JVM that does nothing uses once a capture is over."""
-    def trial(tool):
+    def run_once(tool):
         jvm = bench.jvms.known("nothing")
         tool.run(jvm, ALL, 2)
         time.sleep(3)
@@ -220,7 +221,7 @@ def afterwards(bench):
         jvm.stop()
         return 1000 * used / 4
 
-    runs = bench.in_turn(bench.tools(Tool, Jdiag, AsyncProfiler, Jfr), 5, trial)
+    runs = bench.interleaved(bench.tools(Tool, Jdiag, AsyncProfiler, Jfr), 5, run_once)
     row = Row("After a capture, an idle JVM: ms of CPU a second", runs)
     extra = Row("", {OURS: [ours - none for ours, none in zip(runs[OURS], runs[NONE])]})
     row.targets.append(f"more than with no tool: {is_nil(extra.figure(OURS))}")
@@ -236,7 +237,7 @@ class _Dumper:
 
 def dumps(bench):
     """From the start of the command to its exit, with the JVM's attach socket open already."""
-    def trial(dumper):
+    def run_once(dumper):
         began = time.perf_counter()
         subprocess.run(list(map(str, dumper.command)), stdout=subprocess.DEVNULL,
                        stderr=subprocess.DEVNULL, env=bench.jdiag.env, check=True)
@@ -248,8 +249,8 @@ def dumps(bench):
                    _Dumper("jattach", Jfr.is_there,
                            [shutil.which("jattach"), jvm.pid, "threaddump"]),
                    _Dumper("jstack", True, [jvm.jdk.tool("jstack"), jvm.pid])]
-        trial(dumpers[0])
-        row = Row(f"Thread dump, {threads:,} threads: ms", bench.in_turn(dumpers, 21, trial))
+        run_once(dumpers[0])
+        row = Row(f"Thread dump, {threads:,} threads: ms", bench.interleaved(dumpers, 21, run_once))
         jvm.stop()
         row.want("twice jattach", OURS, row.figure("jattach", 2))
         yield row.want("1/10 of jstack", OURS, row.figure("jstack", 0.1)) if threads == 50 else row
@@ -296,4 +297,4 @@ def scaling(bench):
            .want("ten times the threads, at most ten times", many, row.figure(few, 10)))
 
 
-TRIALS = (idle, stolen, throughput, memory, pause, afterwards, dumps, sealing, scaling)
+BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, sealing, scaling)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import node
-from support.custody import IDENTITY, PUBLIC_KEY, log_of, tool
+from support.artifacts import IDENTITY, PUBLIC_KEY, log_of, tool
 from support.network import Network
 from support.process import thread_file, wait_until, wait_until_sampled
 
@@ -83,8 +83,8 @@ def test_what_was_not_sent_stays_and_the_next_watch_sends_it(jdiag, jvm):
 
 @pytest.fixture
 def network(tmp_path):
-    if not (TOOLS / "weed").exists() or node.obstacle():
-        pytest.skip(node.obstacle() or "set JDIAG_TEST_S3 to a folder with weed and rclone")
+    if not (TOOLS / "weed").exists() or node.skip_reason():
+        pytest.skip(node.skip_reason() or "set JDIAG_TEST_S3 to a folder with weed and rclone")
     made = Network(tmp_path, {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin",
                               "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"})
     yield made

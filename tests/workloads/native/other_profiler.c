@@ -1,6 +1,6 @@
 /*
  * Another profiler, for -agentpath. It takes SIGPROF and allocation sampling, and prints
- * "RIVAL signals allocations" ten times a second.
+ * "OTHER signals allocations" ten times a second.
  */
 
 #include <jvmti.h>
@@ -30,7 +30,7 @@ static void *print_counts(void *unused)
 {
 	(void)unused;
 	for (;;) {
-		dprintf(STDOUT_FILENO, "RIVAL %ld %ld\n", (long)signals, (long)allocations);
+		dprintf(STDOUT_FILENO, "OTHER %ld %ld\n", (long)signals, (long)allocations);
 		usleep(100000);
 	}
 	return NULL;

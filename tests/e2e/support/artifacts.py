@@ -48,8 +48,8 @@ def log_of(jdiag):
 
 def confined(jdiag, *mounts):
     """The same user's jdiag, with an /etc and a /dev of its own, and these words for bwrap."""
-    if node.obstacle():
-        pytest.skip(node.obstacle())
+    if node.skip_reason():
+        pytest.skip(node.skip_reason())
     inside = Jdiag(jdiag.home, jdiag.folder, jdiag.binary)
     inside.launcher = ["bwrap", "--die-with-parent", "--bind", "/", "/", "--tmpfs", "/etc", "--dev",
                        "/dev", *map(str, mounts)]

@@ -13,14 +13,14 @@ class Folders:
     """Makes folders as pytest's tmp_path_factory does."""
 
     def __init__(self):
-        self.root = Path(tempfile.mkdtemp(prefix="jdiag-rig-"))
+        self.root = Path(tempfile.mkdtemp(prefix="jdiag-harness-"))
 
     def mktemp(self, name):
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.root))
 
 
 @contextlib.contextmanager
-def rig(jdk):
+def harness(jdk):
     """Gives (jdiag, jvms). After a failure their folders stay, with the JVMs' output."""
     folders = Folders()
     jdiag = Jdiag(folders.mktemp("home"), folders.mktemp("work"))

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support import judges, native, process
+from support import java_tools, native, process
 from support.node import ROOT_WITHOUT_PTRACE, container, user
 
 
@@ -75,13 +75,13 @@ def test_a_recording_is_discarded_if_its_space_runs_out(node):
     (shm / "filler").write_bytes(bytes(63 << 20))
     report = node.finish(recording, status=3).json
     assert "the space for it ran out" in said_of(report, "jfr") and report["dumps"]
-    assert jvm.is_alive() and jvm.leftovers() == ["filler"]
+    assert jvm.is_alive() and jvm.temp_files() == ["filler"]
 
 
 def test_a_recording_that_dies_with_its_jvm_leaves_the_rest(jdiag, jvms):
     jvm = jvms.target()
     recording = jdiag.start("attach", jvm.pid, "--jfr", "1m", "--json")
-    process.wait_until(lambda: "jdiag-" in judges.jcmd(jvm, "JFR.check"), "the recording")
+    process.wait_until(lambda: "jdiag-" in java_tools.jcmd(jvm, "JFR.check"), "the recording")
     time.sleep(0.5)
     jvm.process.kill()
     report = jdiag.finish(recording, status=3).json
@@ -92,14 +92,14 @@ def test_a_recording_that_dies_with_its_jvm_leaves_the_rest(jdiag, jvms):
 def test_a_recording_that_cannot_be_stopped_is_stopped_later(jdiag, jvms):
     jvm = jvms.target()
     recording = jdiag.start("attach", jvm.pid, "--jfr", "6s", "--dumps", 1, "--json")
-    process.wait_until(lambda: "jdiag-" in judges.jcmd(jvm, "JFR.check"), "the recording")
+    process.wait_until(lambda: "jdiag-" in java_tools.jcmd(jvm, "JFR.check"), "the recording")
     os.kill(jvm.pid, signal.SIGSTOP)
     try:
         report = jdiag.finish(recording, status=3).json
     finally:
         os.kill(jvm.pid, signal.SIGCONT)
     assert "did not answer about the recording" in said_of(report, "jfr")
-    process.wait_until(lambda: "running" not in judges.jcmd(jvm, "JFR.check"), "its end")
+    process.wait_until(lambda: "running" not in java_tools.jcmd(jvm, "JFR.check"), "its end")
 
 
 def test_no_recording_is_started_on_a_jvm_that_does_not_answer(jdiag, jvms):

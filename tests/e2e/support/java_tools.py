@@ -41,7 +41,7 @@ def _java(source, jdk, *arguments, path=""):
 def events(recording):
     """RecordingFile's count for each stack, by event type."""
     found = collections.defaultdict(dict)
-    for line in _java("judges/Events.java", all_jdks()[-1], recording).splitlines():
+    for line in _java("readers/Events.java", all_jdks()[-1], recording).splitlines():
         event, stack, count = line.split("\t")
         found[event][stack] = int(count)
     return found
@@ -64,7 +64,7 @@ def plain_counts(stacks):
 
 def heap_counts(dump, *fields):
     """VisualVM's number of instances of each class; see HeapCounts.java for `fields`."""
-    lines = _java("judges/HeapCounts.java", default_jdk(), dump, *fields, path=VISUALVM)
+    lines = _java("readers/HeapCounts.java", default_jdk(), dump, *fields, path=VISUALVM)
     return {name: int(count) for name, count in (line.split("\t") for line in lines.splitlines())}
 
 

@@ -8,10 +8,10 @@ import shutil
 
 import pytest
 
-from support.custody import IDENTITY, PUBLIC_KEY, confined, stored, tool
+from support.artifacts import IDENTITY, PUBLIC_KEY, confined, stored, tool
 from support.program import BINARY
 
-STARVED = BINARY.parent / "tests" / "starved"
+FAILING_MALLOC = BINARY.parent / "tests" / "failing_malloc"
 SECRET = "velmorano"
 ROUNDS = 1000 if os.environ.get("JDIAG_TEST_THOROUGH") else 60
 
@@ -86,18 +86,18 @@ def test_on_a_full_disk(jdiag, line):
 
 
 def test_with_allocations_that_fail(jdiag, line):
-    if not STARVED.exists():
+    if not FAILING_MALLOC.exists():
         pytest.skip("build it with -DJDIAG_TESTS=ON")
 
     def run(**settings):
-        jdiag.binary = STARVED
+        jdiag.binary = FAILING_MALLOC
         result = jdiag.run(*line, status=None, env={name: str(n) for name, n in settings.items()})
         jdiag.binary = BINARY
         assert result.status in (0, 1, 3), (settings, result.stderr)
         return result, outcome(jdiag, result)
 
-    total = int(re.search(r"allocations: (\d+)", run(STARVE_COUNT=1)[0].stderr)[1])
+    total = int(re.search(r"allocations: (\d+)", run(MALLOC_COUNT=1)[0].stderr)[1])
     chosen = random.Random(8).sample(range(1, total), min(ROUNDS, total - 1))
-    made = {run(**{"STARVE_AT" if i % 3 else "STARVE_FROM": number})[1]
+    made = {run(**{"MALLOC_FAIL_AT" if i % 3 else "MALLOC_FAIL_FROM": number})[1]
             for i, number in enumerate(chosen)}
     assert made == {True, False}

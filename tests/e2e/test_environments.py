@@ -1,4 +1,4 @@
-"""attach and threaddump in each situation of tests/workloads/situations/situation.sh."""
+"""attach and threaddump in each environment of tests/workloads/targets/environment.sh."""
 
 import json
 import os
@@ -13,12 +13,12 @@ import pytest
 from support import WORKLOADS, jdks, node
 from support.program import BINARY, COUNTS, Capture
 
-SCRIPT = WORKLOADS / "situations" / "situation.sh"
+SCRIPT = WORKLOADS / "targets" / "environment.sh"
 NAMES = [line.split()[0] for line in subprocess.run(
     [SCRIPT, "--list"], capture_output=True, text=True, check=True).stdout.splitlines()]
 # A stuck JVM comes free once its loop has had so many seconds of a core.
-SITUATIONS = [pytest.param(name, marks=[pytest.mark.alone] * name.startswith("stuck"))
-              for name in NAMES]
+ENVIRONMENTS = [pytest.param(name, marks=[pytest.mark.alone] * name.startswith("stuck"))
+                for name in NAMES]
 
 ASKED_MS = 2000
 GRACE_MS = 5000
@@ -53,16 +53,16 @@ class Run:
         return int(self.result["rc"])
 
 
-def run_in(situation, arguments, jdk, classes, folder):
+def run_in(environment, arguments, jdk, classes, folder):
     env = {"PATH": os.environ["PATH"], "JAVA_HOME": str(jdk.home), "CLASSES": str(classes),
            "TOOL_DIRS": str(BINARY.parent), "OUT_DIR": str(folder), "HOME": "/out",
            "SHARED_DIR": COUNTS or ""}
     if jdk.debian_root:
         env["TOOL_DIRS"] += f":{jdk.debian_root}"
-    if situation.startswith("stuck"):
+    if environment.startswith("stuck"):
         env["MODE"] = "stuck:8"
     folder.chmod(0o777)
-    done = subprocess.run([SCRIPT, situation, "--", BINARY, *arguments], env=env,
+    done = subprocess.run([SCRIPT, environment, "--", BINARY, *arguments], env=env,
                           capture_output=True, text=True, timeout=300)
     stdout, _, result = done.stdout.rpartition("RESULT ")
     assert "rc=" in result, done.stderr
@@ -72,8 +72,8 @@ def run_in(situation, arguments, jdk, classes, folder):
 @pytest.fixture(scope="module")
 def runs(request, tmp_path_factory, default_jdk):
     """Runs the cases that were selected, two at a time, since they mostly wait."""
-    if node.obstacle():
-        pytest.skip(node.obstacle())
+    if node.skip_reason():
+        pytest.skip(node.skip_reason())
     arguments = {
         "test_attach": ["attach", "{pid}", "-d", f"{ASKED_MS}ms", "--json", "-o", "/out/a.tar.age"],
         "test_threaddump": ["threaddump", "{pid}"],
@@ -83,12 +83,12 @@ def runs(request, tmp_path_factory, default_jdk):
         for item in request.session.items:
             if item.module is not request.module:
                 continue
-            situation = item.callspec.params["situation"]
-            jdk = jdks.all_jdks()[-1] if situation == "no-dynamic-agent" else default_jdk
-            if situation != "no-dynamic-agent" or jdk.major >= 21:
+            environment = item.callspec.params["environment"]
+            jdk = jdks.all_jdks()[-1] if environment == "no-dynamic-agent" else default_jdk
+            if environment != "no-dynamic-agent" or jdk.major >= 21:
                 started[item.name] = pool.submit(
-                    run_in, situation, arguments[item.originalname], jdk,
-                    jdks.compiled("situations/Target.java", jdk), tmp_path_factory.mktemp("out"))
+                    run_in, environment, arguments[item.originalname], jdk,
+                    jdks.compiled("targets/Target.java", jdk), tmp_path_factory.mktemp("out"))
         yield started
         pool.shutdown(cancel_futures=True)
 
@@ -116,46 +116,47 @@ def check_refused(run):
     assert not list(run.folder.glob("*.age*"))
 
 
-@pytest.mark.parametrize("situation", SITUATIONS)
-def test_attach(situation, run, jdiag):
+@pytest.mark.parametrize("environment", ENVIRONMENTS)
+def test_attach(environment, run, jdiag):
     """It harms nothing, keeps its deadline, and leaves an artifact.
 
     The handshake's SIGQUIT would kill a process that is no JVM, one that is still starting, and
     one under -Xrs. A JVM that is stopped or stuck never answers.
     """
     check_harmless(run, ASKED_MS)
-    if situation == "not-jvm":
+    if environment == "not-jvm":
         check_refused(run)
         return
 
-    assert run.status == (3 if situation in WITHOUT_AGENT else 0), run.stdout + run.stderr
+    assert run.status == (3 if environment in WITHOUT_AGENT else 0), run.stdout + run.stderr
     jdiag.env["JDIAG_IDENTITY"] = str(run.folder / ".config" / "jdiag" / "identity.txt")
     capture = Capture(jdiag, run.folder / "a.tar.age", None)
     report = json.loads(run.stdout)
     assert capture.report("--json").json["capture"] == report["capture"]
     assert "process_cpu" in (capture.extract() / "metrics.json").read_text()
-    if situation in WITHOUT_AGENT:
-        assert WITHOUT_AGENT[situation] in " ".join(row["message"] for row in report["outcomes"])
+    if environment in WITHOUT_AGENT:
+        assert WITHOUT_AGENT[environment] in " ".join(row["message"] for row in report["outcomes"])
     else:
         assert report["capture"]["level"] == "agent"
         assert "Target.burn" in capture.report("--format", "folded", "--profile", "cpu").stdout
-    if situation.startswith("stuck"):
+    if environment.startswith("stuck"):
         [culprit] = report["target"]["stalled_by"]
         assert f'stuck before a safepoint; still running: "{culprit}"' in capture.report().stdout
 
 
-@pytest.mark.parametrize("situation", SITUATIONS)
-def test_threaddump(situation, run):
+@pytest.mark.parametrize("environment", ENVIRONMENTS)
+def test_threaddump(environment, run):
     check_harmless(run, 0)
-    if situation == "not-jvm":
+    if environment == "not-jvm":
         check_refused(run)
         return
 
     assert run.status == 0, run.stderr
     # A JVM that has only just started may not have reached its main method.
-    assert ("\tat java." if situation.startswith("starting") else "\tat Target.main(") in run.stdout
-    if situation in WITHOUT_AGENT and situation != "no-dynamic-agent":
-        assert "read from outside" in run.stderr and WITHOUT_AGENT[situation] in run.stderr
-    if situation.startswith("stuck"):
+    frame = "\tat java." if environment.startswith("starting") else "\tat Target.main("
+    assert frame in run.stdout
+    if environment in WITHOUT_AGENT and environment != "no-dynamic-agent":
+        assert "read from outside" in run.stderr and WITHOUT_AGENT[environment] in run.stderr
+    if environment.startswith("stuck"):
         assert "\tat Target.countedLoop(" in run.stdout
         assert int(run.result["ms"]) <= STUCK_MS
