@@ -48,8 +48,8 @@ int input_analyse(struct analysis_result *analysed, struct loaded *loaded,
 {
 	if (analysis_result_init(analysed, loaded->capture, filter, roles, err) < 0)
 		return -1;
-	return loaded->fleet.parts.count > 1 && !view_is_timed(&analysed->view)
-		       ? fleet_conclude(&loaded->fleet, &analysed->verdict, err)
+	return loaded->fleet.captures.count > 1 && !view_is_timed(&analysed->view)
+		       ? fleet_analyse(&loaded->fleet, &analysed->verdict, err)
 		       : 0;
 }
 

@@ -26,8 +26,9 @@ int report_append_json(const struct verdict *verdict, const struct json_extras *
 		       struct buffer *out, struct error *err);
 
 /* For a capture whose analysis failed: what it is, its outcomes and its artifact. */
-int report_append_unjudged_json(const struct capture *capture, const struct json_artifact *artifact,
-				struct buffer *out, struct error *err);
+int report_append_json_without_verdict(const struct capture *capture,
+				       const struct json_artifact *artifact, struct buffer *out,
+				       struct error *err);
 
 int report_append_diff_json(const struct diff *diff, struct buffer *out, struct error *err);
 
@@ -44,7 +45,6 @@ int report_append_heap_json(const struct capture *capture, const struct json_hea
 			    struct buffer *out, struct error *err);
 
 /* For `jdiag doctor`: see collect_doctor for what such a capture holds. */
-int report_append_examination_json(const struct capture *capture, struct buffer *out,
-				   struct error *err);
+int report_append_doctor_json(const struct capture *capture, struct buffer *out, struct error *err);
 
 #endif

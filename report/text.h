@@ -26,6 +26,6 @@ int report_append_diff_text(const struct diff *diff, bool all, struct buffer *ou
 void report_append_redaction(const struct redaction *redaction, struct buffer *out);
 
 /* For `jdiag doctor`: see collect_doctor for what such a capture holds. */
-void report_append_examination_text(const struct capture *capture, struct buffer *out);
+void report_append_doctor_text(const struct capture *capture, struct buffer *out);
 
 #endif

@@ -21,7 +21,7 @@ static bool is_wanted(enum profile_kind kind, enum profile_kind asked)
 	return profile_kinds[kind].is_primary && !profile_kinds[kind].depends_on_gc;
 }
 
-static const char *find_obstacle(const struct diff *diff, enum profile_kind kind)
+static const char *find_skip_reason(const struct diff *diff, enum profile_kind kind)
 {
 	const struct model *before = model_of(diff, SIDE_BEFORE),
 			   *after = model_of(diff, SIDE_AFTER);
@@ -33,7 +33,7 @@ static const char *find_obstacle(const struct diff *diff, enum profile_kind kind
 		const struct view *view = diff->verdicts[side]->study.view;
 		const struct model *whole = capture_model(view->capture);
 		if (view_is_timed(view) && whole->level == LEVEL_FILE &&
-		    !ledger_has_times(whole, kind))
+		    !profile_has_timestamps(whole, kind))
 			return "its samples have no times";
 		if (!view->totals[kind].samples && view_duration_ns(view, kind) <= 0)
 			return side == SIDE_BEFORE ? "empty before" : "empty after";
@@ -53,7 +53,8 @@ static void append_contents(const struct study *study, struct buffer *out)
 	buffer_append_text(out, out->length > start ? "" : "nothing");
 }
 
-static int refuse(const struct diff *diff, enum profile_kind asked, struct error *err)
+static int fail_no_common_profile(const struct diff *diff, enum profile_kind asked,
+				  struct error *err)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	append_contents(&diff->verdicts[SIDE_BEFORE]->study, &text);
@@ -69,44 +70,44 @@ static int refuse(const struct diff *diff, enum profile_kind asked, struct error
 		asked == PROFILE_COUNT ? "common" : profile_name(asked), buffer_text(&text));
 }
 
-static int open_ledgers(struct diff *diff, const struct diff_request *request, struct error *err)
+static int build_pairs(struct diff *diff, const struct diff_request *request, struct error *err)
 {
 	const struct study *before = &diff->verdicts[SIDE_BEFORE]->study;
 	const struct study *after = &diff->verdicts[SIDE_AFTER]->study;
 	AUTO_FREE uint32_t *of_before = NULL;
 	AUTO_FREE uint32_t *of_after = NULL;
-	if (calls_add(&diff->calls, &after->cast, &of_after, err) < 0 ||
-	    calls_add(&diff->calls, &before->cast, &of_before, err) < 0)
+	if (call_tree_add(&diff->tree, &after->cast, &of_after, err) < 0 ||
+	    call_tree_add(&diff->tree, &before->cast, &of_before, err) < 0)
 		return -1;
-	const struct ledger_source sources[] = {{before, &diff->calls, of_before},
-						{after, &diff->calls, of_after}};
+	const struct profile_pair_source sources[] = {{before, &diff->tree, of_before},
+						      {after, &diff->tree, of_after}};
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
 		if (!is_wanted(kind, request->profile) ||
 		    !(before->model->profiles[kind].taken || after->model->profiles[kind].taken))
 			continue;
-		diff->obstacles[kind] = find_obstacle(diff, kind);
-		if (!diff->obstacles[kind] &&
-		    ledger_init(&diff->ledgers[diff->ledger_count++], kind, sources,
-				request->with_idle, err) < 0)
+		diff->skip_reasons[kind] = find_skip_reason(diff, kind);
+		if (!diff->skip_reasons[kind] &&
+		    profile_pair_init(&diff->pairs[diff->pair_count++], kind, sources,
+				      request->with_idle, err) < 0)
 			return -1;
 	}
-	for (size_t i = 0; i < diff->ledger_count; i++)
-		if (before->view->totals[diff->ledgers[i].profile].samples ||
-		    after->view->totals[diff->ledgers[i].profile].samples)
+	for (size_t i = 0; i < diff->pair_count; i++)
+		if (before->view->totals[diff->pairs[i].profile].samples ||
+		    after->view->totals[diff->pairs[i].profile].samples)
 			return 0;
 	if (request->profile != PROFILE_COUNT || !before->dumps || !after->dumps)
-		return refuse(diff, request->profile, err);
-	return ledger_init(&diff->ledgers[diff->ledger_count++], LEDGER_OF_DUMPS, sources,
-			   request->with_idle, err);
+		return fail_no_common_profile(diff, request->profile, err);
+	return profile_pair_init(&diff->pairs[diff->pair_count++], PROFILE_PAIR_OF_DUMPS, sources,
+				 request->with_idle, err);
 }
 
 /* Waits for locks are a part of all work, however few there are. */
-static double whole_of(const struct diff *diff, const struct ledger *ledger)
+static double whole_of(const struct diff *diff, const struct profile_pair *pair)
 {
 	double whole = 0;
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		whole = MAX(whole, ledger->whole.sides[side].level);
-		if (ledger->profile == PROFILE_LOCK && ledger->unit == UNIT_THREADS)
+		whole = MAX(whole, pair->whole.sides[side].level);
+		if (pair->profile == PROFILE_LOCK && pair->unit == UNIT_THREADS)
 			whole = MAX(whole, diff->verdicts[side]->study.working);
 	}
 	return whole;
@@ -114,27 +115,28 @@ static double whole_of(const struct diff *diff, const struct ledger *ledger)
 
 static int compare_changes(const void *first, const void *second)
 {
-	const struct change *a = first, *b = second;
+	const struct method_change *a = first, *b = second;
 	if (a->share != b->share)
 		return a->share > b->share ? -1 : 1;
-	if (a->ledger != b->ledger)
-		return a->ledger < b->ledger ? -1 : 1;
+	if (a->pair != b->pair)
+		return a->pair < b->pair ? -1 : 1;
 	return (a->method > b->method) - (a->method < b->method);
 }
 
 static int find_changes(struct diff *diff, struct error *err)
 {
-	for (size_t i = 0; i < diff->ledger_count; i++) {
-		const struct origins_request request = {
-			&diff->calls, &diff->ledgers[i], whole_of(diff, &diff->ledgers[i]),
-			FALSE_ALARM_PROBABILITY / (double)diff->ledger_count};
-		if (origins_find(&request, &diff->changes, &diff->detectable[i], err) < 0)
+	for (size_t i = 0; i < diff->pair_count; i++) {
+		const struct attribution_request request = {
+			&diff->tree, &diff->pairs[i], whole_of(diff, &diff->pairs[i]),
+			FALSE_ALARM_PROBABILITY / (double)diff->pair_count};
+		if (attribution_find_changes(&request, &diff->changes, &diff->detectable[i], err) <
+		    0)
 			return -1;
 	}
 	if (diff->changes.count)
-		qsort(diff->changes.rows, diff->changes.count, sizeof(struct change),
+		qsort(diff->changes.rows, diff->changes.count, sizeof(struct method_change),
 		      compare_changes);
-	const struct change *change;
+	const struct method_change *change;
 	for (uint32_t i = 0; (change = table_row(&diff->changes, i)); i++)
 		diff->severity = MAX(diff->severity, change->severity);
 	return 0;
@@ -147,7 +149,7 @@ static bool is_about_work(const struct finding *finding)
 }
 
 /* Later causes are mostly callers, which unrelated findings share. */
-static bool are_alike(const struct finding *a, const struct finding *b)
+static bool are_same_finding(const struct finding *a, const struct finding *b)
 {
 	if (strcmp(a->kind, b->kind) != 0 && !(is_about_work(a) && is_about_work(b)))
 		return false;
@@ -160,22 +162,22 @@ static bool are_alike(const struct finding *a, const struct finding *b)
 	return !a->cause_count || !b->cause_count;
 }
 
-static const struct finding *find_alike(const struct verdict *verdict,
-					const struct finding *finding)
+static const struct finding *find_same(const struct verdict *verdict, const struct finding *finding)
 {
 	for (size_t i = 0; i < verdict->finding_count; i++)
-		if (are_alike(&verdict->findings[i], finding))
+		if (are_same_finding(&verdict->findings[i], finding))
 			return &verdict->findings[i];
 	return NULL;
 }
 
-static enum fate find_fate(const struct finding *before, const struct finding *after)
+static enum finding_status find_status(const struct finding *before, const struct finding *after)
 {
 	if (!before)
-		return FATE_NEW;
+		return FINDING_STATUS_NEW;
 	bool has_grown = !before->share_of || !after->share_of ||
 			 after->share - before->share > before->margin + after->margin;
-	return after->severity > before->severity && has_grown ? FATE_WORSE : FATE_SAME;
+	return after->severity > before->severity && has_grown ? FINDING_STATUS_WORSE
+							       : FINDING_STATUS_SAME;
 }
 
 static void compare_findings(struct diff *diff)
@@ -184,22 +186,23 @@ static void compare_findings(struct diff *diff)
 			     *after = diff->verdicts[SIDE_AFTER];
 
 	/* Work that is near a rule's threshold crosses it by chance, unless the samples agree. */
-	bool doubts_work =
-		diff->severity == SEVERITY_NOTE && diff->ledgers[0].profile == PROFILE_CPU;
+	bool is_work_unconfirmed =
+		diff->severity == SEVERITY_NOTE && diff->pairs[0].profile == PROFILE_CPU;
 	for (size_t i = 0; i < after->finding_count && after->findings[i].severity; i++) {
 		const struct finding *finding = &after->findings[i];
-		enum fate fate = find_fate(find_alike(before, finding), finding);
-		bool counts = fate != FATE_SAME && !(doubts_work && is_about_work(finding));
+		enum finding_status status = find_status(find_same(before, finding), finding);
+		bool counts = status != FINDING_STATUS_SAME &&
+			      !(is_work_unconfirmed && is_about_work(finding));
 		enum severity severity = counts ? finding->severity : SEVERITY_NOTE;
 		diff->findings[diff->finding_count++] =
-			(struct finding_change){finding, fate, severity};
+			(struct finding_change){finding, status, severity};
 		diff->severity = MAX(diff->severity, severity);
 	}
 	for (size_t i = 0; i < before->finding_count && before->findings[i].severity; i++) {
-		const struct finding *alike = find_alike(after, &before->findings[i]);
-		if (!alike || !alike->severity)
+		const struct finding *same = find_same(after, &before->findings[i]);
+		if (!same || !same->severity)
 			diff->findings[diff->finding_count++] = (struct finding_change){
-				&before->findings[i], FATE_GONE, SEVERITY_NOTE};
+				&before->findings[i], FINDING_STATUS_GONE, SEVERITY_NOTE};
 	}
 }
 
@@ -207,32 +210,32 @@ int diff_init(struct diff *diff, const struct diff_request *request, struct erro
 {
 	*diff = (struct diff){
 		.verdicts = {request->verdicts[SIDE_BEFORE], request->verdicts[SIDE_AFTER]},
-		.changes =
-			table_of(sizeof(struct change), 0, 2 * PROFILE_COUNT * ORIGINS_MAX_CHANGES),
+		.changes = table_of(sizeof(struct method_change), 0,
+				    2 * PROFILE_COUNT * ATTRIBUTION_MAX_CHANGES),
 	};
-	calls_init(&diff->calls);
-	if (open_ledgers(diff, request, err) < 0 || find_changes(diff, err) < 0)
+	call_tree_init(&diff->tree);
+	if (build_pairs(diff, request, err) < 0 || find_changes(diff, err) < 0)
 		return -1;
 	compare_findings(diff);
 
 	const struct study *studies[] = {&diff->verdicts[SIDE_BEFORE]->study,
 					 &diff->verdicts[SIDE_AFTER]->study};
-	diff->gauge_count = gauges_compare(studies, diff->gauges);
-	for (size_t i = 0; i < diff->gauge_count; i++)
-		diff->severity = MAX(diff->severity, diff->gauges[i].severity);
+	diff->metric_count = metric_changes_find(studies, diff->metrics);
+	for (size_t i = 0; i < diff->metric_count; i++)
+		diff->severity = MAX(diff->severity, diff->metrics[i].severity);
 	return 0;
 }
 
 void diff_deinit(struct diff *diff)
 {
-	for (size_t i = 0; i < diff->ledger_count; i++)
-		ledger_deinit(&diff->ledgers[i]);
+	for (size_t i = 0; i < diff->pair_count; i++)
+		profile_pair_deinit(&diff->pairs[i]);
 	table_deinit(&diff->changes);
-	calls_deinit(&diff->calls);
+	call_tree_deinit(&diff->tree);
 }
 
-const char *fate_name(enum fate fate)
+const char *finding_status_name(enum finding_status status)
 {
 	static const char *const names[] = {"new", "worse", "same", "gone"};
-	return names[fate];
+	return names[status];
 }

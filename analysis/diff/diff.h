@@ -2,23 +2,23 @@
 #ifndef JDIAG_ANALYSIS_DIFF_DIFF_H
 #define JDIAG_ANALYSIS_DIFF_DIFF_H
 
-#include "analysis/diff/gauges.h"
-#include "analysis/diff/origins.h"
+#include "analysis/diff/attribution.h"
+#include "analysis/diff/metric_changes.h"
 #include "analysis/verdict.h"
 
 #define AUTO_DIFF __attribute__((cleanup(diff_deinit)))
 
-enum fate {
-	FATE_NEW,
-	FATE_WORSE,
-	FATE_SAME,
-	FATE_GONE,
+enum finding_status {
+	FINDING_STATUS_NEW,
+	FINDING_STATUS_WORSE,
+	FINDING_STATUS_SAME,
+	FINDING_STATUS_GONE,
 };
 
 /* A warning or worse of either verdict. */
 struct finding_change {
 	const struct finding *finding; /* as it is after, unless it is gone */
-	enum fate fate;
+	enum finding_status status;
 	enum severity severity; /* of the change */
 };
 
@@ -30,15 +30,16 @@ struct diff_request {
 
 struct diff {
 	const struct verdict *verdicts[SIDE_COUNT];
-	struct calls calls;
-	struct ledger ledgers[PROFILE_COUNT]; /* at most four, and that of the dumps */
-	double detectable[PROFILE_COUNT];     /* by ledger: see origins_find; 0 if not known */
-	size_t ledger_count;
-	const char *obstacles[PROFILE_COUNT]; /* by profile: why it was not compared, or NULL */
+	struct call_tree tree;
+	struct profile_pair pairs[PROFILE_COUNT]; /* at most four, and that of the dumps */
+	double detectable[PROFILE_COUNT]; /* by ledger: see attribution_find_changes; 0 if not known
+					   */
+	size_t pair_count;
+	const char *skip_reasons[PROFILE_COUNT]; /* by profile: why it was not compared, or NULL */
 
-	struct table changes; /* struct change, largest first */
-	struct gauge gauges[GAUGES_MAX];
-	size_t gauge_count;
+	struct table changes; /* struct method_change, largest first */
+	struct metric_change metrics[METRIC_CHANGES_MAX];
+	size_t metric_count;
 	struct finding_change findings[2 * VERDICT_MAX_FINDINGS];
 	size_t finding_count;
 	enum severity severity; /* the worst of all three */
@@ -51,6 +52,6 @@ struct diff {
 int diff_init(struct diff *diff, const struct diff_request *request, struct error *err);
 void diff_deinit(struct diff *diff);
 
-const char *fate_name(enum fate fate); /* "new" */
+const char *finding_status_name(enum finding_status status); /* "new" */
 
 #endif

@@ -13,26 +13,27 @@ enum side {
 };
 
 /* In cores, threads, bytes a second, or as a share. Amounts can be added and subtracted. */
-struct amount {
+struct estimate {
 	double level;
 	double variance;	    /* if its draws were independent */
 	float slices[NOISE_SLICES]; /* the part of the level from each stretch of the capture */
 };
 
-struct pair {
-	struct amount sides[SIDE_COUNT];
+struct estimate_pair {
+	struct estimate sides[SIDE_COUNT];
 };
 
 /* `sign` is 1 or -1. */
-void pair_add(struct pair *sum, const struct pair *more, int sign);
+void estimate_pair_add(struct estimate_pair *sum, const struct estimate_pair *more, int sign);
 
-static inline double pair_change(const struct pair *pair)
+static inline double estimate_pair_change(const struct estimate_pair *estimates)
 {
-	return pair->sides[SIDE_AFTER].level - pair->sides[SIDE_BEFORE].level;
+	return estimates->sides[SIDE_AFTER].level - estimates->sides[SIDE_BEFORE].level;
 }
 
 /* The standard error of the change. `quanta` are what one draw weighs on each side. */
-double noise_of_change(const struct pair *pair, const double quanta[SIDE_COUNT]);
+double noise_standard_error(const struct estimate_pair *estimates,
+			    const double sample_weights[SIDE_COUNT]);
 
 /* The standard errors that chance exceeds, in any of so many tests, only with this probability. */
 double noise_threshold(double probability, uint64_t tests);

@@ -5,19 +5,20 @@
 #include <sys/param.h>
 
 #define HOT_SHARE 0.02
-#define HOTS_MAX_ROWS (FLEET_MAX_PARTS * 50)
+#define HOT_METHODS_MAX_ROWS (FLEET_MAX_CAPTURES * 50)
 #define OCCURRENCES_MAX_ROWS 32768
 #define CONTAINER_PIDS 100 /* below this, one pid and one start are no coincidence */
-#define LONGEST_NS (3650 * NS_PER_DAY)
+#define MAX_UPTIME_NS (3650 * NS_PER_DAY)
 
 void fleet_init(struct fleet *fleet)
 {
 	*fleet = (struct fleet){
-		.parts = table_of(sizeof(struct part), 0, FLEET_MAX_PARTS),
-		.hots = table_of(sizeof(struct hot), 0, HOTS_MAX_ROWS),
-		.replicas = table_of(sizeof(struct replica), 0, FLEET_MAX_PARTS),
-		.occurrences = table_of(sizeof(struct occurrence),
-					offsetof(struct occurrence, parts), OCCURRENCES_MAX_ROWS),
+		.captures = table_of(sizeof(struct capture_summary), 0, FLEET_MAX_CAPTURES),
+		.hot_methods = table_of(sizeof(struct hot_method), 0, HOT_METHODS_MAX_ROWS),
+		.replicas = table_of(sizeof(struct replica), 0, FLEET_MAX_CAPTURES),
+		.occurrences =
+			table_of(sizeof(struct occurrence), offsetof(struct occurrence, captures),
+				 OCCURRENCES_MAX_ROWS),
 		.from_unix_ns = INT64_MAX,
 	};
 	strings_init(&fleet->texts);
@@ -26,8 +27,8 @@ void fleet_init(struct fleet *fleet)
 void fleet_deinit(struct fleet *fleet)
 {
 	strings_deinit(&fleet->texts);
-	table_deinit(&fleet->parts);
-	table_deinit(&fleet->hots);
+	table_deinit(&fleet->captures);
+	table_deinit(&fleet->hot_methods);
 	table_deinit(&fleet->replicas);
 	table_deinit(&fleet->occurrences);
 }
@@ -39,19 +40,20 @@ static string_id id_of(struct fleet *fleet, const char *text)
 
 /* A host's pseudonym differs from capture to capture, unless the site has a key. */
 static uint32_t find_replica(struct fleet *fleet, const struct model *model, const char *name,
-			     int64_t born_unix_ns)
+			     int64_t jvm_start_unix_ns)
 {
 	const char *host =
 		*model_fact_text(model, FACT_HOST) ? model_fact_text(model, FACT_HOST) : "?";
 	struct replica own = {.name = name ? finding_keep(&fleet->texts, name) : NULL,
 			      .host = name ? 0 : id_of(fleet, host),
 			      .pid = model_fact_number(model, FACT_PID, 0),
-			      .born_unix_ns = born_unix_ns};
+			      .jvm_start_unix_ns = jvm_start_unix_ns};
 	const struct replica *known;
 	for (uint32_t i = 0; (known = table_row(&fleet->replicas, i)); i++)
 		if (name ? known->name == own.name
 			 : known->host && known->pid == own.pid &&
-				    are_born_together(known->born_unix_ns, born_unix_ns) &&
+				    is_same_jvm_start(known->jvm_start_unix_ns,
+						      jvm_start_unix_ns) &&
 				    (known->host == own.host || own.pid >= CONTAINER_PIDS))
 			return i;
 	if (!name && own.pid >= CONTAINER_PIDS)
@@ -80,15 +82,15 @@ static double live_heap(const struct model *model)
 	return least;
 }
 
-static int add_hots(struct fleet *fleet, const struct study *study, struct part *part,
-		    struct error *err)
+static int add_hot_methods(struct fleet *fleet, const struct study *study,
+			   struct capture_summary *capture, struct error *err)
 {
 	const struct cast *cast = &study->cast;
 	double duration_ns = (double)view_duration_ns(study->view, PROFILE_CPU);
 	double total = (double)study->view->totals[PROFILE_CPU].total;
-	part->first_hot = fleet->hots.count;
-	part->sampled_cores = duration_ns > 0 ? total / duration_ns : -1;
-	if (part->sampled_cores <= 0)
+	capture->first_hot = fleet->hot_methods.count;
+	capture->sampled_cores = duration_ns > 0 ? total / duration_ns : -1;
+	if (capture->sampled_cores <= 0)
 		return 0;
 	AUTO_FREE double *weights = calloc(cast->methods.rows.count + 1, sizeof *weights);
 	if (!weights)
@@ -104,32 +106,32 @@ static int add_hots(struct fleet *fleet, const struct study *study, struct part 
 	}
 	for (method_id id = 0; id < cast->methods.rows.count; id++)
 		if (weights[id] >= total * HOT_SHARE)
-			table_append(
-				&fleet->hots,
-				&(struct hot){id_of(fleet, methods_get(&cast->methods, id)->name),
-					      weights[id] / duration_ns});
-	part->hot_count = fleet->hots.count - part->first_hot;
+			table_append(&fleet->hot_methods,
+				     &(struct hot_method){
+					     id_of(fleet, methods_get(&cast->methods, id)->name),
+					     weights[id] / duration_ns});
+	capture->hot_count = fleet->hot_methods.count - capture->first_hot;
 	return 0;
 }
 
 static void add_findings(struct fleet *fleet, const struct verdict *verdict,
-			 const struct part *part)
+			 const struct capture_summary *capture)
 {
 	for (size_t i = 0; i < verdict->finding_count && verdict->findings[i].severity; i++) {
 		const struct finding *finding = &verdict->findings[i];
 		struct occurrence key = {
 			.kind = id_of(fleet, finding->kind),
 			.cause = finding->cause_count ? id_of(fleet, finding->causes[0]) : 0,
-			.replica = part->replica};
+			.replica = capture->replica};
 		struct occurrence *row =
 			table_row(&fleet->occurrences, table_intern(&fleet->occurrences, &key));
-		if (!row || (row->parts && row->last_part == fleet->parts.count))
+		if (!row || (row->captures && row->last_capture == fleet->captures.count))
 			continue;
-		row->last_part = fleet->parts.count;
-		if (row->parts++ && !finding_is_worse(finding, &row->worst))
+		row->last_capture = fleet->captures.count;
+		if (row->captures++ && !finding_is_worse(finding, &row->worst))
 			continue;
 		row->worst = finding_copy(finding, &fleet->texts);
-		row->worst_unix_ns = part->started_unix_ns;
+		row->worst_unix_ns = capture->started_unix_ns;
 		row->site = finding->site_count
 				    ? finding_keep(&fleet->texts,
 						   methods_get(&verdict->study.cast.methods,
@@ -157,32 +159,32 @@ int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *re
 {
 	const struct study *study = &verdict->study;
 	const struct model *model = study->model;
-	int64_t uptime_ns = MIN(MAX(model_fact_number(model, FACT_UPTIME_NS, 0), 0), LONGEST_NS);
+	int64_t uptime_ns = MIN(MAX(model_fact_number(model, FACT_UPTIME_NS, 0), 0), MAX_UPTIME_NS);
 	uint64_t threads = study_thread_count(model);
-	struct part part = {
+	struct capture_summary capture = {
 		.started_unix_ns = model->started_unix_ns,
-		.born_unix_ns = MAX(model->started_unix_ns - uptime_ns, 0),
+		.jvm_start_unix_ns = MAX(model->started_unix_ns - uptime_ns, 0),
 		.seconds = MAX((double)model->duration_ns / NS_PER_SECOND, 0.001),
-		.vitals = {[VITAL_CPU] = study->load.cores,
-			   [VITAL_WORKING] = study->is_timed ? study->working : -1,
-			   [VITAL_ALLOCATION] = study->load.allocation_rate,
-			   [VITAL_LIVE_HEAP] = live_heap(model),
-			   [VITAL_THREADS] = threads ? (double)threads : -1},
+		.metrics = {[KEY_METRIC_CPU] = study->load.cores,
+			    [KEY_METRIC_WORKING] = study->is_timed ? study->working : -1,
+			    [KEY_METRIC_ALLOCATION] = study->load.allocation_rate,
+			    [KEY_METRIC_LIVE_HEAP] = live_heap(model),
+			    [KEY_METRIC_THREADS] = threads ? (double)threads : -1},
 	};
-	part.replica = find_replica(fleet, model, replica, part.born_unix_ns);
-	if (add_hots(fleet, study, &part, err) < 0)
+	capture.replica = find_replica(fleet, model, replica, capture.jvm_start_unix_ns);
+	if (add_hot_methods(fleet, study, &capture, err) < 0)
 		return -1;
-	if (part.replica == TABLE_NONE || table_append(&fleet->parts, &part) == TABLE_NONE)
+	if (capture.replica == TABLE_NONE || table_append(&fleet->captures, &capture) == TABLE_NONE)
 		return error_no_memory(err);
-	((struct replica *)table_row(&fleet->replicas, part.replica))->parts++;
-	fleet->from_unix_ns = MIN(fleet->from_unix_ns, part.started_unix_ns);
-	fleet->to_unix_ns = MAX(fleet->to_unix_ns, part.started_unix_ns);
-	add_findings(fleet, verdict, &part);
+	((struct replica *)table_row(&fleet->replicas, capture.replica))->captures++;
+	fleet->from_unix_ns = MIN(fleet->from_unix_ns, capture.started_unix_ns);
+	fleet->to_unix_ns = MAX(fleet->to_unix_ns, capture.started_unix_ns);
+	add_findings(fleet, verdict, &capture);
 	add_checks(fleet, verdict);
 	return 0;
 }
 
-void fleet_report(struct fleet *fleet, const struct finding *finding, const char *site)
+void fleet_add_finding(struct fleet *fleet, const struct finding *finding, const char *site)
 {
 	if (fleet->finding_count == VERDICT_MAX_FINDINGS)
 		return;
@@ -203,7 +205,7 @@ static void find_site(struct finding *finding, const char *name, const struct me
 			finding->sites[finding->site_count++] = id;
 }
 
-int fleet_conclude(struct fleet *fleet, struct verdict *merged, struct error *err)
+int fleet_analyse(struct fleet *fleet, struct verdict *merged, struct error *err)
 {
 	if (replicas_compare(fleet, err) < 0 || trend_find(fleet, err) < 0 ||
 	    occurrences_report(fleet, err) < 0)

@@ -8,32 +8,32 @@
 #include "analysis/verdict.h"
 #include "core/figures.h"
 
-#define FLEET_MAX_PARTS 20000
+#define FLEET_MAX_CAPTURES 20000
 #define TREND_MAX_STEPS 8
 #define TREND_MAX_METHODS 5
 
-enum vital {
-	VITAL_CPU,	  /* cores */
-	VITAL_WORKING,	  /* threads */
-	VITAL_ALLOCATION, /* bytes a second */
-	VITAL_LIVE_HEAP,  /* the least in use after a collection */
-	VITAL_THREADS,
-	VITAL_COUNT,
+enum key_metric {
+	KEY_METRIC_CPU,	       /* cores */
+	KEY_METRIC_WORKING,    /* threads */
+	KEY_METRIC_ALLOCATION, /* bytes a second */
+	KEY_METRIC_LIVE_HEAP,  /* the least in use after a collection */
+	KEY_METRIC_THREADS,
+	KEY_METRIC_COUNT,
 };
 
 /* One capture. Here and below, a figure below zero is not known. */
-struct part {
+struct capture_summary {
 	uint32_t replica;
 	uint32_t first_hot, hot_count;
 	int64_t started_unix_ns;
-	int64_t born_unix_ns; /* its JVM */
+	int64_t jvm_start_unix_ns; /* its JVM */
 	double seconds;
 	double sampled_cores; /* the whole of which its hot methods are parts */
-	double vitals[VITAL_COUNT];
+	double metrics[KEY_METRIC_COUNT];
 };
 
 /* CPU time goes to the innermost method of the application, or else to the innermost of all. */
-struct hot {
+struct hot_method {
 	string_id method;
 	double cores;
 };
@@ -41,9 +41,9 @@ struct hot {
 struct replica {
 	const char *name;
 	string_id host; /* 0 if it goes by its name */
-	int64_t pid, born_unix_ns;
-	uint32_t parts;
-	double vitals[VITAL_COUNT]; /* means */
+	int64_t pid, jvm_start_unix_ns;
+	uint32_t captures;
+	double metrics[KEY_METRIC_COUNT]; /* means */
 	bool differs;
 };
 
@@ -51,7 +51,7 @@ struct replica {
 struct occurrence {
 	string_id kind, cause;
 	uint32_t replica;
-	uint32_t parts, last_part;
+	uint32_t captures, last_capture;
 	int64_t worst_unix_ns;
 	struct finding worst;
 	const char *site; /* the name of its first */
@@ -61,7 +61,7 @@ struct occurrence {
 struct trend {
 	size_t steps; /* 0 if there is too little for one */
 	int64_t from_unix_ns, step_ns;
-	double vitals[VITAL_COUNT][TREND_MAX_STEPS];
+	double metrics[KEY_METRIC_COUNT][TREND_MAX_STEPS];
 	size_t method_count;
 	const char *methods[TREND_MAX_METHODS];
 	double shares[TREND_MAX_METHODS][TREND_MAX_STEPS]; /* of the CPU time */
@@ -69,12 +69,12 @@ struct trend {
 
 struct fleet {
 	struct strings texts;
-	struct table parts, hots, replicas, occurrences;
+	struct table captures, hot_methods, replicas, occurrences;
 	struct check checks[VERDICT_MAX_CHECKS];
 	size_t check_count;
 	int64_t from_unix_ns, to_unix_ns; /* the starts of the first and the last */
 
-	/* Set by fleet_conclude. */
+	/* Set by fleet_analyse. */
 	struct trend trend;
 	struct finding findings[VERDICT_MAX_FINDINGS];
 	const char *sites[VERDICT_MAX_FINDINGS];
@@ -90,10 +90,10 @@ int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *re
 	      struct error *err);
 
 /* Once, after the last. Gives its findings to the merged capture's verdict, which borrows it. */
-int fleet_conclude(struct fleet *fleet, struct verdict *merged, struct error *err);
+int fleet_analyse(struct fleet *fleet, struct verdict *merged, struct error *err);
 
-const char *vital_key(enum vital vital);  /* "cpu_cores" */
-const char *vital_name(enum vital vital); /* "CPU" */
-struct figure vital_figure(enum vital vital, double value);
+const char *key_metric_json_key(enum key_metric metric); /* "cpu_cores" */
+const char *key_metric_name(enum key_metric metric);	 /* "CPU" */
+struct figure key_metric_format(enum key_metric metric, double value);
 
 #endif

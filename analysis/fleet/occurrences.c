@@ -5,7 +5,7 @@
 
 struct summary {
 	string_id kind, cause;
-	uint32_t parts, replicas;
+	uint32_t captures, replicas;
 	uint32_t named[NAMED_REPLICAS];
 	const struct occurrence *worst;
 };
@@ -15,8 +15,8 @@ static int compare_summaries(const void *left, const void *right)
 	const struct summary *a = left, *b = right;
 	if (a->worst->worst.severity != b->worst->worst.severity)
 		return a->worst->worst.severity > b->worst->worst.severity ? -1 : 1;
-	if (a->parts != b->parts)
-		return a->parts > b->parts ? -1 : 1;
+	if (a->captures != b->captures)
+		return a->captures > b->captures ? -1 : 1;
 	return a->worst < b->worst ? -1 : 1;
 }
 
@@ -34,17 +34,17 @@ static void report(struct fleet *fleet, const struct summary *summary)
 	struct finding finding = summary->worst->worst;
 	finding_lead_with(&finding,
 			  finding_say(&fleet->texts, "In %s of %s%s. This is from the one of %s.",
-				      figure_count(summary->parts).text,
-				      figure_of(fleet->parts.count, "artifact").text,
+				      figure_count(summary->captures).text,
+				      figure_of(fleet->captures.count, "artifact").text,
 				      buffer_text(&where),
 				      clock_format_utc(summary->worst->worst_unix_ns, time)));
-	fleet_report(fleet, &finding, summary->worst->site);
+	fleet_add_finding(fleet, &finding, summary->worst->site);
 }
 
 int occurrences_report(struct fleet *fleet, struct error *err)
 {
 	AUTO_TABLE struct table summaries =
-		table_of(sizeof(struct summary), offsetof(struct summary, parts),
+		table_of(sizeof(struct summary), offsetof(struct summary, captures),
 			 fleet->occurrences.max_rows);
 	const struct occurrence *row;
 	for (uint32_t i = 0; (row = table_row(&fleet->occurrences, i)); i++) {
@@ -55,7 +55,7 @@ int occurrences_report(struct fleet *fleet, struct error *err)
 		if (summary->replicas < NAMED_REPLICAS)
 			summary->named[summary->replicas] = row->replica;
 		summary->replicas++;
-		summary->parts += row->parts;
+		summary->captures += row->captures;
 		summary->worst = finding_is_worse(&row->worst, &summary->worst->worst)
 					 ? row
 					 : summary->worst;

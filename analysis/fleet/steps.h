@@ -1,4 +1,4 @@
-/* The steps of fleet_conclude, and what they share. */
+/* The steps of fleet_analyse, and what they share. */
 #ifndef JDIAG_ANALYSIS_FLEET_STEPS_H
 #define JDIAG_ANALYSIS_FLEET_STEPS_H
 
@@ -6,7 +6,7 @@
 #include "core/clock.h"
 
 /* Two captures whose JVMs started this close together may be of one. */
-#define SAME_BIRTH_NS (5 * NS_PER_SECOND)
+#define JVM_START_TOLERANCE_NS (5 * NS_PER_SECOND)
 
 struct mean {
 	double sum, weight;
@@ -23,16 +23,17 @@ static inline double mean_value(struct mean mean)
 	return mean.weight > 0 ? mean.sum / mean.weight : -1;
 }
 
-static inline bool are_born_together(int64_t a_unix_ns, int64_t b_unix_ns)
+static inline bool is_same_jvm_start(int64_t a_unix_ns, int64_t b_unix_ns)
 {
-	return a_unix_ns - b_unix_ns < SAME_BIRTH_NS && b_unix_ns - a_unix_ns < SAME_BIRTH_NS;
+	return a_unix_ns - b_unix_ns < JVM_START_TOLERANCE_NS &&
+	       b_unix_ns - a_unix_ns < JVM_START_TOLERANCE_NS;
 }
 
 /* The least difference that is worth a word. */
-double vital_least_change(enum vital vital);
+double key_metric_min_change(enum key_metric metric);
 
 /* `site` may be NULL. What there is no room for is dropped. */
-void fleet_report(struct fleet *fleet, const struct finding *finding, const char *site);
+void fleet_add_finding(struct fleet *fleet, const struct finding *finding, const char *site);
 
 int replicas_compare(struct fleet *fleet, struct error *err);
 int trend_find(struct fleet *fleet, struct error *err);

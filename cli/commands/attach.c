@@ -58,7 +58,7 @@ static void append_unjudged(const struct capture *capture, const struct seal *se
 	const struct json_artifact artifact = capturing_json_artifact(seal);
 	buffer_deinit(out);
 	if (seal->options->format == FORMAT_JSON &&
-	    report_append_unjudged_json(capture, &artifact, out, &(struct error){0}) < 0)
+	    report_append_json_without_verdict(capture, &artifact, out, &(struct error){0}) < 0)
 		buffer_deinit(out);
 }
 

@@ -23,8 +23,8 @@ int doctor_run(struct invocation *invocation, struct error *err)
 		return -1;
 	AUTO_BUFFER struct buffer out = {0};
 	if (options->format != FORMAT_JSON)
-		report_append_examination_text(capture, &out);
-	else if (report_append_examination_json(capture, &out, err) < 0)
+		report_append_doctor_text(capture, &out);
+	else if (report_append_doctor_json(capture, &out, err) < 0)
 		return -1;
 	return console_print(console, &out, err);
 }

@@ -235,8 +235,9 @@ int report_append_json(const struct verdict *verdict, const struct json_extras *
 	return writer_append(&writer, root, out, err);
 }
 
-int report_append_unjudged_json(const struct capture *capture, const struct json_artifact *artifact,
-				struct buffer *out, struct error *err)
+int report_append_json_without_verdict(const struct capture *capture,
+				       const struct json_artifact *artifact, struct buffer *out,
+				       struct error *err)
 {
 	const struct view view = {.capture = capture};
 	struct writer writer = {.view = &view, .model = capture_model(capture)};
@@ -281,8 +282,7 @@ static const char *check_status_name(enum outcome_status status)
 	return status == OUTCOME_OK ? "ok" : "note";
 }
 
-int report_append_examination_json(const struct capture *capture, struct buffer *out,
-				   struct error *err)
+int report_append_doctor_json(const struct capture *capture, struct buffer *out, struct error *err)
 {
 	const struct model *model = capture_model(capture);
 	struct writer writer = {.model = model};

@@ -10,48 +10,48 @@ static json_t *level_of(double level)
 }
 
 static void fill_levels(struct writer *writer, json_t *object, double before, double after,
-			enum unit unit)
+			enum level_unit unit)
 {
 	put(writer, object, "before", level_of(before));
 	put(writer, object, "after", level_of(after));
-	put(writer, object, "unit", json_string(unit_name(unit)));
+	put(writer, object, "unit", json_string(level_unit_name(unit)));
 }
 
 static json_t *name_of(const struct diff *diff, uint32_t method)
 {
-	return method ? json_string(calls_callee(&diff->calls, method)->name) : json_null();
+	return method ? json_string(call_tree_method(&diff->tree, method)->name) : json_null();
 }
 
 static void fill_changes(struct writer *writer, json_t *changes, const struct diff *diff)
 {
-	const struct change *change;
+	const struct method_change *change;
 	for (uint32_t i = 0; (change = table_row(&diff->changes, i)); i++) {
 		json_t *object = push(writer, changes, json_object());
-		put(writer, object, "profile", json_string(ledger_name(change->ledger)));
+		put(writer, object, "profile", json_string(profile_pair_name(change->pair)));
 		put(writer, object, "frame", name_of(diff, change->method));
 		fill_levels(writer, object, change->levels[SIDE_BEFORE], change->levels[SIDE_AFTER],
-			    change->ledger->unit);
+			    change->pair->unit);
 		put(writer, object, "margin", level_of(change->margin));
 		put(writer, object, "share", writer_rounded(change->share));
 		put(writer, object, "severity", json_string(severity_name(change->severity)));
-		put(writer, object, "remainder", json_boolean(change->is_rest));
+		put(writer, object, "remainder", json_boolean(change->is_remainder));
 		put(writer, object, "caller", name_of(diff, change->caller));
-		put(writer, object, "mostly_in", name_of(diff, change->within));
+		put(writer, object, "mostly_in", name_of(diff, change->main_callee));
 	}
 }
 
 static void fill_profiles(struct writer *writer, json_t *comparison, const struct diff *diff)
 {
 	json_t *profiles = put(writer, comparison, "profiles", json_object());
-	for (const struct ledger *at = diff->ledgers; at < diff->ledgers + diff->ledger_count; at++)
-		fill_levels(writer, put(writer, profiles, ledger_name(at), json_object()),
+	for (const struct profile_pair *at = diff->pairs; at < diff->pairs + diff->pair_count; at++)
+		fill_levels(writer, put(writer, profiles, profile_pair_name(at), json_object()),
 			    at->whole.sides[SIDE_BEFORE].level, at->whole.sides[SIDE_AFTER].level,
 			    at->unit);
 	json_t *left_out = put(writer, comparison, "not_compared", json_object());
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		if (diff->obstacles[kind])
+		if (diff->skip_reasons[kind])
 			put(writer, left_out, profile_name(kind),
-			    json_string(diff->obstacles[kind]));
+			    json_string(diff->skip_reasons[kind]));
 }
 
 static void fill_comparison(struct writer *writer, json_t *comparison, const struct diff *diff)
@@ -59,7 +59,8 @@ static void fill_comparison(struct writer *writer, json_t *comparison, const str
 	put(writer, comparison, "severity", json_string(severity_name(diff->severity)));
 	fill_profiles(writer, comparison, diff);
 	json_t *figures = put(writer, comparison, "figures", json_object());
-	for (const struct gauge *at = diff->gauges; at < diff->gauges + diff->gauge_count; at++) {
+	for (const struct metric_change *at = diff->metrics;
+	     at < diff->metrics + diff->metric_count; at++) {
 		json_t *object = put(writer, figures, at->key, json_object());
 		fill_levels(writer, object, at->levels[SIDE_BEFORE], at->levels[SIDE_AFTER],
 			    at->unit);
@@ -69,7 +70,8 @@ static void fill_comparison(struct writer *writer, json_t *comparison, const str
 	json_t *findings = put(writer, comparison, "findings", json_array());
 	for (size_t i = 0; i < diff->finding_count; i++) {
 		json_t *object = push(writer, findings, json_object());
-		put(writer, object, "change", json_string(fate_name(diff->findings[i].fate)));
+		put(writer, object, "change",
+		    json_string(finding_status_name(diff->findings[i].status)));
 		writer_fill_finding(writer, object, diff->findings[i].finding);
 	}
 }

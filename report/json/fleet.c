@@ -17,9 +17,9 @@ static void fill_trend(struct writer *writer, json_t *object, const struct trend
 {
 	put(writer, object, "from", writer_date(trend->from_unix_ns));
 	put(writer, object, "step_seconds", writer_rounded((double)trend->step_ns / NS_PER_SECOND));
-	for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
-		fill_series(writer, put(writer, object, vital_key(vital), json_array()),
-			    trend->vitals[vital], trend->steps);
+	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++)
+		fill_series(writer, put(writer, object, key_metric_json_key(metric), json_array()),
+			    trend->metrics[metric], trend->steps);
 	json_t *shares = put(writer, object, "cpu_shares", json_object());
 	for (size_t i = 0; i < trend->method_count; i++)
 		fill_series(writer, put(writer, shares, trend->methods[i], json_array()),
@@ -28,7 +28,7 @@ static void fill_trend(struct writer *writer, json_t *object, const struct trend
 
 void writer_fill_fleet(struct writer *writer, json_t *object, const struct fleet *fleet)
 {
-	put(writer, object, "artifacts", json_integer(fleet->parts.count));
+	put(writer, object, "artifacts", json_integer(fleet->captures.count));
 	put(writer, object, "first", writer_date(fleet->from_unix_ns));
 	put(writer, object, "last", writer_date(fleet->to_unix_ns));
 	json_t *replicas = put(writer, object, "replicas", json_array());
@@ -36,10 +36,11 @@ void writer_fill_fleet(struct writer *writer, json_t *object, const struct fleet
 	for (uint32_t i = 0; (replica = table_row(&fleet->replicas, i)); i++) {
 		json_t *row = push(writer, replicas, json_object());
 		put(writer, row, "name", json_string(replica->name));
-		put(writer, row, "artifacts", json_integer(replica->parts));
+		put(writer, row, "artifacts", json_integer(replica->captures));
 		put(writer, row, "differs", json_boolean(replica->differs));
-		for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
-			put(writer, row, vital_key(vital), figure_or_null(replica->vitals[vital]));
+		for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++)
+			put(writer, row, key_metric_json_key(metric),
+			    figure_or_null(replica->metrics[metric]));
 	}
 	if (fleet->trend.steps)
 		fill_trend(writer, put(writer, object, "trend", json_object()), &fleet->trend);

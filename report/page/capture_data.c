@@ -18,21 +18,21 @@ struct lane {
 };
 
 /* A stack of the model, below a root of the book. */
-struct copy {
+struct stack_copy {
 	uint32_t root;
 	stack_id stack;
 	uint32_t node;
 };
 
 /* The last sample that was placed, of those with one stack. */
-struct placing {
+struct cached_node {
 	uint32_t node; /* 0 if there is none */
 	string_id subject;
 	thread_id thread;
 };
 
-struct filler {
-	struct book *book;
+struct exporter {
+	struct page_tables *tables;
 	const struct study *study;
 	const struct model *model;
 	uint32_t *frames;  /* the book's, by frame_id; 0 until needed */
@@ -40,117 +40,127 @@ struct filler {
 	struct table copies;
 	struct table path;
 	struct table lanes;
-	struct sheet thread_sheet;
+	struct column_table thread_columns;
 };
 
-static uint32_t method_of(struct filler *filler, method_id id)
+static uint32_t method_of(struct exporter *exporter, method_id id)
 {
-	const struct cast *cast = &filler->study->cast;
+	const struct cast *cast = &exporter->study->cast;
 	const struct method *method = methods_get(&cast->methods, id);
-	return book_method(filler->book, method->name, method->short_name,
-			   book_hue(id ? method->kind : FRAME_BROKEN, cast->traits[id].maker));
+	return page_tables_method(
+		exporter->tables, method->name, method->short_name,
+		frame_category_of(id ? method->kind : FRAME_BROKEN, cast->traits[id].maker));
 }
 
-static uint32_t frame_of(struct filler *filler, frame_id id)
+static uint32_t frame_of(struct exporter *exporter, frame_id id)
 {
-	const struct frame *frame = model_frame(filler->model, id);
-	if (!filler->frames[id])
-		filler->frames[id] = book_frame(
-			filler->book, method_of(filler, filler->study->cast.methods.of_frame[id]),
-			model_text(filler->model, frame->file), frame->line);
-	return filler->frames[id];
+	const struct frame *frame = model_frame(exporter->model, id);
+	if (!exporter->frames[id])
+		exporter->frames[id] = page_tables_frame(
+			exporter->tables,
+			method_of(exporter, exporter->study->cast.methods.of_frame[id]),
+			model_text(exporter->model, frame->file), frame->line);
+	return exporter->frames[id];
 }
 
-static uint32_t copy_stack(struct filler *filler, uint32_t root, stack_id stack)
+static uint32_t copy_stack(struct exporter *exporter, uint32_t root, stack_id stack)
 {
-	const struct copy *known = NULL;
-	filler->path.count = 0;
-	for (; stack && !known; stack = model_stack(filler->model, stack)->parent) {
-		known = table_row(&filler->copies,
-				  table_find(&filler->copies, &(struct copy){root, stack, 0}));
+	const struct stack_copy *known = NULL;
+	exporter->path.count = 0;
+	for (; stack && !known; stack = model_stack(exporter->model, stack)->parent) {
+		known = table_row(
+			&exporter->copies,
+			table_find(&exporter->copies, &(struct stack_copy){root, stack, 0}));
 		if (!known)
-			table_append(&filler->path, &stack);
+			table_append(&exporter->path, &stack);
 	}
 	uint32_t node = known ? known->node : root;
-	for (uint32_t i = filler->path.count; i--;) {
-		stack = ((const stack_id *)filler->path.rows)[i];
-		node = book_push(filler->book, node,
-				 frame_of(filler, model_stack(filler->model, stack)->frame));
-		table_intern(&filler->copies, &(struct copy){root, stack, node});
+	for (uint32_t i = exporter->path.count; i--;) {
+		stack = ((const stack_id *)exporter->path.rows)[i];
+		node = page_tables_push(
+			exporter->tables, node,
+			frame_of(exporter, model_stack(exporter->model, stack)->frame));
+		table_intern(&exporter->copies, &(struct stack_copy){root, stack, node});
 	}
 	return node;
 }
 
-static uint32_t push_label(struct book *book, uint32_t node, const char *name,
+static uint32_t push_label(struct page_tables *tables, uint32_t node, const char *name,
 			   const char *short_name)
 {
-	return book_push(book, node,
-			 book_frame(book, book_method(book, name, short_name, HUE_LABEL), "", 0));
+	return page_tables_push(
+		tables, node,
+		page_tables_frame(tables,
+				  page_tables_method(tables, name, short_name, CATEGORY_LABEL), "",
+				  0));
 }
 
-static const char *name_of(const struct filler *filler, thread_id thread)
+static const char *name_of(const struct exporter *exporter, thread_id thread)
 {
-	return model_text(filler->model, model_thread(filler->model, thread)->name);
+	return model_text(exporter->model, model_thread(exporter->model, thread)->name);
 }
 
 /* With the same first and last frames as in folded output. */
-static uint32_t node_of(struct filler *filler, const struct sample *sample, bool by_thread,
+static uint32_t node_of(struct exporter *exporter, const struct sample *sample, bool by_thread,
 			string_id subject_id)
 {
 	uint32_t node = 0;
 	if (by_thread) {
-		const char *name = name_of(filler, sample->thread);
+		const char *name = name_of(exporter, sample->thread);
 		AUTO_BUFFER struct buffer label = {0};
 		buffer_printf(&label, "[%s]", *name ? name : "unnamed thread");
-		node = push_label(filler->book, 0, buffer_text(&label), buffer_text(&label));
+		node = push_label(exporter->tables, 0, buffer_text(&label), buffer_text(&label));
 	}
-	node = sample->stack ? copy_stack(filler, node, sample->stack)
-			     : book_push(filler->book, node, frame_of(filler, 0));
-	const char *subject = model_text(filler->model, subject_id);
+	node = sample->stack ? copy_stack(exporter, node, sample->stack)
+			     : page_tables_push(exporter->tables, node, frame_of(exporter, 0));
+	const char *subject = model_text(exporter->model, subject_id);
 	if (!*subject)
 		return node;
 	const char *dot = strrchr(subject, '.');
-	return push_label(filler->book, node, subject, dot ? dot + 1 : subject);
+	return push_label(exporter->tables, node, subject, dot ? dot + 1 : subject);
 }
 
-static uint32_t thread_of(struct filler *filler, thread_id thread)
+static uint32_t thread_of(struct exporter *exporter, thread_id thread)
 {
-	if (filler->threads[thread])
-		return filler->threads[thread] - 1;
-	const char *name = name_of(filler, thread);
-	uint32_t index = table_intern(
-		&filler->lanes, &(struct lane){study_key_of_thread(filler->model, thread), name});
-	struct lane *lane = table_row(&filler->lanes, index);
+	if (exporter->threads[thread])
+		return exporter->threads[thread] - 1;
+	const char *name = name_of(exporter, thread);
+	uint32_t index =
+		table_intern(&exporter->lanes,
+			     &(struct lane){study_key_of_thread(exporter->model, thread), name});
+	struct lane *lane = table_row(&exporter->lanes, index);
 	if (lane && study_prefers_name(name, lane->name))
 		lane->name = name;
-	SHEET_ADD(&filler->thread_sheet, book_text(filler->book, name), index);
-	filler->threads[thread] = filler->thread_sheet.rows;
-	return filler->threads[thread] - 1;
+	COLUMN_TABLE_ADD(&exporter->thread_columns, page_tables_text(exporter->tables, name),
+			 index);
+	exporter->threads[thread] = exporter->thread_columns.rows;
+	return exporter->threads[thread] - 1;
 }
 
 /* Fills in each sample's node, and the order in which the script adds them up fastest. */
-static bool arrange(struct filler *filler, bool by_thread, uint32_t *nodes, uint32_t *order)
+static bool sort_samples(struct exporter *exporter, bool by_thread, uint32_t *nodes,
+			 uint32_t *order)
 {
-	const struct model *model = filler->model;
+	const struct model *model = exporter->model;
 	uint32_t count = model->samples.count;
-	AUTO_FREE struct placing *placings = calloc(model_stack_count(model), sizeof *placings);
+	AUTO_FREE struct cached_node *cache = calloc(model_stack_count(model), sizeof *cache);
 	AUTO_FREE uint32_t *profiles = calloc((size_t)count + 1, sizeof *profiles);
-	if (!placings || !profiles)
+	if (!cache || !profiles)
 		return false;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct sample *sample = model_sample(model, i);
-		struct placing *last = &placings[sample->stack];
+		struct cached_node *last = &cache[sample->stack];
 		bool has_subject = profile_has_class(sample->profile);
 		string_id subject = has_subject ? sample->subject : 0;
 		thread_id thread = by_thread ? sample->thread : 0;
 		if (!last->node || last->subject != subject || last->thread != thread)
-			*last = (struct placing){node_of(filler, sample, by_thread, subject),
-						 subject, thread};
+			*last = (struct cached_node){node_of(exporter, sample, by_thread, subject),
+						     subject, thread};
 		nodes[i] = last->node;
 		profiles[i] = sample->profile;
 		order[i] = i;
 	}
-	return grouping_sort(order, count, nodes, filler->book->nodes.count + 1) &&
+	return grouping_sort(order, count, nodes, exporter->tables->nodes.count + 1) &&
 	       grouping_sort(order, count, profiles, PROFILE_COUNT);
 }
 
@@ -160,136 +170,139 @@ static int64_t floor_ms(int64_t ns)
 }
 
 /* The page selects whole milliseconds, so only a span, which may be cut, needs its exact start. */
-static int put_samples(struct filler *filler, bool by_thread, struct error *err)
+static int put_samples(struct exporter *exporter, bool by_thread, struct error *err)
 {
-	const struct model *model = filler->model;
+	const struct model *model = exporter->model;
 	AUTO_FREE uint32_t *nodes = calloc((size_t)model->samples.count + 1, sizeof *nodes);
 	AUTO_FREE uint32_t *order = calloc((size_t)model->samples.count + 1, sizeof *order);
-	if (!nodes || !order || !arrange(filler, by_thread, nodes, order))
+	if (!nodes || !order || !sort_samples(exporter, by_thread, nodes, order))
 		return error_no_memory(err);
 
-	AUTO_SHEET struct sheet sheet = {.names = {"profile", "+ms", "ns", "span", "excess",
-						   "count", "draws", "thread", "+node", "state",
-						   "idle"}};
+	AUTO_COLUMN_TABLE struct column_table columns = {
+		.names = {"profile", "+ms", "ns", "span", "excess", "count", "draws", "thread",
+			  "+node", "state", "idle"}};
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, order[i]);
 		int64_t span_ns = MAX(sample->span_ns, 0);
-		uint32_t thread = thread_of(filler, sample->thread);
-		SHEET_ADD(&sheet, sample->profile, floor_ms(sample->time_ns),
-			  span_ns ? (sample->time_ns % NS_PER_MS + NS_PER_MS) % NS_PER_MS : 0,
-			  span_ns, sample->weight - span_ns, sample->count, sample_draws(sample),
-			  thread, nodes[order[i]], sample->state,
-			  study_finds_idle(filler->study, sample));
+		uint32_t thread = thread_of(exporter, sample->thread);
+		COLUMN_TABLE_ADD(&columns, sample->profile, floor_ms(sample->time_ns),
+				 span_ns ? (sample->time_ns % NS_PER_MS + NS_PER_MS) % NS_PER_MS
+					 : 0,
+				 span_ns, sample->weight - span_ns, sample->count,
+				 sample_draws(sample), thread, nodes[order[i]], sample->state,
+				 study_finds_idle(exporter->study, sample));
 	}
-	book_put_sheet(filler->book, "samples", &sheet);
+	page_tables_put(exporter->tables, "samples", &columns);
 	return 0;
 }
 
-static void put_threads(struct filler *filler)
+static void put_threads(struct exporter *exporter)
 {
-	AUTO_SHEET struct sheet sheet = {.names = {"+name", "+pool"}};
+	AUTO_COLUMN_TABLE struct column_table columns = {.names = {"+name", "+pool"}};
 	AUTO_BUFFER struct buffer pool = {0};
 	const struct lane *lane;
-	for (uint32_t i = 0; (lane = table_row(&filler->lanes, i)); i++) {
+	for (uint32_t i = 0; (lane = table_row(&exporter->lanes, i)); i++) {
 		buffer_truncate(&pool, 0);
 		buffer_append(&pool, lane->name, study_pool_name_length(lane->name));
-		uint32_t name = book_text(filler->book, lane->name);
-		SHEET_ADD(&sheet, name, book_text(filler->book, buffer_text(&pool)));
+		uint32_t name = page_tables_text(exporter->tables, lane->name);
+		COLUMN_TABLE_ADD(&columns, name,
+				 page_tables_text(exporter->tables, buffer_text(&pool)));
 	}
-	book_put_sheet(filler->book, "lanes", &sheet);
-	book_put_sheet(filler->book, "threads", &filler->thread_sheet);
+	page_tables_put(exporter->tables, "lanes", &columns);
+	page_tables_put(exporter->tables, "threads", &exporter->thread_columns);
 }
 
-static void put_series(struct filler *filler)
+static void put_series(struct exporter *exporter)
 {
-	struct book *book = filler->book;
-	json_t *series = put(&book->writer, book->root, "series", json_object());
+	struct page_tables *tables = exporter->tables;
+	json_t *series = put(&tables->writer, tables->root, "series", json_object());
 	for (size_t m = 0; m < COUNT_OF(charted); m++) {
-		AUTO_SHEET struct sheet sheet = {.names = {"+ms", "+value"}};
+		AUTO_COLUMN_TABLE struct column_table columns = {.names = {"+ms", "+value"}};
 		const struct point *point;
-		for (uint32_t i = 0; (point = table_row(&filler->model->points, i)); i++)
+		for (uint32_t i = 0; (point = table_row(&exporter->model->points, i)); i++)
 			if (point->metric == charted[m] && !point->thread &&
-			    load_covers(filler->study->view, point))
-				SHEET_ADD(&sheet, floor_ms(point->time_ns), point->value);
-		put(&book->writer, series, metric_definition(charted[m])->name,
-		    sheet_to_json(&sheet));
+			    load_covers(exporter->study->view, point))
+				COLUMN_TABLE_ADD(&columns, floor_ms(point->time_ns), point->value);
+		put(&tables->writer, series, metric_definition(charted[m])->name,
+		    column_table_to_json(&columns));
 	}
 }
 
 /* A holder that the view leaves out keeps its place in the chain, without its name or stack. */
-static int put_dump(struct filler *filler, json_t *object, const struct dump *dump,
+static int put_dump(struct exporter *exporter, json_t *object, const struct dump *dump,
 		    struct error *err)
 {
-	struct book *book = filler->book;
+	struct page_tables *tables = exporter->tables;
 	AUTO_MOMENT struct moment moment = {0};
-	if (moment_init(&moment, filler->model, dump, err) < 0)
+	if (moment_init(&moment, exporter->model, dump, err) < 0)
 		return -1;
-	AUTO_SHEET struct sheet sheet = {
+	AUTO_COLUMN_TABLE struct column_table columns = {
 		.names = {"+thread", "node", "state", "idle", "holder", "subject", "fleeting"}};
 	for (uint32_t n = 0; n < moment.count; n++) {
 		const struct node *node = &moment.nodes[n];
-		if (!view_has_thread(filler->study->view, node->thread->thread)) {
-			SHEET_ADD(&sheet, -1, 0, 0, 0, -1);
+		if (!view_has_thread(exporter->study->view, node->thread->thread)) {
+			COLUMN_TABLE_ADD(&columns, -1, 0, 0, 0, -1);
 			continue;
 		}
-		uint32_t thread = thread_of(filler, node->thread->thread);
-		uint32_t stack = copy_stack(filler, 0, node->stack);
-		SHEET_ADD(&sheet, thread, stack, node->state,
-			  !study_node_is_working(filler->study, &moment, n),
-			  node->holder == TABLE_NONE ? -1 : (int64_t)node->holder,
-			  book_text(book, model_text(filler->model, node->subject)),
-			  node->is_sampled && !node->is_steady);
+		uint32_t thread = thread_of(exporter, node->thread->thread);
+		uint32_t stack = copy_stack(exporter, 0, node->stack);
+		COLUMN_TABLE_ADD(
+			&columns, thread, stack, node->state,
+			!study_node_is_working(exporter->study, &moment, n),
+			node->holder == TABLE_NONE ? -1 : (int64_t)node->holder,
+			page_tables_text(tables, model_text(exporter->model, node->subject)),
+			node->is_sampled && !node->is_steady);
 	}
-	put(&book->writer, object, "ms", json_integer(floor_ms(dump->time_ns)));
-	put(&book->writer, object, "threads", sheet_to_json(&sheet));
+	put(&tables->writer, object, "ms", json_integer(floor_ms(dump->time_ns)));
+	put(&tables->writer, object, "threads", column_table_to_json(&columns));
 	return 0;
 }
 
-static int put_dumps(struct filler *filler, struct error *err)
+static int put_dumps(struct exporter *exporter, struct error *err)
 {
-	struct writer *writer = &filler->book->writer;
-	json_t *dumps = put(writer, filler->book->root, "dumps", json_array());
-	uint32_t count = filler->study->dumps, shown = MIN(count, PAGE_MAX_DUMPS);
-	for (uint32_t i = 0, number = 0, taken = 0; i < model_dump_count(filler->model); i++) {
-		const struct dump *dump = model_dump(filler->model, i);
-		if (!view_has_dump(filler->study->view, dump) ||
+	struct writer *writer = &exporter->tables->writer;
+	json_t *dumps = put(writer, exporter->tables->root, "dumps", json_array());
+	uint32_t count = exporter->study->dumps, shown = MIN(count, PAGE_MAX_DUMPS);
+	for (uint32_t i = 0, number = 0, taken = 0; i < model_dump_count(exporter->model); i++) {
+		const struct dump *dump = model_dump(exporter->model, i);
+		if (!view_has_dump(exporter->study->view, dump) ||
 		    number++ < taken * (count - 1) / MAX(shown - 1, 1))
 			continue;
 		taken++;
 		json_t *object = push(writer, dumps, json_object());
 		put(writer, object, "number", json_integer(number));
-		if (put_dump(filler, object, dump, err) < 0)
+		if (put_dump(exporter, object, dump, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static void put_focuses(struct filler *filler, const struct verdict *verdict)
+static void put_focuses(struct exporter *exporter, const struct verdict *verdict)
 {
-	struct writer *writer = &filler->book->writer;
-	json_t *focuses = put(writer, filler->book->root, "focuses", json_array());
+	struct writer *writer = &exporter->tables->writer;
+	json_t *focuses = put(writer, exporter->tables->root, "focuses", json_array());
 	for (size_t i = 0; i < verdict->finding_count; i++) {
 		const struct finding *finding = &verdict->findings[i];
 		json_t *object = push(writer, focuses, json_object());
 		put(writer, object, "profile", json_string(profile_name(finding->profile)));
 		json_t *methods = put(writer, object, "methods", json_array());
 		for (size_t k = 0; k < finding->site_count; k++)
-			push(writer, methods, json_integer(method_of(filler, finding->sites[k])));
+			push(writer, methods, json_integer(method_of(exporter, finding->sites[k])));
 	}
 }
 
-static void put_settings(struct filler *filler, const struct page_style *style)
+static void put_settings(struct exporter *exporter, const struct page_style *style)
 {
-	struct writer *writer = &filler->book->writer;
-	json_t *root = filler->book->root;
-	const struct view *view = filler->study->view;
+	struct writer *writer = &exporter->tables->writer;
+	json_t *root = exporter->tables->root;
+	const struct view *view = exporter->study->view;
 	json_t *profiles = put(writer, root, "profiles", json_array());
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (view->model.profiles[kind].taken &&
 		    (profile_kinds[kind].is_primary || view->totals[kind].samples))
 			push(writer, profiles,
 			     json_pack("{sissss}", "id", kind, "name", profile_name(kind), "unit",
-				       model_profile_unit(filler->model, kind)));
+				       model_profile_unit(exporter->model, kind)));
 	json_t *states = put(writer, root, "states", json_array());
 	for (enum thread_state state = 0; state < STATE_COUNT; state++)
 		push(writer, states, json_string(state ? thread_state_name(state) : ""));
@@ -302,39 +315,39 @@ static void put_settings(struct filler *filler, const struct page_style *style)
 		      style->idle ? "1" : "", "value", style->by_samples ? "samples" : "total"));
 }
 
-static void filler_deinit(struct filler *filler)
+static void exporter_deinit(struct exporter *exporter)
 {
-	free(filler->frames);
-	free(filler->threads);
-	table_deinit(&filler->copies);
-	table_deinit(&filler->path);
-	table_deinit(&filler->lanes);
-	sheet_deinit(&filler->thread_sheet);
+	free(exporter->frames);
+	free(exporter->threads);
+	table_deinit(&exporter->copies);
+	table_deinit(&exporter->path);
+	table_deinit(&exporter->lanes);
+	column_table_deinit(&exporter->thread_columns);
 }
 
-int capture_data_fill(struct book *book, const struct verdict *verdict,
+int capture_data_fill(struct page_tables *tables, const struct verdict *verdict,
 		      const struct page_style *style, struct error *err)
 {
 	const struct model *model = verdict->study.model;
-	__attribute__((cleanup(filler_deinit))) struct filler filler = {
-		.book = book,
+	__attribute__((cleanup(exporter_deinit))) struct exporter exporter = {
+		.tables = tables,
 		.study = &verdict->study,
 		.model = model,
 		.frames = calloc(model_frame_count(model), sizeof(uint32_t)),
 		.threads = calloc(model_thread_count(model), sizeof(uint32_t)),
-		.copies = table_of(sizeof(struct copy), offsetof(struct copy, node),
+		.copies = table_of(sizeof(struct stack_copy), offsetof(struct stack_copy, node),
 				   4 * STACKS_MAX_ROWS),
 		.path = table_of(sizeof(stack_id), 0, STACKS_MAX_ROWS),
 		.lanes = table_of(sizeof(struct lane), sizeof(uint64_t), THREADS_MAX_ROWS + 1),
-		.thread_sheet = {.names = {"+name", "+lane"}},
+		.thread_columns = {.names = {"+name", "+lane"}},
 	};
-	if (!filler.frames || !filler.threads)
+	if (!exporter.frames || !exporter.threads)
 		return error_no_memory(err);
-	put_settings(&filler, style);
-	if (put_samples(&filler, style->by_thread, err) < 0 || put_dumps(&filler, err) < 0)
+	put_settings(&exporter, style);
+	if (put_samples(&exporter, style->by_thread, err) < 0 || put_dumps(&exporter, err) < 0)
 		return -1;
-	put_threads(&filler);
-	put_series(&filler);
-	put_focuses(&filler, verdict);
-	return filler.path.overflow || filler.lanes.overflow ? error_no_memory(err) : 0;
+	put_threads(&exporter);
+	put_series(&exporter);
+	put_focuses(&exporter, verdict);
+	return exporter.path.overflow || exporter.lanes.overflow ? error_no_memory(err) : 0;
 }

@@ -3,9 +3,9 @@
 #define JDIAG_REPORT_PAGE_CAPTURE_DATA_H
 
 #include "report/page.h"
-#include "report/page/book.h"
+#include "report/page/tables.h"
 
-int capture_data_fill(struct book *book, const struct verdict *verdict,
+int capture_data_fill(struct page_tables *tables, const struct verdict *verdict,
 		      const struct page_style *style, struct error *err);
 
 #endif

@@ -6,7 +6,7 @@
 #include "core/figures.h"
 #include "core/text.h"
 #include "report/page/capture_data.h"
-#include "report/page/markup.h"
+#include "report/page/html.h"
 #include "report/text/facts_text.h"
 #include "report/text/fleet_text.h"
 #include "report/text/verdict_text.h"
@@ -17,12 +17,12 @@ static void append_finding(const struct finding *finding, size_t index, struct b
 	if (finding->share_of)
 		snprintf(share, sizeof share, "%.0f%% \u00b1%.0f of %s", finding->share * 100,
 			 finding->margin * 100, finding->share_of);
-	markup_begin_card(out, finding->severity, finding->title, share);
+	html_begin_card(out, finding->severity, finding->title, share);
 	for (size_t i = 0; i < finding->evidence_count; i++)
-		markup_append_element(out, "p class=\"evidence\"", finding->evidence[i]);
+		html_append_element(out, "p class=\"evidence\"", finding->evidence[i]);
 	if (*finding->next)
-		markup_append_element(out, "p class=\"next\"", finding->next);
-	markup_end_card(out, finding->site_count ? (int64_t)index : -1);
+		html_append_element(out, "p class=\"next\"", finding->next);
+	html_end_card(out, finding->site_count ? (int64_t)index : -1);
 }
 
 static void append_verdict(const struct verdict *verdict, struct buffer *out)
@@ -33,25 +33,25 @@ static void append_verdict(const struct verdict *verdict, struct buffer *out)
 	verdict_text_append_headline(verdict, &lines);
 	for (size_t i = 0; i + 1 < lines.length; i++)
 		lines.data[i] = lines.data[i] == '\n' ? ' ' : lines.data[i];
-	markup_append_lines(out, "h1", &lines);
-	verdict_text_append_regime(verdict, &lines);
+	html_append_lines(out, "h1", &lines);
+	verdict_text_append_load(verdict, &lines);
 	verdict_text_append_trigger(verdict, &lines);
 	facts_text_append_condition(study->model, &lines);
 	if (view_is_narrowed(study->view))
 		facts_text_append_filter(&study->view->filter, &lines);
-	markup_append_lines(out, "p class=\"lead\"", &lines);
+	html_append_lines(out, "p class=\"lead\"", &lines);
 
 	if (verdict_severity(verdict) == SEVERITY_NOTE)
 		buffer_printf(out, "<h2 class=\"conclusion\">%s</h2>\n",
-			      verdict_text_all_clear(verdict));
+			      verdict_text_no_warning(verdict));
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		append_finding(&verdict->findings[i], i, out);
 	verdict_text_append_checks(verdict, &lines);
-	markup_append_lines(out, "p class=\"quiet\"", &lines);
+	html_append_lines(out, "p class=\"quiet\"", &lines);
 	if (verdict->fleet)
 		fleet_text_append_tables(verdict->fleet, true, &lines);
 	if (lines.length)
-		markup_append_preformatted(out, buffer_text(&lines));
+		html_append_preformatted(out, buffer_text(&lines));
 	buffer_append_text(out, "</section>\n");
 }
 
@@ -67,11 +67,11 @@ static void append_fact(const struct model *model, const struct fact *fact, stru
 		buffer_append_byte(out, *key == '_' ? ' ' : (uint8_t)*key);
 	buffer_append_text(out, "</dt>");
 	if (definition->type == FACT_BOOLEAN)
-		markup_append_element(out, "dd", fact->number ? "yes" : "no");
+		html_append_element(out, "dd", fact->number ? "yes" : "no");
 	else if (definition->type != FACT_NUMBER)
-		markup_append_element(out, "dd", model_text(model, fact->text));
+		html_append_element(out, "dd", model_text(model, fact->text));
 	else if (in_ns || in_bytes)
-		markup_append_element(
+		html_append_element(
 			out, "dd", (in_ns ? figure_time : figure_bytes)((double)fact->number).text);
 	else
 		buffer_printf(out, "<dd>%" PRId64 "</dd>\n", fact->number);
@@ -85,7 +85,7 @@ static void append_target(const struct model *model, struct buffer *out)
 	const struct fact *fact;
 	for (uint32_t i = 0; (fact = table_row(&model->facts, i)); i++) {
 		if (i && fact[-1].id == fact->id)
-			markup_append_element(out, "dd", model_text(model, fact->text));
+			html_append_element(out, "dd", model_text(model, fact->text));
 		else if (strcmp(fact_definition(fact->id)->section, "cost") != 0)
 			append_fact(model, fact, out);
 	}
@@ -102,10 +102,10 @@ static void append_quality(const struct view *view, struct buffer *out)
 			continue;
 		buffer_printf(out, "%s<tr><td>%s<td>%s<td>%s", head, profile_name(kind),
 			      figure_count(totals->samples).text, figure_count(profile->lost).text);
-		markup_append_element(
+		html_append_element(
 			out, "td",
 			figure_share((double)totals->broken, (double)totals->samples).text);
-		markup_append_element(out, "td", model_text(&view->model, profile->engine));
+		html_append_element(out, "td", model_text(&view->model, profile->engine));
 		head = "";
 	}
 	buffer_append_text(out, *head ? "<p>None were taken.</p>\n" : "</table>\n");
@@ -121,12 +121,13 @@ static void append_facts(const struct study *study, const struct page_style *sty
 	facts_text_append_undercount(&study->load, &lines);
 	facts_text_append_outcomes(study->model, &lines);
 	buffer_append_text(&lines, study->model->level == LEVEL_FILE ? "Made elsewhere.\n" : "");
-	markup_append_lines(out, "p", &lines);
+	html_append_lines(out, "p", &lines);
 	append_target(study->model, out);
 	buffer_append_text(out, "</div>\n<div><h2>Sample quality</h2>\n");
 	append_quality(study->view, out);
 	buffer_append_text(out, "</div>\n<div><h2>Redaction and expiry</h2>\n");
-	markup_append_custody(out, capture_redaction(study->view->capture), style->expires_unix_ns);
+	html_append_redaction_and_expiry(out, capture_redaction(study->view->capture),
+					 style->expires_unix_ns);
 	buffer_append_text(out, "</div>\n</section>\n");
 }
 
@@ -136,11 +137,11 @@ int report_append_page(const struct verdict *verdict, const struct page_style *s
 	AUTO_BUFFER struct buffer summary = {0};
 	append_verdict(verdict, &summary);
 	append_facts(&verdict->study, style, &summary);
-	AUTO_BOOK struct book book;
-	book_init(&book);
-	if (capture_data_fill(&book, verdict, style, err) < 0)
+	AUTO_PAGE_TABLES struct page_tables tables;
+	page_tables_init(&tables);
+	if (capture_data_fill(&tables, verdict, style, err) < 0)
 		return -1;
-	return markup_append_page(verdict_severity(verdict) ? verdict->findings[0].title
-							    : verdict_text_all_clear(verdict),
-				  &summary, &book, out, err);
+	return html_append_page(verdict_severity(verdict) ? verdict->findings[0].title
+							  : verdict_text_no_warning(verdict),
+				&summary, &tables, out, err);
 }

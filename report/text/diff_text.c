@@ -13,7 +13,7 @@
 
 static const char *const sides[] = {"Before:", "After:"};
 
-struct figure diff_text_level(double level, enum unit unit)
+struct figure diff_text_level(double level, enum level_unit unit)
 {
 	struct figure figure;
 	int places = level >= 9.95 || level <= 0 || level == floor(level) ? 0
@@ -55,19 +55,19 @@ const char *diff_text_conclusion(const struct diff *diff)
 	return diff->changes.count ? "No regression found" : "No change beyond sampling noise";
 }
 
-void diff_text_append_whereabouts(const struct diff *diff, const struct change *change,
-				  struct buffer *out)
+void diff_text_append_context(const struct diff *diff, const struct method_change *change,
+			      struct buffer *out)
 {
 	if (change->is_in_vm)
 		buffer_append_text(out, "In the JVM's own threads");
 	else if (change->caller)
 		buffer_printf(out, "Called by %s",
-			      calls_callee(&diff->calls, change->caller)->short_name);
-	if (change->within)
+			      call_tree_method(&diff->tree, change->caller)->short_name);
+	if (change->main_callee)
 		buffer_printf(out, "%s in %s",
 			      change->is_in_vm || change->caller ? "; mostly" : "Mostly",
-			      calls_callee(&diff->calls, change->within)->short_name);
-	if (change->is_rest)
+			      call_tree_method(&diff->tree, change->main_callee)->short_name);
+	if (change->is_remainder)
 		buffer_printf(out, "%spart from the other changes listed",
 			      out->length ? "; a" : "A");
 }
@@ -94,29 +94,29 @@ void diff_text_append_sides(const struct diff *diff, struct buffer *out)
 		facts_text_append_filter(&view->filter, out);
 }
 
-static void append_ledger(const struct diff *diff, size_t index, struct buffer *out)
+static void append_pair(const struct diff *diff, size_t index, struct buffer *out)
 {
-	const struct ledger *ledger = &diff->ledgers[index];
-	struct paragraph line = paragraph_begin(out, "Compared: %-6s", ledger_name(ledger));
-	paragraph_add(&line, "%s%s and %s %s%s", ledger->has_guessed_samples ? "about " : "",
-		      figure_count(ledger->samples[SIDE_BEFORE]).text,
-		      figure_count(ledger->samples[SIDE_AFTER]).text,
-		      ledger->profile == LEDGER_OF_DUMPS ? "sightings" : "samples",
-		      ledger->unit == UNIT_SHARE ? ", as shares, since no duration is known" : "");
-	if (ledger->profile == PROFILE_CPU && diff->detectable[index] > 0)
+	const struct profile_pair *pair = &diff->pairs[index];
+	struct paragraph line = paragraph_begin(out, "Compared: %-6s", profile_pair_name(pair));
+	paragraph_add(&line, "%s%s and %s %s%s", pair->has_guessed_samples ? "about " : "",
+		      figure_count(pair->samples[SIDE_BEFORE]).text,
+		      figure_count(pair->samples[SIDE_AFTER]).text,
+		      pair->profile == PROFILE_PAIR_OF_DUMPS ? "sightings" : "samples",
+		      pair->unit == UNIT_SHARE ? ", as shares, since no duration is known" : "");
+	if (pair->profile == PROFILE_CPU && diff->detectable[index] > 0)
 		paragraph_add(&line, "(enough to see %s in a method with a tenth of it)",
 			      diff_text_ratio((double[]){1, 1 + diff->detectable[index]}).text);
 	paragraph_end(&line);
 }
 
-void diff_text_append_basis(const struct diff *diff, struct buffer *out)
+void diff_text_append_quality(const struct diff *diff, struct buffer *out)
 {
-	for (size_t i = 0; i < diff->ledger_count; i++)
-		append_ledger(diff, i, out);
+	for (size_t i = 0; i < diff->pair_count; i++)
+		append_pair(diff, i, out);
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		if (diff->obstacles[kind])
+		if (diff->skip_reasons[kind])
 			buffer_printf(out, "Left out: %-6s(%s)\n", profile_name(kind),
-				      diff->obstacles[kind]);
+				      diff->skip_reasons[kind]);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (!model_is_complete(diff->verdicts[side]->study.model))
 			buffer_printf(out,
@@ -124,54 +124,55 @@ void diff_text_append_basis(const struct diff *diff, struct buffer *out)
 				      side == SIDE_BEFORE ? "before" : "after");
 }
 
-static bool are_together(const struct change *a, const struct change *b)
+static bool are_together(const struct method_change *a, const struct method_change *b)
 {
-	return a->method == b->method && change_is_rise(a) == change_is_rise(b);
+	return a->method == b->method && method_change_is_rise(a) == method_change_is_rise(b);
 }
 
 /* One method, with its changes in every profile. */
-static void append_method(const struct diff *diff, const struct change *first, size_t number,
+static void append_method(const struct diff *diff, const struct method_change *first, size_t number,
 			  struct buffer *out)
 {
-	const struct change *end = (const struct change *)diff->changes.rows + diff->changes.count;
+	const struct method_change *end =
+		(const struct method_change *)diff->changes.rows + diff->changes.count;
 	enum severity severity = SEVERITY_NOTE;
-	for (const struct change *change = first; change < end; change++)
+	for (const struct method_change *change = first; change < end; change++)
 		severity = are_together(change, first) ? MAX(severity, change->severity) : severity;
 	struct paragraph line =
 		paragraph_begin(out, "%zu. %-9s ", number, verdict_text_severity(severity));
-	paragraph_add(&line, "%s", calls_callee(&diff->calls, first->method)->short_name);
+	paragraph_add(&line, "%s", call_tree_method(&diff->tree, first->method)->short_name);
 	paragraph_end(&line);
 
-	for (const struct change *change = first; change < end; change++) {
-		enum unit unit = change->ledger->unit;
+	for (const struct method_change *change = first; change < end; change++) {
+		enum level_unit unit = change->pair->unit;
 		if (!are_together(change, first))
 			continue;
 		buffer_printf(out, "   %-6s%13s -> %-13s %-6s +-%-13s %s of the profile\n",
-			      ledger_name(change->ledger),
+			      profile_pair_name(change->pair),
 			      diff_text_level(change->levels[SIDE_BEFORE], unit).text,
 			      diff_text_level(change->levels[SIDE_AFTER], unit).text,
 			      diff_text_ratio(change->levels).text,
 			      diff_text_level(change->margin, unit).text,
 			      figure_share(change->share, 1).text);
 	}
-	AUTO_BUFFER struct buffer whereabouts = {0};
-	diff_text_append_whereabouts(diff, first, &whereabouts);
-	if (!whereabouts.length)
+	AUTO_BUFFER struct buffer context = {0};
+	diff_text_append_context(diff, first, &context);
+	if (!context.length)
 		return;
 	line = paragraph_begin(out, "   ");
-	paragraph_add_words(&line, buffer_text(&whereabouts));
+	paragraph_add_words(&line, buffer_text(&context));
 	paragraph_end(&line);
 }
 
 static void append_changes(const struct diff *diff, bool rising, bool all, struct buffer *out)
 {
-	const struct change *changes = diff->changes.rows;
+	const struct method_change *changes = diff->changes.rows;
 	size_t count = 0;
 	for (uint32_t i = 0; i < diff->changes.count; i++) {
 		uint32_t first = 0;
 		while (!are_together(&changes[first], &changes[i]))
 			first++;
-		if (first < i || change_is_rise(&changes[i]) != rising)
+		if (first < i || method_change_is_rise(&changes[i]) != rising)
 			continue;
 		if (!count++)
 			buffer_append_text(out, rising ? "\nMORE EXPENSIVE\n" : "\nCHEAPER\n");
@@ -188,29 +189,29 @@ static void append_findings(const struct diff *diff, struct buffer *out)
 	for (size_t i = 0; i < diff->finding_count; i++) {
 		const struct finding_change *change = &diff->findings[i];
 		struct paragraph line =
-			paragraph_begin(out, "   %-6s%-9s ", fate_name(change->fate),
+			paragraph_begin(out, "   %-6s%-9s ", finding_status_name(change->status),
 					verdict_text_severity(change->finding->severity));
 		paragraph_add_words(&line, change->finding->title);
-		if (change->fate <= FATE_WORSE && !change->severity)
+		if (change->status <= FINDING_STATUS_WORSE && !change->severity)
 			paragraph_add(&line, "(but within sampling noise)");
 		paragraph_end(&line);
 	}
 }
 
-static void append_gauges(const struct diff *diff, struct buffer *out)
+static void append_metrics(const struct diff *diff, struct buffer *out)
 {
-	buffer_append_text(out, diff->gauge_count ? "\nTHE JVM AS A WHOLE\n" : "");
-	for (size_t i = 0; i < diff->gauge_count; i++) {
-		const struct gauge *gauge = &diff->gauges[i];
-		buffer_printf(out, "   %-12s%13s -> %-*s", gauge->label,
-			      diff_text_level(gauge->levels[SIDE_BEFORE], gauge->unit).text,
-			      gauge->has_changed ? 14 : 0,
-			      diff_text_level(gauge->levels[SIDE_AFTER], gauge->unit).text);
-		if (gauge->has_changed)
-			buffer_printf(out, "%-*s%s", gauge->severity ? 7 : 0,
-				      diff_text_ratio(gauge->levels).text,
-				      gauge->severity ? verdict_text_severity(gauge->severity)
-						      : "");
+	buffer_append_text(out, diff->metric_count ? "\nTHE JVM AS A WHOLE\n" : "");
+	for (size_t i = 0; i < diff->metric_count; i++) {
+		const struct metric_change *metric = &diff->metrics[i];
+		buffer_printf(out, "   %-12s%13s -> %-*s", metric->label,
+			      diff_text_level(metric->levels[SIDE_BEFORE], metric->unit).text,
+			      metric->has_changed ? 14 : 0,
+			      diff_text_level(metric->levels[SIDE_AFTER], metric->unit).text);
+		if (metric->has_changed)
+			buffer_printf(out, "%-*s%s", metric->severity ? 7 : 0,
+				      diff_text_ratio(metric->levels).text,
+				      metric->severity ? verdict_text_severity(metric->severity)
+						       : "");
 		buffer_append_byte(out, '\n');
 	}
 }
@@ -223,8 +224,8 @@ int report_append_diff_text(const struct diff *diff, bool all, struct buffer *ou
 	append_changes(diff, true, all, out);
 	append_changes(diff, false, all, out);
 	append_findings(diff, out);
-	append_gauges(diff, out);
+	append_metrics(diff, out);
 	buffer_append_byte(out, '\n');
-	diff_text_append_basis(diff, out);
+	diff_text_append_quality(diff, out);
 	return buffer_check(out, err);
 }

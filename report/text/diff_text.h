@@ -5,7 +5,7 @@
 #include "analysis/diff/diff.h"
 #include "core/figures.h"
 
-struct figure diff_text_level(double level, enum unit unit); /* "0.25 cores" */
+struct figure diff_text_level(double level, enum level_unit unit); /* "0.25 cores" */
 
 /* "+20%", "x14", "new" or "gone". */
 struct figure diff_text_ratio(const double levels[SIDE_COUNT]);
@@ -14,11 +14,11 @@ struct figure diff_text_ratio(const double levels[SIDE_COUNT]);
 const char *diff_text_conclusion(const struct diff *diff);
 
 /* Fills an empty buffer with "Called by A.b; mostly in C.d", or with nothing. */
-void diff_text_append_whereabouts(const struct diff *diff, const struct change *change,
-				  struct buffer *out);
+void diff_text_append_context(const struct diff *diff, const struct method_change *change,
+			      struct buffer *out);
 
 /* Append whole lines: what the two captures are; and how well they could be compared. */
 void diff_text_append_sides(const struct diff *diff, struct buffer *out);
-void diff_text_append_basis(const struct diff *diff, struct buffer *out);
+void diff_text_append_quality(const struct diff *diff, struct buffer *out);
 
 #endif

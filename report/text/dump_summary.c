@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "core/figures.h"
-#include "report/text/dumps_text.h"
+#include "report/text/dump_list_text.h"
 #include "report/text/frame_text.h"
 #include "report/text/paragraph.h"
 
@@ -11,20 +11,20 @@
 #define MAX_BUSY_THREADS 10
 #define NOTABLE_CORES 0.005
 
-enum standing {
-	STANDING_HOLDER,
-	STANDING_WORKING,
-	STANDING_IDLE,
-	STANDING_NO_STACK,
+enum group_kind {
+	GROUP_HOLDER,
+	GROUP_WORKING,
+	GROUP_IDLE,
+	GROUP_NO_STACK,
 };
 
-struct bunch {
+struct thread_group {
 	stack_id stack;
 	uint32_t holder; /* the node that its threads wait for */
 	uint32_t self;	 /* a holder stands alone */
 	uint8_t state;
 	uint8_t is_virtual;
-	uint16_t standing;
+	uint16_t kind;
 
 	uint32_t first;
 	uint32_t count;
@@ -62,14 +62,14 @@ static string_id name_of(const struct summary *summary, uint32_t n)
 	return model_thread(summary->model, summary->moment.nodes[n].thread->thread)->name;
 }
 
-static void join(const struct summary *summary, uint32_t n, struct waiters waiters,
-		 struct table *bunches)
+static void add_to_group(const struct summary *summary, uint32_t n, struct waiters waiters,
+			 struct table *groups)
 {
 	const struct study *study = summary->study;
 	const struct node *node = &summary->moment.nodes[n];
 	const struct person *person =
 		study_find_person(study, study_key_of_node(summary->model, &summary->moment, n));
-	struct bunch fresh = {
+	struct thread_group fresh = {
 		.stack = node->stack,
 		.holder = node->holder,
 		.self = waiters.count ? n : TABLE_NONE,
@@ -77,31 +77,31 @@ static void join(const struct summary *summary, uint32_t n, struct waiters waite
 								     : STATE_UNKNOWN,
 		.is_virtual =
 			node->thread->mounted_stack || node->thread->flags & DUMP_THREAD_VIRTUAL,
-		.standing = study_node_is_working(study, &summary->moment, n) ? STANDING_WORKING
-									      : STANDING_IDLE,
+		.kind = study_node_is_working(study, &summary->moment, n) ? GROUP_WORKING
+									  : GROUP_IDLE,
 		.first = n,
 		.waiters = waiters.count,
 		.awaited = waiters.subject,
 	};
 	if (waiters.count || !node->stack)
-		fresh.standing = waiters.count ? STANDING_HOLDER : STANDING_NO_STACK;
-	struct bunch *bunch = table_row(bunches, table_intern(bunches, &fresh));
-	if (!bunch)
+		fresh.kind = waiters.count ? GROUP_HOLDER : GROUP_NO_STACK;
+	struct thread_group *group = table_row(groups, table_intern(groups, &fresh));
+	if (!group)
 		return;
-	bunch->count++;
+	group->count++;
 	if (study_is_still(person))
-		bunch->still_dumps =
-			bunch->still++ ? MIN(bunch->still_dumps, person->dumps) : person->dumps;
-	bunch->cores += cores_of(study, person);
-	if (name_of(summary, n) && bunch->name_count < MAX_NAMES)
-		bunch->names[bunch->name_count++] = name_of(summary, n);
+		group->still_dumps =
+			group->still++ ? MIN(group->still_dumps, person->dumps) : person->dumps;
+	group->cores += cores_of(study, person);
+	if (name_of(summary, n) && group->name_count < MAX_NAMES)
+		group->names[group->name_count++] = name_of(summary, n);
 }
 
-static int compare_bunches(const void *first, const void *second)
+static int compare_groups(const void *first, const void *second)
 {
-	const struct bunch *a = first, *b = second;
-	if (a->standing != b->standing)
-		return a->standing - b->standing;
+	const struct thread_group *a = first, *b = second;
+	if (a->kind != b->kind)
+		return a->kind - b->kind;
 	if (a->waiters != b->waiters)
 		return a->waiters > b->waiters ? -1 : 1;
 	if (a->count != b->count)
@@ -109,20 +109,20 @@ static int compare_bunches(const void *first, const void *second)
 	return (a->first > b->first) - (a->first < b->first);
 }
 
-static void append_heading(const struct summary *summary, const struct bunch *bunch)
+static void append_heading(const struct summary *summary, const struct thread_group *group)
 {
 	struct paragraph line = paragraph_begin(
 		summary->out, "%s ",
-		figure_of(bunch->count, bunch->is_virtual ? "virtual thread" : "thread").text);
-	if (!bunch->stack)
+		figure_of(group->count, group->is_virtual ? "virtual thread" : "thread").text);
+	if (!group->stack)
 		paragraph_add(&line, "without a stack");
-	else if (bunch->state)
-		paragraph_add(&line, "%s", thread_state_name(bunch->state));
-	for (uint32_t i = 0; i < bunch->name_count; i++)
-		paragraph_add(&line, "\"%s\"", model_text(summary->model, bunch->names[i]));
-	if (bunch->name_count && bunch->count > bunch->name_count)
+	else if (group->state)
+		paragraph_add(&line, "%s", thread_state_name(group->state));
+	for (uint32_t i = 0; i < group->name_count; i++)
+		paragraph_add(&line, "\"%s\"", model_text(summary->model, group->names[i]));
+	if (group->name_count && group->count > group->name_count)
 		paragraph_add(&line, "and %s more",
-			      figure_count(bunch->count - bunch->name_count).text);
+			      figure_count(group->count - group->name_count).text);
 	paragraph_end(&line);
 }
 
@@ -131,32 +131,32 @@ static const char *lock_name(const struct summary *summary, string_id class)
 	return class ? model_text(summary->model, class) : "a lock";
 }
 
-static void append_remarks(const struct summary *summary, const struct bunch *bunch)
+static void append_notes(const struct summary *summary, const struct thread_group *group)
 {
 	struct buffer *out = summary->out;
 	struct paragraph line;
-	if (bunch->waiters) {
+	if (group->waiters) {
 		line = paragraph_begin(out, "  holds ");
-		paragraph_add(&line, "%s,", lock_name(summary, bunch->awaited));
+		paragraph_add(&line, "%s,", lock_name(summary, group->awaited));
 		paragraph_add(&line, "which keeps %s waiting",
-			      figure_of(bunch->waiters, "thread").text);
+			      figure_of(group->waiters, "thread").text);
 		paragraph_end(&line);
 	}
-	if (bunch->holder != TABLE_NONE) {
+	if (group->holder != TABLE_NONE) {
 		line = paragraph_begin(out, "  waiting for ");
 		paragraph_add(&line, "%s,",
-			      lock_name(summary, summary->moment.nodes[bunch->first].subject));
+			      lock_name(summary, summary->moment.nodes[group->first].subject));
 		paragraph_add(&line, "held by \"%s\"",
-			      model_text(summary->model, name_of(summary, bunch->holder)));
+			      model_text(summary->model, name_of(summary, group->holder)));
 		paragraph_end(&line);
 	}
-	if (bunch->cores >= NOTABLE_CORES)
-		buffer_printf(out, "  CPU: %s of a core\n", figure_share(bunch->cores, 1).text);
-	if (bunch->still == bunch->count)
-		buffer_printf(out, "  not moved in %u dumps\n", bunch->still_dumps);
-	else if (bunch->still)
-		buffer_printf(out, "  not moved in %u dumps: %s of them\n", bunch->still_dumps,
-			      figure_count(bunch->still).text);
+	if (group->cores >= NOTABLE_CORES)
+		buffer_printf(out, "  CPU: %s of a core\n", figure_share(group->cores, 1).text);
+	if (group->still == group->count)
+		buffer_printf(out, "  not moved in %u dumps\n", group->still_dumps);
+	else if (group->still)
+		buffer_printf(out, "  not moved in %u dumps: %s of them\n", group->still_dumps,
+			      figure_count(group->still).text);
 }
 
 static void append_frame(const struct summary *summary, stack_id stack)
@@ -167,34 +167,34 @@ static void append_frame(const struct summary *summary, stack_id stack)
 }
 
 /* Where an idle thread waits: the application's frame, or else the one that makes it idle. */
-static stack_id find_resting_place(const struct cast *cast, const struct bunch *bunch)
+static stack_id find_idle_frame(const struct cast *cast, const struct thread_group *group)
 {
-	for (stack_id at = bunch->stack; at; at = cast_caller(cast, at))
+	for (stack_id at = group->stack; at; at = cast_caller(cast, at))
 		if (cast_traits(cast, at)->roles & ROLE_IDLE ||
 		    cast_traits(cast, at)->maker >= MAKER_LIBRARY)
 			return at;
-	return bunch->stack;
+	return group->stack;
 }
 
-static void append_bunches(const struct summary *summary, const struct table *bunches, bool idle)
+static void append_groups(const struct summary *summary, const struct table *groups, bool idle)
 {
 	static const char *const headings[] = {"THREADS THAT OTHERS WAIT FOR", "WORKING THREADS",
 					       "IDLE THREADS"};
-	const struct bunch *bunch;
-	for (uint32_t i = 0; (bunch = table_row(bunches, i)); i++) {
-		bool is_brief = bunch->standing == STANDING_IDLE && !idle;
-		bool opens = !i || bunch[-1].standing != bunch->standing;
-		if (opens && bunch->standing < STANDING_NO_STACK)
-			buffer_printf(summary->out, "\n%s%s\n", headings[bunch->standing],
+	const struct thread_group *group;
+	for (uint32_t i = 0; (group = table_row(groups, i)); i++) {
+		bool is_brief = group->kind == GROUP_IDLE && !idle;
+		bool opens = !i || group[-1].kind != group->kind;
+		if (opens && group->kind < GROUP_NO_STACK)
+			buffer_printf(summary->out, "\n%s%s\n", headings[group->kind],
 				      is_brief ? " (--idle shows their stacks)" : "");
 		else if (!is_brief)
 			buffer_append_byte(summary->out, '\n');
-		append_heading(summary, bunch);
-		if (bunch->standing < STANDING_IDLE)
-			append_remarks(summary, bunch);
+		append_heading(summary, group);
+		if (group->kind < GROUP_IDLE)
+			append_notes(summary, group);
 		if (is_brief)
-			append_frame(summary, find_resting_place(&summary->study->cast, bunch));
-		for (stack_id at = is_brief ? 0 : bunch->stack; at;
+			append_frame(summary, find_idle_frame(&summary->study->cast, group));
+		for (stack_id at = is_brief ? 0 : group->stack; at;
 		     at = model_stack(summary->model, at)->parent)
 			append_frame(summary, at);
 	}
@@ -248,16 +248,17 @@ static int append_threads(const struct summary *summary, bool idle, struct error
 		if (node->holder != TABLE_NONE && !waiters[node->holder].count++)
 			waiters[node->holder].subject = node->subject;
 	}
-	AUTO_TABLE struct table bunches = table_of(
-		sizeof(struct bunch), offsetof(struct bunch, first), DUMP_THREADS_MAX_ROWS);
+	AUTO_TABLE struct table groups =
+		table_of(sizeof(struct thread_group), offsetof(struct thread_group, first),
+			 DUMP_THREADS_MAX_ROWS);
 	for (uint32_t n = 0; n < moment->count; n++)
 		if (view_has_thread(summary->study->view, moment->nodes[n].thread->thread))
-			join(summary, n, waiters[n], &bunches);
-	if (bunches.overflow)
+			add_to_group(summary, n, waiters[n], &groups);
+	if (groups.overflow)
 		return error_no_memory(err);
-	if (bunches.count)
-		qsort(bunches.rows, bunches.count, sizeof(struct bunch), compare_bunches);
-	append_bunches(summary, &bunches, idle);
+	if (groups.count)
+		qsort(groups.rows, groups.count, sizeof(struct thread_group), compare_groups);
+	append_groups(summary, &groups, idle);
 	return buffer_check(summary->out, err);
 }
 
@@ -267,7 +268,7 @@ int dump_summary_append(const struct study *study, bool idle, struct buffer *out
 	if (!dump)
 		return error_set(err, ERROR_UNSUPPORTED, "leave out --format summary",
 				 "there is no thread dump to summarise");
-	dumps_text_append(study->view, out);
+	dump_list_text_append(study->view, out);
 	append_busy_threads(study, out);
 	struct summary summary = {study, study->model, {0}, out};
 	int result = moment_init(&summary.moment, study->model, dump, err) < 0

@@ -38,15 +38,16 @@ void facts_text_append_headline(const struct study *study, struct buffer *out)
 		paragraph_add(&line, "%s,", figure_of(study->dumps, "dump").text);
 	if (duration_ns > 0)
 		paragraph_add(&line, "%s,", figure_time((double)duration_ns).text);
-	bool tells = study->working_samples || study->is_timed;
-	paragraph_add(&line, "%s%s", figure_of(threads, "thread").text, tells ? ":" : "");
+	bool knows_working = study->working_samples || study->is_timed;
+	paragraph_add(&line, "%s%s", figure_of(threads, "thread").text, knows_working ? ":" : "");
 
 	/* CPU samples miss the threads that work but wait their turn. */
 	bool is_of_cpu = !study->is_timed && model->profiles[PROFILE_CPU].taken &&
 			 !model->profiles[PROFILE_WALL].taken;
-	if (tells && (is_of_cpu || !working || working > threads || view_is_narrowed(study->view)))
+	if (knows_working &&
+	    (is_of_cpu || !working || working > threads || view_is_narrowed(study->view)))
 		paragraph_add(&line, "%.1f working on average", study->working);
-	else if (tells)
+	else if (knows_working)
 		paragraph_add(&line, "%s working, %s idle", figure_count(working).text,
 			      figure_count(threads - working).text);
 	if (!model_is_complete(model))
@@ -230,9 +231,9 @@ void facts_text_append_undercount(const struct load *load, struct buffer *out)
 	paragraph_end(&line);
 }
 
-void report_append_examination_text(const struct capture *capture, struct buffer *out)
+void report_append_doctor_text(const struct capture *capture, struct buffer *out)
 {
-	static const char *const yields[LEVEL_COUNT] = {
+	static const char *const descriptions[LEVEL_COUNT] = {
 		[LEVEL_OUTSIDE] = "only what can be seen without the JVM's help",
 		[LEVEL_ATTACH] = "thread dumps from the JVM, and the rest from outside",
 		[LEVEL_AGENT] = "every signal that this JVM can give",
@@ -245,7 +246,7 @@ void report_append_examination_text(const struct capture *capture, struct buffer
 		paragraph_end(&line);
 		buffer_printf(out, "A capture would run at level %s%s%s: %s\n",
 			      access_level_name(model->level), engine ? ", engine " : "",
-			      model_text(model, engine), yields[model->level]);
+			      model_text(model, engine), descriptions[model->level]);
 		facts_text_append_condition(model, out);
 		append_limits(model, out);
 		buffer_append_byte(out, '\n');

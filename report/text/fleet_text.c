@@ -14,7 +14,7 @@ void fleet_text_append_headline(const struct verdict *verdict, struct buffer *ou
 	const struct model *model = verdict->study.model;
 	char from[CLOCK_TEXT_BYTES], to[CLOCK_TEXT_BYTES];
 	struct paragraph line =
-		paragraph_begin(out, "%s ", figure_of(fleet->parts.count, "artifact").text);
+		paragraph_begin(out, "%s ", figure_of(fleet->captures.count, "artifact").text);
 	paragraph_add(&line, "of %s,", figure_of(fleet->replicas.count, "JVM").text);
 	if (*model_fact_text(model, FACT_MAIN))
 		paragraph_add(&line, "%s,", model_fact_text(model, FACT_MAIN));
@@ -40,19 +40,19 @@ static void append_name(const char *name, int columns, struct buffer *out)
 static void append_replica(const struct replica *replica, struct buffer *out)
 {
 	append_name(replica->name, REPLICA_COLUMNS, out);
-	buffer_printf(out, "%*u", CELL_COLUMNS, replica->parts);
-	for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
+	buffer_printf(out, "%*u", CELL_COLUMNS, replica->captures);
+	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++)
 		buffer_printf(out, " %*s", CELL_COLUMNS,
-			      vital_figure(vital, replica->vitals[vital]).text);
+			      key_metric_format(metric, replica->metrics[metric]).text);
 	buffer_append_text(out, replica->differs ? "  <--\n" : "\n");
 }
 
 static void append_replicas(const struct fleet *fleet, bool all, struct buffer *out)
 {
 	buffer_printf(out, "\n%-*s%*s", REPLICA_COLUMNS, "Replicas", CELL_COLUMNS, "artifacts");
-	for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
+	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++)
 		buffer_printf(out, " %*s", CELL_COLUMNS,
-			      vital == VITAL_WORKING ? "working" : vital_name(vital));
+			      metric == KEY_METRIC_WORKING ? "working" : key_metric_name(metric));
 	buffer_append_byte(out, '\n');
 	uint32_t count = fleet->replicas.count, listed = 0;
 	for (uint32_t i = 0; i < 2 * count && (all || listed < LISTED_REPLICAS); i++) {
@@ -73,11 +73,11 @@ static void append_trend(const struct trend *trend, struct buffer *out)
 	buffer_printf(out, "\nTrends for one JVM, in steps of %s from %s\n",
 		      figure_age(trend->step_ns + NS_PER_SECOND / 2).text,
 		      clock_format_utc(trend->from_unix_ns, from));
-	for (enum vital vital = 0; vital < VITAL_COUNT; vital++) {
-		append_name(vital_name(vital), NAME_COLUMNS, out);
+	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++) {
+		append_name(key_metric_name(metric), NAME_COLUMNS, out);
 		for (size_t step = 0; step < trend->steps; step++)
 			buffer_printf(out, "%*s", CELL_COLUMNS,
-				      vital_figure(vital, trend->vitals[vital][step]).text);
+				      key_metric_format(metric, trend->metrics[metric][step]).text);
 		buffer_append_byte(out, '\n');
 	}
 	buffer_append_text(out, trend->method_count ? "Shares of the CPU time\n" : "");

@@ -21,14 +21,14 @@ struct section {
 	const struct model *model;
 	struct buffer *out;
 	uint32_t rows;
-	double least_weight;
+	double min_weight;
 };
 
 /* Whether a list that has `shown` rows takes this one. */
-static bool has_room(const struct section *section, uint32_t shown, struct tally tally)
+static bool takes_row(const struct section *section, uint32_t shown, struct tally tally)
 {
 	return tally.weight && shown < section->rows &&
-	       (!shown || (double)tally.weight >= section->least_weight);
+	       (!shown || (double)tally.weight >= section->min_weight);
 }
 
 static struct figure share_of(const struct section *section, struct tally tally)
@@ -110,7 +110,7 @@ static int append_stacks(const struct section *section, struct error *err)
 	buffer_printf(section->out, ROW_LEAD "top stacks, leaf first\n", "share", "samples");
 	for (uint32_t i = 0; i < stacks.count; i++) {
 		const struct ranked_stack *stack = table_row(&stacks, i);
-		if (!has_room(section, i, stack->tally))
+		if (!takes_row(section, i, stack->tally))
 			break;
 		struct paragraph row = begin_row(section, stack->tally);
 		if (ranking->by_thread || ranking->profile == PROFILE_WALL ||
@@ -140,7 +140,7 @@ static int append_methods(const struct section *section, struct error *err)
 
 	for (uint32_t i = 0; i < methods.count; i++) {
 		const struct ranked_method *method = table_row(&methods, i);
-		if (!has_room(section, i, method->self))
+		if (!takes_row(section, i, method->self))
 			break;
 		if (!i)
 			buffer_printf(section->out, METHOD_LEAD "top methods\n", "self", "samples",
@@ -151,7 +151,7 @@ static int append_methods(const struct section *section, struct error *err)
 	ranking_sort_by_total(section->ranking, &methods);
 	for (uint32_t i = 0, shown = 0; i < methods.count; i++) {
 		const struct ranked_method *method = table_row(&methods, i);
-		if (!method->pivotal || !has_room(section, shown, method->total))
+		if (!method->pivotal || !takes_row(section, shown, method->total))
 			continue;
 		if (!shown++)
 			buffer_printf(section->out, METHOD_LEAD "top methods outside the JDK\n",
@@ -171,7 +171,7 @@ static int append_classes(const struct section *section, const char *heading, st
 		buffer_printf(section->out, ROW_LEAD "%s\n", "share", "samples", heading);
 	for (uint32_t i = 0; i < classes.count; i++) {
 		const struct ranked_class *ranked = table_row(&classes, i);
-		if (!has_room(section, i, ranked->tally))
+		if (!takes_row(section, i, ranked->tally))
 			break;
 		struct paragraph row = begin_row(section, ranked->tally);
 		paragraph_add(&row, "%s", model_text(section->model, ranked->name));
@@ -188,7 +188,7 @@ static int append_pools(const struct section *section, struct error *err)
 
 	buffer_printf(section->out, ROW_LEAD "top threads\n", "share", "samples");
 	const struct ranked_pool *pool;
-	for (uint32_t i = 0; (pool = table_row(&pools, i)) && has_room(section, i, pool->tally);
+	for (uint32_t i = 0; (pool = table_row(&pools, i)) && takes_row(section, i, pool->tally);
 	     i++) {
 		struct paragraph row = begin_row(section, pool->tally);
 		if (pool->thread_count > 1)
@@ -212,7 +212,7 @@ int profile_text_append(const struct ranking *ranking, bool alone, struct buffer
 		.rows = alone				   ? ROWS_ALONE
 			: ranking->profile == PROFILE_WALL ? ROWS_OF_WALL
 							   : ROWS_EACH,
-		.least_weight = alone ? 0 : MINOR_SHARE * (double)ranking_whole(ranking).weight,
+		.min_weight = alone ? 0 : MINOR_SHARE * (double)ranking_whole(ranking).weight,
 	};
 	append_title(ranking, out);
 	if (!ranking_whole(ranking).weight)

@@ -1,11 +1,11 @@
 #include "report/text.h"
 
+#include "report/text/dump_list_text.h"
 #include "report/text/dump_summary.h"
-#include "report/text/dumps_text.h"
 #include "report/text/facts_text.h"
 #include "report/text/fleet_text.h"
 #include "report/text/profile_text.h"
-#include "report/text/series_text.h"
+#include "report/text/thread_cpu_text.h"
 #include "report/text/verdict_text.h"
 
 static bool is_idle(const struct sample *sample, const void *study)
@@ -34,7 +34,7 @@ static int append_profiles(const struct study *study, const struct text_style *s
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		shown += is_shown(&view, kind, style);
 	if (!shown)
-		return series_text_append_threads(&view, out, err);
+		return thread_cpu_text_append(&view, out, err);
 
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
 		struct ranking ranking = {&view, &study->cast.methods, kind, style->by_thread,
@@ -57,7 +57,7 @@ static int append_details(const struct study *study, const struct text_style *st
 	if (append_profiles(study, style, out, err) < 0)
 		return -1;
 	if (style->profile == PROFILE_COUNT)
-		dumps_text_append(study->view, out);
+		dump_list_text_append(study->view, out);
 	buffer_append_byte(out, '\n');
 	facts_text_append_capture(study, out);
 	facts_text_append_quality(study->view, out);
@@ -70,7 +70,7 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 	const struct study *study = &verdict->study;
 	const struct view *view = study->view;
 	verdict_text_append_headline(verdict, out);
-	verdict_text_append_regime(verdict, out);
+	verdict_text_append_load(verdict, out);
 	verdict_text_append_trigger(verdict, out);
 	facts_text_append_condition(&view->model, out);
 	if (view_is_narrowed(view))

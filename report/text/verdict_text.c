@@ -8,7 +8,7 @@
 #include "report/text/fleet_text.h"
 #include "report/text/paragraph.h"
 
-#define WHOLE_FINDINGS 3
+#define FULL_FINDINGS 3
 #define LISTED_FINDINGS 8
 
 static const char *const regimes[] = {
@@ -46,7 +46,7 @@ static void add_load(const struct load *load, struct buffer *text)
 		buffer_append_text(text, ", not throttled");
 }
 
-void verdict_text_append_regime(const struct verdict *verdict, struct buffer *out)
+void verdict_text_append_load(const struct verdict *verdict, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer load = {0};
 	add_load(&verdict->study.load, &load);
@@ -129,7 +129,7 @@ static void append_body(const struct finding *finding, struct buffer *out)
 	paragraph_end(&line);
 }
 
-static void append_unseen(const struct verdict *verdict, struct buffer *out)
+static void append_not_found(const struct verdict *verdict, struct buffer *out)
 {
 	size_t left = 0;
 	for (size_t i = 0; i < verdict->check_count; i++)
@@ -143,7 +143,7 @@ static void append_unseen(const struct verdict *verdict, struct buffer *out)
 	paragraph_end(&line);
 }
 
-static bool share_an_obstacle(const struct check *a, const struct check *b)
+static bool have_same_skip_reason(const struct check *a, const struct check *b)
 {
 	return a->obstacle && b->obstacle && strcmp(a->obstacle, b->obstacle) == 0;
 }
@@ -155,12 +155,12 @@ static void append_unchecked(const struct verdict *verdict, struct buffer *out)
 	const struct check *checks = verdict->checks;
 	for (size_t i = 0; i < verdict->check_count; i++) {
 		size_t first = 0;
-		while (first < i && !share_an_obstacle(&checks[first], &checks[i]))
+		while (first < i && !have_same_skip_reason(&checks[first], &checks[i]))
 			first++;
 		if (!checks[i].obstacle || first < i)
 			continue;
 		for (size_t k = i; k < verdict->check_count; k++)
-			if (share_an_obstacle(&checks[i], &checks[k]))
+			if (have_same_skip_reason(&checks[i], &checks[k]))
 				buffer_printf(&text, "%s%s",
 					      k > i	    ? ", "
 					      : text.length ? "; "
@@ -179,11 +179,11 @@ void verdict_text_append_checks(const struct verdict *verdict, struct buffer *ou
 {
 	if (view_is_empty(verdict->study.view))
 		return;
-	append_unseen(verdict, out);
+	append_not_found(verdict, out);
 	append_unchecked(verdict, out);
 }
 
-const char *verdict_text_all_clear(const struct verdict *verdict)
+const char *verdict_text_no_warning(const struct verdict *verdict)
 {
 	return view_is_empty(verdict->study.view) ? "Nothing to judge: the view is empty"
 						  : "No fault found";
@@ -192,15 +192,15 @@ const char *verdict_text_all_clear(const struct verdict *verdict)
 void verdict_text_append_findings(const struct verdict *verdict, bool all, struct buffer *out)
 {
 	if (verdict_severity(verdict) == SEVERITY_NOTE)
-		buffer_printf(out, "\n%s.\n", verdict_text_all_clear(verdict));
+		buffer_printf(out, "\n%s.\n", verdict_text_no_warning(verdict));
 	for (size_t i = 0; i < verdict->finding_count && (all || i < LISTED_FINDINGS); i++) {
-		if (all || i <= WHOLE_FINDINGS)
+		if (all || i <= FULL_FINDINGS)
 			buffer_append_byte(out, '\n');
 		append_heading(&verdict->findings[i], i + 1, out);
-		if (all || i < WHOLE_FINDINGS)
+		if (all || i < FULL_FINDINGS)
 			append_body(&verdict->findings[i], out);
 	}
-	if (!all && verdict->finding_count > WHOLE_FINDINGS)
+	if (!all && verdict->finding_count > FULL_FINDINGS)
 		buffer_printf(out, "   jdiag report --details shows all %zu in full.\n",
 			      verdict->finding_count);
 	buffer_append_byte(out, '\n');

@@ -7,7 +7,7 @@
 const char *verdict_text_severity(enum severity severity); /* "WARNING" */
 
 /* "Waiting, not computing: CPU 0.1 of 2 cores, ..."; nothing if that is not known. */
-void verdict_text_append_regime(const struct verdict *verdict, struct buffer *out);
+void verdict_text_append_load(const struct verdict *verdict, struct buffer *out);
 
 /* What was and was not checked. */
 void verdict_text_append_checks(const struct verdict *verdict, struct buffer *out);
@@ -21,6 +21,6 @@ void verdict_text_append_headline(const struct verdict *verdict, struct buffer *
 void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *out);
 
 /* What stands in the place of a first warning. */
-const char *verdict_text_all_clear(const struct verdict *verdict);
+const char *verdict_text_no_warning(const struct verdict *verdict);
 
 #endif

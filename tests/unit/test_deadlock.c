@@ -1,6 +1,6 @@
 /* When a cycle that needs the sampled holders of locks counts as a deadlock. */
 #include "analysis/result.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 #define MS NS_PER_MS
 #define DUMP_NS (7000 * MS)
@@ -22,8 +22,8 @@ static void add_thread(struct model *model, uint32_t n, const struct wait *wait)
 	const char *names[] = {"till-0", "till-1"}, *stack = "java.lang.Thread.run;shop.Till.pay:7";
 	bool is_monitor = strcmp(wait->class, MONITOR) == 0;
 	string_id class = model_intern(model, STRING_CLASS, wait->class);
-	const struct dump_thread row = {.thread = sampled_thread(model, names[n], 100 + n),
-					.stack = sampled_stack(model, stack),
+	const struct dump_thread row = {.thread = build_thread(model, names[n], 100 + n),
+					.stack = build_stack(model, stack),
 					.state = is_monitor ? STATE_BLOCKED : STATE_WAITING,
 					.java_id = 1 + n};
 	struct dump_thread *thread = model_add_dump_thread(model, model_last_dump(model), &row);
@@ -37,15 +37,15 @@ static void add_thread(struct model *model, uint32_t n, const struct wait *wait)
 							model_intern(model, STRING_CLASS, MONITOR),
 							.kind = LOCK_HELD});
 	if (wait->rounds)
-		sampled_add(model, stack,
-			    (struct sample){.time_ns = wait->from_ns,
-					    .span_ns = wait->to_ns - wait->from_ns,
-					    .weight = wait->to_ns - wait->from_ns,
-					    .count = wait->rounds,
-					    .thread = sampled_thread(model, names[!n], 100 + !n),
-					    .subject = class,
-					    .waiter = 100 + n,
-					    .profile = PROFILE_HOLDER});
+		build_sample(model, stack,
+			     (struct sample){.time_ns = wait->from_ns,
+					     .span_ns = wait->to_ns - wait->from_ns,
+					     .weight = wait->to_ns - wait->from_ns,
+					     .count = wait->rounds,
+					     .thread = build_thread(model, names[!n], 100 + !n),
+					     .subject = class,
+					     .waiter = 100 + n,
+					     .profile = PROFILE_HOLDER});
 }
 
 static bool is_deadlock(struct wait first, struct wait second)
@@ -55,7 +55,7 @@ static bool is_deadlock(struct wait first, struct wait second)
 	model_add_dump(&raw.model, DUMP_NS);
 	add_thread(&raw.model, 0, &first);
 	add_thread(&raw.model, 1, &second);
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	struct error err;

@@ -1,6 +1,6 @@
 /* Dumps that are built with no text: their lock cycles, and their way through text and back. */
 #include "core/clock.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 static void add_lock(struct model *model, struct dump_thread *thread, enum dump_lock_kind kind,
 		     uint64_t object)
@@ -62,7 +62,7 @@ static void a_full_table_counts_what_is_lost(void **state)
 	assert_int_equal(model_overflow(&raw.model), 1);
 }
 
-#define PICK(seed, texts) (texts)[sampled_random(seed, COUNT_OF(texts))]
+#define PICK(seed, texts) (texts)[random_below(seed, COUNT_OF(texts))]
 
 static string_id random_name(struct model *model, uint64_t *seed)
 {
@@ -80,7 +80,7 @@ static string_id random_name(struct model *model, uint64_t *seed)
 					     "\":",
 					     "\" #1 tid=0x1 nid=1 runnable\n\n"};
 	AUTO_BUFFER struct buffer name = {0};
-	for (uint32_t count = sampled_random(seed, 5); count; count--)
+	for (uint32_t count = random_below(seed, 5); count; count--)
 		buffer_append_text(&name, PICK(seed, pieces));
 	return model_intern(model, STRING_THREAD_NAME, buffer_text(&name));
 }
@@ -92,15 +92,15 @@ static stack_id random_stack(struct model *model, uint64_t *seed, uint32_t depth
 	static const char *const classes[] = {"Till", "a.Till$$Lambda/0x01", "a.Till$1"};
 	static const char *const files[] = {"", "Till.java", "/srv/a b/c.js"};
 	static const char *const modules[] = {"", "java.base@25+1"};
-	stack_id stack = sampled_random(seed, 4) ? 0 : model_broken_root(model, "not walkable");
+	stack_id stack = random_below(seed, 4) ? 0 : model_broken_root(model, "not walkable");
 	for (; depth; depth--) {
-		struct frame frame = {.kind = sampled_random(seed, FRAME_BROKEN)};
+		struct frame frame = {.kind = random_below(seed, FRAME_BROKEN)};
 		if (frame.kind == FRAME_JAVA) {
 			frame.class_name = model_intern(model, STRING_CLASS, PICK(seed, classes));
 			frame.name = model_intern(model, STRING_METHOD, "<init>");
 			frame.file = model_intern(model, STRING_SOURCE_FILE, PICK(seed, files));
 			frame.module = model_intern(model, STRING_MODULE, PICK(seed, modules));
-			frame.line = (int32_t)sampled_random(seed, 3);
+			frame.line = (int32_t)random_below(seed, 3);
 		} else {
 			frame.name = model_intern(model, STRING_SYMBOL, PICK(seed, symbols));
 			frame.module = model_intern(model, STRING_PATH, PICK(seed, libraries));
@@ -112,24 +112,24 @@ static stack_id random_stack(struct model *model, uint64_t *seed, uint32_t depth
 
 static void add_random_thread(struct model *model, struct dump *dump, uint64_t *seed)
 {
-	uint32_t depth = 1 + sampled_random(seed, 5), number = dump->thread_count + 1;
-	bool is_virtual = !sampled_random(seed, 4);
+	uint32_t depth = 1 + random_below(seed, 5), number = dump->thread_count + 1;
+	bool is_virtual = !random_below(seed, 4);
 	struct dump_thread row = {
 		.thread = model_intern_thread(model, random_name(model, seed),
 					      is_virtual ? 0 : number),
 		.stack = random_stack(model, seed, depth),
-		.state = (uint8_t)sampled_random(seed, STATE_TERMINATED + 1),
+		.state = (uint8_t)random_below(seed, STATE_TERMINATED + 1),
 		.flags = DUMP_THREAD_HAS_CPU | (is_virtual ? DUMP_THREAD_VIRTUAL : 0),
 		.java_id = number,
-		.cpu_ns = sampled_random(seed, 1000000) * (10 * NS_PER_US),
+		.cpu_ns = random_below(seed, 1000000) * (10 * NS_PER_US),
 	};
 	struct dump_thread *thread = model_add_dump_thread(model, dump, &row);
 	model_describe_dump_thread(model, thread);
-	for (uint32_t count = sampled_random(seed, 4); count; count--) {
-		struct dump_lock lock = {.object = 1 + sampled_random(seed, 4),
+	for (uint32_t count = random_below(seed, 4); count; count--) {
+		struct dump_lock lock = {.object = 1 + random_below(seed, 4),
 					 .class_name = model_intern(model, STRING_CLASS, "[I"),
-					 .depth = sampled_random(seed, depth),
-					 .kind = (uint8_t)sampled_random(seed, LOCK_CLASS_INIT)};
+					 .depth = random_below(seed, depth),
+					 .kind = (uint8_t)random_below(seed, LOCK_CLASS_INIT)};
 		model_add_dump_lock(model, thread, &lock);
 	}
 }

@@ -4,7 +4,7 @@
 #include "formats/pprof.h"
 #include "formats/pprof/wire.h"
 #include "formats/profile/foreign.h"
-#include "tests/unit/imported.h"
+#include "tests/unit/import_helpers.h"
 
 static void a_frame_is_java_in_every_spelling_and_only_then(void **state)
 {
@@ -91,11 +91,10 @@ static void jdiags_own_stacks_come_back_as_they_were(void **state)
 	uint64_t seed = 11;
 	for (int round = 0; round < 200; round++) {
 		buffer_truncate(&line, 0);
-		buffer_printf(&line, "[worker-%d];%s", round % 9, roots[sampled_random(&seed, 3)]);
-		for (uint32_t depth = sampled_random(&seed, 6); depth; depth--)
-			buffer_printf(&line, "%s;",
-				      frames[sampled_random(&seed, COUNT_OF(frames))]);
-		buffer_printf(&line, "shop.Till.sum %u000\n", 1 + sampled_random(&seed, INT32_MAX));
+		buffer_printf(&line, "[worker-%d];%s", round % 9, roots[random_below(&seed, 3)]);
+		for (uint32_t depth = random_below(&seed, 6); depth; depth--)
+			buffer_printf(&line, "%s;", frames[random_below(&seed, COUNT_OF(frames))]);
+		buffer_printf(&line, "shop.Till.sum %u000\n", 1 + random_below(&seed, INT32_MAX));
 		assert_string_equal(refolded(buffer_text(&line), PROFILE_WALL, true, &out),
 				    buffer_text(&line));
 	}

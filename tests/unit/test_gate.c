@@ -1,7 +1,7 @@
 /* Each rule, by example. A star stands for one pseudonym. */
 #include <stdio.h>
 
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 /* Each text is alone in its capture, but for one class and one method. */
 static void check(enum string_kind kind, const struct gated_example *examples, size_t count)

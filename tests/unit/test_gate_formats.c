@@ -11,7 +11,7 @@
 #include "report/json.h"
 #include "report/page.h"
 #include "report/text.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 #define ROUNDS 60
 #define SECRET_CHARACTERS 12
@@ -109,16 +109,16 @@ static string_id plant(struct planting *planting, enum string_kind kind, const c
 		       kind == STRING_REVISION;
 	if (is_code && !planting->hides_code)
 		return model_intern(planting->model, kind, "Plain");
-	const struct script *script = &scripts[sampled_random(planting->seed, COUNT_OF(scripts))];
-	enum encoding encoding = sampled_random(planting->seed, ENCODING_COUNT);
+	const struct script *script = &scripts[random_below(planting->seed, COUNT_OF(scripts))];
+	enum encoding encoding = random_below(planting->seed, ENCODING_COUNT);
 	AUTO_BUFFER struct buffer text = {0};
 	buffer_append_text(&text, before);
 	for (int i = 0; i < SECRET_CHARACTERS; i++)
-		append_encoded(&text, script->first + sampled_random(planting->seed, script->count),
+		append_encoded(&text, script->first + random_below(planting->seed, script->count),
 			       encoding);
 	size_t secret_end = text.length;
 	buffer_append_text(&text, after);
-	if (kind == STRING_KERNEL_NAME || !sampled_random(planting->seed, 4))
+	if (kind == STRING_KERNEL_NAME || !random_below(planting->seed, 4))
 		buffer_truncate(&text,
 				strlen(kind == STRING_KERNEL_NAME ? "" : before) +
 					(text.length < STRING_KERNEL_NAME_BYTES + strlen(before)

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "analysis/threads/study.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 #define CHECK_TOGETHER(kind, examples)                                                             \
 	gated_check_together(NULL, kind, examples, COUNT_OF(examples))

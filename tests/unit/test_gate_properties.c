@@ -1,6 +1,6 @@
 /* Seeded random secrets, in every place that the rules know. */
 #include "core/text.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 #define ROUNDS 400
 #define TELLING_BYTES 6 /* no piece of a secret that is this long may come out */
@@ -68,13 +68,13 @@ static const char *const patterns[] = {
 
 static uint8_t pick(uint64_t *seed, const char *characters)
 {
-	return (uint8_t)characters[sampled_random(seed, (uint32_t)strlen(characters))];
+	return (uint8_t)characters[random_below(seed, (uint32_t)strlen(characters))];
 }
 
 static void make_secret(uint64_t *seed, struct buffer *secret)
 {
 	buffer_truncate(secret, 0);
-	for (const char *at = patterns[sampled_random(seed, COUNT_OF(patterns))]; *at; at++) {
+	for (const char *at = patterns[random_below(seed, COUNT_OF(patterns))]; *at; at++) {
 		if (*at == 'a')
 			buffer_append_byte(secret, pick(seed, "abcdefghijklmnopqrstuvwxyz"));
 		else if (*at == 'A')
@@ -86,9 +86,9 @@ static void make_secret(uint64_t *seed, struct buffer *secret)
 		else if (*at == 'b')
 			buffer_append_byte(secret, pick(seed, "ABCXYZabcdeioxyz0123456789+/"));
 		else if (*at == 'R')
-			text_append_character(secret, 0x430 + sampled_random(seed, 32));
+			text_append_character(secret, 0x430 + random_below(seed, 32));
 		else if (*at == 'C')
-			text_append_character(secret, 0x4e00 + sampled_random(seed, 20000));
+			text_append_character(secret, 0x4e00 + random_below(seed, 20000));
 		else
 			buffer_append_byte(secret, (uint8_t)*at);
 	}
@@ -183,8 +183,8 @@ static void make_mixture(uint64_t *seed, struct buffer *text)
 		"hand",
 	};
 	buffer_truncate(text, 0);
-	for (uint32_t count = 1 + sampled_random(seed, 10); count; count--)
-		buffer_append_text(text, pieces[sampled_random(seed, COUNT_OF(pieces))]);
+	for (uint32_t count = 1 + random_below(seed, 10); count; count--)
+		buffer_append_text(text, pieces[random_below(seed, COUNT_OF(pieces))]);
 }
 
 static void a_second_pass_changes_nothing(void **state)

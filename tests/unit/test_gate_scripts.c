@@ -3,7 +3,7 @@
  * stands for one pseudonym.
  */
 #include "formats/folded.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 #define CHECK_TOGETHER(policy, examples)                                                           \
 	gated_check_together(policy, STRING_CLASS, examples, COUNT_OF(examples))
@@ -194,7 +194,7 @@ static void a_class_that_stands_for_the_applications_is_not_open_code(void **sta
 		model_intern_frame(&raw.model, &frame);
 		model_intern(&raw.model, STRING_THREAD_NAME, "acme-export-1");
 		AUTO_CAPTURE struct capture *capture =
-			gated_under("{\"extends\": \"external\"}", &raw);
+			gated_with_policy("{\"extends\": \"external\"}", &raw);
 		const struct strings *strings = &capture_model(capture)->strings;
 		for (string_id id = 1; id < strings_count(strings); id++)
 			if (strcasestr(strings_get(strings, id)->text, "acme"))

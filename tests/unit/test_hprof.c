@@ -2,7 +2,7 @@
 
 #include "formats/histogram.h"
 #include "formats/hprof/hprof.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 #define OBJECT 2
 #define MARK 0xa5
@@ -23,7 +23,7 @@ static void put(struct twin *twin, uint64_t value, size_t width)
 static void put_value(struct twin *twin, uint8_t type)
 {
 	if (type == OBJECT)
-		put(twin, 1 + sampled_random(&twin->seed, 1000), twin->id_bytes);
+		put(twin, 1 + random_below(&twin->seed, 1000), twin->id_bytes);
 	for (int left = type == OBJECT ? 0 : 1 << type % 4; left; left--) {
 		buffer_append_byte(&twin->raw, MARK);
 		buffer_append_byte(&twin->scrubbed, 0);
@@ -32,8 +32,7 @@ static void put_value(struct twin *twin, uint8_t type)
 
 static uint8_t any_type(struct twin *twin)
 {
-	return (uint8_t)(sampled_random(&twin->seed, 3) ? 4 + sampled_random(&twin->seed, 8)
-							: OBJECT);
+	return (uint8_t)(random_below(&twin->seed, 3) ? 4 + random_below(&twin->seed, 8) : OBJECT);
 }
 
 /* Sets the four bytes that end `count` bytes before the end to that count. */
@@ -81,21 +80,21 @@ static void put_class(struct twin *twin, uint64_t id, const uint8_t types[3])
 
 static void put_object(struct twin *twin, uint8_t types[][3], uint32_t class_count)
 {
-	bool is_array = sampled_random(&twin->seed, 2);
+	bool is_array = random_below(&twin->seed, 2);
 	uint8_t element = any_type(twin);
 	put(twin, !is_array ? 0x21 : element == OBJECT ? 0x22 : 0x23, 1);
 	put(twin, 77, twin->id_bytes);
 	put(twin, 0, 4);
 	if (is_array) {
 		uint32_t length =
-			sampled_random(&twin->seed, sampled_random(&twin->seed, 200) ? 9 : 300000);
+			random_below(&twin->seed, random_below(&twin->seed, 200) ? 9 : 300000);
 		put(twin, length, 4);
 		put(twin, element, element == OBJECT ? twin->id_bytes : 1);
 		while (length--)
 			put_value(twin, element);
 		return;
 	}
-	uint32_t class = 1 + sampled_random(&twin->seed, class_count);
+	uint32_t class = 1 + random_below(&twin->seed, class_count);
 	put(twin, class, twin->id_bytes);
 	put(twin, 0, 4);
 	size_t start = twin->raw.length;
@@ -146,8 +145,8 @@ static ssize_t read_some(struct source *source, void *bytes, size_t count, struc
 {
 	(void)err;
 	struct trickle *trickle = (struct trickle *)source;
-	size_t some = 1 + sampled_random(&trickle->seed,
-					 sampled_random(&trickle->seed, 9) ? 40 : 1U << 21);
+	size_t some =
+		1 + random_below(&trickle->seed, random_below(&trickle->seed, 9) ? 40 : 1U << 21);
 	count = MIN(MIN(count, some), trickle->bytes.left);
 	cursor_copy(&trickle->bytes, bytes, count);
 	return (ssize_t)count;

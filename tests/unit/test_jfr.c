@@ -1,6 +1,6 @@
 #include "formats/folded.h"
 #include "formats/import.h"
-#include "tests/unit/recorded.h"
+#include "tests/unit/jfr_builder.h"
 
 /* Ids 10 to 21; a test's own types follow from 22. */
 #define TYPES                                                                                      \
@@ -48,13 +48,13 @@ static void varints_come_back_and_are_skipped_alike(void **state)
 		AUTO_BUFFER struct buffer bytes = {0};
 		uint64_t values[64];
 		for (size_t i = 0; i < COUNT_OF(values); i++) {
-			uint32_t shift = sampled_random(&seed, 64);
-			values[i] = (sampled_random(&seed, 4) ? seed : UINT64_MAX) >> shift;
+			uint32_t shift = random_below(&seed, 64);
+			values[i] = (random_below(&seed, 4) ? seed : UINT64_MAX) >> shift;
 			jfr_append_varint(&bytes, values[i]);
 		}
 		struct cursor read = cursor_over(bytes.data, bytes.length), skipped = read,
 			      past = read;
-		size_t count = sampled_random(&seed, COUNT_OF(values) + 1);
+		size_t count = random_below(&seed, COUNT_OF(values) + 1);
 		for (size_t i = 0; i < count; i++)
 			assert_int_equal(jfr_take_varint(&read), values[i]);
 		jfr_skip_varints(&skipped, count);
@@ -66,7 +66,7 @@ static void varints_come_back_and_are_skipped_alike(void **state)
 
 static void secret_chunk(struct buffer *out)
 {
-	recorded_chunk(
+	build_jfr_chunk(
 		TYPES "shop.Sale a:13 b:13 c:13 d:13 e:14* f:11[ g:12 h:10 stackTrace:18* k:15*\n"
 		      "jdk.InitialSystemProperty key:13 thread:19*",
 		POOLS "\n13 2 1 upooledsecret 2 uunusedsecret\n14 2 8 usymbolsecret 9 ucom/Unused\n"
@@ -85,7 +85,7 @@ static void no_text_or_unused_constant_gets_through(void **state)
 	AUTO_BUFFER struct buffer account = {0};
 	secret_chunk(&in);
 	jfr_append_varint(&account, 77777777);
-	assert_int_equal(recorded_rewrite(&in, &out, &(struct error){0}), 0);
+	assert_int_equal(rewrite_jfr(&in, &out, &(struct error){0}), 0);
 	const char *const gone[] = {"secret", "Unused", "fill", buffer_text(&account)};
 	for (size_t i = 0; i < COUNT_OF(gone); i++)
 		assert_true(has(&in, gone[i]) && !has(&out, gone[i]));
@@ -107,14 +107,14 @@ static void a_damaged_chunk_is_withheld_or_still_reads(void **state)
 		AUTO_BUFFER struct buffer out = {0};
 		AUTO_BUFFER struct buffer again = {0};
 		secret_chunk(&in);
-		in.data[sampled_random(&seed, (uint32_t)in.length)] ^=
-			(uint8_t)(1 << sampled_random(&seed, 8));
+		in.data[random_below(&seed, (uint32_t)in.length)] ^=
+			(uint8_t)(1 << random_below(&seed, 8));
 		struct error err;
-		if (recorded_rewrite(&in, &out, &err) < 0) {
+		if (rewrite_jfr(&in, &out, &err) < 0) {
 			assert_int_equal(out.length, 0);
 			withheld++;
 		} else {
-			assert_int_equal(recorded_rewrite(&out, &again, &err), 0);
+			assert_int_equal(rewrite_jfr(&out, &again, &err), 0);
 			assert_false(has(&out, "plainsecret"));
 		}
 	}
@@ -127,8 +127,8 @@ static void an_event_that_is_longer_than_its_type_is_refused(void **state)
 	AUTO_BUFFER struct buffer in = {0};
 	AUTO_BUFFER struct buffer out = {0};
 	struct error err;
-	recorded_chunk(TYPES "jdk.GCPhasePause name:13", POOLS, "22 ukey usecret", &in);
-	assert_int_equal(recorded_rewrite(&in, &out, &err), -1);
+	build_jfr_chunk(TYPES "jdk.GCPhasePause name:13", POOLS, "22 ukey usecret", &in);
+	assert_int_equal(rewrite_jfr(&in, &out, &err), -1);
 	assert_int_equal(err.code, ERROR_MALFORMED);
 }
 
@@ -140,8 +140,8 @@ static void a_pooled_string_cannot_be_repeated_without_limit(void **state)
 	for (int i = 0; i < 1000; i++)
 		buffer_append_text(&events, i ? "\n22 2 1" : "22 2 1");
 	struct error err;
-	recorded_chunk(TYPES "shop.Sale note:13", buffer_text(&pools), buffer_text(&events), &in);
-	assert_int_equal(recorded_rewrite(&in, &out, &err), -1);
+	build_jfr_chunk(TYPES "shop.Sale note:13", buffer_text(&pools), buffer_text(&events), &in);
+	assert_int_equal(rewrite_jfr(&in, &out, &err), -1);
 	assert_int_equal(err.code, ERROR_LIMIT);
 }
 
@@ -153,8 +153,8 @@ static void types_that_hold_themselves_or_nothing_are_refused(void **state)
 		AUTO_BUFFER struct buffer in = {0};
 		AUTO_BUFFER struct buffer out = {0};
 		struct error err;
-		recorded_chunk(types[i], "", "10", &in);
-		assert_int_equal(recorded_rewrite(&in, &out, &err), -1);
+		build_jfr_chunk(types[i], "", "10", &in);
+		assert_int_equal(rewrite_jfr(&in, &out, &err), -1);
 		assert_int_equal(err.code, ERROR_LIMIT);
 	}
 }
@@ -164,9 +164,9 @@ static void the_holder_is_found_behind_the_queue(void **state)
 	(void)state;
 	AUTO_BUFFER struct buffer in = {0};
 	AUTO_BUFFER struct buffer text = {0};
-	recorded_chunk(WAIT_TYPES, POOLS, "22 100 401 2 1 1 77\n22 100 402 3 1 2 77\n23 50 450 1 2",
-		       &in);
-	AUTO_CAPTURE struct capture *capture = recorded_import(&in);
+	build_jfr_chunk(WAIT_TYPES, POOLS,
+			"22 100 401 2 1 1 77\n22 100 402 3 1 2 77\n23 50 450 1 2", &in);
+	AUTO_CAPTURE struct capture *capture = capture_from_jfr(&in);
 	assert_string_equal(folded(capture, PROFILE_HOLDER, false, &text),
 			    "[a];com.Shop.fill 803000000\n");
 	assert_string_equal(folded(capture, PROFILE_LOCK, true, &text),
@@ -178,11 +178,11 @@ static void a_thread_that_took_the_lock_in_passing_is_not_its_holder(void **stat
 	(void)state;
 	AUTO_BUFFER struct buffer in = {0};
 	AUTO_BUFFER struct buffer text = {0};
-	recorded_chunk(WAIT_TYPES, POOLS,
-		       "22 100 101 2 1 1 77\n22 300 202 2 1 3 77\n23 50 150 1 2\n23 250 250 1 "
-		       "2\n23 0 499 3 0",
-		       &in);
-	AUTO_CAPTURE struct capture *capture = recorded_import(&in);
+	build_jfr_chunk(WAIT_TYPES, POOLS,
+			"22 100 101 2 1 1 77\n22 300 202 2 1 3 77\n23 50 150 1 2\n23 250 250 1 "
+			"2\n23 0 499 3 0",
+			&in);
+	AUTO_CAPTURE struct capture *capture = capture_from_jfr(&in);
 	assert_string_equal(folded(capture, PROFILE_HOLDER, false, &text),
 			    "[a];com.Shop.fill 303000000\n");
 }
@@ -192,9 +192,9 @@ static void what_a_thread_allocated_before_the_recording_is_left_out(void **stat
 	(void)state;
 	AUTO_BUFFER struct buffer in = {0};
 	AUTO_BUFFER struct buffer text = {0};
-	recorded_chunk(TYPES "jdk.ObjectAllocationSample eventThread:19* stackTrace:18* weight:10",
-		       POOLS, "22 1 1 900000000\n22 1 2 100\n22 2 3 900", &in);
-	AUTO_CAPTURE struct capture *capture = recorded_import(&in);
+	build_jfr_chunk(TYPES "jdk.ObjectAllocationSample eventThread:19* stackTrace:18* weight:10",
+			POOLS, "22 1 1 900000000\n22 1 2 100\n22 2 3 900", &in);
+	AUTO_CAPTURE struct capture *capture = capture_from_jfr(&in);
 	assert_string_equal(
 		folded(capture, PROFILE_ALLOC, false, &text),
 		"[a];com.Shop.fill 100\n[a];com.Shop.take 100\n[b];com.Shop.sell 900\n");
@@ -206,16 +206,16 @@ static void datadog_events_give_profiles_before_and_after_redaction(void **state
 	AUTO_BUFFER struct buffer in = {0};
 	AUTO_BUFFER struct buffer out = {0};
 	AUTO_BUFFER struct buffer text = {0};
-	recorded_chunk(TYPES
-		       "datadog.ExecutionSample eventThread:19* stackTrace:18* weight:10\n"
-		       "datadog.MethodSample eventThread:19* stackTrace:18* state:20* weight:10\n"
-		       "datadog.DatadogProfilerConfig cpuInterval:10 wallInterval:10\n"
-		       "datadog.ObjectSample eventThread:19* stackTrace:18* objectClass:15* "
-		       "size:10 weight:10",
-		       POOLS, "22 1 1 2\n23 1 2 2 3\n24 5 40\n25 1 3 1 2000 3000", &in);
-	assert_int_equal(recorded_rewrite(&in, &out, &(struct error){0}), 0);
+	build_jfr_chunk(TYPES
+			"datadog.ExecutionSample eventThread:19* stackTrace:18* weight:10\n"
+			"datadog.MethodSample eventThread:19* stackTrace:18* state:20* weight:10\n"
+			"datadog.DatadogProfilerConfig cpuInterval:10 wallInterval:10\n"
+			"datadog.ObjectSample eventThread:19* stackTrace:18* objectClass:15* "
+			"size:10 weight:10",
+			POOLS, "22 1 1 2\n23 1 2 2 3\n24 5 40\n25 1 3 1 2000 3000", &in);
+	assert_int_equal(rewrite_jfr(&in, &out, &(struct error){0}), 0);
 	for (int pass = 0; pass < 2; pass++) {
-		AUTO_CAPTURE struct capture *capture = recorded_import(pass ? &out : &in);
+		AUTO_CAPTURE struct capture *capture = capture_from_jfr(pass ? &out : &in);
 		assert_non_null(strstr(folded(capture, PROFILE_CPU, false, &text),
 				       ";com.Shop.take 10000000\n"));
 		assert_non_null(strstr(folded(capture, PROFILE_WALL, false, &text),
@@ -237,33 +237,32 @@ static void any_capture_comes_back_from_its_export(void **state)
 		AUTO_RAW_CAPTURE struct raw_capture raw;
 		raw_capture_init(&raw);
 		for (uint32_t i = 0; i < 40; i++) {
-			uint32_t count = 1 + sampled_random(&seed, 3),
-				 tid = sampled_random(&seed, 3);
+			uint32_t count = 1 + random_below(&seed, 3), tid = random_below(&seed, 3);
 			enum profile_kind kind = kinds[i % COUNT_OF(kinds)];
-			sampled_add(
-				&raw.model, stacks[sampled_random(&seed, COUNT_OF(stacks))],
+			build_sample(
+				&raw.model, stacks[random_below(&seed, COUNT_OF(stacks))],
 				(struct sample){
-					.time_ns = sampled_random(&seed, 1000000),
+					.time_ns = random_below(&seed, 1000000),
 					.count = count,
 					.weight = profile_kinds[kind].is_periodic
 							  ? count * 7000
-							  : sampled_random(&seed, 99999),
-					.thread = sampled_thread(&raw.model, classes[tid], tid),
+							  : random_below(&seed, 99999),
+					.thread = build_thread(&raw.model, classes[tid], tid),
 					.subject =
 						profile_has_class(kind)
 							? model_intern(
 								  &raw.model, STRING_CLASS,
-								  classes[sampled_random(&seed, 3)])
+								  classes[random_below(&seed, 3)])
 							: 0,
 					.profile = (uint8_t)kind});
 		}
-		AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+		AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 		AUTO_BUFFER struct buffer file = {0};
 		struct buffer_sink sink = sink_to_buffer(&file);
 		assert_int_equal(jfr_export(capture, &capture_model(capture)->samples,
 					    PROFILE_COUNT, &sink.sink, &(struct error){0}),
 				 0);
-		AUTO_CAPTURE struct capture *back = recorded_import(&file);
+		AUTO_CAPTURE struct capture *back = capture_from_jfr(&file);
 		for (size_t i = 0; i < 2 * COUNT_OF(kinds); i++) {
 			AUTO_BUFFER struct buffer before = {0};
 			AUTO_BUFFER struct buffer after = {0};
@@ -283,11 +282,11 @@ static void a_pattern_meets_a_hidden_class_in_each_spelling(void **state)
 		AUTO_BUFFER struct buffer pools = {0}, in = {0}, out = {0};
 		struct error err;
 		buffer_printf(&pools, "14 1 1 u%s\n15 1 1 1", names[i]);
-		recorded_chunk(TYPES "jdk.ClassLoad loadedClass:15*", buffer_text(&pools), "22 1",
-			       &in);
+		build_jfr_chunk(TYPES "jdk.ClassLoad loadedClass:15*", buffer_text(&pools), "22 1",
+				&in);
 		assert_int_equal(
-			recorded_rewrite_under("{\"redaction\": {\"remove\": [\"zorb\\\\.pay\"]}}",
-					       &in, &out, &err),
+			rewrite_jfr_with_policy("{\"redaction\": {\"remove\": [\"zorb\\\\.pay\"]}}",
+						&in, &out, &err),
 			0);
 		assert_false(has(&out, "zorb"));
 		assert_true(has(&out, names[i] + strlen("zorb.pay")));
@@ -298,10 +297,10 @@ static void the_local_stamps_of_its_dumps_do_not_move_a_recording(void **state)
 {
 	(void)state;
 	AUTO_BUFFER struct buffer in = {0};
-	recorded_chunk(TYPES "jdk.ThreadDump startTime:10 result:13", "",
-		       "22 900 u2027-01-15~17:00:00|Full~thread~dump:\n"
-		       "22 400 u2027-01-15~17:00:00|Full~thread~dump:",
-		       &in);
+	build_jfr_chunk(TYPES "jdk.ThreadDump startTime:10 result:13", "",
+			"22 900 u2027-01-15~17:00:00|Full~thread~dump:\n"
+			"22 400 u2027-01-15~17:00:00|Full~thread~dump:",
+			&in);
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct import import = {.raw = &raw};
@@ -310,7 +309,7 @@ static void the_local_stamps_of_its_dumps_do_not_move_a_recording(void **state)
 	assert_int_equal(import_add_recording(&import, &source.source, &err), 0);
 	assert_int_equal(import_finish(&import, &err), 0);
 	import_deinit(&import);
-	assert_int_equal(raw.model.started_unix_ns, RECORDED_START_NS);
+	assert_int_equal(raw.model.started_unix_ns, BUILT_JFR_START_NS);
 	assert_int_equal(model_dump(&raw.model, 0)->time_ns, 400 * NS_PER_MS);
 	assert_int_equal(model_dump(&raw.model, 1)->time_ns, 900 * NS_PER_MS);
 }

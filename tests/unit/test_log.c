@@ -1,8 +1,8 @@
 /* However a log wraps a dump, and whatever it has between its lines, the dump is the same. */
-#include "tests/unit/imported.h"
+#include "tests/unit/import_helpers.h"
 
 #define ROUNDS 40
-#define PICK(seed, texts) (texts)[sampled_random(seed, COUNT_OF(texts))]
+#define PICK(seed, texts) (texts)[random_below(seed, COUNT_OF(texts))]
 
 static const char *const seeds[] = {"search/jdk25.txt", "search/actuator.txt",
 				    "search/threadinfo.txt", "search/plain26.txt"};
@@ -34,9 +34,9 @@ static void append_prefix(struct buffer *out, const char *pattern, uint64_t *see
 {
 	for (; *pattern; pattern++) {
 		if (*pattern == '%')
-			buffer_printf(out, "%u", sampled_random(seed, 2000));
+			buffer_printf(out, "%u", random_below(seed, 2000));
 		else if (*pattern == '?')
-			buffer_printf(out, "e%x", sampled_random(seed, UINT32_MAX));
+			buffer_printf(out, "e%x", random_below(seed, UINT32_MAX));
 		else
 			buffer_append_byte(out, (uint8_t)*pattern);
 	}
@@ -48,7 +48,7 @@ static void append_log(struct buffer *out, struct span dump, const char *prefix,
 		/* A bare name, and a plain dump's first lines, are known by the line after them. */
 		bool is_tied = span_equals(line, "\"third\"") || span_starts_with(dump, "26+35") ||
 			       span_starts_with(dump, "\n#20") || span_starts_with(dump, "#20");
-		if (!is_tied && !sampled_random(seed, 5)) {
+		if (!is_tied && !random_below(seed, 5)) {
 			append_prefix(out, prefix, seed);
 			buffer_printf(out, "%s\n", PICK(seed, chatter));
 		}
@@ -87,12 +87,12 @@ static void append_record(struct buffer *out, bool docker, const char *stream, s
 static void append_records(struct buffer *out, struct span log, bool docker, uint64_t *seed)
 {
 	while (!span_is_empty(log)) {
-		size_t most = 60 + sampled_random(seed, 100);
+		size_t most = 60 + random_below(seed, 100);
 		struct span piece = {log.at, span_find(log, '\n') + 1};
 		piece.end = span_length(piece) > most ? piece.at + most : piece.end;
 		log.at = piece.end;
 		append_record(out, docker, "stdout", piece);
-		if (!sampled_random(seed, 4))
+		if (!random_below(seed, 4))
 			append_record(out, docker, "stderr",
 				      span_of("\tat zorb.Zorb.z(Z.java:1)\n"));
 	}
@@ -124,7 +124,7 @@ static void a_dump_in_a_log_is_the_same_dump(void **state)
 		imported_print(imported_seed(PICK(&seed, seeds), &dump), false, &expected);
 		append_log(&log, span_of(buffer_text(&dump)), prefixes[i % COUNT_OF(prefixes)],
 			   &seed);
-		uint32_t container = sampled_random(&seed, 3);
+		uint32_t container = random_below(&seed, 3);
 		if (container)
 			append_records(&wrapped, span_of(buffer_text(&log)), container == 1, &seed);
 		assert_same_dumps(buffer_text(container ? &wrapped : &log), &expected);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 static void merge(struct merger *merger, struct model *into, const struct model *from,
 		  int64_t skip_ns)
@@ -23,17 +23,17 @@ static void totals_stay_exact_when_samples_are_added_up(void **state)
 		AUTO_RAW_CAPTURE struct raw_capture part;
 		raw_capture_init(&part);
 		for (int i = 0; i < 20000; i++) {
-			uint32_t method = sampled_random(&seed, 50);
+			uint32_t method = random_below(&seed, 50);
 			char stack[32];
 			snprintf(stack, sizeof stack, "A.main;B.m:%u", method + 1);
 			struct sample sample = {
-				.profile = (uint8_t)sampled_random(&seed, 2),
-				.time_ns = sampled_random(&seed, 1000000000),
-				.weight = sampled_random(&seed, 1000),
-				.thread = sampled_thread(&part.model, "worker",
-							 round * 100 + sampled_random(&seed, 100))};
+				.profile = (uint8_t)random_below(&seed, 2),
+				.time_ns = random_below(&seed, 1000000000),
+				.weight = random_below(&seed, 1000),
+				.thread = build_thread(&part.model, "worker",
+						       round * 100 + random_below(&seed, 100))};
 			weights[method] += sample.weight;
-			sampled_add(&part.model, stack, sample);
+			build_sample(&part.model, stack, sample);
 		}
 		merge(&merger, &sum.model, &part.model, 0);
 		assert_true(sum.model.samples.count <= MERGE_MAX_SAMPLES);
@@ -79,10 +79,10 @@ static void the_start_can_be_left_out_and_only_shared_facts_stay(void **state)
 	AUTO_RAW_CAPTURE struct raw_capture sum, part;
 	raw_capture_init(&sum);
 	raw_capture_init(&part);
-	sampled_add(&part.model, "A.early", (struct sample){.time_ns = 1, .weight = 1});
-	sampled_add(&part.model, "A.wait",
-		    (struct sample){
-			    .profile = PROFILE_WALL, .span_ns = 10 * NS_PER_SECOND, .weight = 10});
+	build_sample(&part.model, "A.early", (struct sample){.time_ns = 1, .weight = 1});
+	build_sample(&part.model, "A.wait",
+		     (struct sample){
+			     .profile = PROFILE_WALL, .span_ns = 10 * NS_PER_SECOND, .weight = 10});
 	model_set_text(&part.model, FACT_MAIN, "A");
 	model_set_number(&part.model, FACT_PID, 1);
 	merge(&merger, &sum.model, &part.model, 4 * NS_PER_SECOND);

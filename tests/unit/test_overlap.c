@@ -1,5 +1,5 @@
 #include "analysis/result.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 #define VIRTUAL "java.lang.VirtualThread.run;"
 #define AT_LEDGER "shop.Till.get;shop.Ledger.enter:7"
@@ -7,7 +7,7 @@
 
 /* So many threads wait for the whole capture in the lock profile, and so many are in one dump. */
 struct scene {
-	const char *sampled_stack;
+	const char *build_stack;
 	uint32_t sampled;
 	const char *listed_stack;
 	uint32_t listed;
@@ -20,16 +20,16 @@ static void check(struct scene scene, double working, double running)
 	raw_capture_init(&raw);
 	struct model *model = &raw.model;
 	for (uint32_t i = 0; i < scene.sampled; i++)
-		sampled_add(model, scene.sampled_stack,
-			    (struct sample){.span_ns = 10 * NS_PER_SECOND,
-					    .weight = 10 * NS_PER_SECOND,
-					    .thread = sampled_thread(model, "carrier", 100 + i),
-					    .profile = PROFILE_LOCK,
-					    .state = STATE_BLOCKED});
+		build_sample(model, scene.build_stack,
+			     (struct sample){.span_ns = 10 * NS_PER_SECOND,
+					     .weight = 10 * NS_PER_SECOND,
+					     .thread = build_thread(model, "carrier", 100 + i),
+					     .profile = PROFILE_LOCK,
+					     .state = STATE_BLOCKED});
 	struct dump *dump = model_add_dump(model, 0);
 	for (uint32_t i = 0; i < scene.listed; i++) {
-		struct dump_thread row = {.thread = sampled_thread(model, "", 0),
-					  .stack = sampled_stack(model, scene.listed_stack),
+		struct dump_thread row = {.thread = build_thread(model, "", 0),
+					  .stack = build_stack(model, scene.listed_stack),
 					  .state = (uint8_t)scene.listed_state,
 					  .flags = DUMP_THREAD_VIRTUAL,
 					  .java_id = 1 + i};
@@ -37,7 +37,7 @@ static void check(struct scene scene, double working, double running)
 	}
 
 	struct error err;
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	assert_false(roles_init(&roles, &err));

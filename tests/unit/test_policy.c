@@ -1,5 +1,5 @@
 #include "core/clock.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 static void parse(const char *json, struct policy *policy)
 {
@@ -206,9 +206,9 @@ static void external_keeps_only_open_code(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	stack_id stack =
-		sampled_stack(&raw.model, "java.lang.Thread.run;com.shop.Till.run;"
-					  "com.shop.Till.lambda$pay$0;jdk.proxy2.$Proxy7.charge;"
-					  "com.shop.Till.<init>;Java_com_shop_Till_ring");
+		build_stack(&raw.model, "java.lang.Thread.run;com.shop.Till.run;"
+					"com.shop.Till.lambda$pay$0;jdk.proxy2.$Proxy7.charge;"
+					"com.shop.Till.<init>;Java_com_shop_Till_ring");
 	AUTO_CAPTURE struct capture *capture = NULL;
 	struct error err;
 	assert_int_equal(gate_pass(&raw, &policy, &capture, &err), 0);

@@ -1,6 +1,6 @@
 #include "analysis/ranking.h"
 
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 struct fixture {
 	struct raw_capture raw;
@@ -31,7 +31,7 @@ static int tear_down(void **state)
 
 static struct ranking finish(struct fixture *fixture, enum profile_kind profile)
 {
-	fixture->capture = sampled_finish(&fixture->raw);
+	fixture->capture = build_capture(&fixture->raw);
 	assert_false(view_init(&fixture->view, fixture->capture, &VIEW_WHOLE, &fixture->err));
 	assert_false(methods_init(&fixture->methods, &fixture->view.model, &fixture->err));
 	return (struct ranking){&fixture->view, &fixture->methods, profile, false, false};
@@ -39,7 +39,7 @@ static struct ranking finish(struct fixture *fixture, enum profile_kind profile)
 
 static void add_cpu(struct fixture *fixture, const char *folded, int64_t weight)
 {
-	sampled_add(&fixture->raw.model, folded, (struct sample){.weight = weight});
+	build_sample(&fixture->raw.model, folded, (struct sample){.weight = weight});
 }
 
 static const struct ranked_method *method_named(const struct fixture *fixture, const char *name)
@@ -56,7 +56,7 @@ static void check_sketch(const char *folded, const char *expected)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	stack_id stack = sampled_stack(&raw.model, folded);
+	stack_id stack = build_stack(&raw.model, folded);
 	AUTO_METHODS struct methods methods = {0};
 	struct error err;
 	assert_false(methods_init(&methods, &raw.model, &err));
@@ -122,16 +122,16 @@ static void wall_stacks_group_by_state_and_count_a_renamed_thread_once(void **st
 {
 	struct fixture *fixture = *state;
 	struct model *model = &fixture->raw.model;
-	const thread_id threads[] = {sampled_thread(model, "pool-1", 1),
-				     sampled_thread(model, "pool-1 busy", 1),
-				     sampled_thread(model, "pool-2", 2)};
+	const thread_id threads[] = {build_thread(model, "pool-1", 1),
+				     build_thread(model, "pool-1 busy", 1),
+				     build_thread(model, "pool-2", 2)};
 	struct sample sample = {.profile = PROFILE_WALL, .weight = 10, .state = STATE_BLOCKED};
 	for (size_t i = 0; i < COUNT_OF(threads); i++) {
 		sample.thread = threads[i];
-		sampled_add(model, "A.get", sample);
+		build_sample(model, "A.get", sample);
 	}
 	sample.state = STATE_RUNNABLE;
-	sampled_add(model, "A.get", sample);
+	build_sample(model, "A.get", sample);
 	struct ranking ranking = finish(fixture, PROFILE_WALL);
 	assert_false(ranking_stacks(&ranking, &fixture->rows, &fixture->err));
 
@@ -153,10 +153,10 @@ static void classes_rank_by_bytes_or_by_samples(void **state)
 	struct model *model = &fixture->raw.model;
 	string_id large = model_intern(model, STRING_CLASS, "byte[]");
 	string_id many = model_intern(model, STRING_CLASS, "Point");
-	sampled_add(model, "A.a",
-		    (struct sample){.profile = PROFILE_ALLOC, .subject = many, .count = 9});
-	sampled_add(model, "A.a",
-		    (struct sample){.profile = PROFILE_ALLOC, .subject = large, .weight = 99});
+	build_sample(model, "A.a",
+		     (struct sample){.profile = PROFILE_ALLOC, .subject = many, .count = 9});
+	build_sample(model, "A.a",
+		     (struct sample){.profile = PROFILE_ALLOC, .subject = large, .weight = 99});
 	struct ranking ranking = finish(fixture, PROFILE_ALLOC);
 
 	assert_false(ranking_classes(&ranking, &fixture->rows, &fixture->err));
@@ -176,11 +176,11 @@ static void random_stacks_are_all_accounted_for(void **state)
 	uint64_t seed = 2;
 	for (int i = 0; i < 3000; i++) {
 		AUTO_BUFFER struct buffer folded = {0};
-		for (uint32_t depth = 1 + sampled_random(&seed, 20); depth; depth--)
+		for (uint32_t depth = 1 + random_below(&seed, 20); depth; depth--)
 			buffer_printf(&folded, "%s%s",
-				      frames[sampled_random(&seed, COUNT_OF(frames))],
+				      frames[random_below(&seed, COUNT_OF(frames))],
 				      depth > 1 ? ";" : "");
-		add_cpu(fixture, buffer_text(&folded), 1 + sampled_random(&seed, 1000));
+		add_cpu(fixture, buffer_text(&folded), 1 + random_below(&seed, 1000));
 	}
 	struct ranking ranking = finish(fixture, PROFILE_CPU);
 	int64_t whole = ranking_whole(&ranking).weight, in_stacks = 0, in_methods = 0;

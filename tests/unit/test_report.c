@@ -8,7 +8,7 @@
 #include "report/page.h"
 #include "report/text.h"
 #include "report/text/paragraph.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 /* The reports of the whole capture. */
 struct reports {
@@ -28,7 +28,7 @@ static void reports_deinit(struct reports *reports)
 
 static struct reports report_on(struct raw_capture *raw)
 {
-	AUTO_CAPTURE struct capture *capture = sampled_finish(raw);
+	AUTO_CAPTURE struct capture *capture = build_capture(raw);
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_ROLES struct roles roles = {0};
 	struct reports reports = {0};
@@ -61,8 +61,8 @@ static void add_deadlock(struct model *model, const char *first, const char *sec
 	for (uint32_t i = 0; i < COUNT_OF(names); i++)
 		model_add_dump_thread(
 			model, dump,
-			&(struct dump_thread){.thread = sampled_thread(model, names[i], i + 1),
-					      .stack = sampled_stack(model, "A.run;A.lock"),
+			&(struct dump_thread){.thread = build_thread(model, names[i], i + 1),
+					      .stack = build_stack(model, "A.run;A.lock"),
 					      .state = i < 2 ? STATE_BLOCKED : STATE_UNKNOWN});
 	string_id lock = model_intern(model, STRING_CLASS, "shop.Ledger");
 	for (uint32_t i = 0; i < 2; i++)
@@ -93,9 +93,9 @@ static void without_profiles_the_series_tell_the_story(void **state)
 	add_series(model, METRIC_GC_TIME, 0, 0, 100 * NS_PER_MS);
 	add_series(model, METRIC_CPU_PERIODS, 0, 100, 120);
 	add_series(model, METRIC_THROTTLED_PERIODS, 0, 50, 50);
-	add_series(model, METRIC_THREAD_CPU, sampled_thread(model, "once-busy", 1),
-		   9 * NS_PER_SECOND, 10 * NS_PER_SECOND);
-	add_series(model, METRIC_THREAD_CPU, sampled_thread(model, "spinner", 2), 0,
+	add_series(model, METRIC_THREAD_CPU, build_thread(model, "once-busy", 1), 9 * NS_PER_SECOND,
+		   10 * NS_PER_SECOND);
+	add_series(model, METRIC_THREAD_CPU, build_thread(model, "spinner", 2), 0,
 		   2 * NS_PER_SECOND);
 
 	AUTO_REPORTS struct reports reports = report_on(&raw);
@@ -126,9 +126,9 @@ static void both_reports_tell_what_the_capture_holds(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct model *model = &raw.model;
-	sampled_add(model, "shop.Cart.total:7;java.util.Map.get",
-		    (struct sample){.weight = 15 * NS_PER_SECOND, .count = 1500});
-	sampled_add(model, "!;stub", (struct sample){.weight = 5 * NS_PER_SECOND, .count = 500});
+	build_sample(model, "shop.Cart.total:7;java.util.Map.get",
+		     (struct sample){.weight = 15 * NS_PER_SECOND, .count = 1500});
+	build_sample(model, "!;stub", (struct sample){.weight = 5 * NS_PER_SECOND, .count = 500});
 	model->profiles[PROFILE_CPU].engine = model_intern(model, STRING_OWN, "agct");
 	model->profiles[PROFILE_CPU].lost = 4;
 	model_set_number(model, FACT_PID, 4711);
@@ -187,8 +187,8 @@ static void a_fault_that_joins_another_finding_counts_as_seen(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct model *model = &raw.model;
-	sampled_add(model, "shop.Cart.total",
-		    (struct sample){.weight = 10 * NS_PER_SECOND, .count = 1000});
+	build_sample(model, "shop.Cart.total",
+		     (struct sample){.weight = 10 * NS_PER_SECOND, .count = 1000});
 	model_set_number(model, FACT_CGROUP_VERSION, 2);
 	model_set_number(model, FACT_CPU_LIMIT, 1000);
 	add_series(model, METRIC_PROCESS_CPU, 0, 0, 2 * NS_PER_SECOND);
@@ -213,9 +213,8 @@ static void a_thread_is_still_only_in_the_dumps_that_have_it(void **state)
 			model_add_dump_thread(
 				model, dump,
 				&(struct dump_thread){
-					.thread =
-						sampled_thread(model, i ? "late" : "early", i + 1),
-					.stack = sampled_stack(model, i ? "A.late" : "A.early"),
+					.thread = build_thread(model, i ? "late" : "early", i + 1),
+					.stack = build_stack(model, i ? "A.late" : "A.early"),
 					.state = STATE_BLOCKED});
 	}
 	AUTO_REPORTS struct reports reports = report_on(&raw);
@@ -229,8 +228,8 @@ static void the_page_parts_an_escaped_class_name_at_its_package(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	string_id class = model_intern(&raw.model, STRING_CLASS, "sh\033op.Cart");
-	sampled_add(&raw.model, "A.run",
-		    (struct sample){.profile = PROFILE_ALLOC, .weight = 1, .subject = class});
+	build_sample(&raw.model, "A.run",
+		     (struct sample){.profile = PROFILE_ALLOC, .weight = 1, .subject = class});
 	AUTO_REPORTS struct reports reports = report_on(&raw);
 	check_says(&reports.page, "\"sh\\\\u001bop.\",\"Cart\"");
 }
@@ -240,7 +239,7 @@ static void the_page_of_a_fleet_has_a_line_for_each_replica(void **state)
 	(void)state;
 	struct raw_capture raw;
 	raw_capture_init(&raw);
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_ROLES struct roles roles = {0};
 	__attribute__((cleanup(fleet_deinit))) struct fleet fleet;
@@ -250,7 +249,7 @@ static void the_page_of_a_fleet_has_a_line_for_each_replica(void **state)
 	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
 	assert_false(fleet_add(&fleet, &analysed.verdict, "one", &err));
 	assert_false(fleet_add(&fleet, &analysed.verdict, "<two>", &err));
-	assert_false(fleet_conclude(&fleet, &analysed.verdict, &err));
+	assert_false(fleet_analyse(&fleet, &analysed.verdict, &err));
 
 	AUTO_BUFFER struct buffer page = {0};
 	assert_false(report_append_page(
@@ -264,8 +263,8 @@ static const char *hostile_name(uint64_t *seed, struct buffer *name)
 	static const char *const parts[] = {"a",  "é", "日本",	 "\033[2J", "\n",
 					    "\r", " ", "\u200f", "%s",	    "\xc2\x9b"};
 	buffer_truncate(name, 0);
-	for (uint32_t count = 1 + sampled_random(seed, 120); count; count--)
-		buffer_append_text(name, parts[sampled_random(seed, COUNT_OF(parts))]);
+	for (uint32_t count = 1 + random_below(seed, 120); count; count--)
+		buffer_append_text(name, parts[random_below(seed, COUNT_OF(parts))]);
 	return buffer_text(name);
 }
 
@@ -293,10 +292,10 @@ static void any_name_stays_text_and_within_the_width(void **state)
 		for (unsigned kind = 0; kind < PROFILE_COUNT; kind++) {
 			struct sample sample = {.profile = (uint8_t)kind, .weight = INT64_MAX};
 			sample.count = UINT32_MAX;
-			sample.thread = sampled_thread(model, hostile_name(&seed, &name), 1);
+			sample.thread = build_thread(model, hostile_name(&seed, &name), 1);
 			sample.subject =
 				model_intern(model, STRING_CLASS, hostile_name(&seed, &name));
-			sampled_add(model, hostile_name(&seed, &name), sample);
+			build_sample(model, hostile_name(&seed, &name), sample);
 		}
 		model_set_text(model, FACT_MAIN, hostile_name(&seed, &name));
 		model_add_outcome(model, "x", OUTCOME_OK, hostile_name(&seed, &name), "y");

@@ -1,7 +1,7 @@
 /* Thread dumps that were made elsewhere: their dialects, their series, and being cut off. */
 #include "formats/limits.h"
 #include "formats/threaddump/banner.h"
-#include "tests/unit/imported.h"
+#include "tests/unit/import_helpers.h"
 
 #define BANNER "Full thread dump OpenJDK 64-Bit Server VM (25.472-b08 mixed mode):\n\n"
 #define HEADER "\"main\" #1 prio=5 tid=0xa0 nid=0x1 runnable\n   java.lang.Thread.State: RUNNABLE\n"

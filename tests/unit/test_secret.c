@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "core/secret.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 #define MARK_BYTES 32
 #define GROWN_BYTES ((size_t)4 << 20)

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/request.h"
 #include "retention/recipients.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 #define ROUNDS 1500
 #define MAX_WORDS 64
@@ -27,19 +27,19 @@ static char site_path[64], chosen_path[64], key_path[64];
 
 static bool chance(uint64_t *seed, uint32_t percent)
 {
-	return sampled_random(seed, 100) < percent;
+	return random_below(seed, 100) < percent;
 }
 
 static int64_t amount(uint64_t *seed, uint32_t most)
 {
-	return 1 + sampled_random(seed, most);
+	return 1 + random_below(seed, most);
 }
 
 static struct terms draw_terms(uint64_t *seed, uint32_t strictness)
 {
 	struct terms terms = {
-		.profiles = chance(seed, strictness) ? sampled_random(seed, 256) : 255,
-		.levels = chance(seed, strictness) ? sampled_random(seed, 8) << 1 : 14,
+		.profiles = chance(seed, strictness) ? random_below(seed, 256) : 255,
+		.levels = chance(seed, strictness) ? random_below(seed, 8) << 1 : 14,
 		.duration_s = chance(seed, strictness) ? amount(seed, 100) : 86400,
 		.retention_s = amount(seed, 40) * 43200,
 		.interval_ms = chance(seed, strictness) ? amount(seed, 200) : 1,
@@ -139,7 +139,7 @@ static void draw_line(uint64_t *seed, struct buffer *line)
 	static const char *const policies[] = {"default", "development", "external", chosen_path,
 					       chosen_path};
 
-	size_t which = sampled_random(seed, COUNT_OF(commands));
+	size_t which = random_below(seed, COUNT_OF(commands));
 	buffer_printf(line, "jdiag %s 1", commands[which].name);
 	for (const char *const *flag = commands[which].flags; *flag; flag++)
 		if (chance(seed, commands[which].percent))
@@ -150,10 +150,10 @@ static void draw_line(uint64_t *seed, struct buffer *line)
 	buffer_append_text(line, chance(seed, 75) ? " --reason slow" : "");
 	buffer_append_text(line, chance(seed, 75) ? " --incident 7" : "");
 	if (chance(seed, 60))
-		buffer_printf(line, " -r %s", keys[sampled_random(seed, KEY_COUNT)]);
+		buffer_printf(line, " -r %s", keys[random_below(seed, KEY_COUNT)]);
 	if (chance(seed, 80))
 		buffer_printf(line, " --policy %s",
-			      policies[sampled_random(seed, COUNT_OF(policies))]);
+			      policies[random_below(seed, COUNT_OF(policies))]);
 }
 
 static void require(bool holds, const char *line, const char *condition)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/code/stance.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 #define PARK ";java.util.concurrent.locks.LockSupport.park;jdk.internal.misc.Unsafe.park:-2"
 #define READ ";java.net.Socket$SocketInputStream.read;sun.nio.ch.Net.poll:-2"
@@ -51,7 +51,7 @@ static void check(const struct roles *roles, const struct example *example)
 {
 	struct model model;
 	model_init(&model);
-	stack_id stack = sampled_stack(&model, example->stack);
+	stack_id stack = build_stack(&model, example->stack);
 	struct cast cast;
 	assert_false(cast_init(&cast, &model, roles, &(struct error){0}));
 	struct stance stance = stance_of(&cast, stack, example->state, example->is_from_dump);
@@ -76,9 +76,9 @@ static void the_stack_counts_for_more_than_the_state(void **state)
 
 static void random_text(uint64_t *seed, const char *alphabet, char text[8])
 {
-	uint32_t length = 1 + sampled_random(seed, 7);
+	uint32_t length = 1 + random_below(seed, 7);
 	for (uint32_t i = 0; i < length; i++)
-		text[i] = alphabet[sampled_random(seed, (uint32_t)strlen(alphabet))];
+		text[i] = alphabet[random_below(seed, (uint32_t)strlen(alphabet))];
 	text[length] = 0;
 }
 

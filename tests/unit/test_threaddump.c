@@ -1,6 +1,6 @@
 #include "core/clock.h"
 #include "core/text.h"
-#include "tests/unit/imported.h"
+#include "tests/unit/import_helpers.h"
 
 #define BANNER "Full thread dump OpenJDK 64-Bit Server VM (17.0.2+8 mixed mode):\n\n"
 #define ADDRESSES                                                                                  \

@@ -1,6 +1,6 @@
 #include "watch/triggers.h"
 
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 static struct triggers triggers_of(const char *when, int64_t cooldown_s, int64_t per_hour)
 {

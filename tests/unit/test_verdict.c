@@ -2,7 +2,7 @@
 
 #include "analysis/result.h"
 #include "report/json.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 #define SCENES 150
 #define MOST_SAMPLES 600
@@ -33,13 +33,13 @@ struct draw {
 /* Few places, and a sample's twin in another, so that many things weigh exactly the same. */
 static uint32_t draw_scene(uint64_t seed, struct draw *draws)
 {
-	uint32_t count = 2 * (20 + sampled_random(&seed, MOST_SAMPLES / 2 - 20));
-	uint32_t first = sampled_random(&seed, COUNT_OF(habits));
-	uint32_t kinds = 1 + sampled_random(&seed, 3), twin = sampled_random(&seed, 4);
+	uint32_t count = 2 * (20 + random_below(&seed, MOST_SAMPLES / 2 - 20));
+	uint32_t first = random_below(&seed, COUNT_OF(habits));
+	uint32_t kinds = 1 + random_below(&seed, 3), twin = random_below(&seed, 4);
 	for (uint32_t i = 0; i < count; i += 2) {
-		draws[i].habit = &habits[(first + sampled_random(&seed, kinds)) % COUNT_OF(habits)];
-		draws[i].tick = twin == 3 ? 0 : sampled_random(&seed, 180);
-		draws[i].thread = 2 * sampled_random(&seed, 4);
+		draws[i].habit = &habits[(first + random_below(&seed, kinds)) % COUNT_OF(habits)];
+		draws[i].tick = twin == 3 ? 0 : random_below(&seed, 180);
+		draws[i].thread = 2 * random_below(&seed, 4);
 		draws[i].method = draws[i].line = draws[i].class = 0;
 		draws[i + 1] = draws[i];
 		draws[i + 1].thread++;
@@ -61,14 +61,14 @@ static void add_draw(struct model *model, const struct draw *draw)
 	snprintf(thread, sizeof thread, "till-%u", draw->thread);
 	struct sample sample = {.time_ns = draw->tick * TICK_NS,
 				.weight = habit->weight,
-				.thread = sampled_thread(model, thread, 100 + draw->thread),
+				.thread = build_thread(model, thread, 100 + draw->thread),
 				.profile = (uint8_t)habit->profile,
 				.state = (uint8_t)habit->state};
 	if (habit->profile == PROFILE_WALL || habit->profile == PROFILE_LOCK)
 		sample.span_ns = habit->weight;
 	if (habit->profile == PROFILE_ALLOC || habit->profile == PROFILE_LOCK)
 		sample.subject = model_intern(model, STRING_CLASS, draw->class ? "a.B" : "a.C");
-	sampled_add(model, stack, sample);
+	build_sample(model, stack, sample);
 }
 
 static json_t *findings_of(const struct draw *draws, uint32_t count, const struct roles *roles)
@@ -77,7 +77,7 @@ static json_t *findings_of(const struct draw *draws, uint32_t count, const struc
 	raw_capture_init(&raw);
 	for (uint32_t i = 0; i < count; i++)
 		add_draw(&raw.model, &draws[i]);
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_BUFFER struct buffer text = {0};
 	struct error err;
@@ -93,7 +93,7 @@ static json_t *findings_of(const struct draw *draws, uint32_t count, const struc
 static void shuffle(struct draw *draws, uint32_t count, uint64_t seed)
 {
 	for (uint32_t i = count; i > 1; i--) {
-		struct draw *other = &draws[sampled_random(&seed, i)], last = draws[i - 1];
+		struct draw *other = &draws[random_below(&seed, i)], last = draws[i - 1];
 		draws[i - 1] = *other;
 		*other = last;
 	}
@@ -135,11 +135,11 @@ static enum regime regime_with_busy_thread(const char *name)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	sampled_add(&raw.model, "thread_native_entry",
-		    (struct sample){.weight = 9 * NS_PER_SECOND,
-				    .count = 900,
-				    .thread = sampled_thread(&raw.model, name, 7)});
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	build_sample(&raw.model, "thread_native_entry",
+		     (struct sample){.weight = 9 * NS_PER_SECOND,
+				     .count = 900,
+				     .thread = build_thread(&raw.model, name, 7)});
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	AUTO_ROLES struct roles roles = {0};
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	struct error err;

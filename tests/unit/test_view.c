@@ -1,6 +1,6 @@
 #include "analysis/view.h"
 
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 static struct profile_totals totals_of(const struct capture *capture, struct view_filter filter,
 				       enum profile_kind kind)
@@ -21,13 +21,13 @@ static void a_span_is_cut_at_both_edges(void **state)
 	(void)state;
 	struct raw_capture raw;
 	raw_capture_init(&raw);
-	sampled_add(&raw.model, "A.a",
-		    (struct sample){.profile = PROFILE_WALL,
-				    .time_ns = 100,
-				    .span_ns = 1000,
-				    .weight = 2000,
-				    .count = 20});
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	build_sample(&raw.model, "A.a",
+		     (struct sample){.profile = PROFILE_WALL,
+				     .time_ns = 100,
+				     .span_ns = 1000,
+				     .weight = 2000,
+				     .count = 20});
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 
 	AUTO_VIEW struct view view = {0};
 	struct view_filter filter = between(300, 800);
@@ -50,16 +50,15 @@ static void views_on_both_sides_of_an_edge_add_up(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	for (int i = 0; i < 500; i++) {
-		int64_t span_ns = sampled_random(&seed, 2) ? sampled_random(&seed, 700) : 0;
-		sampled_add(
-			&raw.model, i % 7 ? "A.a" : "!;A.a",
-			(struct sample){.profile = PROFILE_LOCK,
-					.time_ns = (int64_t)sampled_random(&seed, 1100) - 100,
-					.span_ns = span_ns,
-					.weight = (int64_t)sampled_random(&seed, 1U << 30) << 20,
-					.count = sampled_random(&seed, 50)});
+		int64_t span_ns = random_below(&seed, 2) ? random_below(&seed, 700) : 0;
+		build_sample(&raw.model, i % 7 ? "A.a" : "!;A.a",
+			     (struct sample){.profile = PROFILE_LOCK,
+					     .time_ns = (int64_t)random_below(&seed, 1100) - 100,
+					     .span_ns = span_ns,
+					     .weight = (int64_t)random_below(&seed, 1U << 30) << 20,
+					     .count = random_below(&seed, 50)});
 	}
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 
 	struct profile_totals whole = totals_of(capture, VIEW_WHOLE, PROFILE_LOCK);
 	assert_true(whole.broken > 0);
@@ -80,10 +79,10 @@ static void a_glob_matches_whole_names_and_a_name_matches_itself(void **state)
 	struct raw_capture raw;
 	raw_capture_init(&raw);
 	for (uint32_t i = 0; i < COUNT_OF(names); i++)
-		sampled_add(&raw.model, "A.a",
-			    (struct sample){.thread = sampled_thread(&raw.model, names[i], i),
-					    .weight = 1 << i});
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+		build_sample(&raw.model, "A.a",
+			     (struct sample){.thread = build_thread(&raw.model, names[i], i),
+					     .weight = 1 << i});
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 
 	static const struct {
 		const char *glob;
@@ -101,9 +100,9 @@ static void one_profile_hides_the_others(void **state)
 	(void)state;
 	struct raw_capture raw;
 	raw_capture_init(&raw);
-	sampled_add(&raw.model, "A.a", (struct sample){.profile = PROFILE_CPU, .weight = 5});
-	sampled_add(&raw.model, "A.a", (struct sample){.profile = PROFILE_ALLOC, .weight = 7});
-	AUTO_CAPTURE struct capture *capture = sampled_finish(&raw);
+	build_sample(&raw.model, "A.a", (struct sample){.profile = PROFILE_CPU, .weight = 5});
+	build_sample(&raw.model, "A.a", (struct sample){.profile = PROFILE_ALLOC, .weight = 7});
+	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 
 	struct view_filter filter = VIEW_WHOLE;
 	filter.profile = PROFILE_ALLOC;

@@ -1,5 +1,5 @@
 #include "collectors/session/vthread_waits.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 #define LENGTH_NS (8 * NS_PER_SECOND)
 #define ROUNDS 10

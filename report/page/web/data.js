@@ -1,7 +1,7 @@
 // Unpacks the page's data, and indexes it.
 "use strict";
 
-/** In the order of enum hue in report/page/book.h. */
+/** In the order of enum hue in report/page/tables.h. */
 const HUES = ["application", "library", "jdk", "native", "broken", "label"];
 /** The columns that may not fit in 32 bits. */
 const AMOUNTS = ["+ms", "span", "excess", "count", "draws", "+value", "before", "after"];

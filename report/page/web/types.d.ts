@@ -1,6 +1,6 @@
 // The shapes that the scripts share. The C files beside this folder write the data.
 
-/** As report/page/sheet.h packs a table. */
+/** As report/page/columns.h packs a table. */
 interface Packed { rows: number; columns: string[]; data: string }
 type Sheet = Record<string, Float64Array | Int32Array>;
 

@@ -1,11 +1,11 @@
 /* What the tests of the gate and of thread dumps share. */
-#ifndef JDIAG_TESTS_UNIT_GATED_H
-#define JDIAG_TESTS_UNIT_GATED_H
+#ifndef JDIAG_TESTS_UNIT_GATE_HELPERS_H
+#define JDIAG_TESTS_UNIT_GATE_HELPERS_H
 
 #include "formats/threaddump/threaddump.h"
 #include "policy/pseudonym.h"
 #include "redact/gate.h"
-#include "tests/unit/sampled.h"
+#include "tests/unit/capture_builder.h"
 
 /* Passes `raw` through the default policy, or through one that keeps everything. */
 static inline struct capture *gated(struct raw_capture *raw, bool redact)
@@ -30,7 +30,7 @@ static inline const char *gated_shape(const char *text, struct buffer *out)
 }
 
 /* `json` is a policy's text, or NULL for the default. */
-static inline struct capture *gated_under(const char *json, struct raw_capture *raw)
+static inline struct capture *gated_with_policy(const char *json, struct raw_capture *raw)
 {
 	AUTO_POLICY struct policy policy = {0};
 	struct capture *capture = NULL;
@@ -55,7 +55,7 @@ static inline void gated_check_together(const char *policy, enum string_kind kin
 	string_id first = strings_count(&raw.model.strings);
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(model_intern(&raw.model, kind, examples[i].text), first + i);
-	AUTO_CAPTURE struct capture *capture = gated_under(policy, &raw);
+	AUTO_CAPTURE struct capture *capture = gated_with_policy(policy, &raw);
 	AUTO_BUFFER struct buffer shape = {0};
 	for (uint32_t i = 0; i < count; i++)
 		assert_string_equal(

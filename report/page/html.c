@@ -1,4 +1,4 @@
-#include "report/page/markup.h"
+#include "report/page/html.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -10,7 +10,7 @@
 
 extern const unsigned char jdiag_page_html[], jdiag_page_css[], jdiag_page_js[];
 
-void markup_append_text(struct buffer *out, const char *text)
+void html_append_text(struct buffer *out, const char *text)
 {
 	AUTO_BUFFER struct buffer printable = {0};
 	text_append_printable(&printable, text);
@@ -22,52 +22,52 @@ void markup_append_text(struct buffer *out, const char *text)
 	}
 }
 
-void markup_append_element(struct buffer *out, const char *tag, const char *text)
+void html_append_element(struct buffer *out, const char *tag, const char *text)
 {
 	buffer_printf(out, "<%s>", tag);
-	markup_append_text(out, text);
+	html_append_text(out, text);
 	buffer_printf(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
 }
 
 /* A line that starts with a space goes on with the one before. */
-void markup_append_lines(struct buffer *out, const char *tag, struct buffer *lines)
+void html_append_lines(struct buffer *out, const char *tag, struct buffer *lines)
 {
 	AUTO_BUFFER struct buffer paragraph = {0};
 	for (const char *at = buffer_text(lines); *at; at++) {
 		if (*at != '\n' || at[1] == ' ') {
 			buffer_append_byte(&paragraph, *at == '\n' ? ' ' : (uint8_t)*at);
 		} else if (paragraph.length) {
-			markup_append_element(out, tag, buffer_text(&paragraph));
+			html_append_element(out, tag, buffer_text(&paragraph));
 			buffer_truncate(&paragraph, 0);
 		}
 	}
 	buffer_truncate(lines, 0);
 }
 
-void markup_append_preformatted(struct buffer *out, const char *text)
+void html_append_preformatted(struct buffer *out, const char *text)
 {
 	AUTO_BUFFER struct buffer line = {0};
 	buffer_append_text(out, "<pre class=\"tables\">");
 	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
 		buffer_truncate(&line, 0);
 		buffer_append(&line, text, (size_t)(end - text));
-		markup_append_text(out, buffer_text(&line));
+		html_append_text(out, buffer_text(&line));
 		buffer_append_byte(out, '\n');
 	}
 	buffer_append_text(out, "</pre>\n");
 }
 
-void markup_begin_card(struct buffer *out, enum severity severity, const char *title,
-		       const char *aside)
+void html_begin_card(struct buffer *out, enum severity severity, const char *title,
+		     const char *aside)
 {
 	buffer_printf(out, "<article class=\"card %s\"><header>", severity_name(severity));
-	markup_append_element(out, "span class=\"badge\"", severity_name(severity));
-	markup_append_element(out, "h3", title);
-	markup_append_element(out, "span class=\"aside\"", aside);
+	html_append_element(out, "span class=\"badge\"", severity_name(severity));
+	html_append_element(out, "h3", title);
+	html_append_element(out, "span class=\"aside\"", aside);
 	buffer_append_text(out, "</header>\n");
 }
 
-void markup_end_card(struct buffer *out, int64_t focus)
+void html_end_card(struct buffer *out, int64_t focus)
 {
 	if (focus >= 0)
 		buffer_printf(out,
@@ -77,12 +77,12 @@ void markup_end_card(struct buffer *out, int64_t focus)
 	buffer_append_text(out, "</article>\n");
 }
 
-void markup_append_custody(struct buffer *out, const struct redaction *redaction,
-			   int64_t expires_unix_ns)
+void html_append_redaction_and_expiry(struct buffer *out, const struct redaction *redaction,
+				      int64_t expires_unix_ns)
 {
 	AUTO_BUFFER struct buffer lines = {0};
 	report_append_redaction(redaction, &lines);
-	markup_append_lines(out, redaction->applied ? "p" : "p class=\"alarm\"", &lines);
+	html_append_lines(out, redaction->applied ? "p" : "p class=\"alarm\"", &lines);
 	char date[CLOCK_TEXT_BYTES];
 	clock_format_utc(expires_unix_ns, date);
 	if (expires_unix_ns)
@@ -102,8 +102,8 @@ static void append_hash(struct buffer *out, const unsigned char *text)
 						  sodium_base64_VARIANT_ORIGINAL));
 }
 
-int markup_append_page(const char *title, const struct buffer *summary, struct book *book,
-		       struct buffer *out, struct error *err)
+int html_append_page(const char *title, const struct buffer *summary, struct page_tables *tables,
+		     struct buffer *out, struct error *err)
 {
 	if (buffer_check(summary, err) < 0)
 		return -1;
@@ -111,7 +111,7 @@ int markup_append_page(const char *title, const struct buffer *summary, struct b
 	for (const char *slot; (slot = strstr(at, "{{")); at = slot + strcspn(slot, "}") + 2) {
 		buffer_append(out, at, (size_t)(slot - at));
 		if (text_starts_with(slot, "{{title}}"))
-			markup_append_text(out, title);
+			html_append_text(out, title);
 		else if (text_starts_with(slot, "{{summary}}"))
 			buffer_append_text(out, buffer_text(summary));
 		else if (text_starts_with(slot, "{{style}}"))
@@ -122,7 +122,7 @@ int markup_append_page(const char *title, const struct buffer *summary, struct b
 			append_hash(out, jdiag_page_css);
 		else if (text_starts_with(slot, "{{script-hash}}"))
 			append_hash(out, jdiag_page_js);
-		else if (book_append(book, out, err) < 0)
+		else if (page_tables_append(tables, out, err) < 0)
 			return -1;
 	}
 	buffer_append_text(out, at);

@@ -1,11 +1,11 @@
 /* What the tests of files from elsewhere share. */
-#ifndef JDIAG_TESTS_UNIT_IMPORTED_H
-#define JDIAG_TESTS_UNIT_IMPORTED_H
+#ifndef JDIAG_TESTS_UNIT_IMPORT_HELPERS_H
+#define JDIAG_TESTS_UNIT_IMPORT_HELPERS_H
 
 #include <fcntl.h>
 
 #include "formats/import.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
 /* Appends a file of tests/fuzz/seeds. */
 static inline const char *imported_seed(const char *name, struct buffer *text)

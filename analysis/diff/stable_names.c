@@ -1,4 +1,4 @@
-#include "analysis/diff/names.h"
+#include "analysis/diff/stable_names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -33,7 +33,7 @@ static void append_unnumbered(struct buffer *out, const char *name)
 }
 
 /* Each capture has a key of its own, so its pseudonyms say nothing about another's. */
-void names_append_stable(struct buffer *out, const char *name)
+void stable_name_append(struct buffer *out, const char *name)
 {
 	AUTO_BUFFER struct buffer plain = {0};
 	for (const char *at; (at = strstr(name, PSEUDONYM_PREFIX));) {

@@ -1,4 +1,4 @@
-#include "analysis/diff/gauges.h"
+#include "analysis/diff/metric_changes.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -8,7 +8,7 @@
 #define UNKNOWN (-1.0)
 
 /* With fewer, the least that the heap held says only how full the young generation was. */
-#define LEAST_COLLECTIONS 3
+#define MIN_COLLECTIONS 3
 
 static double cores(const struct study *study)
 {
@@ -51,7 +51,7 @@ static double heap_growth(const struct study *study)
 	const struct view_filter *filter = &study->view->filter;
 	double length_ns =
 		(double)MIN(study->model->duration_ns, filter->to_ns) - (double)filter->from_ns;
-	if (study->load.collections < LEAST_COLLECTIONS || study->load.heap_floor_growth < 0 ||
+	if (study->load.collections < MIN_COLLECTIONS || study->load.heap_floor_growth < 0 ||
 	    length_ns <= 0)
 		return surviving(study);
 	return study->load.heap_floor_growth * NS_PER_SECOND / (length_ns * 2 / 3);
@@ -72,10 +72,10 @@ static const struct {
 	const char *key;
 	const char *label;
 	double (*read)(const struct study *study);
-	double least_amount;
-	double least_factor;
-	enum unit unit;
-	enum severity of_a_rise;
+	double min_difference;
+	double min_factor;
+	enum level_unit unit;
+	enum severity rise_severity;
 } rows[] = {
 	{"cpu", "CPU", cores, 0.5, 1.5, UNIT_CORES, SEVERITY_WARNING},
 	{"threads", "Threads", threads, 20, 1.25, UNIT_THREADS, SEVERITY_WARNING},
@@ -86,10 +86,10 @@ static const struct {
 	{"throttling", "Throttled", throttling, 0.1, 1.5, UNIT_SHARE, SEVERITY_WARNING},
 };
 
-_Static_assert(COUNT_OF(rows) <= GAUGES_MAX, "every gauge needs room");
+_Static_assert(COUNT_OF(rows) <= METRIC_CHANGES_MAX, "every gauge needs room");
 
-size_t gauges_compare(const struct study *const studies[SIDE_COUNT],
-		      struct gauge gauges[GAUGES_MAX])
+size_t metric_changes_find(const struct study *const studies[SIDE_COUNT],
+			   struct metric_change metrics[METRIC_CHANGES_MAX])
 {
 	size_t count = 0;
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -97,13 +97,14 @@ size_t gauges_compare(const struct study *const studies[SIDE_COUNT],
 		double after = rows[i].read(studies[SIDE_AFTER]);
 		if (before < 0 || after < 0)
 			continue;
-		bool has_changed = fabs(after - before) >= rows[i].least_amount &&
-				   MAX(before, after) >= MIN(before, after) * rows[i].least_factor;
+		bool has_changed = fabs(after - before) >= rows[i].min_difference &&
+				   MAX(before, after) >= MIN(before, after) * rows[i].min_factor;
 		bool counts =
 			has_changed && after > before && !studies[SIDE_AFTER]->view->filter.thread;
-		gauges[count++] = (struct gauge){
-			rows[i].key,	 rows[i].label, rows[i].unit,
-			{before, after}, has_changed,	counts ? rows[i].of_a_rise : SEVERITY_NOTE,
+		metrics[count++] = (struct metric_change){
+			rows[i].key,  rows[i].label,
+			rows[i].unit, {before, after},
+			has_changed,  counts ? rows[i].rise_severity : SEVERITY_NOTE,
 		};
 	}
 	return count;

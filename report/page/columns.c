@@ -1,4 +1,4 @@
-#include "report/page/sheet.h"
+#include "report/page/columns.h"
 
 #include <sodium.h>
 #include <zlib.h>
@@ -6,22 +6,22 @@
 /* The highest level at which zlib uses its fast search. */
 #define DEFLATE_LEVEL 3
 
-void sheet_add(struct sheet *sheet, const int64_t row[SHEET_MAX_COLUMNS])
+void column_table_add(struct column_table *table, const int64_t row[COLUMN_TABLE_MAX_COLUMNS])
 {
-	for (size_t i = 0; i < SHEET_MAX_COLUMNS && sheet->names[i]; i++) {
+	for (size_t i = 0; i < COLUMN_TABLE_MAX_COLUMNS && table->names[i]; i++) {
 		uint64_t value = (uint64_t)row[i];
-		if (*sheet->names[i] == '+')
-			value -= (uint64_t)sheet->previous[i];
-		sheet->previous[i] = row[i];
-		buffer_append_varint(&sheet->columns[i], value << 1 ^ (0 - (value >> 63)));
+		if (*table->names[i] == '+')
+			value -= (uint64_t)table->previous[i];
+		table->previous[i] = row[i];
+		buffer_append_varint(&table->columns[i], value << 1 ^ (0 - (value >> 63)));
 	}
-	sheet->rows++;
+	table->rows++;
 }
 
-void sheet_deinit(struct sheet *sheet)
+void column_table_deinit(struct column_table *table)
 {
-	for (size_t i = 0; i < SHEET_MAX_COLUMNS; i++)
-		buffer_deinit(&sheet->columns[i]);
+	for (size_t i = 0; i < COLUMN_TABLE_MAX_COLUMNS; i++)
+		buffer_deinit(&table->columns[i]);
 }
 
 static json_t *pack(const struct buffer *plain)
@@ -40,17 +40,17 @@ static json_t *pack(const struct buffer *plain)
 	return json_stringn_nocheck(text, text_size - 1);
 }
 
-json_t *sheet_to_json(const struct sheet *sheet)
+json_t *column_table_to_json(const struct column_table *table)
 {
 	struct writer writer = {0};
 	json_auto_t *object = json_object();
 	AUTO_BUFFER struct buffer plain = {0};
-	put(&writer, object, "rows", json_integer(sheet->rows));
+	put(&writer, object, "rows", json_integer(table->rows));
 	json_t *names = put(&writer, object, "columns", json_array());
-	for (size_t i = 0; i < SHEET_MAX_COLUMNS && sheet->names[i]; i++) {
-		push(&writer, names, json_string(sheet->names[i]));
-		buffer_append(&plain, buffer_text(&sheet->columns[i]), sheet->columns[i].length);
-		writer.failed |= sheet->columns[i].failure != ERROR_NONE;
+	for (size_t i = 0; i < COLUMN_TABLE_MAX_COLUMNS && table->names[i]; i++) {
+		push(&writer, names, json_string(table->names[i]));
+		buffer_append(&plain, buffer_text(&table->columns[i]), table->columns[i].length);
+		writer.failed |= table->columns[i].failure != ERROR_NONE;
 	}
 	put(&writer, object, "data", pack(&plain));
 	return writer.failed ? NULL : json_incref(object);

@@ -1,27 +1,27 @@
 /* Recordings that no JVM would write on request, for the tests of formats/jfr. */
-#ifndef JDIAG_TESTS_UNIT_RECORDED_H
-#define JDIAG_TESTS_UNIT_RECORDED_H
+#ifndef JDIAG_TESTS_UNIT_JFR_BUILDER_H
+#define JDIAG_TESTS_UNIT_JFR_BUILDER_H
 
 #include "core/clock.h"
 #include "formats/jfr/jfr.h"
 #include "formats/jfr/tree.h"
-#include "tests/unit/gated.h"
+#include "tests/unit/gate_helpers.h"
 
-#define RECORDED_FIRST_ID 10
-#define RECORDED_START_NS (1800000000 * NS_PER_SECOND)
+#define BUILT_JFR_FIRST_ID 10
+#define BUILT_JFR_START_NS (1800000000 * NS_PER_SECOND)
 
 /*
  * `types` has a line for each: its name, and its fields as NAME:TYPE, where TYPE counts lines from
- * RECORDED_FIRST_ID, and has "*" after it for a constant or "[" for an array.
+ * BUILT_JFR_FIRST_ID, and has "*" after it for a constant or "[" for an array.
  */
-static inline void recorded_metadata(const char *types, struct buffer *out)
+static inline void build_jfr_metadata(const char *types, struct buffer *out)
 {
 	AUTO_JFR_TREE struct jfr_tree tree;
 	jfr_tree_init(&tree);
 	uint32_t metadata =
 		jfr_tree_add(&tree, jfr_tree_add(&tree, TABLE_NONE, "root"), "metadata");
 	AUTO_FREE char *copy = strdup(types);
-	uint64_t id = RECORDED_FIRST_ID;
+	uint64_t id = BUILT_JFR_FIRST_ID;
 	for (char *lines = copy, *line; (line = strsep(&lines, "\n")); id++) {
 		uint32_t type = jfr_tree_add(&tree, metadata, "class");
 		jfr_tree_set(&tree, "name", strsep(&line, " "));
@@ -41,7 +41,7 @@ static inline void recorded_metadata(const char *types, struct buffer *out)
  * Words are numbers, or text after 'u' for UTF-8, 'c' for characters or 'l' for Latin-1. In a text,
  * '~' stands for a space and '|' for a line's end.
  */
-static inline void recorded_values(const char *words, struct buffer *out)
+static inline void build_jfr_values(const char *words, struct buffer *out)
 {
 	for (struct span rest = span_of(words); !span_is_empty(rest);) {
 		struct span word = span_take_until(&rest, ' ');
@@ -63,16 +63,16 @@ static inline void recorded_values(const char *words, struct buffer *out)
 }
 
 /* Appends a chunk of one second. `pools` and `events` have a line for each. */
-static inline void recorded_chunk(const char *types, const char *pools, const char *events,
-				  struct buffer *out)
+static inline void build_jfr_chunk(const char *types, const char *pools, const char *events,
+				   struct buffer *out)
 {
 	AUTO_BUFFER struct buffer content = {0};
 	AUTO_BUFFER struct buffer body = {0};
-	recorded_metadata(types, &content);
+	build_jfr_metadata(types, &content);
 	struct jfr_header header = {JFR_MAJOR,
 				    .metadata_offset = JFR_HEADER_BYTES,
 				    .checkpoint_offset = JFR_HEADER_BYTES + content.length,
-				    .start_unix_ns = RECORDED_START_NS,
+				    .start_unix_ns = BUILT_JFR_START_NS,
 				    .duration_ns = NS_PER_SECOND,
 				    .ticks_per_second = 1000};
 	AUTO_FREE char *lines = strdup(pools);
@@ -80,12 +80,12 @@ static inline void recorded_chunk(const char *types, const char *pools, const ch
 	for (char *at = lines; (at = strchr(at, '\n')); count++)
 		*at = ' ';
 	jfr_begin_checkpoint(&body, 0, count);
-	recorded_values(lines, &body);
+	build_jfr_values(lines, &body);
 	jfr_append_event(&content, &body);
 
 	AUTO_FREE char *copy = strdup(events);
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-		recorded_values(line, &body);
+		build_jfr_values(line, &body);
 		jfr_append_event(&content, &body);
 	}
 	header.size = JFR_HEADER_BYTES + content.length;
@@ -93,8 +93,8 @@ static inline void recorded_chunk(const char *types, const char *pools, const ch
 	buffer_append(out, content.data, content.length);
 }
 
-static inline int recorded_rewrite_under(const char *json, const struct buffer *in,
-					 struct buffer *out, struct error *err)
+static inline int rewrite_jfr_with_policy(const char *json, const struct buffer *in,
+					  struct buffer *out, struct error *err)
 {
 	AUTO_POLICY struct policy policy = {0};
 	AUTO_GATE struct gate gate = {0};
@@ -105,12 +105,12 @@ static inline int recorded_rewrite_under(const char *json, const struct buffer *
 	return jfr_rewrite(&source.source, &gate.passage, &sink.sink, &(struct jfr_tally){0}, err);
 }
 
-static inline int recorded_rewrite(const struct buffer *in, struct buffer *out, struct error *err)
+static inline int rewrite_jfr(const struct buffer *in, struct buffer *out, struct error *err)
 {
-	return recorded_rewrite_under("{}", in, out, err);
+	return rewrite_jfr_with_policy("{}", in, out, err);
 }
 
-static inline struct capture *recorded_import(const struct buffer *in)
+static inline struct capture *capture_from_jfr(const struct buffer *in)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
@@ -121,7 +121,7 @@ static inline struct capture *recorded_import(const struct buffer *in)
 	    jfr_import_add(import, &source.source, &err) < 0 || jfr_import_finish(import, &err) < 0)
 		fail_msg("%s", err.message);
 	jfr_import_destroy(import);
-	return sampled_finish(&raw);
+	return build_capture(&raw);
 }
 
 #endif

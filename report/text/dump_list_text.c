@@ -1,4 +1,4 @@
-#include "report/text/dumps_text.h"
+#include "report/text/dump_list_text.h"
 
 #include "core/clock.h"
 #include "core/figures.h"
@@ -6,7 +6,7 @@
 
 #define MAX_DUMPS 10 /* of more, the first ones and the last are shown */
 
-static void append_census(const struct view *view, const struct dump *dump, struct buffer *out)
+static void append_dump(const struct view *view, const struct dump *dump, struct buffer *out)
 {
 	struct dump_census census = view_dump_census(view, dump);
 	struct paragraph line =
@@ -27,7 +27,7 @@ static void append_census(const struct view *view, const struct dump *dump, stru
 	paragraph_end(&line);
 }
 
-void dumps_text_append(const struct view *view, struct buffer *out)
+void dump_list_text_append(const struct view *view, struct buffer *out)
 {
 	const struct model *model = &view->model;
 	const struct dump *last = NULL;
@@ -39,12 +39,12 @@ void dumps_text_append(const struct view *view, struct buffer *out)
 		if (!count)
 			buffer_append_text(out, "\nTHREAD DUMPS\n");
 		if (++count < MAX_DUMPS)
-			append_census(view, dump, out);
+			append_dump(view, dump, out);
 		last = dump;
 	}
 
 	if (count > MAX_DUMPS)
 		buffer_printf(out, "  (%s)\n", figure_of(count - MAX_DUMPS, "more dump").text);
 	if (count >= MAX_DUMPS)
-		append_census(view, last, out);
+		append_dump(view, last, out);
 }

@@ -1,4 +1,4 @@
-#include "report/text/series_text.h"
+#include "report/text/thread_cpu_text.h"
 
 #include <sys/param.h>
 
@@ -15,7 +15,7 @@ static int compare_growth(const void *first, const void *second)
 	return (a < b) - (a > b);
 }
 
-int series_text_append_threads(const struct view *view, struct buffer *out, struct error *err)
+int thread_cpu_text_append(const struct view *view, struct buffer *out, struct error *err)
 {
 	const struct model *model = &view->model;
 	size_t count = (size_t)model->threads.count + 1;

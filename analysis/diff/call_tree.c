@@ -1,0 +1,78 @@
+#include "analysis/diff/call_tree.h"
+
+#include <string.h>
+
+#include "analysis/diff/stable_names.h"
+#include "core/text.h"
+
+void call_tree_init(struct call_tree *tree)
+{
+	strings_init(&tree->names);
+	tree->methods = table_of(sizeof(struct tree_method), 0, STRINGS_MAX_ROWS + 1);
+	tree->nodes = table_of(sizeof(struct call_node), offsetof(struct call_node, has_java),
+			       2 * STACKS_MAX_ROWS);
+	table_append(&tree->methods,
+		     &(struct tree_method){"[unknown]", "[unknown]", .kind = FRAME_BROKEN});
+	table_intern(&tree->nodes, &(struct call_node){.callee = TABLE_NONE});
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	strings_deinit(&tree->names);
+	table_deinit(&tree->methods);
+	table_deinit(&tree->nodes);
+}
+
+static uint32_t add_method(struct call_tree *tree, const struct cast *cast, method_id id,
+			   struct buffer *name)
+{
+	const struct method *method = methods_get(&cast->methods, id);
+	const struct traits *traits = &cast->traits[id];
+	buffer_truncate(name, 0);
+	stable_name_append(name, method->name);
+	string_id index =
+		strings_intern(&tree->names, STRING_METHOD, buffer_text(name), name->length);
+	if (index < tree->methods.count)
+		return index;
+	const char *text = strings_get(&tree->names, index)->text;
+	struct tree_method callee = {
+		text, method->kind == FRAME_JAVA ? methods_short_name(text) : text, method->kind,
+		traits->maker, traits->maker == MAKER_APPLICATION && !traits->is_helper};
+	if (text_starts_with(text, "[unknown")) /* as other profilers call a failed walk */
+		callee.kind = FRAME_BROKEN;
+	return table_append(&tree->methods, &callee) == TABLE_NONE ? 0 : index;
+}
+
+static bool has_failed(const struct call_tree *tree)
+{
+	return tree->names.rows.overflow || tree->methods.overflow || tree->nodes.overflow;
+}
+
+int call_tree_add(struct call_tree *tree, const struct cast *cast, uint32_t **of_stack,
+		  struct error *err)
+{
+	AUTO_BUFFER struct buffer name = {0};
+	AUTO_FREE uint32_t *of_method = calloc(cast->methods.rows.count, sizeof *of_method);
+	uint32_t *nodes = *of_stack = calloc(model_stack_count(cast->model), sizeof *nodes);
+	if (!of_method || !nodes || has_failed(tree))
+		return error_no_memory(err);
+	for (method_id id = 1; id < cast->methods.rows.count; id++)
+		of_method[id] = add_method(tree, cast, id, &name);
+
+	for (stack_id stack = 1; stack < model_stack_count(cast->model); stack++) {
+		if (has_failed(tree))
+			break;
+		method_id id = cast_method(cast, stack);
+		const struct method *method = methods_get(&cast->methods, id);
+		struct call_node call = {.parent = nodes[cast_caller(cast, stack)],
+					 .callee = of_method[id]};
+		call.has_java =
+			method->kind == FRAME_JAVA || call_tree_node(tree, call.parent)->has_java;
+		/* Some tools show the frame that calls a lambda, and some do not. */
+		nodes[stack] = method->hidden ? call.parent : table_intern(&tree->nodes, &call);
+	}
+	if (has_failed(tree))
+		return error_set(err, ERROR_LIMIT, "compare smaller files",
+				 "the two have more methods or calls than jdiag can hold");
+	return buffer_check(&name, err);
+}

@@ -1,0 +1,46 @@
+/* The stacks of two captures as one tree, over stable names and without line numbers. */
+#ifndef JDIAG_ANALYSIS_DIFF_CALL_TREE_H
+#define JDIAG_ANALYSIS_DIFF_CALL_TREE_H
+
+#include "analysis/code/cast.h"
+
+struct tree_method {
+	const char *name;
+	const char *short_name;
+	enum frame_kind kind;
+	enum maker maker;
+	bool is_application; /* the application's, and more than a helper */
+};
+
+/* Row 0 is the empty stack. A parent comes before its children. */
+struct call_node {
+	uint32_t parent;
+	uint32_t callee;
+	bool has_java;
+};
+
+struct call_tree {
+	struct strings names;
+	struct table methods; /* a callee's index is the id of its name; row 0 is unknown */
+	struct table nodes;   /* struct call_node */
+};
+
+void call_tree_init(struct call_tree *tree);
+void call_tree_deinit(struct call_tree *tree);
+
+/* Adds every stack of the cast's model. The caller frees `of_stack`, their rows by stack_id. */
+int call_tree_add(struct call_tree *tree, const struct cast *cast, uint32_t **of_stack,
+		  struct error *err);
+
+static inline const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t node)
+{
+	return (const struct call_node *)tree->nodes.rows + node;
+}
+
+static inline const struct tree_method *call_tree_method(const struct call_tree *tree,
+							 uint32_t callee)
+{
+	return (const struct tree_method *)tree->methods.rows + callee;
+}
+
+#endif

@@ -1,0 +1,116 @@
+#include "analysis/diff/renames.h"
+
+#include <sys/param.h>
+
+/* Of a method's level. Whatever more it has is then found in its callers or its callees. */
+#define MIN_RENAMED_SHARE 0.25
+
+struct sum {
+	double levels[SIDE_COUNT];
+	double renamed;
+};
+
+/* A call between two methods that both sides have, through any that only one has. */
+struct edge {
+	uint32_t caller;
+	uint32_t callee;
+	double levels[SIDE_COUNT];
+	double indirect[SIDE_COUNT];
+};
+
+struct detector {
+	const struct call_tree *tree;
+	struct sum *nodes;
+	struct sum *methods;
+	uint32_t *callers; /* by node: the nearest that both sides have, or 0 */
+};
+
+static bool is_common(const struct detector *detector, uint32_t node)
+{
+	if (!node)
+		return true;
+	const double *levels =
+		detector->methods[call_tree_node(detector->tree, node)->callee].levels;
+	return levels[SIDE_BEFORE] > 0 && levels[SIDE_AFTER] > 0;
+}
+
+static void sum_levels(struct detector *detector, const struct profile_pair *pair)
+{
+	const struct stack_estimates *entry;
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		for (uint32_t i = 0; (entry = table_row(&pair->entries, i)); i++)
+			detector->nodes[entry->node].levels[side] =
+				entry->estimates.sides[side].level;
+		for (uint32_t node = detector->tree->nodes.count - 1; node; node--) {
+			const struct call_node *call = call_tree_node(detector->tree, node);
+			detector->nodes[call->parent].levels[side] +=
+				detector->nodes[node].levels[side];
+			detector->methods[call->callee].levels[side] +=
+				detector->nodes[node].levels[side];
+		}
+	}
+}
+
+static struct edge *edge_to(const struct detector *detector, struct table *edges, uint32_t node)
+{
+	struct edge key = {.caller = detector->callers[node],
+			   .callee = call_tree_node(detector->tree, node)->callee};
+	return is_common(detector, node) ? table_row(edges, table_intern(edges, &key)) : NULL;
+}
+
+static void build_edges(struct detector *detector, struct table *edges)
+{
+	for (uint32_t node = 1; node < detector->tree->nodes.count; node++) {
+		uint32_t parent = call_tree_node(detector->tree, node)->parent;
+		bool is_direct = is_common(detector, parent);
+		detector->callers[node] = is_direct && parent
+						  ? call_tree_node(detector->tree, parent)->callee
+						  : detector->callers[parent];
+		struct edge *edge = edge_to(detector, edges, node);
+		for (enum side side = 0; edge && side < SIDE_COUNT; side++) {
+			edge->levels[side] += detector->nodes[node].levels[side];
+			edge->indirect[side] += is_direct ? 0 : detector->nodes[node].levels[side];
+		}
+	}
+}
+
+/* What goes through one side's own methods has moved, but for what the whole edge has grown by. */
+static void sum_renamed(struct detector *detector, struct table *edges)
+{
+	for (uint32_t node = detector->tree->nodes.count - 1; node; node--) {
+		const struct call_node *call = call_tree_node(detector->tree, node);
+		struct sum *sum = &detector->nodes[node];
+		detector->methods[call->callee].renamed += sum->renamed;
+		if (is_common(detector, call->parent))
+			continue;
+		const struct edge *edge = edge_to(detector, edges, node);
+		for (enum side side = 0; edge && side < SIDE_COUNT; side++) {
+			double growth = MAX(edge->levels[side] - edge->levels[!side], 0);
+			if (edge->indirect[side] > growth)
+				sum->renamed +=
+					sum->levels[side] * (1 - growth / edge->indirect[side]);
+		}
+		detector->nodes[call->parent].renamed += sum->renamed;
+	}
+}
+
+int renames_find(const struct call_tree *tree, const struct profile_pair *pair, bool *is_renamed,
+		 struct error *err)
+{
+	AUTO_FREE struct sum *nodes = calloc(tree->nodes.count, sizeof *nodes);
+	AUTO_FREE struct sum *methods = calloc(tree->methods.count, sizeof *methods);
+	AUTO_FREE uint32_t *callers = calloc(tree->nodes.count, sizeof *callers);
+	AUTO_TABLE struct table edges =
+		table_of(sizeof(struct edge), offsetof(struct edge, levels), tree->nodes.count);
+	if (!nodes || !methods || !callers)
+		return error_no_memory(err);
+	struct detector detector = {tree, nodes, methods, callers};
+	sum_levels(&detector, pair);
+	build_edges(&detector, &edges);
+	sum_renamed(&detector, &edges);
+	for (uint32_t i = 0; i < tree->methods.count; i++)
+		is_renamed[i] =
+			methods[i].renamed > MIN_RENAMED_SHARE * (methods[i].levels[SIDE_BEFORE] +
+								  methods[i].levels[SIDE_AFTER]);
+	return edges.overflow ? error_no_memory(err) : 0;
+}
