@@ -203,10 +203,10 @@ static int consider(struct walk *walk, const struct candidate *candidate, struct
 	if (!tags)
 		return 0;
 	struct tour *tour = walk->tour;
-	if (++tour->visited > FLEET_MAX_PARTS)
+	if (++tour->visited > FLEET_MAX_CAPTURES)
 		return error_set(err, ERROR_LIMIT, "choose fewer with --since, --until or --label",
 				 "there are more than %s artifacts",
-				 figure_count(FLEET_MAX_PARTS).text);
+				 figure_count(FLEET_MAX_CAPTURES).text);
 	const struct model *model = capture_model(capture);
 	bool is_incident = model_fact(model, FACT_TRIGGER_AT_NS);
 	walk->met_schedule |= !is_incident && model_fact(model, FACT_TRIGGER);
