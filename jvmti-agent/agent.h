@@ -36,18 +36,18 @@ enum phase {
 };
 
 /* One capture. Zeroed at its start. */
-struct session {
+struct agent_session {
 	int socket;
 	int memory; /* /proc/self/mem, or -1 */
 	struct record_start config;
-	uint8_t refusal[EVENT_COUNT];
+	uint8_t start_error[EVENT_COUNT];
 	_Atomic int64_t origin_ns;
 	_Atomic int phase;
 	_Atomic uint32_t active; /* EVENT_BITs being sampled now */
 
 	int64_t poll_scale; /* by how much the rests of the agent's threads are longer */
 	_Atomic uint32_t worker_wakeup; /* a futex: there is something for the naming thread */
-	_Atomic uint32_t dumps_wanted;
+	_Atomic uint32_t dumps_requested;
 	_Atomic bool has_first_round; /* of wall-clock samples, which takes every stack */
 	_Atomic uint64_t lost[EVENT_COUNT];
 	_Atomic int64_t skipped_wait_ns;
@@ -55,7 +55,7 @@ struct session {
 	_Atomic int64_t next_task_search_ns;
 
 	struct ring ring;
-	struct scratch scratch;
+	struct handler_buffers handler_buffers;
 	uint8_t *stack_copy; /* the naming thread's, of PROTOCOL_MAX_STACK_BYTES */
 	struct thread_table threads;
 	struct idle_filter idle_filter;
@@ -78,11 +78,11 @@ struct agent {
 	_Atomic bool vm_dead;
 	_Atomic bool busy; /* a session exists */
 	_Atomic int64_t busy_until_ns;
-	_Atomic bool is_preemptible; /* the session gives way to another */
-	_Atomic bool is_preempted;   /* ...and one has called */
-	_Atomic bool open;	     /* handlers and callbacks may enter it */
+	_Atomic bool is_preemptible;	/* the session gives way to another */
+	_Atomic bool is_preempted;	/* ...and one has called */
+	_Atomic bool accepts_callbacks; /* handlers and callbacks may enter it */
 	_Atomic uint32_t inflight;
-	struct session session;
+	struct agent_session session;
 };
 
 extern struct agent agent __attribute__((visibility("hidden")));
@@ -93,19 +93,19 @@ static inline void agent_leave(void)
 }
 
 /* Returns the session, which stays until agent_leave; or NULL. */
-static inline struct session *agent_enter(void)
+static inline struct agent_session *agent_enter(void)
 {
 	atomic_fetch_add(&agent.inflight, 1);
-	if (agent.open && !agent.vm_dead)
+	if (agent.accepts_callbacks && !agent.vm_dead)
 		return &agent.session;
 	agent_leave();
 	return NULL;
 }
 
 /* As agent_enter, but only while the signal is being sampled. */
-static inline struct session *agent_enter_for(enum protocol_event event)
+static inline struct agent_session *agent_enter_for(enum protocol_event event)
 {
-	struct session *session = agent_enter();
+	struct agent_session *session = agent_enter();
 	if (session && !(session->active & EVENT_BIT(event))) {
 		agent_leave();
 		return NULL;

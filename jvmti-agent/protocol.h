@@ -27,7 +27,7 @@
 #define PROTOCOL_SHORT_WAIT_NS 10000000
 
 /* The key of a virtual thread's wait is this plus its Java id. Any other has the tid in it. */
-#define PROTOCOL_VIRTUAL_KEY (UINT64_C(1) << 63)
+#define PROTOCOL_VTHREAD_KEY_BIT (UINT64_C(1) << 63)
 
 /*
  * Where an agent loaded with -agentpath listens: a file named by the JVM's pid in its own
@@ -99,13 +99,13 @@ enum protocol_state {
 #define PROTOCOL_LIBRARY_NAME "libjdiag-00000000"
 
 /* Why a signal could not be started. */
-enum protocol_refusal {
-	REFUSAL_NONE,
-	REFUSAL_UNSUPPORTED, /* the JVM lacks the capability */
-	REFUSAL_TAKEN,	     /* another agent holds it */
-	REFUSAL_NO_SIGNAL,   /* every signal that we could use has a handler */
-	REFUSAL_NO_LAYOUT,   /* the JVM does not describe its threads as HotSpot does */
-	REFUSAL_NO_RESOURCES,
+enum protocol_start_error {
+	START_OK,
+	START_UNSUPPORTED,	/* the JVM lacks the capability */
+	START_CAPABILITY_TAKEN, /* another agent holds it */
+	START_NO_FREE_SIGNAL,	/* every signal that we could use has a handler */
+	START_UNKNOWN_LAYOUT,	/* the JVM does not describe its threads as HotSpot does */
+	START_ATTACH_FAILED,
 };
 
 /* Why a sample has no Java frames. -1 to -10 are AsyncGetCallTrace's own results. */
@@ -154,7 +154,7 @@ struct record_start {
 
 struct record_started {
 	struct record_header header;
-	uint8_t refusal[EVENT_COUNT];
+	uint8_t start_error[EVENT_COUNT];
 	uint8_t unused[3];
 };
 

@@ -7,7 +7,7 @@
 
 /* Beyond the capture's end, for its last thread dump. Each signal still stops at its own time. */
 #define LEASE_MARGIN_NS (2 * NS_PER_SECOND)
-#define DUMP_ALLOWANCE_NS (30 * NS_PER_SECOND)
+#define DUMP_TIMEOUT_NS (30 * NS_PER_SECOND)
 
 #define UNSAMPLED_WARNING_SHARE 0.1 /* of the CPU time, and of a core */
 
@@ -22,12 +22,12 @@ static int64_t lease_for(const struct capture_session *session)
 	const struct collect_request *request = session->request;
 	if (request->duration_ns)
 		return MAX(request->duration_ns - session_time_ns(session), 0) + LEASE_MARGIN_NS;
-	return MIN(request->dumps * (request->dump_every_ns + DUMP_ALLOWANCE_NS),
+	return MIN(request->dumps * (request->dump_every_ns + DUMP_TIMEOUT_NS),
 		   COLLECT_MAX_DURATION_NS);
 }
 
 /* Without the right to stop a running thread, a dump needs a recent sample of it. */
-static void sample_for_dumps(struct agent_config *config, const struct capture_session *session)
+static void extend_cpu_for_dumps(struct agent_config *config, const struct capture_session *session)
 {
 	const struct collect_request *request = session->request;
 	if (!session->plan.why_no_memory.code || !request->dumps ||
@@ -35,7 +35,7 @@ static void sample_for_dumps(struct agent_config *config, const struct capture_s
 	    MAX(session_profile_ns(session, PROFILE_CPU),
 		session_profile_ns(session, PROFILE_WALL)) >= request->duration_ns)
 		return;
-	config->samples_for_dumps = true;
+	config->extends_cpu_for_dumps = true;
 	config->start.duration_ns[EVENT_CPU] = config->start.lease_ns;
 }
 
@@ -79,26 +79,27 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 	int64_t *duration_ns = config->start.duration_ns;
 	duration_ns[EVENT_ALLOC] = MAX(duration_ns[EVENT_ALLOC], duration_ns[EVENT_LIVE]);
 	config->start.interval[EVENT_LIVE] = config->start.interval[EVENT_ALLOC];
-	sample_for_dumps(config, session);
+	extend_cpu_for_dumps(config, session);
 }
 
-static bool follows_allocations(enum protocol_event event)
+static bool uses_allocation_sampling(enum protocol_event event)
 {
 	return event == EVENT_ALLOC || event == EVENT_LIVE;
 }
 
-static void explain_refusal(enum protocol_event event, uint8_t refusal, struct error *reason)
+static void explain_start_error(enum protocol_event event, uint8_t start_error,
+				struct error *reason)
 {
-	if (refusal == REFUSAL_UNSUPPORTED && follows_allocations(event))
+	if (start_error == START_UNSUPPORTED && uses_allocation_sampling(event))
 		error_set(reason, ERROR_UNSUPPORTED, "--jfr gets allocations from Flight Recorder",
 			  "allocation sampling needs Java 11 or later");
-	else if (refusal == REFUSAL_TAKEN)
+	else if (start_error == START_CAPABILITY_TAKEN)
 		error_set(reason, ERROR_BUSY, "stop the other profiler's allocation sampling",
 			  "another agent is sampling allocations, and the JVM allows only one");
-	else if (refusal == REFUSAL_NO_SIGNAL)
+	else if (start_error == START_NO_FREE_SIGNAL)
 		error_set(reason, ERROR_BUSY, "use --no-agent",
 			  "SIGSTKFLT, SIGPWR, SIGVTALRM and SIGPROF are all in use in the JVM");
-	else if (refusal == REFUSAL_NO_RESOURCES)
+	else if (start_error == START_ATTACH_FAILED)
 		error_set(reason, ERROR_MEMORY, "use --no-agent",
 			  "the agent's thread could not join the JVM, which may be out of memory");
 	else
@@ -108,12 +109,12 @@ static void explain_refusal(enum protocol_event event, uint8_t refusal, struct e
 
 static const char *engine_of(const struct agent_config *config, enum protocol_event event)
 {
-	if (follows_allocations(event) || event == EVENT_LOCK)
+	if (uses_allocation_sampling(event) || event == EVENT_LOCK)
 		return "jvmti";
 	return engine_name(config->plan.engine);
 }
 
-static double share_not_sampled(struct model *model)
+static double unsampled_cpu_share(struct model *model)
 {
 	stack_id none = model_broken_root(model, "not sampled");
 	double all = 0, missed = 0;
@@ -124,9 +125,9 @@ static double share_not_sampled(struct model *model)
 			missed += sample->stack == none ? (double)sample->weight : 0;
 		}
 	}
-	double least_ns =
+	double threshold_ns =
 		(double)model->profiles[PROFILE_CPU].duration_ns * UNSAMPLED_WARNING_SHARE;
-	return missed > least_ns ? missed / all : 0;
+	return missed > threshold_ns ? missed / all : 0;
 }
 
 /* What the user should know about a profile that was taken. */
@@ -151,7 +152,7 @@ static enum outcome_status outcome_status_of(const struct agent_config *config,
 			  config->status.missed_threads);
 		return OUTCOME_PARTIAL;
 	}
-	double unsampled = event == EVENT_CPU ? share_not_sampled(session->model) : 0;
+	double unsampled = event == EVENT_CPU ? unsampled_cpu_share(session->model) : 0;
 	if (unsampled > UNSAMPLED_WARNING_SHARE)
 		error_set(warning, ERROR_UNSUPPORTED,
 			  "jdiag report --by-thread shows the threads' names",
@@ -170,18 +171,18 @@ static enum outcome_status outcome_status_of(const struct agent_config *config,
  * A wait that was sampled began with the taking of a stack, and so found another place in the queue
  * than those that it stands for. Their true sum is known, and is shared out as the samples suggest.
  */
-static void correct_skipped_waits(struct model *model, uint32_t true_ms)
+static void correct_skipped_waits(struct model *model, uint32_t measured_ms)
 {
 	double estimate_ns = 0;
 	struct sample *sample;
 	for (uint32_t i = 0; (sample = table_row(&model->samples, i)); i++)
 		if (sample->profile == PROFILE_LOCK && sample->weight > sample->span_ns)
 			estimate_ns += (double)(sample->weight - sample->span_ns);
-	for (uint32_t i = 0; true_ms && (sample = table_row(&model->samples, i)); i++)
+	for (uint32_t i = 0; measured_ms && (sample = table_row(&model->samples, i)); i++)
 		if (sample->profile == PROFILE_LOCK && sample->weight > sample->span_ns)
 			sample->weight = sample->span_ns +
 					 (int64_t)((double)(sample->weight - sample->span_ns) /
-						   estimate_ns * true_ms * NS_PER_MS);
+						   estimate_ns * measured_ms * NS_PER_MS);
 }
 
 static void record_profile(const struct agent_config *config, struct capture_session *session,
@@ -190,8 +191,8 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 	enum profile_kind kind = profile_of_event(event);
 	const struct profile_request *asked = &session->request->profiles[kind];
 	struct error warning = config->plan.withheld[kind];
-	if (!warning.code && config->refusal[event])
-		explain_refusal(event, config->refusal[event], &warning);
+	if (!warning.code && config->start_error[event])
+		explain_start_error(event, config->start_error[event], &warning);
 	if (warning.code && kind == PROFILE_ALLOC && session->jfr_stands_in)
 		return;
 	if (config->plan.withheld[kind].code && kind == PROFILE_LOCK && session->reader.is_open) {
@@ -200,9 +201,9 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 		return;
 	}
 	if (warning.code) {
-		bool is_normal = follows_allocations(event) && !asked->named;
+		bool is_expected = uses_allocation_sampling(event) && !asked->named;
 		session_add_outcome(session, profile_name(kind),
-				    is_normal ? OUTCOME_SKIPPED : OUTCOME_FAILED, &warning);
+				    is_expected ? OUTCOME_SKIPPED : OUTCOME_FAILED, &warning);
 		return;
 	}
 
@@ -211,8 +212,8 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 	profile->taken = true;
 	profile->engine = model_intern(session->model, STRING_OWN, engine_of(config, event));
 	profile->interval = config->start.interval[event];
-	int64_t granted_ns = MIN(config->start.duration_ns[event], asked->duration_ns);
-	profile->duration_ns += MAX(0, MIN(granted_ns, config->status.time_ns));
+	int64_t configured_ns = MIN(config->start.duration_ns[event], asked->duration_ns);
+	profile->duration_ns += MAX(0, MIN(configured_ns, config->status.time_ns));
 	profile->lost += MIN(config->status.lost[event], UINT32_MAX);
 	session_add_outcome(session, profile_name(kind),
 			    outcome_status_of(config, session, event, &warning), &warning);

@@ -8,8 +8,8 @@
 struct agent_config {
 	struct sampling_plan plan;
 	struct record_start start;
-	bool samples_for_dumps; /* CPU samples go on after their time, and are not kept */
-	uint8_t refusal[EVENT_COUNT];
+	bool extends_cpu_for_dumps; /* CPU samples go on after their time, and are not kept */
+	uint8_t start_error[EVENT_COUNT];
 	struct record_status status; /* the latest */
 };
 

@@ -45,8 +45,8 @@ static void disconnect(struct connection *connection, struct capture_session *se
 }
 
 /* `reason` counts only if the agent never started. */
-static void end(struct connection *connection, struct capture_session *session,
-		const struct error *reason)
+static void end_connection(struct connection *connection, struct capture_session *session,
+			   const struct error *reason)
 {
 	disconnect(connection, session);
 	if (session->agent == AGENT_RUNNING && !connection->config.status.final)
@@ -66,7 +66,7 @@ static void send_command(struct connection *connection, const void *record, size
 	send(connection->socket, record, bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void send_bare_command(struct connection *connection, enum record_type type)
+static void send_simple_command(struct connection *connection, enum record_type type)
 {
 	const struct record_header command = {sizeof command, type};
 	send_command(connection, &command, sizeof command);
@@ -90,12 +90,12 @@ static int on_hello(struct connection *connection, struct capture_session *sessi
 	agent_config_init(&connection->config, session, &hello);
 	if (!connection->config.start.names_methods)
 		connection->samples.raw_traces.vm = &session->stacks.vm;
-	connection->samples.drops_late_cpu = connection->config.samples_for_dumps;
-	connection->samples.infers_starts = !connection->config.start.uses_jvmti;
-	connection->samples.fills_gaps = !connection->config.start.wall_may_signal;
+	connection->samples.drops_extra_cpu = connection->config.extends_cpu_for_dumps;
+	connection->samples.infers_thread_starts = !connection->config.start.uses_jvmti;
+	connection->samples.wall_reuses_cpu_stack = !connection->config.start.wall_may_signal;
 	send_command(connection, &connection->config.start, sizeof connection->config.start);
 	if (session->request->on_metrics)
-		send_bare_command(connection, RECORD_PREEMPTIBLE);
+		send_simple_command(connection, RECORD_PREEMPTIBLE);
 	return 0;
 }
 
@@ -130,23 +130,23 @@ static void on_started(struct connection *connection, struct capture_session *se
 	bool is_late = session->origin_ns != 0;
 	session_start_clock(session, clock_monotonic_ns());
 	connection->samples.offset_ns = is_late ? session_time_ns(session) : 0;
-	memcpy(connection->config.refusal, started.refusal, sizeof started.refusal);
+	memcpy(connection->config.start_error, started.start_error, sizeof started.start_error);
 	memcpy(connection->samples.limit_ns, connection->config.start.duration_ns,
 	       sizeof connection->samples.limit_ns);
 	int64_t wall_ns = connection->config.start.duration_ns[EVENT_WALL];
-	if (wall_ns && !started.refusal[EVENT_WALL]) {
+	if (wall_ns && !started.start_error[EVENT_WALL]) {
 		session->active.from_ns = connection->samples.offset_ns;
 		session->active.until_ns = connection->samples.offset_ns + wall_ns;
 	}
-	if (connection->config.plan.engine == ENGINE_COPY && !started.refusal[EVENT_CPU])
+	if (connection->config.plan.engine == ENGINE_COPY && !started.start_error[EVENT_CPU])
 		session->running_until_ns =
-			connection->config.samples_for_dumps
+			connection->config.extends_cpu_for_dumps
 				? session->request->duration_ns
 				: MAX(session_profile_ns(session, PROFILE_CPU),
 				      session_profile_ns(session, PROFILE_WALL));
 	session->vthread_waits.from_ns = connection->samples.offset_ns;
-	session->lacks_monitor_events =
-		!connection->config.start.duration_ns[EVENT_LOCK] || started.refusal[EVENT_LOCK];
+	session->lacks_monitor_events = !connection->config.start.duration_ns[EVENT_LOCK] ||
+					started.start_error[EVENT_LOCK];
 	session->vthread_waits.reports = session->lacks_monitor_events ? REPORTS_NONE : REPORTS_ALL;
 	session->agent = AGENT_RUNNING;
 	session_raise_level(session, LEVEL_AGENT);
@@ -242,7 +242,7 @@ static void read_from_agent(struct connection *connection, struct capture_sessio
 		if (result > 0)
 			disconnect(connection, session);
 		if (result < 0)
-			end(connection, session, &err);
+			end_connection(connection, session, &err);
 		if (result)
 			return;
 	}
@@ -265,16 +265,16 @@ static void connect_to_agent(struct connection *connection, struct capture_sessi
 	if (connection->socket >= 0)
 		inject_end(&connection->injection, session);
 	else if (err.code)
-		end(connection, session, &err);
+		end_connection(connection, session, &err);
 }
 
 static void send_commands(struct connection *connection, struct capture_session *session)
 {
 	for (; connection->dumps_asked < session->agent_dumps_asked; connection->dumps_asked++)
-		send_bare_command(connection, RECORD_DUMP);
-	if (!connection->sent_flush_fast && (connection->samples.walked_after_unloading ||
+		send_simple_command(connection, RECORD_DUMP);
+	if (!connection->sent_flush_fast && (connection->samples.walk_failed_after_unload ||
 					     connection->samples.raw_traces.has_stale_id)) {
-		send_bare_command(connection, RECORD_FLUSH_FAST);
+		send_simple_command(connection, RECORD_FLUSH_FAST);
 		connection->sent_flush_fast = true;
 	}
 
@@ -283,7 +283,7 @@ static void send_commands(struct connection *connection, struct capture_session 
 		return;
 
 	/* The agent's clock started a moment before ours, so its signals have had their time. */
-	send_bare_command(connection, RECORD_STOP);
+	send_simple_command(connection, RECORD_STOP);
 	connection->sent_stop = true;
 	connection->shutdown_deadline_ns = session->now_ns + SHUTDOWN_TIMEOUT_NS;
 }
@@ -312,17 +312,17 @@ static bool step(void *state, struct capture_session *session)
 
 	struct error timeout;
 	error_set(&timeout, ERROR_TIMEOUT, NULL, "the JVM did not start the agent in time");
-	bool too_late = session->agent == AGENT_COMING
-				? session_is_over(session)
-				: connection->sent_stop &&
-					  session->now_ns >= connection->shutdown_deadline_ns;
-	if (too_late && session->agent != AGENT_ENDED && session->agent != AGENT_ABSENT)
-		end(connection, session, &timeout);
+	bool timed_out = session->agent == AGENT_COMING
+				 ? session_is_over(session)
+				 : connection->sent_stop &&
+					   session->now_ns >= connection->shutdown_deadline_ns;
+	if (timed_out && session->agent != AGENT_ENDED && session->agent != AGENT_ABSENT)
+		end_connection(connection, session, &timeout);
 
-	int64_t opening_ns = session->started_ns + START_TIMEOUT_NS;
-	if (session->agent != AGENT_COMING || session->now_ns >= opening_ns)
+	int64_t start_deadline_ns = session->started_ns + START_TIMEOUT_NS;
+	if (session->agent != AGENT_COMING || session->now_ns >= start_deadline_ns)
 		session_start_clock(session, clock_monotonic_ns());
-	const int64_t times_ns[] = {opening_ns, connection->retry_ns,
+	const int64_t times_ns[] = {start_deadline_ns, connection->retry_ns,
 				    connection->shutdown_deadline_ns};
 	for (size_t i = 0; i < COUNT_OF(times_ns); i++)
 		if (times_ns[i] > session->now_ns)
@@ -334,8 +334,8 @@ static void finish(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
 	if (session->agent == AGENT_COMING || session->agent == AGENT_RUNNING)
-		end(connection, session,
-		    session->early_end.code ? &session->early_end : &session->fatal);
+		end_connection(connection, session,
+			       session->early_end.code ? &session->early_end : &session->fatal);
 	if (session->agent == AGENT_ENDED) {
 		samples_complete(&connection->samples, connection->config.status.time_ns);
 		agent_outcomes_record(&connection->config, session);

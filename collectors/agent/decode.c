@@ -2,7 +2,7 @@
 
 #include "core/model/java_names.h"
 
-static const char *reason_for(int failure)
+static const char *failure_text(int failure)
 {
 	static const char *const agct_results[] = {
 		"native frames not unwound",
@@ -87,13 +87,14 @@ static void read_stack(struct samples *samples, struct decoded_sample *decoded,
 	bool walked = record->failure || cross_check || (!record->frame_count && snapshot->top.pc);
 	if (walked) {
 		walk_copy(&session->stacks, record, snapshot);
-		samples->walked_after_unloading |= record->failure == FAILURE_NOT_TRIED &&
-						   session->stacks.walk.end == WALK_BROKEN &&
-						   session->stacks.has_unloaded;
+		samples->walk_failed_after_unload |= record->failure == FAILURE_NOT_TRIED &&
+						     session->stacks.walk.end == WALK_BROKEN &&
+						     session->stacks.has_unloaded;
 		walked = session->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
 	if (walked)
-		decoded->stack = stack_reader_stack(&session->stacks, reason_for(record->failure));
+		decoded->stack =
+			stack_reader_stack(&session->stacks, failure_text(record->failure));
 	if (record->frame_count && (!walked || !record->failure))
 		decoded->trace = read_agent_stack(samples, record, frames, snapshot);
 }

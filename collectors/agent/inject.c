@@ -47,16 +47,16 @@ static bool make_image(struct injection *injection)
 }
 
 /* glibc knows a loaded library by its SONAME. */
-static bool provide_by_name(struct injection *injection, struct target *target,
-			    char path[FD_SHARE_PATH_BYTES])
+static bool path_by_soname(struct injection *injection, struct target *target,
+			   char path[FD_SHARE_PATH_BYTES])
 {
 	(void)injection;
 	return maps_find(&target->maps, image_name(path)) && !maps_find(&target->maps, "/ld-musl-");
 }
 
 /* Under musl the agent has kept a descriptor of its file. */
-static bool provide_by_descriptor(struct injection *injection, struct target *target,
-				  char path[FD_SHARE_PATH_BYTES])
+static bool path_by_descriptor(struct injection *injection, struct target *target,
+			       char path[FD_SHARE_PATH_BYTES])
 {
 	(void)injection;
 	char name[IMAGE_NAME_BYTES];
@@ -70,8 +70,8 @@ static bool provide_by_descriptor(struct injection *injection, struct target *ta
 	return fd >= 0;
 }
 
-static bool provide_memory(struct injection *injection, struct target *target,
-			   char path[FD_SHARE_PATH_BYTES])
+static bool path_in_memfd(struct injection *injection, struct target *target,
+			  char path[FD_SHARE_PATH_BYTES])
 {
 	/* glibc takes a path that it has seen for that old library, so each build has its own. */
 	return make_image(injection) &&
@@ -79,8 +79,8 @@ static bool provide_memory(struct injection *injection, struct target *target,
 				    path);
 }
 
-static bool provide_file(struct injection *injection, struct target *target, const char *directory,
-			 char path[FD_SHARE_PATH_BYTES])
+static bool path_in_directory(struct injection *injection, struct target *target,
+			      const char *directory, char path[FD_SHARE_PATH_BYTES])
 {
 	char name[IMAGE_NAME_BYTES];
 	snprintf(path, FD_SHARE_PATH_BYTES, "%s/.%s-%s.so", directory, image_name(name),
@@ -90,21 +90,21 @@ static bool provide_file(struct injection *injection, struct target *target, con
 				   injection->image) == 0;
 }
 
-static bool provide_in_tmp(struct injection *injection, struct target *target,
-			   char path[FD_SHARE_PATH_BYTES])
+static bool path_in_tmp(struct injection *injection, struct target *target,
+			char path[FD_SHARE_PATH_BYTES])
 {
-	return provide_file(injection, target, "/tmp", path);
+	return path_in_directory(injection, target, "/tmp", path);
 }
 
-static bool provide_in_shm(struct injection *injection, struct target *target,
-			   char path[FD_SHARE_PATH_BYTES])
+static bool path_in_shm(struct injection *injection, struct target *target,
+			char path[FD_SHARE_PATH_BYTES])
 {
-	return provide_file(injection, target, "/dev/shm", path);
+	return path_in_directory(injection, target, "/dev/shm", path);
 }
 
 static bool (*const load_methods[])(struct injection *, struct target *,
 				    char[FD_SHARE_PATH_BYTES]) = {
-	provide_by_name, provide_by_descriptor, provide_memory, provide_in_tmp, provide_in_shm,
+	path_by_soname, path_by_descriptor, path_in_memfd, path_in_tmp, path_in_shm,
 };
 
 static int request_load(struct injection *injection, struct capture_session *session,

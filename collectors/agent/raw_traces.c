@@ -10,7 +10,7 @@
 #define TRACE_MAX_DEPTH (PROTOCOL_MAX_FRAMES + UNWIND_MAX_FRAMES + 2)
 
 /* In place of a bci: `method` is a frame of the model. */
-#define READY_FRAME INT32_MIN
+#define BCI_RESOLVED_FRAME INT32_MIN
 
 struct method {
 	uint64_t id;
@@ -19,7 +19,7 @@ struct method {
 	uint32_t line_count;
 };
 
-struct named_frame {
+struct resolved_frame {
 	uint64_t method;
 	int32_t bci;
 	frame_id frame; /* not part of the key */
@@ -42,8 +42,8 @@ void raw_traces_init(struct raw_traces *raw_traces, struct model *model)
 {
 	*raw_traces = (struct raw_traces){
 		.model = model,
-		.named_frames = table_of(sizeof(struct named_frame),
-					 offsetof(struct named_frame, frame), METHODS_MAX),
+		.resolved_frames = table_of(sizeof(struct resolved_frame),
+					    offsetof(struct resolved_frame, frame), METHODS_MAX),
 		.methods = table_of(sizeof(struct method), sizeof(uint64_t), METHODS_MAX),
 		.lines = table_of(sizeof(struct protocol_line), 0, LINES_MAX),
 		.nodes = table_of(sizeof(struct trace_node), offsetof(struct trace_node, stack),
@@ -56,7 +56,7 @@ void raw_traces_deinit(struct raw_traces *raw_traces)
 {
 	if (raw_traces->model)
 		raw_traces->model->stacks.overflow += raw_traces->nodes.overflow;
-	table_deinit(&raw_traces->named_frames);
+	table_deinit(&raw_traces->resolved_frames);
 	table_deinit(&raw_traces->methods);
 	table_deinit(&raw_traces->lines);
 	table_deinit(&raw_traces->nodes);
@@ -102,15 +102,15 @@ static raw_trace_id push(struct raw_traces *raw_traces, raw_trace_id parent, uin
 raw_trace_id raw_traces_push_frame(struct raw_traces *raw_traces, raw_trace_id parent,
 				   frame_id frame)
 {
-	return push(raw_traces, parent, frame, READY_FRAME);
+	return push(raw_traces, parent, frame, BCI_RESOLVED_FRAME);
 }
 
 /* Unloading a class clears its ids, so this is done as soon as a sample arrives. */
-static frame_id name_from_memory(struct raw_traces *raw_traces, uint64_t id, int32_t bci)
+static frame_id resolve_from_memory(struct raw_traces *raw_traces, uint64_t id, int32_t bci)
 {
-	struct named_frame row = {id, bci, 0};
-	const struct named_frame *known =
-		table_row(&raw_traces->named_frames, table_find(&raw_traces->named_frames, &row));
+	struct resolved_frame row = {id, bci, 0};
+	const struct resolved_frame *known = table_row(
+		&raw_traces->resolved_frames, table_find(&raw_traces->resolved_frames, &row));
 	if (known)
 		return known->frame;
 	const struct java_method *method =
@@ -119,7 +119,7 @@ static frame_id name_from_memory(struct raw_traces *raw_traces, uint64_t id, int
 	row.frame =
 		method ? metadata_frame(raw_traces->vm, method, bci < 0 ? BCI_ENTRY : bci)
 		       : model_intern_frame(raw_traces->model, &(struct frame){.kind = FRAME_JAVA});
-	table_intern(&raw_traces->named_frames, &row);
+	table_intern(&raw_traces->resolved_frames, &row);
 	return row.frame;
 }
 
@@ -136,11 +136,11 @@ static raw_trace_id push_all(struct raw_traces *raw_traces, const uint8_t *bytes
 	while (count--) {
 		struct protocol_frame frame;
 		memcpy(&frame, bytes + count * sizeof frame, sizeof frame);
-		bool is_position = frame.bci >= PROTOCOL_BCI_NATIVE && frame.bci <= UINT16_MAX;
-		int32_t bci = is_position ? (int32_t)frame.bci : PROTOCOL_BCI_UNKNOWN;
+		bool is_valid_bci = frame.bci >= PROTOCOL_BCI_NATIVE && frame.bci <= UINT16_MAX;
+		int32_t bci = is_valid_bci ? (int32_t)frame.bci : PROTOCOL_BCI_UNKNOWN;
 		trace = raw_traces->vm ? raw_traces_push_frame(
 						 raw_traces, trace,
-						 name_from_memory(raw_traces, frame.method, bci))
+						 resolve_from_memory(raw_traces, frame.method, bci))
 				       : push(raw_traces, trace, frame.method, bci);
 	}
 	return trace;
@@ -180,7 +180,7 @@ static int32_t line_at(const struct raw_traces *raw_traces, const struct method 
 
 static frame_id frame_of(struct raw_traces *raw_traces, const struct trace_node *trace)
 {
-	if (trace->bci == READY_FRAME)
+	if (trace->bci == BCI_RESOLVED_FRAME)
 		return (frame_id)trace->method;
 	const struct method *method =
 		table_row(&raw_traces->methods, table_find(&raw_traces->methods, &trace->method));

@@ -15,7 +15,7 @@ struct raw_traces {
 	struct model *model;
 	struct hotspot *vm; /* if set, methods are named from its memory, and not by the agent */
 	bool has_stale_id;
-	struct table named_frames; /* the frames that were named so */
+	struct table resolved_frames; /* the frames that were named so */
 	struct table methods;
 	struct table lines;
 	struct table nodes;

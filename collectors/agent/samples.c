@@ -11,23 +11,23 @@
 #define SHORT_WAITS_MAX 65536
 #define THREAD_EVENTS_MAX 100000
 
-struct pending {
+struct pending_sample {
 	int64_t observed_ns; /* the time whose name the thread gets */
 	uint32_t sample;
 	uint32_t registered;
 	raw_trace_id trace; /* 0 if the sample has its stack already */
 };
 
-struct wait {
+struct lock_wait {
 	uint64_t key;
 	int64_t short_waits;
 	uint32_t pending; /* TABLE_NONE once it has ended */
 };
 
-struct object {
+struct tracked_object {
 	uint64_t key;
 	struct sample sample;
-	struct pending pending;
+	struct pending_sample pending;
 	bool is_survivor;
 };
 
@@ -49,9 +49,10 @@ void samples_init(struct samples *samples, struct capture_session *session)
 {
 	*samples = (struct samples){
 		.session = session,
-		.pending = table_of(sizeof(struct pending), 0, SAMPLES_MAX_ROWS),
-		.waits = table_of(sizeof(struct wait), sizeof(uint64_t), SAMPLES_MAX_ROWS),
-		.objects = table_of(sizeof(struct object), sizeof(uint64_t), SAMPLES_MAX_ROWS / 2),
+		.pending = table_of(sizeof(struct pending_sample), 0, SAMPLES_MAX_ROWS),
+		.waits = table_of(sizeof(struct lock_wait), sizeof(uint64_t), SAMPLES_MAX_ROWS),
+		.objects = table_of(sizeof(struct tracked_object), sizeof(uint64_t),
+				    SAMPLES_MAX_ROWS / 2),
 	};
 	raw_traces_init(&samples->raw_traces, session->model);
 	thread_registry_init(&samples->thread_registry);
@@ -66,47 +67,50 @@ void samples_deinit(struct samples *samples)
 	table_deinit(&samples->objects);
 }
 
-static int64_t within(const struct samples *samples, enum protocol_event event, int64_t time_ns)
+static int64_t to_capture_time(const struct samples *samples, enum protocol_event event,
+			       int64_t time_ns)
 {
 	return samples->offset_ns + MAX(0, MIN(time_ns, samples->limit_ns[event]));
 }
 
 /* Returns the row in `pending`, or TABLE_NONE. */
-static uint32_t enter(struct samples *samples, const struct sample *sample, struct pending pending)
+static uint32_t add_pending(struct samples *samples, const struct sample *sample,
+			    struct pending_sample pending)
 {
 	pending.sample = model_add_sample(samples->session->model, sample);
 	return pending.sample == TABLE_NONE ? TABLE_NONE
 					    : table_append(&samples->pending, &pending);
 }
 
-static struct pending describe(enum protocol_event event, const struct decoded_sample *decoded,
-			       struct sample *sample)
+static struct pending_sample fill_from_decoded(enum protocol_event event,
+					       const struct decoded_sample *decoded,
+					       struct sample *sample)
 {
 	sample->profile = (uint8_t)profile_of_event(event);
 	sample->state = (uint8_t)state_of(decoded->record.state);
 	sample->stack = decoded->stack;
 	sample->subject = decoded->subject;
-	return (struct pending){decoded->record.time_ns, TABLE_NONE, decoded->registered,
-				decoded->trace};
+	return (struct pending_sample){decoded->record.time_ns, TABLE_NONE, decoded->registered,
+				       decoded->trace};
 }
 
-static uint32_t add(struct samples *samples, enum protocol_event event,
-		    const struct decoded_sample *decoded, struct sample sample)
+static uint32_t add_decoded(struct samples *samples, enum protocol_event event,
+			    const struct decoded_sample *decoded, struct sample sample)
 {
-	struct pending pending = describe(event, decoded, &sample);
-	return enter(samples, &sample, pending);
+	struct pending_sample pending = fill_from_decoded(event, decoded, &sample);
+	return add_pending(samples, &sample, pending);
 }
 
 static struct sample *sample_of(const struct samples *samples, uint32_t pending)
 {
-	const struct pending *row = table_row(&samples->pending, pending);
+	const struct pending_sample *row = table_row(&samples->pending, pending);
 	return row ? table_row(&samples->session->model->samples, row->sample) : NULL;
 }
 
-static struct sample instant(const struct samples *samples, enum protocol_event event,
-			     const struct record_sample *record)
+static struct sample instant_sample(const struct samples *samples, enum protocol_event event,
+				    const struct record_sample *record)
 {
-	return (struct sample){.time_ns = within(samples, event, record->time_ns),
+	return (struct sample){.time_ns = to_capture_time(samples, event, record->time_ns),
 			       .weight = MAX(0, MIN(record->weight, WEIGHT_MAX)),
 			       .count = 1};
 }
@@ -117,20 +121,23 @@ static void add_allocation(struct samples *samples, const struct decoded_sample 
 	const struct profile_request *profiles = samples->session->request->profiles;
 	int64_t asked_ns = profiles[PROFILE_ALLOC].duration_ns;
 	if (asked_ns >= profiles[PROFILE_LIVE].duration_ns || decoded->record.time_ns < asked_ns)
-		add(samples, EVENT_ALLOC, decoded, instant(samples, EVENT_ALLOC, &decoded->record));
+		add_decoded(samples, EVENT_ALLOC, decoded,
+			    instant_sample(samples, EVENT_ALLOC, &decoded->record));
 	if (!decoded->record.key)
 		return;
-	struct object object = {.key = decoded->record.key,
-				.sample = instant(samples, EVENT_LIVE, &decoded->record)};
-	object.pending = describe(EVENT_LIVE, decoded, &object.sample);
+	struct tracked_object object = {
+		.key = decoded->record.key,
+		.sample = instant_sample(samples, EVENT_LIVE, &decoded->record)};
+	object.pending = fill_from_decoded(EVENT_LIVE, decoded, &object.sample);
 	if (table_intern(&samples->objects, &object) == TABLE_NONE)
 		samples->session->model->profiles[PROFILE_LIVE].lost++;
 }
 
-static void note_survival(struct samples *samples, uint64_t key, bool is_survivor)
+static void set_survivor(struct samples *samples, uint64_t key, bool is_survivor)
 {
 	struct model *model = samples->session->model;
-	struct object *object = table_row(&samples->objects, table_find(&samples->objects, &key));
+	struct tracked_object *object =
+		table_row(&samples->objects, table_find(&samples->objects, &key));
 	if (!object)
 		return;
 	object->is_survivor = is_survivor;
@@ -142,13 +149,14 @@ static void add_thread_event(struct samples *samples, uint32_t registered, int64
 			     struct sample sample)
 {
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
-		sample.time_ns = MAX(sample.time_ns, within(samples, event, time_ns));
+		sample.time_ns = MAX(sample.time_ns, to_capture_time(samples, event, time_ns));
 	sample.weight = sample.count = 1;
 	sample.profile = PROFILE_THREADS;
 	samples->session->active.thread_list_generation++;
 	if (samples->thread_events++ < THREAD_EVENTS_MAX)
-		enter(samples, &sample,
-		      (struct pending){.observed_ns = time_ns, .registered = registered});
+		add_pending(
+			samples, &sample,
+			(struct pending_sample){.observed_ns = time_ns, .registered = registered});
 	else
 		samples->session->model->profiles[PROFILE_THREADS].lost++;
 }
@@ -184,8 +192,8 @@ static void add_cpu(struct samples *samples, const struct decoded_sample *decode
 		registered->last_cpu_sample = TABLE_NONE;
 		return;
 	}
-	uint32_t added =
-		add(samples, EVENT_CPU, decoded, instant(samples, EVENT_CPU, &decoded->record));
+	uint32_t added = add_decoded(samples, EVENT_CPU, decoded,
+				     instant_sample(samples, EVENT_CPU, &decoded->record));
 	if (registered)
 		registered->last_cpu_sample = added;
 }
@@ -196,7 +204,8 @@ static void end_span(struct samples *samples, struct registered_thread *register
 	registered->open_span = TABLE_NONE;
 	if (!span)
 		return;
-	span->weight = span->span_ns = MAX(0, within(samples, EVENT_WALL, time_ns) - span->time_ns);
+	span->weight = span->span_ns =
+		MAX(0, to_capture_time(samples, EVENT_WALL, time_ns) - span->time_ns);
 	span->count = (uint32_t)MAX(1, samples->ticks - registered->span_first_tick);
 }
 
@@ -205,7 +214,7 @@ static bool continues_span(const struct samples *samples,
 			   const struct registered_thread *registered,
 			   const struct decoded_sample *decoded)
 {
-	const struct pending *open = table_row(&samples->pending, registered->open_span);
+	const struct pending_sample *open = table_row(&samples->pending, registered->open_span);
 	const struct sample *span = sample_of(samples, registered->open_span);
 	enum thread_state state = state_of(decoded->record.state);
 	return span && state != STATE_RUNNABLE && span->state == state &&
@@ -224,12 +233,12 @@ static void begin_span(struct samples *samples, const struct decoded_sample *dec
 		open->wakes++;
 		return;
 	}
-	int64_t since_ns = within(samples, EVENT_WALL, decoded->record.since_ns);
+	int64_t since_ns = to_capture_time(samples, EVENT_WALL, decoded->record.since_ns);
 	if (open && since_ns < open->time_ns)
 		return;
 	end_span(samples, registered, decoded->record.since_ns);
 	registered->open_span =
-		add(samples, EVENT_WALL, decoded, (struct sample){.time_ns = since_ns});
+		add_decoded(samples, EVENT_WALL, decoded, (struct sample){.time_ns = since_ns});
 	registered->span_name_count = registered->name_count;
 	registered->span_first_tick = samples->ticks;
 }
@@ -237,48 +246,50 @@ static void begin_span(struct samples *samples, const struct decoded_sample *dec
 static void begin_wait(struct samples *samples, const struct decoded_sample *decoded)
 {
 	const struct record_sample *record = &decoded->record;
-	struct wait *wait = table_row(
-		&samples->waits, table_intern(&samples->waits, &(struct wait){.key = record->key}));
+	struct lock_wait *wait =
+		table_row(&samples->waits,
+			  table_intern(&samples->waits, &(struct lock_wait){.key = record->key}));
 	if (!wait)
 		return;
-	if (record->key & PROTOCOL_VIRTUAL_KEY)
+	if (record->key & PROTOCOL_VTHREAD_KEY_BIT)
 		vthread_waits_note_reported(&samples->session->vthread_waits,
-					    record->key & ~PROTOCOL_VIRTUAL_KEY);
+					    record->key & ~PROTOCOL_VTHREAD_KEY_BIT);
 	wait->short_waits = MAX(0, MIN(record->weight, SHORT_WAITS_MAX));
-	wait->pending =
-		add(samples, EVENT_LOCK, decoded,
-		    (struct sample){.time_ns = within(samples, EVENT_LOCK, record->since_ns),
-				    .count = 1});
+	wait->pending = add_decoded(
+		samples, EVENT_LOCK, decoded,
+		(struct sample){.time_ns = to_capture_time(samples, EVENT_LOCK, record->since_ns),
+				.count = 1});
 }
 
-static void end_wait(struct samples *samples, struct wait *wait, int64_t time_ns)
+static void end_wait(struct samples *samples, struct lock_wait *wait, int64_t time_ns)
 {
 	struct sample *sample = wait ? sample_of(samples, wait->pending) : NULL;
 	if (!sample)
 		return;
 	wait->pending = TABLE_NONE;
-	sample->span_ns = MAX(0, within(samples, EVENT_LOCK, time_ns) - sample->time_ns);
+	sample->span_ns = MAX(0, to_capture_time(samples, EVENT_LOCK, time_ns) - sample->time_ns);
 	int64_t short_ns = MIN(sample->span_ns, PROTOCOL_SHORT_WAIT_NS);
 	sample->weight = wait->short_waits * short_ns + sample->span_ns - short_ns;
 }
 
-static void follow_running(struct samples *samples, struct decoded_sample *decoded)
+static void track_running_stack(struct samples *samples, struct decoded_sample *decoded)
 {
 	struct capture_session *session = samples->session;
 	uint32_t tid = decoded->record.tid;
 	if (decoded->record.failure != FAILURE_NOT_SAMPLED) {
 		if (decoded->stack && session->stacks.walk.end != WALK_BROKEN)
 			session_set_running_stack(session, tid, decoded->stack);
-	} else if (samples->fills_gaps && decoded->record.events == EVENT_BIT(EVENT_WALL) &&
+	} else if (samples->wall_reuses_cpu_stack &&
+		   decoded->record.events == EVENT_BIT(EVENT_WALL) &&
 		   session_running_stack(session, tid)) {
 		decoded->stack = session_running_stack(session, tid);
 	}
 }
 
 /* The agent takes a blocked carrier for a waiter, but its virtual thread is accounted for apart. */
-static bool is_carriers_wait(const struct samples *samples, const struct decoded_sample *decoded)
+static bool is_carrier_wait(const struct samples *samples, const struct decoded_sample *decoded)
 {
-	return !(decoded->record.key & PROTOCOL_VIRTUAL_KEY) &&
+	return !(decoded->record.key & PROTOCOL_VTHREAD_KEY_BIT) &&
 	       decoded->record.failure == FAILURE_NOT_TRIED &&
 	       samples->session->stacks.walk.mounted_count;
 }
@@ -290,20 +301,20 @@ static void add_sample(struct samples *samples, struct cursor *record)
 		return;
 	if (samples->ticks || decoded.record.state == PROTOCOL_RUNNABLE)
 		active_threads_add(&samples->session->active, decoded.record.tid);
-	bool is_timed = decoded.record.events & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL));
-	if (is_timed && decoded.record.state == PROTOCOL_RUNNABLE)
-		follow_running(samples, &decoded);
-	bool is_late =
-		samples->drops_late_cpu &&
+	bool is_periodic = decoded.record.events & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL));
+	if (is_periodic && decoded.record.state == PROTOCOL_RUNNABLE)
+		track_running_stack(samples, &decoded);
+	bool is_extra =
+		samples->drops_extra_cpu &&
 		samples->offset_ns + MAX(0, MIN(decoded.record.time_ns, COLLECT_MAX_DURATION_NS)) >=
 			session_profile_ns(samples->session, PROFILE_CPU);
-	if (decoded.record.events & EVENT_BIT(EVENT_CPU) && !is_late)
+	if (decoded.record.events & EVENT_BIT(EVENT_CPU) && !is_extra)
 		add_cpu(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_WALL))
 		begin_span(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_ALLOC))
 		add_allocation(samples, &decoded);
-	if (decoded.record.events & EVENT_BIT(EVENT_LOCK) && !is_carriers_wait(samples, &decoded))
+	if (decoded.record.events & EVENT_BIT(EVENT_LOCK) && !is_carrier_wait(samples, &decoded))
 		begin_wait(samples, &decoded);
 }
 
@@ -335,7 +346,7 @@ static void add_marker(struct samples *samples, enum record_type type, struct cu
 	} else if (type == RECORD_THREAD_END) {
 		end_thread(samples, (uint32_t)marker.key, marker.time_ns);
 	} else if (type == RECORD_SURVIVED || type == RECORD_COLLECTED) {
-		note_survival(samples, marker.key, type == RECORD_SURVIVED);
+		set_survivor(samples, marker.key, type == RECORD_SURVIVED);
 	}
 }
 
@@ -350,7 +361,7 @@ static void add_name(struct samples *samples, struct cursor *record)
 		active_threads_add(&samples->session->active, thread.tid);
 	bool is_new = thread_registry_add_name(&samples->thread_registry, samples->session->model,
 					       record);
-	if (is_new && samples->infers_starts && thread.time_ns > 0)
+	if (is_new && samples->infers_thread_starts && thread.time_ns > 0)
 		add_thread_event(samples,
 				 thread_registry_current(&samples->thread_registry, thread.tid),
 				 thread.time_ns, (struct sample){.state = STATE_NEW});
@@ -413,13 +424,13 @@ void samples_complete(struct samples *samples, int64_t end_ns)
 		end_span(samples, registered, end_ns);
 	for (uint32_t i = 0; i < samples->waits.count; i++)
 		end_wait(samples, table_row(&samples->waits, i), end_ns);
-	const struct object *object;
+	const struct tracked_object *object;
 	for (uint32_t i = 0; (object = table_row(&samples->objects, i)); i++)
 		if (object->is_survivor)
-			enter(samples, &object->sample, object->pending);
+			add_pending(samples, &object->sample, object->pending);
 
 	thread_registry_finish(&samples->thread_registry, samples->session);
-	const struct pending *pending;
+	const struct pending_sample *pending;
 	for (uint32_t i = 0; (pending = table_row(&samples->pending, i)); i++) {
 		struct sample *sample = sample_of(samples, i);
 		sample->thread =

@@ -7,11 +7,12 @@
 
 struct samples {
 	struct capture_session *session;
-	bool walked_after_unloading; /* a stack could not be walked, just after classes were
+	bool walk_failed_after_unload; /* a stack could not be walked, just after classes were
 					unloaded */
-	bool fills_gaps; /* running threads are not interrupted, so their CPU samples stand in */
-	bool drops_late_cpu; /* those after the time that was asked for */
-	bool infers_starts;  /* without JVMTI, a thread's first name is the only news of it */
+	bool wall_reuses_cpu_stack;    /* running threads are not interrupted, so their CPU samples
+					  stand in */
+	bool drops_extra_cpu;	       /* those after the time that was asked for */
+	bool infers_thread_starts; /* without JVMTI, a thread's first name is the only news of it */
 	struct raw_traces raw_traces;
 	struct thread_registry thread_registry;
 	struct table pending; /* what each sample still lacks */

@@ -2,12 +2,12 @@
 
 #include "jvmti-agent/protocol.h"
 
-struct current {
+struct tid_entry {
 	uint32_t tid;
 	uint32_t registered;
 };
 
-struct name {
+struct thread_name {
 	uint32_t registered;
 	uint32_t order; /* of arrival */
 	int64_t since_ns;
@@ -18,8 +18,8 @@ void thread_registry_init(struct thread_registry *thread_registry)
 {
 	*thread_registry = (struct thread_registry){
 		.rows = table_of(sizeof(struct registered_thread), 0, THREADS_MAX_ROWS),
-		.by_tid = table_of(sizeof(struct current), sizeof(uint32_t), THREADS_MAX_ROWS),
-		.names = table_of(sizeof(struct name), 0, 2 * THREADS_MAX_ROWS),
+		.by_tid = table_of(sizeof(struct tid_entry), sizeof(uint32_t), THREADS_MAX_ROWS),
+		.names = table_of(sizeof(struct thread_name), 0, 2 * THREADS_MAX_ROWS),
 	};
 }
 
@@ -30,16 +30,16 @@ void thread_registry_deinit(struct thread_registry *thread_registry)
 	table_deinit(&thread_registry->names);
 }
 
-static uint32_t find(struct thread_registry *thread_registry, uint32_t tid, bool renew_if_ended)
+static uint32_t find(struct thread_registry *thread_registry, uint32_t tid, bool replace_if_ended)
 {
-	struct current *current = table_row(
+	struct tid_entry *current = table_row(
 		&thread_registry->by_tid,
-		table_intern(&thread_registry->by_tid, &(struct current){tid, TABLE_NONE}));
+		table_intern(&thread_registry->by_tid, &(struct tid_entry){tid, TABLE_NONE}));
 	if (!current)
 		return TABLE_NONE;
 	const struct registered_thread *registered =
 		table_row(&thread_registry->rows, current->registered);
-	if (!registered || (registered->ended && renew_if_ended))
+	if (!registered || (registered->ended && replace_if_ended))
 		current->registered =
 			table_append(&thread_registry->rows,
 				     &(struct registered_thread){.tid = tid,
@@ -65,18 +65,18 @@ bool thread_registry_add_name(struct thread_registry *thread_registry, struct mo
 		return false;
 	bool was_java = registered->is_java;
 	registered->is_java |= !header.is_kernel_name;
-	struct name name = {index, thread_registry->names.count, header.time_ns,
-			    header.is_kernel_name
-				    ? tasks_intern_name(&model->strings, text, header.name_bytes)
-				    : strings_intern(&model->strings, STRING_THREAD_NAME, text,
-						     header.name_bytes)};
+	struct thread_name name = {
+		index, thread_registry->names.count, header.time_ns,
+		header.is_kernel_name ? tasks_intern_name(&model->strings, text, header.name_bytes)
+				      : strings_intern(&model->strings, STRING_THREAD_NAME, text,
+						       header.name_bytes)};
 	registered->name_count += table_append(&thread_registry->names, &name) != TABLE_NONE;
 	return registered->is_java && !was_java;
 }
 
 static int by_thread_and_time(const void *left, const void *right)
 {
-	const struct name *a = left, *b = right;
+	const struct thread_name *a = left, *b = right;
 	if (a->registered != b->registered)
 		return a->registered < b->registered ? -1 : 1;
 	if (a->since_ns != b->since_ns)
@@ -94,8 +94,8 @@ void thread_registry_finish(struct thread_registry *thread_registry,
 {
 	if (thread_registry->names.count)
 		qsort(thread_registry->names.rows, thread_registry->names.count,
-		      sizeof(struct name), by_thread_and_time);
-	const struct name *name;
+		      sizeof(struct thread_name), by_thread_and_time);
+	const struct thread_name *name;
 	for (uint32_t i = 0; (name = table_row(&thread_registry->names, i)); i++) {
 		const struct registered_thread *registered =
 			table_row(&thread_registry->rows, name->registered);
@@ -113,7 +113,7 @@ thread_id thread_registry_thread_at(const struct thread_registry *thread_registr
 		return 0;
 
 	/* The last name up to that time, or else the first. */
-	const struct name wanted = {registered, UINT32_MAX, time_ns, 0};
+	const struct thread_name wanted = {registered, UINT32_MAX, time_ns, 0};
 	uint32_t low = 0;
 	for (uint32_t high = thread_registry->names.count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
@@ -122,7 +122,7 @@ thread_id thread_registry_thread_at(const struct thread_registry *thread_registr
 		else
 			high = middle;
 	}
-	const struct name *name = table_row(&thread_registry->names, low - 1);
+	const struct thread_name *name = table_row(&thread_registry->names, low - 1);
 	if (!name || name->registered != registered)
 		name = table_row(&thread_registry->names, low);
 

@@ -26,7 +26,7 @@ void channel_send_busy(int socket, int64_t remaining_ns)
 	send(socket, &busy, sizeof busy, SEND_FLAGS);
 }
 
-static bool send_hello(const struct session *session)
+static bool send_hello(const struct agent_session *session)
 {
 	struct record_hello hello = {.header = {sizeof hello, RECORD_HELLO},
 				     .version = PROTOCOL_VERSION,
@@ -49,7 +49,7 @@ static bool send_hello(const struct session *session)
 	return sendmsg(session->socket, &message, SEND_FLAGS) == sizeof hello;
 }
 
-static bool await(int socket, short events, int64_t timeout_ns)
+static bool wait_readable(int socket, short events, int64_t timeout_ns)
 {
 	struct pollfd wanted = {.fd = socket, .events = events};
 	struct timespec timeout = os_timespec(timeout_ns > 0 ? timeout_ns : 0);
@@ -73,16 +73,16 @@ static bool start_is_valid(const struct record_start *start)
 	       interval[EVENT_ALLOC] > 0 && interval[EVENT_ALLOC] <= INT32_MAX;
 }
 
-bool channel_exchange_hello(struct session *session, int64_t timeout_ns)
+bool channel_exchange_hello(struct agent_session *session, int64_t timeout_ns)
 {
 	/* The CLI writes each order at once, and a Unix socket keeps so few bytes together. */
 	struct record_start *start = &session->config;
-	return send_hello(session) && await(session->socket, POLLIN, timeout_ns) &&
+	return send_hello(session) && wait_readable(session->socket, POLLIN, timeout_ns) &&
 	       recv(session->socket, start, sizeof *start, MSG_DONTWAIT) == sizeof *start &&
 	       start_is_valid(start);
 }
 
-bool channel_flush(struct session *session)
+bool channel_flush(struct agent_session *session)
 {
 	struct ring *ring = &session->ring;
 	bool new_methods = false;
@@ -92,7 +92,7 @@ bool channel_flush(struct session *session)
 	if (new_methods)
 		os_flag_set(&session->worker_wakeup);
 
-	for (struct part unsent; (unsent = ring_unsent(ring)).count;) {
+	for (struct record_part unsent; (unsent = ring_unsent(ring)).count;) {
 		ssize_t sent = send(session->socket, unsent.bytes, unsent.count, SEND_FLAGS);
 		if (sent < 0 && (errno == EAGAIN || errno == EINTR))
 			return false;
@@ -102,11 +102,11 @@ bool channel_flush(struct session *session)
 	return ring->tail == ring->head;
 }
 
-bool channel_serve(struct session *session, int64_t timeout_ns)
+bool channel_poll(struct agent_session *session, int64_t timeout_ns)
 {
 	channel_flush(session);
 	bool backed_up = ring_unsent(&session->ring).count > 0;
-	if (!await(session->socket, backed_up ? POLLIN | POLLOUT : POLLIN, timeout_ns))
+	if (!wait_readable(session->socket, backed_up ? POLLIN | POLLOUT : POLLIN, timeout_ns))
 		return true;
 
 	struct record_header command;
@@ -122,7 +122,7 @@ bool channel_serve(struct session *session, int64_t timeout_ns)
 	}
 	if (command.type != RECORD_DUMP || !agent.can_dump || !session->config.uses_jvmti)
 		return false;
-	session->dumps_wanted++;
+	session->dumps_requested++;
 	os_flag_set(&session->worker_wakeup);
 	return true;
 }

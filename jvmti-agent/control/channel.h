@@ -8,12 +8,12 @@ bool channel_peer_is_own_user(int socket);
 void channel_send_busy(int socket, int64_t remaining_ns);
 
 /* Sends HELLO, and reads a sound START into the session's `config`. */
-bool channel_exchange_hello(struct session *session, int64_t timeout_ns);
+bool channel_exchange_hello(struct agent_session *session, int64_t timeout_ns);
 
 /* Sends what the socket will take. Returns true once the ring is empty. */
-bool channel_flush(struct session *session);
+bool channel_flush(struct agent_session *session);
 
 /* Flushes, then waits for the CLI's orders. Returns false if it has gone or says STOP. */
-bool channel_serve(struct session *session, int64_t timeout_ns);
+bool channel_poll(struct agent_session *session, int64_t timeout_ns);
 
 #endif

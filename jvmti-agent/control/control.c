@@ -27,7 +27,7 @@
 /* Scans are this far apart, or further if that keeps them to a thousandth of a core. */
 #define SCAN_NS (100 * MILLISECOND)
 #define RESCAN_DELAY_NS (10 * MILLISECOND)
-#define SCAN_COST_SHARE 1000
+#define SCAN_GAP_PER_COST 1000
 
 #define LOW_RATE_CPU_NS (50 * MILLISECOND)
 #define LOW_RATE_WALL_NS (500 * MILLISECOND)
@@ -35,7 +35,7 @@
 #define LOW_RATE_POLL_SCALE 25
 
 struct control {
-	struct session *session;
+	struct agent_session *session;
 	pthread_t worker;
 	clockid_t worker_clock;
 	int64_t worker_cpu_ns;
@@ -55,25 +55,25 @@ bool control_start_thread(pthread_t *thread, void *(*main)(void *), void *argume
 	return started;
 }
 
-static bool allocate(struct session *session)
+static bool allocate(struct agent_session *session)
 {
 	session->random = (uint64_t)os_now_ns();
 	governor_init(&session->governor);
 	session->stack_copy = os_map(PROTOCOL_MAX_STACK_BYTES);
 	return session->stack_copy && ring_init(&session->ring, RING_BYTES) &&
-	       scratch_init(&session->scratch) && thread_table_init(&session->threads) &&
+	       scratch_init(&session->handler_buffers) && thread_table_init(&session->threads) &&
 	       methods_init(&session->methods) && live_init(&session->live);
 }
 
-static void release(struct session *session)
+static void release(struct agent_session *session)
 {
-	agent.open = false;
+	agent.accepts_callbacks = false;
 	while (agent.inflight)
 		os_sleep(10 * MILLISECOND);
 	idle_filter_end(&session->idle_filter); /* if the JVM died first */
 	ring_deinit(&session->ring);
 	os_unmap(session->stack_copy, PROTOCOL_MAX_STACK_BYTES);
-	scratch_deinit(&session->scratch);
+	scratch_deinit(&session->handler_buffers);
 	thread_table_deinit(&session->threads);
 	methods_deinit(&session->methods);
 	live_deinit(&session->live);
@@ -83,7 +83,7 @@ static void release(struct session *session)
 
 static struct record_status status_now(struct control *control)
 {
-	struct session *session = control->session;
+	struct agent_session *session = control->session;
 	int64_t worker_cpu_ns = os_clock_ns(control->worker_clock);
 	if (worker_cpu_ns > control->worker_cpu_ns)
 		control->worker_cpu_ns = worker_cpu_ns;
@@ -93,8 +93,8 @@ static struct record_status status_now(struct control *control)
 			session->governor.app_threads_ns + control->worker_cpu_ns + os_own_cpu_ns(),
 		.missed_threads = session->threads.missed,
 	};
-	int64_t thinned_ms = session->skipped_wait_ns / MILLISECOND;
-	status.skipped_wait_ms = thinned_ms <= UINT32_MAX ? (uint32_t)thinned_ms : 0;
+	int64_t skipped_ms = session->skipped_wait_ns / MILLISECOND;
+	status.skipped_wait_ms = skipped_ms <= UINT32_MAX ? (uint32_t)skipped_ms : 0;
 	for (int event = 0; event < EVENT_COUNT; event++) {
 		status.lost[event] = session->lost[event];
 		status.peak_slowdown[event] = session->governor.peak_slowdown[event];
@@ -107,7 +107,7 @@ static void scan_if_due(struct control *control)
 	int64_t now_ns = os_now_ns();
 	if (control->rescan_ns && now_ns >= control->rescan_ns) {
 		control->rescan_ns = 0;
-		scan_again(control->session);
+		scan_activate_new(control->session);
 	}
 	if (control->rescan_ns)
 		return;
@@ -120,19 +120,19 @@ static void scan_if_due(struct control *control)
 	int64_t began_ns = os_own_cpu_ns();
 	if (scan_threads(control->session))
 		control->rescan_ns = os_now_ns() + RESCAN_DELAY_NS;
-	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SCAN_COST_SHARE;
+	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SCAN_GAP_PER_COST;
 	control->next_scan_ns =
 		os_now_ns() + (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * control->session->poll_scale;
 }
 
 /* Starts and stops the signals by the clock. Returns the time until the next has to stop. */
-static int64_t follow_schedule(struct session *session, int64_t time_ns)
+static int64_t update_active_events(struct agent_session *session, int64_t time_ns)
 {
 	const struct record_start *config = &session->config;
 	int64_t next_ns = config->lease_ns;
 	uint32_t active = 0;
 	for (int event = 0; event < EVENT_COUNT; event++) {
-		if (session->refusal[event] || time_ns >= config->duration_ns[event])
+		if (session->start_error[event] || time_ns >= config->duration_ns[event])
 			continue;
 		active |= EVENT_BIT(event);
 		if (config->duration_ns[event] < next_ns)
@@ -143,9 +143,9 @@ static int64_t follow_schedule(struct session *session, int64_t time_ns)
 	return next_ns - time_ns;
 }
 
-static void govern_if_due(struct control *control)
+static void run_governor_if_due(struct control *control)
 {
-	struct session *session = control->session;
+	struct agent_session *session = control->session;
 	if (os_now_ns() < control->next_status_ns)
 		return;
 	control->next_status_ns = os_now_ns() + STATUS_NS;
@@ -154,7 +154,7 @@ static void govern_if_due(struct control *control)
 	if (cpu_slowdown != session->governor.slowdown[EVENT_CPU])
 		timers_sync_all(session);
 	struct record_status status = status_now(control);
-	ring_write(&session->ring, RECORD_STATUS, &(struct part){&status, sizeof status}, 1);
+	ring_write(&session->ring, RECORD_STATUS, &(struct record_part){&status, sizeof status}, 1);
 }
 
 /* At a watch's low rates, or for wall-clock samples alone, waking costs more than sampling. */
@@ -173,15 +173,15 @@ static int64_t poll_scale_for(const struct record_start *config)
 /* Returns false if the CLI has gone or has had enough. */
 static bool await_worker_thread(struct control *control)
 {
-	struct session *session = control->session;
+	struct agent_session *session = control->session;
 	int64_t until_ns = os_now_ns() + session->config.lease_ns + START_TIMEOUT_NS;
 	while (session->phase == PHASE_PREPARING)
-		if (!channel_serve(session, MILLISECOND) || os_now_ns() > until_ns)
+		if (!channel_poll(session, MILLISECOND) || os_now_ns() > until_ns)
 			return false;
 	pthread_getcpuclockid(control->worker, &control->worker_clock);
 
 	/* Two looks, so that the JVM's own threads are sampled from the start. */
-	if (agent.open)
+	if (agent.accepts_callbacks)
 		scan_if_due(control);
 	if (control->rescan_ns) {
 		os_sleep(RESCAN_DELAY_NS);
@@ -192,25 +192,26 @@ static bool await_worker_thread(struct control *control)
 
 static void sample(struct control *control)
 {
-	struct session *session = control->session;
+	struct agent_session *session = control->session;
 	struct record_started started = {0};
-	memcpy(started.refusal, session->refusal, sizeof started.refusal);
-	ring_write(&session->ring, RECORD_STARTED, &(struct part){&started, sizeof started}, 1);
+	memcpy(started.start_error, session->start_error, sizeof started.start_error);
+	ring_write(&session->ring, RECORD_STARTED, &(struct record_part){&started, sizeof started},
+		   1);
 	session->origin_ns = os_now_ns();
 	agent.busy_until_ns = session->origin_ns + session->config.lease_ns;
 	control->next_status_ns = session->origin_ns + SCAN_NS;
-	follow_schedule(session, 0);
+	update_active_events(session, 0);
 	session->phase = PHASE_RUNNING;
 	os_flag_set(&session->worker_wakeup);
 
-	for (int64_t wait_ns = 0; channel_serve(session, wait_ns) && !agent.vm_dead;) {
+	for (int64_t wait_ns = 0; channel_poll(session, wait_ns) && !agent.vm_dead;) {
 		int64_t time_ns = session_time_ns(session);
 		if (time_ns >= session->config.lease_ns || agent.is_preempted)
 			break;
-		wait_ns = follow_schedule(session, time_ns);
+		wait_ns = update_active_events(session, time_ns);
 		if (session->active & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL)))
 			scan_if_due(control);
-		govern_if_due(control);
+		run_governor_if_due(control);
 
 		bool in_first_round =
 			session->active & EVENT_BIT(EVENT_WALL) && !session->has_first_round;
@@ -224,9 +225,9 @@ static void sample(struct control *control)
 /* Sampling stops here and now; the rest is done as far as the JVM and the CLI allow. */
 static void stop(struct control *control)
 {
-	struct session *session = control->session;
+	struct agent_session *session = control->session;
 	int64_t ended_ns = session_time_ns(session);
-	follow_schedule(session, INT64_MAX);
+	update_active_events(session, INT64_MAX);
 	struct record_status status = status_now(control);
 	for (int phase = session->phase; phase < PHASE_STOPPING;)
 		if (atomic_compare_exchange_strong(&session->phase, &phase, PHASE_STOPPING))
@@ -244,19 +245,20 @@ static void stop(struct control *control)
 	bool written = false;
 	while (os_now_ns() < until_ns && !(channel_flush(session) && written)) {
 		written = written || ring_write(&session->ring, RECORD_STATUS,
-						&(struct part){&status, sizeof status}, 1);
+						&(struct record_part){&status, sizeof status}, 1);
 		os_sleep(MILLISECOND / 10);
 	}
 }
 
-static void capture(struct session *session)
+static void capture(struct agent_session *session)
 {
 	const int64_t *duration_ns = session->config.duration_ns;
 	if ((duration_ns[EVENT_CPU] || duration_ns[EVENT_WALL]) && !timers_install_handler())
-		session->refusal[EVENT_CPU] = session->refusal[EVENT_WALL] = REFUSAL_NO_SIGNAL;
+		session->start_error[EVENT_CPU] = session->start_error[EVENT_WALL] =
+			START_NO_FREE_SIGNAL;
 	agent.busy_until_ns = os_now_ns() + session->config.lease_ns;
 	session->poll_scale = poll_scale_for(&session->config);
-	thread_table_exempt_self(&session->threads);
+	thread_table_exclude_self(&session->threads);
 
 	struct control control = {.session = session, .worker_clock = os_cpu_clock_of(1 << 24)};
 	if (!control_start_thread(&control.worker, worker_main, session))
@@ -273,7 +275,7 @@ static void capture(struct session *session)
 
 static void *control_main(void *argument)
 {
-	struct session *session = argument;
+	struct agent_session *session = argument;
 	pthread_detach(pthread_self());
 	prctl(PR_SET_NAME, "jdiag-clock");
 	session->memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);

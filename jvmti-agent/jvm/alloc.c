@@ -10,18 +10,18 @@
 /* Only one agent can hold this, so it is held only during a capture. */
 static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
 
-enum protocol_refusal alloc_begin(struct session *session)
+enum protocol_start_error alloc_begin(struct agent_session *session)
 {
 	/* JDK 8's function table has no SetHeapSamplingInterval. */
 	if (agent.jvmti_major < 11)
-		return REFUSAL_UNSUPPORTED;
+		return START_UNSUPPORTED;
 	if (!JVMTI(AddCapabilities, &capability))
-		return REFUSAL_TAKEN;
+		return START_CAPABILITY_TAKEN;
 	if (JVMTI(SetHeapSamplingInterval, (jint)session->config.interval[EVENT_ALLOC]) &&
 	    jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true))
-		return REFUSAL_NONE;
+		return START_OK;
 	alloc_end();
-	return REFUSAL_UNSUPPORTED;
+	return START_UNSUPPORTED;
 }
 
 void alloc_end(void)
@@ -32,27 +32,27 @@ void alloc_end(void)
 }
 
 /* 1 - exp(-x), without libm: a short series for x / 2^n, then 1 - e^-2y = p (2 - p), n times. */
-static double chance_of_sample(double x)
+static double sample_probability(double x)
 {
 	int halvings = 0;
 	for (; x > 0.001; halvings++)
 		x /= 2;
-	double chance = x * (1 - x / 2 * (1 - x / 3));
+	double probability = x * (1 - x / 2 * (1 - x / 3));
 	while (halvings--)
-		chance *= 2 - chance;
-	return chance;
+		probability *= 2 - probability;
+	return probability;
 }
 
 /* The bytes that one sampled object stands for. */
 static int64_t sample_weight(double size, double interval)
 {
 	/* The gaps between samples are exponential, so this is unbiased. */
-	double chance = chance_of_sample(size / interval);
+	double probability = sample_probability(size / interval);
 	if (agent.jvmti_major != 11)
-		return (int64_t)(size / chance);
+		return (int64_t)(size / probability);
 
 	/* JDK 11 cuts each gap by the last object's overshoot: the mean, for equal objects. */
-	double odds_against = (1 - chance) / chance;
+	double odds_against = (1 - probability) / probability;
 	return (int64_t)(size * (1 + size / interval * odds_against * odds_against));
 }
 
@@ -60,7 +60,7 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 			     jclass class, jlong size)
 {
 	(void)jvmti;
-	struct session *session = agent_enter_for(EVENT_ALLOC);
+	struct agent_session *session = agent_enter_for(EVENT_ALLOC);
 	if (!session)
 		return;
 	uint32_t slowdown = session->governor.slowdown[EVENT_ALLOC];
@@ -74,7 +74,7 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 		};
 		if (session->active & EVENT_BIT(EVENT_LIVE))
 			sample.key = live_track(session, jni, object);
-		struct caller caller = java_threads_caller(session, jni, thread);
+		struct callback_thread caller = java_threads_current(session, jni, thread);
 		traces_emit_own(session, &caller, &sample, class);
 		governor_charge(&session->governor, EVENT_ALLOC, os_own_cpu_ns() - began_ns);
 	}

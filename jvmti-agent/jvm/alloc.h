@@ -4,7 +4,7 @@
 
 #include "jvmti-agent/agent.h"
 
-enum protocol_refusal alloc_begin(struct session *session);
+enum protocol_start_error alloc_begin(struct agent_session *session);
 void alloc_end(void);
 
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,

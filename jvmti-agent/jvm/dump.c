@@ -17,7 +17,7 @@ struct lock_entry {
 };
 
 struct dumper {
-	struct session *session;
+	struct agent_session *session;
 	JNIEnv *jni;
 	jvmtiFrameInfo *frames;
 	jfieldID java_id, park_blocker, exclusive_owner;
@@ -27,7 +27,7 @@ struct dumper {
 };
 
 /* One thread, as it was at one moment if it stood still. */
-struct reading {
+struct thread_reading {
 	jint state, frame_count, owned_count;
 	jvmtiMonitorStackDepthInfo *owned;
 	jobject awaited, parked_for;
@@ -41,10 +41,10 @@ bool dump_reserve_capabilities(void)
 }
 
 /* A dump is no use with holes in it, so this waits for room. */
-static void write_blocking(struct dumper *dumper, enum record_type type, const struct part *parts,
-			   size_t count)
+static void write_blocking(struct dumper *dumper, enum record_type type,
+			   const struct record_part *parts, size_t count)
 {
-	struct session *session = dumper->session;
+	struct agent_session *session = dumper->session;
 	while (!ring_write(&session->ring, type, parts, count) && session->phase == PHASE_RUNNING)
 		os_sleep(MILLISECOND);
 }
@@ -92,16 +92,17 @@ static void send_lock(struct dumper *dumper, jobject object, enum protocol_monit
 		.class_bytes = text_bytes(signature),
 		.role = (uint8_t)role,
 	};
-	const struct part parts[] = {{&record, sizeof record}, {signature, record.class_bytes}};
+	const struct record_part parts[] = {{&record, sizeof record},
+					    {signature, record.class_bytes}};
 	write_blocking(dumper, RECORD_DUMP_MONITOR, parts, 2);
 	jvmti_free(signature);
 }
 
-static bool read_thread(struct dumper *dumper, jthread thread, struct reading *reading)
+static bool read_thread(struct dumper *dumper, jthread thread, struct thread_reading *reading)
 {
 	JNIEnv *jni = dumper->jni;
 	jvmti_free(reading->owned);
-	*reading = (struct reading){0};
+	*reading = (struct thread_reading){0};
 	if (!JVMTI(GetThreadState, thread, &reading->state) ||
 	    !JVMTI(GetStackTrace, thread, 0, PROTOCOL_MAX_FRAMES, dumper->frames,
 		   &reading->frame_count))
@@ -116,7 +117,7 @@ static bool read_thread(struct dumper *dumper, jthread thread, struct reading *r
 
 /* Reads a waiting thread again if it ran meanwhile, so that a lock cycle is never made up. */
 static bool read_thread_consistently(struct dumper *dumper, jthread thread, uint32_t tid,
-				     struct reading *reading)
+				     struct thread_reading *reading)
 {
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(tid));
@@ -134,7 +135,7 @@ static void send_thread(struct dumper *dumper, jthread thread)
 	JNIEnv *jni = dumper->jni;
 	uintptr_t vm_thread;
 	uint32_t tid = java_threads_identify(dumper->session, jni, thread, &vm_thread);
-	struct reading reading = {0};
+	struct thread_reading reading = {0};
 	jvmtiThreadInfo info;
 	if (tid && tid != os_tid() && read_thread_consistently(dumper, thread, tid, &reading) &&
 	    JVMTI(GetThreadInfo, thread, &info)) {
@@ -149,7 +150,7 @@ static void send_thread(struct dumper *dumper, jthread thread)
 			.priority = (uint8_t)info.priority,
 			.is_daemon = info.is_daemon,
 		};
-		const struct part parts[] = {
+		const struct record_part parts[] = {
 			{&record, sizeof record},
 			{dumper->frames, record.frame_count * sizeof *dumper->frames},
 			{info.name, record.name_bytes},
@@ -185,7 +186,7 @@ static void send_all(struct dumper *dumper)
 	jvmti_free(all);
 }
 
-void dump_threads(struct session *session, JNIEnv *jni)
+void dump_threads(struct agent_session *session, JNIEnv *jni)
 {
 	struct dumper dumper = {
 		.session = session,
@@ -194,7 +195,7 @@ void dump_threads(struct session *session, JNIEnv *jni)
 		.locks = os_map(LOCKS_MAX * sizeof *dumper.locks),
 	};
 	if (dumper.frames && dumper.locks &&
-	    (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES_ANNOUNCED) == JNI_OK) {
+	    (*jni)->PushLocalFrame(jni, LOCAL_REFERENCE_CAPACITY) == JNI_OK) {
 		send_all(&dumper);
 		(*jni)->PopLocalFrame(jni, NULL);
 	}
@@ -204,8 +205,8 @@ void dump_threads(struct session *session, JNIEnv *jni)
 	/* The CLI builds the dump when this arrives, so the names of its methods go first. */
 	uint64_t written = session->ring.head;
 	while (session->phase == PHASE_RUNNING && !agent.vm_dead &&
-	       !methods_name_up_to(session, jni, written))
+	       !methods_resolve_up_to(session, jni, written))
 		os_flag_wait(&session->worker_wakeup, MILLISECOND);
 	struct record_marker end = {.time_ns = session_time_ns(session)};
-	write_blocking(&dumper, RECORD_DUMP_END, &(struct part){&end, sizeof end}, 1);
+	write_blocking(&dumper, RECORD_DUMP_END, &(struct record_part){&end, sizeof end}, 1);
 }

@@ -11,6 +11,6 @@ bool dump_reserve_capabilities(void);
  * On the naming thread: sends every thread and its locks, then DUMP_END. The threads are read one
  * after the other, so only those that stand still are sure to fit together.
  */
-void dump_threads(struct session *session, JNIEnv *jni);
+void dump_threads(struct agent_session *session, JNIEnv *jni);
 
 #endif

@@ -10,18 +10,18 @@
 #define CHARACTER_MAX_BYTES 3 /* in modified UTF-8 */
 
 /* Listings are so far apart that they take a 200th of a core at most. */
-#define LISTING_COST_SHARE 200
+#define LISTING_GAP_PER_COST 200
 
 /* The list has the newest threads last, and is read backwards until so many in a row are known. */
-#define KNOWN_IN_A_ROW 32
+#define CONSECUTIVE_KNOWN_MAX 32
 
-static void drop(JNIEnv *jni, jobject object)
+static void delete_reference(JNIEnv *jni, jobject object)
 {
 	if (object && object != BORROWED)
 		(*jni)->DeleteGlobalRef(jni, object);
 }
 
-jthread java_threads_borrow(struct slot *slot)
+jthread java_threads_borrow(struct thread_slot *slot)
 {
 	jobject object = slot->object;
 	if (!object || object == BORROWED ||
@@ -30,25 +30,25 @@ jthread java_threads_borrow(struct slot *slot)
 	return object;
 }
 
-void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread)
+void java_threads_return(JNIEnv *jni, struct thread_slot *slot, jthread thread)
 {
 	jobject borrowed = BORROWED, kept = slot->phase == SLOT_ACTIVE ? thread : NULL;
 	if (!atomic_compare_exchange_strong(&slot->object, &borrowed, kept) || !kept)
-		drop(jni, thread);
+		delete_reference(jni, thread);
 }
 
-static void report_name(struct session *session, struct slot *slot, const char *name,
+static void report_name(struct agent_session *session, struct thread_slot *slot, const char *name,
 			int64_t time_ns)
 {
 	uint64_t before = slot->name_hash;
 	if (slot->phase == SLOT_ACTIVE)
 		thread_table_report_name(session, slot, name ? name : "", false, time_ns);
 	if (before && before != slot->name_hash && time_ns > slot->start_ns)
-		slot->renames = true;
+		slot->name_changes = true;
 }
 
-void java_threads_read_name(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,
-			    int64_t time_ns)
+void java_threads_read_name(struct agent_session *session, JNIEnv *jni, struct thread_slot *slot,
+			    jthread thread, int64_t time_ns)
 {
 	jvmtiThreadInfo info;
 	if (agent.vm.name) {
@@ -83,25 +83,27 @@ jint java_threads_state(JNIEnv *jni, jthread thread)
 	return state;
 }
 
-static struct slot *find_own_slot(struct session *session, JNIEnv *jni)
+static struct thread_slot *find_own_slot(struct agent_session *session, JNIEnv *jni)
 {
 	struct thread_table *threads = &session->threads;
 	uintptr_t vm_thread = (uintptr_t)jni - agent.vm.thread_jni;
-	_Atomic uint16_t *hint =
-		&threads->hints[(vm_thread * UINT64_C(0x9e3779b97f4a7c15) >> 32) % THREADS_BUCKETS];
-	struct slot *slot = &threads->slots[*hint];
+	_Atomic uint16_t *cached_index =
+		&threads->slot_cache[(vm_thread * UINT64_C(0x9e3779b97f4a7c15) >> 32) %
+				     THREADS_BUCKETS];
+	struct thread_slot *slot = &threads->slots[*cached_index];
 	if (slot->vm_thread == vm_thread)
 		return slot;
 	slot = thread_table_own_slot(threads);
 	if (slot)
-		*hint = (uint16_t)(slot - threads->slots);
+		*cached_index = (uint16_t)(slot - threads->slots);
 	return slot;
 }
 
-struct caller java_threads_caller(struct session *session, JNIEnv *jni, jthread thread)
+struct callback_thread java_threads_current(struct agent_session *session, JNIEnv *jni,
+					    jthread thread)
 {
 	const struct vm *vm = &agent.vm;
-	struct caller caller = {jni, thread, find_own_slot(session, jni), false};
+	struct callback_thread caller = {jni, thread, find_own_slot(session, jni), false};
 	uintptr_t vm_thread = caller.slot ? caller.slot->vm_thread : 0;
 	caller.owns_slot = vm_thread != 0;
 	if (caller.owns_slot && vm->field_holder)
@@ -110,7 +112,7 @@ struct caller java_threads_caller(struct session *session, JNIEnv *jni, jthread 
 	return caller;
 }
 
-uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthread thread,
+uint32_t java_threads_identify(const struct agent_session *session, JNIEnv *jni, jthread thread,
 			       uintptr_t *vm_thread)
 {
 	/* The thread can end, and HotSpot free these, at any moment; it clears eetop first. */
@@ -124,28 +126,29 @@ uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthre
 	return *vm_thread && (*jni)->GetLongField(jni, thread, vm->eetop) ? tid : 0;
 }
 
-struct vm_thread_view java_threads_view(const struct session *session, const struct slot *slot)
+struct vm_thread_view java_threads_view(const struct agent_session *session,
+					const struct thread_slot *slot)
 {
 	const struct vm *vm = &agent.vm;
 	uint64_t words[VM_THREAD_MAX_BYTES / sizeof(uint64_t)];
-	if (os_read_memory(session->memory, slot->vm_thread, words, vm->thread_bytes) !=
-	    vm->thread_bytes)
+	if (os_read_memory(session->memory, slot->vm_thread, words, vm->view_bytes) !=
+	    vm->view_bytes)
 		return (struct vm_thread_view){0};
 	return vm_view_of(vm, (const uint8_t *)words);
 }
 
 /* `starting` is true on the thread itself, which knows better than any earlier record of it. */
-static bool register_thread(struct session *session, JNIEnv *jni, jthread thread, uint32_t tid,
-			    uintptr_t vm_thread, bool starting)
+static bool register_thread(struct agent_session *session, JNIEnv *jni, jthread thread,
+			    uint32_t tid, uintptr_t vm_thread, bool starting)
 {
 	struct thread_table *threads = &session->threads;
 	jobject object = (*jni)->NewGlobalRef(jni, thread);
 	pthread_mutex_lock(&threads->lock);
-	struct slot *slot = object ? thread_table_find_or_add(threads, tid) : NULL;
+	struct thread_slot *slot = object ? thread_table_find_or_add(threads, tid) : NULL;
 	/* Without JVMTI nothing tells that a native thread has detached and attached again. */
 	bool is_new_thread = slot && (session->config.uses_jvmti ? !slot->vm_thread
 								 : slot->vm_thread != vm_thread);
-	bool registered = slot && slot->phase != SLOT_AGENT &&
+	bool registered = slot && slot->phase != SLOT_AGENT_THREAD &&
 			  (starting || (slot->phase != SLOT_DETACHED && is_new_thread));
 	if (registered) {
 		slot->vm_thread = vm_thread;
@@ -155,14 +158,14 @@ static bool register_thread(struct session *session, JNIEnv *jni, jthread thread
 	}
 	pthread_mutex_unlock(&threads->lock);
 
-	drop(jni, object);
+	delete_reference(jni, object);
 	if (registered)
 		java_threads_read_name(session, jni, slot, thread, slot->start_ns);
 	return registered;
 }
 
 /* Takes over the local reference. Returns whether the thread was known. */
-static bool register_listed(struct session *session, JNIEnv *jni, jthread thread)
+static bool register_listed(struct agent_session *session, JNIEnv *jni, jthread thread)
 {
 	uintptr_t vm_thread;
 	uint32_t tid = java_threads_identify(session, jni, thread, &vm_thread);
@@ -171,24 +174,24 @@ static bool register_listed(struct session *session, JNIEnv *jni, jthread thread
 	return was_known;
 }
 
-void java_threads_list(struct session *session, JNIEnv *jni)
+void java_threads_list(struct agent_session *session, JNIEnv *jni)
 {
 	int64_t began_ns = os_own_cpu_ns();
 	jobjectArray all =
 		(*jni)->CallStaticObjectMethod(jni, agent.vm.thread_class, agent.vm.list_threads);
 	(*jni)->ExceptionClear(jni);
 	jsize count = all ? (*jni)->GetArrayLength(jni, all) : 0;
-	for (jsize i = count, known = 0; i-- && known < KNOWN_IN_A_ROW;) {
+	for (jsize i = count, known = 0; i-- && known < CONSECUTIVE_KNOWN_MAX;) {
 		jthread thread = (*jni)->GetObjectArrayElement(jni, all, i);
 		(*jni)->ExceptionClear(jni);
 		known = register_listed(session, jni, thread) ? known + 1 : 0;
 	}
 	(*jni)->DeleteLocalRef(jni, all);
 	session->threads.next_listing_ns =
-		os_now_ns() + (os_own_cpu_ns() - began_ns) * LISTING_COST_SHARE;
+		os_now_ns() + (os_own_cpu_ns() - began_ns) * LISTING_GAP_PER_COST;
 }
 
-bool java_threads_has_detached(struct session *session, JNIEnv *jni, struct slot *slot,
+bool java_threads_has_detached(struct agent_session *session, JNIEnv *jni, struct thread_slot *slot,
 			       jthread thread)
 {
 	if (session->config.uses_jvmti || (*jni)->GetLongField(jni, thread, agent.vm.eetop))
@@ -199,7 +202,7 @@ bool java_threads_has_detached(struct session *session, JNIEnv *jni, struct slot
 	return true;
 }
 
-void java_threads_begin(struct session *session, JNIEnv *jni)
+void java_threads_begin(struct agent_session *session, JNIEnv *jni)
 {
 	if (!session->config.uses_jvmti) {
 		java_threads_list(session, jni);
@@ -218,7 +221,7 @@ void java_threads_begin(struct session *session, JNIEnv *jni)
 	jvmti_free(all);
 }
 
-void java_threads_end(struct session *session, JNIEnv *jni)
+void java_threads_end(struct agent_session *session, JNIEnv *jni)
 {
 	if (session->config.uses_jvmti && agent.jvmti) {
 		jvmti_set_event(JVMTI_EVENT_THREAD_START, false);
@@ -226,17 +229,17 @@ void java_threads_end(struct session *session, JNIEnv *jni)
 	}
 
 	/* A callback that is under way could still store a reference. */
-	agent.open = false;
+	agent.accepts_callbacks = false;
 	while (agent.inflight)
 		os_sleep(MILLISECOND);
 	for (uint32_t i = 0; i < session->threads.count; i++)
-		drop(jni, atomic_exchange(&session->threads.slots[i].object, NULL));
+		delete_reference(jni, atomic_exchange(&session->threads.slots[i].object, NULL));
 }
 
 void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	(void)jvmti;
-	struct session *session = agent_enter();
+	struct agent_session *session = agent_enter();
 	if (!session)
 		return;
 	register_thread(session, jni, thread, os_tid(), (uintptr_t)jni - agent.vm.thread_jni, true);
@@ -247,19 +250,19 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	(void)jvmti;
-	struct session *session = agent_enter();
+	struct agent_session *session = agent_enter();
 	if (!session)
 		return;
 	struct thread_table *threads = &session->threads;
-	struct slot *slot = thread_table_own_slot(threads);
+	struct thread_slot *slot = thread_table_own_slot(threads);
 	if (slot && slot->phase == SLOT_ACTIVE) {
-		int64_t wanted_ns = atomic_exchange(&slot->name_wanted_ns, NO_TIME);
+		int64_t wanted_ns = atomic_exchange(&slot->name_request_ns, NO_TIME);
 		if (wanted_ns != NO_TIME)
 			java_threads_read_name(session, jni, slot, thread, wanted_ns);
 		pthread_mutex_lock(&threads->lock);
 		thread_table_deactivate(session, slot);
 		pthread_mutex_unlock(&threads->lock);
-		drop(jni, atomic_exchange(&slot->object, NULL));
+		delete_reference(jni, atomic_exchange(&slot->object, NULL));
 	}
 	agent_leave();
 }

@@ -11,31 +11,32 @@
 #include "jvmti-agent/agent.h"
 
 /* For the naming thread, as are borrowing and giving back. */
-void java_threads_begin(struct session *session, JNIEnv *jni);
-void java_threads_end(struct session *session, JNIEnv *jni);
+void java_threads_begin(struct agent_session *session, JNIEnv *jni);
+void java_threads_end(struct agent_session *session, JNIEnv *jni);
 
 /*
  * Without JVMTI no thread reports its start or end. The first adopts the threads that the JDK lists
  * now, and the second retires the slot of one that is no longer the JVM's.
  */
-void java_threads_list(struct session *session, JNIEnv *jni);
-bool java_threads_has_detached(struct session *session, JNIEnv *jni, struct slot *slot,
+void java_threads_list(struct agent_session *session, JNIEnv *jni);
+bool java_threads_has_detached(struct agent_session *session, JNIEnv *jni, struct thread_slot *slot,
 			       jthread thread);
 
 /* The thread on which a callback runs. */
-struct caller {
+struct callback_thread {
 	JNIEnv *jni;
 	jthread thread;
-	struct slot *slot; /* or NULL */
-	bool owns_slot;	   /* a virtual thread has its carrier's */
+	struct thread_slot *slot; /* or NULL */
+	bool owns_slot;		  /* a virtual thread has its carrier's */
 };
 
 /* Mostly without the lock. */
-struct caller java_threads_caller(struct session *session, JNIEnv *jni, jthread thread);
+struct callback_thread java_threads_current(struct agent_session *session, JNIEnv *jni,
+					    jthread thread);
 
 /* NULL if the slot has no Java thread. */
-jthread java_threads_borrow(struct slot *slot);
-void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread);
+jthread java_threads_borrow(struct thread_slot *slot);
+void java_threads_return(JNIEnv *jni, struct thread_slot *slot, jthread thread);
 
 /*
  * Where there are virtual threads, each JVMTI call about another thread visits all threads
@@ -46,17 +47,18 @@ void java_threads_give_back(JNIEnv *jni, struct slot *slot, jthread thread);
 jint java_threads_state(JNIEnv *jni, jthread thread);
 
 /* Reports the name that the thread has now as its name since `time_ns`. */
-void java_threads_read_name(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,
-			    int64_t time_ns);
+void java_threads_read_name(struct agent_session *session, JNIEnv *jni, struct thread_slot *slot,
+			    jthread thread, int64_t time_ns);
 
 /* The kernel's id of a Java thread, and its JavaThread; 0 if it has ended. */
-uint32_t java_threads_identify(const struct session *session, JNIEnv *jni, jthread thread,
+uint32_t java_threads_identify(const struct agent_session *session, JNIEnv *jni, jthread thread,
 			       uintptr_t *vm_thread);
 
 void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 
 /* Of a thread that may be changing or gone. All zero if it cannot be read. */
-struct vm_thread_view java_threads_view(const struct session *session, const struct slot *slot);
+struct vm_thread_view java_threads_view(const struct agent_session *session,
+					const struct thread_slot *slot);
 
 #endif

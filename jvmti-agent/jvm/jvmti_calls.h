@@ -7,7 +7,7 @@
 #include "jvmti-agent/agent.h"
 
 /* HotSpot allows more, but -Xcheck:jni prints a warning for those that were not announced. */
-#define LOCAL_REFERENCES_ANNOUNCED 65536
+#define LOCAL_REFERENCE_CAPACITY 65536
 
 /* JVMTI(GetPhase, &phase) is true on success. */
 #define JVMTI(function, ...)                                                                       \

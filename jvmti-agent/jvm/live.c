@@ -5,11 +5,11 @@
 
 #define TRACKED_MAX 32768
 #define PROBES_MAX 16
-#define BEING_FILLED ((jweak)1)
+#define ENTRY_RESERVED ((jweak)1)
 
 /* Sweeps are this far apart, or further if that keeps them to a thousandth of a core. */
 #define SWEEP_NS (250 * MILLISECOND)
-#define SWEEP_COST_SHARE 1000
+#define SWEEP_GAP_PER_COST 1000
 
 struct tracked_object {
 	_Atomic(jweak) object;
@@ -29,13 +29,13 @@ void live_deinit(struct live *live)
 	live->objects = NULL;
 }
 
-uint64_t live_track(struct session *session, JNIEnv *jni, jobject object)
+uint64_t live_track(struct agent_session *session, JNIEnv *jni, jobject object)
 {
 	for (int probes = 0; probes < PROBES_MAX; probes++) {
 		uint64_t key = ++session->live.last_key;
 		struct tracked_object *tracked = &session->live.objects[key % TRACKED_MAX];
 		jweak none = NULL;
-		if (!atomic_compare_exchange_strong(&tracked->object, &none, BEING_FILLED))
+		if (!atomic_compare_exchange_strong(&tracked->object, &none, ENTRY_RESERVED))
 			continue;
 		tracked->key = key & INT64_MAX;
 		tracked->has_survived = false;
@@ -46,18 +46,18 @@ uint64_t live_track(struct session *session, JNIEnv *jni, jobject object)
 	return 0;
 }
 
-static void sweep(struct session *session, JNIEnv *jni)
+static void sweep(struct agent_session *session, JNIEnv *jni)
 {
 	/* Only a collection from before this sweep is sure to have come before each look. */
 	struct live *live = &session->live;
-	uint64_t tested_below = live->last_collected_key;
+	uint64_t survivors_below = live->last_collected_key;
 	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++) {
 		struct tracked_object *tracked = &live->objects[i];
 		jweak object = tracked->object;
-		if (!object || object == BEING_FILLED)
+		if (!object || object == ENTRY_RESERVED)
 			continue;
 		if (!(*jni)->IsSameObject(jni, object, NULL)) {
-			if (!tracked->has_survived && tracked->key < tested_below)
+			if (!tracked->has_survived && tracked->key < survivors_below)
 				tracked->has_survived =
 					emit_marker(session, RECORD_SURVIVED, 0, tracked->key);
 		} else if (!tracked->has_survived ||
@@ -68,21 +68,21 @@ static void sweep(struct session *session, JNIEnv *jni)
 			tracked->object = NULL;
 		}
 	}
-	if (tested_below)
-		emit_marker(session, RECORD_COLLECTED, 0, tested_below);
+	if (survivors_below)
+		emit_marker(session, RECORD_COLLECTED, 0, survivors_below);
 }
 
-void live_sweep_if_due(struct session *session, JNIEnv *jni)
+void live_sweep_if_due(struct agent_session *session, JNIEnv *jni)
 {
 	if (os_now_ns() < session->live.next_sweep_ns)
 		return;
 	int64_t began_ns = os_own_cpu_ns();
 	sweep(session, jni);
-	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SWEEP_COST_SHARE;
+	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SWEEP_GAP_PER_COST;
 	session->live.next_sweep_ns = os_now_ns() + (gap_ns > SWEEP_NS ? gap_ns : SWEEP_NS);
 }
 
-void live_sweep_last(struct session *session, JNIEnv *jni)
+void live_sweep_last(struct agent_session *session, JNIEnv *jni)
 {
 	sweep(session, jni);
 	sweep(session, jni);

@@ -22,17 +22,17 @@ struct live {
 	int64_t next_sweep_ns;
 };
 
-struct session;
+struct agent_session;
 
 bool live_init(struct live *live);
 void live_deinit(struct live *live);
 
 /* For the allocation callback. Returns the object's key, or 0 if there is no room for it. */
-uint64_t live_track(struct session *session, JNIEnv *jni, jobject object);
+uint64_t live_track(struct agent_session *session, JNIEnv *jni, jobject object);
 
 /* These are for the naming thread; live_release once no callback can be under way. */
-void live_sweep_if_due(struct session *session, JNIEnv *jni);
-void live_sweep_last(struct session *session, JNIEnv *jni);
+void live_sweep_if_due(struct agent_session *session, JNIEnv *jni);
+void live_sweep_last(struct agent_session *session, JNIEnv *jni);
 void live_release(struct live *live, JNIEnv *jni);
 
 #endif

@@ -60,7 +60,8 @@ static bool add_id(struct methods *methods, uint64_t method)
 	return true;
 }
 
-bool methods_collect_ids(struct methods *methods, const struct record_header *record, bool names)
+bool methods_collect_ids(struct methods *methods, const struct record_header *record,
+			 bool resolves_methods)
 {
 	const struct record_sample *sample = (const void *)record;
 	const struct record_dump_thread *dumped = (const void *)record;
@@ -80,7 +81,7 @@ bool methods_collect_ids(struct methods *methods, const struct record_header *re
 		methods->unloading = true;
 
 	bool any = false;
-	for (size_t i = 0; names && i < count; i++)
+	for (size_t i = 0; resolves_methods && i < count; i++)
 		any |= add_id(methods, frames[i].method);
 	return any;
 }
@@ -103,7 +104,7 @@ static struct protocol_line *read_lines(jmethodID method, uint16_t *count)
 }
 
 /* Returns false if the name has to wait for room in the ring. */
-static bool name(struct session *session, JNIEnv *jni, jmethodID method)
+static bool resolve_method(struct agent_session *session, JNIEnv *jni, jmethodID method)
 {
 	/*
 	 * The first call can crash on a stale id (JDK-8339725), so the CLI asks for names only from
@@ -125,7 +126,7 @@ static bool name(struct session *session, JNIEnv *jni, jmethodID method)
 					       .name_bytes = text_bytes(method_name),
 					       .file_bytes = text_bytes(file)};
 		struct protocol_line *lines = read_lines(method, &record.line_count);
-		const struct part parts[] = {
+		const struct record_part parts[] = {
 			{&record, sizeof record},
 			{lines, record.line_count * sizeof *lines},
 			{class_name, record.class_bytes},
@@ -142,19 +143,19 @@ static bool name(struct session *session, JNIEnv *jni, jmethodID method)
 	return done;
 }
 
-void methods_name_pending(struct session *session, JNIEnv *jni)
+void methods_resolve_pending(struct agent_session *session, JNIEnv *jni)
 {
 	struct methods *methods = &session->methods;
-	while (methods->named_count < methods->seen_count && !agent.vm_dead &&
-	       name(session, jni, (jmethodID)methods->seen[methods->named_count]))
-		methods->named_count++;
+	while (methods->resolved_count < methods->seen_count && !agent.vm_dead &&
+	       resolve_method(session, jni, (jmethodID)methods->seen[methods->resolved_count]))
+		methods->resolved_count++;
 }
 
-bool methods_name_up_to(struct session *session, JNIEnv *jni, uint64_t written)
+bool methods_resolve_up_to(struct agent_session *session, JNIEnv *jni, uint64_t written)
 {
 	bool all_collected = session->ring.tail >= written;
-	methods_name_pending(session, jni);
-	return all_collected && session->methods.named_count == session->methods.seen_count;
+	methods_resolve_pending(session, jni);
+	return all_collected && session->methods.resolved_count == session->methods.seen_count;
 }
 
 static void create_ids(jclass class)

@@ -15,7 +15,7 @@ struct methods {
 	/* The clock thread appends to `seen`, and the naming thread follows it. */
 	uint64_t *seen;
 	_Atomic uint32_t seen_count;
-	_Atomic uint32_t named_count;
+	_Atomic uint32_t resolved_count;
 	uint32_t *index; /* the clock thread's hash of `seen` */
 	uint32_t index_size;
 	_Atomic bool unloading; /* a method went before it was named, so there is reason to hurry */
@@ -26,20 +26,21 @@ struct methods {
 	jint swept_count;
 };
 
-struct session;
+struct agent_session;
 
 bool methods_init(struct methods *methods);
 void methods_deinit(struct methods *methods);
 
 /* Clock thread: notes the methods in a record, if the agent `names` them. Returns whether any was
  * new. */
-bool methods_collect_ids(struct methods *methods, const struct record_header *record, bool names);
+bool methods_collect_ids(struct methods *methods, const struct record_header *record,
+			 bool resolves_methods);
 
 /* Naming thread: sends the names of the methods noticed so far. */
-void methods_name_pending(struct session *session, JNIEnv *jni);
+void methods_resolve_pending(struct agent_session *session, JNIEnv *jni);
 
 /* Likewise, and returns whether that was all of those in the ring up to the position `written`. */
-bool methods_name_up_to(struct session *session, JNIEnv *jni, uint64_t written);
+bool methods_resolve_up_to(struct agent_session *session, JNIEnv *jni, uint64_t written);
 
 /*
  * Naming thread: AsyncGetCallTrace reports only methods that already have an id. These create the

@@ -19,7 +19,8 @@
 static const jvmtiCapabilities capability = {.can_generate_monitor_events = 1};
 
 /* 0 if the calling thread has not waited during this capture. */
-static uint64_t latest_wait(const struct session *session, const struct caller *caller)
+static uint64_t latest_wait(const struct agent_session *session,
+			    const struct callback_thread *caller)
 {
 	void *word = NULL;
 	if (caller->owns_slot)
@@ -29,7 +30,7 @@ static uint64_t latest_wait(const struct session *session, const struct caller *
 	return (uintptr_t)word;
 }
 
-static void keep_wait(const struct caller *caller, uint64_t wait)
+static void set_latest_wait(const struct callback_thread *caller, uint64_t wait)
 {
 	if (caller->owns_slot)
 		atomic_store_explicit(&caller->slot->latest_wait, wait, memory_order_release);
@@ -43,7 +44,7 @@ static uint64_t platform_key(uint32_t tid, uint64_t wait)
 	return (uint64_t)tid << 32 | (uint32_t)(wait & ~(uint64_t)WAIT_FLAGS);
 }
 
-static struct record_sample wait_sample(const struct session *session, uint64_t wait,
+static struct record_sample wait_sample(const struct agent_session *session, uint64_t wait,
 					int64_t short_waits)
 {
 	return (struct record_sample){
@@ -55,17 +56,17 @@ static struct record_sample wait_sample(const struct session *session, uint64_t 
 	};
 }
 
-static uint64_t key_of(const struct caller *caller, uint64_t wait)
+static uint64_t key_of(const struct callback_thread *caller, uint64_t wait)
 {
 	JNIEnv *jni = caller->jni;
 	if (caller->owns_slot || !agent.vm.java_id)
 		return platform_key(caller->slot ? caller->slot->tid : os_tid(), wait);
-	return PROTOCOL_VIRTUAL_KEY |
+	return PROTOCOL_VTHREAD_KEY_BIT |
 	       (uint64_t)(*jni)->GetLongField(jni, caller->thread, agent.vm.java_id);
 }
 
-static bool report(struct session *session, const struct caller *caller, jobject object,
-		   uint64_t wait, int64_t short_waits)
+static bool report(struct agent_session *session, const struct callback_thread *caller,
+		   jobject object, uint64_t wait, int64_t short_waits)
 {
 	JNIEnv *jni = caller->jni;
 	int64_t began_ns = os_own_cpu_ns();
@@ -81,16 +82,16 @@ static bool report(struct session *session, const struct caller *caller, jobject
 void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
-	struct session *session = agent_enter_for(EVENT_LOCK);
+	struct agent_session *session = agent_enter_for(EVENT_LOCK);
 	if (!session)
 		return;
 	uint64_t wait = ((uint64_t)os_now_ns() & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN;
-	struct caller caller = java_threads_caller(session, jni, thread);
+	struct callback_thread caller = java_threads_current(session, jni, thread);
 	uint32_t slowdown = session->governor.slowdown[EVENT_LOCK];
 	if (session_random(session, slowdown) == 0 &&
 	    report(session, &caller, object, wait, slowdown))
 		wait |= WAIT_REPORTED;
-	keep_wait(&caller, wait);
+	set_latest_wait(&caller, wait);
 	agent_leave();
 }
 
@@ -99,12 +100,13 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
  * the event also comes without a beginning when the native Object.wait returns: see
  * ObjectMonitor::vthread_epilog.
  */
-static void report_prior_wait(struct session *session, const struct caller *caller, jobject object)
+static void report_prior_wait(struct agent_session *session, const struct callback_thread *caller,
+			      jobject object)
 {
 	uint64_t wait = ((uint64_t)session->origin_ns | WAIT_FLAGS) + 1;
 	jmethodID method;
 	jlocation location;
-	keep_wait(caller, wait);
+	set_latest_wait(caller, wait);
 	if (JVMTI(GetFrameLocation, NULL, 0, &method, &location) && location != IN_NATIVE_METHOD &&
 	    report(session, caller, object, wait, 1))
 		emit_marker(session, RECORD_WAIT_END, session_time_ns(session),
@@ -114,14 +116,14 @@ static void report_prior_wait(struct session *session, const struct caller *call
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
-	struct session *session = agent_enter_for(EVENT_LOCK);
+	struct agent_session *session = agent_enter_for(EVENT_LOCK);
 	if (!session)
 		return;
-	struct caller caller = java_threads_caller(session, jni, thread);
+	struct callback_thread caller = java_threads_current(session, jni, thread);
 	uint64_t wait = latest_wait(session, &caller);
 	if (wait & WAIT_OPEN) {
 		int64_t now_ns = os_now_ns();
-		keep_wait(&caller, wait & ~(uint64_t)WAIT_FLAGS);
+		set_latest_wait(&caller, wait & ~(uint64_t)WAIT_FLAGS);
 		int64_t waited_ns = now_ns - (int64_t)wait;
 		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
 		if (!(wait & WAIT_REPORTED))
@@ -135,13 +137,13 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 	agent_leave();
 }
 
-enum protocol_refusal monitors_begin(void)
+enum protocol_start_error monitors_begin(void)
 {
 	if (!JVMTI(AddCapabilities, &capability))
-		return REFUSAL_UNSUPPORTED;
+		return START_UNSUPPORTED;
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, true);
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, true);
-	return REFUSAL_NONE;
+	return START_OK;
 }
 
 static bool is_blocked(JNIEnv *jni, jthread thread)
@@ -153,7 +155,7 @@ static bool is_blocked(JNIEnv *jni, jthread thread)
 static void send_blocked(struct trace_batch *batch, const struct trace_request *request,
 			 struct record_sample *sample, const void *frames)
 {
-	struct session *session = batch->session;
+	struct agent_session *session = batch->session;
 	if (!emit_sample(session, sample, frames, NULL, session->stack_copy))
 		return;
 	request->slot->in_prior_wait = !request->value;
@@ -161,7 +163,7 @@ static void send_blocked(struct trace_batch *batch, const struct trace_request *
 			       sample->time_ns);
 }
 
-static struct record_sample blocked_sample(const struct session *session,
+static struct record_sample blocked_sample(const struct agent_session *session,
 					   const struct trace_request *request)
 {
 	bool is_prior = !request->value;
@@ -184,7 +186,7 @@ static void on_stack(struct trace_batch *batch, const struct trace_request *requ
 /* Needs no safepoint, as JVMTI's stacks do before JDK 17. */
 static void emit_blocked_copy(struct trace_batch *batch, const struct trace_request *request)
 {
-	struct session *session = batch->session;
+	struct agent_session *session = batch->session;
 	struct record_sample sample = blocked_sample(session, request);
 	struct vm_thread_view view = java_threads_view(session, request->slot);
 	if (traces_copy_other(session, request->slot, &view, &sample) &&
@@ -194,13 +196,13 @@ static void emit_blocked_copy(struct trace_batch *batch, const struct trace_requ
 }
 
 /* Reports the blocked threads whose wait is an early one, or else one that was passed over. */
-static bool report_blocked(struct session *session, JNIEnv *jni, bool prior)
+static bool report_blocked(struct agent_session *session, JNIEnv *jni, bool prior)
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .event = EVENT_LOCK, .on_stack = on_stack};
-	bool any = false, waits = true;
+	bool any = false, waits_for_ring = true;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
-		struct slot *slot = &session->threads.slots[i];
+		struct thread_slot *slot = &session->threads.slots[i];
 		jthread thread = java_threads_borrow(slot);
 		if (!thread)
 			continue;
@@ -214,25 +216,25 @@ static bool report_blocked(struct session *session, JNIEnv *jni, bool prior)
 			continue;
 		}
 		if (wanted) {
-			waits = waits && traces_wait_for_ring(session);
+			waits_for_ring = waits_for_ring && traces_wait_for_ring(session);
 			emit_blocked_copy(&batch, &request);
 		}
-		java_threads_give_back(jni, slot, thread);
+		java_threads_return(jni, slot, thread);
 	}
 	traces_flush(&batch);
 	return any;
 }
 
-bool monitors_find_prior_waits(struct session *session, JNIEnv *jni)
+bool monitors_find_prior_waits(struct agent_session *session, JNIEnv *jni)
 {
 	return report_blocked(session, jni, true);
 }
 
-bool monitors_check_prior_waits(struct session *session, JNIEnv *jni)
+bool monitors_check_prior_waits(struct agent_session *session, JNIEnv *jni)
 {
 	bool any = false;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
-		struct slot *slot = &session->threads.slots[i];
+		struct thread_slot *slot = &session->threads.slots[i];
 		if (!slot->in_prior_wait)
 			continue;
 		jthread thread = java_threads_borrow(slot);
@@ -240,13 +242,13 @@ bool monitors_check_prior_waits(struct session *session, JNIEnv *jni)
 			slot->in_prior_wait = !emit_marker(session, RECORD_WAIT_END,
 							   session_time_ns(session), slot->tid);
 		if (thread)
-			java_threads_give_back(jni, slot, thread);
+			java_threads_return(jni, slot, thread);
 		any |= slot->in_prior_wait;
 	}
 	return any;
 }
 
-void monitors_end(struct session *session, JNIEnv *jni)
+void monitors_end(struct agent_session *session, JNIEnv *jni)
 {
 	if (session->governor.peak_slowdown[EVENT_LOCK] > 1 || session->lost[EVENT_LOCK])
 		report_blocked(session, jni, false);

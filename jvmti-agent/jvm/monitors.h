@@ -9,16 +9,16 @@
 #include "jvmti-agent/agent.h"
 
 /* These are for the naming thread. */
-enum protocol_refusal monitors_begin(void);
+enum protocol_start_error monitors_begin(void);
 
 /* Reports the threads that are blocked already. Returns whether there are any. */
-bool monitors_find_prior_waits(struct session *session, JNIEnv *jni);
+bool monitors_find_prior_waits(struct agent_session *session, JNIEnv *jni);
 
 /* No event need end such a wait, so they are polled. Returns whether any goes on. */
-bool monitors_check_prior_waits(struct session *session, JNIEnv *jni);
+bool monitors_check_prior_waits(struct agent_session *session, JNIEnv *jni);
 
 /* Reports the open waits that were passed over, and switches the events off. */
-void monitors_end(struct session *session, JNIEnv *jni);
+void monitors_end(struct agent_session *session, JNIEnv *jni);
 
 void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object);
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object);

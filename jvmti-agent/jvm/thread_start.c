@@ -72,7 +72,7 @@ static char *find_task(JNIEnv *jni, jobject object)
 	return NULL;
 }
 
-void thread_start_report(struct session *session, JNIEnv *jni, jthread thread)
+void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread)
 {
 	int64_t time_ns = session_time_ns(session), began_ns = os_own_cpu_ns();
 	char *task = NULL;
@@ -85,7 +85,7 @@ void thread_start_report(struct session *session, JNIEnv *jni, jthread thread)
 	}
 	struct record_thread record = {
 		.time_ns = time_ns, .tid = os_tid(), .name_bytes = text_bytes(task)};
-	const struct part parts[] = {{&record, sizeof record}, {task, record.name_bytes}};
+	const struct record_part parts[] = {{&record, sizeof record}, {task, record.name_bytes}};
 	ring_write(&session->ring, RECORD_THREAD_START, parts, 2);
 	jvmti_free(task);
 }

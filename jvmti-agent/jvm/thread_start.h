@@ -8,6 +8,6 @@
 #include "jvmti-agent/agent.h"
 
 /* On the new thread, before it has run any Java code. */
-void thread_start_report(struct session *session, JNIEnv *jni, jthread thread);
+void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread);
 
 #endif

@@ -23,7 +23,7 @@ static bool take_stack(jthread thread, jvmtiStackInfo *stack)
 }
 
 /* Far quicker than GetStackTrace, which decodes every frame. Returns the bytes, or NULL. */
-static const void *point_at_own_stack(JNIEnv *jni, struct record_sample *sample)
+static const void *select_own_stack(JNIEnv *jni, struct record_sample *sample)
 {
 	const struct vm *vm = &agent.vm;
 	struct vm_thread_view view = vm_view_of(vm, (const uint8_t *)jni - vm->thread_jni);
@@ -38,11 +38,11 @@ static const void *point_at_own_stack(JNIEnv *jni, struct record_sample *sample)
 	return (const void *)from;
 }
 
-static bool emit_own(struct session *session, JNIEnv *jni, struct record_sample *sample,
+static bool emit_own(struct agent_session *session, JNIEnv *jni, struct record_sample *sample,
 		     jclass subject, bool may_copy)
 {
 	jvmtiStackInfo stack = {0};
-	const void *copy = may_copy ? point_at_own_stack(jni, sample) : NULL;
+	const void *copy = may_copy ? select_own_stack(jni, sample) : NULL;
 	if (!copy && take_stack(NULL, &stack))
 		sample->frame_count = (uint16_t)stack.frame_count;
 	else if (!copy)
@@ -57,11 +57,11 @@ static bool emit_own(struct session *session, JNIEnv *jni, struct record_sample 
 	return sent;
 }
 
-bool traces_emit_own(struct session *session, const struct caller *caller,
+bool traces_emit_own(struct agent_session *session, const struct callback_thread *caller,
 		     struct record_sample *sample, jclass subject)
 {
-	struct slot *slot = caller->slot;
-	if (slot && slot->phase == SLOT_AGENT)
+	struct thread_slot *slot = caller->slot;
+	if (slot && slot->phase == SLOT_AGENT_THREAD)
 		return false;
 	sample->tid = slot ? slot->tid : os_tid();
 
@@ -71,14 +71,14 @@ bool traces_emit_own(struct session *session, const struct caller *caller,
 				     !ring_is_backlogged(&session->ring));
 
 	/* A name that changes with each task would otherwise wake the naming thread each time. */
-	if (slot && caller->owns_slot && slot->renames)
+	if (slot && caller->owns_slot && slot->name_changes)
 		java_threads_read_name(session, caller->jni, slot, caller->thread, sample->time_ns);
 	else if (slot)
 		emit_name_request(session, slot, sample->time_ns);
 	return sent;
 }
 
-bool traces_copy_other(struct session *session, const struct slot *slot,
+bool traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
 		       const struct vm_thread_view *view, struct record_sample *sample)
 {
 	uintptr_t from = vm_view_top(view);
@@ -95,7 +95,7 @@ bool traces_copy_other(struct session *session, const struct slot *slot,
 	return bytes;
 }
 
-bool traces_wait_for_ring(const struct session *session)
+bool traces_wait_for_ring(const struct agent_session *session)
 {
 	uint64_t tail = session->ring.tail;
 	for (int64_t idle_ns = 0; ring_is_backlogged(&session->ring);) {
@@ -143,8 +143,7 @@ void traces_flush(struct trace_batch *batch)
 	else
 		take_at_safepoint(batch);
 	for (jint i = 0; i < batch->count; i++)
-		java_threads_give_back(batch->jni, batch->requests[i].slot,
-				       batch->requests[i].thread);
+		java_threads_return(batch->jni, batch->requests[i].slot, batch->requests[i].thread);
 	batch->count = 0;
 }
 

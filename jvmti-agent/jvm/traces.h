@@ -7,12 +7,12 @@
 #define TRACES_BATCH_MAX 64
 
 /* For a callback: sends the sample with the calling thread's stack and the name of `subject`. */
-bool traces_emit_own(struct session *session, const struct caller *caller,
+bool traces_emit_own(struct agent_session *session, const struct callback_thread *caller,
 		     struct record_sample *sample, jclass subject);
 
 /* What the naming thread wants to know about one borrowed thread. */
 struct trace_request {
-	struct slot *slot;
+	struct thread_slot *slot;
 	jthread thread;
 	int64_t value; /* the caller's own */
 };
@@ -22,7 +22,7 @@ struct trace_request {
  * taken in batches; elsewhere a sleeping thread is not even woken.
  */
 struct trace_batch {
-	struct session *session;
+	struct agent_session *session;
 	JNIEnv *jni;
 	enum protocol_event event; /* which pays for the pauses */
 	void (*on_stack)(struct trace_batch *batch, const struct trace_request *request,
@@ -39,10 +39,10 @@ void traces_flush(struct trace_batch *batch);
  * Naming thread: copies the stack of a thread that is outside Java code to the session's
  * `stack_copy`, from the sample's registers if it has them. Fails if there is none.
  */
-bool traces_copy_other(struct session *session, const struct slot *slot,
+bool traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
 		       const struct vm_thread_view *view, struct record_sample *sample);
 
 /* Naming thread, between many copies. Returns false if the CLI has stopped reading. */
-bool traces_wait_for_ring(const struct session *session);
+bool traces_wait_for_ring(const struct agent_session *session);
 
 #endif

@@ -26,7 +26,7 @@ void vm_find_library(struct vm *vm, JavaVM *java)
 		vm->agct = dlsym(vm->library, "AsyncGetCallTrace");
 }
 
-static uintptr_t exported(const struct vm *vm, const char *name, bool *incomplete)
+static uintptr_t exported_value(const struct vm *vm, const char *name, bool *incomplete)
 {
 	const uintptr_t *variable = vm->library ? dlsym(vm->library, name) : NULL;
 	*incomplete |= !variable;
@@ -37,18 +37,18 @@ static struct field_table open_table(const struct vm *vm)
 {
 	struct field_table table = {0};
 	bool *incomplete = &table.incomplete;
-	table.entries = (const char *)exported(vm, "gHotSpotVMStructs", incomplete);
-	table.stride = exported(vm, "gHotSpotVMStructEntryArrayStride", incomplete);
-	table.type = exported(vm, "gHotSpotVMStructEntryTypeNameOffset", incomplete);
-	table.name = exported(vm, "gHotSpotVMStructEntryFieldNameOffset", incomplete);
-	table.is_static = exported(vm, "gHotSpotVMStructEntryIsStaticOffset", incomplete);
-	table.offset = exported(vm, "gHotSpotVMStructEntryOffsetOffset", incomplete);
-	table.address = exported(vm, "gHotSpotVMStructEntryAddressOffset", incomplete);
+	table.entries = (const char *)exported_value(vm, "gHotSpotVMStructs", incomplete);
+	table.stride = exported_value(vm, "gHotSpotVMStructEntryArrayStride", incomplete);
+	table.type = exported_value(vm, "gHotSpotVMStructEntryTypeNameOffset", incomplete);
+	table.name = exported_value(vm, "gHotSpotVMStructEntryFieldNameOffset", incomplete);
+	table.is_static = exported_value(vm, "gHotSpotVMStructEntryIsStaticOffset", incomplete);
+	table.offset = exported_value(vm, "gHotSpotVMStructEntryOffsetOffset", incomplete);
+	table.address = exported_value(vm, "gHotSpotVMStructEntryAddressOffset", incomplete);
 	return table;
 }
 
 /* The field's offset, a static field's address, or ABSENT. */
-static uintptr_t optional(const struct field_table *table, const char *type, const char *name)
+static uintptr_t find_field(const struct field_table *table, const char *type, const char *name)
 {
 	for (const char *entry = table->entries;; entry += table->stride) {
 		const char *entry_type = *(const char *const *)(entry + table->type);
@@ -62,27 +62,28 @@ static uintptr_t optional(const struct field_table *table, const char *type, con
 	}
 }
 
-static uintptr_t required(struct field_table *table, const char *type, const char *name)
+static uintptr_t require_field(struct field_table *table, const char *type, const char *name)
 {
-	uintptr_t found = optional(table, type, name);
+	uintptr_t found = find_field(table, type, name);
 	table->incomplete |= found == ABSENT;
 	return found;
 }
 
 static uintptr_t thread_field(struct field_table *table, const char *name)
 {
-	uintptr_t found = optional(table, "JavaThread", name);
-	return found == ABSENT ? required(table, "Thread", name) : found;
+	uintptr_t found = find_field(table, "JavaThread", name);
+	return found == ABSENT ? require_field(table, "Thread", name) : found;
 }
 
 /* 0 if HotSpot describes no such constant. */
-static int constant(const struct vm *vm, const char *name)
+static int int_constant(const struct vm *vm, const char *name)
 {
 	bool incomplete = false;
-	const char *entry = (const char *)exported(vm, "gHotSpotVMIntConstants", &incomplete);
-	uintptr_t stride = exported(vm, "gHotSpotVMIntConstantEntryArrayStride", &incomplete);
-	uintptr_t name_at = exported(vm, "gHotSpotVMIntConstantEntryNameOffset", &incomplete);
-	uintptr_t value_at = exported(vm, "gHotSpotVMIntConstantEntryValueOffset", &incomplete);
+	const char *entry = (const char *)exported_value(vm, "gHotSpotVMIntConstants", &incomplete);
+	uintptr_t stride = exported_value(vm, "gHotSpotVMIntConstantEntryArrayStride", &incomplete);
+	uintptr_t name_at = exported_value(vm, "gHotSpotVMIntConstantEntryNameOffset", &incomplete);
+	uintptr_t value_at =
+		exported_value(vm, "gHotSpotVMIntConstantEntryValueOffset", &incomplete);
 	for (; !incomplete && entry && *(const char *const *)(entry + name_at); entry += stride)
 		if (strcmp(*(const char *const *)(entry + name_at), name) == 0)
 			return *(const int32_t *)(entry + value_at);
@@ -91,12 +92,12 @@ static int constant(const struct vm *vm, const char *name)
 
 static void discover_thread_states(struct vm *vm, struct field_table *table)
 {
-	int in_java = constant(vm, "_thread_in_Java");
+	int in_java = int_constant(vm, "_thread_in_Java");
 	vm->state_factor = in_java == VM_THREAD_IN_JAVA ? 1 : 2;
 	table->incomplete |=
 		in_java * vm->state_factor != VM_THREAD_IN_JAVA ||
-		constant(vm, "_thread_in_vm") * vm->state_factor != VM_THREAD_IN_VM ||
-		constant(vm, "_thread_blocked") * vm->state_factor != VM_THREAD_BLOCKED;
+		int_constant(vm, "_thread_in_vm") * vm->state_factor != VM_THREAD_IN_VM ||
+		int_constant(vm, "_thread_blocked") * vm->state_factor != VM_THREAD_BLOCKED;
 }
 
 static uintptr_t word_at(const struct field_table *table, uintptr_t address)
@@ -106,19 +107,19 @@ static uintptr_t word_at(const struct field_table *table, uintptr_t address)
 
 static void discover_code_cache(struct vm *vm, struct field_table *table)
 {
-	uintptr_t low = optional(table, "CodeCache", "_low_bound"), high;
+	uintptr_t low = find_field(table, "CodeCache", "_low_bound"), high;
 	if (low != ABSENT) {
-		high = required(table, "CodeCache", "_high_bound");
+		high = require_field(table, "CodeCache", "_high_bound");
 	} else { /* JDK 8 has a single heap. */
-		uintptr_t space = word_at(table, required(table, "CodeCache", "_heap")) +
-				  required(table, "CodeHeap", "_memory");
-		low = space + required(table, "VirtualSpace", "_low_boundary");
-		high = space + required(table, "VirtualSpace", "_high_boundary");
+		uintptr_t space = word_at(table, require_field(table, "CodeCache", "_heap")) +
+				  require_field(table, "CodeHeap", "_memory");
+		low = space + require_field(table, "VirtualSpace", "_low_boundary");
+		high = space + require_field(table, "VirtualSpace", "_high_boundary");
 	}
 	vm->code_low = word_at(table, low);
 	vm->code_high = word_at(table, high);
 	vm->call_stub_return =
-		word_at(table, required(table, "StubRoutines", "_call_stub_return_address"));
+		word_at(table, require_field(table, "StubRoutines", "_call_stub_return_address"));
 }
 
 jfieldID vm_find_field(JNIEnv *jni, jclass class, const char *name, const char *type)
@@ -181,7 +182,7 @@ static bool discover_own_thread(struct vm *vm, JNIEnv *jni, bool has_virtual_thr
 	return false;
 }
 
-static uintptr_t bytes_of_view(const struct vm *vm)
+static uintptr_t thread_view_bytes(const struct vm *vm)
 {
 	const uintptr_t offsets[] = {vm->thread_state, vm->thread_last_java_pc,
 				     vm->thread_last_java_sp, vm->thread_last_java_fp,
@@ -199,18 +200,21 @@ void vm_discover_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 		return;
 	vm->thread_state = thread_field(&table, "_thread_state");
 	uintptr_t anchor = thread_field(&table, "_anchor");
-	vm->thread_last_java_pc = anchor + required(&table, "JavaFrameAnchor", "_last_Java_pc");
-	vm->thread_last_java_sp = anchor + required(&table, "JavaFrameAnchor", "_last_Java_sp");
-	vm->thread_last_java_fp = anchor + required(&table, "JavaFrameAnchor", "_last_Java_fp");
+	vm->thread_last_java_pc =
+		anchor + require_field(&table, "JavaFrameAnchor", "_last_Java_pc");
+	vm->thread_last_java_sp =
+		anchor + require_field(&table, "JavaFrameAnchor", "_last_Java_sp");
+	vm->thread_last_java_fp =
+		anchor + require_field(&table, "JavaFrameAnchor", "_last_Java_fp");
 	vm->thread_stack_base = thread_field(&table, "_stack_base");
 	vm->thread_stack_size = thread_field(&table, "_stack_size");
 	vm->thread_os_thread = thread_field(&table, "_osthread");
-	vm->os_thread_id = required(&table, "OSThread", "_thread_id");
-	vm->os_thread_state = optional(&table, "OSThread", "_state") + 1;
+	vm->os_thread_id = require_field(&table, "OSThread", "_thread_id");
+	vm->os_thread_state = find_field(&table, "OSThread", "_state") + 1;
 	discover_thread_states(vm, &table);
 	discover_code_cache(vm, &table);
-	vm->thread_bytes = bytes_of_view(vm);
-	vm->known = !table.incomplete && vm->thread_bytes <= VM_THREAD_MAX_BYTES &&
+	vm->view_bytes = thread_view_bytes(vm);
+	vm->known = !table.incomplete && vm->view_bytes <= VM_THREAD_MAX_BYTES &&
 		    discover_own_thread(vm, jni, has_virtual_threads);
 }
 

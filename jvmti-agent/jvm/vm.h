@@ -54,7 +54,7 @@ struct vm {
 	uintptr_t thread_last_java_fp;
 	uintptr_t thread_stack_base;
 	uintptr_t thread_stack_size;
-	uintptr_t thread_bytes; /* enough for the state, the last Java frame and the stack's base */
+	uintptr_t view_bytes; /* enough for the state, the last Java frame and the stack's base */
 	uintptr_t thread_os_thread;
 	uintptr_t os_thread_id;
 	uintptr_t os_thread_state; /* plus one; 0 on JDK 8, which does not export it */
@@ -94,7 +94,7 @@ struct vm_thread_view {
 	uintptr_t stack_base;
 };
 
-/* `thread` is the caller's own JavaThread, or a copy of the first `thread_bytes` of one. */
+/* `thread` is the caller's own JavaThread, or a copy of the first `view_bytes` of one. */
 static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_t *thread)
 {
 	return (struct vm_thread_view){

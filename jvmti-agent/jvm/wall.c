@@ -16,7 +16,7 @@
 #define COPY_TRIES 3
 
 /* A thread's first sample reaches back to its start, or to the capture's. */
-static int64_t span_start_ns(const struct session *session, const struct slot *slot)
+static int64_t span_start_ns(const struct agent_session *session, const struct thread_slot *slot)
 {
 	return slot->wall_started ? session_time_ns(session) : slot->start_ns;
 }
@@ -31,7 +31,8 @@ static enum protocol_state state_for(jint jvmti_state)
 }
 
 /* Java calls a thread runnable that sleeps in a system call. If so, this finds where. */
-static void find_state(const struct slot *slot, jint jvmti_state, struct record_sample *sample)
+static void find_state(const struct thread_slot *slot, jint jvmti_state,
+		       struct record_sample *sample)
 {
 	sample->state = (uint8_t)state_for(jvmti_state);
 	if (sample->state == PROTOCOL_RUNNABLE &&
@@ -39,23 +40,23 @@ static void find_state(const struct slot *slot, jint jvmti_state, struct record_
 		sample->state = PROTOCOL_NATIVE_WAIT;
 }
 
-static void copy_stack(const struct session *session, struct record_sample *sample, uint64_t from,
-		       uint64_t bytes)
+static void copy_stack(const struct agent_session *session, struct record_sample *sample,
+		       uint64_t from, uint64_t bytes)
 {
 	sample->stack_address = from;
 	sample->stack_bytes =
 		(uint32_t)os_read_memory(session->memory, from, session->stack_copy, bytes);
 }
 
-static bool has_not_run(const struct slot *slot, int64_t cpu_ns)
+static bool has_not_run(const struct thread_slot *slot, int64_t cpu_ns)
 {
 	return os_clock_ns(os_cpu_clock_of(slot->tid)) == cpu_ns;
 }
 
 /* `unchanged_cpu_ns` is the thread's CPU clock if that has not moved while we looked, else NO_TIME.
  */
-static void send(struct session *session, struct slot *slot, struct record_sample *sample,
-		 const void *frames, int64_t unchanged_cpu_ns)
+static void send(struct agent_session *session, struct thread_slot *slot,
+		 struct record_sample *sample, const void *frames, int64_t unchanged_cpu_ns)
 {
 	sample->time_ns = sample->since_ns = span_start_ns(session, slot);
 	sample->tid = slot->tid;
@@ -73,8 +74,8 @@ static void send(struct session *session, struct slot *slot, struct record_sampl
 static void on_stack(struct trace_batch *batch, const struct trace_request *request,
 		     const jvmtiStackInfo *stack)
 {
-	struct session *session = batch->session;
-	struct slot *slot = request->slot;
+	struct agent_session *session = batch->session;
+	struct thread_slot *slot = request->slot;
 	struct record_sample sample = {.frame_count = (uint16_t)stack->frame_count,
 				       .state = (uint8_t)state_for(stack->state)};
 	if (request->value != NO_TIME)
@@ -94,8 +95,8 @@ static void on_stack(struct trace_batch *batch, const struct trace_request *requ
 }
 
 /* The Java frames of a thread outside Java code stay put. Returns false if it has come back. */
-static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, jthread thread,
-		      const struct vm_thread_view *view, int64_t cpu_ns)
+static bool send_copy(struct agent_session *session, JNIEnv *jni, struct thread_slot *slot,
+		      jthread thread, const struct vm_thread_view *view, int64_t cpu_ns)
 {
 	struct record_sample sample = {0};
 	find_state(slot, java_threads_state(jni, thread), &sample);
@@ -115,9 +116,9 @@ static bool send_copy(struct session *session, JNIEnv *jni, struct slot *slot, j
 }
 
 /* The handler takes the sample, the next time that it runs on this thread. */
-static void leave_to_handler(struct session *session, struct slot *slot)
+static void defer_to_handler(struct agent_session *session, struct thread_slot *slot)
 {
-	slot->wall_wanted_ns = span_start_ns(session, slot);
+	slot->wall_request_ns = span_start_ns(session, slot);
 	slot->wall_started = true;
 	slot->wall_cpu_ns = NO_TIME;
 }
@@ -128,25 +129,25 @@ static bool is_running_java(int state)
 }
 
 /* Asks the JVM for nothing. A thread that will not hold still is left for the next tick. */
-static void sample_by_copy(struct trace_batch *batch, struct slot *slot, jthread thread,
+static void sample_by_copy(struct trace_batch *batch, struct thread_slot *slot, jthread thread,
 			   struct vm_thread_view view, int64_t cpu_ns)
 {
-	struct session *session = batch->session;
+	struct agent_session *session = batch->session;
 	for (int tries = 0; !is_running_java(view.state); tries++) {
 		if (tries == COPY_TRIES ||
 		    send_copy(session, batch->jni, slot, thread, &view, cpu_ns))
 			return;
 		view = java_threads_view(session, slot);
 	}
-	leave_to_handler(session, slot);
+	defer_to_handler(session, slot);
 	if (session->config.wall_may_signal)
 		timers_interrupt(session, slot);
 }
 
-static void sample_java(struct trace_batch *batch, struct slot *slot,
+static void sample_java(struct trace_batch *batch, struct thread_slot *slot,
 			const struct vm_thread_view *view, int64_t cpu_ns)
 {
-	struct session *session = batch->session;
+	struct agent_session *session = batch->session;
 	const struct record_start *config = &session->config;
 	jthread thread = java_threads_borrow(slot);
 	if (!thread)
@@ -163,19 +164,19 @@ static void sample_java(struct trace_batch *batch, struct slot *slot,
 	}
 	if (!java_threads_has_detached(session, batch->jni, slot, thread))
 		sample_by_copy(batch, slot, thread, *view, cpu_ns);
-	java_threads_give_back(batch->jni, slot, thread);
+	java_threads_return(batch->jni, slot, thread);
 }
 
-static void sample_native_wait(struct session *session, struct slot *slot,
+static void sample_native_wait(struct agent_session *session, struct thread_slot *slot,
 			       struct record_sample *sample, int64_t cpu_ns)
 {
 	copy_stack(session, sample, sample->registers.sp, VM_THREAD_COPY_BYTES);
 	send(session, slot, sample, NULL, has_not_run(slot, cpu_ns) ? cpu_ns : NO_TIME);
 }
 
-static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
+static void sample(struct trace_batch *batch, struct thread_slot *slot, int64_t cpu_ns)
 {
-	struct session *session = batch->session;
+	struct agent_session *session = batch->session;
 	struct record_sample asleep = {.state = PROTOCOL_NATIVE_WAIT};
 	bool is_java = slot->vm_thread != 0;
 	struct vm_thread_view view = {0};
@@ -185,22 +186,22 @@ static void sample(struct trace_batch *batch, struct slot *slot, int64_t cpu_ns)
 				  : !task_read_sleeping_registers(slot->tid, &asleep.registers);
 
 	/* Still waiting for the handler: the thread has not had a CPU, or not for long enough. */
-	if (is_running && slot->wall_wanted_ns != NO_TIME)
+	if (is_running && slot->wall_request_ns != NO_TIME)
 		return;
-	int64_t unanswered_ns = atomic_exchange(&slot->wall_wanted_ns, NO_TIME);
-	if (unanswered_ns != NO_TIME)
-		emit_unsampled(session, EVENT_WALL, slot->tid, unanswered_ns, 0);
+	int64_t missed_request_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
+	if (missed_request_ns != NO_TIME)
+		emit_unsampled(session, EVENT_WALL, slot->tid, missed_request_ns, 0);
 
 	if (is_java)
 		sample_java(batch, slot, &view, cpu_ns);
 	else if (is_running)
-		leave_to_handler(session, slot);
+		defer_to_handler(session, slot);
 	else
 		sample_native_wait(session, slot, &asleep, cpu_ns);
 }
 
 /* Sooner than the next scan would. The slot may have passed to another thread meanwhile. */
-static void deactivate_if_gone(struct session *session, struct slot *slot)
+static void deactivate_if_gone(struct agent_session *session, struct thread_slot *slot)
 {
 	pthread_mutex_lock(&session->threads.lock);
 	if (os_clock_ns(os_cpu_clock_of(slot->tid)) < 0)
@@ -210,37 +211,37 @@ static void deactivate_if_gone(struct session *session, struct slot *slot)
 
 static void sample_if_changed(struct trace_batch *batch, uint32_t index)
 {
-	struct session *session = batch->session;
-	struct slot *slot = &session->threads.slots[index];
+	struct agent_session *session = batch->session;
+	struct thread_slot *slot = &session->threads.slots[index];
 	int64_t before_ns = slot->wall_cpu_ns;
 	int64_t cpu_ns = slot->phase == SLOT_ACTIVE ? os_clock_ns(os_cpu_clock_of(slot->tid)) : -1;
 	if (cpu_ns >= 0 && cpu_ns == before_ns)
 		return;
-	idle_filter_note_run(&session->idle_filter, index, before_ns, cpu_ns);
+	idle_filter_remove(&session->idle_filter, index, before_ns, cpu_ns);
 	if (cpu_ns >= 0)
 		sample(batch, slot, cpu_ns);
 	else if (slot->phase == SLOT_ACTIVE && !session->config.uses_jvmti)
 		deactivate_if_gone(session, slot);
 }
 
-void wall_tick(struct session *session, JNIEnv *jni)
+void wall_tick(struct agent_session *session, JNIEnv *jni)
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .event = EVENT_WALL, .on_stack = on_stack};
 	struct idle_filter *idle_filter = &session->idle_filter;
 
 	/* The first round takes every stack, faster than they can be sent. */
-	bool waits = !session->has_first_round;
+	bool waits_for_ring = !session->has_first_round;
 	idle_filter_begin_round(idle_filter, &session->threads);
 	for (uint32_t first = 0;
 	     first < session->threads.count && session->active & EVENT_BIT(EVENT_WALL);
 	     first += IDLE_FILTER_GROUP) {
 		for (uint64_t bits = ~idle_filter_unchanged(idle_filter, first); bits;
 		     bits &= bits - 1) {
-			waits = waits && traces_wait_for_ring(session);
+			waits_for_ring = waits_for_ring && traces_wait_for_ring(session);
 			sample_if_changed(&batch, first + (uint32_t)__builtin_ctzll(bits));
 		}
-		methods_name_pending(session, jni);
+		methods_resolve_pending(session, jni);
 	}
 	traces_flush(&batch);
 	emit_marker(session, RECORD_TICK, session_time_ns(session), 0);

@@ -9,6 +9,6 @@
 #include "jvmti-agent/agent.h"
 
 /* Looks at every thread once. */
-void wall_tick(struct session *session, JNIEnv *jni);
+void wall_tick(struct agent_session *session, JNIEnv *jni);
 
 #endif

@@ -23,37 +23,37 @@
 #define FINAL_FLUSH_TIMEOUT_NS (500 * MILLISECOND)
 
 struct worker {
-	struct session *session;
+	struct agent_session *session;
 	JNIEnv *jni;
-	uint32_t begun; /* EVENT_BITs that have something to switch off */
+	uint32_t started_events; /* EVENT_BITs that have something to switch off */
 	bool uses_agct;
 	bool has_prior_waits;
 	int64_t next_tick_ns;
 };
 
-static bool wants(const struct session *session, enum protocol_event event)
+static bool wants(const struct agent_session *session, enum protocol_event event)
 {
-	return session->config.duration_ns[event] && !session->refusal[event];
+	return session->config.duration_ns[event] && !session->start_error[event];
 }
 
-static void refuse_all(struct session *session, enum protocol_refusal refusal)
+static void fail_all_events(struct agent_session *session, enum protocol_start_error start_error)
 {
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
-		session->refusal[event] = (uint8_t)refusal;
+		session->start_error[event] = (uint8_t)start_error;
 }
 
 static void prepare(struct worker *worker, const void *first_frame)
 {
-	struct session *session = worker->session;
-	(*worker->jni)->EnsureLocalCapacity(worker->jni, LOCAL_REFERENCES_ANNOUNCED);
+	struct agent_session *session = worker->session;
+	(*worker->jni)->EnsureLocalCapacity(worker->jni, LOCAL_REFERENCE_CAPACITY);
 	vm_discover_layout(&agent.vm, worker->jni, session->config.has_virtual_threads);
 	if (!agent.vm.known ||
 	    (session->config.uses_jvmti ? !environment_create() : !agent.vm.list_threads)) {
-		refuse_all(session, REFUSAL_NO_LAYOUT);
+		fail_all_events(session, START_UNKNOWN_LAYOUT);
 		return;
 	}
 	vm_discover_stack_reserve(&agent.vm, worker->jni, first_frame);
-	agent.open = true;
+	agent.accepts_callbacks = true;
 
 	bool samples = false;
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
@@ -67,18 +67,18 @@ static void prepare(struct worker *worker, const void *first_frame)
 	if (samples)
 		java_threads_begin(session, worker->jni);
 	if (wants(session, EVENT_ALLOC))
-		session->refusal[EVENT_ALLOC] = session->refusal[EVENT_LIVE] =
+		session->start_error[EVENT_ALLOC] = session->start_error[EVENT_LIVE] =
 			(uint8_t)alloc_begin(session);
 	if (wants(session, EVENT_LOCK))
-		session->refusal[EVENT_LOCK] = (uint8_t)monitors_begin();
+		session->start_error[EVENT_LOCK] = (uint8_t)monitors_begin();
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
-		worker->begun |= wants(session, event) ? EVENT_BIT(event) : 0;
+		worker->started_events |= wants(session, event) ? EVENT_BIT(event) : 0;
 }
 
 static void end_expired_events(struct worker *worker)
 {
-	uint32_t expired = worker->begun & ~worker->session->active;
-	worker->begun &= ~expired;
+	uint32_t expired = worker->started_events & ~worker->session->active;
+	worker->started_events &= ~expired;
 	if (expired & EVENT_BIT(EVENT_WALL))
 		idle_filter_end(&worker->session->idle_filter);
 	if (expired & EVENT_BIT(EVENT_ALLOC))
@@ -94,34 +94,34 @@ static void emit_cpu_sample(struct trace_batch *batch, const struct trace_reques
 {
 	struct record_sample sample = {
 		.time_ns = session_time_ns(batch->session),
-		.weight = atomic_exchange(&request->slot->cpu_due_ns, 0),
+		.weight = atomic_exchange(&request->slot->cpu_pending_ns, 0),
 		.tid = request->slot->tid,
 		.frame_count = (uint16_t)stack->frame_count,
 		.events = EVENT_BIT(EVENT_CPU),
 	};
 	if (sample.weight && emit_sample(batch->session, &sample, stack->frame_buffer, NULL, NULL))
-		request->slot->cpu_charged_ns += sample.weight;
+		request->slot->cpu_sampled_ns += sample.weight;
 }
 
 /* Does what handlers and callbacks could not do for a thread themselves. */
-static void serve_slot(struct trace_batch *batch, struct slot *slot)
+static void process_slot(struct trace_batch *batch, struct thread_slot *slot)
 {
-	int64_t name_wanted_ns = atomic_exchange(&slot->name_wanted_ns, NO_TIME);
+	int64_t name_request_ns = atomic_exchange(&slot->name_request_ns, NO_TIME);
 	jthread thread = java_threads_borrow(slot);
 	if (!thread)
 		return;
-	bool needs_stack = slot->cpu_due_ns != 0;
-	if (needs_stack && name_wanted_ns == NO_TIME)
-		name_wanted_ns = session_time_ns(batch->session);
-	if (name_wanted_ns != NO_TIME)
-		java_threads_read_name(batch->session, batch->jni, slot, thread, name_wanted_ns);
+	bool needs_stack = slot->cpu_pending_ns != 0;
+	if (needs_stack && name_request_ns == NO_TIME)
+		name_request_ns = session_time_ns(batch->session);
+	if (name_request_ns != NO_TIME)
+		java_threads_read_name(batch->session, batch->jni, slot, thread, name_request_ns);
 	if (needs_stack)
 		traces_request(batch, (struct trace_request){slot, thread, 0});
 	else
-		java_threads_give_back(batch->jni, slot, thread);
+		java_threads_return(batch->jni, slot, thread);
 }
 
-static void serve_flagged_slots(struct worker *worker)
+static void process_flagged_slots(struct worker *worker)
 {
 	struct thread_table *threads = &worker->session->threads;
 	struct trace_batch batch = {.session = worker->session,
@@ -131,15 +131,15 @@ static void serve_flagged_slots(struct worker *worker)
 	for (size_t word = 0; word * 64 < threads->count; word++)
 		for (uint64_t bits = atomic_exchange(&threads->flagged[word], 0); bits;
 		     bits &= bits - 1)
-			serve_slot(&batch,
-				   &threads->slots[word * 64 + (size_t)__builtin_ctzll(bits)]);
+			process_slot(&batch,
+				     &threads->slots[word * 64 + (size_t)__builtin_ctzll(bits)]);
 	traces_flush(&batch);
 }
 
 /* Returns the time until the next tick. */
 static int64_t tick_if_due(struct worker *worker)
 {
-	struct session *session = worker->session;
+	struct agent_session *session = worker->session;
 	int64_t now_ns = os_now_ns();
 	if (!(session->active & EVENT_BIT(EVENT_WALL)))
 		return INT64_MAX;
@@ -162,23 +162,23 @@ static int64_t tick_if_due(struct worker *worker)
 
 static void run(struct worker *worker)
 {
-	struct session *session = worker->session;
+	struct agent_session *session = worker->session;
 	if (session->active & EVENT_BIT(EVENT_LOCK))
 		worker->has_prior_waits = monitors_find_prior_waits(session, worker->jni);
 	while (session->phase == PHASE_RUNNING && !agent.vm_dead) {
-		methods_name_pending(session, worker->jni);
+		methods_resolve_pending(session, worker->jni);
 		if (!session->config.uses_jvmti &&
 		    os_now_ns() >= session->threads.next_listing_ns &&
 		    atomic_exchange(&session->threads.has_unlisted, false))
 			java_threads_list(session, worker->jni);
-		serve_flagged_slots(worker);
+		process_flagged_slots(worker);
 		end_expired_events(worker);
 		if (worker->has_prior_waits && session->active & EVENT_BIT(EVENT_LOCK))
 			worker->has_prior_waits = monitors_check_prior_waits(session, worker->jni);
 		if (session->active & EVENT_BIT(EVENT_LIVE))
 			live_sweep_if_due(session, worker->jni);
-		if (session->dumps_wanted) {
-			session->dumps_wanted--;
+		if (session->dumps_requested) {
+			session->dumps_requested--;
 			dump_threads(session, worker->jni);
 		}
 		methods_sweep(&session->methods, worker->jni, os_now_ns() + SWEEP_SLICE_NS);
@@ -191,8 +191,8 @@ static void run(struct worker *worker)
 
 static void finish(struct worker *worker)
 {
-	struct session *session = worker->session;
-	serve_flagged_slots(worker);
+	struct agent_session *session = worker->session;
+	process_flagged_slots(worker);
 	end_expired_events(worker);
 	if (worker->uses_agct)
 		methods_end_ids(&session->methods, worker->jni);
@@ -202,16 +202,16 @@ static void finish(struct worker *worker)
 	/* The last samples may hold methods that the clock thread has yet to come across. */
 	uint64_t written = session->ring.head;
 	int64_t until_ns = os_now_ns() + FINAL_FLUSH_TIMEOUT_NS;
-	while (os_now_ns() < until_ns && !methods_name_up_to(session, worker->jni, written))
+	while (os_now_ns() < until_ns && !methods_resolve_up_to(session, worker->jni, written))
 		os_flag_wait(&session->worker_wakeup, MILLISECOND);
 }
 
 void *worker_main(void *argument)
 {
 	struct worker worker = {.session = argument};
-	struct session *session = worker.session;
+	struct agent_session *session = worker.session;
 	prctl(PR_SET_NAME, NAME);
-	thread_table_exempt_self(&session->threads);
+	thread_table_exclude_self(&session->threads);
 
 	JavaVMAttachArgs as = {.version = JNI_VERSION_1_6, .name = NAME};
 	bool attached =
@@ -220,13 +220,13 @@ void *worker_main(void *argument)
 	if (attached)
 		prepare(&worker, __builtin_frame_address(0));
 	else
-		refuse_all(session, REFUSAL_NO_RESOURCES);
+		fail_all_events(session, START_ATTACH_FAILED);
 
 	int preparing = PHASE_PREPARING;
 	atomic_compare_exchange_strong(&session->phase, &preparing, PHASE_PREPARED);
 	while (session->phase == PHASE_PREPARED)
 		os_flag_wait(&session->worker_wakeup, ROUND_NS);
-	if (agent.open)
+	if (agent.accepts_callbacks)
 		run(&worker);
 
 	/* A JVM that is shutting down is best left alone. */

@@ -2,13 +2,13 @@
 
 #include "jvmti-agent/signal/os.h"
 
-int64_t session_time_ns(const struct session *session)
+int64_t session_time_ns(const struct agent_session *session)
 {
 	int64_t origin_ns = session->origin_ns;
 	return origin_ns ? os_now_ns() - origin_ns : 0;
 }
 
-uint64_t session_random(struct session *session, uint64_t bound)
+uint64_t session_random(struct agent_session *session, uint64_t bound)
 {
 	/* A counter through a multiply-and-fold: lock-free, and even enough for sampling. */
 	uint64_t count = atomic_fetch_add(&session->random, UINT64_C(0x9e3779b97f4a7c15));
@@ -17,10 +17,10 @@ uint64_t session_random(struct session *session, uint64_t bound)
 	return ((uint64_t)product ^ (uint64_t)(product >> 64)) % bound;
 }
 
-bool emit_sample(struct session *session, const struct record_sample *sample, const void *frames,
-		 const char *subject, const void *stack)
+bool emit_sample(struct agent_session *session, const struct record_sample *sample,
+		 const void *frames, const char *subject, const void *stack)
 {
-	const struct part parts[] = {
+	const struct record_part parts[] = {
 		{sample, sizeof *sample},
 		{frames, sample->frame_count * sizeof(struct protocol_frame)},
 		{subject, sample->subject_bytes},
@@ -34,7 +34,7 @@ bool emit_sample(struct session *session, const struct record_sample *sample, co
 	return false;
 }
 
-bool emit_unsampled(struct session *session, enum protocol_event event, uint32_t tid,
+bool emit_unsampled(struct agent_session *session, enum protocol_event event, uint32_t tid,
 		    int64_t since_ns, int64_t weight)
 {
 	struct record_sample sample = {
@@ -48,20 +48,21 @@ bool emit_unsampled(struct session *session, enum protocol_event event, uint32_t
 	return emit_sample(session, &sample, NULL, NULL, NULL);
 }
 
-bool emit_marker(struct session *session, enum record_type type, int64_t time_ns, uint64_t key)
+bool emit_marker(struct agent_session *session, enum record_type type, int64_t time_ns,
+		 uint64_t key)
 {
 	struct record_marker marker = {.time_ns = time_ns, .key = key};
-	return ring_write(&session->ring, type, &(struct part){&marker, sizeof marker}, 1);
+	return ring_write(&session->ring, type, &(struct record_part){&marker, sizeof marker}, 1);
 }
 
-void emit_name_request(struct session *session, struct slot *slot, int64_t time_ns)
+void emit_name_request(struct agent_session *session, struct thread_slot *slot, int64_t time_ns)
 {
 	int64_t none = NO_TIME;
-	if (!atomic_compare_exchange_strong(&slot->name_wanted_ns, &none, time_ns))
+	if (!atomic_compare_exchange_strong(&slot->name_request_ns, &none, time_ns))
 		return;
 	slot_flag_for_worker(&session->threads, slot);
 
 	/* A name that changes with each task will not wait for the next round. */
-	if (slot->renames)
+	if (slot->name_changes)
 		os_flag_set(&session->worker_wakeup);
 }

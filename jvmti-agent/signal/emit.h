@@ -5,22 +5,23 @@
 #include "jvmti-agent/agent.h"
 
 /* Nanoseconds since the capture started, and 0 before that. */
-int64_t session_time_ns(const struct session *session);
+int64_t session_time_ns(const struct agent_session *session);
 
 /* Uniform in [0, bound). */
-uint64_t session_random(struct session *session, uint64_t bound);
+uint64_t session_random(struct agent_session *session, uint64_t bound);
 
 /* The record's counts say how much of each array there is. A failure is counted as a loss. */
-bool emit_sample(struct session *session, const struct record_sample *sample, const void *frames,
-		 const char *subject, const void *stack);
+bool emit_sample(struct agent_session *session, const struct record_sample *sample,
+		 const void *frames, const char *subject, const void *stack);
 
 /* CPU or wall time for which there is no stack. */
-bool emit_unsampled(struct session *session, enum protocol_event event, uint32_t tid,
+bool emit_unsampled(struct agent_session *session, enum protocol_event event, uint32_t tid,
 		    int64_t since_ns, int64_t weight);
 
-bool emit_marker(struct session *session, enum record_type type, int64_t time_ns, uint64_t key);
+bool emit_marker(struct agent_session *session, enum record_type type, int64_t time_ns,
+		 uint64_t key);
 
 /* Has the naming thread read the name of a thread that was just sampled. */
-void emit_name_request(struct session *session, struct slot *slot, int64_t time_ns);
+void emit_name_request(struct agent_session *session, struct thread_slot *slot, int64_t time_ns);
 
 #endif

@@ -7,8 +7,8 @@
 #include "jvmti-agent/signal/os.h"
 #include "jvmti-agent/signal/x86_64.h"
 
-#define SCRATCH_COUNT 64
-#define SCRATCH_BYTES (PROTOCOL_MAX_FRAMES * sizeof(struct protocol_frame))
+#define BUFFER_COUNT 64
+#define BUFFER_BYTES (PROTOCOL_MAX_FRAMES * sizeof(struct protocol_frame))
 
 /* Enough for the deepest native stacks seen, those of the C2 compiler. */
 #define NATIVE_COPY_BYTES ((uintptr_t)32 * 1024)
@@ -16,24 +16,24 @@
 
 #define AGCT_NATIVE_METHOD (-3)
 
-bool scratch_init(struct scratch *scratch)
+bool scratch_init(struct handler_buffers *handler_buffers)
 {
-	scratch->buffers = os_map(SCRATCH_COUNT * SCRATCH_BYTES);
-	return scratch->buffers != NULL;
+	handler_buffers->buffers = os_map(BUFFER_COUNT * BUFFER_BYTES);
+	return handler_buffers->buffers != NULL;
 }
 
-void scratch_deinit(struct scratch *scratch)
+void scratch_deinit(struct handler_buffers *handler_buffers)
 {
-	os_unmap(scratch->buffers, SCRATCH_COUNT * SCRATCH_BYTES);
-	scratch->buffers = NULL;
+	os_unmap(handler_buffers->buffers, BUFFER_COUNT * BUFFER_BYTES);
+	handler_buffers->buffers = NULL;
 }
 
 /* Takes the lowest free buffer, so that few are ever touched. Returns its index, or -1. */
-static int scratch_take(struct scratch *scratch)
+static int take_buffer(struct handler_buffers *handler_buffers)
 {
-	for (uint64_t taken = scratch->taken; ~taken;) {
+	for (uint64_t taken = handler_buffers->taken; ~taken;) {
 		int index = __builtin_ctzll(~taken);
-		if (atomic_compare_exchange_weak(&scratch->taken, &taken,
+		if (atomic_compare_exchange_weak(&handler_buffers->taken, &taken,
 						 taken | UINT64_C(1) << index))
 			return index;
 	}
@@ -96,8 +96,9 @@ static uintptr_t field_of(uintptr_t thread, uintptr_t offset)
 	return thread ? *(const uintptr_t *)(thread + offset) : 0;
 }
 
-static void take_java_stack(const struct session *session, uintptr_t thread, ucontext_t *context,
-			    struct record_sample *sample, struct protocol_frame *frames)
+static void take_java_stack(const struct agent_session *session, uintptr_t thread,
+			    ucontext_t *context, struct record_sample *sample,
+			    struct protocol_frame *frames)
 {
 	struct vm_thread_view view = vm_view_of(&agent.vm, (const uint8_t *)thread);
 	sample->anchor = view.anchor;
@@ -117,8 +118,8 @@ static void take_java_stack(const struct session *session, uintptr_t thread, uco
 }
 
 /* How much of a stack the CLI needs, out of the `bytes` that it has at `from`. */
-static uintptr_t bytes_to_copy(const struct session *session, const struct record_sample *sample,
-			       uintptr_t from, uintptr_t bytes)
+static uintptr_t bytes_to_copy(const struct agent_session *session,
+			       const struct record_sample *sample, uintptr_t from, uintptr_t bytes)
 {
 	uintptr_t limit = NATIVE_COPY_BYTES;
 	if (session->config.copy_mode == COPY_ALWAYS ||
@@ -132,7 +133,7 @@ static uintptr_t bytes_to_copy(const struct session *session, const struct recor
 }
 
 /* Decides what to send of the stack, and returns where those bytes are. */
-static const void *choose_stack_copy(const struct session *session, uintptr_t thread,
+static const void *choose_stack_copy(const struct agent_session *session, uintptr_t thread,
 				     struct record_sample *sample, void *buffer)
 {
 	uintptr_t from = sample->registers.sp - RED_ZONE_BYTES;
@@ -152,15 +153,15 @@ static const void *choose_stack_copy(const struct session *session, uintptr_t th
 	return buffer;
 }
 
-static bool take_sample(struct session *session, uintptr_t thread, bool is_java,
+static bool take_sample(struct agent_session *session, uintptr_t thread, bool is_java,
 			struct record_sample *sample, ucontext_t *context)
 {
-	int index = scratch_take(&session->scratch);
+	int index = take_buffer(&session->handler_buffers);
 	if (index < 0) {
 		session->lost[sample->weight ? EVENT_CPU : EVENT_WALL]++;
 		return false;
 	}
-	void *buffer = session->scratch.buffers + (size_t)index * SCRATCH_BYTES;
+	void *buffer = session->handler_buffers.buffers + (size_t)index * BUFFER_BYTES;
 
 	sample->registers = registers_of(context);
 	if (is_java)
@@ -168,12 +169,12 @@ static bool take_sample(struct session *session, uintptr_t thread, bool is_java,
 	const void *stack = choose_stack_copy(session, thread, sample, buffer);
 	bool sent = emit_sample(session, sample, buffer, NULL, stack);
 
-	atomic_fetch_and(&session->scratch.taken, ~(UINT64_C(1) << index));
+	atomic_fetch_and(&session->handler_buffers.taken, ~(UINT64_C(1) << index));
 	return sent;
 }
 
-static void serve(struct session *session, struct slot *slot, const siginfo_t *info,
-		  ucontext_t *context)
+static void handle_sample_signal(struct agent_session *session, struct thread_slot *slot,
+				 const siginfo_t *info, ucontext_t *context)
 {
 	int64_t began_ns = os_own_cpu_ns();
 	struct record_sample sample = {.time_ns = session_time_ns(session), .tid = slot->tid};
@@ -193,21 +194,21 @@ static void serve(struct session *session, struct slot *slot, const siginfo_t *i
 		sample.weight = slot->timer_interval_ns * (1 + (int64_t)info->si_overrun);
 	}
 	if (is_java && session->config.engine == PROTOCOL_ENGINE_SAFEPOINT) {
-		slot->cpu_due_ns += sample.weight;
+		slot->cpu_pending_ns += sample.weight;
 		slot_flag_for_worker(&session->threads, slot);
 		os_flag_set(&session->worker_wakeup);
 		return;
 	}
 
 	/* Two signals can merge into one, so any of them answers the wall sampler. */
-	sample.since_ns = atomic_exchange(&slot->wall_wanted_ns, NO_TIME);
+	sample.since_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
 	if (sample.since_ns != NO_TIME && active & EVENT_BIT(EVENT_WALL))
 		sample.events |= EVENT_BIT(EVENT_WALL);
 	if (!sample.events)
 		return;
 
 	if (take_sample(session, thread, is_java, &sample, context))
-		slot->cpu_charged_ns += sample.weight;
+		slot->cpu_sampled_ns += sample.weight;
 	if (is_java)
 		emit_name_request(session, slot, sample.time_ns);
 	governor_charge(&session->governor, sample.weight ? EVENT_CPU : EVENT_WALL,
@@ -223,12 +224,12 @@ void handler_on_signal(int number, siginfo_t *info, void *context)
 		return;
 
 	int saved_errno = errno;
-	struct session *session = agent_enter();
+	struct agent_session *session = agent_enter();
 	if (session) {
 		/* A signal can be pending from a capture that has ended. */
-		struct slot *slot = &session->threads.slots[value ^ HANDLER_COOKIE];
+		struct thread_slot *slot = &session->threads.slots[value ^ HANDLER_COOKIE];
 		if (slot->tid == os_tid())
-			serve(session, slot, info, context);
+			handle_sample_signal(session, slot, info, context);
 		agent_leave();
 	}
 	errno = saved_errno;

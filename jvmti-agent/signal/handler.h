@@ -14,13 +14,13 @@
 #define HANDLER_COOKIE UINT64_C(0x6a64696100000000)
 
 /* Buffers for handlers, since the interrupted thread may be near the end of its stack. */
-struct scratch {
+struct handler_buffers {
 	uint8_t *buffers;
 	_Atomic uint64_t taken; /* a bit for each */
 };
 
-bool scratch_init(struct scratch *scratch);
-void scratch_deinit(struct scratch *scratch);
+bool scratch_init(struct handler_buffers *handler_buffers);
+void scratch_deinit(struct handler_buffers *handler_buffers);
 
 void handler_on_signal(int number, siginfo_t *info, void *context);
 

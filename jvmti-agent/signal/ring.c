@@ -68,7 +68,8 @@ static struct record_header *reserve(struct ring *ring, uint64_t bytes, uint64_t
 	return header_at(ring, head + padding);
 }
 
-bool ring_write(struct ring *ring, enum record_type type, const struct part *parts, size_t count)
+bool ring_write(struct ring *ring, enum record_type type, const struct record_part *parts,
+		size_t count)
 {
 	uint64_t bytes = 0;
 	for (size_t i = 0; i < count; i++)
@@ -100,15 +101,16 @@ const struct record_header *ring_next(struct ring *ring)
 	return bytes ? header : NULL;
 }
 
-struct part ring_unsent(const struct ring *ring)
+struct record_part ring_unsent(const struct ring *ring)
 {
 	uint64_t tail = ring->tail;
 	uint64_t waiting = ring->read_position - tail;
 	uint64_t until_wrap = ring->size - (tail & (ring->size - 1));
-	return (struct part){header_at(ring, tail), waiting < until_wrap ? waiting : until_wrap};
+	return (struct record_part){header_at(ring, tail),
+				    waiting < until_wrap ? waiting : until_wrap};
 }
 
-static void wipe(struct ring *ring, uint64_t from, uint64_t to)
+static void zero_range(struct ring *ring, uint64_t from, uint64_t to)
 {
 	uint64_t first = (from + PAGE_BYTES - 1) & -PAGE_BYTES, last = to & -PAGE_BYTES;
 	if (first < RESIDENT_BYTES)
@@ -122,7 +124,7 @@ static void wipe(struct ring *ring, uint64_t from, uint64_t to)
 void ring_release(struct ring *ring, size_t count)
 {
 	uint64_t from = ring->tail & (ring->size - 1);
-	wipe(ring, from, from + count);
+	zero_range(ring, from, from + count);
 	uint64_t tail = atomic_fetch_add(&ring->tail, count) + count;
 	uint64_t offset = tail & (ring->size - 1);
 

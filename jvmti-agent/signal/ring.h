@@ -24,7 +24,7 @@ struct ring {
 };
 
 /* One part of a record. */
-struct part {
+struct record_part {
 	const void *bytes;
 	size_t count;
 };
@@ -44,13 +44,14 @@ void ring_deinit(struct ring *ring);
  * Appends a record made of the parts, of which the first starts with a header, whose size is
  * filled in. Samples leave some room for the small records that give them their meaning.
  */
-bool ring_write(struct ring *ring, enum record_type type, const struct part *parts, size_t count);
+bool ring_write(struct ring *ring, enum record_type type, const struct record_part *parts,
+		size_t count);
 
 /* The next finished record, or NULL. */
 const struct record_header *ring_next(struct ring *ring);
 
 /* The first run of bytes that ring_next has passed and that are not yet released. */
-struct part ring_unsent(const struct ring *ring);
+struct record_part ring_unsent(const struct ring *ring);
 
 /* Wipes and frees the first `count` of those bytes. */
 void ring_release(struct ring *ring, size_t count);

@@ -31,7 +31,7 @@ static void set_timer(const struct idle_filter *idle_filter, int64_t ns)
 static bool enable_running_total(struct idle_filter *idle_filter)
 {
 	if (!idle_filter->has_timer &&
-	    timers_create_idle(CLOCK_PROCESS_CPUTIME_ID, &idle_filter->timer)) {
+	    timers_create_noop(CLOCK_PROCESS_CPUTIME_ID, &idle_filter->timer)) {
 		idle_filter->has_timer = true;
 		set_timer(idle_filter, CENTURY_NS);
 	}
@@ -98,8 +98,8 @@ void idle_filter_add(struct idle_filter *idle_filter, uint32_t index, int64_t cp
 	idle_filter->sum_ns += cpu_ns;
 }
 
-void idle_filter_note_run(struct idle_filter *idle_filter, uint32_t index, int64_t from_ns,
-			  int64_t to_ns)
+void idle_filter_remove(struct idle_filter *idle_filter, uint32_t index, int64_t from_ns,
+			int64_t to_ns)
 {
 	uint64_t *group = &idle_filter->groups[index / IDLE_FILTER_GROUP];
 	uint64_t bit = UINT64_C(1) << index % IDLE_FILTER_GROUP;

@@ -30,8 +30,8 @@ uint64_t idle_filter_unchanged(const struct idle_filter *idle_filter, uint32_t f
 void idle_filter_add(struct idle_filter *idle_filter, uint32_t index, int64_t cpu_ns);
 
 /* The slot's thread, a sleeper or not, has run from one reading of its clock to another. */
-void idle_filter_note_run(struct idle_filter *idle_filter, uint32_t index, int64_t from_ns,
-			  int64_t to_ns);
+void idle_filter_remove(struct idle_filter *idle_filter, uint32_t index, int64_t from_ns,
+			int64_t to_ns);
 
 /* May be called again. */
 void idle_filter_end(struct idle_filter *idle_filter);

@@ -22,7 +22,7 @@ static uint32_t parse_tid(const char *name)
 	return tid;
 }
 
-static void activate(struct session *session, struct slot *slot)
+static void activate(struct agent_session *session, struct thread_slot *slot)
 {
 	char name[32];
 	slot->has_low_stack = stack_headroom_is_low(slot->tid);
@@ -32,10 +32,10 @@ static void activate(struct session *session, struct slot *slot)
 }
 
 /* Returns whether the thread has yet to go live. */
-static bool note_task(struct session *session, uint32_t tid)
+static bool note_task(struct agent_session *session, uint32_t tid)
 {
 	struct thread_table *threads = &session->threads;
-	struct slot *slot = thread_table_find_or_add(threads, tid);
+	struct thread_slot *slot = thread_table_find_or_add(threads, tid);
 	if (!slot)
 		return false;
 	uint32_t age = threads->scan - slot->last_scan;
@@ -48,7 +48,7 @@ static bool note_task(struct session *session, uint32_t tid)
 	return slot->phase == SLOT_STARTING;
 }
 
-static void remove_if_gone(struct session *session, struct slot *slot)
+static void remove_if_gone(struct agent_session *session, struct thread_slot *slot)
 {
 	/* A listing can skip a task while others exit, so its absence proves nothing. */
 	if (slot->phase == SLOT_FREE || slot->last_scan == session->threads.scan ||
@@ -62,7 +62,7 @@ static void remove_if_gone(struct session *session, struct slot *slot)
 		thread_table_remove(&session->threads, slot);
 }
 
-static bool ask_for_listing_if(struct session *session, bool has_new_threads)
+static bool request_java_listing_if(struct agent_session *session, bool has_new_threads)
 {
 	if (has_new_threads && !session->config.uses_jvmti) {
 		session->threads.has_unlisted = true;
@@ -71,7 +71,7 @@ static bool ask_for_listing_if(struct session *session, bool has_new_threads)
 	return has_new_threads;
 }
 
-bool scan_threads(struct session *session)
+bool scan_threads(struct agent_session *session)
 {
 	struct thread_table *threads = &session->threads;
 	DIR *tasks = opendir("/proc/self/task");
@@ -81,11 +81,11 @@ bool scan_threads(struct session *session)
 	threads->scan++;
 	pthread_mutex_unlock(&threads->lock);
 
-	bool waiting = false;
+	bool has_new_threads = false;
 	for (const struct dirent *entry; (entry = readdir(tasks));) {
 		uint32_t tid = parse_tid(entry->d_name);
 		pthread_mutex_lock(&threads->lock);
-		waiting |= tid && note_task(session, tid);
+		has_new_threads |= tid && note_task(session, tid);
 		pthread_mutex_unlock(&threads->lock);
 	}
 	closedir(tasks);
@@ -95,7 +95,7 @@ bool scan_threads(struct session *session)
 		remove_if_gone(session, &threads->slots[i]);
 		pthread_mutex_unlock(&threads->lock);
 	}
-	return ask_for_listing_if(session, waiting);
+	return request_java_listing_if(session, has_new_threads);
 }
 
 /* It is the last field of /proc/loadavg, as the reader's PID namespace counts. 0 if not known. */
@@ -113,7 +113,7 @@ static uint32_t read_newest_id(void)
 
 /* Each id is tried twice, as it is given out before its thread exists. Only our own have a clock.
  */
-bool scan_newest(struct session *session, uint32_t newest[2])
+bool scan_newest(struct agent_session *session, uint32_t newest[2])
 {
 	uint32_t last = read_newest_id(), after = newest[0] ? newest[0] : newest[1];
 	if (!after || last - after > NEWEST_IDS_MAX)
@@ -121,22 +121,22 @@ bool scan_newest(struct session *session, uint32_t newest[2])
 	newest[0] = newest[1];
 	newest[1] = last;
 
-	bool waiting = false;
+	bool has_new_threads = false;
 	for (uint32_t tid = last; tid > after; tid--) {
 		if (os_clock_ns(os_cpu_clock_of(tid)) < 0)
 			continue;
 		pthread_mutex_lock(&session->threads.lock);
-		waiting |= note_task(session, tid);
+		has_new_threads |= note_task(session, tid);
 		pthread_mutex_unlock(&session->threads.lock);
 	}
-	return ask_for_listing_if(session, waiting);
+	return request_java_listing_if(session, has_new_threads);
 }
 
-void scan_again(struct session *session)
+void scan_activate_new(struct agent_session *session)
 {
 	struct thread_table *threads = &session->threads;
 	for (uint32_t i = 0; i < threads->count; i++) {
-		struct slot *slot = &threads->slots[i];
+		struct thread_slot *slot = &threads->slots[i];
 		pthread_mutex_lock(&threads->lock);
 		if (slot->phase == SLOT_STARTING && os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
 			activate(session, slot);

@@ -5,15 +5,15 @@
 #include "jvmti-agent/agent.h"
 
 /* Reads the list of tasks once, on the clock thread. Returns whether it has found new threads. */
-bool scan_threads(struct session *session);
+bool scan_threads(struct agent_session *session);
 
 /*
  * The same among the ids that the kernel has given out lately, which costs nothing for each thread
  * that is known. `newest` has the last id at each of the two calls before, or 0.
  */
-bool scan_newest(struct session *session, uint32_t newest[2]);
+bool scan_newest(struct agent_session *session, uint32_t newest[2]);
 
 /* A moment later: those that are still there have had time to start, and go live. */
-void scan_again(struct session *session);
+void scan_activate_new(struct agent_session *session);
 
 #endif

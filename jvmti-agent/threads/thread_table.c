@@ -31,13 +31,13 @@ static uint32_t *link_to(struct thread_table *threads, uint32_t tid)
 	return link;
 }
 
-static struct slot *find(struct thread_table *threads, uint32_t tid)
+static struct thread_slot *find(struct thread_table *threads, uint32_t tid)
 {
 	uint32_t link = *link_to(threads, tid);
 	return link ? &threads->slots[link - 1] : NULL;
 }
 
-struct slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid)
+struct thread_slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid)
 {
 	uint32_t *link = link_to(threads, tid);
 	if (*link)
@@ -52,18 +52,18 @@ struct slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid
 		return NULL;
 	}
 
-	struct slot *slot = &threads->slots[*link - 1];
+	struct thread_slot *slot = &threads->slots[*link - 1];
 	slot->next = 0;
 	slot->has_low_stack = false;
 	slot->last_scan = threads->scan;
 	slot->start_ns = session_time_ns(&agent.session);
-	slot->wall_wanted_ns = slot->name_wanted_ns = NO_TIME;
+	slot->wall_request_ns = slot->name_request_ns = NO_TIME;
 	slot->tid = tid;
 	slot->phase = SLOT_STARTING;
 	return slot;
 }
 
-void thread_table_remove(struct thread_table *threads, struct slot *slot)
+void thread_table_remove(struct thread_table *threads, struct thread_slot *slot)
 {
 	*link_to(threads, slot->tid) = slot->next;
 	slot->phase = SLOT_FREE;
@@ -72,7 +72,7 @@ void thread_table_remove(struct thread_table *threads, struct slot *slot)
 	threads->free_list = (uint32_t)(slot - threads->slots) + 1;
 }
 
-void thread_table_activate(struct session *session, struct slot *slot)
+void thread_table_activate(struct agent_session *session, struct thread_slot *slot)
 {
 	if (slot->phase == SLOT_ACTIVE)
 		return;
@@ -80,15 +80,15 @@ void thread_table_activate(struct session *session, struct slot *slot)
 	if (slot->phase == SLOT_DETACHED)
 		slot->start_ns = session_time_ns(session);
 	slot->name_hash = 0;
-	slot->renames = slot->wall_started = false;
+	slot->name_changes = slot->wall_started = false;
 	slot->wall_cpu_ns = NO_TIME;
-	slot->cpu_due_ns = 0;
+	slot->cpu_pending_ns = 0;
 	slot->latest_wait = 0;
 	slot->phase = SLOT_ACTIVE;
 	timers_sync(session, slot, is_new);
 }
 
-void thread_table_deactivate(struct session *session, struct slot *slot)
+void thread_table_deactivate(struct agent_session *session, struct thread_slot *slot)
 {
 	if (slot->phase != SLOT_ACTIVE)
 		return;
@@ -99,26 +99,26 @@ void thread_table_deactivate(struct session *session, struct slot *slot)
 	emit_marker(session, RECORD_THREAD_END, session_time_ns(session), slot->tid);
 }
 
-struct slot *thread_table_own_slot(struct thread_table *threads)
+struct thread_slot *thread_table_own_slot(struct thread_table *threads)
 {
 	uint32_t tid = os_tid();
 	pthread_mutex_lock(&threads->lock);
-	struct slot *slot = find(threads, tid);
+	struct thread_slot *slot = find(threads, tid);
 	pthread_mutex_unlock(&threads->lock);
 	return slot;
 }
 
-void thread_table_exempt_self(struct thread_table *threads)
+void thread_table_exclude_self(struct thread_table *threads)
 {
 	pthread_mutex_lock(&threads->lock);
-	struct slot *slot = thread_table_find_or_add(threads, os_tid());
+	struct thread_slot *slot = thread_table_find_or_add(threads, os_tid());
 	if (slot)
-		slot->phase = SLOT_AGENT;
+		slot->phase = SLOT_AGENT_THREAD;
 	pthread_mutex_unlock(&threads->lock);
 }
 
-void thread_table_report_name(struct session *session, struct slot *slot, const char *name,
-			      bool is_kernel_name, int64_t time_ns)
+void thread_table_report_name(struct agent_session *session, struct thread_slot *slot,
+			      const char *name, bool is_kernel_name, int64_t time_ns)
 {
 	size_t length = strnlen(name, PROTOCOL_MAX_TEXT_BYTES);
 	uint64_t hash = is_kernel_name;
@@ -136,7 +136,7 @@ void thread_table_report_name(struct session *session, struct slot *slot, const 
 		.is_kernel_name = is_kernel_name,
 		.is_first = !known,
 	};
-	const struct part parts[] = {{&record, sizeof record}, {name, length}};
+	const struct record_part parts[] = {{&record, sizeof record}, {name, length}};
 	if (ring_write(&session->ring, RECORD_THREAD, parts, 2))
 		slot->name_hash = hash;
 }

@@ -22,11 +22,11 @@ enum slot_phase {
 	SLOT_FREE,
 	SLOT_STARTING, /* once, in /proc; it may still be starting, when a signal can harm it */
 	SLOT_ACTIVE,
-	SLOT_DETACHED, /* it has left the JVM, and will probably exit */
-	SLOT_AGENT,    /* one of the agent's threads */
+	SLOT_DETACHED,	   /* it has left the JVM, and will probably exit */
+	SLOT_AGENT_THREAD, /* one of the agent's threads */
 };
 
-struct slot {
+struct thread_slot {
 	_Atomic uint32_t tid;
 	_Atomic uint32_t phase;
 	_Atomic uintptr_t vm_thread; /* its JavaThread, if the JDK lists the thread */
@@ -40,12 +40,12 @@ struct slot {
 	bool has_low_stack; /* for a signal handler; see stack_room.h */
 
 	/* Shared with the signal handler. */
-	_Atomic bool renames;
+	_Atomic bool name_changes;
 	_Atomic int64_t timer_interval_ns;
-	_Atomic int64_t cpu_charged_ns; /* the reading of its CPU clock that samples account for */
-	_Atomic int64_t cpu_due_ns;	/* safepoint engine: CPU time that still needs a stack */
-	_Atomic int64_t wall_wanted_ns; /* the tick that waits for the handler, or NO_TIME */
-	_Atomic int64_t name_wanted_ns; /* the first sample since the name was read, or NO_TIME */
+	_Atomic int64_t cpu_sampled_ns;	 /* the reading of its CPU clock that samples account for */
+	_Atomic int64_t cpu_pending_ns;	 /* safepoint engine: CPU time that still needs a stack */
+	_Atomic int64_t wall_request_ns; /* the tick that waits for the handler, or NO_TIME */
+	_Atomic int64_t name_request_ns; /* the first sample since the name was read, or NO_TIME */
 
 	_Atomic uint64_t latest_wait; /* see jvm/monitors.c */
 
@@ -58,11 +58,11 @@ struct slot {
 };
 
 struct thread_table {
-	struct slot *slots;
-	_Atomic uint32_t count;			    /* no slot past this was ever used */
-	_Atomic uint32_t missed;		    /* threads that got no slot or no timer */
-	_Atomic uint64_t flagged[THREADS_MAX / 64]; /* slots with work for the naming thread */
-	_Atomic uint16_t hints[THREADS_BUCKETS];    /* by JavaThread: where its slot may be */
+	struct thread_slot *slots;
+	_Atomic uint32_t count;			      /* no slot past this was ever used */
+	_Atomic uint32_t missed;		      /* threads that got no slot or no timer */
+	_Atomic uint64_t flagged[THREADS_MAX / 64];   /* slots with work for the naming thread */
+	_Atomic uint16_t slot_cache[THREADS_BUCKETS]; /* by JavaThread: where its slot may be */
 	_Atomic bool has_unlisted; /* a Java thread may be among those not known as such */
 	int64_t next_listing_ns;
 
@@ -74,27 +74,27 @@ struct thread_table {
 	uint32_t timer_limit;
 };
 
-struct session;
+struct agent_session;
 
 bool thread_table_init(struct thread_table *threads);
 void thread_table_deinit(struct thread_table *threads);
 
 /* These need the lock. thread_table_find_or_add returns the thread's slot, a new one if need be, or
  * NULL. */
-struct slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid);
-void thread_table_remove(struct thread_table *threads, struct slot *slot);
+struct thread_slot *thread_table_find_or_add(struct thread_table *threads, uint32_t tid);
+void thread_table_remove(struct thread_table *threads, struct thread_slot *slot);
 
 /* Also under the lock: the slot's thread comes under sampling, and leaves it. */
-void thread_table_activate(struct session *session, struct slot *slot);
-void thread_table_deactivate(struct session *session, struct slot *slot);
+void thread_table_activate(struct agent_session *session, struct thread_slot *slot);
+void thread_table_deactivate(struct agent_session *session, struct thread_slot *slot);
 
 /* These take the lock themselves. */
-struct slot *thread_table_own_slot(struct thread_table *threads);
-void thread_table_exempt_self(struct thread_table *threads);
+struct thread_slot *thread_table_own_slot(struct thread_table *threads);
+void thread_table_exclude_self(struct thread_table *threads);
 
 /* Tells the CLI the name that the slot's thread has had since `time_ns`, if that is news. */
-void thread_table_report_name(struct session *session, struct slot *slot, const char *name,
-			      bool is_kernel_name, int64_t time_ns);
+void thread_table_report_name(struct agent_session *session, struct thread_slot *slot,
+			      const char *name, bool is_kernel_name, int64_t time_ns);
 
 /* Reads /proc/self/task/TID/FILE into `text`, which gets a NUL. Returns false if it is empty. */
 bool task_read_file(uint32_t tid, const char *file, char *text, size_t size);
@@ -102,7 +102,8 @@ bool task_read_file(uint32_t tid, const char *file, char *text, size_t size);
 /* Fills in the pc and sp of a thread that is asleep in the kernel. */
 bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *registers);
 
-static inline void slot_flag_for_worker(struct thread_table *threads, const struct slot *slot)
+static inline void slot_flag_for_worker(struct thread_table *threads,
+					const struct thread_slot *slot)
 {
 	size_t index = (size_t)(slot - threads->slots);
 	threads->flagged[index / 64] |= UINT64_C(1) << index % 64;

@@ -40,14 +40,15 @@ uint32_t timers_limit(void)
 	return (uint32_t)(limit.rlim_cur / 2);
 }
 
-static union sigval value_for(const struct session *session, const struct slot *slot)
+static union sigval value_for(const struct agent_session *session, const struct thread_slot *slot)
 {
 	uint64_t index = (uint64_t)(slot - session->threads.slots);
 	return (union sigval){.sival_ptr = (void *)(HANDLER_COOKIE | index)};
 }
 
 /* 0 for no timer. */
-static int64_t wanted_interval_ns(const struct session *session, const struct slot *slot)
+static int64_t wanted_interval_ns(const struct agent_session *session,
+				  const struct thread_slot *slot)
 {
 	uint32_t active = slot->phase == SLOT_ACTIVE ? session->active : 0;
 	int64_t interval_ns = session->config.interval[EVENT_CPU];
@@ -68,12 +69,12 @@ static bool create_for(uint32_t tid, clockid_t clock, union sigval value, int *t
 	return syscall(SYS_timer_create, clock, &event, timer) == 0;
 }
 
-bool timers_create_idle(clockid_t clock, int *timer)
+bool timers_create_noop(clockid_t clock, int *timer)
 {
 	return create_for(os_tid(), clock, (union sigval){0}, timer);
 }
 
-static bool create(struct session *session, struct slot *slot)
+static bool create(struct agent_session *session, struct thread_slot *slot)
 {
 	struct thread_table *threads = &session->threads;
 	slot->has_timer = threads->timer_count < threads->timer_limit &&
@@ -87,18 +88,19 @@ static bool create(struct session *session, struct slot *slot)
  * The kernel looks at a CPU timer only when its tick finds the thread running, so a thread that
  * works in short bursts can be owed expiries. They are reported, to keep the total true.
  */
-static void report_missed_expiries(struct session *session, struct slot *slot, int64_t cpu_ns)
+static void report_missed_expiries(struct agent_session *session, struct thread_slot *slot,
+				   int64_t cpu_ns)
 {
 	int64_t interval_ns = atomic_exchange(&slot->timer_interval_ns, 0);
 	int64_t missed =
-		interval_ns && cpu_ns >= 0 ? (cpu_ns - slot->cpu_charged_ns) / interval_ns : 0;
-	slot->cpu_due_ns = 0;
+		interval_ns && cpu_ns >= 0 ? (cpu_ns - slot->cpu_sampled_ns) / interval_ns : 0;
+	slot->cpu_pending_ns = 0;
 	if (missed > 0 && session->config.duration_ns[EVENT_CPU])
 		emit_unsampled(session, EVENT_CPU, slot->tid, session_time_ns(session),
 			       missed * interval_ns);
 }
 
-void timers_sync(struct session *session, struct slot *slot, bool from_thread_start)
+void timers_sync(struct agent_session *session, struct thread_slot *slot, bool from_thread_start)
 {
 	int64_t interval_ns = wanted_interval_ns(session, slot);
 	bool counts_cpu = interval_ns && session->active & EVENT_BIT(EVENT_CPU);
@@ -119,7 +121,7 @@ void timers_sync(struct session *session, struct slot *slot, bool from_thread_st
 	/* A random first expiry is fair to a thread that runs for less than an interval. */
 	int64_t first_ns = 1 + (int64_t)session_random(session, (uint64_t)interval_ns);
 	if (counts_cpu) {
-		slot->cpu_charged_ns = (from_thread_start ? 0 : cpu_ns) + first_ns - interval_ns;
+		slot->cpu_sampled_ns = (from_thread_start ? 0 : cpu_ns) + first_ns - interval_ns;
 		slot->timer_interval_ns = interval_ns;
 	}
 	if (slot->has_low_stack && !slot->vm_thread)
@@ -132,7 +134,7 @@ void timers_sync(struct session *session, struct slot *slot, bool from_thread_st
 		session->threads.missed++;
 }
 
-void timers_sync_all(struct session *session)
+void timers_sync_all(struct agent_session *session)
 {
 	struct thread_table *threads = &session->threads;
 	for (uint32_t i = 0; i < threads->count; i++) {
@@ -142,7 +144,7 @@ void timers_sync_all(struct session *session)
 	}
 }
 
-void timers_interrupt(struct session *session, struct slot *slot)
+void timers_interrupt(struct agent_session *session, struct thread_slot *slot)
 {
 	siginfo_t info = {.si_signo = agent.signal_number, .si_code = SI_QUEUE};
 	info.si_value = value_for(session, slot);

@@ -15,15 +15,15 @@ uint32_t timers_limit(void);
  * `from_thread_start` charges the thread for what it ran before it was noticed. Needs the threads'
  * lock.
  */
-void timers_sync(struct session *session, struct slot *slot, bool from_thread_start);
+void timers_sync(struct agent_session *session, struct thread_slot *slot, bool from_thread_start);
 
 /* timers_sync for every slot. Takes the lock. */
-void timers_sync_all(struct session *session);
+void timers_sync_all(struct agent_session *session);
 
 /* Makes the handler run on the slot's thread now. */
-void timers_interrupt(struct session *session, struct slot *slot);
+void timers_interrupt(struct agent_session *session, struct thread_slot *slot);
 
 /* A timer whose signal goes to the calling thread, and does nothing. */
-bool timers_create_idle(clockid_t clock, int *timer);
+bool timers_create_noop(clockid_t clock, int *timer);
 
 #endif

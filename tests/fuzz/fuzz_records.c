@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct samples samples;
 	samples_init(&samples, &session);
-	samples.fills_gaps = samples.infers_starts = true;
+	samples.wall_reuses_cpu_stack = samples.infers_thread_starts = true;
 	for (int event = 0; event < EVENT_COUNT; event++)
 		samples.limit_ns[event] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));

@@ -34,7 +34,7 @@ static void *write_all(void *argument)
 		memset(filling, (int)(number | 1), count);
 		while (number - writer->read >= writer->most_waiting)
 			sched_yield();
-		const struct part parts[] = {{&record, sizeof record}, {filling, count}};
+		const struct record_part parts[] = {{&record, sizeof record}, {filling, count}};
 		for (; !ring_write(writer->ring, RECORD_SAMPLE, parts, 2); sched_yield())
 			writer->refused++;
 	}
@@ -105,7 +105,8 @@ static void a_writer_completes_a_rewind_that_is_under_way(void **state)
 	ring.head = RING_BYTES | RING_REWINDING;
 	ring.read_position = RING_BYTES;
 	struct numbered record = {.number = 7};
-	assert_true(ring_write(&ring, RECORD_SAMPLE, &(struct part){&record, sizeof record}, 1));
+	assert_true(
+		ring_write(&ring, RECORD_SAMPLE, &(struct record_part){&record, sizeof record}, 1));
 	assert_ptr_equal(ring_next(&ring), ring.bytes);
 	assert_int_equal(ring_unsent(&ring).count, sizeof record);
 	ring_deinit(&ring);
