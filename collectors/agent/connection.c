@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 
 #include "collectors/agent/config.h"
-#include "collectors/agent/dump.h"
 #include "collectors/agent/inject.h"
+#include "collectors/agent/thread_dump.h"
 #include "collectors/plan/probe.h"
 #include "core/secret.h"
 

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
 #define LEASE_MAX_NS (25 * SECOND * 3600)

@@ -2,7 +2,7 @@
 #ifndef JDIAG_JVMTI_AGENT_CONTROL_CHANNEL_H
 #define JDIAG_JVMTI_AGENT_CONTROL_CHANNEL_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 bool channel_peer_is_own_user(int socket);
 void channel_send_busy(int socket, int64_t remaining_ns);

@@ -8,8 +8,8 @@
 
 #include "jvmti-agent/control/channel.h"
 #include "jvmti-agent/jvm/worker.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/scan.h"
 #include "jvmti-agent/threads/timers.h"
 

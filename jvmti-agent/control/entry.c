@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "jvmti-agent/control/control.h"
-#include "jvmti-agent/jvm/dump.h"
-#include "jvmti-agent/jvm/environment.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/jvmti_env.h"
+#include "jvmti-agent/jvm/thread_dump.h"
 
 struct agent agent;
 

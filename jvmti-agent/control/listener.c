@@ -12,7 +12,7 @@
 
 #include "jvmti-agent/control/control.h"
 #include "jvmti-agent/protocol.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 #define SOCKET_FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
 

@@ -1,9 +1,9 @@
 #include "jvmti-agent/jvm/alloc.h"
 
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/jvm/traces.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/jvm/stack_traces.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 #define HOTSPOT_DEFAULT_INTERVAL (512 * 1024)
 

@@ -2,7 +2,7 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_ALLOC_H
 #define JDIAG_JVMTI_AGENT_JVM_ALLOC_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 enum protocol_start_error alloc_begin(struct agent_session *session);
 void alloc_end(void);

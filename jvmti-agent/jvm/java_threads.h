@@ -8,7 +8,7 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_JAVA_THREADS_H
 #define JDIAG_JVMTI_AGENT_JVM_JAVA_THREADS_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* For the naming thread, as are borrowing and giving back. */
 void java_threads_begin(struct agent_session *session, JNIEnv *jni);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* HotSpot allows more, but -Xcheck:jni prints a warning for those that were not announced. */
 #define LOCAL_REFERENCE_CAPACITY 65536

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 #define METHODS_MAX (1U << 19)
 #define INDEX_FIRST_SIZE 8192

@@ -1,9 +1,9 @@
 #include "jvmti-agent/jvm/monitors.h"
 
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/jvm/traces.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/jvm/stack_traces.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 /*
  * A thread's latest wait is one word: the time on the monotonic clock, with these in its lowest

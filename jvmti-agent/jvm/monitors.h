@@ -6,7 +6,7 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_MONITORS_H
 #define JDIAG_JVMTI_AGENT_JVM_MONITORS_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* These are for the naming thread. */
 enum protocol_start_error monitors_begin(void);

@@ -1,8 +1,8 @@
 #include "jvmti-agent/jvm/thread_start.h"
 
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 #define STEPS_MAX 8
 #define LOCAL_REFERENCES 256

@@ -5,7 +5,7 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_THREAD_START_H
 #define JDIAG_JVMTI_AGENT_JVM_THREAD_START_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* On the new thread, before it has run any Java code. */
 void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread);

@@ -4,9 +4,9 @@
 
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/jvm/traces.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/jvm/stack_traces.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/timers.h"
 
 /* Enough to get from a system call to its Java method, and to the start of a VM thread. */

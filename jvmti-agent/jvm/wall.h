@@ -6,7 +6,7 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_WALL_H
 #define JDIAG_JVMTI_AGENT_JVM_WALL_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* Looks at every thread once. */
 void wall_tick(struct agent_session *session, JNIEnv *jni);

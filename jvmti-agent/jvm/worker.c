@@ -3,15 +3,15 @@
 #include <sys/prctl.h>
 
 #include "jvmti-agent/jvm/alloc.h"
-#include "jvmti-agent/jvm/dump.h"
-#include "jvmti-agent/jvm/environment.h"
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/jvmti_env.h"
 #include "jvmti-agent/jvm/monitors.h"
-#include "jvmti-agent/jvm/traces.h"
+#include "jvmti-agent/jvm/stack_traces.h"
+#include "jvmti-agent/jvm/thread_dump.h"
 #include "jvmti-agent/jvm/wall.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 #define NAME "jdiag-naming"
 #define ROUND_NS (20 * MILLISECOND)

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/signal/x86_64.h"
 
 #define BUFFER_COUNT 64

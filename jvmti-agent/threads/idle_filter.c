@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/timers.h"
 
 /* With fewer, or if over a quarter of the threads are awake, it saves too little. */

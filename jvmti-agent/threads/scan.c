@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/stack_headroom.h"
 
 /* A thread that left the JVM this many scans ago and is still there has only detached. */

@@ -2,7 +2,7 @@
 #ifndef JDIAG_JVMTI_AGENT_THREADS_SCAN_H
 #define JDIAG_JVMTI_AGENT_THREADS_SCAN_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* Reads the list of tasks once, on the clock thread. Returns whether it has found new threads. */
 bool scan_threads(struct agent_session *session);

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/timers.h"
 
 bool thread_table_init(struct thread_table *threads)

@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 /* Other profilers take SIGPROF and SIGVTALRM without asking, so those come last. */
 static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM, SIGPROF};

@@ -2,7 +2,7 @@
 #ifndef JDIAG_JVMTI_AGENT_THREADS_TIMERS_H
 #define JDIAG_JVMTI_AGENT_THREADS_TIMERS_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* Makes sure that agent.signal_number is ours. Fails if every candidate has a handler. */
 bool timers_install_handler(void);

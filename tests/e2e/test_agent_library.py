@@ -56,10 +56,12 @@ def test_it_imports_only_what_is_allowed_and_exports_only_its_entry_points():
 
 
 def test_signal_code_calls_only_what_is_safe_in_a_handler():
-    objects = sorted(BINARY.parent.glob("jvmti-agent/CMakeFiles/jdiag_agent.dir/signal/*.o"))
-    if not objects:
+    built = BINARY.parent / "jvmti-agent" / "CMakeFiles" / "jdiag_agent.dir"
+    if not built.exists():
         pytest.skip(f"{BINARY} is not in its build folder")
-    assert len(objects) == len(list((ROOT / "jvmti-agent" / "signal").glob("*.c")))
+    objects = [built / folder / f"{source.name}.o" for folder in ("shared", "signal")
+               for source in (ROOT / "jvmti-agent" / folder).glob("*.c")]
+    assert built / "signal" / "handler.c.o" in objects
     outside = symbols("--undefined-only", *objects) - symbols("--defined-only", "-g", *objects)
     assert outside - SIGNAL_IMPORTS == set()
 

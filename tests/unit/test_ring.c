@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "jvmti-agent/signal/ring.h"
+#include "jvmti-agent/shared/ring.h"
 #include "tests/unit/synthetic.h"
 
 #define RING_BYTES ((size_t)4 << 20)

@@ -1,8 +1,8 @@
-#include "jvmti-agent/control/governor.h"
+#include "jvmti-agent/shared/governor.h"
 
 #include <stdbool.h>
 
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 /* Timed signals can be slowed less than events, which a busy JVM makes by the million. */
 #define MAX_TIMED_SLOWDOWN 64

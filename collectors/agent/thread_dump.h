@@ -1,6 +1,6 @@
 /* Builds a thread dump from the records of an agent that was loaded at start-up. */
-#ifndef JDIAG_COLLECTORS_AGENT_DUMP_H
-#define JDIAG_COLLECTORS_AGENT_DUMP_H
+#ifndef JDIAG_COLLECTORS_AGENT_THREAD_DUMP_H
+#define JDIAG_COLLECTORS_AGENT_THREAD_DUMP_H
 
 #include "collectors/agent/raw_traces.h"
 #include "collectors/session/session.h"

@@ -1,8 +1,8 @@
 /* Thread dumps through JVMTI, for a JVM whose attach mechanism is switched off. */
-#ifndef JDIAG_JVMTI_AGENT_JVM_DUMP_H
-#define JDIAG_JVMTI_AGENT_JVM_DUMP_H
+#ifndef JDIAG_JVMTI_AGENT_JVM_THREAD_DUMP_H
+#define JDIAG_JVMTI_AGENT_JVM_THREAD_DUMP_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* Takes the capabilities that HotSpot grants only at start-up. */
 bool dump_reserve_capabilities(void);

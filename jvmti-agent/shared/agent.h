@@ -9,20 +9,20 @@
  *
  * The last two may use `session` only between agent_enter and agent_leave.
  */
-#ifndef JDIAG_JVMTI_AGENT_AGENT_H
-#define JDIAG_JVMTI_AGENT_AGENT_H
+#ifndef JDIAG_JVMTI_AGENT_SHARED_AGENT_H
+#define JDIAG_JVMTI_AGENT_SHARED_AGENT_H
 
 #include <jvmti.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "jvmti-agent/control/governor.h"
-#include "jvmti-agent/jvm/live.h"
+#include "jvmti-agent/jvm/live_objects.h"
 #include "jvmti-agent/jvm/methods.h"
-#include "jvmti-agent/jvm/vm.h"
 #include "jvmti-agent/protocol.h"
+#include "jvmti-agent/shared/governor.h"
+#include "jvmti-agent/shared/ring.h"
+#include "jvmti-agent/shared/vm_layout.h"
 #include "jvmti-agent/signal/handler.h"
-#include "jvmti-agent/signal/ring.h"
 #include "jvmti-agent/threads/idle_filter.h"
 #include "jvmti-agent/threads/thread_table.h"
 

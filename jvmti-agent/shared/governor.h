@@ -2,8 +2,8 @@
  * Keeps sampling within its CPU budget by slowing the costliest signal. Anyone may charge it and
  * read `slowdown`; the clock thread adjusts it. Samples carry their weight, so totals stay true.
  */
-#ifndef JDIAG_JVMTI_AGENT_CONTROL_GOVERNOR_H
-#define JDIAG_JVMTI_AGENT_CONTROL_GOVERNOR_H
+#ifndef JDIAG_JVMTI_AGENT_SHARED_GOVERNOR_H
+#define JDIAG_JVMTI_AGENT_SHARED_GOVERNOR_H
 
 #include <stdatomic.h>
 

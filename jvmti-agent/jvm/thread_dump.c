@@ -1,11 +1,11 @@
-#include "jvmti-agent/jvm/dump.h"
+#include "jvmti-agent/jvm/thread_dump.h"
 
 #include <stdlib.h>
 
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 #define OWNER_CLASS "java/util/concurrent/locks/AbstractOwnableSynchronizer"
 #define READ_ATTEMPTS 3

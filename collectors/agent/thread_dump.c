@@ -1,4 +1,4 @@
-#include "collectors/agent/dump.h"
+#include "collectors/agent/thread_dump.h"
 
 #include "collectors/session/dump_builder.h"
 #include "core/model/java_names.h"

@@ -1,6 +1,6 @@
-#include "jvmti-agent/signal/emit.h"
+#include "jvmti-agent/shared/emit.h"
 
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 int64_t session_time_ns(const struct agent_session *session)
 {

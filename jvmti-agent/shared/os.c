@@ -1,4 +1,4 @@
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "jvmti-agent/jvm/vm.h"
+#include "jvmti-agent/shared/vm_layout.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Samples that are taken in a callback or through JVMTI, rather than in the signal handler. */
-#ifndef JDIAG_JVMTI_AGENT_JVM_TRACES_H
-#define JDIAG_JVMTI_AGENT_JVM_TRACES_H
+#ifndef JDIAG_JVMTI_AGENT_JVM_STACK_TRACES_H
+#define JDIAG_JVMTI_AGENT_JVM_STACK_TRACES_H
 
 #include "jvmti-agent/jvm/java_threads.h"
 

@@ -3,8 +3,8 @@
  * clock thread reads. A writer must not call into the JVM between reserve and commit, since the
  * reader waits for records in order.
  */
-#ifndef JDIAG_JVMTI_AGENT_SIGNAL_RING_H
-#define JDIAG_JVMTI_AGENT_SIGNAL_RING_H
+#ifndef JDIAG_JVMTI_AGENT_SHARED_RING_H
+#define JDIAG_JVMTI_AGENT_SHARED_RING_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

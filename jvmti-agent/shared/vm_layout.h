@@ -2,8 +2,8 @@
  * The little that the agent knows of HotSpot's insides, taken from the tables that HotSpot exports
  * about itself. Filled once by the naming thread, before any signal is sent; then read-only.
  */
-#ifndef JDIAG_JVMTI_AGENT_JVM_VM_H
-#define JDIAG_JVMTI_AGENT_JVM_VM_H
+#ifndef JDIAG_JVMTI_AGENT_SHARED_VM_LAYOUT_H
+#define JDIAG_JVMTI_AGENT_SHARED_VM_LAYOUT_H
 
 #include <jni.h>
 #include <pthread.h>

@@ -1,10 +1,10 @@
-#include "jvmti-agent/jvm/traces.h"
+#include "jvmti-agent/jvm/stack_traces.h"
 
 #include <stdlib.h>
 
 #include "jvmti-agent/jvm/jvmti_calls.h"
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 /* Thousands of deeper stacks a second would fill the ring; their frames take less room. */
 #define OWN_COPY_MAX_BYTES (32 << 10)

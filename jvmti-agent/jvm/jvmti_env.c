@@ -1,4 +1,4 @@
-#include "jvmti-agent/jvm/environment.h"
+#include "jvmti-agent/jvm/jvmti_env.h"
 
 #include "jvmti-agent/control/listener.h"
 #include "jvmti-agent/jvm/alloc.h"

@@ -1,7 +1,7 @@
-#include "jvmti-agent/jvm/live.h"
+#include "jvmti-agent/jvm/live_objects.h"
 
-#include "jvmti-agent/signal/emit.h"
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
 
 #define TRACKED_MAX 32768
 #define PROBES_MAX 16

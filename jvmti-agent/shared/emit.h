@@ -1,8 +1,8 @@
 /* The records that more than one kind of thread writes. Safe in a signal handler. */
-#ifndef JDIAG_JVMTI_AGENT_SIGNAL_EMIT_H
-#define JDIAG_JVMTI_AGENT_SIGNAL_EMIT_H
+#ifndef JDIAG_JVMTI_AGENT_SHARED_EMIT_H
+#define JDIAG_JVMTI_AGENT_SHARED_EMIT_H
 
-#include "jvmti-agent/agent.h"
+#include "jvmti-agent/shared/agent.h"
 
 /* Nanoseconds since the capture started, and 0 before that. */
 int64_t session_time_ns(const struct agent_session *session);

@@ -1,8 +1,8 @@
-#include "jvmti-agent/signal/ring.h"
+#include "jvmti-agent/shared/ring.h"
 
 #include <string.h>
 
-#include "jvmti-agent/signal/os.h"
+#include "jvmti-agent/shared/os.h"
 
 #define REWIND_BYTES ((uint64_t)64 << 10)
 

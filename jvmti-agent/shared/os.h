@@ -2,8 +2,8 @@
  * The system calls that the agent needs, all safe in a signal handler. They go through syscall()
  * where an unversioned libc symbol would be missing or bind to an obsolete ABI.
  */
-#ifndef JDIAG_JVMTI_AGENT_SIGNAL_OS_H
-#define JDIAG_JVMTI_AGENT_SIGNAL_OS_H
+#ifndef JDIAG_JVMTI_AGENT_SHARED_OS_H
+#define JDIAG_JVMTI_AGENT_SHARED_OS_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -3,8 +3,8 @@
  * survived once a younger one has been collected. That holds with every collector, where JVMTI's
  * own events also report pauses that free nothing.
  */
-#ifndef JDIAG_JVMTI_AGENT_JVM_LIVE_H
-#define JDIAG_JVMTI_AGENT_JVM_LIVE_H
+#ifndef JDIAG_JVMTI_AGENT_JVM_LIVE_OBJECTS_H
+#define JDIAG_JVMTI_AGENT_JVM_LIVE_OBJECTS_H
 
 #include <jni.h>
 #include <stdatomic.h>
