@@ -147,7 +147,7 @@ struct record_start {
 	uint8_t has_handshakes;	 /* one thread's stack can be taken without stopping the others */
 	uint8_t copy_mode;	 /* enum protocol_copy_mode */
 	uint8_t uses_jvmti; /* without it there are only CPU and wall samples, by the copy engine */
-	uint8_t names_methods;	     /* the CLI cannot, or may not, follow a method id itself */
+	uint8_t resolves_methods;    /* the CLI cannot, or may not, follow a method id itself */
 	uint8_t has_virtual_threads; /* the release has them, whether or not they are used */
 	uint8_t unused[5];
 };

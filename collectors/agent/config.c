@@ -61,7 +61,7 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 		.copy_mode = (uint8_t)(can_walk ? copy_mode : COPY_NEVER),
 		.wall_may_signal = plan->may_interrupt,
 		.uses_jvmti = plan->uses_jvmti,
-		.names_methods = plan->names_methods,
+		.resolves_methods = plan->resolves_methods,
 		.has_virtual_threads = target_has(&session->target, FEATURE_VIRTUAL_THREADS),
 		.has_handshakes = target_has(&session->target, FEATURE_HANDSHAKES),
 	};

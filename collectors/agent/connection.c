@@ -88,7 +88,7 @@ static int on_hello(struct connection *connection, struct capture_session *sessi
 	connection->has_hello = true;
 
 	agent_config_init(&connection->config, session, &hello);
-	if (!connection->config.start.names_methods)
+	if (!connection->config.start.resolves_methods)
 		connection->samples.raw_traces.vm = &session->stacks.vm;
 	connection->samples.drops_extra_cpu = connection->config.extends_cpu_for_dumps;
 	connection->samples.infers_thread_starts = !connection->config.start.uses_jvmti;

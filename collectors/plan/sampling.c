@@ -34,7 +34,7 @@ static int check_jvmti(const struct planning *planning, enum action action, bool
 	    check_environment(planning, is_named, why_not) < 0 ||
 	    actions_check(planning->probe, action, is_named, why_not) < 0)
 		return -1;
-	return planning->plan.names_methods
+	return planning->plan.resolves_methods
 		       ? actions_check(planning->probe, ACTION_METHOD_NAMES, is_named, why_not)
 		       : 0;
 }
@@ -108,8 +108,8 @@ struct sampling_plan sampling_plan_make(const struct target_probe *probe,
 	struct planning planning = {probe, request, capabilities, {0}};
 	struct sampling_plan *plan = &planning.plan;
 	plan->may_interrupt = !known_jvm_bugs_find(probe, ACTION_INTERRUPT, false);
-	plan->names_methods = !capabilities.can_walk ||
-			      !release_has(probe->version.major, FEATURE_METHOD_ID_POINTERS);
+	plan->resolves_methods = !capabilities.can_walk ||
+				 !release_has(probe->version.major, FEATURE_METHOD_ID_POINTERS);
 
 	plan->uses_jvmti = check_environment(&planning, false, &(struct error){0}) == 0;
 	plan->uses_jvmti |= choose_signal(&planning, PROFILE_ALLOC, ACTION_ALLOCATION_EVENTS,
@@ -122,6 +122,6 @@ struct sampling_plan sampling_plan_make(const struct target_probe *probe,
 	plan->uses_jvmti |=
 		plan->engine != ENGINE_COPY && (request->profiles[PROFILE_CPU].duration_ns ||
 						request->profiles[PROFILE_WALL].duration_ns);
-	plan->names_methods &= plan->uses_jvmti; /* only its stacks have jmethodIDs */
+	plan->resolves_methods &= plan->uses_jvmti; /* only its stacks have jmethodIDs */
 	return *plan;
 }

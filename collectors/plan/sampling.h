@@ -16,7 +16,7 @@ struct sampling_plan {
 	struct error warning; /* why not the usual engine; ERROR_REFUSED if not the one asked for */
 	struct error withheld[PROFILE_COUNT]; /* why the agent is not to take a signal */
 	bool uses_jvmti;
-	bool names_methods; /* the agent does, as jdiag cannot follow a jmethodID itself */
+	bool resolves_methods; /* the agent does, as jdiag cannot follow a jmethodID itself */
 	bool may_interrupt;
 };
 

@@ -62,7 +62,7 @@ static bool start_is_valid(const struct record_start *start)
 	bool has_engine = start->engine == PROTOCOL_ENGINE_SAFEPOINT ||
 			  start->engine == PROTOCOL_ENGINE_COPY ||
 			  (start->engine == PROTOCOL_ENGINE_AGCT && agent.vm.agct);
-	bool needs_jvmti = start->engine != PROTOCOL_ENGINE_COPY || start->names_methods ||
+	bool needs_jvmti = start->engine != PROTOCOL_ENGINE_COPY || start->resolves_methods ||
 			   start->duration_ns[EVENT_ALLOC] || start->duration_ns[EVENT_LOCK] ||
 			   start->duration_ns[EVENT_LIVE];
 	return (start->uses_jvmti || !needs_jvmti) && start->header.type == RECORD_START &&
@@ -88,7 +88,7 @@ bool channel_flush(struct agent_session *session)
 	bool new_methods = false;
 	for (const struct record_header *record; (record = ring_next(ring));)
 		new_methods |= methods_collect_ids(&session->methods, record,
-						   session->config.names_methods);
+						   session->config.resolves_methods);
 	if (new_methods)
 		os_flag_set(&session->worker_wakeup);
 

@@ -62,13 +62,13 @@ static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
 {
 	(void)state;
 	const struct java_version old = {17, 15};
-	assert_false(plan_for(old, 0, (struct collect_request){0}, true).names_methods);
+	assert_false(plan_for(old, 0, (struct collect_request){0}, true).resolves_methods);
 	struct sampling_plan blind = plan_for(old, 0, (struct collect_request){0}, false);
 	FOR_EACH_PRIMARY_PROFILE (kind)
 		assert_error(&blind.withheld[kind], ERROR_UNSUPPORTED, "JDK-8339725");
 	assert_int_equal(engine_for(17, 15, ENGINE_SAFEPOINT, false), ENGINE_SAFEPOINT);
 	assert_true(plan_for((struct java_version){26, 0}, 0, (struct collect_request){0}, true)
-			    .names_methods);
+			    .resolves_methods);
 }
 
 static void virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes(void **state)
@@ -78,7 +78,7 @@ static void virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes(vo
 	for (int major = 19; major <= 30; major++) {
 		struct java_version version = {major, major == 21 ? 9 : 0};
 		struct sampling_plan plan = plan_for(version, WITH_VIRTUAL_THREADS, usual, true);
-		assert_false(plan.uses_jvmti || plan.names_methods);
+		assert_false(plan.uses_jvmti || plan.resolves_methods);
 		assert_false(plan.withheld[PROFILE_CPU].code || plan.withheld[PROFILE_WALL].code);
 		assert_true(plan.withheld[PROFILE_ALLOC].code && plan.withheld[PROFILE_LOCK].code);
 		assert_int_equal(plan_for(version, WITH_VIRTUAL_THREADS, named, true).uses_jvmti,
