@@ -10,11 +10,11 @@
 #include "collectors/plan/probe.h"
 #include "core/secret.h"
 
-/* The window opens without the agent after this long; the agent may still join. */
+/* After this long the capture starts without the agent, which can still join later. */
 #define START_TIMEOUT_NS (2500 * NS_PER_MS)
 #define SHUTDOWN_TIMEOUT_NS (1500 * NS_PER_MS)
 
-/* An agent that is only tidying up, or giving way, is worth a moment. */
+/* How long to retry while the agent cleans up an earlier session or preempts a watch. */
 #define BUSY_TIMEOUT_NS (2 * NS_PER_SECOND)
 #define BUSY_RETRY_NS (100 * NS_PER_MS)
 
@@ -44,7 +44,7 @@ static void disconnect(struct connection *connection, struct capture_session *se
 	buffer_deinit(&connection->input);
 }
 
-/* `reason` counts only if the agent never started. */
+/* `reason` is reported only if the agent never started. */
 static void end_connection(struct connection *connection, struct capture_session *session,
 			   const struct error *reason)
 {
@@ -62,7 +62,7 @@ static void end_connection(struct connection *connection, struct capture_session
 
 static void send_command(struct connection *connection, const void *record, size_t bytes)
 {
-	/* If this fails, the next read tells. */
+	/* A failure means a closed socket, which the next read reports. */
 	send(connection->socket, record, bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
@@ -79,11 +79,11 @@ static int on_hello(struct connection *connection, struct capture_session *sessi
 	if (!cursor_copy(record, &hello, sizeof hello) || hello.version != PROTOCOL_VERSION)
 		return error_set(
 			err, ERROR_UNSUPPORTED,
-			"use the jdiag that came with that libjdiag.so, or restart the JVM "
-			"with this one's",
-			"the JVM holds the agent of another version of jdiag");
+			"use the jdiag that came with the JVM's libjdiag.so, or restart the JVM "
+			"with the libjdiag.so of this version",
+			"the JVM was started with the agent of another version of jdiag");
 	if (!session->target.version.major)
-		target_inspect(&session->target); /* its memory has just come within reach */
+		target_inspect(&session->target); /* HELLO brought /proc/PID/mem */
 	session->agent_can_dump = hello.can_dump;
 	connection->has_hello = true;
 
@@ -110,10 +110,10 @@ static int on_busy(struct connection *connection, struct capture_session *sessio
 	}
 	if (busy.remaining_ns <= 0)
 		return error_set(err, ERROR_BUSY, "the JVM may be stalled: try `jdiag threaddump`",
-				 "the agent is still tidying up after an earlier capture");
+				 "the agent is still cleaning up after an earlier capture");
 
 	int seconds = (int)(MIN(busy.remaining_ns, COLLECT_MAX_DURATION_NS) / NS_PER_SECOND) + 1;
-	error_set(err, ERROR_BUSY, "wait for it; `jdiag threaddump` and --no-agent work meanwhile",
+	error_set(err, ERROR_BUSY, "wait until it ends, or use `jdiag threaddump` or --no-agent",
 		  "another capture of this JVM is running, with %d s remaining", seconds);
 	if (session_wants_samples(session))
 		session->fatal = *err;
@@ -169,7 +169,7 @@ static void on_dump_record(struct connection *connection, struct capture_session
 	buffer_deinit(&connection->dump_records);
 }
 
-/* Returns 1 if the connection is to be tried again. */
+/* Returns 0 to continue, 1 to connect again, or -1 to give up on the agent. */
 static int on_record(struct connection *connection, struct capture_session *session,
 		     enum record_type type, struct cursor *record, struct error *err)
 {
@@ -212,7 +212,7 @@ static int read_records(struct connection *connection, struct capture_session *s
 	return result;
 }
 
-/* Returns the count, 0 at the end, or -1 with errno set. */
+/* Returns the number of bytes read, 0 at the end of the stream, or -1 with errno set. */
 static ssize_t receive(struct connection *connection, struct capture_session *session)
 {
 	size_t before = connection->input.length;
@@ -234,11 +234,11 @@ static void read_from_agent(struct connection *connection, struct capture_sessio
 		if (count < 0 && errno == EAGAIN)
 			break;
 		int result =
-			count > 0
-				? read_records(connection, session, &err)
-				: error_set(&err, ERROR_SYSTEM,
-					    "see whether the JVM still runs, and can start threads",
-					    "the agent hung up before it started");
+			count > 0 ? read_records(connection, session, &err)
+				  : error_set(&err, ERROR_SYSTEM,
+					      "check that the JVM is running and can start threads",
+					      "the agent closed the connection before sampling "
+					      "started");
 		if (result > 0)
 			disconnect(connection, session);
 		if (result < 0)
@@ -282,7 +282,7 @@ static void send_commands(struct connection *connection, struct capture_session 
 	    !(session->dumps_finished || session->early_end.code))
 		return;
 
-	/* The agent's clock started a moment before ours, so its signals have had their time. */
+	/* The agent's clock started just before ours, so every event has run for its duration. */
 	send_simple_command(connection, RECORD_STOP);
 	connection->sent_stop = true;
 	connection->shutdown_deadline_ns = session->now_ns + SHUTDOWN_TIMEOUT_NS;
@@ -292,7 +292,7 @@ static void begin(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
 	connection->socket = -1;
-	connection->input = secret_buffer(); /* it holds stacks */
+	connection->input = secret_buffer(); /* it holds raw stack memory */
 	samples_init(&connection->samples, session);
 	bool for_dumps = session->plan.agent_listens && session->plan.why_no_attach.code;
 	if (!session->plan.why_no_agent.code && (session_wants_samples(session) || for_dumps))

@@ -1,4 +1,7 @@
-/* The collector that talks to the agent: from its delivery to its last record. */
+/*
+ * The agent collector. It connects to the agent (loading it first if necessary), sends the
+ * configuration and reads records until the agent's final status. See jvmti-agent/protocol.h.
+ */
 #ifndef JDIAG_COLLECTORS_AGENT_CONNECTION_H
 #define JDIAG_COLLECTORS_AGENT_CONNECTION_H
 

@@ -46,7 +46,7 @@ static bool make_image(struct injection *injection)
 	return true;
 }
 
-/* glibc knows a loaded library by its SONAME. */
+/* glibc finds a library that is already loaded by its SONAME. */
 static bool path_by_soname(struct injection *injection, struct target *target,
 			   char path[FD_SHARE_PATH_BYTES])
 {
@@ -54,7 +54,7 @@ static bool path_by_soname(struct injection *injection, struct target *target,
 	return maps_find(&target->maps, image_name(path)) && !maps_find(&target->maps, "/ld-musl-");
 }
 
-/* Under musl the agent has kept a descriptor of its file. */
+/* musl does not, so there the agent keeps a file descriptor of its library open. */
 static bool path_by_descriptor(struct injection *injection, struct target *target,
 			       char path[FD_SHARE_PATH_BYTES])
 {
@@ -73,7 +73,10 @@ static bool path_by_descriptor(struct injection *injection, struct target *targe
 static bool path_in_memfd(struct injection *injection, struct target *target,
 			  char path[FD_SHARE_PATH_BYTES])
 {
-	/* glibc takes a path that it has seen for that old library, so each build has its own. */
+	/*
+	 * Given a path that it has loaded before, glibc returns that library without opening the
+	 * file. So each build of the agent uses its own descriptor number, and thus its own path.
+	 */
 	return make_image(injection) &&
 	       fd_share_with_target(target, injection->image, 100 + (int)(image_checksum() % 150),
 				    path);
@@ -123,8 +126,8 @@ static int request_load(struct injection *injection, struct capture_session *ses
 		err, ERROR_UNSUPPORTED,
 		"run jdiag in the JVM's PID namespace (kubectl debug --target), or start the "
 		"JVM with -agentpath:/path/to/libjdiag.so",
-		"the JVM could not load the agent from memory, /tmp or /dev/shm; they may be "
-		"full or noexec, or a security module may forbid it");
+		"the JVM could not load the agent from memory, /tmp or /dev/shm; the directories "
+		"may be full or mounted noexec, or a security module may forbid loading it");
 }
 
 static int begin(struct injection *injection, struct capture_session *session, struct error *err)
@@ -134,14 +137,14 @@ static int begin(struct injection *injection, struct capture_session *session, s
 	(void)!getrandom(&nonce, sizeof nonce, GRND_NONBLOCK);
 	snprintf(injection->nonce, sizeof injection->nonce, "%016" PRIx64, nonce);
 
-	/* Beside the attach socket: the one place that the JVM is known to be able to reach. */
+	/* Next to the attach socket: the only directory that the JVM can certainly reach. */
 	snprintf(injection->socket_path, sizeof injection->socket_path, "/tmp/.jdiag-%s",
 		 injection->nonce);
 	injection->listener =
 		helper_call_for_fd(&session->target.helper, HELPER_LISTEN, injection->socket_path);
 	if (injection->listener < 0)
-		return error_from_errno(err, "make room in the JVM's /tmp",
-					"cannot make a socket for the agent in the JVM's /tmp");
+		return error_from_errno(err, "check that the JVM's /tmp is writable and not full",
+					"cannot create a socket for the agent in the JVM's /tmp");
 	return request_load(injection, session, err);
 }
 
@@ -157,7 +160,7 @@ static void accept_connection(struct injection *injection, const struct target *
 	}
 }
 
-/* The reply's status is 0 even for a failure on JDK 21 and later, so only its words can tell. */
+/* On JDK 21 and later the reply's status is 0 even for a failure, so check the reply's text. */
 static int try_next_method(struct injection *injection, struct capture_session *session,
 			   struct error *err)
 {
@@ -170,8 +173,8 @@ static int try_next_method(struct injection *injection, struct capture_session *
 			"loading agents is switched off by -XX:-EnableDynamicAgentLoading");
 	if (strstr(reply, "return code:"))
 		return error_set(err, ERROR_SYSTEM,
-				 "check whether the JVM has run out of descriptors",
-				 "the agent was loaded, but could not call back");
+				 "check whether the JVM has run out of file descriptors",
+				 "the agent was loaded, but could not connect to jdiag");
 	attach_end(&session->attach);
 	return request_load(injection, session, err);
 }
@@ -189,7 +192,7 @@ int inject_step(struct injection *injection, struct capture_session *session, st
 			return -1;
 		}
 
-		/* The agent calls before its entry point returns, and so before the JVM answers. */
+		/* The agent connects inside Agent_OnAttach, so before the JVM replies. */
 		session_raise_level(session, LEVEL_ATTACH);
 		accept_connection(injection, &session->target);
 		if (injection->socket >= 0)

@@ -1,7 +1,9 @@
 /*
- * Getting the agent into a running JVM, and a connection from it. In order of preference: the
- * copy that an earlier capture left loaded; a file in our memory; a file in the JVM's /tmp or
- * /dev/shm that is removed at once. Success means that the agent has called, whatever the JVM says.
+ * Loads the agent into a running JVM through the attach mechanism, and accepts its connection.
+ *
+ * The library comes from the first of these that works: the copy that an earlier capture left
+ * loaded; a memfd of jdiag; a file in the JVM's /tmp or /dev/shm, which is removed at once. Loading
+ * has succeeded if the agent has connected, whatever the JVM replies.
  */
 #ifndef JDIAG_COLLECTORS_AGENT_INJECT_H
 #define JDIAG_COLLECTORS_AGENT_INJECT_H
@@ -13,7 +15,7 @@ struct injection {
 	bool begun;
 	int listener;
 	int image;
-	int socket; /* the agent's call */
+	int socket; /* the agent's connection */
 	size_t next_method;
 	bool attach_is_ours;
 	char nonce[17];
@@ -21,12 +23,12 @@ struct injection {
 };
 
 /*
- * Call until it returns a socket, or fails. Otherwise it returns -1 with err->code unchanged, and
- * is waiting for the JVM.
+ * Does not wait for the JVM. Returns the connected socket, or -1. If err->code is unchanged after
+ * -1, the JVM has not replied yet: call it again.
  */
 int inject_step(struct injection *injection, struct capture_session *session, struct error *err);
 
-/* Withdraws all that was on offer, so that a request which the JVM reads late starts nothing. */
+/* Removes the socket and the library, so that a load request that runs late starts nothing. */
 void inject_end(struct injection *injection, struct capture_session *session);
 
 #endif
