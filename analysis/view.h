@@ -5,7 +5,7 @@
 #ifndef JDIAG_ANALYSIS_VIEW_H
 #define JDIAG_ANALYSIS_VIEW_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 
 #define AUTO_VIEW __attribute__((cleanup(view_deinit)))
 #define VIEW_WHOLE ((struct view_filter){.profile = PROFILE_COUNT, .to_ns = INT64_MAX})

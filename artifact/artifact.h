@@ -7,9 +7,9 @@
 #define JDIAG_ARTIFACT_ARTIFACT_H
 
 #include "artifact/age/keyring.h"
-#include "artifact/label.h"
+#include "artifact/retention_label.h"
 #include "artifact/tar.h"
-#include "core/capture.h"
+#include "core/model/capture.h"
 
 #define ARTIFACT_FORMAT 1
 #define ARTIFACT_MAX_BYTES ((size_t)1000 << 20)
@@ -19,7 +19,7 @@
 /* What goes into an artifact. All of it is borrowed. */
 struct artifact_contents {
 	const struct capture *capture;
-	struct label label;
+	struct retention_label label;
 	const char *reason;   /* may be NULL */
 	const char *incident; /* may be NULL */
 	const char **labels;  /* each is KEY=VALUE */
@@ -32,7 +32,7 @@ struct artifact_contents {
 struct artifact {
 	struct buffer tar;
 	struct table members; /* struct member, pointing into `tar` */
-	struct label label;
+	struct retention_label label;
 	struct json_t *manifest; /* for the reason, the incident and the like */
 };
 

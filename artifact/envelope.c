@@ -28,8 +28,8 @@ struct check {
 };
 
 int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
-		   const struct label *label, enum envelope_content content, uint64_t plain_bytes,
-		   struct sink *out, struct error *err)
+		   const struct retention_label *label, enum envelope_content content,
+		   uint64_t plain_bytes, struct sink *out, struct error *err)
 {
 	if (!keys->recipient_count)
 		return error_set(err, ERROR_KEY, "name one with --recipient",
@@ -49,7 +49,7 @@ int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
 	digest_of(buffer_text(&header) + start, header.length - start, digest);
 
 	AUTO_BUFFER struct buffer arguments = {0};
-	label_append(label, &arguments);
+	retention_label_append(label, &arguments);
 	age_header_append_stanza(&header, buffer_text(&arguments), NULL, 0);
 	char label_digest[DIGEST_TEXT_BYTES];
 	digest_of(buffer_text(&arguments), arguments.length, label_digest);
@@ -183,18 +183,18 @@ static int explain_no_match(const struct age_header *header, struct error *err)
 			 (int)(length < TYPE_SHOWN_BYTES ? length : TYPE_SHOWN_BYTES), foreign);
 }
 
-int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *label,
+int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_label *label,
 		     struct error *doubt, struct error *err)
 {
 	AUTO_AGE_HEADER struct age_header header = {0};
 	if (read_header(file, &header, err) < 0)
 		return -1;
-	const struct age_stanza *stanza = find_stanza(&header, LABEL_STANZA);
+	const struct age_stanza *stanza = find_stanza(&header, RETENTION_LABEL_STANZA);
 	if (!stanza)
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "if it holds an artifact: age -d -i KEY FILE | jdiag inspect -",
 				 "this age file has no retention label, so jdiag did not seal it");
-	if (label_parse(stanza->arguments, label, err) < 0)
+	if (retention_label_parse(stanza->arguments, label, err) < 0)
 		return -1;
 	char digest[DIGEST_TEXT_BYTES];
 	const char *stated = find_check(&header).label;
@@ -207,20 +207,20 @@ int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct label *lab
 }
 
 static int unlock(const struct age_header *header, const struct age_keyring *keys,
-		  struct age_secret *file_key, struct label *label, struct error *err)
+		  struct age_secret *file_key, struct retention_label *label, struct error *err)
 {
-	*label = (struct label){0};
+	*label = (struct retention_label){0};
 	int found = age_start(err) < 0 ? -1 : age_recipient_unwrap(header, keys, file_key, err);
 	if (found <= 0)
 		return found ? -1 : explain_no_match(header, err);
 	if (age_header_verify(header, file_key, err) < 0)
 		return -1;
-	const struct age_stanza *stanza = find_stanza(header, LABEL_STANZA);
-	return stanza ? label_parse(stanza->arguments, label, err) : 0;
+	const struct age_stanza *stanza = find_stanza(header, RETENTION_LABEL_STANZA);
+	return stanza ? retention_label_parse(stanza->arguments, label, err) : 0;
 }
 
-int envelope_open(struct buffer *file, const struct age_keyring *keys, struct label *label,
-		  struct error *err)
+int envelope_open(struct buffer *file, const struct age_keyring *keys,
+		  struct retention_label *label, struct error *err)
 {
 	AUTO_AGE_HEADER struct age_header header = {0};
 	AUTO_AGE_SECRET struct age_secret file_key;
@@ -233,7 +233,7 @@ int envelope_open(struct buffer *file, const struct age_keyring *keys, struct la
 }
 
 int envelope_open_stream(const struct buffer *head, struct source *in,
-			 const struct age_keyring *keys, struct label *label,
+			 const struct age_keyring *keys, struct retention_label *label,
 			 struct age_opener *opener, struct error *err)
 {
 	AUTO_AGE_HEADER struct age_header header = {0};

@@ -7,7 +7,7 @@
 #include "core/span.h"
 #include "formats/hprof/hprof.h"
 #include "formats/jfr/jfr.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1

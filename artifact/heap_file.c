@@ -20,7 +20,7 @@ void heap_file_deinit(struct heap_file *file)
 	spool_cleanup(&file->heap);
 }
 
-int heap_file_finish(struct heap_file *file, struct passage *gate, const char *comment,
+int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const char *comment,
 		     struct error *err)
 {
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
@@ -48,7 +48,7 @@ int heap_file_write(struct heap_file *file, bool gzipped, struct sink *out, stru
 }
 
 int heap_file_seal(struct heap_file *file, const struct age_keyring *keys,
-		   const struct label *label, struct sink *out, struct error *err)
+		   const struct retention_label *label, struct sink *out, struct error *err)
 {
 	AUTO_AGE_STREAM struct age_stream stream = {0};
 	if (envelope_begin(&stream, keys, label, ENVELOPE_HEAP,

@@ -26,12 +26,12 @@ int heap_file_init(struct heap_file *file, const struct spool_site *site, struct
 void heap_file_deinit(struct heap_file *file);
 
 /* After the dump has been read. The comment, which may be NULL, goes into the gzip header. */
-int heap_file_finish(struct heap_file *file, struct passage *gate, const char *comment,
+int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const char *comment,
 		     struct error *err);
 
 /* One of these two follows. */
 int heap_file_write(struct heap_file *file, bool gzipped, struct sink *out, struct error *err);
 int heap_file_seal(struct heap_file *file, const struct age_keyring *keys,
-		   const struct label *label, struct sink *out, struct error *err);
+		   const struct retention_label *label, struct sink *out, struct error *err);
 
 #endif

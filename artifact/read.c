@@ -1,8 +1,8 @@
 #include "artifact/envelope.h"
 #include "artifact/members/manifest.h"
 #include "artifact/members/metrics.h"
-#include "core/capture_admit.h"
-#include "formats/pprof.h"
+#include "core/model/capture_private.h"
+#include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
 
 static int not_an_artifact(struct error *err, const char *what)
@@ -103,5 +103,5 @@ int artifact_load(const struct artifact *artifact, struct capture **capture, str
 	const struct member *metrics = find_member(artifact, METRICS_MEMBER, err);
 	if (!metrics || metrics_read(metrics->bytes, metrics->size, &raw, err) < 0)
 		return -1;
-	return capture_admit(&raw, &redaction, capture, err);
+	return capture_mark_redacted(&raw, &redaction, capture, err);
 }

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <sys/vfs.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 
 #define CHECK_EVERY_BYTES (1 << 20)
 #define MOST_RESERVED_BYTES 64e6
@@ -65,7 +65,7 @@ static int write_spooled(struct sink *sink, const void *bytes, size_t count, str
 				 "use --histogram, or raise limits.ephemeral-storage",
 				 "the dump would take over %s, a quarter of the ephemeral storage "
 				 "that the pod has left, and could get it evicted",
-				 figure_bytes((double)spool->max_disk_bytes).text);
+				 format_bytes((double)spool->max_disk_bytes).text);
 	if (is_due && check_room(spool, err) < 0)
 		return -1;
 	return sink_write(&spool->sealing.sink, bytes, count, err);

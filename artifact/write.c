@@ -10,7 +10,7 @@
 #include "artifact/members/manifest.h"
 #include "artifact/members/metrics.h"
 #include "core/secret.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
 
 enum part_kind {

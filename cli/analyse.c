@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "cli/commands.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 
 #define SITE_KNOWLEDGE "/etc/jdiag/knowledge.json"
@@ -73,5 +73,5 @@ void warn_of_empty_view(const struct view *view, struct console *console)
 	if (view_is_past_the_end(view))
 		diagnostics_warn(&console->diag, NULL,
 				 "--from is past the end of the capture, which is %s",
-				 figure_time((double)view->model.duration_ns).text);
+				 format_time((double)view->model.duration_ns).text);
 }

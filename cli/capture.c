@@ -6,7 +6,7 @@
 #include "cli/signals.h"
 #include "collectors/kubernetes.h"
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/isolation.h"
 #include "core/text.h"
 #include "formats/gzip.h"
@@ -28,7 +28,7 @@ static void show_progress(void *context, const struct collect_progress *progress
 	struct console *console = ((const struct audience *)context)->invocation->console;
 	if (progress->duration_ns <= 0) {
 		console_progress(console, "Took %s",
-				 figure_of(progress->dumps, "thread dump").text);
+				 format_plural(progress->dumps, "thread dump").text);
 		return;
 	}
 	int64_t width = (int64_t)strlen(BAR);
@@ -37,8 +37,8 @@ static void show_progress(void *context, const struct collect_progress *progress
 			 (int)(width * elapsed_ns / progress->duration_ns), BAR,
 			 (double)elapsed_ns / NS_PER_SECOND,
 			 (double)progress->duration_ns / NS_PER_SECOND,
-			 figure_of(progress->samples, "sample").text,
-			 figure_of(progress->dumps, "dump").text);
+			 format_plural(progress->samples, "sample").text,
+			 format_plural(progress->dumps, "dump").text);
 }
 
 static void show_notice(void *context, const char *message)
@@ -53,7 +53,7 @@ static void write_checkpoint(void *context, struct raw_capture *raw, uint32_t nu
 	kubernetes_record_facts(&raw->model);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	struct error err;
-	if (gate_pass(raw, &audience->invocation->policy, &capture, &err) < 0 ||
+	if (gate_redact_once(raw, &audience->invocation->policy, &capture, &err) < 0 ||
 	    seal_write_checkpoint(audience->seal, capture, number, &err) < 0)
 		diagnostics_warn(&audience->invocation->console->diag, NULL, "no checkpoint: %s",
 				 err.message);
@@ -110,7 +110,7 @@ int capturing_redact_recording(struct source *recording, struct gate *gate, stru
 	struct buffer_sink sink = sink_to_buffer(out);
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
 	if (gzip_sink_init(&gzip, &sink.sink, err) < 0 ||
-	    jfr_rewrite(recording, &gate->passage, &gzip.sink, &(struct jfr_tally){0}, err) < 0)
+	    jfr_rewrite(recording, &gate->redact_hook, &gzip.sink, &(struct jfr_tally){0}, err) < 0)
 		return -1;
 	return gzip_sink_finish(&gzip, err);
 }

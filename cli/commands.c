@@ -465,8 +465,8 @@ int command_find(const char *name, const struct command **command, struct error 
 
 	error_set(err, ERROR_USAGE, "see jdiag --help", "unknown command '%.60s'", name);
 	if (*name && !name[strspn(name, "0123456789")])
-		return error_advise(err, "did you mean jdiag attach %.20s?", name);
+		return error_set_next(err, "did you mean jdiag attach %.20s?", name);
 	if (strcmp(name, "version") == 0)
-		return error_advise(err, "did you mean jdiag --version?");
-	return suggestion.best ? error_advise(err, "did you mean %s?", suggestion.best) : -1;
+		return error_set_next(err, "did you mean jdiag --version?");
+	return suggestion.best ? error_set_next(err, "did you mean %s?", suggestion.best) : -1;
 }

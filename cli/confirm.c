@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/span.h"
 
 static bool answers_yes(void)
@@ -24,15 +24,15 @@ int confirm_pause(const struct heap_request *request, const struct heap_estimate
 		&terms,
 		"a %s pauses JVM %d for about %s (%s of heap in use), and causes %s collection",
 		request->is_histogram ? "histogram" : "heap dump", request->pid,
-		figure_time((double)estimate->pause_ns).text,
-		figure_bytes((double)estimate->used_bytes).text,
+		format_time((double)estimate->pause_ns).text,
+		format_bytes((double)estimate->used_bytes).text,
 		estimate->collects ? "a full" : "no");
 	if (estimate->collection_bug)
 		buffer_printf(&terms, "; a collection is left out, as %s",
 			      estimate->collection_bug);
 	if (estimate->max_pause_ns)
 		buffer_printf(&terms, "; it is given up after %s",
-			      figure_time((double)estimate->max_pause_ns).text);
+			      format_time((double)estimate->max_pause_ns).text);
 	if (request->scratch)
 		buffer_printf(&terms,
 			      "; it cannot be cut short, and meanwhile it lies unscrubbed in %s",

@@ -1,7 +1,7 @@
 #include "cli/redact_binary.h"
 
 #include "artifact/heap_file.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/jfr/jfr.h"
 #include "input/load.h"
@@ -22,14 +22,14 @@ static int rewrite_recording(struct job *job, struct error *err)
 	struct jfr_tally tally = {0};
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
 	if ((job->gzips && gzip_sink_init(&gzip, job->out, err) < 0) ||
-	    jfr_rewrite(job->in, &job->gate.passage, job->gzips ? &gzip.sink : job->out, &tally,
+	    jfr_rewrite(job->in, &job->gate.redact_hook, job->gzips ? &gzip.sink : job->out, &tally,
 			err) < 0 ||
 	    (job->gzips && gzip_sink_finish(&gzip, err) < 0))
 		return -1;
 	buffer_printf(&job->told, "Kept %s in %s, and left out %s.\n",
-		      figure_of(tally.kept_events, "event").text,
-		      figure_of(tally.chunks, "chunk").text,
-		      figure_count(tally.dropped_events).text);
+		      format_plural(tally.kept_events, "event").text,
+		      format_plural(tally.chunks, "chunk").text,
+		      format_count(tally.dropped_events).text);
 	report_append_redaction(&tally.redaction, &job->told);
 	struct error loss;
 	if (!jfr_tally_explain_loss(&tally, &loss))
@@ -42,14 +42,15 @@ int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,
 			   struct console *console)
 {
 	buffer_printf(out, "Scrubbed %s (%s). Kept %s, and left out %s.\n",
-		      figure_of(tally->objects, "object").text,
-		      figure_bytes((double)tally->bytes).text, figure_of(tally->names, "name").text,
-		      figure_of(tally->dropped_symbols, "other symbol").text);
+		      format_plural(tally->objects, "object").text,
+		      format_bytes((double)tally->bytes).text,
+		      format_plural(tally->names, "name").text,
+		      format_plural(tally->dropped_symbols, "other symbol").text);
 	if (!tally->classless)
 		return STATUS_DONE;
 	diagnostics_warn(&console->diag, NULL,
 			 "%s came without a class that fits, and lost their references too",
-			 figure_of(tally->classless, "object").text);
+			 format_plural(tally->classless, "object").text);
 	return STATUS_PARTIAL;
 }
 
@@ -59,7 +60,7 @@ static int scrub_heap(struct job *job, const struct output *output, struct error
 	const struct spool_site site = {output->kind == OUTPUT_NONE ? -1 : output->folder,
 					INT64_MAX, INT64_MAX};
 	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, job->in, err) < 0 ||
-	    heap_file_finish(&file, &job->gate.passage, NULL, err) < 0 ||
+	    heap_file_finish(&file, &job->gate.redact_hook, NULL, err) < 0 ||
 	    heap_file_write(&file, job->gzips, job->out, err) < 0)
 		return -1;
 	return rewriting_tell_of_heap(&file.hprof.tally, &job->told, job->console);

@@ -7,7 +7,7 @@ int result_prepare(struct result *result, const char *option, const char *path,
 		return -1;
 	if (result->output.kind == OUTPUT_FOLDER) {
 		error_set(err, ERROR_USAGE, NULL, "%s is a folder", path);
-		return error_advise(err, "give %s the name of a file", option);
+		return error_set_next(err, "give %s the name of a file", option);
 	}
 	result->sink = result_is_stdout(result) ? &console->out : &result->output.sink.sink;
 	return 0;

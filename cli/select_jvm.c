@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 
 /* A cell that is too long pushes the rest of its line along. */
@@ -16,7 +16,7 @@ int listing_init(struct listing *listing, const char *part, const struct policy 
 	raw_capture_init(&raw);
 	if (collect_discover_jvms(part, &raw, &listing->jvms, err) < 0)
 		return -1;
-	return gate_pass(&raw, policy, &listing->capture, err);
+	return gate_redact_once(&raw, policy, &listing->capture, err);
 }
 
 void listing_deinit(struct listing *listing)
@@ -44,7 +44,7 @@ static void append_row(const struct model *model, const struct discovered_jvm *j
 		buffer_printf(&user, "%u", jvm->uid);
 	buffer_printf(out, ROW_FORMAT "%s\n", pid, cell(model, jvm->user, &user),
 		      cell(model, jvm->version, &version), cell(model, jvm->container, &container),
-		      figure_age(jvm->uptime_ns).text, figure_share(jvm->cpu_percent, 100).text,
+		      format_age(jvm->uptime_ns).text, format_percent(jvm->cpu_percent, 100).text,
 		      cell(model, jvm->main, &main));
 }
 

@@ -5,7 +5,7 @@
 #ifndef JDIAG_COLLECTORS_COLLECT_H
 #define JDIAG_COLLECTORS_COLLECT_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 
 #define COLLECT_MAX_DURATION_NS (INT64_C(24) * 3600 * 1000000000)
 #define COLLECT_MAX_JFR_NS (INT64_C(600) * 1000000000)

@@ -75,7 +75,7 @@ static void check_sampling(const struct doctor *doctor, enum engine asked)
 						  can_walk(doctor)};
 	struct sampling_plan plan = sampling_plan_make(&doctor->probe, &request, capabilities);
 	doctor->model->profiles[PROFILE_CPU].engine =
-		model_intern(doctor->model, STRING_OWN, engine_name(plan.engine));
+		model_intern(doctor->model, STRING_TRUSTED, engine_name(plan.engine));
 	if (!doctor->probe.can_read_memory && !capabilities.can_walk)
 		error_set(&plan.warning, ERROR_UNSUPPORTED, NULL,
 			  "whether jdiag can walk this JVM's stacks shows only once the agent has "

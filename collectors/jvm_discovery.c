@@ -46,11 +46,11 @@ static string_id container_of(struct target *target, struct model *model)
 	for (const char *at = buffer_text(&groups); *at; at++) {
 		size_t digits = strspn(at, "0123456789abcdef");
 		if (digits == CONTAINER_ID_DIGITS)
-			return strings_intern(&model->strings, STRING_OWN, at,
+			return strings_intern(&model->strings, STRING_TRUSTED, at,
 					      CONTAINER_SHOWN_DIGITS);
 		at += digits ? digits - 1 : 0;
 	}
-	return target_sees_us(target) ? 0 : model_intern(model, STRING_OWN, "yes");
+	return target_sees_us(target) ? 0 : model_intern(model, STRING_TRUSTED, "yes");
 }
 
 /* From the target's own list of users: a container's differs from ours. */

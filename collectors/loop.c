@@ -193,7 +193,7 @@ static void conclude(struct loop *loop, int64_t cpu_before_ns)
 	char version[JAVA_VERSION_TEXT_BYTES];
 	model_set_text(model, FACT_JAVA_VERSION, facts_java_version(&session->target, version));
 	if (session->reader.longest_stop_ns)
-		model_set_number(model, FACT_LONGEST_HOLD_NS, session->reader.longest_stop_ns);
+		model_set_number(model, FACT_LONGEST_STOP_NS, session->reader.longest_stop_ns);
 	model_set_number(model, FACT_TOOL_CPU_NS, clock_own_cpu_ns() - cpu_before_ns);
 }
 

@@ -262,7 +262,7 @@ static void finish(void *state, struct capture_session *session)
 		    session_profile_ns(session, kind) > sampler->started_ns)
 			session->model->profiles[kind] = (struct profile){
 				.taken = true,
-				.engine = model_intern(session->model, STRING_OWN, "outside"),
+				.engine = model_intern(session->model, STRING_TRUSTED, "outside"),
 				.interval = sampler->interval_ns,
 				.duration_ns =
 					MIN(sampler->ended_ns, session_profile_ns(session, kind)) -

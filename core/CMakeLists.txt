@@ -1,1 +1,2 @@
-jdiag_folder(core)
+jdiag_require(jansson libjansson-dev)
+jdiag_folder(core system::jansson m)

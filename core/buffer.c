@@ -102,7 +102,7 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t count)
 		memcpy(added, bytes, count);
 }
 
-int buffer_append_piece(const char *text, size_t length, void *buffer)
+int buffer_append_callback(const char *text, size_t length, void *buffer)
 {
 	buffer_append(buffer, text, length);
 	return 0;

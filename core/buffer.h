@@ -40,7 +40,7 @@ uint8_t *buffer_extend(struct buffer *buffer, size_t count);
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t count);
 /* In the form of a callback, such as jansson's. Returns 0: the buffer remembers a failure. */
-int buffer_append_piece(const char *text, size_t length, void *buffer);
+int buffer_append_callback(const char *text, size_t length, void *buffer);
 
 void buffer_append_text(struct buffer *buffer, const char *text);
 void buffer_append_byte(struct buffer *buffer, uint8_t byte);
@@ -51,7 +51,7 @@ void buffer_append_varint(struct buffer *buffer, uint64_t value);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 /* For text that went through a buffer of its own on the way: a failure there is one here. */
-static inline void buffer_share_failure(struct buffer *buffer, const struct buffer *helper)
+static inline void buffer_propagate_failure(struct buffer *buffer, const struct buffer *helper)
 {
 	buffer->failure = buffer->failure ? buffer->failure : helper->failure;
 }

@@ -68,7 +68,7 @@ int error_prefix(struct error *err, const char *format, ...)
 	return -1;
 }
 
-int error_advise(struct error *err, const char *format, ...)
+int error_set_next(struct error *err, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);

@@ -46,6 +46,6 @@ int error_no_memory(struct error *err);
 PRINTF_LIKE(2) int error_prefix(struct error *err, const char *format, ...);
 
 /* Replaces the next step with one that needs formatting. */
-PRINTF_LIKE(2) int error_advise(struct error *err, const char *format, ...);
+PRINTF_LIKE(2) int error_set_next(struct error *err, const char *format, ...);
 
 #endif

@@ -77,7 +77,7 @@ bool span_is_one_of(struct span span, const char *const *texts, size_t count)
 	return false;
 }
 
-bool span_is_among(struct span span, const char *words)
+bool span_is_in_word_list(struct span span, const char *words)
 {
 	for (struct span rest = span_of(words); !span_is_empty(rest);) {
 		struct span word = span_take_until(&rest, ' ');
@@ -88,7 +88,7 @@ bool span_is_among(struct span span, const char *words)
 	return false;
 }
 
-bool span_is_made_of(struct span span, const char *others)
+bool span_is_alnum_or(struct span span, const char *others)
 {
 	for (const char *at = span.at; at < span.end; at++)
 		if (!isalnum((unsigned char)*at) && !(*at && strchr(others, *at)))

@@ -77,9 +77,9 @@ const char *span_search(struct span span, const char *text);
 
 bool span_is_one_of(struct span span, const char *const *texts, size_t count);
 /* The same for words that have a space between them. */
-bool span_is_among(struct span span, const char *words);
+bool span_is_in_word_list(struct span span, const char *words);
 
 /* Whether every character is an ASCII letter, a digit or one of `others`. */
-bool span_is_made_of(struct span span, const char *others);
+bool span_is_alnum_or(struct span span, const char *others);
 
 #endif

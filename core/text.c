@@ -61,7 +61,7 @@ void text_append_valid(struct buffer *out, const char *text, size_t length)
 	}
 }
 
-static bool steers_a_terminal(uint32_t c)
+static bool is_terminal_control(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -79,7 +79,7 @@ void text_append_printable(struct buffer *out, const char *text)
 		at += text_decode(text + at, length - at, &character);
 		if (character == '\n')
 			buffer_append_text(out, "\\n");
-		else if (steers_a_terminal(character))
+		else if (is_terminal_control(character))
 			buffer_printf(out, "\\u%04x", character);
 		else
 			text_append_character(out, character);
@@ -91,7 +91,7 @@ bool text_is_printable(const char *text)
 	for (size_t at = 0, length = strlen(text); at < length;) {
 		uint32_t character;
 		at += text_decode(text + at, length - at, &character);
-		if (steers_a_terminal(character))
+		if (is_terminal_control(character))
 			return false;
 	}
 	return true;

@@ -2,7 +2,7 @@
 #ifndef JDIAG_FORMATS_HISTOGRAM_H
 #define JDIAG_FORMATS_HISTOGRAM_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/model/histogram.h"
 #include "core/span.h"
 

@@ -2,10 +2,10 @@
 
 #include "core/encoding.h"
 #include "core/text.h"
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "formats/limits.h"
 #include "formats/log/log.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
 
 static int make_plain_text(struct buffer *file, struct error *err)

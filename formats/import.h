@@ -5,7 +5,7 @@
 #ifndef JDIAG_FORMATS_IMPORT_H
 #define JDIAG_FORMATS_IMPORT_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "formats/jfr/jfr.h"
 #include "formats/threaddump/search.h"
 

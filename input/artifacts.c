@@ -7,7 +7,7 @@
 
 #include "analysis/fleet/fleet.h"
 #include "artifact/envelope.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "input/import.h"
 #include "input/load.h"
@@ -91,7 +91,7 @@ static int add_candidate(struct walk *walk, const char *folder, const char *name
 		return 0;
 	free(candidate.path);
 	return is_wanted ? error_set(err, ERROR_LIMIT, "name fewer", "there are more than %s files",
-				     figure_count(MAX_FILES).text)
+				     format_count(MAX_FILES).text)
 			 : 0;
 }
 
@@ -125,7 +125,7 @@ static bool matches(const struct text_list *selectors, const json_t *tags)
 	return true;
 }
 
-static bool is_in_time(const struct walk *walk, const struct label *label)
+static bool is_in_time(const struct walk *walk, const struct retention_label *label)
 {
 	return label->created_unix_ns >= walk->since_unix_ns &&
 	       label->created_unix_ns < walk->until_unix_ns;
@@ -149,7 +149,7 @@ static int open_if_chosen(struct walk *walk, const struct candidate *candidate,
 				 path);
 
 	/* The public label saves opening most of a large folder. */
-	struct label label;
+	struct retention_label label;
 	struct error doubt = {0};
 	if ((invocation->options->since || invocation->options->until) &&
 	    envelope_recognise(file->bytes.data, file->bytes.length) &&
@@ -206,7 +206,7 @@ static int consider(struct walk *walk, const struct candidate *candidate, struct
 	if (++tour->visited > FLEET_MAX_CAPTURES)
 		return error_set(err, ERROR_LIMIT, "choose fewer with --since, --until or --label",
 				 "there are more than %s artifacts",
-				 figure_count(FLEET_MAX_CAPTURES).text);
+				 format_count(FLEET_MAX_CAPTURES).text);
 	const struct model *model = capture_model(capture);
 	bool is_incident = model_fact(model, FACT_TRIGGER_AT_NS);
 	walk->met_schedule |= !is_incident && model_fact(model, FACT_TRIGGER);
@@ -250,7 +250,7 @@ int artifacts_tour(struct invocation *invocation, struct tour *tour, struct erro
 			err, ERROR_UNSUPPORTED,
 			"times are in UTC, and the names of pods and namespaces may be pseudonyms",
 			"--since, --until and --label leave none of %s",
-			figure_of(walk.unchosen, "artifact").text);
+			format_plural(walk.unchosen, "artifact").text);
 	}
 	*err = walk.first_failure;
 	return err->code ? -1

@@ -9,13 +9,13 @@
 #include <jansson.h>
 
 #include "artifact/input_file.h"
-#include "artifact/label.h"
+#include "artifact/retention_label.h"
 #include "cli/invocation.h"
 
 /* One that --since, --until and --label let through. Its opening has been recorded. */
 struct visit {
 	const char *path;
-	const struct label *label;
+	const struct retention_label *label;
 	struct capture **capture; /* it has passed the gate, and may be taken */
 	const json_t *tags;
 	bool is_repeat; /* a watch wrote it on a trigger, and scheduled profiles came before it */

@@ -48,7 +48,7 @@ int input_admit(struct invocation *invocation, const char *path, const struct ar
 		return error_prefix(err, "%s", input_name(path));
 	AUTO_GATE struct gate gate;
 	gate_init(&gate, &invocation->policy);
-	return gate_readmit(&gate, capture, err);
+	return gate_redact_again(&gate, capture, err);
 }
 
 static int load_artifact(struct invocation *invocation, const char *path, struct input_file *file,
@@ -121,7 +121,7 @@ static int load_foreign(struct invocation *invocation, const struct text_list *o
 		diagnostics_warn(&invocation->console->diag,
 				 "to read those, name them, as in FOLDER/*.age",
 				 "artifacts were passed over, as they lie among dumps or profiles");
-	return result < 0 ? -1 : gate_pass(&raw, &invocation->policy, capture, err);
+	return result < 0 ? -1 : gate_redact_once(&raw, &invocation->policy, capture, err);
 }
 
 int input_load_redacted(struct invocation *invocation, const struct input_request *request,

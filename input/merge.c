@@ -52,7 +52,7 @@ static int add(void *context, const struct visit *visit, struct error *err)
 		return 0;
 	if (!job->first && !loaded->capture) {
 		if (visit->candidates > WHOLE_SERIES_FILES)
-			job->merger.most_points =
+			job->merger.max_points =
 				(uint32_t)MAX(POINTS_PER_SERIES / visit->candidates, 2);
 		job->first = *visit->capture;
 		*visit->capture = NULL;
@@ -69,7 +69,7 @@ static void remark(struct capture *capture, enum outcome_status status, size_t c
 		   const char *noun, const char *rest)
 {
 	char message[160];
-	snprintf(message, sizeof message, "%s %s", figure_of(count, noun).text, rest);
+	snprintf(message, sizeof message, "%s %s", format_plural(count, noun).text, rest);
 	if (count)
 		capture_add_outcome(capture, COLLECTOR, status, message, NULL);
 }
@@ -89,7 +89,7 @@ static void tell_losses(const struct job *job, const struct tour *tour, struct c
 	       "had less than was asked for");
 	remark(capture, OUTCOME_OK, job->repeats, "incident",
 	       "gave findings but no samples, as the profiles have that time too");
-	remark(capture, OUTCOME_OK, job->merger.dumps_left_out, "thread dump",
+	remark(capture, OUTCOME_OK, job->merger.dumps_skipped, "thread dump",
 	       "did not fit, and count only for the findings");
 	if (job->merger.loss)
 		capture_add_outcome(capture, COLLECTOR, OUTCOME_OK, losses[job->merger.loss],

@@ -25,7 +25,8 @@ static int must_be(const struct setting *setting, const char *wanted, struct err
 static bool copy_name(const json_t *value, const char *punctuation, char *name, size_t size)
 {
 	struct span text = span_of(text_of(value));
-	if (span_is_empty(text) || span_length(text) >= size || !span_is_made_of(text, punctuation))
+	if (span_is_empty(text) || span_length(text) >= size ||
+	    !span_is_alnum_or(text, punctuation))
 		return false;
 	memset(name, 0, size);
 	memcpy(name, text.at, span_length(text));
@@ -59,7 +60,7 @@ static int choose(const struct setting *setting, const json_t *value, struct err
 		buffer_append_text(&names, name);
 	}
 	must_be(setting, buffer_text(&names), err);
-	return suggestion.best ? error_advise(err, "did you mean \"%s\"?", suggestion.best) : -1;
+	return suggestion.best ? error_set_next(err, "did you mean \"%s\"?", suggestion.best) : -1;
 }
 
 static int store_limit(const struct setting *setting, const json_t *value, int64_t *field,
@@ -126,8 +127,9 @@ static int check_item(const struct setting *setting, const char *text, struct er
 			spelling_consider(&suggestion, *name);
 		}
 		must_be(setting, "a list of file, stderr, syslog or absolute paths", err);
-		return suggestion.best ? error_advise(err, "did you mean \"%s\"?", suggestion.best)
-				       : -1;
+		return suggestion.best
+			       ? error_set_next(err, "did you mean \"%s\"?", suggestion.best)
+			       : -1;
 	}
 	if (setting->type == SETTING_FILE && (!*text || strstr(text, PSEUDONYM_KEY_MARK)))
 		return must_be(setting, "the name of the file that holds the key", err);
@@ -179,7 +181,7 @@ static int store_list(struct document *document, const struct setting *setting, 
 {
 	if (!json_is_array(list)) {
 		must_be(setting, "a list", err);
-		return json_is_string(list) ? error_advise(err, "put it between [ and ]") : -1;
+		return json_is_string(list) ? error_set_next(err, "put it between [ and ]") : -1;
 	}
 	if (setting->type == SETTING_SET)
 		*(uint32_t *)field = 0;
@@ -280,14 +282,14 @@ static int refuse_key(const char *group, const char *name, struct error *err)
 	text_append_printable(&shown, name);
 	error_set(err, ERROR_MALFORMED, "", "unknown key \"%s%.60s\"", group, buffer_text(&shown));
 	if (*nearest && !strchr(name, '.') && (!*farthest || near.distance <= far.distance))
-		return error_advise(err, "did you mean \"%s\"?", nearest);
+		return error_set_next(err, "did you mean \"%s\"?", nearest);
 	const char *dot = strrchr(farthest, '.');
 	if (dot)
-		return error_advise(err, "did you mean \"%s\", within the object \"%.*s\"?",
-				    dot + 1, (int)(dot - farthest), farthest);
+		return error_set_next(err, "did you mean \"%s\", within the object \"%.*s\"?",
+				      dot + 1, (int)(dot - farthest), farthest);
 	if (*farthest)
-		return error_advise(err, "did you mean \"%s\", at the top?", farthest);
-	return error_advise(err, "the keys there are: %s", buffer_text(&siblings));
+		return error_set_next(err, "did you mean \"%s\", at the top?", farthest);
+	return error_set_next(err, "the keys there are: %s", buffer_text(&siblings));
 }
 
 /* The keys are three deep at most, and so is the recursion. */

@@ -45,9 +45,9 @@ static int advise_on_name(const char *name, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(shipped); i++)
 		spelling_consider(&suggestion, shipped[i].name);
 	if (suggestion.best)
-		return error_advise(err, "did you mean %s?", suggestion.best);
-	return error_advise(err, "name a policy's JSON file, or default, regulated, external or "
-				 "development");
+		return error_set_next(err, "did you mean %s?", suggestion.best);
+	return error_set_next(err, "name a policy's JSON file, or default, regulated, external or "
+				   "development");
 }
 
 static int too_large(struct error *err)
@@ -134,7 +134,7 @@ static int apply_named(const char *name, const struct document *from, unsigned d
 
 static void init(struct policy *policy)
 {
-	*policy = (struct policy){.rules[STRING_OWN] = RULE_KEEP};
+	*policy = (struct policy){.rules[STRING_TRUSTED] = RULE_KEEP};
 	vocabulary_init(&policy->vocabulary);
 	policy->always_recipients = policy->only_recipients = policy->audit_destinations =
 		policy->patterns = policy->key_files =

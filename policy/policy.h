@@ -9,7 +9,7 @@
 #ifndef JDIAG_POLICY_POLICY_H
 #define JDIAG_POLICY_POLICY_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "policy/pseudonym.h"
 #include "policy/vocabulary.h"
 

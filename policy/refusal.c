@@ -27,8 +27,8 @@ int policy_refuse(const struct policy *policy, const char *rule, const char *nex
 		   strlen(earlier.next) + strlen(next) + strlen("; ") < sizeof err->next) {
 		error_set(err, ERROR_REFUSED, NULL, "%s\n%s %s (%s)", earlier.message, who, what,
 			  rule);
-		error_advise(err, strstr(earlier.next, next) ? "%s%.0s" : "%s; %s", earlier.next,
-			     next);
+		error_set_next(err, strstr(earlier.next, next) ? "%s%.0s" : "%s; %s", earlier.next,
+			       next);
 		err->rule = earlier.rule;
 	}
 	return -1;

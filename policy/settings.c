@@ -104,7 +104,7 @@ bool setting_at(size_t index, struct setting *setting)
 		return true;
 	}
 	/* jdiag's own words have no rule: without them a capture could not be read back. */
-	size_t kind = STRING_OWN + 1 + index - COUNT_OF(settings);
+	size_t kind = STRING_TRUSTED + 1 + index - COUNT_OF(settings);
 	if (kind >= STRING_KIND_COUNT)
 		return false;
 	*setting = (struct setting){"", FIELD(RULE, rules), .names = rule_names};

@@ -1,5 +1,5 @@
 /* What is in force, for `jdiag policy`. */
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "policy/settings.h"
 
@@ -8,7 +8,7 @@
 static void append_value(const struct setting *setting, const json_t *value, struct buffer *out)
 {
 	if (setting->type == SETTING_WORDS && !setting->adds)
-		buffer_append_text(out, figure_of(json_array_size(value), "word").text);
+		buffer_append_text(out, format_plural(json_array_size(value), "word").text);
 	else if (json_is_string(value))
 		text_append_printable(out, json_string_value(value));
 	else if (json_is_boolean(value))
@@ -73,7 +73,7 @@ int policy_append_json(const struct policy *policy, struct buffer *out, struct e
 	json_auto_t *root = as_json(policy);
 	if (!root ||
 	    (policy->site && json_object_set_new(root, "site", as_json(policy->site)) < 0) ||
-	    json_dump_callback(root, buffer_append_piece, out,
+	    json_dump_callback(root, buffer_append_callback, out,
 			       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6)) < 0)
 		return error_no_memory(err);
 	buffer_append_byte(out, '\n');

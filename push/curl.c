@@ -68,7 +68,7 @@ static void append_settings(const struct curl_request *request, struct buffer *o
 	append_setting(out, "header", "Authorization: Bearer ", request->token);
 	append_setting(out, "header", "X-Scope-OrgID: ", request->tenant);
 	append_setting(out, "user", buffer_text(&user), request->password);
-	buffer_share_failure(out, &user);
+	buffer_propagate_failure(out, &user);
 }
 
 /* It has no name, and is never on a disk. */

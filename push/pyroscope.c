@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "artifact/members/json.h"
+#include "core/json.h"
 #include "core/model/copier.h"
 #include "core/saturating.h"
 #include "core/text.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "push/client.h"
 #include "retention/tags.h"
 
@@ -148,7 +148,7 @@ static int add_up(const struct model *model, const struct series *series, struct
 			sums, table_intern(sums, &(struct pprof_sum){.stack = sample->stack}));
 		if (!sum)
 			return error_no_memory(err);
-		sum->count += sample_draws(sample);
+		sum->count += sample_effective_count(sample);
 		sum->weight = saturating_add(sum->weight, sample->weight);
 	}
 	return 0;

@@ -1,6 +1,6 @@
 #include "redact/gate.h"
 
-#include "core/capture_admit.h"
+#include "core/model/capture_private.h"
 #include "core/secret.h"
 #include "redact/removal.h"
 
@@ -142,36 +142,36 @@ static int admit(struct gate *gate, struct raw_capture *raw, struct redaction *r
 	if (gate->stage_count || !redaction->applied)
 		memcpy(redaction->policy, gate->policy->name, sizeof redaction->policy);
 	redaction->applied |= gate->stage_count > 0;
-	return capture_admit(raw, redaction, capture, err);
+	return capture_mark_redacted(raw, redaction, capture, err);
 }
 
-int gate_admit(struct gate *gate, struct raw_capture *raw, struct capture **capture,
-	       struct error *err)
+int gate_redact(struct gate *gate, struct raw_capture *raw, struct capture **capture,
+		struct error *err)
 {
 	return admit(gate, raw, &(struct redaction){0}, capture, err);
 }
 
-int gate_readmit(struct gate *gate, struct capture **capture, struct error *err)
+int gate_redact_again(struct gate *gate, struct capture **capture, struct error *err)
 {
 	struct redaction redaction = *capture_redaction(*capture);
 	if (redaction.applied && gate->policy->is_default)
 		return 0;
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	capture_reopen(*capture, &raw);
+	capture_to_raw(*capture, &raw);
 	*capture = NULL;
 	return admit(gate, &raw, &redaction, capture, err);
 }
 
-static int pass(struct passage *passage, struct raw_capture *raw, struct capture **capture,
+static int pass(struct redact_hook *redact_hook, struct raw_capture *raw, struct capture **capture,
 		struct error *err)
 {
-	return gate_admit((struct gate *)passage, raw, capture, err);
+	return gate_redact((struct gate *)redact_hook, raw, capture, err);
 }
 
 void gate_init(struct gate *gate, const struct policy *policy)
 {
-	*gate = (struct gate){.passage = {.pass = pass},
+	*gate = (struct gate){.redact_hook = {.redact = pass},
 			      .policy = policy,
 			      .redactor = {.key = policy->key, .out = secret_buffer()}};
 	if (keeps_everything(policy))
@@ -180,7 +180,7 @@ void gate_init(struct gate *gate, const struct policy *policy)
 		knowledge_init(&gate->stages[gate->stage_count++], policy->site);
 	knowledge_init(&gate->stages[gate->stage_count++], policy);
 	for (size_t stage = 0; stage < gate->stage_count; stage++) {
-		gate->passage.wants_frames |= needs_survey(&gate->stages[stage]);
+		gate->redact_hook.needs_frames |= needs_survey(&gate->stages[stage]);
 		scripts_init(&gate->scripts[stage], &gate->stages[stage]);
 	}
 }
@@ -194,22 +194,22 @@ void gate_deinit(struct gate *gate)
 	}
 }
 
-int gate_pass(struct raw_capture *raw, const struct policy *policy, struct capture **capture,
-	      struct error *err)
+int gate_redact_once(struct raw_capture *raw, const struct policy *policy, struct capture **capture,
+		     struct error *err)
 {
 	AUTO_GATE struct gate gate;
 	gate_init(&gate, policy);
-	return gate_admit(&gate, raw, capture, err);
+	return gate_redact(&gate, raw, capture, err);
 }
 
-int gate_pass_text(const struct policy *policy, enum string_kind kind, const char *text,
-		   struct buffer *out, struct error *err)
+int gate_redact_text(const struct policy *policy, enum string_kind kind, const char *text,
+		     struct buffer *out, struct error *err)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	string_id id = model_intern(&raw.model, kind, text);
-	if (gate_pass(&raw, policy, &capture, err) < 0)
+	if (gate_redact_once(&raw, policy, &capture, err) < 0)
 		return -1;
 	if (model_overflow(capture_model(capture)))
 		return error_no_memory(err);

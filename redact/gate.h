@@ -19,7 +19,7 @@
 
 /* For several passes. It knows the words of the first strings that it sees. */
 struct gate {
-	struct passage passage;
+	struct redact_hook redact_hook;
 	const struct policy *policy;
 	struct knowledge stages[GATE_MAX_STAGES];
 	struct scripts scripts[GATE_MAX_STAGES]; /* these learn from every pass */
@@ -39,21 +39,21 @@ int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *e
  * Takes the tables and leaves `raw` empty. Pseudonyms from an earlier gate stay as they are. On
  * failure the caller still owns `raw`, which may be partly redacted.
  */
-int gate_admit(struct gate *gate, struct raw_capture *raw, struct capture **capture,
-	       struct error *err);
+int gate_redact(struct gate *gate, struct raw_capture *raw, struct capture **capture,
+		struct error *err);
 
 /*
  * Passes a capture that was stored, and adds to its tally. It stays as it is if it was redacted and
  * nobody has chosen a policy. On failure it is freed.
  */
-int gate_readmit(struct gate *gate, struct capture **capture, struct error *err);
+int gate_redact_again(struct gate *gate, struct capture **capture, struct error *err);
 
 /* Appends what may be shown of one text. */
-int gate_pass_text(const struct policy *policy, enum string_kind kind, const char *text,
-		   struct buffer *out, struct error *err);
+int gate_redact_text(const struct policy *policy, enum string_kind kind, const char *text,
+		     struct buffer *out, struct error *err);
 
 /* One pass through a gate of its own. */
-int gate_pass(struct raw_capture *raw, const struct policy *policy, struct capture **capture,
-	      struct error *err);
+int gate_redact_once(struct raw_capture *raw, const struct policy *policy, struct capture **capture,
+		     struct error *err);
 
 #endif

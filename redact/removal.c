@@ -56,7 +56,7 @@ static bool mark_classes(const struct policy *policy, struct span descriptor, bo
 bool removal_mark(const struct policy *policy, const struct string *string,
 		  bool marks[STRING_MAX_BYTES])
 {
-	if (string->kind == STRING_OWN ||
+	if (string->kind == STRING_TRUSTED ||
 	    (!policy->patterns.count && !(policy->site && policy->site->patterns.count)))
 		return false;
 	struct span text = span_over(string->text, string->length);

@@ -36,12 +36,12 @@ static int refuse_expired(const char *path, const char *date, enum hold_state st
 
 void opening_attempt(struct invocation *invocation, const char *sha256)
 {
-	audit_log_set_artifact(&invocation->audit, &(struct label){0}, sha256);
+	audit_log_set_artifact(&invocation->audit, &(struct retention_label){0}, sha256);
 	audit_log_begin_action(&invocation->audit);
 }
 
-int opening_permit(struct invocation *invocation, const char *path, const struct label *label,
-		   const char *sha256, struct error *err)
+int opening_permit(struct invocation *invocation, const char *path,
+		   const struct retention_label *label, const char *sha256, struct error *err)
 {
 	const struct options *options = invocation->options;
 	audit_log_set_artifact(&invocation->audit, label, sha256);
@@ -49,7 +49,7 @@ int opening_permit(struct invocation *invocation, const char *path, const struct
 	if ((reseals || is_export(options)) &&
 	    permit_export(options, &invocation->policy, reseals, err) < 0)
 		return -1;
-	if (!label_is_expired(label, clock_unix_ns()))
+	if (!retention_label_is_expired(label, clock_unix_ns()))
 		return 0;
 	struct hold hold = {.state = HOLD_NONE};
 	if (strcmp(path, "-") != 0)

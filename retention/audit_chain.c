@@ -7,8 +7,8 @@
 #include <sys/un.h>
 #include <syslog.h>
 
-#include "artifact/members/json.h"
 #include "core/encoding.h"
+#include "core/json.h"
 #include "retention/lock.h"
 
 #define HASH_DIGITS (DIGEST_TEXT_BYTES - 1)
@@ -43,7 +43,7 @@ static struct audit_link link_of(struct span line)
 		return link;
 	struct span tail = {line.end - TAIL_BYTES, line.end};
 	if (span_take(&tail, HASH_MEMBER) && span_take_last(&tail, "\"}") &&
-	    span_is_made_of(tail, ""))
+	    span_is_alnum_or(tail, ""))
 		memcpy(link.hash, tail.at, HASH_DIGITS);
 	return link;
 }

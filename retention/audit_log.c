@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "artifact/members/json.h"
 #include "cli/commands.h"
 #include "core/environment.h"
+#include "core/json.h"
 #include "core/make_parents.h"
 #include "core/text.h"
 #include "redact/gate.h"
@@ -88,7 +88,7 @@ static int pass_text(const struct audit_log *audit, const char *text, struct buf
 	const struct policy *site = policy_site(audit->policy);
 	struct policy judge = site ? *site : *audit->policy; /* borrows all that it has */
 	judge.key = audit->policy->key;
-	return text ? gate_pass_text(&judge, STRING_OPERATOR, text, out, err) : 0;
+	return text ? gate_redact_text(&judge, STRING_OPERATOR, text, out, err) : 0;
 }
 
 int audit_log_init(struct audit_log *audit, const struct options *options,
@@ -206,7 +206,8 @@ int audit_log_add(struct audit_log *audit, const struct audit_event *event, stru
 	return 0;
 }
 
-void audit_log_set_artifact(struct audit_log *audit, const struct label *label, const char *sha256)
+void audit_log_set_artifact(struct audit_log *audit, const struct retention_label *label,
+			    const char *sha256)
 {
 	audit->label = *label;
 	snprintf(audit->sha256, sizeof audit->sha256, "%s", sha256);

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "artifact/age/keyring.h"
-#include "artifact/label.h"
+#include "artifact/retention_label.h"
 #include "cli/console.h"
 #include "cli/options.h"
 #include "policy/policy.h"
@@ -18,7 +18,7 @@ struct audit_event {
 	const char *action;
 	const char *what;
 	int pid; /* of the JVM */
-	const struct label *label;
+	const struct retention_label *label;
 	const char *sha256;
 	const struct age_keyring *recipients;
 	const char *rule;
@@ -46,7 +46,7 @@ struct audit_log {
 	bool has_begun; /* something was recorded, whose failure is worth a line too */
 
 	/* The artifact at hand, for a refusal or a failure. */
-	struct label label;
+	struct retention_label label;
 	char sha256[DIGEST_TEXT_BYTES];
 };
 
@@ -62,7 +62,8 @@ void audit_log_deinit(struct audit_log *audit);
 int audit_log_add(struct audit_log *audit, const struct audit_event *event, struct error *err);
 
 /* Sets the artifact at hand. `sha256` may be empty. */
-void audit_log_set_artifact(struct audit_log *audit, const struct label *label, const char *sha256);
+void audit_log_set_artifact(struct audit_log *audit, const struct retention_label *label,
+			    const char *sha256);
 
 /* From here on a failure is worth a line; or it is not, being none of what was recorded before. */
 void audit_log_begin_action(struct audit_log *audit);

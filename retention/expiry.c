@@ -12,7 +12,7 @@ static int verify_content(int fd, const struct age_keyring *keys, struct error *
 		return error_from_errno(err, NULL, "cannot read");
 	if (input_file_read_fd(&file, fd, 1U << FILE_ARTIFACT, err) < 0)
 		return -1;
-	struct label label;
+	struct retention_label label;
 	if (!file.stream) {
 		AUTO_ARTIFACT struct artifact artifact = {0};
 		return artifact_open(&artifact, &file.bytes, keys, err);

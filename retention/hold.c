@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "artifact/members/json.h"
 #include "artifact/output.h"
+#include "core/json.h"
 
 #define HOLD_FORMAT 1
 
@@ -21,7 +21,8 @@ static struct hold_name name_for(const char *artifact)
 	return name;
 }
 
-void hold_parse(const void *bytes, size_t count, const struct label *label, struct hold *hold)
+void hold_parse(const void *bytes, size_t count, const struct retention_label *label,
+		struct hold *hold)
 {
 	struct json_state state = {0};
 	json_auto_t *root = json_loadb(bytes, count, 0, NULL);
@@ -32,7 +33,7 @@ void hold_parse(const void *bytes, size_t count, const struct label *label, stru
 	snprintf(hold->reason, sizeof hold->reason, "%s", json_get_text(&state, root, "reason"));
 }
 
-void hold_read(int folder, const char *name, const struct label *label, struct hold *hold)
+void hold_read(int folder, const char *name, const struct retention_label *label, struct hold *hold)
 {
 	AUTO_FD int fd = openat(folder, name_for(name).text,
 				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -45,7 +46,7 @@ void hold_read(int folder, const char *name, const struct label *label, struct h
 		hold_parse(buffer_text(&text), text.length, label, hold);
 }
 
-void hold_find(const char *path, const struct label *label, struct hold *hold)
+void hold_find(const char *path, const struct retention_label *label, struct hold *hold)
 {
 	char real[PATH_MAX];
 	hold_read(AT_FDCWD, realpath(path, real) ? real : path, label, hold);
@@ -62,8 +63,8 @@ static void share_like(const char *path, int fd)
 	fchmod(fd, 0600 | (status.st_mode & (has_group ? 0044 : 0004)));
 }
 
-int hold_place(const char *path, const struct label *label, const char *sha256, const char *by,
-	       const char *reason, struct error *err)
+int hold_place(const char *path, const struct retention_label *label, const char *sha256,
+	       const char *by, const char *reason, struct error *err)
 {
 	char now[CLOCK_TEXT_BYTES];
 	struct json_state state = {0};
@@ -83,8 +84,8 @@ int hold_place(const char *path, const struct label *label, const char *sha256, 
 	AUTO_OUTPUT struct output output = {0};
 	if (output_prepare(&output, name_for(path).text, err) < 0 ||
 	    output_begin(&output, "", err) < 0 || sink_drain(&output.sink.sink, &text, err) < 0)
-		return error_advise(err, "a hold is a file beside the artifact: move that to a "
-					 "folder that you can write to");
+		return error_set_next(err, "a hold is a file beside the artifact: move that to a "
+					   "folder that you can write to");
 	share_like(path, output.sink.fd);
 	return output_commit(&output, err);
 }

@@ -5,7 +5,7 @@
 #ifndef JDIAG_RETENTION_HOLD_H
 #define JDIAG_RETENTION_HOLD_H
 
-#include "artifact/label.h"
+#include "artifact/retention_label.h"
 
 #define HOLD_SUFFIX ".hold"
 #define HOLD_MAX_BYTES ((size_t)64 * 1024)
@@ -25,17 +25,19 @@ struct hold {
 };
 
 /* `name` is the artifact's, within `folder`, which may be AT_FDCWD. */
-void hold_read(int folder, const char *name, const struct label *label, struct hold *hold);
+void hold_read(int folder, const char *name, const struct retention_label *label,
+	       struct hold *hold);
 
 /* The same, beside the file that the path leads to. */
-void hold_find(const char *path, const struct label *label, struct hold *hold);
+void hold_find(const char *path, const struct retention_label *label, struct hold *hold);
 
 /* Of a file's bytes. */
-void hold_parse(const void *bytes, size_t count, const struct label *label, struct hold *hold);
+void hold_parse(const void *bytes, size_t count, const struct retention_label *label,
+		struct hold *hold);
 
 /* `path` leads through no link at its end. Placing one never replaces a file. */
-int hold_place(const char *path, const struct label *label, const char *sha256, const char *by,
-	       const char *reason, struct error *err);
+int hold_place(const char *path, const struct retention_label *label, const char *sha256,
+	       const char *by, const char *reason, struct error *err);
 int hold_release(const char *path, struct error *err);
 
 #endif

@@ -37,7 +37,7 @@ int artifact_inspect(struct input_file *file, struct artifact_info *found, struc
 	*found = (struct artifact_info){0};
 	if ((file->stream ? read_heap : read_artifact)(file, found, err) < 0)
 		return -1;
-	found->is_expired = label_is_expired(&found->label, clock_unix_ns());
+	found->is_expired = retention_label_is_expired(&found->label, clock_unix_ns());
 	return 0;
 }
 

@@ -5,11 +5,11 @@
 #include <jansson.h>
 
 #include "artifact/input_file.h"
-#include "artifact/members/json.h"
+#include "core/json.h"
 #include "retention/hold.h"
 
 struct artifact_info {
-	struct label label;
+	struct retention_label label;
 	char sha256[DIGEST_TEXT_BYTES];
 	bool is_encrypted;
 	bool is_expired;

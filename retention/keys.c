@@ -124,7 +124,7 @@ int keys_add_named_recipients(const struct options *options, struct age_keyring 
 		if (parse(keys, key, strlen(key), err) == 0)
 			continue;
 		if (exists(key))
-			error_advise(err, "for a file of recipients, use -R");
+			error_set_next(err, "for a file of recipients, use -R");
 		err->code = ERROR_USAGE;
 		return options->recipients.count > 1
 			       ? error_prefix(err, "--recipient number %zu", i + 1)
@@ -207,7 +207,7 @@ int keys_ensure_default(struct console *console, struct age_recipient *recipient
 		}
 		/* If another jdiag was quicker, its key is the one. */
 		if (err->code != ERROR_BUSY) {
-			error_advise(err, NEXT_RECIPIENT);
+			error_set_next(err, NEXT_RECIPIENT);
 			return error_prefix(err, "there is no key, and none can be made");
 		}
 	}

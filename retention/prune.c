@@ -28,13 +28,13 @@ static bool is_surely_kept(int folder, const char *name, int fd, off_t size)
 		return true;
 	AUTO_BUFFER struct buffer head = {0};
 	buffer_append(&head, start, (size_t)count);
-	struct label label;
+	struct retention_label label;
 	struct error ignored = {0};
 	if (envelope_inspect(&head, (uint64_t)(size - count), &label, &ignored, &ignored) < 0)
 		return false;
 	struct hold hold;
 	hold_read(folder, name, &label, &hold);
-	return !label_is_expired(&label, clock_unix_ns()) || hold.state != HOLD_NONE;
+	return !retention_label_is_expired(&label, clock_unix_ns()) || hold.state != HOLD_NONE;
 }
 
 /* Returns whether the file had to be judged. */

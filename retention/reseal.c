@@ -8,8 +8,9 @@
 #include "retention/access.h"
 
 /* The time to keep it counts from now, but never runs past the original's or the policy's. */
-static struct label label_of_copy(const struct invocation *invocation,
-				  const struct artifact *original, const struct model *model)
+static struct retention_label label_of_copy(const struct invocation *invocation,
+					    const struct artifact *original,
+					    const struct model *model)
 {
 	const struct policy *policy = &invocation->policy;
 	int64_t age_ns = MAX(clock_unix_ns() - original->label.created_unix_ns, 0);
@@ -18,13 +19,13 @@ static struct label label_of_copy(const struct invocation *invocation,
 	if (policy->longest_retention_ns)
 		retain_ns = MIN(retain_ns, policy->longest_retention_ns);
 	bool sets_class = policy->has_own_class || (policy->site && policy->site->has_own_class);
-	struct label label = label_for(
+	struct retention_label label = retention_label_for(
 		model, sets_class ? policy->data_class : original->label.class, retain_ns);
 	label.expires_unix_ns = MIN(label.expires_unix_ns, original->label.expires_unix_ns);
 
 	char date[CLOCK_TEXT_BYTES];
 	clock_format_utc(label.expires_unix_ns, date);
-	if (label_is_expired(&label, clock_unix_ns()))
+	if (retention_label_is_expired(&label, clock_unix_ns()))
 		diagnostics_warn(&invocation->console->diag,
 				 "its reader needs a hold to open it with jdiag",
 				 "the copy cannot be kept for longer, and expired on %s", date);
@@ -58,7 +59,7 @@ static int load(struct invocation *invocation, const struct artifact *artifact,
 				 "a histogram cannot be resealed");
 	AUTO_GATE struct gate gate;
 	gate_init(&gate, &invocation->policy);
-	if (artifact_load(artifact, capture, err) < 0 || gate_readmit(&gate, capture, err) < 0)
+	if (artifact_load(artifact, capture, err) < 0 || gate_redact_again(&gate, capture, err) < 0)
 		return -1;
 	return redact_recording(artifact, &gate, recording, err);
 }

@@ -47,8 +47,8 @@ static int check_options(const struct options *options, struct error *err)
 static int pass_text(struct seal *seal, const char *text, size_t kept, struct error *err)
 {
 	buffer_append(&seal->record, text, kept);
-	if (text && gate_pass_text(&seal->invocation->policy, STRING_OPERATOR, text + kept,
-				   &seal->record, err) < 0)
+	if (text && gate_redact_text(&seal->invocation->policy, STRING_OPERATOR, text + kept,
+				     &seal->record, err) < 0)
 		return -1;
 	buffer_append_byte(&seal->record, 0);
 	return buffer_check(&seal->record, err);
@@ -168,7 +168,7 @@ const char *seal_file(const struct seal *seal)
 }
 
 /* "jdiag-20270114T093000Z-1a2b3c4d". Returns its length. */
-static size_t write_stem(const struct label *label, char name[NAME_BYTES])
+static size_t write_stem(const struct retention_label *label, char name[NAME_BYTES])
 {
 	char time[CLOCK_TEXT_BYTES], *end = time;
 	for (const char *at = clock_format_utc(label->created_unix_ns, time); *at; at++)
@@ -209,12 +209,12 @@ static void remove_checkpoints(const struct seal *seal)
 	closedir(folder);
 }
 
-struct label seal_label(const struct seal *seal, const struct capture *capture)
+struct retention_label seal_label(const struct seal *seal, const struct capture *capture)
 {
 	if (*seal->copied.id)
 		return seal->copied;
-	return label_for(capture_model(capture), seal->invocation->policy.data_class,
-			 invocation_retention_ns(seal->invocation));
+	return retention_label_for(capture_model(capture), seal->invocation->policy.data_class,
+				   invocation_retention_ns(seal->invocation));
 }
 
 /* The way to the output. Not to be moved. */

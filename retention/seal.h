@@ -34,7 +34,7 @@ struct seal {
 	int pid;	     /* of the JVM, for the audit log */
 	uint32_t checkpoint; /* its number, if it is one */
 	const char *mark;    /* for the end of its name; may be NULL */
-	struct label copied; /* the label that a copy gets; zeroed for a new capture */
+	struct retention_label copied; /* the label that a copy gets; zeroed for a new capture */
 
 	/* What the user typed for the record, as the policy lets it through. */
 	const char *reason;
@@ -43,7 +43,7 @@ struct seal {
 	struct buffer record; /* holds those */
 
 	/* Set by seal_write. */
-	struct label label;
+	struct retention_label label;
 	uint64_t size;
 	char sha256[DIGEST_TEXT_BYTES];
 };
@@ -72,7 +72,7 @@ bool seal_uses_stdout(const struct seal *seal);
 const char *seal_file(const struct seal *seal);
 
 /* The label that this capture gets. */
-struct label seal_label(const struct seal *seal, const struct capture *capture);
+struct retention_label seal_label(const struct seal *seal, const struct capture *capture);
 
 /* `extras` are further members, such as {"summary.txt", text, length}. */
 int seal_write(struct seal *seal, const struct capture *capture, const struct member *extras,

@@ -41,8 +41,8 @@ json_t *tags_of_artifact(const struct model *model, const json_t *manifest,
 			continue;
 		if (policy->is_default)
 			buffer_append_text(&text, json_string_value(value));
-		else if (gate_pass_text(policy, STRING_OPERATOR, json_string_value(value), &text,
-					&(struct error){0}) < 0)
+		else if (gate_redact_text(policy, STRING_OPERATOR, json_string_value(value), &text,
+					  &(struct error){0}) < 0)
 			return NULL;
 		json_object_set_new(tags, key, json_string(buffer_text(&text)));
 	}

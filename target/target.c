@@ -289,7 +289,7 @@ int target_open(struct target *target, int pid, struct error *err)
 			"there is no process %d", pid);
 	if (target->status.tgid != pid) {
 		error_set(err, ERROR_USAGE, NULL, "%d is a thread, not a process", pid);
-		return error_advise(err, "its process is %d", target->status.tgid);
+		return error_set_next(err, "its process is %d", target->status.tgid);
 	}
 	if (helper_start(&target->helper, pid, target->proc_fd, err) < 0)
 		return -1;

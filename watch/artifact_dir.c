@@ -82,7 +82,7 @@ int artifact_dir_init(struct artifact_dir *dir, struct invocation *call, struct 
 	if (strcmp(given, "-") == 0 || snprintf(dir->path, PATH_MAX, "%s/", given) >= PATH_MAX)
 		return error_set(err, ERROR_USAGE, NULL, "--dir needs the name of a folder");
 	if (make_parent_directories(dir->path, err) < 0)
-		return error_advise(err, "give --dir a folder that you can write to");
+		return error_set_next(err, "give --dir a folder that you can write to");
 	dir->folder = open(given, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (dir->folder < 0 || !realpath(given, dir->path))
 		return error_from_errno(err, "give --dir a folder that you can write to",

@@ -28,7 +28,7 @@ static bool make_room(struct artifact_writer *writer, bool for_incident, int *de
 	output_deinit(&writer->seal.output); /* what was written of it still takes room */
 	if (err->code != ERROR_NO_SPACE)
 		return false;
-	error_advise(err, NEXT_FULL_DISK);
+	error_set_next(err, NEXT_FULL_DISK);
 	if (!for_incident && *deleted >= MOST_FOR_A_PROFILE)
 		return false;
 	struct error refusal;
@@ -183,7 +183,7 @@ int artifact_writer_keep(struct artifact_writer *writer, struct raw_capture *raw
 {
 	kubernetes_record_facts(&raw->model);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gate_pass(raw, &writer->call->policy, &capture, err) < 0)
+	if (gate_redact_once(raw, &writer->call->policy, &capture, err) < 0)
 		return survive(writer, -1, err);
 	if (survive(writer, write_artifact(writer, capture, is_scheduled, err), err) < 0)
 		return -1;

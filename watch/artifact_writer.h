@@ -13,8 +13,8 @@ struct artifact_writer {
 	struct roles roles;
 	struct artifact_dir dir;
 	struct exec_hook exec_hook;
-	pid_t pusher;	     /* the copy of the process that is at --push */
-	struct label pushed; /* of its profile */
+	pid_t pusher;		       /* the copy of the process that is at --push */
+	struct retention_label pushed; /* of its profile */
 	int64_t next_tidy_ns;
 	bool has_failed;
 };

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/spawn.h"
 
 #define LONGEST_RUN_NS (300 * NS_PER_SECOND)
@@ -84,6 +84,6 @@ bool exec_hook_finish(struct exec_hook *exec_hook)
 	if (left)
 		diagnostics_warn(&exec_hook->dir->call->console->diag,
 				 "the next watch with this --dir and --exec goes on with them",
-				 "not sent yet: %s", figure_of(left, "artifact").text);
+				 "not sent yet: %s", format_plural(left, "artifact").text);
 	return !left;
 }

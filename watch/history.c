@@ -60,12 +60,12 @@ static void close_holes(struct model *model, const struct model *last)
 		model_add_outcome(model, "watch", OUTCOME_OK, message, NULL);
 }
 
-static int merge(const struct history *history, size_t first, int64_t since_ns,
-		 uint32_t most_points, struct raw_capture *raw, struct error *err)
+static int merge(const struct history *history, size_t first, int64_t since_ns, uint32_t max_points,
+		 struct raw_capture *raw, struct error *err)
 {
 	if (first == history->count)
 		return 0;
-	AUTO_MERGER struct merger merger = {.is_one_jvm = true, .most_points = most_points};
+	AUTO_MERGER struct merger merger = {.is_one_jvm = true, .max_points = max_points};
 	for (size_t i = first; i < history->count; i++) {
 		const struct segment *segment = history->segments[i];
 		const struct model *model = &segment->raw.model;

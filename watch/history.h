@@ -5,7 +5,7 @@
 #ifndef JDIAG_WATCH_HISTORY_H
 #define JDIAG_WATCH_HISTORY_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 
 #define HISTORY_MAX_SEGMENTS 2048
 

@@ -132,7 +132,7 @@ static int find_kind(const char *name, struct trigger *trigger, struct error *er
 		err, ERROR_USAGE,
 		"choose cpu, cores, heap, gc, throttled, threads, blocked, deadlock, stall or exit",
 		"there is no such trigger");
-	return suggestion.best ? error_advise(err, "did you mean %s?", suggestion.best) : -1;
+	return suggestion.best ? error_set_next(err, "did you mean %s?", suggestion.best) : -1;
 }
 
 static int parse_threshold(char **at, struct trigger *trigger, struct error *err)

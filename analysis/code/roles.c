@@ -60,7 +60,7 @@ static int add_patterns(struct roles *roles, const char *key, const json_t *list
 					 "use * to cover a whole class or package",
 					 "the limit is %d patterns of %d bytes", ROLES_MAX_PATTERNS,
 					 ROLES_MAX_PATTERN_BYTES);
-		string_id id = strings_intern(&roles->texts, STRING_OWN, text, strlen(text));
+		string_id id = strings_intern(&roles->texts, STRING_TRUSTED, text, strlen(text));
 		size_t fixed = strcspn(text, "*");
 		struct pattern pattern = {strings_get(&roles->texts, id)->text, 1U << bit,
 					  first_bytes(text, fixed),

@@ -27,7 +27,8 @@ static const char *find_skip_reason(const struct diff *diff, enum profile_kind k
 			   *after = model_of(diff, SIDE_AFTER);
 	if (!before->profiles[kind].taken || !after->profiles[kind].taken)
 		return before->profiles[kind].taken ? "only before" : "only after";
-	if (kind == PROFILE_WALL && model_wall_is_of_waits(before) != model_wall_is_of_waits(after))
+	if (kind == PROFILE_WALL &&
+	    model_wall_has_only_waits(before) != model_wall_has_only_waits(after))
 		return "one has only JFR's waits";
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = diff->verdicts[side]->study.view;

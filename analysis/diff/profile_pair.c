@@ -105,7 +105,7 @@ static void add_sample(struct profile_pair *pair, const struct profile_pair_sour
 	struct estimate *estimate = &estimates.sides[scale->side];
 	double effective_samples = scale->guessed_weight > 0
 					   ? MAX((double)sample->weight / scale->guessed_weight, 1)
-					   : sample_draws(sample);
+					   : sample_effective_count(sample);
 	estimate->level = (double)sample->weight * scale->per_weight;
 	estimate->variance = estimate->level * estimate->level / effective_samples;
 

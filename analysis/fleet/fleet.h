@@ -6,7 +6,7 @@
 #define JDIAG_ANALYSIS_FLEET_FLEET_H
 
 #include "analysis/verdict.h"
-#include "core/figures.h"
+#include "core/format.h"
 
 #define FLEET_MAX_CAPTURES 20000
 #define TREND_MAX_STEPS 8
@@ -94,6 +94,6 @@ int fleet_analyse(struct fleet *fleet, struct verdict *merged, struct error *err
 
 const char *key_metric_json_key(enum key_metric metric); /* "cpu_cores" */
 const char *key_metric_name(enum key_metric metric);	 /* "CPU" */
-struct figure key_metric_format(enum key_metric metric, double value);
+struct formatted key_metric_format(enum key_metric metric, double value);
 
 #endif

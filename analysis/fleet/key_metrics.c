@@ -29,15 +29,15 @@ double key_metric_min_change(enum key_metric metric)
 	return metrics[metric].min_change;
 }
 
-struct figure key_metric_format(enum key_metric metric, double value)
+struct formatted key_metric_format(enum key_metric metric, double value)
 {
-	struct figure figure = {"-"};
+	struct formatted figure = {"-"};
 	if (value < 0)
 		return figure;
 	if (metric == KEY_METRIC_LIVE_HEAP)
-		return figure_bytes(value);
+		return format_bytes(value);
 	if (metric == KEY_METRIC_ALLOCATION)
-		snprintf(figure.text, sizeof figure.text, "%.20s/s", figure_bytes(value).text);
+		snprintf(figure.text, sizeof figure.text, "%.20s/s", format_bytes(value).text);
 	else
 		snprintf(figure.text, sizeof figure.text, "%.*f",
 			 metric == KEY_METRIC_CPU ? 2 : metric == KEY_METRIC_WORKING, value);

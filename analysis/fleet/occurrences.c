@@ -34,8 +34,8 @@ static void report(struct fleet *fleet, const struct summary *summary)
 	struct finding finding = summary->worst->worst;
 	finding_lead_with(&finding,
 			  finding_say(&fleet->texts, "In %s of %s%s. This is from the one of %s.",
-				      figure_count(summary->captures).text,
-				      figure_of(fleet->captures.count, "artifact").text,
+				      format_count(summary->captures).text,
+				      format_plural(fleet->captures.count, "artifact").text,
 				      buffer_text(&where),
 				      clock_format_utc(summary->worst->worst_unix_ns, time)));
 	fleet_add_finding(fleet, &finding, summary->worst->site);

@@ -106,7 +106,7 @@ static void report_growth(struct fleet *fleet, struct finding *finding, const st
 	finding->severity = SEVERITY_WARNING;
 	finding->evidence[finding->evidence_count++] =
 		finding_say(&fleet->texts, "From %s to %s in %s, and with hardly a step back.",
-			    first, last, figure_age(trend->step_ns * (int64_t)trend->steps).text);
+			    first, last, format_age(trend->step_ns * (int64_t)trend->steps).text);
 	fleet_add_finding(fleet, finding, finding->cause_count ? finding->causes[0] : NULL);
 }
 
@@ -151,8 +151,8 @@ static int fill_methods(struct fleet *fleet, struct error *err)
 			.cause_count = 1,
 			.profile = PROFILE_CPU,
 			.next = "see whether it works through something that only grows."};
-		report_growth(fleet, &finding, trend, figure_share(rise.first, 1).text,
-			      figure_share(rise.last, 1).text);
+		report_growth(fleet, &finding, trend, format_percent(rise.first, 1).text,
+			      format_percent(rise.last, 1).text);
 	}
 	return 0;
 }

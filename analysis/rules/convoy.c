@@ -125,8 +125,8 @@ static void describe_holder(struct inquiry *inquiry, struct finding *finding,
 		      say_who(inquiry, holders),
 		      strstr(say_who(inquiry, holders), " such as ") ? " in turn" : "",
 		      say_share(inquiry, there, read),
-		      figure_of((uint64_t)MAX(looks + 0.5, 1),
-				inquiry->study->is_timed ? "sample" : "look")
+		      format_plural((uint64_t)MAX(looks + 0.5, 1),
+				    inquiry->study->is_timed ? "sample" : "look")
 			      .text,
 		      say_trail(inquiry, holder->stack, holder->stance.site));
 	name_cause(inquiry, finding, find_pivot(inquiry->cast, holder, waiting_site));

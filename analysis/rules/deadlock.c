@@ -268,10 +268,10 @@ static void report_cycle(struct graph *graph, uint32_t first)
 	double threads;
 	uint32_t behind = explain_the_caught(graph, first, &threads) - members;
 	finding->title = say(inquiry, "%s of %s", is_guess ? "Probable deadlock" : "Deadlock",
-			     figure_of(members, "thread").text);
+			     format_plural(members, "thread").text);
 	if (behind)
 		give_evidence(inquiry, finding, "%s stuck behind it",
-			      figure_of(behind, "more thread").text);
+			      format_plural(behind, "more thread").text);
 	if (!is_in_jvm_report(graph, first))
 		give_evidence(inquiry, finding, "The dump's own deadlock report does not have it");
 	finding->next = "It will not clear: restart the JVM. Then take the locks in one order.";

@@ -34,9 +34,9 @@ void heap_mention_churn(struct inquiry *inquiry, struct finding *finding, method
 	if (spot.heaviest)
 		give_evidence(inquiry, finding, "%s allocates %s/s, %s of all (%s)",
 			      say_place(inquiry, spot.heaviest->stance.site),
-			      figure_bytes(rate_at(inquiry, spot)).text,
+			      format_bytes(rate_at(inquiry, spot)).text,
 			      say_share(inquiry, spot.weight, inquiry->allocating.weight),
-			      figure_of(spot.samples, "sample").text);
+			      format_plural(spot.samples, "sample").text);
 }
 
 static struct finding *report_churn(struct inquiry *inquiry, stack_id site, enum severity severity)
@@ -85,7 +85,7 @@ static struct finding *report_collector(struct inquiry *inquiry, bool is_full)
 					   say_method(inquiry, sight->stance.site)),
 				       "Remove the call, or run with -XX:+DisableExplicitGC.");
 		give_evidence(inquiry, finding, "%s at %s",
-			      figure_of(forcing.samples, "sample").text,
+			      format_plural(forcing.samples, "sample").text,
 			      say_trail(inquiry, sight->stack, sight->stance.site));
 		name_causes(inquiry, finding, sight->stance.site);
 		return finding;
@@ -124,7 +124,7 @@ void rule_gc(struct inquiry *inquiry)
 	inquiry->check->has_found = true;
 	give_evidence(
 		inquiry, finding, "%s pause the JVM for %s of the time%s",
-		figure_of((uint64_t)MAX(load->collections, 0), "collection").text,
+		format_plural((uint64_t)MAX(load->collections, 0), "collection").text,
 		say_share(inquiry, load->gc_share, 1),
 		inquiry->gc_cores >= 0.05
 			? say(inquiry, ", and the collector uses %.1f cores", inquiry->gc_cores)
@@ -132,9 +132,9 @@ void rule_gc(struct inquiry *inquiry)
 	if (load->heap_floor > 0 && load->heap_limit > 0)
 		give_evidence(inquiry, finding,
 			      "After them %s of %s is still in use, %s more than at first",
-			      figure_bytes(load->heap_floor).text,
-			      figure_bytes(load->heap_limit).text,
-			      figure_bytes(MAX(load->heap_floor_growth, 0)).text);
+			      format_bytes(load->heap_floor).text,
+			      format_bytes(load->heap_limit).text,
+			      format_bytes(MAX(load->heap_floor_growth, 0)).text);
 	AUTO_PARTY struct party held = gather_held(inquiry->study, false);
 	party_explain(&held);
 	finding->share_of = "the time";
@@ -182,7 +182,7 @@ void rule_churn(struct inquiry *inquiry)
 		report_churn(inquiry, site, is_costly ? SEVERITY_WARNING : SEVERITY_NOTE);
 	if (is_costly) {
 		give_evidence(inquiry, finding, "It takes %.1f cores (%s), mostly at %s",
-			      cpu.weight, figure_of(cpu.samples, "sample").text,
+			      cpu.weight, format_plural(cpu.samples, "sample").text,
 			      say_trail(inquiry, cpu.heaviest->stack, cpu.heaviest->stance.site));
 		finding->share_of = "Java CPU time";
 		finding->share = cpu.weight / inquiry->running.weight;

@@ -154,7 +154,7 @@ static void describe(struct inquiry *inquiry, struct finding *finding, struct sp
 		      inquiry->study->is_scaled && is_sampled
 			      ? say(inquiry, ", %.1f cores", spot.weight)
 			      : "",
-		      figure_of(spot.samples, is_sampled ? "sample" : "sighting").text,
+		      format_plural(spot.samples, is_sampled ? "sample" : "sighting").text,
 		      say_trail(inquiry, heaviest->stack, heaviest->stance.site));
 	name_causes(inquiry, finding, heaviest->stance.site);
 

@@ -70,7 +70,7 @@ static const char *say_outlook(struct inquiry *inquiry, double rate)
 		return "";
 	double left_ns = MIN(MAX(load->heap_limit - load->heap_floor, 0) / rate, 1e8) * 1e9;
 	return say(inquiry, "; if none is freed, the heap of %s is full in %s",
-		   figure_bytes(load->heap_limit).text, figure_age((int64_t)left_ns).text);
+		   format_bytes(load->heap_limit).text, format_age((int64_t)left_ns).text);
 }
 
 static void report_leak(struct inquiry *inquiry, const struct cohort *worst,
@@ -87,11 +87,11 @@ static void report_leak(struct inquiry *inquiry, const struct cohort *worst,
 			  "heap falls back then."
 			: "Too few samples to be sure: capture for longer.");
 	give_evidence(inquiry, finding, "%s of %s (%s) outlived a collection, from %s",
-		      figure_bytes(worst->surviving).text, say_class(inquiry, worst->class),
-		      figure_of(worst->survivors, "sample").text,
+		      format_bytes(worst->surviving).text, say_class(inquiry, worst->class),
+		      format_plural(worst->survivors, "sample").text,
 		      say_trail(inquiry, worst->stack, site));
 	double rate = all->surviving / tested_ns * 1e9;
-	give_evidence(inquiry, finding, "That method keeps %s/s%s", figure_bytes(rate).text,
+	give_evidence(inquiry, finding, "That method keeps %s/s%s", format_bytes(rate).text,
 		      say_outlook(inquiry, rate));
 	name_causes(inquiry, finding, site);
 }

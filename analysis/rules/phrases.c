@@ -99,7 +99,8 @@ void name_sites(struct inquiry *inquiry, struct finding *finding, const struct p
 const char *say_others(struct inquiry *inquiry, const struct party *party)
 {
 	uint32_t count = party_spread(party).count;
-	return count > 1 ? say(inquiry, " and %s", figure_of(count - 1, "more method").text) : "";
+	return count > 1 ? say(inquiry, " and %s", format_plural(count - 1, "more method").text)
+			 : "";
 }
 
 const char *say_sites(struct inquiry *inquiry, const struct party *party)
@@ -199,7 +200,7 @@ const char *say_threads(struct inquiry *inquiry, double threads)
 	uint64_t whole = (uint64_t)(threads + 0.5);
 	if (threads >= 4.5 ||
 	    (whole && threads - (double)whole < 0.05 && (double)whole - threads < 0.05))
-		return say(inquiry, "%s", figure_of(whole, "thread").text);
+		return say(inquiry, "%s", format_plural(whole, "thread").text);
 	return say(inquiry, "%.*f threads", threads < 0.095 ? 2 : 1, threads);
 }
 
@@ -216,25 +217,25 @@ const char *say_who(struct inquiry *inquiry, const struct party *party)
 		return party->people.count > 1 ? "several threads" : "a thread";
 	if (share >= 0.8)
 		return say(inquiry, "\"%s\"", name);
-	return say(inquiry, "%s such as \"%s\"", figure_of(party->people.count, "thread").text,
+	return say(inquiry, "%s such as \"%s\"", format_plural(party->people.count, "thread").text,
 		   name);
 }
 
 const char *say_waits(struct inquiry *inquiry, const struct party *party)
 {
 	const struct study *study = inquiry->study;
-	struct figure samples = figure_of(
+	struct formatted samples = format_plural(
 		party->samples, party_typical(party)->is_from_dump ? "sighting" : "sample");
 	if (party->still > party->waiting / 2 && party->waits)
 		return say(inquiry, "no progress in %s (%s)",
-			   figure_time((double)study->duration_ns).text, samples.text);
+			   format_time((double)study->duration_ns).text, samples.text);
 	if (party->still > party->waiting / 2)
 		return say(inquiry, "there in every dump (%s)", samples.text);
 	if (!party->waits || party->slow < party->waiting / 2)
 		return say(inquiry, "%s", samples.text);
 	return say(inquiry, "%s a wait, longest %s (%s)",
-		   figure_time(party->waited_ns / (double)party->waits).text,
-		   figure_time((double)party->longest_ns).text, samples.text);
+		   format_time(party->waited_ns / (double)party->waits).text,
+		   format_time((double)party->longest_ns).text, samples.text);
 }
 
 void mention_saturation(struct inquiry *inquiry, struct finding *finding, const struct party *party)
@@ -244,9 +245,9 @@ void mention_saturation(struct inquiry *inquiry, struct finding *finding, const 
 	    (pool->backlog < 1 && (pool->size < 2 || party->in_requests <= 0)))
 		return;
 	give_evidence(inquiry, finding, "The pool %s has %s and none is free%s",
-		      say_pool(inquiry, pool), figure_of(pool->size, "thread").text,
+		      say_pool(inquiry, pool), format_plural(pool->size, "thread").text,
 		      pool->backlog < 1
 			      ? ""
 			      : say(inquiry, "; its queue holds %s",
-				    figure_of((uint64_t)(pool->backlog + 0.5), "task").text));
+				    format_plural((uint64_t)(pool->backlog + 0.5), "task").text));
 }

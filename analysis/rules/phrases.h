@@ -7,7 +7,7 @@
 #define JDIAG_ANALYSIS_RULES_PHRASES_H
 
 #include "analysis/rules/inquiry.h"
-#include "core/figures.h"
+#include "core/format.h"
 
 PRINTF_LIKE(2) const char *say(struct inquiry *inquiry, const char *format, ...);
 PRINTF_LIKE(3)

@@ -40,7 +40,7 @@ static void blame_runners(struct inquiry *inquiry, struct finding *finding)
 		give_evidence(inquiry, finding, "Running meanwhile: %s at %s (%s)",
 			      say_who(inquiry, &runners),
 			      say_trail(inquiry, sight->stack, sight->stance.site),
-			      figure_of(runners.samples, "sample").text);
+			      format_plural(runners.samples, "sample").text);
 		name_causes(inquiry, finding, sight->stance.site);
 	} else if (are_named) {
 		give_evidence(inquiry, finding, "Still running: \"%s\"",
@@ -89,8 +89,8 @@ void rule_safepoint(struct inquiry *inquiry)
 			      "All other threads are stopped until the running one gets there");
 	else
 		give_evidence(inquiry, finding, "The JVM waited %s for threads to stop, at %s",
-			      figure_time(seconds * 1e9).text,
-			      figure_of((uint64_t)MAX(load->safepoints, 1), "safepoint").text);
+			      format_time(seconds * 1e9).text,
+			      format_plural((uint64_t)MAX(load->safepoints, 1), "safepoint").text);
 	blame_runners(inquiry, finding);
 	finding->share_of = "the time";
 	finding->share = is_stuck ? 1 : MIN(load->safepoint_share, 1);
@@ -118,7 +118,7 @@ void rule_throttling(struct inquiry *inquiry)
 	give_evidence(inquiry, finding,
 		      "Throttled in %s of periods, for %s in all, at a limit of %g cores",
 		      say_share(inquiry, load->throttled_share, 1),
-		      figure_time(MAX(load->throttled_ns, 0)).text, load->available_cores);
+		      format_time(MAX(load->throttled_ns, 0)).text, load->available_cores);
 }
 
 /* Threads are ready to run, the JVM has cores to spare on paper, and yet they do not run. */
@@ -158,13 +158,13 @@ void rule_memory_limit(struct inquiry *inquiry)
 			model_fact(inquiry->model, FACT_MEMORY_LIMIT_SHARED)
 				? "The pod or slice that it is in uses"
 				: "The container uses",
-			figure_bytes(load->working_set).text, figure_bytes(load->memory_limit).text,
+			format_bytes(load->working_set).text, format_bytes(load->memory_limit).text,
 			load->heap_committed > 0 ? say(inquiry, ", of which the heap has %s",
-						       figure_bytes(load->heap_committed).text)
+						       format_bytes(load->heap_committed).text)
 						 : "");
 	if (load->oom_kills > 0) {
 		give_evidence(inquiry, finding, "%s in its cgroup during the capture",
-			      figure_of((uint64_t)load->oom_kills, "OOM kill").text);
+			      format_plural((uint64_t)load->oom_kills, "OOM kill").text);
 		finding->severity = SEVERITY_CRITICAL;
 	}
 }

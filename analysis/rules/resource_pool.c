@@ -155,7 +155,7 @@ static void describe_holders(struct inquiry *inquiry, struct finding *finding,
 	}
 	give_evidence(inquiry, finding, "Held by %s at a time (%s), mostly at %s",
 		      say_threads(inquiry, holders->threads),
-		      figure_of(holders->samples, "sample").text,
+		      format_plural(holders->samples, "sample").text,
 		      say_trail(inquiry, holder->stack, holder->stance.site));
 	if (holder->stance.doing == DOING_POOL)
 		finding->next = "Each holder waits for a second one, so none is given back: pass "

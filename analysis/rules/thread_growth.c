@@ -183,9 +183,9 @@ static void report(struct census *census, const struct kind *kind)
 					: say(inquiry, "Threads \"%s\" grow in number", pattern),
 			       "Share one pool or timer, or shut each down after use.");
 	give_evidence(inquiry, finding, "%s more at the end than at the start%s",
-		      figure_of((uint64_t)growth_of(kind), "thread").text,
+		      format_plural((uint64_t)growth_of(kind), "thread").text,
 		      kind->started ? say(inquiry, "; %s were started",
-					  figure_count((uint64_t)kind->started).text)
+					  format_count((uint64_t)kind->started).text)
 				    : "");
 
 	const char *task = model_text(inquiry->model, kind->task);

@@ -80,7 +80,7 @@ static struct finding *report_saturation(struct inquiry *inquiry, const struct p
 	mention_saturation(inquiry, finding, workers);
 	give_evidence(inquiry, finding, "Its time goes mostly to %s (%s)",
 		      say_trail(inquiry, sight->stack, sight->stance.site),
-		      figure_of(workers->samples, "sample").text);
+		      format_plural(workers->samples, "sample").text);
 	return finding;
 }
 

@@ -354,7 +354,7 @@ static void choose_sources(struct intake *intake)
 
 	bool has_wall = view->totals[PROFILE_WALL].total > 0;
 	intake->takes[PROFILE_WALL] = has_wall;
-	intake->has_only_waits = has_wall && model_wall_is_of_waits(model);
+	intake->has_only_waits = has_wall && model_wall_has_only_waits(model);
 	intake->takes[PROFILE_CPU] =
 		(!has_wall || intake->has_only_waits) && view->totals[PROFILE_CPU].total > 0;
 	intake->takes[PROFILE_LOCK] = !has_wall && view->totals[PROFILE_LOCK].total > 0;

@@ -60,7 +60,7 @@ static int read_private(struct cursor in, struct age_identity *identity, struct 
 	struct cursor type = take_string(&public);
 	struct span name = span_over(type.at, type.left);
 	if (in.failed || type.failed || memcmp(magic, PRIVATE_MAGIC, sizeof PRIVATE_MAGIC) != 0 ||
-	    type.left > TYPE_SHOWN_BYTES || !span_is_made_of(name, "-@."))
+	    type.left > TYPE_SHOWN_BYTES || !span_is_alnum_or(name, "-@."))
 		return refuse_damage(err);
 	if (!says(type, SSH_KEY_TYPE))
 		return error_set(

@@ -7,7 +7,7 @@
 
 #include "artifact/artifact.h"
 #include "artifact/digest.h"
-#include "artifact/members/json.h"
+#include "core/json.h"
 
 #define MANIFEST_MEMBER "manifest.json"
 #define MANIFEST_MAX_BYTES ((size_t)16 << 20)
@@ -32,7 +32,7 @@ int manifest_parse(const void *bytes, size_t count, json_t **manifest, struct er
 /* Checks that each member that it lists is in `members`, unchanged. */
 int manifest_verify(const json_t *manifest, const struct table *members, struct error *err);
 
-int manifest_read_label(const json_t *manifest, struct label *label, struct error *err);
+int manifest_read_label(const json_t *manifest, struct retention_label *label, struct error *err);
 
 /* Sets the capture's header, facts, outcomes and the quality of its profiles. */
 int manifest_read(const json_t *manifest, struct raw_capture *raw, struct redaction *redaction,

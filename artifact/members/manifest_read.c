@@ -54,18 +54,18 @@ int manifest_verify(const json_t *manifest, const struct table *members, struct 
 	return 0;
 }
 
-int manifest_read_label(const json_t *manifest, struct label *label, struct error *err)
+int manifest_read_label(const json_t *manifest, struct retention_label *label, struct error *err)
 {
-	*label = (struct label){0};
+	*label = (struct retention_label){0};
 	const char *key;
 	json_t *value;
 	json_object_foreach(json_object_get(manifest, "label"), key, value)
 	{
 		const char *text = json_string_value(value);
-		if (text && label_set(label, key, text, err) < 0)
+		if (text && retention_label_set(label, key, text, err) < 0)
 			return -1;
 	}
-	return label_check(label, err);
+	return retention_label_check(label, err);
 }
 
 static void read_capture(struct json_state *state, const json_t *root, struct model *model)
@@ -154,7 +154,7 @@ static void read_profiles(struct json_state *state, const json_t *root, struct m
 		const json_t *row = json_get(state, profiles, profile_name(kind), JSON_OBJECT);
 		model->profiles[kind] = (struct profile){
 			.taken = row != NULL,
-			.engine = model_intern(model, STRING_OWN,
+			.engine = model_intern(model, STRING_TRUSTED,
 					       json_get_text(state, row, "engine")),
 			.interval = json_get_count(state, row, "interval", INT64_MAX),
 			.duration_ns = json_get_count(state, row, "duration_ns", INT64_MAX),

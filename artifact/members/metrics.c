@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "artifact/members/json.h"
 #include "core/cursor.h"
+#include "core/json.h"
 
 /* So that what is written is always within METRICS_MAX_SERIES_BYTES; the rest starts a new one. */
 #define SERIES_MAX_POINTS 65536

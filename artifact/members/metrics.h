@@ -2,7 +2,7 @@
 #ifndef JDIAG_ARTIFACT_MEMBERS_METRICS_H
 #define JDIAG_ARTIFACT_MEMBERS_METRICS_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/sink.h"
 
 #define METRICS_MEMBER "metrics.json"

@@ -5,7 +5,7 @@
 #include "cli/request.h"
 #include "cli/result_output.h"
 #include "cli/select_jvm.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/secret.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -48,7 +48,7 @@ static int pass_gate(struct raw_capture *raw, struct buffer *recording, const st
 		return -1;
 	if (recording->length)
 		redact_recording(recording, &gate, raw);
-	return gate_admit(&gate, raw, capture, err);
+	return gate_redact(&gate, raw, capture, err);
 }
 
 /* For a capture that has an artifact and no verdict. */
@@ -123,8 +123,8 @@ static int prepare_page(const struct options *options, struct console *console, 
 		return error_set(err, ERROR_USAGE, "for example: --html report.html",
 				 "--html needs a file of its own");
 	if (result_prepare(page, "--html", options->html, console, err) < 0)
-		return error_advise(err,
-				    "give --html a new file in a folder that you can write to");
+		return error_set_next(err,
+				      "give --html a new file in a folder that you can write to");
 	return 0;
 }
 
@@ -138,7 +138,7 @@ static int write_page(const struct buffer *html, struct result *page, struct con
 	if (result_write(page, html, &err) == 0) {
 		diagnostics_notice(&console->diag,
 				   "Wrote %s (%s, NOT encrypted): open it in a browser",
-				   page->output.path, figure_bytes((double)html->length).text);
+				   page->output.path, format_bytes((double)html->length).text);
 		return status;
 	}
 	diagnostics_warn(&console->diag,

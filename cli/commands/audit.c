@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "artifact/input_file.h"
-#include "artifact/members/json.h"
 #include "cli/commands.h"
-#include "core/figures.h"
+#include "core/format.h"
+#include "core/json.h"
 #include "core/text.h"
 
 #define MAX_FAULTS_TOLD 20
@@ -125,7 +125,8 @@ static int conclude_check(struct job *job, struct error *err)
 		json_append(&job->out, root, JSON_INDENT(2));
 		buffer_append_byte(&job->out, '\n');
 	} else if (is_sound) {
-		buffer_printf(&job->out, "Intact: %s.%s%s\n", figure_of(job->lines, "line").text,
+		buffer_printf(&job->out, "Intact: %s.%s%s\n",
+			      format_plural(job->lines, "line").text,
 			      job->lines ? " The last has the hash " : "", job->last);
 	}
 	if (job->state.no_memory)
@@ -137,7 +138,7 @@ static int conclude_check(struct job *job, struct error *err)
 	if (job->faults)
 		return error_set(
 			err, ERROR_MALFORMED, next, "the audit log was altered, at %s of %s",
-			figure_count(job->faults).text, figure_of(job->lines, "line").text);
+			format_count(job->faults).text, format_plural(job->lines, "line").text);
 	return lacks ? error_set(
 			       err, ERROR_MALFORMED, next,
 			       "no line has the expected hash: the log was cut short or rewritten")

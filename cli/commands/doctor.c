@@ -19,7 +19,7 @@ int doctor_run(struct invocation *invocation, struct error *err)
 
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (collect_doctor(&request, &raw, err) < 0 ||
-	    gate_pass(&raw, &invocation->policy, &capture, err) < 0)
+	    gate_redact_once(&raw, &invocation->policy, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer out = {0};
 	if (options->format != FORMAT_JSON)

@@ -4,7 +4,7 @@
 #include "artifact/envelope.h"
 #include "artifact/unpack.h"
 #include "cli/capture.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "input/load.h"
 #include "redact/gate.h"
 #include "retention/access.h"
@@ -38,7 +38,7 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 		uint64_t before = count_changes(capture);
 		AUTO_GATE struct gate gate;
 		gate_init(&gate, policy);
-		if (gate_readmit(&gate, &capture, err) < 0)
+		if (gate_redact_again(&gate, &capture, err) < 0)
 			return -1;
 		/* A histogram's names are not in the capture, so its policy's name must tell. */
 		const char *name = json_string_value(stored_policy(artifact, "name"));
@@ -90,12 +90,12 @@ static int extract_heap(struct invocation *invocation, const char *path, struct 
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
 	AUTO_AGE_OPENER struct age_opener opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
-	struct label label;
+	struct retention_label label;
 	measure(file->stored.fd, file->sha256);
 	opening_attempt(invocation, file->sha256);
 	if (keys_find_identities(invocation->options, &keys, err) < 0 ||
 	    envelope_open_stream(&file->bytes, file->stream, &keys, &label, &opener, err) < 0 ||
-	    label_check(&label, err) < 0)
+	    retention_label_check(&label, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	age_keyring_deinit(&keys);
 	const struct policy *policy = &invocation->policy;
@@ -133,7 +133,7 @@ int extract_run(struct invocation *invocation, struct error *err)
 
 	char expires[CLOCK_TEXT_BYTES];
 	diagnostics_notice(&console->diag, "Extracted %s to %s. %s not encrypted; delete %s by %s.",
-			   figure_of((unsigned)count, "file").text, folder,
+			   format_plural((unsigned)count, "file").text, folder,
 			   count == 1 ? "It is" : "They are", count == 1 ? "it" : "them",
 			   clock_format_utc(invocation->audit.label.expires_unix_ns, expires));
 	return STATUS_DONE;

@@ -1,12 +1,12 @@
 /* jdiag heapdump: a class histogram, or a scrubbed and sealed heap dump. */
-#include "artifact/members/json.h"
 #include "cli/capture.h"
 #include "cli/confirm.h"
 #include "cli/redact_binary.h"
 #include "cli/select_jvm.h"
 #include "cli/signals.h"
 #include "collectors/kubernetes.h"
-#include "core/figures.h"
+#include "core/format.h"
+#include "core/json.h"
 #include "report/json.h"
 #include "report/text/histogram.h"
 
@@ -109,7 +109,7 @@ static int take_histogram(struct job *job, struct error *err)
 	struct histogram histogram = {0};
 	int status = -1;
 	if (ask_consent(job, err) == 0 && heap_take_histogram(job->session, &histogram, err) == 0 &&
-	    gate_pass(&job->raw, &job->invocation->policy, &job->capture, err) == 0) {
+	    gate_redact_once(&job->raw, &job->invocation->policy, &job->capture, err) == 0) {
 		bool is_brief = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
 		histogram_append_text(job->capture, &histogram,
 				      is_brief ? ROWS_ON_A_TERMINAL : UINT32_MAX, &job->text);
@@ -160,7 +160,7 @@ static int append_record(const struct seal *seal, struct buffer *out, struct err
 static void append_receipt(struct job *job, int64_t took_ns)
 {
 	struct buffer *out = &job->text;
-	buffer_printf(out, "The JVM took %s over it.\n", figure_time((double)took_ns).text);
+	buffer_printf(out, "The JVM took %s over it.\n", format_time((double)took_ns).text);
 	seal_append_wrote(&job->seal, out);
 	buffer_printf(out, "SHA-256 %s\n", job->seal.sha256);
 	if (!seal_file(&job->seal) || job->options->plaintext)
@@ -180,8 +180,8 @@ static int take_dump(struct job *job, struct error *err)
 					job->estimate.storage_bytes};
 	if (heap_file_init(&file, &job->site, err) < 0 ||
 	    append_record(&job->seal, &record, err) < 0 || scrub(job, &file, &took_ns, err) < 0 ||
-	    heap_file_finish(&file, &gate.passage, buffer_text(&record), err) < 0 ||
-	    gate_admit(&gate, &job->raw, &job->capture, err) < 0 ||
+	    heap_file_finish(&file, &gate.redact_hook, buffer_text(&record), err) < 0 ||
+	    gate_redact(&gate, &job->raw, &job->capture, err) < 0 ||
 	    seal_write_heap(&job->seal, job->capture, &file, err) < 0)
 		return -1;
 	int status = rewriting_tell_of_heap(&file.hprof.tally, &job->text, job->console);

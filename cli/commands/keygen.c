@@ -16,8 +16,8 @@ static int create_at(const char *path, struct console *console, struct age_recip
 				 "%s is a folder", path);
 	if (keys_create(path, recipient, err) < 0) {
 		if (err->code == ERROR_BUSY)
-			error_advise(err, "choose another name: replacing a key would lose every "
-					  "artifact that is sealed to it");
+			error_set_next(err, "choose another name: replacing a key would lose every "
+					    "artifact that is sealed to it");
 		return -1;
 	}
 	if (!output_is_stdout(path))

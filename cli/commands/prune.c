@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/commands.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "retention/delete.h"
 #include "retention/expiry.h"
@@ -159,22 +159,22 @@ static void summarise(const struct job *job)
 	AUTO_BUFFER struct buffer text = {0};
 	if (job->invocation->options->deletes)
 		buffer_printf(&text, "Deleted %s.",
-			      figure_of(counts[PRUNE_EXPIRED], "artifact").text);
+			      format_plural(counts[PRUNE_EXPIRED], "artifact").text);
 	else
 		buffer_printf(&text, "%s expired%s.",
-			      figure_of(counts[PRUNE_EXPIRED], "artifact").text,
+			      format_plural(counts[PRUNE_EXPIRED], "artifact").text,
 			      counts[PRUNE_EXPIRED] ? "; nothing is deleted without --delete" : "");
 	const char *lead = " Left alone: ";
 	for (enum prune_state state = PRUNE_EXPIRED; state-- > 0;) {
 		if (!counts[state])
 			continue;
-		buffer_printf(&text, "%s%s %s", lead, figure_count(counts[state]).text,
+		buffer_printf(&text, "%s%s %s", lead, format_count(counts[state]).text,
 			      fate_names[state]);
 		lead = ", ";
 	}
 	if (job->folders)
 		buffer_printf(&text, "%s%s (see --recursive)", lead,
-			      figure_of(job->folders, "folder").text);
+			      format_plural(job->folders, "folder").text);
 	diagnostics_notice(&job->invocation->console->diag, "%s", buffer_text(&text));
 }
 

@@ -1,7 +1,7 @@
 /* jdiag ps: the JVMs in sight. */
-#include "artifact/members/json.h"
 #include "cli/select_jvm.h"
 #include "core/clock.h"
+#include "core/json.h"
 
 static const char *text_or_null(const struct model *model, string_id id)
 {

@@ -1,7 +1,7 @@
 /* jdiag pseudonym: what the holder of a lasting key may ask. */
 #include "cli/commands.h"
 #include "core/encoding.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/secret.h"
 
 #define INPUT_MAX_BYTES ((size_t)64 << 20)
@@ -43,7 +43,7 @@ int pseudonym_run(struct invocation *invocation, struct error *err)
 				      : append_of_input(&invocation->policy, &out, err);
 	if (count < 0)
 		return -1;
-	const struct figure what = figure_of((uint64_t)count, "value");
+	const struct formatted what = format_plural((uint64_t)count, "value");
 	if (audit_log_add(&invocation->audit, &(struct audit_event){"lookup", .what = what.text},
 			  err) < 0)
 		return -1;

@@ -1,6 +1,6 @@
 /* jdiag push: the profiles of artifacts, to Pyroscope. */
 #include "cli/commands.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "input/artifacts.h"
 #include "input/load.h"
 #include "push/client.h"
@@ -43,12 +43,12 @@ int push_run(struct invocation *invocation, struct error *err)
 	int result = artifacts_tour(invocation, &tour, err);
 	if (job.sent)
 		diagnostics_notice(&invocation->console->diag, "Sent %s in %s.",
-				   figure_of(job.sent, "artifact").text,
-				   figure_of(job.requests, "request").text);
+				   format_plural(job.sent, "artifact").text,
+				   format_plural(job.requests, "request").text);
 	if (job.empty || tour.expired)
 		diagnostics_notice(&invocation->console->diag,
 				   "Left out: %s with no samples that the others lack, %s expired.",
-				   figure_count(job.empty).text, figure_count(tour.expired).text);
+				   format_count(job.empty).text, format_count(tour.expired).text);
 	if (result < 0)
 		return -1;
 	if (!job.sent)

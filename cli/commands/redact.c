@@ -1,7 +1,7 @@
 /* jdiag redact: files that were made elsewhere, written again without what may be secret. */
 #include "cli/capture.h"
 #include "cli/redact_binary.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "formats/threaddump/threaddump.h"
 #include "input/load.h"
 #include "report/text.h"
@@ -29,15 +29,15 @@ static void tell_what_was_done(const struct capture *capture, uint64_t other_lin
 	}
 	AUTO_BUFFER struct buffer lines = {0};
 	buffer_printf(&lines, "Read %s with %s.\n",
-		      figure_of(model_dump_count(model), "thread dump").text,
-		      figure_of(threads, "thread").text);
+		      format_plural(model_dump_count(model), "thread dump").text,
+		      format_plural(threads, "thread").text);
 	report_append_redaction(capture_redaction(capture), &lines);
 	if (other_lines)
 		buffer_printf(&lines, "Left out %s of other text.\n",
-			      figure_of(other_lines, "line").text);
+			      format_plural(other_lines, "line").text);
 	if (withheld)
 		buffer_printf(&lines, "Withheld %s within a dump that did not parse.\n",
-			      figure_of(withheld, "line").text);
+			      format_plural(withheld, "line").text);
 	console_aside(console, &lines);
 }
 

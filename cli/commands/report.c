@@ -4,9 +4,9 @@
 #include "cli/result_output.h"
 #include "core/clock.h"
 #include "core/text.h"
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "formats/jfr/jfr.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
 #include "input/load.h"
 #include "report/json.h"
@@ -159,8 +159,8 @@ static int choose_profile(const struct model *model, enum profile_kind asked,
 				 "the capture has no profile");
 	error_set(err, ERROR_UNSUPPORTED, NULL, "the capture has no %s profile",
 		  profile_name(asked));
-	return taken.length ? error_advise(err, "it has: %s", buffer_text(&taken))
-			    : error_advise(err, "jdiag report FILE shows what it holds");
+	return taken.length ? error_set_next(err, "it has: %s", buffer_text(&taken))
+			    : error_set_next(err, "jdiag report FILE shows what it holds");
 }
 
 /* For the formats that have no place to say that a part of a file could not be read. */

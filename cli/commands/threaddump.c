@@ -117,7 +117,7 @@ int threaddump_run(struct invocation *invocation, struct error *err)
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (capturing_collect(invocation, &seal, &request, &raw, err) < 0 ||
-	    gate_pass(&raw, policy, &capture, err) < 0)
+	    gate_redact_once(&raw, policy, &capture, err) < 0)
 		return -1;
 
 	int status = options->output ? seal_and_print(capture, &roles, &seal, console, err)

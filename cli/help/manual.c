@@ -86,8 +86,8 @@ static void append_options(struct buffer *out, const struct command *command)
 			      row->value_name ? row->value_name : "");
 		value_append_help(&meaning, row);
 		append_entry(out, "", buffer_text(&term), buffer_text(&meaning));
-		buffer_share_failure(out, &term);
-		buffer_share_failure(out, &meaning);
+		buffer_propagate_failure(out, &term);
+		buffer_propagate_failure(out, &meaning);
 	}
 }
 

@@ -350,11 +350,11 @@ static int refuse_misplaced(const char *spelling, const struct option_row *row,
 	const struct command *owner = command_at((enum command_id)__builtin_ctz(row->commands));
 	if (!command) {
 		error_set(err, ERROR_USAGE, NULL, "%s needs a command before it", spelling);
-		return error_advise(err, "for example: jdiag %s %s", owner->name, spelling);
+		return error_set_next(err, "for example: jdiag %s %s", owner->name, spelling);
 	}
 	error_set(err, ERROR_USAGE, NULL, "%s does not take %s", command->name, spelling);
-	return error_advise(err, "it is an option of %s; see jdiag %s --help", owner->name,
-			    command->name);
+	return error_set_next(err, "it is an option of %s; see jdiag %s --help", owner->name,
+			      command->name);
 }
 
 int option_find(const char *spelling, const struct command *command, const struct option_row **row,
@@ -375,5 +375,5 @@ int option_find(const char *spelling, const struct command *command, const struc
 	if (misplaced)
 		return refuse_misplaced(spelling, misplaced, command, err);
 	error_set(err, ERROR_USAGE, NULL, "unknown option %.60s", spelling);
-	return suggestion.best ? error_advise(err, "did you mean --%s?", suggestion.best) : -1;
+	return suggestion.best ? error_set_next(err, "did you mean --%s?", suggestion.best) : -1;
 }

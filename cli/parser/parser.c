@@ -72,7 +72,7 @@ static bool lacks_a_dash(const char *word)
 static int advise(const struct parser *parser, const char *typed, struct error *err)
 {
 	const char *hint = typed ? hint_for(parser->options->command, typed) : NULL;
-	return hint ? error_advise(err, "%s", hint) : -1;
+	return hint ? error_set_next(err, "%s", hint) : -1;
 }
 
 /* Takes "--name", "--name=value", "--name value", "-x", "-xvalue" or "-x value". */
@@ -217,8 +217,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	if (*err->next)
 		return -1;
 	if (!options->command)
-		return error_advise(err, "see jdiag --help");
-	return error_advise(err, "see jdiag %s --help", options->command->name);
+		return error_set_next(err, "see jdiag --help");
+	return error_set_next(err, "see jdiag %s --help", options->command->name);
 }
 
 void options_deinit(struct options *options)

@@ -46,8 +46,8 @@ static int store_quantity(int64_t *field, const struct option_row *row,
 
 	char min[CLOCK_TEXT_BYTES], max[CLOCK_TEXT_BYTES];
 	error_set(err, ERROR_USAGE, NULL, "--%s %.60s is out of range", row->name, text);
-	return error_advise(err, "give %s from %s to %s", quantity->noun,
-			    quantity->format(row->min, min), quantity->format(row->max, max));
+	return error_set_next(err, "give %s from %s to %s", quantity->noun,
+			      quantity->format(row->min, min), quantity->format(row->max, max));
 }
 
 /* Whether the text that --SIGNAL refused would suit --SIGNAL-interval. */
@@ -77,8 +77,8 @@ static int store_signal(struct signal_option *signal, const struct option_row *r
 	error_set(err, ERROR_USAGE, NULL,
 		  "--%s takes how long to sample for, and %.60s looks like an interval", row->name,
 		  text);
-	return error_advise(err, "to set the interval, use --%s --%s-interval %.60s", row->name,
-			    row->name, text);
+	return error_set_next(err, "to set the interval, use --%s --%s-interval %.60s", row->name,
+			      row->name, text);
 }
 
 static void value_append_choices(struct buffer *out, const struct option_row *row)
@@ -115,10 +115,10 @@ static int store_choice(int *field, const struct option_row *row, const char *te
 
 	error_set(err, ERROR_USAGE, NULL, "there is no --%s %.60s", row->name, text);
 	if (suggestion.best)
-		return error_advise(err, "did you mean %s?", suggestion.best);
+		return error_set_next(err, "did you mean %s?", suggestion.best);
 	AUTO_BUFFER struct buffer choices = {0};
 	value_append_choices(&choices, row);
-	return error_advise(err, "choose %s", buffer_text(&choices));
+	return error_set_next(err, "choose %s", buffer_text(&choices));
 }
 
 static int store_pair(struct text_list *list, const struct option_row *row, const char *text,

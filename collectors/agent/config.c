@@ -210,7 +210,7 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 	/* The first seconds may have been sampled from outside. */
 	struct profile *profile = &session->model->profiles[kind];
 	profile->taken = true;
-	profile->engine = model_intern(session->model, STRING_OWN, engine_of(config, event));
+	profile->engine = model_intern(session->model, STRING_TRUSTED, engine_of(config, event));
 	profile->interval = config->start.interval[event];
 	int64_t configured_ns = MIN(config->start.duration_ns[event], asked->duration_ns);
 	profile->duration_ns += MAX(0, MIN(configured_ns, config->status.time_ns));
@@ -234,7 +234,7 @@ void agent_outcomes_record(const struct agent_config *config, struct capture_ses
 	if (session->request->duration_ns && (config->plan.uses_jvmti || uses_engine)) {
 		struct profile *threads = &session->model->profiles[PROFILE_THREADS];
 		threads->taken = true;
-		threads->engine = model_intern(session->model, STRING_OWN,
+		threads->engine = model_intern(session->model, STRING_TRUSTED,
 					       config->plan.uses_jvmti ? "jvmti" : "copy");
 		threads->duration_ns =
 			MAX(0, MIN(session->request->duration_ns, config->status.time_ns));

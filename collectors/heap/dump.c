@@ -8,7 +8,7 @@
 
 #include "collectors/heap/session.h"
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/span.h"
 #include "helper/tmpdir.h"
 #include "target/fd_share.h"
@@ -38,8 +38,8 @@ static int check_pod_storage(const struct heap_session *session, int64_t needed_
 		return 0;
 	return error_set(err, ERROR_LIMIT, "give --scratch a folder on a persistent volume",
 			 "the dump may need %s, and with over %s more in %s the pod is evicted",
-			 figure_bytes((double)needed_bytes).text,
-			 figure_bytes((double)MAX(left_bytes, 0)).text, session->request->scratch);
+			 format_bytes((double)needed_bytes).text,
+			 format_bytes((double)MAX(left_bytes, 0)).text, session->request->scratch);
 }
 
 static int prepare_file(struct heap_session *session, struct error *err)
@@ -66,8 +66,8 @@ static int prepare_file(struct heap_session *session, struct error *err)
 		return check_pod_storage(session, needed_bytes, err);
 	return error_set(err, ERROR_LIMIT, "give --scratch a larger folder, on a disk",
 			 "the dump may need %s, and %s has space for %s",
-			 figure_bytes((double)needed_bytes).text, directory,
-			 figure_bytes((double)MAX(space.free_bytes, 0)).text);
+			 format_bytes((double)needed_bytes).text, directory,
+			 format_bytes((double)MAX(space.free_bytes, 0)).text);
 }
 
 int dump_prepare(struct heap_session *session, struct error *err)
@@ -139,7 +139,7 @@ static int keep_lease(struct heap_session *session, bool at_once, struct error *
 				 ? "use --histogram: the liveness probe leaves little more time"
 				 : "allow more with --max-pause, or use --histogram",
 			 "the dump took more than %s, so the JVM was let go",
-			 figure_time((double)session->estimate.max_pause_ns).text);
+			 format_time((double)session->estimate.max_pause_ns).text);
 }
 
 static int drain_header(struct heap_session *session, void *bytes, size_t count, struct error *err)
@@ -221,8 +221,8 @@ struct source *heap_begin_dump(struct heap_session *session, struct sink *header
 		helper_call_for_fd(&session->target.helper, HELPER_TMPDIR_TAKE_FILE, DUMP_FILE);
 	if (session->heap_fd < 0) {
 		error_from_errno(err, NULL, "cannot open the dump that the JVM wrote");
-		error_advise(err, "it is not scrubbed: see that no " TMPDIR_PREFIX
-				  "* is left in --scratch");
+		error_set_next(err, "it is not scrubbed: see that no " TMPDIR_PREFIX
+				    "* is left in --scratch");
 		return NULL;
 	}
 	target_tmpdir_remove(&session->tmpdir);

@@ -5,7 +5,7 @@
 #ifndef JDIAG_COLLECTORS_HEAP_HEAP_H
 #define JDIAG_COLLECTORS_HEAP_HEAP_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/model/histogram.h"
 #include "core/source.h"
 

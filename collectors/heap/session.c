@@ -7,7 +7,7 @@
 #include "collectors/plan/probe.h"
 #include "collectors/session/facts.h"
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "formats/histogram.h"
 
 /* Measured with many small objects, the slow case; see docs/performance.md. Bytes a second. */
@@ -59,7 +59,7 @@ int heap_session_call(struct heap_session *session, const char *command, int64_t
 			return MIN(answered, 0);
 	}
 	return error_set(err, ERROR_TIMEOUT, "`jdiag threaddump` says what holds it up",
-			 "the JVM did not answer within %s", figure_time((double)timeout_ns).text);
+			 "the JVM did not answer within %s", format_time((double)timeout_ns).text);
 }
 
 static int choose_collection(const struct heap_request *request, const struct target_probe *probe,
@@ -68,7 +68,7 @@ static int choose_collection(const struct heap_request *request, const struct ta
 	if (actions_check(probe, ACTION_HEAP_WALK, true, err) < 0)
 		return -1;
 	if (request->must_collect && actions_check(probe, ACTION_LIVE_HEAP_WALK, true, err) < 0)
-		return error_advise(err, "leave out --live");
+		return error_set_next(err, "leave out --live");
 	const struct jvm_bug *bug =
 		request->collects
 			? known_jvm_bugs_find(probe, ACTION_LIVE_HEAP_WALK, request->must_collect)
@@ -111,12 +111,13 @@ static int fit_liveness_probe(const struct heap_request *request, struct heap_es
 	error_set(
 		err, ERROR_LIMIT, NULL,
 		"the JVM would pause for about %s, and after %s its liveness probe can restart it",
-		figure_time((double)estimate->pause_ns).text,
-		figure_time((double)request->pod.liveness_ns).text);
-	return error_advise(err,
-			    "%sraise the probe's failureThreshold for next time, or take the risk "
-			    "with kubectl jdiag --ignore-liveness",
-			    request->is_histogram ? "" : "use --histogram, ");
+		format_time((double)estimate->pause_ns).text,
+		format_time((double)request->pod.liveness_ns).text);
+	return error_set_next(
+		err,
+		"%sraise the probe's failureThreshold for next time, or take the risk "
+		"with kubectl jdiag --ignore-liveness",
+		request->is_histogram ? "" : "use --histogram, ");
 }
 
 static void measure_storage(struct heap_session *session)

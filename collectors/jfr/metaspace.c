@@ -53,7 +53,7 @@ static int check(int64_t limit_bytes, const char *line, int64_t needed_bytes, co
 			  " MiB of metaspace left, and JFR's classes could set off an "
 			  "OutOfMemoryError with less than %" PRId64 " MiB",
 			  MAX(limit_bytes - committed_kib * 1024, 0) >> 20, needed_bytes >> 20);
-	return error_advise(
+	return error_set_next(
 		why_not, "leave out --jfr, as the agent needs no metaspace; or raise -XX:%s", flag);
 }
 

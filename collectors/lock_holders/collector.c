@@ -279,7 +279,7 @@ static void finish(void *state, struct capture_session *session)
 	if (holders->round) {
 		backfill_holder_stacks(model);
 		struct profile profile = {.taken = true,
-					  .engine = model_intern(model, STRING_OWN, "outside"),
+					  .engine = model_intern(model, STRING_TRUSTED, "outside"),
 					  .interval = holders->to_ns / holders->round,
 					  .duration_ns = holders->to_ns,
 					  .lost = model->profiles[PROFILE_HOLDER].lost};

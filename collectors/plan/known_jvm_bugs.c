@@ -191,12 +191,12 @@ int actions_check(const struct target_probe *probe, enum action action, bool is_
 	error_set(why_not, ERROR_UNSUPPORTED, NULL, "%s is not used, as %s", actions[action].name,
 		  bug->reason);
 	if (bug->conditions & WITH_MANY_NATIVE_ATTACHES)
-		error_advise(why_not,
-			     "--jfr needs none, nor does a JVM that was started with -agentpath");
+		error_set_next(why_not,
+			       "--jfr needs none, nor does a JVM that was started with -agentpath");
 	else if (bug->last.major && bug->last.major != ANY)
-		error_advise(why_not,
-			     "this JVM is %s; the newest update of a long-term release may not "
-			     "have that defect",
-			     java_version_format(probe->version, version));
+		error_set_next(why_not,
+			       "this JVM is %s; the newest update of a long-term release may not "
+			       "have that defect",
+			       java_version_format(probe->version, version));
 	return -1;
 }

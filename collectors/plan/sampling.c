@@ -96,8 +96,8 @@ static bool choose_signal(struct planning *planning, enum profile_kind kind, enu
 	if (!signal->duration_ns || check_jvmti(planning, action, signal->named, why_not) == 0)
 		return signal->duration_ns;
 	if (check_jvmti(planning, action, true, &ignored) == 0)
-		error_advise(why_not, "--%s takes it all the same, and would show %s",
-			     profile_name(kind), gain);
+		error_set_next(why_not, "--%s takes it all the same, and would show %s",
+			       profile_name(kind), gain);
 	return false;
 }
 

@@ -77,7 +77,7 @@ int stack_reader_explain(const struct stack_reader *reader, struct error *err)
 		return error_set(err, ERROR_UNSUPPORTED, "try again in a few seconds",
 				 "the JVM has not set up its code cache yet");
 	error_prefix(err, "jdiag does not know this JVM's layout");
-	return error_advise(
+	return error_set_next(
 		err, "this jdiag knows Java %d to %d; %s", release_oldest(), release_newest(),
 		major > release_newest() ? "use a newer one"
 					 : "the JVM may still give a dump through attach");

@@ -2,7 +2,7 @@
 #ifndef JDIAG_COLLECTORS_THREAD_DUMP_REPLY_H
 #define JDIAG_COLLECTORS_THREAD_DUMP_REPLY_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "target/target.h"
 
 /*

@@ -81,10 +81,10 @@ void model_add_outcome(struct model *model, const char *collector, enum outcome_
 		       const char *message, const char *next)
 {
 	struct outcome outcome = {
-		.collector = model_intern(model, STRING_OWN, collector),
+		.collector = model_intern(model, STRING_TRUSTED, collector),
 		.status = status,
-		.message = model_intern(model, STRING_OWN, message),
-		.next = model_intern(model, STRING_OWN, next),
+		.message = model_intern(model, STRING_TRUSTED, message),
+		.next = model_intern(model, STRING_TRUSTED, next),
 	};
 	table_append(&model->outcomes, &outcome);
 }

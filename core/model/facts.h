@@ -21,10 +21,10 @@ enum fact_type {
 
 /* id, JSON section, JSON key, type, kind of its text */
 #define FACT_LIST(X)                                                                               \
-	X(PID, "target", "pid", FACT_NUMBER, STRING_OWN)                                           \
-	X(NAMESPACE_PID, "target", "namespace_pid", FACT_NUMBER, STRING_OWN)                       \
-	X(UID, "target", "uid", FACT_NUMBER, STRING_OWN)                                           \
-	X(GID, "target", "gid", FACT_NUMBER, STRING_OWN)                                           \
+	X(PID, "target", "pid", FACT_NUMBER, STRING_TRUSTED)                                       \
+	X(NAMESPACE_PID, "target", "namespace_pid", FACT_NUMBER, STRING_TRUSTED)                   \
+	X(UID, "target", "uid", FACT_NUMBER, STRING_TRUSTED)                                       \
+	X(GID, "target", "gid", FACT_NUMBER, STRING_TRUSTED)                                       \
 	X(JAVA_VERSION, "target", "java_version", FACT_TEXT, STRING_VERSION)                       \
 	X(VM_NAME, "target", "vm_name", FACT_TEXT, STRING_VERSION)                                 \
 	X(VM_VERSION, "target", "vm_version", FACT_TEXT, STRING_VERSION)                           \
@@ -33,20 +33,20 @@ enum fact_type {
 	X(JVM_ARGUMENTS, "target", "jvm_arguments", FACT_TEXT_LIST, STRING_JVM_ARGUMENT)           \
 	X(HOST, "target", "host", FACT_TEXT, STRING_HOST)                                          \
 	X(KERNEL, "target", "kernel", FACT_TEXT, STRING_VERSION)                                   \
-	X(CPUS, "target", "cpus", FACT_NUMBER, STRING_OWN)                                         \
-	X(THREADS, "target", "threads", FACT_NUMBER, STRING_OWN)                                   \
-	X(UPTIME_NS, "target", "uptime_ns", FACT_NUMBER, STRING_OWN)                               \
-	X(DEBUG_NON_SAFEPOINTS, "target", "debug_non_safepoints", FACT_BOOLEAN, STRING_OWN)        \
-	X(LOOP_SAFEPOINTS, "target", "counted_loop_safepoints", FACT_BOOLEAN, STRING_OWN)          \
-	X(CPU_LIMIT, "target", "cpu_limit_millicores", FACT_NUMBER, STRING_OWN)                    \
-	X(MEMORY_LIMIT, "target", "memory_limit_bytes", FACT_NUMBER, STRING_OWN)                   \
-	X(MEMORY_LIMIT_SHARED, "target", "memory_limit_is_shared", FACT_BOOLEAN, STRING_OWN)       \
-	X(HEAP_MAX, "target", "heap_max_bytes", FACT_NUMBER, STRING_OWN)                           \
-	X(LIVE_TESTED_NS, "target", "live_tested_until_ns", FACT_NUMBER, STRING_OWN)               \
-	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_OWN)                     \
-	X(CONDITION, "target", "condition", FACT_TEXT, STRING_OWN)                                 \
+	X(CPUS, "target", "cpus", FACT_NUMBER, STRING_TRUSTED)                                     \
+	X(THREADS, "target", "threads", FACT_NUMBER, STRING_TRUSTED)                               \
+	X(UPTIME_NS, "target", "uptime_ns", FACT_NUMBER, STRING_TRUSTED)                           \
+	X(DEBUG_NON_SAFEPOINTS, "target", "debug_non_safepoints", FACT_BOOLEAN, STRING_TRUSTED)    \
+	X(LOOP_SAFEPOINTS, "target", "counted_loop_safepoints", FACT_BOOLEAN, STRING_TRUSTED)      \
+	X(CPU_LIMIT, "target", "cpu_limit_millicores", FACT_NUMBER, STRING_TRUSTED)                \
+	X(MEMORY_LIMIT, "target", "memory_limit_bytes", FACT_NUMBER, STRING_TRUSTED)               \
+	X(MEMORY_LIMIT_SHARED, "target", "memory_limit_is_shared", FACT_BOOLEAN, STRING_TRUSTED)   \
+	X(HEAP_MAX, "target", "heap_max_bytes", FACT_NUMBER, STRING_TRUSTED)                       \
+	X(LIVE_TESTED_NS, "target", "live_tested_until_ns", FACT_NUMBER, STRING_TRUSTED)           \
+	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_TRUSTED)                 \
+	X(CONDITION, "target", "condition", FACT_TEXT, STRING_TRUSTED)                             \
 	X(STALLED_BY, "target", "stalled_by", FACT_TEXT_LIST, STRING_THREAD_NAME)                  \
-	X(VIRTUAL_UNLISTED, "target", "virtual_threads_unlisted", FACT_BOOLEAN, STRING_OWN)        \
+	X(VIRTUAL_UNLISTED, "target", "virtual_threads_unlisted", FACT_BOOLEAN, STRING_TRUSTED)    \
 	X(NAMESPACE, "kubernetes", "namespace", FACT_TEXT, STRING_WORKLOAD)                        \
 	X(POD, "kubernetes", "pod", FACT_TEXT, STRING_HOST)                                        \
 	X(CONTAINER, "kubernetes", "container", FACT_TEXT, STRING_WORKLOAD)                        \
@@ -54,20 +54,20 @@ enum fact_type {
 	X(IMAGE_DIGEST, "kubernetes", "image_digest", FACT_TEXT, STRING_REVISION)                  \
 	X(REVISION, "kubernetes", "revision", FACT_TEXT, STRING_REVISION)                          \
 	X(APP_VERSION, "kubernetes", "version", FACT_TEXT, STRING_VERSION)                         \
-	X(CPU_REQUEST, "kubernetes", "cpu_request_millicores", FACT_NUMBER, STRING_OWN)            \
-	X(POD_CPU_LIMIT, "kubernetes", "cpu_limit_millicores", FACT_NUMBER, STRING_OWN)            \
-	X(MEMORY_REQUEST, "kubernetes", "memory_request_bytes", FACT_NUMBER, STRING_OWN)           \
-	X(POD_MEMORY_LIMIT, "kubernetes", "memory_limit_bytes", FACT_NUMBER, STRING_OWN)           \
-	X(RESTARTS, "kubernetes", "restarts", FACT_NUMBER, STRING_OWN)                             \
-	X(TRIGGER, "watch", "trigger", FACT_TEXT, STRING_OWN)                                      \
-	X(TRIGGER_CONDITION, "watch", "condition", FACT_TEXT, STRING_OWN)                          \
-	X(TRIGGER_SINCE_NS, "watch", "met_since_ns", FACT_NUMBER, STRING_OWN)                      \
-	X(TRIGGER_AT_NS, "watch", "fired_at_ns", FACT_NUMBER, STRING_OWN)                          \
-	X(RESIDENT_GROWTH, "cost", "resident_growth_bytes", FACT_NUMBER, STRING_OWN)               \
-	X(LONGEST_HOLD_NS, "cost", "longest_thread_hold_ns", FACT_NUMBER, STRING_OWN)              \
-	X(SAMPLING_CPU_NS, "cost", "sampling_cpu_ns", FACT_NUMBER, STRING_OWN)                     \
-	X(LONGEST_DUMP_NS, "cost", "longest_dump_ns", FACT_NUMBER, STRING_OWN)                     \
-	X(TOOL_CPU_NS, "cost", "tool_cpu_ns", FACT_NUMBER, STRING_OWN)
+	X(CPU_REQUEST, "kubernetes", "cpu_request_millicores", FACT_NUMBER, STRING_TRUSTED)        \
+	X(POD_CPU_LIMIT, "kubernetes", "cpu_limit_millicores", FACT_NUMBER, STRING_TRUSTED)        \
+	X(MEMORY_REQUEST, "kubernetes", "memory_request_bytes", FACT_NUMBER, STRING_TRUSTED)       \
+	X(POD_MEMORY_LIMIT, "kubernetes", "memory_limit_bytes", FACT_NUMBER, STRING_TRUSTED)       \
+	X(RESTARTS, "kubernetes", "restarts", FACT_NUMBER, STRING_TRUSTED)                         \
+	X(TRIGGER, "watch", "trigger", FACT_TEXT, STRING_TRUSTED)                                  \
+	X(TRIGGER_CONDITION, "watch", "condition", FACT_TEXT, STRING_TRUSTED)                      \
+	X(TRIGGER_SINCE_NS, "watch", "met_since_ns", FACT_NUMBER, STRING_TRUSTED)                  \
+	X(TRIGGER_AT_NS, "watch", "fired_at_ns", FACT_NUMBER, STRING_TRUSTED)                      \
+	X(RESIDENT_GROWTH, "cost", "resident_growth_bytes", FACT_NUMBER, STRING_TRUSTED)           \
+	X(LONGEST_STOP_NS, "cost", "longest_thread_hold_ns", FACT_NUMBER, STRING_TRUSTED)          \
+	X(SAMPLING_CPU_NS, "cost", "sampling_cpu_ns", FACT_NUMBER, STRING_TRUSTED)                 \
+	X(LONGEST_DUMP_NS, "cost", "longest_dump_ns", FACT_NUMBER, STRING_TRUSTED)                 \
+	X(TOOL_CPU_NS, "cost", "tool_cpu_ns", FACT_NUMBER, STRING_TRUSTED)
 
 /* id, name, unit, whether it is a running total (else a level) */
 #define METRIC_LIST(X)                                                                             \
@@ -147,7 +147,8 @@ enum outcome_status {
 	OUTCOME_STATUS_COUNT,
 };
 
-/* All three strings are STRING_OWN. An OUTCOME_OK can have a message that the user should see. */
+/* All three strings are STRING_TRUSTED. An OUTCOME_OK can have a message that the user should see.
+ */
 struct outcome {
 	string_id collector;
 	uint32_t status; /* enum outcome_status */

@@ -6,7 +6,7 @@
 #include "core/model/copier.h"
 #include "core/saturating.h"
 
-#define STRETCHES 64 /* that times are kept to, when they cannot be exact */
+#define TIME_BUCKETS 64 /* that times are kept to, when they cannot be exact */
 
 struct series {
 	uint32_t metric;
@@ -19,8 +19,8 @@ struct series {
 };
 
 /* The key of samples that are added up, and the one that takes the sum. */
-struct likeness {
-	uint32_t stretch, profile, state;
+struct merge_key {
+	uint32_t time_bucket, profile, state;
 	thread_id thread;
 	stack_id stack;
 	string_id subject;
@@ -28,7 +28,7 @@ struct likeness {
 	uint32_t sample;
 };
 
-static void add_up(struct sample *sum, const struct sample *sample)
+static void add_sample(struct sample *sum, const struct sample *sample)
 {
 	if (sum->span_ns > 0) {
 		int64_t end_ns = MAX(saturating_add(sum->time_ns, sum->span_ns),
@@ -37,7 +37,7 @@ static void add_up(struct sample *sum, const struct sample *sample)
 		sum->span_ns = MAX(saturating_add(end_ns, -sum->time_ns), 1);
 	}
 	if (sum->profile == PROFILE_WALL)
-		sum->wakes = sample_draws(sum) + sample_draws(sample) - 1;
+		sum->wakes = sample_effective_count(sum) + sample_effective_count(sample) - 1;
 	sum->weight = saturating_add(sum->weight, sample->weight);
 	sum->count += sample->count;
 }
@@ -45,29 +45,29 @@ static void add_up(struct sample *sum, const struct sample *sample)
 static int compact(struct model *model, enum merge_loss loss, struct error *err)
 {
 	AUTO_TABLE struct table seen = table_of(
-		sizeof(struct likeness), offsetof(struct likeness, sample), SAMPLES_MAX_ROWS);
+		sizeof(struct merge_key), offsetof(struct merge_key, sample), SAMPLES_MAX_ROWS);
 	struct sample *rows = model->samples.rows;
-	int64_t stretch_ns =
-		loss == MERGE_LOST_EXACT_TIMES ? model->duration_ns / STRETCHES + 1 : INT64_MAX;
+	int64_t bucket_ns =
+		loss == MERGE_LOST_EXACT_TIMES ? model->duration_ns / TIME_BUCKETS + 1 : INT64_MAX;
 	uint32_t kept = 0;
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		struct sample sample = rows[i];
 		sample.thread = loss == MERGE_LOST_THREADS ? 0 : sample.thread;
 		bool has_waiter = sample.profile == PROFILE_HOLDER && loss != MERGE_LOST_THREADS;
-		struct likeness key = {(uint32_t)(MAX(sample.time_ns, 0) / stretch_ns),
-				       sample.profile,
-				       sample.state,
-				       sample.thread,
-				       sample.stack,
-				       sample.subject,
-				       has_waiter ? sample.waiter : 0,
-				       kept};
-		struct likeness *known = table_row(&seen, table_intern(&seen, &key));
+		struct merge_key key = {(uint32_t)(MAX(sample.time_ns, 0) / bucket_ns),
+					sample.profile,
+					sample.state,
+					sample.thread,
+					sample.stack,
+					sample.subject,
+					has_waiter ? sample.waiter : 0,
+					kept};
+		struct merge_key *known = table_row(&seen, table_intern(&seen, &key));
 		if (!known)
 			return error_no_memory(err);
 		if (known->sample < kept &&
 		    rows[known->sample].count <= UINT32_MAX - sample.count) {
-			add_up(&rows[known->sample], &sample);
+			add_sample(&rows[known->sample], &sample);
 		} else {
 			known->sample = kept;
 			rows[kept++] = sample;
@@ -78,7 +78,7 @@ static int compact(struct model *model, enum merge_loss loss, struct error *err)
 }
 
 /* Down to half, so that it is not done again at once. */
-static int keep_samples_few(struct merger *merger, struct model *model, struct error *err)
+static int limit_samples(struct merger *merger, struct model *model, struct error *err)
 {
 	if (model->samples.count <= MERGE_MAX_SAMPLES)
 		return 0;
@@ -123,17 +123,18 @@ static void add_points(struct merger *merger, const struct copier *copier, int64
 	if (!merger->series.row_bytes)
 		merger->series = table_of(sizeof(struct series), offsetof(struct series, capture),
 					  POINTS_MAX_ROWS);
-	uint32_t most = merger->most_points;
-	int64_t step_ns = most > 1 ? copier->from->duration_ns / (most - 1) : 0;
+	uint32_t limit = merger->max_points;
+	int64_t step_ns = limit > 1 ? copier->from->duration_ns / (limit - 1) : 0;
 	const struct point *old;
 	for (uint32_t i = 0; (old = table_row(&copier->from->points, i)); i++) {
 		/* A queue has points only while it is not empty, so it cannot be thinned. */
-		bool is_whole = !most || (merger->is_one_jvm && old->metric == METRIC_QUEUED_TASKS);
-		if (old->time_ns >= skip_ns && (is_whole || !old->thread))
+		bool keeps_all =
+			!limit || (merger->is_one_jvm && old->metric == METRIC_QUEUED_TASKS);
+		if (old->time_ns >= skip_ns && (keeps_all || !old->thread))
 			add_point(merger, copier->into,
 				  (struct point){saturating_add(old->time_ns, shift_ns), old->value,
 						 old->metric, copier->threads[old->thread]},
-				  is_whole ? 0 : step_ns);
+				  keeps_all ? 0 : step_ns);
 	}
 }
 
@@ -248,14 +249,14 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 				model_dump_count(into) < DUMPS_MAX_ROWS;
 		if (has_room && (!skip_ns || dump->time_ns >= skip_ns))
 			copier_add_dump(&copier, dump, shift_ns);
-		merger->dumps_left_out += !has_room;
+		merger->dumps_skipped += !has_room;
 	}
 	add_points(merger, &copier, skip_ns, shift_ns);
 	merge_profiles(&copier, skip_ns);
 	merge_facts(merger, &copier, skip_ns);
 	if (merger->is_one_jvm)
 		merge_outcomes(&copier);
-	return keep_samples_few(merger, into, err);
+	return limit_samples(merger, into, err);
 }
 
 void merger_deinit(struct merger *merger)

@@ -26,11 +26,11 @@ struct merger {
 	/* Keeps the latest facts and all outcomes; without it, only the facts that all share. */
 	bool is_one_jvm;
 	/* Of each series of each capture. 0 keeps all, and the series of threads too. */
-	uint32_t most_points;
+	uint32_t max_points;
 
 	uint32_t count;
 	enum merge_loss loss;
-	uint32_t dumps_left_out;
+	uint32_t dumps_skipped;
 	struct table series;
 };
 

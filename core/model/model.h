@@ -2,7 +2,7 @@
  * The tables of one capture. All text is in `strings`; every other table holds numbers and ids.
  * Adding a row cannot fail: what passes a table's cap is counted. Not thread-safe.
  *
- * A model says nothing about whether its text is safe to show. See core/capture.h for that.
+ * A model says nothing about whether its text is safe to show. See core/model/capture.h for that.
  */
 #ifndef JDIAG_CORE_MODEL_MODEL_H
 #define JDIAG_CORE_MODEL_MODEL_H

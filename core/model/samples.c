@@ -41,7 +41,7 @@ const struct sample *model_sample(const struct model *model, uint32_t index)
 	return (const struct sample *)model->samples.rows + index;
 }
 
-uint32_t sample_draws(const struct sample *sample)
+uint32_t sample_effective_count(const struct sample *sample)
 {
 	uint32_t count = sample->count ? sample->count : 1;
 	if (sample->span_ns <= 0)
@@ -104,9 +104,9 @@ int model_profile_totals(const struct model *model, struct profile_totals totals
 	return 0;
 }
 
-bool model_wall_is_of_waits(const struct model *model)
+bool model_wall_has_only_waits(const struct model *model)
 {
-	return strcmp(model_text(model, model->profiles[PROFILE_WALL].engine), ENGINE_OF_WAITS) ==
+	return strcmp(model_text(model, model->profiles[PROFILE_WALL].engine), ENGINE_JFR_WAITS) ==
 	       0;
 }
 

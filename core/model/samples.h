@@ -48,7 +48,7 @@ struct sample {
 };
 
 /* The engine of a wall profile that has every long wait, and nothing of threads that run. */
-#define ENGINE_OF_WAITS "jfr-waits"
+#define ENGINE_JFR_WAITS "jfr-waits"
 
 struct profile {
 	bool taken;
@@ -78,7 +78,7 @@ uint32_t model_add_sample(struct model *model, const struct sample *sample);
 const struct sample *model_sample(const struct model *model, uint32_t index);
 
 /* How many independent observations it is worth: the ticks of one unbroken wait are only one. */
-uint32_t sample_draws(const struct sample *sample);
+uint32_t sample_effective_count(const struct sample *sample);
 
 /*
  * Cuts it to a stretch of time, and shares out its weight and count. A `from_ns` of 0 also keeps
@@ -89,7 +89,7 @@ bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns);
 int model_profile_totals(const struct model *model, struct profile_totals totals[PROFILE_COUNT],
 			 struct error *err);
 
-bool model_wall_is_of_waits(const struct model *model);
+bool model_wall_has_only_waits(const struct model *model);
 
 /* profile_unit, or "count" if the profile is counted. */
 const char *model_profile_unit(const struct model *model, enum profile_kind kind);

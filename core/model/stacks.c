@@ -31,7 +31,7 @@ stack_id model_push_frame(struct model *model, stack_id parent, frame_id frame)
 stack_id model_broken_root(struct model *model, const char *reason)
 {
 	struct frame frame = {.kind = FRAME_BROKEN,
-			      .name = model_intern(model, STRING_OWN, reason)};
+			      .name = model_intern(model, STRING_TRUSTED, reason)};
 	return model_push_frame(model, 0, model_intern_frame(model, &frame));
 }
 

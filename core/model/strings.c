@@ -13,7 +13,7 @@ struct string_block {
 };
 
 static const char *const kind_names[STRING_KIND_COUNT] = {
-	[STRING_OWN] = "own",
+	[STRING_TRUSTED] = "own",
 	[STRING_OPERATOR] = "operator",
 	[STRING_THREAD_NAME] = "thread_name",
 	[STRING_KERNEL_NAME] = "kernel_name",
@@ -118,7 +118,7 @@ uint32_t strings_count(const struct strings *strings)
 
 const struct string *strings_get(const struct strings *strings, string_id id)
 {
-	static const struct string empty = {.kind = STRING_OWN, .text = ""};
+	static const struct string empty = {.kind = STRING_TRUSTED, .text = ""};
 	const struct string *row = table_row(&strings->rows, id - 1);
 	return row ? row : &empty;
 }

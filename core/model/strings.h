@@ -21,7 +21,7 @@
 typedef uint32_t string_id;
 
 enum string_kind {
-	STRING_OWN,	     /* jdiag's own words; never holds text from a JVM or a file */
+	STRING_TRUSTED,	     /* jdiag's own words; never holds text from a JVM or a file */
 	STRING_OPERATOR,     /* typed by the user for the record: reason, incident, labels */
 	STRING_THREAD_NAME,  /* whole, as Java or HotSpot gives it */
 	STRING_KERNEL_NAME,  /* a thread's name as the kernel has it, cut to 15 bytes */

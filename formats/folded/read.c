@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "formats/limits.h"
 #include "formats/profile/foreign.h"
 
@@ -70,7 +70,7 @@ static struct survey survey_of(struct span text)
 		}
 		survey.stacks++;
 		survey.convincing += span_find(line, ';') ||
-				     (span_find(line, '.') && span_is_made_of(line, "._$/<>[]") &&
+				     (span_find(line, '.') && span_is_alnum_or(line, "._$/<>[]") &&
 				      (*line.at < '0' || *line.at > '9'));
 		survey.with_two_values += take_value(&line, &value);
 	}

@@ -1,4 +1,4 @@
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -43,7 +43,8 @@ static string_id take_name(struct folder *folder)
 	for (size_t i = 0; i < text->length; i++)
 		if (text->data[i] == ';')
 			text->data[i] = ':';
-	string_id id = strings_intern(&folder->names, STRING_OWN, buffer_text(text), text->length);
+	string_id id =
+		strings_intern(&folder->names, STRING_TRUSTED, buffer_text(text), text->length);
 	buffer_truncate(text, 0);
 	return id;
 }

@@ -22,7 +22,7 @@ struct batch {
 
 struct filter {
 	struct pass pass;
-	struct passage *gate;
+	struct redact_hook *gate;
 	struct sink *out;
 	struct batch classes; /* and descriptors */
 	struct batch others;
@@ -69,7 +69,7 @@ static int write_batch(struct filter *filter, struct batch *batch, bool is_due, 
 	if (model_overflow(&batch->raw.model) || batch->names.overflow || filter->scratch.failure)
 		return error_no_memory(err);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (filter->gate->pass(filter->gate, &batch->raw, &capture, err) < 0)
+	if (filter->gate->redact(filter->gate, &batch->raw, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer records = {0};
 	const struct waiting_name *name;
@@ -133,7 +133,7 @@ static int filter_records(struct filter *filter, struct error *err)
 	return pass->has_failed ? -1 : write_batches(filter, true, err);
 }
 
-int hprof_filter_front(struct hprof *hprof, struct source *front, struct passage *gate,
+int hprof_filter_front(struct hprof *hprof, struct source *front, struct redact_hook *gate,
 		       struct sink *out, struct error *err)
 {
 	struct filter filter = {.gate = gate, .out = out};

@@ -9,7 +9,7 @@
 #ifndef JDIAG_FORMATS_HPROF_HPROF_H
 #define JDIAG_FORMATS_HPROF_HPROF_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/source.h"
 
 #define HPROF_MAX_CLASSES 400000
@@ -52,7 +52,7 @@ int hprof_read(struct hprof *hprof, struct source *in, struct error *err);
 int hprof_read_segments(struct hprof *hprof, struct source *in, struct error *err);
 
 /* Reads back what `front` has had, and writes it with only the names, through the gate. */
-int hprof_filter_front(struct hprof *hprof, struct source *front, struct passage *gate,
+int hprof_filter_front(struct hprof *hprof, struct source *front, struct redact_hook *gate,
 		       struct sink *out, struct error *err);
 
 #endif

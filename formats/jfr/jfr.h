@@ -5,7 +5,7 @@
 #ifndef JDIAG_FORMATS_JFR_JFR_H
 #define JDIAG_FORMATS_JFR_JFR_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/source.h"
 
 #define JFR_MAX_TIMED_SAMPLES (1U << 18) /* later ones are summed up without their times */
@@ -53,8 +53,8 @@ int jfr_import_finish(struct jfr_import *import, struct error *err);
  * Writes the recording again, with the events and fields of the allow-list and all text through the
  * gate. Nothing of a chunk is written unless all of it has been understood.
  */
-int jfr_rewrite(struct source *in, struct passage *gate, struct sink *out, struct jfr_tally *tally,
-		struct error *err);
+int jfr_rewrite(struct source *in, struct redact_hook *gate, struct sink *out,
+		struct jfr_tally *tally, struct error *err);
 
 /* Writes the samples of one profile, or for PROFILE_COUNT of all that have an event type. */
 int jfr_export(const struct capture *capture, const struct table *samples, enum profile_kind only,

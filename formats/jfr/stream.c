@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/secret.h"
 
 /* A header's word for the size is not enough to allocate on. */
@@ -169,7 +169,7 @@ bool jfr_tally_explain_loss(const struct jfr_tally *tally, struct error *loss)
 	if (tally->is_cut_off)
 		error_set(loss, ERROR_TRUNCATED, "copy the file again",
 			  "the JFR recording is cut off: %s read, and the other %s left out",
-			  figure_of(tally->chunks, "whole chunk").text,
-			  figure_bytes((double)tally->lost_bytes).text);
+			  format_plural(tally->chunks, "whole chunk").text,
+			  format_bytes((double)tally->lost_bytes).text);
 	return tally->is_cut_off;
 }

@@ -161,7 +161,7 @@ void jfr_append_event(struct buffer *out, struct buffer *body)
 {
 	jfr_append_event_size(out, body->length);
 	buffer_append(out, body->data, body->length);
-	buffer_share_failure(out, body);
+	buffer_propagate_failure(out, body);
 	buffer_truncate(body, 0);
 }
 

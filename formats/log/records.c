@@ -90,7 +90,7 @@ static void flush(struct opener *opener, bool is_error)
 		buffer_append(&opener->out, line.at, span_length(line));
 		buffer_append_byte(&opener->out, '\n');
 	} while (!span_is_empty(rest) && !opener->out.failure);
-	buffer_share_failure(&opener->out, text);
+	buffer_propagate_failure(&opener->out, text);
 	buffer_truncate(text, 0);
 }
 

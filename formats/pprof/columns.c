@@ -35,7 +35,7 @@ static const struct {
 static bool is_named_for(const struct pprof_type *type, enum profile_kind kind)
 {
 	return strcmp(type->name, profile_name(kind)) == 0 ||
-	       span_is_among(span_of(type->name), names[kind].weights);
+	       span_is_in_word_list(span_of(type->name), names[kind].weights);
 }
 
 /* 0 if the type is no weight of this profile. */
@@ -51,7 +51,7 @@ static int64_t scale_of(const struct pprof_type *type, enum profile_kind kind)
 static uint32_t find_among(const struct pprof_types *types, const char *words)
 {
 	for (uint32_t i = 0; i < types->count; i++)
-		if (span_is_among(span_of(types->of_samples[i].name), words))
+		if (span_is_in_word_list(span_of(types->of_samples[i].name), words))
 			return i;
 	return TABLE_NONE;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "formats/limits.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pprof/tables.h"
 #include "formats/profile/foreign.h"
 

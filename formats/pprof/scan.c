@@ -1,7 +1,7 @@
 #include "formats/pprof/scan.h"
 
 #include "formats/gzip.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 
 #define FIELD_PREFIX_MAX_BYTES 20 /* a tag and a length */
 #define SNIFF_FIELDS 8

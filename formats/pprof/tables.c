@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/text.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/profile/foreign.h"
 
 /* A field of the first pass, as a run of `kept`. */

@@ -23,7 +23,7 @@ const struct pprof_frame_form *pprof_frame_form(enum frame_kind kind)
 		[FRAME_JAVA] = {"java:", STRING_METHOD, STRING_SOURCE_FILE, STRING_MODULE},
 		[FRAME_NATIVE] = {"native:", STRING_SYMBOL, STRING_PATH, STRING_PATH},
 		[FRAME_STUB] = {"stub:", STRING_SYMBOL, STRING_PATH, STRING_PATH},
-		[FRAME_BROKEN] = {"broken:", STRING_OWN, STRING_PATH, STRING_PATH},
+		[FRAME_BROKEN] = {"broken:", STRING_TRUSTED, STRING_PATH, STRING_PATH},
 		[FRAME_TRUNCATED] = {"truncated:", STRING_SYMBOL, STRING_PATH, STRING_PATH},
 	};
 	return &forms[kind];
@@ -46,7 +46,7 @@ void pb_append_bytes(struct buffer *out, unsigned field, const void *bytes, size
 
 void pb_append_message(struct buffer *out, unsigned field, struct buffer *message)
 {
-	buffer_share_failure(out, message);
+	buffer_propagate_failure(out, message);
 	pb_append_bytes(out, field, message->data, message->length);
 	buffer_truncate(message, 0);
 }

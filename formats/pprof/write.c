@@ -4,10 +4,10 @@
  */
 #include <string.h>
 
+#include "core/counting_sort.h"
 #include "core/generated_names.h"
-#include "core/grouping.h"
 #include "formats/gzip.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
 
 /* From this many samples on, time counts for more than the last tenth of the size. */
@@ -111,7 +111,7 @@ static uint32_t add_mergeable_name(struct writer *writer, frame_id frame)
 	method = method ? method : text;
 	generated_names_append_class(&writer->text, span_over(text, (size_t)(method - text)));
 	buffer_append_text(&writer->text, method);
-	buffer_share_failure(&writer->text, &name);
+	buffer_propagate_failure(&writer->text, &name);
 	return add_scratch_string(writer);
 }
 
@@ -227,7 +227,7 @@ static void add_sample(struct writer *writer, const struct sample *sample, bool 
 		buffer_truncate(&writer->stack, 0);
 		add_stack(writer, sample->stack, &writer->stack);
 	}
-	buffer_share_failure(&writer->message, &writer->stack);
+	buffer_propagate_failure(&writer->message, &writer->stack);
 	buffer_append(&writer->message, writer->stack.data, writer->stack.length);
 	buffer_append_varint(&writer->ids, sample->count);
 	buffer_append_varint(&writer->ids, (uint64_t)sample->weight);
@@ -304,7 +304,7 @@ static int add_samples(struct writer *writer, const struct table *samples, enum 
 			order[count++] = i;
 		}
 	}
-	if (!grouping_sort(order, count, stacks, model_stack_count(writer->model)))
+	if (!counting_sort(order, count, stacks, model_stack_count(writer->model)))
 		return error_no_memory(err);
 
 	if (count >= HURRY_SAMPLES)

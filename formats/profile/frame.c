@@ -50,7 +50,7 @@ string_id foreign_broken_reason(struct model *model, struct span text)
 {
 	bool is_known =
 		is_failure(text) || span_is_one_of(text, own_reasons, COUNT_OF(own_reasons));
-	return model_intern_span(model, is_known ? STRING_OWN : STRING_DUMP_PHRASE, text);
+	return model_intern_span(model, is_known ? STRING_TRUSTED : STRING_DUMP_PHRASE, text);
 }
 
 static bool take_brackets(struct span *text)
@@ -89,8 +89,8 @@ static bool is_symbol(struct span text)
 	static const char *const stubs[] = {"itable stub", "vtable stub", "I2C/C2I adapters"};
 	if (span_is_one_of(text, stubs, COUNT_OF(stubs)))
 		return true;
-	if (!span_is_made_of(text, SYMBOL_PUNCTUATION))
-		return span_take_last(&text, "@plt") && span_is_made_of(text, "_");
+	if (!span_is_alnum_or(text, SYMBOL_PUNCTUATION))
+		return span_take_last(&text, "@plt") && span_is_alnum_or(text, "_");
 	const char *slash = span_find_last(text, '/');
 	if (slash)
 		return isalpha((unsigned char)*text.at) && !span_find(text, ' ') &&

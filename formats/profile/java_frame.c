@@ -16,7 +16,7 @@ static const char *const native_endings[] = {"cold", "part", "isra", "constprop"
 static bool is_name(struct span text, const char *punctuation)
 {
 	for (const char *at = text.at; at < text.end; at++)
-		if (isascii(*at) && !span_is_made_of(span_over(at, 1), punctuation))
+		if (isascii(*at) && !span_is_alnum_or(span_over(at, 1), punctuation))
 			return false;
 	return !span_is_empty(text) &&
 	       (!isascii(*text.at) || isalpha(*text.at) || span_find(span_of("_$<"), *text.at));
@@ -119,7 +119,7 @@ bool foreign_java_frame(struct model *model, struct span name, bool expected, st
 	expected |= split(name, &class_name, &method);
 	struct span suffix = take_hidden_suffix(&class_name);
 	if (!is_name(class_name, "_$./-") || !is_name(method, "_$<>-") ||
-	    !span_is_made_of(suffix, "./") || !looks_like_java(class_name, method, expected))
+	    !span_is_alnum_or(suffix, "./") || !looks_like_java(class_name, method, expected))
 		return false;
 	*frame = (struct frame){
 		.kind = FRAME_JAVA,

@@ -27,7 +27,7 @@ static bool is_class_name(struct span name)
 	const char *dot = span_find_last(name, '.');
 	struct span simple = {dot ? dot + 1 : name.at, name.end};
 	return !span_is_empty(simple) && isupper((unsigned char)*simple.at) &&
-	       span_is_made_of(name, dot ? "._$" : "$");
+	       span_is_alnum_or(name, dot ? "._$" : "$");
 }
 
 static void take_subject(struct model *model, struct sample *sample)

@@ -84,7 +84,7 @@ static struct span take_module(struct span *place)
 {
 	struct span file = *place;
 	struct span module = span_take_until(&file, '/');
-	if (span_is_empty(module) || span_is_empty(file) || !span_is_made_of(module, "._@+-~") ||
+	if (span_is_empty(module) || span_is_empty(file) || !span_is_alnum_or(module, "._@+-~") ||
 	    (!span_find(module, '@') && span_find(file, '/')))
 		return (struct span){0};
 	*place = file;

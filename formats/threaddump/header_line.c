@@ -18,7 +18,7 @@ static const char size_units[] = "BKMG";
 
 static bool is_phrase(struct span text)
 {
-	return span_length(text) <= PHRASE_MAX_BYTES && span_is_made_of(text, " .()_-");
+	return span_length(text) <= PHRASE_MAX_BYTES && span_is_alnum_or(text, " .()_-");
 }
 
 /* HotSpot ends each status with a space, but for these. */

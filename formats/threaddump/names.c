@@ -324,6 +324,6 @@ void name_print(const char *name, bool escaped, struct buffer *out)
 	}
 	buffer_append_byte(out, '"');
 	text_append_printable(out, escaped ? buffer_text(&doubled) : name);
-	buffer_share_failure(out, &doubled);
+	buffer_propagate_failure(out, &doubled);
 	buffer_append_byte(out, '"');
 }

@@ -8,7 +8,7 @@
 #ifndef JDIAG_FORMATS_THREADDUMP_THREADDUMP_H
 #define JDIAG_FORMATS_THREADDUMP_THREADDUMP_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/sink.h"
 
 #define THREADDUMP_MAX_BYTES ((size_t)512 << 20)

@@ -142,7 +142,7 @@ frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct m
 	symbols_append_demangled(&readable, name ? name : "");
 	frame.name = model_intern(model, STRING_SYMBOL, buffer_text(&readable));
 	if (library->path[0] == '[')
-		frame.module = model_intern(model, STRING_OWN, "vdso");
+		frame.module = model_intern(model, STRING_TRUSTED, "vdso");
 	else if (strstr(library->path, "libjdiag-")) /* our agent, under a name for this build */
 		frame.module = model_intern(model, STRING_PATH, "libjdiag.so");
 	else

@@ -57,7 +57,7 @@ static void redact_flag(struct redactor *redactor, struct span text)
 	if (!keep_prefix(redactor, &text, "+"))
 		keep_prefix(redactor, &text, "-");
 	struct span flag = take_before(&text, ":=");
-	if (!span_is_empty(flag) && isupper((unsigned char)*flag.at) && span_is_made_of(flag, "_"))
+	if (!span_is_empty(flag) && isupper((unsigned char)*flag.at) && span_is_alnum_or(flag, "_"))
 		rule_keep(redactor, flag);
 	else
 		rule_pseudonym(redactor, flag);

@@ -137,7 +137,7 @@ bool knowledge_is_open(const struct knowledge *knowledge, struct span name)
 		if (lists & (WORD_OPEN_PACKAGE | WORD_SITE_PACKAGE | WORD_CLOSED_PACKAGE))
 			is_open = lists & (WORD_OPEN_PACKAGE | WORD_SITE_PACKAGE);
 	}
-	return is_open && span_is_made_of(name, "._$/+[]");
+	return is_open && span_is_alnum_or(name, "._$/+[]");
 }
 
 void knowledge_deinit(struct knowledge *knowledge)

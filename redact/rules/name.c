@@ -34,7 +34,7 @@ static bool gap_has(const struct name *name, size_t index, const char *character
 
 static bool gap_is_only(const struct name *name, size_t index, const char *characters)
 {
-	return span_is_made_of(tokens_gap(&name->tokens, index), characters);
+	return span_is_alnum_or(tokens_gap(&name->tokens, index), characters);
 }
 
 static void hide(struct name *name, size_t first, size_t end)

@@ -60,7 +60,7 @@ static bool is_named_after_a_class(struct span file)
 {
 	for (size_t i = 0; i < COUNT_OF(class_file_endings); i++)
 		if (span_take_last(&file, class_file_endings[i]))
-			return span_is_made_of(file, "_$-");
+			return span_is_alnum_or(file, "_$-");
 	return false;
 }
 
@@ -85,7 +85,7 @@ bool is_class_name(const struct redactor *redactor, struct span text)
 {
 	const char *dot = span_find_last(text, '.');
 	const char *simple = dot ? dot + 1 : text.at;
-	return span_is_made_of(text, "._$") && simple < text.end &&
+	return span_is_alnum_or(text, "._$") && simple < text.end &&
 	       isupper((unsigned char)*simple) && span_is_empty(take_extension(redactor, &text));
 }
 
@@ -96,7 +96,7 @@ void rule_main(struct redactor *redactor, struct span text)
 	bool is_class = is_class_name(redactor, last);
 
 	struct span module = {text.at, slash ? slash : text.at};
-	if (is_class && slash && !span_is_empty(module) && span_is_made_of(module, "._") &&
+	if (is_class && slash && !span_is_empty(module) && span_is_alnum_or(module, "._") &&
 	    span_find(last, '.')) {
 		rule_module(redactor, module);
 		rule_keep(redactor, (struct span){slash, text.end});

@@ -128,8 +128,8 @@ bool is_role(struct span word)
 	for (size_t i = 0; i < length; i++)
 		lower[i] = (char)tolower((unsigned char)word.at[i]);
 	word = span_over(lower, length);
-	return span_is_among(word,
-			     "exec group io job loop pool service task thread threads timer") ||
+	return span_is_in_word_list(
+		       word, "exec group io job loop pool service task thread threads timer") ||
 	       (length >= AGENT_NOUN_MIN_LETTERS &&
 		(span_take_last(&word, "er") || span_take_last(&word, "or")));
 }

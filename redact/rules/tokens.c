@@ -152,7 +152,7 @@ static const char *withdraw_lead(struct tokens *tokens, const char *mark)
 		struct span gap = tokens_gap(tokens, tokens->count - 1);
 		bool counter = last->kind == TOKEN_NUMBER &&
 			       (span_equals(gap, "-") || span_equals(gap, "#"));
-		if (counter || !span_is_made_of((struct span){last->text.end, mark}, "._+:"))
+		if (counter || !span_is_alnum_or((struct span){last->text.end, mark}, "._+:"))
 			break;
 		mark = last->text.at;
 	}

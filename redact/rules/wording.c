@@ -29,7 +29,7 @@ static void skip_punctuation(struct span *text)
 
 void rule_words(struct redactor *redactor, struct span text)
 {
-	bool known = span_is_made_of(text, PHRASE_PUNCTUATION);
+	bool known = span_is_alnum_or(text, PHRASE_PUNCTUATION);
 	for (struct span rest = text; known && !span_is_empty(rest); skip_punctuation(&rest)) {
 		struct span word = take_word(&rest);
 		known = span_is_empty(word) || is_listed(redactor, word, WORD_KNOWN);
@@ -51,7 +51,7 @@ static bool is_version_word(const struct redactor *redactor, struct span word, u
 		struct span part = take_part(&word);
 		if (isdigit((unsigned char)*part.at))
 			digits += span_length(part);
-		else if (span_length(part) <= TAG_MAX_LETTERS && span_is_made_of(part, ""))
+		else if (span_length(part) <= TAG_MAX_LETTERS && span_is_alnum_or(part, ""))
 			tags++;
 		else if (!is_listed(redactor, part, lists))
 			return false;
@@ -61,7 +61,7 @@ static bool is_version_word(const struct redactor *redactor, struct span word, u
 
 void rule_version(struct redactor *redactor, struct span text)
 {
-	if (!span_is_made_of(text, VERSION_PUNCTUATION)) {
+	if (!span_is_alnum_or(text, VERSION_PUNCTUATION)) {
 		rule_pseudonym(redactor, text);
 		return;
 	}
@@ -92,7 +92,7 @@ bool is_software_name(const struct redactor *redactor, struct span text)
 {
 	const uint32_t lists = WORD_SOFTWARE | WORD_QUALIFIER | WORD_EXTENSION | WORD_SITE;
 	if (span_is_empty(text) || isdigit((unsigned char)*text.at) ||
-	    !span_is_made_of(text, SOFTWARE_PUNCTUATION))
+	    !span_is_alnum_or(text, SOFTWARE_PUNCTUATION))
 		return false;
 	bool named = false;
 	size_t long_numbers = 0; /* an update's number may be one; an address has more */
@@ -111,7 +111,7 @@ void rule_module(struct redactor *redactor, struct span text)
 	const char *at = span_find(text, '@');
 	struct span name = {text.at, at ? at : text.end}, version = {name.end, text.end};
 	if ((span_starts_with(name, "java.") || span_starts_with(name, "jdk.")) &&
-	    span_is_made_of(name, "."))
+	    span_is_alnum_or(name, "."))
 		rule_keep(redactor, name);
 	else
 		rule_name(redactor, name);

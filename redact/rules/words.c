@@ -49,7 +49,7 @@ struct span final_digits(struct span text)
 
 bool is_primitive(struct span type)
 {
-	return span_is_among(type, "boolean byte char double float int long short void");
+	return span_is_in_word_list(type, "boolean byte char double float int long short void");
 }
 
 bool is_descriptor(struct span text)

@@ -16,7 +16,7 @@ int writer_append(const struct writer *writer, const json_t *root, struct buffer
 		  struct error *err)
 {
 	if (writer->failed ||
-	    json_dump_callback(root, buffer_append_piece, out, FLAGS | JSON_INDENT(2)) < 0)
+	    json_dump_callback(root, buffer_append_callback, out, FLAGS | JSON_INDENT(2)) < 0)
 		return error_no_memory(err);
 	buffer_append_byte(out, '\n');
 	return buffer_check(out, err);
@@ -29,7 +29,7 @@ static int append_inert_piece(const char *piece, size_t length, void *out)
 		buffer_append_text(out, "\\u003c");
 		length -= (size_t)(bracket - piece) + 1;
 	}
-	return buffer_append_piece(piece, length, out);
+	return buffer_append_callback(piece, length, out);
 }
 
 int writer_append_for_page(const struct writer *writer, const json_t *root, struct buffer *out,

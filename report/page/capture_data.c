@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "core/clock.h"
-#include "core/grouping.h"
+#include "core/counting_sort.h"
 
 static const enum metric_id charted[] = {
 	METRIC_PROCESS_CPU, METRIC_CPU_PERIODS, METRIC_THROTTLED_PERIODS,
@@ -160,8 +160,8 @@ static bool sort_samples(struct exporter *exporter, bool by_thread, uint32_t *no
 		profiles[i] = sample->profile;
 		order[i] = i;
 	}
-	return grouping_sort(order, count, nodes, exporter->tables->nodes.count + 1) &&
-	       grouping_sort(order, count, profiles, PROFILE_COUNT);
+	return counting_sort(order, count, nodes, exporter->tables->nodes.count + 1) &&
+	       counting_sort(order, count, profiles, PROFILE_COUNT);
 }
 
 static int64_t floor_ms(int64_t ns)
@@ -189,8 +189,8 @@ static int put_samples(struct exporter *exporter, bool by_thread, struct error *
 				 span_ns ? (sample->time_ns % NS_PER_MS + NS_PER_MS) % NS_PER_MS
 					 : 0,
 				 span_ns, sample->weight - span_ns, sample->count,
-				 sample_draws(sample), thread, nodes[order[i]], sample->state,
-				 study_finds_idle(exporter->study, sample));
+				 sample_effective_count(sample), thread, nodes[order[i]],
+				 sample->state, study_finds_idle(exporter->study, sample));
 	}
 	page_tables_put(exporter->tables, "samples", &columns);
 	return 0;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "report/page/capture_data.h"
 #include "report/page/html.h"
@@ -72,7 +72,7 @@ static void append_fact(const struct model *model, const struct fact *fact, stru
 		html_append_element(out, "dd", model_text(model, fact->text));
 	else if (in_ns || in_bytes)
 		html_append_element(
-			out, "dd", (in_ns ? figure_time : figure_bytes)((double)fact->number).text);
+			out, "dd", (in_ns ? format_time : format_bytes)((double)fact->number).text);
 	else
 		buffer_printf(out, "<dd>%" PRId64 "</dd>\n", fact->number);
 }
@@ -101,10 +101,10 @@ static void append_quality(const struct view *view, struct buffer *out)
 		if (!profile->taken)
 			continue;
 		buffer_printf(out, "%s<tr><td>%s<td>%s<td>%s", head, profile_name(kind),
-			      figure_count(totals->samples).text, figure_count(profile->lost).text);
+			      format_count(totals->samples).text, format_count(profile->lost).text);
 		html_append_element(
 			out, "td",
-			figure_share((double)totals->broken, (double)totals->samples).text);
+			format_percent((double)totals->broken, (double)totals->samples).text);
 		html_append_element(out, "td", model_text(&view->model, profile->engine));
 		head = "";
 	}

@@ -103,7 +103,7 @@ static void append_changes(const struct diff *diff, struct buffer *out)
 		append_levels(change->levels, change->pair->unit, true, out);
 		html_append_element(out, "td",
 				    diff_text_level(change->margin, change->pair->unit).text);
-		html_append_element(out, "td", figure_share(change->share, 1).text);
+		html_append_element(out, "td", format_percent(change->share, 1).text);
 	}
 	buffer_append_text(out, "</table></div>\n");
 }

@@ -13,26 +13,26 @@
 
 static const char *const sides[] = {"Before:", "After:"};
 
-struct figure diff_text_level(double level, enum level_unit unit)
+struct formatted diff_text_level(double level, enum level_unit unit)
 {
-	struct figure figure;
+	struct formatted figure;
 	int places = level >= 9.95 || level <= 0 || level == floor(level) ? 0
 		     : level >= 0.0995					  ? 2
 									  : 3;
 	if (unit == UNIT_SHARE)
-		return figure_share(level, 1);
+		return format_percent(level, 1);
 	if (unit == UNIT_BYTE_RATE)
-		snprintf(figure.text, sizeof figure.text, "%.32s/s", figure_bytes(level).text);
+		snprintf(figure.text, sizeof figure.text, "%.32s/s", format_bytes(level).text);
 	else
 		snprintf(figure.text, sizeof figure.text, "%.*f %s%s", places, level,
 			 unit == UNIT_CORES ? "core" : "thread", level == 1 ? "" : "s");
 	return figure;
 }
 
-struct figure diff_text_ratio(const double levels[SIDE_COUNT])
+struct formatted diff_text_ratio(const double levels[SIDE_COUNT])
 {
 	double before = levels[SIDE_BEFORE], after = levels[SIDE_AFTER];
-	struct figure figure;
+	struct formatted figure;
 	if (before <= 0 || after <= 0)
 		snprintf(figure.text, sizeof figure.text, "%s",
 			 after > 0    ? "new"
@@ -99,8 +99,8 @@ static void append_pair(const struct diff *diff, size_t index, struct buffer *ou
 	const struct profile_pair *pair = &diff->pairs[index];
 	struct paragraph line = paragraph_begin(out, "Compared: %-6s", profile_pair_name(pair));
 	paragraph_add(&line, "%s%s and %s %s%s", pair->has_guessed_samples ? "about " : "",
-		      figure_count(pair->samples[SIDE_BEFORE]).text,
-		      figure_count(pair->samples[SIDE_AFTER]).text,
+		      format_count(pair->samples[SIDE_BEFORE]).text,
+		      format_count(pair->samples[SIDE_AFTER]).text,
 		      pair->profile == PROFILE_PAIR_OF_DUMPS ? "sightings" : "samples",
 		      pair->unit == UNIT_SHARE ? ", as shares, since no duration is known" : "");
 	if (pair->profile == PROFILE_CPU && diff->detectable[index] > 0)
@@ -153,7 +153,7 @@ static void append_method(const struct diff *diff, const struct method_change *f
 			      diff_text_level(change->levels[SIDE_AFTER], unit).text,
 			      diff_text_ratio(change->levels).text,
 			      diff_text_level(change->margin, unit).text,
-			      figure_share(change->share, 1).text);
+			      format_percent(change->share, 1).text);
 	}
 	AUTO_BUFFER struct buffer context = {0};
 	diff_text_append_context(diff, first, &context);

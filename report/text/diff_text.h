@@ -3,12 +3,12 @@
 #define JDIAG_REPORT_TEXT_DIFF_TEXT_H
 
 #include "analysis/diff/diff.h"
-#include "core/figures.h"
+#include "core/format.h"
 
-struct figure diff_text_level(double level, enum level_unit unit); /* "0.25 cores" */
+struct formatted diff_text_level(double level, enum level_unit unit); /* "0.25 cores" */
 
 /* "+20%", "x14", "new" or "gone". */
-struct figure diff_text_ratio(const double levels[SIDE_COUNT]);
+struct formatted diff_text_ratio(const double levels[SIDE_COUNT]);
 
 /* "No regression found", and the like. */
 const char *diff_text_conclusion(const struct diff *diff);

@@ -1,7 +1,7 @@
 #include "report/text/dump_list_text.h"
 
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "report/text/paragraph.h"
 
 #define MAX_DUMPS 10 /* of more, the first ones and the last are shown */
@@ -12,18 +12,18 @@ static void append_dump(const struct view *view, const struct dump *dump, struct
 	struct paragraph line =
 		paragraph_begin(out, "  at %5.1f s  ", (double)dump->time_ns / NS_PER_SECOND);
 	uint32_t left = census.threads - census.states[STATE_UNKNOWN];
-	paragraph_add(&line, "%s%s", figure_of(census.threads, "thread").text, left ? ":" : "");
+	paragraph_add(&line, "%s%s", format_plural(census.threads, "thread").text, left ? ":" : "");
 	for (enum thread_state state = STATE_UNKNOWN + 1; state < STATE_COUNT; state++) {
 		left -= census.states[state];
 		if (census.states[state])
-			paragraph_add(&line, "%s %s%s", figure_count(census.states[state]).text,
+			paragraph_add(&line, "%s %s%s", format_count(census.states[state]).text,
 				      thread_state_name(state), left ? "," : "");
 	}
 	if (dump->deadlock_count)
-		paragraph_add(&line, "(%s)", figure_of(dump->deadlock_count, "deadlock").text);
+		paragraph_add(&line, "(%s)", format_plural(dump->deadlock_count, "deadlock").text);
 	if (dump->withheld_lines)
 		paragraph_add(&line, "(%s withheld)",
-			      figure_of(dump->withheld_lines, "unknown line").text);
+			      format_plural(dump->withheld_lines, "unknown line").text);
 	paragraph_end(&line);
 }
 
@@ -44,7 +44,7 @@ void dump_list_text_append(const struct view *view, struct buffer *out)
 	}
 
 	if (count > MAX_DUMPS)
-		buffer_printf(out, "  (%s)\n", figure_of(count - MAX_DUMPS, "more dump").text);
+		buffer_printf(out, "  (%s)\n", format_plural(count - MAX_DUMPS, "more dump").text);
 	if (count >= MAX_DUMPS)
 		append_dump(view, last, out);
 }

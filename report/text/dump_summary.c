@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "report/text/dump_list_text.h"
 #include "report/text/frame_text.h"
 #include "report/text/paragraph.h"
@@ -113,7 +113,7 @@ static void append_heading(const struct summary *summary, const struct thread_gr
 {
 	struct paragraph line = paragraph_begin(
 		summary->out, "%s ",
-		figure_of(group->count, group->is_virtual ? "virtual thread" : "thread").text);
+		format_plural(group->count, group->is_virtual ? "virtual thread" : "thread").text);
 	if (!group->stack)
 		paragraph_add(&line, "without a stack");
 	else if (group->state)
@@ -122,7 +122,7 @@ static void append_heading(const struct summary *summary, const struct thread_gr
 		paragraph_add(&line, "\"%s\"", model_text(summary->model, group->names[i]));
 	if (group->name_count && group->count > group->name_count)
 		paragraph_add(&line, "and %s more",
-			      figure_count(group->count - group->name_count).text);
+			      format_count(group->count - group->name_count).text);
 	paragraph_end(&line);
 }
 
@@ -139,7 +139,7 @@ static void append_notes(const struct summary *summary, const struct thread_grou
 		line = paragraph_begin(out, "  holds ");
 		paragraph_add(&line, "%s,", lock_name(summary, group->awaited));
 		paragraph_add(&line, "which keeps %s waiting",
-			      figure_of(group->waiters, "thread").text);
+			      format_plural(group->waiters, "thread").text);
 		paragraph_end(&line);
 	}
 	if (group->holder != TABLE_NONE) {
@@ -151,12 +151,12 @@ static void append_notes(const struct summary *summary, const struct thread_grou
 		paragraph_end(&line);
 	}
 	if (group->cores >= NOTABLE_CORES)
-		buffer_printf(out, "  CPU: %s of a core\n", figure_share(group->cores, 1).text);
+		buffer_printf(out, "  CPU: %s of a core\n", format_percent(group->cores, 1).text);
 	if (group->still == group->count)
 		buffer_printf(out, "  not moved in %u dumps\n", group->still_dumps);
 	else if (group->still)
 		buffer_printf(out, "  not moved in %u dumps: %s of them\n", group->still_dumps,
-			      figure_count(group->still).text);
+			      format_count(group->still).text);
 }
 
 static void append_frame(const struct summary *summary, stack_id stack)
@@ -230,8 +230,8 @@ static void append_busy_threads(const struct study *study, struct buffer *out)
 		const struct person *person = study_person(study, top[i]);
 		struct paragraph line = paragraph_begin(
 			out, "  %6s  %8s  ",
-			study->dumps > 1 ? figure_share(cores_of(study, person), 1).text : "",
-			figure_time(cpu_ns_of(study, person)).text);
+			study->dumps > 1 ? format_percent(cores_of(study, person), 1).text : "",
+			format_time(cpu_ns_of(study, person)).text);
 		paragraph_add(&line, "%s", study_name(study, top[i]));
 		paragraph_end(&line);
 	}

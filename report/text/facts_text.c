@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "report/text.h"
 #include "report/text/paragraph.h"
 
@@ -35,11 +35,12 @@ void facts_text_append_headline(const struct study *study, struct buffer *out)
 			   (study->dumps && !model->samples.count));
 	int64_t duration_ns = only_dumps ? study->duration_ns : model->duration_ns;
 	if (only_dumps)
-		paragraph_add(&line, "%s,", figure_of(study->dumps, "dump").text);
+		paragraph_add(&line, "%s,", format_plural(study->dumps, "dump").text);
 	if (duration_ns > 0)
-		paragraph_add(&line, "%s,", figure_time((double)duration_ns).text);
+		paragraph_add(&line, "%s,", format_time((double)duration_ns).text);
 	bool knows_working = study->working_samples || study->is_timed;
-	paragraph_add(&line, "%s%s", figure_of(threads, "thread").text, knows_working ? ":" : "");
+	paragraph_add(&line, "%s%s", format_plural(threads, "thread").text,
+		      knows_working ? ":" : "");
 
 	/* CPU samples miss the threads that work but wait their turn. */
 	bool is_of_cpu = !study->is_timed && model->profiles[PROFILE_CPU].taken &&
@@ -48,8 +49,8 @@ void facts_text_append_headline(const struct study *study, struct buffer *out)
 	    (is_of_cpu || !working || working > threads || view_is_narrowed(study->view)))
 		paragraph_add(&line, "%.1f working on average", study->working);
 	else if (knows_working)
-		paragraph_add(&line, "%s working, %s idle", figure_count(working).text,
-			      figure_count(threads - working).text);
+		paragraph_add(&line, "%s working, %s idle", format_count(working).text,
+			      format_count(threads - working).text);
 	if (!model_is_complete(model))
 		paragraph_add(&line, "(INCOMPLETE)");
 	paragraph_end(&line);
@@ -79,7 +80,7 @@ static void append_limits(const struct model *model, struct buffer *out)
 	if (millicores > 0)
 		paragraph_add(&line, "CPU %g%s", millicores / 1000, bytes > 0 ? "," : "");
 	if (bytes > 0)
-		paragraph_add(&line, "memory %s", figure_bytes(bytes).text);
+		paragraph_add(&line, "memory %s", format_bytes(bytes).text);
 	if (model_fact(model, FACT_CGROUP_VERSION))
 		paragraph_add(&line, "(cgroup v%" PRId64 ")",
 			      model_fact_number(model, FACT_CGROUP_VERSION, 0));
@@ -97,8 +98,8 @@ void facts_text_append_capture(const struct study *study, struct buffer *out)
 	append_limits(model, out);
 	if (study->load.heap_used > 0 && study->load.heap_committed > 0)
 		buffer_printf(out, "Heap:    %s of %s committed\n",
-			      figure_bytes(study->load.heap_used).text,
-			      figure_bytes(study->load.heap_committed).text);
+			      format_bytes(study->load.heap_used).text,
+			      format_bytes(study->load.heap_committed).text);
 }
 
 void facts_text_append_filter(const struct view_filter *filter, struct buffer *out)
@@ -123,11 +124,11 @@ void facts_text_append_quality(const struct view *view, struct buffer *out)
 		if (!profile->taken)
 			continue;
 		struct paragraph line = paragraph_begin(out, "%-9s%-6s", lead, profile_name(kind));
-		paragraph_add(&line, "%s", figure_count(totals->samples).text);
+		paragraph_add(&line, "%s", format_count(totals->samples).text);
 		if (profile->engine)
 			paragraph_add(&line, "by %s", model_text(&view->model, profile->engine));
-		paragraph_add(&line, "(%s lost, %s broken)", figure_count(profile->lost).text,
-			      figure_share((double)totals->broken, (double)totals->samples).text);
+		paragraph_add(&line, "(%s lost, %s broken)", format_count(profile->lost).text,
+			      format_percent((double)totals->broken, (double)totals->samples).text);
 		paragraph_end(&line);
 		lead = "";
 	}
@@ -148,10 +149,10 @@ void facts_text_append_brief_quality(const struct view *view, struct buffer *out
 	FOR_EACH_PRIMARY_PROFILE (kind)
 		if (view->model.profiles[kind].taken)
 			paragraph_add(&line, "%s %s,",
-				      figure_count(view->totals[kind].samples).text,
+				      format_count(view->totals[kind].samples).text,
 				      profile_name(kind));
-	paragraph_add(&line, "%s lost, %s broken.", figure_count(lost).text,
-		      figure_share((double)all.broken, (double)all.samples).text);
+	paragraph_add(&line, "%s lost, %s broken.", format_count(lost).text,
+		      format_percent((double)all.broken, (double)all.samples).text);
 	paragraph_end(&line);
 }
 
@@ -160,7 +161,7 @@ void facts_text_append_cost(const struct model *model, struct buffer *out)
 	double sampling_ns = (double)model_fact_number(model, FACT_SAMPLING_CPU_NS, -1);
 	double dump_ns = (double)model_fact_number(model, FACT_LONGEST_DUMP_NS, -1);
 	double tool_ns = (double)model_fact_number(model, FACT_TOOL_CPU_NS, -1);
-	double hold_ns = (double)model_fact_number(model, FACT_LONGEST_HOLD_NS, -1);
+	double hold_ns = (double)model_fact_number(model, FACT_LONGEST_STOP_NS, -1);
 	const struct fact *growth = model_fact(model, FACT_RESIDENT_GROWTH);
 	if (!growth && hold_ns < 0 && sampling_ns < 0 && dump_ns < 0 && tool_ns < 0)
 		return;
@@ -168,19 +169,19 @@ void facts_text_append_cost(const struct model *model, struct buffer *out)
 	struct paragraph line = paragraph_begin(out, "%-9s", "Cost:");
 	if (sampling_ns >= 0)
 		paragraph_add(&line, "Sampling cost the JVM %s of a core.",
-			      figure_share(sampling_ns, (double)model->duration_ns).text);
+			      format_percent(sampling_ns, (double)model->duration_ns).text);
 	if (growth && growth->number > 0)
 		paragraph_add(&line, "Its memory, heap included, grew by %s.",
-			      figure_bytes((double)growth->number).text);
+			      format_bytes((double)growth->number).text);
 	else if (growth)
 		paragraph_add(&line, "Its memory did not grow.");
 	if (hold_ns >= 0)
 		paragraph_add(&line, "No thread was held longer than %s.",
-			      figure_time(hold_ns).text);
+			      format_time(hold_ns).text);
 	if (dump_ns >= 0)
-		paragraph_add(&line, "The slowest dump took %s.", figure_time(dump_ns).text);
+		paragraph_add(&line, "The slowest dump took %s.", format_time(dump_ns).text);
 	if (tool_ns >= 0)
-		paragraph_add(&line, "jdiag used %s of CPU.", figure_time(tool_ns).text);
+		paragraph_add(&line, "jdiag used %s of CPU.", format_time(tool_ns).text);
 	paragraph_end(&line);
 }
 
@@ -242,7 +243,7 @@ void report_append_doctor_text(const struct capture *capture, struct buffer *out
 	string_id engine = model->profiles[PROFILE_CPU].engine;
 	if (model->level != LEVEL_FILE) {
 		struct paragraph line = begin_jvm(model, out);
-		paragraph_add(&line, "%s", figure_of(study_thread_count(model), "thread").text);
+		paragraph_add(&line, "%s", format_plural(study_thread_count(model), "thread").text);
 		paragraph_end(&line);
 		buffer_printf(out, "A capture would run at level %s%s%s: %s\n",
 			      access_level_name(model->level), engine ? ", engine " : "",
@@ -265,7 +266,7 @@ void report_append_redaction(const struct redaction *redaction, struct buffer *o
 	uint64_t all = 0;
 	for (enum string_kind kind = 0; kind < STRING_KIND_COUNT; kind++)
 		all += changed[kind];
-	buffer_printf(out, "Redacted %s, %s and %s.\n", figure_of(names, "thread name").text,
-		      figure_of(changed[STRING_PATH], "path").text,
-		      figure_of(all - names - changed[STRING_PATH], "other string").text);
+	buffer_printf(out, "Redacted %s, %s and %s.\n", format_plural(names, "thread name").text,
+		      format_plural(changed[STRING_PATH], "path").text,
+		      format_plural(all - names - changed[STRING_PATH], "other string").text);
 }

@@ -14,11 +14,11 @@ void fleet_text_append_headline(const struct verdict *verdict, struct buffer *ou
 	const struct model *model = verdict->study.model;
 	char from[CLOCK_TEXT_BYTES], to[CLOCK_TEXT_BYTES];
 	struct paragraph line =
-		paragraph_begin(out, "%s ", figure_of(fleet->captures.count, "artifact").text);
-	paragraph_add(&line, "of %s,", figure_of(fleet->replicas.count, "JVM").text);
+		paragraph_begin(out, "%s ", format_plural(fleet->captures.count, "artifact").text);
+	paragraph_add(&line, "of %s,", format_plural(fleet->replicas.count, "JVM").text);
 	if (*model_fact_text(model, FACT_MAIN))
 		paragraph_add(&line, "%s,", model_fact_text(model, FACT_MAIN));
-	paragraph_add(&line, "%s in all,", figure_age(model->duration_ns).text);
+	paragraph_add(&line, "%s in all,", format_age(model->duration_ns).text);
 	paragraph_add(&line, "%s to %s", clock_format_utc(fleet->from_unix_ns, from),
 		      clock_format_utc(fleet->to_unix_ns, to));
 	if (!model_is_complete(model))
@@ -71,7 +71,7 @@ static void append_trend(const struct trend *trend, struct buffer *out)
 {
 	char from[CLOCK_TEXT_BYTES];
 	buffer_printf(out, "\nTrends for one JVM, in steps of %s from %s\n",
-		      figure_age(trend->step_ns + NS_PER_SECOND / 2).text,
+		      format_age(trend->step_ns + NS_PER_SECOND / 2).text,
 		      clock_format_utc(trend->from_unix_ns, from));
 	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++) {
 		append_name(key_metric_name(metric), NAME_COLUMNS, out);
@@ -87,7 +87,7 @@ static void append_trend(const struct trend *trend, struct buffer *out)
 			buffer_printf(out, "%*s", CELL_COLUMNS,
 				      trend->shares[i][step] < 0
 					      ? "-"
-					      : figure_share(trend->shares[i][step], 1).text);
+					      : format_percent(trend->shares[i][step], 1).text);
 		buffer_append_byte(out, '\n');
 	}
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 
 void histogram_append_text(const struct capture *capture, const struct histogram *histogram,
@@ -11,23 +11,23 @@ void histogram_append_text(const struct capture *capture, const struct histogram
 	const struct model *model = capture_model(capture);
 	struct class_count total = histogram_total(histogram);
 	buffer_printf(out, "JVM %" PRId64 ": %s in %s of %s classes\n",
-		      model_fact_number(model, FACT_PID, 0), figure_bytes((double)total.bytes).text,
-		      figure_of(total.instances, "object").text,
-		      figure_count(histogram->rows.count).text);
+		      model_fact_number(model, FACT_PID, 0), format_bytes((double)total.bytes).text,
+		      format_plural(total.instances, "object").text,
+		      format_count(histogram->rows.count).text);
 	buffer_printf(out, "%s. It took %s.\n\n",
 		      histogram->is_live ? "Live objects, after a full collection"
 					 : "Garbage included, as no collection was caused",
-		      figure_time((double)histogram->took_ns).text);
+		      format_time((double)histogram->took_ns).text);
 	buffer_printf(out, "%15s %6s %13s  %s\n", "bytes", "share", "instances", "class");
 	const struct class_count *row;
 	for (uint32_t i = 0; i < max_rows && (row = table_row(&histogram->rows, i)); i++) {
-		buffer_printf(out, "%15s %6s %13s  ", figure_count(row->bytes).text,
-			      figure_share((double)row->bytes, (double)total.bytes).text,
-			      figure_count(row->instances).text);
+		buffer_printf(out, "%15s %6s %13s  ", format_count(row->bytes).text,
+			      format_percent((double)row->bytes, (double)total.bytes).text,
+			      format_count(row->instances).text);
 		text_append_printable(out, model_text(model, row->name));
 		buffer_append_byte(out, '\n');
 	}
 	if (histogram->rows.count > max_rows)
 		buffer_printf(out, "and %s more, which a pipe or a file gets too\n",
-			      figure_count(histogram->rows.count - max_rows).text);
+			      format_count(histogram->rows.count - max_rows).text);
 }

@@ -2,7 +2,7 @@
 #ifndef JDIAG_REPORT_TEXT_HISTOGRAM_H
 #define JDIAG_REPORT_TEXT_HISTOGRAM_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/model/histogram.h"
 
 /* Lists the largest `max_rows` classes. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "report/text/paragraph.h"
 
 #define ROWS_ALONE 10
@@ -31,15 +31,15 @@ static bool takes_row(const struct section *section, uint32_t shown, struct tall
 	       (!shown || (double)tally.weight >= section->min_weight);
 }
 
-static struct figure share_of(const struct section *section, struct tally tally)
+static struct formatted share_of(const struct section *section, struct tally tally)
 {
-	return figure_share((double)tally.weight, (double)ranking_whole(section->ranking).weight);
+	return format_percent((double)tally.weight, (double)ranking_whole(section->ranking).weight);
 }
 
 static struct paragraph begin_row(const struct section *section, struct tally tally)
 {
 	return paragraph_begin(section->out, ROW_LEAD, share_of(section, tally).text,
-			       figure_count(tally.samples).text);
+			       format_count(tally.samples).text);
 }
 
 static void append_title(const struct ranking *ranking, struct buffer *out)
@@ -57,16 +57,16 @@ static void append_title(const struct ranking *ranking, struct buffer *out)
 	}
 	if (ranking->view->model.profiles[kind].is_counted ||
 	    profile_kinds[kind].unit == WEIGHT_OCCURRENCES) {
-		buffer_printf(out, "%s\n", figure_of(totals->samples, "sample").text);
+		buffer_printf(out, "%s\n", format_plural(totals->samples, "sample").text);
 		return;
 	}
-	buffer_printf(out, "%s in %s", (in_bytes ? figure_bytes(total) : figure_time(total)).text,
-		      figure_of(totals->samples, "sample").text);
+	buffer_printf(out, "%s in %s", (in_bytes ? format_bytes(total) : format_time(total)).text,
+		      format_plural(totals->samples, "sample").text);
 	if (duration_ns > 0 && kind == PROFILE_CPU)
 		buffer_printf(out, ": %.2f cores", total / duration_ns);
 	else if (duration_ns > 0 && kind == PROFILE_ALLOC)
 		buffer_printf(out, ": %s/s",
-			      figure_bytes(total * NS_PER_SECOND / duration_ns).text);
+			      format_bytes(total * NS_PER_SECOND / duration_ns).text);
 	else if (duration_ns > 0 && profile_kinds[kind].is_span)
 		buffer_printf(out, ": %.1f threads on average", total / duration_ns);
 	buffer_append_byte(out, '\n');
@@ -79,7 +79,7 @@ static void add_threads(const struct section *section, const struct ranked_stack
 		model_text(section->model, model_thread(section->model, stack->thread)->name);
 	const char *state = stack->state ? thread_state_name(stack->state) : "";
 	const char *example = stack->thread_count > 1 ? ", such as " : ": ";
-	paragraph_add(row, "%s%s%s%s%s", figure_of(stack->thread_count, "thread").text,
+	paragraph_add(row, "%s%s%s%s%s", format_plural(stack->thread_count, "thread").text,
 		      *state ? " " : "", state, *name ? example : "", name);
 	paragraph_break(row);
 }
@@ -127,7 +127,7 @@ static void append_method(const struct section *section, const struct ranked_met
 {
 	struct paragraph row =
 		paragraph_begin(section->out, METHOD_LEAD, share_of(section, first).text,
-				figure_count(first.samples).text, share_of(section, second).text);
+				format_count(first.samples).text, share_of(section, second).text);
 	paragraph_add(&row, "%s", methods_get(section->ranking->methods, method->method)->name);
 	paragraph_end(&row);
 }
@@ -194,7 +194,7 @@ static int append_pools(const struct section *section, struct error *err)
 		if (pool->thread_count > 1)
 			paragraph_add(&row, "%.*s%s (%s)", (int)pool->stem_length, pool->name,
 				      pool->name[pool->stem_length] ? "N" : "",
-				      figure_of(pool->thread_count, "thread").text);
+				      format_plural(pool->thread_count, "thread").text);
 		else
 			paragraph_add(&row, "%s", *pool->name ? pool->name : "[no name]");
 		paragraph_end(&row);

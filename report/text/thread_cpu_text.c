@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/load.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "report/text/paragraph.h"
 
 #define MAX_THREADS 10
@@ -36,8 +36,8 @@ int thread_cpu_text_append(const struct view *view, struct buffer *out, struct e
 			buffer_append_text(out, "\nTHREADS BY CPU (share of one core)\n");
 		double cpu_ns = stretch_growth(threads[i]);
 		struct paragraph line =
-			paragraph_begin(out, "  %6s  %8s  ", figure_share(cpu_ns, window_ns).text,
-					figure_time(cpu_ns).text);
+			paragraph_begin(out, "  %6s  %8s  ", format_percent(cpu_ns, window_ns).text,
+					format_time(cpu_ns).text);
 		paragraph_add(
 			&line, "%s",
 			model_text(model, model_thread(model, threads[i].first->thread)->name));

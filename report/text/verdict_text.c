@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/figures.h"
+#include "core/format.h"
 #include "report/text/facts_text.h"
 #include "report/text/fleet_text.h"
 #include "report/text/paragraph.h"
@@ -36,12 +36,12 @@ static void add_load(const struct load *load, struct buffer *text)
 	else if (load->cores >= 0)
 		buffer_printf(text, ", CPU %.1f cores", load->cores);
 	if (load->allocation_rate >= 0)
-		buffer_printf(text, ", allocation %s/s", figure_bytes(load->allocation_rate).text);
+		buffer_printf(text, ", allocation %s/s", format_bytes(load->allocation_rate).text);
 	if (load->gc_share >= 0)
-		buffer_printf(text, ", GC %s", figure_share(load->gc_share, 1).text);
+		buffer_printf(text, ", GC %s", format_percent(load->gc_share, 1).text);
 	if (load->throttled_share > 0)
 		buffer_printf(text, ", throttled in %s of periods",
-			      figure_share(load->throttled_share, 1).text);
+			      format_percent(load->throttled_share, 1).text);
 	else if (load->throttled_share == 0)
 		buffer_append_text(text, ", not throttled");
 }
@@ -75,11 +75,11 @@ void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *o
 	struct paragraph line = paragraph_begin(out, "Trigger: ");
 	paragraph_add(&line, "%s,", *condition ? condition : model_fact_text(model, FACT_TRIGGER));
 	paragraph_add(&line, "at %s.",
-		      figure_time((double)model_fact_number(model, FACT_TRIGGER_AT_NS, 0)).text);
+		      format_time((double)model_fact_number(model, FACT_TRIGGER_AT_NS, 0)).text);
 	if (verdict->is_focused)
 		paragraph_add(
 			&line, "The findings are of the time from %s on.",
-			figure_time((double)model_fact_number(model, FACT_TRIGGER_SINCE_NS, 0))
+			format_time((double)model_fact_number(model, FACT_TRIGGER_SINCE_NS, 0))
 				.text);
 	paragraph_end(&line);
 }

@@ -35,7 +35,7 @@ MAY_USE = {
     "cli": [*RETENTION, "helper/server.h", "collectors/", "analysis/", "report/", "retention/",
             "input/", "push/", "watch/"],
 }
-MAY_ADMIT = {"core/capture.c", "redact/gate.c", "artifact/read.c"}
+MAY_MARK_REDACTED = {"core/model/capture.c", "redact/gate.c", "artifact/read.c"}
 
 PRINTS_OR_EXITS = re.compile(
     r"\b(v?[fd]?printf|f?puts|putchar|perror|errx?|warnx?|exit|abort|assert)\(|\bstd(out|err)\b")
@@ -108,7 +108,7 @@ def test_the_table_of_layers_has_no_cycle():
 
 def test_only_the_gate_and_the_artifact_reader_make_a_capture():
     assert {path for folder in MAY_USE for path, text in sources(folder).items()
-            if "capture_admit" in text} == {*MAY_ADMIT, "core/capture_admit.h"}
+            if "capture_mark_redacted" in text} == {*MAY_MARK_REDACTED, "core/model/capture_private.h"}
 
 
 @pytest.mark.parametrize("folder", [name for name in MAY_USE if name != "cli"])
@@ -119,8 +119,8 @@ def test_only_the_cli_prints_or_exits(folder):
 
 
 @pytest.mark.parametrize("header, statement", [
-    ("formats/folded.h", "folded_write(evidence, 0, 0, 0, 0)"),
-    ("formats/pprof.h", "pprof_write(evidence, 0, PROFILE_CPU, 0, 0)"),
+    ("formats/folded/folded.h", "folded_write(evidence, 0, 0, 0, 0)"),
+    ("formats/pprof/pprof.h", "pprof_write(evidence, 0, PROFILE_CPU, 0, 0)"),
     ("formats/threaddump/threaddump.h", "threaddump_print(evidence, 0, 0, 0)"),
     ("artifact/artifact.h",
      "artifact_write(&(struct artifact_contents){.capture = evidence}, 0, 0, 0)"),

@@ -14,7 +14,7 @@ static inline void dumped_check(struct raw_capture *raw)
 	struct error err;
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (model_find_deadlocks(&raw->model, model_last_dump(&raw->model), &err) < 0 ||
-	    gate_pass(raw, &policy, &capture, &err) < 0)
+	    gate_redact_once(raw, &policy, &capture, &err) < 0)
 		abort();
 
 	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++) {

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	AUTO_BUFFER struct buffer file = {0};
 	buffer_append(&file, data, size);
-	struct label label;
+	struct retention_label label;
 	struct error err;
 	envelope_recognise(data, size);
 	envelope_inspect(&file, 0, &label, &(struct error){0}, &err);

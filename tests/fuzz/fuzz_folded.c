@@ -1,7 +1,7 @@
 /* Whatever is read is written again with no control character. */
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 
-#include "core/capture_admit.h"
+#include "core/model/capture_private.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 	struct span text = span_over(data, size);
 	if (!folded_recognise(text) || folded_read(text, PROFILE_ALLOC, &raw, &err) < 0 ||
-	    capture_admit(&raw, &(struct redaction){0}, &capture, &err) < 0)
+	    capture_mark_redacted(&raw, &(struct redaction){0}, &capture, &err) < 0)
 		return 0;
 
 	const struct folded_options options = {.profile = PROFILE_ALLOC, .by_thread = true};

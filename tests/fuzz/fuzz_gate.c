@@ -34,7 +34,7 @@ static void pass_as_code(const struct policy *policy, struct span text)
 		model_intern_frame(&raw.model, &frame);
 	}
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gate_pass(&raw, policy, &capture, &(struct error){0}) < 0)
+	if (gate_redact_once(&raw, policy, &capture, &(struct error){0}) < 0)
 		abort();
 }
 
@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	pass_as_code(&policy, span_over(data, size));
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gate_pass(&raw, &policy, &capture, &err) < 0)
+	if (gate_redact_once(&raw, &policy, &capture, &err) < 0)
 		abort();
 
 	const struct strings *strings = &capture_model(capture)->strings;

@@ -1,7 +1,7 @@
 /* Whatever is rewritten or exported must read back. */
-#include "core/capture_admit.h"
+#include "core/model/capture_private.h"
 #include "formats/jfr/jfr.h"
-#include "tests/fuzz/passage.h"
+#include "tests/fuzz/redact_hook.h"
 
 #define MAX_EXPORTED 10000
 
@@ -23,7 +23,7 @@ static int rewrite(const void *data, size_t size, struct buffer *out, struct err
 {
 	struct fd_source in = source_of(data, size, -1);
 	struct buffer_sink sink = sink_to_buffer(out);
-	return jfr_rewrite(&in.source, fuzz_passage(), &sink.sink, &(struct jfr_tally){0}, err);
+	return jfr_rewrite(&in.source, fuzz_redact_hook(), &sink.sink, &(struct jfr_tally){0}, err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (import(data, size, &raw, &err) < 0 ||
-	    capture_admit(&raw, &(struct redaction){0}, &capture, &err) < 0)
+	    capture_mark_redacted(&raw, &(struct redaction){0}, &capture, &err) < 0)
 		return 0;
 	const struct model *model = capture_model(capture);
 	uint64_t count = 0;

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (manifest_parse(data, size, &manifest, &err) < 0)
 		return 0;
 	manifest_verify(manifest, &(struct table){0}, &err);
-	manifest_read_label(manifest, &(struct label){0}, &err);
+	manifest_read_label(manifest, &(struct retention_label){0}, &err);
 	manifest_read(manifest, &raw, &(struct redaction){0}, &err);
 	return 0;
 }

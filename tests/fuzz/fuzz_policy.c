@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (enum string_kind kind = 0; kind < STRING_KIND_COUNT; kind++)
 		model_intern(&raw.model, kind, "acme-lane-12 a/b");
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gate_pass(&raw, &policy, &capture, &err) < 0)
+	if (gate_redact_once(&raw, &policy, &capture, &err) < 0)
 		abort();
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* Whatever is read must also survive both writers, and our own pprof must read back. */
-#include "core/capture_admit.h"
-#include "formats/folded.h"
-#include "formats/pprof.h"
+#include "core/model/capture_private.h"
+#include "formats/folded/folded.h"
+#include "formats/pprof/pprof.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_CAPTURE struct capture *capture = NULL;
 	struct error err;
 	if (pprof_import(data, size, PROFILE_CPU, &raw, &err) < 0 || !raw.model.samples.count ||
-	    capture_admit(&raw, &(struct redaction){0}, &capture, &err) < 0)
+	    capture_mark_redacted(&raw, &(struct redaction){0}, &capture, &err) < 0)
 		return 0;
 
 	const struct model *model = capture_model(capture);

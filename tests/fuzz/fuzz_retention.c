@@ -18,6 +18,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct fd_source source = source_of(data, size, -1);
 	audit_read(&source.source, visit, NULL, &(struct error){0});
 	struct hold hold;
-	hold_parse(data, size, &(struct label){.id = "8297bee4"}, &hold);
+	hold_parse(data, size, &(struct retention_label){.id = "8297bee4"}, &hold);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* Any dump gets a verdict, a summary and a page without control characters, and equals itself. */
 #include "analysis/result.h"
-#include "core/capture_admit.h"
+#include "core/model/capture_private.h"
 #include "formats/threaddump/threaddump.h"
 #include "report/json.h"
 #include "report/page.h"
@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_BUFFER struct buffer text = {0};
 	const struct verdict *verdict = &analysed.verdict;
 	if ((!roles.patterns.count && roles_init(&roles, &err) < 0) ||
-	    capture_admit(&raw, &(struct redaction){0}, &capture, &err) < 0 ||
+	    capture_mark_redacted(&raw, &(struct redaction){0}, &capture, &err) < 0 ||
 	    analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err) < 0 ||
 	    report_append_text(verdict, &(struct text_style){PROFILE_COUNT, .summary = true}, &text,
 			       &err) < 0 ||

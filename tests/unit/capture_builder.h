@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "core/capture_admit.h"
 #include "core/clock.h"
+#include "core/model/capture_private.h"
 
 /* "pkg.Class.method:LINE" is a Java frame, and a name without a dot a native one. */
 static inline frame_id build_frame(struct model *model, char *text)
@@ -64,7 +64,7 @@ static inline struct capture *build_capture(struct raw_capture *raw)
 {
 	struct capture *capture;
 	struct error err;
-	assert_int_equal(capture_admit(raw, &(struct redaction){0}, &capture, &err), 0);
+	assert_int_equal(capture_mark_redacted(raw, &(struct redaction){0}, &capture, &err), 0);
 	return capture;
 }
 

@@ -16,7 +16,7 @@ static inline struct capture *gated(struct raw_capture *raw, bool redact)
 	assert_int_equal(policy_load(NULL, NULL, &policy, &err), 0);
 	if (!redact)
 		assert_int_equal(policy_keep_everything(&policy, &err), 0);
-	assert_int_equal(gate_pass(raw, &policy, &capture, &err), 0);
+	assert_int_equal(gate_redact_once(raw, &policy, &capture, &err), 0);
 	return capture;
 }
 
@@ -37,7 +37,7 @@ static inline struct capture *gated_with_policy(const char *json, struct raw_cap
 	struct error err;
 	json = json ? json : "{}";
 	assert_int_equal(policy_parse(json, strlen(json), &policy, &err), 0);
-	assert_int_equal(gate_pass(raw, &policy, &capture, &err), 0);
+	assert_int_equal(gate_redact_once(raw, &policy, &capture, &err), 0);
 	return capture;
 }
 

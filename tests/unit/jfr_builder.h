@@ -102,7 +102,8 @@ static inline int rewrite_jfr_with_policy(const char *json, const struct buffer 
 	gate_init(&gate, &policy);
 	struct fd_source source = source_of(in->data, in->length, -1);
 	struct buffer_sink sink = sink_to_buffer(out);
-	return jfr_rewrite(&source.source, &gate.passage, &sink.sink, &(struct jfr_tally){0}, err);
+	return jfr_rewrite(&source.source, &gate.redact_hook, &sink.sink, &(struct jfr_tally){0},
+			   err);
 }
 
 static inline int rewrite_jfr(const struct buffer *in, struct buffer *out, struct error *err)

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "core/capture_admit.h"
 #include "core/clock.h"
+#include "core/model/capture_private.h"
 
 #define SYNTHETIC_PICK(seed, choices) (choices)[synthetic_below(seed, COUNT_OF(choices))]
 
@@ -110,13 +110,13 @@ static inline void synthetic_init(struct raw_capture *raw, uint64_t seed, uint32
 		synthetic_sample(&seed, model);
 }
 
-static inline struct capture *synthetic_admit(struct raw_capture *raw)
+static inline struct capture *synthetic_redact(struct raw_capture *raw)
 {
 	const struct redaction redaction = {
 		.applied = true, .policy = "site", .changed[STRING_THREAD_NAME] = 19};
 	struct capture *capture = NULL;
 	struct error err;
-	assert_done(capture_admit(raw, &redaction, &capture, &err), err);
+	assert_done(capture_mark_redacted(raw, &redaction, &capture, &err), err);
 	return capture;
 }
 

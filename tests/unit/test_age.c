@@ -10,8 +10,8 @@
 
 #define VECTOR_MAX_BYTES ((size_t)32 << 20)
 
-static const struct label label = {"1a2b3c4d", INT64_C(1799919000) * NS_PER_SECOND,
-				   INT64_C(1800523800) * NS_PER_SECOND, "confidential"};
+static const struct retention_label label = {"1a2b3c4d", INT64_C(1799919000) * NS_PER_SECOND,
+					     INT64_C(1800523800) * NS_PER_SECOND, "confidential"};
 
 static void add_key_pair(struct age_keyring *keys)
 {
@@ -38,7 +38,7 @@ static struct error failure_of(const void *bytes, size_t count, const struct age
 	AUTO_BUFFER struct buffer copy = {0};
 	buffer_append(&copy, bytes, count);
 	struct error err;
-	struct label found;
+	struct retention_label found;
 	assert_true(envelope_recognise(bytes, count));
 	assert_int_equal(envelope_open(&copy, keys, &found, &err), -1);
 	return err;
@@ -65,7 +65,7 @@ static void sizes_around_a_chunk_come_back(void **state)
 			       "\n-> jdiag-label v1 id=1a2b3c4d created=2027-01-14T09:30:00Z "
 			       "expires=2027-01-21T09:30:00Z class=confidential\n\n"));
 		struct error err;
-		struct label found;
+		struct retention_label found;
 		assert_done(envelope_inspect(&file, 0, &found, &(struct error){0}, &err), err);
 		assert_int_equal(found.expires_unix_ns, label.expires_unix_ns);
 		assert_done(envelope_open(&file, &keys, &found, &err), err);
@@ -252,7 +252,7 @@ static void check_vector(const struct buffer *vector)
 
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
 	struct error err;
-	struct label found;
+	struct retention_label found;
 	const char *identity = strstr(text, "AGE-SECRET-KEY-");
 	assert_done(age_keyring_parse_identities(&keys, identity, strcspn(identity, "\n"), &err),
 		    err);

@@ -41,7 +41,7 @@ static struct capture *full_capture(uint64_t seed)
 	model->duration_ns = 30 * NS_PER_SECOND + 1;
 	model->level = synthetic_below(&seed, LEVEL_COUNT);
 	model->frames.overflow = synthetic_below(&seed, 3);
-	model->profiles[PROFILE_CPU].engine = model_intern(model, STRING_OWN, "agct");
+	model->profiles[PROFILE_CPU].engine = model_intern(model, STRING_TRUSTED, "agct");
 	model->profiles[PROFILE_CPU].lost = 5;
 	add_facts(&seed, model);
 	model_add_outcome(model, "cpu", OUTCOME_OK, NULL, NULL);
@@ -59,7 +59,7 @@ static struct capture *full_capture(uint64_t seed)
 			    err);
 	/* With no banner and no thread, as when nothing is known of the JVM. */
 	model_add_dump(model, 9);
-	return synthetic_admit(&raw);
+	return synthetic_redact(&raw);
 }
 
 static void describe_facts(const struct model *model, struct buffer *out)
@@ -117,7 +117,8 @@ static void write_artifact(const struct capture *capture, const struct age_keyri
 	const struct member extra = {"notes/unknown.bin", "\0\1", 2};
 	const struct artifact_contents contents = {
 		.capture = capture,
-		.label = label_for(capture_model(capture), "confidential", 7 * NS_PER_DAY),
+		.label =
+			retention_label_for(capture_model(capture), "confidential", 7 * NS_PER_DAY),
 		.reason = "slow \"quotes\"",
 		.labels = labels,
 		.label_count = COUNT_OF(labels),

@@ -1,4 +1,4 @@
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "tests/unit/synthetic.h"
 
 static void fold(const struct capture *capture, struct folded_options options, struct buffer *out)
@@ -39,7 +39,7 @@ static struct capture *small_capture(void)
 					  .thread = thread,
 					  .stack = run,
 					  .subject = model_intern(model, STRING_CLASS, "byte[]")});
-	return synthetic_admit(&raw);
+	return synthetic_redact(&raw);
 }
 
 static void lines_are_as_documented(void **state)
@@ -82,7 +82,7 @@ static void lines_are_sorted_and_add_up(void **state)
 	for (uint32_t seed = 0; seed < 20; seed++) {
 		AUTO_RAW_CAPTURE struct raw_capture raw;
 		synthetic_init(&raw, seed, 3000);
-		AUTO_CAPTURE struct capture *capture = synthetic_admit(&raw);
+		AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
 		struct profile_totals totals[PROFILE_COUNT];
 		struct error err;
 		assert_done(model_profile_totals(capture_model(capture), totals, &err), err);

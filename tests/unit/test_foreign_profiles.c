@@ -1,7 +1,7 @@
 /* Folded stacks and pprof files from other tools. */
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "formats/limits.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
 #include "formats/profile/foreign.h"
 #include "tests/unit/import_helpers.h"
@@ -254,7 +254,7 @@ static void application_code_does_not_pass_for_a_stub(void **state)
 	const char *text = "Interpreter_[j];com/zorb/a.B_[j] 1";
 	assert_int_equal(policy_load("external", NULL, &policy, &err), 0);
 	assert_int_equal(folded_read(span_of(text), PROFILE_CPU, &raw, &err), 0);
-	assert_int_equal(gate_pass(&raw, &policy, &capture, &err), 0);
+	assert_int_equal(gate_redact_once(&raw, &policy, &capture, &err), 0);
 	const struct model *model = capture_model(capture);
 	assert_string_equal(model_text(model, model_frame(model, 1)->name), "Interpreter");
 	assert_string_equal(gated_shape(model_text(model, model_frame(model, 2)->name), &shape),

@@ -4,10 +4,10 @@
 #include "analysis/result.h"
 #include "artifact/artifact.h"
 #include "core/text.h"
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "formats/gzip.h"
 #include "formats/jfr/jfr.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "report/text.h"
@@ -194,7 +194,7 @@ static void plant_all(struct planting *planting, struct raw_capture *raw)
 	for (enum fact_id id = 0; id < FACT_COUNT; id++) {
 		enum string_kind kind = fact_definition(id)->kind;
 		const char *before = kind == STRING_JVM_ARGUMENT ? "-Dkey=" : "";
-		if (kind != STRING_OWN)
+		if (kind != STRING_TRUSTED)
 			model_set_text(model, id,
 				       model_text(model, plant(planting, kind, before, "")));
 	}
@@ -233,7 +233,7 @@ static void write_all(const struct capture *capture, const struct roles *roles,
 	AUTO_BUFFER struct buffer packed = {0};
 	struct buffer_sink packing = sink_to_buffer(&packed);
 	const struct artifact_contents contents = {
-		capture, .label = label_for(capture_model(capture), "a", 1)};
+		capture, .label = retention_label_for(capture_model(capture), "a", 1)};
 	const struct text_style details = {PROFILE_COUNT, .details = true, .by_thread = true,
 					   .idle = true};
 	int failed = report_append_text(verdict, &details, &out[TEXT], &err);
@@ -268,7 +268,7 @@ static void check_second_pass(struct capture **capture, const struct policy *pol
 		buffer_printf(&once, "%s\n", gated_shape(strings_get(strings, id)->text, &shape));
 	AUTO_GATE struct gate gate;
 	gate_init(&gate, policy);
-	assert_int_equal(gate_readmit(&gate, capture, &(struct error){0}), 0);
+	assert_int_equal(gate_redact_again(&gate, capture, &(struct error){0}), 0);
 	for (string_id id = 1; id < count; id++)
 		buffer_printf(&twice, "%s\n",
 			      gated_shape(model_text(capture_model(*capture), id), &shape));
@@ -292,7 +292,7 @@ static void search(const char *name, bool redacts, uint32_t found[OUTPUT_COUNT])
 		plant_all(&planting, &raw);
 		AUTO_BUFFER struct buffer pieces = planting.pieces;
 		AUTO_CAPTURE struct capture *capture = NULL;
-		assert_int_equal(gate_pass(&raw, &policy, &capture, &err), 0);
+		assert_int_equal(gate_redact_once(&raw, &policy, &capture, &err), 0);
 		struct buffer out[OUTPUT_COUNT] = {0};
 		write_all(capture, &roles, out);
 		for (size_t i = 0; i < OUTPUT_COUNT; i++) {

@@ -2,7 +2,7 @@
  * Classes that an engine names after a file or an interface, as the engines spell them. A star
  * stands for one pseudonym.
  */
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "tests/unit/gate_helpers.h"
 
 #define CHECK_TOGETHER(policy, examples)                                                           \

@@ -168,8 +168,8 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
 	gate_init(&gate, &policy);
 	in.bytes = cursor_over(front.data, front.length);
-	assert_int_equal(hprof_filter_front(&hprof, &in.source, &gate.passage, &sinks[2].sink, err),
-			 0);
+	assert_int_equal(
+		hprof_filter_front(&hprof, &in.source, &gate.redact_hook, &sinks[2].sink, err), 0);
 	buffer_append(out, heap.data, heap.length);
 	return 0;
 }

@@ -1,4 +1,4 @@
-#include "formats/folded.h"
+#include "formats/folded/folded.h"
 #include "formats/import.h"
 #include "tests/unit/jfr_builder.h"
 

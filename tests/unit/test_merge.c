@@ -55,7 +55,7 @@ static void totals_stay_exact_when_samples_are_added_up(void **state)
 static void a_running_total_goes_on_and_a_thinned_series_keeps_its_ends(void **state)
 {
 	(void)state;
-	AUTO_MERGER struct merger merger = {.most_points = 2};
+	AUTO_MERGER struct merger merger = {.max_points = 2};
 	AUTO_RAW_CAPTURE struct raw_capture sum;
 	raw_capture_init(&sum);
 	for (int64_t start = 5000; start > 0; start -= 2000) {

@@ -18,7 +18,7 @@ static void assert_shape(const struct policy *policy, enum string_kind kind, con
 	AUTO_CAPTURE struct capture *capture = NULL;
 	AUTO_BUFFER struct buffer shape = {0};
 	struct error err;
-	assert_int_equal(gate_pass(&raw, policy, &capture, &err), 0);
+	assert_int_equal(gate_redact_once(&raw, policy, &capture, &err), 0);
 	assert_string_equal(gated_shape(model_text(capture_model(capture), id), &shape), expected);
 }
 
@@ -172,7 +172,7 @@ static void a_pattern_removes_what_a_rule_would_keep(void **state)
 	assert_shape(&policy, STRING_CLASS, "com.signal.Till", "com.*.Till");
 	assert_shape(&policy, STRING_CLASS, "(Lsignal.Till;)V", "(L*.Till;)V");
 	assert_shape(&policy, STRING_OPERATOR, "Signals called", "* called");
-	assert_shape(&policy, STRING_OWN, "signal", "signal");
+	assert_shape(&policy, STRING_TRUSTED, "signal", "signal");
 	/* The search gives up, and so nothing is kept. */
 	assert_shape(&policy, STRING_OPERATOR, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa job", "*");
 }
@@ -211,7 +211,7 @@ static void external_keeps_only_open_code(void **state)
 					"com.shop.Till.<init>;Java_com_shop_Till_ring");
 	AUTO_CAPTURE struct capture *capture = NULL;
 	struct error err;
-	assert_int_equal(gate_pass(&raw, &policy, &capture, &err), 0);
+	assert_int_equal(gate_redact_once(&raw, &policy, &capture, &err), 0);
 	AUTO_BUFFER struct buffer names = {0}, shape = {0};
 	const struct model *model = capture_model(capture);
 	for (; stack; stack = model_stack(model, stack)->parent) {

@@ -1,5 +1,5 @@
 #include "formats/gzip.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
 #include "tests/unit/synthetic.h"
 
@@ -17,7 +17,7 @@ static void a_round_trip_loses_nothing(void **state)
 	for (uint32_t seed = 0; seed < 20; seed++) {
 		AUTO_RAW_CAPTURE struct raw_capture raw;
 		synthetic_init(&raw, seed, seed * seed * 30);
-		AUTO_CAPTURE struct capture *capture = synthetic_admit(&raw);
+		AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
 		for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
 			AUTO_BUFFER struct buffer file = {0};
 			AUTO_BUFFER struct buffer before = {0};
@@ -41,7 +41,7 @@ static void a_selection_holds_no_other_text(void **state)
 	struct sample hidden = {.subject = model_intern(&raw.model, STRING_CLASS, "Hidden")};
 	model_add_sample(&raw.model, &shown);
 	model_add_sample(&raw.model, &hidden);
-	AUTO_CAPTURE struct capture *capture = synthetic_admit(&raw);
+	AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
 	AUTO_TABLE struct table selection = table_of(sizeof(struct sample), 0, 1);
 	table_append(&selection, &shown);
 

@@ -2,7 +2,7 @@
 
 #include "analysis/fleet/fleet.h"
 #include "analysis/result.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "report/json.h"
 #include "report/page.h"
@@ -87,7 +87,7 @@ static void without_profiles_the_series_tell_the_story(void **state)
 	model->duration_ns = 2 * NS_PER_SECOND;
 	model_set_number(model, FACT_CPUS, 8);
 	model_set_number(model, FACT_CPU_LIMIT, 1500);
-	model_set_number(model, FACT_LONGEST_HOLD_NS, 250 * NS_PER_US);
+	model_set_number(model, FACT_LONGEST_STOP_NS, 250 * NS_PER_US);
 	model_set_number(model, FACT_RESIDENT_GROWTH, 2000000);
 	add_series(model, METRIC_PROCESS_CPU, 0, NS_PER_SECOND, 4 * NS_PER_SECOND);
 	add_series(model, METRIC_GC_TIME, 0, 0, 100 * NS_PER_MS);
@@ -107,17 +107,17 @@ static void without_profiles_the_series_tell_the_story(void **state)
 static void figures_round_into_the_next_unit(void **state)
 {
 	(void)state;
-	assert_string_equal(figure_count(999).text, "999");
-	assert_string_equal(figure_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
-	assert_string_equal(figure_of(1, "dump").text, "1 dump");
-	assert_string_equal(figure_time(999.7e6).text, "1.00 s");
-	assert_string_equal(figure_time(30e9).text, "30.0 s");
-	assert_string_equal(figure_time(7200e9).text, "7200 s");
-	assert_string_equal(figure_age(307 * NS_PER_SECOND).text, "5m07s");
-	assert_string_equal(figure_age(3 * NS_PER_DAY / 2).text, "1d12h");
-	assert_string_equal(figure_bytes(512).text, "512 B");
-	assert_string_equal(figure_share(1, 1e6).text, "<0.1%");
-	assert_string_equal(figure_share(0, 0).text, "0%");
+	assert_string_equal(format_count(999).text, "999");
+	assert_string_equal(format_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
+	assert_string_equal(format_plural(1, "dump").text, "1 dump");
+	assert_string_equal(format_time(999.7e6).text, "1.00 s");
+	assert_string_equal(format_time(30e9).text, "30.0 s");
+	assert_string_equal(format_time(7200e9).text, "7200 s");
+	assert_string_equal(format_age(307 * NS_PER_SECOND).text, "5m07s");
+	assert_string_equal(format_age(3 * NS_PER_DAY / 2).text, "1d12h");
+	assert_string_equal(format_bytes(512).text, "512 B");
+	assert_string_equal(format_percent(1, 1e6).text, "<0.1%");
+	assert_string_equal(format_percent(0, 0).text, "0%");
 }
 
 static void both_reports_tell_what_the_capture_holds(void **state)
@@ -129,7 +129,7 @@ static void both_reports_tell_what_the_capture_holds(void **state)
 	build_sample(model, "shop.Cart.total:7;java.util.Map.get",
 		     (struct sample){.weight = 15 * NS_PER_SECOND, .count = 1500});
 	build_sample(model, "!;stub", (struct sample){.weight = 5 * NS_PER_SECOND, .count = 500});
-	model->profiles[PROFILE_CPU].engine = model_intern(model, STRING_OWN, "agct");
+	model->profiles[PROFILE_CPU].engine = model_intern(model, STRING_TRUSTED, "agct");
 	model->profiles[PROFILE_CPU].lost = 4;
 	model_set_number(model, FACT_PID, 4711);
 	model_set_number(model, FACT_SAMPLING_CPU_NS, 20 * NS_PER_MS);

@@ -235,10 +235,11 @@ static void check_call(const struct terms *site, const struct invocation *invoca
 
 	REQUIRE(site->unredacted || (!options->no_redact && !invocation->has_lasting_key));
 	AUTO_BUFFER struct buffer shown = {0};
-	assert_int_equal(
-		gate_pass_text(&invocation->policy, STRING_THREAD_NAME, SECRET "-1", &shown, &err),
-		0);
-	assert_int_equal(gate_pass_text(&invocation->policy, STRING_HOST, SECRET, &shown, &err), 0);
+	assert_int_equal(gate_redact_text(&invocation->policy, STRING_THREAD_NAME, SECRET "-1",
+					  &shown, &err),
+			 0);
+	assert_int_equal(gate_redact_text(&invocation->policy, STRING_HOST, SECRET, &shown, &err),
+			 0);
 	REQUIRE(options->no_redact == (strstr(buffer_text(&shown), SECRET) != NULL));
 }
 

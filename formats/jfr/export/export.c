@@ -43,7 +43,7 @@ static enum exported_type type_for(const struct export *export, const struct sam
 	if (sample->profile == export->executed)
 		return EXPORTED_EXECUTION;
 	if (sample->profile == PROFILE_WALL)
-		return model_wall_is_of_waits(export->model) ? EXPORTED_END : EXPORTED_WALL;
+		return model_wall_has_only_waits(export->model) ? EXPORTED_END : EXPORTED_WALL;
 	if (sample->profile == PROFILE_LOCK)
 		return sample->state == STATE_WAITING || sample->state == STATE_TIMED_WAITING
 			       ? EXPORTED_PARK

@@ -73,7 +73,7 @@ uint32_t pools_stack(struct pools *pools, stack_id stack)
 
 static uint32_t symbol_of(struct pools *pools, struct span text)
 {
-	return strings_intern(&pools->symbols, STRING_OWN, text.at, span_length(text)) + 1;
+	return strings_intern(&pools->symbols, STRING_TRUSTED, text.at, span_length(text)) + 1;
 }
 
 static uint32_t class_named(struct pools *pools, struct span name)

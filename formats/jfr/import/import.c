@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "core/clock.h"
-#include "core/figures.h"
+#include "core/format.h"
 #include "formats/jfr/import/reading.h"
 #include "formats/jfr/stream.h"
 #include "formats/limits.h"
@@ -265,13 +265,13 @@ static void add_remarks(const struct jfr_import *import)
 		error_set(&remark, ERROR_LIMIT,
 			  "for --from and --to, split it with: jfr disassemble",
 			  "samples after the first %s are summed up without their times",
-			  figure_count(JFR_MAX_TIMED_SAMPLES).text);
+			  format_count(JFR_MAX_TIMED_SAMPLES).text);
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK, remark.message, remark.next);
 	}
 	if (import->lightened && !import->wish.is_live) {
 		error_set(&remark, ERROR_LIMIT, NULL,
 			  "left out what %s had allocated before the recording began",
-			  figure_of(import->lightened, "thread").text);
+			  format_plural(import->lightened, "thread").text);
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK, remark.message, NULL);
 	}
 }
@@ -286,7 +286,7 @@ int jfr_import_finish(struct jfr_import *import, struct error *err)
 			return -1;
 		bool is_of_waits = kind == PROFILE_WALL && !import->has_sampled_wall;
 		model->profiles[kind].engine =
-			model_intern(model, STRING_OWN, is_of_waits ? ENGINE_OF_WAITS : "jfr");
+			model_intern(model, STRING_TRUSTED, is_of_waits ? ENGINE_JFR_WAITS : "jfr");
 		model->profiles[kind].duration_ns += import->duration_ns;
 	}
 	if (!import->wish.is_live)

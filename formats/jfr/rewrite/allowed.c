@@ -127,7 +127,7 @@ struct allowance allowed_type(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
 		struct span rest = span_of(name);
-		if (!span_take(&rest, rows[i].prefix) || !span_is_among(rest, rows[i].types))
+		if (!span_take(&rest, rows[i].prefix) || !span_is_in_word_list(rest, rows[i].types))
 			continue;
 		if (!rows[i].fields)
 			return (struct allowance){STANDING_DROPPED, false, ""};
@@ -160,7 +160,7 @@ uint32_t allowed_text(const struct allowance *type, const char *field)
 
 bool allowed_number(const struct allowance *type, const char *field)
 {
-	return type->keeps_numbers || span_is_among(span_of(field), type->fields);
+	return type->keeps_numbers || span_is_in_word_list(span_of(field), type->fields);
 }
 
 bool allowed_setting(struct span text)
@@ -168,11 +168,11 @@ bool allowed_setting(struct span text)
 	struct span unit = text;
 	uint64_t number;
 	if (!span_take_number(&unit, 10, &number))
-		return span_is_among(text, setting_words);
+		return span_is_in_word_list(text, setting_words);
 	struct span digits = {text.at, unit.at};
 	while (span_take_last(&digits, "0"))
 		;
 	span_take(&unit, " ");
 	bool is_round = span_length(digits) <= SETTING_MAX_DIGITS || !(number & (number - 1));
-	return is_round && (span_is_empty(unit) || span_is_among(unit, setting_units));
+	return is_round && (span_is_empty(unit) || span_is_in_word_list(unit, setting_units));
 }

@@ -4,7 +4,7 @@
 #include "formats/limits.h"
 
 struct job {
-	struct passage *gate;
+	struct redact_hook *gate;
 	struct sink *out;
 	struct jfr_tally *tally;
 
@@ -169,17 +169,17 @@ static int rewrite_chunk(struct jfr_chunk *chunk, void *context, struct error *e
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (gather(&rewriter, err) < 0)
 		return -1;
-	if (job->gate->wants_frames)
+	if (job->gate->needs_frames)
 		texts_add_frames(&rewriter);
-	if (job->gate->pass(job->gate, &rewriter.raw, &capture, err) < 0)
+	if (job->gate->redact(job->gate, &rewriter.raw, &capture, err) < 0)
 		return -1;
 	rewriter.capture = capture;
 	count(chunk, capture_redaction(capture), job->tally);
 	return write_chunk(&rewriter, job, err);
 }
 
-int jfr_rewrite(struct source *in, struct passage *gate, struct sink *out, struct jfr_tally *tally,
-		struct error *err)
+int jfr_rewrite(struct source *in, struct redact_hook *gate, struct sink *out,
+		struct jfr_tally *tally, struct error *err)
 {
 	struct job job = {gate, out, tally, {0}, {0}};
 	int result = jfr_stream(in, tally, rewrite_chunk, &job, err);

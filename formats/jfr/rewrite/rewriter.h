@@ -5,7 +5,7 @@
 #ifndef JDIAG_FORMATS_JFR_REWRITE_REWRITER_H
 #define JDIAG_FORMATS_JFR_REWRITE_REWRITER_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "formats/jfr/chunk.h"
 #include "formats/jfr/rewrite/allowed.h"
 

@@ -2,10 +2,10 @@
  * One profile as pprof, and back with nothing lost: docs/artifact-format.md gives the mapping.
  * Both directions stream, so memory follows the number of frames and not of samples.
  */
-#ifndef JDIAG_FORMATS_PPROF_H
-#define JDIAG_FORMATS_PPROF_H
+#ifndef JDIAG_FORMATS_PPROF_PPROF_H
+#define JDIAG_FORMATS_PPROF_PPROF_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/sink.h"
 
 #define PPROF_MAX_BYTES ((uint64_t)4 << 30)	  /* of the whole, inflated */

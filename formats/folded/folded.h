@@ -2,10 +2,10 @@
  * Folded stacks, as flame graph tools read them: "root;caller;leaf VALUE", one line for each
  * distinct stack, in byte order. An allocated class or a lock's class is the leaf.
  */
-#ifndef JDIAG_FORMATS_FOLDED_H
-#define JDIAG_FORMATS_FOLDED_H
+#ifndef JDIAG_FORMATS_FOLDED_FOLDED_H
+#define JDIAG_FORMATS_FOLDED_FOLDED_H
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 #include "core/sink.h"
 #include "core/span.h"
 

@@ -1,4 +1,4 @@
-#include "core/grouping.h"
+#include "core/counting_sort.h"
 
 #include "tests/unit/synthetic.h"
 
@@ -13,8 +13,8 @@ static void any_keys_are_sorted_and_equal_ones_keep_their_order(void **state)
 			keys[i] = (uint32_t)(table_hash(&i, sizeof i) % key_count);
 			order[i] = COUNT - 1 - i;
 		}
-		assert_true(grouping_sort(order, 0, keys, key_count));
-		assert_true(grouping_sort(order, COUNT, keys, key_count));
+		assert_true(counting_sort(order, 0, keys, key_count));
+		assert_true(counting_sort(order, COUNT, keys, key_count));
 		for (uint32_t i = 1; i < COUNT; i++) {
 			uint32_t before = order[i - 1], after = order[i];
 			assert_true(keys[before] < keys[after] ||

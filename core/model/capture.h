@@ -3,8 +3,8 @@
  * anything. Writers, analysis and reports take a capture, which only the gate and the artifact
  * reader can make. So code that would write out unredacted text does not compile.
  */
-#ifndef JDIAG_CORE_CAPTURE_H
-#define JDIAG_CORE_CAPTURE_H
+#ifndef JDIAG_CORE_MODEL_CAPTURE_H
+#define JDIAG_CORE_MODEL_CAPTURE_H
 
 #include "core/model/merge.h"
 
@@ -30,11 +30,11 @@ struct capture;
  * The gate, for code that rewrites a file a piece at a time and may not know of policies. `pass`
  * takes the tables and leaves `raw` empty; all its calls give equal text the same pseudonym.
  */
-struct passage {
-	int (*pass)(struct passage *passage, struct raw_capture *raw, struct capture **capture,
-		    struct error *err);
+struct redact_hook {
+	int (*redact)(struct redact_hook *hook, struct raw_capture *raw, struct capture **capture,
+		      struct error *err);
 	/* It judges a method by its class, so `raw` should have a frame for each. */
-	bool wants_frames;
+	bool needs_frames;
 };
 
 void raw_capture_init(struct raw_capture *raw);
@@ -44,7 +44,7 @@ const struct model *capture_model(const struct capture *capture);
 const struct redaction *capture_redaction(const struct capture *capture);
 
 /* Moves the tables back to the raw side, for another pass through the gate. Frees `capture`. */
-void capture_reopen(struct capture *capture, struct raw_capture *raw);
+void capture_to_raw(struct capture *capture, struct raw_capture *raw);
 
 /* merger_add for what has passed the gate. `*into` is NULL before the first. */
 int capture_merge(struct merger *merger, struct capture **into, const struct capture *from,

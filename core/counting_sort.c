@@ -1,10 +1,10 @@
-#include "core/grouping.h"
+#include "core/counting_sort.h"
 
 #include <string.h>
 
 #include "core/cleanup.h"
 
-bool grouping_sort(uint32_t *order, uint32_t count, const uint32_t *keys, uint32_t key_count)
+bool counting_sort(uint32_t *order, uint32_t count, const uint32_t *keys, uint32_t key_count)
 {
 	AUTO_FREE uint32_t *starts = calloc((size_t)key_count + 1, sizeof *starts);
 	AUTO_FREE uint32_t *sorted = calloc((size_t)count + 1, sizeof *sorted);

@@ -1,4 +1,4 @@
-#include "artifact/members/json.h"
+#include "core/json.h"
 
 #include <string.h>
 
@@ -39,7 +39,7 @@ void json_put_text(struct json_state *state, json_t *parent, const char *key, co
 /* ASCII only, so that no text in it can steer a terminal. */
 void json_append(struct buffer *out, const json_t *value, size_t flags)
 {
-	if (json_dump_callback(value, buffer_append_piece, out, flags | JSON_ENSURE_ASCII) < 0)
+	if (json_dump_callback(value, buffer_append_callback, out, flags | JSON_ENSURE_ASCII) < 0)
 		out->failure = ERROR_MEMORY;
 }
 

@@ -2,8 +2,8 @@
  * jansson, the way the JSON members use it. Like a buffer or a cursor, a json_state remembers its
  * first failure, so callers check once.
  */
-#ifndef JDIAG_ARTIFACT_MEMBERS_JSON_H
-#define JDIAG_ARTIFACT_MEMBERS_JSON_H
+#ifndef JDIAG_CORE_JSON_H
+#define JDIAG_CORE_JSON_H
 
 #include <jansson.h>
 

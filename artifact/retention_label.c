@@ -1,16 +1,17 @@
-#include "artifact/label.h"
+#include "artifact/retention_label.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "core/text.h"
 
-#define LABEL_PREFIX LABEL_STANZA " v1 "
+#define LABEL_PREFIX RETENTION_LABEL_STANZA " v1 "
 #define CLASS_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
-struct label label_for(const struct model *model, const char *class, int64_t retain_ns)
+struct retention_label retention_label_for(const struct model *model, const char *class,
+					   int64_t retain_ns)
 {
-	struct label label = {0};
+	struct retention_label label = {0};
 	snprintf(label.class, sizeof label.class, "%s", class);
 	memcpy(label.id, model->id, sizeof label.id);
 	int64_t retain_seconds = (retain_ns + NS_PER_SECOND - 1) / NS_PER_SECOND;
@@ -28,7 +29,8 @@ static bool copy_word(char *out, size_t room, const char *word, const char *char
 	return true;
 }
 
-int label_set(struct label *label, const char *key, const char *value, struct error *err)
+int retention_label_set(struct retention_label *label, const char *key, const char *value,
+			struct error *err)
 {
 	bool valid = true;
 	if (strcmp(key, "id") == 0)
@@ -45,7 +47,7 @@ int label_set(struct label *label, const char *key, const char *value, struct er
 	return 0;
 }
 
-int label_check(const struct label *label, struct error *err)
+int retention_label_check(const struct retention_label *label, struct error *err)
 {
 	if (strlen(label->id) != CAPTURE_ID_BYTES - 1 || !label->created_unix_ns ||
 	    !label->expires_unix_ns || !*label->class)
@@ -54,7 +56,7 @@ int label_check(const struct label *label, struct error *err)
 	return 0;
 }
 
-void label_append(const struct label *label, struct buffer *out)
+void retention_label_append(const struct retention_label *label, struct buffer *out)
 {
 	char created[CLOCK_TEXT_BYTES], expires[CLOCK_TEXT_BYTES];
 	buffer_printf(out, LABEL_PREFIX "id=%s created=%s expires=%s class=%s", label->id,
@@ -62,9 +64,9 @@ void label_append(const struct label *label, struct buffer *out)
 		      clock_format_utc(label->expires_unix_ns, expires), label->class);
 }
 
-int label_parse(const char *arguments, struct label *label, struct error *err)
+int retention_label_parse(const char *arguments, struct retention_label *label, struct error *err)
 {
-	*label = (struct label){0};
+	*label = (struct retention_label){0};
 	if (!text_starts_with(arguments, LABEL_PREFIX))
 		return error_set(err, ERROR_UNSUPPORTED, "use a newer jdiag",
 				 "the retention label is not of version v1");
@@ -73,13 +75,13 @@ int label_parse(const char *arguments, struct label *label, struct error *err)
 		return error_no_memory(err);
 	for (char *rest = fields, *value; (value = strsep(&rest, " "));) {
 		const char *key = strsep(&value, "=");
-		if (value && label_set(label, key, value, err) < 0)
+		if (value && retention_label_set(label, key, value, err) < 0)
 			return -1;
 	}
-	return label_check(label, err);
+	return retention_label_check(label, err);
 }
 
-bool label_is_expired(const struct label *label, int64_t now_unix_ns)
+bool retention_label_is_expired(const struct retention_label *label, int64_t now_unix_ns)
 {
 	return now_unix_ns >= label->expires_unix_ns;
 }

@@ -1,4 +1,4 @@
-#include "core/capture_admit.h"
+#include "core/model/capture_private.h"
 
 struct capture {
 	struct model model;
@@ -15,8 +15,8 @@ void raw_capture_deinit(struct raw_capture *raw)
 	model_deinit(&raw->model);
 }
 
-int capture_admit(struct raw_capture *raw, const struct redaction *redaction,
-		  struct capture **capture, struct error *err)
+int capture_mark_redacted(struct raw_capture *raw, const struct redaction *redaction,
+			  struct capture **capture, struct error *err)
 {
 	*capture = malloc(sizeof **capture);
 	if (!*capture)
@@ -36,7 +36,7 @@ const struct redaction *capture_redaction(const struct capture *capture)
 	return &capture->redaction;
 }
 
-void capture_reopen(struct capture *capture, struct raw_capture *raw)
+void capture_to_raw(struct capture *capture, struct raw_capture *raw)
 {
 	model_deinit(&raw->model);
 	raw->model = capture->model;
@@ -54,7 +54,7 @@ int capture_merge(struct merger *merger, struct capture **into, const struct cap
 	} else {
 		AUTO_RAW_CAPTURE struct raw_capture empty;
 		raw_capture_init(&empty);
-		if (capture_admit(&empty, &from->redaction, into, err) < 0)
+		if (capture_mark_redacted(&empty, &from->redaction, into, err) < 0)
 			return -1;
 	}
 	return merger_add(merger, &(*into)->model, &from->model, 0, err);
