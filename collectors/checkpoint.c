@@ -1,6 +1,5 @@
 #include "collectors/checkpoint.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -9,6 +8,7 @@
 
 #include "core/cleanup.h"
 #include "core/clock.h"
+#include "core/directory.h"
 
 /* Each holds all that came before it, and so costs more. This keeps them within 5% of a core. */
 #define BACKOFF_PER_CPU_TIME 20
@@ -22,16 +22,14 @@ static int64_t ns_of(struct timeval time)
 static bool drop_sockets(void)
 {
 	AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-	DIR *list = opendir("/proc/self/fd");
-	bool dropped = nothing >= 0 && list;
-	for (const struct dirent *entry; dropped && (entry = readdir(list));) {
+	AUTO_DIRECTORY struct directory list;
+	bool dropped = directory_open(&list, AT_FDCWD, "/proc/self/fd", 0) == 0 && nothing >= 0;
+	for (const struct dirent *entry; dropped && (entry = directory_next(&list));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 		struct stat status;
 		if (fd > STDERR_FILENO && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode))
 			dropped = dup2(nothing, fd) == fd;
 	}
-	if (list)
-		closedir(list);
 	return dropped;
 }
 

@@ -1,6 +1,5 @@
 /* Finding the JVMs in sight. */
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,13 +7,14 @@
 #include "collectors/collect.h"
 #include "collectors/session/facts.h"
 #include "core/clock.h"
+#include "core/directory.h"
+#include "core/passwd.h"
 #include "core/text.h"
 
 #define JVMS_MAX 4096
 #define CPU_WINDOW_NS (200 * NS_PER_MS)
 #define CONTAINER_ID_DIGITS 64
 #define CONTAINER_SHOWN_DIGITS 12
-#define PASSWD_MAX_BYTES ((size_t)4 << 20)
 #define PIDS_LISTED 20
 
 struct discovery {
@@ -56,20 +56,10 @@ static string_id container_of(struct target *target, struct model *model)
 /* From the target's own list of users: a container's differs from ours. */
 static string_id user_of(struct target *target, struct model *model)
 {
-	struct error ignored;
-	AUTO_BUFFER struct buffer users = {0};
+	AUTO_BUFFER struct buffer name = {0};
 	AUTO_FD int fd = helper_call_for_fd(&target->helper, HELPER_OPEN_FILE, "/etc/passwd");
-	if (fd < 0 || buffer_read_all(&users, fd, PASSWD_MAX_BYTES, &ignored) < 0)
-		return 0;
-	for (char *rest = (char *)users.data, *line; (line = strsep(&rest, "\n"));) {
-		const char *name = strsep(&line, ":");
-		strsep(&line, ":");
-		const char *at = line;
-		uint64_t uid;
-		if (at && text_take_number(&at, 10, &uid) && uid == target->status.uid)
-			return model_intern(model, STRING_USER, name);
-	}
-	return 0;
+	passwd_append_name(fd, target->status.uid, &name);
+	return model_intern(model, STRING_USER, buffer_text(&name));
 }
 
 static void describe(struct discovery *discovery, int pid)
@@ -108,18 +98,16 @@ static int find_jvms(struct discovery *discovery, struct error *err)
 {
 	*discovery->jvms = table_of(sizeof(struct discovered_jvm), 0, JVMS_MAX);
 	discovery->first_readings = table_of(sizeof(struct reading), 0, JVMS_MAX);
-	DIR *processes = opendir("/proc");
-	if (!processes)
+	AUTO_DIRECTORY struct directory processes;
+	if (directory_open(&processes, AT_FDCWD, "/proc", 0) < 0)
 		return error_from_errno(err, "mount /proc", "cannot list the processes");
-	for (const struct dirent *entry; (entry = readdir(processes));) {
+	for (const struct dirent *entry; (entry = directory_next(&processes));) {
 		int pid = (int)strtol(entry->d_name, NULL, 10);
 		AUTO_FD int fd =
-			pid > 0 ? openat(dirfd(processes), entry->d_name, O_RDONLY | O_CLOEXEC)
-				: -1;
+			pid > 0 ? openat(processes.fd, entry->d_name, O_RDONLY | O_CLOEXEC) : -1;
 		if (fd >= 0 && may_be_jvm(fd))
 			describe(discovery, pid);
 	}
-	closedir(processes);
 	return 0;
 }
 

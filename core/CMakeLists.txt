@@ -1,2 +1,3 @@
 jdiag_require(jansson libjansson-dev)
-jdiag_folder(core system::jansson m)
+jdiag_require(unistring libunistring-dev)
+jdiag_folder(core system::jansson system::unistring m)

@@ -4,10 +4,15 @@
 
 #include "core/buffer.h"
 
-/* UTF-16 without a mark is known by its first two characters, if they are ASCII. */
+#define ENCODING_UTF8_BOM "\xef\xbb\xbf"
+
+/* UTF-16 without a byte order mark is recognised only if its first two characters are ASCII. */
 bool encoding_is_utf16(const void *bytes, size_t count);
 
-/* Appends the text without its mark, converting UTF-16: at most twice `count` bytes. */
+/* Appends a file's text as UTF-8, without the byte order mark: at most twice `count` bytes. */
 void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count);
+
+/* Appends UTF-16 as UTF-8. An odd last byte is ignored. */
+void encoding_append_utf16(struct buffer *out, const void *bytes, size_t count, bool is_big_endian);
 
 #endif

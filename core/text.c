@@ -1,55 +1,56 @@
 #include "core/text.h"
 
 #include <string.h>
+#include <unistr.h>
 
-/* One UTF-8 sequence, surrogates allowed. Returns 0 if it is malformed or overlong. */
-static size_t decode_sequence(const uint8_t *bytes, size_t length, uint32_t *character)
+#define UTF8_MAX_BYTES 4
+#define SURROGATE_BYTES ((size_t)3)
+
+/*
+ * Java's modified UTF-8 writes a character above U+FFFF as its two UTF-16 surrogates, in three
+ * bytes each. That is not UTF-8, so libunistring rejects it. Returns the surrogate, or 0.
+ */
+static uint16_t surrogate_at(const uint8_t *bytes, size_t length)
 {
-	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-	if (!length || bytes[0] < 0xc0 || bytes[0] > 0xf4)
+	if (length < SURROGATE_BYTES || bytes[0] != 0xed || (bytes[1] & 0xe0) != 0xa0 ||
+	    (bytes[2] & 0xc0) != 0x80)
 		return 0;
-	size_t count = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-	if (count > length)
-		return 0;
-	uint32_t value = bytes[0] & (0x7fU >> count);
-	for (size_t i = 1; i < count; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		value = value << 6 | (bytes[i] & 0x3f);
-	}
-	*character = value;
-	return value >= smallest[count] && value <= 0x10ffff ? count : 0;
+	return (uint16_t)(0xd000 | (bytes[1] & 0x3f) << 6 | (bytes[2] & 0x3f));
 }
 
 size_t text_decode(const char *text, size_t length, uint32_t *character)
 {
 	const uint8_t *bytes = (const uint8_t *)text;
-	if (bytes[0] && bytes[0] < 0x80) {
-		*character = bytes[0];
-		return 1;
+	int count = u8_mbtoucr(character, bytes, length);
+	if (count > 0 && *character)
+		return (size_t)count;
+
+	uint16_t first = surrogate_at(bytes, length);
+	if (first) {
+		uint16_t pair[] = {first,
+				   surrogate_at(bytes + SURROGATE_BYTES, length - SURROGATE_BYTES)};
+		return SURROGATE_BYTES * (size_t)u16_mbtouc(character, pair, COUNT_OF(pair));
 	}
-	uint32_t first = 0, second = 0;
-	size_t count = decode_sequence(bytes, length, &first);
 	*character = TEXT_REPLACEMENT;
-	if (!count)
-		return length > 1 && bytes[0] == 0xc0 && bytes[1] == 0x80 ? 2 : 1;
-	if (first < 0xd800 || first > 0xdfff) {
-		*character = first;
-	} else if (first < 0xdc00 && decode_sequence(bytes + 3, length - 3, &second) &&
-		   second >= 0xdc00 && second <= 0xdfff) {
-		*character = 0x10000 + ((first - 0xd800) << 10) + (second - 0xdc00);
-		return 6;
-	}
-	return count;
+	bool is_modified_nul = length > 1 && bytes[0] == 0xc0 && bytes[1] == 0x80;
+	return is_modified_nul ? 2 : 1;
 }
 
 void text_append_character(struct buffer *out, uint32_t character)
 {
-	static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-	unsigned more = 0U + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-	buffer_append_byte(out, (uint8_t)(lead[more] | character >> (6 * more)));
-	while (more--)
-		buffer_append_byte(out, (uint8_t)(0x80 | (character >> (6 * more) & 0x3f)));
+	uint8_t bytes[UTF8_MAX_BYTES];
+	int count = u8_uctomb(bytes, character, sizeof bytes);
+	if (count < 0)
+		count = u8_uctomb(bytes, TEXT_REPLACEMENT, sizeof bytes);
+	buffer_append(out, bytes, (size_t)count);
+}
+
+size_t text_append_utf16(struct buffer *out, uint16_t unit, uint16_t next_unit)
+{
+	ucs4_t character;
+	int count = u16_mbtouc(&character, (const uint16_t[]){unit, next_unit}, 2);
+	text_append_character(out, character);
+	return (size_t)count;
 }
 
 void text_append_valid(struct buffer *out, const char *text, size_t length)
@@ -131,11 +132,11 @@ bool text_take_number(const char **at, unsigned base, uint64_t *value)
 	return true;
 }
 
-size_t text_fit(const char *text, size_t length, size_t room)
+size_t text_fit(const char *text, size_t length, size_t max_bytes)
 {
-	if (length <= room)
+	if (length <= max_bytes)
 		return length;
-	while (room && (text[room] & 0xc0) == 0x80)
-		room--;
-	return room;
+	while (max_bytes && (text[max_bytes] & 0xc0) == 0x80)
+		max_bytes--;
+	return max_bytes;
 }

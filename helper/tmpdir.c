@@ -1,6 +1,5 @@
 #include "helper/tmpdir.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -10,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "core/clock.h"
+#include "core/directory.h"
 #include "core/text.h"
 
 #define MAX_ENTRIES 20000 /* that are looked at in one folder; an order must be quick */
@@ -23,15 +23,11 @@ static int open_directory(int parent, const char *name)
 
 static void for_each_entry(int directory, void (*visit)(int directory, const char *name))
 {
-	AUTO_FD int fd = open_directory(directory, ".");
-	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
-	if (!entries)
-		return;
-	fd_take(&fd);
+	AUTO_DIRECTORY struct directory entries;
+	directory_open(&entries, directory, ".", 0);
 	const struct dirent *entry;
-	for (int i = 0; i < MAX_ENTRIES && (entry = readdir(entries)); i++)
+	for (int i = 0; i < MAX_ENTRIES && (entry = directory_next(&entries)); i++)
 		visit(directory, entry->d_name);
-	closedir(entries);
 }
 
 static void remove_file(int directory, const char *name)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/encoding.h"
 #include "core/text.h"
 #include "hotspot/metadata.h"
 
@@ -336,19 +337,6 @@ uint32_t objects_array_elements(const struct objects *objects, uint64_t array, u
 	return !copy.failed && is_reference_array(objects, array) ? (uint32_t)count : 0;
 }
 
-static void append_utf16(struct cursor units, struct buffer *out)
-{
-	while (units.left >= 2) {
-		uint32_t character = (uint32_t)cursor_le(&units, 2),
-			 next = (uint32_t)hotspot_field(units, 0, 2);
-		if (character >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
-			character = 0x10000 + ((character & 0x3ff) << 10) + (next & 0x3ff);
-			cursor_bytes(&units, 2);
-		}
-		text_append_character(out, character);
-	}
-}
-
 /* All the strings of one JVM have the same class of array. */
 static bool is_string_array(struct objects *objects, uint64_t array)
 {
@@ -384,7 +372,7 @@ bool objects_append_string(struct objects *objects, uint64_t string, struct buff
 	struct cursor text =
 		hotspot_copy(vm, elements_of(objects, array), bytes, MIN(count, limit));
 	if (is_wide)
-		append_utf16(text, out);
+		encoding_append_utf16(out, text.at, text.left, false);
 	while (!is_wide && text.left)
 		text_append_character(out, (uint32_t)cursor_le(&text, 1));
 	return true;

@@ -41,11 +41,10 @@ static int pid_in_perfdata_name(int proc_fd)
 static struct table list_ids(int directory, const char *path)
 {
 	struct table ids = table_of(sizeof(uint32_t), 0, TASKS_MAX);
-	DIR *listing = proc_open_listing(directory, path);
-	for (uint32_t id; !ids.overflow && (id = proc_next_id(listing));)
+	AUTO_DIRECTORY struct directory listing;
+	directory_open(&listing, directory, path, 0);
+	for (uint32_t id; !ids.overflow && (id = proc_next_id(&listing));)
 		table_append(&ids, &id);
-	if (listing)
-		closedir(listing);
 	return ids;
 }
 

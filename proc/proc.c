@@ -132,18 +132,9 @@ bool proc_read_status(int directory, const char *path, struct proc_status *statu
 	return proc_read(directory, path, &text) && proc_parse_status(buffer_text(&text), status);
 }
 
-DIR *proc_open_listing(int directory, const char *path)
+uint32_t proc_next_id(struct directory *listing)
 {
-	AUTO_FD int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-	if (listing)
-		fd_take(&fd);
-	return listing;
-}
-
-uint32_t proc_next_id(DIR *listing)
-{
-	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+	for (const struct dirent *entry; (entry = directory_next(listing));)
 		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
 			return (uint32_t)strtoul(entry->d_name, NULL, 10);
 	return 0;
@@ -151,17 +142,16 @@ uint32_t proc_next_id(DIR *listing)
 
 int proc_find_descriptor(int directory, const char *text)
 {
-	DIR *entries = proc_open_listing(directory, "fd");
-	if (!entries)
+	AUTO_DIRECTORY struct directory entries;
+	if (directory_open(&entries, directory, "fd", 0) < 0)
 		return -1;
 	int found = -1;
-	for (const struct dirent *entry; found < 0 && (entry = readdir(entries));) {
+	for (const struct dirent *entry; found < 0 && (entry = directory_next(&entries));) {
 		char link[PATH_MAX];
-		ssize_t length = readlinkat(dirfd(entries), entry->d_name, link, sizeof link);
+		ssize_t length = readlinkat(entries.fd, entry->d_name, link, sizeof link);
 		if (length > 0 && memmem(link, (size_t)length, text, strlen(text)))
 			found = (int)strtol(entry->d_name, NULL, 10);
 	}
-	closedir(entries);
 	errno = ENOENT;
 	return found;
 }

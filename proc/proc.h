@@ -2,9 +2,8 @@
 #ifndef JDIAG_PROC_PROC_H
 #define JDIAG_PROC_PROC_H
 
-#include <dirent.h>
-
 #include "core/buffer.h"
+#include "core/directory.h"
 #include "core/model/strings.h"
 
 #define PROC_FILE_MAX_BYTES ((size_t)64 << 20)
@@ -53,11 +52,8 @@ const char *proc_field(const char *text, const char *key);
 /* That field as a decimal number, or -1. */
 int64_t proc_number(const char *text, const char *key);
 
-/* A folder of processes, threads or descriptors; or NULL. The caller closes it. */
-DIR *proc_open_listing(int directory, const char *path);
-
-/* The next process or thread in it; 0 at the end, and for a listing of NULL. */
-uint32_t proc_next_id(DIR *listing);
+/* The next process id or thread id in a directory of /proc; 0 at the end. */
+uint32_t proc_next_id(struct directory *listing);
 
 /* A descriptor of the process whose link has `text` in it; -1 with errno set if there is none. */
 int proc_find_descriptor(int directory, const char *text);

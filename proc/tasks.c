@@ -138,15 +138,14 @@ void tasks_refresh_active(struct tasks *tasks, const struct table *active, uint3
 				refresh_one(tasks, task->host_tid, active);
 		return;
 	}
-	DIR *listing = proc_open_listing(tasks->proc_fd, "task");
-	if (!listing)
+	AUTO_DIRECTORY struct directory listing;
+	if (directory_open(&listing, tasks->proc_fd, "task", 0) < 0)
 		return;
 	tasks->round++;
 	tasks->active_listed = active ? active->count : UINT32_MAX;
 	tasks->threads_listed = thread_count;
-	for (uint32_t host_tid; (host_tid = proc_next_id(listing));)
+	for (uint32_t host_tid; (host_tid = proc_next_id(&listing));)
 		refresh_one(tasks, host_tid, active);
-	closedir(listing);
 }
 
 void tasks_refresh(struct tasks *tasks)
@@ -203,15 +202,14 @@ string_id tasks_intern_name(struct strings *strings, const char *kernel_name, si
 
 bool tasks_have_name(int proc_fd, const char *name)
 {
-	DIR *listing = proc_open_listing(proc_fd, "task");
+	AUTO_DIRECTORY struct directory listing;
+	directory_open(&listing, proc_fd, "task", 0);
 	bool found = false;
 	uint32_t host_tid;
-	for (int i = 0; !found && i < OLDEST_COUNT && (host_tid = proc_next_id(listing)); i++) {
+	for (int i = 0; !found && i < OLDEST_COUNT && (host_tid = proc_next_id(&listing)); i++) {
 		char seen[KERNEL_NAME_BYTES];
 		read_name(proc_fd, host_tid, seen);
 		found = tasks_name_is(seen, name);
 	}
-	if (listing)
-		closedir(listing);
 	return found;
 }

@@ -10,7 +10,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     BUILD_PACKAGES=(
         build-essential cmake
         'openjdk-17-jdk-headless|openjdk-21-jdk-headless|openjdk-25-jdk-headless'
-        libsodium-dev libjansson-dev libpcre2-dev zlib1g-dev
+        libsodium-dev libjansson-dev libpcre2-dev libunistring-dev zlib1g-dev
         libelf-dev libunwind-dev liblzma-dev libzstd-dev
     )
     SERVICE_PACKAGES=(

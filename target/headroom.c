@@ -1,6 +1,5 @@
 #include "target/headroom.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include <time.h>
 
 #include "core/clock.h"
+#include "core/directory.h"
 
 /* A thread's stack and guard pages, with room for a larger -Xss than the usual 1 MiB. */
 #define THREAD_ADDRESS_BYTES (INT64_C(4) << 20)
@@ -43,20 +43,18 @@ static int64_t threads_on_the_machine(void)
 /* Those in PID namespaces that we cannot see count for the kernel, but are missed here. */
 static int64_t threads_of_user(int64_t real_uid)
 {
-	DIR *processes = opendir("/proc");
-	if (!processes)
+	AUTO_DIRECTORY struct directory processes;
+	if (directory_open(&processes, AT_FDCWD, "/proc", 0) < 0)
 		return 0;
 	AUTO_BUFFER struct buffer status = {0};
 	int64_t count = 0;
-	for (const struct dirent *entry; (entry = readdir(processes));) {
+	for (const struct dirent *entry; (entry = directory_next(&processes));) {
 		char path[sizeof entry->d_name + 16];
 		snprintf(path, sizeof path, "%s/status", entry->d_name);
-		if (strtol(entry->d_name, NULL, 10) > 0 &&
-		    proc_read(dirfd(processes), path, &status) &&
+		if (strtol(entry->d_name, NULL, 10) > 0 && proc_read(processes.fd, path, &status) &&
 		    proc_number(buffer_text(&status), "Uid:") == real_uid)
 			count += MAX(proc_number(buffer_text(&status), "Threads:"), 0);
 	}
-	closedir(processes);
 	return count;
 }
 
@@ -103,15 +101,12 @@ int64_t headroom_descriptors(struct target *target)
 	proc_read(target->proc_fd, "status", &text);
 	if (left_of(limit, proc_number(buffer_text(&text), "FDSize:"), 1) == HEADROOM_MAX)
 		return HEADROOM_MAX;
-	AUTO_FD int fd = target_open_proc(target, "fd");
-	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
-	if (!entries)
+	AUTO_DIRECTORY struct directory entries;
+	if (directory_adopt(&entries, target_open_proc(target, "fd"), 0) < 0)
 		return HEADROOM_MAX;
-	fd_take(&fd);
 	int64_t count = 0;
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		count += entry->d_name[0] != '.' && strtoll(entry->d_name, NULL, 10) < limit;
-	closedir(entries);
+	for (const struct dirent *entry; (entry = directory_next(&entries));)
+		count += strtoll(entry->d_name, NULL, 10) < limit;
 	return left_of(limit, count, 1);
 }
 

@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "analysis/rules/rules.h"
+#include "core/cycles.h"
 
 #define CYCLES_MAX 8
 #define MEMBERS_SHOWN (FINDING_MAX_EVIDENCE - 2)
 
 struct link {
 	uint32_t end; /* where its chain of holders stops, or a node of the cycle it runs into */
-	uint32_t walk;
 	bool is_guess;
 };
 
@@ -47,25 +47,20 @@ static void find_the_stuck(struct graph *graph)
 					: study_is_still(study_person(study, activity->person));
 }
 
-static void find_ends(struct graph *graph)
+/* Returns false for lack of memory. */
+static bool find_ends(struct graph *graph)
 {
-	const struct node *nodes = graph->moment.nodes;
-	struct link *links = graph->links;
-	for (uint32_t n = 0; n < graph->moment.count; n++)
-		links[n].walk = 0;
-	for (uint32_t start = 0; start < graph->moment.count; start++) {
-		uint32_t at = start, last = start;
-		for (; at != TABLE_NONE && !links[at].walk; last = at, at = nodes[at].holder)
-			links[at].walk = start + 1;
-		uint32_t end = at == TABLE_NONE ? last : at;
-		if (at != TABLE_NONE && links[at].walk != start + 1)
-			end = links[at].end;
-		for (at = start; at != TABLE_NONE && links[at].walk == start + 1;
-		     at = nodes[at].holder) {
-			links[at].end = end;
-			links[at].walk = UINT32_MAX;
-		}
-	}
+	uint32_t count = graph->moment.count;
+	AUTO_FREE uint32_t *holders = calloc((size_t)count + 1, sizeof *holders);
+	AUTO_FREE uint32_t *ends = calloc((size_t)count + 1, sizeof *ends);
+	if (!holders || !ends)
+		return false;
+	for (uint32_t n = 0; n < count; n++)
+		holders[n] = graph->moment.nodes[n].holder;
+	cycles_find(holders, count, ends);
+	for (uint32_t n = 0; n < count; n++)
+		graph->links[n].end = ends[n];
+	return true;
 }
 
 /* Where the thread came into the application. */
@@ -288,13 +283,16 @@ static void report_cycle(struct graph *graph, uint32_t first)
 	inquiry_weigh(inquiry, finding, threads);
 }
 
-static void examine(struct graph *graph)
+/* Returns false for lack of memory. */
+static bool examine(struct graph *graph)
 {
 	find_the_stuck(graph);
 	guess_initialisers(graph);
-	find_ends(graph);
+	if (!find_ends(graph))
+		return false;
 	guess_releasers(graph);
-	find_ends(graph);
+	if (!find_ends(graph))
+		return false;
 	for (uint32_t n = 0, found = 0; n < graph->moment.count && found < CYCLES_MAX; n++) {
 		if (graph->links[n].end == n && graph->moment.nodes[n].holder != TABLE_NONE &&
 		    is_lasting(graph, n)) {
@@ -302,6 +300,7 @@ static void examine(struct graph *graph)
 			found++;
 		}
 	}
+	return true;
 }
 
 static void examine_dump(struct inquiry *inquiry, const struct dump *dump)
@@ -310,10 +309,9 @@ static void examine_dump(struct inquiry *inquiry, const struct dump *dump)
 	AUTO_FREE bool *is_stuck =
 		calloc((size_t)inquiry->study->people.count + 1, sizeof *is_stuck);
 	struct graph graph = {inquiry, {0}, links, is_stuck};
-	if (links && is_stuck &&
-	    moment_init(&graph.moment, inquiry->model, dump, &(struct error){0}) == 0)
-		examine(&graph);
-	else
+	if (!links || !is_stuck ||
+	    moment_init(&graph.moment, inquiry->model, dump, &(struct error){0}) < 0 ||
+	    !examine(&graph))
 		inquiry->lacks_memory = true;
 	moment_deinit(&graph.moment);
 }

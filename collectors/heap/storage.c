@@ -1,11 +1,11 @@
 #include "collectors/heap/storage.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "core/clock.h"
+#include "core/directory.h"
 #include "core/saturating.h"
 
 /* In the path of a volume on the node. One in memory is a file system of its own, and has none. */
@@ -21,24 +21,20 @@ struct scan {
 // NOLINTNEXTLINE(misc-no-recursion): STORAGE_MAX_DEPTH deep at most
 static void scan_directory(struct scan *scan, int parent, const char *name, int depth)
 {
-	AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-	if (!directory)
-		return;
-	fd_take(&fd);
-	for (const struct dirent *entry; scan->entries_left > 0 && (entry = readdir(directory));) {
+	AUTO_DIRECTORY struct directory directory;
+	directory_open(&directory, parent, name, DIRECTORY_NO_FOLLOW);
+	for (const struct dirent *entry;
+	     scan->entries_left > 0 && (entry = directory_next(&directory));) {
 		struct stat status;
 		scan->entries_left--;
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		if (fstatat(directory.fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		if (S_ISDIR(status.st_mode) && status.st_dev == scan->device &&
 		    depth < STORAGE_MAX_DEPTH)
-			scan_directory(scan, dirfd(directory), entry->d_name, depth + 1);
+			scan_directory(scan, directory.fd, entry->d_name, depth + 1);
 		else if (S_ISREG(status.st_mode) && status.st_ctime >= scan->changed_since)
 			scan->bytes = saturating_add(scan->bytes, status.st_blocks * S_BLKSIZE);
 	}
-	closedir(directory);
 }
 
 static void scan_mount(struct scan *scan, struct target *target, const char *path)

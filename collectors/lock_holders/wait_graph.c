@@ -1,5 +1,7 @@
 #include "collectors/lock_holders/wait_graph.h"
 
+#include "core/cycles.h"
+
 void wait_graph_init(struct wait_graph *graph)
 {
 	*graph = (struct wait_graph){
@@ -29,7 +31,7 @@ static void enter(struct wait_graph *graph, struct thread_reader *reader,
 	    !vm_thread_read(&reader->objects, listed->address, &thread))
 		return;
 	struct wait_node node = {listed->address, table_append(&graph->threads, &thread),
-				 listed->tid, .walk = 0};
+				 listed->tid, .awaited = {0}};
 	if (node.index != TABLE_NONE)
 		table_intern(&graph->nodes, &node);
 }
@@ -111,21 +113,21 @@ bool wait_graph_waits_for_lock(const struct wait_node *node)
 	return node->awaited.kind == AWAITED_MONITOR || node->awaited.kind == AWAITED_LOCK;
 }
 
-static struct wait_node *blocker_of(const struct wait_graph *graph, const struct wait_node *node)
+static uint32_t blocker_of(const struct wait_graph *graph, const struct wait_node *node)
 {
 	return wait_graph_waits_for_lock(node) && node->awaited.holder != node->address
-		       ? wait_graph_node(graph, node->awaited.holder)
-		       : NULL;
+		       ? table_find(&graph->nodes, &node->awaited.holder)
+		       : TABLE_NONE;
 }
 
-bool wait_graph_has_deadlock(struct wait_graph *graph)
+bool wait_graph_has_deadlock(const struct wait_graph *graph)
 {
-	for (uint32_t walk = 1; walk <= graph->nodes.count; walk++) {
-		struct wait_node *node = table_row(&graph->nodes, walk - 1);
-		for (; node && !node->walk; node = blocker_of(graph, node))
-			node->walk = walk;
-		if (node && node->walk == walk)
-			return true;
-	}
-	return false;
+	uint32_t count = graph->nodes.count;
+	AUTO_FREE uint32_t *blockers = calloc((size_t)count + 1, sizeof *blockers);
+	AUTO_FREE uint32_t *ends = calloc((size_t)count + 1, sizeof *ends);
+	if (!blockers || !ends)
+		return false;
+	for (uint32_t i = 0; i < count; i++)
+		blockers[i] = blocker_of(graph, table_row(&graph->nodes, i));
+	return cycles_find(blockers, count, ends);
 }

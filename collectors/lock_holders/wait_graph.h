@@ -13,7 +13,6 @@ struct wait_node {
 	uint32_t index; /* in both tables */
 	uint32_t tid;
 	struct awaited awaited;
-	uint32_t walk; /* the search for a cycle that came by, from 1 */
 };
 
 struct wait_graph {
@@ -37,6 +36,6 @@ void wait_graph_read(struct wait_graph *graph, struct capture_session *session, 
 struct wait_node *wait_graph_node(const struct wait_graph *graph, uint64_t address);
 
 bool wait_graph_waits_for_lock(const struct wait_node *node);
-bool wait_graph_has_deadlock(struct wait_graph *graph);
+bool wait_graph_has_deadlock(const struct wait_graph *graph);
 
 #endif

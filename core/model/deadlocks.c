@@ -1,16 +1,10 @@
 /* Finds lock cycles in a dump. A thread awaits one lock at most, so it has one edge at most. */
+#include "core/cycles.h"
 #include "core/model/model.h"
-
-#define REPORTED UINT32_MAX
 
 struct owner {
 	uint64_t object;
 	uint32_t thread;
-};
-
-struct node {
-	uint32_t holder; /* of the lock that this thread awaits, or TABLE_NONE */
-	uint32_t walk;	 /* the walk that came here first, from 1; or REPORTED */
 };
 
 /*
@@ -31,7 +25,7 @@ static void list_owners(const struct model *model, const struct dump *dump, stru
 	}
 }
 
-static void report_cycle(struct model *model, struct dump *dump, const struct node *nodes,
+static void report_cycle(struct model *model, struct dump *dump, const uint32_t *holders,
 			 uint32_t first)
 {
 	struct dump_wait wait = {.deadlock = dump->deadlock_count, .waiter = first};
@@ -43,7 +37,7 @@ static void report_cycle(struct model *model, struct dump *dump, const struct no
 		wait.class_name = lock->is_class
 					  ? model_intern(model, STRING_CLASS, "java.lang.Class")
 					  : lock->class_name;
-		wait.holder = nodes[wait.waiter].holder;
+		wait.holder = holders[wait.waiter];
 		model_add_dump_wait(model, dump, &wait);
 		wait.waiter = wait.holder;
 	} while (wait.waiter != first);
@@ -56,8 +50,9 @@ int model_find_deadlocks(struct model *model, struct dump *dump, struct error *e
 	AUTO_TABLE struct table owners =
 		table_of(sizeof(struct owner), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS);
 	list_owners(model, dump, &owners);
-	AUTO_FREE struct node *nodes = calloc(dump->thread_count, sizeof *nodes);
-	if (!nodes || owners.overflow)
+	AUTO_FREE uint32_t *holders = calloc(dump->thread_count, sizeof *holders);
+	AUTO_FREE uint32_t *ends = calloc(dump->thread_count, sizeof *ends);
+	if (!holders || !ends || owners.overflow)
 		return error_no_memory(err);
 
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
@@ -65,17 +60,17 @@ int model_find_deadlocks(struct model *model, struct dump *dump, struct error *e
 			model_awaited_lock(model, model_dump_thread(model, dump, i));
 		const struct owner *owner =
 			lock ? table_row(&owners, table_find(&owners, &lock->object)) : NULL;
-		nodes[i].holder = owner ? owner->thread : TABLE_NONE;
+		holders[i] = owner ? owner->thread : TABLE_NONE;
 	}
+	/* Removing an edge keeps a cycle that is in the report from being reported again. */
 	for (uint32_t i = 0; i < dump->wait_count; i++)
-		nodes[model_dump_wait(model, dump, i)->waiter].walk = REPORTED;
-
-	for (uint32_t start = 0; start < dump->thread_count; start++) {
-		uint32_t at = start;
-		for (; at != TABLE_NONE && !nodes[at].walk; at = nodes[at].holder)
-			nodes[at].walk = start + 1;
-		if (at != TABLE_NONE && nodes[at].walk == start + 1)
-			report_cycle(model, dump, nodes, at);
+		holders[model_dump_wait(model, dump, i)->waiter] = TABLE_NONE;
+	cycles_find(holders, dump->thread_count, ends);
+	for (uint32_t i = 0; i < dump->thread_count; i++) {
+		if (holders[ends[i]] != TABLE_NONE) {
+			report_cycle(model, dump, holders, ends[i]);
+			holders[ends[i]] = TABLE_NONE;
+		}
 	}
 	return 0;
 }

@@ -73,9 +73,14 @@ struct span jfr_text_decode(struct jfr_text text, struct buffer *scratch)
 		return span_over(text.bytes.at, text.bytes.left);
 	buffer_truncate(scratch, 0);
 	while (text.bytes.left && scratch->length < JFR_TEXT_MAX_BYTES) {
-		uint64_t unit = text.encoding == JFR_TEXT_CHARS ? jfr_take_varint(&text.bytes)
-								: cursor_le(&text.bytes, 1);
-		text_append_character(scratch, (uint16_t)unit);
+		if (text.encoding == JFR_TEXT_LATIN1) {
+			text_append_character(scratch, (uint32_t)cursor_le(&text.bytes, 1));
+			continue;
+		}
+		uint16_t unit = (uint16_t)jfr_take_varint(&text.bytes);
+		struct cursor after_next = text.bytes;
+		if (text_append_utf16(scratch, unit, (uint16_t)jfr_take_varint(&after_next)) == 2)
+			text.bytes = after_next;
 	}
 	return span_over(buffer_text(scratch), scratch->length);
 }

@@ -288,6 +288,17 @@ static bool take_unicode_escape(struct span *text, uint64_t *character)
 	return true;
 }
 
+/* A character above U+FFFF is written as two escapes. */
+static void append_escaped_character(struct buffer *out, uint64_t unit, struct span *rest)
+{
+	struct span after_next = *rest;
+	uint64_t next_unit;
+	if (!take_unicode_escape(&after_next, &next_unit))
+		next_unit = 0;
+	if (text_append_utf16(out, (uint16_t)unit, (uint16_t)next_unit) == 2)
+		*rest = after_next;
+}
+
 string_id names_intern(const struct names *names, struct model *model, struct span name)
 {
 	if (!names->escaped)
@@ -300,7 +311,7 @@ string_id names_intern(const struct names *names, struct model *model, struct sp
 		else if (span_take(&name, "\\\\"))
 			buffer_append_byte(&plain, '\\');
 		else if (take_unicode_escape(&name, &character))
-			text_append_character(&plain, (uint32_t)character);
+			append_escaped_character(&plain, character, &name);
 		else
 			buffer_append_byte(&plain, (uint8_t)*name.at++);
 	}

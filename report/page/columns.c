@@ -42,16 +42,16 @@ static json_t *pack(const struct buffer *plain)
 
 json_t *column_table_to_json(const struct column_table *table)
 {
-	struct writer writer = {0};
+	struct json_state json = {0};
 	json_auto_t *object = json_object();
 	AUTO_BUFFER struct buffer plain = {0};
-	put(&writer, object, "rows", json_integer(table->rows));
-	json_t *names = put(&writer, object, "columns", json_array());
+	json_put(&json, object, "rows", json_integer(table->rows));
+	json_t *names = json_put(&json, object, "columns", json_array());
 	for (size_t i = 0; i < COLUMN_TABLE_MAX_COLUMNS && table->names[i]; i++) {
-		push(&writer, names, json_string(table->names[i]));
+		json_push(&json, names, json_string(table->names[i]));
 		buffer_append(&plain, buffer_text(&table->columns[i]), table->columns[i].length);
-		writer.failed |= table->columns[i].failure != ERROR_NONE;
+		json.no_memory |= table->columns[i].failure != ERROR_NONE;
 	}
-	put(&writer, object, "data", pack(&plain));
-	return writer.failed ? NULL : json_incref(object);
+	json_put(&json, object, "data", pack(&plain));
+	return json.no_memory ? NULL : json_incref(object);
 }

@@ -108,7 +108,8 @@ def test_the_table_of_layers_has_no_cycle():
 
 def test_only_the_gate_and_the_artifact_reader_make_a_capture():
     assert {path for folder in MAY_USE for path, text in sources(folder).items()
-            if "capture_mark_redacted" in text} == {*MAY_MARK_REDACTED, "core/model/capture_private.h"}
+            if "capture_mark_redacted" in text} == {
+                *MAY_MARK_REDACTED, "core/model/capture_private.h"}
 
 
 @pytest.mark.parametrize("folder", [name for name in MAY_USE if name != "cli"])

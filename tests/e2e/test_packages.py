@@ -38,7 +38,8 @@ def check_capture(prefix, jdiag, jvms):
     assert capture.json["capture"]["level"] == "agent"
     assert "Target.burn" in capture.report("--format", "folded").stdout
     notices = (prefix / "share" / "doc" / "jdiag" / "NOTICES").read_text()
-    assert {"glibc", "elfutils", "libsodium", "jansson", "pcre2", "zlib", "libunwind"} <= set(
+    assert {"glibc", "elfutils", "libsodium", "jansson", "pcre2", "zlib", "libunwind",
+            "libunistring"} <= set(
         re.findall(r"^======== (\S+)=", notices, re.M))
 
 

@@ -1,4 +1,5 @@
 #include "core/encoding.h"
+#include "core/text.h"
 #include "tests/unit/synthetic.h"
 
 #define CHECK(bytes, expected) check(bytes, sizeof(bytes) - 1, expected)
@@ -30,11 +31,39 @@ static void surrogates_pair_up_or_are_replaced(void **state)
 	CHECK("\xff\xfe\x3d\xd8x\0", "\xef\xbf\xbdx");
 }
 
+static void check_valid(const char *text, const char *expected)
+{
+	AUTO_BUFFER struct buffer out = {0};
+	text_append_valid(&out, text, strlen(text));
+	assert_string_equal(buffer_text(&out), expected);
+}
+
+#define REPLACED "\xef\xbf\xbd"
+
+static void modified_utf8_becomes_utf8(void **state)
+{
+	(void)state;
+	check_valid("\xed\xa0\xbd\xed\xb8\x80", "\xf0\x9f\x98\x80");
+	check_valid("x\xc0\x80y", "x" REPLACED "y");
+	check_valid("\xed\xa0\xbdx", REPLACED "x");
+	check_valid("\xed\xb8\x80\xed\xa0\xbd", REPLACED REPLACED);
+}
+
+static void each_malformed_byte_is_replaced(void **state)
+{
+	(void)state;
+	check_valid("\xc3\xa9\xe4\xb8", "\xc3\xa9" REPLACED REPLACED);	      /* cut off */
+	check_valid("\xc1\xbf", REPLACED REPLACED);			      /* overlong */
+	check_valid("\xf4\x90\x80\x80", REPLACED REPLACED REPLACED REPLACED); /* above U+10FFFF */
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_form_gives_the_same_text),
 		cmocka_unit_test(surrogates_pair_up_or_are_replaced),
+		cmocka_unit_test(modified_utf8_becomes_utf8),
+		cmocka_unit_test(each_malformed_byte_is_replaced),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
