@@ -55,7 +55,7 @@ void page_tables_deinit(struct page_tables *tables)
 
 static uint32_t add_piece(struct page_tables *tables, const char *start, const char *end)
 {
-	return strings_intern(&tables->texts, STRING_OWN, start, (size_t)(end - start));
+	return strings_intern(&tables->texts, STRING_TRUSTED, start, (size_t)(end - start));
 }
 
 static const char *make_printable(struct page_tables *tables, const char *text)
