@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "analysis/fleet/findings.h"
 #include "cli/commands.h"
 #include "core/format.h"
 #include "core/text.h"

@@ -1,14 +1,19 @@
-#include "analysis/fleet/steps.h"
+#include "analysis/fleet/fleet.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "core/clock.h"
 
 #define HOT_SHARE 0.02
 #define HOT_METHODS_MAX_ROWS (FLEET_MAX_CAPTURES * 50)
 #define OCCURRENCES_MAX_ROWS 32768
 #define CONTAINER_PIDS 100 /* below this, one pid and one start are no coincidence */
 #define MAX_UPTIME_NS (3650 * NS_PER_DAY)
+
+/* A start time is computed from the uptime, so two captures of one JVM differ slightly. */
+#define JVM_START_TOLERANCE_NS (5 * NS_PER_SECOND)
 
 void fleet_init(struct fleet *fleet)
 {
@@ -33,6 +38,12 @@ void fleet_deinit(struct fleet *fleet)
 	table_deinit(&fleet->occurrences);
 }
 
+bool fleet_is_same_jvm_start(int64_t a_unix_ns, int64_t b_unix_ns)
+{
+	return a_unix_ns - b_unix_ns < JVM_START_TOLERANCE_NS &&
+	       b_unix_ns - a_unix_ns < JVM_START_TOLERANCE_NS;
+}
+
 static string_id id_of(struct fleet *fleet, const char *text)
 {
 	return strings_intern(&fleet->texts, STRING_MESSAGE, text, strlen(text));
@@ -52,8 +63,8 @@ static uint32_t find_replica(struct fleet *fleet, const struct model *model, con
 	for (uint32_t i = 0; (known = table_row(&fleet->replicas, i)); i++)
 		if (name ? known->name == own.name
 			 : known->host && known->pid == own.pid &&
-				    is_same_jvm_start(known->jvm_start_unix_ns,
-						      jvm_start_unix_ns) &&
+				    fleet_is_same_jvm_start(known->jvm_start_unix_ns,
+							    jvm_start_unix_ns) &&
 				    (known->host == own.host || own.pid >= CONTAINER_PIDS))
 			return i;
 	if (!name && own.pid >= CONTAINER_PIDS)
@@ -181,41 +192,5 @@ int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *re
 	fleet->to_unix_ns = MAX(fleet->to_unix_ns, capture.started_unix_ns);
 	add_findings(fleet, verdict, &capture);
 	add_checks(fleet, verdict);
-	return 0;
-}
-
-void fleet_add_finding(struct fleet *fleet, const struct finding *finding, const char *site)
-{
-	if (fleet->finding_count == VERDICT_MAX_FINDINGS)
-		return;
-	size_t at = fleet->finding_count++;
-	for (; at && fleet->findings[at - 1].severity < finding->severity; at--) {
-		fleet->findings[at] = fleet->findings[at - 1];
-		fleet->sites[at] = fleet->sites[at - 1];
-	}
-	fleet->findings[at] = *finding;
-	fleet->sites[at] = site;
-}
-
-static void find_site(struct finding *finding, const char *name, const struct methods *methods)
-{
-	finding->site_count = 0;
-	for (method_id id = 0; name && !finding->site_count && id < methods->rows.count; id++)
-		if (strcmp(methods_get(methods, id)->name, name) == 0)
-			finding->sites[finding->site_count++] = id;
-}
-
-int fleet_analyse(struct fleet *fleet, struct verdict *merged, struct error *err)
-{
-	if (replicas_compare(fleet, err) < 0 || trend_find(fleet, err) < 0 ||
-	    occurrences_report(fleet, err) < 0)
-		return -1;
-	merged->fleet = fleet;
-	merged->finding_count = fleet->finding_count;
-	for (size_t i = 0; i < fleet->finding_count; i++) {
-		merged->findings[i] = fleet->findings[i];
-		find_site(&merged->findings[i], fleet->sites[i], &merged->study.cast.methods);
-	}
-	memcpy(merged->checks, fleet->checks, sizeof fleet->checks);
 	return 0;
 }

@@ -5,21 +5,12 @@
 #ifndef JDIAG_ANALYSIS_FLEET_FLEET_H
 #define JDIAG_ANALYSIS_FLEET_FLEET_H
 
+#include "analysis/fleet/key_metrics.h"
 #include "analysis/verdict.h"
-#include "core/format.h"
 
 #define FLEET_MAX_CAPTURES 20000
 #define TREND_MAX_STEPS 8
 #define TREND_MAX_METHODS 5
-
-enum key_metric {
-	KEY_METRIC_CPU,	       /* cores */
-	KEY_METRIC_WORKING,    /* threads */
-	KEY_METRIC_ALLOCATION, /* bytes a second */
-	KEY_METRIC_LIVE_HEAP,  /* the least in use after a collection */
-	KEY_METRIC_THREADS,
-	KEY_METRIC_COUNT,
-};
 
 /* One capture. Here and below, a figure below zero is not known. */
 struct capture_summary {
@@ -89,11 +80,7 @@ void fleet_deinit(struct fleet *fleet);
 int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *replica,
 	      struct error *err);
 
-/* Once, after the last. Gives its findings to the merged capture's verdict, which borrows it. */
-int fleet_analyse(struct fleet *fleet, struct verdict *merged, struct error *err);
-
-const char *key_metric_json_key(enum key_metric metric); /* "cpu_cores" */
-const char *key_metric_name(enum key_metric metric);	 /* "CPU" */
-struct formatted key_metric_format(enum key_metric metric, double value);
+/* Whether two captures may be of the same JVM, going by the start times that they report. */
+bool fleet_is_same_jvm_start(int64_t a_unix_ns, int64_t b_unix_ns);
 
 #endif

@@ -1,6 +1,6 @@
-#include <stdio.h>
+#include "analysis/fleet/key_metrics.h"
 
-#include "analysis/fleet/steps.h"
+#include <stdio.h>
 
 static const struct {
 	const char *key;

@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "analysis/fleet/fleet.h"
+#include "analysis/fleet/findings.h"
 #include "analysis/result.h"
 #include "core/format.h"
 #include "core/text.h"
