@@ -5,6 +5,12 @@ add_compile_options(-Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wmis
                     -Wstrict-prototypes -Wvla -Wundef -ffunction-sections -fdata-sections)
 include_directories(${PROJECT_SOURCE_DIR})
 
+# The subfolder of arch/ to build.
+set(JDIAG_ARCH ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/arch/${JDIAG_ARCH}/frames.c)
+  message(FATAL_ERROR "jdiag does not support the processor ${JDIAG_ARCH}: see arch/ for those that it does")
+endif()
+
 # The counters are mapped from their file, so that those of a process that is killed are kept.
 if(JDIAG_COVERAGE)
   add_compile_options(-fprofile-instr-generate=${JDIAG_COVERAGE}/%c%m.profraw -fcoverage-mapping

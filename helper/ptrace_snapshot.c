@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
+#include "arch/arch.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "proc/proc.h"
 
-#define RED_ZONE_BYTES 128
 #define UNKNOWN_STACK_BYTES ((size_t)32 << 10)
 #define SYSCALL_TEXT_BYTES 256
 
@@ -36,7 +35,7 @@ static void copy_stack(struct tracee *tracee)
 	const struct frame_regs *at = &tracee->header.anchor_at;
 	snapshot->anchor = (struct frame_regs){read_word(tracee, at->pc), read_word(tracee, at->sp),
 					       read_word(tracee, at->fp)};
-	snapshot->stack_address = snapshot->top.sp - RED_ZONE_BYTES;
+	snapshot->stack_address = arch_stack_start(snapshot->top.sp);
 
 	uint64_t base = tracee->header.stack_base;
 	size_t wanted =
@@ -91,14 +90,10 @@ static int snapshot_stopped(struct tracee *tracee)
 		return -1;
 	}
 	int64_t stopped_ns = clock_monotonic_ns();
-	struct user_regs_struct registers;
-	long result = ptrace(PTRACE_GETREGS, tracee->tid, NULL, &registers);
+	struct arch_regs regs;
+	int result = arch_regs_from_ptrace(tracee->tid, &regs);
 	if (result == 0) {
-		tracee->header.snapshot =
-			(struct snapshot){.top = {registers.rip, registers.rsp, registers.rbp},
-					  .rax = registers.rax,
-					  .rbx = registers.rbx,
-					  .r13 = registers.r13};
+		snapshot_set_regs(&tracee->header.snapshot, &regs);
 		copy_stack(tracee);
 	}
 
@@ -109,7 +104,7 @@ static int snapshot_stopped(struct tracee *tracee)
 	long signal_number = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
 	tracee->header.stopped_for_ns = clock_monotonic_ns() - stopped_ns;
 	ptrace(PTRACE_DETACH, tracee->tid, NULL, signal_number);
-	return (int)result;
+	return result;
 }
 
 int ptrace_snapshot_take(int proc_fd, int memory, int tid, int file)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "hotspot/metadata.h"
-#include "hotspot/x86_64.h"
 
 #define BLOBS_MAX (1U << 16)
 #define LOCATIONS_MAX (1U << 18)
@@ -35,7 +34,7 @@ struct cached_location {
 };
 
 struct stub_name {
-	struct range code;
+	struct address_range code;
 	uint64_t name;
 };
 
@@ -111,7 +110,7 @@ static void locate_tables(const struct layout *layout, struct cursor header, str
 	if (layout_has(layout->nmethod_immutable)) {
 		uint64_t immutable = hotspot_field(header, layout->nmethod_immutable, 8);
 		blob->scopes = immutable + offset_field(header, layout->nmethod_scopes_offset);
-		blob->pc_descs = (struct range){immutable + pcs_offset, blob->scopes};
+		blob->pc_descs = (struct address_range){immutable + pcs_offset, blob->scopes};
 		blob->oops = blob->address + offset_field(header, layout->blob_data_offset);
 		blob->metadata =
 			layout_has(layout->blob_mutable_data)
@@ -124,9 +123,9 @@ static void locate_tables(const struct layout *layout, struct cursor header, str
 		layout_has(layout->nmethod_scopes_begin)
 			? hotspot_field(header, layout->nmethod_scopes_begin, 8)
 			: blob->address + offset_field(header, layout->nmethod_scopes_offset);
-	blob->pc_descs =
-		(struct range){blob->address + pcs_offset,
-			       blob->address + offset_field(header, layout->nmethod_dependencies)};
+	blob->pc_descs = (struct address_range){
+		blob->address + pcs_offset,
+		blob->address + offset_field(header, layout->nmethod_dependencies)};
 	blob->metadata = blob->address + offset_field(header, layout->nmethod_metadata);
 	blob->oops = blob->address + offset_field(header, layout->nmethod_oops_offset);
 }
@@ -252,7 +251,7 @@ static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *
 static uint32_t scope_of_leaf_call(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
 				   struct pc_desc next)
 {
-	uint64_t guard = x86_64_last_guard(vm, blob->code, pc);
+	uint64_t guard = arch_last_guard_target(&vm->arch, blob->code, pc);
 	/* A record at the very address is that of the trap before, whose call ends there. */
 	struct pc_desc trap = guard ? find_pc_desc(vm, blob, guard + 1) : next;
 	return trap.scope && trap.pc - guard <= TRAP_MAX_BYTES ? trap.scope : next.scope;

@@ -19,7 +19,7 @@ struct blob {
 	uint64_t fingerprint; /* changes when the code cache uses the address again */
 	uint32_t code_epoch;
 	enum blob_kind kind;
-	struct range code;
+	struct address_range code;
 	uint64_t frame_bytes; /* with the return address; 0 if there is no fixed frame */
 	uint64_t name;	      /* the address of the text */
 
@@ -28,7 +28,7 @@ struct blob {
 	uint64_t entry; /* where its frame is built */
 	uint64_t stubs; /* from here on, the code has no frame */
 	uint64_t original_pc_offset;
-	struct range pc_descs;
+	struct address_range pc_descs;
 	uint64_t scopes;
 	uint64_t metadata;
 	uint64_t oops;

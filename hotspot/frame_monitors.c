@@ -1,7 +1,5 @@
 #include "hotspot/frame_monitors.h"
 
-#include "hotspot/x86_64.h"
-
 /* An interpreter's BasicObjectLock. */
 #define LOCK_BYTES 16
 #define LOCK_OBJECT 8
@@ -30,7 +28,7 @@ void frame_monitors_add_interpreted(const struct hotspot *vm, const struct snaps
 	 * The slot above the locks says where they end; from JDK 22, in words from the frame
 	 * pointer.
 	 */
-	uint64_t end = frame.fp + (uint64_t)x86_64_interpreter_monitors(vm), at;
+	uint64_t end = arch_frame_slot(&vm->arch, frame.fp, ARCH_SLOT_MONITOR_TOP), at;
 	snapshot_word(snapshot, end, &at);
 	if ((int64_t)at < 0)
 		at = frame.fp + 8 * at;
@@ -48,7 +46,7 @@ static struct frame_monitor at_location(const struct hotspot *vm, const struct s
 	uint64_t offset = location >> LOCATION_OFFSET_SHIFT;
 	if (!(location & LOCATION_IN_REGISTER))
 		snapshot_word(snapshot, frame.sp + offset * STACK_SLOT_BYTES, &monitor.reference);
-	else if (offset == FRAME_POINTER_VM_REGISTER)
+	else if (offset == arch_register_numbers.vmreg_fp)
 		monitor.reference = frame.fp; /* the one register that survives a call */
 	if ((location & LOCATION_TYPE_MASK) == vm->layout.narrow_oop_location) {
 		monitor.reference = (uint32_t)monitor.reference;

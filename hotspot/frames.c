@@ -2,7 +2,6 @@
 
 #include "hotspot/frame_monitors.h"
 #include "hotspot/metadata.h"
-#include "hotspot/x86_64.h"
 
 /* A frame that awaits deoptimisation returns to a handler, and keeps its real pc in a slot. */
 static bool find_deoptimised_call(const struct walker *walker, struct code_location *location)
@@ -26,8 +25,8 @@ enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
 {
 	struct hotspot *vm = walker->vm;
 	uint64_t fp = walker->at.fp, address, saved_bcp;
-	if (!snapshot_word(walker->snapshot, fp + (uint64_t)INTERPRETER_METHOD, &address) ||
-	    !snapshot_word(walker->snapshot, fp + (uint64_t)x86_64_interpreter_bcp(vm), &saved_bcp))
+	if (!frames_read_slot(walker, fp, ARCH_SLOT_METHOD, &address) ||
+	    !frames_read_slot(walker, fp, ARCH_SLOT_BCP, &saved_bcp))
 		return frames_outside_copy(walker);
 
 	const struct java_method *method = metadata_method(vm, address);
@@ -58,7 +57,7 @@ enum step frames_push_compiled(struct walker *walker, const struct code_location
 		if (!walk_push(walk, location->scopes[i].frame))
 			return STEP_TRUNCATED;
 	}
-	return location->blob->frame_bytes < FRAME_CALLER_SP ? STEP_FAILED : STEP_TAKEN;
+	return location->blob->frame_bytes < arch_frame_record_bytes ? STEP_FAILED : STEP_TAKEN;
 }
 
 bool frames_is_method(const struct model *model, frame_id id, const char *class, const char *name)

@@ -25,6 +25,13 @@ static inline enum step frames_outside_copy(const struct walker *walker)
 	return walker->snapshot->is_truncated ? STEP_TRUNCATED : STEP_FAILED;
 }
 
+/* Reads a slot of the frame that has this frame pointer. Fails if the slot is outside the copy. */
+static inline bool frames_read_slot(const struct walker *walker, uint64_t fp,
+				    enum arch_frame_slot slot, uint64_t *word)
+{
+	return snapshot_word(walker->snapshot, arch_frame_slot(&walker->vm->arch, fp, slot), word);
+}
+
 /* For a return address. In a compiled method it has to be one that the compiler recorded. */
 bool frames_find_call(const struct walker *walker, struct code_location *location);
 

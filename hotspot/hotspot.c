@@ -1,11 +1,13 @@
 #include "hotspot/hotspot.h"
 
+#include "core/text.h"
 #include "hotspot/code_cache.h"
 #include "hotspot/metadata.h"
-#include "hotspot/x86_64.h"
 
 #define CODE_HEAP_MAX_BYTES (UINT64_C(4) << 30)
 #define SEGMENT_MAX_SHIFT 12
+#define CODELETS_MAX 2048
+#define METHOD_ENTRIES_MAX 256
 
 static void add_heap(struct hotspot *vm, uint64_t address)
 {
@@ -38,6 +40,36 @@ static void find_heaps(struct hotspot *vm)
 		add_heap(vm, memory_word(vm->memory, data + 8 * i));
 }
 
+static void find_method_entries(struct hotspot *vm)
+{
+	vm->method_entries = table_of(sizeof(struct arch_method_entry), 0, METHOD_ENTRIES_MAX);
+	uint64_t at = vm->interpreter.begin;
+	for (int i = 0; i < CODELETS_MAX && at < vm->interpreter.end; i++) {
+		char description[32];
+		uint64_t size = memory_number(vm->memory, at + vm->layout.codelet_size, 4);
+		hotspot_read_constant(vm,
+				      memory_word(vm->memory, at + vm->layout.codelet_description),
+				      description, sizeof description);
+		struct arch_method_entry entry = {.code = {at, at + size}};
+		if (text_starts_with(description, "method entry point"))
+			entry.frame_setup = arch_find_frame_setup(&vm->arch, entry.code);
+		if (entry.frame_setup)
+			table_append(&vm->method_entries, &entry);
+		at += size;
+	}
+}
+
+static size_t read_for_arch(const void *context, uint64_t address, void *out, size_t count)
+{
+	const struct hotspot *vm = context;
+	return vm->memory->read(vm->memory, address, out, count);
+}
+
+static bool is_in_code_cache(const void *context, uint64_t address)
+{
+	return hotspot_code_heap_of(context, address) != NULL;
+}
+
 bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source)
 {
 	*vm = (struct hotspot){.source = *source,
@@ -45,6 +77,11 @@ bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source)
 			       .model = source->model,
 			       .code_epoch = 1,
 			       .class_epoch = 1};
+	vm->arch = (struct arch_vm){.read = read_for_arch,
+				    .is_in_code_cache = is_in_code_cache,
+				    .context = vm,
+				    .has_mirror_slot =
+					    release_has(source->major, FEATURE_MIRROR_IN_FRAME)};
 	const struct layout *layout = &vm->layout;
 	if (!layout_read(&vm->layout, source->vmstructs, source->major))
 		return false;
@@ -64,7 +101,7 @@ bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source)
 
 	metadata_init(vm);
 	code_cache_init(vm);
-	x86_64_init(vm);
+	find_method_entries(vm);
 	return true;
 }
 
@@ -91,6 +128,15 @@ const struct code_heap *hotspot_code_heap_of(const struct hotspot *vm, uint64_t 
 		if (range_has(vm->heaps[i].range, pc))
 			return &vm->heaps[i];
 	return NULL;
+}
+
+const struct arch_method_entry *hotspot_method_entry_at(const struct hotspot *vm, uint64_t pc)
+{
+	const struct arch_method_entry *entry;
+	for (uint32_t i = 0; (entry = table_row(&vm->method_entries, i)); i++)
+		if (range_has(entry->code, pc))
+			break;
+	return entry;
 }
 
 bool hotspot_read_constant(const struct hotspot *vm, uint64_t address, char *text, size_t size)

@@ -5,19 +5,15 @@
 #ifndef JDIAG_HOTSPOT_HOTSPOT_H
 #define JDIAG_HOTSPOT_HOTSPOT_H
 
+#include "arch/arch.h"
 #include "core/cursor.h"
 #include "core/model/model.h"
 #include "hotspot/layout.h"
 
 #define HOTSPOT_MAX_CODE_HEAPS 8
 
-struct range {
-	uint64_t begin;
-	uint64_t end;
-};
-
 struct code_heap {
-	struct range range;
+	struct address_range range;
 	uint64_t segment_map;
 	unsigned segment_shift;
 };
@@ -28,7 +24,8 @@ struct hotspot_source {
 	const struct vmstructs *vmstructs;
 	struct model *model; /* takes the names and frames */
 	int major;
-	struct range library; /* libjvm: the only place from which a stub's name is believed */
+	struct address_range
+		library; /* libjvm: the only place from which a stub's name is believed */
 	uint64_t stub_list_at;
 	uint64_t return_barrier_at;
 };
@@ -38,10 +35,11 @@ struct hotspot {
 	struct memory *memory;
 	struct model *model;
 	struct layout layout;
+	struct arch_vm arch; /* points back to this struct, which therefore must not be moved */
 
 	struct code_heap heaps[HOTSPOT_MAX_CODE_HEAPS];
 	size_t heap_count;
-	struct range interpreter;
+	struct address_range interpreter;
 	uint64_t call_stub_return;
 	uint64_t return_barrier; /* ends the part of a virtual thread's stack that is mounted */
 
@@ -55,7 +53,7 @@ struct hotspot {
 	struct table locations;
 	struct table scopes;
 	struct table stub_names;
-	struct table method_entries;
+	struct table method_entries; /* struct arch_method_entry */
 };
 
 /* Fails on a layout that is not known. Deinit accepts a failed or zeroed one. */
@@ -65,13 +63,11 @@ void hotspot_deinit(struct hotspot *vm);
 /* Time has passed, in which compiled code may have been freed, and classes if `unloading`. */
 void hotspot_refresh(struct hotspot *vm, bool unloading);
 
-static inline bool range_has(struct range range, uint64_t address)
-{
-	return address >= range.begin && address < range.end;
-}
-
 /* The code heap that holds the address, or NULL. */
 const struct code_heap *hotspot_code_heap_of(const struct hotspot *vm, uint64_t pc);
+
+/* The interpreter's method entry that contains the address, or NULL. */
+const struct arch_method_entry *hotspot_method_entry_at(const struct hotspot *vm, uint64_t pc);
 
 /* A string constant of libjvm. */
 bool hotspot_read_constant(const struct hotspot *vm, uint64_t address, char *text, size_t size);

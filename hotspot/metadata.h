@@ -10,7 +10,7 @@
 struct java_method {
 	uint64_t address;
 	uint64_t fingerprint; /* changes if the address comes to hold another method */
-	struct range bytecodes;
+	struct address_range bytecodes;
 	uint64_t lines_end; /* the line table follows the bytecodes; 0 if there is none */
 	uint32_t class_epoch;
 	uint32_t serial; /* differs for each method that a row has held; 0 if it holds none */

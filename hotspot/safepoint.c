@@ -47,7 +47,7 @@ static int owner_offset_by_inline_name(const uint8_t *lock)
 /* One of libjvm's variables points to the lock, which is among them or in the C heap. */
 static uint64_t find_lock_owner(const struct hotspot *vm, const struct image *image)
 {
-	struct range bss = {image->bss / 8 * 8, image->bss + image->bss_bytes};
+	struct address_range bss = {image->bss / 8 * 8, image->bss + image->bss_bytes};
 	size_t count = MIN(bss.end - bss.begin, BSS_MAX_BYTES) / 8;
 	AUTO_FREE uint64_t *words = count ? malloc(count * 8) : NULL;
 	if (!words || !memory_read(vm->memory, bss.begin, words, count * 8))

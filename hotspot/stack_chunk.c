@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "hotspot/frames.h"
-#include "hotspot/x86_64.h"
 
 #define CHUNKS_MAX WALK_MAX_FRAMES
 
@@ -51,13 +50,21 @@ static bool read_chunk(struct objects *objects, uint64_t object, struct chunk *c
 	return bottom <= size;
 }
 
-/* In a chunk, what points into an interpreted frame counts words from `base`. */
-static bool relative_at(const struct walker *walker, uint64_t base, int64_t offset,
-			uint64_t *address)
+/* In a StackChunk, a pointer into an interpreted frame is stored as a count of words from `base`.
+ */
+static bool read_relative(const struct walker *walker, uint64_t base, uint64_t slot_address,
+			  uint64_t *address)
 {
-	bool found = snapshot_word(walker->snapshot, base + (uint64_t)offset, address);
+	bool found = snapshot_word(walker->snapshot, slot_address, address);
 	*address = base + 8 * *address;
 	return found;
+}
+
+static bool read_relative_slot(const struct walker *walker, enum arch_frame_slot slot,
+			       uint64_t *address)
+{
+	uint64_t fp = walker->at.fp;
+	return read_relative(walker, fp, arch_frame_slot(&walker->vm->arch, fp, slot), address);
 }
 
 /*
@@ -68,10 +75,10 @@ static enum step step_interpreted(struct walker *walker, const struct chunk *chu
 {
 	uint64_t locals;
 	walker->at.sp = *link;
-	if (!relative_at(walker, *link, 0, &walker->at.fp) || walker->at.fp <= *link ||
+	if (!read_relative(walker, *link, *link, &walker->at.fp) || walker->at.fp <= *link ||
 	    walker->at.fp >= chunk->end)
 		return STEP_FAILED;
-	if (!relative_at(walker, walker->at.fp, INTERPRETER_LOCALS, &locals))
+	if (!read_relative_slot(walker, ARCH_SLOT_LOCALS, &locals))
 		return frames_outside_copy(walker);
 	enum step result = frames_push_interpreted(walker, 0);
 	if (result != STEP_TAKEN)
@@ -79,7 +86,7 @@ static enum step step_interpreted(struct walker *walker, const struct chunk *chu
 	if (locals + 8 >= chunk->bottom)
 		return STEP_AT_BASE;
 	*link = walker->at.fp;
-	return relative_at(walker, *link, INTERPRETER_CALLER_SP, &walker->at.sp)
+	return read_relative_slot(walker, ARCH_SLOT_SENDER_SP, &walker->at.sp)
 		       ? STEP_TAKEN
 		       : frames_outside_copy(walker);
 }
@@ -91,17 +98,17 @@ static enum step step_compiled(struct walker *walker, const struct chunk *chunk,
 		return STEP_FAILED;
 	enum step result = frames_push_compiled(walker, &location);
 	walker->at.sp += location.blob->frame_bytes;
-	*link = walker->at.sp - FRAME_CALLER_SP;
-	bool is_last = walker->at.sp + FRAME_CALLER_SP >= chunk->bottom;
+	*link = walker->at.sp - arch_frame_record_bytes;
+	bool is_last = walker->at.sp + arch_frame_record_bytes >= chunk->bottom;
 	return result == STEP_TAKEN && is_last ? STEP_AT_BASE : result;
 }
 
 static enum step walk_copy(struct walker *walker, const struct chunk *chunk)
 {
 	enum step result = STEP_TAKEN;
-	for (uint64_t link = chunk->sp - FRAME_CALLER_SP; result == STEP_TAKEN;) {
+	for (uint64_t link = chunk->sp - arch_frame_record_bytes; result == STEP_TAKEN;) {
 		struct frame_regs linked;
-		if (!x86_64_caller_by_link(walker->snapshot, link, &linked))
+		if (!arch_caller_by_fp(walker->snapshot, link, &linked))
 			return frames_outside_copy(walker);
 		walker->at.pc = linked.pc;
 		walker->at.fp = linked.fp;
@@ -129,7 +136,7 @@ static void decode_monitor(const struct objects *objects, const struct chunk *ch
 static enum step walk_chunk(struct objects *objects, const struct chunk *chunk, uint8_t *buffer,
 			    size_t buffer_bytes, struct walk *walk)
 {
-	uint64_t from = chunk->sp - FRAME_CALLER_SP, bytes = chunk->end - from;
+	uint64_t from = chunk->sp - arch_frame_record_bytes, bytes = chunk->end - from;
 	struct snapshot copy = {.is_truncated = bytes > buffer_bytes,
 				.stack_address = from,
 				.stack = buffer,

@@ -122,7 +122,8 @@ bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_t
 bool vm_thread_copy_stack(const struct objects *objects, const struct vm_thread *thread,
 			  uint8_t *buffer, size_t buffer_bytes, struct snapshot *snapshot)
 {
-	uint64_t from = thread->anchor.sp - 8, bytes = thread->stack_base - from;
+	uint64_t from = arch_anchor_stack_start(thread->anchor.sp),
+		 bytes = thread->stack_base - from;
 	*snapshot = (struct snapshot){.anchor = thread->anchor,
 				      .is_truncated = bytes > buffer_bytes,
 				      .stack_address = from,

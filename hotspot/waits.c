@@ -161,7 +161,7 @@ static bool has_init_lock(const struct objects *objects, uint64_t class, uint64_
 
 /* A word of the range that points to a class which another thread initialises, with this lock. */
 static uint64_t find_initialising(const struct objects *objects, const struct vm_thread *thread,
-				  struct range range, uint64_t lock, uint64_t *initialiser)
+				  struct address_range range, uint64_t lock, uint64_t *initialiser)
 {
 	uint8_t bytes[SEARCHED_MAX_BYTES];
 	struct cursor words = hotspot_copy(objects->vm, range.begin, bytes,
@@ -189,8 +189,8 @@ bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
 	*initialiser = 0;
 	if (thread->state != VM_STATE_BLOCKED || !thread->anchor.sp)
 		return false;
-	struct range fields = {thread->address, thread->address + vm->layout.thread_bytes};
-	struct range frames = {thread->anchor.sp - SEARCHED_MAX_BYTES, thread->anchor.sp};
+	struct address_range fields = {thread->address, thread->address + vm->layout.thread_bytes};
+	struct address_range frames = {thread->anchor.sp - SEARCHED_MAX_BYTES, thread->anchor.sp};
 	uint64_t owner, lock = object_monitor_read(objects, thread->waiting_monitor, &owner);
 	uint64_t class = find_initialising(objects, thread, fields, 0, initialiser);
 	if (!class && lock)

@@ -2,14 +2,12 @@
 
 #include "hotspot/frames.h"
 #include "hotspot/metadata.h"
-#include "hotspot/x86_64.h"
 
 /* Compiled code may push a few registers, or save them all, around a call that is no safepoint. */
 #define PUSHED_MAX_BYTES 2560
 
 /* Running out of the copy proves nothing, unless many sound frames came before. */
 #define TRUNCATED_MIN_FRAMES 16
-#define CALL_STUB_REACH_BYTES 512
 
 /* The frame of Continuation.enterSpecial, with the arguments of the oldest frame that is mounted.
  */
@@ -42,19 +40,14 @@ static enum step move_to(struct walker *walker, struct frame_regs caller)
 	return STEP_TAKEN;
 }
 
-static bool word_at(const struct walker *walker, uint64_t base, int64_t offset, uint64_t *word)
-{
-	return snapshot_word(walker->snapshot, base + (uint64_t)offset, word);
-}
-
 static enum step step_interpreted(struct walker *walker, uint64_t bcp)
 {
 	uint64_t fp = walker->at.fp;
 	struct frame_regs caller;
 	if (fp % 8 || fp <= walker->at.sp)
 		return STEP_FAILED;
-	if (!x86_64_caller_by_link(walker->snapshot, fp, &caller) ||
-	    !word_at(walker, fp, INTERPRETER_CALLER_SP, &caller.sp))
+	if (!arch_caller_by_fp(walker->snapshot, fp, &caller) ||
+	    !frames_read_slot(walker, fp, ARCH_SLOT_SENDER_SP, &caller.sp))
 		return frames_outside_copy(walker);
 	enum step result = caller.sp > fp ? frames_push_interpreted(walker, bcp) : STEP_FAILED;
 	return result == STEP_TAKEN ? move_to(walker, caller) : result;
@@ -66,16 +59,10 @@ static enum step step_compiled(struct walker *walker, const struct code_location
 	enum step result = frames_push_compiled(walker, location);
 	if (result != STEP_TAKEN)
 		return result;
-	if (!x86_64_caller_by_size(walker->snapshot, walker->at.sp, location->blob->frame_bytes,
-				   &caller))
+	if (!arch_caller_by_frame_size(walker->snapshot, walker->at.sp, location->blob->frame_bytes,
+				       &caller))
 		return frames_outside_copy(walker);
 	return move_to(walker, caller);
-}
-
-/* Without a pc, the anchor's frame has just made a call, whose return address is below it. */
-static bool complete_anchor(const struct snapshot *snapshot, struct frame_regs *anchor)
-{
-	return anchor->pc || snapshot_word(snapshot, anchor->sp - 8, &anchor->pc);
 }
 
 /* Native code called Java here. The anchor that it saved leads to the Java frames before that. */
@@ -91,11 +78,11 @@ static enum step step_to_anchor(struct walker *walker, uint64_t anchor_address)
 		return frames_outside_copy(walker);
 	if (!anchor.sp)
 		return STEP_AT_BASE;
-	if (!complete_anchor(walker->snapshot, &anchor))
+	if (!arch_complete_anchor(walker->snapshot, &anchor))
 		return frames_outside_copy(walker);
 
 	struct walk *walk = walker->walk;
-	if (walk->add_native && x86_64_caller_by_link(walker->snapshot, walker->at.fp, &native))
+	if (walk->add_native && arch_caller_by_fp(walker->snapshot, walker->at.fp, &native))
 		walk->add_native(walk->context, walk, native);
 	return move_to(walker, anchor);
 }
@@ -105,7 +92,7 @@ static enum step step_entry_frame(struct walker *walker)
 	uint64_t wrapper;
 	if (walker->at.fp <= walker->at.sp)
 		return STEP_FAILED;
-	if (!word_at(walker, walker->at.fp, ENTRY_FRAME_CALL_WRAPPER, &wrapper))
+	if (!frames_read_slot(walker, walker->at.fp, ARCH_SLOT_CALL_WRAPPER, &wrapper))
 		return frames_outside_copy(walker);
 	return wrapper > walker->at.fp
 		       ? step_to_anchor(walker, wrapper + walker->vm->layout.call_wrapper_anchor)
@@ -121,7 +108,7 @@ static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more
 		walk->mounted_count = walk->count;
 		walk->mounted_truncated = has_more_in_heap;
 	}
-	if (!x86_64_caller_by_link(walker->snapshot, walker->at.fp, &caller))
+	if (!arch_caller_by_fp(walker->snapshot, walker->at.fp, &caller))
 		return frames_outside_copy(walker);
 	return move_to(walker, caller);
 }
@@ -130,7 +117,7 @@ static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
 {
 	struct hotspot *vm = walker->vm;
 	struct frame_regs caller;
-	if (fp < walker->at.sp || !x86_64_caller_by_link(walker->snapshot, fp, &caller))
+	if (fp < walker->at.sp || !arch_caller_by_fp(walker->snapshot, fp, &caller))
 		return false;
 	frame_id frame = 0;
 	uint64_t address;
@@ -138,7 +125,7 @@ static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
 	if (!range_has(vm->interpreter, caller.pc)) {
 		if (code_cache_lookup(vm, caller.pc, true, &location) && location.is_exact)
 			frame = location.scopes[0].frame;
-	} else if (word_at(walker, caller.fp, INTERPRETER_METHOD, &address)) {
+	} else if (frames_read_slot(walker, caller.fp, ARCH_SLOT_METHOD, &address)) {
 		const struct java_method *method = metadata_method(vm, address);
 		frame = method ? metadata_frame(vm, method, BCI_ENTRY) : 0;
 	}
@@ -170,7 +157,7 @@ static bool looks_like_return_barrier(const struct hotspot *vm, const struct blo
 	char name[64];
 	return !vm->return_barrier && blob->kind == BLOB_STUB &&
 	       hotspot_read_constant(vm, blob->name, name, sizeof name) &&
-	       strstr(name, "continuation") && !x86_64_follows_call(vm, pc);
+	       strstr(name, "continuation") && !arch_follows_call(&vm->arch, pc);
 }
 
 static enum step step(struct walker *walker)
@@ -244,16 +231,16 @@ static bool walk_from_leaf_caller(struct walker *walker, struct frame_regs calle
 	return !range_has(vm->interpreter, caller.pc) &&
 	       code_cache_lookup(vm, caller.pc, true, &location) &&
 	       location.blob->kind == BLOB_COMPILED && !location.is_exact &&
-	       x86_64_follows_call(vm, caller.pc) &&
+	       arch_follows_call(&vm->arch, caller.pc) &&
 	       walk_from_between_safepoints(walker, caller, true);
 }
 
-static bool walk_from_any(struct walker *walker, const struct callers *callers,
+static bool walk_from_any(struct walker *walker, const struct caller_candidates *callers,
 			  bool (*from)(struct walker *, struct frame_regs))
 {
 	for (size_t i = 0; i < callers->count; i++)
-		if (callers->positions[i].sp >= walker->snapshot->top.sp &&
-		    from(walker, callers->positions[i]))
+		if (callers->frames[i].sp >= walker->snapshot->top.sp &&
+		    from(walker, callers->frames[i]))
 			return true;
 	return false;
 }
@@ -261,7 +248,8 @@ static bool walk_from_any(struct walker *walker, const struct callers *callers,
 static bool walk_from_anchor(struct walker *walker)
 {
 	struct frame_regs anchor = walker->snapshot->anchor;
-	return anchor.sp && complete_anchor(walker->snapshot, &anchor) && walk_from(walker, anchor);
+	return anchor.sp && arch_complete_anchor(walker->snapshot, &anchor) &&
+	       walk_from(walker, anchor);
 }
 
 static void push_stub(struct walker *walker, const char *name)
@@ -274,10 +262,12 @@ static void push_stub(struct walker *walker, const char *name)
 static void walk_from_interpreter(struct walker *walker)
 {
 	struct hotspot *vm = walker->vm;
-	struct callers callers = {0};
-	if (x86_64_interpreter_has_frame(vm, walker->snapshot, &callers)) {
+	struct caller_candidates callers = {0};
+	const struct snapshot *snapshot = walker->snapshot;
+	const struct arch_method_entry *entry = hotspot_method_entry_at(vm, snapshot->top.pc);
+	if (arch_interpreter_has_frame(&vm->arch, snapshot, entry, &callers)) {
 		struct restore_point restore = restore_point_of(walker->walk);
-		if (walk_to_base(walker, step_interpreted(walker, walker->snapshot->r13),
+		if (walk_to_base(walker, step_interpreted(walker, arch_interpreter_bcp(snapshot)),
 				 restore) ||
 		    walk_from_anchor(walker))
 			return;
@@ -292,8 +282,10 @@ static void walk_from_method(struct walker *walker, const struct code_location *
 	const struct snapshot *snapshot = walker->snapshot;
 	struct restore_point restore = restore_point_of(walk);
 	frame_id method = location->blob->method;
-	struct callers callers = {0};
-	bool has_frame = x86_64_compiled_has_frame(walker->vm, snapshot, location->blob, &callers);
+	struct caller_candidates callers = {0};
+	const struct blob *blob = location->blob;
+	const struct arch_nmethod nmethod = {blob->entry, blob->stubs, blob->frame_bytes};
+	bool has_frame = arch_compiled_has_frame(&walker->vm->arch, snapshot, &nmethod, &callers);
 	if (has_frame && walk_to_base(walker, step_compiled(walker, location), restore))
 		return;
 
@@ -312,13 +304,23 @@ static bool walk_from_entry_barrier(struct walker *walker, const struct snapshot
 	struct restore_point restore = restore_point_of(walker->walk);
 	struct frame_regs method, caller;
 	struct code_location location;
-	if (!x86_64_entry_barrier_caller(top, &method) ||
+	if (!arch_entry_barrier_caller(top, &method) ||
 	    !code_cache_lookup(walker->vm, method.pc, false, &location) || !location.blob->method ||
-	    !x86_64_caller_by_size(top, method.sp, location.blob->frame_bytes, &caller))
+	    !arch_caller_by_frame_size(top, method.sp, location.blob->frame_bytes, &caller))
 		return false;
 	walk_push(walker->walk, location.blob->method);
 	walker->at = caller;
 	return walk_to_base(walker, STEP_TAKEN, restore);
+}
+
+static enum arch_stub_kind stub_kind(const struct hotspot *vm, const struct blob *blob)
+{
+	char name[32];
+	hotspot_read_constant(vm, blob->name, name, sizeof name);
+	if (strstr(name, "adapter"))
+		return ARCH_STUB_ADAPTER;
+	return strstr(name, "vtable") || strstr(name, "InlineCache") ? ARCH_STUB_DISPATCH
+								     : ARCH_STUB_OTHER;
 }
 
 /* `top` is the snapshot as it was, or will be again, when the stub's own code runs. */
@@ -327,13 +329,12 @@ static void walk_from_stub(struct walker *walker, const struct snapshot *top,
 {
 	struct hotspot *vm = walker->vm;
 	struct frame_regs at = top->top;
-	struct callers callers = {0};
-	x86_64_stub_callers(vm, top, location->blob, &callers);
+	struct caller_candidates callers = {0};
+	arch_stub_callers(&vm->arch, top, stub_kind(vm, location->blob),
+			  location->blob->frame_bytes, &callers);
 	walk_push(walker->walk, code_cache_stub_frame(vm, location->blob, at.pc));
 
-	bool near_call_stub =
-		at.pc - (vm->call_stub_return - CALL_STUB_REACH_BYTES) < 2 * CALL_STUB_REACH_BYTES;
-	if (near_call_stub &&
+	if (arch_is_near_call_stub(at.pc, vm->call_stub_return) &&
 	    walk_from(walker, (struct frame_regs){vm->call_stub_return, at.sp, at.fp}))
 		return;
 	if (!walk_from_anchor(walker) && !walk_from_entry_barrier(walker, top))
@@ -348,9 +349,7 @@ static void walk_from_native(struct walker *walker, const struct frame_regs *cal
 		return;
 
 	/* A GC barrier, or an exception on its way from a frame that has gone to its caller. */
-	struct snapshot in_stub = *walker->snapshot;
-	in_stub.top = *caller;
-	in_stub.rax = in_stub.r13 = 0;
+	struct snapshot in_stub = snapshot_from_frame(walker->snapshot, *caller);
 	if (location.blob->kind == BLOB_STUB)
 		walk_from_stub(walker, &in_stub, &location);
 }

@@ -8,8 +8,7 @@
 #define PROBES_MAX 256
 
 /* From zAddress.hpp. Of four bits one is set; its number has a bit for each generation's turn. */
-#define REMAPPED_SHIFT 12
-#define REMAPPED_MASK 0xf
+#define REMAPPED_BITS 4
 #define PARITY_YOUNG 1
 #define PARITY_OLD 2
 #define REMEMBERED_MASK 0x30
@@ -198,14 +197,14 @@ static uint64_t forward_in_page(const struct zgc *zgc, uint64_t page, uint64_t a
 
 static unsigned remap_parity(uint64_t colour)
 {
-	return (unsigned)__builtin_ctzll(colour >> REMAPPED_SHIFT | (REMAPPED_MASK + 1));
+	return (unsigned)__builtin_ctz(arch_zgc_remapped_bits(colour) | 1U << REMAPPED_BITS);
 }
 
 static uint64_t decode_generational(const struct zgc *zgc, uint64_t reference)
 {
-	if (!(reference >> REMAPPED_SHIFT & REMAPPED_MASK))
+	if (!arch_zgc_remapped_bits(reference))
 		return 0;
-	uint64_t address = reference >> (REMAPPED_SHIFT + 1 + remap_parity(reference));
+	uint64_t address = arch_zgc_uncolor(reference);
 	unsigned stale_in = address ? remap_parity(reference) ^ remap_parity(zgc_phase(zgc)) : 0;
 
 	/* One that is behind both may be of either, unless it is marked as from old to old. */

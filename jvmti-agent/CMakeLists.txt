@@ -19,7 +19,7 @@ if(NOT JDIAG_JDK_INCLUDE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_library(jdiag_agent SHARED ${sources})
+add_library(jdiag_agent SHARED ${sources} ${PROJECT_SOURCE_DIR}/arch/${JDIAG_ARCH}/signal_safe.c)
 set_target_properties(jdiag_agent PROPERTIES OUTPUT_NAME jdiag NO_SONAME ON
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} C_VISIBILITY_PRESET hidden)
 target_include_directories(jdiag_agent SYSTEM PRIVATE ${JDIAG_JDK_INCLUDE}

@@ -16,6 +16,8 @@
 
 #include <stdint.h>
 
+#include "arch/regs.h"
+
 #define PROTOCOL_VERSION 4
 #define PROTOCOL_MAX_RECORD_BYTES (512 * 1024)
 #define PROTOCOL_MAX_STACK_BYTES (256 * 1024)
@@ -217,13 +219,6 @@ struct protocol_frame {
 #define PROTOCOL_BCI_NATIVE (-1)
 #define PROTOCOL_BCI_UNKNOWN (-2)
 
-struct protocol_registers {
-	uint64_t pc;
-	uint64_t sp;
-	uint64_t fp;
-	uint64_t rax, rbx, r13;
-};
-
 /* HotSpot's note of a thread's last Java frame. */
 struct protocol_anchor {
 	uint64_t pc;
@@ -246,7 +241,7 @@ struct record_sample {
 	int64_t since_ns;
 	int64_t weight;
 	uint64_t key;
-	struct protocol_registers registers; /* zero if there is nothing to unwind */
+	struct arch_regs registers; /* zero if there is nothing to unwind */
 	struct protocol_anchor anchor;
 	uint64_t stack_address; /* of the copy's first byte */
 	uint32_t stack_bytes;

@@ -9,7 +9,7 @@ function(jdiag_test_program source)
 endfunction()
 
 if(JDIAG_TESTS)
-  file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c)
+  file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c unit/${JDIAG_ARCH}/test_*.c)
   foreach(source ${sources})
     jdiag_test_program(${source} cmocka)
     add_test(NAME ${name} COMMAND ${name})

@@ -29,18 +29,15 @@ static const char *failure_text(int failure)
 
 static struct snapshot snapshot_of(const struct record_sample *record, const uint8_t *stack)
 {
-	const struct protocol_registers *registers = &record->registers;
-	return (struct snapshot){
-		.top = {registers->pc, registers->sp, registers->fp},
-		.rax = registers->rax,
-		.rbx = registers->rbx,
-		.r13 = registers->r13,
+	struct snapshot snapshot = {
 		.anchor = {record->anchor.pc, record->anchor.sp, record->anchor.fp},
 		.is_truncated = record->is_cut,
 		.stack_address = record->stack_address,
 		.stack = stack,
 		.stack_bytes = record->stack_bytes,
 	};
+	snapshot_set_regs(&snapshot, &record->registers);
+	return snapshot;
 }
 
 static raw_trace_id read_agent_stack(struct samples *samples, const struct record_sample *record,

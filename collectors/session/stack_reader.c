@@ -189,11 +189,12 @@ static void walk_from_top(struct stack_reader *reader, const struct snapshot *sn
 /* HotSpot calls a few stubs itself, as it does to flush the instruction cache after a patch. */
 static void walk_from_calling_library(struct stack_reader *reader, const struct snapshot *snapshot)
 {
-	struct snapshot in_library = *snapshot;
-	in_library.top.sp += 8;
-	if (snapshot_word(snapshot, snapshot->top.sp, &in_library.top.pc) &&
-	    range_has(reader->vm.source.library, in_library.top.pc))
-		walk_from_top(reader, &in_library);
+	struct frame_regs caller;
+	if (!arch_caller_of_frameless(snapshot, &caller) ||
+	    !range_has(reader->vm.source.library, caller.pc))
+		return;
+	struct snapshot in_library = snapshot_from_frame(snapshot, caller);
+	walk_from_top(reader, &in_library);
 }
 
 static bool has_only_a_stub(const struct stack_reader *reader)

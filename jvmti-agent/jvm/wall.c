@@ -88,7 +88,7 @@ static void on_stack(struct trace_batch *batch, const struct trace_request *requ
 	/* If it ran while we looked, the native frames may not belong to the Java ones. */
 	bool did_not_run = has_not_run(slot, request->value);
 	if (!did_not_run) {
-		sample.registers = (struct protocol_registers){0};
+		sample.registers = (struct arch_regs){0};
 		sample.stack_bytes = 0;
 	}
 	send(session, slot, &sample, stack->frame_buffer, did_not_run ? request->value : NO_TIME);
@@ -109,7 +109,7 @@ static bool send_copy(struct agent_session *session, JNIEnv *jni, struct thread_
 	if (memcmp(&after, &sample.anchor, sizeof after) != 0)
 		return false;
 	if (!did_not_run && sample.anchor.sp)
-		sample.registers = (struct protocol_registers){0};
+		sample.registers = (struct arch_regs){0};
 	java_threads_read_name(session, jni, slot, thread, span_start_ns(session, slot));
 	send(session, slot, &sample, NULL, did_not_run ? cpu_ns : NO_TIME);
 	return true;

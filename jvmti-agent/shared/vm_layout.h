@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/arch.h"
 #include "jvmti-agent/protocol.h"
 
 /* HotSpot's JavaThreadState and ThreadState, as numbered from JDK 8 to 27. */
@@ -106,10 +107,10 @@ static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_
 	};
 }
 
-/* Where its Java frames begin: with the return address below the anchor. UINTPTR_MAX if unknown. */
+/* The lowest address that a walk of its Java frames reads; UINTPTR_MAX if it has no anchor. */
 static inline uintptr_t vm_view_top(const struct vm_thread_view *view)
 {
-	return view->anchor.sp ? view->anchor.sp - sizeof view->anchor.pc : UINTPTR_MAX;
+	return view->anchor.sp ? arch_anchor_stack_start(view->anchor.sp) : UINTPTR_MAX;
 }
 
 /* How many bytes of frames a thread's stack has from this address on. */

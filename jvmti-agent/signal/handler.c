@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "arch/arch.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
-#include "jvmti-agent/signal/x86_64.h"
 
 #define BUFFER_COUNT 64
 #define BUFFER_BYTES (PROTOCOL_MAX_FRAMES * sizeof(struct protocol_frame))
@@ -50,8 +50,7 @@ static bool inside_other_profiler(const ucontext_t *context)
 static bool agct_is_safe(uintptr_t thread, uint64_t pc, const ucontext_t *context)
 {
 	const struct vm *vm = &agent.vm;
-	if (inside_other_profiler(context) ||
-	    pc - (vm->call_stub_return - CALL_STUB_REACH_BYTES) < 2 * CALL_STUB_REACH_BYTES)
+	if (inside_other_profiler(context) || arch_is_near_call_stub(pc, vm->call_stub_return))
 		return false;
 
 	/* In a leaf call, a GC barrier or JavaCalls::call_helper, AGCT would guess the caller. */
@@ -136,7 +135,7 @@ static uintptr_t bytes_to_copy(const struct agent_session *session,
 static const void *choose_stack_copy(const struct agent_session *session, uintptr_t thread,
 				     struct record_sample *sample, void *buffer)
 {
-	uintptr_t from = sample->registers.sp - RED_ZONE_BYTES;
+	uintptr_t from = arch_stack_start(sample->registers.sp);
 	uintptr_t base = field_of(thread, agent.vm.thread_stack_base);
 	sample->stack_address = from;
 	if (base - from <= field_of(thread, agent.vm.thread_stack_size)) {
@@ -163,7 +162,7 @@ static bool take_sample(struct agent_session *session, uintptr_t thread, bool is
 	}
 	void *buffer = session->handler_buffers.buffers + (size_t)index * BUFFER_BYTES;
 
-	sample->registers = registers_of(context);
+	sample->registers = arch_regs_from_ucontext(context);
 	if (is_java)
 		take_java_stack(session, thread, context, sample, buffer);
 	const void *stack = choose_stack_copy(session, thread, sample, buffer);
@@ -183,7 +182,7 @@ static void handle_sample_signal(struct agent_session *session, struct thread_sl
 	uintptr_t thread = (uintptr_t)pthread_getspecific(agent.vm.thread_key);
 	bool is_java = thread && thread == slot->vm_thread;
 	if (thread && !is_java && !session->config.uses_jvmti &&
-	    vm_is_generated_code(&agent.vm, registers_of(context).pc)) {
+	    vm_is_generated_code(&agent.vm, arch_regs_from_ucontext(context).pc)) {
 		is_java = true;
 		session->threads.has_unlisted = true;
 	}

@@ -35,7 +35,7 @@ bool stack_headroom_is_low(uint32_t tid)
 	/* glibc keeps the head of a thread's robust list at the base of its stack. */
 	uintptr_t base = 0;
 	size_t head_bytes;
-	struct protocol_registers registers;
+	struct arch_regs registers;
 	syscall(SYS_get_robust_list, tid, &base, &head_bytes);
 	return (base && ends_within(base, SMALL_STACK_BYTES)) ||
 	       (task_read_sleeping_registers(tid, &registers) &&

@@ -100,7 +100,7 @@ void thread_table_report_name(struct agent_session *session, struct thread_slot 
 bool task_read_file(uint32_t tid, const char *file, char *text, size_t size);
 
 /* Fills in the pc and sp of a thread that is asleep in the kernel. */
-bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *registers);
+bool task_read_sleeping_registers(uint32_t tid, struct arch_regs *registers);
 
 static inline void slot_flag_for_worker(struct thread_table *threads,
 					const struct thread_slot *slot)

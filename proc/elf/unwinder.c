@@ -1,6 +1,8 @@
 #include "proc/elf/unwinder.h"
 
-#include <libunwind-x86_64.h>
+#include <libunwind.h>
+
+#include "arch/arch.h"
 
 /* Exported by libunwind for its own remote accessors, but in no header. */
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
@@ -90,15 +92,21 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 		      void *argument)
 {
 	(void)space;
-	const struct frame_regs *from = &((const struct unwinder *)argument)->from;
+	const struct unwinder *unwinder = argument;
+	const struct frame_regs *from = &unwinder->from;
 	if (write)
 		return -UNW_EREADONLYREG;
-	if (number == UNW_X86_64_RIP)
+	if (number == arch_register_numbers.unwind_pc)
 		*value = from->pc;
-	else if (number == UNW_X86_64_RSP)
+	else if (number == arch_register_numbers.unwind_sp)
 		*value = from->sp;
+	else if (number == arch_register_numbers.unwind_fp)
+		*value = from->fp;
+	else if (number == arch_register_numbers.unwind_lr &&
+		 from->sp == unwinder->snapshot->top.sp)
+		*value = unwinder->snapshot->lr;
 	else
-		*value = number == UNW_X86_64_RBP ? from->fp : 0;
+		*value = 0;
 	return 0;
 }
 
@@ -133,9 +141,9 @@ void unwinder_destroy(struct unwinder *unwinder)
 static struct frame_regs frame_regs_of(unw_cursor_t *cursor)
 {
 	struct frame_regs frame = {0};
-	unw_get_reg(cursor, UNW_X86_64_RIP, &frame.pc);
-	unw_get_reg(cursor, UNW_X86_64_RSP, &frame.sp);
-	unw_get_reg(cursor, UNW_X86_64_RBP, &frame.fp);
+	unw_get_reg(cursor, arch_register_numbers.unwind_pc, &frame.pc);
+	unw_get_reg(cursor, arch_register_numbers.unwind_sp, &frame.sp);
+	unw_get_reg(cursor, arch_register_numbers.unwind_fp, &frame.fp);
 	return frame;
 }
 

@@ -62,6 +62,8 @@ def test_signal_code_calls_only_what_is_safe_in_a_handler():
     objects = [built / folder / f"{source.name}.o" for folder in ("shared", "signal")
                for source in (ROOT / "jvmti-agent" / folder).glob("*.c")]
     assert built / "signal" / "handler.c.o" in objects
+    (processor,) = built.glob("**/arch/*/signal_safe.c.o")
+    objects.append(processor)
     outside = symbols("--undefined-only", *objects) - symbols("--defined-only", "-g", *objects)
     assert outside - SIGNAL_IMPORTS == set()
 

@@ -106,6 +106,30 @@ def test_the_table_of_layers_has_no_cycle():
                         for name in MAY_USE[folder]) is None
 
 
+X86_64_NAME = re.compile(
+    r"x86|(?<![a-z0-9])(r[abcd]x|r[sd]i|r[sbi]p|r1[0-5]|gregs)(?![a-z0-9])"
+    r"|red_zone|user_regs_struct|PTRACE_GETREGS\b|uc_mcontext|\b(__)?asm(__)?\b|mmintrin",
+    re.IGNORECASE)
+
+
+@pytest.mark.parametrize("line, is_found", [
+    ("#include <libunwind-x86_64.h>", True), ("saved[REG_RIP]", True), ("snapshot->r13", True),
+    ("/* rbp is the frame pointer */", True), ("sp - RED_ZONE_BYTES", True),
+    ("context->uc_mcontext", True), ('__asm__("pause")', True),
+    ("regs->extra[0]", False), ("strip the script's description", False),
+])
+def test_x86_64_names_are_recognised(line, is_found):
+    assert bool(X86_64_NAME.search(line)) == is_found
+
+
+@pytest.mark.parametrize("folder", MAY_USE)
+def test_x86_64_is_named_only_in_its_own_folder(folder):
+    files = {**sources(folder), **{str(path.relative_to(ROOT)): path.read_text()
+                                   for path in (ROOT / folder).rglob("CMakeLists.txt")}}
+    assert [(path, match[0]) for path, text in files.items() if not path.startswith("arch/x86_64/")
+            for match in X86_64_NAME.finditer(f"{path}\n{text}")] == []
+
+
 def test_only_the_gate_and_the_artifact_reader_make_a_capture():
     assert {path for folder in MAY_USE for path, text in sources(folder).items()
             if "capture_mark_redacted" in text} == {

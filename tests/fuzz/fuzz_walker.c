@@ -54,13 +54,13 @@ static struct snapshot damaged_snapshot(const struct vm_thread *thread, bool fro
 	if (from_top) {
 		snapshot.top = thread->anchor;
 		snapshot.anchor.sp = 0;
-		if (!snapshot.top.pc)
-			snapshot_word(&snapshot, snapshot.top.sp - 8, &snapshot.top.pc);
+		arch_complete_anchor(&snapshot, &snapshot.top);
 	}
 
 	uint64_t *registers[] = {&snapshot.top.pc,    &snapshot.top.sp,	   &snapshot.top.fp,
-				 &snapshot.rax,	      &snapshot.rbx,	   &snapshot.r13,
-				 &snapshot.anchor.pc, &snapshot.anchor.sp, &snapshot.anchor.fp};
+				 &snapshot.extra[0],  &snapshot.extra[1],  &snapshot.extra[2],
+				 &snapshot.anchor.pc, &snapshot.anchor.sp, &snapshot.anchor.fp,
+				 &snapshot.extra[3],  &snapshot.lr};
 	for (const struct blow *blow = state.blows; blow < state.blows + state.blow_count; blow++) {
 		uint64_t *victim = registers[blow->place % COUNT_OF(registers)];
 		if (blow->aim == AIM_REGISTER)

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "hotspot/x86_64.h"
+#include "arch/arch.h"
 
 #define BASE 0x10000
 #define RETURN 0x100 /* where the call returns to */
@@ -15,9 +15,9 @@
 
 static uint8_t image[0x400];
 
-static size_t read_image(const struct memory *memory, uint64_t address, void *out, size_t count)
+static size_t read_image(const void *context, uint64_t address, void *out, size_t count)
 {
-	(void)memory;
+	(void)context;
 	if (address < BASE || address + count > BASE + sizeof image)
 		return 0;
 	memcpy(out, image + (address - BASE), count);
@@ -34,9 +34,9 @@ static void put_near_jump(int32_t at, int32_t target)
 
 static uint64_t last_guard(void)
 {
-	struct memory memory = {.read = read_image};
-	struct hotspot vm = {.memory = &memory};
-	return x86_64_last_guard(&vm, (struct range){BASE, BASE + sizeof image}, BASE + RETURN);
+	const struct arch_vm vm = {.read = read_image};
+	return arch_last_guard_target(&vm, (struct address_range){BASE, BASE + sizeof image},
+				      BASE + RETURN);
 }
 
 static int fill_with_nops(void **state)
