@@ -11,8 +11,8 @@
 #include "core/text.h"
 #include "formats/gzip.h"
 #include "formats/jfr/jfr.h"
-#include "report/page.h"
-#include "report/text.h"
+#include "report/page/page.h"
+#include "report/text/text.h"
 
 #define BAR "===================="
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%="

@@ -6,7 +6,7 @@
 #include "formats/jfr/jfr.h"
 #include "input/load.h"
 #include "redact/gate.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 struct job {
 	struct source *in;

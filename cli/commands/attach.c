@@ -8,7 +8,7 @@
 #include "core/format.h"
 #include "core/secret.h"
 #include "report/json.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 /* `seal` is NULL if no artifact could be written. */
 static int append_result(const struct verdict *verdict, const struct options *options,

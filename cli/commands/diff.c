@@ -7,8 +7,8 @@
 #include "cli/result_output.h"
 #include "input/load.h"
 #include "report/json.h"
-#include "report/page.h"
-#include "report/text.h"
+#include "report/page/page.h"
+#include "report/text/text.h"
 
 struct operand {
 	struct loaded loaded;

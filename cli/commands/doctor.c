@@ -2,7 +2,7 @@
 #include "cli/request.h"
 #include "cli/select_jvm.h"
 #include "report/json.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 int doctor_run(struct invocation *invocation, struct error *err)
 {

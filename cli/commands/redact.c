@@ -4,7 +4,7 @@
 #include "core/format.h"
 #include "formats/threaddump/threaddump.h"
 #include "input/load.h"
-#include "report/text.h"
+#include "report/text/text.h"
 #include "retention/reseal.h"
 #include "retention/seal.h"
 

@@ -10,8 +10,8 @@
 #include "formats/threaddump/threaddump.h"
 #include "input/load.h"
 #include "report/json.h"
-#include "report/page.h"
-#include "report/text.h"
+#include "report/page/page.h"
+#include "report/text/text.h"
 
 struct job {
 	const struct options *options;

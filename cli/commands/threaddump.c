@@ -7,7 +7,7 @@
 #include "cli/signals.h"
 #include "core/clock.h"
 #include "report/json.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 static int check_usage(const struct options *options, struct error *err)
 {

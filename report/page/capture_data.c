@@ -215,7 +215,7 @@ static void put_threads(struct exporter *exporter)
 static void put_series(struct exporter *exporter)
 {
 	struct page_tables *tables = exporter->tables;
-	json_t *series = json_put(&tables->writer.json, tables->root, "series", json_object());
+	json_t *series = json_put(&tables->json, tables->root, "series", json_object());
 	for (size_t m = 0; m < COUNT_OF(charted); m++) {
 		AUTO_COLUMN_TABLE struct column_table columns = {.names = {"+ms", "+value"}};
 		const struct point *point;
@@ -223,7 +223,7 @@ static void put_series(struct exporter *exporter)
 			if (point->metric == charted[m] && !point->thread &&
 			    load_covers(exporter->study->view, point))
 				COLUMN_TABLE_ADD(&columns, floor_ms(point->time_ns), point->value);
-		json_put(&tables->writer.json, series, metric_definition(charted[m])->name,
+		json_put(&tables->json, series, metric_definition(charted[m])->name,
 			 column_table_to_json(&columns));
 	}
 }
@@ -253,15 +253,15 @@ static int put_dump(struct exporter *exporter, json_t *object, const struct dump
 			page_tables_text(tables, model_text(exporter->model, node->subject)),
 			node->is_sampled && !node->is_steady);
 	}
-	json_put(&tables->writer.json, object, "ms", json_integer(floor_ms(dump->time_ns)));
-	json_put(&tables->writer.json, object, "threads", column_table_to_json(&columns));
+	json_put(&tables->json, object, "ms", json_integer(floor_ms(dump->time_ns)));
+	json_put(&tables->json, object, "threads", column_table_to_json(&columns));
 	return 0;
 }
 
 static int put_dumps(struct exporter *exporter, struct error *err)
 {
-	struct writer *writer = &exporter->tables->writer;
-	json_t *dumps = json_put(&writer->json, exporter->tables->root, "dumps", json_array());
+	struct json_state *json = &exporter->tables->json;
+	json_t *dumps = json_put(json, exporter->tables->root, "dumps", json_array());
 	uint32_t count = exporter->study->dumps, shown = MIN(count, PAGE_MAX_DUMPS);
 	for (uint32_t i = 0, number = 0, taken = 0; i < model_dump_count(exporter->model); i++) {
 		const struct dump *dump = model_dump(exporter->model, i);
@@ -269,8 +269,8 @@ static int put_dumps(struct exporter *exporter, struct error *err)
 		    number++ < taken * (count - 1) / MAX(shown - 1, 1))
 			continue;
 		taken++;
-		json_t *object = json_push(&writer->json, dumps, json_object());
-		json_put(&writer->json, object, "number", json_integer(number));
+		json_t *object = json_push(json, dumps, json_object());
+		json_put(json, object, "number", json_integer(number));
 		if (put_dump(exporter, object, dump, err) < 0)
 			return -1;
 	}
@@ -279,41 +279,39 @@ static int put_dumps(struct exporter *exporter, struct error *err)
 
 static void put_focuses(struct exporter *exporter, const struct verdict *verdict)
 {
-	struct writer *writer = &exporter->tables->writer;
-	json_t *focuses = json_put(&writer->json, exporter->tables->root, "focuses", json_array());
+	struct json_state *json = &exporter->tables->json;
+	json_t *focuses = json_put(json, exporter->tables->root, "focuses", json_array());
 	for (size_t i = 0; i < verdict->finding_count; i++) {
 		const struct finding *finding = &verdict->findings[i];
-		json_t *object = json_push(&writer->json, focuses, json_object());
-		json_put(&writer->json, object, "profile",
-			 json_string(profile_name(finding->profile)));
-		json_t *methods = json_put(&writer->json, object, "methods", json_array());
+		json_t *object = json_push(json, focuses, json_object());
+		json_put(json, object, "profile", json_string(profile_name(finding->profile)));
+		json_t *methods = json_put(json, object, "methods", json_array());
 		for (size_t k = 0; k < finding->site_count; k++)
-			json_push(&writer->json, methods,
+			json_push(json, methods,
 				  json_integer(method_of(exporter, finding->sites[k])));
 	}
 }
 
 static void put_settings(struct exporter *exporter, const struct page_style *style)
 {
-	struct writer *writer = &exporter->tables->writer;
+	struct json_state *json = &exporter->tables->json;
 	json_t *root = exporter->tables->root;
 	const struct view *view = exporter->study->view;
-	json_t *profiles = json_put(&writer->json, root, "profiles", json_array());
+	json_t *profiles = json_put(json, root, "profiles", json_array());
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (view->model.profiles[kind].taken &&
 		    (profile_kinds[kind].is_primary || view->totals[kind].samples))
-			json_push(&writer->json, profiles,
+			json_push(json, profiles,
 				  json_pack("{sissss}", "id", kind, "name", profile_name(kind),
 					    "unit", model_profile_unit(exporter->model, kind)));
-	json_t *states = json_put(&writer->json, root, "states", json_array());
+	json_t *states = json_put(json, root, "states", json_array());
 	for (enum thread_state state = 0; state < STATE_COUNT; state++)
-		json_push(&writer->json, states,
-			  json_string(state ? thread_state_name(state) : ""));
-	json_put(&writer->json, root, "fromMs", json_integer(floor_ms(view->filter.from_ns)));
+		json_push(json, states, json_string(state ? thread_state_name(state) : ""));
+	json_put(json, root, "fromMs", json_integer(floor_ms(view->filter.from_ns)));
 	json_put(
-		&writer->json, root, "toMs",
+		json, root, "toMs",
 		json_integer(-floor_ms(-MAX(MIN(view->model.duration_ns, view->filter.to_ns), 0))));
-	json_put(&writer->json, root, "start",
+	json_put(json, root, "start",
 		 json_pack("{ssssss}", "profile",
 			   style->profile == PROFILE_COUNT ? "" : profile_name(style->profile),
 			   "idle", style->idle ? "1" : "", "value",

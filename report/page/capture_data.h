@@ -2,7 +2,7 @@
 #ifndef JDIAG_REPORT_PAGE_CAPTURE_DATA_H
 #define JDIAG_REPORT_PAGE_CAPTURE_DATA_H
 
-#include "report/page.h"
+#include "report/page/page.h"
 #include "report/page/tables.h"
 
 int capture_data_fill(struct page_tables *tables, const struct verdict *verdict,

@@ -6,7 +6,7 @@
 #ifndef JDIAG_REPORT_PAGE_COLUMNS_H
 #define JDIAG_REPORT_PAGE_COLUMNS_H
 
-#include "report/json/writer.h"
+#include "core/json.h"
 
 #define COLUMN_TABLE_MAX_COLUMNS 12
 #define AUTO_COLUMN_TABLE __attribute__((cleanup(column_table_deinit)))

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "report/page.h"
 #include "report/page/html.h"
+#include "report/page/page.h"
 #include "report/text/diff_text.h"
 
 /* Levels travel as whole parts of their profile. */
@@ -37,7 +37,7 @@ static void copy_tree(struct page_tables *tables, const struct diff *diff, uint3
 
 static void put_levels(struct page_tables *tables, const struct diff *diff, const uint32_t *nodes)
 {
-	json_t *profiles = json_put(&tables->writer.json, tables->root, "profiles", json_array());
+	json_t *profiles = json_put(&tables->json, tables->root, "profiles", json_array());
 	uint32_t unknown = page_tables_push(
 		tables, 0, page_tables_frame(tables, method_of(tables, diff, 0), "", 0));
 	AUTO_COLUMN_TABLE struct column_table columns = {
@@ -47,7 +47,7 @@ static void put_levels(struct page_tables *tables, const struct diff *diff, cons
 		const struct estimate *whole = pair->whole.sides;
 		double part =
 			MAX(MAX(whole[SIDE_BEFORE].level, whole[SIDE_AFTER].level), 1e-9) / PARTS;
-		json_push(&tables->writer.json, profiles,
+		json_push(&tables->json, profiles,
 			  json_pack("{sisssssf}", "id", (int)i, "name", profile_pair_name(pair),
 				    "unit", level_unit_name(pair->unit), "part", part));
 		const struct stack_estimates *entry;
@@ -62,10 +62,10 @@ static void put_levels(struct page_tables *tables, const struct diff *diff, cons
 
 static void put_focuses(struct page_tables *tables, const struct diff *diff)
 {
-	json_t *focuses = json_put(&tables->writer.json, tables->root, "focuses", json_array());
+	json_t *focuses = json_put(&tables->json, tables->root, "focuses", json_array());
 	const struct method_change *change;
 	for (uint32_t i = 0; (change = table_row(&diff->changes, i)); i++)
-		json_push(&tables->writer.json, focuses,
+		json_push(&tables->json, focuses,
 			  json_pack("{sss[i]si}", "profile", profile_pair_name(change->pair),
 				    "methods", (int)method_of(tables, diff, change->method), "sign",
 				    method_change_is_rise(change) ? 1 : -1));

@@ -6,7 +6,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 extern const unsigned char jdiag_page_html[], jdiag_page_css[], jdiag_page_js[];
 

@@ -3,6 +3,7 @@
 #define JDIAG_REPORT_PAGE_HTML_H
 
 #include "analysis/finding.h"
+#include "core/model/capture.h"
 #include "report/page/tables.h"
 
 /* Safe within an element and within a quoted attribute. */

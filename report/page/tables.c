@@ -24,7 +24,7 @@ struct page_frame {
 static uint32_t intern(struct page_tables *tables, struct table *table, const void *row)
 {
 	uint32_t index = table_intern(table, row);
-	tables->writer.json.no_memory |= index == TABLE_NONE;
+	tables->json.no_memory |= index == TABLE_NONE;
 	return index == TABLE_NONE ? 0 : index;
 }
 
@@ -109,7 +109,7 @@ enum frame_category frame_category_of(enum frame_kind kind, enum maker maker)
 void page_tables_put(struct page_tables *tables, const char *key,
 		     const struct column_table *columns)
 {
-	json_put(&tables->writer.json, tables->root, key, column_table_to_json(columns));
+	json_put(&tables->json, tables->root, key, column_table_to_json(columns));
 }
 
 static void put_stacks(struct page_tables *tables)
@@ -141,11 +141,10 @@ int page_tables_append(struct page_tables *tables, struct buffer *out, struct er
 		return error_set(err, ERROR_LIMIT,
 				 "narrow it with jdiag report --thread, --from and --to",
 				 "there are more names or calls than a page can hold");
-	json_t *texts = json_put(&tables->writer.json, tables->root, "texts", json_array());
+	json_t *texts = json_put(&tables->json, tables->root, "texts", json_array());
 	for (string_id id = 0; id < strings_count(&tables->texts); id++)
-		json_push(&tables->writer.json, texts,
-			  json_string(strings_get(&tables->texts, id)->text));
+		json_push(&tables->json, texts, json_string(strings_get(&tables->texts, id)->text));
 	put_stacks(tables);
-	tables->writer.json.no_memory |= tables->scratch.failure != ERROR_NONE;
-	return json_write_for_html(&tables->writer.json, tables->root, out, err);
+	tables->json.no_memory |= tables->scratch.failure != ERROR_NONE;
+	return json_write_for_html(&tables->json, tables->root, out, err);
 }

@@ -5,6 +5,7 @@
 #ifndef JDIAG_REPORT_PAGE_TABLES_H
 #define JDIAG_REPORT_PAGE_TABLES_H
 
+#include "analysis/code/cast.h"
 #include "report/page/columns.h"
 
 #define AUTO_PAGE_TABLES __attribute__((cleanup(page_tables_deinit)))
@@ -20,7 +21,7 @@ enum frame_category {
 };
 
 struct page_tables {
-	struct writer writer;
+	struct json_state json;
 	json_t *root;
 	struct strings texts;
 	struct table methods;

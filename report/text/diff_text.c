@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "report/text.h"
 #include "report/text/facts_text.h"
 #include "report/text/paragraph.h"
+#include "report/text/text.h"
 #include "report/text/verdict_text.h"
 
 #define LISTED_METHODS 6 /* in each direction */

@@ -5,8 +5,8 @@
 
 #include "core/clock.h"
 #include "core/format.h"
-#include "report/text.h"
 #include "report/text/paragraph.h"
+#include "report/text/text.h"
 
 static struct paragraph begin_jvm(const struct model *model, struct buffer *out)
 {

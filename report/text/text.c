@@ -1,4 +1,4 @@
-#include "report/text.h"
+#include "report/text/text.h"
 
 #include "report/text/dump_list_text.h"
 #include "report/text/dump_summary.h"

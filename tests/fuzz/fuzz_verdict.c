@@ -3,8 +3,8 @@
 #include "core/model/capture_private.h"
 #include "formats/threaddump/threaddump.h"
 #include "report/json.h"
-#include "report/page.h"
-#include "report/text.h"
+#include "report/page/page.h"
+#include "report/text/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "report/page.h"
+#include "report/page/page.h"
 
 int real_verdict(struct verdict *verdict, const struct view *view, const struct roles *roles,
 		 struct error *err) __asm__("__real_verdict_init");

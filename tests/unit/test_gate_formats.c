@@ -9,8 +9,8 @@
 #include "formats/jfr/jfr.h"
 #include "formats/pprof/pprof.h"
 #include "report/json.h"
-#include "report/page.h"
-#include "report/text.h"
+#include "report/page/page.h"
+#include "report/text/text.h"
 #include "tests/unit/gate_helpers.h"
 
 #define ROUNDS 60

@@ -5,9 +5,9 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "report/json.h"
-#include "report/page.h"
-#include "report/text.h"
+#include "report/page/page.h"
 #include "report/text/paragraph.h"
+#include "report/text/text.h"
 #include "tests/unit/capture_builder.h"
 
 /* The reports of the whole capture. */

@@ -1,11 +1,20 @@
 #include "report/json.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "analysis/fleet/fleet.h"
 #include "core/clock.h"
+#include "core/json.h"
 #include "core/text.h"
-#include "report/json/writer.h"
 #include "report/text/frame_text.h"
+
+struct writer {
+	/* Of the capture that is being written. A comparison writes two, one after the other. */
+	const struct view *view;
+	const struct model *model;
+	struct json_state json;
+};
 
 static json_t *text_of(const struct writer *writer, string_id id)
 {
@@ -142,7 +151,7 @@ static void fill_texts(struct writer *writer, json_t *list, const char *const *t
 		json_push(&writer->json, list, json_string(texts[i]));
 }
 
-void writer_fill_finding(struct writer *writer, json_t *object, const struct finding *finding)
+static void fill_finding(struct writer *writer, json_t *object, const struct finding *finding)
 {
 	json_put(&writer->json, object, "kind", json_string(finding->kind));
 	json_put(&writer->json, object, "severity", json_string(severity_name(finding->severity)));
@@ -205,6 +214,55 @@ static void fill_artifact(struct writer *writer, json_t *object,
 	json_put(&writer->json, object, "expires", json_utc_time(artifact->expires_unix_ns));
 }
 
+static json_t *number_or_null(double value)
+{
+	return value < 0 ? json_null() : json_rounded(value);
+}
+
+static void fill_series(struct writer *writer, json_t *list, const double *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		json_push(&writer->json, list, number_or_null(values[i]));
+}
+
+static void fill_trend(struct writer *writer, json_t *object, const struct trend *trend)
+{
+	json_put(&writer->json, object, "from", json_utc_time(trend->from_unix_ns));
+	json_put(&writer->json, object, "step_seconds",
+		 json_rounded((double)trend->step_ns / NS_PER_SECOND));
+	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++)
+		fill_series(
+			writer,
+			json_put(&writer->json, object, key_metric_json_key(metric), json_array()),
+			trend->metrics[metric], trend->steps);
+	json_t *shares = json_put(&writer->json, object, "cpu_shares", json_object());
+	for (size_t i = 0; i < trend->method_count; i++)
+		fill_series(writer,
+			    json_put(&writer->json, shares, trend->methods[i], json_array()),
+			    trend->shares[i], trend->steps);
+}
+
+static void fill_fleet(struct writer *writer, json_t *object, const struct fleet *fleet)
+{
+	json_put(&writer->json, object, "artifacts", json_integer(fleet->captures.count));
+	json_put(&writer->json, object, "first", json_utc_time(fleet->from_unix_ns));
+	json_put(&writer->json, object, "last", json_utc_time(fleet->to_unix_ns));
+	json_t *replicas = json_put(&writer->json, object, "replicas", json_array());
+	const struct replica *replica;
+	for (uint32_t i = 0; (replica = table_row(&fleet->replicas, i)); i++) {
+		json_t *row = json_push(&writer->json, replicas, json_object());
+		json_put(&writer->json, row, "name", json_string(replica->name));
+		json_put(&writer->json, row, "artifacts", json_integer(replica->captures));
+		json_put(&writer->json, row, "differs", json_boolean(replica->differs));
+		for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++)
+			json_put(&writer->json, row, key_metric_json_key(metric),
+				 number_or_null(replica->metrics[metric]));
+	}
+	if (fleet->trend.steps)
+		fill_trend(writer, json_put(&writer->json, object, "trend", json_object()),
+			   &fleet->trend);
+}
+
 static void fill_head(struct writer *writer, json_t *root)
 {
 	json_put(&writer->json, root, "format", json_integer(REPORT_JSON_FORMAT));
@@ -212,7 +270,7 @@ static void fill_head(struct writer *writer, json_t *root)
 	fill_facts(writer, json_put(&writer->json, root, "target", json_object()), "target");
 }
 
-void writer_fill_report(struct writer *writer, json_t *root, const struct verdict *verdict,
+static void fill_report(struct writer *writer, json_t *root, const struct verdict *verdict,
 			const struct json_extras *extras)
 {
 	writer->view = verdict->study.view;
@@ -224,8 +282,8 @@ void writer_fill_report(struct writer *writer, json_t *root, const struct verdic
 	if (model_fact(writer->model, FACT_TRIGGER))
 		fill_facts(writer, json_put(&writer->json, root, "watch", json_object()), "watch");
 	if (verdict->fleet)
-		writer_fill_fleet(writer, json_put(&writer->json, root, "fleet", json_object()),
-				  verdict->fleet);
+		fill_fleet(writer, json_put(&writer->json, root, "fleet", json_object()),
+			   verdict->fleet);
 	fill_profiles(writer, json_put(&writer->json, root, "profiles", json_object()),
 		      extras->profile);
 	fill_dumps(writer, json_put(&writer->json, root, "dumps", json_array()),
@@ -233,8 +291,8 @@ void writer_fill_report(struct writer *writer, json_t *root, const struct verdic
 	fill_verdict(writer, json_put(&writer->json, root, "verdict", json_object()), verdict);
 	json_t *findings = json_put(&writer->json, root, "findings", json_array());
 	for (size_t i = 0; i < verdict->finding_count; i++)
-		writer_fill_finding(writer, json_push(&writer->json, findings, json_object()),
-				    &verdict->findings[i]);
+		fill_finding(writer, json_push(&writer->json, findings, json_object()),
+			     &verdict->findings[i]);
 	fill_outcomes(writer, json_put(&writer->json, root, "outcomes", json_array()), "collector",
 		      outcome_status_name);
 	fill_facts(writer, json_put(&writer->json, root, "cost", json_object()), "cost");
@@ -248,7 +306,7 @@ int report_append_json(const struct verdict *verdict, const struct json_extras *
 {
 	struct writer writer = {0};
 	json_auto_t *root = json_object();
-	writer_fill_report(&writer, root, verdict, extras);
+	fill_report(&writer, root, verdict, extras);
 	return json_write_document(&writer.json, root, out, err);
 }
 
@@ -315,5 +373,97 @@ int report_append_doctor_json(const struct capture *capture, struct buffer *out,
 	fill_facts(&writer, json_put(&writer.json, root, "target", json_object()), "target");
 	fill_outcomes(&writer, json_put(&writer.json, root, "checks", json_array()), "name",
 		      check_status_name);
+	return json_write_document(&writer.json, root, out, err);
+}
+
+/* To six places, since a method's part of a core can be small. */
+static json_t *level_of(double level)
+{
+	return json_real(round(level * 1e6) / 1e6);
+}
+
+static void fill_levels(struct writer *writer, json_t *object, double before, double after,
+			enum level_unit unit)
+{
+	json_put(&writer->json, object, "before", level_of(before));
+	json_put(&writer->json, object, "after", level_of(after));
+	json_put(&writer->json, object, "unit", json_string(level_unit_name(unit)));
+}
+
+static json_t *method_name_of(const struct diff *diff, uint32_t method)
+{
+	return method ? json_string(call_tree_method(&diff->tree, method)->name) : json_null();
+}
+
+static void fill_changes(struct writer *writer, json_t *changes, const struct diff *diff)
+{
+	const struct method_change *change;
+	for (uint32_t i = 0; (change = table_row(&diff->changes, i)); i++) {
+		json_t *object = json_push(&writer->json, changes, json_object());
+		json_put(&writer->json, object, "profile",
+			 json_string(profile_pair_name(change->pair)));
+		json_put(&writer->json, object, "frame", method_name_of(diff, change->method));
+		fill_levels(writer, object, change->levels[SIDE_BEFORE], change->levels[SIDE_AFTER],
+			    change->pair->unit);
+		json_put(&writer->json, object, "margin", level_of(change->margin));
+		json_put(&writer->json, object, "share", json_rounded(change->share));
+		json_put(&writer->json, object, "severity",
+			 json_string(severity_name(change->severity)));
+		json_put(&writer->json, object, "remainder", json_boolean(change->is_remainder));
+		json_put(&writer->json, object, "caller", method_name_of(diff, change->caller));
+		json_put(&writer->json, object, "mostly_in",
+			 method_name_of(diff, change->main_callee));
+	}
+}
+
+static void fill_compared_profiles(struct writer *writer, json_t *comparison,
+				   const struct diff *diff)
+{
+	json_t *profiles = json_put(&writer->json, comparison, "profiles", json_object());
+	for (const struct profile_pair *at = diff->pairs; at < diff->pairs + diff->pair_count; at++)
+		fill_levels(writer,
+			    json_put(&writer->json, profiles, profile_pair_name(at), json_object()),
+			    at->whole.sides[SIDE_BEFORE].level, at->whole.sides[SIDE_AFTER].level,
+			    at->unit);
+	json_t *left_out = json_put(&writer->json, comparison, "not_compared", json_object());
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		if (diff->skip_reasons[kind])
+			json_put(&writer->json, left_out, profile_name(kind),
+				 json_string(diff->skip_reasons[kind]));
+}
+
+static void fill_comparison(struct writer *writer, json_t *comparison, const struct diff *diff)
+{
+	json_put(&writer->json, comparison, "severity", json_string(severity_name(diff->severity)));
+	fill_compared_profiles(writer, comparison, diff);
+	json_t *figures = json_put(&writer->json, comparison, "figures", json_object());
+	for (const struct metric_change *at = diff->metrics;
+	     at < diff->metrics + diff->metric_count; at++) {
+		json_t *object = json_put(&writer->json, figures, at->key, json_object());
+		fill_levels(writer, object, at->levels[SIDE_BEFORE], at->levels[SIDE_AFTER],
+			    at->unit);
+		json_put(&writer->json, object, "changed", json_boolean(at->has_changed));
+		json_put(&writer->json, object, "severity",
+			 json_string(severity_name(at->severity)));
+	}
+	json_t *findings = json_put(&writer->json, comparison, "findings", json_array());
+	for (size_t i = 0; i < diff->finding_count; i++) {
+		json_t *object = json_push(&writer->json, findings, json_object());
+		json_put(&writer->json, object, "change",
+			 json_string(finding_status_name(diff->findings[i].status)));
+		fill_finding(writer, object, diff->findings[i].finding);
+	}
+}
+
+int report_append_diff_json(const struct diff *diff, struct buffer *out, struct error *err)
+{
+	const struct json_extras extras = {.profile = PROFILE_COUNT};
+	struct writer writer = {0};
+	json_auto_t *root = json_object();
+	fill_report(&writer, root, diff->verdicts[SIDE_AFTER], &extras);
+	fill_changes(&writer, json_put(&writer.json, root, "changes", json_array()), diff);
+	fill_comparison(&writer, json_put(&writer.json, root, "comparison", json_object()), diff);
+	fill_report(&writer, json_put(&writer.json, root, "before", json_object()),
+		    diff->verdicts[SIDE_BEFORE], &extras);
 	return json_write_document(&writer.json, root, out, err);
 }

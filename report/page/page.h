@@ -1,6 +1,6 @@
 /* The report as one HTML page that needs nothing else. docs/page.md describes it. */
-#ifndef JDIAG_REPORT_PAGE_H
-#define JDIAG_REPORT_PAGE_H
+#ifndef JDIAG_REPORT_PAGE_PAGE_H
+#define JDIAG_REPORT_PAGE_PAGE_H
 
 #include "analysis/diff/diff.h"
 

@@ -1,6 +1,6 @@
 /* The report for people: plain text within 100 columns, safe for a terminal. */
-#ifndef JDIAG_REPORT_TEXT_H
-#define JDIAG_REPORT_TEXT_H
+#ifndef JDIAG_REPORT_TEXT_TEXT_H
+#define JDIAG_REPORT_TEXT_TEXT_H
 
 #include "analysis/diff/diff.h"
 
