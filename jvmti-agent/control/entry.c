@@ -65,9 +65,9 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
 {
 	(void)options, (void)reserved;
 	set_up(java);
-	if (!agent.loaded_at_start && environment_create()) {
+	if (!agent.loaded_at_start && jvmti_env_create()) {
 		agent.loaded_at_start = true;
-		agent.can_dump = dump_reserve_capabilities();
+		agent.can_dump = thread_dump_add_capabilities();
 		jvmti_set_event(JVMTI_EVENT_VM_INIT, true);
 	}
 	return JNI_OK;

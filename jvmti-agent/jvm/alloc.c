@@ -73,9 +73,9 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 			.events = EVENT_BIT(EVENT_ALLOC),
 		};
 		if (session->active & EVENT_BIT(EVENT_LIVE))
-			sample.key = live_track(session, jni, object);
+			sample.key = live_objects_track(session, jni, object);
 		struct callback_thread caller = java_threads_current(session, jni, thread);
-		traces_emit_own(session, &caller, &sample, class);
+		stack_traces_emit_own(session, &caller, &sample, class);
 		governor_charge(&session->governor, EVENT_ALLOC, os_own_cpu_ns() - began_ns);
 	}
 	agent_leave();

@@ -21,7 +21,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 }
 
 /* One serves every capture, since HotSpot never quite frees one. */
-bool environment_create(void)
+bool jvmti_env_create(void)
 {
 	if (agent.jvmti)
 		return true;

@@ -8,6 +8,6 @@
 #include <stdbool.h>
 
 /* Sets agent.jvmti, unless it is set. For Agent_OnLoad, or a thread that is attached to the JVM. */
-bool environment_create(void);
+bool jvmti_env_create(void);
 
 #endif

@@ -17,19 +17,19 @@ struct tracked_object {
 	uint64_t has_survived : 1;
 };
 
-bool live_init(struct live *live)
+bool live_init(struct live_objects *live)
 {
 	live->objects = os_map(TRACKED_MAX * sizeof *live->objects);
 	return live->objects != NULL;
 }
 
-void live_deinit(struct live *live)
+void live_deinit(struct live_objects *live)
 {
 	os_unmap(live->objects, TRACKED_MAX * sizeof *live->objects);
 	live->objects = NULL;
 }
 
-uint64_t live_track(struct agent_session *session, JNIEnv *jni, jobject object)
+uint64_t live_objects_track(struct agent_session *session, JNIEnv *jni, jobject object)
 {
 	for (int probes = 0; probes < PROBES_MAX; probes++) {
 		uint64_t key = ++session->live.last_key;
@@ -49,7 +49,7 @@ uint64_t live_track(struct agent_session *session, JNIEnv *jni, jobject object)
 static void sweep(struct agent_session *session, JNIEnv *jni)
 {
 	/* Only a collection from before this sweep is sure to have come before each look. */
-	struct live *live = &session->live;
+	struct live_objects *live = &session->live;
 	uint64_t survivors_below = live->last_collected_key;
 	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++) {
 		struct tracked_object *tracked = &live->objects[i];
@@ -72,7 +72,7 @@ static void sweep(struct agent_session *session, JNIEnv *jni)
 		emit_marker(session, RECORD_COLLECTED, 0, survivors_below);
 }
 
-void live_sweep_if_due(struct agent_session *session, JNIEnv *jni)
+void live_objects_sweep_if_due(struct agent_session *session, JNIEnv *jni)
 {
 	if (os_now_ns() < session->live.next_sweep_ns)
 		return;
@@ -82,13 +82,13 @@ void live_sweep_if_due(struct agent_session *session, JNIEnv *jni)
 	session->live.next_sweep_ns = os_now_ns() + (gap_ns > SWEEP_NS ? gap_ns : SWEEP_NS);
 }
 
-void live_sweep_last(struct agent_session *session, JNIEnv *jni)
+void live_objects_final_sweep(struct agent_session *session, JNIEnv *jni)
 {
 	sweep(session, jni);
 	sweep(session, jni);
 }
 
-void live_release(struct live *live, JNIEnv *jni)
+void live_objects_release(struct live_objects *live, JNIEnv *jni)
 {
 	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++)
 		if (live->objects[i].object)

@@ -13,7 +13,7 @@
 
 struct tracked_object;
 
-struct live {
+struct live_objects {
 	struct tracked_object *objects;
 	_Atomic uint64_t last_key; /* keys count up, and so tell which object is the younger */
 
@@ -24,15 +24,15 @@ struct live {
 
 struct agent_session;
 
-bool live_init(struct live *live);
-void live_deinit(struct live *live);
+bool live_init(struct live_objects *live);
+void live_deinit(struct live_objects *live);
 
 /* For the allocation callback. Returns the object's key, or 0 if there is no room for it. */
-uint64_t live_track(struct agent_session *session, JNIEnv *jni, jobject object);
+uint64_t live_objects_track(struct agent_session *session, JNIEnv *jni, jobject object);
 
-/* These are for the naming thread; live_release once no callback can be under way. */
-void live_sweep_if_due(struct agent_session *session, JNIEnv *jni);
-void live_sweep_last(struct agent_session *session, JNIEnv *jni);
-void live_release(struct live *live, JNIEnv *jni);
+/* These are for the naming thread; live_objects_release once no callback can be under way. */
+void live_objects_sweep_if_due(struct agent_session *session, JNIEnv *jni);
+void live_objects_final_sweep(struct agent_session *session, JNIEnv *jni);
+void live_objects_release(struct live_objects *live, JNIEnv *jni);
 
 #endif

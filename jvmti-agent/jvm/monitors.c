@@ -73,7 +73,7 @@ static bool report(struct agent_session *session, const struct callback_thread *
 	struct record_sample sample = wait_sample(session, wait, short_waits);
 	sample.key = key_of(caller, wait);
 	jclass class = (*jni)->GetObjectClass(jni, object);
-	bool sent = traces_emit_own(session, caller, &sample, class);
+	bool sent = stack_traces_emit_own(session, caller, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
 	governor_charge(&session->governor, EVENT_LOCK, os_own_cpu_ns() - began_ns);
 	return sent;
@@ -189,7 +189,7 @@ static void emit_blocked_copy(struct trace_batch *batch, const struct trace_requ
 	struct agent_session *session = batch->session;
 	struct record_sample sample = blocked_sample(session, request);
 	struct vm_thread_view view = java_threads_view(session, request->slot);
-	if (traces_copy_other(session, request->slot, &view, &sample) &&
+	if (stack_traces_copy_other(session, request->slot, &view, &sample) &&
 	    is_blocked(batch->jni, request->thread) &&
 	    java_threads_view(session, request->slot).anchor.sp == view.anchor.sp)
 		send_blocked(batch, request, &sample, NULL);
@@ -212,16 +212,16 @@ static bool report_blocked(struct agent_session *session, JNIEnv *jni, bool prio
 		any |= wanted;
 		struct trace_request request = {slot, thread, (int64_t)wait};
 		if (wanted && !session->config.copy_mode) {
-			traces_request(&batch, request);
+			stack_traces_request(&batch, request);
 			continue;
 		}
 		if (wanted) {
-			waits_for_ring = waits_for_ring && traces_wait_for_ring(session);
+			waits_for_ring = waits_for_ring && stack_traces_wait_for_ring(session);
 			emit_blocked_copy(&batch, &request);
 		}
 		java_threads_return(jni, slot, thread);
 	}
-	traces_flush(&batch);
+	stack_traces_flush(&batch);
 	return any;
 }
 

@@ -57,8 +57,8 @@ static bool emit_own(struct agent_session *session, JNIEnv *jni, struct record_s
 	return sent;
 }
 
-bool traces_emit_own(struct agent_session *session, const struct callback_thread *caller,
-		     struct record_sample *sample, jclass subject)
+bool stack_traces_emit_own(struct agent_session *session, const struct callback_thread *caller,
+			   struct record_sample *sample, jclass subject)
 {
 	struct thread_slot *slot = caller->slot;
 	if (slot && slot->phase == SLOT_AGENT_THREAD)
@@ -78,8 +78,8 @@ bool traces_emit_own(struct agent_session *session, const struct callback_thread
 	return sent;
 }
 
-bool traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
-		       const struct vm_thread_view *view, struct record_sample *sample)
+bool stack_traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
+			     const struct vm_thread_view *view, struct record_sample *sample)
 {
 	uintptr_t from = vm_view_top(view);
 	if (sample->registers.sp && sample->registers.sp < from)
@@ -95,7 +95,7 @@ bool traces_copy_other(struct agent_session *session, const struct thread_slot *
 	return bytes;
 }
 
-bool traces_wait_for_ring(const struct agent_session *session)
+bool stack_traces_wait_for_ring(const struct agent_session *session)
 {
 	uint64_t tail = session->ring.tail;
 	for (int64_t idle_ns = 0; ring_is_backlogged(&session->ring);) {
@@ -119,7 +119,7 @@ static void take_by_handshake(struct trace_batch *batch, const struct trace_requ
 
 static void take_at_safepoint(struct trace_batch *batch)
 {
-	jthread threads[TRACES_BATCH_MAX];
+	jthread threads[TRACE_BATCH_MAX];
 	for (jint i = 0; i < batch->count; i++)
 		threads[i] = batch->requests[i].thread;
 
@@ -134,7 +134,7 @@ static void take_at_safepoint(struct trace_batch *batch)
 	jvmti_free(stacks);
 }
 
-void traces_flush(struct trace_batch *batch)
+void stack_traces_flush(struct trace_batch *batch)
 {
 	if (!batch->count)
 		return;
@@ -147,9 +147,9 @@ void traces_flush(struct trace_batch *batch)
 	batch->count = 0;
 }
 
-void traces_request(struct trace_batch *batch, struct trace_request request)
+void stack_traces_request(struct trace_batch *batch, struct trace_request request)
 {
 	batch->requests[batch->count++] = request;
-	if (batch->count == TRACES_BATCH_MAX || batch->session->config.has_handshakes)
-		traces_flush(batch);
+	if (batch->count == TRACE_BATCH_MAX || batch->session->config.has_handshakes)
+		stack_traces_flush(batch);
 }

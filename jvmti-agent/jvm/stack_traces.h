@@ -4,11 +4,11 @@
 
 #include "jvmti-agent/jvm/java_threads.h"
 
-#define TRACES_BATCH_MAX 64
+#define TRACE_BATCH_MAX 64
 
 /* For a callback: sends the sample with the calling thread's stack and the name of `subject`. */
-bool traces_emit_own(struct agent_session *session, const struct callback_thread *caller,
-		     struct record_sample *sample, jclass subject);
+bool stack_traces_emit_own(struct agent_session *session, const struct callback_thread *caller,
+			   struct record_sample *sample, jclass subject);
 
 /* What the naming thread wants to know about one borrowed thread. */
 struct trace_request {
@@ -28,21 +28,21 @@ struct trace_batch {
 	void (*on_stack)(struct trace_batch *batch, const struct trace_request *request,
 			 const jvmtiStackInfo *stack);
 	jint count;
-	struct trace_request requests[TRACES_BATCH_MAX];
+	struct trace_request requests[TRACE_BATCH_MAX];
 };
 
 /* Each request that succeeds is delivered; each thread is given back. */
-void traces_request(struct trace_batch *batch, struct trace_request request);
-void traces_flush(struct trace_batch *batch);
+void stack_traces_request(struct trace_batch *batch, struct trace_request request);
+void stack_traces_flush(struct trace_batch *batch);
 
 /*
  * Naming thread: copies the stack of a thread that is outside Java code to the session's
  * `stack_copy`, from the sample's registers if it has them. Fails if there is none.
  */
-bool traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
-		       const struct vm_thread_view *view, struct record_sample *sample);
+bool stack_traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
+			     const struct vm_thread_view *view, struct record_sample *sample);
 
 /* Naming thread, between many copies. Returns false if the CLI has stopped reading. */
-bool traces_wait_for_ring(const struct agent_session *session);
+bool stack_traces_wait_for_ring(const struct agent_session *session);
 
 #endif

@@ -33,7 +33,7 @@ struct thread_reading {
 	jobject awaited, parked_for;
 };
 
-bool dump_reserve_capabilities(void)
+bool thread_dump_add_capabilities(void)
 {
 	const jvmtiCapabilities capabilities = {.can_get_owned_monitor_stack_depth_info = 1,
 						.can_get_current_contended_monitor = 1};
@@ -186,7 +186,7 @@ static void send_all(struct dumper *dumper)
 	jvmti_free(all);
 }
 
-void dump_threads(struct agent_session *session, JNIEnv *jni)
+void thread_dump_send(struct agent_session *session, JNIEnv *jni)
 {
 	struct dumper dumper = {
 		.session = session,

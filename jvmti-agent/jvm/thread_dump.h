@@ -5,12 +5,12 @@
 #include "jvmti-agent/shared/agent.h"
 
 /* Takes the capabilities that HotSpot grants only at start-up. */
-bool dump_reserve_capabilities(void);
+bool thread_dump_add_capabilities(void);
 
 /*
  * On the naming thread: sends every thread and its locks, then DUMP_END. The threads are read one
  * after the other, so only those that stand still are sure to fit together.
  */
-void dump_threads(struct agent_session *session, JNIEnv *jni);
+void thread_dump_send(struct agent_session *session, JNIEnv *jni);
 
 #endif

@@ -100,7 +100,7 @@ static bool send_copy(struct agent_session *session, JNIEnv *jni, struct thread_
 {
 	struct record_sample sample = {0};
 	find_state(slot, java_threads_state(jni, thread), &sample);
-	if (!traces_copy_other(session, slot, view, &sample))
+	if (!stack_traces_copy_other(session, slot, view, &sample))
 		return false;
 
 	bool did_not_run = has_not_run(slot, cpu_ns);
@@ -158,8 +158,8 @@ static void sample_java(struct trace_batch *batch, struct thread_slot *slot,
 		      (config->engine == PROTOCOL_ENGINE_AGCT &&
 		       (running || (config->copy_mode && !config->has_handshakes)));
 	if (!copies) {
-		traces_request(batch,
-			       (struct trace_request){slot, thread, running ? NO_TIME : cpu_ns});
+		stack_traces_request(
+			batch, (struct trace_request){slot, thread, running ? NO_TIME : cpu_ns});
 		return;
 	}
 	if (!java_threads_has_detached(session, batch->jni, slot, thread))
@@ -238,11 +238,11 @@ void wall_tick(struct agent_session *session, JNIEnv *jni)
 	     first += IDLE_FILTER_GROUP) {
 		for (uint64_t bits = ~idle_filter_unchanged(idle_filter, first); bits;
 		     bits &= bits - 1) {
-			waits_for_ring = waits_for_ring && traces_wait_for_ring(session);
+			waits_for_ring = waits_for_ring && stack_traces_wait_for_ring(session);
 			sample_if_changed(&batch, first + (uint32_t)__builtin_ctzll(bits));
 		}
 		methods_resolve_pending(session, jni);
 	}
-	traces_flush(&batch);
+	stack_traces_flush(&batch);
 	emit_marker(session, RECORD_TICK, session_time_ns(session), 0);
 }

@@ -48,7 +48,7 @@ static void prepare(struct worker *worker, const void *first_frame)
 	(*worker->jni)->EnsureLocalCapacity(worker->jni, LOCAL_REFERENCE_CAPACITY);
 	vm_discover_layout(&agent.vm, worker->jni, session->config.has_virtual_threads);
 	if (!agent.vm.known ||
-	    (session->config.uses_jvmti ? !environment_create() : !agent.vm.list_threads)) {
+	    (session->config.uses_jvmti ? !jvmti_env_create() : !agent.vm.list_threads)) {
 		fail_all_events(session, START_UNKNOWN_LAYOUT);
 		return;
 	}
@@ -84,7 +84,7 @@ static void end_expired_events(struct worker *worker)
 	if (expired & EVENT_BIT(EVENT_ALLOC))
 		alloc_end();
 	if (expired & EVENT_BIT(EVENT_LIVE))
-		live_sweep_last(worker->session, worker->jni);
+		live_objects_final_sweep(worker->session, worker->jni);
 	if (expired & EVENT_BIT(EVENT_LOCK))
 		monitors_end(worker->session, worker->jni);
 }
@@ -116,7 +116,7 @@ static void process_slot(struct trace_batch *batch, struct thread_slot *slot)
 	if (name_request_ns != NO_TIME)
 		java_threads_read_name(batch->session, batch->jni, slot, thread, name_request_ns);
 	if (needs_stack)
-		traces_request(batch, (struct trace_request){slot, thread, 0});
+		stack_traces_request(batch, (struct trace_request){slot, thread, 0});
 	else
 		java_threads_return(batch->jni, slot, thread);
 }
@@ -133,7 +133,7 @@ static void process_flagged_slots(struct worker *worker)
 		     bits &= bits - 1)
 			process_slot(&batch,
 				     &threads->slots[word * 64 + (size_t)__builtin_ctzll(bits)]);
-	traces_flush(&batch);
+	stack_traces_flush(&batch);
 }
 
 /* Returns the time until the next tick. */
@@ -176,10 +176,10 @@ static void run(struct worker *worker)
 		if (worker->has_prior_waits && session->active & EVENT_BIT(EVENT_LOCK))
 			worker->has_prior_waits = monitors_check_prior_waits(session, worker->jni);
 		if (session->active & EVENT_BIT(EVENT_LIVE))
-			live_sweep_if_due(session, worker->jni);
+			live_objects_sweep_if_due(session, worker->jni);
 		if (session->dumps_requested) {
 			session->dumps_requested--;
-			dump_threads(session, worker->jni);
+			thread_dump_send(session, worker->jni);
 		}
 		methods_sweep(&session->methods, worker->jni, os_now_ns() + SWEEP_SLICE_NS);
 
@@ -197,7 +197,7 @@ static void finish(struct worker *worker)
 	if (worker->uses_agct)
 		methods_end_ids(&session->methods, worker->jni);
 	java_threads_end(session, worker->jni);
-	live_release(&session->live, worker->jni);
+	live_objects_release(&session->live, worker->jni);
 
 	/* The last samples may hold methods that the clock thread has yet to come across. */
 	uint64_t written = session->ring.head;

@@ -60,7 +60,7 @@ struct agent_session {
 	struct thread_table threads;
 	struct idle_filter idle_filter;
 	struct methods methods;
-	struct live live;
+	struct live_objects live;
 	struct governor governor;
 };
 
