@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/shared/os.h"
 
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
@@ -87,8 +88,7 @@ bool channel_flush(struct agent_session *session)
 	struct ring *ring = &session->ring;
 	bool new_methods = false;
 	for (const struct record_header *record; (record = ring_next(ring));)
-		new_methods |= methods_collect_ids(&session->methods, record,
-						   session->config.resolves_methods);
+		new_methods |= methods_collect_ids(session, record);
 	if (new_methods)
 		os_flag_set(&session->worker_wakeup);
 
@@ -117,7 +117,7 @@ bool channel_poll(struct agent_session *session, int64_t timeout_ns)
 		return true;
 	}
 	if (command.type == RECORD_FLUSH_FAST) {
-		session->methods.unloading = true;
+		session->flushes_fast = true;
 		return true;
 	}
 	if (command.type != RECORD_DUMP || !agent.can_dump || !session->config.uses_jvmti)

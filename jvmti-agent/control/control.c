@@ -7,10 +7,15 @@
 #include <unistd.h>
 
 #include "jvmti-agent/control/channel.h"
+#include "jvmti-agent/jvm/live_objects.h"
+#include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/jvm/worker.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
+#include "jvmti-agent/signal/handler.h"
+#include "jvmti-agent/threads/idle_filter.h"
 #include "jvmti-agent/threads/scan.h"
+#include "jvmti-agent/threads/thread_table.h"
 #include "jvmti-agent/threads/timers.h"
 
 #define THREAD_STACK_BYTES ((size_t)1 << 20)
@@ -60,9 +65,13 @@ static bool allocate(struct agent_session *session)
 	session->random = (uint64_t)os_now_ns();
 	governor_init(&session->governor);
 	session->stack_copy = os_map(PROTOCOL_MAX_STACK_BYTES);
-	return session->stack_copy && ring_init(&session->ring, RING_BYTES) &&
-	       scratch_init(&session->handler_buffers) && thread_table_init(&session->threads) &&
-	       methods_init(&session->methods) && live_init(&session->live);
+	session->handler_buffers = handler_buffers_create();
+	session->idle_filter = idle_filter_create();
+	session->methods = methods_create();
+	session->live = live_objects_create();
+	return session->stack_copy && session->handler_buffers && session->idle_filter &&
+	       session->methods && session->live && ring_init(&session->ring, RING_BYTES) &&
+	       thread_table_init(&session->threads);
 }
 
 static void release(struct agent_session *session)
@@ -70,13 +79,13 @@ static void release(struct agent_session *session)
 	agent.accepts_callbacks = false;
 	while (agent.inflight)
 		os_sleep(10 * MILLISECOND);
-	idle_filter_end(&session->idle_filter); /* if the JVM died first */
+	idle_filter_destroy(session->idle_filter);
 	ring_deinit(&session->ring);
 	os_unmap(session->stack_copy, PROTOCOL_MAX_STACK_BYTES);
-	scratch_deinit(&session->handler_buffers);
+	handler_buffers_destroy(session->handler_buffers);
 	thread_table_deinit(&session->threads);
-	methods_deinit(&session->methods);
-	live_deinit(&session->live);
+	methods_destroy(session->methods);
+	live_objects_destroy(session->live);
 	if (session->memory >= 0)
 		close(session->memory);
 }
@@ -215,8 +224,7 @@ static void sample(struct control *control)
 
 		bool in_first_round =
 			session->active & EVENT_BIT(EVENT_WALL) && !session->has_first_round;
-		bool flushes_fast =
-			in_first_round || session->methods.unloading || !session->active;
+		bool flushes_fast = in_first_round || session->flushes_fast || !session->active;
 		int64_t flush_ns = flushes_fast ? FAST_FLUSH_NS : FLUSH_NS * session->poll_scale;
 		wait_ns = wait_ns < flush_ns ? wait_ns : flush_ns;
 	}

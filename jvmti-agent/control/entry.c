@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "jvmti-agent/control/control.h"
+#include "jvmti-agent/control/listener.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/jvmti_env.h"
 #include "jvmti-agent/jvm/thread_dump.h"
+#include "jvmti-agent/jvm/vm_discovery.h"
 
 struct agent agent;
 
@@ -65,8 +67,9 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
 {
 	(void)options, (void)reserved;
 	set_up(java);
-	if (!agent.loaded_at_start && jvmti_env_create()) {
-		agent.loaded_at_start = true;
+	if (!agent.on_vm_init && jvmti_env_create()) {
+		agent.on_vm_init = listener_start;
+		agent.on_vm_death = listener_clean_up;
 		agent.can_dump = thread_dump_add_capabilities();
 		jvmti_set_event(JVMTI_EVENT_VM_INIT, true);
 	}

@@ -1,6 +1,7 @@
 #include "jvmti-agent/jvm/alloc.h"
 
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/live_objects.h"
 #include "jvmti-agent/jvm/stack_traces.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"

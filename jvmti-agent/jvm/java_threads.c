@@ -4,6 +4,7 @@
 #include "jvmti-agent/jvm/thread_start.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
+#include "jvmti-agent/threads/thread_table.h"
 #include "jvmti-agent/threads/timers.h"
 
 #define BORROWED ((jobject)1)

@@ -1,23 +1,23 @@
 #include "jvmti-agent/jvm/jvmti_env.h"
 
-#include "jvmti-agent/control/listener.h"
 #include "jvmti-agent/jvm/alloc.h"
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/jvm/monitors.h"
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	(void)jvmti, (void)jni, (void)thread;
-	listener_start();
+	agent.on_vm_init();
 }
 
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
 	(void)jvmti, (void)jni;
 	agent.vm_dead = true;
-	if (agent.loaded_at_start)
-		listener_clean_up();
+	if (agent.on_vm_death)
+		agent.on_vm_death();
 }
 
 /* One serves every capture, since HotSpot never quite frees one. */

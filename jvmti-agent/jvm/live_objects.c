@@ -17,23 +17,31 @@ struct tracked_object {
 	uint64_t has_survived : 1;
 };
 
-bool live_init(struct live_objects *live)
+struct live_objects {
+	_Atomic uint64_t last_key; /* keys increase, so the younger object has the larger key */
+
+	/* Used only by the worker. */
+	uint64_t last_collected_key;
+	int64_t next_sweep_ns;
+
+	struct tracked_object objects[TRACKED_MAX];
+};
+
+struct live_objects *live_objects_create(void)
 {
-	live->objects = os_map(TRACKED_MAX * sizeof *live->objects);
-	return live->objects != NULL;
+	return os_map(sizeof(struct live_objects));
 }
 
-void live_deinit(struct live_objects *live)
+void live_objects_destroy(struct live_objects *live)
 {
-	os_unmap(live->objects, TRACKED_MAX * sizeof *live->objects);
-	live->objects = NULL;
+	os_unmap(live, sizeof *live);
 }
 
 uint64_t live_objects_track(struct agent_session *session, JNIEnv *jni, jobject object)
 {
 	for (int probes = 0; probes < PROBES_MAX; probes++) {
-		uint64_t key = ++session->live.last_key;
-		struct tracked_object *tracked = &session->live.objects[key % TRACKED_MAX];
+		uint64_t key = ++session->live->last_key;
+		struct tracked_object *tracked = &session->live->objects[key % TRACKED_MAX];
 		jweak none = NULL;
 		if (!atomic_compare_exchange_strong(&tracked->object, &none, ENTRY_RESERVED))
 			continue;
@@ -49,7 +57,7 @@ uint64_t live_objects_track(struct agent_session *session, JNIEnv *jni, jobject 
 static void sweep(struct agent_session *session, JNIEnv *jni)
 {
 	/* Only a collection from before this sweep is sure to have come before each look. */
-	struct live_objects *live = &session->live;
+	struct live_objects *live = session->live;
 	uint64_t survivors_below = live->last_collected_key;
 	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++) {
 		struct tracked_object *tracked = &live->objects[i];
@@ -74,12 +82,12 @@ static void sweep(struct agent_session *session, JNIEnv *jni)
 
 void live_objects_sweep_if_due(struct agent_session *session, JNIEnv *jni)
 {
-	if (os_now_ns() < session->live.next_sweep_ns)
+	if (os_now_ns() < session->live->next_sweep_ns)
 		return;
 	int64_t began_ns = os_own_cpu_ns();
 	sweep(session, jni);
 	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SWEEP_GAP_PER_COST;
-	session->live.next_sweep_ns = os_now_ns() + (gap_ns > SWEEP_NS ? gap_ns : SWEEP_NS);
+	session->live->next_sweep_ns = os_now_ns() + (gap_ns > SWEEP_NS ? gap_ns : SWEEP_NS);
 }
 
 void live_objects_final_sweep(struct agent_session *session, JNIEnv *jni)

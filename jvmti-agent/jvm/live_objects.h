@@ -6,26 +6,10 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_LIVE_OBJECTS_H
 #define JDIAG_JVMTI_AGENT_JVM_LIVE_OBJECTS_H
 
-#include <jni.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "jvmti-agent/shared/agent.h"
 
-struct tracked_object;
-
-struct live_objects {
-	struct tracked_object *objects;
-	_Atomic uint64_t last_key; /* keys count up, and so tell which object is the younger */
-
-	/* The naming thread's. */
-	uint64_t last_collected_key;
-	int64_t next_sweep_ns;
-};
-
-struct agent_session;
-
-bool live_init(struct live_objects *live);
-void live_deinit(struct live_objects *live);
+struct live_objects *live_objects_create(void); /* NULL on failure */
+void live_objects_destroy(struct live_objects *live);
 
 /* For the allocation callback. Returns the object's key, or 0 if there is no room for it. */
 uint64_t live_objects_track(struct agent_session *session, JNIEnv *jni, jobject object);

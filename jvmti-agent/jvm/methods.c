@@ -15,24 +15,36 @@
  */
 #define CLASSES_WITH_IDS_MAX 20000
 
-bool methods_init(struct methods *methods)
+struct methods {
+	/* The control thread appends to `seen`, and the worker resolves its entries in order. */
+	_Atomic uint32_t seen_count;
+	_Atomic uint32_t resolved_count;
+	uint32_t index_size;
+
+	/* The worker's sweep of the classes that were loaded before the capture. */
+	jclass *classes;
+	jint class_count;
+	jint swept_count;
+
+	uint64_t seen[METHODS_MAX];
+	uint32_t index[2 * METHODS_MAX]; /* a hash table over `seen`; control thread only */
+};
+
+struct methods *methods_create(void)
 {
-	methods->seen = os_map(METHODS_MAX * sizeof *methods->seen);
-	methods->index = os_map(2 * sizeof *methods->index * METHODS_MAX);
-	methods->index_size = INDEX_FIRST_SIZE;
-	return methods->seen && methods->index;
+	struct methods *methods = os_map(sizeof *methods);
+	if (methods)
+		methods->index_size = INDEX_FIRST_SIZE;
+	return methods;
 }
 
-void methods_deinit(struct methods *methods)
+void methods_destroy(struct methods *methods)
 {
-	os_unmap(methods->seen, METHODS_MAX * sizeof *methods->seen);
-	os_unmap(methods->index, 2 * sizeof *methods->index * METHODS_MAX);
-	methods->seen = NULL;
-	methods->index = NULL;
+	os_unmap(methods, sizeof *methods);
 }
 
 /* Holds the method's position in `seen` plus one, or 0 where that belongs. */
-static uint32_t *index_entry(const struct methods *methods, uint64_t method)
+static uint32_t *index_entry(struct methods *methods, uint64_t method)
 {
 	for (uint64_t at = method * UINT64_C(0x9e3779b97f4a7c15) >> 32;; at++) {
 		uint32_t *entry = &methods->index[at & (methods->index_size - 1)];
@@ -60,8 +72,7 @@ static bool add_id(struct methods *methods, uint64_t method)
 	return true;
 }
 
-bool methods_collect_ids(struct methods *methods, const struct record_header *record,
-			 bool resolves_methods)
+bool methods_collect_ids(struct agent_session *session, const struct record_header *record)
 {
 	const struct record_sample *sample = (const void *)record;
 	const struct record_dump_thread *dumped = (const void *)record;
@@ -78,11 +89,11 @@ bool methods_collect_ids(struct methods *methods, const struct record_header *re
 	/* Such a JVM is unloading classes, too. */
 	if (record->type == RECORD_SAMPLE && sample->failure == FAILURE_NO_METHOD_ID &&
 	    agent.classes_with_ids >= CLASSES_WITH_IDS_MAX)
-		methods->unloading = true;
+		session->flushes_fast = true;
 
 	bool any = false;
-	for (size_t i = 0; resolves_methods && i < count; i++)
-		any |= add_id(methods, frames[i].method);
+	for (size_t i = 0; session->config.resolves_methods && i < count; i++)
+		any |= add_id(session->methods, frames[i].method);
 	return any;
 }
 
@@ -112,7 +123,7 @@ static bool resolve_method(struct agent_session *session, JNIEnv *jni, jmethodID
 	 */
 	jclass class;
 	if (!JVMTI(GetMethodDeclaringClass, method, &class)) {
-		session->methods.unloading = true;
+		session->flushes_fast = true;
 		return true;
 	}
 	char *class_name = NULL, *method_name = NULL, *file = NULL;
@@ -145,7 +156,7 @@ static bool resolve_method(struct agent_session *session, JNIEnv *jni, jmethodID
 
 void methods_resolve_pending(struct agent_session *session, JNIEnv *jni)
 {
-	struct methods *methods = &session->methods;
+	struct methods *methods = session->methods;
 	while (methods->resolved_count < methods->seen_count && !agent.vm_dead &&
 	       resolve_method(session, jni, (jmethodID)methods->seen[methods->resolved_count]))
 		methods->resolved_count++;
@@ -155,7 +166,7 @@ bool methods_resolve_up_to(struct agent_session *session, JNIEnv *jni, uint64_t 
 {
 	bool all_collected = session->ring.tail >= written;
 	methods_resolve_pending(session, jni);
-	return all_collected && session->methods.resolved_count == session->methods.seen_count;
+	return all_collected && session->methods->resolved_count == session->methods->seen_count;
 }
 
 static void create_ids(jclass class)

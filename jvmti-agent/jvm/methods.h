@@ -5,36 +5,16 @@
 #ifndef JDIAG_JVMTI_AGENT_JVM_METHODS_H
 #define JDIAG_JVMTI_AGENT_JVM_METHODS_H
 
-#include <jvmti.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include "jvmti-agent/shared/agent.h"
 
-#include "jvmti-agent/protocol.h"
+struct methods *methods_create(void); /* NULL on failure */
+void methods_destroy(struct methods *methods);
 
-struct methods {
-	/* The clock thread appends to `seen`, and the naming thread follows it. */
-	uint64_t *seen;
-	_Atomic uint32_t seen_count;
-	_Atomic uint32_t resolved_count;
-	uint32_t *index; /* the clock thread's hash of `seen` */
-	uint32_t index_size;
-	_Atomic bool unloading; /* a method went before it was named, so there is reason to hurry */
-
-	/* The naming thread's sweep of the classes that were loaded before the capture. */
-	jclass *classes;
-	jint class_count;
-	jint swept_count;
-};
-
-struct agent_session;
-
-bool methods_init(struct methods *methods);
-void methods_deinit(struct methods *methods);
-
-/* Clock thread: notes the methods in a record, if the agent `names` them. Returns whether any was
- * new. */
-bool methods_collect_ids(struct methods *methods, const struct record_header *record,
-			 bool resolves_methods);
+/*
+ * Control thread: queues the jmethodIDs in a record for the worker, if the agent resolves methods
+ * in this session. Returns whether any of them was new.
+ */
+bool methods_collect_ids(struct agent_session *session, const struct record_header *record);
 
 /* Naming thread: sends the names of the methods noticed so far. */
 void methods_resolve_pending(struct agent_session *session, JNIEnv *jni);

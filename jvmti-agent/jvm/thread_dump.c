@@ -4,6 +4,8 @@
 
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/methods.h"
+#include "jvmti-agent/jvm/vm_discovery.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
 

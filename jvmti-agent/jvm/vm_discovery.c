@@ -1,4 +1,4 @@
-#include "jvmti-agent/shared/vm_layout.h"
+#include "jvmti-agent/jvm/vm_discovery.h"
 
 #include <dlfcn.h>
 #include <string.h>

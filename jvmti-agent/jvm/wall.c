@@ -4,9 +4,13 @@
 
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/jvm/stack_traces.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
+#include "jvmti-agent/threads/idle_filter.h"
+#include "jvmti-agent/threads/task_files.h"
+#include "jvmti-agent/threads/thread_table.h"
 #include "jvmti-agent/threads/timers.h"
 
 /* Enough to get from a system call to its Java method, and to the start of a VM thread. */
@@ -63,7 +67,7 @@ static void send(struct agent_session *session, struct thread_slot *slot,
 	sample->events = EVENT_BIT(EVENT_WALL);
 	if (emit_sample(session, sample, frames, NULL, session->stack_copy)) {
 		if (!slot->wall_started && slot->vm_thread && unchanged_cpu_ns != NO_TIME)
-			idle_filter_add(&session->idle_filter,
+			idle_filter_add(session->idle_filter,
 					(uint32_t)(slot - session->threads.slots),
 					unchanged_cpu_ns);
 		slot->wall_started = true;
@@ -217,7 +221,7 @@ static void sample_if_changed(struct trace_batch *batch, uint32_t index)
 	int64_t cpu_ns = slot->phase == SLOT_ACTIVE ? os_clock_ns(os_cpu_clock_of(slot->tid)) : -1;
 	if (cpu_ns >= 0 && cpu_ns == before_ns)
 		return;
-	idle_filter_remove(&session->idle_filter, index, before_ns, cpu_ns);
+	idle_filter_remove(session->idle_filter, index, before_ns, cpu_ns);
 	if (cpu_ns >= 0)
 		sample(batch, slot, cpu_ns);
 	else if (slot->phase == SLOT_ACTIVE && !session->config.uses_jvmti)
@@ -228,7 +232,7 @@ void wall_tick(struct agent_session *session, JNIEnv *jni)
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .event = EVENT_WALL, .on_stack = on_stack};
-	struct idle_filter *idle_filter = &session->idle_filter;
+	struct idle_filter *idle_filter = session->idle_filter;
 
 	/* The first round takes every stack, faster than they can be sent. */
 	bool waits_for_ring = !session->has_first_round;

@@ -6,12 +6,17 @@
 #include "jvmti-agent/jvm/java_threads.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/jvmti_env.h"
+#include "jvmti-agent/jvm/live_objects.h"
+#include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/jvm/monitors.h"
 #include "jvmti-agent/jvm/stack_traces.h"
 #include "jvmti-agent/jvm/thread_dump.h"
+#include "jvmti-agent/jvm/vm_discovery.h"
 #include "jvmti-agent/jvm/wall.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
+#include "jvmti-agent/threads/idle_filter.h"
+#include "jvmti-agent/threads/thread_table.h"
 
 #define NAME "jdiag-naming"
 #define ROUND_NS (20 * MILLISECOND)
@@ -61,8 +66,8 @@ static void prepare(struct worker *worker, const void *first_frame)
 	worker->uses_agct = session->config.engine == PROTOCOL_ENGINE_AGCT &&
 			    (wants(session, EVENT_CPU) || wants(session, EVENT_WALL));
 	if (worker->uses_agct) {
-		methods_begin_ids(&session->methods);
-		methods_sweep(&session->methods, worker->jni, os_now_ns() + SWEEP_BEFORE_START_NS);
+		methods_begin_ids(session->methods);
+		methods_sweep(session->methods, worker->jni, os_now_ns() + SWEEP_BEFORE_START_NS);
 	}
 	if (samples)
 		java_threads_begin(session, worker->jni);
@@ -80,7 +85,7 @@ static void end_expired_events(struct worker *worker)
 	uint32_t expired = worker->started_events & ~worker->session->active;
 	worker->started_events &= ~expired;
 	if (expired & EVENT_BIT(EVENT_WALL))
-		idle_filter_end(&worker->session->idle_filter);
+		idle_filter_end(worker->session->idle_filter);
 	if (expired & EVENT_BIT(EVENT_ALLOC))
 		alloc_end();
 	if (expired & EVENT_BIT(EVENT_LIVE))
@@ -181,7 +186,7 @@ static void run(struct worker *worker)
 			session->dumps_requested--;
 			thread_dump_send(session, worker->jni);
 		}
-		methods_sweep(&session->methods, worker->jni, os_now_ns() + SWEEP_SLICE_NS);
+		methods_sweep(session->methods, worker->jni, os_now_ns() + SWEEP_SLICE_NS);
 
 		int64_t idle_ns = tick_if_due(worker);
 		int64_t round_ns = ROUND_NS * session->poll_scale;
@@ -195,9 +200,9 @@ static void finish(struct worker *worker)
 	process_flagged_slots(worker);
 	end_expired_events(worker);
 	if (worker->uses_agct)
-		methods_end_ids(&session->methods, worker->jni);
+		methods_end_ids(session->methods, worker->jni);
 	java_threads_end(session, worker->jni);
-	live_objects_release(&session->live, worker->jni);
+	live_objects_release(session->live, worker->jni);
 
 	/* The last samples may hold methods that the clock thread has yet to come across. */
 	uint64_t written = session->ring.head;

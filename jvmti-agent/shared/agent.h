@@ -16,15 +16,11 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "jvmti-agent/jvm/live_objects.h"
-#include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/protocol.h"
 #include "jvmti-agent/shared/governor.h"
 #include "jvmti-agent/shared/ring.h"
+#include "jvmti-agent/shared/thread_slots.h"
 #include "jvmti-agent/shared/vm_layout.h"
-#include "jvmti-agent/signal/handler.h"
-#include "jvmti-agent/threads/idle_filter.h"
-#include "jvmti-agent/threads/thread_table.h"
 
 /* Only ever advances. */
 enum phase {
@@ -49,18 +45,19 @@ struct agent_session {
 	_Atomic uint32_t worker_wakeup; /* a futex: there is something for the naming thread */
 	_Atomic uint32_t dumps_requested;
 	_Atomic bool has_first_round; /* of wall-clock samples, which takes every stack */
+	_Atomic bool flushes_fast;
 	_Atomic uint64_t lost[EVENT_COUNT];
 	_Atomic int64_t skipped_wait_ns;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
 
 	struct ring ring;
-	struct handler_buffers handler_buffers;
+	struct handler_buffers *handler_buffers;
 	uint8_t *stack_copy; /* the naming thread's, of PROTOCOL_MAX_STACK_BYTES */
 	struct thread_table threads;
-	struct idle_filter idle_filter;
-	struct methods methods;
-	struct live_objects live;
+	struct idle_filter *idle_filter;
+	struct methods *methods;
+	struct live_objects *live;
 	struct governor governor;
 };
 
@@ -71,7 +68,8 @@ struct agent {
 	struct vm vm;
 	bool can_dump;
 	int signal_number; /* 0 until a handler is installed; it then stays */
-	bool loaded_at_start;
+	void (*on_vm_init)(void);
+	void (*on_vm_death)(void);
 	bool is_own_file_open;
 	_Atomic uint32_t classes_with_ids; /* as they were loaded, over all sessions */
 

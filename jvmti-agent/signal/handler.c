@@ -16,24 +16,27 @@
 
 #define AGCT_NATIVE_METHOD (-3)
 
-bool scratch_init(struct handler_buffers *handler_buffers)
+struct handler_buffers {
+	uint8_t bytes[BUFFER_COUNT][BUFFER_BYTES];
+	_Atomic uint64_t taken; /* one bit for each buffer */
+};
+
+struct handler_buffers *handler_buffers_create(void)
 {
-	handler_buffers->buffers = os_map(BUFFER_COUNT * BUFFER_BYTES);
-	return handler_buffers->buffers != NULL;
+	return os_map(sizeof(struct handler_buffers));
 }
 
-void scratch_deinit(struct handler_buffers *handler_buffers)
+void handler_buffers_destroy(struct handler_buffers *buffers)
 {
-	os_unmap(handler_buffers->buffers, BUFFER_COUNT * BUFFER_BYTES);
-	handler_buffers->buffers = NULL;
+	os_unmap(buffers, sizeof *buffers);
 }
 
 /* Takes the lowest free buffer, so that few are ever touched. Returns its index, or -1. */
-static int take_buffer(struct handler_buffers *handler_buffers)
+static int take_buffer(struct handler_buffers *buffers)
 {
-	for (uint64_t taken = handler_buffers->taken; ~taken;) {
+	for (uint64_t taken = buffers->taken; ~taken;) {
 		int index = __builtin_ctzll(~taken);
-		if (atomic_compare_exchange_weak(&handler_buffers->taken, &taken,
+		if (atomic_compare_exchange_weak(&buffers->taken, &taken,
 						 taken | UINT64_C(1) << index))
 			return index;
 	}
@@ -155,12 +158,12 @@ static const void *choose_stack_copy(const struct agent_session *session, uintpt
 static bool take_sample(struct agent_session *session, uintptr_t thread, bool is_java,
 			struct record_sample *sample, ucontext_t *context)
 {
-	int index = take_buffer(&session->handler_buffers);
+	int index = take_buffer(session->handler_buffers);
 	if (index < 0) {
 		session->lost[sample->weight ? EVENT_CPU : EVENT_WALL]++;
 		return false;
 	}
-	void *buffer = session->handler_buffers.buffers + (size_t)index * BUFFER_BYTES;
+	void *buffer = session->handler_buffers->bytes[index];
 
 	sample->registers = arch_regs_from_ucontext(context);
 	if (is_java)
@@ -168,7 +171,7 @@ static bool take_sample(struct agent_session *session, uintptr_t thread, bool is
 	const void *stack = choose_stack_copy(session, thread, sample, buffer);
 	bool sent = emit_sample(session, sample, buffer, NULL, stack);
 
-	atomic_fetch_and(&session->handler_buffers.taken, ~(UINT64_C(1) << index));
+	atomic_fetch_and(&session->handler_buffers->taken, ~(UINT64_C(1) << index));
 	return sent;
 }
 

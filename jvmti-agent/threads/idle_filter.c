@@ -18,6 +18,29 @@
 
 #define CENTURY_NS (SECOND * 3600 * 24 * 365 * 100)
 
+struct idle_filter {
+	uint64_t groups[THREADS_MAX / IDLE_FILTER_GROUP]; /* a bit for each slot */
+	uint32_t count;
+	int64_t sum_ns;		/* at the last weighing */
+	int64_t unexplained_ns; /* what it has grown by, and no thread has been found for */
+	uint32_t misses;	/* rounds since the sum last stayed the same */
+	int timer;
+	bool has_timer;
+};
+
+struct idle_filter *idle_filter_create(void)
+{
+	return os_map(sizeof(struct idle_filter));
+}
+
+void idle_filter_destroy(struct idle_filter *idle_filter)
+{
+	/* The worker has not deleted the timer if the JVM died first. */
+	if (idle_filter)
+		idle_filter_end(idle_filter);
+	os_unmap(idle_filter, sizeof *idle_filter);
+}
+
 static void set_timer(const struct idle_filter *idle_filter, int64_t ns)
 {
 	syscall(SYS_timer_settime, idle_filter->timer, 0,

@@ -7,19 +7,14 @@
 #ifndef JDIAG_JVMTI_AGENT_THREADS_IDLE_FILTER_H
 #define JDIAG_JVMTI_AGENT_THREADS_IDLE_FILTER_H
 
-#include "jvmti-agent/threads/thread_table.h"
+#include "jvmti-agent/shared/thread_slots.h"
 
 #define IDLE_FILTER_GROUP 64
 
-struct idle_filter {
-	uint64_t groups[THREADS_MAX / IDLE_FILTER_GROUP]; /* a bit for each slot */
-	uint32_t count;
-	int64_t sum_ns;		/* at the last weighing */
-	int64_t unexplained_ns; /* what it has grown by, and no thread has been found for */
-	uint32_t misses;	/* rounds since the sum last stayed the same */
-	int timer;
-	bool has_timer;
-};
+struct idle_filter;
+
+struct idle_filter *idle_filter_create(void); /* NULL on failure */
+void idle_filter_destroy(struct idle_filter *idle_filter);
 
 /* At the start of each round. */
 void idle_filter_begin_round(struct idle_filter *idle_filter, const struct thread_table *threads);

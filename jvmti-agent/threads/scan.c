@@ -8,6 +8,8 @@
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/stack_headroom.h"
+#include "jvmti-agent/threads/task_files.h"
+#include "jvmti-agent/threads/thread_table.h"
 
 /* A thread that left the JVM this many scans ago and is still there has only detached. */
 #define SCANS_TO_EXIT 3

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "jvmti-agent/threads/thread_table.h"
+#include "jvmti-agent/threads/task_files.h"
 
 #define PAGE_BYTES 4096
 #define SMALL_STACK_BYTES (40 << 10)

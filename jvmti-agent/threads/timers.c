@@ -6,6 +6,7 @@
 
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
+#include "jvmti-agent/signal/handler.h"
 
 /* Other profilers take SIGPROF and SIGVTALRM without asking, so those come last. */
 static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM, SIGPROF};
