@@ -28,7 +28,7 @@ static uint64_t parse_hex(const char *text)
 }
 
 /* For a thread that is asleep, the kernel shows "NUMBER ARGUMENTS... 0xSP 0xPC". */
-bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *registers)
+bool task_read_sleeping_registers(uint32_t tid, struct arch_regs *registers)
 {
 	char text[256];
 	char *last = task_read_file(tid, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
@@ -36,7 +36,7 @@ bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *regis
 		return false;
 	*last = 0;
 	const char *before = strrchr(text, ' ');
-	*registers = (struct protocol_registers){.pc = parse_hex(last + 1),
-						 .sp = before ? parse_hex(before + 1) : 0};
+	*registers = (struct arch_regs){.pc = parse_hex(last + 1),
+					.sp = before ? parse_hex(before + 1) : 0};
 	return true;
 }

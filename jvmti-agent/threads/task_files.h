@@ -11,6 +11,6 @@
 bool task_read_file(uint32_t tid, const char *file, char *text, size_t size);
 
 /* Fills in the pc and sp of a thread that is asleep in the kernel. */
-bool task_read_sleeping_registers(uint32_t tid, struct protocol_registers *registers);
+bool task_read_sleeping_registers(uint32_t tid, struct arch_regs *registers);
 
 #endif
