@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-#include "analysis/code/methods.h"
+#include "analysis/classify/methods.h"
 
 #define FINDING_MAX_CAUSES 3
 #define FINDING_MAX_EVIDENCE 8

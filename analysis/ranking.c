@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/threads/study.h"
+#include "analysis/threads/thread_analysis.h"
 
 #define RANKING_MAX_ROWS STACKS_MAX_ROWS
 #define HANDED_ON_SHARE 0.9

@@ -5,7 +5,7 @@
 #ifndef JDIAG_ANALYSIS_RANKING_H
 #define JDIAG_ANALYSIS_RANKING_H
 
-#include "analysis/sketch.h"
+#include "analysis/stack_summary.h"
 #include "analysis/view.h"
 
 struct ranking {

@@ -2,7 +2,7 @@
 #ifndef JDIAG_WATCH_ARTIFACT_WRITER_H
 #define JDIAG_WATCH_ARTIFACT_WRITER_H
 
-#include "analysis/code/roles.h"
+#include "analysis/classify/roles.h"
 #include "retention/seal.h"
 #include "watch/exec_hook.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/load.h"
+#include "analysis/jvm_metrics.h"
 #include "core/spelling.h"
 
 #define UNKNOWN (-1.0)

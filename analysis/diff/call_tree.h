@@ -2,7 +2,7 @@
 #ifndef JDIAG_ANALYSIS_DIFF_CALL_TREE_H
 #define JDIAG_ANALYSIS_DIFF_CALL_TREE_H
 
-#include "analysis/code/cast.h"
+#include "analysis/classify/classifier.h"
 
 struct tree_method {
 	const char *name;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analysis/rules/inquiry.h"
+#include "analysis/rules/context.h"
 
 /* Of listing any change at all between two samplings of the same thing. */
 #define FALSE_ALARM_PROBABILITY 0.01

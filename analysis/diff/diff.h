@@ -4,7 +4,7 @@
 
 #include "analysis/diff/attribution.h"
 #include "analysis/diff/metric_changes.h"
-#include "analysis/verdict.h"
+#include "analysis/verdict/verdict.h"
 
 #define AUTO_DIFF __attribute__((cleanup(diff_deinit)))
 

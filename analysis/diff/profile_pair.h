@@ -4,7 +4,7 @@
 
 #include "analysis/diff/call_tree.h"
 #include "analysis/diff/noise.h"
-#include "analysis/threads/study.h"
+#include "analysis/threads/thread_analysis.h"
 
 /* Stands for a profile where there are only thread dumps to compare. */
 #define PROFILE_PAIR_OF_DUMPS PROFILE_COUNT

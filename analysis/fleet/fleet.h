@@ -6,7 +6,7 @@
 #define JDIAG_ANALYSIS_FLEET_FLEET_H
 
 #include "analysis/fleet/key_metrics.h"
-#include "analysis/verdict.h"
+#include "analysis/verdict/verdict.h"
 
 #define FLEET_MAX_CAPTURES 20000
 #define TREND_MAX_STEPS 8

@@ -2,7 +2,7 @@
 #ifndef JDIAG_ANALYSIS_RULES_RULES_H
 #define JDIAG_ANALYSIS_RULES_RULES_H
 
-#include "analysis/rules/phrases.h"
+#include "analysis/rules/describe.h"
 
 #define THROTTLED_SHARE 0.25
 #define FEWEST_CPU_SAMPLES 30

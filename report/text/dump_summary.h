@@ -2,7 +2,7 @@
 #ifndef JDIAG_REPORT_TEXT_DUMP_SUMMARY_H
 #define JDIAG_REPORT_TEXT_DUMP_SUMMARY_H
 
-#include "analysis/threads/study.h"
+#include "analysis/threads/thread_analysis.h"
 
 /* Without `idle`, idle threads get one frame instead of their stack. */
 int dump_summary_append(const struct study *study, bool idle, struct buffer *out,

@@ -2,7 +2,7 @@
 #ifndef JDIAG_REPORT_TEXT_FACTS_TEXT_H
 #define JDIAG_REPORT_TEXT_FACTS_TEXT_H
 
-#include "analysis/threads/study.h"
+#include "analysis/threads/thread_analysis.h"
 
 void facts_text_append_headline(const struct study *study, struct buffer *out);
 void facts_text_append_condition(const struct model *model, struct buffer *out);

@@ -2,7 +2,7 @@
 #ifndef JDIAG_REPORT_TEXT_VERDICT_TEXT_H
 #define JDIAG_REPORT_TEXT_VERDICT_TEXT_H
 
-#include "analysis/verdict.h"
+#include "analysis/verdict/verdict.h"
 
 const char *verdict_text_severity(enum severity severity); /* "WARNING" */
 

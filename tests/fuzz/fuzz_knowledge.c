@@ -1,5 +1,5 @@
 /* Any knowledge file that loads must work. */
-#include "analysis/code/roles.h"
+#include "analysis/classify/roles.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* What the thread names of one capture tell about each other. A star stands for one pseudonym. */
 #include <stdio.h>
 
-#include "analysis/threads/study.h"
+#include "analysis/threads/thread_analysis.h"
 #include "tests/unit/gate_helpers.h"
 
 #define CHECK_TOGETHER(kind, examples)                                                             \
@@ -29,13 +29,13 @@ static void check_series(const struct series *series)
 	AUTO_BUFFER struct buffer shape = {0};
 	assert_string_equal(gated_shape(last, &shape), series->last_shape);
 
-	size_t stem = study_pool_name_length(last);
+	size_t stem = thread_pool_name_length(last);
 	assert_int_equal(last[stem - 1], '-');
 	for (int i = 1; i < series->count; i++) {
 		const char *other =
 			model_text(model, strings_count(&model->strings) - 1 - (string_id)i);
 		assert_string_not_equal(other, last);
-		assert_int_equal(study_pool_name_length(other), stem);
+		assert_int_equal(thread_pool_name_length(other), stem);
 		assert_memory_equal(other, last, stem);
 	}
 }

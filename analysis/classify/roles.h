@@ -1,0 +1,62 @@
+/*
+ * What is known about the JDK and libraries: the part that a method plays on a stack. It comes from
+ * policies/knowledge.json and from a site's own files; docs/verdict.md explains each role.
+ */
+#ifndef JDIAG_ANALYSIS_CLASSIFY_ROLES_H
+#define JDIAG_ANALYSIS_CLASSIFY_ROLES_H
+
+#include "core/error.h"
+#include "core/model/strings.h"
+
+#define ROLES_MAX_FILE_BYTES ((size_t)1 << 20)
+#define ROLES_MAX_PATTERNS 10000
+#define ROLES_MAX_PATTERN_BYTES 256
+#define AUTO_ROLES __attribute__((cleanup(roles_deinit)))
+
+/* clang-format off */
+#define ROLE_LIST(X) \
+	/* Whose code it is. */ \
+	X(LIBRARY, "library") X(APPLICATION, "application") X(PLUMBING, "plumbing") \
+	/* What a thread is for while this is on its stack. */ \
+	X(IDLE, "idle") X(TASK, "task") X(REQUEST, "request") X(EVENT_LOOP, "event_loop") \
+	/* Ways to wait. */ \
+	X(CONDITION, "condition") X(SLEEP, "sleep") X(LOCK, "lock") X(PERMIT, "permit") \
+	X(FUTURE, "future") X(TAKE, "take") X(PUT, "put") X(LISTEN, "listen") X(SELECT, "select") \
+	X(NETWORK, "network") X(FILE, "file") \
+	/* What a wait below it is for. */ \
+	X(POOL, "pool") X(DATABASE, "database") X(REMOTE, "remote") \
+	/* Kinds of work. */ \
+	X(REGEX, "regex") X(SERIALISATION, "serialisation") X(LOGGING, "logging") \
+	X(EXCEPTIONS, "exceptions") X(CRYPTO, "crypto") X(COMPRESSION, "compression") \
+	X(FORCES_GC, "forces_gc") X(STARTS_THREAD, "starts_thread") \
+	X(CONNECTS, "connects") X(PINNED, "pinned")
+/* clang-format on */
+
+enum role_bit {
+#define X(id, key) ROLE_BIT_##id,
+	ROLE_LIST(X)
+#undef X
+};
+
+enum role {
+#define X(id, key) ROLE_##id = 1 << ROLE_BIT_##id,
+	ROLE_LIST(X)
+#undef X
+};
+
+struct roles {
+	struct strings texts;
+	struct table patterns;
+};
+
+/* Starts with what jdiag ships. A zeroed or failed one may be deinitialised. */
+int roles_init(struct roles *roles, struct error *err);
+void roles_deinit(struct roles *roles);
+
+/* Adds a file's patterns. The text is JSON in UTF-8 or UTF-16. */
+int roles_add(struct roles *roles, const void *json, size_t length, struct error *err);
+
+/* The roles of "pkg.Class.method", or of a native function, as a set of enum role. */
+uint32_t roles_of(const struct roles *roles, const char *name);
+
+#endif

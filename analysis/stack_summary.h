@@ -1,0 +1,27 @@
+/*
+ * A stack in a few frames: its leaf, its innermost Java frame, and the places nearest the leaf
+ * where one maker's code calls another's. That finds the application below the JDK and below a
+ * library or two without knowing either, and stacks that differ only in between become one.
+ */
+#ifndef JDIAG_ANALYSIS_STACK_SUMMARY_H
+#define JDIAG_ANALYSIS_STACK_SUMMARY_H
+
+#include "analysis/classify/methods.h"
+
+#define SKETCH_MAX_STEPS 8
+
+struct sketch_step {
+	method_id method;
+	int32_t line;	    /* 0 in the JDK and in native code */
+	uint32_t after_gap; /* 1 if frames between the previous step and this were left out */
+};
+
+/* Leaf first. It has no padding and unused steps are zero, so it can be a table's key. */
+struct sketch {
+	uint32_t step_count;
+	struct sketch_step steps[SKETCH_MAX_STEPS];
+};
+
+struct sketch sketch_of(const struct model *model, const struct methods *methods, stack_id stack);
+
+#endif

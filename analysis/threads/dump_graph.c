@@ -1,0 +1,221 @@
+#include "analysis/threads/dump_graph.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/clock.h"
+#include "core/saturating.h"
+#include "core/text.h"
+
+/* A holder that was sampled for this long was no passing one. */
+#define STEADY_NS NS_PER_SECOND
+
+struct entry {
+	uint64_t key;
+	uint32_t node;
+};
+
+static struct table index_of_nodes(void)
+{
+	return table_of(sizeof(struct entry), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS);
+}
+
+static uint32_t node_at(const struct table *index, uint64_t key)
+{
+	const struct entry *entry = table_row(index, table_find(index, &key));
+	return entry ? entry->node : TABLE_NONE;
+}
+
+static bool is_in_object_wait(const struct model *model, stack_id stack)
+{
+	const struct frame *frame = model_frame(model, model_stack(model, stack)->frame);
+	return strcmp(model_text(model, frame->class_name), "java.lang.Object") == 0 &&
+	       strncmp(model_text(model, frame->name), "wait", strlen("wait")) == 0;
+}
+
+/* A dump lists as locked the monitor that a thread is waiting on, or is about to get. */
+static uint64_t find_unheld(const struct model *model, const struct dump_thread *thread)
+{
+	uint64_t innermost = 0;
+	for (uint32_t i = 0; i < thread->lock_count; i++) {
+		const struct dump_lock *lock = model_dump_lock(model, thread, i);
+		if (lock->object && (lock->kind == LOCK_WAITING_ON || lock->kind == LOCK_ENTERING ||
+				     lock->kind == LOCK_REENTERING))
+			return lock->object;
+		if (!innermost && lock->kind == LOCK_HELD)
+			innermost = lock->object;
+	}
+	return is_in_object_wait(model, thread->stack) ? innermost : 0;
+}
+
+static void index_locks(const struct moment *moment, const struct model *model, struct table *index)
+{
+	for (uint32_t n = 0; n < moment->count; n++) {
+		const struct dump_thread *thread = moment->nodes[n].thread;
+		uint64_t unheld = find_unheld(model, thread);
+		for (uint32_t i = 0; i < thread->lock_count; i++) {
+			const struct dump_lock *lock = model_dump_lock(model, thread, i);
+			if (lock->kind == LOCK_SYNCHRONIZER ||
+			    (lock->kind == LOCK_HELD && lock->object != unheld))
+				table_intern(index, &(struct entry){lock->object, n});
+		}
+	}
+}
+
+static void index_initialisers(const struct moment *moment, const struct model *model,
+			       struct table *index)
+{
+	for (uint32_t n = 0; n < moment->count; n++) {
+		for (stack_id stack = moment->nodes[n].stack; stack;
+		     stack = model_stack(model, stack)->parent) {
+			const struct frame *frame =
+				model_frame(model, model_stack(model, stack)->frame);
+			if (strcmp(model_text(model, frame->name), "<clinit>") == 0)
+				table_intern(index, &(struct entry){frame->class_name, n});
+		}
+	}
+}
+
+static struct node read_node(const struct model *model, const struct dump_thread *thread)
+{
+	struct node node = {thread, thread->mounted_stack ? thread->mounted_stack : thread->stack,
+			    thread->mounted_stack ? STATE_UNKNOWN : thread->state,
+			    .holder = TABLE_NONE};
+	const struct dump_lock *awaited = model_awaited_lock(model, thread);
+
+	/* JDK 11 says "waiting to re-lock" of every thread in Object.wait, notified or not. */
+	if (awaited && awaited->kind == LOCK_REENTERING && thread->state != STATE_BLOCKED)
+		awaited = NULL;
+	if (awaited) {
+		node.tie = awaited->kind == LOCK_PARKED_ON ? TIE_LOCK : TIE_MONITOR;
+		node.subject = awaited->class_name;
+	}
+	for (uint32_t i = 0; !awaited && i < thread->lock_count; i++) {
+		if (model_dump_lock(model, thread, i)->kind == LOCK_CLASS_INIT) {
+			node.tie = TIE_CLASS;
+			node.subject = model_dump_lock(model, thread, i)->class_name;
+		}
+	}
+
+	/* JDK 5 gives no states; and HotSpot calls a thread that waits for a class RUNNABLE. */
+	const char *status = model_text(model, thread->status);
+	if (node.tie == TIE_MONITOR || (!node.state && strstr(status, "monitor entry")))
+		node.state = STATE_BLOCKED;
+	else if (!node.tie && node.state == STATE_RUNNABLE && strstr(status, "Object.wait") &&
+		 !is_in_object_wait(model, node.stack))
+		node.tie = TIE_CLASS;
+	if (node.tie == TIE_CLASS)
+		node.state = STATE_NATIVE_WAIT;
+	return node;
+}
+
+static void tie_by_dump(struct moment *moment, const struct model *model)
+{
+	AUTO_TABLE struct table locks = index_of_nodes();
+	AUTO_TABLE struct table classes = index_of_nodes();
+	bool knows_classes = false;
+	index_locks(moment, model, &locks);
+	for (uint32_t n = 0; n < moment->count; n++) {
+		struct node *node = &moment->nodes[n];
+		if (node->tie == TIE_CLASS && !knows_classes)
+			index_initialisers(moment, model, &classes);
+		knows_classes |= node->tie == TIE_CLASS;
+		if (node->tie == TIE_CLASS)
+			node->holder = node_at(&classes, node->subject);
+		else if (node->tie)
+			node->holder =
+				node_at(&locks, model_awaited_lock(model, node->thread)->object);
+	}
+	for (uint32_t i = 0; i < moment->dump->wait_count; i++) {
+		const struct dump_wait *wait = model_dump_wait(model, moment->dump, i);
+		if (wait->waiter >= moment->count || wait->holder >= moment->count)
+			continue;
+		struct node *node = &moment->nodes[wait->waiter];
+		node->holder = wait->holder;
+		node->tie = wait->kind == WAIT_SYNCHRONIZER ? TIE_LOCK : TIE_MONITOR;
+		node->subject = node->subject ? node->subject : wait->class_name;
+	}
+}
+
+/* Whoever waits for a lock that has one owner at most does not hold it, whatever it did later. */
+static bool await_one_exclusive_lock(const struct model *model, const struct node *a,
+				     const struct node *b)
+{
+	const struct dump_lock *first = model_awaited_lock(model, a->thread);
+	const struct dump_lock *second = model_awaited_lock(model, b->thread);
+	return first && second && (a == b || (first->object && first->object == second->object)) &&
+	       (a->tie == TIE_MONITOR ||
+		text_starts_with(model_text(model, first->class_name),
+				 "java.util.concurrent.locks.ReentrantLock$"));
+}
+
+static int64_t end_of(const struct sample *sample)
+{
+	return saturating_add(sample->time_ns, sample->span_ns);
+}
+
+static int64_t last_round_ns(const struct model *model)
+{
+	int64_t last_ns = 0;
+	for (uint32_t i = 0; i < model->samples.count; i++)
+		if (model_sample(model, i)->profile == PROFILE_HOLDER)
+			last_ns = MAX(last_ns, end_of(model_sample(model, i)));
+	return last_ns;
+}
+
+/* A sample stands for all the time since the round before, so a long one may be of one reading. */
+static void tie_by_samples(struct moment *moment, const struct model *model)
+{
+	AUTO_TABLE struct table tids = index_of_nodes();
+	for (uint32_t n = 0; n < moment->count; n++)
+		table_intern(&tids,
+			     &(struct entry){
+				     model_thread(model, moment->nodes[n].thread->thread)->tid, n});
+
+	int64_t time_ns = moment->dump->time_ns, last_ns = last_round_ns(model);
+	for (uint32_t i = 0; i < model->samples.count; i++) {
+		const struct sample *sample = model_sample(model, i);
+		if (sample->profile != PROFILE_HOLDER || !sample->waiter ||
+		    sample->time_ns > time_ns || time_ns - sample->time_ns > sample->span_ns)
+			continue;
+		uint32_t waiter = node_at(&tids, sample->waiter);
+		uint32_t holder = node_at(&tids, model_thread(model, sample->thread)->tid);
+		if (waiter == TABLE_NONE || holder == TABLE_NONE)
+			continue;
+		struct node *node = &moment->nodes[waiter];
+		if (node->holder == TABLE_NONE && node->state != STATE_RUNNABLE &&
+		    (!node->subject || node->subject == sample->subject) &&
+		    !await_one_exclusive_lock(model, node, &moment->nodes[holder])) {
+			node->holder = holder;
+			node->tie = node->tie ? node->tie : TIE_LOCK;
+			node->subject = sample->subject;
+			node->is_sampled = true;
+		}
+		if (node->holder != holder || sample->count < 2)
+			continue;
+		node->is_read_twice = true;
+		node->is_steady |= sample->span_ns >= STEADY_NS && end_of(sample) == last_ns;
+	}
+}
+
+int moment_init(struct moment *moment, const struct model *model, const struct dump *dump,
+		struct error *err)
+{
+	*moment =
+		(struct moment){dump, calloc((size_t)dump->thread_count + 1, sizeof *moment->nodes),
+				dump->thread_count};
+	if (!moment->nodes)
+		return error_no_memory(err);
+	for (uint32_t n = 0; n < moment->count; n++)
+		moment->nodes[n] = read_node(model, model_dump_thread(model, dump, n));
+	tie_by_dump(moment, model);
+	if (model->profiles[PROFILE_HOLDER].taken)
+		tie_by_samples(moment, model);
+	return 0;
+}
+
+void moment_deinit(struct moment *moment)
+{
+	free(moment->nodes);
+	moment->nodes = NULL;
+}

@@ -1,0 +1,10 @@
+/* The first half of making a study: from samples and dumps to people, activities and holds. */
+#ifndef JDIAG_ANALYSIS_THREADS_INGEST_H
+#define JDIAG_ANALYSIS_THREADS_INGEST_H
+
+#include "analysis/threads/thread_analysis.h"
+
+/* `subjects` gets, by method_id, the class of a lock that was waited for there. */
+int intake_read(struct study *study, string_id *subjects, struct error *err);
+
+#endif

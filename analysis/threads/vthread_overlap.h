@@ -1,0 +1,13 @@
+/*
+ * A virtual thread's wait for a lock can be both in the lock profile, under its carrier, and in the
+ * dumps, under its own name. Neither has all such waits, so at each site the greater amount stands.
+ */
+#ifndef JDIAG_ANALYSIS_THREADS_VTHREAD_OVERLAP_H
+#define JDIAG_ANALYSIS_THREADS_VTHREAD_OVERLAP_H
+
+#include "analysis/threads/thread_analysis.h"
+
+/* For a study whose activities are from both. */
+int overlap_remove(struct study *study, struct error *err);
+
+#endif
