@@ -3,23 +3,23 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *finding_keep(struct strings *texts, const char *text)
+const char *finding_intern(struct strings *texts, const char *text)
 {
 	return strings_get(texts, strings_intern(texts, STRING_MESSAGE, text, strlen(text)))->text;
 }
 
-const char *finding_say_list(struct strings *texts, const char *format, va_list arguments)
+const char *finding_vformat(struct strings *texts, const char *format, va_list arguments)
 {
 	char text[STRING_MAX_BYTES];
 	vsnprintf(text, sizeof text, format, arguments);
-	return finding_keep(texts, text);
+	return finding_intern(texts, text);
 }
 
-const char *finding_say(struct strings *texts, const char *format, ...)
+const char *finding_format(struct strings *texts, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	const char *text = finding_say_list(texts, format, arguments);
+	const char *text = finding_vformat(texts, format, arguments);
 	va_end(arguments);
 	return text;
 }
@@ -27,16 +27,16 @@ const char *finding_say(struct strings *texts, const char *format, ...)
 struct finding finding_copy(const struct finding *finding, struct strings *texts)
 {
 	struct finding copy = *finding;
-	copy.title = finding_keep(texts, copy.title);
-	copy.next = finding_keep(texts, copy.next);
+	copy.title = finding_intern(texts, copy.title);
+	copy.next = finding_intern(texts, copy.next);
 	for (size_t i = 0; i < copy.cause_count; i++)
-		copy.causes[i] = finding_keep(texts, copy.causes[i]);
+		copy.causes[i] = finding_intern(texts, copy.causes[i]);
 	for (size_t i = 0; i < copy.evidence_count; i++)
-		copy.evidence[i] = finding_keep(texts, copy.evidence[i]);
+		copy.evidence[i] = finding_intern(texts, copy.evidence[i]);
 	return copy;
 }
 
-void finding_lead_with(struct finding *finding, const char *evidence)
+void finding_prepend_evidence(struct finding *finding, const char *evidence)
 {
 	finding->evidence_count += finding->evidence_count < FINDING_MAX_EVIDENCE;
 	for (size_t i = finding->evidence_count; --i > 0;)

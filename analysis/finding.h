@@ -46,15 +46,15 @@ static inline bool finding_is_worse(const struct finding *finding, const struct 
 }
 
 /* A copy of the text that lasts as long as `texts`; empty if there is no room. */
-const char *finding_keep(struct strings *texts, const char *text);
-PRINTF_LIKE(2) const char *finding_say(struct strings *texts, const char *format, ...);
+const char *finding_intern(struct strings *texts, const char *text);
+PRINTF_LIKE(2) const char *finding_format(struct strings *texts, const char *format, ...);
 __attribute__((format(printf, 2, 0))) const char *
-finding_say_list(struct strings *texts, const char *format, va_list arguments);
+finding_vformat(struct strings *texts, const char *format, va_list arguments);
 
 /* With all its text in `texts`. */
 struct finding finding_copy(const struct finding *finding, struct strings *texts);
 
 /* Puts a line before the others, of which the last may have to go. */
-void finding_lead_with(struct finding *finding, const char *evidence);
+void finding_prepend_evidence(struct finding *finding, const char *evidence);
 
 #endif

@@ -11,31 +11,30 @@
 #define FIRST_INTERVAL_BYTES (512 << 10) /* JVMTI's default */
 #define NOTABLE_UNDERCOUNT 0.1
 
-void stretch_extend(struct stretch *stretch, const struct point *point)
+void series_range_extend(struct series_range *range, const struct point *point)
 {
-	stretch->first = stretch->first ? stretch->first : point;
-	stretch->last = point;
+	range->first = range->first ? range->first : point;
+	range->last = point;
 }
 
-double stretch_growth(struct stretch stretch)
+double series_range_growth(struct series_range range)
 {
-	return stretch.first ? MAX((double)stretch.last->value - (double)stretch.first->value, 0)
-			     : 0;
+	return range.first ? MAX((double)range.last->value - (double)range.first->value, 0) : 0;
 }
 
-bool load_covers(const struct view *view, const struct point *point)
+bool view_has_point(const struct view *view, const struct point *point)
 {
 	return point->time_ns >= view->filter.from_ns && point->time_ns < view->filter.to_ns;
 }
 
-static double length_ns(struct stretch stretch)
+static double length_ns(struct series_range range)
 {
-	return stretch.first ? (double)stretch.last->time_ns - (double)stretch.first->time_ns : 0;
+	return range.first ? (double)range.last->time_ns - (double)range.first->time_ns : 0;
 }
 
-static double growth(struct stretch stretch)
+static double growth(struct series_range range)
 {
-	return length_ns(stretch) > 0 ? stretch_growth(stretch) : UNKNOWN;
+	return length_ns(range) > 0 ? series_range_growth(range) : UNKNOWN;
 }
 
 static double ratio(double part, double whole)
@@ -43,18 +42,18 @@ static double ratio(double part, double whole)
 	return part >= 0 && whole > 0 ? part / whole : UNKNOWN;
 }
 
-static double rate(struct stretch stretch)
+static double rate(struct series_range range)
 {
-	return ratio(growth(stretch), length_ns(stretch));
+	return ratio(growth(range), length_ns(range));
 }
 
 /* G1 says that it uses 0 until its first collection. */
-static double latest(struct stretch stretch)
+static double latest(struct series_range range)
 {
-	return stretch.last && stretch.last->value ? (double)stretch.last->value : UNKNOWN;
+	return range.last && range.last->value ? (double)range.last->value : UNKNOWN;
 }
 
-static double heap_floor(const struct view *view, struct stretch heap, int third)
+static double heap_floor(const struct view *view, struct series_range heap, int third)
 {
 	double least = UNKNOWN, third_ns = length_ns(heap) / 3;
 	const struct point *point;
@@ -69,7 +68,7 @@ static double heap_floor(const struct view *view, struct stretch heap, int third
 	return least;
 }
 
-double load_available_cores(int64_t cpus, int64_t limit_millicores)
+double jvm_available_cores(int64_t cpus, int64_t limit_millicores)
 {
 	double limit = (double)limit_millicores / 1000;
 	return limit > 0 && (cpus <= 0 || limit < (double)cpus) ? limit : (double)cpus;
@@ -93,24 +92,23 @@ static bool may_undercount_allocation(const struct view *view, double heap_bytes
 	return unseen_bytes > seen_bytes * NOTABLE_UNDERCOUNT;
 }
 
-struct load load_of(const struct view *view)
+struct jvm_metrics jvm_metrics_of(const struct view *view)
 {
 	const struct model *model = &view->model;
-	struct stretch series[METRIC_COUNT] = {0};
+	struct series_range series[METRIC_COUNT] = {0};
 	const struct point *point;
 	for (uint32_t i = 0; (point = table_row(&model->points, i)); i++)
-		if (!point->thread && load_covers(view, point))
-			stretch_extend(&series[point->metric], point);
+		if (!point->thread && view_has_point(view, point))
+			series_range_extend(&series[point->metric], point);
 
 	const struct profile *alloc = &model->profiles[PROFILE_ALLOC];
 	double allocating_s = (double)view_duration_ns(view, PROFILE_ALLOC) / NS_PER_SECOND;
 	double first_floor = heap_floor(view, series[METRIC_HEAP_USED], 0);
 	double last_floor = heap_floor(view, series[METRIC_HEAP_USED], 2);
-	return (struct load){
+	return (struct jvm_metrics){
 		.cores = rate(series[METRIC_PROCESS_CPU]),
-		.available_cores =
-			load_available_cores(model_fact_number(model, FACT_CPUS, -1),
-					     model_fact_number(model, FACT_CPU_LIMIT, 0)),
+		.available_cores = jvm_available_cores(model_fact_number(model, FACT_CPUS, -1),
+						       model_fact_number(model, FACT_CPU_LIMIT, 0)),
 		.allocation_rate =
 			alloc->taken && !alloc->is_counted
 				? ratio((double)view->totals[PROFILE_ALLOC].total, allocating_s)

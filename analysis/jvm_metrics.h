@@ -5,7 +5,7 @@
 #include "analysis/view.h"
 
 /* A figure below zero is not known. Shares are from 0 to 1. */
-struct load {
+struct jvm_metrics {
 	double cores;
 	double available_cores;
 	double allocation_rate; /* bytes a second */
@@ -26,19 +26,19 @@ struct load {
 	double oom_kills;
 };
 
-struct load load_of(const struct view *view);
+struct jvm_metrics jvm_metrics_of(const struct view *view);
 
 /* The less of the two, leaving out one that is 0 or below. */
-double load_available_cores(int64_t cpus, int64_t limit_millicores);
+double jvm_available_cores(int64_t cpus, int64_t limit_millicores);
 
 /* The ends of one series. */
-struct stretch {
+struct series_range {
 	const struct point *first;
 	const struct point *last;
 };
 
-bool load_covers(const struct view *view, const struct point *point);
-void stretch_extend(struct stretch *stretch, const struct point *point);
-double stretch_growth(struct stretch stretch); /* 0 if it is empty or has fallen */
+bool view_has_point(const struct view *view, const struct point *point);
+void series_range_extend(struct series_range *range, const struct point *point);
+double series_range_growth(struct series_range range); /* 0 if it is empty or has fallen */
 
 #endif

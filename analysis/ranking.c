@@ -14,11 +14,11 @@ struct sum {
 		thread_id thread;
 		uint32_t state;
 	} key;
-	struct tally tally;
+	struct weight_sum sum;
 };
 
 struct stack_key {
-	struct sketch sketch;
+	struct stack_summary summary;
 	uint32_t state;
 	thread_id thread;
 };
@@ -38,22 +38,23 @@ struct call_path {
 	int64_t weight;
 };
 
-static void add(struct tally *sum, struct tally part)
+static void add(struct weight_sum *sum, struct weight_sum part)
 {
 	sum->weight += part.weight;
 	sum->samples += part.samples;
 }
 
-static struct tally tally_of(const struct ranking *ranking, const struct sample *sample)
+static struct weight_sum sum_of(const struct ranking *ranking, const struct sample *sample)
 {
-	return (struct tally){ranking->by_samples ? sample->count : sample->weight, sample->count};
+	return (struct weight_sum){ranking->by_samples ? sample->count : sample->weight,
+				   sample->count};
 }
 
-struct tally ranking_whole(const struct ranking *ranking)
+struct weight_sum ranking_whole(const struct ranking *ranking)
 {
 	const struct profile_totals *totals = &ranking->view->totals[ranking->profile];
-	return (struct tally){ranking->by_samples ? (int64_t)totals->samples : totals->total,
-			      totals->samples};
+	return (struct weight_sum){ranking->by_samples ? (int64_t)totals->samples : totals->total,
+				   totals->samples};
 }
 
 static int heavier_first(int64_t a, int64_t b)
@@ -99,7 +100,7 @@ static int sum_samples(const struct ranking *ranking, bool by_thread, struct tab
 		struct sum *sum = table_row(sums, table_intern(sums, &row));
 		if (!sum)
 			return error_no_memory(err);
-		add(&sum->tally, tally_of(ranking, sample));
+		add(&sum->sum, sum_of(ranking, sample));
 	}
 	return 0;
 }
@@ -107,9 +108,10 @@ static int sum_samples(const struct ranking *ranking, bool by_thread, struct tab
 static int compare_stacks(const void *left, const void *right, void *ranking)
 {
 	const struct ranked_stack *a = left, *b = right;
-	int order = heavier_first(a->tally.weight, b->tally.weight);
-	for (size_t i = 0; !order && i < SKETCH_MAX_STEPS; i++) {
-		const struct sketch_step *step = &a->sketch.steps[i], *other = &b->sketch.steps[i];
+	int order = heavier_first(a->sum.weight, b->sum.weight);
+	for (size_t i = 0; !order && i < STACK_SUMMARY_MAX_STEPS; i++) {
+		const struct stack_summary_step *step = &a->summary.steps[i],
+						*other = &b->summary.steps[i];
 		order = compare_method_names(ranking, step->method, other->method);
 		order = order ? order : heavier_first(step->line, other->line);
 		order = order ? order : heavier_first(step->after_gap, other->after_gap);
@@ -133,11 +135,11 @@ int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct e
 	for (uint32_t i = 0; i < sums.count; i++) {
 		const struct sum *sum = table_row(&sums, i);
 		thread_id thread = sum->key.thread;
-		struct stack_key key = {sketch_of(model, ranking->methods, sum->key.stack),
+		struct stack_key key = {stack_summary_of(model, ranking->methods, sum->key.stack),
 					sum->key.state, ranking->by_thread ? thread : 0};
 		uint32_t rank = table_intern(&keys, &key);
 		if (rank == stacks->count)
-			table_append(stacks, &(struct ranked_stack){.sketch = key.sketch,
+			table_append(stacks, &(struct ranked_stack){.summary = key.summary,
 								    .state = key.state,
 								    .thread = thread});
 
@@ -146,7 +148,7 @@ int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct e
 		struct ranked_stack *stack = table_row(stacks, rank);
 		if (!stack || table_intern(&members, &member) == TABLE_NONE)
 			return error_no_memory(err);
-		add(&stack->tally, sum->tally);
+		add(&stack->sum, sum->sum);
 		stack->thread_count += members.count - known;
 		if (compare_thread_names(ranking, thread, stack->thread) < 0)
 			stack->thread = thread;
@@ -158,7 +160,7 @@ int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct e
 static int compare_classes(const void *left, const void *right, void *ranking)
 {
 	const struct ranked_class *a = left, *b = right;
-	int order = heavier_first(a->tally.weight, b->tally.weight);
+	int order = heavier_first(a->sum.weight, b->sum.weight);
 	return order ? order : compare_texts(ranking, a->name, b->name);
 }
 
@@ -178,7 +180,7 @@ int ranking_classes(const struct ranking *ranking, struct table *classes, struct
 		struct ranked_class *row = table_row(classes, rank);
 		if (!row)
 			return error_no_memory(err);
-		add(&row->tally, tally_of(ranking, sample));
+		add(&row->sum, sum_of(ranking, sample));
 	}
 	sort(ranking, classes, compare_classes);
 	return 0;
@@ -188,7 +190,7 @@ static int compare_pools(const void *left, const void *right, void *ranking)
 {
 	(void)ranking;
 	const struct ranked_pool *a = left, *b = right;
-	int order = heavier_first(a->tally.weight, b->tally.weight);
+	int order = heavier_first(a->sum.weight, b->sum.weight);
 	return order ? order : strcmp(a->name, b->name);
 }
 
@@ -205,16 +207,16 @@ int ranking_pools(const struct ranking *ranking, struct table *pools, struct err
 		if (sample->profile != ranking->profile)
 			continue;
 		const char *name = model_text(model, model_thread(model, sample->thread)->name);
-		struct ranked_pool fresh = {name, .stem_length = study_pool_name_length(name)};
+		struct ranked_pool fresh = {name, .stem_length = thread_pool_name_length(name)};
 		uint64_t member[] = {table_hash(name, fresh.stem_length),
-				     study_key_of_thread(model, sample->thread)};
+				     thread_key(model, sample->thread)};
 		uint32_t rank = table_intern(&stems, member), known = members.count;
 		if (rank == pools->count)
 			table_append(pools, &fresh);
 		struct ranked_pool *row = table_row(pools, rank);
 		if (!row)
 			return error_no_memory(err);
-		add(&row->tally, tally_of(ranking, sample));
+		add(&row->sum, sum_of(ranking, sample));
 		row->thread_count += table_intern(&members, member) == known;
 		row->name = strcmp(name, row->name) < 0 ? name : row->name;
 	}
@@ -238,18 +240,18 @@ static void visit_stack(struct method_pass *pass, const struct sum *sum, uint32_
 	for (stack_id node = sum->key.stack; node; node = model_stack(model, node)->parent) {
 		method_id id = methods->of_frame[model_stack(model, node)->frame];
 		if (node == sum->key.stack)
-			add(&pass->rows[id].self, sum->tally);
+			add(&pass->rows[id].self, sum->sum);
 		if (pass->last_visit[id] == visit)
 			continue;
 		pass->last_visit[id] = visit;
-		add(&pass->rows[id].total, sum->tally);
-		if (!methods_get(methods, id)->origin)
+		add(&pass->rows[id].total, sum->sum);
+		if (!methods_get(methods, id)->vendor)
 			continue;
 
 		struct call_path row = {.key = {id, callee}};
 		struct call_path *call = table_row(pass->calls, table_intern(pass->calls, &row));
 		if (call)
-			call->weight += sum->tally.weight;
+			call->weight += sum->sum.weight;
 		callee = id;
 	}
 }
@@ -280,7 +282,7 @@ int ranking_methods(const struct ranking *ranking, struct table *methods, struct
 		return error_no_memory(err);
 	for (method_id id = 0; id < count; id++) {
 		rows[id].method = id;
-		rows[id].pivotal = methods_get(ranking->methods, id)->origin != 0;
+		rows[id].is_notable = methods_get(ranking->methods, id)->vendor != 0;
 	}
 
 	AUTO_TABLE struct table calls = table_of(
@@ -293,7 +295,7 @@ int ranking_methods(const struct ranking *ranking, struct table *methods, struct
 		struct ranked_method *caller = &rows[call->key.caller];
 		if (call->key.callee &&
 		    (double)call->weight >= HANDED_ON_SHARE * (double)caller->total.weight)
-			caller->pivotal = false;
+			caller->is_notable = false;
 	}
 
 	*methods = table_of(sizeof *rows, 0, count);

@@ -16,48 +16,48 @@ struct ranking {
 	bool by_samples; /* weigh by count, not by nanoseconds or bytes */
 };
 
-struct tally {
+struct weight_sum {
 	int64_t weight;
 	uint64_t samples;
 };
 
 /* Stacks with one sketch; in the wall profile, also with one state. */
 struct ranked_stack {
-	struct sketch sketch;
+	struct stack_summary summary;
 	enum thread_state state;
-	struct tally tally;
+	struct weight_sum sum;
 	uint32_t thread_count; /* a thread that was renamed counts once */
 	thread_id thread;      /* the first of them by name */
 };
 
 struct ranked_method {
 	method_id method;
-	struct tally self;
-	struct tally total; /* a stack counts once, however often the method recurs in it */
+	struct weight_sum self;
+	struct weight_sum total; /* a stack counts once, however often the method recurs in it */
 
 	/*
 	 * It is outside the JDK, and does not just hand nearly all its total on to one other such
 	 * method, as the frames of a server's request loop do.
 	 */
-	bool pivotal;
+	bool is_notable;
 };
 
 /* The allocated class, or the lock's. */
 struct ranked_class {
 	string_id name;
-	struct tally tally;
+	struct weight_sum sum;
 };
 
 /* Threads whose names differ only from a counter on. */
 struct ranked_pool {
 	const char *name; /* of one of them */
 	size_t stem_length;
-	struct tally tally;
+	struct weight_sum sum;
 	uint32_t thread_count;
 };
 
 /* What shares are shares of. */
-struct tally ranking_whole(const struct ranking *ranking);
+struct weight_sum ranking_whole(const struct ranking *ranking);
 
 int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct error *err);
 int ranking_classes(const struct ranking *ranking, struct table *classes, struct error *err);

@@ -8,20 +8,21 @@
 
 #include "analysis/classify/methods.h"
 
-#define SKETCH_MAX_STEPS 8
+#define STACK_SUMMARY_MAX_STEPS 8
 
-struct sketch_step {
+struct stack_summary_step {
 	method_id method;
 	int32_t line;	    /* 0 in the JDK and in native code */
 	uint32_t after_gap; /* 1 if frames between the previous step and this were left out */
 };
 
 /* Leaf first. It has no padding and unused steps are zero, so it can be a table's key. */
-struct sketch {
+struct stack_summary {
 	uint32_t step_count;
-	struct sketch_step steps[SKETCH_MAX_STEPS];
+	struct stack_summary_step steps[STACK_SUMMARY_MAX_STEPS];
 };
 
-struct sketch sketch_of(const struct model *model, const struct methods *methods, stack_id stack);
+struct stack_summary stack_summary_of(const struct model *model, const struct methods *methods,
+				      stack_id stack);
 
 #endif

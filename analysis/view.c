@@ -145,9 +145,9 @@ int64_t view_duration_ns(const struct view *view, enum profile_kind kind)
 	return end_ns > view->filter.from_ns ? end_ns - view->filter.from_ns : 0;
 }
 
-struct dump_census view_dump_census(const struct view *view, const struct dump *dump)
+struct dump_thread_counts view_count_dump_threads(const struct view *view, const struct dump *dump)
 {
-	struct dump_census census = {0};
+	struct dump_thread_counts census = {0};
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_thread *thread = model_dump_thread(&view->model, dump, i);
 		if (view_has_thread(view, thread->thread)) {

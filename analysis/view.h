@@ -58,11 +58,11 @@ const struct dump *view_last_dump(const struct view *view);
 int64_t view_duration_ns(const struct view *view, enum profile_kind kind);
 
 /* The chosen threads of one dump. */
-struct dump_census {
+struct dump_thread_counts {
 	uint32_t threads;
 	uint32_t states[STATE_COUNT];
 };
 
-struct dump_census view_dump_census(const struct view *view, const struct dump *dump);
+struct dump_thread_counts view_count_dump_threads(const struct view *view, const struct dump *dump);
 
 #endif

@@ -126,7 +126,7 @@ static void fill_dumps(struct writer *writer, json_t *dumps, bool thread_lists)
 		const struct dump *dump = model_dump(writer->model, i);
 		if (!view_has_dump(writer->view, dump))
 			continue;
-		struct dump_census census = view_dump_census(writer->view, dump);
+		struct dump_thread_counts census = view_count_dump_threads(writer->view, dump);
 		json_t *object = json_push(&writer->json, dumps, json_object());
 		json_put(&writer->json, object, "threads", json_integer(census.threads));
 		json_t *states = json_put(&writer->json, object, "states", json_object());
@@ -169,18 +169,19 @@ static void fill_finding(struct writer *writer, json_t *object, const struct fin
 
 static void fill_verdict(struct writer *writer, json_t *object, const struct verdict *verdict)
 {
-	json_put(&writer->json, object, "state", json_string(regime_name(verdict->regime)));
+	json_put(&writer->json, object, "state", json_string(load_state_name(verdict->load_state)));
 	json_put(&writer->json, object, "working_threads",
-		 verdict->study.is_scaled ? json_rounded(verdict->study.working) : json_null());
+		 verdict->analysis.is_scaled ? json_rounded(verdict->analysis.working)
+					     : json_null());
 	json_put(&writer->json, object, "may_undercount_allocation",
-		 json_boolean(verdict->study.load.may_undercount_allocation));
+		 json_boolean(verdict->analysis.metrics.may_undercount_allocation));
 	json_t *unseen = json_put(&writer->json, object, "not_seen", json_array());
 	json_t *unchecked = json_put(&writer->json, object, "not_checked", json_object());
 	for (size_t i = 0; i < verdict->check_count; i++) {
 		const struct check *check = &verdict->checks[i];
-		if (check->obstacle)
+		if (check->unavailable_reason)
 			json_put(&writer->json, unchecked, check->name,
-				 json_string(check->obstacle));
+				 json_string(check->unavailable_reason));
 		else if (!check->has_found)
 			json_push(&writer->json, unseen, json_string(check->name));
 	}
@@ -273,7 +274,7 @@ static void fill_head(struct writer *writer, json_t *root)
 static void fill_report(struct writer *writer, json_t *root, const struct verdict *verdict,
 			const struct json_extras *extras)
 {
-	writer->view = verdict->study.view;
+	writer->view = verdict->analysis.view;
 	writer->model = &writer->view->model;
 	fill_head(writer, root);
 	if (model_fact(writer->model, FACT_POD))

@@ -58,7 +58,7 @@ static double measure_cores(const struct beat *beat)
 static double measure_cpu(const struct beat *beat)
 {
 	return percent(measure_cores(beat),
-		       load_available_cores(beat->now->cpus, beat->now->cpu_limit_millicores));
+		       jvm_available_cores(beat->now->cpus, beat->now->cpu_limit_millicores));
 }
 
 static double measure_heap(const struct beat *beat)

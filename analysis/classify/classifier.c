@@ -10,7 +10,7 @@
 /* How published libraries begin their packages. */
 static const char *const domains[] = {"org.", "com.", "io.", "net.", "ch.", "de."};
 
-size_t cast_class_length(const char *class_name, size_t length)
+size_t outer_class_length(const char *class_name, size_t length)
 {
 	const char *lambda = memmem(class_name, length, LAMBDA_CLASS, strlen(LAMBDA_CLASS));
 	for (length = lambda ? (size_t)(lambda - class_name) : length;;) {
@@ -23,135 +23,146 @@ size_t cast_class_length(const char *class_name, size_t length)
 	}
 }
 
-static struct traits describe(struct cast *cast, const struct method *method,
-			      const struct roles *roles)
+static struct method_info describe(struct classifier *classifier, const struct method *method,
+				   const struct roles *roles)
 {
-	struct traits traits = {.roles = roles_of(roles, method->name)};
+	struct method_info method_info = {.roles = roles_of(roles, method->name)};
 	const char *dot = strrchr(method->name, '.');
 	if (method->kind != FRAME_JAVA || method->hidden || !dot)
-		return traits;
-	traits.is_lambda = text_starts_with(dot, ".lambda$");
-	traits.class =
-		strings_intern(&cast->classes, STRING_CLASS, method->name,
-			       cast_class_length(method->name, (size_t)(dot - method->name)));
-	if (traits.roles & ROLE_APPLICATION)
-		traits.maker = MAKER_APPLICATION;
-	else if (!method->origin)
-		traits.maker = MAKER_JDK;
+		return method_info;
+	method_info.is_lambda = text_starts_with(dot, ".lambda$");
+	method_info.class =
+		strings_intern(&classifier->classes, STRING_CLASS, method->name,
+			       outer_class_length(method->name, (size_t)(dot - method->name)));
+	if (method_info.roles & ROLE_APPLICATION)
+		method_info.code_origin = ORIGIN_APPLICATION;
+	else if (!method->vendor)
+		method_info.code_origin = ORIGIN_JDK;
 	else
-		traits.maker = traits.roles & ROLE_LIBRARY ? MAKER_LIBRARY : MAKER_APPLICATION;
-	return traits;
+		method_info.code_origin =
+			method_info.roles & ROLE_LIBRARY ? ORIGIN_LIBRARY : ORIGIN_APPLICATION;
+	return method_info;
 }
 
 /* That of the outermost method called main that is not a launcher's; or 0. */
-static uint32_t find_own_origin(const struct cast *cast)
+static uint32_t find_application_vendor(const struct classifier *classifier)
 {
-	for (stack_id stack = 1; stack < model_stack_count(cast->model); stack++) {
-		const struct method *method = methods_get(&cast->methods, cast_method(cast, stack));
-		if (cast_traits(cast, stack)->maker == MAKER_APPLICATION &&
+	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++) {
+		const struct method *method =
+			methods_get(&classifier->methods, stack_method(classifier, stack));
+		if (stack_method_info(classifier, stack)->code_origin == ORIGIN_APPLICATION &&
 		    text_ends_with(method->name, ".main"))
-			return method->origin;
+			return method->vendor;
 	}
 	return 0;
 }
 
-static void mark_strangers(struct cast *cast)
+static void mark_strangers(struct classifier *classifier)
 {
-	uint32_t own = find_own_origin(cast);
-	for (method_id id = 1; own && id < cast->methods.rows.count; id++) {
-		const struct method *method = methods_get(&cast->methods, id);
-		struct traits *traits = &cast->traits[id];
-		if (traits->maker != MAKER_APPLICATION || method->origin == own ||
-		    traits->roles & ROLE_APPLICATION)
+	uint32_t own = find_application_vendor(classifier);
+	for (method_id id = 1; own && id < classifier->methods.rows.count; id++) {
+		const struct method *method = methods_get(&classifier->methods, id);
+		struct method_info *method_info = &classifier->method_info[id];
+		if (method_info->code_origin != ORIGIN_APPLICATION || method->vendor == own ||
+		    method_info->roles & ROLE_APPLICATION)
 			continue;
 		for (size_t i = 0; i < COUNT_OF(domains); i++)
 			if (text_starts_with(method->name, domains[i]))
-				traits->maker = MAKER_STRANGER;
+				method_info->code_origin = ORIGIN_UNKNOWN_LIBRARY;
 	}
 }
 
-static int mark_helpers(struct cast *cast, struct error *err)
+static int mark_helpers(struct classifier *classifier, struct error *err)
 {
-	AUTO_FREE method_id *callers = calloc(cast->methods.rows.count, sizeof *callers);
+	AUTO_FREE method_id *callers = calloc(classifier->methods.rows.count, sizeof *callers);
 	if (!callers)
 		return error_no_memory(err);
-	for (stack_id stack = 1; stack < model_stack_count(cast->model); stack++) {
-		stack_id sleeper = cast_caller(cast, stack), above = cast_caller(cast, sleeper);
-		if (!(cast_traits(cast, stack)->roles & ROLE_SLEEP) ||
-		    cast_traits(cast, sleeper)->maker < MAKER_STRANGER ||
-		    cast_traits(cast, above)->maker < MAKER_STRANGER)
+	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++) {
+		stack_id sleeper = stack_caller(classifier, stack),
+			 above = stack_caller(classifier, sleeper);
+		if (!(stack_method_info(classifier, stack)->roles & ROLE_SLEEP) ||
+		    stack_method_info(classifier, sleeper)->code_origin < ORIGIN_UNKNOWN_LIBRARY ||
+		    stack_method_info(classifier, above)->code_origin < ORIGIN_UNKNOWN_LIBRARY)
 			continue;
-		method_id method = cast_method(cast, sleeper), caller = cast_method(cast, above);
-		cast->traits[method].is_helper |= callers[method] && callers[method] != caller;
+		method_id method = stack_method(classifier, sleeper),
+			  caller = stack_method(classifier, above);
+		classifier->method_info[method].is_helper |=
+			callers[method] && callers[method] != caller;
 		callers[method] = caller;
 	}
 	return 0;
 }
 
-static int mark_clients(struct cast *cast, struct error *err)
+static int mark_clients(struct classifier *classifier, struct error *err)
 {
-	AUTO_FREE bool *connects = calloc(strings_count(&cast->classes), sizeof *connects);
+	AUTO_FREE bool *connects = calloc(strings_count(&classifier->classes), sizeof *connects);
 	if (!connects)
 		return error_no_memory(err);
-	for (stack_id stack = 1; stack < model_stack_count(cast->model); stack++)
-		if (cast_traits(cast, stack)->roles & ROLE_CONNECTS)
-			connects[cast_traits(cast, cast_nearest(cast, stack, MAKER_STRANGER))
+	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++)
+		if (stack_method_info(classifier, stack)->roles & ROLE_CONNECTS)
+			connects[stack_method_info(
+					 classifier,
+					 stack_nearest(classifier, stack, ORIGIN_UNKNOWN_LIBRARY))
 					 ->class] = true;
-	for (method_id id = 1; id < cast->methods.rows.count; id++)
-		cast->traits[id].is_client =
-			cast->traits[id].class && connects[cast->traits[id].class];
+	for (method_id id = 1; id < classifier->methods.rows.count; id++)
+		classifier->method_info[id].is_client = classifier->method_info[id].class &&
+							connects[classifier->method_info[id].class];
 	return 0;
 }
 
-int cast_init(struct cast *cast, const struct model *model, const struct roles *roles,
-	      struct error *err)
+int classifier_init(struct classifier *classifier, const struct model *model,
+		    const struct roles *roles, struct error *err)
 {
-	*cast = (struct cast){.model = model};
-	strings_init(&cast->classes);
-	if (methods_init(&cast->methods, model, err) < 0)
+	*classifier = (struct classifier){.model = model};
+	strings_init(&classifier->classes);
+	if (methods_init(&classifier->methods, model, err) < 0)
 		return -1;
-	cast->traits = calloc(cast->methods.rows.count, sizeof *cast->traits);
-	if (!cast->traits)
+	classifier->method_info =
+		calloc(classifier->methods.rows.count, sizeof *classifier->method_info);
+	if (!classifier->method_info)
 		return error_no_memory(err);
-	for (method_id id = 1; id < cast->methods.rows.count; id++)
-		cast->traits[id] = describe(cast, methods_get(&cast->methods, id), roles);
-	mark_strangers(cast);
-	return mark_helpers(cast, err) < 0 ? -1 : mark_clients(cast, err);
+	for (method_id id = 1; id < classifier->methods.rows.count; id++)
+		classifier->method_info[id] =
+			describe(classifier, methods_get(&classifier->methods, id), roles);
+	mark_strangers(classifier);
+	return mark_helpers(classifier, err) < 0 ? -1 : mark_clients(classifier, err);
 }
 
-void cast_deinit(struct cast *cast)
+void classifier_deinit(struct classifier *classifier)
 {
-	methods_deinit(&cast->methods);
-	strings_deinit(&cast->classes);
-	free(cast->traits);
-	cast->traits = NULL;
+	methods_deinit(&classifier->methods);
+	strings_deinit(&classifier->classes);
+	free(classifier->method_info);
+	classifier->method_info = NULL;
 }
 
-stack_id cast_nearest(const struct cast *cast, stack_id stack, enum maker least)
+stack_id stack_nearest(const struct classifier *classifier, stack_id stack, enum code_origin least)
 {
-	while (stack && cast_traits(cast, stack)->maker < least)
-		stack = cast_caller(cast, stack);
+	while (stack && stack_method_info(classifier, stack)->code_origin < least)
+		stack = stack_caller(classifier, stack);
 	return stack;
 }
 
-stack_id cast_nearest_in(const struct cast *cast, stack_id stack, string_id class)
+stack_id stack_nearest_in_class(const struct classifier *classifier, stack_id stack,
+				string_id class)
 {
-	while (stack && cast_traits(cast, stack)->class != class)
-		stack = cast_caller(cast, stack);
+	while (stack && stack_method_info(classifier, stack)->class != class)
+		stack = stack_caller(classifier, stack);
 	return class ? stack : 0;
 }
 
-bool cast_has_method(const struct cast *cast, stack_id stack, method_id method)
+bool stack_has_method(const struct classifier *classifier, stack_id stack, method_id method)
 {
-	while (stack && cast_method(cast, stack) != method)
-		stack = cast_caller(cast, stack);
+	while (stack && stack_method(classifier, stack) != method)
+		stack = stack_caller(classifier, stack);
 	return stack;
 }
 
-bool cast_is_virtual(const struct cast *cast, stack_id stack)
+bool stack_is_virtual(const struct classifier *classifier, stack_id stack)
 {
-	while (stack && strcmp(model_text(cast->model, cast_frame(cast, stack)->class_name),
-			       "java.lang.VirtualThread") != 0)
-		stack = cast_caller(cast, stack);
+	while (stack &&
+	       strcmp(model_text(classifier->model, stack_frame(classifier, stack)->class_name),
+		      "java.lang.VirtualThread") != 0)
+		stack = stack_caller(classifier, stack);
 	return stack;
 }

@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 
-#define ORIGIN_WORDS 2
+#define VENDOR_WORDS 2
 
 static const char *const jdk_packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
 
@@ -42,8 +42,8 @@ static struct method describe(struct methods *methods, const char *name, enum fr
 	method.short_name = methods_short_name(name);
 	method.hidden = strstr(name, "$$Lambda") != NULL;
 	if (!method.hidden && !methods_is_in_jdk(name))
-		method.origin = 1 + strings_intern(&methods->origins, STRING_CLASS, name,
-						   package_length(name, ORIGIN_WORDS));
+		method.vendor = 1 + strings_intern(&methods->vendors, STRING_CLASS, name,
+						   package_length(name, VENDOR_WORDS));
 	return method;
 }
 
@@ -51,7 +51,7 @@ int methods_init(struct methods *methods, const struct model *model, struct erro
 {
 	uint32_t frame_count = model_frame_count(model);
 	strings_init(&methods->names);
-	strings_init(&methods->origins);
+	strings_init(&methods->vendors);
 	methods->rows = table_of(sizeof(struct method), 0, frame_count + 1);
 	methods->of_frame = calloc(frame_count, sizeof *methods->of_frame);
 
@@ -81,7 +81,7 @@ int methods_init(struct methods *methods, const struct model *model, struct erro
 void methods_deinit(struct methods *methods)
 {
 	strings_deinit(&methods->names);
-	strings_deinit(&methods->origins);
+	strings_deinit(&methods->vendors);
 	table_deinit(&methods->rows);
 	free(methods->of_frame);
 	methods->of_frame = NULL;

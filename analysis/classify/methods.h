@@ -21,12 +21,12 @@ struct method {
 	 * For Java code outside the JDK, a number that the classes of one maker share: those whose
 	 * packages begin with the same two words. 0 for any other code.
 	 */
-	uint32_t origin;
+	uint32_t vendor;
 };
 
 struct methods {
 	struct strings names;
-	struct strings origins;
+	struct strings vendors;
 	struct table rows;   /* struct method, by method_id */
 	method_id *of_frame; /* by frame_id */
 };

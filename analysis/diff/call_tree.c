@@ -23,11 +23,11 @@ void call_tree_deinit(struct call_tree *tree)
 	table_deinit(&tree->nodes);
 }
 
-static uint32_t add_method(struct call_tree *tree, const struct cast *cast, method_id id,
-			   struct buffer *name)
+static uint32_t add_method(struct call_tree *tree, const struct classifier *classifier,
+			   method_id id, struct buffer *name)
 {
-	const struct method *method = methods_get(&cast->methods, id);
-	const struct traits *traits = &cast->traits[id];
+	const struct method *method = methods_get(&classifier->methods, id);
+	const struct method_info *method_info = &classifier->method_info[id];
 	buffer_truncate(name, 0);
 	stable_name_append(name, method->name);
 	string_id index =
@@ -37,7 +37,8 @@ static uint32_t add_method(struct call_tree *tree, const struct cast *cast, meth
 	const char *text = strings_get(&tree->names, index)->text;
 	struct tree_method callee = {
 		text, method->kind == FRAME_JAVA ? methods_short_name(text) : text, method->kind,
-		traits->maker, traits->maker == MAKER_APPLICATION && !traits->is_helper};
+		method_info->code_origin,
+		method_info->code_origin == ORIGIN_APPLICATION && !method_info->is_helper};
 	if (text_starts_with(text, "[unknown")) /* as other profilers call a failed walk */
 		callee.kind = FRAME_BROKEN;
 	return table_append(&tree->methods, &callee) == TABLE_NONE ? 0 : index;
@@ -48,23 +49,23 @@ static bool has_failed(const struct call_tree *tree)
 	return tree->names.rows.overflow || tree->methods.overflow || tree->nodes.overflow;
 }
 
-int call_tree_add(struct call_tree *tree, const struct cast *cast, uint32_t **of_stack,
+int call_tree_add(struct call_tree *tree, const struct classifier *classifier, uint32_t **of_stack,
 		  struct error *err)
 {
 	AUTO_BUFFER struct buffer name = {0};
-	AUTO_FREE uint32_t *of_method = calloc(cast->methods.rows.count, sizeof *of_method);
-	uint32_t *nodes = *of_stack = calloc(model_stack_count(cast->model), sizeof *nodes);
+	AUTO_FREE uint32_t *of_method = calloc(classifier->methods.rows.count, sizeof *of_method);
+	uint32_t *nodes = *of_stack = calloc(model_stack_count(classifier->model), sizeof *nodes);
 	if (!of_method || !nodes || has_failed(tree))
 		return error_no_memory(err);
-	for (method_id id = 1; id < cast->methods.rows.count; id++)
-		of_method[id] = add_method(tree, cast, id, &name);
+	for (method_id id = 1; id < classifier->methods.rows.count; id++)
+		of_method[id] = add_method(tree, classifier, id, &name);
 
-	for (stack_id stack = 1; stack < model_stack_count(cast->model); stack++) {
+	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++) {
 		if (has_failed(tree))
 			break;
-		method_id id = cast_method(cast, stack);
-		const struct method *method = methods_get(&cast->methods, id);
-		struct call_node call = {.parent = nodes[cast_caller(cast, stack)],
+		method_id id = stack_method(classifier, stack);
+		const struct method *method = methods_get(&classifier->methods, id);
+		struct call_node call = {.parent = nodes[stack_caller(classifier, stack)],
 					 .callee = of_method[id]};
 		call.has_java =
 			method->kind == FRAME_JAVA || call_tree_node(tree, call.parent)->has_java;

@@ -8,7 +8,7 @@ struct tree_method {
 	const char *name;
 	const char *short_name;
 	enum frame_kind kind;
-	enum maker maker;
+	enum code_origin code_origin;
 	bool is_application; /* the application's, and more than a helper */
 };
 
@@ -29,7 +29,7 @@ void call_tree_init(struct call_tree *tree);
 void call_tree_deinit(struct call_tree *tree);
 
 /* Adds every stack of the cast's model. The caller frees `of_stack`, their rows by stack_id. */
-int call_tree_add(struct call_tree *tree, const struct cast *cast, uint32_t **of_stack,
+int call_tree_add(struct call_tree *tree, const struct classifier *classifier, uint32_t **of_stack,
 		  struct error *err);
 
 static inline const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t node)

@@ -10,7 +10,7 @@
 
 static const struct model *model_of(const struct diff *diff, enum side side)
 {
-	return diff->verdicts[side]->study.model;
+	return diff->verdicts[side]->analysis.model;
 }
 
 /* What survives depends on when collections fell, so the live profile is left to the findings. */
@@ -31,7 +31,7 @@ static const char *find_skip_reason(const struct diff *diff, enum profile_kind k
 	    model_wall_has_only_waits(before) != model_wall_has_only_waits(after))
 		return "one has only JFR's waits";
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const struct view *view = diff->verdicts[side]->study.view;
+		const struct view *view = diff->verdicts[side]->analysis.view;
 		const struct model *whole = capture_model(view->capture);
 		if (view_is_timed(view) && whole->level == LEVEL_FILE &&
 		    !profile_has_timestamps(whole, kind))
@@ -42,14 +42,14 @@ static const char *find_skip_reason(const struct diff *diff, enum profile_kind k
 	return NULL;
 }
 
-static void append_contents(const struct study *study, struct buffer *out)
+static void append_contents(const struct thread_analysis *analysis, struct buffer *out)
 {
 	size_t start = out->length;
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		if (study->view->totals[kind].samples)
+		if (analysis->view->totals[kind].samples)
 			buffer_printf(out, "%s%s", out->length > start ? ", " : "",
 				      profile_name(kind));
-	if (study->dumps)
+	if (analysis->dumps)
 		buffer_printf(out, "%sthread dumps", out->length > start ? ", " : "");
 	buffer_append_text(out, out->length > start ? "" : "nothing");
 }
@@ -58,12 +58,12 @@ static int fail_no_common_profile(const struct diff *diff, enum profile_kind ask
 				  struct error *err)
 {
 	AUTO_BUFFER struct buffer text = {0};
-	append_contents(&diff->verdicts[SIDE_BEFORE]->study, &text);
+	append_contents(&diff->verdicts[SIDE_BEFORE]->analysis, &text);
 	buffer_append_text(&text, "; AFTER has ");
-	append_contents(&diff->verdicts[SIDE_AFTER]->study, &text);
+	append_contents(&diff->verdicts[SIDE_AFTER]->analysis, &text);
 	return error_set(
 		err, ERROR_UNSUPPORTED,
-		view_is_narrowed(diff->verdicts[SIDE_AFTER]->study.view)
+		view_is_narrowed(diff->verdicts[SIDE_AFTER]->analysis.view)
 			? "widen --thread, --from and --to; only artifacts and JFR have times"
 			: "give two captures with a signal in common; --profile says "
 			  "what folded stacks hold",
@@ -73,12 +73,12 @@ static int fail_no_common_profile(const struct diff *diff, enum profile_kind ask
 
 static int build_pairs(struct diff *diff, const struct diff_request *request, struct error *err)
 {
-	const struct study *before = &diff->verdicts[SIDE_BEFORE]->study;
-	const struct study *after = &diff->verdicts[SIDE_AFTER]->study;
+	const struct thread_analysis *before = &diff->verdicts[SIDE_BEFORE]->analysis;
+	const struct thread_analysis *after = &diff->verdicts[SIDE_AFTER]->analysis;
 	AUTO_FREE uint32_t *of_before = NULL;
 	AUTO_FREE uint32_t *of_after = NULL;
-	if (call_tree_add(&diff->tree, &after->cast, &of_after, err) < 0 ||
-	    call_tree_add(&diff->tree, &before->cast, &of_before, err) < 0)
+	if (call_tree_add(&diff->tree, &after->classifier, &of_after, err) < 0 ||
+	    call_tree_add(&diff->tree, &before->classifier, &of_before, err) < 0)
 		return -1;
 	const struct profile_pair_source sources[] = {{before, &diff->tree, of_before},
 						      {after, &diff->tree, of_after}};
@@ -109,7 +109,7 @@ static double whole_of(const struct diff *diff, const struct profile_pair *pair)
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		whole = MAX(whole, pair->whole.sides[side].level);
 		if (pair->profile == PROFILE_LOCK && pair->unit == UNIT_THREADS)
-			whole = MAX(whole, diff->verdicts[side]->study.working);
+			whole = MAX(whole, diff->verdicts[side]->analysis.working);
 	}
 	return whole;
 }
@@ -219,8 +219,8 @@ int diff_init(struct diff *diff, const struct diff_request *request, struct erro
 		return -1;
 	compare_findings(diff);
 
-	const struct study *studies[] = {&diff->verdicts[SIDE_BEFORE]->study,
-					 &diff->verdicts[SIDE_AFTER]->study};
+	const struct thread_analysis *studies[] = {&diff->verdicts[SIDE_BEFORE]->analysis,
+						   &diff->verdicts[SIDE_AFTER]->analysis};
 	diff->metric_count = metric_changes_find(studies, diff->metrics);
 	for (size_t i = 0; i < diff->metric_count; i++)
 		diff->severity = MAX(diff->severity, diff->metrics[i].severity);

@@ -10,35 +10,36 @@
 /* With fewer, the least that the heap held says only how full the young generation was. */
 #define MIN_COLLECTIONS 3
 
-static double cores(const struct study *study)
+static double cores(const struct thread_analysis *analysis)
 {
-	return study->load.cores;
+	return analysis->metrics.cores;
 }
 
-static double threads(const struct study *study)
+static double threads(const struct thread_analysis *analysis)
 {
-	const struct dump *dump = view_last_dump(study->view);
-	if (view_is_narrowed(study->view))
-		return dump ? view_dump_census(study->view, dump).threads : UNKNOWN;
-	uint64_t count = study_thread_count(study->model);
+	const struct dump *dump = view_last_dump(analysis->view);
+	if (view_is_narrowed(analysis->view))
+		return dump ? view_count_dump_threads(analysis->view, dump).threads : UNKNOWN;
+	uint64_t count = thread_count_at_end(analysis->model);
 	return count ? (double)count : UNKNOWN;
 }
 
-static double working_threads(const struct study *study)
+static double working_threads(const struct thread_analysis *analysis)
 {
-	return study->is_scaled && (study->is_timed || study->dumps) ? study->working : UNKNOWN;
+	return analysis->is_scaled && (analysis->is_timed || analysis->dumps) ? analysis->working
+									      : UNKNOWN;
 }
 
-static double allocation(const struct study *study)
+static double allocation(const struct thread_analysis *analysis)
 {
-	return study->load.allocation_rate;
+	return analysis->metrics.allocation_rate;
 }
 
-static double surviving(const struct study *study)
+static double surviving(const struct thread_analysis *analysis)
 {
-	const struct view *view = study->view;
+	const struct view *view = analysis->view;
 	int64_t until_ns =
-		MIN(model_fact_number(study->model, FACT_LIVE_TESTED_NS, 0), view->filter.to_ns);
+		MIN(model_fact_number(analysis->model, FACT_LIVE_TESTED_NS, 0), view->filter.to_ns);
 	if (!view->model.profiles[PROFILE_LIVE].taken || until_ns <= view->filter.from_ns)
 		return UNKNOWN;
 	return (double)view->totals[PROFILE_LIVE].total * NS_PER_SECOND /
@@ -46,32 +47,32 @@ static double surviving(const struct study *study)
 }
 
 /* The floors are those of the first and the last third. */
-static double heap_growth(const struct study *study)
+static double heap_growth(const struct thread_analysis *analysis)
 {
-	const struct view_filter *filter = &study->view->filter;
+	const struct view_filter *filter = &analysis->view->filter;
 	double length_ns =
-		(double)MIN(study->model->duration_ns, filter->to_ns) - (double)filter->from_ns;
-	if (study->load.collections < MIN_COLLECTIONS || study->load.heap_floor_growth < 0 ||
-	    length_ns <= 0)
-		return surviving(study);
-	return study->load.heap_floor_growth * NS_PER_SECOND / (length_ns * 2 / 3);
+		(double)MIN(analysis->model->duration_ns, filter->to_ns) - (double)filter->from_ns;
+	if (analysis->metrics.collections < MIN_COLLECTIONS ||
+	    analysis->metrics.heap_floor_growth < 0 || length_ns <= 0)
+		return surviving(analysis);
+	return analysis->metrics.heap_floor_growth * NS_PER_SECOND / (length_ns * 2 / 3);
 }
 
-static double pauses(const struct study *study)
+static double pauses(const struct thread_analysis *analysis)
 {
-	return study->load.gc_share;
+	return analysis->metrics.gc_share;
 }
 
-static double throttling(const struct study *study)
+static double throttling(const struct thread_analysis *analysis)
 {
-	return study->load.throttled_share;
+	return analysis->metrics.throttled_share;
 }
 
 /* A change must reach both the amount and the factor. A leak is for the findings to call. */
 static const struct {
 	const char *key;
 	const char *label;
-	double (*read)(const struct study *study);
+	double (*read)(const struct thread_analysis *analysis);
 	double min_difference;
 	double min_factor;
 	enum level_unit unit;
@@ -88,7 +89,7 @@ static const struct {
 
 _Static_assert(COUNT_OF(rows) <= METRIC_CHANGES_MAX, "every gauge needs room");
 
-size_t metric_changes_find(const struct study *const studies[SIDE_COUNT],
+size_t metric_changes_find(const struct thread_analysis *const studies[SIDE_COUNT],
 			   struct metric_change metrics[METRIC_CHANGES_MAX])
 {
 	size_t count = 0;

@@ -17,7 +17,7 @@ struct metric_change {
 };
 
 /* Fills in those that both sides know, and returns their number. */
-size_t metric_changes_find(const struct study *const studies[SIDE_COUNT],
+size_t metric_changes_find(const struct thread_analysis *const studies[SIDE_COUNT],
 			   struct metric_change metrics[METRIC_CHANGES_MAX]);
 
 #endif

@@ -24,11 +24,11 @@ struct scale {
 	double effective_samples;
 };
 
-static bool is_included(const struct study *study, const struct sample *sample,
+static bool is_included(const struct thread_analysis *analysis, const struct sample *sample,
 			enum profile_kind profile, bool with_idle)
 {
 	return sample->profile == profile && sample->weight &&
-	       (with_idle || !study_finds_idle(study, sample));
+	       (with_idle || !wall_sample_is_idle(analysis, sample));
 }
 
 static int compare_numbers(const void *first, const void *second)
@@ -110,7 +110,7 @@ static void add_sample(struct profile_pair *pair, const struct profile_pair_sour
 	estimate->variance = estimate->level * estimate->level / effective_samples;
 
 	/* Where a file sums samples up, their one time says nothing. */
-	bool is_sum = source->study->model->level == LEVEL_FILE && sample->count > 1 &&
+	bool is_sum = source->analysis->model->level == LEVEL_FILE && sample->count > 1 &&
 		      sample->span_ns <= 0;
 	if (scale->slice_ns > 0 && !is_sum)
 		spread_over_slices(estimate, sample, scale);
@@ -123,13 +123,13 @@ static void add_sample(struct profile_pair *pair, const struct profile_pair_sour
 static int read_samples(struct profile_pair *pair, const struct profile_pair_source *source,
 			bool with_idle, struct scale *scale, struct error *err)
 {
-	const struct study *study = source->study;
-	const struct view *view = study->view;
+	const struct thread_analysis *analysis = source->analysis;
+	const struct view *view = analysis->view;
 	const struct sample *sample;
 	double duration_ns = (double)view_duration_ns(view, pair->profile), total = 0;
 	for (uint32_t i = 0;
 	     pair->unit == UNIT_SHARE && (sample = table_row(&view->model.samples, i)); i++)
-		if (is_included(study, sample, pair->profile, with_idle))
+		if (is_included(analysis, sample, pair->profile, with_idle))
 			total += (double)sample->weight;
 	scale->per_weight = pair->unit == UNIT_SHARE	   ? 1 / MAX(total, 1)
 			    : pair->unit == UNIT_BYTE_RATE ? NS_PER_SECOND / duration_ns
@@ -143,7 +143,7 @@ static int read_samples(struct profile_pair *pair, const struct profile_pair_sou
 	pair->has_guessed_samples |= scale->guessed_weight > 0;
 
 	for (uint32_t i = 0; (sample = table_row(&view->model.samples, i)); i++)
-		if (is_included(study, sample, pair->profile, with_idle))
+		if (is_included(analysis, sample, pair->profile, with_idle))
 			add_sample(pair, source, sample, scale);
 	return 0;
 }
@@ -153,20 +153,20 @@ static int read_dump(struct profile_pair *pair, const struct profile_pair_source
 		     bool with_idle, const struct dump *dump, struct scale *scale,
 		     struct error *err)
 {
-	const struct study *study = source->study;
-	AUTO_MOMENT struct moment moment = {0};
-	if (moment_init(&moment, study->model, dump, err) < 0)
+	const struct thread_analysis *analysis = source->analysis;
+	AUTO_DUMP_GRAPH struct dump_graph moment = {0};
+	if (dump_graph_init(&moment, analysis->model, dump, err) < 0)
 		return -1;
 	struct estimate_pair estimates = {0};
 	estimates.sides[scale->side].level = estimates.sides[scale->side].variance =
-		1.0 / study->dumps;
+		1.0 / analysis->dumps;
 	for (uint32_t n = 0; n < moment.count; n++) {
-		const struct node *node = &moment.nodes[n];
-		if (!node->stack || !view_has_thread(study->view, node->thread->thread) ||
-		    !(with_idle || study_node_is_working(study, &moment, n)))
+		const struct dump_node *node = &moment.nodes[n];
+		if (!node->stack || !view_has_thread(analysis->view, node->thread->thread) ||
+		    !(with_idle || dump_node_is_working(analysis, &moment, n)))
 			continue;
 		add_estimates(pair, source->of_stack[node->stack], &estimates);
-		scale->effective_samples += 1.0 / study->dumps;
+		scale->effective_samples += 1.0 / analysis->dumps;
 		pair->samples[scale->side]++;
 	}
 	return 0;
@@ -177,7 +177,7 @@ static int read_side(struct profile_pair *pair, const struct profile_pair_source
 {
 	if (pair->profile != PROFILE_PAIR_OF_DUMPS)
 		return read_samples(pair, source, with_idle, scale, err);
-	const struct view *view = source->study->view;
+	const struct view *view = source->analysis->view;
 	for (uint32_t i = 0; i < model_dump_count(&view->model); i++) {
 		const struct dump *dump = model_dump(&view->model, i);
 		if (view_has_dump(view, dump) &&
@@ -229,7 +229,7 @@ static enum level_unit find_unit(enum profile_kind profile,
 	if (profile == PROFILE_PAIR_OF_DUMPS)
 		return UNIT_THREADS;
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const struct view *view = sources[side].study->view;
+		const struct view *view = sources[side].analysis->view;
 		if (view->model.profiles[profile].is_counted ||
 		    view_duration_ns(view, profile) <= 0 ||
 		    profile_kinds[profile].unit == WEIGHT_OCCURRENCES)
@@ -249,7 +249,7 @@ int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 		.baseline = 1,
 		.unit = find_unit(profile, sources),
 		.entries = table_of(sizeof(struct stack_estimates), sizeof(uint32_t),
-				    2 * STUDY_MAX_ROWS),
+				    2 * ANALYSIS_MAX_ROWS),
 	};
 	double *sample_weights = pair->sample_weights;
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -261,7 +261,7 @@ int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 				pair->whole.sides[side].level / scale.effective_samples;
 		else if (profile != PROFILE_PAIR_OF_DUMPS && pair->unit != UNIT_SHARE)
 			sample_weights[side] =
-				(double)sources[side].study->model->profiles[profile].interval *
+				(double)sources[side].analysis->model->profiles[profile].interval *
 				scale.per_weight;
 	}
 	for (enum side side = 0; side < SIDE_COUNT; side++)

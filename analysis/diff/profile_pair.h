@@ -33,7 +33,7 @@ struct profile_pair {
 };
 
 struct profile_pair_source {
-	const struct study *study;
+	const struct thread_analysis *analysis;
 	const struct call_tree *tree;
 	const uint32_t *of_stack;
 };

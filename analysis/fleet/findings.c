@@ -197,7 +197,7 @@ static const char *add_metric_evidence(struct comparison *comparison, const stru
 		    own - usual < key_metric_min_change(metric))
 			continue;
 		first = first ? first : key_metric_name(metric);
-		finding->evidence[finding->evidence_count++] = finding_say(
+		finding->evidence[finding->evidence_count++] = finding_format(
 			&comparison->fleet->texts, "Its %s: %s, against a median of %s.",
 			key_metric_name(metric), key_metric_format(metric, own).text,
 			key_metric_format(metric, usual).text);
@@ -217,15 +217,15 @@ static bool describe_outlier(struct comparison *comparison, uint32_t index, stru
 					    "settings and node with the others'."};
 	const char *metric = add_metric_evidence(comparison, replica, finding),
 		   *method = strings_get(texts, totals->method)->text;
-	const char *what = metric ? finding_say(texts, "more %s", metric) : NULL;
+	const char *what = metric ? finding_format(texts, "more %s", metric) : NULL;
 	*site = NULL;
 	if (totals->method) {
-		finding_lead_with(finding,
-				  finding_say(texts,
-					      "%s takes %.2f cores there, and %.2f on the others.",
-					      methods_short_name(method), totals->cores,
-					      totals->others_cores));
-		what = finding_say(texts, "more CPU in %s", methods_short_name(method));
+		finding_prepend_evidence(
+			finding,
+			finding_format(texts, "%s takes %.2f cores there, and %.2f on the others.",
+				       methods_short_name(method), totals->cores,
+				       totals->others_cores));
+		what = finding_format(texts, "more CPU in %s", methods_short_name(method));
 		*site = finding->causes[finding->cause_count++] = method;
 	}
 	if (totals->finding) {
@@ -238,8 +238,9 @@ static bool describe_outlier(struct comparison *comparison, uint32_t index, stru
 		*site = totals->finding->site;
 	}
 	if (what)
-		finding->title = finding_say(texts, "%s differs from the other replica%s: %s",
-					     replica->name, comparison->count > 2 ? "s" : "", what);
+		finding->title =
+			finding_format(texts, "%s differs from the other replica%s: %s",
+				       replica->name, comparison->count > 2 ? "s" : "", what);
 	return what != NULL;
 }
 

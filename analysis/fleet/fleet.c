@@ -55,7 +55,7 @@ static uint32_t find_replica(struct fleet *fleet, const struct model *model, con
 {
 	const char *host =
 		*model_fact_text(model, FACT_HOST) ? model_fact_text(model, FACT_HOST) : "?";
-	struct replica own = {.name = name ? finding_keep(&fleet->texts, name) : NULL,
+	struct replica own = {.name = name ? finding_intern(&fleet->texts, name) : NULL,
 			      .host = name ? 0 : id_of(fleet, host),
 			      .pid = model_fact_number(model, FACT_PID, 0),
 			      .jvm_start_unix_ns = jvm_start_unix_ns};
@@ -68,9 +68,9 @@ static uint32_t find_replica(struct fleet *fleet, const struct model *model, con
 				    (known->host == own.host || own.pid >= CONTAINER_PIDS))
 			return i;
 	if (!name && own.pid >= CONTAINER_PIDS)
-		own.name = finding_say(&fleet->texts, "JVM %" PRId64, own.pid);
+		own.name = finding_format(&fleet->texts, "JVM %" PRId64, own.pid);
 	else if (!name)
-		own.name = finding_say(&fleet->texts, "JVM %" PRId64 " on %s", own.pid, host);
+		own.name = finding_format(&fleet->texts, "JVM %" PRId64 " on %s", own.pid, host);
 	return table_append(&fleet->replicas, &own);
 }
 
@@ -93,34 +93,35 @@ static double live_heap(const struct model *model)
 	return least;
 }
 
-static int add_hot_methods(struct fleet *fleet, const struct study *study,
+static int add_hot_methods(struct fleet *fleet, const struct thread_analysis *analysis,
 			   struct capture_summary *capture, struct error *err)
 {
-	const struct cast *cast = &study->cast;
-	double duration_ns = (double)view_duration_ns(study->view, PROFILE_CPU);
-	double total = (double)study->view->totals[PROFILE_CPU].total;
+	const struct classifier *classifier = &analysis->classifier;
+	double duration_ns = (double)view_duration_ns(analysis->view, PROFILE_CPU);
+	double total = (double)analysis->view->totals[PROFILE_CPU].total;
 	capture->first_hot = fleet->hot_methods.count;
 	capture->sampled_cores = duration_ns > 0 ? total / duration_ns : -1;
 	if (capture->sampled_cores <= 0)
 		return 0;
-	AUTO_FREE double *weights = calloc(cast->methods.rows.count + 1, sizeof *weights);
+	AUTO_FREE double *weights = calloc(classifier->methods.rows.count + 1, sizeof *weights);
 	if (!weights)
 		return error_no_memory(err);
-	for (uint32_t i = 0; i < study->model->samples.count; i++) {
-		const struct sample *sample = model_sample(study->model, i);
+	for (uint32_t i = 0; i < analysis->model->samples.count; i++) {
+		const struct sample *sample = model_sample(analysis->model, i);
 		if (sample->profile != PROFILE_CPU || !sample->stack)
 			continue;
-		stack_id site = cast_nearest(cast, sample->stack, MAKER_APPLICATION);
-		site = site ? site : cast_nearest(cast, sample->stack, MAKER_JDK);
+		stack_id site = stack_nearest(classifier, sample->stack, ORIGIN_APPLICATION);
+		site = site ? site : stack_nearest(classifier, sample->stack, ORIGIN_JDK);
 		if (site)
-			weights[cast_method(cast, site)] += (double)sample->weight;
+			weights[stack_method(classifier, site)] += (double)sample->weight;
 	}
-	for (method_id id = 0; id < cast->methods.rows.count; id++)
+	for (method_id id = 0; id < classifier->methods.rows.count; id++)
 		if (weights[id] >= total * HOT_SHARE)
-			table_append(&fleet->hot_methods,
-				     &(struct hot_method){
-					     id_of(fleet, methods_get(&cast->methods, id)->name),
-					     weights[id] / duration_ns});
+			table_append(
+				&fleet->hot_methods,
+				&(struct hot_method){
+					id_of(fleet, methods_get(&classifier->methods, id)->name),
+					weights[id] / duration_ns});
 	capture->hot_count = fleet->hot_methods.count - capture->first_hot;
 	return 0;
 }
@@ -143,12 +144,13 @@ static void add_findings(struct fleet *fleet, const struct verdict *verdict,
 			continue;
 		row->worst = finding_copy(finding, &fleet->texts);
 		row->worst_unix_ns = capture->started_unix_ns;
-		row->site = finding->site_count
-				    ? finding_keep(&fleet->texts,
-						   methods_get(&verdict->study.cast.methods,
-							       finding->sites[0])
-							   ->name)
-				    : NULL;
+		row->site =
+			finding->site_count
+				? finding_intern(&fleet->texts,
+						 methods_get(&verdict->analysis.classifier.methods,
+							     finding->sites[0])
+							 ->name)
+				: NULL;
 	}
 }
 
@@ -160,7 +162,8 @@ static void add_checks(struct fleet *fleet, const struct verdict *verdict)
 		if (!fleet->check_count)
 			*check = verdict->checks[i];
 		check->has_found |= verdict->checks[i].has_found;
-		check->obstacle = verdict->checks[i].obstacle ? check->obstacle : NULL;
+		check->unavailable_reason =
+			verdict->checks[i].unavailable_reason ? check->unavailable_reason : NULL;
 	}
 	fleet->check_count = verdict->check_count;
 }
@@ -168,22 +171,22 @@ static void add_checks(struct fleet *fleet, const struct verdict *verdict)
 int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *replica,
 	      struct error *err)
 {
-	const struct study *study = &verdict->study;
-	const struct model *model = study->model;
+	const struct thread_analysis *analysis = &verdict->analysis;
+	const struct model *model = analysis->model;
 	int64_t uptime_ns = MIN(MAX(model_fact_number(model, FACT_UPTIME_NS, 0), 0), MAX_UPTIME_NS);
-	uint64_t threads = study_thread_count(model);
+	uint64_t threads = thread_count_at_end(model);
 	struct capture_summary capture = {
 		.started_unix_ns = model->started_unix_ns,
 		.jvm_start_unix_ns = MAX(model->started_unix_ns - uptime_ns, 0),
 		.seconds = MAX((double)model->duration_ns / NS_PER_SECOND, 0.001),
-		.metrics = {[KEY_METRIC_CPU] = study->load.cores,
-			    [KEY_METRIC_WORKING] = study->is_timed ? study->working : -1,
-			    [KEY_METRIC_ALLOCATION] = study->load.allocation_rate,
+		.metrics = {[KEY_METRIC_CPU] = analysis->metrics.cores,
+			    [KEY_METRIC_WORKING] = analysis->is_timed ? analysis->working : -1,
+			    [KEY_METRIC_ALLOCATION] = analysis->metrics.allocation_rate,
 			    [KEY_METRIC_LIVE_HEAP] = live_heap(model),
 			    [KEY_METRIC_THREADS] = threads ? (double)threads : -1},
 	};
 	capture.replica = find_replica(fleet, model, replica, capture.jvm_start_unix_ns);
-	if (add_hot_methods(fleet, study, &capture, err) < 0)
+	if (add_hot_methods(fleet, analysis, &capture, err) < 0)
 		return -1;
 	if (capture.replica == TABLE_NONE || table_append(&fleet->captures, &capture) == TABLE_NONE)
 		return error_no_memory(err);

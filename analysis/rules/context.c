@@ -21,106 +21,110 @@ static bool is_collector(const struct model *model, thread_id thread)
 	return gc_threads_include(model_text(model, model_thread(model, thread)->name));
 }
 
-static void read_samples(struct inquiry *inquiry)
+static void read_samples(struct rule_context *ctx)
 {
-	const struct model *model = inquiry->model;
-	double cpu_ns = (double)MAX(view_duration_ns(inquiry->study->view, PROFILE_CPU), 1);
+	const struct model *model = ctx->model;
+	double cpu_ns = (double)MAX(view_duration_ns(ctx->analysis->view, PROFILE_CPU), 1);
 	const struct sample *sample;
-	for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++) {
+	for (uint32_t i = 0; (sample = analysis_sample(ctx->analysis, i)); i++) {
 		double weight = (double)sample->weight;
 		if (sample->profile == PROFILE_ALLOC)
-			spots_add(&inquiry->allocating, sample->stack, sample->subject, weight,
-				  sample->count);
+			site_profile_add(&ctx->allocating, sample->stack, sample->subject, weight,
+					 sample->count);
 		else if (sample->profile == PROFILE_CPU && is_collector(model, sample->thread))
-			inquiry->gc_cores += inquiry->study->is_scaled ? weight / cpu_ns : 0;
+			ctx->gc_cores += ctx->analysis->is_scaled ? weight / cpu_ns : 0;
 		else if (sample->profile == PROFILE_CPU)
-			spots_add(&inquiry->running, sample->stack, 0, weight / cpu_ns,
-				  sample->count);
+			site_profile_add(&ctx->running, sample->stack, 0, weight / cpu_ns,
+					 sample->count);
 	}
 }
 
 /* A dump calls a thread RUNNABLE in any native method; its CPU time, if given, tells better. */
-static double share_on_cpu(const struct study *study, const struct activity *activity)
+static double share_on_cpu(const struct thread_analysis *analysis, const struct activity *activity)
 {
-	const struct sight *sight = study_sight(study, activity);
-	const struct person *person = study_person(study, activity->person);
-	if (!sight->is_from_dump)
+	const struct stack_state *stack_state = activity_stack(analysis, activity);
+	const struct thread_info *thread_info = analysis_thread(analysis, activity->thread_index);
+	if (!stack_state->is_from_dump)
 		return 1;
-	if (person->dumps > 1 && person->first_cpu_ns >= 0 && study->duration_ns > 0)
-		return MIN(((double)person->last_cpu_ns - (double)person->first_cpu_ns) /
-				   (double)study->duration_ns,
+	if (thread_info->dumps > 1 && thread_info->first_cpu_ns >= 0 && analysis->duration_ns > 0)
+		return MIN(((double)thread_info->last_cpu_ns - (double)thread_info->first_cpu_ns) /
+				   (double)analysis->duration_ns,
 			   1);
-	stack_id leaf = cast_nearest(&study->cast, sight->stack, MAKER_JDK);
-	return sight->stance.topic || cast_frame(&study->cast, leaf)->line != LINE_NATIVE_METHOD;
+	stack_id leaf = stack_nearest(&analysis->classifier, stack_state->stack, ORIGIN_JDK);
+	return stack_state->info.work_category ||
+	       stack_frame(&analysis->classifier, leaf)->line != LINE_NATIVE_METHOD;
 }
 
-static void read_running_activities(struct inquiry *inquiry)
+static void read_running_activities(struct rule_context *ctx)
 {
-	const struct study *study = inquiry->study;
+	const struct thread_analysis *analysis = ctx->analysis;
 	const struct activity *activity;
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
-		const struct sight *sight = study_sight(study, activity);
-		double share = sight->stance.doing == DOING_RUN ? share_on_cpu(study, activity) : 0;
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
+		const struct stack_state *stack_state = activity_stack(analysis, activity);
+		double share = stack_state->info.kind == ACTIVITY_RUNNING
+				       ? share_on_cpu(analysis, activity)
+				       : 0;
 		if (share > 0)
-			spots_add(&inquiry->running, sight->stack, 0, activity->threads * share,
-				  activity->samples);
+			site_profile_add(&ctx->running, stack_state->stack, 0,
+					 activity->threads * share, activity->samples);
 	}
 }
 
-int inquiry_init(struct inquiry *inquiry, struct verdict *verdict, struct error *err)
+int inquiry_init(struct rule_context *ctx, struct verdict *verdict, struct error *err)
 {
-	struct study *study = &verdict->study;
-	*inquiry = (struct inquiry){verdict,
-				    study,
-				    &study->cast,
-				    study->model,
-				    .running = spots_of(&study->cast),
-				    .allocating = spots_of(&study->cast)};
-	read_samples(inquiry);
-	if (!study->view->totals[PROFILE_CPU].total)
-		read_running_activities(inquiry);
-	return inquiry->running.stacks.overflow || inquiry->allocating.stacks.overflow
+	struct thread_analysis *analysis = &verdict->analysis;
+	*ctx = (struct rule_context){verdict,
+				     analysis,
+				     &analysis->classifier,
+				     analysis->model,
+				     .running = site_profile_of(&analysis->classifier),
+				     .allocating = site_profile_of(&analysis->classifier)};
+	read_samples(ctx);
+	if (!analysis->view->totals[PROFILE_CPU].total)
+		read_running_activities(ctx);
+	return ctx->running.stacks.overflow || ctx->allocating.stacks.overflow
 		       ? error_no_memory(err)
 		       : 0;
 }
 
-void inquiry_deinit(struct inquiry *inquiry)
+void inquiry_deinit(struct rule_context *ctx)
 {
-	spots_deinit(&inquiry->running);
-	spots_deinit(&inquiry->allocating);
+	site_profile_deinit(&ctx->running);
+	site_profile_deinit(&ctx->allocating);
 }
 
-const struct group *inquiry_group(const struct inquiry *inquiry, uint32_t rank, uint32_t *index)
+const struct activity_group *inquiry_group(const struct rule_context *ctx, uint32_t rank,
+					   uint32_t *index)
 {
-	const struct study *study = inquiry->study;
-	if (rank >= MIN(study->groups.count, GROUPS_EXAMINED))
+	const struct thread_analysis *analysis = ctx->analysis;
+	if (rank >= MIN(analysis->groups.count, GROUPS_EXAMINED))
 		return NULL;
-	*index = study->ranked_groups[rank];
-	return table_row(&study->groups, *index);
+	*index = analysis->ranked_groups[rank];
+	return table_row(&analysis->groups, *index);
 }
 
-bool inquiry_is_weighty(const struct inquiry *inquiry, double threads, uint64_t samples)
+bool rule_is_significant(const struct rule_context *ctx, double threads, uint64_t samples)
 {
-	const struct study *study = inquiry->study;
-	double sightings = MAX(threads * study->dumps, study->dumps ? (double)samples : 0);
-	return threads >= WEIGHTY_THREADS && threads >= study->working * WEIGHTY_SHARE &&
+	const struct thread_analysis *analysis = ctx->analysis;
+	double sightings = MAX(threads * analysis->dumps, analysis->dumps ? (double)samples : 0);
+	return threads >= WEIGHTY_THREADS && threads >= analysis->working * WEIGHTY_SHARE &&
 	       (samples >= FEWEST_SAMPLES ||
-		(!study->is_timed && sightings >= FEWEST_SIGHTINGS - 0.01) ||
-		(study->is_timed && threads >= FEWEST_SIGHTINGS &&
-		 study->rounds >= FEWEST_SIGHTINGS));
+		(!analysis->is_timed && sightings >= FEWEST_SIGHTINGS - 0.01) ||
+		(analysis->is_timed && threads >= FEWEST_SIGHTINGS &&
+		 analysis->rounds >= FEWEST_SIGHTINGS));
 }
 
-bool inquiry_is_collecting(const struct inquiry *inquiry)
+bool inquiry_is_collecting(const struct rule_context *ctx)
 {
-	const struct load *load = &inquiry->study->load;
-	return (load->gc_share >= COLLECTING_PAUSE_SHARE && load->collections > 2) ||
-	       (inquiry->gc_cores >= COLLECTING_CORES &&
-		inquiry->gc_cores >= load->cores * COLLECTING_CPU_SHARE);
+	const struct jvm_metrics *metrics = &ctx->analysis->metrics;
+	return (metrics->gc_share >= COLLECTING_PAUSE_SHARE && metrics->collections > 2) ||
+	       (ctx->gc_cores >= COLLECTING_CORES &&
+		ctx->gc_cores >= metrics->cores * COLLECTING_CPU_SHARE);
 }
 
-struct finding *inquiry_find(const struct inquiry *inquiry, const char *kind)
+struct finding *inquiry_find(const struct rule_context *ctx, const char *kind)
 {
-	struct verdict *verdict = inquiry->verdict;
+	struct verdict *verdict = ctx->verdict;
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		if (verdict->findings[i].severity && strcmp(verdict->findings[i].kind, kind) == 0)
 			return &verdict->findings[i];
@@ -143,13 +147,13 @@ static enum profile_kind profile_showing(const char *kind)
 	return PROFILE_WALL;
 }
 
-struct finding *inquiry_report(struct inquiry *inquiry, const char *kind, enum severity severity,
+struct finding *inquiry_report(struct rule_context *ctx, const char *kind, enum severity severity,
 			       const char *title, const char *next)
 {
-	struct verdict *verdict = inquiry->verdict;
+	struct verdict *verdict = ctx->verdict;
 	struct finding *finding = verdict->finding_count < VERDICT_MAX_FINDINGS
 					  ? &verdict->findings[verdict->finding_count++]
-					  : &inquiry->spare;
+					  : &ctx->spare;
 	*finding = (struct finding){.kind = kind,
 				    .severity = severity,
 				    .title = title,
@@ -167,18 +171,19 @@ double inquiry_margin(double share, uint64_t observations)
 	return half + fabs(centre - share);
 }
 
-void inquiry_weigh(struct inquiry *inquiry, struct finding *finding, double threads)
+void inquiry_weigh(struct rule_context *ctx, struct finding *finding, double threads)
 {
-	const struct study *study = inquiry->study;
-	if (study->working <= 0 || threads <= 0)
+	const struct thread_analysis *analysis = ctx->analysis;
+	if (analysis->working <= 0 || threads <= 0)
 		return;
 	finding->share_of = "working time";
-	finding->share = MIN(threads / study->working, 1);
+	finding->share = MIN(threads / analysis->working, 1);
 
 	/* The threads of one round of samples do not act independently. */
-	finding->margin = inquiry_margin(
-		finding->share, study->is_timed ? MIN(study->working_samples, study->rounds)
-						: study->working_samples);
+	finding->margin =
+		inquiry_margin(finding->share,
+			       analysis->is_timed ? MIN(analysis->working_samples, analysis->rounds)
+						  : analysis->working_samples);
 	if (finding->severity == SEVERITY_WARNING && finding->share >= CRITICAL_SHARE)
 		finding->severity = SEVERITY_CRITICAL;
 }

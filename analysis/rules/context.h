@@ -18,15 +18,15 @@
 /* Only so many of the heaviest groups can matter. */
 #define GROUPS_EXAMINED 24
 
-struct inquiry {
+struct rule_context {
 	struct verdict *verdict;
-	struct study *study;
-	const struct cast *cast;
+	struct thread_analysis *analysis;
+	const struct classifier *classifier;
 	const struct model *model;
 	struct check *check; /* of the rule at work: to be marked if another's finding has it */
 
-	struct spots running; /* in cores: from CPU samples, or else from the study */
-	struct spots allocating;
+	struct site_profile running; /* in cores: from CPU samples, or else from the study */
+	struct site_profile allocating;
 	double gc_cores;
 	method_id last_place; /* for the next evidence, or 0: see phrases.h */
 	struct finding spare; /* takes what there is no room for */
@@ -34,26 +34,27 @@ struct inquiry {
 };
 
 /* A failed one must be deinitialised too. */
-int inquiry_init(struct inquiry *inquiry, struct verdict *verdict, struct error *err);
-void inquiry_deinit(struct inquiry *inquiry);
+int inquiry_init(struct rule_context *ctx, struct verdict *verdict, struct error *err);
+void inquiry_deinit(struct rule_context *ctx);
 
 /* The group of that rank by burden, or NULL past GROUPS_EXAMINED. Its index goes to `index`. */
-const struct group *inquiry_group(const struct inquiry *inquiry, uint32_t rank, uint32_t *index);
+const struct activity_group *inquiry_group(const struct rule_context *ctx, uint32_t rank,
+					   uint32_t *index);
 
 /* Whether so many threads are a large part of the work, and were seen often enough to say so. */
-bool inquiry_is_weighty(const struct inquiry *inquiry, double threads, uint64_t samples);
+bool rule_is_significant(const struct rule_context *ctx, double threads, uint64_t samples);
 
-bool inquiry_is_collecting(const struct inquiry *inquiry);
+bool inquiry_is_collecting(const struct rule_context *ctx);
 
 /* The first warning or worse of that kind, or NULL. */
-struct finding *inquiry_find(const struct inquiry *inquiry, const char *kind);
+struct finding *inquiry_find(const struct rule_context *ctx, const char *kind);
 
 /* Never NULL. */
-struct finding *inquiry_report(struct inquiry *inquiry, const char *kind, enum severity severity,
+struct finding *inquiry_report(struct rule_context *ctx, const char *kind, enum severity severity,
 			       const char *title, const char *next);
 
 /* Sets the share of working time. A warning that has most of it becomes critical. */
-void inquiry_weigh(struct inquiry *inquiry, struct finding *finding, double threads);
+void inquiry_weigh(struct rule_context *ctx, struct finding *finding, double threads);
 
 /* The margin of a share that rests on so many independent observations. */
 double inquiry_margin(double share, uint64_t observations);

@@ -9,7 +9,7 @@
 #define PRECISE_FLAGS "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 
 /* The first three are never what a service is for, so less of them is too much. */
-static const struct topic {
+static const struct work_category {
 	uint32_t role;
 	double least_share;
 	double least_cores;
@@ -36,98 +36,102 @@ static const struct topic {
 #define PAIR_LEAST_SHARE 0.65
 #define CROWDED_LEAST_CORES 0.25
 
-static bool has_enough(const struct inquiry *inquiry, uint64_t samples)
+static bool has_enough(const struct rule_context *ctx, uint64_t samples)
 {
-	const struct study *study = inquiry->study;
-	if (study->is_timed || inquiry->model->profiles[PROFILE_CPU].taken || !study->dumps)
+	const struct thread_analysis *analysis = ctx->analysis;
+	if (analysis->is_timed || ctx->model->profiles[PROFILE_CPU].taken || !analysis->dumps)
 		return samples >= FEWEST_CPU_SAMPLES;
-	return samples >= (study->dumps > 1 ? FEWEST_SIGHTINGS : FEWEST_IN_ONE_DUMP);
+	return samples >= (analysis->dumps > 1 ? FEWEST_SIGHTINGS : FEWEST_IN_ONE_DUMP);
 }
 
 /* On a crowded or throttled machine, threads that only want a core count too. */
-static bool is_hot(const struct inquiry *inquiry, const struct topic *topic, double weight,
-		   uint64_t samples)
+static bool is_hot(const struct rule_context *ctx, const struct work_category *work_category,
+		   double weight, uint64_t samples)
 {
-	const struct study *study = inquiry->study;
-	double share = weight / inquiry->running.weight;
-	double cores = study->is_timed && (weight >= CROWDED_LEAST_CORES ||
-					   study->load.throttled_share >= THROTTLED_SHARE)
-			       ? MAX(weight, share * study->running)
+	const struct thread_analysis *analysis = ctx->analysis;
+	double share = weight / ctx->running.weight;
+	double cores = analysis->is_timed && (weight >= CROWDED_LEAST_CORES ||
+					      analysis->metrics.throttled_share >= THROTTLED_SHARE)
+			       ? MAX(weight, share * analysis->running)
 			       : weight;
-	return share >= topic->least_share && has_enough(inquiry, samples) &&
-	       (!study->is_scaled || cores >= topic->least_cores);
+	return share >= work_category->least_share && has_enough(ctx, samples) &&
+	       (!analysis->is_scaled || cores >= work_category->least_cores);
 }
 
-static const struct topic *find_hot_spot(const struct inquiry *inquiry, struct spot *spot,
-					 method_id *partner)
+static const struct work_category *find_hot_spot(const struct rule_context *ctx,
+						 struct site_total *total, method_id *partner)
 {
-	const struct spots *running = &inquiry->running;
-	const struct topic *topic = topics;
-	for (; topic->role; topic++) {
-		*spot = spots_find(running, spot_is_about, topic->role);
-		if (spot->heaviest &&
-		    is_hot(inquiry, topic,
-			   topic->role & WASTEFUL ? spot->weight : spot->site_weight,
-			   spot->samples))
-			return topic;
+	const struct site_profile *running = &ctx->running;
+	const struct work_category *work_category = topics;
+	for (; work_category->role; work_category++) {
+		*total = site_profile_total(running, filter_work_category, work_category->role);
+		if (total->heaviest &&
+		    is_hot(ctx, work_category,
+			   work_category->role & WASTEFUL ? total->weight : total->site_weight,
+			   total->samples))
+			return work_category;
 	}
-	const struct weighed_stack *heaviest = spots_find(running, NULL, 0).heaviest;
+	const struct weighted_stack *heaviest = site_profile_total(running, NULL, 0).heaviest;
 	if (!heaviest)
 		return NULL;
-	*spot = spots_find(running, spot_is_at, cast_method(inquiry->cast, heaviest->stance.site));
-	if (is_hot(inquiry, topic, spot->weight, spot->samples))
-		return topic;
+	*total = site_profile_total(running, filter_at_site,
+				    stack_method(ctx->classifier, heaviest->info.site));
+	if (is_hot(ctx, work_category, total->weight, total->samples))
+		return work_category;
 
 	/* A loop and the method that it calls can share the time between them. */
-	const struct cast *cast = inquiry->cast;
-	stack_id caller =
-		cast_nearest(cast, cast_caller(cast, heaviest->stance.site), MAKER_STRANGER);
-	struct spot outer = spots_find(running, spot_is_at, cast_method(cast, caller));
-	*partner = cast_method(cast, caller);
-	spot->weight += outer.weight;
-	spot->samples += outer.samples;
-	return caller && *partner != cast_method(cast, heaviest->stance.site) &&
-			       spot->weight >= running->weight * PAIR_LEAST_SHARE &&
-			       is_hot(inquiry, topic, spot->weight, spot->samples)
-		       ? topic
+	const struct classifier *classifier = ctx->classifier;
+	stack_id caller = stack_nearest(classifier, stack_caller(classifier, heaviest->info.site),
+					ORIGIN_UNKNOWN_LIBRARY);
+	struct site_total outer =
+		site_profile_total(running, filter_at_site, stack_method(classifier, caller));
+	*partner = stack_method(classifier, caller);
+	total->weight += outer.weight;
+	total->samples += outer.samples;
+	return caller && *partner != stack_method(classifier, heaviest->info.site) &&
+			       total->weight >= running->weight * PAIR_LEAST_SHARE &&
+			       is_hot(ctx, work_category, total->weight, total->samples)
+		       ? work_category
 		       : NULL;
 }
 
 /* All who compute there, or queue for a lock on the way to it. */
-static struct party gather(struct inquiry *inquiry, const struct topic *topic, stack_id site,
-			   method_id partner, double *explained)
+static struct activity_set gather(struct rule_context *ctx,
+				  const struct work_category *work_category, stack_id site,
+				  method_id partner, double *explained)
 {
-	struct study *study = inquiry->study;
-	struct party party = party_of(study);
+	struct thread_analysis *analysis = ctx->analysis;
+	struct activity_set set = activity_set_of(analysis);
 	struct activity *activity;
 	*explained = 0;
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
-		const struct stance *stance = study_stance(study, activity);
-		method_id method = cast_method(inquiry->cast, stance->site);
-		bool is_there = method == cast_method(inquiry->cast, site) ||
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
+		const struct stack_info *info = activity_info(analysis, activity);
+		method_id method = stack_method(ctx->classifier, info->site);
+		bool is_there = method == stack_method(ctx->classifier, site) ||
 				(partner && method == partner) ||
-				(topic->role && stance->topic == topic->role);
+				(work_category->role && info->work_category == work_category->role);
 		if (activity->group == TABLE_NONE || !is_there)
 			continue;
 		if (activity->is_explained)
-			*explained += stance->doing == DOING_RUN ? activity->threads : 0;
+			*explained += info->kind == ACTIVITY_RUNNING ? activity->threads : 0;
 		else
-			party_add(&party, activity);
+			activity_set_add(&set, activity);
 	}
-	return party;
+	return set;
 }
 
 /*
  * By default compiled code has a record of its place only at calls and safepoint polls, and a
  * sample goes to the next one. A counted loop may have neither. A file does not tell the flags.
  */
-static const char *doubt_of_place(const struct inquiry *inquiry, const struct topic *topic)
+static const char *doubt_of_place(const struct rule_context *ctx,
+				  const struct work_category *work_category)
 {
-	const struct model *model = inquiry->model;
+	const struct model *model = ctx->model;
 	const struct profile *cpu = &model->profiles[PROFILE_CPU];
 	const struct profile *source = cpu->taken ? cpu : &model->profiles[PROFILE_WALL];
 	const struct dump *dump =
-		view_last_dump(inquiry->study->view); /* only the JVM counts JNI references */
+		view_last_dump(ctx->analysis->view); /* only the JVM counts JNI references */
 	if (source->taken ? strcmp(model_text(model, source->engine), "safepoint") == 0
 			  : dump && (dump->flags & DUMP_HAS_JNI_REFS || model->level == LEVEL_FILE))
 		return "These stacks are from safepoints, so the time may belong to code that ran "
@@ -139,76 +143,77 @@ static const char *doubt_of_place(const struct inquiry *inquiry, const struct to
 		return "The time may belong to an inlined method, or to a loop with no safepoint "
 		       "poll "
 		       "that ran just before this place; " PRECISE_FLAGS " would tell";
-	return topic->role ? NULL
-			   : "The time may belong to a method that is inlined here; " PRECISE_FLAGS
-			     " would tell";
+	return work_category->role
+		       ? NULL
+		       : "The time may belong to a method that is inlined here; " PRECISE_FLAGS
+			 " would tell";
 }
 
-static void describe(struct inquiry *inquiry, struct finding *finding, struct spot spot,
-		     const struct party *party)
+static void describe(struct rule_context *ctx, struct finding *finding, struct site_total total,
+		     const struct activity_set *set)
 {
-	const struct weighed_stack *heaviest = spot.heaviest;
-	bool is_sampled = inquiry->study->is_timed || inquiry->model->profiles[PROFILE_CPU].taken;
-	give_evidence(inquiry, finding, "%s of Java CPU time%s (%s) at %s",
-		      say_share(inquiry, spot.weight, inquiry->running.weight),
-		      inquiry->study->is_scaled && is_sampled
-			      ? say(inquiry, ", %.1f cores", spot.weight)
+	const struct weighted_stack *heaviest = total.heaviest;
+	bool is_sampled = ctx->analysis->is_timed || ctx->model->profiles[PROFILE_CPU].taken;
+	give_evidence(ctx, finding, "%s of Java CPU time%s (%s) at %s",
+		      say_share(ctx, total.weight, ctx->running.weight),
+		      ctx->analysis->is_scaled && is_sampled
+			      ? say(ctx, ", %.1f cores", total.weight)
 			      : "",
-		      format_plural(spot.samples, is_sampled ? "sample" : "sighting").text,
-		      say_trail(inquiry, heaviest->stack, heaviest->stance.site));
-	name_causes(inquiry, finding, heaviest->stance.site);
+		      format_plural(total.samples, is_sampled ? "sample" : "sighting").text,
+		      say_trail(ctx, heaviest->stack, heaviest->info.site));
+	name_causes(ctx, finding, heaviest->info.site);
 
 	string_id lock = 0;
 	struct activity *const *member;
-	for (uint32_t i = 0; !lock && (member = table_row(&party->members, i)); i++) {
-		const struct group *group = table_row(&inquiry->study->groups, (*member)->group);
-		lock = group->doing == DOING_LOCK ? group->subject : 0;
+	for (uint32_t i = 0; !lock && (member = table_row(&set->members, i)); i++) {
+		const struct activity_group *group =
+			table_row(&ctx->analysis->groups, (*member)->group);
+		lock = group->kind == ACTIVITY_LOCK ? group->subject : 0;
 	}
-	if (party->by_doing[DOING_LOCK] >= 1)
-		give_evidence(inquiry, finding, "%s queueing there for the lock %s",
-			      say_threads(inquiry, party->by_doing[DOING_LOCK]),
-			      say_class(inquiry, lock));
-	mention_saturation(inquiry, finding, party);
+	if (set->by_kind[ACTIVITY_LOCK] >= 1)
+		give_evidence(ctx, finding, "%s queueing there for the lock %s",
+			      say_threads(ctx, set->by_kind[ACTIVITY_LOCK]), say_class(ctx, lock));
+	mention_saturation(ctx, finding, set);
 }
 
-void rule_hot_code(struct inquiry *inquiry)
+void rule_hot_code(struct rule_context *ctx)
 {
-	struct spot spot;
+	struct site_total total;
 	method_id partner = 0;
-	const struct topic *topic =
-		inquiry->running.weight > 0 ? find_hot_spot(inquiry, &spot, &partner) : NULL;
-	if (!topic)
+	const struct work_category *work_category =
+		ctx->running.weight > 0 ? find_hot_spot(ctx, &total, &partner) : NULL;
+	if (!work_category)
 		return;
-	inquiry->check->has_found = true;
-	stack_id site = spot.heaviest->stance.site;
+	ctx->check->has_found = true;
+	stack_id site = total.heaviest->info.site;
 	double explained;
-	AUTO_PARTY struct party party = gather(inquiry, topic, site, partner, &explained);
-	method_id method = cast_method(inquiry->cast, site);
-	bool has_churn = inquiry_find(inquiry, KIND_CHURN);
-	if (explained > party.by_doing[DOING_RUN] ||
-	    (has_churn && heap_is_churned_at(inquiry, method)))
+	AUTO_ACTIVITY_SET struct activity_set set =
+		gather(ctx, work_category, site, partner, &explained);
+	method_id method = stack_method(ctx->classifier, site);
+	bool has_churn = inquiry_find(ctx, KIND_CHURN);
+	if (explained > set.by_kind[ACTIVITY_RUNNING] ||
+	    (has_churn && heap_is_churned_at(ctx, method)))
 		return;
 
-	bool churns = !(topic->role & ~(uint32_t)ROLE_SERIALISATION) &&
-		      heap_is_churned_at(inquiry, method);
-	bool is_minor =
-		has_churn || inquiry_find(inquiry, KIND_GC) || inquiry_find(inquiry, KIND_LEAK);
+	bool churns = !(work_category->role & ~(uint32_t)ROLE_SERIALISATION) &&
+		      heap_is_churned_at(ctx, method);
+	bool is_minor = has_churn || inquiry_find(ctx, KIND_GC) || inquiry_find(ctx, KIND_LEAK);
 	struct finding *finding = inquiry_report(
-		inquiry, churns ? KIND_CHURN : KIND_HOT_CODE,
-		is_minor && inquiry_is_collecting(inquiry) ? SEVERITY_NOTE : SEVERITY_WARNING,
-		say(inquiry, "%s%s in %s%s", topic->title, churns ? " and allocation churn" : "",
-		    say_method(inquiry, site),
-		    partner				   ? " and its caller"
-		    : spot.site_weight < spot.weight * 0.8 ? " and elsewhere"
-							   : ""),
-		topic->next);
-	describe(inquiry, finding, spot, &party);
+		ctx, churns ? KIND_CHURN : KIND_HOT_CODE,
+		is_minor && inquiry_is_collecting(ctx) ? SEVERITY_NOTE : SEVERITY_WARNING,
+		say(ctx, "%s%s in %s%s", work_category->title,
+		    churns ? " and allocation churn" : "", say_method(ctx, site),
+		    partner				     ? " and its caller"
+		    : total.site_weight < total.weight * 0.8 ? " and elsewhere"
+							     : ""),
+		work_category->next);
+	describe(ctx, finding, total, &set);
 	if (churns)
-		heap_mention_churn(inquiry, finding, method);
-	const char *doubt = doubt_of_place(inquiry, topic);
+		heap_mention_churn(ctx, finding, method);
+	const char *doubt = doubt_of_place(ctx, work_category);
 	if (doubt)
-		give_evidence(inquiry, finding, "%s", doubt);
-	inquiry_weigh(inquiry, finding, party_explain(&party));
+		give_evidence(ctx, finding, "%s", doubt);
+	inquiry_weigh(ctx, finding, activity_set_explain(&set));
 	if (is_minor)
 		finding->severity = MIN(finding->severity, SEVERITY_WARNING);
 }

@@ -15,160 +15,162 @@
 #define GUILTY_CORES 0.25
 
 /* The holder's innermost frame in the class that the waiters are in; or else its site. */
-static stack_id find_pivot(const struct cast *cast, const struct sight *holder,
+static stack_id find_pivot(const struct classifier *classifier, const struct stack_state *holder,
 			   stack_id waiting_site)
 {
-	stack_id pivot =
-		cast_nearest_in(cast, holder->stance.site, cast_traits(cast, waiting_site)->class);
-	return pivot ? pivot : holder->stance.site;
+	stack_id pivot = stack_nearest_in_class(classifier, holder->info.site,
+						stack_method_info(classifier, waiting_site)->class);
+	return pivot ? pivot : holder->info.site;
 }
 
-static double weigh_holders(const struct party *holders, uint32_t group, double *in_chain)
+static double weigh_holders(const struct activity_set *holders, uint32_t group, double *in_chain)
 {
 	double waiting = 0;
 	*in_chain = 0;
-	struct activity *const *hold;
-	for (uint32_t i = 0; (hold = table_row(&holders->members, i)); i++) {
-		const struct group *place = table_row(&holders->study->groups, (*hold)->group);
-		if (!place || (*hold)->group == group)
+	struct activity *const *edge;
+	for (uint32_t i = 0; (edge = table_row(&holders->members, i)); i++) {
+		const struct activity_group *place =
+			table_row(&holders->analysis->groups, (*edge)->group);
+		if (!place || (*edge)->group == group)
 			continue;
-		if (place->doing == DOING_LOCK)
-			*in_chain += (*hold)->threads;
-		else if (doing_is_waiting(place->doing) && place->threads >= WAITING_HOLDER_THREADS)
-			waiting += (*hold)->threads;
+		if (place->kind == ACTIVITY_LOCK)
+			*in_chain += (*edge)->threads;
+		else if (activity_is_waiting(place->kind) &&
+			 place->threads >= WAITING_HOLDER_THREADS)
+			waiting += (*edge)->threads;
 	}
 	return waiting;
 }
 
-static bool is_guilty(const struct inquiry *inquiry, struct spot spot)
+static bool is_guilty(const struct rule_context *ctx, struct site_total total)
 {
-	return spot.weight >= inquiry->running.weight * GUILTY_CPU_SHARE &&
-	       spot.weight >= GUILTY_CORES;
+	return total.weight >= ctx->running.weight * GUILTY_CPU_SHARE &&
+	       total.weight >= GUILTY_CORES;
 }
 
-static bool computes_under_lock(const struct inquiry *inquiry, const struct sight *waiter,
-				const struct sight *holder)
+static bool computes_under_lock(const struct rule_context *ctx, const struct stack_state *waiter,
+				const struct stack_state *holder)
 {
-	const struct cast *cast = inquiry->cast;
-	stack_id site = waiter->stance.site, pivot = find_pivot(cast, holder, site);
-	if (pivot && cast_method(cast, pivot) != cast_method(cast, site))
-		return is_guilty(inquiry, spots_find(&inquiry->running, spot_is_under_method,
-						     cast_method(cast, pivot)));
+	const struct classifier *classifier = ctx->classifier;
+	stack_id site = waiter->info.site, pivot = find_pivot(classifier, holder, site);
+	if (pivot && stack_method(classifier, pivot) != stack_method(classifier, site))
+		return is_guilty(ctx, site_profile_total(&ctx->running, filter_under_method,
+							 stack_method(classifier, pivot)));
 
 	/* A lock inside a library covers only that one call. */
-	stack_id leaf = cast_nearest(cast, waiter->stack, MAKER_LIBRARY);
-	return is_guilty(inquiry, leaf == site
-					  ? spots_find(&inquiry->running, spot_is_under_method,
-						       cast_method(cast, site))
-					  : spots_find(&inquiry->running, spot_is_under_frame,
-						       model_stack(inquiry->model, site)->frame));
+	stack_id leaf = stack_nearest(classifier, waiter->stack, ORIGIN_LIBRARY);
+	return is_guilty(ctx, leaf == site
+				      ? site_profile_total(&ctx->running, filter_under_method,
+							   stack_method(classifier, site))
+				      : site_profile_total(&ctx->running, filter_under_frame,
+							   model_stack(ctx->model, site)->frame));
 }
 
-static bool is_convoy(const struct inquiry *inquiry, uint32_t group, const struct party *waiters,
-		      const struct party *holders)
+static bool is_convoy(const struct rule_context *ctx, uint32_t group,
+		      const struct activity_set *waiters, const struct activity_set *holders)
 {
-	const struct sight *waiter = party_typical(waiters);
+	const struct stack_state *waiter = activity_set_heaviest(waiters);
 	double in_chain, waiting = weigh_holders(holders, group, &in_chain);
 	if (in_chain > holders->threads / 2)
 		return false; /* the lock that the holder waits for has its own turn */
-	if (waiting > holders->threads / 2 || !inquiry->model->profiles[PROFILE_CPU].taken)
+	if (waiting > holders->threads / 2 || !ctx->model->profiles[PROFILE_CPU].taken)
 		return waiting > 0 || !waiters->waits || waiters->slow > waiters->threads / 2;
 
 	/* A queue at the log is a symptom of too much logging, which is for the next rules. */
-	if (computes_under_lock(inquiry, waiter, party_typical(holders)))
-		return waiter->stance.topic != ROLE_LOGGING;
-	return waiters->still > waiters->threads / 2 ||
+	if (computes_under_lock(ctx, waiter, activity_set_heaviest(holders)))
+		return waiter->info.work_category != ROLE_LOGGING;
+	return waiters->stuck > waiters->threads / 2 ||
 	       (waiters->slow > waiters->threads / 2 && !holders->samples);
 }
 
-static const char *say_lock(struct inquiry *inquiry, const struct group *group,
-			    const struct sight *waiter)
+static const char *say_lock(struct rule_context *ctx, const struct activity_group *group,
+			    const struct stack_state *waiter)
 {
-	const char *class = say_class(inquiry, group->subject);
-	if (group->doing == DOING_HELD)
-		return say(inquiry, "the initialisation of %s", class);
+	const char *class = say_class(ctx, group->subject);
+	if (group->kind == ACTIVITY_VM_BLOCKED)
+		return say(ctx, "the initialisation of %s", class);
 	if (waiter->state == STATE_BLOCKED && *class)
-		return say(inquiry, "monitor %s", class);
+		return say(ctx, "monitor %s", class);
 	bool is_named = waiter->state != STATE_BLOCKED && *class && !strchr(class, '.');
-	return say(inquiry, "the %.*s in %s", (int)strcspn(is_named ? class : "lock", "$"),
-		   is_named ? class : "lock", say_method(inquiry, waiter->stance.site));
+	return say(ctx, "the %.*s in %s", (int)strcspn(is_named ? class : "lock", "$"),
+		   is_named ? class : "lock", say_method(ctx, waiter->info.site));
 }
 
-static void describe_holder(struct inquiry *inquiry, struct finding *finding,
-			    const struct party *holders, stack_id waiting_site)
+static void describe_holder(struct rule_context *ctx, struct finding *finding,
+			    const struct activity_set *holders, stack_id waiting_site)
 {
-	const struct sight *holder = party_typical(holders);
-	if (!holder->stance.site) {
-		give_evidence(inquiry, finding, "%s",
+	const struct stack_state *holder = activity_set_heaviest(holders);
+	if (!holder->info.site) {
+		give_evidence(ctx, finding, "%s",
 			      holders->samples
 				      ? "It is held briefly, by one running thread after another"
 				      : "Nothing records its holder; for a dump, jstack -l lists "
 					"more owners");
 		finding->next = "Take the lock less often, or split it.";
-		name_causes(inquiry, finding, waiting_site);
+		name_causes(ctx, finding, waiting_site);
 		return;
 	}
 	double there = 0, read = 0;
-	struct activity *const *hold;
-	for (uint32_t i = 0; (hold = table_row(&holders->members, i)); i++) {
-		stack_id site = study_stance(inquiry->study, *hold)->site;
-		read += site ? (*hold)->threads : 0;
-		if (cast_method(inquiry->cast, site) ==
-		    cast_method(inquiry->cast, holder->stance.site))
-			there += (*hold)->threads;
+	struct activity *const *edge;
+	for (uint32_t i = 0; (edge = table_row(&holders->members, i)); i++) {
+		stack_id site = activity_info(ctx->analysis, *edge)->site;
+		read += site ? (*edge)->threads : 0;
+		if (stack_method(ctx->classifier, site) ==
+		    stack_method(ctx->classifier, holder->info.site))
+			there += (*edge)->threads;
 	}
 
 	/* Each look at the holder is on record once for every waiter. */
 	double looks =
 		(double)holders->samples * read / holders->threads / MAX(holders->threads, 1);
-	give_evidence(inquiry, finding, "Held by %s%s, in %s of %s at %s",
-		      say_who(inquiry, holders),
-		      strstr(say_who(inquiry, holders), " such as ") ? " in turn" : "",
-		      say_share(inquiry, there, read),
+	give_evidence(ctx, finding, "Held by %s%s, in %s of %s at %s", say_who(ctx, holders),
+		      strstr(say_who(ctx, holders), " such as ") ? " in turn" : "",
+		      say_share(ctx, there, read),
 		      format_plural((uint64_t)MAX(looks + 0.5, 1),
-				    inquiry->study->is_timed ? "sample" : "look")
+				    ctx->analysis->is_timed ? "sample" : "look")
 			      .text,
-		      say_trail(inquiry, holder->stack, holder->stance.site));
-	name_cause(inquiry, finding, find_pivot(inquiry->cast, holder, waiting_site));
-	name_causes(inquiry, finding, holder->stance.site);
+		      say_trail(ctx, holder->stack, holder->info.site));
+	name_cause(ctx, finding, find_pivot(ctx->classifier, holder, waiting_site));
+	name_causes(ctx, finding, holder->info.site);
 }
 
-static void report(struct inquiry *inquiry, const struct group *group, const struct party *waiters,
-		   const struct party *holders)
+static void report(struct rule_context *ctx, const struct activity_group *group,
+		   const struct activity_set *waiters, const struct activity_set *holders)
 {
-	const struct sight *waiter = party_typical(waiters);
+	const struct stack_state *waiter = activity_set_heaviest(waiters);
 	struct finding *finding =
-		inquiry_report(inquiry, "lock-convoy", SEVERITY_WARNING,
-			       say(inquiry, "Lock convoy on %s", say_lock(inquiry, group, waiter)),
-			       waiter->stance.topic == ROLE_LOGGING
+		inquiry_report(ctx, "lock-convoy", SEVERITY_WARNING,
+			       say(ctx, "Lock convoy on %s", say_lock(ctx, group, waiter)),
+			       waiter->info.work_category == ROLE_LOGGING
 				       ? "Log less, or through an asynchronous appender."
 				       : "Do the slow work outside the lock.");
-	give_evidence(inquiry, finding, "%s waiting in %s%s; %s",
-		      say_threads(inquiry, waiters->threads),
-		      say_place(inquiry, waiter->stance.site), say_others(inquiry, waiters),
-		      say_waits(inquiry, waiters));
-	describe_holder(inquiry, finding, holders, waiter->stance.site);
-	if (waiters->waits && waiters->still > waiters->threads / 2 &&
-	    party_typical(holders)->state == STATE_WAITING)
+	give_evidence(ctx, finding, "%s waiting in %s%s; %s", say_threads(ctx, waiters->threads),
+		      say_place(ctx, waiter->info.site), say_others(ctx, waiters),
+		      say_waits(ctx, waiters));
+	describe_holder(ctx, finding, holders, waiter->info.site);
+	if (waiters->waits && waiters->stuck > waiters->threads / 2 &&
+	    activity_set_heaviest(holders)->state == STATE_WAITING)
 		finding->next = "The holder waits without a time-out and may never go on: find "
 				"what it waits for, and wait outside the lock.";
-	mention_saturation(inquiry, finding, waiters);
-	inquiry_weigh(inquiry, finding, party_explain(waiters) + party_explain(holders));
+	mention_saturation(ctx, finding, waiters);
+	inquiry_weigh(ctx, finding, activity_set_explain(waiters) + activity_set_explain(holders));
 }
 
-void rule_convoy(struct inquiry *inquiry)
+void rule_convoy(struct rule_context *ctx)
 {
-	const struct group *group;
-	for (uint32_t rank = 0, index; (group = inquiry_group(inquiry, rank, &index)); rank++) {
-		if ((group->doing != DOING_LOCK &&
-		     !(group->doing == DOING_HELD && group->subject)) ||
+	const struct activity_group *group;
+	for (uint32_t rank = 0, index; (group = inquiry_group(ctx, rank, &index)); rank++) {
+		if ((group->kind != ACTIVITY_LOCK &&
+		     !(group->kind == ACTIVITY_VM_BLOCKED && group->subject)) ||
 		    group_is_explained(group))
 			continue;
-		AUTO_PARTY struct party waiters = party_of_group(inquiry->study, index);
-		AUTO_PARTY struct party holders = party_of_holders(inquiry->study, index);
-		if (inquiry_is_weighty(inquiry, group->burden, waiters.samples) &&
-		    (group->doing == DOING_LOCK || holders.samples) &&
-		    is_convoy(inquiry, index, &waiters, &holders))
-			report(inquiry, group, &waiters, &holders);
+		AUTO_ACTIVITY_SET struct activity_set waiters =
+			activity_set_of_group(ctx->analysis, index);
+		AUTO_ACTIVITY_SET struct activity_set holders =
+			activity_set_of_blockers(ctx->analysis, index);
+		if (rule_is_significant(ctx, group->inclusive_threads, waiters.samples) &&
+		    (group->kind == ACTIVITY_LOCK || holders.samples) &&
+		    is_convoy(ctx, index, &waiters, &holders))
+			report(ctx, group, &waiters, &holders);
 	}
 }

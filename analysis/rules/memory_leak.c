@@ -20,23 +20,25 @@ struct cohort {
 	stack_id stack;
 };
 
-static void count_cohorts(const struct inquiry *inquiry, int64_t until_ns, struct table *cohorts)
+static void count_cohorts(const struct rule_context *ctx, int64_t until_ns, struct table *cohorts)
 {
-	const struct model *model = inquiry->model;
-	const struct spots *spots = &inquiry->allocating;
+	const struct model *model = ctx->model;
+	const struct site_profile *profile = &ctx->allocating;
 	const struct sample *sample;
-	for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++) {
+	for (uint32_t i = 0; (sample = analysis_sample(ctx->analysis, i)); i++) {
 		bool is_live = sample->profile == PROFILE_LIVE;
 		if ((!is_live && sample->profile != PROFILE_ALLOC) || sample->time_ns > until_ns)
 			continue;
-		struct weighed_stack key = {.stack = sample->stack, .subject = sample->subject};
-		const struct weighed_stack *known =
-			table_row(&spots->stacks, table_find(&spots->stacks, &key));
-		stack_id site =
-			known ? known->stance.site
-			      : stance_of(inquiry->cast, sample->stack, STATE_RUNNABLE, false).site;
-		stack_id caller = cast_nearest(inquiry->cast, cast_caller(inquiry->cast, site),
-					       MAKER_STRANGER);
+		struct weighted_stack key = {.stack = sample->stack, .subject = sample->subject};
+		const struct weighted_stack *known =
+			table_row(&profile->stacks, table_find(&profile->stacks, &key));
+		stack_id site = known ? known->info.site
+				      : classify_stack(ctx->classifier, sample->stack,
+						       STATE_RUNNABLE, false)
+						.site;
+		stack_id caller =
+			stack_nearest(ctx->classifier, stack_caller(ctx->classifier, site),
+				      ORIGIN_UNKNOWN_LIBRARY);
 		struct cohort fresh = {model_stack(model, site)->frame,
 				       model_stack(model, caller)->frame, sample->subject,
 				       .oldest_ns = INT64_MAX};
@@ -63,56 +65,56 @@ static bool is_kept(const struct cohort *cohort, double tested_ns)
 		       tested_ns * LEAK_LEAST_SPREAD;
 }
 
-static const char *say_outlook(struct inquiry *inquiry, double rate)
+static const char *say_outlook(struct rule_context *ctx, double rate)
 {
-	const struct load *load = &inquiry->study->load;
-	if (load->heap_limit <= 0 || load->heap_floor <= 0 || rate <= 0)
+	const struct jvm_metrics *metrics = &ctx->analysis->metrics;
+	if (metrics->heap_limit <= 0 || metrics->heap_floor <= 0 || rate <= 0)
 		return "";
-	double left_ns = MIN(MAX(load->heap_limit - load->heap_floor, 0) / rate, 1e8) * 1e9;
-	return say(inquiry, "; if none is freed, the heap of %s is full in %s",
-		   format_bytes(load->heap_limit).text, format_age((int64_t)left_ns).text);
+	double left_ns = MIN(MAX(metrics->heap_limit - metrics->heap_floor, 0) / rate, 1e8) * 1e9;
+	return say(ctx, "; if none is freed, the heap of %s is full in %s",
+		   format_bytes(metrics->heap_limit).text, format_age((int64_t)left_ns).text);
 }
 
-static void report_leak(struct inquiry *inquiry, const struct cohort *worst,
+static void report_leak(struct rule_context *ctx, const struct cohort *worst,
 			const struct cohort *all, double tested_ns)
 {
-	stack_id site = stance_of(inquiry->cast, worst->stack, STATE_RUNNABLE, false).site;
+	stack_id site = classify_stack(ctx->classifier, worst->stack, STATE_RUNNABLE, false).site;
 	bool is_sure = all->survivors >= LEAK_SURVIVORS;
 	struct finding *finding = inquiry_report(
-		inquiry, KIND_LEAK, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE,
-		say(inquiry, "%s: objects from %s survive",
-		    is_sure ? "Likely leak" : "Possible leak", say_method(inquiry, site)),
+		ctx, KIND_LEAK, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE,
+		say(ctx, "%s: objects from %s survive", is_sure ? "Likely leak" : "Possible leak",
+		    say_method(ctx, site)),
 		is_sure ? "Find the collection or listener list that keeps them. A bounded cache "
 			  "looks the same until the old generation is collected: see whether the "
 			  "heap falls back then."
 			: "Too few samples to be sure: capture for longer.");
-	give_evidence(inquiry, finding, "%s of %s (%s) outlived a collection, from %s",
-		      format_bytes(worst->surviving).text, say_class(inquiry, worst->class),
+	give_evidence(ctx, finding, "%s of %s (%s) outlived a collection, from %s",
+		      format_bytes(worst->surviving).text, say_class(ctx, worst->class),
 		      format_plural(worst->survivors, "sample").text,
-		      say_trail(inquiry, worst->stack, site));
+		      say_trail(ctx, worst->stack, site));
 	double rate = all->surviving / tested_ns * 1e9;
-	give_evidence(inquiry, finding, "That method keeps %s/s%s", format_bytes(rate).text,
-		      say_outlook(inquiry, rate));
-	name_causes(inquiry, finding, site);
+	give_evidence(ctx, finding, "That method keeps %s/s%s", format_bytes(rate).text,
+		      say_outlook(ctx, rate));
+	name_causes(ctx, finding, site);
 }
 
-void rule_leak(struct inquiry *inquiry)
+void rule_leak(struct rule_context *ctx)
 {
-	const struct view_filter *filter = &inquiry->study->view->filter;
+	const struct view_filter *filter = &ctx->analysis->view->filter;
 	int64_t until_ns =
-		MIN(model_fact_number(inquiry->model, FACT_LIVE_TESTED_NS, 0), filter->to_ns);
+		MIN(model_fact_number(ctx->model, FACT_LIVE_TESTED_NS, 0), filter->to_ns);
 	double tested_ns = (double)until_ns - (double)filter->from_ns;
 	if (tested_ns <= 0)
 		return;
-	AUTO_TABLE struct table cohorts =
-		table_of(sizeof(struct cohort), offsetof(struct cohort, allocated), STUDY_MAX_ROWS);
-	count_cohorts(inquiry, until_ns, &cohorts);
+	AUTO_TABLE struct table cohorts = table_of(
+		sizeof(struct cohort), offsetof(struct cohort, allocated), ANALYSIS_MAX_ROWS);
+	count_cohorts(ctx, until_ns, &cohorts);
 
 	const struct cohort *worst = NULL, *cohort;
 	for (uint32_t i = 0; (cohort = table_row(&cohorts, i)); i++)
 		if (is_kept(cohort, tested_ns) && (!worst || cohort->surviving > worst->surviving))
 			worst = cohort;
-	const method_id *methods = inquiry->cast->methods.of_frame;
+	const method_id *methods = ctx->classifier->methods.of_frame;
 	struct cohort all = {0};
 	for (uint32_t i = 0; worst && (cohort = table_row(&cohorts, i)); i++) {
 		if (methods[cohort->site] == methods[worst->site] &&
@@ -122,5 +124,5 @@ void rule_leak(struct inquiry *inquiry)
 		}
 	}
 	if (worst && all.survivors >= LEAK_NOTED_SURVIVORS)
-		report_leak(inquiry, worst, &all, tested_ns);
+		report_leak(ctx, worst, &all, tested_ns);
 }

@@ -3,94 +3,99 @@
 struct site_sum {
 	method_id site;
 	double weight;
-	const struct weighed_stack *heaviest;
+	const struct weighted_stack *heaviest;
 };
 
-struct spots spots_of(const struct cast *cast)
+struct site_profile site_profile_of(const struct classifier *classifier)
 {
-	return (struct spots){.cast = cast,
-			      .stacks = table_of(sizeof(struct weighed_stack),
-						 offsetof(struct weighed_stack, stance),
-						 STUDY_MAX_ROWS)};
+	return (struct site_profile){.classifier = classifier,
+				     .stacks = table_of(sizeof(struct weighted_stack),
+							offsetof(struct weighted_stack, info),
+							ANALYSIS_MAX_ROWS)};
 }
 
-void spots_deinit(struct spots *spots)
+void site_profile_deinit(struct site_profile *profile)
 {
-	table_deinit(&spots->stacks);
+	table_deinit(&profile->stacks);
 }
 
-void spots_add(struct spots *spots, stack_id stack, string_id subject, double weight,
-	       uint64_t samples)
+void site_profile_add(struct site_profile *profile, stack_id stack, string_id subject,
+		      double weight, uint64_t samples)
 {
-	struct weighed_stack fresh = {.stack = stack, .subject = subject};
-	struct weighed_stack *row = table_row(&spots->stacks, table_find(&spots->stacks, &fresh));
+	struct weighted_stack fresh = {.stack = stack, .subject = subject};
+	struct weighted_stack *row =
+		table_row(&profile->stacks, table_find(&profile->stacks, &fresh));
 	if (!row) {
-		fresh.stance = stance_of(spots->cast, stack, STATE_RUNNABLE, false);
-		row = fresh.stance.site
-			      ? table_row(&spots->stacks, table_intern(&spots->stacks, &fresh))
+		fresh.info = classify_stack(profile->classifier, stack, STATE_RUNNABLE, false);
+		row = fresh.info.site
+			      ? table_row(&profile->stacks, table_intern(&profile->stacks, &fresh))
 			      : NULL;
 	}
 	if (!row)
 		return;
 	row->weight += weight;
 	row->samples += samples;
-	spots->weight += weight;
-	spots->samples += samples;
+	profile->weight += weight;
+	profile->samples += samples;
 }
 
-struct spot spots_find(const struct spots *spots, spot_test *test, uint32_t wanted)
+struct site_total site_profile_total(const struct site_profile *profile, site_filter *test,
+				     uint32_t wanted)
 {
 	AUTO_TABLE struct table sites =
-		table_of(sizeof(struct site_sum), sizeof(method_id), STUDY_MAX_ROWS);
-	struct spot spot = {0};
-	const struct weighed_stack *row;
-	for (uint32_t i = 0; (row = table_row(&spots->stacks, i)); i++) {
-		if (test && !test(spots->cast, row, wanted))
+		table_of(sizeof(struct site_sum), sizeof(method_id), ANALYSIS_MAX_ROWS);
+	struct site_total total = {0};
+	const struct weighted_stack *row;
+	for (uint32_t i = 0; (row = table_row(&profile->stacks, i)); i++) {
+		if (test && !test(profile->classifier, row, wanted))
 			continue;
-		struct site_sum fresh = {cast_method(spots->cast, row->stance.site), 0, row};
+		struct site_sum fresh = {stack_method(profile->classifier, row->info.site), 0, row};
 		struct site_sum *sum = table_row(&sites, table_intern(&sites, &fresh));
 		if (!sum)
 			continue;
-		spot.weight += row->weight;
-		spot.samples += row->samples;
+		total.weight += row->weight;
+		total.samples += row->samples;
 		sum->weight += row->weight;
 		sum->heaviest = row->weight > sum->heaviest->weight ? row : sum->heaviest;
-		if (sum->weight > spot.site_weight) {
-			spot.site_weight = sum->weight;
-			spot.heaviest = sum->heaviest;
+		if (sum->weight > total.site_weight) {
+			total.site_weight = sum->weight;
+			total.heaviest = sum->heaviest;
 		}
 	}
-	return spot;
+	return total;
 }
 
-bool spot_is_at(const struct cast *cast, const struct weighed_stack *stack, uint32_t wanted)
+bool filter_at_site(const struct classifier *classifier, const struct weighted_stack *stack,
+		    uint32_t wanted)
 {
-	return cast_method(cast, stack->stance.site) == wanted;
+	return stack_method(classifier, stack->info.site) == wanted;
 }
 
-bool spot_is_about(const struct cast *cast, const struct weighed_stack *stack, uint32_t wanted)
-{
-	(void)cast;
-	return stack->stance.topic == wanted;
-}
-
-bool spot_is_below_role(const struct cast *cast, const struct weighed_stack *stack, uint32_t wanted)
-{
-	(void)cast;
-	return stack->stance.below & wanted;
-}
-
-bool spot_is_under_method(const struct cast *cast, const struct weighed_stack *stack,
+bool filter_work_category(const struct classifier *classifier, const struct weighted_stack *stack,
 			  uint32_t wanted)
 {
-	return cast_has_method(cast, stack->stack, wanted);
+	(void)classifier;
+	return stack->info.work_category == wanted;
 }
 
-bool spot_is_under_frame(const struct cast *cast, const struct weighed_stack *stack,
+bool filter_inner_role(const struct classifier *classifier, const struct weighted_stack *stack,
+		       uint32_t wanted)
+{
+	(void)classifier;
+	return stack->info.inner_roles & wanted;
+}
+
+bool filter_under_method(const struct classifier *classifier, const struct weighted_stack *stack,
 			 uint32_t wanted)
 {
+	return stack_has_method(classifier, stack->stack, wanted);
+}
+
+bool filter_under_frame(const struct classifier *classifier, const struct weighted_stack *stack,
+			uint32_t wanted)
+{
 	stack_id at = stack->stack;
-	while (at && model_stack(cast->model, at)->frame != wanted)
-		at = cast_caller(cast, at);
+	while (at && model_stack(classifier->model, at)->frame != wanted)
+		at = stack_caller(classifier, at);
 	return at;
 }

@@ -4,44 +4,46 @@
 
 #include "analysis/threads/thread_analysis.h"
 
-struct weighed_stack {
+struct weighted_stack {
 	stack_id stack;
 	string_id subject;
-	struct stance stance;
+	struct stack_info info;
 	double weight;
 	uint64_t samples;
 };
 
-struct spots {
-	const struct cast *cast;
+struct site_profile {
+	const struct classifier *classifier;
 	struct table stacks; /* only those with Java frames */
 	double weight;
 	uint64_t samples;
 };
 
 /* The stacks that pass a test, by site. */
-struct spot {
+struct site_total {
 	double weight; /* of them all */
 	uint64_t samples;
-	double site_weight;		      /* of those at the heaviest site */
-	const struct weighed_stack *heaviest; /* at that site; NULL if there are none */
+	double site_weight;		       /* of those at the heaviest site */
+	const struct weighted_stack *heaviest; /* at that site; NULL if there are none */
 };
 
-typedef bool spot_test(const struct cast *cast, const struct weighed_stack *stack, uint32_t wanted);
+typedef bool site_filter(const struct classifier *classifier, const struct weighted_stack *stack,
+			 uint32_t wanted);
 
-struct spots spots_of(const struct cast *cast);
-void spots_deinit(struct spots *spots);
+struct site_profile site_profile_of(const struct classifier *classifier);
+void site_profile_deinit(struct site_profile *profile);
 
-void spots_add(struct spots *spots, stack_id stack, string_id subject, double weight,
-	       uint64_t samples);
+void site_profile_add(struct site_profile *profile, stack_id stack, string_id subject,
+		      double weight, uint64_t samples);
 
 /* A `test` of NULL passes everything. */
-struct spot spots_find(const struct spots *spots, spot_test *test, uint32_t wanted);
+struct site_total site_profile_total(const struct site_profile *profile, site_filter *test,
+				     uint32_t wanted);
 
-spot_test spot_is_at;		/* the site's method_id */
-spot_test spot_is_about;	/* the topic */
-spot_test spot_is_below_role;	/* a role of a frame from the leaf to the site */
-spot_test spot_is_under_method; /* anywhere in the stack */
-spot_test spot_is_under_frame;	/* likewise, with its line */
+site_filter filter_at_site;	  /* the site's method_id */
+site_filter filter_work_category; /* the topic */
+site_filter filter_inner_role;	  /* a role of a frame from the leaf to the site */
+site_filter filter_under_method;  /* anywhere in the stack */
+site_filter filter_under_frame;	  /* likewise, with its line */
 
 #endif

@@ -20,7 +20,7 @@ struct kind {
 };
 
 struct census {
-	struct inquiry *inquiry;
+	struct rule_context *ctx;
 	struct strings patterns;
 	struct table kinds;
 	double seconds;
@@ -28,10 +28,10 @@ struct census {
 
 static string_id pattern_of(struct census *census, thread_id thread)
 {
-	const struct model *model = census->inquiry->model;
+	const struct model *model = census->ctx->model;
 	const char *name = model_text(model, model_thread(model, thread)->name);
 	const char *hidden = strstr(name, PSEUDONYM_PREFIX);
-	const char *number = name + study_pool_name_length(name);
+	const char *number = name + thread_pool_name_length(name);
 	AUTO_BUFFER struct buffer text = {0};
 	while (*name) {
 		size_t digits = strspn(name, "0123456789");
@@ -68,11 +68,11 @@ static struct kind *count(struct census *census, thread_id thread, bool is_late,
 
 static void count_events(struct census *census)
 {
-	const struct view *view = census->inquiry->study->view;
+	const struct view *view = census->ctx->analysis->view;
 	int64_t duration_ns = view_duration_ns(view, PROFILE_THREADS);
 	census->seconds = (double)duration_ns / 1e9;
 	const struct sample *sample;
-	for (uint32_t i = 0; (sample = study_sample(census->inquiry->study, i)); i++) {
+	for (uint32_t i = 0; (sample = analysis_sample(census->ctx->analysis, i)); i++) {
 		bool starts = sample->state == STATE_NEW;
 		struct kind *kind =
 			sample->profile == PROFILE_THREADS
@@ -90,23 +90,22 @@ static void count_events(struct census *census)
 static void count_dump(struct census *census, const struct dump *dump, bool is_late, int change)
 {
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
-		const struct dump_thread *thread =
-			model_dump_thread(census->inquiry->model, dump, i);
+		const struct dump_thread *thread = model_dump_thread(census->ctx->model, dump, i);
 		if (!(thread->flags & DUMP_THREAD_VIRTUAL) &&
-		    view_has_thread(census->inquiry->study->view, thread->thread))
+		    view_has_thread(census->ctx->analysis->view, thread->thread))
 			count(census, thread->thread, is_late, change);
 	}
 }
 
 static void count_dumps(struct census *census)
 {
-	const struct study *study = census->inquiry->study;
+	const struct thread_analysis *analysis = census->ctx->analysis;
 	uint32_t first = 0;
-	while (!view_has_dump(study->view, model_dump(study->model, first)))
+	while (!view_has_dump(analysis->view, model_dump(analysis->model, first)))
 		first++;
-	const struct dump *dumps[] = {model_dump(study->model, first),
-				      model_dump(study->model, first + study->dumps / 2),
-				      model_dump(study->model, first + study->dumps - 1)};
+	const struct dump *dumps[] = {model_dump(analysis->model, first),
+				      model_dump(analysis->model, first + analysis->dumps / 2),
+				      model_dump(analysis->model, first + analysis->dumps - 1)};
 	for (int half = 0; half < 2; half++) {
 		count_dump(census, dumps[half], half, -1);
 		count_dump(census, dumps[half + 1], half, 1);
@@ -122,7 +121,7 @@ static int64_t growth_of(const struct kind *kind)
 static bool grows(const struct census *census, const struct kind *kind)
 {
 	double growth = (double)growth_of(kind);
-	bool has_halves = kind->started || census->inquiry->study->dumps > 2;
+	bool has_halves = kind->started || census->ctx->analysis->dumps > 2;
 	return growth >= LEAST_GROWTH && growth >= (double)kind->started * LEAST_UNENDED &&
 	       (!has_halves ||
 		(double)MIN(kind->growth[0], kind->growth[1]) >= growth * LEAST_GROWTH_IN_A_HALF);
@@ -131,11 +130,11 @@ static bool grows(const struct census *census, const struct kind *kind)
 /* A pool that grows because its threads are stuck is a symptom; one that uses them is no leak. */
 static bool is_symptom(struct census *census, const struct kind *kind)
 {
-	const struct study *study = census->inquiry->study;
+	const struct thread_analysis *analysis = census->ctx->analysis;
 	double explained = 0, in_use = 0, all = 0;
 	const struct activity *activity;
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
-		if (pattern_of(census, study_person(study, activity->person)->thread) !=
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
+		if (pattern_of(census, analysis_thread(analysis, activity->thread_index)->thread) !=
 		    kind->pattern)
 			continue;
 		all += activity->threads;
@@ -147,24 +146,25 @@ static bool is_symptom(struct census *census, const struct kind *kind)
 }
 
 /* JVMTI does not say who starts a thread, but a sample of any kind may have caught the caller. */
-static const struct weighed_stack *find_starter(struct inquiry *inquiry, struct spots *spots,
-						const char *class)
+static const struct weighted_stack *find_starter(struct rule_context *ctx,
+						 struct site_profile *profile, const char *class)
 {
 	const struct sample *sample;
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		for (uint32_t i = 0; (sample = study_sample(inquiry->study, i)); i++)
+		for (uint32_t i = 0; (sample = analysis_sample(ctx->analysis, i)); i++)
 			if (sample->profile == kind)
-				spots_add(spots, sample->stack, 0, 1, 1);
-	const struct weighed_stack *best = spots_find(spots, spot_is_below_role, ROLE_STARTS_THREAD)
-						   .heaviest,
-				   *other;
-	if (best && cast_traits(inquiry->cast, best->stance.site)->maker >= MAKER_STRANGER)
+				site_profile_add(profile, sample->stack, 0, 1, 1);
+	const struct weighted_stack
+		*best = site_profile_total(profile, filter_inner_role, ROLE_STARTS_THREAD).heaviest,
+		*other;
+	if (best && stack_method_info(ctx->classifier, best->info.site)->code_origin >=
+			    ORIGIN_UNKNOWN_LIBRARY)
 		return best;
 
 	/* Or it has caught a method of the class that has the threads' task. */
-	for (uint32_t i = 0; *class && (other = table_row(&spots->stacks, i)); i++) {
-		string_id in = cast_traits(inquiry->cast, other->stance.site)->class;
-		if (strcmp(strings_get(&inquiry->cast->classes, in)->text, class) == 0)
+	for (uint32_t i = 0; *class && (other = table_row(&profile->stacks, i)); i++) {
+		string_id in = stack_method_info(ctx->classifier, other->info.site)->class;
+		if (strcmp(strings_get(&ctx->classifier->classes, in)->text, class) == 0)
 			return other;
 	}
 	return best;
@@ -172,47 +172,47 @@ static const struct weighed_stack *find_starter(struct inquiry *inquiry, struct 
 
 static void report(struct census *census, const struct kind *kind)
 {
-	struct inquiry *inquiry = census->inquiry;
+	struct rule_context *ctx = census->ctx;
 	double rate = census->seconds > 0 ? (double)growth_of(kind) / census->seconds : 0;
 	const char *pattern = strings_get(&census->patterns, kind->pattern)->text;
 	struct finding *finding =
-		inquiry_report(inquiry, KIND_THREAD_GROWTH,
+		inquiry_report(ctx, KIND_THREAD_GROWTH,
 			       rate >= CRITICAL_PER_SECOND ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-			       rate > 0 ? say(inquiry, "Threads \"%s\" grow by %.*f a second",
-					      pattern, rate < 9.95, rate)
-					: say(inquiry, "Threads \"%s\" grow in number", pattern),
+			       rate > 0 ? say(ctx, "Threads \"%s\" grow by %.*f a second", pattern,
+					      rate < 9.95, rate)
+					: say(ctx, "Threads \"%s\" grow in number", pattern),
 			       "Share one pool or timer, or shut each down after use.");
-	give_evidence(inquiry, finding, "%s more at the end than at the start%s",
+	give_evidence(ctx, finding, "%s more at the end than at the start%s",
 		      format_plural((uint64_t)growth_of(kind), "thread").text,
-		      kind->started ? say(inquiry, "; %s were started",
+		      kind->started ? say(ctx, "; %s were started",
 					  format_count((uint64_t)kind->started).text)
 				    : "");
 
-	const char *task = model_text(inquiry->model, kind->task);
+	const char *task = model_text(ctx->model, kind->task);
 	task = methods_is_in_jdk(task) ? "" : task;
-	const char *class = say(inquiry, "%.*s", (int)cast_class_length(task, strlen(task)), task);
-	struct spots spots = spots_of(inquiry->cast);
-	const struct weighed_stack *starter = find_starter(inquiry, &spots, class);
-	if (starter && starter->stance.below & ROLE_STARTS_THREAD)
-		give_evidence(inquiry, finding, "Threads are started at %s",
-			      say_trail(inquiry, starter->stack, starter->stance.site));
+	const char *class = say(ctx, "%.*s", (int)outer_class_length(task, strlen(task)), task);
+	struct site_profile profile = site_profile_of(ctx->classifier);
+	const struct weighted_stack *starter = find_starter(ctx, &profile, class);
+	if (starter && starter->info.inner_roles & ROLE_STARTS_THREAD)
+		give_evidence(ctx, finding, "Threads are started at %s",
+			      say_trail(ctx, starter->stack, starter->info.site));
 	if (*class)
-		give_evidence(inquiry, finding, "Their task or their factory is in %s", class);
+		give_evidence(ctx, finding, "Their task or their factory is in %s", class);
 	if (starter)
-		name_causes(inquiry, finding, starter->stance.site);
+		name_causes(ctx, finding, starter->info.site);
 	if (*class && !finding->cause_count)
 		finding->causes[finding->cause_count++] = class;
-	spots_deinit(&spots);
+	site_profile_deinit(&profile);
 }
 
-void rule_thread_growth(struct inquiry *inquiry)
+void rule_thread_growth(struct rule_context *ctx)
 {
 	struct census census = {
-		inquiry, .kinds = table_of(sizeof(struct kind), sizeof(string_id), STUDY_MAX_ROWS)};
+		ctx, .kinds = table_of(sizeof(struct kind), sizeof(string_id), ANALYSIS_MAX_ROWS)};
 	strings_init(&census.patterns);
-	if (inquiry->model->profiles[PROFILE_THREADS].taken)
+	if (ctx->model->profiles[PROFILE_THREADS].taken)
 		count_events(&census);
-	else if (inquiry->study->dumps > 1)
+	else if (ctx->analysis->dumps > 1)
 		count_dumps(&census);
 
 	const struct kind *worst = NULL, *kind;

@@ -21,7 +21,7 @@ struct share {
 
 static struct table table_of_shares(void)
 {
-	return table_of(sizeof(struct share), sizeof(uint32_t), STUDY_MAX_ROWS);
+	return table_of(sizeof(struct share), sizeof(uint32_t), ANALYSIS_MAX_ROWS);
 }
 
 static double add_share(struct table *shares, uint32_t index, double threads)
@@ -30,121 +30,129 @@ static double add_share(struct table *shares, uint32_t index, double threads)
 	return share ? share->threads += threads : 0;
 }
 
-struct party party_of(struct study *study)
+struct activity_set activity_set_of(struct thread_analysis *analysis)
 {
-	return (struct party){.study = study,
-			      .members = table_of(sizeof(struct activity *), 0, STUDY_MAX_ROWS),
-			      .people = table_of_shares(),
-			      .sights = table_of_shares()};
+	return (struct activity_set){
+		.analysis = analysis,
+		.members = table_of(sizeof(struct activity *), 0, ANALYSIS_MAX_ROWS),
+		.thread_infos = table_of_shares(),
+		.stack_states = table_of_shares()};
 }
 
-void party_deinit(struct party *party)
+void activity_set_deinit(struct activity_set *set)
 {
-	table_deinit(&party->members);
-	table_deinit(&party->people);
-	table_deinit(&party->sights);
+	table_deinit(&set->members);
+	table_deinit(&set->thread_infos);
+	table_deinit(&set->stack_states);
 }
 
 /* Dumps do not time a wait. But each one that ends leads to some work, so little work means few. */
-static bool seems_slow(const struct study *study, const struct person *person)
+static bool seems_slow(const struct thread_analysis *analysis,
+		       const struct thread_info *thread_info)
 {
-	if (person->is_virtual && study->is_timed && study->java_cores >= 0)
-		return study->java_cores < study->working * SLOW_JVM_CORES_PER_THREAD;
-	if (person->dumps < 2 || person->first_cpu_ns < 0)
-		return study_is_still(person);
-	double cpu_ns = (double)person->last_cpu_ns - (double)person->first_cpu_ns;
-	return cpu_ns < (double)MAX(study->duration_ns, UNSTAMPED_NS) * MIN(person->working, 1) *
-				SLOW_CORES_PER_THREAD;
+	if (thread_info->is_virtual && analysis->is_timed && analysis->java_cores >= 0)
+		return analysis->java_cores < analysis->working * SLOW_JVM_CORES_PER_THREAD;
+	if (thread_info->dumps < 2 || thread_info->first_cpu_ns < 0)
+		return thread_is_stuck(thread_info);
+	double cpu_ns = (double)thread_info->last_cpu_ns - (double)thread_info->first_cpu_ns;
+	return cpu_ns < (double)MAX(analysis->duration_ns, UNSTAMPED_NS) *
+				MIN(thread_info->working, 1) * SLOW_CORES_PER_THREAD;
 }
 
-static bool is_slow(const struct study *study, const struct activity *activity)
+static bool is_slow(const struct thread_analysis *analysis, const struct activity *activity)
 {
 	if (!activity->waits)
-		return seems_slow(study, study_person(study, activity->person));
+		return seems_slow(analysis, analysis_thread(analysis, activity->thread_index));
 	return activity->waited_ns >= (double)activity->waits * SLOW_NS &&
-	       (!study->is_timed ||
+	       (!analysis->is_timed ||
 		(double)activity->samples >= (double)activity->waits * SLOW_SAMPLES);
 }
 
-static bool is_still(const struct study *study, const struct activity *activity)
+static bool is_still(const struct thread_analysis *analysis, const struct activity *activity)
 {
-	if (study->is_timed && activity->waits)
-		return (double)activity->longest_ns >= (double)study->duration_ns * 0.9;
-	return study_is_still(study_person(study, activity->person));
+	if (analysis->is_timed && activity->waits)
+		return (double)activity->longest_ns >= (double)analysis->duration_ns * 0.9;
+	return thread_is_stuck(analysis_thread(analysis, activity->thread_index));
 }
 
-static bool is_surely_mid_task(const struct study *study, const struct activity *activity)
+static bool is_surely_mid_task(const struct thread_analysis *analysis,
+			       const struct activity *activity)
 {
-	const struct stance *stance = study_stance(study, activity);
-	return stance->setting >= SETTING_REQUEST || activity->is_needed ||
-	       stance->doing == DOING_PUT ||
-	       study_has_other_rest(study, study_person(study, activity->person), stance) ||
-	       study_pool(study, activity->person)->backlog_share > 0.5;
+	const struct stack_info *info = activity_info(analysis, activity);
+	return info->context >= CONTEXT_REQUEST || activity->is_needed ||
+	       info->kind == ACTIVITY_PUT ||
+	       thread_is_idle_elsewhere(analysis, analysis_thread(analysis, activity->thread_index),
+					info) ||
+	       analysis_thread_pool(analysis, activity->thread_index)->backlog_share > 0.5;
 }
 
-void party_add(struct party *party, struct activity *activity)
+void activity_set_add(struct activity_set *set, struct activity *activity)
 {
-	const struct stance *stance = study_stance(party->study, activity);
-	if (table_append(&party->members, &activity) == TABLE_NONE)
+	const struct stack_info *info = activity_info(set->analysis, activity);
+	if (table_append(&set->members, &activity) == TABLE_NONE)
 		return;
-	add_share(&party->people, activity->person, activity->threads);
-	add_share(&party->sights, activity->sight, activity->threads);
-	party->threads += activity->threads;
-	party->by_doing[stance->doing] += activity->threads;
-	party->in_requests += stance->setting >= SETTING_REQUEST ? activity->threads : 0;
-	party->mid_task += is_surely_mid_task(party->study, activity) ? activity->threads : 0;
-	party->samples += activity->samples;
-	if (!doing_is_waiting(stance->doing))
+	add_share(&set->thread_infos, activity->thread_index, activity->threads);
+	add_share(&set->stack_states, activity->stack_state, activity->threads);
+	set->threads += activity->threads;
+	set->by_kind[info->kind] += activity->threads;
+	set->in_requests += info->context >= CONTEXT_REQUEST ? activity->threads : 0;
+	set->mid_task += is_surely_mid_task(set->analysis, activity) ? activity->threads : 0;
+	set->samples += activity->samples;
+	if (!activity_is_waiting(info->kind))
 		return;
-	party->waiting += activity->threads;
-	party->slow += is_slow(party->study, activity) ? activity->threads : 0;
-	party->still += is_still(party->study, activity) ? activity->threads : 0;
-	party->waits += activity->waits;
-	party->waited_ns += activity->waited_ns;
-	party->longest_ns = MAX(party->longest_ns, activity->longest_ns);
+	set->waiting += activity->threads;
+	set->slow += is_slow(set->analysis, activity) ? activity->threads : 0;
+	set->stuck += is_still(set->analysis, activity) ? activity->threads : 0;
+	set->waits += activity->waits;
+	set->waited_ns += activity->waited_ns;
+	set->longest_ns = MAX(set->longest_ns, activity->longest_ns);
 }
 
-struct party party_of_group(struct study *study, uint32_t group)
+struct activity_set activity_set_of_group(struct thread_analysis *analysis, uint32_t group)
 {
-	struct party party = party_of(study);
+	struct activity_set set = activity_set_of(analysis);
 	struct activity *activity;
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++)
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++)
 		if (activity->group == group && !activity->is_explained)
-			party_add(&party, activity);
-	return party;
+			activity_set_add(&set, activity);
+	return set;
 }
 
-struct party party_of_holders(struct study *study, uint32_t group)
+struct activity_set activity_set_of_blockers(struct thread_analysis *analysis, uint32_t group)
 {
-	struct party party = party_of(study);
-	struct activity *hold;
-	for (uint32_t i = 0; (hold = table_row(&study->holds, i)); i++)
-		if (hold->group != group &&
-		    ((const struct activity *)table_row(&study->activities, hold->waiter))->group ==
-			    group)
-			party_add(&party, hold);
-	return party;
+	struct activity_set set = activity_set_of(analysis);
+	struct activity *edge;
+	for (uint32_t i = 0; (edge = table_row(&analysis->blocker_edges, i)); i++)
+		if (edge->group != group &&
+		    ((const struct activity *)table_row(&analysis->activities, edge->waiter))
+				    ->group == group)
+			activity_set_add(&set, edge);
+	return set;
 }
 
-const struct sight *party_typical(const struct party *party)
+const struct stack_state *activity_set_heaviest(const struct activity_set *set)
 {
-	static const struct sight none;
-	const struct study *study = party->study;
+	static const struct stack_state none;
+	const struct thread_analysis *analysis = set->analysis;
 	AUTO_TABLE struct table sites = table_of_shares();
 	const struct share *share;
-	for (uint32_t i = 0; (share = table_row(&party->sights, i)); i++) {
-		const struct sight *sight = table_row(&study->sights, share->index);
-		if (sight->stance.site) /* a stack that was not read is the last resort */
-			add_share(&sites, cast_method(&study->cast, sight->stance.site),
+	for (uint32_t i = 0; (share = table_row(&set->stack_states, i)); i++) {
+		const struct stack_state *stack_state =
+			table_row(&analysis->stack_states, share->index);
+		if (stack_state->info.site) /* a stack that was not read is the last resort */
+			add_share(&sites,
+				  stack_method(&analysis->classifier, stack_state->info.site),
 				  share->threads);
 	}
-	const struct sight *best = &none;
+	const struct stack_state *best = &none;
 	double best_site = -1, best_sight = -1;
-	for (uint32_t i = 0; (share = table_row(&party->sights, i)); i++) {
-		const struct sight *sight = table_row(&study->sights, share->index);
-		double site = add_share(&sites, cast_method(&study->cast, sight->stance.site), 0);
+	for (uint32_t i = 0; (share = table_row(&set->stack_states, i)); i++) {
+		const struct stack_state *stack_state =
+			table_row(&analysis->stack_states, share->index);
+		double site = add_share(
+			&sites, stack_method(&analysis->classifier, stack_state->info.site), 0);
 		if (site > best_site || (site == best_site && share->threads > best_sight)) {
-			best = sight;
+			best = stack_state;
 			best_site = site;
 			best_sight = share->threads;
 		}
@@ -160,74 +168,79 @@ static int by_weight(const void *left, const void *right, void *methods)
 	return strcmp(methods_get(methods, a->index)->name, methods_get(methods, b->index)->name);
 }
 
-struct spread party_spread(const struct party *party)
+struct site_list activity_set_sites(const struct activity_set *set)
 {
-	const struct study *study = party->study;
+	const struct thread_analysis *analysis = set->analysis;
 	AUTO_TABLE struct table sites = table_of_shares();
 	const struct share *share;
-	for (uint32_t i = 0; (share = table_row(&party->sights, i)); i++) {
-		const struct sight *sight = table_row(&study->sights, share->index);
-		add_share(&sites, cast_method(&study->cast, sight->stance.site), share->threads);
+	for (uint32_t i = 0; (share = table_row(&set->stack_states, i)); i++) {
+		const struct stack_state *stack_state =
+			table_row(&analysis->stack_states, share->index);
+		add_share(&sites, stack_method(&analysis->classifier, stack_state->info.site),
+			  share->threads);
 	}
 	if (sites.count)
 		qsort_r(sites.rows, sites.count, sizeof *share, by_weight,
-			(void *)&study->cast.methods);
+			(void *)&analysis->classifier.methods);
 
-	struct spread spread = {0};
-	for (; (share = table_row(&sites, spread.count)) &&
-	       share->threads >= party->threads * NOTABLE_SITE_SHARE;
-	     spread.count++)
-		if (spread.count < COUNT_OF(spread.heaviest))
-			spread.heaviest[spread.count] = share->index;
-	return spread;
+	struct site_list site_list = {0};
+	for (; (share = table_row(&sites, site_list.count)) &&
+	       share->threads >= set->threads * NOTABLE_SITE_SHARE;
+	     site_list.count++)
+		if (site_list.count < COUNT_OF(site_list.heaviest))
+			site_list.heaviest[site_list.count] = share->index;
+	return site_list;
 }
 
-uint32_t party_chief(const struct party *party, double *share)
+uint32_t activity_set_top_thread(const struct activity_set *set, double *share)
 {
-	const struct share *best = table_row(&party->people, 0), *other;
-	for (uint32_t i = 1; (other = table_row(&party->people, i)); i++)
+	const struct share *best = table_row(&set->thread_infos, 0), *other;
+	for (uint32_t i = 1; (other = table_row(&set->thread_infos, i)); i++)
 		best = other->threads > best->threads ? other : best;
-	*share = best && party->threads > 0 ? best->threads / party->threads : 0;
+	*share = best && set->threads > 0 ? best->threads / set->threads : 0;
 	return best ? best->index : 0;
 }
 
-const struct pool *party_pool(const struct party *party)
+const struct thread_pool *activity_set_pool(const struct activity_set *set)
 {
-	return party->people.count ? study_pool(party->study, party_chief(party, &(double){0}))
-				   : NULL;
+	return set->thread_infos.count
+		       ? analysis_thread_pool(set->analysis,
+					      activity_set_top_thread(set, &(double){0}))
+		       : NULL;
 }
 
-double party_explain(const struct party *party)
+double activity_set_explain(const struct activity_set *set)
 {
-	struct study *study = party->study;
+	struct thread_analysis *analysis = set->analysis;
 	struct place {
-		uint32_t person, group;
+		uint32_t thread_index, group;
 	};
 	AUTO_TABLE struct table places =
-		table_of(sizeof(struct place), sizeof(struct place), STUDY_MAX_ROWS);
+		table_of(sizeof(struct place), sizeof(struct place), ANALYSIS_MAX_ROWS);
 	struct activity *const *member;
-	for (uint32_t i = 0; (member = table_row(&party->members, i)); i++)
-		table_intern(&places, &(struct place){(*member)->person, (*member)->group});
+	for (uint32_t i = 0; (member = table_row(&set->members, i)); i++)
+		table_intern(&places, &(struct place){(*member)->thread_index, (*member)->group});
 
 	double threads = 0;
 	struct activity *row;
-	for (uint32_t i = 0; (row = table_row(&study->activities, i)); i++) {
-		struct group *group = table_row(&study->groups, row->group);
+	for (uint32_t i = 0; (row = table_row(&analysis->activities, i)); i++) {
+		struct activity_group *group = table_row(&analysis->groups, row->group);
 		if (!group || row->is_explained ||
-		    table_find(&places, &(struct place){row->person, row->group}) == TABLE_NONE)
+		    table_find(&places, &(struct place){row->thread_index, row->group}) ==
+			    TABLE_NONE)
 			continue;
 		row->is_explained = true;
 		group->explained += row->threads;
 		threads += row->threads;
 	}
-	return threads + burdens_explain_dependents(study);
+	return threads + blame_explain_waiters(analysis);
 }
 
-bool party_is_explained(const struct party *party)
+bool activity_set_is_explained(const struct activity_set *set)
 {
 	double explained = 0;
 	struct activity *const *member;
-	for (uint32_t i = 0; (member = table_row(&party->members, i)); i++)
+	for (uint32_t i = 0; (member = table_row(&set->members, i)); i++)
 		explained += (*member)->is_explained ? (*member)->threads : 0;
-	return explained > party->threads / 2;
+	return explained > set->threads / 2;
 }

@@ -4,19 +4,19 @@
 
 #include "analysis/threads/thread_analysis.h"
 
-#define AUTO_PARTY __attribute__((cleanup(party_deinit)))
+#define AUTO_ACTIVITY_SET __attribute__((cleanup(activity_set_deinit)))
 
-struct party {
-	struct study *study;
+struct activity_set {
+	struct thread_analysis *analysis;
 	struct table members; /* struct activity *, into the study */
-	struct table people;
-	struct table sights;
+	struct table thread_infos;
+	struct table stack_states;
 
 	double threads;
-	double by_doing[DOING_COUNT];
+	double by_kind[ACTIVITY_KIND_COUNT];
 	double waiting;
 	double slow;  /* the part of `waiting` in waits long enough for a user to notice */
-	double still; /* the part whose threads never moved */
+	double stuck; /* the part whose threads never moved */
 	double in_requests;
 	double mid_task; /* the part known, and not just taken, to be in the middle of work */
 	uint64_t samples;
@@ -26,39 +26,39 @@ struct party {
 };
 
 /* An empty one. */
-struct party party_of(struct study *study);
-void party_deinit(struct party *party);
+struct activity_set activity_set_of(struct thread_analysis *analysis);
+void activity_set_deinit(struct activity_set *set);
 
-void party_add(struct party *party, struct activity *activity);
+void activity_set_add(struct activity_set *set, struct activity *activity);
 
 /* What is not explained yet of a group; and what its holders did. */
-struct party party_of_group(struct study *study, uint32_t group);
-struct party party_of_holders(struct study *study, uint32_t group);
+struct activity_set activity_set_of_group(struct thread_analysis *analysis, uint32_t group);
+struct activity_set activity_set_of_blockers(struct thread_analysis *analysis, uint32_t group);
 
 /* The sight with most weight among those of the heaviest site; a zeroed one for an empty party. */
-const struct sight *party_typical(const struct party *party);
+const struct stack_state *activity_set_heaviest(const struct activity_set *set);
 
 /* The sites that have a notable part of it. */
-struct spread {
+struct site_list {
 	uint32_t count;
 	method_id heaviest[3];
 };
 
-struct spread party_spread(const struct party *party);
+struct site_list activity_set_sites(const struct activity_set *set);
 
 /* The person with most weight, and their share of the party. Not for an empty party. */
-uint32_t party_chief(const struct party *party, double *share);
+uint32_t activity_set_top_thread(const struct activity_set *set, double *share);
 
 /* That person's pool; NULL for an empty party. */
-const struct pool *party_pool(const struct party *party);
+const struct thread_pool *activity_set_pool(const struct activity_set *set);
 
 /* Whether earlier findings account for most of it. */
-bool party_is_explained(const struct party *party);
+bool activity_set_is_explained(const struct activity_set *set);
 
 /*
  * Marks the members as explained; for holds, the activities that they are of. Returns the weight
  * that this newly explains, with that of all who wait for them.
  */
-double party_explain(const struct party *party);
+double activity_set_explain(const struct activity_set *set);
 
 #endif

@@ -6,146 +6,153 @@
 #define CHAIN_MAX_LINKS 8
 #define GUESSED_GROUPS_MAX 16
 
-static uint32_t waiting_group(const struct study *study, const struct activity *hold)
+static uint32_t waiting_group(const struct thread_analysis *analysis, const struct activity *edge)
 {
-	return ((const struct activity *)table_row(&study->activities, hold->waiter))->group;
+	return ((const struct activity *)table_row(&analysis->activities, edge->waiter))->group;
 }
 
 /* Whether the activity could be the task whose result is awaited at that site. */
-static bool could_be_its_task(const struct study *study, const struct activity *other,
+static bool could_be_its_task(const struct thread_analysis *analysis, const struct activity *other,
 			      const struct activity *wait)
 {
-	const struct sight *sight = study_sight(study, other);
-	const struct traits *site = cast_traits(&study->cast, study_stance(study, wait)->site);
+	const struct stack_state *stack_state = activity_stack(analysis, other);
+	const struct method_info *site =
+		stack_method_info(&analysis->classifier, activity_info(analysis, wait)->site);
 	return other->group != TABLE_NONE && other->group != wait->group &&
-	       sight->stance.setting == SETTING_TASK && site->maker >= MAKER_STRANGER &&
-	       study_pool(study, other->person) != study_pool(study, wait->person) &&
-	       cast_nearest_in(&study->cast, sight->stack, site->class);
+	       stack_state->info.context == CONTEXT_TASK &&
+	       site->code_origin >= ORIGIN_UNKNOWN_LIBRARY &&
+	       analysis_thread_pool(analysis, other->thread_index) !=
+		       analysis_thread_pool(analysis, wait->thread_index) &&
+	       stack_nearest_in_class(&analysis->classifier, stack_state->stack, site->class);
 }
 
 /* A task that is queued, or that completes a CompletableFuture, has no runner on record. */
-static void guess_runners(struct study *study, uint32_t waiter)
+static void guess_runners(struct thread_analysis *analysis, uint32_t waiter)
 {
-	const struct activity *wait = table_row(&study->activities, waiter), *other;
-	const struct group *group = table_row(&study->groups, wait->group);
+	const struct activity *wait = table_row(&analysis->activities, waiter), *other;
+	const struct activity_group *group = table_row(&analysis->groups, wait->group);
 	double all = 0;
-	for (uint32_t i = 0; (other = table_row(&study->activities, i)); i++)
-		all += could_be_its_task(study, other, wait) ? other->threads : 0;
-	for (uint32_t i = 0; all > 0 && (other = table_row(&study->activities, i)); i++) {
-		struct activity hold = *other;
-		hold.waiter = waiter;
-		hold.threads *= group->threads / all;
-		if (could_be_its_task(study, other, wait))
-			table_intern(&study->holds, &hold);
+	for (uint32_t i = 0; (other = table_row(&analysis->activities, i)); i++)
+		all += could_be_its_task(analysis, other, wait) ? other->threads : 0;
+	for (uint32_t i = 0; all > 0 && (other = table_row(&analysis->activities, i)); i++) {
+		struct activity edge = *other;
+		edge.waiter = waiter;
+		edge.threads *= group->threads / all;
+		if (could_be_its_task(analysis, other, wait))
+			table_intern(&analysis->blocker_edges, &edge);
 	}
 }
 
-static void guess_holds(struct study *study)
+static void guess_holds(struct thread_analysis *analysis)
 {
-	AUTO_TABLE struct table done = table_of(sizeof(uint32_t), sizeof(uint32_t), STUDY_MAX_ROWS);
+	AUTO_TABLE struct table done =
+		table_of(sizeof(uint32_t), sizeof(uint32_t), ANALYSIS_MAX_ROWS);
 	const struct activity *row;
-	for (uint32_t i = 0; (row = table_row(&study->holds, i)); i++)
-		table_intern(&done, &(uint32_t){waiting_group(study, row)});
+	for (uint32_t i = 0; (row = table_row(&analysis->blocker_edges, i)); i++)
+		table_intern(&done, &(uint32_t){waiting_group(analysis, row)});
 	uint32_t most = done.count + GUESSED_GROUPS_MAX;
-	for (uint32_t i = 0; done.count < most && (row = table_row(&study->activities, i)); i++) {
-		const struct group *group = table_row(&study->groups, row->group);
+	for (uint32_t i = 0; done.count < most && (row = table_row(&analysis->activities, i));
+	     i++) {
+		const struct activity_group *group = table_row(&analysis->groups, row->group);
 		uint32_t known = done.count;
-		if (group && group->doing == DOING_FUTURE &&
-		    group->threads >= study->working / 20 &&
+		if (group && group->kind == ACTIVITY_FUTURE &&
+		    group->threads >= analysis->working / 20 &&
 		    table_intern(&done, &row->group) == known)
-			guess_runners(study, i);
+			guess_runners(analysis, i);
 	}
 }
 
 /* By group, the sum of the holds that kept it waiting; NULL for lack of memory. */
-static double *sum_holds(const struct study *study, bool only_explained)
+static double *sum_holds(const struct thread_analysis *analysis, bool only_explained)
 {
-	double *sums = calloc((size_t)study->groups.count + 1, sizeof *sums);
-	const struct activity *hold;
-	for (uint32_t i = 0; sums && (hold = table_row(&study->holds, i)); i++) {
-		const struct group *holder = table_row(&study->groups, hold->group);
-		uint32_t waiting = waiting_group(study, hold);
-		if (waiting != TABLE_NONE && waiting != hold->group &&
+	double *sums = calloc((size_t)analysis->groups.count + 1, sizeof *sums);
+	const struct activity *edge;
+	for (uint32_t i = 0; sums && (edge = table_row(&analysis->blocker_edges, i)); i++) {
+		const struct activity_group *holder = table_row(&analysis->groups, edge->group);
+		uint32_t waiting = waiting_group(analysis, edge);
+		if (waiting != TABLE_NONE && waiting != edge->group &&
 		    (!only_explained || (holder && group_is_explained(holder))))
-			sums[waiting] += hold->threads;
+			sums[waiting] += edge->threads;
 	}
 	return sums;
 }
 
 /* Each group's weight is passed along its holds, link by link. */
-static int pass_weights_on(struct study *study, struct error *err)
+static int pass_weights_on(struct thread_analysis *analysis, struct error *err)
 {
-	uint32_t count = study->groups.count;
-	struct group *groups = study->groups.rows;
-	AUTO_FREE double *held = sum_holds(study, false);
+	uint32_t count = analysis->groups.count;
+	struct activity_group *groups = analysis->groups.rows;
+	AUTO_FREE double *held = sum_holds(analysis, false);
 	AUTO_FREE double *before = calloc((size_t)count + 1, sizeof *before);
 	if (!held || !before)
 		return error_no_memory(err);
 	for (int link = 0; link < CHAIN_MAX_LINKS; link++) {
 		for (uint32_t g = 0; g < count; g++) {
-			before[g] = groups[g].burden;
-			groups[g].burden = groups[g].threads;
+			before[g] = groups[g].inclusive_threads;
+			groups[g].inclusive_threads = groups[g].threads;
 		}
-		const struct activity *hold;
-		for (uint32_t i = 0; (hold = table_row(&study->holds, i)); i++) {
-			uint32_t waiting = waiting_group(study, hold);
-			if (waiting < count && hold->group < count && waiting != hold->group &&
+		const struct activity *edge;
+		for (uint32_t i = 0; (edge = table_row(&analysis->blocker_edges, i)); i++) {
+			uint32_t waiting = waiting_group(analysis, edge);
+			if (waiting < count && edge->group < count && waiting != edge->group &&
 			    held[waiting] > 0)
-				groups[hold->group].burden +=
-					before[waiting] * hold->threads / held[waiting];
+				groups[edge->group].inclusive_threads +=
+					before[waiting] * edge->threads / held[waiting];
 		}
 	}
 	for (uint32_t g = 0; g < count; g++)
-		groups[g].burden = MIN(groups[g].burden, study->working);
+		groups[g].inclusive_threads = MIN(groups[g].inclusive_threads, analysis->working);
 	return 0;
 }
 
-static int by_burden(const void *left, const void *right, void *context)
+static int by_inclusive_threads(const void *left, const void *right, void *context)
 {
-	const struct study *study = context;
-	const struct group *a = table_row(&study->groups, *(const uint32_t *)left);
-	const struct group *b = table_row(&study->groups, *(const uint32_t *)right);
-	if (a->burden != b->burden)
-		return a->burden > b->burden ? -1 : 1;
-	int order = strcmp(methods_get(&study->cast.methods, a->site)->name,
-			   methods_get(&study->cast.methods, b->site)->name);
-	return order ? order : a->doing - b->doing;
+	const struct thread_analysis *analysis = context;
+	const struct activity_group *a = table_row(&analysis->groups, *(const uint32_t *)left);
+	const struct activity_group *b = table_row(&analysis->groups, *(const uint32_t *)right);
+	if (a->inclusive_threads != b->inclusive_threads)
+		return a->inclusive_threads > b->inclusive_threads ? -1 : 1;
+	int order = strcmp(methods_get(&analysis->classifier.methods, a->site)->name,
+			   methods_get(&analysis->classifier.methods, b->site)->name);
+	return order ? order : a->kind - b->kind;
 }
 
-static int rank_groups(struct study *study, struct error *err)
+static int rank_groups(struct thread_analysis *analysis, struct error *err)
 {
-	study->ranked_groups =
-		calloc((size_t)study->groups.count + 1, sizeof *study->ranked_groups);
-	if (!study->ranked_groups)
+	analysis->ranked_groups =
+		calloc((size_t)analysis->groups.count + 1, sizeof *analysis->ranked_groups);
+	if (!analysis->ranked_groups)
 		return error_no_memory(err);
-	for (uint32_t g = 0; g < study->groups.count; g++)
-		study->ranked_groups[g] = g;
-	qsort_r(study->ranked_groups, study->groups.count, sizeof(uint32_t), by_burden, study);
+	for (uint32_t g = 0; g < analysis->groups.count; g++)
+		analysis->ranked_groups[g] = g;
+	qsort_r(analysis->ranked_groups, analysis->groups.count, sizeof(uint32_t),
+		by_inclusive_threads, analysis);
 	return 0;
 }
 
-int burdens_weigh(struct study *study, struct error *err)
+int blame_assign(struct thread_analysis *analysis, struct error *err)
 {
-	guess_holds(study);
-	return pass_weights_on(study, err) < 0 ? -1 : rank_groups(study, err);
+	guess_holds(analysis);
+	return pass_weights_on(analysis, err) < 0 ? -1 : rank_groups(analysis, err);
 }
 
-double burdens_explain_dependents(struct study *study)
+double blame_explain_waiters(struct thread_analysis *analysis)
 {
-	AUTO_FREE double *held = sum_holds(study, false);
+	AUTO_FREE double *held = sum_holds(analysis, false);
 	double threads = 0;
 	bool has_more = held != NULL;
 	for (int link = 0; has_more && link < CHAIN_MAX_LINKS; link++) {
-		AUTO_FREE double *explained = sum_holds(study, true);
+		AUTO_FREE double *explained = sum_holds(analysis, true);
 		struct activity *row;
 		has_more = false;
-		for (uint32_t i = 0; explained && (row = table_row(&study->activities, i)); i++) {
+		for (uint32_t i = 0; explained && (row = table_row(&analysis->activities, i));
+		     i++) {
 			if (row->is_explained || row->group == TABLE_NONE ||
 			    explained[row->group] <= held[row->group] / 2)
 				continue;
 			row->is_explained = has_more = true;
-			((struct group *)table_row(&study->groups, row->group))->explained +=
-				row->threads;
+			((struct activity_group *)table_row(&analysis->groups, row->group))
+				->explained += row->threads;
 			threads += row->threads;
 		}
 	}

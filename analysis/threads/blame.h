@@ -5,9 +5,9 @@
 #include "analysis/threads/thread_analysis.h"
 
 /* The last step of making a study: gives each group its burden, and ranks them. */
-int burdens_weigh(struct study *study, struct error *err);
+int blame_assign(struct thread_analysis *analysis, struct error *err);
 
 /* Marks as explained all that mostly waits for what is explained. Returns how much that was. */
-double burdens_explain_dependents(struct study *study);
+double blame_explain_waiters(struct thread_analysis *analysis);
 
 #endif

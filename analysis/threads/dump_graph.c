@@ -48,10 +48,11 @@ static uint64_t find_unheld(const struct model *model, const struct dump_thread 
 	return is_in_object_wait(model, thread->stack) ? innermost : 0;
 }
 
-static void index_locks(const struct moment *moment, const struct model *model, struct table *index)
+static void index_locks(const struct dump_graph *graph, const struct model *model,
+			struct table *index)
 {
-	for (uint32_t n = 0; n < moment->count; n++) {
-		const struct dump_thread *thread = moment->nodes[n].thread;
+	for (uint32_t n = 0; n < graph->count; n++) {
+		const struct dump_thread *thread = graph->nodes[n].thread;
 		uint64_t unheld = find_unheld(model, thread);
 		for (uint32_t i = 0; i < thread->lock_count; i++) {
 			const struct dump_lock *lock = model_dump_lock(model, thread, i);
@@ -62,11 +63,11 @@ static void index_locks(const struct moment *moment, const struct model *model, 
 	}
 }
 
-static void index_initialisers(const struct moment *moment, const struct model *model,
+static void index_initialisers(const struct dump_graph *graph, const struct model *model,
 			       struct table *index)
 {
-	for (uint32_t n = 0; n < moment->count; n++) {
-		for (stack_id stack = moment->nodes[n].stack; stack;
+	for (uint32_t n = 0; n < graph->count; n++) {
+		for (stack_id stack = graph->nodes[n].stack; stack;
 		     stack = model_stack(model, stack)->parent) {
 			const struct frame *frame =
 				model_frame(model, model_stack(model, stack)->frame);
@@ -76,75 +77,75 @@ static void index_initialisers(const struct moment *moment, const struct model *
 	}
 }
 
-static struct node read_node(const struct model *model, const struct dump_thread *thread)
+static struct dump_node read_node(const struct model *model, const struct dump_thread *thread)
 {
-	struct node node = {thread, thread->mounted_stack ? thread->mounted_stack : thread->stack,
-			    thread->mounted_stack ? STATE_UNKNOWN : thread->state,
-			    .holder = TABLE_NONE};
+	struct dump_node node = {
+		thread, thread->mounted_stack ? thread->mounted_stack : thread->stack,
+		thread->mounted_stack ? STATE_UNKNOWN : thread->state, .holder = TABLE_NONE};
 	const struct dump_lock *awaited = model_awaited_lock(model, thread);
 
 	/* JDK 11 says "waiting to re-lock" of every thread in Object.wait, notified or not. */
 	if (awaited && awaited->kind == LOCK_REENTERING && thread->state != STATE_BLOCKED)
 		awaited = NULL;
 	if (awaited) {
-		node.tie = awaited->kind == LOCK_PARKED_ON ? TIE_LOCK : TIE_MONITOR;
+		node.awaits = awaited->kind == LOCK_PARKED_ON ? AWAITS_LOCK : AWAITS_MONITOR;
 		node.subject = awaited->class_name;
 	}
 	for (uint32_t i = 0; !awaited && i < thread->lock_count; i++) {
 		if (model_dump_lock(model, thread, i)->kind == LOCK_CLASS_INIT) {
-			node.tie = TIE_CLASS;
+			node.awaits = AWAITS_CLASS;
 			node.subject = model_dump_lock(model, thread, i)->class_name;
 		}
 	}
 
 	/* JDK 5 gives no states; and HotSpot calls a thread that waits for a class RUNNABLE. */
 	const char *status = model_text(model, thread->status);
-	if (node.tie == TIE_MONITOR || (!node.state && strstr(status, "monitor entry")))
+	if (node.awaits == AWAITS_MONITOR || (!node.state && strstr(status, "monitor entry")))
 		node.state = STATE_BLOCKED;
-	else if (!node.tie && node.state == STATE_RUNNABLE && strstr(status, "Object.wait") &&
+	else if (!node.awaits && node.state == STATE_RUNNABLE && strstr(status, "Object.wait") &&
 		 !is_in_object_wait(model, node.stack))
-		node.tie = TIE_CLASS;
-	if (node.tie == TIE_CLASS)
+		node.awaits = AWAITS_CLASS;
+	if (node.awaits == AWAITS_CLASS)
 		node.state = STATE_NATIVE_WAIT;
 	return node;
 }
 
-static void tie_by_dump(struct moment *moment, const struct model *model)
+static void tie_by_dump(struct dump_graph *graph, const struct model *model)
 {
 	AUTO_TABLE struct table locks = index_of_nodes();
 	AUTO_TABLE struct table classes = index_of_nodes();
 	bool knows_classes = false;
-	index_locks(moment, model, &locks);
-	for (uint32_t n = 0; n < moment->count; n++) {
-		struct node *node = &moment->nodes[n];
-		if (node->tie == TIE_CLASS && !knows_classes)
-			index_initialisers(moment, model, &classes);
-		knows_classes |= node->tie == TIE_CLASS;
-		if (node->tie == TIE_CLASS)
+	index_locks(graph, model, &locks);
+	for (uint32_t n = 0; n < graph->count; n++) {
+		struct dump_node *node = &graph->nodes[n];
+		if (node->awaits == AWAITS_CLASS && !knows_classes)
+			index_initialisers(graph, model, &classes);
+		knows_classes |= node->awaits == AWAITS_CLASS;
+		if (node->awaits == AWAITS_CLASS)
 			node->holder = node_at(&classes, node->subject);
-		else if (node->tie)
+		else if (node->awaits)
 			node->holder =
 				node_at(&locks, model_awaited_lock(model, node->thread)->object);
 	}
-	for (uint32_t i = 0; i < moment->dump->wait_count; i++) {
-		const struct dump_wait *wait = model_dump_wait(model, moment->dump, i);
-		if (wait->waiter >= moment->count || wait->holder >= moment->count)
+	for (uint32_t i = 0; i < graph->dump->wait_count; i++) {
+		const struct dump_wait *wait = model_dump_wait(model, graph->dump, i);
+		if (wait->waiter >= graph->count || wait->holder >= graph->count)
 			continue;
-		struct node *node = &moment->nodes[wait->waiter];
+		struct dump_node *node = &graph->nodes[wait->waiter];
 		node->holder = wait->holder;
-		node->tie = wait->kind == WAIT_SYNCHRONIZER ? TIE_LOCK : TIE_MONITOR;
+		node->awaits = wait->kind == WAIT_SYNCHRONIZER ? AWAITS_LOCK : AWAITS_MONITOR;
 		node->subject = node->subject ? node->subject : wait->class_name;
 	}
 }
 
 /* Whoever waits for a lock that has one owner at most does not hold it, whatever it did later. */
-static bool await_one_exclusive_lock(const struct model *model, const struct node *a,
-				     const struct node *b)
+static bool await_one_exclusive_lock(const struct model *model, const struct dump_node *a,
+				     const struct dump_node *b)
 {
 	const struct dump_lock *first = model_awaited_lock(model, a->thread);
 	const struct dump_lock *second = model_awaited_lock(model, b->thread);
 	return first && second && (a == b || (first->object && first->object == second->object)) &&
-	       (a->tie == TIE_MONITOR ||
+	       (a->awaits == AWAITS_MONITOR ||
 		text_starts_with(model_text(model, first->class_name),
 				 "java.util.concurrent.locks.ReentrantLock$"));
 }
@@ -164,15 +165,15 @@ static int64_t last_round_ns(const struct model *model)
 }
 
 /* A sample stands for all the time since the round before, so a long one may be of one reading. */
-static void tie_by_samples(struct moment *moment, const struct model *model)
+static void tie_by_samples(struct dump_graph *graph, const struct model *model)
 {
 	AUTO_TABLE struct table tids = index_of_nodes();
-	for (uint32_t n = 0; n < moment->count; n++)
+	for (uint32_t n = 0; n < graph->count; n++)
 		table_intern(&tids,
 			     &(struct entry){
-				     model_thread(model, moment->nodes[n].thread->thread)->tid, n});
+				     model_thread(model, graph->nodes[n].thread->thread)->tid, n});
 
-	int64_t time_ns = moment->dump->time_ns, last_ns = last_round_ns(model);
+	int64_t time_ns = graph->dump->time_ns, last_ns = last_round_ns(model);
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, i);
 		if (sample->profile != PROFILE_HOLDER || !sample->waiter ||
@@ -182,12 +183,12 @@ static void tie_by_samples(struct moment *moment, const struct model *model)
 		uint32_t holder = node_at(&tids, model_thread(model, sample->thread)->tid);
 		if (waiter == TABLE_NONE || holder == TABLE_NONE)
 			continue;
-		struct node *node = &moment->nodes[waiter];
+		struct dump_node *node = &graph->nodes[waiter];
 		if (node->holder == TABLE_NONE && node->state != STATE_RUNNABLE &&
 		    (!node->subject || node->subject == sample->subject) &&
-		    !await_one_exclusive_lock(model, node, &moment->nodes[holder])) {
+		    !await_one_exclusive_lock(model, node, &graph->nodes[holder])) {
 			node->holder = holder;
-			node->tie = node->tie ? node->tie : TIE_LOCK;
+			node->awaits = node->awaits ? node->awaits : AWAITS_LOCK;
 			node->subject = sample->subject;
 			node->is_sampled = true;
 		}
@@ -198,24 +199,24 @@ static void tie_by_samples(struct moment *moment, const struct model *model)
 	}
 }
 
-int moment_init(struct moment *moment, const struct model *model, const struct dump *dump,
-		struct error *err)
+int dump_graph_init(struct dump_graph *graph, const struct model *model, const struct dump *dump,
+		    struct error *err)
 {
-	*moment =
-		(struct moment){dump, calloc((size_t)dump->thread_count + 1, sizeof *moment->nodes),
-				dump->thread_count};
-	if (!moment->nodes)
+	*graph = (struct dump_graph){dump,
+				     calloc((size_t)dump->thread_count + 1, sizeof *graph->nodes),
+				     dump->thread_count};
+	if (!graph->nodes)
 		return error_no_memory(err);
-	for (uint32_t n = 0; n < moment->count; n++)
-		moment->nodes[n] = read_node(model, model_dump_thread(model, dump, n));
-	tie_by_dump(moment, model);
+	for (uint32_t n = 0; n < graph->count; n++)
+		graph->nodes[n] = read_node(model, model_dump_thread(model, dump, n));
+	tie_by_dump(graph, model);
 	if (model->profiles[PROFILE_HOLDER].taken)
-		tie_by_samples(moment, model);
+		tie_by_samples(graph, model);
 	return 0;
 }
 
-void moment_deinit(struct moment *moment)
+void dump_graph_deinit(struct dump_graph *graph)
 {
-	free(moment->nodes);
-	moment->nodes = NULL;
+	free(graph->nodes);
+	graph->nodes = NULL;
 }

@@ -7,20 +7,20 @@
 
 #include "core/model/model.h"
 
-#define AUTO_MOMENT __attribute__((cleanup(moment_deinit)))
+#define AUTO_DUMP_GRAPH __attribute__((cleanup(dump_graph_deinit)))
 
-enum tie {
-	TIE_NONE,
-	TIE_MONITOR,
-	TIE_LOCK, /* of java.util.concurrent, or whatever else a thread parks on */
-	TIE_CLASS,
+enum awaited_kind {
+	AWAITS_NOTHING,
+	AWAITS_MONITOR,
+	AWAITS_LOCK, /* of java.util.concurrent, or whatever else a thread parks on */
+	AWAITS_CLASS,
 };
 
-struct node {
+struct dump_node {
 	const struct dump_thread *thread;
 	stack_id stack; /* of the virtual thread, if one is mounted */
 	enum thread_state state;
-	enum tie tie;
+	enum awaited_kind awaits;
 	string_id subject; /* the class of what it waits for */
 	uint32_t holder;   /* another node, or TABLE_NONE */
 	bool is_sampled;   /* only a sample names the holder, and may be of a moment before or after
@@ -32,14 +32,14 @@ struct node {
 };
 
 /* The nodes are in the order of the dump's threads. */
-struct moment {
+struct dump_graph {
 	const struct dump *dump;
-	struct node *nodes;
+	struct dump_node *nodes;
 	uint32_t count;
 };
 
-int moment_init(struct moment *moment, const struct model *model, const struct dump *dump,
-		struct error *err);
-void moment_deinit(struct moment *moment);
+int dump_graph_init(struct dump_graph *graph, const struct model *model, const struct dump *dump,
+		    struct error *err);
+void dump_graph_deinit(struct dump_graph *graph);
 
 #endif

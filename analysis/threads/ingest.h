@@ -5,6 +5,6 @@
 #include "analysis/threads/thread_analysis.h"
 
 /* `subjects` gets, by method_id, the class of a lock that was waited for there. */
-int intake_read(struct study *study, string_id *subjects, struct error *err);
+int ingest_capture(struct thread_analysis *analysis, string_id *subjects, struct error *err);
 
 #endif

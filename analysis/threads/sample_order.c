@@ -70,7 +70,7 @@ static int compare(const void *left, const void *right, void *context)
 	return compare_contents(sorting, a, b);
 }
 
-uint32_t *chronology_of(const struct model *model, const struct methods *methods)
+uint32_t *sample_order_of(const struct model *model, const struct methods *methods)
 {
 	uint32_t count = model->samples.count;
 	AUTO_FREE uint64_t *prints = print_stacks(model, methods);

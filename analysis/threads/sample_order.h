@@ -9,6 +9,6 @@
 #include "analysis/classify/methods.h"
 
 /* The indexes of all samples, by time and then by content. NULL for lack of memory. */
-uint32_t *chronology_of(const struct model *model, const struct methods *methods);
+uint32_t *sample_order_of(const struct model *model, const struct methods *methods);
 
 #endif

@@ -24,22 +24,23 @@
 /* From JDK 26 the kernel has a long name as "http-ni..exec-7", and then "http-ni..xec-17". */
 #define SHORTENED_HEAD_BYTES 7
 
-uint64_t study_key_of_thread(const struct model *model, thread_id thread)
+uint64_t thread_key(const struct model *model, thread_id thread)
 {
 	uint32_t tid = model_thread(model, thread)->tid;
 	return tid ? tid : KEY_NAME | thread;
 }
 
-uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node)
+uint64_t dump_node_thread_key(const struct model *model, const struct dump_graph *graph,
+			      uint32_t node)
 {
-	const struct dump_thread *thread = moment->nodes[node].thread;
+	const struct dump_thread *thread = graph->nodes[node].thread;
 	uint64_t id = thread->java_id ? thread->java_id : thread->address;
 	if (model_thread(model, thread->thread)->tid || !id)
-		return study_key_of_thread(model, thread->thread);
+		return thread_key(model, thread->thread);
 	return KEY_JAVA_ID | (id & (KEY_JAVA_ID - 1));
 }
 
-bool study_prefers_name(const char *name, const char *known)
+bool thread_name_is_better(const char *name, const char *known)
 {
 	return *name && (!*known || strlen(name) < strlen(known));
 }
@@ -60,7 +61,7 @@ static bool begins_free_text(const char *name, size_t at)
 	       (isdigit((unsigned char)name[at - 1]) || hidden_number_start(name, at, "-#") < at);
 }
 
-size_t study_pool_name_length(const char *name)
+size_t thread_pool_name_length(const char *name)
 {
 	if (strlen(name) == STRING_KERNEL_NAME_BYTES &&
 	    strstr(name, "..") == name + SHORTENED_HEAD_BYTES)
@@ -76,33 +77,35 @@ size_t study_pool_name_length(const char *name)
 	return end;
 }
 
-static void form_pools(struct study *study)
+static void form_pools(struct thread_analysis *analysis)
 {
-	struct person *person;
-	for (uint32_t i = 0; (person = study_person(study, i)); i++) {
-		const char *name = study_name(study, i);
-		struct pool fresh = {.name = strings_intern(&study->pool_names, STRING_THREAD_NAME,
-							    name, study_pool_name_length(name))};
-		person->pool = table_intern(&study->pools, &fresh);
-		if (person->pool != TABLE_NONE)
-			study_pool(study, i)->size++;
+	struct thread_info *thread_info;
+	for (uint32_t i = 0; (thread_info = analysis_thread(analysis, i)); i++) {
+		const char *name = analysis_thread_name(analysis, i);
+		struct thread_pool fresh = {.name = strings_intern(&analysis->pool_names,
+								   STRING_THREAD_NAME, name,
+								   thread_pool_name_length(name))};
+		thread_info->pool = table_intern(&analysis->pools, &fresh);
+		if (thread_info->pool != TABLE_NONE)
+			analysis_thread_pool(analysis, i)->size++;
 	}
 }
 
-static void read_backlogs(struct study *study)
+static void read_backlogs(struct thread_analysis *analysis)
 {
 	const struct point *point;
 	double rounds = 0;
-	for (uint32_t i = 0; (point = table_row(&study->model->points, i)); i++)
+	for (uint32_t i = 0; (point = table_row(&analysis->model->points, i)); i++)
 		rounds += point->metric == METRIC_QUEUED_TASKS && !point->thread &&
-			  load_covers(study->view, point);
-	for (uint32_t i = 0; rounds > 0 && (point = table_row(&study->model->points, i)); i++) {
+			  view_has_point(analysis->view, point);
+	for (uint32_t i = 0; rounds > 0 && (point = table_row(&analysis->model->points, i)); i++) {
 		if (point->metric != METRIC_QUEUED_TASKS || !point->thread ||
-		    !load_covers(study->view, point))
+		    !view_has_point(analysis->view, point))
 			continue;
-		const struct person *person =
-			study_find_person(study, study_key_of_thread(study->model, point->thread));
-		struct pool *pool = person ? table_row(&study->pools, person->pool) : NULL;
+		const struct thread_info *thread_info =
+			analysis_find_thread(analysis, thread_key(analysis->model, point->thread));
+		struct thread_pool *pool =
+			thread_info ? table_row(&analysis->pools, thread_info->pool) : NULL;
 		if (pool) {
 			pool->backlog += (double)point->value / rounds;
 			pool->backlog_share += 1 / rounds;
@@ -110,263 +113,286 @@ static void read_backlogs(struct study *study)
 	}
 }
 
-static void note_rests(struct study *study)
+static void note_rests(struct thread_analysis *analysis)
 {
 	const struct activity *activity;
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
-		const struct stance *stance = study_stance(study, activity);
-		study_person(study, activity->person)->selects |=
-			stance->doing == DOING_IDLE &&
-			(stance->below & (ROLE_SELECT | ROLE_IDLE)) == ROLE_SELECT &&
-			cast_traits(&study->cast, stance->site)->maker >= MAKER_STRANGER &&
-			(study->is_timed || study->dumps > 1);
-		if (stance->doing == DOING_NETWORK && stance->depth < DEEP &&
-		    stance->setting < SETTING_REQUEST &&
-		    !(stance->below & (ROLE_DATABASE | ROLE_REMOTE)))
-			study_person(study, activity->person)->reads_requests =
-				study_pool(study, activity->person)->reads_requests = true;
-		if (stance->doing == DOING_IDLE ||
-		    (stance->doing == DOING_TAKE && stance->setting == SETTING_PLAIN))
-			study_person(study, activity->person)->rests =
-				study_pool(study, activity->person)->rests = true;
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
+		const struct stack_info *info = activity_info(analysis, activity);
+		analysis_thread(analysis, activity->thread_index)->selects |=
+			info->kind == ACTIVITY_IDLE &&
+			(info->inner_roles & (ROLE_SELECT | ROLE_IDLE)) == ROLE_SELECT &&
+			stack_method_info(&analysis->classifier, info->site)->code_origin >=
+				ORIGIN_UNKNOWN_LIBRARY &&
+			(analysis->is_timed || analysis->dumps > 1);
+		if (info->kind == ACTIVITY_NETWORK && info->depth < DEEP &&
+		    info->context < CONTEXT_REQUEST &&
+		    !(info->inner_roles & (ROLE_DATABASE | ROLE_REMOTE)))
+			analysis_thread(analysis, activity->thread_index)->reads_requests =
+				analysis_thread_pool(analysis, activity->thread_index)
+					->reads_requests = true;
+		if (info->kind == ACTIVITY_IDLE ||
+		    (info->kind == ACTIVITY_TAKE && info->context == CONTEXT_NONE))
+			analysis_thread(analysis, activity->thread_index)->is_seen_idle =
+				analysis_thread_pool(analysis, activity->thread_index)
+					->is_seen_idle = true;
 	}
 }
 
 /* A dump has each thread in one place only, but its neighbours show where it would rest. */
-bool study_has_other_rest(const struct study *study, const struct person *person,
-			  const struct stance *stance)
+bool thread_is_idle_elsewhere(const struct thread_analysis *analysis,
+			      const struct thread_info *thread_info, const struct stack_info *info)
 {
-	if (!person)
+	if (!thread_info)
 		return false;
-	const struct pool *pool = table_row(&study->pools, person->pool);
-	if (stance->depth >= DEEP &&
-	    (study->is_timed ? person->reads_requests : pool->reads_requests))
+	const struct thread_pool *pool = table_row(&analysis->pools, thread_info->pool);
+	if (info->depth >= DEEP &&
+	    (analysis->is_timed ? thread_info->reads_requests : pool->reads_requests))
 		return true;
-	return study->is_timed ? person->rests : stance->setting == SETTING_TASK && pool->rests;
+	return analysis->is_timed ? thread_info->is_seen_idle
+				  : info->context == CONTEXT_TASK && pool->is_seen_idle;
 }
 
 /*
  * A wait outside any request may be a loop's pause between rounds. It is work if it is deep in the
  * application, or if the thread has another place where it waits for work.
  */
-static bool is_mid_task(const struct study *study, const struct person *person,
-			const struct stance *stance)
+static bool is_mid_task(const struct thread_analysis *analysis,
+			const struct thread_info *thread_info, const struct stack_info *info)
 {
-	const struct pool *pool = person ? table_row(&study->pools, person->pool) : NULL;
-	if (stance->doing == DOING_TAKE ||
-	    cast_traits(&study->cast, stance->site)->maker < MAKER_STRANGER)
+	const struct thread_pool *pool =
+		thread_info ? table_row(&analysis->pools, thread_info->pool) : NULL;
+	if (info->kind == ACTIVITY_TAKE ||
+	    stack_method_info(&analysis->classifier, info->site)->code_origin <
+		    ORIGIN_UNKNOWN_LIBRARY)
 		return false;
-	if (stance->depth >= DEEP || stance->below & (ROLE_DATABASE | ROLE_REMOTE) ||
-	    (stance->doing == DOING_FUTURE && stance->setting == SETTING_TASK) ||
+	if (info->depth >= DEEP || info->inner_roles & (ROLE_DATABASE | ROLE_REMOTE) ||
+	    (info->kind == ACTIVITY_FUTURE && info->context == CONTEXT_TASK) ||
 	    (pool && pool->backlog_share > 0.5))
 		return true;
 
-	bool may_await_a_peer = stance->doing == DOING_NETWORK || stance->doing == DOING_FILE;
-	return study_has_other_rest(study, person, stance) &&
-	       (!may_await_a_peer || stance->depth > 1);
+	bool may_await_a_peer = info->kind == ACTIVITY_NETWORK || info->kind == ACTIVITY_FILE;
+	return thread_is_idle_elsewhere(analysis, thread_info, info) &&
+	       (!may_await_a_peer || info->depth > 1);
 }
 
-static bool is_working(const struct study *study, const struct person *person,
-		       const struct stance *stance)
+static bool is_working(const struct thread_analysis *analysis,
+		       const struct thread_info *thread_info, const struct stack_info *info)
 {
-	if (stance->doing <= DOING_IDLE)
+	if (info->kind <= ACTIVITY_IDLE)
 		return false;
-	if (stance->doing <= DOING_POOL || stance->doing == DOING_PUT ||
-	    stance->doing == DOING_PINNED || stance->setting >= SETTING_REQUEST)
+	if (info->kind <= ACTIVITY_POOL || info->kind == ACTIVITY_PUT ||
+	    info->kind == ACTIVITY_PINNED || info->context >= CONTEXT_REQUEST)
 		return true;
-	return is_mid_task(study, person, stance);
+	return is_mid_task(analysis, thread_info, info);
 }
 
 /* The class that the site calls in order to wait. */
-static string_id class_called(const struct cast *cast, const struct sight *sight)
+static string_id class_called(const struct classifier *classifier,
+			      const struct stack_state *stack_state)
 {
 	string_id class = 0;
-	for (stack_id at = sight->stack; at && at != sight->stance.site; at = cast_caller(cast, at))
-		class = cast_traits(cast, at)->maker ? cast_traits(cast, at)->class : class;
-	return class ? class : cast_traits(cast, sight->stance.site)->class;
+	for (stack_id at = stack_state->stack; at && at != stack_state->info.site;
+	     at = stack_caller(classifier, at))
+		class = stack_method_info(classifier, at)->code_origin
+				? stack_method_info(classifier, at)->class
+				: class;
+	return class ? class : stack_method_info(classifier, stack_state->info.site)->class;
 }
 
-static struct group group_key(const struct study *study, const struct activity *activity,
-			      const string_id *subjects)
+static struct activity_group group_key(const struct thread_analysis *analysis,
+				       const struct activity *activity, const string_id *subjects)
 {
-	const struct cast *cast = &study->cast;
-	const struct sight *sight = study_sight(study, activity);
-	const struct stance *stance = &sight->stance;
-	bool has_own_loop =
-		study_person(study, activity->person)->selects && stance->setting < SETTING_REQUEST;
-	method_id site = cast_method(cast, stance->site);
-	struct group key = {.likeness = site,
-			    .doing = (uint8_t)stance->doing,
-			    .is_in_event_loop =
-				    stance->setting == SETTING_EVENT_LOOP || has_own_loop,
-			    .site = site,
-			    .subject = subjects[site]};
+	const struct classifier *classifier = &analysis->classifier;
+	const struct stack_state *stack_state = activity_stack(analysis, activity);
+	const struct stack_info *info = &stack_state->info;
+	bool has_own_loop = analysis_thread(analysis, activity->thread_index)->selects &&
+			    info->context < CONTEXT_REQUEST;
+	method_id site = stack_method(classifier, info->site);
+	struct activity_group key = {.key = site,
+				     .kind = (uint8_t)info->kind,
+				     .is_in_event_loop =
+					     info->context == CONTEXT_EVENT_LOOP || has_own_loop,
+				     .site = site,
+				     .subject = subjects[site]};
 
 	/* The JDK's classes of lock say nothing about which lock it is, but who takes it does. */
-	if (key.doing == DOING_LOCK) {
-		key.is_monitor = sight->state == STATE_BLOCKED;
-		stack_id taker = cast_nearest(cast, sight->stack, MAKER_LIBRARY);
-		bool is_telling = key.subject &&
-				  !text_starts_with(model_text(study->model, key.subject), "java.");
-		key.liken_by = is_telling ? BY_SUBJECT : BY_CLASS;
-		key.likeness = is_telling ? key.subject
-					  : cast_traits(cast, taker ? taker : stance->site)->class;
-	} else if (key.doing >= DOING_SLEEP && stance->setting == SETTING_REQUEST) {
-		key.liken_by = BY_CLASS;
-		key.likeness = class_called(cast, sight);
+	if (key.kind == ACTIVITY_LOCK) {
+		key.is_monitor = stack_state->state == STATE_BLOCKED;
+		stack_id taker = stack_nearest(classifier, stack_state->stack, ORIGIN_LIBRARY);
+		bool is_telling =
+			key.subject &&
+			!text_starts_with(model_text(analysis->model, key.subject), "java.");
+		key.key_kind = is_telling ? KEY_IS_LOCK_CLASS : KEY_IS_CLASS;
+		key.key =
+			is_telling
+				? key.subject
+				: stack_method_info(classifier, taker ? taker : info->site)->class;
+	} else if (key.kind >= ACTIVITY_SLEEP && info->context == CONTEXT_REQUEST) {
+		key.key_kind = KEY_IS_CLASS;
+		key.key = class_called(classifier, stack_state);
 	}
 	return key;
 }
 
 /* Whatever a thread does while another waits for it is work. */
-static void note_needed(struct study *study)
+static void note_needed(struct thread_analysis *analysis)
 {
 	struct need {
-		uint32_t person;
+		uint32_t thread_index;
 		stack_id site;
 	};
 	AUTO_TABLE struct table needs =
-		table_of(sizeof(struct need), sizeof(struct need), STUDY_MAX_ROWS);
+		table_of(sizeof(struct need), sizeof(struct need), ANALYSIS_MAX_ROWS);
 	struct activity *row;
-	for (uint32_t i = 0; (row = table_row(&study->holds, i)); i++) {
-		const struct activity *wait = table_row(&study->activities, row->waiter);
-		if (is_working(study, study_person(study, wait->person), study_stance(study, wait)))
-			table_intern(&needs,
-				     &(struct need){row->person, study_stance(study, row)->site});
+	for (uint32_t i = 0; (row = table_row(&analysis->blocker_edges, i)); i++) {
+		const struct activity *wait = table_row(&analysis->activities, row->waiter);
+		if (is_working(analysis, analysis_thread(analysis, wait->thread_index),
+			       activity_info(analysis, wait)))
+			table_intern(&needs, &(struct need){row->thread_index,
+							    activity_info(analysis, row)->site});
 	}
-	for (uint32_t i = 0; needs.count && (row = table_row(&study->activities, i)); i++) {
-		const struct stance *stance = study_stance(study, row);
-		row->is_needed =
-			stance->doing > DOING_IDLE &&
-			table_find(&needs, &(struct need){row->person, stance->site}) != TABLE_NONE;
+	for (uint32_t i = 0; needs.count && (row = table_row(&analysis->activities, i)); i++) {
+		const struct stack_info *info = activity_info(analysis, row);
+		row->is_needed = info->kind > ACTIVITY_IDLE &&
+				 table_find(&needs, &(struct need){row->thread_index,
+								   info->site}) != TABLE_NONE;
 	}
 }
 
-static void form_groups(struct study *study, const string_id *subjects)
+static void form_groups(struct thread_analysis *analysis, const string_id *subjects)
 {
 	struct activity *row;
-	for (uint32_t i = 0; (row = table_row(&study->activities, i)); i++) {
-		const struct stance *stance = study_stance(study, row);
-		struct group key = group_key(study, row, subjects);
-		if (row->is_needed || is_working(study, study_person(study, row->person), stance))
-			row->group = table_intern(&study->groups, &key);
-		study->working += row->group == TABLE_NONE ? 0 : row->threads;
+	for (uint32_t i = 0; (row = table_row(&analysis->activities, i)); i++) {
+		const struct stack_info *info = activity_info(analysis, row);
+		struct activity_group key = group_key(analysis, row, subjects);
+		if (row->is_needed ||
+		    is_working(analysis, analysis_thread(analysis, row->thread_index), info))
+			row->group = table_intern(&analysis->groups, &key);
+		analysis->working += row->group == TABLE_NONE ? 0 : row->threads;
 	}
-	double scale =
-		study->is_scaled || study->working <= 0 ? 1 : UNSCALED_THREADS / study->working;
-	study->working *= scale;
-	for (uint32_t i = 0; (row = table_row(&study->activities, i)); i++) {
-		struct group *group = table_row(&study->groups, row->group);
+	double scale = analysis->is_scaled || analysis->working <= 0
+			       ? 1
+			       : UNSCALED_THREADS / analysis->working;
+	analysis->working *= scale;
+	for (uint32_t i = 0; (row = table_row(&analysis->activities, i)); i++) {
+		struct activity_group *group = table_row(&analysis->groups, row->group);
 		row->threads *= scale;
 		if (!group)
 			continue;
 		group->threads += row->threads;
-		if (group->doing == DOING_RUN) {
-			study->running += row->threads;
-			study->running_virtual +=
-				study_person(study, row->person)->is_virtual ? row->threads : 0;
+		if (group->kind == ACTIVITY_RUNNING) {
+			analysis->running += row->threads;
+			analysis->running_virtual +=
+				analysis_thread(analysis, row->thread_index)->is_virtual
+					? row->threads
+					: 0;
 		}
-		study->working_samples += row->samples;
-		study_person(study, row->person)->working += row->threads;
-		study_pool(study, row->person)->working += row->threads;
+		analysis->working_samples += row->samples;
+		analysis_thread(analysis, row->thread_index)->working += row->threads;
+		analysis_thread_pool(analysis, row->thread_index)->working += row->threads;
 	}
-	for (uint32_t i = 0; (row = table_row(&study->holds, i)); i++) {
-		struct group key = group_key(study, row, subjects);
-		row->group = table_find(&study->groups, &key);
+	for (uint32_t i = 0; (row = table_row(&analysis->blocker_edges, i)); i++) {
+		struct activity_group key = group_key(analysis, row, subjects);
+		row->group = table_find(&analysis->groups, &key);
 	}
 }
 
-int study_init(struct study *study, const struct view *view, const struct roles *roles,
-	       struct error *err)
+int thread_analysis_init(struct thread_analysis *analysis, const struct view *view,
+			 const struct roles *roles, struct error *err)
 {
 	const size_t activity_key = offsetof(struct activity, group);
-	*study = (struct study){
+	*analysis = (struct thread_analysis){
 		.java_cores = view->model.profiles[PROFILE_CPU].taken ? 0 : -1,
 		.view = view,
 		.model = &view->model,
-		.load = load_of(view),
-		.sights = table_of(sizeof(struct sight), offsetof(struct sight, stance),
-				   STUDY_MAX_ROWS),
-		.people = table_of(sizeof(struct person), sizeof(uint64_t), STUDY_MAX_ROWS),
-		.pools = table_of(sizeof(struct pool), sizeof(string_id), STUDY_MAX_ROWS),
-		.activities = table_of(sizeof(struct activity), activity_key, STUDY_MAX_ROWS),
-		.holds = table_of(sizeof(struct activity), activity_key, STUDY_MAX_ROWS),
-		.groups = table_of(sizeof(struct group), offsetof(struct group, site),
-				   STUDY_MAX_ROWS),
+		.metrics = jvm_metrics_of(view),
+		.stack_states = table_of(sizeof(struct stack_state),
+					 offsetof(struct stack_state, info), ANALYSIS_MAX_ROWS),
+		.thread_infos =
+			table_of(sizeof(struct thread_info), sizeof(uint64_t), ANALYSIS_MAX_ROWS),
+		.pools = table_of(sizeof(struct thread_pool), sizeof(string_id), ANALYSIS_MAX_ROWS),
+		.activities = table_of(sizeof(struct activity), activity_key, ANALYSIS_MAX_ROWS),
+		.blocker_edges = table_of(sizeof(struct activity), activity_key, ANALYSIS_MAX_ROWS),
+		.groups = table_of(sizeof(struct activity_group),
+				   offsetof(struct activity_group, site), ANALYSIS_MAX_ROWS),
 	};
-	strings_init(&study->pool_names);
-	if (cast_init(&study->cast, study->model, roles, err) < 0)
+	strings_init(&analysis->pool_names);
+	if (classifier_init(&analysis->classifier, analysis->model, roles, err) < 0)
 		return -1;
-	AUTO_FREE string_id *subjects = calloc(study->cast.methods.rows.count, sizeof *subjects);
-	study->chronology = chronology_of(study->model, &study->cast.methods);
-	if (!subjects || !study->chronology)
+	AUTO_FREE string_id *subjects =
+		calloc(analysis->classifier.methods.rows.count, sizeof *subjects);
+	analysis->sample_order = sample_order_of(analysis->model, &analysis->classifier.methods);
+	if (!subjects || !analysis->sample_order)
 		return error_no_memory(err);
-	if (intake_read(study, subjects, err) < 0)
+	if (ingest_capture(analysis, subjects, err) < 0)
 		return -1;
-	form_pools(study);
-	if (study->pools.overflow)
+	form_pools(analysis);
+	if (analysis->pools.overflow)
 		return error_no_memory(err);
-	read_backlogs(study);
-	note_rests(study);
-	note_needed(study);
-	form_groups(study, subjects);
-	return burdens_weigh(study, err);
+	read_backlogs(analysis);
+	note_rests(analysis);
+	note_needed(analysis);
+	form_groups(analysis, subjects);
+	return blame_assign(analysis, err);
 }
 
-void study_deinit(struct study *study)
+void thread_analysis_deinit(struct thread_analysis *analysis)
 {
-	cast_deinit(&study->cast);
-	strings_deinit(&study->pool_names);
-	struct table *tables[] = {&study->sights,     &study->people, &study->pools,
-				  &study->activities, &study->holds,  &study->groups};
+	classifier_deinit(&analysis->classifier);
+	strings_deinit(&analysis->pool_names);
+	struct table *tables[] = {&analysis->stack_states,  &analysis->thread_infos,
+				  &analysis->pools,	    &analysis->activities,
+				  &analysis->blocker_edges, &analysis->groups};
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
-	free(study->ranked_groups);
-	free(study->chronology);
-	study->ranked_groups = study->chronology = NULL;
+	free(analysis->ranked_groups);
+	free(analysis->sample_order);
+	analysis->ranked_groups = analysis->sample_order = NULL;
 }
 
-const struct person *study_find_person(const struct study *study, uint64_t key)
+const struct thread_info *analysis_find_thread(const struct thread_analysis *analysis, uint64_t key)
 {
-	return study_person(study, table_find(&study->people, &key));
+	return analysis_thread(analysis, table_find(&analysis->thread_infos, &key));
 }
 
-bool study_node_is_working(const struct study *study, const struct moment *moment, uint32_t node)
+bool dump_node_is_working(const struct thread_analysis *analysis, const struct dump_graph *graph,
+			  uint32_t node)
 {
-	const struct node *seen = &moment->nodes[node];
-	struct stance stance = stance_of(&study->cast, seen->stack, seen->state, true);
-	uint64_t key = study_key_of_node(study->model, moment, node);
-	return is_working(study, study_find_person(study, key), &stance);
+	const struct dump_node *seen = &graph->nodes[node];
+	struct stack_info info =
+		classify_stack(&analysis->classifier, seen->stack, seen->state, true);
+	uint64_t key = dump_node_thread_key(analysis->model, graph, node);
+	return is_working(analysis, analysis_find_thread(analysis, key), &info);
 }
 
-bool study_finds_idle(const struct study *study, const struct sample *sample)
+bool wall_sample_is_idle(const struct thread_analysis *analysis, const struct sample *sample)
 {
 	if (sample->profile != PROFILE_WALL)
 		return false;
-	uint64_t key = study_key_of_thread(study->model, sample->thread);
-	struct sight sight = {.stack = sample->stack, .state = sample->state};
-	struct activity wanted = {.person = table_find(&study->people, &key),
-				  .sight = table_find(&study->sights, &sight)};
+	uint64_t key = thread_key(analysis->model, sample->thread);
+	struct stack_state stack_state = {.stack = sample->stack, .state = sample->state};
+	struct activity wanted = {.thread_index = table_find(&analysis->thread_infos, &key),
+				  .stack_state = table_find(&analysis->stack_states, &stack_state)};
 	const struct activity *activity =
-		table_row(&study->activities, table_find(&study->activities, &wanted));
+		table_row(&analysis->activities, table_find(&analysis->activities, &wanted));
 	if (!activity || activity->group != TABLE_NONE)
 		return false;
-	return study_stance(study, activity)->doing != DOING_NOTHING ||
+	return activity_info(analysis, activity)->kind != ACTIVITY_NO_JAVA_FRAMES ||
 	       (sample->state != STATE_RUNNABLE && sample->state != STATE_UNKNOWN);
 }
 
-bool study_is_still(const struct person *person)
+bool thread_is_stuck(const struct thread_info *thread_info)
 {
-	return person && person->dumps > 1 && !person->has_moved;
+	return thread_info && thread_info->dumps > 1 && !thread_info->has_moved;
 }
 
-const char *study_name(const struct study *study, uint32_t person)
+const char *analysis_thread_name(const struct thread_analysis *analysis, uint32_t thread_index)
 {
-	thread_id thread = study_person(study, person)->thread;
-	return model_text(study->model, model_thread(study->model, thread)->name);
+	thread_id thread = analysis_thread(analysis, thread_index)->thread;
+	return model_text(analysis->model, model_thread(analysis->model, thread)->name);
 }
 
-uint64_t study_thread_count(const struct model *model)
+uint64_t thread_count_at_end(const struct model *model)
 {
 	uint32_t dumps = model_dump_count(model);
 	int64_t in_dump = dumps ? model_dump(model, dumps - 1)->thread_count : 0;

@@ -11,23 +11,23 @@
 #include "analysis/jvm_metrics.h"
 #include "analysis/threads/dump_graph.h"
 
-#define STUDY_MAX_ROWS (SAMPLES_MAX_ROWS + DUMP_THREADS_MAX_ROWS)
+#define ANALYSIS_MAX_ROWS (SAMPLES_MAX_ROWS + DUMP_THREADS_MAX_ROWS)
 
 /* A stack and a state, and what they mean. */
-struct sight {
+struct stack_state {
 	stack_id stack;
 	uint16_t state;
 	uint16_t is_from_dump;
-	struct stance stance;
+	struct stack_info info;
 };
 
 /* One thread, under whatever names. */
-struct person {
+struct thread_info {
 	uint64_t key;
 	thread_id thread; /* under its shortest name */
 	uint32_t pool;
 	bool is_virtual;
-	bool rests;	     /* it was seen to wait for work */
+	bool is_seen_idle;   /* it was seen to wait for work */
 	bool reads_requests; /* or, it seems, for the next request on its connection */
 	bool selects;	     /* it rests in a selector of the application's own: an event loop */
 	double working;
@@ -41,10 +41,10 @@ struct person {
 };
 
 /* Threads whose names differ only in their last number. */
-struct pool {
+struct thread_pool {
 	string_id name; /* in `pool_names` */
 	uint32_t size;
-	bool rests;
+	bool is_seen_idle;
 	bool reads_requests;
 	double working;
 	double backlog;	      /* tasks in its queue, on average */
@@ -53,15 +53,15 @@ struct pool {
 
 #define POOL_SATURATED_SHARE 0.9
 
-static inline bool pool_is_saturated(const struct pool *pool)
+static inline bool pool_is_saturated(const struct thread_pool *pool)
 {
 	return pool->name && pool->working >= pool->size * POOL_SATURATED_SHARE;
 }
 
 /* All the time that one thread spent in one sight. */
 struct activity {
-	uint32_t person;
-	uint32_t sight;
+	uint32_t thread_index;
+	uint32_t stack_state;
 	uint32_t waiter; /* of a hold: the activity that it kept waiting */
 
 	uint32_t group; /* TABLE_NONE if it is idle */
@@ -74,46 +74,46 @@ struct activity {
 	bool is_explained;
 };
 
-enum liken_by {
-	BY_METHOD,
-	BY_CLASS,
-	BY_SUBJECT,
+enum group_key_kind {
+	KEY_IS_METHOD,
+	KEY_IS_CLASS,
+	KEY_IS_LOCK_CLASS,
 };
 
 /* The activities that do the same at one site, or that wait for one thing from several. */
-struct group {
-	uint32_t likeness; /* a method, a class or a lock's class */
-	uint8_t liken_by;  /* enum liken_by */
+struct activity_group {
+	uint32_t key;	  /* a method, a class or a lock's class */
+	uint8_t key_kind; /* enum group_key_kind */
 	uint8_t is_monitor;
-	uint8_t doing;
+	uint8_t kind;
 	uint8_t is_in_event_loop;
 
 	method_id site; /* one of them */
 	double threads;
-	double burden; /* with all who wait for it */
+	double inclusive_threads; /* with all who wait for it */
 	double explained;
 	string_id subject; /* the class of the lock */
 };
 
 /* Whether findings account for most of it. */
-static inline bool group_is_explained(const struct group *group)
+static inline bool group_is_explained(const struct activity_group *group)
 {
 	return group->explained > group->threads / 2;
 }
 
-struct study {
+struct thread_analysis {
 	const struct view *view;
 	const struct model *model;
-	struct cast cast;
-	struct load load;
-	uint32_t *chronology; /* of the model's samples */
+	struct classifier classifier;
+	struct jvm_metrics metrics;
+	uint32_t *sample_order; /* of the model's samples */
 
-	struct table sights;
-	struct table people;
+	struct table stack_states;
+	struct table thread_infos;
 	struct strings pool_names;
 	struct table pools;
 	struct table activities;
-	struct table holds; /* struct activity: what holders did while others waited */
+	struct table blocker_edges; /* struct activity: what holders did while others waited */
 	struct table groups;
 	uint32_t *ranked_groups; /* by burden, heaviest first */
 
@@ -131,71 +131,78 @@ struct study {
 };
 
 /* Borrows the view. A zeroed or failed one may be deinitialised. Not to be moved. */
-int study_init(struct study *study, const struct view *view, const struct roles *roles,
-	       struct error *err);
-void study_deinit(struct study *study);
+int thread_analysis_init(struct thread_analysis *analysis, const struct view *view,
+			 const struct roles *roles, struct error *err);
+void thread_analysis_deinit(struct thread_analysis *analysis);
 
 /* The samples in the order of chronology.h; NULL after the last. */
-static inline const struct sample *study_sample(const struct study *study, uint32_t place)
+static inline const struct sample *analysis_sample(const struct thread_analysis *analysis,
+						   uint32_t place)
 {
-	return place < study->model->samples.count
-		       ? model_sample(study->model, study->chronology[place])
+	return place < analysis->model->samples.count
+		       ? model_sample(analysis->model, analysis->sample_order[place])
 		       : NULL;
 }
 
-static inline const struct sight *study_sight(const struct study *study, const struct activity *of)
+static inline const struct stack_state *activity_stack(const struct thread_analysis *analysis,
+						       const struct activity *of)
 {
-	return table_row(&study->sights, of->sight);
+	return table_row(&analysis->stack_states, of->stack_state);
 }
 
-static inline const struct stance *study_stance(const struct study *study,
-						const struct activity *of)
+static inline const struct stack_info *activity_info(const struct thread_analysis *analysis,
+						     const struct activity *of)
 {
-	return &study_sight(study, of)->stance;
+	return &activity_stack(analysis, of)->info;
 }
 
-static inline struct person *study_person(const struct study *study, uint32_t person)
+static inline struct thread_info *analysis_thread(const struct thread_analysis *analysis,
+						  uint32_t thread_index)
 {
-	return table_row(&study->people, person);
+	return table_row(&analysis->thread_infos, thread_index);
 }
 
-static inline struct pool *study_pool(const struct study *study, uint32_t person)
+static inline struct thread_pool *analysis_thread_pool(const struct thread_analysis *analysis,
+						       uint32_t thread_index)
 {
-	return table_row(&study->pools, study_person(study, person)->pool);
+	return table_row(&analysis->pools, analysis_thread(analysis, thread_index)->pool);
 }
 
 /* By what the study knows a thread of a sample, and one of a dump. */
-uint64_t study_key_of_thread(const struct model *model, thread_id thread);
-uint64_t study_key_of_node(const struct model *model, const struct moment *moment, uint32_t node);
+uint64_t thread_key(const struct model *model, thread_id thread);
+uint64_t dump_node_thread_key(const struct model *model, const struct dump_graph *graph,
+			      uint32_t node);
 
 /* A thread that was renamed goes by its shortest name. */
-bool study_prefers_name(const char *name, const char *known);
+bool thread_name_is_better(const char *name, const char *known);
 
 /* The thread with that key, or NULL. */
-const struct person *study_find_person(const struct study *study, uint64_t key);
+const struct thread_info *analysis_find_thread(const struct thread_analysis *analysis,
+					       uint64_t key);
 
 /* Whether the thread, which may be NULL, is known to wait for work in another place than this. */
-bool study_has_other_rest(const struct study *study, const struct person *person,
-			  const struct stance *stance);
+bool thread_is_idle_elsewhere(const struct thread_analysis *analysis,
+			      const struct thread_info *thread_info, const struct stack_info *info);
 
 /* Whether a thread of a dump was in the middle of its work. */
-bool study_node_is_working(const struct study *study, const struct moment *moment, uint32_t node);
+bool dump_node_is_working(const struct thread_analysis *analysis, const struct dump_graph *graph,
+			  uint32_t node);
 
 /* Whether a sample of the study's view is a wall-clock one of a thread with nothing to do. */
-bool study_finds_idle(const struct study *study, const struct sample *sample);
+bool wall_sample_is_idle(const struct thread_analysis *analysis, const struct sample *sample);
 
 /* Whether it was in the same place, and had used no CPU to speak of, in several dumps. */
-bool study_is_still(const struct person *person);
+bool thread_is_stuck(const struct thread_info *thread_info);
 
-const char *study_name(const struct study *study, uint32_t person);
+const char *analysis_thread_name(const struct thread_analysis *analysis, uint32_t thread_index);
 
 /* How many threads the JVM had at the end; 0 if that is not known. */
-uint64_t study_thread_count(const struct model *model);
+uint64_t thread_count_at_end(const struct model *model);
 
 /*
  * "http-nio-8080-exec-" of "http-nio-8080-exec-7 GET /": up to the counter before any free text. A
  * pseudonym in a counter's place is taken for one.
  */
-size_t study_pool_name_length(const char *name);
+size_t thread_pool_name_length(const char *name);
 
 #endif

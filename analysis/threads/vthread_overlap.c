@@ -12,24 +12,27 @@ struct site {
 	double threads[SOURCE_NONE];
 };
 
-static enum source source_of(const struct study *study, const struct activity *activity)
+static enum source source_of(const struct thread_analysis *analysis,
+			     const struct activity *activity)
 {
-	const struct sight *sight = study_sight(study, activity);
-	bool waits = sight->stance.doing == DOING_LOCK;
-	if (!sight->is_from_dump)
-		return waits && cast_is_virtual(&study->cast, sight->stack) ? SOURCE_PROFILE
-									    : SOURCE_NONE;
-	if (!study_person(study, activity->person)->is_virtual)
+	const struct stack_state *stack_state = activity_stack(analysis, activity);
+	bool waits = stack_state->info.kind == ACTIVITY_LOCK;
+	if (!stack_state->is_from_dump)
+		return waits && stack_is_virtual(&analysis->classifier, stack_state->stack)
+			       ? SOURCE_PROFILE
+			       : SOURCE_NONE;
+	if (!analysis_thread(analysis, activity->thread_index)->is_virtual)
 		return SOURCE_NONE;
-	if (sight->stance.doing == DOING_RUN && sight->state == STATE_UNKNOWN)
+	if (stack_state->info.kind == ACTIVITY_RUNNING && stack_state->state == STATE_UNKNOWN)
 		return SOURCE_STATELESS;
 	return waits ? SOURCE_DUMP : SOURCE_NONE;
 }
 
-static struct site *site_of(struct table *sites, const struct study *study,
+static struct site *site_of(struct table *sites, const struct thread_analysis *analysis,
 			    const struct activity *activity)
 {
-	struct site fresh = {cast_method(&study->cast, study_stance(study, activity)->site), {0}};
+	struct site fresh = {
+		stack_method(&analysis->classifier, activity_info(analysis, activity)->site), {0}};
 	return table_row(sites, table_intern(sites, &fresh));
 }
 
@@ -44,20 +47,22 @@ static void reduce(struct activity *activity, double all, double known)
 	activity->threads *= share;
 }
 
-int overlap_remove(struct study *study, struct error *err)
+int vthread_overlap_remove(struct thread_analysis *analysis, struct error *err)
 {
 	AUTO_TABLE struct table sites =
-		table_of(sizeof(struct site), sizeof(method_id), STUDY_MAX_ROWS);
+		table_of(sizeof(struct site), sizeof(method_id), ANALYSIS_MAX_ROWS);
 	struct activity *activity;
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
-		enum source source = source_of(study, activity);
-		struct site *site = source == SOURCE_NONE ? NULL : site_of(&sites, study, activity);
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
+		enum source source = source_of(analysis, activity);
+		struct site *site =
+			source == SOURCE_NONE ? NULL : site_of(&sites, analysis, activity);
 		if (site)
 			site->threads[source] += activity->threads;
 	}
-	for (uint32_t i = 0; (activity = table_row(&study->activities, i)); i++) {
-		enum source source = source_of(study, activity);
-		struct site *site = source == SOURCE_NONE ? NULL : site_of(&sites, study, activity);
+	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
+		enum source source = source_of(analysis, activity);
+		struct site *site =
+			source == SOURCE_NONE ? NULL : site_of(&sites, analysis, activity);
 		if (site && source != SOURCE_DUMP)
 			reduce(activity, site->threads[source],
 			       site->threads[source == SOURCE_PROFILE ? SOURCE_DUMP

@@ -8,6 +8,6 @@
 #include "analysis/threads/thread_analysis.h"
 
 /* For a study whose activities are from both. */
-int overlap_remove(struct study *study, struct error *err);
+int vthread_overlap_remove(struct thread_analysis *analysis, struct error *err);
 
 #endif

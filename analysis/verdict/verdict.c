@@ -15,8 +15,8 @@
  */
 static const struct {
 	const char *check;
-	const char *(*obstacle)(const struct inquiry *inquiry);
-	void (*apply)(struct inquiry *inquiry);
+	const char *(*unavailable_reason)(const struct rule_context *ctx);
+	void (*apply)(struct rule_context *ctx);
 } rules[] = {
 	{"safepoint stall", needs_counters, rule_safepoint},
 	{"deadlock", needs_dumps, rule_deadlock},
@@ -51,26 +51,27 @@ static struct check *check_named(struct verdict *verdict, const char *name)
 	return &verdict->checks[i];
 }
 
-static void apply_rules(struct inquiry *inquiry)
+static void apply_rules(struct rule_context *ctx)
 {
-	struct verdict *verdict = inquiry->verdict;
-	bool is_empty = view_is_empty(inquiry->study->view);
+	struct verdict *verdict = ctx->verdict;
+	bool is_empty = view_is_empty(ctx->analysis->view);
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
-		struct check *check = inquiry->check = check_named(verdict, rules[i].check);
+		struct check *check = ctx->check = check_named(verdict, rules[i].check);
 		size_t before = verdict->finding_count;
-		rules[i].apply(inquiry);
+		rules[i].apply(ctx);
 		for (size_t k = before; k < verdict->finding_count; k++)
 			check->has_found |= verdict->findings[k].severity > SEVERITY_NOTE;
-		check->obstacle = check->has_found ? NULL : rules[i].obstacle(inquiry);
-		if (is_empty && !check->has_found && !check->obstacle)
-			check->obstacle = "the view is empty";
+		check->unavailable_reason =
+			check->has_found ? NULL : rules[i].unavailable_reason(ctx);
+		if (is_empty && !check->has_found && !check->unavailable_reason)
+			check->unavailable_reason = "the view is empty";
 	}
 
 	/* Whichever rule comes upon it first reports churn. */
 	check_named(verdict, "allocation churn")->has_found |=
-		inquiry_find(inquiry, KIND_CHURN) != NULL;
+		inquiry_find(ctx, KIND_CHURN) != NULL;
 	if (verdict_severity(verdict) == SEVERITY_NOTE)
-		rule_observations(inquiry);
+		rule_observations(ctx);
 }
 
 /* Equals keep the order of the rules. */
@@ -84,28 +85,28 @@ static void rank(struct verdict *verdict)
 	}
 }
 
-static enum regime find_regime(const struct inquiry *inquiry)
+static enum load_state find_regime(const struct rule_context *ctx)
 {
-	const struct study *study = inquiry->study;
-	const struct load *load = &study->load;
-	if (inquiry_find(inquiry, KIND_SAFEPOINT) || inquiry_find(inquiry, KIND_STOPPED))
-		return REGIME_STALLED;
-	if (load->throttled_share >= THROTTLED_SHARE)
-		return REGIME_THROTTLED;
-	if (inquiry_is_collecting(inquiry))
-		return REGIME_COLLECTING;
-	if (!study->activities.count && load->cores < 0)
-		return REGIME_UNKNOWN;
+	const struct thread_analysis *analysis = ctx->analysis;
+	const struct jvm_metrics *metrics = &analysis->metrics;
+	if (inquiry_find(ctx, KIND_SAFEPOINT) || inquiry_find(ctx, KIND_STOPPED))
+		return LOAD_STALLED;
+	if (metrics->throttled_share >= THROTTLED_SHARE)
+		return LOAD_THROTTLED;
+	if (inquiry_is_collecting(ctx))
+		return LOAD_COLLECTING;
+	if (!analysis->activities.count && metrics->cores < 0)
+		return LOAD_UNKNOWN;
 
-	double running = MAX(study->running, load->cores);
+	double running = MAX(analysis->running, metrics->cores);
 	if (running >= LIGHT_THREADS &&
-	    (running >= study->working / 2 || load->cores >= LIGHT_THREADS))
-		return REGIME_COMPUTING;
-	if (needs_waits(inquiry))
-		return REGIME_UNKNOWN;
-	if (study->working >= LIGHT_THREADS)
-		return REGIME_WAITING;
-	return MAX(study->working, load->cores) < IDLE_THREADS ? REGIME_IDLE : REGIME_LIGHT;
+	    (running >= analysis->working / 2 || metrics->cores >= LIGHT_THREADS))
+		return LOAD_COMPUTING;
+	if (needs_waits(ctx))
+		return LOAD_UNKNOWN;
+	if (analysis->working >= LIGHT_THREADS)
+		return LOAD_WAITING;
+	return MAX(analysis->working, metrics->cores) < IDLE_THREADS ? LOAD_IDLE : LOAD_LIGHT;
 }
 
 static int judge(struct verdict *verdict, const struct view *view, const struct roles *roles,
@@ -113,18 +114,18 @@ static int judge(struct verdict *verdict, const struct view *view, const struct 
 {
 	*verdict = (struct verdict){0};
 	strings_init(&verdict->texts);
-	if (study_init(&verdict->study, view, roles, err) < 0)
+	if (thread_analysis_init(&verdict->analysis, view, roles, err) < 0)
 		return -1;
-	struct inquiry inquiry;
-	int result = inquiry_init(&inquiry, verdict, err);
+	struct rule_context ctx;
+	int result = inquiry_init(&ctx, verdict, err);
 	if (result == 0) {
-		apply_rules(&inquiry);
+		apply_rules(&ctx);
 		rank(verdict);
-		verdict->regime = find_regime(&inquiry);
+		verdict->load_state = find_regime(&ctx);
 	}
-	if (result == 0 && (inquiry.lacks_memory || verdict->texts.rows.overflow))
+	if (result == 0 && (ctx.lacks_memory || verdict->texts.rows.overflow))
 		result = error_no_memory(err);
-	inquiry_deinit(&inquiry);
+	inquiry_deinit(&ctx);
 	return result;
 }
 
@@ -134,10 +135,10 @@ static int focus(struct verdict *verdict, const struct view *view, int64_t from_
 {
 	struct view_filter filter = view->filter;
 	filter.from_ns = from_ns;
-	AUTO_VIEW struct view moment = {0};
+	AUTO_VIEW struct view graph = {0};
 	AUTO_VERDICT struct verdict own = {0};
-	if (view_init(&moment, view->capture, &filter, err) < 0 ||
-	    judge(&own, &moment, roles, err) < 0)
+	if (view_init(&graph, view->capture, &filter, err) < 0 ||
+	    judge(&own, &graph, roles, err) < 0)
 		return -1;
 	verdict->is_focused = verdict_severity(&own) > SEVERITY_NOTE;
 	if (!verdict->is_focused)
@@ -162,7 +163,7 @@ int verdict_init(struct verdict *verdict, const struct view *view, const struct 
 
 void verdict_deinit(struct verdict *verdict)
 {
-	study_deinit(&verdict->study);
+	thread_analysis_deinit(&verdict->analysis);
 	strings_deinit(&verdict->texts);
 }
 
@@ -180,9 +181,9 @@ const char *severity_name(enum severity severity)
 	return names[severity];
 }
 
-const char *regime_name(enum regime regime)
+const char *load_state_name(enum load_state load_state)
 {
 	static const char *const names[] = {"unknown", "idle",	     "light",	  "computing",
 					    "waiting", "collecting", "throttled", "stalled"};
-	return names[regime];
+	return names[load_state];
 }

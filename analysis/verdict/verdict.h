@@ -9,26 +9,26 @@
 #define VERDICT_MAX_CHECKS 20
 #define AUTO_VERDICT __attribute__((cleanup(verdict_deinit)))
 
-enum regime {
-	REGIME_UNKNOWN,
-	REGIME_IDLE,
-	REGIME_LIGHT,
-	REGIME_COMPUTING,
-	REGIME_WAITING,
-	REGIME_COLLECTING,
-	REGIME_THROTTLED,
-	REGIME_STALLED,
+enum load_state {
+	LOAD_UNKNOWN,
+	LOAD_IDLE,
+	LOAD_LIGHT,
+	LOAD_COMPUTING,
+	LOAD_WAITING,
+	LOAD_COLLECTING,
+	LOAD_THROTTLED,
+	LOAD_STALLED,
 };
 
 struct check {
 	const char *name;
-	const char *obstacle; /* why it could not be made, or NULL */
-	bool has_found;	      /* a warning or worse, or what would be one but for another finding */
+	const char *unavailable_reason; /* why it could not be made, or NULL */
+	bool has_found; /* a warning or worse, or what would be one but for another finding */
 };
 
 struct verdict {
-	struct study study;
-	enum regime regime;
+	struct thread_analysis analysis;
+	enum load_state load_state;
 	struct finding findings[VERDICT_MAX_FINDINGS]; /* ranked */
 	size_t finding_count;
 	struct check checks[VERDICT_MAX_CHECKS];
@@ -48,7 +48,7 @@ void verdict_deinit(struct verdict *verdict);
 
 enum severity verdict_severity(const struct verdict *verdict);
 
-const char *severity_name(enum severity severity); /* "critical" */
-const char *regime_name(enum regime regime);	   /* "waiting" */
+const char *severity_name(enum severity severity);	 /* "critical" */
+const char *load_state_name(enum load_state load_state); /* "waiting" */
 
 #endif

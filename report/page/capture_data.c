@@ -33,7 +33,7 @@ struct cached_node {
 
 struct exporter {
 	struct page_tables *tables;
-	const struct study *study;
+	const struct thread_analysis *analysis;
 	const struct model *model;
 	uint32_t *frames;  /* the book's, by frame_id; 0 until needed */
 	uint32_t *threads; /* the rows of the sheet, by thread_id, plus one */
@@ -45,11 +45,11 @@ struct exporter {
 
 static uint32_t method_of(struct exporter *exporter, method_id id)
 {
-	const struct cast *cast = &exporter->study->cast;
-	const struct method *method = methods_get(&cast->methods, id);
-	return page_tables_method(
-		exporter->tables, method->name, method->short_name,
-		frame_category_of(id ? method->kind : FRAME_BROKEN, cast->traits[id].maker));
+	const struct classifier *classifier = &exporter->analysis->classifier;
+	const struct method *method = methods_get(&classifier->methods, id);
+	return page_tables_method(exporter->tables, method->name, method->short_name,
+				  frame_category_of(id ? method->kind : FRAME_BROKEN,
+						    classifier->method_info[id].code_origin));
 }
 
 static uint32_t frame_of(struct exporter *exporter, frame_id id)
@@ -58,7 +58,7 @@ static uint32_t frame_of(struct exporter *exporter, frame_id id)
 	if (!exporter->frames[id])
 		exporter->frames[id] = page_tables_frame(
 			exporter->tables,
-			method_of(exporter, exporter->study->cast.methods.of_frame[id]),
+			method_of(exporter, exporter->analysis->classifier.methods.of_frame[id]),
 			model_text(exporter->model, frame->file), frame->line);
 	return exporter->frames[id];
 }
@@ -125,11 +125,10 @@ static uint32_t thread_of(struct exporter *exporter, thread_id thread)
 	if (exporter->threads[thread])
 		return exporter->threads[thread] - 1;
 	const char *name = name_of(exporter, thread);
-	uint32_t index =
-		table_intern(&exporter->lanes,
-			     &(struct lane){study_key_of_thread(exporter->model, thread), name});
+	uint32_t index = table_intern(&exporter->lanes,
+				      &(struct lane){thread_key(exporter->model, thread), name});
 	struct lane *lane = table_row(&exporter->lanes, index);
-	if (lane && study_prefers_name(name, lane->name))
+	if (lane && thread_name_is_better(name, lane->name))
 		lane->name = name;
 	COLUMN_TABLE_ADD(&exporter->thread_columns, page_tables_text(exporter->tables, name),
 			 index);
@@ -190,7 +189,7 @@ static int put_samples(struct exporter *exporter, bool by_thread, struct error *
 					 : 0,
 				 span_ns, sample->weight - span_ns, sample->count,
 				 sample_effective_count(sample), thread, nodes[order[i]],
-				 sample->state, study_finds_idle(exporter->study, sample));
+				 sample->state, wall_sample_is_idle(exporter->analysis, sample));
 	}
 	page_tables_put(exporter->tables, "samples", &columns);
 	return 0;
@@ -203,7 +202,7 @@ static void put_threads(struct exporter *exporter)
 	const struct lane *lane;
 	for (uint32_t i = 0; (lane = table_row(&exporter->lanes, i)); i++) {
 		buffer_truncate(&pool, 0);
-		buffer_append(&pool, lane->name, study_pool_name_length(lane->name));
+		buffer_append(&pool, lane->name, thread_pool_name_length(lane->name));
 		uint32_t name = page_tables_text(exporter->tables, lane->name);
 		COLUMN_TABLE_ADD(&columns, name,
 				 page_tables_text(exporter->tables, buffer_text(&pool)));
@@ -221,7 +220,7 @@ static void put_series(struct exporter *exporter)
 		const struct point *point;
 		for (uint32_t i = 0; (point = table_row(&exporter->model->points, i)); i++)
 			if (point->metric == charted[m] && !point->thread &&
-			    load_covers(exporter->study->view, point))
+			    view_has_point(exporter->analysis->view, point))
 				COLUMN_TABLE_ADD(&columns, floor_ms(point->time_ns), point->value);
 		json_put(&tables->json, series, metric_definition(charted[m])->name,
 			 column_table_to_json(&columns));
@@ -233,14 +232,14 @@ static int put_dump(struct exporter *exporter, json_t *object, const struct dump
 		    struct error *err)
 {
 	struct page_tables *tables = exporter->tables;
-	AUTO_MOMENT struct moment moment = {0};
-	if (moment_init(&moment, exporter->model, dump, err) < 0)
+	AUTO_DUMP_GRAPH struct dump_graph moment = {0};
+	if (dump_graph_init(&moment, exporter->model, dump, err) < 0)
 		return -1;
 	AUTO_COLUMN_TABLE struct column_table columns = {
 		.names = {"+thread", "node", "state", "idle", "holder", "subject", "fleeting"}};
 	for (uint32_t n = 0; n < moment.count; n++) {
-		const struct node *node = &moment.nodes[n];
-		if (!view_has_thread(exporter->study->view, node->thread->thread)) {
+		const struct dump_node *node = &moment.nodes[n];
+		if (!view_has_thread(exporter->analysis->view, node->thread->thread)) {
 			COLUMN_TABLE_ADD(&columns, -1, 0, 0, 0, -1);
 			continue;
 		}
@@ -248,7 +247,7 @@ static int put_dump(struct exporter *exporter, json_t *object, const struct dump
 		uint32_t stack = copy_stack(exporter, 0, node->stack);
 		COLUMN_TABLE_ADD(
 			&columns, thread, stack, node->state,
-			!study_node_is_working(exporter->study, &moment, n),
+			!dump_node_is_working(exporter->analysis, &moment, n),
 			node->holder == TABLE_NONE ? -1 : (int64_t)node->holder,
 			page_tables_text(tables, model_text(exporter->model, node->subject)),
 			node->is_sampled && !node->is_steady);
@@ -262,10 +261,10 @@ static int put_dumps(struct exporter *exporter, struct error *err)
 {
 	struct json_state *json = &exporter->tables->json;
 	json_t *dumps = json_put(json, exporter->tables->root, "dumps", json_array());
-	uint32_t count = exporter->study->dumps, shown = MIN(count, PAGE_MAX_DUMPS);
+	uint32_t count = exporter->analysis->dumps, shown = MIN(count, PAGE_MAX_DUMPS);
 	for (uint32_t i = 0, number = 0, taken = 0; i < model_dump_count(exporter->model); i++) {
 		const struct dump *dump = model_dump(exporter->model, i);
-		if (!view_has_dump(exporter->study->view, dump) ||
+		if (!view_has_dump(exporter->analysis->view, dump) ||
 		    number++ < taken * (count - 1) / MAX(shown - 1, 1))
 			continue;
 		taken++;
@@ -296,7 +295,7 @@ static void put_settings(struct exporter *exporter, const struct page_style *sty
 {
 	struct json_state *json = &exporter->tables->json;
 	json_t *root = exporter->tables->root;
-	const struct view *view = exporter->study->view;
+	const struct view *view = exporter->analysis->view;
 	json_t *profiles = json_put(json, root, "profiles", json_array());
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (view->model.profiles[kind].taken &&
@@ -331,10 +330,10 @@ static void exporter_deinit(struct exporter *exporter)
 int capture_data_fill(struct page_tables *tables, const struct verdict *verdict,
 		      const struct page_style *style, struct error *err)
 {
-	const struct model *model = verdict->study.model;
+	const struct model *model = verdict->analysis.model;
 	__attribute__((cleanup(exporter_deinit))) struct exporter exporter = {
 		.tables = tables,
-		.study = &verdict->study,
+		.analysis = &verdict->analysis,
 		.model = model,
 		.frames = calloc(model_frame_count(model), sizeof(uint32_t)),
 		.threads = calloc(model_thread_count(model), sizeof(uint32_t)),

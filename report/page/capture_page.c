@@ -27,7 +27,7 @@ static void append_finding(const struct finding *finding, size_t index, struct b
 
 static void append_verdict(const struct verdict *verdict, struct buffer *out)
 {
-	const struct study *study = &verdict->study;
+	const struct thread_analysis *analysis = &verdict->analysis;
 	AUTO_BUFFER struct buffer lines = {0};
 	buffer_append_text(out, "<section id=\"verdict\">\n");
 	verdict_text_append_headline(verdict, &lines);
@@ -36,9 +36,9 @@ static void append_verdict(const struct verdict *verdict, struct buffer *out)
 	html_append_lines(out, "h1", &lines);
 	verdict_text_append_load(verdict, &lines);
 	verdict_text_append_trigger(verdict, &lines);
-	facts_text_append_condition(study->model, &lines);
-	if (view_is_narrowed(study->view))
-		facts_text_append_filter(&study->view->filter, &lines);
+	facts_text_append_condition(analysis->model, &lines);
+	if (view_is_narrowed(analysis->view))
+		facts_text_append_filter(&analysis->view->filter, &lines);
 	html_append_lines(out, "p class=\"lead\"", &lines);
 
 	if (verdict_severity(verdict) == SEVERITY_NOTE)
@@ -111,22 +111,22 @@ static void append_quality(const struct view *view, struct buffer *out)
 	buffer_append_text(out, *head ? "<p>None were taken.</p>\n" : "</table>\n");
 }
 
-static void append_facts(const struct study *study, const struct page_style *style,
+static void append_facts(const struct thread_analysis *analysis, const struct page_style *style,
 			 struct buffer *out)
 {
 	AUTO_BUFFER struct buffer lines = {0};
 	buffer_append_text(out, "<section id=\"facts\">\n<div><h2>The capture</h2>\n");
-	facts_text_append_capture(study, &lines);
-	facts_text_append_cost(study->model, &lines);
-	facts_text_append_undercount(&study->load, &lines);
-	facts_text_append_outcomes(study->model, &lines);
-	buffer_append_text(&lines, study->model->level == LEVEL_FILE ? "Made elsewhere.\n" : "");
+	facts_text_append_capture(analysis, &lines);
+	facts_text_append_cost(analysis->model, &lines);
+	facts_text_append_undercount(&analysis->metrics, &lines);
+	facts_text_append_outcomes(analysis->model, &lines);
+	buffer_append_text(&lines, analysis->model->level == LEVEL_FILE ? "Made elsewhere.\n" : "");
 	html_append_lines(out, "p", &lines);
-	append_target(study->model, out);
+	append_target(analysis->model, out);
 	buffer_append_text(out, "</div>\n<div><h2>Sample quality</h2>\n");
-	append_quality(study->view, out);
+	append_quality(analysis->view, out);
 	buffer_append_text(out, "</div>\n<div><h2>Redaction and expiry</h2>\n");
-	html_append_redaction_and_expiry(out, capture_redaction(study->view->capture),
+	html_append_redaction_and_expiry(out, capture_redaction(analysis->view->capture),
 					 style->expires_unix_ns);
 	buffer_append_text(out, "</div>\n</section>\n");
 }
@@ -136,7 +136,7 @@ int report_append_page(const struct verdict *verdict, const struct page_style *s
 {
 	AUTO_BUFFER struct buffer summary = {0};
 	append_verdict(verdict, &summary);
-	append_facts(&verdict->study, style, &summary);
+	append_facts(&verdict->analysis, style, &summary);
 	AUTO_PAGE_TABLES struct page_tables tables;
 	page_tables_init(&tables);
 	if (capture_data_fill(&tables, verdict, style, err) < 0)

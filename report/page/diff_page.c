@@ -13,7 +13,7 @@ static uint32_t method_of(struct page_tables *tables, const struct diff *diff, u
 {
 	const struct tree_method *callee = call_tree_method(&diff->tree, method);
 	return page_tables_method(tables, callee->name, callee->short_name,
-				  frame_category_of(callee->kind, callee->maker));
+				  frame_category_of(callee->kind, callee->code_origin));
 }
 
 /* Fills `nodes` with the book's, for each call that some ledger has a stack through. */
@@ -149,7 +149,7 @@ static void append_facts(const struct diff *diff, int64_t expires_unix_ns, struc
 	struct redaction both = {.applied = true};
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct redaction *one =
-			capture_redaction(diff->verdicts[side]->study.view->capture);
+			capture_redaction(diff->verdicts[side]->analysis.view->capture);
 		both.applied &= one->applied;
 		for (enum string_kind kind = 0; kind < STRING_KIND_COUNT; kind++)
 			both.changed[kind] += one->changed[kind];

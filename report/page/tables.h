@@ -43,7 +43,7 @@ uint32_t page_tables_frame(struct page_tables *tables, uint32_t method, const ch
 			   int32_t line);
 uint32_t page_tables_push(struct page_tables *tables, uint32_t parent, uint32_t frame);
 
-enum frame_category frame_category_of(enum frame_kind kind, enum maker maker);
+enum frame_category frame_category_of(enum frame_kind kind, enum code_origin code_origin);
 
 void page_tables_put(struct page_tables *tables, const char *key,
 		     const struct column_table *columns);

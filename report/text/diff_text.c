@@ -86,10 +86,10 @@ void diff_text_append_sides(const struct diff *diff, struct buffer *out)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		AUTO_BUFFER struct buffer headline = {0};
-		facts_text_append_headline(&diff->verdicts[side]->study, &headline);
+		facts_text_append_headline(&diff->verdicts[side]->analysis, &headline);
 		append_joined(sides[side], &headline, out);
 	}
-	const struct view *view = diff->verdicts[SIDE_AFTER]->study.view;
+	const struct view *view = diff->verdicts[SIDE_AFTER]->analysis.view;
 	if (view_is_narrowed(view))
 		facts_text_append_filter(&view->filter, out);
 }
@@ -118,7 +118,7 @@ void diff_text_append_quality(const struct diff *diff, struct buffer *out)
 			buffer_printf(out, "Left out: %-6s(%s)\n", profile_name(kind),
 				      diff->skip_reasons[kind]);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
-		if (!model_is_complete(diff->verdicts[side]->study.model))
+		if (!model_is_complete(diff->verdicts[side]->analysis.model))
 			buffer_printf(out,
 				      "PARTIAL:  the capture %s; jdiag report says what it lacks\n",
 				      side == SIDE_BEFORE ? "before" : "after");

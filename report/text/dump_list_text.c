@@ -8,7 +8,7 @@
 
 static void append_dump(const struct view *view, const struct dump *dump, struct buffer *out)
 {
-	struct dump_census census = view_dump_census(view, dump);
+	struct dump_thread_counts census = view_count_dump_threads(view, dump);
 	struct paragraph line =
 		paragraph_begin(out, "  at %5.1f s  ", (double)dump->time_ns / NS_PER_SECOND);
 	uint32_t left = census.threads - census.states[STATE_UNKNOWN];

@@ -43,18 +43,18 @@ struct waiters {
 };
 
 struct summary {
-	const struct study *study;
+	const struct thread_analysis *analysis;
 	const struct model *model;
-	struct moment moment;
+	struct dump_graph moment;
 	struct buffer *out;
 };
 
-static double cores_of(const struct study *study, const struct person *person)
+static double cores_of(const struct thread_analysis *analysis, const struct thread_info *person)
 {
-	if (!person || person->dumps < 2 || person->first_cpu_ns < 0 || study->duration_ns <= 0 ||
-	    person->last_cpu_ns < person->first_cpu_ns)
+	if (!person || person->dumps < 2 || person->first_cpu_ns < 0 ||
+	    analysis->duration_ns <= 0 || person->last_cpu_ns < person->first_cpu_ns)
 		return 0;
-	return (double)(person->last_cpu_ns - person->first_cpu_ns) / (double)study->duration_ns;
+	return (double)(person->last_cpu_ns - person->first_cpu_ns) / (double)analysis->duration_ns;
 }
 
 static string_id name_of(const struct summary *summary, uint32_t n)
@@ -65,10 +65,10 @@ static string_id name_of(const struct summary *summary, uint32_t n)
 static void add_to_group(const struct summary *summary, uint32_t n, struct waiters waiters,
 			 struct table *groups)
 {
-	const struct study *study = summary->study;
-	const struct node *node = &summary->moment.nodes[n];
-	const struct person *person =
-		study_find_person(study, study_key_of_node(summary->model, &summary->moment, n));
+	const struct thread_analysis *analysis = summary->analysis;
+	const struct dump_node *node = &summary->moment.nodes[n];
+	const struct thread_info *person = analysis_find_thread(
+		analysis, dump_node_thread_key(summary->model, &summary->moment, n));
 	struct thread_group fresh = {
 		.stack = node->stack,
 		.holder = node->holder,
@@ -77,8 +77,8 @@ static void add_to_group(const struct summary *summary, uint32_t n, struct waite
 								     : STATE_UNKNOWN,
 		.is_virtual =
 			node->thread->mounted_stack || node->thread->flags & DUMP_THREAD_VIRTUAL,
-		.kind = study_node_is_working(study, &summary->moment, n) ? GROUP_WORKING
-									  : GROUP_IDLE,
+		.kind = dump_node_is_working(analysis, &summary->moment, n) ? GROUP_WORKING
+									    : GROUP_IDLE,
 		.first = n,
 		.waiters = waiters.count,
 		.awaited = waiters.subject,
@@ -89,10 +89,10 @@ static void add_to_group(const struct summary *summary, uint32_t n, struct waite
 	if (!group)
 		return;
 	group->count++;
-	if (study_is_still(person))
+	if (thread_is_stuck(person))
 		group->still_dumps =
 			group->still++ ? MIN(group->still_dumps, person->dumps) : person->dumps;
-	group->cores += cores_of(study, person);
+	group->cores += cores_of(analysis, person);
 	if (name_of(summary, n) && group->name_count < MAX_NAMES)
 		group->names[group->name_count++] = name_of(summary, n);
 }
@@ -167,11 +167,12 @@ static void append_frame(const struct summary *summary, stack_id stack)
 }
 
 /* Where an idle thread waits: the application's frame, or else the one that makes it idle. */
-static stack_id find_idle_frame(const struct cast *cast, const struct thread_group *group)
+static stack_id find_idle_frame(const struct classifier *classifier,
+				const struct thread_group *group)
 {
-	for (stack_id at = group->stack; at; at = cast_caller(cast, at))
-		if (cast_traits(cast, at)->roles & ROLE_IDLE ||
-		    cast_traits(cast, at)->maker >= MAKER_LIBRARY)
+	for (stack_id at = group->stack; at; at = stack_caller(classifier, at))
+		if (stack_method_info(classifier, at)->roles & ROLE_IDLE ||
+		    stack_method_info(classifier, at)->code_origin >= ORIGIN_LIBRARY)
 			return at;
 	return group->stack;
 }
@@ -193,7 +194,8 @@ static void append_groups(const struct summary *summary, const struct table *gro
 		if (group->kind < GROUP_IDLE)
 			append_notes(summary, group);
 		if (is_brief)
-			append_frame(summary, find_idle_frame(&summary->study->cast, group));
+			append_frame(summary,
+				     find_idle_frame(&summary->analysis->classifier, group));
 		for (stack_id at = is_brief ? 0 : group->stack; at;
 		     at = model_stack(summary->model, at)->parent)
 			append_frame(summary, at);
@@ -201,50 +203,53 @@ static void append_groups(const struct summary *summary, const struct table *gro
 }
 
 /* Between the first dump and the last; or, in a single one, since each thread started. */
-static double cpu_ns_of(const struct study *study, const struct person *person)
+static double cpu_ns_of(const struct thread_analysis *analysis, const struct thread_info *person)
 {
-	return study->dumps > 1 ? cores_of(study, person) * (double)study->duration_ns
-				: (double)person->last_cpu_ns;
+	return analysis->dumps > 1 ? cores_of(analysis, person) * (double)analysis->duration_ns
+				   : (double)person->last_cpu_ns;
 }
 
-static void append_busy_threads(const struct study *study, struct buffer *out)
+static void append_busy_threads(const struct thread_analysis *analysis, struct buffer *out)
 {
 	uint32_t top[MAX_BUSY_THREADS + 1], count = 0;
-	for (uint32_t p = 0; p < study->people.count; p++) {
-		double cpu_ns = cpu_ns_of(study, study_person(study, p));
+	for (uint32_t p = 0; p < analysis->thread_infos.count; p++) {
+		double cpu_ns = cpu_ns_of(analysis, analysis_thread(analysis, p));
 		uint32_t at = count;
 		if (cpu_ns <= 0 ||
-		    (study->dumps > 1 && cores_of(study, study_person(study, p)) < NOTABLE_CORES))
+		    (analysis->dumps > 1 &&
+		     cores_of(analysis, analysis_thread(analysis, p)) < NOTABLE_CORES))
 			continue;
-		for (; at && cpu_ns_of(study, study_person(study, top[at - 1])) < cpu_ns; at--)
+		for (; at && cpu_ns_of(analysis, analysis_thread(analysis, top[at - 1])) < cpu_ns;
+		     at--)
 			top[at] = top[at - 1];
 		top[at] = p;
 		count += count < MAX_BUSY_THREADS;
 	}
 	if (count)
 		buffer_printf(out, "\nTHREADS BY CPU (%s)\n",
-			      study->dumps > 1
+			      analysis->dumps > 1
 				      ? "share of one core, from the first dump to the last"
 				      : "since each started");
 	for (uint32_t i = 0; i < count; i++) {
-		const struct person *person = study_person(study, top[i]);
+		const struct thread_info *person = analysis_thread(analysis, top[i]);
 		struct paragraph line = paragraph_begin(
 			out, "  %6s  %8s  ",
-			study->dumps > 1 ? format_percent(cores_of(study, person), 1).text : "",
-			format_time(cpu_ns_of(study, person)).text);
-		paragraph_add(&line, "%s", study_name(study, top[i]));
+			analysis->dumps > 1 ? format_percent(cores_of(analysis, person), 1).text
+					    : "",
+			format_time(cpu_ns_of(analysis, person)).text);
+		paragraph_add(&line, "%s", analysis_thread_name(analysis, top[i]));
 		paragraph_end(&line);
 	}
 }
 
 static int append_threads(const struct summary *summary, bool idle, struct error *err)
 {
-	const struct moment *moment = &summary->moment;
+	const struct dump_graph *moment = &summary->moment;
 	AUTO_FREE struct waiters *waiters = calloc((size_t)moment->count + 1, sizeof *waiters);
 	if (!waiters)
 		return error_no_memory(err);
 	for (uint32_t n = 0; n < moment->count; n++) {
-		const struct node *node = &moment->nodes[n];
+		const struct dump_node *node = &moment->nodes[n];
 		if (node->holder != TABLE_NONE && !waiters[node->holder].count++)
 			waiters[node->holder].subject = node->subject;
 	}
@@ -252,7 +257,7 @@ static int append_threads(const struct summary *summary, bool idle, struct error
 		table_of(sizeof(struct thread_group), offsetof(struct thread_group, first),
 			 DUMP_THREADS_MAX_ROWS);
 	for (uint32_t n = 0; n < moment->count; n++)
-		if (view_has_thread(summary->study->view, moment->nodes[n].thread->thread))
+		if (view_has_thread(summary->analysis->view, moment->nodes[n].thread->thread))
 			add_to_group(summary, n, waiters[n], &groups);
 	if (groups.overflow)
 		return error_no_memory(err);
@@ -262,18 +267,19 @@ static int append_threads(const struct summary *summary, bool idle, struct error
 	return buffer_check(summary->out, err);
 }
 
-int dump_summary_append(const struct study *study, bool idle, struct buffer *out, struct error *err)
+int dump_summary_append(const struct thread_analysis *analysis, bool idle, struct buffer *out,
+			struct error *err)
 {
-	const struct dump *dump = view_last_dump(study->view);
+	const struct dump *dump = view_last_dump(analysis->view);
 	if (!dump)
 		return error_set(err, ERROR_UNSUPPORTED, "leave out --format summary",
 				 "there is no thread dump to summarise");
-	dump_list_text_append(study->view, out);
-	append_busy_threads(study, out);
-	struct summary summary = {study, study->model, {0}, out};
-	int result = moment_init(&summary.moment, study->model, dump, err) < 0
+	dump_list_text_append(analysis->view, out);
+	append_busy_threads(analysis, out);
+	struct summary summary = {analysis, analysis->model, {0}, out};
+	int result = dump_graph_init(&summary.moment, analysis->model, dump, err) < 0
 			     ? -1
 			     : append_threads(&summary, idle, err);
-	moment_deinit(&summary.moment);
+	dump_graph_deinit(&summary.moment);
 	return result;
 }

@@ -5,7 +5,7 @@
 #include "analysis/threads/thread_analysis.h"
 
 /* Without `idle`, idle threads get one frame instead of their stack. */
-int dump_summary_append(const struct study *study, bool idle, struct buffer *out,
+int dump_summary_append(const struct thread_analysis *analysis, bool idle, struct buffer *out,
 			struct error *err);
 
 #endif

@@ -21,33 +21,34 @@ static struct paragraph begin_jvm(const struct model *model, struct buffer *out)
 	return line;
 }
 
-void facts_text_append_headline(const struct study *study, struct buffer *out)
+void facts_text_append_headline(const struct thread_analysis *analysis, struct buffer *out)
 {
-	const struct model *model = study->model;
-	uint64_t threads = study_thread_count(model), working = (uint64_t)(study->working + 0.5);
+	const struct model *model = analysis->model;
+	uint64_t threads = thread_count_at_end(model),
+		 working = (uint64_t)(analysis->working + 0.5);
 	if (!threads && model->level == LEVEL_FILE) {
 		buffer_append_text(out, "A profile made elsewhere\n");
 		return;
 	}
 	struct paragraph line = begin_jvm(model, out);
-	bool only_dumps = study->load.cores < 0 && !study->is_timed &&
+	bool only_dumps = analysis->metrics.cores < 0 && !analysis->is_timed &&
 			  (model->level != LEVEL_FILE || !model->duration_ns ||
-			   (study->dumps && !model->samples.count));
-	int64_t duration_ns = only_dumps ? study->duration_ns : model->duration_ns;
+			   (analysis->dumps && !model->samples.count));
+	int64_t duration_ns = only_dumps ? analysis->duration_ns : model->duration_ns;
 	if (only_dumps)
-		paragraph_add(&line, "%s,", format_plural(study->dumps, "dump").text);
+		paragraph_add(&line, "%s,", format_plural(analysis->dumps, "dump").text);
 	if (duration_ns > 0)
 		paragraph_add(&line, "%s,", format_time((double)duration_ns).text);
-	bool knows_working = study->working_samples || study->is_timed;
+	bool knows_working = analysis->working_samples || analysis->is_timed;
 	paragraph_add(&line, "%s%s", format_plural(threads, "thread").text,
 		      knows_working ? ":" : "");
 
 	/* CPU samples miss the threads that work but wait their turn. */
-	bool is_of_cpu = !study->is_timed && model->profiles[PROFILE_CPU].taken &&
+	bool is_of_cpu = !analysis->is_timed && model->profiles[PROFILE_CPU].taken &&
 			 !model->profiles[PROFILE_WALL].taken;
 	if (knows_working &&
-	    (is_of_cpu || !working || working > threads || view_is_narrowed(study->view)))
-		paragraph_add(&line, "%.1f working on average", study->working);
+	    (is_of_cpu || !working || working > threads || view_is_narrowed(analysis->view)))
+		paragraph_add(&line, "%.1f working on average", analysis->working);
 	else if (knows_working)
 		paragraph_add(&line, "%s working, %s idle", format_count(working).text,
 			      format_count(threads - working).text);
@@ -87,19 +88,19 @@ static void append_limits(const struct model *model, struct buffer *out)
 	paragraph_end(&line);
 }
 
-void facts_text_append_capture(const struct study *study, struct buffer *out)
+void facts_text_append_capture(const struct thread_analysis *analysis, struct buffer *out)
 {
-	const struct model *model = study->model;
+	const struct model *model = analysis->model;
 	char started[CLOCK_TEXT_BYTES];
 	if (model->level != LEVEL_FILE)
 		buffer_printf(out, "Capture %s from %s, level %s\n", model->id,
 			      clock_format_utc(model->started_unix_ns, started),
 			      access_level_name(model->level));
 	append_limits(model, out);
-	if (study->load.heap_used > 0 && study->load.heap_committed > 0)
+	if (analysis->metrics.heap_used > 0 && analysis->metrics.heap_committed > 0)
 		buffer_printf(out, "Heap:    %s of %s committed\n",
-			      format_bytes(study->load.heap_used).text,
-			      format_bytes(study->load.heap_committed).text);
+			      format_bytes(analysis->metrics.heap_used).text,
+			      format_bytes(analysis->metrics.heap_committed).text);
 }
 
 void facts_text_append_filter(const struct view_filter *filter, struct buffer *out)
@@ -222,7 +223,7 @@ void facts_text_append_outcomes(const struct model *model, struct buffer *out)
 	append_outcomes(model, outcome_leads, out);
 }
 
-void facts_text_append_undercount(const struct load *load, struct buffer *out)
+void facts_text_append_undercount(const struct jvm_metrics *load, struct buffer *out)
 {
 	if (!load->may_undercount_allocation)
 		return;
@@ -243,7 +244,8 @@ void report_append_doctor_text(const struct capture *capture, struct buffer *out
 	string_id engine = model->profiles[PROFILE_CPU].engine;
 	if (model->level != LEVEL_FILE) {
 		struct paragraph line = begin_jvm(model, out);
-		paragraph_add(&line, "%s", format_plural(study_thread_count(model), "thread").text);
+		paragraph_add(&line, "%s",
+			      format_plural(thread_count_at_end(model), "thread").text);
 		paragraph_end(&line);
 		buffer_printf(out, "A capture would run at level %s%s%s: %s\n",
 			      access_level_name(model->level), engine ? ", engine " : "",

@@ -4,19 +4,19 @@
 
 #include "analysis/threads/thread_analysis.h"
 
-void facts_text_append_headline(const struct study *study, struct buffer *out);
+void facts_text_append_headline(const struct thread_analysis *analysis, struct buffer *out);
 void facts_text_append_condition(const struct model *model, struct buffer *out);
 void facts_text_append_filter(const struct view_filter *filter, struct buffer *out);
 
 /* Its id and date, and the JVM's limits and heap. */
-void facts_text_append_capture(const struct study *study, struct buffer *out);
+void facts_text_append_capture(const struct thread_analysis *analysis, struct buffer *out);
 
 /* A line for each profile, or one for all. */
 void facts_text_append_quality(const struct view *view, struct buffer *out);
 void facts_text_append_brief_quality(const struct view *view, struct buffer *out);
 
 void facts_text_append_cost(const struct model *model, struct buffer *out);
-void facts_text_append_undercount(const struct load *load, struct buffer *out);
+void facts_text_append_undercount(const struct jvm_metrics *load, struct buffer *out);
 void facts_text_append_outcomes(const struct model *model, struct buffer *out);
 
 #endif

@@ -11,7 +11,7 @@
 void fleet_text_append_headline(const struct verdict *verdict, struct buffer *out)
 {
 	const struct fleet *fleet = verdict->fleet;
-	const struct model *model = verdict->study.model;
+	const struct model *model = verdict->analysis.model;
 	char from[CLOCK_TEXT_BYTES], to[CLOCK_TEXT_BYTES];
 	struct paragraph line =
 		paragraph_begin(out, "%s ", format_plural(fleet->captures.count, "artifact").text);

@@ -25,18 +25,18 @@ struct section {
 };
 
 /* Whether a list that has `shown` rows takes this one. */
-static bool takes_row(const struct section *section, uint32_t shown, struct tally tally)
+static bool takes_row(const struct section *section, uint32_t shown, struct weight_sum tally)
 {
 	return tally.weight && shown < section->rows &&
 	       (!shown || (double)tally.weight >= section->min_weight);
 }
 
-static struct formatted share_of(const struct section *section, struct tally tally)
+static struct formatted share_of(const struct section *section, struct weight_sum tally)
 {
 	return format_percent((double)tally.weight, (double)ranking_whole(section->ranking).weight);
 }
 
-static struct paragraph begin_row(const struct section *section, struct tally tally)
+static struct paragraph begin_row(const struct section *section, struct weight_sum tally)
 {
 	return paragraph_begin(section->out, ROW_LEAD, share_of(section, tally).text,
 			       format_count(tally.samples).text);
@@ -84,13 +84,13 @@ static void add_threads(const struct section *section, const struct ranked_stack
 	paragraph_break(row);
 }
 
-static void add_sketch(const struct section *section, const struct sketch *sketch,
+static void add_sketch(const struct section *section, const struct stack_summary *sketch,
 		       struct paragraph *row)
 {
 	if (!sketch->step_count)
 		paragraph_add(row, "[no stack]");
 	for (uint32_t i = 0; i < sketch->step_count; i++) {
-		const struct sketch_step *step = &sketch->steps[i];
+		const struct stack_summary_step *step = &sketch->steps[i];
 		char line[16] = "";
 		if (step->line)
 			snprintf(line, sizeof line, ":%d", step->line);
@@ -110,20 +110,20 @@ static int append_stacks(const struct section *section, struct error *err)
 	buffer_printf(section->out, ROW_LEAD "top stacks, leaf first\n", "share", "samples");
 	for (uint32_t i = 0; i < stacks.count; i++) {
 		const struct ranked_stack *stack = table_row(&stacks, i);
-		if (!takes_row(section, i, stack->tally))
+		if (!takes_row(section, i, stack->sum))
 			break;
-		struct paragraph row = begin_row(section, stack->tally);
+		struct paragraph row = begin_row(section, stack->sum);
 		if (ranking->by_thread || ranking->profile == PROFILE_WALL ||
 		    ranking->profile == PROFILE_LOCK)
 			add_threads(section, stack, &row);
-		add_sketch(section, &stack->sketch, &row);
+		add_sketch(section, &stack->summary, &row);
 		paragraph_end(&row);
 	}
 	return 0;
 }
 
 static void append_method(const struct section *section, const struct ranked_method *method,
-			  struct tally first, struct tally second)
+			  struct weight_sum first, struct weight_sum second)
 {
 	struct paragraph row =
 		paragraph_begin(section->out, METHOD_LEAD, share_of(section, first).text,
@@ -151,7 +151,7 @@ static int append_methods(const struct section *section, struct error *err)
 	ranking_sort_by_total(section->ranking, &methods);
 	for (uint32_t i = 0, shown = 0; i < methods.count; i++) {
 		const struct ranked_method *method = table_row(&methods, i);
-		if (!method->pivotal || !takes_row(section, shown, method->total))
+		if (!method->is_notable || !takes_row(section, shown, method->total))
 			continue;
 		if (!shown++)
 			buffer_printf(section->out, METHOD_LEAD "top methods outside the JDK\n",
@@ -171,9 +171,9 @@ static int append_classes(const struct section *section, const char *heading, st
 		buffer_printf(section->out, ROW_LEAD "%s\n", "share", "samples", heading);
 	for (uint32_t i = 0; i < classes.count; i++) {
 		const struct ranked_class *ranked = table_row(&classes, i);
-		if (!takes_row(section, i, ranked->tally))
+		if (!takes_row(section, i, ranked->sum))
 			break;
-		struct paragraph row = begin_row(section, ranked->tally);
+		struct paragraph row = begin_row(section, ranked->sum);
 		paragraph_add(&row, "%s", model_text(section->model, ranked->name));
 		paragraph_end(&row);
 	}
@@ -188,9 +188,9 @@ static int append_pools(const struct section *section, struct error *err)
 
 	buffer_printf(section->out, ROW_LEAD "top threads\n", "share", "samples");
 	const struct ranked_pool *pool;
-	for (uint32_t i = 0; (pool = table_row(&pools, i)) && takes_row(section, i, pool->tally);
+	for (uint32_t i = 0; (pool = table_row(&pools, i)) && takes_row(section, i, pool->sum);
 	     i++) {
-		struct paragraph row = begin_row(section, pool->tally);
+		struct paragraph row = begin_row(section, pool->sum);
 		if (pool->thread_count > 1)
 			paragraph_add(&row, "%.*s%s (%s)", (int)pool->stem_length, pool->name,
 				      pool->name[pool->stem_length] ? "N" : "",

@@ -8,9 +8,9 @@
 #include "report/text/thread_cpu_text.h"
 #include "report/text/verdict_text.h"
 
-static bool is_idle(const struct sample *sample, const void *study)
+static bool is_idle(const struct sample *sample, const void *analysis)
 {
-	return study_finds_idle(study, sample);
+	return wall_sample_is_idle(analysis, sample);
 }
 
 static bool is_shown(const struct view *view, enum profile_kind kind,
@@ -23,12 +23,12 @@ static bool is_shown(const struct view *view, enum profile_kind kind,
 		(kind == PROFILE_HOLDER && view->totals[kind].samples));
 }
 
-static int append_profiles(const struct study *study, const struct text_style *style,
+static int append_profiles(const struct thread_analysis *analysis, const struct text_style *style,
 			   struct buffer *out, struct error *err)
 {
 	AUTO_VIEW struct view view = {0};
-	if (view_init(&view, study->view->capture, &study->view->filter, err) < 0 ||
-	    (!style->idle && view_drop_samples(&view, is_idle, study, err) < 0))
+	if (view_init(&view, analysis->view->capture, &analysis->view->filter, err) < 0 ||
+	    (!style->idle && view_drop_samples(&view, is_idle, analysis, err) < 0))
 		return -1;
 	unsigned shown = 0;
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
@@ -37,13 +37,13 @@ static int append_profiles(const struct study *study, const struct text_style *s
 		return thread_cpu_text_append(&view, out, err);
 
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		struct ranking ranking = {&view, &study->cast.methods, kind, style->by_thread,
-					  style->by_samples};
+		struct ranking ranking = {&view, &analysis->classifier.methods, kind,
+					  style->by_thread, style->by_samples};
 		if (is_shown(&view, kind, style) &&
 		    profile_text_append(&ranking, shown == 1, out, err) < 0)
 			return -1;
 		if (is_shown(&view, kind, style) &&
-		    view.totals[kind].total < study->view->totals[kind].total)
+		    view.totals[kind].total < analysis->view->totals[kind].total)
 			buffer_append_text(
 				out,
 				"  Idle threads are left out; jdiag report --idle shows them.\n");
@@ -51,24 +51,24 @@ static int append_profiles(const struct study *study, const struct text_style *s
 	return 0;
 }
 
-static int append_details(const struct study *study, const struct text_style *style,
+static int append_details(const struct thread_analysis *analysis, const struct text_style *style,
 			  struct buffer *out, struct error *err)
 {
-	if (append_profiles(study, style, out, err) < 0)
+	if (append_profiles(analysis, style, out, err) < 0)
 		return -1;
 	if (style->profile == PROFILE_COUNT)
-		dump_list_text_append(study->view, out);
+		dump_list_text_append(analysis->view, out);
 	buffer_append_byte(out, '\n');
-	facts_text_append_capture(study, out);
-	facts_text_append_quality(study->view, out);
+	facts_text_append_capture(analysis, out);
+	facts_text_append_quality(analysis->view, out);
 	return 0;
 }
 
 int report_append_text(const struct verdict *verdict, const struct text_style *style,
 		       struct buffer *out, struct error *err)
 {
-	const struct study *study = &verdict->study;
-	const struct view *view = study->view;
+	const struct thread_analysis *analysis = &verdict->analysis;
+	const struct view *view = analysis->view;
 	verdict_text_append_headline(verdict, out);
 	verdict_text_append_load(verdict, out);
 	verdict_text_append_trigger(verdict, out);
@@ -81,13 +81,13 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 		fleet_text_append_tables(verdict->fleet, style->details, out);
 
 	if (style->summary)
-		return dump_summary_append(study, style->idle, out, err);
+		return dump_summary_append(analysis, style->idle, out, err);
 	if (!style->details)
 		facts_text_append_brief_quality(view, out);
-	else if (append_details(study, style, out, err) < 0)
+	else if (append_details(analysis, style, out, err) < 0)
 		return -1;
 	facts_text_append_cost(&view->model, out);
-	facts_text_append_undercount(&study->load, out);
+	facts_text_append_undercount(&analysis->metrics, out);
 	facts_text_append_outcomes(&view->model, out);
 	return buffer_check(out, err);
 }

@@ -12,14 +12,14 @@
 #define LISTED_FINDINGS 8
 
 static const char *const regimes[] = {
-	[REGIME_UNKNOWN] = "Load",
-	[REGIME_IDLE] = "Idle",
-	[REGIME_LIGHT] = "Lightly loaded",
-	[REGIME_COMPUTING] = "Computing",
-	[REGIME_WAITING] = "Waiting, not computing",
-	[REGIME_COLLECTING] = "Collecting garbage",
-	[REGIME_THROTTLED] = "Throttled",
-	[REGIME_STALLED] = "Stalled",
+	[LOAD_UNKNOWN] = "Load",
+	[LOAD_IDLE] = "Idle",
+	[LOAD_LIGHT] = "Lightly loaded",
+	[LOAD_COMPUTING] = "Computing",
+	[LOAD_WAITING] = "Waiting, not computing",
+	[LOAD_COLLECTING] = "Collecting garbage",
+	[LOAD_THROTTLED] = "Throttled",
+	[LOAD_STALLED] = "Stalled",
 };
 
 const char *verdict_text_severity(enum severity severity)
@@ -28,7 +28,7 @@ const char *verdict_text_severity(enum severity severity)
 	return labels[severity];
 }
 
-static void add_load(const struct load *load, struct buffer *text)
+static void add_load(const struct jvm_metrics *load, struct buffer *text)
 {
 	if (load->cores >= 0 && load->available_cores > 0)
 		buffer_printf(text, ", CPU %.1f of %g core%s", load->cores, load->available_cores,
@@ -49,11 +49,11 @@ static void add_load(const struct load *load, struct buffer *text)
 void verdict_text_append_load(const struct verdict *verdict, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer load = {0};
-	add_load(&verdict->study.load, &load);
-	if (!load.length && !verdict->regime)
+	add_load(&verdict->analysis.metrics, &load);
+	if (!load.length && !verdict->load_state)
 		return;
 	struct paragraph line =
-		paragraph_begin(out, "%s%s", regimes[verdict->regime], load.length ? ": " : "");
+		paragraph_begin(out, "%s%s", regimes[verdict->load_state], load.length ? ": " : "");
 	paragraph_add_words(&line, buffer_text(&load) + (load.length ? strlen(", ") : 0));
 	paragraph_end(&line);
 }
@@ -63,12 +63,12 @@ void verdict_text_append_headline(const struct verdict *verdict, struct buffer *
 	if (verdict->fleet)
 		fleet_text_append_headline(verdict, out);
 	else
-		facts_text_append_headline(&verdict->study, out);
+		facts_text_append_headline(&verdict->analysis, out);
 }
 
 void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *out)
 {
-	const struct model *model = verdict->study.model;
+	const struct model *model = verdict->analysis.model;
 	if (!model_fact(model, FACT_TRIGGER_AT_NS))
 		return;
 	const char *condition = model_fact_text(model, FACT_TRIGGER_CONDITION);
@@ -133,19 +133,20 @@ static void append_not_found(const struct verdict *verdict, struct buffer *out)
 {
 	size_t left = 0;
 	for (size_t i = 0; i < verdict->check_count; i++)
-		left += !verdict->checks[i].obstacle && !verdict->checks[i].has_found;
+		left += !verdict->checks[i].unavailable_reason && !verdict->checks[i].has_found;
 	if (!left)
 		return;
 	struct paragraph line = paragraph_begin(out, "Checked, not seen: ");
 	for (size_t i = 0; i < verdict->check_count; i++)
-		if (!verdict->checks[i].obstacle && !verdict->checks[i].has_found)
+		if (!verdict->checks[i].unavailable_reason && !verdict->checks[i].has_found)
 			paragraph_add(&line, "%s%s", verdict->checks[i].name, --left ? "," : "");
 	paragraph_end(&line);
 }
 
 static bool have_same_skip_reason(const struct check *a, const struct check *b)
 {
-	return a->obstacle && b->obstacle && strcmp(a->obstacle, b->obstacle) == 0;
+	return a->unavailable_reason && b->unavailable_reason &&
+	       strcmp(a->unavailable_reason, b->unavailable_reason) == 0;
 }
 
 /* "leak, allocation churn (no allocation samples); ..." */
@@ -157,7 +158,7 @@ static void append_unchecked(const struct verdict *verdict, struct buffer *out)
 		size_t first = 0;
 		while (first < i && !have_same_skip_reason(&checks[first], &checks[i]))
 			first++;
-		if (!checks[i].obstacle || first < i)
+		if (!checks[i].unavailable_reason || first < i)
 			continue;
 		for (size_t k = i; k < verdict->check_count; k++)
 			if (have_same_skip_reason(&checks[i], &checks[k]))
@@ -166,7 +167,7 @@ static void append_unchecked(const struct verdict *verdict, struct buffer *out)
 					      : text.length ? "; "
 							    : "",
 					      checks[k].name);
-		buffer_printf(&text, " (%s)", checks[i].obstacle);
+		buffer_printf(&text, " (%s)", checks[i].unavailable_reason);
 	}
 	if (!text.length)
 		return;
@@ -177,7 +178,7 @@ static void append_unchecked(const struct verdict *verdict, struct buffer *out)
 
 void verdict_text_append_checks(const struct verdict *verdict, struct buffer *out)
 {
-	if (view_is_empty(verdict->study.view))
+	if (view_is_empty(verdict->analysis.view))
 		return;
 	append_not_found(verdict, out);
 	append_unchecked(verdict, out);
@@ -185,8 +186,8 @@ void verdict_text_append_checks(const struct verdict *verdict, struct buffer *ou
 
 const char *verdict_text_no_warning(const struct verdict *verdict)
 {
-	return view_is_empty(verdict->study.view) ? "Nothing to judge: the view is empty"
-						  : "No fault found";
+	return view_is_empty(verdict->analysis.view) ? "Nothing to judge: the view is empty"
+						     : "No fault found";
 }
 
 void verdict_text_append_findings(const struct verdict *verdict, bool all, struct buffer *out)

@@ -15,7 +15,7 @@ static const struct example {
 	const char *stack;
 	enum thread_state state;
 	bool is_from_dump;
-	enum activity_kind doing;
+	enum activity_kind kind;
 	const char *site;
 } examples[] = {
 	{POOL ";java.util.concurrent.ThreadPoolExecutor.getTask" PARK, STATE_WAITING, true,
@@ -56,8 +56,8 @@ static void check(const struct roles *roles, const struct example *example)
 	assert_false(classifier_init(&classifier, &model, roles, &(struct error){0}));
 	struct stack_info info =
 		classify_stack(&classifier, stack, example->state, example->is_from_dump);
-	if (info.doing != example->doing)
-		fail_msg("%d, not %d: %s", info.doing, example->doing, example->stack);
+	if (info.kind != example->kind)
+		fail_msg("%d, not %d: %s", info.kind, example->kind, example->stack);
 	if (example->site)
 		assert_string_equal(
 			methods_get(&classifier.methods, stack_method(&classifier, info.site))

@@ -42,8 +42,8 @@ static void check(struct scene scene, double working, double running)
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	assert_false(roles_init(&roles, &err));
 	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
-	assert_float_equal(analysed.verdict.study.working, working, 0.01);
-	assert_float_equal(analysed.verdict.study.running, running, 0.01);
+	assert_float_equal(analysed.verdict.analysis.working, working, 0.01);
+	assert_float_equal(analysed.verdict.analysis.running, running, 0.01);
 }
 
 static void the_greater_amount_stands(void **state)

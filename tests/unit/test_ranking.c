@@ -61,10 +61,10 @@ static void check_sketch(const char *folded, const char *expected)
 	struct error err;
 	assert_false(methods_init(&methods, &raw.model, &err));
 
-	struct sketch sketch = sketch_of(&raw.model, &methods, stack);
+	struct stack_summary sketch = stack_summary_of(&raw.model, &methods, stack);
 	AUTO_BUFFER struct buffer text = {0};
 	for (uint32_t i = 0; i < sketch.step_count; i++) {
-		const struct sketch_step *step = &sketch.steps[i];
+		const struct stack_summary_step *step = &sketch.steps[i];
 		buffer_printf(&text, "%s%s%s", i ? " " : "", step->after_gap ? "~ " : "",
 			      methods_get(&methods, step->method)->short_name);
 		if (step->line)
@@ -112,10 +112,10 @@ static void methods_that_only_hand_on_are_not_pivotal(void **state)
 	struct ranking ranking = finish(fixture, PROFILE_CPU);
 	assert_false(ranking_methods(&ranking, &fixture->rows, &fixture->err));
 
-	assert_false(method_named(fixture, "S.loop")->pivotal);
-	assert_false(method_named(fixture, "java.io.In.get")->pivotal);
-	assert_true(method_named(fixture, "A.copy")->pivotal);
-	assert_true(method_named(fixture, "A.read")->pivotal);
+	assert_false(method_named(fixture, "S.loop")->is_notable);
+	assert_false(method_named(fixture, "java.io.In.get")->is_notable);
+	assert_true(method_named(fixture, "A.copy")->is_notable);
+	assert_true(method_named(fixture, "A.read")->is_notable);
 }
 
 static void wall_stacks_group_by_state_and_count_a_renamed_thread_once(void **state)
@@ -139,7 +139,7 @@ static void wall_stacks_group_by_state_and_count_a_renamed_thread_once(void **st
 	assert_int_equal(fixture->rows.count, 2);
 	assert_int_equal(top->state, STATE_BLOCKED);
 	assert_int_equal(top->thread_count, 2);
-	assert_int_equal(top->tally.weight, 30);
+	assert_int_equal(top->sum.weight, 30);
 
 	AUTO_TABLE struct table apart = {0};
 	ranking.by_thread = true;
@@ -189,8 +189,8 @@ static void random_stacks_are_all_accounted_for(void **state)
 	assert_false(ranking_stacks(&ranking, &stacks, &fixture->err));
 	for (uint32_t i = 0; i < stacks.count; i++) {
 		const struct ranked_stack *stack = table_row(&stacks, i);
-		assert_true(!i || stack[-1].tally.weight >= stack->tally.weight);
-		in_stacks += stack->tally.weight;
+		assert_true(!i || stack[-1].sum.weight >= stack->sum.weight);
+		in_stacks += stack->sum.weight;
 	}
 	assert_false(ranking_methods(&ranking, &fixture->rows, &fixture->err));
 	for (uint32_t i = 0; i < fixture->rows.count; i++) {

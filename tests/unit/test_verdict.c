@@ -125,13 +125,13 @@ static void findings_do_not_depend_on_the_order_of_samples(void **state)
 static void names_that_have_lost_their_middle_form_one_pool(void **state)
 {
 	(void)state;
-	assert_int_equal(study_pool_name_length("http-ni..exec-7"), strlen("http-ni.."));
-	assert_int_equal(study_pool_name_length("http-ni..xec-17"), strlen("http-ni.."));
-	assert_int_equal(study_pool_name_length("http-nio-8080-exec-17"),
+	assert_int_equal(thread_pool_name_length("http-ni..exec-7"), strlen("http-ni.."));
+	assert_int_equal(thread_pool_name_length("http-ni..xec-17"), strlen("http-ni.."));
+	assert_int_equal(thread_pool_name_length("http-nio-8080-exec-17"),
 			 strlen("http-nio-8080-exec-"));
 }
 
-static enum regime regime_with_busy_thread(const char *name)
+static enum load_state regime_with_busy_thread(const char *name)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
@@ -145,15 +145,15 @@ static enum regime regime_with_busy_thread(const char *name)
 	struct error err;
 	assert_false(roles_init(&roles, &err));
 	assert_false(analysis_result_init(&analysed, capture, &VIEW_WHOLE, &roles, &err));
-	return analysed.verdict.regime;
+	return analysed.verdict.load_state;
 }
 
 static void a_collectors_thread_is_known_by_a_shortened_name(void **state)
 {
 	(void)state;
-	assert_int_equal(regime_with_busy_thread("Shenand..eads#0"), REGIME_COLLECTING);
-	assert_int_equal(regime_with_busy_thread("ShenWorker#0"), REGIME_COLLECTING);
-	assert_int_not_equal(regime_with_busy_thread("Shenzhen-0"), REGIME_COLLECTING);
+	assert_int_equal(regime_with_busy_thread("Shenand..eads#0"), LOAD_COLLECTING);
+	assert_int_equal(regime_with_busy_thread("ShenWorker#0"), LOAD_COLLECTING);
+	assert_int_not_equal(regime_with_busy_thread("Shenzhen-0"), LOAD_COLLECTING);
 }
 
 int main(void)
