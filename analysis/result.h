@@ -2,7 +2,7 @@
 #ifndef JDIAG_ANALYSIS_RESULT_H
 #define JDIAG_ANALYSIS_RESULT_H
 
-#include "analysis/verdict.h"
+#include "analysis/verdict/verdict.h"
 
 #define AUTO_ANALYSIS_RESULT __attribute__((cleanup(analysis_result_deinit)))
 
