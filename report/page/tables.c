@@ -97,13 +97,13 @@ uint32_t page_tables_push(struct page_tables *tables, uint32_t parent, uint32_t 
 	return intern(tables, &tables->nodes, &(struct stack_node){parent, frame});
 }
 
-enum frame_category frame_category_of(enum frame_kind kind, enum maker maker)
+enum frame_category frame_category_of(enum frame_kind kind, enum code_origin code_origin)
 {
 	if (kind != FRAME_JAVA)
 		return kind >= FRAME_BROKEN ? CATEGORY_BROKEN : CATEGORY_NATIVE;
-	if (maker == MAKER_APPLICATION)
+	if (code_origin == ORIGIN_APPLICATION)
 		return CATEGORY_APPLICATION;
-	return maker >= MAKER_LIBRARY ? CATEGORY_LIBRARY : CATEGORY_JDK;
+	return code_origin >= ORIGIN_LIBRARY ? CATEGORY_LIBRARY : CATEGORY_JDK;
 }
 
 void page_tables_put(struct page_tables *tables, const char *key,
