@@ -371,9 +371,9 @@ static void report_growth(struct fleet *fleet, struct finding *finding, const st
 {
 	finding->kind = "steady-growth";
 	finding->severity = SEVERITY_WARNING;
-	finding->evidence[finding->evidence_count++] =
-		finding_say(&fleet->texts, "From %s to %s in %s, and with hardly a step back.",
-			    first, last, format_age(trend->step_ns * (int64_t)trend->steps).text);
+	finding->evidence[finding->evidence_count++] = finding_format(
+		&fleet->texts, "From %s to %s in %s, and with hardly a step back.", first, last,
+		format_age(trend->step_ns * (int64_t)trend->steps).text);
 	add_finding(fleet, finding, finding->cause_count ? finding->causes[0] : NULL);
 }
 
@@ -412,8 +412,9 @@ static int fill_methods(struct fleet *fleet, struct error *err)
 		    !grows_steadily(trend->shares[i], trend->steps, MIN_SHARE_GROWTH, &rise))
 			continue;
 		struct finding finding = {
-			.title = finding_say(&fleet->texts, "Steady growth of the CPU share of %s",
-					     methods_short_name(name)),
+			.title = finding_format(&fleet->texts,
+						"Steady growth of the CPU share of %s",
+						methods_short_name(name)),
 			.causes = {name},
 			.cause_count = 1,
 			.profile = PROFILE_CPU,
@@ -443,9 +444,9 @@ static unsigned find_replica_growth(struct fleet *fleet,
 				    &rise))
 			continue;
 		struct finding finding = {
-			.title = finding_say(&fleet->texts, "Steady growth of %s%s%s",
-					     key_metric_name(metric), is_alone ? "" : " on ",
-					     is_alone ? "" : replica->name),
+			.title = finding_format(&fleet->texts, "Steady growth of %s%s%s",
+						key_metric_name(metric), is_alone ? "" : " on ",
+						is_alone ? "" : replica->name),
 			.next = next_steps[metric].next,
 			.profile = next_steps[metric].profile};
 		report_growth(fleet, &finding, &own, key_metric_format(metric, rise.first).text,
@@ -527,12 +528,13 @@ static void report_summary(struct fleet *fleet, const struct finding_summary *su
 		buffer_printf(&where, " and %u more", summary->replicas - NAMED_REPLICAS);
 	char time[CLOCK_TEXT_BYTES];
 	struct finding finding = summary->worst->worst;
-	finding_lead_with(&finding,
-			  finding_say(&fleet->texts, "In %s of %s%s. This is from the one of %s.",
-				      format_count(summary->captures).text,
-				      format_plural(fleet->captures.count, "artifact").text,
-				      buffer_text(&where),
-				      clock_format_utc(summary->worst->worst_unix_ns, time)));
+	finding_prepend_evidence(
+		&finding,
+		finding_format(&fleet->texts, "In %s of %s%s. This is from the one of %s.",
+			       format_count(summary->captures).text,
+			       format_plural(fleet->captures.count, "artifact").text,
+			       buffer_text(&where),
+			       clock_format_utc(summary->worst->worst_unix_ns, time)));
 	add_finding(fleet, &finding, summary->worst->site);
 }
 
@@ -581,7 +583,8 @@ int fleet_analyse(struct fleet *fleet, struct verdict *merged, struct error *err
 	merged->finding_count = fleet->finding_count;
 	for (size_t i = 0; i < fleet->finding_count; i++) {
 		merged->findings[i] = fleet->findings[i];
-		find_site(&merged->findings[i], fleet->sites[i], &merged->study.cast.methods);
+		find_site(&merged->findings[i], fleet->sites[i],
+			  &merged->analysis.classifier.methods);
 	}
 	memcpy(merged->checks, fleet->checks, sizeof fleet->checks);
 	return 0;

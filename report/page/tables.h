@@ -5,7 +5,7 @@
 #ifndef JDIAG_REPORT_PAGE_TABLES_H
 #define JDIAG_REPORT_PAGE_TABLES_H
 
-#include "analysis/code/cast.h"
+#include "analysis/classify/classifier.h"
 #include "report/page/columns.h"
 
 #define AUTO_PAGE_TABLES __attribute__((cleanup(page_tables_deinit)))
