@@ -178,8 +178,8 @@ static int put_samples(struct exporter *exporter, bool by_thread, struct error *
 		return error_no_memory(err);
 
 	AUTO_COLUMN_TABLE struct column_table columns = {
-		.names = {"profile", "+ms", "ns", "span", "excess", "count", "draws", "thread",
-			  "+node", "state", "idle"}};
+		.names = {"profile", "+ms", "ns", "span", "excess", "count", "effectiveCount",
+			  "thread", "+node", "state", "idle"}};
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, order[i]);
 		int64_t span_ns = MAX(sample->span_ns, 0);
@@ -236,7 +236,7 @@ static int put_dump(struct exporter *exporter, json_t *object, const struct dump
 	if (dump_graph_init(&moment, exporter->model, dump, err) < 0)
 		return -1;
 	AUTO_COLUMN_TABLE struct column_table columns = {
-		.names = {"+thread", "node", "state", "idle", "holder", "subject", "fleeting"}};
+		.names = {"+thread", "node", "state", "idle", "holder", "subject", "uncertain"}};
 	for (uint32_t n = 0; n < moment.count; n++) {
 		const struct dump_node *node = &moment.nodes[n];
 		if (!view_has_thread(exporter->analysis->view, node->thread->thread)) {

@@ -115,7 +115,7 @@ void page_tables_put(struct page_tables *tables, const char *key,
 static void put_stacks(struct page_tables *tables)
 {
 	AUTO_COLUMN_TABLE struct column_table methods = {
-		.names = {"package", "class", "+name", "hue"}};
+		.names = {"package", "class", "+name", "category"}};
 	const struct page_method *method;
 	for (uint32_t i = 0; (method = table_row(&tables->methods, i)); i++)
 		COLUMN_TABLE_ADD(&methods, method->package, method->class, method->name,

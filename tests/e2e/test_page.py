@@ -121,7 +121,7 @@ def test_a_short_burst_can_be_found(browser, burst):
     assert table(browser)[0][0] == "Cart.pay"
     browser.find("#magnify").click()
     width = browser.find("#tracks").size["width"] - AXIS_LEFT - AXIS_MARGIN
-    assert browser.find("#stretch").size["width"] == pytest.approx(width, abs=2)
+    assert browser.find("#range").size["width"] == pytest.approx(width, abs=2)
 
 
 def test_the_table_sorts_and_counts_recursion_once(browser, burst):

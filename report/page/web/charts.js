@@ -7,7 +7,7 @@ const BIN_WIDTH = 2;
 
 /** @typedef {{title: string, unit: string, bins: Float64Array, marked?: Float64Array}} Chart */
 
-/** Amounts spread over the bins of an axis, at a cost that does not grow with a span's length. */
+/** A histogram over time. It stores differences, so adding a span of any length takes O(1). */
 class Bins {
   /** @param {Axis} axis */
   constructor(axis) {
@@ -18,7 +18,7 @@ class Bins {
   }
 
   /**
-   * From `place` on, each bin gets `rate` more.
+   * Adds `rate` to every bin from `place` on. `place` may be a fraction.
    * @param {number} place @param {number} rate
    */
   step(place, rate) {
@@ -36,7 +36,7 @@ class Bins {
     this.step(start + width, -rate);
   }
 
-  /** The amount in each bin, for each millisecond. */
+  /** The amount per millisecond in each bin. */
   rates() {
     const rates = new Float64Array(this.count);
     for (let bin = 0, sum = 0, most = 0; bin < this.count; bin++) {
@@ -49,8 +49,8 @@ class Bins {
 }
 
 /**
- * A series as steps: its level, or for a running total its growth in a millisecond.
- * @param {Sheet} series @param {Axis} axis @param {boolean} isTotal
+ * Bins a metric: its value, or for a counter (`isTotal`) its growth per millisecond.
+ * @param {Table} series @param {Axis} axis @param {boolean} isTotal
  */
 function binSeries({ms, value}, axis, isTotal) {
   const bins = new Bins(axis);
@@ -82,10 +82,10 @@ function counterCharts(data, axis) {
 }
 
 /**
- * What passes all filters but that of time, and the part of it that matches.
+ * The chart of the samples that pass every filter except the time range. Matches are marked.
  * @param {Page} page @param {Axis} axis @returns {Chart}
  */
-function profileChart({data, choice: {profile, rows}, matches}, axis) {
+function profileChart({data, aggregate: {profile, rows}, matches}, axis) {
   const {start, span, weight, node} = data.rows, all = new Bins(axis), marked = new Bins(axis);
   const isTime = profile.unit === "nanoseconds", factor = isTime ? 1 / NS_PER_MS : 1000;
   for (let at = 0; at < rows.length; at++) {
@@ -94,16 +94,16 @@ function profileChart({data, choice: {profile, rows}, matches}, axis) {
     if (matches.isActive && matches.ofNode[node[i]]) marked.add(ms, length, weight[i] * factor);
   }
   const unit = isTime ? (profile.name === "cpu" ? "cores" : "threads") :
-    profile.unit === "bytes" ? "bytes/s" : "a second";
+    profile.unit === "bytes" ? "bytes/s" : "per second";
   const title = PROFILE_TITLES[profile.name] + (profile.name === "cpu" ? " samples" : "");
   return {title, unit, bins: all.rates(), marked: marked.rates()};
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen @param {Axis} axis @param {Float64Array} heights
- * @param {number} bottom @param {Float64Array} [below] What they stand on.
+ * @param {CanvasRenderingContext2D} ctx @param {Axis} axis @param {Float64Array} heights
+ * @param {number} bottom @param {Float64Array} [below] For stacked bars: the heights under them.
  */
-function drawBars(pen, axis, heights, bottom, below) {
+function drawBars(ctx, axis, heights, bottom, below) {
   const edge = (/** @type {number} */ bin) =>
     Math.round(axis.left + bin * axis.width / heights.length);
   const tops = heights.map(height => height && Math.max(Math.round(height), 1));
@@ -111,44 +111,44 @@ function drawBars(pen, axis, heights, bottom, below) {
   for (let bin = 0, end = 1; bin < tops.length; bin = end++) {
     while (tops[end] === tops[bin] && floors[end] === floors[bin]) end++;
     if (tops[bin]) {
-      pen.fillRect(edge(bin), bottom - tops[bin] - floors[bin], edge(end) - edge(bin), tops[bin]);
+      ctx.fillRect(edge(bin), bottom - tops[bin] - floors[bin], edge(end) - edge(bin), tops[bin]);
     }
   }
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {Axis} axis */
-function drawAxis(pen, axis) {
+/** @param {CanvasRenderingContext2D} ctx @param {Axis} axis */
+function drawAxis(ctx, axis) {
   const length = axis.toMs - axis.fromMs, least = Math.max(length * 70 / axis.width, 1);
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find(factor => power * factor >= least) || 10);
-  pen.fillStyle = colourOf("quiet");
+  ctx.fillStyle = colourOf("quiet");
   for (let ms = Math.ceil(axis.fromMs / step) * step; ms < axis.toMs - step / 2; ms += step) {
     const x = Math.round(axis.left + (ms - axis.fromMs) * axis.width / length);
-    pen.fillRect(x, 3, 1, AXIS_ROW - 3);
-    pen.fillText(saySeconds(ms), x + 4, AXIS_ROW / 2);
+    ctx.fillRect(x, 3, 1, AXIS_ROW - 3);
+    ctx.fillText(formatSeconds(ms), x + 4, AXIS_ROW / 2);
   }
 }
 
 /** @param {Chart[]} charts @param {Axis} axis */
 function drawCharts(charts, axis) {
-  const pen = beginDrawing("charts", AXIS_ROW + charts.length * CHART_ROW + 2);
-  drawAxis(pen, axis);
+  const ctx = beginDrawing("charts", AXIS_ROW + charts.length * CHART_ROW + 2);
+  drawAxis(ctx, axis);
   charts.forEach(({title, unit, bins, marked}, row) => {
     const peak = bins.reduce((a, b) => Math.max(a, b)), bottom = AXIS_ROW + (row + 1) * CHART_ROW;
     const scaled = (/** @type {Float64Array} */ values) =>
       values.map(value => value && value / peak * (CHART_ROW - 4));
-    pen.fillStyle = colourOf("line");
-    pen.fillRect(axis.left, bottom, axis.width, 1);
-    pen.fillStyle = colourOf(marked ? "application" : "library");
-    drawBars(pen, axis, scaled(bins), bottom);
-    pen.fillStyle = colourOf("match");
-    if (marked) drawBars(pen, axis, scaled(marked), bottom);
+    ctx.fillStyle = colourOf("line");
+    ctx.fillRect(axis.left, bottom, axis.width, 1);
+    ctx.fillStyle = colourOf(marked ? "application" : "library");
+    drawBars(ctx, axis, scaled(bins), bottom);
+    ctx.fillStyle = colourOf("match");
+    if (marked) drawBars(ctx, axis, scaled(marked), bottom);
 
-    pen.fillStyle = colourOf("text");
-    pen.fillText(fitText(pen, title, axis.left - 6), 0, bottom - 20);
-    pen.fillStyle = colourOf("quiet");
-    pen.font = FONT.replace("12px", "10.5px");
-    pen.fillText(fitText(pen, `peak ${sayAmount(peak, unit)}`, axis.left - 6), 0, bottom - 7);
-    pen.font = FONT;
+    ctx.fillStyle = colourOf("text");
+    ctx.fillText(fitText(ctx, title, axis.left - 6), 0, bottom - 20);
+    ctx.fillStyle = colourOf("quiet");
+    ctx.font = FONT.replace("12px", "10.5px");
+    ctx.fillText(fitText(ctx, `peak ${formatAmount(peak, unit)}`, axis.left - 6), 0, bottom - 7);
+    ctx.font = FONT;
   });
 }

@@ -11,12 +11,12 @@ const FIELDS = ["pool", "thread", "from", "to", "view", "value", "search"];
 const SWITCHES = ["idle", "fold"];
 
 /**
- * Shows the first profile that has the stacks, or else the dump.
+ * Filters by a finding or a change, in the first profile that has its stacks, or else in the dump.
  * @param {Page} page @param {number} index
  */
 function showFocus(page, index) {
   const {data} = page, focus = data.focuses[index], nodes = nodesInFocus(data, focus);
-  const has = (/** @type {Run} */ run, /** @type {boolean} */ withIdle) =>
+  const has = (/** @type {ProfileRows} */ run, /** @type {boolean} */ withIdle) =>
     data.rows.node.subarray(run.first, run.end).some((node, i) =>
       nodes[node] && (withIdle || data.isDiff || !data.rows.idle[run.first + i]));
   const profile = [...data.profiles.filter(run => run.name === focus.profile), ...data.profiles]
@@ -32,7 +32,7 @@ function showFocus(page, index) {
 function listenToFindings(page) {
   document.querySelectorAll("[data-focus]").forEach(link => {
     (link.closest(".card") || link).addEventListener("click", event => {
-      // Selecting a card's text, to copy it, is no wish to leave it.
+      // A click that selects a card's text for copying must not navigate away.
       if (event.target === link || !String(getSelection())) {
         showFocus(page, Number(link.getAttribute("data-focus")));
       }
@@ -47,17 +47,17 @@ function setUpControls(page) {
     button("", () => page.change({profile: name, zoom: ""}), PROFILE_TITLES[name])));
   byId("pool").append(new Option("All pools", ""));
   for (const pool of data.pools.filter(one => one.lanes.length > 1)) {
-    byId("pool").append(new Option(`${pool.name} (${sayCount(pool.lanes.length)})`, pool.name));
+    byId("pool").append(new Option(`${pool.name} (${formatCount(pool.lanes.length)})`, pool.name));
   }
   byId("dump").append(...data.dumps.map(dump =>
-    new Option(`Dump ${dump.number}, at ${saySeconds(dump.ms)}`, String(dump.number))));
+    new Option(`Thread dump ${dump.number}, at ${formatSeconds(dump.ms)}`, String(dump.number))));
   for (const id of ["pool", "thread", "value", "idle-switch"]) byId(id).hidden = data.isDiff;
 
   for (const key of /** @type {(keyof State)[]} */ ([...FIELDS, "dump"])) {
     const isTyped = control(key).tagName === "INPUT";
     control(key).addEventListener(isTyped ? "input" : "change", () => {
-      const turns = key === "view" && [page.state.view, control(key).value].includes("callers");
-      page.change({[key]: control(key).value, ...turns ? {zoom: ""} : {}}, !isTyped);
+      const inverts = key === "view" && [page.state.view, control(key).value].includes("callers");
+      page.change({[key]: control(key).value, ...inverts ? {zoom: ""} : {}}, !isTyped);
     });
   }
   for (const key of SWITCHES) {
@@ -78,7 +78,7 @@ function setUpControls(page) {
 }
 
 /**
- * A button for each narrowing that no other control shows, to undo it.
+ * Shows a button to remove each active filter that has no control of its own.
  * @param {Page} page
  */
 function showChips(page) {
@@ -103,30 +103,30 @@ function showControls(page) {
   for (const key of SWITCHES) control(key).checked = Boolean(state[key]);
   data.profiles.forEach((profile, i) =>
     byId("profiles").children[i].setAttribute("aria-pressed",
-      String(profile === page.choice.profile)));
+      String(profile === page.aggregate.profile)));
   showChips(page);
 }
 
 /**
- * Each sum also has its exact value, in `data-value`.
+ * Each sum's exact value is in its `data-value` attribute.
  * @param {Page} page
  */
-function showSums({data, state, choice, graph, matches}) {
-  const whole = choice.size.total[0], top = graph.follow(state.zoom);
-  /** @type {(id: string, lead: string | false, measure: (tally: Tally) => number) => void} */
+function showSums({data, state, aggregate, graph, matches}) {
+  const whole = aggregate.size.total[0], top = graph.follow(state.zoom);
+  /** @type {(id: string, lead: string | false, measure: (sums: NodeSums) => number) => void} */
   const show = (id, lead, measure) => {
-    const size = measure(choice.size), [first, second] = choice.pair.map(measure);
-    const say = (/** @type {number} */ value) => sayAmount(value, choice.unit);
-    const share = id === "shown" ? "" : `${sayShare(size, whole)} \u00b1` +
-      `${(100 * marginOf(Math.min(size / whole, 1) || 0, choice.draws)).toFixed(1)}, `;
-    const amount = choice.unit === "count" && first === size ? "" : `${say(size)} in `;
+    const size = measure(aggregate.size), [first, second] = aggregate.pair.map(measure);
+    const format = (/** @type {number} */ value) => formatAmount(value, aggregate.unit);
+    const share = id === "shown" ? "" : `${formatShare(size, whole)} \u00b1` +
+      `${(100 * marginOf(Math.min(size / whole, 1) || 0, aggregate.effectiveCount)).toFixed(1)}, `;
+    const amount = aggregate.unit === "count" && first === size ? "" : `${format(size)} in `;
     byId(id).textContent = !lead ? "" : data.isDiff ?
-      `${lead} ${say(first)} \u2192 ${say(second)}` :
-      `${lead} ${share}${amount}${sayMany(first, "sample")}`;
+      `${lead} ${format(first)} \u2192 ${format(second)}` :
+      `${lead} ${share}${amount}${formatPlural(first, "sample")}`;
     byId(id).dataset.value = lead ? String(data.isDiff ? second - first : size) : "";
   };
-  show("shown", `${PROFILE_TITLES[choice.profile.name] || "Samples"}:`, tally => tally.total[0]);
+  show("shown", `${PROFILE_TITLES[aggregate.profile.name] || "Samples"}:`, sums => sums.total[0]);
   show("zoomed", top !== graph.root && `${data.methods[top.method].shortName}:`,
-    tally => graph.measure(top, tally).total);
-  show("matched", matches.isActive && "Matched:", tally => sumMatched(tally, matches));
+    sums => graph.measure(top, sums).total);
+  show("matched", matches.isActive && "Matched:", sums => sumMatched(sums, matches));
 }

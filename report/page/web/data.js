@@ -1,16 +1,17 @@
-// Unpacks the page's data, and indexes it.
+// Decodes the data that report/page/tables.c wrote into the page, and builds indexes over it.
 "use strict";
 
-/** In the order of enum hue in report/page/tables.h. */
-const HUES = ["application", "library", "jdk", "native", "broken", "label"];
+/** In the order of enum frame_category in report/page/tables.h. */
+const CATEGORIES = ["application", "library", "jdk", "native", "broken", "label"];
 /** The columns that may not fit in 32 bits. */
-const AMOUNTS = ["+ms", "span", "excess", "count", "draws", "+value", "before", "after"];
+const WIDE_COLUMNS = ["+ms", "span", "excess", "count", "effectiveCount", "+value", "before",
+  "after"];
 
-/** @param {Packed | undefined} packed @returns {Promise<Sheet>} */
+/** @param {Packed | undefined} packed @returns {Promise<Table>} */
 async function unpack(packed) {
-  /** @type {Sheet} */
-  const sheet = {};
-  if (!packed) return sheet;
+  /** @type {Table} */
+  const table = {};
+  if (!packed) return table;
   const text = atob(packed.data);
   const deflated = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
@@ -22,21 +23,21 @@ async function unpack(packed) {
   let at = 0;
   for (const name of packed.columns) {
     const column = new Float64Array(packed.rows);
-    const isInSteps = name.startsWith("+");
+    const isDelta = name.startsWith("+");
     for (let row = 0; row < packed.rows; row++) {
       const isNegative = bytes[at] & 1;
       let value = (bytes[at] & 127) >> 1;
       for (let factor = 64; bytes[at++] & 128; factor *= 128) value += (bytes[at] & 127) * factor;
-      column[row] = (isNegative ? -value - 1 : value) + (isInSteps && row ? column[row - 1] : 0);
+      column[row] = (isNegative ? -value - 1 : value) + (isDelta && row ? column[row - 1] : 0);
     }
-    // As indexes, whole numbers are several times faster.
-    sheet[name.replace("+", "")] = AMOUNTS.includes(name) ? column : new Int32Array(column);
+    // Integer arrays are several times faster to use as indexes.
+    table[name.replace("+", "")] = WIDE_COLUMNS.includes(name) ? column : new Int32Array(column);
   }
-  return sheet;
+  return table;
 }
 
-/** @param {Sheet} nodes @param {Sheet} frames @param {number} methodCount @returns {Tree} */
-function growTree(nodes, frames, methodCount) {
+/** @param {Table} nodes @param {Table} frames @param {number} methodCount @returns {Tree} */
+function buildTree(nodes, frames, methodCount) {
   const count = nodes.parent.length;
   const parent = new Int32Array(nodes.parent);
   const method = new Int32Array(count);
@@ -62,8 +63,8 @@ function growTree(nodes, frames, methodCount) {
   return {parent, method, firstChild, nextSibling, isOutermost};
 }
 
-/** @param {Sheet} lanes @param {string[]} texts @returns {Pool[]} */
-function formPools(lanes, texts) {
+/** @param {Table} lanes @param {string[]} texts @returns {Pool[]} */
+function groupIntoPools(lanes, texts) {
   /** @type {Map<number, Pool>} */
   const pools = new Map();
   (lanes.pool || []).forEach((name, lane) => {
@@ -81,8 +82,8 @@ function formPools(lanes, texts) {
 }
 
 /**
- * Turns the columns that pack well into `start` and `weight`, in place.
- * @param {Sheet} samples
+ * Computes `start` and `weight` in place, from the columns that were chosen to compress well.
+ * @param {Table} samples
  */
 function completeSamples(samples) {
   const {ms: start, ns, span, excess: weight} = samples;
@@ -100,11 +101,11 @@ async function loadData(source) {
   const [names, frames, nodes, rows, threads, lanes] = await Promise.all([
     source.methods, source.frames, source.nodes, source.samples || source.levels, source.threads,
     source.lanes].map(unpack));
-  const methods = Array.from(names.hue, (hue, i) => {
+  const methods = Array.from(names.category, (category, i) => {
     const shortName = texts[names.class[i]] + texts[names.name[i]];
-    return {name: texts[names.package[i]] + shortName, shortName, hue: HUES[hue]};
+    return {name: texts[names.package[i]] + shortName, shortName, category: CATEGORIES[category]};
   });
-  /** @type {Record<string, Sheet>} */
+  /** @type {Record<string, Table>} */
   const series = {};
   for (const [name, packed] of Object.entries(source.series || {})) {
     series[name] = await unpack(packed);
@@ -122,15 +123,15 @@ async function loadData(source) {
     isDiff: Boolean(source.levels),
     texts, methods, frames, profiles, rows, threads, lanes, series, dumps,
     frameOfNode: nodes.frame,
-    tree: growTree(nodes, frames, methods.length),
+    tree: buildTree(nodes, frames, methods.length),
     focuses: source.focuses,
-    pools: formPools(lanes, texts),
+    pools: groupIntoPools(lanes, texts),
     states: source.states || [],
     fromMs: source.fromMs || 0,
     toMs: hasTimes && source.toMs || 0,
     start: source.start || {},
-    room: {rows: new Int32Array(rows.node.length),
-      pair: [emptyTally(nodes.frame.length), emptyTally(nodes.frame.length)]},
+    scratch: {rows: new Int32Array(rows.node.length),
+      pair: [emptySums(nodes.frame.length), emptySums(nodes.frame.length)]},
   };
 }
 
@@ -138,7 +139,7 @@ async function loadData(source) {
  * "File.java:12", or "".
  * @param {Data} data @param {number} node
  */
-function placeOf(data, node) {
+function locationOf(data, node) {
   const frame = data.frameOfNode[node];
   const file = data.texts[data.frames.file[frame]], line = data.frames.line[frame];
   if (line <= 0) return file;

@@ -1,4 +1,5 @@
-// Elements, canvases and the tooltip. Text gets into the page only as text nodes.
+// Helpers for elements, canvases and the tooltip. Text is only ever inserted as text nodes, never
+// as HTML.
 "use strict";
 
 const FONT = "12px system-ui, sans-serif";
@@ -18,24 +19,24 @@ function control(id) {
 
 /** @param {string} tag @param {string} className @param {...(Node | string)} children */
 function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
+  const created = document.createElement(tag);
+  if (className) created.className = className;
+  created.append(...children);
+  return created;
 }
 
 /** @param {string} className @param {() => void} action @param {...(Node | string)} children */
 function button(className, action, ...children) {
-  const made = element("button", className, ...children);
-  made.addEventListener("click", action);
-  return made;
+  const created = element("button", className, ...children);
+  created.addEventListener("click", action);
+  return created;
 }
 
 /** @param {string} colour The name of a variable in page.css. */
 function swatch(colour) {
-  const made = element("span", "swatch");
-  made.style.background = `var(--${colour})`;
-  return made;
+  const created = element("span", "swatch");
+  created.style.background = `var(--${colour})`;
+  return created;
 }
 
 /** @param {string} id @param {string[][]} entries A colour, and what it means. */
@@ -61,7 +62,7 @@ function colourOf(name) {
 }
 
 /**
- * Clears a canvas, to be drawn on in CSS pixels.
+ * Clears a canvas, and returns a context that draws in CSS pixels.
  * @param {string} id @param {number} height
  */
 function beginDrawing(id, height) {
@@ -73,17 +74,17 @@ function beginDrawing(id, height) {
     canvas.width = across;
     canvas.height = down;
   }
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, across / devicePixelRatio, height);
-  pen.lineWidth = 1;
-  pen.font = FONT;
-  pen.textBaseline = "middle";
-  return pen;
+  const ctx = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  ctx.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  ctx.clearRect(0, 0, across / devicePixelRatio, height);
+  ctx.lineWidth = 1;
+  ctx.font = FONT;
+  ctx.textBaseline = "middle";
+  return ctx;
 }
 
 /**
- * A canvas in a scroller is only as tall as what is in sight. Returns that height.
+ * Sizes a scroll area. Its canvas covers only the visible part, whose height is returned.
  * @param {string} id @param {number} whole @param {number} most
  */
 function sizeScroller(id, whole, most) {
@@ -94,7 +95,7 @@ function sizeScroller(id, whole, most) {
 }
 
 /**
- * Scrolls no more than it takes.
+ * Scrolls as little as possible to make a range of rows visible.
  * @param {string} id @param {number} top @param {number} height
  */
 function reveal(id, top, height) {
@@ -103,26 +104,26 @@ function reveal(id, top, height) {
     top + height - scroller.clientHeight);
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {string} text @param {number} width */
-function fitText(pen, text, width) {
-  const whole = pen.measureText(text).width;
+/** @param {CanvasRenderingContext2D} ctx @param {string} text @param {number} width */
+function fitText(ctx, text, width) {
+  const whole = ctx.measureText(text).width;
   if (whole <= width) return text;
   let length = Math.floor(text.length * width / whole);
-  while (length > 1 && pen.measureText(`${text.slice(0, length)}\u2026`).width > width) length--;
+  while (length > 1 && ctx.measureText(`${text.slice(0, length)}\u2026`).width > width) length--;
   return length > 1 ? `${text.slice(0, length)}\u2026` : "";
 }
 
 /**
- * Beside a point of the window.
+ * Shows the tooltip beside a point, given in window coordinates.
  * @param {string[]} lines @param {number} x @param {number} y
  */
 function showTooltip(lines, x, y) {
   const tooltip = byId("tooltip");
   tooltip.replaceChildren(...lines.filter(line => line).map(line => element("p", "", line)));
   tooltip.hidden = false;
-  const room = document.documentElement.clientWidth - tooltip.offsetWidth - 8;
+  const space = document.documentElement.clientWidth - tooltip.offsetWidth - 8;
   const isLow = y + 18 + tooltip.offsetHeight > innerHeight;
-  tooltip.style.left = `${Math.max(8, Math.min(x + 12, room))}px`;
+  tooltip.style.left = `${Math.max(8, Math.min(x + 12, space))}px`;
   tooltip.style.top = `${isLow ? y - 18 - tooltip.offsetHeight : y + 18}px`;
 }
 

@@ -1,15 +1,15 @@
-// A thread dump, with the threads that have one stack together.
+// Shows a thread dump, with threads grouped by identical stack.
 "use strict";
 
 const LISTED_GROUPS = 100;
 const LISTED_NAMES = 50;
 
 class Dump {
-  /** @param {Data} data @param {Sheet} rows */
+  /** @param {Data} data @param {Table} rows */
   constructor(data, rows) {
     this.data = data;
     this.rows = rows;
-    /** By row: how many wait for it. */
+    /** By row: the number of threads that wait for it. */
     this.waiters = new Int32Array(rows.thread.length);
     rows.holder.forEach(holder => holder >= 0 && this.waiters[holder]++);
   }
@@ -17,18 +17,18 @@ class Dump {
   /** @param {number} row */
   nameOf(row) {
     const thread = this.rows.thread[row];
-    if (thread < 0) return "a thread that was left out";
+    if (thread < 0) return "a thread excluded by --thread";
     return this.data.texts[this.data.threads.name[thread]] || "unnamed";
   }
 
   /** @param {Group} group */
   titleOf({members}) {
     return members.length === 1 ? this.nameOf(members[0]) :
-      `${sayCount(members.length)} threads, such as ${this.nameOf(members[0])}`;
+      `${formatCount(members.length)} threads, such as ${this.nameOf(members[0])}`;
   }
 
   /**
-   * The class of what it waits for, without its package.
+   * The class of the lock that the thread waits for, without its package.
    * @param {number} row
    */
   subjectOf(row) {
@@ -36,7 +36,7 @@ class Dump {
   }
 
   /**
-   * Leaf first.
+   * The nodes of the thread's stack, leaf first.
    * @param {number} row
    */
   stackOf(row) {
@@ -52,12 +52,12 @@ class Dump {
   siteOf(row) {
     const {methods, tree} = this.data, nodes = this.stackOf(row);
     const [site] = [...["application", "library"].flatMap(
-      hue => nodes.filter(node => methods[tree.method[node]].hue === hue)), ...nodes];
+      wanted => nodes.filter(node => methods[tree.method[node]].category === wanted)), ...nodes];
     return site ? methods[tree.method[site]].shortName : "no Java stack";
   }
 
   /**
-   * Those that others wait for, each alone; then the working, and the idle.
+   * Lock holders come first, each in its own group; then working threads; then idle threads.
    * @param {(row: number) => boolean} passes @returns {Group[]}
    */
   group(passes) {
@@ -78,15 +78,15 @@ class Dump {
   /** @param {Group} group @param {boolean} isOpen */
   render(group, isOpen) {
     const {data, rows} = this, [row] = group.members, more = group.members.length - LISTED_NAMES;
-    const remarks = [
+    const notes = [
       data.states[rows.state[row]], rows.idle[row] && !group.waiters ? "idle" : "",
-        this.siteOf(row),
-      group.waiters ? `keeps ${sayMany(group.waiters, "thread")} waiting` : "",
+      this.siteOf(row),
+      group.waiters ? `blocks ${formatPlural(group.waiters, "thread")}` : "",
       rows.holder[row] < 0 ? "" :
         `waits for ${this.subjectOf(row)}, held by ${this.nameOf(rows.holder[row])}`];
     const details = /** @type {HTMLDetailsElement} */ (element("details", "", element("summary", "",
       element("b", "", this.titleOf(group)), " ",
-      element("span", "quiet", remarks.filter(remark => remark).join(" \u00b7 ")))));
+      element("span", "quiet", notes.filter(note => note).join(" \u00b7 ")))));
     details.addEventListener("toggle", () => {
       const names = group.members.slice(0, LISTED_NAMES).map(member => this.nameOf(member));
       if (names.length > 1) {
@@ -94,8 +94,8 @@ class Dump {
           ""));
       }
       details.append(element("ol", "", ...this.stackOf(row).map(node => {
-        const method = data.methods[data.tree.method[node]], place = placeOf(data, node);
-        return element("li", method.hue, method.name, place && ` (${place})`);
+        const method = data.methods[data.tree.method[node]], place = locationOf(data, node);
+        return element("li", method.category, method.name, place && ` (${place})`);
       })));
     }, {once: true});
     details.open = isOpen;
@@ -111,7 +111,7 @@ function listGroups(dump, groups, first) {
   const more = list.appendChild(button("", () => {
     more.remove();
     listGroups(dump, groups, end);
-  }, `Show more: ${sayMany(groups.length - end, "group")} left`));
+  }, `Show more: ${formatPlural(groups.length - end, "group")} left`));
 }
 
 /** @param {Page} page */
@@ -121,7 +121,7 @@ function showDump(page) {
     data.dumps[data.dumps.length - 1];
   control("dump").value = String(chosen.number);
   const rows = chosen.threads, dump = new Dump(data, rows);
-  const threads = chooseThreads(data, state), nodes = nodesInFocus(data, focusOf(data, state));
+  const threads = filterThreads(data, state), nodes = nodesInFocus(data, focusOf(data, state));
   const groups = dump.group(row => Boolean(threads[rows.thread[row]] && nodes[rows.node[row]]));
   const isShown = (/** @type {Group} */ group) =>
     state.idle || group.waiters || !rows.idle[group.members[0]];
@@ -129,15 +129,15 @@ function showDump(page) {
     some.reduce((sum, group) => sum + group.members.length, 0);
   const shown = groups.filter(isShown), hidden = count(groups) - count(shown);
 
-  const line = element("p", "", `${sayMany(count(shown), "thread")} in ` +
-    `${sayMany(shown.length, "group")} of equal stacks. `);
+  const line = element("p", "", `${formatPlural(count(shown), "thread")} in ` +
+    `${formatPlural(shown.length, "group")} of identical stacks. `);
   if (hidden) {
     line.append(button("link", () => page.change({idle: "1"}),
-      `Show ${sayMany(hidden, "idle thread")}`));
+      `Show ${formatPlural(hidden, "idle thread")}`));
   }
   if (focusOf(data, state)) {
     line.append(" ",
-      button("link", () => page.change({focus: ""}), "Show all, not only the finding's"));
+      button("link", () => page.change({focus: ""}), "Show threads outside the finding too"));
   }
   byId("groups").replaceChildren(line);
   listGroups(dump, shown, 0);

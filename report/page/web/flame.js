@@ -1,24 +1,25 @@
-// The flame graph: drawing it, and moving in it.
+// Draws the flame graph, and handles its pointer and keyboard input.
 "use strict";
 
 const FLAME_ROW = 19;
-const LEAST_FLAME_ROWS = 14;
-const LEAST_LABEL_WIDTH = 26;
-/** A box within a change takes its colour only if it has itself moved by this factor. */
-const LEAST_TINTED_FACTOR = 1.1;
+const MIN_FLAME_ROWS = 14;
+const MIN_LABEL_WIDTH = 26;
+/** A box inside a listed change is coloured only if its own level changed by this factor. */
+const MIN_TINTED_FACTOR = 1.1;
 
 const CAPTURE_LEGEND = [["application", "Application"], ["library", "Library"], ["jdk", "JDK"],
   ["native", "Native"], ["broken", "Broken stack"], ["label", "Class or thread"]];
-const DIFF_LEGEND = [["more", "\u25b2 More starts here"], ["more-within", "Part of that"],
-  ["less", "\u25bc Less starts here"], ["less-within", "Part of that"],
+const DIFF_LEGEND = [
+  ["more", "\u25b2 An increase starts here"], ["more-within", "Part of an increase"],
+  ["less", "\u25bc A decrease starts here"], ["less-within", "Part of a decrease"],
   ["unchanged", "No change starts here"],
-    ["", "Struck out: vanished. Width: the larger of before and after."]];
+  ["", "Crossed out: only in BEFORE. Width: the larger of before and after."]];
 
 /**
- * "Outer$Inner.run", "Inner.run" and "run".
+ * Shorter and shorter forms of a name: "Outer$Inner.run", "Inner.run" and "run".
  * @param {string} name
  */
-function abridge(name) {
+function shortNames(name) {
   const parts = /^(?:.*\$(?=[A-Z]))?([A-Z]\w*\.([\w$<>]+))$/.exec(name);
   return parts ? [name, parts[1], parts[2]] : [name];
 }
@@ -29,11 +30,11 @@ class Flame {
     this.page = page;
     /** @type {Tile[][]} */
     this.rows = [];
-    /** @type {Tile | undefined} Where the keyboard is. */
+    /** @type {Tile | undefined} The tile that the keyboard has selected. */
     this.cursor = undefined;
-    /** @type {Map<number, number>} In a comparison, each changed method's sign. */
+    /** @type {Map<number, number>} In a diff: 1 or -1 for each changed method. */
     this.signs = new Map();
-    /** @type {Uint8Array[]} The nodes within a fall, and within a rise. */
+    /** @type {Uint8Array[]} The nodes inside a decrease, and those inside an increase. */
     this.within = [];
     /** @type {number[]} The methods of the finding that is shown. */
     this.sites = [];
@@ -92,7 +93,7 @@ class Flame {
   }
 
   rowCount() {
-    return Math.max(this.rows.length + 1, LEAST_FLAME_ROWS);
+    return Math.max(this.rows.length + 1, MIN_FLAME_ROWS);
   }
 
   /** @param {number} row */
@@ -108,142 +109,147 @@ class Flame {
   }
 
   findChanges() {
-    const {data, choice} = this.page;
-    const changes = data.focuses.filter(focus => focus.profile === choice.profile.name);
+    const {data, aggregate} = this.page;
+    const changes = data.focuses.filter(focus => focus.profile === aggregate.profile.name);
     this.signs = new Map(changes.map(focus => [focus.methods[0], focus.sign || 0]));
     this.within = [-1, 1].map(sign => nodesInFocus(data, {profile: "",
       methods: changes.filter(focus => focus.sign === sign).map(focus => focus.methods[0])}));
   }
 
-  /** @param {boolean} scrolls To what matters most, since this is another graph than before. */
+  /** @param {boolean} scrolls Whether to scroll to the widest highlighted tile. */
   update(scrolls) {
     const {data, graph, matches, state} = this.page;
     if (data.isDiff) this.findChanges();
     const focus = focusOf(data, state), top = graph.follow(state.zoom);
     this.sites = focus ? focus.methods : [];
-    const isSought = (/** @type {Box} */ box) => Boolean(matches.ofMethod[box.method] ||
+    const isHighlighted = (/** @type {Box} */ box) => Boolean(matches.ofMethod[box.method] ||
       this.signs.has(box.method) || this.sites.includes(box.method));
-    const isPlumbing = (/** @type {Box} */ box) => Boolean(state.fold) && !isSought(box) &&
-      ["library", "jdk", "native"].includes(data.methods[box.method].hue);
+    const isFoldable = (/** @type {Box} */ box) => Boolean(state.fold) && !isHighlighted(box) &&
+      ["library", "jdk", "native"].includes(data.methods[box.method].category);
     const width = byId("flame").clientWidth;
-    this.rows = top.size ? graph.layOut(top, width, isPlumbing) : [];
+    this.rows = top.size ? graph.layOut(top, width, isFoldable) : [];
     this.height = sizeScroller("flame", this.rowCount() * FLAME_ROW,
-      Math.max(Math.floor(innerHeight * 0.62 / FLAME_ROW), LEAST_FLAME_ROWS) * FLAME_ROW);
+      Math.max(Math.floor(innerHeight * 0.62 / FLAME_ROW), MIN_FLAME_ROWS) * FLAME_ROW);
     if (width !== byId("flame").clientWidth && top.size) { // a scroll bar came or went
-      this.rows = graph.layOut(top, byId("flame").clientWidth, isPlumbing);
+      this.rows = graph.layOut(top, byId("flame").clientWidth, isFoldable);
     }
     const tiles = this.rows.flat(), before = this.cursor;
     this.cursor = before && tiles.find(tile => tile.box === before.box);
     if (scrolls) {
-      const [sought] = tiles.filter(tile => isSought(tile.box)).sort((a, b) => b.width - a.width);
+      const [widest] = tiles.filter(tile => isHighlighted(tile.box))
+        .sort((a, b) => b.width - a.width);
       reveal("flame", this.topOf(0), FLAME_ROW);
-      if (sought) reveal("flame", this.topOf(sought.row) - 6 * FLAME_ROW, 13 * FLAME_ROW);
+      if (widest) reveal("flame", this.topOf(widest.row) - 6 * FLAME_ROW, 13 * FLAME_ROW);
     }
     this.draw();
   }
 
   /**
-   * The colour of a box in a comparison, and the mark before its name.
+   * The colour of a box in a diff, and the mark before its name.
    * @param {Box} box
    */
-  judge(box) {
-    const {graph, choice} = this.page;
-    const [before, after] = choice.pair.map(tally => graph.measure(box, tally).total);
+  diffStyle(box) {
+    const {graph, aggregate} = this.page;
+    const [before, after] = aggregate.pair.map(sums => graph.measure(box, sums).total);
     const rises = after > before, name = rises ? "more" : "less", isGone = !after;
     const within = this.within[Number(rises)];
     const isPart = box.parent && Math.max(before, after) >= Math.min(before, after) *
-      LEAST_TINTED_FACTOR && box.sources.some(node => within[node]);
+      MIN_TINTED_FACTOR && box.sources.some(node => within[node]);
     if (isPart && this.signs.get(box.method) === (rises ? 1 : -1)) {
       return {fill: name, mark: rises ? "\u25b2 " : "\u25bc ", isGone};
     }
     return {fill: isPart ? `${name}-within` : "unchanged", mark: "", isGone: isGone && isPart};
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {Tile} tile @param {number} y */
-  drawTile(pen, tile, y) {
+  /** @param {CanvasRenderingContext2D} ctx @param {Tile} tile @param {number} y */
+  drawTile(ctx, tile, y) {
     const {data, matches} = this.page, {box, x} = tile;
     const method = data.methods[box.method], width = tile.width - (tile.width > 4 ? 1 : 0.4);
-    const look = data.isDiff ? this.judge(box) : {fill: method.hue, mark: "", isGone: false};
+    const look = data.isDiff ? this.diffStyle(box) :
+      {fill: method.category, mark: "", isGone: false};
     const isMatch = matches.ofMethod[box.method], isPlain = tile.folded || !box.parent;
-    pen.fillStyle = colourOf(isMatch ? "match" : isPlain ? "unchanged" : look.fill);
-    pen.fillRect(x, y, width, FLAME_ROW - 1);
-    pen.fillStyle = colourOf("text");
+    ctx.fillStyle = colourOf(isMatch ? "match" : isPlain ? "unchanged" : look.fill);
+    ctx.fillRect(x, y, width, FLAME_ROW - 1);
+    ctx.fillStyle = colourOf("text");
     for (let at = x; look.fill === "broken" && at < x + width; at += 6) { // a ragged edge
-      pen.fillRect(at, y + FLAME_ROW - 3, Math.min(3, x + width - at), 2);
+      ctx.fillRect(at, y + FLAME_ROW - 3, Math.min(3, x + width - at), 2);
     }
-    pen.strokeStyle = colourOf("text");
-    if (this.sites.includes(box.method)) pen.strokeRect(x + 0.5, y + 0.5, width - 1, FLAME_ROW - 2);
-    if (width < LEAST_LABEL_WIDTH) return;
+    ctx.strokeStyle = colourOf("text");
+    if (this.sites.includes(box.method)) ctx.strokeRect(x + 0.5, y + 0.5, width - 1, FLAME_ROW - 2);
+    if (width < MIN_LABEL_WIDTH) return;
     const names = tile.folded ? [`\u22ef ${tile.folded} frames`] :
-      abridge(box.parent ? method.shortName : "all").map(name => look.mark + name);
-    const text = names.find(name => pen.measureText(name).width <= width - 8) ||
-      fitText(pen, names[names.length - 1], width - 8);
-    pen.fillStyle = colourOf(isMatch ? "page" : isPlain ? "quiet" : "text");
-    pen.fillText(text, x + 4, y + FLAME_ROW / 2);
-    if (look.isGone) pen.fillRect(x + 4, y + FLAME_ROW / 2 - 1, pen.measureText(text).width, 1);
+      shortNames(box.parent ? method.shortName : "all").map(name => look.mark + name);
+    const text = names.find(name => ctx.measureText(name).width <= width - 8) ||
+      fitText(ctx, names[names.length - 1], width - 8);
+    ctx.fillStyle = colourOf(isMatch ? "page" : isPlain ? "quiet" : "text");
+    ctx.fillText(text, x + 4, y + FLAME_ROW / 2);
+    if (look.isGone) ctx.fillRect(x + 4, y + FLAME_ROW / 2 - 1, ctx.measureText(text).width, 1);
   }
 
   draw() {
-    const pen = beginDrawing("flame", this.height), scrolled =
-      byId("flame-scroller").scrollTop;
+    const ctx = beginDrawing("flame", this.height);
+    const scrolled = byId("flame-scroller").scrollTop;
     this.rows.forEach((tiles, row) => {
       const y = this.topOf(row) - scrolled;
       if (y < -2 * FLAME_ROW || y > this.height + FLAME_ROW) return;
-      for (const tile of tiles) this.drawTile(pen, tile, y);
+      for (const tile of tiles) this.drawTile(ctx, tile, y);
 
-      // What is too narrow to draw is shown together, so that it does not pass for self time.
-      pen.fillStyle = colourOf("unchanged");
+      // Boxes that are too narrow to draw become one grey box. A gap would look like self time.
+      ctx.fillStyle = colourOf("unchanged");
       for (const tile of tiles.filter(one => one.rest >= 1)) {
         const children = this.page.graph.childrenOf(tile.box);
         const end = tile.width * children.reduce((sum, box) => sum + box.size, 0) / tile.box.size;
-        pen.fillRect(tile.x + end - tile.rest, this.topOf(row + 1) - scrolled, tile.rest - 0.4,
+        ctx.fillRect(tile.x + end - tile.rest, this.topOf(row + 1) - scrolled, tile.rest - 0.4,
           FLAME_ROW - 1);
       }
     });
-    pen.strokeStyle = pen.fillStyle = colourOf("text");
-    pen.lineWidth = 2;
+    ctx.strokeStyle = ctx.fillStyle = colourOf("text");
+    ctx.lineWidth = 2;
     if (this.cursor) {
-      pen.strokeRect(this.cursor.x + 1, this.topOf(this.cursor.row) - scrolled,
+      ctx.strokeRect(this.cursor.x + 1, this.topOf(this.cursor.row) - scrolled,
         this.cursor.width - 2, FLAME_ROW - 1);
     }
-    if (!this.rows.length) pen.fillText("No samples pass these filters.", 8, FLAME_ROW);
+    if (!this.rows.length) ctx.fillText("No samples match these filters.", 8, FLAME_ROW);
   }
 
   /**
-   * The lines of the source that weigh most in it.
+   * The three source lines with the most weight in the box.
    * @param {Box} box
    */
-  placesOf(box) {
-    const {data, graph, choice} = this.page;
-    const weights = graph.isInverted ? choice.size.self : choice.size.total;
+  locationsOf(box) {
+    const {data, graph, aggregate} = this.page;
+    const weights = graph.isInverted ? aggregate.size.self : aggregate.size.total;
     /** @type {Map<string, number>} */
     const places = new Map();
     box.nodes.forEach((node, i) => {
-      const place = placeOf(data, node);
+      const place = locationOf(data, node);
       if (place) places.set(place, (places.get(place) || 0) + weights[box.sources[i]]);
     });
     return [...places].sort((a, b) => b[1] - a[1]).slice(0, 3).map(([place, weight]) =>
-      (places.size > 1 ? `${place} (${sayShare(weight, box.size)})` : place)).join(", ");
+      (places.size > 1 ? `${place} (${formatShare(weight, box.size)})` : place)).join(", ");
   }
 
   /** @param {Tile} tile */
   describe(tile) {
-    const {data, graph, choice} = this.page, box = tile.box;
+    const {data, graph, aggregate} = this.page, box = tile.box;
     const name = box.parent ? data.methods[box.method].name : "All stacks";
-    if (tile.folded) return [`${tile.folded} frames that only hand on`, `The last is ${name}`,
-      "Click to unfold them all."];
-    const say = (/** @type {number} */ value) => sayAmount(value, choice.unit);
-    const [first, second] = choice.pair.map(tally => graph.measure(box, tally));
-    if (data.isDiff) {
-      return [name, `Total: ${say(first.total)} \u2192 ${say(second.total)}, ` +
-        sayRatio(first.total, second.total), `Self: ${say(first.self)} \u2192 ${say(second.self)}`,
-      this.judge(box).fill === "unchanged" ? "No change starts here." : ""];
+    if (tile.folded) {
+      return [`${tile.folded} folded library frames`, `The last is ${name}`,
+        "Click to unfold all frames."];
     }
-    const {total, self} = graph.measure(box, choice.size), whole = graph.root.size;
-    const margin = marginOf(Math.min(total / whole, 1), choice.draws);
-    return [name, this.placesOf(box),
-      `Total: ${say(total)}, ${sayShare(total, whole)} \u00b1${(100 * margin).toFixed(1)}, ` +
-        sayMany(first.total, "sample"),
-      `Self: ${say(self)}, ${sayShare(self, whole)}, ${sayMany(first.self, "sample")}`];
+    const format = (/** @type {number} */ value) => formatAmount(value, aggregate.unit);
+    const [first, second] = aggregate.pair.map(sums => graph.measure(box, sums));
+    if (data.isDiff) {
+      return [name, `Total: ${format(first.total)} \u2192 ${format(second.total)}, ` +
+        formatRatio(first.total, second.total),
+      `Self: ${format(first.self)} \u2192 ${format(second.self)}`,
+      this.diffStyle(box).fill === "unchanged" ? "No change starts here." : ""];
+    }
+    const {total, self} = graph.measure(box, aggregate.size), whole = graph.root.size;
+    const margin = marginOf(Math.min(total / whole, 1), aggregate.effectiveCount);
+    return [name, this.locationsOf(box),
+      `Total: ${format(total)}, ${formatShare(total, whole)} \u00b1${(100 * margin).toFixed(1)}, ` +
+        formatPlural(first.total, "sample"),
+      `Self: ${format(self)}, ${formatShare(self, whole)}, ${formatPlural(first.self, "sample")}`];
   }
 }

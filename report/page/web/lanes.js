@@ -1,48 +1,50 @@
-// The lower part of the timeline: what each thread was doing, grouped by pool.
+// The lower part of the timeline: one lane for each thread, showing its state over time. Lanes are
+// grouped by thread pool.
 "use strict";
 
 const LANE_ROW = 18;
-const MOST_LANE_ROWS = 8;
-const MOODS = [["running", "Running"], ["blocked", "Blocked on a monitor"],
-  ["waiting", "Waiting or sleeping"], ["io", "Waiting in native code, as for I/O"],
-    ["line", "Idle"]];
-const IDLE_MOOD = MOODS.length - 1;
+const MAX_LANE_ROWS = 8;
+const LANE_STATES = [["running", "Running"], ["blocked", "Blocked on a monitor"],
+  ["waiting", "Waiting or sleeping"], ["io", "Waiting in native code, such as I/O"],
+  ["line", "Idle"]];
+const IDLE_STATE = LANE_STATES.length - 1;
 
 /** @type {Record<string, number>} */
-const MOOD_OF_STATE = {BLOCKED: 1, WAITING: 2, TIMED_WAITING: 2, NATIVE_WAIT: 3};
+const LANE_STATE_OF = {BLOCKED: 1, WAITING: 2, TIMED_WAITING: 2, NATIVE_WAIT: 3};
 
-const STAY_FIELDS = 3;
+const INTERVAL_FIELDS = 3;
 
 /**
- * Each sample as its start, length and mood, with those of one lane together from `starts[lane]`.
+ * Packs each sample as three numbers: start, length and index into LANE_STATES. The samples of one
+ * lane are contiguous, from `starts[lane]`.
  * @param {Data} data
  */
-function gatherStays(data) {
+function collectIntervals(data) {
   const {start, span, weight, state, idle, thread} = data.rows, laneOf = data.threads.lane;
   const [{first, end}] = [...["wall", "cpu", "lock"].flatMap(
     name => data.profiles.filter(one => one.name === name && one.end)), NO_PROFILE];
   const starts = new Int32Array(data.lanes.name.length + 1), work = new Float64Array(starts.length);
-  for (let i = first; i < end; i++) starts[laneOf[thread[i]] + 1] += STAY_FIELDS;
+  for (let i = first; i < end; i++) starts[laneOf[thread[i]] + 1] += INTERVAL_FIELDS;
   for (let lane = 1; lane < starts.length; lane++) starts[lane] += starts[lane - 1];
 
-  const stays = new Float64Array((end - first) * STAY_FIELDS), next = starts.slice();
-  const moods = data.states.map(name => MOOD_OF_STATE[name] || 0);
+  const intervals = new Float64Array((end - first) * INTERVAL_FIELDS), next = starts.slice();
+  const laneStates = data.states.map(name => LANE_STATE_OF[name] || 0);
   for (let i = first; i < end; i++) {
     const lane = laneOf[thread[i]];
-    stays[next[lane]++] = start[i] / NS_PER_MS;
-    stays[next[lane]++] = (span[i] || weight[i]) / NS_PER_MS;
-    stays[next[lane]++] = idle[i] ? IDLE_MOOD : moods[state[i]];
+    intervals[next[lane]++] = start[i] / NS_PER_MS;
+    intervals[next[lane]++] = (span[i] || weight[i]) / NS_PER_MS;
+    intervals[next[lane]++] = idle[i] ? IDLE_STATE : laneStates[state[i]];
     work[lane] += idle[i] ? 0 : weight[i];
   }
-  return {stays, starts, work};
+  return {intervals, starts, work};
 }
 
 class Lanes {
   /** @param {Page} page */
   constructor(page) {
-    const data = page.data, {stays, starts, work} = gatherStays(data);
+    const data = page.data, {intervals, starts, work} = collectIntervals(data);
     this.page = page;
-    this.stays = stays;
+    this.intervals = intervals;
     this.starts = starts;
     this.pools = data.pools
       .map(pool => ({pool, work: pool.lanes.reduce((sum, lane) => sum + work[lane], 0)}))
@@ -57,7 +59,7 @@ class Lanes {
     /** @type {Axis} */
     this.axis = {fromMs: 0, toMs: 1, left: 0, width: 1};
     showLegend("lanes-legend",
-      [...MOODS, ["", "Click a pool to open it, and a thread to filter."]]);
+      [...LANE_STATES, ["", "Click a pool to expand it, or a thread to show only that thread."]]);
     this.listen();
   }
 
@@ -115,7 +117,7 @@ class Lanes {
   update(axis) {
     const {data, state} = this.page;
     const chosen = new Uint8Array(this.starts.length);
-    chooseThreads(data, {...state, lane: ""}).forEach((passes, thread) => {
+    filterThreads(data, {...state, lane: ""}).forEach((passes, thread) => {
       chosen[data.threads.lane[thread]] |= passes;
     });
     this.axis = axis;
@@ -126,65 +128,66 @@ class Lanes {
         {label: data.texts[data.lanes.name[lane]] || "unnamed", lanes: [lane], pool,
           isPool: false}));
       if (lanes.length < 2) return own;
-      const head = {label: `${pool.name} (${sayCount(lanes.length)})`, lanes, pool, isPool: true};
+      const label = `${pool.name} (${formatCount(lanes.length)})`;
+      const head = {label, lanes, pool, isPool: true};
       return this.opened.has(pool) ? [head, ...own] : [head];
     });
     byId("lanes-scroller").hidden = byId("lanes-legend").hidden = !this.rows.length;
     this.height = sizeScroller("lanes", this.rows.length * LANE_ROW + 1,
-      MOST_LANE_ROWS * LANE_ROW + 1);
+      MAX_LANE_ROWS * LANE_ROW + 1);
     this.draw();
   }
 
   /**
-   * For each mood, how many of the row's threads were in it.
+   * For each of LANE_STATES, the number of the row's threads in that state over time.
    * @param {LaneRow} row
    */
   binsOf(row) {
-    const {stays, starts} = this, bins = MOODS.map(() => new Bins(this.axis));
+    const {intervals, starts} = this, bins = LANE_STATES.map(() => new Bins(this.axis));
     for (const lane of row.lanes) {
-      for (let at = starts[lane]; at < starts[lane + 1]; at += STAY_FIELDS) {
-        bins[stays[at + 2]].add(stays[at], stays[at + 1], stays[at + 1]);
+      for (let at = starts[lane]; at < starts[lane + 1]; at += INTERVAL_FIELDS) {
+        bins[intervals[at + 2]].add(intervals[at], intervals[at + 1], intervals[at + 1]);
       }
     }
     return bins.map(one => one.rates());
   }
 
   /**
-   * A pool's height is that of its busiest moment.
-   * @param {CanvasRenderingContext2D} pen @param {LaneRow} row @param {number} top
+   * A row is scaled to its own peak.
+   * @param {CanvasRenderingContext2D} ctx @param {LaneRow} row @param {number} top
    */
-  drawRow(pen, row, top) {
-    const bins = this.binsOf(row), working = bins.slice(0, IDLE_MOOD), bottom = top + LANE_ROW - 1;
+  drawRow(ctx, row, top) {
+    const bins = this.binsOf(row), working = bins.slice(0, IDLE_STATE), bottom = top + LANE_ROW - 1;
     const peak = bins[0].reduce((most, _, bin) =>
       Math.max(most, working.reduce((sum, rates) => sum + rates[bin], 0)), 1);
-    pen.fillStyle = colourOf("line");
-    drawBars(pen, this.axis, bins[IDLE_MOOD].map(rate => rate && 2), bottom);
+    ctx.fillStyle = colourOf("line");
+    drawBars(ctx, this.axis, bins[IDLE_STATE].map(rate => rate && 2), bottom);
     const below = new Float64Array(bins[0].length);
-    working.forEach((rates, mood) => {
+    working.forEach((rates, kind) => {
       const heights = rates.map(rate => rate / peak * (LANE_ROW - 3));
-      pen.fillStyle = colourOf(MOODS[mood][0]);
-      drawBars(pen, this.axis, heights, bottom, below);
+      ctx.fillStyle = colourOf(LANE_STATES[kind][0]);
+      drawBars(ctx, this.axis, heights, bottom, below);
       heights.forEach((height, bin) => { below[bin] += height; });
     });
 
     const isChosen = !row.isPool && this.page.state.lane === String(row.lanes[0]);
     const indent = !row.isPool && this.opened.has(row.pool) ? 14 : 0;
     const mark = !row.isPool ? "" : this.opened.has(row.pool) ? "\u25be " : "\u25b8 ";
-    const room = this.axis.left - indent - 6, label = mark + row.label;
-    const fits = pen.measureText(label).width <= room, end = fits ? "" : label.slice(-5);
-    pen.fillStyle = colourOf(isChosen || row.isPool ? "accent" : "text");
-    pen.fillText(fitText(pen, label.slice(0, label.length - end.length),
-      room - pen.measureText(end).width) + end, indent, top + LANE_ROW / 2 + 1);
+    const space = this.axis.left - indent - 6, label = mark + row.label;
+    const fits = ctx.measureText(label).width <= space, end = fits ? "" : label.slice(-5);
+    ctx.fillStyle = colourOf(isChosen || row.isPool ? "accent" : "text");
+    ctx.fillText(fitText(ctx, label.slice(0, label.length - end.length),
+      space - ctx.measureText(end).width) + end, indent, top + LANE_ROW / 2 + 1);
   }
 
   draw() {
-    const pen = beginDrawing("lanes", this.height), scrolled = byId("lanes-scroller").scrollTop;
+    const ctx = beginDrawing("lanes", this.height), scrolled = byId("lanes-scroller").scrollTop;
     const first = Math.floor(scrolled / LANE_ROW);
-    this.rows.slice(first, first + MOST_LANE_ROWS + 1).forEach((row, i) => {
+    this.rows.slice(first, first + MAX_LANE_ROWS + 1).forEach((row, i) => {
       const top = (first + i) * LANE_ROW - scrolled;
-      pen.fillStyle = colourOf("unchanged");
-      if (first + i === this.cursor) pen.fillRect(0, top, this.axis.left, LANE_ROW);
-      this.drawRow(pen, row, top);
+      ctx.fillStyle = colourOf("unchanged");
+      if (first + i === this.cursor) ctx.fillRect(0, top, this.axis.left, LANE_ROW);
+      this.drawRow(ctx, row, top);
     });
   }
 }

@@ -3,28 +3,33 @@
 
 const LISTED_METHODS = 50;
 
-/** @typedef {{title: string, values: Float64Array, say: (method: number) => string}} Column */
+/** @typedef {{title: string, values: Float64Array, format: (method: number) => string}} Column */
 
-/** @param {Data} data @param {Choice} choice @returns {{columns: Column[], sizes: Float64Array}} */
-function methodColumns(data, choice) {
-  /** @type {(title: string, values: Float64Array, say: (value: number) => string) => Column} */
-  const column = (title, values, say) => ({title, values, say: method => say(values[method])});
-  const {self, total} = sumMethods(data, choice.size);
+/**
+ * @param {Data} data @param {Aggregate} aggregate
+ * @returns {{columns: Column[], sizes: Float64Array}}
+ */
+function methodColumns(data, aggregate) {
+  /** @type {(title: string, values: Float64Array, format: (value: number) => string) => Column} */
+  const column = (title, values, format) =>
+    ({title, values, format: method => format(values[method])});
+  const {self, total} = sumMethods(data, aggregate.size);
   if (!data.isDiff) {
-    const share = (/** @type {number} */ value) => sayShare(value, choice.size.total[0]);
+    const share = (/** @type {number} */ value) => formatShare(value, aggregate.size.total[0]);
     return {sizes: total, columns: [column("Self", self, share), column("Total", total, share),
-      column("Samples", sumMethods(data, choice.pair[0]).total, sayCount)]};
+      column("Samples", sumMethods(data, aggregate.pair[0]).total, formatCount)]};
   }
-  const [before, after] = choice.pair.map(tally => sumMethods(data, tally).total);
+  const [before, after] = aggregate.pair.map(sums => sumMethods(data, sums).total);
   const amount = (/** @type {number} */ value) =>
-    sayAmount(value, choice.unit).replace(/ (cores|threads)$/, "");
+    formatAmount(value, aggregate.unit).replace(/ (cores|threads)$/, "");
   // The methods in which a change starts come first.
   const ranks = after.map((level, method) => Math.abs(level - before[method]));
-  for (const focus of data.focuses.filter(one => one.profile === choice.profile.name)) {
-    ranks[focus.methods[0]] += choice.size.total[0];
+  for (const focus of data.focuses.filter(one => one.profile === aggregate.profile.name)) {
+    ranks[focus.methods[0]] += aggregate.size.total[0];
   }
   return {sizes: total, columns: [column("Before", before, amount), column("After", after, amount),
-    {title: "Change", values: ranks, say: method => sayRatio(before[method], after[method])}]};
+    {title: "Change", values: ranks,
+      format: method => formatRatio(before[method], after[method])}]};
 }
 
 /** @param {Page} page @param {string[]} titles @param {string} sorted @param {boolean} ascends */
@@ -57,28 +62,29 @@ function showMethods(page) {
   for (let method = 1; method < sizes.length; method++) {
     if (sizes[method] && (!matches.isActive || matches.ofMethod[method])) methods.push(method);
   }
-  const isOwn = (/** @type {number} */ method) => Number(data.methods[method].hue === HUES[0]);
+  const isApp = (/** @type {number} */ method) =>
+    Number(data.methods[method].category === "application");
   /** @type {(a: number, b: number) => number} */
   const order = by ?
-    (a, b) => by.values[b] - by.values[a] || isOwn(b) - isOwn(a) || sizes[b] - sizes[a] :
+    (a, b) => by.values[b] - by.values[a] || isApp(b) - isApp(a) || sizes[b] - sizes[a] :
     (a, b) => (data.methods[a].shortName < data.methods[b].shortName ? -1 : 1);
   methods.sort((a, b) => (isReversed ? order(b, a) : order(a, b)));
 
   const body = /** @type {HTMLTableElement} */ (byId("methods")).tBodies[0];
   const hadFocus = body.contains(document.activeElement);
   body.replaceChildren(...methods.slice(0, LISTED_METHODS).map(method => {
-    const {name, shortName, hue} = data.methods[method];
+    const {name, shortName, category} = data.methods[method];
     const exact = `/^${name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")}$/`;
     const link = button("link", () =>
       page.change({search: page.state.search === exact ? "" : exact}),
-      data.isDiff ? "" : swatch(hue), abridge(shortName)[1] || shortName);
+      data.isDiff ? "" : swatch(category), shortNames(shortName)[1] || shortName);
     link.title = name;
     return element("tr", "", element("td", "", link),
-      ...columns.map(column => element("td", "", column.say(method))));
+      ...columns.map(column => element("td", "", column.format(method))));
   }));
   if (methods.length > LISTED_METHODS) {
     body.append(element("tr", "quiet", element("td", "",
-      `and ${sayCount(methods.length - LISTED_METHODS)} more: search for them`)));
+      `and ${formatCount(methods.length - LISTED_METHODS)} more; use the search to find them`)));
   }
   const first = body.querySelector("button");
   if (hadFocus && first) first.focus();

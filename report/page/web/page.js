@@ -1,7 +1,8 @@
-// Holds the data and the view, and redraws what a change of the view touches.
+// The entry point. Page owns the data and the UI state, and redraws the parts that a change of
+// state affects.
 "use strict";
 
-/** @type {Run} For a capture that has only thread dumps. */
+/** @type {ProfileRows} For a capture that has only thread dumps. */
 const NO_PROFILE = {id: -1, name: "", unit: "count", first: 0, end: 0};
 
 /** @type {(keyof State)[]} */
@@ -9,7 +10,7 @@ const THREAD_KEYS = ["thread", "pool", "lane", "idle"];
 /** @type {(keyof State)[]} */
 const ROW_KEYS = [...THREAD_KEYS, "profile", "focus"];
 /** @type {(keyof State)[]} */
-const CHOICE_KEYS = [...ROW_KEYS, "value", "from", "to"];
+const AGGREGATE_KEYS = [...ROW_KEYS, "value", "from", "to"];
 
 class Page {
   /** @param {Data} data */
@@ -17,9 +18,9 @@ class Page {
     this.data = data;
     this.defaults = defaultState(data);
     this.state = readState(this.defaults);
-    this.choice = this.choose();
-    this.columns = methodColumns(data, this.choice);
-    this.graph = new Graph(data, this.choice, this.state.view === "callers");
+    this.aggregate = this.computeAggregate();
+    this.columns = methodColumns(data, this.aggregate);
+    this.graph = new Graph(data, this.aggregate, this.state.view === "callers");
     this.matches = findMatches(data, this.state.search);
 
     const hasTimeline = data.toMs > data.fromMs;
@@ -29,11 +30,11 @@ class Page {
     setUpControls(this);
     this.flame = new Flame(this);
     this.timeline = hasTimeline ? new Timeline(this) : undefined;
-    /** Measured only when it changes, since asking makes the browser lay out the page. */
+    /** Cached, because reading clientWidth forces the browser to lay out the page. */
     this.width = byId("explorer").clientWidth;
     this.draw(() => true);
 
-    addEventListener("hashchange", () => this.adopt(readState(this.defaults)));
+    addEventListener("hashchange", () => this.setState(readState(this.defaults)));
     addEventListener("scroll", hideTooltip);
     addEventListener("resize", () => {
       // A phone changes the height whenever its address bar slides away.
@@ -46,31 +47,32 @@ class Page {
   }
 
   /** @param {Int32Array} [rows] */
-  choose(rows) {
+  computeAggregate(rows) {
     const {data, state} = this;
     const profile = data.profiles.find(one => one.name === state.profile) || data.profiles[0];
-    return data.isDiff ? chooseLevels(data, state, profile) :
-      chooseSamples(data, state, profile || NO_PROFILE, rows);
+    return data.isDiff ? aggregateLevels(data, state, profile) :
+      aggregateSamples(data, state, profile || NO_PROFILE, rows);
   }
 
-  /** @param {Partial<State>} changes @param {boolean} isStep For the Back button. */
-  change(changes, isStep = true) {
-    this.adopt({...this.state, ...changes});
-    writeState(this.state, this.defaults, isStep);
+  /** @param {Partial<State>} changes @param {boolean} addsHistory Whether Back undoes it. */
+  change(changes, addsHistory = true) {
+    this.setState({...this.state, ...changes});
+    writeState(this.state, this.defaults, addsHistory);
   }
 
   /** @param {State} state */
-  adopt(state) {
+  setState(state) {
     const old = this.state;
     const differs = (/** @type {(keyof State)[]} */ ...keys) =>
       keys.some(key => old[key] !== state[key]);
     this.state = state;
-    if (differs(...CHOICE_KEYS)) {
-      this.choice = this.choose(differs(...ROW_KEYS) ? undefined : this.choice.rows);
-      this.columns = methodColumns(this.data, this.choice);
+    if (differs(...AGGREGATE_KEYS)) {
+      const rows = differs(...ROW_KEYS) ? undefined : this.aggregate.rows;
+      this.aggregate = this.computeAggregate(rows);
+      this.columns = methodColumns(this.data, this.aggregate);
     }
-    if (differs(...CHOICE_KEYS, "view")) {
-      this.graph = new Graph(this.data, this.choice, state.view === "callers");
+    if (differs(...AGGREGATE_KEYS, "view")) {
+      this.graph = new Graph(this.data, this.aggregate, state.view === "callers");
     }
     if (differs("search")) this.matches = findMatches(this.data, state.search);
     this.draw(differs);
@@ -94,7 +96,9 @@ class Page {
       timeline.showSelection();
     }
     if (this.data.dumps.length && differs(...THREAD_KEYS, "dump", "focus")) showDump(this);
-    if (this.data.profiles.length && differs(...CHOICE_KEYS, "search", "sort")) showMethods(this);
+    if (this.data.profiles.length && differs(...AGGREGATE_KEYS, "search", "sort")) {
+      showMethods(this);
+    }
   }
 }
 
@@ -108,7 +112,7 @@ addEventListener("DOMContentLoaded", async () => {
     byId("failure").hidden = false;
     byId("failure").textContent =
       `The graphs cannot be shown: ${error}. The file may be damaged, ` +
-      "or the browser older than 2024.";
+      "or the browser may be older than 2024.";
     throw error;
   }
 });

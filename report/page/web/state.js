@@ -1,4 +1,4 @@
-// The view, kept in the URL's fragment so that it can be bookmarked, shared and gone back to.
+// The UI state. It is stored in the URL's fragment, so that bookmarks, links and Back work.
 "use strict";
 
 /** @param {Data} data @returns {State} */
@@ -26,31 +26,31 @@ function readState(defaults) {
   return state;
 }
 
-/** @param {State} state @param {State} defaults @param {boolean} isStep For the Back button. */
-function writeState(state, defaults, isStep) {
+/** @param {State} state @param {State} defaults @param {boolean} addsHistory */
+function writeState(state, defaults, addsHistory) {
   const changed = Object.entries(state).filter(
     ([key, value]) => value !== defaults[/** @type {keyof State} */ (key)]);
   const fragment = `#${new URLSearchParams(changed)}`;
   try {
     if (fragment !== (location.hash || "#")) {
-      history[isStep ? "pushState" : "replaceState"](null, "", fragment);
+      history[addsHistory ? "pushState" : "replaceState"](null, "", fragment);
     }
   } catch (error) {
-    // A sandboxed preview has no history, and works without.
+    // A sandboxed preview has no history. The page works without it.
     if (!(error instanceof DOMException)) throw error;
   }
 }
 
 /**
- * The selected stretch in whole milliseconds; 0 and Infinity are no bounds.
+ * The selected time range in whole milliseconds. 0 and Infinity mean unbounded.
  * @param {State} state
  */
-function stretchOf(state) {
+function timeRangeOf(state) {
   const from = Math.max(Math.round(Number(state.from) * 1000), 0) || 0;
   return {from, to: Math.max(Math.round(Number(state.to) * 1000) || Infinity, from)};
 }
 
 /** @param {number} from @param {number} to In milliseconds. @returns {Partial<State>} */
-function stretchState(from, to) {
+function timeRangeState(from, to) {
   return {from: String(Math.round(from) / 1000), to: String(Math.round(to) / 1000)};
 }

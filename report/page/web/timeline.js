@@ -1,8 +1,8 @@
-// The timeline as a whole: its axis, and the selection of a stretch.
+// The timeline's axis, and selecting a time range on it.
 "use strict";
 
-const LEAST_DRAG = 3;
-/** Room for the lanes' scroll bar. */
+const MIN_DRAG = 3;
+/** Space for the lanes' scroll bar. */
 const RIGHT_MARGIN = 16;
 
 class Timeline {
@@ -17,12 +17,12 @@ class Timeline {
     byId("timeline").hidden = false;
     for (const id of ["charts", "lanes"]) this.listen(byId(id));
     onKeys("charts", {
-      ArrowLeft: event => this.nudge(-1, event.shiftKey),
-      ArrowRight: event => this.nudge(1, event.shiftKey),
+      ArrowLeft: event => this.moveSelection(-1, event.shiftKey),
+      ArrowRight: event => this.moveSelection(1, event.shiftKey),
       Escape: () => page.change({from: "", to: "", window: ""}),
     });
     byId("magnify").addEventListener("click", () => {
-      const {from, to} = stretchOf(page.state);
+      const {from, to} = timeRangeOf(page.state);
       page.change({window: page.state.window ? "" : `${from}-${Math.min(to, page.data.toMs)}`});
     });
   }
@@ -44,7 +44,7 @@ class Timeline {
 
   /** @param {HTMLElement} canvas */
   listen(canvas) {
-    const stretchTo = (/** @type {number} */ x) =>
+    const rangeTo = (/** @type {number} */ x) =>
       [this.timeAt(this.anchor || 0), this.timeAt(x)].sort((a, b) => a - b);
     canvas.addEventListener("pointerdown", event => {
       if (event.button) return;
@@ -56,16 +56,16 @@ class Timeline {
         this.describe(canvas, event);
         return;
       }
-      const [from, to] = stretchTo(event.offsetX);
-      this.showStretch(from, to);
-      showTooltip([`${saySeconds(from)} to ${saySeconds(to)}`], event.clientX, event.clientY);
+      const [from, to] = rangeTo(event.offsetX);
+      this.showRange(from, to);
+      showTooltip([`${formatSeconds(from)} to ${formatSeconds(to)}`], event.clientX, event.clientY);
     });
     canvas.addEventListener("pointerup", event => {
       if (this.anchor === undefined) return;
-      const [from, to] = stretchTo(event.offsetX);
-      const isDrag = Math.abs(event.offsetX - this.anchor) >= LEAST_DRAG && to - from >= 1;
+      const [from, to] = rangeTo(event.offsetX);
+      const isDrag = Math.abs(event.offsetX - this.anchor) >= MIN_DRAG && to - from >= 1;
       this.anchor = undefined;
-      if (isDrag) this.page.change(stretchState(from, to));
+      if (isDrag) this.page.change(timeRangeState(from, to));
       else if (event.offsetX >= this.axis().left) this.page.change({from: "", to: ""});
       else if (canvas.id === "lanes") this.lanes.click(event.offsetY);
       this.showSelection();
@@ -82,19 +82,19 @@ class Timeline {
     const at = (/** @type {Float64Array} */ bins) => bins[Math.min(bins.length - 1,
       Math.floor((ms - axis.fromMs) / (axis.toMs - axis.fromMs) * bins.length))];
     const row = canvas.id === "lanes" && this.lanes.rowAt(event.offsetY);
-    const lines = row ? this.lanes.binsOf(row).map((bins, mood) => (at(bins) < 0.005 ? "" :
-      MOODS[mood][1] + (row.isPool ? `: ${sayAmount(at(bins), "threads")}` : ""))) :
-      this.charts.map(chart => `${chart.title}: ${sayAmount(at(chart.bins), chart.unit)}`);
+    const lines = row ? this.lanes.binsOf(row).map((bins, kind) => (at(bins) < 0.005 ? "" :
+      LANE_STATES[kind][1] + (row.isPool ? `: ${formatAmount(at(bins), "threads")}` : ""))) :
+      this.charts.map(chart => `${chart.title}: ${formatAmount(at(chart.bins), chart.unit)}`);
     const isOnTrack = event.offsetX >= axis.left;
     if (!isOnTrack && !row) hideTooltip();
-    else showTooltip([row ? row.label : "", ...isOnTrack ? [saySeconds(ms), ...lines] : []],
+    else showTooltip([row ? row.label : "", ...isOnTrack ? [formatSeconds(ms), ...lines] : []],
       event.clientX, event.clientY);
   }
 
   /** @param {number} direction @param {boolean} isEndOnly */
-  nudge(direction, isEndOnly) {
+  moveSelection(direction, isEndOnly) {
     const {fromMs, toMs} = this.axis(), step = Math.max(Math.round((toMs - fromMs) / 50), 1);
-    let {from, to} = stretchOf(this.page.state);
+    let {from, to} = timeRangeOf(this.page.state);
     if (to === Infinity) {
       [from, to] = [fromMs, fromMs + step];
     } else if (isEndOnly) {
@@ -103,24 +103,24 @@ class Timeline {
       const shift = Math.min(Math.max(direction * step, fromMs - from), toMs - to);
       [from, to] = [from + shift, to + shift];
     }
-    this.page.change(stretchState(from, to), false);
+    this.page.change(timeRangeState(from, to), false);
   }
 
   /** @param {number} from @param {number} to */
-  showStretch(from, to) {
-    const {fromMs, toMs, left, width} = this.axis(), stretch = byId("stretch");
+  showRange(from, to) {
+    const {fromMs, toMs, left, width} = this.axis(), range = byId("range");
     const [start, end] = [from, to].map(
       ms => Math.min(Math.max((ms - fromMs) / (toMs - fromMs), 0), 1) * width);
-    stretch.hidden = false;
-    stretch.style.left = `${left + start}px`;
-    stretch.style.width = `${end - start}px`;
+    range.hidden = false;
+    range.style.left = `${left + start}px`;
+    range.style.width = `${end - start}px`;
   }
 
   showSelection() {
-    const {state, data} = this.page, {from, to} = stretchOf(state);
+    const {state, data} = this.page, {from, to} = timeRangeOf(state);
     const isWhole = !from && to === Infinity;
-    this.showStretch(from, to);
-    byId("stretch").hidden = isWhole;
+    this.showRange(from, to);
+    byId("range").hidden = isWhole;
     control("magnify").disabled = isWhole && !state.window;
     byId("magnify").textContent = state.window ? "Show all" : "Magnify";
     control("from").placeholder = String(data.fromMs / 1000);

@@ -1,16 +1,16 @@
-// The shapes that the scripts share. The C files beside this folder write the data.
+// The types that the scripts share. The C files in the parent directory write the data.
 
-/** As report/page/columns.h packs a table. */
+/** A table as report/page/columns.h encodes it. */
 interface Packed { rows: number; columns: string[]; data: string }
-type Sheet = Record<string, Float64Array | Int32Array>;
+type Table = Record<string, Float64Array | Int32Array>;
 
-/** `part` is what one unit of a comparison's levels stands for. */
+/** In a diff, levels are integers. Multiply them by `part` to get the profile's unit. */
 interface Profile { id: number; name: string; unit: string; part?: number }
 
-/** The stacks of a finding, or of a change: then `sign` is 1 for a rise and -1 for a fall. */
+/** Selects the stacks of a finding or a change. A change has `sign`: 1 if it grew, else -1. */
 interface Focus { profile: string; methods: number[]; sign?: number }
 
-/** A comparison has `levels`; a capture has what follows it. */
+/** The page's JSON. A diff has `levels`; a capture has the fields after it. */
 interface Source {
   texts: string[];
   methods: Packed;
@@ -40,59 +40,59 @@ interface Tree {
   isOutermost: Uint8Array;
 }
 
-interface Method { name: string; shortName: string; hue: string }
+interface Method { name: string; shortName: string; category: string }
 interface Pool { name: string; lanes: number[] }
 
 /** Rows `first` to `end` of the samples, or of the levels, are those of the profile. */
-interface Run extends Profile { first: number; end: number }
+interface ProfileRows extends Profile { first: number; end: number }
 
 interface Data {
   isDiff: boolean;
   texts: string[];
   methods: Method[];
-  frames: Sheet;
-  frameOfNode: Sheet[string];
+  frames: Table;
+  frameOfNode: Table[string];
   tree: Tree;
-  profiles: Run[];
+  profiles: ProfileRows[];
   focuses: Focus[];
-  rows: Sheet;
-  threads: Sheet;
-  lanes: Sheet;
+  rows: Table;
+  threads: Table;
+  lanes: Table;
   pools: Pool[];
-  series: Record<string, Sheet>;
-  dumps: {number: number; ms: number; threads: Sheet}[];
+  series: Record<string, Table>;
+  dumps: {number: number; ms: number; threads: Table}[];
   states: string[];
   fromMs: number;
   toMs: number;
   start: Partial<State>;
-  /** Every choice of samples is made in this, since fresh memory costs more than the sums do. */
-  room: {rows: Int32Array; pair: [Tally, Tally]};
+  /** Reused for every Aggregate, because allocating takes longer than computing the sums. */
+  scratch: {rows: Int32Array; pair: [NodeSums, NodeSums]};
 }
 
-/** The view, as the URL's fragment has it. "" is off, or all. */
+/** The UI state, as in the URL's fragment. "" means off, or all. */
 type State = Record<
   "profile" | "view" | "value" | "fold" | "search" | "zoom" | "focus" | "sort" | "thread" | "pool" |
   "lane" | "idle" | "from" | "to" | "window" | "dump" | "theme", string>;
 
 /** By node: the weight of the stack that ends there, and of all that pass through. */
-interface Tally { self: Float64Array; total: Float64Array }
+interface NodeSums { self: Float64Array; total: Float64Array }
 
-/** What the filters leave of a profile. `size` gives widths. */
-interface Choice {
-  profile: Run;
+/** The sums of a profile after filtering. `size` gives the widths of the boxes. */
+interface Aggregate {
+  profile: ProfileRows;
   unit: string;
-  size: Tally;
-  /** For a capture, samples and weight; for a comparison, before and after. */
-  pair: [Tally, Tally];
-  /** The samples that pass every filter but that of time. */
+  size: NodeSums;
+  /** For a capture, samples and weight; for a diff, before and after. */
+  pair: [NodeSums, NodeSums];
+  /** The samples that pass every filter except the time range. */
   rows: Int32Array;
-  /** How many independent observations the whole is worth. */
-  draws: number;
+  /** The effective sample size: the number of independent samples with the same variance. */
+  effectiveCount: number;
 }
 
 interface Matches { isActive: boolean; ofMethod: Uint8Array; ofNode: Uint8Array }
 
-/** A method at one place in the graph: these nodes, which owe their weight to those `sources`. */
+/** A method at one place in the graph. The weight of `nodes[i]` is that of `sources[i]`. */
 interface Box {
   method: number;
   nodes: number[];
@@ -102,10 +102,10 @@ interface Box {
   children: Box[] | null;
 }
 
-/** A box as it is drawn. `folded` counts the frames that the row stands for instead. */
+/** A box as it is drawn. `folded` is the number of frames folded into it, or 0. */
 interface Tile { box: Box; x: number; width: number; row: number; folded: number; rest: number }
 
-/** The part of the timeline that is in sight, and where it is drawn. */
+/** The visible part of the timeline, and where it is drawn. */
 interface Axis { fromMs: number; toMs: number; left: number; width: number }
 
 interface LaneRow { label: string; lanes: number[]; pool: Pool; isPool: boolean }
@@ -113,7 +113,7 @@ interface LaneRow { label: string; lanes: number[]; pool: Pool; isPool: boolean 
 /** Threads of one dump that are shown together; `members` are its rows. */
 interface Group { members: number[]; waiters: number }
 
-// TypeScript 4 does not know it yet.
+// TypeScript 4 has no declaration for it.
 declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
   constructor(format: string);
 }

@@ -1,30 +1,32 @@
-// The graph's boxes, and where they go. Children are found only for a box that is in sight.
+// The flame graph's tree of boxes and their layout. The children of a box are computed only when it
+// is drawn.
 "use strict";
 
-const LEAST_TILE_WIDTH = 2;
-const LEAST_FOLDED_FRAMES = 3;
-/** Of the graph's width: so much may branch off from a folded run, and is not shown. */
-const MOST_FOLDED_AWAY = 0.015;
+const MIN_TILE_WIDTH = 2;
+const MIN_FOLDED_FRAMES = 3;
+/** The share of the graph's width that may branch off from folded frames. It is not drawn. */
+const MAX_HIDDEN_BY_FOLD = 0.015;
 
+/** In an inverted graph ("Callers first"), the roots are the leaves of the stacks. */
 class Graph {
-  /** @param {Data} data @param {Choice} choice @param {boolean} isInverted Callers first. */
-  constructor(data, choice, isInverted) {
+  /** @param {Data} data @param {Aggregate} aggregate @param {boolean} isInverted */
+  constructor(data, aggregate, isInverted) {
     this.data = data;
-    this.choice = choice;
+    this.aggregate = aggregate;
     this.isInverted = isInverted;
     /** @type {Box} */
-    this.root = {method: 0, nodes: [0], sources: [0], size: choice.size.total[0], parent: null,
+    this.root = {method: 0, nodes: [0], sources: [0], size: aggregate.size.total[0], parent: null,
       children: null};
   }
 
   /**
-   * Widest first.
+   * Returns the children, widest first.
    * @param {Box} box
    */
   childrenOf(box) {
     if (box.children) return box.children;
     const {parent, method, firstChild, nextSibling} = this.data.tree;
-    const {self, total} = this.choice.size;
+    const {self, total} = this.aggregate.size;
     /** @type {Map<number, Box>} */
     const found = new Map();
     const add = (/** @type {number} */ node, /** @type {number} */ source) => {
@@ -52,20 +54,20 @@ class Graph {
   }
 
   /**
-   * The box's total and self, in any tally.
-   * @param {Box} box @param {Tally} tally
+   * The box's total and self weight in `sums`.
+   * @param {Box} box @param {NodeSums} sums
    */
-  measure(box, tally) {
+  measure(box, sums) {
     let total = 0, self = 0;
     box.sources.forEach((source, i) => {
-      total += this.isInverted && box !== this.root ? tally.self[source] : tally.total[source];
-      self += source === box.nodes[i] ? tally.self[source] : 0;
+      total += this.isInverted && box !== this.root ? sums.self[source] : sums.total[source];
+      self += source === box.nodes[i] ? sums.self[source] : 0;
     });
     return {total, self};
   }
 
   /**
-   * The box that a path leads to, or the last on the way that exists.
+   * The box at a path from pathOf(). If that does not exist, its nearest ancestor that does.
    * @param {string} path
    */
   follow(path) {
@@ -86,13 +88,14 @@ class Graph {
   }
 
   /**
-   * The last of the frames from this one on that only hand on to the next, and their number.
-   * @param {Box} box @param {number} slack @param {(box: Box) => boolean} isPlumbing
+   * Finds the chain of foldable frames that starts at `box`, in which each frame spends nearly all
+   * its time in one callee. Returns the chain's last box and its length.
+   * @param {Box} box @param {number} slack @param {(box: Box) => boolean} isFoldable
    */
-  findRun(box, slack, isPlumbing) {
+  findRun(box, slack, isFoldable) {
     const least = Math.max(box.size - slack, box.size * 0.9);
     let last = box, length = 0;
-    for (let at = box; isPlumbing(at); length++) {
+    for (let at = box; isFoldable(at); length++) {
       const [next] = this.childrenOf(at);
       if (!next || next.size < least) break;
       last = at;
@@ -102,10 +105,10 @@ class Graph {
   }
 
   /**
-   * The tiles by row. Above `top` are the whole and its caller, to zoom out by.
-   * @param {Box} top @param {number} width @param {(box: Box) => boolean} isPlumbing
+   * Returns the tiles by row. The root and the caller of `top` come first, for zooming out.
+   * @param {Box} top @param {number} width @param {(box: Box) => boolean} isFoldable
    */
-  layOut(top, width, isPlumbing) {
+  layOut(top, width, isFoldable) {
     const above = top.parent ? [...new Set([this.root, top.parent])] : [];
     /** @type {Tile[][]} */
     const rows = above.map((box, row) => [{box, x: 0, width, row, folded: 0, rest: 0}]);
@@ -116,17 +119,17 @@ class Graph {
       const parents = tiles;
       tiles = [];
       for (const tile of parents) {
-        // The call into a library says what the application asked for, so it is never folded.
-        const mayFold = !tile.folded && (!tile.box.parent || isPlumbing(tile.box));
+        // The first frame in a library shows what the application called, so it is never folded.
+        const mayFold = !tile.folded && (!tile.box.parent || isFoldable(tile.box));
         let x = tile.x;
         for (const box of this.childrenOf(tile.box)) {
           const own = box.size * scale;
-          if (own < LEAST_TILE_WIDTH) {
+          if (own < MIN_TILE_WIDTH) {
             tile.rest += own;
             continue;
           }
-          const run = mayFold && this.findRun(box, top.size * MOST_FOLDED_AWAY, isPlumbing);
-          const folded = run && run.length >= LEAST_FOLDED_FRAMES ? run.length : 0;
+          const run = mayFold && this.findRun(box, top.size * MAX_HIDDEN_BY_FOLD, isFoldable);
+          const folded = run && run.length >= MIN_FOLDED_FRAMES ? run.length : 0;
           tiles.push({box: run && folded ? run.last : box, x, width: own, row: rows.length, folded,
             rest: 0});
           x += own;

@@ -1,15 +1,16 @@
-// Sums over the samples that pass the filters. They are those of `jdiag report --format folded`.
+// Filters the samples and sums them by stack. The sums equal those of `jdiag report --format
+// folded` with the same filters.
 "use strict";
 
 const NS_PER_MS = 1e6;
 
-/** @param {number} nodeCount @returns {Tally} */
-function emptyTally(nodeCount) {
+/** @param {number} nodeCount @returns {NodeSums} */
+function emptySums(nodeCount) {
   return {self: new Float64Array(nodeCount), total: new Float64Array(nodeCount)};
 }
 
 /**
- * As fnmatch does.
+ * Matches as fnmatch(3) does, which --thread uses.
  * @param {string} glob @returns {(name: string) => boolean}
  */
 function globTest(glob) {
@@ -27,10 +28,10 @@ function globTest(glob) {
 }
 
 /**
- * 1 for each thread that passes.
+ * Returns 1 for each thread that passes the filters.
  * @param {Data} data @param {State} state
  */
-function chooseThreads(data, state) {
+function filterThreads(data, state) {
   const {name, lane} = data.threads;
   const passes = state.thread ? globTest(state.thread) : () => true;
   const pool = data.pools.find(one => one.name === state.pool);
@@ -40,7 +41,7 @@ function chooseThreads(data, state) {
 }
 
 /**
- * 1 for each node whose stack has a marked method.
+ * Returns 1 for each node whose stack has a marked method.
  * @param {Tree} tree @param {Uint8Array} marks
  */
 function nodesWith(tree, marks) {
@@ -71,7 +72,7 @@ function findMatches(data, search) {
     const pattern = /^\/.+\/$/.test(search) && new RegExp(search.slice(1, -1));
     if (pattern) passes = name => pattern.test(name);
   } catch (error) {
-    passes = () => false; // it is still being typed
+    passes = () => false; // the user is still typing the expression
   }
   const ofMethod = Uint8Array.from(data.methods, (method, i) => Number(i && passes(method.name)));
   return {isActive: Boolean(search), ofMethod, ofNode: nodesWith(data.tree, ofMethod)};
@@ -79,7 +80,7 @@ function findMatches(data, search) {
 
 /**
  * Sets the totals from `self`.
- * @param {Tree} tree @param {Tally} tally
+ * @param {Tree} tree @param {NodeSums} sums
  */
 function addUp({parent}, {self, total}) {
   total.set(self);
@@ -96,14 +97,14 @@ function partBefore(amount, elapsed, span) {
 }
 
 /**
- * The rows of a profile that pass every filter but that of time.
- * @param {Data} data @param {State} state @param {Run} profile
+ * The rows of a profile that pass every filter except the time range.
+ * @param {Data} data @param {State} state @param {ProfileRows} profile
  */
-function chooseRows(data, state, profile) {
+function filterRows(data, state, profile) {
   const {thread, node, idle} = data.rows, {first, end} = profile, focus = focusOf(data, state);
-  const threads = chooseThreads(data, state), nodes = focus && nodesInFocus(data, focus);
+  const threads = filterThreads(data, state), nodes = focus && nodesInFocus(data, focus);
   const hasAll = !threads.includes(0), showsIdle = Boolean(state.idle);
-  const rows = data.room.rows;
+  const rows = data.scratch.rows;
   let count = 0;
   for (let i = first; i < end; i++) {
     if ((hasAll || threads[thread[i]]) && (!nodes || nodes[node[i]]) && (showsIdle || !idle[i])) {
@@ -114,13 +115,13 @@ function chooseRows(data, state, profile) {
 }
 
 /**
- * Adds the rows' weights and counts within a stretch of nanoseconds to their nodes'. Returns the
- * variance of the sum of the one or the other.
- * @param {Sheet} samples @param {Int32Array} rows @param {number[]} stretch
+ * Adds each row's weight and count within a time range (in ns) to its node. Returns the variance of
+ * the total: of the counts if `bySamples`, or else of the weights.
+ * @param {Table} samples @param {Int32Array} rows @param {number[]} range
  * @param {Float64Array} weights @param {Float64Array} counts @param {boolean} bySamples
  */
 function addRows(samples, rows, [from, to], weights, counts, bySamples) {
-  const {start, span, weight: whole, count, draws, node} = samples;
+  const {start, span, weight: whole, count, effectiveCount, node} = samples;
   const isNarrowed = from > -Infinity || to < Infinity;
   let variance = 0;
   for (let at = 0; at < rows.length; at++) {
@@ -132,7 +133,7 @@ function addRows(samples, rows, [from, to], weights, counts, bySamples) {
       weight = partBefore(weight, last, span[i]) - partBefore(weight, first, span[i]);
       many = partBefore(many, last, span[i]) - partBefore(many, first, span[i]);
     }
-    variance += (bySamples ? many * many : weight * weight) / draws[i];
+    variance += (bySamples ? many * many : weight * weight) / effectiveCount[i];
     weights[node[i]] += weight;
     counts[node[i]] += many;
   }
@@ -140,63 +141,63 @@ function addRows(samples, rows, [from, to], weights, counts, bySamples) {
 }
 
 /**
- * `rows` may be given if only the stretch or the weighing has changed.
- * @param {Data} data @param {State} state @param {Run} profile @returns {Choice}
+ * Pass the previous `rows` to reuse them if only the time range or `state.value` has changed.
+ * @param {Data} data @param {State} state @param {ProfileRows} profile @returns {Aggregate}
  */
-function chooseSamples(data, state, profile, rows = chooseRows(data, state, profile)) {
-  const {from, to} = stretchOf(state);
-  const pair = data.room.pair, [counts, weights] = pair.map(tally => tally.self.fill(0));
+function aggregateSamples(data, state, profile, rows = filterRows(data, state, profile)) {
+  const {from, to} = timeRangeOf(state);
+  const pair = data.scratch.pair, [counts, weights] = pair.map(sums => sums.self.fill(0));
   const bySamples = state.value === "samples";
   const variance = addRows(data.rows, rows, [from ? from * NS_PER_MS : -Infinity, to * NS_PER_MS],
     weights, counts, bySamples);
-  for (const tally of pair) addUp(data.tree, tally);
+  for (const sums of pair) addUp(data.tree, sums);
   const size = pair[bySamples ? 0 : 1];
   return {profile, unit: bySamples ? "count" : profile.unit, size, pair, rows,
-    draws: variance && size.total[0] ** 2 / variance};
+    effectiveCount: variance && size.total[0] ** 2 / variance};
 }
 
 /**
- * A stack is as wide as the larger of its two levels, so that what has vanished still shows.
- * @param {Data} data @param {State} state @param {Run} profile @returns {Choice}
+ * For a diff. A stack's width is the larger of its two levels, so removed code is still visible.
+ * @param {Data} data @param {State} state @param {ProfileRows} profile @returns {Aggregate}
  */
-function chooseLevels(data, state, profile) {
+function aggregateLevels(data, state, profile) {
   const nodes = nodesInFocus(data, focusOf(data, state)), part = profile.part || 1;
   const [before, after] = [data.rows.before, data.rows.after].map(levels => {
-    const tally = emptyTally(nodes.length);
+    const sums = emptySums(nodes.length);
     for (let i = profile.first; i < profile.end; i++) {
-      tally.self[data.rows.node[i]] += nodes[data.rows.node[i]] * levels[i] * part;
+      sums.self[data.rows.node[i]] += nodes[data.rows.node[i]] * levels[i] * part;
     }
-    return tally;
+    return sums;
   });
-  const size = emptyTally(nodes.length);
+  const size = emptySums(nodes.length);
   size.self.set(before.self.map((level, i) => Math.max(level, after.self[i])));
-  for (const tally of [before, after, size]) addUp(data.tree, tally);
+  for (const sums of [before, after, size]) addUp(data.tree, sums);
   const rows = new Int32Array();
-  return {profile, unit: profile.unit, size, pair: [before, after], rows, draws: 0};
+  return {profile, unit: profile.unit, size, pair: [before, after], rows, effectiveCount: 0};
 }
 
 /**
  * The sum of the stacks that have a match.
- * @param {Tally} tally @param {Matches} matches
+ * @param {NodeSums} sums @param {Matches} matches
  */
-function sumMatched(tally, matches) {
+function sumMatched(sums, matches) {
   let sum = 0;
-  for (let node = 0; node < tally.self.length; node++) {
-    sum += matches.ofNode[node] * tally.self[node];
+  for (let node = 0; node < sums.self.length; node++) {
+    sum += matches.ofNode[node] * sums.self[node];
   }
   return sum;
 }
 
 /**
- * By method; a stack counts once, however often it recurs.
- * @param {Data} data @param {Tally} tally
+ * Sums by method. A recursive method counts once for each stack.
+ * @param {Data} data @param {NodeSums} sums
  */
-function sumMethods(data, tally) {
+function sumMethods(data, sums) {
   const {method, isOutermost} = data.tree;
   const self = new Float64Array(data.methods.length), total = new Float64Array(self.length);
   for (let node = 1; node < method.length; node++) {
-    self[method[node]] += tally.self[node];
-    total[method[node]] += isOutermost[node] * tally.total[node];
+    self[method[node]] += sums.self[node];
+    total[method[node]] += isOutermost[node] * sums.total[node];
   }
   return {self, total};
 }
