@@ -126,14 +126,14 @@ static void fill_dumps(struct writer *writer, json_t *dumps, bool thread_lists)
 		const struct dump *dump = model_dump(writer->model, i);
 		if (!view_has_dump(writer->view, dump))
 			continue;
-		struct dump_thread_counts census = view_count_dump_threads(writer->view, dump);
+		struct dump_thread_counts counts = view_count_dump_threads(writer->view, dump);
 		json_t *object = json_push(&writer->json, dumps, json_object());
-		json_put(&writer->json, object, "threads", json_integer(census.threads));
+		json_put(&writer->json, object, "threads", json_integer(counts.threads));
 		json_t *states = json_put(&writer->json, object, "states", json_object());
 		for (enum thread_state state = STATE_UNKNOWN + 1; state < STATE_COUNT; state++)
-			if (census.states[state])
+			if (counts.states[state])
 				json_put(&writer->json, states, thread_state_name(state),
-					 json_integer(census.states[state]));
+					 json_integer(counts.states[state]));
 		json_put(&writer->json, object, "deadlocks", json_integer(dump->deadlock_count));
 		json_put(&writer->json, object, "at_seconds", seconds_of(dump->time_ns));
 		json_put(&writer->json, object, "withheld_lines",
@@ -377,7 +377,7 @@ int report_append_doctor_json(const struct capture *capture, struct buffer *out,
 	return json_write_document(&writer.json, root, out, err);
 }
 
-/* To six places, since a method's part of a core can be small. */
+/* To six decimal places, because a method may use a tiny part of a core. */
 static json_t *level_of(double level)
 {
 	return json_real(round(level * 1e6) / 1e6);
@@ -437,10 +437,10 @@ static void fill_comparison(struct writer *writer, json_t *comparison, const str
 {
 	json_put(&writer->json, comparison, "severity", json_string(severity_name(diff->severity)));
 	fill_compared_profiles(writer, comparison, diff);
-	json_t *figures = json_put(&writer->json, comparison, "figures", json_object());
+	json_t *metrics = json_put(&writer->json, comparison, "figures", json_object());
 	for (const struct metric_change *at = diff->metrics;
 	     at < diff->metrics + diff->metric_count; at++) {
-		json_t *object = json_put(&writer->json, figures, at->key, json_object());
+		json_t *object = json_put(&writer->json, metrics, at->key, json_object());
 		fill_levels(writer, object, at->levels[SIDE_BEFORE], at->levels[SIDE_AFTER],
 			    at->unit);
 		json_put(&writer->json, object, "changed", json_boolean(at->has_changed));
@@ -456,6 +456,7 @@ static void fill_comparison(struct writer *writer, json_t *comparison, const str
 	}
 }
 
+/* The report on AFTER, with the changes and the report on BEFORE as further fields. */
 int report_append_diff_json(const struct diff *diff, struct buffer *out, struct error *err)
 {
 	const struct json_extras extras = {.profile = PROFILE_COUNT};

@@ -1,4 +1,6 @@
-/* The report for programs: the JSON object of docs/commands.md. Fields are added, never changed. */
+/*
+ * The reports as JSON; docs/commands.md lists the fields. Fields may be added, but never changed.
+ */
 #ifndef JDIAG_REPORT_JSON_H
 #define JDIAG_REPORT_JSON_H
 
@@ -16,16 +18,17 @@ struct json_artifact {
 };
 
 struct json_extras {
-	enum profile_kind profile; /* the only one to list; PROFILE_COUNT for every signal's */
-	bool thread_lists;	   /* each dump's threads, with their stacks */
+	/* the only one to list; PROFILE_COUNT for all primary profiles */
+	enum profile_kind profile;
+	bool thread_lists;		      /* each dump's threads, with their stacks */
 	const struct json_artifact *artifact; /* may be NULL */
 };
 
-/* The text is ASCII, and so safe for a terminal. */
+/* The output is ASCII, so it is safe for a terminal. */
 int report_append_json(const struct verdict *verdict, const struct json_extras *extras,
 		       struct buffer *out, struct error *err);
 
-/* For a capture whose analysis failed: what it is, its outcomes and its artifact. */
+/* For a capture whose analysis failed: only the capture, target, outcomes and artifact fields. */
 int report_append_json_without_verdict(const struct capture *capture,
 				       const struct json_artifact *artifact, struct buffer *out,
 				       struct error *err);
@@ -34,7 +37,7 @@ int report_append_diff_json(const struct diff *diff, struct buffer *out, struct 
 
 /* For `jdiag heapdump`. */
 struct json_heap {
-	const struct histogram *histogram; /* NULL for a dump */
+	const struct histogram *histogram; /* NULL for a heap dump */
 	uint64_t objects;
 	bool is_live;
 	int64_t took_ns;
@@ -44,7 +47,7 @@ struct json_heap {
 int report_append_heap_json(const struct capture *capture, const struct json_heap *heap,
 			    struct buffer *out, struct error *err);
 
-/* For `jdiag doctor`: see collect_doctor for what such a capture holds. */
+/* For `jdiag doctor`. The capture comes from collect_doctor. */
 int report_append_doctor_json(const struct capture *capture, struct buffer *out, struct error *err);
 
 #endif

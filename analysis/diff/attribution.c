@@ -6,17 +6,20 @@
 
 #include "analysis/diff/renames.h"
 
-/* Smaller changes are not listed, however sure. */
+/* Smaller changes are not listed, even if they are statistically significant. */
 #define MIN_SHARE 0.01
 #define MIN_GROWTH 0.1
 
-/* By so much a machine's speed, or a steady load, may differ from one capture to the next. */
+/*
+ * Drift: the factor by which machine speed, or a steady load, may differ between two captures. It
+ * is estimated from the other Java code, if that is at least DRIFT_MIN_REST of all Java code.
+ */
 #define MAX_DRIFT 1.25
 #define DRIFT_MIN_REST 0.1
 
-#define MAJOR_PART 0.75 /* of a change: the method that has so much of it explains it */
+#define MAJOR_PART 0.75 /* a method with this part of a change explains it */
 #define LARGE_PART 0.25
-#define MIN_RELATIVE_GROWTH 0.6 /* growth, next to another method's */
+#define MIN_RELATIVE_GROWTH 0.6 /* compared with another method's growth */
 #define HIGH_RELATIVE_GROWTH 1.5
 #define GROWTH_OF_NEW_CODE 20
 #define MAX_DESCENTS 8
@@ -26,17 +29,20 @@
 static const double min_changes[] = {
 	[UNIT_SHARE] = 0, [UNIT_CORES] = 0.001, [UNIT_THREADS] = 0.1, [UNIT_BYTE_RATE] = 1e5};
 
-/* A method's part of the stacks that are still unexplained. */
+/* One method's totals over the stacks that no listed change explains yet. */
 struct method_totals {
 	struct estimate_pair estimates;
 	double in_java[SIDE_COUNT];
-	uint64_t stamp; /* of the last stack that counted, since a method can recur in one */
+	uint64_t stamp; /* the last stack that was added, so recursion counts once */
 	double explained_change;
 	bool is_significant;
 	bool is_visited;
 
-	/* Of the change of the method that was last surveyed, the part that it has a hand in. */
-	double below, below_depth; /* the latter weighs depth by the size of the part */
+	/*
+	 * Set by break_down: the part of that method's change that is in stacks where this method
+	 * is anywhere below it, is its direct callee, or is its nearest application caller.
+	 */
+	double below, below_depth; /* below_depth / below_size is the mean depth */
 	double below_size;
 	double as_callee;
 	double as_caller;
@@ -45,11 +51,11 @@ struct method_totals {
 struct search {
 	const struct call_tree *tree;
 	const struct profile_pair *pair;
-	struct method_totals *totals; /* by callee */
+	struct method_totals *totals; /* by method */
 	uint32_t count;
-	const bool *is_renamed; /* by callee */
-	uint32_t *outermost;	/* by node: the outermost call of the method last marked, or 0 */
-	int sign;		/* of the changes that are sought */
+	const bool *is_renamed; /* by method */
+	uint32_t *outermost;	/* by node: the outermost call of the marked method, or 0 */
+	int sign;		/* 1 to search for increases, -1 for decreases */
 	bool *is_explained;	/* by entry */
 	bool has_java;
 	double in_java[SIDE_COUNT];
@@ -90,7 +96,7 @@ static double lower_level(const struct method_totals *own)
 	return MIN(level_of(own, SIDE_BEFORE), level_of(own, SIDE_AFTER));
 }
 
-/* What the level would be after, had the method only gone along with all other Java code. */
+/* The level expected in AFTER if the method had only drifted with the other Java code. */
 static double expected_level(const struct search *search, const struct method_totals *own)
 {
 	bool rises = search->sign > 0;
@@ -119,13 +125,14 @@ static bool is_significant(const struct search *search, uint32_t method)
 								  search->pair->sample_weights);
 }
 
-/* Highest for a method that has all of a change and little else. */
+/* Highest for a method that contains all of a change and little unchanged time. */
 static double score(const struct method_totals *own)
 {
 	return fabs(estimate_pair_change(&own->estimates)) /
 	       sqrt(level_of(own, SIDE_BEFORE) + level_of(own, SIDE_AFTER));
 }
 
+/* The relative change. Code that only one side has gets GROWTH_OF_NEW_CODE, not infinity. */
 static double growth(const struct method_totals *own)
 {
 	double change = fabs(estimate_pair_change(&own->estimates));
@@ -202,9 +209,9 @@ static bool grows_comparably(const struct method_totals *candidate, const struct
 }
 
 /*
- * After a survey: the deepest method below that has most of the change, or else one that has much
- * of it and grew far more. The application's code is never left for a library's, since that is
- * more likely to be called more often than to have become slower.
+ * Call after break_down(method). Returns the deepest method below it that has most of the change,
+ * or else one that has a large part and grew much more; or 0. It never goes from application code
+ * into a library, which is more likely to be called more often than to have become slower.
  */
 static uint32_t find_deeper(const struct search *search, uint32_t method)
 {
@@ -255,7 +262,7 @@ static struct method_change locate_change(struct search *search, uint32_t method
 	}
 	find_neighbours(search, &change);
 
-	/* A library's change is its caller's, if that has grown with it. */
+	/* A change in a library is attributed to its application caller, if that grew similarly. */
 	const struct method_totals *caller = &search->totals[change.caller];
 	if (change.caller && !call_tree_method(search->tree, change.method)->is_application &&
 	    caller->as_caller >= MAJOR_PART &&
@@ -284,7 +291,7 @@ static void measure_change(const struct search *search, double whole, struct met
 					   : SEVERITY_WARNING;
 }
 
-/* The stacks of the method that was last surveyed. */
+/* Removes the stacks of the method from the last break_down from all totals. */
 static void mark_explained(struct search *search)
 {
 	const struct stack_estimates *entry;
@@ -296,7 +303,7 @@ static void mark_explained(struct search *search)
 	}
 }
 
-/* Undoes all setting aside. Returns how many methods are large enough to be tested. */
+/* Marks all stacks as unexplained. Returns how many methods are large enough to be tested. */
 static uint64_t reset_totals(struct search *search)
 {
 	memset(search->totals, 0, search->count * sizeof *search->totals);
@@ -315,7 +322,10 @@ static uint64_t reset_totals(struct search *search)
 	return tests;
 }
 
-/* Solves rise = threshold * error for a tenth of the whole, with independent draws. */
+/*
+ * Solves rise = threshold * standard error for a method with 10% of the profile, assuming
+ * independent samples.
+ */
 static double find_detectable(const struct search *search)
 {
 	const struct profile_pair *pair = search->pair;

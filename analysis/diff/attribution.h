@@ -1,7 +1,10 @@
 /*
- * Where the changes of a ledger start. The method that changed most surely is moved to the place
- * that explains it best, its stacks are set aside, and the rest is tested again. So neither its
- * callers nor what it calls are listed for the same change. Rises and falls are sought apart.
+ * Attributes the difference between two profiles to methods.
+ *
+ * The search takes the method with the clearest change, and moves up or down the call tree to the
+ * method that explains that change best. It then removes that method's stacks and tests the rest
+ * again, so callers and callees are not listed for the same change. Increases and decreases are
+ * searched separately.
  */
 #ifndef JDIAG_ANALYSIS_DIFF_ATTRIBUTION_H
 #define JDIAG_ANALYSIS_DIFF_ATTRIBUTION_H
@@ -9,19 +12,19 @@
 #include "analysis/diff/profile_pair.h"
 #include "analysis/finding.h"
 
-#define ATTRIBUTION_MAX_CHANGES 20 /* of one profile, in each direction */
+#define ATTRIBUTION_MAX_CHANGES 20 /* for each profile and direction */
 
-/* Methods are rows of the callees, and 0 is none. */
+/* Methods are indexes into the call tree's methods; 0 means none. */
 struct method_change {
 	const struct profile_pair *pair;
 	uint32_t method;
-	uint32_t caller;      /* the application's nearest, if one has most of the change */
-	uint32_t main_callee; /* the method that it calls, if one has most of it */
+	uint32_t caller;      /* The nearest application caller that has most of the change. */
+	uint32_t main_callee; /* the direct callee that has most of the change */
 	double levels[SIDE_COUNT];
-	double margin;	   /* of their difference, at 95% confidence */
-	double share;	   /* that difference, as a part of the whole */
-	bool is_remainder; /* the levels are without stacks that another change has */
-	bool is_in_vm;	   /* in threads with no Java code, such as the JIT's and the collector's */
+	double margin;	   /* margin of error of the difference, at 95% confidence */
+	double share;	   /* the difference, as a share of the whole profile */
+	bool is_remainder; /* the levels exclude stacks that another change explains */
+	bool is_in_vm;	   /* in threads without Java frames, such as JIT and GC threads */
 	enum severity severity;
 };
 
@@ -33,12 +36,14 @@ static inline bool method_change_is_rise(const struct method_change *change)
 struct attribution_request {
 	const struct call_tree *tree;
 	const struct profile_pair *pair;
-	double whole;	    /* what shares are of */
-	double probability; /* of listing anything by chance */
+	double whole;	    /* the level that a share of 1 stands for */
+	double probability; /* the accepted probability of a false alarm */
 };
 
-/* Appends to a table of struct method_change. `detectable` gets the least rise of a tenth that
- * shows. */
+/*
+ * Appends struct method_change rows to `changes`. Sets `detectable` to the smallest relative
+ * increase that the test would find in a method with 10% of the profile.
+ */
 int attribution_find_changes(const struct attribution_request *request, struct table *changes,
 			     double *detectable, struct error *err);
 

@@ -39,7 +39,7 @@ static uint32_t add_method(struct call_tree *tree, const struct classifier *clas
 		text, method->kind == FRAME_JAVA ? methods_short_name(text) : text, method->kind,
 		method_info->code_origin,
 		method_info->code_origin == ORIGIN_APPLICATION && !method_info->is_helper};
-	if (text_starts_with(text, "[unknown")) /* as other profilers call a failed walk */
+	if (text_starts_with(text, "[unknown")) /* other profilers' name for a failed stack walk */
 		callee.kind = FRAME_BROKEN;
 	return table_append(&tree->methods, &callee) == TABLE_NONE ? 0 : index;
 }
@@ -73,7 +73,8 @@ int call_tree_add(struct call_tree *tree, const struct classifier *classifier, u
 		nodes[stack] = method->hidden ? call.parent : table_intern(&tree->nodes, &call);
 	}
 	if (has_failed(tree))
-		return error_set(err, ERROR_LIMIT, "compare smaller files",
-				 "the two have more methods or calls than jdiag can hold");
+		return error_set(
+			err, ERROR_LIMIT, "compare smaller files",
+			"the two inputs together have too many different methods or stacks");
 	return buffer_check(&name, err);
 }

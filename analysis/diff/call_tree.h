@@ -1,4 +1,7 @@
-/* The stacks of two captures as one tree, over stable names and without line numbers. */
+/*
+ * The stacks of two captures as one call tree. Methods are matched by their stable names (see
+ * stable_names.h), and line numbers are ignored.
+ */
 #ifndef JDIAG_ANALYSIS_DIFF_CALL_TREE_H
 #define JDIAG_ANALYSIS_DIFF_CALL_TREE_H
 
@@ -9,7 +12,7 @@ struct tree_method {
 	const char *short_name;
 	enum frame_kind kind;
 	enum code_origin code_origin;
-	bool is_application; /* the application's, and more than a helper */
+	bool is_application; /* application code, and not just a helper */
 };
 
 /* Row 0 is the empty stack. A parent comes before its children. */
@@ -21,14 +24,17 @@ struct call_node {
 
 struct call_tree {
 	struct strings names;
-	struct table methods; /* a callee's index is the id of its name; row 0 is unknown */
+	struct table methods; /* struct tree_method, by the id of its name; row 0 is unknown */
 	struct table nodes;   /* struct call_node */
 };
 
 void call_tree_init(struct call_tree *tree);
 void call_tree_deinit(struct call_tree *tree);
 
-/* Adds every stack of the cast's model. The caller frees `of_stack`, their rows by stack_id. */
+/*
+ * Adds every stack of the classifier's model. Sets `of_stack` to an array that maps each stack_id
+ * to its node; the caller frees it, also after a failure.
+ */
 int call_tree_add(struct call_tree *tree, const struct classifier *classifier, uint32_t **of_stack,
 		  struct error *err);
 

@@ -5,7 +5,7 @@
 
 #include "analysis/rules/context.h"
 
-/* Of listing any change at all between two samplings of the same thing. */
+/* The accepted probability of listing any change between two samplings of the same workload. */
 #define FALSE_ALARM_PROBABILITY 0.01
 
 static const struct model *model_of(const struct diff *diff, enum side side)
@@ -13,7 +13,9 @@ static const struct model *model_of(const struct diff *diff, enum side side)
 	return diff->verdicts[side]->analysis.model;
 }
 
-/* What survives depends on when collections fell, so the live profile is left to the findings. */
+/*
+ * The live profile depends on when garbage collections ran, so by default only the findings use it.
+ */
 static bool is_wanted(enum profile_kind kind, enum profile_kind asked)
 {
 	if (asked != PROFILE_COUNT)
@@ -26,18 +28,19 @@ static const char *find_skip_reason(const struct diff *diff, enum profile_kind k
 	const struct model *before = model_of(diff, SIDE_BEFORE),
 			   *after = model_of(diff, SIDE_AFTER);
 	if (!before->profiles[kind].taken || !after->profiles[kind].taken)
-		return before->profiles[kind].taken ? "only before" : "only after";
+		return before->profiles[kind].taken ? "only BEFORE has it" : "only AFTER has it";
 	if (kind == PROFILE_WALL &&
 	    model_wall_has_only_waits(before) != model_wall_has_only_waits(after))
-		return "one has only JFR's waits";
+		return "one side is from JFR, and has only waits";
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = diff->verdicts[side]->analysis.view;
 		const struct model *whole = capture_model(view->capture);
 		if (view_is_timed(view) && whole->level == LEVEL_FILE &&
 		    !profile_has_timestamps(whole, kind))
-			return "its samples have no times";
+			return "its samples have no timestamps, which --from and --to need";
 		if (!view->totals[kind].samples && view_duration_ns(view, kind) <= 0)
-			return side == SIDE_BEFORE ? "empty before" : "empty after";
+			return side == SIDE_BEFORE ? "it is empty in BEFORE"
+						   : "it is empty in AFTER";
 	}
 	return NULL;
 }
@@ -64,9 +67,10 @@ static int fail_no_common_profile(const struct diff *diff, enum profile_kind ask
 	return error_set(
 		err, ERROR_UNSUPPORTED,
 		view_is_narrowed(diff->verdicts[SIDE_AFTER]->analysis.view)
-			? "widen --thread, --from and --to; only artifacts and JFR have times"
-			: "give two captures with a signal in common; --profile says "
-			  "what folded stacks hold",
+			? "widen --thread, --from and --to; only artifacts and JFR files have "
+			  "timestamps"
+			: "give two captures with a profile in common; for folded stacks, name "
+			  "their profile with --profile",
 		"no %s profile to compare: BEFORE has %s",
 		asked == PROFILE_COUNT ? "common" : profile_name(asked), buffer_text(&text));
 }
@@ -102,7 +106,10 @@ static int build_pairs(struct diff *diff, const struct diff_request *request, st
 				 request->with_idle, err);
 }
 
-/* Waits for locks are a part of all work, however few there are. */
+/*
+ * Lock waits are measured against all working time. Otherwise a few short waits would be a large
+ * share of their profile.
+ */
 static double whole_of(const struct diff *diff, const struct profile_pair *pair)
 {
 	double whole = 0;
@@ -143,13 +150,16 @@ static int find_changes(struct diff *diff, struct error *err)
 	return 0;
 }
 
-/* One rule calls the same place by either name, depending on how much it allocates. */
+/* The same method is reported as hot code or as churn, depending on how much it allocates. */
 static bool is_about_work(const struct finding *finding)
 {
 	return strcmp(finding->kind, KIND_HOT_CODE) == 0 || strcmp(finding->kind, KIND_CHURN) == 0;
 }
 
-/* Later causes are mostly callers, which unrelated findings share. */
+/*
+ * One finding's first cause must be among the other's causes. Later causes are mostly callers,
+ * which unrelated findings share.
+ */
 static bool are_same_finding(const struct finding *a, const struct finding *b)
 {
 	if (strcmp(a->kind, b->kind) != 0 && !(is_about_work(a) && is_about_work(b)))
@@ -186,7 +196,10 @@ static void compare_findings(struct diff *diff)
 	const struct verdict *before = diff->verdicts[SIDE_BEFORE],
 			     *after = diff->verdicts[SIDE_AFTER];
 
-	/* Work that is near a rule's threshold crosses it by chance, unless the samples agree. */
+	/*
+	 * Hot code near a rule's threshold crosses it by chance. So it counts only if the profiles
+	 * show a regression too.
+	 */
 	bool is_work_unconfirmed =
 		diff->severity == SEVERITY_NOTE && diff->pairs[0].profile == PROFILE_CPU;
 	for (size_t i = 0; i < after->finding_count && after->findings[i].severity; i++) {
@@ -219,9 +232,9 @@ int diff_init(struct diff *diff, const struct diff_request *request, struct erro
 		return -1;
 	compare_findings(diff);
 
-	const struct thread_analysis *studies[] = {&diff->verdicts[SIDE_BEFORE]->analysis,
-						   &diff->verdicts[SIDE_AFTER]->analysis};
-	diff->metric_count = metric_changes_find(studies, diff->metrics);
+	const struct thread_analysis *analyses[] = {&diff->verdicts[SIDE_BEFORE]->analysis,
+						    &diff->verdicts[SIDE_AFTER]->analysis};
+	diff->metric_count = metric_changes_find(analyses, diff->metrics);
 	for (size_t i = 0; i < diff->metric_count; i++)
 		diff->severity = MAX(diff->severity, diff->metrics[i].severity);
 	return 0;

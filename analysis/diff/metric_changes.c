@@ -7,7 +7,9 @@
 
 #define UNKNOWN (-1.0)
 
-/* With fewer, the least that the heap held says only how full the young generation was. */
+/*
+ * With fewer garbage collections, the lowest heap use shows only how full the young generation was.
+ */
 #define MIN_COLLECTIONS 3
 
 static double cores(const struct thread_analysis *analysis)
@@ -46,7 +48,7 @@ static double surviving(const struct thread_analysis *analysis)
 	       (double)(until_ns - view->filter.from_ns);
 }
 
-/* The floors are those of the first and the last third. */
+/* In bytes per second, from the lowest heap use in the first third to that in the last third. */
 static double heap_growth(const struct thread_analysis *analysis)
 {
 	const struct view_filter *filter = &analysis->view->filter;
@@ -68,7 +70,10 @@ static double throttling(const struct thread_analysis *analysis)
 	return analysis->metrics.throttled_share;
 }
 
-/* A change must reach both the amount and the factor. A leak is for the findings to call. */
+/*
+ * A change must reach both the difference and the factor. Heap growth is only a note, because the
+ * leak rule decides whether it is a fault.
+ */
 static const struct {
 	const char *key;
 	const char *label;
@@ -89,19 +94,19 @@ static const struct {
 
 _Static_assert(COUNT_OF(rows) <= METRIC_CHANGES_MAX, "every gauge needs room");
 
-size_t metric_changes_find(const struct thread_analysis *const studies[SIDE_COUNT],
+size_t metric_changes_find(const struct thread_analysis *const analyses[SIDE_COUNT],
 			   struct metric_change metrics[METRIC_CHANGES_MAX])
 {
 	size_t count = 0;
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
-		double before = rows[i].read(studies[SIDE_BEFORE]);
-		double after = rows[i].read(studies[SIDE_AFTER]);
+		double before = rows[i].read(analyses[SIDE_BEFORE]);
+		double after = rows[i].read(analyses[SIDE_AFTER]);
 		if (before < 0 || after < 0)
 			continue;
 		bool has_changed = fabs(after - before) >= rows[i].min_difference &&
 				   MAX(before, after) >= MIN(before, after) * rows[i].min_factor;
 		bool counts =
-			has_changed && after > before && !studies[SIDE_AFTER]->view->filter.thread;
+			has_changed && after > before && !analyses[SIDE_AFTER]->view->filter.thread;
 		metrics[count++] = (struct metric_change){
 			rows[i].key,  rows[i].label,
 			rows[i].unit, {before, after},

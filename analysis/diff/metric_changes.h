@@ -1,4 +1,4 @@
-/* Figures of the JVM as a whole, before and after. They are judged by fixed thresholds. */
+/* Compares metrics of the whole JVM, such as CPU use and thread count, by fixed thresholds. */
 #ifndef JDIAG_ANALYSIS_DIFF_METRIC_CHANGES_H
 #define JDIAG_ANALYSIS_DIFF_METRIC_CHANGES_H
 
@@ -16,8 +16,8 @@ struct metric_change {
 	enum severity severity;
 };
 
-/* Fills in those that both sides know, and returns their number. */
-size_t metric_changes_find(const struct thread_analysis *const studies[SIDE_COUNT],
+/* Fills in the metrics that both captures have, and returns how many there are. */
+size_t metric_changes_find(const struct thread_analysis *const analyses[SIDE_COUNT],
 			   struct metric_change metrics[METRIC_CHANGES_MAX]);
 
 #endif

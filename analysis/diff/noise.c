@@ -19,8 +19,9 @@ void estimate_pair_add(struct estimate_pair *sum, const struct estimate_pair *mo
 }
 
 /*
- * Bursts, and threads that move together, make slices differ more than independent draws would.
- * Neighbours are compared, not each with the mean, so that a fault that sets in is not noise.
+ * Bursts, and threads that wait together, make time slices vary more than independent samples
+ * would. Each slice is compared with its neighbour and not with the mean, so that a fault which
+ * starts during the capture does not count as noise.
  */
 static double variance_of(const struct estimate *estimate)
 {
@@ -38,7 +39,10 @@ double noise_standard_error(const struct estimate_pair *estimates,
 	const struct estimate *before = &estimates->sides[SIDE_BEFORE],
 			      *after = &estimates->sides[SIDE_AFTER];
 
-	/* A side with few samples is unsure even of what it has not seen at all. */
+	/*
+	 * A side with few samples may have missed the method completely, which gives a variance of
+	 * zero. So the variance is at least what it would be if nothing had changed.
+	 */
 	double if_unchanged = before->level * sample_weights[SIDE_AFTER] +
 			      after->level * sample_weights[SIDE_BEFORE];
 	return sqrt(MAX(variance_of(before) + variance_of(after), if_unchanged));

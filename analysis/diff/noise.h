@@ -1,4 +1,7 @@
-/* A sampled level, and how far chance alone could move it. docs/diff.md explains the test. */
+/*
+ * Sampling error of a profile's levels, and the significance test. A level is a rate in cores,
+ * threads or bytes per second, or a share. docs/diff.md explains the test.
+ */
 #ifndef JDIAG_ANALYSIS_DIFF_NOISE_H
 #define JDIAG_ANALYSIS_DIFF_NOISE_H
 
@@ -12,11 +15,11 @@ enum side {
 	SIDE_COUNT,
 };
 
-/* In cores, threads, bytes a second, or as a share. Amounts can be added and subtracted. */
+/* A level with what is needed to compute its error. Estimates can be added and subtracted. */
 struct estimate {
 	double level;
-	double variance;	    /* if its draws were independent */
-	float slices[NOISE_SLICES]; /* the part of the level from each stretch of the capture */
+	double variance;	    /* assuming independent samples */
+	float slices[NOISE_SLICES]; /* the part of the level from each time slice */
 };
 
 struct estimate_pair {
@@ -31,11 +34,13 @@ static inline double estimate_pair_change(const struct estimate_pair *estimates)
 	return estimates->sides[SIDE_AFTER].level - estimates->sides[SIDE_BEFORE].level;
 }
 
-/* The standard error of the change. `quanta` are what one draw weighs on each side. */
+/* The standard error of the change. `sample_weights` has the level of one sample on each side. */
 double noise_standard_error(const struct estimate_pair *estimates,
 			    const double sample_weights[SIDE_COUNT]);
 
-/* The standard errors that chance exceeds, in any of so many tests, only with this probability. */
+/*
+ * The number of standard errors that chance exceeds in any of `tests` tests with this probability.
+ */
 double noise_threshold(double probability, uint64_t tests);
 
 #endif

@@ -5,7 +5,10 @@
 
 #include "core/clock.h"
 
-/* Folded stacks do not say what their values are. Past these they are taken for amounts. */
+/*
+ * Folded stacks do not say whether their values are sample counts or weights, such as nanoseconds.
+ * Values past these limits are taken to be weights.
+ */
 #define MAX_PLAUSIBLE_COUNT 1e8
 #define QUARTILE_MIN_ROWS 20
 #define MAX_PLAUSIBLE_QUARTILE 1e4
@@ -14,13 +17,13 @@
 #define BASELINE_MIN_SAMPLES 10
 #define BASELINE_MIN_FACTOR 1.1
 
-/* How one side's samples become levels. */
+/* Converts one side's sample weights to levels. */
 struct scale {
 	enum side side;
 	double per_weight;
-	double guessed_weight; /* 0 if the samples' counts can be trusted */
+	double guessed_weight; /* of one sample; 0 if the sample counts are real */
 	double from_ns;
-	double slice_ns; /* 0 if the samples have no times */
+	double slice_ns; /* 0 if the samples have no timestamps */
 	double effective_samples;
 };
 
@@ -37,14 +40,16 @@ static int compare_numbers(const void *first, const void *second)
 	return (a > b) - (a < b);
 }
 
-/* Sorts a table of doubles, and returns the one that then has that index. */
+/* Sorts the table of doubles, and returns the value at index `rank`. */
 static double nth_smallest(struct table *numbers, uint32_t rank)
 {
 	qsort(numbers->rows, numbers->count, sizeof(double), compare_numbers);
 	return ((const double *)numbers->rows)[rank];
 }
 
-/* The rarer stacks of a real profile were seen once, so their value is that of a sample. */
+/*
+ * In a real profile the rare stacks were sampled once, so their value is the weight of one sample.
+ */
 static int guess_sample_weight(const struct view *view, enum profile_kind profile, double *weight,
 			       struct error *err)
 {
@@ -109,7 +114,9 @@ static void add_sample(struct profile_pair *pair, const struct profile_pair_sour
 	estimate->level = (double)sample->weight * scale->per_weight;
 	estimate->variance = estimate->level * estimate->level / effective_samples;
 
-	/* Where a file sums samples up, their one time says nothing. */
+	/*
+	 * An imported file may merge many samples into one row, whose timestamp then means nothing.
+	 */
 	bool is_sum = source->analysis->model->level == LEVEL_FILE && sample->count > 1 &&
 		      sample->span_ns <= 0;
 	if (scale->slice_ns > 0 && !is_sum)
@@ -148,22 +155,24 @@ static int read_samples(struct profile_pair *pair, const struct profile_pair_sou
 	return 0;
 }
 
-/* A thread may well be in one place in every dump, so all its sightings count as one draw. */
+/*
+ * A thread often has the same stack in every thread dump, so it counts as one independent sample.
+ */
 static int read_dump(struct profile_pair *pair, const struct profile_pair_source *source,
 		     bool with_idle, const struct dump *dump, struct scale *scale,
 		     struct error *err)
 {
 	const struct thread_analysis *analysis = source->analysis;
-	AUTO_DUMP_GRAPH struct dump_graph moment = {0};
-	if (dump_graph_init(&moment, analysis->model, dump, err) < 0)
+	AUTO_DUMP_GRAPH struct dump_graph graph = {0};
+	if (dump_graph_init(&graph, analysis->model, dump, err) < 0)
 		return -1;
 	struct estimate_pair estimates = {0};
 	estimates.sides[scale->side].level = estimates.sides[scale->side].variance =
 		1.0 / analysis->dumps;
-	for (uint32_t n = 0; n < moment.count; n++) {
-		const struct dump_node *node = &moment.nodes[n];
+	for (uint32_t n = 0; n < graph.count; n++) {
+		const struct dump_node *node = &graph.nodes[n];
 		if (!node->stack || !view_has_thread(analysis->view, node->thread->thread) ||
-		    !(with_idle || dump_node_is_working(analysis, &moment, n)))
+		    !(with_idle || dump_node_is_working(analysis, &graph, n)))
 			continue;
 		add_estimates(pair, source->of_stack[node->stack], &estimates);
 		scale->effective_samples += 1.0 / analysis->dumps;
@@ -188,8 +197,9 @@ static int read_side(struct profile_pair *pair, const struct profile_pair_source
 }
 
 /*
- * When one share grows, all others shrink. Most leaves are taken to be unchanged; of two middle
- * ones the lower, so that a doubt counts against the release.
+ * When one share grows, all other shares shrink. The baseline corrects for that: it assumes that
+ * most leaf calls are unchanged, and is their median ratio. Of two middle values it takes the
+ * lower, which favours reporting a regression.
  */
 static int find_baseline(struct profile_pair *pair, const struct call_tree *tree, struct error *err)
 {

@@ -1,4 +1,7 @@
-/* One profile of both captures, by stack, in a unit that is free of duration and sampling rate. */
+/*
+ * One kind of profile from both captures, summed by stack, in a unit that does not depend on
+ * duration or sampling rate.
+ */
 #ifndef JDIAG_ANALYSIS_DIFF_PROFILE_PAIR_H
 #define JDIAG_ANALYSIS_DIFF_PROFILE_PAIR_H
 
@@ -6,7 +9,7 @@
 #include "analysis/diff/noise.h"
 #include "analysis/threads/thread_analysis.h"
 
-/* Stands for a profile where there are only thread dumps to compare. */
+/* Used in place of a profile kind when only thread dumps can be compared. */
 #define PROFILE_PAIR_OF_DUMPS PROFILE_COUNT
 
 enum level_unit {
@@ -17,34 +20,33 @@ enum level_unit {
 };
 
 struct stack_estimates {
-	uint32_t node; /* in the calls */
+	uint32_t node; /* in the call tree */
 	struct estimate_pair estimates;
 };
 
 struct profile_pair {
 	enum profile_kind profile;
 	enum level_unit unit;
-	struct table entries;
+	struct table entries; /* struct stack_estimates */
 	struct estimate_pair whole;
 	uint64_t samples[SIDE_COUNT];
-	double sample_weights[SIDE_COUNT];
-	double baseline; /* after over before, for code that has not changed; 1 but for shares */
-	bool has_guessed_samples; /* a file gave amounts, and not the number of samples */
+	double sample_weights[SIDE_COUNT]; /* the mean level of one independent sample */
+	double baseline;	  /* AFTER / BEFORE for unchanged code; not 1 only for shares */
+	bool has_guessed_samples; /* a file had weights, but no sample counts */
 };
 
 struct profile_pair_source {
 	const struct thread_analysis *analysis;
 	const struct call_tree *tree;
-	const uint32_t *of_stack;
+	const uint32_t *of_stack; /* from call_tree_add */
 };
 
-/* Both sources have the profile. A failed one must be deinitialised too. */
+/* Both sources must have the profile. Call profile_pair_deinit even if this fails. */
 int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 		      const struct profile_pair_source sources[SIDE_COUNT], bool with_idle,
 		      struct error *err);
 void profile_pair_deinit(struct profile_pair *pair);
 
-/* Whether the profile says when its samples were taken. */
 bool profile_has_timestamps(const struct model *model, enum profile_kind profile);
 
 const char *profile_pair_name(const struct profile_pair *pair); /* "cpu", "dumps" */

@@ -2,7 +2,10 @@
 
 #include <sys/param.h>
 
-/* Of a method's level. Whatever more it has is then found in its callers or its callees. */
+/*
+ * A method counts as renamed if the other side does this share of its work without it. Any extra
+ * cost then shows in its callers or callees.
+ */
 #define MIN_RENAMED_SHARE 0.25
 
 struct sum {
@@ -10,7 +13,10 @@ struct sum {
 	double renamed;
 };
 
-/* A call between two methods that both sides have, through any that only one has. */
+/*
+ * A call between two methods that both sides have. `indirect` is the part that passes through
+ * methods which only one side has.
+ */
 struct edge {
 	uint32_t caller;
 	uint32_t callee;
@@ -22,7 +28,7 @@ struct detector {
 	const struct call_tree *tree;
 	struct sum *nodes;
 	struct sum *methods;
-	uint32_t *callers; /* by node: the nearest that both sides have, or 0 */
+	uint32_t *callers; /* by node: the nearest caller that both sides have, or 0 */
 };
 
 static bool is_common(const struct detector *detector, uint32_t node)
@@ -74,7 +80,10 @@ static void build_edges(struct detector *detector, struct table *edges)
 	}
 }
 
-/* What goes through one side's own methods has moved, but for what the whole edge has grown by. */
+/*
+ * Work that passes through a method which only one side has counts as renamed, except for the
+ * amount by which the whole edge has grown.
+ */
 static void sum_renamed(struct detector *detector, struct table *edges)
 {
 	for (uint32_t node = detector->tree->nodes.count - 1; node; node--) {

@@ -8,7 +8,7 @@
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 
-/* Methods that a compiler numbers in the order of the source. */
+/* Synthetic methods, which the compiler numbers in source order. */
 static const char *const numbered[] = {"lambda", "$anonfun$", "access$", "CGLIB$"};
 
 static size_t unnumbered_length(const char *method)
@@ -32,7 +32,7 @@ static void append_unnumbered(struct buffer *out, const char *name)
 	buffer_append(out, method, unnumbered_length(method));
 }
 
-/* Each capture has a key of its own, so its pseudonyms say nothing about another's. */
+/* Each capture has its own pseudonym key, so pseudonyms cannot be compared and are removed. */
 void stable_name_append(struct buffer *out, const char *name)
 {
 	AUTO_BUFFER struct buffer plain = {0};

@@ -14,7 +14,7 @@
 #define GROWTH_MIN_STEPS 5
 #define GROWTH_FACTOR 1.2
 #define GROWTH_MIN_TAU 0.8  /* Kendall's tau */
-#define GROWTH_MAX_STEP 0.6 /* of the whole: more is a jump */
+#define GROWTH_MAX_STEP 0.6 /* of the whole growth; a larger step is a jump */
 #define MIN_SHARE_GROWTH 0.1
 #define MIN_CORES 0.05 /* below this, shares are noise */
 
@@ -52,19 +52,19 @@ static void add_finding(struct fleet *fleet, const struct finding *finding, cons
 
 /* Outliers: replicas that are worse off than the others. */
 
-/* What one replica, or all of them together, has of a method or of a finding. */
+/* A sum for one method or one finding, on one replica or on EVERY_REPLICA. */
 struct replica_sum {
 	uint32_t replica;
 	string_id kind; /* 0 for a method */
 	string_id name;
-	double amount; /* cores; for a finding, replicas */
+	double amount; /* cores for a method; the number of replicas for a finding */
 };
 
 struct replica_totals {
 	struct mean metrics[KEY_METRIC_COUNT];
 	double sampled_seconds;
-	const struct occurrence *finding; /* the worst that is its own */
-	string_id method; /* the one that takes the most CPU time beyond the others' */
+	const struct occurrence *finding; /* its worst finding that most others do not have */
+	string_id method;		  /* where it uses the most extra CPU time */
 	double cores, others_cores;
 };
 
@@ -73,7 +73,7 @@ struct comparison {
 	uint32_t count;
 	struct replica_totals *totals; /* by replica */
 	struct table sums;
-	double *sorted[KEY_METRIC_COUNT]; /* those that are known */
+	double *sorted[KEY_METRIC_COUNT]; /* the replicas' known values */
 	uint32_t known[KEY_METRIC_COUNT];
 };
 
@@ -85,7 +85,7 @@ static void comparison_deinit(struct comparison *comparison)
 		free(comparison->sorted[metric]);
 }
 
-/* Returns the amount afterwards. */
+/* Returns the new sum. */
 static double add_to_sum(struct comparison *comparison, uint32_t replica, string_id kind,
 			 string_id name, double amount)
 {
@@ -162,7 +162,10 @@ static void find_outlier_methods(struct comparison *comparison)
 	}
 }
 
-/* A finding is a replica's own if it is there half the time, and most others never have it. */
+/*
+ * A finding makes a replica an outlier if at least half of its captures have the finding, and most
+ * other replicas never do.
+ */
 static void find_outlier_findings(struct comparison *comparison)
 {
 	const struct fleet *fleet = comparison->fleet;
@@ -179,14 +182,14 @@ static void find_outlier_findings(struct comparison *comparison)
 	}
 }
 
-/* Of the others, for one that is above the middle. */
+/* For a replica that is above the median, this is the median of the other replicas. */
 static double median(const struct comparison *comparison, enum key_metric metric)
 {
 	uint32_t known = comparison->known[metric];
 	return known > 1 ? comparison->sorted[metric][(known - 1) / 2] : -1;
 }
 
-/* Returns the name of the first that stands out, or NULL. */
+/* Returns the name of the first metric that is unusually high, or NULL. */
 static const char *add_metric_evidence(struct comparison *comparison, const struct replica *replica,
 				       struct finding *finding)
 {
@@ -197,15 +200,16 @@ static const char *add_metric_evidence(struct comparison *comparison, const stru
 		    own - usual < key_metric_min_change(metric))
 			continue;
 		first = first ? first : key_metric_name(metric);
-		finding->evidence[finding->evidence_count++] = finding_format(
-			&comparison->fleet->texts, "Its %s: %s, against a median of %s.",
-			key_metric_name(metric), key_metric_format(metric, own).text,
-			key_metric_format(metric, usual).text);
+		finding->evidence[finding->evidence_count++] =
+			finding_format(&comparison->fleet->texts,
+				       "This replica's %s: %s. Median of the other replicas: %s.",
+				       key_metric_name(metric), key_metric_format(metric, own).text,
+				       key_metric_format(metric, usual).text);
 	}
 	return first;
 }
 
-/* Returns whether it differs. */
+/* Fills in the finding, and returns whether the replica is an outlier. */
 static bool describe_outlier(struct comparison *comparison, uint32_t index, struct finding *finding,
 			     const char **site)
 {
@@ -214,7 +218,7 @@ static bool describe_outlier(struct comparison *comparison, uint32_t index, stru
 	const struct replica_totals *totals = &comparison->totals[index];
 	*finding = (struct finding){"replica-differs", SEVERITY_WARNING, .profile = PROFILE_CPU,
 				    .next = "take it out of service, and compare its traffic, "
-					    "settings and node with the others'."};
+					    "settings and node with those of the other replicas."};
 	const char *metric = add_metric_evidence(comparison, replica, finding),
 		   *method = strings_get(texts, totals->method)->text;
 	const char *what = metric ? finding_format(texts, "more %s", metric) : NULL;
@@ -222,9 +226,11 @@ static bool describe_outlier(struct comparison *comparison, uint32_t index, stru
 	if (totals->method) {
 		finding_prepend_evidence(
 			finding,
-			finding_format(texts, "%s takes %.2f cores there, and %.2f on the others.",
-				       methods_short_name(method), totals->cores,
-				       totals->others_cores));
+			finding_format(
+				texts,
+				"%s uses %.2f cores on this replica, and on average %.2f on the "
+				"others.",
+				methods_short_name(method), totals->cores, totals->others_cores));
 		what = finding_format(texts, "more CPU in %s", methods_short_name(method));
 		*site = finding->causes[finding->cause_count++] = method;
 	}
@@ -261,7 +267,7 @@ static int report_outliers(struct fleet *fleet, struct error *err)
 	if (comparison.sums.overflow)
 		return error_no_memory(err);
 
-	/* Those with a finding of their own come first. */
+	/* Two passes, so that replicas with an unusual finding are reported first. */
 	unsigned reported = 0;
 	for (uint32_t i = 0; i < 2 * comparison.count; i++) {
 		uint32_t index = i < comparison.count ? i : i - comparison.count;
@@ -279,24 +285,21 @@ static int report_outliers(struct fleet *fleet, struct error *err)
 
 /* Trends: how the metrics change over time, and which of them grow steadily. */
 
+#define NEXT_DIFF                                                                                  \
+	"if the traffic did not grow too, compare an early and a late artifact with jdiag diff."
+
 static const struct {
 	const char *next;
 	enum profile_kind profile;
 } next_steps[KEY_METRIC_COUNT] = {
-	[KEY_METRIC_CPU] =
-		{"unless the traffic grew too: jdiag diff an early artifact against a late one.",
-		 PROFILE_CPU},
-	[KEY_METRIC_WORKING] =
-		{"unless the traffic grew too: jdiag diff an early artifact against a late one.",
-		 PROFILE_WALL},
-	[KEY_METRIC_ALLOCATION] =
-		{"unless the traffic grew too: jdiag diff an early artifact against a late one.",
-		 PROFILE_ALLOC},
+	[KEY_METRIC_CPU] = {NEXT_DIFF, PROFILE_CPU},
+	[KEY_METRIC_WORKING] = {NEXT_DIFF, PROFILE_WALL},
+	[KEY_METRIC_ALLOCATION] = {NEXT_DIFF, PROFILE_ALLOC},
 	[KEY_METRIC_LIVE_HEAP] =
-		{"jdiag attach --live 5m shows what survives. Old garbage that has not "
-		 "been collected yet looks the same.",
+		{"jdiag attach --live 5m shows which objects survive. The growth may also "
+		 "be garbage in the old generation that has not been collected yet.",
 		 PROFILE_ALLOC},
-	[KEY_METRIC_THREADS] = {"jdiag report --profile threads shows who starts them.",
+	[KEY_METRIC_THREADS] = {"jdiag report --profile threads shows the code that starts them.",
 				PROFILE_THREADS},
 };
 
@@ -372,7 +375,7 @@ static void report_growth(struct fleet *fleet, struct finding *finding, const st
 	finding->kind = "steady-growth";
 	finding->severity = SEVERITY_WARNING;
 	finding->evidence[finding->evidence_count++] = finding_format(
-		&fleet->texts, "From %s to %s in %s, and with hardly a step back.", first, last,
+		&fleet->texts, "It grew from %s to %s in %s, and almost never fell.", first, last,
 		format_age(trend->step_ns * (int64_t)trend->steps).text);
 	add_finding(fleet, finding, finding->cause_count ? finding->causes[0] : NULL);
 }
@@ -418,14 +421,17 @@ static int fill_methods(struct fleet *fleet, struct error *err)
 			.causes = {name},
 			.cause_count = 1,
 			.profile = PROFILE_CPU,
-			.next = "see whether it works through something that only grows."};
+			.next = "check whether it processes a collection that keeps growing."};
 		report_growth(fleet, &finding, trend, format_percent(rise.first, 1).text,
 			      format_percent(rise.last, 1).text);
 	}
 	return 0;
 }
 
-/* Only since its last restart, which would hide the growth. Returns how many it has reported. */
+/*
+ * Uses only the captures since the last restart, because a restart would hide the growth. Returns
+ * the number of findings.
+ */
 static unsigned find_replica_growth(struct fleet *fleet,
 				    const struct capture_summary *const *captures, size_t count)
 {
@@ -530,7 +536,8 @@ static void report_summary(struct fleet *fleet, const struct finding_summary *su
 	struct finding finding = summary->worst->worst;
 	finding_prepend_evidence(
 		&finding,
-		finding_format(&fleet->texts, "In %s of %s%s. This is from the one of %s.",
+		finding_format(&fleet->texts,
+			       "Found in %s of %s%s. The details are from the artifact of %s.",
 			       format_count(summary->captures).text,
 			       format_plural(fleet->captures.count, "artifact").text,
 			       buffer_text(&where),

@@ -9,7 +9,11 @@
 #define HOT_SHARE 0.02
 #define HOT_METHODS_MAX_ROWS (FLEET_MAX_CAPTURES * 50)
 #define OCCURRENCES_MAX_ROWS 32768
-#define CONTAINER_PIDS 100 /* below this, one pid and one start are no coincidence */
+/*
+ * Replicas in containers often have the same low pid and start time, so for pids below this the
+ * host must match too.
+ */
+#define CONTAINER_PIDS 100
 #define MAX_UPTIME_NS (3650 * NS_PER_DAY)
 
 /* A start time is computed from the uptime, so two captures of one JVM differ slightly. */
@@ -49,7 +53,10 @@ static string_id id_of(struct fleet *fleet, const char *text)
 	return strings_intern(&fleet->texts, STRING_MESSAGE, text, strlen(text));
 }
 
-/* A host's pseudonym differs from capture to capture, unless the site has a key. */
+/*
+ * Without a site key, a host's pseudonym differs in each capture. So hosts are compared only where
+ * the pid is not enough.
+ */
 static uint32_t find_replica(struct fleet *fleet, const struct model *model, const char *name,
 			     int64_t jvm_start_unix_ns)
 {
@@ -154,7 +161,7 @@ static void add_findings(struct fleet *fleet, const struct verdict *verdict,
 	}
 }
 
-/* Every verdict has the same checks. One counts as made if any part allowed it. */
+/* Every verdict has the same checks. A check counts as made if any capture allowed it. */
 static void add_checks(struct fleet *fleet, const struct verdict *verdict)
 {
 	for (size_t i = 0; i < verdict->check_count; i++) {

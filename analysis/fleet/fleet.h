@@ -1,6 +1,9 @@
 /*
- * Many captures, of one JVM or of its replicas. Each is judged alone, since a fault of one would be
- * lost in the sum; a few figures and its findings are all that is kept of it.
+ * Summaries of many captures, from one JVM or from the replicas of a service. Each capture gets its
+ * own verdict, because a fault in one would be lost in the merged profile. Only a few metrics, the
+ * hot methods and the findings of each are kept. findings.h analyses them.
+ *
+ * In all these structs, a negative metric means unknown.
  */
 #ifndef JDIAG_ANALYSIS_FLEET_FLEET_H
 #define JDIAG_ANALYSIS_FLEET_FLEET_H
@@ -12,18 +15,19 @@
 #define TREND_MAX_STEPS 8
 #define TREND_MAX_METHODS 5
 
-/* One capture. Here and below, a figure below zero is not known. */
 struct capture_summary {
 	uint32_t replica;
-	uint32_t first_hot, hot_count;
+	uint32_t first_hot, hot_count; /* its rows of hot_methods */
 	int64_t started_unix_ns;
-	int64_t jvm_start_unix_ns; /* its JVM */
+	int64_t jvm_start_unix_ns;
 	double seconds;
-	double sampled_cores; /* the whole of which its hot methods are parts */
+	double sampled_cores; /* the total of the CPU profile */
 	double metrics[KEY_METRIC_COUNT];
 };
 
-/* CPU time goes to the innermost method of the application, or else to the innermost of all. */
+/*
+ * CPU time is attributed to the innermost application method, or else to the innermost Java method.
+ */
 struct hot_method {
 	string_id method;
 	double cores;
@@ -31,7 +35,7 @@ struct hot_method {
 
 struct replica {
 	const char *name;
-	string_id host; /* 0 if it goes by its name */
+	string_id host; /* 0 if the replica is identified by its name */
 	int64_t pid, jvm_start_unix_ns;
 	uint32_t captures;
 	double metrics[KEY_METRIC_COUNT]; /* means */
@@ -45,12 +49,12 @@ struct occurrence {
 	uint32_t captures, last_capture;
 	int64_t worst_unix_ns;
 	struct finding worst;
-	const char *site; /* the name of its first */
+	const char *site; /* the name of the finding's first site, or NULL */
 };
 
-/* Means over stretches of equal length, from the first capture's start to the last's. */
+/* Means over equal time steps, from the start of the first capture to the start of the last. */
 struct trend {
-	size_t steps; /* 0 if there is too little for one */
+	size_t steps; /* 0 if there are too few captures for a trend */
 	int64_t from_unix_ns, step_ns;
 	double metrics[KEY_METRIC_COUNT][TREND_MAX_STEPS];
 	size_t method_count;
@@ -63,7 +67,7 @@ struct fleet {
 	struct table captures, hot_methods, replicas, occurrences;
 	struct check checks[VERDICT_MAX_CHECKS];
 	size_t check_count;
-	int64_t from_unix_ns, to_unix_ns; /* the starts of the first and the last */
+	int64_t from_unix_ns, to_unix_ns; /* start times of the first and the last capture */
 
 	/* Set by fleet_analyse. */
 	struct trend trend;
@@ -72,11 +76,14 @@ struct fleet {
 	size_t finding_count;
 };
 
-/* A zeroed one may be deinitialised. */
+/* fleet_deinit also accepts a zeroed struct. */
 void fleet_init(struct fleet *fleet);
 void fleet_deinit(struct fleet *fleet);
 
-/* `replica` is NULL if the capture has no name; it is then told by its process. */
+/*
+ * Copies what it needs from the verdict. `replica` is the replica's name; if it is NULL, the
+ * replica is identified by its host, pid and start time.
+ */
 int fleet_add(struct fleet *fleet, const struct verdict *verdict, const char *replica,
 	      struct error *err);
 

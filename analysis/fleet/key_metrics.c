@@ -31,15 +31,15 @@ double key_metric_min_change(enum key_metric metric)
 
 struct formatted key_metric_format(enum key_metric metric, double value)
 {
-	struct formatted figure = {"-"};
+	struct formatted result = {"-"};
 	if (value < 0)
-		return figure;
+		return result;
 	if (metric == KEY_METRIC_LIVE_HEAP)
 		return format_bytes(value);
 	if (metric == KEY_METRIC_ALLOCATION)
-		snprintf(figure.text, sizeof figure.text, "%.20s/s", format_bytes(value).text);
+		snprintf(result.text, sizeof result.text, "%.20s/s", format_bytes(value).text);
 	else
-		snprintf(figure.text, sizeof figure.text, "%.*f",
+		snprintf(result.text, sizeof result.text, "%.*f",
 			 metric == KEY_METRIC_CPU ? 2 : metric == KEY_METRIC_WORKING, value);
-	return figure;
+	return result;
 }

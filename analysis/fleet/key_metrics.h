@@ -7,8 +7,8 @@
 enum key_metric {
 	KEY_METRIC_CPU,	       /* cores */
 	KEY_METRIC_WORKING,    /* threads */
-	KEY_METRIC_ALLOCATION, /* bytes a second */
-	KEY_METRIC_LIVE_HEAP,  /* the least in use after a collection */
+	KEY_METRIC_ALLOCATION, /* bytes per second */
+	KEY_METRIC_LIVE_HEAP,  /* the lowest heap use after a garbage collection */
 	KEY_METRIC_THREADS,
 	KEY_METRIC_COUNT,
 };

@@ -11,20 +11,25 @@ static const enum metric_id charted[] = {
 	METRIC_GC_TIME,	    METRIC_HEAP_USED,	METRIC_THREADS,
 };
 
-/* One thread, under whatever names. The study's people lack those that only allocated, say. */
+/*
+ * One thread on the timeline, even if its name changed. The thread analysis cannot supply this
+ * list, because it omits some threads, such as those with only allocation samples.
+ */
 struct lane {
 	uint64_t key;
 	const char *name; /* the shortest */
 };
 
-/* A stack of the model, below a root of the book. */
+/* The page's node for a stack of the model under a given root node. */
 struct stack_copy {
 	uint32_t root;
 	stack_id stack;
 	uint32_t node;
 };
 
-/* The last sample that was placed, of those with one stack. */
+/*
+ * The node of the latest sample with a given stack. The next such sample usually has the same one.
+ */
 struct cached_node {
 	uint32_t node; /* 0 if there is none */
 	string_id subject;
@@ -35,8 +40,8 @@ struct exporter {
 	struct page_tables *tables;
 	const struct thread_analysis *analysis;
 	const struct model *model;
-	uint32_t *frames;  /* the book's, by frame_id; 0 until needed */
-	uint32_t *threads; /* the rows of the sheet, by thread_id, plus one */
+	uint32_t *frames;  /* the page's frame for each frame_id; 0 until it is needed */
+	uint32_t *threads; /* by thread_id: the row in thread_columns, plus one */
 	struct table copies;
 	struct table path;
 	struct table lanes;
@@ -100,7 +105,7 @@ static const char *name_of(const struct exporter *exporter, thread_id thread)
 	return model_text(exporter->model, model_thread(exporter->model, thread)->name);
 }
 
-/* With the same first and last frames as in folded output. */
+/* Adds the thread as the root and the class as the leaf, as the folded format does. */
 static uint32_t node_of(struct exporter *exporter, const struct sample *sample, bool by_thread,
 			string_id subject_id)
 {
@@ -136,7 +141,7 @@ static uint32_t thread_of(struct exporter *exporter, thread_id thread)
 	return exporter->threads[thread] - 1;
 }
 
-/* Fills in each sample's node, and the order in which the script adds them up fastest. */
+/* Fills in each sample's node, and sorts by profile and node, which the script sums fastest. */
 static bool sort_samples(struct exporter *exporter, bool by_thread, uint32_t *nodes,
 			 uint32_t *order)
 {
@@ -168,7 +173,10 @@ static int64_t floor_ms(int64_t ns)
 	return ns / NS_PER_MS - (ns % NS_PER_MS < 0);
 }
 
-/* The page selects whole milliseconds, so only a span, which may be cut, needs its exact start. */
+/*
+ * The page selects time ranges in whole milliseconds. So only a sample with a span, which a range
+ * can cut, needs its exact start time.
+ */
 static int put_samples(struct exporter *exporter, bool by_thread, struct error *err)
 {
 	const struct model *model = exporter->model;
@@ -227,18 +235,18 @@ static void put_series(struct exporter *exporter)
 	}
 }
 
-/* A holder that the view leaves out keeps its place in the chain, without its name or stack. */
+/* A lock holder that the filter excludes stays in the wait-for graph, without its name or stack. */
 static int put_dump(struct exporter *exporter, json_t *object, const struct dump *dump,
 		    struct error *err)
 {
 	struct page_tables *tables = exporter->tables;
-	AUTO_DUMP_GRAPH struct dump_graph moment = {0};
-	if (dump_graph_init(&moment, exporter->model, dump, err) < 0)
+	AUTO_DUMP_GRAPH struct dump_graph graph = {0};
+	if (dump_graph_init(&graph, exporter->model, dump, err) < 0)
 		return -1;
 	AUTO_COLUMN_TABLE struct column_table columns = {
 		.names = {"+thread", "node", "state", "idle", "holder", "subject", "uncertain"}};
-	for (uint32_t n = 0; n < moment.count; n++) {
-		const struct dump_node *node = &moment.nodes[n];
+	for (uint32_t n = 0; n < graph.count; n++) {
+		const struct dump_node *node = &graph.nodes[n];
 		if (!view_has_thread(exporter->analysis->view, node->thread->thread)) {
 			COLUMN_TABLE_ADD(&columns, -1, 0, 0, 0, -1);
 			continue;
@@ -247,7 +255,7 @@ static int put_dump(struct exporter *exporter, json_t *object, const struct dump
 		uint32_t stack = copy_stack(exporter, 0, node->stack);
 		COLUMN_TABLE_ADD(
 			&columns, thread, stack, node->state,
-			!dump_node_is_working(exporter->analysis, &moment, n),
+			!dump_node_is_working(exporter->analysis, &graph, n),
 			node->holder == TABLE_NONE ? -1 : (int64_t)node->holder,
 			page_tables_text(tables, model_text(exporter->model, node->subject)),
 			node->is_sampled && !node->is_steady);

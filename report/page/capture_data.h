@@ -1,4 +1,4 @@
-/* The samples, series and dumps of a view, for the page's script. */
+/* Exports a view's samples, metrics and thread dumps for the HTML report's scripts. */
 #ifndef JDIAG_REPORT_PAGE_CAPTURE_DATA_H
 #define JDIAG_REPORT_PAGE_CAPTURE_DATA_H
 

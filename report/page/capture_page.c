@@ -1,6 +1,5 @@
-/* The part of a capture's page that shows without a script: the verdict and the facts. */
+/* The part of a capture's HTML report that needs no JavaScript: the verdict and the facts. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "core/format.h"
@@ -13,11 +12,8 @@
 
 static void append_finding(const struct finding *finding, size_t index, struct buffer *out)
 {
-	char share[64] = "";
-	if (finding->share_of)
-		snprintf(share, sizeof share, "%.0f%% \u00b1%.0f of %s", finding->share * 100,
-			 finding->margin * 100, finding->share_of);
-	html_begin_card(out, finding->severity, finding->title, share);
+
+	html_begin_card(out, finding->severity, finding->title, verdict_text_share(finding).text);
 	for (size_t i = 0; i < finding->evidence_count; i++)
 		html_append_element(out, "p class=\"evidence\"", finding->evidence[i]);
 	if (*finding->next)
@@ -55,7 +51,7 @@ static void append_verdict(const struct verdict *verdict, struct buffer *out)
 	buffer_append_text(out, "</section>\n");
 }
 
-/* The key ends in the unit, if there is one. */
+/* A key's suffix, such as "_ns", gives the unit and is not shown. */
 static void append_fact(const struct model *model, const struct fact *fact, struct buffer *out)
 {
 	const struct fact_definition *definition = fact_definition(fact->id);
@@ -94,7 +90,7 @@ static void append_target(const struct model *model, struct buffer *out)
 
 static void append_quality(const struct view *view, struct buffer *out)
 {
-	const char *head = "<table><tr><th>Profile<th>Samples<th>Lost<th>Broken<th>Engine\n";
+	const char *head = "<table><tr><th>Profile<th>Samples<th>Lost<th>Broken stacks<th>Engine\n";
 	FOR_EACH_PRIMARY_PROFILE (kind) {
 		const struct profile *profile = &view->model.profiles[kind];
 		const struct profile_totals *totals = &view->totals[kind];
@@ -108,7 +104,7 @@ static void append_quality(const struct view *view, struct buffer *out)
 		html_append_element(out, "td", model_text(&view->model, profile->engine));
 		head = "";
 	}
-	buffer_append_text(out, *head ? "<p>None were taken.</p>\n" : "</table>\n");
+	buffer_append_text(out, *head ? "<p>No samples were taken.</p>\n" : "</table>\n");
 }
 
 static void append_facts(const struct thread_analysis *analysis, const struct page_style *style,
@@ -118,9 +114,10 @@ static void append_facts(const struct thread_analysis *analysis, const struct pa
 	buffer_append_text(out, "<section id=\"facts\">\n<div><h2>The capture</h2>\n");
 	facts_text_append_capture(analysis, &lines);
 	facts_text_append_cost(analysis->model, &lines);
-	facts_text_append_undercount(&analysis->metrics, &lines);
+	facts_text_append_allocation_note(&analysis->metrics, &lines);
 	facts_text_append_outcomes(analysis->model, &lines);
-	buffer_append_text(&lines, analysis->model->level == LEVEL_FILE ? "Made elsewhere.\n" : "");
+	buffer_append_text(&lines,
+			   analysis->model->level == LEVEL_FILE ? "Imported from a file.\n" : "");
 	html_append_lines(out, "p", &lines);
 	append_target(analysis->model, out);
 	buffer_append_text(out, "</div>\n<div><h2>Sample quality</h2>\n");

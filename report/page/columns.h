@@ -1,7 +1,7 @@
 /*
- * A table of whole numbers on its way into the page: each column as zigzag varints, all of them
- * deflated, in base64. Text is never packed so, and can be searched for in the file. web/data.js
- * reads it back.
+ * A compressed table of integers for the HTML report. Each column is encoded as zigzag varints, and
+ * the columns together are deflated and written in base64; web/data.js decodes them. Text is never
+ * stored this way, so that grep can find every name that a page discloses.
  */
 #ifndef JDIAG_REPORT_PAGE_COLUMNS_H
 #define JDIAG_REPORT_PAGE_COLUMNS_H
@@ -11,7 +11,7 @@
 #define COLUMN_TABLE_MAX_COLUMNS 12
 #define AUTO_COLUMN_TABLE __attribute__((cleanup(column_table_deinit)))
 
-/* Zeroed but for `names`. A name that starts with '+' is stored as steps from row to row. */
+/* Initialise only `names`. A column whose name starts with '+' is delta-encoded. */
 struct column_table {
 	const char *names[COLUMN_TABLE_MAX_COLUMNS];
 	struct buffer columns[COLUMN_TABLE_MAX_COLUMNS];
@@ -25,7 +25,7 @@ struct column_table {
 void column_table_add(struct column_table *table, const int64_t row[COLUMN_TABLE_MAX_COLUMNS]);
 void column_table_deinit(struct column_table *table);
 
-/* NULL for lack of memory. */
+/* Returns NULL if memory runs out. */
 json_t *column_table_to_json(const struct column_table *table);
 
 #endif

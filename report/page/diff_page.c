@@ -1,4 +1,6 @@
-/* The page of a comparison: its changes, and both sides' stacks for the differential graph. */
+/*
+ * The HTML report of a diff: the changes, and both sides' stacks for the differential flame graph.
+ */
 #include <math.h>
 #include <sys/param.h>
 
@@ -6,7 +8,7 @@
 #include "report/page/page.h"
 #include "report/text/diff_text.h"
 
-/* Levels travel as whole parts of their profile. */
+/* Columns hold integers, so levels are stored in units of 1/PARTS of their profile. */
 #define PARTS 1e12
 
 static uint32_t method_of(struct page_tables *tables, const struct diff *diff, uint32_t method)
@@ -16,7 +18,7 @@ static uint32_t method_of(struct page_tables *tables, const struct diff *diff, u
 				  frame_category_of(callee->kind, callee->code_origin));
 }
 
-/* Fills `nodes` with the book's, for each call that some ledger has a stack through. */
+/* Fills `nodes` with the page's node for each call tree node that a compared profile uses. */
 static void copy_tree(struct page_tables *tables, const struct diff *diff, uint32_t *nodes)
 {
 	const struct stack_estimates *entry;
@@ -83,9 +85,9 @@ static void append_changes(const struct diff *diff, struct buffer *out)
 {
 	if (!diff->changes.count)
 		return;
-	buffer_append_text(
-		out, "<div class=\"wide\"><table id=\"changes\"><tr><th>Where it starts"
-		     "<th>Profile<th>Before<th>After<th>Change<th>Margin<th>Of the profile\n");
+	buffer_append_text(out, "<div class=\"wide\"><table id=\"changes\"><tr><th>Where it starts"
+				"<th>Profile<th>Before<th>After<th>Change<th>Margin of error"
+				"<th>Share of the profile\n");
 	const struct method_change *change;
 	for (uint32_t i = 0; (change = table_row(&diff->changes, i)); i++) {
 		const char *severity = severity_name(change->severity);
@@ -117,7 +119,7 @@ static void append_verdict(const struct diff *diff, struct buffer *out)
 	html_append_lines(out, "p class=\"lead\"", &lines);
 	append_changes(diff, out);
 	for (size_t i = 0; i < diff->finding_count; i++) {
-		static const char *const statuses[] = {"new", "worse than before", "as before",
+		static const char *const statuses[] = {"new", "worse than before", "same as before",
 						       "gone"};
 		const struct finding_change *change = &diff->findings[i];
 		html_begin_card(out, change->severity, change->finding->title,

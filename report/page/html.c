@@ -29,7 +29,7 @@ void html_append_element(struct buffer *out, const char *tag, const char *text)
 	buffer_printf(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
 }
 
-/* A line that starts with a space goes on with the one before. */
+/* A line that starts with a space continues the previous line. */
 void html_append_lines(struct buffer *out, const char *tag, struct buffer *lines)
 {
 	AUTO_BUFFER struct buffer paragraph = {0};
@@ -86,11 +86,12 @@ void html_append_redaction_and_expiry(struct buffer *out, const struct redaction
 	char date[CLOCK_TEXT_BYTES];
 	clock_format_utc(expires_unix_ns, date);
 	if (expires_unix_ns)
-		buffer_printf(out, "<p>Expires on <b>%.*s</b>: delete this page by then. ",
+		buffer_printf(out, "<p>Expires on <b>%.*s</b>: delete this file by then. ",
 			      (int)strcspn(date, "T"), date);
 	else
-		buffer_append_text(out, "<p>Not from an artifact, so it has no expiry date. ");
-	buffer_append_text(out, "A page is not encrypted.</p>\n");
+		buffer_append_text(out, "<p>This report has no expiry date, because it was not "
+					"made from an artifact. ");
+	buffer_append_text(out, "This file is not encrypted.</p>\n");
 }
 
 static void append_hash(struct buffer *out, const unsigned char *text)

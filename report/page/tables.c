@@ -7,7 +7,7 @@
 
 #define MAX_NODES (4 * STACKS_MAX_ROWS)
 
-/* The classes of one package, and the methods of one class, share its text. */
+/* The name is stored in three parts, so that package and class names are stored only once. */
 struct page_method {
 	uint32_t package;
 	uint32_t class;
@@ -139,8 +139,8 @@ int page_tables_append(struct page_tables *tables, struct buffer *out, struct er
 {
 	if (tables->texts.rows.overflow || tables->nodes.overflow)
 		return error_set(err, ERROR_LIMIT,
-				 "narrow it with jdiag report --thread, --from and --to",
-				 "there are more names or calls than a page can hold");
+				 "select less with jdiag report --thread, --from and --to",
+				 "there are too many different names or stacks for an HTML report");
 	json_t *texts = json_put(&tables->json, tables->root, "texts", json_array());
 	for (string_id id = 0; id < strings_count(&tables->texts); id++)
 		json_push(&tables->json, texts, json_string(strings_get(&tables->texts, id)->text));

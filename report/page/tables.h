@@ -1,6 +1,7 @@
 /*
- * The data of a page: its texts, methods, frames and stacks, numbered as they come to be needed, so
- * that it holds no others. Number 0 of each is "none". Failures are remembered in the writer.
+ * The tables of strings, methods, frames and stacks that are embedded in an HTML report. A row is
+ * added only when it is used, so the page discloses no other names. Row 0 of each table means
+ * "none". Failures are kept in `json`, and page_tables_append reports them.
  */
 #ifndef JDIAG_REPORT_PAGE_TABLES_H
 #define JDIAG_REPORT_PAGE_TABLES_H
@@ -10,14 +11,14 @@
 
 #define AUTO_PAGE_TABLES __attribute__((cleanup(page_tables_deinit)))
 
-/* In the order of HUES in web/data.js. */
+/* Decides a frame's colour. In the order of CATEGORIES in web/data.js. */
 enum frame_category {
 	CATEGORY_APPLICATION,
 	CATEGORY_LIBRARY,
 	CATEGORY_JDK,
 	CATEGORY_NATIVE,
 	CATEGORY_BROKEN,
-	CATEGORY_LABEL, /* no code: a class of objects, or a thread */
+	CATEGORY_LABEL, /* not code: a class name or a thread name */
 };
 
 struct page_tables {
@@ -36,7 +37,7 @@ void page_tables_deinit(struct page_tables *tables);
 /* Control characters are escaped, as in a terminal. */
 uint32_t page_tables_text(struct page_tables *tables, const char *text);
 
-/* `short_name` is the end of `name`. */
+/* `short_name` must be a suffix of `name`. */
 uint32_t page_tables_method(struct page_tables *tables, const char *name, const char *short_name,
 			    enum frame_category category);
 uint32_t page_tables_frame(struct page_tables *tables, uint32_t method, const char *file,
@@ -48,7 +49,7 @@ enum frame_category frame_category_of(enum frame_kind kind, enum code_origin cod
 void page_tables_put(struct page_tables *tables, const char *key,
 		     const struct column_table *columns);
 
-/* Appends all of it as JSON that is safe within a script element. */
+/* Appends all tables as JSON that is safe inside a script element. */
 int page_tables_append(struct page_tables *tables, struct buffer *out, struct error *err);
 
 #endif

@@ -15,36 +15,36 @@ static const char *const sides[] = {"Before:", "After:"};
 
 struct formatted diff_text_level(double level, enum level_unit unit)
 {
-	struct formatted figure;
+	struct formatted result;
 	int places = level >= 9.95 || level <= 0 || level == floor(level) ? 0
 		     : level >= 0.0995					  ? 2
 									  : 3;
 	if (unit == UNIT_SHARE)
 		return format_percent(level, 1);
 	if (unit == UNIT_BYTE_RATE)
-		snprintf(figure.text, sizeof figure.text, "%.32s/s", format_bytes(level).text);
+		snprintf(result.text, sizeof result.text, "%.32s/s", format_bytes(level).text);
 	else
-		snprintf(figure.text, sizeof figure.text, "%.*f %s%s", places, level,
+		snprintf(result.text, sizeof result.text, "%.*f %s%s", places, level,
 			 unit == UNIT_CORES ? "core" : "thread", level == 1 ? "" : "s");
-	return figure;
+	return result;
 }
 
 struct formatted diff_text_ratio(const double levels[SIDE_COUNT])
 {
 	double before = levels[SIDE_BEFORE], after = levels[SIDE_AFTER];
-	struct formatted figure;
+	struct formatted result;
 	if (before <= 0 || after <= 0)
-		snprintf(figure.text, sizeof figure.text, "%s",
+		snprintf(result.text, sizeof result.text, "%s",
 			 after > 0    ? "new"
 			 : before > 0 ? "gone"
 				      : "");
 	else if (after >= 2 * before)
-		snprintf(figure.text, sizeof figure.text, "x%.*f", after < 9.95 * before,
+		snprintf(result.text, sizeof result.text, "x%.*f", after < 9.95 * before,
 			 after / before);
 	else
-		snprintf(figure.text, sizeof figure.text, "%+.0f%%",
+		snprintf(result.text, sizeof result.text, "%+.0f%%",
 			 MAX(100 * (after / before - 1), -99));
-	return figure;
+	return result;
 }
 
 const char *diff_text_conclusion(const struct diff *diff)
@@ -68,11 +68,11 @@ void diff_text_append_context(const struct diff *diff, const struct method_chang
 			      change->is_in_vm || change->caller ? "; mostly" : "Mostly",
 			      call_tree_method(&diff->tree, change->main_callee)->short_name);
 	if (change->is_remainder)
-		buffer_printf(out, "%spart from the other changes listed",
-			      out->length ? "; a" : "A");
+		buffer_printf(out, "%sot counting the other listed changes",
+			      out->length ? "; n" : "N");
 }
 
-/* Lines that are printable already, as one paragraph. */
+/* Joins lines that are already escaped into one paragraph. */
 static void append_joined(const char *lead, struct buffer *lines, struct buffer *out)
 {
 	for (size_t i = 0; i < lines->length; i++)
@@ -98,13 +98,14 @@ static void append_pair(const struct diff *diff, size_t index, struct buffer *ou
 {
 	const struct profile_pair *pair = &diff->pairs[index];
 	struct paragraph line = paragraph_begin(out, "Compared: %-6s", profile_pair_name(pair));
-	paragraph_add(&line, "%s%s and %s %s%s", pair->has_guessed_samples ? "about " : "",
+	paragraph_add(&line, "%s%s %s before, %s after%s",
+		      pair->has_guessed_samples ? "about " : "",
 		      format_count(pair->samples[SIDE_BEFORE]).text,
+		      pair->profile == PROFILE_PAIR_OF_DUMPS ? "thread stacks" : "samples",
 		      format_count(pair->samples[SIDE_AFTER]).text,
-		      pair->profile == PROFILE_PAIR_OF_DUMPS ? "sightings" : "samples",
-		      pair->unit == UNIT_SHARE ? ", as shares, since no duration is known" : "");
+		      pair->unit == UNIT_SHARE ? ", as shares (no duration is known)" : "");
 	if (pair->profile == PROFILE_CPU && diff->detectable[index] > 0)
-		paragraph_add(&line, "(enough to see %s in a method with a tenth of it)",
+		paragraph_add(&line, "(enough to detect %s in a method with 10%% of the CPU time)",
 			      diff_text_ratio((double[]){1, 1 + diff->detectable[index]}).text);
 	paragraph_end(&line);
 }
@@ -115,13 +116,14 @@ void diff_text_append_quality(const struct diff *diff, struct buffer *out)
 		append_pair(diff, i, out);
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (diff->skip_reasons[kind])
-			buffer_printf(out, "Left out: %-6s(%s)\n", profile_name(kind),
+			buffer_printf(out, "Skipped:  %-6s(%s)\n", profile_name(kind),
 				      diff->skip_reasons[kind]);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (!model_is_complete(diff->verdicts[side]->analysis.model))
-			buffer_printf(out,
-				      "PARTIAL:  the capture %s; jdiag report says what it lacks\n",
-				      side == SIDE_BEFORE ? "before" : "after");
+			buffer_printf(
+				out,
+				"PARTIAL:  %s is incomplete; jdiag report shows what is missing\n",
+				side == SIDE_BEFORE ? "BEFORE" : "AFTER");
 }
 
 static bool are_together(const struct method_change *a, const struct method_change *b)
@@ -193,7 +195,7 @@ static void append_findings(const struct diff *diff, struct buffer *out)
 					verdict_text_severity(change->finding->severity));
 		paragraph_add_words(&line, change->finding->title);
 		if (change->status <= FINDING_STATUS_WORSE && !change->severity)
-			paragraph_add(&line, "(but within sampling noise)");
+			paragraph_add(&line, "(may be sampling noise)");
 		paragraph_end(&line);
 	}
 }
@@ -222,8 +224,8 @@ int report_append_diff_text(const struct diff *diff, bool all, struct buffer *ou
 	diff_text_append_sides(diff, out);
 	buffer_printf(out, "\n%s.\n", diff_text_conclusion(diff));
 	append_changes(diff, true, all, out);
-	append_changes(diff, false, all, out);
 	append_findings(diff, out);
+	append_changes(diff, false, all, out);
 	append_metrics(diff, out);
 	buffer_append_byte(out, '\n');
 	diff_text_append_quality(diff, out);

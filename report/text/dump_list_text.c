@@ -4,26 +4,26 @@
 #include "core/format.h"
 #include "report/text/paragraph.h"
 
-#define MAX_DUMPS 10 /* of more, the first ones and the last are shown */
+#define MAX_DUMPS 10 /* if there are more, only the first ones and the last are shown */
 
 static void append_dump(const struct view *view, const struct dump *dump, struct buffer *out)
 {
-	struct dump_thread_counts census = view_count_dump_threads(view, dump);
+	struct dump_thread_counts counts = view_count_dump_threads(view, dump);
 	struct paragraph line =
 		paragraph_begin(out, "  at %5.1f s  ", (double)dump->time_ns / NS_PER_SECOND);
-	uint32_t left = census.threads - census.states[STATE_UNKNOWN];
-	paragraph_add(&line, "%s%s", format_plural(census.threads, "thread").text, left ? ":" : "");
+	uint32_t left = counts.threads - counts.states[STATE_UNKNOWN];
+	paragraph_add(&line, "%s%s", format_plural(counts.threads, "thread").text, left ? ":" : "");
 	for (enum thread_state state = STATE_UNKNOWN + 1; state < STATE_COUNT; state++) {
-		left -= census.states[state];
-		if (census.states[state])
-			paragraph_add(&line, "%s %s%s", format_count(census.states[state]).text,
+		left -= counts.states[state];
+		if (counts.states[state])
+			paragraph_add(&line, "%s %s%s", format_count(counts.states[state]).text,
 				      thread_state_name(state), left ? "," : "");
 	}
 	if (dump->deadlock_count)
 		paragraph_add(&line, "(%s)", format_plural(dump->deadlock_count, "deadlock").text);
 	if (dump->withheld_lines)
-		paragraph_add(&line, "(%s withheld)",
-			      format_plural(dump->withheld_lines, "unknown line").text);
+		paragraph_add(&line, "(%s left out)",
+			      format_plural(dump->withheld_lines, "unrecognised line").text);
 	paragraph_end(&line);
 }
 
@@ -44,7 +44,8 @@ void dump_list_text_append(const struct view *view, struct buffer *out)
 	}
 
 	if (count > MAX_DUMPS)
-		buffer_printf(out, "  (%s)\n", format_plural(count - MAX_DUMPS, "more dump").text);
+		buffer_printf(out, "  (%s)\n",
+			      format_plural(count - MAX_DUMPS, "more thread dump").text);
 	if (count >= MAX_DUMPS)
 		append_dump(view, last, out);
 }

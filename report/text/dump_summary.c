@@ -20,18 +20,18 @@ enum group_kind {
 
 struct thread_group {
 	stack_id stack;
-	uint32_t holder; /* the node that its threads wait for */
-	uint32_t self;	 /* a holder stands alone */
+	uint32_t holder; /* the node of the thread that its threads wait for */
+	uint32_t self;	 /* a lock holder's node, which keeps it in its own group */
 	uint8_t state;
 	uint8_t is_virtual;
 	uint16_t kind;
 
 	uint32_t first;
 	uint32_t count;
-	uint32_t still;
-	uint32_t still_dumps; /* the fewest that any of those is in */
+	uint32_t stuck;
+	uint32_t stuck_dumps; /* the fewest thread dumps that any stuck thread is in */
 	uint32_t waiters;
-	string_id awaited; /* the class of what they wait for */
+	string_id awaited; /* the class of the lock that the waiters want */
 	double cores;
 	uint32_t name_count;
 	string_id names[MAX_NAMES];
@@ -45,30 +45,30 @@ struct waiters {
 struct summary {
 	const struct thread_analysis *analysis;
 	const struct model *model;
-	struct dump_graph moment;
+	struct dump_graph graph;
 	struct buffer *out;
 };
 
-static double cores_of(const struct thread_analysis *analysis, const struct thread_info *person)
+static double cores_of(const struct thread_analysis *analysis, const struct thread_info *thread)
 {
-	if (!person || person->dumps < 2 || person->first_cpu_ns < 0 ||
-	    analysis->duration_ns <= 0 || person->last_cpu_ns < person->first_cpu_ns)
+	if (!thread || thread->dumps < 2 || thread->first_cpu_ns < 0 ||
+	    analysis->duration_ns <= 0 || thread->last_cpu_ns < thread->first_cpu_ns)
 		return 0;
-	return (double)(person->last_cpu_ns - person->first_cpu_ns) / (double)analysis->duration_ns;
+	return (double)(thread->last_cpu_ns - thread->first_cpu_ns) / (double)analysis->duration_ns;
 }
 
 static string_id name_of(const struct summary *summary, uint32_t n)
 {
-	return model_thread(summary->model, summary->moment.nodes[n].thread->thread)->name;
+	return model_thread(summary->model, summary->graph.nodes[n].thread->thread)->name;
 }
 
 static void add_to_group(const struct summary *summary, uint32_t n, struct waiters waiters,
 			 struct table *groups)
 {
 	const struct thread_analysis *analysis = summary->analysis;
-	const struct dump_node *node = &summary->moment.nodes[n];
-	const struct thread_info *person = analysis_find_thread(
-		analysis, dump_node_thread_key(summary->model, &summary->moment, n));
+	const struct dump_node *node = &summary->graph.nodes[n];
+	const struct thread_info *thread = analysis_find_thread(
+		analysis, dump_node_thread_key(summary->model, &summary->graph, n));
 	struct thread_group fresh = {
 		.stack = node->stack,
 		.holder = node->holder,
@@ -77,8 +77,8 @@ static void add_to_group(const struct summary *summary, uint32_t n, struct waite
 								     : STATE_UNKNOWN,
 		.is_virtual =
 			node->thread->mounted_stack || node->thread->flags & DUMP_THREAD_VIRTUAL,
-		.kind = dump_node_is_working(analysis, &summary->moment, n) ? GROUP_WORKING
-									    : GROUP_IDLE,
+		.kind = dump_node_is_working(analysis, &summary->graph, n) ? GROUP_WORKING
+									   : GROUP_IDLE,
 		.first = n,
 		.waiters = waiters.count,
 		.awaited = waiters.subject,
@@ -89,10 +89,10 @@ static void add_to_group(const struct summary *summary, uint32_t n, struct waite
 	if (!group)
 		return;
 	group->count++;
-	if (thread_is_stuck(person))
-		group->still_dumps =
-			group->still++ ? MIN(group->still_dumps, person->dumps) : person->dumps;
-	group->cores += cores_of(analysis, person);
+	if (thread_is_stuck(thread))
+		group->stuck_dumps =
+			group->stuck++ ? MIN(group->stuck_dumps, thread->dumps) : thread->dumps;
+	group->cores += cores_of(analysis, thread);
 	if (name_of(summary, n) && group->name_count < MAX_NAMES)
 		group->names[group->name_count++] = name_of(summary, n);
 }
@@ -138,25 +138,25 @@ static void append_notes(const struct summary *summary, const struct thread_grou
 	if (group->waiters) {
 		line = paragraph_begin(out, "  holds ");
 		paragraph_add(&line, "%s,", lock_name(summary, group->awaited));
-		paragraph_add(&line, "which keeps %s waiting",
+		paragraph_add(&line, "which blocks %s",
 			      format_plural(group->waiters, "thread").text);
 		paragraph_end(&line);
 	}
 	if (group->holder != TABLE_NONE) {
 		line = paragraph_begin(out, "  waiting for ");
 		paragraph_add(&line, "%s,",
-			      lock_name(summary, summary->moment.nodes[group->first].subject));
+			      lock_name(summary, summary->graph.nodes[group->first].subject));
 		paragraph_add(&line, "held by \"%s\"",
 			      model_text(summary->model, name_of(summary, group->holder)));
 		paragraph_end(&line);
 	}
 	if (group->cores >= NOTABLE_CORES)
 		buffer_printf(out, "  CPU: %s of a core\n", format_percent(group->cores, 1).text);
-	if (group->still == group->count)
-		buffer_printf(out, "  not moved in %u dumps\n", group->still_dumps);
-	else if (group->still)
-		buffer_printf(out, "  not moved in %u dumps: %s of them\n", group->still_dumps,
-			      format_count(group->still).text);
+	if (group->stuck == group->count)
+		buffer_printf(out, "  no progress in %u thread dumps\n", group->stuck_dumps);
+	else if (group->stuck)
+		buffer_printf(out, "  no progress in %u thread dumps: %s of these threads\n",
+			      group->stuck_dumps, format_count(group->stuck).text);
 }
 
 static void append_frame(const struct summary *summary, stack_id stack)
@@ -166,7 +166,7 @@ static void append_frame(const struct summary *summary, stack_id stack)
 	buffer_append_byte(summary->out, '\n');
 }
 
-/* Where an idle thread waits: the application's frame, or else the one that makes it idle. */
+/* Where an idle thread waits: the innermost frame that marks it as idle or is outside the JDK. */
 static stack_id find_idle_frame(const struct classifier *classifier,
 				const struct thread_group *group)
 {
@@ -202,11 +202,14 @@ static void append_groups(const struct summary *summary, const struct table *gro
 	}
 }
 
-/* Between the first dump and the last; or, in a single one, since each thread started. */
-static double cpu_ns_of(const struct thread_analysis *analysis, const struct thread_info *person)
+/*
+ * The CPU time between the first and the last thread dump. With only one dump, since the thread
+ * started.
+ */
+static double cpu_ns_of(const struct thread_analysis *analysis, const struct thread_info *thread)
 {
-	return analysis->dumps > 1 ? cores_of(analysis, person) * (double)analysis->duration_ns
-				   : (double)person->last_cpu_ns;
+	return analysis->dumps > 1 ? cores_of(analysis, thread) * (double)analysis->duration_ns
+				   : (double)thread->last_cpu_ns;
 }
 
 static void append_busy_threads(const struct thread_analysis *analysis, struct buffer *out)
@@ -228,15 +231,15 @@ static void append_busy_threads(const struct thread_analysis *analysis, struct b
 	if (count)
 		buffer_printf(out, "\nTHREADS BY CPU (%s)\n",
 			      analysis->dumps > 1
-				      ? "share of one core, from the first dump to the last"
-				      : "since each started");
+				      ? "share of one core, from the first thread dump to the last"
+				      : "since each thread started");
 	for (uint32_t i = 0; i < count; i++) {
-		const struct thread_info *person = analysis_thread(analysis, top[i]);
+		const struct thread_info *thread = analysis_thread(analysis, top[i]);
 		struct paragraph line = paragraph_begin(
 			out, "  %6s  %8s  ",
-			analysis->dumps > 1 ? format_percent(cores_of(analysis, person), 1).text
+			analysis->dumps > 1 ? format_percent(cores_of(analysis, thread), 1).text
 					    : "",
-			format_time(cpu_ns_of(analysis, person)).text);
+			format_time(cpu_ns_of(analysis, thread)).text);
 		paragraph_add(&line, "%s", analysis_thread_name(analysis, top[i]));
 		paragraph_end(&line);
 	}
@@ -244,20 +247,20 @@ static void append_busy_threads(const struct thread_analysis *analysis, struct b
 
 static int append_threads(const struct summary *summary, bool idle, struct error *err)
 {
-	const struct dump_graph *moment = &summary->moment;
-	AUTO_FREE struct waiters *waiters = calloc((size_t)moment->count + 1, sizeof *waiters);
+	const struct dump_graph *graph = &summary->graph;
+	AUTO_FREE struct waiters *waiters = calloc((size_t)graph->count + 1, sizeof *waiters);
 	if (!waiters)
 		return error_no_memory(err);
-	for (uint32_t n = 0; n < moment->count; n++) {
-		const struct dump_node *node = &moment->nodes[n];
+	for (uint32_t n = 0; n < graph->count; n++) {
+		const struct dump_node *node = &graph->nodes[n];
 		if (node->holder != TABLE_NONE && !waiters[node->holder].count++)
 			waiters[node->holder].subject = node->subject;
 	}
 	AUTO_TABLE struct table groups =
 		table_of(sizeof(struct thread_group), offsetof(struct thread_group, first),
 			 DUMP_THREADS_MAX_ROWS);
-	for (uint32_t n = 0; n < moment->count; n++)
-		if (view_has_thread(summary->analysis->view, moment->nodes[n].thread->thread))
+	for (uint32_t n = 0; n < graph->count; n++)
+		if (view_has_thread(summary->analysis->view, graph->nodes[n].thread->thread))
 			add_to_group(summary, n, waiters[n], &groups);
 	if (groups.overflow)
 		return error_no_memory(err);
@@ -272,14 +275,14 @@ int dump_summary_append(const struct thread_analysis *analysis, bool idle, struc
 {
 	const struct dump *dump = view_last_dump(analysis->view);
 	if (!dump)
-		return error_set(err, ERROR_UNSUPPORTED, "leave out --format summary",
+		return error_set(err, ERROR_UNSUPPORTED, "run it without --format summary",
 				 "there is no thread dump to summarise");
 	dump_list_text_append(analysis->view, out);
 	append_busy_threads(analysis, out);
 	struct summary summary = {analysis, analysis->model, {0}, out};
-	int result = dump_graph_init(&summary.moment, analysis->model, dump, err) < 0
+	int result = dump_graph_init(&summary.graph, analysis->model, dump, err) < 0
 			     ? -1
 			     : append_threads(&summary, idle, err);
-	dump_graph_deinit(&summary.moment);
+	dump_graph_deinit(&summary.graph);
 	return result;
 }

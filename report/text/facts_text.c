@@ -27,7 +27,7 @@ void facts_text_append_headline(const struct thread_analysis *analysis, struct b
 	uint64_t threads = thread_count_at_end(model),
 		 working = (uint64_t)(analysis->working + 0.5);
 	if (!threads && model->level == LEVEL_FILE) {
-		buffer_append_text(out, "A profile made elsewhere\n");
+		buffer_append_text(out, "Imported profile\n");
 		return;
 	}
 	struct paragraph line = begin_jvm(model, out);
@@ -36,14 +36,17 @@ void facts_text_append_headline(const struct thread_analysis *analysis, struct b
 			   (analysis->dumps && !model->samples.count));
 	int64_t duration_ns = only_dumps ? analysis->duration_ns : model->duration_ns;
 	if (only_dumps)
-		paragraph_add(&line, "%s,", format_plural(analysis->dumps, "dump").text);
+		paragraph_add(&line, "%s,", format_plural(analysis->dumps, "thread dump").text);
 	if (duration_ns > 0)
 		paragraph_add(&line, "%s,", format_time((double)duration_ns).text);
 	bool knows_working = analysis->working_samples || analysis->is_timed;
 	paragraph_add(&line, "%s%s", format_plural(threads, "thread").text,
 		      knows_working ? ":" : "");
 
-	/* CPU samples miss the threads that work but wait their turn. */
+	/*
+	 * CPU samples miss the working threads that wait, so they cannot give a count of idle
+	 * threads.
+	 */
 	bool is_of_cpu = !analysis->is_timed && model->profiles[PROFILE_CPU].taken &&
 			 !model->profiles[PROFILE_WALL].taken;
 	if (knows_working &&
@@ -88,19 +91,27 @@ static void append_limits(const struct model *model, struct buffer *out)
 	paragraph_end(&line);
 }
 
+static void append_heap(const struct jvm_metrics *metrics, struct buffer *out)
+{
+	if (metrics->heap_used <= 0 || metrics->heap_committed <= 0)
+		return;
+	buffer_printf(out, "Heap:    %s used, %s committed", format_bytes(metrics->heap_used).text,
+		      format_bytes(metrics->heap_committed).text);
+	if (metrics->heap_limit > 0)
+		buffer_printf(out, ", %s maximum", format_bytes(metrics->heap_limit).text);
+	buffer_append_byte(out, '\n');
+}
+
 void facts_text_append_capture(const struct thread_analysis *analysis, struct buffer *out)
 {
 	const struct model *model = analysis->model;
 	char started[CLOCK_TEXT_BYTES];
 	if (model->level != LEVEL_FILE)
-		buffer_printf(out, "Capture %s from %s, level %s\n", model->id,
+		buffer_printf(out, "Capture %s, started %s, access level '%s'\n", model->id,
 			      clock_format_utc(model->started_unix_ns, started),
 			      access_level_name(model->level));
 	append_limits(model, out);
-	if (analysis->metrics.heap_used > 0 && analysis->metrics.heap_committed > 0)
-		buffer_printf(out, "Heap:    %s of %s committed\n",
-			      format_bytes(analysis->metrics.heap_used).text,
-			      format_bytes(analysis->metrics.heap_committed).text);
+	append_heap(&analysis->metrics, out);
 }
 
 void facts_text_append_filter(const struct view_filter *filter, struct buffer *out)
@@ -127,8 +138,10 @@ void facts_text_append_quality(const struct view *view, struct buffer *out)
 		struct paragraph line = paragraph_begin(out, "%-9s%-6s", lead, profile_name(kind));
 		paragraph_add(&line, "%s", format_count(totals->samples).text);
 		if (profile->engine)
-			paragraph_add(&line, "by %s", model_text(&view->model, profile->engine));
-		paragraph_add(&line, "(%s lost, %s broken)", format_count(profile->lost).text,
+			paragraph_add(&line, "from the '%s' engine",
+				      model_text(&view->model, profile->engine));
+		paragraph_add(&line, "(%s lost, %s with a broken stack)",
+			      format_count(profile->lost).text,
 			      format_percent((double)totals->broken, (double)totals->samples).text);
 		paragraph_end(&line);
 		lead = "";
@@ -152,7 +165,7 @@ void facts_text_append_brief_quality(const struct view *view, struct buffer *out
 			paragraph_add(&line, "%s %s,",
 				      format_count(view->totals[kind].samples).text,
 				      profile_name(kind));
-	paragraph_add(&line, "%s lost, %s broken.", format_count(lost).text,
+	paragraph_add(&line, "%s lost, %s broken stacks.", format_count(lost).text,
 		      format_percent((double)all.broken, (double)all.samples).text);
 	paragraph_end(&line);
 }
@@ -172,17 +185,17 @@ void facts_text_append_cost(const struct model *model, struct buffer *out)
 		paragraph_add(&line, "Sampling cost the JVM %s of a core.",
 			      format_percent(sampling_ns, (double)model->duration_ns).text);
 	if (growth && growth->number > 0)
-		paragraph_add(&line, "Its memory, heap included, grew by %s.",
+		paragraph_add(&line, "The JVM's memory (heap included) grew by %s.",
 			      format_bytes((double)growth->number).text);
 	else if (growth)
-		paragraph_add(&line, "Its memory did not grow.");
+		paragraph_add(&line, "The JVM's memory did not grow.");
 	if (hold_ns >= 0)
-		paragraph_add(&line, "No thread was held longer than %s.",
+		paragraph_add(&line, "No thread was paused for more than %s.",
 			      format_time(hold_ns).text);
 	if (dump_ns >= 0)
-		paragraph_add(&line, "The slowest dump took %s.", format_time(dump_ns).text);
+		paragraph_add(&line, "The slowest thread dump took %s.", format_time(dump_ns).text);
 	if (tool_ns >= 0)
-		paragraph_add(&line, "jdiag used %s of CPU.", format_time(tool_ns).text);
+		paragraph_add(&line, "jdiag used %s of CPU time.", format_time(tool_ns).text);
 	paragraph_end(&line);
 }
 
@@ -204,7 +217,7 @@ static void append_outcomes(const struct model *model, const char *const *leads,
 {
 	for (uint32_t i = 0; i < model->outcomes.count; i++) {
 		const struct outcome *outcome = table_row(&model->outcomes, i);
-		if (!outcome->message) /* it went well, or another row says why not */
+		if (!outcome->message) /* it succeeded, or another row has the reason */
 			continue;
 		struct paragraph line = paragraph_begin(out, "%-9s", leads[outcome->status]);
 		paragraph_add(&line, "%s:", model_text(model, outcome->collector));
@@ -223,22 +236,23 @@ void facts_text_append_outcomes(const struct model *model, struct buffer *out)
 	append_outcomes(model, outcome_leads, out);
 }
 
-void facts_text_append_undercount(const struct jvm_metrics *load, struct buffer *out)
+void facts_text_append_allocation_note(const struct jvm_metrics *metrics, struct buffer *out)
 {
-	if (!load->may_undercount_allocation)
+	if (!metrics->may_undercount_allocation)
 		return;
 	struct paragraph line = paragraph_begin(out, "%-9s", outcome_leads[OUTCOME_OK]);
-	paragraph_add_words(&line, "alloc: so short a capture undercounts; a thread is sampled "
-				   "only from its next TLAB on");
+	paragraph_add_words(&line, "alloc: the totals may be too low in such a short capture, "
+				   "because sampling starts only when a thread takes its next "
+				   "allocation buffer (TLAB)");
 	paragraph_end(&line);
 }
 
 void report_append_doctor_text(const struct capture *capture, struct buffer *out)
 {
 	static const char *const descriptions[LEVEL_COUNT] = {
-		[LEVEL_OUTSIDE] = "only what can be seen without the JVM's help",
-		[LEVEL_ATTACH] = "thread dumps from the JVM, and the rest from outside",
-		[LEVEL_AGENT] = "every signal that this JVM can give",
+		[LEVEL_OUTSIDE] = "only what can be read from outside the JVM",
+		[LEVEL_ATTACH] = "thread dumps from the JVM, the rest from outside",
+		[LEVEL_AGENT] = "every profile that this JVM supports",
 	};
 	const struct model *model = capture_model(capture);
 	string_id engine = model->profiles[PROFILE_CPU].engine;
@@ -247,9 +261,11 @@ void report_append_doctor_text(const struct capture *capture, struct buffer *out
 		paragraph_add(&line, "%s",
 			      format_plural(thread_count_at_end(model), "thread").text);
 		paragraph_end(&line);
-		buffer_printf(out, "A capture would run at level %s%s%s: %s\n",
-			      access_level_name(model->level), engine ? ", engine " : "",
-			      model_text(model, engine), descriptions[model->level]);
+		buffer_printf(out, "A capture would run at access level '%s': %s.\n",
+			      access_level_name(model->level), descriptions[model->level]);
+		if (engine)
+			buffer_printf(out, "CPU samples would come from the '%s' engine.\n",
+				      model_text(model, engine));
 		facts_text_append_condition(model, out);
 		append_limits(model, out);
 		buffer_append_byte(out, '\n');
@@ -260,7 +276,8 @@ void report_append_doctor_text(const struct capture *capture, struct buffer *out
 void report_append_redaction(const struct redaction *redaction, struct buffer *out)
 {
 	if (!redaction->applied) {
-		buffer_append_text(out, "NOT REDACTED: it may hold customer data and secrets.\n");
+		buffer_append_text(out,
+				   "NOT REDACTED: it may contain customer data and secrets.\n");
 		return;
 	}
 	const uint32_t *changed = redaction->changed;

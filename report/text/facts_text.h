@@ -1,4 +1,7 @@
-/* What a report says of the JVM and of the capture itself. Each appends whole lines, or nothing. */
+/*
+ * The lines of a report about the JVM and the capture. Each function appends whole lines, or
+ * nothing.
+ */
 #ifndef JDIAG_REPORT_TEXT_FACTS_TEXT_H
 #define JDIAG_REPORT_TEXT_FACTS_TEXT_H
 
@@ -8,15 +11,15 @@ void facts_text_append_headline(const struct thread_analysis *analysis, struct b
 void facts_text_append_condition(const struct model *model, struct buffer *out);
 void facts_text_append_filter(const struct view_filter *filter, struct buffer *out);
 
-/* Its id and date, and the JVM's limits and heap. */
+/* The capture's id and date, and the JVM's limits and heap. */
 void facts_text_append_capture(const struct thread_analysis *analysis, struct buffer *out);
 
-/* A line for each profile, or one for all. */
+/* Sample counts and quality: a line for each profile, or one brief line for all. */
 void facts_text_append_quality(const struct view *view, struct buffer *out);
 void facts_text_append_brief_quality(const struct view *view, struct buffer *out);
 
 void facts_text_append_cost(const struct model *model, struct buffer *out);
-void facts_text_append_undercount(const struct jvm_metrics *load, struct buffer *out);
+void facts_text_append_allocation_note(const struct jvm_metrics *metrics, struct buffer *out);
 void facts_text_append_outcomes(const struct model *model, struct buffer *out);
 
 #endif

@@ -18,7 +18,7 @@ void fleet_text_append_headline(const struct verdict *verdict, struct buffer *ou
 	paragraph_add(&line, "of %s,", format_plural(fleet->replicas.count, "JVM").text);
 	if (*model_fact_text(model, FACT_MAIN))
 		paragraph_add(&line, "%s,", model_fact_text(model, FACT_MAIN));
-	paragraph_add(&line, "%s in all,", format_age(model->duration_ns).text);
+	paragraph_add(&line, "%s in total,", format_age(model->duration_ns).text);
 	paragraph_add(&line, "%s to %s", clock_format_utc(fleet->from_unix_ns, from),
 		      clock_format_utc(fleet->to_unix_ns, to));
 	if (!model_is_complete(model))
@@ -70,7 +70,7 @@ static void append_replicas(const struct fleet *fleet, bool all, struct buffer *
 static void append_trend(const struct trend *trend, struct buffer *out)
 {
 	char from[CLOCK_TEXT_BYTES];
-	buffer_printf(out, "\nTrends for one JVM, in steps of %s from %s\n",
+	buffer_printf(out, "\nTrends (average per JVM), in steps of %s from %s\n",
 		      format_age(trend->step_ns + NS_PER_SECOND / 2).text,
 		      clock_format_utc(trend->from_unix_ns, from));
 	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++) {
@@ -80,7 +80,7 @@ static void append_trend(const struct trend *trend, struct buffer *out)
 				      key_metric_format(metric, trend->metrics[metric][step]).text);
 		buffer_append_byte(out, '\n');
 	}
-	buffer_append_text(out, trend->method_count ? "Shares of the CPU time\n" : "");
+	buffer_append_text(out, trend->method_count ? "Share of CPU time\n" : "");
 	for (size_t i = 0; i < trend->method_count; i++) {
 		append_name(methods_short_name(trend->methods[i]), NAME_COLUMNS, out);
 		for (size_t step = 0; step < trend->steps; step++)

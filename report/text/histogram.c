@@ -15,8 +15,9 @@ void histogram_append_text(const struct capture *capture, const struct histogram
 		      format_plural(total.instances, "object").text,
 		      format_count(histogram->rows.count).text);
 	buffer_printf(out, "%s. It took %s.\n\n",
-		      histogram->is_live ? "Live objects, after a full collection"
-					 : "Garbage included, as no collection was caused",
+		      histogram->is_live
+			      ? "Live objects, after a full garbage collection"
+			      : "Garbage included, because no garbage collection was run",
 		      format_time((double)histogram->took_ns).text);
 	buffer_printf(out, "%15s %6s %13s  %s\n", "bytes", "share", "instances", "class");
 	const struct class_count *row;
@@ -28,6 +29,7 @@ void histogram_append_text(const struct capture *capture, const struct histogram
 		buffer_append_byte(out, '\n');
 	}
 	if (histogram->rows.count > max_rows)
-		buffer_printf(out, "and %s more, which a pipe or a file gets too\n",
+		buffer_printf(out,
+			      "and %s more; redirect the output to a file or a pipe to see all\n",
 			      format_count(histogram->rows.count - max_rows).text);
 }

@@ -1,4 +1,4 @@
-/* A class histogram, for people. */
+/* A class histogram as text. */
 #ifndef JDIAG_REPORT_TEXT_HISTOGRAM_H
 #define JDIAG_REPORT_TEXT_HISTOGRAM_H
 

@@ -1,6 +1,6 @@
 /*
- * Text that keeps within the report's width. Width is counted in bytes, of which no character has
- * fewer than it has columns. Control characters are escaped on the way.
+ * Wraps text to the report's width, and escapes control characters. Width is counted in bytes,
+ * which is safe because no character has more columns than bytes.
  */
 #ifndef JDIAG_REPORT_TEXT_PARAGRAPH_H
 #define JDIAG_REPORT_TEXT_PARAGRAPH_H
@@ -16,19 +16,19 @@ struct paragraph {
 	bool line_has_text;
 };
 
-/* Starts a line with jdiag's own `lead`, under whose end the further lines begin. */
+/* Starts a line with `lead`, which is not escaped. Later lines are indented by its length. */
 PRINTF_LIKE(2) struct paragraph paragraph_begin(struct buffer *out, const char *lead, ...);
 
-/* Adds a piece that stays on one line, after a space. One too long for any line is cut. */
+/* Adds a space and a piece of text that is never split. A piece longer than a line is truncated. */
 PRINTF_LIKE(2) void paragraph_add(struct paragraph *paragraph, const char *format, ...);
 
-/* Adds jdiag's own text so that it ends at the right margin. */
+/* Adds right-aligned text, which is not escaped. */
 void paragraph_add_at_right(struct paragraph *paragraph, const char *text);
 
 /* Adds each word as a piece. */
 void paragraph_add_words(struct paragraph *paragraph, const char *text);
 
-/* Goes on in a new line, unless this one is still empty. */
+/* Starts a new line, unless the current one is empty. */
 void paragraph_break(struct paragraph *paragraph);
 
 void paragraph_end(struct paragraph *paragraph);

@@ -7,7 +7,7 @@
 #include "report/text/paragraph.h"
 
 #define ROWS_ALONE 10
-/* Beside other profiles, a lighter row is shown only if it is the first. */
+/* When several profiles are shown, a row below this share is listed only if it is the first. */
 #define MINOR_SHARE 0.01
 #define ROW_LEAD "  %6s %9s  "
 #define METHOD_LEAD "  %6s %9s %7s  "
@@ -24,7 +24,7 @@ struct section {
 	double min_weight;
 };
 
-/* Whether a list that has `shown` rows takes this one. */
+/* Whether to add this row to a list that already has `shown` rows. */
 static bool takes_row(const struct section *section, uint32_t shown, struct weight_sum tally)
 {
 	return tally.weight && shown < section->rows &&
@@ -84,13 +84,13 @@ static void add_threads(const struct section *section, const struct ranked_stack
 	paragraph_break(row);
 }
 
-static void add_sketch(const struct section *section, const struct stack_summary *sketch,
-		       struct paragraph *row)
+static void add_stack_summary(const struct section *section, const struct stack_summary *summary,
+			      struct paragraph *row)
 {
-	if (!sketch->step_count)
+	if (!summary->step_count)
 		paragraph_add(row, "[no stack]");
-	for (uint32_t i = 0; i < sketch->step_count; i++) {
-		const struct stack_summary_step *step = &sketch->steps[i];
+	for (uint32_t i = 0; i < summary->step_count; i++) {
+		const struct stack_summary_step *step = &summary->steps[i];
 		char line[16] = "";
 		if (step->line)
 			snprintf(line, sizeof line, ":%d", step->line);
@@ -116,7 +116,7 @@ static int append_stacks(const struct section *section, struct error *err)
 		if (ranking->by_thread || ranking->profile == PROFILE_WALL ||
 		    ranking->profile == PROFILE_LOCK)
 			add_threads(section, stack, &row);
-		add_sketch(section, &stack->summary, &row);
+		add_stack_summary(section, &stack->summary, &row);
 		paragraph_end(&row);
 	}
 	return 0;

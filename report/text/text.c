@@ -87,7 +87,7 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 	else if (append_details(analysis, style, out, err) < 0)
 		return -1;
 	facts_text_append_cost(&view->model, out);
-	facts_text_append_undercount(&analysis->metrics, out);
+	facts_text_append_allocation_note(&analysis->metrics, out);
 	facts_text_append_outcomes(&view->model, out);
 	return buffer_check(out, err);
 }

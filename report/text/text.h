@@ -1,4 +1,4 @@
-/* The report for people: plain text within 100 columns, safe for a terminal. */
+/* The text reports: at most 100 columns wide, with control characters escaped for a terminal. */
 #ifndef JDIAG_REPORT_TEXT_TEXT_H
 #define JDIAG_REPORT_TEXT_TEXT_H
 
@@ -7,11 +7,11 @@
 #define TEXT_VERDICT ((struct text_style){.profile = PROFILE_COUNT})
 
 struct text_style {
-	enum profile_kind profile; /* that one in place of the findings; PROFILE_COUNT for none */
-	bool details;		   /* the top stacks and methods too */
-	bool summary;		   /* the threads of the last dump, grouped, instead */
-	bool idle;		   /* idle threads among those */
-	bool by_thread;		   /* stacks of different threads stay apart */
+	enum profile_kind profile; /* show it instead of the findings; PROFILE_COUNT for none */
+	bool details;		   /* also show the top stacks and methods */
+	bool summary;		   /* show the last thread dump, grouped by stack, instead */
+	bool idle;		   /* include idle threads */
+	bool by_thread;		   /* do not merge the stacks of different threads */
 	bool by_samples;	   /* rank by count, not by nanoseconds or bytes */
 };
 
@@ -22,10 +22,10 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 int report_append_diff_text(const struct diff *diff, bool all, struct buffer *out,
 			    struct error *err);
 
-/* Appends "Redacted 19 thread names and 4 paths.", or that nothing was, and a newline. */
+/* Appends a line such as "Redacted 19 thread names, 4 paths and 2 other strings." */
 void report_append_redaction(const struct redaction *redaction, struct buffer *out);
 
-/* For `jdiag doctor`: see collect_doctor for what such a capture holds. */
+/* For `jdiag doctor`. The capture comes from collect_doctor. */
 void report_append_doctor_text(const struct capture *capture, struct buffer *out);
 
 #endif

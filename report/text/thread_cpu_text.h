@@ -1,4 +1,4 @@
-/* The threads that used most CPU time, by the kernel's count. */
+/* Lists the threads that used the most CPU time, as measured by the kernel. */
 #ifndef JDIAG_REPORT_TEXT_THREAD_CPU_TEXT_H
 #define JDIAG_REPORT_TEXT_THREAD_CPU_TEXT_H
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/format.h"
 #include "report/text/facts_text.h"
@@ -11,7 +12,7 @@
 #define FULL_FINDINGS 3
 #define LISTED_FINDINGS 8
 
-static const char *const regimes[] = {
+static const char *const load_labels[] = {
 	[LOAD_UNKNOWN] = "Load",
 	[LOAD_IDLE] = "Idle",
 	[LOAD_LIGHT] = "Lightly loaded",
@@ -28,33 +29,49 @@ const char *verdict_text_severity(enum severity severity)
 	return labels[severity];
 }
 
-static void add_load(const struct jvm_metrics *load, struct buffer *text)
+struct formatted verdict_text_share(const struct finding *finding)
 {
-	if (load->cores >= 0 && load->available_cores > 0)
-		buffer_printf(text, ", CPU %.1f of %g core%s", load->cores, load->available_cores,
-			      load->available_cores == 1 ? "" : "s");
-	else if (load->cores >= 0)
-		buffer_printf(text, ", CPU %.1f cores", load->cores);
-	if (load->allocation_rate >= 0)
-		buffer_printf(text, ", allocation %s/s", format_bytes(load->allocation_rate).text);
-	if (load->gc_share >= 0)
-		buffer_printf(text, ", GC %s", format_percent(load->gc_share, 1).text);
-	if (load->throttled_share > 0)
+	struct formatted result = {""};
+	if (!finding->share_of)
+		return result;
+	double share = 100 * finding->share, margin = 100 * finding->margin;
+	if (margin < 0.5)
+		snprintf(result.text, sizeof result.text, "%.0f%% of %s", share, finding->share_of);
+	else
+		snprintf(result.text, sizeof result.text, "%.0f%% (%.0f-%.0f%%) of %s", share,
+			 MAX(share - margin, 0), MIN(share + margin, MAX(share, 100)),
+			 finding->share_of);
+	return result;
+}
+
+static void append_metrics(const struct jvm_metrics *metrics, struct buffer *text)
+{
+	if (metrics->cores >= 0 && metrics->available_cores > 0)
+		buffer_printf(text, ", CPU %.1f of %g core%s", metrics->cores,
+			      metrics->available_cores, metrics->available_cores == 1 ? "" : "s");
+	else if (metrics->cores >= 0)
+		buffer_printf(text, ", CPU %.1f cores", metrics->cores);
+	if (metrics->allocation_rate >= 0)
+		buffer_printf(text, ", allocation %s/s",
+			      format_bytes(metrics->allocation_rate).text);
+	if (metrics->gc_share >= 0)
+		buffer_printf(text, ", GC %s", format_percent(metrics->gc_share, 1).text);
+	if (metrics->throttled_share > 0)
 		buffer_printf(text, ", throttled in %s of periods",
-			      format_percent(load->throttled_share, 1).text);
-	else if (load->throttled_share == 0)
+			      format_percent(metrics->throttled_share, 1).text);
+	else if (metrics->throttled_share == 0)
 		buffer_append_text(text, ", not throttled");
 }
 
 void verdict_text_append_load(const struct verdict *verdict, struct buffer *out)
 {
-	AUTO_BUFFER struct buffer load = {0};
-	add_load(&verdict->analysis.metrics, &load);
-	if (!load.length && !verdict->load_state)
+	AUTO_BUFFER struct buffer metrics = {0};
+	append_metrics(&verdict->analysis.metrics, &metrics);
+	if (!metrics.length && !verdict->load_state)
 		return;
-	struct paragraph line =
-		paragraph_begin(out, "%s%s", regimes[verdict->load_state], load.length ? ": " : "");
-	paragraph_add_words(&line, buffer_text(&load) + (load.length ? strlen(", ") : 0));
+	struct paragraph line = paragraph_begin(out, "%s%s", load_labels[verdict->load_state],
+						metrics.length ? ": " : "");
+	paragraph_add_words(&line, buffer_text(&metrics) + (metrics.length ? strlen(", ") : 0));
 	paragraph_end(&line);
 }
 
@@ -78,30 +95,24 @@ void verdict_text_append_trigger(const struct verdict *verdict, struct buffer *o
 		      format_time((double)model_fact_number(model, FACT_TRIGGER_AT_NS, 0)).text);
 	if (verdict->is_focused)
 		paragraph_add(
-			&line, "The findings are of the time from %s on.",
+			&line, "The findings cover the time from %s to the end.",
 			format_time((double)model_fact_number(model, FACT_TRIGGER_SINCE_NS, 0))
 				.text);
 	paragraph_end(&line);
 }
 
-/* The share stands at the right margin, if the title leaves room. */
+/* The share is right-aligned, on the next line if the title is too long. */
 static void append_heading(const struct finding *finding, size_t number, struct buffer *out)
 {
 	struct paragraph line = paragraph_begin(out, "%zu. %-9s ", number,
 						verdict_text_severity(finding->severity));
 	paragraph_add_words(&line, finding->title);
-	if (finding->share_of) {
-		char margin[16] = "", share[64];
-		if (finding->margin >= 0.005)
-			snprintf(margin, sizeof margin, " +-%.0f", finding->margin * 100);
-		snprintf(share, sizeof share, "%.0f%%%s of %s", finding->share * 100, margin,
-			 finding->share_of);
-		paragraph_add_at_right(&line, share);
-	}
+	if (finding->share_of)
+		paragraph_add_at_right(&line, verdict_text_share(finding).text);
 	paragraph_end(&line);
 }
 
-/* A line breaks between the frames of a stack, and not within one. */
+/* Breaks lines between the frames of a stack, never inside a frame. */
 static void append_evidence(const char *text, struct buffer *out)
 {
 	struct paragraph line = paragraph_begin(out, "   ");
@@ -136,14 +147,14 @@ static void append_not_found(const struct verdict *verdict, struct buffer *out)
 		left += !verdict->checks[i].unavailable_reason && !verdict->checks[i].has_found;
 	if (!left)
 		return;
-	struct paragraph line = paragraph_begin(out, "Checked, not seen: ");
+	struct paragraph line = paragraph_begin(out, "Found no sign of:  ");
 	for (size_t i = 0; i < verdict->check_count; i++)
 		if (!verdict->checks[i].unavailable_reason && !verdict->checks[i].has_found)
 			paragraph_add(&line, "%s%s", verdict->checks[i].name, --left ? "," : "");
 	paragraph_end(&line);
 }
 
-static bool have_same_skip_reason(const struct check *a, const struct check *b)
+static bool have_same_reason(const struct check *a, const struct check *b)
 {
 	return a->unavailable_reason && b->unavailable_reason &&
 	       strcmp(a->unavailable_reason, b->unavailable_reason) == 0;
@@ -156,12 +167,12 @@ static void append_unchecked(const struct verdict *verdict, struct buffer *out)
 	const struct check *checks = verdict->checks;
 	for (size_t i = 0; i < verdict->check_count; i++) {
 		size_t first = 0;
-		while (first < i && !have_same_skip_reason(&checks[first], &checks[i]))
+		while (first < i && !have_same_reason(&checks[first], &checks[i]))
 			first++;
 		if (!checks[i].unavailable_reason || first < i)
 			continue;
 		for (size_t k = i; k < verdict->check_count; k++)
-			if (have_same_skip_reason(&checks[i], &checks[k]))
+			if (have_same_reason(&checks[i], &checks[k]))
 				buffer_printf(&text, "%s%s",
 					      k > i	    ? ", "
 					      : text.length ? "; "
@@ -186,8 +197,9 @@ void verdict_text_append_checks(const struct verdict *verdict, struct buffer *ou
 
 const char *verdict_text_no_warning(const struct verdict *verdict)
 {
-	return view_is_empty(verdict->analysis.view) ? "Nothing to judge: the view is empty"
-						     : "No fault found";
+	return view_is_empty(verdict->analysis.view)
+		       ? "Nothing to analyse: no data matches the filter"
+		       : "No fault found";
 }
 
 void verdict_text_append_findings(const struct verdict *verdict, bool all, struct buffer *out)

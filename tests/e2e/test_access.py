@@ -29,7 +29,7 @@ def words(text):
 
 def check_captured(node, jvm, within=()):
     report = node.jdiag("attach", jvm.pid, *CAPTURE, within=within).stdout
-    assert "level agent" in report and "Target.burn" in report
+    assert "level 'agent'" in report and "Target.burn" in report
     assert jvm.temp_files() == []
 
 
@@ -193,7 +193,7 @@ def test_a_load_that_the_jvm_refuses_is_not_taken_for_a_success(node, jdk):
                       within=["env", "JAVA_TOOL_OPTIONS=-XX:-EnableDynamicAgentLoading"])
     report = words(node.jdiag("attach", jvm.pid, *CAPTURE, status=3,
                               within=node.hide_memory(jvm)).stdout)
-    assert "level attach" in report and "-XX:-EnableDynamicAgentLoading" in report
+    assert "level 'attach'" in report and "-XX:-EnableDynamicAgentLoading" in report
     assert jvm.temp_files() == []
 
 

@@ -110,7 +110,7 @@ def test_a_fifth_more_in_a_tenth_is_found_whatever_the_durations_and_rates(jdiag
     assert (change["before"], change["after"]) == pytest.approx((0.1, 0.12), rel=0.04)
     jdiag.run("diff", before, after, "--fail-on", "critical")
     jdiag.run("diff", after, before, "--fail-on", "warning")
-    assert "(enough to see +" in jdiag.run("diff", before, after, "--to", "5s").stdout
+    assert "(enough to detect +" in jdiag.run("diff", before, after, "--to", "5s").stdout
     assert changes(jdiag, before, after, "--to", "5s") == []
 
 
@@ -232,6 +232,6 @@ def test_a_gate_does_not_pass_for_lack_of_anything_to_compare(jdiag, captures):
             ([one, one, "--profile", "lock"], "no lock profile"),
             ([one, one, "--thread", "nobody"], "no thread matches"),
             ([captures["healthy"].extract() / "cpu.pb.gz", one, "--thread", "http-*"], "in AFTER"),
-            ([one, folded(jdiag, {ROOT: 9}), "--to", "1s"], "have times"),
+            ([one, folded(jdiag, {ROOT: 9}), "--to", "1s"], "have timestamps"),
             ([one, one, "--from", "1m"], "widen"), ([one, "absent"], "absent")]:
         assert words in jdiag.run("diff", *arguments, "--fail-on", "warning", status=1).stderr

@@ -147,5 +147,5 @@ def test_steady_growth_is_flagged(jdiag, jvms):
     threads = [count for count in report["fleet"]["trend"]["threads"] if count]
     assert threads == sorted(threads) and threads[-1] - threads[0] > 50
     text = jdiag.run("report", ".").stdout
-    row = re.search(r"^Trends for one JVM.*\n(?:.*\n)*? *threads +(.*)", text, re.M)[1]
+    row = re.search(r"^Trends .*\n(?:.*\n)*? *threads +(.*)", text, re.M)[1]
     assert [int(cell) for cell in row.split() if cell != "-"] == approx(threads, abs=1)

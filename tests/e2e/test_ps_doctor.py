@@ -95,7 +95,7 @@ def test_doctor_names_an_obstacle_with_its_fix(node):
     node.target(options=["-XX:+DisableAttachMechanism", "-XX:+UnlockDiagnosticVMOptions",
                          "-XX:+DebugNonSafepoints"])
     text = node.jdiag("doctor").stdout
-    assert "would run at level outside" in text
+    assert "would run at access level 'outside'" in text
     assert re.search(r"\nBLOCKED +attach: .*DisableAttachMechanism\n +Next: .*-agentpath", text)
     assert "inlining" not in text
 

@@ -85,7 +85,7 @@ def test_an_empty_view_is_explained(capture, view, warning):
     result = capture.report("--format", "folded", *view)
     assert result.stdout == "" and warning in result.stderr
     text = capture.report(*view, "--fail-on", "warning", status=3).stdout
-    assert "Nothing to judge" in text and "No fault" not in text and "Checked" not in text
+    assert "Nothing to analyse" in text and "No fault" not in text and "no sign of" not in text
     assert capture.report(*view, "--json").json["verdict"]["not_seen"] == []
 
 
@@ -95,8 +95,8 @@ def test_a_view_of_dumps_is_empty_only_between_them(jdiag, jvms, tmp_path):
     log.write_text("".join(re.sub(r"\d\d:\d\d:\d\d", time, dump, count=1)
                            for time in ("10:00:00", "10:00:05")))
     judge = ("report", log, "--fail-on", "critical")
-    assert "Nothing to judge" not in jdiag.run(*judge, "--from", "5s").stdout
-    assert "Nothing to judge" in jdiag.run(*judge, "--from", "1s", "--to", "2s", status=3).stdout
+    assert "Nothing to analyse" not in jdiag.run(*judge, "--from", "5s").stdout
+    assert "Nothing to analyse" in jdiag.run(*judge, "--from", "1s", "--to", "2s", status=3).stdout
 
 
 def test_by_thread_lists_a_pool_as_one(capture):

@@ -126,7 +126,7 @@ def test_the_summary_puts_the_holder_first_without_a_walk_of_the_heap(jdiag, jvm
     assert "Lock convoy on the ReentrantLock" in verdict and holders
     holder, clerks = rest.split("\n\n")[:2]
     assert holder.startswith('1 thread TIMED_WAITING "auditor-0"\n')
-    assert "keeps 6 threads waiting\n  not moved in 3 dumps\n" in holder
+    assert "blocks 6 threads\n  no progress in 3 thread dumps\n" in holder
     assert "6 threads WAITING" in clerks and 'held by "auditor-0"' in clerks
     assert '8 threads WAITING "worker-0"' in rest.partition("IDLE THREADS")[2]
 
@@ -136,7 +136,7 @@ def test_the_summary_shows_who_uses_the_cpu(jdiag, jvms):
                         "--every", "300ms", "--format", "summary").stdout
     assert summary.partition("THREADS BY CPU")[2].splitlines()[1].endswith("busy-0")
     working = summary.partition("WORKING THREADS")[2].partition("IDLE THREADS")[0]
-    assert "Target.burn" in working and "not moved" not in working
+    assert "Target.burn" in working and "no progress" not in working
 
 
 @pytest.mark.min_jdk(11)
@@ -193,7 +193,7 @@ def test_hot_code_says_when_its_place_may_be_wrong(jdiag, jvms, options, flags, 
 def test_a_report_says_when_allocation_may_be_undercounted(jdiag, jvms, mode, is_low):
     jvm = jvms.start(SOURCE, mode, options=["-Xmx32m"])
     capture = jdiag.capture(jvm.pid, "--alloc", "500ms" if is_low else "3s", "--dumps", 0)
-    assert ("so short a capture undercounts" in capture.report().stdout) == is_low
+    assert ("the totals may be too low" in capture.report().stdout) == is_low
     assert capture.json["verdict"]["may_undercount_allocation"] == is_low
 
 

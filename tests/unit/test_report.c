@@ -101,7 +101,7 @@ static void without_profiles_the_series_tell_the_story(void **state)
 	AUTO_REPORTS struct reports reports = report_on(&raw);
 	check_says(&reports.text, "Computing: CPU 1.5 of 1.5 cores, GC 5.0%, not throttled\n");
 	check_says(&reports.text, "100.0%    2.00 s  spinner\n   50.0%    1.00 s  once-busy\n");
-	check_says(&reports.text, "No thread was held longer than 250 us.");
+	check_says(&reports.text, "No thread was paused for more than 250 us.");
 }
 
 static void figures_round_into_the_next_unit(void **state)
@@ -140,7 +140,8 @@ static void both_reports_tell_what_the_capture_holds(void **state)
 	check_says(&reports.text, "INCOMPLETE");
 	check_says(&reports.text, "CPU  20.0 s in 2,000 samples: 2.00 cores\n");
 	check_says(&reports.text, "75.0%     1,500  Map.get < Cart.total:7\n");
-	check_says(&reports.text, "2,000 by agct (4 lost, 25.0% broken)");
+	check_says(&reports.text,
+		   "2,000 from the 'agct' engine (4 lost, 25.0% with a broken stack)");
 	check_says(&reports.text, "3 threads: 2 BLOCKED (1 deadlock)");
 	check_says(&reports.text,
 		   "\"two\" in A.lock waits for the monitor Ledger, held by \"one\"");
@@ -218,8 +219,8 @@ static void a_thread_is_still_only_in_the_dumps_that_have_it(void **state)
 					.state = STATE_BLOCKED});
 	}
 	AUTO_REPORTS struct reports reports = report_on(&raw);
-	check_says(&reports.text, "\"early\"\n  not moved in 5 dumps\n");
-	check_says(&reports.text, "\"late\"\n  not moved in 2 dumps\n");
+	check_says(&reports.text, "\"early\"\n  no progress in 5 thread dumps\n");
+	check_says(&reports.text, "\"late\"\n  no progress in 2 thread dumps\n");
 }
 
 static void the_page_parts_an_escaped_class_name_at_its_package(void **state)
