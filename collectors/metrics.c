@@ -137,7 +137,8 @@ static void give_pulse(struct capture_session *session)
 	snapshot->cpus = model_fact_number(session->model, FACT_CPUS, -1);
 	snapshot->cpu_limit_millicores = model_fact_number(session->model, FACT_CPU_LIMIT, -1);
 	enum safepoint_state safepoint = thread_reader_safepoint_state(&session->reader);
-	snapshot->is_stalled = session->target.stat.state == 'T' || safepoint > SAFEPOINT_NONE;
+	snapshot->is_stalled =
+		session->target.stat.state == 'T' || safepoint_is_in_progress(safepoint);
 	snapshot->is_safepoint_unknown = safepoint == SAFEPOINT_UNKNOWN;
 	session->may_end = session->request->on_metrics(session->request->context, snapshot);
 	if (session->may_end)

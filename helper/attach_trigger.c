@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "helper/attach_wire.h"
 #include "helper/resolve_in_root.h"
 #include "proc/proc.h"
 

@@ -11,8 +11,6 @@
 
 #include <stdbool.h>
 
-#define ATTACH_SOCKET_FILE "/tmp/.java_pid%d"
-
 struct attach_trigger {
 	int pid;
 	int namespace_pid;

@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define HELPER_ARGUMENT "--envoy"
+#define HELPER_ARGUMENT "--helper"
 #define HELPER_SOCKET_FD 3
 #define HELPER_PROC_FD 4
 

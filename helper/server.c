@@ -1,6 +1,7 @@
 #include "helper/server.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,21 +13,65 @@
 #include <sys/un.h>
 
 #include "core/clock.h"
+#include "helper/attach_trigger.h"
+#include "helper/attach_wire.h"
 #include "helper/credentials.h"
-#include "helper/errand.h"
+#include "helper/protocol.h"
 #include "helper/ptrace_snapshot.h"
 #include "helper/resolve_in_root.h"
+#include "helper/tmpdir.h"
 #include "proc/pid_namespace.h"
 #include "proc/proc.h"
 
+#define TEMP_FILES_MAX 8
+#define CLEANUP_COMMAND_BYTES 256
+#define CLEANUP_TIMEOUT_MS 30000
+
+/* After jdiag has exited, the helper waits this long for the JVM to act on an attach trigger. */
 #define TRIGGER_TIMEOUT_NS (3600 * NS_PER_SECOND)
 #define TRIGGER_POLL_US 50000
+
+struct temp_file {
+	int directory;
+	char name[NAME_MAX + 1];
+};
+
+/* A descriptor that is not open is -1. */
+struct helper_state {
+	bool is_tracer;
+	int root;   /* the target's root directory */
+	int memory; /* the target's /proc/PID/mem */
+	struct attach_trigger trigger;
+	struct temp_file temp_files[TEMP_FILES_MAX];
+	size_t temp_file_count;
+	int shared_fd;
+	struct helper_tmpdir tmpdir;
+	char cleanup_command[CLEANUP_COMMAND_BYTES];
+
+	/* The request that is being served. Both descriptors are closed after the reply. */
+	struct helper_request request;
+	int request_fd;
+	int reply_fd;
+};
+
+static int resolve(const struct helper_state *state, const char *path, mode_t type)
+{
+	errno = EACCES;
+	return state->root < 0 ? -1 : resolve_in_root(state->root, path, type);
+}
+
+static int reply_with_fd(struct helper_state *state, int fd)
+{
+	state->reply_fd = fd;
+	return fd < 0 ? -1 : 0;
+}
 
 static int open_root(void)
 {
 	return openat(HELPER_PROC_FD, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* Each do_ function serves one opcode. It returns the reply's number, or -1 with errno set. */
 static int do_init(struct helper_state *state)
 {
 	/* A JVM with file capabilities hides its root even from its own user, but not from ours. */
@@ -42,27 +87,15 @@ static int do_init(struct helper_state *state)
 
 	proc_read_status(HELPER_PROC_FD, "status", &status);
 	if (!status.namespace_pid) {
-		AUTO_FD int own_proc = resolve(state, "/proc", S_IFDIR);
+		AUTO_FD int inner_proc = resolve(state, "/proc", S_IFDIR);
 		status.namespace_pid =
-			pid_namespace_find_pid(HELPER_PROC_FD, state->request.number, own_proc);
+			pid_namespace_find_pid(HELPER_PROC_FD, state->request.number, inner_proc);
 	}
 	state->trigger.pid = state->request.number;
 	state->trigger.namespace_pid = status.namespace_pid;
 	state->trigger.root = state->root;
 	errno = EACCES;
 	return state->root < 0 ? -1 : status.namespace_pid;
-}
-
-int resolve(const struct helper_state *state, const char *path, mode_t type)
-{
-	errno = EACCES;
-	return state->root < 0 ? -1 : resolve_in_root(state->root, path, type);
-}
-
-int reply_with_fd(struct helper_state *state, int fd)
-{
-	state->result = fd;
-	return fd < 0 ? -1 : 0;
 }
 
 static int do_open_proc(struct helper_state *state)
@@ -108,7 +141,8 @@ static int new_socket(void)
 	return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-int connect_to(const struct helper_state *state, const char *name)
+/* Returns a connected, non-blocking socket, or -1. A name that is not a path is abstract. */
+static int connect_to(const struct helper_state *state, const char *name)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	socklen_t size = sizeof address;
@@ -226,6 +260,65 @@ static int do_snapshot_thread(struct helper_state *state)
 							state->request.number, state->request_fd);
 }
 
+static int do_open_directory(struct helper_state *state)
+{
+	return reply_with_fd(state, resolve(state, state->request.path, S_IFDIR));
+}
+
+static int do_tmpdir_remove_stale(struct helper_state *state)
+{
+	AUTO_FD int parent = resolve(state, state->request.path, S_IFDIR);
+	if (parent >= 0)
+		helper_tmpdir_remove_stale(parent);
+	return 0;
+}
+
+static int do_tmpdir_create(struct helper_state *state)
+{
+	char *slash = strrchr(state->request.path, '/');
+	errno = EINVAL;
+	if (!slash)
+		return -1;
+	*slash = 0;
+	AUTO_FD int parent = resolve(state, state->request.path, S_IFDIR);
+	return parent < 0 ? -1
+			  : reply_with_fd(state,
+					  helper_tmpdir_create(&state->tmpdir, parent, slash + 1));
+}
+
+static int do_tmpdir_write_file(struct helper_state *state)
+{
+	return helper_tmpdir_write_file(&state->tmpdir, state->request.path, state->request_fd);
+}
+
+static int do_tmpdir_take_file(struct helper_state *state)
+{
+	return reply_with_fd(state, helper_tmpdir_take_file(&state->tmpdir, state->request.path));
+}
+
+static int do_tmpdir_create_fifo(struct helper_state *state)
+{
+	return reply_with_fd(state, helper_tmpdir_create_fifo(&state->tmpdir, state->request.path));
+}
+
+static int do_tmpdir_renew_lease(struct helper_state *state)
+{
+	return helper_tmpdir_renew_lease(&state->tmpdir);
+}
+
+static int do_tmpdir_remove(struct helper_state *state)
+{
+	helper_tmpdir_remove(&state->tmpdir);
+	return 0;
+}
+
+static int do_set_cleanup_command(struct helper_state *state)
+{
+	snprintf(state->cleanup_command, sizeof state->cleanup_command, "%.*s",
+		 CLEANUP_COMMAND_BYTES - 1, state->request.path);
+	return 0;
+}
+
 static int do_exit(struct helper_state *state)
 {
 	do_remove_temp_files(state);
@@ -253,11 +346,11 @@ static int (*const handlers[HELPER_OPCODE_COUNT])(struct helper_state *) = {
 	[HELPER_OPEN_DIRECTORY] = do_open_directory,
 	[HELPER_TMPDIR_REMOVE_STALE] = do_tmpdir_remove_stale,
 	[HELPER_TMPDIR_CREATE] = do_tmpdir_create,
-	[HELPER_TMPDIR_WRITE_FILE] = do_tmpdir_use,
-	[HELPER_TMPDIR_TAKE_FILE] = do_tmpdir_use,
-	[HELPER_TMPDIR_CREATE_FIFO] = do_tmpdir_use,
-	[HELPER_TMPDIR_RENEW_LEASE] = do_tmpdir_use,
-	[HELPER_TMPDIR_REMOVE] = do_tmpdir_use,
+	[HELPER_TMPDIR_WRITE_FILE] = do_tmpdir_write_file,
+	[HELPER_TMPDIR_TAKE_FILE] = do_tmpdir_take_file,
+	[HELPER_TMPDIR_CREATE_FIFO] = do_tmpdir_create_fifo,
+	[HELPER_TMPDIR_RENEW_LEASE] = do_tmpdir_renew_lease,
+	[HELPER_TMPDIR_REMOVE] = do_tmpdir_remove,
 	[HELPER_SET_CLEANUP_COMMAND] = do_set_cleanup_command,
 	[HELPER_EXIT] = do_exit,
 };
@@ -277,17 +370,30 @@ static bool serve_one(struct helper_state *state)
 	struct helper_reply reply = {.number = handlers[request->opcode](state)};
 	reply.error = reply.number < 0 ? errno : 0;
 	attach_trigger_remove(&state->trigger, false);
-	packet_send(HELPER_SOCKET_FD, &reply, sizeof reply, state->result);
-	fd_close(&state->result);
+	packet_send(HELPER_SOCKET_FD, &reply, sizeof reply, state->reply_fd);
+	fd_close(&state->reply_fd);
 	fd_close(&state->request_fd);
 	return request->opcode != HELPER_EXIT;
+}
+
+/* The JVM serves one attach request at a time, so this runs after any that jdiag left pending. */
+static void run_cleanup_command(const struct helper_state *state)
+{
+	char path[64];
+	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, state->trigger.namespace_pid);
+	AUTO_BUFFER struct buffer request = {0};
+	attach_wire_encode(&request, "jcmd", state->cleanup_command, "", "");
+	AUTO_FD int socket = request.failure ? -1 : connect_to(state, path);
+	struct pollfd reply = {.fd = socket, .events = POLLIN};
+	if (socket >= 0 && send(socket, request.data, request.length, MSG_NOSIGNAL) > 0)
+		poll(&reply, 1, CLEANUP_TIMEOUT_MS);
 }
 
 int helper_server_main(int argc, char **argv)
 {
 	if (argc != 2 || strcmp(argv[1], HELPER_ARGUMENT) != 0)
 		return -1;
-	prctl(PR_SET_NAME, "jdiag-envoy");
+	prctl(PR_SET_NAME, "jdiag-helper");
 	umask(077);
 
 	/* What ends jdiag ends us too, through the socket, but only after we have tidied. */
@@ -302,13 +408,15 @@ int helper_server_main(int argc, char **argv)
 		.memory = -1,
 		.tmpdir = HELPER_TMPDIR_NONE,
 		.request_fd = -1,
-		.result = -1,
+		.reply_fd = -1,
 	};
 	while (serve_one(&state))
 		;
 	do_remove_temp_files(&state);
 	close(HELPER_SOCKET_FD);
-	run_cleanup(&state);
+	if (*state.cleanup_command)
+		run_cleanup_command(&state);
+	helper_tmpdir_remove(&state.tmpdir);
 
 	sigprocmask(SIG_UNBLOCK, &all, NULL);
 	int64_t until_ns = clock_monotonic_ns() + TRIGGER_TIMEOUT_NS;

@@ -45,11 +45,16 @@ static void remove_directory(int parent, const char *name, int directory)
 	}
 }
 
+/* Release 0.1.0 used another prefix. What it left behind may hold an unredacted heap dump. */
+static bool is_tmpdir_name(const char *name)
+{
+	return text_starts_with(name, TMPDIR_PREFIX) || text_starts_with(name, ".jdiag-room-");
+}
+
 static void remove_if_stale(int parent, const char *name)
 {
 	struct stat status;
-	AUTO_FD int directory =
-		text_starts_with(name, TMPDIR_PREFIX) ? open_directory(parent, name) : -1;
+	AUTO_FD int directory = is_tmpdir_name(name) ? open_directory(parent, name) : -1;
 	if (directory >= 0 && fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
 	    flock(directory, LOCK_EX | LOCK_NB) == 0)
 		remove_directory(parent, name, directory);

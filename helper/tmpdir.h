@@ -12,7 +12,7 @@
 
 #include "helper/watchdog.h"
 
-#define TMPDIR_PREFIX ".jdiag-room-"
+#define TMPDIR_PREFIX ".jdiag-tmp-"
 #define TMPDIR_MAX_FIFOS 2
 
 /* So long may jdiag go without renewing, before the envoy empties the pipes in its place. */

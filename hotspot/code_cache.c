@@ -14,7 +14,18 @@
 #define FRAME_MAX_WORDS 65536
 #define INLINE_MAX_DEPTH 128
 #define TRAP_MAX_BYTES 64
-#define SCOPE_MAX_BYTES 30 /* six numbers */
+
+/* The numbers of a ScopeDesc, in the order in which they are encoded. */
+enum {
+	SCOPE_SENDER, /* the offset of the scope that this one is inlined into; 0 for none */
+	SCOPE_METHOD, /* an index into the nmethod's metadata, from 1 */
+	SCOPE_BCI,    /* plus one */
+	SCOPE_LOCALS,
+	SCOPE_EXPRESSIONS,
+	SCOPE_MONITORS,
+	SCOPE_NUMBER_COUNT,
+};
+#define SCOPE_MAX_BYTES (5 * SCOPE_NUMBER_COUNT)
 
 /* Each byte of the segment map says how many segments to go back towards the start of the block. */
 #define SEGMENT_FREE 0xff
@@ -264,20 +275,21 @@ static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t off
 	while (offset) {
 		uint8_t bytes[SCOPE_MAX_BYTES];
 		struct cursor stream = hotspot_copy(vm, blob->scopes + offset, bytes, sizeof bytes);
-		uint32_t numbers[6];
+		uint32_t numbers[SCOPE_NUMBER_COUNT];
 		for (size_t i = 0; i < COUNT_OF(numbers); i++)
 			numbers[i] = hotspot_read_uint(vm, &stream);
 		const struct java_method *method = metadata_method(
 			vm,
-			memory_word(vm->memory, blob->metadata + 8 * ((uint64_t)numbers[1] - 1)));
-		if (!method || !numbers[1] || location->scope_count == INLINE_MAX_DEPTH)
+			memory_word(vm->memory,
+				    blob->metadata + 8 * ((uint64_t)numbers[SCOPE_METHOD] - 1)));
+		if (!method || !numbers[SCOPE_METHOD] || location->scope_count == INLINE_MAX_DEPTH)
 			return false;
-		struct scope scope = {metadata_frame(vm, method, (int32_t)(numbers[2] - 1)),
-				      numbers[5]};
+		struct scope scope = {metadata_frame(vm, method, (int32_t)(numbers[SCOPE_BCI] - 1)),
+				      numbers[SCOPE_MONITORS]};
 		if (table_append(&vm->scopes, &scope) == TABLE_NONE)
 			return false;
 		location->scope_count++;
-		offset = numbers[0];
+		offset = numbers[SCOPE_SENDER];
 	}
 	return true;
 }

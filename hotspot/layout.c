@@ -47,15 +47,21 @@ static const char *find_unknown_layout(const struct layout *layout)
 										   : "PcDesc";
 }
 
-bool layout_read(struct layout *layout, const struct vmstructs *vmstructs, int major)
+void layout_fill(struct layout *layout, const struct vmstructs *vmstructs)
 {
-	*layout = (struct layout){.major = major};
+	*layout = (struct layout){0};
 	for (size_t i = 0; i < COUNT_OF(entries); i++) {
 		uint64_t *value = (uint64_t *)((char *)layout + entries[i].offset);
 		*value = vmstructs_value(vmstructs, entries[i].names);
 		if (!layout_has(*value) && entries[i].required && !layout->unknown)
 			layout->unknown = entries[i].names;
 	}
+}
+
+bool layout_read(struct layout *layout, const struct vmstructs *vmstructs, int major)
+{
+	layout_fill(layout, vmstructs);
+	layout->major = major;
 	if (!layout->unknown)
 		layout->unknown = find_unknown_layout(layout);
 	return !layout->unknown && release_support(major) != RELEASE_UNSUPPORTED;

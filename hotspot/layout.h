@@ -83,6 +83,8 @@
 	X(class_layout_helper,     true,  "Klass::_layout_helper") \
 	X(class_loader,           false, "Klass::_class_loader_data") \
 	X(class_next_of_loader,   false, "Klass::_next_link") \
+	X(class_first_subclass,   false, "Klass::_subklass") \
+	X(class_next_sibling,     false, "Klass::_next_sibling") \
 	X(loader_classes,         false, "ClassLoaderData::_klasses") \
 	X(class_pool,             true,  "InstanceKlass::_constants") \
 	X(class_fields,           false, "InstanceKlass::_fields") \
@@ -91,6 +93,9 @@
 	X(class_init_state,       false, "InstanceKlass::_init_state") \
 	X(class_init_thread,      false, "InstanceKlass::_init_thread") \
 	X(being_initialized,      false, "const InstanceKlass::being_initialized") \
+	X(fully_initialized,      false, "const InstanceKlass::fully_initialized") \
+	X(thread_class_at,        false, VMSTRUCTS_CLASS("Thread")) \
+	X(string_class_at,        false, VMSTRUCTS_CLASS("String")) \
 	X(symbol_length,          true,  "Symbol::_length") \
 	X(symbol_body,            true,  "Symbol::_body") \
 	X(vm_symbols_at,          false, "Symbol::_vm_symbols[0]") \
@@ -141,6 +146,9 @@ struct layout {
 	int major; /* the Java release, for the few things that HotSpot does not describe */
 	const char *unknown; /* after a failure: HotSpot's names for what did not fit */
 };
+
+/* Looks up every entry, and sets `unknown` if a required one is missing. */
+void layout_fill(struct layout *layout, const struct vmstructs *vmstructs);
 
 /* Fails if something is missing, or there in a combination that no known JDK has. */
 bool layout_read(struct layout *layout, const struct vmstructs *vmstructs, int major);

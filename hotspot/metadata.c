@@ -4,7 +4,6 @@
 
 #include "core/model/java_names.h"
 
-#define LOADER_MAX_CLASSES 100000
 #define METHODS_MAX (1U << 17)
 #define METHOD_FRAMES_MAX (1U << 19)
 #define LINE_TABLE_MAX_BYTES 16384
@@ -72,22 +71,6 @@ size_t metadata_pool_symbol(const struct hotspot *vm, uint64_t pool, uint64_t in
 size_t metadata_vm_symbol(const struct hotspot *vm, uint64_t index, char text[SYMBOL_MAX_BYTES])
 {
 	return read_symbol(vm, memory_word(vm->memory, vm->layout.vm_symbols_at + 8 * index), text);
-}
-
-uint64_t metadata_find_class(const struct hotspot *vm, uint64_t neighbour, const char *name)
-{
-	const struct layout *layout = &vm->layout;
-	uint64_t loader = memory_word(vm->memory, neighbour + layout->class_loader);
-	uint64_t class = memory_word(vm->memory, loader + layout->loader_classes);
-	for (int i = 0; class && i < LOADER_MAX_CLASSES; i++) {
-		char text[SYMBOL_MAX_BYTES];
-		uint64_t symbol = memory_word(vm->memory, class + layout->class_name);
-		if (memory_number(vm->memory, symbol + layout->symbol_length, 2) == strlen(name) &&
-		    read_symbol(vm, symbol, text) && strcmp(text, name) == 0)
-			return class;
-		class = memory_word(vm->memory, class + layout->class_next_of_loader);
-	}
-	return 0;
 }
 
 string_id metadata_class_name(const struct hotspot *vm, uint64_t class)

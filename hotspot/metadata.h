@@ -34,9 +34,6 @@ size_t metadata_pool_symbol(const struct hotspot *vm, uint64_t pool, uint64_t in
 /* The same for one of the VM's own symbols, by its number. */
 size_t metadata_vm_symbol(const struct hotspot *vm, uint64_t index, char text[SYMBOL_MAX_BYTES]);
 
-/* The class of this name, with slashes, that has the same loader as `neighbour`; or 0. */
-uint64_t metadata_find_class(const struct hotspot *vm, uint64_t neighbour, const char *name);
-
 /* 0 if the address is no Klass. */
 string_id metadata_class_name(const struct hotspot *vm, uint64_t class);
 

@@ -1,5 +1,6 @@
 #include "hotspot/objects.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -65,40 +66,40 @@ static uint32_t find_field_optionals(const struct vmstructs *vmstructs)
 	return flags;
 }
 
+/* Over the releases, the base and the shift have been in three places. */
+static uint64_t encoding_variable(const struct hotspot *vm, const char *type, const char *group,
+				  const char *field, size_t width)
+{
+	char names[192];
+	snprintf(names, sizeof names, "%s::%s|%s::%s.%s|Universe::%s.%s", type, field, type, group,
+		 field, group, field);
+	return variable(vm, names, width);
+}
+
+static struct narrow_encoding read_encoding(const struct hotspot *vm, bool used, const char *type,
+					    const char *group)
+{
+	return (struct narrow_encoding){
+		.used = used,
+		.base = encoding_variable(vm, type, group, "_base", 8),
+		.shift = (unsigned)encoding_variable(vm, type, group, "_shift", 4) % 32};
+}
+
 void objects_init(struct objects *objects, struct hotspot *vm)
 {
 	*objects = (struct objects){
 		.vm = vm,
-		.references = {flag(vm, "UseCompressedOops"),
-			       variable(vm,
-					"CompressedOops::_base|CompressedOops::_narrow_oop._base|"
-					"Universe::_narrow_oop._base",
-					8),
-			       (unsigned)variable(
-				       vm,
-				       "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|"
-				       "Universe::_narrow_oop._shift",
-				       4) %
-				       32},
-		.classes = {has_narrow_classes(vm),
-			    variable(vm,
-				     "CompressedKlassPointers::_base|"
-				     "CompressedKlassPointers::_narrow_klass._base|"
-				     "Universe::_narrow_klass._base",
-				     8),
-			    (unsigned)variable(vm,
-					       "CompressedKlassPointers::_shift|"
-					       "CompressedKlassPointers::_narrow_klass._shift|"
-					       "Universe::_narrow_klass._shift",
-					       4) %
-				    32},
+		.references = read_encoding(vm, flag(vm, "UseCompressedOops"), "CompressedOops",
+					    "_narrow_oop"),
+		.classes = read_encoding(vm, has_narrow_classes(vm), "CompressedKlassPointers",
+					 "_narrow_klass"),
 		.compact_headers = flag(vm, "UseCompactObjectHeaders"),
 		.forwards_in_marks = flag(vm, "UseShenandoahGC"),
 		.mirror_is_handle = vmstructs_has_type(vm->source.vmstructs, "Klass::_java_mirror",
 						       "OopHandle"),
 		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
-		.thread_class = variable(vm, VMSTRUCTS_THREAD_CLASS, 8),
-		.string_class = variable(vm, VMSTRUCTS_STRING_CLASS, 8),
+		.thread_class = memory_word(vm->memory, vm->layout.thread_class_at),
+		.string_class = memory_word(vm->memory, vm->layout.string_class_at),
 		.mirrored_class_offset = variable(vm, "java_lang_Class::_klass_offset", 4),
 		.fields = table_of(sizeof(struct field), offsetof(struct field, offset),
 				   FIELDS_CACHED_MAX),

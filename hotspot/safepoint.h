@@ -16,6 +16,12 @@ enum safepoint_state {
 	SAFEPOINT_REACHED,
 };
 
+/* Whether a safepoint is known to have begun, so that Java threads are stopping or stopped. */
+static inline bool safepoint_is_in_progress(enum safepoint_state state)
+{
+	return state == SAFEPOINT_PENDING || state == SAFEPOINT_REACHED;
+}
+
 /* At most one of these is not 0. */
 struct safepoint_probe {
 	uint64_t state_at;

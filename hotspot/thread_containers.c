@@ -1,7 +1,7 @@
 #include "hotspot/thread_containers.h"
 
 #include "core/clock.h"
-#include "hotspot/metadata.h"
+#include "hotspot/klass.h"
 #include "hotspot/vm_threads.h"
 
 #define SETS_MAX (1U << 20)
@@ -46,17 +46,16 @@ bool thread_containers_init(struct thread_containers *containers, struct objects
 			    const struct table *platform_threads)
 {
 	const struct hotspot *vm = objects->vm;
-	uint64_t same_loader_class = objects->thread_class;
 	memory_cache_begin(vm->memory);
 	*containers = (struct thread_containers){
 		.objects = objects,
 		.platform_threads = platform_threads,
 		.virtual_class =
-			metadata_find_class(vm, same_loader_class, "java/lang/VirtualThread"),
-		.registry_class = metadata_find_class(vm, same_loader_class,
-						      "jdk/internal/vm/ThreadContainers"),
-		.root_class = metadata_find_class(
-			vm, same_loader_class,
+			klass_find_boot_class(&vm->layout, vm->memory, "java/lang/VirtualThread"),
+		.registry_class = klass_find_boot_class(&vm->layout, vm->memory,
+							"jdk/internal/vm/ThreadContainers"),
+		.root_class = klass_find_boot_class(
+			&vm->layout, vm->memory,
 			"jdk/internal/vm/ThreadContainers$RootContainer$TrackingRootContainer"),
 		.saved_progress =
 			table_of(sizeof(struct set_progress), sizeof(struct set_id), SETS_MAX),

@@ -17,8 +17,6 @@
 #define VMSTRUCTS_CLASS(name)                                                                      \
 	"vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]|"                   \
 	"SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"
-#define VMSTRUCTS_THREAD_CLASS VMSTRUCTS_CLASS("Thread")
-#define VMSTRUCTS_STRING_CLASS VMSTRUCTS_CLASS("String")
 
 struct vmstructs {
 	struct table entries;

@@ -1,8 +1,6 @@
 #include "proc/cgroup.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -15,92 +13,6 @@
 
 /* Version 1 writes "no limit" as the largest multiple of the page size. */
 #define UNLIMITED_FROM (INT64_C(1) << 60)
-
-/* Where one controller's files are. */
-struct controller_dir {
-	const struct cgroup_view *view;
-	int version;
-	char path[PATH_MAX];
-	size_t mount_length; /* the part of `path` above which nothing is visible */
-};
-
-static bool list_has(const char *list, const char *word)
-{
-	for (size_t length; *list; list += length + (list[length] == ',')) {
-		length = strcspn(list, ",");
-		if (length == strlen(word) && memcmp(list, word, length) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* From "ID:CONTROLLERS:PATH" lines. A controller of "" asks for version 2. */
-static bool find_group(const char *membership, const char *controller, char group[PATH_MAX])
-{
-	AUTO_FREE char *copy = strdup(membership);
-	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-		strsep(&line, ":");
-		const char *list = strsep(&line, ":");
-		if (line && (*controller ? list_has(list, controller) : !*list))
-			return snprintf(group, PATH_MAX, "%s", line) < PATH_MAX;
-	}
-	return false;
-}
-
-/* "ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS" */
-static bool find_in_mount(struct controller_dir *dir, char *line, const char *controller,
-			  const char *group)
-{
-	char *tail = strstr(line, " - ");
-	if (!tail)
-		return false;
-	tail += 3;
-	const char *type = strsep(&tail, " ");
-	strsep(&tail, " ");
-	if (*controller ? strcmp(type, "cgroup") != 0 || !tail || !list_has(tail, controller)
-			: strcmp(type, "cgroup2") != 0)
-		return false;
-
-	const char *fields[5];
-	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		fields[i] = strsep(&line, " ");
-	const char *root = fields[3], *point = fields[4];
-	if (!point)
-		return false;
-
-	/* Both paths are relative to the reader's cgroup namespace, so "/.." cancels out. */
-	size_t shared = strcmp(root, "/") == 0 ? 0 : strlen(root);
-	if (strncmp(group, root, shared) != 0 || (group[shared] && group[shared] != '/') ||
-	    strstr(group + shared, "/.."))
-		return false;
-	const char *below = strcmp(group + shared, "/") == 0 ? "" : group + shared;
-	dir->mount_length = strlen(point);
-	return snprintf(dir->path, PATH_MAX, "%s%s", point, below) < PATH_MAX;
-}
-
-static bool find_controller_dir(struct controller_dir *dir, const char *membership,
-				const char *controller)
-{
-	char group[PATH_MAX];
-	if (!find_group(membership, controller, group))
-		controller = "";
-	if (!*controller && !find_group(membership, "", group))
-		return false;
-	dir->version = *controller ? 1 : 2;
-
-	AUTO_FREE char *copy = strdup(dir->view->mountinfo);
-	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
-		if (find_in_mount(dir, line, controller, group))
-			return true;
-	return false;
-}
-
-static int open_in(const struct controller_dir *dir, const char *file)
-{
-	char path[PATH_MAX + 64];
-	snprintf(path, sizeof path, "%s/%s", dir->path, file);
-	return dir->view->open(dir->view->context, path);
-}
 
 static const char *read_text(int fd, char text[TEXT_BYTES])
 {
@@ -117,10 +29,10 @@ static int64_t take_amount(const char **at)
 }
 
 /* The first number of a file, and in `second` the one after it. */
-static int64_t read_amount(const struct controller_dir *dir, const char *file, int64_t *second)
+static int64_t read_amount(const struct cgroup_dir *dir, const char *file, int64_t *second)
 {
 	char text[TEXT_BYTES];
-	AUTO_FD int fd = open_in(dir, file);
+	AUTO_FD int fd = cgroup_dir_open(dir, file);
 	const char *at = read_text(fd, text);
 	int64_t first = take_amount(&at);
 	at += *at == ' ';
@@ -129,7 +41,7 @@ static int64_t read_amount(const struct controller_dir *dir, const char *file, i
 	return first;
 }
 
-static int64_t cpu_limit_of(const struct controller_dir *dir)
+static int64_t cpu_limit_of(const struct cgroup_dir *dir)
 {
 	int64_t period_us, quota_us;
 	if (dir->version == 2) {
@@ -152,7 +64,7 @@ static int64_t tighter(int64_t limit, int64_t other)
  * Past memory.high the kernel reclaims and then stalls the process. Version 1 also tells the least
  * limit of the groups above, which a container cannot see.
  */
-static int64_t memory_limit_of(const struct controller_dir *dir)
+static int64_t memory_limit_of(const struct cgroup_dir *dir)
 {
 	if (dir->version == 2)
 		return tighter(read_amount(dir, "memory.max", NULL),
@@ -161,20 +73,12 @@ static int64_t memory_limit_of(const struct controller_dir *dir)
 	if (dir->path[dir->mount_length])
 		return MAX(limit, 0);
 	char text[TEXT_BYTES];
-	AUTO_FD int fd = open_in(dir, "memory.stat");
+	AUTO_FD int fd = cgroup_dir_open(dir, "memory.stat");
 	const char *above = proc_field(read_text(fd, text), "hierarchical_memory_limit");
 	return tighter(limit, above ? take_amount(&above) : 0);
 }
 
-static bool go_up(struct controller_dir *dir)
-{
-	char *slash = strrchr(dir->path + dir->mount_length, '/');
-	if (slash)
-		*slash = 0;
-	return slash;
-}
-
-static void find_pids_headroom(struct cgroup *cgroup, struct controller_dir dir)
+static void find_pids_headroom(struct cgroup *cgroup, struct cgroup_dir dir)
 {
 	do {
 		int64_t limit = read_amount(&dir, "pids.max", NULL);
@@ -183,23 +87,23 @@ static void find_pids_headroom(struct cgroup *cgroup, struct controller_dir dir)
 			continue;
 		cgroup->has_pids_limit = true;
 		cgroup->pids_headroom = MAX(limit - used, 0);
-	} while (go_up(&dir));
+	} while (cgroup_dir_go_up(&dir));
 }
 
-static bool add_level(struct cgroup_levels *levels, const struct controller_dir *dir,
+static bool add_level(struct cgroup_levels *levels, const struct cgroup_dir *dir,
 		      const char *stat_file, const char *used_file)
 {
-	int fd = levels->count < CGROUP_MAX_LEVELS ? open_in(dir, stat_file) : -1;
+	int fd = levels->count < CGROUP_MAX_LEVELS ? cgroup_dir_open(dir, stat_file) : -1;
 	if (fd >= 0)
 		levels->rows[levels->count++] = (struct cgroup_level){
-			.stat_fd = fd, .used_fd = used_file ? open_in(dir, used_file) : -1};
+			.stat_fd = fd, .used_fd = used_file ? cgroup_dir_open(dir, used_file) : -1};
 	return fd >= 0;
 }
 
 /* Returns how many levels there are to see. */
-static uint32_t open_levels(struct cgroup_levels *levels, struct controller_dir dir,
-			    int64_t (*limit_of)(const struct controller_dir *),
-			    const char *stat_file, const char *used_file)
+static uint32_t open_levels(struct cgroup_levels *levels, struct cgroup_dir dir,
+			    int64_t (*limit_of)(const struct cgroup_dir *), const char *stat_file,
+			    const char *used_file)
 {
 	if (!add_level(levels, &dir, stat_file, used_file))
 		return 0;
@@ -210,7 +114,7 @@ static uint32_t open_levels(struct cgroup_levels *levels, struct controller_dir 
 			add_level(levels, &dir, stat_file, used_file);
 		struct cgroup_level *last = &levels->rows[levels->count - 1];
 		last->limit = tighter(last->limit, limit);
-	} while (go_up(&dir));
+	} while (cgroup_dir_go_up(&dir));
 	return depth;
 }
 
@@ -264,7 +168,7 @@ static struct cgroup_throttling read_throttling(const struct cgroup_level *level
 						   : proc_number(text, "throttled_time")};
 }
 
-static void open_cpu(struct cgroup *cgroup, const struct controller_dir *dir)
+static void open_cpu(struct cgroup *cgroup, const struct cgroup_dir *dir)
 {
 	struct cgroup_levels *levels = &cgroup->cpu;
 	cgroup->depth += open_levels(levels, *dir, cpu_limit_of, "cpu.stat", NULL);
@@ -280,7 +184,7 @@ static void open_cpu(struct cgroup *cgroup, const struct controller_dir *dir)
 	}
 }
 
-static void open_memory(struct cgroup *cgroup, const struct controller_dir *dir)
+static void open_memory(struct cgroup *cgroup, const struct cgroup_dir *dir)
 {
 	struct cgroup_levels *levels = &cgroup->memory;
 	cgroup->depth +=
@@ -298,27 +202,27 @@ static void open_memory(struct cgroup *cgroup, const struct controller_dir *dir)
 	}
 }
 
-static void keep_open(struct cgroup *cgroup, enum cgroup_file file,
-		      const struct controller_dir *dir, const char *name)
+static void keep_open(struct cgroup *cgroup, enum cgroup_file file, const struct cgroup_dir *dir,
+		      const char *name)
 {
-	cgroup->fds[file] = open_in(dir, name);
+	cgroup->fds[file] = cgroup_dir_open(dir, name);
 	cgroup->is_open[file] = cgroup->fds[file] >= 0;
 }
 
 bool cgroup_open(struct cgroup *cgroup, const char *membership, const struct cgroup_view *view)
 {
 	cgroup_deinit(cgroup);
-	struct controller_dir dir = {.view = view};
-	if (find_controller_dir(&dir, membership, "cpu"))
+	struct cgroup_dir dir = {.view = view};
+	if (cgroup_dir_find(&dir, membership, "cpu"))
 		open_cpu(cgroup, &dir);
-	if (find_controller_dir(&dir, membership, "memory")) {
+	if (cgroup_dir_find(&dir, membership, "memory")) {
 		open_memory(cgroup, &dir);
 		keep_open(cgroup, CGROUP_MEMORY_EVENTS, &dir,
 			  dir.version == 2 ? "memory.events" : "memory.oom_control");
 	}
-	if (find_controller_dir(&dir, membership, "pids"))
+	if (cgroup_dir_find(&dir, membership, "pids"))
 		find_pids_headroom(cgroup, dir);
-	if (cgroup->version == 2 && find_controller_dir(&dir, membership, "")) {
+	if (cgroup->version == 2 && cgroup_dir_find(&dir, membership, "")) {
 		keep_open(cgroup, CGROUP_CPU_PRESSURE, &dir, "cpu.pressure");
 		keep_open(cgroup, CGROUP_MEMORY_PRESSURE, &dir, "memory.pressure");
 		keep_open(cgroup, CGROUP_IO_PRESSURE, &dir, "io.pressure");

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proc/cgroup_dir.h"
+
 /* Of one controller. A limit further up is held against the counters of the last of these. */
 #define CGROUP_MAX_LEVELS 8
 
@@ -65,13 +67,6 @@ struct cgroup_reading {
 	int64_t cpu_pressure_ns; /* time in which some task waited for the resource */
 	int64_t memory_pressure_ns;
 	int64_t io_pressure_ns;
-};
-
-/* One file system tree in which to look: a process's mountinfo, and a way to open its files. */
-struct cgroup_view {
-	const char *mountinfo;
-	int (*open)(void *context, const char *path);
-	void *context;
 };
 
 /* `membership` is the text of /proc/PID/cgroup. Returns whether anything was found. */

@@ -7,7 +7,7 @@
 #include "collectors/plan/probe.h"
 #include "core/clock.h"
 #include "core/secret.h"
-#include "helper/attach_trigger.h"
+#include "helper/attach_wire.h"
 
 #define COMMAND_BYTES 32
 #define RETRY_MIN_NS (NS_PER_MS / 2)
@@ -39,9 +39,7 @@ void attach_begin(struct attach *attach, const char *command, const char *first,
 	char unstreamed[COMMAND_BYTES];
 	snprintf(unstreamed, sizeof unstreamed, "%s streaming=0", command);
 	bool streams = target_has(attach->target, FEATURE_STREAMS_REPLIES);
-	const char *parts[] = {"1", streams ? unstreamed : command, first, second, third};
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		buffer_append(&attach->request, parts[i], strlen(parts[i]) + 1);
+	attach_wire_encode(&attach->request, streams ? unstreamed : command, first, second, third);
 	attach->state = ATTACH_PENDING;
 	attach->started_ns = clock_monotonic_ns();
 }

@@ -10,7 +10,7 @@
 #include "core/clock.h"
 #include "core/secret.h"
 #include "core/text.h"
-#include "helper/attach_trigger.h"
+#include "helper/attach_wire.h"
 #include "hotspot/klass.h"
 #include "jvmti-agent/protocol.h"
 #include "target/blocked_output.h"

@@ -77,7 +77,7 @@ static int64_t due_ns(const struct dump_collector *dumps, const struct capture_s
 static bool is_at_safepoint(const struct capture_session *session)
 {
 	enum safepoint_state state = thread_reader_safepoint_state(&session->reader);
-	return state != SAFEPOINT_NONE && state != SAFEPOINT_UNKNOWN;
+	return safepoint_is_in_progress(state);
 }
 
 static void learn_names(struct capture_session *session)

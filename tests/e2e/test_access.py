@@ -140,7 +140,7 @@ def test_the_envoy_has_the_jvms_identity_and_nothing_of_ours(node):
                                within=["env", "SECRET=1"])
     wait_until(lambda: jvm.proc("timers").read_text(), "the agent's timers")
 
-    envoy = node.path(f"/proc/{node.newest('jdiag-envoy')}")
+    envoy = node.path(f"/proc/{node.newest('jdiag-helper')}")
     status = dict(line.split(":", 1) for line in (envoy / "status").read_text().splitlines())
     assert status["Uid"].split() == ["1001"] * 4
     assert status["Gid"].split() == ["1002"] * 4

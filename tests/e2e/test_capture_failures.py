@@ -71,7 +71,7 @@ def test_a_recording_is_discarded_if_its_space_runs_out(node):
     jvm = node.target(within=container(*small))
     recording = node.start_jdiag("attach", jvm.pid, "--jfr", "4s", "--json")
     shm = jvm.proc("root/dev/shm")
-    process.wait_until(lambda: list(shm.glob(".jdiag-room-*")), "its room")
+    process.wait_until(lambda: list(shm.glob(".jdiag-tmp-*")), "its room")
     (shm / "filler").write_bytes(bytes(63 << 20))
     report = node.finish(recording, status=3).json
     assert "the space for it ran out" in said_of(report, "jfr") and report["dumps"]

@@ -29,7 +29,7 @@ def room_of(recording):
     def held():
         for link in Path(f"/proc/{recording.pid}/fd").iterdir():
             with contextlib.suppress(OSError):
-                if link.readlink().name.startswith(".jdiag-room-"):
+                if link.readlink().name.startswith(".jdiag-tmp-"):
                     yield link.readlink()
     rooms = set()
     process.wait_until(lambda: rooms.update(held()) or rooms, "its room")
