@@ -63,7 +63,7 @@ bool control_start_thread(pthread_t *thread, void *(*main)(void *), void *argume
 static bool allocate(struct agent_session *session)
 {
 	session->random = (uint64_t)os_now_ns();
-	governor_init(&session->governor);
+	governor_init(&session->governor, os_clock_ns);
 	session->stack_copy = os_map(PROTOCOL_MAX_STACK_BYTES);
 	session->handler_buffers = handler_buffers_create();
 	session->idle_filter = idle_filter_create();

@@ -1,31 +1,46 @@
 /*
- * Keeps sampling within its CPU budget by slowing the costliest signal. Anyone may charge it and
- * read `slowdown`; the clock thread adjusts it. Samples carry their weight, so totals stay true.
+ * The governor keeps sampling within its CPU budget by lowering the sampling rate of the events
+ * that cost the most. Each sample's weight grows in proportion, so profile totals stay correct.
+ *
+ * Any thread or signal handler may charge a cost and read `slowdown`. Only the control thread calls
+ * governor_adjust.
  */
 #ifndef JDIAG_JVMTI_AGENT_SHARED_GOVERNOR_H
 #define JDIAG_JVMTI_AGENT_SHARED_GOVERNOR_H
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "jvmti-agent/protocol.h"
 
 struct governor {
-	_Atomic int64_t cost_ns[EVENT_COUNT]; /* since the last adjustment */
-	_Atomic uint32_t events[EVENT_COUNT];
-	_Atomic int64_t app_threads_ns;		/* in all, on the application's threads */
-	_Atomic uint32_t slowdown[EVENT_COUNT]; /* what the rate is divided by */
+	/* Since the last adjustment. */
+	_Atomic int64_t cost_ns[EVENT_COUNT];
+	_Atomic uint32_t samples[EVENT_COUNT];
+
+	_Atomic int64_t app_threads_ns; /* the session's total cost on the application's threads */
+	_Atomic uint32_t slowdown[EVENT_COUNT]; /* the divisor of the sampling rate; a power of 2 */
 	uint32_t peak_slowdown[EVENT_COUNT];
+
+	int64_t (*read_clock_ns)(clockid_t clock);
 	int64_t adjusted_ns;
+	int64_t measured_ns;	/* when `cores` was last measured */
 	int64_t process_cpu_ns; /* at `measured_ns` */
-	int64_t measured_ns;
-	double cores;	 /* that the process used until then */
-	double drawn_ns; /* from its savings */
+	double cores;		/* the process's CPU use */
+	double burst_used_ns;	/* cost above the budget that has not been paid back yet */
 };
 
-void governor_init(struct governor *governor);
+/* `governor` is zeroed. It reads CLOCK_MONOTONIC and CLOCK_PROCESS_CPUTIME_ID through the function.
+ */
+void governor_init(struct governor *governor, int64_t (*read_clock_ns)(clockid_t clock));
+
+/*
+ * Sets each slowdown from the costs charged since the last call. The budget is in thousandths of
+ * the process's CPU use, or of one core if the process uses less than that.
+ */
 void governor_adjust(struct governor *governor, uint32_t budget_permille);
 
-/* For work on the agent's own threads, whose CPU time is reported from their clocks. */
+/* For work on the agent's own threads. Their CPU clocks already include it in the reported cost. */
 static inline void governor_charge_own(struct governor *governor, enum protocol_event event,
 				       int64_t cost_ns)
 {
@@ -38,7 +53,7 @@ static inline void governor_charge(struct governor *governor, enum protocol_even
 {
 	governor_charge_own(governor, event, cost_ns);
 	governor->app_threads_ns += cost_ns;
-	governor->events[event]++;
+	governor->samples[event]++;
 }
 
 #endif
