@@ -2,7 +2,7 @@
 #ifndef JDIAG_CLI_ANALYSE_H
 #define JDIAG_CLI_ANALYSE_H
 
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "input/load.h"
 
 /* What jdiag ships, then /etc/jdiag/knowledge.json if there is one, then each --knowledge. */

@@ -2,7 +2,7 @@
 #ifndef JDIAG_REPORT_TEXT_PROFILE_TEXT_H
 #define JDIAG_REPORT_TEXT_PROFILE_TEXT_H
 
-#include "analysis/ranking.h"
+#include "analysis/ranking/ranking.h"
 
 /* A profile that is `alone` in the report gets longer lists. */
 int profile_text_append(const struct ranking *ranking, bool alone, struct buffer *out,

@@ -1,5 +1,5 @@
 /* Any dump gets a verdict, a summary and a page without control characters, and equals itself. */
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "core/model/capture_private.h"
 #include "formats/threaddump/threaddump.h"
 #include "report/json.h"

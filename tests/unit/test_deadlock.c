@@ -1,5 +1,5 @@
 /* When a cycle that needs the sampled holders of locks counts as a deadlock. */
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "tests/unit/capture_builder.h"
 
 #define MS NS_PER_MS

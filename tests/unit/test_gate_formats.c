@@ -1,7 +1,7 @@
 /* Seeded random secrets in every kind of string, searched for in every format that is written. */
 #include <sys/param.h>
 
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "artifact/artifact.h"
 #include "core/text.h"
 #include "formats/folded/folded.h"

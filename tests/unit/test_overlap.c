@@ -1,4 +1,4 @@
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "tests/unit/capture_builder.h"
 
 #define VIRTUAL "java.lang.VirtualThread.run;"

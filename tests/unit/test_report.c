@@ -1,7 +1,7 @@
 #include <jansson.h>
 
 #include "analysis/fleet/findings.h"
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "core/format.h"
 #include "core/text.h"
 #include "report/json.h"

@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "report/json.h"
 #include "tests/unit/capture_builder.h"
 

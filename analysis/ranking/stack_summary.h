@@ -3,8 +3,8 @@
  * where one maker's code calls another's. That finds the application below the JDK and below a
  * library or two without knowing either, and stacks that differ only in between become one.
  */
-#ifndef JDIAG_ANALYSIS_STACK_SUMMARY_H
-#define JDIAG_ANALYSIS_STACK_SUMMARY_H
+#ifndef JDIAG_ANALYSIS_RANKING_STACK_SUMMARY_H
+#define JDIAG_ANALYSIS_RANKING_STACK_SUMMARY_H
 
 #include "analysis/classify/methods.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/ranking.h"
+#include "analysis/ranking/ranking.h"
 
 #include <string.h>
 

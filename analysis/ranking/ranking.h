@@ -2,10 +2,10 @@
  * What weighs most in one profile of a view: stacks, methods, classes, threads. Each function fills
  * a zeroed table, heaviest row first; names break ties, so a capture ranks alike once read back.
  */
-#ifndef JDIAG_ANALYSIS_RANKING_H
-#define JDIAG_ANALYSIS_RANKING_H
+#ifndef JDIAG_ANALYSIS_RANKING_RANKING_H
+#define JDIAG_ANALYSIS_RANKING_RANKING_H
 
-#include "analysis/stack_summary.h"
+#include "analysis/ranking/stack_summary.h"
 #include "analysis/view.h"
 
 struct ranking {

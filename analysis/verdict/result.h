@@ -1,6 +1,6 @@
 /* A filtered view of a capture together with the verdict on it. It borrows the capture. */
-#ifndef JDIAG_ANALYSIS_RESULT_H
-#define JDIAG_ANALYSIS_RESULT_H
+#ifndef JDIAG_ANALYSIS_VERDICT_RESULT_H
+#define JDIAG_ANALYSIS_VERDICT_RESULT_H
 
 #include "analysis/verdict/verdict.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/stack_summary.h"
+#include "analysis/ranking/stack_summary.h"
 
 #define MAX_VENDORS 3	      /* the innermost frame of this many makers... */
 #define VENDORS_WITH_CALLEE 2 /* ...and for this many of them, also the frame that it calls */

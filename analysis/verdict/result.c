@@ -1,4 +1,4 @@
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 
 int analysis_result_init(struct analysis_result *analysed, const struct capture *capture,
 			 const struct view_filter *filter, const struct roles *roles,
