@@ -14,6 +14,7 @@
 #include "collectors/plan/probe.h"
 #include "collectors/session/facts.h"
 #include "collectors/thread_dump/collector.h"
+#include "core/model/jvm_condition.h"
 #include "target/tmpdir.h"
 
 #define CHECK_NS (100 * NS_PER_MS)
@@ -75,7 +76,7 @@ static void check_health(struct loop *loop)
 		end_early_because(session, ERROR_GONE,
 				  "see its own output, and whether it was killed for memory",
 				  "the JVM exited");
-		model_set_text(session->model, FACT_CONDITION, "exited");
+		model_set_jvm_condition(session->model, JVM_CONDITION_EXITED);
 	} else if (loop->resident_bytes > loop->memory_cap_bytes) {
 		end_early_because(session, ERROR_MEMORY,
 				  "ask for less time, fewer signals or longer intervals",

@@ -7,6 +7,7 @@
 
 #include "collectors/collect.h"
 #include "core/clock.h"
+#include "core/model/jvm_condition.h"
 
 void facts_append_main(const struct target *target, struct buffer *out)
 {
@@ -124,7 +125,8 @@ void facts_record(struct target *target, struct model *model)
 void facts_record_condition(const struct target_probe *probe, struct model *model)
 {
 	if (probe->stopped || probe->starting)
-		model_set_text(model, FACT_CONDITION, probe->stopped ? "stopped" : "starting");
+		model_set_jvm_condition(model, probe->stopped ? JVM_CONDITION_STOPPED
+							      : JVM_CONDITION_STARTING);
 }
 
 void collect_assign_id(struct model *model)

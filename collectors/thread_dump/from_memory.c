@@ -2,6 +2,7 @@
 
 #include "collectors/lock_holders/wait_graph.h"
 #include "collectors/thread_dump/thread_entry.h"
+#include "core/model/jvm_condition.h"
 
 #define SLICE_NS (10 * NS_PER_MS)
 
@@ -289,7 +290,7 @@ static uint32_t record_safepoint_holders(const struct memory_dump *dump)
 					.text = model_thread(model, slot->thread.thread)->name});
 	}
 	if (first)
-		model_set_text(model, FACT_CONDITION, "stuck before a safepoint");
+		model_set_jvm_condition(model, JVM_CONDITION_STUCK_BEFORE_SAFEPOINT);
 	return first;
 }
 

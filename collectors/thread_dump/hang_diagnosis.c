@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/model/gc_threads.h"
+#include "core/model/jvm_condition.h"
 #include "core/text.h"
 
 /*
@@ -141,9 +142,13 @@ void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *rea
 
 void hang_diagnosis_record(const struct hang_diagnosis *hang, struct capture_session *session)
 {
-	static const char *const conditions[] = {"stopped", "in a long VM operation",
-						 "stuck before a safepoint", "not answering"};
-	model_set_text(session->model, FACT_CONDITION, conditions[hang->kind]);
+	static const enum jvm_condition conditions[] = {
+		[HANG_STOPPED] = JVM_CONDITION_STOPPED,
+		[HANG_VM_OPERATION] = JVM_CONDITION_IN_VM_OPERATION,
+		[HANG_SAFEPOINT] = JVM_CONDITION_STUCK_BEFORE_SAFEPOINT,
+		[HANG_SILENT] = JVM_CONDITION_NOT_ANSWERING,
+	};
+	model_set_jvm_condition(session->model, conditions[hang->kind]);
 	for (size_t i = 0; hang->kind == HANG_SAFEPOINT && i < hang->busy_count; i++) {
 		const struct task *task = &hang->busy_threads[i];
 		struct fact fact = {.id = FACT_STALLED_BY,
