@@ -24,14 +24,14 @@ struct artifact_contents {
 	const char *incident; /* may be NULL */
 	const char **labels;  /* each is KEY=VALUE */
 	size_t label_count;
-	const struct member *extras; /* members made elsewhere, such as summary.txt */
+	const struct tar_member *extras; /* members made elsewhere, such as summary.txt */
 	size_t extra_count;
 };
 
 /* An artifact that has been opened and verified. */
 struct artifact {
 	struct buffer tar;
-	struct table members; /* struct member, pointing into `tar` */
+	struct table members; /* struct tar_member, pointing into `tar` */
 	struct retention_label label;
 	struct json_t *manifest; /* for the reason, the incident and the like */
 };

@@ -34,7 +34,7 @@ int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
 	if (!keys->recipient_count)
 		return error_set(err, ERROR_KEY, "name one with --recipient",
 				 "there is no recipient");
-	if (age_start(err) < 0)
+	if (age_init(err) < 0)
 		return -1;
 	AUTO_AGE_SECRET struct age_secret file_key;
 	randombytes_buf(file_key.bytes, AGE_FILE_KEY_BYTES);
@@ -118,11 +118,11 @@ static int check_length(const struct age_header *header, size_t file_bytes, stru
 	uint64_t payload_bytes = file_bytes - header->text_bytes;
 	if (!check.recipients || payload_bytes == check.payload_bytes)
 		return 0;
-	char sign[96];
-	snprintf(sign, sizeof sign, "it has %zu bytes and should have %" PRIu64, file_bytes,
+	char detail[96];
+	snprintf(detail, sizeof detail, "it has %zu bytes and should have %" PRIu64, file_bytes,
 		 header->text_bytes + check.payload_bytes);
-	return payload_bytes < check.payload_bytes ? age_cut_off(err, sign)
-						   : age_altered(err, sign);
+	return payload_bytes < check.payload_bytes ? age_error_truncated(err, detail)
+						   : age_error_altered(err, detail);
 }
 
 static bool is_recipient(const struct age_stanza *stanza)
@@ -146,7 +146,7 @@ static bool recipients_are_damaged(const struct age_header *header, struct error
 }
 
 /* The first recipient of a type that jdiag cannot open, or NULL. Some tools add decoy stanzas. */
-static const char *find_foreign_recipient(const struct age_header *header)
+static const char *find_unsupported_recipient(const struct age_header *header)
 {
 	const struct age_stanza *stanzas = header->stanzas.rows;
 	for (uint32_t i = 0; i < header->stanzas.count; i++)
@@ -160,9 +160,9 @@ static const char *find_foreign_recipient(const struct age_header *header)
 static int explain_no_match(const struct age_header *header, struct error *err)
 {
 	if (recipients_are_damaged(header, err))
-		return age_altered(err, "its list of recipients does not match its checksum");
-	const char *foreign = find_foreign_recipient(header);
-	if (!foreign)
+		return age_error_altered(err, "its list of recipients does not match its checksum");
+	const char *unsupported = find_unsupported_recipient(header);
+	if (!unsupported)
 		return error_set(err, ERROR_KEY,
 				 find_stanza(header, SSH_KEY_TYPE)
 					 ? "name the identity of one of its recipients, as in -i "
@@ -171,20 +171,20 @@ static int explain_no_match(const struct age_header *header, struct error *err)
 					   "without that, only your own is tried",
 				 "wrong key: no identity given is a recipient of this file");
 
-	size_t length = strcspn(foreign, " ");
+	size_t length = strcspn(unsupported, " ");
 	return error_set(err, ERROR_KEY, "let age open it: age -d [-i KEY] FILE | jdiag report -",
 			 "%sthe file is sealed to %s (%.*s), which jdiag cannot use",
 			 find_stanza(header, AGE_X25519_STANZA) || find_stanza(header, SSH_KEY_TYPE)
 				 ? "wrong key: besides keys that do not match, "
 				 : "",
-			 find_stanza(header, "scrypt")	     ? "a passphrase"
-			 : text_starts_with(foreign, "ssh-") ? "an SSH key"
-							     : "a plugin's key",
-			 (int)(length < TYPE_SHOWN_BYTES ? length : TYPE_SHOWN_BYTES), foreign);
+			 find_stanza(header, "scrypt")		 ? "a passphrase"
+			 : text_starts_with(unsupported, "ssh-") ? "an SSH key"
+								 : "a plugin's key",
+			 (int)(length < TYPE_SHOWN_BYTES ? length : TYPE_SHOWN_BYTES), unsupported);
 }
 
 int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_label *label,
-		     struct error *doubt, struct error *err)
+		     struct error *warning, struct error *err)
 {
 	AUTO_AGE_HEADER struct age_header header = {0};
 	if (read_header(file, &header, err) < 0)
@@ -200,17 +200,18 @@ int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_
 	const char *stated = find_check(&header).label;
 	digest_of(stanza->arguments, strlen(stanza->arguments), digest);
 	if (stated && strncmp(stated, digest, CHECK_DIGEST_DIGITS) != 0)
-		age_altered(doubt, "its label does not match its checksum");
+		age_error_altered(warning, "its label does not match its checksum");
 	else if (recipients_are_damaged(&header, err))
-		age_altered(doubt, "its list of recipients does not match its checksum");
+		age_error_altered(warning, "its list of recipients does not match its checksum");
 	return check_length(&header, file->length + more_bytes, err);
 }
 
-static int unlock(const struct age_header *header, const struct age_keyring *keys,
-		  struct age_secret *file_key, struct retention_label *label, struct error *err)
+static int decrypt_file_key(const struct age_header *header, const struct age_keyring *keys,
+			    struct age_secret *file_key, struct retention_label *label,
+			    struct error *err)
 {
 	*label = (struct retention_label){0};
-	int found = age_start(err) < 0 ? -1 : age_recipient_unwrap(header, keys, file_key, err);
+	int found = age_init(err) < 0 ? -1 : age_recipient_unwrap(header, keys, file_key, err);
 	if (found <= 0)
 		return found ? -1 : explain_no_match(header, err);
 	if (age_header_verify(header, file_key, err) < 0)
@@ -225,7 +226,7 @@ int envelope_open(struct buffer *file, const struct age_keyring *keys,
 	AUTO_AGE_HEADER struct age_header header = {0};
 	AUTO_AGE_SECRET struct age_secret file_key;
 	if (read_header(file, &header, err) < 0 ||
-	    unlock(&header, keys, &file_key, label, err) < 0 ||
+	    decrypt_file_key(&header, keys, &file_key, label, err) < 0 ||
 	    check_length(&header, file->length, err) < 0)
 		return -1;
 	bool length_is_right = find_check(&header).recipients != NULL;
@@ -234,17 +235,17 @@ int envelope_open(struct buffer *file, const struct age_keyring *keys,
 
 int envelope_open_stream(const struct buffer *head, struct source *in,
 			 const struct age_keyring *keys, struct retention_label *label,
-			 struct age_opener *opener, struct error *err)
+			 struct age_decryptor *decryptor, struct error *err)
 {
 	AUTO_AGE_HEADER struct age_header header = {0};
 	AUTO_AGE_SECRET struct age_secret file_key;
 	if (age_header_parse(&header, head->data, head->length, err) < 0 ||
-	    unlock(&header, keys, &file_key, label, err) < 0)
+	    decrypt_file_key(&header, keys, &file_key, label, err) < 0)
 		return -1;
-	AUTO_FREE uint8_t *again = malloc(header.text_bytes);
-	if (!again)
+	AUTO_FREE uint8_t *skipped_header = malloc(header.text_bytes);
+	if (!skipped_header)
 		return error_no_memory(err);
-	return source_fill(in, again, header.text_bytes, err) < 0
+	return source_fill(in, skipped_header, header.text_bytes, err) < 0
 		       ? -1
-		       : age_opener_init(opener, &file_key, in, err);
+		       : age_decryptor_init(decryptor, &file_key, in, err);
 }

@@ -28,10 +28,10 @@ bool envelope_holds_heap(const void *bytes, size_t count);
 
 /*
  * Reads the label with no key, and checks the file's length, of which `more_bytes` are not in
- * `file`. Removes any armor from it. Fills `doubt` if the header does not match its checksums.
+ * `file`. Removes any armor from it. Fills `warning` if the header does not match its checksums.
  */
 int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_label *label,
-		     struct error *doubt, struct error *err);
+		     struct error *warning, struct error *err);
 
 /* Replaces the file with its plain text. `label` is zeroed if there is none. */
 int envelope_open(struct buffer *file, const struct age_keyring *keys,
@@ -40,6 +40,6 @@ int envelope_open(struct buffer *file, const struct age_keyring *keys,
 /* For a file that is too large to hold: `in` gives all of it, and `head` has its header too. */
 int envelope_open_stream(const struct buffer *head, struct source *in,
 			 const struct age_keyring *keys, struct retention_label *label,
-			 struct age_opener *opener, struct error *err);
+			 struct age_decryptor *decryptor, struct error *err);
 
 #endif

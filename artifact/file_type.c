@@ -5,7 +5,7 @@
 #include "core/encoding.h"
 #include "core/secret.h"
 #include "core/span.h"
-#include "formats/hprof/hprof.h"
+#include "formats/hprof.h"
 #include "formats/jfr/jfr.h"
 #include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
@@ -13,7 +13,7 @@
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define NEXT_HEAP                                                                                  \
 	"scrub it with: jdiag redact FILE -o FILE; a heap analyser such as VisualVM reads it"
-#define NEXT_SEALED_HEAP "open it for a heap analyser with: jdiag extract FILE -o DIR"
+#define NEXT_ENCRYPTED_HEAP "open it for a heap analyser with: jdiag extract FILE -o DIR"
 #define NEXT_UNPACK "unpack it, and give the files in it"
 #define NEXT_PLAIN "if its lines are escaped or quoted, export them as plain text"
 #define NEXT_DUMP "take a dump with: jdiag threaddump PID"
@@ -50,7 +50,7 @@ static const struct {
 	bool at_start;
 	const char *name;
 	const char *next;
-} signs[] = {
+} text_markers[] = {
 	{"YWdlLWVuY3J5cHRpb24", true, "an age file in base64, which 'base64 -d' undoes", NULL},
 	{"manifest.json", true, "the start of a tar that is cut off", NULL},
 	{"age1", true, "a public key", NULL},
@@ -75,7 +75,7 @@ static const struct {
 	{"\tat ", false, "a log with stack traces", NEXT_DUMP},
 };
 
-static struct file_type kind_of_text(const struct buffer *text)
+static struct file_type detect_text_type(const struct buffer *text)
 {
 	struct span whole = span_over(buffer_text(text), text->length);
 	if (envelope_recognise(whole.at, text->length))
@@ -93,10 +93,11 @@ static struct file_type kind_of_text(const struct buffer *text)
 	if (span_search(whole, "Debugger attached successfully."))
 		return (struct file_type){FILE_UNSUPPORTED, "the output of jhsdb or of jstack -F",
 					  "take a dump with: jdiag threaddump PID --outside"};
-	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (signs[i].at_start ? span_starts_with(whole, signs[i].text)
-				      : span_search(whole, signs[i].text) != NULL)
-			return (struct file_type){FILE_UNDETERMINED, signs[i].name, signs[i].next};
+	for (size_t i = 0; i < COUNT_OF(text_markers); i++)
+		if (text_markers[i].at_start ? span_starts_with(whole, text_markers[i].text)
+					     : span_search(whole, text_markers[i].text) != NULL)
+			return (struct file_type){FILE_UNDETERMINED, text_markers[i].name,
+						  text_markers[i].next};
 	if (age_text_is_secret(whole.at))
 		return (struct file_type){FILE_UNDETERMINED, "a secret key, which goes after -i",
 					  NULL};
@@ -113,7 +114,7 @@ struct file_type file_type_detect(const struct buffer *head)
 		return (struct file_type){FILE_HEAP_DUMP, "a heap dump", NEXT_HEAP};
 	if (envelope_holds_heap(head->data, head->length))
 		return (struct file_type){FILE_ENCRYPTED_HEAP_DUMP, "a sealed heap dump",
-					  NEXT_SEALED_HEAP};
+					  NEXT_ENCRYPTED_HEAP};
 	if (envelope_recognise(head->data, head->length) || tar_recognise(head->data, head->length))
 		return (struct file_type){FILE_ARTIFACT, "an artifact", NULL};
 	for (size_t i = 0; i < COUNT_OF(magics); i++)
@@ -124,5 +125,5 @@ struct file_type file_type_detect(const struct buffer *head)
 		return (struct file_type){FILE_UNDETERMINED, "a pprof profile", NULL};
 	AUTO_BUFFER struct buffer text = secret_buffer();
 	encoding_append_utf8(&text, head->data, head->length);
-	return kind_of_text(&text);
+	return detect_text_type(&text);
 }

@@ -8,21 +8,22 @@
 #include "artifact/envelope.h"
 #include "artifact/spool.h"
 #include "formats/gzip.h"
-#include "formats/hprof/hprof.h"
+#include "formats/hprof.h"
 
 #define AUTO_HEAP_FILE __attribute__((cleanup(heap_file_deinit)))
 
 /* Not to be moved. */
 struct heap_file {
 	struct hprof hprof; /* give the dump to this */
-	struct spool *raw_front;
-	struct spool *front;
+	struct spool *raw_metadata;
+	struct spool *metadata;
 	struct spool *heap;
-	struct gzip_sink compressing;
+	struct gzip_sink compressor;
 };
 
 /* A zeroed or failed one may be deinitialised. */
-int heap_file_init(struct heap_file *file, const struct spool_site *site, struct error *err);
+int heap_file_init(struct heap_file *file, const struct spool_location *location,
+		   struct error *err);
 void heap_file_deinit(struct heap_file *file);
 
 /* After the dump has been read. The comment, which may be NULL, goes into the gzip header. */
@@ -31,7 +32,7 @@ int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const cha
 
 /* One of these two follows. */
 int heap_file_write(struct heap_file *file, bool gzipped, struct sink *out, struct error *err);
-int heap_file_seal(struct heap_file *file, const struct age_keyring *keys,
-		   const struct retention_label *label, struct sink *out, struct error *err);
+int heap_file_encrypt(struct heap_file *file, const struct age_keyring *keys,
+		      const struct retention_label *label, struct sink *out, struct error *err);
 
 #endif

@@ -6,10 +6,10 @@
 
 #include "artifact/artifact.h"
 #include "core/secret.h"
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 
 /* Enough to tell a file's kind, so that a large file of the wrong kind is refused at once. */
-#define SNIFF_BYTES ((size_t)64 * 1024)
+#define DETECTION_BYTES ((size_t)64 * 1024)
 
 const char *input_name(const char *path)
 {
@@ -24,25 +24,25 @@ int input_open_fd(const char *path)
 
 static size_t limit_of(const struct input_file *file)
 {
-	return file->type.format == FILE_ARTIFACT ? ARTIFACT_MAX_BYTES : FOREIGN_MAX_BYTES;
+	return file->type.format == FILE_ARTIFACT ? ARTIFACT_MAX_BYTES : IMPORT_MAX_BYTES;
 }
 
-static int refuse_size(const struct input_file *file, struct error *err)
+static int error_too_large(const struct input_file *file, struct error *err)
 {
 	if (file->type.format != FILE_ARTIFACT)
-		return limits_refuse_size(err);
+		return import_error_too_large(err);
 	return error_set(err, ERROR_LIMIT, "unpack it with: age -d -i KEY FILE | tar x",
 			 "larger than the limit of %zu MiB", ARTIFACT_MAX_BYTES >> 20);
 }
 
-static int find_kind(struct input_file *file, struct error *err)
+static int detect_type(struct input_file *file, struct error *err)
 {
 	const struct buffer *head = &file->bytes;
 	AUTO_BUFFER struct buffer inflated = secret_buffer();
 	if (gzip_recognise(head->data, head->length)) {
 		/* Inflating a mere head fails sooner or later; what came out until then matters. */
 		struct buffer_sink sink = sink_to_buffer(&inflated);
-		if (gzip_inflate(head->data, head->length, SNIFF_BYTES, &sink.sink, err) < 0 &&
+		if (gzip_inflate(head->data, head->length, DETECTION_BYTES, &sink.sink, err) < 0 &&
 		    !inflated.length)
 			return -1;
 		head = &inflated;
@@ -66,18 +66,18 @@ static int read_wanted(int fd, unsigned wanted, struct input_file *file, struct 
 	file->bytes = secret_buffer();
 
 	ssize_t count = 1;
-	while (count > 0 && file->bytes.length < SNIFF_BYTES)
+	while (count > 0 && file->bytes.length < DETECTION_BYTES)
 		count = buffer_read_from(&file->bytes, fd, ARTIFACT_MAX_BYTES, err);
-	if (count < 0 || find_kind(file, err) < 0)
+	if (count < 0 || detect_type(file, err) < 0)
 		return -1;
 	file->is_read = file->type.format < FILE_JFR && wanted & 1U << file->type.format;
 	if (!file->is_read || !count)
 		return 0;
 	if (size > limit_of(file))
-		return refuse_size(file, err);
+		return error_too_large(file, err);
 	if (buffer_read_all(&file->bytes, fd, limit_of(file), err) == 0)
 		return 0;
-	return err->code == ERROR_LIMIT ? refuse_size(file, err) : -1;
+	return err->code == ERROR_LIMIT ? error_too_large(file, err) : -1;
 }
 
 static int remove_gzip(struct input_file *file, struct error *err)
@@ -89,7 +89,7 @@ static int remove_gzip(struct input_file *file, struct error *err)
 	if (gzip_inflate(packed.data, packed.length, limit_of(file), &sink.sink, err) == 0)
 		return 0;
 	if (err->code == ERROR_LIMIT)
-		return refuse_size(file, err);
+		return error_too_large(file, err);
 	file->cut_off = err->code == ERROR_TRUNCATED && file->type.format != FILE_ARTIFACT;
 	return file->cut_off ? 0 : -1;
 }

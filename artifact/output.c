@@ -11,8 +11,8 @@
 #include "core/text.h"
 
 #define FILE_MODE 0600
-#define NEARBY_MAX_TRIES 100
-#define NEXT_ELSEWHERE "name a writable place with -o, or use -o - for standard output"
+#define NUMBERED_NAME_MAX_TRIES 100
+#define NEXT_WRITABLE_PLACE "name a writable place with -o, or use -o - for standard output"
 
 struct fd_path {
 	char text[32];
@@ -52,10 +52,10 @@ bool output_is_stdout(const char *path)
 
 static int cannot_write(const struct output *output, struct error *err)
 {
-	if (output->kind == OUTPUT_FOLDER)
-		return error_from_errno(err, NEXT_ELSEWHERE, "cannot write in %s",
+	if (output->kind == OUTPUT_DIRECTORY)
+		return error_from_errno(err, NEXT_WRITABLE_PLACE, "cannot write in %s",
 					*output->path ? output->path : "the current folder");
-	return error_from_errno(err, NEXT_ELSEWHERE, "cannot write %s", output->path);
+	return error_from_errno(err, NEXT_WRITABLE_PLACE, "cannot write %s", output->path);
 }
 
 static int name_is_taken(const struct output *output, struct error *err)
@@ -68,13 +68,13 @@ static int name_is_taken(const struct output *output, struct error *err)
 static int create_temporary(struct output *output, struct error *err)
 {
 	int *fd = &output->sink.fd;
-	*fd = openat(output->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
+	*fd = openat(output->directory_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
 	if (*fd >= 0 && access(path_of_fd(*fd).text, F_OK) < 0)
 		fd_close(fd);
 	if (*fd < 0) {
 		char name[sizeof output->temporary];
 		snprintf(name, sizeof name, ".jdiag-%" PRIx64 ".tmp", (uint64_t)clock_unix_ns());
-		*fd = openat(output->folder, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+		*fd = openat(output->directory_fd, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
 			     FILE_MODE);
 		if (*fd < 0)
 			return cannot_write(output, err);
@@ -85,24 +85,24 @@ static int create_temporary(struct output *output, struct error *err)
 	return 0;
 }
 
-static void drop_temporary(struct output *output)
+static void remove_temporary(struct output *output)
 {
 	fd_close(&output->sink.fd);
 	if (*output->temporary)
-		unlinkat(output->folder, output->temporary, 0);
+		unlinkat(output->directory_fd, output->temporary, 0);
 	*output->temporary = 0;
 }
 
 static int prepare_file(struct output *output, enum output_kind kind, struct error *err)
 {
 	output->kind = kind;
-	size_t length = kind == OUTPUT_FOLDER ? strlen(output->path)
-					      : (size_t)(base_name(output->path) - output->path);
-	char folder[PATH_MAX] = ".";
+	size_t length = kind == OUTPUT_DIRECTORY ? strlen(output->path)
+						 : (size_t)(base_name(output->path) - output->path);
+	char directory[PATH_MAX] = ".";
 	if (length)
-		snprintf(folder, sizeof folder, "%.*s", (int)length, output->path);
-	output->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (output->folder < 0)
+		snprintf(directory, sizeof directory, "%.*s", (int)length, output->path);
+	output->directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (output->directory_fd < 0)
 		return cannot_write(output, err);
 	if (create_temporary(output, err) < 0)
 		return -1;
@@ -111,7 +111,7 @@ static int prepare_file(struct output *output, enum output_kind kind, struct err
 	static const uint8_t probe[4096];
 	int result =
 		write(output->sink.fd, probe, sizeof probe) < 0 ? cannot_write(output, err) : 0;
-	drop_temporary(output);
+	remove_temporary(output);
 	return result;
 }
 
@@ -135,9 +135,9 @@ static int prepare_stream(struct output *output, enum output_kind kind, struct e
 
 int output_prepare(struct output *output, const char *path, struct error *err)
 {
-	*output = (struct output){.sink = sink_to_fd(-1, output->path), .folder = -1};
+	*output = (struct output){.sink = sink_to_fd(-1, output->path), .directory_fd = -1};
 	if (!path)
-		return prepare_file(output, OUTPUT_FOLDER, err);
+		return prepare_file(output, OUTPUT_DIRECTORY, err);
 	if (!*path || strlen(path) >= sizeof output->path - NAME_MAX)
 		return error_set(err, ERROR_USAGE, "give -o a file, a folder or -",
 				 "the output's name is %s", *path ? "too long" : "empty");
@@ -152,7 +152,7 @@ int output_prepare(struct output *output, const char *path, struct error *err)
 	if (stat(path, &target) < 0)
 		return name_is_taken(output, err);
 	if (S_ISDIR(target.st_mode))
-		return prepare_file(output, OUTPUT_FOLDER, err);
+		return prepare_file(output, OUTPUT_DIRECTORY, err);
 	if (is_empty_file(&link)) /* as mktemp leaves it */
 		return prepare_file(output, OUTPUT_FILE, err);
 	if (S_ISFIFO(target.st_mode) || S_ISCHR(target.st_mode) || is_empty_file(&target))
@@ -164,13 +164,13 @@ void output_deinit(struct output *output)
 {
 	if (output->kind == OUTPUT_NONE)
 		return;
-	drop_temporary(output);
-	fd_close(&output->folder);
+	remove_temporary(output);
+	fd_close(&output->directory_fd);
 }
 
 int output_begin(struct output *output, const char *name, struct error *err)
 {
-	if (output->kind == OUTPUT_FOLDER) {
+	if (output->kind == OUTPUT_DIRECTORY) {
 		size_t used = strlen(output->path);
 		snprintf(output->path + used, sizeof output->path - used, "%s%s",
 			 !used || text_ends_with(output->path, "/") ? "" : "/", name);
@@ -180,25 +180,26 @@ int output_begin(struct output *output, const char *name, struct error *err)
 }
 
 /* Like rename(), but fails with EEXIST. */
-static int give_name(struct output *output, const char *name)
+static int rename_no_replace(struct output *output, const char *name)
 {
-	int folder = output->folder;
+	int directory_fd = output->directory_fd;
 	if (!*output->temporary)
-		return linkat(AT_FDCWD, path_of_fd(output->sink.fd).text, folder, name,
+		return linkat(AT_FDCWD, path_of_fd(output->sink.fd).text, directory_fd, name,
 			      AT_SYMLINK_FOLLOW);
-	int result = renameat2(folder, output->temporary, folder, name, RENAME_NOREPLACE);
+	int result =
+		renameat2(directory_fd, output->temporary, directory_fd, name, RENAME_NOREPLACE);
 	if (result == 0 || errno == EEXIST)
 		return result;
 
 	/* Network and sandbox file systems lack that flag, and some lack links too. */
-	AUTO_FD int claim =
-		openat(folder, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, FILE_MODE);
-	if (claim < 0)
+	AUTO_FD int placeholder =
+		openat(directory_fd, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, FILE_MODE);
+	if (placeholder < 0)
 		return -1;
-	if (renameat(folder, output->temporary, folder, name) == 0)
+	if (renameat(directory_fd, output->temporary, directory_fd, name) == 0)
 		return 0;
 	int cause = errno;
-	unlinkat(folder, name, 0);
+	unlinkat(directory_fd, name, 0);
 	errno = cause;
 	return -1;
 }
@@ -211,27 +212,27 @@ int output_commit(struct output *output, struct error *err)
 	if (output->kind == OUTPUT_FILE) {
 		const char *name = base_name(output->path);
 		struct stat status;
-		if (fstatat(output->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		if (fstatat(output->directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    is_empty_file(&status))
-			unlinkat(output->folder, name, 0);
-		if (give_name(output, name) < 0)
+			unlinkat(output->directory_fd, name, 0);
+		if (rename_no_replace(output, name) < 0)
 			return errno == EEXIST ? name_is_taken(output, err)
 					       : cannot_write(output, err);
 
 		/* A drop folder may not be readable; then the name cannot be synced. */
-		AUTO_FD int folder = openat(output->folder, ".", O_RDONLY | O_CLOEXEC);
-		if (folder >= 0)
-			fsync(folder);
+		AUTO_FD int directory_fd = openat(output->directory_fd, ".", O_RDONLY | O_CLOEXEC);
+		if (directory_fd >= 0)
+			fsync(directory_fd);
 	}
-	drop_temporary(output);
+	remove_temporary(output);
 	return 0;
 }
 
-int output_commit_nearby(struct output *output, struct error *err)
+int output_commit_numbered(struct output *output, struct error *err)
 {
 	size_t length = strlen(output->path);
 	for (int number = 1; output_commit(output, err) < 0; number++) {
-		if (err->code != ERROR_BUSY || number == NEARBY_MAX_TRIES)
+		if (err->code != ERROR_BUSY || number == NUMBERED_NAME_MAX_TRIES)
 			return -1;
 		snprintf(output->path + length, sizeof output->path - length, ".%d", number);
 	}

@@ -15,7 +15,7 @@
 enum output_kind {
 	OUTPUT_NONE,
 	OUTPUT_FILE,
-	OUTPUT_FOLDER, /* a file whose name the caller has yet to give */
+	OUTPUT_DIRECTORY, /* a file whose name the caller has yet to give */
 	OUTPUT_STDOUT,
 	OUTPUT_STREAM,
 };
@@ -24,7 +24,7 @@ struct output {
 	enum output_kind kind;
 	char path[PATH_MAX]; /* for messages too: "standard output" for OUTPUT_STDOUT */
 	struct fd_sink sink; /* usable after output_begin */
-	int folder;	     /* -1 unless it is to be a file */
+	int directory_fd;    /* -1 unless it is to be a file */
 	char temporary[32];  /* the file's name until it is committed; empty if it has none */
 };
 
@@ -40,13 +40,13 @@ int output_prepare(struct output *output, const char *path, struct error *err);
 /* Drops whatever was not committed. */
 void output_deinit(struct output *output);
 
-/* Opens the sink. `name` is used only for OUTPUT_FOLDER. */
+/* Opens the sink. `name` is used only for OUTPUT_DIRECTORY. */
 int output_begin(struct output *output, const char *name, struct error *err);
 
 /* Syncs the file and gives it its name. ERROR_BUSY if another has taken the name meanwhile. */
 int output_commit(struct output *output, struct error *err);
 
 /* As output_commit, but falls back on NAME.1, NAME.2 and so on, and updates `path`. */
-int output_commit_nearby(struct output *output, struct error *err);
+int output_commit_numbered(struct output *output, struct error *err);
 
 #endif

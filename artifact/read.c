@@ -1,6 +1,6 @@
 #include "artifact/envelope.h"
-#include "artifact/members/manifest.h"
-#include "artifact/members/metrics.h"
+#include "artifact/manifest.h"
+#include "artifact/metrics.h"
 #include "core/model/capture_private.h"
 #include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
@@ -24,7 +24,7 @@ int artifact_open(struct artifact *artifact, struct buffer *file, const struct a
 	if (tar_read(tar->data, tar->length, &artifact->members, err) < 0)
 		return -1;
 
-	const struct member *manifest = tar_find(&artifact->members, MANIFEST_MEMBER);
+	const struct tar_member *manifest = tar_find(&artifact->members, MANIFEST_MEMBER);
 	if (!manifest)
 		return not_an_artifact(err, "a tar without " MANIFEST_MEMBER);
 	if (manifest_parse(manifest->bytes, manifest->size, &artifact->manifest, err) < 0 ||
@@ -43,8 +43,8 @@ void artifact_deinit(struct artifact *artifact)
 }
 
 /* Only a member that the manifest lists has been verified. */
-static const struct member *find_member(const struct artifact *artifact, const char *name,
-					struct error *err)
+static const struct tar_member *find_member(const struct artifact *artifact, const char *name,
+					    struct error *err)
 {
 	if (json_object_get(json_object_get(artifact->manifest, "members"), name))
 		return tar_find(&artifact->members, name);
@@ -57,7 +57,7 @@ static int load_profile(const struct artifact *artifact, enum profile_kind kind,
 			struct raw_capture *raw, struct error *err)
 {
 	char name[TAR_NAME_BYTES];
-	const struct member *member =
+	const struct tar_member *member =
 		find_member(artifact, manifest_profile_member(kind, name), err);
 	if (!member)
 		return -1;
@@ -73,7 +73,8 @@ static int load_dump(const struct artifact *artifact, uint32_t index, const json
 	int64_t time_ns = json_integer_value(json_get(&state, row, "time_ns", JSON_INTEGER));
 	int64_t withheld = json_get_count(&state, row, "withheld_lines", UINT32_MAX);
 	char name[TAR_NAME_BYTES];
-	const struct member *member = find_member(artifact, manifest_dump_member(index, name), err);
+	const struct tar_member *member =
+		find_member(artifact, manifest_dump_member(index, name), err);
 	if (!member || json_state_check(&state, MANIFEST_MEMBER, err) < 0)
 		return -1;
 	if (threaddump_parse(member->bytes, member->size, time_ns, raw, err) < 0)
@@ -100,7 +101,7 @@ int artifact_load(const struct artifact *artifact, struct capture **capture, str
 	for (uint32_t i = 0; i < json_array_size(dumps); i++)
 		if (load_dump(artifact, i, json_array_get(dumps, i), &raw, err) < 0)
 			return -1;
-	const struct member *metrics = find_member(artifact, METRICS_MEMBER, err);
+	const struct tar_member *metrics = find_member(artifact, METRICS_MEMBER, err);
 	if (!metrics || metrics_read(metrics->bytes, metrics->size, &raw, err) < 0)
 		return -1;
 	return capture_mark_redacted(&raw, &redaction, capture, err);

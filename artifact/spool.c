@@ -10,17 +10,17 @@
 #include "core/format.h"
 
 #define CHECK_EVERY_BYTES (1 << 20)
-#define MOST_RESERVED_BYTES 64e6
+#define MAX_RESERVED_BYTES 64e6
 #define RESERVED_SHARE 0.1
 
 /* The spools of one dump, and its output. */
 #define COPIES 4
 
-static int open_nameless(const char *folder)
+static int open_unnamed_file(const char *directory)
 {
-	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	char path[PATH_MAX];
-	if (fd >= 0 || snprintf(path, sizeof path, "%s/.jdiag-spool-XXXXXX", folder) >= PATH_MAX)
+	if (fd >= 0 || snprintf(path, sizeof path, "%s/.jdiag-spool-XXXXXX", directory) >= PATH_MAX)
 		return fd;
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd >= 0)
@@ -35,7 +35,7 @@ static bool is_in_memory(int fd)
 	       (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
 }
 
-static int check_room(const struct spool *spool, struct error *err)
+static int check_free_space(const struct spool *spool, struct error *err)
 {
 	const char *next = "give -o a file on a disk with more space; for a pipe, set TMPDIR";
 	if (spool->count > (uint64_t)spool->max_memory_bytes)
@@ -46,7 +46,7 @@ static int check_room(const struct spool *spool, struct error *err)
 	if (fstatfs(spool->file.fd, &status) < 0 || !status.f_blocks)
 		return 0;
 	double block = (double)status.f_bsize;
-	double needed = MIN((double)status.f_blocks * block * RESERVED_SHARE, MOST_RESERVED_BYTES) +
+	double needed = MIN((double)status.f_blocks * block * RESERVED_SHARE, MAX_RESERVED_BYTES) +
 			CHECK_EVERY_BYTES + (spool->is_beside_output ? (double)spool->count : 0);
 	if ((double)status.f_bavail * block >= needed)
 		return 0;
@@ -57,7 +57,7 @@ static int check_room(const struct spool *spool, struct error *err)
 static int write_spooled(struct sink *sink, const void *bytes, size_t count, struct error *err)
 {
 	struct spool *spool = (struct spool *)sink;
-	bool is_due =
+	bool needs_check =
 		spool->count / CHECK_EVERY_BYTES != (spool->count + count) / CHECK_EVERY_BYTES;
 	spool->count += count;
 	if (spool->count > (uint64_t)spool->max_disk_bytes)
@@ -66,49 +66,52 @@ static int write_spooled(struct sink *sink, const void *bytes, size_t count, str
 				 "the dump would take over %s, a quarter of the ephemeral storage "
 				 "that the pod has left, and could get it evicted",
 				 format_bytes((double)spool->max_disk_bytes).text);
-	if (is_due && check_room(spool, err) < 0)
+	if (needs_check && check_free_space(spool, err) < 0)
 		return -1;
-	return sink_write(&spool->sealing.sink, bytes, count, err);
+	return sink_write(&spool->encryptor.sink, bytes, count, err);
 }
 
-static int open_best(int folder, bool *is_beside_output)
+static int open_in_best_directory(int directory_fd, bool *is_beside_output)
 {
 	char path[32];
-	snprintf(path, sizeof path, "/proc/self/fd/%d", folder);
-	const char *const folders[] = {folder < 0 ? NULL : path, getenv("TMPDIR"), "/var/tmp",
-				       "/tmp", "/dev/shm"};
-	for (int takes_memory = 0; takes_memory < 2; takes_memory++) {
-		for (size_t i = 0; i < COUNT_OF(folders); i++) {
-			AUTO_FD int fd = folders[i] && *folders[i] ? open_nameless(folders[i]) : -1;
+	snprintf(path, sizeof path, "/proc/self/fd/%d", directory_fd);
+	const char *const directories[] = {directory_fd < 0 ? NULL : path, getenv("TMPDIR"),
+					   "/var/tmp", "/tmp", "/dev/shm"};
+	for (int allows_memory = 0; allows_memory < 2; allows_memory++) {
+		for (size_t i = 0; i < COUNT_OF(directories); i++) {
+			AUTO_FD int fd = directories[i] && *directories[i]
+						 ? open_unnamed_file(directories[i])
+						 : -1;
 			*is_beside_output = i == 0;
-			if (fd >= 0 && (takes_memory || !is_in_memory(fd)))
+			if (fd >= 0 && (allows_memory || !is_in_memory(fd)))
 				return fd_take(&fd);
 		}
 	}
 	return -1;
 }
 
-int spool_create(const struct spool_site *site, struct spool **spool, struct error *err)
+int spool_create(const struct spool_location *location, struct spool **spool, struct error *err)
 {
 	bool is_beside_output;
-	AUTO_FD int fd = open_best(site->folder, &is_beside_output);
+	AUTO_FD int fd = open_in_best_directory(location->directory_fd, &is_beside_output);
 	if (fd < 0)
 		return error_from_errno(err, "set TMPDIR to a folder that you can write in",
 					"cannot make a temporary file");
-	if (age_start(err) < 0)
+	if (age_init(err) < 0)
 		return -1;
-	struct spool *made = *spool = calloc(1, sizeof **spool);
-	if (!made)
+	struct spool *created = *spool = calloc(1, sizeof **spool);
+	if (!created)
 		return error_no_memory(err);
-	made->sink.write = write_spooled;
-	made->is_beside_output = is_beside_output;
-	bool costs_memory = is_in_memory(fd) || is_in_memory(site->folder);
-	made->max_memory_bytes =
-		costs_memory ? MAX(site->spare_memory_bytes, 0) / COPIES : INT64_MAX;
-	made->max_disk_bytes = is_in_memory(fd) ? INT64_MAX : site->spare_disk_bytes / COPIES;
-	made->file = sink_to_fd(fd_take(&fd), "an encrypted temporary file");
-	randombytes_buf(made->key.bytes, sizeof made->key.bytes);
-	return age_stream_init(&made->sealing, &made->key, &made->file.sink, err);
+	created->sink.write = write_spooled;
+	created->is_beside_output = is_beside_output;
+	bool costs_memory = is_in_memory(fd) || is_in_memory(location->directory_fd);
+	created->max_memory_bytes =
+		costs_memory ? MAX(location->memory_headroom_bytes, 0) / COPIES : INT64_MAX;
+	created->max_disk_bytes =
+		is_in_memory(fd) ? INT64_MAX : location->disk_headroom_bytes / COPIES;
+	created->file = sink_to_fd(fd_take(&fd), "an encrypted temporary file");
+	randombytes_buf(created->key.bytes, sizeof created->key.bytes);
+	return age_stream_init(&created->encryptor, &created->key, &created->file.sink, err);
 }
 
 void spool_cleanup(struct spool **spool)
@@ -123,11 +126,11 @@ void spool_cleanup(struct spool **spool)
 
 struct source *spool_rewind(struct spool *spool, struct error *err)
 {
-	if (age_stream_finish(&spool->sealing, err) < 0)
+	if (age_stream_finish(&spool->encryptor, err) < 0)
 		return NULL;
 	lseek(spool->file.fd, 0, SEEK_SET);
 	spool->stored = source_of(NULL, 0, spool->file.fd);
-	return age_opener_init(&spool->opener, &spool->key, &spool->stored.source, err) < 0
+	return age_decryptor_init(&spool->decryptor, &spool->key, &spool->stored.source, err) < 0
 		       ? NULL
-		       : &spool->opener.source;
+		       : &spool->decryptor.source;
 }

@@ -10,10 +10,11 @@
 #define AUTO_SPOOL __attribute__((cleanup(spool_cleanup)))
 
 /* Where spools go. */
-struct spool_site {
-	int folder;		    /* of the output, or -1 */
-	int64_t spare_memory_bytes; /* what a folder in memory may cost, with the output */
-	int64_t spare_disk_bytes;   /* the same for one on a disk, by a pod's limit; or INT64_MAX */
+struct spool_location {
+	int directory_fd;	       /* of the output, or -1 */
+	int64_t memory_headroom_bytes; /* what a folder in memory may cost, with the output */
+	int64_t disk_headroom_bytes;   /* the same for one on a disk, by a pod's limit; or INT64_MAX
+					*/
 };
 
 struct spool {
@@ -24,16 +25,16 @@ struct spool {
 	bool is_beside_output;
 	struct age_secret key;
 	struct fd_sink file;
-	struct age_stream sealing;
+	struct age_stream encryptor;
 	struct fd_source stored;
-	struct age_opener opener;
+	struct age_decryptor decryptor;
 };
 
 /*
  * Takes the first on a disk, or else in memory, of the site's folder, $TMPDIR, /var/tmp, /tmp and
  * /dev/shm. The JVM may share it, so a write fails with ERROR_LIMIT well before it is full.
  */
-int spool_create(const struct spool_site *site, struct spool **spool, struct error *err);
+int spool_create(const struct spool_location *location, struct spool **spool, struct error *err);
 void spool_cleanup(struct spool **spool);
 
 /* Ends the writing. Returns NULL on failure. */

@@ -11,7 +11,7 @@
 
 #define MEMBER_MODE 0600
 #define TYPE_FILE '0'
-#define TYPE_FOLDER '5'
+#define TYPE_DIRECTORY '5'
 #define TYPE_ATTRIBUTES 'x'
 #define TYPE_GLOBAL_ATTRIBUTES 'g'
 
@@ -120,7 +120,7 @@ bool tar_recognise(const void *bytes, size_t count)
 	return count >= magic + 5 && memcmp((const char *)bytes + magic, "ustar", 5) == 0;
 }
 
-static int refuse(struct error *err, const char *reason)
+static int error_damaged(struct error *err, const char *reason)
 {
 	return error_set(err, ERROR_MALFORMED, "get another copy of the artifact",
 			 "the tar is altered or damaged: %s", reason);
@@ -129,24 +129,24 @@ static int refuse(struct error *err, const char *reason)
 static int add_member(struct table *members, const struct tar_header *header, const void *bytes,
 		      size_t size, struct error *err)
 {
-	if (header->type == TYPE_FOLDER || header->type == TYPE_ATTRIBUTES ||
+	if (header->type == TYPE_DIRECTORY || header->type == TYPE_ATTRIBUTES ||
 	    header->type == TYPE_GLOBAL_ATTRIBUTES)
 		return 0;
 	if (header->type && header->type != TYPE_FILE)
-		return refuse(err, "it holds something other than a plain file");
+		return error_damaged(err, "it holds something other than a plain file");
 	if (*header->prefix || !memchr(header->name, 0, sizeof header->name))
-		return refuse(err, "a member's name is too long");
+		return error_damaged(err, "a member's name is too long");
 
 	const char *name = header->name + (text_starts_with(header->name, "./") ? 2 : 0);
 	if (!is_safe_name(name))
-		return refuse(err, "a member's name is not safe");
+		return error_damaged(err, "a member's name is not safe");
 	if (tar_find(members, name))
-		return refuse(err, "two members have one name");
+		return error_damaged(err, "two members have one name");
 	if (members->count == TAR_MAX_MEMBERS)
 		return error_set(err, ERROR_LIMIT, NULL, "the tar has more than %d members",
 				 TAR_MAX_MEMBERS);
 
-	struct member member = {.bytes = bytes, .size = size};
+	struct tar_member member = {.bytes = bytes, .size = size};
 	memcpy(member.name, name, strlen(name));
 	return table_intern(members, &member) == TABLE_NONE ? error_no_memory(err) : 0;
 }
@@ -158,13 +158,13 @@ static int read_end(struct cursor *cursor, struct error *err)
 				 "the tar is cut off");
 	while (cursor->left)
 		if (cursor_le(cursor, 1))
-			return refuse(err, "there is data after its end");
+			return error_damaged(err, "there is data after its end");
 	return 0;
 }
 
 int tar_read(const void *bytes, size_t count, struct table *members, struct error *err)
 {
-	*members = table_of(sizeof(struct member), TAR_NAME_BYTES, TAR_MAX_MEMBERS);
+	*members = table_of(sizeof(struct tar_member), TAR_NAME_BYTES, TAR_MAX_MEMBERS);
 	struct cursor cursor = cursor_over(bytes, count);
 	struct tar_header header;
 	while (cursor_copy(&cursor, &header, sizeof header) &&
@@ -174,7 +174,7 @@ int tar_read(const void *bytes, size_t count, struct table *members, struct erro
 		    !get_octal(header.checksum, sizeof header.checksum, &checksum) ||
 		    checksum != checksum_of(header) ||
 		    !get_octal(header.size, sizeof header.size, &size))
-			return refuse(err, "a member's header does not match its checksum");
+			return error_damaged(err, "a member's header does not match its checksum");
 		const uint8_t *content = cursor_bytes(&cursor, size + padding_after(size));
 		if (content && add_member(members, &header, content, size, err) < 0)
 			return -1;
@@ -182,7 +182,7 @@ int tar_read(const void *bytes, size_t count, struct table *members, struct erro
 	return read_end(&cursor, err);
 }
 
-const struct member *tar_find(const struct table *members, const char *name)
+const struct tar_member *tar_find(const struct table *members, const char *name)
 {
 	char key[TAR_NAME_BYTES] = "";
 	if (strlen(name) >= sizeof key)

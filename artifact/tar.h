@@ -15,7 +15,7 @@
 #define TAR_MAX_MEMBERS 4096
 
 /* Borrows its bytes. */
-struct member {
+struct tar_member {
 	char name[TAR_NAME_BYTES]; /* zeroed to its end, since it is a table's key */
 	const void *bytes;
 	size_t size;
@@ -32,10 +32,10 @@ int tar_write_end(struct sink *out, struct error *err);
 
 bool tar_recognise(const void *bytes, size_t count);
 
-/* Makes `members` a table of struct member that point into `bytes`. The caller frees it. */
+/* Makes `members` a table of struct tar_member that point into `bytes`. The caller frees it. */
 int tar_read(const void *bytes, size_t count, struct table *members, struct error *err);
 
 /* The member of this name, or NULL. */
-const struct member *tar_find(const struct table *members, const char *name);
+const struct tar_member *tar_find(const struct table *members, const char *name);
 
 #endif

@@ -6,14 +6,14 @@
 #include "core/source.h"
 
 /*
- * Writes every member below `folder`, which is made if it is missing, parents included. New files
- * get mode 0600 and new folders 0700. Replaces nothing and follows no link within the folder.
+ * Writes every member below `directory`, which is made if it is missing, parents included. New
+ * files get mode 0600 and new folders 0700. Replaces nothing and follows no link within the folder.
  * On failure it removes all that it made.
  */
-int artifact_unpack(const struct artifact *artifact, const char *folder, struct error *err);
+int artifact_unpack(const struct artifact *artifact, const char *directory, struct error *err);
 
 /* The same for one file of any size. */
-int artifact_unpack_stream(struct source *content, const char *name, const char *folder,
+int artifact_unpack_stream(struct source *content, const char *name, const char *directory,
 			   struct error *err);
 
 #endif

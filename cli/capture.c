@@ -110,7 +110,7 @@ int capturing_redact_recording(struct source *recording, struct gate *gate, stru
 	struct buffer_sink sink = sink_to_buffer(out);
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
 	if (gzip_sink_init(&gzip, &sink.sink, err) < 0 ||
-	    jfr_rewrite(recording, &gate->redact_hook, &gzip.sink, &(struct jfr_tally){0}, err) < 0)
+	    jfr_rewrite(recording, &gate->redact_hook, &gzip.sink, &(struct jfr_stats){0}, err) < 0)
 		return -1;
 	return gzip_sink_finish(&gzip, err);
 }
@@ -185,15 +185,16 @@ int capturing_write(struct seal *seal, const struct capture *capture,
 	if (seal->is_declined)
 		return 0;
 	const struct buffer *summary = &analysis->summary, *page = &analysis->page;
-	struct member members[3];
+	struct tar_member members[3];
 	size_t count = 0;
 	if (summary->length)
-		members[count++] = (struct member){"summary.txt", summary->data, summary->length};
+		members[count++] =
+			(struct tar_member){"summary.txt", summary->data, summary->length};
 	if (page->length)
-		members[count++] = (struct member){"report.html", page->data, page->length};
+		members[count++] = (struct tar_member){"report.html", page->data, page->length};
 	if (recording && recording->length)
 		members[count++] =
-			(struct member){RECORDING_MEMBER, recording->data, recording->length};
+			(struct tar_member){RECORDING_MEMBER, recording->data, recording->length};
 	return seal_write(seal, capture, members, count, err);
 }
 

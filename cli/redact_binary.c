@@ -19,7 +19,7 @@ struct job {
 
 static int rewrite_recording(struct job *job, struct error *err)
 {
-	struct jfr_tally tally = {0};
+	struct jfr_stats tally = {0};
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
 	if ((job->gzips && gzip_sink_init(&gzip, job->out, err) < 0) ||
 	    jfr_rewrite(job->in, &job->gate.redact_hook, job->gzips ? &gzip.sink : job->out, &tally,
@@ -32,13 +32,13 @@ static int rewrite_recording(struct job *job, struct error *err)
 		      format_count(tally.dropped_events).text);
 	report_append_redaction(&tally.redaction, &job->told);
 	struct error loss;
-	if (!jfr_tally_explain_loss(&tally, &loss))
+	if (!jfr_stats_explain_loss(&tally, &loss))
 		return STATUS_DONE;
 	diagnostics_warn(&job->console->diag, loss.next, "%s", loss.message);
 	return STATUS_PARTIAL;
 }
 
-int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,
+int rewriting_tell_of_heap(const struct hprof_stats *tally, struct buffer *out,
 			   struct console *console)
 {
 	buffer_printf(out, "Scrubbed %s (%s). Kept %s, and left out %s.\n",
@@ -46,24 +46,24 @@ int rewriting_tell_of_heap(const struct hprof_tally *tally, struct buffer *out,
 		      format_bytes((double)tally->bytes).text,
 		      format_plural(tally->names, "name").text,
 		      format_plural(tally->dropped_symbols, "other symbol").text);
-	if (!tally->classless)
+	if (!tally->objects_without_class)
 		return STATUS_DONE;
 	diagnostics_warn(&console->diag, NULL,
 			 "%s came without a class that fits, and lost their references too",
-			 format_plural(tally->classless, "object").text);
+			 format_plural(tally->objects_without_class, "object").text);
 	return STATUS_PARTIAL;
 }
 
 static int scrub_heap(struct job *job, const struct output *output, struct error *err)
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
-	const struct spool_site site = {output->kind == OUTPUT_NONE ? -1 : output->folder,
-					INT64_MAX, INT64_MAX};
+	const struct spool_location site = {output->kind == OUTPUT_NONE ? -1 : output->directory_fd,
+					    INT64_MAX, INT64_MAX};
 	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, job->in, err) < 0 ||
 	    heap_file_finish(&file, &job->gate.redact_hook, NULL, err) < 0 ||
 	    heap_file_write(&file, job->gzips, job->out, err) < 0)
 		return -1;
-	return rewriting_tell_of_heap(&file.hprof.tally, &job->told, job->console);
+	return rewriting_tell_of_heap(&file.hprof.stats, &job->told, job->console);
 }
 
 static void job_deinit(struct job *job)

@@ -5,7 +5,7 @@ int result_prepare(struct result *result, const char *option, const char *path,
 {
 	if (path && output_prepare(&result->output, path, err) < 0)
 		return -1;
-	if (result->output.kind == OUTPUT_FOLDER) {
+	if (result->output.kind == OUTPUT_DIRECTORY) {
 		error_set(err, ERROR_USAGE, NULL, "%s is a folder", path);
 		return error_set_next(err, "give %s the name of a file", option);
 	}

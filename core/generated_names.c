@@ -12,7 +12,7 @@
 
 /* What generators put in a class's name, and the characters of the serial number that follows. */
 static const struct {
-	const char *mark;
+	const char *marker;
 	const char *serial;
 } generators[] = {
 	{"$Proxy", DIGITS},	    {"jdk.proxy", DIGITS},
@@ -36,9 +36,10 @@ void generated_names_append_class(struct buffer *out, struct span name)
 	for (const char *at = name.at, *end = name.end; at < end;) {
 		size_t skipped = address_length(at), kept = !skipped;
 		for (size_t i = 0; i < COUNT_OF(generators); i++) {
-			if (*at != *generators[i].mark || !text_starts_with(at, generators[i].mark))
+			if (*at != *generators[i].marker ||
+			    !text_starts_with(at, generators[i].marker))
 				continue;
-			kept = MIN(strlen(generators[i].mark), (size_t)(end - at));
+			kept = MIN(strlen(generators[i].marker), (size_t)(end - at));
 			skipped = strspn(at + kept, generators[i].serial);
 		}
 		buffer_append(out, at, kept);

@@ -10,8 +10,8 @@
 
 #include "core/clock.h"
 
-#define LIMIT_NS (60 * NS_PER_SECOND)
-#define STOPPING_LIMIT_NS (5 * NS_PER_SECOND) /* well within the 10 s of `docker stop` */
+#define TIMEOUT_NS (60 * NS_PER_SECOND)
+#define TIMEOUT_WHEN_STOPPING_NS (5 * NS_PER_SECOND) /* well within the 10 s of `docker stop` */
 #define POLL_MS 100
 
 /* In memory that both processes share. */
@@ -26,7 +26,8 @@ static int read_until_closed(int fd, isolation_urgency *is_urgent, struct buffer
 {
 	int64_t began_ns = clock_monotonic_ns();
 	for (;;) {
-		int64_t limit_ns = is_urgent && is_urgent(began_ns) ? STOPPING_LIMIT_NS : LIMIT_NS;
+		int64_t limit_ns =
+			is_urgent && is_urgent(began_ns) ? TIMEOUT_WHEN_STOPPING_NS : TIMEOUT_NS;
 		if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, POLL_MS) > 0) {
 			ssize_t count = buffer_read_from(out, fd, BUFFER_MAX_BYTES, err);
 			if (count <= 0)

@@ -8,7 +8,7 @@
 #define WORD_MAX_BYTES 32
 #define PREFIX_MIN_BYTES 3
 
-static size_t least(size_t a, size_t b)
+static size_t min_size(size_t a, size_t b)
 {
 	return a < b ? a : b;
 }
@@ -24,11 +24,11 @@ static size_t edit_distance(const char *typed, size_t rows, const char *known, s
 				continue;
 			}
 			bool same = tolower((unsigned char)typed[i - 1]) == known[j - 1];
-			cost[i][j] = least(cost[i - 1][j - 1] + !same,
-					   least(cost[i - 1][j], cost[i][j - 1]) + 1);
+			cost[i][j] = min_size(cost[i - 1][j - 1] + !same,
+					      min_size(cost[i - 1][j], cost[i][j - 1]) + 1);
 			if (i > 1 && j > 1 && typed[i - 1] == known[j - 2] &&
 			    typed[i - 2] == known[j - 1])
-				cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+				cost[i][j] = min_size(cost[i][j], cost[i - 2][j - 2] + 1);
 		}
 	}
 	return cost[rows][columns];
@@ -53,7 +53,7 @@ void spelling_consider(struct suggestion *suggestion, const char *known)
 	}
 }
 
-bool spelling_improves(struct suggestion *suggestion, const char *known)
+bool spelling_consider_temporary(struct suggestion *suggestion, const char *known)
 {
 	struct suggestion alone = {.typed = suggestion->typed};
 	spelling_consider(&alone, known);

@@ -15,6 +15,6 @@ struct suggestion {
 void spelling_consider(struct suggestion *suggestion, const char *known);
 
 /* The same for a word that does not last: returns whether it is now the best. */
-bool spelling_improves(struct suggestion *suggestion, const char *known);
+bool spelling_consider_temporary(struct suggestion *suggestion, const char *known);
 
 #endif

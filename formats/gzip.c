@@ -9,7 +9,7 @@
 
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS) /* the 16 selects gzip's framing */
 #define GZIP_MEMORY_LEVEL 8
-#define FEED_MAX_BYTES ((size_t)1 << 30) /* zlib counts in 32 bits */
+#define ZLIB_CALL_MAX_BYTES ((size_t)1 << 30) /* zlib counts in 32 bits */
 
 static int deflate_pending(struct gzip_sink *gzip, int flush, struct error *err)
 {
@@ -24,10 +24,10 @@ static int deflate_pending(struct gzip_sink *gzip, int flush, struct error *err)
 	return 0;
 }
 
-static void feed(z_stream *stream, const uint8_t *end)
+static void set_input_limit(z_stream *stream, const uint8_t *end)
 {
 	size_t left = (size_t)(end - stream->next_in);
-	stream->avail_in = (uInt)(left < FEED_MAX_BYTES ? left : FEED_MAX_BYTES);
+	stream->avail_in = (uInt)(left < ZLIB_CALL_MAX_BYTES ? left : ZLIB_CALL_MAX_BYTES);
 }
 
 static int write_deflated(struct sink *sink, const void *bytes, size_t count, struct error *err)
@@ -35,7 +35,7 @@ static int write_deflated(struct sink *sink, const void *bytes, size_t count, st
 	struct gzip_sink *gzip = (struct gzip_sink *)sink;
 	const uint8_t *end = (const uint8_t *)bytes + count;
 	for (gzip->stream->next_in = bytes; gzip->stream->next_in < end;) {
-		feed(gzip->stream, end);
+		set_input_limit(gzip->stream, end);
 		if (deflate_pending(gzip, Z_NO_FLUSH, err) < 0)
 			return -1;
 	}
@@ -62,7 +62,7 @@ void gzip_sink_deinit(struct gzip_sink *gzip)
 	gzip->header = NULL;
 }
 
-void gzip_sink_hurry(struct gzip_sink *gzip)
+void gzip_sink_use_fastest(struct gzip_sink *gzip)
 {
 	deflateParams(gzip->stream, Z_BEST_SPEED, Z_DEFAULT_STRATEGY);
 }
@@ -93,7 +93,7 @@ static ssize_t read_inflated(struct source *source, void *bytes, size_t count, s
 	struct gzip_source *gzip = (struct gzip_source *)source;
 	z_stream *stream = gzip->stream;
 	stream->next_out = bytes;
-	stream->avail_out = (uInt)MIN(count, FEED_MAX_BYTES);
+	stream->avail_out = (uInt)MIN(count, ZLIB_CALL_MAX_BYTES);
 	while (count && stream->next_out == bytes) {
 		if (!stream->avail_in) {
 			ssize_t got =

@@ -21,7 +21,7 @@ int gzip_sink_init(struct gzip_sink *gzip, struct sink *out, struct error *err);
 void gzip_sink_deinit(struct gzip_sink *gzip);
 
 /* These two come before any write. The comment, for the header, is borrowed. */
-void gzip_sink_hurry(struct gzip_sink *gzip);
+void gzip_sink_use_fastest(struct gzip_sink *gzip);
 int gzip_sink_comment(struct gzip_sink *gzip, const char *comment, struct error *err);
 
 /* Writes the rest and the trailer. */

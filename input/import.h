@@ -3,7 +3,7 @@
 #define JDIAG_INPUT_IMPORT_H
 
 #include "artifact/input_file.h"
-#include "formats/import.h"
+#include "formats/import/import.h"
 
 struct foreign_input {
 	struct import import;

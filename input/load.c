@@ -84,16 +84,16 @@ static int import_operands(const struct text_list *operands, struct input_file *
 }
 
 /* Folded stacks need little of a recording, which makes reading it several times faster. */
-static struct jfr_wish wish_of(const struct options *options)
+static struct jfr_import_options wish_of(const struct options *options)
 {
-	struct jfr_wish wish = {0};
+	struct jfr_import_options wish = {0};
 	if (options->format != FORMAT_FOLDED || options->fail_on)
 		return wish;
 	wish.only_stacks = !options->from_ns && options->to_ns == INT64_MAX &&
 			   options->profile != PROFILE_HOLDER;
-	wish.stops_at_first = options->profile == PROFILE_COUNT;
+	wish.only_first_profile = options->profile == PROFILE_COUNT;
 	if (options->profile != PROFILE_COUNT && options->profile != PROFILE_HOLDER)
-		wish.unwanted = ~(1U << options->profile);
+		wish.skipped_profiles = ~(1U << options->profile);
 	return wish;
 }
 
@@ -109,12 +109,12 @@ static int load_foreign(struct invocation *invocation, const struct text_list *o
 	struct foreign_input input = {
 		.import = {.raw = &raw,
 			   .profile = asked == PROFILE_COUNT ? PROFILE_CPU : asked,
-			   .wish = wish_of(options)},
+			   .options = wish_of(options)},
 		.only_dumps = options->command->id == COMMAND_REDACT,
 	};
 	int result = import_operands(operands, first, &input, err);
 	import_deinit(&input.import);
-	*other_lines = input.import.tally.other_lines;
+	*other_lines = input.import.stats.other_lines;
 	if (result < 0 && input.met_artifact && !input.met_other && !input.only_dumps)
 		return 1;
 	if (result == 0 && input.met_artifact && !input.only_dumps)

@@ -266,13 +266,13 @@ static int refuse_key(const char *group, const char *name, struct error *err)
 	struct setting setting;
 	for (size_t i = 0; setting_at(i, &setting); i++) {
 		const char *dot = strrchr(setting.key, '.'), *leaf = dot ? dot + 1 : setting.key;
-		if (spelling_improves(&far, leaf) || strcmp(setting.key, name) == 0)
+		if (spelling_consider_temporary(&far, leaf) || strcmp(setting.key, name) == 0)
 			memcpy(farthest, setting.key, sizeof setting.key);
 		if (!text_starts_with(setting.key, group))
 			continue;
 		char *sibling = setting.key + strlen(group);
 		sibling[strcspn(sibling, ".")] = 0;
-		if (spelling_improves(&near, sibling))
+		if (spelling_consider_temporary(&near, sibling))
 			memcpy(nearest, sibling, strlen(sibling) + 1);
 		if (!text_ends_with(buffer_text(&siblings), sibling))
 			buffer_printf(&siblings, "%s%s", siblings.length ? ", " : "", sibling);

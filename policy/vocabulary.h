@@ -26,8 +26,8 @@ enum word_list {
 	WORD_SITE_PACKAGE = 1 << 13, /* the policy's keep_packages */
 	WORD_OWNER = 1 << 14,
 	/* These two are the gate's, for one capture. */
-	WORD_DISCLOSED = 1 << 15, /* part of a class or method name */
-	WORD_BEGINNING = 1 << 16, /* what a cut may leave of a known word */
+	WORD_FROM_CODE = 1 << 15, /* part of a class or method name */
+	WORD_PREFIX = 1 << 16,	  /* what a cut may leave of a known word */
 
 	WORD_KNOWN = WORD_TECHNICAL | WORD_COUNTED | WORD_FINAL | WORD_HASHED | WORD_IDENTIFIED |
 		     WORD_OWNER | WORD_SITE,

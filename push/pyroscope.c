@@ -165,15 +165,15 @@ static int send_series(struct push_request *request, const struct series *series
 	json_object_set_new(request->labels, "__name__", json_string(series->name));
 
 	/* Weights are whole already, and there is nothing for the server to scale them by. */
-	struct pprof_terms terms = {series->count,
-				    series->weight,
-				    series->period,
-				    1,
-				    request->started_unix_ns,
-				    profile->duration_ns,
-				    MAX_SAMPLES,
-				    MAX_BYTES,
-				    MAX_DEPTH};
+	struct pprof_options terms = {series->count,
+				      series->weight,
+				      series->period,
+				      1,
+				      request->started_unix_ns,
+				      profile->duration_ns,
+				      MAX_SAMPLES,
+				      MAX_BYTES,
+				      MAX_DEPTH};
 	for (uint32_t done = 0; done < sums.count;) {
 		AUTO_BUFFER struct buffer bytes = {0};
 		struct buffer_sink sink = sink_to_buffer(&bytes);

@@ -2,7 +2,7 @@
 
 #include "core/model/capture_private.h"
 #include "core/secret.h"
-#include "redact/removal.h"
+#include "redact/remove_patterns.h"
 
 /* RULE_DROP leaves nothing, and RULE_OPEN_CODE needs more than the text. */
 static void (*const functions[RULE_COUNT])(struct redactor *, struct span) = {
@@ -34,11 +34,11 @@ static bool keeps_everything(const struct policy *policy)
 static bool mark_removed(const struct gate *gate, const struct string *string,
 			 bool marks[STRING_MAX_BYTES])
 {
-	bool any = removal_mark(gate->policy, string, marks);
+	bool any = remove_patterns_mark(gate->policy, string, marks);
 	if (!any)
 		memset(marks, false, string->length);
 	for (size_t stage = 0; stage < gate->stage_count; stage++)
-		any |= scripts_mark(&gate->scripts[stage], string, marks);
+		any |= script_names_mark(&gate->scripts[stage], string, marks);
 	return any;
 }
 
@@ -50,7 +50,7 @@ static bool apply_stage(struct gate *gate, size_t stage, enum string_kind kind, 
 	enum rule rule = gate->stages[stage].rules[kind];
 	if (rule == RULE_KEEP && !redactor->removed)
 		return false;
-	redactor->knowledge = &gate->stages[stage];
+	redactor->allowlist = &gate->stages[stage];
 	redactor->text = text;
 	redactor->replaced_until = text.at;
 	buffer_truncate(&redactor->out, 0);
@@ -81,7 +81,7 @@ static void rewrite_string(struct gate *gate, struct strings *strings, string_id
 	redaction->changed[string->kind] += changed;
 }
 
-static bool needs_survey(const struct knowledge *stage)
+static bool needs_usages(const struct allowlist *stage)
 {
 	return stage->rules[STRING_METHOD] == RULE_OPEN_CODE ||
 	       stage->rules[STRING_SOURCE_FILE] == RULE_OPEN_CODE ||
@@ -96,9 +96,9 @@ static int rewrite_strings(struct gate *gate, struct model *model, struct redact
 	uint8_t *usages[GATE_MAX_STAGES] = {0};
 	int result = 0;
 	for (size_t stage = 0; stage < gate->stage_count; stage++) {
-		gate->redactor.knowledge = &gate->stages[stage];
-		if (needs_survey(&gate->stages[stage]) &&
-		    !(usages[stage] = open_code_survey(&gate->redactor, model)))
+		gate->redactor.allowlist = &gate->stages[stage];
+		if (needs_usages(&gate->stages[stage]) &&
+		    !(usages[stage] = open_source_find_usages(&gate->redactor, model)))
 			result = error_no_memory(err);
 	}
 	uint8_t *const none[GATE_MAX_STAGES] = {0};
@@ -112,29 +112,29 @@ static int rewrite_strings(struct gate *gate, struct model *model, struct redact
 int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *err)
 {
 	for (size_t stage = 0; stage < gate->stage_count; stage++)
-		if (scripts_learn(&gate->scripts[stage], &raw->model, err) < 0)
+		if (script_names_learn(&gate->scripts[stage], &raw->model, err) < 0)
 			return -1;
 	const struct strings *strings = &raw->model.strings;
 	bool marks[STRING_MAX_BYTES];
-	for (string_id id = 1; !gate->has_learnt && id < strings_count(strings); id++) {
+	for (string_id id = 1; !gate->has_learned && id < strings_count(strings); id++) {
 		/* A name that is removed, even in part, discloses nothing. */
 		const struct string *string = strings_get(strings, id);
 		if ((string->kind == STRING_CLASS || string->kind == STRING_METHOD) &&
 		    gate->stage_count && mark_removed(gate, string, marks))
 			continue;
 		for (size_t stage = 0; stage < gate->stage_count; stage++)
-			knowledge_learn(&gate->stages[stage], string->kind,
+			allowlist_learn(&gate->stages[stage], string->kind,
 					span_over(string->text, string->length));
 	}
-	for (size_t stage = 0; !gate->has_learnt && stage < gate->stage_count; stage++)
-		name_learn(&gate->stages[stage], strings);
-	gate->has_learnt = true;
+	for (size_t stage = 0; !gate->has_learned && stage < gate->stage_count; stage++)
+		rule_name_learn(&gate->stages[stage], strings);
+	gate->has_learned = true;
 	return 0;
 }
 
 /* `redaction` has what was done to it before. */
-static int admit(struct gate *gate, struct raw_capture *raw, struct redaction *redaction,
-		 struct capture **capture, struct error *err)
+static int redact_capture(struct gate *gate, struct raw_capture *raw, struct redaction *redaction,
+			  struct capture **capture, struct error *err)
 {
 	if (gate_learn(gate, raw, err) < 0 ||
 	    (gate->stage_count && rewrite_strings(gate, &raw->model, redaction, err) < 0))
@@ -148,7 +148,7 @@ static int admit(struct gate *gate, struct raw_capture *raw, struct redaction *r
 int gate_redact(struct gate *gate, struct raw_capture *raw, struct capture **capture,
 		struct error *err)
 {
-	return admit(gate, raw, &(struct redaction){0}, capture, err);
+	return redact_capture(gate, raw, &(struct redaction){0}, capture, err);
 }
 
 int gate_redact_again(struct gate *gate, struct capture **capture, struct error *err)
@@ -160,28 +160,28 @@ int gate_redact_again(struct gate *gate, struct capture **capture, struct error 
 	raw_capture_init(&raw);
 	capture_to_raw(*capture, &raw);
 	*capture = NULL;
-	return admit(gate, &raw, &redaction, capture, err);
+	return redact_capture(gate, &raw, &redaction, capture, err);
 }
 
-static int pass(struct redact_hook *redact_hook, struct raw_capture *raw, struct capture **capture,
-		struct error *err)
+static int redact_through_hook(struct redact_hook *redact_hook, struct raw_capture *raw,
+			       struct capture **capture, struct error *err)
 {
 	return gate_redact((struct gate *)redact_hook, raw, capture, err);
 }
 
 void gate_init(struct gate *gate, const struct policy *policy)
 {
-	*gate = (struct gate){.redact_hook = {.redact = pass},
+	*gate = (struct gate){.redact_hook = {.redact = redact_through_hook},
 			      .policy = policy,
 			      .redactor = {.key = policy->key, .out = secret_buffer()}};
 	if (keeps_everything(policy))
 		return;
 	if (policy->site)
-		knowledge_init(&gate->stages[gate->stage_count++], policy->site);
-	knowledge_init(&gate->stages[gate->stage_count++], policy);
+		allowlist_init(&gate->stages[gate->stage_count++], policy->site);
+	allowlist_init(&gate->stages[gate->stage_count++], policy);
 	for (size_t stage = 0; stage < gate->stage_count; stage++) {
-		gate->redact_hook.needs_frames |= needs_survey(&gate->stages[stage]);
-		scripts_init(&gate->scripts[stage], &gate->stages[stage]);
+		gate->redact_hook.needs_frames |= needs_usages(&gate->stages[stage]);
+		script_names_init(&gate->scripts[stage], &gate->stages[stage]);
 	}
 }
 
@@ -189,8 +189,8 @@ void gate_deinit(struct gate *gate)
 {
 	buffer_deinit(&gate->redactor.out);
 	for (size_t stage = 0; stage < gate->stage_count; stage++) {
-		scripts_deinit(&gate->scripts[stage]);
-		knowledge_deinit(&gate->stages[stage]);
+		script_names_deinit(&gate->scripts[stage]);
+		allowlist_deinit(&gate->stages[stage]);
 	}
 }
 

@@ -10,7 +10,7 @@
 #define JDIAG_REDACT_GATE_H
 
 #include "redact/rules/rules.h"
-#include "redact/rules/scripts.h"
+#include "redact/rules/script_names.h"
 
 #define AUTO_GATE __attribute__((cleanup(gate_deinit)))
 
@@ -21,11 +21,11 @@
 struct gate {
 	struct redact_hook redact_hook;
 	const struct policy *policy;
-	struct knowledge stages[GATE_MAX_STAGES];
-	struct scripts scripts[GATE_MAX_STAGES]; /* these learn from every pass */
+	struct allowlist stages[GATE_MAX_STAGES];
+	struct script_names scripts[GATE_MAX_STAGES]; /* these learn from every pass */
 	size_t stage_count;
 	struct redactor redactor;
-	bool has_learnt;
+	bool has_learned;
 };
 
 /* Borrows the policy, whose key makes the pseudonyms. A zeroed gate may be deinitialised. */

@@ -17,7 +17,7 @@ static int verify_content(int fd, const struct age_keyring *keys, struct error *
 		AUTO_ARTIFACT struct artifact artifact = {0};
 		return artifact_open(&artifact, &file.bytes, keys, err);
 	}
-	AUTO_AGE_OPENER struct age_opener opener = {0};
+	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
 	struct digest_sink nowhere;
 	digest_sink_init(&nowhere, NULL);
 	return envelope_open_stream(&file.bytes, file.stream, keys, &label, &opener, err) < 0
@@ -46,7 +46,7 @@ int expiry_check(int folder, const char *name, int fd, const struct age_keyring 
 	if (artifact_inspect(&file, found, err) < 0)
 		return fate_of_failure(err, seems_ours);
 	if (found->label.expires_unix_ns <= found->label.created_unix_ns)
-		age_altered(&found->doubt, "its label has it expire before it was made");
+		age_error_altered(&found->doubt, "its label has it expire before it was made");
 	if (found->doubt.code) {
 		*err = found->doubt;
 		return PRUNE_DAMAGED;

@@ -39,7 +39,7 @@ static struct retention_label label_of_copy(const struct invocation *invocation,
 static int redact_recording(const struct artifact *artifact, struct gate *gate, struct buffer *out,
 			    struct error *err)
 {
-	const struct member *member = tar_find(&artifact->members, RECORDING_MEMBER);
+	const struct tar_member *member = tar_find(&artifact->members, RECORDING_MEMBER);
 	if (!member)
 		return 0;
 	struct fd_source stored = source_of(member->bytes, member->size, -1);

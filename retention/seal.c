@@ -76,7 +76,7 @@ static int pass_record(struct seal *seal, struct error *err)
 
 static int prepare_checkpoints(const char *folder, struct output *output, struct error *err)
 {
-	if (output_prepare(output, folder, err) < 0 || output->kind != OUTPUT_FOLDER)
+	if (output_prepare(output, folder, err) < 0 || output->kind != OUTPUT_DIRECTORY)
 		return error_set(err, ERROR_USAGE, "give it one that you can write to",
 				 "--checkpoints needs a folder that exists");
 	return 0;
@@ -131,7 +131,7 @@ int seal_prepare(struct seal *seal, struct invocation *invocation, enum seal_loa
 				 "redirect it to a file or a pipe, or add --armor; with kubectl or "
 				 "docker, leave out -t",
 				 "an artifact is binary, and %s is a terminal", seal->output.path);
-	if (seal->output.kind != OUTPUT_FOLDER)
+	if (seal->output.kind != OUTPUT_DIRECTORY)
 		warn_of_misleading_name(options, load, invocation->console);
 	if (!lacks_own)
 		return 0;
@@ -229,8 +229,8 @@ static int begin(struct seal *seal, const struct capture *capture, const char *e
 		 struct outlet *outlet, struct error *err)
 {
 	seal->label = seal_label(seal, capture);
-	outlet->prunes = seal->output.kind == OUTPUT_FOLDER && !seal->checkpoint && !seal->mark &&
-			 !*seal->copied.id;
+	outlet->prunes = seal->output.kind == OUTPUT_DIRECTORY && !seal->checkpoint &&
+			 !seal->mark && !*seal->copied.id;
 	char name[NAME_BYTES];
 	digest_sink_init(&outlet->digest, &seal->output.sink.sink);
 	outlet->armor = age_armor_to(&outlet->digest.sink);
@@ -260,7 +260,7 @@ static int commit(struct seal *seal, const struct capture *capture, struct outle
 	audit_log_set_artifact(&seal->invocation->audit, &seal->label, seal->sha256);
 	if (audit_log_add(&seal->invocation->audit, &event, err) < 0)
 		return -1;
-	if (output_commit_nearby(&seal->output, err) < 0) {
+	if (output_commit_numbered(&seal->output, err) < 0) {
 		audit_log_add_failure(&seal->invocation->audit,
 				      err); /* a watch, or a checkpoint, goes on */
 		return -1;
@@ -268,14 +268,14 @@ static int commit(struct seal *seal, const struct capture *capture, struct outle
 	if (seal->options->checkpoints)
 		remove_checkpoints(seal);
 	if (outlet->prunes) {
-		autoprune_folder(seal->invocation, seal->output.folder,
+		autoprune_folder(seal->invocation, seal->output.directory_fd,
 				 basename(seal->output.path));
 		audit_log_set_artifact(&seal->invocation->audit, &seal->label, seal->sha256);
 	}
 	return 0;
 }
 
-int seal_write(struct seal *seal, const struct capture *capture, const struct member *extras,
+int seal_write(struct seal *seal, const struct capture *capture, const struct tar_member *extras,
 	       size_t extra_count, struct error *err)
 {
 	const struct options *options = seal->options;
@@ -314,9 +314,9 @@ int seal_write_heap(struct seal *seal, const struct capture *capture, struct hea
 	struct outlet outlet;
 	if (begin(seal, capture, "hprof.gz", &outlet, err) < 0)
 		return -1;
-	int written = seal->options->plaintext
-			      ? heap_file_write(file, true, outlet.sink, err)
-			      : heap_file_seal(file, &seal->keys, &seal->label, outlet.sink, err);
+	int written = seal->options->plaintext ? heap_file_write(file, true, outlet.sink, err)
+					       : heap_file_encrypt(file, &seal->keys, &seal->label,
+								   outlet.sink, err);
 	return written < 0 ? -1 : commit(seal, capture, &outlet, err);
 }
 

@@ -75,7 +75,7 @@ const char *seal_file(const struct seal *seal);
 struct retention_label seal_label(const struct seal *seal, const struct capture *capture);
 
 /* `extras` are further members, such as {"summary.txt", text, length}. */
-int seal_write(struct seal *seal, const struct capture *capture, const struct member *extras,
+int seal_write(struct seal *seal, const struct capture *capture, const struct tar_member *extras,
 	       size_t extra_count, struct error *err);
 
 /* The same for a heap dump that is finished. The capture gives the id and the time. */

@@ -15,12 +15,12 @@
 static void append_line(struct age_armor *armor, struct buffer *out)
 {
 	char line[2 * AGE_ARMOR_LINE_BYTES];
-	buffer_append_text(out, armor->has_begun ? "" : BEGIN_LINE "\n");
-	buffer_append_text(out, sodium_bin2base64(line, sizeof line, armor->bytes, armor->held,
+	buffer_append_text(out, armor->has_written_begin_line ? "" : BEGIN_LINE "\n");
+	buffer_append_text(out, sodium_bin2base64(line, sizeof line, armor->bytes, armor->buffered,
 						  sodium_base64_VARIANT_ORIGINAL));
 	buffer_append_byte(out, '\n');
-	armor->has_begun = true;
-	armor->held = 0;
+	armor->has_written_begin_line = true;
+	armor->buffered = 0;
 }
 
 static int write_armored(struct sink *sink, const void *bytes, size_t count, struct error *err)
@@ -28,11 +28,11 @@ static int write_armored(struct sink *sink, const void *bytes, size_t count, str
 	struct age_armor *armor = (struct age_armor *)sink;
 	AUTO_BUFFER struct buffer lines = {0};
 	for (struct cursor in = cursor_over(bytes, count); in.left;) {
-		size_t room = sizeof armor->bytes - armor->held;
+		size_t room = sizeof armor->bytes - armor->buffered;
 		size_t taken = in.left < room ? in.left : room;
-		cursor_copy(&in, armor->bytes + armor->held, taken);
-		armor->held += taken;
-		if (armor->held == sizeof armor->bytes)
+		cursor_copy(&in, armor->bytes + armor->buffered, taken);
+		armor->buffered += taken;
+		if (armor->buffered == sizeof armor->bytes)
 			append_line(armor, &lines);
 	}
 	return sink_drain(armor->out, &lines, err);
@@ -46,7 +46,7 @@ struct age_armor age_armor_to(struct sink *out)
 int age_armor_finish(struct age_armor *armor, struct error *err)
 {
 	AUTO_BUFFER struct buffer lines = {0};
-	if (armor->held)
+	if (armor->buffered)
 		append_line(armor, &lines);
 	buffer_append_text(&lines, END_LINE "\n");
 	return sink_drain(armor->out, &lines, err);
@@ -69,19 +69,19 @@ static int decode(const char *text, size_t length, struct buffer *file, struct e
 {
 	for (size_t i = 0; i < length; i++)
 		if (!text[i] || text[i] & 0x80)
-			return age_altered(err, "its armor holds bytes that are not text");
+			return age_error_altered(err, "its armor holds bytes that are not text");
 	const char *begin = skip_space(text), *end = strstr(begin, END_LINE);
 	if (!end)
-		return age_cut_off(err, "its armor has no END line");
+		return age_error_truncated(err, "its armor has no END line");
 	if (!text_starts_with(begin, BEGIN_LINE) || end < begin + strlen(BEGIN_LINE) ||
 	    *skip_space(end + strlen(END_LINE)))
-		return age_altered(err, "there is other text around its armor");
+		return age_error_altered(err, "there is other text around its armor");
 
 	begin += strlen(BEGIN_LINE);
 	size_t count;
 	if (sodium_base642bin(file->data, file->length, begin, (size_t)(end - begin), WHITE_SPACE,
 			      &count, NULL, sodium_base64_VARIANT_ORIGINAL) < 0)
-		return age_altered(err, "its armor is not valid base64");
+		return age_error_altered(err, "its armor is not valid base64");
 	buffer_truncate(file, count);
 	return 0;
 }

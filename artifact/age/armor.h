@@ -13,8 +13,8 @@
 struct age_armor {
 	struct sink sink;
 	struct sink *out;
-	bool has_begun;
-	size_t held;
+	bool has_written_begin_line;
+	size_t buffered;
 	uint8_t bytes[AGE_ARMOR_LINE_BYTES];
 };
 

@@ -30,7 +30,7 @@ bool age_header_recognise(const void *bytes, size_t count)
 
 static int malformed(struct error *err)
 {
-	return age_altered(err, "its header is not well-formed");
+	return age_error_altered(err, "its header is not well-formed");
 }
 
 static int parse_version(struct cursor *cursor, struct error *err)
@@ -43,9 +43,9 @@ static int parse_version(struct cursor *cursor, struct error *err)
 				 "the file went through a terminal or a text-mode copy, which "
 				 "turned its line ends into CRLF");
 	if (version_mismatches(bytes, cursor->left))
-		return age_altered(err, "its first line is not that of age version 1");
+		return age_error_altered(err, "its first line is not that of age version 1");
 	if (!cursor_bytes(cursor, VERSION_BYTES))
-		return age_cut_off(err, "it ends within its header");
+		return age_error_truncated(err, "it ends within its header");
 	return 0;
 }
 
@@ -55,7 +55,7 @@ static int take_line(struct cursor *cursor, struct line *line, struct error *err
 	*line = (struct line){.text = (const char *)cursor->at};
 	for (uint64_t byte; (byte = cursor_le(cursor, 1)) != '\n'; line->length++) {
 		if (cursor->failed)
-			return age_cut_off(err, "it ends within its header");
+			return age_error_truncated(err, "it ends within its header");
 		if (byte < ' ' || byte > '~')
 			return malformed(err);
 	}
@@ -165,7 +165,8 @@ int age_header_verify(const struct age_header *header, const struct age_secret *
 	uint8_t mac[sizeof header->mac];
 	compute_mac(header->text, header->signed_bytes, file_key, mac);
 	if (sodium_memcmp(mac, header->mac, sizeof mac) != 0)
-		return age_altered(err, "its header or label does not match the header's MAC");
+		return age_error_altered(err,
+					 "its header or label does not match the header's MAC");
 	return 0;
 }
 

@@ -63,7 +63,7 @@ static int add_identity(struct age_keyring *keys, const uint8_t secret[AGE_KEY_B
 
 int age_keyring_generate(struct age_keyring *keys, struct error *err)
 {
-	if (age_start(err) < 0)
+	if (age_init(err) < 0)
 		return -1;
 	AUTO_AGE_SECRET struct age_secret secret;
 	randombytes_buf(secret.bytes, sizeof secret.bytes);
@@ -207,7 +207,7 @@ static int parse_keys(struct age_keyring *keys, const char *text, size_t length,
 	AUTO_BUFFER struct buffer copy = secret_buffer();
 	encoding_append_utf8(&copy, text, length);
 	buffer_append_byte(&copy, 0); /* a byte order mark alone gives no text */
-	if (buffer_check(&copy, err) < 0 || age_start(err) < 0)
+	if (buffer_check(&copy, err) < 0 || age_init(err) < 0)
 		return -1;
 
 	char *rest = (char *)copy.data;

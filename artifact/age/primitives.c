@@ -9,7 +9,7 @@ void age_secret_wipe(struct age_secret *secret)
 	sodium_memzero(secret, sizeof *secret);
 }
 
-int age_start(struct error *err)
+int age_init(struct error *err)
 {
 	if (sodium_init() < 0)
 		return error_set(err, ERROR_SYSTEM, NULL, "cannot set up libsodium");
@@ -36,32 +36,32 @@ void age_derive(const uint8_t *input, size_t input_bytes, const uint8_t *salt, s
 void age_append_base64(struct buffer *out, const uint8_t *bytes, size_t count)
 {
 	/* The last byte of the room is the NUL that a buffer has anyway. */
-	size_t room = sodium_base64_encoded_len(count, BASE64);
-	char *text = (char *)buffer_extend(out, room - 1);
+	size_t capacity = sodium_base64_encoded_len(count, BASE64);
+	char *text = (char *)buffer_extend(out, capacity - 1);
 	if (text)
-		sodium_bin2base64(text, room, bytes, count, BASE64);
+		sodium_bin2base64(text, capacity, bytes, count, BASE64);
 }
 
-ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_t room)
+ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_t capacity)
 {
 	/* libsodium 1.0.18 takes a byte past ASCII for a "/". */
 	for (size_t i = 0; i < length; i++)
 		if (text[i] & 0x80)
 			return -1;
 	size_t count;
-	if (sodium_base642bin(bytes, room, text, length, NULL, &count, NULL, BASE64) < 0)
+	if (sodium_base642bin(bytes, capacity, text, length, NULL, &count, NULL, BASE64) < 0)
 		return -1;
 	return (ssize_t)count;
 }
 
-int age_altered(struct error *err, const char *sign)
+int age_error_altered(struct error *err, const char *detail)
 {
 	return error_set(err, ERROR_MALFORMED, AGE_NEXT_COPY,
-			 "the file was altered or damaged after it was sealed: %s", sign);
+			 "the file was altered or damaged after it was sealed: %s", detail);
 }
 
-int age_cut_off(struct error *err, const char *sign)
+int age_error_truncated(struct error *err, const char *detail)
 {
 	return error_set(err, ERROR_TRUNCATED, AGE_NEXT_COPY, "the file is cut off (truncated): %s",
-			 sign);
+			 detail);
 }

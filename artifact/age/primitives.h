@@ -23,7 +23,7 @@ struct age_secret {
 void age_secret_wipe(struct age_secret *secret);
 
 /* Sets libsodium up. May be called any number of times. */
-int age_start(struct error *err);
+int age_init(struct error *err);
 
 /* HKDF-SHA-256 (RFC 5869) for one block of output; libsodium has its own only from 1.0.19. */
 void age_derive(const uint8_t *input, size_t input_bytes, const uint8_t *salt, size_t salt_bytes,
@@ -31,10 +31,10 @@ void age_derive(const uint8_t *input, size_t input_bytes, const uint8_t *salt, s
 
 /* Unpadded base64. Decoding returns the number of bytes, or -1 unless the text is canonical. */
 void age_append_base64(struct buffer *out, const uint8_t *bytes, size_t count);
-ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_t room);
+ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_t capacity);
 
 /* The two ways in which a file goes bad. Both return -1. */
-int age_altered(struct error *err, const char *sign);
-int age_cut_off(struct error *err, const char *sign);
+int age_error_altered(struct error *err, const char *detail);
+int age_error_truncated(struct error *err, const char *detail);
 
 #endif

@@ -39,7 +39,7 @@ static bool derive_wrapping_key(const uint8_t *scalar, const uint8_t *point, con
 }
 
 /* What stands before the share. An SSH key's stanza says whose it is. */
-static void append_lead(const struct age_recipient *recipient, struct buffer *out)
+static void append_stanza_prefix(const struct age_recipient *recipient, struct buffer *out)
 {
 	buffer_append_text(out, recipient->is_ssh ? SSH_KEY_TYPE " " : AGE_X25519_STANZA);
 	if (!recipient->is_ssh)
@@ -65,7 +65,7 @@ int age_recipient_wrap(const struct age_recipient *recipient, const struct age_s
 						  key.bytes);
 
 	AUTO_BUFFER struct buffer arguments = {0};
-	append_lead(recipient, &arguments);
+	append_stanza_prefix(recipient, &arguments);
 	buffer_append_byte(&arguments, ' ');
 	age_append_base64(&arguments, share, sizeof share);
 	age_header_append_stanza(header, buffer_text(&arguments), wrapped, sizeof wrapped);
@@ -75,19 +75,19 @@ int age_recipient_wrap(const struct age_recipient *recipient, const struct age_s
 static int unwrap_stanza(const struct age_stanza *stanza, const struct age_identity *identity,
 			 struct age_secret *file_key, struct error *err)
 {
-	AUTO_BUFFER struct buffer lead = {0};
-	append_lead(&identity->recipient, &lead);
-	if (buffer_check(&lead, err) < 0)
+	AUTO_BUFFER struct buffer prefix = {0};
+	append_stanza_prefix(&identity->recipient, &prefix);
+	if (buffer_check(&prefix, err) < 0)
 		return -1;
-	if (!text_starts_with(stanza->arguments, buffer_text(&lead)))
+	if (!text_starts_with(stanza->arguments, buffer_text(&prefix)))
 		return 0;
-	const char *text = stanza->arguments + lead.length;
+	const char *text = stanza->arguments + prefix.length;
 	uint8_t share[AGE_KEY_BYTES];
 	AUTO_AGE_SECRET struct age_secret key;
 	if (*text++ != ' ' || stanza->body_bytes != WRAPPED_BYTES ||
 	    age_decode_base64(text, strlen(text), share, sizeof share) != AGE_KEY_BYTES ||
 	    !derive_wrapping_key(identity->secret, share, share, &identity->recipient, &key))
-		return age_altered(err, "a recipient's stanza is not well-formed");
+		return age_error_altered(err, "a recipient's stanza is not well-formed");
 	return crypto_aead_chacha20poly1305_ietf_decrypt(file_key->bytes, NULL, NULL, stanza->body,
 							 WRAPPED_BYTES, NULL, 0, zero_nonce,
 							 key.bytes) == 0;

@@ -8,7 +8,7 @@
 #define AGE_CHUNK_BYTES ((size_t)64 * 1024)
 
 #define AUTO_AGE_STREAM __attribute__((cleanup(age_stream_deinit)))
-#define AUTO_AGE_OPENER __attribute__((cleanup(age_opener_deinit)))
+#define AUTO_AGE_DECRYPTOR __attribute__((cleanup(age_decryptor_deinit)))
 
 /* A sink that encrypts. Borrows `out`. */
 struct age_stream {
@@ -39,20 +39,20 @@ int age_stream_open(struct buffer *file, size_t offset, const struct age_secret 
 		    bool length_is_right, struct error *err);
 
 /* A source that decrypts, and gives out no byte that it has not verified. Borrows `in`. */
-struct age_opener {
+struct age_decryptor {
 	struct source source;
 	struct source *in;
 	struct age_stream stream;
 	struct cursor plain;
 	bool has_ended;
-	size_t held;
-	uint8_t sealed[AGE_CHUNK_BYTES + AGE_TAG_BYTES +
-		       1]; /* with a byte of the next, if there is one */
+	size_t buffered;
+	uint8_t encrypted[AGE_CHUNK_BYTES + AGE_TAG_BYTES +
+			  1]; /* with a byte of the next, if there is one */
 };
 
 /* `in` is at the start of the payload. */
-int age_opener_init(struct age_opener *opener, const struct age_secret *file_key, struct source *in,
-		    struct error *err);
-void age_opener_deinit(struct age_opener *opener);
+int age_decryptor_init(struct age_decryptor *decryptor, const struct age_secret *file_key,
+		       struct source *in, struct error *err);
+void age_decryptor_deinit(struct age_decryptor *decryptor);
 
 #endif

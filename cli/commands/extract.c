@@ -88,7 +88,7 @@ static int extract_heap(struct invocation *invocation, const char *path, struct 
 			struct error *err)
 {
 	AUTO_AGE_KEYRING struct age_keyring keys = {0};
-	AUTO_AGE_OPENER struct age_opener opener = {0};
+	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	struct retention_label label;
 	measure(file->stored.fd, file->sha256);

@@ -19,7 +19,7 @@ struct job {
 	struct seal seal; /* zeroed if nothing is to be written */
 	struct heap_request request;
 	struct heap_estimate estimate;
-	struct spool_site site;
+	struct spool_location site;
 	struct heap_session *session;
 	struct raw_capture raw;
 	struct capture *capture;
@@ -95,7 +95,7 @@ static int seal_histogram(struct job *job, const struct histogram *histogram, st
 {
 	AUTO_BUFFER struct buffer whole = {0};
 	histogram_append_text(job->capture, histogram, UINT32_MAX, &whole);
-	const struct member member = {HISTOGRAM_MEMBER, whole.data, whole.length};
+	const struct tar_member member = {HISTOGRAM_MEMBER, whole.data, whole.length};
 	if (buffer_check(&whole, err) < 0 ||
 	    seal_write(&job->seal, job->capture, &member, 1, err) < 0)
 		return -1;
@@ -176,7 +176,8 @@ static int take_dump(struct job *job, struct error *err)
 	gate_init(&gate, &job->invocation->policy);
 	AUTO_BUFFER struct buffer record = {0};
 	int64_t took_ns = 0;
-	job->site = (struct spool_site){job->seal.output.folder, job->estimate.headroom_bytes,
+	job->site =
+		(struct spool_location){job->seal.output.directory_fd, job->estimate.headroom_bytes,
 					job->estimate.storage_bytes};
 	if (heap_file_init(&file, &job->site, err) < 0 ||
 	    append_record(&job->seal, &record, err) < 0 || scrub(job, &file, &took_ns, err) < 0 ||
@@ -184,10 +185,10 @@ static int take_dump(struct job *job, struct error *err)
 	    gate_redact(&gate, &job->raw, &job->capture, err) < 0 ||
 	    seal_write_heap(&job->seal, job->capture, &file, err) < 0)
 		return -1;
-	int status = rewriting_tell_of_heap(&file.hprof.tally, &job->text, job->console);
+	int status = rewriting_tell_of_heap(&file.hprof.stats, &job->text, job->console);
 	append_receipt(job, took_ns);
 	return deliver(job,
-		       (struct json_heap){NULL, file.hprof.tally.objects, job->estimate.collects,
+		       (struct json_heap){NULL, file.hprof.stats.objects, job->estimate.collects,
 					  took_ns, NULL},
 		       status, err);
 }

@@ -294,11 +294,12 @@ static bool step(void *state, struct capture_session *session)
 
 static int import_recording(struct capture_session *session, struct error *err)
 {
-	struct jfr_wish wish = {.is_live = true};
+	struct jfr_import_options wish = {.is_live = true};
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		wish.unwanted |= (unsigned)session->model->profiles[kind].taken << kind;
-	if (wish.unwanted & 1U << PROFILE_WALL && wish.unwanted & 1U << PROFILE_LOCK)
-		wish.unwanted |= 1U << PROFILE_HOLDER;
+		wish.skipped_profiles |= (unsigned)session->model->profiles[kind].taken << kind;
+	if (wish.skipped_profiles & 1U << PROFILE_WALL &&
+	    wish.skipped_profiles & 1U << PROFILE_LOCK)
+		wish.skipped_profiles |= 1U << PROFILE_HOLDER;
 	struct fd_source source = source_of(session->request->recording->data,
 					    session->request->recording->length, -1);
 	struct jfr_import *import = NULL;

@@ -1,7 +1,7 @@
 #include "collectors/vthreads/locks.h"
 
 #include "core/text.h"
-#include "formats/threaddump/owners.h"
+#include "formats/threaddump/lock_holders.h"
 #include "hotspot/frames.h"
 
 struct entry {
@@ -153,7 +153,7 @@ static void note_parking(struct vthread_locks *locks, struct dump_thread *thread
 		return;
 	uint64_t owner = owner_of(locks, seen.blocker);
 	if (!shown && seen.java_id == thread->mounted_java_id) {
-		owners_add_lock(locks->model, thread, &lock);
+		lock_holders_add_lock(locks->model, thread, &lock);
 		add_ownership(locks, owner, &lock);
 	} else if (shown && shown->class_name == lock.class_name &&
 		   objects_class(objects, owner) == locks->vthreads->class) {
@@ -234,7 +234,7 @@ void vthread_locks_add_thread(struct vthread_locks *locks, struct dump_thread *t
 	}
 
 	/* A frame lists the monitor that it is still trying to enter, too. */
-	const struct dump_lock *awaited = owners_settle_wait(model, thread);
+	const struct dump_lock *awaited = lock_holders_classify_wait(model, thread);
 	uint64_t entering = awaited && awaited->kind == LOCK_ENTERING ? awaited->object : 0;
 	for (size_t i = 0; i < walk->monitor_count; i++) {
 		lock = (struct dump_lock){.kind = LOCK_HELD, .depth = walk->monitors[i].depth};
@@ -245,8 +245,8 @@ void vthread_locks_add_thread(struct vthread_locks *locks, struct dump_thread *t
 
 void vthread_locks_give_locks_to_owners(const struct vthread_locks *locks)
 {
-	struct owners owners;
-	owners_init(&owners);
+	struct lock_holders owners;
+	lock_holders_init(&owners);
 	const struct ownership *claim;
 	for (uint32_t i = 0; (claim = table_row(&locks->ownerships, i)); i++) {
 		const struct entry *entry = entry_of(locks, claim->java_id);
@@ -254,10 +254,10 @@ void vthread_locks_give_locks_to_owners(const struct vthread_locks *locks)
 		const struct dump_lock *awaited =
 			owner ? model_awaited_lock(locks->model, owner) : NULL;
 		if (owner && !(awaited && awaited->object == claim->object))
-			owners_claim(&owners, owner->java_id, &claim->lock);
+			lock_holders_record(&owners, owner->java_id, &claim->lock);
 	}
-	owners_apply(&owners, locks->model, model_last_dump(locks->model));
-	owners_deinit(&owners);
+	lock_holders_apply(&owners, locks->model, model_last_dump(locks->model));
+	lock_holders_deinit(&owners);
 }
 
 bool vthread_locks_is_same_wait(const struct vthread_locks *locks, const struct dump_wait *wait,

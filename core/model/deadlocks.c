@@ -2,7 +2,7 @@
 #include "core/cycles.h"
 #include "core/model/model.h"
 
-struct owner {
+struct lock_holder {
 	uint64_t object;
 	uint32_t thread;
 };
@@ -11,7 +11,8 @@ struct owner {
  * Only threads that wait are entered, as no others can be in a cycle. That also leaves out a
  * thread in Object.wait whose dump does not say which of its monitors it has released.
  */
-static void list_owners(const struct model *model, const struct dump *dump, struct table *owners)
+static void index_lock_holders(const struct model *model, const struct dump *dump,
+			       struct table *by_object)
 {
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_thread *thread = model_dump_thread(model, dump, i);
@@ -20,7 +21,7 @@ static void list_owners(const struct model *model, const struct dump *dump, stru
 			const struct dump_lock *lock = model_dump_lock(model, thread, k);
 			if (lock->kind == LOCK_SYNCHRONIZER ||
 			    (lock->kind == LOCK_HELD && lock->object != awaited->object))
-				table_intern(owners, &(struct owner){lock->object, i});
+				table_intern(by_object, &(struct lock_holder){lock->object, i});
 		}
 	}
 }
@@ -47,20 +48,20 @@ int model_find_deadlocks(struct model *model, struct dump *dump, struct error *e
 {
 	if (!dump || !dump->thread_count)
 		return 0;
-	AUTO_TABLE struct table owners =
-		table_of(sizeof(struct owner), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS);
-	list_owners(model, dump, &owners);
+	AUTO_TABLE struct table by_object =
+		table_of(sizeof(struct lock_holder), sizeof(uint64_t), DUMP_LOCKS_MAX_ROWS);
+	index_lock_holders(model, dump, &by_object);
 	AUTO_FREE uint32_t *holders = calloc(dump->thread_count, sizeof *holders);
 	AUTO_FREE uint32_t *ends = calloc(dump->thread_count, sizeof *ends);
-	if (!holders || !ends || owners.overflow)
+	if (!holders || !ends || by_object.overflow)
 		return error_no_memory(err);
 
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_lock *lock =
 			model_awaited_lock(model, model_dump_thread(model, dump, i));
-		const struct owner *owner =
-			lock ? table_row(&owners, table_find(&owners, &lock->object)) : NULL;
-		holders[i] = owner ? owner->thread : TABLE_NONE;
+		const struct lock_holder *holder =
+			lock ? table_row(&by_object, table_find(&by_object, &lock->object)) : NULL;
+		holders[i] = holder ? holder->thread : TABLE_NONE;
 	}
 	/* Removing an edge keeps a cycle that is in the report from being reported again. */
 	for (uint32_t i = 0; i < dump->wait_count; i++)

@@ -138,7 +138,7 @@ static void add_points(struct merger *merger, const struct copier *copier, int64
 	}
 }
 
-static bool is_sum(enum fact_id id)
+static bool is_additive_cost(enum fact_id id)
 {
 	return id == FACT_SAMPLING_CPU_NS || id == FACT_TOOL_CPU_NS;
 }
@@ -175,12 +175,13 @@ static void merge_facts(const struct merger *merger, const struct copier *copier
 	for (uint32_t i = 0; (old = table_row(&copier->from->facts, i)); i++) {
 		struct fact fact = {old->id, copier->strings[old->text], old->number};
 		int64_t before = model_fact_number(into, fact.id, 0);
-		if (is_sum(fact.id) && skip_ns)
+		if (is_additive_cost(fact.id) && skip_ns)
 			fact.number = (int64_t)((double)fact.number * part);
 		if (is_cost(fact.id))
 			model_set_number(into, fact.id,
-					 is_sum(fact.id) ? saturating_add(before, fact.number)
-							 : MAX(before, fact.number));
+					 is_additive_cost(fact.id)
+						 ? saturating_add(before, fact.number)
+						 : MAX(before, fact.number));
 		else if (fact.id == FACT_UPTIME_NS && is_first)
 			model_set_number(into, fact.id, saturating_add(fact.number, skip_ns));
 		else if (fact.id != FACT_UPTIME_NS && (is_first || merger->is_one_jvm))

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "formats/folded/folded.h"
-#include "formats/limits.h"
-#include "formats/profile/foreign.h"
+#include "formats/import_limits.h"
+#include "formats/profile/imported.h"
 
 #define SAMPLE_LINES 200
 #define MIN_GOOD_PER_BAD 4
@@ -48,41 +48,42 @@ static bool is_comment(struct span line)
 }
 
 /* What a file's first lines are. */
-struct survey {
+struct line_stats {
 	unsigned stacks;
 	unsigned others;
-	unsigned convincing; /* stacks that no table or log would have */
+	unsigned definite_stacks; /* stacks that no table or log would have */
 	unsigned with_two_values;
 };
 
-static struct survey survey_of(struct span text)
+static struct line_stats sample_first_lines(struct span text)
 {
-	struct survey survey = {0};
-	while (!span_is_empty(text) && survey.stacks + survey.others < SAMPLE_LINES) {
+	struct line_stats stats = {0};
+	while (!span_is_empty(text) && stats.stacks + stats.others < SAMPLE_LINES) {
 		struct span line = span_take_line(&text);
 		uint64_t value;
 		if (is_comment(line))
 			continue;
 		/* Prose has a space after its semicolons. */
 		if (!take_value(&line, &value) || span_search(line, "; ")) {
-			survey.others++;
+			stats.others++;
 			continue;
 		}
-		survey.stacks++;
-		survey.convincing += span_find(line, ';') ||
-				     (span_find(line, '.') && span_is_alnum_or(line, "._$/<>[]") &&
-				      (*line.at < '0' || *line.at > '9'));
-		survey.with_two_values += take_value(&line, &value);
+		stats.stacks++;
+		stats.definite_stacks +=
+			span_find(line, ';') ||
+			(span_find(line, '.') && span_is_alnum_or(line, "._$/<>[]") &&
+			 (*line.at < '0' || *line.at > '9'));
+		stats.with_two_values += take_value(&line, &value);
 	}
-	return survey;
+	return stats;
 }
 
 bool folded_recognise(struct span text)
 {
-	struct survey survey = survey_of(text);
+	struct line_stats stats = sample_first_lines(text);
 	/* One other line may be a title, or a last line that is cut off. */
-	return survey.convincing && survey.convincing * MIN_GOOD_PER_BAD >= survey.stacks &&
-	       (survey.others <= 1 || survey.stacks >= MIN_GOOD_PER_BAD * survey.others);
+	return stats.definite_stacks && stats.definite_stacks * MIN_GOOD_PER_BAD >= stats.stacks &&
+	       (stats.others <= 1 || stats.stacks >= MIN_GOOD_PER_BAD * stats.others);
 }
 
 /* async-profiler's "[name tid=7]". The name may have semicolons, or have begun on another line. */
@@ -137,14 +138,14 @@ static bool take_thread(struct model *model, struct span *stack, thread_id *thre
 {
 	struct span rest = *stack, root;
 	if (take_numbered_thread(stack, &root)) {
-		*thread = foreign_thread(model, root);
+		*thread = imported_thread(model, root);
 		return true;
 	}
 	root = take_root(&rest);
-	if (foreign_is_bracketed_frame(root))
+	if (imported_is_bracketed_frame(root))
 		return false;
 	if (span_take(&root, "[") && span_take_last(&root, "]"))
-		*thread = span_equals(root, "unnamed thread") ? 0 : foreign_thread(model, root);
+		*thread = span_equals(root, "unnamed thread") ? 0 : imported_thread(model, root);
 	else if (!(*thread = read_perf_thread(model, root)))
 		return false;
 	*stack = rest;
@@ -153,7 +154,7 @@ static bool take_thread(struct model *model, struct span *stack, thread_id *thre
 
 static frame_id frame_of(struct model *model, struct span text, enum frame_hint hint)
 {
-	struct frame frame = foreign_frame(model, text, hint);
+	struct frame frame = imported_frame(model, text, hint);
 	return model_intern_frame(model, &frame);
 }
 
@@ -183,8 +184,8 @@ static int read_stack(struct reader *reader, struct span text, struct sample *sa
 	bool has_thread = take_thread(model, &text, &sample->thread);
 	size_t depth = 0;
 	for (struct span rest = text; !span_is_empty(rest); take_frame(&rest))
-		if (++depth > FOREIGN_MAX_DEPTH)
-			return limits_refuse_depth(err);
+		if (++depth > IMPORT_MAX_DEPTH)
+			return import_error_too_deep(err);
 	if (depth > STACK_MAX_DEPTH) {
 		sample->stack = model_truncated_root(model);
 		for (; depth >= STACK_MAX_DEPTH; depth--)
@@ -192,7 +193,7 @@ static int read_stack(struct reader *reader, struct span text, struct sample *sa
 	}
 	while (!span_is_empty(text)) {
 		struct span name = take_frame(&text);
-		bool is_root = !sample->stack && (!has_thread || foreign_is_bracketed_frame(name));
+		bool is_root = !sample->stack && (!has_thread || imported_is_bracketed_frame(name));
 		sample->stack = model_push_frame(model, sample->stack,
 						 is_root ? frame_of(model, name, HINT_ROOT)
 							 : cached_frame_of(reader, name));
@@ -200,8 +201,8 @@ static int read_stack(struct reader *reader, struct span text, struct sample *sa
 	return 0;
 }
 
-static void tell_of_other_lines(struct model *model, enum profile_kind kind, uint64_t count,
-				uint64_t first)
+static void report_skipped_lines(struct model *model, enum profile_kind kind, uint64_t count,
+				 uint64_t first)
 {
 	char message[128];
 	snprintf(message, sizeof message,
@@ -215,8 +216,8 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 		struct error *err)
 {
 	struct model *model = &raw->model;
-	struct survey survey = survey_of(text);
-	if (survey.stacks && survey.with_two_values == survey.stacks)
+	struct line_stats stats = sample_first_lines(text);
+	if (stats.stacks && stats.with_two_values == stats.stacks)
 		return error_set(
 			err, ERROR_UNSUPPORTED, "give one of the two that it was made from",
 			"the folded stacks have two counts each, as in a differential profile");
@@ -224,7 +225,7 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 	if (!reader)
 		return error_no_memory(err);
 	reader->model = model;
-	if (foreign_begin_profile(model, kind, true, err) < 0)
+	if (imported_begin_profile(model, kind, true, err) < 0)
 		return -1;
 
 	uint64_t others = 0, first_other = 0;
@@ -238,10 +239,10 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 		}
 		struct sample sample = {.profile = (uint8_t)kind, .weight = (int64_t)value};
 		if (read_stack(reader, line, &sample, err) < 0 ||
-		    foreign_add_sample(model, sample, value, err) < 0)
+		    imported_add_sample(model, sample, value, err) < 0)
 			return error_prefix(err, "line %" PRIu64, number);
 	}
 	if (others)
-		tell_of_other_lines(model, kind, others, first_other);
+		report_skipped_lines(model, kind, others, first_other);
 	return 0;
 }

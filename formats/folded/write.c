@@ -18,7 +18,7 @@ struct line {
 	uint64_t value;
 };
 
-struct folder {
+struct writer {
 	const struct model *model;
 	struct table lines;	/* struct line */
 	struct table parts;	/* string_id of `names`; each line's run is leaf first */
@@ -27,87 +27,87 @@ struct folder {
 	struct buffer text;
 };
 
-static void folder_deinit(struct folder *folder)
+static void writer_deinit(struct writer *writer)
 {
-	table_deinit(&folder->lines);
-	table_deinit(&folder->parts);
-	strings_deinit(&folder->names);
-	free(folder->frame_names);
-	buffer_deinit(&folder->text);
+	table_deinit(&writer->lines);
+	table_deinit(&writer->parts);
+	strings_deinit(&writer->names);
+	free(writer->frame_names);
+	buffer_deinit(&writer->text);
 }
 
 /* Makes a name of what has been appended to folder->text. */
-static string_id take_name(struct folder *folder)
+static string_id take_name(struct writer *writer)
 {
-	struct buffer *text = &folder->text;
+	struct buffer *text = &writer->text;
 	for (size_t i = 0; i < text->length; i++)
 		if (text->data[i] == ';')
 			text->data[i] = ':';
 	string_id id =
-		strings_intern(&folder->names, STRING_TRUSTED, buffer_text(text), text->length);
+		strings_intern(&writer->names, STRING_TRUSTED, buffer_text(text), text->length);
 	buffer_truncate(text, 0);
 	return id;
 }
 
-static void add_part(struct folder *folder, string_id name)
+static void add_part(struct writer *writer, string_id name)
 {
-	table_append(&folder->parts, &name);
+	table_append(&writer->parts, &name);
 }
 
-static void add_parts(struct folder *folder, struct line *line, bool by_thread)
+static void add_parts(struct writer *writer, struct line *line, bool by_thread)
 {
-	const struct model *model = folder->model;
-	line->first_part = folder->parts.count;
+	const struct model *model = writer->model;
+	line->first_part = writer->parts.count;
 	if (*model_text(model, line->subject)) {
-		text_append_printable(&folder->text, model_text(model, line->subject));
-		add_part(folder, take_name(folder));
+		text_append_printable(&writer->text, model_text(model, line->subject));
+		add_part(writer, take_name(writer));
 	}
 	stack_id stack = line->stack;
 	do { /* the empty stack is the one frame "[unknown]" */
 		const struct stack_node *node = model_stack(model, stack);
-		if (!folder->frame_names[node->frame]) {
-			model_append_frame_name(model, node->frame, &folder->text);
-			folder->frame_names[node->frame] = take_name(folder);
+		if (!writer->frame_names[node->frame]) {
+			model_append_frame_name(model, node->frame, &writer->text);
+			writer->frame_names[node->frame] = take_name(writer);
 		}
-		add_part(folder, folder->frame_names[node->frame]);
+		add_part(writer, writer->frame_names[node->frame]);
 		stack = node->parent;
 	} while (stack);
 	if (by_thread) {
 		const char *name = model_text(model, model_thread(model, line->thread)->name);
-		buffer_append_byte(&folder->text, '[');
-		text_append_printable(&folder->text, *name ? name : "unnamed thread");
-		buffer_append_byte(&folder->text, ']');
-		add_part(folder, take_name(folder));
+		buffer_append_byte(&writer->text, '[');
+		text_append_printable(&writer->text, *name ? name : "unnamed thread");
+		buffer_append_byte(&writer->text, ']');
+		add_part(writer, take_name(writer));
 	}
-	line->part_count = folder->parts.count - line->first_part;
+	line->part_count = writer->parts.count - line->first_part;
 }
 
-static void add_sample(struct folder *folder, const struct sample *sample,
+static void add_sample(struct writer *writer, const struct sample *sample,
 		       const struct folded_options *options)
 {
 	bool has_leaf = profile_has_class(sample->profile);
 	struct line key = {.thread = options->by_thread ? sample->thread : 0,
 			   .stack = sample->stack,
 			   .subject = has_leaf ? sample->subject : 0};
-	struct line *line = table_row(&folder->lines, table_intern(&folder->lines, &key));
+	struct line *line = table_row(&writer->lines, table_intern(&writer->lines, &key));
 	if (!line)
 		return;
 	if (!line->part_count)
-		add_parts(folder, line, options->by_thread);
+		add_parts(writer, line, options->by_thread);
 	line->value += options->count_samples ? sample->count : (uint64_t)sample->weight;
 }
 
 /* `depth` counts from the root. */
-static string_id part_id(const struct folder *folder, const struct line *line, uint32_t depth)
+static string_id part_id(const struct writer *writer, const struct line *line, uint32_t depth)
 {
-	const string_id *parts = folder->parts.rows;
+	const string_id *parts = writer->parts.rows;
 	return parts[line->first_part + line->part_count - 1 - depth];
 }
 
-static const struct string *part_of(const struct folder *folder, const struct line *line,
+static const struct string *part_of(const struct writer *writer, const struct line *line,
 				    uint32_t depth)
 {
-	return strings_get(&folder->names, part_id(folder, line, depth));
+	return strings_get(&writer->names, part_id(writer, line, depth));
 }
 
 /* The byte at `index` of a part, or what follows the part in its line. */
@@ -136,53 +136,53 @@ static int compare_lines(const void *first, const void *second, void *context)
 }
 
 /* Stacks that differ only in line numbers read the same, and become one line here. */
-static int write_lines(struct folder *folder, struct sink *out, struct error *err)
+static int write_lines(struct writer *writer, struct sink *out, struct error *err)
 {
-	struct line *lines = folder->lines.rows;
-	uint32_t count = folder->lines.count;
+	struct line *lines = writer->lines.rows;
+	uint32_t count = writer->lines.count;
 	if (count)
-		qsort_r(lines, count, sizeof *lines, compare_lines, folder);
+		qsort_r(lines, count, sizeof *lines, compare_lines, writer);
 	for (uint32_t i = 0; i < count; i++) {
-		if (i + 1 < count && compare_lines(&lines[i], &lines[i + 1], folder) == 0) {
+		if (i + 1 < count && compare_lines(&lines[i], &lines[i + 1], writer) == 0) {
 			lines[i + 1].value += lines[i].value;
 			continue;
 		}
 		for (uint32_t depth = 0; depth < lines[i].part_count; depth++) {
-			const struct string *part = part_of(folder, &lines[i], depth);
-			uint8_t *room = buffer_extend(&folder->text, part->length + 1);
+			const struct string *part = part_of(writer, &lines[i], depth);
+			uint8_t *room = buffer_extend(&writer->text, part->length + 1);
 			if (room)
 				*(char *)mempcpy(room, part->text, part->length) =
 					depth + 1 < lines[i].part_count ? ';' : ' ';
 		}
-		buffer_printf(&folder->text, "%" PRIu64 "\n", lines[i].value);
-		if (sink_drain_when_full(out, &folder->text, err) < 0)
+		buffer_printf(&writer->text, "%" PRIu64 "\n", lines[i].value);
+		if (sink_drain_when_full(out, &writer->text, err) < 0)
 			return -1;
 	}
-	return sink_drain(out, &folder->text, err);
+	return sink_drain(out, &writer->text, err);
 }
 
 int folded_write(const struct capture *capture, const struct table *samples,
 		 const struct folded_options *options, struct sink *out, struct error *err)
 {
 	const struct model *model = capture_model(capture);
-	__attribute__((cleanup(folder_deinit))) struct folder folder = {
+	__attribute__((cleanup(writer_deinit))) struct writer writer = {
 		.model = model,
 		.lines = table_of(sizeof(struct line), offsetof(struct line, first_part),
 				  SAMPLES_MAX_ROWS),
 		.parts = table_of(sizeof(string_id), 0, PARTS_MAX_ROWS),
 		.frame_names = calloc(model_frame_count(model), sizeof(string_id)),
 	};
-	strings_init(&folder.names);
-	if (!folder.frame_names)
+	strings_init(&writer.names);
+	if (!writer.frame_names)
 		return error_no_memory(err);
 
 	samples = samples ? samples : &model->samples;
 	for (uint32_t i = 0; i < samples->count; i++) {
 		const struct sample *sample = table_row(samples, i);
 		if (sample->profile == options->profile)
-			add_sample(&folder, sample, options);
+			add_sample(&writer, sample, options);
 	}
-	if (folder.lines.overflow || folder.parts.overflow || folder.names.rows.overflow)
+	if (writer.lines.overflow || writer.parts.overflow || writer.names.rows.overflow)
 		return error_no_memory(err);
-	return write_lines(&folder, out, err);
+	return write_lines(&writer, out, err);
 }

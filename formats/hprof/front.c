@@ -10,18 +10,18 @@
 #define BATCH_CLASSES 65536
 #define BATCH_MAX_BYTES ((size_t)4 << 20)
 
-struct waiting_name {
+struct pending_name {
 	struct hprof_name name;
 	string_id text;
 };
 
 struct batch {
 	struct raw_capture raw;
-	struct table names; /* struct waiting_name */
+	struct table names; /* struct pending_name */
 };
 
 struct filter {
-	struct pass pass;
+	struct stream stream;
 	struct redact_hook *gate;
 	struct sink *out;
 	struct batch classes; /* and descriptors */
@@ -29,19 +29,19 @@ struct filter {
 	struct buffer scratch;
 };
 
-static void append_symbol(struct filter *filter, const struct waiting_name *name,
-			  const struct string *shown, struct buffer *out)
+static void append_symbol(struct filter *filter, const struct pending_name *name,
+			  const struct string *redacted, struct buffer *out)
 {
 	/* Readers fail on a descriptor that is none. */
-	const char *text = name->name.kind == NAME_DESCRIPTOR && !strchr(shown->text, ')')
+	const char *text = name->name.kind == NAME_DESCRIPTOR && !strchr(redacted->text, ')')
 				   ? "()V"
-				   : shown->text;
-	size_t id_bytes = filter->pass.hprof->id_bytes;
+				   : redacted->text;
+	size_t id_bytes = filter->stream.hprof->id_bytes;
 	buffer_append_byte(out, TAG_SYMBOL);
 	buffer_append_be(out, 0, 4);
 	buffer_append_be(out, id_bytes + strlen(text), 4);
 	buffer_append_be(out, name->name.id, id_bytes);
-	if (shown->kind == STRING_CLASS)
+	if (redacted->kind == STRING_CLASS)
 		java_swap_separators(out, text, strlen(text));
 	else
 		buffer_append_text(out, text);
@@ -50,7 +50,7 @@ static void append_symbol(struct filter *filter, const struct waiting_name *name
 static void batch_init(struct batch *batch, uint32_t max_names)
 {
 	raw_capture_init(&batch->raw);
-	batch->names = table_of(sizeof(struct waiting_name), 0, max_names);
+	batch->names = table_of(sizeof(struct pending_name), 0, max_names);
 }
 
 static void batch_deinit(struct batch *batch)
@@ -59,12 +59,13 @@ static void batch_deinit(struct batch *batch)
 	table_deinit(&batch->names);
 }
 
-/* Does so only if it is full, unless `is_due`. */
-static int write_batch(struct filter *filter, struct batch *batch, bool is_due, struct error *err)
+/* Does so only if it is full, unless `must_flush`. */
+static int write_batch(struct filter *filter, struct batch *batch, bool must_flush,
+		       struct error *err)
 {
-	is_due |= batch->names.count == batch->names.max_rows ||
-		  batch->raw.model.strings.total_bytes >= BATCH_MAX_BYTES;
-	if (!is_due || !(batch->names.count || batch->names.overflow))
+	must_flush |= batch->names.count == batch->names.max_rows ||
+		      batch->raw.model.strings.total_bytes >= BATCH_MAX_BYTES;
+	if (!must_flush || !(batch->names.count || batch->names.overflow))
 		return 0;
 	if (model_overflow(&batch->raw.model) || batch->names.overflow || filter->scratch.failure)
 		return error_no_memory(err);
@@ -72,7 +73,7 @@ static int write_batch(struct filter *filter, struct batch *batch, bool is_due, 
 	if (filter->gate->redact(filter->gate, &batch->raw, &capture, err) < 0)
 		return -1;
 	AUTO_BUFFER struct buffer records = {0};
-	const struct waiting_name *name;
+	const struct pending_name *name;
 	for (uint32_t i = 0; (name = table_row(&batch->names, i)); i++)
 		append_symbol(filter, name,
 			      strings_get(&capture_model(capture)->strings, name->text), &records);
@@ -80,24 +81,24 @@ static int write_batch(struct filter *filter, struct batch *batch, bool is_due, 
 	return sink_drain(filter->out, &records, err);
 }
 
-static int write_batches(struct filter *filter, bool is_due, struct error *err)
+static int write_batches(struct filter *filter, bool must_flush, struct error *err)
 {
-	return write_batch(filter, &filter->classes, is_due, err) < 0
+	return write_batch(filter, &filter->classes, must_flush, err) < 0
 		       ? -1
-		       : write_batch(filter, &filter->others, is_due, err);
+		       : write_batch(filter, &filter->others, must_flush, err);
 }
 
 static void read_symbol(struct filter *filter, size_t count)
 {
-	struct hprof *hprof = filter->pass.hprof;
-	uint64_t id = pass_number(&filter->pass, hprof->id_bytes);
+	struct hprof *hprof = filter->stream.hprof;
+	uint64_t id = stream_take_number(&filter->stream, hprof->id_bytes);
 	size_t length = count - hprof->id_bytes;
-	const char *text = (const char *)pass_take(&filter->pass, length);
+	const char *text = (const char *)stream_take(&filter->stream, length);
 	const struct hprof_name *name = table_row(&hprof->names, table_find(&hprof->names, &id));
-	hprof->tally.dropped_symbols += !name;
+	hprof->stats.dropped_symbols += !name;
 	if (!name || !text)
 		return;
-	hprof->tally.names++;
+	hprof->stats.names++;
 	enum string_kind kind = name->kind == NAME_DESCRIPTOR ? STRING_CLASS : name->kind;
 	if (kind == STRING_CLASS) {
 		buffer_truncate(&filter->scratch, 0);
@@ -107,41 +108,42 @@ static void read_symbol(struct filter *filter, size_t count)
 	}
 	struct batch *batch = kind == STRING_CLASS ? &filter->classes : &filter->others;
 	table_append(&batch->names,
-		     &(struct waiting_name){
+		     &(struct pending_name){
 			     *name, strings_intern(&batch->raw.model.strings, kind, text, length)});
 }
 
 static int filter_records(struct filter *filter, struct error *err)
 {
-	struct pass *pass = &filter->pass;
-	pass_turn_to(pass, filter->out);
-	pass_keep(pass, HEADER_BYTES);
-	while (pass_hold(pass, 1)) {
+	struct stream *stream = &filter->stream;
+	stream_set_output(stream, filter->out);
+	stream_copy(stream, HEADER_BYTES);
+	while (stream_fill(stream, 1)) {
 		/* A symbol must come before the first record that uses it. */
-		bool is_symbol = pass->window[pass->at] == TAG_SYMBOL;
-		if (is_symbol == (pass->out != NULL))
-			pass_turn_to(pass, is_symbol ? NULL : filter->out);
+		bool is_symbol = stream->buffer[stream->at] == TAG_SYMBOL;
+		if (is_symbol == (stream->out != NULL))
+			stream_set_output(stream, is_symbol ? NULL : filter->out);
 		if (write_batches(filter, !is_symbol, err) < 0)
 			return -1;
-		pass_keep(pass, 1 + 4);
-		uint64_t count = pass_number(pass, 4);
-		if (is_symbol && !pass->has_failed)
+		stream_copy(stream, 1 + 4);
+		uint64_t count = stream_take_number(stream, 4);
+		if (is_symbol && !stream->has_failed)
 			read_symbol(filter, count);
 		else
-			pass_keep(pass, count);
+			stream_copy(stream, count);
 	}
-	return pass->has_failed ? -1 : write_batches(filter, true, err);
+	return stream->has_failed ? -1 : write_batches(filter, true, err);
 }
 
-int hprof_filter_front(struct hprof *hprof, struct source *front, struct redact_hook *gate,
-		       struct sink *out, struct error *err)
+int hprof_redact_metadata(struct hprof *hprof, struct source *metadata, struct redact_hook *gate,
+			  struct sink *out, struct error *err)
 {
 	struct filter filter = {.gate = gate, .out = out};
 	batch_init(&filter.classes, BATCH_CLASSES);
 	batch_init(&filter.others, BATCH_NAMES);
-	int result =
-		pass_init(&filter.pass, hprof, front, err) < 0 ? -1 : filter_records(&filter, err);
-	pass_deinit(&filter.pass);
+	int result = stream_init(&filter.stream, hprof, metadata, err) < 0
+			     ? -1
+			     : filter_records(&filter, err);
+	stream_deinit(&filter.stream);
 	batch_deinit(&filter.classes);
 	batch_deinit(&filter.others);
 	buffer_deinit(&filter.scratch);

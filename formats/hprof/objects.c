@@ -43,47 +43,48 @@ static size_t size_of(const struct hprof *hprof, uint64_t type)
 	return type == TYPE_OBJECT ? hprof->id_bytes : 0;
 }
 
-static uint8_t take_type(struct pass *pass)
+static uint8_t take_type(struct stream *stream)
 {
-	uint64_t type = pass_number(pass, 1);
-	if (!size_of(pass->hprof, type))
-		pass_refuse_damage(pass, "the type of a field");
+	uint64_t type = stream_take_number(stream, 1);
+	if (!size_of(stream->hprof, type))
+		stream_fail_damaged(stream, "the type of a field");
 	return (uint8_t)type;
 }
 
-static void scrub_value(struct pass *pass)
+static void scrub_value(struct stream *stream)
 {
-	uint8_t type = take_type(pass);
-	(type == TYPE_OBJECT ? pass_keep : pass_zero)(pass, size_of(pass->hprof, type));
+	uint8_t type = take_type(stream);
+	(type == TYPE_OBJECT ? stream_copy : stream_zero)(stream, size_of(stream->hprof, type));
 }
 
-static void scrub_class(struct pass *pass)
+static void scrub_class(struct stream *stream)
 {
-	struct hprof *hprof = pass->hprof;
-	struct class class = {.id = pass_number(pass, hprof->id_bytes),
+	struct hprof *hprof = stream->hprof;
+	struct class class = {.id = stream_take_number(stream, hprof->id_bytes),
 			      .first_field = (uint32_t)hprof->field_types.length};
-	pass_keep(pass, 4);
-	class.super = pass_number(pass, hprof->id_bytes);
-	pass_keep(pass, 5 * hprof->id_bytes +
-				4); /* its loader and the like, and the size of an instance */
-	for (uint64_t constants = pass_number(pass, 2); constants && !pass->has_failed;
+	stream_copy(stream, 4);
+	class.super = stream_take_number(stream, hprof->id_bytes);
+	stream_copy(stream, 5 * hprof->id_bytes +
+				    4); /* its loader and the like, and the size of an instance */
+	for (uint64_t constants = stream_take_number(stream, 2); constants && !stream->has_failed;
 	     constants--) {
-		pass_keep(pass, 2);
-		scrub_value(pass);
+		stream_copy(stream, 2);
+		scrub_value(stream);
 	}
-	for (uint64_t statics = pass_number(pass, 2); statics && !pass->has_failed; statics--) {
-		pass_name(pass, STRING_METHOD);
-		scrub_value(pass);
+	for (uint64_t statics = stream_take_number(stream, 2); statics && !stream->has_failed;
+	     statics--) {
+		stream_take_name(stream, STRING_METHOD);
+		scrub_value(stream);
 	}
-	class.field_count = (uint32_t)pass_number(pass, 2);
-	for (uint32_t i = 0; i < class.field_count && !pass->has_failed; i++) {
-		pass_name(pass, STRING_METHOD);
-		buffer_append_byte(&hprof->field_types, take_type(pass));
+	class.field_count = (uint32_t)stream_take_number(stream, 2);
+	for (uint32_t i = 0; i < class.field_count && !stream->has_failed; i++) {
+		stream_take_name(stream, STRING_METHOD);
+		buffer_append_byte(&hprof->field_types, take_type(stream));
 	}
 	if (hprof->field_types.failure || hprof->field_types.length > HPROF_MAX_FIELDS)
-		pass_refuse_count(pass, "fields", HPROF_MAX_FIELDS);
-	if (!pass->has_failed && table_intern(&hprof->classes, &class) == TABLE_NONE)
-		pass_refuse_count(pass, "classes", HPROF_MAX_CLASSES);
+		stream_fail_too_many(stream, "fields", HPROF_MAX_FIELDS);
+	if (!stream->has_failed && table_intern(&hprof->classes, &class) == TABLE_NONE)
+		stream_fail_too_many(stream, "classes", HPROF_MAX_CLASSES);
 }
 
 /* The fields of a class come first, and then those of its ancestors. False if they do not fit. */
@@ -109,63 +110,63 @@ static bool zero_fields(const struct hprof *hprof, uint64_t class_id, uint8_t *b
 	return !count;
 }
 
-static void scrub_instance(struct pass *pass)
+static void scrub_instance(struct stream *stream)
 {
-	struct hprof *hprof = pass->hprof;
+	struct hprof *hprof = stream->hprof;
 	size_t head_bytes = 2 * hprof->id_bytes + 8;
-	struct cursor head = cursor_over(pass_take(pass, head_bytes), head_bytes);
+	struct cursor head = cursor_over(stream_take(stream, head_bytes), head_bytes);
 	cursor_bytes(&head, hprof->id_bytes + 4);
 	uint64_t class = cursor_be(&head, hprof->id_bytes), count = cursor_be(&head, 4);
-	if (count > PASS_WINDOW_BYTES) {
-		pass_refuse_count(pass, "bytes of fields in one object", PASS_WINDOW_BYTES);
+	if (count > STREAM_BUFFER_BYTES) {
+		stream_fail_too_many(stream, "bytes of fields in one object", STREAM_BUFFER_BYTES);
 		return;
 	}
-	uint8_t *fields = pass_take(pass, count);
+	uint8_t *fields = stream_take(stream, count);
 	if (fields && !zero_fields(hprof, class, fields, count)) {
 		memset(fields, 0, count);
-		hprof->tally.classless++;
+		hprof->stats.objects_without_class++;
 	}
 }
 
-static void scrub_array(struct pass *pass, bool is_of_objects, uint64_t end)
+static void scrub_array(struct stream *stream, bool is_of_objects, uint64_t end)
 {
-	size_t id_bytes = pass->hprof->id_bytes;
-	pass_keep(pass, id_bytes + 4);
-	uint64_t length = pass_number(pass, 4);
+	size_t id_bytes = stream->hprof->id_bytes;
+	stream_copy(stream, id_bytes + 4);
+	uint64_t length = stream_take_number(stream, 4);
 	uint64_t count = is_of_objects ? (length + 1) * id_bytes
-				       : length * size_of(pass->hprof, take_type(pass));
-	if (pass_offset(pass) + count > end)
-		pass_refuse_damage(pass, "an array");
-	(is_of_objects ? pass_keep : pass_zero)(pass, count);
+				       : length * size_of(stream->hprof, take_type(stream));
+	if (stream_offset(stream) + count > end)
+		stream_fail_damaged(stream, "an array");
+	(is_of_objects ? stream_copy : stream_zero)(stream, count);
 }
 
-static void keep_root(struct pass *pass, uint64_t tag)
+static void copy_root(struct stream *stream, uint64_t tag)
 {
 	for (size_t i = 0; i < COUNT_OF(roots); i++) {
 		if (roots[i].tag == tag) {
-			pass_keep(pass, (1U + roots[i].ids) * pass->hprof->id_bytes +
-						4U * roots[i].numbers);
+			stream_copy(stream, (1U + roots[i].ids) * stream->hprof->id_bytes +
+						    4U * roots[i].numbers);
 			return;
 		}
 	}
-	pass_refuse_damage(pass, "a record of the heap");
+	stream_fail_damaged(stream, "a record of the heap");
 }
 
-void hprof_scrub_objects(struct pass *pass, uint64_t count)
+void scrub_heap_records(struct stream *stream, uint64_t count)
 {
-	uint64_t end = pass_offset(pass) + count;
-	while (pass_offset(pass) < end && !pass->has_failed) {
-		uint64_t tag = pass_number(pass, 1);
-		pass->hprof->tally.objects += tag >= TAG_INSTANCE && tag <= TAG_PRIMITIVE_ARRAY;
+	uint64_t end = stream_offset(stream) + count;
+	while (stream_offset(stream) < end && !stream->has_failed) {
+		uint64_t tag = stream_take_number(stream, 1);
+		stream->hprof->stats.objects += tag >= TAG_INSTANCE && tag <= TAG_PRIMITIVE_ARRAY;
 		if (tag == TAG_INSTANCE)
-			scrub_instance(pass);
+			scrub_instance(stream);
 		else if (tag == TAG_OBJECT_ARRAY || tag == TAG_PRIMITIVE_ARRAY)
-			scrub_array(pass, tag == TAG_OBJECT_ARRAY, end);
+			scrub_array(stream, tag == TAG_OBJECT_ARRAY, end);
 		else if (tag == TAG_CLASS)
-			scrub_class(pass);
+			scrub_class(stream);
 		else
-			keep_root(pass, tag);
+			copy_root(stream, tag);
 	}
-	if (pass_offset(pass) != end)
-		pass_refuse_damage(pass, "the end of a segment");
+	if (stream_offset(stream) != end)
+		stream_fail_damaged(stream, "the end of a segment");
 }

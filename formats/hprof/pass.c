@@ -4,114 +4,115 @@
 #include <string.h>
 #include <sys/param.h>
 
-int pass_init(struct pass *pass, struct hprof *hprof, struct source *in, struct error *err)
+int stream_init(struct stream *stream, struct hprof *hprof, struct source *in, struct error *err)
 {
-	*pass = (struct pass){
-		.hprof = hprof, .in = in, .err = err, .window = malloc(PASS_WINDOW_BYTES)};
-	return pass->window ? 0 : error_no_memory(err);
+	*stream = (struct stream){
+		.hprof = hprof, .in = in, .err = err, .buffer = malloc(STREAM_BUFFER_BYTES)};
+	return stream->buffer ? 0 : error_no_memory(err);
 }
 
-void pass_deinit(struct pass *pass)
+void stream_deinit(struct stream *stream)
 {
-	if (pass->window)
-		explicit_bzero(pass->window, pass->used);
-	free(pass->window);
+	if (stream->buffer)
+		explicit_bzero(stream->buffer, stream->used);
+	free(stream->buffer);
 }
 
-static void fail(struct pass *pass)
+static void fail(struct stream *stream)
 {
-	pass->has_failed = true;
-	pass->sent = pass->end = pass->at;
+	stream->has_failed = true;
+	stream->written = stream->end = stream->at;
 }
 
-void pass_turn_to(struct pass *pass, struct sink *out)
+void stream_set_output(struct stream *stream, struct sink *out)
 {
-	if (!pass->has_failed && pass->out &&
-	    sink_write(pass->out, pass->window + pass->sent, pass->at - pass->sent, pass->err) < 0)
-		fail(pass);
-	pass->sent = pass->at;
-	pass->out = out;
+	if (!stream->has_failed && stream->out &&
+	    sink_write(stream->out, stream->buffer + stream->written, stream->at - stream->written,
+		       stream->err) < 0)
+		fail(stream);
+	stream->written = stream->at;
+	stream->out = out;
 }
 
-bool pass_hold(struct pass *pass, size_t count)
+bool stream_fill(struct stream *stream, size_t count)
 {
-	if (pass->end - pass->at >= count)
+	if (stream->end - stream->at >= count)
 		return true;
-	pass_turn_to(pass, pass->out);
-	memmove(pass->window, pass->window + pass->at, pass->end - pass->at);
-	pass->window_start += pass->at;
-	pass->end -= pass->at;
-	pass->sent = pass->at = 0;
-	while (!pass->has_failed && pass->end < count) {
-		ssize_t got = pass->in->read(pass->in, pass->window + pass->end,
-					     PASS_WINDOW_BYTES - pass->end, pass->err);
+	stream_set_output(stream, stream->out);
+	memmove(stream->buffer, stream->buffer + stream->at, stream->end - stream->at);
+	stream->buffer_offset += stream->at;
+	stream->end -= stream->at;
+	stream->written = stream->at = 0;
+	while (!stream->has_failed && stream->end < count) {
+		ssize_t got = stream->in->read(stream->in, stream->buffer + stream->end,
+					       STREAM_BUFFER_BYTES - stream->end, stream->err);
 		if (got < 0)
-			fail(pass);
+			fail(stream);
 		if (got <= 0)
 			return false;
-		pass->end += (size_t)got;
-		pass->used = MAX(pass->used, pass->end);
+		stream->end += (size_t)got;
+		stream->used = MAX(stream->used, stream->end);
 	}
-	return !pass->has_failed;
+	return !stream->has_failed;
 }
 
-void pass_refuse_damage(struct pass *pass, const char *what)
+void stream_fail_damaged(struct stream *stream, const char *what)
 {
-	if (!pass->has_failed)
-		error_set(pass->err, ERROR_MALFORMED, "copy the file again, as binary",
+	if (!stream->has_failed)
+		error_set(stream->err, ERROR_MALFORMED, "copy the file again, as binary",
 			  "the heap dump is damaged: %s before byte %" PRIu64 " does not parse",
-			  what, pass_offset(pass));
-	fail(pass);
+			  what, stream_offset(stream));
+	fail(stream);
 }
 
-void pass_refuse_count(struct pass *pass, const char *things, uint32_t limit)
+void stream_fail_too_many(struct stream *stream, const char *things, uint32_t limit)
 {
-	if (!pass->has_failed)
-		error_set(pass->err, ERROR_LIMIT, "a class histogram has no such limit",
+	if (!stream->has_failed)
+		error_set(stream->err, ERROR_LIMIT, "a class histogram has no such limit",
 			  "the heap dump has more %s than the limit of %u", things, limit);
-	fail(pass);
+	fail(stream);
 }
 
-void pass_refuse_end(struct pass *pass)
+void stream_fail_truncated(struct stream *stream)
 {
-	if (!pass->has_failed)
-		error_set(pass->err, ERROR_TRUNCATED,
+	if (!stream->has_failed)
+		error_set(stream->err, ERROR_TRUNCATED,
 			  "copy the file again; see whether the JVM's disk ran full",
 			  "the heap dump is cut off after %" PRIu64 " bytes",
-			  pass->window_start + pass->end);
-	fail(pass);
+			  stream->buffer_offset + stream->end);
+	fail(stream);
 }
 
-uint64_t pass_number(struct pass *pass, size_t width)
+uint64_t stream_take_number(struct stream *stream, size_t width)
 {
-	struct cursor bytes = cursor_over(pass_take(pass, width), width);
+	struct cursor bytes = cursor_over(stream_take(stream, width), width);
 	return cursor_be(&bytes, width);
 }
 
-static void pass_many(struct pass *pass, uint64_t count, bool zeroes)
+static void stream_advance(struct stream *stream, uint64_t count, bool zeroes)
 {
-	while (count && !pass->has_failed) {
-		size_t part = MIN(count, MAX(pass->end - pass->at, 1));
-		uint8_t *bytes = pass_take(pass, part);
+	while (count && !stream->has_failed) {
+		size_t part = MIN(count, MAX(stream->end - stream->at, 1));
+		uint8_t *bytes = stream_take(stream, part);
 		if (bytes && zeroes)
 			memset(bytes, 0, part);
 		count -= part;
 	}
 }
 
-void pass_keep(struct pass *pass, uint64_t count)
+void stream_copy(struct stream *stream, uint64_t count)
 {
-	pass_many(pass, count, false);
+	stream_advance(stream, count, false);
 }
 
-void pass_zero(struct pass *pass, uint64_t count)
+void stream_zero(struct stream *stream, uint64_t count)
 {
-	pass_many(pass, count, true);
+	stream_advance(stream, count, true);
 }
 
-void pass_name(struct pass *pass, uint32_t kind)
+void stream_take_name(struct stream *stream, uint32_t kind)
 {
-	struct hprof_name name = {pass_number(pass, pass->hprof->id_bytes), kind};
-	if (table_intern(&pass->hprof->names, &name) == TABLE_NONE)
-		pass_refuse_count(pass, "names", HPROF_MAX_NAMES);
+	struct hprof_name name = {stream_take_number(stream, stream->hprof->id_bytes), kind};
+	if (table_intern(&stream->hprof->names, &name) == TABLE_NONE)
+		stream_fail_too_many(stream, "names", HPROF_MAX_NAMES);
 }

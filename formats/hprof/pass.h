@@ -6,10 +6,10 @@
 #ifndef JDIAG_FORMATS_HPROF_PASS_H
 #define JDIAG_FORMATS_HPROF_PASS_H
 
-#include "formats/hprof/hprof.h"
+#include "formats/hprof.h"
 
-#define PASS_WINDOW_BYTES ((size_t)1 << 20)
-#define AUTO_PASS __attribute__((cleanup(pass_deinit)))
+#define STREAM_BUFFER_BYTES ((size_t)1 << 20)
+#define AUTO_STREAM __attribute__((cleanup(stream_deinit)))
 
 #define HEADER_VERSION_BYTES 19 /* with a NUL; the size of an id and a time follow */
 #define HEADER_BYTES (HEADER_VERSION_BYTES + 4 + 8)
@@ -24,16 +24,16 @@ enum hprof_tag {
 	TAG_HEAP_END = 0x2c,
 };
 
-struct pass {
+struct stream {
 	struct hprof *hprof;
 	struct source *in;
 	struct sink *out; /* where what is taken goes; NULL for nowhere */
 	struct error *err;
 	bool has_failed;
 
-	uint8_t *window;
-	size_t sent, at, end, used; /* offsets in it */
-	uint64_t window_start;	    /* in the input */
+	uint8_t *buffer;
+	size_t written, at, end, used; /* offsets in it */
+	uint64_t buffer_offset;	       /* in the input */
 };
 
 /* A symbol that is in use, and as what. */
@@ -44,49 +44,49 @@ struct hprof_name {
 
 #define NAME_DESCRIPTOR STRING_KIND_COUNT
 
-int pass_init(struct pass *pass, struct hprof *hprof, struct source *in, struct error *err);
-void pass_deinit(struct pass *pass);
+int stream_init(struct stream *stream, struct hprof *hprof, struct source *in, struct error *err);
+void stream_deinit(struct stream *stream);
 
 /* Passes on what has been taken, and sends what follows to `out`. */
-void pass_turn_to(struct pass *pass, struct sink *out);
+void stream_set_output(struct stream *stream, struct sink *out);
 
 /* Has the next `count` bytes, at most a window, ready at `at`; false at the end of the input. */
-bool pass_hold(struct pass *pass, size_t count);
+bool stream_fill(struct stream *stream, size_t count);
 
 /* Fails the pass. `what` is like "an object". */
-void pass_refuse_damage(struct pass *pass, const char *what);
-void pass_refuse_count(struct pass *pass, const char *things, uint32_t limit);
-void pass_refuse_end(struct pass *pass);
+void stream_fail_damaged(struct stream *stream, const char *what);
+void stream_fail_too_many(struct stream *stream, const char *things, uint32_t limit);
+void stream_fail_truncated(struct stream *stream);
 
-static inline uint64_t pass_offset(const struct pass *pass)
+static inline uint64_t stream_offset(const struct stream *stream)
 {
-	return pass->window_start + pass->at;
+	return stream->buffer_offset + stream->at;
 }
 
 /* The next bytes, which can be changed until more are asked for; or NULL, failing the pass. */
-static inline uint8_t *pass_take(struct pass *pass, size_t count)
+static inline uint8_t *stream_take(struct stream *stream, size_t count)
 {
-	if (pass->end - pass->at < count && !pass_hold(pass, count)) {
-		pass_refuse_end(pass);
+	if (stream->end - stream->at < count && !stream_fill(stream, count)) {
+		stream_fail_truncated(stream);
 		return NULL;
 	}
-	pass->at += count;
-	return pass->window + pass->at - count;
+	stream->at += count;
+	return stream->buffer + stream->at - count;
 }
 
-uint64_t pass_number(struct pass *pass, size_t width);
+uint64_t stream_take_number(struct stream *stream, size_t width);
 
 /* Any number of bytes. */
-void pass_keep(struct pass *pass, uint64_t count);
-void pass_zero(struct pass *pass, uint64_t count);
+void stream_copy(struct stream *stream, uint64_t count);
+void stream_zero(struct stream *stream, uint64_t count);
 
 /* Takes a symbol's id, and notes that it is in use. */
-void pass_name(struct pass *pass, uint32_t kind);
+void stream_take_name(struct stream *stream, uint32_t kind);
 
 /* objects.c */
 void hprof_init_classes(struct hprof *hprof);
 
 /* Scrubs the records of a heap, or of a segment of one, that is this long. */
-void hprof_scrub_objects(struct pass *pass, uint64_t count);
+void scrub_heap_records(struct stream *stream, uint64_t count);
 
 #endif

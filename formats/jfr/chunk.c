@@ -30,9 +30,9 @@ static int index_checkpoint(struct jfr_chunk *chunk, struct cursor body, struct 
 	for (size_t pools = jfr_take_count(&body); pools && !body.failed; pools--) {
 		index_pool(chunk, &body);
 		if (chunk->constants.overflow)
-			return jfr_refuse_count(err, "constants", JFR_MAX_CONSTANTS);
+			return jfr_error_too_many(err, "constants", JFR_MAX_CONSTANTS);
 	}
-	return body.failed || body.left ? jfr_refuse_damage(err, "a pool of constants") : 0;
+	return body.failed || body.left ? jfr_error_damaged(err, "a pool of constants") : 0;
 }
 
 static int index_events(struct jfr_chunk *chunk, struct error *err)
@@ -42,7 +42,7 @@ static int index_events(struct jfr_chunk *chunk, struct error *err)
 		uint64_t id, offset = chunk->bytes.left - rest.left;
 		struct cursor body = jfr_take_event(&rest, &id);
 		if (rest.failed)
-			return jfr_refuse_damage(err, "the size of an event");
+			return jfr_error_damaged(err, "the size of an event");
 		struct jfr_type *type = jfr_schema_find(&chunk->schema, id);
 		if (id == JFR_TYPE_CHECKPOINT && index_checkpoint(chunk, body, err) < 0)
 			return -1;
@@ -51,7 +51,7 @@ static int index_events(struct jfr_chunk *chunk, struct error *err)
 		has_checkpoint |=
 			id == JFR_TYPE_CHECKPOINT && offset == chunk->header.checkpoint_offset;
 	}
-	return has_checkpoint ? 0 : jfr_refuse_damage(err, "its last pool of constants");
+	return has_checkpoint ? 0 : jfr_error_damaged(err, "its last pool of constants");
 }
 
 int jfr_chunk_init(struct jfr_chunk *chunk, const uint8_t *bytes, size_t count, struct error *err)
@@ -64,13 +64,13 @@ int jfr_chunk_init(struct jfr_chunk *chunk, const uint8_t *bytes, size_t count, 
 	struct cursor in = chunk->bytes;
 	chunk->header = jfr_take_header(&in);
 	if (in.failed || !chunk->header.ticks_per_second)
-		return jfr_refuse_damage(err, "the header of a chunk");
+		return jfr_error_damaged(err, "the header of a chunk");
 
 	uint64_t id;
 	in = jfr_chunk_from(chunk, chunk->header.metadata_offset);
 	struct cursor metadata = jfr_take_event(&in, &id);
 	if (in.failed || id != JFR_TYPE_METADATA)
-		return jfr_refuse_damage(err, "its metadata");
+		return jfr_error_damaged(err, "its metadata");
 	return jfr_schema_init(&chunk->schema, metadata, err) < 0 ? -1 : index_events(chunk, err);
 }
 

@@ -14,7 +14,7 @@ struct jfr_constant {
 	uint32_t type;	 /* its index */
 	uint32_t offset; /* of its value, in the chunk */
 	uint32_t size;
-	uint32_t note; /* starts as 0; for whoever reads the chunk */
+	uint32_t user_data; /* starts as 0; for whoever reads the chunk */
 };
 
 /* Borrows its bytes. */

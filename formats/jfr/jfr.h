@@ -12,7 +12,7 @@
 #define JFR_MAX_EXPORTED_EVENTS 100000000
 
 /* What was met on the way. Starts zeroed, and adds up over several files. */
-struct jfr_tally {
+struct jfr_stats {
 	uint64_t chunks;
 	uint64_t lost_bytes;
 	bool is_cut_off;
@@ -26,20 +26,20 @@ struct jfr_tally {
 bool jfr_recognise(const void *bytes, size_t count);
 
 /* Whether a part was no whole chunk; if so, fills in a warning. */
-bool jfr_tally_explain_loss(const struct jfr_tally *tally, struct error *loss);
+bool jfr_stats_explain_loss(const struct jfr_stats *stats, struct error *loss);
 
 /* What the caller has a use for. A zeroed one asks for all. */
-struct jfr_wish {
-	unsigned unwanted;   /* the bit 1 << KIND for each profile to leave out */
-	bool stops_at_first; /* only the first profile that the recording has is wanted */
-	bool only_stacks;    /* no times, line numbers, series or dumps */
-	bool is_live;	     /* the capture has its own start, and what it has stays as it is */
+struct jfr_import_options {
+	unsigned skipped_profiles; /* the bit 1 << KIND for each profile to leave out */
+	bool only_first_profile;   /* only the first profile that the recording has is wanted */
+	bool only_stacks;	   /* no times, line numbers, series or dumps */
+	bool is_live; /* the capture has its own start, and what it has stays as it is */
 };
 
 /* Reads one or more recordings into a capture, each after the one before on its timeline. */
 struct jfr_import;
 
-int jfr_import_create(struct raw_capture *raw, const struct jfr_wish *wish,
+int jfr_import_create(struct raw_capture *raw, const struct jfr_import_options *options,
 		      struct jfr_import **import, struct error *err);
 void jfr_import_destroy(struct jfr_import *import);
 
@@ -54,7 +54,7 @@ int jfr_import_finish(struct jfr_import *import, struct error *err);
  * gate. Nothing of a chunk is written unless all of it has been understood.
  */
 int jfr_rewrite(struct source *in, struct redact_hook *gate, struct sink *out,
-		struct jfr_tally *tally, struct error *err);
+		struct jfr_stats *stats, struct error *err);
 
 /* Writes the samples of one profile, or for PROFILE_COUNT of all that have an event type. */
 int jfr_export(const struct capture *capture, const struct table *samples, enum profile_kind only,

@@ -11,13 +11,13 @@ static const struct {
 	{"java.lang.String", JFR_FORM_TEXT},
 };
 
-int jfr_refuse_damage(struct error *err, const char *what)
+int jfr_error_damaged(struct error *err, const char *what)
 {
 	return error_set(err, ERROR_MALFORMED, "copy the file again, as binary",
 			 "the JFR recording is damaged: %s does not parse", what);
 }
 
-int jfr_refuse_count(struct error *err, const char *things, uint32_t limit)
+int jfr_error_too_many(struct error *err, const char *things, uint32_t limit)
 {
 	return error_set(err, ERROR_LIMIT, "record with a smaller maxchunksize, or fewer events",
 			 "a chunk of the recording has more %s than the limit of %u", things,
@@ -26,9 +26,9 @@ int jfr_refuse_count(struct error *err, const char *things, uint32_t limit)
 
 struct jfr_type *jfr_schema_find(const struct jfr_schema *schema, uint64_t id)
 {
-	struct jfr_type *quick = schema->by_low_bits[id % JFR_QUICK_TYPES];
-	return quick && quick->id == id
-		       ? quick
+	struct jfr_type *cached = schema->cache[id % JFR_TYPE_CACHE_SLOTS];
+	return cached && cached->id == id
+		       ? cached
 		       : table_row(&schema->types, table_find(&schema->types, &id));
 }
 
@@ -104,13 +104,13 @@ static bool declare_all(struct jfr_schema *schema)
 	for (uint32_t i = 0, first = 0; (owner = table_row(&schema->types, i)); i++) {
 		owner->fields = table_row(&schema->fields, first);
 		first += owner->field_count;
-		schema->by_low_bits[owner->id % JFR_QUICK_TYPES] = owner;
+		schema->cache[owner->id % JFR_TYPE_CACHE_SLOTS] = owner;
 	}
 	return true;
 }
 
 /* Settles a type in the round after its parts. One that is empty or contains itself is no part. */
-static void settle(struct jfr_type *type, uint32_t round)
+static void compute_nesting(struct jfr_type *type, uint32_t round)
 {
 	uint64_t varints = 0;
 	bool is_flat = true;
@@ -127,19 +127,19 @@ static void settle(struct jfr_type *type, uint32_t round)
 	type->varint_count = is_flat && varints <= UINT16_MAX ? (uint32_t)varints : 0;
 }
 
-static bool settle_all(struct jfr_schema *schema)
+static bool compute_all_nesting(struct jfr_schema *schema)
 {
-	bool is_settled = false;
-	for (uint32_t round = 2; !is_settled && round <= JFR_MAX_NESTING + 1; round++) {
+	bool is_complete = false;
+	for (uint32_t round = 2; !is_complete && round <= JFR_MAX_NESTING + 1; round++) {
 		struct jfr_type *type;
-		is_settled = true;
+		is_complete = true;
 		for (uint32_t i = 0; (type = table_row(&schema->types, i)); i++) {
 			if (!type->nesting)
-				settle(type, round);
-			is_settled &= type->nesting > 0;
+				compute_nesting(type, round);
+			is_complete &= type->nesting > 0;
 		}
 	}
-	return is_settled;
+	return is_complete;
 }
 
 int jfr_schema_init(struct jfr_schema *schema, struct cursor body, struct error *err)
@@ -151,12 +151,12 @@ int jfr_schema_init(struct jfr_schema *schema, struct cursor body, struct error 
 	jfr_tree_init(&schema->tree);
 	jfr_tree_take(&schema->tree, &body);
 	if (jfr_tree_has_overflowed(&schema->tree))
-		return jfr_refuse_count(err, "entries in its metadata", JFR_MAX_ELEMENTS);
+		return jfr_error_too_many(err, "entries in its metadata", JFR_MAX_ELEMENTS);
 	if (body.failed || !declare_all(schema))
-		return schema->types.overflow ? jfr_refuse_count(err, "types", JFR_MAX_TYPES)
-					      : jfr_refuse_damage(err, "its metadata");
-	if (!settle_all(schema))
-		return jfr_refuse_count(err, "levels of types within types", JFR_MAX_NESTING);
+		return schema->types.overflow ? jfr_error_too_many(err, "types", JFR_MAX_TYPES)
+					      : jfr_error_damaged(err, "its metadata");
+	if (!compute_all_nesting(schema))
+		return jfr_error_too_many(err, "levels of types within types", JFR_MAX_NESTING);
 	schema->string = jfr_schema_named(schema, "java.lang.String");
 	return 0;
 }

@@ -5,12 +5,12 @@
 #ifndef JDIAG_FORMATS_JFR_SCHEMA_H
 #define JDIAG_FORMATS_JFR_SCHEMA_H
 
-#include "formats/jfr/tree.h"
+#include "formats/jfr/metadata_tree.h"
 
 #define JFR_MAX_TYPES 65535
 #define JFR_MAX_NESTING 8 /* of values within values; references to constants do not count */
 
-#define JFR_QUICK_TYPES 512
+#define JFR_TYPE_CACHE_SLOTS 512
 
 enum jfr_form {
 	JFR_FORM_STRUCT,
@@ -22,14 +22,14 @@ enum jfr_form {
 	JFR_FORM_TEXT,
 };
 
-/* Each `note` starts as 0, and is for whoever reads the chunk. */
+/* Each `user_data` starts as 0, and is for whoever reads the chunk. */
 struct jfr_field {
 	const char *name;
 	struct jfr_type *type;
 	bool is_pooled; /* it holds the key of a constant */
 	bool is_array;
 	uint32_t element; /* in the tree */
-	uint32_t note;
+	uint32_t user_data;
 };
 
 struct jfr_type {
@@ -43,15 +43,15 @@ struct jfr_type {
 	uint32_t varint_count; /* if a value is just so many of those; else 0 */
 	uint32_t nesting;
 	uint64_t event_count;
-	uint32_t note;
+	uint32_t user_data;
 };
 
 struct jfr_schema {
 	struct jfr_tree tree;
 	struct table types; /* by id */
 	struct table fields;
-	struct jfr_type *by_low_bits[JFR_QUICK_TYPES]; /* of the id: the last that has them */
-	struct jfr_type *string;		       /* NULL if there is none */
+	struct jfr_type *cache[JFR_TYPE_CACHE_SLOTS]; /* of the id: the last that has them */
+	struct jfr_type *string;		      /* NULL if there is none */
 };
 
 /* Reads the body of a metadata event. A zeroed or failed schema may be deinitialised. */
@@ -70,7 +70,7 @@ void jfr_skip_value(const struct jfr_type *type, struct cursor *in);
 void jfr_skip_field(const struct jfr_field *field, struct cursor *in);
 
 /* These fill `err` and return -1. `what` is like "its metadata". */
-int jfr_refuse_damage(struct error *err, const char *what);
-int jfr_refuse_count(struct error *err, const char *things, uint32_t limit);
+int jfr_error_damaged(struct error *err, const char *what);
+int jfr_error_too_many(struct error *err, const char *things, uint32_t limit);
 
 #endif

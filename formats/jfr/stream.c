@@ -11,7 +11,7 @@
 static const char chunk_start[] = {'F', 'L', 'R', 0, 0, JFR_MAJOR};
 
 /* At each flush the JDK puts a copy of the header into a pool: one constant, key 1, 68 bytes. */
-static const char before_copy[] = {1, 1, JFR_HEADER_BYTES};
+static const char header_copy_prefix[] = {1, 1, JFR_HEADER_BYTES};
 
 struct stream {
 	struct source *in;
@@ -22,7 +22,7 @@ struct stream {
 };
 
 /* Reads until it holds `count` bytes, or the input ends; being cut off is an end like any other. */
-static int hold(struct stream *stream, size_t count, struct error *err)
+static int fill(struct stream *stream, size_t count, struct error *err)
 {
 	struct buffer *bytes = &stream->bytes;
 	while (bytes->length < count && !stream->has_ended) {
@@ -40,7 +40,7 @@ static int hold(struct stream *stream, size_t count, struct error *err)
 	return 0;
 }
 
-static int refuse_version(const struct jfr_header *header, struct error *err)
+static int error_unsupported_version(const struct jfr_header *header, struct error *err)
 {
 	if (header->major > JFR_MAJOR)
 		return error_set(err, ERROR_UNSUPPORTED, "use a newer jdiag",
@@ -54,20 +54,20 @@ static int refuse_version(const struct jfr_header *header, struct error *err)
 }
 
 /* Returns the size of the whole chunk at the front, 0 if there is none, or -1. */
-static ssize_t hold_chunk(struct stream *stream, struct error *err)
+static ssize_t fill_chunk(struct stream *stream, struct error *err)
 {
 	struct cursor in = cursor_over(stream->bytes.data, stream->bytes.length);
 	if (!jfr_recognise(in.at, in.left) || in.left < sizeof chunk_start + 2)
 		return 0;
 	struct jfr_header header = jfr_take_header(&in);
 	if (header.major != JFR_MAJOR)
-		return refuse_version(&header, err);
+		return error_unsupported_version(&header, err);
 	/* Until it has finished a chunk, async-profiler gives it 1 GiB and no checkpoint. */
 	if (in.failed || header.size <= JFR_HEADER_BYTES || !header.checkpoint_offset)
 		return 0;
 	if (header.size > JFR_MAX_CHUNK_BYTES)
-		return jfr_refuse_count(err, "MiB of data", JFR_MAX_CHUNK_BYTES >> 20);
-	if (hold(stream, header.size, err) < 0)
+		return jfr_error_too_many(err, "MiB of data", JFR_MAX_CHUNK_BYTES >> 20);
+	if (fill(stream, header.size, err) < 0)
 		return -1;
 	return stream->bytes.length < header.size ? 0 : (ssize_t)header.size;
 }
@@ -79,14 +79,15 @@ static size_t find_next(const struct buffer *bytes, size_t count)
 	for (const uint8_t *at = bytes->data + 1;
 	     (at = memmem(at, (size_t)(end - at), chunk_start, sizeof chunk_start)); at++) {
 		size_t offset = (size_t)(at - bytes->data);
-		if (offset < sizeof before_copy ||
-		    memcmp(at - sizeof before_copy, before_copy, sizeof before_copy) != 0)
+		if (offset < sizeof header_copy_prefix ||
+		    memcmp(at - sizeof header_copy_prefix, header_copy_prefix,
+			   sizeof header_copy_prefix) != 0)
 			return offset;
 	}
 	return 0;
 }
 
-static int pass_over(struct stream *stream, struct jfr_tally *tally, struct error *err)
+static int skip_to_next_chunk(struct stream *stream, struct jfr_stats *stats, struct error *err)
 {
 	struct buffer *bytes = &stream->bytes;
 	if (++stream->gaps > JFR_MAX_GAPS)
@@ -95,26 +96,26 @@ static int pass_over(struct stream *stream, struct jfr_tally *tally, struct erro
 			"the JFR recording is broken off in more places than the limit of %d",
 			JFR_MAX_GAPS);
 	for (size_t next = 0; !next && bytes->length;) {
-		if (hold(stream, READ_BYTES, err) < 0)
+		if (fill(stream, READ_BYTES, err) < 0)
 			return -1;
 		next = find_next(bytes, bytes->length);
 		size_t count =
 			next ? next
-			     : bytes->length - (stream->has_ended
-							? 0
-							: sizeof before_copy + sizeof chunk_start);
-		tally->lost_bytes += count;
+			     : bytes->length - (stream->has_ended ? 0
+								  : sizeof header_copy_prefix +
+									    sizeof chunk_start);
+		stats->lost_bytes += count;
 		buffer_consume(bytes, count);
 	}
 	return 0;
 }
 
 /* Returns 1 if the chunk was whole, 0 if not, or -1. */
-static int visit_front(struct stream *stream,
-		       int (*visit)(struct jfr_chunk *, void *, struct error *), void *context,
-		       struct error *err)
+static int visit_next_chunk(struct stream *stream,
+			    int (*visit)(struct jfr_chunk *, void *, struct error *), void *context,
+			    struct error *err)
 {
-	ssize_t size = hold_chunk(stream, err);
+	ssize_t size = fill_chunk(stream, err);
 	if (size <= 0)
 		return (int)size;
 	__attribute__((cleanup(jfr_chunk_deinit))) struct jfr_chunk chunk = {0};
@@ -127,31 +128,31 @@ static int visit_front(struct stream *stream,
 	return 1;
 }
 
-static int visit_all(struct stream *stream, struct jfr_tally *tally,
+static int visit_all(struct stream *stream, struct jfr_stats *stats,
 		     int (*visit)(struct jfr_chunk *, void *, struct error *), void *context,
 		     struct error *err)
 {
-	while (hold(stream, JFR_HEADER_BYTES, err) == 0) {
+	while (fill(stream, JFR_HEADER_BYTES, err) == 0) {
 		if (!stream->bytes.length)
 			return 0;
-		int visited = visit_front(stream, visit, context, err);
-		if (visited < 0 || (!visited && pass_over(stream, tally, err) < 0))
+		int visited = visit_next_chunk(stream, visit, context, err);
+		if (visited < 0 || (!visited && skip_to_next_chunk(stream, stats, err) < 0))
 			break;
-		tally->chunks += (unsigned)visited;
+		stats->chunks += (unsigned)visited;
 	}
 	return -1;
 }
 
-int jfr_stream(struct source *in, struct jfr_tally *tally,
+int jfr_stream(struct source *in, struct jfr_stats *stats,
 	       int (*visit)(struct jfr_chunk *chunk, void *context, struct error *err),
 	       void *context, struct error *err)
 {
 	struct stream stream = {.in = in, .bytes = secret_buffer()};
-	uint64_t chunks_before = tally->chunks;
-	int result = visit_all(&stream, tally, visit, context, err);
+	uint64_t chunks_before = stats->chunks;
+	int result = visit_all(&stream, stats, visit, context, err);
 	buffer_deinit(&stream.bytes);
-	tally->is_cut_off |= stream.is_cut_off || stream.gaps;
-	if (result < 0 || tally->chunks > chunks_before)
+	stats->is_cut_off |= stream.is_cut_off || stream.gaps;
+	if (result < 0 || stats->chunks > chunks_before)
 		return result;
 	return error_set(
 		err, ERROR_TRUNCATED,
@@ -164,12 +165,12 @@ bool jfr_recognise(const void *bytes, size_t count)
 	return count >= sizeof JFR_MAGIC && memcmp(bytes, JFR_MAGIC, sizeof JFR_MAGIC) == 0;
 }
 
-bool jfr_tally_explain_loss(const struct jfr_tally *tally, struct error *loss)
+bool jfr_stats_explain_loss(const struct jfr_stats *stats, struct error *loss)
 {
-	if (tally->is_cut_off)
+	if (stats->is_cut_off)
 		error_set(loss, ERROR_TRUNCATED, "copy the file again",
 			  "the JFR recording is cut off: %s read, and the other %s left out",
-			  format_plural(tally->chunks, "whole chunk").text,
-			  format_bytes((double)tally->lost_bytes).text);
-	return tally->is_cut_off;
+			  format_plural(stats->chunks, "whole chunk").text,
+			  format_bytes((double)stats->lost_bytes).text);
+	return stats->is_cut_off;
 }

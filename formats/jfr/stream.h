@@ -13,7 +13,7 @@
 #define JFR_MAX_GAPS 16
 
 /* Gives each whole chunk to `visit`, and adds to the tally. Fails if there is none. */
-int jfr_stream(struct source *in, struct jfr_tally *tally,
+int jfr_stream(struct source *in, struct jfr_stats *stats,
 	       int (*visit)(struct jfr_chunk *chunk, void *context, struct error *err),
 	       void *context, struct error *err);
 

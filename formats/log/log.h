@@ -21,13 +21,13 @@ static inline struct span log_span(const struct buffer *text)
  * In place: ends each line with \n alone, makes no-break spaces plain, and removes colour codes
  * outside quotes, and byte order marks and NULs from the starts of lines.
  */
-void log_tidy(struct buffer *text);
+void log_normalise(struct buffer *text);
 
 /*
  * If a container's records (CRI, or one JSON object a line) hold the output, replaces each with
  * its text, after a prefix that stands for its stream. Lines that were split are joined.
  */
-int log_open_records(struct buffer *text, struct error *err);
+int log_unwrap_records(struct buffer *text, struct error *err);
 
 /* The output of each program or stream that wrote a thread dump with a prefix on every line. */
 struct log_sources {

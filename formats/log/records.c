@@ -11,16 +11,16 @@
 static const char *const text_keys[] = {"log", "message", "MESSAGE", "msg", "textPayload", "line"};
 static const char *const source_keys[] = {"container_id", "container_name", "pod_name", "_PID"};
 /* Most logs in JSON are an application's, with any dump between the records and not in them. */
-static const char *const signs_of_a_dump[] = {"nid=", "Thread.State", " Id=", "{\"log\":"};
+static const char *const dump_markers[] = {"nid=", "Thread.State", " Id=", "{\"log\":"};
 
 struct record {
 	struct span text;
 	uint64_t source;
-	bool is_error; /* from standard error */
-	bool goes_on;  /* in the stream's next record */
+	bool is_error;	 /* from standard error */
+	bool is_partial; /* in the stream's next record */
 };
 
-struct opener {
+struct unwrapper {
 	struct buffer out;
 	bool keeps_line_ends; /* Docker does, and marks a part of a line by the lack of one */
 	struct {
@@ -36,9 +36,9 @@ static bool parse_cri(struct span line, struct record *record)
 	if (!record->is_error && !span_take(&line, "stdout "))
 		return false;
 	struct span tag = span_take_until(&line, ' ');
-	record->goes_on = span_equals(tag, "P");
+	record->is_partial = span_equals(tag, "P");
 	record->text = line;
-	return span_find(time, 'T') && (record->goes_on || span_equals(tag, "F"));
+	return span_find(time, 'T') && (record->is_partial || span_equals(tag, "F"));
 }
 
 static struct span string_at(const json_t *object, const char *key)
@@ -58,7 +58,8 @@ static uint64_t hash_source(const json_t *object)
 }
 
 /* The record borrows from `object`. */
-static bool parse_json(const struct opener *opener, const json_t *object, struct record *record)
+static bool parse_json(const struct unwrapper *unwrapper, const json_t *object,
+		       struct record *record)
 {
 	size_t key = 0;
 	while (key < COUNT_OF(text_keys) &&
@@ -74,42 +75,42 @@ static bool parse_json(const struct opener *opener, const json_t *object, struct
 	};
 	bool has_end = span_take_last(&record->text, "\n");
 	struct span tag = string_at(object, "logtag");
-	record->goes_on = span_is_empty(tag) ? key == 0 && opener->keeps_line_ends && !has_end
-					     : span_equals(tag, "P");
+	record->is_partial = span_is_empty(tag) ? key == 0 && unwrapper->keeps_line_ends && !has_end
+						: span_equals(tag, "P");
 	return true;
 }
 
-static void flush(struct opener *opener, bool is_error)
+static void flush(struct unwrapper *unwrapper, bool is_error)
 {
-	struct buffer *text = &opener->pending[is_error].text;
+	struct buffer *text = &unwrapper->pending[is_error].text;
 	struct span rest = log_span(text);
 	do {
 		struct span line = span_take_until(&rest, '\n');
-		buffer_printf(&opener->out, "%c%" PRIx64 "| ", is_error ? 'e' : 'o',
-			      opener->pending[is_error].source);
-		buffer_append(&opener->out, line.at, span_length(line));
-		buffer_append_byte(&opener->out, '\n');
-	} while (!span_is_empty(rest) && !opener->out.failure);
-	buffer_propagate_failure(&opener->out, text);
+		buffer_printf(&unwrapper->out, "%c%" PRIx64 "| ", is_error ? 'e' : 'o',
+			      unwrapper->pending[is_error].source);
+		buffer_append(&unwrapper->out, line.at, span_length(line));
+		buffer_append_byte(&unwrapper->out, '\n');
+	} while (!span_is_empty(rest) && !unwrapper->out.failure);
+	buffer_propagate_failure(&unwrapper->out, text);
 	buffer_truncate(text, 0);
 }
 
-static void open_line(struct opener *opener, struct span line)
+static void unwrap_line(struct unwrapper *unwrapper, struct span line)
 {
 	json_auto_t *object = span_starts_with(line, "{")
 				      ? json_loadb(line.at, span_length(line), JSON_ALLOW_NUL, NULL)
 				      : NULL;
 	struct record record;
-	if (!parse_json(opener, object, &record) && !parse_cri(line, &record)) {
-		buffer_append(&opener->out, line.at, span_length(line));
-		buffer_append_byte(&opener->out, '\n');
+	if (!parse_json(unwrapper, object, &record) && !parse_cri(line, &record)) {
+		buffer_append(&unwrapper->out, line.at, span_length(line));
+		buffer_append_byte(&unwrapper->out, '\n');
 		return;
 	}
-	buffer_append(&opener->pending[record.is_error].text, record.text.at,
+	buffer_append(&unwrapper->pending[record.is_error].text, record.text.at,
 		      span_length(record.text));
-	opener->pending[record.is_error].source = record.source;
-	if (!record.goes_on)
-		flush(opener, record.is_error);
+	unwrapper->pending[record.is_error].source = record.source;
+	if (!record.is_partial)
+		flush(unwrapper, record.is_error);
 }
 
 static bool has_records(struct span text)
@@ -119,29 +120,28 @@ static bool has_records(struct span text)
 		struct record record;
 		if (parse_cri(line, &record))
 			return true;
-		for (size_t i = 0; span_starts_with(line, "{") && i < COUNT_OF(signs_of_a_dump);
-		     i++)
-			if (span_search(line, signs_of_a_dump[i]))
+		for (size_t i = 0; span_starts_with(line, "{") && i < COUNT_OF(dump_markers); i++)
+			if (span_search(line, dump_markers[i]))
 				return true;
 	}
 	return false;
 }
 
-int log_open_records(struct buffer *text, struct error *err)
+int log_unwrap_records(struct buffer *text, struct error *err)
 {
 	struct span rest = log_span(text);
 	if (!has_records(rest))
 		return 0;
-	struct opener opener = {.keeps_line_ends = span_search(rest, "\\n\"")};
-	while (!span_is_empty(rest) && !opener.out.failure)
-		open_line(&opener, span_take_until(&rest, '\n'));
-	for (size_t i = 0; i < COUNT_OF(opener.pending); i++) {
-		if (opener.pending[i].text.length)
-			flush(&opener, i);
-		buffer_deinit(&opener.pending[i].text);
+	struct unwrapper unwrapper = {.keeps_line_ends = span_search(rest, "\\n\"")};
+	while (!span_is_empty(rest) && !unwrapper.out.failure)
+		unwrap_line(&unwrapper, span_take_until(&rest, '\n'));
+	for (size_t i = 0; i < COUNT_OF(unwrapper.pending); i++) {
+		if (unwrapper.pending[i].text.length)
+			flush(&unwrapper, i);
+		buffer_deinit(&unwrapper.pending[i].text);
 	}
 	buffer_deinit(text);
-	*text = opener.out;
-	log_tidy(text);
+	*text = unwrapper.out;
+	log_normalise(text);
 	return buffer_check(text, err);
 }

@@ -4,7 +4,7 @@
  * two JVMs that dump at once do not mix.
  */
 #include "formats/log/log.h"
-#include "formats/log/shape.h"
+#include "formats/log/prefix_pattern.h"
 #include "formats/threaddump/lines.h"
 
 #define PREFIX_MAX_BYTES 1024
@@ -20,7 +20,7 @@ struct source {
 
 struct splitter {
 	struct table *sources;
-	uint32_t most_tokens;
+	uint32_t max_tokens;
 	bool loose;
 };
 
@@ -38,25 +38,25 @@ static bool take_escaped_tab(struct span *text)
 }
 
 /* So that the work on a line does not grow with its length. */
-static struct shape begin_within_limit(struct span line, bool loose)
+static struct prefix_pattern begin_within_limit(struct span line, bool loose)
 {
 	if (span_length(line) > PREFIX_MAX_BYTES)
 		line.end = line.at + PREFIX_MAX_BYTES;
-	return shape_begin(line, loose);
+	return prefix_pattern_begin(line, loose);
 }
 
-static bool is_confirmed(const struct shape *prefix, struct span following)
+static bool is_confirmed(const struct prefix_pattern *prefix, struct span following)
 {
 	if (line_is_of_an_entry(peek_line(following))) /* only a record's first line has one */
 		return false;
 	for (int i = 0; i < MAX_LINES_BETWEEN && !span_is_empty(following); i++) {
 		struct span line = span_take_line(&following);
-		struct shape shape = begin_within_limit(line, prefix->loose);
-		while (shape.tokens < prefix->tokens && shape_step(&shape))
+		struct prefix_pattern pattern = begin_within_limit(line, prefix->loose);
+		while (pattern.tokens < prefix->tokens && prefix_pattern_step(&pattern))
 			continue;
-		struct span text = without_gap((struct span){shape.rest.at, line.end}, SIZE_MAX);
+		struct span text = without_gap((struct span){pattern.rest.at, line.end}, SIZE_MAX);
 		take_escaped_tab(&text);
-		if (shape.hash == prefix->hash && line_is_of_an_entry(span_trimmed(text)))
+		if (pattern.hash == prefix->hash && line_is_of_an_entry(span_trimmed(text)))
 			return true;
 	}
 	return false;
@@ -65,18 +65,19 @@ static bool is_confirmed(const struct shape *prefix, struct span following)
 /* Whether the text is the prefix of a source, known or new. */
 static bool learn_prefix(struct splitter *splitter, struct span text, struct span following)
 {
-	struct shape shape = shape_begin(text, splitter->loose);
-	while (shape.tokens <= PREFIX_MAX_TOKENS && shape_step(&shape))
+	struct prefix_pattern pattern = prefix_pattern_begin(text, splitter->loose);
+	while (pattern.tokens <= PREFIX_MAX_TOKENS && prefix_pattern_step(&pattern))
 		continue;
-	if (table_find(splitter->sources, &shape.hash) != TABLE_NONE)
+	if (table_find(splitter->sources, &pattern.hash) != TABLE_NONE)
 		return true;
-	if (shape.tokens > PREFIX_MAX_TOKENS || (shape.loose && shape.tokens < LOOSE_MIN_TOKENS) ||
-	    !is_confirmed(&shape, following))
+	if (pattern.tokens > PREFIX_MAX_TOKENS ||
+	    (pattern.loose && pattern.tokens < LOOSE_MIN_TOKENS) ||
+	    !is_confirmed(&pattern, following))
 		return false;
 	table_intern(splitter->sources,
-		     &(struct source){.hash = shape.hash, .gap = span_length(shape.rest)});
-	if (shape.tokens > splitter->most_tokens)
-		splitter->most_tokens = shape.tokens;
+		     &(struct source){.hash = pattern.hash, .gap = span_length(pattern.rest)});
+	if (pattern.tokens > splitter->max_tokens)
+		splitter->max_tokens = pattern.tokens;
 	return true;
 }
 
@@ -111,13 +112,13 @@ static void learn(struct splitter *splitter, struct span text)
 static struct source *take_prefix(const struct splitter *splitter, struct span *line)
 {
 	struct source *found = NULL;
-	struct shape shape = begin_within_limit(*line, splitter->loose);
-	while (shape.tokens < splitter->most_tokens && shape_step(&shape)) {
+	struct prefix_pattern pattern = begin_within_limit(*line, splitter->loose);
+	while (pattern.tokens < splitter->max_tokens && prefix_pattern_step(&pattern)) {
 		struct source *source =
-			table_row(splitter->sources, table_find(splitter->sources, &shape.hash));
+			table_row(splitter->sources, table_find(splitter->sources, &pattern.hash));
 		if (source) {
 			found = source;
-			line->at = shape.rest.at;
+			line->at = pattern.rest.at;
 		}
 	}
 	if (found)

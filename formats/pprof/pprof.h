@@ -33,7 +33,7 @@ struct pprof_value_type {
 };
 
 /* A profile as another program wants it: by stack alone, under its names and within its limits. */
-struct pprof_terms {
+struct pprof_options {
 	struct pprof_value_type count, weight, period;
 	int64_t interval;
 	int64_t started_unix_ns, duration_ns;
@@ -47,7 +47,7 @@ struct pprof_terms {
  * addresses and serial numbers. Returns how many, or -1.
  */
 ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
-			 const struct pprof_terms *terms, struct sink *out, struct error *err);
+			 const struct pprof_options *options, struct sink *out, struct error *err);
 
 /*
  * Adds a profile that pprof_write made, gzipped or not, to `raw`. The words in it that were jdiag's

@@ -4,10 +4,10 @@
  */
 #include <string.h>
 
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/tables.h"
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 
 struct reader {
 	struct pprof_tables tables;
@@ -19,7 +19,7 @@ struct reader {
 };
 
 /* A sample while its fields are being read. */
-struct draft {
+struct pending_sample {
 	uint64_t values[PPROF_MAX_TYPES];
 	uint32_t value_count;
 	const char *texts[PPROF_LABEL_COUNT];
@@ -54,7 +54,8 @@ static stack_id take_stack(struct reader *reader)
 	return stack;
 }
 
-static void read_label(struct pprof_tables *tables, struct cursor message, struct draft *draft)
+static void read_label(struct pprof_tables *tables, struct cursor message,
+		       struct pending_sample *pending)
 {
 	uint64_t values[PB_LABEL_NUMBER + 1];
 	pprof_read_numbers(tables, message, values, COUNT_OF(values));
@@ -64,68 +65,70 @@ static void read_label(struct pprof_tables *tables, struct cursor message, struc
 		key = pprof_label_key(PPROF_LABEL_THREAD);
 	for (enum pprof_label label = 0; label < PPROF_LABEL_COUNT; label++) {
 		if (strcmp(key, pprof_label_key(label)) == 0) {
-			draft->texts[label] = pprof_text(tables, values[PB_LABEL_TEXT]);
-			draft->numbers[label] = (int64_t)values[PB_LABEL_NUMBER];
+			pending->texts[label] = pprof_text(tables, values[PB_LABEL_TEXT]);
+			pending->numbers[label] = (int64_t)values[PB_LABEL_NUMBER];
 		}
 	}
 }
 
-static void read_element(struct reader *reader, uint64_t field, uint64_t value, struct draft *draft)
+static void read_element(struct reader *reader, uint64_t field, uint64_t value,
+			 struct pending_sample *pending)
 {
 	if (field == PB_SAMPLE_LOCATION)
 		push_location(reader, value);
-	else if (draft->value_count++ < PPROF_MAX_TYPES)
-		draft->values[draft->value_count - 1] = value;
+	else if (pending->value_count++ < PPROF_MAX_TYPES)
+		pending->values[pending->value_count - 1] = value;
 }
 
 /* Repeated numbers come packed or one by one. */
-static void read_repeated(struct reader *reader, struct pb_field *field, struct draft *draft)
+static void read_repeated(struct reader *reader, struct pb_field *field,
+			  struct pending_sample *pending)
 {
 	if (!field->has_bytes)
-		read_element(reader, field->number, field->value, draft);
+		read_element(reader, field->number, field->value, pending);
 	while (field->bytes.left)
-		read_element(reader, field->number, cursor_varint(&field->bytes), draft);
+		read_element(reader, field->number, cursor_varint(&field->bytes), pending);
 	pprof_require(&reader->tables, !field->bytes.failed, "a sample is malformed");
 }
 
 /* `offset_ns` puts the samples after those of earlier files. */
-static void apply_own_labels(struct pprof_tables *tables, const struct draft *draft,
+static void apply_own_labels(struct pprof_tables *tables, const struct pending_sample *pending,
 			     int64_t offset_ns, struct sample *sample)
 {
 	struct model *model = tables->model;
-	sample->span_ns = draft->numbers[PPROF_LABEL_SPAN];
+	sample->span_ns = pending->numbers[PPROF_LABEL_SPAN];
 	int64_t end_ns;
 	pprof_require(tables,
 		      sample->span_ns >= 0 &&
-			      !__builtin_add_overflow(draft->numbers[PPROF_LABEL_TIME], offset_ns,
+			      !__builtin_add_overflow(pending->numbers[PPROF_LABEL_TIME], offset_ns,
 						      &sample->time_ns) &&
 			      !__builtin_add_overflow(sample->time_ns, sample->span_ns, &end_ns),
 		      "a sample's span is out of range");
 
-	const char *kind = draft->texts[PPROF_LABEL_THREAD_KIND];
+	const char *kind = pending->texts[PPROF_LABEL_THREAD_KIND];
 	bool from_kernel = kind && strcmp(kind, string_kind_name(STRING_KERNEL_NAME)) == 0;
 	string_id name = model_intern(model, from_kernel ? STRING_KERNEL_NAME : STRING_THREAD_NAME,
-				      draft->texts[PPROF_LABEL_THREAD]);
-	uint32_t tid = (uint32_t)draft->numbers[PPROF_LABEL_TID];
+				      pending->texts[PPROF_LABEL_THREAD]);
+	uint32_t tid = (uint32_t)pending->numbers[PPROF_LABEL_TID];
 	sample->thread = name || tid ? model_intern_thread(model, name, tid) : 0;
 
-	const char *state = draft->texts[PPROF_LABEL_STATE];
+	const char *state = pending->texts[PPROF_LABEL_STATE];
 	sample->state = (uint8_t)(state ? thread_state_named(state) : STATE_UNKNOWN);
-	sample->subject = model_intern(model, STRING_CLASS, draft->texts[PPROF_LABEL_CLASS]);
+	sample->subject = model_intern(model, STRING_CLASS, pending->texts[PPROF_LABEL_CLASS]);
 	if (sample->profile == PROFILE_HOLDER)
-		sample->waiter = (uint32_t)draft->numbers[PPROF_LABEL_WAITER];
+		sample->waiter = (uint32_t)pending->numbers[PPROF_LABEL_WAITER];
 	else
-		sample->wakes = (uint32_t)draft->numbers[PPROF_LABEL_WAKES];
+		sample->wakes = (uint32_t)pending->numbers[PPROF_LABEL_WAKES];
 }
 
-static int add_sample(struct reader *reader, const struct draft *draft, struct sample sample,
-		      struct error *err)
+static int add_sample(struct reader *reader, const struct pending_sample *pending,
+		      struct sample sample, struct error *err)
 {
 	struct pprof_tables *tables = &reader->tables;
 	struct model *model = tables->model;
 	const struct pprof_columns *columns = &reader->columns[sample.profile];
-	uint64_t weight = draft->values[columns->weight];
-	uint64_t count = columns->count == TABLE_NONE ? 1 : draft->values[columns->count];
+	uint64_t weight = pending->values[columns->weight];
+	uint64_t count = columns->count == TABLE_NONE ? 1 : pending->values[columns->count];
 	if (!weight && reader->profile_count > 1) /* it is a sample of the other profiles */
 		return 0;
 	pprof_require(tables, weight <= INT64_MAX && count <= INT64_MAX,
@@ -137,13 +140,13 @@ static int add_sample(struct reader *reader, const struct draft *draft, struct s
 
 	int64_t offset_ns = tables->trusted ? 0 : model->profiles[sample.profile].duration_ns;
 	if (tables->by_jdiag)
-		apply_own_labels(tables, draft, offset_ns, &sample);
-	else if (draft->texts[PPROF_LABEL_THREAD])
-		sample.thread = foreign_thread(model, span_of(draft->texts[PPROF_LABEL_THREAD]));
+		apply_own_labels(tables, pending, offset_ns, &sample);
+	else if (pending->texts[PPROF_LABEL_THREAD])
+		sample.thread = imported_thread(model, span_of(pending->texts[PPROF_LABEL_THREAD]));
 	if (pprof_tables_check(tables, err) < 0)
 		return -1;
 	if (!tables->trusted)
-		return foreign_add_sample(model, sample, count, err);
+		return imported_add_sample(model, sample, count, err);
 
 	sample.count = (uint32_t)count;
 	if (model_add_sample(model, &sample) == TABLE_NONE)
@@ -159,26 +162,26 @@ static int read_sample(void *context, const struct pb_field *whole, struct error
 		return 0;
 	struct reader *reader = context;
 	struct pprof_tables *tables = &reader->tables;
-	struct draft draft = {0};
+	struct pending_sample pending = {0};
 	struct cursor message = whole->bytes;
 	for (struct pb_field field; pb_next(&message, &field);) {
 		if (field.number == PB_SAMPLE_LABEL)
-			read_label(tables, field.bytes, &draft);
+			read_label(tables, field.bytes, &pending);
 		else if (field.number == PB_SAMPLE_LOCATION || field.number == PB_SAMPLE_VALUE)
-			read_repeated(reader, &field, &draft);
+			read_repeated(reader, &field, &pending);
 	}
 	pprof_require(tables, !message.failed, "a sample is malformed");
-	pprof_require(tables, draft.value_count == tables->types.count,
+	pprof_require(tables, pending.value_count == tables->types.count,
 		      "a sample has the wrong number of values");
 	if (pprof_tables_check(tables, err) < 0)
 		return -1;
-	if (reader->depth > FOREIGN_MAX_DEPTH)
-		return limits_refuse_depth(err);
+	if (reader->depth > IMPORT_MAX_DEPTH)
+		return import_error_too_deep(err);
 
 	struct sample sample = {.stack = take_stack(reader)};
 	for (; sample.profile < PROFILE_COUNT; sample.profile++)
 		if (reader->columns[sample.profile].scale &&
-		    add_sample(reader, &draft, sample, err) < 0)
+		    add_sample(reader, &pending, sample, err) < 0)
 			return -1;
 	return 0;
 }
@@ -195,8 +198,8 @@ static int begin_profiles(struct reader *reader, enum profile_kind fallback, str
 				 "the profile has no cpu, wall, alloc, live or lock values");
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (reader->columns[kind].scale &&
-		    foreign_begin_profile(reader->tables.model, kind,
-					  reader->columns[kind].is_counted, err) < 0)
+		    imported_begin_profile(reader->tables.model, kind,
+					   reader->columns[kind].is_counted, err) < 0)
 			return -1;
 	return 0;
 }

@@ -4,7 +4,7 @@
 #include "formats/pprof/pprof.h"
 
 #define FIELD_PREFIX_MAX_BYTES 20 /* a tag and a length */
-#define SNIFF_FIELDS 8
+#define DETECTION_FIELDS 8
 #define LAST_FIELD 15 /* of profile.proto's Profile */
 #define PIECE_BYTES ((size_t)64 * 1024)
 
@@ -68,7 +68,7 @@ bool pprof_recognise(const void *bytes, size_t count)
 {
 	struct cursor cursor = cursor_over(bytes, count);
 	unsigned fields = 0;
-	for (struct pb_field field; fields < SNIFF_FIELDS && pb_next(&cursor, &field); fields++)
+	for (struct pb_field field; fields < DETECTION_FIELDS && pb_next(&cursor, &field); fields++)
 		if (!field.number || field.number > LAST_FIELD ||
 		    (field.number <= PB_PROFILE_STRING && !field.has_bytes))
 			return false;

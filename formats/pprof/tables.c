@@ -4,10 +4,10 @@
 
 #include "core/text.h"
 #include "formats/pprof/pprof.h"
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 
-/* A field of the first pass, as a run of `kept`. */
-struct kept {
+/* A field of the first pass, as a run of `stored`. */
+struct stored_field {
 	uint64_t id; /* the key, where the message has one */
 	uint32_t offset;
 	uint32_t length;
@@ -17,7 +17,7 @@ struct kept {
 
 void pprof_tables_deinit(struct pprof_tables *tables)
 {
-	buffer_deinit(&tables->kept);
+	buffer_deinit(&tables->stored);
 	table_deinit(&tables->types);
 	table_deinit(&tables->strings);
 	table_deinit(&tables->mappings);
@@ -26,9 +26,9 @@ void pprof_tables_deinit(struct pprof_tables *tables)
 	table_deinit(&tables->frames);
 }
 
-void pprof_require(struct pprof_tables *tables, bool holds, const char *reason)
+void pprof_require(struct pprof_tables *tables, bool is_valid, const char *reason)
 {
-	if (!holds && !tables->bad_reason)
+	if (!is_valid && !tables->bad_reason)
 		tables->bad_reason = reason;
 }
 
@@ -61,7 +61,7 @@ static struct table *table_for(struct pprof_tables *tables, uint64_t field)
 	}
 }
 
-static int keep_field(void *context, const struct pb_field *field, struct error *err)
+static int store_field(void *context, const struct pb_field *field, struct error *err)
 {
 	struct pprof_tables *tables = context;
 	if (!field->has_bytes && field->number < COUNT_OF(tables->numbers))
@@ -73,10 +73,10 @@ static int keep_field(void *context, const struct pb_field *field, struct error 
 	if (!table)
 		return 0;
 
-	struct kept row = {.offset = (uint32_t)tables->kept.length,
-			   .length = (uint32_t)field->bytes.left};
-	buffer_append(&tables->kept, field->bytes.at, field->bytes.left);
-	buffer_append_byte(&tables->kept, 0);
+	struct stored_field row = {.offset = (uint32_t)tables->stored.length,
+				   .length = (uint32_t)field->bytes.left};
+	buffer_append(&tables->stored, field->bytes.at, field->bytes.left);
+	buffer_append_byte(&tables->stored, 0);
 	if (table->key_bytes) {
 		uint64_t values[PB_ID + 1];
 		pprof_read_numbers(tables, field->bytes, values, COUNT_OF(values));
@@ -85,20 +85,20 @@ static int keep_field(void *context, const struct pb_field *field, struct error 
 			      "an id is zero or repeated");
 	}
 	uint32_t index = table->key_bytes ? table_intern(table, &row) : table_append(table, &row);
-	if (index == TABLE_NONE || tables->kept.length > PPROF_MAX_TABLE_BYTES)
+	if (index == TABLE_NONE || tables->stored.length > PPROF_MAX_TABLE_BYTES)
 		return error_set(err, ERROR_LIMIT, NULL,
 				 "the profile has more names or frames than the limit");
-	return buffer_check(&tables->kept, err) < 0 ? -1 : pprof_tables_check(tables, err);
+	return buffer_check(&tables->stored, err) < 0 ? -1 : pprof_tables_check(tables, err);
 }
 
-static struct cursor bytes_of(struct pprof_tables *tables, const struct kept *row)
+static struct cursor bytes_of(struct pprof_tables *tables, const struct stored_field *row)
 {
 	pprof_require(tables, row, "it refers to something that it does not hold");
-	return row ? cursor_over(tables->kept.data + row->offset, row->length)
+	return row ? cursor_over(tables->stored.data + row->offset, row->length)
 		   : cursor_over(NULL, 0);
 }
 
-static struct kept *with_id(const struct table *table, uint64_t id)
+static struct stored_field *with_id(const struct table *table, uint64_t id)
 {
 	return table_row(table, table_find(table, &id));
 }
@@ -164,7 +164,7 @@ static bool read_own_frame(struct pprof_tables *tables, const char *system_name,
 	frame->kind = kind;
 	frame->class_name = model_intern_span(tables->model, STRING_CLASS, class_name);
 	frame->name = kind == FRAME_BROKEN && !tables->trusted
-			      ? foreign_broken_reason(tables->model, span_of(name))
+			      ? imported_broken_reason(tables->model, span_of(name))
 			      : model_intern(tables->model, pprof_frame_form(kind)->name, name);
 	return true;
 }
@@ -194,8 +194,8 @@ static void add_frame(struct pprof_tables *tables, struct cursor message, const 
 	struct frame frame = {0};
 	if (!read_own_frame(tables, system_name, &frame)) {
 		const char *name = pprof_text(tables, function[PB_FUNCTION_NAME]);
-		frame = foreign_frame(model, span_of(*name ? name : system_name),
-				      hint_of_file(file));
+		frame = imported_frame(model, span_of(*name ? name : system_name),
+				       hint_of_file(file));
 		if (frame.kind == FRAME_JAVA || frame.module) /* a mapping is no Java module */
 			module = "";
 	}
@@ -208,7 +208,7 @@ static void add_frame(struct pprof_tables *tables, struct cursor message, const 
 		      "it has too many frames");
 }
 
-static void resolve_location(struct pprof_tables *tables, struct kept *row)
+static void resolve_location(struct pprof_tables *tables, struct stored_field *row)
 {
 	struct cursor message = bytes_of(tables, row);
 	uint64_t location[PB_LOCATION_MAPPING + 1], mapping[PB_MAPPING_FILE + 1] = {0};
@@ -231,7 +231,7 @@ static void resolve_location(struct pprof_tables *tables, struct kept *row)
 
 uint32_t pprof_location(struct pprof_tables *tables, uint64_t id, const frame_id **frames)
 {
-	struct kept *row = with_id(&tables->locations, id);
+	struct stored_field *row = with_id(&tables->locations, id);
 	pprof_require(tables, row, "a sample refers to a location that it does not hold");
 	if (tables->bad_reason)
 		return 0;
@@ -256,18 +256,18 @@ int pprof_tables_init(struct pprof_tables *tables, const void *bytes, size_t cou
 		      struct model *model, struct error *err)
 {
 	const struct table by_id =
-		table_of(sizeof(struct kept), sizeof(uint64_t), PPROF_MAX_TABLE_ROWS);
+		table_of(sizeof(struct stored_field), sizeof(uint64_t), PPROF_MAX_TABLE_ROWS);
 	*tables = (struct pprof_tables){
 		.model = model,
 		.trusted = trusted,
-		.types = table_of(sizeof(struct kept), 0, PPROF_MAX_TYPES),
-		.strings = table_of(sizeof(struct kept), 0, PPROF_MAX_TABLE_ROWS),
+		.types = table_of(sizeof(struct stored_field), 0, PPROF_MAX_TYPES),
+		.strings = table_of(sizeof(struct stored_field), 0, PPROF_MAX_TABLE_ROWS),
 		.mappings = by_id,
 		.functions = by_id,
 		.locations = by_id,
 		.frames = table_of(sizeof(frame_id), 0, PPROF_MAX_TABLE_ROWS),
 	};
-	if (pprof_scan(bytes, count, keep_field, tables, err) < 0)
+	if (pprof_scan(bytes, count, store_field, tables, err) < 0)
 		return -1;
 	tables->by_jdiag = trusted || has_own_frames(tables);
 	return 0;

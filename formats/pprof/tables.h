@@ -10,8 +10,8 @@ struct pprof_tables {
 	struct model *model;
 	bool trusted;  /* it is a member of an artifact */
 	bool by_jdiag; /* its frames are in jdiag's form, and so its labels mean what jdiag's do */
-	struct buffer kept;
-	struct table types; /* this and the next four hold runs of `kept` */
+	struct buffer stored;
+	struct table types; /* this and the next four hold runs of `stored` */
 	struct table strings;
 	struct table mappings;
 	struct table functions;
@@ -28,7 +28,7 @@ int pprof_tables_init(struct pprof_tables *tables, const void *bytes, size_t cou
 		      struct model *model, struct error *err);
 void pprof_tables_deinit(struct pprof_tables *tables);
 
-void pprof_require(struct pprof_tables *tables, bool holds, const char *reason);
+void pprof_require(struct pprof_tables *tables, bool is_valid, const char *reason);
 int pprof_tables_check(const struct pprof_tables *tables, struct error *err);
 
 void pprof_read_numbers(struct pprof_tables *tables, struct cursor message, uint64_t *values,

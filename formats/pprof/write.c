@@ -11,7 +11,7 @@
 #include "formats/pprof/wire.h"
 
 /* From this many samples on, time counts for more than the last tenth of the size. */
-#define HURRY_SAMPLES 20000
+#define FAST_COMPRESSION_SAMPLES 20000
 
 /* Ids of functions and locations that stand for no frame. No frame's id can be one of these. */
 #define UNKNOWN_ID UINT32_MAX
@@ -245,16 +245,16 @@ static void add_value_type(struct writer *writer, unsigned field, struct pprof_v
 	pb_append_message(&writer->out, field, &writer->message);
 }
 
-static void add_preamble(struct writer *writer, const struct pprof_terms *terms)
+static void add_preamble(struct writer *writer, const struct pprof_options *options)
 {
 	add_string(writer, "");
 	writer->nanoseconds = add_string(writer, "nanoseconds");
-	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, terms->count);
-	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, terms->weight);
-	add_value_type(writer, PB_PROFILE_PERIOD_TYPE, terms->period);
-	pb_append_number(&writer->out, PB_PROFILE_PERIOD, (uint64_t)terms->interval);
-	pb_append_number(&writer->out, PB_PROFILE_TIME, (uint64_t)terms->started_unix_ns);
-	pb_append_number(&writer->out, PB_PROFILE_DURATION, (uint64_t)terms->duration_ns);
+	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, options->count);
+	add_value_type(writer, PB_PROFILE_SAMPLE_TYPE, options->weight);
+	add_value_type(writer, PB_PROFILE_PERIOD_TYPE, options->period);
+	pb_append_number(&writer->out, PB_PROFILE_PERIOD, (uint64_t)options->interval);
+	pb_append_number(&writer->out, PB_PROFILE_TIME, (uint64_t)options->started_unix_ns);
+	pb_append_number(&writer->out, PB_PROFILE_DURATION, (uint64_t)options->duration_ns);
 
 	/* pprof takes the first mapping for the program, and shows its name. */
 	string_id none = 0;
@@ -263,7 +263,7 @@ static void add_preamble(struct writer *writer, const struct pprof_terms *terms)
 }
 
 static int writer_init(struct writer *writer, const struct capture *capture,
-		       const struct pprof_terms *terms, struct sink *out, struct error *err)
+		       const struct pprof_options *options, struct sink *out, struct error *err)
 {
 	const struct model *model = capture_model(capture);
 	*writer = (struct writer){
@@ -275,7 +275,7 @@ static int writer_init(struct writer *writer, const struct capture *capture,
 	};
 	if (!writer->string_indexes || !writer->locations)
 		return error_no_memory(err);
-	add_preamble(writer, terms);
+	add_preamble(writer, options);
 	return gzip_sink_init(&writer->gzip, out, err);
 }
 
@@ -307,8 +307,8 @@ static int add_samples(struct writer *writer, const struct table *samples, enum 
 	if (!counting_sort(order, count, stacks, model_stack_count(writer->model)))
 		return error_no_memory(err);
 
-	if (count >= HURRY_SAMPLES)
-		gzip_sink_hurry(&writer->gzip);
+	if (count >= FAST_COMPRESSION_SAMPLES)
+		gzip_sink_use_fastest(&writer->gzip);
 	for (uint32_t i = 0; i < count; i++) {
 		add_sample(writer, table_row(samples, order[i]),
 			   !i || stacks[order[i]] != stacks[order[i - 1]]);
@@ -323,14 +323,14 @@ int pprof_write(const struct capture *capture, const struct table *samples, enum
 {
 	const struct model *model = capture_model(capture);
 	const struct pprof_value_type own = {profile_name(kind), model_profile_unit(model, kind)};
-	const struct pprof_terms terms = {{"samples", "count"},
-					  own,
-					  own,
-					  model->profiles[kind].interval,
-					  model->started_unix_ns,
-					  .duration_ns = model->profiles[kind].duration_ns};
+	const struct pprof_options options = {{"samples", "count"},
+					      own,
+					      own,
+					      model->profiles[kind].interval,
+					      model->started_unix_ns,
+					      .duration_ns = model->profiles[kind].duration_ns};
 	__attribute__((cleanup(writer_deinit))) struct writer writer;
-	if (writer_init(&writer, capture, &terms, out, err) < 0 ||
+	if (writer_init(&writer, capture, &options, out, err) < 0 ||
 	    add_samples(&writer, samples ? samples : &model->samples, kind, err) < 0)
 		return -1;
 	return finish(&writer, err);
@@ -372,23 +372,23 @@ static void add_stack_within(struct writer *writer, stack_id stack, unsigned max
 }
 
 ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
-			 const struct pprof_terms *terms, struct sink *out, struct error *err)
+			 const struct pprof_options *options, struct sink *out, struct error *err)
 {
 	__attribute__((cleanup(writer_deinit))) struct writer writer;
-	if (writer_init(&writer, capture, terms, out, err) < 0)
+	if (writer_init(&writer, capture, options, out, err) < 0)
 		return -1;
 	writer.is_for_merging = true;
 	size_t done = 0;
-	for (; done < count && done < terms->max_samples &&
-	       (!done || writer.out.length < terms->max_bytes);
+	for (; done < count && done < options->max_samples &&
+	       (!done || writer.out.length < options->max_bytes);
 	     done++) {
 		if (sums[done].stack)
-			add_stack_within(&writer, sums[done].stack, terms->max_depth);
+			add_stack_within(&writer, sums[done].stack, options->max_depth);
 		else
 			add_unknown_stack(&writer);
-		if (terms->count.name)
+		if (options->count.name)
 			buffer_append_varint(&writer.ids, (uint64_t)sums[done].count);
-		if (terms->weight.name)
+		if (options->weight.name)
 			buffer_append_varint(&writer.ids, (uint64_t)sums[done].weight);
 		pb_append_message(&writer.message, PB_SAMPLE_VALUE, &writer.ids);
 		pb_append_message(&writer.out, PB_PROFILE_SAMPLE, &writer.message);

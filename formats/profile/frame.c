@@ -1,12 +1,12 @@
 /* The gate shows classes, methods and symbols as they are, so only what looks like one is one. */
 #include <ctype.h>
 
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 
 #define SYMBOL_PUNCTUATION "_$.:<>(),*&~[]{}+-!=|^%#/ "
 
 /* What async-profiler puts in place of a stack that it could not walk. */
-static const char *const failures[] = {
+static const char *const walk_failures[] = {
 	"no_Java_frame",
 	"no_class_load",
 	"GC_active",
@@ -41,15 +41,15 @@ static bool is_library(struct span text)
 	       span_equals(text, "vdso") || span_equals(text, "kernel.kallsyms");
 }
 
-static bool is_failure(struct span text)
+static bool is_walk_failure(struct span text)
 {
-	return span_is_one_of(text, failures, COUNT_OF(failures));
+	return span_is_one_of(text, walk_failures, COUNT_OF(walk_failures));
 }
 
-string_id foreign_broken_reason(struct model *model, struct span text)
+string_id imported_broken_reason(struct model *model, struct span text)
 {
 	bool is_known =
-		is_failure(text) || span_is_one_of(text, own_reasons, COUNT_OF(own_reasons));
+		is_walk_failure(text) || span_is_one_of(text, own_reasons, COUNT_OF(own_reasons));
 	return model_intern_span(model, is_known ? STRING_TRUSTED : STRING_DUMP_PHRASE, text);
 }
 
@@ -62,11 +62,11 @@ static bool take_brackets(struct span *text)
 	return true;
 }
 
-bool foreign_is_bracketed_frame(struct span text)
+bool imported_is_bracketed_frame(struct span text)
 {
 	return take_brackets(&text) &&
 	       (span_equals(text, "unknown") || span_equals(text, "truncated") ||
-		span_starts_with(text, "broken: ") || is_failure(text) || is_library(text));
+		span_starts_with(text, "broken: ") || is_walk_failure(text) || is_library(text));
 }
 
 /* perf brackets the name of any file that has no symbols. */
@@ -76,9 +76,9 @@ static struct frame bracketed_frame(struct model *model, struct span inner, bool
 		return (struct frame){.kind = FRAME_NATIVE};
 	if (span_equals(inner, "truncated"))
 		return (struct frame){.kind = FRAME_TRUNCATED};
-	if (span_take(&inner, "broken: ") || (is_root && is_failure(inner)))
+	if (span_take(&inner, "broken: ") || (is_root && is_walk_failure(inner)))
 		return (struct frame){.kind = FRAME_BROKEN,
-				      .name = foreign_broken_reason(model, inner)};
+				      .name = imported_broken_reason(model, inner)};
 	return (struct frame){.kind = FRAME_NATIVE,
 			      .module = model_intern_span(model, STRING_PATH, inner)};
 }
@@ -102,7 +102,7 @@ static bool is_symbol(struct span text)
 }
 
 /* Removes the mark of a frame's type, as in "read_[k]", and returns its letter or 0. */
-static char take_mark(struct span *name)
+static char take_type_suffix(struct span *name)
 {
 	size_t length = span_length(*name);
 	if (length <= strlen("_[k]") || memcmp(name->end - 4, "_[", 2) != 0 || name->end[-1] != ']')
@@ -122,32 +122,32 @@ static enum string_kind kind_of_native_name(struct span name, bool is_root)
 							     : STRING_THREAD_NAME;
 }
 
-struct frame foreign_frame(struct model *model, struct span name, enum frame_hint hint)
+struct frame imported_frame(struct model *model, struct span name, enum frame_hint hint)
 {
-	char mark = take_mark(&name);
-	bool is_root = hint == HINT_ROOT && !mark;
+	char type_letter = take_type_suffix(&name);
+	bool is_root = hint == HINT_ROOT && !type_letter;
 	if (span_is_empty(name))
 		return (struct frame){.kind = FRAME_NATIVE};
 	if (take_brackets(&name))
 		return bracketed_frame(model, name, is_root);
 	struct frame frame;
 	/* A Java package may be called "so". */
-	if (is_library(name) && foreign_java_frame(model, name, false, &frame))
+	if (is_library(name) && imported_java_frame(model, name, false, &frame))
 		return frame;
 	if (span_starts_with(name, "/") || is_library(name))
 		return (struct frame){.kind = FRAME_NATIVE,
 				      .module = model_intern_span(model, STRING_PATH, name)};
 
 	/* Compiled, interpreted, or compiled by C1. An inlined frame ("i") may be native too. */
-	bool is_of_the_jvm = mark == 'j' || mark == '0' || mark == '1';
+	bool is_of_the_jvm = type_letter == 'j' || type_letter == '0' || type_letter == '1';
 	frame = (struct frame){.kind = is_of_the_jvm ? FRAME_STUB : FRAME_NATIVE};
-	if (hint == HINT_NOT_JAVA || mark == 'k' ||
-	    !foreign_java_frame(model, name, hint == HINT_JAVA || is_of_the_jvm, &frame))
+	if (hint == HINT_NOT_JAVA || type_letter == 'k' ||
+	    !imported_java_frame(model, name, hint == HINT_JAVA || is_of_the_jvm, &frame))
 		frame.name = model_intern_span(model, kind_of_native_name(name, is_root), name);
 	return frame;
 }
 
-thread_id foreign_thread(struct model *model, struct span text)
+thread_id imported_thread(struct model *model, struct span text)
 {
 	uint64_t tid = 0;
 	struct span name = text;

@@ -7,7 +7,7 @@
  */
 #include <ctype.h>
 
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 
 static const char *const java_packages[] = {"java", "javax", "jdk", "sun", "com", "org"};
 /* What compilers append to the parts of a native function, and the end of a library's name. */
@@ -102,7 +102,7 @@ static string_id intern_class(struct model *model, struct span name, struct span
 	return strings_intern(&model->strings, STRING_CLASS, buffer_text(&dotted), dotted.length);
 }
 
-bool foreign_java_frame(struct model *model, struct span name, bool expected, struct frame *frame)
+bool imported_java_frame(struct model *model, struct span name, bool expected, struct frame *frame)
 {
 	int32_t line = take_line_number(&name);
 	struct span place = name;

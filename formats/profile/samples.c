@@ -1,13 +1,13 @@
 #include <ctype.h>
 
-#include "formats/limits.h"
-#include "formats/profile/foreign.h"
+#include "formats/import_limits.h"
+#include "formats/profile/imported.h"
 
 /* A row counts to 2^32, and a folded "count" may really be nanoseconds. Past this it is cut. */
 #define MAX_ROWS_OF_A_SAMPLE 1024
 
-int foreign_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
-			  struct error *err)
+int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
+			   struct error *err)
 {
 	struct profile *profile = &model->profiles[kind];
 	if (profile->taken && profile->is_counted != is_counted)
@@ -43,7 +43,8 @@ static void take_subject(struct model *model, struct sample *sample)
 	sample->stack = leaf->parent;
 }
 
-int foreign_add_sample(struct model *model, struct sample sample, uint64_t count, struct error *err)
+int imported_add_sample(struct model *model, struct sample sample, uint64_t count,
+			struct error *err)
 {
 	if (!sample.subject && profile_has_class(sample.profile))
 		take_subject(model, &sample);
@@ -58,5 +59,5 @@ int foreign_add_sample(struct model *model, struct sample sample, uint64_t count
 		count -= sample.count;
 		weight -= sample.weight;
 	}
-	return limits_check_model(model, err);
+	return import_check_overflow(model, err);
 }

@@ -19,8 +19,8 @@ void entry_finish(struct entry_reader *reader)
 	if (entry->thread)
 		finish_stack(reader);
 	if (entry->dialect != DIALECT_HOTSPOT)
-		owners_settle_thread(&reader->owners, reader->model, entry->thread,
-				     entry->owner_java_id);
+		lock_holders_finish_thread(&reader->holders, reader->model, entry->thread,
+					   entry->owner_java_id);
 	*entry = (struct entry){0};
 }
 
@@ -39,11 +39,11 @@ static bool read_owner_id(struct span line, uint64_t *java_id)
 }
 
 /* An owner's name may have line breaks too, and its lines must not be read as frames. */
-static void read_owner(struct entry_reader *reader, struct span remark, struct span *rest)
+static void read_owner(struct entry_reader *reader, struct span text, struct span *rest)
 {
 	uint64_t *java_id = &reader->entry.owner_java_id;
-	if (!span_search(remark, "owne") || read_owner_id(remark, java_id) ||
-	    !span_find(remark, '"') || reader->gave_up_on_owners)
+	if (!span_search(text, "owne") || read_owner_id(text, java_id) || !span_find(text, '"') ||
+	    reader->has_unterminated_owner)
 		return;
 	for (struct span ahead = *rest;
 	     !span_is_empty(ahead) && ahead.at - rest->at < ENTRY_MAX_OWNER_BYTES;) {
@@ -53,7 +53,7 @@ static void read_owner(struct entry_reader *reader, struct span remark, struct s
 			return;
 		}
 	}
-	reader->gave_up_on_owners = true;
+	reader->has_unterminated_owner = true;
 }
 
 static void add_lock(struct entry_reader *reader, struct dump_lock *lock)
@@ -84,11 +84,11 @@ void entry_begin(struct entry_reader *reader, struct dump *dump, string_id name,
 	read_owner(reader, header->owner, rest);
 }
 
-static bool read_foreign_lock(struct entry_reader *reader, struct span line, struct span *rest)
+static bool read_java_style_lock(struct entry_reader *reader, struct span line, struct span *rest)
 {
 	struct entry *entry = &reader->entry;
 	struct dump_lock lock = {0};
-	if (!lock_take_foreign(reader->model, &line, &lock))
+	if (!lock_take_java_style(reader->model, &line, &lock))
 		return false;
 	if (entry->in_synchronizers &&
 	    lock.kind == LOCK_HELD) /* VisualVM says "locked" there too */
@@ -128,11 +128,11 @@ static bool read_frame(struct entry_reader *reader, struct span text)
 	return frame;
 }
 
-static bool read_foreign_line(struct entry_reader *reader, struct span line, struct span *rest)
+static bool read_java_style_line(struct entry_reader *reader, struct span line, struct span *rest)
 {
 	struct entry *entry = &reader->entry;
 	if (span_starts_with(line, "- "))
-		return read_foreign_lock(reader, line, rest);
+		return read_java_style_lock(reader, line, rest);
 	if (entry->dialect == DIALECT_PLAIN)
 		return line_is_of_an_entry(line) && read_frame(reader, line);
 	if (span_equals(line, "...") && !entry->stack_closed) { /* toString stops at 8 frames */
@@ -158,7 +158,7 @@ static bool read_hotspot_line(struct entry_reader *reader, struct span line)
 		entry->in_mounted_stack = true;
 		return span_take_number(&line, 10, &thread->mounted_java_id);
 	}
-	return read_lock(reader, line) || task_parse(reader->model, line, &thread->task);
+	return read_lock(reader, line) || compile_task_parse(reader->model, line, &thread->task);
 }
 
 static bool is_about_synchronizers(struct span line)
@@ -181,7 +181,7 @@ static bool read_line(struct entry_reader *reader, struct span line, struct span
 	if (!entry->stack_closed && state_parse(reader->model, line, entry->thread))
 		return true;
 	return entry->dialect == DIALECT_HOTSPOT ? read_hotspot_line(reader, line)
-						 : read_foreign_line(reader, line, rest);
+						 : read_java_style_line(reader, line, rest);
 }
 
 bool entry_read_line(struct entry_reader *reader, struct span line, struct span *rest)
@@ -221,8 +221,9 @@ static uint64_t skip_trace(const struct entry_reader *reader, struct span *rest)
 		bool is_elision = span_starts_with(line, "... ");
 		if (!is_elision && !span_starts_with(line, "at "))
 			return 0;
-		bool goes_on = span_starts_with(next, "at ") || span_starts_with(next, "Caused by");
-		if (is_elision || (is_base_line(line) && (goes_on || has_reached_base(reader)))) {
+		bool continues =
+			span_starts_with(next, "at ") || span_starts_with(next, "Caused by");
+		if (is_elision || (is_base_line(line) && (continues || has_reached_base(reader)))) {
 			*rest = ahead;
 			return count;
 		}

@@ -3,7 +3,7 @@
 #define JDIAG_FORMATS_THREADDUMP_ENTRY_H
 
 #include "formats/threaddump/lines.h"
-#include "formats/threaddump/owners.h"
+#include "formats/threaddump/lock_holders.h"
 #include "formats/threaddump/stack_parser.h"
 
 #define ENTRY_MAX_OWNER_BYTES 16384 /* of an owner's name that has line breaks */
@@ -23,8 +23,9 @@ struct entry {
 struct entry_reader {
 	struct model *model;
 	struct entry entry;
-	struct owners owners;
-	bool gave_up_on_owners; /* one's name had no end, so no other is followed past its line */
+	struct lock_holders holders;
+	bool has_unterminated_owner; /* one's name had no end, so no other is followed past its line
+				      */
 	struct stack_parser stack;
 };
 

@@ -9,7 +9,7 @@
 #include <ctype.h>
 
 #include "core/text.h"
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 #include "formats/threaddump/lines.h"
 
 #define TEXT_NOT_JAVA "native."
@@ -40,7 +40,7 @@ static frame_id parse_not_java(struct model *model, struct span text)
 				      .module = model_intern_span(model, STRING_PATH, library)};
 		if (!span_equals(name, TEXT_NO_NAME))
 			frame.name = kind >= FRAME_BROKEN
-					     ? foreign_broken_reason(model, name)
+					     ? imported_broken_reason(model, name)
 					     : model_intern_span(model, STRING_SYMBOL, name);
 		return model_intern_frame(model, &frame);
 	}

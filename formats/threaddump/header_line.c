@@ -63,9 +63,9 @@ static bool read_nid(struct span text, struct header *header)
 	if (!span_take_number(&text, hex ? 16 : 10, &nid) || !span_is_empty(text))
 		return false;
 	if (hex)
-		header->spelling |= DUMP_HEX_NID;
+		header->format_flags |= DUMP_HEX_NID;
 	if (header->thread.java_id && nid && !header->nid)
-		header->spelling |= DUMP_NO_BRACKETED_NID;
+		header->format_flags |= DUMP_NO_BRACKETED_NID;
 	header->nid = nid <= UINT32_MAX ? (uint32_t)nid : 0; /* an address, on old macOS */
 	return true;
 }
@@ -133,7 +133,7 @@ static void read_status(struct span text, struct header *header)
 		header->thread.flags |= DUMP_THREAD_HAS_STACK_POINTER;
 		if (!span_is_empty(header->status) &&
 		    spaced.end - header->status.end == spaces_in_status(header->status))
-			header->spelling |= DUMP_ONE_SPACE_AFTER_STATUS;
+			header->format_flags |= DUMP_ONE_SPACE_AFTER_STATUS;
 	}
 	if (span_take(&header->status, VIRTUAL_MARK)) {
 		header->thread.flags |= DUMP_THREAD_VIRTUAL;

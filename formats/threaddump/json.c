@@ -2,7 +2,7 @@
  * Dumps in JSON. As a tree one would take ten times its size, so the text is only skimmed for the
  * arrays of threads, and jansson is given one thread at a time.
  */
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 #include "formats/threaddump/banner.h"
 #include "formats/threaddump/json_thread.h"
 #include "formats/threaddump/search.h"
@@ -64,8 +64,8 @@ static int add_thread(struct reader *reader, const json_t *entry, struct error *
 		threads->dump = model_add_dump(threads->model, 0);
 	if (threads->dump)
 		json_thread_add(threads, entry);
-	return threads->stack.too_deep ? limits_refuse_depth(err)
-				       : limits_check_model(threads->model, err);
+	return threads->stack.too_deep ? import_error_too_deep(err)
+				       : import_check_overflow(threads->model, err);
 }
 
 /* jansson's own messages quote the input, so they are not passed on. */
@@ -123,7 +123,7 @@ static int read_member(struct reader *reader, struct span key, struct error *err
 }
 
 /* The text begins after the brace that opens a document. */
-static int skim(struct reader *reader, struct error *err)
+static int scan_document(struct reader *reader, struct error *err)
 {
 	struct span *rest = &reader->rest;
 	for (size_t open = 1; !span_is_empty(*rest);) {
@@ -147,7 +147,7 @@ static struct reader *reader_create(struct model *model, struct span text)
 	if (!reader)
 		return NULL;
 	reader->threads.model = reader->threads.stack.model = model;
-	owners_init(&reader->threads.owners);
+	lock_holders_init(&reader->threads.holders);
 	reader->rest = text;
 	return reader;
 }
@@ -155,8 +155,8 @@ static struct reader *reader_create(struct model *model, struct span text)
 static void finish_document(struct reader *reader)
 {
 	struct json_threads *threads = &reader->threads;
-	owners_apply(&threads->owners, threads->model, threads->dump);
-	owners_deinit(&threads->owners);
+	lock_holders_apply(&threads->holders, threads->model, threads->dump);
+	lock_holders_deinit(&threads->holders);
 	if (threads->dump) {
 		threads->dump->vm =
 			model_intern_span(threads->model, STRING_VERSION, reader->version);
@@ -175,17 +175,17 @@ bool search_suspects_json(struct span text)
 }
 
 /* Spring Boot 1 gives the threads as a bare array. Any line that opens no document is passed by. */
-static int read_document(struct reader *reader, struct search_tally *tally, struct error *err)
+static int read_document(struct reader *reader, struct search_stats *stats, struct error *err)
 {
 	struct span *rest = &reader->rest;
 	if (take_mark(rest, "{"))
-		return skim(reader, err);
+		return scan_document(reader, err);
 	struct span ahead = *rest;
 	if (span_take(&ahead, "[") && take_mark(&ahead, "{")) {
 		span_take(rest, "[");
 		return read_threads(reader, err);
 	}
-	tally->other_lines += !span_is_empty(span_take_line(rest));
+	stats->other_lines += !span_is_empty(span_take_line(rest));
 	return 0;
 }
 
@@ -197,7 +197,7 @@ static void skip_damage(struct span *rest)
 	while (!span_is_empty(*rest) && *rest->at != '{' && *rest->at != '[');
 }
 
-int search_json(struct span text, struct model *model, struct search_tally *tally,
+int search_json(struct span text, struct model *model, struct search_stats *stats,
 		struct error *err)
 {
 	AUTO_FREE struct reader *reader = reader_create(model, text);
@@ -205,7 +205,7 @@ int search_json(struct span text, struct model *model, struct search_tally *tall
 		return error_no_memory(err);
 	uint32_t before = model_dump_count(model);
 	while (!span_is_empty(reader->rest)) {
-		bool failed = read_document(reader, tally, err) < 0, is_dump = reader->is_dump;
+		bool failed = read_document(reader, stats, err) < 0, is_dump = reader->is_dump;
 		struct dump *dump = reader->threads.dump;
 		finish_document(reader);
 		if (!failed)
@@ -216,8 +216,8 @@ int search_json(struct span text, struct model *model, struct search_tally *tall
 		if (dump)
 			dump->flags |= DUMP_CUT_OFF;
 		else
-			tally->stumps += is_dump;
+			stats->dumps_without_threads += is_dump;
 		skip_damage(&reader->rest);
 	}
-	return limits_check_model(model, err);
+	return import_check_overflow(model, err);
 }

@@ -56,7 +56,7 @@ static void append_field(struct buffer *out, const char *before, struct span tex
 }
 
 /* A frame in fields goes by way of its text, so that one function decides what a frame is. */
-static struct span spell_frame(const json_t *frame, struct buffer *out)
+static struct span format_frame(const json_t *frame, struct buffer *out)
 {
 	buffer_truncate(out, 0);
 	struct span module = string_at(frame, "moduleName");
@@ -79,11 +79,11 @@ static struct span spell_frame(const json_t *frame, struct buffer *out)
 
 static stack_id read_stack(struct json_threads *threads, const json_t *frames)
 {
-	AUTO_BUFFER struct buffer spelt = {0};
+	AUTO_BUFFER struct buffer text = {0};
 	for (size_t i = 0; i < json_array_size(frames); i++) {
 		const json_t *value = json_array_get(frames, i);
 		frame_id frame = frame_parse(threads->model, json_is_object(value)
-								     ? spell_frame(value, &spelt)
+								     ? format_frame(value, &text)
 								     : string_of(value));
 		if (frame)
 			stack_parser_add(&threads->stack, frame);
@@ -99,12 +99,12 @@ static void add_lock(struct json_threads *threads, struct dump_thread *thread, c
 {
 	if (!object || json_is_null(object))
 		return;
-	AUTO_BUFFER struct buffer spelt = {0};
+	AUTO_BUFFER struct buffer text = {0};
 	struct span identity = string_of(object);
 	if (json_is_object(object)) {
-		append_field(&spelt, "", string_at(object, "className"), "");
-		buffer_printf(&spelt, "@%" PRIx64, number_at(object, "identityHashCode"));
-		identity = span_over(buffer_text(&spelt), spelt.length);
+		append_field(&text, "", string_at(object, "className"), "");
+		buffer_printf(&text, "@%" PRIx64, number_at(object, "identityHashCode"));
+		identity = span_over(buffer_text(&text), text.length);
 	}
 	struct dump_lock lock = {.kind = (uint8_t)kind,
 				 .depth = depth < STACK_MAX_DEPTH ? (uint32_t)depth
@@ -154,7 +154,8 @@ static void add_listed_thread(struct json_threads *threads, const json_t *entry)
 			add_lock(threads, thread, json_array_get(locks, k), LOCK_HELD, depth);
 	}
 	/* The owner is there from JDK 26 (JDK-8365057). */
-	owners_settle_thread(&threads->owners, threads->model, thread, number_at(blocker, "owner"));
+	lock_holders_finish_thread(&threads->holders, threads->model, thread,
+				   number_at(blocker, "owner"));
 }
 
 static void add_thread_info(struct json_threads *threads, const json_t *entry)
@@ -179,8 +180,8 @@ static void add_thread_info(struct json_threads *threads, const json_t *entry)
 	}
 	for (size_t i = 0; i < json_array_size(synchronizers); i++)
 		add_lock(threads, thread, json_array_get(synchronizers, i), LOCK_SYNCHRONIZER, 0);
-	owners_settle_thread(&threads->owners, threads->model, thread,
-			     number_at(entry, "lockOwnerId"));
+	lock_holders_finish_thread(&threads->holders, threads->model, thread,
+				   number_at(entry, "lockOwnerId"));
 }
 
 void json_thread_add(struct json_threads *threads, const json_t *entry)

@@ -5,13 +5,13 @@
 #include <jansson.h>
 
 #include "formats/threaddump/lines.h"
-#include "formats/threaddump/owners.h"
+#include "formats/threaddump/lock_holders.h"
 #include "formats/threaddump/stack_parser.h"
 
 struct json_threads {
 	struct model *model;
 	struct dump *dump;
-	struct owners owners;
+	struct lock_holders holders;
 	struct stack_parser stack;
 };
 

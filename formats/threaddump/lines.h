@@ -61,8 +61,8 @@ struct header {
 	struct dump_thread thread; /* its numbers and flags */
 	struct span status;
 	uint32_t nid;
-	uint32_t spelling; /* enum dump_flag */
-	bool incomplete;   /* a part of the line was not understood */
+	uint32_t format_flags; /* enum dump_flag */
+	bool incomplete;       /* a part of the line was not understood */
 	bool has_nid;
 	bool is_bare;	     /* only the state below it shows that it is a header */
 	struct span awaited; /* JMX: the lock, as "java.lang.Object@4755e56e" */
@@ -73,7 +73,7 @@ struct header {
 bool header_parse(struct span line, struct header *header);
 
 /* The same for a text that may be a log's, and for the JMX dialect too. */
-bool header_parse_foreign(struct span line, struct header *header);
+bool header_parse_imported(struct span line, struct header *header);
 
 /* The same for the plain dialect, in which the id comes before the name. */
 bool header_parse_plain(struct span line, struct header *header);
@@ -99,14 +99,14 @@ bool state_parse(struct model *model, struct span line, struct dump_thread *thre
 void state_print(const struct model *model, const struct dump_thread *thread, struct buffer *out);
 
 /* "Compiling:  812 %     4       pkg.Class::method @ 7 (52 bytes)" */
-bool task_parse(struct model *model, struct span line, struct dump_compile_task *task);
-void task_print(const struct model *model, const struct dump_compile_task *task,
-		struct buffer *out);
+bool compile_task_parse(struct model *model, struct span line, struct dump_compile_task *task);
+void compile_task_print(const struct model *model, const struct dump_compile_task *task,
+			struct buffer *out);
 
 /* "- locked <0x00000000ffd18808> (a java.lang.Object)"; leaves `depth` and `mounted` alone. */
 bool lock_parse(struct model *model, struct span line, struct dump_lock *lock);
 /* The same in the other dialects. Leaves in `line` what follows the object, such as its owner. */
-bool lock_take_foreign(struct model *model, struct span *line, struct dump_lock *lock);
+bool lock_take_java_style(struct model *model, struct span *line, struct dump_lock *lock);
 /* "java.lang.Object@4755e56e", whose hash stands in for an address. */
 bool lock_parse_identity(struct model *model, struct span text, struct dump_lock *lock);
 void lock_print(const struct model *model, const struct dump_lock *lock, struct buffer *out);

@@ -24,7 +24,7 @@ static const struct verb {
 };
 
 /* What Java code says where HotSpot says one of the above. */
-static const struct verb foreign_verbs[] = {
+static const struct verb java_style_verbs[] = {
 	{"blocked on ", LOCK_ENTERING},
 	{"Locked ", LOCK_SYNCHRONIZER},
 };
@@ -92,7 +92,7 @@ bool lock_parse_identity(struct model *model, struct span text, struct dump_lock
 	       read_class(model, class_name, " ()\"", lock);
 }
 
-bool lock_take_foreign(struct model *model, struct span *line, struct dump_lock *lock)
+bool lock_take_java_style(struct model *model, struct span *line, struct dump_lock *lock)
 {
 	if (!take_dash(line))
 		return false;
@@ -103,9 +103,9 @@ bool lock_take_foreign(struct model *model, struct span *line, struct dump_lock 
 	take_verb(line, lock);
 	if (lock->kind == LOCK_CLASS_INIT)
 		return read_class(model, span_take_until(line, '\n'), " (\"", lock);
-	for (size_t i = 0; lock->kind == LOCK_SYNCHRONIZER && i < COUNT_OF(foreign_verbs); i++)
-		if (span_take(line, foreign_verbs[i].text))
-			lock->kind = (uint8_t)foreign_verbs[i].kind;
+	for (size_t i = 0; lock->kind == LOCK_SYNCHRONIZER && i < COUNT_OF(java_style_verbs); i++)
+		if (span_take(line, java_style_verbs[i].text))
+			lock->kind = (uint8_t)java_style_verbs[i].kind;
 	if (take_object(model, line, lock))
 		return true;
 	char end = span_take(line, "<") ? '>' : ' ';

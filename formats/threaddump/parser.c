@@ -1,35 +1,35 @@
 #include "formats/threaddump/parser.h"
 
-#include "formats/threaddump/deadlock.h"
+#include "formats/threaddump/deadlock_report.h"
 #include "formats/threaddump/threaddump.h"
 
 void parser_finish_dump(struct parser *parser)
 {
 	entry_finish(&parser->entries);
-	owners_apply(&parser->entries.owners, parser->model, parser->dump);
-	owners_deinit(&parser->entries.owners);
-	names_deinit(&parser->names);
-	table_deinit(&parser->roster);
+	lock_holders_apply(&parser->entries.holders, parser->model, parser->dump);
+	lock_holders_deinit(&parser->entries.holders);
+	thread_names_deinit(&parser->names);
+	table_deinit(&parser->thread_index);
 	parser->dump = NULL;
 }
 
-static void add_draft(struct parser *parser)
+static void add_pending_dump(struct parser *parser)
 {
 	struct dump *dump = parser->dump = model_add_dump(parser->model, parser->time_ns);
 	if (!dump)
 		return;
-	dump->vm = parser->draft.vm;
-	dump->local_seconds = parser->draft.local_seconds;
-	dump->withheld_lines = parser->draft.withheld_lines;
+	dump->vm = parser->pending.vm;
+	dump->local_seconds = parser->pending.local_seconds;
+	dump->withheld_lines = parser->pending.withheld_lines;
 }
 
 void parser_begin_dump(struct parser *parser, struct span description, int64_t local_seconds)
 {
 	parser_finish_dump(parser);
 	parser->entries.model = parser->entries.stack.model = parser->model;
-	owners_init(&parser->entries.owners);
-	names_init(&parser->names);
-	parser->names.foreign = parser->foreign;
+	lock_holders_init(&parser->entries.holders);
+	thread_names_init(&parser->names);
+	parser->names.is_imported = parser->is_imported;
 	parser->names.check = parser->check;
 	struct span ahead = parser->rest;
 	if (span_starts_with(peek_line(ahead), TEXT_JDK_VERSION))
@@ -38,13 +38,13 @@ void parser_begin_dump(struct parser *parser, struct span description, int64_t l
 	parser->section = SECTION_PREAMBLE;
 	parser->in_report = false;
 
-	parser->draft = (struct dump){
+	parser->pending = (struct dump){
 		.vm = model_intern_span(parser->model, STRING_VERSION, span_trimmed(description)),
 		.local_seconds = local_seconds,
 	};
-	parser->dump = &parser->draft;
-	if (!parser->foreign)
-		add_draft(parser);
+	parser->dump = &parser->pending;
+	if (!parser->is_imported)
+		add_pending_dump(parser);
 }
 
 static uint32_t count_full_lines(struct span text)
@@ -57,12 +57,12 @@ static uint32_t count_full_lines(struct span text)
 
 bool parser_read_header(struct parser *parser, struct span line, const char *quote)
 {
-	struct names *names = &parser->names;
+	struct thread_names *names = &parser->names;
 	struct span name, after = {quote + 1, parser->rest.end};
 	struct header header;
-	if (parser->dump == &parser->draft)
-		names_judge_spacing(names, (struct span){line.at, after.end});
-	if (!names_take_header(names, &after, &name, &header))
+	if (parser->dump == &parser->pending)
+		thread_names_detect_spacing(names, (struct span){line.at, after.end});
+	if (!thread_names_take_header(names, &after, &name, &header))
 		return false;
 	if (names->plain && header_find_plain_id(line, quote, &header.thread.java_id))
 		header.thread.address = header.thread.java_id;
@@ -70,14 +70,14 @@ bool parser_read_header(struct parser *parser, struct span line, const char *quo
 	entry_finish(&parser->entries);
 	parser->rest = after;
 	parser->section = SECTION_THREADS;
-	if (parser->dump == &parser->draft)
-		add_draft(parser);
+	if (parser->dump == &parser->pending)
+		add_pending_dump(parser);
 	if (!parser->dump)
 		return true;
-	parser->dump->flags |= header.spelling;
+	parser->dump->flags |= header.format_flags;
 	parser->dump->withheld_lines +=
 		header.incomplete + count_full_lines((struct span){quote, name.at});
-	entry_begin(&parser->entries, parser->dump, names_intern(names, parser->model, name),
+	entry_begin(&parser->entries, parser->dump, thread_names_intern(names, parser->model, name),
 		    &header, &parser->rest);
 	return true;
 }
@@ -97,7 +97,8 @@ static bool read_trailer_line(struct parser *parser, struct span line)
 	uint32_t count;
 	if (span_equals(line, TEXT_DEADLOCK)) {
 		entry_finish(&parser->entries);
-		deadlock_parse(parser->model, dump, &parser->names, &parser->roster, &parser->rest);
+		deadlock_report_parse(parser->model, dump, &parser->names, &parser->thread_index,
+				      &parser->rest);
 		parser->in_report = true;
 	} else if (take_count(&line, TEXT_JNI "refs: ", &dump->jni_refs) ||
 		   take_count(&line, TEXT_JNI "references: ", &dump->jni_refs)) {
@@ -124,7 +125,7 @@ static bool read_preamble_line(struct parser *parser, struct span line)
 	if (span_starts_with(line, TEXT_JDK_VERSION))
 		return true;
 	if (!span_equals(line, TEXT_ESCAPES))
-		return names_read_addresses(&parser->names, line);
+		return thread_names_read_addresses(&parser->names, line);
 	parser->names.escaped = true;
 	return true;
 }

@@ -6,7 +6,7 @@
 #define JDIAG_FORMATS_THREADDUMP_PARSER_H
 
 #include "formats/threaddump/entry.h"
-#include "formats/threaddump/names.h"
+#include "formats/threaddump/thread_names.h"
 
 enum section {
 	SECTION_PREAMBLE, /* before the first thread */
@@ -14,20 +14,20 @@ enum section {
 	SECTION_TRAILER, /* from the count of JNI references or a deadlock report */
 };
 
-/* Large, so allocate it; zeroed but for `model`, `rest`, `time_ns`, `check` and `foreign`. */
+/* Large, so allocate it; zeroed but for `model`, `rest`, `time_ns`, `check` and `is_imported`. */
 struct parser {
 	struct model *model;
 	struct span rest;
 	int64_t time_ns;
 	struct thread_check *check;
-	bool foreign; /* the text was made elsewhere, and may be a log */
+	bool is_imported; /* the text was made elsewhere, and may be a log */
 
-	struct dump *dump; /* NULL outside a dump, and past the limit of dumps */
-	struct dump draft; /* a foreign dump, until a thread shows that it is one */
+	struct dump *dump;   /* NULL outside a dump, and past the limit of dumps */
+	struct dump pending; /* a foreign dump, until a thread shows that it is one */
 	enum section section;
 	bool in_report; /* a deadlock report has begun, and its closing count has not come */
-	struct names names;
-	struct table roster; /* for deadlock_parse */
+	struct thread_names names;
+	struct table thread_index; /* for deadlock_report_parse */
 	struct entry_reader entries;
 };
 

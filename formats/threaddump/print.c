@@ -2,7 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "formats/threaddump/names.h"
+#include "formats/threaddump/thread_names.h"
 #include "formats/threaddump/threaddump.h"
 
 /* Where a frame's line is in `frame_lines`; empty until the frame is first printed. */
@@ -30,7 +30,7 @@ static const char *name_of(const struct printer *printer, uint32_t index)
 
 static void print_name(struct printer *printer, uint32_t index)
 {
-	name_print(name_of(printer, index), printer->escaped, &printer->out);
+	thread_name_print(name_of(printer, index), printer->escaped, &printer->out);
 }
 
 static void print_banner(struct printer *printer)
@@ -50,7 +50,7 @@ static void print_banner(struct printer *printer)
 	buffer_append_text(out, ":\n\n");
 
 	for (uint32_t i = 0; i < dump->thread_count && !printer->escaped; i++)
-		printer->escaped = name_needs_escapes(name_of(printer, i));
+		printer->escaped = thread_name_needs_escapes(name_of(printer, i));
 	if (printer->escaped)
 		buffer_append_text(out, TEXT_ESCAPES "\n\n");
 }
@@ -114,7 +114,7 @@ static void print_thread(struct printer *printer, uint32_t index)
 	if (thread->mounted_java_id)
 		buffer_printf(out, "   " TEXT_CARRYING "%" PRIu64 "\n", thread->mounted_java_id);
 	if (thread->task.method)
-		task_print(model, &thread->task, out);
+		compile_task_print(model, &thread->task, out);
 	if (thread->flags & DUMP_THREAD_IDLE_COMPILER)
 		buffer_append_text(out, "   " TEXT_IDLE_COMPILER "\n");
 

@@ -1,7 +1,7 @@
 /* Where in a log the dumps begin and end. */
 #include "formats/threaddump/search.h"
 
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 #include "formats/threaddump/banner.h"
 #include "formats/threaddump/parser.h"
 
@@ -10,7 +10,7 @@
 #define MAX_LINES_IN_TRAILER 64
 
 /* What is known of the dump in hand. */
-struct finding {
+struct dump_traits {
 	bool has_banner;
 	bool from_hotspot; /* and not from Java code or from jdiag, which print no closing line */
 	bool has_states;
@@ -19,64 +19,67 @@ struct finding {
 
 struct search {
 	struct parser parser;
-	struct search_tally *tally;
+	struct search_stats *stats;
 	bool any_thread;
-	struct finding finding;
+	struct dump_traits traits;
 	struct table addresses; /* of the threads of a dump that has no banner */
 
-	uint64_t strays; /* lines in a row that are not the dump's; within it, if it goes on */
-	struct span last_stray;
+	uint64_t skipped_lines; /* lines in a row that are not the dump's; within it, if it goes on
+				 */
+	struct span last_skipped;
 	const char *last_line; /* where the last line that was read begins, even a blank one */
 	int64_t stamp_seconds; /* for the next dump, or 0 */
 	uint32_t lines_after_stamp;
 };
 
 /* Whether the text ends with a part of one of the dump's lines. */
-static bool ends_in_torn_line(const struct search *search)
+static bool ends_in_partial_line(const struct search *search)
 {
 	static const char *const starts[] = {"at ", "- ", "\"", "#", "java.", "Locked ", TEXT_JNI};
-	if (search->strays != 1 || search->last_stray.at != search->last_line ||
+	if (search->skipped_lines != 1 || search->last_skipped.at != search->last_line ||
 	    !span_is_empty(search->parser.rest))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(starts); i++) {
-		size_t length = span_length(search->last_stray), whole = strlen(starts[i]);
-		if (memcmp(search->last_stray.at, starts[i], length < whole ? length : whole) == 0)
+		size_t length = span_length(search->last_skipped), whole = strlen(starts[i]);
+		if (memcmp(search->last_skipped.at, starts[i], length < whole ? length : whole) ==
+		    0)
 			return true;
 	}
 	return false;
 }
 
-static void judge_dump(struct search *search)
+static void check_completeness(struct search *search)
 {
 	struct parser *parser = &search->parser;
-	const struct names *names = &parser->names;
+	const struct thread_names *names = &parser->names;
 	struct dump *dump = parser->dump;
 	/* JDK 5 prints neither states nor the closing line. */
-	bool expects_end = search->finding.from_hotspot && search->finding.has_states;
+	bool expects_end = search->traits.from_hotspot && search->traits.has_states;
 	bool has_end = dump->flags & DUMP_HAS_JNI_REFS;
 	if (parser->in_report ||
-	    (!has_end && (names->addresses.count || ends_in_torn_line(search) ||
+	    (!has_end && (names->addresses.count || ends_in_partial_line(search) ||
 			  entry_is_unfinished(&parser->entries, expects_end))))
 		dump->flags |= DUMP_CUT_OFF;
 
-	bool has_start = search->finding.has_banner || names->addresses.count;
+	bool has_start = search->traits.has_banner || names->addresses.count;
 	if (!(dump->flags & DUMP_CUT_OFF))
-		search->tally->excerpts += names->lacks_threads || names->awaited ||
+		search->stats->excerpts += names->lacks_threads || names->unseen_count ||
 					   (expects_end && !(has_start && has_end));
 }
 
 static void finish_dump(struct search *search)
 {
 	struct parser *parser = &search->parser;
-	if (parser->dump == &parser->draft)
-		search->tally->stumps += !(parser->draft.flags & DUMP_HAS_JNI_REFS) &&
-					 search->strays <= 1 && span_is_empty(parser->rest);
+	if (parser->dump == &parser->pending)
+		search->stats->dumps_without_threads +=
+			!(parser->pending.flags & DUMP_HAS_JNI_REFS) &&
+			search->skipped_lines <= 1 && span_is_empty(parser->rest);
 	else if (parser->dump)
-		judge_dump(search);
+		check_completeness(search);
 	parser_finish_dump(parser);
 	table_deinit(&search->addresses);
-	search->tally->other_lines += search->strays;
-	search->strays = 0;
+	search->stats->other_lines += search->skipped_lines;
+	search->skipped_lines = 0;
 }
 
 /* `seconds` is 0 unless the dump's first lines have a time of their own. */
@@ -85,11 +88,11 @@ static void begin_dump(struct search *search, bool has_banner, struct span descr
 {
 	if (!seconds && search->lines_after_stamp <= MAX_LINES_AFTER_STAMP)
 		seconds = search->stamp_seconds;
-	if (!seconds && search->strays)
-		banner_parse_announcement(search->last_stray, &seconds);
+	if (!seconds && search->skipped_lines)
+		banner_parse_announcement(search->last_skipped, &seconds);
 	finish_dump(search);
 	parser_begin_dump(&search->parser, description, seconds);
-	search->finding = (struct finding){.has_banner = has_banner};
+	search->traits = (struct dump_traits){.has_banner = has_banner};
 	search->stamp_seconds = 0;
 }
 
@@ -159,23 +162,22 @@ static bool opens_thread(const struct search *search, struct span line, const ch
 		return leads && !is_within_entry(parser);
 	if ((header->dialect == DIALECT_PLAIN) != parser->names.plain)
 		return false;
-	return leads || !parser->dump->thread_count || header->dialect == search->finding.dialect;
+	return leads || !parser->dump->thread_count || header->dialect == search->traits.dialect;
 }
 
-static void note_thread(struct search *search)
+static void record_thread(struct search *search)
 {
 	const struct parser *parser = &search->parser;
 	const struct entry *entry = &parser->entries.entry;
 	if (!entry->thread)
 		return;
-	struct finding *finding = &search->finding;
-	finding->dialect = entry->dialect;
-	if (!finding->has_banner && entry->thread->address)
+	struct dump_traits *traits = &search->traits;
+	traits->dialect = entry->dialect;
+	if (!traits->has_banner && entry->thread->address)
 		table_intern(&search->addresses, &entry->thread->address);
-	if (!finding->from_hotspot && model_thread(parser->model, entry->thread->thread)->tid)
-		finding->from_hotspot =
-			!finding->has_banner ||
-			strstr(model_text(parser->model, parser->dump->vm), " mode");
+	if (!traits->from_hotspot && model_thread(parser->model, entry->thread->thread)->tid)
+		traits->from_hotspot = !traits->has_banner ||
+				       strstr(model_text(parser->model, parser->dump->vm), " mode");
 }
 
 static bool read_header(struct search *search, struct span line)
@@ -192,7 +194,7 @@ static bool read_header(struct search *search, struct span line)
 	    !opens_thread(search, line, quote, is_whole ? &header : NULL))
 		return false;
 	if (parser_read_header(parser, line, quote)) {
-		note_thread(search);
+		record_thread(search);
 		return true;
 	}
 	/* No thread follows, and what does may be the rest of a name. */
@@ -205,20 +207,21 @@ static void accept_line(struct search *search)
 {
 	struct parser *parser = &search->parser;
 	const struct dump_thread *thread = parser->entries.entry.thread;
-	search->finding.has_states |= thread && thread->state;
+	search->traits.has_states |= thread && thread->state;
 	if (parser->dump)
-		parser->dump->withheld_lines += (uint32_t)search->strays;
-	search->strays = 0;
+		parser->dump->withheld_lines += (uint32_t)search->skipped_lines;
+	search->skipped_lines = 0;
 	search->stamp_seconds = 0;
 }
 
-static void pass_over(struct search *search, struct span line)
+static void skip_line(struct search *search, struct span line)
 {
 	struct parser *parser = &search->parser;
-	search->strays += 1 + entry_skip_log_lines(&parser->entries, line, &parser->rest);
-	search->last_stray = line;
+	search->skipped_lines += 1 + entry_skip_log_lines(&parser->entries, line, &parser->rest);
+	search->last_skipped = line;
 	search->lines_after_stamp++;
-	if (parser->dump && !expects_threads(parser) && search->strays > MAX_LINES_IN_TRAILER)
+	if (parser->dump && !expects_threads(parser) &&
+	    search->skipped_lines > MAX_LINES_IN_TRAILER)
 		finish_dump(search);
 }
 
@@ -233,26 +236,26 @@ static void read_line(struct search *search, struct span line)
 	else if ((parser->dump && parser_read_line(parser, line)) || read_header(search, line))
 		accept_line(search);
 	else if (!read_beginning(search, line))
-		pass_over(search, line);
+		skip_line(search, line);
 }
 
-int search_text(struct span text, bool any_thread, struct model *model, struct search_tally *tally,
+int search_text(struct span text, bool any_thread, struct model *model, struct search_stats *stats,
 		struct error *err)
 {
 	AUTO_FREE struct search *search = calloc(1, sizeof *search);
 	if (!search)
 		return error_no_memory(err);
-	search->tally = tally;
+	search->stats = stats;
 	search->any_thread = any_thread;
 	search->addresses = table_of(sizeof(uint64_t), sizeof(uint64_t), DUMP_THREADS_MAX_ROWS);
 	struct parser *parser = &search->parser;
 	parser->model = model;
 	parser->rest = text;
-	parser->foreign = true;
+	parser->is_imported = true;
 
 	const struct stack_parser *stack = &parser->entries.stack;
 	while (!span_is_empty(parser->rest) && !stack->too_deep && !model_overflow(model))
 		read_line(search, span_take_line(&parser->rest));
 	finish_dump(search);
-	return stack->too_deep ? limits_refuse_depth(err) : limits_check_model(model, err);
+	return stack->too_deep ? import_error_too_deep(err) : import_check_overflow(model, err);
 }

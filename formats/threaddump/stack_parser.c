@@ -1,6 +1,6 @@
 #include "formats/threaddump/stack_parser.h"
 
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 #include "formats/threaddump/lines.h"
 
 frame_id stack_parser_parse(struct stack_parser *reader, struct span text)
@@ -20,7 +20,7 @@ void stack_parser_add(struct stack_parser *reader, frame_id frame)
 		return;
 	}
 	reader->truncated = true;
-	reader->too_deep |= ++reader->excess > FOREIGN_MAX_DEPTH - STACK_MAX_DEPTH;
+	reader->too_deep |= ++reader->excess > IMPORT_MAX_DEPTH - STACK_MAX_DEPTH;
 }
 
 stack_id stack_parser_finish(struct stack_parser *reader)

@@ -11,7 +11,7 @@ struct stack_parser {
 	uint32_t depth;
 	bool truncated;
 	uint32_t excess; /* frames that did not fit */
-	bool too_deep;	 /* some stack has passed FOREIGN_MAX_DEPTH */
+	bool too_deep;	 /* some stack has passed IMPORT_MAX_DEPTH */
 	frame_id frames[STACK_MAX_DEPTH];
 	/* Most lines of a large dump are repeats. The spans borrow from the input. */
 	struct cached_frame {

@@ -3,8 +3,8 @@
  * them secret; and each run of secret tokens then becomes one pseudonym. No step counts a pseudonym
  * as a secret, which is why a second pass changes nothing.
  */
-#include "redact/rules/factories.h"
 #include "redact/rules/rules.h"
+#include "redact/rules/thread_factories.h"
 #include "redact/rules/tokens.h"
 
 #define PADDED_MAX_DIGITS 3 /* "007" can be a counter; "0412" is an id */
@@ -12,9 +12,9 @@
 #define HASH_MAX INT32_MAX /* of an object's identity */
 
 struct name {
-	const struct knowledge *knowledge;
+	const struct allowlist *allowlist;
 	struct tokens tokens;
-	bool ends_at_a_cut;
+	bool is_truncated;
 	bool was_number[NAME_MAX_TOKENS]; /* whether or not it has been hidden since */
 };
 
@@ -45,14 +45,14 @@ static void hide(struct name *name, size_t first, size_t end)
 
 static bool is_letter(const struct name *name, size_t index)
 {
-	return is_kind(name, index, TOKEN_DOUBTFUL) &&
+	return is_kind(name, index, TOKEN_AMBIGUOUS) &&
 	       span_length(name->tokens.items[index].text) == 1;
 }
 
 /* What followed the cut may have been a secret, or another number. */
-static bool is_at_the_cut(const struct name *name, size_t index)
+static bool is_last_of_truncated(const struct name *name, size_t index)
 {
-	return name->ends_at_a_cut && index + 1 == name->tokens.count;
+	return name->is_truncated && index + 1 == name->tokens.count;
 }
 
 /* In "tenant-signal" the second word is a name, whatever else it means. */
@@ -61,27 +61,28 @@ static void hide_owners(struct name *name)
 	for (size_t i = 1; i < name->tokens.count; i++)
 		if (is_kind(name, i - 1, TOKEN_KNOWN) &&
 		    name->tokens.items[i - 1].lists & WORD_OWNER &&
-		    (is_kind(name, i, TOKEN_KNOWN) || is_kind(name, i, TOKEN_DOUBTFUL)) &&
-		    !gap_has(name, i, ".") && !is_role(name->tokens.items[i].text))
+		    (is_kind(name, i, TOKEN_KNOWN) || is_kind(name, i, TOKEN_AMBIGUOUS)) &&
+		    !gap_has(name, i, ".") && !is_generic_thread_word(name->tokens.items[i].text))
 			hide(name, i, i + 1);
 }
 
 /* "Mark Oakes" is one name, even where some method is called "mark". So is "J.R.". */
-static void hide_doubtful_neighbours(struct name *name)
+static void hide_ambiguous_neighbours(struct name *name)
 {
 	size_t count = name->tokens.count;
 	for (size_t i = 1; i < count; i++)
 		if (is_letter(name, i - 1) && is_letter(name, i))
 			hide(name, i - 1, i + 1);
 	for (size_t i = 1; i < count; i++)
-		if (is_kind(name, i, TOKEN_DOUBTFUL) && is_kind(name, i - 1, TOKEN_SECRET) &&
+		if (is_kind(name, i, TOKEN_AMBIGUOUS) && is_kind(name, i - 1, TOKEN_SECRET) &&
 		    (gap_is_only(name, i, " ._") || is_letter(name, i)))
 			hide(name, i, i + 1);
-	if (count && is_at_the_cut(name, count - 1) && is_kind(name, count - 1, TOKEN_DOUBTFUL) &&
-	    !(name->tokens.items[count - 1].lists & WORD_BEGINNING))
+	if (count && is_last_of_truncated(name, count - 1) &&
+	    is_kind(name, count - 1, TOKEN_AMBIGUOUS) &&
+	    !(name->tokens.items[count - 1].lists & WORD_PREFIX))
 		hide(name, count - 1, count);
 	for (size_t i = count; i-- > 1;)
-		if (is_kind(name, i - 1, TOKEN_DOUBTFUL) && is_kind(name, i, TOKEN_SECRET) &&
+		if (is_kind(name, i - 1, TOKEN_AMBIGUOUS) && is_kind(name, i, TOKEN_SECRET) &&
 		    (gap_is_only(name, i, " ._") || is_letter(name, i - 1)))
 			hide(name, i - 1, i);
 }
@@ -122,11 +123,11 @@ static bool is_counter(const struct name *name, size_t index)
 	    (is_kind(name, index - 1, TOKEN_NUMBER) && lists_before(name, index, 2) & WORD_HASHED))
 		return true;
 	if (!is_id(name, index) &&
-	    (value < SIBLINGS_RANGE ||
+	    (value < COUNTER_RANGE ||
 	     (number.end == name->tokens.name.end &&
-	      siblings_count_up_to(&name->knowledge->siblings, name->tokens.name))))
+	      similar_names_count_up_to(&name->allowlist->similar_names, name->tokens.name))))
 		return true;
-	return factories_count_at(name->tokens.name, number.at, name->ends_at_a_cut);
+	return thread_factories_has_counter_at(name->tokens.name, number.at, name->is_truncated);
 }
 
 /* Counters come alone or as "2-1". More numbers in a row are an address, a date or a phone. */
@@ -138,8 +139,9 @@ static void hide_other_numbers(struct name *name)
 			continue;
 		while (is_kind(name, end, TOKEN_NUMBER) && !gap_has(name, end, ")]|"))
 			end++;
-		if (end - first > 2 || (end - first == 2 && (!gap_is_only(name, end - 1, "-#_") ||
-							     is_at_the_cut(name, end - 1)))) {
+		if (end - first > 2 ||
+		    (end - first == 2 &&
+		     (!gap_is_only(name, end - 1, "-#_") || is_last_of_truncated(name, end - 1)))) {
 			hide(name, first, end);
 			continue;
 		}
@@ -159,12 +161,12 @@ static void hide_enclosed(struct name *name)
 }
 
 /* "housekeeper" after "HikariPool-1", or "task-3" after "XNIO-1". */
-static bool continues_the_shape(const struct name *name, size_t first)
+static bool continues_pool_name(const struct name *name, size_t first)
 {
 	for (size_t i = first; i < name->tokens.count; i++) {
 		const struct token *token = &name->tokens.items[i];
 		bool word = token->kind == TOKEN_KNOWN || (i > first && is_letter(name, i)) ||
-			    (token->kind == TOKEN_DOUBTFUL && token->lists & WORD_BEGINNING);
+			    (token->kind == TOKEN_AMBIGUOUS && token->lists & WORD_PREFIX);
 		bool counter = token->kind == TOKEN_NUMBER && i > first && !gap_has(name, i, " ");
 		if ((!word && !counter) || gap_has(name, i, "|"))
 			return false;
@@ -181,12 +183,12 @@ static bool follows_final_counter(const struct name *name, size_t index)
 }
 
 /* What stands apart after a counter or a bar is free text, unless it is plainly more shape. */
-static void hide_text_after_the_shape(struct name *name)
+static void hide_text_after_pool_name(struct name *name)
 {
 	for (size_t i = 1; i < name->tokens.count; i++) {
 		bool apart = name->was_number[i - 1] && gap_has(name, i, " :()[]");
 		if (gap_has(name, i, "|") ||
-		    (apart && (follows_final_counter(name, i) || !continues_the_shape(name, i)))) {
+		    (apart && (follows_final_counter(name, i) || !continues_pool_name(name, i)))) {
 			hide(name, i, name->tokens.count);
 			name->was_number[name->tokens.count - 1] = false;
 			return;
@@ -214,7 +216,7 @@ static bool is_member_id(const struct name *name, size_t index)
 {
 	return index + 1 == name->tokens.count && name->was_number[index] &&
 	       gap_has(name, index, "-#_") && gap_is_only(name, index, "-#_") &&
-	       siblings_exist(&name->knowledge->siblings, name->tokens.name);
+	       similar_names_exist(&name->allowlist->similar_names, name->tokens.name);
 }
 
 static void write_name(struct redactor *redactor, const struct name *name)
@@ -239,20 +241,20 @@ static void write_name(struct redactor *redactor, const struct name *name)
 static void redact_name(struct redactor *redactor, struct span text, bool cut)
 {
 	struct name name;
-	name.knowledge = redactor->knowledge;
-	tokens_read(&name.tokens, name.knowledge, text, cut);
-	name.ends_at_a_cut = cut;
+	name.allowlist = redactor->allowlist;
+	tokens_read(&name.tokens, name.allowlist, text, cut);
+	name.is_truncated = cut;
 	for (size_t i = 0; i < name.tokens.count; i++) {
 		name.was_number[i] = is_kind(&name, i, TOKEN_NUMBER);
 		if (is_kind(&name, i, TOKEN_PSEUDONYM))
-			name.ends_at_a_cut = false; /* it is the pseudonym that made it so long */
+			name.is_truncated = false; /* it is the pseudonym that made it so long */
 	}
 
 	hide_owners(&name);
-	hide_doubtful_neighbours(&name);
+	hide_ambiguous_neighbours(&name);
 	hide_other_numbers(&name);
 	hide_enclosed(&name);
-	hide_text_after_the_shape(&name);
+	hide_text_after_pool_name(&name);
 	hide_inside_a_sentence(&name);
 	write_name(redactor, &name);
 }
@@ -267,31 +269,31 @@ void rule_cut_name(struct redactor *redactor, struct span text)
 	redact_name(redactor, text, span_length(text) >= STRING_KERNEL_NAME_BYTES);
 }
 
-static void learn_secrets(struct knowledge *knowledge, struct span text)
+static void learn_secrets(struct allowlist *allowlist, struct span text)
 {
 	struct tokens tokens;
-	tokens_read(&tokens, knowledge, text, false);
+	tokens_read(&tokens, allowlist, text, false);
 	for (size_t i = 0; i < tokens.count; i++) {
 		struct span secret = tokens.items[i].text;
 		if (tokens.items[i].kind != TOKEN_SECRET)
 			continue;
 		while (i + 1 < tokens.count && tokens.items[i + 1].kind == TOKEN_SECRET)
 			secret.end = tokens.items[++i].text.end;
-		siblings_note_secret(&knowledge->siblings, text, secret);
+		similar_names_add_secret(&allowlist->similar_names, text, secret);
 	}
 }
 
-void name_learn(struct knowledge *knowledge, const struct strings *strings)
+void rule_name_learn(struct allowlist *allowlist, const struct strings *strings)
 {
 	for (string_id id = 1; id < strings_count(strings); id++) {
 		const struct string *string = strings_get(strings, id);
 		struct span text = span_over(string->text, string->length);
-		enum rule rule = knowledge->rules[string->kind];
+		enum rule rule = allowlist->rules[string->kind];
 		if (rule == RULE_NAME)
-			siblings_note_name(&knowledge->siblings, text);
+			similar_names_add(&allowlist->similar_names, text);
 		if (rule == RULE_NAME ||
 		    (rule == RULE_CUT_NAME && string->length < STRING_KERNEL_NAME_BYTES))
-			learn_secrets(knowledge, text);
+			learn_secrets(allowlist, text);
 	}
-	siblings_settle(&knowledge->siblings);
+	similar_names_finish(&allowlist->similar_names);
 }

@@ -8,7 +8,7 @@ static const char *const class_file_endings[] = {".java", ".kt", ".scala", ".gro
 
 static bool is_on(const struct redactor *redactor, struct span word, uint32_t lists)
 {
-	return vocabulary_find(redactor->knowledge->listed, word) & lists;
+	return vocabulary_find(redactor->allowlist->listed, word) & lists;
 }
 
 /* Removes a listed extension, with its dot, from the back of a file's name and returns it. */
@@ -92,7 +92,8 @@ bool is_class_name(const struct redactor *redactor, struct span text)
 void rule_main(struct redactor *redactor, struct span text)
 {
 	const char *slash = span_find_last(text, '/');
-	struct span folder = {text.at, slash ? slash + 1 : text.at}, last = {folder.end, text.end};
+	struct span directory = {text.at, slash ? slash + 1 : text.at},
+		    last = {directory.end, text.end};
 	bool is_class = is_class_name(redactor, last);
 
 	struct span module = {text.at, slash ? slash : text.at};
@@ -103,7 +104,7 @@ void rule_main(struct redactor *redactor, struct span text)
 	} else if (is_class && !slash) {
 		rule_keep(redactor, text);
 	} else {
-		rule_path(redactor, folder);
+		rule_path(redactor, directory);
 		redact_file_name(redactor, last);
 	}
 }

@@ -6,10 +6,10 @@
 #define JDIAG_REDACT_RULES_RULES_H
 
 #include "policy/pseudonym.h"
-#include "redact/rules/knowledge.h"
+#include "redact/rules/allowlist.h"
 
 struct redactor {
-	const struct knowledge *knowledge;
+	const struct allowlist *allowlist;
 	const struct pseudonym_key *key;
 	struct buffer out;
 
@@ -31,7 +31,7 @@ void rule_name(struct redactor *redactor, struct span text);
 void rule_cut_name(struct redactor *redactor, struct span text);
 
 /* Notes the names that these two rules will get, once all words of the model are known. */
-void name_learn(struct knowledge *knowledge, const struct strings *strings);
+void rule_name_learn(struct allowlist *allowlist, const struct strings *strings);
 
 /* wording.c */
 void rule_words(struct redactor *redactor, struct span text);
@@ -64,7 +64,7 @@ enum usage {
  * Returns an enum usage for each string, to be freed; or NULL without memory. A frame of other code
  * that shares a name with open code is given that name's pseudonym.
  */
-uint8_t *open_code_survey(struct redactor *redactor, struct model *model);
+uint8_t *open_source_find_usages(struct redactor *redactor, struct model *model);
 
 void rule_open_code(struct redactor *redactor, enum string_kind kind, unsigned usage,
 		    struct span text);

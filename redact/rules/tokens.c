@@ -16,7 +16,7 @@
 
 struct reader {
 	struct tokens *tokens;
-	const struct knowledge *knowledge;
+	const struct allowlist *allowlist;
 	const char *cut; /* where the name was cut, or NULL */
 };
 
@@ -49,7 +49,7 @@ static uint32_t take_longest_word(const struct reader *reader, struct span *rest
 	uint32_t lists = 0;
 	for (int parts = 1; parts < JOINED_MAX_PARTS && !span_is_empty(ahead); parts++) {
 		struct span joined = {start, take_part(&ahead).end};
-		uint32_t found = vocabulary_find(reader->knowledge->listed, joined) & WORD_KNOWN;
+		uint32_t found = vocabulary_find(reader->allowlist->listed, joined) & WORD_KNOWN;
 		if (found) {
 			lists = found;
 			*rest = ahead;
@@ -57,62 +57,63 @@ static uint32_t take_longest_word(const struct reader *reader, struct span *rest
 	}
 	if (lists)
 		return lists;
-	uint32_t usable = WORD_KNOWN | WORD_DISCLOSED;
+	uint32_t usable = WORD_KNOWN | WORD_FROM_CODE;
 	if (first.end == reader->cut)
-		usable |= WORD_BEGINNING;
-	return knowledge_of_word(reader->knowledge, first) & usable;
+		usable |= WORD_PREFIX;
+	return allowlist_find_word(reader->allowlist, first) & usable;
 }
 
 /* How much of a word, such as "acmeExportWorker12", is known. */
-struct reading {
+struct word_analysis {
 	const char *known_from; /* "ExportWorker12" */
 	const char *number;	/* "12"; the word's end if it has none */
 	uint32_t lists;
-	bool doubtful;
+	bool is_ambiguous;
 };
 
-static struct reading read_parts(const struct reader *reader, struct span word)
+static struct word_analysis read_parts(const struct reader *reader, struct span word)
 {
-	struct reading reading = {.known_from = word.at, .number = word.end};
+	struct word_analysis analysis = {.known_from = word.at, .number = word.end};
 	for (struct span rest = word; !span_is_empty(rest);) {
 		struct span part = {rest.at, NULL};
 		uint32_t lists = take_longest_word(reader, &rest);
 		part.end = rest.at;
 		bool digits = isdigit((unsigned char)*part.at);
-		bool after_word = part.at > reading.known_from;
+		bool after_word = part.at > analysis.known_from;
 		bool initial = part.at == word.at && span_length(part) == 1 &&
 			       part.end < word.end && isupper((unsigned char)*part.end);
 		if (lists) {
-			reading.lists = lists;
-			reading.doubtful |= !(lists & WORD_KNOWN);
+			analysis.lists = lists;
+			analysis.is_ambiguous |= !(lists & WORD_KNOWN);
 		} else if (digits && span_is_empty(rest)) {
-			reading.number = part.at;
+			analysis.number = part.at;
 		} else if (digits ? !after_word || span_length(part) > INNER_MAX_DIGITS
 				  : !initial) {
-			reading.known_from = part.end;
-			reading.doubtful = false;
+			analysis.known_from = part.end;
+			analysis.is_ambiguous = false;
 		}
 	}
-	return reading;
+	return analysis;
 }
 
 static bool is_in_place_of_a_secret(const struct reader *reader, struct span piece)
 {
-	return siblings_hide(&reader->knowledge->siblings, reader->tokens->name, piece,
-			     reader->cut);
+	return similar_names_have_secret_at(&reader->allowlist->similar_names, reader->tokens->name,
+					    piece, reader->cut);
 }
 
 /* The whole of "signal", or the first part of "signalExport". */
-static void heed_siblings(const struct reader *reader, struct span word, struct reading *reading)
+static void apply_similar_names(const struct reader *reader, struct span word,
+				struct word_analysis *analysis)
 {
-	struct span rest = word, first = take_part(&rest), known = {word.at, reading->number};
-	if (reading->known_from != word.at)
+	struct span rest = word, first = take_part(&rest), known = {word.at, analysis->number};
+	if (analysis->known_from != word.at)
 		return;
 	if (is_in_place_of_a_secret(reader, word) ||
 	    (known.end < word.end && is_in_place_of_a_secret(reader, known)))
-		reading->known_from = known.end;
+		analysis->known_from = known.end;
 	else if (first.end < known.end && is_in_place_of_a_secret(reader, first))
-		reading->known_from = first.end;
+		analysis->known_from = first.end;
 }
 
 static void add_word(struct reader *reader, struct span word)
@@ -122,28 +123,29 @@ static void add_word(struct reader *reader, struct span word)
 		return;
 	}
 	if (span_length(word) == 1) {
-		add(reader, TOKEN_DOUBTFUL, word, word.end == reader->cut ? WORD_BEGINNING : 0);
+		add(reader, TOKEN_AMBIGUOUS, word, word.end == reader->cut ? WORD_PREFIX : 0);
 		return;
 	}
-	struct reading reading = read_parts(reader, word);
-	heed_siblings(reader, word, &reading);
-	struct span unknown = {word.at, reading.known_from};
-	struct span known = {reading.known_from, reading.number};
+	struct word_analysis analysis = read_parts(reader, word);
+	apply_similar_names(reader, word, &analysis);
+	struct span unknown = {word.at, analysis.known_from};
+	struct span known = {analysis.known_from, analysis.number};
 	bool hex = span_length(word) >= HEX_MIN_DIGITS && all_are(word, isxdigit) &&
 		   !all_are(word, isalpha);
-	bool worth_keeping = span_length(known) >= KEPT_ENDING_MIN_LETTERS && !reading.doubtful &&
-			     isupper((unsigned char)*known.at) && all_are(unknown, isalpha);
+	bool worth_keeping = span_length(known) >= KEPT_ENDING_MIN_LETTERS &&
+			     !analysis.is_ambiguous && isupper((unsigned char)*known.at) &&
+			     all_are(unknown, isalpha);
 	if (hex || (!span_is_empty(unknown) && !worth_keeping)) {
 		add(reader, TOKEN_SECRET, word, 0);
 		return;
 	}
 	add(reader, TOKEN_SECRET, unknown, 0);
-	add(reader, reading.doubtful ? TOKEN_DOUBTFUL : TOKEN_KNOWN, known, reading.lists);
-	add(reader, TOKEN_NUMBER, (struct span){reading.number, word.end}, 0);
+	add(reader, analysis.is_ambiguous ? TOKEN_AMBIGUOUS : TOKEN_KNOWN, known, analysis.lists);
+	add(reader, TOKEN_NUMBER, (struct span){analysis.number, word.end}, 0);
 }
 
 /* "bob.smith@", "user=" and "https:/" belong to the free text that they lead into. */
-static const char *withdraw_lead(struct tokens *tokens, const char *mark)
+static const char *extend_free_text_back(struct tokens *tokens, const char *mark)
 {
 	if (*mark != '@' && *mark != '=' && (mark == tokens->name.at || mark[-1] != ':'))
 		return mark;
@@ -168,7 +170,7 @@ static const char *find_pool_ending(const struct reader *reader, struct span tex
 		return ending;
 	for (const char *dash; (dash = span_find_last(before, '-')) && dash > text.at;) {
 		struct span word = {dash + 1, before.end};
-		uint32_t lists = knowledge_of_word(reader->knowledge, word);
+		uint32_t lists = allowlist_find_word(reader->allowlist, word);
 		if (!(lists & WORD_KNOWN) || lists & WORD_IDENTIFIED)
 			break;
 		ending = before.end = dash;
@@ -177,14 +179,14 @@ static const char *find_pool_ending(const struct reader *reader, struct span tex
 }
 
 /* Free text runs to the name's end, unless it stands before the pool's name. */
-static void take_free_text(struct reader *reader, struct span *rest, bool may_lead)
+static void take_free_text(struct reader *reader, struct span *rest, bool may_be_prefix)
 {
 	struct tokens *tokens = reader->tokens;
-	struct span text = {withdraw_lead(tokens, rest->at), rest->end};
-	may_lead &= !span_find((struct span){tokens->name.at, text.at}, ' ');
+	struct span text = {extend_free_text_back(tokens, rest->at), rest->end};
+	may_be_prefix &= !span_find((struct span){tokens->name.at, text.at}, ' ');
 	for (size_t i = 0; i < tokens->count; i++)
-		may_lead &= tokens->items[i].kind != TOKEN_NUMBER;
-	if (may_lead)
+		may_be_prefix &= tokens->items[i].kind != TOKEN_NUMBER;
+	if (may_be_prefix)
 		text.end = find_pool_ending(reader, (struct span){rest->at, rest->end});
 	rest->at = text.end;
 
@@ -197,10 +199,10 @@ static void take_free_text(struct reader *reader, struct span *rest, bool may_le
 	add(reader, TOKEN_SECRET, text, 0);
 }
 
-void tokens_read(struct tokens *tokens, const struct knowledge *knowledge, struct span name,
+void tokens_read(struct tokens *tokens, const struct allowlist *allowlist, struct span name,
 		 bool cut)
 {
-	struct reader reader = {tokens, knowledge, cut ? name.end : NULL};
+	struct reader reader = {tokens, allowlist, cut ? name.end : NULL};
 	tokens->name = name;
 	tokens->count = 0;
 	for (struct span rest = name; !span_is_empty(rest);) {
@@ -211,7 +213,7 @@ void tokens_read(struct tokens *tokens, const struct knowledge *knowledge, struc
 			take_free_text(&reader, &rest, false);
 		else if (pseudonym_take(&rest))
 			add(&reader, TOKEN_PSEUDONYM, (struct span){start, rest.at}, 0);
-		else if (knowledge_take_literal(knowledge, &rest))
+		else if (allowlist_take_literal(allowlist, &rest))
 			add(&reader, TOKEN_KNOWN, (struct span){start, rest.at}, WORD_LITERAL);
 		else if (is_word_character(*start))
 			add_word(&reader, take_word(&rest));

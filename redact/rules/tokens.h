@@ -2,14 +2,14 @@
 #ifndef JDIAG_REDACT_RULES_TOKENS_H
 #define JDIAG_REDACT_RULES_TOKENS_H
 
-#include "redact/rules/knowledge.h"
+#include "redact/rules/allowlist.h"
 
 #define NAME_MAX_TOKENS 64 /* the rest of a longer name is free text */
 
 enum token_kind {
 	TOKEN_SECRET,	 /* anything that is not known */
 	TOKEN_KNOWN,	 /* a word of the policy's */
-	TOKEN_DOUBTFUL,	 /* known only from the capture, a single letter, or a cut word */
+	TOKEN_AMBIGUOUS, /* known only from the capture, a single letter, or a cut word */
 	TOKEN_NUMBER,	 /* a counter, unless it is judged to be a secret */
 	TOKEN_PSEUDONYM, /* from an earlier pass */
 };
@@ -27,7 +27,7 @@ struct tokens {
 };
 
 /* `cut` says that the name's last word may be incomplete. */
-void tokens_read(struct tokens *tokens, const struct knowledge *knowledge, struct span name,
+void tokens_read(struct tokens *tokens, const struct allowlist *allowlist, struct span name,
 		 bool cut);
 
 /* The separators before a token; `index` may be the count, for those after the last. */

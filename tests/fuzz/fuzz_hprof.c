@@ -1,6 +1,6 @@
 /* Scrubbing a scrubbed dump must succeed, and leave its heap as it is. */
 #include "formats/histogram.h"
-#include "formats/hprof/hprof.h"
+#include "formats/hprof.h"
 #include "tests/fuzz/redact_hook.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -17,7 +17,7 @@ static bool scrub(const void *data, size_t size, struct buffer *out, struct buff
 	if (hprof_read(&hprof, &in.source, &err) < 0)
 		return false;
 	in = source_of(front.data, front.length, -1);
-	if (hprof_filter_front(&hprof, &in.source, fuzz_redact_hook(), &sinks[2].sink, &err) < 0)
+	if (hprof_redact_metadata(&hprof, &in.source, fuzz_redact_hook(), &sinks[2].sink, &err) < 0)
 		abort();
 	buffer_append(out, heap->data, heap->length);
 	return true;

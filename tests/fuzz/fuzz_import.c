@@ -1,5 +1,5 @@
 /* All the way from a file's bytes: its kind, encodings, containers' records and prefixes. */
-#include "formats/import.h"
+#include "formats/import/import.h"
 
 #include "artifact/file_type.h"
 #include "tests/fuzz/dumped.h"

@@ -11,8 +11,8 @@ static int import(const void *data, size_t size, struct raw_capture *raw, struct
 {
 	struct fd_source in = source_of(data, size, -1);
 	struct jfr_import *import = NULL;
-	bool failed = jfr_import_create(raw, &(struct jfr_wish){.only_stacks = size % 2}, &import,
-					err) < 0 ||
+	bool failed = jfr_import_create(raw, &(struct jfr_import_options){.only_stacks = size % 2},
+					&import, err) < 0 ||
 		      jfr_import_add(import, &in.source, err) < 0 ||
 		      jfr_import_finish(import, err) < 0;
 	jfr_import_destroy(import);
@@ -23,7 +23,7 @@ static int rewrite(const void *data, size_t size, struct buffer *out, struct err
 {
 	struct fd_source in = source_of(data, size, -1);
 	struct buffer_sink sink = sink_to_buffer(out);
-	return jfr_rewrite(&in.source, fuzz_redact_hook(), &sink.sink, &(struct jfr_tally){0}, err);
+	return jfr_rewrite(&in.source, fuzz_redact_hook(), &sink.sink, &(struct jfr_stats){0}, err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

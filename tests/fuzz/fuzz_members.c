@@ -1,6 +1,6 @@
 /* manifest.json and metrics.json. */
-#include "artifact/members/manifest.h"
-#include "artifact/members/metrics.h"
+#include "artifact/manifest.h"
+#include "artifact/metrics.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

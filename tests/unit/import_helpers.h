@@ -4,7 +4,7 @@
 
 #include <fcntl.h>
 
-#include "formats/import.h"
+#include "formats/import/import.h"
 #include "tests/unit/gate_helpers.h"
 
 /* Appends a file of tests/fuzz/seeds. */

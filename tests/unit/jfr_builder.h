@@ -4,7 +4,7 @@
 
 #include "core/clock.h"
 #include "formats/jfr/jfr.h"
-#include "formats/jfr/tree.h"
+#include "formats/jfr/metadata_tree.h"
 #include "tests/unit/gate_helpers.h"
 
 #define BUILT_JFR_FIRST_ID 10
@@ -102,7 +102,7 @@ static inline int rewrite_jfr_with_policy(const char *json, const struct buffer 
 	gate_init(&gate, &policy);
 	struct fd_source source = source_of(in->data, in->length, -1);
 	struct buffer_sink sink = sink_to_buffer(out);
-	return jfr_rewrite(&source.source, &gate.redact_hook, &sink.sink, &(struct jfr_tally){0},
+	return jfr_rewrite(&source.source, &gate.redact_hook, &sink.sink, &(struct jfr_stats){0},
 			   err);
 }
 
@@ -118,7 +118,7 @@ static inline struct capture *capture_from_jfr(const struct buffer *in)
 	struct fd_source source = source_of(in->data, in->length, -1);
 	struct jfr_import *import;
 	struct error err;
-	if (jfr_import_create(&raw, &(struct jfr_wish){0}, &import, &err) < 0 ||
+	if (jfr_import_create(&raw, &(struct jfr_import_options){0}, &import, &err) < 0 ||
 	    jfr_import_add(import, &source.source, &err) < 0 || jfr_import_finish(import, &err) < 0)
 		fail_msg("%s", err.message);
 	jfr_import_destroy(import);

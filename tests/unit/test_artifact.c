@@ -1,5 +1,5 @@
-#include "artifact/members/manifest.h"
-#include "artifact/members/metrics.h"
+#include "artifact/manifest.h"
+#include "artifact/metrics.h"
 #include "formats/threaddump/threaddump.h"
 #include "tests/unit/synthetic.h"
 
@@ -114,7 +114,7 @@ static void write_artifact(const struct capture *capture, const struct age_keyri
 			   struct buffer *file)
 {
 	const char *labels[] = {"team=pay=ments", "bad\xff=\x1b"};
-	const struct member extra = {"notes/unknown.bin", "\0\1", 2};
+	const struct tar_member extra = {"notes/unknown.bin", "\0\1", 2};
 	const struct artifact_contents contents = {
 		.capture = capture,
 		.label =

@@ -1,9 +1,9 @@
 /* Folded stacks and pprof files from other tools. */
 #include "formats/folded/folded.h"
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 #include "tests/unit/import_helpers.h"
 
 static void a_frame_is_java_in_every_spelling_and_only_then(void **state)
@@ -36,7 +36,7 @@ static void a_frame_is_java_in_every_spelling_and_only_then(void **state)
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
-		struct frame frame = foreign_frame(&raw.model, span_of(rows[i][0]), HINT_NONE);
+		struct frame frame = imported_frame(&raw.model, span_of(rows[i][0]), HINT_NONE);
 		assert_string_equal(model_text(&raw.model, frame.class_name), rows[i][1]);
 		assert_string_equal(model_text(&raw.model, frame.name), rows[i][2]);
 		assert_int_equal(frame.kind == FRAME_JAVA, *rows[i][1] != 0);
@@ -132,7 +132,7 @@ static void a_deep_stack_is_truncated_and_a_far_deeper_one_refused(void **state)
 {
 	(void)state;
 	AUTO_BUFFER struct buffer text = {0}, out = {0};
-	for (size_t i = 0; i < FOREIGN_MAX_DEPTH; i++)
+	for (size_t i = 0; i < IMPORT_MAX_DEPTH; i++)
 		buffer_append_text(&text, "f;");
 	buffer_append_text(&text, "leaf 1");
 	refolded(buffer_text(&text) + strlen("f;"), PROFILE_CPU, false, &out);

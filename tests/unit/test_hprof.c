@@ -1,7 +1,7 @@
 #include <sys/param.h>
 
 #include "formats/histogram.h"
-#include "formats/hprof/hprof.h"
+#include "formats/hprof.h"
 #include "tests/unit/gate_helpers.h"
 
 #define OBJECT 2
@@ -169,7 +169,8 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 	gate_init(&gate, &policy);
 	in.bytes = cursor_over(front.data, front.length);
 	assert_int_equal(
-		hprof_filter_front(&hprof, &in.source, &gate.redact_hook, &sinks[2].sink, err), 0);
+		hprof_redact_metadata(&hprof, &in.source, &gate.redact_hook, &sinks[2].sink, err),
+		0);
 	buffer_append(out, heap.data, heap.length);
 	return 0;
 }

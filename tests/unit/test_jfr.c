@@ -1,5 +1,5 @@
 #include "formats/folded/folded.h"
-#include "formats/import.h"
+#include "formats/import/import.h"
 #include "tests/unit/jfr_builder.h"
 
 /* Ids 10 to 21; a test's own types follow from 22. */

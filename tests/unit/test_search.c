@@ -1,5 +1,5 @@
 /* Thread dumps that were made elsewhere: their dialects, their series, and being cut off. */
-#include "formats/limits.h"
+#include "formats/import_limits.h"
 #include "formats/threaddump/banner.h"
 #include "tests/unit/import_helpers.h"
 
@@ -261,9 +261,9 @@ static void a_file_past_a_limit_is_refused(void **state)
 {
 	(void)state;
 	assert_past_the_limit("", DUMP, DUMPS_MAX_ROWS + 1, "more thread dumps");
-	assert_past_the_limit(HEADER, "at a.B.c()\n", FOREIGN_MAX_DEPTH + 1, "deeper");
+	assert_past_the_limit(HEADER, "at a.B.c()\n", IMPORT_MAX_DEPTH + 1, "deeper");
 	assert_past_the_limit(HEADER, "- locked <0x1>\n", DUMP_THREAD_MAX_LOCKS + 1, "more locks");
-	assert_past_the_limit(DUMP, "12345678", FOREIGN_MAX_LINE_BYTES / 8 + 1, "line 8 is longer");
+	assert_past_the_limit(DUMP, "12345678", IMPORT_MAX_LINE_BYTES / 8 + 1, "line 8 is longer");
 	assert_past_the_limit("{\"threadDump\": {\"threads\": [", "[", 3000, "nested");
 	assert_past_the_limit("{\"threadDump\": {\"threads\": [{\"name\": \"", "12345678",
 			      THREADDUMP_MAX_JSON_THREAD_BYTES / 8, "a thread in the JSON");

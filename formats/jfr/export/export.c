@@ -22,7 +22,8 @@ struct export
 	const struct model *model;
 	const struct table *samples;
 	enum profile_kind only;
-	enum profile_kind executed; /* the profile that is written as jdk.ExecutionSample */
+	enum profile_kind
+		execution_profile; /* the profile that is written as jdk.ExecutionSample */
 	struct pools pools;
 	struct buffer event;
 	struct buffer events;
@@ -40,7 +41,7 @@ static enum exported_type type_for(const struct export *export, const struct sam
 {
 	if (export->only != PROFILE_COUNT && sample->profile != export->only)
 		return EXPORTED_END;
-	if (sample->profile == export->executed)
+	if (sample->profile == export->execution_profile)
 		return EXPORTED_EXECUTION;
 	if (sample->profile == PROFILE_WALL)
 		return model_wall_has_only_waits(export->model) ? EXPORTED_END : EXPORTED_WALL;
@@ -129,8 +130,8 @@ static void put_interval(struct export *export, enum profile_kind kind, const ch
 static int write_events(struct export *export, struct sink *out, struct error *err)
 {
 	put_setting(export, "enabled", "true");
-	put_setting(export, "event", export->executed == PROFILE_WALL ? "wall" : "cpu");
-	put_interval(export, export->executed, "period", " ns");
+	put_setting(export, "event", export->execution_profile == PROFILE_WALL ? "wall" : "cpu");
+	put_interval(export, export->execution_profile, "period", " ns");
 	put_interval(export, PROFILE_WALL, "wall", "");
 	const struct sample *sample;
 	for (uint32_t row = 0; (sample = table_row(export->samples, row)); row++) {
@@ -170,16 +171,16 @@ static int write_chunk(struct export *export, struct sink *out, struct error *er
 				    .duration_ns = (uint64_t)MAX(export->model->duration_ns, 1),
 				    .start_ticks = FIRST_TICK,
 				    .ticks_per_second = NS_PER_SECOND};
-	AUTO_BUFFER struct buffer front = {0};
-	jfr_tree_append(&tree, FIRST_TICK, header.start_unix_ns & INT64_MAX, &front);
-	header.checkpoint_offset = JFR_HEADER_BYTES + front.length;
+	AUTO_BUFFER struct buffer preamble = {0};
+	jfr_tree_append(&tree, FIRST_TICK, header.start_unix_ns & INT64_MAX, &preamble);
+	header.checkpoint_offset = JFR_HEADER_BYTES + preamble.length;
 	if (write_events(export, &export->measure, err) < 0 ||
-	    pools_append(&export->pools, &front, err) < 0)
+	    pools_append(&export->pools, &preamble, err) < 0)
 		return -1;
-	header.size = JFR_HEADER_BYTES + front.length + export->measured_bytes;
+	header.size = JFR_HEADER_BYTES + preamble.length + export->measured_bytes;
 
 	jfr_append_header(&export->events, &header);
-	if (sink_drain(out, &export->events, err) < 0 || sink_drain(out, &front, err) < 0)
+	if (sink_drain(out, &export->events, err) < 0 || sink_drain(out, &preamble, err) < 0)
 		return -1;
 	return write_events(export, out, err);
 }
@@ -192,11 +193,11 @@ int jfr_export(const struct capture *capture, const struct table *samples, enum 
 				.model = model,
 				.samples = samples,
 				.only = only,
-				.executed = PROFILE_CPU};
+				.execution_profile = PROFILE_CPU};
 	if (only == PROFILE_WALL || (only != PROFILE_COUNT && !profile_kinds[only].is_primary))
-		export.executed = only;
+		export.execution_profile = only;
 	else if (only == PROFILE_COUNT && !model->profiles[PROFILE_CPU].taken)
-		export.executed = PROFILE_WALL;
+		export.execution_profile = PROFILE_WALL;
 	int result = check_count(&export, err) < 0 || pools_init(&export.pools, model, err) < 0
 			     ? -1
 			     : write_chunk(&export, out, err);

@@ -8,8 +8,8 @@
 
 /* A capture does not say whether a frame was interpreted, compiled or inlined. */
 enum {
-	FRAME_OF_JAVA = 1,
-	FRAME_OF_NATIVE = 3
+	FRAME_TYPE_COMPILED = 1,
+	FRAME_TYPE_NATIVE = 3
 };
 static const char *const frame_types[] = {"Interpreted", "JIT compiled", "Inlined", "Native"};
 
@@ -130,7 +130,7 @@ static void append_stack(struct pools *pools, stack_id stack, struct buffer *out
 		jfr_append_varint(out, method_of(pools, id));
 		jfr_append_varint(out, frame->line > 0 ? (uint32_t)frame->line : 0);
 		jfr_append_varint(out, 0);
-		jfr_append_varint(out, is_java ? FRAME_OF_JAVA : FRAME_OF_NATIVE);
+		jfr_append_varint(out, is_java ? FRAME_TYPE_COMPILED : FRAME_TYPE_NATIVE);
 	}
 }
 
@@ -209,16 +209,16 @@ static uint32_t append_pools(struct pools *pools, struct buffer *out)
 int pools_append(struct pools *pools, struct buffer *out, struct error *err)
 {
 	AUTO_BUFFER struct buffer all = {0};
-	AUTO_BUFFER struct buffer front = {0};
-	jfr_begin_checkpoint(&front, 0, append_pools(pools, &all));
-	if (buffer_check(&all, err) < 0 || buffer_check(&front, err) < 0 ||
+	AUTO_BUFFER struct buffer preamble = {0};
+	jfr_begin_checkpoint(&preamble, 0, append_pools(pools, &all));
+	if (buffer_check(&all, err) < 0 || buffer_check(&preamble, err) < 0 ||
 	    buffer_check(&pools->text, err) < 0)
 		return -1;
 	if (pools->symbols.rows.overflow || pools->classes.overflow || pools->packages.overflow ||
 	    pools->methods.overflow || pools->stacks.overflow || pools->threads.overflow)
 		return error_no_memory(err);
-	jfr_append_event_size(out, front.length + all.length);
-	buffer_append(out, front.data, front.length);
+	jfr_append_event_size(out, preamble.length + all.length);
+	buffer_append(out, preamble.data, preamble.length);
 	buffer_append(out, all.data, all.length);
 	return buffer_check(out, err);
 }

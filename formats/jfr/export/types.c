@@ -2,7 +2,7 @@
 
 #define MAX_FIELDS 9
 
-enum shape {
+enum field_kind {
 	PLAIN,
 	POOLED,
 	ARRAY,
@@ -14,10 +14,10 @@ enum shape {
 struct field {
 	const char *name;
 	enum exported_type type;
-	enum shape shape;
+	enum field_kind kind;
 };
 
-enum sort {
+enum type_category {
 	VALUE,
 	SIMPLE,
 	ANNOTATION,
@@ -40,7 +40,7 @@ enum sort {
 
 static const struct {
 	const char *name;
-	enum sort sort;
+	enum type_category category;
 	const char *label;
 	struct field fields[MAX_FIELDS];
 } types[EXPORTED_END] = {
@@ -51,7 +51,7 @@ static const struct {
 	[EXPORTED_LABEL] = {"jdk.jfr.Label", ANNOTATION, NULL, {TEXT("value")}},
 	[EXPORTED_CATEGORY] = {"jdk.jfr.Category", ANNOTATION, NULL,
 		{{"value", EXPORTED_STRING, ARRAY}}},
-	[EXPORTED_CONTENT_TYPE] = {.name = "jdk.jfr.ContentType", .sort = ANNOTATION},
+	[EXPORTED_CONTENT_TYPE] = {.name = "jdk.jfr.ContentType", .category = ANNOTATION},
 	[EXPORTED_TIMESTAMP] = {"jdk.jfr.Timestamp", UNIT, NULL, {TEXT("value")}},
 	[EXPORTED_TIMESPAN] = {"jdk.jfr.Timespan", UNIT, NULL, {TEXT("value")}},
 	[EXPORTED_DATA_AMOUNT] = {"jdk.jfr.DataAmount", UNIT, NULL, {TEXT("value")}},
@@ -108,31 +108,32 @@ static void describe_field(struct jfr_tree *tree, uint32_t parent, const struct 
 	uint32_t element = jfr_tree_add(tree, parent, "field");
 	jfr_tree_set(tree, "name", field->name);
 	jfr_tree_set_number(tree, "class", field->type);
-	jfr_tree_set(tree, "constantPool", field->shape == POOLED ? "true" : "");
-	jfr_tree_set(tree, "dimension", field->shape == ARRAY ? "1" : "");
-	if (field->shape == TIME || field->shape == SPAN)
+	jfr_tree_set(tree, "constantPool", field->kind == POOLED ? "true" : "");
+	jfr_tree_set(tree, "dimension", field->kind == ARRAY ? "1" : "");
+	if (field->kind == TIME || field->kind == SPAN)
 		annotate(tree, element,
-			 field->shape == TIME ? EXPORTED_TIMESTAMP : EXPORTED_TIMESPAN, "value",
+			 field->kind == TIME ? EXPORTED_TIMESTAMP : EXPORTED_TIMESPAN, "value",
 			 "TICKS");
-	if (field->shape == BYTES)
+	if (field->kind == BYTES)
 		annotate(tree, element, EXPORTED_DATA_AMOUNT, "value", "BYTES");
 }
 
 static void describe_type(struct jfr_tree *tree, uint32_t parent, enum exported_type id)
 {
-	enum sort sort = types[id].sort;
+	enum type_category category = types[id].category;
 	uint32_t element = jfr_tree_add(tree, parent, "class");
 	jfr_tree_set(tree, "name", types[id].name);
 	jfr_tree_set_number(tree, "id", id);
-	jfr_tree_set(tree, "simpleType", sort == SIMPLE ? "true" : "");
-	if (sort >= ANNOTATION)
+	jfr_tree_set(tree, "simpleType", category == SIMPLE ? "true" : "");
+	if (category >= ANNOTATION)
 		jfr_tree_set(tree, "superType",
-			     sort == EVENT ? "jdk.jfr.Event" : "java.lang.annotation.Annotation");
+			     category == EVENT ? "jdk.jfr.Event"
+					       : "java.lang.annotation.Annotation");
 	for (const struct field *field = types[id].fields; field->name; field++)
 		describe_field(tree, element, field);
-	if (sort == UNIT)
+	if (category == UNIT)
 		annotate(tree, element, EXPORTED_CONTENT_TYPE, "value", "");
-	if (sort == EVENT) {
+	if (category == EVENT) {
 		annotate(tree, element, EXPORTED_LABEL, "value", types[id].label);
 		annotate(tree, element, EXPORTED_CATEGORY, "value-0", "Java Application");
 	}

@@ -2,7 +2,7 @@
 #ifndef JDIAG_FORMATS_JFR_EXPORT_TYPES_H
 #define JDIAG_FORMATS_JFR_EXPORT_TYPES_H
 
-#include "formats/jfr/tree.h"
+#include "formats/jfr/metadata_tree.h"
 
 /* Each is also the type's id. */
 enum exported_type {

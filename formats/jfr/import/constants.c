@@ -4,14 +4,14 @@
 
 #include "core/model/java_names.h"
 #include "formats/jfr/import/reading.h"
-#include "formats/jfr/names.h"
+#include "formats/jfr/native_names.h"
 
 #define MODIFIER_NATIVE 0x100
-#define MEMO_COUNT 16384
+#define FRAME_CACHE_SLOTS 16384
 #define FRAME_MAX_NUMBERS 8
 
 /* A frame as the recording spells it, so that a repeat costs one comparison. */
-struct frame_memo {
+struct cached_frame {
 	uint64_t method;
 	uint64_t type;
 	uint32_t line;
@@ -28,9 +28,9 @@ struct frame_layout {
 int constants_begin_chunk(struct jfr_import *import, struct error *err)
 {
 	table_deinit(&import->methods);
-	free(import->memos);
-	import->memos = calloc(MEMO_COUNT, sizeof *import->memos);
-	return import->memos ? 0 : error_no_memory(err);
+	free(import->frame_cache);
+	import->frame_cache = calloc(FRAME_CACHE_SLOTS, sizeof *import->frame_cache);
+	return import->frame_cache ? 0 : error_no_memory(err);
 }
 
 /* A note means one thing for each type, so a constant of another type counts as none. */
@@ -46,12 +46,12 @@ thread_id constants_thread(struct jfr_import *import, struct jfr_constant *threa
 	struct record record;
 	if (!open_as(&record, import, thread, "java.lang.Thread"))
 		return 0;
-	if (thread->note)
-		return thread->note;
+	if (thread->user_data)
+		return thread->user_data;
 	struct span name = record_text(&record, "javaName", &import->scratch);
 	if (span_is_empty(name))
 		name = record_text(&record, "osName", &import->scratch);
-	return thread->note = model_intern_thread(
+	return thread->user_data = model_intern_thread(
 		       import->model, model_intern_span(import->model, STRING_THREAD_NAME, name),
 		       (uint32_t)record_number(&record, "osThreadId"));
 }
@@ -83,12 +83,12 @@ string_id constants_class(struct jfr_import *import, struct jfr_constant *class)
 	struct record record;
 	if (!open_as(&record, import, class, "java.lang.Class"))
 		return 0;
-	if (class->note)
-		return class->note;
+	if (class->user_data)
+		return class->user_data;
 	struct span name = record_text(&record, "name", &import->scratch);
-	return class->note = jfr_names_a_file(name)
-				     ? model_intern_span(import->model, STRING_PATH, name)
-				     : intern_class(import, name);
+	return class->user_data = jfr_name_is_file_path(name)
+					  ? model_intern_span(import->model, STRING_PATH, name)
+					  : intern_class(import, name);
 }
 
 static struct frame read_method(struct jfr_import *import, const struct record *method)
@@ -96,7 +96,7 @@ static struct frame read_method(struct jfr_import *import, const struct record *
 	string_id owner = constants_class(import, record_constant(method, "type"));
 	bool is_in_file = strings_get(&import->model->strings, owner)->kind == STRING_PATH;
 	struct span name = record_text(method, "name", &import->scratch);
-	if (jfr_names_a_file(name))
+	if (jfr_name_is_file_path(name))
 		return (struct frame){FRAME_NATIVE, .module = model_intern_span(import->model,
 										STRING_PATH, name)};
 	if (!owner || is_in_file)
@@ -114,16 +114,17 @@ static struct frame method_frame(struct jfr_import *import, struct jfr_constant 
 	struct record record;
 	if (!open_as(&record, import, method, "jdk.types.Method"))
 		return (struct frame){.kind = FRAME_NATIVE};
-	const struct frame *known = table_row(&import->methods, method->note - 1);
+	const struct frame *known = table_row(&import->methods, method->user_data - 1);
 	if (known)
 		return *known;
 	struct frame frame = read_method(import, &record);
-	method->note = table_append(&import->methods, &frame) + 1;
+	method->user_data = table_append(&import->methods, &frame) + 1;
 	return frame;
 }
 
-static struct jfr_constant *referred(const struct jfr_import *import, const struct jfr_type *type,
-				     uint32_t field, uint64_t key)
+static struct jfr_constant *field_constant(const struct jfr_import *import,
+					   const struct jfr_type *type, uint32_t field,
+					   uint64_t key)
 {
 	return field < type->field_count
 		       ? jfr_chunk_constant(import->chunk, type->fields[field].type, key)
@@ -131,33 +132,34 @@ static struct jfr_constant *referred(const struct jfr_import *import, const stru
 }
 
 static frame_id make_frame(struct jfr_import *import, const struct frame_layout *layout,
-			   const struct frame_memo *memo)
+			   const struct cached_frame *cached)
 {
-	struct frame frame =
-		method_frame(import, referred(import, layout->type, layout->method, memo->method));
+	struct frame frame = method_frame(
+		import, field_constant(import, layout->type, layout->method, cached->method));
 	struct span type = constant_text(
-		import->chunk, referred(import, layout->type, layout->frame_type, memo->type),
+		import->chunk,
+		field_constant(import, layout->type, layout->frame_type, cached->type),
 		&import->scratch);
 	if (frame.kind == FRAME_JAVA && span_equals(type, "Native"))
 		frame.line = LINE_NATIVE_METHOD;
-	else if (frame.kind == FRAME_JAVA && !frame.line && memo->line <= INT32_MAX)
-		frame.line = (int32_t)memo->line;
-	frame.line = import->wish.only_stacks ? LINE_UNKNOWN : frame.line;
+	else if (frame.kind == FRAME_JAVA && !frame.line && cached->line <= INT32_MAX)
+		frame.line = (int32_t)cached->line;
+	frame.line = import->options.only_stacks ? LINE_UNKNOWN : frame.line;
 	return model_intern_frame(import->model, &frame);
 }
 
 static frame_id find_frame(struct jfr_import *import, const struct frame_layout *layout,
-			   struct frame_memo wanted)
+			   struct cached_frame wanted)
 {
 	uint64_t mixed = (wanted.method + (wanted.line * UINT64_C(8) + wanted.type) * 0x10001) *
 			 0x9e3779b97f4a7c15U;
-	struct frame_memo *memo = &import->memos[(mixed >> 40) % MEMO_COUNT];
-	if (!memo->frame || memo->method != wanted.method || memo->line != wanted.line ||
-	    memo->type != wanted.type) {
-		*memo = wanted;
-		memo->frame = make_frame(import, layout, memo);
+	struct cached_frame *cached = &import->frame_cache[(mixed >> 40) % FRAME_CACHE_SLOTS];
+	if (!cached->frame || cached->method != wanted.method || cached->line != wanted.line ||
+	    cached->type != wanted.type) {
+		*cached = wanted;
+		cached->frame = make_frame(import, layout, cached);
 	}
-	return memo->frame;
+	return cached->frame;
 }
 
 static void take_frames(struct jfr_import *import, const struct frame_layout *layout,
@@ -170,9 +172,9 @@ static void take_frames(struct jfr_import *import, const struct frame_layout *la
 			numbers[i] = jfr_take_varint(&in);
 		jfr_skip_varints(&in, others);
 		frames[k] = find_frame(import, layout,
-				       (struct frame_memo){numbers[layout->method],
-							   numbers[layout->frame_type],
-							   (uint32_t)numbers[layout->line], 0});
+				       (struct cached_frame){numbers[layout->method],
+							     numbers[layout->frame_type],
+							     (uint32_t)numbers[layout->line], 0});
 	}
 }
 
@@ -206,9 +208,9 @@ stack_id constants_stack(struct jfr_import *import, struct jfr_constant *trace)
 		return 0;
 	struct cursor in;
 	struct frame_layout layout;
-	if (trace->note ||
-	    !find_layout(record_find(&record, "frames", &in), import->wish.only_stacks, &layout))
-		return trace->note;
+	if (trace->user_data ||
+	    !find_layout(record_find(&record, "frames", &in), import->options.only_stacks, &layout))
+		return trace->user_data;
 
 	frame_id frames[STACK_MAX_DEPTH]; /* leaf first */
 	size_t stated = jfr_take_count(&in), count = MIN(stated, STACK_MAX_DEPTH - 1);
@@ -217,5 +219,5 @@ stack_id constants_stack(struct jfr_import *import, struct jfr_constant *trace)
 	stack_id stack = is_truncated ? model_truncated_root(import->model) : 0;
 	while (count)
 		stack = model_push_frame(import->model, stack, frames[--count]);
-	return trace->note = stack;
+	return trace->user_data = stack;
 }

@@ -22,48 +22,48 @@ static int by_thread_and_time(const void *left, const void *right)
 }
 
 /* NULL if nothing tells what the thread did then. */
-static const struct doing_row *find_doing(const struct table *doings, thread_id thread,
-					  int64_t time_ns)
+static const struct activity *find_activity(const struct table *activities, thread_id thread,
+					    int64_t time_ns)
 {
 	const struct sample wanted = {.time_ns = time_ns, .thread = thread};
 	uint32_t low = 0;
-	for (uint32_t high = doings->count; low < high;) {
+	for (uint32_t high = activities->count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
-		if (by_thread_and_time(table_row(doings, middle), &wanted) <= 0)
+		if (by_thread_and_time(table_row(activities, middle), &wanted) <= 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	const struct doing_row *found = table_row(doings, low - 1);
+	const struct activity *found = table_row(activities, low - 1);
 	return found && found->sample.thread == thread &&
 			       found->sample.time_ns + found->sample.span_ns >= time_ns
 		       ? found
 		       : NULL;
 }
 
-static int64_t middle_of(const struct doing_row *wait)
+static int64_t middle_of(const struct activity *wait)
 {
 	return wait->sample.time_ns + wait->sample.span_ns / 2;
 }
 
-static const struct doing_row *follow_owners(const struct table *doings,
-					     const struct doing_row *wait)
+static const struct activity *follow_owners(const struct table *activities,
+					    const struct activity *wait)
 {
 	int64_t time_ns = middle_of(wait);
 	if (!wait->previous_owner)
 		return NULL;
-	const struct doing_row *doing = wait;
-	for (int i = 0; doing && i < MAX_QUEUE; i++) {
-		if (!doing->previous_owner || doing->monitor != wait->monitor)
-			return doing;
-		doing = find_doing(doings, doing->previous_owner, time_ns);
+	const struct activity *activity = wait;
+	for (int i = 0; activity && i < MAX_QUEUE; i++) {
+		if (!activity->previous_owner || activity->monitor != wait->monitor)
+			return activity;
+		activity = find_activity(activities, activity->previous_owner, time_ns);
 	}
 	return NULL;
 }
 
 /* Whether it is in the monitor's class, or in the class in which the other waits. */
-static bool is_near(const struct model *model, const struct doing_row *holder,
-		    const struct doing_row *wait)
+static bool is_plausible_holder(const struct model *model, const struct activity *holder,
+				const struct activity *wait)
 {
 	string_id place =
 		model_frame(model, model_stack(model, wait->sample.stack)->frame)->class_name;
@@ -76,33 +76,35 @@ static bool is_near(const struct model *model, const struct doing_row *holder,
 	return false;
 }
 
-static const struct doing_row *find_holder(const struct jfr_import *import,
-					   const struct table *usual, const struct doing_row *wait)
+static const struct activity *find_holder(const struct jfr_import *import,
+					  const struct table *usual, const struct activity *wait)
 {
-	const struct doing_row *found = follow_owners(&import->doings, wait);
+	const struct activity *found = follow_owners(&import->activities, wait);
 	const struct usual_holder *other = table_row(usual, table_find(usual, &wait->monitor));
-	if (!other || is_near(import->model, found, wait))
+	if (!other || is_plausible_holder(import->model, found, wait))
 		return found;
-	found = find_doing(&import->doings, other->thread, middle_of(wait));
-	return is_near(import->model, found, wait) && found->monitor != wait->monitor ? found
-										      : NULL;
+	found = find_activity(&import->activities, other->thread, middle_of(wait));
+	return is_plausible_holder(import->model, found, wait) && found->monitor != wait->monitor
+		       ? found
+		       : NULL;
 }
 
 void holders_find(struct jfr_import *import)
 {
-	struct table *doings = &import->doings;
-	if (!doings->count || !import_event_count(import, "jdk.JavaMonitorEnter"))
+	struct table *activities = &import->activities;
+	if (!activities->count || !import_event_count(import, "jdk.JavaMonitorEnter"))
 		return;
-	qsort(doings->rows, doings->count, sizeof(struct doing_row), by_thread_and_time);
+	qsort(activities->rows, activities->count, sizeof(struct activity), by_thread_and_time);
 	AUTO_TABLE struct table usual =
-		table_of(sizeof(struct usual_holder), sizeof(uint64_t), doings->count);
-	const struct doing_row *wait, *holder;
-	for (uint32_t i = 0; (wait = table_row(doings, i)); i++)
-		if ((holder = follow_owners(doings, wait)) && is_near(import->model, holder, wait))
+		table_of(sizeof(struct usual_holder), sizeof(uint64_t), activities->count);
+	const struct activity *wait, *holder;
+	for (uint32_t i = 0; (wait = table_row(activities, i)); i++)
+		if ((holder = follow_owners(activities, wait)) &&
+		    is_plausible_holder(import->model, holder, wait))
 			table_intern(&usual,
 				     &(struct usual_holder){wait->monitor, holder->sample.thread});
 
-	for (uint32_t i = 0; (wait = table_row(doings, i)); i++) {
+	for (uint32_t i = 0; (wait = table_row(activities, i)); i++) {
 		holder = wait->previous_owner ? find_holder(import, &usual, wait) : NULL;
 		if (!holder)
 			continue;

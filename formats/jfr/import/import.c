@@ -4,21 +4,21 @@
 
 #include "core/clock.h"
 #include "core/format.h"
+#include "formats/import_limits.h"
 #include "formats/jfr/import/reading.h"
 #include "formats/jfr/stream.h"
-#include "formats/limits.h"
-#include "formats/profile/foreign.h"
+#include "formats/profile/imported.h"
 
 #define COLLECTOR "jfr"
 #define LARGEST_AMOUNT 0x1p59 /* 18 years of nanoseconds */
 #define SETTING_BYTES 32
 
 /* In a type's note; the rest of it is the number of its reader. */
-#define NOTE_ENABLED (1U << 31)
-#define NOTE_SERIES (1U << 30)
-#define NOTE_READER 0xffU
+#define TYPE_ENABLED (1U << 31)
+#define TYPE_IS_SERIES (1U << 30)
+#define TYPE_READER_MASK 0xffU
 
-int64_t import_bounded(double amount)
+int64_t clamp_amount(double amount)
 {
 	return amount > 0 ? (int64_t)MIN(amount, LARGEST_AMOUNT) : 0;
 }
@@ -31,19 +31,19 @@ static double ticks_to_ns(const struct jfr_import *import, double ticks)
 int64_t import_span_ns(const struct jfr_import *import, const struct record *event,
 		       const char *field)
 {
-	return import_bounded(ticks_to_ns(import, record_amount(event, field)));
+	return clamp_amount(ticks_to_ns(import, record_amount(event, field)));
 }
 
-static int64_t signed_bounded(double amount)
+static int64_t clamp_signed(double amount)
 {
-	return import_bounded(amount) - import_bounded(-amount);
+	return clamp_amount(amount) - clamp_amount(-amount);
 }
 
 int64_t import_time_ns(const struct jfr_import *import, const struct record *event)
 {
 	int64_t ticks = (int64_t)((uint64_t)record_number(event, "startTime") -
 				  import->chunk->header.start_ticks);
-	return import->chunk_start_ns + signed_bounded(ticks_to_ns(import, (double)ticks));
+	return import->chunk_start_ns + clamp_signed(ticks_to_ns(import, (double)ticks));
 }
 
 uint64_t import_event_count(const struct jfr_import *import, const char *type)
@@ -55,7 +55,7 @@ uint64_t import_event_count(const struct jfr_import *import, const char *type)
 bool import_is_recorded(const struct jfr_import *import, const char *type)
 {
 	const struct jfr_type *found = jfr_schema_named(&import->chunk->schema, type);
-	return found && (found->event_count || found->note & NOTE_ENABLED);
+	return found && (found->event_count || found->user_data & TYPE_ENABLED);
 }
 
 /* The JDK writes "20 ms", and async-profiler a bare number of nanoseconds. */
@@ -71,7 +71,7 @@ static int64_t read_interval(struct span value)
 	if (!span_is_empty(value) && !span_equals(value, "ns") &&
 	    !clock_parse_duration(text, &unit_ns))
 		return 0;
-	return import_bounded((double)number * (double)unit_ns);
+	return clamp_amount((double)number * (double)unit_ns);
 }
 
 static void read_setting(struct jfr_import *import, const struct record *event)
@@ -83,7 +83,7 @@ static void read_setting(struct jfr_import *import, const struct record *event)
 	struct span name = record_text(event, "name", &scratch),
 		    value = record_text(event, "value", &import->scratch);
 	if (of && span_equals(name, "enabled") && span_equals(value, "true"))
-		of->note |= NOTE_ENABLED;
+		of->user_data |= TYPE_ENABLED;
 	if (span_equals(name, "event"))
 		sampling->is_wall_only = span_equals(value, "wall");
 	if (!of || strcmp(of->name, "jdk.ExecutionSample") != 0)
@@ -119,9 +119,9 @@ static void read_settings(struct jfr_import *import)
 			continue;
 		}
 		import->sampling.cpu_interval_ns =
-			import_bounded(record_amount(&event, "cpuInterval") * NS_PER_MS);
+			clamp_amount(record_amount(&event, "cpuInterval") * NS_PER_MS);
 		import->sampling.wall_interval_ns =
-			import_bounded(record_amount(&event, "wallInterval") * NS_PER_MS);
+			clamp_amount(record_amount(&event, "wallInterval") * NS_PER_MS);
 	}
 }
 
@@ -131,11 +131,12 @@ static void assign_readers(struct jfr_import *import, const struct event_reader 
 	for (uint32_t i = 0; readers[i].type; i++) {
 		const struct event_reader *reader = &readers[i];
 		struct jfr_type *type = jfr_schema_named(&import->chunk->schema, reader->type);
-		bool is_wanted = reader->profiles ? reader->profiles & ~import->wish.unwanted
-						  : !import->wish.only_stacks;
+		bool is_wanted = reader->profiles
+					 ? reader->profiles & ~import->options.skipped_profiles
+					 : !import->options.only_stacks;
 		if (type && is_wanted &&
-		    !(reader->unless && import_event_count(import, reader->unless)))
-			type->note |= mark | (i + 1);
+		    !(reader->superseded_by && import_event_count(import, reader->superseded_by)))
+			type->user_data |= mark | (i + 1);
 	}
 }
 
@@ -145,55 +146,55 @@ static int read_events(struct jfr_import *import, struct error *err)
 	const struct jfr_type *type;
 	struct cursor rest = jfr_chunk_from(chunk, JFR_HEADER_BYTES), body;
 	while ((type = jfr_chunk_next(chunk, &rest, &body))) {
-		if (!(type->note & NOTE_READER))
+		if (!(type->user_data & TYPE_READER_MASK))
 			continue;
 		const struct event_reader *reader =
-			(type->note & NOTE_SERIES ? series_readers : sample_readers) +
-			(type->note & NOTE_READER) - 1;
+			(type->user_data & TYPE_IS_SERIES ? series_readers : sample_readers) +
+			(type->user_data & TYPE_READER_MASK) - 1;
 		struct record event;
 		record_take(&event, chunk, type, &body);
 		if (body.failed)
-			return jfr_refuse_damage(err, "an event");
+			return jfr_error_damaged(err, "an event");
 		reader->read(import, &event, reader->variant);
 	}
 	return 0;
 }
 
 /* A profile with no samples says something too, if they would have been recorded. */
-static void note_empty_profiles(struct jfr_import *import)
+static void mark_empty_profiles(struct jfr_import *import)
 {
 	if (!import->is_from_hotspot)
 		return;
-	bool *takes = import->takes;
-	takes[PROFILE_CPU] |= import_is_recorded(import, "jdk.ExecutionSample") ||
-			      !import_event_count(import, "jdk.ActiveSetting");
-	takes[PROFILE_WALL] |= import_is_recorded(import, "jdk.ThreadPark") &&
-			       import_is_recorded(import, "jdk.SocketRead");
-	takes[PROFILE_ALLOC] |= import_is_recorded(import, "jdk.ObjectAllocationSample") ||
-				import_is_recorded(import, "jdk.ObjectAllocationInNewTLAB");
-	takes[PROFILE_LOCK] |= import_is_recorded(import, "jdk.JavaMonitorEnter");
-	takes[PROFILE_THREADS] |= import_is_recorded(import, "jdk.ThreadStart");
+	bool *has_profile = import->has_profile;
+	has_profile[PROFILE_CPU] |= import_is_recorded(import, "jdk.ExecutionSample") ||
+				    !import_event_count(import, "jdk.ActiveSetting");
+	has_profile[PROFILE_WALL] |= import_is_recorded(import, "jdk.ThreadPark") &&
+				     import_is_recorded(import, "jdk.SocketRead");
+	has_profile[PROFILE_ALLOC] |= import_is_recorded(import, "jdk.ObjectAllocationSample") ||
+				      import_is_recorded(import, "jdk.ObjectAllocationInNewTLAB");
+	has_profile[PROFILE_LOCK] |= import_is_recorded(import, "jdk.JavaMonitorEnter");
+	has_profile[PROFILE_THREADS] |= import_is_recorded(import, "jdk.ThreadStart");
 }
 
 /* Chunks of files follow each other without a gap; those of two writers may cover the same time. */
-static void place_chunk(struct jfr_import *import, const struct jfr_header *header)
+static void set_chunk_time(struct jfr_import *import, const struct jfr_header *header)
 {
 	struct model *model = import->model;
-	if (!import->wish.is_live && !model->started_unix_ns)
+	if (!import->options.is_live && !model->started_unix_ns)
 		model->started_unix_ns = (int64_t)(header->start_unix_ns & INT64_MAX);
 	int64_t early_ns =
-		signed_bounded((double)(int64_t)(import->end_unix_ns - header->start_unix_ns));
+		clamp_signed((double)(int64_t)(import->end_unix_ns - header->start_unix_ns));
 	bool overlaps = early_ns > 0 && early_ns <= import->duration_ns + NS_PER_SECOND &&
 			import->is_from_hotspot != import->was_from_hotspot;
 	int64_t start_ns = overlaps ? MAX(import->duration_ns - early_ns, 0) : import->duration_ns;
 	import->duration_ns = MAX(import->duration_ns,
-				  import_bounded((double)start_ns + (double)header->duration_ns));
+				  clamp_amount((double)start_ns + (double)header->duration_ns));
 	import->end_unix_ns = header->start_unix_ns + header->duration_ns;
 	import->was_from_hotspot = import->is_from_hotspot;
 	import->chunk_start_ns =
-		import->wish.is_live
-			? signed_bounded((double)(int64_t)(header->start_unix_ns -
-							   (uint64_t)model->started_unix_ns))
+		import->options.is_live
+			? clamp_signed((double)(int64_t)(header->start_unix_ns -
+							 (uint64_t)model->started_unix_ns))
 			: start_ns;
 }
 
@@ -204,29 +205,29 @@ static int read_chunk(struct jfr_chunk *chunk, void *context, struct error *err)
 	import->is_from_hotspot = jfr_schema_named(&chunk->schema, "jdk.JavaMonitorWait");
 	import->has_wall_events = import_event_count(import, "profiler.WallClockSample") ||
 				  import_event_count(import, "datadog.MethodSample");
-	place_chunk(import, &chunk->header);
+	set_chunk_time(import, &chunk->header);
 	read_settings(import);
-	if (import->wish.stops_at_first && import->is_from_hotspot &&
+	if (import->options.only_first_profile && import->is_from_hotspot &&
 	    import_event_count(import, "jdk.ExecutionSample"))
-		import->wish.unwanted = ~(1U << PROFILE_CPU);
+		import->options.skipped_profiles = ~(1U << PROFILE_CPU);
 	assign_readers(import, sample_readers, 0);
-	assign_readers(import, series_readers, NOTE_SERIES);
+	assign_readers(import, series_readers, TYPE_IS_SERIES);
 	if (constants_begin_chunk(import, err) < 0 || read_events(import, err) < 0)
 		return -1;
 	jfr_samples_end_chunk(import);
 	series_end_chunk(import);
-	note_empty_profiles(import);
-	return import->wish.is_live ? 0 : limits_check_model(import->model, err);
+	mark_empty_profiles(import);
+	return import->options.is_live ? 0 : import_check_overflow(import->model, err);
 }
 
-int jfr_import_create(struct raw_capture *raw, const struct jfr_wish *wish,
+int jfr_import_create(struct raw_capture *raw, const struct jfr_import_options *options,
 		      struct jfr_import **import, struct error *err)
 {
 	*import = malloc(sizeof **import);
 	if (!*import)
 		return error_no_memory(err);
 	**import = (struct jfr_import){
-		raw, &raw->model, *wish,
+		raw, &raw->model, *options,
 		.methods = table_of(sizeof(struct frame), 0, JFR_MAX_CONSTANTS)};
 	jfr_samples_begin(*import);
 	series_begin(*import);
@@ -242,37 +243,37 @@ void jfr_import_destroy(struct jfr_import *import)
 				  &import->allocators,
 				  &import->methods,
 				  &import->first_allocations,
-				  &import->doings};
+				  &import->activities};
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
 	buffer_deinit(&import->scratch);
-	free(import->memos);
+	free(import->frame_cache);
 	free(import);
 }
 
 int jfr_import_add(struct jfr_import *import, struct source *in, struct error *err)
 {
-	return jfr_stream(in, &import->tally, read_chunk, import, err);
+	return jfr_stream(in, &import->stats, read_chunk, import, err);
 }
 
-static void add_remarks(const struct jfr_import *import)
+static void add_outcomes(const struct jfr_import *import)
 {
 	struct model *model = import->model;
-	struct error remark;
-	if (jfr_tally_explain_loss(&import->tally, &remark))
-		model_add_outcome(model, COLLECTOR, OUTCOME_PARTIAL, remark.message, remark.next);
-	if (!import->wish.only_stacks && import->sums.count) {
-		error_set(&remark, ERROR_LIMIT,
+	struct error outcome;
+	if (jfr_stats_explain_loss(&import->stats, &outcome))
+		model_add_outcome(model, COLLECTOR, OUTCOME_PARTIAL, outcome.message, outcome.next);
+	if (!import->options.only_stacks && import->sums.count) {
+		error_set(&outcome, ERROR_LIMIT,
 			  "for --from and --to, split it with: jfr disassemble",
 			  "samples after the first %s are summed up without their times",
 			  format_count(JFR_MAX_TIMED_SAMPLES).text);
-		model_add_outcome(model, COLLECTOR, OUTCOME_OK, remark.message, remark.next);
+		model_add_outcome(model, COLLECTOR, OUTCOME_OK, outcome.message, outcome.next);
 	}
-	if (import->lightened && !import->wish.is_live) {
-		error_set(&remark, ERROR_LIMIT, NULL,
+	if (import->capped_allocations && !import->options.is_live) {
+		error_set(&outcome, ERROR_LIMIT, NULL,
 			  "left out what %s had allocated before the recording began",
-			  format_plural(import->lightened, "thread").text);
-		model_add_outcome(model, COLLECTOR, OUTCOME_OK, remark.message, NULL);
+			  format_plural(import->capped_allocations, "thread").text);
+		model_add_outcome(model, COLLECTOR, OUTCOME_OK, outcome.message, NULL);
 	}
 }
 
@@ -280,18 +281,18 @@ int jfr_import_finish(struct jfr_import *import, struct error *err)
 {
 	struct model *model = import->model;
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		if (!import->takes[kind] || !import_wants(import, kind))
+		if (!import->has_profile[kind] || !import_wants(import, kind))
 			continue;
-		if (foreign_begin_profile(model, kind, false, err) < 0)
+		if (imported_begin_profile(model, kind, false, err) < 0)
 			return -1;
 		bool is_of_waits = kind == PROFILE_WALL && !import->has_sampled_wall;
 		model->profiles[kind].engine =
 			model_intern(model, STRING_TRUSTED, is_of_waits ? ENGINE_JFR_WAITS : "jfr");
 		model->profiles[kind].duration_ns += import->duration_ns;
 	}
-	if (!import->wish.is_live)
+	if (!import->options.is_live)
 		model->duration_ns = MAX(model->duration_ns, import->duration_ns);
 	series_finish(import);
-	add_remarks(import);
+	add_outcomes(import);
 	return 0;
 }

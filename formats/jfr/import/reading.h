@@ -2,8 +2,8 @@
 #ifndef JDIAG_FORMATS_JFR_IMPORT_READING_H
 #define JDIAG_FORMATS_JFR_IMPORT_READING_H
 
-#include "formats/jfr/import/record.h"
 #include "formats/jfr/jfr.h"
+#include "formats/jfr/record.h"
 
 /* As the recording's own events state them; 0 where they do not. */
 struct sampling {
@@ -16,20 +16,20 @@ struct sampling {
 struct jfr_import {
 	struct raw_capture *raw;
 	struct model *model;
-	struct jfr_wish wish;
-	struct jfr_tally tally;
+	struct jfr_import_options options;
+	struct jfr_stats stats;
 	struct sampling sampling;
 	struct buffer scratch;
 
 	struct table sums; /* the samples that have no time of their own */
 	struct table series;
-	bool knows[METRIC_COUNT];
-	bool takes[PROFILE_COUNT];
+	bool has_metric[METRIC_COUNT];
+	bool has_profile[PROFILE_COUNT];
 	bool has_sampled_wall;
 	struct table allocators; /* thread_id of each that has had an allocation sample */
-	int64_t heaviest_allocation;
-	uint64_t lightened;
-	struct frame_memo *memos;
+	int64_t largest_allocation;
+	uint64_t capped_allocations;
+	struct cached_frame *frame_cache;
 
 	/* Of the chunk in hand. */
 	struct jfr_chunk *chunk;
@@ -41,18 +41,18 @@ struct jfr_import {
 	bool has_wall_events;		/* of a type that is for nothing else */
 	struct table methods;		/* struct frame, by a constant's note */
 	struct table first_allocations; /* struct sample */
-	struct table doings;
+	struct table activities;
 };
 
 static inline bool import_wants(const struct jfr_import *import, enum profile_kind kind)
 {
-	return !(import->wish.unwanted & 1U << kind);
+	return !(import->options.skipped_profiles & 1U << kind);
 }
 
 /* import.c */
 
 /* These are never negative, and small enough to add up. */
-int64_t import_bounded(double amount);
+int64_t clamp_amount(double amount);
 int64_t import_span_ns(const struct jfr_import *import, const struct record *event,
 		       const char *field);
 
@@ -75,8 +75,8 @@ struct event_reader {
 	const char *type;
 	void (*read)(struct jfr_import *import, const struct record *event, int variant);
 	int variant;
-	unsigned profiles;  /* the bit 1 << KIND of those that it feeds; 0 for other knowledge */
-	const char *unless; /* a better type for the same, if the chunk has any of those */
+	unsigned profiles; /* the bit 1 << KIND of those that it feeds; 0 for other knowledge */
+	const char *superseded_by; /* a better type for the same, if the chunk has any of those */
 };
 
 extern const struct event_reader sample_readers[],
@@ -93,7 +93,7 @@ void series_finish(struct jfr_import *import);
 /* holders.c */
 
 /* A stretch of one thread's time. */
-struct doing_row {
+struct activity {
 	struct sample sample;
 	thread_id previous_owner; /* if it waited for a monitor */
 	uint64_t monitor;

@@ -33,7 +33,7 @@ void jfr_samples_begin(struct jfr_import *import)
 	import->sums = table_of(sizeof(struct sum), offsetof(struct sum, row), SAMPLES_MAX_ROWS);
 	import->allocators = table_of(sizeof(thread_id), sizeof(thread_id), THREADS_MAX_ROWS);
 	import->first_allocations = table_of(sizeof(struct sample), 0, THREADS_MAX_ROWS);
-	import->doings = table_of(sizeof(struct doing_row), 0, JFR_MAX_TIMED_SAMPLES);
+	import->activities = table_of(sizeof(struct activity), 0, JFR_MAX_TIMED_SAMPLES);
 }
 
 static void add_to_sum(struct jfr_import *import, struct sample sample)
@@ -58,14 +58,14 @@ void jfr_samples_add(struct jfr_import *import, struct sample sample)
 {
 	if (!import_wants(import, sample.profile))
 		return;
-	import->takes[sample.profile] = true;
+	import->has_profile[sample.profile] = true;
 
 	/* A wait that began before the recording counts from its start. */
 	int64_t early_ns = MIN(MAX(-sample.time_ns, 0), sample.span_ns);
 	sample.span_ns -= early_ns;
 	sample.weight = MAX(sample.weight - early_ns, 0);
 	sample.time_ns = MAX(sample.time_ns, 0);
-	if (import->wish.only_stacks || import->model->samples.count >= JFR_MAX_TIMED_SAMPLES)
+	if (import->options.only_stacks || import->model->samples.count >= JFR_MAX_TIMED_SAMPLES)
 		add_to_sum(import, sample);
 	else
 		model_add_sample(import->model, &sample);
@@ -88,10 +88,10 @@ static struct sample sample_of(struct jfr_import *import, const struct record *e
 	};
 }
 
-static void note_doing(struct jfr_import *import, const struct doing_row *doing)
+static void record_activity(struct jfr_import *import, const struct activity *activity)
 {
 	if (import->is_from_hotspot && import_wants(import, PROFILE_HOLDER))
-		table_append(&import->doings, doing);
+		table_append(&import->activities, activity);
 }
 
 static int64_t cpu_interval_ns(const struct jfr_import *import)
@@ -118,7 +118,7 @@ static void read_cpu(struct jfr_import *import, const struct record *event, int 
 	struct sample sample = sample_of(import, event, PROFILE_CPU, NULL);
 	int64_t period_ns = import_span_ns(import, event, "samplingPeriod");
 	period_ns = period_ns ? period_ns : cpu_interval_ns(import);
-	sample.weight = import_bounded((double)period_ns * MAX(record_amount(event, "weight"), 1));
+	sample.weight = clamp_amount((double)period_ns * MAX(record_amount(event, "weight"), 1));
 	sample.state = STATE_RUNNABLE;
 	if (!sample.stack)
 		sample.stack = model_broken_root(import->model, "not walked");
@@ -127,7 +127,7 @@ static void read_cpu(struct jfr_import *import, const struct record *event, int 
 
 	sample.time_ns -= period_ns / 2;
 	sample.span_ns = period_ns;
-	note_doing(import, &(struct doing_row){.sample = sample});
+	record_activity(import, &(struct activity){.sample = sample});
 }
 
 /* async-profiler says only whether a thread sleeps. */
@@ -153,7 +153,7 @@ static void read_wall(struct jfr_import *import, const struct record *event, int
 	struct sample sample = sample_of(import, event, PROFILE_WALL, NULL);
 	double count = MAX(MAX(record_amount(event, "samples"), record_amount(event, "weight")), 1);
 	sample.count = (uint32_t)MIN(count, UINT32_MAX);
-	sample.weight = import_bounded((double)wall_interval_ns(import) * sample.count);
+	sample.weight = clamp_amount((double)wall_interval_ns(import) * sample.count);
 	sample.state = (uint8_t)state_named(record_text(event, "state", &import->scratch));
 	import->model->profiles[PROFILE_WALL].interval = wall_interval_ns(import);
 	import->has_sampled_wall = true;
@@ -180,7 +180,7 @@ static void read_allocation(struct jfr_import *import, const struct record *even
 			MAX(record_amount(event, "weight"), 1); /* Datadog's */
 	double bytes =
 		MAX(record_amount(event, "tlabSize"), record_amount(event, "allocationSize"));
-	sample.weight = import_bounded(MAX(scaled, bytes));
+	sample.weight = clamp_amount(MAX(scaled, bytes));
 	jfr_samples_add(import, sample);
 }
 
@@ -189,12 +189,12 @@ static void read_weighted_allocation(struct jfr_import *import, const struct rec
 {
 	(void)variant;
 	struct sample sample = sample_of(import, event, PROFILE_ALLOC, "objectClass");
-	sample.weight = import_bounded(record_amount(event, "weight"));
+	sample.weight = clamp_amount(record_amount(event, "weight"));
 	uint32_t known = import->allocators.count;
 	if (import->is_from_hotspot && table_intern(&import->allocators, &sample.thread) == known &&
 	    table_append(&import->first_allocations, &sample) != TABLE_NONE)
 		return;
-	import->heaviest_allocation = MAX(import->heaviest_allocation, sample.weight);
+	import->largest_allocation = MAX(import->largest_allocation, sample.weight);
 	jfr_samples_add(import, sample);
 }
 
@@ -207,11 +207,11 @@ static void add_wait(struct jfr_import *import, const struct record *event, stru
 		jfr_samples_add(import, sample);
 	if (!import->is_from_hotspot || import->has_wall_events || import->has_sampled_wall)
 		return;
-	note_doing(import,
-		   &(struct doing_row){
-			   sample,
-			   constants_thread(import, record_constant(event, "previousOwner")),
-			   (uint64_t)record_number(event, "address")});
+	record_activity(import,
+			&(struct activity){
+				sample,
+				constants_thread(import, record_constant(event, "previousOwner")),
+				(uint64_t)record_number(event, "address")});
 	sample.profile = PROFILE_WALL;
 	sample.subject = 0;
 	jfr_samples_add(import, sample);
@@ -283,14 +283,14 @@ void jfr_samples_end_chunk(struct jfr_import *import)
 {
 	struct sample *first;
 	for (uint32_t i = 0; (first = table_row(&import->first_allocations, i)); i++) {
-		if (import->heaviest_allocation &&
-		    first->weight / IMPLAUSIBLE_WEIGHT > import->heaviest_allocation) {
-			first->weight = import->heaviest_allocation;
-			import->lightened++;
+		if (import->largest_allocation &&
+		    first->weight / IMPLAUSIBLE_WEIGHT > import->largest_allocation) {
+			first->weight = import->largest_allocation;
+			import->capped_allocations++;
 		}
 		jfr_samples_add(import, *first);
 	}
 	table_deinit(&import->first_allocations);
 	holders_find(import);
-	table_deinit(&import->doings);
+	table_deinit(&import->activities);
 }

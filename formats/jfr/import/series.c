@@ -42,27 +42,26 @@ void series_begin(struct jfr_import *import)
 }
 
 /* Of several levels in one step the lowest stays: for the heap, the one after a collection. */
-static void note(struct jfr_import *import, const struct record *event, enum metric_id metric,
-		 double amount)
+static void record_metric(struct jfr_import *import, const struct record *event,
+			  enum metric_id metric, double amount)
 {
-	int64_t value = import_bounded(amount);
+	int64_t value = clamp_amount(amount);
 	struct step fresh = {MAX(import_time_ns(import, event), 0) / STEP_NS, metric,
 			     is_summed(metric) ? 0 : value};
 	struct step *step = table_row(&import->series, table_intern(&import->series, &fresh));
 	if (step)
-		step->value = is_summed(metric)
-				      ? import_bounded((double)step->value + (double)value)
-				      : MIN(step->value, value);
-	import->knows[metric] = true;
+		step->value = is_summed(metric) ? clamp_amount((double)step->value + (double)value)
+						: MIN(step->value, value);
+	import->has_metric[metric] = true;
 }
 
-static void note_fact(struct jfr_import *import, enum fact_id id, double number)
+static void record_fact(struct jfr_import *import, enum fact_id id, double number)
 {
 	if (number > 0 && !model_fact(import->model, id))
-		model_set_number(import->model, id, import_bounded(number));
+		model_set_number(import->model, id, clamp_amount(number));
 }
 
-static void note_text(struct jfr_import *import, enum fact_id id, struct span text)
+static void record_fact_text(struct jfr_import *import, enum fact_id id, struct span text)
 {
 	AUTO_BUFFER struct buffer copy = {0};
 	buffer_append(&copy, text.at, span_length(text));
@@ -73,16 +72,17 @@ static void note_text(struct jfr_import *import, enum fact_id id, struct span te
 static void read_collection(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
-	note(import, event, METRIC_GC_COUNT, 1);
-	note(import, event, METRIC_GC_TIME, (double)import_span_ns(import, event, "sumOfPauses"));
+	record_metric(import, event, METRIC_GC_COUNT, 1);
+	record_metric(import, event, METRIC_GC_TIME,
+		      (double)import_span_ns(import, event, "sumOfPauses"));
 }
 
 static void read_safepoint(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
-	note(import, event, METRIC_SAFEPOINTS, 1);
-	note(import, event, METRIC_SAFEPOINT_SYNC_TIME,
-	     (double)import_span_ns(import, event, "duration"));
+	record_metric(import, event, METRIC_SAFEPOINTS, 1);
+	record_metric(import, event, METRIC_SAFEPOINT_SYNC_TIME,
+		      (double)import_span_ns(import, event, "duration"));
 }
 
 static void read_heap(struct jfr_import *import, const struct record *event, int variant)
@@ -90,8 +90,8 @@ static void read_heap(struct jfr_import *import, const struct record *event, int
 	(void)variant;
 	struct record space;
 	record_part(event, "heapSpace", &space);
-	note(import, event, METRIC_HEAP_USED, record_amount(event, "heapUsed"));
-	note(import, event, METRIC_HEAP_COMMITTED, record_amount(&space, "committedSize"));
+	record_metric(import, event, METRIC_HEAP_USED, record_amount(event, "heapUsed"));
+	record_metric(import, event, METRIC_HEAP_COMMITTED, record_amount(&space, "committedSize"));
 }
 
 /* Until series_finish, in millionths of the machine. */
@@ -99,54 +99,56 @@ static void read_load(struct jfr_import *import, const struct record *event, int
 {
 	(void)variant;
 	double share = record_amount(event, "jvmUser") + record_amount(event, "jvmSystem");
-	note(import, event, METRIC_PROCESS_CPU, MIN(share, 1) * MILLION);
+	record_metric(import, event, METRIC_PROCESS_CPU, MIN(share, 1) * MILLION);
 }
 
 static void read_thread_count(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
-	note(import, event, METRIC_THREADS, record_amount(event, "activeCount"));
-	note_fact(import, FACT_THREADS, record_amount(event, "activeCount"));
+	record_metric(import, event, METRIC_THREADS, record_amount(event, "activeCount"));
+	record_fact(import, FACT_THREADS, record_amount(event, "activeCount"));
 }
 
 static void read_throttling(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
-	note(import, event, METRIC_CPU_PERIODS, record_amount(event, "cpuElapsedSlices"));
-	note(import, event, METRIC_THROTTLED_PERIODS, record_amount(event, "cpuThrottledSlices"));
-	note(import, event, METRIC_THROTTLED_TIME, record_amount(event, "cpuThrottledTime"));
+	record_metric(import, event, METRIC_CPU_PERIODS, record_amount(event, "cpuElapsedSlices"));
+	record_metric(import, event, METRIC_THROTTLED_PERIODS,
+		      record_amount(event, "cpuThrottledSlices"));
+	record_metric(import, event, METRIC_THROTTLED_TIME,
+		      record_amount(event, "cpuThrottledTime"));
 }
 
 static void read_limits(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
 	double period = record_amount(event, "cpuSlicePeriod");
-	note_fact(import, FACT_CPU_LIMIT,
-		  period > 0 ? 1000 * record_amount(event, "cpuQuota") / period : 0);
-	note_fact(import, FACT_MEMORY_LIMIT, record_amount(event, "memoryLimit"));
-	note_fact(import, FACT_CPUS, record_amount(event, "hwThreads"));
-	note_fact(import, FACT_HEAP_MAX, record_amount(event, "maxSize"));
+	record_fact(import, FACT_CPU_LIMIT,
+		    period > 0 ? 1000 * record_amount(event, "cpuQuota") / period : 0);
+	record_fact(import, FACT_MEMORY_LIMIT, record_amount(event, "memoryLimit"));
+	record_fact(import, FACT_CPUS, record_amount(event, "hwThreads"));
+	record_fact(import, FACT_HEAP_MAX, record_amount(event, "maxSize"));
 }
 
 /* "OpenJDK 64-Bit Server VM (17.0.9+9) for linux-amd64 JRE (17.0.9+9), built on..." */
 static void read_jvm(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
-	note_fact(import, FACT_PID, record_amount(event, "pid"));
-	note_text(import, FACT_VM_NAME, record_text(event, "jvmName", &import->scratch));
+	record_fact(import, FACT_PID, record_amount(event, "pid"));
+	record_fact_text(import, FACT_VM_NAME, record_text(event, "jvmName", &import->scratch));
 	struct span version = record_text(event, "jvmVersion", &import->scratch);
 	const char *runtime = span_search(version, "JRE (");
 	version.at = runtime ? runtime + strlen("JRE (") : version.at;
 	for (const char *end = ")+- "; *end; end++)
 		version = span_take_until(&version, *end);
-	note_text(import, FACT_JAVA_VERSION, version);
+	record_fact_text(import, FACT_JAVA_VERSION, version);
 }
 
 /* One that does not parse is no reason to refuse the samples. */
 static void read_dump(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
-	if (import->wish.is_live || model_dump_count(import->model) >= MAX_DUMPS)
+	if (import->options.is_live || model_dump_count(import->model) >= MAX_DUMPS)
 		return;
 	struct span text = record_text(event, "result", &import->scratch);
 	threaddump_parse(text.at, span_length(text), MAX(import_time_ns(import, event), 0),
@@ -171,7 +173,7 @@ const struct event_reader series_readers[] = {
 void series_end_chunk(struct jfr_import *import)
 {
 	for (size_t i = 0; i < COUNT_OF(summed); i++)
-		import->knows[summed[i].metric] |= import_is_recorded(import, summed[i].type);
+		import->has_metric[summed[i].metric] |= import_is_recorded(import, summed[i].type);
 }
 
 static int by_time(const void *left, const void *right)
@@ -198,21 +200,21 @@ static void add_series(struct jfr_import *import, enum metric_id metric)
 			total = (is_summed(metric) ? total : 0) + (double)step->value;
 		else if (last_ns >= 0)
 			total += (double)step->value / MILLION * cpus * (double)(time_ns - last_ns);
-		model_add_point(model, metric, 0, time_ns, import_bounded(total));
+		model_add_point(model, metric, 0, time_ns, clamp_amount(total));
 		last_ns = time_ns;
 	}
 	if (is_summed(metric) && last_ns < import->duration_ns)
-		model_add_point(model, metric, 0, import->duration_ns, import_bounded(total));
+		model_add_point(model, metric, 0, import->duration_ns, clamp_amount(total));
 }
 
 void series_finish(struct jfr_import *import)
 {
 	const struct point *point;
 	for (uint32_t i = 0; (point = table_row(&import->model->points, i)); i++)
-		import->knows[point->metric] = false;
+		import->has_metric[point->metric] = false;
 	if (import->series.count)
 		qsort(import->series.rows, import->series.count, sizeof(struct step), by_time);
 	for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
-		if (import->knows[metric])
+		if (import->has_metric[metric])
 			add_series(import, metric);
 }

@@ -1,19 +1,19 @@
 /* Each chunk becomes one of metadata, a single checkpoint and the events that are kept. */
+#include "formats/import_limits.h"
 #include "formats/jfr/rewrite/rewriter.h"
 #include "formats/jfr/stream.h"
-#include "formats/limits.h"
 
 struct job {
 	struct redact_hook *gate;
 	struct sink *out;
-	struct jfr_tally *tally;
+	struct jfr_stats *stats;
 
 	/* These keep their memory from chunk to chunk. */
 	struct buffer pools;
 	struct buffer events;
 };
 
-static int refuse_expansion(struct error *err)
+static int error_too_many_strings(struct error *err)
 {
 	return error_set(err, ERROR_LIMIT, "record without the events that have long strings",
 			 "a chunk of the JFR recording repeats its strings past the limit of %d "
@@ -22,18 +22,18 @@ static int refuse_expansion(struct error *err)
 }
 
 /* Appends to `events`, unless that is NULL. */
-static int pass_events(struct rewriter *rewriter, struct buffer *events, struct error *err)
+static int visit_events(struct rewriter *rewriter, struct buffer *events, struct error *err)
 {
 	AUTO_BUFFER struct buffer event = {0};
 	rewriter->out = &event;
 	const struct jfr_type *type;
 	struct cursor rest = jfr_chunk_from(rewriter->chunk, JFR_HEADER_BYTES), body = rest;
 	while (!body.failed && (type = jfr_chunk_next(rewriter->chunk, &rest, &body))) {
-		if (type->note & TYPE_DROPPED)
+		if (type->user_data & TYPE_DROPPED)
 			continue;
 		if (events)
 			jfr_append_varint(&event, type->id);
-		values_pass(rewriter, type, &body);
+		visit_value(rewriter, type, &body);
 		/* It may be another type's event, whose text would pass for numbers or names. */
 		if (body.left)
 			cursor_fail(&body);
@@ -41,37 +41,37 @@ static int pass_events(struct rewriter *rewriter, struct buffer *events, struct 
 			jfr_append_event(events, &event);
 	}
 	rewriter->out = NULL;
-	if (values_are_too_long(rewriter))
-		return refuse_expansion(err);
-	return body.failed ? jfr_refuse_damage(err, "an event") : 0;
+	if (strings_exceed_limit(rewriter))
+		return error_too_many_strings(err);
+	return body.failed ? jfr_error_damaged(err, "an event") : 0;
 }
 
-static int gather(struct rewriter *rewriter, struct error *err)
+static int collect_strings(struct rewriter *rewriter, struct error *err)
 {
-	types_pass(rewriter, NULL);
-	if (pass_events(rewriter, NULL, err) < 0)
+	visit_types(rewriter, NULL);
+	if (visit_events(rewriter, NULL, err) < 0)
 		return -1;
 
 	/* The list grows while it is gone through. */
-	struct kept *kept;
+	struct kept_constant *kept;
 	for (uint32_t i = 0; (kept = table_row(&rewriter->kept, i)); i++) {
 		kept->first_text = rewriter->texts.count;
-		values_pass_constant(rewriter, *kept);
+		visit_constant(rewriter, *kept);
 	}
-	if (values_are_too_long(rewriter))
-		return refuse_expansion(err);
+	if (strings_exceed_limit(rewriter))
+		return error_too_many_strings(err);
 	if (rewriter->kept.overflow)
-		return jfr_refuse_count(err, "constants", rewriter->kept.max_rows);
+		return jfr_error_too_many(err, "constants", rewriter->kept.max_rows);
 	if (rewriter->texts.overflow)
-		return jfr_refuse_count(err, "strings", rewriter->texts.max_rows);
+		return jfr_error_too_many(err, "strings", rewriter->texts.max_rows);
 	if (buffer_check(&rewriter->scratch, err) < 0 || buffer_check(&rewriter->swapped, err) < 0)
 		return -1;
-	return limits_check_model(&rewriter->raw.model, err);
+	return import_check_overflow(&rewriter->raw.model, err);
 }
 
 static int by_type(const void *left, const void *right)
 {
-	const struct kept *a = left, *b = right;
+	const struct kept_constant *a = left, *b = right;
 	if (a->type != b->type)
 		return a->type < b->type ? -1 : 1;
 	return (a->constant > b->constant) - (a->constant < b->constant);
@@ -80,7 +80,7 @@ static int by_type(const void *left, const void *right)
 static void write_pools(struct rewriter *rewriter, struct buffer *body)
 {
 	const struct jfr_chunk *chunk = rewriter->chunk;
-	struct kept *kept = rewriter->kept.rows;
+	struct kept_constant *kept = rewriter->kept.rows;
 	uint32_t count = rewriter->kept.count, pools = 0;
 	if (count)
 		qsort(kept, count, sizeof *kept, by_type);
@@ -98,7 +98,7 @@ static void write_pools(struct rewriter *rewriter, struct buffer *body)
 			jfr_append_varint(body, end - i);
 		}
 		rewriter->next_text = kept[i].first_text;
-		values_pass_constant(rewriter, kept[i]);
+		visit_constant(rewriter, kept[i]);
 	}
 }
 
@@ -107,23 +107,23 @@ static int write_chunk(struct rewriter *rewriter, struct job *job, struct error 
 	struct jfr_header header = rewriter->chunk->header;
 	AUTO_JFR_TREE struct jfr_tree tree;
 	jfr_tree_init(&tree);
-	types_pass(rewriter, &tree);
-	if (pass_events(rewriter, &job->events, err) < 0)
+	visit_types(rewriter, &tree);
+	if (visit_events(rewriter, &job->events, err) < 0)
 		return -1;
 	write_pools(rewriter, &job->pools);
 
 	/* With an id of its own, no reader takes this chunk's types or constants from another's. */
-	AUTO_BUFFER struct buffer front = {0};
+	AUTO_BUFFER struct buffer preamble = {0};
 	jfr_tree_append(&tree, header.start_ticks,
-			(header.start_unix_ns + job->tally->chunks) & INT64_MAX, &front);
+			(header.start_unix_ns + job->stats->chunks) & INT64_MAX, &preamble);
 	header.metadata_offset = JFR_HEADER_BYTES;
-	header.checkpoint_offset = JFR_HEADER_BYTES + front.length;
-	jfr_append_event_size(&front, job->pools.length);
-	header.size = JFR_HEADER_BYTES + front.length + job->pools.length + job->events.length;
+	header.checkpoint_offset = JFR_HEADER_BYTES + preamble.length;
+	jfr_append_event_size(&preamble, job->pools.length);
+	header.size = JFR_HEADER_BYTES + preamble.length + job->pools.length + job->events.length;
 
 	AUTO_BUFFER struct buffer start = {0};
 	jfr_append_header(&start, &header);
-	struct buffer *const parts[] = {&start, &front, &job->pools, &job->events};
+	struct buffer *const parts[] = {&start, &preamble, &job->pools, &job->events};
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (buffer_check(parts[i], err) < 0)
 			return -1;
@@ -133,17 +133,17 @@ static int write_chunk(struct rewriter *rewriter, struct job *job, struct error 
 	return 0;
 }
 
-static void count(const struct jfr_chunk *chunk, const struct redaction *redaction,
-		  struct jfr_tally *tally)
+static void update_stats(const struct jfr_chunk *chunk, const struct redaction *redaction,
+			 struct jfr_stats *stats)
 {
 	const struct jfr_type *type;
 	for (uint32_t i = 0; (type = table_row(&chunk->schema.types, i)); i++)
-		*(type->note & TYPE_DROPPED ? &tally->dropped_events : &tally->kept_events) +=
+		*(type->user_data & TYPE_DROPPED ? &stats->dropped_events : &stats->kept_events) +=
 			type->event_count;
 	struct redaction sum = *redaction;
 	for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
-		sum.changed[kind] += tally->redaction.changed[kind];
-	tally->redaction = sum;
+		sum.changed[kind] += stats->redaction.changed[kind];
+	stats->redaction = sum;
 }
 
 static void rewriter_deinit(struct rewriter *rewriter)
@@ -160,29 +160,29 @@ static int rewrite_chunk(struct jfr_chunk *chunk, void *context, struct error *e
 	struct job *job = context;
 	__attribute__((cleanup(rewriter_deinit))) struct rewriter rewriter = {
 		.chunk = chunk,
-		.kept = table_of(sizeof(struct kept), 0, JFR_MAX_CONSTANTS),
+		.kept = table_of(sizeof(struct kept_constant), 0, JFR_MAX_CONSTANTS),
 	};
 	raw_capture_init(&rewriter.raw);
 	texts_init(&rewriter);
-	types_judge(&chunk->schema);
+	classify_types(&chunk->schema);
 
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gather(&rewriter, err) < 0)
+	if (collect_strings(&rewriter, err) < 0)
 		return -1;
 	if (job->gate->needs_frames)
-		texts_add_frames(&rewriter);
+		add_method_frames(&rewriter);
 	if (job->gate->redact(job->gate, &rewriter.raw, &capture, err) < 0)
 		return -1;
 	rewriter.capture = capture;
-	count(chunk, capture_redaction(capture), job->tally);
+	update_stats(chunk, capture_redaction(capture), job->stats);
 	return write_chunk(&rewriter, job, err);
 }
 
 int jfr_rewrite(struct source *in, struct redact_hook *gate, struct sink *out,
-		struct jfr_tally *tally, struct error *err)
+		struct jfr_stats *stats, struct error *err)
 {
-	struct job job = {gate, out, tally, {0}, {0}};
-	int result = jfr_stream(in, tally, rewrite_chunk, &job, err);
+	struct job job = {gate, out, stats, {0}, {0}};
+	int result = jfr_stream(in, stats, rewrite_chunk, &job, err);
 	buffer_deinit(&job.pools);
 	buffer_deinit(&job.events);
 	return result;

@@ -6,8 +6,8 @@
 #define JDIAG_FORMATS_JFR_REWRITE_REWRITER_H
 
 #include "core/model/capture.h"
+#include "formats/jfr/allowlist.h"
 #include "formats/jfr/chunk.h"
-#include "formats/jfr/rewrite/allowed.h"
 
 /* In a type's note. */
 #define TYPE_DROPPED 1U
@@ -25,7 +25,7 @@
 #define REWRITE_MAX_EXPANSION 32
 
 /* A reference that has been gathered. */
-struct recent {
+struct recent_reference {
 	uint64_t key;
 	const struct jfr_field *field;
 };
@@ -37,8 +37,8 @@ struct rewriter {
 
 	struct raw_capture raw;
 	struct table texts; /* string_id of `raw`, in the order in which they were met */
-	struct table kept;  /* struct kept: the constants that are referred to */
-	struct recent recent[RECENT_COUNT];
+	struct table kept;  /* struct kept_constant: the constants that are referred to */
+	struct recent_reference recent[RECENT_COUNT];
 	uint64_t text_bytes;
 
 	const struct capture *capture; /* NULL while gathering */
@@ -46,7 +46,7 @@ struct rewriter {
 	struct buffer *out;
 };
 
-struct kept {
+struct kept_constant {
 	uint32_t constant;
 	uint32_t type;
 	uint32_t kind; /* of a symbol */
@@ -56,23 +56,23 @@ struct kept {
 /* texts.c */
 
 /* Gathers the text and returns NULL; the second time, returns what may be written of it. */
-const char *texts_pass(struct rewriter *rewriter, uint32_t kind, struct span text);
+const char *visit_string(struct rewriter *rewriter, uint32_t kind, struct span text);
 
 /* After gathering: adds a frame for each method, by which the gate knows whose its name is. */
-void texts_add_frames(struct rewriter *rewriter);
+void add_method_frames(struct rewriter *rewriter);
 void texts_init(struct rewriter *rewriter);
 
 /* values.c: these gather, or append to `out`. */
-void values_pass(struct rewriter *rewriter, const struct jfr_type *type, struct cursor *in);
-void values_pass_constant(struct rewriter *rewriter, struct kept kept);
-bool values_are_too_long(const struct rewriter *rewriter);
+void visit_value(struct rewriter *rewriter, const struct jfr_type *type, struct cursor *in);
+void visit_constant(struct rewriter *rewriter, struct kept_constant kept);
+bool strings_exceed_limit(const struct rewriter *rewriter);
 
 /* types.c */
 
 /* Sets the notes of the chunk's types and fields. */
-void types_judge(struct jfr_schema *schema);
+void classify_types(struct jfr_schema *schema);
 
 /* Gathers with NULL for `tree`, and otherwise fills it. */
-void types_pass(struct rewriter *rewriter, struct jfr_tree *tree);
+void visit_types(struct rewriter *rewriter, struct jfr_tree *tree);
 
 #endif

@@ -6,7 +6,7 @@
 /* What may be said of an application's field, and in which words. Its labels are free text. */
 static const char *const measures[] = {"jdk.jfr.Timespan", "jdk.jfr.DataAmount",
 				       "jdk.jfr.Percentage"};
-static const char *const other_marks[] = {"jdk.jfr.Timestamp", "jdk.jfr.Unsigned"};
+static const char *const other_annotations[] = {"jdk.jfr.Timestamp", "jdk.jfr.Unsigned"};
 static const char *const units[] = {"",
 				    "BITS",
 				    "BYTES",
@@ -57,75 +57,75 @@ static bool is_symbol(const struct jfr_type *type)
 	return only->type->form == JFR_FORM_TEXT && !only->is_pooled && !only->is_array;
 }
 
-static void judge_type(const struct jfr_schema *schema, struct jfr_type *type)
+static void classify_type(const struct jfr_schema *schema, struct jfr_type *type)
 {
-	struct allowance allowance = allowed_type(type->name);
-	if (allowance.standing == STANDING_DROPPED)
-		type->note |= TYPE_DROPPED;
-	if (allowance.standing != STANDING_UNKNOWN || type->form ||
+	struct jfr_allowlist_entry entry = jfr_allowlist_find(type->name);
+	if (entry.action == JFR_TYPE_DROPPED)
+		type->user_data |= TYPE_DROPPED;
+	if (entry.action != JFR_TYPE_UNLISTED || type->form ||
 	    text_starts_with(type->name, "jdk.jfr.") ||
 	    text_starts_with(type->name, "jdk.settings.") ||
 	    text_starts_with(type->name, "jdk.types."))
-		type->note |= TYPE_DESCRIBED;
+		type->user_data |= TYPE_DESCRIBED;
 	if (is_symbol(type))
-		type->note |= TYPE_SYMBOL;
+		type->user_data |= TYPE_SYMBOL;
 	for (uint32_t i = 0; i < type->field_count; i++) {
 		struct jfr_field *field = &type->fields[i];
-		field->note = allowed_text(&allowance, field->name);
-		if (!field->is_array &&
-		    (allowed_number(&allowance, field->name) || is_a_measure(schema, field)))
-			field->note |= FIELD_KEEPS_NUMBERS;
+		field->user_data = jfr_allowlist_text_kind(&entry, field->name);
+		if (!field->is_array && (jfr_allowlist_keeps_number(&entry, field->name) ||
+					 is_a_measure(schema, field)))
+			field->user_data |= FIELD_KEEPS_NUMBERS;
 	}
 }
 
 static bool is_verbatim(const struct jfr_field *field)
 {
-	if (field->type->note & TYPE_SYMBOL)
+	if (field->type->user_data & TYPE_SYMBOL)
 		return false;
-	return field->is_pooled || (field->type->form ? field->note & FIELD_KEEPS_NUMBERS
-						      : field->type->note & TYPE_VERBATIM);
+	return field->is_pooled || (field->type->form ? field->user_data & FIELD_KEEPS_NUMBERS
+						      : field->type->user_data & TYPE_VERBATIM);
 }
 
-void types_judge(struct jfr_schema *schema)
+void classify_types(struct jfr_schema *schema)
 {
 	struct jfr_type *type;
 	for (uint32_t i = 0; (type = table_row(&schema->types, i)); i++)
-		judge_type(schema, type);
+		classify_type(schema, type);
 	for (uint32_t nesting = 2; nesting <= JFR_MAX_NESTING + 1; nesting++) {
 		for (uint32_t i = 0; (type = table_row(&schema->types, i)); i++) {
 			bool all = type->nesting == nesting;
 			for (uint32_t k = 0; all && k < type->field_count; k++)
 				all = is_verbatim(&type->fields[k]);
-			type->note |= all ? TYPE_VERBATIM : 0;
+			type->user_data |= all ? TYPE_VERBATIM : 0;
 		}
 	}
 }
 
 /* Sets the name of the newest element; one that the gate drops still needs some. */
-static void pass_name(struct rewriter *rewriter, struct jfr_tree *tree, enum string_kind kind,
-		      const char *name, uint32_t number)
+static void visit_name(struct rewriter *rewriter, struct jfr_tree *tree, enum string_kind kind,
+		       const char *name, uint32_t number)
 {
 	AUTO_BUFFER struct buffer spelled = {0};
 	java_swap_separators(&spelled, name, strlen(name));
-	const char *shown = texts_pass(rewriter, kind, span_of(buffer_text(&spelled)));
+	const char *redacted = visit_string(rewriter, kind, span_of(buffer_text(&spelled)));
 	if (!tree)
 		return;
 	buffer_truncate(&spelled, 0);
-	java_swap_separators(&spelled, shown, strlen(shown));
+	java_swap_separators(&spelled, redacted, strlen(redacted));
 	if (!spelled.length)
 		buffer_printf(&spelled, "unnamed%u", number);
 	jfr_tree_set(tree, "name", buffer_text(&spelled));
 }
 
-static void add_marks(const struct jfr_schema *schema, const struct jfr_field *field,
-		      struct jfr_tree *tree, uint32_t parent)
+static void add_annotations(const struct jfr_schema *schema, const struct jfr_field *field,
+			    struct jfr_tree *tree, uint32_t parent)
 {
 	for (uint32_t at = field->element + 1; is_within(&schema->tree, field->element, at); at++) {
-		const char *mark = annotation_at(schema, at),
+		const char *annotation = annotation_at(schema, at),
 			   *unit = jfr_tree_get(&schema->tree, at, "value");
 		if (!is_one_of(unit, units, COUNT_OF(units)) ||
-		    !(is_one_of(mark, measures, COUNT_OF(measures)) ||
-		      is_one_of(mark, other_marks, COUNT_OF(other_marks))))
+		    !(is_one_of(annotation, measures, COUNT_OF(measures)) ||
+		      is_one_of(annotation, other_annotations, COUNT_OF(other_annotations))))
 			continue;
 		jfr_tree_add(tree, parent, "annotation");
 		jfr_tree_set_number(tree, "class", jfr_schema_referred(schema, at, "class")->id);
@@ -133,12 +133,12 @@ static void add_marks(const struct jfr_schema *schema, const struct jfr_field *f
 	}
 }
 
-static void pass_unknown_field(struct rewriter *rewriter, const struct jfr_field *field,
-			       struct jfr_tree *tree, uint32_t parent)
+static void visit_unknown_field(struct rewriter *rewriter, const struct jfr_field *field,
+				struct jfr_tree *tree, uint32_t parent)
 {
 	uint32_t element = tree ? jfr_tree_add(tree, parent, "field") : 0;
 	if (!is_one_of(field->name, common_fields, COUNT_OF(common_fields)))
-		pass_name(rewriter, tree, STRING_METHOD, field->name, field->element);
+		visit_name(rewriter, tree, STRING_METHOD, field->name, field->element);
 	else if (tree)
 		jfr_tree_set(tree, "name", field->name);
 	if (!tree)
@@ -146,15 +146,15 @@ static void pass_unknown_field(struct rewriter *rewriter, const struct jfr_field
 	jfr_tree_set_number(tree, "class", field->type->id);
 	jfr_tree_set(tree, "constantPool", field->is_pooled ? "true" : "");
 	jfr_tree_set(tree, "dimension", field->is_array ? "1" : "");
-	add_marks(&rewriter->chunk->schema, field, tree, element);
+	add_annotations(&rewriter->chunk->schema, field, tree, element);
 }
 
-static void pass_unknown_type(struct rewriter *rewriter, const struct jfr_type *type,
-			      struct jfr_tree *tree, uint32_t parent)
+static void visit_unknown_type(struct rewriter *rewriter, const struct jfr_type *type,
+			       struct jfr_tree *tree, uint32_t parent)
 {
 	const struct jfr_tree *from = &rewriter->chunk->schema.tree;
 	uint32_t element = tree ? jfr_tree_add(tree, parent, "class") : 0;
-	pass_name(rewriter, tree, STRING_CLASS, type->name, type->element);
+	visit_name(rewriter, tree, STRING_CLASS, type->name, type->element);
 	if (tree) {
 		const char *super = jfr_tree_get(from, type->element, "superType");
 		jfr_tree_set_number(tree, "id", type->id);
@@ -164,7 +164,7 @@ static void pass_unknown_type(struct rewriter *rewriter, const struct jfr_type *
 			     *jfr_tree_get(from, type->element, "simpleType") == 't' ? "true" : "");
 	}
 	for (uint32_t i = 0; i < type->field_count; i++)
-		pass_unknown_field(rewriter, &type->fields[i], tree, element);
+		visit_unknown_field(rewriter, &type->fields[i], tree, element);
 }
 
 static void copy_type(const struct jfr_schema *schema, const struct jfr_type *type,
@@ -188,15 +188,15 @@ static void add_region(const struct jfr_tree *from, struct jfr_tree *tree, uint3
 	jfr_tree_set_number(tree, "gmtOffset", (uint64_t)offset_ms);
 }
 
-void types_pass(struct rewriter *rewriter, struct jfr_tree *tree)
+void visit_types(struct rewriter *rewriter, struct jfr_tree *tree)
 {
 	const struct jfr_schema *schema = &rewriter->chunk->schema;
 	uint32_t root = tree ? jfr_tree_add(tree, TABLE_NONE, "root") : 0;
 	uint32_t metadata = tree ? jfr_tree_add(tree, root, "metadata") : 0;
 	const struct jfr_type *type;
 	for (uint32_t i = 0; (type = table_row(&schema->types, i)); i++) {
-		if (!(type->note & TYPE_DESCRIBED))
-			pass_unknown_type(rewriter, type, tree, metadata);
+		if (!(type->user_data & TYPE_DESCRIBED))
+			visit_unknown_type(rewriter, type, tree, metadata);
 		else if (tree)
 			copy_type(schema, type, tree, metadata);
 	}

@@ -1,0 +1,41 @@
+/*
+ * What the readers of other tools' profiles share. Such a profile names a frame with one text and
+ * does not say what it is, so the kind of string, and with it what the gate shows, is decided here.
+ */
+#ifndef JDIAG_FORMATS_PROFILE_IMPORTED_H
+#define JDIAG_FORMATS_PROFILE_IMPORTED_H
+
+#include "core/model/model.h"
+#include "core/span.h"
+
+/* What the profile tells of a frame besides its name. */
+enum frame_hint {
+	HINT_NONE,
+	HINT_JAVA,
+	HINT_NOT_JAVA,
+	HINT_ROOT, /* it is the first of a folded stack, where perf puts the thread's name */
+};
+
+struct frame imported_frame(struct model *model, struct span name, enum frame_hint hint);
+
+/* Whether the text is in brackets and stands for a frame, as "[unknown]" does. */
+bool imported_is_bracketed_frame(struct span text);
+
+/* Why a stack is broken. Whoever wrote the file may not be jdiag. */
+string_id imported_broken_reason(struct model *model, struct span text);
+
+/* Fills in a Java frame, if the name is of one. `expected` admits a class with any name. */
+bool imported_java_frame(struct model *model, struct span name, bool expected, struct frame *frame);
+
+/* The thread "[name tid=7]", or else the one with this whole name. */
+thread_id imported_thread(struct model *model, struct span text);
+
+/* Marks the profile as taken. Fails if it was so already, in another unit. */
+int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
+			   struct error *err);
+
+/* Adds `sample` with this count. A leaf that is the class of an object becomes its subject. */
+int imported_add_sample(struct model *model, struct sample sample, uint64_t count,
+			struct error *err);
+
+#endif

@@ -1,0 +1,12 @@
+/* How the JDK and common libraries number their threads. Only there is a long number a counter. */
+#ifndef JDIAG_REDACT_RULES_THREAD_FACTORIES_H
+#define JDIAG_REDACT_RULES_THREAD_FACTORIES_H
+
+#include "core/span.h"
+
+#define COUNTER_MAX_DIGITS 7
+
+/* Whether the number that begins at `digits` is such a counter. `cut` says the name may go on. */
+bool thread_factories_has_counter_at(struct span name, const char *digits, bool cut);
+
+#endif
