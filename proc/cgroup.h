@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proc/cgroup_dir.h"
+#include "proc/cgroup_files.h"
 
 /* Of one controller. A limit further up is held against the counters of the last of these. */
 #define CGROUP_MAX_LEVELS 8
@@ -20,13 +20,6 @@ enum cgroup_file {
 	CGROUP_MEMORY_PRESSURE,
 	CGROUP_IO_PRESSURE,
 	CGROUP_FILE_COUNT,
-};
-
-/* -1 for what is not known. */
-struct cgroup_throttling {
-	int64_t periods;
-	int64_t throttled_periods;
-	int64_t throttled_ns;
 };
 
 struct cgroup_level {
