@@ -19,8 +19,7 @@
  * It may call no other function.
  */
 
-/* The lowest address at which a running function may keep data: below `sp` if there is a red zone.
- */
+/* The lowest address that a running function may use. It is below `sp` if there is a red zone. */
 uint64_t arch_stack_start(uint64_t sp);
 
 /* The lowest address that a walk from a JavaFrameAnchor with this `sp` reads. */

@@ -1,7 +1,6 @@
 /*
  * A snapshot of one thread: its registers and a copy of the top of its stack. The stack walker and
- * the native unwinder read only this copy, never the live stack. A snapshot borrows the stack
- * bytes.
+ * the native unwinder read only this copy, never the live stack. The stack bytes are borrowed.
  */
 #ifndef JDIAG_ARCH_SNAPSHOT_H
 #define JDIAG_ARCH_SNAPSHOT_H

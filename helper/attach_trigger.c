@@ -35,7 +35,7 @@ static bool is_alive(const struct attach_trigger *trigger)
 
 static int send_quit(const struct attach_trigger *trigger)
 {
-	/* Through the descriptor, the signal cannot reach another process that got the same pid. */
+	/* A signal sent through the descriptor cannot reach another process that reuses the pid. */
 	if (syscall(SYS_pidfd_send_signal, trigger->proc_fd, SIGQUIT, NULL, 0) == 0)
 		return 0;
 	return errno != ESRCH && is_alive(trigger) ? kill(trigger->pid, SIGQUIT) : -1;
@@ -57,7 +57,7 @@ int attach_trigger_send(struct attach_trigger *trigger)
 		return -1;
 	errno = EEXIST;
 	if (!S_ISREG(status.st_mode) || status.st_uid != geteuid())
-		return -1; /* HotSpot would ignore it */
+		return -1; /* HotSpot ignores a trigger file of another user */
 	if (flock(file, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return 0;
 

@@ -1,10 +1,12 @@
 /*
- * The envoy's half of HotSpot's attach handshake: a trigger file in /tmp, and SIGQUIT. The caller
- * has proved that the process is a JVM that catches the signal.
+ * Makes HotSpot start its attach listener: creates the trigger file /tmp/.attach_pidPID and sends
+ * SIGQUIT. This runs in the helper. The caller must have checked that the process is a JVM and that
+ * it catches SIGQUIT.
  *
- * A JVM that gets the signal and finds no trigger, or has a listener already, prints a thread dump
- * into the application's output. So the signal is sent once, by whoever holds a lock on the
- * trigger, and the trigger stays until the JVM has answered or is known to have seen it.
+ * If the JVM gets SIGQUIT and finds no trigger file, or already has a listener, it prints a thread
+ * dump into the application's output. So only the process that holds a lock on the file sends the
+ * signal, and only once. The file stays until the JVM has created its socket or is known to have
+ * handled the signal.
  */
 #ifndef JDIAG_HELPER_ATTACH_TRIGGER_H
 #define JDIAG_HELPER_ATTACH_TRIGGER_H
@@ -16,14 +18,17 @@ struct attach_trigger {
 	int namespace_pid;
 	int proc_fd; /* borrowed, as is `root` */
 	int root;
-	int directory; /* these two are -1 unless an answer is awaited */
+	int directory; /* this and `file` are -1 unless the trigger is pending */
 	int file;
 };
 
-/* Returns 0, also if another jdiag has knocked already; or -1 with errno set. */
+/* Returns 0, also if another jdiag has already sent the trigger; or -1 with errno set. */
 int attach_trigger_send(struct attach_trigger *trigger);
 
-/* Removes the trigger if it is no longer needed, or if `force`. Returns whether it has gone. */
+/*
+ * Removes the file if the JVM has created its socket or has exited, or if `force` is set. Returns
+ * whether the file is gone.
+ */
 bool attach_trigger_remove(struct attach_trigger *trigger, bool force);
 
 #endif

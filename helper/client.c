@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* An order takes microseconds, unless the target's file system hangs or we are badly starved. */
+/* A request takes microseconds, unless the target's file system hangs or the helper gets no CPU. */
 #define REPLY_TIMEOUT_MS 4000
 #define SNAPSHOT_TIMEOUT_MS 500
 
@@ -19,7 +19,7 @@ static void disconnect(struct helper *helper)
 	helper->pid = 0;
 }
 
-/* Returns the answer's number, or -1. */
+/* Returns the reply's number, or -1 with errno set. */
 static int exchange(struct helper *helper, const struct helper_request *request, int request_fd,
 		    int *received)
 {
@@ -36,7 +36,7 @@ static int exchange(struct helper *helper, const struct helper_request *request,
 	if (packet_send(helper->socket, request, bytes, request_fd) < 0 ||
 	    TEMP_FAILURE_RETRY(poll(&ready, 1, timeout_ms)) <= 0 ||
 	    packet_receive(helper->socket, &reply, sizeof reply, received) != sizeof reply) {
-		/* A late answer would be taken for the next order's. */
+		/* A late reply would be mistaken for the reply to the next request. */
 		fd_close(received);
 		disconnect(helper);
 		errno = ETIMEDOUT;
@@ -77,12 +77,12 @@ int helper_call_for_fd(struct helper *helper, enum helper_opcode opcode, const c
 	if (send_request(helper, opcode, path, 0, -1, &fd) < 0)
 		return -1;
 
-	/* Whatever it is, reading it must not hold us up. */
+	/* The descriptor is untrusted, so reading it must not be able to block jdiag. */
 	bool is_readable = !(fcntl(fd, F_GETFL) & O_PATH) || opcode != HELPER_OPEN_DIRECTORY;
 	return is_readable && fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? -1 : fd_take(&fd);
 }
 
-/* Returns an errno. The envoy has a session of its own, out of reach of the terminal. */
+/* Returns 0 or an errno. The helper gets its own session, so the terminal cannot signal it. */
 static int spawn(pid_t *child, int socket, int proc_fd)
 {
 	AUTO_FD int high_socket = fcntl(socket, F_DUPFD_CLOEXEC, HELPER_PROC_FD + 1);
@@ -116,13 +116,15 @@ static int start(struct helper *helper, enum helper_opcode init_opcode, int pid,
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_from_errno(err, NULL, "cannot make a socket");
+		return error_from_errno(err, NULL, "cannot create a socket for the helper process");
 	AUTO_FD int ours = ends[0];
 	AUTO_FD int theirs = ends[1];
 	pid_t child = 0;
 	errno = spawn(&child, theirs, proc_fd);
 	if (errno)
-		return error_from_errno(err, "check that /proc is mounted and the process limit",
+		return error_from_errno(err,
+					"check that /proc is mounted and that the limit on "
+					"processes is not reached",
 					"cannot start a helper process");
 
 	fd_close(&theirs);
@@ -146,7 +148,10 @@ int helper_start_tracer(struct helper *helper, int pid, int proc_fd, struct erro
 
 void helper_stop(struct helper *helper)
 {
-	/* It has tidied before it answers. Not waiting for its exit: it can be held up at will. */
+	/*
+	 * The helper removes its files before it replies. The wait for its exit is short, because
+	 * the target's user can delay that exit without limit.
+	 */
 	pid_t child = helper->pid;
 	if (!child)
 		return;

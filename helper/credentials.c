@@ -28,10 +28,14 @@ int credentials_assume(int proc_fd, bool keep_ptrace)
 	struct proc_status status;
 	if (!proc_read_status(proc_fd, "status", &status))
 		return -1;
-	(void)!setgroups(status.group_count,
-			 status.groups); /* only the privileged can or need to */
 
-	/* This fails, harmlessly, for the namespace that we are in. Ids read differently inside. */
+	/* Only a privileged process can change its groups, and only such a process needs to. */
+	(void)!setgroups(status.group_count, status.groups);
+
+	/*
+	 * setns fails harmlessly if the namespace is already ours. In another namespace the ids
+	 * have other values, so they are read again.
+	 */
 	AUTO_FD int users = openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC);
 	if (users >= 0 && setns(users, CLONE_NEWUSER) == 0 &&
 	    !proc_read_status(proc_fd, "status", &status))

@@ -1,6 +1,6 @@
 /*
- * What jdiag and its envoy say to each other: one packet each way, each with at most one
- * descriptor.
+ * The protocol between jdiag and its helper process, over a SOCK_SEQPACKET socket. Each request
+ * gets one reply. Both are one packet, which can carry one file descriptor.
  */
 #ifndef JDIAG_HELPER_PROTOCOL_H
 #define JDIAG_HELPER_PROTOCOL_H
@@ -14,38 +14,52 @@
 #define HELPER_SOCKET_FD 3
 #define HELPER_PROC_FD 4
 
-/* Paths are the target's, and are resolved without leaving its root. */
+/*
+ * PATH, NUMBER and FD are the request's path, number and descriptor. A path is in the target's
+ * file system, and is resolved without leaving the target's root directory.
+ */
 enum helper_opcode {
-	HELPER_INIT_TRACER,	 /* as the next, but keep CAP_SYS_PTRACE, and never be shown */
-	HELPER_INIT,		 /* take the target's identity; always the first order */
-	HELPER_OPEN_PROC,	 /* open a file of /proc/PID */
-	HELPER_OPEN_FILE,	 /* open a regular file for reading */
-	HELPER_CHECK_SOCKET,	 /* whether the path is a socket */
-	HELPER_FIND_DESCRIPTOR,	 /* proc_find_descriptor */
-	HELPER_CHECK_WRITABLE,	 /* whether a file could be made in the folder */
-	HELPER_CONNECT,		 /* to a socket file, or to an abstract name */
-	HELPER_LISTEN,		 /* make a socket file, until TIDY */
-	HELPER_CREATE_TEMP_FILE, /* copy the descriptor's content to a new file, until TIDY */
-	HELPER_SHARE_FD, /* let the target open the descriptor as /proc/ENVOY/fd/NUMBER, until TIDY
-			  */
-	HELPER_REMOVE_TEMP_FILES,     /* undo those three */
-	HELPER_TRIGGER_ATTACH,	      /* ask HotSpot to start its attach listener */
-	HELPER_CANCEL_ATTACH_TRIGGER, /* remove the trigger of a knock that the JVM has seen and not
-					 answered */
-	HELPER_SNAPSHOT_THREAD,	      /* write a struct ptrace_snapshot of the thread NUMBER to the
-					 descriptor; see peek.h */
-	HELPER_OPEN_DIRECTORY,	      /* with O_PATH */
-	HELPER_TMPDIR_REMOVE_STALE, /* this and the next six: see room.h. The path is of a folder of
-				       rooms */
-	HELPER_TMPDIR_CREATE,	    /* ...of the room */
-	HELPER_TMPDIR_WRITE_FILE,   /* ...a name in it */
+	/*
+	 * The first request is one of these two. It takes the credentials of the target, whose pid
+	 * is NUMBER. A tracer keeps CAP_SYS_PTRACE, and therefore refuses HELPER_SHARE_FD.
+	 */
+	HELPER_INIT_TRACER,
+	HELPER_INIT,
+
+	HELPER_OPEN_PROC,	/* open /proc/PID/PATH */
+	HELPER_OPEN_FILE,	/* open the regular file PATH for reading */
+	HELPER_CHECK_SOCKET,	/* fail unless PATH is a socket */
+	HELPER_FIND_DESCRIPTOR, /* call proc_find_descriptor with PATH as the text */
+	HELPER_CHECK_WRITABLE,	/* fail unless a file can be created in the directory PATH */
+	HELPER_CONNECT,		/* connect to the socket file or abstract name PATH */
+
+	HELPER_LISTEN,		  /* create the listening socket PATH */
+	HELPER_CREATE_TEMP_FILE,  /* create the file PATH with the content of FD */
+	HELPER_SHARE_FD,	  /* let the target open FD as /proc/HELPER/fd/NUMBER */
+	HELPER_REMOVE_TEMP_FILES, /* undo the three requests above */
+
+	HELPER_TRIGGER_ATTACH,	      /* make HotSpot start its attach listener */
+	HELPER_CANCEL_ATTACH_TRIGGER, /* remove a trigger file that the JVM has seen and ignored */
+	HELPER_SNAPSHOT_THREAD,	      /* write a struct ptrace_snapshot of thread NUMBER to FD */
+	HELPER_OPEN_DIRECTORY,	      /* open the directory PATH with O_PATH */
+
+	/* These call the functions of helper/tmpdir.h. */
+	HELPER_TMPDIR_REMOVE_STALE, /* PATH is the parent directory */
+	HELPER_TMPDIR_CREATE,	    /* PATH is the new directory */
+	HELPER_TMPDIR_WRITE_FILE,   /* for this and the next two, PATH is a name in it */
 	HELPER_TMPDIR_TAKE_FILE,
 	HELPER_TMPDIR_CREATE_FIFO,
 	HELPER_TMPDIR_RENEW_LEASE,
 	HELPER_TMPDIR_REMOVE,
-	HELPER_SET_CLEANUP_COMMAND, /* the path is a jcmd command to run when jdiag has gone, or
-				       empty */
-	HELPER_EXIT, /* tidy and exit; the answer is 1 if it has to stay for a knock or a will */
+
+	/* PATH is a jcmd command, such as JFR.stop, to run after jdiag has exited. "" clears it. */
+	HELPER_SET_CLEANUP_COMMAND,
+
+	/*
+	 * Remove the temporary files and exit. The reply is 1 if the helper must first wait to
+	 * remove an attach trigger, or run the cleanup command.
+	 */
+	HELPER_EXIT,
 	HELPER_OPCODE_COUNT,
 };
 
@@ -60,7 +74,7 @@ struct helper_reply {
 	int32_t number;
 };
 
-/* `fd` is -1 for none. */
+/* `fd` is -1 if the packet has no descriptor. Both return the byte count, or -1 with errno set. */
 ssize_t packet_send(int socket, const void *bytes, size_t count, int fd);
 ssize_t packet_receive(int socket, void *bytes, size_t size, int *fd);
 

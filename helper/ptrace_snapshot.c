@@ -47,7 +47,10 @@ static void copy_stack(struct tracee *tracee)
 	snapshot->stack_bytes = count < 0 ? 0 : (size_t)count;
 }
 
-/* "running", or "NUMBER ARGUMENTS... 0xSP 0xPC". It is empty if the thread is not the target's. */
+/*
+ * Reads /proc/PID/task/TID/syscall, which is "running" or "NUMBER ARGUMENTS... 0xSP 0xPC". The text
+ * is empty if the thread does not belong to the target.
+ */
 static void read_syscall(const struct tracee *tracee, char text[SYSCALL_TEXT_BYTES])
 {
 	char path[48];
@@ -76,7 +79,7 @@ static bool snapshot_sleeping(struct tracee *tracee)
 
 static int snapshot_stopped(struct tracee *tracee)
 {
-	/* Through the target's own folder: the id may have passed to a stranger. */
+	/* Check that the thread is still the target's: another process may have reused the tid. */
 	char path[32];
 	snprintf(path, sizeof path, "task/%d", tracee->tid);
 	if (faccessat(tracee->proc_fd, path, F_OK, 0) < 0 ||
@@ -98,8 +101,8 @@ static int snapshot_stopped(struct tracee *tracee)
 	}
 
 	/*
-	 * It may have stopped for a signal instead, such as the SIGSEGV of a null check: pass that
-	 * on.
+	 * The thread may have stopped for a signal instead, such as the SIGSEGV of a null check.
+	 * That signal must still be delivered.
 	 */
 	long signal_number = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
 	tracee->header.stopped_for_ns = clock_monotonic_ns() - stopped_ns;

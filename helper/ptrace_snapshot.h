@@ -1,7 +1,10 @@
 /*
- * A look at one thread, by an envoy that may trace the target. A sleeping thread is not disturbed.
- * A running one is stopped, alone, for as long as the copy takes. It is seized rather than
- * signalled, so the kernel lets it go if the envoy dies, and a stopped process stays stopped.
+ * Copies the registers and stack of one of the target's threads. This runs in a helper that may
+ * trace the target. A sleeping thread is read without waking it. A running thread is stopped for
+ * the duration of the copy, while all other threads continue.
+ *
+ * It uses PTRACE_SEIZE, not a signal, so the kernel resumes the thread if the helper dies, and a
+ * process that was stopped stays stopped.
  */
 #ifndef JDIAG_HELPER_PTRACE_SNAPSHOT_H
 #define JDIAG_HELPER_PTRACE_SNAPSHOT_H
@@ -12,15 +15,15 @@
 
 #define PTRACE_SNAPSHOT_MAX_STACK_BYTES ((size_t)512 << 10)
 
-/* At the start of the file that goes with the order; the stack is written after it. */
+/* The header of the file that is sent with the request. The helper writes the stack after it. */
 struct ptrace_snapshot {
-	/* The question. */
+	/* Set by the caller. */
 	uint64_t stack_base;	      /* 0 if it is not known */
-	struct frame_regs anchor_at;  /* the addresses of the anchor's three fields, or 0 */
-	uint32_t needs_all_registers; /* it is in Java code, so stop it even if it sleeps */
+	struct frame_regs anchor_at;  /* the addresses of the JavaFrameAnchor's fields, or 0 */
+	uint32_t needs_all_registers; /* stop it even if it sleeps, as it is in Java code */
 	uint32_t may_stop;
 
-	/* The answer. `snapshot.stack` means nothing. */
+	/* Set by the helper. The pointer `snapshot.stack` is not valid. */
 	struct snapshot snapshot;
 	int64_t stopped_for_ns;
 	uint64_t was_asleep;

@@ -9,10 +9,10 @@
 
 #include "core/cleanup.h"
 
-/* By hand, because openat2 is too new for many kernels and for many seccomp profiles. */
+/* openat2 is not used, because many kernels lack it and many seccomp profiles forbid it. */
 struct walk {
-	int directories[RESOLVE_MAX_DEPTH]; /* the way down; the first is the root, and is borrowed
-					     */
+	/* One descriptor for each resolved component. The first is the root, which is borrowed. */
+	int directories[RESOLVE_MAX_DEPTH];
 	int depth;
 	int links;
 	char rest[2 * PATH_MAX];
@@ -24,7 +24,7 @@ static void ascend_to(struct walk *walk, int depth)
 		fd_close(&walk->directories[walk->depth--]);
 }
 
-/* Puts the link's target in front of what remains of the path. */
+/* Replaces the unresolved part of the path by the link's target followed by `remainder`. */
 static bool follow(struct walk *walk, int link, const char *remainder)
 {
 	char target[PATH_MAX], joined[sizeof walk->rest];

@@ -1,4 +1,7 @@
-/* Paths of another process's file system, resolved as it would, and never leading out of it. */
+/*
+ * Resolves a path inside another process's root directory, as openat2 does with RESOLVE_IN_ROOT. No
+ * symbolic link or ".." can lead outside that root.
+ */
 #ifndef JDIAG_HELPER_RESOLVE_IN_ROOT_H
 #define JDIAG_HELPER_RESOLVE_IN_ROOT_H
 
@@ -14,7 +17,7 @@
  */
 int resolve_in_root(int root, const char *path, mode_t type);
 
-/* "/proc/self/fd/N", by which such a descriptor's file can be opened or connected to. */
+/* Formats "/proc/self/fd/N", the path for opening or connecting to an O_PATH descriptor's file. */
 const char *proc_self_fd_path(int fd, char path[PROC_SELF_FD_PATH_BYTES]);
 
 #endif

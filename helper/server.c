@@ -74,14 +74,17 @@ static int open_root(void)
 /* Each do_ function serves one opcode. It returns the reply's number, or -1 with errno set. */
 static int do_init(struct helper_state *state)
 {
-	/* A JVM with file capabilities hides its root even from its own user, but not from ours. */
+	/*
+	 * If the JVM has file capabilities, its own user cannot open /proc/PID/root, but jdiag's
+	 * user may be able to. So try before changing credentials.
+	 */
 	struct proc_status status = {0};
 	state->is_tracer = state->request.opcode == HELPER_INIT_TRACER;
 	state->root = open_root();
 	int result = credentials_assume(HELPER_PROC_FD, state->is_tracer);
 	prctl(PR_SET_DUMPABLE, 0);
 	if (result < 0)
-		fd_close(&state->root); /* nobody's files are touched with another's rights */
+		fd_close(&state->root); /* never use the target's files as another user */
 	else if (state->root < 0)
 		state->root = open_root();
 
@@ -167,7 +170,7 @@ static int do_connect(struct helper_state *state)
 	return reply_with_fd(state, connect_to(state, state->request.path));
 }
 
-/* Notes the order's path for removal, before the file is made. */
+/* Records the request's path for later removal. Call this before creating the file. */
 static const struct temp_file *register_temp_file(struct helper_state *state)
 {
 	char *slash = strrchr(state->request.path, '/');
@@ -355,7 +358,7 @@ static int (*const handlers[HELPER_OPCODE_COUNT])(struct helper_state *) = {
 	[HELPER_EXIT] = do_exit,
 };
 
-/* Returns false when there will be no more orders. */
+/* Returns false when no more requests will come. */
 static bool serve_one(struct helper_state *state)
 {
 	struct helper_request *request = &state->request;
@@ -396,7 +399,9 @@ int helper_server_main(int argc, char **argv)
 	prctl(PR_SET_NAME, "jdiag-helper");
 	umask(077);
 
-	/* What ends jdiag ends us too, through the socket, but only after we have tidied. */
+	/*
+	 * Signals are blocked so that the helper can clean up. It exits when jdiag's socket closes.
+	 */
 	sigset_t all;
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);

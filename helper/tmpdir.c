@@ -12,7 +12,7 @@
 #include "core/directory.h"
 #include "core/text.h"
 
-#define MAX_ENTRIES 20000 /* that are looked at in one folder; an order must be quick */
+#define MAX_ENTRIES 20000 /* examined in one directory, so that a request stays fast */
 #define REMOVAL_TRIES 3
 #define PIPE_BYTES (1 << 20)
 
@@ -35,7 +35,7 @@ static void remove_file(int directory, const char *name)
 	unlinkat(directory, name, 0);
 }
 
-/* The JVM may make a file in it at this very moment. */
+/* Retries, because the JVM may create a file in the directory at the same time. */
 static void remove_directory(int parent, const char *name, int directory)
 {
 	for (int i = 0; i < REMOVAL_TRIES; i++) {
@@ -76,7 +76,10 @@ int helper_tmpdir_create(struct helper_tmpdir *tmpdir, int parent, const char *n
 	if (tmpdir->directory < 0)
 		return -1;
 
-	/* Where there are no locks, no sweep can get one either. */
+	/*
+	 * Other errors mean that the file system has no locks. Then no other helper can lock and
+	 * remove the directory either.
+	 */
 	if (flock(tmpdir->directory, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return -1;
 	return open_directory(parent, name);
@@ -84,7 +87,7 @@ int helper_tmpdir_create(struct helper_tmpdir *tmpdir, int parent, const char *n
 
 void helper_tmpdir_remove(struct helper_tmpdir *tmpdir)
 {
-	/* The names go first: opening a FIFO that has no reader would hold the JVM for ever. */
+	/* Unlink before closing: the JVM would block forever opening a FIFO that has no reader. */
 	if (tmpdir->parent >= 0)
 		remove_directory(tmpdir->parent, tmpdir->name, tmpdir->directory);
 	while (tmpdir->fifo_count)

@@ -1,7 +1,8 @@
 /*
- * The envoy's half of a room: a private folder in the target's file system, for what the JVM can
- * write only to a path. The envoy holds a lock on it, so a later one can tell that it was left.
- * Functions that can fail return -1 with errno set.
+ * A private temporary directory in the target's file system, for output that the JVM can write only
+ * to a path. This is the helper's side; target/tmpdir.h is jdiag's. The helper holds a lock on the
+ * directory, so a later helper can recognise one that was left behind. Functions that can fail
+ * return -1 with errno set.
  */
 #ifndef JDIAG_HELPER_TMPDIR_H
 #define JDIAG_HELPER_TMPDIR_H
@@ -15,7 +16,10 @@
 #define TMPDIR_PREFIX ".jdiag-tmp-"
 #define TMPDIR_MAX_FIFOS 2
 
-/* So long may jdiag go without renewing, before the envoy empties the pipes in its place. */
+/*
+ * The JVM is paused while it writes to a full FIFO. So if jdiag does not renew its lease for this
+ * long, the helper reads the FIFOs itself and discards the data.
+ */
 #define TMPDIR_LEASE_MS 4000
 
 #define HELPER_TMPDIR_NONE ((struct helper_tmpdir){.parent = -1, .directory = -1})
@@ -28,16 +32,16 @@ struct helper_tmpdir {
 	int fifo_count;
 	int64_t renewed_ns;
 	bool lease_expired;
-	struct watchdog watchdog; /* runs while there are pipes */
+	struct watchdog watchdog; /* runs while there are FIFOs */
 };
 
-/* Returns a descriptor of the folder that does not hold the lock. */
+/* Returns a second descriptor of the directory, which does not hold the lock. */
 int helper_tmpdir_create(struct helper_tmpdir *tmpdir, int parent, const char *name);
 
-/* Removes it with all that is in it. A writer to a pipe gets EPIPE once jdiag lets go. */
+/* Removes the directory and its files. A FIFO's writer gets EPIPE once jdiag also closes it. */
 void helper_tmpdir_remove(struct helper_tmpdir *tmpdir);
 
-/* Removes the rooms in this folder that are this user's and that nobody holds. */
+/* Removes this user's temporary directories in `parent` that no helper has locked. */
 void helper_tmpdir_remove_stale(int parent);
 
 /* Copies the descriptor's content to a new file. */
@@ -46,13 +50,13 @@ int helper_tmpdir_write_file(const struct helper_tmpdir *tmpdir, const char *nam
 /* Opens a regular file for reading, and removes its name. */
 int helper_tmpdir_take_file(const struct helper_tmpdir *tmpdir, const char *name);
 
-/* Makes a FIFO and returns a descriptor for both of its ends. The lease starts. */
+/* Creates a FIFO, starts the lease, and returns a descriptor that is open for both directions. */
 int helper_tmpdir_create_fifo(struct helper_tmpdir *tmpdir, const char *name);
 
-/* Returns whether the lease has ever lapsed, so that something may be missing from the pipes. */
+/* Returns whether the lease has ever expired. If so, data from the FIFOs may have been lost. */
 bool helper_tmpdir_renew_lease(struct helper_tmpdir *tmpdir);
 
-/* Waits until the socket can be read. Meanwhile no writer to a pipe is kept beyond the lease. */
+/* Waits until the socket is readable. If the lease expires meanwhile, this drains the FIFOs. */
 void helper_tmpdir_wait_for_request(struct helper_tmpdir *tmpdir, int socket);
 
 #endif

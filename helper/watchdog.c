@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-/* Returns whether it was blocked before. */
+/* Returns whether SIGTSTP was blocked before. */
 static bool mask_suspend(int how)
 {
 	sigset_t suspend, before;

@@ -1,7 +1,9 @@
 /*
- * A timer that has the kernel kill this process unless it is renewed. A JVM that writes to a FIFO
- * stays paused for as long as a reader holds it open and reads nothing. SIGKILL also ends a reader
- * that is stopped, or frozen under cgroup v2, and the JVM's write then fails.
+ * A watchdog timer: the kernel sends this process SIGKILL unless the timer is renewed in time.
+ *
+ * A JVM that writes to a FIFO stays paused for as long as a reader keeps the FIFO open without
+ * reading. SIGKILL ends that reader even if it is stopped, or frozen by cgroup v2. The JVM's write
+ * then fails, and the JVM continues.
  */
 #ifndef JDIAG_HELPER_WATCHDOG_H
 #define JDIAG_HELPER_WATCHDOG_H
@@ -11,14 +13,17 @@
 
 #define WATCHDOG_SECONDS 8
 
-/* A zeroed one is not running. */
+/* A zeroed watchdog is not running. */
 struct watchdog {
 	bool is_running;
 	bool defers_suspend;
 	timer_t timer;
 };
 
-/* Starts it if need be, and puts off Ctrl-Z until it is stopped. Fails with errno set. */
+/*
+ * Starts or restarts the timer. SIGTSTP (Ctrl-Z) is blocked until watchdog_stop. Returns 0, or -1
+ * with errno set.
+ */
 int watchdog_renew(struct watchdog *watchdog);
 
 void watchdog_stop(struct watchdog *watchdog);

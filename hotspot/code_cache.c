@@ -32,7 +32,7 @@ enum {
 #define SEGMENT_MAX_HOPS 8192
 #define SEGMENT_WINDOW_BYTES 1024
 
-#define CHECK_MAX_BLOCKS 4096 /* of one code heap, as is the next */
+#define CHECK_MAX_BLOCKS 4096 /* both limits apply to each code heap */
 #define CHECK_MAX_NMETHODS 64
 
 struct cached_location {
@@ -49,7 +49,10 @@ struct stub_name {
 	uint64_t name;
 };
 
-/* StubCodeDesc is not among the described types; its fields are checked by where they point. */
+/*
+ * VMStructs does not describe StubCodeDesc. Its code range is recognised as the fields that point
+ * into the code cache.
+ */
 static void read_stub_names(struct hotspot *vm)
 {
 	struct {
@@ -84,7 +87,7 @@ void code_cache_trim_caches(struct hotspot *vm)
 	}
 }
 
-/* 0 if the address is in no block. */
+/* The CodeBlob that contains the pc, or 0. */
 static uint64_t find_blob_address(const struct hotspot *vm, uint64_t pc)
 {
 	const struct code_heap *heap = hotspot_code_heap_of(vm, pc);
@@ -199,7 +202,7 @@ static enum blob_kind describe_blob(struct hotspot *vm, struct cursor header, st
 	return BLOB_UPCALL;
 }
 
-/* Makes the row true of what is at its address now. Returns whether that is code. */
+/* Refreshes a cached blob if its address has been reused. Returns whether it holds valid code. */
 static bool check_blob(struct hotspot *vm, struct blob *blob)
 {
 	if (blob->code_epoch == vm->code_epoch)
@@ -208,9 +211,7 @@ static bool check_blob(struct hotspot *vm, struct blob *blob)
 	uint8_t bytes[LAYOUT_MAX_OFFSET];
 	struct cursor header = hotspot_copy(vm, blob->address, bytes, layout->nmethod_bytes);
 
-	/*
-	 * No two compilations have one id; a stub's place is not taken by another of the same name.
-	 */
+	/* Compile ids are unique, and a stub is never replaced by another of the same name. */
 	const uint64_t fields[] = {
 		hotspot_field(header, layout->blob_name, 8),
 		offset_field(header, layout->blob_size),
@@ -227,10 +228,10 @@ static bool check_blob(struct hotspot *vm, struct blob *blob)
 
 struct pc_desc {
 	uint64_t pc;
-	uint32_t scope; /* 0 if there is no record */
+	uint32_t scope; /* the offset of its ScopeDesc; 0 if there is none */
 };
 
-/* The compiler's first record at or after the address. */
+/* Binary search for the first PcDesc at or after the pc. */
 static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *blob, uint64_t pc)
 {
 	const struct layout *layout = &vm->layout;
@@ -256,19 +257,20 @@ static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *
 }
 
 /*
- * A call to an array copy or a checksum has no record, and the next one can be in another inlined
- * method. But the checks that guard the call jump to traps, which are recorded as its caller's.
+ * A call to an intrinsic stub, such as an array copy or a checksum, has no PcDesc, and the next
+ * PcDesc can belong to another inlined method. But the checks that guard the call jump to uncommon
+ * traps, and a trap's PcDesc has the scope of the stub's caller.
  */
 static uint32_t scope_of_leaf_call(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
 				   struct pc_desc next)
 {
 	uint64_t guard = arch_last_guard_target(&vm->arch, blob->code, pc);
-	/* A record at the very address is that of the trap before, whose call ends there. */
+	/* A PcDesc exactly at `guard` belongs to the previous trap, whose call ends there. */
 	struct pc_desc trap = guard ? find_pc_desc(vm, blob, guard + 1) : next;
 	return trap.scope && trap.pc - guard <= TRAP_MAX_BYTES ? trap.scope : next.scope;
 }
 
-/* A scope is: its caller's scope, its method, its bci plus one, its locals, stack and monitors. */
+/* Decodes the chain of ScopeDescs that starts at `offset`, innermost first. */
 static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t offset,
 		       struct cached_location *location)
 {

@@ -1,5 +1,6 @@
 /*
- * HotSpot's code cache: what the generated code at an address is, and which Java frames it means.
+ * Reads HotSpot's code cache: finds the CodeBlob that contains a pc, and for an nmethod decodes the
+ * PcDesc and ScopeDescs that give the Java frames at that pc. Results are cached in struct hotspot.
  */
 #ifndef JDIAG_HOTSPOT_CODE_CACHE_H
 #define JDIAG_HOTSPOT_CODE_CACHE_H
@@ -10,7 +11,7 @@ enum blob_kind {
 	BLOB_NONE,
 	BLOB_COMPILED,
 	BLOB_NATIVE_WRAPPER,
-	BLOB_UPCALL, /* native code's way into Java through the foreign function API */
+	BLOB_UPCALL, /* an upcall stub of the foreign function API */
 	BLOB_STUB,
 };
 
@@ -21,12 +22,12 @@ struct blob {
 	enum blob_kind kind;
 	struct address_range code;
 	uint64_t frame_bytes; /* with the return address; 0 if there is no fixed frame */
-	uint64_t name;	      /* the address of the text */
+	uint64_t name;	      /* the address of its name, a C string */
 
-	/* Of a method. */
+	/* Only for an nmethod. */
 	frame_id method;
-	uint64_t entry; /* where its frame is built */
-	uint64_t stubs; /* from here on, the code has no frame */
+	uint64_t entry; /* the verified or OSR entry point */
+	uint64_t stubs; /* the start of the stub section, whose code has no frame */
 	uint64_t original_pc_offset;
 	struct address_range pc_descs;
 	uint64_t scopes;
@@ -36,42 +37,42 @@ struct blob {
 	uint64_t upcall_anchor_offset;
 };
 
-/* One Java frame of compiled code. */
+/* A decoded ScopeDesc: one Java frame of compiled code, which may be inlined. */
 struct scope {
 	frame_id frame;
-	uint32_t monitors; /* where in the blob's scopes they are listed; 0 for none */
+	uint32_t monitors; /* the offset of its monitor list in the blob's scopes; 0 for none */
 };
 
-/* A program counter in generated code. Both pointers last until the next code_cache_lookup. */
+/* What is at one pc in generated code. The pointers are valid until the next code_cache_lookup. */
 struct code_location {
 	const struct blob *blob;
-	bool is_exact; /* the compiler has a record for this very address, as it has for a call */
+	bool is_exact; /* there is a PcDesc for exactly this pc, as there is after a Java call */
 	uint32_t scope_count;
-	const struct scope *scopes; /* innermost first; the method alone if there is no record */
+	const struct scope *scopes; /* innermost first; only the method if there is no PcDesc */
 };
 
 void code_cache_init(struct hotspot *vm);
 
-/* Empties the caches if they are nearly full. Never in the middle of a walk. */
+/* Empties the caches if they are nearly full. Must not be called during a walk. */
 void code_cache_trim_caches(struct hotspot *vm);
 
 /*
- * A return address has the compiler's first record at or after it. Code that was interrupted has
- * the first one after, since a record describes the instructions that lead up to it.
+ * For a return address, this uses the first PcDesc at or after `pc`. For interrupted code it uses
+ * the first one after `pc`, because a PcDesc describes the instructions that precede it.
  */
 bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
 		       struct code_location *location);
 
-/* Of compiled methods whose first record could be looked at. */
+/* Counts the nmethods that were checked. One without a PcDesc is not counted. */
 struct nmethod_check {
 	uint32_t passed; /* the outermost scope is the method itself */
 	uint32_t failed;
 };
 
-/* Tries the decoding on the first compiled methods of each code heap. */
+/* For the self-check: decodes the first PcDesc of the first few nmethods in each code heap. */
 struct nmethod_check code_cache_check_nmethods(struct hotspot *vm);
 
-/* Names code that is no method: "jbyte_arraycopy", "vtable chunks"... */
+/* The frame for code that is not a Java method, such as "jbyte_arraycopy" or "vtable chunks". */
 frame_id code_cache_stub_frame(struct hotspot *vm, const struct blob *blob, uint64_t pc);
 
 #endif

@@ -25,8 +25,8 @@ void frame_monitors_add_interpreted(const struct hotspot *vm, const struct snaps
 				    struct frame_regs frame, struct walk *walk)
 {
 	/*
-	 * The slot above the locks says where they end; from JDK 22, in words from the frame
-	 * pointer.
+	 * The slot above the BasicObjectLocks points to the lowest of them. From JDK 22 it holds a
+	 * negative offset from the frame pointer, in words.
 	 */
 	uint64_t end = arch_frame_slot(&vm->arch, frame.fp, ARCH_SLOT_MONITOR_TOP), at;
 	snapshot_word(snapshot, end, &at);
@@ -47,7 +47,7 @@ static struct frame_monitor at_location(const struct hotspot *vm, const struct s
 	if (!(location & LOCATION_IN_REGISTER))
 		snapshot_word(snapshot, frame.sp + offset * STACK_SLOT_BYTES, &monitor.reference);
 	else if (offset == arch_register_numbers.vmreg_fp)
-		monitor.reference = frame.fp; /* the one register that survives a call */
+		monitor.reference = frame.fp; /* the only register that a call preserves */
 	if ((location & LOCATION_TYPE_MASK) == vm->layout.narrow_oop_location) {
 		monitor.reference = (uint32_t)monitor.reference;
 		monitor.form = REFERENCE_NARROW;
@@ -55,7 +55,10 @@ static struct frame_monitor at_location(const struct hotspot *vm, const struct s
 	return monitor;
 }
 
-/* The list is a count, and for each monitor: its lock's location, its object, "eliminated". */
+/*
+ * The list is a count, and then a MonitorValue for each monitor: the location of its BasicLock, its
+ * object, and whether the compiler has eliminated the lock.
+ */
 void frame_monitors_add_compiled(const struct hotspot *vm, const struct snapshot *snapshot,
 				 struct frame_regs frame, const struct blob *blob,
 				 const struct scope *scope, struct walk *walk)
@@ -70,8 +73,8 @@ void frame_monitors_add_compiled(const struct hotspot *vm, const struct snapshot
 		bool eliminated = cursor_le(&list, 1);
 
 		/*
-		 * Any other kind is an object that was optimised away, of a length that we cannot
-		 * skip.
+		 * Any other kind is a scalar-replaced object. Its length is not known, so the rest
+		 * of the list cannot be read.
 		 */
 		if (kind != VALUE_LOCATION && kind != VALUE_CONSTANT_OOP)
 			return;

@@ -3,7 +3,7 @@
 #include "hotspot/frame_monitors.h"
 #include "hotspot/metadata.h"
 
-/* A frame that awaits deoptimisation returns to a handler, and keeps its real pc in a slot. */
+/* A frame that is marked for deoptimization returns to a handler. A slot has its original pc. */
 static bool find_deoptimised_call(const struct walker *walker, struct code_location *location)
 {
 	uint64_t blob = location->blob->address, pc;
@@ -35,7 +35,10 @@ enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)
 	if (!range_has(method->bytecodes, bcp))
 		bcp = saved_bcp;
 
-	/* While a frame is being built its slot is 0 too, but the thread is then in Java code. */
+	/*
+	 * During a full GC, JDK 8 stores a bci in the slot. The slot is also 0 while a frame is
+	 * being built, but then the thread is in Java code and has no anchor.
+	 */
 	if (bcp <= UINT16_MAX && walker->snapshot->anchor.sp &&
 	    release_has(vm->layout.major, FEATURE_BCI_IN_COLLECTION))
 		bcp += method->bytecodes.begin;

@@ -1,9 +1,13 @@
-/* The Java frames that one frame of a stack stands for, and the monitors that they hold. */
+/*
+ * Decodes one physical frame into its Java frames, including inlined ones, and their monitors. It
+ * is used for thread stacks (walk.h) and for StackChunks (stack_chunk.h), which differ in how they
+ * find the next frame.
+ */
 #ifndef JDIAG_HOTSPOT_FRAMES_H
 #define JDIAG_HOTSPOT_FRAMES_H
 
 #include "hotspot/code_cache.h"
-#include "hotspot/walk.h"
+#include "hotspot/walk_result.h"
 
 enum step {
 	STEP_FAILED,
@@ -19,7 +23,7 @@ struct walker {
 	struct frame_regs at;
 };
 
-/* What it means that a word is not in the copy. */
+/* The result of a step that needs a word outside the stack copy. */
 static inline enum step frames_outside_copy(const struct walker *walker)
 {
 	return walker->snapshot->is_truncated ? STEP_TRUNCATED : STEP_FAILED;
@@ -32,10 +36,13 @@ static inline bool frames_read_slot(const struct walker *walker, uint64_t fp,
 	return snapshot_word(walker->snapshot, arch_frame_slot(&walker->vm->arch, fp, slot), word);
 }
 
-/* For a return address. In a compiled method it has to be one that the compiler recorded. */
+/* Looks up the walker's pc, which is a return address. In an nmethod it must have a PcDesc. */
 bool frames_find_call(const struct walker *walker, struct code_location *location);
 
-/* Neither moves the walker. `bcp` is a register that may be newer than the frame's own slot. */
+/*
+ * These append the current frame's Java frames to the walk, and do not advance the walker. `bcp` is
+ * the interpreter's register, which can be newer than the frame's slot; or 0.
+ */
 enum step frames_push_interpreted(struct walker *walker, uint64_t bcp);
 enum step frames_push_compiled(struct walker *walker, const struct code_location *location);
 

@@ -148,7 +148,10 @@ bool hotspot_read_constant(const struct hotspot *vm, uint64_t address, char *tex
 
 uint32_t hotspot_read_uint(const struct hotspot *vm, struct cursor *stream)
 {
-	/* UNSIGNED5: up to five bytes in base 64, ended by one below 192. From JDK 20 none is 0. */
+	/*
+	 * UNSIGNED5: up to five base-64 digits, of which the last is below 192. From JDK 20, each
+	 * byte is stored plus 1, so that no byte is 0.
+	 */
 	uint32_t excluded = release_has(vm->layout.major, FEATURE_NONZERO_STREAMS), sum = 0;
 	for (unsigned i = 0; i < 5; i++) {
 		uint32_t byte = (uint32_t)cursor_le(stream, 1);

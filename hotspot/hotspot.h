@@ -1,6 +1,9 @@
 /*
- * A HotSpot JVM seen through its memory, while it runs. Anything read may be stale or garbage:
- * every function checks, caps, and fails rather than guesses. Nothing here can affect the JVM.
+ * The state for reading a running HotSpot JVM from another process: its layout, its code heaps and
+ * interpreter, and the caches of metadata.h and code_cache.h. Only one thread may use it.
+ *
+ * Any value that is read may be stale or garbage, so every function in hotspot/ validates what it
+ * reads, limits its loops, and fails instead of guessing. Nothing here can affect the JVM.
  */
 #ifndef JDIAG_HOTSPOT_HOTSPOT_H
 #define JDIAG_HOTSPOT_HOTSPOT_H
@@ -18,14 +21,18 @@ struct code_heap {
 	unsigned segment_shift;
 };
 
-/* What the caller knows beyond HotSpot's tables. An address is 0 if libjvm has no symbols. */
+/*
+ * What the caller provides. The pointers are borrowed. The `_at` addresses come from libjvm's
+ * symbols, and are 0 if it is stripped.
+ */
 struct hotspot_source {
 	struct memory *memory;
 	const struct vmstructs *vmstructs;
-	struct model *model; /* takes the names and frames */
+	struct model *model; /* receives the names and frames */
 	int major;
 	struct address_range
-		library; /* libjvm: the only place from which a stub's name is believed */
+		/* libjvm's addresses. A stub's name is trusted only if it is stored there. */
+		library;
 	uint64_t stub_list_at;
 	uint64_t return_barrier_at;
 };
@@ -41,9 +48,12 @@ struct hotspot {
 	size_t heap_count;
 	struct address_range interpreter;
 	uint64_t call_stub_return;
-	uint64_t return_barrier; /* ends the part of a virtual thread's stack that is mounted */
+	uint64_t return_barrier; /* the return pc of a virtual thread's oldest mounted frame */
 
-	/* A cached row is checked against the JVM once in each round, or epoch for a method. */
+	/*
+	 * A cached blob is validated once in each code epoch, and a method once in each class
+	 * epoch.
+	 */
 	uint32_t code_epoch;
 	uint32_t class_epoch;
 	uint32_t method_serial;
@@ -56,11 +66,14 @@ struct hotspot {
 	struct table method_entries; /* struct arch_method_entry */
 };
 
-/* Fails on a layout that is not known. Deinit accepts a failed or zeroed one. */
+/* Fails if the JVM's layout is not known. hotspot_deinit accepts a failed or zeroed struct. */
 bool hotspot_init(struct hotspot *vm, const struct hotspot_source *source);
 void hotspot_deinit(struct hotspot *vm);
 
-/* Time has passed, in which compiled code may have been freed, and classes if `unloading`. */
+/*
+ * Starts a new code epoch, because compiled code may have been freed. With `unloading`, also starts
+ * a new class epoch.
+ */
 void hotspot_refresh(struct hotspot *vm, bool unloading);
 
 /* The code heap that holds the address, or NULL. */
@@ -69,17 +82,17 @@ const struct code_heap *hotspot_code_heap_of(const struct hotspot *vm, uint64_t 
 /* The interpreter's method entry that contains the address, or NULL. */
 const struct arch_method_entry *hotspot_method_entry_at(const struct hotspot *vm, uint64_t pc);
 
-/* A string constant of libjvm. */
+/* Reads a string constant. Fails unless the address is inside libjvm. */
 bool hotspot_read_constant(const struct hotspot *vm, uint64_t address, char *text, size_t size);
 
-/* One number of a CompressedStream. */
+/* Reads one number from a CompressedStream. */
 uint32_t hotspot_read_uint(const struct hotspot *vm, struct cursor *stream);
 
 /* Copies as much as can be read of `count` bytes, and returns a cursor over that. */
 struct cursor hotspot_copy(const struct hotspot *vm, uint64_t address, uint8_t *bytes,
 			   size_t count);
 
-/* A field of a structure that has been copied; 0 if it lies outside the copy. */
+/* Reads a field from the copy of a structure; 0 if the field is outside the copy. */
 uint64_t hotspot_field(struct cursor copy, uint64_t offset, size_t width);
 
 #endif

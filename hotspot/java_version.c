@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 
-/* 0 if the text does not go on with `separator` and a number. */
+/* Consumes `separator` and a number. Returns 0 if the text does not continue with them. */
 static int take_part(const char **at, char separator)
 {
 	uint64_t number;
@@ -23,7 +23,7 @@ struct java_version java_version_parse(const char *vm_version)
 	bool has_second = *at == '.';
 	int second = take_part(&at, '.');
 
-	/* Up to Java 8, HotSpot had versions of its own, of two numbers: 25 went with Java 8. */
+	/* Up to Java 8, HotSpot had its own two-part version numbers. HotSpot 25 is Java 8. */
 	if (has_second && second && *at != '.')
 		return first == 25 ? (struct java_version){8, second} : (struct java_version){7, 0};
 	return (struct java_version){first, first ? take_part(&at, '.') : 0};

@@ -1,4 +1,4 @@
-/* The version of a JVM's build, down to its update. */
+/* Parses, formats and compares Java versions, including the update number. */
 #ifndef JDIAG_HOTSPOT_JAVA_VERSION_H
 #define JDIAG_HOTSPOT_JAVA_VERSION_H
 
@@ -7,7 +7,7 @@
 #define JAVA_VERSION_ANY 99999 /* as the upper end of a range */
 #define JAVA_VERSION_TEXT_BYTES 32
 
-/* 17.0.15 is {17, 15}, and 8u472 is {8, 472}. A `major` of 0 is not known. */
+/* 17.0.15 is {17, 15}, and 8u472 is {8, 472}. `major` is 0 if the version is not known. */
 struct java_version {
 	int major;
 	int update;

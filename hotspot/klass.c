@@ -5,8 +5,7 @@
 #define LIST_MAX_CLASSES 100000
 #define NAME_MAX_BYTES 256
 
-/* Searches a linked list of Klasses. `next` is the offset of the link. Returns 0 if none matches.
- */
+/* Searches a linked list of Klasses, whose link is at offset `next`. Returns 0 if none matches. */
 static uint64_t find_by_name(const struct layout *layout, const struct memory *memory,
 			     uint64_t class, uint64_t next, const char *name)
 {

@@ -16,8 +16,8 @@ static bool either(uint64_t one, uint64_t other)
 }
 
 /*
- * Up to JDK 22 a compiled method's tables follow its code. JDK 23 moved its debug records
- * elsewhere, and JDK 25 its list of methods too.
+ * Up to JDK 22, an nmethod's tables follow its code. JDK 23 moved the PcDescs and scopes to
+ * separate immutable data, and JDK 25 moved the metadata to separate mutable data.
  */
 static bool has_known_nmethod(const struct layout *layout)
 {

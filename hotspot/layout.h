@@ -1,7 +1,7 @@
 /*
- * Where one JVM keeps what the walker reads, from its own description of itself. A name that ends
- * in _at is the address of a variable; any other is an offset or a size. What only some JDKs have
- * is VMSTRUCTS_ABSENT in the others.
+ * The addresses, offsets, sizes and constants that jdiag needs from one JVM, looked up once in its
+ * VMStructs. A name that ends in _at is the address of a variable. An entry that this JDK does not
+ * have is VMSTRUCTS_ABSENT.
  */
 #ifndef JDIAG_HOTSPOT_LAYOUT_H
 #define JDIAG_HOTSPOT_LAYOUT_H
@@ -80,7 +80,7 @@
 	X(class_name,             true,  "Klass::_name") \
 	X(class_super,            true,  "Klass::_super") \
 	X(class_mirror,           true,  "Klass::_java_mirror") \
-	X(class_layout_helper,     true,  "Klass::_layout_helper") \
+	X(class_layout_helper,    true,  "Klass::_layout_helper") \
 	X(class_loader,           false, "Klass::_class_loader_data") \
 	X(class_next_of_loader,   false, "Klass::_next_link") \
 	X(class_first_subclass,   false, "Klass::_subklass") \
@@ -102,7 +102,7 @@
 	\
 	X(java_heap_at,           true,  "Universe::_collectedHeap") \
 	X(java_heap_collections,  false, "CollectedHeap::_total_collections") \
-	X(java_heap_in_gc_pause,    false, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active") \
+	X(java_heap_in_gc_pause,  false, "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active") \
 	\
 	X(thread_list_at,         false, "Threads::_thread_list") \
 	X(thread_count_at,        false, "Threads::_number_of_threads") \
@@ -136,7 +136,7 @@
 	X(monitor_owner,          true,  "ObjectMonitor::_owner")
 /* clang-format on */
 
-/* No structure that we read is larger, so no offset can be. */
+/* No structure that jdiag reads is larger than this, so no valid offset is either. */
 #define LAYOUT_MAX_OFFSET 4096
 
 struct layout {
@@ -144,13 +144,13 @@ struct layout {
 	LAYOUT_LIST(X)
 #undef X
 	int major; /* the Java release, for the few things that HotSpot does not describe */
-	const char *unknown; /* after a failure: HotSpot's names for what did not fit */
+	const char *unknown; /* after a failure: the name of the missing or unexpected entry */
 };
 
 /* Looks up every entry, and sets `unknown` if a required one is missing. */
 void layout_fill(struct layout *layout, const struct vmstructs *vmstructs);
 
-/* Fails if something is missing, or there in a combination that no known JDK has. */
+/* Fails if a required entry is missing, or if the entries match no known JDK's layout. */
 bool layout_read(struct layout *layout, const struct vmstructs *vmstructs, int major);
 
 static inline bool layout_has(uint64_t value)

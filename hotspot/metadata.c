@@ -15,7 +15,7 @@ struct method_frame {
 	frame_id frame;
 };
 
-/* The chain from a Method to its class. */
+/* What is read on the way from a Method, through its ConstMethod and ConstantPool, to its Klass. */
 struct method_fields {
 	uint64_t const_method;
 	uint64_t pool;
@@ -43,7 +43,10 @@ void metadata_trim_caches(struct hotspot *vm)
 	}
 }
 
-/* A freed symbol's memory can hold anything, and a name passes the gate as it is. */
+/*
+ * Validates the text, because a freed Symbol's memory can hold anything, and redaction may keep a
+ * class or method name unchanged.
+ */
 static size_t read_symbol(const struct hotspot *vm, uint64_t symbol, char text[SYMBOL_MAX_BYTES])
 {
 	size_t length =
@@ -110,8 +113,8 @@ static bool describe_method(struct hotspot *vm, const struct method_fields *fiel
 			    struct java_method *method)
 {
 	/*
-	 * Garbage does not lead back to itself. A redefined class has a newer pool, which still
-	 * does.
+	 * A real Klass is the holder of its own ConstantPool, which garbage is not. A redefined
+	 * class has a newer pool than its old methods, so the check uses the current one.
 	 */
 	const struct layout *layout = &vm->layout;
 	uint64_t current_pool = memory_word(vm->memory, fields->class + layout->class_pool);
@@ -173,7 +176,10 @@ static uint32_t read_signed(const struct hotspot *vm, struct cursor *stream)
 	return (folded >> 1) ^ -(folded & 1);
 }
 
-/* A byte holds a step of five bits of bci and three of line; 0xff announces two larger steps. */
+/*
+ * In a compressed line number table, one byte holds a 5-bit bci delta and a 3-bit line delta. The
+ * byte 0xff is followed by two larger, signed deltas.
+ */
 static int32_t line_at(const struct hotspot *vm, const struct java_method *method, uint32_t bci)
 {
 	uint8_t bytes[LINE_TABLE_MAX_BYTES];

@@ -11,9 +11,9 @@
 #define FIELDS_CACHED_MAX 65536
 #define FIELD_LIST_MAX_BYTES 16384
 #define SUPERCLASSES_MAX 64
-#define ARRAY_DATA 4 /* of HotSpot's own Array<u1> and Array<u2> */
+#define ARRAY_DATA 4 /* the offset of the data in HotSpot's Array<u1> and Array<u2> */
 
-/* Up to JDK 20, a field is six u2: flags, name, type, initial value, and its offset in two. */
+/* Up to JDK 20, a FieldInfo is six u2: flags, name, type, initial value, and a two-part offset. */
 #define FIELD_BYTES 12
 #define FIELD_NAME 2
 #define FIELD_OFFSET 8
@@ -44,14 +44,14 @@ static bool flag(const struct hotspot *vm, const char *name)
 	return vmstructs_flag(vm->source.vmstructs, vm->memory, name) == TRISTATE_YES;
 }
 
-/* From JDK 27 there is no flag, and an object has no field for a class pointer of full width. */
+/* From JDK 27, class pointers are always compressed: the flag and the wide field are gone. */
 static bool has_narrow_classes(const struct hotspot *vm)
 {
 	return !layout_has(vmstructs_value(vm->source.vmstructs, "oopDesc::_metadata._klass")) ||
 	       flag(vm, "UseCompressedClassPointers");
 }
 
-/* From JDK 21, these flags of a field each announce one more number in its record. */
+/* From JDK 21, each of these flags adds one number to a field's entry in the FieldInfo stream. */
 static uint32_t find_field_optionals(const struct vmstructs *vmstructs)
 {
 #define FLAG(name) "const FieldInfo::FieldFlags::_ff_" name
@@ -66,7 +66,7 @@ static uint32_t find_field_optionals(const struct vmstructs *vmstructs)
 	return flags;
 }
 
-/* Over the releases, the base and the shift have been in three places. */
+/* The base and the shift have three different names, depending on the release. */
 static uint64_t encoding_variable(const struct hotspot *vm, const char *type, const char *group,
 				  const char *field, size_t width)
 {
@@ -154,9 +154,10 @@ uint64_t objects_decode(const struct objects *objects, uint64_t reference)
 }
 
 /*
- * With generations, ZGC leaves the colour off a thread's references, and mends them only when the
- * thread returns to them or the next collection begins. So nothing says whether one is stale, or
- * its page has been used again. But a stale one is forwarded to an object that is locked.
+ * In generational ZGC, the references on a thread's stack have no color. They are updated only when
+ * the thread returns to that frame or the next collection begins. So a reference does not show
+ * whether it is stale, or whether its page has been reused. It is taken as stale if the forwarding
+ * table leads to an object that is locked.
  */
 uint64_t objects_decode_locked(const struct objects *objects, uint64_t reference)
 {
@@ -173,7 +174,10 @@ uint64_t objects_canonical_address(const struct objects *objects, uint64_t objec
 	return objects->zgc.kind == ZGC_MULTI_MAPPED ? object & objects->zgc.offset_mask : object;
 }
 
-/* Above the age, the mark has the ObjectMonitor's address, or the hash by which that is found. */
+/*
+ * Above the age bits, the mark word has the ObjectMonitor's address, or the identity hash by which
+ * HotSpot finds the monitor.
+ */
 uint64_t objects_monitor_key(const struct objects *objects, uint64_t object)
 {
 	uint64_t mark = memory_word(objects->vm->memory, object);
@@ -226,7 +230,9 @@ static uint64_t declared_offset(const struct objects *objects, uint64_t class, c
 		hotspot_copy(vm, fields + ARRAY_DATA, bytes,
 			     wanted_bytes < sizeof bytes ? wanted_bytes : sizeof bytes);
 
-	/* The VM's own fields follow those of the class file, and have the VM's own names. */
+	/*
+	 * Injected fields follow those of the class file, and their names are indexes of vmSymbols.
+	 */
 	uint64_t count = is_array ? memory_number(vm->memory, class + layout->class_field_count, 2)
 				  : hotspot_read_uint(vm, &list);
 	uint64_t injected = is_array ? 0 : hotspot_read_uint(vm, &list);
@@ -298,7 +304,7 @@ static uint64_t length_offset(const struct objects *objects)
 	return MARK_BYTES + (objects->classes.used ? 4 : 8);
 }
 
-/* Of an array, a class's "layout helper" has a tag, and says where the elements begin. */
+/* An array class's Klass::_layout_helper holds a type tag and the offset of the first element. */
 static uint64_t layout_helper(const struct objects *objects, uint64_t array)
 {
 	const struct hotspot *vm = objects->vm;
@@ -338,7 +344,7 @@ uint32_t objects_array_elements(const struct objects *objects, uint64_t array, u
 	return !copy.failed && is_reference_array(objects, array) ? (uint32_t)count : 0;
 }
 
-/* All the strings of one JVM have the same class of array. */
+/* String.value is a char[] or a byte[], and the same for all strings of one JVM. */
 static bool is_string_array(struct objects *objects, uint64_t array)
 {
 	const struct hotspot *vm = objects->vm;

@@ -1,6 +1,7 @@
 /*
- * HotSpot's performance counters ("hsperfdata"), which it keeps up to date whatever state it is in.
- * They are copied, never mapped: the JVM could shorten the file under us.
+ * Reads HotSpot's performance counters (hsperfdata), which need no help from the JVM, so they can
+ * be read even when it hangs. The file is read, not mapped: the JVM could truncate it, and jdiag
+ * would get SIGBUS.
  */
 #ifndef JDIAG_HOTSPOT_PERFDATA_H
 #define JDIAG_HOTSPOT_PERFDATA_H
@@ -18,17 +19,17 @@ struct counter {
 	uint32_t offset; /* of its value */
 };
 
-/* A zeroed one has no counters. */
+/* A zeroed struct has no counters. */
 struct perfdata {
 	bool is_open;
 	int fd;
-	uint64_t start; /* where in the file, or in the process's memory, the counters are */
+	uint64_t start; /* the offset of the counters in the file, or in /proc/PID/mem */
 	bool complete;	/* the JVM has finished starting */
 	struct buffer bytes;
 	struct table counters;
 };
 
-/* Takes over the descriptor and reads it. Fails, and closes it, if there are no counters. */
+/* Takes ownership of the descriptor and reads it. If it has no counters, closes it and fails. */
 bool perfdata_open(struct perfdata *perfdata, int fd, uint64_t start);
 void perfdata_deinit(struct perfdata *perfdata);
 
@@ -38,14 +39,14 @@ bool perfdata_refresh(struct perfdata *perfdata);
 /* Indexes `bytes`; perfdata_refresh calls this. */
 bool perfdata_parse(struct perfdata *perfdata);
 
-/* -1 and "" for a counter that is not there. */
+/* These return the value at the last refresh, or -1 and "" if there is no such counter. */
 int64_t perfdata_number(const struct perfdata *perfdata, const char *name);
 const char *perfdata_text(const struct perfdata *perfdata, const char *name);
 
 /* The sum of the numbers whose names match a pattern with '?' for any character; or -1. */
 int64_t perfdata_sum(const struct perfdata *perfdata, const char *pattern);
 
-/* Reads one number as it is now; -1 if it is not there. */
+/* Reads the current value of one counter; -1 if there is no such counter. */
 int64_t perfdata_read_number(const struct perfdata *perfdata, const char *name);
 
 #endif

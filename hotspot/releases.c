@@ -6,7 +6,7 @@
 
 #define F(name) (UINT64_C(1) << FEATURE_##name)
 
-/* A release has the features of the one before, with these changes. */
+/* Each release has the features of the previous row, plus `gains` and minus `loses`. */
 static const struct {
 	int major;
 	enum release_support support;

@@ -1,6 +1,6 @@
 /*
- * The table of Java releases: what each has that HotSpot's own tables do not tell. Code asks for a
- * feature by name, and never compares release numbers.
+ * A table of Java releases and their features, for the differences that VMStructs does not
+ * describe. Other code asks for a feature by name, and never compares release numbers.
  */
 #ifndef JDIAG_HOTSPOT_RELEASES_H
 #define JDIAG_HOTSPOT_RELEASES_H
@@ -12,30 +12,31 @@ enum feature {
 	FEATURE_ALLOCATION_SAMPLING,   /* JVMTI's SampledObjectAlloc */
 	FEATURE_JFR_ALLOCATION_SAMPLE, /* JFR's throttled jdk.ObjectAllocationSample */
 	FEATURE_HANDSHAKES,	       /* JVMTI takes one thread's stack without a safepoint */
-	FEATURE_NAMES_THREADS,	       /* every update tells the kernel its threads' names */
-	FEATURE_REPLACES_SOCKET,       /* a deleted attach socket is made again (JDK-8225690) */
+	FEATURE_NAMES_THREADS,	       /* all updates set the kernel's thread names */
+	FEATURE_REPLACES_SOCKET,       /* it recreates a deleted attach socket (JDK-8225690) */
 	FEATURE_VIRTUAL_THREADS,
-	FEATURE_UNBLOCKER_THREAD, /* a thread that starts with the first virtual one, and stays */
-	FEATURE_LOAD_WARNING,	  /* loading an agent writes to standard error (JEP 451) */
-	FEATURE_STREAMS_REPLIES,  /* an attach reply is sent while it is made, unless told not to */
-	FEATURE_METASPACE_IN_HEAP_INFO, /* GC.heap_info tells of it */
+	/* VirtualThread-unblocker starts with the first virtual thread, and never exits. */
+	FEATURE_UNBLOCKER_THREAD,
+	FEATURE_LOAD_WARNING,		/* loading an agent writes to standard error (JEP 451) */
+	FEATURE_STREAMS_REPLIES,	/* it streams attach replies by default */
+	FEATURE_METASPACE_IN_HEAP_INFO, /* GC.heap_info includes the metaspace */
 
 	/* How it lays out its memory. */
 	FEATURE_METHOD_ID_POINTERS,  /* a jmethodID points to a Method's address */
-	FEATURE_BCI_IN_COLLECTION,   /* a full one turns interpreted frames' bcp into an index */
-	FEATURE_MIRROR_IN_FRAME,     /* an interpreted frame has a slot for its class */
+	FEATURE_BCI_IN_COLLECTION,   /* a full GC replaces an interpreted frame's bcp by the bci */
+	FEATURE_MIRROR_IN_FRAME,     /* an interpreted frame has a slot for the class mirror */
 	FEATURE_OOP_HANDLES,	     /* threads and monitors refer to objects through handles */
-	FEATURE_MUTEX_NAME_POINTER,  /* a Mutex points to its name, and holds no copy */
+	FEATURE_MUTEX_NAME_POINTER,  /* a Mutex holds a pointer to its name, not a copy */
 	FEATURE_NONZERO_STREAMS,     /* no byte of a CompressedStream is 0 */
-	FEATURE_TWO_ZGCS,	     /* the one without generations has names that begin with X */
-	FEATURE_ZGC_HAS_GENERATIONS, /* whatever the flags say */
+	FEATURE_TWO_ZGCS,	     /* non-generational ZGC's types begin with X, not Z */
+	FEATURE_ZGC_HAS_GENERATIONS, /* ZGC is always generational */
 	FEATURE_OWNER_IS_ID,	     /* a monitor's owner is a thread's Java id */
 };
 
 enum release_support {
 	RELEASE_UNSUPPORTED, /* older than the table, or not known */
 	RELEASE_TESTED,
-	RELEASE_UNTESTED, /* taken to be like the row before it, and checked before it is walked */
+	RELEASE_UNTESTED, /* assumed to be like the row before; self-checked before use */
 };
 
 /* A release that is newer than the table has the features of its last row. */

@@ -13,8 +13,8 @@
 #define BSS_MAX_BYTES ((size_t)4 << 20)
 
 /*
- * From mutex.hpp. Up to JDK 12 a lock word comes before the owner, and the name after some queues.
- * Later the owner is first, and a pthread mutex and condition come before the name or its address.
+ * The layout of a Mutex, from mutex.hpp. Up to JDK 12: a lock word, the owner, some queues, the
+ * name. Later: the owner, a pthread mutex, a pthread condition, and the name or a pointer to it.
  */
 #define OLD_OWNER 8
 #define OLD_NAME_FROM 48
@@ -35,7 +35,7 @@ static bool points_to_name(const struct memory *memory, const uint8_t *lock)
 	return is_lock_name(name);
 }
 
-/* The offset of the owner; or -1. */
+/* The offset of the owner field if this Mutex contains the name Threads_lock, or -1. */
 static int owner_offset_by_inline_name(const uint8_t *lock)
 {
 	for (size_t at = OLD_NAME_FROM; at < OLD_NAME_TO; at++)
@@ -44,7 +44,10 @@ static int owner_offset_by_inline_name(const uint8_t *lock)
 	return is_lock_name(lock + NAME) ? 0 : -1;
 }
 
-/* One of libjvm's variables points to the lock, which is among them or in the C heap. */
+/*
+ * Searches libjvm's .bss for a pointer to Threads_lock, which is itself in .bss or in the C heap.
+ * Returns the address of the lock's owner field, or 0.
+ */
 static uint64_t find_lock_owner(const struct hotspot *vm, const struct image *image)
 {
 	struct address_range bss = {image->bss / 8 * 8, image->bss + image->bss_bytes};
@@ -78,7 +81,7 @@ void safepoint_probe_init(struct safepoint_probe *probe, struct libraries *libra
 		probe->lock_owner_at = find_lock_owner(vm, &jvm->image);
 }
 
-/* A Java thread takes the lock too, for a moment, as when it starts another. */
+/* A Java thread also takes the lock briefly, as in Thread.start. That is not a safepoint. */
 static enum safepoint_state state_from_lock_owner(const struct objects *objects, uint64_t owner)
 {
 	AUTO_TABLE struct table threads = {0};

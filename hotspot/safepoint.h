@@ -1,7 +1,7 @@
 /*
- * Whether the JVM is at a safepoint. HotSpot's tables do not describe the variable that says so. It
- * is found by its symbol; in a stripped libjvm, the owner of Threads_lock tells instead, since the
- * VM thread holds that from the beginning of a safepoint to its end.
+ * Finds out whether the JVM is at a safepoint. VMStructs does not describe
+ * SafepointSynchronize::_state, so it is found by its ELF symbol. If libjvm is stripped, the owner
+ * of Threads_lock is used instead, because the VM thread holds that lock throughout a safepoint.
  */
 #ifndef JDIAG_HOTSPOT_SAFEPOINT_H
 #define JDIAG_HOTSPOT_SAFEPOINT_H
@@ -12,7 +12,7 @@
 enum safepoint_state {
 	SAFEPOINT_UNKNOWN,
 	SAFEPOINT_NONE,
-	SAFEPOINT_PENDING, /* some threads have yet to stop */
+	SAFEPOINT_PENDING, /* some threads have not stopped yet */
 	SAFEPOINT_REACHED,
 };
 
@@ -22,7 +22,7 @@ static inline bool safepoint_is_in_progress(enum safepoint_state state)
 	return state == SAFEPOINT_PENDING || state == SAFEPOINT_REACHED;
 }
 
-/* At most one of these is not 0. */
+/* The address to read. At most one is set; with neither, the state is SAFEPOINT_UNKNOWN. */
 struct safepoint_probe {
 	uint64_t state_at;
 	uint64_t lock_owner_at;

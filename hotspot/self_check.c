@@ -9,10 +9,10 @@
 #define THREADS_MAX 64
 #define STACK_MAX_BYTES 65536
 
-/* After this many, some compiled method is sure to have a record. */
+/* After this many compilations, some nmethod is sure to have a PcDesc. */
 #define COMPILATIONS_ENOUGH 32
 
-/* The JVM runs on, so a few readings may fail though the layout is right. */
+/* The JVM keeps running, so a few reads may fail even if the layout is right. */
 #define PASSES_PER_FAILURE 3
 
 struct self_check {
@@ -70,7 +70,7 @@ static const char *find_failure(struct self_check *check, int64_t compilations)
 	if (!mostly_passed(check->passed_stacks, check->stacks))
 		return "stacks";
 
-	/* Objects that a collection was moving prove nothing. */
+	/* A failure to read objects proves nothing if a garbage collection was moving them. */
 	bool no_gc_ran =
 		gc_epoch != GC_EPOCH_IN_PAUSE && gc_epoch == objects_gc_epoch(&check->objects);
 	return no_gc_ran && !check->passed_objects ? "thread objects" : NULL;

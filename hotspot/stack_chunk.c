@@ -6,7 +6,9 @@
 
 #define CHUNKS_MAX WALK_MAX_FRAMES
 
-/* From stackChunkOop.hpp. A collector that has met a chunk keeps its references in heap form. */
+/*
+ * From stackChunkOop.hpp. Once the GC has seen a chunk, its references are encoded as in the heap.
+ */
 #define FLAG_GC_MODE 0x08
 #define FLAG_HAS_BITMAP 0x10
 
@@ -31,7 +33,10 @@ static bool read_chunk(struct objects *objects, uint64_t object, struct chunk *c
 	if (!objects_has_field(objects, class, "sp"))
 		return false;
 
-	/* The words follow the fields. The lowest bit of their size is a flag. */
+	/*
+	 * The stack words follow the fields. The layout helper is the instance size, with a flag in
+	 * its lowest bit.
+	 */
 	uint64_t words =
 		object +
 		memory_number(vm->memory, class + vm->layout.class_layout_helper, 4) / 8 * 8;
@@ -50,8 +55,7 @@ static bool read_chunk(struct objects *objects, uint64_t object, struct chunk *c
 	return bottom <= size;
 }
 
-/* In a StackChunk, a pointer into an interpreted frame is stored as a count of words from `base`.
- */
+/* In a StackChunk, a pointer into an interpreted frame is stored as a word offset from `base`. */
 static bool read_relative(const struct walker *walker, uint64_t base, uint64_t slot_address,
 			  uint64_t *address)
 {
@@ -68,8 +72,9 @@ static bool read_relative_slot(const struct walker *walker, enum arch_frame_slot
 }
 
 /*
- * Each of these moves on to the caller. `link` is where the frame's callee keeps its frame pointer
- * and return address; an interpreted callee leaves a gap between that and the frame.
+ * Each step_ function advances to the caller. `record` is the address of the frame record, in which
+ * the frame's callee saved the frame pointer and return address. If the callee is interpreted,
+ * there is a gap between that record and the frame.
  */
 static enum step step_interpreted(struct walker *walker, const struct chunk *chunk, uint64_t *link)
 {

@@ -10,24 +10,24 @@
 #define FORWARDINGS_MAX 4
 #define DONE UINT32_MAX
 
-/* A concurrent collector can move an object and use its place again without another pause. */
+/* A concurrent collector can move an object and reuse its memory without another pause. */
 #define STALE_AFTER_NS (100 * NS_PER_MS)
 
 /* The hashes of ConcurrentHashMap's special nodes. */
 #define HASH_FORWARDING (-1)
 #define HASH_TREE (-2)
 
-/* What tells one set from another, wherever it is moved to. */
+/* Identifies a set without its address, which a garbage collection can change. */
 struct set_id {
 	enum {
 		SET_ROOT,
-		SET_REGISTRY, /* of weak references to containers; the others are of threads */
+		SET_REGISTRY, /* holds weak references to containers; the others hold threads */
 		SET_REGISTERED,
 		SET_SCOPE,
-		SET_PLATFORM /* no set in the heap, but HotSpot's list */
+		SET_PLATFORM /* HotSpot's list of platform threads, not a set in the heap */
 	} kind;
 	uint32_t ordinal; /* among its owner's scopes, or in its bucket of the registry */
-	uint64_t owner;	  /* that thread's id, or the hash in the registry */
+	uint64_t owner;	  /* the owner's thread id, or the hash in the registry */
 };
 
 struct set_progress {
@@ -84,7 +84,7 @@ bool thread_containers_addresses_valid(const struct thread_containers *container
 	       clock_monotonic_ns() < containers->until_ns + STALE_AFTER_NS;
 }
 
-/* Every function from here on returns false to end the turn. */
+/* Each function below that takes part in the search returns false to end the slice. */
 static bool skip_unreadable(const struct search *search)
 {
 	struct thread_containers *containers = search->containers;
@@ -122,8 +122,8 @@ static bool has_field(const struct search *search, uint64_t object, const char *
 	return objects_has_field(search->objects, objects_class(search->objects, object), field);
 }
 
-/* NOLINTBEGIN(misc-no-recursion): a thread's scopes have threads; THREAD_CONTAINERS_MAX_NESTING
- * ends it */
+/* A thread's scopes contain more threads. THREAD_CONTAINERS_MAX_NESTING limits the recursion. */
+/* NOLINTBEGIN(misc-no-recursion) */
 static bool search_set(const struct search *search, uint64_t view);
 
 static bool search_container(const struct search *outer, struct set_id set, uint64_t container)
@@ -140,7 +140,7 @@ static bool search_container(const struct search *outer, struct set_id set, uint
 			  view ? view : objects_follow_field(objects, container, "virtualThreads"));
 }
 
-/* A StructuredTaskScope is known only to the thread that has opened it. */
+/* A StructuredTaskScope can be reached only from the thread that opened it. */
 static bool search_scopes(const struct search *search, uint64_t thread)
 {
 	struct objects *objects = search->objects;
@@ -176,7 +176,7 @@ static bool search_key(const struct search *search, uint64_t key, uint32_t hash,
 static bool search_bucket(const struct search *search, uint64_t node, uint32_t index,
 			  unsigned forwardings);
 
-/* While a table grows, a bucket that has been split leads to its two halves in the new one. */
+/* During a resize, a ForwardingNode leads to the bucket's two halves in the new table. */
 static bool search_halves(const struct search *search, uint64_t table, uint32_t index,
 			  unsigned forwardings)
 {
@@ -215,7 +215,7 @@ static bool search_bucket(const struct search *search, uint64_t node, uint32_t i
 	return true;
 }
 
-/* A table that doubles between turns loses us nothing: a bucket's nodes only move up. */
+/* No node is missed if the table doubles between slices, as nodes only move to higher buckets. */
 static bool search_set(const struct search *search, uint64_t view)
 {
 	struct objects *objects = search->objects;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #define LIST_TRIES 5
+#define NAME_COMPARED_BYTES 7
 
 /* Of JVMTI's thread state. */
 #define STATUS_ALIVE 0x1U
@@ -22,7 +23,10 @@ static void list_one(const struct hotspot *vm, uint64_t address, struct table *t
 		table_intern(threads, &thread);
 }
 
-/* Up to JDK 11 the threads are linked, newest first. One that ends meanwhile breaks the chain. */
+/*
+ * Up to JDK 11 the threads form a linked list, newest first. Fails if a thread exits during the
+ * read and breaks the list.
+ */
 static bool read_linked_list(const struct hotspot *vm, struct table *addresses)
 {
 	uint64_t expected = memory_number(vm->memory, vm->layout.thread_count_at, 4);
@@ -34,7 +38,7 @@ static bool read_linked_list(const struct hotspot *vm, struct table *addresses)
 		       MIN(expected, memory_number(vm->memory, vm->layout.thread_count_at, 4));
 }
 
-/* The array is replaced whenever a thread starts or ends, so it is copied at once. */
+/* HotSpot replaces the ThreadsList whenever a thread starts or exits, so copy it in one read. */
 static bool read_array(const struct hotspot *vm, struct table *addresses)
 {
 	const struct layout *layout = &vm->layout;
@@ -69,7 +73,7 @@ void vm_threads_list(const struct hotspot *vm, struct table *threads)
 		list_one(vm, *(const uint64_t *)table_row(&addresses, i), threads);
 }
 
-/* From JDK 16, HotSpot's structures refer to an object through a handle. */
+/* From JDK 16, HotSpot's structures refer to an object through an OopHandle. */
 static uint64_t resolve_oop_field(const struct objects *objects, uint64_t field)
 {
 	const struct hotspot *vm = objects->vm;
@@ -78,7 +82,7 @@ static uint64_t resolve_oop_field(const struct objects *objects, uint64_t field)
 					       : field);
 }
 
-/* Where there are states for transitions, each follows the state that it leaves. */
+/* In releases that have transition states, each is the state that it leaves, plus 1. */
 static enum vm_state state_of(const struct layout *layout, uint64_t number)
 {
 	if (layout_has(layout->state_leaving_java))
@@ -149,10 +153,13 @@ static string_id read_name(struct objects *objects, uint64_t thread, const char 
 		    objects_reference_field(objects, thread, objects->thread_class, "name"), &name))
 		return 0;
 
-	/* Under ZGC the reference may be stale, and another string may lie there now. */
+	/*
+	 * Under ZGC the reference may be stale, and another string may be at that address. Only the
+	 * start of the kernel's name is compared, because a long name can be shortened in the
+	 * middle.
+	 */
 	const char *text = buffer_text(&name);
-	size_t compared_bytes =
-		strnlen(kernel_name, 7); /* a long name is shortened in its middle */
+	size_t compared_bytes = strnlen(kernel_name, NAME_COMPARED_BYTES);
 	if (objects->zgc.kind != ZGC_NONE && strncmp(text, kernel_name, compared_bytes) != 0 &&
 	    strcmp(text, "main") != 0)
 		return 0;
@@ -171,7 +178,7 @@ bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thre
 	object->park_blocker =
 		objects_reference_field(objects, thread->object, class, "parkBlocker");
 
-	/* From JDK 19, what a virtual thread does without is in an object of its own. */
+	/* From JDK 19, the fields that only platform threads need are in a Thread.FieldHolder. */
 	uint64_t holder = objects_reference_field(objects, thread->object, class, "holder");
 	uint64_t fields = holder ? holder : thread->object;
 	class = holder ? objects_class(objects, holder) : class;

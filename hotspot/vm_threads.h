@@ -1,4 +1,4 @@
-/* HotSpot's list of Java threads, and what it and their Thread objects say of each. */
+/* Reads HotSpot's list of Java threads, and each thread's JavaThread and java.lang.Thread. */
 #ifndef JDIAG_HOTSPOT_VM_THREADS_H
 #define JDIAG_HOTSPOT_VM_THREADS_H
 
@@ -22,7 +22,7 @@ struct listed_thread {
 	uint64_t address; /* of its JavaThread */
 };
 
-/* A JavaThread at one moment. */
+/* The fields of a JavaThread, as read at one moment. */
 struct vm_thread {
 	uint64_t address;
 	enum vm_state state;
@@ -35,7 +35,7 @@ struct vm_thread {
 	uint64_t waiting_monitor;
 };
 
-/* Its java.lang.Thread. */
+/* The fields of a java.lang.Thread. */
 struct thread_object {
 	string_id name;
 	uint64_t java_id;
@@ -45,27 +45,36 @@ struct thread_object {
 	uint64_t park_blocker;
 };
 
-/* Fills a table of struct listed_thread, keyed by tid, in the order in which they were started. */
+/* Fills a table of struct listed_thread, keyed by tid, oldest thread first. */
 void vm_threads_list(const struct hotspot *vm, struct table *threads);
 
 uint32_t vm_thread_tid(const struct hotspot *vm, uint64_t address);
 
 bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_thread *thread);
 
-/* Copies the Java frames of a thread that is outside Java code. Fails if it has moved meanwhile. */
+/*
+ * Copies the stack of a thread that is outside Java code, from its JavaFrameAnchor to the base.
+ * Fails if the anchor changes during the copy.
+ */
 bool vm_thread_copy_stack(const struct objects *objects, const struct vm_thread *thread,
 			  uint8_t *buffer, size_t buffer_bytes, struct snapshot *snapshot);
 
-/* Fails if the object has moved. `kernel_name` is what a doubtful name has to agree with. */
+/*
+ * Fails if the garbage collector has moved the object. Under ZGC, the name is accepted only if it
+ * begins like `kernel_name`.
+ */
 bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thread,
 			   const char *kernel_name, struct thread_object *object);
 
 uint64_t thread_object_java_id(struct objects *objects, uint64_t thread_object);
 
-/* The object of an ObjectMonitor, and its owner: a JavaThread, a Java id or something else. */
+/*
+ * Returns an ObjectMonitor's object. `owner` gets the raw owner field, whose meaning depends on the
+ * release: a JavaThread, a stack address, a Java thread id or a special value.
+ */
 uint64_t object_monitor_read(const struct objects *objects, uint64_t monitor, uint64_t *owner);
 
-/* The same of the monitor that a thread waits in, or else waits to enter. */
+/* The same for the monitor on which a thread is in Object.wait, or else which it is entering. */
 static inline uint64_t vm_thread_awaited_object(const struct objects *objects,
 						const struct vm_thread *thread, uint64_t *owner)
 {

@@ -11,7 +11,7 @@
 struct entry {
 	uint64_t name;
 	uint64_t value;
-	uint64_t type; /* of a field: the name of that type's size */
+	uint64_t type; /* for a field: the hash of "sizeof TYPE" */
 };
 
 struct reader {
@@ -120,7 +120,7 @@ bool vmstructs_read(struct vmstructs *vmstructs, struct memory *memory, const st
 		read_pairs(vmstructs, &reader, &tables[i]);
 	symbols_deinit(&reader.symbols);
 
-	/* The tables share their pages with variables that change. */
+	/* The tables share their pages with variables, so those pages must not stay cached. */
 	memory_drop_constant_cache(memory);
 	if (reader.incomplete)
 		vmstructs_deinit(vmstructs);

@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "hotspot/metadata.h"
 
-/* A contender has inflated a lock that its holder still keeps on its lock stack. */
+/* The owner of a monitor that a waiter has inflated while the holder has it on its lock stack. */
 #define ANONYMOUS_OWNER 1
 #define LOCK_STACK_MAX_ENTRIES 8
 
@@ -95,13 +95,13 @@ static struct awaited find_blocker(struct objects *objects, uint64_t blocker)
 	if (waits_is_lock_class(model_text(objects->vm->model, awaited.class_name)))
 		awaited.kind = AWAITED_LOCK;
 
-	/* Of a lock's readers, only the first is on record. */
+	/* A ReentrantReadWriteLock records only its first reader. */
 	uint64_t holder = objects_follow_field(objects, blocker, "exclusiveOwnerThread");
 	holder = holder ? holder : objects_follow_field(objects, blocker, "firstReader");
 	if (holder)
 		awaited.kind = AWAITED_LOCK;
 	else if (objects_has_field(objects, objects_class(objects, blocker), "runner"))
-		awaited.kind = AWAITED_TASK; /* a FutureTask, whose runner may be yet to come */
+		awaited.kind = AWAITED_TASK; /* a FutureTask, which may not have started yet */
 	awaited.holder = java_thread_of(
 		objects, holder ? holder : objects_follow_field(objects, blocker, "runner"));
 	return awaited;
@@ -128,7 +128,7 @@ struct awaited waits_find(struct objects *objects, const struct table *threads,
 	return blocker ? find_blocker(objects, blocker) : (struct awaited){0};
 }
 
-/* The thread that is initialising the class at this address; 0 if none is, or it is no class. */
+/* The thread that is initializing the Klass at this address; 0 if none is, or it is no Klass. */
 static uint64_t initialiser_of(const struct hotspot *vm, uint64_t class)
 {
 	const struct layout *layout = &vm->layout;
@@ -142,7 +142,10 @@ static uint64_t initialiser_of(const struct hotspot *vm, uint64_t class)
 		       : 0;
 }
 
-/* The lock is in a field that the VM adds to java.lang.Class, and does not describe. */
+/*
+ * The initialization lock is in an injected field of java.lang.Class whose offset is not known, so
+ * all fields are compared.
+ */
 static bool has_init_lock(const struct objects *objects, uint64_t class, uint64_t lock)
 {
 	uint8_t bytes[MIRROR_FIELDS_BYTES];
@@ -159,7 +162,10 @@ static bool has_init_lock(const struct objects *objects, uint64_t class, uint64_
 	return false;
 }
 
-/* A word of the range that points to a class which another thread initialises, with this lock. */
+/*
+ * Searches `range` for a pointer to a Klass that another thread is initializing. If `lock` is not
+ * 0, it must be that class's initialization lock.
+ */
 static uint64_t find_initialising(const struct objects *objects, const struct vm_thread *thread,
 				  struct address_range range, uint64_t lock, uint64_t *initialiser)
 {
@@ -178,8 +184,9 @@ static uint64_t find_initialising(const struct objects *objects, const struct vm
 }
 
 /*
- * JavaThread::_class_to_be_initialized is not described, and JDK 8 has none. There the class is in
- * the VM's frames on the stack, among stale words, and the monitor that is waited in tells which.
+ * VMStructs does not describe JavaThread::_class_to_be_initialized, so the whole JavaThread is
+ * searched. JDK 8 has no such field. There the Klass is in the VM's frames on the stack, among
+ * stale words, and the monitor on which the thread waits identifies the right one.
  */
 bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
 		      string_id *class_name, uint64_t *initialiser)

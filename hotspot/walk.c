@@ -3,17 +3,19 @@
 #include "hotspot/frames.h"
 #include "hotspot/metadata.h"
 
-/* Compiled code may push a few registers, or save them all, around a call that is no safepoint. */
+/* Compiled code may push some or all registers around a call that is not a safepoint. */
 #define PUSHED_MAX_BYTES 2560
 
-/* Running out of the copy proves nothing, unless many sound frames came before. */
+/*
+ * A wrong guess can also run past the end of the copy. So a walk counts as truncated only after
+ * this many valid frames.
+ */
 #define TRUNCATED_MIN_FRAMES 16
 
-/* The frame of Continuation.enterSpecial, with the arguments of the oldest frame that is mounted.
- */
+/* The size of Continuation.enterSpecial's frame, plus the arguments of the oldest mounted frame. */
 #define CONTINUATION_ENTRY_MAX_BYTES 2304
 
-/* How far a walk had got, to go back to when a guess fails. */
+/* The state of a walk, to return to if a guess about the top frame was wrong. */
 struct restore_point {
 	size_t count;
 	size_t monitor_count;
@@ -65,7 +67,7 @@ static enum step step_compiled(struct walker *walker, const struct code_location
 	return move_to(walker, caller);
 }
 
-/* Native code called Java here. The anchor that it saved leads to the Java frames before that. */
+/* Native code called Java here, and saved a JavaFrameAnchor that leads to the older Java frames. */
 static enum step step_to_anchor(struct walker *walker, uint64_t anchor_address)
 {
 	const struct layout *layout = &walker->vm->layout;
@@ -99,7 +101,7 @@ static enum step step_entry_frame(struct walker *walker)
 		       : STEP_FAILED;
 }
 
-/* Below a mounted virtual thread is the frame of Continuation.enterSpecial, which has a link. */
+/* A mounted virtual thread's caller is Continuation.enterSpecial, which has a frame pointer. */
 static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more_in_heap)
 {
 	struct walk *walk = walker->walk;
@@ -132,7 +134,10 @@ static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
 	return frame && frames_is_method(vm->model, frame, "jdk.internal.vm.Continuation", "run");
 }
 
-/* JDK 28 leaves the link of the oldest mounted frame as it was in the heap. */
+/*
+ * JDK 28 does not update the frame pointer that the oldest mounted frame has saved, so the frame of
+ * enterSpecial may have to be searched for.
+ */
 static enum step step_past_return_barrier(struct walker *walker)
 {
 	for (uint64_t above = 0; above <= CONTINUATION_ENTRY_MAX_BYTES &&
@@ -150,7 +155,10 @@ static bool is_continuation_entry(const struct hotspot *vm, const struct blob *b
 				"enterSpecial");
 }
 
-/* For a libjvm without symbols: only this one of those stubs is returned to without a call. */
+/*
+ * For a stripped libjvm. The return barrier is the only continuation stub whose return address does
+ * not follow a call.
+ */
 static bool looks_like_return_barrier(const struct hotspot *vm, const struct blob *blob,
 				      uint64_t pc)
 {
@@ -183,7 +191,7 @@ static enum step step(struct walker *walker)
 	return step_compiled(walker, &location);
 }
 
-/* Goes on to the base. If that fails, the walk is as it was at `mark`. */
+/* Walks to the base of the stack. On failure, resets the walk to `restore`. */
 static bool walk_to_base(struct walker *walker, enum step result, struct restore_point restore)
 {
 	struct walk *walk = walker->walk;
@@ -204,7 +212,7 @@ static bool walk_from(struct walker *walker, struct frame_regs frame)
 	return walk_to_base(walker, STEP_TAKEN, restore_point_of(walker->walk));
 }
 
-/* For compiled code that is between safepoints, where it may have pushed something. */
+/* For compiled code between safepoints, which may have pushed words: tries each amount. */
 static bool walk_from_between_safepoints(struct walker *walker, struct frame_regs frame,
 					 bool is_return_address)
 {
@@ -221,7 +229,7 @@ static bool walk_from_between_safepoints(struct walker *walker, struct frame_reg
 	return false;
 }
 
-/* From the caller of a stub or a native function; such a call need not be a safepoint. */
+/* Starts at the caller of a stub or a native function. Such a call may have no PcDesc. */
 static bool walk_from_leaf_caller(struct walker *walker, struct frame_regs caller)
 {
 	struct hotspot *vm = walker->vm;
@@ -298,7 +306,7 @@ static void walk_from_method(struct walker *walker, const struct code_location *
 		walk_push(walk, method);
 }
 
-/* The method has its frame by then, but no scope describes the place. */
+/* In an nmethod entry barrier the method's frame is complete, but the pc has no PcDesc. */
 static bool walk_from_entry_barrier(struct walker *walker, const struct snapshot *top)
 {
 	struct restore_point restore = restore_point_of(walker->walk);
@@ -323,7 +331,9 @@ static enum arch_stub_kind stub_kind(const struct hotspot *vm, const struct blob
 								     : ARCH_STUB_OTHER;
 }
 
-/* `top` is the snapshot as it was, or will be again, when the stub's own code runs. */
+/*
+ * `top` is the snapshot with the stub's frame as its top, even if the stub has called native code.
+ */
 static void walk_from_stub(struct walker *walker, const struct snapshot *top,
 			   const struct code_location *location)
 {
@@ -348,7 +358,7 @@ static void walk_from_native(struct walker *walker, const struct frame_regs *cal
 	    !code_cache_lookup(walker->vm, caller->pc, true, &location))
 		return;
 
-	/* A GC barrier, or an exception on its way from a frame that has gone to its caller. */
+	/* A stub called the native code: a GC barrier, or the unwinding of an exception. */
 	struct snapshot in_stub = snapshot_from_frame(walker->snapshot, *caller);
 	if (location.blob->kind == BLOB_STUB)
 		walk_from_stub(walker, &in_stub, &location);

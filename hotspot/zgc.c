@@ -4,10 +4,13 @@
 
 #define USUAL_OFFSET_MASK ((UINT64_C(1) << 42) - 1)
 #define GRANULE_SHIFT 21
-#define HEAP_MAX_BYTES 65536 /* of the collector's own record, which has the generations */
+#define HEAP_MAX_BYTES 65536 /* the size of the ZHeap struct, which contains the generations */
 #define PROBES_MAX 256
 
-/* From zAddress.hpp. Of four bits one is set; its number has a bit for each generation's turn. */
+/*
+ * From zAddress.hpp. One of the four "remapped" bits is set. The index of that bit has one bit for
+ * each generation, which flips at each of its relocations.
+ */
 #define REMAPPED_BITS 4
 #define PARITY_YOUNG 1
 #define PARITY_OLD 2
@@ -18,15 +21,17 @@
 #define ENTRY_TO_MASK ((UINT64_C(1) << 45) - 1)
 #define ENTRY_FROM_SHIFT 46
 
-/* Where a page has its own table: zForwardingTableEntry.hpp, zPageTableEntry.hpp and zGlobals.hpp.
- */
+/* For JDK 11 and 12. From zForwardingTableEntry.hpp, zPageTableEntry.hpp and zGlobals.hpp. */
 #define PAGE_ENTRY_EMPTY UINT64_MAX
 #define PAGE_ENTRY_FROM_SHIFT 42
 #define PAGE_IS_RELOCATING 1
 #define PAGE_TYPE_SMALL 0
 #define MEDIUM_OBJECT_SHIFT 12
 
-/* While HotSpot had both collectors, the older one's names began with X: here '@'. */
+/*
+ * Looks up a name in which '@' stands for 'Z'. In the releases that have both kinds of ZGC, it
+ * stands for 'X' if the JVM uses the non-generational one.
+ */
 static uint64_t vmstructs_entry(const struct zgc *zgc, const struct hotspot *vm,
 				const char *pattern)
 {
@@ -40,8 +45,8 @@ static uint64_t vmstructs_entry(const struct zgc *zgc, const struct hotspot *vm,
 }
 
 /*
- * The generations are not described. Each begins with its number, the addresses of the heap's
- * allocator and page table, and its forwarding table.
+ * VMStructs does not describe ZGeneration, so ZHeap is searched for its first fields: the
+ * generation's id, pointers to the page allocator and the page table, and the forwarding table.
  */
 static void find_generations(struct zgc *zgc, const struct hotspot *vm, uint64_t heap, uint64_t map)
 {
@@ -61,7 +66,7 @@ static void find_generations(struct zgc *zgc, const struct hotspot *vm, uint64_t
 		zgc->young_map = zgc->old_map = 0;
 }
 
-/* In JDK 11 and 12, the map is of pages, and each has its forwarding table in it. */
+/* In JDK 11 and 12 the map holds ZPages, each of which contains its forwarding table. */
 static void find_page_table(struct zgc *zgc, const struct hotspot *vm)
 {
 	const struct memory *memory = vm->memory;
@@ -139,7 +144,7 @@ void zgc_init(struct zgc *zgc, const struct hotspot *vm)
 		find_tables(zgc, vm);
 }
 
-/* Where the collector begins to look for an entry: Thomas Wang's hash of 32 bits. */
+/* The first slot to probe in a forwarding table. This is Thomas Wang's 32-bit hash, as in ZHash. */
 static uint32_t hash_index(uint32_t index)
 {
 	index = index * 32767 - 1;
@@ -207,7 +212,10 @@ static uint64_t decode_generational(const struct zgc *zgc, uint64_t reference)
 	uint64_t address = arch_zgc_uncolor(reference);
 	unsigned stale_in = address ? remap_parity(reference) ^ remap_parity(zgc_phase(zgc)) : 0;
 
-	/* One that is behind both may be of either, unless it is marked as from old to old. */
+	/*
+	 * A pointer that is stale for both generations can point into either, unless its
+	 * "remembered" bits mark it as old-to-old.
+	 */
 	if (stale_in == (PARITY_YOUNG | PARITY_OLD) &&
 	    (reference & REMEMBERED_MASK) == REMEMBERED_MASK)
 		stale_in = PARITY_OLD;

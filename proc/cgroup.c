@@ -27,7 +27,7 @@ static bool add_level(struct cgroup_levels *levels, const struct cgroup_dir *dir
 	return fd >= 0;
 }
 
-/* Returns how many levels there are to see. */
+/* Returns the number of visible levels, including those without a limit. */
 static uint32_t open_levels(struct cgroup_levels *levels, struct cgroup_dir dir,
 			    int64_t (*limit_of)(const struct cgroup_dir *), const char *stat_file,
 			    const char *used_file)
@@ -164,7 +164,10 @@ static int64_t increase(int64_t before, int64_t now)
 	return before < 0 || now < before ? 0 : now - before;
 }
 
-/* The kernel counts throttling where the quota ran out, which siblings can make a looser level. */
+/*
+ * The kernel counts throttling at the level whose quota ran out. That need not be the level with
+ * the lowest quota, because sibling cgroups also use an ancestor's quota.
+ */
 static void update_throttling(struct cgroup *cgroup)
 {
 	struct cgroup_throttling worst = {.throttled_periods = -1}, *total = &cgroup->throttling;
@@ -177,7 +180,7 @@ static void update_throttling(struct cgroup *cgroup)
 			increase(before.throttled_periods, level->last.throttled_periods),
 			increase(before.throttled_ns, level->last.throttled_ns)};
 		if (level->last.periods < before.periods)
-			level->last = before; /* the read has failed */
+			level->last = before; /* the read failed */
 		if (delta.throttled_periods > worst.throttled_periods ||
 		    (delta.throttled_periods == worst.throttled_periods &&
 		     i == cgroup->cpu.tightest))

@@ -1,7 +1,7 @@
 /*
- * The limits and counters of a process's control group and of those above it, version 1 or 2.
- * Read-only. A pod's or a slice's limit is shared with other groups, so each limit is held against
- * the counters of its own level.
+ * Reads the limits and counters of a process's cgroup and of its ancestors, for cgroup v1 and v2.
+ * The limit of a pod or a systemd slice is shared with other cgroups, so each limit is compared
+ * with the usage at its own level. A struct cgroup owns the descriptors that it keeps open.
  */
 #ifndef JDIAG_PROC_CGROUP_H
 #define JDIAG_PROC_CGROUP_H
@@ -11,7 +11,7 @@
 
 #include "proc/cgroup_files.h"
 
-/* Of one controller. A limit further up is held against the counters of the last of these. */
+/* For each controller. Limits of higher ancestors are compared with the last level's usage. */
 #define CGROUP_MAX_LEVELS 8
 
 enum cgroup_file {
@@ -29,31 +29,34 @@ struct cgroup_level {
 	struct cgroup_throttling last; /* CPU only */
 };
 
-/* The process's own group, and then each above it that has a limit. */
+/* The process's own cgroup, followed by each ancestor that has a limit. */
 struct cgroup_levels {
 	struct cgroup_level rows[CGROUP_MAX_LEVELS];
 	uint32_t count;
-	uint32_t tightest; /* the least CPU time, or the least free memory, when it was opened */
+	uint32_t tightest; /* the row with the lowest quota or the least free memory, at opening */
 };
 
-/* A zeroed one knows nothing. */
+/* A zeroed struct is valid, and has no limits and no counters. */
 struct cgroup {
-	int version;	/* of the memory controller, or else of the CPU's; 0 if neither was found */
-	uint32_t depth; /* how many levels of those two could be seen */
+	int version;	/* of the memory controller, else of the CPU controller; 0 if none */
+	uint32_t depth; /* the number of visible levels, summed over those two controllers */
 	struct cgroup_levels cpu, memory;
 	int64_t millicores; /* the limits of the tightest levels; 0 for none */
 	int64_t memory_limit_bytes;
 	struct cgroup_throttling throttling; /* as of the last cgroup_read */
 	bool has_pids_limit;
-	int64_t pids_headroom; /* how many more threads it could start when it was opened */
+	int64_t pids_headroom; /* how many more threads could be started, at opening */
 	bool is_open[CGROUP_FILE_COUNT];
 	int fds[CGROUP_FILE_COUNT];
 };
 
-/* -1 for what is not known. */
+/* A value that is not known is -1. */
 struct cgroup_reading {
 	struct cgroup_throttling
-		throttling;	   /* each step is of the level that throttled most in it */
+		/*
+		 * Totals. Each cgroup_read adds the increase of the level that was throttled most.
+		 */
+		throttling;
 	int64_t memory_bytes;	   /* of the tightest level */
 	int64_t working_set_bytes; /* without the page cache that the kernel can drop */
 	int64_t oom_kills;
@@ -65,14 +68,14 @@ struct cgroup_reading {
 /* `membership` is the text of /proc/PID/cgroup. Returns whether anything was found. */
 bool cgroup_open(struct cgroup *cgroup, const char *membership, const struct cgroup_view *view);
 
-/* The same in this process's own file system. NULL asks for this process's own group. */
+/* As cgroup_open, in jdiag's own mount namespace. A NULL `membership` means jdiag's own cgroup. */
 bool cgroup_open_local(struct cgroup *cgroup, const char *membership);
 
 void cgroup_deinit(struct cgroup *cgroup);
 
 struct cgroup_reading cgroup_read(struct cgroup *cgroup);
 
-/* The least that any level has left; INT64_MAX if there is no limit or no telling. */
+/* The least free memory of any level; INT64_MAX if there is no limit or the usage is unknown. */
 int64_t cgroup_headroom_bytes(const struct cgroup *cgroup);
 
 #endif

@@ -15,7 +15,7 @@ static bool list_has(const char *list, const char *word)
 	return false;
 }
 
-/* From "ID:CONTROLLERS:PATH" lines. A controller of "" asks for version 2. */
+/* Parses "ID:CONTROLLERS:PATH" lines. The controller "" selects cgroup v2. */
 static bool find_group(const char *membership, const char *controller, char group[PATH_MAX])
 {
 	AUTO_FREE char *copy = strdup(membership);

@@ -9,7 +9,7 @@
 
 #define TEXT_BYTES 8192
 
-/* Version 1 writes "no limit" as the largest multiple of the page size. */
+/* cgroup v1 writes "no limit" as the largest multiple of the page size. */
 #define UNLIMITED_FROM (INT64_C(1) << 60)
 
 static const char *read_text(int fd, char text[TEXT_BYTES])
@@ -19,14 +19,14 @@ static const char *read_text(int fd, char text[TEXT_BYTES])
 	return text;
 }
 
-/* -1 for "max", "-1" or nothing. */
+/* Returns -1 for "max", "-1" or an empty file. */
 static int64_t take_amount(const char **at)
 {
 	uint64_t amount;
 	return text_take_number(at, 10, &amount) && amount < UNLIMITED_FROM ? (int64_t)amount : -1;
 }
 
-/* The first number of a file, and in `second` the one after it. */
+/* Returns the first number in a file, and stores the next one in `second` unless that is NULL. */
 static int64_t read_amount(const struct cgroup_dir *dir, const char *file, int64_t *second)
 {
 	char text[TEXT_BYTES];
@@ -59,8 +59,9 @@ int64_t cgroup_lower_limit(int64_t limit, int64_t other)
 }
 
 /*
- * Past memory.high the kernel reclaims and then stalls the process. Version 1 also tells the least
- * limit of the groups above, which a container cannot see.
+ * memory.high counts as a limit, because above it the kernel reclaims memory and throttles the
+ * process. In v1, the topmost visible cgroup also reports the lowest limit of its ancestors, which
+ * a container cannot see.
  */
 int64_t cgroup_files_memory_limit_bytes(const struct cgroup_dir *dir)
 {
@@ -83,7 +84,7 @@ int64_t cgroup_files_pids_headroom(const struct cgroup_dir *dir)
 	return used < 0 ? -1 : MAX(limit - used, 0);
 }
 
-/* Each is counted for a group and all below it, which version 1 calls "total". */
+/* These values include all descendant cgroups. In v1, their names begin with "total_". */
 static int64_t memory_stat(const char *text, int version, const char *name_1, const char *name_2)
 {
 	const char *at = proc_field(text, version == 2 ? name_2 : name_1);
@@ -92,8 +93,8 @@ static int64_t memory_stat(const char *text, int version, const char *name_1, co
 }
 
 /*
- * Page cache grows until it meets the limit, and a file that is read twice counts as active. So all
- * of it that is clean is free. The files of a tmpfs are on neither list.
+ * The page cache grows until it reaches the limit, and a file that is read twice counts as active.
+ * So all clean pages count as free, active or not. The pages of a tmpfs are in neither count.
  */
 struct cgroup_memory_usage cgroup_files_memory_usage(int usage_fd, int stat_fd, int version)
 {
@@ -130,7 +131,7 @@ int64_t cgroup_files_oom_kills(int fd)
 	return proc_number(read_text(fd, text), "oom_kill");
 }
 
-/* "some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS" comes first. */
+/* The first line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS". */
 int64_t cgroup_files_pressure_ns(int fd)
 {
 	char text[TEXT_BYTES];

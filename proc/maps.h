@@ -7,24 +7,25 @@
 
 #define MAPS_MAX_FILES 65536
 
-/* The mappings of one file that follow each other, as one range. */
+/* Consecutive mappings of one file, joined into one range. */
 struct mapped_file {
 	uint64_t start;
 	uint64_t end;
 	uint64_t inode;
 	const char
-		*path; /* as its process would open it, if the file is still there; or "[vdso]" */
+		/* The path in the process's own file system, without " (deleted)"; or "[vdso]". */
+		*path;
 	bool executable;
 	bool deleted;
 };
 
 struct maps {
 	struct buffer text;
-	struct table files; /* by address */
-	uint32_t count;	    /* of all mappings, of files or not */
+	struct table files; /* struct mapped_file, sorted by address */
+	uint32_t count;	    /* of all mappings, including anonymous ones */
 };
 
-/* Takes over the text. */
+/* Takes ownership of the text. */
 void maps_parse(struct maps *maps, struct buffer *text);
 void maps_deinit(struct maps *maps);
 
@@ -33,7 +34,7 @@ const struct mapped_file *maps_file(const struct maps *maps, uint32_t index);
 /* The first file with `text` in its path, or NULL. */
 const struct mapped_file *maps_find(const struct maps *maps, const char *text);
 
-/* The first file with code in it whose name is exactly this, or NULL. */
+/* The first file with an executable mapping and exactly this base name, or NULL. */
 const struct mapped_file *maps_find_library(const struct maps *maps, const char *name);
 
 #endif

@@ -61,7 +61,7 @@ void memory_cache_begin(struct memory *memory)
 void memory_cache_end(struct memory *memory)
 {
 	if (memory->cache)
-		explicit_bzero(memory->cache, sizeof *memory->cache); /* it has held the heap */
+		explicit_bzero(memory->cache, sizeof *memory->cache); /* it holds Java heap data */
 	free(memory->cache);
 	memory->cache = NULL;
 }

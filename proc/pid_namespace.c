@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/text.h"
-#include "proc/tasks.h"
+#include "proc/proc.h"
 
 #define LINK_BYTES 64
 
@@ -18,7 +18,10 @@ static bool is_same_namespace(int proc_fd, int other_directory, const char *othe
 	       strcmp(own, other) == 0;
 }
 
-/* HotSpot names the file of its counters after its pid. jstat maps those of others read-only. */
+/*
+ * HotSpot names its hsperfdata file after its pid. Only a writable mapping counts, because jstat
+ * maps the files of other JVMs read-only.
+ */
 static int pid_in_perfdata_name(int proc_fd)
 {
 	AUTO_BUFFER struct buffer maps = {0};
@@ -37,10 +40,10 @@ static int pid_in_perfdata_name(int proc_fd)
 	return 0;
 }
 
-/* The numbers in a folder of /proc, in the kernel's order. */
+/* The pids or tids in a directory of /proc, in the kernel's order. */
 static struct table list_ids(int directory, const char *path)
 {
-	struct table ids = table_of(sizeof(uint32_t), 0, TASKS_MAX);
+	struct table ids = table_of(sizeof(uint32_t), 0, PROC_MAX_IDS);
 	AUTO_DIRECTORY struct directory listing;
 	directory_open(&listing, directory, path, 0);
 	for (uint32_t id; !ids.overflow && (id = proc_next_id(&listing));)
@@ -48,7 +51,10 @@ static struct table list_ids(int directory, const char *path)
 	return ids;
 }
 
-/* A child that was forked in the same tick looks alike, and then neither is taken. */
+/*
+ * Matches by name and start time. A child that was forked in the same clock tick matches too, and
+ * then the result is 0.
+ */
 static int pid_in_inner_proc(int proc_fd, int inner_proc)
 {
 	struct proc_stat wanted, seen;
@@ -80,8 +86,8 @@ int pid_namespace_find_pid(int proc_fd, int pid, int inner_proc)
 }
 
 /*
- * Every /proc lists a process's threads in the order in which they started. So the two lists match
- * for as far as ours has stayed the same while the other was read.
+ * Every /proc lists a process's threads in the order in which they started. So the outer and inner
+ * lists match by position, up to the first outer entry that changed while the inner list was read.
  */
 void pid_namespace_pair_tids(int proc_fd, int inner_proc_fd, struct table *pairs)
 {

@@ -1,6 +1,6 @@
 /*
- * The ids that a process and its threads have in their own PID namespace, where /proc/PID/status
- * has no NSpid: before Linux 4.1, and under gVisor.
+ * Finds the ids that a process and its threads have in their own PID namespace. This is needed only
+ * where /proc/PID/status has no NSpid line: before Linux 4.1, and under gVisor.
  */
 #ifndef JDIAG_PROC_PID_NAMESPACE_H
 #define JDIAG_PROC_PID_NAMESPACE_H
@@ -13,13 +13,16 @@ struct tid_pair {
 };
 
 /*
- * `proc_fd` is our /proc/PID, and `inner_proc` the /proc that the process sees, or -1. Needs the
- * rights of its user. Returns 0 if nothing proves what its pid is.
+ * `proc_fd` is /proc/PID as jdiag sees it. `inner_proc` is the /proc that the process itself sees,
+ * or -1. The caller needs the permissions of the process's user. Returns 0 if the pid cannot be
+ * determined with certainty.
  */
 int pid_namespace_find_pid(int proc_fd, int pid, int inner_proc);
 
-/* Adds a pair for each thread that it can. `inner_proc_fd` is the process's folder in its own
- * /proc. */
+/*
+ * Adds a struct tid_pair for each thread that can be matched. `inner_proc_fd` is the process's
+ * directory in its own /proc.
+ */
 void pid_namespace_pair_tids(int proc_fd, int inner_proc_fd, struct table *pairs);
 
 #endif

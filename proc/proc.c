@@ -41,7 +41,7 @@ static int64_t ticks_to_ns(uint64_t ticks)
 
 bool proc_parse_stat(const char *text, struct proc_stat *stat)
 {
-	/* The name is the process's to choose, parentheses and all. */
+	/* The process chooses its name, which can itself contain parentheses. */
 	const char *open = strchr(text, '('), *close = strrchr(text, ')');
 	if (!open || close < open || close[1] != ' ' || !close[2])
 		return false;

@@ -1,4 +1,7 @@
-/* The files that the kernel keeps for a process, read through a descriptor of /proc/PID. */
+/*
+ * Reads and parses the files under /proc/PID. `directory` is a descriptor of /proc/PID, or of
+ * whatever `path` is relative to. Nothing here keeps state.
+ */
 #ifndef JDIAG_PROC_PROC_H
 #define JDIAG_PROC_PROC_H
 
@@ -7,6 +10,7 @@
 #include "core/model/strings.h"
 
 #define PROC_FILE_MAX_BYTES ((size_t)64 << 20)
+#define PROC_MAX_IDS 262144 /* the pids or tids that are read from one directory */
 #define PROC_MAX_GROUPS 64
 #define KERNEL_NAME_BYTES (STRING_KERNEL_NAME_BYTES + 1)
 
@@ -28,14 +32,14 @@ struct proc_status {
 	gid_t gid;
 	gid_t groups[PROC_MAX_GROUPS];
 	size_t group_count;
-	bool lists_signals;	  /* gVisor does not */
+	bool lists_signals;	  /* false under gVisor, whose status has no signal masks */
 	uint64_t caught_signals;  /* bit n - 1 for signal n */
-	uint64_t pending_signals; /* likewise, of those sent to the whole process */
+	uint64_t pending_signals; /* the same, for signals sent to the whole process */
 	uint64_t permitted_capabilities;
-	uint32_t cpus; /* that it may run on */
+	uint32_t cpus; /* the number of CPUs in its affinity mask */
 };
 
-/* Reads a small file into `text`, which gets a NUL. Returns the length, or -1 with errno set. */
+/* Reads a small file into `text`, NUL-terminated. Returns the length, or -1 with errno set. */
 ssize_t proc_read_small(int directory, const char *path, char *text, size_t size);
 
 /* Replaces the buffer's content with the file's. */
@@ -46,7 +50,7 @@ bool proc_read_stat(int directory, const char *path, struct proc_stat *stat);
 bool proc_parse_status(const char *text, struct proc_status *status);
 bool proc_read_status(int directory, const char *path, struct proc_status *status);
 
-/* What follows `key` and white space on the line that starts with it, or NULL. */
+/* The value on the line that starts with `key` and white space, or NULL. */
 const char *proc_field(const char *text, const char *key);
 
 /* That field as a decimal number, or -1. */
@@ -55,7 +59,10 @@ int64_t proc_number(const char *text, const char *key);
 /* The next process id or thread id in a directory of /proc; 0 at the end. */
 uint32_t proc_next_id(struct directory *listing);
 
-/* A descriptor of the process whose link has `text` in it; -1 with errno set if there is none. */
+/*
+ * The number of one of the process's descriptors whose link target contains `text`; or -1 with
+ * errno set.
+ */
 int proc_find_descriptor(int directory, const char *text);
 
 /* kernel.yama.ptrace_scope; 0 without Yama. */

@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "proc/pid_namespace.h"
 
-/* The JVM starts its own threads first, a few for each processor. */
+/* The JVM starts its own threads first, a few for each CPU, so they are among this many oldest. */
 #define OLDEST_COUNT 1024
 #define TASK_PATH_BYTES 48
 
@@ -49,7 +49,7 @@ bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_s
 	return proc_read_stat(tasks->proc_fd, task_path(path, host_tid, "stat"), stat);
 }
 
-/* 0 if it is not known. */
+/* From schedstat. Returns 0 if that is not available. */
 static int64_t read_exact_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 {
 	char path[TASK_PATH_BYTES], text[96];
@@ -78,7 +78,7 @@ int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 	return tasks_read_stat(tasks, host_tid, &stat) ? stat.cpu_ns : -1;
 }
 
-/* 0 for a thread that could not be paired this time. */
+/* Returns 0 if the thread could not be matched in this refresh. */
 static uint32_t namespace_tid(struct tasks *tasks, uint32_t host_tid)
 {
 	if (!tasks->in_other_namespace)
@@ -101,7 +101,7 @@ static uint32_t namespace_tid(struct tasks *tasks, uint32_t host_tid)
 	return pair ? pair->tid : 0;
 }
 
-/* With `movers`, a thread that is not among them keeps its reading, and needs no name. */
+/* A known thread that is not in `active` keeps its previous CPU time, and its name is not read. */
 static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct table *active)
 {
 	struct task *task = table_row(&tasks->rows, table_find(&tasks->rows, &host_tid));
@@ -159,7 +159,10 @@ const struct task *tasks_live(const struct tasks *tasks, uint32_t index)
 	return task && task->round == tasks->round ? task : NULL;
 }
 
-/* From JDK 26 a long name loses its middle, as in "Signal ..atcher"; before, it loses its end. */
+/*
+ * From JDK 26, a long name is shortened in the middle, as in "Signal ..atcher". Earlier releases
+ * cut off its end.
+ */
 bool tasks_name_starts_with(const char *kernel_name, const char *prefix)
 {
 	const char *gap =
@@ -178,7 +181,10 @@ bool tasks_name_is(const char *kernel_name, const char *name)
 		text_ends_with(name, gap + strlen("..")));
 }
 
-/* A number may follow. Shenandoah has several that end in "Thread". */
+/*
+ * HotSpot's long thread names. A number may follow each. Several of Shenandoah's end in "Thread",
+ * and share one row.
+ */
 static const char *const long_names[] = {
 	"Shenandoah GC Threads#", "Shenandoah Thread", "VM Periodic Task Thread", "ZWorkerYoung#",
 	"RuntimeWorker#",	  "C1 CompilerThread", "C2 CompilerThread"};

@@ -1,22 +1,25 @@
-/* A process's threads as the kernel shows them to anyone: names, states and CPU time. */
+/*
+ * Tracks a process's threads through /proc/PID/task: their names, states and CPU time. This needs
+ * no special permission.
+ */
 #ifndef JDIAG_PROC_TASKS_H
 #define JDIAG_PROC_TASKS_H
 
 #include "core/table.h"
 #include "proc/proc.h"
 
-#define TASKS_MAX 262144
+#define TASKS_MAX PROC_MAX_IDS
 
 struct task {
-	uint32_t host_tid; /* as we see it */
-	uint32_t tid;	   /* as the JVM does */
+	uint32_t host_tid; /* in jdiag's PID namespace */
+	uint32_t tid;	   /* in the JVM's PID namespace */
 	int64_t cpu_ns;
-	uint32_t round;	    /* of tasks_refresh, when it was last there */
-	bool started_later; /* than the first reading */
+	uint32_t round;	    /* the last refresh in which the thread existed */
+	bool started_later; /* it started after the first refresh */
 	char name[KERNEL_NAME_BYTES];
 };
 
-/* Rows stay, at their index, after their threads have gone. */
+/* A row keeps its index, and stays after its thread has exited. */
 struct tasks {
 	struct table rows;
 	int proc_fd; /* borrowed */
@@ -25,12 +28,14 @@ struct tasks {
 	struct table pairs; /* struct tid_pair, as of `paired_round` */
 	uint32_t paired_round;
 	uint32_t round;
-	uint32_t active_listed; /* how many there were at the last listing */
+	uint32_t active_listed; /* these two: the counts when /proc/PID/task was last listed */
 	uint32_t threads_listed;
 };
 
-/* `inner_proc_fd` is the folder of the process in its own /proc where the kernel has no NSpid, else
- * -1. */
+/*
+ * If the kernel reports no NSpid, `inner_proc_fd` is the process's directory in its own /proc.
+ * Otherwise it is -1.
+ */
 void tasks_init(struct tasks *tasks, int proc_fd, bool in_other_namespace, int inner_proc_fd);
 void tasks_deinit(struct tasks *tasks);
 
@@ -38,19 +43,20 @@ void tasks_deinit(struct tasks *tasks);
 void tasks_refresh(struct tasks *tasks);
 
 /*
- * The same, but of the threads of the first reading only for those whose `tid` is a key of
- * `movers`, unless that is NULL. A thread is then named only once it has been read twice, and new
- * ones are looked for only if there are more movers, or `thread_count` has changed.
+ * A cheaper tasks_refresh. `active` is keyed by `tid` and lists the threads known to have run. A
+ * thread that existed at the first refresh is read only if it is in `active`. A thread's name is
+ * read only once the thread has been seen twice. New threads are searched for only if the size of
+ * `active` or `thread_count` has changed. With a NULL `active`, this is tasks_refresh.
  */
 void tasks_refresh_active(struct tasks *tasks, const struct table *active, uint32_t thread_count);
 
-/* The row at `index` if its thread was there at the last refresh, or NULL. */
+/* The row at `index` if its thread existed at the last refresh, or NULL. */
 const struct task *tasks_live(const struct tasks *tasks, uint32_t index);
 
-/* Reads the thread's CPU time now; -1 if it has gone. */
+/* Reads the thread's current CPU time; -1 if the thread has exited. */
 int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid);
 
-/* Whether the kernel has counted not a nanosecond more for it since that row was read. */
+/* Whether the thread's CPU time is still exactly that in `task`. False if only ticks are known. */
 bool tasks_has_not_run(const struct tasks *tasks, const struct task *task);
 
 bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat);
@@ -58,11 +64,14 @@ bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_s
 /* Whether one of the process's oldest threads has this name. */
 bool tasks_have_name(int proc_fd, const char *name);
 
-/* Whether the kernel's 15 bytes fit a thread's whole name, or its beginning. */
+/* Compare a name that was shortened to the kernel's 15 bytes with a full name, or a prefix. */
 bool tasks_name_is(const char *kernel_name, const char *name);
 bool tasks_name_starts_with(const char *kernel_name, const char *prefix);
 
-/* As STRING_KERNEL_NAME. A thread of HotSpot's whose name has lost its middle gets that back. */
+/*
+ * Interns the name as STRING_KERNEL_NAME. If it is one of HotSpot's own thread names, shortened in
+ * the middle, the full name is restored.
+ */
 string_id tasks_intern_name(struct strings *strings, const char *kernel_name, size_t length);
 
 #endif

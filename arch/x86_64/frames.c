@@ -30,10 +30,10 @@
 #define POP_R13 "\x41\x5d"
 #define FRAME_SETUP "\x50\x55" MOV_RBP_RSP "\x41\x55" /* push rax, rbp; mov; push r13 */
 
-/* A pattern can hold no NUL, and none needs one. */
+/* The instructions that an epilogue executes after it has freed the frame. No pattern has a NUL. */
 static const struct {
 	const char *code;
-	uint64_t above_return; /* what is still on the stack */
+	uint64_t above_return; /* bytes still pushed on top of the return address */
 } epilogues[] = {
 	{"\x5d", 8},		      /* pop rbp */
 	{"\xc3", 0},		      /* ret */
@@ -142,7 +142,7 @@ bool arch_follows_call(const struct arch_vm *vm, uint64_t pc)
 	return code_is(vm, pc - 5, "\xe8") || code_is(vm, pc - 2, "\xff");
 }
 
-/* Where the conditional jump at this offset of the code leads; or 0 if there is none. */
+/* The target of the conditional jump at this offset in the code, or 0 if there is no such jump. */
 static uint64_t jump_target(struct cursor code, uint64_t begin, size_t at)
 {
 	uint64_t opcode = number_at(code, at, 2);
@@ -152,8 +152,9 @@ static uint64_t jump_target(struct cursor code, uint64_t begin, size_t at)
 }
 
 /*
- * Where the last jump out of this part, and further on in the code, leads; or 0. Two bytes look
- * like a short jump by chance, so that must lead to the way a trap begins: mov $reason, %esi.
+ * The target of the last conditional jump in `part` that leads forward out of it, or 0. Two bytes
+ * can look like a short jump by chance, so a short jump counts only if its target begins as an
+ * uncommon trap does: mov $reason, %esi.
  */
 static uint64_t last_guard_in(const struct arch_vm *vm, struct address_range code,
 			      struct address_range part)
@@ -183,7 +184,7 @@ uint64_t arch_last_guard_target(const struct arch_vm *vm, struct address_range c
 		uint64_t guard = last_guard_in(vm, code, call);
 		if (!guard)
 			guard = last_guard_in(vm, code, checks);
-		/* Without one, the bytes were likely an operand that reads as a jump. */
+		/* If there is no guard, these bytes were probably an operand, not a jump. */
 		if (guard)
 			return guard;
 	}
@@ -212,7 +213,7 @@ static void add_by_fp(const struct snapshot *snapshot, uint64_t fp,
 		add(callers, caller);
 }
 
-/* On the way into the interpreter, r13 has the caller's sp, and rax may have its pc. */
+/* On entry to the interpreter, r13 holds the caller's sp, and rax may hold the caller's pc. */
 static void add_entering(const struct snapshot *snapshot, uint64_t above,
 			 struct caller_candidates *callers)
 {
@@ -239,7 +240,7 @@ bool arch_interpreter_has_frame(const struct arch_vm *vm, const struct snapshot 
 				      &caller.sp);
 		add(callers, caller);
 	} else if (vm->is_in_code_cache(vm->context, snapshot->extra[EXTRA_R13]) && !entry) {
-		/* On the way out, r13 has the caller's pc and rbx its sp. */
+		/* While a method returns, r13 holds the caller's pc and rbx its sp. */
 		add(callers, (struct frame_regs){snapshot->extra[EXTRA_R13],
 						 snapshot->extra[EXTRA_RBX], top->fp});
 	} else if (code_is(vm, top->pc - 1, "\xc9" POP_R13)) {
@@ -251,7 +252,7 @@ bool arch_interpreter_has_frame(const struct arch_vm *vm, const struct snapshot 
 	return false;
 }
 
-/* The offset of the prologue's "sub rsp, N", or `count`. N leaves out what is pushed. */
+/* The offset of the prologue's "sub rsp, N", or `count` if none. N excludes the pushed words. */
 static size_t find_frame_allocation(const uint8_t *code, size_t count, uint64_t frame_bytes)
 {
 	for (size_t at = 0; at < count; at++) {
@@ -265,7 +266,10 @@ static size_t find_frame_allocation(const uint8_t *code, size_t count, uint64_t 
 	return count;
 }
 
-/* Either "bang; push rbp; [mov rbp, rsp]; sub rsp, N", or "sub rsp, N; mov [rsp + N - 8], rbp". */
+/*
+ * A prologue has one of two forms: "stack bang; push rbp; [mov rbp, rsp]; sub rsp, N", or "sub rsp,
+ * N; mov [rsp + N - 8], rbp".
+ */
 static bool is_in_prologue(const struct arch_vm *vm, const struct snapshot *snapshot,
 			   const struct arch_nmethod *nmethod, struct caller_candidates *callers)
 {
@@ -317,7 +321,7 @@ bool arch_compiled_has_frame(const struct arch_vm *vm, const struct snapshot *sn
 	}
 
 	/*
-	 * If the frame turns out not to be there: a jump to a callee, or an exception on its way.
+	 * The frame may be absent after all, at a jump to a callee or while an exception unwinds.
 	 */
 	add_frameless(snapshot, 0, callers);
 	return pc < nmethod->stubs;
@@ -350,7 +354,7 @@ void arch_stub_callers(const struct arch_vm *vm, const struct snapshot *snapshot
 	if (code_is(vm, top->pc, MOV_RBP_RSP))
 		add_by_fp(snapshot, top->sp, callers);
 
-	/* rbp is no more than a register in compiled code, so it may point at an older frame. */
+	/* Compiled code uses rbp as an ordinary register, so it may point at an older frame. */
 	uint64_t first_word;
 	snapshot_word(snapshot, top->sp, &first_word);
 	if (is_frameless || vm->is_in_code_cache(vm->context, first_word))

@@ -7,7 +7,7 @@
 #define MAX_DYNAMIC_ENTRIES 1024
 #define MAX_HASH_BUCKETS (1U << 20)
 
-/* Whether the segments that are listed at this address put the list itself there. */
+/* Whether the program headers are at `address`: if so, one of them maps the table there. */
 static bool lists_segments(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
 			   uint64_t address)
 {
@@ -20,7 +20,10 @@ static bool lists_segments(struct memory *memory, const Elf64_Ehdr *header, uint
 	return false;
 }
 
-/* Some versions of patchelf move the list into a new last segment, which lies at another offset. */
+/*
+ * Some versions of patchelf move the program headers into a new last segment, whose address does
+ * not equal its file offset.
+ */
 static uint64_t find_segments(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
 			      uint64_t end)
 {
@@ -93,7 +96,7 @@ static uint32_t word32(struct memory *memory, uint64_t table, uint64_t index)
 	return value;
 }
 
-/* Nothing states the count but the hash tables: the GNU one ends with the last symbol's chain. */
+/* Only the hash tables give the symbol count. The GNU table ends with the last symbol's chain. */
 static uint32_t count_symbols(const struct image *image, struct memory *memory)
 {
 	uint64_t table = dynamic_address(image, memory, DT_GNU_HASH);

@@ -92,7 +92,7 @@ struct library *libraries_at(struct libraries *libraries, uint64_t address)
 		library->image_read = image_read(&library->image, libraries->memory, library->start,
 						 library->end);
 		if (!library->image_read)
-			library->image.bias = library->start; /* true of every shared library */
+			library->image.bias = library->start; /* correct for any shared library */
 	}
 	return library;
 }
@@ -103,7 +103,7 @@ static void read_symbols(struct libraries *libraries, struct library *library)
 		return;
 	library->symbols_read = true;
 
-	/* After an upgrade the path leads to another build, whose names would be wrong. */
+	/* After a package upgrade the path leads to another build, whose symbols would be wrong. */
 	struct stat status;
 	AUTO_FD int fd = libraries->open_file(libraries->context, library->path);
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == library->inode)
@@ -143,7 +143,7 @@ frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct m
 	frame.name = model_intern(model, STRING_SYMBOL, buffer_text(&readable));
 	if (library->path[0] == '[')
 		frame.module = model_intern(model, STRING_TRUSTED, "vdso");
-	else if (strstr(library->path, "libjdiag-")) /* our agent, under a name for this build */
+	else if (strstr(library->path, "libjdiag-")) /* the agent's file name varies */
 		frame.module = model_intern(model, STRING_PATH, "libjdiag.so");
 	else
 		frame.module = model_intern(model, STRING_PATH, library->path);

@@ -1,4 +1,7 @@
-/* The native code in a process: which library an address is in, and what it is called there. */
+/*
+ * The shared libraries of a process: maps an address to its library and its symbol name. Headers
+ * and symbols are read on first use. `memory` is borrowed.
+ */
 #ifndef JDIAG_PROC_ELF_LIBRARIES_H
 #define JDIAG_PROC_ELF_LIBRARIES_H
 
@@ -26,7 +29,7 @@ struct libraries {
 	int (*open_file)(void *context, const char *path);
 	void *context;
 
-	struct table rows; /* by address */
+	struct table rows; /* struct library, sorted by address */
 	struct table frames;
 	size_t symbol_bytes;
 	uint32_t generation; /* advances when a library is unloaded */
@@ -36,17 +39,17 @@ void libraries_init(struct libraries *libraries, struct memory *memory,
 		    int (*open_file)(void *context, const char *path), void *context);
 void libraries_deinit(struct libraries *libraries);
 
-/* Follows the process's mappings, keeping what was read of libraries that are still there. */
+/* Updates the list from `maps`. Libraries that are still loaded keep their cached data. */
 void libraries_update(struct libraries *libraries, const struct maps *maps);
 
 /* The library at the address, with its `image` read; or NULL. Valid until the next update. */
 struct library *libraries_at(struct libraries *libraries, uint64_t address);
 
-/* Where a symbol of the library's full table is in the process, or 0. */
+/* The address of a symbol in the process, or 0. Uses the file's .symtab if there is one. */
 uint64_t libraries_find_symbol(struct libraries *libraries, struct library *library,
 			       const char *name);
 
-/* The frame for code at the address. Always for the same model. */
+/* The native frame for an address. Frames are cached, so always pass the same model. */
 frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct model *model);
 
 #endif

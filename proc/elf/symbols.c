@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 
-/* The demangler recurses, on text from an untrusted file. */
+/* Limits the demangler's recursion, because the names come from an untrusted file. */
 #define DEMANGLE_MAX_BYTES 1024
 
 /* From the C++ runtime, whose header is not C. */
@@ -39,7 +39,7 @@ void symbols_index(struct symbols *symbols, const Elf64_Sym *entries, size_t cou
 		qsort(symbols->rows.rows, symbols->rows.count, sizeof(struct symbol), by_address);
 }
 
-/* Read, not mapped: the file is the target's, and could be shortened under us. */
+/* The file is read, not mapped: the target could truncate it, and jdiag would get SIGBUS. */
 static Elf *open_elf(int fd)
 {
 	elf_version(EV_CURRENT);
@@ -115,7 +115,7 @@ const char *symbols_name_at(const struct symbols *symbols, uint64_t address)
 	if (!low || address - rows[low - 1].address >= rows[low - 1].size)
 		return NULL;
 
-	/* Of several names for one function, the shortest is the one that people know. */
+	/* Of several aliases, the shortest is usually the public name. */
 	const char *name = name_of(symbols, &rows[--low]);
 	for (; low && rows[low - 1].address == rows[low].address; low--)
 		if (strlen(name_of(symbols, &rows[low - 1])) < strlen(name))

@@ -1,4 +1,4 @@
-/* The symbols of one ELF object, at the addresses in its file. A zeroed table is empty. */
+/* The symbol table of one ELF object. Addresses exclude the load bias. A zeroed table is empty. */
 #ifndef JDIAG_PROC_ELF_SYMBOLS_H
 #define JDIAG_PROC_ELF_SYMBOLS_H
 
@@ -11,14 +11,14 @@
 #define SYMBOLS_MAX_NAME_BYTES ((size_t)32 << 20)
 
 struct symbols {
-	struct table rows; /* by address */
+	struct table rows; /* sorted by address */
 	struct buffer names;
 };
 
-/* Reads the file's full symbol table, if it has one within the limits. */
+/* Reads the file's .symtab, if it has one that is within the limits. */
 void symbols_read_file(struct symbols *symbols, int fd);
 
-/* Adds entries whose names are in `names` already. */
+/* Builds the table from ELF entries. Their string table must already be in `names`. */
 void symbols_index(struct symbols *symbols, const Elf64_Sym *entries, size_t count);
 
 void symbols_deinit(struct symbols *symbols);
@@ -26,10 +26,10 @@ void symbols_deinit(struct symbols *symbols);
 /* The name of the symbol that covers the address, or NULL. */
 const char *symbols_name_at(const struct symbols *symbols, uint64_t address);
 
-/* 0 if there is no such symbol. Searches them all. */
+/* A linear search. Returns 0 if there is no such symbol. */
 uint64_t symbols_address_of(const struct symbols *symbols, const char *name);
 
-/* Appends a C++ name as its source has it, without the parameters; any other as it is. */
+/* Appends a C++ name demangled and without its parameters, or any other without its @version. */
 void symbols_append_demangled(struct buffer *out, const char *name);
 
 /* Whether the ELF file has a section of this name. */

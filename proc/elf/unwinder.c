@@ -8,9 +8,7 @@
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
 					      unw_proc_info_t *, int, void *);
 
-/*
- * The start of .eh_frame_hdr as every linker writes it: a sorted table of 32-bit offsets follows.
- */
+/* The header of .eh_frame_hdr as all linkers write it. A sorted table of 32-bit offsets follows. */
 #define SEARCH_TABLE_ENCODINGS 0x3b031b01U
 struct search_table_header {
 	uint32_t encodings;
@@ -23,7 +21,7 @@ struct unwinder {
 	struct libraries *libraries;
 	uint32_t generation;
 
-	/* Of the run in hand. */
+	/* Valid during one unwinder_run. */
 	const struct snapshot *snapshot;
 	struct frame_regs from;
 	bool table_missing;
@@ -44,7 +42,7 @@ static int search_table(struct unwinder *unwinder, unw_word_t ip, unw_proc_info_
 				.end_ip = library->end};
 	table.u.rti.segbase = address;
 	table.u.rti.table_data = address + sizeof header;
-	table.u.rti.table_len = header.entry_count; /* in words, and an entry is one */
+	table.u.rti.table_len = header.entry_count; /* in words; an entry is one word */
 	return UNW_OBJ(dwarf_search_unwind_table)(unwinder->space, ip, &table, info,
 						  need_unwind_info, unwinder);
 }
@@ -71,7 +69,7 @@ static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, v
 	return -UNW_ENOINFO;
 }
 
-/* The live stack has moved on, so only the copy and the libraries are ever read. */
+/* Reads only the snapshot and the libraries, because the live stack has changed since. */
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
 		      void *argument)
 {
@@ -169,7 +167,10 @@ void unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot,
 		bool is_leaf = !result->count && from.sp == snapshot->top.sp;
 		result->addresses[result->count++] = is_leaf ? at.pc : at.pc - 1;
 
-		/* Without a table libunwind goes by the frame pointer, and takes 0 for the base. */
+		/*
+		 * Without a table, libunwind follows the frame pointer and mistakes a zero for the
+		 * base of the stack.
+		 */
 		unwinder->table_missing = false;
 		int stepped = can_step ? unw_step(&cursor) : -1;
 		if (stepped == 0 && !unwinder->table_missing)
