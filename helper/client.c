@@ -62,8 +62,8 @@ static int send_request(struct helper *helper, enum helper_opcode opcode, const 
 int helper_call_with_fd(struct helper *helper, enum helper_opcode opcode, const char *path,
 			int number, int fd)
 {
-	AUTO_FD int unwanted = -1;
-	return send_request(helper, opcode, path, number, fd, &unwanted);
+	AUTO_FD int unused_fd = -1;
+	return send_request(helper, opcode, path, number, fd, &unused_fd);
 }
 
 int helper_call(struct helper *helper, enum helper_opcode opcode, const char *path)
@@ -85,15 +85,15 @@ int helper_call_for_fd(struct helper *helper, enum helper_opcode opcode, const c
 /* Returns 0 or an errno. The helper gets its own session, so the terminal cannot signal it. */
 static int spawn(pid_t *child, int socket, int proc_fd)
 {
-	AUTO_FD int high_socket = fcntl(socket, F_DUPFD_CLOEXEC, HELPER_PROC_FD + 1);
-	AUTO_FD int high_proc = fcntl(proc_fd, F_DUPFD_CLOEXEC, HELPER_PROC_FD + 1);
-	if (high_socket < 0 || high_proc < 0)
+	AUTO_FD int socket_copy = fcntl(socket, F_DUPFD_CLOEXEC, HELPER_PROC_FD + 1);
+	AUTO_FD int proc_copy = fcntl(proc_fd, F_DUPFD_CLOEXEC, HELPER_PROC_FD + 1);
+	if (socket_copy < 0 || proc_copy < 0)
 		return errno;
 
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, high_socket, HELPER_SOCKET_FD);
-	posix_spawn_file_actions_adddup2(&actions, high_proc, HELPER_PROC_FD);
+	posix_spawn_file_actions_adddup2(&actions, socket_copy, HELPER_SOCKET_FD);
+	posix_spawn_file_actions_adddup2(&actions, proc_copy, HELPER_PROC_FD);
 	posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_PROC_FD + 1);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		posix_spawn_file_actions_addopen(&actions, fd, "/", O_PATH, 0);
@@ -117,18 +117,18 @@ static int start(struct helper *helper, enum helper_opcode init_opcode, int pid,
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_from_errno(err, NULL, "cannot create a socket for the helper process");
-	AUTO_FD int ours = ends[0];
-	AUTO_FD int theirs = ends[1];
+	AUTO_FD int client_end = ends[0];
+	AUTO_FD int server_end = ends[1];
 	pid_t child = 0;
-	errno = spawn(&child, theirs, proc_fd);
+	errno = spawn(&child, server_end, proc_fd);
 	if (errno)
 		return error_from_errno(err,
 					"check that /proc is mounted and that the limit on "
 					"processes is not reached",
 					"cannot start a helper process");
 
-	fd_close(&theirs);
-	*helper = (struct helper){.pid = child, .socket = fd_take(&ours)};
+	fd_close(&server_end);
+	*helper = (struct helper){.pid = child, .socket = fd_take(&client_end)};
 	helper->namespace_pid = helper_call_with_fd(helper, init_opcode, NULL, pid, -1);
 	helper->can_access_target = helper->namespace_pid >= 0;
 	return helper->pid ? 0

@@ -12,15 +12,15 @@
 static int keep_only_capabilities(uint64_t wanted)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct halves[2] = {0};
-	if (syscall(SYS_capget, &header, halves) < 0)
+	struct __user_cap_data_struct sets[2] = {0};
+	if (syscall(SYS_capget, &header, sets) < 0)
 		return -1;
 	for (int i = 0; i < 2; i++) {
-		halves[i].permitted &= (uint32_t)(wanted >> (32 * i));
-		halves[i].effective = halves[i].permitted;
-		halves[i].inheritable = 0;
+		sets[i].permitted &= (uint32_t)(wanted >> (32 * i));
+		sets[i].effective = sets[i].permitted;
+		sets[i].inheritable = 0;
 	}
-	return (int)syscall(SYS_capset, &header, halves);
+	return (int)syscall(SYS_capset, &header, sets);
 }
 
 int credentials_assume(int proc_fd, bool keep_ptrace)
@@ -36,8 +36,8 @@ int credentials_assume(int proc_fd, bool keep_ptrace)
 	 * setns fails harmlessly if the namespace is already ours. In another namespace the ids
 	 * have other values, so they are read again.
 	 */
-	AUTO_FD int users = openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC);
-	if (users >= 0 && setns(users, CLONE_NEWUSER) == 0 &&
+	AUTO_FD int user_namespace = openat(proc_fd, "ns/user", O_RDONLY | O_CLOEXEC);
+	if (user_namespace >= 0 && setns(user_namespace, CLONE_NEWUSER) == 0 &&
 	    !proc_read_status(proc_fd, "status", &status))
 		return -1;
 

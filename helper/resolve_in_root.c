@@ -10,24 +10,24 @@
 #include "core/cleanup.h"
 
 /* openat2 is not used, because many kernels lack it and many seccomp profiles forbid it. */
-struct walk {
+struct path_walk {
 	/* One descriptor for each resolved component. The first is the root, which is borrowed. */
 	int directories[RESOLVE_MAX_DEPTH];
 	int depth;
 	int links;
-	char rest[2 * PATH_MAX];
+	char unresolved[2 * PATH_MAX];
 };
 
-static void ascend_to(struct walk *walk, int depth)
+static void ascend_to(struct path_walk *walk, int depth)
 {
 	while (walk->depth > depth)
 		fd_close(&walk->directories[walk->depth--]);
 }
 
 /* Replaces the unresolved part of the path by the link's target followed by `remainder`. */
-static bool follow(struct walk *walk, int link, const char *remainder)
+static bool follow_symlink(struct path_walk *walk, int link, const char *remainder)
 {
-	char target[PATH_MAX], joined[sizeof walk->rest];
+	char target[PATH_MAX], joined[sizeof walk->unresolved];
 	ssize_t length = readlinkat(link, "", target, sizeof target);
 	errno = ELOOP;
 	if (length <= 0 || ++walk->links > RESOLVE_MAX_LINKS ||
@@ -36,13 +36,13 @@ static bool follow(struct walk *walk, int link, const char *remainder)
 		return false;
 	if (target[0] == '/')
 		ascend_to(walk, 0);
-	memcpy(walk->rest, joined, strlen(joined) + 1);
+	memcpy(walk->unresolved, joined, strlen(joined) + 1);
 	return true;
 }
 
-static bool walk_path(struct walk *walk)
+static bool walk_path(struct path_walk *walk)
 {
-	for (char *rest = walk->rest, *name; (name = strsep(&rest, "/"));) {
+	for (char *unresolved = walk->unresolved, *name; (name = strsep(&unresolved, "/"));) {
 		if (strcmp(name, "..") == 0)
 			ascend_to(walk, walk->depth ? walk->depth - 1 : 0);
 		if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
@@ -54,9 +54,9 @@ static bool walk_path(struct walk *walk)
 		if (fd < 0 || fstat(fd, &status) < 0)
 			return false;
 		if (S_ISLNK(status.st_mode)) {
-			if (!follow(walk, fd, rest ? rest : ""))
+			if (!follow_symlink(walk, fd, unresolved ? unresolved : ""))
 				return false;
-			rest = walk->rest;
+			unresolved = walk->unresolved;
 		} else if (walk->depth + 1 < RESOLVE_MAX_DEPTH) {
 			walk->directories[++walk->depth] = fd_take(&fd);
 		} else {
@@ -69,8 +69,8 @@ static bool walk_path(struct walk *walk)
 
 int resolve_in_root(int root, const char *path, mode_t type)
 {
-	struct walk walk = {.directories = {root}};
-	snprintf(walk.rest, sizeof walk.rest, "%s", path);
+	struct path_walk walk = {.directories = {root}};
+	snprintf(walk.unresolved, sizeof walk.unresolved, "%s", path);
 	struct stat status;
 	int found = -1;
 	if (walk_path(&walk) && fstat(walk.directories[walk.depth], &status) == 0) {

@@ -14,7 +14,7 @@
 
 #define MAX_ENTRIES 20000 /* examined in one directory, so that a request stays fast */
 #define REMOVAL_TRIES 3
-#define PIPE_BYTES (1 << 20)
+#define FIFO_BYTES (1 << 20)
 
 static int open_directory(int parent, const char *name)
 {
@@ -129,7 +129,7 @@ int helper_tmpdir_create_fifo(struct helper_tmpdir *tmpdir, const char *name)
 	int fd = openat(tmpdir->directory, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return -1;
-	fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
+	fcntl(fd, F_SETPIPE_SZ, FIFO_BYTES);
 	tmpdir->fifos[tmpdir->fifo_count++] = fd;
 	helper_tmpdir_renew_lease(tmpdir);
 	return fcntl(fd, F_DUPFD_CLOEXEC, 0);

@@ -30,7 +30,7 @@ enum {
 /* Each byte of the segment map says how many segments to go back towards the start of the block. */
 #define SEGMENT_FREE 0xff
 #define SEGMENT_MAX_HOPS 8192
-#define SEGMENT_WINDOW_BYTES 1024
+#define SEGMENT_READ_BYTES 1024
 
 #define CHECK_MAX_BLOCKS 4096 /* both limits apply to each code heap */
 #define CHECK_MAX_NMETHODS 64
@@ -93,16 +93,16 @@ static uint64_t find_blob_address(const struct hotspot *vm, uint64_t pc)
 	const struct code_heap *heap = hotspot_code_heap_of(vm, pc);
 	if (!heap)
 		return 0;
-	uint8_t window[SEGMENT_WINDOW_BYTES] = {0};
+	uint8_t map_part[SEGMENT_READ_BYTES] = {0};
 	uint64_t segment = (pc - heap->range.begin) >> heap->segment_shift, first = UINT64_MAX;
 	for (int hops = 0; hops < SEGMENT_MAX_HOPS; hops++) {
 		if (segment < first) {
-			first = segment < sizeof window ? 0 : segment - sizeof window + 1;
-			if (!memory_read(vm->memory, heap->segment_map + first, window,
+			first = segment < sizeof map_part ? 0 : segment - sizeof map_part + 1;
+			if (!memory_read(vm->memory, heap->segment_map + first, map_part,
 					 segment - first + 1))
 				return 0;
 		}
-		uint8_t back = window[segment - first];
+		uint8_t back = map_part[segment - first];
 		if (back == SEGMENT_FREE || back > segment)
 			return 0;
 		if (!back)
@@ -203,7 +203,7 @@ static enum blob_kind describe_blob(struct hotspot *vm, struct cursor header, st
 }
 
 /* Refreshes a cached blob if its address has been reused. Returns whether it holds valid code. */
-static bool check_blob(struct hotspot *vm, struct blob *blob)
+static bool validate_blob(struct hotspot *vm, struct blob *blob)
 {
 	if (blob->code_epoch == vm->code_epoch)
 		return blob->kind != BLOB_NONE;
@@ -302,7 +302,7 @@ static bool decode_location(struct hotspot *vm, uint64_t pc, bool is_return_addr
 	struct blob fresh = {.address = find_blob_address(vm, pc)};
 	location->blob = fresh.address ? table_intern(&vm->blobs, &fresh) : TABLE_NONE;
 	struct blob *blob = table_row(&vm->blobs, location->blob);
-	if (!blob || !check_blob(vm, blob) || !range_has(blob->code, pc))
+	if (!blob || !validate_blob(vm, blob) || !range_has(blob->code, pc))
 		return false;
 	location->fingerprint = blob->fingerprint;
 	location->first_scope = vm->scopes.count;
@@ -331,7 +331,7 @@ bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
 	struct cached_location *cached =
 		table_row(&vm->locations, table_find(&vm->locations, &fresh.key));
 	struct blob *blob = cached ? table_row(&vm->blobs, cached->blob) : NULL;
-	if (!blob || !check_blob(vm, blob) || blob->fingerprint != cached->fingerprint) {
+	if (!blob || !validate_blob(vm, blob) || blob->fingerprint != cached->fingerprint) {
 		if (!decode_location(vm, pc, is_return_address, &fresh))
 			return false;
 		if (cached)
@@ -349,7 +349,7 @@ bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
 static void check_nmethod(struct hotspot *vm, uint64_t address, struct nmethod_check *check)
 {
 	struct blob blob = {.address = address};
-	if (!check_blob(vm, &blob)) {
+	if (!validate_blob(vm, &blob)) {
 		check->failed += is_nmethod_name(vm, blob.name);
 		return;
 	}
@@ -375,10 +375,10 @@ struct nmethod_check code_cache_check_nmethods(struct hotspot *vm)
 	for (size_t i = 0; i < vm->heap_count && layout_has(layout->heap_block_segments); i++) {
 		const struct code_heap *heap = &vm->heaps[i];
 		uint64_t at = heap->range.begin, segments = 1;
-		uint32_t enough = check.passed + check.failed + CHECK_MAX_NMETHODS;
+		uint32_t stop_count = check.passed + check.failed + CHECK_MAX_NMETHODS;
 		for (int blocks = 0;
 		     blocks < CHECK_MAX_BLOCKS && segments && range_has(heap->range, at) &&
-		     check.passed + check.failed < enough;
+		     check.passed + check.failed < stop_count;
 		     blocks++) {
 			segments = memory_number(vm->memory, at + layout->heap_block_segments, 4);
 			if (memory_number(vm->memory, at + layout->heap_block_is_used, 1))

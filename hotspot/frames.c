@@ -4,7 +4,7 @@
 #include "hotspot/metadata.h"
 
 /* A frame that is marked for deoptimization returns to a handler. A slot has its original pc. */
-static bool find_deoptimised_call(const struct walker *walker, struct code_location *location)
+static bool find_deoptimized_call(const struct walker *walker, struct code_location *location)
 {
 	uint64_t blob = location->blob->address, pc;
 	return walker->at.pc >= location->blob->stubs &&
@@ -18,7 +18,7 @@ bool frames_find_call(const struct walker *walker, struct code_location *locatio
 {
 	return code_cache_lookup(walker->vm, walker->at.pc, true, location) &&
 	       (location->blob->kind != BLOB_COMPILED || location->is_exact ||
-		find_deoptimised_call(walker, location));
+		find_deoptimized_call(walker, location));
 }
 
 enum step frames_push_interpreted(struct walker *walker, uint64_t bcp)

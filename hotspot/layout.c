@@ -10,7 +10,7 @@ static const struct {
 #undef X
 };
 
-static bool either(uint64_t one, uint64_t other)
+static bool has_either(uint64_t one, uint64_t other)
 {
 	return layout_has(one) || layout_has(other);
 }
@@ -27,19 +27,19 @@ static bool has_known_nmethod(const struct layout *layout)
 				? layout_has(layout->blob_relocation_size)
 				: layout_has(layout->nmethod_metadata));
 	return layout_has(layout->nmethod_metadata) && layout_has(layout->nmethod_dependencies) &&
-	       either(layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
+	       has_either(layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
 }
 
 static const char *find_unknown_layout(const struct layout *layout)
 {
-	if (!either(layout->code_heap_at, layout->code_heaps_at))
+	if (!has_either(layout->code_heap_at, layout->code_heaps_at))
 		return "CodeCache";
-	if (!either(layout->blob_code_begin, layout->blob_code_offset))
+	if (!has_either(layout->blob_code_begin, layout->blob_code_offset))
 		return "CodeBlob";
 	if (!has_known_nmethod(layout) || layout->nmethod_bytes > LAYOUT_MAX_OFFSET ||
-	    !either(layout->nmethod_entry, layout->nmethod_entry_offset))
+	    !has_either(layout->nmethod_entry, layout->nmethod_entry_offset))
 		return "nmethod";
-	if (!either(layout->pool_source_file, layout->class_source_file))
+	if (!has_either(layout->pool_source_file, layout->class_source_file))
 		return "ConstantPool";
 	if (layout->const_bytes > LAYOUT_MAX_OFFSET)
 		return "ConstMethod";

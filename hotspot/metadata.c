@@ -172,8 +172,8 @@ const struct java_method *metadata_method(struct hotspot *vm, uint64_t address)
 
 static uint32_t read_signed(const struct hotspot *vm, struct cursor *stream)
 {
-	uint32_t folded = hotspot_read_uint(vm, stream);
-	return (folded >> 1) ^ -(folded & 1);
+	uint32_t zigzag = hotspot_read_uint(vm, stream);
+	return (zigzag >> 1) ^ -(zigzag & 1);
 }
 
 /*

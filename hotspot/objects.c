@@ -34,12 +34,12 @@ struct field {
 	uint64_t offset;
 };
 
-static uint64_t variable(const struct hotspot *vm, const char *names, size_t width)
+static uint64_t read_variable(const struct hotspot *vm, const char *names, size_t width)
 {
 	return memory_number(vm->memory, vmstructs_value(vm->source.vmstructs, names), width);
 }
 
-static bool flag(const struct hotspot *vm, const char *name)
+static bool is_flag_on(const struct hotspot *vm, const char *name)
 {
 	return vmstructs_flag(vm->source.vmstructs, vm->memory, name) == TRISTATE_YES;
 }
@@ -48,11 +48,11 @@ static bool flag(const struct hotspot *vm, const char *name)
 static bool has_narrow_classes(const struct hotspot *vm)
 {
 	return !layout_has(vmstructs_value(vm->source.vmstructs, "oopDesc::_metadata._klass")) ||
-	       flag(vm, "UseCompressedClassPointers");
+	       is_flag_on(vm, "UseCompressedClassPointers");
 }
 
 /* From JDK 21, each of these flags adds one number to a field's entry in the FieldInfo stream. */
-static uint32_t find_field_optionals(const struct vmstructs *vmstructs)
+static uint32_t find_optional_field_flags(const struct vmstructs *vmstructs)
 {
 #define FLAG(name) "const FieldInfo::FieldFlags::_ff_" name
 	static const char *const names[] = {FLAG("initialized"), FLAG("generic"), FLAG("contended"),
@@ -73,7 +73,7 @@ static uint64_t encoding_variable(const struct hotspot *vm, const char *type, co
 	char names[192];
 	snprintf(names, sizeof names, "%s::%s|%s::%s.%s|Universe::%s.%s", type, field, type, group,
 		 field, group, field);
-	return variable(vm, names, width);
+	return read_variable(vm, names, width);
 }
 
 static struct narrow_encoding read_encoding(const struct hotspot *vm, bool used, const char *type,
@@ -89,23 +89,23 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 {
 	*objects = (struct objects){
 		.vm = vm,
-		.references = read_encoding(vm, flag(vm, "UseCompressedOops"), "CompressedOops",
-					    "_narrow_oop"),
+		.references = read_encoding(vm, is_flag_on(vm, "UseCompressedOops"),
+					    "CompressedOops", "_narrow_oop"),
 		.classes = read_encoding(vm, has_narrow_classes(vm), "CompressedKlassPointers",
 					 "_narrow_klass"),
-		.compact_headers = flag(vm, "UseCompactObjectHeaders"),
-		.forwards_in_marks = flag(vm, "UseShenandoahGC"),
+		.compact_headers = is_flag_on(vm, "UseCompactObjectHeaders"),
+		.has_forwarding_pointers = is_flag_on(vm, "UseShenandoahGC"),
 		.mirror_is_handle = vmstructs_has_type(vm->source.vmstructs, "Klass::_java_mirror",
 						       "OopHandle"),
 		.heap = memory_word(vm->memory, vm->layout.java_heap_at),
 		.thread_class = memory_word(vm->memory, vm->layout.thread_class_at),
 		.string_class = memory_word(vm->memory, vm->layout.string_class_at),
-		.mirrored_class_offset = variable(vm, "java_lang_Class::_klass_offset", 4),
+		.mirrored_class_offset = read_variable(vm, "java_lang_Class::_klass_offset", 4),
 		.fields = table_of(sizeof(struct field), offsetof(struct field, offset),
 				   FIELDS_CACHED_MAX),
 	};
 	const struct vmstructs *vmstructs = vm->source.vmstructs;
-	objects->field_optionals = find_field_optionals(vmstructs);
+	objects->optional_field_flags = find_optional_field_flags(vmstructs);
 	objects->array_tag_shift =
 		vmstructs_value(vmstructs, "const Klass::_lh_array_tag_shift") % 32;
 	objects->reference_array_tag =
@@ -137,20 +137,21 @@ static uint64_t decode_narrow(const struct narrow_encoding *encoding, uint64_t n
 	return narrow ? encoding->base + (narrow << encoding->shift) : 0;
 }
 
-static uint64_t newest_copy(const struct objects *objects, uint64_t object)
+static uint64_t follow_forwarding_pointer(const struct objects *objects, uint64_t object)
 {
-	uint64_t mark = objects->forwards_in_marks ? memory_word(objects->vm->memory, object) : 0;
+	uint64_t mark =
+		objects->has_forwarding_pointers ? memory_word(objects->vm->memory, object) : 0;
 	return (mark & MARK_LOCK_MASK) == MARK_FORWARDED && mark / 8 ? mark / 8 * 8 : object;
 }
 
 uint64_t objects_decode_narrow(const struct objects *objects, uint64_t narrow)
 {
-	return newest_copy(objects, decode_narrow(&objects->references, narrow));
+	return follow_forwarding_pointer(objects, decode_narrow(&objects->references, narrow));
 }
 
 uint64_t objects_decode(const struct objects *objects, uint64_t reference)
 {
-	return newest_copy(objects, zgc_decode(&objects->zgc, reference));
+	return follow_forwarding_pointer(objects, zgc_decode(&objects->zgc, reference));
 }
 
 /*
@@ -210,7 +211,7 @@ static uint64_t next_field(const struct objects *objects, struct cursor *list, u
 	uint32_t numbers[5]; /* name, type, offset, access, flags */
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		numbers[i] = hotspot_read_uint(vm, list);
-	for (int i = __builtin_popcount(numbers[4] & objects->field_optionals); i > 0; i--)
+	for (int i = __builtin_popcount(numbers[4] & objects->optional_field_flags); i > 0; i--)
 		hotspot_read_uint(vm, list);
 	*offset = numbers[2];
 	return numbers[0];

@@ -26,9 +26,9 @@ struct objects {
 	/*
 	 * Shenandoah: a reference can lead to an old copy, whose mark word points to the new one.
 	 */
-	bool forwards_in_marks;
+	bool has_forwarding_pointers;
 	bool mirror_is_handle;
-	uint32_t field_optionals;
+	uint32_t optional_field_flags;
 	uint64_t array_tag_shift, reference_array_tag;
 	uint64_t heap; /* the CollectedHeap */
 	struct zgc zgc;

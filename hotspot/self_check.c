@@ -10,7 +10,7 @@
 #define STACK_MAX_BYTES 65536
 
 /* After this many compilations, some nmethod is sure to have a PcDesc. */
-#define COMPILATIONS_ENOUGH 32
+#define COMPILATIONS_FOR_PC_DESC 32
 
 /* The JVM keeps running, so a few reads may fail even if the layout is right. */
 #define PASSES_PER_FAILURE 3
@@ -33,7 +33,7 @@ static bool reads_compiled_methods(struct hotspot *vm, int64_t compilations)
 {
 	struct nmethod_check check = code_cache_check_nmethods(vm);
 	uint32_t all = check.passed + check.failed;
-	return all ? mostly_passed(check.passed, all) : compilations < COMPILATIONS_ENOUGH;
+	return all ? mostly_passed(check.passed, all) : compilations < COMPILATIONS_FOR_PC_DESC;
 }
 
 /* Every JVM has threads that wait in Java code, such as the reference handler. */
@@ -81,11 +81,11 @@ const char *self_check_run(const struct hotspot_source *source, int64_t compilat
 	AUTO_FREE struct self_check *check = calloc(1, sizeof *check);
 	if (!check)
 		return "stacks";
-	struct hotspot_source own = *source;
-	own.model = &check->model;
+	struct hotspot_source scratch_source = *source;
+	scratch_source.model = &check->model;
 	model_init(&check->model);
 	const char *failure = "code cache";
-	if (hotspot_init(&check->vm, &own)) {
+	if (hotspot_init(&check->vm, &scratch_source)) {
 		objects_init(&check->objects, &check->vm);
 		failure = find_failure(check, compilations);
 	}

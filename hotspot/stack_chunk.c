@@ -76,11 +76,12 @@ static bool read_relative_slot(const struct walker *walker, enum arch_frame_slot
  * the frame's callee saved the frame pointer and return address. If the callee is interpreted,
  * there is a gap between that record and the frame.
  */
-static enum step step_interpreted(struct walker *walker, const struct chunk *chunk, uint64_t *link)
+static enum step step_interpreted(struct walker *walker, const struct chunk *chunk,
+				  uint64_t *record)
 {
 	uint64_t locals;
-	walker->at.sp = *link;
-	if (!read_relative(walker, *link, *link, &walker->at.fp) || walker->at.fp <= *link ||
+	walker->at.sp = *record;
+	if (!read_relative(walker, *record, *record, &walker->at.fp) || walker->at.fp <= *record ||
 	    walker->at.fp >= chunk->end)
 		return STEP_FAILED;
 	if (!read_relative_slot(walker, ARCH_SLOT_LOCALS, &locals))
@@ -90,20 +91,20 @@ static enum step step_interpreted(struct walker *walker, const struct chunk *chu
 		return result;
 	if (locals + 8 >= chunk->bottom)
 		return STEP_AT_BASE;
-	*link = walker->at.fp;
+	*record = walker->at.fp;
 	return read_relative_slot(walker, ARCH_SLOT_SENDER_SP, &walker->at.sp)
 		       ? STEP_TAKEN
 		       : frames_outside_copy(walker);
 }
 
-static enum step step_compiled(struct walker *walker, const struct chunk *chunk, uint64_t *link)
+static enum step step_compiled(struct walker *walker, const struct chunk *chunk, uint64_t *record)
 {
 	struct code_location location;
-	if (walker->at.sp <= *link || !frames_find_call(walker, &location))
+	if (walker->at.sp <= *record || !frames_find_call(walker, &location))
 		return STEP_FAILED;
 	enum step result = frames_push_compiled(walker, &location);
 	walker->at.sp += location.blob->frame_bytes;
-	*link = walker->at.sp - arch_frame_record_bytes;
+	*record = walker->at.sp - arch_frame_record_bytes;
 	bool is_last = walker->at.sp + arch_frame_record_bytes >= chunk->bottom;
 	return result == STEP_TAKEN && is_last ? STEP_AT_BASE : result;
 }
@@ -111,15 +112,15 @@ static enum step step_compiled(struct walker *walker, const struct chunk *chunk,
 static enum step walk_copy(struct walker *walker, const struct chunk *chunk)
 {
 	enum step result = STEP_TAKEN;
-	for (uint64_t link = chunk->sp - arch_frame_record_bytes; result == STEP_TAKEN;) {
-		struct frame_regs linked;
-		if (!arch_caller_by_fp(walker->snapshot, link, &linked))
+	for (uint64_t record = chunk->sp - arch_frame_record_bytes; result == STEP_TAKEN;) {
+		struct frame_regs saved;
+		if (!arch_caller_by_fp(walker->snapshot, record, &saved))
 			return frames_outside_copy(walker);
-		walker->at.pc = linked.pc;
-		walker->at.fp = linked.fp;
-		result = range_has(walker->vm->interpreter, linked.pc)
-				 ? step_interpreted(walker, chunk, &link)
-				 : step_compiled(walker, chunk, &link);
+		walker->at.pc = saved.pc;
+		walker->at.fp = saved.fp;
+		result = range_has(walker->vm->interpreter, saved.pc)
+				 ? step_interpreted(walker, chunk, &record)
+				 : step_compiled(walker, chunk, &record);
 	}
 	return result;
 }

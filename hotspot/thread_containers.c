@@ -124,7 +124,7 @@ static bool has_field(const struct search *search, uint64_t object, const char *
 
 /* A thread's scopes contain more threads. THREAD_CONTAINERS_MAX_NESTING limits the recursion. */
 /* NOLINTBEGIN(misc-no-recursion) */
-static bool search_set(const struct search *search, uint64_t view);
+static bool search_set(const struct search *search, uint64_t key_set);
 
 static bool search_container(const struct search *outer, struct set_id set, uint64_t container)
 {
@@ -135,9 +135,10 @@ static bool search_container(const struct search *outer, struct set_id set, uint
 		return true;
 	}
 	uint64_t flock = objects_follow_field(objects, container, "flock");
-	uint64_t view = objects_follow_field(objects, flock ? flock : container, "threads");
+	uint64_t key_set = objects_follow_field(objects, flock ? flock : container, "threads");
 	return search_set(&search,
-			  view ? view : objects_follow_field(objects, container, "virtualThreads"));
+			  key_set ? key_set
+				  : objects_follow_field(objects, container, "virtualThreads"));
 }
 
 /* A StructuredTaskScope can be reached only from the thread that opened it. */
@@ -216,13 +217,13 @@ static bool search_bucket(const struct search *search, uint64_t node, uint32_t i
 }
 
 /* No node is missed if the table doubles between slices, as nodes only move to higher buckets. */
-static bool search_set(const struct search *search, uint64_t view)
+static bool search_set(const struct search *search, uint64_t key_set)
 {
 	struct objects *objects = search->objects;
-	uint32_t next = view ? next_bucket(search) : DONE;
+	uint32_t next = key_set ? next_bucket(search) : DONE;
 	if (next == DONE)
 		return true;
-	uint64_t map = objects_follow_field(objects, view, "map");
+	uint64_t map = objects_follow_field(objects, key_set, "map");
 	uint64_t table = objects_follow_field(objects, map, "table");
 	if (!has_field(search, map, "table"))
 		return skip_unreadable(search);

@@ -32,7 +32,7 @@ PRINTF_LIKE(1) static uint64_t key_of(const char *format, ...)
 }
 
 /* The value of the variable gHotSpotVM<table><part>. */
-static uint64_t exported(struct reader *reader, const char *table, const char *part)
+static uint64_t read_exported(struct reader *reader, const char *table, const char *part)
 {
 	char name[NAME_BYTES];
 	snprintf(name, sizeof name, "gHotSpotVM%s%s", table, part);
@@ -56,14 +56,14 @@ static bool text_at(const struct reader *reader, uint64_t address, char text[NAM
 
 static void read_fields(struct vmstructs *vmstructs, struct reader *reader)
 {
-	uint64_t at = exported(reader, "Structs", "");
-	uint64_t stride = exported(reader, "StructEntry", "ArrayStride");
-	uint64_t owner_at = exported(reader, "StructEntry", "TypeNameOffset");
-	uint64_t name_at = exported(reader, "StructEntry", "FieldNameOffset");
-	uint64_t type_at = exported(reader, "StructEntry", "TypeStringOffset");
-	uint64_t is_static_at = exported(reader, "StructEntry", "IsStaticOffset");
-	uint64_t offset_at = exported(reader, "StructEntry", "OffsetOffset");
-	uint64_t address_at = exported(reader, "StructEntry", "AddressOffset");
+	uint64_t at = read_exported(reader, "Structs", "");
+	uint64_t stride = read_exported(reader, "StructEntry", "ArrayStride");
+	uint64_t owner_at = read_exported(reader, "StructEntry", "TypeNameOffset");
+	uint64_t name_at = read_exported(reader, "StructEntry", "FieldNameOffset");
+	uint64_t type_at = read_exported(reader, "StructEntry", "TypeStringOffset");
+	uint64_t is_static_at = read_exported(reader, "StructEntry", "IsStaticOffset");
+	uint64_t offset_at = read_exported(reader, "StructEntry", "OffsetOffset");
+	uint64_t address_at = read_exported(reader, "StructEntry", "AddressOffset");
 
 	char owner[NAME_BYTES], name[NAME_BYTES], type[NAME_BYTES];
 	for (int i = 0; i < VMSTRUCTS_MAX_ENTRIES && text_at(reader, at + owner_at, owner);
@@ -89,10 +89,10 @@ struct pairs {
 static void read_pairs(struct vmstructs *vmstructs, struct reader *reader,
 		       const struct pairs *pairs)
 {
-	uint64_t at = exported(reader, pairs->table, "");
-	uint64_t stride = exported(reader, pairs->entry, "ArrayStride");
-	uint64_t name_at = exported(reader, pairs->entry, pairs->name);
-	uint64_t value_at = exported(reader, pairs->entry, pairs->value);
+	uint64_t at = read_exported(reader, pairs->table, "");
+	uint64_t stride = read_exported(reader, pairs->entry, "ArrayStride");
+	uint64_t name_at = read_exported(reader, pairs->entry, pairs->name);
+	uint64_t value_at = read_exported(reader, pairs->entry, pairs->value);
 
 	char name[NAME_BYTES];
 	for (int i = 0; i < VMSTRUCTS_MAX_ENTRIES && text_at(reader, at + name_at, name);

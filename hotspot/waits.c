@@ -129,7 +129,7 @@ struct awaited waits_find(struct objects *objects, const struct table *threads,
 }
 
 /* The thread that is initializing the Klass at this address; 0 if none is, or it is no Klass. */
-static uint64_t initialiser_of(const struct hotspot *vm, uint64_t class)
+static uint64_t initializer_of(const struct hotspot *vm, uint64_t class)
 {
 	const struct layout *layout = &vm->layout;
 	if (!class || class % 8 ||
@@ -166,20 +166,21 @@ static bool has_init_lock(const struct objects *objects, uint64_t class, uint64_
  * Searches `range` for a pointer to a Klass that another thread is initializing. If `lock` is not
  * 0, it must be that class's initialization lock.
  */
-static uint64_t find_initialising(const struct objects *objects, const struct vm_thread *thread,
-				  struct address_range range, uint64_t lock, uint64_t *initialiser)
+static uint64_t find_initializing_class(const struct objects *objects,
+					const struct vm_thread *thread, struct address_range range,
+					uint64_t lock, uint64_t *initializer)
 {
 	uint8_t bytes[SEARCHED_MAX_BYTES];
 	struct cursor words = hotspot_copy(objects->vm, range.begin, bytes,
 					   MIN(range.end - range.begin, sizeof bytes));
 	while (words.left >= 8) {
 		uint64_t class = cursor_le(&words, 8);
-		*initialiser = initialiser_of(objects->vm, class);
-		if (*initialiser && *initialiser != thread->address &&
+		*initializer = initializer_of(objects->vm, class);
+		if (*initializer && *initializer != thread->address &&
 		    (!lock || has_init_lock(objects, class, lock)))
 			return class;
 	}
-	*initialiser = 0;
+	*initializer = 0;
 	return 0;
 }
 
@@ -189,19 +190,19 @@ static uint64_t find_initialising(const struct objects *objects, const struct vm
  * stale words, and the monitor on which the thread waits identifies the right one.
  */
 bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
-		      string_id *class_name, uint64_t *initialiser)
+		      string_id *class_name, uint64_t *initializer)
 {
 	const struct hotspot *vm = objects->vm;
 	*class_name = 0;
-	*initialiser = 0;
+	*initializer = 0;
 	if (thread->state != VM_STATE_BLOCKED || !thread->anchor.sp)
 		return false;
 	struct address_range fields = {thread->address, thread->address + vm->layout.thread_bytes};
 	struct address_range frames = {thread->anchor.sp - SEARCHED_MAX_BYTES, thread->anchor.sp};
 	uint64_t owner, lock = object_monitor_read(objects, thread->waiting_monitor, &owner);
-	uint64_t class = find_initialising(objects, thread, fields, 0, initialiser);
+	uint64_t class = find_initializing_class(objects, thread, fields, 0, initializer);
 	if (!class && lock)
-		class = find_initialising(objects, thread, frames, lock, initialiser);
+		class = find_initializing_class(objects, thread, frames, lock, initializer);
 	*class_name = class ? metadata_class_name(vm, class) : 0;
 	return *class_name != 0;
 }

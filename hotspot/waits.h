@@ -34,7 +34,7 @@ struct awaited waits_find(struct objects *objects, const struct table *threads,
  * thread waits for no class.
  */
 bool waits_class_init(struct objects *objects, const struct vm_thread *thread,
-		      string_id *class_name, uint64_t *initialiser);
+		      string_id *class_name, uint64_t *initializer);
 
 /* The queue length of the executor that this worker thread belongs to; 0 if it is not known. */
 uint32_t waits_queued_tasks(struct objects *objects, const struct vm_thread *thread,

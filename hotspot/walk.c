@@ -115,7 +115,7 @@ static enum step step_out_of_virtual_thread(struct walker *walker, bool has_more
 	return move_to(walker, caller);
 }
 
-static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
+static bool returns_to_continuation_run(const struct walker *walker, uint64_t fp)
 {
 	struct hotspot *vm = walker->vm;
 	struct frame_regs caller;
@@ -141,9 +141,9 @@ static bool links_to_continuation_run(const struct walker *walker, uint64_t fp)
 static enum step step_past_return_barrier(struct walker *walker)
 {
 	for (uint64_t above = 0; above <= CONTINUATION_ENTRY_MAX_BYTES &&
-				 !links_to_continuation_run(walker, walker->at.fp);
+				 !returns_to_continuation_run(walker, walker->at.fp);
 	     above += 8)
-		if (links_to_continuation_run(walker, walker->at.sp + above))
+		if (returns_to_continuation_run(walker, walker->at.sp + above))
 			walker->at.fp = walker->at.sp + above;
 	return step_out_of_virtual_thread(walker, true);
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#define USUAL_OFFSET_MASK ((UINT64_C(1) << 42) - 1)
+#define DEFAULT_OFFSET_MASK ((UINT64_C(1) << 42) - 1)
 #define GRANULE_SHIFT 21
 #define HEAP_MAX_BYTES 65536 /* the size of the ZHeap struct, which contains the generations */
 #define PROBES_MAX 256
@@ -83,7 +83,7 @@ static void find_page_table(struct zgc *zgc, const struct hotspot *vm)
 	zgc->start = vmstructs_entry(zgc, vm, "ZPage::_virtual");
 	zgc->capacity = table + vmstructs_entry(zgc, vm, "ZForwardingTable::_size");
 	zgc->entries = table + vmstructs_entry(zgc, vm, "ZForwardingTable::_table");
-	zgc->colours_at = memory_word(
+	zgc->color_mask_at = memory_word(
 		memory,
 		globals + vmstructs_entry(zgc, vm, "ZGlobalsForVMStructs::_ZAddressWeakBadMask"));
 	zgc->old_map = memory_word(
@@ -99,7 +99,7 @@ static void find_tables(struct zgc *zgc, const struct hotspot *vm)
 	const struct memory *memory = vm->memory;
 	bool has_generations = zgc->kind == ZGC_GENERATIONAL;
 	uint64_t map = vmstructs_entry(zgc, vm, "@GranuleMapForForwarding::_map");
-	uint64_t colours =
+	uint64_t color_mask =
 		vmstructs_entry(zgc, vm,
 				has_generations ? "@GlobalsForVMStructs::_@PointerLoadGoodMask"
 						: "@GlobalsForVMStructs::_@AddressWeakBadMask");
@@ -107,7 +107,7 @@ static void find_tables(struct zgc *zgc, const struct hotspot *vm)
 	zgc->shift = vmstructs_entry(zgc, vm, "@Forwarding::_object_alignment_shift");
 	zgc->capacity = vmstructs_entry(zgc, vm, "@Forwarding::_entries");
 	zgc->entries = vmstructs_entry(zgc, vm, "sizeof @Forwarding");
-	if (!layout_has(map | colours | zgc->start | zgc->shift | zgc->capacity | zgc->entries))
+	if (!layout_has(map | color_mask | zgc->start | zgc->shift | zgc->capacity | zgc->entries))
 		return;
 
 	uint64_t globals =
@@ -120,7 +120,7 @@ static void find_tables(struct zgc *zgc, const struct hotspot *vm)
 	if (!memory_word(memory, mask_at))
 		return;
 	zgc->offset_mask = memory_word(memory, mask_at);
-	zgc->colours_at = memory_word(memory, globals + colours);
+	zgc->color_mask_at = memory_word(memory, globals + color_mask);
 	if (has_generations)
 		find_generations(zgc, vm, heap, map);
 	else
@@ -131,7 +131,7 @@ static void find_tables(struct zgc *zgc, const struct hotspot *vm)
 void zgc_init(struct zgc *zgc, const struct hotspot *vm)
 {
 	const struct vmstructs *vmstructs = vm->source.vmstructs;
-	*zgc = (struct zgc){.memory = vm->memory, .offset_mask = USUAL_OFFSET_MASK};
+	*zgc = (struct zgc){.memory = vm->memory, .offset_mask = DEFAULT_OFFSET_MASK};
 	if (vmstructs_flag(vmstructs, vm->memory, "UseZGC") != TRISTATE_YES)
 		return;
 	bool has_generations =
@@ -200,9 +200,9 @@ static uint64_t forward_in_page(const struct zgc *zgc, uint64_t page, uint64_t a
 	return 0;
 }
 
-static unsigned remap_parity(uint64_t colour)
+static unsigned remap_parity(uint64_t color)
 {
-	return (unsigned)__builtin_ctz(arch_zgc_remapped_bits(colour) | 1U << REMAPPED_BITS);
+	return (unsigned)__builtin_ctz(arch_zgc_remapped_bits(color) | 1U << REMAPPED_BITS);
 }
 
 static uint64_t decode_generational(const struct zgc *zgc, uint64_t reference)
@@ -246,5 +246,5 @@ uint64_t zgc_forward_plain(const struct zgc *zgc, uint64_t address)
 
 uint64_t zgc_phase(const struct zgc *zgc)
 {
-	return zgc->colours_at ? memory_word(zgc->memory, zgc->colours_at) : 0;
+	return zgc->color_mask_at ? memory_word(zgc->memory, zgc->color_mask_at) : 0;
 }

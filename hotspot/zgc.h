@@ -18,7 +18,7 @@ struct zgc {
 	enum zgc_kind kind;
 	const struct memory *memory;
 	uint64_t offset_mask;
-	uint64_t colours_at; /* the address of the bad mask; if generational, of the good mask */
+	uint64_t color_mask_at; /* the address of the bad mask; if generational, of the good mask */
 
 	/* Arrays with a ZForwarding pointer for each 2 MiB of heap. Both are 0 if not found. */
 	uint64_t young_map, old_map;

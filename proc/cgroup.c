@@ -18,27 +18,28 @@ static void find_pids_headroom(struct cgroup *cgroup, struct cgroup_dir dir)
 }
 
 static bool add_level(struct cgroup_levels *levels, const struct cgroup_dir *dir,
-		      const char *stat_file, const char *used_file)
+		      const char *stat_file, const char *usage_file)
 {
 	int fd = levels->count < CGROUP_MAX_LEVELS ? cgroup_dir_open(dir, stat_file) : -1;
 	if (fd >= 0)
 		levels->rows[levels->count++] = (struct cgroup_level){
-			.stat_fd = fd, .used_fd = used_file ? cgroup_dir_open(dir, used_file) : -1};
+			.stat_fd = fd,
+			.usage_fd = usage_file ? cgroup_dir_open(dir, usage_file) : -1};
 	return fd >= 0;
 }
 
 /* Returns the number of visible levels, including those without a limit. */
 static uint32_t open_levels(struct cgroup_levels *levels, struct cgroup_dir dir,
 			    int64_t (*limit_of)(const struct cgroup_dir *), const char *stat_file,
-			    const char *used_file)
+			    const char *usage_file)
 {
-	if (!add_level(levels, &dir, stat_file, used_file))
+	if (!add_level(levels, &dir, stat_file, usage_file))
 		return 0;
 	uint32_t depth = 0;
 	do {
 		int64_t limit = limit_of(&dir);
 		if (depth++ && limit)
-			add_level(levels, &dir, stat_file, used_file);
+			add_level(levels, &dir, stat_file, usage_file);
 		struct cgroup_level *last = &levels->rows[levels->count - 1];
 		last->limit = cgroup_lower_limit(last->limit, limit);
 	} while (cgroup_dir_go_up(&dir));
@@ -47,7 +48,7 @@ static uint32_t open_levels(struct cgroup_levels *levels, struct cgroup_dir dir,
 
 static struct cgroup_memory_usage usage_of(const struct cgroup_level *level, int version)
 {
-	return cgroup_files_memory_usage(level->used_fd, level->stat_fd, version);
+	return cgroup_files_memory_usage(level->usage_fd, level->stat_fd, version);
 }
 
 static int64_t headroom_of(const struct cgroup_level *level, int version)
@@ -127,20 +128,20 @@ static int open_local(void *context, const char *path)
 
 bool cgroup_open_local(struct cgroup *cgroup, const char *membership)
 {
-	AUTO_BUFFER struct buffer own = {0};
+	AUTO_BUFFER struct buffer own_membership = {0};
 	AUTO_BUFFER struct buffer mounts = {0};
 	if (!membership)
-		proc_read(AT_FDCWD, "/proc/self/cgroup", &own);
+		proc_read(AT_FDCWD, "/proc/self/cgroup", &own_membership);
 	proc_read(AT_FDCWD, "/proc/self/mountinfo", &mounts);
 	struct cgroup_view view = {buffer_text(&mounts), open_local, NULL};
-	return cgroup_open(cgroup, membership ? membership : buffer_text(&own), &view);
+	return cgroup_open(cgroup, membership ? membership : buffer_text(&own_membership), &view);
 }
 
 static void close_levels(struct cgroup_levels *levels)
 {
 	for (uint32_t i = 0; i < levels->count; i++) {
 		fd_close(&levels->rows[i].stat_fd);
-		fd_close(&levels->rows[i].used_fd);
+		fd_close(&levels->rows[i].usage_fd);
 	}
 }
 

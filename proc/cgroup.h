@@ -25,7 +25,7 @@ enum cgroup_file {
 struct cgroup_level {
 	int64_t limit; /* in millicores or bytes; 0 for none */
 	int stat_fd;
-	int used_fd;		       /* memory only */
+	int usage_fd;		       /* memory only */
 	struct cgroup_throttling last; /* CPU only */
 };
 

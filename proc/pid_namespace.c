@@ -57,7 +57,7 @@ static struct table list_ids(int directory, const char *path)
  */
 static int pid_in_inner_proc(int proc_fd, int inner_proc)
 {
-	struct proc_stat wanted, seen;
+	struct proc_stat wanted, candidate;
 	if (!is_same_namespace(proc_fd, inner_proc, "1/ns/pid") ||
 	    !proc_read_stat(proc_fd, "stat", &wanted))
 		return 0;
@@ -67,8 +67,9 @@ static int pid_in_inner_proc(int proc_fd, int inner_proc)
 	for (uint32_t i = 0; (pid = table_row(&pids, i)); i++) {
 		char path[32];
 		snprintf(path, sizeof path, "%u/stat", *pid);
-		if (!proc_read_stat(inner_proc, path, &seen) ||
-		    seen.start_ticks != wanted.start_ticks || strcmp(seen.name, wanted.name) != 0)
+		if (!proc_read_stat(inner_proc, path, &candidate) ||
+		    candidate.start_ticks != wanted.start_ticks ||
+		    strcmp(candidate.name, wanted.name) != 0)
 			continue;
 		if (found)
 			return 0;
@@ -92,11 +93,11 @@ int pid_namespace_find_pid(int proc_fd, int pid, int inner_proc)
 void pid_namespace_pair_tids(int proc_fd, int inner_proc_fd, struct table *pairs)
 {
 	AUTO_TABLE struct table before = list_ids(proc_fd, "task");
-	AUTO_TABLE struct table inside = list_ids(inner_proc_fd, "task");
+	AUTO_TABLE struct table inner = list_ids(inner_proc_fd, "task");
 	AUTO_TABLE struct table after = list_ids(proc_fd, "task");
 	for (uint32_t i = 0;; i++) {
 		const uint32_t *first = table_row(&before, i), *second = table_row(&after, i);
-		const uint32_t *tid = table_row(&inside, i);
+		const uint32_t *tid = table_row(&inner, i);
 		if (!first || !second || !tid || *first != *second)
 			return;
 		table_intern(pairs, &(struct tid_pair){*first, *tid});

@@ -16,7 +16,7 @@
 #define STUB_FRAME_MAX_BYTES 8192
 #define STUB_MAX_PUSHES 12
 
-#define GUARD_REACH_BYTES 192
+#define GUARD_SEARCH_BYTES 192
 #define GUARD_NEAR_BYTES 24
 #define CALL_MIN_BYTES 16 /* with the loading of its arguments */
 #define CALL_MAX_BYTES 64
@@ -33,7 +33,7 @@
 /* The instructions that an epilogue executes after it has freed the frame. No pattern has a NUL. */
 static const struct {
 	const char *code;
-	uint64_t above_return; /* bytes still pushed on top of the return address */
+	uint64_t pushed_bytes; /* bytes still pushed on top of the return address */
 } epilogues[] = {
 	{"\x5d", 8},		      /* pop rbp */
 	{"\xc3", 0},		      /* ret */
@@ -159,7 +159,7 @@ static uint64_t jump_target(struct cursor code, uint64_t begin, size_t at)
 static uint64_t last_guard_in(const struct arch_vm *vm, struct address_range code,
 			      struct address_range part)
 {
-	uint8_t bytes[GUARD_REACH_BYTES];
+	uint8_t bytes[GUARD_SEARCH_BYTES];
 	struct cursor copy = copy_code(vm, part.begin, bytes, part.end - part.begin);
 	for (size_t at = copy.left; at-- > 0;) {
 		uint64_t target = jump_target(copy, part.begin, at);
@@ -174,7 +174,7 @@ static uint64_t last_guard_in(const struct arch_vm *vm, struct address_range cod
 uint64_t arch_last_guard_target(const struct arch_vm *vm, struct address_range code, uint64_t pc)
 {
 	/* In a rotated loop the call comes first, and its guards just before the jump back. */
-	uint8_t bytes[GUARD_REACH_BYTES];
+	uint8_t bytes[GUARD_SEARCH_BYTES];
 	struct cursor after = copy_code(vm, pc, bytes, sizeof bytes);
 	for (size_t at = 0; at < after.left; at++) {
 		struct address_range call = {jump_target(after, pc, at), pc};
@@ -188,10 +188,10 @@ uint64_t arch_last_guard_target(const struct arch_vm *vm, struct address_range c
 		if (guard)
 			return guard;
 	}
-	return last_guard_in(vm, code, (struct address_range){pc - GUARD_REACH_BYTES, pc});
+	return last_guard_in(vm, code, (struct address_range){pc - GUARD_SEARCH_BYTES, pc});
 }
 
-static void add(struct caller_candidates *callers, struct frame_regs caller)
+static void add_candidate(struct caller_candidates *callers, struct frame_regs caller)
 {
 	if (callers->count < CALLER_CANDIDATES_MAX)
 		callers->frames[callers->count++] = caller;
@@ -202,7 +202,7 @@ static void add_frameless(const struct snapshot *snapshot, uint64_t above,
 {
 	struct frame_regs caller;
 	if (caller_above(snapshot, above, &caller))
-		add(callers, caller);
+		add_candidate(callers, caller);
 }
 
 static void add_by_fp(const struct snapshot *snapshot, uint64_t fp,
@@ -210,18 +210,18 @@ static void add_by_fp(const struct snapshot *snapshot, uint64_t fp,
 {
 	struct frame_regs caller;
 	if (arch_caller_by_fp(snapshot, fp, &caller))
-		add(callers, caller);
+		add_candidate(callers, caller);
 }
 
 /* On entry to the interpreter, r13 holds the caller's sp, and rax may hold the caller's pc. */
-static void add_entering(const struct snapshot *snapshot, uint64_t above,
-			 struct caller_candidates *callers)
+static void add_from_entry_registers(const struct snapshot *snapshot, uint64_t above,
+				     struct caller_candidates *callers)
 {
 	struct frame_regs caller = {.sp = snapshot->extra[EXTRA_R13], .fp = snapshot->top.fp};
 	if (snapshot_word(snapshot, snapshot->top.sp + above, &caller.pc))
-		add(callers, caller);
+		add_candidate(callers, caller);
 	caller.pc = snapshot->extra[EXTRA_RAX];
-	add(callers, caller);
+	add_candidate(callers, caller);
 }
 
 bool arch_interpreter_has_frame(const struct arch_vm *vm, const struct snapshot *snapshot,
@@ -231,21 +231,23 @@ bool arch_interpreter_has_frame(const struct arch_vm *vm, const struct snapshot 
 	const struct frame_regs *top = &snapshot->top;
 	struct frame_regs caller = *top;
 	if (entry && top->pc < entry->frame_setup + strlen("\x50\x55" MOV_RBP_RSP)) {
-		add_entering(snapshot, top->pc == entry->frame_setup + 2 ? 8 : 0, callers);
+		add_from_entry_registers(snapshot, top->pc == entry->frame_setup + 2 ? 8 : 0,
+					 callers);
 	} else if (entry && top->sp > arch_frame_slot(vm, top->fp, ARCH_SLOT_MONITOR_TOP)) {
 		arch_caller_by_fp(snapshot, top->fp, &caller);
 		caller.sp = snapshot->extra[EXTRA_R13];
 		if (top->sp < top->fp)
 			snapshot_word(snapshot, arch_frame_slot(vm, top->fp, ARCH_SLOT_SENDER_SP),
 				      &caller.sp);
-		add(callers, caller);
+		add_candidate(callers, caller);
 	} else if (vm->is_in_code_cache(vm->context, snapshot->extra[EXTRA_R13]) && !entry) {
 		/* While a method returns, r13 holds the caller's pc and rbx its sp. */
-		add(callers, (struct frame_regs){snapshot->extra[EXTRA_R13],
-						 snapshot->extra[EXTRA_RBX], top->fp});
+		add_candidate(callers, (struct frame_regs){snapshot->extra[EXTRA_R13],
+							   snapshot->extra[EXTRA_RBX], top->fp});
 	} else if (code_is(vm, top->pc - 1, "\xc9" POP_R13)) {
 		snapshot_word(snapshot, top->sp, &caller.pc);
-		add(callers, (struct frame_regs){caller.pc, snapshot->extra[EXTRA_RBX], top->fp});
+		add_candidate(callers,
+			      (struct frame_regs){caller.pc, snapshot->extra[EXTRA_RBX], top->fp});
 	} else {
 		return true;
 	}
@@ -313,7 +315,7 @@ bool arch_compiled_has_frame(const struct arch_vm *vm, const struct snapshot *sn
 	for (size_t i = 0; i < COUNT_OF(epilogues); i++) {
 		if (!matches(code, count, epilogues[i].code))
 			continue;
-		if (epilogues[i].above_return)
+		if (epilogues[i].pushed_bytes)
 			add_by_fp(snapshot, snapshot->top.sp, callers);
 		else
 			add_frameless(snapshot, 0, callers);
@@ -350,7 +352,7 @@ void arch_stub_callers(const struct arch_vm *vm, const struct snapshot *snapshot
 
 	if (kind == ARCH_STUB_ADAPTER &&
 	    snapshot->extra[EXTRA_R13] - top->sp < STUB_FRAME_MAX_BYTES)
-		add_entering(snapshot, 0, callers);
+		add_from_entry_registers(snapshot, 0, callers);
 	if (code_is(vm, top->pc, MOV_RBP_RSP))
 		add_by_fp(snapshot, top->sp, callers);
 
@@ -366,5 +368,6 @@ void arch_stub_callers(const struct arch_vm *vm, const struct snapshot *snapshot
 	for (uint64_t pushes = 1; pushes <= STUB_MAX_PUSHES; pushes++)
 		add_frameless(snapshot, 8 * pushes, callers);
 	if (is_dispatch)
-		add(callers, (struct frame_regs){snapshot->extra[EXTRA_RAX], top->sp, top->fp});
+		add_candidate(callers,
+			      (struct frame_regs){snapshot->extra[EXTRA_RAX], top->sp, top->fp});
 }

@@ -6,7 +6,7 @@
 #define RED_ZONE_BYTES 128
 
 /* All of HotSpot's call stub is within this distance of its return address. */
-#define CALL_STUB_REACH_BYTES 512
+#define CALL_STUB_RADIUS_BYTES 512
 
 uint64_t arch_stack_start(uint64_t sp)
 {
@@ -21,7 +21,7 @@ uint64_t arch_anchor_stack_start(uint64_t anchor_sp)
 
 bool arch_is_near_call_stub(uint64_t pc, uint64_t call_stub_return)
 {
-	return pc - (call_stub_return - CALL_STUB_REACH_BYTES) < 2 * CALL_STUB_REACH_BYTES;
+	return pc - (call_stub_return - CALL_STUB_RADIUS_BYTES) < 2 * CALL_STUB_RADIUS_BYTES;
 }
 
 struct arch_regs arch_regs_from_ucontext(const ucontext_t *context)

@@ -8,8 +8,8 @@
 #define MAX_HASH_BUCKETS (1U << 20)
 
 /* Whether the program headers are at `address`: if so, one of them maps the table there. */
-static bool lists_segments(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
-			   uint64_t address)
+static bool has_program_headers_at(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
+				   uint64_t address)
 {
 	Elf64_Phdr segments[MAX_SEGMENTS];
 	memory_read(memory, address, segments, header->e_phnum * sizeof *segments);
@@ -24,13 +24,13 @@ static bool lists_segments(struct memory *memory, const Elf64_Ehdr *header, uint
  * Some versions of patchelf move the program headers into a new last segment, whose address does
  * not equal its file offset.
  */
-static uint64_t find_segments(struct memory *memory, const Elf64_Ehdr *header, uint64_t start,
-			      uint64_t end)
+static uint64_t find_program_headers(struct memory *memory, const Elf64_Ehdr *header,
+				     uint64_t start, uint64_t end)
 {
 	uint64_t address = end + header->e_phoff % MEMORY_PAGE_BYTES;
 	for (int i = 0; header->e_phoff >= MEMORY_PAGE_BYTES && i < MAX_LAST_SEGMENT_PAGES; i++) {
 		address -= MEMORY_PAGE_BYTES;
-		if (address > start && lists_segments(memory, header, start, address))
+		if (address > start && has_program_headers_at(memory, header, start, address))
 			return address;
 	}
 	return start + header->e_phoff;
@@ -45,8 +45,8 @@ bool image_read(struct image *image, struct memory *memory, uint64_t start, uint
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phnum > MAX_SEGMENTS)
 		return false;
 
-	uint64_t segments = find_segments(memory, &header, start, end);
-	bool placed = false;
+	uint64_t segments = find_program_headers(memory, &header, start, end);
+	bool has_bias = false;
 	for (size_t i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr segment;
 		memory_read_constant(memory, segments + i * sizeof segment, &segment,
@@ -55,9 +55,9 @@ bool image_read(struct image *image, struct memory *memory, uint64_t start, uint
 			image->bss = segment.p_vaddr + segment.p_filesz;
 			image->bss_bytes = segment.p_memsz - segment.p_filesz;
 		}
-		if (segment.p_type == PT_LOAD && !placed) {
+		if (segment.p_type == PT_LOAD && !has_bias) {
 			image->bias = start - (segment.p_vaddr - segment.p_offset);
-			placed = true;
+			has_bias = true;
 		} else if (segment.p_type == PT_DYNAMIC) {
 			image->dynamic = segment.p_vaddr;
 		} else if (segment.p_type == PT_GNU_EH_FRAME) {
@@ -67,7 +67,7 @@ bool image_read(struct image *image, struct memory *memory, uint64_t start, uint
 	image->dynamic += image->dynamic ? image->bias : 0;
 	image->eh_frame_header += image->eh_frame_header ? image->bias : 0;
 	image->bss += image->bias;
-	return placed;
+	return has_bias;
 }
 
 static uint64_t dynamic_value(const struct image *image, struct memory *memory, Elf64_Sxword tag)

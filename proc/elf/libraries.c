@@ -138,9 +138,9 @@ frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct m
 
 	read_symbols(libraries, library);
 	const char *name = symbols_name_at(&library->symbols, address - library->image.bias);
-	AUTO_BUFFER struct buffer readable = {0};
-	symbols_append_demangled(&readable, name ? name : "");
-	frame.name = model_intern(model, STRING_SYMBOL, buffer_text(&readable));
+	AUTO_BUFFER struct buffer demangled = {0};
+	symbols_append_demangled(&demangled, name ? name : "");
+	frame.name = model_intern(model, STRING_SYMBOL, buffer_text(&demangled));
 	if (library->path[0] == '[')
 		frame.module = model_intern(model, STRING_TRUSTED, "vdso");
 	else if (strstr(library->path, "libjdiag-")) /* the agent's file name varies */

@@ -18,7 +18,7 @@ struct symbol {
 	uint32_t name;
 };
 
-static int by_address(const void *left, const void *right)
+static int compare_addresses(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 	return (a->address > b->address) - (a->address < b->address);
@@ -36,7 +36,8 @@ void symbols_index(struct symbols *symbols, const Elf64_Sym *entries, size_t cou
 			table_append(&symbols->rows, &symbol);
 	}
 	if (symbols->rows.count)
-		qsort(symbols->rows.rows, symbols->rows.count, sizeof(struct symbol), by_address);
+		qsort(symbols->rows.rows, symbols->rows.count, sizeof(struct symbol),
+		      compare_addresses);
 }
 
 /* The file is read, not mapped: the target could truncate it, and jdiag would get SIGBUS. */
@@ -133,7 +134,7 @@ uint64_t symbols_address_of(const struct symbols *symbols, const char *name)
 }
 
 /* The length without the last parenthesised list and what follows it. */
-static size_t without_parameters(const char *name)
+static size_t length_without_parameters(const char *name)
 {
 	const char *at = strrchr(name, ')');
 	for (int depth = 0; at && at > name; at--) {
@@ -147,12 +148,12 @@ static size_t without_parameters(const char *name)
 void symbols_append_demangled(struct buffer *out, const char *name)
 {
 	int status;
-	AUTO_FREE char *readable =
+	AUTO_FREE char *demangled =
 		text_starts_with(name, "_Z") && strlen(name) <= DEMANGLE_MAX_BYTES
 			? __cxa_demangle(name, NULL, NULL, &status)
 			: NULL;
-	if (readable)
-		buffer_append(out, readable, without_parameters(readable));
+	if (demangled)
+		buffer_append(out, demangled, length_without_parameters(demangled));
 	else
 		buffer_append(out, name, strcspn(name, "@"));
 }

@@ -134,20 +134,20 @@ def test_another_process_at_the_attach_socket_is_sent_nothing(node):
     check_undisturbed(jvm)
 
 
-def test_the_envoy_has_the_jvms_identity_and_nothing_of_ours(node):
+def test_the_helper_has_the_jvms_identity_and_nothing_of_ours(node):
     jvm = node.target(within=user(1001, 1002))
     capture = node.start_jdiag("attach", jvm.pid, "--cpu", "60s", "--dumps", 0,
                                within=["env", "SECRET=1"])
     wait_until(lambda: jvm.proc("timers").read_text(), "the agent's timers")
 
-    envoy = node.path(f"/proc/{node.newest('jdiag-helper')}")
-    status = dict(line.split(":", 1) for line in (envoy / "status").read_text().splitlines())
+    helper = node.path(f"/proc/{node.newest('jdiag-helper')}")
+    status = dict(line.split(":", 1) for line in (helper / "status").read_text().splitlines())
     assert status["Uid"].split() == ["1001"] * 4
     assert status["Gid"].split() == ["1002"] * 4
     assert status["Groups"].split() == []
     assert (int(status["CapPrm"], 16), int(status["NoNewPrivs"])) == (0, 1)
-    assert (envoy / "environ").read_bytes() == b""
-    assert not [fd for fd in (envoy / "fd").iterdir()
+    assert (helper / "environ").read_bytes() == b""
+    assert not [fd for fd in (helper / "fd").iterdir()
                 if str(fd.readlink()).startswith(("/work", "pipe:"))]
     node.run("kill", node.newest("jdiag"))
     node.finish(capture, status=3)

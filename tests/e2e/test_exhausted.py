@@ -75,7 +75,7 @@ def test_a_jvm_without_descriptors_is_asked_once_it_has_some(jdiag, jvms):
     assert jdiag.run("threaddump", jvm.pid, "--json").json["capture"]["level"] == "attach"
 
 
-def test_a_knock_that_failed_does_not_lock_the_next_one_out(node):
+def test_a_failed_attach_trigger_does_not_block_the_next_one(node):
     """The JVM first makes its socket under a temporary name, at which there is a folder here."""
     jvm = node.target()
     blocker = f"/tmp/.java_pid{jvm.pid}.tmp"

@@ -207,12 +207,12 @@ def test_a_killed_jdiag_leaves_nothing_running(jdiag, jvms, jdk):
 
 @pytest.mark.alone  # any other jdiag would sweep the room
 @pytest.mark.thorough
-def test_it_ends_by_itself_and_the_next_run_clears_up_after_a_killed_envoy(jdiag, jvms):
+def test_it_ends_by_itself_and_the_next_run_clears_up_after_a_killed_helper(jdiag, jvms):
     jvm = jvms.target()
     recording, room = begin_recording(jdiag, jvm, "--jfr", "4s")
     recording.send_signal(signal.SIGSTOP)
-    for envoy in process.thread_file(recording.pid, recording.pid, "children").split():
-        os.kill(int(envoy), signal.SIGKILL)
+    for helper in process.thread_file(recording.pid, recording.pid, "children").split():
+        os.kill(int(helper), signal.SIGKILL)
     recording.kill()
     recording.wait()
     assert room.exists()

@@ -168,10 +168,10 @@ def test_no_thread_is_left_stopped_when_jdiag_is_killed(jdiag, jvms):
         def children(pid=dumping.pid):
             return process.thread_file(pid, pid, "children").split()
 
-        process.wait_until(lambda: len(children()) == 2, "the envoy that traces")
+        process.wait_until(lambda: len(children()) == 2, "the helper that traces")
         time.sleep(delay * 0.013)
-        envoys = children()
-        for pid in [*map(int, envoys), dumping.pid]:
+        helpers = children()
+        for pid in [*map(int, helpers), dumping.pid]:
             os.kill(pid, signal.SIGKILL)
         dumping.wait()
         # The kernel lets go of a tracee when its tracer has ended, which is some time after kill().

@@ -13,53 +13,53 @@
 #include "collectors/session/stack_reader.h"
 #include "helper/server.h"
 
-#define BLOWS_MAX 64
+#define MUTATIONS_MAX 64
 #define STACK_BYTES (128 << 10)
 
-enum aim {
-	AIM_REGISTER,
-	AIM_STACK,
-	AIM_MEMORY,
-	AIM_COUNT
+enum mutation_kind {
+	MUTATE_REGISTER,
+	MUTATE_STACK,
+	MUTATE_MEMORY,
+	MUTATION_KIND_COUNT
 };
 
-struct blow {
-	uint64_t aim, place, offset, manner, value;
+struct mutation {
+	uint64_t kind, position, offset, operation, value;
 };
 
 static struct {
 	struct target target;
 	struct hotspot_source source;
 
-	struct blow blows[BLOWS_MAX];
-	size_t blow_count;
+	struct mutation mutations[MUTATIONS_MAX];
+	size_t mutation_count;
 	uint64_t reads;
 	uint8_t stack[STACK_BYTES];
 } state;
 
 /* A small step from the true value, or a copy of another, gets further than noise does. */
-static inline uint64_t strike(uint64_t word, const struct blow *blow)
+static inline uint64_t mutate(uint64_t word, const struct mutation *mutation)
 {
 	uint64_t other;
-	memcpy(&other, state.stack + blow->value % 512 * 8, sizeof other);
-	switch (blow->manner % 4) {
+	memcpy(&other, state.stack + mutation->value % 512 * 8, sizeof other);
+	switch (mutation->operation % 4) {
 	case 0:
-		return word + (uint64_t)(int16_t)blow->value;
+		return word + (uint64_t)(int16_t)mutation->value;
 	case 1:
-		return word ^ UINT64_C(1) << blow->value % 64;
+		return word ^ UINT64_C(1) << mutation->value % 64;
 	case 2:
 		return other;
 	default:
-		return blow->value;
+		return mutation->value;
 	}
 }
 
-static inline void strike_bytes(uint8_t *bytes, size_t count, const struct blow *blow)
+static inline void mutate_bytes(uint8_t *bytes, size_t count, const struct mutation *mutation)
 {
 	uint64_t word = 0;
-	size_t at = blow->offset * 4 % count, width = count - at < 8 ? count - at : 8;
+	size_t at = mutation->offset * 4 % count, width = count - at < 8 ? count - at : 8;
 	memcpy(&word, bytes + at, width);
-	word = strike(word, blow);
+	word = mutate(word, mutation);
 	memcpy(bytes + at, &word, width);
 }
 
@@ -69,22 +69,24 @@ static inline size_t read_damaged(const struct memory *memory, uint64_t address,
 	(void)memory;
 	if (!count || !memory_read_constant(&state.target.memory, address, out, count))
 		return 0;
-	for (size_t i = 0; i < state.blow_count; i++)
-		if (state.blows[i].aim == AIM_MEMORY && state.blows[i].place == state.reads)
-			strike_bytes(out, count, &state.blows[i]);
+	for (size_t i = 0; i < state.mutation_count; i++)
+		if (state.mutations[i].kind == MUTATE_MEMORY &&
+		    state.mutations[i].position == state.reads)
+			mutate_bytes(out, count, &state.mutations[i]);
 	state.reads++;
 	return count;
 }
 
-static inline void damaged_jvm_read_blows(struct cursor input)
+static inline void damaged_jvm_read_mutations(struct cursor input)
 {
-	for (state.blow_count = 0; input.left && state.blow_count < BLOWS_MAX; state.blow_count++) {
-		struct blow *blow = &state.blows[state.blow_count];
-		blow->aim = cursor_le(&input, 1) % AIM_COUNT;
-		blow->place = cursor_varint(&input);
-		blow->offset = cursor_varint(&input);
-		blow->manner = cursor_le(&input, 1);
-		blow->value = cursor_varint(&input);
+	for (state.mutation_count = 0; input.left && state.mutation_count < MUTATIONS_MAX;
+	     state.mutation_count++) {
+		struct mutation *mutation = &state.mutations[state.mutation_count];
+		mutation->kind = cursor_le(&input, 1) % MUTATION_KIND_COUNT;
+		mutation->position = cursor_varint(&input);
+		mutation->offset = cursor_varint(&input);
+		mutation->operation = cursor_le(&input, 1);
+		mutation->value = cursor_varint(&input);
 	}
 }
 

@@ -1,6 +1,6 @@
 /*
  * Damages what the search for virtual threads and the walk of their chunks read. The input is a
- * list of blows to the bytes that the n-th read of memory returns. The JVM is that of
+ * list of mutations to the bytes that the n-th read of memory returns. The JVM is that of
  * JDIAG_FUZZ_JDK, which has to be 21 or later.
  */
 #include "core/clock.h"
@@ -10,7 +10,7 @@
 #include "tests/fuzz/damaged_jvm.h"
 
 #define TURN_NS (200 * NS_PER_MS)
-#define READS_MAX 4096 /* that can be struck; those before the search are not */
+#define READS_MAX 4096 /* that can be mutated; those before the search are not */
 #define UNMOUNTED_MIN 150
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -70,7 +70,7 @@ static void search(struct hotspot *vm, bool skips_unreadable)
 	containers.context = &objects;
 	state.reads = whole_stacks = 0;
 	if (thread_containers_scan(&containers, clock_monotonic_ns() + TURN_NS, skips_unreadable) &&
-	    !state.blow_count && whole_stacks < UNMOUNTED_MIN)
+	    !state.mutation_count && whole_stacks < UNMOUNTED_MIN)
 		abort();
 	thread_containers_deinit(&containers);
 	objects_deinit(&objects);
@@ -80,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);
 	bool skips_unreadable = cursor_le(&input, 1) & 1;
-	damaged_jvm_read_blows(input);
+	damaged_jvm_read_mutations(input);
 
 	struct model model;
 	struct memory memory;
@@ -90,9 +90,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memory.read = read_damaged;
 	state.source.memory = &memory;
 	state.source.model = &model;
-	for (size_t i = 0; i < state.blow_count; i++) {
-		state.blows[i].aim = AIM_MEMORY;
-		state.blows[i].place %= READS_MAX;
+	for (size_t i = 0; i < state.mutation_count; i++) {
+		state.mutations[i].kind = MUTATE_MEMORY;
+		state.mutations[i].position %= READS_MAX;
 	}
 	state.reads = READS_MAX;
 	if (!hotspot_init(&vm, &state.source))

@@ -1,6 +1,6 @@
 /*
- * Damages what the stack walker reads. The input is a list of blows: to a register, to a word of a
- * stack, or to the bytes that the n-th read of memory returns.
+ * Damages what the stack walker reads. The input is a list of mutations: to a register, to a word
+ * of a stack, or to the bytes that the n-th read of memory returns.
  */
 #include "hotspot/vm_threads.h"
 #include "tests/fuzz/damaged_jvm.h"
@@ -61,12 +61,13 @@ static struct snapshot damaged_snapshot(const struct vm_thread *thread, bool fro
 				 &snapshot.extra[0],  &snapshot.extra[1],  &snapshot.extra[2],
 				 &snapshot.anchor.pc, &snapshot.anchor.sp, &snapshot.anchor.fp,
 				 &snapshot.extra[3],  &snapshot.lr};
-	for (const struct blow *blow = state.blows; blow < state.blows + state.blow_count; blow++) {
-		uint64_t *victim = registers[blow->place % COUNT_OF(registers)];
-		if (blow->aim == AIM_REGISTER)
-			*victim = strike(*victim, blow);
-		else if (blow->aim == AIM_STACK)
-			strike_bytes(state.stack, snapshot.stack_bytes, blow);
+	for (const struct mutation *mutation = state.mutations;
+	     mutation < state.mutations + state.mutation_count; mutation++) {
+		uint64_t *chosen = registers[mutation->position % COUNT_OF(registers)];
+		if (mutation->kind == MUTATE_REGISTER)
+			*chosen = mutate(*chosen, mutation);
+		else if (mutation->kind == MUTATE_STACK)
+			mutate_bytes(state.stack, snapshot.stack_bytes, mutation);
 	}
 	return snapshot;
 }
@@ -97,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cursor input = cursor_over(data, size);
 	const struct vm_thread *thread = &threads[cursor_le(&input, 1) % thread_count];
 	uint64_t choices = cursor_le(&input, 1);
-	damaged_jvm_read_blows(input);
+	damaged_jvm_read_mutations(input);
 
 	struct model model;
 	struct memory memory;
@@ -116,7 +117,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		walk.count = 0;
 		walk.wants_monitors = true;
 		walk_stack(&vm, &snapshot, &snapshot.top, &walk);
-		if (!state.blow_count && !(choices & 2) && (walk.end == WALK_BROKEN || !walk.count))
+		if (!state.mutation_count && !(choices & 2) &&
+		    (walk.end == WALK_BROKEN || !walk.count))
 			abort();
 		if (choices & 4)
 			read_objects(&vm, thread, &walk);

@@ -25,7 +25,7 @@ static struct cgroup open_group(const char *membership, const char *mounts, cons
 	return cgroup;
 }
 
-static void a_limit_whose_counters_are_hidden_is_held_against_those_below(void **state)
+static void a_limit_without_counters_uses_those_of_the_level_below(void **state)
 {
 	(void)state;
 	const char *files[] = {"/cg/pod/app/cpu.stat",
@@ -165,7 +165,7 @@ static void version_1_is_found_where_a_container_mounts_it(void **state)
 	cgroup_deinit(&cgroup);
 }
 
-static void another_group_is_not_taken_for_one_that_is_out_of_sight(void **state)
+static void another_cgroup_is_not_mistaken_for_one_that_is_not_mounted(void **state)
 {
 	(void)state;
 	const char *files[] = {"/cg/cpu.stat", "", "/cg/../other/cpu.stat", "", NULL};
@@ -182,12 +182,12 @@ static void another_group_is_not_taken_for_one_that_is_out_of_sight(void **state
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_limit_whose_counters_are_hidden_is_held_against_those_below),
+		cmocka_unit_test(a_limit_without_counters_uses_those_of_the_level_below),
 		cmocka_unit_test(headroom_is_the_least_of_all_levels),
 		cmocka_unit_test(clean_page_cache_is_free_and_a_tmpfs_is_not),
 		cmocka_unit_test(throttling_is_that_of_whichever_level_throttles),
 		cmocka_unit_test(version_1_is_found_where_a_container_mounts_it),
-		cmocka_unit_test(another_group_is_not_taken_for_one_that_is_out_of_sight),
+		cmocka_unit_test(another_cgroup_is_not_mistaken_for_one_that_is_not_mounted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

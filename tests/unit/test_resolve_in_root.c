@@ -5,7 +5,7 @@
 #include "helper/resolve_in_root.h"
 #include "tests/unit/synthetic.h"
 
-/* A folder that holds the jail, root/, and beside it a file with the name of the one inside. */
+/* A directory that holds root/, and beside it a file with the same name as one inside root/. */
 struct fixture {
 	char path[32];
 	int root;
@@ -15,7 +15,7 @@ struct fixture {
 static int set_up(void **state)
 {
 	struct fixture *fixture = *state = malloc(sizeof *fixture);
-	*fixture = (struct fixture){.path = "/tmp/jdiag-jail-XXXXXX"};
+	*fixture = (struct fixture){.path = "/tmp/jdiag-root-XXXXXX"};
 	AUTO_FD int top = open(mkdtemp(fixture->path), O_PATH);
 	assert_false(
 		mkdirat(top, "root", 0700) || mkdirat(top, "root/dir", 0700) ||
@@ -51,7 +51,7 @@ static ino_t find(const struct fixture *fixture, const char *path, mode_t type)
 	return fd >= 0 && fstat(fd, &status) == 0 ? status.st_ino : 0;
 }
 
-static void links_resolve_as_for_the_prisoner(void **state)
+static void links_resolve_inside_the_root(void **state)
 {
 	const struct fixture *fixture = *state;
 	assert_int_equal(find(fixture, "/../file", S_IFREG), fixture->inside);
@@ -84,7 +84,7 @@ static void no_path_leads_out(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(links_resolve_as_for_the_prisoner),
+		cmocka_unit_test(links_resolve_inside_the_root),
 		cmocka_unit_test(no_path_leads_out),
 	};
 	return cmocka_run_group_tests(tests, set_up, tear_down);
