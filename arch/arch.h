@@ -1,6 +1,6 @@
 /*
  * Everything that depends on the processor: its registers, the layout of HotSpot's frames on it,
- * and the machine code that HotSpot generates for it. Each subfolder of arch/ implements this
+ * and the machine code that HotSpot generates for it. Each subdirectory of arch/ implements this
  * header for one processor, and CMake builds the one for the target machine. Nothing here keeps
  * state.
  *

@@ -20,7 +20,7 @@ struct arch_regs {
 	uint64_t fp;
 	uint64_t lr; /* the link register */
 
-	/* Registers that HotSpot's interpreter uses. Only the processor's own folder reads them. */
+	/* Registers that HotSpot's interpreter uses. Only the code in arch/ reads them. */
 	uint64_t extra[ARCH_EXTRA_REGS];
 };
 

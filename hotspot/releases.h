@@ -15,7 +15,7 @@ enum feature {
 	FEATURE_NAMES_THREADS,	       /* all updates set the kernel's thread names */
 	FEATURE_REPLACES_SOCKET,       /* it recreates a deleted attach socket (JDK-8225690) */
 	FEATURE_VIRTUAL_THREADS,
-	/* VirtualThread-unblocker starts with the first virtual thread, and never exits. */
+	/* A platform thread that starts with the first virtual thread, and never exits. */
 	FEATURE_UNBLOCKER_THREAD,
 	FEATURE_LOAD_WARNING,		/* loading an agent writes to standard error (JEP 451) */
 	FEATURE_STREAMS_REPLIES,	/* it streams attach replies by default */

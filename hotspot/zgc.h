@@ -24,9 +24,7 @@ struct zgc {
 	uint64_t young_map, old_map;
 	uint64_t start, shift, capacity, entries; /* offsets in a ZForwarding */
 
-	/*
-	 * JDK 11 and 12: the arrays hold ZPages, and the offsets, with `page_type`, are in a ZPage.
-	 */
+	/* JDK 11 and 12: the arrays hold ZPages, and the offsets and `page_type` are in a ZPage. */
 	bool has_tables_in_pages;
 	uint64_t page_type, small_shift;
 };

@@ -52,11 +52,8 @@ struct cgroup {
 
 /* A value that is not known is -1. */
 struct cgroup_reading {
-	struct cgroup_throttling
-		/*
-		 * Totals. Each cgroup_read adds the increase of the level that was throttled most.
-		 */
-		throttling;
+	/* Totals. Each cgroup_read adds the increase of the level that was throttled most. */
+	struct cgroup_throttling throttling;
 	int64_t memory_bytes;	   /* of the tightest level */
 	int64_t working_set_bytes; /* without the page cache that the kernel can drop */
 	int64_t oom_kills;

@@ -12,9 +12,8 @@ struct mapped_file {
 	uint64_t start;
 	uint64_t end;
 	uint64_t inode;
-	const char
-		/* The path in the process's own file system, without " (deleted)"; or "[vdso]". */
-		*path;
+	/* The path in the process's own file system, without " (deleted)"; or "[vdso]". */
+	const char *path;
 	bool executable;
 	bool deleted;
 };
