@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "collectors/collect.h"
-#include "collectors/plan/probe.h"
 #include "collectors/plan/sampling.h"
 #include "collectors/session/facts.h"
 #include "collectors/session/stack_reader.h"
+#include "target/probe.h"
 
 /* No obstacle, but worth knowing before a capture. */
 #define OUTCOME_NOTE OUTCOME_PARTIAL

@@ -11,10 +11,10 @@
 #include "collectors/lock_holders/collector.h"
 #include "collectors/metrics.h"
 #include "collectors/outside_sampler.h"
-#include "collectors/plan/probe.h"
 #include "collectors/session/facts.h"
 #include "collectors/thread_dump/collector.h"
 #include "core/model/jvm_condition.h"
+#include "target/probe.h"
 #include "target/tmpdir.h"
 
 #define CHECK_NS (100 * NS_PER_MS)
@@ -238,7 +238,7 @@ static int prepare(struct capture_session *session, struct error *err)
 	session->vthread_waits.monitors_pin = !target_has(target, FEATURE_UNBLOCKER_THREAD);
 	stack_reader_init(&session->stacks, target, session->model);
 
-	collect_assign_id(session->model);
+	model_assign_id(session->model);
 	session->model->level = LEVEL_OUTSIDE;
 	if (!request->dumps_only) {
 		target_structs(target);

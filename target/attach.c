@@ -2,145 +2,190 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
-#include "collectors/plan/probe.h"
 #include "core/clock.h"
 #include "core/secret.h"
 #include "helper/attach_wire.h"
+#include "target/access.h"
 
 #define COMMAND_BYTES 32
 #define RETRY_MIN_NS (NS_PER_MS / 2)
 #define RETRY_MAX_NS (50 * NS_PER_MS)
 
-void attach_init(struct attach *attach, struct target *target)
+#define RUN_DOCTOR "run `jdiag doctor` to see why"
+#define RUN_AS_JVM_USER "run jdiag with the JVM's uid and gid"
+
+void attach_queue_init(struct attach_queue *queue, struct target *target)
 {
-	*attach = (struct attach){.target = target, .socket = -1, .reply = secret_buffer()};
+	*queue = (struct attach_queue){.target = target, .socket = -1};
 }
 
-void attach_end(struct attach *attach)
+static void start_front_call(struct attach_queue *queue)
 {
-	fd_close(&attach->socket);
-	buffer_deinit(&attach->request);
-	buffer_deinit(&attach->reply);
-	attach->state = ATTACH_IDLE;
+	fd_close(&queue->socket);
+	queue->heap = heap_check_begin(HEAP_TOO_FULL_FOR_THREAD);
+	if (queue->front) {
+		queue->front->state = ATTACH_PENDING;
+		queue->front->started_ns = clock_monotonic_ns();
+	}
 }
 
-void attach_deinit(struct attach *attach)
+static void dequeue(struct attach_call *call)
 {
-	if (attach->target)
-		attach_end(attach);
+	struct attach_queue *queue = call->queue;
+	if (!queue)
+		return;
+	struct attach_call **link = &queue->front;
+	while (*link != call)
+		link = &(*link)->next;
+	*link = call->next;
+	call->queue = NULL;
+	if (link == &queue->front)
+		start_front_call(queue);
 }
 
-void attach_begin(struct attach *attach, const char *command, const char *first, const char *second,
-		  const char *third)
+void attach_call_end(struct attach_call *call)
 {
+	dequeue(call);
+	buffer_deinit(&call->request);
+	buffer_deinit(&call->reply);
+	*call = (struct attach_call){0};
+}
+
+void attach_submit(struct attach_queue *queue, struct attach_call *call, const char *command,
+		   const char *first, const char *second, const char *third)
+{
+	attach_call_end(call);
+	*call = (struct attach_call){
+		.state = ATTACH_QUEUED, .queue = queue, .reply = secret_buffer()};
+
 	/* A reply that is streamed keeps the JVM at its safepoint until we have read all of it. */
 	char unstreamed[COMMAND_BYTES];
 	snprintf(unstreamed, sizeof unstreamed, "%s streaming=0", command);
-	bool streams = target_has(attach->target, FEATURE_STREAMS_REPLIES);
-	attach_wire_encode(&attach->request, streams ? unstreamed : command, first, second, third);
-	attach->state = ATTACH_PENDING;
-	attach->started_ns = clock_monotonic_ns();
+	bool streams = target_has(queue->target, FEATURE_STREAMS_REPLIES);
+	attach_wire_encode(&call->request, streams ? unstreamed : command, first, second, third);
+
+	struct attach_call **link = &queue->front;
+	while (*link)
+		link = &(*link)->next;
+	*link = call;
+	if (link == &queue->front)
+		start_front_call(queue);
 }
 
-/* The socket may have been deleted, or the JVM stopped, since the plan was made: so ask again. */
-static int start_listener(struct attach *attach)
+void attach_submit_jcmd(struct attach_queue *queue, struct attach_call *call, const char *command)
 {
-	struct target *target = attach->target;
+	attach_submit(queue, call, "jcmd", command, "", "");
+}
+
+/* The JVM may have changed since the plan was made, so it is probed again right before SIGQUIT. */
+static int start_listener(struct attach_queue *queue, struct poll_set *polls, struct error *err)
+{
+	struct target *target = queue->target;
 	if (!target_refresh_stat(target) || !target_refresh_status(target))
-		return error_set(&attach->failure, ERROR_GONE, NULL, "the JVM has exited");
-	struct target_probe probe = probe_target(target);
-	attach->failure = plan_make(&probe, &(struct collect_request){0}).why_no_attach;
-	if (attach->failure.code)
+		return error_set(err, ERROR_GONE, NULL, "the JVM has exited");
+	if (heap_check_step(&queue->heap, target, polls))
+		return 0;
+	struct target_probe probe = probe_with_heap_result(target, queue->heap.shortages);
+	if (access_check_attach(&probe, err) < 0)
 		return -1;
 	if (probe.has_attach_socket)
 		return 0;
 
-	attach->has_triggered = helper_call(&target->helper, HELPER_TRIGGER_ATTACH, NULL) == 0;
-	if (!attach->has_triggered)
-		return error_from_errno(&attach->failure, "`jdiag doctor` says what is in the way",
+	queue->has_triggered = helper_call(&target->helper, HELPER_TRIGGER_ATTACH, NULL) == 0;
+	if (!queue->has_triggered)
+		return error_from_errno(err, RUN_DOCTOR,
 					"cannot ask the JVM to start its attach listener");
 	return 0;
 }
 
-static int send_request(struct attach *attach)
+static int send_request(struct attach_queue *queue, struct attach_call *call)
 {
-	if (!target_is_peer(attach->target, attach->socket))
-		return error_set(&attach->failure, ERROR_PERMISSION,
-				 "two JVMs with one pid must not share a /tmp",
+	if (!target_is_peer(queue->target, queue->socket))
+		return error_set(&call->failure, ERROR_PERMISSION,
+				 "two JVMs with the same pid must not share a /tmp",
 				 "the attach socket in the JVM's /tmp belongs to another process");
 
-	/* So few bytes always fit. */
-	attach->has_triggered = false;
-	attach->sent_ns = clock_monotonic_ns();
-	if (send(attach->socket, attach->request.data, attach->request.length, MSG_NOSIGNAL) < 0)
-		return error_from_errno(&attach->failure, "run jdiag with the JVM's uid and gid",
+	/* A request is small enough to always fit in the socket's buffer. */
+	queue->has_triggered = false;
+	call->sent_ns = clock_monotonic_ns();
+	if (send(queue->socket, call->request.data, call->request.length, MSG_NOSIGNAL) < 0)
+		return error_from_errno(&call->failure, RUN_AS_JVM_USER,
 					"the JVM closed the attach connection");
 	return 0;
 }
 
-static int try_to_connect(struct attach *attach, struct poll_set *polls)
+static int try_to_connect(struct attach_queue *queue, struct attach_call *call,
+			  struct poll_set *polls)
 {
-	struct target *target = attach->target;
+	struct target *target = queue->target;
 	char path[64];
 	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, target->status.namespace_pid);
-	attach->socket = helper_call_for_fd(&target->helper, HELPER_CONNECT, path);
-	if (attach->socket >= 0)
-		return send_request(attach);
+	queue->socket = helper_call_for_fd(&target->helper, HELPER_CONNECT, path);
+	if (queue->socket >= 0)
+		return send_request(queue, call);
 
 	if (errno == ECONNREFUSED)
-		return error_set(&attach->failure, ERROR_SYSTEM,
+		return error_set(&call->failure, ERROR_SYSTEM,
 				 "an earlier JVM left it: delete /tmp/.java_pid* and try again",
 				 "nothing listens on the attach socket in the JVM's /tmp");
 	if (errno != ENOENT && errno != EAGAIN)
-		return error_from_errno(&attach->failure, "`jdiag doctor` says what is in the way",
+		return error_from_errno(&call->failure, RUN_DOCTOR,
 					"cannot connect to the JVM's attach socket");
-	if (errno == ENOENT && !attach->has_triggered && start_listener(attach) < 0)
+	if (errno == ENOENT && !queue->has_triggered &&
+	    start_listener(queue, polls, &call->failure) < 0)
 		return -1;
 
-	int64_t now_ns = clock_monotonic_ns(), pause_ns = (now_ns - attach->started_ns) / 4;
-	pause_ns = pause_ns < RETRY_MIN_NS ? RETRY_MIN_NS : pause_ns;
-	poll_set_add_deadline(polls, now_ns + (pause_ns > RETRY_MAX_NS ? RETRY_MAX_NS : pause_ns));
+	int64_t now_ns = clock_monotonic_ns();
+	int64_t backoff_ns = MAX((now_ns - call->started_ns) / 4, RETRY_MIN_NS);
+	poll_set_add_deadline(polls, now_ns + MIN(backoff_ns, RETRY_MAX_NS));
 	return 0;
 }
 
-static int read_reply(struct attach *attach, struct poll_set *polls)
+static int read_reply(struct attach_queue *queue, struct attach_call *call, struct poll_set *polls)
 {
+	struct error err = {0};
 	ssize_t count = 1;
 	while (count > 0)
-		count = buffer_read_from(&attach->reply, attach->socket, ATTACH_REPLY_MAX_BYTES,
-					 &attach->failure);
-	if (count < 0 && attach->failure.code == ERROR_SYSTEM && errno == EAGAIN) {
-		poll_set_add_fd(polls, attach->socket);
+		count = buffer_read_from(&call->reply, queue->socket, ATTACH_REPLY_MAX_BYTES, &err);
+	if (count < 0 && err.code == ERROR_SYSTEM && errno == EAGAIN) {
+		poll_set_add_fd(polls, queue->socket);
 		return 0;
 	}
-	if (count < 0)
-		return error_prefix(&attach->failure, "the JVM's answer");
-	if (!attach->reply.length)
-		return error_set(&attach->failure, ERROR_PERMISSION,
-				 "run jdiag with the JVM's uid and gid",
+	if (count < 0) {
+		call->failure = err;
+		return error_prefix(&call->failure, "the JVM's answer");
+	}
+	if (!call->reply.length)
+		return error_set(&call->failure, ERROR_PERMISSION, RUN_AS_JVM_USER,
 				 "the JVM closed the attach connection without an answer");
-	attach->status = (int)strtol(buffer_text(&attach->reply), NULL, 10);
-	attach->state = ATTACH_ANSWERED;
+	call->status = (int)strtol(buffer_text(&call->reply), NULL, 10);
+	call->answered_ns = clock_monotonic_ns();
+	call->state = ATTACH_ANSWERED;
 	return 0;
 }
 
-enum attach_state attach_poll(struct attach *attach, struct poll_set *polls)
+void attach_queue_step(struct attach_queue *queue, struct poll_set *polls)
 {
-	if (attach->state == ATTACH_PENDING && attach->socket < 0 &&
-	    try_to_connect(attach, polls) < 0)
-		attach->state = ATTACH_FAILED;
-	if (attach->state == ATTACH_PENDING && attach->socket >= 0 && read_reply(attach, polls) < 0)
-		attach->state = ATTACH_FAILED;
-	return attach->state;
+	struct attach_call *call = queue->front;
+	if (!call)
+		return;
+	if ((queue->socket < 0 && try_to_connect(queue, call, polls) < 0) ||
+	    (queue->socket >= 0 && read_reply(queue, call, polls) < 0))
+		call->state = ATTACH_FAILED;
+	if (attach_call_is_done(call)) {
+		dequeue(call);
+		poll_set_add_deadline(polls, clock_monotonic_ns());
+	}
 }
 
-const char *attach_reply(const struct attach *attach, size_t *length)
+const char *attach_reply(const struct attach_call *call, size_t *length)
 {
-	const char *text = buffer_text(&attach->reply);
-	size_t skipped = strcspn(text, "\n");
-	skipped += text[skipped] == '\n';
-	*length = attach->reply.length - skipped;
-	return text + skipped;
+	const char *text = buffer_text(&call->reply);
+	size_t status_length = strcspn(text, "\n");
+	status_length += text[status_length] == '\n';
+	*length = call->reply.length - status_length;
+	return text + status_length;
 }

@@ -12,14 +12,14 @@
 #define CHECKS 10
 #define CHECK_INTERVAL_US 20000
 
-/* Of pseudo-terminals, in the kernel's list of devices. */
+/* The major device numbers of pseudo-terminals. */
 #define FIRST_PTY_MAJOR 136
 #define LAST_PTY_MAJOR 143
 
-/* The kernel's functions in which a writer waits for room. */
+/* The kernel functions in which a writer waits for buffer space. */
 static const char *const blocking_writes[] = {"pipe_write", "sock_alloc_send", "tty_write"};
 
-/* It needs Linux 5.6 and the right to trace, but works for a socket too. */
+/* pidfd_getfd needs Linux 5.6 and ptrace permission, but unlike open it works for a socket. */
 static int duplicate(const struct target *target, int descriptor)
 {
 	AUTO_FD int process = (int)syscall(SYS_pidfd_open, target->pid, 0);
@@ -37,7 +37,7 @@ static bool has_space(int fd)
 	       unread <= capacity / 2;
 }
 
-/* The kernel does not say for which descriptor, so this errs towards yes. */
+/* wchan does not show the descriptor, so a writer that is blocked on any descriptor counts. */
 static bool has_waiting_writer(struct target *target)
 {
 	AUTO_BUFFER struct buffer function = {0};
@@ -55,7 +55,7 @@ static bool has_waiting_writer(struct target *target)
 	return false;
 }
 
-bool output_is_blocked(struct target *target, int descriptor)
+bool blocked_output_check(struct target *target, int descriptor)
 {
 	char path[32];
 	snprintf(path, sizeof path, "fd/%d", descriptor);

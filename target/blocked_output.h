@@ -4,7 +4,7 @@
 
 #include "target/target.h"
 
-/* True if the pipe, socket or terminal stays full for 0.2 s. It waits only before it says so. */
-bool output_is_blocked(struct target *target, int descriptor);
+/* True if the pipe, socket or terminal stays full for 0.2 s. Returns at once if it has space. */
+bool blocked_output_check(struct target *target, int descriptor);
 
 #endif

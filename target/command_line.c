@@ -37,7 +37,7 @@ static const char *next_in(const struct buffer *strings, const char *previous)
 	return next < start + strings->length ? next : NULL;
 }
 
-/* Returns the argument to go on from, or NULL once the JVM's own have ended. */
+/* Returns the next argument to parse, or NULL after the last of the JVM's own. */
 static const char *take_argument(struct command_line *line, const struct buffer *bytes,
 				 const char *argument)
 {
@@ -46,7 +46,7 @@ static const char *take_argument(struct command_line *line, const struct buffer 
 	    text_starts_with(argument, "-XX:VMOptionsFile="))
 		line->has_option_files = true;
 
-	/* After an argument file, which may have held the main class, a word can be anything. */
+	/* After an argument file, which may name the main class, a word may be the program's. */
 	if (argument[0] == '@')
 		return NULL;
 	if (is_one_of(argument, before_main, COUNT_OF(before_main))) {

@@ -1,4 +1,4 @@
-/* Letting the JVM open one of our descriptors, so that nothing has to be put in its file system. */
+/* Passes a file to the JVM as /proc/PID/fd/N, so that nothing is written to its file system. */
 #ifndef JDIAG_TARGET_FD_SHARE_H
 #define JDIAG_TARGET_FD_SHARE_H
 
@@ -10,8 +10,8 @@
 int fd_share_create_memfd(const char *name, bool executable);
 
 /*
- * Gives the path by which the JVM can open `fd` until the envoy tidies; its last part is `number`
- * if that is free. Fails if the JVM cannot see our processes.
+ * Gives a path by which the JVM can open `fd`, until HELPER_REMOVE_TEMP_FILES. N is `number` if
+ * that is free. Fails if the JVM cannot see our processes.
  */
 bool fd_share_with_target(struct target *target, int fd, int number,
 			  char path[FD_SHARE_PATH_BYTES]);

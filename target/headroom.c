@@ -4,25 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
-#include "core/clock.h"
 #include "core/directory.h"
 
-/* A thread's stack and guard pages, with room for a larger -Xss than the usual 1 MiB. */
+/* A thread's stack and guard pages, allowing for a larger -Xss than the usual 1 MiB. */
 #define THREAD_ADDRESS_BYTES (INT64_C(4) << 20)
 #define THREAD_MAPPINGS 2
-
-/* Collectors that work in regions give up with some 6% of the heap and a few regions unused. */
-#define UNUSED_REGIONS_BYTES (3 << 20)
-#define FULL_REGIONS_PERCENT 92
-#define FULL_GENERATIONS_PERCENT 98
-#define LEAST_FREE_HEAP_BYTES (4 << 20)
-#define HEAP_CHECKS 16
-#define HEAP_CHECK_INTERVAL_NS (20 * NS_PER_MS)
-
-/* HotSpot cuts a text counter there (PerfMaxStringConstLength). */
-#define COUNTER_TEXT_BYTES 1024
 
 static int64_t kernel_setting(const char *path)
 {
@@ -40,7 +27,7 @@ static int64_t threads_on_the_machine(void)
 	return slash ? strtoll(slash + 1, NULL, 10) : 0;
 }
 
-/* Those in PID namespaces that we cannot see count for the kernel, but are missed here. */
+/* This misses threads in PID namespaces that we cannot see, although the kernel counts them. */
 static int64_t threads_of_user(int64_t real_uid)
 {
 	AUTO_DIRECTORY struct directory processes;
@@ -58,7 +45,7 @@ static int64_t threads_of_user(int64_t real_uid)
 	return count;
 }
 
-/* A limit below zero is none. */
+/* A limit below zero means that there is no limit. */
 static int64_t left_of(int64_t limit, int64_t used, int64_t each)
 {
 	return limit < 0 ? HEADROOM_MAX : MIN(MAX(limit - used, 0) / each, HEADROOM_MAX);
@@ -97,7 +84,8 @@ int64_t headroom_descriptors(struct target *target)
 	proc_read(target->proc_fd, "limits", &text);
 	int64_t limit = proc_number(buffer_text(&text), "Max open files");
 
-	/* The size of the table bounds the count, which takes longer to find. */
+	/* The size of the descriptor table is an upper bound, and is quicker to read than the
+	 * count. */
 	proc_read(target->proc_fd, "status", &text);
 	if (left_of(limit, proc_number(buffer_text(&text), "FDSize:"), 1) == HEADROOM_MAX)
 		return HEADROOM_MAX;
@@ -108,101 +96,4 @@ int64_t headroom_descriptors(struct target *target)
 	for (const struct dirent *entry; (entry = directory_next(&entries));)
 		count += strtoll(entry->d_name, NULL, 10) < limit;
 	return left_of(limit, count, 1);
-}
-
-struct heap_use {
-	double limit_bytes, used_bytes;
-	bool has_regions;
-};
-
-static struct heap_use heap_use_of(const struct perfdata *counters)
-{
-	double limit = (double)perfdata_number(counters, "sun.gc.generation.1.space.0.maxCapacity");
-	double used = (double)perfdata_number(counters, "sun.gc.generation.1.space.0.used");
-	double eden = (double)perfdata_number(counters, "sun.gc.generation.0.space.0.maxCapacity");
-
-	/* Where either generation may have the whole heap, eden's limit is that, or next to 0. */
-	if (limit <= 0 || eden < 1024 || (eden > limit - 1024 && eden < limit + 1024))
-		return (struct heap_use){limit, used, true};
-	limit += (double)perfdata_number(counters, "sun.gc.generation.0.space.0.capacity");
-	used += (double)perfdata_number(counters, "sun.gc.generation.0.space.0.used");
-	return (struct heap_use){limit, used, false};
-}
-
-static bool is_full(struct heap_use heap)
-{
-	double full_bytes = heap.has_regions ? heap.limit_bytes * FULL_REGIONS_PERCENT / 100 -
-						       UNUSED_REGIONS_BYTES
-					     : heap.limit_bytes * FULL_GENERATIONS_PERCENT / 100;
-	return heap.limit_bytes > 0 && heap.used_bytes >= full_bytes;
-}
-
-static bool is_exhausted(struct heap_use heap)
-{
-	return is_full(heap) && heap.limit_bytes - heap.used_bytes < LEAST_FREE_HEAP_BYTES;
-}
-
-/* The counters include garbage, which a concurrent collector lets pile up to the brim. */
-static bool heap_stays(struct perfdata *counters, bool (*is_so)(struct heap_use))
-{
-	for (int check = 0; check < HEAP_CHECKS; check++) {
-		if (check)
-			nanosleep(&(struct timespec){.tv_nsec = HEAP_CHECK_INTERVAL_NS}, NULL);
-		perfdata_refresh(counters);
-		if (!is_so(heap_use_of(counters)))
-			return false;
-	}
-	return true;
-}
-
-bool headroom_heap_is_full(struct perfdata *counters)
-{
-	return heap_stays(counters, is_full);
-}
-
-static bool is_short_for_jfr(struct heap_use heap)
-{
-	return heap.limit_bytes > 0 && heap.limit_bytes - heap.used_bytes < HEADROOM_JFR_HEAP_MIB
-										    << 20;
-}
-
-bool headroom_heap_is_short_for_jfr(struct perfdata *counters)
-{
-	return heap_stays(counters, is_short_for_jfr);
-}
-
-/* -XX:OnOutOfMemoryError=COMMAND, which is usually a kill. */
-static bool may_run_command_on_oom(struct target *target)
-{
-	uint64_t flag = vmstructs_flag_address(target_structs(target), &target->memory,
-					       "OnOutOfMemoryError");
-	char first = 0;
-	if (flag)
-		return memory_read(&target->memory, memory_word(&target->memory, flag), &first,
-				   1) &&
-		       first;
-
-	const char *const option = "OnOutOfMemoryError=";
-	const struct buffer *options = &target->command_line.options;
-	const char *arguments = perfdata_text(&target->perfdata, "java.rt.vmArgs");
-	bool is_list_whole =
-		strlen(arguments) < COUNTER_TEXT_BYTES - 1 ||
-		(target->command_line.is_launcher && !target->command_line.has_option_files);
-	return !is_list_whole || strstr(arguments, option) ||
-	       strstr(perfdata_text(&target->perfdata, "java.rt.vmFlags"), option) ||
-	       memmem(buffer_text(options), options->length, option, strlen(option));
-}
-
-static bool may_die_of_oom(struct target *target)
-{
-	return target_flag(target, "ExitOnOutOfMemoryError") == TRISTATE_YES ||
-	       target_flag(target, "CrashOnOutOfMemoryError") == TRISTATE_YES ||
-	       may_run_command_on_oom(target);
-}
-
-bool headroom_heap_forbids_thread(struct target *target)
-{
-	perfdata_refresh(&target->perfdata);
-	return is_full(heap_use_of(&target->perfdata)) &&
-	       heap_stays(&target->perfdata, may_die_of_oom(target) ? is_full : is_exhausted);
 }

@@ -33,7 +33,8 @@ static int open_in_target(void *context, const char *path)
 
 bool target_refresh_stat(struct target *target)
 {
-	/* The first thread's file says the same, without adding up every thread's CPU time. */
+	/* The first thread's stat has the same fields, without adding up every thread's CPU time.
+	 */
 	char path[32];
 	snprintf(path, sizeof path, "task/%d/stat", target->pid);
 	struct proc_stat stat;
@@ -101,7 +102,7 @@ static enum runtime identify_runtime(struct target *target)
 									      : RUNTIME_NONE;
 }
 
-/* The file that is mapped, not merely one at the same path. */
+/* Opens the file only if it is the one that is mapped, and not another at the same path. */
 static int open_mapped(struct target *target, const struct mapped_file *file)
 {
 	struct stat status;
@@ -122,7 +123,7 @@ static void open_perfdata(struct target *target)
 	if (perfdata_open(&target->perfdata, open_mapped(target, file), 0))
 		return;
 
-	/* With -XX:+PerfDisableSharedMem, or with no room in /tmp, they are in plain memory. */
+	/* With -XX:+PerfDisableSharedMem, or with a full /tmp, they are in private memory. */
 	uint64_t start = memory_word(&target->memory,
 				     vmstructs_value(target_structs(target), "PerfMemory::_start"));
 	if (start)
@@ -185,7 +186,7 @@ static void find_version(struct target *target)
 		search_library_for_banner(target);
 }
 
-/* Without its user's rights nothing is ever sent to it, and our own number for it will do. */
+/* Without the target user's rights nothing is sent to it, so the pid as we see it is enough. */
 bool target_refresh_status(struct target *target)
 {
 	if (!proc_read_status(target->proc_fd, "status", &target->status))
@@ -283,10 +284,10 @@ int target_open(struct target *target, int pid, struct error *err)
 
 	if (!target_refresh_stat(target) ||
 	    !proc_read_status(target->proc_fd, "status", &target->status))
-		return error_set(
-			err, ERROR_GONE,
-			"`jdiag ps` lists the JVMs in sight; a debug container needs --target",
-			"there is no process %d", pid);
+		return error_set(err, ERROR_GONE,
+				 "`jdiag ps` lists the JVMs; in a debug container, use kubectl "
+				 "debug --target",
+				 "there is no process %d", pid);
 	if (target->status.tgid != pid) {
 		error_set(err, ERROR_USAGE, NULL, "%d is a thread, not a process", pid);
 		return error_set_next(err, "its process is %d", target->status.tgid);

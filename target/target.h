@@ -1,6 +1,6 @@
 /*
- * The process under study, and all that can be learned about it without its help. Opening one
- * sends it no signal and changes nothing. Whatever it supplies is untrusted.
+ * A handle on the process that jdiag diagnoses: its /proc files, mappings, counters and memory.
+ * Opening it sends no signal and changes nothing. All data from the process is untrusted.
  */
 #ifndef JDIAG_TARGET_TARGET_H
 #define JDIAG_TARGET_TARGET_H
@@ -30,13 +30,13 @@ enum runtime {
 struct target {
 	int pid;
 	int proc_fd;
-	int own_proc_fd; /* its folder in its own /proc, if the threads need that; or -1 */
+	int own_proc_fd; /* /proc/PID in its own PID namespace, if `tasks` needs it; or -1 */
 	struct helper helper;
 	struct proc_stat stat;
-	struct proc_status status; /* whose `namespace_pid` is 0 if there is no way to tell */
+	struct proc_status status; /* `namespace_pid` is 0 if it is unknown */
 	struct command_line command_line;
 
-	bool can_inspect; /* its mappings can be read; else `runtime` goes by thread names */
+	bool can_inspect; /* its mappings are readable; if not, `runtime` is a guess */
 	enum runtime runtime;
 	struct maps maps;
 	uint64_t jvm_library; /* where libjvm is mapped */
@@ -56,31 +56,31 @@ struct target {
 int target_open(struct target *target, int pid, struct error *err);
 void target_deinit(struct target *target);
 
-/* Looks again, at a process that is still starting. */
+/* Identifies the runtime and its version again, for a process that was still starting. */
 void target_inspect(struct target *target);
 
-/* Reads `stat` again, but for the CPU time. Returns false if the process has exited. */
+/* Reads `stat` again, except the CPU time. Returns false if the process has exited. */
 bool target_refresh_stat(struct target *target);
 
 bool target_refresh_status(struct target *target);
 
-/* Takes the longer, the more threads there are. -1 if the process has gone. */
+/* Slow for a process with many threads. Returns -1 if the process has exited. */
 int64_t target_read_cpu_ns(const struct target *target);
 
-/* By the counters, or else the resident size: G1 reports 0 until its first collection. */
+/* From the counters. G1 reports 0 until its first collection; then this is the resident size. */
 int64_t target_heap_used_bytes(const struct target *target);
 
-/* Reads the mappings again, because libraries come and go. */
+/* Reads the mappings again, because libraries can be loaded and unloaded. */
 void target_refresh_maps(struct target *target);
 
 /* Opens the cgroup's files. */
 void target_find_cgroup(struct target *target);
 
-/* A file of /proc/PID, with our own rights or else with its user's. */
+/* Opens or reads a file in /proc/PID, with jdiag's rights or else with the target user's. */
 int target_open_proc(struct target *target, const char *name);
 bool target_read_proc(struct target *target, const char *name, struct buffer *out);
 
-/* Gives the target a way to its memory, unless it has one. Takes over the descriptor. */
+/* Takes ownership of a descriptor of /proc/PID/mem, and keeps it if the target has none. */
 void target_offer_memory(struct target *target, int fd);
 
 /* Read at the first call. Empty if its memory cannot be read. */
@@ -92,6 +92,12 @@ enum tristate target_flag(struct target *target, const char *name);
 static inline bool target_has(const struct target *target, enum feature feature)
 {
 	return release_has(target->version.major, feature);
+}
+
+/* By a signal or a debugger, as of the last target_refresh_stat. */
+static inline bool target_is_stopped(const struct target *target)
+{
+	return target->stat.state == 'T' || target->stat.state == 't';
 }
 
 void target_set_version(struct target *target, const char *vm_name, const char *vm_version);

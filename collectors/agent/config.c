@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "collectors/plan/probe.h"
 #include "collectors/session/facts.h"
+#include "target/probe.h"
 
 /* Beyond the capture's end, for its last thread dump. Each signal still stops at its own time. */
 #define LEASE_MARGIN_NS (2 * NS_PER_SECOND)

@@ -7,8 +7,8 @@
 #include "collectors/agent/config.h"
 #include "collectors/agent/inject.h"
 #include "collectors/agent/thread_dump.h"
-#include "collectors/plan/probe.h"
 #include "core/secret.h"
+#include "target/probe.h"
 
 /* After this long the capture starts without the agent, which can still join later. */
 #define START_TIMEOUT_NS (2500 * NS_PER_MS)

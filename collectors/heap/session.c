@@ -3,12 +3,12 @@
 #include <sys/param.h>
 
 #include "collectors/heap/storage.h"
-#include "collectors/plan/known_jvm_bugs.h"
-#include "collectors/plan/probe.h"
 #include "collectors/session/facts.h"
 #include "core/clock.h"
 #include "core/format.h"
 #include "formats/histogram.h"
+#include "target/known_jvm_bugs.h"
+#include "target/probe.h"
 
 /* Measured with many small objects, the slow case; see docs/performance.md. Bytes a second. */
 #define COUNTING_RATE 2e9

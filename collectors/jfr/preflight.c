@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "collectors/plan/probe.h"
 #include "core/clock.h"
 #include "core/sink.h"
 #include "core/span.h"
 #include "target/fd_share.h"
 #include "target/headroom.h"
+#include "target/probe.h"
 
 /*
  * JFR's buffers hold 10 MiB of events. Stacks come on top: at worst each of 400 samples a second

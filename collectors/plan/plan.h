@@ -5,7 +5,7 @@
 #define JDIAG_COLLECTORS_PLAN_PLAN_H
 
 #include "collectors/collect.h"
-#include "collectors/plan/known_jvm_bugs.h"
+#include "target/known_jvm_bugs.h"
 
 /*
  * An agent and its two threads take a few megabytes; a JVM closer than this to its limit is spared.

@@ -21,7 +21,7 @@ MAY_USE = {
     "proc": ["core/", "arch/"],
     "helper": ["core/", "arch/", "proc/"],
     "hotspot": ["core/", "arch/", "proc/"],
-    "target": TARGET,
+    "target": [*TARGET, "jvmti-agent/protocol.h"],
     "collectors": [*TARGET, "target/", "formats/", "jvmti-agent/protocol.h"],
     "policy": ["core/"],
     "redact": ["core/", "formats/", "policy/"],

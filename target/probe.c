@@ -1,13 +1,11 @@
-#include "collectors/plan/probe.h"
+#include "target/probe.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/clock.h"
 #include "core/secret.h"
 #include "core/text.h"
 #include "helper/attach_wire.h"
@@ -15,71 +13,20 @@
 #include "jvmti-agent/protocol.h"
 #include "target/blocked_output.h"
 #include "target/headroom.h"
-#include "target/native_attach_rate.h"
+#include "target/startup.h"
 
-#define START_TIMEOUT_NS (2500 * NS_PER_MS)
-#define START_POLL_MS 20
-
-/* A JVM that has no counters to say so is taken to have started at this age. */
-#define STARTED_AGE_NS (1500 * NS_PER_MS)
 #define NAME_BYTES 108
 
-/* If a thread lacks its Thread object for 0.2 ms, the risks are 1 in 50,000 and 1 in 1,000. */
+/* jdiag needs at most three of each. The rest is for what the application takes meanwhile. */
+#define MIN_FREE_THREADS 16
+#define MIN_FREE_DESCRIPTORS 16
+
+/*
+ * A native thread that attaches has no Thread object for about 0.2 ms. At these rates, the chance
+ * of meeting one is 1 in 50,000 and 1 in 1,000.
+ */
 #define SOME_ATTACHES_PER_SECOND 0.1
 #define MANY_ATTACHES_PER_SECOND 5
-
-static bool is_stopped(const struct target *target)
-{
-	return target->stat.state == 'T' || target->stat.state == 't';
-}
-
-static bool is_starting(const struct target *target)
-{
-	if (target->runtime != RUNTIME_HOTSPOT)
-		return target->runtime == RUNTIME_LAUNCHER;
-	if (target->perfdata.is_open)
-		return !target->perfdata.complete;
-
-	/* The launcher has two threads, and a JVM of any kind at least five more. */
-	return target->stat.age_ns < STARTED_AGE_NS || target->stat.threads < 6;
-}
-
-static int refuse_other_runtime(const struct target *target, struct error *err)
-{
-	if (target->runtime == RUNTIME_OPENJ9)
-		return error_set(
-			err, ERROR_UNSUPPORTED,
-			"use OpenJ9's own jcmd; its Dump.java command takes a thread dump",
-			"process %d is an Eclipse OpenJ9 JVM, and jdiag works only on HotSpot",
-			target->pid);
-	if (target->runtime == RUNTIME_NATIVE_IMAGE)
-		return error_set(
-			err, ERROR_UNSUPPORTED,
-			"use perf, or build the image with --enable-monitoring",
-			"process %d is a GraalVM native image, and jdiag works only on HotSpot",
-			target->pid);
-	return error_set(err, ERROR_UNSUPPORTED,
-			 "`jdiag ps` lists the JVMs in sight; a wrapper script's JVM is its child",
-			 "process %d is not a JVM; nothing was sent to it", target->pid);
-}
-
-int probe_await_jvm(struct target *target, int stop_fd, struct error *err)
-{
-	int64_t until_ns = clock_monotonic_ns() + START_TIMEOUT_NS;
-	struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
-	while (is_starting(target) && !is_stopped(target) && clock_monotonic_ns() < until_ns &&
-	       poll(&stop, 1, START_POLL_MS) == 0) {
-		if (!target_refresh_stat(target))
-			return error_set(err, ERROR_GONE, "see the application's own output",
-					 "process %d exited while it was starting", target->pid);
-		target_inspect(target);
-	}
-
-	/* Without the right to look closer, a process called java gets the benefit of the doubt. */
-	bool may_be_jvm = target->runtime == RUNTIME_LAUNCHER && !target->can_inspect;
-	return target->runtime == RUNTIME_HOTSPOT || may_be_jvm ? 0
-								: refuse_other_runtime(target, err);
-}
 
 static bool handles_quit(struct target *target)
 {
@@ -89,7 +36,8 @@ static bool handles_quit(struct target *target)
 	if (tasks_have_name(target->proc_fd, "Signal Dispatcher"))
 		return true;
 
-	/* Older updates of JDK 8 name no threads. With -Xrs, the handler is some other code's. */
+	/* Older updates of JDK 8 do not name native threads. With -Xrs, the handler is not
+	 * HotSpot's. */
 	return !target_has(target, FEATURE_NAMES_THREADS) &&
 	       !tasks_have_name(target->proc_fd, "VM Thread") && target->perfdata.complete &&
 	       !strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Xrs") &&
@@ -118,7 +66,7 @@ static bool environment_disables_attach(struct target *target, bool *hidden)
 
 static void probe_attach_flag(struct target *target, struct target_probe *probe)
 {
-	/* The first of these characters says whether attach is supported. */
+	/* The first character of this counter says whether attach is supported. */
 	const char *capabilities = perfdata_text(&target->perfdata, "sun.rt.jvmCapabilities");
 	if (*capabilities) {
 		probe->attach_disabled = *capabilities == '0';
@@ -153,16 +101,16 @@ static void probe_deleted_socket(struct target *target, struct target_probe *pro
 						    "_ZN14AttachListener17check_socket_fileEv");
 }
 
-static unsigned find_shortages(struct target *target)
+static unsigned find_shortages(struct target *target, unsigned heap_shortages)
 {
 	unsigned lacks = 0;
-	if (headroom_threads(target) < PLAN_MIN_FREE_THREADS)
+	if (headroom_threads(target) < MIN_FREE_THREADS)
 		lacks |= RESOURCE_THREADS;
-	if (headroom_descriptors(target) < PLAN_MIN_FREE_DESCRIPTORS)
+	if (headroom_descriptors(target) < MIN_FREE_DESCRIPTORS)
 		lacks |= RESOURCE_DESCRIPTORS;
-	if (headroom_heap_forbids_thread(target))
+	if (heap_shortages & HEAP_TOO_FULL_FOR_THREAD)
 		lacks |= RESOURCE_SOME_HEAP | RESOURCE_HEAP;
-	else if (headroom_heap_is_full(&target->perfdata))
+	else if (heap_shortages & HEAP_FULL)
 		lacks |= RESOURCE_HEAP;
 	return lacks;
 }
@@ -180,7 +128,7 @@ static bool is_protected(const struct target *target)
 	       (has_own_ids || (status->uid && status->permitted_capabilities));
 }
 
-struct target_probe probe_target(struct target *target)
+struct target_probe probe_with_heap_result(struct target *target, unsigned heap_shortages)
 {
 	struct target_probe probe = {
 		.version = target->version,
@@ -190,10 +138,10 @@ struct target_probe probe_target(struct target *target)
 		.is_protected = is_protected(target),
 		.can_read_memory = target->memory.fd >= 0,
 		.ptrace_scope = proc_ptrace_scope(),
-		.stopped = is_stopped(target),
-		.starting = is_starting(target),
+		.stopped = target_is_stopped(target),
+		.starting = target_is_starting(target),
 		.headroom_bytes = cgroup_headroom_bytes(&target->cgroup),
-		.lacks = find_shortages(target),
+		.lacks = find_shortages(target, heap_shortages),
 		.conditions = target_flag(target, "UseShenandoahGC") == TRISTATE_YES
 				      ? WITH_SHENANDOAH
 				      : 0,
@@ -219,6 +167,11 @@ struct target_probe probe_target(struct target *target)
 	return probe;
 }
 
+struct target_probe probe_target(struct target *target)
+{
+	return probe_with_heap_result(target, heap_check_run(target));
+}
+
 bool probe_warns_of_agents(const struct target *target)
 {
 	/* The flag silences the warning only from the command line. */
@@ -231,34 +184,42 @@ bool probe_warns_of_agents(const struct target *target)
 void probe_for_loading(struct target *target, struct target_probe *probe)
 {
 	if (!probe->agent_listens && probe_warns_of_agents(target) &&
-	    output_is_blocked(target, target_flag(target, "DisplayVMOutputToStdout") == TRISTATE_YES
-					      ? STDOUT_FILENO
-					      : STDERR_FILENO))
+	    blocked_output_check(target,
+				 target_flag(target, "DisplayVMOutputToStdout") == TRISTATE_YES
+					 ? STDOUT_FILENO
+					 : STDERR_FILENO))
 		probe->lacks |= RESOURCE_STANDARD_ERROR;
 }
 
-static bool uses_virtual_threads(struct target *target)
+enum tristate probe_uses_virtual_threads(struct target *target)
 {
-	bool has_helper = target_has(target, FEATURE_UNBLOCKER_THREAD);
 	if (!target_has(target, FEATURE_VIRTUAL_THREADS))
-		return false;
-	if (!has_helper && target->memory.fd >= 0)
-		return klass_virtual_thread_is_initialized(target_structs(target), &target->memory);
+		return TRISTATE_NO;
 
-	/* Carriers are named like any pool's workers, but older JDKs may have no other sign. */
+	/* From JDK 24 the first virtual thread starts "VirtualThread-unblocker", which never ends.
+	 */
+	bool has_unblocker = target_has(target, FEATURE_UNBLOCKER_THREAD);
+	if (!has_unblocker && target->memory.fd >= 0)
+		return klass_virtual_thread_is_initialized(target_structs(target), &target->memory)
+			       ? TRISTATE_YES
+			       : TRISTATE_NO;
+
+	/* Before that, the carriers may be the only sign, and they are named like any pool's. */
+	enum tristate result = TRISTATE_NO;
 	tasks_refresh(&target->tasks);
 	for (uint32_t i = 0; i < target->tasks.rows.count; i++) {
 		const struct task *task = tasks_live(&target->tasks, i);
-		if (task && (tasks_name_starts_with(task->name, "VirtualThread-") ||
-			     (!has_helper && tasks_name_starts_with(task->name, "ForkJoinPool-"))))
-			return true;
+		if (task && tasks_name_starts_with(task->name, "VirtualThread-"))
+			return TRISTATE_YES;
+		if (task && !has_unblocker && tasks_name_starts_with(task->name, "ForkJoinPool-"))
+			result = TRISTATE_UNKNOWN;
 	}
-	return false;
+	return result;
 }
 
 const char *probe_other_profiler(const struct target *target, size_t index)
 {
-	/* By a part of the library's path. */
+	/* Each is recognised by a part of its library's path. */
 	static const struct {
 		const char *library;
 		const char *name;
@@ -277,7 +238,7 @@ const char *probe_other_profiler(const struct target *target, size_t index)
 void probe_for_sampling(struct target *target, struct target_probe *probe)
 {
 	probe->version = target->version;
-	if (uses_virtual_threads(target))
+	if (probe_uses_virtual_threads(target) != TRISTATE_NO)
 		probe->conditions |= WITH_VIRTUAL_THREADS;
 	if (strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), "-Djdk.tracePinnedThreads"))
 		probe->conditions |= WITH_PINNING_TRACES;
@@ -287,18 +248,15 @@ void probe_for_sampling(struct target *target, struct target_probe *probe)
 			probe->conditions |= WITH_OTHER_PROFILER;
 }
 
-void probe_for_jvmti(struct target *target, struct target_probe *probe)
+void probe_set_native_attach_rate(struct target_probe *probe, double per_second)
 {
-	double rate = target_has(target, FEATURE_VIRTUAL_THREADS)
-			      ? native_attach_rate_per_second(target)
-			      : 0;
-	if (rate < 0 || rate > SOME_ATTACHES_PER_SECOND)
+	if (per_second < 0 || per_second > SOME_ATTACHES_PER_SECOND)
 		probe->conditions |= WITH_SOME_NATIVE_ATTACHES;
-	if (rate > MANY_ATTACHES_PER_SECOND)
+	if (per_second > MANY_ATTACHES_PER_SECOND)
 		probe->conditions |= WITH_MANY_NATIVE_ATTACHES;
 }
 
-static int call(struct target *target, const char *name)
+static int connect_to(struct target *target, const char *name)
 {
 	AUTO_FD int socket = helper_call_for_fd(&target->helper, HELPER_CONNECT, name);
 	return socket >= 0 && target_is_peer(target, socket) ? fd_take(&socket) : -1;
@@ -308,7 +266,7 @@ int probe_connect_to_agent(struct target *target)
 {
 	char name[NAME_BYTES];
 	snprintf(name, sizeof name, PROTOCOL_SOCKET_FILE, target->status.namespace_pid);
-	int socket = call(target, name);
+	int socket = connect_to(target, name);
 	if (socket >= 0)
 		return socket;
 
@@ -319,5 +277,5 @@ int probe_connect_to_agent(struct target *target)
 	char link[48];
 	snprintf(link, sizeof link, "pid:[%lu]", namespace.st_ino);
 	snprintf(name, sizeof name, PROTOCOL_SOCKET_ABSTRACT, link, target->status.namespace_pid);
-	return call(target, name);
+	return connect_to(target, name);
 }
