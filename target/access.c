@@ -19,10 +19,11 @@ static int check_user(const struct target_probe *probe, struct error *why_not)
 	error_set(why_not, ERROR_PERMISSION, NULL,
 		  "the JVM runs as uid %u and gid %u, and jdiag has no permission to inspect it",
 		  probe->uid, probe->gid);
-	return error_advise(why_not,
-			    "run jdiag as uid %u and gid %u (runAsUser and runAsGroup in a debug "
-			    "container), or as root with CAP_SETUID, CAP_SETGID and CAP_SYS_PTRACE",
-			    probe->uid, probe->gid);
+	return error_set_next(
+		why_not,
+		"run jdiag as uid %u and gid %u (runAsUser and runAsGroup in a debug "
+		"container), or as root with CAP_SETUID, CAP_SETGID and CAP_SYS_PTRACE",
+		probe->uid, probe->gid);
 }
 
 int access_check_running(const struct target_probe *probe, struct error *why_not)

@@ -83,12 +83,13 @@ int actions_check(const struct target_probe *probe, enum action action, bool is_
 	error_set(why_not, ERROR_UNSUPPORTED, NULL, "%s is not used, because %s",
 		  actions[action].name, bug->reason);
 	if (bug->conditions & WITH_MANY_NATIVE_ATTACHES)
-		error_advise(why_not, "use --jfr, or start the JVM with -agentpath; neither needs "
-				      "a new JVMTI environment");
+		error_set_next(why_not,
+			       "use --jfr, or start the JVM with -agentpath; neither needs "
+			       "a new JVMTI environment");
 	else if (bug->last.major && bug->last.major != JAVA_VERSION_ANY)
-		error_advise(why_not,
-			     "this JVM is %s; the bug may be fixed in the newest update of a "
-			     "long-term support release",
-			     java_version_format(probe->version, version));
+		error_set_next(why_not,
+			       "this JVM is %s; the bug may be fixed in the newest update of a "
+			       "long-term support release",
+			       java_version_format(probe->version, version));
 	return -1;
 }
