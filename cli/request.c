@@ -291,6 +291,6 @@ struct collect_request request_from_options(const struct options *options,
 	request.forces_attach =
 		options->attach || options->locks; /* only the JVM can list them all */
 	request.dump_holders = options->format != FORMAT_TEXT || options->output;
-	request.dumps_only = true;
+	request.mode = CAPTURE_THREAD_DUMPS;
 	return request;
 }

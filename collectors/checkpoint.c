@@ -10,7 +10,7 @@
 #include "core/clock.h"
 #include "core/directory.h"
 
-/* Each holds all that came before it, and so costs more. This keeps them within 5% of a core. */
+/* Each checkpoint is larger than the last. This keeps their cost within 5% of a core. */
 #define BACKOFF_PER_CPU_TIME 20
 
 static int64_t ns_of(struct timeval time)
@@ -18,7 +18,7 @@ static int64_t ns_of(struct timeval time)
 	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
-/* All that can change the JVM goes through a socket. And the agent must notice if jdiag dies. */
+/* Only a socket can affect the JVM. Also, the agent must see its socket close if jdiag dies. */
 static bool drop_sockets(void)
 {
 	AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -1,4 +1,4 @@
-/* What a capture would do, and what stands in its way: one outcome for each check. */
+/* `jdiag doctor`: what a capture would do, and what prevents it. Each check gives one outcome. */
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,10 +9,9 @@
 #include "collectors/plan/sampling.h"
 #include "collectors/session/facts.h"
 #include "collectors/session/stack_reader.h"
-#include "target/probe.h"
-
-/* No obstacle, but worth knowing before a capture. */
-#define OUTCOME_NOTE OUTCOME_PARTIAL
+#include "target/access.h"
+#include "target/native_attach_rate.h"
+#include "target/startup.h"
 
 struct doctor {
 	struct target *target;
@@ -20,6 +19,13 @@ struct doctor {
 	struct target_probe probe;
 	struct plan plan;
 };
+
+/* Something that prevents nothing, but is worth knowing. Its status is "partial". */
+static void add_note(struct model *model, const char *subject, const char *message,
+		     const char *next)
+{
+	model_add_outcome(model, subject, OUTCOME_PARTIAL, message, next);
+}
 
 static void check_access(struct model *model, const char *level_name, const struct error *why_not,
 			 const char *if_open)
@@ -47,7 +53,7 @@ static void check_access_levels(const struct doctor *doctor)
 
 static bool can_walk(const struct doctor *doctor)
 {
-	/* The agent will hand over the memory that we may not open ourselves. */
+	/* The agent will give access to the memory, which cannot be checked before. */
 	if (!doctor->probe.can_read_memory)
 		return release_support(doctor->target->version.major) == RELEASE_TESTED;
 
@@ -58,14 +64,14 @@ static bool can_walk(const struct doctor *doctor)
 	return understood;
 }
 
-static void note(const struct doctor *doctor, const char *subject, const struct error *warning)
+static void note_warning(const struct doctor *doctor, const char *subject,
+			 const struct error *warning)
 {
 	if (warning->code)
-		model_add_outcome(doctor->model, subject, OUTCOME_NOTE, warning->message,
-				  warning->next);
+		add_note(doctor->model, subject, warning->message, warning->next);
 }
 
-/* As for a capture that names no signal. */
+/* As for a capture that names no profile. */
 static void check_sampling(const struct doctor *doctor, enum engine asked)
 {
 	struct collect_request request = {.engine = asked};
@@ -78,11 +84,11 @@ static void check_sampling(const struct doctor *doctor, enum engine asked)
 		model_intern(doctor->model, STRING_TRUSTED, engine_name(plan.engine));
 	if (!doctor->probe.can_read_memory && !capabilities.can_walk)
 		error_set(&plan.warning, ERROR_UNSUPPORTED, NULL,
-			  "whether jdiag can walk this JVM's stacks shows only once the agent has "
-			  "handed over its memory");
-	note(doctor, "engine", &plan.warning);
+			  "jdiag can check whether it can walk this JVM's stacks only after the "
+			  "agent has given access to the memory");
+	note_warning(doctor, "engine", &plan.warning);
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		note(doctor, profile_name(kind), &plan.withheld[kind]);
+		note_warning(doctor, profile_name(kind), &plan.withheld[kind]);
 	if (!plan.uses_jvmti && doctor->probe.conditions & WITH_VIRTUAL_THREADS)
 		model_add_outcome(doctor->model, "virtual_threads", OUTCOME_OK,
 				  "the JVM uses them, so the agent samples without JVMTI", NULL);
@@ -100,27 +106,27 @@ static void check_other_actions(const struct doctor *doctor)
 			error_set(&warning, ERROR_UNSUPPORTED, NULL,
 				  "%s is used only when asked for; on this build %s", row->name,
 				  bug->reason);
-		note(doctor, row->key, &warning);
+		note_warning(doctor, row->key, &warning);
 	}
 }
 
 static void check_debug_information(const struct doctor *doctor)
 {
 	if (!model_fact_number(doctor->model, FACT_DEBUG_NON_SAFEPOINTS, false))
-		model_add_outcome(doctor->model, "inlining", OUTCOME_NOTE,
-				  "without DebugNonSafepoints, time in an inlined method can be "
-				  "charged to its neighbours",
-				  "start the JVM with -XX:+UnlockDiagnosticVMOptions "
-				  "-XX:+DebugNonSafepoints");
+		add_note(doctor->model, "inlining",
+			 "without DebugNonSafepoints, time in an inlined method can be "
+			 "attributed to a method next to it",
+			 "start the JVM with -XX:+UnlockDiagnosticVMOptions "
+			 "-XX:+DebugNonSafepoints");
 }
 
 static void check_loading(const struct doctor *doctor)
 {
 	if (!doctor->plan.agent_listens && probe_warns_of_agents(doctor->target))
-		model_add_outcome(doctor->model, "loading", OUTCOME_NOTE,
-				  "the first time that the agent is loaded, the JDK prints a "
-				  "warning to the application's standard error",
-				  "-XX:+EnableDynamicAgentLoading at start-up silences it");
+		add_note(doctor->model, "loading",
+			 "the first time that the agent is loaded, the JDK prints a "
+			 "warning to the application's standard error",
+			 "-XX:+EnableDynamicAgentLoading at start-up silences it");
 }
 
 static void note_profiler(struct model *model, const char *name)
@@ -129,8 +135,8 @@ static void note_profiler(struct model *model, const char *name)
 	error_set(&warning, ERROR_BUSY,
 		  "both can run, and their costs add up; only one agent can sample allocations at "
 		  "a time",
-		  "%s is in the JVM", name);
-	model_add_outcome(model, "profilers", OUTCOME_NOTE, warning.message, warning.next);
+		  "%s is loaded in the JVM", name);
+	add_note(model, "profilers", warning.message, warning.next);
 }
 
 static void check_profilers(const struct doctor *doctor)
@@ -140,15 +146,14 @@ static void check_profilers(const struct doctor *doctor)
 		if (*name)
 			note_profiler(doctor->model, name);
 	if (tasks_have_name(doctor->target->proc_fd, "JFR Recorder Thread"))
-		model_add_outcome(doctor->model, "profilers", OUTCOME_NOTE,
-				  "Flight Recorder is or was recording; jdiag does not disturb it",
-				  NULL);
+		add_note(doctor->model, "profilers",
+			 "Flight Recorder is or was recording; jdiag does not disturb it", NULL);
 }
 
 static void check_headroom(const struct doctor *doctor)
 {
 	int64_t bytes = doctor->probe.headroom_bytes;
-	if (bytes == INT64_MAX || bytes < PLAN_AGENT_HEADROOM_BYTES)
+	if (bytes == INT64_MAX || bytes < AGENT_MIN_HEADROOM_BYTES)
 		return;
 	struct error warning;
 	error_set(&warning, ERROR_NONE, NULL, "the JVM is %" PRId64 " MiB below its memory limit",
@@ -156,7 +161,7 @@ static void check_headroom(const struct doctor *doctor)
 	model_add_outcome(doctor->model, "headroom", OUTCOME_OK, warning.message, NULL);
 }
 
-/* With no JVM to look at, there are still our own rights. */
+/* Without a JVM, only jdiag's own permissions can be checked. */
 static void check_own_rights(struct model *model)
 {
 	const uint64_t to_switch = 1 << CAP_SETUID | 1 << CAP_SETGID,
@@ -171,7 +176,7 @@ static void check_own_rights(struct model *model)
 			  "jdiag can reach only JVMs of uid %u and gid %u", own.uid, own.gid);
 	model_add_outcome(model, "user", OUTCOME_OK,
 			  why_not.code ? why_not.message
-				       : "jdiag can take on the uid and gid of any JVM",
+				       : "jdiag can switch to the uid and gid of any JVM",
 			  why_not.next);
 
 	int scope = proc_ptrace_scope();
@@ -179,8 +184,9 @@ static void check_own_rights(struct model *model)
 		.can_inspect = true,
 		.can_read_memory = !scope || (scope < 3 && own.permitted_capabilities & to_trace),
 		.ptrace_scope = scope};
-	struct plan plan = plan_make(&any, &(struct collect_request){0});
-	check_access(model, "outside", &plan.why_no_memory,
+	struct error why_no_memory = {0};
+	access_check_memory(&any, &why_no_memory);
+	check_access(model, "outside", &why_no_memory,
 		     "the kernel lets jdiag read the memory of the JVMs that it can reach");
 }
 
@@ -192,16 +198,14 @@ int collect_doctor(const struct collect_request *request, struct raw_capture *ra
 		return 0;
 	}
 	AUTO_TARGET struct target target = {0};
-	if (target_open(&target, request->pid, err) < 0 ||
-	    probe_await_jvm(&target, request->stop_fd, err) < 0)
+	if (target_open_jvm(&target, request->pid, request->stop_fd, err) < 0)
 		return -1;
-	target_find_cgroup(&target);
 	target_structs(&target);
 
 	struct doctor doctor = {&target, &raw->model, probe_target(&target), {0}};
 	probe_for_loading(&target, &doctor.probe);
 	probe_for_sampling(&target, &doctor.probe);
-	probe_for_jvmti(&target, &doctor.probe);
+	probe_set_native_attach_rate(&doctor.probe, native_attach_rate_run(&target));
 	doctor.plan = plan_make(&doctor.probe, request);
 	doctor.model->level = doctor.plan.level;
 	facts_record(&target, doctor.model);

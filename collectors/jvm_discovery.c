@@ -1,4 +1,4 @@
-/* Finding the JVMs in sight. */
+/* Finds the JVMs in /proc, for `jdiag ps` and for the PID argument. */
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -30,7 +30,7 @@ struct reading {
 	int64_t cpu_ns;
 };
 
-/* A cheap first test, which leaves other processes alone. */
+/* A cheap first test, which avoids opening other processes. */
 static bool may_be_jvm(int proc_fd)
 {
 	struct proc_stat stat;
@@ -150,14 +150,15 @@ static int choose_among(const struct discovery *discovery, int *pid, struct erro
 		buffer_printf(&matches, "%s%d", i ? ", " : "", jvm->pid);
 	if (count)
 		return error_set(err, ERROR_USAGE, "give one of these PIDs", "%u JVMs %s: %s%s",
-				 count, discovery->part ? "match" : "are in sight",
+				 count, discovery->part ? "match" : "were found",
 				 buffer_text(&matches), count > PIDS_LISTED ? "..." : "");
 	if (discovery->found_any)
-		return error_set(err, ERROR_GONE, "`jdiag ps` lists the JVMs in sight",
-				 "no JVM has that in the name of its main class or jar");
-	return error_set(err, ERROR_GONE,
-			 "a debug container must share the JVM's processes: kubectl debug --target",
-			 "there is no JVM in sight");
+		return error_set(err, ERROR_GONE, "`jdiag ps` lists the JVMs",
+				 "no JVM has that text in the name of its main class or jar");
+	return error_set(
+		err, ERROR_GONE,
+		"in a debug container, share the JVM's processes with `kubectl debug --target`",
+		"no JVM found");
 }
 
 int collect_choose_pid(const char *argument, int *pid, bool *ambiguous, struct error *err)
@@ -166,7 +167,7 @@ int collect_choose_pid(const char *argument, int *pid, bool *ambiguous, struct e
 	if (argument && *argument && !argument[strspn(argument, "0123456789")]) {
 		uint64_t number;
 		if (!text_take_number(&argument, 10, &number) || !number || number > INT32_MAX)
-			return error_set(err, ERROR_USAGE, "`jdiag ps` lists the JVMs in sight",
+			return error_set(err, ERROR_USAGE, "`jdiag ps` lists the JVMs",
 					 "that number cannot be a process id");
 		*pid = (int)number;
 		return 0;

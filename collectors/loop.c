@@ -14,7 +14,7 @@
 #include "collectors/session/facts.h"
 #include "collectors/thread_dump/collector.h"
 #include "core/model/jvm_condition.h"
-#include "target/probe.h"
+#include "target/startup.h"
 #include "target/tmpdir.h"
 
 #define CHECK_NS (100 * NS_PER_MS)
@@ -23,23 +23,23 @@
 #define OWN_MEMORY_MAX_BYTES (INT64_C(256) << 20)
 
 /*
- * The sampler starts before the first dump is read. The agent comes after the two whose work it
- * builds on. JFR gives what no other has.
+ * The order matters for `finish`: the agent adds its time to a profile that the outside sampler
+ * began, the lock holders need both their samples, and JFR adds only the profiles that are missing.
  */
 static const struct collector *const collectors[] = {
 	&outside_sampler_collector, &thread_dump_collector, &agent_collector,
 	&lock_holders_collector,    &metrics_collector,	    &jfr_collector};
 
 struct loop {
-	struct collect_request request; /* a copy, which end_early changes */
+	struct collect_request request; /* see capture_session.request */
 	struct capture_session session;
 	void *states[COUNT_OF(collectors)];
 	int64_t next_check_ns;
-	int64_t ended_ns; /* in the capture's time; 0 while the window is open */
+	int64_t ended_ns; /* in the capture's time; 0 until the time is up */
 	int64_t memory_cap_bytes;
 	struct checkpoints checkpoints;
 	int64_t resident_bytes; /* at the last check */
-	bool is_checkpoint;	/* this is the copy */
+	bool is_checkpoint;	/* this is the forked child */
 };
 
 static int64_t own_resident_bytes(void)
@@ -74,13 +74,15 @@ static void check_health(struct loop *loop)
 	loop->resident_bytes = own_resident_bytes();
 	if (!target_refresh_stat(&session->target)) {
 		end_early_because(session, ERROR_GONE,
-				  "see its own output, and whether it was killed for memory",
+				  "read the JVM's log, and check whether it was killed for using "
+				  "too much memory",
 				  "the JVM exited");
 		model_set_jvm_condition(session->model, JVM_CONDITION_EXITED);
 	} else if (loop->resident_bytes > loop->memory_cap_bytes) {
-		end_early_because(session, ERROR_MEMORY,
-				  "ask for less time, fewer signals or longer intervals",
-				  "jdiag reached its memory cap");
+		end_early_because(
+			session, ERROR_MEMORY,
+			"capture for less time, with fewer profiles or with longer intervals",
+			"jdiag reached its own memory limit");
 	}
 
 	const struct collect_request *request = session->request;
@@ -91,81 +93,81 @@ static void check_health(struct loop *loop)
 		request->progress(request->context, &progress);
 }
 
-/* As if no more had been asked for. */
-static void end_early(struct loop *loop)
+static enum collector_state step_collectors(struct loop *loop)
 {
-	struct collect_request *request = &loop->request;
-	request->duration_ns = MAX(loop->session.now_ns - loop->session.origin_ns, 1);
-	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		request->profiles[kind].duration_ns =
-			MIN(request->profiles[kind].duration_ns, request->duration_ns);
+	struct capture_session *session = &loop->session;
+	enum collector_state highest = COLLECTOR_IDLE;
+	for (size_t i = 0; i < COUNT_OF(collectors); i++) {
+		enum collector_state state = collectors[i]->step(loop->states[i], session);
+		highest = MAX(highest, state);
+	}
+	attach_queue_step(&session->attach, &session->polls);
+	return highest;
 }
 
 /* Returns false when the capture has ended. */
-static bool take_turn(struct loop *loop)
+static bool iterate(struct loop *loop)
 {
 	struct capture_session *session = &loop->session;
+	const struct collect_request *request = session->request;
 	session->now_ns = clock_monotonic_ns();
+	bool has_lost_agent = session->agent.phase == AGENT_ENDED && !loop->ended_ns;
 
 	/* A little early, if that saves waking up for it. */
-	if (session->now_ns >= loop->next_check_ns - CHECK_NS / 2 ||
-	    (session->agent == AGENT_ENDED && !loop->ended_ns)) {
+	if (session->now_ns >= loop->next_check_ns - CHECK_NS / 2 || has_lost_agent) {
 		check_health(loop);
-		loop->next_check_ns =
-			session->now_ns + MAX(CHECK_NS, session->request->poll_interval_ns);
+		loop->next_check_ns = session->now_ns + MAX(CHECK_NS, request->poll_interval_ns);
 	}
-	if (session->request->on_metrics && !session_is_over(session) &&
-	    (session->may_end || session->agent == AGENT_ENDED))
-		end_early(loop);
+	if (request->mode == CAPTURE_WATCH && has_lost_agent && !session_is_over(session))
+		session_end_now(session); /* another capture has taken the agent */
 	session->polls = (struct poll_set){.until_ns = loop->next_check_ns};
 	if (!session->early_end.code)
-		poll_set_add_fd(&session->polls, session->request->stop_fd);
+		poll_set_add_fd(&session->polls, request->stop_fd);
 
-	bool over = session_is_over(session), busy = false;
-	if (over && !loop->ended_ns)
+	bool is_over = session_is_over(session);
+	if (is_over && !loop->ended_ns)
 		loop->ended_ns = MAX(session_time_ns(session), 1);
-	for (size_t i = 0; i < COUNT_OF(collectors); i++)
-		busy |= collectors[i]->step(loop->states[i], session);
-	if (session->origin_ns && !over && session->request->duration_ns)
-		poll_set_add_deadline(&session->polls,
-				      session->origin_ns + session->request->duration_ns);
-	return !session->fatal.code && (busy || !over);
+	enum collector_state state = step_collectors(loop);
+	if (state != session->state)
+		session_wake(session);
+	session->state = state;
+	if (session->origin_ns && !is_over && request->duration_ns)
+		poll_set_add_deadline(&session->polls, session->origin_ns + request->duration_ns);
+	return !session->fatal.code && (state != COLLECTOR_IDLE || !is_over);
 }
 
 static void wait_for_work(struct capture_session *session)
 {
 	poll_set_wait(&session->polls);
-	if (session->early_end.code || !session->polls.fds[0].revents)
-		return;
 
-	/* Even after the window has closed, since something may still be waiting for the JVM. */
-	error_set(&session->early_end, ERROR_INTERRUPTED, NULL, "interrupted after %.1f s",
-		  (double)session_time_ns(session) / 1e9);
+	/* Even after the time is up, because a collector may still be waiting for the JVM. */
+	if (poll_set_is_ready(&session->polls, session->request->stop_fd))
+		error_set(&session->early_end, ERROR_INTERRUPTED, NULL, "interrupted after %.1f s",
+			  (double)session_time_ns(session) / 1e9);
 }
 
-/* Signals that only an agent can give, or that nobody has given. */
-static void record_missing_signals(struct capture_session *session)
+/* Says why there was no agent, and whether a profile is missing because of that. */
+static void record_absent_agent(struct capture_session *session)
 {
-	const struct error *why_not = &session->plan.why_no_agent;
-	bool wanted = false, any = false, named = false;
+	const struct collect_request *request = session->request;
+	bool any_missing = false, named_missing = false;
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		const struct profile_request *signal = &session->request->profiles[kind];
-		bool missing = signal->duration_ns && !session->model->profiles[kind].taken;
-		wanted |= signal->duration_ns > 0;
-		any |= missing;
-		named |= missing && signal->named;
+		const struct profile_request *wanted = &request->profiles[kind];
+		bool is_missing = wanted->duration_ns && !session->model->profiles[kind].taken;
+		any_missing |= is_missing;
+		named_missing |= is_missing && wanted->named;
 	}
-	if (any && session->agent == AGENT_ABSENT)
+	const struct error *why = &session->plan.why_no_agent;
+	if (any_missing)
 		session_add_outcome(session, "agent",
-				    named || !session->request->no_agent ? OUTCOME_FAILED
-									 : OUTCOME_SKIPPED,
-				    why_not);
-	else if (wanted && session->agent == AGENT_ABSENT && !session->request->no_agent)
-		session_add_outcome(session, "agent", OUTCOME_OK,
-				    why_not); /* why they came from outside */
+				    named_missing || !request->no_agent ? OUTCOME_FAILED
+									: OUTCOME_SKIPPED,
+				    why);
+	else if (request_wants_samples(request) && !request->no_agent)
+		session_add_outcome(session, "agent", OUTCOME_OK, why);
 }
 
-static void conclude(struct loop *loop, int64_t cpu_before_ns)
+static void finish_capture(struct loop *loop, int64_t cpu_before_ns)
 {
 	struct capture_session *session = &loop->session;
 	struct model *model = session->model;
@@ -176,21 +178,22 @@ static void conclude(struct loop *loop, int64_t cpu_before_ns)
 		session_add_outcome(session, "capture", OUTCOME_PARTIAL, &session->early_end);
 
 	for (size_t i = 0; i < COUNT_OF(collectors); i++)
-		if (!loop->is_checkpoint || collectors[i] != &jfr_collector)
+		if (!loop->is_checkpoint || !collectors[i]->skips_checkpoints)
 			collectors[i]->finish(loop->states[i], session);
 
-	/* A lock profile that JFR has given has the waits of virtual threads already. */
+	/* A lock profile from JFR already has the waits of virtual threads. */
 	if (session_profile_ns(session, PROFILE_LOCK) &&
 	    (session_has_agent(session) || session->vthread_waits.rounds))
 		vthread_waits_fill_in(&session->vthread_waits, model);
-	if (!loop->is_checkpoint)
-		record_missing_signals(session);
+	if (!loop->is_checkpoint && session->agent.phase == AGENT_ABSENT)
+		record_absent_agent(session);
 	if (model_overflow(model))
-		model_add_outcome(model, "limits", OUTCOME_PARTIAL,
-				  "the capture outgrew its tables, and the rest was left out",
-				  "ask for less time, fewer signals or longer intervals");
+		model_add_outcome(
+			model, "limits", OUTCOME_PARTIAL,
+			"the capture reached a size limit, and the rest was not recorded",
+			"capture for less time, with fewer profiles or with longer intervals");
 
-	/* An agent may have told what could not be seen from outside. */
+	/* The version may be known only since the agent gave access to the memory. */
 	char version[JAVA_VERSION_TEXT_BYTES];
 	model_set_text(model, FACT_JAVA_VERSION, facts_java_version(&session->target, version));
 	if (session->reader.longest_stop_ns)
@@ -204,18 +207,18 @@ static void write_checkpoint_if_due(struct loop *loop, int64_t cpu_before_ns)
 	const struct collect_request *request = session->request;
 	int64_t cpu_ns = clock_own_cpu_ns() - cpu_before_ns;
 
-	/* The copy may come to need as much memory again. */
+	/* The child can need as much memory again. */
 	if (session_is_over(session) || loop->resident_bytes > loop->memory_cap_bytes / 2 ||
 	    !checkpoint_enter_if_due(&loop->checkpoints, session_time_ns(session),
 				     request->checkpoint_every_ns))
 		return;
 	loop->is_checkpoint = true;
 	loop->ended_ns = session_time_ns(session);
-	session->attach.has_triggered = false; /* not the copy's to withdraw */
+	session->attach.has_triggered = false; /* only the parent may cancel the trigger */
 	end_early_because(session, ERROR_INTERRUPTED,
-			  "if the capture came to its end, there is a whole artifact",
+			  "if the capture finished, use its complete artifact",
 			  "this is a checkpoint, made");
-	conclude(loop, -cpu_ns);
+	finish_capture(loop, -cpu_ns);
 	request->checkpoint(request->context, session->raw, loop->checkpoints.count);
 	checkpoint_leave();
 }
@@ -224,15 +227,13 @@ static int prepare(struct capture_session *session, struct error *err)
 {
 	const struct collect_request *request = session->request;
 	struct target *target = &session->target;
-	if (target_open(target, request->pid, err) < 0 ||
-	    probe_await_jvm(target, request->stop_fd, err) < 0)
+	if (target_open_jvm(target, request->pid, request->stop_fd, err) < 0)
 		return -1;
-	target_find_cgroup(target);
 	session->probe = probe_target(target);
-	if (session_wants_samples(session) && !request->no_agent)
+	if (request_wants_samples(session->request) && !request->no_agent)
 		probe_for_loading(target, &session->probe);
 	session->plan = plan_make(&session->probe, request);
-	attach_init(&session->attach, target);
+	attach_queue_init(&session->attach, target);
 	active_threads_init(&session->active);
 	vthread_waits_init(&session->vthread_waits);
 	session->vthread_waits.monitors_pin = !target_has(target, FEATURE_UNBLOCKER_THREAD);
@@ -240,7 +241,7 @@ static int prepare(struct capture_session *session, struct error *err)
 
 	model_assign_id(session->model);
 	session->model->level = LEVEL_OUTSIDE;
-	if (!request->dumps_only) {
+	if (request->mode != CAPTURE_THREAD_DUMPS) {
 		target_structs(target);
 		target_tmpdir_remove_stale(target);
 	}
@@ -259,15 +260,15 @@ static int run_collectors(struct loop *loop, int64_t cpu_before_ns, struct error
 		collectors[i]->begin(loop->states[i], session);
 
 	loop->memory_cap_bytes = choose_memory_cap(session);
-	while (take_turn(loop)) {
+	while (iterate(loop)) {
 		if (session->request->checkpoint)
 			write_checkpoint_if_due(loop, cpu_before_ns);
 		wait_for_work(session);
 	}
 	checkpoints_deinit(&loop->checkpoints);
-	conclude(loop, cpu_before_ns);
+	finish_capture(loop, cpu_before_ns);
 
-	if (session->request->dumps_only && !model_dump_count(session->model) &&
+	if (session->request->mode == CAPTURE_THREAD_DUMPS && !model_dump_count(session->model) &&
 	    session->early_end.code)
 		session->fatal = session->early_end;
 	if (!session->fatal.code)
@@ -283,7 +284,8 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 			    .session = {.request = &loop.request,
 					.raw = raw,
 					.model = &raw->model,
-					.started_ns = clock_monotonic_ns()}};
+					.started_ns = clock_monotonic_ns(),
+					.state = COLLECTOR_STARTING}};
 	struct capture_session *session = &loop.session;
 	int result = prepare(session, err) < 0 ? -1 : run_collectors(&loop, cpu_before_ns, err);
 
@@ -295,7 +297,6 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 	vthread_waits_deinit(&session->vthread_waits);
 	thread_reader_deinit(&session->reader);
 	stack_reader_deinit(&session->stacks);
-	attach_deinit(&session->attach);
 	target_deinit(&session->target);
 	return result;
 }

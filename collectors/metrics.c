@@ -4,14 +4,14 @@
 
 #include "core/text.h"
 
-/* Dumps that span less get no counters. */
+/* A series of thread dumps that is shorter than this gets no counters. */
 #define SHORTEST_SERIES_NS NS_PER_SECOND
 
 /* A series gets about this many points, however long the capture. */
 #define POINTS_WANTED 600
 #define PERIOD_MIN_NS (250 * NS_PER_MS)
 
-/* The kernel adds up all threads for the process's CPU time, which may take this share. */
+/* Reading the process's CPU time is slow with many threads. It may take 1/1000 of a core. */
 #define CPU_COST_SHARE 1000
 
 /* Threads are read less often if that keeps the work to half a percent of a core. */
@@ -32,14 +32,14 @@ struct metrics {
 	int64_t next_threads_ns;
 	int64_t next_cpu_ns;
 	int64_t resident_before_bytes;
-	bool has_baseline;   /* every thread has been read since the movers became known */
-	struct table series; /* struct thread_series, beside the tasks' rows */
-	struct table points; /* whose `thread` is a row of the tasks, until whole names are known */
+	bool has_baseline;   /* every thread has been read since the active threads became known */
+	struct table series; /* struct thread_series, one for each row of the tasks */
+	struct table points; /* whose `thread` is a row of the tasks, until full names are known */
 };
 
 /*
- * The collectors' counters are of pauses, those of a concurrent cycle included. Only Shenandoah's
- * count whole cycles, and each of their phases again, so there the safepoints stand in for them.
+ * The GC counters count pauses, including those of a concurrent cycle. Only Shenandoah's count
+ * whole cycles, and each of their phases again, so for Shenandoah the safepoint counters are used.
  */
 static const struct {
 	enum metric_id metric;
@@ -101,7 +101,7 @@ static void read_cgroup(struct capture_session *session, int64_t time_ns)
 static void read_cpu(struct metrics *metrics, struct capture_session *session, int64_t time_ns)
 {
 	if (session->now_ns < metrics->next_cpu_ns && !session_is_over(session) &&
-	    !session->request->on_metrics)
+	    session->request->mode != CAPTURE_WATCH)
 		return;
 	int64_t started_ns = clock_own_cpu_ns();
 	add(session, METRIC_PROCESS_CPU, time_ns, target_read_cpu_ns(&session->target));
@@ -122,27 +122,25 @@ static void read_process(struct metrics *metrics, struct capture_session *sessio
 	read_cgroup(session, time_ns);
 }
 
-/* Dumps do not show that a JVM does little but collect, or that its quota holds it back. */
-static void read_beside_dumps(struct capture_session *session)
+/* Thread dumps alone do not show that a JVM spends its time in GC, or that it is throttled. */
+static void read_for_thread_dumps(struct capture_session *session)
 {
 	int64_t time_ns = session_time_ns(session);
 	read_counters(session, time_ns);
 	read_cgroup(session, time_ns);
 }
 
-static void give_pulse(struct capture_session *session)
+static void report_to_watch(struct capture_session *session)
 {
 	struct metrics_snapshot *snapshot = &session->metrics;
 	snapshot->heap_max_bytes = model_fact_number(session->model, FACT_HEAP_MAX, -1);
 	snapshot->cpus = model_fact_number(session->model, FACT_CPUS, -1);
 	snapshot->cpu_limit_millicores = model_fact_number(session->model, FACT_CPU_LIMIT, -1);
 	enum safepoint_state safepoint = thread_reader_safepoint_state(&session->reader);
-	snapshot->is_stalled =
-		session->target.stat.state == 'T' || safepoint_is_in_progress(safepoint);
+	snapshot->is_stalled = target_is_stopped(&session->target) || safepoint_is_in_progress(safepoint);
 	snapshot->is_safepoint_unknown = safepoint == SAFEPOINT_UNKNOWN;
-	session->may_end = session->request->on_metrics(session->request->context, snapshot);
-	if (session->may_end)
-		poll_set_add_deadline(&session->polls, session->now_ns);
+	if (session->request->on_metrics(session->request->context, snapshot))
+		session_end_now(session);
 }
 
 /* A thread gets points only around the times when it ran. */
@@ -190,8 +188,8 @@ static void read_threads(struct metrics *metrics, struct capture_session *sessio
 
 static int64_t length_ns(const struct collect_request *request)
 {
-	return request->dumps_only ? (request->dumps - 1) * request->dump_every_ns
-				   : request->duration_ns;
+	return request->mode == CAPTURE_THREAD_DUMPS ? (request->dumps - 1) * request->dump_every_ns
+						     : request->duration_ns;
 }
 
 static void begin(void *state, struct capture_session *session)
@@ -206,13 +204,14 @@ static void begin(void *state, struct capture_session *session)
 	};
 }
 
-static bool step(void *state, struct capture_session *session)
+static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct metrics *metrics = state;
-	bool last = session_is_over(session), only_counters = session->request->dumps_only;
+	bool last = session_is_over(session),
+	     only_counters = session->request->mode == CAPTURE_THREAD_DUMPS;
 	if ((only_counters && length_ns(session->request) < SHORTEST_SERIES_NS) ||
 	    !session->origin_ns || metrics->next_ns == INT64_MAX)
-		return false;
+		return COLLECTOR_IDLE;
 
 	if (!only_counters &&
 	    (last || (session->now_ns >= metrics->next_threads_ns &&
@@ -220,15 +219,15 @@ static bool step(void *state, struct capture_session *session)
 		read_threads(metrics, session);
 	if (last || session->now_ns >= metrics->next_ns) {
 		if (only_counters)
-			read_beside_dumps(session);
+			read_for_thread_dumps(session);
 		else
 			read_process(metrics, session);
-		if (session->request->on_metrics && !last)
-			give_pulse(session);
+		if (session->request->mode == CAPTURE_WATCH && !last)
+			report_to_watch(session);
 		metrics->next_ns = last ? INT64_MAX : session->now_ns + metrics->period_ns;
 	}
 	poll_set_add_deadline(&session->polls, metrics->next_ns);
-	return false;
+	return COLLECTOR_IDLE;
 }
 
 static void finish(void *state, struct capture_session *session)
@@ -245,7 +244,7 @@ static void finish(void *state, struct capture_session *session)
 	session->model->points.overflow += metrics->points.overflow;
 	table_deinit(&metrics->series);
 	table_deinit(&metrics->points);
-	if (session->request->dumps_only)
+	if (session->request->mode == CAPTURE_THREAD_DUMPS)
 		return;
 
 	/* The application's own growth is in this too, so it is an upper bound of ours. */
@@ -256,9 +255,10 @@ static void finish(void *state, struct capture_session *session)
 	struct error warning = {0};
 	if (!session->target.perfdata.is_open && session->target.can_inspect)
 		error_set(&warning, ERROR_UNSUPPORTED, NULL,
-			  "there are no GC, heap or safepoint figures, as the JVM's counters are "
-			  "switched off or out of reach");
+			  "there are no GC, heap or safepoint metrics, because the JVM's counters "
+			  "are switched off or cannot be read");
 	session_add_outcome(session, "metrics", OUTCOME_OK, &warning);
 }
 
-const struct collector metrics_collector = {sizeof(struct metrics), begin, step, finish};
+const struct collector metrics_collector = {
+	.state_bytes = sizeof(struct metrics), .begin = begin, .step = step, .finish = finish};

@@ -1,4 +1,4 @@
-/* Time series from outside the JVM: /proc, HotSpot's counters and the cgroup. */
+/* The collector of time series from outside the JVM: /proc, HotSpot's counters and the cgroup. */
 #ifndef JDIAG_COLLECTORS_METRICS_H
 #define JDIAG_COLLECTORS_METRICS_H
 

@@ -4,16 +4,17 @@
 
 #include "collectors/session/dump_builder.h"
 
-/*
- * Each look at a running thread stops it for a moment, so no request makes them closer than this.
- */
+/* Sampling a running thread stops it for a moment, so this is the shortest interval. */
 #define INTERVAL_MIN_NS (20 * NS_PER_MS)
 
-/* Beside the row of a task. */
+/* A round over many threads is done in slices, so that the other collectors get their turn. */
+#define SLICE_NS (10 * NS_PER_MS)
+
+/* One for each row of the tasks. */
 struct sampled_thread {
 	bool is_known;
-	int64_t seen_cpu_ns;	/* at the last look */
-	int64_t charged_cpu_ns; /* up to where CPU samples account for it */
+	int64_t seen_cpu_ns;	/* at the last sample */
+	int64_t charged_cpu_ns; /* how much of it is in CPU samples */
 	thread_id thread;
 	uint32_t span; /* its open wall sample, or TABLE_NONE */
 	uint32_t last_cpu_sample;
@@ -25,12 +26,19 @@ struct sampler {
 	struct error why_not;
 	int64_t interval_ns;
 	int64_t started_ns; /* these are in the capture's time */
-	int64_t last_tick_ns;
+	int64_t last_round_ns;
 	int64_t ended_ns;
 	int64_t next_ns;
-	uint32_t ticks;
+	uint32_t rounds;
 	bool slowed;
 	struct table sampled;
+
+	/* The round that is in progress. */
+	bool is_in_round;
+	uint32_t next_task;
+	int64_t round_ns; /* in the capture's time */
+	int64_t round_started_ns;
+	int64_t round_cost_ns;
 };
 
 static struct sample *sample_at(struct capture_session *session, uint32_t index)
@@ -64,7 +72,7 @@ static void note_wall(struct capture_session *session, struct sampled_thread *sa
 	sampled->span = model_add_sample(session->model, &seen);
 }
 
-/* All that a thread has used goes to the next stack in which it is found running. */
+/* All of a thread's CPU time goes to the next stack in which it is found running. */
 static void note_cpu(struct capture_session *session, struct sampled_thread *sampled,
 		     struct sample seen)
 {
@@ -133,13 +141,13 @@ static void sample_thread(struct sampler *sampler, struct capture_session *sessi
 		.state = (uint8_t)state,
 	};
 	if (!sampled->is_known)
-		sampled->charged_cpu_ns = sampled->seen_cpu_ns = sampler->ticks ? 0 : task->cpu_ns;
+		sampled->charged_cpu_ns = sampled->seen_cpu_ns = sampler->rounds ? 0 : task->cpu_ns;
 	sampled->is_known = true;
 	sampled->thread = sample.thread;
 
-	/* What it uses after the CPU profile's end is not for that profile. */
+	/* CPU time after the end of the CPU profile is not recorded. */
 	int64_t used_ns = task->cpu_ns - sampled->seen_cpu_ns;
-	bool counts_cpu = sampler->last_tick_ns < session_profile_ns(session, PROFILE_CPU);
+	bool counts_cpu = sampler->last_round_ns < session_profile_ns(session, PROFILE_CPU);
 	sampled->seen_cpu_ns = task->cpu_ns;
 	if (!counts_cpu)
 		sampled->charged_cpu_ns += used_ns;
@@ -158,38 +166,63 @@ static void close_thread(struct capture_session *session, struct sampled_thread 
 	*sampled = (struct sampled_thread){.span = TABLE_NONE, .last_cpu_sample = TABLE_NONE};
 }
 
-static void tick(struct sampler *sampler, struct capture_session *session)
+static void begin_round(struct sampler *sampler, struct capture_session *session)
 {
-	struct tasks *tasks = &session->target.tasks;
-	int64_t time_ns = sampler->ticks ? session_time_ns(session) : sampler->started_ns;
-	tasks_refresh(tasks);
+	sampler->is_in_round = true;
+	sampler->next_task = 0;
+	sampler->round_ns = sampler->rounds ? session_time_ns(session) : sampler->started_ns;
+	sampler->round_started_ns = session->now_ns;
+	sampler->round_cost_ns = 0;
+	tasks_refresh(&session->target.tasks);
 	thread_reader_refresh(&session->reader);
-	for (uint32_t i = 0; i < tasks->rows.count; i++) {
-		const struct sampled_thread fresh = {.span = TABLE_NONE,
-						     .last_cpu_sample = TABLE_NONE};
-		struct sampled_thread *sampled = table_row(
-			&sampler->sampled,
-			i < sampler->sampled.count ? i : table_append(&sampler->sampled, &fresh));
-		const struct task *task = tasks_live(tasks, i);
-		if (sampled && task)
-			sample_thread(sampler, session, task, sampled, time_ns);
-		else if (sampled)
-			close_thread(session, sampled, time_ns);
-	}
-	sampler->last_tick_ns = time_ns;
-	sampler->ticks++;
 }
 
-static void schedule(struct sampler *sampler, struct capture_session *session, int64_t cost_ns)
+static void sample_next_task(struct sampler *sampler, struct capture_session *session)
 {
+	uint32_t i = sampler->next_task++;
+	const struct sampled_thread fresh = {.span = TABLE_NONE, .last_cpu_sample = TABLE_NONE};
+	struct sampled_thread *sampled =
+		table_row(&sampler->sampled,
+			  i < sampler->sampled.count ? i : table_append(&sampler->sampled, &fresh));
+	const struct task *task = tasks_live(&session->target.tasks, i);
+	if (sampled && task)
+		sample_thread(sampler, session, task, sampled, sampler->round_ns);
+	else if (sampled)
+		close_thread(session, sampled, sampler->round_ns);
+}
+
+static void end_round(struct sampler *sampler, const struct capture_session *session)
+{
+	sampler->is_in_round = false;
+	sampler->last_round_ns = sampler->round_ns;
+	sampler->rounds++;
+
 	/* The first round reads every stack, which says nothing about the cost of the others. */
-	int64_t affordable_ns =
-		(int64_t)((double)cost_ns * 100 / session->request->cpu_budget_percent);
-	int64_t gap_ns = sampler->ticks > 1 ? MAX(sampler->interval_ns, affordable_ns)
-					    : sampler->interval_ns;
+	int64_t affordable_ns = (int64_t)((double)sampler->round_cost_ns * 100 /
+					  session->request->cpu_budget_percent);
+	int64_t gap_ns = sampler->rounds > 1 ? MAX(sampler->interval_ns, affordable_ns)
+					     : sampler->interval_ns;
 	sampler->slowed |= gap_ns > 2 * sampler->interval_ns;
-	sampler->next_ns =
-		session->now_ns + gap_ns * 3 / 4 + clock_jitter_ns(session->now_ns, gap_ns / 2);
+	sampler->next_ns = sampler->round_started_ns + gap_ns * 3 / 4 +
+			   clock_jitter_ns(session->now_ns, gap_ns / 2);
+}
+
+static void sample_for_one_slice(struct sampler *sampler, struct capture_session *session)
+{
+	const struct table *tasks = &session->target.tasks.rows;
+	int64_t cpu_before_ns = clock_own_cpu_ns();
+	if (sampler->is_in_round)
+		stack_reader_refresh(&session->stacks);
+	else
+		begin_round(sampler, session);
+	int64_t until_ns = clock_monotonic_ns() + SLICE_NS;
+	while (sampler->next_task < tasks->count && clock_monotonic_ns() < until_ns)
+		sample_next_task(sampler, session);
+	sampler->round_cost_ns += clock_own_cpu_ns() - cpu_before_ns;
+	if (sampler->next_task >= tasks->count)
+		end_round(sampler, session);
+	else
+		session_wake(session);
 }
 
 static void start(struct sampler *sampler, struct capture_session *session)
@@ -202,7 +235,7 @@ static void start(struct sampler *sampler, struct capture_session *session)
 						   session->request->profiles[kind].least_interval);
 	sampler->sampled = table_of(sizeof(struct sampled_thread), 0, TASKS_MAX);
 
-	/* It starts with the window, or later where the agent has failed later. */
+	/* It starts with the capture's clock, or later if the agent fails later. */
 	sampler->started_ns =
 		session_time_ns(session) < sampler->interval_ns ? 0 : session_time_ns(session);
 	sampler->started = session_open_thread_reader(session, &sampler->why_not) == 0;
@@ -216,43 +249,50 @@ static void begin(void *state, struct capture_session *session)
 			   !session_profile_ns(session, PROFILE_WALL);
 }
 
-static bool step(void *state, struct capture_session *session)
+static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
-	if (!sampler->stopped && !sampler->started && session->origin_ns &&
-	    !session_has_agent(session) && !session_is_over(session))
+	bool is_provider = session_provider(session, PROFILE_CPU) == PROVIDER_OUTSIDE &&
+			   !session_is_over(session);
+	if (!sampler->stopped && !sampler->started && session->origin_ns && is_provider)
 		start(sampler, session);
-	if (sampler->stopped || !sampler->started)
-		return false;
+	if (!sampler->started || (sampler->stopped && !sampler->is_in_round))
+		return COLLECTOR_IDLE;
 
+	/* When its time is up, one last round accounts for the rest of the CPU time. */
 	int64_t last_ns = MAX(session_profile_ns(session, PROFILE_CPU),
 			      session_profile_ns(session, PROFILE_WALL));
-	sampler->stopped = session_has_agent(session) || session_is_over(session) ||
-			   session_time_ns(session) >= last_ns;
-	if (sampler->stopped)
+	bool has_exited = session->early_end.code == ERROR_GONE;
+	if (!sampler->stopped && (!sampler->is_in_round || has_exited) &&
+	    (!is_provider || session_time_ns(session) >= last_ns)) {
+		sampler->stopped = true;
 		sampler->ended_ns = session_time_ns(session);
-	if (sampler->stopped ? session->early_end.code != ERROR_GONE
-			     : session->now_ns >= sampler->next_ns) {
-		int64_t started_ns = clock_own_cpu_ns();
-		tick(sampler, session);
-		schedule(sampler, session, clock_own_cpu_ns() - started_ns);
 	}
+	if (has_exited)
+		sampler->is_in_round = false;
+	else if (sampler->is_in_round || sampler->stopped || session->now_ns >= sampler->next_ns)
+		sample_for_one_slice(sampler, session);
+
 	if (!sampler->stopped)
 		poll_set_add_deadline(&session->polls,
-				      MIN(sampler->next_ns, session->origin_ns + last_ns));
-	return false;
+				      is_provider
+					      ? MIN(sampler->next_ns, session->origin_ns + last_ns)
+					      : session->now_ns);
+	return sampler->stopped && !sampler->is_in_round ? COLLECTOR_IDLE : COLLECTOR_RUNNING;
 }
 
 static void finish(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
+	if (!sampler->stopped)
+		sampler->ended_ns = session_time_ns(session); /* this is a checkpoint */
 	for (uint32_t i = 0; i < sampler->sampled.count; i++)
 		close_thread(session, table_row(&sampler->sampled, i), sampler->ended_ns);
 	table_deinit(&sampler->sampled);
 	if (sampler->why_not.code)
 		session_add_outcome(session, "outside",
-				    session->agent == AGENT_ABSENT ? OUTCOME_FAILED
-								   : OUTCOME_SKIPPED,
+				    session->agent.phase == AGENT_ABSENT ? OUTCOME_FAILED
+									 : OUTCOME_SKIPPED,
 				    &sampler->why_not);
 	if (!sampler->started)
 		return;
@@ -271,13 +311,14 @@ static void finish(void *state, struct capture_session *session)
 	struct error warning = {0};
 	if (session->reader.was_refused)
 		error_set(&warning, ERROR_PERMISSION, "allow ptrace",
-			  "running threads have no stacks, as jdiag may not stop them");
+			  "running threads have no stacks, because jdiag may not stop them");
 	else if (sampler->slowed)
 		error_set(&warning, ERROR_LIMIT, NULL,
-			  "the rate was lowered to keep within the CPU budget; totals are still "
-			  "true");
+			  "to stay within the CPU budget, the sampling rate was lowered; the "
+			  "totals are still correct");
 	session_add_outcome(session, "outside",
 			    session->reader.was_refused ? OUTCOME_PARTIAL : OUTCOME_OK, &warning);
 }
 
-const struct collector outside_sampler_collector = {sizeof(struct sampler), begin, step, finish};
+const struct collector outside_sampler_collector = {
+	.state_bytes = sizeof(struct sampler), .begin = begin, .step = step, .finish = finish};

@@ -1,6 +1,6 @@
 /*
- * The collector of CPU and wall-clock samples where no agent runs. Its rate is low, and lower still
- * where that is needed to keep jdiag's own work within the CPU budget.
+ * The collector of CPU and wall-clock samples when no agent is running. It reads the JVM's memory
+ * at a low rate, and lowers the rate further to keep jdiag's own work within the CPU budget.
  */
 #ifndef JDIAG_COLLECTORS_OUTSIDE_SAMPLER_H
 #define JDIAG_COLLECTORS_OUTSIDE_SAMPLER_H

@@ -75,7 +75,7 @@ static int merge(const struct history *history, size_t first, int64_t since_ns, 
 			return -1;
 	}
 	close_holes(&raw->model, &history->segments[history->count - 1]->raw.model);
-	collect_assign_id(&raw->model);
+	model_assign_id(&raw->model);
 	return (int)merger.count;
 }
 

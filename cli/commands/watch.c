@@ -111,6 +111,7 @@ static struct collect_request request_for(struct watch *watch, enum sampling_lev
 		level != LOOK_CLOSELY && clock_monotonic_ns() < watch->agent_rests_until_ns;
 	request.shares_memory = kubernetes_is_pod();
 	request.stop_fd = watch->stop_fd;
+	request.mode = CAPTURE_WATCH;
 	request.on_metrics = on_pulse;
 	request.context = watch;
 	FOR_EACH_PRIMARY_PROFILE (kind) {

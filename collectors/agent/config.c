@@ -3,9 +3,8 @@
 #include <sys/param.h>
 
 #include "collectors/session/facts.h"
-#include "target/probe.h"
 
-/* Beyond the capture's end, for its last thread dump. Each signal still stops at its own time. */
+/* Added to the capture's duration, for its last thread dump. Each event still stops on time. */
 #define LEASE_MARGIN_NS (2 * NS_PER_SECOND)
 #define DUMP_TIMEOUT_NS (30 * NS_PER_SECOND)
 
@@ -39,6 +38,20 @@ static void extend_cpu_for_dumps(struct agent_config *config, const struct captu
 	config->start.duration_ns[EVENT_CPU] = config->start.lease_ns;
 }
 
+static struct sampling_plan make_plan(struct capture_session *session,
+				      const struct record_hello *hello)
+{
+	struct agent_capabilities capabilities = {hello->has_agct, hello->has_jvmti,
+						  stack_reader_can_walk(&session->stacks)};
+	return sampling_plan_make(&session->probe, session->request, capabilities);
+}
+
+bool agent_config_would_create_jvmti(struct capture_session *session,
+				     const struct record_hello *hello)
+{
+	return !hello->has_jvmti && make_plan(session, hello).uses_jvmti;
+}
+
 void agent_config_init(struct agent_config *config, struct capture_session *session,
 		       const struct record_hello *hello)
 {
@@ -46,13 +59,7 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 	const struct sampling_plan *plan = &config->plan;
 	bool can_walk = stack_reader_can_walk(&session->stacks);
 	enum protocol_copy_mode copy_mode = request->cross_check ? COPY_ALWAYS : COPY_ON_FAILURE;
-	probe_for_sampling(&session->target, &session->probe);
-	struct agent_capabilities capabilities = {hello->has_agct, hello->has_jvmti, can_walk};
-	config->plan = sampling_plan_make(&session->probe, request, capabilities);
-	if (plan->uses_jvmti && !capabilities.has_jvmti) {
-		probe_for_jvmti(&session->target, &session->probe);
-		config->plan = sampling_plan_make(&session->probe, request, capabilities);
-	}
+	config->plan = make_plan(session, hello);
 	config->start = (struct record_start){
 		.header = {sizeof config->start, RECORD_START},
 		.lease_ns = lease_for(session),
@@ -101,10 +108,11 @@ static void explain_start_error(enum protocol_event event, uint8_t start_error,
 			  "SIGSTKFLT, SIGPWR, SIGVTALRM and SIGPROF are all in use in the JVM");
 	else if (start_error == START_ATTACH_FAILED)
 		error_set(reason, ERROR_MEMORY, "use --no-agent",
-			  "the agent's thread could not join the JVM, which may be out of memory");
+			  "the agent's thread could not attach to the JVM, which may be out of "
+			  "memory");
 	else
 		error_set(reason, ERROR_UNSUPPORTED, "use `jdiag threaddump`",
-			  "this JVM lacks what the agent needs for this");
+			  "this JVM lacks a feature that the agent needs for this profile");
 }
 
 static const char *engine_of(const struct agent_config *config, enum protocol_event event)
@@ -161,15 +169,15 @@ static enum outcome_status outcome_status_of(const struct agent_config *config,
 			  unsampled * 100);
 	else if (slowdown > 1)
 		error_set(warning, ERROR_LIMIT, NULL,
-			  "to keep within the CPU budget, the rate was divided by up to %u; totals "
-			  "are still true",
+			  "to stay within the CPU budget, the sampling rate was divided by up to "
+			  "%u; the totals are still correct",
 			  slowdown);
 	return OUTCOME_OK;
 }
 
 /*
- * A wait that was sampled began with the taking of a stack, and so found another place in the queue
- * than those that it stands for. Their true sum is known, and is shared out as the samples suggest.
+ * Taking a stack delays a sampled wait, so its length is not typical of the skipped waits that it
+ * represents. The agent measures the total of those, and this scales the weights to match it.
  */
 static void correct_skipped_waits(struct model *model, uint32_t measured_ms)
 {
@@ -193,9 +201,10 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 	struct error warning = config->plan.withheld[kind];
 	if (!warning.code && config->start_error[event])
 		explain_start_error(event, config->start_error[event], &warning);
-	if (warning.code && kind == PROFILE_ALLOC && session->jfr_stands_in)
+	if (warning.code && session_provider(session, kind) == PROVIDER_JFR)
 		return;
-	if (config->plan.withheld[kind].code && kind == PROFILE_LOCK && session->reader.is_open) {
+	if (config->plan.withheld[kind].code &&
+	    session_provider(session, kind) == PROVIDER_OUTSIDE && session->reader.is_open) {
 		error_prefix(&warning, "sampled from outside");
 		session_add_outcome(session, profile_name(kind), OUTCOME_OK, &warning);
 		return;
@@ -225,8 +234,8 @@ void agent_outcomes_record(const struct agent_config *config, struct capture_ses
 	const struct error *warning = &config->plan.warning;
 	bool uses_engine = duration_ns[EVENT_CPU] || duration_ns[EVENT_WALL];
 	session_add_outcome(session, "agent",
-			    uses_engine && warning->code == ERROR_REFUSED ? OUTCOME_PARTIAL
-									  : OUTCOME_OK,
+			    uses_engine && config->plan.overrides_engine ? OUTCOME_PARTIAL
+									 : OUTCOME_OK,
 			    uses_engine ? warning : NULL);
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
 		if (session->request->profiles[profile_of_event(event)].duration_ns)

@@ -1,4 +1,4 @@
-/* What the agent is asked to do, and the account of what it did. */
+/* Builds the agent's configuration, and records the outcome of each of its profiles. */
 #ifndef JDIAG_COLLECTORS_AGENT_CONFIG_H
 #define JDIAG_COLLECTORS_AGENT_CONFIG_H
 
@@ -12,6 +12,10 @@ struct agent_config {
 	uint8_t start_error[EVENT_COUNT];
 	struct record_status status; /* the latest */
 };
+
+/* Whether the configuration, as planned from the probe so far, needs a new JVMTI environment. */
+bool agent_config_would_create_jvmti(struct capture_session *session,
+				     const struct record_hello *hello);
 
 /* Fills in `plan` and `start`. */
 void agent_config_init(struct agent_config *config, struct capture_session *session,

@@ -8,7 +8,7 @@
 #include "collectors/agent/inject.h"
 #include "collectors/agent/thread_dump.h"
 #include "core/secret.h"
-#include "target/probe.h"
+#include "target/native_attach_rate.h"
 
 /* After this long the capture starts without the agent, which can still join later. */
 #define START_TIMEOUT_NS (2500 * NS_PER_MS)
@@ -27,9 +27,11 @@ struct connection {
 	int64_t retry_ns;
 	int64_t shutdown_deadline_ns;
 	bool has_hello;
+	struct record_hello hello;
+	struct native_attach_rate attach_rate;
+	bool sent_start;
 	bool sent_flush_fast;
 	bool sent_stop;
-	uint32_t dumps_asked;
 	struct buffer input;
 	struct buffer dump_records;
 	struct agent_config config;
@@ -40,7 +42,7 @@ static void disconnect(struct connection *connection, struct capture_session *se
 {
 	inject_end(&connection->injection, session);
 	fd_close(&connection->socket);
-	connection->has_hello = false;
+	connection->has_hello = connection->sent_start = false;
 	buffer_deinit(&connection->input);
 }
 
@@ -49,15 +51,15 @@ static void end_connection(struct connection *connection, struct capture_session
 			   const struct error *reason)
 {
 	disconnect(connection, session);
-	if (session->agent == AGENT_RUNNING && !connection->config.status.final)
+	if (session->agent.phase == AGENT_RUNNING && !connection->config.status.final)
 		connection->config.status.time_ns =
 			session_time_ns(session) - connection->samples.offset_ns;
-	if (session->agent == AGENT_COMING)
+	if (session->agent.phase == AGENT_STARTING)
 		session->plan.why_no_agent = *reason;
-	session->agent = session->agent == AGENT_COMING ? AGENT_ABSENT : AGENT_ENDED;
-	session->agent_can_dump = false;
+	session->agent.phase = session->agent.phase == AGENT_STARTING ? AGENT_ABSENT : AGENT_ENDED;
+	session->agent.can_dump = false;
 	session->active.until_ns = MIN(session->active.until_ns, session_time_ns(session));
-	poll_set_add_deadline(&session->polls, session->now_ns);
+	session_wake(session);
 }
 
 static void send_command(struct connection *connection, const void *record, size_t bytes)
@@ -75,8 +77,8 @@ static void send_simple_command(struct connection *connection, enum record_type 
 static int on_hello(struct connection *connection, struct capture_session *session,
 		    struct cursor *record, struct error *err)
 {
-	struct record_hello hello;
-	if (!cursor_copy(record, &hello, sizeof hello) || hello.version != PROTOCOL_VERSION)
+	struct record_hello *hello = &connection->hello;
+	if (!cursor_copy(record, hello, sizeof *hello) || hello->version != PROTOCOL_VERSION)
 		return error_set(
 			err, ERROR_UNSUPPORTED,
 			"use the jdiag that came with the JVM's libjdiag.so, or restart the JVM "
@@ -84,19 +86,30 @@ static int on_hello(struct connection *connection, struct capture_session *sessi
 			"the JVM was started with the agent of another version of jdiag");
 	if (!session->target.version.major)
 		target_inspect(&session->target); /* HELLO brought /proc/PID/mem */
-	session->agent_can_dump = hello.can_dump;
+	session->agent.can_dump = hello->can_dump;
 	connection->has_hello = true;
+	probe_for_sampling(&session->target, &session->probe);
+	if (agent_config_would_create_jvmti(session, hello))
+		connection->attach_rate = native_attach_rate_begin(&session->target);
+	return 0;
+}
 
-	agent_config_init(&connection->config, session, &hello);
+/* Whether a new JVMTI environment is safe depends on a measurement, which may take a moment. */
+static void send_start_when_ready(struct connection *connection, struct capture_session *session)
+{
+	if (native_attach_rate_step(&connection->attach_rate, &session->target, &session->polls))
+		return;
+	probe_set_native_attach_rate(&session->probe, connection->attach_rate.per_second);
+	agent_config_init(&connection->config, session, &connection->hello);
 	if (!connection->config.start.resolves_methods)
 		connection->samples.raw_traces.vm = &session->stacks.vm;
 	connection->samples.drops_extra_cpu = connection->config.extends_cpu_for_dumps;
 	connection->samples.infers_thread_starts = !connection->config.start.uses_jvmti;
 	connection->samples.wall_reuses_cpu_stack = !connection->config.start.wall_may_signal;
 	send_command(connection, &connection->config.start, sizeof connection->config.start);
-	if (session->request->on_metrics)
+	if (session->request->mode == CAPTURE_WATCH)
 		send_simple_command(connection, RECORD_PREEMPTIBLE);
-	return 0;
+	connection->sent_start = true;
 }
 
 static int on_busy(struct connection *connection, struct capture_session *session,
@@ -115,7 +128,7 @@ static int on_busy(struct connection *connection, struct capture_session *sessio
 	int seconds = (int)(MIN(busy.remaining_ns, COLLECT_MAX_DURATION_NS) / NS_PER_SECOND) + 1;
 	error_set(err, ERROR_BUSY, "wait until it ends, or use `jdiag threaddump` or --no-agent",
 		  "another capture of this JVM is running, with %d s remaining", seconds);
-	if (session_wants_samples(session))
+	if (request_wants_samples(session->request))
 		session->fatal = *err;
 	return -1;
 }
@@ -124,7 +137,7 @@ static void on_started(struct connection *connection, struct capture_session *se
 		       struct cursor *record)
 {
 	struct record_started started;
-	if (session->agent != AGENT_COMING || !connection->has_hello ||
+	if (session->agent.phase != AGENT_STARTING || !connection->sent_start ||
 	    !cursor_copy(record, &started, sizeof started))
 		return;
 	bool is_late = session->origin_ns != 0;
@@ -139,16 +152,18 @@ static void on_started(struct connection *connection, struct capture_session *se
 		session->active.until_ns = connection->samples.offset_ns + wall_ns;
 	}
 	if (connection->config.plan.engine == ENGINE_COPY && !started.start_error[EVENT_CPU])
-		session->running_until_ns =
+		session->agent.running_stacks_until_ns =
 			connection->config.extends_cpu_for_dumps
 				? session->request->duration_ns
 				: MAX(session_profile_ns(session, PROFILE_CPU),
 				      session_profile_ns(session, PROFILE_WALL));
 	session->vthread_waits.from_ns = connection->samples.offset_ns;
-	session->lacks_monitor_events = !connection->config.start.duration_ns[EVENT_LOCK] ||
-					started.start_error[EVENT_LOCK];
-	session->vthread_waits.reports = session->lacks_monitor_events ? REPORTS_NONE : REPORTS_ALL;
-	session->agent = AGENT_RUNNING;
+	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
+		if (connection->config.start.duration_ns[event] && !started.start_error[event])
+			session->agent.profiles |= 1U << profile_of_event(event);
+	session->agent.phase = AGENT_RUNNING;
+	if (session_provider(session, PROFILE_LOCK) == PROVIDER_AGENT)
+		session->vthread_waits.reports = REPORTS_ALL;
 	session_raise_level(session, LEVEL_AGENT);
 }
 
@@ -160,11 +175,11 @@ static void on_dump_record(struct connection *connection, struct capture_session
 			buffer_append(&connection->dump_records, record->at, record->left);
 		return;
 	}
-	if (session->agent_dumps_done < session->agent_dumps_asked) {
+	if (session->agent.dump == AGENT_DUMP_SENT) {
 		agent_dump_build(session, &connection->samples.raw_traces,
 				 &connection->dump_records);
-		session->agent_dumps_done++;
-		poll_set_add_deadline(&session->polls, session->now_ns);
+		session->agent.dump = AGENT_DUMP_NONE;
+		session_wake(session);
 	}
 	buffer_deinit(&connection->dump_records);
 }
@@ -179,12 +194,12 @@ static int on_record(struct connection *connection, struct capture_session *sess
 		return on_busy(connection, session, record, err);
 	if (type == RECORD_STARTED)
 		on_started(connection, session, record);
-	else if (session->agent == AGENT_RUNNING && type == RECORD_STATUS)
+	else if (session->agent.phase == AGENT_RUNNING && type == RECORD_STATUS)
 		cursor_copy(record, &connection->config.status, sizeof connection->config.status);
 	else if (type == RECORD_DUMP_THREAD || type == RECORD_DUMP_MONITOR ||
 		 type == RECORD_DUMP_END)
 		on_dump_record(connection, session, type, record);
-	else if (connection->has_hello)
+	else if (connection->sent_start)
 		samples_add(&connection->samples, type, record);
 	return 0;
 }
@@ -270,8 +285,10 @@ static void connect_to_agent(struct connection *connection, struct capture_sessi
 
 static void send_commands(struct connection *connection, struct capture_session *session)
 {
-	for (; connection->dumps_asked < session->agent_dumps_asked; connection->dumps_asked++)
+	if (session->agent.dump == AGENT_DUMP_WANTED) {
 		send_simple_command(connection, RECORD_DUMP);
+		session->agent.dump = AGENT_DUMP_SENT;
+	}
 	if (!connection->sent_flush_fast && (connection->samples.walk_failed_after_unload ||
 					     connection->samples.raw_traces.has_stale_id)) {
 		send_simple_command(connection, RECORD_FLUSH_FAST);
@@ -279,7 +296,7 @@ static void send_commands(struct connection *connection, struct capture_session 
 	}
 
 	if (connection->sent_stop || !session_is_over(session) ||
-	    !(session->dumps_finished || session->early_end.code))
+	    (session->state >= COLLECTOR_COLLECTING && !session->early_end.code))
 		return;
 
 	/* The agent's clock started just before ours, so every event has run for its duration. */
@@ -294,49 +311,56 @@ static void begin(void *state, struct capture_session *session)
 	connection->socket = -1;
 	connection->input = secret_buffer(); /* it holds raw stack memory */
 	samples_init(&connection->samples, session);
-	bool for_dumps = session->plan.agent_listens && session->plan.why_no_attach.code;
-	if (!session->plan.why_no_agent.code && (session_wants_samples(session) || for_dumps))
-		session->agent = AGENT_COMING;
+	if (session->plan.starts_agent)
+		session->agent.phase = AGENT_STARTING;
 }
 
-static bool step(void *state, struct capture_session *session)
+static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
-	if (session->agent == AGENT_COMING && connection->socket < 0 &&
+	if (session->agent.phase == AGENT_STARTING && connection->socket < 0 &&
 	    session->now_ns >= connection->retry_ns)
 		connect_to_agent(connection, session);
 	if (connection->socket >= 0)
 		read_from_agent(connection, session);
-	if (session->agent == AGENT_RUNNING)
+	if (connection->has_hello && !connection->sent_start)
+		send_start_when_ready(connection, session);
+	if (session->agent.phase == AGENT_RUNNING)
 		send_commands(connection, session);
 
 	struct error timeout;
 	error_set(&timeout, ERROR_TIMEOUT, NULL, "the JVM did not start the agent in time");
-	bool timed_out = session->agent == AGENT_COMING
+	bool timed_out = session->agent.phase == AGENT_STARTING
 				 ? session_is_over(session)
 				 : connection->sent_stop &&
 					   session->now_ns >= connection->shutdown_deadline_ns;
-	if (timed_out && session->agent != AGENT_ENDED && session->agent != AGENT_ABSENT)
+	if (timed_out && session->agent.phase != AGENT_ENDED &&
+	    session->agent.phase != AGENT_ABSENT)
 		end_connection(connection, session, &timeout);
 
 	int64_t start_deadline_ns = session->started_ns + START_TIMEOUT_NS;
-	if (session->agent != AGENT_COMING || session->now_ns >= start_deadline_ns)
+	if (session->agent.phase != AGENT_STARTING || session->now_ns >= start_deadline_ns)
 		session_start_clock(session, clock_monotonic_ns());
 	const int64_t times_ns[] = {start_deadline_ns, connection->retry_ns,
 				    connection->shutdown_deadline_ns};
 	for (size_t i = 0; i < COUNT_OF(times_ns); i++)
 		if (times_ns[i] > session->now_ns)
 			poll_set_add_deadline(&session->polls, times_ns[i]);
-	return session->agent == AGENT_RUNNING;
+
+	/* Thread dumps can come from outside, so they alone do not wait for a late agent. */
+	if (session->agent.phase == AGENT_STARTING &&
+	    session->request->mode != CAPTURE_THREAD_DUMPS)
+		return COLLECTOR_STARTING;
+	return session->agent.phase == AGENT_RUNNING ? COLLECTOR_RUNNING : COLLECTOR_IDLE;
 }
 
 static void finish(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
-	if (session->agent == AGENT_COMING || session->agent == AGENT_RUNNING)
+	if (session->agent.phase == AGENT_STARTING || session->agent.phase == AGENT_RUNNING)
 		end_connection(connection, session,
 			       session->early_end.code ? &session->early_end : &session->fatal);
-	if (session->agent == AGENT_ENDED) {
+	if (session->agent.phase == AGENT_ENDED) {
 		samples_complete(&connection->samples, connection->config.status.time_ns);
 		agent_outcomes_record(&connection->config, session);
 	}
@@ -344,4 +368,5 @@ static void finish(void *state, struct capture_session *session)
 	buffer_deinit(&connection->dump_records);
 }
 
-const struct collector agent_collector = {sizeof(struct connection), begin, step, finish};
+const struct collector agent_collector = {
+	.state_bytes = sizeof(struct connection), .begin = begin, .step = step, .finish = finish};

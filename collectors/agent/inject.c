@@ -116,9 +116,8 @@ static int request_load(struct injection *injection, struct capture_session *ses
 	char path[FD_SHARE_PATH_BYTES];
 	while (injection->next_method < COUNT_OF(load_methods)) {
 		if (load_methods[injection->next_method++](injection, &session->target, path)) {
-			attach_begin(&session->attach, "load", path, "true",
-				     injection->socket_path);
-			injection->attach_is_ours = true;
+			attach_submit(&session->attach, &injection->call, "load", path, "true",
+				      injection->socket_path);
 			return 0;
 		}
 	}
@@ -165,7 +164,7 @@ static int try_next_method(struct injection *injection, struct capture_session *
 			   struct error *err)
 {
 	size_t length;
-	const char *reply = attach_reply(&session->attach, &length);
+	const char *reply = attach_reply(&injection->call, &length);
 	if (strstr(reply, "Dynamic agent loading is not enabled"))
 		return error_set(
 			err, ERROR_UNSUPPORTED,
@@ -175,7 +174,6 @@ static int try_next_method(struct injection *injection, struct capture_session *
 		return error_set(err, ERROR_SYSTEM,
 				 "check whether the JVM has run out of file descriptors",
 				 "the agent was loaded, but could not connect to jdiag");
-	attach_end(&session->attach);
 	return request_load(injection, session, err);
 }
 
@@ -183,31 +181,24 @@ int inject_step(struct injection *injection, struct capture_session *session, st
 {
 	if (!injection->begun && begin(injection, session, err) < 0)
 		return -1;
-	for (;;) {
-		enum attach_state state = attach_poll(&session->attach, &session->polls);
-		if (state == ATTACH_PENDING)
-			return -1;
-		if (state == ATTACH_FAILED) {
-			*err = session->attach.failure;
-			return -1;
-		}
+	if (injection->call.state == ATTACH_FAILED)
+		*err = injection->call.failure;
+	if (injection->call.state != ATTACH_ANSWERED)
+		return -1;
 
-		/* The agent connects inside Agent_OnAttach, so before the JVM replies. */
-		session_raise_level(session, LEVEL_ATTACH);
-		accept_connection(injection, &session->target);
-		if (injection->socket >= 0)
-			return fd_take(&injection->socket);
-		if (try_next_method(injection, session, err) < 0)
-			return -1;
-	}
+	/* The agent connects inside Agent_OnAttach, so before the JVM replies. */
+	session_raise_level(session, LEVEL_ATTACH);
+	accept_connection(injection, &session->target);
+	if (injection->socket < 0)
+		try_next_method(injection, session, err);
+	return fd_take(&injection->socket);
 }
 
 void inject_end(struct injection *injection, struct capture_session *session)
 {
 	if (!injection->begun)
 		return;
-	if (injection->attach_is_ours)
-		attach_end(&session->attach);
+	attach_call_end(&injection->call);
 	helper_call(&session->target.helper, HELPER_REMOVE_TEMP_FILES, NULL);
 	fd_close(&injection->listener);
 	fd_close(&injection->image);

@@ -17,7 +17,7 @@ struct injection {
 	int image;
 	int socket; /* the agent's connection */
 	size_t next_method;
-	bool attach_is_ours;
+	struct attach_call call;
 	char nonce[17];
 	char socket_path[FD_SHARE_PATH_BYTES];
 };

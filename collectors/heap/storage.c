@@ -8,7 +8,7 @@
 #include "core/directory.h"
 #include "core/saturating.h"
 
-/* In the path of a volume on the node. One in memory is a file system of its own, and has none. */
+/* Part of the path of an emptyDir on the node's disk. One in memory has no such path. */
 #define EMPTY_DIR_MARK "/volumes/kubernetes.io~empty-dir/"
 
 struct scan {

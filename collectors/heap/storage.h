@@ -1,10 +1,10 @@
-/* What a pod has written to its ephemeral storage, as far as the JVM's file system shows. */
+/* Estimates how much ephemeral storage a pod uses, from the JVM's file system. */
 #ifndef JDIAG_COLLECTORS_HEAP_STORAGE_H
 #define JDIAG_COLLECTORS_HEAP_STORAGE_H
 
 #include "target/target.h"
 
-#define STORAGE_MAX_ENTRIES 200000 /* that are looked at */
+#define STORAGE_MAX_ENTRIES 200000 /* directory entries that are counted */
 #define STORAGE_MAX_DEPTH 32
 
 /*

@@ -50,11 +50,12 @@ static int check(int64_t limit_bytes, const char *line, int64_t needed_bytes, co
 	else
 		error_set(why_not, ERROR_MEMORY, NULL,
 			  "not started: the JVM has %" PRId64
-			  " MiB of metaspace left, and JFR's classes could set off an "
+			  " MiB of metaspace left, and JFR's classes could cause an "
 			  "OutOfMemoryError with less than %" PRId64 " MiB",
 			  MAX(limit_bytes - committed_kib * 1024, 0) >> 20, needed_bytes >> 20);
 	return error_set_next(
-		why_not, "leave out --jfr, as the agent needs no metaspace; or raise -XX:%s", flag);
+		why_not, "run without --jfr, because the agent needs no metaspace; or raise -XX:%s",
+		flag);
 }
 
 int metaspace_check_headroom(struct metaspace_limits limits, const char *reply,

@@ -1,5 +1,5 @@
 /*
- * Whether JFR's classes fit a JVM's metaspace. The counters tell only how it was at the last
+ * Whether JFR's classes fit a JVM's metaspace. The counters are updated only at a garbage
  * collection, so the JVM is asked, with commands that load no class and need no safepoint.
  */
 #ifndef JDIAG_COLLECTORS_JFR_METASPACE_H
@@ -7,7 +7,7 @@
 
 #include "target/target.h"
 
-/* 0 where there is none. */
+/* 0 means no limit. */
 struct metaspace_limits {
 	int64_t all_bytes;
 	int64_t class_bytes;

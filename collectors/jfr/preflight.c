@@ -7,9 +7,8 @@
 #include "core/clock.h"
 #include "core/sink.h"
 #include "core/span.h"
+#include "target/actions.h"
 #include "target/fd_share.h"
-#include "target/headroom.h"
-#include "target/probe.h"
 
 /*
  * JFR's buffers hold 10 MiB of events. Stacks come on top: at worst each of 400 samples a second
@@ -57,7 +56,7 @@ int jfr_preflight_check_space(const struct jfr_preflight *preflight, struct targ
 			 what, free_bytes >> 20, preflight->file_bytes >> 20);
 }
 
-/* The counters have the options from the environment too, but cut at any space. */
+/* The counters have the options from the environment too, but split at every space. */
 static void find_java_tmpdir(const struct target *target, char directory[PATH_MAX])
 {
 	snprintf(directory, PATH_MAX, "/tmp");
@@ -74,7 +73,7 @@ static void find_java_tmpdir(const struct target *target, char directory[PATH_MA
 }
 
 int jfr_preflight_check(const struct jfr_preflight *preflight, struct target *target,
-			struct error *why_not)
+			unsigned heap_shortages, struct error *why_not)
 {
 	int64_t headroom_bytes = cgroup_headroom_bytes(&target->cgroup);
 	int64_t needed_bytes = STARTING_BYTES + COPIES_IN_MEMORY * preflight->file_bytes;
@@ -84,21 +83,22 @@ int jfr_preflight_check(const struct jfr_preflight *preflight, struct target *ta
 			"not started: the JVM is %" PRId64
 			" MiB below its memory limit, and this recording may need %" PRId64 " MiB",
 			MAX(headroom_bytes, 0) >> 20, needed_bytes >> 20);
-	struct target_probe probe = probe_target(target);
+	struct target_probe probe = probe_with_heap_result(target, heap_shortages);
 	if (actions_check(&probe, ACTION_JFR, true, why_not) < 0)
 		return error_prefix(why_not, "not started");
-	if (headroom_heap_is_short_for_jfr(&target->perfdata))
+	if (heap_shortages & HEAP_TOO_FULL_FOR_JFR)
 		return error_set(why_not, ERROR_MEMORY,
-				 "leave out --jfr, as the agent needs next to no heap",
+				 "run without --jfr; the agent needs almost no heap",
 				 "not started: the JVM has less than %d MiB of free heap, and JFR "
-				 "could set off an OutOfMemoryError",
-				 HEADROOM_JFR_HEAP_MIB);
+				 "could cause an OutOfMemoryError",
+				 HEAP_HEADROOM_JFR_MIB);
 
-	/* A recording that starts meanwhile moves ours to the repository, which is there. */
+	/* If another recording starts, JFR moves ours to its repository, which is in that
+	 * directory. */
 	char directory[PATH_MAX];
 	find_java_tmpdir(target, directory);
-	return jfr_preflight_check_space(preflight, target, directory, "the JVM's temporary folder",
-					 why_not);
+	return jfr_preflight_check_space(preflight, target, directory,
+					 "the JVM's temporary directory", why_not);
 }
 
 static int put_settings(const struct jfr_preflight *preflight, struct target *target,
@@ -133,7 +133,7 @@ int jfr_preflight_prepare_dir(const struct jfr_preflight *preflight, struct targ
 	}
 	return error_set(why_not, ERROR_LIMIT,
 			 "give the JVM a larger /dev/shm or /tmp, or record for less time",
-			 "not started: the JVM can write the %" PRId64
-			 " MiB that this recording may need neither in /dev/shm nor in /tmp",
+			 "not started: this recording may need %" PRId64
+			 " MiB, and the JVM cannot write that much in /dev/shm or in /tmp",
 			 preflight->file_bytes >> 20);
 }

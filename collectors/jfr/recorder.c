@@ -1,6 +1,6 @@
 /*
- * Alone, the recording stays in JFR's memory until it is stopped, and goes from there straight to
- * our file: the repository is not used, and so no JVM-wide setting is changed.
+ * If no other recording is running, ours stays in JFR's memory until it is stopped, and is then
+ * written directly to our file. The repository is not used, so no JVM-wide setting is changed.
  */
 #include "collectors/jfr/recorder.h"
 
@@ -21,15 +21,16 @@
 #define NEARLY_WRAPPED_BYTES ((size_t)9 << 20)
 
 #define REPLY_TIMEOUT_NS (20 * NS_PER_SECOND)
-#define GRACE_SECONDS 10 /* after which it ends by itself, if nobody has stopped it */
+#define GRACE_SECONDS 10 /* the recording ends by itself this much later, if jdiag dies */
 
 enum phase {
 	PHASE_DONE,
 	PHASE_WAITING,
+	PHASE_CHECKING_HEAP,
 	PHASE_READING_FLAGS,
-	PHASE_MEASURING, /* the metaspace, which JFR's classes need */
-	PHASE_CHECKING,	 /* for other recordings */
-	PHASE_LOCATING,	 /* their repository */
+	PHASE_CHECKING_METASPACE,
+	PHASE_LISTING_RECORDINGS,
+	PHASE_FINDING_REPOSITORY,
 	PHASE_STARTING,
 	PHASE_RECORDING,
 	PHASE_STOPPING,
@@ -43,41 +44,36 @@ struct recorder {
 	struct metaspace_limits limits;
 	bool is_on_disk;
 	bool may_be_running;
-	int64_t until_ns; /* of the call, or of the recording */
+	struct heap_check heap;
+	struct attach_call call;
 	int64_t started_ns, stopped_ns;
 	struct error failure;
 };
 
 PRINTF_LIKE(4)
-static void call(struct recorder *recorder, struct capture_session *session, enum phase phase,
-		 const char *format, ...)
+static void submit(struct recorder *recorder, struct capture_session *session, enum phase phase,
+		   const char *format, ...)
 {
 	char command[1024];
 	va_list arguments;
 	va_start(arguments, format);
 	vsnprintf(command, sizeof command, format, arguments);
 	va_end(arguments);
-	attach_end(&session->attach);
-	attach_begin(&session->attach, "jcmd", command, "", "");
-	session->jfr_is_calling = true;
+	attach_submit_jcmd(&session->attach, &recorder->call, command);
 	recorder->phase = phase;
-	recorder->until_ns = session->now_ns + REPLY_TIMEOUT_NS;
-	poll_set_add_deadline(&session->polls, session->now_ns);
 }
 
-static void hang_up(struct recorder *recorder, struct capture_session *session, enum phase phase)
+static void end_call(struct recorder *recorder, struct capture_session *session, enum phase phase)
 {
-	if (session->jfr_is_calling)
-		attach_end(&session->attach);
-	session->jfr_is_calling = false;
+	attach_call_end(&recorder->call);
 	recorder->phase = phase;
-	poll_set_add_deadline(&session->polls, session->now_ns);
+	session_wake(session);
 }
 
-/* The room of a recording that may still run is for the envoy to clear, after its will. */
+/* If the recording may still be running, the helper stops it and removes its directory at exit. */
 static void end(struct recorder *recorder, struct capture_session *session)
 {
-	hang_up(recorder, session, PHASE_DONE);
+	end_call(recorder, session, PHASE_DONE);
 	if (recorder->may_be_running)
 		return;
 	helper_call(&session->target.helper, HELPER_SET_CLEANUP_COMMAND, "");
@@ -96,13 +92,13 @@ static void start(struct recorder *recorder, struct capture_session *session)
 		 "JFR.stop name=jdiag-%s filename=/dev/null", session->model->id);
 	helper_call(&session->target.helper, HELPER_SET_CLEANUP_COMMAND, cleanup_command);
 	recorder->may_be_running = true;
-	const char *room = recorder->tmpdir.path;
-	call(recorder, session, PHASE_STARTING,
-	     "JFR.start name=jdiag-%s settings=%s/" SETTINGS_FILE " filename=%s/" RECORDING_FILE
-	     " disk=%s duration=%" PRId64 "s maxsize=%" PRId64,
-	     session->model->id, room, room, recorder->is_on_disk ? "true" : "false",
-	     recorder->duration_ns / NS_PER_SECOND + GRACE_SECONDS,
-	     recorder->preflight.file_bytes / 2);
+	const char *directory = recorder->tmpdir.path;
+	submit(recorder, session, PHASE_STARTING,
+	       "JFR.start name=jdiag-%s settings=%s/" SETTINGS_FILE " filename=%s/" RECORDING_FILE
+	       " disk=%s duration=%" PRId64 "s maxsize=%" PRId64,
+	       session->model->id, directory, directory, recorder->is_on_disk ? "true" : "false",
+	       recorder->duration_ns / NS_PER_SECOND + GRACE_SECONDS,
+	       recorder->preflight.file_bytes / 2);
 }
 
 static void read_flags(struct recorder *recorder, struct capture_session *session,
@@ -110,9 +106,10 @@ static void read_flags(struct recorder *recorder, struct capture_session *sessio
 {
 	recorder->limits = metaspace_read_limits(reply);
 	if (recorder->limits.all_bytes || recorder->limits.class_bytes)
-		call(recorder, session, PHASE_MEASURING, "%s", metaspace_command(&session->target));
+		submit(recorder, session, PHASE_CHECKING_METASPACE, "%s",
+		       metaspace_command(&session->target));
 	else
-		call(recorder, session, PHASE_CHECKING, "JFR.check");
+		submit(recorder, session, PHASE_LISTING_RECORDINGS, "JFR.check");
 }
 
 static void read_metaspace(struct recorder *recorder, struct capture_session *session,
@@ -121,13 +118,13 @@ static void read_metaspace(struct recorder *recorder, struct capture_session *se
 	if (metaspace_check_headroom(recorder->limits, reply, &recorder->failure) < 0)
 		end(recorder, session);
 	else
-		call(recorder, session, PHASE_CHECKING, "JFR.check");
+		submit(recorder, session, PHASE_LISTING_RECORDINGS, "JFR.check");
 }
 
-static void read_check(struct recorder *recorder, struct capture_session *session,
-		       struct span reply)
+static void read_recordings(struct recorder *recorder, struct capture_session *session,
+			    struct span reply)
 {
-	if (session->attach.status ||
+	if (recorder->call.status ||
 	    !(span_search(reply, "ecording") && !span_search(reply, "Unknown diagnostic"))) {
 		error_set(&recorder->failure, ERROR_UNSUPPORTED,
 			  "JFR needs OpenJDK 8u262 or later, with the module jdk.jfr and without "
@@ -135,13 +132,14 @@ static void read_check(struct recorder *recorder, struct capture_session *sessio
 			  "this JVM has no Flight Recorder that can be started");
 		end(recorder, session);
 	} else if (span_search(reply, "(running)")) {
-		call(recorder, session, PHASE_LOCATING, "JFR.configure");
+		submit(recorder, session, PHASE_FINDING_REPOSITORY, "JFR.configure");
 	} else {
 		start(recorder, session);
 	}
 }
 
-/* Beside a recording in memory, stopping ours would take that one's events out of the buffers. */
+/* If the other recording is only in memory, stopping ours would remove its events from the buffers.
+ */
 static void read_repository(struct recorder *recorder, struct capture_session *session,
 			    struct span reply)
 {
@@ -157,9 +155,9 @@ static void read_repository(struct recorder *recorder, struct capture_session *s
 					  strrchr(directory, '/')) >= 0;
 	if (!recorder->is_on_disk)
 		error_set(&recorder->failure, ERROR_BUSY,
-			  "wait for it to end; jcmd PID JFR.check lists it",
-			  "not started: another recording runs in memory alone, and would lose "
-			  "events to ours");
+			  "wait for it to end; `jcmd PID JFR.check` lists it",
+			  "not started: another recording is running only in memory, and would "
+			  "lose events if jdiag recorded too");
 	else
 		jfr_preflight_check_space(&recorder->preflight, &session->target, directory,
 					  "JFR's repository", &recorder->failure);
@@ -169,20 +167,19 @@ static void read_repository(struct recorder *recorder, struct capture_session *s
 static void read_start(struct recorder *recorder, struct capture_session *session,
 		       struct span reply)
 {
-	if (session->attach.status || !span_search(reply, "Started recording")) {
+	if (recorder->call.status || !span_search(reply, "Started recording")) {
 		recorder->may_be_running = false;
-		error_set(&recorder->failure, ERROR_SYSTEM, "jcmd PID JFR.start shows its reason",
-			  "the JVM would not start a recording");
+		error_set(&recorder->failure, ERROR_SYSTEM, "run `jcmd PID JFR.start` to see why",
+			  "the JVM refused to start a recording");
 		end(recorder, session);
 		return;
 	}
 	session_raise_level(session, LEVEL_ATTACH);
 	recorder->started_ns = session->now_ns;
-	recorder->until_ns = session->now_ns + recorder->duration_ns;
-	hang_up(recorder, session, PHASE_RECORDING);
+	end_call(recorder, session, PHASE_RECORDING);
 }
 
-/* After a stop that failed, as it can on a full heap, the envoy tries again when jdiag ends. */
+/* JFR.stop can fail on a full heap. The helper then tries again when jdiag exits. */
 static void fetch(struct recorder *recorder, struct capture_session *session, bool has_stopped)
 {
 	struct buffer *recording = session->request->recording;
@@ -202,41 +199,28 @@ static void stop(struct recorder *recorder, struct capture_session *session)
 	recorder->stopped_ns = session->now_ns;
 	if (target_tmpdir_space(&session->target, recorder->tmpdir.path).free_bytes >=
 	    recorder->preflight.file_bytes) {
-		call(recorder, session, PHASE_STOPPING, "JFR.stop name=jdiag-%s",
-		     session->model->id);
+		submit(recorder, session, PHASE_STOPPING, "JFR.stop name=jdiag-%s",
+		       session->model->id);
 		return;
 	}
-	error_set(&recorder->failure, ERROR_LIMIT, "see what fills the JVM's /dev/shm or /tmp",
-		  "the recording was discarded, as the space for it ran out meanwhile");
-	call(recorder, session, PHASE_STOPPING, "JFR.stop name=jdiag-%s filename=/dev/null",
-	     session->model->id);
+	error_set(&recorder->failure, ERROR_LIMIT,
+		  "check what is filling the JVM's /dev/shm or /tmp",
+		  "the recording was discarded, because the space for it ran out");
+	submit(recorder, session, PHASE_STOPPING, "JFR.stop name=jdiag-%s filename=/dev/null",
+	       session->model->id);
 }
 
-static void follow_call(struct recorder *recorder, struct capture_session *session)
+static void read_reply(struct recorder *recorder, struct capture_session *session)
 {
-	enum attach_state state = attach_poll(&session->attach, &session->polls);
-	if (state == ATTACH_FAILED ||
-	    (session->early_end.code && recorder->phase != PHASE_STOPPING)) {
-		recorder->failure =
-			state == ATTACH_FAILED ? session->attach.failure : session->early_end;
-		end(recorder, session);
-	} else if (state == ATTACH_PENDING && session->now_ns >= recorder->until_ns) {
-		error_set(&recorder->failure, ERROR_TIMEOUT,
-			  "`jdiag threaddump` says what holds it up",
-			  "the JVM did not answer about the recording in time");
-		end(recorder, session);
-	}
-	if (state != ATTACH_ANSWERED || recorder->phase == PHASE_DONE)
-		return;
 	size_t length;
-	const char *text = attach_reply(&session->attach, &length);
+	const char *text = attach_reply(&recorder->call, &length);
 	if (recorder->phase == PHASE_READING_FLAGS)
 		read_flags(recorder, session, text);
-	else if (recorder->phase == PHASE_MEASURING)
+	else if (recorder->phase == PHASE_CHECKING_METASPACE)
 		read_metaspace(recorder, session, text);
-	else if (recorder->phase == PHASE_CHECKING)
-		read_check(recorder, session, span_over(text, length));
-	else if (recorder->phase == PHASE_LOCATING)
+	else if (recorder->phase == PHASE_LISTING_RECORDINGS)
+		read_recordings(recorder, session, span_over(text, length));
+	else if (recorder->phase == PHASE_FINDING_REPOSITORY)
 		read_repository(recorder, session, span_over(text, length));
 	else if (recorder->phase == PHASE_STARTING)
 		read_start(recorder, session, span_over(text, length));
@@ -244,22 +228,60 @@ static void follow_call(struct recorder *recorder, struct capture_session *sessi
 		fetch(recorder, session, span_search(span_over(text, length), "Stopped recording"));
 }
 
-/* It comes after the agent and the first dump, which show whether the JVM is stalled. */
-static void await_turn(struct recorder *recorder, struct capture_session *session)
+static void check_call(struct recorder *recorder, struct capture_session *session)
 {
-	if (session->early_end.code || session->is_stalled) {
-		error_set(&recorder->failure, ERROR_TIMEOUT, NULL, "not started, as %s",
+	const struct attach_call *call = &recorder->call;
+	if (call->state == ATTACH_FAILED ||
+	    (session->early_end.code && recorder->phase != PHASE_STOPPING)) {
+		recorder->failure =
+			call->state == ATTACH_FAILED ? call->failure : session->early_end;
+		end(recorder, session);
+	} else if (call->state == ATTACH_ANSWERED) {
+		read_reply(recorder, session);
+	} else if (call->state == ATTACH_PENDING &&
+		   session->now_ns >= call->started_ns + REPLY_TIMEOUT_NS) {
+		error_set(&recorder->failure, ERROR_TIMEOUT, "run `jdiag threaddump` to see why",
+			  "the JVM did not answer a JFR command in time");
+		end(recorder, session);
+	}
+}
+
+/* JFR starts after the agent and the first thread dump, which show whether the JVM answers. */
+static void start_when_safe(struct recorder *recorder, struct capture_session *session)
+{
+	if (session->early_end.code || session->is_hung) {
+		error_set(&recorder->failure, ERROR_TIMEOUT, NULL, "not started, because %s",
 			  session->early_end.code ? "the capture ended first"
 						  : "the JVM does not answer");
 		end(recorder, session);
-	} else if (session->origin_ns && session->agent != AGENT_COMING &&
-		   (session->has_tried_a_dump || session->dumps_finished) &&
-		   session->attach.state == ATTACH_IDLE) {
-		if (jfr_preflight_check(&recorder->preflight, &session->target,
-					&recorder->failure) < 0)
-			end(recorder, session);
-		else
-			call(recorder, session, PHASE_READING_FLAGS, "VM.flags");
+		return;
+	}
+	if (recorder->phase == PHASE_WAITING) {
+		if (!session->origin_ns || session->state == COLLECTOR_STARTING)
+			return;
+		recorder->phase = PHASE_CHECKING_HEAP;
+		recorder->heap = heap_check_begin(HEAP_FULL | HEAP_TOO_FULL_FOR_THREAD |
+						  HEAP_TOO_FULL_FOR_JFR);
+	}
+	if (heap_check_step(&recorder->heap, &session->target, &session->polls))
+		return;
+	if (jfr_preflight_check(&recorder->preflight, &session->target, recorder->heap.shortages,
+				&recorder->failure) < 0)
+		end(recorder, session);
+	else
+		submit(recorder, session, PHASE_READING_FLAGS, "VM.flags");
+}
+
+static void stop_when_due(struct recorder *recorder, struct capture_session *session)
+{
+	int64_t due_ns = recorder->started_ns + recorder->duration_ns;
+	if (session->early_end.code == ERROR_GONE) {
+		recorder->stopped_ns = session->now_ns;
+		fetch(recorder, session, true); /* a JVM that exits normally has written it */
+	} else if (session->now_ns < due_ns && !session->early_end.code) {
+		poll_set_add_deadline(&session->polls, due_ns);
+	} else if (!session->attach.front) { /* so that the check of the free space is recent */
+		stop(recorder, session);
 	}
 }
 
@@ -269,27 +291,19 @@ static void begin(void *state, struct capture_session *session)
 	recorder->duration_ns = session->request->recording ? session->request->jfr_ns : 0;
 	recorder->preflight = jfr_preflight_make(&session->target, recorder->duration_ns);
 	recorder->failure = session->plan.why_no_attach;
-	session->jfr_stands_in = recorder->duration_ns && !recorder->failure.code;
-	recorder->phase = session->jfr_stands_in ? PHASE_WAITING : PHASE_DONE;
+	recorder->phase = session->plan.records_jfr ? PHASE_WAITING : PHASE_DONE;
 }
 
-static bool step(void *state, struct capture_session *session)
+static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct recorder *recorder = state;
-	if (recorder->phase == PHASE_WAITING) {
-		await_turn(recorder, session);
-	} else if (recorder->phase == PHASE_RECORDING && session->early_end.code == ERROR_GONE) {
-		recorder->stopped_ns = session->now_ns;
-		fetch(recorder, session, true); /* a JVM that exits in good order has written it */
-	} else if (recorder->phase == PHASE_RECORDING) {
-		if (session->now_ns < recorder->until_ns && !session->early_end.code)
-			poll_set_add_deadline(&session->polls, recorder->until_ns);
-		else if (session->attach.state == ATTACH_IDLE)
-			stop(recorder, session);
-	} else if (recorder->phase != PHASE_DONE) {
-		follow_call(recorder, session);
-	}
-	return recorder->phase != PHASE_DONE;
+	if (recorder->phase == PHASE_WAITING || recorder->phase == PHASE_CHECKING_HEAP)
+		start_when_safe(recorder, session);
+	else if (recorder->phase == PHASE_RECORDING)
+		stop_when_due(recorder, session);
+	else if (recorder->phase != PHASE_DONE)
+		check_call(recorder, session);
+	return recorder->phase == PHASE_DONE ? COLLECTOR_IDLE : COLLECTOR_RUNNING;
 }
 
 static int import_recording(struct capture_session *session, struct error *err)
@@ -307,7 +321,7 @@ static int import_recording(struct capture_session *session, struct error *err)
 			  jfr_import_add(import, &source.source, err) < 0 ||
 			  jfr_import_finish(import, err) < 0;
 	jfr_import_destroy(import);
-	return has_failed ? error_prefix(err, "withheld") : 0;
+	return has_failed ? error_prefix(err, "the recording was not saved") : 0;
 }
 
 static void finish(void *state, struct capture_session *session)
@@ -315,6 +329,7 @@ static void finish(void *state, struct capture_session *session)
 	struct recorder *recorder = state;
 	if (!recorder->duration_ns)
 		return;
+	attach_call_end(&recorder->call);
 	if (recorder->tmpdir.target)
 		fd_close(&recorder->tmpdir.fd);
 	struct buffer *recording = session->request->recording;
@@ -334,4 +349,8 @@ static void finish(void *state, struct capture_session *session)
 			    is_short || warning.code ? OUTCOME_PARTIAL : OUTCOME_OK, &warning);
 }
 
-const struct collector jfr_collector = {sizeof(struct recorder), begin, step, finish};
+const struct collector jfr_collector = {.state_bytes = sizeof(struct recorder),
+					.begin = begin,
+					.step = step,
+					.finish = finish,
+					.skips_checkpoints = true};

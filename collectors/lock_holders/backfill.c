@@ -10,7 +10,7 @@ struct unread_span {
 	uint32_t next; /* of the same holder, or TABLE_NONE */
 };
 
-/* Only a stack from between two rounds that both found the lock held is sure to be a holder's. */
+/* A stack is certainly a holder's only if the rounds before and after it saw the lock held. */
 static void backfill(struct model *model, const struct table *spans, struct holder *holder,
 		     const struct sample *running)
 {

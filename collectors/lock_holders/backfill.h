@@ -1,6 +1,6 @@
 /*
- * The stack of a lock's holder cannot be read while it runs. But the CPU or wall-clock sampler may
- * have taken it meanwhile.
+ * Fills in the stacks of lock holders that were running, and so could not be read, from the CPU and
+ * wall-clock samples of the same time.
  */
 #ifndef JDIAG_COLLECTORS_LOCK_HOLDERS_BACKFILL_H
 #define JDIAG_COLLECTORS_LOCK_HOLDERS_BACKFILL_H

@@ -17,10 +17,10 @@
 /* One Java thread, for as long as the capture lasts. */
 struct thread_track {
 	uint32_t tid;
-	uint32_t lock_span;   /* its latest samples as a waiter, or TABLE_NONE */
-	uint32_t holder_span; /* likewise */
+	uint32_t lock_span;   /* its latest lock sample, or TABLE_NONE */
+	uint32_t holder_span; /* the latest sample of the holder that it waits for */
 
-	/* As it was seen in this round, if anything asked. */
+	/* The round in which it was last read, and what was read. */
 	uint32_t round;
 	struct sample seen;
 };
@@ -31,7 +31,7 @@ struct holders {
 	uint32_t round;
 	uint32_t dumps; /* that have been followed by a round */
 	int64_t next_ns;
-	int64_t from_ns; /* this round stands for the time from here, in the capture's time */
+	int64_t from_ns; /* the time that this round represents, in the capture's time */
 	int64_t to_ns;
 	struct table tracks;
 	struct wait_graph graph;
@@ -39,19 +39,20 @@ struct holders {
 
 static int64_t last_round_ns(const struct capture_session *session)
 {
-	return session->request->on_metrics ? session->request->duration_ns
-					    : MAX(session_profile_ns(session, PROFILE_WALL),
-						  session_profile_ns(session, PROFILE_LOCK));
+	return session->request->mode == CAPTURE_WATCH
+		       ? session->request->duration_ns
+		       : MAX(session_profile_ns(session, PROFILE_WALL),
+			     session_profile_ns(session, PROFILE_LOCK));
 }
 
-/* The row lasts until the next call. */
+/* The pointer is valid until the next call. */
 static struct thread_track *track_of(struct holders *holders, const struct wait_node *node)
 {
 	struct thread_track fresh = {node->tid, TABLE_NONE, TABLE_NONE, .round = 0};
 	return table_row(&holders->tracks, table_intern(&holders->tracks, &fresh));
 }
 
-/* track_of, with the thread's name, state and stack read, once in a round. */
+/* Like track_of, and reads the thread's name, state and stack, once in each round. */
 static struct thread_track *read_thread(struct holders *holders, struct capture_session *session,
 					const struct wait_node *node)
 {
@@ -78,9 +79,9 @@ static struct thread_track *read_thread(struct holders *holders, struct capture_
 	return track;
 }
 
-/* Extends the sample at `*span` if it is of the last round and says the same, or adds another. */
-static void note(struct holders *holders, struct capture_session *session, uint32_t *span,
-		 struct sample seen)
+/* Extends the sample at `*span` if the last round saw the same. Otherwise adds a sample. */
+static void add_or_extend(struct holders *holders, struct capture_session *session, uint32_t *span,
+			  struct sample seen)
 {
 	struct sample *last = table_row(&session->model->samples, *span);
 	if (!last || last->time_ns + last->span_ns != holders->from_ns ||
@@ -111,19 +112,17 @@ static void note_holder(struct holders *holders, struct capture_session *session
 	seen.profile = PROFILE_HOLDER;
 	seen.subject = awaited->class_name;
 	seen.waiter = waiter->tid;
-	note(holders, session, &waiter->holder_span, seen);
+	add_or_extend(holders, session, &waiter->holder_span, seen);
 }
 
-/* Waits for monitors are the agent's to report, if there is one and it can see them. */
 static void note_wait(struct holders *holders, struct capture_session *session,
 		      const struct wait_node *node)
 {
 	const struct awaited *awaited = &node->awaited;
 	const struct vm_thread *thread = table_row(&holders->graph.threads, node->index);
 	bool is_monitor = awaited->kind == AWAITED_MONITOR;
-	bool is_ours =
-		awaited->kind == AWAITED_LOCK ||
-		(is_monitor && (session->agent == AGENT_ABSENT || session->lacks_monitor_events));
+	bool is_ours = awaited->kind == AWAITED_LOCK ||
+		       (is_monitor && session_provider(session, PROFILE_LOCK) == PROVIDER_OUTSIDE);
 	bool is_pinned = is_monitor && thread->virtual_object;
 	struct thread_track *waiter =
 		is_ours || is_pinned ? read_thread(holders, session, node) : NULL;
@@ -133,7 +132,7 @@ static void note_wait(struct holders *holders, struct capture_session *session,
 	seen.profile = PROFILE_LOCK;
 	seen.subject = awaited->class_name;
 	if (is_ours)
-		note(holders, session, &waiter->lock_span, seen);
+		add_or_extend(holders, session, &waiter->lock_span, seen);
 	else
 		vthread_waits_note_pinned(
 			&session->vthread_waits,
@@ -157,7 +156,7 @@ static void note_queues(struct holders *holders, struct capture_session *session
 		if (!executor || table_intern(&executors, &executor) != known)
 			continue;
 
-		/* A queue can grow while all of its workers stand still. */
+		/* A queue can grow while none of its workers runs. */
 		active_threads_add(&session->active, node->tid);
 		const struct thread_track *worker =
 			queued ? read_thread(holders, session, node) : NULL;
@@ -184,14 +183,15 @@ static void take_round(struct holders *holders, struct capture_session *session,
 	const struct wait_node *node;
 	for (uint32_t i = 0; (node = table_row(&holders->graph.nodes, i)); i++) {
 		if (session_profile_ns(session, PROFILE_WALL) ||
-		    session_profile_ns(session, PROFILE_LOCK) || !session->request->on_metrics)
+		    session_profile_ns(session, PROFILE_LOCK) ||
+		    session->request->mode != CAPTURE_WATCH)
 			note_holder(holders, session, node);
 		if (takes_waits)
 			note_wait(holders, session, node);
 		session->metrics.blocked += wait_graph_waits_for_lock(node);
 	}
 
-	/* The JVM runs on during a round, which can therefore see a cycle that never was. */
+	/* The JVM keeps running during a round, so a cycle counts only if two rounds see it. */
 	bool had_cycle = holders->has_cycle;
 	holders->has_cycle = wait_graph_has_deadlock(&holders->graph);
 	session->metrics.deadlocked = holders->has_cycle && !had_cycle ? -1 : holders->has_cycle;
@@ -210,7 +210,7 @@ static void begin(void *state, struct capture_session *session)
 	wait_graph_init(&holders->graph);
 }
 
-static bool has_parked_for_an_owner(const struct model *model, const struct dump *dump)
+static bool has_wait_for_owned_lock(const struct model *model, const struct dump *dump)
 {
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_lock *lock =
@@ -224,32 +224,32 @@ static bool has_parked_for_an_owner(const struct model *model, const struct dump
 	return false;
 }
 
-/* One round right after a dump stands for the time since it was taken. */
-static void follow_dump(struct holders *holders, struct capture_session *session)
+/* One round right after a thread dump represents the time since it was taken. */
+static void read_after_dump(struct holders *holders, struct capture_session *session)
 {
 	if (holders->dumps == model_dump_count(session->model))
 		return;
 	holders->dumps = model_dump_count(session->model);
 	const struct dump *dump = model_last_dump(session->model);
-	if (!session->early_end.code && has_parked_for_an_owner(session->model, dump) &&
+	if (!session->early_end.code && has_wait_for_owned_lock(session->model, dump) &&
 	    session_open_memory(session, &(struct error){0}) == 0) {
 		holders->to_ns = dump->time_ns;
 		take_round(holders, session, session_time_ns(session));
 	}
 }
 
-static bool step(void *state, struct capture_session *session)
+static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct holders *holders = state;
 	if (session->request->dump_holders)
-		follow_dump(holders, session);
+		read_after_dump(holders, session);
 	if (!holders->is_wanted || !session->origin_ns)
-		return false;
+		return COLLECTOR_IDLE;
 	int64_t last_ns = last_round_ns(session);
 	int64_t time_ns = MIN(session_time_ns(session), last_ns), started_ns = clock_own_cpu_ns();
 	holders->is_wanted = !session_is_over(session) && time_ns < last_ns;
 	if (holders->is_wanted && active_threads_are_pending(&session->active, time_ns))
-		return false;
+		return COLLECTOR_IDLE;
 	if (session->early_end.code != ERROR_GONE &&
 	    (!holders->is_wanted || session->now_ns >= holders->next_ns)) {
 		if (session_open_memory(session, &(struct error){0}) == 0)
@@ -269,7 +269,7 @@ static bool step(void *state, struct capture_session *session)
 	if (holders->is_wanted &&
 	    (session->request->poll_interval_ns || !active_threads_at(&session->active, time_ns)))
 		poll_set_add_deadline(&session->polls, holders->next_ns);
-	return false;
+	return COLLECTOR_IDLE;
 }
 
 static void finish(void *state, struct capture_session *session)
@@ -293,4 +293,5 @@ static void finish(void *state, struct capture_session *session)
 	wait_graph_deinit(&holders->graph);
 }
 
-const struct collector lock_holders_collector = {sizeof(struct holders), begin, step, finish};
+const struct collector lock_holders_collector = {
+	.state_bytes = sizeof(struct holders), .begin = begin, .step = step, .finish = finish};

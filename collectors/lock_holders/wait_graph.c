@@ -23,8 +23,8 @@ struct wait_node *wait_graph_node(const struct wait_graph *graph, uint64_t addre
 	return table_row(&graph->nodes, table_find(&graph->nodes, &address));
 }
 
-static void enter(struct wait_graph *graph, struct thread_reader *reader,
-		  const struct listed_thread *listed)
+static void add_node(struct wait_graph *graph, struct thread_reader *reader,
+		     const struct listed_thread *listed)
 {
 	struct vm_thread thread;
 	if (graph->nodes.count != graph->threads.count || wait_graph_node(graph, listed->address) ||
@@ -36,15 +36,15 @@ static void enter(struct wait_graph *graph, struct thread_reader *reader,
 		table_intern(&graph->nodes, &node);
 }
 
-/* Returns whether a holder may be missing among them. */
-static bool read_among(struct wait_graph *graph, struct thread_reader *reader,
-		       const struct table *listed)
+/* Returns whether a holder may be missing from `listed`. */
+static bool read_threads(struct wait_graph *graph, struct thread_reader *reader,
+			 const struct table *listed)
 {
 	table_deinit(&graph->threads);
 	table_deinit(&graph->nodes);
 	memory_cache_begin(&reader->target->memory);
 	for (uint32_t i = 0; i < listed->count; i++)
-		enter(graph, reader, table_row(listed, i));
+		add_node(graph, reader, table_row(listed, i));
 
 	bool is_missing = false;
 	struct wait_node *node;
@@ -71,7 +71,7 @@ static void keep_waiters_and_holders(const struct wait_graph *graph, struct acti
 	}
 }
 
-/* The news of a thread comes late, and one stays on the JVM's list for a moment after its end. */
+/* The agent reports threads late, and the JVM unlists them late, so a change counts twice. */
 static bool has_new_list(struct wait_graph *graph, const struct active_threads *active)
 {
 	bool had_changed = graph->had_changed;
@@ -102,8 +102,8 @@ void wait_graph_read(struct wait_graph *graph, struct capture_session *session, 
 		stack_reader_refresh(reader->stacks);
 	if (tids && (needs_all || tids->count != graph->picked_from))
 		select_active(graph, &reader->java_threads, tids);
-	if (needs_all || read_among(graph, reader, &graph->active))
-		read_among(graph, reader, &reader->java_threads);
+	if (needs_all || read_threads(graph, reader, &graph->active))
+		read_threads(graph, reader, &reader->java_threads);
 	graph->has_baseline = tids != NULL;
 	keep_waiters_and_holders(graph, &session->active);
 }

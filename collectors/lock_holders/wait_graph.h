@@ -1,6 +1,6 @@
 /*
- * The Java threads that matter in one round of the holders' collector, and what each waits for.
- * Where the movers are known, a thread that waits for nothing and has not run is left out.
+ * The wait-for graph of the Java threads at one moment, read from the JVM's memory. When the active
+ * threads are known, a thread that waits for nothing and has not run is left out.
  */
 #ifndef JDIAG_COLLECTORS_LOCK_HOLDERS_WAIT_GRAPH_H
 #define JDIAG_COLLECTORS_LOCK_HOLDERS_WAIT_GRAPH_H
@@ -18,10 +18,10 @@ struct wait_node {
 struct wait_graph {
 	struct table threads; /* struct vm_thread */
 	struct table nodes;   /* by address */
-	bool has_baseline;    /* all have been read since the movers became known */
+	bool has_baseline;    /* all have been read since the active threads became known */
 
-	struct table active;  /* struct listed_thread, in the order of the observer's list */
-	uint32_t picked_from; /* the count of the run's movers then */
+	struct table active;  /* struct listed_thread, in the thread reader's order */
+	uint32_t picked_from; /* the number of active threads when `active` was filled */
 	uint32_t thread_list_generation;
 	bool had_changed;
 };
@@ -29,7 +29,7 @@ struct wait_graph {
 void wait_graph_init(struct wait_graph *graph);
 void wait_graph_deinit(struct wait_graph *graph);
 
-/* The run's observer must be open. */
+/* The session's thread reader must be open. */
 void wait_graph_read(struct wait_graph *graph, struct capture_session *session, int64_t time_ns);
 
 /* NULL if that JavaThread is not in it. */

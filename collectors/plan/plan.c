@@ -8,29 +8,60 @@ static int check_level(const struct collect_request *request, enum access_level 
 	if (!(request->forbidden_levels & 1U << level))
 		return 0;
 	return error_set(why_not, ERROR_REFUSED, NULL,
-			 "the policy does not allow the level \"%s\" (allow.levels)",
+			 "the policy does not allow the access level \"%s\" (allow.levels)",
 			 access_level_name(level));
+}
+
+static void check_attach_and_agent(const struct target_probe *probe,
+				   const struct collect_request *request, struct plan *plan)
+{
+	if (request->outside)
+		error_set(&plan->why_no_attach, ERROR_USAGE, NULL,
+			  "not used, because of --outside");
+	if (request->outside || access_check_running(probe, &plan->why_no_attach) < 0) {
+		plan->why_no_agent = plan->why_no_attach;
+		return;
+	}
+	if (check_level(request, LEVEL_ATTACH, &plan->why_no_attach) == 0)
+		access_check_attach(probe, &plan->why_no_attach);
+	access_check_agent(probe, &plan->why_no_attach, &plan->why_no_agent);
 }
 
 struct plan plan_make(const struct target_probe *probe, const struct collect_request *request)
 {
 	struct plan plan = {.agent_listens = probe->agent_listens};
 	if (check_level(request, LEVEL_OUTSIDE, &plan.why_no_memory) == 0)
-		check_memory(probe, &plan.why_no_memory);
-	if (check_responsive(probe, request, &plan.why_no_attach) < 0) {
-		plan.why_no_agent = plan.why_no_attach;
-	} else {
-		if (check_level(request, LEVEL_ATTACH, &plan.why_no_attach) == 0)
-			check_attach(probe, &plan.why_no_attach);
-		check_agent(probe, &plan, &plan.why_no_agent);
-	}
+		access_check_memory(probe, &plan.why_no_memory);
+	check_attach_and_agent(probe, request, &plan);
 	if (check_level(request, LEVEL_AGENT, &plan.why_no_agent) == 0 && request->no_agent)
-		error_set(&plan.why_no_agent, ERROR_USAGE, NULL, "not used, because of --no-agent");
+		error_set(&plan.why_no_agent, ERROR_USAGE, NULL, "not used, because %s",
+			  request->no_agent_reason ? request->no_agent_reason : "of --no-agent");
 
-	plan.level = LEVEL_OUTSIDE;
-	if (!plan.why_no_attach.code)
-		plan.level = LEVEL_ATTACH;
-	if (!plan.why_no_agent.code)
+	bool can_attach = !plan.why_no_attach.code, can_use_agent = !plan.why_no_agent.code;
+	plan.level = can_attach ? LEVEL_ATTACH : LEVEL_OUTSIDE;
+	if (can_use_agent)
 		plan.level = LEVEL_AGENT;
+
+	/* Without attach, an agent that the JVM was started with can give thread dumps. */
+	plan.starts_agent = can_use_agent &&
+			    (request_wants_samples(request) || (plan.agent_listens && !can_attach));
+	plan.records_jfr = can_attach && request->recording && request->jfr_ns;
 	return plan;
+}
+
+enum provider plan_provider(const struct plan *plan, enum agent_phase agent,
+			    unsigned agent_profiles, enum profile_kind kind)
+{
+	if (agent_profiles & 1U << kind)
+		return PROVIDER_AGENT;
+
+	/* A JVM that is slow to start the agent is sampled from outside in the meantime. */
+	if (profile_kinds[kind].is_periodic)
+		return agent == AGENT_ABSENT || agent == AGENT_STARTING ? PROVIDER_OUTSIDE
+									: PROVIDER_NONE;
+	if (agent == AGENT_STARTING)
+		return PROVIDER_AGENT;
+	if (kind == PROFILE_LOCK)
+		return PROVIDER_OUTSIDE;
+	return kind == PROFILE_ALLOC && plan->records_jfr ? PROVIDER_JFR : PROVIDER_NONE;
 }

@@ -47,7 +47,7 @@ static int check_engine(const struct planning *planning, enum engine engine, str
 				 "jdiag cannot walk this JVM's stacks itself");
 	if (engine == ENGINE_AGCT && !planning->capabilities.has_agct)
 		return error_set(why_not, ERROR_UNSUPPORTED, NULL,
-				 "AsyncGetCallTrace is not used, as this JVM lacks it");
+				 "this JVM has no AsyncGetCallTrace");
 	if (engine == ENGINE_COPY)
 		return 0;
 	return check_jvmti(planning, engine == ENGINE_AGCT ? ACTION_AGCT : ACTION_JVMTI_STACKS,
@@ -72,31 +72,32 @@ static void choose_engine(struct planning *planning)
 		plan->engine = preferred[i];
 		if (check_engine(planning, plan->engine, &last) < 0)
 			continue;
-		error_set(&plan->warning, asked == ENGINE_AUTO ? ERROR_UNSUPPORTED : ERROR_REFUSED,
-			  NULL, "%s; the engine is %s, %s", first.message,
-			  engine_name(plan->engine),
-			  plan->engine == ENGINE_SAFEPOINT ? BIASED : "which is as accurate");
+		plan->overrides_engine = asked != ENGINE_AUTO;
+		error_set(&plan->warning, ERROR_UNSUPPORTED, NULL, "%s; the engine is %s, %s",
+			  first.message, engine_name(plan->engine),
+			  plan->engine == ENGINE_SAFEPOINT ? BIASED : "which is equally accurate");
 		return;
 	}
 	struct error ignored;
 	bool can_force = check_jvmti(planning, ACTION_JVMTI_STACKS, true, &ignored) == 0;
 	plan->engine = ENGINE_COPY;
 	error_set(&plan->withheld[PROFILE_CPU], ERROR_UNSUPPORTED,
-		  can_force ? "--engine safepoint takes that risk" : "use `jdiag threaddump`",
+		  can_force ? "to accept that risk, use --engine safepoint"
+			    : "use `jdiag threaddump`",
 		  "jdiag cannot walk this JVM's stacks itself, and %s", last.message);
 	plan->withheld[PROFILE_WALL] = plan->withheld[PROFILE_CPU];
 }
 
 /* Returns whether the agent is to take it. */
-static bool choose_signal(struct planning *planning, enum profile_kind kind, enum action action,
-			  const char *gain)
+static bool choose_profile(struct planning *planning, enum profile_kind kind, enum action action,
+			   const char *gain)
 {
-	const struct profile_request *signal = &planning->request->profiles[kind];
+	const struct profile_request *wanted = &planning->request->profiles[kind];
 	struct error *why_not = &planning->plan.withheld[kind], ignored;
-	if (!signal->duration_ns || check_jvmti(planning, action, signal->named, why_not) == 0)
-		return signal->duration_ns;
+	if (!wanted->duration_ns || check_jvmti(planning, action, wanted->named, why_not) == 0)
+		return wanted->duration_ns;
 	if (check_jvmti(planning, action, true, &ignored) == 0)
-		error_set_next(why_not, "--%s takes it all the same, and would show %s",
+		error_set_next(why_not, "to take it anyway, use --%s; it shows %s",
 			       profile_name(kind), gain);
 	return false;
 }
@@ -112,12 +113,12 @@ struct sampling_plan sampling_plan_make(const struct target_probe *probe,
 				 !release_has(probe->version.major, FEATURE_METHOD_ID_POINTERS);
 
 	plan->uses_jvmti = check_environment(&planning, false, &(struct error){0}) == 0;
-	plan->uses_jvmti |= choose_signal(&planning, PROFILE_ALLOC, ACTION_ALLOCATION_EVENTS,
-					  "which code allocates");
-	plan->uses_jvmti |= choose_signal(&planning, PROFILE_LIVE, ACTION_ALLOCATION_EVENTS,
-					  "which allocations survive");
-	plan->uses_jvmti |= choose_signal(&planning, PROFILE_LOCK, ACTION_MONITOR_EVENTS,
-					  "each short wait for a monitor");
+	plan->uses_jvmti |= choose_profile(&planning, PROFILE_ALLOC, ACTION_ALLOCATION_EVENTS,
+					   "which code allocates");
+	plan->uses_jvmti |= choose_profile(&planning, PROFILE_LIVE, ACTION_ALLOCATION_EVENTS,
+					   "which allocations survive");
+	plan->uses_jvmti |= choose_profile(&planning, PROFILE_LOCK, ACTION_MONITOR_EVENTS,
+					   "each short wait for a monitor");
 	choose_engine(&planning);
 	plan->uses_jvmti |=
 		plan->engine != ENGINE_COPY && (request->profiles[PROFILE_CPU].duration_ns ||

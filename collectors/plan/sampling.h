@@ -1,10 +1,10 @@
-/* Choosing what a running agent does: a pure function of the situation and the request. */
+/* Chooses the agent's engine and events. A pure function of the probe and the request. */
 #ifndef JDIAG_COLLECTORS_PLAN_SAMPLING_H
 #define JDIAG_COLLECTORS_PLAN_SAMPLING_H
 
 #include "collectors/plan/plan.h"
 
-/* What is known once the agent has called. */
+/* What is known once the agent has connected. */
 struct agent_capabilities {
 	bool has_agct;
 	bool has_jvmti; /* from an earlier capture, or from the JVM's start */
@@ -13,10 +13,11 @@ struct agent_capabilities {
 
 struct sampling_plan {
 	enum engine engine;
-	struct error warning; /* why not the usual engine; ERROR_REFUSED if not the one asked for */
-	struct error withheld[PROFILE_COUNT]; /* why the agent is not to take a signal */
+	bool overrides_engine; /* it is not the one that the user asked for */
+	struct error warning;  /* why it is not the default or the requested engine */
+	struct error withheld[PROFILE_COUNT]; /* why the agent must not take a profile */
 	bool uses_jvmti;
-	bool resolves_methods; /* the agent does, as jdiag cannot follow a jmethodID itself */
+	bool resolves_methods; /* the agent does, because jdiag cannot follow a jmethodID itself */
 	bool may_interrupt;
 };
 

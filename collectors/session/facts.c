@@ -1,12 +1,8 @@
 #include "collectors/session/facts.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/utsname.h>
 
-#include "collectors/collect.h"
-#include "core/clock.h"
 #include "core/model/jvm_condition.h"
 
 void facts_append_main(const struct target *target, struct buffer *out)
@@ -45,7 +41,8 @@ static bool record_options_from_memory(struct target *target, struct model *mode
 	return list != 0;
 }
 
-/* The counter that lists them is no use: it joins them with spaces, which a secret can hold too. */
+/* The counter that lists them is unsafe: it joins them with spaces, and a secret can contain one.
+ */
 static void record_options(struct target *target, struct model *model)
 {
 	if (target->vmstructs.entries.count && record_options_from_memory(target, model))
@@ -127,11 +124,4 @@ void facts_record_condition(const struct target_probe *probe, struct model *mode
 	if (probe->stopped || probe->starting)
 		model_set_jvm_condition(model, probe->stopped ? JVM_CONDITION_STOPPED
 							      : JVM_CONDITION_STARTING);
-}
-
-void collect_assign_id(struct model *model)
-{
-	uint32_t id = (uint32_t)clock_unix_ns();
-	(void)!getrandom(&id, sizeof id, GRND_NONBLOCK);
-	snprintf(model->id, sizeof model->id, "%08x", id);
 }

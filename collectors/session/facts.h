@@ -1,14 +1,14 @@
-/* What is known about the target, written into the model. */
+/* Records the target's identity, options and limits in the model. */
 #ifndef JDIAG_COLLECTORS_SESSION_FACTS_H
 #define JDIAG_COLLECTORS_SESSION_FACTS_H
 
-#include "collectors/plan/plan.h"
-#include "target/target.h"
+#include "core/model/model.h"
+#include "target/probe.h"
 
 void facts_record(struct target *target, struct model *model);
 void facts_record_condition(const struct target_probe *probe, struct model *model);
 
-/* The flags on which the place of a sample depends. Repeat it once the memory can be read. */
+/* The flags that affect the accuracy of samples. Call it again once the memory can be read. */
 void facts_record_precision(struct target *target, struct model *model);
 
 /* The main class, module or jar; empty if it is not known. */

@@ -1,5 +1,7 @@
 #include "collectors/session/session.h"
 
+#include <sys/param.h>
+
 #define RUNNING_MAX_AGE_NS NS_PER_SECOND
 
 struct running {
@@ -31,10 +33,25 @@ bool session_is_over(const struct capture_session *session)
 {
 	if (session->early_end.code)
 		return true;
-	if (!session->request->duration_ns)
-		return session->dumps_finished;
+	if (session->request->mode == CAPTURE_THREAD_DUMPS)
+		return session->state < COLLECTOR_COLLECTING;
 	return session->origin_ns &&
 	       session->now_ns - session->origin_ns >= session->request->duration_ns;
+}
+
+void session_end_now(struct capture_session *session)
+{
+	struct collect_request *request = session->request;
+	request->duration_ns = MAX(session->now_ns - session->origin_ns, 1);
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		request->profiles[kind].duration_ns =
+			MIN(request->profiles[kind].duration_ns, request->duration_ns);
+	session_wake(session);
+}
+
+void session_wake(struct capture_session *session)
+{
+	poll_set_add_deadline(&session->polls, session->now_ns);
 }
 
 int64_t session_profile_ns(const struct capture_session *session, enum profile_kind kind)
@@ -42,9 +59,14 @@ int64_t session_profile_ns(const struct capture_session *session, enum profile_k
 	return session->request->profiles[kind].duration_ns;
 }
 
+enum provider session_provider(const struct capture_session *session, enum profile_kind kind)
+{
+	return plan_provider(&session->plan, session->agent.phase, session->agent.profiles, kind);
+}
+
 bool session_has_agent(const struct capture_session *session)
 {
-	return session->agent == AGENT_RUNNING || session->agent == AGENT_ENDED;
+	return session->agent.phase == AGENT_RUNNING || session->agent.phase == AGENT_ENDED;
 }
 
 int session_open_thread_reader(struct capture_session *session, struct error *err)
@@ -90,7 +112,7 @@ void session_set_thread_name(struct capture_session *session, uint32_t tid, stri
 	struct known_name *known = table_row(
 		&session->names, table_intern(&session->names, &(struct known_name){tid, name}));
 	if (known)
-		known->name = name; /* the kernel gives an ended thread's tid to another */
+		known->name = name; /* the kernel reuses the tid of a thread that has ended */
 }
 
 string_id session_thread_name(struct capture_session *session, uint32_t tid,
@@ -122,14 +144,7 @@ stack_id session_running_stack(const struct capture_session *session, uint32_t t
 
 bool session_samples_running_threads(const struct capture_session *session)
 {
-	return session->agent == AGENT_RUNNING && session->running_until_ns &&
-	       session_time_ns(session) < session->running_until_ns + RUNNING_MAX_AGE_NS / 2;
-}
-
-bool session_wants_samples(const struct capture_session *session)
-{
-	bool any = false;
-	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		any |= session_profile_ns(session, kind) > 0;
-	return any;
+	return session->agent.phase == AGENT_RUNNING && session->agent.running_stacks_until_ns &&
+	       session_time_ns(session) <
+		       session->agent.running_stacks_until_ns + RUNNING_MAX_AGE_NS / 2;
 }

@@ -7,7 +7,7 @@
 
 #define MAPS_MIN_AGE_NS (2 * NS_PER_SECOND)
 
-/* Code that was on a stack this recently has not been freed, replaced and run as well. */
+/* Compiled code cannot be freed, replaced and run again in less time than this. */
 #define CODE_MAX_AGE_NS (100 * NS_PER_MS)
 
 /* Redefining a class frees methods too, and nothing counts that. */
@@ -27,7 +27,7 @@ void stack_reader_deinit(struct stack_reader *reader)
 
 bool stack_reader_can_walk(struct stack_reader *reader)
 {
-	/* Not remembered while there is no memory to read, since an agent may yet hand it over. */
+	/* Not cached while the memory cannot be read, because an agent may give access later. */
 	struct target *target = reader->target;
 	struct libraries *libraries = &target->libraries;
 	struct library *jvm = libraries_at(libraries, target->jvm_library);
@@ -57,14 +57,14 @@ int stack_reader_explain(const struct stack_reader *reader, struct error *err)
 	const char *unknown = reader->vm.layout.unknown;
 	int major = reader->target->version.major;
 	if (reader->can_walk == TRISTATE_UNKNOWN)
-		return error_set(err, ERROR_UNSUPPORTED, "jdiag doctor says what stands in the way",
+		return error_set(err, ERROR_UNSUPPORTED, "run `jdiag doctor` to see why",
 				 "jdiag cannot read this JVM's memory");
 	if (!major)
-		error_set(err, ERROR_UNSUPPORTED, NULL, "its release could not be found out");
+		error_set(err, ERROR_UNSUPPORTED, NULL, "its Java version is unknown");
 	else if (release_support(major) == RELEASE_UNSUPPORTED)
 		error_set(err, ERROR_UNSUPPORTED, NULL, "Java %d is too old", major);
 	else if (!reader->target->vmstructs.entries.count)
-		error_set(err, ERROR_UNSUPPORTED, NULL, "it has no tables of its own structures");
+		error_set(err, ERROR_UNSUPPORTED, NULL, "it has no VMStructs tables");
 	else if (unknown)
 		error_set(err, ERROR_UNSUPPORTED, NULL,
 			  "this build of Java %d does not describe %.*s as others do", major,
@@ -79,8 +79,8 @@ int stack_reader_explain(const struct stack_reader *reader, struct error *err)
 	error_prefix(err, "jdiag does not know this JVM's layout");
 	return error_set_next(
 		err, "this jdiag knows Java %d to %d; %s", release_oldest(), release_newest(),
-		major > release_newest() ? "use a newer one"
-					 : "the JVM may still give a dump through attach");
+		major > release_newest() ? "use a newer jdiag"
+					 : "the JVM may still give a thread dump through attach");
 }
 
 void stack_reader_refresh(struct stack_reader *reader)
@@ -99,7 +99,7 @@ void stack_reader_refresh(struct stack_reader *reader)
 	if (!unloading && now_ns - reader->code_checked_ns < CODE_MAX_AGE_NS)
 		return;
 
-	/* Nothing takes a compiled method's place without a compilation. */
+	/* Only a compilation can put new code at the address of old code. */
 	int64_t compiled = perfdata_read_number(&reader->target->perfdata, COMPILATIONS);
 	if (!unloading && compiled >= 0 && compiled == reader->compilations)
 		return;
@@ -173,7 +173,7 @@ static void keep_java_frames(const struct model *model, struct walk *walk)
 	walk->mounted_count = mounted;
 }
 
-/* Unwinds, and walks on from there. `snapshot` has the place to begin at as its top. */
+/* Unwinds the native frames from the snapshot's top, and then walks the Java frames. */
 static void walk_from_top(struct stack_reader *reader, const struct snapshot *snapshot)
 {
 	struct unwind_result top;

@@ -1,4 +1,4 @@
-/* From a thread's registers and stack bytes to frames of the model, native and Java. */
+/* Turns a thread's registers and stack bytes into native and Java frames of the model. */
 #ifndef JDIAG_COLLECTORS_SESSION_STACK_READER_H
 #define JDIAG_COLLECTORS_SESSION_STACK_READER_H
 
@@ -19,7 +19,7 @@ struct stack_reader {
 	int64_t unloaded_classes;
 	int64_t methods_checked_ns;
 	int64_t code_checked_ns;
-	int64_t compilations; /* by then */
+	int64_t compilations; /* at code_checked_ns */
 	bool has_unloaded;    /* between the last two refreshes */
 
 	const struct snapshot *snapshot;
@@ -41,19 +41,19 @@ bool stack_reader_can_walk(struct stack_reader *reader);
 /* Says why it cannot, and returns -1. */
 int stack_reader_explain(const struct stack_reader *reader, struct error *err);
 
-/* To be called before each batch of snapshots, as the JVM may have freed code since the last. */
+/* Call it before each batch of snapshots, because the JVM may have freed code since the last. */
 void stack_reader_refresh(struct stack_reader *reader);
 
-/* Each of these fills `walk`. This one: only the native frames at the top, as WALK_BROKEN. */
+/* Fills `walk` with only the native frames at the top, as WALK_BROKEN. */
 void stack_reader_leaves(struct stack_reader *reader, const struct snapshot *snapshot);
 
-/* All the frames: Java, or else native if the thread has none. `options` is enum walk_option. */
+/* Fills `walk` with all the frames. `options` is a set of enum walk_option. */
 void stack_reader_walk(struct stack_reader *reader, const struct snapshot *snapshot,
 		       unsigned options);
 
 /*
- * Makes `walk` the stack of a carrier that waits, which tells of pinning. The virtual thread's
- * frames stay on top of it in a system call, which a dump cannot tell from any other; else they go.
+ * Makes `walk` the stack of a waiting carrier, which shows pinning. The virtual thread's frames are
+ * removed, unless it is in a system call: there only those frames show what it waits for.
  */
 void stack_reader_keep_carrier(struct stack_reader *reader, bool is_in_system_call);
 

@@ -93,7 +93,7 @@ bool thread_reader_walk_from_anchor(struct thread_reader *reader, const struct v
 }
 
 static bool ask_tracer(struct thread_reader *reader, const struct task *task,
-		       struct ptrace_snapshot *peek)
+		       struct ptrace_snapshot *request)
 {
 	struct target *target = reader->target;
 	struct error ignored;
@@ -101,14 +101,14 @@ static bool ask_tracer(struct thread_reader *reader, const struct task *task,
 	    (reader->tracer_failures++ >= TRACER_FAILURES_MAX ||
 	     helper_start_tracer(&reader->tracer, target->pid, target->proc_fd, &ignored) < 0))
 		return false;
-	if (pwrite(reader->file, peek, sizeof *peek, 0) != sizeof *peek)
+	if (pwrite(reader->file, request, sizeof *request, 0) != sizeof *request)
 		return false;
 	if (helper_call_with_fd(&reader->tracer, HELPER_SNAPSHOT_THREAD, NULL, (int)task->host_tid,
 				reader->file) < 0) {
 		reader->was_refused |= errno == EPERM || errno == EACCES;
 		return false;
 	}
-	return pread(reader->file, peek, sizeof *peek, 0) == sizeof *peek;
+	return pread(reader->file, request, sizeof *request, 0) == sizeof *request;
 }
 
 static bool copy_through_tracer(struct thread_reader *reader, const struct task *task,
@@ -118,25 +118,25 @@ static bool copy_through_tracer(struct thread_reader *reader, const struct task 
 	const struct layout *layout = &reader->stacks->vm.layout;
 	const struct vm_thread *thread = &result->vm_thread;
 	uint64_t anchor = thread->address + layout->thread_anchor;
-	struct ptrace_snapshot peek = {.may_stop = may_stop};
+	struct ptrace_snapshot request = {.may_stop = may_stop};
 	if (result->is_java) {
-		peek.stack_base = thread->stack_base;
-		peek.anchor_at =
+		request.stack_base = thread->stack_base;
+		request.anchor_at =
 			(struct frame_regs){anchor + layout->anchor_pc, anchor + layout->anchor_sp,
 					    anchor + layout->anchor_fp};
-		peek.needs_all_registers = thread->state == VM_STATE_IN_JAVA;
+		request.needs_all_registers = thread->state == VM_STATE_IN_JAVA;
 	}
-	if (!ask_tracer(reader, task, &peek))
+	if (!ask_tracer(reader, task, &request))
 		return false;
 
-	*snapshot = peek.snapshot;
+	*snapshot = request.snapshot;
 	ssize_t count =
 		pread(reader->file, reader->stack,
-		      MIN(snapshot->stack_bytes, PTRACE_SNAPSHOT_MAX_STACK_BYTES), sizeof peek);
+		      MIN(snapshot->stack_bytes, PTRACE_SNAPSHOT_MAX_STACK_BYTES), sizeof request);
 	snapshot->stack = reader->stack;
 	snapshot->stack_bytes = count < 0 ? 0 : (size_t)count;
-	result->is_running = !peek.was_asleep;
-	reader->longest_stop_ns = MAX(reader->longest_stop_ns, peek.stopped_for_ns);
+	result->is_running = !request.was_asleep;
+	reader->longest_stop_ns = MAX(reader->longest_stop_ns, request.stopped_for_ns);
 	return true;
 }
 
@@ -149,9 +149,7 @@ static bool take_snapshot(struct thread_reader *reader, const struct task *task,
 	if (has_anchor && thread->state == VM_STATE_BLOCKED)
 		return copy_from_anchor(reader, thread, snapshot);
 
-	/*
-	 * Stopping a thread that is just entering epoll_wait would make that call fail with EINTR.
-	 */
+	/* Stopping a thread that is entering epoll_wait would make that call fail with EINTR. */
 	bool may_stop = !(skips_native && has_anchor && thread->state == VM_STATE_IN_NATIVE);
 	return copy_through_tracer(reader, task, may_stop, result, snapshot) ||
 	       (has_anchor && copy_from_anchor(reader, thread, snapshot));

@@ -1,6 +1,6 @@
 /*
- * Looks at the threads of a JVM that is not helping. One that waits in HotSpot is read from memory;
- * for the others an envoy with the right to trace is started when it is first needed.
+ * Reads a JVM's threads from outside. A thread that is blocked in HotSpot is read from memory. The
+ * others need ptrace, which a helper process does; it is started when it is first needed.
  */
 #ifndef JDIAG_COLLECTORS_SESSION_THREAD_READER_H
 #define JDIAG_COLLECTORS_SESSION_THREAD_READER_H
@@ -28,22 +28,23 @@ struct thread_reader {
 
 /* One thread. Its stack is in the stack reader's `walk`. */
 struct thread_snapshot {
-	bool is_java; /* and so has these two */
+	bool is_java; /* the next two are set only then */
 	struct vm_thread vm_thread;
 	struct thread_object object;
 	bool is_running;
 };
 
-/* Fails, saying why, if this JVM's stacks cannot be read. Does nothing if it is open. */
+/* Fails, with the reason, if this JVM's stacks cannot be read. Does nothing if it is open. */
 int thread_reader_open(struct thread_reader *reader, struct target *target,
 		       struct stack_reader *stacks, const struct error *why_no_memory,
 		       struct error *err);
 void thread_reader_deinit(struct thread_reader *reader);
 
-/* Reads the list of threads again; for each round of looks. */
+/* Reads the list of threads again. Call it before each round. */
 void thread_reader_refresh(struct thread_reader *reader);
 
-/* With `gently`, a Java thread in native code is never stopped, and may have no native frames. */
+/* With `skips_native`, a Java thread in native code is never stopped, and may have no native
+ * frames. */
 void thread_reader_read(struct thread_reader *reader, const struct task *task,
 			unsigned walk_options, bool skips_native, struct thread_snapshot *result);
 

@@ -70,13 +70,15 @@ void vthread_waits_note_pinned(struct vthread_waits *waits, uint64_t java_id,
 }
 
 /*
- * Whether a thread that waited for a monitor at each of so many looks did so all the time, unseen
- * by the agent. One look can be of a wait that the agent passed over, and that others stand for.
+ * Whether a thread that was seen waiting for a monitor `times_seen` times is missing from the
+ * agent's samples. If the agent skips waits, one observation is not enough: other samples represent
+ * it.
  */
-static bool went_unreported(const struct vthread_waits *waits, uint64_t java_id, uint32_t attempts)
+static bool went_unreported(const struct vthread_waits *waits, uint64_t java_id,
+			    uint32_t times_seen)
 {
 	return (waits->reports == REPORTS_ALL ||
-		(waits->reports == REPORTS_SOME && attempts > 1)) &&
+		(waits->reports == REPORTS_SOME && times_seen > 1)) &&
 	       table_find(&waits->reported, &java_id) == TABLE_NONE;
 }
 
@@ -96,7 +98,7 @@ static void add_pinned(const struct vthread_waits *waits, struct model *model)
 	}
 }
 
-/* NULL past the last one that is within the lock profile's time. */
+/* NULL after the last listing within the lock profile's duration. */
 static const struct dump *listing_at(const struct filling *filling, uint32_t index)
 {
 	const struct listing *listing = table_row(&filling->waits->listings, index);

@@ -1,6 +1,8 @@
 /*
- * The collector of thread dumps. Each comes from the best source that works at the time: attach,
- * then an agent that was loaded at start-up, then from outside.
+ * The collector of thread dumps. It chooses a source for each dump. It reads the JVM's memory,
+ * unless that gives less or `jdiag threaddump` can ask the JVM cheaply. It asks through attach, or
+ * else through an agent that was loaded at start-up. If the JVM does not answer, it finds out why,
+ * and reads the memory after all.
  */
 #ifndef JDIAG_COLLECTORS_THREAD_DUMP_COLLECTOR_H
 #define JDIAG_COLLECTORS_THREAD_DUMP_COLLECTOR_H

@@ -8,7 +8,7 @@
 #define PAUSE_NS_PER_FRAME 600
 #define BYTES_PER_FRAME 170
 
-/* To find the owners of java.util.concurrent locks, the JVM goes through its heap. */
+/* To find the owners of java.util.concurrent locks, the JVM walks its heap. */
 #define PAUSE_NS_PER_HEAP_MIB 500000
 
 /* The least that a compiled frame takes; inlined methods take none. */
@@ -64,7 +64,7 @@ struct dump_cost dump_cost_estimate(struct capture_session *session)
 
 int dump_cost_check_small(const struct dump_cost *cost, struct error *why)
 {
-	const char *next = "--attach asks the JVM all the same";
+	const char *next = "to ask the JVM anyway, use --attach";
 	if (cost->pause_ns > SMALL_PAUSE_NS || cost->bytes > SMALL_BYTES)
 		return error_set(why, ERROR_LIMIT, next,
 				 "the JVM would have paused for about %" PRId64
@@ -80,7 +80,7 @@ int dump_cost_check_small(const struct dump_cost *cost, struct error *why)
 int dump_cost_check_budget(const struct dump_cost *cost, struct capture_session *session,
 			   struct error *why)
 {
-	const char *use_attach = "`jdiag threaddump --attach` asks it all the same";
+	const char *use_attach = "to ask the JVM anyway, use `jdiag threaddump --attach`";
 	const char *might = cost->is_upper_bound ? "could" : "would",
 		   *about = cost->is_upper_bound ? "up to" : "about";
 	if (cost->pause_ns > session->request->pause_budget_ns)
@@ -95,7 +95,7 @@ int dump_cost_check_budget(const struct dump_cost *cost, struct capture_session 
 				 cost->is_upper_bound ? use_attach
 						      : "raise the container's memory limit",
 				 "the JVM %s have needed %s %" PRId64
-				 " KiB for the dump, and is too near its memory limit",
+				 " KiB for the dump, and is too close to its memory limit",
 				 might, about, cost->bytes >> 10);
 	return 0;
 }

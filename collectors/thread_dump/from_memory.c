@@ -6,18 +6,19 @@
 
 #define SLICE_NS (10 * NS_PER_MS)
 
-/* For a thread whose objects a collection is moving, or that the agent has yet to sample. */
+/* For a thread whose objects the GC is moving, or that the agent has not sampled yet. */
 #define RETRY_NS (5 * NS_PER_MS)
 #define RETRY_FOR_NS (500 * NS_PER_MS)
 #define RETRY_IN_PAUSE_FOR_NS (3 * NS_PER_SECOND)
 
-/* For how long the holders and waiters are read again, if a collection keeps coming between. */
+/* For how long the holders and waiters are read again, if GCs keep interrupting the reading. */
 #define RESTART_FOR_NS (200 * NS_PER_MS)
 #define RESTART_NS NS_PER_MS
 
 /* No safepoint should take this long to reach. */
-#define PENDING_TOO_LONG_US 50000
-#define RUNNERS_MAX 8
+#define PENDING_TOO_LONG_NS (50 * NS_PER_MS)
+#define PENDING_POLL_NS (10 * NS_PER_MS)
+#define BLOCKING_THREADS_MAX 8
 #define CONFIRMATIONS 2
 
 enum round {
@@ -25,7 +26,8 @@ enum round {
 	ROUND_HOLDERS,
 	ROUND_WAITERS,
 	ROUND_OTHERS,
-	ROUND_RETRY, /* as often as is needed */
+	ROUND_RETRY,	 /* repeated as often as needed */
+	ROUND_SAFEPOINT, /* all threads have been read; see watch_pending_safepoint */
 };
 
 struct dump_slot {
@@ -37,7 +39,7 @@ struct dump_slot {
 
 	bool is_read, has_ended, runs_java, lacks_stack, has_moved;
 	struct dump_thread thread;
-	struct dump_lock holder_lock; /* what `holder` turned out to have; no object if nothing */
+	struct dump_lock holder_lock; /* the lock that `holder` has, if `object` is not 0 */
 };
 
 struct known_monitor {
@@ -97,7 +99,8 @@ void memory_dump_begin(struct memory_dump *dump, struct capture_session *session
 			     "the dump has no stacks, only what /proc shows");
 		return;
 	}
-	dump->was_pending = thread_reader_safepoint_pending(&session->reader) == TRISTATE_YES;
+	dump->is_safepoint_pending =
+		is_detailed && thread_reader_safepoint_pending(&session->reader) == TRISTATE_YES;
 	dump->restart_until_ns = clock_monotonic_ns() + RESTART_FOR_NS;
 }
 
@@ -143,7 +146,7 @@ static bool may_retry(const struct memory_dump *dump)
 		dump->round < ROUND_RETRY ? 0 : clock_monotonic_ns() - dump->retrying_since_ns;
 	bool in_pause = !dump->is_detailed &&
 			objects_gc_epoch(&dump->session->reader.objects) == GC_EPOCH_IN_PAUSE;
-	return dump->session->target.stat.state != 'T' &&
+	return !target_is_stopped(&dump->session->target) &&
 	       retried_ns < (in_pause ? RETRY_IN_PAUSE_FOR_NS : RETRY_FOR_NS);
 }
 
@@ -182,12 +185,11 @@ static void read_slot(struct memory_dump *dump, struct dump_slot *slot)
 	slot->has_moved = entry.has_moved;
 }
 
-/* Locks are told apart by their addresses, so those that matter are read between two collections.
- */
+/* Locks are identified by address, so holders and waiters must be read with no GC in between. */
 static bool restart_if_collected(struct memory_dump *dump)
 {
 	if (clock_monotonic_ns() >= dump->restart_until_ns ||
-	    dump->session->target.stat.state == 'T' ||
+	    target_is_stopped(&dump->session->target) ||
 	    (dump->gc_epoch != GC_EPOCH_IN_PAUSE &&
 	     dump->gc_epoch == objects_gc_epoch(&dump->session->reader.objects)))
 		return false;
@@ -203,8 +205,25 @@ static bool restart_if_collected(struct memory_dump *dump)
 	return true;
 }
 
+/* Returns true while a safepoint that was pending at the start may still be reached in time. */
+static bool watch_pending_safepoint(struct memory_dump *dump)
+{
+	struct capture_session *session = dump->session;
+	int64_t now_ns = clock_monotonic_ns();
+	if (dump->round != ROUND_SAFEPOINT)
+		dump->pending_until_ns = now_ns + PENDING_TOO_LONG_NS;
+	dump->round = ROUND_SAFEPOINT;
+	dump->is_safepoint_pending =
+		dump->is_safepoint_pending && !target_is_stopped(&session->target) &&
+		thread_reader_safepoint_pending(&session->reader) == TRISTATE_YES;
+	poll_set_add_deadline(&session->polls, now_ns + PENDING_POLL_NS);
+	return dump->is_safepoint_pending && now_ns < dump->pending_until_ns;
+}
+
 bool memory_dump_step(struct memory_dump *dump)
 {
+	if (dump->round == ROUND_SAFEPOINT)
+		return watch_pending_safepoint(dump);
 	struct capture_session *session = dump->session;
 	int64_t until_ns = clock_monotonic_ns() + SLICE_NS;
 	stack_reader_refresh(&session->stacks);
@@ -228,30 +247,31 @@ bool memory_dump_step(struct memory_dump *dump)
 			dump->round++;
 			continue;
 		}
-		bool has_more = dump->deferred;
+		if (!dump->deferred)
+			return watch_pending_safepoint(dump);
 		dump->round = ROUND_RETRY;
 		dump->deferred = 0;
 		poll_set_add_deadline(&session->polls, clock_monotonic_ns() + RETRY_NS);
-		return has_more;
+		return true;
 	}
 	poll_set_add_deadline(&session->polls, until_ns);
 	return true;
 }
 
-static bool has_stood_still(const struct memory_dump *dump, const struct dump_thread *thread)
+static bool has_not_run(const struct memory_dump *dump, const struct dump_thread *thread)
 {
 	const struct dump_slot *slot =
 		slot_of(dump, model_thread(dump->session->model, thread->thread)->tid);
 	return slot && tasks_has_not_run(&dump->session->target.tasks, &slot->task);
 }
 
-/* What was read of two threads that have not run since the dump began is of one moment. */
+/* If neither thread has run since the dump began, what was read of them is consistent. */
 static bool confirm_wait(void *context, const struct dump_thread *waiter,
 			 const struct dump_thread *holder)
 {
 	const struct memory_dump *dump = context;
 	struct objects *objects = &dump->session->reader.objects;
-	if (has_stood_still(dump, waiter) && has_stood_still(dump, holder))
+	if (has_not_run(dump, waiter) && has_not_run(dump, holder))
 		return true;
 	for (int confirmed = 0, attempts = 0; attempts < 4 * CONFIRMATIONS; attempts++) {
 		uint64_t gc_epoch = objects_gc_epoch(objects);
@@ -266,23 +286,18 @@ static bool confirm_wait(void *context, const struct dump_thread *waiter,
 }
 
 /* Every thread but those in Java code counts as having reached the safepoint. */
-static uint32_t record_safepoint_holders(const struct memory_dump *dump)
+static uint32_t record_blocking_threads(const struct memory_dump *dump)
 {
 	struct model *model = dump->session->model;
-	for (int attempts = 0; attempts < 5; attempts++) {
-		if (thread_reader_safepoint_pending(&dump->session->reader) != TRISTATE_YES)
-			return 0;
-		usleep(PENDING_TOO_LONG_US / 5);
-	}
-	bool is_news = !model_fact(model, FACT_STALLED_BY);
+	bool is_first_time = !model_fact(model, FACT_STALLED_BY);
 	uint32_t first = 0;
 	const struct dump_slot *slot;
-	for (uint32_t i = 0, count = 0; count < RUNNERS_MAX && (slot = table_row(&dump->slots, i));
-	     i++) {
+	for (uint32_t i = 0, count = 0;
+	     count < BLOCKING_THREADS_MAX && (slot = table_row(&dump->slots, i)); i++) {
 		if (!slot->runs_java)
 			continue;
 		first = count++ ? first : slot->tid;
-		if (is_news)
+		if (is_first_time)
 			table_append(
 				&model->facts,
 				&(struct fact){
@@ -309,21 +324,19 @@ uint32_t memory_dump_end(struct memory_dump *dump, struct error *why_incomplete)
 					      &slot->holder_lock);
 		if (slot->has_moved)
 			error_set(why_incomplete, ERROR_UNSUPPORTED,
-				  "try again; `jdiag threaddump --attach` has them",
-				  "some states and locks are missing, and a deadlock could be, as "
-				  "the garbage collector has "
-				  "moved their objects");
+				  "try again, or use `jdiag threaddump --attach`",
+				  "some thread states and locks are missing, because the garbage "
+				  "collector moved their objects; so a deadlock could be missing "
+				  "too");
 		if (slot->lacks_stack)
-			error_set(why_incomplete, ERROR_PERMISSION,
-				  "`jdiag threaddump --attach` asks the JVM; or allow ptrace: no "
-				  "other debugger, no seccomp rule against it, and "
-				  "CAP_SYS_PTRACE",
-				  "running threads have no stacks, as jdiag may not stop them");
+			error_set(
+				why_incomplete, ERROR_PERMISSION,
+				"use `jdiag threaddump --attach`; or allow ptrace, which needs "
+				"CAP_SYS_PTRACE, no other debugger, and no seccomp rule against it",
+				"running threads have no stacks, because jdiag may not stop them");
 	}
 	dump->builder.confirm = confirm_wait;
 	dump->builder.context = dump;
 	dump_builder_commit(&dump->builder, session);
-	return dump->is_detailed && dump->was_pending && session->target.stat.state != 'T'
-		       ? record_safepoint_holders(dump)
-		       : 0;
+	return dump->is_safepoint_pending ? record_blocking_threads(dump) : 0;
 }

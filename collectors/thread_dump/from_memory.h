@@ -1,7 +1,7 @@
 /*
- * A thread dump that needs no help from the JVM, and no safepoint. The threads are read one after
- * the other: first those that hold a lock which others wait for, then those that wait, then the
- * rest. A deadlock is reported only if it is read again.
+ * A thread dump that is read from the JVM's memory, with no safepoint. The threads are read one
+ * after the other: first those that hold a lock which others wait for, then those that wait, then
+ * the rest. A deadlock is reported only if a second reading confirms it.
  */
 #ifndef JDIAG_COLLECTORS_THREAD_DUMP_FROM_MEMORY_H
 #define JDIAG_COLLECTORS_THREAD_DUMP_FROM_MEMORY_H
@@ -14,14 +14,15 @@ struct memory_dump {
 	bool is_detailed;
 	struct dump_builder builder;
 	struct table slots;    /* one for each thread, in the kernel's order */
-	struct table monitors; /* the identity under which each was first seen */
-	uint32_t round;	       /* over the members */
-	uint32_t next;
-	uint32_t deferred; /* in this round */
-	uint64_t gc_epoch; /* when the holders were found */
+	struct table monitors; /* the object address at which each was first seen */
+	uint32_t round;	       /* enum round */
+	uint32_t next;	       /* slot */
+	uint32_t deferred;     /* slots that this round has left for a retry */
+	uint64_t gc_epoch;     /* when the holders were found */
 	int64_t restart_until_ns;
 	int64_t retrying_since_ns;
-	bool was_pending; /* a safepoint, at the start */
+	bool is_safepoint_pending; /* at the start, and at every check since */
+	int64_t pending_until_ns;
 	struct error why_incomplete;
 };
 
@@ -32,8 +33,8 @@ void memory_dump_begin(struct memory_dump *dump, struct capture_session *session
 bool memory_dump_step(struct memory_dump *dump);
 
 /*
- * Adds the dump to the model; `shortfall` says what it lacks, and why. A detailed one returns the
- * tid of a thread that was holding up a safepoint all the while, or else 0.
+ * Adds the dump to the model; `why_incomplete` says what it lacks, and why. For a detailed dump,
+ * returns the tid of a thread that was blocking a safepoint the whole time. Otherwise returns 0.
  */
 uint32_t memory_dump_end(struct memory_dump *dump, struct error *why_incomplete);
 void memory_dump_deinit(struct memory_dump *dump);

@@ -7,9 +7,7 @@
 #include "core/model/jvm_condition.h"
 #include "core/text.h"
 
-/*
- * A thread is at work if it had this share of a core. It is low because the JVM may be throttled.
- */
+/* A thread is busy if it used this share of a core. It is low because the JVM may be throttled. */
 #define BUSY_PERCENT 15
 
 #define CANCEL_CHECKS 3
@@ -71,7 +69,7 @@ void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *
 	}
 
 	target_refresh_stat(&session->target);
-	if (session->target.stat.state == 'T' || session->target.stat.state == 't')
+	if (target_is_stopped(&session->target))
 		hang->kind = HANG_STOPPED;
 	else if (vm_ns > 2 * busy_ns)
 		hang->kind = HANG_VM_OPERATION;
@@ -93,7 +91,7 @@ static bool has_slept_since_refresh(struct tasks *tasks, const char *name)
 	return false;
 }
 
-/* With the signal taken and no safepoint in its way, a sleeping dispatcher has done its part. */
+/* If SIGQUIT was delivered and no safepoint blocks it, a sleeping dispatcher has handled it. */
 void hang_diagnosis_cancel_trigger(struct capture_session *session)
 {
 	struct target *target = &session->target;
@@ -115,28 +113,29 @@ void hang_diagnosis_cancel_trigger(struct capture_session *session)
 void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *reason)
 {
 	if (hang->kind == HANG_STOPPED)
-		error_set(reason, ERROR_TIMEOUT,
-			  "jdiag leaves it so; `kill -CONT` or the debugger resumes it",
-			  "the JVM is stopped, by a signal or a debugger");
-	else if (hang->kind == HANG_VM_OPERATION)
-		error_set(reason, ERROR_TIMEOUT,
-			  "see the GC figures; try again when it has finished",
-			  "the JVM did not answer; it is busy with a collection or another VM "
-			  "operation");
-	else if (hang->kind == HANG_SAFEPOINT)
 		error_set(
 			reason, ERROR_TIMEOUT,
-			"look for a long counted loop in that thread; "
-			"-XX:+UseCountedLoopSafepoints helps",
-			"the JVM %s stuck before a safepoint; thread %u is still running%s",
-			hang->is_certain ? "is" : "did not answer, and seems",
-			hang->busy_threads[0].tid,
-			hang->came_after_request
-				? ". It stopped after jdiag asked, so the safepoint may be jdiag's"
-				: "");
+			"jdiag does not resume it; to resume it, use `kill -CONT` or the debugger",
+			"the JVM is stopped, by a signal or a debugger");
+	else if (hang->kind == HANG_VM_OPERATION)
+		error_set(reason, ERROR_TIMEOUT,
+			  "look at the GC metrics, and try again when the operation has finished",
+			  "the JVM did not answer; it is busy with a garbage collection or another "
+			  "VM "
+			  "operation");
+	else if (hang->kind == HANG_SAFEPOINT)
+		error_set(reason, ERROR_TIMEOUT,
+			  "look for a long counted loop in that thread; "
+			  "-XX:+UseCountedLoopSafepoints prevents this",
+			  "the JVM %s stuck before a safepoint; thread %u is still running%s",
+			  hang->is_certain ? "is" : "did not answer, and seems",
+			  hang->busy_threads[0].tid,
+			  hang->came_after_request ? ". It stopped after jdiag asked, so jdiag's "
+						     "request may have caused the safepoint"
+						   : "");
 	else
 		error_set(reason, ERROR_TIMEOUT,
-			  "see whether it is throttled, frozen, swapping or waiting for a disk",
+			  "check whether it is throttled, frozen, swapping or waiting for a disk",
 			  "the JVM did not answer in time");
 }
 

@@ -1,4 +1,4 @@
-/* Why a JVM does not answer, judged from which of its threads use the CPU meanwhile. */
+/* Finds out why a JVM does not answer, from which of its threads are using the CPU. */
 #ifndef JDIAG_COLLECTORS_THREAD_DUMP_HANG_DIAGNOSIS_H
 #define JDIAG_COLLECTORS_THREAD_DUMP_HANG_DIAGNOSIS_H
 
@@ -8,20 +8,20 @@
 
 enum hang_kind {
 	HANG_STOPPED,
-	HANG_VM_OPERATION, /* collecting, or taking the dump: worth waiting for */
-	HANG_SAFEPOINT,	   /* Java threads run on while the JVM waits for them to stop */
+	HANG_VM_OPERATION, /* a GC, or the dump itself: worth waiting for */
+	HANG_SAFEPOINT,	   /* the JVM waits for Java threads that keep running */
 	HANG_SILENT,
 };
 
 struct hang_diagnosis {
 	enum hang_kind kind;
 	bool is_certain;	 /* the JVM's memory has confirmed it */
-	bool came_after_request; /* so that the safepoint may be the one that jdiag asked for */
+	bool came_after_request; /* so jdiag's request may have caused the safepoint */
 	size_t busy_count;
 	struct task busy_threads[HANG_MAX_BUSY_THREADS];
 
 	int64_t started_ns;
-	struct table cpu_before_ns; /* beside the tasks' rows */
+	struct table cpu_before_ns; /* one for each row of the tasks */
 };
 
 /* Call hang_diagnosis_finish a fifth of a second or more after hang_diagnosis_start. */
@@ -30,14 +30,14 @@ void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *
 void hang_diagnosis_deinit(struct hang_diagnosis *hang);
 
 /*
- * Takes back a knock that the JVM has seen and failed to answer, so that a later jdiag can knock
- * again. One that it may yet see has to stay: see envoy/knock.h.
+ * Removes the attach trigger file if the JVM has handled SIGQUIT without starting its listener, so
+ * that a later jdiag can try again. Otherwise the file must stay: see helper/attach_trigger.h.
  */
 void hang_diagnosis_cancel_trigger(struct capture_session *session);
 
 void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *reason);
 
-/* Puts the condition, and who is behind it, among the facts. */
+/* Records the condition, and the threads that cause it, as facts. */
 void hang_diagnosis_record(const struct hang_diagnosis *hang, struct capture_session *session);
 
 #endif

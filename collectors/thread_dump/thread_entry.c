@@ -121,7 +121,7 @@ static void read_thread(struct capture_session *session, const struct task *task
 		clear_walk(&session->stacks.walk, WALK_BROKEN);
 }
 
-/* The state was read before the stack, and fits it only if it is still the same. */
+/* The state was read before the stack, and matches it only if it has not changed since. */
 static bool has_changed(struct objects *objects, const struct task *task,
 			const struct thread_snapshot *seen)
 {
@@ -157,8 +157,8 @@ void dump_entry_read(struct capture_session *session, const struct task *task, b
 {
 	struct objects *objects = &session->reader.objects;
 	struct thread_snapshot seen;
-	bool is_settled = false;
-	for (int attempts = 0; !is_settled && attempts < ATTEMPTS_MAX; attempts++) {
+	bool is_consistent = false;
+	for (int attempts = 0; !is_consistent && attempts < ATTEMPTS_MAX; attempts++) {
 		seen = (struct thread_snapshot){0};
 		*entry = (struct dump_entry){
 			.thread = {.flags = DUMP_THREAD_HAS_CPU, .cpu_ns = task->cpu_ns}};
@@ -168,8 +168,8 @@ void dump_entry_read(struct capture_session *session, const struct task *task, b
 		read_thread(session, task, is_detailed, &seen);
 		describe(entry, session, &seen);
 		bool has_run = !tasks_has_not_run(&session->target.tasks, task);
-		is_settled = gc_epoch == objects_gc_epoch(objects) &&
-			     !(has_run && has_changed(objects, task, &seen));
+		is_consistent = gc_epoch == objects_gc_epoch(objects) &&
+				!(has_run && has_changed(objects, task, &seen));
 	}
 	string_id name = seen.object.name ? seen.object.name
 					  : session_thread_name(session, task->tid, task->name);
@@ -185,7 +185,7 @@ bool dump_entry_waits_for(struct objects *objects, uint64_t waiter, uint64_t hol
 		return false;
 	vm_thread_read_object(objects, &waiting, "", &object);
 
-	/* One that has been notified needs its monitor back. */
+	/* A thread that has been notified must enter its monitor again. */
 	if (waiting.waiting_monitor && thread_state_from_jvmti(object.status) == STATE_BLOCKED)
 		waiting.pending_monitor = waiting.waiting_monitor;
 	if (!waiting.pending_monitor)

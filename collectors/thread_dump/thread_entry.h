@@ -8,7 +8,7 @@ struct dump_entry {
 	struct dump_thread thread;
 	bool runs_java;
 	bool lacks_stack; /* it was running, and could not be stopped */
-	bool has_moved;	  /* an object was not where the reference to it points */
+	bool has_moved;	  /* the GC moved one of its objects during the reading */
 
 	uint64_t monitor; /* the ObjectMonitor of the first lock, if the thread waits for one */
 	size_t lock_count;
@@ -17,7 +17,7 @@ struct dump_entry {
 
 /*
  * With `is_detailed` it has native frames too, for which any running thread is stopped for a
- * moment. Without, only one that runs Java code is.
+ * moment. Without it, only a thread that runs Java code is stopped.
  */
 void dump_entry_read(struct capture_session *session, const struct task *task, bool is_detailed,
 		     struct dump_entry *entry);

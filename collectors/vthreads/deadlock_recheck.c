@@ -53,14 +53,14 @@ void deadlock_recheck_deinit(struct deadlock_recheck *recheck)
 	table_deinit(&recheck->rows);
 }
 
-/* One that has moved still shows as waiting, but no longer for which object. */
+/* A thread whose wait has changed still shows as waiting, but not for which object. */
 static void mark_checked(struct deadlock_recheck *recheck, struct cycle_wait *cycle_wait,
-			 bool has_moved)
+			 bool has_changed)
 {
 	struct model *model = recheck->locks->model;
 	const struct dump_thread *thread = thread_at(recheck, cycle_wait->wait.waiter);
 	const struct dump_lock *awaited = model_awaited_lock(model, thread);
-	for (uint32_t i = 0; has_moved && i < thread->lock_count; i++) {
+	for (uint32_t i = 0; has_changed && i < thread->lock_count; i++) {
 		struct dump_lock *lock = table_row(&model->dumps.locks, thread->first_lock + i);
 		if (lock == awaited)
 			lock->object = 0;

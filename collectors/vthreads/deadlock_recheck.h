@@ -1,6 +1,6 @@
 /*
- * Waits that were read at different times can look like a cycle that never was. So the threads of
- * each are sought again, and read once more, one right after the other.
+ * Confirms deadlocks that involve virtual threads. Waits that were read at different times can look
+ * like a cycle, so the threads of each cycle are found again and read right after each other.
  */
 #ifndef JDIAG_COLLECTORS_VTHREADS_DEADLOCK_RECHECK_H
 #define JDIAG_COLLECTORS_VTHREADS_DEADLOCK_RECHECK_H
@@ -12,7 +12,7 @@
 struct deadlock_recheck {
 	const struct vthread_locks *locks;
 	struct table rows;
-	uint32_t left; /* that are yet to be read again */
+	uint32_t left; /* waits that have not been read again */
 };
 
 /* Takes the cycles that the dump does not report yet. */
@@ -20,7 +20,7 @@ int deadlock_recheck_init(struct deadlock_recheck *recheck, const struct vthread
 			  struct error *err);
 void deadlock_recheck_deinit(struct deadlock_recheck *recheck);
 
-/* Both belong to a turn of the search, and return false if a collection has come between. */
+/* Call these during a scan of the containers. They return false if a GC has interrupted it. */
 bool deadlock_recheck_check_virtual(struct deadlock_recheck *recheck,
 				    const struct thread_containers *containers, uint64_t thread);
 bool deadlock_recheck_check_platform(struct deadlock_recheck *recheck,

@@ -1,35 +1,20 @@
 #include "collectors/vthreads/list.h"
 
-#include "hotspot/klass.h"
-
 #define SLICE_NS (10 * NS_PER_MS)
 #define RETRY_NS (2 * NS_PER_MS)
 #define LISTING_MAX_NS (30 * NS_PER_SECOND)
 
-/* Without getting on: until what cannot be read is passed over, and until the listing ends. */
+/* After this long without progress, unreadable threads are skipped; later the listing ends. */
 #define STRICT_NS (200 * NS_PER_MS)
 #define NO_PROGRESS_TIMEOUT_NS (2 * NS_PER_SECOND)
 
-#define SCHEDULER_HELPER "VirtualThread-"
-
-bool virtual_threads_in_use(struct capture_session *session)
+bool vthread_list_is_needed(struct capture_session *session)
 {
-	const struct model *model = session->model;
 	const struct dump *dump = model_last_dump(session->model);
-	if (!target_has(&session->target, FEATURE_VIRTUAL_THREADS))
-		return false;
-	for (uint32_t i = 0; i < dump->thread_count; i++) {
-		const struct dump_thread *thread = model_dump_thread(model, dump, i);
-		const char *name = model_text(model, model_thread(model, thread->thread)->name);
-		if (thread->mounted_java_id || tasks_name_starts_with(name, SCHEDULER_HELPER))
+	for (uint32_t i = 0; i < dump->thread_count; i++)
+		if (model_dump_thread(session->model, dump, i)->mounted_java_id)
 			return true;
-	}
-
-	/* Without a helper that never exits, there may be no sign of them: idle carriers go. */
-	return !target_has(&session->target, FEATURE_UNBLOCKER_THREAD) &&
-	       session->target.memory.fd >= 0 &&
-	       klass_virtual_thread_is_initialized(target_structs(&session->target),
-						   &session->target.memory);
+	return probe_uses_virtual_threads(&session->target) == TRISTATE_YES;
 }
 
 static void add_thread(struct vthread_list *list, const struct vthread_snapshot *seen,
@@ -105,7 +90,7 @@ int vthread_list_begin(struct vthread_list *list, struct capture_session *sessio
 	};
 	if (!thread_containers_init(&list->containers, &reader->objects, &reader->java_threads))
 		return error_set(err, ERROR_UNSUPPORTED, NULL,
-				 "jdiag does not know how this JVM keeps them");
+				 "jdiag does not know where this JVM stores them");
 	list->containers.visit = visit;
 	list->containers.context = list;
 	vthread_reader_init(&list->vthreads, reader, list->containers.virtual_class,
@@ -116,7 +101,7 @@ int vthread_list_begin(struct vthread_list *list, struct capture_session *sessio
 	return 0;
 }
 
-static void search_slice(struct vthread_list *list)
+static void scan_slice(struct vthread_list *list)
 {
 	struct thread_containers *containers = &list->containers;
 	int64_t now_ns = clock_monotonic_ns();
@@ -140,7 +125,7 @@ bool vthread_list_step(struct vthread_list *list)
 {
 	struct capture_session *session = list->session;
 	uint64_t progress = list->containers.progress;
-	search_slice(list);
+	scan_slice(list);
 	bool has_advanced = list->containers.progress != progress;
 	int64_t now_ns = clock_monotonic_ns();
 	if (has_advanced)
@@ -157,12 +142,13 @@ static int explain_incomplete(const struct vthread_list *list, struct error *err
 {
 	if (list->session->early_end.code)
 		return error_set(err, list->session->early_end.code, NULL,
-				 "the capture was cut short");
+				 "the capture ended early");
 	if (list->has_all || clock_monotonic_ns() - list->advanced_ns > STRICT_NS)
 		return error_set(err, ERROR_BUSY, "take the dump again",
 				 "the garbage collector was moving them, or the JVM has ended");
-	return error_set(err, ERROR_LIMIT, "jdiag threaddump reads them for up to 30 s",
-			 "the time or the room ran out before all were read");
+	return error_set(err, ERROR_LIMIT,
+			 "use `jdiag threaddump`, which reads them for up to 30 s",
+			 "the time limit or the size limit was reached before all were read");
 }
 
 int vthread_list_end(struct vthread_list *list, bool keeps_part, struct error *err)

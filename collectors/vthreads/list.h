@@ -18,14 +18,14 @@ struct vthread_list {
 	struct dump before;
 	int64_t started_ns;
 	int64_t advanced_ns;
-	bool has_all; /* the search has come to its end; it is then repeated for the suspects */
+	bool has_all; /* the scan is complete; a second one rechecks deadlocks */
 	bool has_rechecked;
-	uint32_t skipped; /* by the first search */
+	uint32_t skipped; /* by the first scan */
 	struct error failure;
 };
 
-/* Whether the JVM seems to have started a virtual thread. */
-bool virtual_threads_in_use(struct capture_session *session);
+/* Whether the JVM has started a virtual thread. The model must have a dump. */
+bool vthread_list_is_needed(struct capture_session *session);
 
 int vthread_list_begin(struct vthread_list *list, struct capture_session *session,
 		       struct error *err);
@@ -34,8 +34,8 @@ int vthread_list_begin(struct vthread_list *list, struct capture_session *sessio
 bool vthread_list_step(struct vthread_list *list);
 
 /*
- * Completes the dump. Fails, saying why, if not every thread has been read; those that have are
- * kept only with `keeps_part`.
+ * Completes the dump. Fails, with the reason, if not every thread has been read; those that have
+ * are kept only with `keeps_part`.
  */
 int vthread_list_end(struct vthread_list *list, bool keeps_part, struct error *err);
 void vthread_list_deinit(struct vthread_list *list);

@@ -16,17 +16,17 @@ struct monitor {
 	uint64_t gc_epoch; /* when it was there */
 };
 
-/* The lock that a number in the dump stands for. */
+/* The lock that an address in the dump refers to. */
 struct lock_at_address {
 	uint64_t address;
 	uint64_t gc_epoch;
 	uint64_t class, key, owner_id;
 };
 
-/* Objects are aligned, so these bits are free to tell apart those that have had one address. */
+/* Objects are aligned, so these bits are free to distinguish objects that had the same address. */
 #define ALIGNMENT_BITS UINT64_C(7)
 
-/* Who had a lock that a thread had parked for. */
+/* The owner of a lock that a thread has parked for. */
 struct ownership {
 	uint64_t object;
 	uint64_t java_id;
@@ -49,7 +49,7 @@ static struct dump_thread *thread_at(const struct vthread_locks *locks, uint32_t
 			 model_last_dump(locks->model)->first_thread + index);
 }
 
-/* With no collection since, an object that is elsewhere is another with the same hash. */
+/* If there was no GC since, an object at another address is a different one with the same hash. */
 static bool is_another(const struct vthread_locks *locks, const struct monitor *first,
 		       uint64_t object)
 {
@@ -62,8 +62,8 @@ static bool is_another(const struct vthread_locks *locks, const struct monitor *
 }
 
 /* `first` is the first object that was seen with its key, or NULL. */
-static uint64_t address_beside(const struct vthread_locks *locks, const struct monitor *first,
-			       uint64_t object)
+static uint64_t first_address_of(const struct vthread_locks *locks, const struct monitor *first,
+				 uint64_t object)
 {
 	return first && !is_another(locks, first, object)
 		       ? first->object
@@ -99,7 +99,7 @@ static uint64_t address_in_dump(struct vthread_locks *locks, uint64_t object)
 	uint64_t key = objects_monitor_key(objects_of(locks), object);
 	const struct monitor *first =
 		table_row(&locks->monitors, table_find(&locks->monitors, &key));
-	uint64_t address = address_beside(locks, first, object);
+	uint64_t address = first_address_of(locks, first, object);
 	if (!first)
 		address = make_distinct(locks, address, object, key);
 	if (key && !first)
@@ -274,5 +274,5 @@ bool vthread_locks_is_same_wait(const struct vthread_locks *locks, const struct 
 	const struct monitor *known =
 		table_row(&locks->monitors, table_find(&locks->monitors, &key));
 	return seen->monitor && entry && entry->waiter == seen->waiter &&
-	       (!known || address_beside(locks, known, seen->monitor) == wait->object);
+	       (!known || first_address_of(locks, known, seen->monitor) == wait->object);
 }

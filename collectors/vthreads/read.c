@@ -10,7 +10,7 @@
 #define ATTEMPTS_MAX 6
 #define STATE_MASK 0xff /* above it is a bit for "suspended" */
 
-/* ObjectWaiter (JDK 24+) is not described. It is believed if it leads back to the thread. */
+/* ObjectWaiter (JDK 24+) is not in VMStructs. It is trusted if it points back to the thread. */
 #define WAITER_THREAD 24
 #define WAITER_MONITOR 32
 
@@ -25,7 +25,7 @@ static const struct {
 	{"BLOCKED", STATE_BLOCKED},
 };
 
-/* What says that a thread has not moved, if it is the same before and after. */
+/* If these are the same before and after a walk, the thread has not run in between. */
 struct vthread_stamp {
 	uint64_t state;
 	uint64_t is_mounted;
@@ -95,12 +95,12 @@ static void read_unmounted(struct thread_reader *reader, uint64_t thread,
 {
 	struct walk *walk = &reader->stacks->walk;
 	if (!stamp->top.chunk && result->state == STATE_RUNNABLE) {
-		walk->end = WALK_COMPLETE; /* it is yet to run */
+		walk->end = WALK_COMPLETE; /* it has not run yet */
 		return;
 	}
 	add_stack_chunk(reader, stamp);
 
-	/* One that has been woken to try for its monitor again has not got it yet. */
+	/* A thread that was woken to retry its monitor does not own it yet. */
 	result->monitor = awaited_object(&reader->objects, stamp->waiter, thread);
 	if (result->monitor && result->state == STATE_RUNNABLE)
 		result->state = STATE_BLOCKED;
@@ -224,7 +224,7 @@ static bool append_name(const struct vthread_reader *vthreads, uint64_t thread, 
 		objects, objects_reference_field(objects, thread, vthreads->class, "name"), name);
 }
 
-/* Read twice, lest a collector has moved it and some other text has come to lie there. */
+/* The name is read twice, in case the GC has moved it and put other text in its place. */
 bool vthread_read_name(struct vthread_reader *vthreads, uint64_t thread, uint64_t java_id,
 		       struct buffer *name)
 {

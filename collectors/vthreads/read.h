@@ -1,4 +1,4 @@
-/* One virtual thread, seen in the JVM's memory, whether it is mounted or not. */
+/* Reads one virtual thread, mounted or not, from the JVM's memory. */
 #ifndef JDIAG_COLLECTORS_VTHREADS_READ_H
 #define JDIAG_COLLECTORS_VTHREADS_READ_H
 
@@ -9,13 +9,13 @@
 struct vthread_reader {
 	struct thread_reader *reader;
 	uint64_t class;
-	bool may_stop;			    /* a carrier that runs, to copy its stack */
+	bool may_stop;			    /* a running carrier, to copy its stack */
 	uint8_t states[VIRTUAL_STATES_MAX]; /* enum thread_state, by the JDK's own numbers */
 };
 
 struct vthread_snapshot {
 	uint64_t java_id;
-	enum thread_state state; /* STATE_TERMINATED also if it is yet to start */
+	enum thread_state state; /* STATE_TERMINATED also if it has not started */
 	uint64_t blocker;	 /* what it has parked for */
 	uint64_t monitor;	 /* the object whose monitor it waits for, or waits in */
 	uint64_t waiter;	 /* HotSpot's record of that wait, if the thread is unmounted */
@@ -26,7 +26,7 @@ void vthread_reader_init(struct vthread_reader *vthreads, struct thread_reader *
 
 /*
  * Leaves the thread's Java frames in the stack reader's `walk`, with its monitors as plain
- * addresses. That is WALK_BROKEN and empty if the thread would not hold still.
+ * addresses. That is WALK_BROKEN and empty if the thread kept changing.
  */
 void vthread_read(struct vthread_reader *vthreads, uint64_t thread,
 		  struct vthread_snapshot *result);

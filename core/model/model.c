@@ -1,6 +1,10 @@
 #include "core/model/model.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
+
+#include "core/clock.h"
 
 #define INTERNED(type, max_rows) table_of(sizeof(type), sizeof(type), max_rows)
 
@@ -19,6 +23,13 @@ void model_init(struct model *model)
 	};
 	strings_init(&model->strings);
 	dump_tables_init(&model->dumps);
+}
+
+void model_assign_id(struct model *model)
+{
+	uint32_t id = (uint32_t)clock_unix_ns();
+	(void)!getrandom(&id, sizeof id, GRND_NONBLOCK);
+	snprintf(model->id, sizeof model->id, "%08x", id);
 }
 
 void model_deinit(struct model *model)

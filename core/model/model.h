@@ -47,6 +47,9 @@ struct model {
 void model_init(struct model *model);
 void model_deinit(struct model *model);
 
+/* Gives the capture a new random id. */
+void model_assign_id(struct model *model);
+
 /* strings_intern for a C string, where NULL counts as empty, and for a span. */
 string_id model_intern(struct model *model, enum string_kind kind, const char *text);
 string_id model_intern_span(struct model *model, enum string_kind kind, struct span text);

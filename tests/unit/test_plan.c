@@ -1,4 +1,4 @@
-/* The planner, and the table of actions that it goes by. */
+/* The plan of a capture, and the table of actions that it follows. */
 #include <fcntl.h>
 
 #include "collectors/plan/sampling.h"
@@ -55,7 +55,8 @@ static void agct_is_used_only_where_it_is_sound(void **state)
 		plan_for((struct java_version){17, 15}, 0,
 			 (struct collect_request){.engine = ENGINE_AGCT}, true);
 	assert_int_equal(forced.engine, ENGINE_COPY);
-	assert_error(&forced.warning, ERROR_REFUSED, "JDK-8352649");
+	assert_true(forced.overrides_engine);
+	assert_error(&forced.warning, ERROR_UNSUPPORTED, "JDK-8352649");
 }
 
 static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
@@ -63,9 +64,9 @@ static void stale_method_ids_reach_no_jvm_that_they_can_crash(void **state)
 	(void)state;
 	const struct java_version old = {17, 15};
 	assert_false(plan_for(old, 0, (struct collect_request){0}, true).resolves_methods);
-	struct sampling_plan blind = plan_for(old, 0, (struct collect_request){0}, false);
+	struct sampling_plan without_walker = plan_for(old, 0, (struct collect_request){0}, false);
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		assert_error(&blind.withheld[kind], ERROR_UNSUPPORTED, "JDK-8339725");
+		assert_error(&without_walker.withheld[kind], ERROR_UNSUPPORTED, "JDK-8339725");
 	assert_int_equal(engine_for(17, 15, ENGINE_SAFEPOINT, false), ENGINE_SAFEPOINT);
 	assert_true(plan_for((struct java_version){26, 0}, 0, (struct collect_request){0}, true)
 			    .resolves_methods);
@@ -158,7 +159,7 @@ static bool mostly(uint64_t *seed)
 	return synthetic_below(seed, 5) != 0;
 }
 
-static struct target_probe any_situation(uint64_t *seed)
+static struct target_probe random_probe(uint64_t *seed)
 {
 	struct target_probe probe = {.version = {21, 5}};
 	bool *usual[] = {&probe.can_inspect, &probe.can_read_memory, &probe.handles_quit};
@@ -178,7 +179,7 @@ static struct target_probe any_situation(uint64_t *seed)
 		*rare[i] = !mostly(seed);
 	for (unsigned need = RESOURCE_THREADS; need <= RESOURCE_STANDARD_ERROR; need <<= 1)
 		probe.lacks |= mostly(seed) || need == RESOURCE_MEMORY ? 0 : need;
-	probe.headroom_bytes = PLAN_AGENT_HEADROOM_BYTES - !mostly(seed);
+	probe.headroom_bytes = AGENT_MIN_HEADROOM_BYTES - !mostly(seed);
 	probe.tmp_errno = mostly(seed) ? 0 : EROFS;
 	return probe;
 }
@@ -200,24 +201,24 @@ static void check_is_safe(const struct target_probe *seen, const struct plan *pl
 	if (plan->level == LEVEL_AGENT && !seen->agent_listens)
 		assert_false(seen->lacks & RESOURCE_STANDARD_ERROR);
 	if (plan->level == LEVEL_AGENT)
-		assert_true(seen->headroom_bytes >= PLAN_AGENT_HEADROOM_BYTES &&
+		assert_true(seen->headroom_bytes >= AGENT_MIN_HEADROOM_BYTES &&
 			    (seen->agent_listens || (may_attach && !seen->dynamic_loading_off)));
 }
 
-static void no_plan_harms_and_every_obstacle_has_a_fix(void **state)
+static void no_plan_harms_and_every_refusal_has_a_next_step(void **state)
 {
 	(void)state;
 	uint64_t seed = 1;
 	unsigned levels[LEVEL_COUNT] = {0};
 	for (int round = 0; round < 20000; round++) {
-		struct target_probe seen = any_situation(&seed);
+		struct target_probe seen = random_probe(&seed);
 		struct plan plan = plan_make(&seen, &(struct collect_request){0});
 		check_is_safe(&seen, &plan);
-		const struct error *obstacles[] = {&plan.why_no_agent, &plan.why_no_attach,
-						   &plan.why_no_memory};
-		for (size_t i = 0; i < COUNT_OF(obstacles); i++)
-			assert_true(!obstacles[i]->code ||
-				    (*obstacles[i]->message && *obstacles[i]->next));
+		const struct error *reasons[] = {&plan.why_no_agent, &plan.why_no_attach,
+						 &plan.why_no_memory};
+		for (size_t i = 0; i < COUNT_OF(reasons); i++)
+			assert_true(!reasons[i]->code ||
+				    (*reasons[i]->message && *reasons[i]->next));
 		levels[plan.level]++;
 
 		assert_true(plan_make(&seen, &(struct collect_request){.no_agent = true}).level <
@@ -228,6 +229,61 @@ static void no_plan_harms_and_every_obstacle_has_a_fix(void **state)
 	assert_true(levels[LEVEL_OUTSIDE] && levels[LEVEL_ATTACH] && levels[LEVEL_AGENT]);
 }
 
+static void each_profile_has_one_provider_in_each_phase_of_the_agent(void **state)
+{
+	(void)state;
+	const enum provider none = PROVIDER_NONE, agent = PROVIDER_AGENT,
+			    outside = PROVIDER_OUTSIDE, jfr = PROVIDER_JFR;
+	const unsigned periodic = 1U << PROFILE_CPU | 1U << PROFILE_WALL,
+		       all = periodic | 1U << PROFILE_ALLOC | 1U << PROFILE_LOCK;
+	const enum profile_kind kinds[] = {PROFILE_CPU, PROFILE_WALL, PROFILE_ALLOC, PROFILE_LOCK};
+	const struct {
+		enum agent_phase phase;
+		unsigned agent_profiles;
+		bool records_jfr;
+		enum provider expected[4];
+	} cases[] = {
+		{AGENT_ABSENT, 0, false, {outside, outside, none, outside}},
+		{AGENT_ABSENT, 0, true, {outside, outside, jfr, outside}},
+		{AGENT_STARTING, 0, true, {outside, outside, agent, agent}},
+		{AGENT_RUNNING, all, true, {agent, agent, agent, agent}},
+		{AGENT_RUNNING, periodic, false, {agent, agent, none, outside}},
+		{AGENT_RUNNING, periodic, true, {agent, agent, jfr, outside}},
+		{AGENT_ENDED, all, true, {agent, agent, agent, agent}},
+		{AGENT_ENDED, 0, false, {none, none, none, outside}},
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const struct plan plan = {.records_jfr = cases[i].records_jfr};
+		for (size_t k = 0; k < COUNT_OF(kinds); k++)
+			assert_int_equal(plan_provider(&plan, cases[i].phase,
+						       cases[i].agent_profiles, kinds[k]),
+					 cases[i].expected[k]);
+	}
+}
+
+static void the_agent_is_started_only_if_it_is_needed(void **state)
+{
+	(void)state;
+	struct target_probe probe = {.version = {21, 5},
+				     .can_inspect = true,
+				     .handles_quit = true,
+				     .agent_listens = true,
+				     .headroom_bytes = INT64_MAX};
+	struct collect_request dumps = {.mode = CAPTURE_THREAD_DUMPS, .dumps = 1};
+	struct collect_request samples = {.profiles[PROFILE_CPU].duration_ns = 1};
+	assert_false(plan_make(&probe, &dumps).starts_agent);
+	assert_true(plan_make(&probe, &samples).starts_agent);
+
+	probe.attach_disabled = true;
+	assert_true(plan_make(&probe, &dumps).starts_agent);
+
+	samples.no_agent = true;
+	samples.no_agent_reason = "it failed before";
+	struct plan plan = plan_make(&probe, &samples);
+	assert_false(plan.starts_agent);
+	assert_error(&plan.why_no_agent, ERROR_USAGE, "not used, because it failed before");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -236,7 +292,9 @@ int main(void)
 		cmocka_unit_test(stale_method_ids_reach_no_jvm_that_they_can_crash),
 		cmocka_unit_test(virtual_threads_get_jvmti_only_by_name_and_never_where_it_crashes),
 		cmocka_unit_test(the_manual_has_every_action_and_defect),
-		cmocka_unit_test(no_plan_harms_and_every_obstacle_has_a_fix),
+		cmocka_unit_test(each_profile_has_one_provider_in_each_phase_of_the_agent),
+		cmocka_unit_test(the_agent_is_started_only_if_it_is_needed),
+		cmocka_unit_test(no_plan_harms_and_every_refusal_has_a_next_step),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
