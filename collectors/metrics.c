@@ -137,7 +137,8 @@ static void report_to_watch(struct capture_session *session)
 	snapshot->cpus = model_fact_number(session->model, FACT_CPUS, -1);
 	snapshot->cpu_limit_millicores = model_fact_number(session->model, FACT_CPU_LIMIT, -1);
 	enum safepoint_state safepoint = thread_reader_safepoint_state(&session->reader);
-	snapshot->is_stalled = target_is_stopped(&session->target) || safepoint_is_in_progress(safepoint);
+	snapshot->is_stalled =
+		target_is_stopped(&session->target) || safepoint_is_in_progress(safepoint);
 	snapshot->is_safepoint_unknown = safepoint == SAFEPOINT_UNKNOWN;
 	if (session->request->on_metrics(session->request->context, snapshot))
 		session_end_now(session);
