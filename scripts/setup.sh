@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# What the scripts share: finding, installing, building and testing.
+# Functions that the scripts share, to install packages, find a JDK, build and test.
 # Source it; it changes to the project's root.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-# Of names joined by "|" any one will do, and the first that the system offers is installed.
+# Names joined by "|" are alternatives: the first one that apt offers is installed.
 # shellcheck disable=SC2034 # read by the scripts that source this
 {
     BUILD_PACKAGES=(
@@ -33,6 +33,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
         clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 eslint node-typescript
     )
 }
+
+# Runs a command at the lowest priority. Ctrl-C still ends it, although a script's background jobs
+# start with SIGINT ignored.
+IN_BACKGROUND=(env --default-signal=INT nice -n 19)
 
 say() {
     printf '==> %s\n' "$*" >&2
@@ -78,7 +82,8 @@ first_offered() {
 
 install_missing() {
     if ! command -v apt-get >/dev/null; then
-        say "There is no apt here, so nothing is installed. Debian calls what is needed: $*"
+        say "There is no apt here, so nothing is installed. You need the equivalents of these" \
+            "Debian packages: $*"
         return
     fi
     local wanted missing=() names=()
@@ -111,29 +116,77 @@ choose_jdk() {
     die "found no JDK 17 or later; install one, or set JAVA_HOME"
 }
 
-# build FOLDER [CMAKE_OPTION]...  Shows the build's output only if it fails.
-build() {
-    local folder=$1
-    shift
-    say "Building in $folder/"
-    mkdir -p "$folder"
-    if ! { cmake -B "$folder" "$@" && cmake --build "$folder" --parallel "$(nproc)"; } \
-        >"$folder/build.log" 2>&1; then
-        tail -n 60 "$folder/build.log" >&2
-        die "the build failed; all of its output is in $folder/build.log"
+# logged DIRECTORY COMMAND...  Runs one step of a build, and shows its output only if it fails.
+logged() {
+    local log=$1/build.log
+    if ! "${@:2}" >>"$log" 2>&1; then
+        tail -n 60 "$log" >&2
+        die "the build failed; all of its output is in $log"
     fi
 }
 
-# end_to_end [PYTEST_ARGUMENT]...  Most tests wait more than they compute, so they run side by side;
-# then those that need the cores to themselves.
-end_to_end() {
+# configure DIRECTORY [CMAKE_OPTION]...
+configure() {
+    say "Building in $1/"
+    mkdir -p "$1"
+    : >"$1/build.log"
+    logged "$1" cmake -B "$@"
+}
+
+# build DIRECTORY [CMAKE_OPTION]...
+build() {
+    configure "$@"
+    logged "$1" cmake --build "$1" --parallel "$(nproc)"
+}
+
+# unit_tests DIRECTORY
+unit_tests() {
+    (cd "$1" && ctest --output-on-failure --no-tests=error --parallel "$(nproc)")
+}
+
+# test_group GROUP WORKERS [PYTEST_ARGUMENT]...  Runs one of the groups of end-to-end tests that
+# tests/e2e/schedule.py describes.
+test_group() {
+    local priority=()
+    [[ $1 != background ]] || priority=("${IN_BACKGROUND[@]}")
     # The system's Python, since that is the one for which apt installs pytest.
-    local pytest=(/usr/bin/python3 -m pytest) none_chosen=5 shared=0 alone=0
-    JDIAG_TEST_ALONE=never "${pytest[@]}" -n "${JDIAG_TEST_WORKERS:-3}" --dist loadfile "$@" ||
-        shared=$?
-    JDIAG_TEST_ALONE=only "${pytest[@]}" "$@" || alone=$?
-    case $shared,$alone in
-    0,0 | "0,$none_chosen" | "$none_chosen,0") return 0 ;;
-    *) return 1 ;;
-    esac
+    JDIAG_TEST_GROUP=$1 "${priority[@]}" /usr/bin/python3 -m pytest -n "$2" --dist loadfile "${@:3}"
+}
+
+# all_tests DIRECTORY [PYTEST_ARGUMENT]...  Builds what is configured there, and runs every test,
+# even after one has failed.
+all_tests() {
+    local directory=$1 cores alone=0 background=0 unit=0 parallel=0 job
+    shift
+    cores=$(nproc)
+    logged "$directory" cmake --build "$directory" --parallel "$cores" --target jdiag check_walker
+
+    say "End-to-end tests that need the cores to themselves (at $SECONDS s)"
+    (
+        logged "$directory" "${IN_BACKGROUND[@]}" cmake --build "$directory" --parallel "$cores"
+        test_group background "${JDIAG_TEST_WORKERS:-$cores}" "$@"
+    ) >"$directory/background.log" 2>&1 &
+    job=$!
+    test_group alone 0 "$@" || alone=$?
+
+    # At the lowest priority they would get almost no CPU time beside the last group.
+    say "End-to-end tests that need no JVM, which were started in the background (at $SECONDS s)"
+    wait "$job" || background=$?
+    cat "$directory/background.log"
+
+    say "Unit tests (at $SECONDS s)"
+    unit_tests "$directory" || unit=$?
+
+    # Most of these wait about as long as they compute.
+    say "The other end-to-end tests (at $SECONDS s)"
+    test_group parallel "${JDIAG_TEST_WORKERS:-$((2 * cores))}" "$@" || parallel=$?
+
+    # pytest gives status 5 if the arguments choose no test, which may be so for some of the groups.
+    if [[ $unit,$alone,$background,$parallel != 0,[05],[05],[05] ]]; then
+        say "FAILED, after $SECONDS s. Exit statuses: unit tests $unit, alone $alone," \
+            "background $background, parallel $parallel"
+        return 1
+    fi
+    [[ $alone,$background,$parallel != 5,5,5 ]] || die "the arguments choose no end-to-end test"
+    say "All tests passed, in $SECONDS s"
 }

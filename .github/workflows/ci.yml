@@ -3,12 +3,14 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 2 * * *"
 permissions:
   contents: read
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: ${{ github.event_name == 'schedule' && 300 || 75 }}
     container:
       image: debian:12
       # The tests make namespaces of their own.
@@ -20,3 +22,6 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+        env:
+          # The nightly run includes the slowest tests.
+          JDIAG_TEST_THOROUGH: ${{ github.event_name == 'schedule' && '1' || '' }}

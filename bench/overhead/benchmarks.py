@@ -12,7 +12,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from overhead.table import Row, is_nil
+from overhead.table import Row, above_zero
 from overhead.tools import (ALL, CPU, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr, Tool,
                             children_cpu)
 from support import measure, process
@@ -37,25 +37,25 @@ class Bench:
 
     def interleaved(self, tools, rounds, run_once):
         """The results of run_once(tool) by the tool's name. Each round starts with another tool."""
-        there = [tool for tool in tools if tool.is_there]
-        runs = {tool.name: [] if tool.is_there else None for tool in tools}
+        installed = [tool for tool in tools if tool.is_installed]
+        runs = {tool.name: [] if tool.is_installed else None for tool in tools}
         for first in range(self.rounds(rounds)):
-            for i in range(len(there)):
-                tool = there[(first + i) % len(there)]
+            for i in range(len(installed)):
+                tool = installed[(first + i) % len(installed)]
                 runs[tool.name].append(run_once(tool))
         return runs
 
-    def between_rests(self, tools, rounds, at_rest, during):
+    def against_baseline(self, tools, rounds, baseline, during):
         """As interleaved, for a figure that drifts with the machine: pairs of during(tool) and the
-        mean of at_rest() just before and after it. Also gives all the figures at rest."""
-        rests = [at_rest()]
+        mean of baseline() just before and after it. Also returns all the baselines."""
+        baselines = [baseline()]
 
         def run_once(tool):
             figure = during(tool)
-            rests.append(at_rest())
-            return figure, statistics.mean(rests[-2:])
+            baselines.append(baseline())
+            return figure, statistics.mean(baselines[-2:])
 
-        return self.interleaved(tools, rounds, run_once), rests
+        return self.interleaved(tools, rounds, run_once), baselines
 
 
 def _each(runs, work):
@@ -91,7 +91,7 @@ def idle(bench):
 
     row = Row("Wall-clock, 5,000 idle threads: % of a core",
               bench.interleaved(bench.tools(Tool, Jdiag, AsyncProfiler), 3, run_once))
-    yield row.want("1/10 of async-profiler", OURS, row.figure(PEER, 1 / 10))
+    yield row.add_target("1/10 of async-profiler", OURS, row.figure(PEER, 1 / 10))
 
 
 def _stolen_ms(jvm):
@@ -103,7 +103,7 @@ def _stolen_ms(jvm):
 
 def stolen(bench):
     """What the machine itself takes from a thread drifts by more than any tool adds, so a capture
-    is held against the seconds just before and after it."""
+    is compared with the seconds just before and after it."""
     def run_once(tool):
         finish = tool.start(jvm, CPU, 4)
         time.sleep(0.9)
@@ -115,14 +115,15 @@ def stolen(bench):
              Jdiag(bench.jdiag, "agct"), *bench.tools(AsyncProfiler, Jfr)]
     for depth in (60, 1000):
         jvm = bench.jvms.start("bench/Stolen.java", 100_000, depth)
-        runs, rests = bench.between_rests(tools, 9, functools.partial(_stolen_ms, jvm), run_once)
+        runs, baselines = bench.against_baseline(tools, 9, functools.partial(_stolen_ms, jvm),
+                                                 run_once)
         jvm.stop()
         row = Row(f"CPU at 99 Hz, {depth:,} frames: ms a second taken, beyond the usual "
-                  f"{statistics.median(rests):.1f}", _each(runs, operator.sub))
-        row.want("copy, no more than async-profiler", "jdiag, copy", row.figure(PEER))
-        row.want("agct, no more than async-profiler", "jdiag, agct", row.figure(PEER))
+                  f"{statistics.median(baselines):.1f}", _each(runs, operator.sub))
+        row.add_target("copy, no more than async-profiler", "jdiag, copy", row.figure(PEER))
+        row.add_target("agct, no more than async-profiler", "jdiag, agct", row.figure(PEER))
         if depth == 1000:
-            row.want("copy, at most half", "jdiag, copy", row.figure(PEER, 1 / 2))
+            row.add_target("copy, at most half", "jdiag, copy", row.figure(PEER, 1 / 2))
         yield row
 
 
@@ -138,7 +139,7 @@ def _loaded_service(bench):
 
 
 def throughput(bench):
-    """The machine's speed drifts, so a short stretch of a capture is held against the stretches
+    """The machine's speed drifts, so a few seconds of a capture are compared with the seconds
     just before and after it. Starting and ending a capture are not in it."""
     def run_once(tool):
         finish = tool.start(jvm, ALL, 4)
@@ -151,14 +152,15 @@ def throughput(bench):
     jvm = _loaded_service(bench)
     tools = bench.tools(Tool, Jdiag, AsyncProfiler, Jfr)
     for tool in tools:  # the first use of some makes the JVM compile anew
-        if tool.is_there:
+        if tool.is_installed:
             tool.run(jvm, ALL, 5)
     time.sleep(10)
-    runs, _ = bench.between_rests(tools, 20, lambda: _rate(jvm, 1.5), run_once)
-    row = Row("All signals, QuoteService at full load: % of throughput lost",
+    runs, _ = bench.against_baseline(tools, 20, lambda: _rate(jvm, 1.5), run_once)
+    row = Row("All profiles, QuoteService at full load: % of throughput lost",
               _each(runs, lambda during, usual: 100 * (1 - during / usual)))
     jvm.stop()
-    yield row.want("under 1", OURS, 1).want("no more than async-profiler", OURS, row.figure(PEER))
+    row.add_target("under 1", OURS, 1)
+    yield row.add_target("no more than async-profiler", OURS, row.figure(PEER))
 
 
 def memory(bench):
@@ -178,8 +180,8 @@ def memory(bench):
 
     options = ["-Xms512m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1", "-Dwarmup.seconds=1"]
     tools = bench.tools(Tool, Jdiag, AsyncProfiler, Jfr)
-    runs = {tool.name: [] if tool.is_there else None for tool in tools}
-    tools = [tool for tool in tools if tool.is_there]
+    runs = {tool.name: [] if tool.is_installed else None for tool in tools}
+    tools = [tool for tool in tools if tool.is_installed]
     for _ in range(bench.rounds(3)):
         services = [bench.jvms.quote_service("healthy", options=options) for _ in tools]
         time.sleep(20)
@@ -187,12 +189,12 @@ def memory(bench):
             for tool, result in zip(tools, side_by_side.map(run_once, tools, services)):
                 runs[tool.name].append(result)
     row = Row("Default capture of QuoteService: MB added to the JVM", _part(runs, 0))
-    yield row.want("1/4 of async-profiler", OURS, row.figure(PEER, 1 / 4))
+    yield row.add_target("1/4 of async-profiler", OURS, row.figure(PEER, 1 / 4))
     yield Row("After it: MB that stay", _part(runs, 1))
 
 
 def pause(bench):
-    """The first capture of a JVM, with all signals and no thread dumps."""
+    """The first capture of a JVM, with all profiles and no thread dumps."""
     def run_once(tool):
         jvm = bench.jvms.start("bench/Classes.java", 50_000)
         time.sleep(1.5)
@@ -206,7 +208,8 @@ def pause(bench):
              *bench.tools(AsyncProfiler, Jfr)]
     row = Row("Attaching, 50,000 classes: longest pause in ms",
               bench.interleaved(tools, 7, run_once))
-    yield row.want("under 10", OURS, 10).want("no more than async-profiler", OURS, row.figure(PEER))
+    row.add_target("under 10", OURS, 10)
+    yield row.add_target("no more than async-profiler", OURS, row.figure(PEER))
 
 
 def afterwards(bench):
@@ -224,14 +227,14 @@ def afterwards(bench):
     runs = bench.interleaved(bench.tools(Tool, Jdiag, AsyncProfiler, Jfr), 5, run_once)
     row = Row("After a capture, an idle JVM: ms of CPU a second", runs)
     extra = Row("", {OURS: [ours - none for ours, none in zip(runs[OURS], runs[NONE])]})
-    row.targets.append(f"more than with no tool: {is_nil(extra.figure(OURS))}")
+    row.targets.append(f"more than with no tool: {above_zero(extra.figure(OURS))}")
     yield row
 
 
 @dataclass
 class _Dumper:
     name: str
-    is_there: bool
+    is_installed: bool
     command: list
 
 
@@ -246,14 +249,16 @@ def dumps(bench):
     for threads in (50, 5000):
         jvm = bench.jvms.target(f"idle:{threads}")
         dumpers = [_Dumper(OURS, True, [bench.jdiag.binary, "threaddump", jvm.pid]),
-                   _Dumper("jattach", Jfr.is_there,
+                   _Dumper("jattach", Jfr.is_installed,
                            [shutil.which("jattach"), jvm.pid, "threaddump"]),
                    _Dumper("jstack", True, [jvm.jdk.tool("jstack"), jvm.pid])]
         run_once(dumpers[0])
         row = Row(f"Thread dump, {threads:,} threads: ms", bench.interleaved(dumpers, 21, run_once))
         jvm.stop()
-        row.want("twice jattach", OURS, row.figure("jattach", 2))
-        yield row.want("1/10 of jstack", OURS, row.figure("jstack", 0.1)) if threads == 50 else row
+        row.add_target("twice jattach", OURS, row.figure("jattach", 2))
+        if threads == 50:
+            row.add_target("1/10 of jstack", OURS, row.figure("jstack", 0.1))
+        yield row
 
 
 def _whole_capture(bench, jvm, seconds, flags=()):
@@ -266,7 +271,7 @@ def _whole_capture(bench, jvm, seconds, flags=()):
     return took - seconds, peak_mib * 2**20 / 1e6
 
 
-def sealing(bench):
+def finishing(bench):
     """All that the command takes beyond the capture's length, so attaching counts too."""
     usual = functools.partial(bench.jvms.quote_service, "healthy", seconds=100_000)
     for load, start in (("its usual", usual), ("full", functools.partial(_loaded_service, bench))):
@@ -274,12 +279,12 @@ def sealing(bench):
         runs = [_whole_capture(bench, jvm, 120)[0] for _ in range(bench.rounds(1))]
         jvm.stop()
         yield Row(f"120 s of QuoteService at {load} load: s to verdict and artifact",
-                  {OURS: runs}).want("under 0.5", OURS, 0.5)
+                  {OURS: runs}).add_target("under 0.5", OURS, 0.5)
 
 
 def scaling(bench):
-    """Threads that each take a task about once a second. The JVM's own dump of 5,000 of them can
-    pass the pause budget, which ends the series, so that pair takes one dump each."""
+    """Threads that each take a task about once a second. The two runs that differ in the number of
+    threads take one thread dump each."""
     def peak(threads, seconds, *flags):
         jvm = bench.jvms.start("bench/Crowd.java", threads)
         time.sleep(3)
@@ -292,9 +297,9 @@ def scaling(bench):
     row = Row("jdiag's own peak of memory: MB",
               {short: peak(1000, 12), long: peak(1000, 120),
                few: peak(500, 12, "--dumps", 1), many: peak(5000, 12, "--dumps", 1)})
-    yield (row.want("120 s, under 64", long, 64)
-           .want("ten times the time, at most ten times", long, row.figure(short, 10))
-           .want("ten times the threads, at most ten times", many, row.figure(few, 10)))
+    yield (row.add_target("120 s, under 64", long, 64)
+           .add_target("ten times the time, at most ten times", long, row.figure(short, 10))
+           .add_target("ten times the threads, at most ten times", many, row.figure(few, 10)))
 
 
-BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, sealing, scaling)
+BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling)

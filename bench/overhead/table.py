@@ -1,4 +1,4 @@
-"""Medians with their spread, what they say of a target, and the table that shows both."""
+"""Medians with their confidence intervals, whether they meet a target, and a table of both."""
 
 import math
 import statistics
@@ -49,7 +49,7 @@ def at_most(ours, limit):
     return "MISSED" if ours.low > limit.high else "within the noise"
 
 
-def is_nil(figure):
+def above_zero(figure):
     return "within the noise" if figure.low <= 0 else "measurable"
 
 
@@ -66,7 +66,7 @@ class Row:
     def figure(self, tool, factor=1):
         return Figure.of(self.runs[tool]) * factor if self.runs[tool] else None
 
-    def want(self, words, tool, limit):
+    def add_target(self, words, tool, limit):
         self.targets.append(f"{words}: {at_most(self.figure(tool), limit)}")
         return self
 

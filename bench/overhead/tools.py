@@ -1,4 +1,4 @@
-"""The profilers, each asked for the same work. A tool that is missing has `is_there` false."""
+"""The profilers, each asked for the same work. A tool that is missing has `is_installed` false."""
 
 import os
 import resource
@@ -21,7 +21,7 @@ class Tool:
     """No tool at all. `start` returns at once, with a function that waits for the end."""
 
     name = "no tool"
-    is_there = True
+    is_installed = True
 
     def __init__(self, jdiag):
         self.jdiag = jdiag
@@ -45,7 +45,7 @@ class Tool:
 
 
 class Jdiag(Tool):
-    """One signal is asked for without thread dumps, since the peers take none."""
+    """One profile is asked for without thread dumps, since the peers take none."""
 
     def __init__(self, jdiag, engine=None, flags=()):
         super().__init__(jdiag)
@@ -53,16 +53,16 @@ class Jdiag(Tool):
         self._flags = ["--engine", engine, *flags] if engine else flags
 
     def start(self, jvm, work, seconds):
-        signals = [] if work == ALL else [f"--{work}", "--dumps", 0]
-        started = self.jdiag.start("attach", jvm.pid, *signals, "-d", seconds, *self._flags,
+        profiles = [] if work == ALL else [f"--{work}", "--dumps", 0]
+        started = self.jdiag.start("attach", jvm.pid, *profiles, "-d", seconds, *self._flags,
                                    "--json", "-o", self._output(jvm, "tar.age"))
 
         def finish():
             report = self.jdiag.finish(started, timeout=seconds + 90).json
             for name in (CPU, WALL) if work == ALL else (work,):
-                remark = [outcome.get("message") or "" for outcome in report["outcomes"]
-                          if outcome["collector"] == name][0]
-                assert "divided" not in remark, f"the rates are not equal: {name}: {remark}"
+                message = [outcome.get("message") or "" for outcome in report["outcomes"]
+                           if outcome["collector"] == name][0]
+                assert "CPU budget" not in message, f"the rates are not equal: {name}: {message}"
                 assert not report["profiles"][name]["lost"], f"{name} samples were lost"
         return finish
 
@@ -70,7 +70,7 @@ class Jdiag(Tool):
 class AsyncProfiler(Tool):
     name = "async-profiler"
     _program = os.environ.get("ASPROF")
-    is_there = bool(_program)
+    is_installed = bool(_program)
     _CPU = ["-e", "cpu", "-i", 10**9 // 99]
     _FLAGS = {CPU: _CPU, WALL: ["-e", "wall", "-i", "50ms"],
               ALL: [*_CPU, "--wall", "50ms", "--alloc", "512k", "--lock", 0]}
@@ -92,13 +92,14 @@ class Jfr(Tool):
     would be a second JVM on the same cores."""
 
     name = "JFR"
-    is_there = bool(shutil.which("jattach"))
+    is_installed = bool(shutil.which("jattach"))
 
     def start(self, jvm, work, seconds):
         began = time.monotonic()
         path = self._output(jvm, "jfr")
-        order = f"JFR.start settings=profile duration={seconds}s filename={path}"
-        started = subprocess.Popen(["jattach", str(jvm.pid), "jcmd", order], stdout=subprocess.PIPE)
+        command = f"JFR.start settings=profile duration={seconds}s filename={path}"
+        started = subprocess.Popen(["jattach", str(jvm.pid), "jcmd", command],
+                                   stdout=subprocess.PIPE)
 
         def finish():
             assert b"Started recording" in started.communicate(timeout=60)[0]
@@ -108,10 +109,10 @@ class Jfr(Tool):
 
 
 class EmptyHandler(Tool):
-    """The floor for sampling the thread `main` with a signal."""
+    """The least that it can cost to sample the thread `main` with a signal."""
 
     name = "empty handler"
-    is_there = Jfr.is_there
+    is_installed = Jfr.is_installed
 
     def __init__(self, jdiag):
         super().__init__(jdiag)

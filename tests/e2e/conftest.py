@@ -1,22 +1,29 @@
 """Fixtures of the end-to-end tests.
 
-A test that takes `jdk` runs on the oldest JDK or the newest, by its name; with
-`@pytest.mark.min_jdk(N)`, of those from release N on. With `@pytest.mark.every_jdk` it runs on
-both, and on one in between. With JDIAG_TEST_THOROUGH the former run on both, the latter on all, and
-those marked `thorough` run too. With JDIAG_TEST_EVERY_JDK, every test runs on all. A test without
-`jdk` gets the default from `jvms`.
-The `shared_` fixtures last for a module, so that its tests can share one capture.
+A test that takes `jdk` runs on these JDKs. A hash of its name chooses, so every run is alike:
+
+                            Usually                          With JDIAG_TEST_THOROUGH
+    no mark                 the oldest or the newest         both
+    the mark `every_jdk`    both, and one in between         all
+
+With JDIAG_TEST_EVERY_JDK, it runs on all. The mark `min_jdk(N)` leaves out those before release N.
+A test without `jdk` gets the oldest from release 17 on.
+
+The `shared_` fixtures last for a file, so that its tests can share one capture.
 """
 
 import os
 import shutil
 import signal
 import subprocess
+import textwrap
 import zlib
 from pathlib import Path
 
 import pytest
 
+import expected_skips
+import schedule
 from support import ROOT, jdks
 from support.browser import Browser, skip_reason as browser_skip_reason
 from support.jvms import Jvms
@@ -29,7 +36,8 @@ IS_THOROUGH = bool(os.environ.get("JDIAG_TEST_THOROUGH"))
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "alone: its figures hold only with the cores to itself")
+    config.pluginmanager.register(expected_skips)
+    config.addinivalue_line("markers", "alone: its measurements need the cores to themselves")
     config.addinivalue_line("markers", "every_jdk: what it tests differs from release to release")
     config.addinivalue_line("markers", "jvmti: it needs JVMTI's events, which crash some JDKs")
     config.addinivalue_line("markers", "min_jdk(release): run only on JDKs from this release on")
@@ -42,9 +50,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    if os.environ.get("JDIAG_TEST_ALONE"):  # scripts/test runs the two kinds one after the other
-        wanted = os.environ["JDIAG_TEST_ALONE"] == "only"
-        items[:] = [item for item in items if bool(item.get_closest_marker("alone")) == wanted]
+    if os.environ.get("JDIAG_TEST_GROUP"):
+        items[:] = schedule.arrange(items, os.environ["JDIAG_TEST_GROUP"])
     for item in items:
         if item.get_closest_marker("thorough") and not IS_THOROUGH:
             item.add_marker(pytest.mark.skip(reason="it is slow: set JDIAG_TEST_THOROUGH"))
@@ -56,6 +63,14 @@ def pytest_collection_modifyitems(items):
 
 def pytest_report_header():
     return [f"jdiag: {BINARY}", f"JDKs: {', '.join(jdk.version for jdk in jdks.all_jdks())}"]
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [report for outcome in ("", "passed", "failed", "error")
+               for report in terminalreporter.stats.get(outcome, ())
+               if isinstance(report, pytest.TestReport)]
+    if reports and os.environ.get("JDIAG_TEST_GROUP"):
+        terminalreporter.line(textwrap.fill(f"Seconds: {schedule.longest_files(reports)}", 100))
 
 
 def pytest_generate_tests(metafunc):
@@ -70,11 +85,11 @@ def pytest_generate_tests(metafunc):
         latest = list({jdk.major: jdk for jdk in chosen}.values())
         kept = [latest[0], latest[-1]]
         between = [jdk for jdk in chosen if jdk not in kept]
-        lot = zlib.crc32(metafunc.function.__name__.encode())
+        choice = zlib.crc32(metafunc.function.__name__.encode())
         if differs and between:
-            kept.append(between[lot % len(between)])
+            kept.append(between[choice % len(between)])
         elif not differs and not IS_THOROUGH:
-            kept = [kept[lot % 2]]
+            kept = [kept[choice % 2]]
         chosen = [jdk for jdk in chosen if jdk in kept]
     metafunc.parametrize("jdk", chosen or [absent], ids=str)
 
@@ -145,11 +160,13 @@ def browser(shared_browser):
 
 @pytest.fixture(scope="session")
 def corpus():
-    """The folder of files that other people's tools made, which is not part of the project."""
-    folder = Path(os.environ.get("JDIAG_CORPUS") or ROOT.parent / "shared" / "corpus")
-    if not folder.is_dir():
+    """The directory of files that other people's tools made, which is not part of the project."""
+    named = os.environ.get("JDIAG_CORPUS")
+    directory = Path(named or ROOT.parent / "shared" / "corpus")
+    if not directory.is_dir():
+        assert not named, f"JDIAG_CORPUS names {named}, which is not a directory"
         pytest.skip("there is no corpus: set JDIAG_CORPUS")
-    return folder.resolve()
+    return directory.resolve()
 
 
 @pytest.fixture
@@ -172,8 +189,9 @@ def pprof():
     if not os.path.isdir(f"{DEBIAN_GOPATH}/src/github.com/google/pprof"):
         pytest.skip("there is no pprof: install golang-github-google-pprof-dev")
     jdks.CACHE.mkdir(parents=True, exist_ok=True)
-    draft = built.with_suffix(f".{os.getpid()}")  # another worker may be building it too
-    subprocess.run(["go", "build", "-o", draft, "github.com/google/pprof"], check=True, timeout=600,
+    partial = built.with_suffix(f".{os.getpid()}")  # another worker may be building it too
+    subprocess.run(["go", "build", "-o", partial, "github.com/google/pprof"], check=True,
+                   timeout=600,
                    env={**os.environ, "GO111MODULE": "off", "GOPATH": DEBIAN_GOPATH, "GOFLAGS": "",
                         "GOCACHE": str(jdks.CACHE / "go")})
-    return draft.rename(built)
+    return partial.rename(built)

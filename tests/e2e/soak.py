@@ -32,7 +32,7 @@ def has_collector(jdk, collector):
 
 
 class Soak:
-    """All that is done to one JVM. A fault raises AssertionError or TimeoutExpired."""
+    """The captures of one JVM. A failure raises AssertionError or TimeoutExpired."""
 
     def __init__(self, jdiag, jvm, counts):
         self.jdiag = jdiag
@@ -67,7 +67,7 @@ class Soak:
         assert not faults, f"with {engine}: {faults}"
         self.count(cpu["engine"], result.json)
 
-    def look_from_outside(self, seconds):
+    def capture_from_outside(self, seconds):
         result = self.attach(seconds, "--no-agent")
         assert result.status in (0, 3), f"--no-agent: {result.stderr}"
         assert result.json["dumps"] and result.json["profiles"]["wall"]["samples"], result.json
@@ -97,7 +97,7 @@ class Soak:
             seconds = min(max(seconds, SHORTEST_CAPTURE_SECONDS), LONGEST_CAPTURE_SECONDS)
             for engine in list(self.engines):
                 self.sample(engine, seconds)
-            self.look_from_outside(seconds)
+            self.capture_from_outside(seconds)
             self.jvm.send(turn)
             self.jvm.wait_for(f"^ALIVE {turn}$", HANG_SECONDS)
         self.exit_during_capture()

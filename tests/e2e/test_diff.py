@@ -69,7 +69,7 @@ def test_json_churn_is_named_first(shared_jdiag, captures):
 
 
 @pytest.mark.jvmti
-def test_a_mended_fault_is_listed_as_cheaper_and_gone(shared_jdiag, captures):
+def test_a_fixed_fault_is_listed_as_cheaper_and_gone(shared_jdiag, captures):
     report = shared_jdiag.run("diff", captures["json-churn"].path, captures["healthy"].path,
                               "--json").json
     assert report["changes"][0]["frame"].endswith("deepCopy")
@@ -85,7 +85,7 @@ def test_a_fault_that_both_have_passes_and_a_new_one_does_not(shared_jdiag, capt
         "diff", healthy, deadlock, "--fail-on", "critical", status=5).stdout
 
 
-def test_folders_of_thread_dumps_are_compared(jdiag, captures):
+def test_directories_of_thread_dumps_are_compared(jdiag, captures):
     before, after = (captures[name].extract() / "threads" for name in ("healthy", "deadlock"))
     report = jdiag.run("diff", before, after, "--json", "--fail-on", "warning", status=5).json
     assert report["comparison"]["profiles"]["dumps"]["after"] == pytest.approx(17, abs=2)
@@ -114,7 +114,7 @@ def test_a_fifth_more_in_a_tenth_is_found_whatever_the_durations_and_rates(jdiag
     assert changes(jdiag, before, after, "--to", "5s") == []
 
 
-def test_chance_is_not_listed_among_many_frames(jdiag):
+def test_sampling_noise_is_not_listed_among_many_frames(jdiag):
     many = {f"{ROOT};shop.Step{i % 60}.run;shop.Part{i}.run": 0.4 / (1 + i) ** 0.7
             for i in range(300)}
     paths = [cpu(jdiag, many, 2 + 9 * (i % 2)) for i in range(41)]
@@ -161,11 +161,12 @@ def test_a_frame_that_is_added_or_renamed_hides_nothing_and_is_no_change(jdiag, 
 
 
 def test_no_file_differs_from_itself(jdiag, corpus):
-    compared = [jdiag.run("diff", path, path, "--json", "--fail-on", "warning", status=None)
-                for pattern in ("*.jfr", "*.pprof") for path in corpus.rglob(pattern)]
-    assert {result.status for result in compared} <= {0, 1}
-    assert [result.json["changes"] for result in compared if not result.status] == [[]] * max(
-        sum(not result.status for result in compared), 5)
+    paths = [path for pattern in ("*.jfr", "*.pprof") for path in corpus.rglob(pattern)
+             if "v0.9" not in path.name]  # a format that jdiag refuses
+    assert len(paths) >= 5
+    for path in paths:
+        report = jdiag.run("diff", path, path, "--json", "--fail-on", "warning").json
+        assert report["changes"] == [], path.name
 
 
 def test_pseudonyms_do_not_differ(jdiag):
@@ -225,7 +226,7 @@ def test_nanoseconds_in_folded_stacks_do_not_pass_for_samples(jdiag):
     assert changes(jdiag, *paths) == []
 
 
-def test_a_gate_does_not_pass_for_lack_of_anything_to_compare(jdiag, captures):
+def test_fail_on_does_not_pass_for_lack_of_anything_to_compare(jdiag, captures):
     one = cpu(jdiag, TEN, 5)
     for arguments, words in [
             ([one, captures["healthy"].extract() / "threads"], "BEFORE has cpu; AFTER has thread"),

@@ -140,8 +140,8 @@ def test_attach(environment, run, jdiag):
         assert report["capture"]["level"] == "agent"
         assert "Target.burn" in capture.report("--format", "folded", "--profile", "cpu").stdout
     if environment.startswith("stuck"):
-        [culprit] = report["target"]["stalled_by"]
-        assert f'stuck before a safepoint; still running: "{culprit}"' in capture.report().stdout
+        [stalling] = report["target"]["stalled_by"]
+        assert f'stuck before a safepoint; still running: "{stalling}"' in capture.report().stdout
 
 
 @pytest.mark.parametrize("environment", ENVIRONMENTS)

@@ -6,9 +6,8 @@ from support.node import user
 
 
 def assert_read_from_outside(run, pid, reason):
-    for command in (["threaddump"], ["attach", "-d", "500ms", "--dumps", "1"]):
-        result = run(command[0], pid, *command[1:], "--json", status=None)
-        assert result.status in (0, 3), result.stderr
+    for command, status in (["threaddump"], 0), (["attach", "-d", "500ms", "--dumps", "1"], 3):
+        result = run(command[0], pid, *command[1:], "--json", status=status)
         assert result.json["capture"]["level"] == "outside"
         assert result.json["dumps"][0]["states"]
         assert reason in result.stdout
@@ -25,7 +24,7 @@ def test_a_jvm_at_its_users_limit_of_threads_survives(node, jdk):
 
 
 def test_a_jvm_at_its_pods_limit_of_tasks_is_not_asked(node):
-    jvm = node.target()
+    jvm = node.target("idle:2")
     files = {"pids.max": "max\n", "../pids.max": "100\n", "../pids.current": "99\n",
              "cpu.stat": "nr_periods 0\n"}
     node.run("sh", "-c", node.fake_cgroup(2, files), "sh", jvm.pid)
@@ -49,13 +48,18 @@ def start_with_most_of_the_heap_used(jvms, jdk, *options):
 
 
 @pytest.mark.every_jdk
-def test_a_full_heap_with_room_for_the_listener_is_counted_and_dumped(jdiag, jvms, jdk):
+def test_a_full_heap_with_room_for_the_listener_gives_a_histogram(jdiag, jvms, jdk):
     jvm = start_with_most_of_the_heap_used(jvms, jdk)
     largest = jdiag.run("heapdump", jvm.pid, "--histogram", "--json").json["heap"]["classes"][0]
     assert largest["class"] == "java.lang.Object[]" and largest["bytes"] > 230 << 20
-    if jdk.major == 17:
-        dump = jdiag.run("heapdump", jvm.pid, "--reason", "full", "--yes", "--json").json
-        assert dump["heap"]["objects"] > largest["instances"] * 0.9
+    assert jvm.is_alive() and jvm.output() == "READY\n"
+
+
+def test_a_full_heap_with_room_for_the_listener_is_dumped(jdiag, jvms, default_jdk):
+    jvm = start_with_most_of_the_heap_used(jvms, default_jdk)
+    largest = jdiag.run("heapdump", jvm.pid, "--histogram", "--json").json["heap"]["classes"][0]
+    dump = jdiag.run("heapdump", jvm.pid, "--reason", "full", "--yes", "--json").json
+    assert dump["heap"]["objects"] > largest["instances"] * 0.9
     assert jvm.is_alive() and jvm.output() == "READY\n"
 
 
@@ -76,8 +80,8 @@ def test_a_jvm_without_descriptors_is_asked_once_it_has_some(jdiag, jvms):
 
 
 def test_a_failed_attach_trigger_does_not_block_the_next_one(node):
-    """The JVM first makes its socket under a temporary name, at which there is a folder here."""
-    jvm = node.target()
+    """The JVM first makes its socket under a temporary name, at which there is a directory here."""
+    jvm = node.target("idle:2")
     blocker = f"/tmp/.java_pid{jvm.pid}.tmp"
     node.run("mkdir", blocker)
     assert node.jdiag("threaddump", jvm.pid, "--json").json["capture"]["level"] == "outside"
@@ -87,7 +91,7 @@ def test_a_failed_attach_trigger_does_not_block_the_next_one(node):
     assert "Full thread dump" not in jvm.output()
 
 
-def test_a_stall_is_risked_only_if_the_user_insists_and_is_then_owned_up_to(jdiag, jvms):
+def test_a_stall_is_risked_only_if_the_user_insists_and_is_then_reported(jdiag, jvms):
     jvm = jvms.stuck("loop:20", options=["-XX:+UnlockDiagnosticVMOptions",
                                          "-XX:GuaranteedSafepointInterval=0"])
     read = jdiag.run("threaddump", jvm.pid, "--json")

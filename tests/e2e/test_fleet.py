@@ -27,12 +27,13 @@ def capture_together(jdiag, jvms, seconds):
 
 @pytest.fixture(scope="module")
 def fleet(shared_jdiag, shared_jvms):
+    """Its tests are all marked `alone`, so that it is made once, and the hot JVM gets a core."""
     capture_together(shared_jdiag, [shared_jvms.start(PHASES, *["hot"] * (i == 3))
                                     for i in range(5)], "3s")
     return shared_jdiag
 
 
-def odd_ones(report):
+def outliers(report):
     return [replica["name"] for replica in report["fleet"]["replicas"] if replica["differs"]]
 
 
@@ -40,7 +41,7 @@ def odd_ones(report):
 def test_the_replica_with_the_fault_is_named_with_its_cause(fleet):
     report = fleet.run("report", "all", "--json", "--fail-on", "warning", status=5).json
     differs, cause = report["findings"]
-    assert odd_ones(report) == ["orders-3"] and differs["title"].startswith("orders-3 differs")
+    assert outliers(report) == ["orders-3"] and differs["title"].startswith("orders-3 differs")
     assert (differs["kind"], cause["kind"]) == ("replica-differs", "hot-code")
     assert differs["causes"][0] == cause["causes"][0] == "Phases.recalculate"
     text = fleet.run("report", "all").stdout
@@ -57,7 +58,7 @@ def test_the_same_of_a_real_service(jdiag, jvms, fault, cause):
                 for i in range(5)]
     capture_together(jdiag, services, "10s")
     report = jdiag.run("report", "all", "--json").json
-    assert odd_ones(report) == ["orders-1"]
+    assert outliers(report) == ["orders-1"]
     assert any(name.endswith(cause) for name in report["findings"][0]["causes"])
 
 
@@ -68,6 +69,7 @@ def test_healthy_replicas_do_not_differ(fleet):
 
 
 @pytest.mark.parametrize("profile", ["cpu", "wall"])
+@pytest.mark.alone
 def test_the_merge_is_the_sum_of_its_parts(fleet, profile):
     def stacks(*paths):
         sums = collections.Counter()
@@ -81,6 +83,7 @@ def test_the_merge_is_the_sum_of_its_parts(fleet, profile):
     assert stacks("all") == stacks(*(fleet.folder / "all").iterdir()) != {}
 
 
+@pytest.mark.alone
 def test_thread_dumps_are_merged_whole(fleet):
     def dumps(*paths):
         return fleet.run("report", *paths, "--format", "threads").stdout
@@ -89,7 +92,8 @@ def test_thread_dumps_are_merged_whole(fleet):
     assert dumps(first, second) == dumps(first) + dumps(second)
 
 
-def test_diff_compares_two_choices_from_one_folder(fleet):
+@pytest.mark.alone
+def test_diff_compares_two_selections_from_one_directory(fleet):
     result = fleet.run("diff", "all", "all", "--before", "version=1.0", "--after", "version=1.1",
                        "--fail-on", "warning", status=5)
     assert "Phases.recalculate" in result.stdout
@@ -104,12 +108,14 @@ def test_diff_compares_two_choices_from_one_folder(fleet):
     ("--label team=a", 1, "leave none of 5 artifacts"),
     ("--since yesterday", 2, "needs an age or a date"),
 ])
+@pytest.mark.alone
 def test_artifacts_are_chosen_by_time_and_label(fleet, words, status, said):
     result = fleet.run("report", "all", *words.split(), status=status)
     assert said in result.stdout + result.stderr
 
 
-def test_a_folder_may_have_strangers_but_a_named_file_may_not(fleet, jdiag):
+@pytest.mark.alone
+def test_a_bad_file_is_skipped_in_a_directory_but_not_if_it_is_named(fleet, jdiag):
     folder = shutil.copytree(fleet.folder / "all", jdiag.folder / "mixed")
     (folder / "notes.txt").write_text("to do\n")
     (folder / "0.tar.age").write_bytes((folder / "0.tar.age").read_bytes()[:-9])
@@ -129,7 +135,8 @@ def test_an_artifact_from_a_pipe_is_merged_with_others(jdiag, operands):
     assert piped["profiles"] == jdiag.run("report", "a", "a", "--json").json["profiles"]
 
 
-def test_what_has_expired_has_no_part(fleet, jdiag):
+@pytest.mark.alone
+def test_an_expired_artifact_is_skipped(fleet, jdiag):
     folder = shutil.copytree(fleet.folder / "all", jdiag.folder / "mixed")
     fleet.run("redact", "all/3.tar.age", "--retain", "1s", "-o", folder / "old.tar.age")
     (folder / "3.tar.age").unlink()

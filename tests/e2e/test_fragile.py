@@ -172,8 +172,8 @@ def test_jvmtis_events_are_kept_from_builds_that_they_corrupt(jdiag, jvms, callb
 @pytest.mark.jvmti
 def test_no_jvmti_environment_is_made_while_native_threads_attach(jdiag, jvms, jdk, callbacks):
     jvm = jvms.start(FRAGILE, "attaching", callbacks, jdk=jdk, options=["-Xlog:safepoint"])
-    for signals in ([], ["--alloc"]):
-        capture = jdiag.capture(jvm.pid, *signals, "-d", "4s", "--dumps", 0, status=None)
+    for profiles in ([], ["--alloc"]):
+        capture = jdiag.capture(jvm.pid, *profiles, "-d", "4s", "--dumps", 0, status=None)
         assert "a native thread is just attaching" in capture.outcome("alloc")["message"]
     assert jvm.is_alive() and "NotifyJvmti" not in jvm.output()
 
@@ -211,10 +211,10 @@ def test_dumps_that_are_read_during_full_collections_are_whole(jdiag, jvms, jdk)
 
 
 @pytest.mark.every_jdk
-@pytest.mark.parametrize("signals", [[], ["--lock"]], ids=["all", "lock"])
-def test_without_the_right_to_trace_the_agents_samples_complete_the_dumps(node, jdk, signals):
+@pytest.mark.parametrize("profiles", [[], ["--lock"]], ids=["all", "lock"])
+def test_without_the_right_to_trace_the_agents_samples_complete_the_dumps(node, jdk, profiles):
     jvm = node.java(FRAGILE, "running-holder", options=["-Xlog:safepoint"] * (jdk.major > 8))
-    node.jdiag("attach", jvm.pid, *signals, "-d", "1s", "--plaintext", "-o", "/work/dumps.tar",
+    node.jdiag("attach", jvm.pid, *profiles, "-d", "1s", "--plaintext", "-o", "/work/dumps.tar",
                within=node.hide_memory(jvm))
     text = node.run("/tool/jdiag", "report", "/work/dumps.tar", "--format", "threads")
     holders = [entry for entry in text.split("\n\n") if "Fragile.compute(" in entry]
@@ -246,7 +246,7 @@ def test_without_jvmti_new_threads_are_found_among_thousands(jdiag, jvms, jdk):
 
 @pytest.mark.min_jdk(21)
 @pytest.mark.every_jdk
-def test_virtual_threads_are_sampled_without_jvmti_unless_a_signal_is_named(jdiag, jvms, jdk):
+def test_virtual_threads_are_sampled_without_jvmti_unless_a_profile_is_named(jdiag, jvms, jdk):
     """Its first environment stops the JVM once, to make every later switch notify JVMTI."""
     jvm = jvms.start("bench/Switches.java", jdk=jdk, options=["-Xlog:safepoint"], ready="^READY")
     capture = jdiag.capture(jvm.pid, "-d", "1500ms")
@@ -259,6 +259,6 @@ def test_virtual_threads_are_sampled_without_jvmti_unless_a_signal_is_named(jdia
     assert capture.outcome("alloc")["status"] == "skipped"
 
     is_unsafe = jdk.is_unsafe_for_jvmti
-    assert is_unsafe or "would show which code allocates" in capture.outcome("alloc")["next"]
+    assert ("would show which code allocates" in str(capture.outcome("alloc"))) != is_unsafe
     named = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3 if is_unsafe else 0)
     assert ("alloc" in named.json["profiles"]) != is_unsafe

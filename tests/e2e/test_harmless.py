@@ -20,6 +20,7 @@ def waits(jvm, label):
             in re.findall(rf"^WAITED {label} (\w+) (\d+) (\d+) (\d+)$", jvm.output(), re.M)}
 
 
+@pytest.mark.alone
 @pytest.mark.every_jdk
 def test_timed_waits_end_neither_early_nor_late(jdiag, jvms, jdk, tmp_path):
     """A signal can fail an accept or a poll that is not retried, or make a wait start again."""
@@ -94,7 +95,7 @@ def test_a_capture_discards_no_compiled_code(jdiag, jvms, jdk):
     assert optimised() >= before
 
 
-def test_checked_jni_has_nothing_to_say(jdiag, jvms, jdk):
+def test_checked_jni_gives_no_warning(jdiag, jvms, jdk):
     jvm = jvms.target("busy,idle:100", jdk=jdk,
                       options=["-Xcheck:jni", "-XX:+DisableAttachMechanism", f"-agentpath:{AGENT}"])
     jdiag.capture(jvm.pid, "-d", "500ms", status=None)

@@ -29,7 +29,7 @@ def test_what_was_collected_outlives_the_jvm(jdiag, jvms, number):
 
 
 def test_a_full_disk_gives_a_clear_error_and_no_broken_file(node):
-    jvm = node.target()
+    jvm = node.target("idle:2")
     node.run("sh", "-c", "mkdir /small && mount -t tmpfs -o size=8k small /small")
     result = node.jdiag("attach", jvm.pid, "-d", "500ms", "-o", "/small/a.tar.age", status=1)
     assert "No space left on device" in result.stderr
@@ -124,7 +124,7 @@ def test_a_series_of_dumps_finds_throttling(node):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_nothing_is_loaded_into_a_jvm_near_its_memory_limit(node, version):
-    jvm = node.target()
+    jvm = node.target("idle:2")
     confine(node, jvm, version, group_files(version, 510 * MIB))
     result = node.jdiag("attach", jvm.pid, "-d", "500ms", "--json", status=3)
     assert "only 12 MiB below its memory limit" in result.stdout
@@ -143,7 +143,7 @@ def memory_files(version, level, used, limit=None, cache=0):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_page_cache_that_fills_the_limit_is_no_shortage(node, version):
-    jvm = node.target()
+    jvm = node.target("idle:2")
     confine(node, jvm, version, memory_files(version, ".", 1010, limit=1024, cache=810))
     report = node.jdiag("attach", jvm.pid, "--cpu", "500ms", "--json").json
     assert report["capture"]["level"] == "agent"
@@ -156,7 +156,7 @@ def test_page_cache_that_fills_the_limit_is_no_shortage(node, version):
     (2, {**memory_files(2, ".", 1000, limit=4096), "memory.high": f"{1010 * MIB}\n"}),
 ], ids=["sidecar-v1", "sidecar-v2", "memory.high"])
 def test_the_tightest_level_decides_what_memory_is_left(node, version, files):
-    jvm = node.target()
+    jvm = node.target("idle:2")
     confine(node, jvm, version, files)
     result = node.jdiag("attach", jvm.pid, "--cpu", "500ms", "--json", status=None)
     assert "only 10 MiB below its memory limit" in result.stdout
@@ -166,7 +166,7 @@ def test_the_tightest_level_decides_what_memory_is_left(node, version, files):
 
 
 def test_limits_that_only_the_host_can_see_count_too(node):
-    jvm = node.target()
+    jvm = node.target("idle:2")
     script = node.fake_cgroup(2, {**memory_files(2, ".", 100),
                                   **memory_files(2, "..", 502, limit=512)})
     node.write("/fake/own", "1 0 0:1 /pod/app /groups/pod/app rw - cgroup2 cgroup2 rw\n")

@@ -8,11 +8,12 @@ import pytest
 
 from support import ROOT, manual
 from support.artifacts import PUBLIC_KEY
+from support.jvms import QUICK_START
 
 
 @pytest.fixture(scope="module")
 def service(shared_jvms):
-    return shared_jvms.quote_service("lock-convoy")
+    return shared_jvms.quote_service("lock-convoy", options=QUICK_START)
 
 
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.commands(page, "jdiag")],

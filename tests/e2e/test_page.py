@@ -9,7 +9,7 @@ import pytest
 from support import WORKLOADS, profiles
 from support.browser import FLAME_ROW, PHONE
 from support.folded import Folded
-from support.jvms import SMALL_TLABS
+from support.jvms import QUICK_START, SMALL_TLABS
 from support.profiles import MS, SECOND, Sample
 
 UP, DOWN, RIGHT, ENTER, ESCAPE, TAB = "\ue013", "\ue015", "\ue014", "\ue007", "\ue00c", "\ue004"
@@ -30,7 +30,7 @@ def page_of(jdiag, source, *options):
 @pytest.fixture(scope="module")
 def convoy(shared_jdiag, shared_jvms):
     """A capture, and the page that attach wrote."""
-    service = shared_jvms.quote_service("lock-convoy", options=SMALL_TLABS)
+    service = shared_jvms.quote_service("lock-convoy", options=[*QUICK_START, *SMALL_TLABS])
     page = shared_jdiag.folder / "convoy.html"
     capture = shared_jdiag.capture(service.pid, "-d", "6s", "--alloc-interval", "16k",
                                    "--html", page)
@@ -226,7 +226,7 @@ def test_any_fragment_is_harmless(browser, burst):
     assert browser.sum("shown") == 21 * SECOND
 
 
-def test_a_view_leaves_the_rest_out_of_the_file(jdiag, browser, burst):
+def test_a_filter_leaves_the_rest_out_of_the_file(jdiag, browser, burst):
     source = burst.with_name("burst.pb")
     page = page_of(jdiag, source, "--no-redact", "--thread", "worker-*", "--by-thread")
     assert b"reindexer" in burst.read_bytes() and b"Index" in burst.read_bytes()
@@ -306,14 +306,14 @@ def test_the_differential_graph_shows_new_and_vanished_code(jdiag, browser):
     assert browser.sum("shown") == pytest.approx(-changes[1]["before"], abs=1e-5)
 
 
-def test_a_page_is_not_poured_into_a_terminal(jdiag, terminal):
+def test_html_is_not_written_to_a_terminal(jdiag, terminal):
     for command in (["report", "f"], ["diff", "f", "g"]):
         result = jdiag.run(*command, "--format", "html", stdout=terminal.device, status=2)
         assert "-o report.html" in result.stderr
 
 
 def test_attach_checks_the_page_first_and_keeps_the_artifact_if_it_fails_later(jdiag, jvms):
-    pid = jvms.target("busy").pid
+    pid = jvms.target("idle:2").pid
     (jdiag.folder / "taken.html").write_text("mine")
     assert "taken.html" in jdiag.run("attach", pid, "--html", "taken.html", status=1,
                                      timeout=20).stderr

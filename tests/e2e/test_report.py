@@ -1,4 +1,4 @@
-"""The views and formats of `report`, on one capture of a service with a lock convoy."""
+"""The filters and formats of `report`, on one capture of a service with a lock convoy."""
 
 import gzip
 import re
@@ -6,14 +6,15 @@ import shutil
 
 import pytest
 
-from support.jvms import SMALL_TLABS
+from support.jvms import QUICK_START, SMALL_TLABS
 
 PROFILES = ["cpu", "wall", "alloc", "lock"]
+RANGES = [["--to", "1s"], ["--from", "1s", "--to", "2.5s"], ["--from", "2.5s"]]
 
 
 @pytest.fixture(scope="module")
 def capture(shared_jdiag, shared_jvms):
-    service = shared_jvms.quote_service("lock-convoy", options=SMALL_TLABS)
+    service = shared_jvms.quote_service("lock-convoy", options=[*QUICK_START, *SMALL_TLABS])
     made = shared_jdiag.capture(service.pid, "-d", "4s", "--alloc-interval", "16k")
     service.stop()
     return made
@@ -61,42 +62,46 @@ def test_folded_agrees_with_json(capture, profile):
 
 @pytest.mark.parametrize("profile", PROFILES)
 @pytest.mark.jvmti
-def test_stretches_of_time_add_up(capture, profile):
-    parts = [capture.folded(profile, *view).total for view in (
-        ["--to", "1s"], ["--from", "1s", "--to", "2.5s"], ["--from", "2.5s"])]
+def test_time_ranges_add_up(capture, profile):
+    parts = [capture.folded(profile, *bounds).total for bounds in RANGES]
     assert sum(parts) == capture.json["profiles"][profile]["total"] > 0
-    assert profile != "wall" or min(parts) > 0
 
 
-def test_a_thread_in_a_stretch_of_time(capture):
-    view = ["--thread", "rate-*", "--from", "1s", "--to", "3s"]
-    threads = capture.folded("wall", "--by-thread", *view).by_root()
+def test_every_time_range_has_its_part_of_a_threads_time(capture):
+    parts = [capture.folded("wall", "--thread", "rate-*", *bounds).total for bounds in RANGES]
+    assert parts == pytest.approx([1e9, 1.5e9, 1.5e9], rel=0.05)
+
+
+def test_a_thread_in_a_time_range(capture):
+    filters = ["--thread", "rate-*", "--from", "1s", "--to", "3s"]
+    threads = capture.folded("wall", "--by-thread", *filters).by_root()
     assert threads == {"[rate-refresher]": pytest.approx(2e9, rel=0.02)}
-    told = capture.report("--json", *view).json
+    told = capture.report("--json", *filters).json
     assert told["profiles"]["wall"]["total"] == threads["[rate-refresher]"]
     assert [dump["threads"] for dump in told["dumps"]] == [1]
-    assert "Showing only threads 'rate-*' from 1s until 3s" in capture.report(*view).stdout
+    text = capture.report(*filters).stdout
+    assert "Showing only threads 'rate-*' from 1s until 3s" in text
 
 
-@pytest.mark.parametrize("view, warning", [
+@pytest.mark.parametrize("filters, warning", [
     (["--thread", "rate"], "no thread matches 'rate'"), (["--from", "1h"], "past the end"),
 ])
-def test_an_empty_view_is_explained(capture, view, warning):
-    result = capture.report("--format", "folded", *view)
+def test_a_filter_that_leaves_nothing_is_explained(capture, filters, warning):
+    result = capture.report("--format", "folded", *filters)
     assert result.stdout == "" and warning in result.stderr
-    text = capture.report(*view, "--fail-on", "warning", status=3).stdout
+    text = capture.report(*filters, "--fail-on", "warning", status=3).stdout
     assert "Nothing to analyse" in text and "No fault" not in text and "no sign of" not in text
-    assert capture.report(*view, "--json").json["verdict"]["not_seen"] == []
+    assert capture.report(*filters, "--json").json["verdict"]["not_seen"] == []
 
 
-def test_a_view_of_dumps_is_empty_only_between_them(jdiag, jvms, tmp_path):
+def test_a_time_range_of_thread_dumps_is_empty_only_between_them(jdiag, jvms, tmp_path):
     dump = jdiag.run("threaddump", jvms.target("idle:2").pid).stdout
     log = tmp_path / "two.txt"
     log.write_text("".join(re.sub(r"\d\d:\d\d:\d\d", time, dump, count=1)
                            for time in ("10:00:00", "10:00:05")))
-    judge = ("report", log, "--fail-on", "critical")
-    assert "Nothing to analyse" not in jdiag.run(*judge, "--from", "5s").stdout
-    assert "Nothing to analyse" in jdiag.run(*judge, "--from", "1s", "--to", "2s", status=3).stdout
+    command = ("report", log, "--fail-on", "critical")
+    assert "Nothing to analyse" not in jdiag.run(*command, "--from", "5s").stdout
+    assert "Nothing to analyse" in jdiag.run(*command, "--from", "1s", "--to", "2s", status=3).stdout
 
 
 def test_by_thread_lists_a_pool_as_one(capture):
@@ -110,16 +115,17 @@ def test_by_thread_lists_a_pool_as_one(capture):
 
 def test_a_name_that_misleads_gets_a_warning(jdiag, jvms, capture, tmp_path):
     assert "add --format html" in capture.report("-o", tmp_path / "r.html").stderr
-    said = jdiag.run("threaddump", jvms.target().pid, "--redact", "-o", "dump.txt").stderr
+    pid = jvms.target("idle:2").pid
+    said = jdiag.run("threaddump", pid, "--redact", "-o", "dump.txt").stderr
     assert "encrypted artifact, and no .txt file" in said
-    heap = ("heapdump", jvms.target().pid, "--plaintext", "--reason", "test", "--yes")
+    heap = ("heapdump", pid, "--plaintext", "--reason", "test", "--yes")
     assert "gzipped heap dump" in jdiag.run(*heap, "-o", "heap.hprof").stderr
     said = jdiag.run(*heap, "--histogram", "-o", "classes.txt").stderr
     assert "no .txt file" in said and "gzipped heap dump" not in said
     assert "jdiag attach" in jdiag.run("report", "4711", status=1).stderr
 
 
-def test_a_folder_says_what_it_has_that_was_not_read(capture, tmp_path):
+def test_a_directory_says_what_it_has_that_was_not_read(capture, tmp_path):
     assert "name the artifact itself" in capture.jdiag.run("report", capture.extract()).stdout
     shutil.copy(capture.path, tmp_path)
     shutil.copy(capture.extract() / "threads" / "001.txt", tmp_path)
@@ -129,7 +135,8 @@ def test_a_folder_says_what_it_has_that_was_not_read(capture, tmp_path):
 def test_threads_are_the_dumps_of_the_artifact(capture):
     members = [path.read_text() for path in sorted((capture.extract() / "threads").iterdir())]
     assert capture.report("--format", "threads").stdout == "".join(members)
-    assert capture.report("--format", "threads", "--to", "1s").stdout == members[0]
+    between = f"{round(sum(dump['at_seconds'] for dump in capture.json['dumps'][:2]) * 500)}ms"
+    assert capture.report("--format", "threads", "--to", between).stdout == members[0]
     assert "no thread dump" in capture.report("--format=threads", "--from=1h", status=1).stderr
 
 

@@ -47,7 +47,7 @@ def outcome(jdiag, result):
     return bool(left)
 
 
-def calls_from_the_seal_on(jdiag, line):
+def calls_that_write_the_artifact(jdiag, line):
     """Each system call, as its name and its number among those, from the last O_TMPFILE on."""
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
@@ -63,13 +63,13 @@ def calls_from_the_seal_on(jdiag, line):
     return calls
 
 
-@pytest.mark.parametrize("mishap", ["signal=KILL", "error=ENOSPC"])
-def test_at_each_system_call(jdiag, line, mishap):
+@pytest.mark.parametrize("failure", ["signal=KILL", "error=ENOSPC"])
+def test_at_each_system_call(jdiag, line, failure):
     made = set()
-    for name, number in calls_from_the_seal_on(jdiag, line):
-        if mishap != "signal=KILL" and name not in ("write", "fsync", "linkat", "openat"):
+    for name, number in calls_that_write_the_artifact(jdiag, line):
+        if failure != "signal=KILL" and name not in ("write", "fsync", "linkat", "openat"):
             continue
-        jdiag.launcher = ["strace", "-o", "/dev/null", f"-einject={name}:{mishap}:when={number}"]
+        jdiag.launcher = ["strace", "-o", "/dev/null", f"-einject={name}:{failure}:when={number}"]
         result = jdiag.run(*line, status=None)
         jdiag.launcher = []
         made.add(outcome(jdiag, result))

@@ -271,6 +271,8 @@ static void the_conformance_vectors_decrypt(void **state)
 		 corpus && *corpus ? corpus : JDIAG_SOURCE_DIR "/../shared/corpus");
 	glob_t found;
 	if (glob(pattern, 0, NULL, &found) != 0) {
+		if (corpus && *corpus)
+			fail_msg("JDIAG_CORPUS is set, but no file matches %s", pattern);
 		print_message("there is no corpus: set JDIAG_CORPUS\n");
 		skip();
 	}

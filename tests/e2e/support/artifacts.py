@@ -47,7 +47,7 @@ def log_of(jdiag):
 
 
 def confined(jdiag, *mounts):
-    """The same user's jdiag, with an /etc and a /dev of its own, and these words for bwrap."""
+    """The same user's jdiag, with an /etc and a /dev of its own, and these options of bwrap."""
     if node.skip_reason():
         pytest.skip(node.skip_reason())
     inside = Jdiag(jdiag.home, jdiag.folder, jdiag.binary)

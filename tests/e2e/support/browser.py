@@ -1,4 +1,4 @@
-"""A page of jdiag's in headless Chromium, which is kept off the network."""
+"""An HTML report in headless Chromium, which is kept off the network."""
 
 import json
 import os

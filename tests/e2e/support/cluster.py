@@ -16,7 +16,7 @@ NAMESPACES = {"shop": "restricted", "legacy": "baseline", "system": "privileged"
 
 def skip_reason():
     if not (TOOLS / "kube-apiserver").exists():
-        return "set JDIAG_TEST_KUBERNETES to a folder with kube-apiserver, etcd and kubectl"
+        return "set JDIAG_TEST_KUBERNETES to a directory with kube-apiserver, etcd and kubectl"
     return node.skip_reason()
 
 

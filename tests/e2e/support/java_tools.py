@@ -1,4 +1,4 @@
-"""Other people's readers of recordings and heap dumps, and a search for secrets in them."""
+"""The JDK's and VisualVM's readers of recordings and heap dumps, and a search for secrets."""
 
 import collections
 import os
@@ -6,11 +6,11 @@ import re
 import subprocess
 from pathlib import Path
 
-from support.jdks import all_jdks, compiled, default_jdk
+from support.jdks import SHORT_RUN, all_jdks, compiled, default_jdk
 
 VISUALVM = Path("/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar")
 
-# What tests/workloads/redaction/Orders.java shows to a recording, and what only its heap holds.
+# The secrets in tests/workloads/redaction/Orders.java: in its JFR events, and only in its heap.
 ORDERS_IN_EVENTS = ["marigold", "larkspur", "snapdragon", "campion", "tansy", "sørrel", "Ветрова",
                     "yarrow", "teasel", "bistort", "vetchling"]
 ORDERS_IN_HEAP = ["periwinkle", "wolfsbane", "bladderwrack", "cowslip", "SYLV", "GINKGO42",
@@ -24,13 +24,13 @@ def output_of(*command):
 
 
 def jcmd(jvm, *words):
-    return output_of(jvm.jdk.tool("jcmd"), jvm.pid, *words)
+    return output_of(jvm.jdk.tool("jcmd"), *SHORT_RUN, jvm.pid, *words)
 
 
 def printed(recording, jdk=None):
-    """What `jfr print` makes of it."""
-    return output_of((jdk or all_jdks()[-1]).tool("jfr"), "-J-Dfile.encoding=UTF-8", "print",
-                     recording)
+    """The output of `jfr print`."""
+    return output_of((jdk or all_jdks()[-1]).tool("jfr"), *SHORT_RUN, "-J-Dfile.encoding=UTF-8",
+                     "print", recording)
 
 
 def _java(source, jdk, *arguments, path=""):

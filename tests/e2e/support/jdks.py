@@ -15,6 +15,9 @@ from support import ROOT, WORKLOADS
 
 CACHE = ROOT / "build" / "test-cache"
 
+# For the JDK's tools, which end before optimised code would repay the time to compile it.
+SHORT_RUN = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
+
 
 @dataclass(frozen=True)
 class Jdk:
@@ -39,7 +42,7 @@ class Jdk:
 
     @property
     def debian_root(self):
-        """What scripts/debian-jdk has unpacked around it, and its programs refer to; or None."""
+        """The directory with its C library, if scripts/debian-jdk unpacked it; or else None."""
         root = self.home.parent.parent.parent.parent
         return root if self.home.parent == root / "usr/lib/jvm" and root != root.parent else None
 
@@ -117,14 +120,14 @@ def stripped(jdk, home):
 
 
 def _javac(jdk, release, source, classes):
-    """Compiles into `classes`, which appears whole or not at all. Returns the errors, if any."""
+    """Compiles into `classes`, which is created atomically. Returns the errors, if any."""
     with tempfile.TemporaryDirectory(dir=CACHE) as staging:
         output = Path(staging) / "classes"
         output.mkdir()
         target = ["--release", str(release)] if jdk.major > 8 else []
         done = subprocess.run(
-            [jdk.tool("javac"), *target, "-g", "-encoding", "UTF-8", "-d", output, source],
-            capture_output=True, text=True, timeout=300)
+            [jdk.tool("javac"), *SHORT_RUN, *target, "-g", "-encoding", "UTF-8", "-d", output,
+             source], capture_output=True, text=True, timeout=300)
         if done.returncode != 0:
             return done.stderr
         with contextlib.suppress(OSError):  # another worker was quicker

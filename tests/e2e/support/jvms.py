@@ -14,9 +14,13 @@ START_SECONDS = 120
 # A thread's allocations are sampled from its next TLAB on, which a slow service may not reach.
 SMALL_TLABS = ["-XX:TLABSize=16k", "-XX:-ResizeTLAB"]
 
+# For a service that only has to show its fault, at any speed. It is ready sooner, and saves the
+# seconds of CPU time that the optimising compiler would take.
+QUICK_START = ["-Dwarmup.seconds=1", "-XX:TieredStopAtLevel=1"]
+
 
 class Jvm:
-    """A running JVM. Its folder is its working directory, and takes its output and crash log."""
+    """A running JVM. `folder` is its working directory, with its output and any crash log."""
 
     def __init__(self, command, folder, jdk, env, stderr):
         self.jdk = jdk
@@ -116,7 +120,7 @@ class Jvms:
         return jvm
 
     def known(self, *arguments, **more):
-        """Runs Known.java, whose true figures are known."""
+        """Runs Known.java, which measures what a correct profile must show."""
         return self.start("sampling/Known.java", *arguments, **more)
 
     def quote_service(self, scenario, **more):
@@ -137,6 +141,8 @@ class Jvms:
 
     def stop_all(self):
         """Ends every JVM, and fails if any of them crashed."""
+        for jvm in self._started:
+            jvm.process.terminate()  # all at once, since each can take 300 ms to exit
         for jvm in self._started:
             jvm.stop()
         for jvm in self._started:

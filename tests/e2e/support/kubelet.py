@@ -1,4 +1,4 @@
-"""What stands in for the kubelet and the container runtime.
+"""A fake kubelet and container runtime.
 
 Containers are run as the API server has admitted them, with bubblewrap. `kubectl exec` would go
 through a kubelet, so a wrapper of kubectl takes that one verb and enters the container itself.

@@ -17,7 +17,7 @@ def commands(page, program):
 
 
 def shortened(line):
-    """The same, but over in a second."""
+    """The same command, changed to take about a second."""
     line = re.sub(r"(--(?:cpu|wall|alloc|live|lock|jfr|duration)|-d) \d+[sm]\b", r"\1 1s", line)
     line = re.sub(r"--every \d+s", "--every 100ms", line)
     attaches = line.startswith("kubectl") or line.startswith(("jdiag attach", "jdiag watch"))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 
 def once(command, stdout=subprocess.DEVNULL, **popen):
-    """Seconds by the clock, and the peak of resident memory in MiB."""
-    # A child that Python forks starts with Python's memory to its name; one that `time` does not.
+    """The elapsed seconds, and the peak of resident memory in MiB."""
+    # The peak of a child that Python forks would include Python's own memory, so `time` forks it.
     began = time.monotonic()
     done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)],
                           stdout=stdout, stderr=subprocess.PIPE, text=True, **popen)

@@ -4,7 +4,7 @@ import subprocess
 
 
 class Network:
-    """`enter` is the words that run a command there."""
+    """`enter` is a command prefix that enters it."""
 
     def __init__(self, folder, env):
         self._folder, self._env, self._servers = folder, env, []

@@ -1,4 +1,4 @@
-"""A throw-away machine: PID, mount, IPC and network namespaces that hold only a test's processes.
+"""A simulated machine: PID, mount, IPC and network namespaces that hold only a test's processes.
 
 Inside, the JDK is /opt/jdk, the classes are in /app, and jdiag and its agent are in /tool.
 Every process ends with the node.
@@ -31,7 +31,7 @@ def skip_reason():
 
 
 def user(uid, gid=None):
-    """The words that run a command as that user."""
+    """A command prefix that changes to that user."""
     return ["setpriv", "--reuid", uid, "--regid", uid if gid is None else gid, "--clear-groups"]
 
 
@@ -48,7 +48,7 @@ def system():
 
 
 def container(*more, tmp=("--perms", "1777", "--tmpfs", "/tmp")):
-    """The words that run a command in a file system of its own, which has no /tool."""
+    """A command prefix that enters a file system of its own, which has no /tool."""
     return ["bwrap", *system(), "--ro-bind", "/opt/jdk", "/opt/jdk", "--ro-bind", "/app", "/app",
             *tmp, *more]
 
@@ -76,7 +76,7 @@ class Process:
         return self.node.path(f"/proc/{self.pid}/{name}")
 
     def temp_files(self):
-        """The files in its temporary folders that are not the JVM's own."""
+        """The files in its temporary directories that are not the JVM's own."""
         return [name for folder in ("tmp", "dev/shm")
                 for name in self.node.run("ls", "-A", f"/proc/{self.pid}/root/{folder}/").split()
                 if not name.startswith(("hsperfdata_", ".java_pid"))]
@@ -149,7 +149,7 @@ class Node:
         return self.java("targets/Target.java", 300, modes, **more)
 
     def hide_memory(self, process):
-        """The words that run a command which cannot open that process's memory, as under Yama."""
+        """A command prefix under which that process's memory cannot be opened, as under Yama."""
         self.run("python3", "-c", "import socket; socket.socket(socket.AF_UNIX).bind('/work/shut')")
         return ["unshare", "--mount", "sh", "-c",
                 f'mount --bind /work/shut /proc/{process.pid}/mem && exec "$@"', "sh"]
@@ -174,7 +174,7 @@ class Node:
         return self.finish(self.start_jdiag(*arguments, within=within), status)
 
     def fake_cgroup(self, version, files):
-        """Makes a group of plain files. Returns shell text that has process $1 seem to be in it."""
+        """Makes a cgroup of plain files. Returns a script that shows process $1 as its member."""
         membership, mounts = {
             1: ("3:cpu,cpuacct:/pod/app\n2:memory:/pod/app\n",
                 "1 0 0:1 / /groups rw - cgroup cgroup rw,cpu,cpuacct\n"

@@ -1,4 +1,4 @@
-"""What the kernel says of a process, to judge jdiag by."""
+"""Facts about a process from /proc, to compare jdiag's results with."""
 
 import collections
 import os
@@ -11,8 +11,10 @@ def wait_until(condition, what, seconds=60):
     """Returns how many seconds it took for `condition()` to hold."""
     began = time.monotonic()
     while not condition():
-        assert time.monotonic() - began < seconds, f"waited {seconds} s for {what}"
-        time.sleep(0.005)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"waited {seconds} s for {what}"
+        # Less often as the wait grows: polling takes CPU time from the tests that run beside it.
+        time.sleep(min(0.005 + waited / 50, 0.05))
     return time.monotonic() - began
 
 
@@ -47,7 +49,7 @@ def agent_threads(pid):
 
 
 def agent_copies(pid):
-    """How many times an agent of ours is mapped."""
+    """How many times jdiag's agent is mapped."""
     return len(re.findall(r" r-xp .*libjdiag", Path(f"/proc/{pid}/maps").read_text()))
 
 

@@ -1,4 +1,4 @@
-"""The binary under test, run as a user of its own would run it."""
+"""Runs the binary under test, with a home directory of its own."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from support.folded import Folded
 
 BINARY = Path(os.environ.get("JDIAG") or ROOT / "build" / "jdiag").resolve()
 AGENT = BINARY.with_name("libjdiag.so")
-COUNTS = os.environ.get("JDIAG_COVERAGE")  # where a build of scripts/coverage writes
+COUNTS = os.environ.get("JDIAG_COVERAGE")  # where an instrumented build writes its counters
 LIMIT_SECONDS = 90
 HIGHEST_RATES = ("--cpu-interval", "1ms", "--wall-interval", "1ms", "--alloc-interval", "1k")
 
@@ -150,7 +150,7 @@ class Capture:
                     if outcome["collector"] == collector)
 
     def extract(self):
-        """The folder of its members."""
+        """Extracts it once, and returns the directory."""
         folder = self.path.with_name(self.path.name + ".members")
         if not folder.exists():
             self.jdiag.run("extract", self.path, "-o", folder)

@@ -1,4 +1,4 @@
-"""What stands in for Pyroscope: its Push API on loopback, with its documented default limits."""
+"""A fake Pyroscope server: its Push API on loopback, with its documented default limits."""
 
 import base64
 import gzip
