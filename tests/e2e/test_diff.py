@@ -161,8 +161,13 @@ def test_a_frame_that_is_added_or_renamed_hides_nothing_and_is_no_change(jdiag, 
 
 
 def test_no_file_differs_from_itself(jdiag, corpus):
+    refused = {"jmc-jdk8u292.jfr": "no common profile",
+               "jmc-oracle8u60-v0.9-gzipped.jfr": "format 0.9"}
+    for name, cause in refused.items():
+        assert cause in jdiag.run("diff", *[corpus / "jfr" / name] * 2, status=1).stderr
+
     paths = [path for pattern in ("*.jfr", "*.pprof") for path in corpus.rglob(pattern)
-             if "v0.9" not in path.name]  # a format that jdiag refuses
+             if path.name not in refused]
     assert len(paths) >= 5
     for path in paths:
         report = jdiag.run("diff", path, path, "--json", "--fail-on", "warning").json

@@ -101,7 +101,8 @@ def test_a_time_range_of_thread_dumps_is_empty_only_between_them(jdiag, jvms, tm
                            for time in ("10:00:00", "10:00:05")))
     command = ("report", log, "--fail-on", "critical")
     assert "Nothing to analyse" not in jdiag.run(*command, "--from", "5s").stdout
-    assert "Nothing to analyse" in jdiag.run(*command, "--from", "1s", "--to", "2s", status=3).stdout
+    between = jdiag.run(*command, "--from", "1s", "--to", "2s", status=3)
+    assert "Nothing to analyse" in between.stdout
 
 
 def test_by_thread_lists_a_pool_as_one(capture):
