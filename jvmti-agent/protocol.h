@@ -52,7 +52,7 @@ enum record_type {
 	RECORD_THREAD_END,
 	RECORD_METHOD,
 	RECORD_SAMPLE,
-	RECORD_TICK,
+	RECORD_ROUND_END,
 	RECORD_WAIT_END,
 	RECORD_DUMP_THREAD,
 	RECORD_DUMP_MONITOR,
@@ -251,7 +251,7 @@ struct record_sample {
 	uint8_t events; /* one stack can serve as a CPU and a wall sample */
 	uint8_t state;
 	int8_t failure;
-	uint8_t is_cut; /* the stack goes on beyond the copy */
+	uint8_t is_truncated; /* the stack goes on beyond the copy */
 };
 
 /* One thread of a dump. Followed by its frames, leaf first, and its name. */

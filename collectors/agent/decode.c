@@ -31,7 +31,7 @@ static struct snapshot snapshot_of(const struct record_sample *record, const uin
 {
 	struct snapshot snapshot = {
 		.anchor = {record->anchor.pc, record->anchor.sp, record->anchor.fp},
-		.is_truncated = record->is_cut,
+		.is_truncated = record->is_truncated,
 		.stack_address = record->stack_address,
 		.stack = stack,
 		.stack_bytes = record->stack_bytes,

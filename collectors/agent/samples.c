@@ -206,7 +206,7 @@ static void end_span(struct samples *samples, struct registered_thread *register
 		return;
 	span->weight = span->span_ns =
 		MAX(0, to_capture_time(samples, EVENT_WALL, time_ns) - span->time_ns);
-	span->count = (uint32_t)MAX(1, samples->ticks - registered->span_first_tick);
+	span->count = (uint32_t)MAX(1, samples->rounds - registered->span_first_round);
 }
 
 /* A thread that has woken and gone back to the same place is taken to have stayed there. */
@@ -240,7 +240,7 @@ static void begin_span(struct samples *samples, const struct decoded_sample *dec
 	registered->open_span =
 		add_decoded(samples, EVENT_WALL, decoded, (struct sample){.time_ns = since_ns});
 	registered->span_name_count = registered->name_count;
-	registered->span_first_tick = samples->ticks;
+	registered->span_first_round = samples->rounds;
 }
 
 static void begin_wait(struct samples *samples, const struct decoded_sample *decoded)
@@ -299,7 +299,7 @@ static void add_sample(struct samples *samples, struct cursor *record)
 	struct decoded_sample decoded;
 	if (!decode_sample(samples, record, &decoded))
 		return;
-	if (samples->ticks || decoded.record.state == PROTOCOL_RUNNABLE)
+	if (samples->rounds || decoded.record.state == PROTOCOL_RUNNABLE)
 		active_threads_add(&samples->session->active, decoded.record.tid);
 	bool is_periodic = decoded.record.events & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL));
 	if (is_periodic && decoded.record.state == PROTOCOL_RUNNABLE)
@@ -336,8 +336,8 @@ static void add_marker(struct samples *samples, enum record_type type, struct cu
 	struct record_marker marker;
 	if (!cursor_copy(record, &marker, sizeof marker))
 		return;
-	if (type == RECORD_TICK) {
-		samples->ticks++;
+	if (type == RECORD_ROUND_END) {
+		samples->rounds++;
 		samples->session->active.has_first_round = true;
 	} else if (type == RECORD_WAIT_END) {
 		end_wait(samples,
@@ -354,8 +354,8 @@ static void add_marker(struct samples *samples, enum record_type type, struct cu
 static void add_name(struct samples *samples, struct cursor *record)
 {
 	struct record_thread thread;
-	struct cursor peek = *record;
-	if (!cursor_copy(&peek, &thread, sizeof thread))
+	struct cursor lookahead = *record;
+	if (!cursor_copy(&lookahead, &thread, sizeof thread))
 		return;
 	if (thread.is_kernel_name)
 		active_threads_add(&samples->session->active, thread.tid);

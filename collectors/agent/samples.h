@@ -18,7 +18,7 @@ struct samples {
 	struct table pending; /* what each sample still lacks */
 	struct table waits;   /* monitor waits, by key */
 	struct table objects; /* sampled objects that the agent watches, by key */
-	uint64_t ticks;
+	uint64_t rounds;
 	uint32_t thread_events;
 	int64_t offset_ns;	       /* when the agent started, in the capture's time */
 	int64_t limit_ns[EVENT_COUNT]; /* how long each signal runs, in the agent's time */

@@ -65,8 +65,9 @@ void agent_dump_build(struct capture_session *session, struct raw_traces *raw_tr
 	struct cursor rest = cursor_over(records->data, records->length);
 	while (rest.left) {
 		struct record_header header;
-		struct cursor peek = rest;
-		if (!cursor_copy(&peek, &header, sizeof header) || header.bytes < sizeof header)
+		struct cursor lookahead = rest;
+		if (!cursor_copy(&lookahead, &header, sizeof header) ||
+		    header.bytes < sizeof header)
 			break;
 		struct cursor record = cursor_split(&rest, header.bytes);
 		if (header.type == RECORD_DUMP_THREAD)

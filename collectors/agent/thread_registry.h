@@ -18,7 +18,7 @@ struct registered_thread {
 	/* Its wall-clock span that has not ended yet. */
 	uint32_t open_span; /* a row of the samples, or TABLE_NONE */
 	uint32_t span_name_count;
-	uint64_t span_first_tick;
+	uint64_t span_first_round;
 };
 
 struct thread_registry {

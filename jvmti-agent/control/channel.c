@@ -105,8 +105,8 @@ bool channel_flush(struct agent_session *session)
 bool channel_poll(struct agent_session *session, int64_t timeout_ns)
 {
 	channel_flush(session);
-	bool backed_up = ring_unsent(&session->ring).count > 0;
-	if (!wait_readable(session->socket, backed_up ? POLLIN | POLLOUT : POLLIN, timeout_ns))
+	bool has_unsent = ring_unsent(&session->ring).count > 0;
+	if (!wait_readable(session->socket, has_unsent ? POLLIN | POLLOUT : POLLIN, timeout_ns))
 		return true;
 
 	struct record_header command;

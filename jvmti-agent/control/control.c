@@ -46,7 +46,7 @@ struct control {
 	int64_t worker_cpu_ns;
 	int64_t next_scan_ns;
 	int64_t rescan_ns; /* 0 if no thread waits for one */
-	uint32_t newest_ids[2];
+	uint32_t newest_tids[2];
 	int64_t next_status_ns;
 };
 
@@ -97,7 +97,7 @@ static struct record_status status_now(struct control *control)
 	if (worker_cpu_ns > control->worker_cpu_ns)
 		control->worker_cpu_ns = worker_cpu_ns;
 	struct record_status status = {
-		.time_ns = session_time_ns(session),
+		.time_ns = agent_time_ns(session),
 		.cost_ns =
 			session->governor.app_threads_ns + control->worker_cpu_ns + os_own_cpu_ns(),
 		.missed_threads = session->threads.missed,
@@ -122,7 +122,7 @@ static void scan_if_due(struct control *control)
 		return;
 	if (now_ns < control->next_scan_ns) {
 		if (!control->session->config.uses_jvmti &&
-		    scan_newest(control->session, control->newest_ids))
+		    scan_newest(control->session, control->newest_tids))
 			control->rescan_ns = now_ns + RESCAN_DELAY_NS;
 		return;
 	}
@@ -214,7 +214,7 @@ static void sample(struct control *control)
 	os_flag_set(&session->worker_wakeup);
 
 	for (int64_t wait_ns = 0; channel_poll(session, wait_ns) && !agent.vm_dead;) {
-		int64_t time_ns = session_time_ns(session);
+		int64_t time_ns = agent_time_ns(session);
 		if (time_ns >= session->config.lease_ns || agent.is_preempted)
 			break;
 		wait_ns = update_active_events(session, time_ns);
@@ -234,7 +234,7 @@ static void sample(struct control *control)
 static void stop(struct control *control)
 {
 	struct agent_session *session = control->session;
-	int64_t ended_ns = session_time_ns(session);
+	int64_t ended_ns = agent_time_ns(session);
 	update_active_events(session, INT64_MAX);
 	struct record_status status = status_now(control);
 	for (int phase = session->phase; phase < PHASE_STOPPING;)

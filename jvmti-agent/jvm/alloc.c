@@ -65,11 +65,11 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 	if (!session)
 		return;
 	uint32_t slowdown = session->governor.slowdown[EVENT_ALLOC];
-	if (size > 0 && session_random(session, slowdown) == 0) {
+	if (size > 0 && agent_random(session, slowdown) == 0) {
 		int64_t began_ns = os_own_cpu_ns();
 		double interval = (double)session->config.interval[EVENT_ALLOC];
 		struct record_sample sample = {
-			.time_ns = session_time_ns(session),
+			.time_ns = agent_time_ns(session),
 			.weight = sample_weight((double)size, interval) * slowdown,
 			.events = EVENT_BIT(EVENT_ALLOC),
 		};

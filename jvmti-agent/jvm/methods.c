@@ -24,7 +24,7 @@ struct methods {
 	/* The worker's sweep of the classes that were loaded before the capture. */
 	jclass *classes;
 	jint class_count;
-	jint swept_count;
+	jint done_class_count;
 
 	uint64_t seen[METHODS_MAX];
 	uint32_t index[2 * METHODS_MAX]; /* a hash table over `seen`; control thread only */
@@ -187,24 +187,24 @@ void methods_begin_ids(struct methods *methods)
 		methods->class_count = 0;
 }
 
-bool methods_sweep(struct methods *methods, JNIEnv *jni, int64_t until_ns)
+bool methods_create_ids(struct methods *methods, JNIEnv *jni, int64_t until_ns)
 {
 	bool may_create = agent.classes_with_ids < CLASSES_WITH_IDS_MAX;
-	while (methods->swept_count < methods->class_count && os_now_ns() < until_ns) {
-		jclass class = methods->classes[methods->swept_count++];
+	while (methods->done_class_count < methods->class_count && os_now_ns() < until_ns) {
+		jclass class = methods->classes[methods->done_class_count++];
 		if (may_create)
 			create_ids(class);
 		(*jni)->DeleteLocalRef(jni, class);
 	}
-	return methods->swept_count == methods->class_count;
+	return methods->done_class_count == methods->class_count;
 }
 
 void methods_end_ids(struct methods *methods, JNIEnv *jni)
 {
 	jvmti_set_event(JVMTI_EVENT_CLASS_PREPARE, false);
 	jvmti_set_event(JVMTI_EVENT_CLASS_LOAD, false);
-	while (methods->swept_count < methods->class_count)
-		(*jni)->DeleteLocalRef(jni, methods->classes[methods->swept_count++]);
+	while (methods->done_class_count < methods->class_count)
+		(*jni)->DeleteLocalRef(jni, methods->classes[methods->done_class_count++]);
 	jvmti_free(methods->classes);
 	methods->classes = NULL;
 }

@@ -24,10 +24,10 @@ bool methods_resolve_up_to(struct agent_session *session, JNIEnv *jni, uint64_t 
 
 /*
  * Naming thread: AsyncGetCallTrace reports only methods that already have an id. These create the
- * ids; methods_sweep does so until `until_ns` and returns whether it has finished.
+ * ids; methods_create_ids does so until `until_ns` and returns whether it has finished.
  */
 void methods_begin_ids(struct methods *methods);
-bool methods_sweep(struct methods *methods, JNIEnv *jni, int64_t until_ns);
+bool methods_create_ids(struct methods *methods, JNIEnv *jni, int64_t until_ns);
 void methods_end_ids(struct methods *methods, JNIEnv *jni);
 
 void JNICALL methods_on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class);

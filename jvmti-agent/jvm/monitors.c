@@ -48,7 +48,7 @@ static struct record_sample wait_sample(const struct agent_session *session, uin
 					int64_t short_waits)
 {
 	return (struct record_sample){
-		.time_ns = session_time_ns(session),
+		.time_ns = agent_time_ns(session),
 		.since_ns = (int64_t)wait - session->origin_ns,
 		.weight = short_waits,
 		.events = EVENT_BIT(EVENT_LOCK),
@@ -88,7 +88,7 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 	uint64_t wait = ((uint64_t)os_now_ns() & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN;
 	struct callback_thread caller = java_threads_current(session, jni, thread);
 	uint32_t slowdown = session->governor.slowdown[EVENT_LOCK];
-	if (session_random(session, slowdown) == 0 &&
+	if (agent_random(session, slowdown) == 0 &&
 	    report(session, &caller, object, wait, slowdown))
 		wait |= WAIT_REPORTED;
 	set_latest_wait(&caller, wait);
@@ -109,8 +109,7 @@ static void report_prior_wait(struct agent_session *session, const struct callba
 	set_latest_wait(caller, wait);
 	if (JVMTI(GetFrameLocation, NULL, 0, &method, &location) && location != IN_NATIVE_METHOD &&
 	    report(session, caller, object, wait, 1))
-		emit_marker(session, RECORD_WAIT_END, session_time_ns(session),
-			    key_of(caller, wait));
+		emit_marker(session, RECORD_WAIT_END, agent_time_ns(session), key_of(caller, wait));
 }
 
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
@@ -240,7 +239,7 @@ bool monitors_check_prior_waits(struct agent_session *session, JNIEnv *jni)
 		jthread thread = java_threads_borrow(slot);
 		if (!thread || !is_blocked(jni, thread) || slot->latest_wait)
 			slot->in_prior_wait = !emit_marker(session, RECORD_WAIT_END,
-							   session_time_ns(session), slot->tid);
+							   agent_time_ns(session), slot->tid);
 		if (thread)
 			java_threads_return(jni, slot, thread);
 		any |= slot->in_prior_wait;

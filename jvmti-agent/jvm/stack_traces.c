@@ -27,7 +27,7 @@ static const void *select_own_stack(JNIEnv *jni, struct record_sample *sample)
 {
 	const struct vm *vm = &agent.vm;
 	struct vm_thread_view view = vm_view_of(vm, (const uint8_t *)jni - vm->thread_jni);
-	uintptr_t from = vm_view_top(&view);
+	uintptr_t from = vm_view_stack_start(&view);
 	uintptr_t bytes = vm_stack_bytes(vm, sample->tid, from, view.stack_base);
 	if (!bytes || bytes > OWN_COPY_MAX_BYTES)
 		return NULL;
@@ -81,17 +81,17 @@ bool stack_traces_emit_own(struct agent_session *session, const struct callback_
 bool stack_traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
 			     const struct vm_thread_view *view, struct record_sample *sample)
 {
-	uintptr_t from = vm_view_top(view);
+	uintptr_t from = vm_view_stack_start(view);
 	if (sample->registers.sp && sample->registers.sp < from)
 		from = sample->registers.sp;
 	uintptr_t bytes = vm_stack_bytes(&agent.vm, slot->tid, from, view->stack_base);
 	sample->anchor = view->anchor;
 	sample->failure = FAILURE_NOT_TRIED;
-	sample->is_cut = bytes > PROTOCOL_MAX_STACK_BYTES;
+	sample->is_truncated = bytes > PROTOCOL_MAX_STACK_BYTES;
 	sample->stack_address = from;
 	sample->stack_bytes =
 		(uint32_t)os_read_memory(session->memory, from, session->stack_copy,
-					 sample->is_cut ? PROTOCOL_MAX_STACK_BYTES : bytes);
+					 sample->is_truncated ? PROTOCOL_MAX_STACK_BYTES : bytes);
 	return bytes;
 }
 

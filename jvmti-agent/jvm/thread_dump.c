@@ -209,6 +209,6 @@ void thread_dump_send(struct agent_session *session, JNIEnv *jni)
 	while (session->phase == PHASE_RUNNING && !agent.vm_dead &&
 	       !methods_resolve_up_to(session, jni, written))
 		os_flag_wait(&session->worker_wakeup, MILLISECOND);
-	struct record_marker end = {.time_ns = session_time_ns(session)};
+	struct record_marker end = {.time_ns = agent_time_ns(session)};
 	write_blocking(&dumper, RECORD_DUMP_END, &(struct record_part){&end, sizeof end}, 1);
 }

@@ -74,7 +74,7 @@ static char *find_task(JNIEnv *jni, jobject object)
 
 void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread)
 {
-	int64_t time_ns = session_time_ns(session), began_ns = os_own_cpu_ns();
+	int64_t time_ns = agent_time_ns(session), began_ns = os_own_cpu_ns();
 	char *task = NULL;
 	if (time_ns >= session->next_task_search_ns &&
 	    (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK) {

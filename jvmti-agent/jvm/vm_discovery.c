@@ -224,5 +224,5 @@ void vm_discover_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_fra
 	uintptr_t base = vm_view_of(vm, (const uint8_t *)jni - vm->thread_jni).stack_base;
 	uintptr_t end = (uintptr_t)first_frame + THREAD_START_BYTES;
 	vm->stack_reserved_bytes = base > end ? base - end : 0;
-	vm->first_tid = (uint32_t)getpid();
+	vm->main_tid = (uint32_t)getpid();
 }

@@ -22,7 +22,7 @@
 /* A thread's first sample reaches back to its start, or to the capture's. */
 static int64_t span_start_ns(const struct agent_session *session, const struct thread_slot *slot)
 {
-	return slot->wall_started ? session_time_ns(session) : slot->start_ns;
+	return slot->wall_started ? agent_time_ns(session) : slot->start_ns;
 }
 
 static enum protocol_state state_for(jint jvmti_state)
@@ -228,7 +228,7 @@ static void sample_if_changed(struct trace_batch *batch, uint32_t index)
 		deactivate_if_gone(session, slot);
 }
 
-void wall_tick(struct agent_session *session, JNIEnv *jni)
+void wall_sample_round(struct agent_session *session, JNIEnv *jni)
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .event = EVENT_WALL, .on_stack = on_stack};
@@ -248,5 +248,5 @@ void wall_tick(struct agent_session *session, JNIEnv *jni)
 		methods_resolve_pending(session, jni);
 	}
 	stack_traces_flush(&batch);
-	emit_marker(session, RECORD_TICK, session_time_ns(session), 0);
+	emit_marker(session, RECORD_ROUND_END, agent_time_ns(session), 0);
 }

@@ -9,6 +9,6 @@
 #include "jvmti-agent/shared/agent.h"
 
 /* Looks at every thread once. */
-void wall_tick(struct agent_session *session, JNIEnv *jni);
+void wall_sample_round(struct agent_session *session, JNIEnv *jni);
 
 #endif

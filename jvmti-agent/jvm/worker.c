@@ -19,11 +19,11 @@
 #include "jvmti-agent/threads/thread_table.h"
 
 #define NAME "jdiag-naming"
-#define ROUND_NS (20 * MILLISECOND)
+#define POLL_NS (20 * MILLISECOND)
 
 /* The sweep for method ids may delay the start this long; it then goes on in slices. */
-#define SWEEP_BEFORE_START_NS (700 * MILLISECOND)
-#define SWEEP_SLICE_NS (5 * MILLISECOND)
+#define CREATE_IDS_BEFORE_START_NS (700 * MILLISECOND)
+#define CREATE_IDS_SLICE_NS (5 * MILLISECOND)
 
 #define FINAL_FLUSH_TIMEOUT_NS (500 * MILLISECOND)
 
@@ -33,7 +33,7 @@ struct worker {
 	uint32_t started_events; /* EVENT_BITs that have something to switch off */
 	bool uses_agct;
 	bool has_prior_waits;
-	int64_t next_tick_ns;
+	int64_t next_round_ns;
 };
 
 static bool wants(const struct agent_session *session, enum protocol_event event)
@@ -67,7 +67,8 @@ static void prepare(struct worker *worker, const void *first_frame)
 			    (wants(session, EVENT_CPU) || wants(session, EVENT_WALL));
 	if (worker->uses_agct) {
 		methods_begin_ids(session->methods);
-		methods_sweep(session->methods, worker->jni, os_now_ns() + SWEEP_BEFORE_START_NS);
+		methods_create_ids(session->methods, worker->jni,
+				   os_now_ns() + CREATE_IDS_BEFORE_START_NS);
 	}
 	if (samples)
 		java_threads_begin(session, worker->jni);
@@ -98,7 +99,7 @@ static void emit_cpu_sample(struct trace_batch *batch, const struct trace_reques
 			    const jvmtiStackInfo *stack)
 {
 	struct record_sample sample = {
-		.time_ns = session_time_ns(batch->session),
+		.time_ns = agent_time_ns(batch->session),
 		.weight = atomic_exchange(&request->slot->cpu_pending_ns, 0),
 		.tid = request->slot->tid,
 		.frame_count = (uint16_t)stack->frame_count,
@@ -117,7 +118,7 @@ static void process_slot(struct trace_batch *batch, struct thread_slot *slot)
 		return;
 	bool needs_stack = slot->cpu_pending_ns != 0;
 	if (needs_stack && name_request_ns == NO_TIME)
-		name_request_ns = session_time_ns(batch->session);
+		name_request_ns = agent_time_ns(batch->session);
 	if (name_request_ns != NO_TIME)
 		java_threads_read_name(batch->session, batch->jni, slot, thread, name_request_ns);
 	if (needs_stack)
@@ -142,27 +143,27 @@ static void process_flagged_slots(struct worker *worker)
 }
 
 /* Returns the time until the next tick. */
-static int64_t tick_if_due(struct worker *worker)
+static int64_t sample_wall_if_due(struct worker *worker)
 {
 	struct agent_session *session = worker->session;
 	int64_t now_ns = os_now_ns();
 	if (!(session->active & EVENT_BIT(EVENT_WALL)))
 		return INT64_MAX;
-	if (now_ns < worker->next_tick_ns)
-		return worker->next_tick_ns - now_ns;
+	if (now_ns < worker->next_round_ns)
+		return worker->next_round_ns - now_ns;
 
 	/* The first tick takes every stack, which says nothing about the cost of the others. */
 	int64_t began_ns = os_own_cpu_ns();
-	wall_tick(session, worker->jni);
+	wall_sample_round(session, worker->jni);
 	if (atomic_exchange(&session->has_first_round, true))
 		governor_charge_own(&session->governor, EVENT_WALL, os_own_cpu_ns() - began_ns);
 
 	/* Jitter, so that a periodic task is not always caught at the same point. */
 	int64_t gap_ns =
 		session->config.interval[EVENT_WALL] * session->governor.slowdown[EVENT_WALL];
-	worker->next_tick_ns =
-		now_ns + gap_ns * 3 / 4 + (int64_t)session_random(session, (uint64_t)gap_ns / 2);
-	return worker->next_tick_ns - os_now_ns();
+	worker->next_round_ns =
+		now_ns + gap_ns * 3 / 4 + (int64_t)agent_random(session, (uint64_t)gap_ns / 2);
+	return worker->next_round_ns - os_now_ns();
 }
 
 static void run(struct worker *worker)
@@ -186,11 +187,12 @@ static void run(struct worker *worker)
 			session->dumps_requested--;
 			thread_dump_send(session, worker->jni);
 		}
-		methods_sweep(session->methods, worker->jni, os_now_ns() + SWEEP_SLICE_NS);
+		methods_create_ids(session->methods, worker->jni,
+				   os_now_ns() + CREATE_IDS_SLICE_NS);
 
-		int64_t idle_ns = tick_if_due(worker);
-		int64_t round_ns = ROUND_NS * session->poll_scale;
-		os_flag_wait(&session->worker_wakeup, idle_ns < round_ns ? idle_ns : round_ns);
+		int64_t idle_ns = sample_wall_if_due(worker);
+		int64_t poll_ns = POLL_NS * session->poll_scale;
+		os_flag_wait(&session->worker_wakeup, idle_ns < poll_ns ? idle_ns : poll_ns);
 	}
 }
 
@@ -230,7 +232,7 @@ void *worker_main(void *argument)
 	int preparing = PHASE_PREPARING;
 	atomic_compare_exchange_strong(&session->phase, &preparing, PHASE_PREPARED);
 	while (session->phase == PHASE_PREPARED)
-		os_flag_wait(&session->worker_wakeup, ROUND_NS);
+		os_flag_wait(&session->worker_wakeup, POLL_NS);
 	if (agent.accepts_callbacks)
 		run(&worker);
 

@@ -2,13 +2,13 @@
 
 #include "jvmti-agent/shared/os.h"
 
-int64_t session_time_ns(const struct agent_session *session)
+int64_t agent_time_ns(const struct agent_session *session)
 {
 	int64_t origin_ns = session->origin_ns;
 	return origin_ns ? os_now_ns() - origin_ns : 0;
 }
 
-uint64_t session_random(struct agent_session *session, uint64_t bound)
+uint64_t agent_random(struct agent_session *session, uint64_t bound)
 {
 	/* A counter through a multiply-and-fold: lock-free, and even enough for sampling. */
 	uint64_t count = atomic_fetch_add(&session->random, UINT64_C(0x9e3779b97f4a7c15));

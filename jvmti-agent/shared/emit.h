@@ -5,10 +5,10 @@
 #include "jvmti-agent/shared/agent.h"
 
 /* Nanoseconds since the capture started, and 0 before that. */
-int64_t session_time_ns(const struct agent_session *session);
+int64_t agent_time_ns(const struct agent_session *session);
 
 /* Uniform in [0, bound). */
-uint64_t session_random(struct agent_session *session, uint64_t bound);
+uint64_t agent_random(struct agent_session *session, uint64_t bound);
 
 /* The record's counts say how much of each array there is. A failure is counted as a loss. */
 bool emit_sample(struct agent_session *session, const struct record_sample *sample,

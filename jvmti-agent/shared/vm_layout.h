@@ -64,7 +64,7 @@ struct vm {
 
 	/* What the C library keeps at the base of each thread's stack, but for the first's. */
 	uintptr_t stack_reserved_bytes;
-	uint32_t first_tid;
+	uint32_t main_tid;
 
 	/* Addresses. */
 	uintptr_t code_low;
@@ -96,7 +96,7 @@ static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_
 }
 
 /* The lowest address that a walk of its Java frames reads; UINTPTR_MAX if it has no anchor. */
-static inline uintptr_t vm_view_top(const struct vm_thread_view *view)
+static inline uintptr_t vm_view_stack_start(const struct vm_thread_view *view)
 {
 	return view->anchor.sp ? arch_anchor_stack_start(view->anchor.sp) : UINTPTR_MAX;
 }
@@ -105,7 +105,7 @@ static inline uintptr_t vm_view_top(const struct vm_thread_view *view)
 static inline uintptr_t vm_stack_bytes(const struct vm *vm, uint32_t tid, uintptr_t from,
 				       uintptr_t base)
 {
-	uintptr_t reserved = tid == vm->first_tid ? 0 : vm->stack_reserved_bytes;
+	uintptr_t reserved = tid == vm->main_tid ? 0 : vm->stack_reserved_bytes;
 	return from < base && base - from > reserved ? base - from - reserved : 0;
 }
 

@@ -144,7 +144,7 @@ static const void *choose_stack_copy(const struct agent_session *session, uintpt
 	if (base - from <= field_of(thread, agent.vm.thread_stack_size)) {
 		uintptr_t bytes = vm_stack_bytes(&agent.vm, sample->tid, from, base);
 		sample->stack_bytes = (uint32_t)bytes_to_copy(session, sample, from, bytes);
-		sample->is_cut = sample->stack_bytes < bytes;
+		sample->is_truncated = sample->stack_bytes < bytes;
 		return (const void *)from;
 	}
 
@@ -179,7 +179,7 @@ static void handle_sample_signal(struct agent_session *session, struct thread_sl
 				 const siginfo_t *info, ucontext_t *context)
 {
 	int64_t began_ns = os_own_cpu_ns();
-	struct record_sample sample = {.time_ns = session_time_ns(session), .tid = slot->tid};
+	struct record_sample sample = {.time_ns = agent_time_ns(session), .tid = slot->tid};
 
 	/* HotSpot clears its key before it frees the thread; GetEnv could call malloc. */
 	uintptr_t thread = (uintptr_t)pthread_getspecific(agent.vm.thread_key);

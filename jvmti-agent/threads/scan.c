@@ -14,7 +14,7 @@
 /* A thread that left the JVM this many scans ago and is still there has only detached. */
 #define SCANS_TO_EXIT 3
 
-#define NEWEST_IDS_MAX 1024
+#define NEWEST_TIDS_MAX 1024
 
 static uint32_t parse_tid(const char *name)
 {
@@ -30,11 +30,11 @@ static void activate(struct agent_session *session, struct thread_slot *slot)
 	slot->has_low_stack = stack_headroom_is_low(slot->tid);
 	thread_table_activate(session, slot);
 	if (task_read_file(slot->tid, "comm", name, sizeof name))
-		thread_table_report_name(session, slot, name, true, session_time_ns(session));
+		thread_table_report_name(session, slot, name, true, agent_time_ns(session));
 }
 
 /* Returns whether the thread has yet to go live. */
-static bool note_task(struct agent_session *session, uint32_t tid)
+static bool track_task(struct agent_session *session, uint32_t tid)
 {
 	struct thread_table *threads = &session->threads;
 	struct thread_slot *slot = thread_table_find_or_add(threads, tid);
@@ -87,7 +87,7 @@ bool scan_threads(struct agent_session *session)
 	for (const struct dirent *entry; (entry = readdir(tasks));) {
 		uint32_t tid = parse_tid(entry->d_name);
 		pthread_mutex_lock(&threads->lock);
-		has_new_threads |= tid && note_task(session, tid);
+		has_new_threads |= tid && track_task(session, tid);
 		pthread_mutex_unlock(&threads->lock);
 	}
 	closedir(tasks);
@@ -101,7 +101,7 @@ bool scan_threads(struct agent_session *session)
 }
 
 /* It is the last field of /proc/loadavg, as the reader's PID namespace counts. 0 if not known. */
-static uint32_t read_newest_id(void)
+static uint32_t read_newest_tid(void)
 {
 	char text[128] = "";
 	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
@@ -117,9 +117,9 @@ static uint32_t read_newest_id(void)
  */
 bool scan_newest(struct agent_session *session, uint32_t newest[2])
 {
-	uint32_t last = read_newest_id(), after = newest[0] ? newest[0] : newest[1];
-	if (!after || last - after > NEWEST_IDS_MAX)
-		after = last > NEWEST_IDS_MAX ? last - NEWEST_IDS_MAX : 0;
+	uint32_t last = read_newest_tid(), after = newest[0] ? newest[0] : newest[1];
+	if (!after || last - after > NEWEST_TIDS_MAX)
+		after = last > NEWEST_TIDS_MAX ? last - NEWEST_TIDS_MAX : 0;
 	newest[0] = newest[1];
 	newest[1] = last;
 
@@ -128,7 +128,7 @@ bool scan_newest(struct agent_session *session, uint32_t newest[2])
 		if (os_clock_ns(os_cpu_clock_of(tid)) < 0)
 			continue;
 		pthread_mutex_lock(&session->threads.lock);
-		has_new_threads |= note_task(session, tid);
+		has_new_threads |= track_task(session, tid);
 		pthread_mutex_unlock(&session->threads.lock);
 	}
 	return request_java_listing_if(session, has_new_threads);

@@ -18,7 +18,7 @@ static bool is_readable(uintptr_t address)
 	       errno != EFAULT;
 }
 
-static bool ends_within(uintptr_t address, uintptr_t bytes)
+static bool stack_ends_within(uintptr_t address, uintptr_t bytes)
 {
 	for (uintptr_t below = PAGE_BYTES; below <= bytes; below += PAGE_BYTES)
 		if (!is_readable((address - below) & -(uintptr_t)PAGE_BYTES))
@@ -37,7 +37,7 @@ bool stack_headroom_is_low(uint32_t tid)
 	size_t head_bytes;
 	struct arch_regs registers;
 	syscall(SYS_get_robust_list, tid, &base, &head_bytes);
-	return (base && ends_within(base, SMALL_STACK_BYTES)) ||
+	return (base && stack_ends_within(base, SMALL_STACK_BYTES)) ||
 	       (task_read_sleeping_registers(tid, &registers) &&
-		ends_within(registers.sp, MIN_HEADROOM_BYTES));
+		stack_ends_within(registers.sp, MIN_HEADROOM_BYTES));
 }

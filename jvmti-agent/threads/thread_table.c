@@ -53,7 +53,7 @@ struct thread_slot *thread_table_find_or_add(struct thread_table *threads, uint3
 	slot->next = 0;
 	slot->has_low_stack = false;
 	slot->last_scan = threads->scan;
-	slot->start_ns = session_time_ns(&agent.session);
+	slot->start_ns = agent_time_ns(&agent.session);
 	slot->wall_request_ns = slot->name_request_ns = NO_TIME;
 	slot->tid = tid;
 	slot->phase = SLOT_STARTING;
@@ -75,7 +75,7 @@ void thread_table_activate(struct agent_session *session, struct thread_slot *sl
 		return;
 	bool is_new = slot->phase == SLOT_STARTING && slot->start_ns > 0;
 	if (slot->phase == SLOT_DETACHED)
-		slot->start_ns = session_time_ns(session);
+		slot->start_ns = agent_time_ns(session);
 	slot->name_hash = 0;
 	slot->name_changes = slot->wall_started = false;
 	slot->wall_cpu_ns = NO_TIME;
@@ -93,7 +93,7 @@ void thread_table_deactivate(struct agent_session *session, struct thread_slot *
 	slot->last_scan = session->threads.scan;
 	slot->vm_thread = 0;
 	timers_sync(session, slot, false);
-	emit_marker(session, RECORD_THREAD_END, session_time_ns(session), slot->tid);
+	emit_marker(session, RECORD_THREAD_END, agent_time_ns(session), slot->tid);
 }
 
 struct thread_slot *thread_table_own_slot(struct thread_table *threads)

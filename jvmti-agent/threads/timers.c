@@ -97,7 +97,7 @@ static void report_missed_expiries(struct agent_session *session, struct thread_
 		interval_ns && cpu_ns >= 0 ? (cpu_ns - slot->cpu_sampled_ns) / interval_ns : 0;
 	slot->cpu_pending_ns = 0;
 	if (missed > 0 && session->config.duration_ns[EVENT_CPU])
-		emit_unsampled(session, EVENT_CPU, slot->tid, session_time_ns(session),
+		emit_unsampled(session, EVENT_CPU, slot->tid, agent_time_ns(session),
 			       missed * interval_ns);
 }
 
@@ -120,7 +120,7 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 	}
 
 	/* A random first expiry is fair to a thread that runs for less than an interval. */
-	int64_t first_ns = 1 + (int64_t)session_random(session, (uint64_t)interval_ns);
+	int64_t first_ns = 1 + (int64_t)agent_random(session, (uint64_t)interval_ns);
 	if (counts_cpu) {
 		slot->cpu_sampled_ns = (from_thread_start ? 0 : cpu_ns) + first_ns - interval_ns;
 		slot->timer_interval_ns = interval_ns;

@@ -105,7 +105,7 @@ static void samples_leave_a_sixteenth_for_other_records_and_nothing_is_overwritt
 	while (write_record(ring, RECORD_METHOD, count, bytes))
 		count++;
 	assert_int_equal(count, 64);
-	assert_false(write_record(ring, RECORD_TICK, 0, sizeof(struct numbered)));
+	assert_false(write_record(ring, RECORD_ROUND_END, 0, sizeof(struct numbered)));
 
 	for (uint32_t i = 0; i < count; i++)
 		assert_int_equal(
@@ -142,13 +142,13 @@ static void the_reader_waits_at_a_record_that_is_still_being_written(void **stat
 {
 	struct ring *ring = *state;
 	ring->head = 32; /* reserved by a writer that has been preempted */
-	assert_true(write_record(ring, RECORD_TICK, 7, 16));
+	assert_true(write_record(ring, RECORD_ROUND_END, 7, 16));
 	assert_null(ring_next(ring));
 	assert_int_equal(ring_unsent(ring).count, 0);
 
 	*(struct record_header *)ring->bytes = (struct record_header){32, RECORD_SAMPLE};
 	expect_next(ring, RECORD_SAMPLE, 32);
-	assert_int_equal(expect_next(ring, RECORD_TICK, 16)->number, 7);
+	assert_int_equal(expect_next(ring, RECORD_ROUND_END, 16)->number, 7);
 }
 
 static void a_short_send_releases_part_of_a_record(void **state)
@@ -210,7 +210,8 @@ static void write_in_handler(int number)
 {
 	(void)number;
 	const struct numbered record = {.number = handler_records};
-	if (ring_write(handler_ring, RECORD_TICK, &(struct record_part){&record, sizeof record}, 1))
+	if (ring_write(handler_ring, RECORD_ROUND_END,
+		       &(struct record_part){&record, sizeof record}, 1))
 		handler_records++;
 }
 
@@ -225,7 +226,7 @@ static void a_signal_handler_can_write_while_it_interrupts_a_writer_or_the_reade
 		for (const struct numbered *record; (record = (const void *)ring_next(ring));)
 			if (record->header.type == RECORD_SAMPLE)
 				out_of_order += record->number != samples++;
-			else if (record->header.type == RECORD_TICK)
+			else if (record->header.type == RECORD_ROUND_END)
 				out_of_order += record->number != ticks++;
 	}
 	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
