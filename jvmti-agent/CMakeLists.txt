@@ -1,4 +1,4 @@
-# libjdiag.so. It names no library and no symbol version, so that one file loads under any libc.
+# libjdiag.so. It needs no other library and no symbol version, so one file loads with any libc.
 
 find_program(JDIAG_JAVAC javac)
 if(JDIAG_JAVAC)
@@ -26,7 +26,7 @@ target_include_directories(jdiag_agent SYSTEM PRIVATE ${JDIAG_JDK_INCLUDE}
                            ${JDIAG_JDK_INCLUDE}/linux)
 target_compile_options(jdiag_agent PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE
                        -fno-strict-aliasing)
-# nodelete: HotSpot unloads an agent whose entry point fails, callbacks and handler or not.
+# nodelete: HotSpot unloads an agent whose entry point fails, even if its handler is installed.
 # The SONAME is PROTOCOL_LIBRARY_NAME.
 target_link_options(jdiag_agent PRIVATE -Wl,-soname,libjdiag-00000000 -Wl,--gc-sections -Wl,--strip-debug
                     -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack)

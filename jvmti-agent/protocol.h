@@ -1,15 +1,18 @@
 /*
- * What the agent and the CLI say to each other over a Unix stream socket. Both ends are on one
- * machine, so the structs travel as they are. Every record starts with a header and is padded to
- * a multiple of eight bytes.
+ * The wire protocol between the agent and the CLI, over a Unix stream socket. Both ends run on one
+ * machine, so structs are sent in native layout. Every record starts with a header and is padded
+ * to a multiple of eight bytes.
  *
- *   agent: HELLO (with a descriptor of its memory), or BUSY and nothing more
+ *   agent: HELLO (with a descriptor of /proc/self/mem), or BUSY and nothing more
  *   CLI:   START
  *   agent: STARTED, then any other records, then a STATUS with `final` set
- *   CLI:   DUMP, YIELD, HURRY or STOP after START; closing the socket also stops everything
+ *   CLI:   DUMP, PREEMPTIBLE, FLUSH_FAST or STOP, after START; closing the socket is like STOP
  *
- * Times are nanoseconds since STARTED. A JVM can hold an agent of an older release, so any change
- * here needs a new PROTOCOL_VERSION; the header, HELLO's first field and BUSY never change.
+ * Times are nanoseconds since STARTED.
+ *
+ * A JVM started with -agentpath can have the agent of another jdiag release. The CLI supports only
+ * its own PROTOCOL_VERSION and reports any other, so raise the version with every change here. To
+ * keep that check working, never change the header, HELLO's first field or BUSY.
  */
 #ifndef JDIAG_JVMTI_AGENT_PROTOCOL_H
 #define JDIAG_JVMTI_AGENT_PROTOCOL_H
@@ -25,16 +28,16 @@
 #define PROTOCOL_MAX_TEXT_BYTES 1024
 #define PROTOCOL_MAX_LINES 8192
 
-/* Of a monitor wait, this much is thinned under load; the rest always counts in full. */
+/* Under load, monitor waits are sampled up to this length. Time beyond it is always counted. */
 #define PROTOCOL_SHORT_WAIT_NS 10000000
 
-/* The key of a virtual thread's wait is this plus its Java id. Any other has the tid in it. */
+/* A virtual thread's wait has this bit and its Java id as the key. Other keys contain the tid. */
 #define PROTOCOL_VTHREAD_KEY_BIT (UINT64_C(1) << 63)
 
 /*
- * Where an agent loaded with -agentpath listens: a file named by the JVM's pid in its own
- * namespace, and an abstract name, for a JVM that cannot write to /tmp, that also has the inode
- * of that namespace.
+ * The sockets on which an agent loaded with -agentpath listens. The file's name has the JVM's pid
+ * in its own PID namespace. The abstract socket is for a JVM that cannot write to /tmp; its name
+ * also has the inode of that namespace.
  */
 #define PROTOCOL_SOCKET_FILE "/tmp/.jdiag_pid%d"
 #define PROTOCOL_SOCKET_ABSTRACT "jdiag/%s/%d"
@@ -60,7 +63,7 @@ enum record_type {
 	RECORD_THREAD_START,
 	RECORD_SURVIVED,
 	RECORD_COLLECTED,
-	RECORD_PREEMPTIBLE, /* stop as soon as another CLI calls */
+	RECORD_PREEMPTIBLE, /* stop as soon as another CLI connects */
 	RECORD_FLUSH_FAST,  /* send samples at once: their classes are being unloaded */
 };
 
@@ -69,7 +72,7 @@ enum protocol_event {
 	EVENT_WALL,
 	EVENT_ALLOC,
 	EVENT_LOCK,
-	EVENT_LIVE, /* only while EVENT_ALLOC runs, whose samples it follows */
+	EVENT_LIVE, /* tracks objects sampled by EVENT_ALLOC, so it needs that event */
 	EVENT_COUNT,
 };
 
@@ -82,7 +85,7 @@ enum protocol_engine {
 	PROTOCOL_ENGINE_SAFEPOINT,
 };
 
-/* Which Java stacks the CLI wants a copy of, when the engine is AGCT. */
+/* With the AGCT engine: when the agent also sends a copy of the stack's memory. */
 enum protocol_copy_mode {
 	COPY_NEVER,
 	COPY_ON_FAILURE,
@@ -97,26 +100,26 @@ enum protocol_state {
 	PROTOCOL_TIMED_WAITING,
 };
 
-/* The agent's SONAME. The CLI writes a checksum over the zeros, so that each build has its own. */
+/* The agent's SONAME. The CLI replaces the zeros by a checksum, so that it is unique to a build. */
 #define PROTOCOL_LIBRARY_NAME "libjdiag-00000000"
 
-/* Why a signal could not be started. */
+/* Why sampling of an event could not start. */
 enum protocol_start_error {
 	START_OK,
 	START_UNSUPPORTED,	/* the JVM lacks the capability */
-	START_CAPABILITY_TAKEN, /* another agent holds it */
-	START_NO_FREE_SIGNAL,	/* every signal that we could use has a handler */
-	START_UNKNOWN_LAYOUT,	/* the JVM does not describe its threads as HotSpot does */
+	START_CAPABILITY_TAKEN, /* another agent holds the capability */
+	START_NO_FREE_SIGNAL,	/* all POSIX signals that the agent can use have handlers */
+	START_UNKNOWN_LAYOUT,	/* the JVM's VMStructs do not describe its threads */
 	START_ATTACH_FAILED,
 };
 
 /* Why a sample has no Java frames. -1 to -10 are AsyncGetCallTrace's own results. */
 enum protocol_failure {
 	FAILURE_NONE = 0,
-	FAILURE_UNSAFE = -20,	    /* the thread was where AsyncGetCallTrace may crash */
+	FAILURE_UNSAFE = -20,	    /* calling AsyncGetCallTrace here could crash the JVM */
 	FAILURE_NOT_SAMPLED = -21,  /* the time is known, but no stack was taken in it */
 	FAILURE_NO_METHOD_ID = -22, /* a method in the stack has none */
-	FAILURE_NOT_TRIED = -23,    /* the copy is all that the engine takes */
+	FAILURE_NOT_TRIED = -23,    /* the agent sends only a copy of the stack's memory */
 };
 
 struct record_header {
@@ -128,8 +131,8 @@ struct record_hello {
 	struct record_header header;
 	uint32_t version;
 	uint8_t has_agct;
-	uint8_t can_dump;  /* it was loaded at start-up, and may ask who owns a monitor */
-	uint8_t has_jvmti; /* it has a JVMTI environment already */
+	uint8_t can_dump;  /* loaded at start-up, so it can read monitor owners */
+	uint8_t has_jvmti; /* a JVMTI environment exists already */
 	uint8_t unused;
 };
 
@@ -141,16 +144,16 @@ struct record_busy {
 struct record_start {
 	struct record_header header;
 	int64_t lease_ns;		  /* everything stops after this long */
-	int64_t duration_ns[EVENT_COUNT]; /* 0 for a signal that is not wanted */
+	int64_t duration_ns[EVENT_COUNT]; /* 0 for an event that is not wanted */
 	int64_t interval[EVENT_COUNT];	  /* nanoseconds, or bytes for allocation */
 	uint32_t budget_permille;	  /* of the JVM's CPU use, or of one core if that is more */
 	uint8_t engine;
-	uint8_t wall_may_signal; /* the JDK's sockets bear an interrupted system call */
-	uint8_t has_handshakes;	 /* one thread's stack can be taken without stopping the others */
-	uint8_t copy_mode;	 /* enum protocol_copy_mode */
-	uint8_t uses_jvmti; /* without it there are only CPU and wall samples, by the copy engine */
-	uint8_t resolves_methods;    /* the CLI cannot, or may not, follow a method id itself */
-	uint8_t has_virtual_threads; /* the release has them, whether or not they are used */
+	uint8_t wall_may_signal;  /* the JDK's socket code handles EINTR correctly */
+	uint8_t has_handshakes;	  /* one thread's stack can be taken without stopping the others */
+	uint8_t copy_mode;	  /* enum protocol_copy_mode */
+	uint8_t uses_jvmti;	  /* if not, only CPU and wall samples by the copy engine */
+	uint8_t resolves_methods; /* the CLI cannot, or may not, read a jmethodID itself */
+	uint8_t has_virtual_threads; /* the JDK supports them, even if none are in use */
 	uint8_t unused[5];
 };
 
@@ -160,21 +163,25 @@ struct record_started {
 	uint8_t unused[3];
 };
 
-/* Sent a few times a second, so that the figures outlive a JVM that is killed. */
+/* Sent a few times a second, so that the CLI has these numbers even if the JVM is killed. */
 struct record_status {
 	struct record_header header;
 	int64_t time_ns;
 	int64_t cost_ns; /* CPU time of the agent's threads, handlers and callbacks */
 	uint64_t lost[EVENT_COUNT];
-	uint32_t peak_slowdown[EVENT_COUNT]; /* the most that the governor divided the rate by */
-	uint32_t missed_threads;	     /* had no slot or no timer */
+	uint32_t peak_slowdown[EVENT_COUNT]; /* the governor's largest divisor of the rate */
+	uint32_t missed_threads;	     /* threads that got no slot or no timer */
 	uint32_t final;
-	uint32_t skipped_wait_ms; /* the short parts of the waits passed over; 0 if unknown */
+
+	/* The sum of the unsampled waits, each up to PROTOCOL_SHORT_WAIT_NS. 0 if unknown. */
+	uint32_t skipped_wait_ms;
 };
 
 /*
- * THREAD: the thread has had the name that follows since `time_ns`. THREAD_START: it started then,
- * and the signature of its task's class follows, if that is known.
+ * THREAD: followed by the name that the thread has had since `time_ns`.
+ *
+ * THREAD_START: the thread started at `time_ns`. Followed by the class signature of its task, if
+ * that is known.
  */
 struct record_thread {
 	struct record_header header;
@@ -182,12 +189,16 @@ struct record_thread {
 	uint32_t tid;
 	uint16_t name_bytes;
 	uint8_t is_kernel_name;
-	uint8_t is_first; /* the thread was not known before; a tid can be used again */
+	uint8_t is_first; /* the first record of this thread; its tid may have been used before */
 };
 
 /*
- * THREAD_END; TICK, after each round of wall-clock sampling; WAIT_END; SURVIVED, for an object that
- * has outlived a collection; COLLECTED, for one that had, and for the youngest that is gone.
+ * The body of these records:
+ *
+ * - THREAD_END and WAIT_END.
+ * - ROUND_END, after each round of wall-clock sampling.
+ * - SURVIVED, for a tracked object that has survived a garbage collection.
+ * - COLLECTED, for a survivor that was collected later, and for the youngest collected object.
  */
 struct record_marker {
 	struct record_header header;
@@ -219,7 +230,7 @@ struct protocol_frame {
 #define PROTOCOL_BCI_NATIVE (-1)
 #define PROTOCOL_BCI_UNKNOWN (-2)
 
-/* HotSpot's note of a thread's last Java frame. */
+/* HotSpot's JavaFrameAnchor: the last Java frame of a thread that is outside Java code. */
 struct protocol_anchor {
 	uint64_t pc;
 	uint64_t sp;
@@ -231,9 +242,9 @@ struct protocol_anchor {
  *
  * CPU    `weight` is nanoseconds.
  * Wall   From `since_ns` until its next wall sample, the thread is in this state and stack.
- * Alloc  `weight` is bytes. A `key` means that the object is being watched.
+ * Alloc  `weight` is bytes. A `key` means that the object is tracked for EVENT_LIVE.
  * Lock   The wait began at `since_ns` and lasts until the WAIT_END with this `key`. Its first
- *        PROTOCOL_SHORT_WAIT_NS stand for `weight` waits.
+ *        PROTOCOL_SHORT_WAIT_NS count `weight` times.
  */
 struct record_sample {
 	struct record_header header;
@@ -251,7 +262,7 @@ struct record_sample {
 	uint8_t events; /* one stack can serve as a CPU and a wall sample */
 	uint8_t state;
 	int8_t failure;
-	uint8_t is_truncated; /* the stack goes on beyond the copy */
+	uint8_t is_truncated; /* the stack is larger than the copy */
 };
 
 /* One thread of a dump. Followed by its frames, leaf first, and its name. */
@@ -272,7 +283,7 @@ struct record_dump_thread {
 enum protocol_monitor_role {
 	MONITOR_OWNED,
 	MONITOR_AWAITED,
-	MONITOR_PARKED_FOR, /* a park's blocker; `owner_java_id` may name its holder */
+	MONITOR_PARKED_FOR, /* the park blocker; `owner_java_id` is its holder, if known */
 };
 
 /* A lock of the last DUMP_THREAD. Followed by its class's signature. */

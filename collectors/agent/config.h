@@ -8,7 +8,8 @@
 struct agent_config {
 	struct sampling_plan plan;
 	struct record_start start;
-	bool extends_cpu_for_dumps; /* CPU samples go on after their time, and are not kept */
+	/* CPU sampling continues, for thread dumps only. */
+	bool extends_cpu_for_dumps;
 	uint8_t start_error[EVENT_COUNT];
 	struct record_status status; /* the latest */
 };

@@ -61,11 +61,11 @@ static void walk_copy(struct stack_reader *reader, const struct record_sample *r
 		return;
 	}
 
-	/* AGCT shows no native frames between Java frames, and one profile should be of a piece. */
+	/* AGCT omits native frames between Java frames. Its fallback does too, for consistency. */
 	stack_reader_walk(reader, snapshot,
 			  record->failure == FAILURE_NOT_TRIED ? WALK_NATIVE_BETWEEN : 0);
 
-	/* The kernel shows too few of a sleeper's registers to get through every native frame. */
+	/* /proc shows too few registers of a sleeping thread to unwind every native frame. */
 	struct walk *walk = &reader->walk;
 	if (walk->end == WALK_BROKEN && walk->count && record->state == PROTOCOL_NATIVE_WAIT &&
 	    !record->anchor.sp && !record->frame_count)

@@ -1,10 +1,10 @@
-/* Reading one of the agent's samples, with its stack from the agent, the walker or both. */
+/* Decodes a SAMPLE record. Its stack comes from the agent's frames, a stack walk or both. */
 #ifndef JDIAG_COLLECTORS_AGENT_DECODE_H
 #define JDIAG_COLLECTORS_AGENT_DECODE_H
 
 #include "collectors/agent/samples.h"
 
-/* One SAMPLE record, with its stack read. */
+/* `trace` is set if the agent's frames are used; it then replaces `stack` when it is resolved. */
 struct decoded_sample {
 	struct record_sample record;
 	uint32_t registered;

@@ -9,7 +9,7 @@
 #define LINES_MAX (4U << 20)
 #define TRACE_MAX_DEPTH (PROTOCOL_MAX_FRAMES + UNWIND_MAX_FRAMES + 2)
 
-/* In place of a bci: `method` is a frame of the model. */
+/* A special bci, which means that `method` holds a frame_id of the model. */
 #define BCI_RESOLVED_FRAME INT32_MIN
 
 struct method {
@@ -32,7 +32,7 @@ struct trace_node {
 	stack_id stack; /* not part of the key; 0 until it is resolved */
 };
 
-/* Most stacks come many times, and one look-up is cheaper than one for each frame. */
+/* Most stacks repeat, and one look-up for the stack is cheaper than one for each frame. */
 struct cached_trace {
 	uint64_t hash; /* of the frames as they were sent */
 	raw_trace_id trace;
@@ -105,7 +105,7 @@ raw_trace_id raw_traces_push_frame(struct raw_traces *raw_traces, raw_trace_id p
 	return push(raw_traces, parent, frame, BCI_RESOLVED_FRAME);
 }
 
-/* Unloading a class clears its ids, so this is done as soon as a sample arrives. */
+/* Unloading a class clears its jmethodIDs, so this is done as soon as a sample arrives. */
 static frame_id resolve_from_memory(struct raw_traces *raw_traces, uint64_t id, int32_t bci)
 {
 	struct resolved_frame row = {id, bci, 0};
@@ -162,7 +162,9 @@ raw_trace_id raw_traces_read(struct raw_traces *raw_traces, struct cursor *frame
 	return cached.trace;
 }
 
-/* The table is in no particular order. Code before the first instruction gets the first line. */
+/*
+ * The line table is not sorted. A negative bci, such as a method's entry, gets the line of bci 0.
+ */
 static int32_t line_at(const struct raw_traces *raw_traces, const struct method *method,
 		       int32_t bci)
 {

@@ -1,6 +1,7 @@
 /*
- * The agent's Java stacks. A sample can arrive before the names of its methods, so stacks are kept
- * by method id, in a prefix tree of their own, and become stacks of the model at the end.
+ * Java stack traces whose jmethodIDs are not resolved yet. A sample can arrive before the METHOD
+ * records of its frames, so traces are stored by jmethodID in a prefix tree, and are converted to
+ * the model's stacks at the end of the capture.
  */
 #ifndef JDIAG_COLLECTORS_AGENT_RAW_TRACES_H
 #define JDIAG_COLLECTORS_AGENT_RAW_TRACES_H
@@ -13,9 +14,9 @@ typedef uint32_t raw_trace_id;
 
 struct raw_traces {
 	struct model *model;
-	struct hotspot *vm; /* if set, methods are named from its memory, and not by the agent */
+	struct hotspot *vm; /* if set, methods are resolved from the JVM's memory */
 	bool has_stale_id;
-	struct table resolved_frames; /* the frames that were named so */
+	struct table resolved_frames; /* a cache of the frames resolved from memory */
 	struct table methods;
 	struct table lines;
 	struct table nodes;
@@ -31,11 +32,11 @@ void raw_traces_add_method(struct raw_traces *raw_traces, struct cursor *record)
 /* Reads `count` frames, leaf first. A stack at the limit starts with "[truncated]". */
 raw_trace_id raw_traces_read(struct raw_traces *raw_traces, struct cursor *frames, size_t count);
 
-/* The draft in which `parent` calls a frame that the model has already. */
+/* Returns the trace `parent` with a new leaf, which is a frame that the model already has. */
 raw_trace_id raw_traces_push_frame(struct raw_traces *raw_traces, raw_trace_id parent,
 				   frame_id frame);
 
-/* Best called once all the methods are known: a draft is translated only once. */
+/* Converts a trace to a stack. The result is cached, so call it after all methods have arrived. */
 stack_id raw_traces_resolve(struct raw_traces *raw_traces, raw_trace_id trace);
 
 #endif

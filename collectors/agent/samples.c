@@ -12,7 +12,7 @@
 #define THREAD_EVENTS_MAX 100000
 
 struct pending_sample {
-	int64_t observed_ns; /* the time whose name the thread gets */
+	int64_t observed_ns; /* the sample gets the thread's name at this time */
 	uint32_t sample;
 	uint32_t registered;
 	raw_trace_id trace; /* 0 if the sample has its stack already */
@@ -115,7 +115,7 @@ static struct sample instant_sample(const struct samples *samples, enum protocol
 			       .count = 1};
 }
 
-/* Allocations may be sampled for longer than was asked, for the sake of the live objects. */
+/* Live objects can need allocation sampling for longer than the allocation profile lasts. */
 static void add_allocation(struct samples *samples, const struct decoded_sample *decoded)
 {
 	const struct profile_request *profiles = samples->session->request->profiles;
@@ -177,8 +177,8 @@ static void add_thread_start(struct samples *samples, struct cursor *record)
 }
 
 /*
- * Expiries that the kernel's tick missed go to the thread's next sample. For the few that are owed
- * at the end there is no next, so they go to the last.
+ * Timer expiries that the kernel missed are normally added to the thread's next sample. At the end
+ * there is no next sample, so a small remainder is added to the last one.
  */
 static void add_cpu(struct samples *samples, const struct decoded_sample *decoded)
 {
@@ -209,7 +209,7 @@ static void end_span(struct samples *samples, struct registered_thread *register
 	span->count = (uint32_t)MAX(1, samples->rounds - registered->span_first_round);
 }
 
-/* A thread that has woken and gone back to the same place is taken to have stayed there. */
+/* A thread that woke and is waiting again with the same stack continues its span. */
 static bool continues_span(const struct samples *samples,
 			   const struct registered_thread *registered,
 			   const struct decoded_sample *decoded)
@@ -286,7 +286,7 @@ static void track_running_stack(struct samples *samples, struct decoded_sample *
 	}
 }
 
-/* The agent takes a blocked carrier for a waiter, but its virtual thread is accounted for apart. */
+/* The agent reports a blocked carrier as waiting, but its virtual thread is counted separately. */
 static bool is_carrier_wait(const struct samples *samples, const struct decoded_sample *decoded)
 {
 	return !(decoded->record.key & PROTOCOL_VTHREAD_KEY_BIT) &&
@@ -350,7 +350,7 @@ static void add_marker(struct samples *samples, enum record_type type, struct cu
 	}
 }
 
-/* A thread that is not Java's may block our signal, and so run without a word from the agent. */
+/* A native thread may block the sampling signal, and so run without producing any sample. */
 static void add_name(struct samples *samples, struct cursor *record)
 {
 	struct record_thread thread;
@@ -381,10 +381,7 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 		add_marker(samples, type, record);
 }
 
-/*
- * The class of the monitor for which a thread dump, taken during the wait, shows the thread
- * waiting.
- */
+/* Returns the monitor's class from a thread dump taken during the wait, or 0. */
 static string_id monitor_in_dumps(struct model *model, const struct sample *wait)
 {
 	uint32_t tid = model_thread(model, wait->thread)->tid;

@@ -1,4 +1,4 @@
-/* Turns the agent's stream of records into samples of the model. The stream is untrusted. */
+/* Converts the agent's records to samples of the model. The records are untrusted input. */
 #ifndef JDIAG_COLLECTORS_AGENT_SAMPLES_H
 #define JDIAG_COLLECTORS_AGENT_SAMPLES_H
 
@@ -7,30 +7,37 @@
 
 struct samples {
 	struct capture_session *session;
-	bool walk_failed_after_unload; /* a stack could not be walked, just after classes were
-					unloaded */
-	bool wall_reuses_cpu_stack;    /* running threads are not interrupted, so their CPU samples
-					  stand in */
-	bool drops_extra_cpu;	       /* those after the time that was asked for */
-	bool infers_thread_starts; /* without JVMTI, a thread's first name is the only news of it */
+
+	/* A stack walk failed just after classes were unloaded. */
+	bool walk_failed_after_unload;
+
+	/* Running threads get no wall-clock signal, so their latest CPU sample gives the stack. */
+	bool wall_reuses_cpu_stack;
+
+	/* Discard the CPU samples taken after the requested duration. */
+	bool drops_extra_cpu;
+
+	/* Without JVMTI there is no THREAD_START, so a thread's first name marks its start. */
+	bool infers_thread_starts;
+
 	struct raw_traces raw_traces;
 	struct thread_registry thread_registry;
-	struct table pending; /* what each sample still lacks */
+	struct table pending; /* the unresolved thread and stack of each sample */
 	struct table waits;   /* monitor waits, by key */
-	struct table objects; /* sampled objects that the agent watches, by key */
+	struct table objects; /* objects that the agent tracks, by key */
 	uint64_t rounds;
 	uint32_t thread_events;
 	int64_t offset_ns;	       /* when the agent started, in the capture's time */
-	int64_t limit_ns[EVENT_COUNT]; /* how long each signal runs, in the agent's time */
+	int64_t limit_ns[EVENT_COUNT]; /* how long each event runs, in the agent's time */
 };
 
 void samples_init(struct samples *samples, struct capture_session *session);
 void samples_deinit(struct samples *samples);
 
-/* Reads a record of any type that is about samples, threads or methods, and ignores the rest. */
+/* Reads a record about samples, threads or methods. Ignores other types. */
 void samples_add(struct samples *samples, enum record_type type, struct cursor *record);
 
-/* Ends what is still open at `end_ns`, in the agent's time, and fills in stacks and threads. */
+/* Ends open spans and waits at `end_ns` (agent time), and resolves all stacks and threads. */
 void samples_complete(struct samples *samples, int64_t end_ns);
 
 enum profile_kind profile_of_event(enum protocol_event event);

@@ -7,7 +7,7 @@
 
 #define AGENT_DUMP_MAX_BYTES ((size_t)128 << 20)
 
-/* `records` are the DUMP_THREAD and DUMP_MONITOR records of one dump; its methods are known. */
+/* `records` has the DUMP_THREAD and DUMP_MONITOR records. Their methods have already arrived. */
 void agent_dump_build(struct capture_session *session, struct raw_traces *raw_traces,
 		      const struct buffer *records);
 

@@ -1,6 +1,7 @@
 /*
- * The agent's threads over time. A life is one thread from its start to its end; the kernel can
- * give its tid to another. Its names arrive after the samples that they belong to.
+ * The threads that the agent has reported, and their names over time. A row is one thread from its
+ * start to its end; a tid that the kernel reuses gets a new row. A name can arrive after the
+ * samples that it applies to.
  */
 #ifndef JDIAG_COLLECTORS_AGENT_THREAD_REGISTRY_H
 #define JDIAG_COLLECTORS_AGENT_THREAD_REGISTRY_H
@@ -13,10 +14,10 @@ struct registered_thread {
 	uint32_t name_count;
 	bool is_java;
 	bool ended;
-	uint32_t last_cpu_sample; /* as `open_span` */
+	uint32_t last_cpu_sample; /* a row of samples.pending, or TABLE_NONE */
 
 	/* Its wall-clock span that has not ended yet. */
-	uint32_t open_span; /* a row of the samples, or TABLE_NONE */
+	uint32_t open_span; /* a row of samples.pending, or TABLE_NONE */
 	uint32_t span_name_count;
 	uint64_t span_first_round;
 };
@@ -30,18 +31,18 @@ struct thread_registry {
 void thread_registry_init(struct thread_registry *thread_registry);
 void thread_registry_deinit(struct thread_registry *thread_registry);
 
-/* The latest life with this tid, a new one if there is none; TABLE_NONE past the limit. */
+/* Returns the latest row with this tid, and adds one if there is none. TABLE_NONE if full. */
 uint32_t thread_registry_current(struct thread_registry *thread_registry, uint32_t tid);
 
-/* Reads a THREAD record. Returns whether it is the first to show that the thread is Java's. */
+/* Reads a THREAD record. Returns true if it is the first to show that this is a Java thread. */
 bool thread_registry_add_name(struct thread_registry *thread_registry, struct model *model,
 			      struct cursor *record);
 
-/* No names are added after this. It tells the run those that it has. */
+/* Call after the last name is added. Sorts the names, and gives the Java names to the session. */
 void thread_registry_finish(struct thread_registry *thread_registry,
 			    struct capture_session *session);
 
-/* The thread under the name that it had at that time. */
+/* Returns the model's thread for a row, with the name that it had at `time_ns`. */
 thread_id thread_registry_thread_at(const struct thread_registry *thread_registry,
 				    struct capture_session *session, uint32_t registered,
 				    int64_t time_ns);

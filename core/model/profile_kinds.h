@@ -28,7 +28,9 @@ struct profile_descriptor {
 	bool is_periodic; /* sampled on a clock, not on JVM events, so it works without the agent */
 	bool is_in_jfr;	  /* a Flight Recorder recording made by jdiag contains it */
 
-	/* Its totals depend on when collections ran. watch omits it; diff needs --profile for it.
+	/*
+	 * Its totals depend on garbage collection timing: watch omits it, and diff needs --profile
+	 * for it.
 	 */
 	bool depends_on_gc;
 

@@ -76,7 +76,7 @@ static bool start_is_valid(const struct record_start *start)
 
 bool channel_exchange_hello(struct agent_session *session, int64_t timeout_ns)
 {
-	/* The CLI writes each order at once, and a Unix socket keeps so few bytes together. */
+	/* The CLI sends START in one write, and a Unix socket does not split so small a write. */
 	struct record_start *start = &session->config;
 	return send_hello(session) && wait_readable(session->socket, POLLIN, timeout_ns) &&
 	       recv(session->socket, start, sizeof *start, MSG_DONTWAIT) == sizeof *start &&
@@ -96,7 +96,7 @@ bool channel_flush(struct agent_session *session)
 		ssize_t sent = send(session->socket, unsent.bytes, unsent.count, SEND_FLAGS);
 		if (sent < 0 && (errno == EAGAIN || errno == EINTR))
 			return false;
-		/* With the CLI gone, what it would have read is thrown away. */
+		/* If the CLI has disconnected, the records are discarded. */
 		ring_release(ring, sent < 0 ? unsent.count : (size_t)sent);
 	}
 	return ring->tail == ring->head;

@@ -1,4 +1,7 @@
-/* The socket to the CLI, as the clock thread uses it. Nothing here blocks beyond its time-out. */
+/*
+ * The agent's end of the socket to the CLI. The control thread uses it; control_accept also checks
+ * and refuses new connections. No function blocks for longer than its timeout.
+ */
 #ifndef JDIAG_JVMTI_AGENT_CONTROL_CHANNEL_H
 #define JDIAG_JVMTI_AGENT_CONTROL_CHANNEL_H
 
@@ -7,13 +10,13 @@
 bool channel_peer_is_own_user(int socket);
 void channel_send_busy(int socket, int64_t remaining_ns);
 
-/* Sends HELLO, and reads a sound START into the session's `config`. */
+/* Sends HELLO and reads START into session->config. Returns false unless START is valid. */
 bool channel_exchange_hello(struct agent_session *session, int64_t timeout_ns);
 
-/* Sends what the socket will take. Returns true once the ring is empty. */
+/* Sends as much as the socket accepts without blocking. Returns true if the ring is then empty. */
 bool channel_flush(struct agent_session *session);
 
-/* Flushes, then waits for the CLI's orders. Returns false if it has gone or says STOP. */
+/* Flushes, then waits for a command. Returns false if the CLI has disconnected or sent STOP. */
 bool channel_poll(struct agent_session *session, int64_t timeout_ns);
 
 #endif

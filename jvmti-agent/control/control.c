@@ -20,7 +20,7 @@
 
 #define THREAD_STACK_BYTES ((size_t)1 << 20)
 
-/* Room for bursts of whole stacks. Only as much is touched as is ever waiting at once. */
+/* Large enough for bursts of full stack copies. Only the pages with unsent records use memory. */
 #define RING_BYTES ((size_t)8 << 20)
 
 #define FLUSH_NS (20 * MILLISECOND)
@@ -29,10 +29,13 @@
 #define START_TIMEOUT_NS (10 * SECOND)
 #define SHUTDOWN_TIMEOUT_NS (3 * SECOND)
 
-/* Scans are this far apart, or further if that keeps them to a thousandth of a core. */
+/* The time between thread scans. It grows if scans would use more than 0.1% of a core. */
 #define SCAN_NS (100 * MILLISECOND)
 #define RESCAN_DELAY_NS (10 * MILLISECOND)
 #define SCAN_GAP_PER_COST 1000
+
+/* Above the kernel's highest tid, so reading its CPU clock always fails. */
+#define INVALID_TID (1 << 24)
 
 #define LOW_RATE_CPU_NS (50 * MILLISECOND)
 #define LOW_RATE_WALL_NS (500 * MILLISECOND)
@@ -45,7 +48,7 @@ struct control {
 	clockid_t worker_clock;
 	int64_t worker_cpu_ns;
 	int64_t next_scan_ns;
-	int64_t rescan_ns; /* 0 if no thread waits for one */
+	int64_t rescan_ns; /* when to activate new threads; 0 if there are none */
 	uint32_t newest_tids[2];
 	int64_t next_status_ns;
 };
@@ -134,7 +137,7 @@ static void scan_if_due(struct control *control)
 		os_now_ns() + (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * control->session->poll_scale;
 }
 
-/* Starts and stops the signals by the clock. Returns the time until the next has to stop. */
+/* Starts and stops events according to their durations. Returns the time until the next stop. */
 static int64_t update_active_events(struct agent_session *session, int64_t time_ns)
 {
 	const struct record_start *config = &session->config;
@@ -166,7 +169,10 @@ static void run_governor_if_due(struct control *control)
 	ring_write(&session->ring, RECORD_STATUS, &(struct record_part){&status, sizeof status}, 1);
 }
 
-/* At a watch's low rates, or for wall-clock samples alone, waking costs more than sampling. */
+/*
+ * At the low rates of `jdiag watch`, or with wall-clock sampling only, waking up costs more than
+ * sampling. So the agent's threads poll less often.
+ */
 static int64_t poll_scale_for(const struct record_start *config)
 {
 	bool is_slow = config->interval[EVENT_CPU] >= LOW_RATE_CPU_NS &&
@@ -179,7 +185,7 @@ static int64_t poll_scale_for(const struct record_start *config)
 	return is_wall_only ? WALL_ONLY_POLL_SCALE : 1;
 }
 
-/* Returns false if the CLI has gone or has had enough. */
+/* Waits until the worker is ready. Returns false on a timeout, a disconnect or STOP. */
 static bool await_worker_thread(struct control *control)
 {
 	struct agent_session *session = control->session;
@@ -189,7 +195,7 @@ static bool await_worker_thread(struct control *control)
 			return false;
 	pthread_getcpuclockid(control->worker, &control->worker_clock);
 
-	/* Two looks, so that the JVM's own threads are sampled from the start. */
+	/* Finish the first scan now, so that the JVM's own threads are sampled from the start. */
 	if (agent.accepts_callbacks)
 		scan_if_due(control);
 	if (control->rescan_ns) {
@@ -230,7 +236,7 @@ static void sample(struct control *control)
 	}
 }
 
-/* Sampling stops here and now; the rest is done as far as the JVM and the CLI allow. */
+/* Stops sampling at once. Waits for the worker and sends the last records until a timeout. */
 static void stop(struct control *control)
 {
 	struct agent_session *session = control->session;
@@ -268,14 +274,14 @@ static void capture(struct agent_session *session)
 	session->poll_scale = poll_scale_for(&session->config);
 	thread_table_exclude_self(&session->threads);
 
-	struct control control = {.session = session, .worker_clock = os_cpu_clock_of(1 << 24)};
+	struct control control = {.session = session, .worker_clock = os_cpu_clock_of(INVALID_TID)};
 	if (!control_start_thread(&control.worker, worker_main, session))
 		return;
 	if (await_worker_thread(&control))
 		sample(&control);
 	stop(&control);
 
-	/* In a stalled JVM this can take any time, with nothing running meanwhile. */
+	/* If the JVM hangs, the join can take any time. No sampling runs meanwhile. */
 	if (session->phase != PHASE_STOPPED)
 		shutdown(session->socket, SHUT_RDWR);
 	pthread_join(control.worker, NULL);
@@ -285,13 +291,13 @@ static void *control_main(void *argument)
 {
 	struct agent_session *session = argument;
 	pthread_detach(pthread_self());
-	prctl(PR_SET_NAME, "jdiag-clock");
+	prctl(PR_SET_NAME, "jdiag-control");
 	session->memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
 	if (allocate(session) && channel_exchange_hello(session, START_TIMEOUT_NS))
 		capture(session);
 	release(session);
 
-	/* Closed last: once the CLI has seen it, the next capture can start. */
+	/* Close the socket last: when the CLI sees that, it may start the next capture. */
 	int socket = session->socket;
 	agent.busy = false;
 	close(socket);

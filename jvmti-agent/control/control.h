@@ -1,4 +1,8 @@
-/* One connection from the CLI, served by the clock thread from the greeting to the clean-up. */
+/*
+ * The control thread. It serves one connection from the CLI, from HELLO to the clean-up: it keeps
+ * the deadlines, scans for threads, runs the governor and sends the ring's records. It never calls
+ * into the JVM.
+ */
 #ifndef JDIAG_JVMTI_AGENT_CONTROL_CONTROL_H
 #define JDIAG_JVMTI_AGENT_CONTROL_CONTROL_H
 
@@ -6,12 +10,13 @@
 #include <stdbool.h>
 
 /*
- * Takes a connected, non-blocking socket and returns at once. Another user is turned away, and a
- * second CLI is told how long the first one has left.
+ * Takes ownership of a connected, non-blocking socket, and starts a control thread for it. Does not
+ * block. If a session is running, the new CLI gets BUSY with the remaining time. Returns false if
+ * the peer is another user.
  */
 bool control_accept(int socket);
 
-/* Starts a thread with a stack that suits HotSpot under any C library. */
+/* Starts a thread whose stack is large enough for HotSpot with any C library. */
 bool control_start_thread(pthread_t *thread, void *(*main)(void *), void *argument);
 
 #endif

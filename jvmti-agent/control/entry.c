@@ -1,4 +1,4 @@
-/* Where the JVM enters the agent. Neither way in does more than set up and start a thread. */
+/* The agent's entry points. They only initialise state and arrange for a thread to start. */
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -25,10 +25,10 @@ static void set_up(JavaVM *java)
 }
 
 /*
- * The path that this library came from goes away with the CLI, and the next one wants this copy
- * rather than a new one. glibc finds it by its SONAME. musl knows a library only by its file, which
- * a descriptor keeps within reach; that is avoided where possible, as it would stop a CRaC
- * checkpoint.
+ * The path from which this library was loaded disappears when the CLI exits, but the next CLI
+ * should reuse this copy. glibc finds a loaded library by its SONAME. musl finds it only by its
+ * file, so there the agent keeps a file descriptor open. It does not with glibc, because an open
+ * descriptor would prevent a CRaC checkpoint.
  */
 static void keep_own_file_open(void)
 {
@@ -50,7 +50,7 @@ static int connect_to(const char *path)
 	return fd;
 }
 
-/* `options` is the path of the CLI's socket. If that CLI has given up, nothing is started. */
+/* `options` is the path of the CLI's socket. If that CLI no longer listens, nothing starts. */
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java, char *options, void *reserved)
 {
 	(void)reserved;

@@ -16,7 +16,7 @@
 
 #define SOCKET_FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
 
-/* Between connections, so that a stranger who keeps calling cannot keep this thread busy. */
+/* The pause after each connection, so that repeated connections cannot keep this thread busy. */
 #define ACCEPT_BACKOFF_NS (20 * MILLISECOND)
 
 static struct sockaddr_un file_address(void)

@@ -1,4 +1,7 @@
-/* For an agent loaded at start-up: a thread that sleeps until a CLI connects. */
+/*
+ * The listener thread of an agent loaded with -agentpath. It sleeps until a CLI connects, and
+ * passes the connection to control_accept.
+ */
 #ifndef JDIAG_JVMTI_AGENT_CONTROL_LISTENER_H
 #define JDIAG_JVMTI_AGENT_CONTROL_LISTENER_H
 

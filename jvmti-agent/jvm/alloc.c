@@ -8,7 +8,7 @@
 
 #define HOTSPOT_DEFAULT_INTERVAL (512 * 1024)
 
-/* Only one agent can hold this, so it is held only during a capture. */
+/* Only one agent can hold this capability, so it is held only during a capture. */
 static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
 
 enum protocol_start_error alloc_begin(struct agent_session *session)
@@ -44,7 +44,7 @@ static double sample_probability(double x)
 	return probability;
 }
 
-/* The bytes that one sampled object stands for. */
+/* The number of allocated bytes that one sampled object represents. */
 static int64_t sample_weight(double size, double interval)
 {
 	/* The gaps between samples are exponential, so this is unbiased. */
@@ -52,7 +52,10 @@ static int64_t sample_weight(double size, double interval)
 	if (agent.jvmti_major != 11)
 		return (int64_t)(size / probability);
 
-	/* JDK 11 cuts each gap by the last object's overshoot: the mean, for equal objects. */
+	/*
+	 * JDK 11 shortens each gap by the last object's overshoot. This is the mean for equal
+	 * sizes.
+	 */
 	double odds_against = (1 - probability) / probability;
 	return (int64_t)(size * (1 + size / interval * odds_against * odds_against));
 }

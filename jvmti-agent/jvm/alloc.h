@@ -1,4 +1,7 @@
-/* Allocation sampling, through SampledObjectAlloc (JDK 11 and later). */
+/*
+ * Allocation sampling through JVMTI's SampledObjectAlloc event (JDK 11 and later). The worker
+ * begins and ends it; the callback runs on the allocating thread.
+ */
 #ifndef JDIAG_JVMTI_AGENT_JVM_ALLOC_H
 #define JDIAG_JVMTI_AGENT_JVM_ALLOC_H
 

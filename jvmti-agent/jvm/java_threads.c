@@ -10,10 +10,10 @@
 #define BORROWED ((jobject)1)
 #define CHARACTER_MAX_BYTES 3 /* in modified UTF-8 */
 
-/* Listings are so far apart that they take a 200th of a core at most. */
+/* The time between two thread listings, as a multiple of their cost: at most 0.5% of a core. */
 #define LISTING_GAP_PER_COST 200
 
-/* The list has the newest threads last, and is read backwards until so many in a row are known. */
+/* The newest threads are last. The list is read backwards until this many in a row are known. */
 #define CONSECUTIVE_KNOWN_MAX 32
 
 static void delete_reference(JNIEnv *jni, jobject object)
@@ -60,7 +60,7 @@ void java_threads_read_name(struct agent_session *session, JNIEnv *jni, struct t
 		memset(text, 0, CHARACTER_MAX_BYTES * (size_t)length + 1);
 		if (length)
 			(*jni)->GetStringUTFRegion(jni, name, 0, length, text);
-		(void)(*jni)->ExceptionCheck(jni); /* there is none, but -Xcheck:jni insists */
+		(void)(*jni)->ExceptionCheck(jni); /* never true, but -Xcheck:jni requires it */
 		(*jni)->DeleteLocalRef(jni, name);
 		report_name(session, slot, text, time_ns);
 	} else if (session->config.uses_jvmti && JVMTI(GetThreadInfo, thread, &info)) {
@@ -116,7 +116,7 @@ struct callback_thread java_threads_current(struct agent_session *session, JNIEn
 uint32_t java_threads_identify(const struct agent_session *session, JNIEnv *jni, jthread thread,
 			       uintptr_t *vm_thread)
 {
-	/* The thread can end, and HotSpot free these, at any moment; it clears eetop first. */
+	/* The thread can exit and HotSpot can free these at any time, but it clears eetop first. */
 	const struct vm *vm = &agent.vm;
 	uintptr_t os_thread = 0;
 	uint32_t tid = 0;
@@ -138,7 +138,7 @@ struct vm_thread_view java_threads_view(const struct agent_session *session,
 	return vm_view_of(vm, (const uint8_t *)words);
 }
 
-/* `starting` is true on the thread itself, which knows better than any earlier record of it. */
+/* `starting` is true in the thread's own ThreadStart event, which overrides the slot's contents. */
 static bool register_thread(struct agent_session *session, JNIEnv *jni, jthread thread,
 			    uint32_t tid, uintptr_t vm_thread, bool starting)
 {
@@ -146,7 +146,7 @@ static bool register_thread(struct agent_session *session, JNIEnv *jni, jthread 
 	jobject object = (*jni)->NewGlobalRef(jni, thread);
 	pthread_mutex_lock(&threads->lock);
 	struct thread_slot *slot = object ? thread_table_find_or_add(threads, tid) : NULL;
-	/* Without JVMTI nothing tells that a native thread has detached and attached again. */
+	/* Without JVMTI, only a new JavaThread shows that a native thread has attached again. */
 	bool is_new_thread = slot && (session->config.uses_jvmti ? !slot->vm_thread
 								 : slot->vm_thread != vm_thread);
 	bool registered = slot && slot->phase != SLOT_AGENT_THREAD &&
@@ -165,7 +165,7 @@ static bool register_thread(struct agent_session *session, JNIEnv *jni, jthread 
 	return registered;
 }
 
-/* Takes over the local reference. Returns whether the thread was known. */
+/* Deletes the local reference `thread`. Returns true if the thread was registered already. */
 static bool register_listed(struct agent_session *session, JNIEnv *jni, jthread thread)
 {
 	uintptr_t vm_thread;
@@ -207,8 +207,8 @@ void java_threads_begin(struct agent_session *session, JNIEnv *jni)
 {
 	if (!session->config.uses_jvmti) {
 		java_threads_list(session, jni);
-		session->threads.next_listing_ns =
-			0; /* the first says nothing of the others' cost */
+		/* The first listing registers every thread, so its cost is not typical. */
+		session->threads.next_listing_ns = 0;
 		return;
 	}
 	jvmti_set_event(JVMTI_EVENT_THREAD_END, true);
@@ -229,7 +229,7 @@ void java_threads_end(struct agent_session *session, JNIEnv *jni)
 		jvmti_set_event(JVMTI_EVENT_THREAD_END, false);
 	}
 
-	/* A callback that is under way could still store a reference. */
+	/* Wait for running callbacks, which could still store a reference. */
 	agent.accepts_callbacks = false;
 	while (agent.inflight)
 		os_sleep(MILLISECOND);

@@ -1,4 +1,4 @@
-/* JVMTI chores that several files share. Not for signal handlers. */
+/* Helpers for calling JVMTI. Not safe in a signal handler. */
 #ifndef JDIAG_JVMTI_AGENT_JVM_JVMTI_CALLS_H
 #define JDIAG_JVMTI_AGENT_JVM_JVMTI_CALLS_H
 
@@ -6,7 +6,7 @@
 
 #include "jvmti-agent/shared/agent.h"
 
-/* HotSpot allows more, but -Xcheck:jni prints a warning for those that were not announced. */
+/* HotSpot has no limit, but -Xcheck:jni prints a warning above the declared capacity. */
 #define LOCAL_REFERENCE_CAPACITY 65536
 
 /* JVMTI(GetPhase, &phase) is true on success. */
@@ -23,7 +23,7 @@ static inline bool jvmti_set_event(jvmtiEvent event, bool on)
 	return JVMTI(SetEventNotificationMode, on ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL);
 }
 
-/* How much of a string, which may be NULL, goes into a record. */
+/* The number of bytes of `text` to put in a record. `text` may be NULL. */
 static inline uint16_t text_bytes(const char *text)
 {
 	return text ? (uint16_t)strnlen(text, PROTOCOL_MAX_TEXT_BYTES) : 0;

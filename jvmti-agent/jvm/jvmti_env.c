@@ -20,7 +20,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 		agent.on_vm_death();
 }
 
-/* One serves every capture, since HotSpot never quite frees one. */
+/* All captures share one environment, because HotSpot never frees one completely. */
 bool jvmti_env_create(void)
 {
 	if (agent.jvmti)

@@ -7,7 +7,7 @@
 #define PROBES_MAX 16
 #define ENTRY_RESERVED ((jweak)1)
 
-/* Sweeps are this far apart, or further if that keeps them to a thousandth of a core. */
+/* The time between sweeps. It grows if sweeps would use more than 0.1% of a core. */
 #define SWEEP_NS (250 * MILLISECOND)
 #define SWEEP_GAP_PER_COST 1000
 
@@ -56,7 +56,7 @@ uint64_t live_objects_track(struct agent_session *session, JNIEnv *jni, jobject 
 
 static void sweep(struct agent_session *session, JNIEnv *jni)
 {
-	/* Only a collection from before this sweep is sure to have come before each look. */
+	/* Use only collections seen by earlier sweeps: they certainly precede every check below. */
 	struct live_objects *live = session->live;
 	uint64_t survivors_below = live->last_collected_key;
 	for (uint64_t i = 0; i < TRACKED_MAX && i <= live->last_key; i++) {

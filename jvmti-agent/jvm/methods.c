@@ -9,9 +9,10 @@
 #define INDEX_FIRST_SIZE 8192
 
 /*
- * Up to JDK 25 HotSpot never frees a method id, so a JVM that keeps making classes would grow for
- * as long as we watched. Classes loaded during captures get ids only up to this many in its life.
- * After that, the CLI's walker reads the stacks in which AsyncGetCallTrace finds none.
+ * Up to JDK 25, HotSpot never frees a jmethodID, so a JVM that keeps generating classes would grow
+ * for as long as it is sampled. So at most this many classes loaded during captures get ids in the
+ * JVM's lifetime. After that, the CLI's stack walker reads the stacks for which AsyncGetCallTrace
+ * finds no ids.
  */
 #define CLASSES_WITH_IDS_MAX 20000
 
@@ -21,7 +22,7 @@ struct methods {
 	_Atomic uint32_t resolved_count;
 	uint32_t index_size;
 
-	/* The worker's sweep of the classes that were loaded before the capture. */
+	/* The classes loaded before the capture. The worker creates their ids in batches. */
 	jclass *classes;
 	jint class_count;
 	jint done_class_count;
@@ -43,7 +44,7 @@ void methods_destroy(struct methods *methods)
 	os_unmap(methods, sizeof *methods);
 }
 
-/* Holds the method's position in `seen` plus one, or 0 where that belongs. */
+/* Returns the method's entry: its position in `seen` plus one, or 0 if it is not there yet. */
 static uint32_t *index_entry(struct methods *methods, uint64_t method)
 {
 	for (uint64_t at = method * UINT64_C(0x9e3779b97f4a7c15) >> 32;; at++) {
@@ -86,7 +87,7 @@ bool methods_collect_ids(struct agent_session *session, const struct record_head
 		count = dumped->frame_count;
 	}
 
-	/* Such a JVM is unloading classes, too. */
+	/* A JVM that has generated this many classes is also unloading them. */
 	if (record->type == RECORD_SAMPLE && sample->failure == FAILURE_NO_METHOD_ID &&
 	    agent.classes_with_ids >= CLASSES_WITH_IDS_MAX)
 		session->flushes_fast = true;
@@ -97,7 +98,7 @@ bool methods_collect_ids(struct agent_session *session, const struct record_head
 	return any;
 }
 
-/* Returns the method's lines in memory to be freed, or NULL. */
+/* Returns the method's line number table, which the caller frees, or NULL. */
 static struct protocol_line *read_lines(jmethodID method, uint16_t *count)
 {
 	jvmtiLineNumberEntry *entries;
@@ -114,12 +115,12 @@ static struct protocol_line *read_lines(jmethodID method, uint16_t *count)
 	return lines;
 }
 
-/* Returns false if the name has to wait for room in the ring. */
+/* Returns false if the ring is full and the method must be tried again. */
 static bool resolve_method(struct agent_session *session, JNIEnv *jni, jmethodID method)
 {
 	/*
-	 * The first call can crash on a stale id (JDK-8339725), so the CLI asks for names only from
-	 * builds that have that fix. The class then stays loaded while the rest is read.
+	 * The first call can crash on a stale id (JDK-8339725), so the CLI sets resolves_methods
+	 * only for JDK builds with that fix. The local reference then keeps the class loaded.
 	 */
 	jclass class;
 	if (!JVMTI(GetMethodDeclaringClass, method, &class)) {

@@ -1,6 +1,7 @@
 /*
- * Method ids: making sure that methods have them, and naming each once, soon after it is first
- * seen, since its class may be unloaded at any time. An id is never dereferenced.
+ * Creates jmethodIDs and resolves them to names and line tables. Each id is resolved once, soon
+ * after it first appears in a record, because its class can be unloaded at any time. The agent
+ * never dereferences an id.
  */
 #ifndef JDIAG_JVMTI_AGENT_JVM_METHODS_H
 #define JDIAG_JVMTI_AGENT_JVM_METHODS_H
@@ -16,15 +17,16 @@ void methods_destroy(struct methods *methods);
  */
 bool methods_collect_ids(struct agent_session *session, const struct record_header *record);
 
-/* Naming thread: sends the names of the methods noticed so far. */
+/* Worker: sends a METHOD record for each queued id. */
 void methods_resolve_pending(struct agent_session *session, JNIEnv *jni);
 
-/* Likewise, and returns whether that was all of those in the ring up to the position `written`. */
+/* The same. Returns true if all methods in records before ring position `written` are resolved. */
 bool methods_resolve_up_to(struct agent_session *session, JNIEnv *jni, uint64_t written);
 
 /*
- * Naming thread: AsyncGetCallTrace reports only methods that already have an id. These create the
- * ids; methods_create_ids does so until `until_ns` and returns whether it has finished.
+ * Worker: AsyncGetCallTrace reports only methods that already have an id, so these create the ids.
+ * methods_create_ids works through the loaded classes until `until_ns`, and returns true when all
+ * are done.
  */
 void methods_begin_ids(struct methods *methods);
 bool methods_create_ids(struct methods *methods, JNIEnv *jni, int64_t until_ns);

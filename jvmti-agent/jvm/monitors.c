@@ -6,9 +6,9 @@
 #include "jvmti-agent/shared/os.h"
 
 /*
- * A thread's latest wait is one word: the time on the monotonic clock, with these in its lowest
- * bits. It is kept in the thread's slot; a virtual thread's is in JVMTI's thread-local storage,
- * which is slower but follows it from carrier to carrier.
+ * A thread's latest wait is stored in one word: its start on the monotonic clock, with these flags
+ * in the lowest bits. The word is in the thread's slot. For a virtual thread it is in JVMTI's
+ * thread-local storage, which is slower but follows the thread from carrier to carrier.
  */
 #define WAIT_OPEN 1
 #define WAIT_REPORTED 2
@@ -38,7 +38,7 @@ static void set_latest_wait(const struct callback_thread *caller, uint64_t wait)
 		(void)JVMTI(SetThreadLocalStorage, NULL, (void *)wait);
 }
 
-/* With a coarse clock, two threads can begin to wait at the same time. */
+/* The key includes the tid, because with a coarse clock two waits can have the same start time. */
 static uint64_t platform_key(uint32_t tid, uint64_t wait)
 {
 	return (uint64_t)tid << 32 | (uint32_t)(wait & ~(uint64_t)WAIT_FLAGS);
@@ -96,9 +96,9 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 }
 
 /*
- * A virtual thread's wait from before the capture, which no look at the slots can find. From JDK 24
- * the event also comes without a beginning when the native Object.wait returns: see
- * ObjectMonitor::vthread_epilog.
+ * Reports a virtual thread's wait that began before the capture; scanning the slots cannot find it.
+ * From JDK 24, MonitorContendedEntered also comes without MonitorContendedEnter when the native
+ * Object.wait returns (see ObjectMonitor::vthread_epilog). That case is ignored.
  */
 static void report_prior_wait(struct agent_session *session, const struct callback_thread *caller,
 			      jobject object)
@@ -150,7 +150,7 @@ static bool is_blocked(JNIEnv *jni, jthread thread)
 	return java_threads_state(jni, thread) & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER;
 }
 
-/* The monitor's class cannot be had here; the CLI takes it from a thread dump. */
+/* The monitor's class is not available here; the CLI takes it from a thread dump. */
 static void send_blocked(struct trace_batch *batch, const struct trace_request *request,
 			 struct record_sample *sample, const void *frames)
 {
@@ -182,7 +182,7 @@ static void on_stack(struct trace_batch *batch, const struct trace_request *requ
 		send_blocked(batch, request, &sample, stack->frame_buffer);
 }
 
-/* Needs no safepoint, as JVMTI's stacks do before JDK 17. */
+/* A stack copy needs no safepoint. Before JDK 17, a JVMTI stack trace does. */
 static void emit_blocked_copy(struct trace_batch *batch, const struct trace_request *request)
 {
 	struct agent_session *session = batch->session;
@@ -194,7 +194,10 @@ static void emit_blocked_copy(struct trace_batch *batch, const struct trace_requ
 		send_blocked(batch, request, &sample, NULL);
 }
 
-/* Reports the blocked threads whose wait is an early one, or else one that was passed over. */
+/*
+ * Reports blocked threads. With `prior`, those whose wait began before the capture; otherwise those
+ * whose current wait was not sampled.
+ */
 static bool report_blocked(struct agent_session *session, JNIEnv *jni, bool prior)
 {
 	struct trace_batch batch = {

@@ -6,23 +6,26 @@
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
 
-/* Thousands of deeper stacks a second would fill the ring; their frames take less room. */
+/* Thousands of larger copies a second would fill the ring. A JVMTI stack trace is smaller. */
 #define OWN_COPY_MAX_BYTES (32 << 10)
 
 #define BACKLOG_TIMEOUT_NS (500 * MILLISECOND)
 
 _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct protocol_frame), "frames are sent as is");
 
-/* The frames are to be freed, also after a failure. */
+/* The caller frees stack->frame_buffer, also after a failure. */
 static bool take_stack(jthread thread, jvmtiStackInfo *stack)
 {
-	/* Not on the stack: a callback's thread may have little left. */
+	/* Use the heap, because a callback's thread may have little stack left. */
 	stack->frame_buffer = malloc(PROTOCOL_MAX_FRAMES * sizeof *stack->frame_buffer);
 	return stack->frame_buffer && JVMTI(GetStackTrace, thread, 0, PROTOCOL_MAX_FRAMES,
 					    stack->frame_buffer, &stack->frame_count);
 }
 
-/* Far quicker than GetStackTrace, which decodes every frame. Returns the bytes, or NULL. */
+/*
+ * Selects the calling thread's stack memory to be copied, which is much faster than GetStackTrace
+ * decoding every frame. Returns the bytes, or NULL.
+ */
 static const void *select_own_stack(JNIEnv *jni, struct record_sample *sample)
 {
 	const struct vm *vm = &agent.vm;
@@ -70,7 +73,9 @@ bool stack_traces_emit_own(struct agent_session *session, const struct callback_
 			     caller->owns_slot && session->config.engine == PROTOCOL_ENGINE_COPY &&
 				     !ring_is_backlogged(&session->ring));
 
-	/* A name that changes with each task would otherwise wake the naming thread each time. */
+	/*
+	 * Read a name that changes with each task here, to avoid waking the worker for each sample.
+	 */
 	if (slot && caller->owns_slot && slot->name_changes)
 		java_threads_read_name(session, caller->jni, slot, caller->thread, sample->time_ns);
 	else if (slot)

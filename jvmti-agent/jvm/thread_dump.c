@@ -24,11 +24,11 @@ struct dumper {
 	jvmtiFrameInfo *frames;
 	jfieldID java_id, park_blocker, exclusive_owner;
 	jclass ownable;
-	struct lock_entry *locks; /* every lock met so far; its position is its identity */
+	struct lock_entry *locks; /* every lock seen so far; its position is its identity */
 	size_t lock_count;
 };
 
-/* One thread, as it was at one moment if it stood still. */
+/* One thread's state and locks. They are consistent if the thread did not run meanwhile. */
 struct thread_reading {
 	jint state, frame_count, owned_count;
 	jvmtiMonitorStackDepthInfo *owned;
@@ -42,7 +42,7 @@ bool thread_dump_add_capabilities(void)
 	return JVMTI(AddCapabilities, &capabilities);
 }
 
-/* A dump is no use with holes in it, so this waits for room. */
+/* An incomplete thread dump would mislead, so this waits for space in the ring. */
 static void write_blocking(struct dumper *dumper, enum record_type type,
 			   const struct record_part *parts, size_t count)
 {
@@ -117,7 +117,7 @@ static bool read_thread(struct dumper *dumper, jthread thread, struct thread_rea
 	return true;
 }
 
-/* Reads a waiting thread again if it ran meanwhile, so that a lock cycle is never made up. */
+/* Reads a waiting thread again if it ran meanwhile, to avoid reporting a false deadlock. */
 static bool read_thread_consistently(struct dumper *dumper, jthread thread, uint32_t tid,
 				     struct thread_reading *reading)
 {
@@ -204,7 +204,7 @@ void thread_dump_send(struct agent_session *session, JNIEnv *jni)
 	free(dumper.frames);
 	os_unmap(dumper.locks, LOCKS_MAX * sizeof *dumper.locks);
 
-	/* The CLI builds the dump when this arrives, so the names of its methods go first. */
+	/* The CLI builds the thread dump when DUMP_END arrives, so send its methods first. */
 	uint64_t written = session->ring.head;
 	while (session->phase == PHASE_RUNNING && !agent.vm_dead &&
 	       !methods_resolve_up_to(session, jni, written))

@@ -4,12 +4,12 @@
 
 #include "jvmti-agent/shared/agent.h"
 
-/* Takes the capabilities that HotSpot grants only at start-up. */
+/* Adds the JVMTI capabilities that HotSpot grants only at start-up. */
 bool thread_dump_add_capabilities(void);
 
 /*
- * On the naming thread: sends every thread and its locks, then DUMP_END. The threads are read one
- * after the other, so only those that stand still are sure to fit together.
+ * Worker: sends every thread and its locks, then DUMP_END. The threads are read one after the
+ * other, so only threads that do not run meanwhile are certain to be consistent with each other.
  */
 void thread_dump_send(struct agent_session *session, JNIEnv *jni);
 

@@ -15,7 +15,7 @@ static const char *const task_fields[] = {"holder",   "task", "target", "firstTa
 
 #define TASK_FIELD_COUNT (sizeof task_fields / sizeof *task_fields)
 
-/* The field's place among the leads, or TASK_FIELD_COUNT. */
+/* The field's index in task_fields, or TASK_FIELD_COUNT. */
 static size_t rank_of(jclass class, jfieldID field)
 {
 	char *name, *type;
@@ -33,7 +33,7 @@ static size_t rank_of(jclass class, jfieldID field)
 	return is_reference ? rank : TASK_FIELD_COUNT;
 }
 
-/* Not by GetFieldID, which would allocate an exception for each field that is not there. */
+/* Avoids GetFieldID, which would allocate an exception for each field that does not exist. */
 static jobject follow_task_field(JNIEnv *jni, jobject object, jclass class)
 {
 	jobject best = NULL;
@@ -58,7 +58,10 @@ static jobject follow_task_field(JNIEnv *jni, jobject object, jclass class)
 	return best;
 }
 
-/* The signature of the first class on the way that is not the JDK's, to be freed; or NULL. */
+/*
+ * Follows task_fields to the first class outside the JDK. Returns its signature, which the caller
+ * frees, or NULL.
+ */
 static char *find_task(JNIEnv *jni, jobject object)
 {
 	for (int steps = 0; object && steps < STEPS_MAX; steps++) {

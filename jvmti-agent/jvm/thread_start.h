@@ -1,13 +1,13 @@
 /*
- * The start of a Java thread. JVMTI does not say who started it, so the agent reports the next
- * best: the class of the code that it was given to run.
+ * Reports the start of a Java thread. JVMTI does not say which code started it, so the agent
+ * reports the class of the task that the thread will run.
  */
 #ifndef JDIAG_JVMTI_AGENT_JVM_THREAD_START_H
 #define JDIAG_JVMTI_AGENT_JVM_THREAD_START_H
 
 #include "jvmti-agent/shared/agent.h"
 
-/* On the new thread, before it has run any Java code. */
+/* Call on the new thread, before it runs any Java code. */
 void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread);
 
 #endif

@@ -6,10 +6,10 @@
 
 #define ABSENT UINTPTR_MAX
 
-/* Ample for the C library's own frames, which start a thread. */
+/* More than enough for the C library's frames that start a thread. */
 #define THREAD_START_BYTES 512
 
-/* gHotSpotVMStructs, and where each of its entries keeps what. */
+/* gHotSpotVMStructs, and the offsets of the fields of its entries. */
 struct field_table {
 	const char *entries;
 	uintptr_t stride, type, name, is_static, offset, address;
@@ -18,7 +18,7 @@ struct field_table {
 
 void vm_find_library(struct vm *vm, JavaVM *java)
 {
-	/* By the address of a function: it need not be in the global scope, or on disk. */
+	/* Find libjvm by a function's address: it may not be in the global scope, or on disk. */
 	Dl_info info;
 	if (!vm->library && dladdr((void *)(*java)->GetEnv, &info))
 		vm->library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
@@ -218,7 +218,10 @@ void vm_discover_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 		    discover_own_thread(vm, jni, has_virtual_threads);
 }
 
-/* glibc has the thread's descriptor and local variables there: about half of a typical stack. */
+/*
+ * glibc keeps the thread's descriptor and thread-local variables at the stack's base. They would be
+ * about half of a typical stack copy.
+ */
 void vm_discover_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame)
 {
 	uintptr_t base = vm_view_of(vm, (const uint8_t *)jni - vm->thread_jni).stack_base;

@@ -7,13 +7,13 @@
 /* Finds libjvm and AsyncGetCallTrace. Calls nothing in the JVM. */
 void vm_find_library(struct vm *vm, JavaVM *java);
 
-/* NULL, and no exception, if there is no such field or no `class`. */
+/* Returns NULL, with no exception pending, if `class` is NULL or has no such field. */
 jfieldID vm_find_field(JNIEnv *jni, jclass class, const char *name, const char *type);
 
-/* Sets `known`, if this is a HotSpot that we understand. */
+/* Sets vm->known if this JVM is a HotSpot with all the fields that the agent needs. */
 void vm_discover_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads);
 
-/* Once `known`. `first_frame` is that of the function in which the calling thread started. */
+/* Needs vm->known. `first_frame` is the frame of the calling thread's start function. */
 void vm_discover_stack_reserve(struct vm *vm, JNIEnv *jni, const void *first_frame);
 
 #endif

@@ -13,13 +13,13 @@
 #include "jvmti-agent/threads/thread_table.h"
 #include "jvmti-agent/threads/timers.h"
 
-/* Enough to get from a system call to its Java method, and to the start of a VM thread. */
+/* Enough to unwind from a system call to its Java method, or to the start of a JVM thread. */
 #define NATIVE_CALL_COPY_BYTES 2048
 #define VM_THREAD_COPY_BYTES 8192
 
 #define COPY_TRIES 3
 
-/* A thread's first sample reaches back to its start, or to the capture's. */
+/* A thread's first sample covers the time since the thread or the capture started. */
 static int64_t span_start_ns(const struct agent_session *session, const struct thread_slot *slot)
 {
 	return slot->wall_started ? agent_time_ns(session) : slot->start_ns;
@@ -34,7 +34,10 @@ static enum protocol_state state_for(jint jvmti_state)
 	return jvmti_state & JVMTI_THREAD_STATE_WAITING ? PROTOCOL_WAITING : PROTOCOL_RUNNABLE;
 }
 
-/* Java calls a thread runnable that sleeps in a system call. If so, this finds where. */
+/*
+ * Java reports a thread that sleeps in a system call as runnable. This detects that case, and gets
+ * the thread's registers.
+ */
 static void find_state(const struct thread_slot *slot, jint jvmti_state,
 		       struct record_sample *sample)
 {
@@ -57,10 +60,10 @@ static bool has_not_run(const struct thread_slot *slot, int64_t cpu_ns)
 	return os_clock_ns(os_cpu_clock_of(slot->tid)) == cpu_ns;
 }
 
-/* `unchanged_cpu_ns` is the thread's CPU clock if that has not moved while we looked, else NO_TIME.
- */
-static void send(struct agent_session *session, struct thread_slot *slot,
-		 struct record_sample *sample, const void *frames, int64_t unchanged_cpu_ns)
+/* `unchanged_cpu_ns` is the thread's CPU time if it did not run while sampled, else NO_TIME. */
+static void emit_wall_sample(struct agent_session *session, struct thread_slot *slot,
+			     struct record_sample *sample, const void *frames,
+			     int64_t unchanged_cpu_ns)
 {
 	sample->time_ns = sample->since_ns = span_start_ns(session, slot);
 	sample->tid = slot->tid;
@@ -89,16 +92,20 @@ static void on_stack(struct trace_batch *batch, const struct trace_request *requ
 	java_threads_read_name(session, batch->jni, slot, request->thread,
 			       span_start_ns(session, slot));
 
-	/* If it ran while we looked, the native frames may not belong to the Java ones. */
+	/* If the thread ran meanwhile, the native frames may not match the Java frames. */
 	bool did_not_run = has_not_run(slot, request->value);
 	if (!did_not_run) {
 		sample.registers = (struct arch_regs){0};
 		sample.stack_bytes = 0;
 	}
-	send(session, slot, &sample, stack->frame_buffer, did_not_run ? request->value : NO_TIME);
+	emit_wall_sample(session, slot, &sample, stack->frame_buffer,
+			 did_not_run ? request->value : NO_TIME);
 }
 
-/* The Java frames of a thread outside Java code stay put. Returns false if it has come back. */
+/*
+ * A thread's Java frames do not change while it is outside Java code. Returns false if it has
+ * returned to Java code during the copy.
+ */
 static bool send_copy(struct agent_session *session, JNIEnv *jni, struct thread_slot *slot,
 		      jthread thread, const struct vm_thread_view *view, int64_t cpu_ns)
 {
@@ -115,11 +122,11 @@ static bool send_copy(struct agent_session *session, JNIEnv *jni, struct thread_
 	if (!did_not_run && sample.anchor.sp)
 		sample.registers = (struct arch_regs){0};
 	java_threads_read_name(session, jni, slot, thread, span_start_ns(session, slot));
-	send(session, slot, &sample, NULL, did_not_run ? cpu_ns : NO_TIME);
+	emit_wall_sample(session, slot, &sample, NULL, did_not_run ? cpu_ns : NO_TIME);
 	return true;
 }
 
-/* The handler takes the sample, the next time that it runs on this thread. */
+/* The signal handler takes the sample the next time it runs on this thread. */
 static void defer_to_handler(struct agent_session *session, struct thread_slot *slot)
 {
 	slot->wall_request_ns = span_start_ns(session, slot);
@@ -132,7 +139,7 @@ static bool is_running_java(int state)
 	return state == VM_THREAD_IN_JAVA || state == VM_THREAD_IN_VM;
 }
 
-/* Asks the JVM for nothing. A thread that will not hold still is left for the next tick. */
+/* Needs no safepoint or handshake. A thread that keeps changing is left for the next round. */
 static void sample_by_copy(struct trace_batch *batch, struct thread_slot *slot, jthread thread,
 			   struct vm_thread_view view, int64_t cpu_ns)
 {
@@ -175,7 +182,7 @@ static void sample_native_wait(struct agent_session *session, struct thread_slot
 			       struct record_sample *sample, int64_t cpu_ns)
 {
 	copy_stack(session, sample, sample->registers.sp, VM_THREAD_COPY_BYTES);
-	send(session, slot, sample, NULL, has_not_run(slot, cpu_ns) ? cpu_ns : NO_TIME);
+	emit_wall_sample(session, slot, sample, NULL, has_not_run(slot, cpu_ns) ? cpu_ns : NO_TIME);
 }
 
 static void sample(struct trace_batch *batch, struct thread_slot *slot, int64_t cpu_ns)
@@ -189,7 +196,7 @@ static void sample(struct trace_batch *batch, struct thread_slot *slot, int64_t 
 	bool is_running = is_java ? view.state == VM_THREAD_IN_JAVA
 				  : !task_read_sleeping_registers(slot->tid, &asleep.registers);
 
-	/* Still waiting for the handler: the thread has not had a CPU, or not for long enough. */
+	/* The handler has not run yet: the thread has had no CPU time, or too little. */
 	if (is_running && slot->wall_request_ns != NO_TIME)
 		return;
 	int64_t missed_request_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
@@ -204,7 +211,7 @@ static void sample(struct trace_batch *batch, struct thread_slot *slot, int64_t 
 		sample_native_wait(session, slot, &asleep, cpu_ns);
 }
 
-/* Sooner than the next scan would. The slot may have passed to another thread meanwhile. */
+/* Notices an exit before the next scan does. Checks again because the slot may have been reused. */
 static void deactivate_if_gone(struct agent_session *session, struct thread_slot *slot)
 {
 	pthread_mutex_lock(&session->threads.lock);

@@ -1,14 +1,14 @@
 /*
- * Wall-clock sampling, on the naming thread. Only changes are sent: a thread whose CPU clock
- * stands still is where it was. No signal ever goes to a thread in native code, so no sleep is cut
- * short.
+ * Wall-clock sampling, on the worker. Only changes are sent: a thread whose CPU clock has not moved
+ * still has the same stack. This sampler never signals a thread in native code, so it interrupts no
+ * sleep or system call.
  */
 #ifndef JDIAG_JVMTI_AGENT_JVM_WALL_H
 #define JDIAG_JVMTI_AGENT_JVM_WALL_H
 
 #include "jvmti-agent/shared/agent.h"
 
-/* Looks at every thread once. */
+/* Runs one round: checks every thread once, then sends ROUND_END. */
 void wall_sample_round(struct agent_session *session, JNIEnv *jni);
 
 #endif

@@ -18,10 +18,10 @@
 #include "jvmti-agent/threads/idle_filter.h"
 #include "jvmti-agent/threads/thread_table.h"
 
-#define NAME "jdiag-naming"
+#define NAME "jdiag-worker"
 #define POLL_NS (20 * MILLISECOND)
 
-/* The sweep for method ids may delay the start this long; it then goes on in slices. */
+/* Creating jmethodIDs may delay the start by this long. The rest are created in short slices. */
 #define CREATE_IDS_BEFORE_START_NS (700 * MILLISECOND)
 #define CREATE_IDS_SLICE_NS (5 * MILLISECOND)
 
@@ -30,7 +30,8 @@
 struct worker {
 	struct agent_session *session;
 	JNIEnv *jni;
-	uint32_t started_events; /* EVENT_BITs that have something to switch off */
+	/* EVENT_BITs that were started and not yet ended. */
+	uint32_t started_events;
 	bool uses_agct;
 	bool has_prior_waits;
 	int64_t next_round_ns;
@@ -109,7 +110,7 @@ static void emit_cpu_sample(struct trace_batch *batch, const struct trace_reques
 		request->slot->cpu_sampled_ns += sample.weight;
 }
 
-/* Does what handlers and callbacks could not do for a thread themselves. */
+/* Reads the name and takes the stack that the handler or a callback has requested for a thread. */
 static void process_slot(struct trace_batch *batch, struct thread_slot *slot)
 {
 	int64_t name_request_ns = atomic_exchange(&slot->name_request_ns, NO_TIME);
@@ -142,7 +143,7 @@ static void process_flagged_slots(struct worker *worker)
 	stack_traces_flush(&batch);
 }
 
-/* Returns the time until the next tick. */
+/* Returns the time until the next round. */
 static int64_t sample_wall_if_due(struct worker *worker)
 {
 	struct agent_session *session = worker->session;
@@ -152,13 +153,13 @@ static int64_t sample_wall_if_due(struct worker *worker)
 	if (now_ns < worker->next_round_ns)
 		return worker->next_round_ns - now_ns;
 
-	/* The first tick takes every stack, which says nothing about the cost of the others. */
+	/* The first round takes every stack, so its cost is not typical and is not charged. */
 	int64_t began_ns = os_own_cpu_ns();
 	wall_sample_round(session, worker->jni);
 	if (atomic_exchange(&session->has_first_round, true))
 		governor_charge_own(&session->governor, EVENT_WALL, os_own_cpu_ns() - began_ns);
 
-	/* Jitter, so that a periodic task is not always caught at the same point. */
+	/* Add jitter, so that a periodic task is not always sampled at the same point. */
 	int64_t gap_ns =
 		session->config.interval[EVENT_WALL] * session->governor.slowdown[EVENT_WALL];
 	worker->next_round_ns =
@@ -206,7 +207,7 @@ static void finish(struct worker *worker)
 	java_threads_end(session, worker->jni);
 	live_objects_release(session->live, worker->jni);
 
-	/* The last samples may hold methods that the clock thread has yet to come across. */
+	/* The last samples may have methods that the control thread has not queued yet. */
 	uint64_t written = session->ring.head;
 	int64_t until_ns = os_now_ns() + FINAL_FLUSH_TIMEOUT_NS;
 	while (os_now_ns() < until_ns && !methods_resolve_up_to(session, worker->jni, written))
@@ -220,10 +221,10 @@ void *worker_main(void *argument)
 	prctl(PR_SET_NAME, NAME);
 	thread_table_exclude_self(&session->threads);
 
-	JavaVMAttachArgs as = {.version = JNI_VERSION_1_6, .name = NAME};
-	bool attached =
-		(*agent.java)->AttachCurrentThreadAsDaemon(agent.java, (void **)&worker.jni, &as) ==
-		JNI_OK;
+	JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = NAME};
+	bool attached = (*agent.java)
+				->AttachCurrentThreadAsDaemon(agent.java, (void **)&worker.jni,
+							      &arguments) == JNI_OK;
 	if (attached)
 		prepare(&worker, __builtin_frame_address(0));
 	else
@@ -236,7 +237,7 @@ void *worker_main(void *argument)
 	if (agent.accepts_callbacks)
 		run(&worker);
 
-	/* A JVM that is shutting down is best left alone. */
+	/* Make no calls into a JVM that is shutting down. */
 	if (attached && !agent.vm_dead) {
 		finish(&worker);
 		(*agent.java)->DetachCurrentThread(agent.java);

@@ -1,6 +1,7 @@
 /*
- * The naming thread: the agent's one thread inside the JVM. It can be held up by a safepoint for
- * any length of time, so nothing that must happen on time depends on it.
+ * The worker thread, which is the agent's only thread attached to the JVM. It reads thread names,
+ * resolves methods, and takes wall-clock samples and thread dumps. A safepoint can block it for any
+ * length of time, so no deadline depends on it.
  */
 #ifndef JDIAG_JVMTI_AGENT_JVM_WORKER_H
 #define JDIAG_JVMTI_AGENT_JVM_WORKER_H

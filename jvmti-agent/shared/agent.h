@@ -1,13 +1,13 @@
 /*
- * The agent's one global. Four kinds of code touch it:
+ * The agent's state, which is its only global variable. Four kinds of code use it:
  *
- * - The clock thread owns a session, its socket, its deadline and its timers. It never enters the
- *   JVM.
- * - The naming thread is attached to the JVM and makes every slow JNI and JVMTI call.
+ * - The control thread owns a session, its socket, its deadline and its timers. It never calls into
+ *   the JVM, so a hung JVM cannot block it.
+ * - The worker thread is attached to the JVM and makes every slow JNI and JVMTI call.
  * - JVMTI callbacks run on the application's threads.
- * - The signal handler runs anywhere.
+ * - The signal handler runs on any thread.
  *
- * The last two may use `session` only between agent_enter and agent_leave.
+ * Callbacks and the handler may use `session` only between agent_enter and agent_leave.
  */
 #ifndef JDIAG_JVMTI_AGENT_SHARED_AGENT_H
 #define JDIAG_JVMTI_AGENT_SHARED_AGENT_H
@@ -22,12 +22,12 @@
 #include "jvmti-agent/shared/thread_slots.h"
 #include "jvmti-agent/shared/vm_layout.h"
 
-/* Only ever advances. */
+/* A session's phase. It never goes back to an earlier one. */
 enum phase {
-	PHASE_PREPARING, /* the naming thread is joining the JVM */
-	PHASE_PREPARED,	 /* it waits for the clock thread to start the capture */
+	PHASE_PREPARING, /* the worker is attaching to the JVM */
+	PHASE_PREPARED,	 /* the worker waits for the control thread to start sampling */
 	PHASE_RUNNING,
-	PHASE_STOPPING, /* the naming thread says its last words and leaves the JVM */
+	PHASE_STOPPING, /* the worker sends its last records and detaches from the JVM */
 	PHASE_STOPPED,
 };
 
@@ -41,10 +41,10 @@ struct agent_session {
 	_Atomic int phase;
 	_Atomic uint32_t active; /* EVENT_BITs being sampled now */
 
-	int64_t poll_scale; /* by how much the rests of the agent's threads are longer */
-	_Atomic uint32_t worker_wakeup; /* a futex: there is something for the naming thread */
+	int64_t poll_scale;		/* multiplies the poll intervals of the agent's threads */
+	_Atomic uint32_t worker_wakeup; /* a futex, set when the worker has work to do */
 	_Atomic uint32_t dumps_requested;
-	_Atomic bool has_first_round; /* of wall-clock samples, which takes every stack */
+	_Atomic bool has_first_round; /* the first wall-clock round, of all stacks, is done */
 	_Atomic bool flushes_fast;
 	_Atomic uint64_t lost[EVENT_COUNT];
 	_Atomic int64_t skipped_wait_ns;
@@ -53,7 +53,7 @@ struct agent_session {
 
 	struct ring ring;
 	struct handler_buffers *handler_buffers;
-	uint8_t *stack_copy; /* the naming thread's, of PROTOCOL_MAX_STACK_BYTES */
+	uint8_t *stack_copy; /* the worker's buffer, of PROTOCOL_MAX_STACK_BYTES */
 	struct thread_table threads;
 	struct idle_filter *idle_filter;
 	struct methods *methods;
@@ -64,21 +64,21 @@ struct agent_session {
 struct agent {
 	JavaVM *java;
 	jvmtiEnv *jvmti; /* NULL until a capture needs it */
-	int jvmti_major; /* from JDK 9, the JDK's own */
+	int jvmti_major; /* from JDK 9, equal to the JDK's major version */
 	struct vm vm;
 	bool can_dump;
-	int signal_number; /* 0 until a handler is installed; it then stays */
+	int signal_number; /* 0 until the handler is installed */
 	void (*on_vm_init)(void);
 	void (*on_vm_death)(void);
 	bool is_own_file_open;
-	_Atomic uint32_t classes_with_ids; /* as they were loaded, over all sessions */
+	_Atomic uint32_t classes_with_ids; /* given jmethodIDs on loading, in all sessions */
 
 	_Atomic bool vm_dead;
 	_Atomic bool busy; /* a session exists */
 	_Atomic int64_t busy_until_ns;
-	_Atomic bool is_preemptible;	/* the session gives way to another */
-	_Atomic bool is_preempted;	/* ...and one has called */
-	_Atomic bool accepts_callbacks; /* handlers and callbacks may enter it */
+	_Atomic bool is_preemptible;	/* the session stops if another CLI connects */
+	_Atomic bool is_preempted;	/* another CLI has connected */
+	_Atomic bool accepts_callbacks; /* handlers and callbacks may use the session */
 	_Atomic uint32_t inflight;
 	struct agent_session session;
 };
@@ -90,7 +90,7 @@ static inline void agent_leave(void)
 	atomic_fetch_sub(&agent.inflight, 1);
 }
 
-/* Returns the session, which stays until agent_leave; or NULL. */
+/* Returns the session, which is valid until agent_leave, or NULL if there is none. */
 static inline struct agent_session *agent_enter(void)
 {
 	atomic_fetch_add(&agent.inflight, 1);
@@ -100,7 +100,7 @@ static inline struct agent_session *agent_enter(void)
 	return NULL;
 }
 
-/* As agent_enter, but only while the signal is being sampled. */
+/* Like agent_enter, but returns NULL unless the event is being sampled. */
 static inline struct agent_session *agent_enter_for(enum protocol_event event)
 {
 	struct agent_session *session = agent_enter();

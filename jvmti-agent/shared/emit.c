@@ -10,7 +10,7 @@ int64_t agent_time_ns(const struct agent_session *session)
 
 uint64_t agent_random(struct agent_session *session, uint64_t bound)
 {
-	/* A counter through a multiply-and-fold: lock-free, and even enough for sampling. */
+	/* A hashed counter: it needs no lock, and is uniform enough for sampling. */
 	uint64_t count = atomic_fetch_add(&session->random, UINT64_C(0x9e3779b97f4a7c15));
 	unsigned __int128 product =
 		(unsigned __int128)count * (count ^ UINT64_C(0xd1342543de82ef95));
@@ -62,7 +62,7 @@ void emit_name_request(struct agent_session *session, struct thread_slot *slot, 
 		return;
 	slot_flag_for_worker(&session->threads, slot);
 
-	/* A name that changes with each task will not wait for the next round. */
+	/* If the thread is renamed for each task, the name must be read before the next task. */
 	if (slot->name_changes)
 		os_flag_set(&session->worker_wakeup);
 }

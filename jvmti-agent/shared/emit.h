@@ -1,4 +1,7 @@
-/* The records that more than one kind of thread writes. Safe in a signal handler. */
+/*
+ * Writes the records that several kinds of thread produce. Safe in a signal handler. The functions
+ * that return bool return false if the ring is full.
+ */
 #ifndef JDIAG_JVMTI_AGENT_SHARED_EMIT_H
 #define JDIAG_JVMTI_AGENT_SHARED_EMIT_H
 
@@ -7,10 +10,10 @@
 /* Nanoseconds since the capture started, and 0 before that. */
 int64_t agent_time_ns(const struct agent_session *session);
 
-/* Uniform in [0, bound). */
+/* A random number, uniform in [0, bound). */
 uint64_t agent_random(struct agent_session *session, uint64_t bound);
 
-/* The record's counts say how much of each array there is. A failure is counted as a loss. */
+/* `sample` gives the length of each array. A sample that does not fit is counted as lost. */
 bool emit_sample(struct agent_session *session, const struct record_sample *sample,
 		 const void *frames, const char *subject, const void *stack);
 
@@ -21,7 +24,7 @@ bool emit_unsampled(struct agent_session *session, enum protocol_event event, ui
 bool emit_marker(struct agent_session *session, enum record_type type, int64_t time_ns,
 		 uint64_t key);
 
-/* Has the naming thread read the name of a thread that was just sampled. */
+/* Asks the worker to read the name of a thread that has just been sampled. */
 void emit_name_request(struct agent_session *session, struct thread_slot *slot, int64_t time_ns);
 
 #endif

@@ -11,8 +11,7 @@
 /* More allocation or lock samples than this use more memory without improving the profile. */
 #define MAX_CALLBACK_SAMPLES_PER_SECOND 2000
 
-/* Doubling the rate doubles the load. This is well below one half, so that it does not oscillate.
- */
+/* Doubling the rate doubles the load. Staying well below one half prevents oscillation. */
 #define SPEED_UP_LOAD 0.35
 
 #define CORES_MAX_AGE_NS (2 * SECOND)

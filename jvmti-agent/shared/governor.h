@@ -30,7 +30,9 @@ struct governor {
 	double burst_used_ns;	/* cost above the budget that has not been paid back yet */
 };
 
-/* `governor` is zeroed. It reads CLOCK_MONOTONIC and CLOCK_PROCESS_CPUTIME_ID through the function.
+/*
+ * `governor` must be zeroed. It calls `read_clock_ns` for CLOCK_MONOTONIC and
+ * CLOCK_PROCESS_CPUTIME_ID.
  */
 void governor_init(struct governor *governor, int64_t (*read_clock_ns)(clockid_t clock));
 

@@ -85,7 +85,7 @@ size_t os_read_memory(int memory, uintptr_t address, void *out, size_t bytes)
 	if (memory >= 0) {
 		count = syscall(SYS_pread64, memory, out, bytes, address);
 	} else {
-		/* Second choice, because a seccomp filter is likelier to forbid it. */
+		/* Only a fallback, because seccomp filters often forbid this system call. */
 		struct iovec to = {out, bytes}, from = {(void *)address, bytes};
 		count = syscall(SYS_process_vm_readv, syscall(SYS_getpid), &to, 1L, &from, 1L, 0L);
 	}

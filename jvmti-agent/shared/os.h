@@ -14,7 +14,7 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
-/* -1 if the clock is that of a thread that has gone. */
+/* Returns -1 for the CPU clock of a thread that has exited. */
 int64_t os_clock_ns(clockid_t clock);
 int64_t os_now_ns(void);
 int64_t os_own_cpu_ns(void);
@@ -22,19 +22,22 @@ clockid_t os_cpu_clock_of(uint32_t tid);
 struct timespec os_timespec(int64_t ns);
 uint32_t os_tid(void);
 
-/* Zeroed pages that cost nothing until touched; NULL on failure. */
+/* Maps zeroed pages, which use no memory until they are written. Returns NULL on failure. */
 void *os_map(size_t bytes);
 void os_unmap(void *pages, size_t bytes);
 
-/* Makes whole pages untouched again. */
+/* Returns whole pages to the kernel. They then read as zeros. */
 bool os_discard(void *pages, size_t bytes);
 
-/* A flag to sleep on. os_flag_wait clears it, and returns at once if it was raised. */
+/* A futex-based flag. os_flag_wait returns at once if the flag is set, and always clears it. */
 void os_flag_set(_Atomic uint32_t *flag);
 void os_flag_wait(_Atomic uint32_t *flag, int64_t timeout_ns);
 void os_sleep(int64_t ns);
 
-/* Reads this process's memory without risk of a fault. Returns the count. */
+/*
+ * Reads this process's memory without risk of a fault. `memory` is /proc/self/mem, or -1. Returns
+ * the number of bytes read.
+ */
 size_t os_read_memory(int memory, uintptr_t address, void *out, size_t bytes);
 
 #endif

@@ -28,14 +28,14 @@ static struct record_header *header_at(const struct ring *ring, uint64_t positio
 	return (struct record_header *)(ring->bytes + (position & (ring->size - 1)));
 }
 
-/* Free space is all zeros, so a size that is not zero tells the reader that the record is whole. */
+/* Free space is all zeros, so a non-zero size tells the reader that the record is complete. */
 static void commit(struct record_header *header, enum record_type type, uint64_t bytes)
 {
 	header->type = type;
 	__atomic_store_n(&header->bytes, (uint32_t)bytes, __ATOMIC_RELEASE);
 }
 
-/* Whoever sees a rewind that is under way completes it, so that nobody has to wait for another. */
+/* Any thread that sees a rewind in progress completes it, so no thread waits for another. */
 static void complete_rewind(struct ring *ring, uint64_t head)
 {
 	uint64_t lap = head & ~RING_REWINDING;
@@ -49,7 +49,7 @@ static struct record_header *reserve(struct ring *ring, uint64_t bytes, uint64_t
 {
 	uint64_t head, padding;
 	for (;;) {
-		uint64_t tail = ring->tail; /* first, so that it cannot have passed `head` */
+		uint64_t tail = ring->tail; /* read first, so that it is not ahead of `head` */
 		head = ring->head;
 		uint64_t until_wrap = ring->size - (head & (ring->size - 1));
 		padding = bytes > until_wrap ? until_wrap : 0;
@@ -104,10 +104,10 @@ const struct record_header *ring_next(struct ring *ring)
 struct record_part ring_unsent(const struct ring *ring)
 {
 	uint64_t tail = ring->tail;
-	uint64_t waiting = ring->read_position - tail;
+	uint64_t unsent = ring->read_position - tail;
 	uint64_t until_wrap = ring->size - (tail & (ring->size - 1));
 	return (struct record_part){header_at(ring, tail),
-				    waiting < until_wrap ? waiting : until_wrap};
+				    unsent < until_wrap ? unsent : until_wrap};
 }
 
 static void zero_range(struct ring *ring, uint64_t from, uint64_t to)
@@ -128,7 +128,7 @@ void ring_release(struct ring *ring, size_t count)
 	uint64_t tail = atomic_fetch_add(&ring->tail, count) + count;
 	uint64_t offset = tail & (ring->size - 1);
 
-	/* An empty ring starts again at its first page, so that the others stay untouched. */
+	/* An empty ring restarts at its first page, so that the later pages use no memory. */
 	uint64_t next_lap = tail - offset + ring->size;
 	if (offset >= REWIND_BYTES &&
 	    atomic_compare_exchange_strong(&ring->head, &tail, next_lap | RING_REWINDING)) {

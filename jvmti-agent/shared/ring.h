@@ -1,7 +1,7 @@
 /*
- * The queue of records on their way to the CLI. Any thread or signal handler may write; only the
- * clock thread reads. A writer must not call into the JVM between reserve and commit, since the
- * reader waits for records in order.
+ * A lock-free ring buffer of records to be sent to the CLI. Any thread or signal handler may write;
+ * only the control thread reads. The reader takes records in order, so a writer must not call into
+ * the JVM, which can block, between reserving and committing a record.
  */
 #ifndef JDIAG_JVMTI_AGENT_SHARED_RING_H
 #define JDIAG_JVMTI_AGENT_SHARED_RING_H
@@ -12,15 +12,15 @@
 
 #include "jvmti-agent/protocol.h"
 
-/* In `head`: the ring is empty, and `tail` is about to follow it to the start of the next lap. */
+/* A flag in `head`: the ring is empty, and `tail` is about to move to the buffer's start too. */
 #define RING_REWINDING UINT64_C(1)
 
 struct ring {
 	uint8_t *bytes;
 	uint64_t size;		/* a power of two */
-	_Atomic uint64_t head;	/* reserved up to here */
-	_Atomic uint64_t tail;	/* free again up to here */
-	uint64_t read_position; /* between the two; handed to the reader up to here */
+	_Atomic uint64_t head;	/* writers have reserved space up to here */
+	_Atomic uint64_t tail;	/* the reader has released space up to here */
+	uint64_t read_position; /* ring_next has returned the records up to here */
 };
 
 /* One part of a record. */
@@ -29,10 +29,10 @@ struct record_part {
 	size_t count;
 };
 
-/* Whether those who can wait, or send less, should. */
+/* If true, writers that can wait or can send less should do so. */
 static inline bool ring_is_backlogged(const struct ring *ring)
 {
-	uint64_t tail = ring->tail; /* first, so that it cannot have passed `head` */
+	uint64_t tail = ring->tail; /* read first, so that it is not ahead of `head` */
 	uint64_t head = ring->head;
 	return !(head & RING_REWINDING) && head - tail > ring->size / 8;
 }
@@ -41,8 +41,9 @@ bool ring_init(struct ring *ring, size_t size);
 void ring_deinit(struct ring *ring);
 
 /*
- * Appends a record made of the parts, of which the first starts with a header, whose size is
- * filled in. Samples leave some room for the small records that give them their meaning.
+ * Appends a record made of `parts`. The first part starts with a record_header, which is filled in
+ * here. Returns false if there is no space. Samples cannot use the last 16th of the ring: it is
+ * kept for the small records, such as names and ends of waits, that are needed to interpret them.
  */
 bool ring_write(struct ring *ring, enum record_type type, const struct record_part *parts,
 		size_t count);
@@ -50,10 +51,10 @@ bool ring_write(struct ring *ring, enum record_type type, const struct record_pa
 /* The next finished record, or NULL. */
 const struct record_header *ring_next(struct ring *ring);
 
-/* The first run of bytes that ring_next has passed and that are not yet released. */
+/* The first contiguous range of bytes that ring_next has returned and that is not yet released. */
 struct record_part ring_unsent(const struct ring *ring);
 
-/* Wipes and frees the first `count` of those bytes. */
+/* Zeroes and releases the first `count` bytes of that range. */
 void ring_release(struct ring *ring, size_t count);
 
 #endif

@@ -1,4 +1,7 @@
-/* The per-thread state. */
+/*
+ * The agent's state for each thread of the process (a slot), and the table of slots. The functions
+ * are in threads/thread_table.h; the types are here because the signal handler uses them too.
+ */
 #ifndef JDIAG_JVMTI_AGENT_SHARED_THREAD_SLOTS_H
 #define JDIAG_JVMTI_AGENT_SHARED_THREAD_SLOTS_H
 
@@ -15,9 +18,9 @@
 
 enum slot_phase {
 	SLOT_FREE,
-	SLOT_STARTING, /* once, in /proc; it may still be starting, when a signal can harm it */
+	SLOT_STARTING, /* seen in /proc once; a signal could harm it if it is still starting */
 	SLOT_ACTIVE,
-	SLOT_DETACHED,	   /* it has left the JVM, and will probably exit */
+	SLOT_DETACHED,	   /* detached from the JVM, and will probably exit */
 	SLOT_AGENT_THREAD, /* one of the agent's threads */
 };
 
@@ -27,24 +30,24 @@ struct thread_slot {
 	_Atomic uintptr_t vm_thread; /* its JavaThread, if the JDK lists the thread */
 	_Atomic(jobject) object;     /* a global reference; see jvm/java_threads.h */
 
-	/* Under the lock. */
+	/* Protected by the table's lock. */
 	uint32_t next; /* in its bucket or the free list: an index plus one */
 	uint32_t last_scan;
 	int timer;
 	bool has_timer;
-	bool has_low_stack; /* for a signal handler; see stack_room.h */
+	bool has_low_stack; /* too little for a signal; see threads/stack_headroom.h */
 
 	/* Shared with the signal handler. */
 	_Atomic bool name_changes;
 	_Atomic int64_t timer_interval_ns;
-	_Atomic int64_t cpu_sampled_ns;	 /* the reading of its CPU clock that samples account for */
+	_Atomic int64_t cpu_sampled_ns;	 /* its CPU time is covered by samples up to here */
 	_Atomic int64_t cpu_pending_ns;	 /* safepoint engine: CPU time that still needs a stack */
-	_Atomic int64_t wall_request_ns; /* the tick that waits for the handler, or NO_TIME */
+	_Atomic int64_t wall_request_ns; /* when the handler was asked for a sample, or NO_TIME */
 	_Atomic int64_t name_request_ns; /* the first sample since the name was read, or NO_TIME */
 
 	_Atomic uint64_t latest_wait; /* see jvm/monitors.c */
 
-	/* Set when the slot goes live, and then the naming thread's. */
+	/* Set when the slot is activated. After that, the worker writes them. */
 	_Atomic int64_t start_ns;
 	_Atomic int64_t wall_cpu_ns; /* its CPU clock at the last wall sample, or NO_TIME */
 	_Atomic uint64_t name_hash;
@@ -54,11 +57,11 @@ struct thread_slot {
 
 struct thread_table {
 	struct thread_slot *slots;
-	_Atomic uint32_t count;			      /* no slot past this was ever used */
-	_Atomic uint32_t missed;		      /* threads that got no slot or no timer */
-	_Atomic uint64_t flagged[THREADS_MAX / 64];   /* slots with work for the naming thread */
-	_Atomic uint16_t slot_cache[THREADS_BUCKETS]; /* by JavaThread: where its slot may be */
-	_Atomic bool has_unlisted; /* a Java thread may be among those not known as such */
+	_Atomic uint32_t count;			    /* slots from this index on were never used */
+	_Atomic uint32_t missed;		    /* threads that got no slot or no timer */
+	_Atomic uint64_t flagged[THREADS_MAX / 64]; /* a bit for each slot that needs the worker */
+	_Atomic uint16_t slot_cache[THREADS_BUCKETS]; /* a slot index, by hash of the JavaThread */
+	_Atomic bool has_unlisted; /* a slot without a JavaThread may be a Java thread */
 	int64_t next_listing_ns;
 
 	pthread_mutex_t lock; /* never held across a call into the JVM */

@@ -1,6 +1,6 @@
 /*
- * The little that the agent knows of HotSpot's insides, taken from the tables that HotSpot exports
- * about itself. Filled once by the naming thread, before any signal is sent; then read-only.
+ * The offsets and addresses inside HotSpot that the agent uses, from HotSpot's VMStructs tables.
+ * The worker fills them in once, before any signal is sent. After that they are read-only.
  */
 #ifndef JDIAG_JVMTI_AGENT_SHARED_VM_LAYOUT_H
 #define JDIAG_JVMTI_AGENT_SHARED_VM_LAYOUT_H
@@ -36,16 +36,16 @@ struct agct_trace {
 struct vm {
 	void *library;
 	void (*agct)(struct agct_trace *trace, jint depth, void *context);
-	bool known; /* all below is valid */
+	bool known; /* the fields below are valid */
 
-	pthread_key_t thread_key; /* under which each of HotSpot's threads has its Thread */
+	pthread_key_t thread_key; /* the thread-local key of HotSpot's current Thread */
 	jclass thread_class;
 	jfieldID eetop; /* java.lang.Thread's pointer to its JavaThread */
 
 	jmethodID list_threads;		/* a private method of Thread; NULL if there is none */
-	jfieldID name;			/* NULL in early updates of JDK 8, where it is no String */
+	jfieldID name;			/* NULL in early JDK 8 updates, where it is a char[] */
 	jfieldID java_id, field_holder; /* NULL in a release without virtual threads */
-	jfieldID status;		/* in the holder, if there is one */
+	jfieldID status;		/* in Thread.FieldHolder, if the JDK has that class */
 
 	/* Offsets. */
 	uintptr_t thread_jni;
@@ -55,14 +55,15 @@ struct vm {
 	uintptr_t thread_last_java_fp;
 	uintptr_t thread_stack_base;
 	uintptr_t thread_stack_size;
-	uintptr_t view_bytes; /* enough for the state, the last Java frame and the stack's base */
+	uintptr_t view_bytes; /* the prefix of a JavaThread that vm_view_of reads */
 	uintptr_t thread_os_thread;
 	uintptr_t os_thread_id;
 	uintptr_t os_thread_state; /* plus one; 0 on JDK 8, which does not export it */
 
-	int state_factor; /* JDK 28 has no states for transitions, and so halves the numbers */
+	/* 2 on JDK 28, which has no transition states and halves the numbers. */
+	int state_factor;
 
-	/* What the C library keeps at the base of each thread's stack, but for the first's. */
+	/* The C library's data at the base of each thread's stack, except the main thread's. */
 	uintptr_t stack_reserved_bytes;
 	uint32_t main_tid;
 
@@ -78,7 +79,7 @@ static inline int vm_state_of(const struct vm *vm, uintptr_t thread)
 }
 
 struct vm_thread_view {
-	int state; /* with a transition counted as the state that it leaves */
+	int state; /* a transition state counts as the state before it */
 	struct protocol_anchor anchor;
 	uintptr_t stack_base;
 };
@@ -95,13 +96,13 @@ static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_
 	};
 }
 
-/* The lowest address that a walk of its Java frames reads; UINTPTR_MAX if it has no anchor. */
+/* The lowest address that a walk of the Java frames reads, or UINTPTR_MAX without an anchor. */
 static inline uintptr_t vm_view_stack_start(const struct vm_thread_view *view)
 {
 	return view->anchor.sp ? arch_anchor_stack_start(view->anchor.sp) : UINTPTR_MAX;
 }
 
-/* How many bytes of frames a thread's stack has from this address on. */
+/* The number of bytes of frames between `from` and the base of the thread's stack. */
 static inline uintptr_t vm_stack_bytes(const struct vm *vm, uint32_t tid, uintptr_t from,
 				       uintptr_t base)
 {
@@ -114,7 +115,7 @@ static inline bool vm_is_generated_code(const struct vm *vm, uintptr_t pc)
 	return pc >= vm->code_low && pc < vm->code_high;
 }
 
-/* Each state is followed by one for the transition out of it. */
+/* Each even state number is followed by the number of the transition out of that state. */
 static inline bool vm_state_is_java(int state)
 {
 	return (state & ~1) == VM_THREAD_IN_JAVA;

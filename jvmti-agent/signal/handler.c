@@ -10,7 +10,7 @@
 #define BUFFER_COUNT 64
 #define BUFFER_BYTES (PROTOCOL_MAX_FRAMES * sizeof(struct protocol_frame))
 
-/* Enough for the deepest native stacks seen, those of the C2 compiler. */
+/* Enough for the deepest native stacks measured, which are the C2 compiler's. */
 #define NATIVE_COPY_BYTES ((uintptr_t)32 * 1024)
 #define UNKNOWN_STACK_COPY_BYTES ((size_t)8 * 1024)
 
@@ -31,7 +31,7 @@ void handler_buffers_destroy(struct handler_buffers *buffers)
 	os_unmap(buffers, sizeof *buffers);
 }
 
-/* Takes the lowest free buffer, so that few are ever touched. Returns its index, or -1. */
+/* Takes the lowest free buffer, so that few use memory. Returns its index, or -1. */
 static int take_buffer(struct handler_buffers *buffers)
 {
 	for (uint64_t taken = buffers->taken; ~taken;) {
@@ -43,7 +43,10 @@ static int take_buffer(struct handler_buffers *buffers)
 	return -1;
 }
 
-/* Another profiler's handler has its signal blocked while it runs, and may be inside AGCT. */
+/*
+ * Another profiler's handler blocks its signal while it runs, and may be inside AsyncGetCallTrace
+ * (AGCT).
+ */
 static bool inside_other_profiler(const ucontext_t *context)
 {
 	uint64_t blocked = *(const uint64_t *)&context->uc_sigmask;
@@ -61,7 +64,7 @@ static bool agct_is_safe(uintptr_t thread, uint64_t pc, const ucontext_t *contex
 	if (vm_state_is_java(state))
 		return vm_is_generated_code(vm, pc);
 
-	/* Stopped for a safepoint rather than waiting: its frames may be being deoptimised. */
+	/* If it is blocked for a safepoint and not waiting, its frames may be being deoptimised. */
 	uintptr_t os_thread = *(const uintptr_t *)(thread + vm->thread_os_thread);
 	return state != VM_THREAD_BLOCKED || !vm->os_thread_state ||
 	       *(const int *)(os_thread + vm->os_thread_state - 1) != VM_OS_THREAD_RUNNABLE;
@@ -105,7 +108,7 @@ static void take_java_stack(const struct agent_session *session, uintptr_t threa
 	struct vm_thread_view view = vm_view_of(&agent.vm, (const uint8_t *)thread);
 	sample->anchor = view.anchor;
 
-	/* Below a runtime stub, AGCT mistakes the record of the next call for this one's. */
+	/* Below a runtime stub, AGCT uses the PcDesc of the next call instead of this call's. */
 	bool in_vm = view.state == VM_THREAD_IN_VM;
 	if (session->config.engine == PROTOCOL_ENGINE_COPY)
 		sample->failure = FAILURE_NOT_TRIED;
@@ -119,7 +122,7 @@ static void take_java_stack(const struct agent_session *session, uintptr_t threa
 			sample->failure = FAILURE_NO_METHOD_ID;
 }
 
-/* How much of a stack the CLI needs, out of the `bytes` that it has at `from`. */
+/* How many of the stack's `bytes`, starting at `from`, the CLI needs. */
 static uintptr_t bytes_to_copy(const struct agent_session *session,
 			       const struct record_sample *sample, uintptr_t from, uintptr_t bytes)
 {
@@ -134,7 +137,7 @@ static uintptr_t bytes_to_copy(const struct agent_session *session,
 	return bytes < limit ? bytes : limit;
 }
 
-/* Decides what to send of the stack, and returns where those bytes are. */
+/* Chooses the part of the stack to send, and returns a pointer to those bytes. */
 static const void *choose_stack_copy(const struct agent_session *session, uintptr_t thread,
 				     struct record_sample *sample, void *buffer)
 {
@@ -148,7 +151,7 @@ static const void *choose_stack_copy(const struct agent_session *session, uintpt
 		return (const void *)from;
 	}
 
-	/* Not a stack whose bounds HotSpot knows. */
+	/* HotSpot does not know this stack's bounds, so read it in a way that cannot fault. */
 	if (!sample->frame_count)
 		sample->stack_bytes = (uint32_t)os_read_memory(session->memory, from, buffer,
 							       UNKNOWN_STACK_COPY_BYTES);
@@ -202,7 +205,7 @@ static void handle_sample_signal(struct agent_session *session, struct thread_sl
 		return;
 	}
 
-	/* Two signals can merge into one, so any of them answers the wall sampler. */
+	/* Pending signals merge, so a timer's signal also serves a wall-clock request. */
 	sample.since_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
 	if (sample.since_ns != NO_TIME && active & EVENT_BIT(EVENT_WALL))
 		sample.events |= EVENT_BIT(EVENT_WALL);

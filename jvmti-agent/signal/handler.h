@@ -1,6 +1,7 @@
 /*
- * The signal handler, which samples the thread that it runs on. Everything in this folder can run
- * inside it: no allocation, no lock, no thread-local variable, no JVMTI. A test checks the imports.
+ * The signal handler, which samples the thread that it runs on. All code in signal/ and shared/ can
+ * run inside it, so that code uses no allocation, locks, thread-local variables or JVMTI.
+ * tests/e2e/test_agent_library.py checks its imports.
  */
 #ifndef JDIAG_JVMTI_AGENT_SIGNAL_HANDLER_H
 #define JDIAG_JVMTI_AGENT_SIGNAL_HANDLER_H
@@ -8,10 +9,10 @@
 #include <signal.h>
 #include <stdint.h>
 
-/* A signal's value is this in its upper half and a slot's index in its lower. */
+/* The value sent with a signal has this in its upper half and a slot index in its lower half. */
 #define HANDLER_COOKIE UINT64_C(0x6a64696100000000)
 
-/* Buffers for handlers, since the interrupted thread may be near the end of its stack. */
+/* Scratch buffers for the handler, because the interrupted thread may have little stack left. */
 struct handler_buffers;
 
 struct handler_buffers *handler_buffers_create(void); /* NULL on failure */

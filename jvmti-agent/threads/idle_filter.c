@@ -6,13 +6,16 @@
 #include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/threads/timers.h"
 
-/* With fewer, or if over a quarter of the threads are awake, it saves too little. */
+/* The filter saves too little with fewer idle threads, or if under 3/4 of all threads are idle. */
 #define MIN_IDLE_THREADS 256
 
-/* Another thread that is switched out while the clocks are read spoils the sum. */
+/* The sum is wrong if another thread is descheduled while the clocks are read, so retry. */
 #define TRIES_MAX 3
 
-/* It may never come out even: in a very busy JVM, or if the kernel adds up the threads anyway. */
+/*
+ * The sum may never stay equal: in a very busy JVM, or if the kernel keeps no running total. After
+ * this many rounds without a match, the filter is switched off for BACKOFF_ROUNDS.
+ */
 #define MISSES_MAX 16
 #define BACKOFF_ROUNDS 200
 
@@ -21,8 +24,8 @@
 struct idle_filter {
 	uint64_t groups[THREADS_MAX / IDLE_FILTER_GROUP]; /* a bit for each slot */
 	uint32_t count;
-	int64_t sum_ns;		/* at the last weighing */
-	int64_t unexplained_ns; /* what it has grown by, and no thread has been found for */
+	int64_t sum_ns;		/* the idle threads' CPU time at the last round */
+	int64_t unexplained_ns; /* growth of the sum not yet attributed to a thread */
 	uint32_t misses;	/* rounds since the sum last stayed the same */
 	int timer;
 	bool has_timer;
@@ -48,8 +51,9 @@ static void set_timer(const struct idle_filter *idle_filter, int64_t ns)
 }
 
 /*
- * While a timer is set on the process's clock, the kernel adds to a running total just what it adds
- * to each thread's clock, and reads that (cpu_clock_sample_group). Else it visits every thread.
+ * While a timer is set on the process's CPU clock, the kernel keeps a running total that grows by
+ * exactly what is added to the threads' clocks, and reads that (cpu_clock_sample_group). Without a
+ * timer, each read visits every thread.
  */
 static bool enable_running_total(struct idle_filter *idle_filter)
 {
@@ -66,7 +70,7 @@ void idle_filter_end(struct idle_filter *idle_filter)
 	if (!idle_filter->has_timer)
 		return;
 
-	/* A kernel without disarm_timer (2021) keeps the total until a deleted timer is due. */
+	/* Kernels before disarm_timer (2021) keep the total until a deleted timer would expire. */
 	set_timer(idle_filter, 1);
 	syscall(SYS_timer_delete, idle_filter->timer);
 	idle_filter->has_timer = false;

@@ -11,7 +11,7 @@
 #include "jvmti-agent/threads/task_files.h"
 #include "jvmti-agent/threads/thread_table.h"
 
-/* A thread that left the JVM this many scans ago and is still there has only detached. */
+/* A thread that still exists this many scans after it left the JVM has detached, not exited. */
 #define SCANS_TO_EXIT 3
 
 #define NEWEST_TIDS_MAX 1024
@@ -33,7 +33,7 @@ static void activate(struct agent_session *session, struct thread_slot *slot)
 		thread_table_report_name(session, slot, name, true, agent_time_ns(session));
 }
 
-/* Returns whether the thread has yet to go live. */
+/* Returns true if the thread is new and not yet activated. */
 static bool track_task(struct agent_session *session, uint32_t tid)
 {
 	struct thread_table *threads = &session->threads;
@@ -52,14 +52,14 @@ static bool track_task(struct agent_session *session, uint32_t tid)
 
 static void remove_if_gone(struct agent_session *session, struct thread_slot *slot)
 {
-	/* A listing can skip a task while others exit, so its absence proves nothing. */
+	/* A directory listing can skip a task while others exit, so check the clock too. */
 	if (slot->phase == SLOT_FREE || slot->last_scan == session->threads.scan ||
 	    os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0)
 		return;
 	thread_table_deactivate(session, slot);
+	/* Only the worker can delete the JNI reference. */
 	if (slot->object)
-		slot_flag_for_worker(&session->threads,
-				     slot); /* only the naming thread can free it */
+		slot_flag_for_worker(&session->threads, slot);
 	else
 		thread_table_remove(&session->threads, slot);
 }
@@ -100,7 +100,7 @@ bool scan_threads(struct agent_session *session)
 	return request_java_listing_if(session, has_new_threads);
 }
 
-/* It is the last field of /proc/loadavg, as the reader's PID namespace counts. 0 if not known. */
+/* The newest tid in our PID namespace, from the last field of /proc/loadavg. 0 if unknown. */
 static uint32_t read_newest_tid(void)
 {
 	char text[128] = "";
@@ -113,7 +113,9 @@ static uint32_t read_newest_tid(void)
 	return space ? parse_tid(space + 1) : 0;
 }
 
-/* Each id is tried twice, as it is given out before its thread exists. Only our own have a clock.
+/*
+ * Each tid is tried in two calls, because the kernel assigns it before the thread exists. Only
+ * threads of this process have a readable CPU clock.
  */
 bool scan_newest(struct agent_session *session, uint32_t newest[2])
 {

@@ -1,19 +1,23 @@
-/* Finds the threads that JVMTI does not announce: compilers, collectors and native code's own. */
+/*
+ * Finds the threads that JVMTI does not report: compiler threads, garbage collector threads and
+ * those of native libraries. Runs on the control thread.
+ */
 #ifndef JDIAG_JVMTI_AGENT_THREADS_SCAN_H
 #define JDIAG_JVMTI_AGENT_THREADS_SCAN_H
 
 #include "jvmti-agent/shared/agent.h"
 
-/* Reads the list of tasks once, on the clock thread. Returns whether it has found new threads. */
+/* Reads /proc/self/task once. Returns true if it found new threads. */
 bool scan_threads(struct agent_session *session);
 
 /*
- * The same among the ids that the kernel has given out lately, which costs nothing for each thread
- * that is known. `newest` has the last id at each of the two calls before, or 0.
+ * Like scan_threads, but tries only the tids that the kernel has assigned recently, so its cost
+ * does not grow with the number of threads. `newest` holds the newest tid at each of the two
+ * previous calls, or 0.
  */
 bool scan_newest(struct agent_session *session, uint32_t newest[2]);
 
-/* A moment later: those that are still there have had time to start, and go live. */
+/* Call shortly after a scan. Activates the new threads, which have had time to finish starting. */
 void scan_activate_new(struct agent_session *session);
 
 #endif

@@ -10,8 +10,10 @@
 #define SMALL_STACK_BYTES (40 << 10)
 #define MIN_HEADROOM_BYTES (16 << 10)
 
-/* The kernel reads the new mask before it refuses the request. /proc/self/mem would read a guard
- * page. */
+/*
+ * rt_sigprocmask reads the new mask before it rejects the invalid request, so EFAULT means that the
+ * address is unreadable. /proc/self/mem cannot tell, because it reads guard pages too.
+ */
 static bool is_readable(uintptr_t address)
 {
 	return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == 0 ||
@@ -28,7 +30,7 @@ static bool stack_ends_within(uintptr_t address, uintptr_t bytes)
 
 bool stack_headroom_is_low(uint32_t tid)
 {
-	/* The first thread's stack grows on demand. */
+	/* The main thread's stack grows on demand. */
 	if (tid == (uint32_t)getpid())
 		return false;
 

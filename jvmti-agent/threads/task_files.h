@@ -7,10 +7,10 @@
 
 #include "jvmti-agent/protocol.h"
 
-/* Reads /proc/self/task/TID/FILE into `text`, which gets a NUL. Returns false if it is empty. */
+/* Reads /proc/self/task/TID/FILE as a NUL-terminated string. Returns false if nothing was read. */
 bool task_read_file(uint32_t tid, const char *file, char *text, size_t size);
 
-/* Fills in the pc and sp of a thread that is asleep in the kernel. */
+/* Gets the pc and sp of a thread that sleeps in the kernel. Returns false if it is running. */
 bool task_read_sleeping_registers(uint32_t tid, struct arch_regs *registers);
 
 #endif

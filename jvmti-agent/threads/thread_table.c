@@ -19,7 +19,7 @@ void thread_table_deinit(struct thread_table *threads)
 	threads->slots = NULL;
 }
 
-/* The link that leads to the thread's slot, or the one that ends its bucket. */
+/* The link that points to the thread's slot or, if it has none, the last link of its bucket. */
 static uint32_t *link_to(struct thread_table *threads, uint32_t tid)
 {
 	uint32_t *link = &threads->buckets[tid % THREADS_BUCKETS];

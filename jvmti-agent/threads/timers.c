@@ -8,24 +8,25 @@
 #include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/signal/handler.h"
 
-/* Other profilers take SIGPROF and SIGVTALRM without asking, so those come last. */
+/* Other profilers replace the handlers of SIGPROF and SIGVTALRM, so those are tried last. */
 static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM, SIGPROF};
 #define CANDIDATE_COUNT (sizeof candidates / sizeof candidates[0])
 
 bool timers_install_handler(void)
 {
-	/* The handler is never removed: a signal still on its way would end the process. */
-	struct sigaction ours = {.sa_sigaction = handler_on_signal,
-				 .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+	/* The handler is never removed, because a pending signal would then kill the process. */
+	struct sigaction action = {.sa_sigaction = handler_on_signal,
+				   .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 	for (size_t i = 0; i < CANDIDATE_COUNT; i++)
-		sigaddset(&ours.sa_mask, candidates[i]);
+		sigaddset(&action.sa_mask, candidates[i]);
 
 	for (size_t i = 0; i < CANDIDATE_COUNT; i++) {
-		struct sigaction now;
-		if (sigaction(candidates[i], NULL, &now) < 0)
+		struct sigaction current;
+		if (sigaction(candidates[i], NULL, &current) < 0)
 			continue;
-		if (now.sa_sigaction == handler_on_signal ||
-		    (now.sa_handler == SIG_DFL && sigaction(candidates[i], &ours, NULL) == 0)) {
+		if (current.sa_sigaction == handler_on_signal ||
+		    (current.sa_handler == SIG_DFL &&
+		     sigaction(candidates[i], &action, NULL) == 0)) {
 			agent.signal_number = candidates[i];
 			return true;
 		}
@@ -47,7 +48,7 @@ static union sigval value_for(const struct agent_session *session, const struct 
 	return (union sigval){.sival_ptr = (void *)(HANDLER_COOKIE | index)};
 }
 
-/* 0 for no timer. */
+/* Returns 0 if the thread should have no timer. */
 static int64_t wanted_interval_ns(const struct agent_session *session,
 				  const struct thread_slot *slot)
 {
@@ -56,7 +57,7 @@ static int64_t wanted_interval_ns(const struct agent_session *session,
 	if (active & EVENT_BIT(EVENT_CPU))
 		return interval_ns * session->governor.slowdown[EVENT_CPU];
 
-	/* The wall sampler interrupts only Java code; it leaves other threads to their timers. */
+	/* The wall-clock sampler signals only Java threads. Other threads need a CPU timer. */
 	bool is_interrupted = slot->vm_thread && session->config.wall_may_signal;
 	return active & EVENT_BIT(EVENT_WALL) && !is_interrupted ? interval_ns : 0;
 }
@@ -86,8 +87,9 @@ static bool create(struct agent_session *session, struct thread_slot *slot)
 }
 
 /*
- * The kernel looks at a CPU timer only when its tick finds the thread running, so a thread that
- * works in short bursts can be owed expiries. They are reported, to keep the total true.
+ * The kernel checks a CPU timer only if the thread is running at a scheduler tick, so a thread that
+ * runs in short bursts can miss expiries. They are reported without a stack, to keep the total
+ * correct.
  */
 static void report_missed_expiries(struct agent_session *session, struct thread_slot *slot,
 				   int64_t cpu_ns)
@@ -119,19 +121,21 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 		return;
 	}
 
-	/* A random first expiry is fair to a thread that runs for less than an interval. */
+	/*
+	 * A random first expiry gives unbiased totals for threads that run less than an interval.
+	 */
 	int64_t first_ns = 1 + (int64_t)agent_random(session, (uint64_t)interval_ns);
 	if (counts_cpu) {
 		slot->cpu_sampled_ns = (from_thread_start ? 0 : cpu_ns) + first_ns - interval_ns;
 		slot->timer_interval_ns = interval_ns;
 	}
 	if (slot->has_low_stack && !slot->vm_thread)
-		return; /* all of its time will be owed */
+		return; /* report_missed_expiries reports all of its time */
 	struct itimerspec times = {.it_value = os_timespec(first_ns),
 				   .it_interval = os_timespec(interval_ns)};
 	if (slot->has_timer || create(session, slot))
 		syscall(SYS_timer_settime, slot->timer, 0, &times, NULL);
-	else if (os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* else it has just ended */
+	else if (os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* otherwise it has just exited */
 		session->threads.missed++;
 }
 

@@ -1,29 +1,29 @@
-/* The sampling signal, and the timer on each thread's CPU clock that sends it. */
+/* The POSIX signal used for sampling, and the per-thread CPU timers that send it. */
 #ifndef JDIAG_JVMTI_AGENT_THREADS_TIMERS_H
 #define JDIAG_JVMTI_AGENT_THREADS_TIMERS_H
 
 #include "jvmti-agent/shared/agent.h"
 
-/* Makes sure that agent.signal_number is ours. Fails if every candidate has a handler. */
+/* Installs the handler if necessary and sets agent.signal_number. Fails if no signal is free. */
 bool timers_install_handler(void);
 
-/* How many timers the application's own quota can spare. */
+/* How many timers the agent may create: half of RLIMIT_SIGPENDING, which the JVM needs too. */
 uint32_t timers_limit(void);
 
 /*
- * Creates, changes or deletes the slot's timer to suit the session as it is now.
- * `from_thread_start` charges the thread for what it ran before it was noticed. Needs the threads'
- * lock.
+ * Creates, changes or deletes the slot's timer to match the session's active events and rate. With
+ * `from_thread_start`, the CPU time that the thread used before it was found is counted too. The
+ * caller holds the thread table's lock.
  */
 void timers_sync(struct agent_session *session, struct thread_slot *slot, bool from_thread_start);
 
 /* timers_sync for every slot. Takes the lock. */
 void timers_sync_all(struct agent_session *session);
 
-/* Makes the handler run on the slot's thread now. */
+/* Sends the sampling signal to the slot's thread. */
 void timers_interrupt(struct agent_session *session, struct thread_slot *slot);
 
-/* A timer whose signal goes to the calling thread, and does nothing. */
+/* Creates a timer whose signal goes to the calling thread, where the handler ignores it. */
 bool timers_create_noop(clockid_t clock, int *timer);
 
 #endif
