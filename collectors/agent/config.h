@@ -8,8 +8,7 @@
 struct agent_config {
 	struct sampling_plan plan;
 	struct record_start start;
-	/* CPU sampling continues, for thread dumps only. */
-	bool extends_cpu_for_dumps;
+	bool extends_cpu_for_dumps; /* CPU sampling continues, for thread dumps only */
 	uint8_t start_error[EVENT_COUNT];
 	struct record_status status; /* the latest */
 };

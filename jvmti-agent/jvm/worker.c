@@ -30,8 +30,7 @@
 struct worker {
 	struct agent_session *session;
 	JNIEnv *jni;
-	/* EVENT_BITs that were started and not yet ended. */
-	uint32_t started_events;
+	uint32_t started_events; /* EVENT_BITs that were started and not yet ended */
 	bool uses_agct;
 	bool has_prior_waits;
 	int64_t next_round_ns;

@@ -1,4 +1,4 @@
-"""Allocation and lock profiles, judged by the JVM's counters and the workload's own clocks."""
+"""Allocation and lock profiles, checked against the JVM's counters and the workload's own clocks."""
 
 import pytest
 from pytest import approx
@@ -30,14 +30,14 @@ def test_waits_are_summed_by_the_monitors_class(jdiag, jvms, jdk):
 
 
 def test_wait_time_is_true_in_a_storm_of_contention(jdiag, jvms, jdk):
-    """There are too many waits to record them all, so those that are kept stand for the rest."""
+    """There are too many waits to record them all, so the sampled waits get larger weights."""
     jvm = jvms.known("storm", jdk=jdk)
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--lock", "--cpu")
     assert capture.folded("lock").under("Known$Crowded") == approx(
         sum(jvm.figures().values()), rel=0.15)
 
 
-def test_threads_that_live_for_less_than_a_wall_clock_tick_are_seen_waiting(jdiag, jvms):
+def test_threads_that_live_for_less_than_a_wall_clock_round_are_seen_waiting(jdiag, jvms):
     jvm = jvms.known("young")
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--wall", "--lock", "--dumps", 0)
     waited = capture.folded("lock").under("ReentrantLock.lock")
@@ -47,7 +47,7 @@ def test_threads_that_live_for_less_than_a_wall_clock_tick_are_seen_waiting(jdia
 @pytest.mark.min_jdk(21)
 @pytest.mark.every_jdk
 def test_virtual_threads_that_queue_for_a_monitor_count_once(jdiag, jvms, jdk):
-    """Whether they take turns or one barges in every time, all eight but the holder wait."""
+    """Whether or not the monitor is fair to them, seven of the eight threads always wait."""
     jvm = jvms.start("verdict/Bare.java", "jostle", jdk=jdk, options=["-XX:ActiveProcessorCount=2"])
     capture = jdiag.capture(jvm.pid, "--lock", "2s")
     waiting = capture.folded("lock").under("Bare$Index.rebuild") / 2e9
@@ -85,7 +85,7 @@ def test_waits_of_virtual_threads_count_whenever_they_begin_and_end(jdiag, jvms,
 
 @pytest.mark.min_jdk(21)
 @pytest.mark.every_jdk
-def test_without_jvmti_they_are_sampled_and_none_counts_twice(jdiag, jvms, jdk):
+def test_without_jvmti_waits_of_virtual_threads_are_sampled_and_count_once(jdiag, jvms, jdk):
     jvm = start_virtual_waits(jvms, jdk)
     capture = jdiag.capture(jvm.pid, "-d", "2s")
     assert capture.json["profiles"]["lock"]["engine"] == "outside"

@@ -1,7 +1,8 @@
-"""CPU profiles, judged by the kernel's clocks and by what the workload is known to do."""
+"""CPU profiles, checked against the kernel's clocks and the workload's known behaviour."""
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -10,15 +11,27 @@ from support import WORKLOADS, jdks, process
 
 DUTIES = ("duty-10", "duty-30", "duty-60")
 
-# On a deep stack, many times the least budget.
-DEAR = ("--cpu-interval", "1ms")
+# With AsyncGetCallTrace on a deep stack, this rate costs many times the lowest budget.
+HIGHEST_RATE = ("--cpu-interval", "1ms")
+LOWEST_BUDGET_PERCENT = 0.1
 
 
-def measured(jdiag, jvm, *options):
+def wait_until_timed(jvm, names):
+    """The agent creates its timers one by one. A thread's earlier CPU time is not sampled."""
+    def have_timers():
+        timed = re.findall(r"^notify: signal/tid\.(\d+)$",
+                           Path(f"/proc/{jvm.pid}/timers").read_text(), re.M)
+        threads = process.threads(jvm.pid)
+        return set(names) <= {threads.get(int(tid)) for tid in timed}
+    process.wait_until(have_timers, f"the timers of {names}")
+
+
+def measured(jdiag, jvm, *options, threads=DUTIES):
     """A capture of the JVM's work, and the CPU time that the kernel gave each thread for it."""
     used = {}
 
     def work():
+        wait_until_timed(jvm, threads)
         before = process.cpu_ns(jvm.pid)
         jvm.work()
         used.update(process.cpu_ns(jvm.pid) - before)
@@ -27,9 +40,9 @@ def measured(jdiag, jvm, *options):
 
 @pytest.fixture
 def agct_jdk():
-    sound = [jdk for jdk in jdks.all_jdks() if not jdk.is_unsafe_for_agct]
-    modern = [jdk for jdk in sound if jdk.major >= 17]
-    return (modern or sound or pytest.skip("AsyncGetCallTrace can abort every JDK here"))[0]
+    safe = [jdk for jdk in jdks.all_jdks() if not jdk.is_unsafe_for_agct]
+    modern = [jdk for jdk in safe if jdk.major >= 17]
+    return (modern or safe or pytest.skip("AsyncGetCallTrace can abort every JDK here"))[0]
 
 
 def check_duties(capture, used):
@@ -79,7 +92,7 @@ def test_agct_has_true_totals_too(jdiag, jvms, agct_jdk):
 
 def test_time_in_a_stub_is_not_lost(jdiag, jvms):
     """Stacks fail most in stubs, so dropping failures would hide a thread that copies arrays."""
-    capture, used = measured(jdiag, jvms.known("copy"))
+    capture, used = measured(jdiag, jvms.known("copy"), threads=["copying"])
     cpu = capture.by_thread("cpu", "--thread", "copying")
     assert cpu.total == approx(used["copying"], rel=0.05)
     assert cpu.under("Known.copy") + cpu.under("[broken: ") > 0.95 * cpu.total
@@ -124,7 +137,7 @@ def test_frames_have_their_file_and_line(jdiag, jvms, pprof):
 
 
 def test_threads_have_the_whole_name_that_they_had_at_the_time(jdiag, jvms, jdk):
-    """The kernel's names are cut at 15 bytes, and one name a thread goes stale."""
+    """The kernel's names are cut at 15 bytes, and a thread can be renamed."""
     jvm = jvms.known("names", jdk=jdk)
     cpu = jdiag.capture_during(jvm.pid, jvm.work, "--cpu").by_thread("cpu")
     for name, task in (("a-name-longer-than-the-kernel's-1", "firstTask"),
@@ -148,50 +161,59 @@ def test_samples_in_unloaded_classes_keep_their_names(jdiag, jvms, jdk):
     check_names_in_unloaded_classes(jdiag, jvms.known("unload", jdk=jdk))
 
 
-def test_they_keep_them_once_the_agent_has_stopped_making_method_ids(jdiag, jvms, agct_jdk):
+def test_unloaded_classes_keep_their_names_past_the_limit_of_method_ids(jdiag, jvms, agct_jdk):
     jvm = jvms.known("unload", 21_000, jdk=agct_jdk)
     check_names_in_unloaded_classes(jdiag, jvm, "--engine", "agct")
 
 
-@pytest.mark.alone
-@pytest.mark.parametrize("engine", ["agct", "copy"])
-def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, engine, request):
-    jdk = request.getfixturevalue("agct_jdk") if engine == "agct" else None
-    jvm = jvms.known("deep", 1500, jdk=jdk)
-
+def capture_deep_stack(jdiag, jvm, engine, cpu_percent, cpu_ns):
+    """Samples the "deep" thread for `cpu_ns` of its CPU time, and checks the profile's total."""
     def used():
         return process.cpu_ns(jvm.pid)["deep"]
 
     def work():
-        until = used() + 2e9
-        process.wait_until(lambda: used() > until, "two seconds of CPU time")
+        wait_until_timed(jvm, ["deep"])
+        until = used() + cpu_ns
+        process.wait_until(lambda: used() > until, "the thread's CPU time")
 
-    def take(cpu_percent):
-        before = used()
-        capture = jdiag.capture_during(jvm.pid, work, "--cpu", *DEAR, "--engine", engine,
-                                       "--policy", jdiag.policy(cpu_percent=cpu_percent))
-        assert 0.95 * 2e9 < capture.by_thread("cpu").under("[deep]") < 1.05 * (used() - before)
-        return capture.json
+    before = used()
+    capture = jdiag.capture_during(jvm.pid, work, "--cpu", *HIGHEST_RATE, "--engine", engine,
+                                   "--policy", jdiag.policy(cpu_percent=cpu_percent))
+    assert 0.95 * cpu_ns < capture.by_thread("cpu").under("[deep]") < 1.05 * (used() - before)
+    return capture.json
 
-    free, governed = take(100), take(0.1)
-    # On a quick machine, copying stacks can come close to fitting into the least budget. The cost
-    # also has the agent's own threads, which the governor does not count.
-    if engine == "agct" or free["cost"]["sampling_cpu_ns"] > 0.02 * 2e9:
-        assert governed["profiles"]["cpu"]["samples"] < free["profiles"]["cpu"]["samples"] / 2
-        assert governed["cost"]["sampling_cpu_ns"] < free["cost"]["sampling_cpu_ns"]
+
+@pytest.mark.alone
+def test_the_governor_lowers_the_rate_and_keeps_the_total(jdiag, jvms, agct_jdk):
+    """Each change of rate adds an error of up to one interval, 64 ms, so it samples for 4 s."""
+    jvm = jvms.known("deep", 1500, jdk=agct_jdk)
+    free = capture_deep_stack(jdiag, jvm, "agct", 100, 4e9)
+    governed = capture_deep_stack(jdiag, jvm, "agct", LOWEST_BUDGET_PERCENT, 4e9)
+    assert governed["profiles"]["cpu"]["samples"] < free["profiles"]["cpu"]["samples"] / 2
+    assert governed["cost"]["sampling_cpu_ns"] < free["cost"]["sampling_cpu_ns"]
+
+
+@pytest.mark.alone
+def test_the_copy_engine_keeps_the_total_at_the_lowest_budget(jdiag, jvms):
+    """Copying can fit in this budget. tests/unit/test_governor.c tests when the rate changes."""
+    capture_deep_stack(jdiag, jvms.known("deep", 1500), "copy", LOWEST_BUDGET_PERCENT, 4e9)
 
 
 @pytest.mark.alone
 def test_a_lowered_rate_is_reported(jdiag, jvms, agct_jdk):
     jvm = jvms.known("deep", 1500, jdk=agct_jdk)
-    capture = jdiag.capture(jvm.pid, "--cpu", "1s", *DEAR, "--engine", "agct",
-                            "--policy", jdiag.policy(cpu_percent=0.1))
+    capture = jdiag.capture(jvm.pid, "--cpu", "1s", *HIGHEST_RATE, "--engine", "agct",
+                            "--policy", jdiag.policy(cpu_percent=LOWEST_BUDGET_PERCENT))
     assert "to keep within the CPU budget" in capture.outcome("cpu")["message"]
 
 
-def test_cpu_time_that_no_timer_could_catch_is_explained(jdiag, jvms):
-    capture = jdiag.capture(jvms.target("thread-churn").pid, "--cpu", "2s", "--dumps", 0)
+@pytest.mark.alone
+@pytest.mark.jvmti
+def test_cpu_time_that_no_timer_could_sample_is_explained(jdiag, jvms):
+    """--lock makes the agent use JVMTI, without which it does not see such short threads."""
+    capture = jdiag.capture(jvms.known("short-lived").pid, "-d", "2s", "--cpu", "--lock",
+                            "--dumps", 0)
     cpu = capture.folded("cpu")
-    missed = cpu.under("[broken: not sampled]")
-    is_much = missed > 0.11 * max(cpu.total, 2e9)  # a tenth of the CPU time, and of a core
-    assert not is_much or "has no stack" in capture.outcome("cpu")["message"]
+    # The warning needs a tenth of the CPU time, and a tenth of a core.
+    assert cpu.under("[broken: not sampled]") > 0.11 * max(cpu.total, 2e9)
+    assert "has no stack" in capture.outcome("cpu")["message"]

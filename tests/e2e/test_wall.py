@@ -1,6 +1,4 @@
-"""Wall-clock profiles account for all of every thread's time, and leave sleepers asleep."""
-
-import time
+"""Wall-clock profiles account for all of every thread's time, and wake no sleeping thread."""
 
 import pytest
 from pytest import approx
@@ -28,13 +26,13 @@ def test_each_threads_total_is_the_captures_length(jdiag, jvms, jdk):
 
 @pytest.mark.parametrize("parked", [500, 5000])
 def test_totals_hold_for_many_threads(jdiag, jvms, parked):
-    """A sampler that visits only some threads at each tick loses time as their number grows."""
+    """A sampler that visits only some threads in each round loses time as their number grows."""
     check_totals(jdiag, jvms.known("sleepers", parked), parked)
 
 
 @pytest.mark.every_jdk
-def test_threads_that_wake_after_a_long_sleep_are_charged_rightly(jdiag, jvms, jdk):
-    """Among so many, idle threads' clocks are read only when the process's says that one ran."""
+def test_threads_that_wake_after_a_long_sleep_are_charged_correctly(jdiag, jvms, jdk):
+    """With this many threads, the agent reads idle threads' clocks only when one has run."""
     jvm = jvms.start("sampling/Wakers.java", 600, jdk=jdk)
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--wall", "--no-redact", "--dumps", 0)
     wall, truth = capture.by_thread("wall"), jvm.figures()
@@ -47,10 +45,11 @@ def test_threads_that_wake_after_a_long_sleep_are_charged_rightly(jdiag, jvms, j
 @pytest.mark.every_jdk
 def test_sleeping_threads_are_not_woken(jdiag, jvms, jdk):
     jvm = jvms.known("sleepers", 1, jdk=jdk)
-    time.sleep(0.5)
+    ids = process.thread_ids(jvm.pid)
+    process.wait_until(lambda: all("State:\tS" in process.thread_file(jvm.pid, ids[name], "status")
+                                   for name in PLACES), "the threads to sleep")
 
     def switches():
-        ids = process.thread_ids(jvm.pid)
         return {name: process.status_number(jvm.pid, "voluntary_ctxt_switches", ids[name])
                 for name in PLACES}
 

@@ -97,32 +97,45 @@ public class Known {
         return THREADS.getThreadAllocatedBytes(Thread.currentThread().getId());
     }
 
+    /** Runs for thousands of samples, so that the sampling error is about 2%. */
     static void allocate(int size) {
-        long before = allocated(), until = System.nanoTime() + 1500 * MS;
-        while (System.nanoTime() < until || allocated() - before < 2500L * Math.max(size, 1 << 19)) {
+        long before = allocated(), until = System.nanoTime() + 3000 * MS;
+        while (System.nanoTime() < until || allocated() - before < 5000L * Math.max(size, 1 << 19)) {
             for (int i = 0; i < 100; i++) kept = new byte[size];
         }
         figure("bytes", allocated() - before);
     }
 
-    static void sleepers(int count) {
+    static void awaitNativeMethod(Thread thread, String prefix) throws InterruptedException {
+        for (;; Thread.sleep(1)) {
+            StackTraceElement[] stack = thread.getStackTrace();
+            if (stack.length > 0 && stack[0].isNativeMethod()
+                    && stack[0].getMethodName().startsWith(prefix)) return;
+        }
+    }
+
+    /** Returns when the threads that tests look for have reached the place where they stay. */
+    static void sleepers(int count) throws Exception {
         Object monitor = new Object();
-        for (int i = 0; i < count; i++) start("parked-" + i, Known::stay);
-        start("sleeping", () -> Thread.sleep(Long.MAX_VALUE));
-        start("waiting", () -> {
+        for (int i = 0; i < count; i++) {
+            Thread parked = start("parked-" + i, Known::stay);
+            if (i == 0) awaitNativeMethod(parked, "park");
+        }
+        awaitNativeMethod(start("sleeping", () -> Thread.sleep(Long.MAX_VALUE)), "sleep");
+        awaitNativeMethod(start("waiting", () -> {
             synchronized (monitor) {
                 monitor.wait();
             }
-        });
-        start("reading", () -> java.nio.channels.Pipe.open().source()
-                .read(java.nio.ByteBuffer.allocate(1)));
+        }), "wait");
+        awaitNativeMethod(start("reading", () -> java.nio.channels.Pipe.open().source()
+                .read(java.nio.ByteBuffer.allocate(1))), "read");
         start("running", () -> burn(Long.MAX_VALUE / 2));
         start("alternating", () -> {
             for (;; Thread.sleep(7)) burn(3 * MS);
         });
     }
 
-    /** One thread for each request, which waits for a lock and is gone in less than a tick. */
+    /** One thread for each request, which waits for a lock and is gone in less than a round. */
     static void young() throws Exception {
         ReentrantLock lock = new ReentrantLock();
         long waited = 0;
@@ -139,6 +152,15 @@ public class Known {
             request.join();
         }
         figure("waited", waited);
+    }
+
+    /** Threads that each compute for less than the kernel's shortest tick, which is 1 ms. */
+    static void shortLived() throws Exception {
+        for (;;) {
+            start("short-lived", () -> {
+                for (long until = System.nanoTime() + MS / 2; System.nanoTime() < until; ) sink++;
+            }).join();
+        }
     }
 
     static final class Brief {}
@@ -194,9 +216,22 @@ public class Known {
     static void locks() throws Exception {
         blockForEver(new Earlier());
         start("idle", Known::stay);
-        onGo("brief", () -> figure("Brief", makeWait(new Brief(), 20, 30)));
-        onGo("lengthy", () -> figure("Lengthy", makeWait(new Lengthy(), 2, 500)));
-        onGo("endless", () -> blockForEver(new Endless()));
+
+        // Threads that start other threads at the same time contend for the JDK's own monitors.
+        // So the holder, which must never wait, starts its thread before the others begin.
+        CountDownLatch isHeld = new CountDownLatch(1);
+        onGo("endless", () -> {
+            blockForEver(new Endless());
+            isHeld.countDown();
+        });
+        onGo("brief", () -> {
+            isHeld.await();
+            figure("Brief", makeWait(new Brief(), 20, 30));
+        });
+        onGo("lengthy", () -> {
+            isHeld.await();
+            figure("Lengthy", makeWait(new Lengthy(), 2, 500));
+        });
     }
 
     static void storm() {
@@ -309,6 +344,7 @@ public class Known {
             case "sleepers": sleepers(number); break;
             case "locks": locks(); break;
             case "young": onGo("serving", Known::young); break;
+            case "short-lived": start("starting", Known::shortLived); break;
             case "storm": storm(); break;
             case "names": names(); break;
             case "unload": onGo("unloading", () -> unload(number)); break;
