@@ -1,4 +1,4 @@
-"""Allocation and lock profiles, checked against the JVM's counters and the workload's own clocks."""
+"""Allocation and lock profiles, checked against the JVM's counters and the workload's clocks."""
 
 import pytest
 from pytest import approx
