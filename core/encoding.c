@@ -1,22 +1,27 @@
 #include "core/encoding.h"
 
+#include <sys/param.h>
+#include <unistr.h>
+
+#include "core/cursor.h"
 #include "core/span.h"
 #include "core/text.h"
 
 #define BYTE_ORDER_MARK 0xfeff
 
-/* The UTF-16 unit at byte `at`, or 0 past the end. */
-static uint16_t unit_at(const uint8_t *bytes, size_t count, size_t at, bool is_big_endian)
+/* Text is converted in blocks on the stack, so that no copy of a key is left in freed memory. */
+#define BLOCK_UNITS 512
+#define UTF8_MAX_BYTES_PER_UNIT 3
+
+static uint16_t take_unit(struct cursor *in, bool is_big_endian)
 {
-	if (at + 2 > count)
-		return 0;
-	return (uint16_t)(bytes[at + !is_big_endian] << 8 | bytes[at + is_big_endian]);
+	return (uint16_t)(is_big_endian ? cursor_be(in, 2) : cursor_le(in, 2));
 }
 
-static bool starts_as_utf16(const uint8_t *bytes, size_t count, bool is_big_endian)
+static bool starts_as_utf16(const void *bytes, size_t count, bool is_big_endian)
 {
-	uint16_t first = unit_at(bytes, count, 0, is_big_endian);
-	uint16_t second = unit_at(bytes, count, 2, is_big_endian);
+	struct cursor in = cursor_over(bytes, count);
+	uint16_t first = take_unit(&in, is_big_endian), second = take_unit(&in, is_big_endian);
 	return first == BYTE_ORDER_MARK ||
 	       (first && first <= UINT8_MAX && second && second <= UINT8_MAX);
 }
@@ -28,9 +33,30 @@ bool encoding_is_utf16(const void *bytes, size_t count)
 
 void encoding_append_utf16(struct buffer *out, const void *bytes, size_t count, bool is_big_endian)
 {
-	for (size_t at = 0; at + 2 <= count;)
-		at += 2 * text_append_utf16(out, unit_at(bytes, count, at, is_big_endian),
-					    unit_at(bytes, count, at + 2, is_big_endian));
+	uint16_t units[BLOCK_UNITS];
+	uint8_t utf8[(BLOCK_UNITS + 1) * UTF8_MAX_BYTES_PER_UNIT];
+	for (struct cursor in = cursor_over(bytes, count); in.left >= sizeof *units;) {
+		size_t length = MIN(in.left / sizeof *units, BLOCK_UNITS);
+		struct cursor block = in;
+		for (size_t i = 0; i < length; i++)
+			units[i] = take_unit(&block, is_big_endian);
+
+		/* A surrogate in the last place of a full block may have its pair in the next. */
+		for (const uint16_t *at = units;
+		     (at = u16_check(at, length - (size_t)(at - units)));) {
+			if (at == units + BLOCK_UNITS - 1)
+				length--;
+			else
+				units[at - units] = TEXT_REPLACEMENT;
+		}
+
+		size_t utf8_bytes = sizeof utf8;
+		if (u16_to_u8(units, length, utf8, &utf8_bytes))
+			buffer_append(out, utf8, utf8_bytes);
+		cursor_bytes(&in, length * sizeof *units);
+	}
+	explicit_bzero(units, sizeof units);
+	explicit_bzero(utf8, sizeof utf8);
 }
 
 void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count)
@@ -42,7 +68,15 @@ void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count)
 		return;
 	}
 	bool is_big_endian = !starts_as_utf16(bytes, count, false);
-	if (unit_at(bytes, count, 0, is_big_endian) == BYTE_ORDER_MARK)
-		text.at += 2;
+	span_take(&text, is_big_endian ? "\xfe\xff" : "\xff\xfe");
 	encoding_append_utf16(out, text.at, span_length(text), is_big_endian);
+}
+
+void encoding_replace_invalid(struct buffer *text)
+{
+	if (!text->length)
+		return;
+	const uint8_t *end = text->data + text->length;
+	for (const uint8_t *at = text->data; (at = u8_check(at, (size_t)(end - at)));)
+		text->data[at - text->data] = '?';
 }

@@ -15,4 +15,7 @@ void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count);
 /* Appends UTF-16 as UTF-8. An odd last byte is ignored. */
 void encoding_append_utf16(struct buffer *out, const void *bytes, size_t count, bool is_big_endian);
 
+/* Replaces each byte that is not valid UTF-8 with '?', in place. */
+void encoding_replace_invalid(struct buffer *text);
+
 #endif

@@ -1,7 +1,6 @@
 #include "formats/import/import.h"
 
 #include "core/encoding.h"
-#include "core/text.h"
 #include "formats/folded/folded.h"
 #include "formats/import_limits.h"
 #include "formats/log/log.h"
@@ -16,20 +15,6 @@ static int make_plain_text(struct buffer *file, struct error *err)
 	}
 	log_normalise(file);
 	return buffer_check(file, err);
-}
-
-/* jansson refuses what an editor saved in a local code page. */
-static void replace_invalid_bytes(struct buffer *text)
-{
-	for (size_t at = 0; at < text->length; at++) {
-		uint32_t character;
-		if (text->data[at] < 0x80)
-			continue;
-		size_t count = text_decode(buffer_text(text) + at, text->length - at, &character);
-		if (count == 1)
-			text->data[at] = '?';
-		at += count - 1;
-	}
 }
 
 static int check_lines(struct span text, struct error *err)
@@ -89,7 +74,8 @@ static int add_from_text(struct import *import, struct buffer *text, enum import
 	struct error json_error = {0};
 	if (search_suspects_json(log_span(text)) && !threaddump_is_text(text->data, text->length)) {
 		struct search_stats stats = import->stats;
-		replace_invalid_bytes(text);
+		/* jansson rejects a file that an editor saved in a local code page. */
+		encoding_replace_invalid(text);
 		if (search_json(log_span(text), model, &stats, err) < 0)
 			json_error = *err;
 		if (json_error.code == ERROR_LIMIT || json_error.code == ERROR_MEMORY)

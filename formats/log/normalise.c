@@ -1,7 +1,7 @@
+#include "core/encoding.h"
 #include "formats/log/log.h"
 
 #define SAMPLE_BYTES ((size_t)64 * 1024)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* Elsewhere a carriage return alone is part of a line, such as of a thread's name. */
@@ -35,7 +35,7 @@ static char *normalise_line(struct span line, char *out)
 	/* A log that was truncated under its writer begins with NULs. */
 	while (!span_is_empty(line) && !*line.at)
 		line.at++;
-	span_take(&line, BYTE_ORDER_MARK);
+	span_take(&line, ENCODING_UTF8_BOM);
 	while (span_take_last(&line, "\r"))
 		continue;
 	if (!span_find(line, '\033') && !span_find(line, *NO_BREAK_SPACE)) {

@@ -9,7 +9,6 @@
 #include "core/span.h"
 
 /* The wording that the parser and the printer share. */
-#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TEXT_BANNER "Full thread dump"
 #define TEXT_JDK_VERSION "JDK version: " /* follows the banner, from JDK 26 */
 #define TEXT_ADDRESSES "Threads class SMR info:"

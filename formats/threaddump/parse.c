@@ -1,5 +1,4 @@
 /* Text that is HotSpot's alone, as it comes from a JVM or an artifact. */
-#include "core/encoding.h"
 #include "formats/threaddump/banner.h"
 #include "formats/threaddump/parser.h"
 #include "formats/threaddump/threaddump.h"
@@ -42,16 +41,9 @@ static void read_lines(struct parser *parser)
 	parser_finish_dump(parser);
 }
 
-static struct span without_byte_order_mark(const void *text, size_t length)
-{
-	struct span span = span_over(text, length);
-	span_take(&span, TEXT_BYTE_ORDER_MARK);
-	return span;
-}
-
 bool threaddump_is_text(const void *text, size_t length)
 {
-	for (struct span rest = without_byte_order_mark(text, length); !span_is_empty(rest);)
+	for (struct span rest = span_over(text, length); !span_is_empty(rest);)
 		if (span_starts_with(span_take_line(&rest), TEXT_BANNER))
 			return true;
 	return false;
@@ -70,14 +62,6 @@ int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
 		return error_set(err, ERROR_LIMIT, "split the file between two dumps",
 				 "the thread dump is larger than %zu MiB",
 				 THREADDUMP_MAX_BYTES >> 20);
-	AUTO_BUFFER struct buffer converted = {0};
-	if (encoding_is_utf16(text, length)) {
-		encoding_append_utf8(&converted, text, length);
-		if (buffer_check(&converted, err) < 0)
-			return -1;
-		text = buffer_text(&converted);
-		length = converted.length;
-	}
 	if (!threaddump_is_text(text, length))
 		return error_set(err, ERROR_MALFORMED,
 				 "give the output of jstack or of jcmd PID Thread.print",
@@ -87,7 +71,7 @@ int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
 	if (!parser)
 		return error_no_memory(err);
 	parser->model = &raw->model;
-	parser->rest = without_byte_order_mark(text, length);
+	parser->rest = span_over(text, length);
 	parser->time_ns = time_ns;
 	parser->check = check;
 	read_lines(parser);

@@ -1,4 +1,5 @@
 #include "core/clock.h"
+#include "core/encoding.h"
 #include "core/text.h"
 #include "tests/unit/import_helpers.h"
 
@@ -94,8 +95,9 @@ static void other_ways_to_save_a_dump_give_the_same(void **state)
 		struct raw_capture raw;
 		raw_capture_init(&raw);
 		struct error err;
-		assert_int_equal(
-			threaddump_parse(variants[i]->data, variants[i]->length, 0, &raw, &err), 0);
+		AUTO_BUFFER struct buffer utf8 = {0};
+		encoding_append_utf8(&utf8, variants[i]->data, variants[i]->length);
+		assert_int_equal(threaddump_parse(utf8.data, utf8.length, 0, &raw, &err), 0);
 		AUTO_CAPTURE struct capture *capture = gated(&raw, false);
 		assert_string_equal(gated_print(capture, &printed), buffer_text(&text));
 	}

@@ -1,10 +1,11 @@
-/* Threads, classes and stacks. */
+#include "formats/jfr/constants.h"
+
 #include <ctype.h>
 #include <sys/param.h>
 
 #include "core/model/java_names.h"
-#include "formats/jfr/import/reading.h"
 #include "formats/jfr/native_names.h"
+#include "formats/jfr/record.h"
 
 #define MODIFIER_NATIVE 0x100
 #define FRAME_CACHE_SLOTS 16384
@@ -25,34 +26,52 @@ struct frame_layout {
 	uint32_t needed; /* how many there are up to the last of those */
 };
 
-int constants_begin_chunk(struct jfr_import *import, struct error *err)
+struct jfr_constants jfr_constants_for(struct model *model, bool omits_lines)
 {
-	table_deinit(&import->methods);
-	free(import->frame_cache);
-	import->frame_cache = calloc(FRAME_CACHE_SLOTS, sizeof *import->frame_cache);
-	return import->frame_cache ? 0 : error_no_memory(err);
+	return (struct jfr_constants){.model = model,
+				      .omits_lines = omits_lines,
+				      .methods =
+					      table_of(sizeof(struct frame), 0, JFR_MAX_CONSTANTS)};
+}
+
+void jfr_constants_deinit(struct jfr_constants *constants)
+{
+	table_deinit(&constants->methods);
+	buffer_deinit(&constants->scratch);
+	free(constants->frame_cache);
+}
+
+int jfr_constants_begin_chunk(struct jfr_constants *constants, const struct jfr_chunk *chunk,
+			      struct error *err)
+{
+	constants->chunk = chunk;
+	table_deinit(&constants->methods);
+	free(constants->frame_cache);
+	constants->frame_cache = calloc(FRAME_CACHE_SLOTS, sizeof *constants->frame_cache);
+	return constants->frame_cache ? 0 : error_no_memory(err);
 }
 
 /* A note means one thing for each type, so a constant of another type counts as none. */
-static bool open_as(struct record *record, const struct jfr_import *import,
-		    const struct jfr_constant *constant, const char *type)
+static bool open_if_type(struct record *record, const struct jfr_constants *constants,
+			 const struct jfr_constant *constant, const char *type)
 {
-	record_open(record, import->chunk, constant);
+	record_open(record, constants->chunk, constant);
 	return record->type && strcmp(record->type->name, type) == 0;
 }
 
-thread_id constants_thread(struct jfr_import *import, struct jfr_constant *thread)
+thread_id jfr_constants_thread(struct jfr_constants *constants, struct jfr_constant *thread)
 {
 	struct record record;
-	if (!open_as(&record, import, thread, "java.lang.Thread"))
+	if (!open_if_type(&record, constants, thread, "java.lang.Thread"))
 		return 0;
 	if (thread->user_data)
 		return thread->user_data;
-	struct span name = record_text(&record, "javaName", &import->scratch);
+	struct span name = record_text(&record, "javaName", &constants->scratch);
 	if (span_is_empty(name))
-		name = record_text(&record, "osName", &import->scratch);
+		name = record_text(&record, "osName", &constants->scratch);
 	return thread->user_data = model_intern_thread(
-		       import->model, model_intern_span(import->model, STRING_THREAD_NAME, name),
+		       constants->model,
+		       model_intern_span(constants->model, STRING_THREAD_NAME, name),
 		       (uint32_t)record_number(&record, "osThreadId"));
 }
 
@@ -60,7 +79,7 @@ thread_id constants_thread(struct jfr_import *import, struct jfr_constant *threa
  * A hidden class has dots or slashes in its name, as the JDK's release will, and then an address, a
  * hash or both after any of "./+". The address stays, as in a thread dump.
  */
-static string_id intern_class(struct jfr_import *import, struct span name)
+static string_id intern_class(struct jfr_constants *constants, struct span name)
 {
 	AUTO_BUFFER struct buffer internal = {0};
 	for (; !span_is_empty(name); name.at++) {
@@ -75,94 +94,95 @@ static string_id intern_class(struct jfr_import *import, struct span name)
 	if (span_take(&address, "0x") && span_take_number(&address, 16, &number))
 		buffer_printf(&internal, "+%.*s", (int)(address.at - start), start);
 	buffer_append_text(&internal, span_take_last(&name, ";") ? ";" : "");
-	return java_class_name(import->model, buffer_text(&internal), internal.length);
+	return java_class_name(constants->model, buffer_text(&internal), internal.length);
 }
 
-string_id constants_class(struct jfr_import *import, struct jfr_constant *class)
+string_id jfr_constants_class(struct jfr_constants *constants, struct jfr_constant *class)
 {
 	struct record record;
-	if (!open_as(&record, import, class, "java.lang.Class"))
+	if (!open_if_type(&record, constants, class, "java.lang.Class"))
 		return 0;
 	if (class->user_data)
 		return class->user_data;
-	struct span name = record_text(&record, "name", &import->scratch);
+	struct span name = record_text(&record, "name", &constants->scratch);
 	return class->user_data = jfr_name_is_file_path(name)
-					  ? model_intern_span(import->model, STRING_PATH, name)
-					  : intern_class(import, name);
+					  ? model_intern_span(constants->model, STRING_PATH, name)
+					  : intern_class(constants, name);
 }
 
-static struct frame read_method(struct jfr_import *import, const struct record *method)
+static struct frame read_method(struct jfr_constants *constants, const struct record *method)
 {
-	string_id owner = constants_class(import, record_constant(method, "type"));
-	bool is_in_file = strings_get(&import->model->strings, owner)->kind == STRING_PATH;
-	struct span name = record_text(method, "name", &import->scratch);
+	string_id owner = jfr_constants_class(constants, record_constant(method, "type"));
+	bool is_in_file = strings_get(&constants->model->strings, owner)->kind == STRING_PATH;
+	struct span name = record_text(method, "name", &constants->scratch);
 	if (jfr_name_is_file_path(name))
-		return (struct frame){FRAME_NATIVE, .module = model_intern_span(import->model,
+		return (struct frame){FRAME_NATIVE, .module = model_intern_span(constants->model,
 										STRING_PATH, name)};
 	if (!owner || is_in_file)
-		return (struct frame){FRAME_NATIVE,
-				      .name = model_intern_span(import->model, STRING_SYMBOL, name),
-				      .module = owner};
+		return (struct frame){
+			FRAME_NATIVE,
+			.name = model_intern_span(constants->model, STRING_SYMBOL, name),
+			.module = owner};
 	bool is_native = record_number(method, "modifiers") & MODIFIER_NATIVE;
 	return (struct frame){FRAME_JAVA, owner,
-			      model_intern_span(import->model, STRING_METHOD, name),
+			      model_intern_span(constants->model, STRING_METHOD, name),
 			      .line = is_native ? LINE_NATIVE_METHOD : LINE_UNKNOWN};
 }
 
-static struct frame method_frame(struct jfr_import *import, struct jfr_constant *method)
+static struct frame method_frame(struct jfr_constants *constants, struct jfr_constant *method)
 {
 	struct record record;
-	if (!open_as(&record, import, method, "jdk.types.Method"))
+	if (!open_if_type(&record, constants, method, "jdk.types.Method"))
 		return (struct frame){.kind = FRAME_NATIVE};
-	const struct frame *known = table_row(&import->methods, method->user_data - 1);
+	const struct frame *known = table_row(&constants->methods, method->user_data - 1);
 	if (known)
 		return *known;
-	struct frame frame = read_method(import, &record);
-	method->user_data = table_append(&import->methods, &frame) + 1;
+	struct frame frame = read_method(constants, &record);
+	method->user_data = table_append(&constants->methods, &frame) + 1;
 	return frame;
 }
 
-static struct jfr_constant *field_constant(const struct jfr_import *import,
+static struct jfr_constant *field_constant(const struct jfr_constants *constants,
 					   const struct jfr_type *type, uint32_t field,
 					   uint64_t key)
 {
 	return field < type->field_count
-		       ? jfr_chunk_constant(import->chunk, type->fields[field].type, key)
+		       ? jfr_chunk_constant(constants->chunk, type->fields[field].type, key)
 		       : NULL;
 }
 
-static frame_id make_frame(struct jfr_import *import, const struct frame_layout *layout,
+static frame_id make_frame(struct jfr_constants *constants, const struct frame_layout *layout,
 			   const struct cached_frame *cached)
 {
 	struct frame frame = method_frame(
-		import, field_constant(import, layout->type, layout->method, cached->method));
+		constants, field_constant(constants, layout->type, layout->method, cached->method));
 	struct span type = constant_text(
-		import->chunk,
-		field_constant(import, layout->type, layout->frame_type, cached->type),
-		&import->scratch);
+		constants->chunk,
+		field_constant(constants, layout->type, layout->frame_type, cached->type),
+		&constants->scratch);
 	if (frame.kind == FRAME_JAVA && span_equals(type, "Native"))
 		frame.line = LINE_NATIVE_METHOD;
 	else if (frame.kind == FRAME_JAVA && !frame.line && cached->line <= INT32_MAX)
 		frame.line = (int32_t)cached->line;
-	frame.line = import->options.only_stacks ? LINE_UNKNOWN : frame.line;
-	return model_intern_frame(import->model, &frame);
+	frame.line = constants->omits_lines ? LINE_UNKNOWN : frame.line;
+	return model_intern_frame(constants->model, &frame);
 }
 
-static frame_id find_frame(struct jfr_import *import, const struct frame_layout *layout,
+static frame_id find_frame(struct jfr_constants *constants, const struct frame_layout *layout,
 			   struct cached_frame wanted)
 {
 	uint64_t mixed = (wanted.method + (wanted.line * UINT64_C(8) + wanted.type) * 0x10001) *
 			 0x9e3779b97f4a7c15U;
-	struct cached_frame *cached = &import->frame_cache[(mixed >> 40) % FRAME_CACHE_SLOTS];
+	struct cached_frame *cached = &constants->frame_cache[(mixed >> 40) % FRAME_CACHE_SLOTS];
 	if (!cached->frame || cached->method != wanted.method || cached->line != wanted.line ||
 	    cached->type != wanted.type) {
 		*cached = wanted;
-		cached->frame = make_frame(import, layout, cached);
+		cached->frame = make_frame(constants, layout, cached);
 	}
 	return cached->frame;
 }
 
-static void take_frames(struct jfr_import *import, const struct frame_layout *layout,
+static void take_frames(struct jfr_constants *constants, const struct frame_layout *layout,
 			struct cursor in, frame_id *frames, size_t count)
 {
 	uint64_t numbers[FRAME_MAX_NUMBERS + 1] = {0};
@@ -171,7 +191,7 @@ static void take_frames(struct jfr_import *import, const struct frame_layout *la
 		for (uint32_t i = 0; i < needed; i++)
 			numbers[i] = jfr_take_varint(&in);
 		jfr_skip_varints(&in, others);
-		frames[k] = find_frame(import, layout,
+		frames[k] = find_frame(constants, layout,
 				       (struct cached_frame){numbers[layout->method],
 							     numbers[layout->frame_type],
 							     (uint32_t)numbers[layout->line], 0});
@@ -201,23 +221,23 @@ static bool find_layout(const struct jfr_field *frames, bool only_methods,
 	return true;
 }
 
-stack_id constants_stack(struct jfr_import *import, struct jfr_constant *trace)
+stack_id jfr_constants_stack(struct jfr_constants *constants, struct jfr_constant *trace)
 {
 	struct record record;
-	if (!open_as(&record, import, trace, "jdk.types.StackTrace"))
+	if (!open_if_type(&record, constants, trace, "jdk.types.StackTrace"))
 		return 0;
 	struct cursor in;
 	struct frame_layout layout;
 	if (trace->user_data ||
-	    !find_layout(record_find(&record, "frames", &in), import->options.only_stacks, &layout))
+	    !find_layout(record_find(&record, "frames", &in), constants->omits_lines, &layout))
 		return trace->user_data;
 
 	frame_id frames[STACK_MAX_DEPTH]; /* leaf first */
 	size_t stated = jfr_take_count(&in), count = MIN(stated, STACK_MAX_DEPTH - 1);
-	take_frames(import, &layout, in, frames, count);
+	take_frames(constants, &layout, in, frames, count);
 	bool is_truncated = count < stated || record_number(&record, "truncated");
-	stack_id stack = is_truncated ? model_truncated_root(import->model) : 0;
+	stack_id stack = is_truncated ? model_truncated_root(constants->model) : 0;
 	while (count)
-		stack = model_push_frame(import->model, stack, frames[--count]);
+		stack = model_push_frame(constants->model, stack, frames[--count]);
 	return trace->user_data = stack;
 }
