@@ -101,7 +101,7 @@ def test_a_recording_that_cannot_be_stopped_is_stopped_later(jdiag, jvms):
         report = jdiag.finish(recording, status=3).json
     finally:
         os.kill(jvm.pid, signal.SIGCONT)
-    assert "did not answer about the recording" in messages_of(report, "jfr")
+    assert "did not answer a JFR command" in messages_of(report, "jfr")
     process.wait_until(lambda: "running" not in java_tools.jcmd(jvm, "JFR.check"), "its end")
 
 

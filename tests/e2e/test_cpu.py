@@ -204,7 +204,7 @@ def test_a_lowered_rate_is_reported(jdiag, jvms, agct_jdk):
     jvm = jvms.known("deep", 1500, jdk=agct_jdk)
     capture = jdiag.capture(jvm.pid, "--cpu", "1s", *HIGHEST_RATE, "--engine", "agct",
                             "--policy", jdiag.policy(cpu_percent=LOWEST_BUDGET_PERCENT))
-    assert "to keep within the CPU budget" in capture.outcome("cpu")["message"]
+    assert "to stay within the CPU budget" in capture.outcome("cpu")["message"]
 
 
 @pytest.mark.alone

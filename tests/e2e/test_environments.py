@@ -26,7 +26,7 @@ STUCK_MS = 3000
 
 # Where no agent can be loaded, what jdiag has to give as the reason.
 WITHOUT_AGENT = {
-    "no-writable": "cannot make its attach socket in /tmp",
+    "no-writable": "cannot create its attach socket in /tmp",
     "attach-disabled": "-XX:+DisableAttachMechanism",
     "xrs-no-socket": "does not handle SIGQUIT",
     "no-dynamic-agent": "-XX:-EnableDynamicAgentLoading",

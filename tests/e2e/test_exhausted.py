@@ -99,7 +99,7 @@ def test_a_stall_is_risked_only_if_the_user_insists_and_is_then_reported(jdiag, 
     assert read.json["capture"]["level"] == "outside" and "longest_dump_ns" not in read.json["cost"]
 
     dump = jdiag.run("threaddump", jvm.pid, "--attach", "--json")
-    assert "the safepoint may be jdiag's" in dump.stderr
+    assert "jdiag's request may have caused" in dump.stderr
     assert dump.json["cost"]["longest_dump_ns"] > 1e9
-    assert "may be jdiag's" not in jdiag.run("threaddump", jvm.pid, "--attach").stderr
+    assert "jdiag's request may have caused" not in jdiag.run("threaddump", jvm.pid, "--attach").stderr
     jvm.process.kill()

@@ -259,6 +259,6 @@ def test_virtual_threads_are_sampled_without_jvmti_unless_a_profile_is_named(jdi
     assert capture.outcome("alloc")["status"] == "skipped"
 
     is_unsafe = jdk.is_unsafe_for_jvmti
-    assert ("would show which code allocates" in str(capture.outcome("alloc"))) != is_unsafe
+    assert ("it shows which code allocates" in str(capture.outcome("alloc"))) != is_unsafe
     named = jdiag.capture(jvm.pid, "--alloc", "300ms", status=3 if is_unsafe else 0)
     assert ("alloc" in named.json["profiles"]) != is_unsafe

@@ -70,7 +70,7 @@ def refusal(jdiag, jvm):
     dump = jdiag.run("threaddump", jvm.pid, "--outside", status=3)
     assert "\tat " not in dump.stdout
     said = " ".join(dump.stderr.split())
-    assert "does not know this JVM's layout" in said and "use a newer one" in said
+    assert "does not know this JVM's layout" in said and "use a newer jdiag" in said
     return said
 
 

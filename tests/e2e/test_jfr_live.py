@@ -129,7 +129,7 @@ def test_it_is_skipped_on_a_small_tmp(node, jdk):
     jvm = node.target(within=container(tmp=small))
     report = node.jdiag("attach", jvm.pid, "--jfr", "1s", "--json", status=3).json
     [outcome] = (row for row in report["outcomes"] if row["collector"] == "jfr")
-    assert re.search(r"temporary folder has [012] MiB of free space", outcome["message"])
+    assert re.search(r"temporary directory has [012] MiB of free space", outcome["message"])
     assert report["dumps"]
     assert "JFR" not in "".join(path.read_text() for path in jvm.proc("task").glob("*/comm"))
     assert jvm.is_alive()
@@ -200,7 +200,7 @@ def test_a_killed_jdiag_leaves_nothing_running(jdiag, jvms, jdk):
     jvm = jvms.target(jdk=jdk)
     recording, room = begin_recording(jdiag, jvm, "--jfr", "2m")
     recording.kill()
-    process.wait_until(lambda: not room.exists(), "the room to go")
+    process.wait_until(lambda: not room.exists(), "the directory to be removed")
     assert "jdiag" not in java_tools.jcmd(jvm, "JFR.check")
     assert jvm.is_alive()
 
@@ -217,7 +217,7 @@ def test_it_ends_by_itself_and_the_next_run_clears_up_after_a_killed_helper(jdia
     recording.wait()
     assert room.exists()
     process.wait_until(lambda: jdiag.run("heapdump", jvm.pid, "--histogram") and not room.exists(),
-                       "the room to be swept")
+                       "the stale directory to be removed")
     process.wait_until(lambda: "running" not in java_tools.jcmd(jvm, "JFR.check"), "its duration")
     assert jvm.is_alive()
     assert not list(jvm.folder.glob("*.jfr"))

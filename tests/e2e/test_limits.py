@@ -199,6 +199,6 @@ def test_jdiag_stops_at_its_own_memory_cap(node):
     result = node.jdiag("threaddump", jvm.pid, "--count", "100", "--every", "100ms",
                         "--policy", "patient.json", "-o", "a.tar.age",
                         within=["sh", "-c", f'{cramped} && exec "$@"', "sh"], status=3)
-    assert "jdiag reached its memory cap" in result.stderr
+    assert "jdiag reached its own memory limit" in result.stderr
     assert 0 < result.stdout.count("Full thread dump") < 100
     node.jdiag("inspect", "a.tar.age")

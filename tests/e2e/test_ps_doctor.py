@@ -60,7 +60,7 @@ def test_the_pid_is_found_but_never_guessed(node):
         (str(first.pid), "Target"), (str(second.pid), "Target")]
     assert "2 JVMs match" in errors
     assert "no JVM has that" in node.jdiag("attach", "Absent", status=1).stderr
-    assert "3 JVMs are in sight" in checks(node.jdiag("doctor", "--json"))["jvm"]["message"]
+    assert "3 JVMs were found" in checks(node.jdiag("doctor", "--json"))["jvm"]["message"]
 
 
 def test_with_no_jvm_in_sight_both_still_help(node):
