@@ -21,6 +21,16 @@ def test_a_checkpoint_outlasts_kill_9(jdiag, jvms, jdk):
     assert report["profiles"]["cpu"]["samples"] and report["profiles"]["wall"]["samples"]
 
 
+def test_a_checkpoint_has_the_time_that_was_sampled_from_outside(jdiag, jvms):
+    process = jdiag.start("attach", jvms.target().pid, "--wall", "5m", "--no-agent", *OFTEN)
+    wait_until(lambda: list(jdiag.folder.glob("*-part[2-9].tar.age")), "a second checkpoint")
+    process.kill()
+    jdiag.finish(process, status=-9)
+    report = jdiag.run("report", max(jdiag.folder.glob("*.tar.age")), "--json").json
+    assert report["profiles"]["wall"]["seconds"] == pytest.approx(report["capture"]["seconds"],
+                                                                  abs=0.1)
+
+
 @pytest.mark.parametrize("line", ["attach -d 2s", "attach --jfr 2s --cpu 2s",
                                   "threaddump --redact --count 3 --every 1s"])
 def test_a_capture_that_ends_is_whole_and_leaves_none(jdiag, jvms, line):

@@ -101,5 +101,6 @@ def test_a_stall_is_risked_only_if_the_user_insists_and_is_then_reported(jdiag, 
     dump = jdiag.run("threaddump", jvm.pid, "--attach", "--json")
     assert "jdiag's request may have caused" in dump.stderr
     assert dump.json["cost"]["longest_dump_ns"] > 1e9
-    assert "jdiag's request may have caused" not in jdiag.run("threaddump", jvm.pid, "--attach").stderr
+    again = jdiag.run("threaddump", jvm.pid, "--attach")
+    assert "jdiag's request may have caused" not in again.stderr
     jvm.process.kill()
