@@ -44,7 +44,7 @@ int load_knowledge(const struct options *options, struct roles *roles, struct er
 	return 0;
 }
 
-int input_analyse(struct analysis_result *analysed, struct loaded *loaded,
+int input_analyse(struct analysis_result *analysed, struct input *loaded,
 		  const struct view_filter *filter, const struct roles *roles, struct error *err)
 {
 	if (analysis_result_init(analysed, loaded->capture, filter, roles, err) < 0)

@@ -9,7 +9,7 @@
 int load_knowledge(const struct options *options, struct roles *roles, struct error *err);
 
 /* The same for what the operands hold. Of many artifacts, the findings are those of the fleet. */
-int input_analyse(struct analysis_result *analysed, struct loaded *loaded,
+int input_analyse(struct analysis_result *analysed, struct input *loaded,
 		  const struct view_filter *filter, const struct roles *roles, struct error *err);
 
 /* An empty result is not an error, but it should not be a riddle. */

@@ -274,14 +274,14 @@ int capturing_fail(const struct seal *seal, struct buffer *result, struct consol
 	if (cause->code == ERROR_REFUSED)
 		return -1;
 	if (seal_uses_stdout(seal))
-		console_aside(console, result);
+		console_print_stderr(console, result);
 	else
 		console_print(console, result, &(struct error){0});
 	console->reader_gone = false; /* the cause is to be told even so */
 	return -1;
 }
 
-int capturing_status(const struct capture *capture)
+int capture_exit_status(const struct capture *capture)
 {
 	return model_is_complete(capture_model(capture)) ? STATUS_DONE : STATUS_PARTIAL;
 }

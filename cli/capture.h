@@ -84,6 +84,6 @@ int capturing_fail(const struct seal *seal, struct buffer *result, struct consol
 		   const struct error *cause);
 
 /* The exit status for a capture that was delivered. */
-int capturing_status(const struct capture *capture);
+int capture_exit_status(const struct capture *capture);
 
 #endif

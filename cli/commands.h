@@ -4,7 +4,7 @@
 
 #include "cli/invocation.h"
 
-#define HELP_MOTTO "evidence from a running JVM that is safe to put in a ticket"
+#define HELP_TAGLINE "evidence from a running JVM that is safe to put in a ticket"
 
 enum exit_status {
 	STATUS_DONE = 0,
@@ -46,7 +46,7 @@ struct example {
 
 /* What invocation_prepare loads for a command. */
 enum command_need {
-	NEEDS_GATE, /* the policy, and its pseudonym key */
+	NEEDS_PSEUDONYM_KEY, /* the policy, and its pseudonym key */
 	NEEDS_POLICY,
 	NEEDS_NOTHING,
 };

@@ -100,7 +100,7 @@ void console_error(struct console *console, const struct error *err)
 	say(console, RED, "jdiag: ", err->message, err->next);
 }
 
-void console_aside(struct console *console, const struct buffer *lines)
+void console_print_stderr(struct console *console, const struct buffer *lines)
 {
 	if (console->quiet)
 		return;

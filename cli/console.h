@@ -31,7 +31,7 @@ int console_refuse_binary(const char *what, struct error *err);
 void console_error(struct console *console, const struct error *err);
 
 /* Writes lines that are already printable to standard error, unless --quiet. */
-void console_aside(struct console *console, const struct buffer *lines);
+void console_print_stderr(struct console *console, const struct buffer *lines);
 
 /* The same even with --quiet, and a failure counts. */
 int console_record(struct console *console, const struct buffer *lines, struct error *err);

@@ -31,11 +31,11 @@ int invocation_prepare(struct invocation *invocation, const char *site_file, str
 	/* The trail comes first, since the key may be refused. */
 	if (audit_log_init(&invocation->audit, options, policy, invocation->console, err) < 0)
 		return -1;
-	if (command->need == NEEDS_GATE) {
+	if (command->need == NEEDS_PSEUDONYM_KEY) {
 		int found = policy_load_key(policy, environment_get("JDIAG_PSEUDONYM_KEY"), err);
 		if (found < 0)
 			return -1;
-		invocation->has_lasting_key = found;
+		invocation->has_persistent_key = found;
 	}
 	if (permit_options(options, policy, err) < 0)
 		return -1;

@@ -14,8 +14,8 @@
 struct invocation {
 	const struct options *options;
 	struct console *console;
-	struct policy policy; /* zeroed for a command that needs none */
-	bool has_lasting_key; /* for pseudonyms */
+	struct policy policy;	 /* zeroed for a command that needs none */
+	bool has_persistent_key; /* for pseudonyms */
 	struct audit_log audit;
 	struct age_keyring identities; /* none until input_open needs them */
 };

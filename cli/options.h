@@ -27,7 +27,7 @@ enum value {
 };
 
 /* --cpu [TIME] and its like. */
-struct signal_option {
+struct profile_option {
 	bool named;
 	int64_t duration_ns;
 	int64_t interval; /* in the profile's unit */
@@ -49,8 +49,8 @@ struct options {
 	int format;		     /* enum format; --json sets it too */
 
 	/* What to capture. */
-	struct signal_option profiles[PROFILE_COUNT];
-	struct signal_option jfr;
+	struct profile_option profiles[PROFILE_COUNT];
+	struct profile_option jfr;
 	int64_t duration_ns; /* has a default */
 	int engine;	     /* enum engine */
 	bool no_agent;
@@ -139,6 +139,6 @@ void options_deinit(struct options *options);
 bool options_have(const struct options *options, const char *name);
 
 /* Whether a text such as --reason was not given, or is only white space. */
-bool options_is_blank(const char *text);
+bool text_is_blank(const char *text);
 
 #endif

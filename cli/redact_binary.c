@@ -72,8 +72,8 @@ static void job_deinit(struct job *job)
 	buffer_deinit(&job->told);
 }
 
-int rewriting_run(struct invocation *invocation, struct input_file *file, struct result *result,
-		  struct error *err)
+int rewriting_run(struct invocation *invocation, struct input_file *file,
+		  struct result_output *result, struct error *err)
 {
 	const struct options *options = invocation->options;
 	__attribute__((cleanup(job_deinit))) struct job job = {
@@ -83,15 +83,15 @@ int rewriting_run(struct invocation *invocation, struct input_file *file, struct
 		.console = invocation->console,
 	};
 	gate_init(&job.gate, &invocation->policy);
-	if ((result_is_stdout(result) && console_refuse_binary(file->type.name, err) < 0) ||
-	    result_begin(result, err) < 0)
+	if ((result_output_is_stdout(result) && console_refuse_binary(file->type.name, err) < 0) ||
+	    result_output_begin(result, err) < 0)
 		return -1;
 	int status = file->type.format == FILE_JFR ? rewrite_recording(&job, err)
 						   : scrub_heap(&job, &result->output, err);
 	if (status < 0)
 		return error_prefix(err, "%s", input_name(options->operands.words[0]));
-	if (result_commit(result, err) < 0)
+	if (result_output_commit(result, err) < 0)
 		return -1;
-	console_aside(invocation->console, &job.told);
+	console_print_stderr(invocation->console, &job.told);
 	return status;
 }

@@ -19,7 +19,7 @@ struct check {
 
 static bool allows(const struct policy *policy, unsigned evidence)
 {
-	return policy->signals & 1U << evidence;
+	return policy->evidence & 1U << evidence;
 }
 
 static bool allows_level(const struct policy *policy, enum access_level level)
@@ -30,7 +30,7 @@ static bool allows_level(const struct policy *policy, enum access_level level)
 static void check_reason(const struct check *check)
 {
 	const struct policy *policy = check->policy;
-	if (policy->require_reason && options_is_blank(check->options->reason))
+	if (policy->require_reason && text_is_blank(check->options->reason))
 		policy_refuse(policy, "require.reason", "add --reason TEXT", check->err,
 			      "requires a reason");
 }
@@ -39,7 +39,7 @@ static void check_record(const struct check *check)
 {
 	const struct policy *policy = check->policy;
 	check_reason(check);
-	if (policy->require_incident && options_is_blank(check->options->incident))
+	if (policy->require_incident && text_is_blank(check->options->incident))
 		policy_refuse(policy, "require.incident", "add --incident ID", check->err,
 			      "requires an incident id");
 }
@@ -109,7 +109,7 @@ static const char *rule_against_jfr(const struct policy *policy)
 static void check_signal(const struct check *check, enum profile_kind kind)
 {
 	const struct policy *policy = check->policy;
-	const struct signal_option *signal = &check->options->profiles[kind];
+	const struct profile_option *signal = &check->options->profiles[kind];
 	const struct profile_descriptor *descriptor = &profile_kinds[kind];
 	char text[CLOCK_TEXT_BYTES];
 	if (signal->interval && signal->interval < policy->least_intervals[kind])
@@ -147,7 +147,7 @@ static void check_attach(const struct check *check)
 		check_level(check, LEVEL_AGENT, "--engine");
 	if (options->dumps && options_have(options, "dumps"))
 		check_evidence(check, EVIDENCE_DUMPS);
-	if (!(policy->signals & ~(1U << EVIDENCE_JFR | 1U << EVIDENCE_HISTOGRAM)))
+	if (!(policy->evidence & ~(1U << EVIDENCE_JFR | 1U << EVIDENCE_HISTOGRAM)))
 		policy_refuse(policy, "allow.signals", NEXT_SEE, check->err,
 			      "allows neither samples nor thread dumps");
 }
@@ -251,7 +251,7 @@ static void fill_attach(const struct options *options, const struct policy *poli
 		request->duration_ns = request->jfr_ns =
 			options->jfr.duration_ns ? options->jfr.duration_ns : usual_ns;
 	FOR_EACH_PRIMARY_PROFILE (kind) {
-		const struct signal_option *option = &options->profiles[kind];
+		const struct profile_option *option = &options->profiles[kind];
 		struct profile_request *signal = &request->profiles[kind];
 		*signal = (struct profile_request){.interval = option->interval,
 						   .least_interval = policy->least_intervals[kind],

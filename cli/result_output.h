@@ -5,28 +5,29 @@
 #include "artifact/output.h"
 #include "cli/console.h"
 
-#define AUTO_RESULT __attribute__((cleanup(result_deinit)))
+#define AUTO_RESULT_OUTPUT __attribute__((cleanup(result_output_deinit)))
 
 /* A zeroed one may be deinitialised. Not to be moved. */
-struct result {
+struct result_output {
 	struct output output;
-	struct sink *sink; /* usable after result_begin */
+	struct sink *sink; /* usable after result_output_begin */
 };
 
 /* Finds out now whether writing will work. `path` is what `option` gave, or NULL. */
-int result_prepare(struct result *result, const char *option, const char *path,
-		   struct console *console, struct error *err);
-void result_deinit(struct result *result);
+int result_output_prepare(struct result_output *result, const char *option, const char *path,
+			  struct console *console, struct error *err);
+void result_output_deinit(struct result_output *result);
 
-bool result_is_stdout(const struct result *result);
+bool result_output_is_stdout(const struct result_output *result);
 
 /* ERROR_USAGE if a page would go to a terminal. */
-int result_check_for_page(const struct result *result, struct error *err);
+int result_output_check_html(const struct result_output *result, struct error *err);
 
-int result_begin(struct result *result, struct error *err);
-int result_commit(struct result *result, struct error *err);
+int result_output_begin(struct result_output *result, struct error *err);
+int result_output_commit(struct result_output *result, struct error *err);
 
 /* Begins, writes and commits. */
-int result_write(struct result *result, const struct buffer *whole, struct error *err);
+int result_output_write(struct result_output *result, const struct buffer *whole,
+			struct error *err);
 
 #endif

@@ -9,8 +9,8 @@
 /* A cell that is too long pushes the rest of its line along. */
 #define ROW_FORMAT "%7s  %-13s  %-10s  %-12s  %7s  %6s  "
 
-int listing_init(struct listing *listing, const char *part, const struct policy *policy,
-		 struct error *err)
+int jvm_list_init(struct jvm_list *listing, const char *part, const struct policy *policy,
+		  struct error *err)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
@@ -19,7 +19,7 @@ int listing_init(struct listing *listing, const char *part, const struct policy 
 	return gate_redact_once(&raw, policy, &listing->capture, err);
 }
 
-void listing_deinit(struct listing *listing)
+void jvm_list_deinit(struct jvm_list *listing)
 {
 	capture_cleanup(&listing->capture);
 	table_deinit(&listing->jvms);
@@ -48,7 +48,7 @@ static void append_row(const struct model *model, const struct discovered_jvm *j
 		      cell(model, jvm->main, &main));
 }
 
-void listing_append_table(const struct listing *listing, struct buffer *out)
+void jvm_list_append_table(const struct jvm_list *listing, struct buffer *out)
 {
 	buffer_printf(out, ROW_FORMAT "MAIN\n", "PID", "USER", "JAVA", "CONTAINER", "UPTIME",
 		      "CPU");
@@ -65,10 +65,10 @@ int select_jvm(const struct options *options, const struct policy *policy, struc
 	if (collect_choose_pid(argument, pid, &ambiguous, err) == 0)
 		return 0;
 
-	AUTO_LISTING struct listing listing = {0};
+	AUTO_JVM_LIST struct jvm_list listing = {0};
 	AUTO_BUFFER struct buffer table = {0};
-	if (ambiguous && listing_init(&listing, argument, policy, &(struct error){0}) == 0)
-		listing_append_table(&listing, &table);
-	console_aside(console, &table);
+	if (ambiguous && jvm_list_init(&listing, argument, policy, &(struct error){0}) == 0)
+		jvm_list_append_table(&listing, &table);
+	console_print_stderr(console, &table);
 	return -1;
 }

@@ -5,19 +5,19 @@
 #include "cli/commands.h"
 #include "redact/gate.h"
 
-#define AUTO_LISTING __attribute__((cleanup(listing_deinit)))
+#define AUTO_JVM_LIST __attribute__((cleanup(jvm_list_deinit)))
 
-struct listing {
+struct jvm_list {
 	struct capture *capture; /* holds the text of `jvms` */
 	struct table jvms;	 /* struct discovered_jvm */
 };
 
 /* Lists those with `part` in the name of their main class or jar, or all for NULL. */
-int listing_init(struct listing *listing, const char *part, const struct policy *policy,
-		 struct error *err);
-void listing_deinit(struct listing *listing);
+int jvm_list_init(struct jvm_list *listing, const char *part, const struct policy *policy,
+		  struct error *err);
+void jvm_list_deinit(struct jvm_list *listing);
 
-void listing_append_table(const struct listing *listing, struct buffer *out);
+void jvm_list_append_table(const struct jvm_list *listing, struct buffer *out);
 
 /* From the PID operand. If it fits several JVMs, shows them on standard error, and fails. */
 int select_jvm(const struct options *options, const struct policy *policy, struct console *console,

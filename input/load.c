@@ -52,7 +52,7 @@ int input_admit(struct invocation *invocation, const char *path, const struct ar
 }
 
 static int load_artifact(struct invocation *invocation, const char *path, struct input_file *file,
-			 struct loaded *loaded, struct error *err)
+			 struct input *loaded, struct error *err)
 {
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	if (input_open(invocation, path, file, &artifact, err) < 0 ||
@@ -125,7 +125,7 @@ static int load_foreign(struct invocation *invocation, const struct text_list *o
 }
 
 int input_load_redacted(struct invocation *invocation, const struct input_request *request,
-			struct loaded *loaded, struct error *err)
+			struct input *loaded, struct error *err)
 {
 	const struct text_list *operands = request->operands;
 	if (artifacts_are_selected(invocation->options) ||
@@ -146,7 +146,7 @@ int input_load_redacted(struct invocation *invocation, const struct input_reques
 	return result > 0 ? merging_load(invocation, request, NULL, loaded, err) : result;
 }
 
-void loaded_deinit(struct loaded *loaded)
+void input_deinit(struct input *loaded)
 {
 	capture_cleanup(&loaded->capture);
 	fleet_deinit(&loaded->fleet);

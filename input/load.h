@@ -10,10 +10,10 @@
 #include "artifact/input_file.h"
 #include "cli/invocation.h"
 
-#define AUTO_LOADED __attribute__((cleanup(loaded_deinit)))
+#define AUTO_INPUT __attribute__((cleanup(input_deinit)))
 
 /* It starts zeroed. */
-struct loaded {
+struct input {
 	struct capture *capture;
 	int64_t expires_unix_ns; /* of the artifact, or the first to expire; 0 if it was none */
 	struct fleet fleet;	 /* of the artifacts that were merged */
@@ -53,8 +53,8 @@ int input_read_first(const struct text_list *operands, struct input_file *file, 
  * elsewhere, and folders of either. It has been through the gate.
  */
 int input_load_redacted(struct invocation *invocation, const struct input_request *request,
-			struct loaded *loaded, struct error *err);
-void loaded_deinit(struct loaded *loaded);
+			struct input *loaded, struct error *err);
+void input_deinit(struct input *loaded);
 
 /*
  * The same for thread dumps that were made elsewhere, and no other file. `first` is from

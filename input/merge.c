@@ -14,7 +14,7 @@
 struct job {
 	const struct options *options;
 	const struct roles *roles;
-	struct loaded *loaded;
+	struct input *loaded;
 	struct merger merger;
 	struct capture *first; /* it waits for a second */
 	size_t incomplete, repeats;
@@ -41,7 +41,7 @@ static int judge(struct job *job, const struct visit *visit, struct error *err)
 static int add(void *context, const struct visit *visit, struct error *err)
 {
 	struct job *job = context;
-	struct loaded *loaded = job->loaded;
+	struct input *loaded = job->loaded;
 	if (!loaded->expires_unix_ns || visit->label->expires_unix_ns < loaded->expires_unix_ns)
 		loaded->expires_unix_ns = visit->label->expires_unix_ns;
 	job->incomplete += !model_is_complete(capture_model(*visit->capture));
@@ -101,7 +101,7 @@ static void tell_losses(const struct job *job, const struct tour *tour, struct c
 }
 
 int merging_load(struct invocation *invocation, const struct input_request *request,
-		 struct input_file *first_file, struct loaded *loaded, struct error *err)
+		 struct input_file *first_file, struct input *loaded, struct error *err)
 {
 	__attribute__((cleanup(job_deinit))) struct job job = {invocation->options, request->roles,
 							       .loaded = loaded};

@@ -6,6 +6,6 @@
 
 /* `first_file` is as in struct tour. */
 int merging_load(struct invocation *invocation, const struct input_request *request,
-		 struct input_file *first_file, struct loaded *loaded, struct error *err);
+		 struct input_file *first_file, struct input *loaded, struct error *err);
 
 #endif

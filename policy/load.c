@@ -224,7 +224,7 @@ const struct policy *policy_site(const struct policy *policy)
 	return policy->is_site ? policy : policy->site;
 }
 
-bool policy_guards_stored(const struct policy *policy)
+bool policy_restricts_stored(const struct policy *policy)
 {
 	for (size_t kind = 0; kind < STRING_KIND_COUNT; kind++)
 		if (policy->rules[kind] == RULE_OPEN_CODE)

@@ -115,7 +115,7 @@ const struct policy *policy_site(const struct policy *policy);
  * Whether what was stored under another policy must be held against this one before it is handed
  * out as it is: so for a site's, and for one that hides names in code.
  */
-bool policy_guards_stored(const struct policy *policy);
+bool policy_restricts_stored(const struct policy *policy);
 
 /*
  * Takes the pseudonym key that the policies name, or else `offered`: a file's name, the text of a

@@ -14,7 +14,7 @@ int policy_refuse(const struct policy *policy, const char *rule, const char *nex
 	va_end(args);
 
 	struct setting setting;
-	if (setting_find(rule, &setting) && setting_is_the_sites(&setting, policy))
+	if (setting_find(rule, &setting) && setting_comes_from_site(&setting, policy))
 		snprintf(who, sizeof who, "the site policy " POLICY_SITE_FILE);
 	else
 		snprintf(who, sizeof who, "policy \"%s\"", policy->name);

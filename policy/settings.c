@@ -226,7 +226,7 @@ json_t *setting_show(const struct setting *setting, const struct policy *policy)
 	}
 }
 
-bool setting_is_the_sites(const struct setting *setting, const struct policy *policy)
+bool setting_comes_from_site(const struct setting *setting, const struct policy *policy)
 {
 	if (!policy->site)
 		return policy->is_site;

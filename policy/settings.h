@@ -52,7 +52,7 @@ void settings_tighten(struct policy *policy, const struct policy *site);
 json_t *setting_show(const struct setting *setting, const struct policy *policy);
 
 /* Whether the policy's value is that of the site policy. */
-bool setting_is_the_sites(const struct setting *setting, const struct policy *policy);
+bool setting_comes_from_site(const struct setting *setting, const struct policy *policy);
 
 /* Empties a table of struct policy_item. */
 void policy_items_clear(struct table *items);

@@ -36,7 +36,7 @@ int policy_append_text(const struct policy *policy, struct buffer *out, struct e
 		buffer_printf(out, "%-*s", KEY_COLUMNS, setting.key);
 		append_value(&setting, value, out);
 		if (policy->site && setting.type >= SETTING_RULE &&
-		    !setting_is_the_sites(&setting, policy)) {
+		    !setting_comes_from_site(&setting, policy)) {
 			json_auto_t *sites = setting_show(&setting, policy->site);
 			buffer_append_text(out, "  (and the site's: ");
 			append_value(&setting, sites, out);

@@ -25,7 +25,7 @@ static int refuse_expired(const char *path, const char *date, enum hold_state st
 		"if it is still needed: jdiag hold FILE --reason TEXT; else: jdiag prune";
 	if (strcmp(path, "-") == 0)
 		next = "a hold counts only for a file that is given by its name";
-	else if (state == HOLD_DOUBTFUL)
+	else if (state == HOLD_INVALID)
 		next = "the " HOLD_SUFFIX
 		       " file beside it cannot be read, or is another artifact's";
 	error_set(err, ERROR_REFUSED, next, "%s: it expired on %s, and is not held (retention)",

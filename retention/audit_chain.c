@@ -15,7 +15,7 @@
 #define HASH_MEMBER ",\"hash\":\""
 #define TAIL_BYTES (sizeof HASH_MEMBER - 1 + HASH_DIGITS + sizeof "\"}" - 1)
 #define NO_HASH "0000000000000000000000000000000000000000000000000000000000000000"
-#define SYSLOG_PATIENCE_SECONDS 2
+#define SYSLOG_TIMEOUT_SECONDS 2
 #define READ_BYTES ((size_t)64 * 1024)
 
 static const char *hash_of(const struct audit_link *link)
@@ -103,7 +103,7 @@ int audit_write_file(const char *path, const json_t *entry, bool syncs, struct b
 static int send_to_syslog(int type, const struct buffer *message)
 {
 	const struct sockaddr_un address = {AF_UNIX, AUDIT_SYSLOG_SOCKET};
-	const struct timeval patience = {SYSLOG_PATIENCE_SECONDS, 0};
+	const struct timeval patience = {SYSLOG_TIMEOUT_SECONDS, 0};
 	size_t count = message->length + (type == SOCK_STREAM); /* there, a NUL ends it */
 	AUTO_FD int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
@@ -144,7 +144,7 @@ static int read_line(struct reader *reader, struct span text, struct error *err)
 	reader->link = link_of(text);
 	json_auto_t *entry = json_loadb(text.at, span_length(text), JSON_REJECT_DUPLICATES, NULL);
 	const char *previous = json_string_value(json_object_get(entry, "prev"));
-	struct audit_line line = {reader->number, AUDIT_SOUND, entry, reader->link.hash};
+	struct audit_line line = {reader->number, AUDIT_INTACT, entry, reader->link.hash};
 	char hash[DIGEST_TEXT_BYTES];
 	if (!previous || !*line.hash)
 		line = (struct audit_line){reader->number, AUDIT_DAMAGED, NULL, ""};

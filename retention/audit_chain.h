@@ -32,7 +32,7 @@ int audit_write_file(const char *path, const json_t *entry, bool syncs, struct b
 int audit_write_syslog(const struct buffer *line, struct error *err);
 
 enum audit_fault {
-	AUDIT_SOUND,
+	AUDIT_INTACT,
 	AUDIT_DAMAGED,	/* it is no line of the log */
 	AUDIT_EDITED,	/* its hash is not that of its text */
 	AUDIT_UNLINKED, /* it does not follow the line before it */

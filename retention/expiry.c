@@ -51,7 +51,7 @@ int expiry_check(int folder, const char *name, int fd, const struct age_keyring 
 		*err = found->doubt;
 		return PRUNE_DAMAGED;
 	}
-	if (found->has_strangers)
+	if (found->has_extra_members)
 		return PRUNE_UNRELATED;
 
 	hold_read(folder, name, &found->label, &found->hold);

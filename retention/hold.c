@@ -27,7 +27,7 @@ void hold_parse(const void *bytes, size_t count, const struct retention_label *l
 	struct json_state state = {0};
 	json_auto_t *root = json_loadb(bytes, count, 0, NULL);
 	bool fits = strcmp(json_get_text(&state, root, "id"), label->id) == 0;
-	*hold = (struct hold){.state = fits ? HOLD_PLACED : HOLD_DOUBTFUL};
+	*hold = (struct hold){.state = fits ? HOLD_PLACED : HOLD_INVALID};
 	snprintf(hold->since, sizeof hold->since, "%s", json_get_text(&state, root, "since"));
 	snprintf(hold->by, sizeof hold->by, "%s", json_get_text(&state, root, "by"));
 	snprintf(hold->reason, sizeof hold->reason, "%s", json_get_text(&state, root, "reason"));
@@ -38,7 +38,7 @@ void hold_read(int folder, const char *name, const struct retention_label *label
 	AUTO_FD int fd = openat(folder, name_for(name).text,
 				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	bool is_absent = fd < 0 && (errno == ENOENT || errno == ENAMETOOLONG);
-	*hold = (struct hold){.state = is_absent ? HOLD_NONE : HOLD_DOUBTFUL};
+	*hold = (struct hold){.state = is_absent ? HOLD_NONE : HOLD_INVALID};
 	struct stat status;
 	AUTO_BUFFER struct buffer text = {0};
 	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&

@@ -14,7 +14,7 @@
 enum hold_state {
 	HOLD_NONE,
 	HOLD_PLACED,
-	HOLD_DOUBTFUL, /* there is such a file, but it is unreadable or for another artifact */
+	HOLD_INVALID, /* there is such a file, but it is unreadable or for another artifact */
 };
 
 struct hold {

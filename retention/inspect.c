@@ -15,8 +15,9 @@ static int read_artifact(struct input_file *file, struct artifact_info *found, s
 	if (artifact_open(&artifact, &file->bytes, NULL, err) < 0)
 		return -1;
 	found->label = artifact.label;
-	found->has_strangers = artifact.members.count >
-			       1 + json_object_size(json_object_get(artifact.manifest, "members"));
+	found->has_extra_members =
+		artifact.members.count >
+		1 + json_object_size(json_object_get(artifact.manifest, "members"));
 	return 0;
 }
 

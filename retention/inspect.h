@@ -13,9 +13,9 @@ struct artifact_info {
 	char sha256[DIGEST_TEXT_BYTES];
 	bool is_encrypted;
 	bool is_expired;
-	bool has_strangers; /* a plain tar with files that its manifest does not list */
-	struct error doubt; /* if its header does not match its checksums */
-	struct hold hold;   /* for the caller to fill */
+	bool has_extra_members; /* a plain tar with files that its manifest does not list */
+	struct error doubt;	/* if its header does not match its checksums */
+	struct hold hold;	/* for the caller to fill */
 };
 
 /* Of a file from input_read. Its bytes are used up. Errors do not name it. */

@@ -243,7 +243,7 @@ int keys_ask_for_recipients(struct console *console, bool may_decline, struct ag
 		if (length <= 0)
 			break;
 		line[length] = 0;
-		if (options_is_blank(line))
+		if (text_is_blank(line))
 			return may_decline ? 0 : refuse_own_key(err);
 		int result = age_keyring_parse_recipients(keys, line, (size_t)length, err);
 		explicit_bzero(line, sizeof line); /* it may have been a secret key */

@@ -8,12 +8,12 @@
 
 int lock_take(int fd, struct error *err)
 {
-	int64_t deadline_ns = clock_monotonic_ns() + LOCK_PATIENCE_SECONDS * NS_PER_SECOND;
+	int64_t deadline_ns = clock_monotonic_ns() + LOCK_TIMEOUT_SECONDS * NS_PER_SECOND;
 	while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
 		if (clock_monotonic_ns() > deadline_ns)
 			return error_set(err, ERROR_BUSY, "lslocks shows who has it",
 					 "another process has kept it locked for %d s",
-					 LOCK_PATIENCE_SECONDS);
+					 LOCK_TIMEOUT_SECONDS);
 		usleep(RETRY_US);
 	}
 	return 0;

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 
-#define LOCK_PATIENCE_SECONDS 10
+#define LOCK_TIMEOUT_SECONDS 10
 
 /* ERROR_BUSY if another keeps it for too long. A file system without locks gives none. */
 int lock_take(int fd, struct error *err);

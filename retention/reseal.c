@@ -85,6 +85,6 @@ int resealing_run(struct invocation *invocation, struct input_file *file, struct
 	if (capturing_seal(&seal, capture, &recording, &analysis, err) < 0)
 		return -1;
 	capturing_append_summary(&seal, capture, &receipt);
-	console_aside(invocation->console, &receipt);
+	console_print_stderr(invocation->console, &receipt);
 	return analysis.has_verdict ? STATUS_DONE : STATUS_PARTIAL;
 }

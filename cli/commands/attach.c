@@ -69,7 +69,7 @@ static int print_alone(const struct capture *capture, bool has_verdict, struct b
 	if (!has_verdict)
 		return error_set(err, ERROR_SYSTEM, "capture again with a public key",
 				 "there is neither a verdict nor an artifact");
-	return console_print(console, result, err) < 0 ? -1 : capturing_status(capture);
+	return console_print(console, result, err) < 0 ? -1 : capture_exit_status(capture);
 }
 
 /* Seals first, so that nothing in the analysis can cost the capture. Fills in the judgement. */
@@ -96,25 +96,25 @@ static int deliver(const struct capture *capture, const struct buffer *recording
 	if (!analysis->has_verdict)
 		append_unjudged(capture, seal, &result);
 
-	int status = analysis->has_verdict ? capturing_status(capture) : STATUS_PARTIAL;
+	int status = analysis->has_verdict ? capture_exit_status(capture) : STATUS_PARTIAL;
 	AUTO_BUFFER struct buffer receipt = {0};
 	capturing_append_receipt(seal, capture, &receipt);
 	if (!as_json)
 		buffer_printf(&result, "\n%s", buffer_text(&receipt));
 	if (seal_uses_stdout(seal)) {
-		console_aside(console, &result);
+		console_print_stderr(console, &result);
 		return status;
 	}
 
 	status = capturing_conclude(status, console, &result);
 	bool printed = !result.length;
 	if (as_json || !printed)
-		console_aside(console, &receipt);
+		console_print_stderr(console, &receipt);
 	return status;
 }
 
-static int prepare_page(const struct options *options, struct console *console, struct result *page,
-			struct error *err)
+static int prepare_page(const struct options *options, struct console *console,
+			struct result_output *page, struct error *err)
 {
 	if (!options->html)
 		return 0;
@@ -122,20 +122,20 @@ static int prepare_page(const struct options *options, struct console *console, 
 	    (options->output && strcmp(options->output, options->html) == 0))
 		return error_set(err, ERROR_USAGE, "for example: --html report.html",
 				 "--html needs a file of its own");
-	if (result_prepare(page, "--html", options->html, console, err) < 0)
+	if (result_output_prepare(page, "--html", options->html, console, err) < 0)
 		return error_set_next(err,
 				      "give --html a new file in a folder that you can write to");
 	return 0;
 }
 
 /* Returns `status`, or a worse one. It comes after the artifact, which matters more. */
-static int write_page(const struct buffer *html, struct result *page, struct console *console,
-		      int status)
+static int write_page(const struct buffer *html, struct result_output *page,
+		      struct console *console, int status)
 {
 	struct error err;
 	if (!html->length) /* that has been said */
 		return status == STATUS_DONE ? STATUS_PARTIAL : status;
-	if (result_write(page, html, &err) == 0) {
+	if (result_output_write(page, html, &err) == 0) {
 		diagnostics_notice(&console->diag,
 				   "Wrote %s (%s, NOT encrypted): open it in a browser",
 				   page->output.path, format_bytes((double)html->length).text);
@@ -159,7 +159,7 @@ int attach_run(struct invocation *invocation, struct error *err)
 				 "--jfr records for 10m at most");
 	AUTO_SEAL struct seal seal = {0};
 	AUTO_ROLES struct roles roles = {0};
-	AUTO_RESULT struct result page = {0};
+	AUTO_RESULT_OUTPUT struct result_output page = {0};
 	if (prepare_page(options, console, &page, err) < 0 ||
 	    load_knowledge(options, &roles, err) < 0 ||
 	    select_jvm(options, &invocation->policy, console, &request.pid, err) < 0 ||

@@ -11,14 +11,14 @@
 #include "report/text/text.h"
 
 struct operand {
-	struct loaded loaded;
+	struct input loaded;
 	struct analysis_result analysed;
 };
 
 static void operand_deinit(struct operand *operand)
 {
 	analysis_result_deinit(&operand->analysed);
-	loaded_deinit(&operand->loaded);
+	input_deinit(&operand->loaded);
 }
 
 static int operand_init(struct operand *operand, struct invocation *invocation, enum side side,
@@ -67,11 +67,11 @@ int diff_run(struct invocation *invocation, struct error *err)
 	if (strcmp(words[SIDE_BEFORE], "-") == 0 && strcmp(words[SIDE_AFTER], "-") == 0)
 		return error_set(err, ERROR_USAGE, "name a file for one of them",
 				 "standard input cannot be both BEFORE and AFTER");
-	AUTO_RESULT struct result result = {0};
+	AUTO_RESULT_OUTPUT struct result_output result = {0};
 	AUTO_ROLES struct roles roles = {0};
 	__attribute__((cleanup(operand_deinit))) struct operand before = {0}, after = {0};
-	if (result_prepare(&result, "-o", options->output, console, err) < 0 ||
-	    (options->format == FORMAT_HTML && result_check_for_page(&result, err) < 0) ||
+	if (result_output_prepare(&result, "-o", options->output, console, err) < 0 ||
+	    (options->format == FORMAT_HTML && result_output_check_html(&result, err) < 0) ||
 	    load_knowledge(options, &roles, err) < 0 ||
 	    operand_init(&before, invocation, SIDE_BEFORE, &roles, err) < 0 ||
 	    operand_init(&after, invocation, SIDE_AFTER, &roles, err) < 0 ||
@@ -89,7 +89,7 @@ int diff_run(struct invocation *invocation, struct error *err)
 		return -1;
 
 	/* A reader that leaves early, as head does, must not open the gate. */
-	if (result_write(&result, &text, err) < 0 && !console->reader_gone)
+	if (result_output_write(&result, &text, err) < 0 && !console->reader_gone)
 		return -1;
 	return options->fail_on && (int)diff.severity >= options->fail_on ? STATUS_FOUND
 									  : STATUS_DONE;

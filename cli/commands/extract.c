@@ -34,7 +34,7 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 		return -1;
 	bool is_histogram = tar_find(&artifact->members, HISTOGRAM_MEMBER);
 	bool is_enough = capture_redaction(capture)->applied;
-	if (is_enough && policy_guards_stored(policy)) {
+	if (is_enough && policy_restricts_stored(policy)) {
 		uint64_t before = count_changes(capture);
 		AUTO_GATE struct gate gate;
 		gate_init(&gate, policy);
@@ -101,7 +101,7 @@ static int extract_heap(struct invocation *invocation, const char *path, struct 
 	const struct policy *policy = &invocation->policy;
 	if (opening_permit(invocation, path, &label, file->sha256, err) < 0)
 		return -1;
-	if (!policy->allow_heap_dump && policy_guards_stored(policy))
+	if (!policy->allow_heap_dump && policy_restricts_stored(policy))
 		return policy_refuse(policy, "allow.heap_dump",
 				     "jdiag policy shows what is allowed", err,
 				     "does not allow heap dumps");

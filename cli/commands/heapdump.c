@@ -50,7 +50,7 @@ static int check_options(const struct options *options, struct error *err)
 		return error_set(
 			err, ERROR_USAGE, "leave out one of them",
 			"a JVM that writes to --scratch cannot be cut short by --max-pause");
-	if (!options->histogram && options_is_blank(options->reason))
+	if (!options->histogram && text_is_blank(options->reason))
 		return error_set(
 			err, ERROR_USAGE,
 			"add --reason TEXT; or start with --histogram, which is far lighter",
@@ -70,7 +70,7 @@ static int deliver(struct job *job, struct json_heap heap, int status, struct er
 {
 	const struct seal *seal = &job->seal;
 	if (seal_uses_stdout(seal)) {
-		console_aside(job->console, &job->text);
+		console_print_stderr(job->console, &job->text);
 		return status;
 	}
 	const struct json_artifact artifact = capturing_json_artifact(seal);
@@ -86,7 +86,7 @@ static int deliver(struct job *job, struct json_heap heap, int status, struct er
 	if (job->text.length) { /* it was not printed, and the file's name may be news */
 		buffer_truncate(&job->text, 0);
 		seal_append_wrote(seal, &job->text);
-		console_aside(job->console, &job->text);
+		console_print_stderr(job->console, &job->text);
 	}
 	return status;
 }

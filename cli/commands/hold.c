@@ -36,7 +36,7 @@ static int read_label(int fd, struct artifact_info *found, struct error *err)
 static int place(struct invocation *invocation, const char *path, const struct artifact_info *found,
 		 struct error *err)
 {
-	if (found->hold.state == HOLD_DOUBTFUL)
+	if (found->hold.state == HOLD_INVALID)
 		return error_set(err, ERROR_BUSY, "look at it, and remove it with --release",
 				 "its " HOLD_SUFFIX
 				 " file cannot be read, or is another artifact's");
@@ -104,7 +104,7 @@ static int hold_file(struct invocation *invocation, const char *path, struct err
 int hold_run(struct invocation *invocation, struct error *err)
 {
 	const struct options *options = invocation->options;
-	if (!options->release && options_is_blank(options->reason))
+	if (!options->release && text_is_blank(options->reason))
 		return error_set(err, ERROR_USAGE, "add --reason TEXT; or --release, to end a hold",
 				 "a hold needs a reason");
 	size_t failures = 0;

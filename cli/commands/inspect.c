@@ -18,7 +18,7 @@ static int inspect_file(const char *path, struct artifact_info *found, struct er
 
 static void append_hold(const struct hold *hold, struct buffer *out)
 {
-	if (hold->state == HOLD_DOUBTFUL)
+	if (hold->state == HOLD_INVALID)
 		buffer_append_text(out, "  held     no: its " HOLD_SUFFIX
 					" file cannot be read, or is another artifact's\n");
 	if (hold->state != HOLD_PLACED)

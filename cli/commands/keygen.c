@@ -29,10 +29,11 @@ static int create_for_pseudonyms(const char *path, struct console *console, stru
 {
 	if (!path)
 		return error_set(err, ERROR_USAGE, "add -o FILE", "--pseudonyms needs a file");
-	AUTO_RESULT struct result result = {0};
+	AUTO_RESULT_OUTPUT struct result_output result = {0};
 	AUTO_BUFFER struct buffer text = secret_buffer();
-	if (result_prepare(&result, "-o", path, console, err) < 0 ||
-	    pseudonym_key_generate_text(&text, err) < 0 || result_write(&result, &text, err) < 0)
+	if (result_output_prepare(&result, "-o", path, console, err) < 0 ||
+	    pseudonym_key_generate_text(&text, err) < 0 ||
+	    result_output_write(&result, &text, err) < 0)
 		return -1;
 	diagnostics_notice(&console->diag,
 			   "Created a pseudonym key. Whoever has it can test guesses at what "

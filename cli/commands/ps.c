@@ -8,7 +8,7 @@ static const char *text_or_null(const struct model *model, string_id id)
 	return *model_text(model, id) ? model_text(model, id) : NULL;
 }
 
-static int append_json(const struct listing *listing, struct buffer *out, struct error *err)
+static int append_json(const struct jvm_list *listing, struct buffer *out, struct error *err)
 {
 	const struct model *model = capture_model(listing->capture);
 	struct json_state state = {0};
@@ -34,13 +34,13 @@ static int append_json(const struct listing *listing, struct buffer *out, struct
 int ps_run(struct invocation *invocation, struct error *err)
 {
 	struct console *console = invocation->console;
-	AUTO_LISTING struct listing listing = {0};
-	if (listing_init(&listing, NULL, &invocation->policy, err) < 0)
+	AUTO_JVM_LIST struct jvm_list listing = {0};
+	if (jvm_list_init(&listing, NULL, &invocation->policy, err) < 0)
 		return -1;
 
 	AUTO_BUFFER struct buffer out = {0};
 	if (invocation->options->format != FORMAT_JSON)
-		listing_append_table(&listing, &out);
+		jvm_list_append_table(&listing, &out);
 	else if (append_json(&listing, &out, err) < 0)
 		return -1;
 	if (!listing.jvms.count)

@@ -28,7 +28,7 @@ static ssize_t append_of_input(const struct policy *policy, struct buffer *out, 
 
 int pseudonym_run(struct invocation *invocation, struct error *err)
 {
-	if (!invocation->has_lasting_key)
+	if (!invocation->has_persistent_key)
 		return error_set(
 			err, ERROR_KEY,
 			"name the site's key in the policy's redaction.pseudonym_key, or in "

@@ -8,14 +8,15 @@
 #include "retention/reseal.h"
 #include "retention/seal.h"
 
-static int write_dumps(const struct capture *capture, struct result *result, struct error *err)
+static int write_dumps(const struct capture *capture, struct result_output *result,
+		       struct error *err)
 {
-	if (result_begin(result, err) < 0)
+	if (result_output_begin(result, err) < 0)
 		return -1;
 	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++)
 		if (threaddump_print(capture, i, result->sink, err) < 0)
 			return -1;
-	return result_commit(result, err);
+	return result_output_commit(result, err);
 }
 
 static void tell_what_was_done(const struct capture *capture, uint64_t other_lines,
@@ -38,7 +39,7 @@ static void tell_what_was_done(const struct capture *capture, uint64_t other_lin
 	if (withheld)
 		buffer_printf(&lines, "Withheld %s within a dump that did not parse.\n",
 			      format_plural(withheld, "line").text);
-	console_aside(console, &lines);
+	console_print_stderr(console, &lines);
 }
 
 static void tell_outcomes(const struct model *model, struct console *console)
@@ -72,8 +73,8 @@ int redact_run(struct invocation *invocation, struct error *err)
 				 "-r, -R, --retain, --label, --armor and --plaintext are only for "
 				 "resealing an artifact");
 
-	AUTO_RESULT struct result result = {0};
-	if (result_prepare(&result, "-o", options->output, console, err) < 0)
+	AUTO_RESULT_OUTPUT struct result_output result = {0};
+	if (result_output_prepare(&result, "-o", options->output, console, err) < 0)
 		return -1;
 	if (sole.type.format == FILE_JFR || sole.type.format == FILE_HEAP_DUMP)
 		return rewriting_run(invocation, &sole, &result, err);
@@ -85,5 +86,5 @@ int redact_run(struct invocation *invocation, struct error *err)
 		return -1;
 	tell_what_was_done(capture, other_lines, console);
 	tell_outcomes(capture_model(capture), console);
-	return capturing_status(capture);
+	return capture_exit_status(capture);
 }

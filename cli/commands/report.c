@@ -124,21 +124,21 @@ static const struct {
 };
 
 static int prepare_output(const struct options *options, struct console *console,
-			  struct result *result, struct error *err)
+			  struct result_output *result, struct error *err)
 {
 	if (options->format == FORMAT_THREADS && options->thread)
 		return error_set(err, ERROR_USAGE, "leave out --thread",
 				 "--format threads prints whole dumps");
-	if (result_prepare(result, "-o", options->output, console, err) < 0)
+	if (result_output_prepare(result, "-o", options->output, console, err) < 0)
 		return -1;
 	if (options->format == FORMAT_TEXT && options->output &&
 	    text_ends_with(options->output, ".html"))
 		diagnostics_warn(&console->diag, "for a page, add --format html",
 				 "this writes plain text");
 	if (options->format == FORMAT_HTML)
-		return result_check_for_page(result, err);
+		return result_output_check_html(result, err);
 	const char *binary = exporters[options->format].binary;
-	return result_is_stdout(result) && binary ? console_refuse_binary(binary, err) : 0;
+	return result_output_is_stdout(result) && binary ? console_refuse_binary(binary, err) : 0;
 }
 
 /* The one that was asked for, or else the first that was taken. */
@@ -178,9 +178,9 @@ int report_run(struct invocation *invocation, struct error *err)
 {
 	const struct options *options = invocation->options;
 	struct console *console = invocation->console;
-	AUTO_RESULT struct result result = {0};
+	AUTO_RESULT_OUTPUT struct result_output result = {0};
 	AUTO_ROLES struct roles roles = {0};
-	AUTO_LOADED struct loaded loaded = {0};
+	AUTO_INPUT struct input loaded = {0};
 	bool judges = exporters[options->format].judges || options->fail_on;
 	const struct input_request request = {&options->operands, .roles = judges ? &roles : NULL};
 	if (prepare_output(options, console, &result, err) < 0 ||
@@ -206,8 +206,9 @@ int report_run(struct invocation *invocation, struct error *err)
 	warn_of_empty_view(&analysed.view, console);
 	if (options->format != FORMAT_TEXT && options->format != FORMAT_SUMMARY)
 		tell_losses(capture_model(capture), console);
-	if (result_begin(&result, err) < 0 || exporters[options->format].write(&job, err) < 0 ||
-	    result_commit(&result, err) < 0)
+	if (result_output_begin(&result, err) < 0 ||
+	    exporters[options->format].write(&job, err) < 0 ||
+	    result_output_commit(&result, err) < 0)
 		return console->reader_gone ? analysis_exit_status(&analysed, options, STATUS_DONE)
 					    : -1;
 	return analysis_exit_status(&analysed, options, STATUS_DONE);

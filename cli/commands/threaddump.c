@@ -67,7 +67,7 @@ static int seal_and_print(const struct capture *capture, const struct roles *rol
 {
 	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {roles, .wants_page = true};
 	bool sealed = capturing_seal(seal, capture, NULL, &analysis, err) == 0;
-	int status = analysis.has_verdict ? capturing_status(capture) : STATUS_PARTIAL;
+	int status = analysis.has_verdict ? capture_exit_status(capture) : STATUS_PARTIAL;
 
 	AUTO_BUFFER struct buffer result = {0};
 	struct error cause;
@@ -84,7 +84,7 @@ static int seal_and_print(const struct capture *capture, const struct roles *rol
 	status = capturing_conclude(status, console, &result);
 	AUTO_BUFFER struct buffer receipt = {0};
 	capturing_append_receipt(seal, capture, &receipt);
-	console_aside(console, &receipt);
+	console_print_stderr(console, &receipt);
 	return status;
 }
 
@@ -97,7 +97,7 @@ static int print(const struct capture *capture, const struct roles *roles,
 	    (console_print(invocation->console, &result, err) < 0 &&
 	     !invocation->console->reader_gone))
 		return -1;
-	return capturing_status(capture);
+	return capture_exit_status(capture);
 }
 
 int threaddump_run(struct invocation *invocation, struct error *err)

@@ -41,7 +41,7 @@ static struct offer offer_for_operand(const struct command *command)
 
 static bool needs_value(const struct option_row *row)
 {
-	return row->value_name && row->type != OPTION_SIGNAL;
+	return row->value_name && row->type != OPTION_PROFILE;
 }
 
 static struct offer offer_for_value(const struct option_row *row)

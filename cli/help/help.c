@@ -57,7 +57,7 @@ static void append_command(struct buffer *out, const struct command *command)
 
 static void append_overview(struct buffer *out)
 {
-	buffer_append_text(out, "jdiag: " HELP_MOTTO
+	buffer_append_text(out, "jdiag: " HELP_TAGLINE
 				"\n\nUsage: jdiag COMMAND [OPTIONS]\n\nCommands:\n");
 	for (enum command_id id = 0; id < COMMAND_COUNT; id++)
 		buffer_printf(out, "  %-12s%s\n", command_at(id)->name, command_at(id)->summary);

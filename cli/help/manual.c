@@ -114,7 +114,7 @@ static void append_overview(struct buffer *out)
 {
 	buffer_append_text(out,
 			   ".TH JDIAG 1 \"\" \"jdiag " JDIAG_VERSION "\"\n.SH NAME\n"
-			   "jdiag \\- " HELP_MOTTO "\n.SH SYNOPSIS\n.B jdiag\nCOMMAND [OPTIONS]\n"
+			   "jdiag \\- " HELP_TAGLINE "\n.SH SYNOPSIS\n.B jdiag\nCOMMAND [OPTIONS]\n"
 			   ".SH COMMANDS\n");
 	for (enum command_id id = 0; id < COMMAND_COUNT; id++)
 		append_entry(out, "", command_at(id)->name, command_at(id)->summary);

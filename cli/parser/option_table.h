@@ -13,7 +13,7 @@ enum option_type {
 	OPTION_NUMBER,	 /* int64_t */
 	OPTION_SIZE,	 /* int64_t, in bytes */
 	OPTION_TIME,	 /* int64_t, in nanoseconds */
-	OPTION_SIGNAL,	 /* struct signal_option; the time may be left out */
+	OPTION_PROFILE,	 /* struct profile_option; the time may be left out */
 	OPTION_CHOICE,	 /* int */
 	OPTION_SHORTCUT, /* int; takes no value, and stands for its only choice */
 };

@@ -89,7 +89,7 @@ static int take_option(struct parser *parser, const char *word, struct error *er
 	if (text_list_append(&parser->options->given, row->name, err) < 0)
 		return -1;
 
-	if (!value && row->type == OPTION_SIGNAL)
+	if (!value && row->type == OPTION_PROFILE)
 		return take_signal_time(parser, row, err);
 	if (!value && row->value_name && parser->next < parser->end &&
 	    !text_starts_with(*parser->next, "--"))
@@ -245,7 +245,7 @@ bool options_have(const struct options *options, const char *name)
 	return false;
 }
 
-bool options_is_blank(const char *text)
+bool text_is_blank(const char *text)
 {
 	return !text || !text[strspn(text, " \t\r\n")];
 }

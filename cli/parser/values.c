@@ -66,7 +66,7 @@ static bool is_interval(const struct option_row *signal, const struct command *c
 	return clock_parse_duration(text, &amount) && amount > 0 && amount < signal->min;
 }
 
-static int store_signal(struct signal_option *signal, const struct option_row *row,
+static int store_signal(struct profile_option *signal, const struct option_row *row,
 			const struct command *command, const char *text, struct error *err)
 {
 	signal->named = true;
@@ -148,7 +148,7 @@ int value_store(struct options *options, const struct option_row *row, const cha
 	void *field = (char *)options + row->offset;
 	if (row->type == OPTION_FLAG || row->type == OPTION_SHORTCUT)
 		return store_switch(field, row, text, err);
-	if (row->type == OPTION_SIGNAL)
+	if (row->type == OPTION_PROFILE)
 		return store_signal(field, row, options->command, text, err);
 	if (!text || !*text)
 		return error_set(err, ERROR_USAGE, NULL, "--%s needs a value: %s", row->name,

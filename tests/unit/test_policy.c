@@ -271,8 +271,8 @@ static void open_code_for_any_kind_guards_what_is_stored(void **state)
 	AUTO_POLICY struct policy plain = {0}, methods = {0};
 	parse("{}", &plain);
 	parse("{\"redaction\": {\"rules\": {\"method\": \"open_code\"}}}", &methods);
-	assert_false(policy_guards_stored(&plain));
-	assert_true(policy_guards_stored(&methods));
+	assert_false(policy_restricts_stored(&plain));
+	assert_true(policy_restricts_stored(&methods));
 }
 
 int main(void)

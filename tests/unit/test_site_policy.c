@@ -233,7 +233,7 @@ static void check_call(const struct terms *site, const struct invocation *invoca
 			(options->histogram ? site->profiles >> EVIDENCE_HISTOGRAM
 					    : site->heap_dump));
 
-	REQUIRE(site->unredacted || (!options->no_redact && !invocation->has_lasting_key));
+	REQUIRE(site->unredacted || (!options->no_redact && !invocation->has_persistent_key));
 	AUTO_BUFFER struct buffer shown = {0};
 	assert_int_equal(gate_redact_text(&invocation->policy, STRING_THREAD_NAME, SECRET "-1",
 					  &shown, &err),
