@@ -141,6 +141,18 @@ int input_file_read(struct input_file *file, const char *path, unsigned wanted, 
 		       : 0;
 }
 
+int input_file_read_artifact(struct input_file *file, const char *path, struct error *err)
+{
+	if (input_file_read(file, path, 1U << FILE_ARTIFACT, err) < 0)
+		return -1;
+	if (file->is_read || file->type.format == FILE_ENCRYPTED_HEAP_DUMP)
+		return 0;
+	return error_set(err, ERROR_UNSUPPORTED,
+			 "give a file that 'jdiag attach' or 'jdiag threaddump -o' wrote",
+			 "%s: not a jdiag artifact: it seems to be %s", input_name(path),
+			 file->type.name);
+}
+
 void input_file_deinit(struct input_file *file)
 {
 	if (file->stream)

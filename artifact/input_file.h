@@ -33,6 +33,10 @@ int input_file_read(struct input_file *file, const char *path, unsigned wanted, 
 
 /* The same from where an open file stands. Errors do not name it. */
 int input_file_read_fd(struct input_file *file, int fd, unsigned wanted, struct error *err);
+
+/* Reads a whole artifact, or opens an encrypted heap dump as a stream. Refuses any other file. */
+int input_file_read_artifact(struct input_file *file, const char *path, struct error *err);
+
 void input_file_deinit(struct input_file *file);
 
 #endif

@@ -1,18 +1,12 @@
-/* From the options to a verdict, for the commands that give one. */
+/* What the commands that give a verdict share. */
 #ifndef JDIAG_CLI_ANALYSE_H
 #define JDIAG_CLI_ANALYSE_H
 
+#include "analysis/knowledge_file.h"
 #include "analysis/verdict/result.h"
-#include "input/load.h"
+#include "cli/commands.h"
 
-/* What jdiag ships, then /etc/jdiag/knowledge.json if there is one, then each --knowledge. */
-int load_knowledge(const struct options *options, struct roles *roles, struct error *err);
-
-/* The same for what the operands hold. Of many artifacts, the findings are those of the fleet. */
-int input_analyse(struct analysis_result *analysed, struct input *loaded,
-		  const struct view_filter *filter, const struct roles *roles, struct error *err);
-
-/* An empty result is not an error, but it should not be a riddle. */
+/* Warns if the filters are the reason that the result is empty. */
 void warn_of_empty_view(const struct view *view, struct console *console);
 
 /* STATUS_FOUND if --fail-on is met, unless `status` is a failure; otherwise `status`. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/request.h"
 #include "core/spelling.h"
 
 #define PID_HELP                                                                                   \
@@ -167,6 +168,8 @@ static const struct command commands[COMMAND_COUNT] = {
 					"capture early and keeps what was\n"
 					"collected. A second Ctrl-C ends jdiag immediately.\n",
 		.examples = attach_examples,
+		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_SAMPLES | COMMAND_WRITES_ARTIFACT,
+		.check_policy = request_check_attach,
 		.run = attach_run,
 	},
 	{
@@ -180,6 +183,8 @@ static const struct command commands[COMMAND_COUNT] = {
 					"-o, are redacted unless you give\n"
 					"--no-redact. No agent is loaded into the JVM.\n",
 		.examples = threaddump_examples,
+		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_ONLY_DUMPS,
+		.check_policy = request_check_threaddump,
 		.run = threaddump_run,
 	},
 	{
@@ -197,6 +202,8 @@ static const struct command commands[COMMAND_COUNT] = {
 					"It is encrypted. A histogram is printed; give -o to also "
 					"write it to an artifact.\n",
 		.examples = heapdump_examples,
+		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_WRITES_ARTIFACT,
+		.check_policy = request_check_heapdump,
 		.run = heapdump_run,
 	},
 	{
@@ -215,6 +222,8 @@ static const struct command commands[COMMAND_COUNT] = {
 					"SIGUSR1 always triggers an artifact. If the JVM restarts, "
 					"jdiag watches the new process.\n",
 		.examples = watch_examples,
+		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_SAMPLES | COMMAND_WRITES_ARTIFACT,
+		.check_policy = request_check_watch,
 		.run = watch_run,
 	},
 	{
@@ -225,6 +234,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.description =
 			"The list is redacted. jdiag sends no signal and no request to any JVM.\n",
 		.examples = ps_examples,
+		.flags = COMMAND_REDACTS,
 		.run = ps_run,
 	},
 	{
@@ -237,6 +247,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.description =
 			PID_HELP "This command sends no signal to the JVM and creates no file.\n",
 		.examples = doctor_examples,
+		.flags = COMMAND_REDACTS,
 		.run = doctor_run,
 	},
 	{
@@ -257,6 +268,7 @@ static const struct command commands[COMMAND_COUNT] = {
 			       "is the first that was taken. Folded input is read as cpu, unless "
 			       "--profile names another profile.\n",
 		.examples = report_examples,
+		.flags = COMMAND_REDACTS,
 		.run = report_run,
 	},
 	{
@@ -271,6 +283,7 @@ static const struct command commands[COMMAND_COUNT] = {
 			       "can read. Their durations and\n"
 			       "sampling rates may differ. Filters apply to both sides.\n",
 		.examples = diff_examples,
+		.flags = COMMAND_REDACTS,
 		.run = diff_run,
 	},
 	{
@@ -286,6 +299,8 @@ static const struct command commands[COMMAND_COUNT] = {
 			"them. For credentials,\n"
 			"set JDIAG_PUSH_TOKEN, or set JDIAG_PUSH_USER and JDIAG_PUSH_PASSWORD.\n",
 		.examples = push_examples,
+		.flags = COMMAND_REDACTS | COMMAND_EXPORTS,
+		.check_policy = request_check_push,
 		.run = push_run,
 	},
 	{
@@ -307,6 +322,7 @@ static const struct command commands[COMMAND_COUNT] = {
 			       "The copy never expires later\n"
 			       "than the original.\n",
 		.examples = redact_examples,
+		.flags = COMMAND_REDACTS | COMMAND_COPIES,
 		.run = redact_run,
 	},
 	{
@@ -317,7 +333,6 @@ static const struct command commands[COMMAND_COUNT] = {
 		.description = "The keys are in the format of the age encryption tool. An existing "
 			       "file is never replaced.\n",
 		.examples = keygen_examples,
-		.need = NEEDS_NOTHING,
 		.run = keygen_run,
 	},
 	{
@@ -331,7 +346,6 @@ static const struct command commands[COMMAND_COUNT] = {
 		.description = "This reads only the retention label, which is not encrypted, so it "
 			       "needs no key.\n",
 		.examples = inspect_examples,
-		.need = NEEDS_NOTHING,
 		.run = inspect_run,
 	},
 	{
@@ -345,6 +359,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.description =
 			"To extract an artifact without jdiag, run: age -d -i KEY FILE | tar x\n",
 		.examples = extract_examples,
+		.flags = COMMAND_REDACTS | COMMAND_EXPORTS,
 		.run = extract_run,
 	},
 	{
@@ -360,7 +375,8 @@ static const struct command commands[COMMAND_COUNT] = {
 			       "are held, files that are damaged, or files that are not jdiag "
 			       "artifacts.\n",
 		.examples = prune_examples,
-		.need = NEEDS_POLICY,
+		.flags = COMMAND_USES_POLICY,
+		.check_policy = request_check_prune,
 		.run = prune_run,
 	},
 	{
@@ -375,7 +391,7 @@ static const struct command commands[COMMAND_COUNT] = {
 			       "encrypted. If you move the\n"
 			       "artifact, move FILE.hold with it.\n",
 		.examples = hold_examples,
-		.need = NEEDS_POLICY,
+		.flags = COMMAND_USES_POLICY | COMMAND_NEEDS_JUSTIFICATION,
 		.run = hold_run,
 	},
 	{
@@ -388,7 +404,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.description = "Without FILE, this reads the audit log that jdiag writes on this "
 			       "machine.\n",
 		.examples = audit_examples,
-		.need = NEEDS_POLICY,
+		.flags = COMMAND_USES_POLICY,
 		.run = audit_run,
 	},
 	{
@@ -403,7 +419,7 @@ static const struct command commands[COMMAND_COUNT] = {
 			       " exists, it always applies. Another policy can only make\n"
 			       "it stricter.\n",
 		.examples = policy_examples,
-		.need = NEEDS_POLICY,
+		.flags = COMMAND_USES_POLICY | COMMAND_OPERAND_IS_POLICY,
 		.run = policy_run,
 	},
 	{
@@ -418,6 +434,7 @@ static const struct command commands[COMMAND_COUNT] = {
 			       "from each line of standard input. That keeps the values out of the "
 			       "process list.\n",
 		.examples = pseudonym_examples,
+		.flags = COMMAND_REDACTS,
 		.run = pseudonym_run,
 	},
 	{
@@ -430,7 +447,6 @@ static const struct command commands[COMMAND_COUNT] = {
 		.max_operands = 1,
 		.description = "The jdiag packages install the scripts for all three shells.\n",
 		.examples = completion_examples,
-		.need = NEEDS_NOTHING,
 		.run = completion_run,
 	},
 	{
@@ -442,7 +458,6 @@ static const struct command commands[COMMAND_COUNT] = {
 		.max_operands = 1,
 		.description = "Without COMMAND, this lists all commands.\n",
 		.examples = help_examples,
-		.need = NEEDS_NOTHING,
 		.run = help_run,
 	},
 };

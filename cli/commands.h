@@ -44,12 +44,21 @@ struct example {
 	const char *purpose;
 };
 
-/* What invocation_prepare loads for a command. */
-enum command_need {
-	NEEDS_PSEUDONYM_KEY, /* the policy, and its pseudonym key */
-	NEEDS_POLICY,
-	NEEDS_NOTHING,
+/* What a command does. Shared code tests these flags, and never the command's name. */
+enum command_flag {
+	COMMAND_USES_POLICY = 1 << 0,	      /* it also gets an audit log */
+	COMMAND_REDACTS = 1 << 1,	      /* it needs the policy and its pseudonym key */
+	COMMAND_OPERAND_IS_POLICY = 1 << 2,   /* the operand replaces --policy */
+	COMMAND_CAPTURES = 1 << 3,	      /* it takes data from a running JVM */
+	COMMAND_SAMPLES = 1 << 4,	      /* the capture has profiles */
+	COMMAND_ONLY_DUMPS = 1 << 5,	      /* the capture has only thread dumps */
+	COMMAND_WRITES_ARTIFACT = 1 << 6,     /* even without -o, except for a histogram */
+	COMMAND_EXPORTS = 1 << 7,	      /* the artifacts that it opens, in any format */
+	COMMAND_COPIES = 1 << 8,	      /* the artifact that it opens */
+	COMMAND_NEEDS_JUSTIFICATION = 1 << 9, /* --reason and --incident, if the policy says so */
 };
+
+#define COMMAND_CAPTURE_FLAGS (COMMAND_REDACTS | COMMAND_CAPTURES | COMMAND_NEEDS_JUSTIFICATION)
 
 struct command {
 	enum command_id id;
@@ -61,7 +70,11 @@ struct command {
 	size_t max_operands;
 	const char *description;
 	const struct example *examples;
-	enum command_need need;
+	unsigned flags; /* of enum command_flag */
+
+	/* The policy checks that only this command has, as in policy/check.h. May be NULL. */
+	void (*check_policy)(const struct options *options, const struct policy *policy,
+			     struct error *err);
 
 	/* Returns an exit status, or -1 for main() to print `err` and pick the status from it. */
 	int (*run)(struct invocation *invocation, struct error *err);

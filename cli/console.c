@@ -1,10 +1,12 @@
 #include "cli/console.h"
 
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "core/environment.h"
 #include "core/text.h"
 
 #define DEFAULT_COLUMNS 80
@@ -14,14 +16,14 @@
 #define YELLOW "\033[1;33m"
 #define PLAIN "\033[0m"
 
-static void write_aside(const void *bytes, size_t count)
+static void write_stderr(const void *bytes, size_t count)
 {
 	struct fd_sink to = sink_to_fd(STDERR_FILENO, "standard error");
 	struct error ignored;
 	sink_write(&to.sink, bytes, count, &ignored);
 }
 
-static int write_result(struct sink *sink, const void *bytes, size_t count, struct error *err)
+static int write_stdout(struct sink *sink, const void *bytes, size_t count, struct error *err)
 {
 	struct console *console = (struct console *)sink;
 	console_end_progress(console);
@@ -30,6 +32,14 @@ static int write_result(struct sink *sink, const void *bytes, size_t count, stru
 		return 0;
 	console->reader_gone = errno == EPIPE;
 	return -1;
+}
+
+static int write_checked_stderr(struct sink *sink, const void *bytes, size_t count,
+				struct error *err)
+{
+	console_end_progress((struct console *)((char *)sink - offsetof(struct console, err)));
+	struct fd_sink to = sink_to_fd(STDERR_FILENO, "to standard error");
+	return sink_write(&to.sink, bytes, count, err);
 }
 
 int console_print(struct console *console, struct buffer *result, struct error *err)
@@ -45,7 +55,7 @@ int console_refuse_binary(const char *what, struct error *err)
 			 "%s is binary, and standard output is a terminal", what);
 }
 
-/* A message can be a list. Its further lines are indented, so none can pass for a new message. */
+/* Indents all lines but the first, so that none of them looks like a new message. */
 static void append_indented(struct buffer *out, const char *text)
 {
 	char copy[DIAGNOSTIC_MAX_BYTES], *rest = copy;
@@ -56,8 +66,8 @@ static void append_indented(struct buffer *out, const char *text)
 	}
 }
 
-static void say(struct console *console, const char *colour, const char *prefix,
-		const char *message, const char *next)
+static void print_message(struct console *console, const char *colour, const char *prefix,
+			  const char *message, const char *next)
 {
 	AUTO_BUFFER struct buffer out = {0};
 	if (*prefix && console->colour)
@@ -70,7 +80,7 @@ static void say(struct console *console, const char *colour, const char *prefix,
 		append_indented(&out, next);
 	}
 	console_end_progress(console);
-	write_aside(out.data, out.length);
+	write_stderr(out.data, out.length);
 }
 
 static void emit_diagnostic(void *context, enum diagnostic_level level, const char *message,
@@ -78,26 +88,27 @@ static void emit_diagnostic(void *context, enum diagnostic_level level, const ch
 {
 	struct console *console = context;
 	if (level == DIAGNOSTIC_WARNING)
-		say(console, YELLOW, "jdiag: warning: ", message, next);
+		print_message(console, YELLOW, "jdiag: warning: ", message, next);
 	else if (!console->quiet)
-		say(console, "", "", message, NULL);
+		print_message(console, "", "", message, NULL);
 }
 
 void console_init(struct console *console)
 {
-	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	const char *terminal = environment_get("TERM");
 	bool interactive = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 	*console = (struct console){
 		.diag = {emit_diagnostic, console},
-		.out.write = write_result,
+		.out.write = write_stdout,
+		.err.write = write_checked_stderr,
 		.interactive = interactive,
-		.colour = interactive && !(no_colour && *no_colour),
+		.colour = interactive && !environment_get("NO_COLOR"),
 	};
 }
 
 void console_error(struct console *console, const struct error *err)
 {
-	say(console, RED, "jdiag: ", err->message, err->next);
+	print_message(console, RED, "jdiag: ", err->message, err->next);
 }
 
 void console_print_stderr(struct console *console, const struct buffer *lines)
@@ -105,14 +116,7 @@ void console_print_stderr(struct console *console, const struct buffer *lines)
 	if (console->quiet)
 		return;
 	console_end_progress(console);
-	write_aside(lines->data, lines->length);
-}
-
-int console_record(struct console *console, const struct buffer *lines, struct error *err)
-{
-	console_end_progress(console);
-	struct fd_sink to = sink_to_fd(STDERR_FILENO, "to standard error");
-	return sink_write(&to.sink, lines->data, lines->length, err);
+	write_stderr(lines->data, lines->length);
 }
 
 static int terminal_columns(void)
@@ -142,13 +146,13 @@ void console_progress(struct console *console, const char *format, ...)
 	/* A line that wrapped could not be erased. */
 	AUTO_BUFFER struct buffer out = {0};
 	buffer_printf(&out, ERASE_LINE "%.*s", terminal_columns() - 1, line);
-	write_aside(out.data, out.length);
+	write_stderr(out.data, out.length);
 	console->progress_shown = true;
 }
 
 void console_end_progress(struct console *console)
 {
 	if (console->progress_shown)
-		write_aside(ERASE_LINE, strlen(ERASE_LINE));
+		write_stderr(ERASE_LINE, strlen(ERASE_LINE));
 	console->progress_shown = false;
 }

@@ -1,7 +1,7 @@
 /*
  * What the user sees: results on standard output, and everything else on standard error.
  * Control characters in a message are escaped, so a message may quote a file name or an argument.
- * A failure to write a message is ignored: a capture must outlive its terminal.
+ * A failure to write a message is ignored: a capture must continue if its terminal is closed.
  */
 #ifndef JDIAG_CLI_CONSOLE_H
 #define JDIAG_CLI_CONSOLE_H
@@ -11,6 +11,7 @@
 
 struct console {
 	struct sink out;	 /* standard output */
+	struct sink err;	 /* standard error, even with --quiet; it reports failures */
 	struct diagnostics diag; /* warnings, and notices unless --quiet */
 	bool reader_gone;	 /* a write to `out` failed because the pipe was closed */
 	bool quiet;		 /* no notices and no progress */
@@ -32,9 +33,6 @@ void console_error(struct console *console, const struct error *err);
 
 /* Writes lines that are already printable to standard error, unless --quiet. */
 void console_print_stderr(struct console *console, const struct buffer *lines);
-
-/* The same even with --quiet, and a failure counts. */
-int console_record(struct console *console, const struct buffer *lines, struct error *err);
 
 /* Redraws the progress line, on a terminal only. Any other output removes the line first. */
 PRINTF_LIKE(2) void console_progress(struct console *console, const char *format, ...);

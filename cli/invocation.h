@@ -1,36 +1,44 @@
-/* One call of jdiag: what was typed, where to speak, and the policy that is in force. */
+/*
+ * One run of a command: its options, the console, the policy, the audit log and the keys. This is
+ * where options become the config structs of the modules below cli/.
+ */
 #ifndef JDIAG_CLI_INVOCATION_H
 #define JDIAG_CLI_INVOCATION_H
 
 #include "cli/console.h"
 #include "cli/options.h"
-#include "policy/policy.h"
-#include "retention/audit_log.h"
+#include "input/config.h"
 
-#define CALL_MAX_TEXT_BYTES 4096 /* of the reason, the incident and each label */
+#define INVOCATION_MAX_TEXT_BYTES 4096 /* of the reason, the incident and each label */
 
 #define AUTO_INVOCATION __attribute__((cleanup(invocation_deinit)))
 
+/* It points into itself, so it must not be moved. */
 struct invocation {
 	const struct options *options;
 	struct console *console;
-	struct policy policy;	 /* zeroed for a command that needs none */
-	bool has_persistent_key; /* for pseudonyms */
+	struct keys keys;
+
+	/* These stay zeroed for a command that needs no policy. */
+	struct policy policy;
+	bool has_persistent_key; /* pseudonyms are then the same in every capture */
 	struct audit_log audit;
-	struct age_keyring identities; /* none until input_open needs them */
 };
 
 /*
- * Loads what the command needs, and refuses what the policy does not allow. The options and the
- * console are set already. `site_file` is as for policy_load.
+ * Loads what the command needs, and refuses what the policy does not allow. The caller has set the
+ * options and the console. `site_file` is as for policy_load.
  */
 int invocation_prepare(struct invocation *invocation, const char *site_file, struct error *err);
 void invocation_deinit(struct invocation *invocation);
 
-/* For how long a new artifact is kept. */
+/* How long a new artifact is kept. */
 int64_t invocation_retention_ns(const struct invocation *invocation);
 
-/* ERROR_USAGE if the option's text, which may be NULL, is too long. */
-int call_check_text(const char *option, const char *text, struct error *err);
+struct artifact_request invocation_artifact_request(const struct invocation *invocation);
+struct access_config invocation_access_config(struct invocation *invocation);
+
+/* For reading the operands. It has no `roles`. */
+struct input_config invocation_input_config(struct invocation *invocation);
 
 #endif

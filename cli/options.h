@@ -138,7 +138,4 @@ void options_deinit(struct options *options);
 /* Whether "--name" was typed, for an option that has a default. */
 bool options_have(const struct options *options, const char *name);
 
-/* Whether a text such as --reason was not given, or is only white space. */
-bool text_is_blank(const char *text);
-
 #endif

@@ -3,34 +3,28 @@
 #include "artifact/heap_file.h"
 #include "core/format.h"
 #include "core/text.h"
-#include "formats/jfr/jfr.h"
-#include "input/load.h"
-#include "redact/gate.h"
+#include "redact/recording.h"
 #include "report/text/text.h"
 
 struct job {
 	struct source *in;
 	struct gate gate;
-	bool gzips;
+	bool is_gzipped;
 	struct sink *out;
-	struct buffer told;
+	struct buffer summary;
 	struct console *console;
 };
 
-static int rewrite_recording(struct job *job, struct error *err)
+static int redact_recording(struct job *job, struct error *err)
 {
 	struct jfr_stats tally = {0};
-	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
-	if ((job->gzips && gzip_sink_init(&gzip, job->out, err) < 0) ||
-	    jfr_rewrite(job->in, &job->gate.redact_hook, job->gzips ? &gzip.sink : job->out, &tally,
-			err) < 0 ||
-	    (job->gzips && gzip_sink_finish(&gzip, err) < 0))
+	if (recording_redact(job->in, &job->gate, job->is_gzipped, job->out, &tally, err) < 0)
 		return -1;
-	buffer_printf(&job->told, "Kept %s in %s, and left out %s.\n",
+	buffer_printf(&job->summary, "Kept %s in %s, and left out %s.\n",
 		      format_plural(tally.kept_events, "event").text,
 		      format_plural(tally.chunks, "chunk").text,
 		      format_count(tally.dropped_events).text);
-	report_append_redaction(&tally.redaction, &job->told);
+	report_append_redaction(&tally.redaction, &job->summary);
 	struct error loss;
 	if (!jfr_stats_explain_loss(&tally, &loss))
 		return STATUS_DONE;
@@ -38,8 +32,8 @@ static int rewrite_recording(struct job *job, struct error *err)
 	return STATUS_PARTIAL;
 }
 
-int rewriting_tell_of_heap(const struct hprof_stats *tally, struct buffer *out,
-			   struct console *console)
+int redact_append_heap_summary(const struct hprof_stats *tally, struct buffer *out,
+			       struct console *console)
 {
 	buffer_printf(out, "Scrubbed %s (%s). Kept %s, and left out %s.\n",
 		      format_plural(tally->objects, "object").text,
@@ -49,7 +43,7 @@ int rewriting_tell_of_heap(const struct hprof_stats *tally, struct buffer *out,
 	if (!tally->objects_without_class)
 		return STATUS_DONE;
 	diagnostics_warn(&console->diag, NULL,
-			 "%s came without a class that fits, and lost their references too",
+			 "%s did not match a known class, so their references were removed too",
 			 format_plural(tally->objects_without_class, "object").text);
 	return STATUS_PARTIAL;
 }
@@ -61,24 +55,24 @@ static int scrub_heap(struct job *job, const struct output *output, struct error
 					    INT64_MAX, INT64_MAX};
 	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, job->in, err) < 0 ||
 	    heap_file_finish(&file, &job->gate.redact_hook, NULL, err) < 0 ||
-	    heap_file_write(&file, job->gzips, job->out, err) < 0)
+	    heap_file_write(&file, job->is_gzipped, job->out, err) < 0)
 		return -1;
-	return rewriting_tell_of_heap(&file.hprof.stats, &job->told, job->console);
+	return redact_append_heap_summary(&file.hprof.stats, &job->summary, job->console);
 }
 
 static void job_deinit(struct job *job)
 {
 	gate_deinit(&job->gate);
-	buffer_deinit(&job->told);
+	buffer_deinit(&job->summary);
 }
 
-int rewriting_run(struct invocation *invocation, struct input_file *file,
-		  struct result_output *result, struct error *err)
+int redact_binary_file(struct invocation *invocation, struct input_file *file,
+		       struct result_output *result, struct error *err)
 {
 	const struct options *options = invocation->options;
 	__attribute__((cleanup(job_deinit))) struct job job = {
 		.in = file->stream,
-		.gzips = options->output && text_ends_with(options->output, ".gz"),
+		.is_gzipped = options->output && text_ends_with(options->output, ".gz"),
 		.out = result->sink,
 		.console = invocation->console,
 	};
@@ -86,12 +80,12 @@ int rewriting_run(struct invocation *invocation, struct input_file *file,
 	if ((result_output_is_stdout(result) && console_refuse_binary(file->type.name, err) < 0) ||
 	    result_output_begin(result, err) < 0)
 		return -1;
-	int status = file->type.format == FILE_JFR ? rewrite_recording(&job, err)
+	int status = file->type.format == FILE_JFR ? redact_recording(&job, err)
 						   : scrub_heap(&job, &result->output, err);
 	if (status < 0)
 		return error_prefix(err, "%s", input_name(options->operands.words[0]));
 	if (result_output_commit(result, err) < 0)
 		return -1;
-	console_print_stderr(invocation->console, &job.told);
+	console_print_stderr(invocation->console, &job.summary);
 	return status;
 }

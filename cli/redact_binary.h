@@ -8,11 +8,11 @@
 #include "formats/hprof.h"
 
 /* The file is a JFR recording or a heap dump. Returns an exit status, or -1. */
-int rewriting_run(struct invocation *invocation, struct input_file *file,
-		  struct result_output *result, struct error *err);
+int redact_binary_file(struct invocation *invocation, struct input_file *file,
+		       struct result_output *result, struct error *err);
 
 /* Appends a line on what was scrubbed, and warns of any loss. Returns the exit status for that. */
-int rewriting_tell_of_heap(const struct hprof_stats *tally, struct buffer *out,
-			   struct console *console);
+int redact_append_heap_summary(const struct hprof_stats *tally, struct buffer *out,
+			       struct console *console);
 
 #endif

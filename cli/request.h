@@ -1,23 +1,34 @@
 /*
- * Holds a command line against the policy. What was asked for by name and is not allowed is
- * refused; what nobody asked for is left out or slowed down. Nothing here touches a JVM or a file.
+ * Checks the command line against the policy, and turns it into a request for the collectors.
+ *
+ * What the user asked for explicitly, and the policy does not allow, is refused. A default that the
+ * policy does not allow is left out or reduced. Nothing here touches a JVM or a file.
  */
 #ifndef JDIAG_CLI_REQUEST_H
 #define JDIAG_CLI_REQUEST_H
 
-#include "cli/options.h"
-#include "policy/policy.h"
+#include "cli/invocation.h"
 
-/* All that can be told from the options alone. */
-int permit_options(const struct options *options, const struct policy *policy, struct error *err);
+/* Makes all the checks that need only the options. */
+int request_check(const struct invocation *invocation, struct error *err);
 
-/* For writing an opened artifact for another program; or for other keys, with `reseals`. */
-int permit_export(const struct options *options, const struct policy *policy, bool reseals,
-		  struct error *err);
+/* For the command table. */
+void request_check_attach(const struct options *options, const struct policy *policy,
+			  struct error *err);
+void request_check_watch(const struct options *options, const struct policy *policy,
+			 struct error *err);
+void request_check_threaddump(const struct options *options, const struct policy *policy,
+			      struct error *err);
+void request_check_heapdump(const struct options *options, const struct policy *policy,
+			    struct error *err);
+void request_check_push(const struct options *options, const struct policy *policy,
+			struct error *err);
+void request_check_prune(const struct options *options, const struct policy *policy,
+			 struct error *err);
 
 /*
- * What attach, watch, threaddump or doctor is to collect, once the options are permitted.
- * `recording` goes into it if Flight Recorder may be used.
+ * What attach, watch, threaddump or doctor collects, once request_check has passed. The request
+ * gets `recording` only if the policy allows JFR.
  */
 struct collect_request request_from_options(const struct options *options,
 					    const struct policy *policy, struct buffer *recording);

@@ -140,3 +140,8 @@ size_t text_fit(const char *text, size_t length, size_t max_bytes)
 		max_bytes--;
 	return max_bytes;
 }
+
+bool text_is_blank(const char *text)
+{
+	return !text || !text[strspn(text, " \t\r\n")];
+}

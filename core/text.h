@@ -39,6 +39,9 @@ size_t text_fit(const char *text, size_t length, size_t max_bytes);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Whether the text is NULL, empty or only white space. */
+bool text_is_blank(const char *text);
+
 /*
  * Reads the digits at *at (base 10 or 16; no sign, prefix or space) and advances past them.
  * Fails, leaving *at unchanged, if there are no digits or the number does not fit in 64 bits.

@@ -1,43 +1,43 @@
 /*
- * Goes through many artifacts, one in memory at a time. A fault in a file that was named is an
- * error. In a folder, what is no artifact or has expired is passed over, and what cannot be opened
- * is passed over with a warning.
+ * Iterates over many artifacts, with one in memory at a time.
+ *
+ * Any problem with a file that was named is an error. Inside a directory, files that are not
+ * artifacts or have expired are skipped, and files that cannot be opened are skipped with a
+ * warning.
  */
 #ifndef JDIAG_INPUT_ARTIFACTS_H
 #define JDIAG_INPUT_ARTIFACTS_H
 
 #include <jansson.h>
 
-#include "artifact/input_file.h"
-#include "artifact/retention_label.h"
-#include "cli/invocation.h"
+#include "input/config.h"
 
-/* One that --since, --until and --label let through. Its opening has been recorded. */
-struct visit {
+/* An artifact that matches the filters. The audit log has recorded the access. */
+struct input_artifact {
 	const char *path;
 	const struct retention_label *label;
-	struct capture **capture; /* it has passed the gate, and may be taken */
+	struct capture **capture; /* redacted; the callback may take it, and leave NULL */
 	const json_t *tags;
-	bool is_repeat; /* a watch wrote it on a trigger, and scheduled profiles came before it */
-	size_t candidates; /* how many files there are in all */
+	bool is_duplicate; /* a watch's incident, whose time the scheduled profiles cover too */
+	size_t file_count; /* of all files, before filtering */
 };
 
-struct tour {
-	const struct text_list *operands;
-	const struct text_list *selectors; /* beside those of --label; may be NULL */
-	struct input_file *first_file;	   /* the first operand, if it has been read; or NULL */
-	const char *purpose;		   /* for the audit log; NULL for what --format says */
-	int (*visit)(void *context, const struct visit *visit, struct error *err);
-	void *context;
-
-	/* Set by artifacts_tour. */
-	size_t visited, expired, unreadable;
+struct artifact_counts {
+	size_t visited;
+	size_t expired;
+	size_t unreadable;
 };
 
-/* Whether any of those options was given. */
-bool artifacts_are_selected(const struct options *options);
+typedef int artifact_callback(void *context, const struct input_artifact *artifact,
+			      struct error *err);
 
-/* Fails if none is visited. */
-int artifacts_tour(struct invocation *invocation, struct tour *tour, struct error *err);
+/* Sets `counts` even on failure. Fails if the callback does, or if it is never called. */
+int artifacts_for_each(const struct input_config *config, artifact_callback *callback,
+		       void *context, struct artifact_counts *counts, struct error *err);
+
+/* Opens the artifact's capture, and redacts it again with the policy. */
+int artifacts_load_capture(const struct artifact *artifact, const char *path,
+			   const struct policy *policy, struct capture **capture,
+			   struct error *err);
 
 #endif

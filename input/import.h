@@ -1,24 +1,23 @@
-/* Operands that are no artifact: files that were made elsewhere, and folders of them. */
+/* Reads files from other tools, and directories of them: thread dumps, JFR and profiles. */
 #ifndef JDIAG_INPUT_IMPORT_H
 #define JDIAG_INPUT_IMPORT_H
 
-#include "artifact/input_file.h"
-#include "formats/import/import.h"
+#include "input/config.h"
 
-struct foreign_input {
-	struct import import;
-	bool only_dumps;
-	bool met_artifact;
-	bool met_other; /* a dump or a profile */
+enum import_accepts {
+	IMPORT_ANY_FORMAT,
+	IMPORT_ONLY_DUMPS,
 };
 
-bool foreign_input_is_folder(const char *path);
+/* False for "-". */
+bool input_is_directory(const char *path);
 
-/* Adds a file that input_file_read has looked at, or refuses it. */
-int foreign_input_add_file(struct foreign_input *input, const char *path, struct input_file *file,
-			   struct error *err);
-
-/* Adds a file, or the files of a folder that hold something. */
-int foreign_input_add(struct foreign_input *input, const char *path, struct error *err);
+/*
+ * Merges `config->paths` into one redacted capture, and sets `other_lines` to the number of lines
+ * of text that belong to no thread dump. Returns 0 or -1. For IMPORT_ANY_FORMAT it returns 1, and
+ * no capture, if it found only artifacts.
+ */
+int input_import(const struct input_config *config, enum import_accepts accepts,
+		 struct capture **capture, uint64_t *other_lines, struct error *err);
 
 #endif

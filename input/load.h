@@ -1,66 +1,24 @@
 /*
- * The FILE operands: each a path or "-", recognised by its content. A file of another kind is
- * refused with what it seems to be. Every error starts with the file's name.
+ * Loads the files that a user names into one redacted capture. The type of a file is detected from
+ * its content. An error about a file starts with its name, and says what the file seems to be.
  */
 #ifndef JDIAG_INPUT_LOAD_H
 #define JDIAG_INPUT_LOAD_H
 
-#include "analysis/fleet/fleet.h"
-#include "artifact/artifact.h"
-#include "artifact/input_file.h"
-#include "cli/invocation.h"
-
-#define AUTO_INPUT __attribute__((cleanup(input_deinit)))
-
-/* It starts zeroed. */
-struct input {
-	struct capture *capture;
-	int64_t expires_unix_ns; /* of the artifact, or the first to expire; 0 if it was none */
-	struct fleet fleet;	 /* of the artifacts that were merged */
-};
-
-struct input_request {
-	const struct text_list *operands;
-	const struct text_list *selectors; /* beside those of --label; may be NULL */
-	const struct roles *roles;	   /* NULL if no verdict is wanted */
-};
+#include "analysis/result.h"
+#include "input/merge.h"
 
 /*
- * Reads the whole of an age file or a tar, gzipped or not; opens a sealed heap dump as a stream;
- * and refuses anything else.
+ * If the first path is not a directory, reads it into `file` and sets `config->first_file`, for a
+ * caller that needs to know its type.
  */
-int input_read(const char *path, struct input_file *file, struct error *err);
+int input_read_first(struct input_config *config, struct input_file *file, struct error *err);
 
-/*
- * Opens and verifies such a file, with the user's identities if it is sealed, and holds it against
- * the policy and its date. The caller records the opening.
- */
-int input_open(struct invocation *invocation, const char *path, struct input_file *file,
-	       struct artifact *artifact, struct error *err);
+/* Loads either artifacts, or thread dumps and profiles from other tools. `input` starts zeroed. */
+int input_load(const struct input_config *config, struct input *input, struct error *err);
 
-/* Its capture, through the gate. */
-int input_admit(struct invocation *invocation, const char *path, const struct artifact *artifact,
-		struct capture **capture, struct error *err);
-
-/*
- * If the first operand is no folder, reads it, and else leaves `file` zeroed. A pipe can be read
- * only once, so one reading must serve whatever it turns out to be.
- */
-int input_read_first(const struct text_list *operands, struct input_file *file, struct error *err);
-
-/*
- * The capture that the operands hold: artifacts, or any dumps and profiles that were made
- * elsewhere, and folders of either. It has been through the gate.
- */
-int input_load_redacted(struct invocation *invocation, const struct input_request *request,
-			struct input *loaded, struct error *err);
-void input_deinit(struct input *loaded);
-
-/*
- * The same for thread dumps that were made elsewhere, and no other file. `first` is from
- * input_read_first, or zeroed.
- */
-int input_load_dumps(struct invocation *invocation, struct input_file *first,
-		     struct capture **capture, uint64_t *other_lines, struct error *err);
+/* For several artifacts and no time range, the findings are those of the whole fleet. */
+int input_analyse(struct analysis_result *result, struct input *input,
+		  const struct view_filter *filter, const struct roles *roles, struct error *err);
 
 #endif

@@ -3,70 +3,73 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "cli/analyse.h"
+#include "analysis/result.h"
+#include "core/format.h"
 #include "input/artifacts.h"
 #include "retention/tags.h"
 
 #define COLLECTOR "merge"
-#define WHOLE_SERIES_FILES 20 /* up to so many, no point is left out */
+#define MAX_FILES_WITH_ALL_POINTS 20 /* with more files, time series are downsampled */
 #define POINTS_PER_SERIES 4000
 
-struct job {
-	const struct options *options;
-	const struct roles *roles;
-	struct input *loaded;
+struct merge_state {
+	const struct input_config *config;
+	struct input *input;
 	struct merger merger;
-	struct capture *first; /* it waits for a second */
-	size_t incomplete, repeats;
+	struct capture *first; /* kept as it is until there is a second */
+	size_t incomplete, duplicates;
 };
 
-static void job_deinit(struct job *job)
+static void merge_state_deinit(struct merge_state *state)
 {
-	merger_deinit(&job->merger);
-	capture_cleanup(&job->first);
+	merger_deinit(&state->merger);
+	capture_cleanup(&state->first);
 }
 
-static int judge(struct job *job, const struct visit *visit, struct error *err)
+static int add_to_fleet(struct merge_state *state, const struct input_artifact *artifact,
+			struct error *err)
 {
 	struct view_filter filter = VIEW_WHOLE;
-	filter.thread = job->options->thread;
-	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
-	if (analysis_result_init(&analysed, *visit->capture, &filter, job->roles, err) < 0)
+	filter.thread = state->config->thread_pattern;
+	AUTO_ANALYSIS_RESULT struct analysis_result result = {0};
+	if (analysis_result_init(&result, *artifact->capture, &filter, state->config->roles, err) <
+	    0)
 		return -1;
-	const char *replica = tags_get(visit->tags, "replica");
-	return fleet_add(&job->loaded->fleet, &analysed.verdict,
-			 replica ? replica : tags_get(visit->tags, "pod"), err);
+	const char *replica = tags_get(artifact->tags, "replica");
+	return fleet_add(&state->input->fleet, &result.verdict,
+			 replica ? replica : tags_get(artifact->tags, "pod"), err);
 }
 
-static int add(void *context, const struct visit *visit, struct error *err)
+static int add_artifact(void *context, const struct input_artifact *artifact, struct error *err)
 {
-	struct job *job = context;
-	struct input *loaded = job->loaded;
-	if (!loaded->expires_unix_ns || visit->label->expires_unix_ns < loaded->expires_unix_ns)
-		loaded->expires_unix_ns = visit->label->expires_unix_ns;
-	job->incomplete += !model_is_complete(capture_model(*visit->capture));
-	if (job->roles && judge(job, visit, err) < 0)
+	struct merge_state *state = context;
+	struct input *input = state->input;
+	if (!input->expires_unix_ns || artifact->label->expires_unix_ns < input->expires_unix_ns)
+		input->expires_unix_ns = artifact->label->expires_unix_ns;
+	state->incomplete += !model_is_complete(capture_model(*artifact->capture));
+	if (state->config->roles && add_to_fleet(state, artifact, err) < 0)
 		return -1;
-	job->repeats += visit->is_repeat;
-	if (visit->is_repeat)
+	state->duplicates += artifact->is_duplicate;
+	if (artifact->is_duplicate)
 		return 0;
-	if (!job->first && !loaded->capture) {
-		if (visit->candidates > WHOLE_SERIES_FILES)
-			job->merger.max_points =
-				(uint32_t)MAX(POINTS_PER_SERIES / visit->candidates, 2);
-		job->first = *visit->capture;
-		*visit->capture = NULL;
+	if (!state->first && !input->capture) {
+		if (artifact->file_count > MAX_FILES_WITH_ALL_POINTS)
+			state->merger.max_points =
+				(uint32_t)MAX(POINTS_PER_SERIES / artifact->file_count, 2);
+		state->first = *artifact->capture;
+		*artifact->capture = NULL;
 		return 0;
 	}
-	if (job->first && capture_merge(&job->merger, &loaded->capture, job->first, err) < 0)
+	if (state->first && capture_merge(&state->merger, &input->capture, state->first, err) < 0)
 		return -1;
-	capture_destroy(job->first);
-	job->first = NULL;
-	return capture_merge(&job->merger, &loaded->capture, *visit->capture, err);
+	capture_destroy(state->first);
+	state->first = NULL;
+	return capture_merge(&state->merger, &input->capture, *artifact->capture, err);
 }
 
-static void remark(struct capture *capture, enum outcome_status status, size_t count,
-		   const char *noun, const char *rest)
+/* Adds "COUNT NOUNs REST", unless the count is 0. */
+static void add_counted_outcome(struct capture *capture, enum outcome_status status, size_t count,
+				const char *noun, const char *rest)
 {
 	char message[160];
 	snprintf(message, sizeof message, "%s %s", format_plural(count, noun).text, rest);
@@ -74,45 +77,54 @@ static void remark(struct capture *capture, enum outcome_status status, size_t c
 		capture_add_outcome(capture, COLLECTOR, status, message, NULL);
 }
 
-static void tell_losses(const struct job *job, const struct tour *tour, struct capture *capture)
+static void add_outcomes(const struct merge_state *state, const struct artifact_counts *counts,
+			 struct capture *capture)
 {
 	static const char *const losses[] = {
-		[MERGE_LOST_EXACT_TIMES] = "like samples were added up, so their times are rough",
-		[MERGE_LOST_TIMES] = "like samples were added up, so they have no times",
-		[MERGE_LOST_THREADS] =
-			"like samples were added up, so they have no times and no threads",
+		[MERGE_LOST_EXACT_TIMES] =
+			"identical stacks were merged to save memory; timestamps are approximate",
+		[MERGE_LOST_TIMES] =
+			"identical stacks were merged to save memory; timestamps were dropped",
+		[MERGE_LOST_THREADS] = "identical stacks were merged to save memory; timestamps "
+				       "and thread names were dropped",
 	};
-	remark(capture, OUTCOME_PARTIAL, tour->unreadable, "file", "could not be opened");
-	remark(capture, OUTCOME_OK, tour->expired, "artifact",
-	       "had expired, and so had no part in this");
-	remark(capture, OUTCOME_OK, tour->visited > 1 ? job->incomplete : 0, "artifact",
-	       "had less than was asked for");
-	remark(capture, OUTCOME_OK, job->repeats, "incident",
-	       "gave findings but no samples, as the profiles have that time too");
-	remark(capture, OUTCOME_OK, job->merger.dumps_skipped, "thread dump",
-	       "did not fit, and count only for the findings");
-	if (job->merger.loss)
-		capture_add_outcome(capture, COLLECTOR, OUTCOME_OK, losses[job->merger.loss],
+	add_counted_outcome(capture, OUTCOME_PARTIAL, counts->unreadable, "file",
+			    "could not be opened");
+	add_counted_outcome(capture, OUTCOME_OK, counts->expired, "artifact",
+			    "had expired; expired artifacts are skipped");
+	add_counted_outcome(capture, OUTCOME_OK, counts->visited > 1 ? state->incomplete : 0,
+			    "artifact", "had less than was asked for");
+	add_counted_outcome(capture, OUTCOME_OK, state->duplicates, "incident",
+			    "overlapped the scheduled profiles; samples were not counted twice");
+	add_counted_outcome(capture, OUTCOME_OK, state->merger.dumps_skipped, "thread dump",
+			    "did not fit in memory; the findings still use all thread dumps");
+	if (state->merger.loss)
+		capture_add_outcome(capture, COLLECTOR, OUTCOME_OK, losses[state->merger.loss],
 				    "totals are exact; for more detail, choose fewer artifacts");
 	if (model_overflow(capture_model(capture)))
-		capture_add_outcome(capture, COLLECTOR, OUTCOME_PARTIAL,
-				    "the sum outgrew its tables, and the rest was left out",
-				    "choose fewer artifacts");
+		capture_add_outcome(
+			capture, COLLECTOR, OUTCOME_PARTIAL,
+			"the merged capture reached its size limit, and the rest was left out",
+			"choose fewer artifacts");
 }
 
-int merging_load(struct invocation *invocation, const struct input_request *request,
-		 struct input_file *first_file, struct input *loaded, struct error *err)
+int input_merge_artifacts(const struct input_config *config, struct input *input, struct error *err)
 {
-	__attribute__((cleanup(job_deinit))) struct job job = {invocation->options, request->roles,
-							       .loaded = loaded};
-	struct tour tour = {request->operands, request->selectors, first_file, .visit = add,
-			    .context = &job};
-	fleet_init(&loaded->fleet);
-	if (artifacts_tour(invocation, &tour, err) < 0)
+	__attribute__((cleanup(merge_state_deinit))) struct merge_state state = {config,
+										 .input = input};
+	struct artifact_counts counts;
+	fleet_init(&input->fleet);
+	if (artifacts_for_each(config, add_artifact, &state, &counts, err) < 0)
 		return -1;
-	if (job.first)
-		loaded->capture = job.first;
-	job.first = NULL;
-	tell_losses(&job, &tour, loaded->capture);
+	if (state.first)
+		input->capture = state.first;
+	state.first = NULL;
+	add_outcomes(&state, &counts, input->capture);
 	return 0;
+}
+
+void input_deinit(struct input *input)
+{
+	capture_cleanup(&input->capture);
+	fleet_deinit(&input->fleet);
 }

@@ -1,11 +1,22 @@
-/* Many artifacts as one capture, and as a fleet. */
+/* Merges many artifacts into one capture, and keeps a summary of each for the fleet report. */
 #ifndef JDIAG_INPUT_MERGE_H
 #define JDIAG_INPUT_MERGE_H
 
-#include "input/load.h"
+#include "analysis/fleet/fleet.h"
+#include "input/config.h"
 
-/* `first_file` is as in struct tour. */
-int merging_load(struct invocation *invocation, const struct input_request *request,
-		 struct input_file *first_file, struct input *loaded, struct error *err);
+#define AUTO_INPUT __attribute__((cleanup(input_deinit)))
+
+/* What was loaded. It starts zeroed. */
+struct input {
+	struct capture *capture;
+	int64_t expires_unix_ns; /* the earliest among the artifacts; 0 if there is no artifact */
+	struct fleet fleet;	 /* empty unless artifacts were merged */
+};
+
+/* What was skipped or lost is added to the capture as outcomes. */
+int input_merge_artifacts(const struct input_config *config, struct input *input,
+			  struct error *err);
+void input_deinit(struct input *input);
 
 #endif

@@ -61,8 +61,8 @@ struct policy {
 	int64_t default_retention_ns;
 	int64_t longest_retention_ns;
 
-	uint32_t signals; /* a bit for each enum evidence */
-	uint32_t levels;  /* a bit for each enum access_level */
+	uint32_t evidence; /* a bit for each enum evidence */
+	uint32_t levels;   /* a bit for each enum access_level */
 	bool allow_plaintext;
 	bool allow_unredacted;
 	bool allow_heap_dump;

@@ -1,1 +1,1 @@
-jdiag_folder(retention jdiag_commands jdiag_artifact jdiag_redact jdiag_policy jdiag_formats jdiag_core)
+jdiag_folder(retention jdiag_artifact jdiag_redact jdiag_policy jdiag_formats jdiag_core)

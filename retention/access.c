@@ -1,76 +1,121 @@
 #include "retention/access.h"
 
-#include "artifact/input_file.h"
-#include "cli/commands.h"
-#include "cli/request.h"
+#include <string.h>
+
 #include "retention/hold.h"
 
-static const char *const format_names[] = {
-	[FORMAT_TEXT] = "text",	  [FORMAT_JSON] = "json",	[FORMAT_FOLDED] = "folded",
-	[FORMAT_PPROF] = "pprof", [FORMAT_THREADS] = "threads", [FORMAT_SUMMARY] = "summary",
-	[FORMAT_JFR] = "jfr",	  [FORMAT_HTML] = "html",
-};
+#define EXPIRY_RULE "retention" /* the "rule" of the refusal in the audit log */
 
-static bool is_export(const struct options *options)
+bool access_failed_by_expiry(const struct error *err)
 {
-	return options->command->id == COMMAND_EXTRACT || options->command->id == COMMAND_PUSH ||
-	       options->format == FORMAT_FOLDED || options->format == FORMAT_PPROF ||
-	       options->format == FORMAT_JFR;
+	return err->code == ERROR_REFUSED && err->rule && strcmp(err->rule, EXPIRY_RULE) == 0;
 }
 
-static int refuse_expired(const char *path, const char *date, enum hold_state state,
-			  struct error *err)
+static int check_purpose(const struct access_config *config, struct error *err)
 {
-	const char *next =
-		"if it is still needed: jdiag hold FILE --reason TEXT; else: jdiag prune";
-	if (strcmp(path, "-") == 0)
-		next = "a hold counts only for a file that is given by its name";
-	else if (state == HOLD_INVALID)
-		next = "the " HOLD_SUFFIX
-		       " file beside it cannot be read, or is another artifact's";
-	error_set(err, ERROR_REFUSED, next, "%s: it expired on %s, and is not held (retention)",
-		  input_name(path), date);
-	err->rule = "retention";
-	return -1;
+	*err = (struct error){0};
+	if (config->purpose != ACCESS_READ)
+		policy_check_export(config->policy, &config->justification, err);
+	if (config->purpose == ACCESS_COPY && config->policy->allow_export)
+		policy_check_artifact(config->policy, &config->copy, err);
+	return err->code ? -1 : 0;
 }
 
-void opening_attempt(struct invocation *invocation, const char *sha256)
+static int check_expiry(const char *path, const struct retention_label *label,
+			const struct diagnostics *diag, struct error *err)
 {
-	audit_log_set_artifact(&invocation->audit, &(struct retention_label){0}, sha256);
-	audit_log_begin_action(&invocation->audit);
-}
-
-int opening_permit(struct invocation *invocation, const char *path,
-		   const struct retention_label *label, const char *sha256, struct error *err)
-{
-	const struct options *options = invocation->options;
-	audit_log_set_artifact(&invocation->audit, label, sha256);
-	bool reseals = options->command->id == COMMAND_REDACT;
-	if ((reseals || is_export(options)) &&
-	    permit_export(options, &invocation->policy, reseals, err) < 0)
-		return -1;
 	if (!retention_label_is_expired(label, clock_unix_ns()))
 		return 0;
+	bool is_stdin = strcmp(path, "-") == 0;
 	struct hold hold = {.state = HOLD_NONE};
-	if (strcmp(path, "-") != 0)
+	if (!is_stdin)
 		hold_find(path, label, &hold);
 	char date[CLOCK_TEXT_BYTES];
 	clock_format_utc(label->expires_unix_ns, date);
-	if (hold.state != HOLD_PLACED)
-		return refuse_expired(path, date, hold.state, err);
-	diagnostics_notice(&invocation->console->diag,
-			   "jdiag: %s expired on %s, and opens because it is held", path, date);
+	if (hold.state == HOLD_PLACED) {
+		diagnostics_notice(diag, "jdiag: %s expired on %s, and opens because it is held",
+				   path, date);
+		return 0;
+	}
+
+	const char *next = "if you still need it, run jdiag hold FILE --reason TEXT; to delete it, "
+			   "run jdiag prune";
+	if (is_stdin)
+		next = "a hold applies only if you give the file by its name";
+	else if (hold.state == HOLD_INVALID)
+		next = HOLD_INVALID_TEXT;
+	error_set(err, ERROR_REFUSED, next,
+		  "%s: it expired on %s, and is not held (" EXPIRY_RULE ")", input_name(path),
+		  date);
+	err->rule = EXPIRY_RULE;
+	return -1;
+}
+
+/* Comes before decryption, so that a failure to decrypt is recorded too. */
+static void begin_access(const struct access_config *config, const char *sha256)
+{
+	audit_log_set_artifact(config->audit, &(struct retention_label){0}, sha256);
+	audit_log_begin_action(config->audit);
+}
+
+static int check_access(const struct access_config *config, const char *path,
+			const struct retention_label *label, const char *sha256, struct error *err)
+{
+	audit_log_set_artifact(config->audit, label, sha256);
+	return check_purpose(config, err) < 0 ? -1 : check_expiry(path, label, config->diag, err);
+}
+
+int access_open(const struct access_config *config, const char *path, struct input_file *file,
+		struct artifact *artifact, struct error *err)
+{
+	begin_access(config, file->sha256);
+	bool is_encrypted = !tar_recognise(file->bytes.data, file->bytes.length);
+	if ((is_encrypted && keys_load_identities(config->keys, err) < 0) ||
+	    artifact_open(artifact, &file->bytes, &config->keys->identities, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
+	return check_access(config, path, &artifact->label, file->sha256, err);
+}
+
+/* The audit entry is written before the content is read, so the SHA-256 of a pipe stays unknown. */
+static void hash_file(int fd, char sha256[DIGEST_TEXT_BYTES])
+{
+	struct digest_sink digest;
+	digest_sink_init(&digest, NULL);
+	uint8_t block[65536];
+	ssize_t count;
+	while ((count = pread(fd, block, sizeof block, (off_t)digest.count)) > 0)
+		sink_write(&digest.sink, block, (size_t)count, &(struct error){0});
+	if (count == 0)
+		digest_sink_finish(&digest, sha256);
+}
+
+int access_open_heap_dump(const struct access_config *config, const char *path,
+			  struct input_file *file, struct age_opener *opener, struct error *err)
+{
+	hash_file(file->stored.fd, file->sha256);
+	begin_access(config, file->sha256);
+	struct retention_label label;
+	if (keys_load_identities(config->keys, err) < 0 ||
+	    envelope_open_stream(&file->bytes, file->stream, &config->keys->identities, &label,
+				 opener, err) < 0 ||
+	    retention_label_check(&label, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
+	keys_deinit(config->keys); /* reading a heap dump takes long, and needs them no more */
+	if (check_access(config, path, &label, file->sha256, err) < 0)
+		return -1;
+	if (!config->policy->allow_heap_dump && policy_restricts_stored(config->policy))
+		return policy_refuse(config->policy, "allow.heap_dump", POLICY_NEXT_SHOW, err,
+				     "does not allow heap dumps");
 	return 0;
 }
 
-int opening_record(struct invocation *invocation, const char *content, struct error *err)
+int access_record(const struct access_config *config, const char *what, struct error *err)
 {
-	const struct options *options = invocation->options;
-	AUTO_BUFFER struct buffer what = {0};
-	buffer_printf(&what, "%s%s", content ? content : format_names[options->format],
-		      options->no_redact ? " unredacted" : "");
-	const struct audit_event event = {is_export(options) ? "export" : "open",
-					  buffer_text(&what), .label = &invocation->audit.label,
-					  .sha256 = invocation->audit.sha256};
-	return audit_log_add(&invocation->audit, &event, err);
+	AUTO_BUFFER struct buffer text = {0};
+	buffer_printf(&text, "%s%s", what, config->policy->keeps_everything ? " unredacted" : "");
+	/* The export of a copy is recorded when the copy is written. */
+	const struct audit_event event = {config->purpose == ACCESS_EXPORT ? "export" : "open",
+					  buffer_text(&text), .label = &config->audit->label,
+					  .sha256 = config->audit->sha256};
+	return audit_log_add(config->audit, &event, err);
 }

@@ -10,6 +10,7 @@
 #define HOLD_SUFFIX ".hold"
 #define HOLD_MAX_BYTES ((size_t)64 * 1024)
 #define HOLD_TEXT_BYTES 4097
+#define HOLD_INVALID_TEXT "its " HOLD_SUFFIX " file cannot be read, or belongs to another artifact"
 
 enum hold_state {
 	HOLD_NONE,

@@ -8,7 +8,6 @@
 
 #include "artifact/input_file.h"
 #include "artifact/output.h"
-#include "collectors/kubernetes.h"
 #include "core/clock.h"
 #include "core/environment.h"
 #include "core/make_parents.h"
@@ -17,12 +16,6 @@
 
 #define IDENTITY_VARIABLE "JDIAG_IDENTITY"
 #define RECIPIENT_VARIABLE "JDIAG_RECIPIENT"
-#define IDENTITY_TEXT_MAX_BYTES 512
-#define ANSWER_MAX_BYTES 4096 /* a terminal's longest line */
-#define ANSWER_TRIES 3
-#define NEXT_RECIPIENT                                                                             \
-	"run 'jdiag keygen' on your own machine, and pass the key that it prints with "            \
-	"--recipient or " RECIPIENT_VARIABLE
 
 typedef int key_text_parser(struct age_keyring *keys, const char *text, size_t length,
 			    struct error *err);
@@ -32,7 +25,7 @@ static bool exists(const char *path)
 	return access(path, F_OK) == 0;
 }
 
-/* An empty file is as good as none: a new identity can take its place. */
+/* An empty file counts as missing, so a new identity can replace it. */
 static bool has_content(const char *path)
 {
 	struct stat status;
@@ -57,7 +50,7 @@ static int read_key_file(const char *path, key_text_parser *parse, struct age_ke
 					parse == age_keyring_parse_recipients
 						? "check the name; it is a file of public keys, "
 						  "one a line, as jdiag keygen prints them"
-						: "check the name, and your right to read it",
+						: "check the file's name and its permissions",
 					"cannot open the key file %s", path);
 
 	AUTO_BUFFER struct buffer text = secret_buffer();
@@ -67,88 +60,91 @@ static int read_key_file(const char *path, key_text_parser *parse, struct age_ke
 	return 0;
 }
 
-/* Adds none, and succeeds, if nothing is set up. */
-static int add_identities(const struct options *options, struct age_keyring *keys,
-			  struct error *err)
+/* Succeeds and adds none if the user has no identity. */
+static int add_identities(const struct keys *keys, struct age_keyring *out, struct error *err)
 {
 	key_text_parser *parse = age_keyring_parse_identities;
-	for (size_t i = 0; i < options->identities.count; i++)
-		if (read_key_file(options->identities.words[i], parse, keys, err) < 0)
+	for (size_t i = 0; i < keys->identity_files.count; i++)
+		if (read_key_file(keys->identity_files.words[i], parse, out, err) < 0)
 			return -1;
-	if (keys->identity_count)
+	if (out->identity_count)
 		return 0;
 
-	/* A secret store often hands over the key itself, and not a file. */
+	/* A secret store often provides the key itself, and not a file. */
 	const char *value = environment_get(IDENTITY_VARIABLE);
 	if (value) {
-		int result = is_key_itself(value) ? parse(keys, value, strlen(value), err)
-						  : read_key_file(value, parse, keys, err);
+		int result = is_key_itself(value) ? parse(out, value, strlen(value), err)
+						  : read_key_file(value, parse, out, err);
 		return result < 0 ? error_prefix(err, IDENTITY_VARIABLE) : 0;
 	}
 	char path[PATH_MAX];
-	return paths_identity_file(path) && has_content(path)
-		       ? read_key_file(path, parse, keys, err)
-		       : 0;
+	return paths_identity_file(path) && has_content(path) ? read_key_file(path, parse, out, err)
+							      : 0;
 }
 
-bool keys_names_identities(const struct options *options)
+void keys_deinit(struct keys *keys)
 {
-	return options->identities.count || environment_get(IDENTITY_VARIABLE);
+	age_keyring_deinit(&keys->identities);
 }
 
-int keys_find_identities(const struct options *options, struct age_keyring *keys, struct error *err)
+bool keys_names_identities(const struct keys *keys)
 {
-	if (add_identities(options, keys, err) < 0)
+	return keys->identity_files.count || environment_get(IDENTITY_VARIABLE);
+}
+
+bool keys_names_recipients(const struct keys *keys)
+{
+	return keys->recipients.count || keys->recipient_files.count ||
+	       environment_get(RECIPIENT_VARIABLE);
+}
+
+int keys_load_identities(struct keys *keys, struct error *err)
+{
+	if (!keys->identities.identity_count && add_identities(keys, &keys->identities, err) < 0) {
+		keys_deinit(keys);
 		return -1;
-	if (keys->identity_count)
+	}
+	if (keys->identities.identity_count)
 		return 0;
 	char path[PATH_MAX];
 	return error_set(err, ERROR_KEY,
 			 "name the identity of one of its recipients with -i or " IDENTITY_VARIABLE,
 			 "it is encrypted, and there is no key: no identity file in %s",
-			 paths_identity_file(path) ? path : "the home folder");
+			 paths_identity_file(path) ? path : "the home directory");
 }
 
-bool keys_names_recipients(const struct options *options)
-{
-	return options->recipients.count || options->recipient_files.count ||
-	       environment_get(RECIPIENT_VARIABLE);
-}
-
-int keys_add_named_recipients(const struct options *options, struct age_keyring *keys,
-			      struct error *err)
+int keys_add_named_recipients(const struct keys *keys, struct age_keyring *out, struct error *err)
 {
 	key_text_parser *parse = age_keyring_parse_recipients;
-	for (size_t i = 0; i < options->recipients.count; i++) {
-		const char *key = options->recipients.words[i];
-		if (parse(keys, key, strlen(key), err) == 0)
+	for (size_t i = 0; i < keys->recipients.count; i++) {
+		const char *key = keys->recipients.words[i];
+		if (parse(out, key, strlen(key), err) == 0)
 			continue;
 		if (exists(key))
 			error_set_next(err, "for a file of recipients, use -R");
 		err->code = ERROR_USAGE;
-		return options->recipients.count > 1
+		return keys->recipients.count > 1
 			       ? error_prefix(err, "--recipient number %zu", i + 1)
 			       : error_prefix(err, "--recipient");
 	}
-	for (size_t i = 0; i < options->recipient_files.count; i++)
-		if (read_key_file(options->recipient_files.words[i], parse, keys, err) < 0)
+	for (size_t i = 0; i < keys->recipient_files.count; i++)
+		if (read_key_file(keys->recipient_files.words[i], parse, out, err) < 0)
 			return -1;
 
 	const char *value = environment_get(RECIPIENT_VARIABLE);
-	if (!keys->recipient_count && value && parse(keys, value, strlen(value), err) < 0)
+	if (!out->recipient_count && value && parse(out, value, strlen(value), err) < 0)
 		return error_prefix(err, RECIPIENT_VARIABLE);
 	return 0;
 }
 
-int keys_add_own_recipients(const struct options *options, const struct age_keyring *loaded,
-			    struct age_keyring *keys, struct error *err)
+int keys_add_own_recipients(const struct keys *keys, struct age_keyring *out, struct error *err)
 {
-	AUTO_AGE_KEYRING struct age_keyring own = *loaded;
-	bool may_read = keys_names_identities(options) || !kubernetes_is_ephemeral();
-	if (!own.identity_count && may_read && add_identities(options, &own, err) < 0)
+	AUTO_AGE_KEYRING struct age_keyring own = keys->identities;
+	bool may_read = keys_names_identities(keys) || !keys->is_home_ephemeral;
+	if (!own.identity_count && may_read && add_identities(keys, &own, err) < 0)
 		return -1;
 	for (size_t i = 0; i < own.identity_count; i++)
-		if (age_keyring_add_recipient(keys, &own.identities[i].recipient, err) < 0)
+		if (age_keyring_add_recipient(out, &own.identities[i].recipient, err) < 0)
 			return -1;
 	return 0;
 }
@@ -178,79 +174,46 @@ int keys_create(const char *path, struct age_recipient *recipient, struct error 
 static bool in_container(void)
 {
 	struct statfs root;
-	return kubernetes_is_ephemeral() || environment_get("container") || exists("/.dockerenv") ||
+	return environment_get("container") || exists("/.dockerenv") ||
 	       exists("/run/.containerenv") ||
 	       (statfs("/", &root) == 0 && root.f_type == OVERLAYFS_SUPER_MAGIC);
 }
 
-static void announce(struct console *console, const char *path)
+static void report_new_identity(const struct keys *keys, const char *path,
+				const struct diagnostics *diag)
 {
-	diagnostics_notice(&console->diag, "Created the identity file %s", path);
-	diagnostics_notice(&console->diag,
-			   "Keep it safe: an artifact sealed to it cannot be opened without it.");
-	if (in_container())
-		diagnostics_warn(&console->diag, NEXT_RECIPIENT,
+	diagnostics_notice(diag, "Created the identity file %s", path);
+	diagnostics_notice(
+		diag, "Keep it safe: you need it to open the artifacts that are encrypted to it.");
+	if (keys->is_home_ephemeral || in_container())
+		diagnostics_warn(diag, KEYS_NEXT_RECIPIENT,
 				 "this is a container: the key in %s will be lost with it", path);
 }
 
-int keys_ensure_default(struct console *console, struct age_recipient *recipient, struct error *err)
+int keys_ensure_default(const struct keys *keys, const struct diagnostics *diag,
+			struct age_recipient *recipient, struct error *err)
 {
 	char path[PATH_MAX];
 	if (!paths_identity_file(path))
-		return error_set(err, ERROR_KEY, NEXT_RECIPIENT,
-				 "there is no key, and no place for one: HOME is not set");
+		return error_set(err, ERROR_KEY, KEYS_NEXT_RECIPIENT,
+				 "there is no key, and none can be created: HOME is not set");
 	if (!has_content(path)) {
 		if (make_parent_directories(path, err) == 0 &&
 		    keys_create(path, recipient, err) == 0) {
-			announce(console, path);
+			report_new_identity(keys, path, diag);
 			return 0;
 		}
-		/* If another jdiag was quicker, its key is the one. */
+		/* ERROR_BUSY means that another jdiag has just created it. */
 		if (err->code != ERROR_BUSY) {
-			error_set_next(err, NEXT_RECIPIENT);
-			return error_prefix(err, "there is no key, and none can be made");
+			error_set_next(err, KEYS_NEXT_RECIPIENT);
+			return error_prefix(err, "there is no key, and none can be created");
 		}
 	}
 
-	AUTO_AGE_KEYRING struct age_keyring keys = {0};
-	if (read_key_file(path, age_keyring_parse_identities, &keys, err) < 0)
+	AUTO_AGE_KEYRING struct age_keyring existing = {0};
+	if (read_key_file(path, age_keyring_parse_identities, &existing, err) < 0)
 		return -1;
-	*recipient = keys.identities[0].recipient;
-	diagnostics_notice(&console->diag, "Using the identity file %s, which exists already.",
-			   path);
+	*recipient = existing.identities[0].recipient;
+	diagnostics_notice(diag, "Using the identity file %s, which exists already.", path);
 	return 0;
-}
-
-static int refuse_own_key(struct error *err)
-{
-	return error_set(err, ERROR_USAGE, NEXT_RECIPIENT "; kubectl jdiag does that for you",
-			 "there is no public key to seal to, and a key that is made in this "
-			 "container would be lost with it");
-}
-
-int keys_ask_for_recipients(struct console *console, bool may_decline, struct age_keyring *keys,
-			    struct error *err)
-{
-	if (!isatty(STDIN_FILENO))
-		return refuse_own_key(err);
-	diagnostics_warn(&console->diag, "'jdiag keygen' on your own machine prints a public key",
-			 "a key that is made in this container would be lost with it");
-	for (int tries = 0; tries < ANSWER_TRIES; tries++) {
-		fprintf(stderr, "Public key (age1... or ssh-ed25519)%s: ",
-			may_decline ? ", or Enter for a verdict with no artifact" : "");
-		char line[ANSWER_MAX_BYTES + 1];
-		ssize_t length = read(STDIN_FILENO, line, ANSWER_MAX_BYTES);
-		if (length <= 0)
-			break;
-		line[length] = 0;
-		if (text_is_blank(line))
-			return may_decline ? 0 : refuse_own_key(err);
-		int result = age_keyring_parse_recipients(keys, line, (size_t)length, err);
-		explicit_bzero(line, sizeof line); /* it may have been a secret key */
-		if (result == 0)
-			return 0;
-		keys->recipient_count = 0;
-		console_error(console, err);
-	}
-	return refuse_own_key(err);
 }

@@ -1,6 +1,6 @@
 #include "retention/recipients.h"
 
-#include "retention/keys.h"
+#include <string.h>
 
 static int add_listed(const struct table *items, struct age_keyring *keys, struct error *err)
 {
@@ -11,7 +11,7 @@ static int add_listed(const struct table *items, struct age_keyring *keys, struc
 	return 0;
 }
 
-/* Those that one policy, taken alone, lets an artifact be sealed to. */
+/* The recipients that this policy allows, ignoring its site policy. */
 static int list_allowed(const struct policy *policy, struct age_keyring *keys, struct error *err)
 {
 	keys->recipient_count = 0;
@@ -29,22 +29,10 @@ int recipients_check_policy(const struct policy *policy, struct error *err)
 	return 0;
 }
 
-const char *recipients_rule(const struct policy *policy)
-{
-	if (policy->require_recipient)
-		return "require.recipient";
-	for (; policy; policy = policy->site) {
-		if (policy->always_recipients.count)
-			return "recipients.always";
-		if (policy->only_recipients.count)
-			return "recipients.only";
-	}
-	return NULL;
-}
-
-/* The first `implied` keys were named by nobody, and are left out if they are not allowed. */
-static int hold_to_list(const struct policy *policy, struct age_keyring *keys, size_t *implied,
-			struct error *err)
+/* A key that is not allowed is refused; but the first `implied`, which nobody named, are dropped.
+ */
+static int restrict_to_allowed(const struct policy *policy, struct age_keyring *keys,
+			       size_t *implied, struct error *err)
 {
 	struct age_keyring allowed;
 	if (list_allowed(policy, &allowed, err) < 0)
@@ -59,38 +47,35 @@ static int hold_to_list(const struct policy *policy, struct age_keyring *keys, s
 		else
 			return policy_refuse(policy, "recipients.only",
 					     "jdiag policy lists the keys that it allows", err,
-					     "does not allow sealing to %s",
+					     "does not allow encrypting to %s",
 					     age_recipient_format(&keys->recipients[i], text));
 	}
 	keys->recipient_count = kept;
 	return 0;
 }
 
-int recipients_choose(const struct invocation *invocation, struct age_keyring *keys,
-		      struct error *err)
+int recipients_choose(const struct policy *policy, const struct keys *keys,
+		      struct age_keyring *chosen, struct error *err)
 {
-	const struct options *options = invocation->options;
-	const struct policy *policy = &invocation->policy;
-	bool uses_own = !keys_names_recipients(options) && !policy->require_recipient;
-	if ((uses_own ? keys_add_own_recipients(options, &invocation->identities, keys, err)
-		      : keys_add_named_recipients(options, keys, err)) < 0)
+	bool uses_own = !keys_names_recipients(keys) && !policy->require_recipient;
+	if ((uses_own ? keys_add_own_recipients : keys_add_named_recipients)(keys, chosen, err) < 0)
 		return -1;
-	size_t implied = uses_own ? keys->recipient_count : 0;
+	size_t implied = uses_own ? chosen->recipient_count : 0;
 	bool lacks_own = uses_own && !implied;
 
-	const struct policy *narrowest = NULL;
+	const struct policy *restricting = NULL;
 	for (const struct policy *layer = policy; layer; layer = layer->site) {
 		if (layer->only_recipients.count) {
-			narrowest = layer;
-			if (hold_to_list(layer, keys, &implied, err) < 0)
+			restricting = layer;
+			if (restrict_to_allowed(layer, chosen, &implied, err) < 0)
 				return -1;
 		}
-		if (add_listed(&layer->always_recipients, keys, err) < 0)
+		if (add_listed(&layer->always_recipients, chosen, err) < 0)
 			return -1;
 	}
-	if (narrowest && !keys->recipient_count)
-		return policy_refuse(narrowest, "recipients.only",
+	if (restricting && !chosen->recipient_count)
+		return policy_refuse(restricting, "recipients.only",
 				     "name one with -r; jdiag policy lists them", err,
 				     "allows only certain recipients, and none was named");
-	return lacks_own && !narrowest;
+	return lacks_own && !restricting;
 }

@@ -1,11 +1,21 @@
-/* `jdiag redact` for an artifact: a copy, redacted by the policy in force and sealed anew. */
+/*
+ * The parts of a copy of an artifact, for other recipients or under another policy. No member is
+ * copied as it is: each is made again from what has been redacted.
+ */
 #ifndef JDIAG_RETENTION_RESEAL_H
 #define JDIAG_RETENTION_RESEAL_H
 
-#include "artifact/input_file.h"
-#include "cli/invocation.h"
+#include "retention/seal.h"
 
-/* Returns an exit status, or -1. */
-int resealing_run(struct invocation *invocation, struct input_file *file, struct error *err);
+/* Loads the capture and the JFR recording, if there is one, and redacts both with `policy`. */
+int reseal_load(const struct artifact *original, const struct policy *policy,
+		struct capture **capture, struct buffer *recording, struct error *err);
+
+/*
+ * Marks what `seal` writes next as a copy of `original`. The copy's retention time counts from now,
+ * but never ends later than the original's, or than the policy allows.
+ */
+void reseal_set_label(struct seal *seal, const struct retention_label *original,
+		      const struct capture *capture);
 
 #endif

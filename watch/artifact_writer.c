@@ -3,10 +3,13 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "cli/capture.h"
+#include "analysis/knowledge_file.h"
+#include "cli/save.h"
+#include "cli/signals.h"
 #include "collectors/kubernetes.h"
 #include "push/client.h"
 #include "push/pyroscope.h"
+#include "redact/gate.h"
 #include "retention/tags.h"
 
 #define TIDY_NS (60 * NS_PER_SECOND)
@@ -47,10 +50,10 @@ int artifact_writer_init(struct artifact_writer *writer, struct invocation *call
 	writer->call = call;
 	writer->exec_hook.dir = &writer->dir;
 	if ((call->options->url && push_client_check(call->options, err) < 0) ||
-	    load_knowledge(call->options, &writer->roles, err) < 0 ||
+	    knowledge_load(&call->options->knowledge, &writer->roles, err) < 0 ||
 	    artifact_dir_init(&writer->dir, call, err) < 0)
 		return -1;
-	for (int deleted = 0; seal_prepare(&writer->seal, call, SEAL_CAPTURE, err) < 0;
+	for (int deleted = 0; save_prepare(&writer->seal, call, SAVE_CAPTURE, err) < 0;
 	     seal_deinit(&writer->seal))
 		if (!make_room(writer, false, &deleted, err))
 			return -1;
@@ -119,11 +122,12 @@ static int begin_push(struct artifact_writer *writer, const struct capture *capt
 }
 
 static int write_making_room(struct artifact_writer *writer, const struct capture *capture,
-			     bool is_incident, struct analysis_members *analysis, struct error *err)
+			     bool is_incident, struct attachments *analysis, struct error *err)
 {
 	int deleted = 0;
 	while (seal_renew(&writer->seal, err) < 0 ||
-	       capturing_write(&writer->seal, capture, NULL, analysis, err) < 0) {
+	       seal_write_capture(&writer->seal, capture, &analysis->summary, &analysis->page, NULL,
+				  err) < 0) {
 		if (make_room(writer, is_incident, &deleted, err))
 			continue;
 		if (err->code != ERROR_NO_SPACE || !analysis->page.length)
@@ -145,11 +149,13 @@ static int write_artifact(struct artifact_writer *writer, const struct capture *
 				 "mend --exec, release holds, or raise --max-size",
 				 "an artifact was not written: the folder is full of those that "
 				 "may not be deleted");
-	writer->seal.mark = is_scheduled ? SEAL_PROFILE_SUFFIX : SEAL_INCIDENT_SUFFIX;
+	writer->seal.name_suffix = is_scheduled ? SEAL_PROFILE_SUFFIX : SEAL_INCIDENT_SUFFIX;
 
 	/* A page is most of a small artifact, and jdiag report can make it. */
-	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {&writer->roles,
-								  .wants_page = !is_scheduled};
+	AUTO_ATTACHMENTS struct attachments analysis = {&writer->roles, .wants_page = !is_scheduled,
+							.is_urgent = signals_demand_exit,
+							.diag = &writer->call->console->diag};
+	attachments_make(&analysis, capture, seal_label(&writer->seal, capture).expires_unix_ns);
 	if (write_making_room(writer, capture, !is_scheduled, &analysis, err) < 0)
 		return error_prefix(err, "an artifact was not written");
 	writer->has_failed |= !analysis.has_verdict;

@@ -11,30 +11,32 @@
 #include "report/text/text.h"
 
 struct operand {
-	struct input loaded;
+	struct input input;
 	struct analysis_result analysed;
 };
 
 static void operand_deinit(struct operand *operand)
 {
 	analysis_result_deinit(&operand->analysed);
-	input_deinit(&operand->loaded);
+	input_deinit(&operand->input);
 }
 
 static int operand_init(struct operand *operand, struct invocation *invocation, enum side side,
 			const struct roles *roles, struct error *err)
 {
 	const struct options *options = invocation->options;
-	const struct text_list own = {options->operands.words + side, 1};
-	const struct input_request request = {&own, &options->side_selectors[side], roles};
-	if (input_load_redacted(invocation, &request, &operand->loaded, err) < 0)
+	struct input_config config = invocation_input_config(invocation);
+	config.paths = (struct text_list){options->operands.words + side, 1};
+	config.extra_selectors = options->side_selectors[side];
+	config.roles = roles;
+	if (input_load(&config, &operand->input, err) < 0)
 		return -1;
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
-	return input_analyse(&operand->analysed, &operand->loaded, &filter, roles, err);
+	return input_analyse(&operand->analysed, &operand->input, &filter, roles, err);
 }
 
-/* A gate must not pass because a mistyped pattern left nothing to compare. */
+/* --fail-on must not pass because a mistyped pattern left nothing to compare. */
 static int check_threads(const struct operand *before, const struct operand *after,
 			 struct error *err)
 {
@@ -72,7 +74,7 @@ int diff_run(struct invocation *invocation, struct error *err)
 	__attribute__((cleanup(operand_deinit))) struct operand before = {0}, after = {0};
 	if (result_output_prepare(&result, "-o", options->output, console, err) < 0 ||
 	    (options->format == FORMAT_HTML && result_output_check_html(&result, err) < 0) ||
-	    load_knowledge(options, &roles, err) < 0 ||
+	    knowledge_load(&options->knowledge, &roles, err) < 0 ||
 	    operand_init(&before, invocation, SIDE_BEFORE, &roles, err) < 0 ||
 	    operand_init(&after, invocation, SIDE_AFTER, &roles, err) < 0 ||
 	    check_threads(&before, &after, err) < 0)
@@ -84,11 +86,11 @@ int diff_run(struct invocation *invocation, struct error *err)
 	AUTO_DIFF struct diff diff = {0};
 	AUTO_BUFFER struct buffer text = {0};
 	if (diff_init(&diff, &request, err) < 0 ||
-	    append_result(&diff, options, before.loaded.expires_unix_ns,
-			  after.loaded.expires_unix_ns, &text, err) < 0)
+	    append_result(&diff, options, before.input.expires_unix_ns, after.input.expires_unix_ns,
+			  &text, err) < 0)
 		return -1;
 
-	/* A reader that leaves early, as head does, must not open the gate. */
+	/* --fail-on applies even if the reader closes the pipe early, as head does. */
 	if (result_output_write(&result, &text, err) < 0 && !console->reader_gone)
 		return -1;
 	return options->fail_on && (int)diff.severity >= options->fail_on ? STATUS_FOUND

@@ -1,12 +1,13 @@
-/* jdiag heapdump: a class histogram, or a scrubbed and sealed heap dump. */
-#include "cli/capture.h"
+/* jdiag heapdump: takes a class histogram, or a heap dump without the contents of objects. */
 #include "cli/confirm.h"
 #include "cli/redact_binary.h"
+#include "cli/save.h"
 #include "cli/select_jvm.h"
 #include "cli/signals.h"
 #include "collectors/kubernetes.h"
 #include "core/format.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "report/json.h"
 #include "report/text/histogram.h"
 
@@ -23,7 +24,7 @@ struct job {
 	struct heap_session *session;
 	struct raw_capture raw;
 	struct capture *capture;
-	struct buffer text; /* what people are shown */
+	struct buffer text; /* the result that is printed */
 };
 
 static void job_deinit(struct job *job)
@@ -42,23 +43,22 @@ static int check_options(const struct options *options, struct error *err)
 				 "--live and --all contradict each other");
 	if (options->histogram && (options->scratch || options->max_pause_ns))
 		return error_set(err, ERROR_USAGE, "leave them out",
-				 "--scratch and --max-pause are not for a histogram");
+				 "--scratch and --max-pause do not apply to a histogram");
 	if (options->armor && !options->histogram)
 		return error_set(err, ERROR_USAGE, "leave it out",
-				 "--armor is not for a heap dump, which is too large for it");
+				 "a heap dump is too large for --armor");
 	if (options->scratch && options->max_pause_ns)
-		return error_set(
-			err, ERROR_USAGE, "leave out one of them",
-			"a JVM that writes to --scratch cannot be cut short by --max-pause");
+		return error_set(err, ERROR_USAGE, "leave out one of them",
+				 "--max-pause cannot stop a JVM that writes to --scratch");
 	if (!options->histogram && text_is_blank(options->reason))
-		return error_set(
-			err, ERROR_USAGE,
-			"add --reason TEXT; or start with --histogram, which is far lighter",
-			"a heap dump needs a reason");
+		return error_set(err, ERROR_USAGE,
+				 "add --reason TEXT; or start with --histogram, which pauses the "
+				 "JVM for much less time",
+				 "a heap dump needs a reason");
 	return 0;
 }
 
-static int ask_consent(struct job *job, struct error *err)
+static int confirm_and_catch_signals(struct job *job, struct error *err)
 {
 	if (confirm_pause(&job->request, &job->estimate, job->invocation->policy.pause_budget_ns,
 			  job->options->yes, job->console, err) < 0)
@@ -66,24 +66,24 @@ static int ask_consent(struct job *job, struct error *err)
 	return signals_catch(&job->request.stop_fd, err);
 }
 
-static int deliver(struct job *job, struct json_heap heap, int status, struct error *err)
+static int print_result(struct job *job, struct json_heap heap, int status, struct error *err)
 {
 	const struct seal *seal = &job->seal;
 	if (seal_uses_stdout(seal)) {
 		console_print_stderr(job->console, &job->text);
 		return status;
 	}
-	const struct json_artifact artifact = capturing_json_artifact(seal);
-	heap.artifact = seal->options ? &artifact : NULL;
+	const struct json_artifact artifact = save_json_artifact(seal);
+	heap.artifact = seal_is_prepared(seal) ? &artifact : NULL;
 	if (job->options->format == FORMAT_JSON) {
 		buffer_truncate(&job->text, 0);
 		if (report_append_heap_json(job->capture, &heap, &job->text, err) < 0)
 			return -1;
 	}
-	if (!seal->options)
+	if (!seal_is_prepared(seal))
 		return console_print(job->console, &job->text, err) < 0 ? -1 : status;
-	status = capturing_conclude(status, job->console, &job->text);
-	if (job->text.length) { /* it was not printed, and the file's name may be news */
+	status = save_print_result(status, job->console, &job->text);
+	if (job->text.length) { /* it was not printed, and the user needs the file's name */
 		buffer_truncate(&job->text, 0);
 		seal_append_wrote(seal, &job->text);
 		console_print_stderr(job->console, &job->text);
@@ -91,7 +91,7 @@ static int deliver(struct job *job, struct json_heap heap, int status, struct er
 	return status;
 }
 
-static int seal_histogram(struct job *job, const struct histogram *histogram, struct error *err)
+static int save_histogram(struct job *job, const struct histogram *histogram, struct error *err)
 {
 	AUTO_BUFFER struct buffer whole = {0};
 	histogram_append_text(job->capture, histogram, UINT32_MAX, &whole);
@@ -108,18 +108,20 @@ static int take_histogram(struct job *job, struct error *err)
 {
 	struct histogram histogram = {0};
 	int status = -1;
-	if (ask_consent(job, err) == 0 && heap_take_histogram(job->session, &histogram, err) == 0 &&
+	if (confirm_and_catch_signals(job, err) == 0 &&
+	    heap_take_histogram(job->session, &histogram, err) == 0 &&
 	    gate_redact_once(&job->raw, &job->invocation->policy, &job->capture, err) == 0) {
-		bool is_brief = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
+		bool is_shortened = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
 		histogram_append_text(job->capture, &histogram,
-				      is_brief ? ROWS_ON_A_TERMINAL : UINT32_MAX, &job->text);
+				      is_shortened ? ROWS_ON_A_TERMINAL : UINT32_MAX, &job->text);
 		signals_release();
-		if (!job->seal.options || seal_histogram(job, &histogram, err) == 0)
-			status = deliver(job,
-					 (struct json_heap){
-						 &histogram, histogram_total(&histogram).instances,
-						 histogram.is_live, histogram.took_ns, NULL},
-					 STATUS_DONE, err);
+		if (!seal_is_prepared(&job->seal) || save_histogram(job, &histogram, err) == 0)
+			status = print_result(
+				job,
+				(struct json_heap){&histogram,
+						   histogram_total(&histogram).instances,
+						   histogram.is_live, histogram.took_ns, NULL},
+				STATUS_DONE, err);
 	}
 	table_deinit(&histogram.rows);
 	return status;
@@ -128,10 +130,12 @@ static int take_histogram(struct job *job, struct error *err)
 static int scrub(struct job *job, struct heap_file *file, int64_t *took_ns, struct error *err)
 {
 	bool is_split = job->estimate.is_split;
-	AUTO_SPOOL struct spool *aside = NULL;
-	if ((is_split && spool_create(&job->site, &aside, err) < 0) || ask_consent(job, err) < 0)
+	AUTO_SPOOL struct spool *header_stream = NULL;
+	if ((is_split && spool_create(&job->site, &header_stream, err) < 0) ||
+	    confirm_and_catch_signals(job, err) < 0)
 		return -1;
-	struct source *dump = heap_begin_dump(job->session, is_split ? &aside->sink : NULL, err);
+	struct source *dump =
+		heap_begin_dump(job->session, is_split ? &header_stream->sink : NULL, err);
 	if (!dump || (is_split ? hprof_read_segments : hprof_read)(&file->hprof, dump, err) < 0)
 		return -1;
 	*took_ns = heap_took_ns(job->session);
@@ -139,33 +143,33 @@ static int scrub(struct job *job, struct heap_file *file, int64_t *took_ns, stru
 	signals_release();
 	if (!is_split)
 		return 0;
-	dump = spool_rewind(aside, err);
+	dump = spool_rewind(header_stream, err);
 	return dump ? hprof_read(&file->hprof, dump, err) : -1;
 }
 
-/* A heap dump has no manifest, so what the user said for the record goes into its gzip header. */
-static int append_record(const struct seal *seal, struct buffer *out, struct error *err)
+/* A heap dump has no manifest, so the reason, incident and labels go into its gzip header. */
+static int append_metadata(const struct seal *seal, struct buffer *out, struct error *err)
 {
 	struct json_state state = {0};
-	json_auto_t *record = json_object();
-	json_put_text(&state, record, "reason", seal->reason);
-	json_put_text(&state, record, "incident", seal->incident);
-	json_t *labels = json_put(&state, record, "labels", json_array());
-	for (size_t i = 0; i < seal->options->labels.count; i++)
+	json_auto_t *metadata = json_object();
+	json_put_text(&state, metadata, "reason", seal->reason);
+	json_put_text(&state, metadata, "incident", seal->incident);
+	json_t *labels = json_put(&state, metadata, "labels", json_array());
+	for (size_t i = 0; i < seal->config.labels.count; i++)
 		json_put_text(&state, labels, NULL, seal->labels[i]);
-	json_append(out, record, 0);
+	json_append(out, metadata, 0);
 	return state.no_memory ? error_no_memory(err) : buffer_check(out, err);
 }
 
-static void append_receipt(struct job *job, int64_t took_ns)
+static void append_summary(struct job *job, int64_t took_ns)
 {
 	struct buffer *out = &job->text;
-	buffer_printf(out, "The JVM took %s over it.\n", format_time((double)took_ns).text);
+	buffer_printf(out, "The JVM was paused for %s.\n", format_time((double)took_ns).text);
 	seal_append_wrote(&job->seal, out);
 	buffer_printf(out, "SHA-256 %s\n", job->seal.sha256);
 	if (!seal_file(&job->seal) || job->options->plaintext)
 		return;
-	capturing_append_command(&job->seal, "Open it: jdiag extract", out);
+	save_append_command(&job->seal, "Open it: jdiag extract", out);
 	buffer_append_text(out, " -o heap\n");
 }
 
@@ -174,23 +178,24 @@ static int take_dump(struct job *job, struct error *err)
 	AUTO_HEAP_FILE struct heap_file file = {0};
 	AUTO_GATE struct gate gate;
 	gate_init(&gate, &job->invocation->policy);
-	AUTO_BUFFER struct buffer record = {0};
+	AUTO_BUFFER struct buffer metadata = {0};
 	int64_t took_ns = 0;
 	job->site =
 		(struct spool_location){job->seal.output.directory_fd, job->estimate.headroom_bytes,
 					job->estimate.storage_bytes};
 	if (heap_file_init(&file, &job->site, err) < 0 ||
-	    append_record(&job->seal, &record, err) < 0 || scrub(job, &file, &took_ns, err) < 0 ||
-	    heap_file_finish(&file, &gate.redact_hook, buffer_text(&record), err) < 0 ||
+	    append_metadata(&job->seal, &metadata, err) < 0 ||
+	    scrub(job, &file, &took_ns, err) < 0 ||
+	    heap_file_finish(&file, &gate.redact_hook, buffer_text(&metadata), err) < 0 ||
 	    gate_redact(&gate, &job->raw, &job->capture, err) < 0 ||
 	    seal_write_heap(&job->seal, job->capture, &file, err) < 0)
 		return -1;
-	int status = rewriting_tell_of_heap(&file.hprof.stats, &job->text, job->console);
-	append_receipt(job, took_ns);
-	return deliver(job,
-		       (struct json_heap){NULL, file.hprof.stats.objects, job->estimate.collects,
-					  took_ns, NULL},
-		       status, err);
+	int status = redact_append_heap_summary(&file.hprof.stats, &job->text, job->console);
+	append_summary(job, took_ns);
+	return print_result(job,
+			    (struct json_heap){NULL, file.hprof.stats.objects,
+					       job->estimate.collects, took_ns, NULL},
+			    status, err);
 }
 
 int heapdump_run(struct invocation *invocation, struct error *err)
@@ -210,16 +215,16 @@ int heapdump_run(struct invocation *invocation, struct error *err)
 	};
 	raw_capture_init(&job.raw);
 	bool writes = options->output || !options->histogram;
-	if (!writes && seal_is_asked_for(options))
-		diagnostics_warn(&console->diag, "add -o FILE to seal it",
+	if (!writes && save_has_options(options))
+		diagnostics_warn(&console->diag, "add -o FILE to write an artifact",
 				 "without -o, a histogram is only printed, and is not encrypted");
-	enum seal_load load = options->histogram ? SEAL_CAPTURE : SEAL_HEAP_DUMP;
+	enum save_content content = options->histogram ? SAVE_CAPTURE : SAVE_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
 	if (check_options(options, err) < 0 || kubernetes_read_limits(&job.request.pod, err) < 0 ||
 	    select_jvm(options, &invocation->policy, console, &job.request.pid, err) < 0 ||
-	    (writes && seal_prepare(&job.seal, invocation, load, err) < 0) ||
-	    capturing_announce(invocation, &job.seal, job.request.pid,
-			       options->histogram ? "histogram" : what, err) < 0 ||
+	    (writes && save_prepare(&job.seal, invocation, content, err) < 0) ||
+	    seal_record_begin(&job.seal, &invocation->audit, job.request.pid,
+			      options->histogram ? "histogram" : what, err) < 0 ||
 	    heap_session_open(&job.request, &job.raw, &job.session, &job.estimate, err) < 0)
 		return -1;
 	kubernetes_record_facts(&job.raw.model);

@@ -1,26 +1,24 @@
-/* jdiag inspect: the public label of artifacts. */
+/* jdiag inspect: shows the retention label and the hold of artifacts. */
 #include "retention/inspect.h"
 #include "cli/commands.h"
 #include "core/text.h"
-#include "input/load.h"
 
-static int inspect_file(const char *path, struct artifact_info *found, struct error *err)
+static int inspect_file(const char *path, struct artifact_info *info, struct error *err)
 {
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_read(path, &file, err) < 0)
+	if (input_file_read_artifact(&file, path, err) < 0)
 		return -1;
-	if (artifact_inspect(&file, found, err) < 0)
+	if (artifact_inspect(&file, info, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	if (strcmp(path, "-") != 0)
-		hold_find(path, &found->label, &found->hold);
+		hold_find(path, &info->label, &info->hold);
 	return 0;
 }
 
 static void append_hold(const struct hold *hold, struct buffer *out)
 {
 	if (hold->state == HOLD_INVALID)
-		buffer_append_text(out, "  held     no: its " HOLD_SUFFIX
-					" file cannot be read, or is another artifact's\n");
+		buffer_append_text(out, "  held     no: " HOLD_INVALID_TEXT "\n");
 	if (hold->state != HOLD_PLACED)
 		return;
 	const char *const parts[] = {"  held     since ", hold->since, " by ", hold->by, ": ",
@@ -30,20 +28,19 @@ static void append_hold(const struct hold *hold, struct buffer *out)
 	buffer_append_byte(out, '\n');
 }
 
-static void append_text(const char *path, const struct artifact_info *found, struct buffer *out)
+static void append_text(const char *path, const struct artifact_info *info, struct buffer *out)
 {
 	char time[CLOCK_TEXT_BYTES];
 	buffer_append_text(out, out->length ? "\n" : "");
 	text_append_printable(out, input_name(path));
-	buffer_printf(out, "%s\n", found->is_encrypted ? "" : " (NOT encrypted)");
-	buffer_printf(out, "  id       %s\n", found->label.id);
-	buffer_printf(out, "  created  %s\n", clock_format_utc(found->label.created_unix_ns, time));
-	buffer_printf(out, "  expires  %s%s\n",
-		      clock_format_utc(found->label.expires_unix_ns, time),
-		      found->is_expired ? " (expired)" : "");
-	append_hold(&found->hold, out);
-	buffer_printf(out, "  class    %s\n", found->label.class);
-	buffer_printf(out, "  SHA-256  %s\n", found->sha256);
+	buffer_printf(out, "%s\n", info->is_encrypted ? "" : " (NOT encrypted)");
+	buffer_printf(out, "  id       %s\n", info->label.id);
+	buffer_printf(out, "  created  %s\n", clock_format_utc(info->label.created_unix_ns, time));
+	buffer_printf(out, "  expires  %s%s\n", clock_format_utc(info->label.expires_unix_ns, time),
+		      info->is_expired ? " (expired)" : "");
+	append_hold(&info->hold, out);
+	buffer_printf(out, "  class    %s\n", info->label.class);
+	buffer_printf(out, "  SHA-256  %s\n", info->sha256);
 }
 
 int inspect_run(struct invocation *invocation, struct error *err)
@@ -56,29 +53,25 @@ int inspect_run(struct invocation *invocation, struct error *err)
 	size_t failures = 0;
 	for (size_t i = 0; i < options->operands.count; i++) {
 		const char *path = options->operands.words[i];
-		struct artifact_info found = {0};
-		if (inspect_file(path, &found, err) < 0) {
+		struct artifact_info info = {0};
+		if (inspect_file(path, &info, err) < 0) {
 			console_error(console, err);
 			failures++;
 			continue;
 		}
-		if (found.doubt.code)
-			diagnostics_warn(&console->diag, found.doubt.next, "%s: %s",
-					 input_name(path), found.doubt.message);
+		if (info.doubt.code)
+			diagnostics_warn(&console->diag, info.doubt.next, "%s: %s",
+					 input_name(path), info.doubt.message);
 		if (options->format == FORMAT_JSON)
-			artifact_info_put_json(&state, list, path, &found);
+			artifact_info_put_json(&state, list, path, &info);
 		else
-			append_text(path, &found, &out);
+			append_text(path, &info, &out);
 	}
 	if (failures == options->operands.count)
 		return STATUS_FAILED;
 
-	if (options->format == FORMAT_JSON) {
-		json_append(&out, list, JSON_INDENT(2));
-		buffer_append_byte(&out, '\n');
-	}
-	if (state.no_memory)
-		return error_no_memory(err);
+	if (options->format == FORMAT_JSON && json_write_document(&state, list, &out, err) < 0)
+		return -1;
 	if (console_print(console, &out, err) < 0)
 		return -1;
 	return failures ? STATUS_PARTIAL : STATUS_DONE;

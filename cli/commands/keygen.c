@@ -13,11 +13,11 @@ static int create_at(const char *path, struct console *console, struct age_recip
 	struct stat status;
 	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 		return error_set(err, ERROR_USAGE, "give -o the name of a new file",
-				 "%s is a folder", path);
+				 "%s is a directory", path);
 	if (keys_create(path, recipient, err) < 0) {
 		if (err->code == ERROR_BUSY)
-			error_set_next(err, "choose another name: replacing a key would lose every "
-					    "artifact that is sealed to it");
+			error_set_next(err, "choose another name: if you replace a key, you cannot "
+					    "open the artifacts that are encrypted to it");
 		return -1;
 	}
 	if (!output_is_stdout(path))
@@ -48,8 +48,9 @@ int keygen_run(struct invocation *invocation, struct error *err)
 	if (options->pseudonyms)
 		return create_for_pseudonyms(options->output, console, err);
 	struct age_recipient recipient;
-	if ((options->output ? create_at(options->output, console, &recipient, err)
-			     : keys_ensure_default(console, &recipient, err)) < 0)
+	if ((options->output
+		     ? create_at(options->output, console, &recipient, err)
+		     : keys_ensure_default(&invocation->keys, &console->diag, &recipient, err)) < 0)
 		return -1;
 
 	char key[AGE_KEY_TEXT_BYTES];

@@ -12,10 +12,10 @@ struct job {
 };
 
 /* What the server will not take is no reason to keep back the rest. */
-static int send_one(void *context, const struct visit *visit, struct error *err)
+static int send_one(void *context, const struct input_artifact *visit, struct error *err)
 {
 	struct job *job = context;
-	int requests = visit->is_repeat
+	int requests = visit->is_duplicate
 			       ? 0
 			       : pyroscope_send(job->invocation, *visit->capture, visit->tags, err);
 	if (requests >= 0) {
@@ -36,22 +36,23 @@ static int send_one(void *context, const struct visit *visit, struct error *err)
 int push_run(struct invocation *invocation, struct error *err)
 {
 	struct job job = {.invocation = invocation};
-	struct tour tour = {&invocation->options->operands, .purpose = "pyroscope",
-			    .visit = send_one, .context = &job};
+	struct input_config input = invocation_input_config(invocation);
+	input.audit_what = "pyroscope";
+	struct artifact_counts counts;
 	if (push_client_check(invocation->options, err) < 0)
 		return -1;
-	int result = artifacts_tour(invocation, &tour, err);
+	int result = artifacts_for_each(&input, send_one, &job, &counts, err);
 	if (job.sent)
 		diagnostics_notice(&invocation->console->diag, "Sent %s in %s.",
 				   format_plural(job.sent, "artifact").text,
 				   format_plural(job.requests, "request").text);
-	if (job.empty || tour.expired)
+	if (job.empty || counts.expired)
 		diagnostics_notice(&invocation->console->diag,
 				   "Left out: %s with no samples that the others lack, %s expired.",
-				   format_count(job.empty).text, format_count(tour.expired).text);
+				   format_count(job.empty).text, format_count(counts.expired).text);
 	if (result < 0)
 		return -1;
 	if (!job.sent)
 		return STATUS_FAILED;
-	return job.refused || tour.unreadable ? STATUS_PARTIAL : STATUS_DONE;
+	return job.refused || counts.unreadable ? STATUS_PARTIAL : STATUS_DONE;
 }

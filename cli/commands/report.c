@@ -1,4 +1,4 @@
-/* jdiag report: a view of an artifact, in one of several formats. */
+/* jdiag report: analyses or converts captures, in one of several output formats. */
 #include "cli/analyse.h"
 #include "cli/commands.h"
 #include "cli/result_output.h"
@@ -10,6 +10,7 @@
 #include "formats/threaddump/threaddump.h"
 #include "input/load.h"
 #include "report/json.h"
+#include "report/outcomes.h"
 #include "report/page/page.h"
 #include "report/text/text.h"
 
@@ -32,7 +33,8 @@ static int write_text(const struct job *job, struct error *err)
 				   .by_thread = options->by_thread,
 				   .by_samples = options->value == VALUE_SAMPLES};
 
-	/* These options are about the details; and a profile made elsewhere has little else. */
+	/* These options imply --details. So does an imported profile, which has little else to
+	 * show. */
 	style.details = options->details || style.profile != PROFILE_COUNT || style.idle ||
 			style.by_thread || style.by_samples ||
 			(model->level == LEVEL_FILE && !model_dump_count(model));
@@ -53,7 +55,7 @@ static int write_json(const struct job *job, struct error *err)
 	return sink_drain(job->out, &text, err);
 }
 
-static int write_page(const struct job *job, struct error *err)
+static int write_html(const struct job *job, struct error *err)
 {
 	const struct options *options = job->options;
 	const struct page_style style = {.expires_unix_ns = job->expires_unix_ns,
@@ -102,21 +104,21 @@ static int write_threads(const struct job *job, struct error *err)
 	}
 	if (written)
 		return 0;
-	return error_set(err, ERROR_UNSUPPORTED, "jdiag report FILE shows what it holds",
+	return error_set(err, ERROR_UNSUPPORTED, "jdiag report FILE shows what it contains",
 			 "the capture has no thread dump%s",
-			 view_is_narrowed(view) ? " in that stretch of time" : "");
+			 view_is_narrowed(view) ? " in that time range" : "");
 }
 
 static const struct {
 	int (*write)(const struct job *job, struct error *err);
-	bool judges;
+	bool needs_verdict;
 	bool needs_profile;
-	const char *binary; /* its name, if it is */
-} exporters[] = {
-	[FORMAT_TEXT] = {.write = write_text, .judges = true},
-	[FORMAT_SUMMARY] = {.write = write_text, .judges = true},
-	[FORMAT_JSON] = {.write = write_json, .judges = true},
-	[FORMAT_HTML] = {.write = write_page, .judges = true},
+	const char *binary; /* the format's name, if it is binary */
+} writers[] = {
+	[FORMAT_TEXT] = {.write = write_text, .needs_verdict = true},
+	[FORMAT_SUMMARY] = {.write = write_text, .needs_verdict = true},
+	[FORMAT_JSON] = {.write = write_json, .needs_verdict = true},
+	[FORMAT_HTML] = {.write = write_html, .needs_verdict = true},
 	[FORMAT_FOLDED] = {.write = write_folded, .needs_profile = true},
 	[FORMAT_PPROF] = {.write = write_pprof, .needs_profile = true, .binary = "pprof"},
 	[FORMAT_JFR] = {.write = write_jfr, .needs_profile = true, .binary = "JFR"},
@@ -128,20 +130,20 @@ static int prepare_output(const struct options *options, struct console *console
 {
 	if (options->format == FORMAT_THREADS && options->thread)
 		return error_set(err, ERROR_USAGE, "leave out --thread",
-				 "--format threads prints whole dumps");
+				 "--format threads prints whole thread dumps");
 	if (result_output_prepare(result, "-o", options->output, console, err) < 0)
 		return -1;
 	if (options->format == FORMAT_TEXT && options->output &&
 	    text_ends_with(options->output, ".html"))
-		diagnostics_warn(&console->diag, "for a page, add --format html",
+		diagnostics_warn(&console->diag, "for an HTML report, add --format html",
 				 "this writes plain text");
 	if (options->format == FORMAT_HTML)
 		return result_output_check_html(result, err);
-	const char *binary = exporters[options->format].binary;
+	const char *binary = writers[options->format].binary;
 	return result_output_is_stdout(result) && binary ? console_refuse_binary(binary, err) : 0;
 }
 
-/* The one that was asked for, or else the first that was taken. */
+/* Chooses the profile that was asked for, or else the first that the capture has. */
 static int choose_profile(const struct model *model, enum profile_kind asked,
 			  enum profile_kind *chosen, struct error *err)
 {
@@ -160,18 +162,7 @@ static int choose_profile(const struct model *model, enum profile_kind asked,
 	error_set(err, ERROR_UNSUPPORTED, NULL, "the capture has no %s profile",
 		  profile_name(asked));
 	return taken.length ? error_set_next(err, "it has: %s", buffer_text(&taken))
-			    : error_set_next(err, "jdiag report FILE shows what it holds");
-}
-
-/* For the formats that have no place to say that a part of a file could not be read. */
-static void tell_losses(const struct model *model, struct console *console)
-{
-	const struct outcome *outcome;
-	for (uint32_t i = 0;
-	     model->level == LEVEL_FILE && (outcome = table_row(&model->outcomes, i)); i++)
-		if (outcome->status >= OUTCOME_PARTIAL)
-			diagnostics_warn(&console->diag, model_text(model, outcome->next), "%s",
-					 model_text(model, outcome->message));
+			    : error_set_next(err, "jdiag report FILE shows what it contains");
 }
 
 int report_run(struct invocation *invocation, struct error *err)
@@ -180,35 +171,37 @@ int report_run(struct invocation *invocation, struct error *err)
 	struct console *console = invocation->console;
 	AUTO_RESULT_OUTPUT struct result_output result = {0};
 	AUTO_ROLES struct roles roles = {0};
-	AUTO_INPUT struct input loaded = {0};
-	bool judges = exporters[options->format].judges || options->fail_on;
-	const struct input_request request = {&options->operands, .roles = judges ? &roles : NULL};
+	AUTO_INPUT struct input input = {0};
+	bool needs_verdict = writers[options->format].needs_verdict || options->fail_on;
+	struct input_config config = invocation_input_config(invocation);
+	config.roles = needs_verdict ? &roles : NULL;
 	if (prepare_output(options, console, &result, err) < 0 ||
-	    load_knowledge(options, &roles, err) < 0 ||
-	    input_load_redacted(invocation, &request, &loaded, err) < 0)
+	    knowledge_load(&options->knowledge, &roles, err) < 0 ||
+	    input_load(&config, &input, err) < 0)
 		return -1;
 
-	const struct capture *capture = loaded.capture;
+	const struct capture *capture = input.capture;
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	struct job job = {options, &analysed.view, &analysed.verdict,
-			  .expires_unix_ns = loaded.expires_unix_ns, .out = result.sink};
+			  .expires_unix_ns = input.expires_unix_ns, .out = result.sink};
 	enum profile_kind profile = (enum profile_kind)options->profile;
-	if ((exporters[options->format].needs_profile || profile != PROFILE_COUNT) &&
+	if ((writers[options->format].needs_profile || profile != PROFILE_COUNT) &&
 	    choose_profile(capture_model(capture), profile, &job.profile, err) < 0)
 		return -1;
 
-	/* The verdict draws on every profile, whichever is shown. */
+	/* The verdict uses all profiles, even if only one is shown. */
 	const struct view_filter filter = {PROFILE_COUNT, options->thread, options->from_ns,
 					   options->to_ns};
-	if (judges ? input_analyse(&analysed, &loaded, &filter, &roles, err) < 0
-		   : view_init(&analysed.view, capture, &filter, err) < 0)
+	if (needs_verdict ? input_analyse(&analysed, &input, &filter, &roles, err) < 0
+			  : view_init(&analysed.view, capture, &filter, err) < 0)
 		return -1;
 	warn_of_empty_view(&analysed.view, console);
-	if (options->format != FORMAT_TEXT && options->format != FORMAT_SUMMARY)
-		tell_losses(capture_model(capture), console);
+	/* Only the text report says itself that a part of an imported file could not be read. */
+	if (writers[options->format].write != write_text &&
+	    capture_model(capture)->level == LEVEL_FILE)
+		outcomes_report(capture_model(capture), OUTCOME_PARTIAL, &console->diag);
 	if (result_output_begin(&result, err) < 0 ||
-	    exporters[options->format].write(&job, err) < 0 ||
-	    result_output_commit(&result, err) < 0)
+	    writers[options->format].write(&job, err) < 0 || result_output_commit(&result, err) < 0)
 		return console->reader_gone ? analysis_exit_status(&analysed, options, STATUS_DONE)
 					    : -1;
 	return analysis_exit_status(&analysed, options, STATUS_DONE);

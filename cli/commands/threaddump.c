@@ -1,17 +1,19 @@
-/* jdiag threaddump: print dumps, and seal them too if asked. */
+/* jdiag threaddump: prints thread dumps, and with -o also writes them as an artifact. */
 #include "formats/threaddump/threaddump.h"
 
+#include "cli/analyse.h"
 #include "cli/capture.h"
 #include "cli/request.h"
+#include "cli/save.h"
 #include "cli/select_jvm.h"
 #include "cli/signals.h"
 #include "core/clock.h"
-#include "report/json.h"
+#include "report/outcomes.h"
 #include "report/text/text.h"
 
 static int check_usage(const struct options *options, struct error *err)
 {
-	if (seal_is_asked_for(options) && !options->output)
+	if (save_has_options(options) && !options->output)
 		return error_set(err, ERROR_USAGE, "add -o FILE",
 				 "-r, -R, --retain, --armor, --checkpoints and --plaintext are for "
 				 "an artifact, and threaddump writes one only with -o");
@@ -19,7 +21,7 @@ static int check_usage(const struct options *options, struct error *err)
 	char limit[CLOCK_TEXT_BYTES];
 	if ((options->count - 1) * options->every_ns > COLLECT_MAX_DURATION_NS)
 		return error_set(err, ERROR_USAGE, "lower --count or --every",
-				 "a series of dumps can last %s at most",
+				 "a series of thread dumps can last %s at most",
 				 clock_format_duration(COLLECT_MAX_DURATION_NS, limit));
 	return 0;
 }
@@ -46,45 +48,33 @@ static int append_dumps(const struct capture *capture, const struct options *opt
 	return 0;
 }
 
-static void tell_outcomes(const struct model *model, struct console *console)
+/* Writes the artifact first, so that a failure in the analysis cannot lose the capture. */
+static int save_and_print(const struct capture *capture, const struct roles *roles,
+			  struct seal *seal, const struct invocation *invocation, struct error *err)
 {
-	for (uint32_t i = 0; i < model->outcomes.count; i++) {
-		const struct outcome *outcome = table_row(&model->outcomes, i);
-		const char *message = outcome->message ? model_text(model, outcome->message)
-						       : outcome_status_name(outcome->status);
-		if (outcome->status != OUTCOME_OK)
-			diagnostics_warn(&console->diag, model_text(model, outcome->next), "%s: %s",
-					 model_text(model, outcome->collector), message);
-		else if (outcome->message)
-			diagnostics_notice(&console->diag, "jdiag: %s: %s",
-					   model_text(model, outcome->collector), message);
-	}
-}
-
-/* Seals first, so that nothing in the analysis can cost the capture. */
-static int seal_and_print(const struct capture *capture, const struct roles *roles,
-			  struct seal *seal, struct console *console, struct error *err)
-{
-	AUTO_ANALYSIS_MEMBERS struct analysis_members analysis = {roles, .wants_page = true};
-	bool sealed = capturing_seal(seal, capture, NULL, &analysis, err) == 0;
-	int status = analysis.has_verdict ? capture_exit_status(capture) : STATUS_PARTIAL;
+	const struct options *options = invocation->options;
+	struct console *console = invocation->console;
+	AUTO_ATTACHMENTS struct attachments attachments = {0};
+	bool is_saved =
+		save_capture(seal, invocation, capture, NULL, roles, &attachments, err) == 0;
+	int status = attachments.has_verdict ? capture_exit_status(capture) : STATUS_PARTIAL;
 
 	AUTO_BUFFER struct buffer result = {0};
 	struct error cause;
 	if (!seal_uses_stdout(seal) &&
-	    (analysis.has_verdict || seal->options->format == FORMAT_TEXT) &&
-	    append_dumps(capture, seal->options, roles, &result, &cause) < 0) {
-		capturing_warn_of_analysis(console, "printed dump", &cause);
+	    (attachments.has_verdict || options->format == FORMAT_TEXT) &&
+	    append_dumps(capture, options, roles, &result, &cause) < 0) {
+		attachments_warn_missing(&console->diag, "printed thread dump", &cause);
 		buffer_deinit(&result);
 		status = STATUS_PARTIAL;
 	}
-	if (!sealed)
-		return capturing_fail(seal, &result, console, err);
+	if (!is_saved)
+		return save_print_after_failure(seal, &result, console, err);
 
-	status = capturing_conclude(status, console, &result);
-	AUTO_BUFFER struct buffer receipt = {0};
-	capturing_append_receipt(seal, capture, &receipt);
-	console_print_stderr(console, &receipt);
+	status = save_print_result(status, console, &result);
+	AUTO_BUFFER struct buffer summary = {0};
+	save_append_summary_and_hint(seal, capture, &summary);
+	console_print_stderr(console, &summary);
 	return status;
 }
 
@@ -108,20 +98,20 @@ int threaddump_run(struct invocation *invocation, struct error *err)
 	struct collect_request request = request_from_options(options, policy, NULL);
 	AUTO_SEAL struct seal seal = {0};
 	AUTO_ROLES struct roles roles = {0};
-	if (check_usage(options, err) < 0 || load_knowledge(options, &roles, err) < 0 ||
+	if (check_usage(options, err) < 0 || knowledge_load(&options->knowledge, &roles, err) < 0 ||
 	    select_jvm(options, policy, console, &request.pid, err) < 0 ||
-	    (options->output && seal_prepare(&seal, invocation, SEAL_CAPTURE, err) < 0))
+	    (options->output && save_prepare(&seal, invocation, SAVE_CAPTURE, err) < 0))
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (capturing_collect(invocation, &seal, &request, &raw, err) < 0 ||
+	if (capture_run(invocation, &seal, &request, &raw, err) < 0 ||
 	    gate_redact_once(&raw, policy, &capture, err) < 0)
 		return -1;
 
-	int status = options->output ? seal_and_print(capture, &roles, &seal, console, err)
+	int status = options->output ? save_and_print(capture, &roles, &seal, invocation, err)
 				     : print(capture, &roles, invocation, err);
-	tell_outcomes(capture_model(capture), console);
+	outcomes_report(capture_model(capture), OUTCOME_OK, &console->diag);
 	return status;
 }

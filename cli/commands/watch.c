@@ -280,7 +280,7 @@ static int announce(struct watch *watch, struct error *err)
 	diagnostics_notice(&watch->invocation->console->diag,
 			   "Watching JVM %d, into %s. For an artifact now: kill -USR1 %d", pid,
 			   watch->writer.dir.path, getpid());
-	return capturing_announce(watch->invocation, &watch->writer.seal, pid, "watch", err);
+	return seal_record_begin(&watch->writer.seal, &watch->invocation->audit, pid, "watch", err);
 }
 
 static int take_turn(struct watch *watch, struct error *err)

@@ -244,8 +244,3 @@ bool options_have(const struct options *options, const char *name)
 			return true;
 	return false;
 }
-
-bool text_is_blank(const char *text)
-{
-	return !text || !text[strspn(text, " \t\r\n")];
-}

@@ -202,7 +202,8 @@ static void check_sealing(const struct terms *site, const struct invocation *inv
 
 	struct age_keyring chosen = {0};
 	struct error err = {0};
-	if (options->plaintext || recipients_choose(invocation, &chosen, &err) < 0)
+	if (options->plaintext ||
+	    recipients_choose(&invocation->policy, &invocation->keys, &chosen, &err) < 0)
 		return;
 	bool has_first = false;
 	for (size_t i = 0; i < chosen.recipient_count; i++) {
@@ -220,14 +221,15 @@ static void check_call(const struct terms *site, const struct invocation *invoca
 {
 	const struct options *options = invocation->options;
 	enum command_id id = options->command->id;
-	struct error err;
+	struct error err = {0};
 	check_request(site, invocation, line);
 	if (options->output || (id != COMMAND_THREADDUMP && !options->histogram))
 		check_sealing(site, invocation, line);
 	REQUIRE((options->reason || !site->reason) && (options->incident || !site->incident));
-	REQUIRE(invocation->audit.to_own_file &&
+	REQUIRE(invocation->audit.to_user_file &&
 		(invocation->policy.require_audit || !site->audit));
-	REQUIRE(site->export || permit_export(options, &invocation->policy, false, &err) < 0);
+	policy_check_export(&invocation->policy, &(struct justification){"slow", "7"}, &err);
+	REQUIRE(site->export || err.code == ERROR_REFUSED);
 	if (id == COMMAND_HEAPDUMP)
 		REQUIRE(site->levels & 1U << LEVEL_ATTACH &&
 			(options->histogram ? site->profiles >> EVIDENCE_HISTOGRAM
