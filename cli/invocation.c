@@ -129,16 +129,16 @@ struct access_config invocation_access_config(struct invocation *invocation)
 }
 
 /* Folded stacks need only a small part of a recording, which is several times faster to read. */
-static struct jfr_wish jfr_options_of(const struct options *options)
+static struct jfr_import_options jfr_options_of(const struct options *options)
 {
-	struct jfr_wish jfr = {0};
+	struct jfr_import_options jfr = {0};
 	if (options->format != FORMAT_FOLDED || options->fail_on)
 		return jfr;
 	jfr.only_stacks = !options->from_ns && options->to_ns == INT64_MAX &&
 			  options->profile != PROFILE_HOLDER;
-	jfr.stops_at_first = options->profile == PROFILE_COUNT;
+	jfr.only_first_profile = options->profile == PROFILE_COUNT;
 	if (options->profile != PROFILE_COUNT && options->profile != PROFILE_HOLDER)
-		jfr.unwanted = ~(1U << options->profile);
+		jfr.skipped_profiles = ~(1U << options->profile);
 	return jfr;
 }
 

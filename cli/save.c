@@ -78,7 +78,7 @@ int save_prepare(struct seal *seal, struct invocation *invocation, enum save_con
 				 "redirect it to a file or a pipe, or add --armor; with kubectl or "
 				 "docker, leave out -t",
 				 "an artifact is binary, and %s is a terminal", seal->output.path);
-	if (seal->output.kind != OUTPUT_FOLDER)
+	if (seal->output.kind != OUTPUT_DIRECTORY)
 		warn_of_misleading_name(options, content, invocation->console);
 
 	/* This is last, so that a command that fails for another reason creates no key. */

@@ -3,7 +3,7 @@
 #define JDIAG_INPUT_CONFIG_H
 
 #include "analysis/classify/roles.h"
-#include "formats/import.h"
+#include "formats/import/import.h"
 #include "retention/access.h"
 
 /* All pointers are borrowed. */
@@ -28,7 +28,7 @@ struct input_config {
 
 	/* For files from other tools. */
 	enum profile_kind profile; /* of stacks that do not say which profile they are */
-	struct jfr_wish jfr;
+	struct jfr_import_options jfr;
 };
 
 #endif

@@ -160,12 +160,12 @@ int input_import(const struct input_config *config, enum import_accepts accepts,
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct importer importer = {
-		.import = {.raw = &raw, .profile = config->profile, .wish = config->jfr},
+		.import = {.raw = &raw, .profile = config->profile, .options = config->jfr},
 		.only_dumps = accepts == IMPORT_ONLY_DUMPS,
 	};
 	int result = add_paths(&importer, config, err);
 	import_deinit(&importer.import);
-	*other_lines = importer.import.tally.other_lines;
+	*other_lines = importer.import.stats.other_lines;
 	bool has_readable_artifact = importer.found_artifact && !importer.only_dumps;
 	if (result < 0)
 		return has_readable_artifact && !importer.found_other ? 1 : -1;

@@ -5,7 +5,7 @@
 #ifndef JDIAG_INPUT_LOAD_H
 #define JDIAG_INPUT_LOAD_H
 
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "input/merge.h"
 
 /*

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "core/format.h"
 #include "input/artifacts.h"
 #include "retention/tags.h"

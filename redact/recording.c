@@ -3,7 +3,7 @@
 #include "formats/gzip.h"
 
 int recording_redact(struct source *recording, struct gate *gate, bool is_gzipped, struct sink *out,
-		     struct jfr_tally *stats, struct error *err)
+		     struct jfr_stats *stats, struct error *err)
 {
 	if (!is_gzipped)
 		return jfr_rewrite(recording, &gate->redact_hook, out, stats, err);
@@ -20,7 +20,7 @@ static void redact_in_place(struct buffer *recording, struct gate *gate, struct 
 	struct fd_source source = source_of(original.data, original.length, -1);
 	struct buffer_sink out = sink_to_buffer(recording);
 	struct error err;
-	if (recording_redact(&source.source, gate, true, &out.sink, &(struct jfr_tally){0}, &err) ==
+	if (recording_redact(&source.source, gate, true, &out.sink, &(struct jfr_stats){0}, &err) ==
 	    0)
 		return;
 	buffer_deinit(recording);

@@ -7,7 +7,7 @@
 
 /* Writes the redacted recording to `out`. `stats` starts zeroed. */
 int recording_redact(struct source *recording, struct gate *gate, bool is_gzipped, struct sink *out,
-		     struct jfr_tally *stats, struct error *err);
+		     struct jfr_stats *stats, struct error *err);
 
 /*
  * Redacts a new capture and its recording, which may be empty, with the same pseudonyms. Replaces

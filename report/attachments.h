@@ -5,7 +5,7 @@
 #ifndef JDIAG_REPORT_ATTACHMENTS_H
 #define JDIAG_REPORT_ATTACHMENTS_H
 
-#include "analysis/result.h"
+#include "analysis/verdict/result.h"
 #include "core/diagnostics.h"
 #include "core/isolation.h"
 

@@ -90,7 +90,7 @@ static void hash_file(int fd, char sha256[DIGEST_TEXT_BYTES])
 }
 
 int access_open_heap_dump(const struct access_config *config, const char *path,
-			  struct input_file *file, struct age_opener *opener, struct error *err)
+			  struct input_file *file, struct age_decryptor *opener, struct error *err)
 {
 	hash_file(file->stored.fd, file->sha256);
 	begin_access(config, file->sha256);

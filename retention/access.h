@@ -36,7 +36,7 @@ int access_open(const struct access_config *config, const char *path, struct inp
 
 /* The same for an encrypted heap dump, whose content is then read from `opener`. */
 int access_open_heap_dump(const struct access_config *config, const char *path,
-			  struct input_file *file, struct age_opener *opener, struct error *err);
+			  struct input_file *file, struct age_decryptor *opener, struct error *err);
 
 /* Records the access to the artifact that was opened last. `what` is like "pprof". */
 int access_record(const struct access_config *config, const char *what, struct error *err);

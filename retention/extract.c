@@ -67,7 +67,7 @@ static int extract_artifact(const struct access_config *access, const char *path
 static int extract_heap_dump(const struct access_config *access, const char *path,
 			     struct input_file *file, const char *directory, struct error *err)
 {
-	AUTO_AGE_OPENER struct age_opener opener = {0};
+	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	if (access_open_heap_dump(access, path, file, &opener, err) < 0 ||
 	    access_record(access, "heap", err) < 0)

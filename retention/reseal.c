@@ -15,7 +15,7 @@ static int redact_recording(const struct artifact *artifact, struct gate *gate, 
 	struct buffer_sink to = sink_to_buffer(out);
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	if (gzip_source_init(&gzip, &stored.source, err) < 0 ||
-	    recording_redact(&gzip.source, gate, true, &to.sink, &(struct jfr_tally){0}, err) < 0)
+	    recording_redact(&gzip.source, gate, true, &to.sink, &(struct jfr_stats){0}, err) < 0)
 		return error_prefix(err, RECORDING_MEMBER);
 	return 0;
 }
