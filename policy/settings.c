@@ -54,7 +54,7 @@ static const struct setting settings[] = {
 	{"class", FIELD(CLASS, data_class)},
 	{"retention.default", FIELD(TIME, default_retention_ns)},
 	{"retention.longest", FIELD(MOST_TIME, longest_retention_ns)},
-	{"allow.signals", FIELD(SET, signals), .names = evidence_names},
+	{"allow.signals", FIELD(SET, evidence), .names = evidence_names},
 	{"allow.levels", FIELD(SET, levels), .names = level_names},
 	{"allow.plaintext", FIELD(ALLOWANCE, allow_plaintext)},
 	{"allow.unredacted", FIELD(ALLOWANCE, allow_unredacted)},

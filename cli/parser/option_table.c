@@ -26,20 +26,20 @@
 #define WATCH (1U << COMMAND_WATCH)
 #define PUSH (1U << COMMAND_PUSH)
 #define CAPTURING (ATTACH | THREADDUMP | HEAPDUMP)
-#define SEALING (CAPTURING | WATCH | REDACT)
+#define WRITES_ARTIFACTS (CAPTURING | WATCH | REDACT)
 #define READING (REPORT | DIFF)
 #define EVERYWHERE (~0U)
 
-#define SIGNALS "What to collect (default: every profile that is safe for this JVM, except --jfr)"
+#define PROFILES "What to collect (default: every profile that is safe for this JVM, except --jfr)"
 #define TUNING "Tuning"
 #define DUMPS "Thread dumps"
 #define HEAP "Histogram or heap dump"
 #define OUTPUT "Output"
-#define SEAL "The artifact"
+#define ARTIFACT "The artifact"
 #define WHEN "When to write an artifact"
 #define WHERE "Where artifacts go"
 #define PYROSCOPE "Pyroscope"
-#define CHOICE_OF "Selecting artifacts"
+#define SELECTION "Selecting artifacts"
 #define VERDICT "The verdict"
 #define VIEW "Filters and display"
 #define RETENTION "Retention and audit"
@@ -47,13 +47,13 @@
 
 #define MIN_DURATION_NS (100 * NS_PER_MS)
 /* Other profilers take an interval here, and a shorter time is most likely meant as one. */
-#define MIN_SIGNAL_NS (250 * NS_PER_MS)
+#define MIN_PROFILE_NS (250 * NS_PER_MS)
 #define MAX_WINDOW_NS (900 * NS_PER_SECOND)
 #define MAX_RETAIN_NS (3650 * NS_PER_DAY)
 
 #define FIELD(kind, field) .type = OPTION_##kind, .offset = offsetof(struct options, field)
 #define RANGE(least, most) .min = (least), .max = (most)
-#define SIGNAL(kind) FIELD(SIGNAL, profiles[kind]), RANGE(MIN_SIGNAL_NS, COLLECT_MAX_DURATION_NS)
+#define PROFILE(kind) FIELD(PROFILE, profiles[kind]), RANGE(MIN_PROFILE_NS, COLLECT_MAX_DURATION_NS)
 #define INTERVAL(kind)                                                                             \
 	FIELD(TIME, profiles[kind].interval),                                                      \
 		RANGE(COLLECT_MIN_INTERVAL_NS, COLLECT_MAX_INTERVAL_NS)
@@ -93,23 +93,23 @@ static const struct choice severities[] = {
 static const struct choice values[] = {{"total", VALUE_TOTAL}, {"samples", VALUE_SAMPLES}, {0}};
 
 static const struct option_row rows[] = {
-	{"cpu", 0, "[TIME]", "profile CPU time: which code uses the CPU", SIGNALS, ATTACH,
-	 SIGNAL(PROFILE_CPU)},
-	{"wall", 0, "[TIME]", "profile wall-clock time: where threads run or wait", SIGNALS, ATTACH,
-	 SIGNAL(PROFILE_WALL)},
-	{"alloc", 0, "[TIME]", "profile allocations (on JDK 8, only with --jfr)", SIGNALS, ATTACH,
-	 SIGNAL(PROFILE_ALLOC)},
+	{"cpu", 0, "[TIME]", "profile CPU time: which code uses the CPU", PROFILES, ATTACH,
+	 PROFILE(PROFILE_CPU)},
+	{"wall", 0, "[TIME]", "profile wall-clock time: where threads run or wait", PROFILES,
+	 ATTACH, PROFILE(PROFILE_WALL)},
+	{"alloc", 0, "[TIME]", "profile allocations (on JDK 8, only with --jfr)", PROFILES, ATTACH,
+	 PROFILE(PROFILE_ALLOC)},
 	{"live", 0, "[TIME]",
-	 "profile new objects that survive garbage collection (JDK 11 and later)", SIGNALS, ATTACH,
-	 SIGNAL(PROFILE_LIVE)},
-	{"lock", 0, "[TIME]", "profile waits for locks, and find the lock holders", SIGNALS, ATTACH,
-	 SIGNAL(PROFILE_LOCK)},
-	{"jfr", 0, "[TIME]", "make a redacted Flight Recorder recording; needs no agent", SIGNALS,
-	 ATTACH, FIELD(SIGNAL, jfr), RANGE(MIN_SIGNAL_NS, COLLECT_MAX_JFR_NS)},
-	{"duration", 'd', "TIME", "duration of each profile that has no TIME of its own", SIGNALS,
+	 "profile new objects that survive garbage collection (JDK 11 and later)", PROFILES, ATTACH,
+	 PROFILE(PROFILE_LIVE)},
+	{"lock", 0, "[TIME]", "profile waits for locks, and find the lock holders", PROFILES,
+	 ATTACH, PROFILE(PROFILE_LOCK)},
+	{"jfr", 0, "[TIME]", "make a redacted Flight Recorder recording; needs no agent", PROFILES,
+	 ATTACH, FIELD(PROFILE, jfr), RANGE(MIN_PROFILE_NS, COLLECT_MAX_JFR_NS)},
+	{"duration", 'd', "TIME", "duration of each profile that has no TIME of its own", PROFILES,
 	 ATTACH, FIELD(TIME, duration_ns), RANGE(MIN_DURATION_NS, COLLECT_MAX_DURATION_NS),
 	 .initial = "30s"},
-	{"dumps", 0, "N", "number of thread dumps to take during the capture", SIGNALS, ATTACH,
+	{"dumps", 0, "N", "number of thread dumps to take during the capture", PROFILES, ATTACH,
 	 FIELD(NUMBER, dumps), RANGE(0, COLLECT_MAX_DUMPS), .initial = "3"},
 
 	{"when", 0, "TRIGGER",
@@ -226,37 +226,37 @@ static const struct option_row rows[] = {
 	 FIELD(TEXT, output)},
 
 	{"output", 'o', "FILE", "file or directory for the artifact, or - for standard output",
-	 SEAL, ATTACH | HEAPDUMP, FIELD(TEXT, output)},
+	 ARTIFACT, ATTACH | HEAPDUMP, FIELD(TEXT, output)},
 	{"output", 'o', "FILE", "also write an artifact to this file, or - for standard output",
-	 SEAL, THREADDUMP, FIELD(TEXT, output)},
-	{"recipient", 'r', "KEY", "encrypt to this age or ssh-ed25519 public key; repeatable", SEAL,
-	 SEALING, FIELD(LIST, recipients)},
+	 ARTIFACT, THREADDUMP, FIELD(TEXT, output)},
+	{"recipient", 'r', "KEY", "encrypt to this age or ssh-ed25519 public key; repeatable",
+	 ARTIFACT, WRITES_ARTIFACTS, FIELD(LIST, recipients)},
 	{"recipients-file", 'R', "FILE", "encrypt to each public key in this file; repeatable",
-	 SEAL, SEALING, FIELD(LIST, recipient_files)},
+	 ARTIFACT, WRITES_ARTIFACTS, FIELD(LIST, recipient_files)},
 	{"retain", 0, "TIME",
-	 "time until the artifact expires (default: from the policy, usually 7d)", SEAL, SEALING,
-	 FIELD(TIME, retain_ns), RANGE(NS_PER_SECOND, MAX_RETAIN_NS)},
-	{"reason", 0, "TEXT", "your reason; stored in the artifact and the audit log", SEAL,
-	 SEALING, FIELD(TEXT, reason)},
+	 "time until the artifact expires (default: from the policy, usually 7d)", ARTIFACT,
+	 WRITES_ARTIFACTS, FIELD(TIME, retain_ns), RANGE(NS_PER_SECOND, MAX_RETAIN_NS)},
+	{"reason", 0, "TEXT", "your reason; stored in the artifact and the audit log", ARTIFACT,
+	 WRITES_ARTIFACTS, FIELD(TEXT, reason)},
 	{"incident", 0, "ID", "incident or ticket id; stored in the artifact and the audit log",
-	 SEAL, SEALING, FIELD(TEXT, incident)},
+	 ARTIFACT, WRITES_ARTIFACTS, FIELD(TEXT, incident)},
 	{"label", 0, "KEY=VALUE",
-	 "store this label in the artifact, such as version=2.14; repeatable", SEAL, SEALING,
-	 FIELD(PAIRS, labels)},
-	{"armor", 'a', NULL, "write the encrypted artifact as ASCII text, for copy and paste", SEAL,
-	 SEALING, FIELD(FLAG, armor)},
+	 "store this label in the artifact, such as version=2.14; repeatable", ARTIFACT,
+	 WRITES_ARTIFACTS, FIELD(PAIRS, labels)},
+	{"armor", 'a', NULL, "write the encrypted artifact as ASCII text, for copy and paste",
+	 ARTIFACT, WRITES_ARTIFACTS, FIELD(FLAG, armor)},
 	{"checkpoints", 0, "DIR",
-	 "save partial artifacts in this directory, in case jdiag is killed", SEAL,
+	 "save partial artifacts in this directory, in case jdiag is killed", ARTIFACT,
 	 ATTACH | THREADDUMP, FIELD(TEXT, checkpoints)},
-	{"checkpoint-every", 0, "TIME", "time between the saves of --checkpoints", SEAL,
+	{"checkpoint-every", 0, "TIME", "time between the saves of --checkpoints", ARTIFACT,
 	 ATTACH | THREADDUMP, FIELD(TIME, checkpoint_every_ns),
 	 RANGE(NS_PER_SECOND / 2, COLLECT_MAX_DURATION_NS), .initial = "5s"},
-	{"plaintext", 0, NULL, "do not encrypt the artifact", SEAL, SEALING,
+	{"plaintext", 0, NULL, "do not encrypt the artifact", ARTIFACT, WRITES_ARTIFACTS,
 	 FIELD(FLAG, plaintext)},
-	{"no-redact", 0, NULL, "do not redact thread names, paths and JVM arguments", SEAL,
+	{"no-redact", 0, NULL, "do not redact thread names, paths and JVM arguments", ARTIFACT,
 	 ATTACH | THREADDUMP, FIELD(FLAG, no_redact)},
-	{"redact", 0, NULL, "replace possible customer data with pseudonyms (the default)", SEAL,
-	 THREADDUMP, FIELD(FLAG, redact)},
+	{"redact", 0, NULL, "replace possible customer data with pseudonyms (the default)",
+	 ARTIFACT, THREADDUMP, FIELD(FLAG, redact)},
 
 	{"details", 0, NULL, "also list the top stacks and methods of each profile", VERDICT,
 	 ATTACH | REPORT, FIELD(FLAG, details)},
@@ -271,17 +271,17 @@ static const struct option_row rows[] = {
 	 ATTACH | THREADDUMP | WATCH | READING, FIELD(LIST, knowledge)},
 
 	{"since", 0, "WHEN", "only artifacts started since this time: 2h (ago) or 2027-01-14T02:00",
-	 CHOICE_OF, READING | PUSH, FIELD(TEXT, since)},
+	 SELECTION, READING | PUSH, FIELD(TEXT, since)},
 	{"until", 0, "WHEN",
-	 "only artifacts started before this time: 2h (ago) or 2027-01-14T02:00", CHOICE_OF,
+	 "only artifacts started before this time: 2h (ago) or 2027-01-14T02:00", SELECTION,
 	 READING | PUSH, FIELD(TEXT, until)},
 	{"label", 0, "KEY=GLOB",
-	 "only artifacts with this label, such as version=2.14.*; repeatable", CHOICE_OF,
+	 "only artifacts with this label, such as version=2.14.*; repeatable", SELECTION,
 	 READING | PUSH, FIELD(PAIRS, selectors)},
 	{"before", 0, "KEY=GLOB", "on the BEFORE side, only artifacts with this label; repeatable",
-	 CHOICE_OF, DIFF, FIELD(PAIRS, side_selectors[0])},
+	 SELECTION, DIFF, FIELD(PAIRS, side_selectors[0])},
 	{"after", 0, "KEY=GLOB", "on the AFTER side, only artifacts with this label; repeatable",
-	 CHOICE_OF, DIFF, FIELD(PAIRS, side_selectors[1])},
+	 SELECTION, DIFF, FIELD(PAIRS, side_selectors[1])},
 
 	{"profile", 0, "NAME", "only this profile", VIEW, READING, FIELD(CHOICE, profile),
 	 .choices = profiles},

@@ -243,7 +243,7 @@ def test_keygen_makes_keys_of_age_and_replaces_none(jdiag):
 
 def test_the_first_capture_makes_the_identity(jvm, jdiag):
     first = jdiag.run("threaddump", jvm.pid, "-o", ".", env={"container": "podman"}, umask=0)
-    assert str(jdiag.identity) in first.stderr and "cannot be opened without" in first.stderr
+    assert str(jdiag.identity) in first.stderr and "you need it to open" in first.stderr
     assert "will be lost" in first.stderr and "--recipient" in first.stderr
     [path] = jdiag.folder.iterdir()
     assert re.fullmatch(r"jdiag-\d{8}T\d{6}Z-[0-9a-f]{8}\.tar\.age", path.name)

@@ -44,4 +44,4 @@ def test_a_capture_that_ends_is_whole_and_leaves_none(jdiag, jvms, line):
 
 def test_the_folder_is_checked_first(jdiag):
     result = jdiag.run("attach", 4194305, "--checkpoints", "absent", status=2)
-    assert "needs a folder" in result.stderr
+    assert "needs a directory" in result.stderr

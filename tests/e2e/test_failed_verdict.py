@@ -47,7 +47,7 @@ def test_a_crash_in_the_page_leaves_the_verdict(jdiag, faulty, jvm):
     result = faulty.run("attach", jvm.pid, *BRIEF, env={"PAGE_FAULT": "crash"})
     members = only_artifact(jdiag)[1]
     assert "summary.txt" in members and "report.html" not in members
-    assert f"JVM {jvm.pid}" in result.stdout and "no page" in result.stderr
+    assert f"JVM {jvm.pid}" in result.stdout and "no HTML report" in result.stderr
 
 
 def test_sigterm_ends_an_analysis_that_hangs(jdiag, faulty, jvm):

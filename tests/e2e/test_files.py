@@ -20,7 +20,7 @@ def test_redact_keeps_no_log_text_and_says_what_it_did(jdiag):
     assert result.stdout.startswith("2027-01-14 09:30:00\nFull thread dump ")
     assert not re.search("quuxley|zorbcorp|bye", result.stdout + result.stderr)
     assert "Read 1 thread dump with 7 threads.\nRedacted 2 thread names" in result.stderr
-    assert "Left out 2 lines" in result.stderr and "Withheld 1 line " in result.stderr
+    assert "Left out 2 lines" in result.stderr and "Left out 1 line inside" in result.stderr
     assert jdiag.run("redact", "-", "-q", input=log.encode()).stderr == ""
 
 
@@ -87,7 +87,7 @@ def test_a_folder_is_merged(jdiag):
     os.mkfifo(jdiag.folder / "fifo")
     report = jdiag.run("report", ".", "--json").json
     assert len(report["dumps"]) == 1 and report["profiles"]["cpu"]["samples"] == 6
-    assert "passed over 2 of the 5" in report["outcomes"][0]["message"]
+    assert "skipped 2 of the 5" in report["outcomes"][0]["message"]
     assert "notes: no thread dump" in jdiag.run("report", "a", "notes", status=1).stderr
 
 

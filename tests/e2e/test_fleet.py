@@ -104,8 +104,8 @@ def test_diff_compares_two_selections_from_one_directory(fleet):
     ("--since 2020-01-01 --until 2200-01-01T00:00", 0, "5 artifacts"),
     ("--label version=1.1 --label service=Phases", 0, "2 artifacts"),
     ("--label pod=orders-3", 0, "1 working"),
-    ("--until 1h", 1, "leave none of 5 artifacts"),
-    ("--label team=a", 1, "leave none of 5 artifacts"),
+    ("--until 1h", 1, "match none of 5 artifacts"),
+    ("--label team=a", 1, "match none of 5 artifacts"),
     ("--since yesterday", 2, "needs an age or a date"),
 ])
 @pytest.mark.alone
@@ -121,7 +121,7 @@ def test_a_bad_file_is_skipped_in_a_directory_but_not_if_it_is_named(fleet, jdia
     (folder / "0.tar.age").write_bytes((folder / "0.tar.age").read_bytes()[:-9])
     result = jdiag.run("report", folder, "-i", fleet.identity, "--json")
     assert result.json["fleet"]["artifacts"] == 4 and not result.json["capture"]["complete"]
-    assert result.stderr.count("passed over") == 1 and "0.tar.age" in result.stderr
+    assert result.stderr.count("skipped") == 1 and "0.tar.age" in result.stderr
     for name in ("0.tar.age", "notes.txt"):
         assert name in jdiag.run("report", folder / "1.tar.age", folder / name, "-i",
                                  fleet.identity, status=1).stderr

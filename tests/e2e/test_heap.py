@@ -59,13 +59,13 @@ def test_a_histogram_says_whether_it_collects(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk, options=["-XX:+UseSerialGC"])
     before = collections_of(jvm)
     result = jdiag.run("heapdump", jvm.pid, "--histogram")
-    assert "causes no collection" in result.stderr
+    assert "causes no garbage collection" in result.stderr
     assert re.search(r" 1,000  Orders\$Order$", result.stdout, re.M)
     assert re.search(r"  byte\[\]$", result.stdout, re.M)
     assert collections_of(jvm) == before
 
     result = jdiag.run("heapdump", jvm.pid, "--histogram", "--live", "--json", "-o", "h.tar.age")
-    assert "causes a full collection" in result.stderr
+    assert "causes a full garbage collection" in result.stderr
     assert collections_of(jvm) != before
     heap = result.json["heap"]
     assert heap["collected"]
@@ -219,7 +219,7 @@ def test_a_dump_needs_a_reason_permission_and_consent(jdiag, jvms, terminal):
         terminal.type(answer)
         asked = jdiag.run("heapdump", jvm.pid, "--reason", "x", stdin=terminal.device,
                           status=status)
-        assert "Go on?" in asked.stderr
+        assert "Continue?" in asked.stderr
     assert collections_of(jvm) != before
 
 

@@ -225,7 +225,7 @@ def test_a_heap_dump_keeps_within_the_liveness_probe(pod, jdiag, default_jdk):
     pod.create([{**APP, "livenessProbe": {"httpGet": {"port": 8080}}}])
     pod.start_jvm(default_jdk, 1234, 5678, "idle")
     result = pod.run("heapdump", "--reason", "leak", "--yes")
-    assert 15 < float(re.search(r"given up after ([\d.]+) s", result.stderr)[1]) <= 21
+    assert 15 < float(re.search(r"aborted after ([\d.]+) s", result.stderr)[1]) <= 21
     jdiag.run("extract", only_file(jdiag), "-o", "heap")
     assert not pod.admitted()[0]["securityContext"]["readOnlyRootFilesystem"]
 

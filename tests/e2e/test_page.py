@@ -322,4 +322,4 @@ def test_attach_checks_the_page_first_and_keeps_the_artifact_if_it_fails_later(j
     running.process.send_signal(signal.SIGINT)
     capture = running.finish(status=3)
     assert (jdiag.folder / "late.html").read_text() == "mine"
-    assert "no page" in capture.result.stderr and capture.report("--format", "html").data
+    assert "no HTML report" in capture.result.stderr and capture.report("--format", "html").data

@@ -118,7 +118,7 @@ def test_a_name_that_misleads_gets_a_warning(jdiag, jvms, capture, tmp_path):
     assert "add --format html" in capture.report("-o", tmp_path / "r.html").stderr
     pid = jvms.target("idle:2").pid
     said = jdiag.run("threaddump", pid, "--redact", "-o", "dump.txt").stderr
-    assert "encrypted artifact, and no .txt file" in said
+    assert "encrypted artifact, not a .txt file" in said
     heap = ("heapdump", pid, "--plaintext", "--reason", "test", "--yes")
     assert "gzipped heap dump" in jdiag.run(*heap, "-o", "heap.hprof").stderr
     said = jdiag.run(*heap, "--histogram", "-o", "classes.txt").stderr
@@ -130,7 +130,7 @@ def test_a_directory_says_what_it_has_that_was_not_read(capture, tmp_path):
     assert "name the artifact itself" in capture.jdiag.run("report", capture.extract()).stdout
     shutil.copy(capture.path, tmp_path)
     shutil.copy(capture.extract() / "threads" / "001.txt", tmp_path)
-    assert "artifacts were passed over" in capture.jdiag.run("report", tmp_path).stderr
+    assert "artifacts were skipped" in capture.jdiag.run("report", tmp_path).stderr
 
 
 def test_threads_are_the_dumps_of_the_artifact(capture):

@@ -62,7 +62,7 @@ def test_a_hold_is_for_one_artifact_by_any_link_to_it(jdiag):
     jdiag.run("report", "a")
     jdiag.run("hold", stored(jdiag, "plain.tar"), "--reason", "court")
     os.replace(jdiag.folder / "plain.tar.hold", jdiag.folder / "a.hold")
-    assert "another artifact's" in jdiag.run("report", "a", status=4).stderr
+    assert "another artifact" in jdiag.run("report", "a", status=4).stderr
 
 
 @pytest.mark.parametrize("old, new", [(b"expires=2026", b"expires=2036"),
@@ -111,8 +111,8 @@ def test_prune_deletes_only_what_has_expired(jdiag, tmp_path, has_key):
     listed = jdiag.run("prune", ".")
     assert [line.split()[-1] for line in listed.stdout.splitlines()] == [
         "./old\\n.tar.age", "./old.tar"]
-    assert "./cut is left alone" in listed.stderr and "./backdated is left" in listed.stderr
-    assert "follows no link" in jdiag.run("prune", "folder-link", "--delete", status=1).stderr
+    assert "skipped ./cut:" in listed.stderr and "skipped ./backdated:" in listed.stderr
+    assert "does not follow" in jdiag.run("prune", "folder-link", "--delete", status=1).stderr
     assert snapshot(folder) == before
 
     assert [row["deleted"] for row in jdiag.run("prune", ".", "--delete", "--json").json] == [

@@ -24,7 +24,7 @@ def commands(jdiag):
     ("help reprot", "unknown command", "did you mean report?"),
     ("attach --jfr -d 1h", "10m at most", "--jfr 10m"),
     ("heapdump --live --all", "contradict", "one of them"),
-    ("heapdump --histogram --scratch /tmp", "not for a histogram", "leave"),
+    ("heapdump --histogram --scratch /tmp", "not apply to a histogram", "leave"),
     ("report f --format svg", "there is no --format svg", "html"),
     ("diff a", "takes two files, BEFORE and AFTER, but got 1", "jdiag diff --help"),
     ("diff - -", "cannot be both", "name a file"),
@@ -59,7 +59,7 @@ def commands(jdiag):
     ("threaddump -r age1x", "only with -o", "add -o FILE"),
     ("report", "report needs a FILE", "--help"),
     ("report f --from 5s --to 2s", "--to must be later", "from the start"),
-    ("report f --format threads --thread x", "whole dumps", "--thread"),
+    ("report f --format threads --thread x", "whole thread dumps", "--thread"),
     ("report f -o .", "is a folder", "name of a file"),
     ("keygen key.txt", "takes only options", "jdiag keygen --help"),
 ])
