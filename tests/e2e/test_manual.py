@@ -1,4 +1,4 @@
-"""Every jdiag command in the README and the runbooks runs, and no link of the manual is dead."""
+"""The manual is true: its commands run, and its links, paths and quoted messages exist."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ import pytest
 
 from support import ROOT, manual
 from support.artifacts import PUBLIC_KEY
+from support.program import BINARY
 from support.jvms import QUICK_START
 
 
@@ -44,9 +45,53 @@ def test_every_link_leads_somewhere():
                 for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
 
     dead = []
-    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
+    for page in manual.ALL_PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 dead.append((page.name, path, anchor))
     assert dead == []
+
+
+def test_every_source_path_exists():
+    top = "|".join(path.name for path in ROOT.iterdir()
+                   if path.is_dir() and not path.name.startswith(("build", ".")))
+    paths = [(page.name, path) for page in manual.ALL_PAGES if page.name != "CHANGELOG.md"
+             for path in re.findall(rf"`((?:{top})/[\w./-]*)[` ]", page.read_text())]
+    assert len(paths) > 50
+    assert [(name, path) for name, path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("quote, matches", [
+    ("there is no process N", True),
+    ("no process", True),
+    ("N JVMs match ... give a PID", True),
+    ("cannot pull I", True),
+    ("there is no such process", False),
+    ("there is N process", False),
+    ("N JVMs match ... give a name", False),
+    ("N give a PID", False),
+])
+def test_a_quote_matches_only_its_own_message(quote, matches):
+    strings = 'there is no process %d\ngive a PID\n%zu JVMs match\ndie "cannot pull $image"'
+    assert manual.is_quote_of(quote, strings) == matches
+
+
+# The JVM and the shell print these.
+MESSAGES_OF_OTHER_PROGRAMS = {"WARNING: A JVM TI agent has been loaded dynamically", "Killed"}
+
+
+@pytest.fixture(scope="module")
+def program_strings():
+    """The strings in jdiag, and the lines of the kubectl plugin without its comments."""
+    in_binary = re.findall(rb"[ -~]{4,}", BINARY.read_bytes())
+    plugin = re.sub(r"(?m)^\s*#.*", "", (ROOT / "deploy" / "kubectl-jdiag").read_text())
+    return b"\n".join(in_binary).decode() + "\n" + plugin
+
+
+@pytest.mark.parametrize("name", ["troubleshooting.md", "reading-files.md", "artifact-format.md",
+                                  "runbooks/kubernetes.md"])
+def test_every_quoted_message_exists(program_strings, name):
+    quotes = set(manual.quoted_messages(ROOT / "docs" / name)) - MESSAGES_OF_OTHER_PROGRAMS
+    assert len(quotes) >= 5
+    assert sorted(quote for quote in quotes if not manual.is_quote_of(quote, program_strings)) == []
