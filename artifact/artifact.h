@@ -1,7 +1,7 @@
 /*
- * The artifact: a capture as the members of a tar, sealed with age. docs/artifact-format.md is the
- * reference. Writing streams to a sink; reading holds the whole file in memory, so that nothing is
- * handed out before all of it has been verified.
+ * The artifact: a capture stored as the members of a tar file, encrypted with age.
+ * docs/artifact-format.md is the reference. Writing streams to a sink. Reading holds the whole file
+ * in memory, so that the caller gets no data before all of it has been verified.
  */
 #ifndef JDIAG_ARTIFACT_ARTIFACT_H
 #define JDIAG_ARTIFACT_ARTIFACT_H
@@ -36,14 +36,14 @@ struct artifact {
 	struct json_t *manifest; /* for the reason, the incident and the like */
 };
 
-/* Seals to the keyring's recipients; with NULL for `keys`, writes the plain tar. */
+/* Encrypts to the keyring's recipients. If `keys` is NULL, writes the plain tar. */
 int artifact_write(const struct artifact_contents *contents, const struct age_keyring *keys,
 		   struct sink *out, struct error *err);
 
 /*
- * Takes the bytes of a sealed artifact or a plain tar, leaving `file` empty, and checks every
- * member against the manifest. A wrong key is ERROR_KEY, a cut-off file ERROR_TRUNCATED, and
- * an altered one ERROR_MALFORMED. `keys` may be NULL for a plain tar.
+ * Takes the bytes of an encrypted artifact or a plain tar, leaving `file` empty, and checks every
+ * member against the manifest. A wrong key is ERROR_KEY, a cut-off file ERROR_TRUNCATED, and an
+ * altered one ERROR_MALFORMED. `keys` may be NULL for a plain tar.
  */
 int artifact_open(struct artifact *artifact, struct buffer *file, const struct age_keyring *keys,
 		  struct error *err);
@@ -51,7 +51,7 @@ int artifact_open(struct artifact *artifact, struct buffer *file, const struct a
 /* Wipes the plain text. */
 void artifact_deinit(struct artifact *artifact);
 
-/* The capture that was written. It does not depend on `artifact` afterwards. */
+/* Loads the capture. The result does not borrow from `artifact`. */
 int artifact_load(const struct artifact *artifact, struct capture **capture, struct error *err);
 
 #endif

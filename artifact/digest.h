@@ -1,4 +1,4 @@
-/* SHA-256 in hexadecimal, of bytes at hand or of all that passes through a sink. */
+/* SHA-256 in hexadecimal, of a block of memory or of everything written to a sink. */
 #ifndef JDIAG_ARTIFACT_DIGEST_H
 #define JDIAG_ARTIFACT_DIGEST_H
 

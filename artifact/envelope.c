@@ -20,11 +20,11 @@
 #define CHECK_DIGEST_DIGITS 16
 #define TYPE_SHOWN_BYTES 32
 
-/* Each text is the start of a SHA-256, or NULL. */
+/* Each string is a prefix of a SHA-256 in hexadecimal, or NULL. */
 struct check {
 	uint64_t payload_bytes;
-	const char *recipients; /* of their stanzas; every check has it */
-	const char *label;	/* of its arguments; it may be missing */
+	const char *recipients; /* of the recipient stanzas; always present */
+	const char *label;	/* of the label stanza's arguments; optional */
 };
 
 int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
@@ -32,8 +32,8 @@ int envelope_begin(struct age_stream *stream, const struct age_keyring *keys,
 		   uint64_t plain_bytes, struct sink *out, struct error *err)
 {
 	if (!keys->recipient_count)
-		return error_set(err, ERROR_KEY, "name one with --recipient",
-				 "there is no recipient");
+		return error_set(err, ERROR_KEY, "give a public key with --recipient",
+				 "there is no public key to encrypt to");
 	if (age_init(err) < 0)
 		return -1;
 	AUTO_AGE_SECRET struct age_secret file_key;
@@ -165,17 +165,18 @@ static int explain_no_match(const struct age_header *header, struct error *err)
 	if (!unsupported)
 		return error_set(err, ERROR_KEY,
 				 find_stanza(header, SSH_KEY_TYPE)
-					 ? "name the identity of one of its recipients, as in -i "
+					 ? "give the secret key of one of its recipients, as in -i "
 					   "~/.ssh/id_ed25519"
-					 : "name the identity of one of its recipients with -i; "
-					   "without that, only your own is tried",
+					 : "give the secret key of one of its recipients with -i; "
+					   "without -i, only your default key is tried",
 				 "wrong key: no identity given is a recipient of this file");
 
 	size_t length = strcspn(unsupported, " ");
-	return error_set(err, ERROR_KEY, "let age open it: age -d [-i KEY] FILE | jdiag report -",
-			 "%sthe file is sealed to %s (%.*s), which jdiag cannot use",
+	return error_set(err, ERROR_KEY,
+			 "decrypt it with age: age -d [-i KEY] FILE | jdiag report -",
+			 "%sthe file is encrypted to %s (%.*s), which jdiag cannot use",
 			 find_stanza(header, AGE_X25519_STANZA) || find_stanza(header, SSH_KEY_TYPE)
-				 ? "wrong key: besides keys that do not match, "
+				 ? "wrong key: no identity given matches, and "
 				 : "",
 			 find_stanza(header, "scrypt")		 ? "a passphrase"
 			 : text_starts_with(unsupported, "ssh-") ? "an SSH key"
@@ -193,7 +194,7 @@ int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_
 	if (!stanza)
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "if it holds an artifact: age -d -i KEY FILE | jdiag inspect -",
-				 "this age file has no retention label, so jdiag did not seal it");
+				 "this age file has no retention label, so jdiag did not write it");
 	if (retention_label_parse(stanza->arguments, label, err) < 0)
 		return -1;
 	char digest[DIGEST_TEXT_BYTES];

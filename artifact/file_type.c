@@ -13,10 +13,10 @@
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define NEXT_HEAP                                                                                  \
 	"scrub it with: jdiag redact FILE -o FILE; a heap analyser such as VisualVM reads it"
-#define NEXT_ENCRYPTED_HEAP "open it for a heap analyser with: jdiag extract FILE -o DIR"
+#define NEXT_ENCRYPTED_HEAP "decrypt it for a heap analyser with: jdiag extract FILE -o DIR"
 #define NEXT_UNPACK "unpack it, and give the files in it"
 #define NEXT_PLAIN "if its lines are escaped or quoted, export them as plain text"
-#define NEXT_DUMP "take a dump with: jdiag threaddump PID"
+#define NEXT_DUMP "take a thread dump with: jdiag threaddump PID"
 
 static const struct {
 	const char *bytes;
@@ -44,18 +44,19 @@ static const struct {
 	{MAGIC("\0\0\xfe\xff"), "text in UTF-32", "save it as UTF-8"},
 };
 
-/* Tried in this order. A log with a dump in it may have any of them too. */
+/* Tried in this order. They are only hints: a log that contains a thread dump can match too. */
 static const struct {
 	const char *text;
 	bool at_start;
 	const char *name;
 	const char *next;
 } text_markers[] = {
-	{"YWdlLWVuY3J5cHRpb24", true, "an age file in base64, which 'base64 -d' undoes", NULL},
+	{"YWdlLWVuY3J5cHRpb24", true, "an age file in base64; decode it with 'base64 -d'", NULL},
 	{"manifest.json", true, "the start of a tar that is cut off", NULL},
 	{"age1", true, "a public key", NULL},
 	{"age-encryption.org/v1", false,
-	 "an age file with other output before it; keep standard error apart from it", NULL},
+	 "an age file with other output before it; do not send standard error to the same file",
+	 NULL},
 	{"1TISIGINFO", false, "a javacore of OpenJ9", "give the output of its jstack"},
 	{"A fatal error has been detected by the Java Runtime", false, "a JVM's crash log", NULL},
 	{"Unable to open socket file", false, "the error of a jstack that failed", NEXT_DUMP},
@@ -71,7 +72,7 @@ static const struct {
 	{"{", true, "JSON", NULL},
 	{"[{", true, "JSON", NULL},
 	{"[\n", true, "JSON", NULL},
-	{"<", true, "HTML or XML", "of a flame graph, give the stacks that it was made from"},
+	{"<", true, "HTML or XML", "if it is a flame graph, give the stacks that it was made from"},
 	{"\tat ", false, "a log with stack traces", NEXT_DUMP},
 };
 
@@ -89,10 +90,11 @@ static struct file_type detect_text_type(const struct buffer *text)
 					  "copy it again as binary"};
 	if (threaddump_is_text(whole.at, text->length))
 		return (struct file_type){FILE_UNDETERMINED, "a thread dump", NEXT_PLAIN};
-	/* Its headers may be HotSpot's, but its frames are not. */
+	/* jhsdb's thread headers can look like jstack's, but its frames have another format. */
 	if (span_search(whole, "Debugger attached successfully."))
-		return (struct file_type){FILE_UNSUPPORTED, "the output of jhsdb or of jstack -F",
-					  "take a dump with: jdiag threaddump PID --outside"};
+		return (struct file_type){
+			FILE_UNSUPPORTED, "the output of jhsdb or of jstack -F",
+			"take a thread dump with: jdiag threaddump PID --outside"};
 	for (size_t i = 0; i < COUNT_OF(text_markers); i++)
 		if (text_markers[i].at_start ? span_starts_with(whole, text_markers[i].text)
 					     : span_search(whole, text_markers[i].text) != NULL)
@@ -113,7 +115,7 @@ struct file_type file_type_detect(const struct buffer *head)
 	if (hprof_recognise(head->data, head->length))
 		return (struct file_type){FILE_HEAP_DUMP, "a heap dump", NEXT_HEAP};
 	if (envelope_holds_heap(head->data, head->length))
-		return (struct file_type){FILE_ENCRYPTED_HEAP_DUMP, "a sealed heap dump",
+		return (struct file_type){FILE_ENCRYPTED_HEAP_DUMP, "an encrypted heap dump",
 					  NEXT_ENCRYPTED_HEAP};
 	if (envelope_recognise(head->data, head->length) || tar_recognise(head->data, head->length))
 		return (struct file_type){FILE_ARTIFACT, "an artifact", NULL};

@@ -1,4 +1,4 @@
-/* What a file seems to be, from its first bytes. */
+/* Detects the type of an input file from its first bytes. */
 #ifndef JDIAG_ARTIFACT_FILE_TYPE_H
 #define JDIAG_ARTIFACT_FILE_TYPE_H
 
@@ -6,9 +6,9 @@
 
 enum file_format {
 	FILE_ARTIFACT,	   /* an age file or a tar */
-	FILE_UNDETERMINED, /* only reading all of it can tell whether it has a dump or a profile */
+	FILE_UNDETERMINED, /* may contain a thread dump or a profile; read it to know */
 	FILE_UNSUPPORTED,  /* certainly nothing that jdiag reads */
-	/* These can be of any size, and are never held whole. */
+	/* These can have any size, and are always read as streams. */
 	FILE_JFR,
 	FILE_HEAP_DUMP,
 	FILE_ENCRYPTED_HEAP_DUMP,
@@ -20,7 +20,7 @@ struct file_type {
 	const char *next; /* a next step for this kind of file, or NULL */
 };
 
-/* `head` is not gzipped, and not empty. */
+/* `head` is the start of the file, after removing any gzip. It must not be empty. */
 struct file_type file_type_detect(const struct buffer *head);
 
 #endif

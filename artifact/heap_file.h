@@ -1,6 +1,7 @@
 /*
- * A scrubbed heap dump in the making. It gathers, compressed, in spools, and is written out only
- * once all of it has been understood; so no reader of the output can keep the JVM waiting.
+ * Builds a scrubbed heap dump. The compressed data is collected in spools, and is written to the
+ * output only after the whole dump has been parsed. So a slow reader of the output cannot keep the
+ * JVM paused.
  */
 #ifndef JDIAG_ARTIFACT_HEAP_FILE_H
 #define JDIAG_ARTIFACT_HEAP_FILE_H
@@ -12,25 +13,25 @@
 
 #define AUTO_HEAP_FILE __attribute__((cleanup(heap_file_deinit)))
 
-/* Not to be moved. */
+/* It points into itself, so it must not be copied or moved. */
 struct heap_file {
-	struct hprof hprof; /* give the dump to this */
+	struct hprof hprof; /* the caller passes this to hprof_read */
 	struct spool *raw_metadata;
 	struct spool *metadata;
 	struct spool *heap;
 	struct gzip_sink compressor;
 };
 
-/* A zeroed or failed one may be deinitialised. */
+/* heap_file_deinit accepts a zeroed struct, and one whose init failed. */
 int heap_file_init(struct heap_file *file, const struct spool_location *location,
 		   struct error *err);
 void heap_file_deinit(struct heap_file *file);
 
-/* After the dump has been read. The comment, which may be NULL, goes into the gzip header. */
+/* Call this after reading the dump. `comment` goes into the gzip header, and may be NULL. */
 int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const char *comment,
 		     struct error *err);
 
-/* One of these two follows. */
+/* Call one of these two after heap_file_finish. */
 int heap_file_write(struct heap_file *file, bool gzipped, struct sink *out, struct error *err);
 int heap_file_encrypt(struct heap_file *file, const struct age_keyring *keys,
 		      const struct retention_label *label, struct sink *out, struct error *err);

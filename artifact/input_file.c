@@ -8,7 +8,7 @@
 #include "core/secret.h"
 #include "formats/import_limits.h"
 
-/* Enough to tell a file's kind, so that a large file of the wrong kind is refused at once. */
+/* Enough to detect the type, so that a large file of the wrong type is rejected at once. */
 #define DETECTION_BYTES ((size_t)64 * 1024)
 
 const char *input_name(const char *path)
@@ -40,7 +40,10 @@ static int detect_type(struct input_file *file, struct error *err)
 	const struct buffer *head = &file->bytes;
 	AUTO_BUFFER struct buffer inflated = secret_buffer();
 	if (gzip_recognise(head->data, head->length)) {
-		/* Inflating a mere head fails sooner or later; what came out until then matters. */
+		/*
+		 * The start of a gzip file is incomplete, so this fails. The output up to that
+		 * point is enough.
+		 */
 		struct buffer_sink sink = sink_to_buffer(&inflated);
 		if (gzip_inflate(head->data, head->length, DETECTION_BYTES, &sink.sink, err) < 0 &&
 		    !inflated.length)
@@ -61,7 +64,8 @@ static int read_wanted(int fd, unsigned wanted, struct input_file *file, struct 
 	if (fstat(fd, &status) < 0)
 		return error_from_errno(err, NULL, "cannot read");
 	if (S_ISDIR(status.st_mode))
-		return error_set(err, ERROR_UNSUPPORTED, "give a file in it", "this is a folder");
+		return error_set(err, ERROR_UNSUPPORTED, "give a file in it",
+				 "this is a directory");
 	uint64_t size = (uint64_t)status.st_size;
 	file->bytes = secret_buffer();
 
@@ -101,8 +105,8 @@ static int open_stream(struct input_file *file, int fd, struct error *err)
 	if (!gzip_recognise(file->bytes.data, file->bytes.length))
 		return 0;
 	if (file->type.format == FILE_ENCRYPTED_HEAP_DUMP)
-		return error_set(err, ERROR_UNSUPPORTED, "take that off with gunzip",
-				 "this is a sealed heap dump that was gzipped once more");
+		return error_set(err, ERROR_UNSUPPORTED, "decompress it with gunzip first",
+				 "this is an encrypted heap dump that was then gzipped");
 	file->stream = &file->inflated.source;
 	return gzip_source_init(&file->inflated, &file->stored.source, err);
 }
@@ -131,11 +135,12 @@ int input_file_read(struct input_file *file, const char *path, unsigned wanted, 
 				 "a secret key was given in place of a file's name");
 	bool may_be_pid = *path && !path[strspn(path, "0123456789")];
 	if (fd < 0)
-		return error_from_errno(err,
-					may_be_pid
-						? "a running JVM is for jdiag attach or threaddump"
-						: "check the file's name and your right to read it",
-					"%s: cannot open", input_name(path));
+		return error_from_errno(
+			err,
+			may_be_pid
+				? "for a running JVM, use jdiag attach or jdiag threaddump"
+				: "check the file's name and that you have permission to read it",
+			"%s: cannot open", input_name(path));
 	return input_file_read_fd(file, fd, wanted, err) < 0
 		       ? error_prefix(err, "%s", input_name(path))
 		       : 0;

@@ -1,6 +1,6 @@
 /*
- * manifest.json: all of a capture that is not samples, dumps or time series, and the SHA-256 of
- * every other member. Readers ignore the fields that they do not know.
+ * manifest.json. It holds the parts of a capture that are not samples, thread dumps or time series,
+ * and the SHA-256 of every other member. Readers ignore fields that they do not know.
  */
 #ifndef JDIAG_ARTIFACT_MANIFEST_H
 #define JDIAG_ARTIFACT_MANIFEST_H
@@ -29,7 +29,7 @@ int manifest_write(const struct artifact_contents *contents, const struct table 
 /* Parses it and checks its format. The caller releases *manifest, even on failure. */
 int manifest_parse(const void *bytes, size_t count, json_t **manifest, struct error *err);
 
-/* Checks that each member that it lists is in `members`, unchanged. */
+/* Checks that every member that the manifest lists is in `members`, with the right SHA-256. */
 int manifest_verify(const json_t *manifest, const struct table *members, struct error *err);
 
 int manifest_read_label(const json_t *manifest, struct retention_label *label, struct error *err);

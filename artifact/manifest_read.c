@@ -87,7 +87,7 @@ static void read_capture(struct json_state *state, const json_t *root, struct mo
 		if (strcmp(access_level_name(level), name) == 0)
 			model->level = level;
 
-	/* Only the sum over all tables is kept, so any one of them can carry it. */
+	/* The manifest has only the total over all tables, so it is added to one of them. */
 	model->samples.overflow += (uint64_t)json_get_count(state, capture, "overflow", INT64_MAX);
 }
 
@@ -126,7 +126,7 @@ static void read_policy(struct json_state *state, const json_t *root, struct red
 			state, changed, string_kind_name(kind), UINT32_MAX);
 }
 
-/* A status that this version does not know is not taken for success. */
+/* An unknown status, from a newer jdiag, must not be read as success. */
 static enum outcome_status status_named(const char *name)
 {
 	for (enum outcome_status status = 0; status < OUTCOME_STATUS_COUNT; status++)

@@ -5,7 +5,7 @@
 #include "core/cursor.h"
 #include "core/json.h"
 
-/* So that what is written is always within METRICS_MAX_SERIES_BYTES; the rest starts a new one. */
+/* Keeps each series within METRICS_MAX_SERIES_BYTES. A longer one is written in several parts. */
 #define SERIES_MAX_POINTS 65536
 
 static bool is_same_series(const struct point *a, const struct point *b)
@@ -118,7 +118,7 @@ static bool take_mark(struct cursor *cursor, char mark)
 	return cursor->left && *cursor->at == (uint8_t)mark && cursor_bytes(cursor, 1);
 }
 
-/* NULL, with the cursor failed, if no value within the limit is next. */
+/* Returns NULL and fails the cursor if the next value is invalid or too large. */
 static json_t *take_value(struct cursor *cursor)
 {
 	json_error_t where;
@@ -141,7 +141,10 @@ static bool take_all_series(struct cursor *cursor, struct json_state *state, str
 	return take_mark(cursor, ']');
 }
 
-/* The outer two levels are walked here, since a tree of the whole takes ten times its text. */
+/*
+ * The two outer levels are parsed here, because jansson's tree of the whole document would take ten
+ * times the size of its text.
+ */
 static bool take_document(struct cursor *cursor, struct json_state *state, struct model *model)
 {
 	if (!take_mark(cursor, '{'))

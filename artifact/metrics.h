@@ -1,4 +1,7 @@
-/* metrics.json: the capture's time series. Both directions hold one series at a time. */
+/*
+ * metrics.json: the capture's time series. The reader and the writer hold only one series in memory
+ * as JSON at a time.
+ */
 #ifndef JDIAG_ARTIFACT_METRICS_H
 #define JDIAG_ARTIFACT_METRICS_H
 

@@ -41,7 +41,7 @@ static bool is_null_device(const struct stat *status)
 	return S_ISCHR(status->st_mode) && status->st_rdev == makedev(1, 3);
 }
 
-/* Two things that are both thrown away do not get in each other's way. */
+/* /dev/null does not count: two outputs that are both discarded cannot get mixed up. */
 bool output_is_stdout(const char *path)
 {
 	struct stat named, out;
@@ -54,7 +54,7 @@ static int cannot_write(const struct output *output, struct error *err)
 {
 	if (output->kind == OUTPUT_DIRECTORY)
 		return error_from_errno(err, NEXT_WRITABLE_PLACE, "cannot write in %s",
-					*output->path ? output->path : "the current folder");
+					*output->path ? output->path : "the current directory");
 	return error_from_errno(err, NEXT_WRITABLE_PLACE, "cannot write %s", output->path);
 }
 
@@ -64,7 +64,7 @@ static int name_is_taken(const struct output *output, struct error *err)
 			 "%s already exists", output->path);
 }
 
-/* A file with no name vanishes even on kill -9. Naming it later takes /proc. */
+/* An O_TMPFILE file disappears even after SIGKILL. Giving it a name later needs /proc. */
 static int create_temporary(struct output *output, struct error *err)
 {
 	int *fd = &output->sink.fd;
@@ -80,7 +80,9 @@ static int create_temporary(struct output *output, struct error *err)
 			return cannot_write(output, err);
 		memcpy(output->temporary, name, sizeof name);
 	}
-	/* Against an odd umask. A file system without modes refuses, and that is no failure. */
+	/*
+	 * Overrides an unusual umask. This fails on a file system without modes, which is harmless.
+	 */
 	fchmod(*fd, FILE_MODE);
 	return 0;
 }
@@ -107,7 +109,7 @@ static int prepare_file(struct output *output, enum output_kind kind, struct err
 	if (create_temporary(output, err) < 0)
 		return -1;
 
-	/* A block of data finds a disk that is already full. */
+	/* Writing one block detects a disk that is already full. */
 	static const uint8_t probe[4096];
 	int result =
 		write(output->sink.fd, probe, sizeof probe) < 0 ? cannot_write(output, err) : 0;
@@ -139,7 +141,7 @@ int output_prepare(struct output *output, const char *path, struct error *err)
 	if (!path)
 		return prepare_file(output, OUTPUT_DIRECTORY, err);
 	if (!*path || strlen(path) >= sizeof output->path - NAME_MAX)
-		return error_set(err, ERROR_USAGE, "give -o a file, a folder or -",
+		return error_set(err, ERROR_USAGE, "give -o a file, a directory or -",
 				 "the output's name is %s", *path ? "too long" : "empty");
 	memcpy(output->path, path, strlen(path));
 	if (output_is_stdout(path))
@@ -219,7 +221,7 @@ int output_commit(struct output *output, struct error *err)
 			return errno == EEXIST ? name_is_taken(output, err)
 					       : cannot_write(output, err);
 
-		/* A drop folder may not be readable; then the name cannot be synced. */
+		/* A write-only directory cannot be opened, so its new entry cannot be synced. */
 		AUTO_FD int directory_fd = openat(output->directory_fd, ".", O_RDONLY | O_CLOEXEC);
 		if (directory_fd >= 0)
 			fsync(directory_fd);

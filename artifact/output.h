@@ -1,7 +1,7 @@
 /*
- * Where an artifact, a key, a hold or a report goes. A file appears whole, synced and with mode
- * 0600, or not at all, and never takes the place of one that has content. A pipe, a device or
- * standard output is written as it is.
+ * The destination of an artifact, a key, a legal hold or a report. A file is created atomically: it
+ * appears complete, synced and with mode 0600, or not at all. It never replaces a file that has
+ * content. A pipe, a device or standard output is written directly.
  */
 #ifndef JDIAG_ARTIFACT_OUTPUT_H
 #define JDIAG_ARTIFACT_OUTPUT_H
@@ -15,7 +15,7 @@
 enum output_kind {
 	OUTPUT_NONE,
 	OUTPUT_FILE,
-	OUTPUT_DIRECTORY, /* a file whose name the caller has yet to give */
+	OUTPUT_DIRECTORY, /* a file in a directory; output_begin gives its name */
 	OUTPUT_STDOUT,
 	OUTPUT_STREAM,
 };
@@ -24,7 +24,7 @@ struct output {
 	enum output_kind kind;
 	char path[PATH_MAX]; /* for messages too: "standard output" for OUTPUT_STDOUT */
 	struct fd_sink sink; /* usable after output_begin */
-	int directory_fd;    /* -1 unless it is to be a file */
+	int directory_fd;    /* the file's directory; -1 for a stream */
 	char temporary[32];  /* the file's name until it is committed; empty if it has none */
 };
 
@@ -32,8 +32,8 @@ struct output {
 bool output_is_stdout(const char *path);
 
 /*
- * Finds out now whether writing will work, leaving nothing behind. `path` is a file, a folder,
- * "-", or NULL for the current folder. Opening a FIFO waits for its reader.
+ * Checks that writing will work, and leaves no file behind. `path` is a file, a directory, "-", or
+ * NULL for the current directory. Opening a FIFO waits for its reader.
  */
 int output_prepare(struct output *output, const char *path, struct error *err);
 
@@ -46,7 +46,7 @@ int output_begin(struct output *output, const char *name, struct error *err);
 /* Syncs the file and gives it its name. ERROR_BUSY if another has taken the name meanwhile. */
 int output_commit(struct output *output, struct error *err);
 
-/* As output_commit, but falls back on NAME.1, NAME.2 and so on, and updates `path`. */
+/* Like output_commit, but if the name is taken it tries NAME.1, NAME.2... and updates `path`. */
 int output_commit_numbered(struct output *output, struct error *err);
 
 #endif

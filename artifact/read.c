@@ -20,7 +20,8 @@ int artifact_open(struct artifact *artifact, struct buffer *file, const struct a
 	    envelope_open(tar, keys, &artifact->label, err) < 0)
 		return -1;
 	if (!tar_recognise(tar->data, tar->length))
-		return not_an_artifact(err, "the key fits, but what it seals is not a tar");
+		return not_an_artifact(err,
+				       "the key is right, but the decrypted file is not a tar");
 	if (tar_read(tar->data, tar->length, &artifact->members, err) < 0)
 		return -1;
 

@@ -1,6 +1,7 @@
 /*
- * The retention label. It is public, so it names no host, pod or person. Anyone can read it;
- * only opening the artifact with a key proves that it was not edited.
+ * The retention label: an artifact's id, class and expiry time. It is not encrypted, so it names no
+ * host, pod or person. Anyone can read it, but only decrypting the artifact proves that the label
+ * was not edited.
  */
 #ifndef JDIAG_ARTIFACT_RETENTION_LABEL_H
 #define JDIAG_ARTIFACT_RETENTION_LABEL_H

@@ -13,7 +13,7 @@
 #define MAX_RESERVED_BYTES 64e6
 #define RESERVED_SHARE 0.1
 
-/* The spools of one dump, and its output. */
+/* A heap dump needs three spools and the output, and they share the headroom. */
 #define COPIES 4
 
 static int open_unnamed_file(const char *directory)
@@ -40,8 +40,8 @@ static int check_free_space(const struct spool *spool, struct error *err)
 	const char *next = "give -o a file on a disk with more space; for a pipe, set TMPDIR";
 	if (spool->count > (uint64_t)spool->max_memory_bytes)
 		return error_set(err, ERROR_LIMIT, next,
-				 "the dump would go to a folder in memory, and the JVM's cgroup "
-				 "has too little left");
+				 "the heap dump would go to a directory in memory (tmpfs), and the "
+				 "JVM's cgroup has too little memory left");
 	struct statfs status;
 	if (fstatfs(spool->file.fd, &status) < 0 || !status.f_blocks)
 		return 0;
@@ -51,7 +51,7 @@ static int check_free_space(const struct spool *spool, struct error *err)
 	if ((double)status.f_bavail * block >= needed)
 		return 0;
 	return error_set(err, ERROR_LIMIT, next,
-			 "the dump would fill the file system that it gathers in");
+			 "the heap dump would fill the file system that holds its temporary file");
 }
 
 static int write_spooled(struct sink *sink, const void *bytes, size_t count, struct error *err)
@@ -63,8 +63,8 @@ static int write_spooled(struct sink *sink, const void *bytes, size_t count, str
 	if (spool->count > (uint64_t)spool->max_disk_bytes)
 		return error_set(err, ERROR_LIMIT,
 				 "use --histogram, or raise limits.ephemeral-storage",
-				 "the dump would take over %s, a quarter of the ephemeral storage "
-				 "that the pod has left, and could get it evicted",
+				 "the heap dump would use more than %s, a quarter of the ephemeral "
+				 "storage that the pod has left, and could get it evicted",
 				 format_bytes((double)spool->max_disk_bytes).text);
 	if (needs_check && check_free_space(spool, err) < 0)
 		return -1;
@@ -95,8 +95,8 @@ int spool_create(const struct spool_location *location, struct spool **spool, st
 	bool is_beside_output;
 	AUTO_FD int fd = open_in_best_directory(location->directory_fd, &is_beside_output);
 	if (fd < 0)
-		return error_from_errno(err, "set TMPDIR to a folder that you can write in",
-					"cannot make a temporary file");
+		return error_from_errno(err, "set TMPDIR to a directory that you can write in",
+					"cannot create a temporary file");
 	if (age_init(err) < 0)
 		return -1;
 	struct spool *created = *spool = calloc(1, sizeof **spool);

@@ -1,6 +1,7 @@
 /*
- * Somewhere to keep bytes that do not fit in memory: a file that has no name, encrypted with a key
- * that only this process ever has. It is written to its end, and then read once.
+ * A spool: a temporary file for data that does not fit in memory. The file has no name, and is
+ * encrypted with a key that exists only in this process. It is written completely, and then read
+ * once.
  */
 #ifndef JDIAG_ARTIFACT_SPOOL_H
 #define JDIAG_ARTIFACT_SPOOL_H
@@ -9,12 +10,11 @@
 
 #define AUTO_SPOOL __attribute__((cleanup(spool_cleanup)))
 
-/* Where spools go. */
+/* Where spools may be created, and how much space they may use. */
 struct spool_location {
-	int directory_fd;	       /* of the output, or -1 */
-	int64_t memory_headroom_bytes; /* what a folder in memory may cost, with the output */
-	int64_t disk_headroom_bytes;   /* the same for one on a disk, by a pod's limit; or INT64_MAX
-					*/
+	int directory_fd;	       /* the output's directory, or -1 */
+	int64_t memory_headroom_bytes; /* for all spools and the output, on tmpfs */
+	int64_t disk_headroom_bytes;   /* the same on a disk: a pod's limit, or INT64_MAX */
 };
 
 struct spool {
@@ -31,8 +31,9 @@ struct spool {
 };
 
 /*
- * Takes the first on a disk, or else in memory, of the site's folder, $TMPDIR, /var/tmp, /tmp and
- * /dev/shm. The JVM may share it, so a write fails with ERROR_LIMIT well before it is full.
+ * Tries the output's directory, $TMPDIR, /var/tmp, /tmp and /dev/shm, and uses the first that is on
+ * a disk. If none is, it uses the first that is in memory. The JVM may use the same file system, so
+ * a write fails with ERROR_LIMIT well before it is full.
  */
 int spool_create(const struct spool_location *location, struct spool **spool, struct error *err);
 void spool_cleanup(struct spool **spool);

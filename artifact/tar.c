@@ -91,7 +91,7 @@ int tar_write_header(struct sink *out, const char *name, size_t size, int64_t un
 		     struct error *err)
 {
 	if (strlen(name) >= TAR_NAME_BYTES || !is_safe_name(name) || size > BUFFER_MAX_BYTES)
-		return error_set(err, ERROR_LIMIT, "ask for a shorter capture",
+		return error_set(err, ERROR_LIMIT, "use a shorter duration",
 				 "the member %s does not fit in a tar", name);
 	struct tar_header header = {.type = TYPE_FILE, .magic = "ustar", .version = {'0', '0'}};
 	memcpy(header.name, name, strlen(name));
@@ -141,7 +141,7 @@ static int add_member(struct table *members, const struct tar_header *header, co
 	if (!is_safe_name(name))
 		return error_damaged(err, "a member's name is not safe");
 	if (tar_find(members, name))
-		return error_damaged(err, "two members have one name");
+		return error_damaged(err, "two members have the same name");
 	if (members->count == TAR_MAX_MEMBERS)
 		return error_set(err, ERROR_LIMIT, NULL, "the tar has more than %d members",
 				 TAR_MAX_MEMBERS);

@@ -1,7 +1,8 @@
 /*
- * Tar files of regular files. The writer makes POSIX ustar that names no user. The reader also
- * takes what GNU and BSD tar make of an unpacked artifact, and refuses links, devices, repeated
- * names and any name that could lead out of a folder.
+ * Reads and writes tar files that contain only regular files. The writer produces POSIX ustar with
+ * no user names. The reader also accepts an artifact that was unpacked and packed again with GNU or
+ * BSD tar. It rejects links, devices, duplicate names, and any name that could point outside the
+ * directory.
  */
 #ifndef JDIAG_ARTIFACT_TAR_H
 #define JDIAG_ARTIFACT_TAR_H
@@ -21,7 +22,7 @@ struct tar_member {
 	size_t size;
 };
 
-/* What a member of this size takes, with its header and padding. */
+/* The space that a member of this size needs, with its header and padding. */
 uint64_t tar_member_bytes(size_t size);
 
 /* A member is a header, `size` bytes that the caller writes, and padding. */

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #define CREATED_MAX_ROWS (1U << 20)
-#define NEXT_NEW_DIRECTORY "give -o a new folder in a writable place"
+#define NEXT_NEW_DIRECTORY "give -o a new directory in a writable place"
 
 /* `created` is a table of char *: the paths that this run created, oldest first. */
 static int record_created(struct table *created, const char *path, struct error *err)
@@ -22,11 +22,11 @@ static int record_created(struct table *created, const char *path, struct error 
 
 static int already_exists(const char *path, struct error *err)
 {
-	return error_set(err, ERROR_BUSY, "give -o a new or empty folder", "%s already exists",
+	return error_set(err, ERROR_BUSY, "give -o a new or empty directory", "%s already exists",
 			 path);
 }
 
-/* Steps from *parent into its folder `name`, whose whole path is `path`. */
+/* Replaces *parent with its subdirectory `name`, creating it if needed. `path` is its full path. */
 static int enter_directory(int *parent, const char *name, const char *path, int flags,
 			   struct table *created, struct error *err)
 {
@@ -36,7 +36,8 @@ static int enter_directory(int *parent, const char *name, const char *path, int 
 	int child = openat(*parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
 	if (child < 0) {
 		errno = errno == ENOENT ? cause : errno;
-		return error_from_errno(err, NEXT_NEW_DIRECTORY, "cannot make the folder %s", path);
+		return error_from_errno(err, NEXT_NEW_DIRECTORY, "cannot create the directory %s",
+					path);
 	}
 	fd_close(parent);
 	*parent = child;
@@ -68,7 +69,7 @@ static int write_member(char *path, size_t trusted, struct source *content, stru
 	return close(fd_take(&fd)) < 0 ? error_from_errno(err, NULL, "cannot write %s", path) : 0;
 }
 
-/* Clashes are looked for first, so that no plain text is written only to be removed again. */
+/* Checks for existing files first, so that no plain text is written and then removed again. */
 static int write_members(const struct table *members, const char *directory, struct table *created,
 			 struct error *err)
 {
@@ -76,7 +77,8 @@ static int write_members(const struct table *members, const char *directory, str
 	for (uint32_t i = 0; i < members->count; i++) {
 		const struct tar_member *member = table_row(members, i);
 		if (snprintf(path, sizeof path, "%s/%s", directory, member->name) >= PATH_MAX)
-			return error_set(err, ERROR_USAGE, NULL, "the folder's name is too long");
+			return error_set(err, ERROR_USAGE, NULL,
+					 "the directory's name is too long");
 		struct stat status;
 		if (lstat(path, &status) == 0)
 			return already_exists(path, err);
@@ -114,7 +116,7 @@ int artifact_unpack_stream(struct source *content, const char *name, const char 
 {
 	char path[PATH_MAX];
 	if (snprintf(path, sizeof path, "%s/%s", directory, name) >= PATH_MAX)
-		return error_set(err, ERROR_USAGE, NULL, "the folder's name is too long");
+		return error_set(err, ERROR_USAGE, NULL, "the directory's name is too long");
 	AUTO_TABLE struct table created = table_of(sizeof(char *), 0, CREATED_MAX_ROWS);
 	return finish_or_undo(&created,
 			      write_member(path, strlen(directory), content, &created, err));

@@ -1,4 +1,4 @@
-/* Writing an artifact's members out as plain files. */
+/* Writes an artifact's members to a directory as plain files. */
 #ifndef JDIAG_ARTIFACT_UNPACK_H
 #define JDIAG_ARTIFACT_UNPACK_H
 
@@ -7,8 +7,8 @@
 
 /*
  * Writes every member below `directory`, which is made if it is missing, parents included. New
- * files get mode 0600 and new folders 0700. Replaces nothing and follows no link within the folder.
- * On failure it removes all that it made.
+ * files get mode 0600 and new directories 0700. Replaces nothing and follows no link within the
+ * directory. On failure it removes all that it made.
  */
 int artifact_unpack(const struct artifact *artifact, const char *directory, struct error *err);
 

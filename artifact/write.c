@@ -1,7 +1,7 @@
 /*
- * The manifest comes first and names every member's size and SHA-256, and the age header states
- * the total. So the members are made twice: once to measure them, and once for the output. Only
- * the profiles, which are small and slow to make, are kept in between.
+ * The manifest comes first and has every member's size and SHA-256, and the age header has the
+ * total size. So each member is rendered twice: once to measure it, and once for the output. Only
+ * the profiles are kept in memory in between, because they are small and slow to render.
  */
 #include <stdio.h>
 #include <string.h>
@@ -118,7 +118,9 @@ static int write_part(const struct layout *layout, const struct part *part, stru
 	    render_part(layout, part, is_rendered_twice ? &digest.sink : out, err) < 0)
 		return -1;
 
-	/* Only a lack of memory could make it differ, and the artifact would then never open. */
+	/*
+	 * The two renderings differ only if memory ran out. Such an artifact could never be opened.
+	 */
 	char sha256[DIGEST_TEXT_BYTES];
 	digest_sink_finish(&digest, sha256);
 	if (is_rendered_twice && strcmp(sha256, part->entry.sha256) != 0)

@@ -44,7 +44,7 @@ void buffer_consume(struct buffer *buffer, size_t count)
 	buffer_truncate(buffer, left);
 }
 
-/* realloc may leave a copy, and copying by hand would need twice the memory. */
+/* realloc can leave a copy in freed memory, and copying by hand would need twice the memory. */
 static uint8_t *remap(const struct buffer *buffer, size_t capacity)
 {
 	void *pages = buffer->data
@@ -54,10 +54,13 @@ static uint8_t *remap(const struct buffer *buffer, size_t capacity)
 	return pages == MAP_FAILED ? NULL : pages;
 }
 
-/* Apart from `reserve`, so that that is inlined. */
+/* Separate from reserve(), so that reserve() is small enough to inline. */
 __attribute__((noinline)) static bool grow(struct buffer *buffer, size_t needed)
 {
-	/* Remapping copies nothing, while wiping touches all the spare room: so small steps. */
+	/*
+	 * A secret buffer grows in small steps: remapping is cheap, but wiping touches all unused
+	 * capacity.
+	 */
 	size_t capacity = buffer->capacity + (buffer->is_secret ? buffer->capacity / 16 + PAGE_BYTES
 								: buffer->capacity / 2 + 128);
 	if (capacity < needed)
@@ -163,7 +166,7 @@ const char *buffer_text(const struct buffer *buffer)
 int buffer_check(const struct buffer *buffer, struct error *err)
 {
 	if (buffer->failure == ERROR_LIMIT)
-		return error_set(err, ERROR_LIMIT, "ask for a shorter time or fewer threads",
+		return error_set(err, ERROR_LIMIT, "use a shorter duration or fewer threads",
 				 "the data is larger than the limit of %zu MiB",
 				 BUFFER_MAX_BYTES >> 20);
 	return buffer->failure ? error_no_memory(err) : 0;

@@ -1,7 +1,7 @@
 /*
- * A growing run of bytes, through which all output is built. A zeroed buffer is empty and ready.
- * It remembers its first failure and ignores later writes, so callers check once, at the end.
- * The bytes are always followed by a NUL that `length` does not count.
+ * A growable byte buffer. All output is built in one. A zeroed buffer is empty and ready for use.
+ * It keeps its first failure and ignores later writes, so callers check once, at the end. The bytes
+ * are always followed by a NUL that `length` does not count.
  */
 #ifndef JDIAG_CORE_BUFFER_H
 #define JDIAG_CORE_BUFFER_H
@@ -26,7 +26,7 @@ struct buffer {
 
 void buffer_deinit(struct buffer *buffer);
 
-/* Hands the contents over, and leaves the buffer empty. Both are secret if it was. */
+/* Moves the contents to the result and leaves the buffer empty. Both keep `is_secret`. */
 struct buffer buffer_take(struct buffer *buffer);
 
 /* Shortens to `length` bytes, keeping the memory and any failure. */
@@ -39,7 +39,7 @@ void buffer_consume(struct buffer *buffer, size_t count);
 uint8_t *buffer_extend(struct buffer *buffer, size_t count);
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t count);
-/* In the form of a callback, such as jansson's. Returns 0: the buffer remembers a failure. */
+/* buffer_append as a jansson callback. Always returns 0, because the buffer keeps any failure. */
 int buffer_append_callback(const char *text, size_t length, void *buffer);
 
 void buffer_append_text(struct buffer *buffer, const char *text);
@@ -50,7 +50,7 @@ void buffer_append_be(struct buffer *buffer, uint64_t value, size_t width);
 void buffer_append_varint(struct buffer *buffer, uint64_t value);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
-/* For text that went through a buffer of its own on the way: a failure there is one here. */
+/* Copies the failure of a temporary buffer, whose contents were used to build this one. */
 static inline void buffer_propagate_failure(struct buffer *buffer, const struct buffer *helper)
 {
 	buffer->failure = buffer->failure ? buffer->failure : helper->failure;

@@ -66,7 +66,7 @@ bool clock_parse_utc(const char *text, int64_t *unix_ns)
 		return false;
 	*unix_ns = timegm(&fields) * NS_PER_SECOND;
 
-	/* strptime lets through spaces, short fields and the 31st of February. */
+	/* strptime also accepts extra spaces, short fields and 31 February. */
 	char canonical[CLOCK_TEXT_BYTES];
 	return strcmp(clock_format_utc(*unix_ns, canonical), text) == 0;
 }

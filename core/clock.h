@@ -1,4 +1,4 @@
-/* Time: the clocks, and times as people write them. Every value is in nanoseconds. */
+/* Reads the clocks, and parses and formats times and durations. Every value is in nanoseconds. */
 #ifndef JDIAG_CORE_CLOCK_H
 #define JDIAG_CORE_CLOCK_H
 
@@ -16,7 +16,7 @@ int64_t clock_monotonic_ns(void);
 int64_t clock_unix_ns(void);
 int64_t clock_own_cpu_ns(void);
 
-/* A time from 0 to below `bound_ns`, as good as random, that follows from a reading of a clock. */
+/* A pseudo-random duration in [0, bound_ns), derived from a clock reading. */
 int64_t clock_jitter_ns(int64_t now_ns, int64_t bound_ns);
 
 /* Writes "2027-01-14T09:30:00Z" and returns `text`. */

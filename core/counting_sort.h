@@ -1,4 +1,4 @@
-/* Putting numbered things in order by a small key, in linear time. */
+/* A stable counting sort of indexes by a small integer key, in linear time. */
 #ifndef JDIAG_CORE_COUNTING_SORT_H
 #define JDIAG_CORE_COUNTING_SORT_H
 
@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /*
- * Sorts the `count` indexes of `order` by keys[index], all of which are below `key_count`. Equal
- * ones keep their order. Returns false, with nothing changed, for lack of memory.
+ * Sorts the `count` indexes in `order` by keys[index]. Every key must be below `key_count`. If
+ * memory runs out, returns false and changes nothing.
  */
 bool counting_sort(uint32_t *order, uint32_t count, const uint32_t *keys, uint32_t key_count);
 

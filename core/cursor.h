@@ -1,6 +1,6 @@
 /*
- * The one bounds-checked reader of binary input. It borrows its bytes. A read past the end sets
- * `failed`, and from then on every read gives zero, so callers check once.
+ * A bounds-checked reader, used for all binary input. It borrows its bytes. A read past the end
+ * sets `failed`, and after that every read gives zero, so callers check once.
  */
 #ifndef JDIAG_CORE_CURSOR_H
 #define JDIAG_CORE_CURSOR_H
@@ -39,7 +39,7 @@ static inline const uint8_t *cursor_bytes(struct cursor *cursor, size_t count)
 	return bytes;
 }
 
-/* Steps over `count` bytes and returns a cursor of their own. */
+/* Steps over `count` bytes and returns a new cursor over only those bytes. */
 static inline struct cursor cursor_split(struct cursor *cursor, size_t count)
 {
 	struct cursor part = cursor_over(cursor_bytes(cursor, count), count);

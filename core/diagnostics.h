@@ -1,7 +1,7 @@
 /*
- * How a module tells the user of something that does not make the call fail. The module formats
- * the message, and whoever made the struct decides where it goes. A message never quotes text from
- * a JVM. A NULL `struct diagnostics *` discards everything.
+ * Warnings and notices: messages for the user that do not make a call fail. A module formats the
+ * message, and the owner of the struct decides where it goes. A message never quotes text from a
+ * JVM. A NULL `struct diagnostics *` discards everything.
  */
 #ifndef JDIAG_CORE_DIAGNOSTICS_H
 #define JDIAG_CORE_DIAGNOSTICS_H

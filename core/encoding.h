@@ -1,4 +1,8 @@
-/* Text files as other systems save them: with a byte order mark, or in UTF-16. */
+/*
+ * Converts a text file to UTF-8, with libunistring. The file is UTF-8 or UTF-16, with or without a
+ * byte order mark. Every reader of text files calls this module, and no other code detects
+ * encodings.
+ */
 #ifndef JDIAG_CORE_ENCODING_H
 #define JDIAG_CORE_ENCODING_H
 
@@ -12,7 +16,7 @@ bool encoding_is_utf16(const void *bytes, size_t count);
 /* Appends a file's text as UTF-8, without the byte order mark: at most twice `count` bytes. */
 void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count);
 
-/* Appends UTF-16 as UTF-8. An odd last byte is ignored. */
+/* Appends UTF-16 as UTF-8. An unpaired surrogate becomes U+FFFD; an odd last byte is ignored. */
 void encoding_append_utf16(struct buffer *out, const void *bytes, size_t count, bool is_big_endian);
 
 /* Replaces each byte that is not valid UTF-8 with '?', in place. */

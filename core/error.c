@@ -14,7 +14,7 @@ static void append_cause(struct error *err, const char *cause)
 __attribute__((format(printf, 4, 0))) static void
 fill(struct error *err, enum error_code code, const char *next, const char *format, va_list args)
 {
-	/* Built aside, because an argument may point into *err. */
+	/* Built in a copy, because an argument may point into *err. */
 	struct error fresh = {.code = code};
 	vsnprintf(fresh.message, sizeof fresh.message, format, args);
 	snprintf(fresh.next, sizeof fresh.next, "%s", next ? next : "");
@@ -52,7 +52,8 @@ int error_from_errno(struct error *err, const char *next, const char *format, ..
 
 int error_no_memory(struct error *err)
 {
-	return error_set(err, ERROR_MEMORY, "give jdiag more memory, or ask for less",
+	return error_set(err, ERROR_MEMORY,
+			 "give jdiag more memory, or use a shorter duration or fewer files",
 			 "out of memory");
 }
 

@@ -1,6 +1,6 @@
 /*
- * What failed, why, and what to do next. The caller owns the struct; nothing is allocated.
- * A message never quotes text from a JVM, since it does not pass through the gate.
+ * An error: what failed, why, and what to do next. The caller owns the struct, and nothing is
+ * allocated. A message never quotes text from a JVM, because messages are not redacted.
  */
 #ifndef JDIAG_CORE_ERROR_H
 #define JDIAG_CORE_ERROR_H
@@ -12,11 +12,11 @@ enum error_code {
 	ERROR_USAGE,	   /* the command line is wrong: exit status 2 */
 	ERROR_REFUSED,	   /* by policy or retention: exit status 4 */
 	ERROR_SYSTEM,	   /* a system call failed */
-	ERROR_PERMISSION,  /* ...for lack of rights */
+	ERROR_PERMISSION,  /* ...because permission was denied */
 	ERROR_NO_SPACE,	   /* ...for lack of disk space, or of quota */
 	ERROR_MEMORY,	   /* out of memory */
-	ERROR_LIMIT,	   /* a stated size, depth or count was passed */
-	ERROR_MALFORMED,   /* input is not what its format demands */
+	ERROR_LIMIT,	   /* a size, depth or count is over its limit */
+	ERROR_MALFORMED,   /* input does not follow its format */
 	ERROR_TRUNCATED,   /* input ends early */
 	ERROR_KEY,	   /* a key is missing, malformed or the wrong one */
 	ERROR_TIMEOUT,	   /* a deadline passed */
@@ -30,7 +30,7 @@ struct error {
 	enum error_code code;
 	char message[512]; /* lower case, no full stop */
 	char next[256];	   /* the next step; may be empty */
-	const char *rule;  /* of a refusal: the policy's key, or the like; a static string */
+	const char *rule;  /* for ERROR_REFUSED: the policy key or other rule; a static string */
 };
 
 /* All of these return -1, so that `return error_set(...)` ends a failing function. */

@@ -1,4 +1,4 @@
-/* Numbers as people read them. Each is returned by value, to be used as format_count(n).text. */
+/* Formats numbers for people. Each result is returned by value: use format_count(n).text. */
 #ifndef JDIAG_CORE_FORMAT_H
 #define JDIAG_CORE_FORMAT_H
 

@@ -10,7 +10,7 @@
 #define HEX DIGITS "abcdef"
 #define WORD DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-/* What generators put in a class's name, and the characters of the serial number that follows. */
+/* The text that each generator puts in a class name, and the characters of the serial after it. */
 static const struct {
 	const char *marker;
 	const char *serial;

@@ -1,4 +1,4 @@
-/* The names of generated classes, without the parts that differ from one JVM to the next. */
+/* Normalises the names of generated classes by removing the parts that differ between JVMs. */
 #ifndef JDIAG_CORE_GENERATED_NAMES_H
 #define JDIAG_CORE_GENERATED_NAMES_H
 

@@ -1,13 +1,13 @@
 /*
- * Runs the analysis in a child process, so that its crash or its hang cannot take with it a capture
- * that has not been written yet.
+ * Runs the analysis in a child process, so that a crash or a hang there cannot lose a capture that
+ * has not been written yet.
  */
 #ifndef JDIAG_CORE_ISOLATION_H
 #define JDIAG_CORE_ISOLATION_H
 
 #include "core/sink.h"
 
-/* Only what it writes to `out` and `err` reaches the caller. */
+/* It runs in the child, so only its result and what it writes to `out` and `err` are kept. */
 typedef int isolated_work(const void *context, struct sink *out, struct error *err);
 
 /* Whether the user has asked jdiag to stop, given the monotonic time at which the work began. */

@@ -1,4 +1,4 @@
-/* Arithmetic that stops at the ends of its range, for numbers from a file. */
+/* Saturating arithmetic, for untrusted numbers from a file. */
 #ifndef JDIAG_CORE_SATURATING_H
 #define JDIAG_CORE_SATURATING_H
 

@@ -1,6 +1,6 @@
 /*
- * Somewhere that bytes go, in order: a file, a buffer, a compressor, a cipher. An implementation
- * puts a `struct sink` first in its own struct. A sink takes everything or fails.
+ * An output stream, such as a file, a buffer, a compressor or a cipher. An implementation has a
+ * `struct sink` as the first member of its struct. A write takes all the bytes or fails.
  */
 #ifndef JDIAG_CORE_SINK_H
 #define JDIAG_CORE_SINK_H
@@ -11,7 +11,7 @@ struct sink {
 	int (*write)(struct sink *sink, const void *bytes, size_t count, struct error *err);
 };
 
-/* Borrows a blocking descriptor. `name` is how errors call it. */
+/* Borrows a blocking descriptor. `name` is used in error messages. */
 struct fd_sink {
 	struct sink sink;
 	int fd;
@@ -32,7 +32,7 @@ int sink_write(struct sink *sink, const void *bytes, size_t count, struct error 
 /* Checks the buffer, writes it out and empties it. */
 int sink_drain(struct sink *sink, struct buffer *buffer, struct error *err);
 
-/* As sink_drain, but only once the buffer is worth a write: for use inside a loop. */
+/* Like sink_drain, but only if the buffer has enough for an efficient write. Use it in loops. */
 int sink_drain_when_full(struct sink *sink, struct buffer *buffer, struct error *err);
 
 #endif

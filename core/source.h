@@ -1,6 +1,6 @@
 /*
- * Somewhere that bytes come from, in order: the counterpart of a sink, for input that is too large
- * to hold. An implementation puts a `struct source` first in its own struct.
+ * An input stream, for data that is too large for memory. It is the counterpart of a sink. An
+ * implementation has a `struct source` as the first member of its struct.
  */
 #ifndef JDIAG_CORE_SOURCE_H
 #define JDIAG_CORE_SOURCE_H
@@ -13,7 +13,7 @@ struct source {
 	ssize_t (*read)(struct source *source, void *bytes, size_t count, struct error *err);
 };
 
-/* Gives `head`, and then what a blocking descriptor has. Borrows both. */
+/* Reads `head` first, and then a blocking descriptor. Borrows both. */
 struct fd_source {
 	struct source source;
 	struct cursor head;

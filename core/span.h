@@ -1,6 +1,6 @@
 /*
- * A borrowed piece of text that is consumed from the front; it need not end in a NUL.
- * A `take` that fails leaves the span as it was.
+ * A borrowed range of text, which parsers consume from the front. It need not end in a NUL. A
+ * `take` function that fails leaves the span unchanged.
  */
 #ifndef JDIAG_CORE_SPAN_H
 #define JDIAG_CORE_SPAN_H
@@ -59,7 +59,9 @@ bool span_take_last(struct span *span, const char *suffix);
 /* Digits in base 10 or 16, with no sign or prefix. */
 bool span_take_number(struct span *span, unsigned base, uint64_t *value);
 
-/* Takes the text before the first `delimiter` and steps over that; or takes everything. */
+/*
+ * Takes the text before the first `delimiter` and skips the delimiter. If there is none, takes all.
+ */
 struct span span_take_until(struct span *span, char delimiter);
 
 /* Without spaces, tabs and carriage returns at either end. */
@@ -68,15 +70,15 @@ struct span span_trimmed(struct span span);
 /* Takes the next line, and returns it trimmed. */
 struct span span_take_line(struct span *span);
 
-/* The first or last place of a character; NULL if there is none. */
+/* The first or last occurrence of a character, or NULL. */
 const char *span_find(struct span span, char character);
 const char *span_find_last(struct span span, char character);
 
-/* The first place of a text that is not empty; NULL if there is none. */
+/* The first occurrence of `text`, which must not be empty, or NULL. */
 const char *span_search(struct span span, const char *text);
 
 bool span_is_one_of(struct span span, const char *const *texts, size_t count);
-/* The same for words that have a space between them. */
+/* The same for a list of words that are separated by spaces. */
 bool span_is_in_word_list(struct span span, const char *words);
 
 /* Whether every character is an ASCII letter, a digit or one of `others`. */

@@ -40,7 +40,9 @@ void spelling_consider(struct suggestion *suggestion, const char *known)
 	if (typed_length > WORD_MAX_BYTES || known_length > WORD_MAX_BYTES)
 		return;
 
-	/* Of names that end in what was typed, as in "dump", the first is the usual one. */
+	/*
+	 * If several names end in the typed word, such as "dump", the first is the most common one.
+	 */
 	if (suggestion->best && text_ends_with(suggestion->best, suggestion->typed) &&
 	    text_ends_with(known, suggestion->typed))
 		return;

@@ -1,4 +1,4 @@
-/* Making sense of a word that jdiag does not know. */
+/* Finds the known word that is closest to a mistyped one, for "did you mean" hints. */
 #ifndef JDIAG_CORE_SPELLING_H
 #define JDIAG_CORE_SPELLING_H
 
@@ -14,7 +14,7 @@ struct suggestion {
 
 void spelling_consider(struct suggestion *suggestion, const char *known);
 
-/* The same for a word that does not last: returns whether it is now the best. */
+/* The same for a temporary string, which is not stored. Returns whether it is the best so far. */
 bool spelling_consider_temporary(struct suggestion *suggestion, const char *known);
 
 #endif

@@ -29,7 +29,7 @@ static uint64_t mix(uint64_t value)
 
 INLINE uint64_t hash_of(const void *bytes, size_t count)
 {
-	/* The address of errno is random in each run, and free to get. */
+	/* ASLR makes the address of errno a random seed that costs nothing to get. */
 	uint64_t hash = (uintptr_t)&errno ^ count, word;
 	const uint8_t *at = bytes;
 	for (; count >= sizeof word; count -= sizeof word, at += sizeof word) {
@@ -48,11 +48,12 @@ uint64_t table_hash(const void *bytes, size_t count)
 }
 
 /*
- * A slot holds a row's index plus one. That is below the number of slots, so the bits above are
- * free for some of the hash, which spares looking at nearly all the rows that do not match.
+ * A slot holds a row's index plus one. That is less than the number of slots, so the higher bits
+ * can hold a part of the hash. Comparing those bits avoids reading nearly all rows that do not
+ * match.
  */
 struct probe {
-	uint32_t *slot; /* that holds the key, or the empty one where it belongs */
+	uint32_t *slot; /* the key's slot, or the empty slot where it belongs */
 	uint32_t tag;
 };
 
@@ -70,7 +71,7 @@ INLINE struct probe probe_with(const struct table *table, const void *key, size_
 	}
 }
 
-/* With a size that it knows, the compiler hashes and compares in a few instructions. */
+/* With a constant size, the compiler hashes and compares in a few instructions. */
 static struct probe probe_for(const struct table *table, const void *key)
 {
 	if (table->key_bytes == 8)

@@ -1,9 +1,10 @@
 /*
- * A capped array of equal rows, addressed by 32-bit index, with an optional hash index over the
- * first bytes of each row. A row that does not fit, by the cap or for lack of memory, is counted
- * in `overflow`. Rows are never removed. A pointer to a row lasts until the next row is added.
+ * An array of fixed-size rows with a maximum count, addressed by 32-bit index. It can have a hash
+ * index over the first bytes of each row. A row that does not fit, because of the maximum or for
+ * lack of memory, is counted in `overflow`. Rows are never removed. A pointer to a row is valid
+ * until the next row is added.
  *
- * This stands where uthash would: its 56-byte handle is seven times the size of a stack node.
+ * uthash is not used, because its 56-byte handle is seven times the size of a stack node.
  */
 #ifndef JDIAG_CORE_TABLE_H
 #define JDIAG_CORE_TABLE_H
@@ -46,7 +47,7 @@ static inline void *table_row(const struct table *table, uint32_t index)
 	return index < table->count ? (char *)table->rows + (size_t)index * table->row_bytes : NULL;
 }
 
-/* Differs from run to run, so that input cannot be made to collide. */
+/* The hash differs in each run, so that input cannot be crafted to cause collisions. */
 uint64_t table_hash(const void *bytes, size_t count);
 
 #endif

@@ -151,7 +151,8 @@ int gzip_inflate(const void *bytes, size_t count, uint64_t max_bytes, struct sin
 		total += (size_t)got;
 		if (total > max_bytes)
 			return error_set(err, ERROR_LIMIT, NULL,
-					 "the gzip data inflates past the limit of %" PRIu64 " KiB",
+					 "the gzip data expands to more than the limit of %" PRIu64
+					 " KiB",
 					 max_bytes >> 10);
 		if (sink_write(out, block, (size_t)got, err) < 0)
 			return -1;

@@ -1,4 +1,4 @@
-/* gzip on zlib: a sink that compresses and a source that inflates. Neither holds its input. */
+/* Streaming gzip with zlib: a sink that compresses, and a source that decompresses. */
 #ifndef JDIAG_FORMATS_GZIP_H
 #define JDIAG_FORMATS_GZIP_H
 
@@ -20,7 +20,7 @@ struct gzip_sink {
 int gzip_sink_init(struct gzip_sink *gzip, struct sink *out, struct error *err);
 void gzip_sink_deinit(struct gzip_sink *gzip);
 
-/* These two come before any write. The comment, for the header, is borrowed. */
+/* Call these two before the first write. `comment` goes into the header, and is borrowed. */
 void gzip_sink_use_fastest(struct gzip_sink *gzip);
 int gzip_sink_comment(struct gzip_sink *gzip, const char *comment, struct error *err);
 
@@ -42,8 +42,8 @@ void gzip_source_deinit(struct gzip_source *gzip);
 bool gzip_recognise(const void *bytes, size_t count);
 
 /*
- * Inflates one or more gzip members into `out`. ERROR_LIMIT once they pass `max_bytes`.
- * On any failure `out` may have had a part.
+ * Inflates one or more gzip members into `out`. ERROR_LIMIT once they pass `max_bytes`. After a
+ * failure, `out` may have received some of the data.
  */
 int gzip_inflate(const void *bytes, size_t count, uint64_t max_bytes, struct sink *out,
 		 struct error *err);

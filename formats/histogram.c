@@ -38,5 +38,5 @@ int histogram_parse(struct span text, struct raw_capture *raw, struct table *row
 				 HISTOGRAM_MAX_ROWS);
 	return rows->count ? 0
 			   : error_set(err, ERROR_MALFORMED, "try again",
-				       "the JVM's answer is no class histogram");
+				       "the JVM's reply is not a class histogram");
 }

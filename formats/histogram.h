@@ -1,4 +1,4 @@
-/* The text of HotSpot's GC.class_histogram. */
+/* Parses the output of HotSpot's GC.class_histogram. */
 #ifndef JDIAG_FORMATS_HISTOGRAM_H
 #define JDIAG_FORMATS_HISTOGRAM_H
 

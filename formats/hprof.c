@@ -30,16 +30,16 @@ enum hprof_tag {
 struct stream {
 	struct hprof *hprof;
 	struct source *in;
-	struct sink *out; /* where what is taken goes; NULL for nowhere */
+	struct sink *out; /* receives the bytes that are taken; NULL discards them */
 	struct error *err;
 	bool has_failed;
 
 	uint8_t *buffer;
-	size_t written, at, end, used; /* offsets in it */
-	uint64_t buffer_offset;	       /* in the input */
+	size_t written, at, end, used; /* offsets in `buffer` */
+	uint64_t buffer_offset;	       /* of `buffer` in the input */
 };
 
-/* A symbol that is in use, and as what. */
+/* A symbol that is used as a name, and the kind of that name. */
 struct hprof_name {
 	uint64_t id;
 	uint32_t kind; /* enum string_kind, or NAME_DESCRIPTOR */
@@ -131,13 +131,13 @@ static void stream_fail_truncated(struct stream *stream)
 {
 	if (!stream->has_failed)
 		error_set(stream->err, ERROR_TRUNCATED,
-			  "copy the file again; see whether the JVM's disk ran full",
+			  "copy the file again; check whether the JVM's disk became full",
 			  "the heap dump is cut off after %" PRIu64 " bytes",
 			  stream->buffer_offset + stream->end);
 	fail(stream);
 }
 
-/* The next bytes, which can be changed until more are asked for; or NULL, failing the pass. */
+/* Returns the next bytes, which may be changed until the next read. On failure returns NULL. */
 static inline uint8_t *stream_take(struct stream *stream, size_t count)
 {
 	if (stream->end - stream->at < count && !stream_fill(stream, count)) {
@@ -203,7 +203,7 @@ struct class
 	uint32_t field_count;
 };
 
-/* After the id of its object, a root has so many ids and four-byte numbers. */
+/* For each kind of GC root: how many more ids and four-byte numbers follow the object's id. */
 static const struct {
 	uint8_t tag, ids, numbers;
 } roots[] = {
@@ -211,7 +211,7 @@ static const struct {
 	{0x05, 0, 0}, {0x06, 0, 1}, {0x07, 0, 0}, {0x08, 0, 2},
 };
 
-/* 0 for a type that is none. */
+/* Returns 0 for an invalid type. */
 static size_t size_of(const struct hprof *hprof, uint64_t type)
 {
 	/* From 4: boolean, char, float, double, byte, short, int and long. */
@@ -381,7 +381,8 @@ static int read_header(struct stream *stream, struct error *err)
 	const uint8_t *version = stream_take(stream, HEADER_VERSION_BYTES);
 	if (version && memcmp(version, MAGIC ".1", HEADER_VERSION_BYTES) != 0 &&
 	    memcmp(version, MAGIC ".2", HEADER_VERSION_BYTES) != 0)
-		return error_set(err, ERROR_UNSUPPORTED, "convert one of Android's with hprof-conv",
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "if it is from Android, convert it with hprof-conv",
 				 "the heap dump is not in HotSpot's binary format, 1.0.1 or 1.0.2");
 	uint64_t id_bytes = stream_take_number(stream, 4);
 	if ((id_bytes != 4 && id_bytes != 8) || (hprof->id_bytes && id_bytes != hprof->id_bytes))
@@ -391,7 +392,7 @@ static int read_header(struct stream *stream, struct error *err)
 	return stream->has_failed ? -1 : 0;
 }
 
-/* Only what is understood is kept, so its length must be just what its fields need. */
+/* Bytes that are not parsed could hold secrets, so the length must match the fields exactly. */
 static void read_metadata_record(struct stream *stream, enum hprof_tag tag, uint64_t count)
 {
 	uint64_t id_bytes = stream->hprof->id_bytes, end = stream_offset(stream) + count;
@@ -467,7 +468,7 @@ int hprof_read_segments(struct hprof *hprof, struct source *in, struct error *er
 
 #define BATCH_NAMES 2048
 
-/* The gate tells a script's class by the other classes, so those pass together where they fit. */
+/* The gate recognises a script's class from the other classes, so classes go in large batches. */
 #define BATCH_CLASSES 65536
 #define BATCH_MAX_BYTES ((size_t)4 << 20)
 
@@ -493,7 +494,7 @@ struct filter {
 static void append_symbol(struct filter *filter, const struct pending_name *name,
 			  const struct string *redacted, struct buffer *out)
 {
-	/* Readers fail on a descriptor that is none. */
+	/* Heap analysers fail on an invalid descriptor. */
 	const char *text = name->name.kind == NAME_DESCRIPTOR && !strchr(redacted->text, ')')
 				   ? "()V"
 				   : redacted->text;
@@ -520,7 +521,7 @@ static void batch_deinit(struct batch *batch)
 	table_deinit(&batch->names);
 }
 
-/* Does so only if it is full, unless `must_flush`. */
+/* Redacts and writes the batch if it is full, or if `must_flush` is set. */
 static int write_batch(struct filter *filter, struct batch *batch, bool must_flush,
 		       struct error *err)
 {

@@ -2,9 +2,10 @@
 
 int import_error_too_large(struct error *err)
 {
-	return error_set(err, ERROR_LIMIT,
-			 "cut out the part that matters, as with: tail -c 100M FILE >PART",
-			 "larger than the limit of %zu MiB", IMPORT_MAX_BYTES >> 20);
+	return error_set(
+		err, ERROR_LIMIT,
+		"keep only the part that you need, for example with: tail -c 100M FILE >PART",
+		"larger than the limit of %zu MiB", IMPORT_MAX_BYTES >> 20);
 }
 
 int import_error_too_deep(struct error *err)
@@ -40,7 +41,7 @@ int import_check_overflow(const struct model *model, struct error *err)
 				 DUMP_THREAD_MAX_LOCKS);
 	if (model->strings.total_bytes >= STRINGS_MAX_TOTAL_BYTES)
 		return error_set(err, ERROR_LIMIT, next,
-				 "the names are together larger than the limit of %zu MiB",
+				 "the total size of the names is larger than the limit of %zu MiB",
 				 STRINGS_MAX_TOTAL_BYTES >> 20);
 	return error_no_memory(err);
 }

@@ -1,4 +1,4 @@
-/* The limits on a file that was made elsewhere. Past one of them the file is refused. */
+/* The limits for imported files. A file that exceeds one of them is rejected. */
 #ifndef JDIAG_FORMATS_IMPORT_LIMITS_H
 #define JDIAG_FORMATS_IMPORT_LIMITS_H
 
@@ -12,7 +12,7 @@
 int import_error_too_large(struct error *err);
 int import_error_too_deep(struct error *err);
 
-/* Fails if something did not fit in the model, naming what. */
+/* Fails if a table of the model overflowed. The message says which. */
 int import_check_overflow(const struct model *model, struct error *err);
 
 #endif

@@ -26,7 +26,7 @@ int pattern_create(const char *text, struct pattern **pattern, struct error *err
 		PCRE2_UCHAR reason[128];
 		pcre2_get_error_message(problem, reason, sizeof reason);
 		return error_set(err, ERROR_MALFORMED,
-				 "patterns are PCRE2's; in JSON, write each backslash twice",
+				 "patterns use PCRE2 syntax; in JSON, write each backslash twice",
 				 "%s, after %zu bytes of the pattern", (const char *)reason,
 				 offset);
 	}

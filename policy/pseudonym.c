@@ -44,7 +44,7 @@ int pseudonym_key_parse(struct pseudonym_key *key, const void *text, size_t leng
 		secret.end--;
 	if (span_length(secret) < PSEUDONYM_KEY_MIN_TEXT)
 		return error_set(err, ERROR_KEY, "make one with: jdiag keygen --pseudonyms -o FILE",
-				 "a pseudonym key needs %d characters at least",
+				 "a pseudonym key needs at least %d characters",
 				 PSEUDONYM_KEY_MIN_TEXT);
 	crypto_generichash(key->bytes, sizeof key->bytes, (const uint8_t *)secret.at,
 			   span_length(secret), NULL, 0);

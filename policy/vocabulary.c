@@ -4,13 +4,13 @@
 
 #include "core/cleanup.h"
 
-/* Short stems with an ending make too many surnames: Porter, Manning, Hooker. */
+/* A short stem with an ending is too often a surname: Porter, Manning, Hooker. */
 #define PLURAL_MIN_STEM 3
 #define DERIVED_MIN_STEM 5
 
 static const struct ending {
 	const char *text;
-	const char *restored; /* what the ending took the place of */
+	const char *restored; /* the letter that the ending replaced */
 	size_t min_stem;
 } endings[] = {
 	{"s", "", PLURAL_MIN_STEM},	{"es", "", DERIVED_MIN_STEM},

@@ -1,4 +1,7 @@
-/* Sets of words, without regard to case. Each word carries the lists that it is on. */
+/*
+ * The policy's word lists, as one case-insensitive table. Each word has a bit for each list that it
+ * is on.
+ */
 #ifndef JDIAG_POLICY_VOCABULARY_H
 #define JDIAG_POLICY_VOCABULARY_H
 
@@ -25,9 +28,9 @@ enum word_list {
 	WORD_CLOSED_PACKAGE = 1 << 12,
 	WORD_SITE_PACKAGE = 1 << 13, /* the policy's keep_packages */
 	WORD_OWNER = 1 << 14,
-	/* These two are the gate's, for one capture. */
+	/* The gate adds these two for each capture. */
 	WORD_FROM_CODE = 1 << 15, /* part of a class or method name */
-	WORD_PREFIX = 1 << 16,	  /* what a cut may leave of a known word */
+	WORD_PREFIX = 1 << 16,	  /* the start of a known word, in a name that was cut short */
 
 	WORD_KNOWN = WORD_TECHNICAL | WORD_COUNTED | WORD_FINAL | WORD_HASHED | WORD_IDENTIFIED |
 		     WORD_OWNER | WORD_SITE,

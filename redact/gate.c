@@ -30,7 +30,7 @@ static bool keeps_everything(const struct policy *policy)
 	return true;
 }
 
-/* Marks what no rule may keep. Returns false if there is nothing. */
+/* Marks the bytes that must be replaced under every rule. Returns false if there are none. */
 static bool mark_removed(const struct gate *gate, const struct string *string,
 			 bool marks[STRING_MAX_BYTES])
 {
@@ -91,7 +91,9 @@ static bool needs_usages(const struct allowlist *stage)
 static int rewrite_strings(struct gate *gate, struct model *model, struct redaction *redaction,
 			   struct error *err)
 {
-	/* What a survey adds is hidden already, and has no usage. */
+	/*
+	 * open_source_find_usages can add strings. They are already pseudonyms, and have no usage.
+	 */
 	uint32_t count = strings_count(&model->strings);
 	uint8_t *usages[GATE_MAX_STAGES] = {0};
 	int result = 0;
@@ -117,7 +119,10 @@ int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *e
 	const struct strings *strings = &raw->model.strings;
 	bool marks[STRING_MAX_BYTES];
 	for (string_id id = 1; !gate->has_learned && id < strings_count(strings); id++) {
-		/* A name that is removed, even in part, discloses nothing. */
+		/*
+		 * A name that is removed, even in part, is not shown, so its words must not become
+		 * allowed.
+		 */
 		const struct string *string = strings_get(strings, id);
 		if ((string->kind == STRING_CLASS || string->kind == STRING_METHOD) &&
 		    gate->stage_count && mark_removed(gate, string, marks))
@@ -132,7 +137,7 @@ int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *e
 	return 0;
 }
 
-/* `redaction` has what was done to it before. */
+/* `redaction` starts with the record of any earlier redaction. */
 static int redact_capture(struct gate *gate, struct raw_capture *raw, struct redaction *redaction,
 			  struct capture **capture, struct error *err)
 {

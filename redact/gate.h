@@ -1,10 +1,10 @@
 /*
- * The gate: the one way from text that may hold anything to text that may be shown. Each string is
- * rewritten by the rule that the policy has for its kind; ids and all other tables stay as they
- * are.
+ * The redaction gate: the only way to turn a raw capture into a capture that may be shown or
+ * stored. Each string is rewritten by the policy's rule for its kind. Ids and all other tables are
+ * unchanged.
  *
- * To show a few strings, intern them in a raw_capture of their own, pass it through, and read the
- * same ids from the capture.
+ * To show a few strings, intern them in a new raw_capture, redact it, and read the same ids from
+ * the capture.
  */
 #ifndef JDIAG_REDACT_GATE_H
 #define JDIAG_REDACT_GATE_H
@@ -14,25 +14,25 @@
 
 #define AUTO_GATE __attribute__((cleanup(gate_deinit)))
 
-/* The site policy's rules, and then the chosen policy's on what those have left. */
+/* The site policy is applied first, and then the chosen policy to the result. */
 #define GATE_MAX_STAGES 2
 
-/* For several passes. It knows the words of the first strings that it sees. */
+/* One gate can redact several captures. It learns its words from the first one only. */
 struct gate {
 	struct redact_hook redact_hook;
 	const struct policy *policy;
 	struct allowlist stages[GATE_MAX_STAGES];
-	struct script_names scripts[GATE_MAX_STAGES]; /* these learn from every pass */
+	struct script_names scripts[GATE_MAX_STAGES]; /* these learn from every capture */
 	size_t stage_count;
 	struct redactor redactor;
 	bool has_learned;
 };
 
-/* Borrows the policy, whose key makes the pseudonyms. A zeroed gate may be deinitialised. */
+/* Borrows the policy, whose key makes the pseudonyms. gate_deinit accepts a zeroed gate. */
 void gate_init(struct gate *gate, const struct policy *policy);
 void gate_deinit(struct gate *gate);
 
-/* Shows it those strings ahead of their pass. */
+/* Lets the gate learn from a capture before it redacts anything. */
 int gate_learn(struct gate *gate, const struct raw_capture *raw, struct error *err);
 
 /*
@@ -43,16 +43,16 @@ int gate_redact(struct gate *gate, struct raw_capture *raw, struct capture **cap
 		struct error *err);
 
 /*
- * Passes a capture that was stored, and adds to its tally. It stays as it is if it was redacted and
- * nobody has chosen a policy. On failure it is freed.
+ * Redacts a stored capture again, and adds to its counts of changes. A capture that is already
+ * redacted stays unchanged unless a policy was chosen. On failure the capture is freed.
  */
 int gate_redact_again(struct gate *gate, struct capture **capture, struct error *err);
 
-/* Appends what may be shown of one text. */
+/* Appends the redacted form of one string. */
 int gate_redact_text(const struct policy *policy, enum string_kind kind, const char *text,
 		     struct buffer *out, struct error *err);
 
-/* One pass through a gate of its own. */
+/* Redacts one capture with a temporary gate. */
 int gate_redact_once(struct raw_capture *raw, const struct policy *policy, struct capture **capture,
 		     struct error *err);
 

@@ -19,7 +19,7 @@ static bool is_within_a_word(struct span text, size_t at)
 	return is_word_character(text.at[at - 1]) && is_word_character(text.at[at]);
 }
 
-/* Out to whole words, so that the pseudonym stands apart. */
+/* Extends the marks to whole words, so that a pseudonym is never joined to other letters. */
 static void widen_marks(struct span text, bool *marks)
 {
 	size_t length = span_length(text);
@@ -40,7 +40,7 @@ static void unmark_pseudonyms(struct span text, bool *marks)
 	}
 }
 
-/* In "(ILpkg.Order;)V" the letters before a name are syntax, and no part of its first word. */
+/* In "(ILpkg.Order;)V" the letters before a name are syntax, and not part of its first word. */
 static bool mark_classes(const struct policy *policy, struct span descriptor, bool *marks)
 {
 	bool any = false;

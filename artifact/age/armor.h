@@ -1,6 +1,7 @@
 /*
- * age's ASCII armor. It gets pasted and saved by editors, so any white space is
- * accepted, as are a byte order mark and UTF-16. What it holds is authenticated anyway.
+ * age's ASCII armor: the base64 text form of an encrypted file. People paste it and save it with
+ * editors, so the reader accepts any white space, a byte order mark and UTF-16. This is safe
+ * because age authenticates the decoded bytes.
  */
 #ifndef JDIAG_ARTIFACT_AGE_ARMOR_H
 #define JDIAG_ARTIFACT_AGE_ARMOR_H
@@ -9,7 +10,7 @@
 
 #define AGE_ARMOR_LINE_BYTES 48
 
-/* A sink that armors. Borrows `out`. */
+/* A sink that writes ASCII armor. Borrows `out`. */
 struct age_armor {
 	struct sink sink;
 	struct sink *out;

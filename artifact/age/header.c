@@ -41,7 +41,7 @@ static int parse_version(struct cursor *cursor, struct error *err)
 				 "copy it again with no terminal in between: kubectl and docker "
 				 "exec without -t, ssh with -T",
 				 "the file went through a terminal or a text-mode copy, which "
-				 "turned its line ends into CRLF");
+				 "changed its line ends to CRLF");
 	if (version_mismatches(bytes, cursor->left))
 		return age_error_altered(err, "its first line is not that of age version 1");
 	if (!cursor_bytes(cursor, VERSION_BYTES))
@@ -49,7 +49,7 @@ static int parse_version(struct cursor *cursor, struct error *err)
 	return 0;
 }
 
-/* A byte that no header holds tells a lost newline from a file that ends early. */
+/* Checking each byte distinguishes a damaged newline from a file that is cut off. */
 static int take_line(struct cursor *cursor, struct line *line, struct error *err)
 {
 	*line = (struct line){.text = (const char *)cursor->at};

@@ -14,8 +14,8 @@
 
 struct age_stanza {
 	char *arguments;		   /* what follows "-> "; the first word is the type */
-	uint8_t body[AGE_BODY_LINE_BYTES]; /* the first line of it */
-	size_t body_bytes;		   /* of all of it */
+	uint8_t body[AGE_BODY_LINE_BYTES]; /* the first line of the body */
+	size_t body_bytes;		   /* the size of the whole body */
 	const uint8_t *text;		   /* the whole stanza, within the file */
 	size_t text_bytes;
 };
@@ -24,7 +24,7 @@ struct age_stanza {
 struct age_header {
 	const uint8_t *text;
 	size_t text_bytes;    /* the payload starts here */
-	size_t signed_bytes;  /* how many of them the MAC covers */
+	size_t signed_bytes;  /* how much of `text` the MAC covers */
 	struct table stanzas; /* struct age_stanza */
 	uint8_t mac[crypto_auth_hmacsha256_BYTES];
 };

@@ -27,7 +27,7 @@ void age_keyring_deinit(struct age_keyring *keys)
 
 static int too_many_keys(struct error *err)
 {
-	return error_set(err, ERROR_LIMIT, "give fewer", "more than %d keys", AGE_MAX_KEYS);
+	return error_set(err, ERROR_LIMIT, "give fewer keys", "more than %d keys", AGE_MAX_KEYS);
 }
 
 bool age_keyring_has_recipient(const struct age_keyring *keys,
@@ -76,7 +76,7 @@ bool age_text_is_secret(const char *text)
 	       strcasestr(text, IDENTITY_PREFIX "PQ-1") || strstr(text, "PRIVATE KEY");
 }
 
-/* Returns a text of our own, or NULL if the word is no type of SSH key. */
+/* Returns a static string, which is safe to print, or NULL if the word is not an SSH key type. */
 static const char *ssh_type_of(const char *word)
 {
 	static const char *const types[] = {"ssh-ed25519-cert", SSH_KEY_TYPE, "ssh-rsa",
@@ -99,11 +99,14 @@ static const char *why_not_a_recipient(const char *word)
 		return "this is a secret key, where a public one is needed";
 	if (!text_starts_with(word, RECIPIENT_PREFIX "1"))
 		return "not an age or SSH public key";
-	/* A plugin's name follows "age1", up to another "1"; a mistyped key has our length. */
+	/*
+	 * A plugin's key is "age1", the plugin's name and another "1". A mistyped X25519 key can
+	 * also contain a "1", but it has the normal length.
+	 */
 	char sample[AGE_KEY_TEXT_BYTES];
 	age_recipient_format(&(struct age_recipient){0}, sample);
 	if (strchr(word + strlen(RECIPIENT_PREFIX "1"), '1') && strlen(word) != strlen(sample))
-		return "this is a plugin's key, and jdiag seals only to X25519 and ssh-ed25519 "
+		return "this is a plugin's key, and jdiag encrypts only to X25519 and ssh-ed25519 "
 		       "keys";
 	return "the public key is mistyped or cut short: its checksum does not match";
 }
@@ -112,17 +115,17 @@ static int parse_ssh_recipient(struct age_keyring *keys, const char *type, char 
 			       struct error *err)
 {
 	if (strcmp(type, SSH_KEY_TYPE) != 0)
-		return error_set(
-			err, ERROR_KEY, NEXT_RECIPIENT,
-			"this is an SSH key of the type %s, and jdiag seals only to " SSH_KEY_TYPE,
-			ssh_type_of(type));
+		return error_set(err, ERROR_KEY, NEXT_RECIPIENT,
+				 "this is an SSH key of the type %s, and jdiag encrypts only "
+				 "to " SSH_KEY_TYPE,
+				 ssh_type_of(type));
 	struct age_recipient recipient;
 	const char *text = strtok_r(NULL, SEPARATORS, rest);
 	if (!text || !ssh_parse_public(text, &recipient))
 		return error_set(err, ERROR_KEY, "give the whole line of the .pub file, in quotes",
 				 "the SSH public key is mistyped or cut short");
 
-	/* Its comment runs to the next key. */
+	/* Skips the key's comment, which ends at the next key. */
 	while (*rest && *(*rest += strspn(*rest, SEPARATORS)) && !is_public_key(*rest))
 		*rest += strcspn(*rest, SEPARATORS);
 	return age_keyring_add_recipient(keys, &recipient, err);
@@ -141,7 +144,7 @@ static int parse_recipient(struct age_keyring *keys, const char *word, char **re
 	uint8_t scalar[AGE_KEY_BYTES] = {1}, product[AGE_KEY_BYTES];
 	if (crypto_scalarmult(product, scalar, recipient.key) < 0)
 		return error_set(err, ERROR_KEY, NEXT_RECIPIENT,
-				 "the public key is one that would protect nothing");
+				 "the public key is not valid: anyone could decrypt with it");
 	return age_keyring_add_recipient(keys, &recipient, err);
 }
 

@@ -1,7 +1,7 @@
 /*
- * Recipients ("age1..." or "ssh-ed25519 ...") to seal to, and identities ("AGE-SECRET-KEY-1..." or
- * OpenSSH's file) to open with. No error quotes a key, since what was taken for a public one may be
- * secret.
+ * Public keys to encrypt to (age's "recipients": "age1..." or "ssh-ed25519 ...") and secret keys to
+ * decrypt with (age's "identities": "AGE-SECRET-KEY-1..." or an OpenSSH key file). No error message
+ * quotes a key, because text that was given as a public key may be a secret one.
  */
 #ifndef JDIAG_ARTIFACT_AGE_KEYRING_H
 #define JDIAG_ARTIFACT_AGE_KEYRING_H
@@ -48,9 +48,9 @@ int age_keyring_add_recipient(struct age_keyring *keys, const struct age_recipie
 int age_keyring_generate(struct age_keyring *keys, struct error *err);
 
 /*
- * These add the keys of a key file: one a line, with empty lines and # comments between them.
- * There must be at least one. Recipients may also be parted by commas or spaces, and an SSH key
- * may have its comment.
+ * These add the keys in a key file: one per line, with empty lines and # comments allowed between
+ * them. There must be at least one key. Recipients may also be separated by commas or spaces, and
+ * an SSH key may be followed by its comment.
  */
 int age_keyring_parse_recipients(struct age_keyring *keys, const char *text, size_t length,
 				 struct error *err);

@@ -35,7 +35,7 @@ void age_derive(const uint8_t *input, size_t input_bytes, const uint8_t *salt, s
 
 void age_append_base64(struct buffer *out, const uint8_t *bytes, size_t count)
 {
-	/* The last byte of the room is the NUL that a buffer has anyway. */
+	/* libsodium's last byte is a NUL, and every buffer already has space for one. */
 	size_t capacity = sodium_base64_encoded_len(count, BASE64);
 	char *text = (char *)buffer_extend(out, capacity - 1);
 	if (text)
@@ -44,7 +44,7 @@ void age_append_base64(struct buffer *out, const uint8_t *bytes, size_t count)
 
 ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_t capacity)
 {
-	/* libsodium 1.0.18 takes a byte past ASCII for a "/". */
+	/* libsodium 1.0.18 decodes any non-ASCII byte as "/". */
 	for (size_t i = 0; i < length; i++)
 		if (text[i] & 0x80)
 			return -1;
@@ -57,7 +57,7 @@ ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_
 int age_error_altered(struct error *err, const char *detail)
 {
 	return error_set(err, ERROR_MALFORMED, AGE_NEXT_COPY,
-			 "the file was altered or damaged after it was sealed: %s", detail);
+			 "the file was altered or damaged after it was encrypted: %s", detail);
 }
 
 int age_error_truncated(struct error *err, const char *detail)

@@ -1,4 +1,7 @@
-/* What the parts of age v1 (https://age-encryption.org/v1) share, on top of libsodium. */
+/*
+ * The cryptographic helpers and errors that all parts of age v1 (https://age-encryption.org/v1)
+ * use. They are built on libsodium.
+ */
 #ifndef JDIAG_ARTIFACT_AGE_PRIMITIVES_H
 #define JDIAG_ARTIFACT_AGE_PRIMITIVES_H
 
@@ -11,7 +14,7 @@
 
 #define AGE_NEXT_COPY "copy it again, and compare its SHA-256 with the one printed when it was made"
 
-#define AGE_NEXT_STOCK "let age open the file: age -d -i KEY FILE | jdiag report -"
+#define AGE_NEXT_STOCK "decrypt the file with age: age -d -i KEY FILE | jdiag report -"
 
 #define AUTO_AGE_SECRET __attribute__((cleanup(age_secret_wipe)))
 
@@ -33,7 +36,7 @@ void age_derive(const uint8_t *input, size_t input_bytes, const uint8_t *salt, s
 void age_append_base64(struct buffer *out, const uint8_t *bytes, size_t count);
 ssize_t age_decode_base64(const char *text, size_t length, uint8_t *bytes, size_t capacity);
 
-/* The two ways in which a file goes bad. Both return -1. */
+/* Errors for an altered file and for a file that is cut off. Both return -1. */
 int age_error_altered(struct error *err, const char *detail);
 int age_error_truncated(struct error *err, const char *detail);
 

@@ -38,7 +38,7 @@ static bool derive_wrapping_key(const uint8_t *scalar, const uint8_t *point, con
 	return true;
 }
 
-/* What stands before the share. An SSH key's stanza says whose it is. */
+/* The arguments before the ephemeral share. For an SSH key they include a tag of the key. */
 static void append_stanza_prefix(const struct age_recipient *recipient, struct buffer *out)
 {
 	buffer_append_text(out, recipient->is_ssh ? SSH_KEY_TYPE " " : AGE_X25519_STANZA);
@@ -59,7 +59,8 @@ int age_recipient_wrap(const struct age_recipient *recipient, const struct age_s
 	randombytes_buf(ephemeral.bytes, sizeof ephemeral.bytes);
 	crypto_scalarmult_base(share, ephemeral.bytes);
 	if (!derive_wrapping_key(ephemeral.bytes, recipient->key, share, recipient, &key))
-		return error_set(err, ERROR_KEY, NULL, "a recipient's key would protect nothing");
+		return error_set(err, ERROR_KEY, NULL,
+				 "a recipient's key is not valid: anyone could decrypt with it");
 	crypto_aead_chacha20poly1305_ietf_encrypt(wrapped, NULL, file_key->bytes,
 						  AGE_FILE_KEY_BYTES, NULL, 0, NULL, zero_nonce,
 						  key.bytes);

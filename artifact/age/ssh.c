@@ -71,7 +71,7 @@ static int read_private(struct cursor in, struct age_identity *identity, struct 
 		return error_set(err, ERROR_KEY, AGE_NEXT_STOCK,
 				 "this SSH key has a passphrase, which jdiag cannot ask for");
 
-	cursor_be(&private, 8); /* two numbers that would show a wrong passphrase */
+	cursor_be(&private, 8); /* two check numbers, used to detect a wrong passphrase */
 	bool has_public = take_public(&private, &identity->recipient);
 	struct cursor secret = take_string(&private);
 	if (!has_public || secret.left != crypto_sign_ed25519_SECRETKEYBYTES)

@@ -38,7 +38,7 @@ static int encrypt_chunk(struct age_stream *stream, bool last, struct error *err
 	return sink_write(stream->out, stream->chunk, count, err);
 }
 
-/* A full chunk waits for the next byte, since it may be the last. */
+/* A full chunk is written only when more data arrives, because it may be the last chunk. */
 static int write_encrypted(struct sink *sink, const void *bytes, size_t count, struct error *err)
 {
 	struct age_stream *stream = (struct age_stream *)sink;
@@ -100,8 +100,8 @@ static int decrypt_chunk(struct age_stream *stream, const struct cursor *encrypt
 			    : age_error_altered(err, "there is data after its end");
 	if (last && !length_is_right)
 		return error_set(err, ERROR_MALFORMED, AGE_NEXT_COPY,
-				 "the file is cut off or altered within its last chunk; which of "
-				 "the two cannot be told, as it does not state its length");
+				 "the file is cut off or altered within its last chunk; it does "
+				 "not state its length, so jdiag cannot tell which");
 	return age_error_altered(err, "a chunk of its content fails authentication");
 }
 

@@ -31,14 +31,14 @@ int age_stream_finish(struct age_stream *stream, struct error *err);
 uint64_t age_stream_bytes(uint64_t plain_bytes);
 
 /*
- * Replaces the file, whose payload starts at `offset`, with its plain text; on failure, with
- * nothing. A cut within the last chunk and a change to it look alike, so the caller says whether
- * it knows the length to be right.
+ * Decrypts in place the file whose payload starts at `offset`. On failure the buffer is emptied. A
+ * last chunk that is cut off looks the same as one that was altered, so the caller sets
+ * `length_is_right` if it has already checked the file's length.
  */
 int age_stream_open(struct buffer *file, size_t offset, const struct age_secret *file_key,
 		    bool length_is_right, struct error *err);
 
-/* A source that decrypts, and gives out no byte that it has not verified. Borrows `in`. */
+/* A source that decrypts. It returns only bytes that it has authenticated. Borrows `in`. */
 struct age_decryptor {
 	struct source source;
 	struct source *in;
@@ -47,7 +47,7 @@ struct age_decryptor {
 	bool has_ended;
 	size_t buffered;
 	uint8_t encrypted[AGE_CHUNK_BYTES + AGE_TAG_BYTES +
-			  1]; /* with a byte of the next, if there is one */
+			  1]; /* the extra byte shows whether another chunk follows */
 };
 
 /* `in` is at the start of the payload. */

@@ -1,7 +1,8 @@
 /*
- * The two sides of the gate. Collectors and readers fill a raw_capture, whose text may hold
- * anything. Writers, analysis and reports take a capture, which only the gate and the artifact
- * reader can make. So code that would write out unredacted text does not compile.
+ * A capture before and after redaction. Collectors and file readers fill a raw_capture, whose text
+ * may contain secrets. Writers, the analysis and reports take a capture, which only the redaction
+ * gate (redact/gate.h) and the artifact reader can create. So code that would write out unredacted
+ * text does not compile.
  */
 #ifndef JDIAG_CORE_MODEL_CAPTURE_H
 #define JDIAG_CORE_MODEL_CAPTURE_H
@@ -17,7 +18,7 @@ struct raw_capture {
 	struct model model;
 };
 
-/* What the gate did. */
+/* A record of the redaction that was applied. */
 struct redaction {
 	bool applied; /* false if the policy kept everything */
 	char policy[POLICY_NAME_BYTES];
@@ -27,13 +28,17 @@ struct redaction {
 struct capture;
 
 /*
- * The gate, for code that rewrites a file a piece at a time and may not know of policies. `pass`
- * takes the tables and leaves `raw` empty; all its calls give equal text the same pseudonym.
+ * The redaction gate as a callback, for code in formats/ that rewrites a file piece by piece and
+ * may not depend on policies. `redact` takes the tables and leaves `raw` empty. Equal text gets the
+ * same pseudonym in every call.
  */
 struct redact_hook {
 	int (*redact)(struct redact_hook *hook, struct raw_capture *raw, struct capture **capture,
 		      struct error *err);
-	/* It judges a method by its class, so `raw` should have a frame for each. */
+	/*
+	 * The policy decides on a method by its class, so `raw` should have a frame for each
+	 * method.
+	 */
 	bool needs_frames;
 };
 
@@ -43,14 +48,14 @@ void raw_capture_deinit(struct raw_capture *raw);
 const struct model *capture_model(const struct capture *capture);
 const struct redaction *capture_redaction(const struct capture *capture);
 
-/* Moves the tables back to the raw side, for another pass through the gate. Frees `capture`. */
+/* Moves the tables into `raw`, so that they can be redacted again. Frees `capture`. */
 void capture_to_raw(struct capture *capture, struct raw_capture *raw);
 
-/* merger_add for what has passed the gate. `*into` is NULL before the first. */
+/* merger_add for redacted captures. `*into` must be NULL for the first call. */
 int capture_merge(struct merger *merger, struct capture **into, const struct capture *from,
 		  struct error *err);
 
-/* As model_add_outcome. It takes only jdiag's own words. */
+/* Like model_add_outcome. The strings are not redacted, so they must be jdiag's own text. */
 void capture_add_outcome(struct capture *capture, const char *collector, enum outcome_status status,
 			 const char *message, const char *next);
 

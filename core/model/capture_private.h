@@ -1,6 +1,6 @@
 /*
- * The one way to make a capture. Only the gate and the artifact reader may include this header;
- * the layering test holds them to it.
+ * The only function that creates a capture. Only the redaction gate and the artifact reader may
+ * include this header, and tests/e2e/test_layering.py checks that.
  */
 #ifndef JDIAG_CORE_MODEL_CAPTURE_PRIVATE_H
 #define JDIAG_CORE_MODEL_CAPTURE_PRIVATE_H

@@ -88,7 +88,7 @@ void copier_add_dump(const struct copier *copier, const struct dump *old, int64_
 	for (uint32_t i = 0; i < old->thread_count; i++)
 		add_dump_thread(copier, dump, model_dump_thread(copier->from, old, i));
 
-	/* A wait names its threads by their places. */
+	/* A wait refers to threads by index, so it is valid only if all threads were copied. */
 	for (uint32_t i = 0; i < old->wait_count && dump->thread_count == old->thread_count; i++) {
 		struct dump_wait wait = *model_dump_wait(copier->from, old, i);
 		wait.class_name = copier->strings[wait.class_name];

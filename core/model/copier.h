@@ -10,14 +10,14 @@ struct copier {
 	struct model *into;
 	const struct model *from;
 
-	/* The new id, by the old. */
+	/* Each array maps an id in `from` to the id in `into`. */
 	string_id *strings;
 	frame_id *frames;
 	stack_id *stacks;
 	thread_id *threads;
 };
 
-/* Copies all strings, frames, stacks and threads. A failed one must be deinitialised too. */
+/* Copies all strings, frames, stacks and threads. Call copier_deinit even after a failure. */
 int copier_init(struct copier *copier, struct model *into, const struct model *from,
 		struct error *err);
 void copier_deinit(struct copier *copier);

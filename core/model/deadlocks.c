@@ -1,4 +1,7 @@
-/* Finds lock cycles in a dump. A thread awaits one lock at most, so it has one edge at most. */
+/*
+ * Finds deadlocks in a thread dump. A thread waits for one lock at most, so it has at most one edge
+ * in the wait-for graph.
+ */
 #include "core/cycles.h"
 #include "core/model/model.h"
 
@@ -8,8 +11,8 @@ struct lock_holder {
 };
 
 /*
- * Only threads that wait are entered, as no others can be in a cycle. That also leaves out a
- * thread in Object.wait whose dump does not say which of its monitors it has released.
+ * Indexes only the threads that wait for a lock, because no other thread can be in a cycle. This
+ * also excludes a thread in Object.wait, whose dump may not say which monitor it has released.
  */
 static void index_lock_holders(const struct model *model, const struct dump *dump,
 			       struct table *by_object)
@@ -63,7 +66,7 @@ int model_find_deadlocks(struct model *model, struct dump *dump, struct error *e
 			lock ? table_row(&by_object, table_find(&by_object, &lock->object)) : NULL;
 		holders[i] = holder ? holder->thread : TABLE_NONE;
 	}
-	/* Removing an edge keeps a cycle that is in the report from being reported again. */
+	/* Removes the edges that are already in the report, so that no cycle is reported twice. */
 	for (uint32_t i = 0; i < dump->wait_count; i++)
 		holders[model_dump_wait(model, dump, i)->waiter] = TABLE_NONE;
 	cycles_find(holders, dump->thread_count, ends);

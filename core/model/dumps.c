@@ -138,7 +138,7 @@ void model_rewind_dump(struct model *model, struct dump *dump, const struct dump
 	*dump = *before;
 }
 
-/* The method of the topmost Java frame that is not part of a virtual thread's machinery. */
+/* The method of the topmost Java frame outside java.lang.VirtualThread. */
 static const char *top_java_method(const struct model *model, stack_id stack)
 {
 	for (; stack; stack = model_stack(model, stack)->parent) {

@@ -1,14 +1,14 @@
 /*
- * Thread dumps: all that HotSpot's text says, as numbers and kinded strings. A dump owns a run of
- * dump_threads and a run of dump_waits (its deadlock report); a thread owns a run of dump_locks.
- * Stacks and names are shared with the samples. A zeroed field means "not known".
+ * Thread dumps: all the information in HotSpot's text, as numbers and typed strings. A dump owns a
+ *run of dump_threads and a run of dump_waits (its deadlock report); a thread owns a run of
+ *dump_locks. Stacks and names are shared with the samples. A zeroed field means "not known".
  *
  * To build one, in this order:
  *
  *	struct dump *dump = model_add_dump(model, time_ns);
  *	struct dump_thread *thread = model_add_dump_thread(model, dump, &row);	for each thread
  *	model_add_dump_lock(model, thread, &lock);				for each lock
- *	model_find_deadlocks(model, dump, err);					if no JVM has
+ *	model_find_deadlocks(model, dump, err);					unless the JVM did
  *
  * Only the newest dump and its newest thread can grow. A full table counts the loss and gives
  * NULL, which the later calls accept. A pointer lasts until the next row of its type is added.
@@ -27,12 +27,14 @@
 enum dump_flag {
 	DUMP_HAS_JNI_REFS = 1 << 0,
 	DUMP_HAS_WEAK_REFS = 1 << 1,
-	/* How older JVMs spell things. With none of these a dump is printed as JDK 25 would. */
+	/*
+	 * Format details of older JVMs. Without these flags, a dump is printed as JDK 25 prints it.
+	 */
 	DUMP_HEX_NID = 1 << 2,
 	DUMP_NO_BRACKETED_NID = 1 << 3,
 	DUMP_ONE_SPACE_AFTER_STATUS = 1 << 4,
 	DUMP_NO_GAPS_IN_REPORT = 1 << 5,
-	DUMP_CUT_OFF = 1 << 6, /* the file that it was read from lacks its end */
+	DUMP_CUT_OFF = 1 << 6, /* the input ended before the dump did */
 };
 
 struct dump {
@@ -55,7 +57,7 @@ enum dump_thread_flag {
 	DUMP_THREAD_VIRTUAL = 1 << 1,
 	DUMP_THREAD_IDLE_COMPILER = 1 << 2,	  /* "No compile task" */
 	DUMP_THREAD_LISTS_SYNCHRONIZERS = 1 << 3, /* they were looked for; there may be none */
-	/* Which of the numbers that can be zero are known. */
+	/* Which fields are known, for fields where zero is a valid value. */
 	DUMP_THREAD_HAS_OS_PRIORITY = 1 << 4,
 	DUMP_THREAD_HAS_CPU = 1 << 5,
 	DUMP_THREAD_HAS_ELAPSED = 1 << 6,
@@ -90,7 +92,7 @@ struct dump_thread {
 	string_id status;	/* STRING_DUMP_PHRASE: "waiting on condition" */
 	string_id state_detail; /* STRING_DUMP_PHRASE: "parking" */
 	uint64_t java_id;	/* 0 for the VM's own threads */
-	uint64_t address;	/* "tid=", by which other analysers tell threads apart */
+	uint64_t address;	/* "tid="; other analysers identify threads by it */
 	uint64_t stack_pointer;
 	int64_t cpu_ns;
 	int64_t elapsed_ns;
@@ -104,7 +106,7 @@ struct dump_thread {
 };
 
 enum dump_lock_kind {
-	LOCK_HELD,	  /* "locked"; also said of a monitor that Object.wait has released */
+	LOCK_HELD,	  /* "locked"; also used for a monitor that Object.wait released */
 	LOCK_ENTERING,	  /* "waiting to lock" */
 	LOCK_WAITING_ON,  /* in Object.wait */
 	LOCK_REENTERING,  /* "waiting to re-lock in wait()" */
@@ -115,7 +117,7 @@ enum dump_lock_kind {
 };
 
 struct dump_lock {
-	uint64_t object;      /* its address, or any number that stands for it within the dump */
+	uint64_t object;      /* its address, or any number that identifies it in this dump */
 	string_id class_name; /* STRING_CLASS */
 	uint32_t depth;	      /* of its frame: 0 is the top; past the base if it has no frame */
 	uint8_t kind;	      /* enum dump_lock_kind */
@@ -132,10 +134,10 @@ enum dump_wait_kind {
 
 /* One step of a deadlock. JDK 8 also lists threads that only lead into the cycle. */
 struct dump_wait {
-	uint64_t monitor; /* the address of the JVM's own record */
+	uint64_t monitor; /* the address of HotSpot's ObjectMonitor */
 	uint64_t object;
 	string_id class_name;
-	uint32_t deadlock; /* which one, from 0; the steps of each are together */
+	uint32_t deadlock; /* its index; the steps of one deadlock are adjacent */
 	uint32_t waiter;   /* an index for model_dump_thread */
 	uint32_t holder;   /* likewise, or TABLE_NONE */
 	uint8_t kind;	   /* enum dump_wait_kind */
@@ -159,7 +161,10 @@ const struct dump *model_dump(const struct model *model, uint32_t index);
 const struct dump_thread *model_dump_thread(const struct model *model, const struct dump *dump,
 					    uint32_t index);
 
-/* `index` is below thread->lock_count. By depth; the mounted stack's next; synchronizers last. */
+/*
+ * `index` is below thread->lock_count. Locks are in order of depth, followed by those of the
+ * mounted stack, and then by the synchronizers.
+ */
 const struct dump_lock *model_dump_lock(const struct model *model, const struct dump_thread *thread,
 					uint32_t index);
 
@@ -167,7 +172,7 @@ const struct dump_lock *model_dump_lock(const struct model *model, const struct 
 const struct dump_wait *model_dump_wait(const struct model *model, const struct dump *dump,
 					uint32_t index);
 
-/* The lock that the thread needs in order to go on, or NULL. Object.wait needs none. */
+/* The lock that the thread is blocked on, or NULL. A thread in Object.wait is blocked on none. */
 const struct dump_lock *model_awaited_lock(const struct model *model,
 					   const struct dump_thread *thread);
 
@@ -186,7 +191,7 @@ void model_add_dump_lock(struct model *model, struct dump_thread *thread,
 /* wait->deadlock is dump->deadlock_count to begin a deadlock, or one less to continue it. */
 void model_add_dump_wait(struct model *model, struct dump *dump, const struct dump_wait *wait);
 
-/* Takes back the threads and deadlocks that the newest dump has got since it was `before`. */
+/* Removes the threads and deadlocks that were added to the newest dump since the copy `before`. */
 void model_rewind_dump(struct model *model, struct dump *dump, const struct dump *before);
 
 /* Gives a thread the status and state detail that HotSpot would, from its state and stack. */

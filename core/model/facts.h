@@ -1,7 +1,7 @@
 /*
- * What is known about the target and the capture besides its stacks: single facts, time series,
- * and how each collector fared. The names are those of manifest.json and metrics.json, so they
- * never change; add rows to the lists below.
+ * Everything about the target and the capture except stacks: single facts, time series, and the
+ * outcome of each collector. The names are used in manifest.json and metrics.json, so they must
+ * never change. New rows can be added to the lists below.
  */
 #ifndef JDIAG_CORE_MODEL_FACTS_H
 #define JDIAG_CORE_MODEL_FACTS_H
@@ -69,7 +69,7 @@ enum fact_type {
 	X(LONGEST_DUMP_NS, "cost", "longest_dump_ns", FACT_NUMBER, STRING_TRUSTED)                 \
 	X(TOOL_CPU_NS, "cost", "tool_cpu_ns", FACT_NUMBER, STRING_TRUSTED)
 
-/* id, name, unit, whether it is a running total (else a level) */
+/* id, name, unit, and whether it is a cumulative counter (otherwise it is a gauge) */
 #define METRIC_LIST(X)                                                                             \
 	X(PROCESS_CPU, "process_cpu", "nanoseconds", true)                                         \
 	X(THREAD_CPU, "thread_cpu", "nanoseconds", true)                                           \
@@ -147,8 +147,7 @@ enum outcome_status {
 	OUTCOME_STATUS_COUNT,
 };
 
-/* All three strings are STRING_TRUSTED. An OUTCOME_OK can have a message that the user should see.
- */
+/* All three strings are STRING_TRUSTED. Even OUTCOME_OK can have a message for the user. */
 struct outcome {
 	string_id collector;
 	uint32_t status; /* enum outcome_status */
@@ -176,7 +175,7 @@ void model_add_point(struct model *model, enum metric_id metric, thread_id threa
 void model_add_outcome(struct model *model, const char *collector, enum outcome_status status,
 		       const char *message, const char *next);
 
-/* Whether all that was asked for is there. */
+/* Whether everything that was requested was collected. */
 bool model_is_complete(const struct model *model);
 
 #endif

@@ -2,7 +2,10 @@
 
 #include "core/text.h"
 
-/* Of a long name, JDK 26 gives the kernel the first 7 bytes. JDK 27 has renamed Shenandoah's. */
+/*
+ * JDK 26 keeps only the first 7 bytes of a long name for the kernel. JDK 27 renames Shenandoah's
+ * threads.
+ */
 static const char *const prefixes[] = {"GC ",	  "G1 ",     "ParGC",	"CMS ",
 				       "Shenand", "ShenWor", "ShenCon", "ZWorker",
 				       "ZDriver", "XWorker", "XDriver"};

@@ -1,4 +1,4 @@
-/* How many objects of each class a heap has. Its names are in a model, but its rows are not. */
+/* A class histogram of a heap. The class names are strings of a model; the rows are kept here. */
 #ifndef JDIAG_CORE_MODEL_HISTOGRAM_H
 #define JDIAG_CORE_MODEL_HISTOGRAM_H
 

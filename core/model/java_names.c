@@ -17,11 +17,16 @@ static const char *primitive_named(char letter)
 static void append_class(struct buffer *out, const char *text, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
-		/* Up to JDK 14 JVMTI adds a number to an anonymous class's name, which has none. */
+		/*
+		 * Up to JDK 14, JVMTI appends "/NUMBER" to the name of a VM-anonymous class. It is
+		 * not part of the name.
+		 */
 		if (text[i] == '/' && i + 1 < length && text[i + 1] >= '0' && text[i + 1] <= '9')
 			return;
 
-		/* JVMTI puts '.' before a hidden class's address, and HotSpot's own symbol '+'. */
+		/*
+		 * Before a hidden class's address, JVMTI has '.' and HotSpot's own symbol has '+'.
+		 */
 		bool before_address = text[i] == '.' || (text[i] == '+' && length - i > 2 &&
 							 memcmp(text + i, "+0x", 3) == 0);
 		int c = text[i] == '/' ? '.' : text[i];

@@ -1,4 +1,4 @@
-/* Class names as people write them. */
+/* Converts class names between the JVM's internal form and the form used in Java source. */
 #ifndef JDIAG_CORE_MODEL_JAVA_NAMES_H
 #define JDIAG_CORE_MODEL_JAVA_NAMES_H
 
@@ -10,12 +10,12 @@
  */
 string_id java_class_name(struct model *model, const char *text, size_t length);
 
-/* The other way: appends "java/lang/String" or "[B". */
+/* The reverse: appends "java/lang/String" or "[B". */
 void java_append_internal_name(struct buffer *out, const char *name);
 
 /*
- * Appends the text with each '/' as '.' and each '.' as '/'. Done twice it changes nothing, so a
- * name in the JVM's own spelling can go through the gate as people write it, and come back.
+ * Appends the text with '/' and '.' swapped. Swapping twice gives the original. So an internal name
+ * can be redacted in its dotted form, and then converted back.
  */
 void java_swap_separators(struct buffer *out, const char *text, size_t length);
 

@@ -6,19 +6,19 @@
 #include "core/model/copier.h"
 #include "core/saturating.h"
 
-#define TIME_BUCKETS 64 /* that times are kept to, when they cannot be exact */
+#define TIME_BUCKETS 64 /* the time resolution, once exact times are lost */
 
 struct series {
 	uint32_t metric;
 	thread_id thread;
-	uint32_t capture; /* the last that had it, from 1 */
+	uint32_t capture; /* the last capture that had this series, from 1 */
 	uint32_t last_point;
 	int64_t shift;
 	int64_t last_value;
-	int64_t kept_ns; /* the time of the last point that is sure to stay */
+	int64_t kept_ns; /* the time of the last point that will not be replaced */
 };
 
-/* The key of samples that are added up, and the one that takes the sum. */
+/* The fields that must be equal to combine samples, and the index of the combined sample. */
 struct merge_key {
 	uint32_t time_bucket, profile, state;
 	thread_id thread;
@@ -77,7 +77,7 @@ static int compact(struct model *model, enum merge_loss loss, struct error *err)
 	return 0;
 }
 
-/* Down to half, so that it is not done again at once. */
+/* Compacts to half of the limit, so that the next capture does not need it again. */
 static int limit_samples(struct merger *merger, struct model *model, struct error *err)
 {
 	if (model->samples.count <= MERGE_MAX_SAMPLES)
@@ -127,7 +127,7 @@ static void add_points(struct merger *merger, const struct copier *copier, int64
 	int64_t step_ns = limit > 1 ? copier->from->duration_ns / (limit - 1) : 0;
 	const struct point *old;
 	for (uint32_t i = 0; (old = table_row(&copier->from->points, i)); i++) {
-		/* A queue has points only while it is not empty, so it cannot be thinned. */
+		/* A queue has points only while it is not empty, so none of them can be dropped. */
 		bool keeps_all =
 			!limit || (merger->is_one_jvm && old->metric == METRIC_QUEUED_TASKS);
 		if (old->time_ns >= skip_ns && (keeps_all || !old->thread))
@@ -189,7 +189,7 @@ static void merge_facts(const struct merger *merger, const struct copier *copier
 	}
 }
 
-/* Of those of one collector and status, the first is kept. */
+/* Keeps the first outcome for each pair of collector and status. */
 static void merge_outcomes(const struct copier *copier)
 {
 	const struct outcome *old;

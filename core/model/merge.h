@@ -1,7 +1,7 @@
 /*
- * Lays captures end to end in one model, with no gap between them. Running totals go on from where
- * the last one ended. Past MERGE_MAX_SAMPLES, like samples are added up, so memory stays bounded
- * and every total stays exact.
+ * Merges captures into one model, one after the other in time and with no gaps. Cumulative counters
+ * continue from their last value. Above MERGE_MAX_SAMPLES, samples with the same stack are
+ * combined, so that memory stays bounded. Totals always stay exact.
  */
 #ifndef JDIAG_CORE_MODEL_MERGE_H
 #define JDIAG_CORE_MODEL_MERGE_H
@@ -13,7 +13,7 @@
 
 #define AUTO_MERGER __attribute__((cleanup(merger_deinit)))
 
-/* What adding up has cost so far. */
+/* The detail that was lost by combining samples. */
 enum merge_loss {
 	MERGE_LOST_NOTHING,
 	MERGE_LOST_EXACT_TIMES,
@@ -21,11 +21,17 @@ enum merge_loss {
 	MERGE_LOST_THREADS,
 };
 
-/* One for each model that is merged into. It starts zeroed, but for the first two. */
+/* Use one merger for each destination model. Set the first two fields, and zero the rest. */
 struct merger {
-	/* Keeps the latest facts and all outcomes; without it, only the facts that all share. */
+	/*
+	 * If set, the latest facts and all outcomes are kept. Otherwise only the facts that all
+	 * captures share are kept.
+	 */
 	bool is_one_jvm;
-	/* Of each series of each capture. 0 keeps all, and the series of threads too. */
+	/*
+	 * The limit for each series of each capture. 0 keeps all points, and the per-thread series
+	 * too.
+	 */
 	uint32_t max_points;
 
 	uint32_t count;
@@ -34,7 +40,7 @@ struct merger {
 	struct table series;
 };
 
-/* Appends `from` without its first `skip_ns`. The first to be merged gives the id and the start. */
+/* Appends `from`, less its first `skip_ns`. The first capture gives the id and the start time. */
 int merger_add(struct merger *merger, struct model *into, const struct model *from, int64_t skip_ns,
 	       struct error *err);
 void merger_deinit(struct merger *merger);

@@ -1,6 +1,6 @@
 /*
  * The tables of one capture. All text is in `strings`; every other table holds numbers and ids.
- * Adding a row cannot fail: what passes a table's cap is counted. Not thread-safe.
+ * Adding a row cannot fail: a row that does not fit is counted as overflow. Not thread-safe.
  *
  * A model says nothing about whether its text is safe to show. See core/model/capture.h for that.
  */
@@ -16,9 +16,9 @@
 
 #define CAPTURE_ID_BYTES 9 /* eight hex digits and a NUL */
 
-/* How far jdiag got into the JVM. */
+/* The kind of access that jdiag had to the JVM. */
 enum access_level {
-	LEVEL_FILE, /* not at all: the capture was read from a file made elsewhere */
+	LEVEL_FILE, /* none: the capture was imported from a file */
 	LEVEL_OUTSIDE,
 	LEVEL_ATTACH,
 	LEVEL_AGENT,

@@ -1,4 +1,4 @@
-/* Threads, the samples taken of them, and what is known about each profile as a whole. */
+/* Threads, their samples, and the metadata of each profile. */
 #ifndef JDIAG_CORE_MODEL_SAMPLES_H
 #define JDIAG_CORE_MODEL_SAMPLES_H
 
@@ -40,19 +40,19 @@ struct sample {
 	stack_id stack;
 	string_id subject; /* the class of the object, the lock or a new thread's task */
 	union {
-		uint32_t wakes;	 /* wall: how often the thread was seen to have run and come back */
+		uint32_t wakes;	 /* wall: how many times the thread ran and then waited again */
 		uint32_t waiter; /* holder: the tid of the thread that waited */
 	};
 	uint8_t profile; /* enum profile_kind */
 	uint8_t state;	 /* enum thread_state */
 };
 
-/* The engine of a wall profile that has every long wait, and nothing of threads that run. */
+/* The engine of a wall profile that has every long wait, but no samples of running threads. */
 #define ENGINE_JFR_WAITS "jfr-waits"
 
 struct profile {
 	bool taken;
-	bool is_counted;     /* it is from a file that gives no unit, so its weights are counts */
+	bool is_counted;     /* imported from a file with no unit, so weights are counts */
 	string_id engine;    /* "agct", "safepoint", "jvmti"... */
 	int64_t interval;    /* as asked for, in the profile's unit; 0 for every event */
 	int64_t duration_ns; /* for how long it really ran */
@@ -77,12 +77,12 @@ uint32_t model_add_sample(struct model *model, const struct sample *sample);
 /* `index` is below model->samples.count. Samples are in no particular order. */
 const struct sample *model_sample(const struct model *model, uint32_t index);
 
-/* How many independent observations it is worth: the ticks of one unbroken wait are only one. */
+/* The number of independent observations. All the ticks of one unbroken wait count as one. */
 uint32_t sample_effective_count(const struct sample *sample);
 
 /*
- * Cuts it to a stretch of time, and shares out its weight and count. A `from_ns` of 0 also keeps
- * what began before the capture. Returns false if nothing is left.
+ * Clips a sample to a time range, and scales its weight and count to match. A `from_ns` of 0 also
+ * keeps the part before the capture began. Returns false if nothing is left.
  */
 bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns);
 

@@ -12,7 +12,7 @@ frame_id model_intern_frame(struct model *model, const struct frame *frame)
 
 stack_id model_push_frame(struct model *model, stack_id parent, frame_id frame)
 {
-	/* Most nodes come right after their parent. They are found there, and need no index. */
+	/* Most nodes are stored directly after their parent, so they need no index entry. */
 	struct stack_branch branch = {{parent, frame}, model->stacks.count + 1};
 	const struct stack_node *next = table_row(&model->stacks, parent);
 	if (!frame || (next && next->parent == parent && next->frame == frame))

@@ -42,7 +42,7 @@ struct stack_node {
 	frame_id frame;
 };
 
-/* A node that is not the row after its parent's. */
+/* An index entry for a node that is not stored directly after its parent. */
 struct stack_branch {
 	struct stack_node node;
 	stack_id id;

@@ -102,7 +102,7 @@ string_id strings_intern(struct strings *strings, enum string_kind kind, const c
 	if (!length)
 		return 0;
 
-	/* The index sees only the hash, so unequal texts with one hash take the next value. */
+	/* The index compares only hashes, so on a collision the next hash value is tried. */
 	struct string row = {table_hash(text, length), (uint32_t)length, kind, NULL};
 	for (uint32_t index; (index = table_find(&strings->rows, &row)) != TABLE_NONE; row.hash++)
 		if (memcmp(strings_get(strings, index + 1)->text, text, length) == 0)

@@ -1,7 +1,7 @@
 /*
- * All the text of a capture. Every string has a kind, which tells the gate what it may reveal.
- * Stored text is valid UTF-8 without NUL, and stays at its address until the table is destroyed.
- * It may hold control characters: print it with text_append_printable.
+ * The string table, which holds all text of a capture. Every string has a kind, which selects its
+ * redaction rule. Stored text is valid UTF-8 without NUL, and keeps its address until the table is
+ * destroyed. It may contain control characters, so print it with text_append_printable.
  */
 #ifndef JDIAG_CORE_MODEL_STRINGS_H
 #define JDIAG_CORE_MODEL_STRINGS_H
@@ -13,7 +13,7 @@
 #define STRINGS_MAX_ROWS (1U << 20)
 #define STRINGS_MAX_TOTAL_BYTES ((size_t)64 << 20)
 
-/* What the gate has replaced: this prefix, and so many letters. */
+/* A pseudonym is this prefix and this number of letters. */
 #define PSEUDONYM_PREFIX "anon_"
 #define PSEUDONYM_LETTERS 8
 
@@ -21,7 +21,7 @@
 typedef uint32_t string_id;
 
 enum string_kind {
-	STRING_TRUSTED,	     /* jdiag's own words; never holds text from a JVM or a file */
+	STRING_TRUSTED,	     /* jdiag's own text; never text from a JVM or a file */
 	STRING_OPERATOR,     /* typed by the user for the record: reason, incident, labels */
 	STRING_THREAD_NAME,  /* whole, as Java or HotSpot gives it */
 	STRING_KERNEL_NAME,  /* a thread's name as the kernel has it, cut to 15 bytes */
@@ -38,7 +38,7 @@ enum string_kind {
 	STRING_VERSION,	     /* how a JVM or a kernel describes its build */
 	STRING_DUMP_PHRASE,  /* HotSpot's fixed wording in a thread dump */
 	STRING_MESSAGE,	     /* free text from a JVM */
-	STRING_EVENT_TEXT,   /* in a JFR event, where nothing says what it is */
+	STRING_EVENT_TEXT,   /* a field of a JFR event whose meaning is not known */
 	STRING_WORKLOAD,     /* the name of a Kubernetes namespace or container */
 	STRING_REVISION,     /* an image's digest, or the hash of a pod's template */
 	STRING_KIND_COUNT,
@@ -71,8 +71,8 @@ uint32_t strings_count(const struct strings *strings);
 const struct string *strings_get(const struct strings *strings, string_id id);
 
 /*
- * For the gate: gives `id` other text and wipes the old. Two ids can then hold equal text.
- * If there is no room for the new text, the string becomes empty.
+ * For redaction: replaces the text of `id` and wipes the old text. Two ids can then have equal
+ * text. If there is no space for the new text, the string becomes empty.
  */
 void strings_replace(struct strings *strings, string_id id, const char *text, size_t length);
 

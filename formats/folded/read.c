@@ -47,11 +47,11 @@ static bool is_comment(struct span line)
 	       span_starts_with(line, "```");
 }
 
-/* What a file's first lines are. */
+/* Counts of the kinds of line at the start of a file. */
 struct line_stats {
 	unsigned stacks;
 	unsigned others;
-	unsigned definite_stacks; /* stacks that no table or log would have */
+	unsigned definite_stacks; /* stacks that cannot be a line of a table or a log */
 	unsigned with_two_values;
 };
 
@@ -121,7 +121,10 @@ static thread_id read_perf_thread(struct model *model, struct span root)
 	return model_intern_thread(model, name, (uint32_t)tid);
 }
 
-/* The name in "[name]" may have semicolons, and the rest of it must not pass for frames. */
+/*
+ * A thread's "[name]" may contain semicolons. No part of it may be read as a frame, because frames
+ * are redacted less.
+ */
 static struct span take_root(struct span *stack)
 {
 	const char *closing = span_search(*stack, "];");
@@ -168,7 +171,7 @@ static frame_id cached_frame_of(struct reader *reader, struct span text)
 	return slot->frame;
 }
 
-/* A perf map that no tool has tidied spells a method "Lpkg/Class;::method". */
+/* A raw perf map writes a method as "Lpkg/Class;::method". */
 static struct span take_frame(struct span *stack)
 {
 	struct span frame = span_take_until(stack, ';');
@@ -206,10 +209,10 @@ static void report_skipped_lines(struct model *model, enum profile_kind kind, ui
 {
 	char message[128];
 	snprintf(message, sizeof message,
-		 "left out %" PRIu64 " line%s with no stack and count, from line %" PRIu64, count,
+		 "skipped %" PRIu64 " line%s with no stack and count, from line %" PRIu64, count,
 		 count == 1 ? "" : "s", first);
 	model_add_outcome(model, profile_name(kind), OUTCOME_PARTIAL, message,
-			  "see whether the file is cut off, or has other output in it");
+			  "check whether the file is cut off, or has other output in it");
 }
 
 int folded_read(struct span text, enum profile_kind kind, struct raw_capture *raw,
@@ -219,7 +222,8 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 	struct line_stats stats = sample_first_lines(text);
 	if (stats.stacks && stats.with_two_values == stats.stacks)
 		return error_set(
-			err, ERROR_UNSUPPORTED, "give one of the two that it was made from",
+			err, ERROR_UNSUPPORTED,
+			"give one of the two profiles that it was made from",
 			"the folded stacks have two counts each, as in a differential profile");
 	AUTO_FREE struct reader *reader = calloc(1, sizeof *reader);
 	if (!reader)

@@ -36,7 +36,7 @@ static void writer_deinit(struct writer *writer)
 	buffer_deinit(&writer->text);
 }
 
-/* Makes a name of what has been appended to folder->text. */
+/* Interns the contents of writer->text as a name, and empties it. */
 static string_id take_name(struct writer *writer)
 {
 	struct buffer *text = &writer->text;
@@ -135,7 +135,7 @@ static int compare_lines(const void *first, const void *second, void *context)
 			       byte_of(y, common, depth + 1 == b->part_count);
 }
 
-/* Stacks that differ only in line numbers read the same, and become one line here. */
+/* Stacks that differ only in line numbers have the same text, so they are merged into one line. */
 static int write_lines(struct writer *writer, struct sink *out, struct error *err)
 {
 	struct line *lines = writer->lines.rows;

@@ -23,7 +23,7 @@ static int check_lines(struct span text, struct error *err)
 		if (span_length(span_take_until(&text, '\n')) > IMPORT_MAX_LINE_BYTES)
 			return error_set(
 				err, ERROR_LIMIT,
-				"if it is no part of a dump or a profile, remove that line",
+				"remove that line, if it is not part of a thread dump or a profile",
 				"line %zu is longer than the limit of %zu MiB", number,
 				IMPORT_MAX_LINE_BYTES >> 20);
 	return 0;
@@ -38,7 +38,7 @@ static int search_sources(const struct log_sources *sources, bool any_thread, st
 	return 0;
 }
 
-/* The tally is changed only by the search that finds the dumps. */
+/* Only the search that finds the dumps updates the statistics. */
 static int add_text_dumps(struct import *import, struct buffer *text, struct error *err)
 {
 	struct model *model = &import->raw->model;
@@ -58,7 +58,8 @@ static int add_text_dumps(struct import *import, struct buffer *text, struct err
 		}
 	}
 	if (stats.dumps_without_threads > import->stats.dumps_without_threads)
-		return error_set(err, ERROR_TRUNCATED, "get the whole dump, as the JVM wrote it",
+		return error_set(err, ERROR_TRUNCATED,
+				 "get the complete thread dump, as the JVM wrote it",
 				 "the thread dump is cut off before its first thread");
 	return 0;
 }
@@ -70,7 +71,10 @@ static int add_from_text(struct import *import, struct buffer *text, enum import
 	uint32_t before = model_dump_count(model);
 	*content = IMPORT_DUMPS;
 
-	/* A log may have the same keys, so a fault counts only if the JSON is all there is. */
+	/*
+	 * A log can contain the same keys, so a JSON error is reported only if nothing else is
+	 * found.
+	 */
 	struct error json_error = {0};
 	if (search_suspects_json(log_span(text)) && !threaddump_is_text(text->data, text->length)) {
 		struct search_stats stats = import->stats;

@@ -1,6 +1,6 @@
 /*
- * Makes one raw capture of files that were made elsewhere: thread dumps, folded stacks, pprof and
- * JFR, each recognised by its content. docs/reading-files.md says what is read and how.
+ * Imports files from other tools into one raw capture: thread dumps, folded stacks, pprof and JFR.
+ * Each file is recognised by its content. docs/reading-files.md is the reference.
  */
 #ifndef JDIAG_FORMATS_IMPORT_IMPORT_H
 #define JDIAG_FORMATS_IMPORT_IMPORT_H
@@ -15,26 +15,26 @@ enum import_content {
 	IMPORT_PROFILE,
 };
 
-/* Zeroed but for the first three. */
+/* Set the first three fields, and zero the rest. */
 struct import {
 	struct raw_capture *raw;
-	enum profile_kind profile; /* of samples whose file does not say */
+	enum profile_kind profile; /* for samples whose file does not name a profile */
 	struct jfr_import_options options;
 	struct search_stats stats;
 	struct jfr_import *recordings;
-	uint32_t recorded_dumps; /* those that came in recordings */
+	uint32_t recorded_dumps; /* thread dumps that were found in JFR recordings */
 };
 
 /*
- * Adds what the file holds, and tells which that was. It is not gzipped, and is overwritten. On
- * failure the capture may hold a part of it.
+ * Adds a file's contents, and sets `content` to what they were. `file` must not be gzipped, and is
+ * overwritten. On failure the capture may hold a part of the file.
  */
 int import_add(struct import *import, struct buffer *file, enum import_content *content,
 	       struct error *err);
 
 int import_add_recording(struct import *import, struct source *in, struct error *err);
 
-/* After the last file. */
+/* Call this after the last file. */
 int import_finish(struct import *import, struct error *err);
 
 void import_deinit(struct import *import);

@@ -5,8 +5,9 @@
 #define SETTING_MAX_DIGITS 4 /* apart from zeros at the end */
 
 /*
- * `types` all have the prefix. In `fields`, NAME=KIND gives the kind of a text, and * stands for
- * every field. All numbers of the JDK's types are kept; of others, those that are listed bare.
+ * Each name in `types` follows `prefix`. In `fields`, NAME=KIND gives the kind of a text field, and
+ * * means every field. The JDK's types keep all their numbers. Other types keep only the numeric
+ * fields that are listed by name.
  */
 static const struct {
 	const char *prefix;
@@ -34,7 +35,7 @@ static const struct {
 	 "OldObject OldObjectArray OldObjectGcRoot Reference StackFrame StackTrace Symbol "
 	 "VirtualSpace",
 	 ""},
-	/* HotSpot's own words for things. */
+	/* Enumerations whose values are fixed in HotSpot. */
 	{"jdk.types.",
 	 "Bytecode CodeBlobType CompilerPhaseType CompilerType DeoptimizationAction "
 	 "DeoptimizationReason FlagValueOrigin FrameType G1HeapRegionType G1YCType GCCause GCName "
@@ -105,7 +106,10 @@ static const struct {
 	{"jdk.", "ActiveSetting", "name=setting value=setting"},
 	{"jdk.", "ContainerConfiguration", "containerType=setting"},
 	{"jdk.", "VirtualThreadPinned", "blockingOperation=symbol pinnedReason=dump_phrase"},
-	/* The arguments are joined with spaces, which a secret among them can hold too. */
+	/*
+	 * The arguments are joined with spaces, and a secret can contain spaces, so they cannot be
+	 * split safely.
+	 */
 	{"jdk.", "JVMInformation",
 	 "jvmName=version jvmVersion=banner jvmArguments=message jvmFlags=message "
 	 "javaArguments=message"},

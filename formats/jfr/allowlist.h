@@ -1,4 +1,6 @@
-/* The allow-list: which types are known, and what kind of text each of their fields holds. */
+/*
+ * The allow-list for redacting JFR: the known types, and the kind of text in each of their fields.
+ */
 #ifndef JDIAG_FORMATS_JFR_ALLOWLIST_H
 #define JDIAG_FORMATS_JFR_ALLOWLIST_H
 
@@ -6,12 +8,12 @@
 #include "core/span.h"
 
 enum type_action {
-	JFR_TYPE_UNLISTED, /* kept, with pseudonyms for its text and without its large numbers */
+	JFR_TYPE_UNLISTED, /* kept, but text becomes pseudonyms and large numbers zero */
 	JFR_TYPE_LISTED,
 	JFR_TYPE_DROPPED,
 };
 
-/* Kinds of text that need a look before they are given a string_kind. */
+/* Kinds of text that must be inspected before they get a string_kind. */
 enum {
 	TEXT_DESCRIPTOR = STRING_KIND_COUNT, /* of a method */
 	TEXT_SETTING,
@@ -32,7 +34,7 @@ uint32_t jfr_allowlist_text_kind(const struct jfr_allowlist_entry *type, const c
 
 bool jfr_allowlist_keeps_number(const struct jfr_allowlist_entry *type, const char *field);
 
-/* Whether a setting's name or value is a fixed word, or a round amount. */
+/* Whether a setting's name or value is a known word, or a round number with an optional unit. */
 bool jfr_allowlist_has_setting(struct span text);
 
 #endif

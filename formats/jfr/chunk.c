@@ -7,7 +7,7 @@ struct cursor jfr_chunk_from(const struct jfr_chunk *chunk, size_t offset)
 	return rest;
 }
 
-/* A key can come again, as a thread's does; the JDK's reader takes the first. */
+/* A key can be repeated, as for threads. Like the JDK's reader, this uses the first. */
 static void index_pool(struct jfr_chunk *chunk, struct cursor *in)
 {
 	const struct jfr_type *type = jfr_schema_find(&chunk->schema, jfr_take_varint(in));
@@ -32,7 +32,7 @@ static int index_checkpoint(struct jfr_chunk *chunk, struct cursor body, struct 
 		if (chunk->constants.overflow)
 			return jfr_error_too_many(err, "constants", JFR_MAX_CONSTANTS);
 	}
-	return body.failed || body.left ? jfr_error_damaged(err, "a pool of constants") : 0;
+	return body.failed || body.left ? jfr_error_damaged(err, "a constant pool") : 0;
 }
 
 static int index_events(struct jfr_chunk *chunk, struct error *err)
@@ -51,7 +51,7 @@ static int index_events(struct jfr_chunk *chunk, struct error *err)
 		has_checkpoint |=
 			id == JFR_TYPE_CHECKPOINT && offset == chunk->header.checkpoint_offset;
 	}
-	return has_checkpoint ? 0 : jfr_error_damaged(err, "its last pool of constants");
+	return has_checkpoint ? 0 : jfr_error_damaged(err, "its last constant pool");
 }
 
 int jfr_chunk_init(struct jfr_chunk *chunk, const uint8_t *bytes, size_t count, struct error *err)

@@ -1,6 +1,7 @@
 /*
- * One chunk of a recording, which stands on its own: its types, an index of its constants, and its
- * events. Opening it checks the framing and the constants, but not what is inside the events.
+ * One chunk of a JFR recording. A chunk is self-contained: it has its own types, constant pools and
+ * events. jfr_chunk_init checks the framing and indexes the constants, but does not parse the
+ * events.
  */
 #ifndef JDIAG_FORMATS_JFR_CHUNK_H
 #define JDIAG_FORMATS_JFR_CHUNK_H
@@ -14,7 +15,7 @@ struct jfr_constant {
 	uint32_t type;	 /* its index */
 	uint32_t offset; /* of its value, in the chunk */
 	uint32_t size;
-	uint32_t user_data; /* starts as 0; for whoever reads the chunk */
+	uint32_t user_data; /* starts as 0; free for the caller's use */
 };
 
 /* Borrows its bytes. */
@@ -25,21 +26,24 @@ struct jfr_chunk {
 	struct table constants; /* by key and type */
 };
 
-/* `count` is the size that the header states. A zeroed or failed chunk may be deinitialised. */
+/*
+ * `count` is the size that the header states. jfr_chunk_deinit accepts a zeroed chunk, and one
+ * whose init failed.
+ */
 int jfr_chunk_init(struct jfr_chunk *chunk, const uint8_t *bytes, size_t count, struct error *err);
 void jfr_chunk_deinit(struct jfr_chunk *chunk);
 
-/* All that follows an offset in the chunk. */
+/* A cursor from an offset to the end of the chunk. */
 struct cursor jfr_chunk_from(const struct jfr_chunk *chunk, size_t offset);
 
 /*
- * Steps `rest`, which starts from JFR_HEADER_BYTES, over the next event of a declared type, and
- * returns that type; NULL after the last.
+ * Advances `rest` past the next event whose type is declared, and returns that type, or NULL at the
+ * end. `rest` starts at JFR_HEADER_BYTES.
  */
 struct jfr_type *jfr_chunk_next(const struct jfr_chunk *chunk, struct cursor *rest,
 				struct cursor *body);
 
-/* NULL if there is none, which is how a recording says null. */
+/* Returns NULL if there is none. That is how a recording represents a null reference. */
 static inline struct jfr_constant *jfr_chunk_constant(const struct jfr_chunk *chunk,
 						      const struct jfr_type *type, uint64_t key)
 {

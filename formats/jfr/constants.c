@@ -11,7 +11,7 @@
 #define FRAME_CACHE_SLOTS 16384
 #define FRAME_MAX_NUMBERS 8
 
-/* A frame as the recording spells it, so that a repeat costs one comparison. */
+/* A cache entry from a frame's raw numbers to its id, so that a repeat costs one comparison. */
 struct cached_frame {
 	uint64_t method;
 	uint64_t type;
@@ -19,11 +19,11 @@ struct cached_frame {
 	frame_id frame;
 };
 
-/* Which of a frame's numbers is what; FRAME_MAX_NUMBERS for one that it lacks. */
+/* The index of each field in a stack frame, or FRAME_MAX_NUMBERS if the field is absent. */
 struct frame_layout {
 	const struct jfr_type *type;
 	uint32_t method, line, frame_type;
-	uint32_t needed; /* how many there are up to the last of those */
+	uint32_t needed; /* how many fields must be read to get those three */
 };
 
 struct jfr_constants jfr_constants_for(struct model *model, bool omits_lines)
@@ -51,7 +51,7 @@ int jfr_constants_begin_chunk(struct jfr_constants *constants, const struct jfr_
 	return constants->frame_cache ? 0 : error_no_memory(err);
 }
 
-/* A note means one thing for each type, so a constant of another type counts as none. */
+/* The meaning of `user_data` depends on the type, so a constant of another type is ignored. */
 static bool open_if_type(struct record *record, const struct jfr_constants *constants,
 			 const struct jfr_constant *constant, const char *type)
 {
@@ -76,8 +76,8 @@ thread_id jfr_constants_thread(struct jfr_constants *constants, struct jfr_const
 }
 
 /*
- * A hidden class has dots or slashes in its name, as the JDK's release will, and then an address, a
- * hash or both after any of "./+". The address stays, as in a thread dump.
+ * A hidden class's name has dots or slashes, depending on the JDK release. It ends with an address,
+ * a hash or both, each after one of "./+". The address is kept, as in a thread dump.
  */
 static string_id intern_class(struct jfr_constants *constants, struct span name)
 {

@@ -16,7 +16,7 @@
 #include "formats/profile/imported.h"
 #include "formats/threaddump/threaddump.h"
 
-/* As the recording's own events state them; 0 where they do not. */
+/* The sampling settings that the recording states. A field is 0 if it is not stated. */
 struct sampling {
 	int64_t cpu_interval_ns;
 	int64_t wall_interval_ns;
@@ -32,7 +32,7 @@ struct jfr_import {
 	struct sampling sampling;
 	struct buffer scratch;
 
-	struct table sums; /* the samples that have no time of their own */
+	struct table sums; /* index of the samples that are combined without times */
 	struct table series;
 	bool has_metric[METRIC_COUNT];
 	bool has_profile[PROFILE_COUNT];
@@ -42,14 +42,14 @@ struct jfr_import {
 	uint64_t capped_allocations;
 	struct jfr_constants constants;
 
-	/* Of the chunk in hand. */
+	/* These describe the current chunk. */
 	struct jfr_chunk *chunk;
 	int64_t chunk_start_ns; /* in the capture's time */
-	int64_t duration_ns;	/* up to its end */
+	int64_t duration_ns;	/* of the timeline, up to the end of this chunk */
 	uint64_t end_unix_ns;
 	bool is_from_hotspot; /* and not from a profiler that writes the same format */
 	bool was_from_hotspot;
-	bool has_wall_events;		/* of a type that is for nothing else */
+	bool has_wall_events;		/* the chunk has a dedicated wall-clock event type */
 	struct table first_allocations; /* struct sample */
 	struct table activities;
 };
@@ -64,15 +64,15 @@ struct event_reader {
 	const char *type;
 	void (*read)(struct jfr_import *import, const struct record *event, int variant);
 	int variant;
-	unsigned profiles; /* the bit 1 << KIND of those that it feeds; 0 for other knowledge */
-	const char *superseded_by; /* a better type for the same, if the chunk has any of those */
+	unsigned profiles;	   /* the bit 1 << KIND for each profile that it feeds, if any */
+	const char *superseded_by; /* a better type, used instead if the chunk has it */
 };
 
 #define COLLECTOR "jfr"
 #define LARGEST_AMOUNT 0x1p59 /* 18 years of nanoseconds */
 #define SETTING_BYTES 32
 
-/* In a type's note; the rest of it is the number of its reader. */
+/* Bits of a type's `user_data`. The mask holds its reader's index plus one. */
 #define TYPE_ENABLED (1U << 31)
 #define TYPE_IS_SERIES (1U << 30)
 #define TYPE_READER_MASK 0xffU
@@ -280,7 +280,7 @@ static void read_wall(struct jfr_import *import, const struct record *event, int
 	add_sample(import, sample);
 }
 
-/* Before it had an event of its own, async-profiler wrote wall-clock samples as these too. */
+/* Older async-profiler releases also write wall-clock samples as jdk.ExecutionSample. */
 static void read_execution(struct jfr_import *import, const struct record *event, int variant)
 {
 	bool is_wall = false;
@@ -403,8 +403,9 @@ static void add_holder_sample(void *import, struct sample sample)
 }
 
 /*
- * A thread's first jdk.ObjectAllocationSample weighs all that it has allocated since it started,
- * which may be days before the recording did.
+ * The weight of a thread's first jdk.ObjectAllocationSample is everything that the thread has
+ * allocated since it started, which can be days before the recording. So an implausible weight is
+ * capped.
  */
 static void samples_end_chunk(struct jfr_import *import)
 {
@@ -438,7 +439,7 @@ struct step {
 	int64_t value;
 };
 
-/* The series whose events say how much to add; and what a recording has if it has those. */
+/* The metrics that are sums over events, and the event type that each one needs. */
 static const struct {
 	enum metric_id metric;
 	const char *type;
@@ -462,7 +463,9 @@ static void series_begin(struct jfr_import *import)
 	import->series = table_of(sizeof(struct step), offsetof(struct step, value), MAX_STEPS);
 }
 
-/* Of several levels in one step the lowest stays: for the heap, the one after a collection. */
+/*
+ * A gauge keeps its lowest value in each step. For the heap, that is the size after a collection.
+ */
 static void record_metric(struct jfr_import *import, const struct record *event,
 			  enum metric_id metric, double amount)
 {
@@ -565,7 +568,7 @@ static void read_jvm(struct jfr_import *import, const struct record *event, int 
 	record_fact_text(import, FACT_JAVA_VERSION, version);
 }
 
-/* One that does not parse is no reason to refuse the samples. */
+/* A thread dump that cannot be parsed is ignored, so that the samples can still be read. */
 static void read_dump(struct jfr_import *import, const struct record *event, int variant)
 {
 	(void)variant;
@@ -680,7 +683,7 @@ static void read_setting(struct jfr_import *import, const struct record *event)
 	}
 }
 
-/* They can come after the samples that they are about. */
+/* Settings can come after the samples that they apply to, so they are read in a separate pass. */
 static void read_settings(struct jfr_import *import)
 {
 	const struct jfr_chunk *chunk = import->chunk;
@@ -744,7 +747,7 @@ static int read_events(struct jfr_import *import, struct error *err)
 	return 0;
 }
 
-/* A profile with no samples says something too, if they would have been recorded. */
+/* If an event type was enabled, a profile with no samples is still a result. */
 static void mark_empty_profiles(struct jfr_import *import)
 {
 	if (!import->is_from_hotspot)
@@ -760,7 +763,10 @@ static void mark_empty_profiles(struct jfr_import *import)
 	has_profile[PROFILE_THREADS] |= import_is_recorded(import, "jdk.ThreadStart");
 }
 
-/* Chunks of files follow each other without a gap; those of two writers may cover the same time. */
+/*
+ * Chunks are placed one after the other with no gap. Chunks from two different writers, such as the
+ * JVM and async-profiler, may overlap.
+ */
 static void set_chunk_time(struct jfr_import *import, const struct jfr_header *header)
 {
 	struct model *model = import->model;
@@ -846,14 +852,15 @@ static void add_outcomes(const struct jfr_import *import)
 		model_add_outcome(model, COLLECTOR, OUTCOME_PARTIAL, outcome.message, outcome.next);
 	if (!import->options.only_stacks && import->sums.count) {
 		error_set(&outcome, ERROR_LIMIT,
-			  "for --from and --to, split it with: jfr disassemble",
-			  "samples after the first %s are summed up without their times",
+			  "to use --from and --to, first split the recording with: jfr disassemble",
+			  "samples after the first %s were merged to save memory; their timestamps "
+			  "were dropped",
 			  format_count(JFR_MAX_TIMED_SAMPLES).text);
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK, outcome.message, outcome.next);
 	}
 	if (import->capped_allocations && !import->options.is_live) {
 		error_set(&outcome, ERROR_LIMIT, NULL,
-			  "left out what %s had allocated before the recording began",
+			  "skipped what %s had allocated before the recording began",
 			  format_plural(import->capped_allocations, "thread").text);
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK, outcome.message, NULL);
 	}

@@ -15,7 +15,7 @@ static int by_thread_and_time(const void *left, const void *right)
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-/* NULL if nothing tells what the thread did then. */
+/* Returns NULL if no event shows what the thread did at that time. */
 static const struct jfr_activity *find_activity(const struct table *activities, thread_id thread,
 						int64_t time_ns)
 {
@@ -55,7 +55,10 @@ static const struct jfr_activity *follow_owners(const struct table *activities,
 	return NULL;
 }
 
-/* Whether it is in the monitor's class, or in the class in which the other waits. */
+/*
+ * Whether the holder's stack has a frame in the monitor's class, or in the class where the waiter
+ * is blocked.
+ */
 static bool is_plausible_holder(const struct model *model, const struct jfr_activity *holder,
 				const struct jfr_activity *wait)
 {

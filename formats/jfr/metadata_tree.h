@@ -1,7 +1,7 @@
 /*
  * A chunk's metadata as it is stored: a tree of named elements with attributes, like XML without
- * text. Elements stand in document order, so each comes after its parent. See schema.h for what
- * they mean.
+ * text. Elements are in document order, so each comes after its parent. See schema.h for what they
+ * mean.
  */
 #ifndef JDIAG_FORMATS_JFR_METADATA_TREE_H
 #define JDIAG_FORMATS_JFR_METADATA_TREE_H
@@ -49,7 +49,7 @@ const char *jfr_tree_get(const struct jfr_tree *tree, uint32_t element, const ch
 /* Adds an element, in document order, and returns it. */
 uint32_t jfr_tree_add(struct jfr_tree *tree, uint32_t parent, const char *name);
 
-/* These give the newest element an attribute; but none with an empty value. */
+/* These add an attribute to the newest element. An empty value adds nothing. */
 void jfr_tree_set(struct jfr_tree *tree, const char *key, const char *value);
 void jfr_tree_set_number(struct jfr_tree *tree, const char *key, uint64_t value);
 
@@ -57,7 +57,10 @@ void jfr_tree_set_number(struct jfr_tree *tree, const char *key, uint64_t value)
 uint32_t jfr_tree_copy(struct jfr_tree *tree, uint32_t parent, const struct jfr_tree *from,
 		       uint32_t element);
 
-/* Appends the metadata event. Readers take chunks with an equal `id` to have equal metadata. */
+/*
+ * Appends the metadata event. JFR readers assume that chunks with the same `id` have the same
+ * metadata.
+ */
 void jfr_tree_append(const struct jfr_tree *tree, uint64_t ticks, uint64_t id, struct buffer *out);
 
 #endif

@@ -28,7 +28,10 @@ void record_open(struct record *record, const struct jfr_chunk *chunk,
 	if (!constant)
 		return;
 
-	/* It is known to parse, so the last field, which in a stack is long, need not be read. */
+	/*
+	 * Constants are already validated, so the last field need not be read. In a stack trace it
+	 * is long.
+	 */
 	struct cursor in = jfr_chunk_from(chunk, constant->offset);
 	for (uint32_t i = 0; i < record->type->field_count && i < RECORD_MAX_FIELDS; i++) {
 		if (i)
@@ -51,7 +54,7 @@ const struct jfr_field *record_find(const struct record *record, const char *nam
 	return NULL;
 }
 
-/* JFR_FORM_STRUCT also for all that is no single value. */
+/* Also returns JFR_FORM_STRUCT for an array, a reference or an absent field. */
 static enum jfr_form form_of(const struct jfr_field *field)
 {
 	return field && !field->is_array && !field->is_pooled ? field->type->form : JFR_FORM_STRUCT;

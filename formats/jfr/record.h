@@ -1,6 +1,6 @@
 /*
- * An event or a constant, whose fields are asked for by name. One that is absent, or of another
- * form than expected, reads as zero or empty, so recordings of all makers go through the same code.
+ * Access by name to the fields of a JFR event or constant. A field that is absent or has an
+ * unexpected type reads as zero or empty, so the same code reads recordings from every writer.
  */
 #ifndef JDIAG_FORMATS_JFR_RECORD_H
 #define JDIAG_FORMATS_JFR_RECORD_H
@@ -16,7 +16,7 @@ struct record {
 	const uint8_t *starts[RECORD_MAX_FIELDS];
 };
 
-/* Steps over one value. If that fails the cursor, the record has no fields. */
+/* Takes one value from the cursor. If the cursor fails, the record has no fields. */
 void record_take(struct record *record, const struct jfr_chunk *chunk, const struct jfr_type *type,
 		 struct cursor *in);
 
@@ -30,12 +30,12 @@ const struct jfr_field *record_find(const struct record *record, const char *nam
 
 int64_t record_number(const struct record *record, const char *name);
 
-/* Of a whole number too; never negative, and always finite. */
+/* A float or an integer field. The result is always finite and never negative. */
 double record_amount(const struct record *record, const char *name);
 
 struct jfr_constant *record_constant(const struct record *record, const char *name);
 
-/* A field that is a value with fields of its own. */
+/* Opens a field that is a struct. */
 void record_part(const struct record *record, const char *name, struct record *part);
 
 /* A string, or a constant that has only a string, such as a symbol. It may be in `scratch`. */

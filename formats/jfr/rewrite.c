@@ -17,22 +17,24 @@
 #include "formats/jfr/record.h"
 #include "formats/jfr/stream.h"
 
-/* In a type's note. */
+/* Bits of a type's `user_data`. */
 #define TYPE_DROPPED 1U
-#define TYPE_DESCRIBED 2U /* by the JDK, so that its labels are not the application's text */
+#define TYPE_DESCRIBED 2U /* by the JDK, so its labels are not application text */
 #define TYPE_VERBATIM 4U  /* nothing in a value of it is changed */
-#define TYPE_SYMBOL 8U	  /* it is a string, whose kind depends on who refers to it */
+#define TYPE_SYMBOL 8U	  /* a string whose kind depends on the field that refers to it */
 
-/* In a field's note, beside the kind of its text. */
+/* Bits of a field's `user_data`: the kind of its text, and a flag. */
 #define FIELD_KIND 0xffU
 #define FIELD_KEEPS_NUMBERS 0x100U
 
 #define RECENT_COUNT 8192
 
-/* Pooled strings are written in place, so their sum is held to the size of the chunk. */
+/*
+ * Pooled strings are written inline, so their total size is limited relative to the chunk's size.
+ */
 #define REWRITE_MAX_EXPANSION 32
 
-/* A reference that has been gathered. */
+/* A cache entry for a reference that has already been collected. */
 struct recent_reference {
 	uint64_t key;
 	const struct jfr_field *field;
@@ -49,7 +51,7 @@ struct rewriter {
 	struct recent_reference recent[RECENT_COUNT];
 	uint64_t text_bytes;
 
-	const struct capture *capture; /* NULL while gathering */
+	const struct capture *capture; /* NULL during the first pass */
 	uint32_t next_text;
 	struct buffer *out;
 };
@@ -73,8 +75,9 @@ static const char *swap_separators(struct rewriter *rewriter, struct span text)
 }
 
 /*
- * Classes are spelt "pkg/Name", but HotSpot writes some hidden ones, and Datadog its exceptions,
- * with dots as the gate wants them. A dot before a digit only leads to a hidden class's address.
+ * Class names are normally "pkg/Name". But HotSpot writes some hidden classes with dots, as Datadog
+ * does for exceptions, and the gate needs dots. A dot before a digit only starts a hidden class's
+ * address.
  */
 static bool has_slashes(uint32_t kind, struct span name)
 {
@@ -85,7 +88,7 @@ static bool has_slashes(uint32_t kind, struct span name)
 
 static string_id intern_string(struct rewriter *rewriter, uint32_t kind, struct span text)
 {
-	if (kind == STRING_MESSAGE) /* whatever the policy */
+	if (kind == STRING_MESSAGE) /* dropped under every policy */
 		return 0;
 	bool needs_swap = has_slashes(kind, text);
 	const char *builder = kind == TEXT_BANNER ? span_search(text, ", built on") : NULL;
@@ -115,7 +118,7 @@ static const char *visit_string(struct rewriter *rewriter, uint32_t kind, struct
 	const struct string *redacted =
 		strings_get(&capture_model(rewriter->capture)->strings, id ? *id : 0);
 
-	/* Readers fail on a descriptor that is none. */
+	/* JFR readers fail on an invalid descriptor. */
 	if (kind == TEXT_DESCRIPTOR && !span_is_empty(text) && !strchr(redacted->text, ')'))
 		return "()V";
 	return redacted->kind == STRING_CLASS && has_slashes(kind, text)
@@ -150,7 +153,10 @@ static void add_method_frames(struct rewriter *rewriter)
 
 /* ---- Types and metadata ---- */
 
-/* What may be said of an application's field, and in which words. Its labels are free text. */
+/*
+ * The annotations and units that are kept on an application's field. Labels are free text, and are
+ * dropped.
+ */
 static const char *const measures[] = {"jdk.jfr.Timespan", "jdk.jfr.DataAmount",
 				       "jdk.jfr.Percentage"};
 static const char *const other_annotations[] = {"jdk.jfr.Timestamp", "jdk.jfr.Unsigned"};
@@ -172,7 +178,7 @@ static bool is_one_of(const char *text, const char *const *texts, size_t count)
 	return span_is_one_of(span_of(text), texts, count);
 }
 
-/* The name of the annotation's type, or "" if the element is none. */
+/* The name of the annotation's type, or "" if the element is not an annotation. */
 static const char *annotation_at(const struct jfr_schema *schema, uint32_t element)
 {
 	const struct jfr_type *type = jfr_tree_is(&schema->tree, element, "annotation")
@@ -181,7 +187,9 @@ static const char *annotation_at(const struct jfr_schema *schema, uint32_t eleme
 	return type ? type->name : "";
 }
 
-/* Whether `at`, which follows one that is, is within the element too. */
+/*
+ * Whether `at` is a descendant of `element`. The element before `at` must be one, or be `element`.
+ */
 static bool is_within(const struct jfr_tree *tree, uint32_t element, uint32_t at)
 {
 	const struct jfr_element *row = table_row(&tree->elements, at);
@@ -249,7 +257,7 @@ static void classify_types(struct jfr_schema *schema)
 	}
 }
 
-/* Sets the name of the newest element; one that the gate drops still needs some. */
+/* Sets the name of the newest element. If redaction drops the name, a placeholder is used. */
 static void visit_name(struct rewriter *rewriter, struct jfr_tree *tree, enum string_kind kind,
 		       const char *name, uint32_t number)
 {
@@ -325,7 +333,7 @@ static void copy_type(const struct jfr_schema *schema, const struct jfr_type *ty
 	}
 }
 
-/* Of where the JVM ran, only the offset from UTC, by which times are shown. */
+/* Keeps only the offset from UTC of the JVM's region, which readers need to show times. */
 static void add_region(const struct jfr_tree *from, struct jfr_tree *tree, uint32_t root)
 {
 	long offset_ms = 0;
@@ -355,15 +363,16 @@ static void visit_types(struct rewriter *rewriter, struct jfr_tree *tree)
 
 /* ---- Events and constants, field by field ---- */
 
-/* From here on a number in an unknown event might be an account's, or an amount. */
+/* In an unknown event, a number this large could be an account number or an amount of money. */
 #define SMALL_NUMBERS 1000
 
 #define KIND_BITS 5
-_Static_assert(TEXT_KIND_COUNT <= 1 << KIND_BITS, "a constant's note has a bit for each kind");
+_Static_assert(TEXT_KIND_COUNT <= 1 << KIND_BITS, "a constant's user_data has a bit for each kind");
 
 /*
- * One symbol can be a class's name and a module's path, and then becomes two. Readers carry
- * constants over from chunk to chunk by their keys, so a key must depend on nothing else.
+ * One symbol can be both a class name and a module path, and is then written as two constants. JFR
+ * readers reuse constants between chunks by key, so a new key may depend only on the old key and
+ * the kind.
  */
 static uint64_t key_for(const struct jfr_constant *constant, uint32_t kind)
 {
@@ -394,7 +403,7 @@ static bool strings_exceed_limit(const struct rewriter *rewriter)
 	return rewriter->text_bytes > (uint64_t)REWRITE_MAX_EXPANSION * rewriter->chunk->bytes.left;
 }
 
-/* A pooled string is written in place, since the pool has no kinds. */
+/* A pooled string is written inline, because its redaction depends on the field. */
 static void visit_text(struct rewriter *rewriter, uint32_t kind, struct cursor *in)
 {
 	if (strings_exceed_limit(rewriter)) {
@@ -411,7 +420,7 @@ static void visit_text(struct rewriter *rewriter, uint32_t kind, struct cursor *
 		jfr_append_text(rewriter->out, redacted);
 }
 
-/* Arrays of numbers and single characters may be text by other means. */
+/* An array of numbers, or a char field, could be used to hold text. */
 static bool is_harmless(const struct jfr_field *field, struct cursor value)
 {
 	enum jfr_form form = field->type->form;
@@ -531,8 +540,8 @@ struct job {
 static int error_too_many_strings(struct error *err)
 {
 	return error_set(err, ERROR_LIMIT, "record without the events that have long strings",
-			 "a chunk of the JFR recording repeats its strings past the limit of %d "
-			 "times its size",
+			 "a chunk of the JFR recording repeats its strings so often that they "
+			 "exceed the limit of %d times its size",
 			 REWRITE_MAX_EXPANSION);
 }
 
@@ -549,7 +558,10 @@ static int visit_events(struct rewriter *rewriter, struct buffer *events, struct
 		if (events)
 			jfr_append_varint(&event, type->id);
 		visit_value(rewriter, type, &body);
-		/* It may be another type's event, whose text would pass for numbers or names. */
+		/*
+		 * Unread bytes mean that the event may be of another type. Its text could then be
+		 * copied as numbers or names.
+		 */
 		if (body.left)
 			cursor_fail(&body);
 		if (events)
@@ -567,7 +579,7 @@ static int collect_strings(struct rewriter *rewriter, struct error *err)
 	if (visit_events(rewriter, NULL, err) < 0)
 		return -1;
 
-	/* The list grows while it is gone through. */
+	/* Visiting a constant can add more constants to the list. */
 	struct kept_constant *kept;
 	for (uint32_t i = 0; (kept = table_row(&rewriter->kept, i)); i++) {
 		kept->first_text = rewriter->texts.count;
@@ -627,7 +639,7 @@ static int write_chunk(struct rewriter *rewriter, struct job *job, struct error 
 		return -1;
 	write_pools(rewriter, &job->pools);
 
-	/* With an id of its own, no reader takes this chunk's types or constants from another's. */
+	/* A unique metadata id stops readers from reusing another chunk's types or constants. */
 	AUTO_BUFFER struct buffer preamble = {0};
 	jfr_tree_append(&tree, header.start_ticks,
 			(header.start_unix_ns + job->stats->chunks) & INT64_MAX, &preamble);

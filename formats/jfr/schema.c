@@ -109,7 +109,10 @@ static bool declare_all(struct jfr_schema *schema)
 	return true;
 }
 
-/* Settles a type in the round after its parts. One that is empty or contains itself is no part. */
+/*
+ * A type gets its nesting level in the round after all its fields' types have theirs. A type that
+ * contains itself or an empty struct never gets one.
+ */
 static void compute_nesting(struct jfr_type *type, uint32_t round)
 {
 	uint64_t varints = 0;

@@ -1,6 +1,7 @@
 /*
- * The types of one chunk, as its metadata declares them. No layout is built in: all reading goes by
- * these. A schema that has been read holds no cycle of values, and every value takes a byte.
+ * The types that a chunk's metadata declares. All parsing follows these types, and no layout is
+ * built in. A schema that was read successfully has no type that contains itself, and every value
+ * is at least one byte long.
  */
 #ifndef JDIAG_FORMATS_JFR_SCHEMA_H
 #define JDIAG_FORMATS_JFR_SCHEMA_H
@@ -40,7 +41,7 @@ struct jfr_type {
 	uint32_t element;
 	struct jfr_field *fields;
 	uint32_t field_count;
-	uint32_t varint_count; /* if a value is just so many of those; else 0 */
+	uint32_t varint_count; /* if a value consists only of varints, how many; else 0 */
 	uint32_t nesting;
 	uint64_t event_count;
 	uint32_t user_data;
@@ -50,11 +51,14 @@ struct jfr_schema {
 	struct jfr_tree tree;
 	struct table types; /* by id */
 	struct table fields;
-	struct jfr_type *cache[JFR_TYPE_CACHE_SLOTS]; /* of the id: the last that has them */
+	struct jfr_type *cache[JFR_TYPE_CACHE_SLOTS]; /* indexed by the low bits of the id */
 	struct jfr_type *string;		      /* NULL if there is none */
 };
 
-/* Reads the body of a metadata event. A zeroed or failed schema may be deinitialised. */
+/*
+ * Reads the body of a metadata event. jfr_schema_deinit accepts a zeroed schema, and one whose init
+ * failed.
+ */
 int jfr_schema_init(struct jfr_schema *schema, struct cursor body, struct error *err);
 void jfr_schema_deinit(struct jfr_schema *schema);
 

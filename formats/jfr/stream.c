@@ -5,7 +5,7 @@
 #include "core/format.h"
 #include "core/secret.h"
 
-/* A header's word for the size is not enough to allocate on. */
+/* The size in a header is untrusted, so memory grows in these steps as the data arrives. */
 #define READ_BYTES ((size_t)1 << 20)
 
 static const char chunk_start[] = {'F', 'L', 'R', 0, 0, JFR_MAJOR};
@@ -17,11 +17,13 @@ struct stream {
 	struct source *in;
 	struct buffer bytes;
 	bool has_ended;
-	bool is_cut_off; /* as the source says */
+	bool is_cut_off; /* reported by the source */
 	unsigned gaps;
 };
 
-/* Reads until it holds `count` bytes, or the input ends; being cut off is an end like any other. */
+/*
+ * Reads until `count` bytes are buffered or the input ends. Input that is cut off is not an error.
+ */
 static int fill(struct stream *stream, size_t count, struct error *err)
 {
 	struct buffer *bytes = &stream->bytes;
@@ -91,10 +93,9 @@ static int skip_to_next_chunk(struct stream *stream, struct jfr_stats *stats, st
 {
 	struct buffer *bytes = &stream->bytes;
 	if (++stream->gaps > JFR_MAX_GAPS)
-		return error_set(
-			err, ERROR_LIMIT, "copy the file again, as binary",
-			"the JFR recording is broken off in more places than the limit of %d",
-			JFR_MAX_GAPS);
+		return error_set(err, ERROR_LIMIT, "copy the file again, as binary",
+				 "the JFR recording is cut off in more places than the limit of %d",
+				 JFR_MAX_GAPS);
 	for (size_t next = 0; !next && bytes->length;) {
 		if (fill(stream, READ_BYTES, err) < 0)
 			return -1;
@@ -156,7 +157,8 @@ int jfr_stream(struct source *in, struct jfr_stats *stats,
 		return result;
 	return error_set(
 		err, ERROR_TRUNCATED,
-		"copy the file again; of a JVM that still runs, get one with: jcmd PID JFR.dump",
+		"copy the file again; if the JVM is still running, get a new recording with: jcmd "
+		"PID JFR.dump",
 		"the JFR recording is cut off within its first chunk, so none of it can be read");
 }
 
@@ -169,7 +171,7 @@ bool jfr_stats_explain_loss(const struct jfr_stats *stats, struct error *loss)
 {
 	if (stats->is_cut_off)
 		error_set(loss, ERROR_TRUNCATED, "copy the file again",
-			  "the JFR recording is cut off: %s read, and the other %s left out",
+			  "the JFR recording is cut off: %s read, and the other %s skipped",
 			  format_plural(stats->chunks, "whole chunk").text,
 			  format_bytes((double)stats->lost_bytes).text);
 	return stats->is_cut_off;

@@ -32,7 +32,7 @@ size_t jfr_take_count(struct cursor *in)
 	return 0;
 }
 
-/* Most of a recording is stack frames that nobody asks for, so this takes eight bytes at a time. */
+/* Most of a recording is stack frames that are never used, so this skips eight bytes at a time. */
 void jfr_skip_many_varints(struct cursor *in, size_t count)
 {
 	struct cursor rest = *in;

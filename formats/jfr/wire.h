@@ -1,4 +1,4 @@
-/* How Flight Recorder writes numbers, text, events and the header of a chunk. */
+/* JFR's binary encoding of numbers, strings, events and chunk headers. */
 #ifndef JDIAG_FORMATS_JFR_WIRE_H
 #define JDIAG_FORMATS_JFR_WIRE_H
 
@@ -20,7 +20,7 @@ struct jfr_header {
 	uint16_t major;
 	uint16_t minor;
 	uint64_t size;		    /* of the chunk, with this header */
-	uint64_t checkpoint_offset; /* of the last */
+	uint64_t checkpoint_offset; /* of the last checkpoint */
 	uint64_t metadata_offset;
 	uint64_t start_unix_ns;
 	uint64_t duration_ns;
@@ -43,15 +43,16 @@ struct jfr_text {
 	struct cursor bytes;
 };
 
-/* The slow ways of the two functions below. */
+/* The slow paths of jfr_take_varint and jfr_skip_varints. */
 uint64_t jfr_take_long_varint(struct cursor *in);
 void jfr_skip_many_varints(struct cursor *in, size_t count);
 
 #define JFR_HIGH_BITS UINT64_C(0x8080808080808080)
 
 /*
- * The next eight bytes; near the end, eight of which none ends a varint. Lengths come in no order
- * that a processor could predict, so the functions below work on these and do not branch on them.
+ * Returns the next eight bytes. Near the end of the input it returns eight continuation bytes,
+ * which selects the slow path. Varint lengths defeat branch prediction, so the functions below work
+ * on whole words and do not branch on the length.
  */
 static inline uint64_t jfr_peek_word(const struct cursor *in)
 {
@@ -61,7 +62,7 @@ static inline uint64_t jfr_peek_word(const struct cursor *in)
 	return le64toh(word);
 }
 
-/* Seven bits a byte, least significant first; but a ninth byte has all eight. */
+/* Seven bits per byte, least significant first. A ninth byte has eight bits. */
 static inline uint64_t jfr_take_varint(struct cursor *in)
 {
 	uint64_t word = jfr_peek_word(in), ends = ~word & JFR_HIGH_BITS;
@@ -80,7 +81,9 @@ static inline uint64_t jfr_take_varint(struct cursor *in)
 	return (word & 0x0fffffffU) | (word >> 32) << 28;
 }
 
-/* The length of a list, each of whose elements takes a byte at least. */
+/*
+ * The length of a list. Each element takes at least one byte, so a larger count fails the cursor.
+ */
 size_t jfr_take_count(struct cursor *in);
 
 static inline void jfr_skip_varints(struct cursor *in, size_t count)
@@ -113,7 +116,7 @@ void jfr_append_text(struct buffer *out, const char *text);
 /* Moves `body`, which begins with the type, and any failure of it into `out` as one event. */
 void jfr_append_event(struct buffer *out, struct buffer *body);
 
-/* What comes before a body that is written apart. */
+/* Appends the size field of an event whose body the caller writes separately. */
 void jfr_append_event_size(struct buffer *out, size_t body_bytes);
 
 /* Begins the body of a chunk's only checkpoint; `pool_count` pools are to follow. */

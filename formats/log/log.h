@@ -1,6 +1,6 @@
 /*
- * Takes off what editors, terminals, loggers and container runtimes wrap around a program's
- * output. All of this works on UTF-8.
+ * Extracts a program's output from a log. It removes what editors, terminals, loggers and container
+ * runtimes have added. All text is UTF-8.
  */
 #ifndef JDIAG_FORMATS_LOG_LOG_H
 #define JDIAG_FORMATS_LOG_LOG_H
@@ -18,21 +18,24 @@ static inline struct span log_span(const struct buffer *text)
 }
 
 /*
- * In place: ends each line with \n alone, makes no-break spaces plain, and removes colour codes
- * outside quotes, and byte order marks and NULs from the starts of lines.
+ * Works in place. Converts line ends to \n and no-break spaces to spaces. Removes colour codes
+ * outside quotes, and byte order marks and NULs at the start of a line.
  */
 void log_normalise(struct buffer *text);
 
 /*
- * If a container's records (CRI, or one JSON object a line) hold the output, replaces each with
- * its text, after a prefix that stands for its stream. Lines that were split are joined.
+ * If the text is a container log (CRI, or one JSON object per line), replaces each record with its
+ * text, after a prefix that identifies its stream. Lines that the runtime split are joined.
  */
 int log_unwrap_records(struct buffer *text, struct error *err);
 
-/* The output of each program or stream that wrote a thread dump with a prefix on every line. */
+/*
+ * A log split by source. A source is a program or stream that wrote a thread dump with the same
+ * prefix on every line.
+ */
 struct log_sources {
 	struct table sources;
-	struct buffer others; /* the lines that are no such source's */
+	struct buffer others; /* the lines that belong to no source */
 	struct span whole;
 };
 
@@ -43,7 +46,7 @@ void log_sources_deinit(struct log_sources *sources);
 /* At least 1: the first is all the lines that have none of the prefixes. */
 uint32_t log_source_count(const struct log_sources *sources);
 
-/* Its lines, without their prefix. */
+/* The lines of one source, without their prefix. */
 struct span log_source_text(const struct log_sources *sources, uint32_t index);
 
 #endif

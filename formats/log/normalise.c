@@ -4,7 +4,7 @@
 #define SAMPLE_BYTES ((size_t)64 * 1024)
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* Elsewhere a carriage return alone is part of a line, such as of a thread's name. */
+/* Whether lines end in a lone CR. In other files, a lone CR can be part of a thread's name. */
 static bool ends_lines_with_return(const struct buffer *text)
 {
 	size_t returns = 0, feeds = 0;
@@ -29,10 +29,10 @@ static bool take_colour_code(struct span *text)
 	return true;
 }
 
-/* `out` is not after the line's start. Returns the end of what it wrote. */
+/* `out` must not be after the start of the line. Returns the end of the output. */
 static char *normalise_line(struct span line, char *out)
 {
-	/* A log that was truncated under its writer begins with NULs. */
+	/* A log that was truncated while its writer had it open begins with NULs. */
 	while (!span_is_empty(line) && !*line.at)
 		line.at++;
 	span_take(&line, ENCODING_UTF8_BOM);

@@ -18,7 +18,7 @@ static bool is_letter(char c)
 	return isalpha((unsigned char)c);
 }
 
-/* Whether the digits at `at` belong to the word before them. The T of ISO 8601 is no word. */
+/* Whether the digits at `at` belong to the word before them. The T of ISO 8601 is not a word. */
 static bool is_part_of_a_name(const char *start, const char *at)
 {
 	if (at > start && span_find(span_of("-_.["), at[-1]))

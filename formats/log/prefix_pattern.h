@@ -1,7 +1,7 @@
 /*
- * The shape of the start of a line: what stays the same from one line of a source to the next.
- * Times, counters, levels and the width of gaps do not count; words, punctuation and the numbers
- * in names such as "web-1" and "java[4711]" do.
+ * The pattern of a log line's prefix: the part that is the same in every line from one source.
+ * Times, counters, log levels and the amount of white space are ignored. Words, punctuation, and
+ * the numbers in names such as "web-1" and "java[4711]" are part of the pattern.
  */
 #ifndef JDIAG_FORMATS_LOG_PREFIX_PATTERN_H
 #define JDIAG_FORMATS_LOG_PREFIX_PATTERN_H
@@ -11,7 +11,7 @@
 struct prefix_pattern {
 	const char *start;
 	struct span rest; /* what follows the tokens so far */
-	uint64_t hash;	  /* of those */
+	uint64_t hash;	  /* of the tokens so far */
 	uint32_t tokens;
 	bool loose; /* only punctuation counts */
 };

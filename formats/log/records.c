@@ -10,19 +10,22 @@
 
 static const char *const text_keys[] = {"log", "message", "MESSAGE", "msg", "textPayload", "line"};
 static const char *const source_keys[] = {"container_id", "container_name", "pod_name", "_PID"};
-/* Most logs in JSON are an application's, with any dump between the records and not in them. */
+/*
+ * Most JSON logs are application logs, where a dump is between the records. These markers show that
+ * it is inside them.
+ */
 static const char *const dump_markers[] = {"nid=", "Thread.State", " Id=", "{\"log\":"};
 
 struct record {
 	struct span text;
 	uint64_t source;
 	bool is_error;	 /* from standard error */
-	bool is_partial; /* in the stream's next record */
+	bool is_partial; /* the line continues in the stream's next record */
 };
 
 struct unwrapper {
 	struct buffer out;
-	bool keeps_line_ends; /* Docker does, and marks a part of a line by the lack of one */
+	bool keeps_line_ends; /* Docker does; a record without one is a partial line */
 	struct {
 		struct buffer text;
 		uint64_t source;

@@ -1,7 +1,8 @@
 /*
- * No log format is known here. What stands before a thread's header is a source's prefix if the
- * thread's next line has the same. Each line then goes to the source whose prefix it has, so that
- * two JVMs that dump at once do not mix.
+ * Splits a log by source, without knowing any log format. The text before a thread header is a
+ * source's prefix if the thread's next line has a prefix with the same pattern. Each line is then
+ * assigned to a source by its prefix, so that the dumps of two JVMs that write at the same time are
+ * not mixed.
  */
 #include "formats/log/log.h"
 #include "formats/log/prefix_pattern.h"
@@ -13,7 +14,7 @@
 #define MAX_LINES_BETWEEN 64 /* of other sources, between a header and its next line */
 
 struct source {
-	uint64_t hash; /* of its prefix's shape; the key */
+	uint64_t hash; /* of its prefix's pattern; the key */
 	size_t gap;    /* the blanks that end the prefix */
 	struct buffer text;
 };
@@ -47,7 +48,8 @@ static struct prefix_pattern begin_within_limit(struct span line, bool loose)
 
 static bool is_confirmed(const struct prefix_pattern *prefix, struct span following)
 {
-	if (line_is_of_an_entry(peek_line(following))) /* only a record's first line has one */
+	/* only the first line of this log record has a prefix */
+	if (line_is_of_an_entry(peek_line(following)))
 		return false;
 	for (int i = 0; i < MAX_LINES_BETWEEN && !span_is_empty(following); i++) {
 		struct span line = span_take_line(&following);
@@ -134,14 +136,15 @@ int log_sources_init(struct log_sources *sources, struct span text, struct error
 	};
 	struct splitter splitter = {.sources = &sources->sources};
 	learn(&splitter, text);
-	if (!sources->sources.count) { /* each line may have an id of its own */
+	if (!sources->sources.count) { /* each line may have a different id */
 		splitter.loose = true;
 		learn(&splitter, text);
 	}
 	if (sources->sources.overflow)
-		return error_set(err, ERROR_LIMIT, "pick out the lines of one JVM with grep",
-				 "the log has dumps under more prefixes than the limit of %d",
-				 LOG_MAX_SOURCES);
+		return error_set(
+			err, ERROR_LIMIT, "select the lines of one JVM with grep",
+			"the log has thread dumps with more line prefixes than the limit of %d",
+			LOG_MAX_SOURCES);
 
 	while (sources->sources.count && !span_is_empty(text)) {
 		struct span line = span_take_until(&text, '\n');

@@ -5,7 +5,7 @@
 
 #define ANY_COUNT "samples sample"
 
-/* Beside the profile's own name: those of Go, async-profiler, Pyroscope and Datadog. */
+/* The names that Go, async-profiler, Pyroscope and Datadog use, besides the profile's own name. */
 static const struct {
 	char weights[80];
 	char counts[80];
@@ -38,7 +38,7 @@ static bool is_named_for(const struct pprof_type *type, enum profile_kind kind)
 	       span_is_in_word_list(span_of(type->name), names[kind].weights);
 }
 
-/* 0 if the type is no weight of this profile. */
+/* Returns 0 if the type is not a weight of this profile. */
 static int64_t scale_of(const struct pprof_type *type, enum profile_kind kind)
 {
 	for (size_t i = 0; is_named_for(type, kind) && i < COUNT_OF(units); i++)

@@ -1,4 +1,4 @@
-/* Which of a sample's values make which profile. Every tool has its own names for them. */
+/* Maps pprof's sample types to profile kinds. Every tool uses different names for them. */
 #ifndef JDIAG_FORMATS_PPROF_COLUMNS_H
 #define JDIAG_FORMATS_PPROF_COLUMNS_H
 
@@ -21,12 +21,12 @@ struct pprof_types {
 struct pprof_columns {
 	int64_t scale; /* from a weight to the profile's unit; 0 if the file has no such profile */
 	uint32_t weight;
-	uint32_t count; /* TABLE_NONE if each sample is one */
+	uint32_t count; /* TABLE_NONE if each sample counts as one */
 	bool is_counted;
 	int64_t interval;
 };
 
-/* Returns how many profiles there are. Samples that nothing explains are of `fallback`. */
+/* Returns how many profiles there are. Samples of no recognised type go to `fallback`. */
 unsigned pprof_choose_columns(const struct pprof_types *types, enum profile_kind fallback,
 			      struct pprof_columns columns[PROFILE_COUNT]);
 

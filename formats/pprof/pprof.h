@@ -1,6 +1,7 @@
 /*
- * One profile as pprof, and back with nothing lost: docs/artifact-format.md gives the mapping.
- * Both directions stream, so memory follows the number of frames and not of samples.
+ * Writes a profile in pprof's format, and reads it back without loss. docs/artifact-format.md gives
+ * the mapping. Both directions stream, so memory depends on the number of frames and not on the
+ * number of samples.
  */
 #ifndef JDIAG_FORMATS_PPROF_PPROF_H
 #define JDIAG_FORMATS_PPROF_PPROF_H
@@ -20,7 +21,7 @@
 int pprof_write(const struct capture *capture, const struct table *samples, enum profile_kind kind,
 		struct sink *out, struct error *err);
 
-/* What all samples with one stack come to. */
+/* The totals of all samples with one stack. */
 struct pprof_sum {
 	stack_id stack;
 	int64_t count;
@@ -32,7 +33,7 @@ struct pprof_value_type {
 	const char *unit;
 };
 
-/* A profile as another program wants it: by stack alone, under its names and within its limits. */
+/* The value names and limits that the receiver of pprof_write_sums requires. */
 struct pprof_options {
 	struct pprof_value_type count, weight, period;
 	int64_t interval;
@@ -50,8 +51,9 @@ ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *
 			 const struct pprof_options *options, struct sink *out, struct error *err);
 
 /*
- * Adds a profile that pprof_write made, gzipped or not, to `raw`. The words in it that were jdiag's
- * own are taken for such again. On failure `raw` may hold a part of it.
+ * Adds a profile that pprof_write made, gzipped or not, to `raw`. Text that was jdiag's own becomes
+ * STRING_TRUSTED again, so use this only for members of an artifact. On failure `raw` may hold a
+ * part of the profile.
  */
 int pprof_read(const void *bytes, size_t count, struct raw_capture *raw, struct error *err);
 
@@ -59,8 +61,8 @@ int pprof_read(const void *bytes, size_t count, struct raw_capture *raw, struct 
 bool pprof_recognise(const void *bytes, size_t count);
 
 /*
- * As pprof_read, for a file from anywhere. Each sample type that is known gives a profile, and one
- * that is there already grows. Bare "samples" are of `kind`. ERROR_UNSUPPORTED if none is known.
+ * Like pprof_read, for an untrusted file from any tool. Each known sample type is added to its
+ * profile. A plain "samples" type goes to `kind`. Fails with ERROR_UNSUPPORTED if no type is known.
  */
 int pprof_import(const void *bytes, size_t count, enum profile_kind kind, struct raw_capture *raw,
 		 struct error *err);

@@ -1,6 +1,6 @@
 /*
- * A sample may come before what it refers to, so there are two passes: the first keeps all but the
- * samples, and the second turns each sample into rows as it goes by.
+ * Reads pprof in two passes, because a sample can come before the locations that it refers to. The
+ * first pass stores everything except samples. The second converts each sample as it is read.
  */
 #include <string.h>
 
@@ -14,7 +14,7 @@ struct reader {
 	struct pprof_columns columns[PROFILE_COUNT];
 	unsigned profile_count;
 
-	frame_id stack[STACK_MAX_DEPTH]; /* of the sample in hand, leaf first */
+	frame_id stack[STACK_MAX_DEPTH]; /* of the current sample, leaf first */
 	uint64_t depth;			 /* may be more than `stack` holds */
 };
 

@@ -36,7 +36,7 @@ static int scan_piece(struct sink *sink, const void *bytes, size_t count, struct
 		if (scanner->visit(scanner->context, &field, err) < 0)
 			return -1;
 	if (left > PPROF_MAX_FIELD_BYTES + FIELD_PREFIX_MAX_BYTES)
-		return pprof_malformed(err, "a field is malformed, or past the size limit");
+		return pprof_malformed(err, "a field is malformed, or larger than the limit");
 	buffer_consume(pending, pending->length - left);
 	return 0;
 }
@@ -72,7 +72,9 @@ bool pprof_recognise(const void *bytes, size_t count)
 		if (!field.number || field.number > LAST_FIELD ||
 		    (field.number <= PB_PROFILE_STRING && !field.has_bytes))
 			return false;
-	/* Text can pass for a few fields, but has none of the small numbers that fill a profile. */
+	/*
+	 * Text can parse as a few fields, but it lacks the small byte values that fill a profile.
+	 */
 	const uint8_t *at = bytes;
 	for (size_t i = 0; fields > 1 && i < count - cursor.left; i++)
 		if (at[i] && at[i] < '\t')

@@ -1,4 +1,6 @@
-/* One pass over the fields of a profile, gzipped or not, holding no more than one at a time. */
+/*
+ * Scans the top-level fields of a pprof file, gzipped or not, with one field in memory at a time.
+ */
 #ifndef JDIAG_FORMATS_PPROF_SCAN_H
 #define JDIAG_FORMATS_PPROF_SCAN_H
 

@@ -6,7 +6,7 @@
 #include "formats/pprof/pprof.h"
 #include "formats/profile/imported.h"
 
-/* A field of the first pass, as a run of `stored`. */
+/* A field that the first pass stored, as a range of `stored`. */
 struct stored_field {
 	uint64_t id; /* the key, where the message has one */
 	uint32_t offset;
@@ -93,7 +93,7 @@ static int store_field(void *context, const struct pb_field *field, struct error
 
 static struct cursor bytes_of(struct pprof_tables *tables, const struct stored_field *row)
 {
-	pprof_require(tables, row, "it refers to something that it does not hold");
+	pprof_require(tables, row, "it refers to an entry that is not in the file");
 	return row ? cursor_over(tables->stored.data + row->offset, row->length)
 		   : cursor_over(NULL, 0);
 }
@@ -196,7 +196,7 @@ static void add_frame(struct pprof_tables *tables, struct cursor message, const 
 		const char *name = pprof_text(tables, function[PB_FUNCTION_NAME]);
 		frame = imported_frame(model, span_of(*name ? name : system_name),
 				       hint_of_file(file));
-		if (frame.kind == FRAME_JAVA || frame.module) /* a mapping is no Java module */
+		if (frame.kind == FRAME_JAVA || frame.module) /* a mapping is not a Java module */
 			module = "";
 	}
 	const struct pprof_frame_form *form = pprof_frame_form(frame.kind);
@@ -232,7 +232,7 @@ static void resolve_location(struct pprof_tables *tables, struct stored_field *r
 uint32_t pprof_location(struct pprof_tables *tables, uint64_t id, const frame_id **frames)
 {
 	struct stored_field *row = with_id(&tables->locations, id);
-	pprof_require(tables, row, "a sample refers to a location that it does not hold");
+	pprof_require(tables, row, "a sample refers to a location that is not in the file");
 	if (tables->bad_reason)
 		return 0;
 	if (!row->frame_count)

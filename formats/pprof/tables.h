@@ -1,4 +1,7 @@
-/* All of a profile but its samples: kept by one pass, and looked up by the samples of the next. */
+/*
+ * The strings, mappings, functions and locations of a pprof file. The first pass stores them, and
+ * the second pass looks them up for each sample.
+ */
 #ifndef JDIAG_FORMATS_PPROF_TABLES_H
 #define JDIAG_FORMATS_PPROF_TABLES_H
 
@@ -9,9 +12,9 @@
 struct pprof_tables {
 	struct model *model;
 	bool trusted;  /* it is a member of an artifact */
-	bool by_jdiag; /* its frames are in jdiag's form, and so its labels mean what jdiag's do */
+	bool by_jdiag; /* jdiag wrote it, so its labels have jdiag's meanings */
 	struct buffer stored;
-	struct table types; /* this and the next four hold runs of `stored` */
+	struct table types; /* this table and the next four index ranges of `stored` */
 	struct table strings;
 	struct table mappings;
 	struct table functions;

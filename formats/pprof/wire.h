@@ -1,4 +1,4 @@
-/* What the pprof writer and reader share: the numbers of profile.proto, and its wire encoding. */
+/* The field numbers of pprof's profile.proto, and the Protocol Buffers wire encoding. */
 #ifndef JDIAG_FORMATS_PPROF_WIRE_H
 #define JDIAG_FORMATS_PPROF_WIRE_H
 
@@ -63,7 +63,7 @@ enum pprof_label {
 
 #define PPROF_FRAME_KIND_COUNT (FRAME_TRUNCATED + 1)
 
-/* How a function's system name calls a kind of frame, and what kinds of text the frame holds. */
+/* For each kind of frame: its tag in a function's system name, and the kinds of its strings. */
 struct pprof_frame_form {
 	const char *tag;
 	enum string_kind name;

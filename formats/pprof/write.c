@@ -1,6 +1,7 @@
 /*
- * A repeated field may be spread over its message, so each string, mapping, function and location
- * is written when it is first needed. What no written sample refers to is never written.
+ * Protocol Buffers lets the elements of a repeated field be anywhere in a message. So each string,
+ * mapping, function and location is written when a sample first needs it, and unused ones are never
+ * written.
  */
 #include <string.h>
 
@@ -10,7 +11,7 @@
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
 
-/* From this many samples on, time counts for more than the last tenth of the size. */
+/* From this many samples on, speed matters more than making the file a tenth smaller. */
 #define FAST_COMPRESSION_SAMPLES 20000
 
 /* Ids of functions and locations that stand for no frame. No frame's id can be one of these. */
@@ -135,7 +136,7 @@ static uint32_t add_function(struct writer *writer, frame_id frame)
 	const struct model *model = writer->model;
 	struct frame key = *model_frame(model, frame);
 	key.line = 0;
-	if (*model_text(model, key.name)) /* else the function is called after its library */
+	if (*model_text(model, key.name)) /* otherwise the function is named after its library */
 		key.module = 0;
 	uint32_t known = writer->functions.count;
 	uint32_t id = table_intern(&writer->functions, &key) + 1;
@@ -288,7 +289,7 @@ static int finish(struct writer *writer, struct error *err)
 	return gzip_sink_finish(&writer->gzip, err);
 }
 
-/* Those of one stack go together, which makes them far quicker to write and to compress. */
+/* Samples are grouped by stack, which makes them much faster to write and to compress. */
 static int add_samples(struct writer *writer, const struct table *samples, enum profile_kind kind,
 		       struct error *err)
 {
@@ -347,7 +348,7 @@ static void add_placeholder(struct writer *writer, uint32_t id, const char *name
 	pb_append_message(&writer->out, PB_PROFILE_LOCATION, &writer->message);
 }
 
-/* A flame graph has no place for a sample without a location. */
+/* A flame graph cannot show a sample that has no location. */
 static void add_unknown_stack(struct writer *writer)
 {
 	add_placeholder(writer, UNKNOWN_ID, "[unknown]");

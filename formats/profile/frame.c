@@ -1,4 +1,7 @@
-/* The gate shows classes, methods and symbols as they are, so only what looks like one is one. */
+/*
+ * Classifies an imported frame. Redaction keeps classes, methods and symbols unchanged, so a string
+ * gets one of those kinds only if it has the right syntax.
+ */
 #include <ctype.h>
 
 #include "formats/profile/imported.h"
@@ -23,7 +26,7 @@ static const char *const walk_failures[] = {
 	"storage_overflow",
 };
 
-/* jdiag's own reasons for a broken stack that have a word which the gate does not know. */
+/* jdiag's own reasons for a broken stack that contain a word which is not on the allow-list. */
 static const char *const own_reasons[] = {
 	"at a safepoint",
 	"deoptimising",
@@ -83,7 +86,7 @@ static struct frame bracketed_frame(struct model *model, struct span inner, bool
 			      .module = model_intern_span(model, STRING_PATH, inner)};
 }
 
-/* A slash is at home in Go's "net/http.Serve", and a space in C++'s "f(char const*) const". */
+/* A slash is valid in Go's "net/http.Serve", and a space in C++'s "f(char const*) const". */
 static bool is_symbol(struct span text)
 {
 	static const char *const stubs[] = {"itable stub", "vtable stub", "I2C/C2I adapters"};
@@ -101,7 +104,7 @@ static bool is_symbol(struct span text)
 	return true;
 }
 
-/* Removes the mark of a frame's type, as in "read_[k]", and returns its letter or 0. */
+/* Removes the frame type suffix, as in "read_[k]", and returns its letter or 0. */
 static char take_type_suffix(struct span *name)
 {
 	size_t length = span_length(*name);

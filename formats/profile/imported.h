@@ -1,6 +1,7 @@
 /*
- * What the readers of other tools' profiles share. Such a profile names a frame with one text and
- * does not say what it is, so the kind of string, and with it what the gate shows, is decided here.
+ * Helpers for importing other tools' profiles. Such a profile gives each frame as one string, and
+ * does not say whether it is a method, a symbol or a path. This module decides the kind of string,
+ * and that kind decides how it is redacted.
  */
 #ifndef JDIAG_FORMATS_PROFILE_IMPORTED_H
 #define JDIAG_FORMATS_PROFILE_IMPORTED_H
@@ -8,7 +9,7 @@
 #include "core/model/model.h"
 #include "core/span.h"
 
-/* What the profile tells of a frame besides its name. */
+/* What the profile says about a frame, besides its name. */
 enum frame_hint {
 	HINT_NONE,
 	HINT_JAVA,
@@ -21,16 +22,16 @@ struct frame imported_frame(struct model *model, struct span name, enum frame_hi
 /* Whether the text is in brackets and stands for a frame, as "[unknown]" does. */
 bool imported_is_bracketed_frame(struct span text);
 
-/* Why a stack is broken. Whoever wrote the file may not be jdiag. */
+/* Interns the reason why a stack is broken. An unknown reason is not trusted, so it is redacted. */
 string_id imported_broken_reason(struct model *model, struct span text);
 
-/* Fills in a Java frame, if the name is of one. `expected` admits a class with any name. */
+/* Parses a Java frame, or returns false. With `expected`, an unusual class name is accepted too. */
 bool imported_java_frame(struct model *model, struct span name, bool expected, struct frame *frame);
 
 /* The thread "[name tid=7]", or else the one with this whole name. */
 thread_id imported_thread(struct model *model, struct span text);
 
-/* Marks the profile as taken. Fails if it was so already, in another unit. */
+/* Marks the profile as taken. Fails if it already has samples in another unit. */
 int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
 			   struct error *err);
 

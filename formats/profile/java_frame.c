@@ -1,9 +1,9 @@
 /*
- * One method, as profilers spell it:
+ * Parses a Java method in the forms that profilers write:
  *   java.util.HashMap.get                  java/util/HashMap.get(Ljava/lang/Object|)V:556
  *   Ljava/util/HashMap:::get               java/util/HashMap:.get
  *   int java.util.HashMap.size()           java.util.HashMap.get(HashMap.java:556)
- * Go and C++ have dots and colons too, so a class must look like Java's to be taken for one.
+ * Go and C++ have dots and colons too, so the class name must follow Java's conventions.
  */
 #include <ctype.h>
 
@@ -79,7 +79,7 @@ static bool looks_like_java(struct span class_name, struct span method, bool exp
 	if (span_is_empty(simple) || (separator == '/' && span_find(class_name, '.')))
 		return false;
 	bool is_class = isupper((unsigned char)*simple.at) || span_find(simple, '$');
-	if (isupper((unsigned char)*method.at)) /* Go's custom; or this is a class with no method */
+	if (isupper((unsigned char)*method.at)) /* a Go function, or a class with no method */
 		return is_class && (expected || separator == '/');
 	if (expected)
 		return true;
@@ -108,7 +108,7 @@ bool imported_java_frame(struct model *model, struct span name, bool expected, s
 	struct span place = name;
 	name = span_take_until(&place, '(');
 	if (!span_take_last(&place, ")") || !(line = line ? line : take_line_number(&place)))
-		place.at = place.end; /* it has parameters, if anything */
+		place.at = place.end; /* the parentheses hold parameters, or nothing */
 
 	const char *space = span_find(name, ' ');
 	if (space && !is_name((struct span){name.at, space}, "_$.[]"))

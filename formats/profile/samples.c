@@ -3,7 +3,10 @@
 #include "formats/import_limits.h"
 #include "formats/profile/imported.h"
 
-/* A row counts to 2^32, and a folded "count" may really be nanoseconds. Past this it is cut. */
+/*
+ * A row's count has 32 bits, and a folded "count" may really be nanoseconds, so one sample can need
+ * several rows. The count is capped at this many rows.
+ */
 #define MAX_ROWS_OF_A_SAMPLE 1024
 
 int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
@@ -11,7 +14,7 @@ int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_
 {
 	struct profile *profile = &model->profiles[kind];
 	if (profile->taken && profile->is_counted != is_counted)
-		return error_set(err, ERROR_UNSUPPORTED, "give them one at a time",
+		return error_set(err, ERROR_UNSUPPORTED, "give these files one at a time",
 				 "a %s profile in counts cannot be merged with one in %s",
 				 profile_name(kind), profile_unit(kind));
 	profile->taken = true;

@@ -129,7 +129,7 @@ static bool append_version_of_hotspot(struct span word, struct buffer *out)
 	    !span_take_number(&word, 10, &minor) || !span_take(&word, "-b") ||
 	    !span_take_number(&word, 10, &build))
 		return false;
-	if (major == 25 && minor && build) /* build 0 is a local one, whose number means nothing */
+	if (major == 25 && minor && build) /* build 0 is a local build, with no update number */
 		buffer_printf(out, "1.8.0_%02" PRIu64, minor);
 	else if (major == 25)
 		buffer_append_text(out, "1.8.0");

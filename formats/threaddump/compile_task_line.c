@@ -1,4 +1,4 @@
-/* What a compiler thread is working on, in the columns of -XX:+PrintCompilation. */
+/* The "Compiling:" line of a compiler thread, in the format of -XX:+PrintCompilation. */
 #include <inttypes.h>
 
 #include "core/text.h"

@@ -29,7 +29,7 @@ enum lock_relation {
 	RELATION_HOLDS,
 };
 
-/* The first thread with this name that has this to do with this object. */
+/* Maps a thread name, an object and their relation to the first matching thread. */
 struct thread_index_row {
 	uint64_t object;
 	string_id name;
@@ -126,7 +126,7 @@ static void index_thread(struct report *report, uint32_t index)
 			report->thread_index,
 			&(struct thread_index_row){awaited->object, name, RELATION_AWAITS, index});
 
-	uint64_t released = 0; /* a wait comes first, being of the top frame */
+	uint64_t released = 0; /* a wait belongs to the top frame, so it comes first */
 	for (uint32_t i = 0; i < thread->lock_count; i++) {
 		const struct dump_lock *lock = model_dump_lock(model, thread, i);
 		if (lock->kind == LOCK_ENTERING || lock->kind == LOCK_WAITING_ON ||
@@ -149,7 +149,7 @@ static uint32_t look_up(const struct report *report, string_id name, enum lock_r
 	return row ? row->thread : TABLE_NONE;
 }
 
-/* Names are not unique, so the locks decide among the threads that have this one. */
+/* Thread names are not unique, so the locks decide between threads with the same name. */
 static uint32_t find_waiter(const struct report *report, const struct step *step, uint64_t holds)
 {
 	const struct model *model = report->model;

@@ -99,7 +99,7 @@ static bool read_java_style_lock(struct entry_reader *reader, struct span line, 
 
 	bool is_wait = lock.kind == LOCK_ENTERING || lock.kind == LOCK_WAITING_ON ||
 		       lock.kind == LOCK_PARKED_ON;
-	/* The header may have told the wait. Dropwizard tells it again as "locked". */
+	/* The header may already have given this wait. Dropwizard repeats it as "locked". */
 	if (entry->awaited && lock.object == entry->awaited && (is_wait || !reader->stack.depth))
 		return true;
 	if (is_wait)
@@ -210,8 +210,9 @@ static bool is_base_line(struct span line)
 }
 
 /*
- * An exception's frames look like the thread's. They end at "... 12 more" or at the base of a
- * stack; but if nothing follows that base and the thread has none yet, it was the thread's own.
+ * An exception's frames look like the thread's own. They end at "... 12 more", or at a base frame
+ * such as Thread.run. But if the thread has no base frame yet and no frame follows, these frames
+ * were the thread's own.
  */
 static uint64_t skip_trace(const struct entry_reader *reader, struct span *rest)
 {

@@ -1,4 +1,4 @@
-/* Reads the lines of one thread after another into the model. */
+/* Parses thread entries into the model. An entry is all the lines about one thread. */
 #ifndef JDIAG_FORMATS_THREADDUMP_ENTRY_H
 #define JDIAG_FORMATS_THREADDUMP_ENTRY_H
 
@@ -8,7 +8,7 @@
 
 #define ENTRY_MAX_OWNER_BYTES 16384 /* of an owner's name that has line breaks */
 
-/* What is known of the entry in hand. */
+/* The state of the current entry. */
 struct entry {
 	struct dump_thread *thread; /* NULL between entries */
 	enum dialect dialect;
@@ -24,8 +24,7 @@ struct entry_reader {
 	struct model *model;
 	struct entry entry;
 	struct lock_holders holders;
-	bool has_unterminated_owner; /* one's name had no end, so no other is followed past its line
-				      */
+	bool has_unterminated_owner; /* if set, later owner names are read from one line only */
 	struct stack_parser stack;
 };
 
@@ -33,13 +32,16 @@ struct entry_reader {
 void entry_begin(struct entry_reader *reader, struct dump *dump, string_id name,
 		 const struct header *header, struct span *rest);
 
-/* Whether the line is the entry's. */
+/* Returns whether the line belongs to the entry. */
 bool entry_read_line(struct entry_reader *reader, struct span line, struct span *rest);
 
-/* Takes note of a line of a log. If it begins an exception, steps over the trace and counts it. */
+/*
+ * Call this for a log line inside a dump. If it starts an exception, skips the stack trace and
+ * returns its number of lines.
+ */
 uint64_t entry_skip_log_lines(struct entry_reader *reader, struct span line, struct span *rest);
 
-/* Whether the entry stops where none should. */
+/* Whether the entry ends at a point where a complete entry cannot end. */
 bool entry_is_unfinished(const struct entry_reader *reader, bool expects_state);
 
 /* Does nothing between entries. */

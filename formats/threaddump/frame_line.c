@@ -1,6 +1,6 @@
 /*
- * Frames. HotSpot puts the module inside the parentheses, and StackTraceElement before the class:
- *   java.lang.Thread.run(java.base@25/Thread.java:1474)
+ * Frame lines. HotSpot puts the module inside the parentheses, and StackTraceElement before the
+ * class: java.lang.Thread.run(java.base@25/Thread.java:1474)
  *   loader/module@1.0/pkg.Class.method(Class.java:7)
  * A frame that is not Java's is written as a method of the class "native", which is a keyword and
  * so is no real class's name:
@@ -47,7 +47,7 @@ static frame_id parse_not_java(struct model *model, struct span text)
 	return 0;
 }
 
-/* The parenthesis that the last character closes; a script's path may hold more of them. */
+/* Finds the '(' that matches the final ')'. A script's path may contain more parentheses. */
 static const char *find_opening(struct span text)
 {
 	if (!span_take_last(&text, ")"))

@@ -11,7 +11,7 @@
 #include "formats/threaddump/lines.h"
 
 #define PHRASE_MAX_BYTES 48
-/* jdiag's own: it leads the status, which others read as free text. */
+/* jdiag's extension. It goes at the start of the status, which other tools read as free text. */
 #define VIRTUAL_MARK "virtual"
 
 static const char size_units[] = "BKMG";

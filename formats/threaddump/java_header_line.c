@@ -1,5 +1,5 @@
 /*
- * The headers that Java code writes, and telling any header from a line of a log:
+ * Finds thread headers in logs, and parses the forms that Java code writes:
  *   "main" - Thread t@1
  *   "main" prio=5 Id=1 BLOCKED on java.lang.Object@4755e56e owned by "other" Id=9
  *   #3 "main" virtual WAITING 2027-01-14T09:30:00.439828Z
@@ -65,7 +65,7 @@ static bool parse_jmx(struct span line, struct header *header)
 
 bool header_parse_imported(struct span line, struct header *header)
 {
-	/* A log has its own uses for "tid=". */
+	/* Ordinary log lines can contain "tid=" too. */
 	if (header_parse(line, header) &&
 	    (header->has_nid || header->thread.java_id || header->thread.priority))
 		return true;

@@ -76,7 +76,7 @@ static void append_field(struct buffer *out, const char *before, struct span tex
 	buffer_append_text(out, after);
 }
 
-/* A frame in fields goes by way of its text, so that one function decides what a frame is. */
+/* Formats a structured frame as text, so that frame_parse alone decides what a valid frame is. */
 static struct span format_frame(const json_t *frame, struct buffer *out)
 {
 	buffer_truncate(out, 0);
@@ -216,13 +216,13 @@ static void json_thread_add(struct json_threads *threads, const json_t *entry)
 /* ---- The document ---- */
 
 #define MAX_NESTING 2048 /* jansson's own limit */
-#define NEXT_STEP "take the dump again, and copy it as it is"
+#define NEXT_STEP "take the thread dump again, and copy it unchanged"
 
 struct reader {
 	struct json_threads threads; /* its dump is NULL until the first thread */
 	struct span rest;
 
-	/* What the document in hand says of itself, in any order. */
+	/* The metadata of the current document, whose keys can come in any order. */
 	bool is_dump;
 	struct span version;
 	int64_t seconds;
@@ -252,7 +252,7 @@ static int cut_off(struct error *err)
 {
 	return error_set(err, ERROR_TRUNCATED,
 			 "take it again; if that fails too, look for a control character in a "
-			 "thread's name, at which JDK 25 stops writing",
+			 "thread's name: JDK 25 stops writing when it meets one",
 			 "the JSON thread dump is cut off");
 }
 
@@ -381,7 +381,7 @@ bool search_suspects_json(struct span text)
 	       span_search(text, "\"blockedCount\"");
 }
 
-/* Spring Boot 1 gives the threads as a bare array. Any line that opens no document is passed by. */
+/* Spring Boot 1 gives the threads as a bare array. Any line that opens no document is skipped. */
 static int read_document(struct reader *reader, struct search_stats *stats, struct error *err)
 {
 	struct span *rest = &reader->rest;
@@ -396,7 +396,7 @@ static int read_document(struct reader *reader, struct search_stats *stats, stru
 	return 0;
 }
 
-/* The next document begins at the left margin, where nothing of a damaged one does. */
+/* The next document starts in the first column. No inner line of the damaged one does. */
 static void skip_damage(struct span *rest)
 {
 	do

@@ -1,6 +1,7 @@
 /*
- * The kinds of line that a thread's entry is made of. Each has its reader and its writer side by
- * side in one file. Readers take a trimmed line, and store nothing of one that they refuse.
+ * Parsers and printers for each kind of line in a thread entry. The parser and the printer of one
+ * kind are in the same file. A parser takes a trimmed line, and stores nothing if it rejects the
+ * line.
  */
 #ifndef JDIAG_FORMATS_THREADDUMP_LINES_H
 #define JDIAG_FORMATS_THREADDUMP_LINES_H
@@ -27,7 +28,7 @@
 #define TEXT_IN_JNI "in JNI, "
 #define TEXT_HELD_BY "which is held by "
 #define TEXT_UNKNOWN_HOLDER "UNKNOWN_owner_addr="
-/* The lines that are jdiag's own. */
+/* Lines that only jdiag writes. */
 #define TEXT_ESCAPES "Thread names are written with the escapes \\n, \\uXXXX and \\\\."
 #define TEXT_WITHHELD "Lines withheld because they did not parse: "
 #define TEXT_CUT_OFF "This dump was cut off, and the rest of it is missing."
@@ -44,7 +45,7 @@ static inline struct span peek_line(struct span rest)
 	return span_take_line(&rest);
 }
 
-/* Who wrote a thread's entry. */
+/* The format of a thread entry, by the tool that wrote it. */
 enum dialect {
 	DIALECT_HOTSPOT,
 	DIALECT_JMX,   /* Java code, from a ThreadInfo: its toString, Spring Actuator, VisualVM */
@@ -63,15 +64,15 @@ struct header {
 	uint32_t format_flags; /* enum dump_flag */
 	bool incomplete;       /* a part of the line was not understood */
 	bool has_nid;
-	bool is_bare;	     /* only the state below it shows that it is a header */
+	bool is_bare;	     /* recognised only by the state line after it */
 	struct span awaited; /* JMX: the lock, as "java.lang.Object@4755e56e" */
 	struct span owner;   /* JMX: the line from "owned by" on */
 };
 
-/* Whether the line ends as a header does. */
+/* Parses the part of a HotSpot header after the name. False if the line does not end in one. */
 bool header_parse(struct span line, struct header *header);
 
-/* The same for a text that may be a log's, and for the JMX dialect too. */
+/* The same for imported text, which may be a log. It also accepts the JMX dialect. */
 bool header_parse_imported(struct span line, struct header *header);
 
 /* The same for the plain dialect, in which the id comes before the name. */
@@ -80,7 +81,7 @@ bool header_parse_plain(struct span line, struct header *header);
 /* Where `#7 ` begins, if it comes just before this quote of the line. */
 const char *header_find_plain_id(struct span line, const char *quote, uint64_t *java_id);
 
-/* Whether the line is a name in quotes, with no other sign of a header than the state below it. */
+/* Recognises a quoted name that is a header only because a state line follows it. */
 bool header_parse_bare(struct span line, struct span following, struct header *header);
 
 /* Whether a whole header of any dialect ends the line. */

@@ -100,7 +100,10 @@ static void mark_listed(struct lock_holders *holders, const struct model *model,
 	}
 }
 
-/* Only the last run of locks can grow, so the thread gets a copy of its own at the end. */
+/*
+ * Only the last range in the lock table can grow, so the thread's locks are first copied to the
+ * end.
+ */
 void lock_holders_add_lock(struct model *model, struct dump_thread *thread,
 			   const struct dump_lock *lock)
 {
@@ -116,7 +119,7 @@ void lock_holders_add_lock(struct model *model, struct dump_thread *thread,
 	model_add_dump_lock(model, thread, lock);
 }
 
-/* Where a monitor with no known frame is printed, and so where it is when that is read again. */
+/* A monitor whose frame is unknown is printed at the base frame, so it is stored there too. */
 static uint32_t depth_of_base(const struct model *model, stack_id stack)
 {
 	uint32_t depth = 0;

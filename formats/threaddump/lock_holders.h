@@ -1,7 +1,7 @@
 /*
- * Dumps that Java code writes describe a wait from the waiter's side: which lock, and who owns it.
- * The model has HotSpot's way, in which each kind of wait has its verb and a holder lists its
- * locks.
+ * Adds held locks to the threads that hold them. A dump written by Java code describes a wait only
+ * at the waiting thread: which lock, and who owns it. The model follows HotSpot, where each kind of
+ * wait has its own verb and each holder lists its locks.
  */
 #ifndef JDIAG_FORMATS_THREADDUMP_LOCK_HOLDERS_H
 #define JDIAG_FORMATS_THREADDUMP_LOCK_HOLDERS_H
@@ -10,8 +10,8 @@
 
 /* Belongs to one dump. */
 struct lock_holders {
-	struct table held_locks; /* that a thread holds a lock */
-	struct table threads;	 /* the threads that have claims */
+	struct table held_locks; /* struct held_lock */
+	struct table threads;	 /* struct holder */
 };
 
 void lock_holders_init(struct lock_holders *holders);
@@ -23,11 +23,11 @@ void lock_holders_deinit(struct lock_holders *holders);
  */
 const struct dump_lock *lock_holders_classify_wait(struct model *model, struct dump_thread *thread);
 
-/* Notes who owns a lock that some thread waits for. */
+/* Records the holder of a lock that some thread waits for. */
 void lock_holders_record(struct lock_holders *holders, uint64_t java_id,
 			 const struct dump_lock *awaited);
 
-/* Both, for a thread whose locks are complete. `owner_java_id` may be 0. */
+/* Does both of the above, once all of a thread's locks are added. `owner_java_id` may be 0. */
 void lock_holders_finish_thread(struct lock_holders *holders, struct model *model,
 				struct dump_thread *thread, uint64_t owner_java_id);
 
@@ -35,7 +35,7 @@ void lock_holders_finish_thread(struct lock_holders *holders, struct model *mode
 void lock_holders_add_lock(struct model *model, struct dump_thread *thread,
 			   const struct dump_lock *lock);
 
-/* For a dump that is complete: adds to each owner the locks that it does not list itself. */
+/* Call this when the dump is complete. It adds to each holder the locks that it does not list. */
 void lock_holders_apply(struct lock_holders *holders, struct model *model, const struct dump *dump);
 
 #endif

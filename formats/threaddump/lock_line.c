@@ -8,7 +8,7 @@
 #define TEXT_NO_OBJECT "<no object reference available>"
 #define TEXT_SCALAR_REPLACED "<owner is scalar replaced>"
 
-/* Tried in this order, so a verb comes before any that begins it. */
+/* Tried in this order, so a verb must come before any verb that is a prefix of it. */
 static const struct verb {
 	const char *text;
 	enum dump_lock_kind kind;
@@ -23,13 +23,13 @@ static const struct verb {
 	{"", LOCK_SYNCHRONIZER},
 };
 
-/* What Java code says where HotSpot says one of the above. */
+/* The verbs that only dumps written by Java code use. */
 static const struct verb java_style_verbs[] = {
 	{"blocked on ", LOCK_ENTERING},
 	{"Locked ", LOCK_SYNCHRONIZER},
 };
 
-/* A class name is shown as it is, so other text that has run into the line must not pass for it. */
+/* Class names are not redacted, so other text that is mixed into the line must not become one. */
 static bool read_class(struct model *model, struct span name, const char *refused,
 		       struct dump_lock *lock)
 {

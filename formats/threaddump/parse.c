@@ -1,4 +1,4 @@
-/* Text that is HotSpot's alone, as it comes from a JVM or an artifact. */
+/* Parses text that contains only HotSpot's thread dumps, from a JVM or from an artifact. */
 #include "formats/threaddump/banner.h"
 #include "formats/threaddump/parser.h"
 #include "formats/threaddump/threaddump.h"
@@ -59,7 +59,7 @@ int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
 			     struct thread_check *check, struct raw_capture *raw, struct error *err)
 {
 	if (length > THREADDUMP_MAX_BYTES)
-		return error_set(err, ERROR_LIMIT, "split the file between two dumps",
+		return error_set(err, ERROR_LIMIT, "split the file at the start of a thread dump",
 				 "the thread dump is larger than %zu MiB",
 				 THREADDUMP_MAX_BYTES >> 20);
 	if (!threaddump_is_text(text, length))

@@ -1,6 +1,6 @@
 /*
- * Reads the text of one dump after another, line by line. Indentation and line ends mean nothing
- * here. Finding where a dump begins is left to the caller: parse.c or search.c.
+ * The line-by-line parser of text thread dumps. It ignores indentation and the style of line ends.
+ * The caller, parse.c or search.c, finds where each dump begins.
  */
 #ifndef JDIAG_FORMATS_THREADDUMP_PARSER_H
 #define JDIAG_FORMATS_THREADDUMP_PARSER_H
@@ -14,16 +14,16 @@ enum section {
 	SECTION_TRAILER, /* from the count of JNI references or a deadlock report */
 };
 
-/* Large, so allocate it; zeroed but for `model`, `rest`, `time_ns`, `check` and `is_imported`. */
+/* It is large, so allocate it. Set the first five fields, and zero the rest. */
 struct parser {
 	struct model *model;
 	struct span rest;
 	int64_t time_ns;
 	struct thread_check *check;
-	bool is_imported; /* the text was made elsewhere, and may be a log */
+	bool is_imported; /* the text is an imported file, and may be a log */
 
 	struct dump *dump;   /* NULL outside a dump, and past the limit of dumps */
-	struct dump pending; /* a foreign dump, until a thread shows that it is one */
+	struct dump pending; /* an imported dump, until its first thread is found */
 	enum section section;
 	bool in_report; /* a deadlock report has begun, and its closing count has not come */
 	struct thread_names names;
@@ -31,13 +31,13 @@ struct parser {
 	struct entry_reader entries;
 };
 
-/* Finishes the dump before. */
+/* Also finishes the previous dump. */
 void parser_begin_dump(struct parser *parser, struct span description, int64_t local_seconds);
 
 /* Also frees what the parser holds. Does nothing outside a dump. */
 void parser_finish_dump(struct parser *parser);
 
-/* These two take the line before `rest`, within a dump, and tell whether it was the dump's. */
+/* These two take the line just before `rest`, and return whether it belongs to the dump. */
 
 /* `quote` opens the thread's name. Fails if the name has no end. */
 bool parser_read_header(struct parser *parser, struct span line, const char *quote);

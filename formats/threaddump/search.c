@@ -1,4 +1,4 @@
-/* Where in a log the dumps begin and end. */
+/* Finds where each thread dump begins and ends in a log. */
 #include "formats/threaddump/search.h"
 
 #include "formats/import_limits.h"
@@ -9,7 +9,7 @@
 #define MAX_LINES_AFTER_STAMP 16
 #define MAX_LINES_IN_TRAILER 64
 
-/* What is known of the dump in hand. */
+/* Properties of the current dump. */
 struct dump_traits {
 	bool has_banner;
 	bool from_hotspot; /* and not from Java code or from jdiag, which print no closing line */
@@ -24,8 +24,7 @@ struct search {
 	struct dump_traits traits;
 	struct table addresses; /* of the threads of a dump that has no banner */
 
-	uint64_t skipped_lines; /* lines in a row that are not the dump's; within it, if it goes on
-				 */
+	uint64_t skipped_lines; /* consecutive other lines; inside the dump, if it continues */
 	struct span last_skipped;
 	const char *last_line; /* where the last line that was read begins, even a blank one */
 	int64_t stamp_seconds; /* for the next dump, or 0 */
@@ -130,7 +129,7 @@ static bool expects_threads(const struct parser *parser)
 	return parser->dump && parser->section != SECTION_TRAILER;
 }
 
-/* With no banners between them, dumps are told apart by a thread that comes again. */
+/* With no banners between them, dumps are told apart by a thread that is repeated. */
 static bool begins_dump(const struct search *search, struct span line, const struct header *header)
 {
 	const struct parser *parser = &search->parser;
@@ -158,7 +157,7 @@ static bool opens_thread(const struct search *search, struct span line, const ch
 	uint64_t java_id;
 	bool leads = line.at ==
 		     (parser->names.plain ? header_find_plain_id(line, quote, &java_id) : quote);
-	if (!header || header->is_bare) /* within an entry, such a line is a log's */
+	if (!header || header->is_bare) /* inside an entry, such a line is a log line */
 		return leads && !is_within_entry(parser);
 	if ((header->dialect == DIALECT_PLAIN) != parser->names.plain)
 		return false;
@@ -197,7 +196,7 @@ static bool read_header(struct search *search, struct span line)
 		record_thread(search);
 		return true;
 	}
-	/* No thread follows, and what does may be the rest of a name. */
+	/* No more threads follow, and the remaining text may be part of a name. */
 	entry_finish(&parser->entries);
 	parser->section = SECTION_TRAILER;
 	return false;

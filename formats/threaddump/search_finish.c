@@ -1,4 +1,4 @@
-/* Makes one series of the dumps that searches have found. */
+/* Orders the dumps that were found, gives them times, and reports any damage. */
 #include <stdio.h>
 
 #include "core/clock.h"
@@ -29,7 +29,7 @@ static int compare_times(const void *first, const void *second)
 	return compare_dumps(a, b);
 }
 
-/* Whole seconds, because no more of a time survives in HotSpot's format. */
+/* Times are whole seconds, because HotSpot's format has no finer time stamp. */
 static bool set_times(struct model *model)
 {
 	struct dump *dumps = model->dumps.dumps.rows;
@@ -42,7 +42,10 @@ static bool set_times(struct model *model)
 		first = seconds < first ? seconds : first;
 		last = seconds > last ? seconds : last;
 	}
-	/* A shell puts dump-10 before dump-2; but files from different days are no such mix-up. */
+	/*
+	 * A shell sorts dump-10 before dump-2, so dumps are reordered, unless they are over a day
+	 * apart.
+	 */
 	if (!first || (!in_order && last - first > DAY_SECONDS) ||
 	    (first < FIRST_REAL_SECONDS && last >= FIRST_REAL_SECONDS))
 		return false;
@@ -52,7 +55,8 @@ static bool set_times(struct model *model)
 		dumps[i].time_ns = (dumps[i].local_seconds - first) * NS_PER_SECOND;
 	if (model->duration_ns < dumps[count - 1].time_ns)
 		model->duration_ns = dumps[count - 1].time_ns;
-	if (first >= FIRST_REAL_SECONDS && !model->started_unix_ns) /* a profile knows its zone */
+	/* a profile's start time has a zone, so it is preferred */
+	if (first >= FIRST_REAL_SECONDS && !model->started_unix_ns)
 		model->started_unix_ns = first * NS_PER_SECOND;
 	return true;
 }
@@ -69,9 +73,9 @@ static void set_java_version(struct model *model)
 		} else if (version.length &&
 			   strcmp(buffer_text(&known), buffer_text(&version)) != 0) {
 			model_add_outcome(model, COLLECTOR, OUTCOME_OK,
-					  "the dumps are of different versions of Java, and so of "
-					  "different JVMs",
-					  "give the dumps of one JVM at a time");
+					  "the thread dumps are from different versions of Java, "
+					  "so they are from different JVMs",
+					  "give the thread dumps of one JVM at a time");
 			return;
 		}
 	}
@@ -104,7 +108,7 @@ static void report_damage(struct model *model)
 		else
 			continue;
 		model_add_outcome(model, COLLECTOR, OUTCOME_PARTIAL, message,
-				  "get the whole dump, as the JVM wrote it");
+				  "get the complete thread dump, as the JVM wrote it");
 		named++;
 	}
 }
@@ -118,16 +122,17 @@ void search_finish(struct model *model, const struct search_stats *stats)
 		qsort(model->dumps.dumps.rows, count, sizeof(struct dump), compare_times);
 	else if (!set_times(model) && count > 1)
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK,
-				  "the times between the dumps are not known, so they are taken in "
-				  "the order given",
+				  "the times between the thread dumps are not known, so they are "
+				  "read in the order given",
 				  NULL);
 	set_java_version(model);
 	report_damage(model);
 	if (stats->dumps_without_threads)
 		model_add_outcome(model, COLLECTOR, OUTCOME_PARTIAL,
-				  "a further dump is cut off before its first thread",
-				  "get the whole dump, as the JVM wrote it");
+				  "another thread dump is cut off before its first thread",
+				  "get the complete thread dump, as the JVM wrote it");
 	if (stats->excerpts)
 		model_add_outcome(model, COLLECTOR, OUTCOME_OK,
-				  "a dump seems to be an excerpt, so threads may be missing", NULL);
+				  "a thread dump seems to be an excerpt, so threads may be missing",
+				  NULL);
 }

@@ -1,4 +1,7 @@
-/* Reads stacks, which dumps give from the top down and the model holds from the base up. */
+/*
+ * Builds a stack from a dump's frames. A dump lists them from the top, and the model stores them
+ * from the base.
+ */
 #ifndef JDIAG_FORMATS_THREADDUMP_STACK_PARSER_H
 #define JDIAG_FORMATS_THREADDUMP_STACK_PARSER_H
 
@@ -20,7 +23,7 @@ struct stack_parser {
 	} cache[FRAME_CACHE_SLOTS];
 };
 
-/* frame_parse for text that outlives the reader. */
+/* frame_parse with a cache. The text must outlive the parser. */
 frame_id stack_parser_parse(struct stack_parser *reader, struct span text);
 
 /* Adds the caller of the frames so far. */

@@ -57,7 +57,7 @@ static bool passes_check(const struct thread_names *names, const struct header *
 	       names->check->may_be_thread(names->check, header->thread.address);
 }
 
-/* In a log, a quote that is never closed must not take the next dump with it. */
+/* In a log, an unclosed quote must not make the next dump part of a name. */
 static bool take_next_header(const struct thread_names *names, struct span *rest,
 			     struct header *header)
 {
@@ -71,7 +71,7 @@ static bool take_next_header(const struct thread_names *names, struct span *rest
 	return false;
 }
 
-/* Fails once at most in a dump, and passes few banners, so the search ahead is not quadratic. */
+/* This fails at most once per dump and crosses few banners, so the look-ahead is not quadratic. */
 static bool take_listed_header(struct thread_names *names, struct span *rest, struct header *header)
 {
 	unsigned banners = 0;
@@ -117,13 +117,13 @@ static bool opens_a_name(const struct thread_names *names, struct span line, con
 	return quote == line.at || (names->is_imported && closing);
 }
 
-/* A line of a log does not undo the blank line before it. */
+/* A blank line still counts as a separator when log lines follow it. */
 static bool leaves_a_gap(const struct thread_names *names, struct span line, bool had_gap)
 {
 	return span_is_empty(line) || (names->is_imported && had_gap);
 }
 
-/* The vaguer endings turn up in logs, so they cannot overrule a definite one. */
+/* Log lines can look like the less specific headers, so those cannot replace a specific one. */
 static bool takes_precedence(const struct header *later, const struct header *header)
 {
 	if (later->dialect == DIALECT_PLAIN)
@@ -131,7 +131,7 @@ static bool takes_precedence(const struct header *later, const struct header *he
 	return later->dialect == DIALECT_HOTSPOT || header->dialect != DIALECT_HOTSPOT;
 }
 
-/* An ending that no opening quote has announced shows that the name was not over yet. */
+/* A header ending with no opening quote before it shows that the name had not ended yet. */
 static void take_unopened_headers(const struct thread_names *names, struct span *rest,
 				  struct header *header)
 {
@@ -153,8 +153,8 @@ static void take_unopened_headers(const struct thread_names *names, struct span 
 }
 
 /*
- * A dump in a name is well formed, and only the real end of that name gives it away: a header's
- * ending that no quote has opened. `name` is what has been read of the name, up to `rest`.
+ * A dump inside a name looks valid. The only sign of it is the real end of the name: a header
+ * ending with no opening quote. `name` is the part of the name that has been read, up to `rest`.
  */
 static bool take_distant_ending(struct thread_names *names, struct span name, struct span *rest,
 				struct header *header)
@@ -179,10 +179,10 @@ static bool take_distant_ending(struct thread_names *names, struct span name, st
 		} else if (banner_begins_dump(line) && !banners--) {
 			break;
 		} else if (span_starts_with(line, "\"") && !span_take_last(&line, "\":")) {
-			is_open = true; /* but a deadlock report's names close at once */
+			is_open = true; /* a name in a deadlock report ends in the same line */
 		}
 	}
-	/* A search that only ran out of room says nothing about the names that follow. */
+	/* A search that stopped at its size limit proves nothing about later names. */
 	names->checked_until = ahead.at - rest->at < NAMES_MAX_EMBEDDED_BYTES
 				       ? ahead.at
 				       : rest->at + NAMES_MAX_EMBEDDED_BYTES / 2;
@@ -206,8 +206,9 @@ void thread_names_detect_spacing(struct thread_names *names, struct span rest)
 }
 
 /*
- * A line with a pair of quotes and no header, and later a line that is a whole header: the first is
- * a log's. Leaving out all before that header is as safe as hiding it in the name.
+ * If the first line has a pair of quotes but no header, and the last line is a complete header,
+ * then the first is a log line. Dropping the text before that header is as safe as redacting it as
+ * a name.
  */
 static void drop_leading_log_lines(const struct thread_names *names, struct span *name)
 {

@@ -1,12 +1,14 @@
 /*
- * Where a thread's name ends. HotSpot prints names as they are, so a name with line breaks can
- * hold what looks like frames, locks or whole threads. Read as such, its text would pass the gate
- * as class and method names. Whatever is in doubt is therefore read as part of a name.
+ * Finds where a thread's name ends. HotSpot prints names without escaping, so a name with line
+ * breaks can contain text that looks like frames, locks or whole threads. If it were parsed that
+ * way, it would be stored as class and method names, which are not redacted. So any ambiguous text
+ * is read as part of the name.
  *
- * From JDK 10 a dump begins with the addresses of its Java threads, and only a header with one of
- * those can end a name. Without that list a name runs on to the last header-like ending before
- * the next thread begins. It runs further if the caller's check refuses that header, or if it has
- * a line break or a quote and an ending without a beginning follows: then it holds a whole dump.
+ * From JDK 10, a dump starts with a list of the addresses of its Java threads, and only a header
+ * with one of those addresses can end a name. Without that list, a name extends to the last header
+ * ending before the next thread begins. It extends further in two cases: if the caller's check
+ * rejects that header, or if the name has a line break or a quote and a header ending with no
+ * opening quote follows. In the second case the name contains a whole dump.
  */
 #ifndef JDIAG_FORMATS_THREADDUMP_THREAD_NAMES_H
 #define JDIAG_FORMATS_THREADDUMP_THREAD_NAMES_H
@@ -20,14 +22,14 @@
 
 /* Belongs to one dump, and borrows from its text. */
 struct thread_names {
-	struct table addresses;	    /* of the list, each marked once its thread has been read */
+	struct table addresses;	    /* from the list; each is marked when its thread is read */
 	uint32_t unseen_count;	    /* how many are not yet marked */
 	struct table multiline;	    /* struct span: the names that have line breaks */
 	struct thread_check *check; /* or NULL */
-	const char *checked_until;  /* no ending before this lacks its beginning */
+	const char *checked_until;  /* every header ending before this has an opening quote */
 	bool spaced;		    /* threads have blank lines between them */
 	bool escaped;		    /* jdiag printed this dump, and wrote escapes in names */
-	bool lacks_threads;	    /* some of the list were not found */
+	bool lacks_threads;	    /* some listed threads were not found */
 	bool is_imported;	    /* the text may be a log's, with headers of any dialect */
 	bool plain;		    /* ...and this dump is of the plain dialect */
 };
@@ -35,15 +37,15 @@ struct thread_names {
 void thread_names_init(struct thread_names *names);
 void thread_names_deinit(struct thread_names *names);
 
-/* Whether the line is part of the block of addresses, which it then takes note of. */
+/* If the line is part of the address list, records its addresses and returns true. */
 bool thread_names_read_addresses(struct thread_names *names, struct span line);
 
-/* For a foreign dump: sets `spaced` by how most of its first threads in `rest` begin. */
+/* For an imported dump: sets `spaced` from the layout of most of the first threads in `rest`. */
 void thread_names_detect_spacing(struct thread_names *names, struct span rest);
 
 /*
- * `rest` begins after an opening quote. Steps over the name and the rest of its header. In a log
- * that quote may turn out to be another line's, and the name then begins later than `rest` did.
+ * `rest` begins after an opening quote. Steps over the name and the rest of its header. In a log,
+ * that quote may belong to an unrelated line, and then the name starts later.
  */
 bool thread_names_take_header(struct thread_names *names, struct span *rest, struct span *name,
 			      struct header *header);

@@ -1,7 +1,6 @@
 /*
- * Thread dumps as a JVM gives them: HotSpot's text (jstack, jcmd Thread.print) in both directions.
- * What is printed parses to the same tables again. For files that were made elsewhere, JSON among
- * them, see search.h.
+ * Parses and prints HotSpot's text thread dumps (jstack, jcmd Thread.print). Printed text parses
+ * back to the same tables. For imported files, including JSON, see search.h.
  *
  * Input is untrusted. A line that does not parse is counted in `withheld_lines` and not stored.
  */
@@ -12,20 +11,20 @@
 #include "core/sink.h"
 
 #define THREADDUMP_MAX_BYTES ((size_t)512 << 20)
-#define THREADDUMP_MAX_LINE_BYTES 16384 /* but for a thread's name, which is cut */
+#define THREADDUMP_MAX_LINE_BYTES 16384			   /* a longer thread name is cut instead */
 #define THREADDUMP_MAX_JSON_THREAD_BYTES ((size_t)8 << 20) /* one thread's object */
 
 /* Whether the UTF-8 text has a dump's banner on a line of its own. */
 bool threaddump_is_text(const void *text, size_t length);
 
 /*
- * Adds each dump in the text (UTF-8 or UTF-16) to `raw`, with `time_ns` as its time. What precedes
- * the first banner is ignored. Fails with ERROR_MALFORMED if there is no banner.
+ * Adds each dump in the UTF-8 text to `raw`, with `time_ns` as its time. What precedes the first
+ * banner is ignored. Fails with ERROR_MALFORMED if there is no banner.
  */
 int threaddump_parse(const void *text, size_t length, int64_t time_ns, struct raw_capture *raw,
 		     struct error *err);
 
-/* Knows the JVM that a dump is of, and is asked only if the dump has no list of its threads. */
+/* Checks a thread header against the live JVM. It is used only if the dump has no address list. */
 struct thread_check {
 	/* `address` is what a header gives as "tid". */
 	bool (*may_be_thread)(struct thread_check *check, uint64_t address);

@@ -7,7 +7,7 @@
 
 #define CODE_WORD_MIN_LETTERS 3
 
-/* A cut word is kept if there is this little of it, or if this little is missing. */
+/* A truncated word is kept if it has at most this many letters, or lacks at most this many. */
 #define PREFIX_MAX_LETTERS 3
 
 static void learn_code_words(struct allowlist *allowlist, struct span name)
@@ -72,7 +72,7 @@ void allowlist_learn(struct allowlist *allowlist, enum string_kind kind, struct 
 
 bool is_generated_for_another(struct span class)
 {
-	/* These lie in packages that are open, whoever's class or interface they stand for. */
+	/* These are in open-source packages, even when they stand for an application's class. */
 	static const char *const prefixes[] = {
 		"jdk.MHProxy",
 		"jdk.nashorn.javaadapters.",
@@ -86,7 +86,7 @@ bool is_generated_for_another(struct span class)
 		"org.jruby.gen.",
 		"org.jruby.proxy.",
 	};
-	/* And these in the package of any one of the types that they extend or implement. */
+	/* These are in the package of any one of the types that they extend or implement. */
 	static const char *const marks[] = {
 		"$Proxy$",
 		"CGLIB$$",

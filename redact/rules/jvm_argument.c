@@ -1,9 +1,11 @@
-/* The rule for one JVM option: its name stays, and its value only if that is a setting's. */
+/*
+ * The rule for one JVM option. Its name is kept. Its value is kept only if it is a plain setting.
+ */
 #include <ctype.h>
 
 #include "redact/rules/rules.h"
 
-/* A flag with a name that ends so takes text, even if the text is made of digits. */
+/* A flag whose name has one of these endings takes text, even if the text is all digits. */
 static const char *const text_flag_endings[] = {"File", "Path", "Dir", "Error", "At", "Name"};
 
 /* "512m", "75.0" or "-1" */
@@ -85,7 +87,7 @@ static void redact_subject(struct redactor *redactor, struct span option, struct
 	rule_pseudonym(redactor, text);
 }
 
-/* Whether it is like "Xmx2g", which has no mark between the name and the value. */
+/* Whether it is like "Xmx2g", which has no separator between the name and the value. */
 static bool is_sized_option(const struct redactor *redactor, struct span text)
 {
 	struct span name = take_before(&text, "0123456789");

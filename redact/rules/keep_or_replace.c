@@ -1,4 +1,7 @@
-/* The two things that any rule does with a piece of text. Both heed the patterns to remove. */
+/*
+ * The two basic rules: keep text, or replace it with a pseudonym. Both also replace any bytes that
+ * the policy's patterns remove.
+ */
 #include "redact/rules/rules.h"
 
 static bool is_removed(const struct redactor *redactor, const char *at)
@@ -7,7 +10,7 @@ static bool is_removed(const struct redactor *redactor, const char *at)
 	       redactor->removed[at - redactor->text.at];
 }
 
-/* The whole stretch that `at` is in, however a rule cuts it up, becomes one pseudonym. */
+/* The whole run of removed bytes around `at` becomes one pseudonym, even if a rule splits it. */
 static void replace_removed_run(struct redactor *redactor, const char *at)
 {
 	if (at < redactor->replaced_until)

@@ -1,7 +1,7 @@
 /*
- * The rule for names. Tokens start out as known or secret; each step below can only make more of
- * them secret; and each run of secret tokens then becomes one pseudonym. No step counts a pseudonym
- * as a secret, which is why a second pass changes nothing.
+ * The rule for thread names and similar names. Each token starts as known or secret. Each step
+ * below can only make more tokens secret. Each run of secret tokens then becomes one pseudonym. No
+ * step treats a pseudonym as a secret, so redacting a second time changes nothing.
  */
 #include "redact/rules/rules.h"
 #include "redact/rules/thread_factories.h"
@@ -49,13 +49,13 @@ static bool is_letter(const struct name *name, size_t index)
 	       span_length(name->tokens.items[index].text) == 1;
 }
 
-/* What followed the cut may have been a secret, or another number. */
+/* The text that was cut off may have been a secret, or another number. */
 static bool is_last_of_truncated(const struct name *name, size_t index)
 {
 	return name->is_truncated && index + 1 == name->tokens.count;
 }
 
-/* In "tenant-signal" the second word is a name, whatever else it means. */
+/* In "tenant-signal" the second word names a tenant, even though it is a known word. */
 static void hide_owners(struct name *name)
 {
 	for (size_t i = 1; i < name->tokens.count; i++)
@@ -87,7 +87,7 @@ static void hide_ambiguous_neighbours(struct name *name)
 			hide(name, i - 1, i);
 }
 
-/* Whether the word before it makes even a small number an id, or the end of a secret. */
+/* Whether the previous token makes even a small number an id, or the end of a secret. */
 static bool is_id(const struct name *name, size_t index)
 {
 	if (is_kind(name, index - 1, TOKEN_SECRET))
@@ -130,7 +130,10 @@ static bool is_counter(const struct name *name, size_t index)
 	return thread_factories_has_counter_at(name->tokens.name, number.at, name->is_truncated);
 }
 
-/* Counters come alone or as "2-1". More numbers in a row are an address, a date or a phone. */
+/*
+ * A counter is one number, or two as in "2-1". More in a row can be an address, a date or a phone
+ * number.
+ */
 static void hide_other_numbers(struct name *name)
 {
 	for (size_t first = 0, end; first < name->tokens.count; first = end) {
@@ -174,7 +177,7 @@ static bool continues_pool_name(const struct name *name, size_t first)
 	return true;
 }
 
-/* Whether the tokens before `index` end as "exec-7" does, which no pool's name goes on from. */
+/* Whether the tokens before `index` end like "exec-7", which always ends a pool's thread name. */
 static bool follows_final_counter(const struct name *name, size_t index)
 {
 	return index > 1 && name->tokens.items[index - 2].lists & WORD_FINAL &&
@@ -182,7 +185,10 @@ static bool follows_final_counter(const struct name *name, size_t index)
 	       !(name->tokens.items[index].lists & WORD_LITERAL);
 }
 
-/* What stands apart after a counter or a bar is free text, unless it is plainly more shape. */
+/*
+ * Text that is set apart after a counter or a '|' is free text, unless it clearly continues the
+ * pool's name.
+ */
 static void hide_text_after_pool_name(struct name *name)
 {
 	for (size_t i = 1; i < name->tokens.count; i++) {
@@ -247,7 +253,7 @@ static void redact_name(struct redactor *redactor, struct span text, bool cut)
 	for (size_t i = 0; i < name.tokens.count; i++) {
 		name.was_number[i] = is_kind(&name, i, TOKEN_NUMBER);
 		if (is_kind(&name, i, TOKEN_PSEUDONYM))
-			name.is_truncated = false; /* it is the pseudonym that made it so long */
+			name.is_truncated = false; /* the pseudonym made the name this long */
 	}
 
 	hide_owners(&name);

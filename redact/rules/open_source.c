@@ -1,7 +1,7 @@
 /*
  * The rule that keeps the names of the JDK's and of open-source code, and hides the application's.
- * A class is known by its package. A method, a source file or a symbol is known only by the frames
- * that use it.
+ * A class is classified by its package. A method, a source file or a symbol is classified by the
+ * frames that use it.
  */
 #include <ctype.h>
 
@@ -12,7 +12,7 @@
 #define DESCRIPTOR_MARKS "()[BCDFIJSVZ"
 #define COUNTER_MAX_DIGITS 4
 
-/* What compilers and the JVM call things. */
+/* Names that compilers and the JVM generate. */
 static const char *const generated[] = {"<init>", "<clinit>", "Lambda", "lambda", "access"};
 
 static bool has_open_methods(const struct redactor *redactor, struct span class)
@@ -26,7 +26,10 @@ static bool is_open_frame(const struct redactor *redactor, const struct model *m
 {
 	if (frame->kind == FRAME_JAVA)
 		return has_open_methods(redactor, span_of(model_text(model, frame->class_name)));
-	/* A profiler marks Java methods as it does stubs, so an odd spelling may be one. */
+	/*
+	 * Profilers give Java methods and stubs the same suffix, so a stub with a dot may be a Java
+	 * method.
+	 */
 	if (frame->kind == FRAME_STUB)
 		return !strchr(model_text(model, frame->name), '.');
 	if (frame->kind != FRAME_NATIVE)
@@ -37,7 +40,7 @@ static bool is_open_frame(const struct redactor *redactor, const struct model *m
 	return is_software_name(redactor, name);
 }
 
-/* Without room for it the name is lost, which is safe. */
+/* If the string table is full, the name is lost, which is safe. */
 static string_id intern_pseudonym_of(struct redactor *redactor, struct model *model, string_id id)
 {
 	const struct string *string = strings_get(&model->strings, id);
@@ -155,7 +158,7 @@ void rule_open_code(struct redactor *redactor, enum string_kind kind, unsigned u
 		redact_class(redactor, text);
 	else if ((kind == STRING_METHOD && is_open) ||
 		 (kind == STRING_SYMBOL && (is_open || !usage)))
-		rule_keep(redactor, text); /* a symbol in no frame is one of HotSpot's own words */
+		rule_keep(redactor, text); /* a symbol that no frame uses is fixed HotSpot text */
 	else if (kind == STRING_METHOD)
 		hide_parts(redactor, text);
 	else if (kind == STRING_SOURCE_FILE)

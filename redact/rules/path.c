@@ -80,7 +80,7 @@ void rule_source_file(struct redactor *redactor, struct span text)
 	}
 }
 
-/* "pkg.Main", by Java's custom that a class begins with a capital. */
+/* "pkg.Main", by Java's convention that a class begins with a capital. */
 bool is_class_name(const struct redactor *redactor, struct span text)
 {
 	const char *dot = span_find_last(text, '.');

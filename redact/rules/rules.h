@@ -1,6 +1,6 @@
 /*
- * The allow-list rules, and what they share during one pass of the gate. Each rule appends to
- * `out` what may be shown of a text, and changes nothing in a text that it has produced.
+ * The redaction rules, and their shared state. Each rule appends the redacted form of a string to
+ * `out`. Every rule is idempotent: it does not change its own output.
  */
 #ifndef JDIAG_REDACT_RULES_RULES_H
 #define JDIAG_REDACT_RULES_RULES_H
@@ -13,13 +13,13 @@ struct redactor {
 	const struct pseudonym_key *key;
 	struct buffer out;
 
-	/* The text at hand, and for each of its bytes whether a pattern removes it. */
+	/* The current string, and for each of its bytes whether a pattern removes it. */
 	struct span text;
 	const bool *removed;	    /* NULL if none does */
-	const char *replaced_until; /* the end of the last such stretch that has its pseudonym */
+	const char *replaced_until; /* the end of the last removed run that was replaced */
 };
 
-/* basic.c */
+/* keep_or_replace.c */
 void rule_keep(struct redactor *redactor, struct span text);
 void rule_pseudonym(struct redactor *redactor, struct span text);
 
@@ -30,10 +30,12 @@ bool keep_prefix(struct redactor *redactor, struct span *text, const char *prefi
 void rule_name(struct redactor *redactor, struct span text);
 void rule_cut_name(struct redactor *redactor, struct span text);
 
-/* Notes the names that these two rules will get, once all words of the model are known. */
+/*
+ * Learns from the names that these two rules will get. Call it after all words have been learned.
+ */
 void rule_name_learn(struct allowlist *allowlist, const struct strings *strings);
 
-/* wording.c */
+/* phrase.c */
 void rule_words(struct redactor *redactor, struct span text);
 void rule_version(struct redactor *redactor, struct span text);
 void rule_module(struct redactor *redactor, struct span text);
@@ -52,24 +54,25 @@ bool is_class_name(const struct redactor *redactor, struct span text);
 /* Makes one pseudonym of a file's name, and keeps a listed extension. */
 void hide_file_name(struct redactor *redactor, struct span name);
 
-/* open_code.c */
+/* open_source.c */
 
-/* What the frames that use a string say of it. */
+/* Which kinds of code use a string in their frames. */
 enum usage {
 	USED_BY_OPEN_CODE = 1,
 	USED_BY_OTHER_CODE = 2,
 };
 
 /*
- * Returns an enum usage for each string, to be freed; or NULL without memory. A frame of other code
- * that shares a name with open code is given that name's pseudonym.
+ * Returns an array with an enum usage for each string, which the caller frees, or NULL if memory
+ * ran out. If an application frame shares a name with open-source code, the frame gets that name's
+ * pseudonym.
  */
 uint8_t *open_source_find_usages(struct redactor *redactor, struct model *model);
 
 void rule_open_code(struct redactor *redactor, enum string_kind kind, unsigned usage,
 		    struct span text);
 
-/* argument.c */
+/* jvm_argument.c */
 void rule_jvm_argument(struct redactor *redactor, struct span text);
 
 #endif

@@ -11,7 +11,7 @@
 enum origin_flag {
 	ORIGIN_DECLARED = 1 << 0,    /* a class from source code; a file that is named after one */
 	ORIGIN_FILE = 1 << 1,	     /* a class that is named after a file */
-	ORIGIN_DIRECTORIES = 1 << 2, /* ...and its package after that file's folders */
+	ORIGIN_DIRECTORIES = 1 << 2, /* ...and its package after that file's directories */
 };
 
 struct origin {
@@ -40,7 +40,9 @@ static const struct engine {
 	{"org.python.", PLACE_UNNAMED_PACKAGE | PLACE_DIRECTORIES},
 };
 
-/* All within these is named after files: by XSLT, Rhino, Jython, and four compilers of JSP. */
+/*
+ * Every class in these packages is named after a file: XSLT, Rhino, Jython and four JSP compilers.
+ */
 static const char *const script_packages[] = {
 	"die.verwandlung.",
 	"org.mozilla.javascript.gen.",
@@ -111,7 +113,7 @@ static struct span top_level(struct class_name name)
 	return (struct span){name.package.at, name.outer.end};
 }
 
-/* Against the custom for classes: "pkg.acme" or "pkg.Acme-rules". */
+/* Whether the name breaks the convention for classes, as "pkg.acme" and "pkg.Acme-rules" do. */
 static bool is_like_a_file(struct span outer)
 {
 	return !span_is_empty(outer) && *outer.at != '$' &&
@@ -220,7 +222,7 @@ static void learn_class(struct script_names *scripts, struct span class)
 	    !allowlist_is_open_source(scripts->allowlist, class))
 		record_origin(scripts, STRING_CLASS, top_level(name), ORIGIN_FILE);
 
-	/* A recording names packages as it does classes. */
+	/* In a JFR recording, package names have the same string kind as class names. */
 	else if (!is_like_a_file(name.outer) && span_take_last(&name.package, "."))
 		record_origin(scripts, STRING_CLASS, name.package, ORIGIN_DECLARED);
 }
@@ -264,7 +266,7 @@ static void mark_nashorn(struct marker *marker, struct span rest)
 		mark(marker, rest);
 }
 
-/* Where only the engines that were seen make it likely. */
+/* Guesses from the class's package, and from the engines that were seen in the capture. */
 static uint32_t origin_by_place(const struct script_names *scripts, struct class_name name)
 {
 	struct span class = top_level(name);
@@ -308,7 +310,7 @@ static void mark_class(struct marker *marker, struct span text)
 			    name.outer);
 }
 
-/* A profile from elsewhere has as a symbol any Java frame that is oddly spelled. */
+/* In an imported profile, a Java frame with unusual syntax is stored as a symbol. */
 static void mark_symbol(struct marker *marker, struct span text)
 {
 	const char *method = span_search(text, "::");
@@ -336,7 +338,7 @@ static void mark_method(struct marker *marker, struct span text)
 		mark(marker, scope);
 }
 
-/* The rule for source files keeps these, on the ground that a class shows the name anyway. */
+/* The rule for source files keeps these, because the class normally shows the same name. */
 static void mark_source_file(struct marker *marker, struct span text)
 {
 	struct span stem = text;

@@ -1,10 +1,11 @@
 /*
- * Names of code that an engine has made from the name of a script, a page or a stylesheet. Rules
- * keep the names of classes, but a file may be named after a customer. So the part of such a name
- * that comes from the file is marked, and becomes a pseudonym as the match of a pattern does.
+ * Finds class names that a script engine derived from the file name of a script, a page or a
+ * stylesheet. The rules keep class names, but a file can be named after a customer. So the part
+ * that comes from the file name is marked, and becomes a pseudonym like the match of a pattern.
  *
- * Such a class is known by the package that its engine gives it, by a frame whose source file it is
- * named after, or by lying where an engine that the capture shows puts its scripts.
+ * Such a class is recognised in three ways: by the package that its engine gives it, by a frame
+ * whose source file has the same name, or by being in a place where an engine in this capture puts
+ * its scripts.
  */
 #ifndef JDIAG_REDACT_RULES_SCRIPT_NAMES_H
 #define JDIAG_REDACT_RULES_SCRIPT_NAMES_H
@@ -13,15 +14,18 @@
 
 struct script_names {
 	const struct allowlist *allowlist;
-	struct table origins; /* what frames and closures tell of a top-level class or a file */
+	struct table origins; /* the evidence about each top-level class and file */
 	unsigned places;      /* where the engines that were seen put their scripts */
 };
 
-/* Borrows the knowledge. */
+/* Borrows the allow-list. */
 void script_names_init(struct script_names *scripts, const struct allowlist *allowlist);
 void script_names_deinit(struct script_names *scripts);
 
-/* Adds to what earlier models have shown. Fails without memory, when names could be missed. */
+/*
+ * Adds to what was learned from earlier models. Fails if memory runs out, as a name could then
+ * leak.
+ */
 int script_names_learn(struct script_names *scripts, const struct model *model, struct error *err);
 
 /*

@@ -5,7 +5,9 @@
 #include "core/model/strings.h"
 #include "redact/rules/words.h"
 
-/* Of a range. Threads end, and a profile has only those that were busy. */
+/*
+ * The names needed to count a range as filled. Threads end, and a profile has only the busy ones.
+ */
 #define FILLED_MIN_NAMES 25
 #define ALL_RANGES UINT64_MAX
 
@@ -159,8 +161,9 @@ static bool make_template(struct span name, struct span piece, struct name_templ
 }
 
 /*
- * How many secrets show that a place is for secrets; 0 if none do. "*-export-1" is the work of one
- * piece of code, while many make "*-worker-1", and anything may be "*-1" or "* Thread".
+ * How many different secrets prove that a position holds secrets, or 0 if no number does.
+ * "*-export-1" comes from one piece of code, but many libraries produce "*-worker-1", and "*-1" or
+ * "* Thread" can be anything.
  */
 static unsigned secrets_needed(const struct name_template *template)
 {
@@ -196,7 +199,7 @@ void similar_names_add_secret(struct similar_names *similar_names, struct span n
 		return;
 	slot->holds_secrets = true;
 
-	/* What the kernel leaves of such a name depends on the length of the secret. */
+	/* The kernel cuts names to 15 bytes, so how much remains depends on the secret's length. */
 	for (size_t length = template.slot + 1 + CUT_MIN_BYTES;
 	     length <= template.length && length <= STRING_KERNEL_NAME_BYTES; length++)
 		table_intern(&similar_names->slots,

@@ -46,7 +46,7 @@ struct search {
 	bool cut;
 };
 
-/* An earlier pass may have hidden it with the free text that followed. */
+/* An earlier redaction may have replaced the counter together with the text after it. */
 static bool take_counter(struct span *text)
 {
 	const char *start = text->at;

@@ -144,7 +144,7 @@ static void add_word(struct reader *reader, struct span word)
 	add(reader, TOKEN_NUMBER, (struct span){analysis.number, word.end}, 0);
 }
 
-/* "bob.smith@", "user=" and "https:/" belong to the free text that they lead into. */
+/* "bob.smith@", "user=" and "https:/" are part of the free text that follows them. */
 static const char *extend_free_text_back(struct tokens *tokens, const char *mark)
 {
 	if (*mark != '@' && *mark != '=' && (mark == tokens->name.at || mark[-1] != ':'))
@@ -161,7 +161,10 @@ static const char *extend_free_text_back(struct tokens *tokens, const char *mark
 	return mark;
 }
 
-/* Where "-export-12" begins in "bob@example.com-export-12"; the text's end if it has no such. */
+/*
+ * Where "-export-12" begins in "bob@example.com-export-12"; the text's end if there is no such
+ * ending.
+ */
 static const char *find_pool_ending(const struct reader *reader, struct span text)
 {
 	const char *ending = text.end;

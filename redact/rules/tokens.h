@@ -1,4 +1,4 @@
-/* A name cut into words, numbers and free text. Between two tokens there are only separators. */
+/* Splits a name into tokens: words, numbers and free text. Only separators are between tokens. */
 #ifndef JDIAG_REDACT_RULES_TOKENS_H
 #define JDIAG_REDACT_RULES_TOKENS_H
 

@@ -1,4 +1,4 @@
-/* How the rules cut a text into words, and a word into parts. */
+/* Splits text into words, and a camel-case word into parts. */
 #ifndef JDIAG_REDACT_RULES_WORDS_H
 #define JDIAG_REDACT_RULES_WORDS_H
 

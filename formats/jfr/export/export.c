@@ -1,6 +1,7 @@
 /*
- * A capture as one chunk, with nanoseconds for ticks. The header states the size, so the events are
- * made twice: once to measure them and to find their constants, and once for the output.
+ * Writes a capture as one JFR chunk, where a tick is a nanosecond. The header has the chunk's size,
+ * so the events are generated twice: once to measure them and find their constants, and once for
+ * the output.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -54,7 +55,7 @@ static enum exported_type type_for(const struct export *export, const struct sam
 		       : EXPORTED_END;
 }
 
-/* A row of the capture that stands for several samples is as many events. */
+/* A row that stands for several samples becomes that many events. */
 static uint32_t events_for(enum exported_type type, const struct sample *sample)
 {
 	if (type == EXPORTED_END)
@@ -108,7 +109,7 @@ static void put_setting(struct export *export, const char *name, const char *val
 	jfr_append_event(&export->events, &export->event);
 }
 
-/* What one sample is worth on average, since events of these types have no weight. */
+/* Writes the average weight of a sample as a setting, because these event types have no weight. */
 static void put_interval(struct export *export, enum profile_kind kind, const char *name,
 			 const char *unit)
 {
@@ -153,10 +154,11 @@ static int check_count(const struct export *export, struct error *err)
 		count += events_for(type_for(export, sample), sample);
 	if (count <= JFR_MAX_EXPORTED_EVENTS)
 		return 0;
-	return error_set(err, ERROR_LIMIT,
-			 "choose some with --thread, --from and --to, or use --format pprof",
-			 "there would be %" PRIu64 " events, more than the limit of %d", count,
-			 JFR_MAX_EXPORTED_EVENTS);
+	return error_set(
+		err, ERROR_LIMIT,
+		"select fewer samples with --thread, --from and --to, or use --format pprof",
+		"there would be %" PRIu64 " events, more than the limit of %d", count,
+		JFR_MAX_EXPORTED_EVENTS);
 }
 
 static int write_chunk(struct export *export, struct sink *out, struct error *err)

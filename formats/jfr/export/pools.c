@@ -60,7 +60,7 @@ void pools_deinit(struct pools *pools)
 	buffer_deinit(&pools->text);
 }
 
-/* Readers want a thread for every event, so there is one for "none" too. */
+/* JFR readers need a thread for every event, so "no thread" has a constant too. */
 uint32_t pools_thread(struct pools *pools, thread_id thread)
 {
 	return table_intern(&pools->threads, &thread) + 1;
@@ -93,7 +93,7 @@ uint32_t pools_class(struct pools *pools, string_id name)
 	return class_named(pools, span_of(buffer_text(&pools->text)));
 }
 
-/* Other code than Java's is a method of a class with no name, as async-profiler has it. */
+/* A non-Java frame is written as a method of an unnamed class, as async-profiler does. */
 static uint32_t method_of(struct pools *pools, frame_id id)
 {
 	if (pools->frame_methods[id])
@@ -178,7 +178,7 @@ static uint32_t append_words(struct buffer *out, enum exported_type type, const 
 	return 1;
 }
 
-/* Each pool can add to those after it. Returns how many there are. */
+/* Writing one pool can add constants to the later ones. Returns the number of pools. */
 static uint32_t append_pools(struct pools *pools, struct buffer *out)
 {
 	uint32_t count =

@@ -1,4 +1,4 @@
-/* The constants of an exported recording: those that its events refer to, and no others. */
+/* The constant pools of an exported recording. They hold only what its events refer to. */
 #ifndef JDIAG_FORMATS_JFR_EXPORT_POOLS_H
 #define JDIAG_FORMATS_JFR_EXPORT_POOLS_H
 
@@ -17,11 +17,11 @@ struct pools {
 	struct buffer text;
 };
 
-/* A failed one may be deinitialised. */
+/* Call pools_deinit even after a failure. */
 int pools_init(struct pools *pools, const struct model *model, struct error *err);
 void pools_deinit(struct pools *pools);
 
-/* Each returns the constant's key, which is 0 for none. That of a state is the state plus one. */
+/* Each returns the constant's key, or 0 for none. A thread state's key is the state plus one. */
 uint32_t pools_thread(struct pools *pools, thread_id thread);
 uint32_t pools_stack(struct pools *pools, stack_id stack);
 uint32_t pools_class(struct pools *pools, string_id name);

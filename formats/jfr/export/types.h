@@ -1,4 +1,7 @@
-/* The types that jdiag writes, named and laid out as the JDK's; one is async-profiler's. */
+/*
+ * The JFR types that jdiag writes. They have the JDK's names and layouts, except for one of
+ * async-profiler's.
+ */
 #ifndef JDIAG_FORMATS_JFR_EXPORT_TYPES_H
 #define JDIAG_FORMATS_JFR_EXPORT_TYPES_H
 
