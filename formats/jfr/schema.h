@@ -23,7 +23,7 @@ enum jfr_form {
 	JFR_FORM_TEXT,
 };
 
-/* Each `user_data` starts as 0, and is for whoever reads the chunk. */
+/* Each `user_data` starts as 0, and is free for the caller's use. */
 struct jfr_field {
 	const char *name;
 	struct jfr_type *type;

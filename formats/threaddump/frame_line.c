@@ -3,7 +3,7 @@
  * class: java.lang.Thread.run(java.base@25/Thread.java:1474)
  *   loader/module@1.0/pkg.Class.method(Class.java:7)
  * A frame that is not Java's is written as a method of the class "native", which is a keyword and
- * so is no real class's name:
+ * so cannot be a real class's name:
  *   native.read(Native Code in /lib/libc.so.6)
  */
 #include <ctype.h>

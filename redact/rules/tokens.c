@@ -161,10 +161,7 @@ static const char *extend_free_text_back(struct tokens *tokens, const char *mark
 	return mark;
 }
 
-/*
- * Where "-export-12" begins in "bob@example.com-export-12"; the text's end if there is no such
- * ending.
- */
+/* Where "-export-12" begins in "bob@example.com-export-12", or else the end of the text. */
 static const char *find_pool_ending(const struct reader *reader, struct span text)
 {
 	const char *ending = text.end;

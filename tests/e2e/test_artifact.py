@@ -129,7 +129,7 @@ def test_the_age_corpus_decrypts(corpus, jdiag):
             data = zlib.decompress(data)
         identity = re.search(r"identity: (\S+)", head.decode())[1]
         result = jdiag.run("report", "-", input=data, env={"JDIAG_IDENTITY": identity}, status=1)
-        assert "the key fits" in result.stderr, path.name
+        assert "the key is right" in result.stderr, path.name
 
 
 def refusal(jdiag, data, key):

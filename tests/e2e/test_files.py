@@ -1,4 +1,4 @@
-"""`report` and `redact` on files that were made elsewhere: output, refusals and limits."""
+"""`report` and `redact` on imported files: output, refusals and limits."""
 
 import gzip
 import os
@@ -81,7 +81,7 @@ def test_folded_stacks_are_counted_and_of_the_profile_that_is_named(jdiag):
     assert again["profiles"]["cpu"]["unit"] == "count"
 
 
-def test_a_folder_is_merged(jdiag):
+def test_a_directory_is_merged(jdiag):
     for name, data in (("a", DUMP.encode()), ("b", FOLDED), ("c", FOLDED), ("notes", b"hello\n")):
         (jdiag.folder / name).write_bytes(data)
     os.mkfifo(jdiag.folder / "fifo")

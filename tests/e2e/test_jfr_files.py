@@ -1,4 +1,4 @@
-"""Recordings that were made elsewhere: reading, redacting and exporting them."""
+"""JFR recordings from other tools: reading, redacting and exporting them."""
 
 import csv
 import gzip

@@ -94,7 +94,7 @@ def bench(shared_jdiag):
     ("report good" + "".join(f" --audit ../{n}.jsonl" for n in range(9)), 1, "8 files at most"),
     ("report good --reason " + "x" * 5000, 2, "longer than 4096"),
     ("extract good", 2, "needs a directory"),
-    ("extract heap.gz -o out", 1, "gzipped once more"),
+    ("extract heap.gz -o out", 1, "was then gzipped"),
     ("redact heap -r KEY -o out", 1, "cannot be copied"),
     ("redact histogram -r KEY -o out", 1, "histogram cannot be copied"),
     ("redact dump -r KEY", 2, "pipe it through age"),

@@ -1,4 +1,4 @@
-/* What the tests of the gate and of thread dumps share. */
+/* Helpers for the tests of redaction and of thread dumps. */
 #ifndef JDIAG_TESTS_UNIT_GATE_HELPERS_H
 #define JDIAG_TESTS_UNIT_GATE_HELPERS_H
 

@@ -1,4 +1,4 @@
-/* What the tests of files from elsewhere share. */
+/* Helpers for the tests of imported files. */
 #ifndef JDIAG_TESTS_UNIT_IMPORT_HELPERS_H
 #define JDIAG_TESTS_UNIT_IMPORT_HELPERS_H
 

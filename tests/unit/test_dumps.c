@@ -1,4 +1,4 @@
-/* Dumps that are built with no text: their lock cycles, and their way through text and back. */
+/* Thread dumps that are built in memory: their deadlocks, and the round trip through text. */
 #include "core/clock.h"
 #include "tests/unit/gate_helpers.h"
 
@@ -20,14 +20,14 @@ static void add_thread(struct model *model, enum dump_lock_kind holds, uint64_t 
 	add_lock(model, thread, awaits, awaited);
 }
 
-static void cycles_are_found_once_and_without_their_victims(void **state)
+static void a_cycle_is_found_once_and_without_threads_blocked_behind_it(void **state)
 {
 	(void)state;
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct model *model = &raw.model;
 	struct dump *dump = model_add_dump(model, 0);
-	add_thread(model, LOCK_HELD, 9, LOCK_ENTERING, 1); /* a victim */
+	add_thread(model, LOCK_HELD, 9, LOCK_ENTERING, 1); /* blocked behind the cycle */
 	add_thread(model, LOCK_HELD, 1, LOCK_PARKED_ON, 2);
 	add_thread(model, LOCK_SYNCHRONIZER, 2, LOCK_ENTERING, 1);
 	add_thread(model, LOCK_SYNCHRONIZER, 3, LOCK_PARKED_ON, 3); /* not reentrant */
@@ -209,7 +209,7 @@ static void what_is_printed_parses_to_the_same(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(cycles_are_found_once_and_without_their_victims),
+		cmocka_unit_test(a_cycle_is_found_once_and_without_threads_blocked_behind_it),
 		cmocka_unit_test(a_full_table_counts_what_is_lost),
 		cmocka_unit_test(what_is_printed_parses_to_the_same),
 	};

@@ -195,7 +195,7 @@ static void a_kernel_name_keeps_a_cut_word_that_tells_nothing(void **state)
 	CHECK(STRING_KERNEL_NAME, examples);
 }
 
-static void a_path_keeps_system_folders_and_libraries(void **state)
+static void a_path_keeps_system_directories_and_libraries(void **state)
 {
 	(void)state;
 	static const struct gated_example examples[] = {
@@ -358,7 +358,7 @@ int main(void)
 		cmocka_unit_test(a_secret_in_a_thread_name_is_one_pseudonym),
 		cmocka_unit_test(free_text_is_one_pseudonym_even_if_its_words_are_known),
 		cmocka_unit_test(a_kernel_name_keeps_a_cut_word_that_tells_nothing),
-		cmocka_unit_test(a_path_keeps_system_folders_and_libraries),
+		cmocka_unit_test(a_path_keeps_system_directories_and_libraries),
 		cmocka_unit_test(an_option_keeps_its_name_and_a_settings_value),
 		cmocka_unit_test(a_main_class_is_kept_and_a_jar_is_a_path),
 		cmocka_unit_test(a_scripts_source_is_a_path),

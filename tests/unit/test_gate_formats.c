@@ -15,7 +15,7 @@
 
 #define ROUNDS 60
 #define SECRET_CHARACTERS 12
-#define TELLING_CHARACTERS 3 /* of other scripts; ASCII needs more, not to be met by chance */
+#define TELLING_CHARACTERS 3 /* non-ASCII; ASCII needs more, to avoid chance matches */
 #define TELLING_ASCII 10
 
 static const struct script {
@@ -32,7 +32,7 @@ enum encoding {
 	AS_MODIFIED_UTF8, /* Java's, with surrogates */
 	AS_PERCENTS,
 	AS_JAVA_ESCAPES,
-	AS_UTF16, /* these two are no valid text, and come out with replacement characters */
+	AS_UTF16, /* these two are invalid, and give replacement characters */
 	AS_CODE_PAGE,
 	ENCODING_COUNT,
 };
@@ -76,8 +76,8 @@ struct planting {
 	struct buffer pieces; /* each ends with a NUL */
 };
 
-/* Notes the first stretch that is stored as it came, as UTF-8 and as JSON spells it. */
-static void note_piece(struct planting *planting, const char *stored)
+/* Records the first run of bytes that is stored unchanged, both as UTF-8 and as escaped JSON. */
+static void record_piece(struct planting *planting, const char *stored)
 {
 	AUTO_BUFFER struct buffer plain = {0}, escaped = {0};
 	size_t weight = 0;
@@ -129,7 +129,7 @@ static string_id plant(struct planting *planting, enum string_kind kind, const c
 	 */
 	AUTO_BUFFER struct buffer secret = {0};
 	text_append_valid(&secret, buffer_text(&text), MIN(secret_end, text.length));
-	note_piece(planting, buffer_text(&secret) + strlen(before));
+	record_piece(planting, buffer_text(&secret) + strlen(before));
 	return strings_intern(&planting->model->strings, kind, buffer_text(&text), text.length);
 }
 

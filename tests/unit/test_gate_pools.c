@@ -1,4 +1,4 @@
-/* What the thread names of one capture tell about each other. A star stands for one pseudonym. */
+/* Redaction that compares the thread names of one capture. A star stands for one pseudonym. */
 #include <stdio.h>
 
 #include "analysis/threads/thread_analysis.h"
@@ -13,7 +13,7 @@ struct series {
 	const char *last_shape;
 };
 
-/* The last name has that shape, and all of them are different threads of one pool. */
+/* The last name must match that pattern, and all must be different threads of one pool. */
 static void check_series(const struct series *series)
 {
 	struct raw_capture raw;
@@ -68,7 +68,7 @@ static void a_known_word_in_the_place_of_a_secret_is_one(void **state)
 		{"signal-export-1", "*-export-1"},
 		{"signal-export-2 GET /", "*-export-2 *"},
 		{"sync-acme-3", "sync-*-3"},
-		{"sync-mirror-3", NULL}, /* like the name of a role */
+		{"sync-mirror-3", NULL}, /* like a generic thread word */
 		{"sync-relay-3", "sync-*-3"},
 		{"acmeImportWorker1", "*ImportWorker1"},
 		{"signalImportWorker2", "*ImportWorker2"},
@@ -80,7 +80,7 @@ static void a_known_word_in_the_place_of_a_secret_is_one(void **state)
 	CHECK_TOGETHER(STRING_THREAD_NAME, examples);
 }
 
-static void a_common_shape_proves_nothing(void **state)
+static void a_common_name_template_proves_nothing(void **state)
 {
 	(void)state;
 	static const struct gated_example examples[] = {
@@ -97,7 +97,7 @@ static void a_common_shape_proves_nothing(void **state)
 	CHECK_TOGETHER(STRING_THREAD_NAME, examples);
 }
 
-static void the_kernels_name_does_not_give_the_word_away(void **state)
+static void the_kernels_name_does_not_leak_the_word(void **state)
 {
 	(void)state;
 	struct raw_capture raw;
@@ -114,8 +114,8 @@ int main(void)
 		cmocka_unit_test(a_pool_that_counts_from_one_keeps_its_counters),
 		cmocka_unit_test(ids_are_hidden_and_the_pool_stays_one),
 		cmocka_unit_test(a_known_word_in_the_place_of_a_secret_is_one),
-		cmocka_unit_test(a_common_shape_proves_nothing),
-		cmocka_unit_test(the_kernels_name_does_not_give_the_word_away),
+		cmocka_unit_test(a_common_name_template_proves_nothing),
+		cmocka_unit_test(the_kernels_name_does_not_leak_the_word),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

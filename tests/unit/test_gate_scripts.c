@@ -10,7 +10,7 @@
 
 #define NASHORN "jdk.nashorn.internal.scripts.Script$"
 
-static void an_engines_package_gives_a_script_away(void **state)
+static void a_script_is_recognised_by_its_engines_package(void **state)
 {
 	(void)state;
 	static const struct gated_example examples[] = {
@@ -136,7 +136,7 @@ static void declared_code_keeps_its_names_beside_an_engine(void **state)
 	check_frames(frames, COUNT_OF(frames));
 }
 
-static void a_frame_that_is_read_as_a_symbol_is_no_way_round(void **state)
+static void a_script_frame_that_is_read_as_a_symbol_is_redacted(void **state)
 {
 	(void)state;
 	const char *text = "org/jruby/Ruby.runScript_[j];srv/acme.invokeOther5:sleep_[j];"
@@ -166,7 +166,7 @@ static void a_policy_can_keep_the_names_of_scripts(void **state)
 	CHECK_TOGETHER("{\"redaction\": {\"keep_words\": [\"pay\"]}}", one);
 }
 
-static void a_class_that_stands_for_the_applications_is_not_open_code(void **state)
+static void a_proxy_of_an_application_class_is_not_open_source(void **state)
 {
 	(void)state;
 	static const char *const classes[] = {
@@ -205,13 +205,13 @@ static void a_class_that_stands_for_the_applications_is_not_open_code(void **sta
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_engines_package_gives_a_script_away),
+		cmocka_unit_test(a_script_is_recognised_by_its_engines_package),
 		cmocka_unit_test(an_engine_that_is_seen_has_scripts_in_its_usual_place),
 		cmocka_unit_test(a_class_that_is_named_after_its_script_discloses_no_words),
 		cmocka_unit_test(declared_code_keeps_its_names_beside_an_engine),
-		cmocka_unit_test(a_frame_that_is_read_as_a_symbol_is_no_way_round),
+		cmocka_unit_test(a_script_frame_that_is_read_as_a_symbol_is_redacted),
 		cmocka_unit_test(a_policy_can_keep_the_names_of_scripts),
-		cmocka_unit_test(a_class_that_stands_for_the_applications_is_not_open_code),
+		cmocka_unit_test(a_proxy_of_an_application_class_is_not_open_source),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

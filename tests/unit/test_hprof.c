@@ -7,135 +7,138 @@
 #define OBJECT 2
 #define MARK 0xa5
 
-/* Writes a dump twice over: as a JVM would, and as it should be after scrubbing. */
-struct twin {
+/*
+ * Builds two heap dumps together: one as a JVM writes it, and one as it should be after scrubbing.
+ */
+struct dump_pair {
 	struct buffer raw, scrubbed;
 	size_t id_bytes;
 	uint64_t seed;
 };
 
-static void put(struct twin *twin, uint64_t value, size_t width)
+static void put(struct dump_pair *dump_pair, uint64_t value, size_t width)
 {
-	buffer_append_be(&twin->raw, value, width);
-	buffer_append_be(&twin->scrubbed, value, width);
+	buffer_append_be(&dump_pair->raw, value, width);
+	buffer_append_be(&dump_pair->scrubbed, value, width);
 }
 
-static void put_value(struct twin *twin, uint8_t type)
+static void put_value(struct dump_pair *dump_pair, uint8_t type)
 {
 	if (type == OBJECT)
-		put(twin, 1 + random_below(&twin->seed, 1000), twin->id_bytes);
+		put(dump_pair, 1 + random_below(&dump_pair->seed, 1000), dump_pair->id_bytes);
 	for (int left = type == OBJECT ? 0 : 1 << type % 4; left; left--) {
-		buffer_append_byte(&twin->raw, MARK);
-		buffer_append_byte(&twin->scrubbed, 0);
+		buffer_append_byte(&dump_pair->raw, MARK);
+		buffer_append_byte(&dump_pair->scrubbed, 0);
 	}
 }
 
-static uint8_t any_type(struct twin *twin)
+static uint8_t any_type(struct dump_pair *dump_pair)
 {
-	return (uint8_t)(random_below(&twin->seed, 3) ? 4 + random_below(&twin->seed, 8) : OBJECT);
+	return (uint8_t)(random_below(&dump_pair->seed, 3) ? 4 + random_below(&dump_pair->seed, 8)
+							   : OBJECT);
 }
 
 /* Sets the four bytes that end `count` bytes before the end to that count. */
-static void state_length(struct twin *twin, size_t count)
+static void state_length(struct dump_pair *dump_pair, size_t count)
 {
 	for (size_t i = 0; i < 4; i++)
-		twin->raw.data[twin->raw.length - count - 1 - i] =
-			twin->scrubbed.data[twin->scrubbed.length - count - 1 - i] =
+		dump_pair->raw.data[dump_pair->raw.length - count - 1 - i] =
+			dump_pair->scrubbed.data[dump_pair->scrubbed.length - count - 1 - i] =
 				(uint8_t)(count >> 8 * i);
 }
 
-static void put_symbol(struct twin *twin, uint64_t id, const char *text, bool is_kept)
+static void put_symbol(struct dump_pair *dump_pair, uint64_t id, const char *text, bool is_kept)
 {
-	size_t before = twin->scrubbed.length;
-	put(twin, 1, 1);
-	put(twin, twin->id_bytes + strlen(text), 8);
-	put(twin, id, twin->id_bytes);
+	size_t before = dump_pair->scrubbed.length;
+	put(dump_pair, 1, 1);
+	put(dump_pair, dump_pair->id_bytes + strlen(text), 8);
+	put(dump_pair, id, dump_pair->id_bytes);
 	for (; *text; text++)
-		put(twin, (uint8_t)*text, 1);
+		put(dump_pair, (uint8_t)*text, 1);
 	if (!is_kept)
-		buffer_truncate(&twin->scrubbed, before);
+		buffer_truncate(&dump_pair->scrubbed, before);
 }
 
 /* Class 1 has no parent, and each further one extends the one before. */
-static void put_class(struct twin *twin, uint64_t id, const uint8_t types[3])
+static void put_class(struct dump_pair *dump_pair, uint64_t id, const uint8_t types[3])
 {
-	put(twin, 0x20, 1);
-	put(twin, id, twin->id_bytes);
-	put(twin, 0, 4);
-	put(twin, id - 1, twin->id_bytes);
+	put(dump_pair, 0x20, 1);
+	put(dump_pair, id, dump_pair->id_bytes);
+	put(dump_pair, 0, 4);
+	put(dump_pair, id - 1, dump_pair->id_bytes);
 	for (int i = 0; i < 5; i++)
-		put(twin, 9, twin->id_bytes);
-	put(twin, 0, 4 + 2);
-	put(twin, 1, 2);
-	uint8_t of_static = any_type(twin);
-	put(twin, 2, twin->id_bytes);
-	put(twin, of_static, 1);
-	put_value(twin, of_static);
-	put(twin, 3, 2);
+		put(dump_pair, 9, dump_pair->id_bytes);
+	put(dump_pair, 0, 4 + 2);
+	put(dump_pair, 1, 2);
+	uint8_t of_static = any_type(dump_pair);
+	put(dump_pair, 2, dump_pair->id_bytes);
+	put(dump_pair, of_static, 1);
+	put_value(dump_pair, of_static);
+	put(dump_pair, 3, 2);
 	for (int i = 0; i < 3; i++) {
-		put(twin, 2, twin->id_bytes);
-		put(twin, types[i], 1);
+		put(dump_pair, 2, dump_pair->id_bytes);
+		put(dump_pair, types[i], 1);
 	}
 }
 
-static void put_object(struct twin *twin, uint8_t types[][3], uint32_t class_count)
+static void put_object(struct dump_pair *dump_pair, uint8_t types[][3], uint32_t class_count)
 {
-	bool is_array = random_below(&twin->seed, 2);
-	uint8_t element = any_type(twin);
-	put(twin, !is_array ? 0x21 : element == OBJECT ? 0x22 : 0x23, 1);
-	put(twin, 77, twin->id_bytes);
-	put(twin, 0, 4);
+	bool is_array = random_below(&dump_pair->seed, 2);
+	uint8_t element = any_type(dump_pair);
+	put(dump_pair, !is_array ? 0x21 : element == OBJECT ? 0x22 : 0x23, 1);
+	put(dump_pair, 77, dump_pair->id_bytes);
+	put(dump_pair, 0, 4);
 	if (is_array) {
-		uint32_t length =
-			random_below(&twin->seed, random_below(&twin->seed, 200) ? 9 : 300000);
-		put(twin, length, 4);
-		put(twin, element, element == OBJECT ? twin->id_bytes : 1);
+		uint32_t length = random_below(&dump_pair->seed,
+					       random_below(&dump_pair->seed, 200) ? 9 : 300000);
+		put(dump_pair, length, 4);
+		put(dump_pair, element, element == OBJECT ? dump_pair->id_bytes : 1);
 		while (length--)
-			put_value(twin, element);
+			put_value(dump_pair, element);
 		return;
 	}
-	uint32_t class = 1 + random_below(&twin->seed, class_count);
-	put(twin, class, twin->id_bytes);
-	put(twin, 0, 4);
-	size_t start = twin->raw.length;
+	uint32_t class = 1 + random_below(&dump_pair->seed, class_count);
+	put(dump_pair, class, dump_pair->id_bytes);
+	put(dump_pair, 0, 4);
+	size_t start = dump_pair->raw.length;
 	while (class --)
 		for (int i = 0; i < 3; i++)
-			put_value(twin, types[class][i]);
-	state_length(twin, twin->raw.length - start);
+			put_value(dump_pair, types[class][i]);
+	state_length(dump_pair, dump_pair->raw.length - start);
 }
 
-static void make_twin(struct twin *twin, uint32_t objects)
+static void make_dump_pair(struct dump_pair *dump_pair, uint32_t objects)
 {
 	for (size_t i = 0; i < sizeof "JAVA PROFILE 1.0.2"; i++)
-		put(twin, (uint8_t) "JAVA PROFILE 1.0.2"[i], 1);
-	put(twin, twin->id_bytes, 4);
-	put(twin, 12345, 8);
-	put_symbol(twin, 1, "shop/Till", true);
-	put_symbol(twin, 3, "a literal", false);
-	put_symbol(twin, 2, "balance", true);
-	put(twin, 2, 1);
-	put(twin, 8 + 2 * twin->id_bytes, 8);
+		put(dump_pair, (uint8_t) "JAVA PROFILE 1.0.2"[i], 1);
+	put(dump_pair, dump_pair->id_bytes, 4);
+	put(dump_pair, 12345, 8);
+	put_symbol(dump_pair, 1, "shop/Till", true);
+	put_symbol(dump_pair, 3, "a literal", false);
+	put_symbol(dump_pair, 2, "balance", true);
+	put(dump_pair, 2, 1);
+	put(dump_pair, 8 + 2 * dump_pair->id_bytes, 8);
 	for (int i = 0; i < 4; i++)
-		put(twin, 1, i % 2 ? twin->id_bytes : 4);
+		put(dump_pair, 1, i % 2 ? dump_pair->id_bytes : 4);
 
-	put(twin, 0x1c, 1);
-	put(twin, 0, 8);
-	size_t start = twin->raw.length;
+	put(dump_pair, 0x1c, 1);
+	put(dump_pair, 0, 8);
+	size_t start = dump_pair->raw.length;
 	uint8_t types[4][3];
 	for (uint32_t class = 0; class < COUNT_OF(types); class ++) {
 		for (int i = 0; i < 3; i++)
-			types[class][i] = any_type(twin);
-		put_class(twin, class + 1, types[class]);
+			types[class][i] = any_type(dump_pair);
+		put_class(dump_pair, class + 1, types[class]);
 	}
 	while (objects--)
-		put_object(twin, types, COUNT_OF(types));
-	state_length(twin, twin->raw.length - start);
-	put(twin, 0x2c, 1);
-	put(twin, 0, 8);
+		put_object(dump_pair, types, COUNT_OF(types));
+	state_length(dump_pair, dump_pair->raw.length - start);
+	put(dump_pair, 0x2c, 1);
+	put(dump_pair, 0, 8);
 }
 
 /* Gives its bytes in pieces of any size, as a pipe does. */
-struct trickle {
+struct piecewise_source {
 	struct source source;
 	struct cursor bytes;
 	uint64_t seed;
@@ -144,11 +147,11 @@ struct trickle {
 static ssize_t read_some(struct source *source, void *bytes, size_t count, struct error *err)
 {
 	(void)err;
-	struct trickle *trickle = (struct trickle *)source;
-	size_t some =
-		1 + random_below(&trickle->seed, random_below(&trickle->seed, 9) ? 40 : 1U << 21);
-	count = MIN(MIN(count, some), trickle->bytes.left);
-	cursor_copy(&trickle->bytes, bytes, count);
+	struct piecewise_source *piecewise_source = (struct piecewise_source *)source;
+	size_t some = 1 + random_below(&piecewise_source->seed,
+				       random_below(&piecewise_source->seed, 9) ? 40 : 1U << 21);
+	count = MIN(MIN(count, some), piecewise_source->bytes.left);
+	cursor_copy(&piecewise_source->bytes, bytes, count);
 	return (ssize_t)count;
 }
 
@@ -162,7 +165,7 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 				      sink_to_buffer(out)};
 	AUTO_HPROF struct hprof hprof;
 	hprof_init(&hprof, &sinks[0].sink, &sinks[1].sink);
-	struct trickle in = {{read_some}, cursor_over(bytes, count), count};
+	struct piecewise_source in = {{read_some}, cursor_over(bytes, count), count};
 	if (hprof_read(&hprof, &in.source, err) < 0)
 		return -1;
 	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
@@ -175,38 +178,39 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 	return 0;
 }
 
-static void twin_deinit(struct twin *twin)
+static void dump_pair_deinit(struct dump_pair *dump_pair)
 {
-	buffer_deinit(&twin->raw);
-	buffer_deinit(&twin->scrubbed);
+	buffer_deinit(&dump_pair->raw);
+	buffer_deinit(&dump_pair->scrubbed);
 }
 
-static void just_the_values_and_unused_symbols_go(void **state)
+static void only_values_and_unused_symbols_are_removed(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 1; seed <= 20; seed++) {
-		struct twin twin = {.id_bytes = seed % 2 ? 8 : 4, .seed = seed};
-		make_twin(&twin, 1000);
+		struct dump_pair dump_pair = {.id_bytes = seed % 2 ? 8 : 4, .seed = seed};
+		make_dump_pair(&dump_pair, 1000);
 		AUTO_BUFFER struct buffer out = {0};
-		assert_int_equal(scrub(twin.raw.data, twin.raw.length, &out, &(struct error){0}),
-				 0);
-		assert_int_equal(out.length, twin.scrubbed.length);
-		assert_memory_equal(out.data, twin.scrubbed.data, out.length);
-		twin_deinit(&twin);
+		assert_int_equal(
+			scrub(dump_pair.raw.data, dump_pair.raw.length, &out, &(struct error){0}),
+			0);
+		assert_int_equal(out.length, dump_pair.scrubbed.length);
+		assert_memory_equal(out.data, dump_pair.scrubbed.data, out.length);
+		dump_pair_deinit(&dump_pair);
 	}
 }
 
 static void a_cut_anywhere_is_found(void **state)
 {
 	(void)state;
-	struct twin twin = {.id_bytes = 8, .seed = 1};
-	make_twin(&twin, 6);
-	for (size_t count = 0; count < twin.raw.length; count++) {
+	struct dump_pair dump_pair = {.id_bytes = 8, .seed = 1};
+	make_dump_pair(&dump_pair, 6);
+	for (size_t count = 0; count < dump_pair.raw.length; count++) {
 		struct error err;
-		assert_int_equal(scrub(twin.raw.data, count, NULL, &err), -1);
+		assert_int_equal(scrub(dump_pair.raw.data, count, NULL, &err), -1);
 		assert_int_equal(err.code, ERROR_TRUNCATED);
 	}
-	twin_deinit(&twin);
+	dump_pair_deinit(&dump_pair);
 }
 
 static void a_histogram_has_names_as_people_write_them(void **state)
@@ -237,7 +241,7 @@ static void a_histogram_has_names_as_people_write_them(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(just_the_values_and_unused_symbols_go),
+		cmocka_unit_test(only_values_and_unused_symbols_are_removed),
 		cmocka_unit_test(a_cut_anywhere_is_found),
 		cmocka_unit_test(a_histogram_has_names_as_people_write_them),
 	};

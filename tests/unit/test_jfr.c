@@ -173,7 +173,7 @@ static void the_holder_is_found_behind_the_queue(void **state)
 			    "[b];com.Shop.take 1\n[c];com.Shop.take 1\n");
 }
 
-static void a_thread_that_took_the_lock_in_passing_is_not_its_holder(void **state)
+static void a_thread_that_took_the_lock_briefly_is_not_its_holder(void **state)
 {
 	(void)state;
 	AUTO_BUFFER struct buffer in = {0};
@@ -272,7 +272,7 @@ static void any_capture_comes_back_from_its_export(void **state)
 	}
 }
 
-static void a_pattern_meets_a_hidden_class_in_each_spelling(void **state)
+static void a_pattern_matches_a_hidden_class_in_each_form(void **state)
 {
 	(void)state;
 	static const char *const names[] = {"zorb.pay.Till$$Lambda$7+0x0801/1915",
@@ -324,11 +324,11 @@ int main(void)
 		cmocka_unit_test(a_pooled_string_cannot_be_repeated_without_limit),
 		cmocka_unit_test(types_that_hold_themselves_or_nothing_are_refused),
 		cmocka_unit_test(the_holder_is_found_behind_the_queue),
-		cmocka_unit_test(a_thread_that_took_the_lock_in_passing_is_not_its_holder),
+		cmocka_unit_test(a_thread_that_took_the_lock_briefly_is_not_its_holder),
 		cmocka_unit_test(what_a_thread_allocated_before_the_recording_is_left_out),
 		cmocka_unit_test(datadog_events_give_profiles_before_and_after_redaction),
 		cmocka_unit_test(any_capture_comes_back_from_its_export),
-		cmocka_unit_test(a_pattern_meets_a_hidden_class_in_each_spelling),
+		cmocka_unit_test(a_pattern_matches_a_hidden_class_in_each_form),
 		cmocka_unit_test(the_local_stamps_of_its_dumps_do_not_move_a_recording),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

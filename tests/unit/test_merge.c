@@ -52,7 +52,7 @@ static void totals_stay_exact_when_samples_are_added_up(void **state)
 	assert_int_equal(sum.model.profiles[PROFILE_WALL].duration_ns, 600 * NS_PER_SECOND);
 }
 
-static void a_running_total_goes_on_and_a_thinned_series_keeps_its_ends(void **state)
+static void a_counter_continues_and_a_thinned_series_keeps_its_ends(void **state)
 {
 	(void)state;
 	AUTO_MERGER struct merger merger = {.max_points = 2};
@@ -101,7 +101,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(totals_stay_exact_when_samples_are_added_up),
-		cmocka_unit_test(a_running_total_goes_on_and_a_thinned_series_keeps_its_ends),
+		cmocka_unit_test(a_counter_continues_and_a_thinned_series_keeps_its_ends),
 		cmocka_unit_test(the_start_can_be_left_out_and_only_shared_facts_stay),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

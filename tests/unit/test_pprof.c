@@ -56,8 +56,8 @@ static void a_selection_holds_no_other_text(void **state)
 }
 
 /* As another tool might write it: the sample first, unpacked, with sparse ids and inlining. */
-static void build_foreign(struct buffer *out, const char *type, uint32_t depth, uint64_t location,
-			  int64_t value)
+static void build_other_layout(struct buffer *out, const char *type, uint32_t depth,
+			       uint64_t location, int64_t value)
 {
 	AUTO_BUFFER struct buffer message = {0};
 	AUTO_BUFFER struct buffer line = {0};
@@ -83,11 +83,11 @@ static void build_foreign(struct buffer *out, const char *type, uint32_t depth, 
 		pb_append_bytes(out, PB_PROFILE_STRING, strings[i], strlen(strings[i]));
 }
 
-static int read_foreign(struct raw_capture *raw, const char *type, uint32_t depth,
-			uint64_t location, int64_t value, struct error *err)
+static int read_other_layout(struct raw_capture *raw, const char *type, uint32_t depth,
+			     uint64_t location, int64_t value, struct error *err)
 {
 	AUTO_BUFFER struct buffer file = {0};
-	build_foreign(&file, type, depth, location, value);
+	build_other_layout(&file, type, depth, location, value);
 	return pprof_read(file.data, file.length, raw, err);
 }
 
@@ -97,7 +97,7 @@ static void any_layout_is_read(void **state)
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct error err;
-	assert_done(read_foreign(&raw, "cpu", 1, 900, 77, &err), err);
+	assert_done(read_other_layout(&raw, "cpu", 1, 900, 77, &err), err);
 	const struct model *model = &raw.model;
 	const struct sample *sample = model_sample(model, 0);
 	assert_int_equal(sample->weight, 77);
@@ -115,8 +115,9 @@ static void a_stack_past_the_limit_is_truncated(void **state)
 		AUTO_RAW_CAPTURE struct raw_capture raw;
 		raw_capture_init(&raw);
 		struct error err;
-		assert_done(read_foreign(&raw, "cpu", STACK_MAX_DEPTH / 2 + extra, 900, 1, &err),
-			    err);
+		assert_done(
+			read_other_layout(&raw, "cpu", STACK_MAX_DEPTH / 2 + extra, 900, 1, &err),
+			err);
 		assert_int_equal(model_stack_count(&raw.model) - 1, STACK_MAX_DEPTH);
 		assert_int_equal(model_frame(&raw.model, model_stack(&raw.model, 1)->frame)->kind,
 				 extra ? FRAME_TRUNCATED : FRAME_NATIVE);
@@ -129,13 +130,13 @@ static void bad_profiles_are_refused(void **state)
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	struct error err;
-	assert_int_equal(read_foreign(&raw, "goroutine", 1, 900, 1, &err), -1);
+	assert_int_equal(read_other_layout(&raw, "goroutine", 1, 900, 1, &err), -1);
 	assert_error(&err, ERROR_UNSUPPORTED, "no cpu");
-	assert_int_equal(read_foreign(&raw, "cpu", 1, 901, 1, &err), -1);
+	assert_int_equal(read_other_layout(&raw, "cpu", 1, 901, 1, &err), -1);
 	assert_error(&err, ERROR_MALFORMED, "location");
-	assert_int_equal(read_foreign(&raw, "cpu", 1, 900, -1, &err), -1);
+	assert_int_equal(read_other_layout(&raw, "cpu", 1, 900, -1, &err), -1);
 	assert_error(&err, ERROR_MALFORMED, "negative");
-	assert_int_equal(read_foreign(&raw, "cpu", 1, 900, 0, &err), -1);
+	assert_int_equal(read_other_layout(&raw, "cpu", 1, 900, 0, &err), -1);
 	assert_error(&err, ERROR_MALFORMED, "number of values");
 	assert_int_equal(pprof_read("\x32\x05xy", 4, &raw, &err), -1);
 	assert_error(&err, ERROR_MALFORMED, "cut off");

@@ -1,4 +1,4 @@
-/* Thread dumps that were made elsewhere: their dialects, their series, and being cut off. */
+/* Imported thread dumps: their dialects, series of them, and dumps that are cut off. */
 #include "formats/import_limits.h"
 #include "formats/threaddump/banner.h"
 #include "tests/unit/import_helpers.h"
@@ -74,7 +74,7 @@ static void frames_in_fields_are_frames(void **state)
 	assert_non_null(strstr(text, "\tat shop.Till.close(Unknown Source)\n\t- locked "));
 }
 
-static void a_name_cannot_pass_for_other_lines_in_any_dialect(void **state)
+static void a_name_is_never_parsed_as_other_lines_in_any_dialect(void **state)
 {
 	(void)state;
 	static const char *const texts[] = {
@@ -208,7 +208,7 @@ static void the_banner_of_jdk_26_has_no_colon_and_a_second_line(void **state)
 }
 
 /* At any byte from after `from` to before `until`. */
-static void assert_every_cut_is_told(const char *seed, const char *from, const char *until)
+static void assert_every_cut_is_reported(const char *seed, const char *from, const char *until)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	const char *whole = imported_seed(seed, &text);
@@ -230,11 +230,11 @@ static void assert_every_cut_is_told(const char *seed, const char *from, const c
 static void a_dump_that_is_cut_off_keeps_its_threads_and_says_so(void **state)
 {
 	(void)state;
-	assert_every_cut_is_told("search/jdk25.txt", "State: BLOCKED", " refs: 4");
-	assert_every_cut_is_told("search/jdk25.txt",
-				 "Found one Java-level deadlock:", " deadlock.");
-	assert_every_cut_is_told("threaddump_json/actuator.json", "43}]}", "\n]}");
-	assert_every_cut_is_told("threaddump_json/jdk26.json", "10)\"]}", "]}]}}");
+	assert_every_cut_is_reported("search/jdk25.txt", "State: BLOCKED", " refs: 4");
+	assert_every_cut_is_reported("search/jdk25.txt",
+				     "Found one Java-level deadlock:", " deadlock.");
+	assert_every_cut_is_reported("threaddump_json/actuator.json", "43}]}", "\n]}");
+	assert_every_cut_is_reported("threaddump_json/jdk26.json", "10)\"]}", "]}]}}");
 
 	AUTO_BUFFER struct buffer printed = {0};
 	imported_print(BANNER HEADER "\tat shop.Till.open(Till.java:10)\n", true, &printed);
@@ -274,7 +274,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_dialect_gives_hotspots_waits_and_holders),
 		cmocka_unit_test(frames_in_fields_are_frames),
-		cmocka_unit_test(a_name_cannot_pass_for_other_lines_in_any_dialect),
+		cmocka_unit_test(a_name_is_never_parsed_as_other_lines_in_any_dialect),
 		cmocka_unit_test(log_text_that_runs_into_a_line_is_withheld),
 		cmocka_unit_test(exceptions_in_a_log_are_not_frames_of_a_thread),
 		cmocka_unit_test(a_series_has_the_times_of_its_stamps),

@@ -42,7 +42,7 @@ static void a_status_with_no_space_after_it_changes_no_other_line(void **state)
 	assert_string_equal(gated_print(capture, &printed), text);
 }
 
-static void the_text_becomes_numbers_and_kinded_strings(void **state)
+static void the_text_becomes_numbers_and_typed_strings(void **state)
 {
 	(void)state;
 	AUTO_BUFFER struct buffer text = {0};
@@ -142,7 +142,7 @@ static void assert_stays_a_name(const char *addresses, const char *name)
 	assert_null(strcasestr(gated_print(redacted, &printed), "zorb"));
 }
 
-static void a_name_cannot_pass_for_other_lines(void **state)
+static void a_name_is_never_parsed_as_other_lines(void **state)
 {
 	(void)state;
 	static const char *const names[] = {
@@ -280,7 +280,7 @@ static void json_makes_a_dump_of_its_own(void **state)
 		"\t- locked <0x000000000000002b> (a shop.B)\n\n"));
 }
 
-static void json_that_is_cut_off_never_passes_for_whole(void **state)
+static void json_that_is_cut_off_is_never_accepted_as_whole(void **state)
 {
 	(void)state;
 	AUTO_BUFFER struct buffer json = {0};
@@ -299,10 +299,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_dump_is_printed_again_byte_for_byte),
 		cmocka_unit_test(a_status_with_no_space_after_it_changes_no_other_line),
-		cmocka_unit_test(the_text_becomes_numbers_and_kinded_strings),
+		cmocka_unit_test(the_text_becomes_numbers_and_typed_strings),
 		cmocka_unit_test(other_ways_to_save_a_dump_give_the_same),
 		cmocka_unit_test(what_does_not_parse_is_withheld_and_counted),
-		cmocka_unit_test(a_name_cannot_pass_for_other_lines),
+		cmocka_unit_test(a_name_is_never_parsed_as_other_lines),
 		cmocka_unit_test(a_dump_in_a_name_stays_there_without_a_list_of_threads),
 		cmocka_unit_test(a_header_that_the_jvm_does_not_know_ends_no_name),
 		cmocka_unit_test(a_dump_that_ends_inside_a_name_withholds_it),
@@ -310,7 +310,7 @@ int main(void)
 		cmocka_unit_test(a_stack_past_the_limit_is_marked),
 		cmocka_unit_test(other_text_is_refused),
 		cmocka_unit_test(json_makes_a_dump_of_its_own),
-		cmocka_unit_test(json_that_is_cut_off_never_passes_for_whole),
+		cmocka_unit_test(json_that_is_cut_off_is_never_accepted_as_whole),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

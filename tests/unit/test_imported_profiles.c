@@ -242,7 +242,7 @@ static void a_pprof_files_labels_and_reasons_pass_the_gate(void **state)
 	assert_false(shows("broken:0:quux", "quux"));
 }
 
-static void application_code_does_not_pass_for_a_stub(void **state)
+static void application_code_is_not_kept_as_a_stub(void **state)
 {
 	(void)state;
 	AUTO_POLICY struct policy policy = {0};
@@ -272,7 +272,7 @@ int main(void)
 		cmocka_unit_test(a_deep_stack_is_truncated_and_a_far_deeper_one_refused),
 		cmocka_unit_test(the_sample_types_choose_the_profiles),
 		cmocka_unit_test(a_pprof_files_labels_and_reasons_pass_the_gate),
-		cmocka_unit_test(application_code_does_not_pass_for_a_stub),
+		cmocka_unit_test(application_code_is_not_kept_as_a_stub),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
