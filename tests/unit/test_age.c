@@ -226,7 +226,7 @@ static void bad_recipients_are_explained_and_not_quoted(void **state)
 	check_bad_recipient("# nothing\n", "no key");
 	check_bad_recipient("\n\nalice\n", "line 3: not an age or SSH public key");
 	check_bad_recipient(age_recipient_format(&(struct age_recipient){0}, text),
-			    "protect nothing");
+			    "anyone could decrypt");
 	for (size_t at = strlen("age1"); age_recipient_format(&keys.recipients[0], text)[at];
 	     at++) {
 		text[at] = text[at] == 'q' ? 'p' : 'q';

@@ -98,7 +98,7 @@ static void only_plain_files_with_safe_names_pass(void **state)
 		assert_error(&err, ERROR_MALFORMED, "plain file");
 	}
 	assert_int_equal(count_with("./other", '0', &err), -1);
-	assert_error(&err, ERROR_MALFORMED, "one name");
+	assert_error(&err, ERROR_MALFORMED, "the same name");
 }
 
 int main(void)
