@@ -36,7 +36,7 @@ def check_captured(node, jvm, within=()):
 def captured_from_outside(node, jvm):
     """The report of a capture that had to do without the agent, in one line."""
     report = words(node.jdiag("attach", jvm.pid, *CAPTURE).stdout)
-    assert "by outside" in report
+    assert "from the 'outside' engine" in report
     return report
 
 

@@ -110,7 +110,7 @@ def test_doctor_sees_other_profilers(node):
     library = build(node, "libasyncProfiler.so", "int Agent_OnLoad() { return 0; }", "-shared")
     node.target(options=[f"-agentpath:{library}", "-XX:StartFlightRecording"])
     text = node.jdiag("doctor").stdout
-    assert "async-profiler is in the JVM" in text and "Flight Recorder" in text
+    assert "async-profiler is loaded in the JVM" in text and "Flight Recorder" in text
 
 
 WAITS = """
