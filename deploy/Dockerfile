@@ -1,5 +1,6 @@
-# From the project's root: docker build --platform linux/amd64 -f deploy/Dockerfile -t jdiag .
-# deploy/image/build makes the same image without a daemon.
+# Run from the project's root directory:
+#   docker build --platform linux/amd64 -f deploy/Dockerfile -t jdiag .
+# deploy/image/build builds the same image without Docker.
 FROM debian:12 AS build
 WORKDIR /src
 COPY . .

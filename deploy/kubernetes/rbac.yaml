@@ -1,6 +1,6 @@
-# What `kubectl jdiag` needs. Bind it in each namespace, not for the whole cluster:
+# The permissions that `kubectl jdiag` needs. Bind the role per namespace, not cluster-wide:
 #   kubectl create rolebinding jdiag -n shop --clusterrole jdiag-responder --group on-call
-# It is as strong as `kubectl exec` and `kubectl debug` are. docs/kubernetes.md says how to narrow it.
+# It allows any `kubectl exec` and `kubectl debug`. docs/kubernetes.md explains how to restrict it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -15,7 +15,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/ephemeralcontainers]
     verbs: [patch]
-  # Over WebSockets an exec is a get. Only `kubectl debug -it` attaches.
+  # An exec over WebSockets needs get. Only `kubectl debug -it` needs pods/attach.
   - apiGroups: [""]
     resources: [pods/exec, pods/attach]
     verbs: [create, get]

@@ -1,4 +1,5 @@
-# A watch beside each replica. It passes Pod Security `restricted`. See docs/continuous.md.
+# Runs `jdiag watch` as a sidecar of each replica. It meets the Pod Security level `restricted`.
+# See docs/continuous.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,7 +12,7 @@ spec:
     metadata:
       labels: {app: orders}
     spec:
-      # jdiag must see the JVM, and have its uid and gid.
+      # jdiag must be in the JVM's PID namespace, and have the same uid and gid.
       shareProcessNamespace: true
       securityContext:
         runAsNonRoot: true
@@ -24,13 +25,14 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-        # While this is down, as with no such ConfigMap, the pod is not Ready: try it on one first.
+        # The pod is not Ready while this container is down, for example if the ConfigMap is missing.
+        # Try it on one replica first.
         - name: jdiag
           image: localhost/jdiag:0.1.0
           command:
             - jdiag
             - watch
-            - orders # part of the main class or jar
+            - orders # part of the name of the JVM's main class or jar
             - --dir=/artifacts
             - --max-size=200m
             - --every=1m

@@ -76,9 +76,9 @@ def test_what_is_typed_for_the_record_stays_out_of_the_spec(plugin):
 
 
 @pytest.mark.parametrize("key, cause", [
-    ("age1yubikey1q" + "w" * 58, "plugin's"), ("age1pq1" + "q" * 1950, "post-quantum"),
-    (PUBLIC_KEY[:-1], "cut short"), (PUBLIC_KEY[:9] + PUBLIC_KEY[9:][::-1], "mistyped"),
-    ("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIabc", "cut short")], ids=range(5))
+    ("age1yubikey1q" + "w" * 58, "age plugin key"), ("age1pq1" + "q" * 1950, "post-quantum"),
+    (PUBLIC_KEY[:-1], "incomplete"), (PUBLIC_KEY[:9] + PUBLIC_KEY[9:][::-1], "mistyped"),
+    ("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIabc", "incomplete")], ids=range(5))
 def test_a_key_that_jdiag_would_refuse_adds_no_container(plugin, tmp_path, key, cause):
     assert cause in plugin("-r", key, status=2)
     assert not (tmp_path / "calls").exists()

@@ -247,7 +247,7 @@ def test_a_heap_dump_has_a_read_only_root_where_a_policy_wants_one(pod, jdiag, d
     wait_until(lambda: "read-only" in pod.cluster.kubectl(
         "patch", "pod", pod.name, "-n", "shop", "--subresource=ephemeralcontainers",
         "--dry-run=server", "-p", json.dumps(trial), check=False), "the policy")
-    assert "must fit /dev/shm" in pod.run("heapdump", "--reason", "leak", "--yes").stderr
+    assert "fit in /dev/shm" in pod.run("heapdump", "--reason", "leak", "--yes").stderr
     jdiag.run("extract", only_file(jdiag), "-o", "heap")
 
 
@@ -291,18 +291,18 @@ def test_a_thread_dump_is_redacted_and_a_refusal_comes_home(running, jdiag):
 
 
 @pytest.mark.parametrize("words, status, cause", [
-    ("--context viewer", 1, "may not patch pods/ephemeralcontainers or create pods/exec"),
-    ("--context stranger", 1, "may not get pods"),
-    ("--uid 0 --gid 0", 1, "a root JVM needs the level baseline"),
-    ("--ptrace", 1, "--ptrace needs the level privileged"),
-    ("-c other", 2, "give -c one of: velmorano"),
+    ("--context viewer", 1, "permission to patch pods/ephemeralcontainers or create pods/exec"),
+    ("--context stranger", 1, "permission to get pods"),
+    ("--uid 0 --gid 0", 1, "needs the Pod Security level baseline"),
+    ("--ptrace", 1, "--ptrace needs the Pod Security level privileged"),
+    ("-c other", 2, "use -c with one of: velmorano"),
     (f"-R {IDENTITY}", 2, "secret key"),
     ("-r nonsense", 2, "no public key"),
     ("--html page.html", 2, "jdiag report"),
     ("-o /dev/null/a", 1, "cannot write"),
-    ("-o new/", 1, "there is no folder"),
+    ("-o new/", 1, "does not exist"),
     ("--token=secret", 2, "kubeconfig"),
-    ("--resume jdiag-1 --dry-run", 2, "cannot go with"),
+    ("--resume jdiag-1 --dry-run", 2, "cannot be used with"),
 ])
 def test_a_refusal_is_explained_and_changes_nothing(pod, jdiag, words, status, cause):
     pod.create([APP])
@@ -351,7 +351,7 @@ def test_several_pods_are_captured_and_compared(pod, cluster, runtime, jdiag, de
         for other in others:
             other.close()
     assert f"{others[1].name} differs from the other replicas: Hot code" in result.stdout
-    assert f"{pod.name}: cannot tell which container" in result.stderr
+    assert f"{pod.name}: cannot detect which container" in result.stderr
     assert sorted(os.listdir(jdiag.folder / "all")) == sorted(
         f"{other.name}.tar.age" for other in others)
 
