@@ -10,7 +10,7 @@
 #include "core/saturating.h"
 #include "core/text.h"
 #include "formats/pprof/pprof.h"
-#include "push/client.h"
+#include "push/push.h"
 #include "retention/tags.h"
 
 /* Pyroscope's defaults, from its pkg/validation/limits.go. A request must fit a burst of 2 MB. */

@@ -7,7 +7,7 @@
 #include "cli/save.h"
 #include "cli/signals.h"
 #include "collectors/kubernetes.h"
-#include "push/client.h"
+#include "push/push.h"
 #include "push/pyroscope.h"
 #include "redact/gate.h"
 #include "retention/tags.h"

@@ -1,9 +1,9 @@
 /* jdiag push: the profiles of artifacts, to Pyroscope. */
+#include "push/push.h"
 #include "cli/commands.h"
 #include "core/format.h"
 #include "input/artifacts.h"
 #include "input/load.h"
-#include "push/client.h"
 #include "push/pyroscope.h"
 
 struct job {

@@ -1,6 +1,6 @@
 /* Talking to a Pyroscope server: where it is, trying again, and what its refusals mean. */
-#ifndef JDIAG_PUSH_CLIENT_H
-#define JDIAG_PUSH_CLIENT_H
+#ifndef JDIAG_PUSH_PUSH_H
+#define JDIAG_PUSH_PUSH_H
 
 #include "cli/invocation.h"
 

@@ -1,4 +1,4 @@
-#include "push/client.h"
+#include "push/push.h"
 
 #include <sys/wait.h>
 
