@@ -10,15 +10,15 @@
 #define DIGEST_PREFIX "sha256:"
 #define DIGEST_DIGITS 64
 #define REVISION_MAX_BYTES 10
-#define REVISION_CHARACTERS "bcdfghjklmnpqrstvwxz2456789" /* of Kubernetes' hashes */
-#define AMOUNT_MAX 9e18
-#define IMAGE_MARKER "/.jdiag-image" /* from deploy/image/assemble */
+#define REVISION_CHARACTERS "bcdfghjklmnpqrstvwxz2456789" /* the alphabet of revision hashes */
+#define QUANTITY_MAX 9e18
+#define IMAGE_MARKER "/.jdiag-image" /* see deploy/image/assemble */
 
 static const struct {
 	const char *variable;
 	enum fact_id fact;
-	double scale; /* of a quantity; 0 for a text */
-} sources[] = {
+	double scale; /* from the quantity's unit to the fact's; 0 for text */
+} fact_variables[] = {
 	{"JDIAG_K8S_NAMESPACE", FACT_NAMESPACE, 0},
 	{"JDIAG_K8S_POD", FACT_POD, 0},
 	{"JDIAG_K8S_CONTAINER", FACT_CONTAINER, 0},
@@ -43,7 +43,7 @@ static const struct {
 	{"Gi", 0x1p30}, {"Ti", 0x1p40}, {"Pi", 0x1p50}, {"Ei", 0x1p60},
 };
 
-/* "250m", "2", "1.5Gi" or "1e9" */
+/* Parses a Kubernetes quantity, such as "250m", "2", "1.5Gi" or "1e9". */
 static bool parse_quantity(const char *text, double scale, int64_t *amount)
 {
 	char *rest;
@@ -52,7 +52,7 @@ static bool parse_quantity(const char *text, double scale, int64_t *amount)
 		return false;
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
 		double value = number * (suffixes[i].factor * scale);
-		if (strcmp(rest, suffixes[i].suffix) == 0 && value < AMOUNT_MAX) {
+		if (strcmp(rest, suffixes[i].suffix) == 0 && value < QUANTITY_MAX) {
 			*amount = (int64_t)(value + 0.5);
 			return true;
 		}
@@ -60,8 +60,11 @@ static bool parse_quantity(const char *text, double scale, int64_t *amount)
 	return false;
 }
 
-/* The gate keeps these two, so they must hold no name: not the registry's, nor a StatefulSet's. */
-static const char *bare_hash(enum fact_id fact, const char *text)
+/*
+ * Redaction keeps image digests and revisions, so the registry's or StatefulSet's name in front of
+ * the hash must be removed. Returns NULL if the rest is not a hash.
+ */
+static const char *extract_hash(enum fact_id fact, const char *text)
 {
 	if (fact == FACT_IMAGE_DIGEST) {
 		const char *digest = strstr(text, DIGEST_PREFIX);
@@ -79,21 +82,21 @@ static const char *bare_hash(enum fact_id fact, const char *text)
 
 void kubernetes_record_facts(struct model *model)
 {
-	for (size_t i = 0; i < COUNT_OF(sources); i++) {
-		enum fact_id fact = sources[i].fact;
-		const char *text = environment_get(sources[i].variable);
+	for (size_t i = 0; i < COUNT_OF(fact_variables); i++) {
+		enum fact_id fact = fact_variables[i].fact;
+		const char *text = environment_get(fact_variables[i].variable);
 		int64_t amount;
 		if (text && fact_definition(fact)->kind == STRING_REVISION)
-			text = bare_hash(fact, text);
+			text = extract_hash(fact, text);
 		if (text && fact_definition(fact)->type == FACT_TEXT)
 			model_set_text(model, fact, text);
-		else if (text && parse_quantity(text, sources[i].scale, &amount))
+		else if (text && parse_quantity(text, fact_variables[i].scale, &amount))
 			model_set_number(model, fact, amount);
 	}
 }
 
-/* Adds up the quantities in a variable, which has one for each container. */
-static int read_sum(const char *variable, double scale, int64_t *sum, struct error *err)
+/* Adds up the space-separated quantities in a variable, one for each container. */
+static int sum_quantities(const char *variable, double scale, int64_t *sum, struct error *err)
 {
 	const char *text = environment_get(variable);
 	AUTO_FREE char *copy = strdup(text ? text : "");
@@ -103,9 +106,9 @@ static int read_sum(const char *variable, double scale, int64_t *sum, struct err
 	for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
 		int64_t amount = 0;
 		if (*word && !parse_quantity(word, scale, &amount))
-			return error_set(
-				err, ERROR_USAGE, "write it as Kubernetes does, such as 30 or 2Gi",
-				"%s holds something that is no quantity, or too large", variable);
+			return error_set(err, ERROR_USAGE,
+					 "use a Kubernetes quantity, such as 30 or 2Gi",
+					 "%s is not a valid quantity, or is too large", variable);
 		*sum = saturating_add(*sum, amount);
 	}
 	return 0;
@@ -113,10 +116,11 @@ static int read_sum(const char *variable, double scale, int64_t *sum, struct err
 
 int kubernetes_read_limits(struct heap_pod_limits *limits, struct error *err)
 {
-	if (read_sum("JDIAG_K8S_LIVENESS_SECONDS", NS_PER_SECOND, &limits->liveness_ns, err) < 0 ||
-	    read_sum("JDIAG_K8S_STORAGE_LIMIT", 1, &limits->storage_bytes, err) < 0)
+	if (sum_quantities("JDIAG_K8S_LIVENESS_SECONDS", NS_PER_SECOND, &limits->liveness_ns, err) <
+		    0 ||
+	    sum_quantities("JDIAG_K8S_STORAGE_LIMIT", 1, &limits->storage_bytes, err) < 0)
 		return -1;
-	return read_sum("JDIAG_K8S_SCRATCH_LIMIT", 1, &limits->scratch_bytes, err);
+	return sum_quantities("JDIAG_K8S_SCRATCH_LIMIT", 1, &limits->scratch_bytes, err);
 }
 
 bool kubernetes_is_pod(void)

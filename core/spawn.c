@@ -5,51 +5,66 @@
 #include <spawn.h>
 #include <string.h>
 
-static char **make_environment(const char *variable)
+/* The caller frees the array. The strings are borrowed. */
+static char **environment_with(const char *variable)
 {
-	size_t count = 0, kept = 0, name_length = variable ? strcspn(variable, "=") + 1 : 0;
+	size_t count = 0;
 	while (environ[count])
 		count++;
 	char **list = (char **)calloc(count + 2, sizeof(char *));
-	for (size_t i = 0; list && i < count; i++)
-		if (!variable || strncmp(environ[i], variable, name_length) != 0)
+	if (!list)
+		return NULL;
+	size_t kept = 0, prefix_length = variable ? strcspn(variable, "=") + 1 : 0;
+	for (size_t i = 0; i < count; i++)
+		if (!variable || strncmp(environ[i], variable, prefix_length) != 0)
 			list[kept++] = environ[i];
-	if (list)
-		list[kept] = (char *)variable;
+	list[kept] = (char *)variable;
 	return list;
 }
 
-int spawn_program(const struct spawn_config *terms, pid_t *pid, struct error *err)
+/* Returns 0 or an errno value. */
+static int add_descriptors(posix_spawn_file_actions_t *actions, const int fds[SPAWN_FDS])
 {
-	AUTO_FREE char **environment = make_environment(terms->variable);
-	if (!environment)
-		return error_no_memory(err);
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
 	int failure = 0;
 	for (int fd = 0; !failure && fd < SPAWN_FDS; fd++)
-		failure = terms->fds[fd] < 0
-				  ? posix_spawn_file_actions_addopen(&files, fd, "/dev/null",
-								     O_RDWR, 0)
-				  : posix_spawn_file_actions_adddup2(&files, terms->fds[fd], fd);
+		failure = fds[fd] < 0 ? posix_spawn_file_actions_addopen(actions, fd, "/dev/null",
+									 O_RDWR, 0)
+				      : posix_spawn_file_actions_adddup2(actions, fds[fd], fd);
+	return failure;
+}
 
+static void init_attributes(posix_spawnattr_t *attributes, bool new_process_group)
+{
 	sigset_t none, all;
 	sigemptyset(&none);
 	sigfillset(&all);
-	posix_spawnattr_t settings;
-	posix_spawnattr_init(&settings);
-	posix_spawnattr_setsigmask(&settings, &none);
-	posix_spawnattr_setsigdefault(&settings, &all);
-	posix_spawnattr_setflags(&settings,
+	posix_spawnattr_init(attributes);
+	posix_spawnattr_setsigmask(attributes, &none);
+	posix_spawnattr_setsigdefault(attributes, &all);
+	posix_spawnattr_setflags(attributes,
 				 (short)(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-					 (terms->has_own_group ? POSIX_SPAWN_SETPGROUP : 0)));
+					 (new_process_group ? POSIX_SPAWN_SETPGROUP : 0)));
+}
+
+int spawn_program(const struct spawn_config *config, pid_t *pid, struct error *err)
+{
+	AUTO_FREE char **environment = environment_with(config->extra_variable);
+	if (!environment)
+		return error_no_memory(err);
+	posix_spawnattr_t attributes;
+	init_attributes(&attributes, config->new_process_group);
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+
+	int failure = add_descriptors(&actions, config->fds);
 	if (!failure)
-		failure = posix_spawnp(pid, terms->words[0], &files, &settings,
-				       (char *const *)terms->words, environment);
-	posix_spawnattr_destroy(&settings);
-	posix_spawn_file_actions_destroy(&files);
+		failure = posix_spawnp(pid, config->argv[0], &actions, &attributes,
+				       (char *const *)config->argv, environment);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	if (!failure)
+		return 0;
 	errno = failure;
-	return failure ? error_from_errno(err, "install it, and put it on the PATH",
-					  "cannot run %s", terms->words[0])
-		       : 0;
+	return error_from_errno(err, "check that it is installed and on the PATH", "cannot run %s",
+				config->argv[0]);
 }

@@ -3,78 +3,55 @@
 #include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "core/json.h"
 #include "core/model/copier.h"
 #include "core/saturating.h"
 #include "core/text.h"
 #include "formats/pprof/pprof.h"
-#include "push/push.h"
-#include "retention/tags.h"
 
-/* Pyroscope's defaults, from its pkg/validation/limits.go. A request must fit a burst of 2 MB. */
+/* Pyroscope's default limits, from its pkg/validation/limits.go. */
 #define MAX_SAMPLES 16000
-#define MAX_BYTES 1500000
+#define MAX_BYTES 1500000 /* a request must fit the rate limiter's burst of 2 MB */
 #define MAX_DEPTH 1000
-#define MAX_AGE_NS (3600 * NS_PER_SECOND)
-#define MAX_LABELS 24 /* of 30: the server adds some */
+#define MAX_LABELS 24 /* the limit is 30, and the server adds some */
 #define MAX_NAME_BYTES 1024
 #define MAX_VALUE_BYTES 2048
 
 #define UUID_BYTES 37
 
-enum waits {
-	ANY_SAMPLES,
-	MONITORS,
-	PARKS,
+enum sample_filter {
+	ALL_SAMPLES,
+	ONLY_MONITOR_WAITS,
+	ONLY_PARKS,
 };
 
-/* The names are those that Pyroscope gives to JFR's events, so that queries serve for both. */
-static const struct series {
+/* Pyroscope uses these names when it imports JFR, so the same queries work for both sources. */
+static const struct profile_type {
 	const char *name;
 	enum profile_kind profile;
-	enum waits waits;
+	enum sample_filter filter;
 	struct pprof_value_type count, weight, period;
-} all_series[] = {
-	{"process_cpu",
-	 PROFILE_CPU,
-	 ANY_SAMPLES,
-	 {0},
-	 {"cpu", "nanoseconds"},
-	 {"cpu", "nanoseconds"}},
-	{"wall", PROFILE_WALL, ANY_SAMPLES, {0}, {"wall", "nanoseconds"}, {"wall", "nanoseconds"}},
-	{"memory",
-	 PROFILE_ALLOC,
-	 ANY_SAMPLES,
-	 {"alloc_in_new_tlab_objects", "count"},
-	 {"alloc_in_new_tlab_bytes", "bytes"},
-	 {"space", "bytes"}},
-	{"memory", PROFILE_LIVE, ANY_SAMPLES, {"live", "count"}, {0}, {"objects", "count"}},
-	{"mutex",
-	 PROFILE_LOCK,
-	 MONITORS,
-	 {"contentions", "count"},
-	 {"delay", "nanoseconds"},
-	 {"mutex", "count"}},
-	{"block",
-	 PROFILE_LOCK,
-	 PARKS,
-	 {"contentions", "count"},
-	 {"delay", "nanoseconds"},
-	 {"block", "count"}},
+} profile_types[] = {
+	{"process_cpu", PROFILE_CPU, ALL_SAMPLES, .weight = {"cpu", "nanoseconds"},
+	 .period = {"cpu", "nanoseconds"}},
+	{"wall", PROFILE_WALL, ALL_SAMPLES, .weight = {"wall", "nanoseconds"},
+	 .period = {"wall", "nanoseconds"}},
+	{"memory", PROFILE_ALLOC, ALL_SAMPLES, .count = {"alloc_in_new_tlab_objects", "count"},
+	 .weight = {"alloc_in_new_tlab_bytes", "bytes"}, .period = {"space", "bytes"}},
+	{"memory", PROFILE_LIVE, ALL_SAMPLES, .count = {"live", "count"},
+	 .period = {"objects", "count"}},
+	{"mutex", PROFILE_LOCK, ONLY_MONITOR_WAITS, .count = {"contentions", "count"},
+	 .weight = {"delay", "nanoseconds"}, .period = {"mutex", "count"}},
+	{"block", PROFILE_LOCK, ONLY_PARKS, .count = {"contentions", "count"},
+	 .weight = {"delay", "nanoseconds"}, .period = {"block", "count"}},
 };
 
-struct push_request {
-	struct invocation *call;
-	const struct capture *capture;
-	json_t *labels; /* an object */
-	int64_t started_unix_ns;
-	int requests;
-};
-
-/* A name is [a-zA-Z_][a-zA-Z0-9_]*, and those that begin with two underscores are the server's. */
-static void add_label(json_t *labels, const char *key, const char *value)
+/*
+ * A label's name must match [a-zA-Z_][a-zA-Z0-9_]*, and the server reserves names that begin with
+ * two underscores. Skips empty values, repeated names and labels beyond the limit.
+ */
+static void add_label(struct json_state *json, json_t *labels, const char *key, const char *value)
 {
 	char name[MAX_NAME_BYTES];
 	snprintf(name, sizeof name, "%s%s", isalpha((unsigned char)*key) ? "" : "x", key);
@@ -82,67 +59,98 @@ static void add_label(json_t *labels, const char *key, const char *value)
 		*at = isalnum((unsigned char)*at) ? *at : '_';
 	AUTO_BUFFER struct buffer text = {0};
 	text_append_valid(&text, value, strlen(value));
-	size_t length = text_fit(buffer_text(&text), text.length, MAX_VALUE_BYTES);
-	if (length && !json_object_get(labels, name) && json_object_size(labels) < MAX_LABELS)
-		json_object_set_new(labels, name, json_stringn(buffer_text(&text), length));
+	buffer_truncate(&text, text_fit(buffer_text(&text), text.length, MAX_VALUE_BYTES));
+	if (text.length && !json_object_get(labels, name) && json_object_size(labels) < MAX_LABELS)
+		json_put_text(json, labels, name, buffer_text(&text));
 }
 
-static json_t *labels_of(const struct options *options, const json_t *tags)
+static const char *service_name(const struct pyroscope_export *export)
 {
-	json_t *labels = json_pack("{ssss}", "__name__", "", "__delta__", "false"), *value;
-	const char *service = options->service ? options->service : tags_get(tags, "service_name"),
-		   *key;
-	service = service ? service : tags_get(tags, "service");
-	add_label(labels, "service_name", service ? service : "java");
-	json_object_foreach((json_t *)tags, key, value)
+	if (export->service)
+		return export->service;
+	const char *const keys[] = {"service_name", "service"};
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const char *value = json_string_value(json_object_get(export->tags, keys[i]));
+		if (value && *value)
+			return value;
+	}
+	return "java";
+}
+
+static void put_labels(struct json_state *json, json_t *series,
+		       const struct pyroscope_export *export, const struct profile_type *type)
+{
+	json_auto_t *labels = json_object();
+	json_put_text(json, labels, "__name__", type->name);
+	json_put_text(json, labels, "__delta__", "false");
+	add_label(json, labels, "service_name", service_name(export));
+	const char *key;
+	json_t *value;
+	json_object_foreach((json_t *)export->tags, key, value)
 	{
 		if (strcmp(key, "service") != 0)
-			add_label(labels, key, json_string_value(value));
+			add_label(json, labels, key, json_string_value(value));
 	}
-	return labels;
-}
 
-static void make_uuid(char text[UUID_BYTES])
-{
-	uint32_t words[4];
-	randombytes_buf(words, sizeof words);
-	snprintf(text, UUID_BYTES, "%08x-%04x-4%03x-%04x-%04x%08x", words[0], words[1] >> 16,
-		 words[1] & 0xfff, 0x8000 | words[2] >> 18, words[2] & 0xffff, words[3]);
-}
-
-static int post(struct push_request *request, const struct buffer *profile, struct error *err)
-{
-	size_t size = sodium_base64_ENCODED_LEN(profile->length, sodium_base64_VARIANT_ORIGINAL);
-	AUTO_FREE char *encoded = malloc(size);
-	if (!encoded)
-		return error_no_memory(err);
-	sodium_bin2base64(encoded, size, profile->data, profile->length,
-			  sodium_base64_VARIANT_ORIGINAL);
-	char id[UUID_BYTES];
-	make_uuid(id);
-	json_t *labels = json_array(), *value;
-	const char *name;
-	json_object_foreach(request->labels, name, value)
+	json_t *pairs = json_put(json, series, "labels", json_array());
+	json_object_foreach(labels, key, value)
 	{
-		json_array_append_new(labels, json_pack("{sssO}", "name", name, "value", value));
+		json_t *pair = json_put(json, pairs, NULL, json_object());
+		json_put_text(json, pair, "name", key);
+		json_put_text(json, pair, "value", json_string_value(value));
 	}
-	json_auto_t *root = json_pack("{s[{sos[{ssss}]}]}", "series", "labels", labels, "samples",
-				      "ID", id, "rawProfile", encoded);
+}
+
+/* A random UUID, version 4. */
+static const char *make_uuid(char text[UUID_BYTES])
+{
+	uint32_t bits[4];
+	randombytes_buf(bits, sizeof bits);
+	snprintf(text, UUID_BYTES, "%08x-%04x-4%03x-%04x-%04x%08x", bits[0], bits[1] >> 16,
+		 bits[1] & 0xfff, 0x8000 | bits[2] >> 18, bits[2] & 0xffff, bits[3]);
+	return text;
+}
+
+static int emit_request(const struct pyroscope_export *export, const struct profile_type *type,
+			const struct buffer *pprof, struct error *err)
+{
+	size_t size = sodium_base64_ENCODED_LEN(pprof->length, sodium_base64_VARIANT_ORIGINAL);
+	AUTO_FREE char *base64 = malloc(size);
+	if (!base64)
+		return error_no_memory(err);
+	sodium_bin2base64(base64, size, pprof->data, pprof->length, sodium_base64_VARIANT_ORIGINAL);
+
+	struct json_state json = {0};
+	json_auto_t *root = json_object();
+	json_t *series =
+		json_put(&json, json_put(&json, root, "series", json_array()), NULL, json_object());
+	put_labels(&json, series, export, type);
+	json_t *sample = json_put(&json, json_put(&json, series, "samples", json_array()), NULL,
+				  json_object());
+	char id[UUID_BYTES];
+	json_put_text(&json, sample, "ID", make_uuid(id));
+	json_put_text(&json, sample, "rawProfile", base64);
+
 	AUTO_BUFFER struct buffer body = {0};
 	json_append(&body, root, JSON_COMPACT);
-	request->requests++;
-	return push_client_post(request->call, &body,
-				clock_unix_ns() - request->started_unix_ns > MAX_AGE_NS, err);
+	if (json_state_check(&json, "the request", err) < 0 || buffer_check(&body, err) < 0)
+		return -1;
+	return export->on_request(export->context, &body, err);
 }
 
-static int add_up(const struct model *model, const struct series *series, struct table *sums,
-		  struct error *err)
+static bool belongs_to(const struct sample *sample, const struct profile_type *type)
+{
+	return sample->profile == type->profile &&
+	       (type->filter == ALL_SAMPLES ||
+		(type->filter == ONLY_MONITOR_WAITS) == (sample->state == STATE_BLOCKED));
+}
+
+static int sum_by_stack(const struct model *model, const struct profile_type *type,
+			struct table *sums, struct error *err)
 {
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, i);
-		if (sample->profile != series->profile ||
-		    (series->waits &&
-		     (series->waits == MONITORS) != (sample->state == STATE_BLOCKED)))
+		if (!belongs_to(sample, type))
 			continue;
 		struct pprof_sum *sum = table_row(
 			sums, table_intern(sums, &(struct pprof_sum){.stack = sample->stack}));
@@ -154,54 +162,45 @@ static int add_up(const struct model *model, const struct series *series, struct
 	return 0;
 }
 
-static int send_series(struct push_request *request, const struct series *series, struct error *err)
+/* Splits a profile that is over the limits into several requests. */
+static int encode_profile(const struct pyroscope_export *export, const struct profile_type *type,
+			  struct error *err)
 {
-	const struct model *model = capture_model(request->capture);
-	const struct profile *profile = &model->profiles[series->profile];
+	const struct model *model = capture_model(export->capture);
 	AUTO_TABLE struct table sums =
 		table_of(sizeof(struct pprof_sum), sizeof(stack_id), SAMPLES_MAX_ROWS);
-	if (add_up(model, series, &sums, err) < 0)
+	if (sum_by_stack(model, type, &sums, err) < 0)
 		return -1;
-	json_object_set_new(request->labels, "__name__", json_string(series->name));
 
-	/* Weights are whole already, and there is nothing for the server to scale them by. */
-	struct pprof_options terms = {series->count,
-				      series->weight,
-				      series->period,
-				      1,
-				      request->started_unix_ns,
-				      profile->duration_ns,
-				      MAX_SAMPLES,
-				      MAX_BYTES,
-				      MAX_DEPTH};
+	struct pprof_options options = {
+		.count = type->count,
+		.weight = type->weight,
+		.period = type->period,
+		.interval = 1, /* weights are totals already, so the server must not scale them */
+		.started_unix_ns = export->started_unix_ns,
+		.duration_ns = model->profiles[type->profile].duration_ns,
+		.max_samples = MAX_SAMPLES,
+		.max_bytes = MAX_BYTES,
+		.max_depth = MAX_DEPTH,
+	};
 	for (uint32_t done = 0; done < sums.count;) {
-		AUTO_BUFFER struct buffer bytes = {0};
-		struct buffer_sink sink = sink_to_buffer(&bytes);
-		ssize_t count = pprof_write_sums(request->capture, table_row(&sums, done),
-						 sums.count - done, &terms, &sink.sink, err);
-		if (count < 0 || post(request, &bytes, err) < 0)
+		AUTO_BUFFER struct buffer pprof = {0};
+		struct buffer_sink sink = sink_to_buffer(&pprof);
+		ssize_t count = pprof_write_sums(export->capture, table_row(&sums, done),
+						 sums.count - done, &options, &sink.sink, err);
+		if (count < 0 || emit_request(export, type, &pprof, err) < 0)
 			return -1;
 		done += (uint32_t)count;
-		/* Two profiles of one series and one time would count as one. */
-		terms.started_unix_ns += NS_PER_MS;
+		/* The server deduplicates profiles that have the same labels and timestamp. */
+		options.started_unix_ns += NS_PER_MS;
 	}
 	return 0;
 }
 
-int pyroscope_send(struct invocation *call, const struct capture *capture, const json_t *tags,
-		   struct error *err)
+int pyroscope_encode(const struct pyroscope_export *export, struct error *err)
 {
-	if (!capture_redaction(capture)->applied)
-		return error_set(err, ERROR_USAGE, "choose a policy that redacts",
-				 "only redacted profiles are sent");
-	const struct model *model = capture_model(capture);
-	json_auto_t *labels = labels_of(call->options, tags);
-	struct push_request request = {call, capture, labels,
-				       .started_unix_ns = model->started_unix_ns};
-	if (call->options->restamp)
-		request.started_unix_ns = clock_unix_ns() - MIN(model->duration_ns, MAX_AGE_NS / 2);
-	for (size_t i = 0; i < COUNT_OF(all_series); i++)
-		if (send_series(&request, &all_series[i], err) < 0)
+	for (size_t i = 0; i < COUNT_OF(profile_types); i++)
+		if (encode_profile(export, &profile_types[i], err) < 0)
 			return -1;
-	return request.requests;
+	return 0;
 }
