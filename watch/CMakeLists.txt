@@ -1,1 +1,2 @@
-jdiag_folder(watch jdiag_commands jdiag_push jdiag_collectors jdiag_core)
+jdiag_folder(watch jdiag_push jdiag_retention jdiag_report jdiag_analysis jdiag_redact
+             jdiag_collectors jdiag_core)

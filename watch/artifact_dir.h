@@ -1,34 +1,66 @@
 /*
- * The folder of a watch: what is in it, what has been sent, and what has to go. An artifact has
- * been sent once the empty file .NAME.sent stands beside it. Only one watch may have a folder.
+ * The output directory of a watch: deletes expired artifacts, evicts old ones to stay within a size
+ * limit, and tracks which ones --exec has sent. An artifact NAME has been sent once the empty marker
+ * file .NAME.sent exists.
+ *
+ * It touches only files that a watch has written, and never deletes one that is on hold. Each
+ * deletion is in the audit log. A lock keeps a second watch out of the directory.
+ *
+ * A file that cannot be deleted gives a warning. The functions that delete fail only with
+ * ERROR_REFUSED, when the policy requires an audit record that cannot be written.
  */
 #ifndef JDIAG_WATCH_ARTIFACT_DIR_H
 #define JDIAG_WATCH_ARTIFACT_DIR_H
 
-#include "cli/invocation.h"
+#include <limits.h>
 
-struct artifact_dir {
-	struct invocation *call; /* NULL in a zeroed one */
-	char path[PATH_MAX];	 /* absolute */
-	int folder;
-	int64_t excess_bytes; /* over --max-size; after artifact_dir_tidy, all of it may not be
-				 deleted */
-	char judged_name[NAME_MAX + 1];
+#include "core/diagnostics.h"
+#include "retention/audit_log.h"
+
+/* All pointers are borrowed. */
+struct artifact_dir_config {
+	const char *path; /* --dir */
+	int64_t max_bytes;
+	int64_t retention_ns; /* of new artifacts */
+	bool keep_unsent;     /* there is an --exec */
+	struct audit_log *audit;
+	const struct diagnostics *diag;
 };
 
-/* Makes the folder if need be. */
-int artifact_dir_init(struct artifact_dir *dir, struct invocation *call, struct error *err);
+struct artifact_dir {
+	struct artifact_dir_config config;
+	char path[PATH_MAX]; /* absolute */
+	int fd;
+
+	/* The artifacts' total size minus max_bytes. Updated by artifact_dir_clean and by deletions. */
+	int64_t excess_bytes;
+
+	char checked_up_to[NAME_MAX + 1]; /* see delete_expired */
+};
+
+/* Creates the directory if necessary, and locks it. */
+int artifact_dir_init(struct artifact_dir *dir, const struct artifact_dir_config *config,
+		      struct error *err);
+
+/* Accepts a zeroed struct. */
 void artifact_dir_deinit(struct artifact_dir *dir);
 
-/* Deletes what has expired, and the oldest past --max-size. Fails only with a refusal. */
-int artifact_dir_tidy(struct artifact_dir *dir, struct error *err);
+/*
+ * Deletes expired artifacts. Then, while the total is over the limit, evicts the oldest profiles,
+ * and after them the oldest incidents. Never evicts the newest incident or an unsent artifact.
+ */
+int artifact_dir_clean(struct artifact_dir *dir, struct error *err);
 
-/* For a full disk: deletes up to `count` of the oldest. Returns how many; -1 only for a refusal. */
-int artifact_dir_give_up_profiles(struct artifact_dir *dir, int count, bool even_unsent,
-				  struct error *err);
+/* For a full disk: evicts up to `count` of the oldest profiles. Returns how many, or -1. */
+int artifact_dir_evict_profiles(struct artifact_dir *dir, int count, bool include_unsent,
+				struct error *err);
 
-/* The first after `name` that has not been sent, or else the oldest. Returns how many there are. */
+/*
+ * Replaces `name` with the next unsent artifact after it, wrapping around to the oldest; or with ""
+ * if there is none. Returns the number of unsent artifacts.
+ */
 size_t artifact_dir_next_unsent(const struct artifact_dir *dir, char name[NAME_MAX + 1]);
+
 int artifact_dir_mark_sent(const struct artifact_dir *dir, const char *name, struct error *err);
 
 #endif

@@ -1,37 +1,47 @@
-/* What becomes of a stretch that a watch wants to keep: it is redacted, sealed and sent on. */
+/*
+ * Writes the artifacts of a watch to its output directory. When the disk is full, it evicts old
+ * profiles and tries again; an incident has priority over any number of profiles.
+ */
 #ifndef JDIAG_WATCH_ARTIFACT_WRITER_H
 #define JDIAG_WATCH_ARTIFACT_WRITER_H
 
-#include "analysis/classify/roles.h"
+#include "report/attachments.h"
 #include "retention/seal.h"
-#include "watch/exec_hook.h"
+#include "watch/artifact_dir.h"
 
-/* It starts zeroed. Not to be moved. */
-struct artifact_writer {
-	struct invocation *call;
-	struct seal seal;
-	struct roles roles;
-	struct artifact_dir dir;
-	struct exec_hook exec_hook;
-	pid_t pusher;		       /* the copy of the process that is at --push */
-	struct retention_label pushed; /* of its profile */
-	int64_t next_tidy_ns;
-	bool has_failed;
+enum watch_artifact {
+	WATCH_PROFILE,	/* written on the schedule */
+	WATCH_INCIDENT, /* written for a trigger */
 };
 
-int artifact_writer_init(struct artifact_writer *writer, struct invocation *call,
+/* All pointers are borrowed. */
+struct artifact_writer_config {
+	const struct roles *roles; /* for the verdict */
+	const struct diagnostics *diag;
+	bool (*is_urgent)(int64_t since_ns); /* see struct attachments */
+
+	/* Finds the recipients and checks the output. Called again if the disk was full. */
+	int (*prepare_seal)(void *context, struct seal *seal, struct error *err);
+	void *context;
+};
+
+struct artifact_writer {
+	struct artifact_writer_config config;
+	struct artifact_dir *dir;
+	struct seal seal;	  /* after a write, it describes the new file */
+	bool has_omitted_verdict; /* the analysis failed for some artifact so far */
+};
+
+/* Borrows `dir`. */
+int artifact_writer_init(struct artifact_writer *writer,
+			 const struct artifact_writer_config *config, struct artifact_dir *dir,
 			 struct error *err);
+
+/* Accepts a zeroed struct. */
 void artifact_writer_deinit(struct artifact_writer *writer);
 
-/* These two warn of any trouble, and fail only with a refusal. No capture may be running. */
-int artifact_writer_keep(struct artifact_writer *writer, struct raw_capture *raw, bool is_scheduled,
-			 struct error *err);
-int artifact_writer_tidy_if_due(struct artifact_writer *writer, struct error *err);
-
-/* Moves --exec on, and reaps every child that has ended. Call it every second or so. */
-void artifact_writer_tend_children(struct artifact_writer *writer);
-
-/* Returns whether everything was written and sent. */
-bool artifact_writer_finish(struct artifact_writer *writer);
+/* Fails with ERROR_LIMIT if the directory is over its size limit and nothing can be evicted. */
+int artifact_writer_write(struct artifact_writer *writer, const struct capture *capture,
+			  enum watch_artifact kind, struct error *err);
 
 #endif

@@ -1,89 +1,110 @@
 #include "watch/exec_hook.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "core/clock.h"
 #include "core/format.h"
 #include "core/spawn.h"
 
-#define LONGEST_RUN_NS (300 * NS_PER_SECOND)
-#define LONGEST_BACK_OFF_NS (60 * NS_PER_SECOND)
-#define FAREWELL_NS (10 * NS_PER_SECOND) /* well within a pod's usual grace period */
-#define FAREWELL_STEP_US 20000
+#define COMMAND_TIMEOUT_NS (300 * NS_PER_SECOND)
+#define MIN_BACKOFF_NS NS_PER_SECOND
+#define MAX_BACKOFF_NS (60 * NS_PER_SECOND)
+#define FINISH_POLL_US 20000
 
-static void back_off(struct exec_hook *exec_hook, const struct error *cause)
+void exec_hook_init(struct exec_hook *hook, const struct exec_hook_config *config)
 {
-	exec_hook->back_off_ns =
-		MIN(MAX(2 * exec_hook->back_off_ns, NS_PER_SECOND), LONGEST_BACK_OFF_NS);
-	exec_hook->rests_until_ns = clock_monotonic_ns() + exec_hook->back_off_ns;
-	diagnostics_warn(&exec_hook->dir->call->console->diag, NULL,
-			 "--exec for %s: %s; the file stays, and is tried again", exec_hook->name,
-			 cause->message);
+	*hook = (struct exec_hook){.config = *config};
 }
 
-static void start(struct exec_hook *exec_hook)
+void exec_hook_notify(struct exec_hook *hook)
 {
-	const struct artifact_dir *dir = exec_hook->dir;
-	exec_hook->is_idle = !artifact_dir_next_unsent(dir, exec_hook->name);
-	if (exec_hook->is_idle)
+	hook->is_idle = false;
+}
+
+static void back_off(struct exec_hook *hook, const struct error *cause, int64_t now_ns)
+{
+	hook->backoff_ns = MIN(MAX(2 * hook->backoff_ns, MIN_BACKOFF_NS), MAX_BACKOFF_NS);
+	hook->backoff_until_ns = now_ns + hook->backoff_ns;
+	diagnostics_warn(hook->config.diag, NULL,
+			 "--exec failed for %s: %s; the file is kept and will be retried",
+			 hook->name, cause->message);
+}
+
+static void start_next(struct exec_hook *hook, int64_t now_ns)
+{
+	hook->is_idle = !artifact_dir_next_unsent(hook->config.dir, hook->name);
+	if (hook->is_idle)
 		return;
 	AUTO_BUFFER struct buffer variable = {0};
-	buffer_printf(&variable, "JDIAG_ARTIFACT=%s/%s", dir->path, exec_hook->name);
-	const char *words[] = {"/bin/sh", "-c", dir->call->options->exec, NULL};
-	const struct spawn_config terms = {
-		words, buffer_text(&variable), {-1, STDERR_FILENO, STDERR_FILENO, -1}, true};
+	buffer_printf(&variable, "JDIAG_ARTIFACT=%s/%s", hook->config.dir->path, hook->name);
+	const char *argv[] = {"/bin/sh", "-c", hook->config.command, NULL};
+	const struct spawn_config config = {
+		.argv = argv,
+		.extra_variable = buffer_text(&variable),
+		.fds = {-1, STDERR_FILENO, STDERR_FILENO, -1},
+		.new_process_group = true,
+	};
 	struct error err;
-	exec_hook->began_ns = clock_monotonic_ns();
-	if (buffer_check(&variable, &err) < 0 || spawn_program(&terms, &exec_hook->child, &err) < 0)
-		back_off(exec_hook, &err);
+	hook->started_ns = now_ns;
+	if (buffer_check(&variable, &err) < 0 || spawn_program(&config, &hook->child, &err) < 0)
+		back_off(hook, &err, now_ns);
 }
 
-static void reap(struct exec_hook *exec_hook, bool is_overdue)
+static int check_status(int status, bool has_timed_out, struct error *err)
 {
-	if (is_overdue)
-		kill(-exec_hook->child, SIGKILL);
+	if (status == 0)
+		return 0;
+	if (WIFEXITED(status))
+		return error_set(err, ERROR_SYSTEM, NULL, "the command exited with status %d",
+				 WEXITSTATUS(status));
+	return error_set(err, ERROR_SYSTEM, NULL, "the command %s",
+			 has_timed_out ? "timed out" : "was killed by a signal");
+}
+
+static void reap(struct exec_hook *hook, bool has_timed_out, int64_t now_ns)
+{
+	if (has_timed_out)
+		kill(-hook->child, SIGKILL);
 	int status = -1;
-	if (TEMP_FAILURE_RETRY(waitpid(exec_hook->child, &status, is_overdue ? 0 : WNOHANG)) == 0)
+	if (TEMP_FAILURE_RETRY(waitpid(hook->child, &status, has_timed_out ? 0 : WNOHANG)) == 0)
 		return;
-	exec_hook->child = 0;
+	hook->child = 0;
 	struct error err;
-	if (WIFEXITED(status) && WEXITSTATUS(status))
-		error_set(&err, ERROR_SYSTEM, NULL, "it exited with %d", WEXITSTATUS(status));
-	else if (status)
-		error_set(&err, ERROR_SYSTEM, NULL,
-			  is_overdue ? "it took too long" : "it was killed");
-	if (status || artifact_dir_mark_sent(exec_hook->dir, exec_hook->name, &err) < 0)
-		back_off(exec_hook, &err);
+	if (check_status(status, has_timed_out, &err) < 0 ||
+	    artifact_dir_mark_sent(hook->config.dir, hook->name, &err) < 0)
+		back_off(hook, &err, now_ns);
 	else
-		exec_hook->back_off_ns = 0;
+		hook->backoff_ns = 0;
 }
 
-void exec_hook_step(struct exec_hook *exec_hook)
+void exec_hook_poll(struct exec_hook *hook, int64_t now_ns)
 {
-	int64_t now_ns = clock_monotonic_ns();
-	if (exec_hook->child)
-		reap(exec_hook, now_ns - exec_hook->began_ns > LONGEST_RUN_NS);
-	if (exec_hook->dir->call->options->exec && !exec_hook->child && !exec_hook->is_idle &&
-	    now_ns >= exec_hook->rests_until_ns)
-		start(exec_hook);
+	if (hook->child)
+		reap(hook, now_ns - hook->started_ns > COMMAND_TIMEOUT_NS, now_ns);
+	if (hook->config.command && !hook->child && !hook->is_idle &&
+	    now_ns >= hook->backoff_until_ns)
+		start_next(hook, now_ns);
 }
 
-bool exec_hook_finish(struct exec_hook *exec_hook)
+bool exec_hook_finish(struct exec_hook *hook, int64_t deadline_ns)
 {
-	if (!exec_hook->dir->call->options->exec)
+	if (!hook->config.command)
 		return true;
-	int64_t until_ns = clock_monotonic_ns() + FAREWELL_NS;
-	exec_hook->rests_until_ns = 0;
-	for (exec_hook_step(exec_hook); exec_hook->child && clock_monotonic_ns() < until_ns;
-	     exec_hook_step(exec_hook))
-		usleep(FAREWELL_STEP_US);
-	if (exec_hook->child)
-		reap(exec_hook, true);
-	size_t left = artifact_dir_next_unsent(exec_hook->dir, exec_hook->name);
-	if (left)
-		diagnostics_warn(&exec_hook->dir->call->console->diag,
-				 "the next watch with this --dir and --exec goes on with them",
-				 "not sent yet: %s", format_plural(left, "artifact").text);
-	return !left;
+	hook->backoff_until_ns = 0;
+	exec_hook_poll(hook, clock_monotonic_ns());
+	while (hook->child && clock_monotonic_ns() < deadline_ns) {
+		usleep(FINISH_POLL_US);
+		exec_hook_poll(hook, clock_monotonic_ns());
+	}
+	if (hook->child)
+		reap(hook, true, clock_monotonic_ns());
+	size_t unsent = artifact_dir_next_unsent(hook->config.dir, hook->name);
+	if (unsent)
+		diagnostics_warn(hook->config.diag,
+				 "the next watch with the same --dir and --exec will send the rest",
+				 "not sent yet: %s", format_plural(unsent, "artifact").text);
+	return !unsent;
 }

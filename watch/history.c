@@ -6,8 +6,9 @@
 #include "collectors/collect.h"
 #include "core/clock.h"
 
-#define PROFILE_POINTS 16 /* of a series, for each segment: all would be half of the artifact */
-#define HOLE_WORTH_TELLING_NS (2 * NS_PER_SECOND)
+/* Per metric and segment. With every point, metrics would be half of a scheduled profile's size. */
+#define PROFILE_MAX_POINTS 16
+#define MIN_REPORTED_GAP_NS (2 * NS_PER_SECOND)
 
 static void drop_oldest(struct history *history)
 {
@@ -18,14 +19,15 @@ static void drop_oldest(struct history *history)
 		history->count * sizeof(struct segment *));
 }
 
-void history_add(struct history *history, struct raw_capture *raw, int64_t now_ns, bool is_pending)
+void history_add(struct history *history, struct raw_capture *raw, int64_t ended_ns,
+		 bool is_pending)
 {
 	struct segment *segment = malloc(sizeof *segment);
 	if (!segment)
 		return;
 	if (history->count == HISTORY_MAX_SEGMENTS)
 		drop_oldest(history);
-	*segment = (struct segment){*raw, now_ns, is_pending};
+	*segment = (struct segment){*raw, ended_ns, is_pending};
 	history->segments[history->count++] = segment;
 	raw_capture_init(raw);
 }
@@ -43,20 +45,29 @@ void history_deinit(struct history *history)
 		drop_oldest(history);
 }
 
-/* The end matters most, so it is the start that moves. */
-static void close_holes(struct model *model, const struct model *last)
+const struct segment *history_newest(const struct history *history)
 {
-	int64_t hole_ns = last->started_unix_ns + last->duration_ns - model->started_unix_ns -
-			  model->duration_ns;
-	model->started_unix_ns += hole_ns;
+	return history->count ? history->segments[history->count - 1] : NULL;
+}
+
+/*
+ * Merging removes the gaps between segments, so the start and the end cannot both keep their true
+ * times. The end matters more, so the start is moved later.
+ */
+static void align_to_end(struct model *model, const struct model *last)
+{
+	int64_t gap_ns = last->started_unix_ns + last->duration_ns - model->started_unix_ns -
+			 model->duration_ns;
+	model->started_unix_ns += gap_ns;
 	if (model_fact(model, FACT_UPTIME_NS))
 		model_set_number(model, FACT_UPTIME_NS,
-				 model_fact_number(model, FACT_UPTIME_NS, 0) + hole_ns);
+				 model_fact_number(model, FACT_UPTIME_NS, 0) + gap_ns);
+	double gap_s = (double)gap_ns / NS_PER_SECOND;
 	char message[128];
 	snprintf(message, sizeof message,
-		 "%.0f s were not sampled and are left out, so what came before them seems later",
-		 (double)hole_ns / NS_PER_SECOND);
-	if (hole_ns >= HOLE_WORTH_TELLING_NS)
+		 "%.0f s were not sampled; timestamps before the gap are up to %.0f s too late",
+		 gap_s, gap_s);
+	if (gap_ns >= MIN_REPORTED_GAP_NS)
 		model_add_outcome(model, "watch", OUTCOME_OK, message, NULL);
 }
 
@@ -69,12 +80,12 @@ static int merge(const struct history *history, size_t first, int64_t since_ns, 
 	for (size_t i = first; i < history->count; i++) {
 		const struct segment *segment = history->segments[i];
 		const struct model *model = &segment->raw.model;
-		int64_t began_ns = segment->ended_ns - model->duration_ns;
+		int64_t started_ns = segment->ended_ns - model->duration_ns;
 		if (merger_add(&merger, &raw->model, model,
-			       since_ns > began_ns ? since_ns - began_ns : 0, err) < 0)
+			       since_ns > started_ns ? since_ns - started_ns : 0, err) < 0)
 			return -1;
 	}
-	close_holes(&raw->model, &history->segments[history->count - 1]->raw.model);
+	align_to_end(&raw->model, &history_newest(history)->raw.model);
 	model_assign_id(&raw->model);
 	return (int)merger.count;
 }
@@ -93,5 +104,5 @@ int history_merge_pending(struct history *history, struct raw_capture *raw, stru
 	size_t first = history->count;
 	for (; first && history->segments[first - 1]->is_pending; first--)
 		history->segments[first - 1]->is_pending = false;
-	return merge(history, first, INT64_MIN, PROFILE_POINTS, raw, err);
+	return merge(history, first, INT64_MIN, PROFILE_MAX_POINTS, raw, err);
 }

@@ -1,21 +1,33 @@
-/* When a watch samples, and when it writes a profile. Times are on the monotonic clock. */
+/*
+ * The schedule of `watch --every`: when to sample, and when a profile is due. It reads no clock;
+ * all times are monotonic and come from the caller.
+ */
 #ifndef JDIAG_WATCH_SCHEDULE_H
 #define JDIAG_WATCH_SCHEDULE_H
 
-#include "cli/options.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-struct schedule {
-	int64_t period_ns; /* 0 if there is none */
-	int64_t length_ns; /* of the sampling in each */
-	int64_t period_began_ns;
-	int64_t from_ns; /* it samples from here */
-	int64_t due_ns;	 /* until here, and then writes */
+#include "core/error.h"
+
+struct schedule_config {
+	int64_t period_ns;     /* --every; 0 to sample all the time and write no profiles */
+	int64_t sample_for_ns; /* --sample-for; 0 to sample during the whole period */
 };
 
-int schedule_init(struct schedule *schedule, const struct options *options, int64_t now_ns,
+struct schedule {
+	int64_t period_ns;
+	int64_t sample_for_ns;
+	int64_t period_start_ns;
+	int64_t sampling_start_ns;
+	int64_t due_ns; /* sampling ends here, and the profile is written */
+};
+
+/* An invalid config is ERROR_USAGE. */
+int schedule_init(struct schedule *schedule, const struct schedule_config *config, int64_t now_ns,
 		  struct error *err);
 
-/* Returns whether a profile is due, and then moves on to the next period that has not ended. */
+/* Returns whether a profile is due. If so, moves to the next period, and skips any that were missed. */
 bool schedule_advance(struct schedule *schedule, int64_t now_ns);
 
 #endif
