@@ -9,7 +9,7 @@
 
 #include <jansson.h>
 
-#include "core/capture.h"
+#include "core/model/capture.h"
 
 /* All strings are borrowed. */
 struct push_config {

@@ -7,8 +7,8 @@
 
 #include <jansson.h>
 
-#include "core/capture.h"
 #include "core/clock.h"
+#include "core/model/capture.h"
 
 #define PYROSCOPE_PUSH_PATH "/push.v1.PusherService/Push"
 #define PYROSCOPE_MAX_AGE_NS (3600 * NS_PER_SECOND) /* by default, it rejects older profiles */

@@ -21,12 +21,13 @@ struct background_push_config {
 
 struct background_push {
 	struct background_push_config config;
-	pid_t child;	    /* 0 if no push is running */
-	struct label label; /* of the profile that is being pushed */
-	bool has_failed;    /* any push so far */
+	pid_t child;		      /* 0 if no push is running */
+	struct retention_label label; /* of the profile that is being pushed */
+	bool has_failed;	      /* any push so far */
 };
 
-void background_push_init(struct background_push *push, const struct background_push_config *config);
+void background_push_init(struct background_push *push,
+			  const struct background_push_config *config);
 
 /* `seal` gives the labels and the pid. ERROR_BUSY if the previous push is still running. */
 int background_push_start(struct background_push *push, const struct seal *seal,

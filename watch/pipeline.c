@@ -9,7 +9,8 @@
 #define CLEAN_INTERVAL_NS (60 * NS_PER_SECOND)
 #define SHUTDOWN_TIMEOUT_NS (10 * NS_PER_SECOND) /* well within a pod's usual grace period */
 
-int pipeline_init(struct pipeline *pipeline, const struct pipeline_config *config, struct error *err)
+int pipeline_init(struct pipeline *pipeline, const struct pipeline_config *config,
+		  struct error *err)
 {
 	*pipeline = (struct pipeline){.config = *config};
 	const struct artifact_dir_config dir = {
@@ -72,7 +73,7 @@ int pipeline_save(struct pipeline *pipeline, struct raw_capture *raw, enum watch
 {
 	kubernetes_record_facts(&raw->model);
 	AUTO_CAPTURE struct capture *capture = NULL;
-	if (gate_pass(raw, pipeline->config.policy, &capture, err) < 0)
+	if (gate_redact_once(raw, pipeline->config.policy, &capture, err) < 0)
 		return warn_unless_refused(pipeline, err);
 	if (write_artifact(pipeline, capture, kind, err) < 0)
 		return -1;
@@ -98,8 +99,8 @@ static pid_t peek_zombie(void)
 }
 
 /*
- * There are other children too: helper processes that timed out and exit later, and, if the watch is
- * a container's PID 1, orphans of --exec. Their zombies would count against the pod's pids.max,
+ * There are other children too: helper processes that timed out and exit later, and, if the watch
+ * is a container's PID 1, orphans of --exec. Their zombies would count against the pod's pids.max,
  * which the JVM shares.
  */
 void pipeline_poll(struct pipeline *pipeline)
