@@ -95,7 +95,7 @@ static void put_labels(struct json_state *json, json_t *series,
 	json_t *pairs = json_put(json, series, "labels", json_array());
 	json_object_foreach(labels, key, value)
 	{
-		json_t *pair = json_put(json, pairs, NULL, json_object());
+		json_t *pair = json_push(json, pairs, json_object());
 		json_put_text(json, pair, "name", key);
 		json_put_text(json, pair, "value", json_string_value(value));
 	}
@@ -123,10 +123,10 @@ static int emit_request(const struct pyroscope_export *export, const struct prof
 	struct json_state json = {0};
 	json_auto_t *root = json_object();
 	json_t *series =
-		json_put(&json, json_put(&json, root, "series", json_array()), NULL, json_object());
+		json_push(&json, json_put(&json, root, "series", json_array()), json_object());
 	put_labels(&json, series, export, type);
-	json_t *sample = json_put(&json, json_put(&json, series, "samples", json_array()), NULL,
-				  json_object());
+	json_t *sample =
+		json_push(&json, json_put(&json, series, "samples", json_array()), json_object());
 	char id[UUID_BYTES];
 	json_put_text(&json, sample, "ID", make_uuid(id));
 	json_put_text(&json, sample, "rawProfile", base64);

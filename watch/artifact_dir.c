@@ -1,41 +1,49 @@
 #include "watch/artifact_dir.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "core/clock.h"
+#include "core/directory.h"
 #include "core/make_parents.h"
 #include "core/text.h"
 #include "retention/delete.h"
 #include "retention/expiry.h"
 #include "retention/seal.h"
 
-#define PREFIX "jdiag-"
-#define SENT ".sent"
-#define MARK_BYTES (NAME_MAX + 8)
+#define NAME_PREFIX "jdiag-"
+#define SENT_SUFFIX ".sent"
+#define MARKER_BYTES (NAME_MAX + 8)
+#define NEXT_WRITABLE "set --dir to a directory that you can write to"
 
-/* Names begin with the time, so this is oldest first. */
-struct entries {
-	struct dirent **rows;
-	int count;
-};
+/* Why an artifact is deleted before it expires. These appear in the audit log. */
+#define REASON_MAX_SIZE "max-size"
+#define REASON_DISK_FULL "disk-full"
 
-#define AUTO_ENTRIES __attribute__((cleanup(entries_deinit)))
-
-static void entries_deinit(struct entries *entries)
+int artifact_dir_init(struct artifact_dir *dir, const struct artifact_dir_config *config,
+		      struct error *err)
 {
-	for (int i = 0; i < entries->count; i++)
-		free(entries->rows[i]);
-	free((void *)entries->rows);
+	*dir = (struct artifact_dir){*config, .fd = -1};
+	const char *path = config->path;
+	if (strcmp(path, "-") == 0 || snprintf(dir->path, PATH_MAX, "%s/", path) >= PATH_MAX)
+		return error_set(err, ERROR_USAGE, NULL, "--dir needs the name of a directory");
+	if (make_parent_directories(dir->path, err) < 0)
+		return error_set_next(err, NEXT_WRITABLE);
+	dir->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (dir->fd < 0 || !realpath(path, dir->path))
+		return error_from_errno(err, NEXT_WRITABLE, "cannot open the directory %s", path);
+	if (flock(dir->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return error_set(err, ERROR_BUSY, "use a different --dir for each watch",
+				 "another watch is writing to %s", dir->path);
+	return 0;
 }
 
-static struct entries list(const struct artifact_dir *dir, int (*is_wanted)(const struct dirent *))
+void artifact_dir_deinit(struct artifact_dir *dir)
 {
-	struct entries entries = {0};
-	entries.count = scandirat(dir->folder, ".", &entries.rows, is_wanted, alphasort);
-	return entries;
+	if (dir->config.path)
+		fd_close(&dir->fd);
 }
 
 static bool is_incident(const char *name)
@@ -43,206 +51,228 @@ static bool is_incident(const char *name)
 	return strstr(name, SEAL_INCIDENT_SUFFIX ".tar");
 }
 
-/* Only what a watch has written: anything else there may be unredacted, or somebody's own. */
-static int is_artifact(const struct dirent *entry)
+/* Any other file may be unredacted, or belong to someone else: it is never sent or deleted. */
+static bool is_watch_artifact(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
-	return text_starts_with(name, PREFIX) &&
+	return text_starts_with(name, NAME_PREFIX) &&
 	       (entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN) &&
 	       (is_incident(name) || strstr(name, SEAL_PROFILE_SUFFIX ".tar")) &&
 	       (text_ends_with(name, ".tar.age") || text_ends_with(name, ".tar"));
 }
 
-static int is_mark(const struct dirent *entry)
+/* Names start with the time, so this is oldest first. After a failure, the listing is empty. */
+static void list_oldest_first(const struct artifact_dir *dir, struct directory *listing)
 {
-	return text_starts_with(entry->d_name, "." PREFIX) && text_ends_with(entry->d_name, SENT);
+	directory_open(listing, dir->fd, ".", DIRECTORY_SORT_BY_NAME | DIRECTORY_SKIP_HIDDEN);
 }
 
-static const char *mark_of(const char *name, char mark[MARK_BYTES])
+static const char *next_artifact(struct directory *listing)
 {
-	snprintf(mark, MARK_BYTES, ".%s" SENT, name);
-	return mark;
+	const struct dirent *entry;
+	while ((entry = directory_next(listing)) && !is_watch_artifact(entry))
+		continue;
+	return entry ? entry->d_name : NULL;
 }
 
-static bool has(const struct artifact_dir *dir, const char *name)
+static bool exists(const struct artifact_dir *dir, const char *name)
 {
-	return faccessat(dir->folder, name, F_OK, AT_EACCESS) == 0;
+	return faccessat(dir->fd, name, F_OK, AT_EACCESS) == 0;
+}
+
+/* All zeros for a file that no longer exists. */
+static struct stat stat_of(const struct artifact_dir *dir, const char *name)
+{
+	struct stat status;
+	return fstatat(dir->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status
+									 : (struct stat){0};
+}
+
+static const char *marker_name(const char *name, char marker[MARKER_BYTES])
+{
+	snprintf(marker, MARKER_BYTES, ".%s" SENT_SUFFIX, name);
+	return marker;
 }
 
 static bool is_unsent(const struct artifact_dir *dir, const char *name)
 {
-	char mark[MARK_BYTES];
-	return dir->call->options->exec && !has(dir, mark_of(name, mark));
+	char marker[MARKER_BYTES];
+	return dir->config.keep_unsent && !exists(dir, marker_name(name, marker));
 }
 
-int artifact_dir_init(struct artifact_dir *dir, struct invocation *call, struct error *err)
+static void remove_orphaned_markers(const struct artifact_dir *dir)
 {
-	const char *given = call->options->output ? call->options->output : ".";
-	*dir = (struct artifact_dir){call, .folder = -1};
-	if (strcmp(given, "-") == 0 || snprintf(dir->path, PATH_MAX, "%s/", given) >= PATH_MAX)
-		return error_set(err, ERROR_USAGE, NULL, "--dir needs the name of a folder");
-	if (make_parent_directories(dir->path, err) < 0)
-		return error_set_next(err, "give --dir a folder that you can write to");
-	dir->folder = open(given, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (dir->folder < 0 || !realpath(given, dir->path))
-		return error_from_errno(err, "give --dir a folder that you can write to",
-					"cannot open the folder %s", given);
-	if (flock(dir->folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-		return error_set(err, ERROR_BUSY, "give each watch a --dir of its own",
-				 "another watch is writing to %s", dir->path);
-	return 0;
-}
-
-void artifact_dir_deinit(struct artifact_dir *dir)
-{
-	if (dir->call)
-		fd_close(&dir->folder);
-}
-
-static struct stat status_of(const struct artifact_dir *dir, const char *name)
-{
-	struct stat status;
-	return fstatat(dir->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status
-									     : (struct stat){0};
-}
-
-/*
- * Deletes it if it has expired, or else if there is a `need` for room, which is for the audit log.
- * Returns its fate; -1 only for a refusal.
- */
-static int evict(struct artifact_dir *dir, const char *name, const char *need, struct error *err)
-{
-	AUTO_FD int fd = openat(dir->folder, name,
-				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct artifact_info found;
-	int fate =
-		fd < 0 ? PRUNE_UNRELATED
-		       : expiry_check(dir->folder, name, fd, &(struct age_keyring){0}, &found, err);
-	int64_t size = status_of(dir, name).st_size;
-	int done = fate < 0 ? -1 : DELETE_ALREADY_GONE;
-	if (fate == PRUNE_EXPIRED || (fate == PRUNE_CURRENT && need))
-		done = artifact_delete(&dir->call->audit, dir->folder, name, fd, &found,
-				       fate == PRUNE_EXPIRED ? NULL : need, err);
-	if (done < 0 && err->code == ERROR_REFUSED)
-		return -1;
-	if (done < 0)
-		diagnostics_warn(&dir->call->console->diag, err->next, "%s: %s", name,
-				 err->message);
-	if (done == DELETE_DONE && is_unsent(dir, name))
-		diagnostics_warn(&dir->call->console->diag, NULL,
-				 "%s %s before --exec could send it", name,
-				 fate == PRUNE_EXPIRED ? "expired" : "gave way to an incident");
-	dir->excess_bytes -= done == DELETE_DONE ? size : 0;
-	return done < 0 ? PRUNE_DAMAGED : fate;
-}
-
-/*
- * Judging a file means reading it. So past the first that is current, only those are judged that
- * would have expired by today's retention, and each of them once.
- */
-static int evict_expired(struct artifact_dir *dir, const struct entries *entries, struct error *err)
-{
-	int64_t due_s = (clock_unix_ns() - invocation_retention_ns(dir->call)) / NS_PER_SECOND;
-	bool met_current = false;
-	for (int i = 0; i < entries->count; i++) {
-		const char *name = entries->rows[i]->d_name;
-		if (met_current && strcmp(name, dir->judged_name) <= 0)
+	AUTO_DIRECTORY struct directory listing = {0};
+	directory_open(&listing, dir->fd, ".", 0);
+	for (const struct dirent *entry; (entry = directory_next(&listing));) {
+		const char *marker = entry->d_name;
+		if (!text_starts_with(marker, "." NAME_PREFIX) ||
+		    !text_ends_with(marker, SENT_SUFFIX))
 			continue;
-		bool is_due = status_of(dir, name).st_mtime < due_s;
-		if (met_current && !is_due)
+		AUTO_FREE char *name =
+			strndup(marker + 1, strlen(marker + 1) - strlen(SENT_SUFFIX));
+		if (name && !exists(dir, name))
+			unlinkat(dir->fd, marker, 0);
+	}
+}
+
+/* Returns PRUNE_DAMAGED, so that the caller goes on with the next file; or -1 for a refusal. */
+static int skip_after_failure(const struct artifact_dir *dir, const char *name,
+			      const struct error *err)
+{
+	if (err->code == ERROR_REFUSED)
+		return -1;
+	diagnostics_warn(dir->config.diag, err->next, "%s: %s", name, err->message);
+	return PRUNE_DAMAGED;
+}
+
+/*
+ * Deletes the artifact if it has expired. With an `evict_reason`, deletes it even if it has not.
+ * Returns the enum prune_state that it had, or -1 for a refusal.
+ */
+static int try_delete(struct artifact_dir *dir, const char *name, const char *evict_reason,
+		      struct error *err)
+{
+	AUTO_FD int fd =
+		openat(dir->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return PRUNE_UNRELATED;
+	struct artifact_info info;
+	int state = expiry_check(dir->fd, name, fd, &(struct age_keyring){0}, &info, err);
+	if (state < 0)
+		return skip_after_failure(dir, name, err);
+	bool has_expired = state == PRUNE_EXPIRED;
+	if (!has_expired && !(state == PRUNE_CURRENT && evict_reason))
+		return state;
+
+	int64_t size = stat_of(dir, name).st_size;
+	int result = artifact_delete(dir->config.audit, dir->fd, name, fd, &info,
+				     has_expired ? NULL : evict_reason, err);
+	if (result < 0)
+		return skip_after_failure(dir, name, err);
+	if (result != DELETE_DONE)
+		return state;
+	dir->excess_bytes -= size;
+	if (is_unsent(dir, name))
+		diagnostics_warn(dir->config.diag, NULL,
+				 "%s was deleted before --exec could send it: %s", name,
+				 has_expired ? "it has expired"
+					     : "the disk is full, and an incident needs the space");
+	return state;
+}
+
+/*
+ * Checking an artifact's expiry means reading all of it, so not every file is checked every time.
+ * Files are checked from the oldest up to the first that has not expired. An earlier watch may have
+ * used another retention, so later files can have expired too: those that are older than the
+ * present retention are checked once each, and `checked_up_to` records how far that has come.
+ */
+static int delete_expired(struct artifact_dir *dir, struct error *err)
+{
+	int64_t cutoff_s = (clock_unix_ns() - dir->config.retention_ns) / NS_PER_SECOND;
+	bool has_seen_current = false;
+	AUTO_DIRECTORY struct directory listing = {0};
+	list_oldest_first(dir, &listing);
+	for (const char *name; (name = next_artifact(&listing));) {
+		bool was_checked = strcmp(name, dir->checked_up_to) <= 0;
+		if (has_seen_current && was_checked)
+			continue;
+		bool is_old = stat_of(dir, name).st_mtime < cutoff_s;
+		if (has_seen_current && !is_old)
 			break;
-		int fate = evict(dir, name, NULL, err);
-		if (fate < 0)
+		int state = try_delete(dir, name, NULL, err);
+		if (state < 0)
 			return -1;
-		if (is_due && strcmp(name, dir->judged_name) > 0)
-			snprintf(dir->judged_name, sizeof dir->judged_name, "%s", name);
-		met_current |= fate == PRUNE_CURRENT;
+		if (is_old && !was_checked)
+			snprintf(dir->checked_up_to, sizeof dir->checked_up_to, "%s", name);
+		has_seen_current |= state == PRUNE_CURRENT;
 	}
 	return 0;
 }
 
-/* Profiles go before any incident does, and the last incident never. */
-static int evict_for_room(struct artifact_dir *dir, const struct entries *entries,
-			  struct error *err)
+/* Evicts only incidents or only profiles, and not the file `keep`. */
+static int evict_to_size_limit(struct artifact_dir *dir, bool incidents, const char *keep,
+			       struct error *err)
 {
-	int last = entries->count - 1;
-	while (last >= 0 && !is_incident(entries->rows[last]->d_name))
-		last--;
-	for (int i = 0; i < 2 * entries->count && dir->excess_bytes > 0; i++) {
-		int at = i < entries->count ? i : i - entries->count;
-		const char *name = entries->rows[at]->d_name;
-		if (at != last && is_incident(name) == (i >= entries->count) &&
-		    !is_unsent(dir, name) && evict(dir, name, "max-size", err) < 0)
+	if (dir->excess_bytes <= 0)
+		return 0;
+	AUTO_DIRECTORY struct directory listing = {0};
+	list_oldest_first(dir, &listing);
+	for (const char *name; dir->excess_bytes > 0 && (name = next_artifact(&listing));)
+		if (is_incident(name) == incidents && strcmp(name, keep) != 0 &&
+		    !is_unsent(dir, name) && try_delete(dir, name, REASON_MAX_SIZE, err) < 0)
 			return -1;
-	}
 	return 0;
 }
 
-static void remove_stray_marks(const struct artifact_dir *dir)
+/* Returns the artifacts' total size. `newest_incident` is left alone if there is none. */
+static int64_t measure(const struct artifact_dir *dir, char newest_incident[NAME_MAX + 1])
 {
-	AUTO_ENTRIES struct entries marks = list(dir, is_mark);
-	for (int i = 0; i < marks.count; i++) {
-		const char *mark = marks.rows[i]->d_name;
-		AUTO_FREE char *name = strndup(mark + 1, strlen(mark + 1) - strlen(SENT));
-		if (name && !has(dir, name))
-			unlinkat(dir->folder, mark, 0);
+	int64_t total_bytes = 0;
+	AUTO_DIRECTORY struct directory listing = {0};
+	list_oldest_first(dir, &listing);
+	for (const char *name; (name = next_artifact(&listing));) {
+		total_bytes += stat_of(dir, name).st_size;
+		if (is_incident(name))
+			snprintf(newest_incident, NAME_MAX + 1, "%s", name);
 	}
+	return total_bytes;
 }
 
-int artifact_dir_tidy(struct artifact_dir *dir, struct error *err)
+int artifact_dir_clean(struct artifact_dir *dir, struct error *err)
 {
-	AUTO_ENTRIES struct entries entries = list(dir, is_artifact);
-	dir->excess_bytes = -dir->call->options->max_size;
-	for (int i = 0; i < entries.count; i++)
-		dir->excess_bytes += status_of(dir, entries.rows[i]->d_name).st_size;
-	int64_t before_bytes = dir->excess_bytes;
-	if (evict_expired(dir, &entries, err) < 0 || evict_for_room(dir, &entries, err) < 0)
+	char newest_incident[NAME_MAX + 1] = "";
+	int64_t excess_before = measure(dir, newest_incident) - dir->config.max_bytes;
+	dir->excess_bytes = excess_before;
+	if (delete_expired(dir, err) < 0 || evict_to_size_limit(dir, false, "", err) < 0 ||
+	    evict_to_size_limit(dir, true, newest_incident, err) < 0)
 		return -1;
-	if (dir->excess_bytes < before_bytes)
-		remove_stray_marks(dir);
+	if (dir->excess_bytes < excess_before)
+		remove_orphaned_markers(dir);
 	return 0;
 }
 
-int artifact_dir_give_up_profiles(struct artifact_dir *dir, int count, bool even_unsent,
-				  struct error *err)
+int artifact_dir_evict_profiles(struct artifact_dir *dir, int count, bool include_unsent,
+				struct error *err)
 {
-	AUTO_ENTRIES struct entries entries = list(dir, is_artifact);
-	int deleted = 0;
-	for (int i = 0; i < entries.count && deleted < count; i++) {
-		const char *name = entries.rows[i]->d_name;
-		if (is_incident(name) || (is_unsent(dir, name) && !even_unsent))
+	int evicted = 0;
+	AUTO_DIRECTORY struct directory listing = {0};
+	list_oldest_first(dir, &listing);
+	for (const char *name; evicted < count && (name = next_artifact(&listing));) {
+		if (is_incident(name) || (is_unsent(dir, name) && !include_unsent))
 			continue;
-		if (evict(dir, name, "disk-full", err) < 0)
+		if (try_delete(dir, name, REASON_DISK_FULL, err) < 0)
 			return -1;
-		deleted += !has(dir, name);
+		evicted += !exists(dir, name);
 	}
-	remove_stray_marks(dir);
-	return deleted;
+	remove_orphaned_markers(dir);
+	return evicted;
 }
 
+/* Going round, and not always starting at the oldest, keeps one bad file from blocking the rest. */
 size_t artifact_dir_next_unsent(const struct artifact_dir *dir, char name[NAME_MAX + 1])
 {
-	AUTO_ENTRIES struct entries entries = list(dir, is_artifact);
-	const char *oldest = "", *next = NULL;
+	char next[NAME_MAX + 1] = "";
 	size_t count = 0;
-	for (int i = entries.count; i-- > 0;) {
-		const char *candidate = entries.rows[i]->d_name;
+	AUTO_DIRECTORY struct directory listing = {0};
+	list_oldest_first(dir, &listing);
+	for (const char *candidate; (candidate = next_artifact(&listing));) {
 		if (!is_unsent(dir, candidate))
 			continue;
-		count++;
-		oldest = candidate;
-		next = strcmp(candidate, name) > 0 ? candidate : next;
+		bool is_first_after = strcmp(next, name) <= 0 && strcmp(candidate, name) > 0;
+		if (count++ == 0 || is_first_after)
+			snprintf(next, sizeof next, "%s", candidate);
 	}
-	snprintf(name, NAME_MAX + 1, "%s", next ? next : oldest);
+	memcpy(name, next, sizeof next);
 	return count;
 }
 
 int artifact_dir_mark_sent(const struct artifact_dir *dir, const char *name, struct error *err)
 {
-	if (!has(dir, name)) /* the command has moved it */
+	if (!exists(dir, name)) /* the command has moved it away */
 		return 0;
-	char mark[MARK_BYTES];
-	AUTO_FD int fd = openat(dir->folder, mark_of(name, mark),
+	char marker[MARKER_BYTES];
+	AUTO_FD int fd = openat(dir->fd, marker_name(name, marker),
 				O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-	return fd < 0 ? error_from_errno(err, NULL, "cannot note that it was sent") : 0;
+	return fd < 0 ? error_from_errno(err, NULL, "cannot record that the artifact was sent") : 0;
 }

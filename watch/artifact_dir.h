@@ -1,7 +1,7 @@
 /*
  * The output directory of a watch: deletes expired artifacts, evicts old ones to stay within a size
- * limit, and tracks which ones --exec has sent. An artifact NAME has been sent once the empty marker
- * file .NAME.sent exists.
+ * limit, and tracks which ones --exec has sent. An artifact NAME has been sent once the empty
+ * marker file .NAME.sent exists.
  *
  * It touches only files that a watch has written, and never deletes one that is on hold. Each
  * deletion is in the audit log. A lock keeps a second watch out of the directory.
@@ -32,7 +32,8 @@ struct artifact_dir {
 	char path[PATH_MAX]; /* absolute */
 	int fd;
 
-	/* The artifacts' total size minus max_bytes. Updated by artifact_dir_clean and by deletions. */
+	/* The artifacts' total size minus max_bytes. Updated by artifact_dir_clean and by
+	 * deletions. */
 	int64_t excess_bytes;
 
 	char checked_up_to[NAME_MAX + 1]; /* see delete_expired */

@@ -41,8 +41,8 @@ static int run_child(const struct background_push *push, const struct seal *seal
 	struct error err;
 	if (push_capture(push->config.server, capture, tags, &err) >= 0)
 		return EXIT_SUCCESS;
-	diagnostics_warn(push->config.diag, err.next, "profile %s was not pushed: %s", push->label.id,
-			 err.message);
+	diagnostics_warn(push->config.diag, err.next, "profile %s was not pushed: %s",
+			 push->label.id, err.message);
 	return EXIT_FAILURE;
 }
 
@@ -51,8 +51,9 @@ int background_push_start(struct background_push *push, const struct seal *seal,
 {
 	background_push_poll(push);
 	if (push->child)
-		return error_set(err, ERROR_BUSY, NEXT_PUSH_LATER,
-				 "a profile was not pushed, because the previous push is still running");
+		return error_set(
+			err, ERROR_BUSY, NEXT_PUSH_LATER,
+			"a profile was not pushed, because the previous push is still running");
 	push->label = seal_label(seal, capture);
 	const struct audit_event event = {"export", "pyroscope", seal->pid, .label = &push->label};
 	if (audit_log_add(push->config.audit, &event, err) < 0)
@@ -79,8 +80,9 @@ bool background_push_finish(struct background_push *push, int64_t deadline_ns)
 	if (push->child) {
 		kill(-push->child, SIGKILL);
 		record_failure(push);
-		diagnostics_warn(push->config.diag, NEXT_PUSH_LATER,
-				 "the last profile was not pushed: the server did not answer in time");
+		diagnostics_warn(
+			push->config.diag, NEXT_PUSH_LATER,
+			"the last profile was not pushed: the server did not answer in time");
 	}
 	return !push->has_failed;
 }

@@ -25,8 +25,10 @@ struct history {
 /* Drops all segments. The history can be used again. */
 void history_deinit(struct history *history);
 
-/* Moves `raw` into the history and leaves it empty. If memory is short, the segment is not added. */
-void history_add(struct history *history, struct raw_capture *raw, int64_t ended_ns, bool is_pending);
+/* Moves `raw` into the history and leaves it empty. If memory is short, the segment is not added.
+ */
+void history_add(struct history *history, struct raw_capture *raw, int64_t ended_ns,
+		 bool is_pending);
 
 /* Drops the segments that had ended by `until_ns`, unless they are pending. */
 void history_trim(struct history *history, int64_t until_ns);

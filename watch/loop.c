@@ -20,7 +20,8 @@
 /* An exit or a SIGUSR1 has no duration, so the verdict is about this much time before it. */
 #define INSTANT_TRIGGER_NS (10 * NS_PER_SECOND)
 
-/* Before warning of a trigger that cannot be measured. A starting JVM lacks many values at first. */
+/* Before warning of a trigger that cannot be measured. A starting JVM lacks many values at first.
+ */
 #define MAX_UNKNOWN_READINGS 30
 
 enum sampling_level {
@@ -75,7 +76,8 @@ int watch_create(const struct watch_config *config, struct watch **created, stru
 	    schedule_init(&watch->schedule, &config->schedule, now_ns, err) < 0)
 		return -1;
 	if (config->pipeline.push && !config->schedule.period_ns)
-		return error_set(err, ERROR_USAGE, "for example: --every 1m", "--push needs --every");
+		return error_set(err, ERROR_USAGE, "for example: --every 1m",
+				 "--push needs --every");
 	if (target_tracker_init(&watch->tracker, &config->target, err) < 0)
 		return -1;
 	return pipeline_init(&watch->pipeline, &config->pipeline, err);
@@ -104,18 +106,20 @@ static void report_trigger_problems(struct watch *watch)
 {
 	const struct triggers *triggers = &watch->triggers;
 	if (triggers->is_rate_limited && !watch->has_reported_rate_limit)
-		diagnostics_warn(watch->config.diag, NULL,
-				 "a trigger's condition is met, but no artifact is written, because "
-				 "--max-per-hour is reached");
+		diagnostics_warn(
+			watch->config.diag, NULL,
+			"a trigger's condition is met, but no artifact is written, because "
+			"--max-per-hour is reached");
 	watch->has_reported_rate_limit = triggers->is_rate_limited;
 	for (size_t i = 0; i < triggers->count; i++) {
 		const struct trigger *trigger = &triggers->rows[i];
-		if (trigger->unknown_readings < MAX_UNKNOWN_READINGS || watch->has_reported_unknown[i])
+		if (trigger->unknown_readings < MAX_UNKNOWN_READINGS ||
+		    watch->has_reported_unknown[i])
 			continue;
 		watch->has_reported_unknown[i] = true;
 		diagnostics_warn(watch->config.diag, "run jdiag doctor to find the cause",
-				 "the trigger %s cannot fire: jdiag cannot read %s", trigger_name(trigger),
-				 trigger_data_source(trigger));
+				 "the trigger %s cannot fire: jdiag cannot read %s",
+				 trigger_name(trigger), trigger_data_source(trigger));
 	}
 }
 
@@ -145,7 +149,8 @@ static struct collect_request make_request(struct watch *watch, enum sampling_le
 	if (!request.no_agent && level != SAMPLING_FULL &&
 	    clock_monotonic_ns() < watch->jvm.agent_backoff_until_ns) {
 		request.no_agent = true;
-		request.no_agent_reason = "it could not be used earlier; the watch tries again later";
+		request.no_agent_reason =
+			"it could not be used earlier; the watch tries again later";
 	}
 	request.shares_memory = kubernetes_is_pod();
 	request.stop_fd = watch->stop_fd;
@@ -174,14 +179,15 @@ static void report_outcomes(struct watch *watch, const struct model *model)
 	const struct outcome *outcome;
 	for (uint32_t i = 0; (outcome = table_row(&model->outcomes, i)); i++)
 		if (outcome->status == OUTCOME_FAILED)
-			diagnostics_warn(watch->config.diag, model_text(model, outcome->next), "%s: %s",
-					 model_text(model, outcome->collector),
+			diagnostics_warn(watch->config.diag, model_text(model, outcome->next),
+					 "%s: %s", model_text(model, outcome->collector),
 					 model_text(model, outcome->message));
 }
 
 static void update_agent_backoff(struct jvm_state *jvm, bool was_agent_used, int64_t now_ns)
 {
-	int64_t doubled_ns = MIN(MAX(2 * jvm->agent_backoff_ns, MIN_AGENT_BACKOFF_NS), MAX_AGENT_BACKOFF_NS);
+	int64_t doubled_ns =
+		MIN(MAX(2 * jvm->agent_backoff_ns, MIN_AGENT_BACKOFF_NS), MAX_AGENT_BACKOFF_NS);
 	jvm->agent_backoff_ns = was_agent_used ? 0 : doubled_ns;
 	jvm->agent_backoff_until_ns = now_ns + jvm->agent_backoff_ns;
 }
@@ -190,7 +196,8 @@ static void pause_sampling(struct watch *watch, const char *reason)
 {
 	if (!watch->has_reported_pause)
 		diagnostics_notice(watch->config.diag,
-				   "jdiag: %s; sampling is paused, and will resume automatically", reason);
+				   "jdiag: %s; sampling is paused, and will resume automatically",
+				   reason);
 	watch->has_reported_pause = true;
 	watch->jvm.paused_until_ns = clock_monotonic_ns() + SAMPLING_PAUSE_NS;
 }
@@ -254,8 +261,9 @@ static int save_incident(struct watch *watch, int64_t fired_ns, int64_t tail_ns,
 	struct model *model = &raw.model;
 	/* Added before the merge, so that it replaces the last segment's own "capture" outcome. */
 	if (watch->jvm.has_exited)
-		model_add_outcome(model, "capture", OUTCOME_PARTIAL, "the JVM exited",
-				  "check the JVM's own output, and whether the OOM killer ended it");
+		model_add_outcome(
+			model, "capture", OUTCOME_PARTIAL, "the JVM exited",
+			"check the JVM's own output, and whether the OOM killer ended it");
 	int segments = history_merge_since(&watch->history, since_ns, &raw, err);
 	if (segments <= 0)
 		return segments;
@@ -337,7 +345,8 @@ static int announce_jvm(struct watch *watch, struct error *err)
 static int capture_next_segment(struct watch *watch, struct raw_capture *raw, struct error *err)
 {
 	int64_t now_ns = clock_monotonic_ns();
-	int64_t sampling_start_ns = MAX(watch->schedule.sampling_start_ns, watch->jvm.paused_until_ns);
+	int64_t sampling_start_ns =
+		MAX(watch->schedule.sampling_start_ns, watch->jvm.paused_until_ns);
 	int64_t until_ns = MIN(watch->end_ns, watch->schedule.due_ns);
 	bool is_sampling = sampling_start_ns <= now_ns;
 	if (!is_sampling)
@@ -347,7 +356,8 @@ static int capture_next_segment(struct watch *watch, struct raw_capture *raw, st
 	int64_t duration_ns = until_ns - now_ns;
 	if (duration_ns > MAX_SEGMENT_NS + POLL_INTERVAL_NS)
 		duration_ns = MAX_SEGMENT_NS;
-	return capture_segment(watch, is_sampling ? SAMPLING_LOW : SAMPLING_OFF, duration_ns, raw, err);
+	return capture_segment(watch, is_sampling ? SAMPLING_LOW : SAMPLING_OFF, duration_ns, raw,
+			       err);
 }
 
 static int step_with_jvm(struct watch *watch, struct error *err)
@@ -381,11 +391,13 @@ int watch_loop(struct watch *watch, int stop_fd, bool *is_complete, struct error
 {
 	watch->stop_fd = stop_fd;
 	if (!watch->tracker.pid)
-		diagnostics_notice(watch->config.diag, "jdiag: no JVM found yet; waiting for it to start");
+		diagnostics_notice(watch->config.diag,
+				   "jdiag: no JVM found yet; waiting for it to start");
 	while (!should_stop(watch, 0)) {
 		pipeline_poll(&watch->pipeline);
 		if (pipeline_clean_if_due(&watch->pipeline, err) < 0 ||
-		    (watch->tracker.pid ? step_with_jvm(watch, err) : step_without_jvm(watch, err)) < 0)
+		    (watch->tracker.pid ? step_with_jvm(watch, err)
+					: step_without_jvm(watch, err)) < 0)
 			return -1;
 		malloc_trim(0); /* give the memory of dropped segments back to the JVM's pod */
 	}

@@ -41,7 +41,8 @@ struct pipeline {
 	bool has_failed;
 };
 
-int pipeline_init(struct pipeline *pipeline, const struct pipeline_config *config, struct error *err);
+int pipeline_init(struct pipeline *pipeline, const struct pipeline_config *config,
+		  struct error *err);
 
 /* Accepts a zeroed struct. */
 void pipeline_deinit(struct pipeline *pipeline);
@@ -54,7 +55,8 @@ int pipeline_save(struct pipeline *pipeline, struct raw_capture *raw, enum watch
 		  struct error *err);
 int pipeline_clean_if_due(struct pipeline *pipeline, struct error *err);
 
-/* Advances --exec and --push, and reaps every child that has exited. Call it about once a second. */
+/* Advances --exec and --push, and reaps every child that has exited. Call it about once a second.
+ */
 void pipeline_poll(struct pipeline *pipeline);
 
 /* Waits up to 10 s for --exec and --push. Returns whether everything was written and sent. */

@@ -24,10 +24,12 @@ int schedule_init(struct schedule *schedule, const struct schedule_config *confi
 		.due_ns = INT64_MAX,
 	};
 	if (schedule->sample_for_ns > schedule->period_ns)
-		return error_set(err, ERROR_USAGE, "for example: --every 1m --sample-for 10s",
-				 "--sample-for needs --every, with a time that is at least as long");
+		return error_set(
+			err, ERROR_USAGE, "for example: --every 1m --sample-for 10s",
+			"--sample-for needs --every, with a time that is at least as long");
 	if (schedule->sample_for_ns > MAX_PROFILE_NS)
-		return error_set(err, ERROR_USAGE, "use a shorter --every, or a --sample-for of 15m or less",
+		return error_set(err, ERROR_USAGE,
+				 "use a shorter --every, or a --sample-for of 15m or less",
 				 "a scheduled profile can cover 15m at most");
 	if (schedule->period_ns)
 		start_period(schedule, now_ns);

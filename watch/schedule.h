@@ -27,7 +27,8 @@ struct schedule {
 int schedule_init(struct schedule *schedule, const struct schedule_config *config, int64_t now_ns,
 		  struct error *err);
 
-/* Returns whether a profile is due. If so, moves to the next period, and skips any that were missed. */
+/* Returns whether a profile is due. If so, moves to the next period, and skips any that were
+ * missed. */
 bool schedule_advance(struct schedule *schedule, int64_t now_ns);
 
 #endif

@@ -22,7 +22,8 @@ void target_tracker_deinit(struct target_tracker *tracker)
 	buffer_deinit(&tracker->main_class);
 }
 
-void target_tracker_update(struct target_tracker *tracker, const struct model *model, int64_t now_ns)
+void target_tracker_update(struct target_tracker *tracker, const struct model *model,
+			   int64_t now_ns)
 {
 	if (*model_fact_text(model, FACT_MAIN)) {
 		buffer_truncate(&tracker->main_class, 0);
@@ -43,8 +44,9 @@ int target_tracker_choose_successor(const struct target_tracker *tracker, const 
 	bool is_only_match = !tracker->is_pid_selector && jvms->count == 1;
 	const struct discovered_jvm *jvm, *oldest = NULL;
 	for (uint32_t i = 0; (jvm = table_row(jvms, i)); i++) {
-		bool has_same_name = tracker->name_part || strcmp(model_text(names, jvm->main),
-							   buffer_text(&tracker->main_class)) == 0;
+		bool has_same_name =
+			tracker->name_part || strcmp(model_text(names, jvm->main),
+						     buffer_text(&tracker->main_class)) == 0;
 		bool is_candidate = has_same_name && jvm->uid == tracker->uid &&
 				    (jvm->uptime_ns < max_uptime_ns || is_only_match);
 		if (is_candidate && (!oldest || jvm->uptime_ns > oldest->uptime_ns))
@@ -55,7 +57,8 @@ int target_tracker_choose_successor(const struct target_tracker *tracker, const 
 
 static int search_successor(struct target_tracker *tracker, struct error *err)
 {
-	const char *part = tracker->name_part ? tracker->name_part : buffer_text(&tracker->main_class);
+	const char *part =
+		tracker->name_part ? tracker->name_part : buffer_text(&tracker->main_class);
 	if (!*part)
 		return 0;
 	AUTO_RAW_CAPTURE struct raw_capture raw;

@@ -11,7 +11,8 @@ struct target_tracker_config {
 	/* A pid, part of the name of a main class or jar, or NULL for the only JVM. Borrowed. */
 	const char *selector;
 
-	/* Resolves the selector, until a JVM has been seen. ERROR_GONE means that none matches yet. */
+	/* Resolves the selector, until a JVM has been seen. ERROR_GONE means that none matches yet.
+	 */
 	int (*select_pid)(void *context, int *pid, struct error *err);
 	void *context;
 };
@@ -34,7 +35,8 @@ int target_tracker_init(struct target_tracker *tracker, const struct target_trac
 void target_tracker_deinit(struct target_tracker *tracker);
 
 /* Call it after each capture, to remember what the successor must look like. */
-void target_tracker_update(struct target_tracker *tracker, const struct model *model, int64_t now_ns);
+void target_tracker_update(struct target_tracker *tracker, const struct model *model,
+			   int64_t now_ns);
 
 /* Looks for a JVM to follow, without waiting. Sets `pid` if there is one. */
 int target_tracker_search(struct target_tracker *tracker, struct error *err);

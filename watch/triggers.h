@@ -1,10 +1,10 @@
 /*
- * The triggers of `watch --when`: parses conditions such as "cpu>85%:10s", and decides from a series
- * of metrics snapshots when one fires. It reads no clock; all times are monotonic and come from the
- * caller.
+ * The triggers of `watch --when`: parses conditions such as "cpu>85%:10s", and decides from a
+ * series of metrics snapshots when one fires. It reads no clock; all times are monotonic and come
+ * from the caller.
  *
- * An episode is a period during which a condition is met. A trigger fires once per episode, when the
- * episode has lasted long enough, subject to a cooldown and an hourly limit.
+ * An episode is a period during which a condition is met. A trigger fires once per episode, when
+ * the episode has lasted long enough, subject to a cooldown and an hourly limit.
  */
 #ifndef JDIAG_WATCH_TRIGGERS_H
 #define JDIAG_WATCH_TRIGGERS_H
@@ -30,9 +30,9 @@ struct trigger {
 	int64_t min_duration_ns;
 
 	int64_t episode_start_ns; /* 0 outside an episode */
-	unsigned hits, misses;	  /* readings above the threshold, and the others, in this episode */
-	bool last_was_miss;	  /* an episode ends only with the second miss in a row */
-	bool has_fired;		  /* in this episode */
+	unsigned hits, misses; /* readings above the threshold, and the others, in this episode */
+	bool last_was_miss;    /* an episode ends only with the second miss in a row */
+	bool has_fired;	       /* in this episode */
 	int64_t cooldown_until_ns;
 	unsigned unknown_readings; /* how many times in a row the value could not be measured */
 };
@@ -52,7 +52,7 @@ struct triggers {
 
 	struct rate_limiter limiter;
 	struct rate_limiter exit_limiter; /* separate, so that other triggers cannot use it up */
-	bool is_rate_limited;		  /* a trigger would fire now, if the hourly limit allowed */
+	bool is_rate_limited; /* a trigger would fire now, if the hourly limit allowed */
 	struct metrics_snapshot previous;
 	int64_t previous_ns; /* 0 if there is no previous snapshot */
 };
@@ -64,7 +64,8 @@ struct trigger_event {
 };
 
 /* An invalid condition is ERROR_USAGE. */
-int triggers_init(struct triggers *triggers, const struct triggers_config *config, struct error *err);
+int triggers_init(struct triggers *triggers, const struct triggers_config *config,
+		  struct error *err);
 
 /*
  * Returns whether a trigger fires, and if so fills `event`. While an earlier event is still being
@@ -73,7 +74,8 @@ int triggers_init(struct triggers *triggers, const struct triggers_config *confi
 bool triggers_feed(struct triggers *triggers, const struct metrics_snapshot *snapshot,
 		   int64_t now_ns, struct trigger_event *event);
 
-/* Call it when the JVM has exited. Ends all episodes, and returns whether the exit trigger fires. */
+/* Call it when the JVM has exited. Ends all episodes, and returns whether the exit trigger fires.
+ */
 bool triggers_feed_exit(struct triggers *triggers, int64_t now_ns);
 
 /* Appends all conditions, as in "exit, cpu>85%:10s". */
