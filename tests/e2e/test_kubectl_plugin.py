@@ -1,4 +1,4 @@
-"""kubectl jdiag's own words and names, against a stand-in for kubectl that needs no cluster."""
+"""kubectl jdiag's options, keys and file names, against a mock kubectl that needs no cluster."""
 
 import shlex
 import subprocess
@@ -44,30 +44,30 @@ def plugin(jdiag, tmp_path):
     return run
 
 
-def test_a_signal_keeps_the_time_that_is_joined_to_it(plugin):
+def test_a_duration_stays_joined_to_its_profile_option(plugin):
     words = shlex.split(plugin("--cpu=30", "--dry-run").splitlines()[0])
     assert words[words.index("attach") + 1] == "--cpu=30"
 
 
 @pytest.mark.parametrize("words", ["-n shop", "-nshop", "-n=shop", "--namespace=shop"])
-def test_an_option_is_spelt_as_for_kubectl(plugin, tmp_path, words):
+def test_options_have_the_same_forms_as_in_kubectl(plugin, tmp_path, words):
     plugin(*words.split(), "--context", "test", "--dry-run")
     assert (tmp_path / "calls").read_text().startswith("--context test --namespace shop auth ")
 
 
 @pytest.mark.parametrize("output", ["a.tar.age", "{}/a.tar.age", "{}"])
-def test_the_receipt_names_the_file_that_came_home(plugin, jdiag, tmp_path, output):
+def test_the_output_names_the_downloaded_file(plugin, jdiag, tmp_path, output):
     (tmp_path / "out").mkdir()
     source = stored(jdiag, "plain.tar")
-    receipt = jdiag.run("redact", source, "-o", ".", cwd=tmp_path / "out").stderr
-    (tmp_path / "verdict").write_text(receipt)
+    message = jdiag.run("redact", source, "-o", ".", cwd=tmp_path / "out").stderr
+    (tmp_path / "verdict").write_text(message)
     (tmp_path / "messages").touch()
     named = plugin("--resume", "jdiag-1", "-o", output.format(jdiag.folder)).split()[1]
-    [sealed] = (tmp_path / "out").iterdir()
-    assert (jdiag.folder / named).read_bytes() == sealed.read_bytes()
+    [original] = (tmp_path / "out").iterdir()
+    assert (jdiag.folder / named).read_bytes() == original.read_bytes()
 
 
-def test_what_is_typed_for_the_record_stays_out_of_the_spec(plugin):
+def test_reason_incident_and_labels_are_not_in_the_pods_spec(plugin):
     spec, sent = plugin("--reason", "Ann's order", "--incident=INC-42", "--label", "team=pay",
                         "--dry-run").split("not in the pod's spec:")
     assert shlex.split(sent.splitlines()[0]) == [
@@ -84,7 +84,7 @@ def test_a_key_that_jdiag_would_refuse_adds_no_container(plugin, tmp_path, key, 
     assert not (tmp_path / "calls").exists()
 
 
-def test_every_good_key_is_taken(plugin, jdiag, tmp_path):
+def test_every_valid_key_is_accepted(plugin, jdiag, tmp_path):
     tool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ann@stage1x", "-f", tmp_path / "id")
     keys = [jdiag.run("keygen", "-o", number).stdout.strip() for number in range(20)]
     ssh = (tmp_path / "id.pub").read_text()

@@ -20,9 +20,9 @@ RESOURCES = {"requests": {"cpu": "250m", "memory": "1Gi"},
              "limits": {"cpu": "2", "memory": "1.5Gi"}}
 
 
-def container(name, image="registry.invalid/shop/service", **rights):
+def container(name, image="registry.invalid/shop/service", **security):
     return {"name": name, "image": image, "resources": RESOURCES,
-            "securityContext": {**RESTRICTED, **rights}}
+            "securityContext": {**RESTRICTED, **security}}
 
 
 APP = container("velmorano", runAsUser=1234, runAsGroup=5678, readOnlyRootFilesystem=True)
@@ -66,12 +66,12 @@ def only_file(jdiag):
     return path
 
 
-def await_checkpoint(jdiag):
+def wait_for_checkpoint(jdiag):
     wait_until(lambda: list(jdiag.folder.glob("*-part*")), "a checkpoint")
 
 
 @pytest.mark.alone
-def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
+def test_a_restricted_pod_is_captured_and_the_artifact_is_downloaded(pod, jdiag, jdk):
     pod.create([container("istio-proxy", runAsUser=1337), APP])
     pod.start_jvm(jdk, 1234, 5678)
     for failure in ("cut", "spoil"):
@@ -90,9 +90,9 @@ def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     assert (manifest["reason"], manifest["incident"]) == (reason, "INC-42")
     assert manifest["labels"] == {"team": "pay"}
     assert b"velmorano" not in tar and b"quillfeather" not in tar and b"registry.inv" not in tar
-    origin = manifest["kubernetes"]
-    assert origin == jdiag.run("report", path, "--json").json["kubernetes"]
-    assert {key: re.sub(r"anon_\w+", "*", str(value)) for key, value in origin.items()} == {
+    metadata = manifest["kubernetes"]
+    assert metadata == jdiag.run("report", path, "--json").json["kubernetes"]
+    assert {key: re.sub(r"anon_\w+", "*", str(value)) for key, value in metadata.items()} == {
         "namespace": "*", "pod": "*", "container": "*", "node": "*", "image_digest": DIGEST,
         "revision": "7d9f8b6c5", "version": "2.14.0", "restarts": "2",
         "cpu_request_millicores": "250", "cpu_limit_millicores": "2000",
@@ -110,10 +110,10 @@ def test_from_the_laptop_to_a_restricted_pod_and_back(pod, jdiag, jdk):
     assert pod.jvm.process.poll() is None
 
 
-def test_what_was_captured_outlives_a_jvm_that_is_pid_1(running, jdiag):
+def test_the_last_checkpoint_is_kept_when_a_jvm_that_is_pid_1_dies(running, jdiag):
     process = running.laptop.start(*running.words("-d", "5m", "--checkpoint-every", "500ms", "-o",
                                                   "last.age"))
-    await_checkpoint(jdiag)
+    wait_for_checkpoint(jdiag)
     [debugger] = running.debuggers.values()
     status = Path(f"/proc/{debugger.pid}/status").read_text()
     for fact in (r"Uid:\t1234\t", r"CapPrm:\t0+\n", r"NoNewPrivs:\t1", r"Seccomp:\t2"):
@@ -128,30 +128,39 @@ def test_what_was_captured_outlives_a_jvm_that_is_pid_1(running, jdiag):
     assert "Target.burn" in jdiag.run("report", "last.age", "--format", "folded").stdout
 
 
-def test_ctrl_c_ends_the_capture_and_brings_it_home(running, jdiag):
+def test_ctrl_c_ends_the_capture_and_downloads_it(running, jdiag):
     process = running.laptop.start(*running.words("-d", "5m", "--checkpoint-every", "500ms"),
                                    start_new_session=True)
-    await_checkpoint(jdiag)
+    wait_for_checkpoint(jdiag)
     os.killpg(process.pid, signal.SIGINT)
     assert "interrupted after" in running.laptop.finish(process, status=3).stdout
     assert "-part" not in only_file(jdiag).name
 
 
-@pytest.mark.parametrize("comes_back", [True, False])
-def test_the_container_ends_by_itself_if_the_laptop_goes_away(running, jdiag, comes_back):
-    process = running.laptop.start(
-        *running.words("-d", "3s", "--reason", "slow", "--linger", "60" if comes_back else "1"),
+def kill_plugin_during_capture(pod, linger_seconds):
+    """Returns the debug container's name, and the container."""
+    process = pod.laptop.start(
+        *pod.words("-d", "3s", "--reason", "slow", "--linger", linger_seconds),
         start_new_session=True)
-    wait_until(lambda: running.debuggers, "the container")
+    wait_until(lambda: pod.debuggers, "the container")
     os.killpg(process.pid, signal.SIGKILL)
-    [(name, debugger)] = running.debuggers.items()
-    if comes_back:
-        wait_until(lambda: "running" in running.cluster.kubectl(
-            "get", "pod", running.name, "-n", "shop",
-            "-ojsonpath={.status.ephemeralContainerStatuses}"), "its status")
-        running.run("--resume", name, "-o", "later.age", "--reason", "slow")
-        jdiag.run("extract", "later.age", "-o", "later")
-        assert json.loads((jdiag.folder / "later/manifest.json").read_text())["reason"] == "slow"
+    [(name, debugger)] = pod.debuggers.items()
+    return name, debugger
+
+
+def test_the_container_exits_by_itself_if_the_plugin_is_killed(running):
+    debugger = kill_plugin_during_capture(running, 1)[1]
+    assert debugger.process.wait(30) == 0 and os.listdir(running.folder / "shm") == []
+
+
+def test_resume_continues_after_the_plugin_is_killed(running, jdiag):
+    name, debugger = kill_plugin_during_capture(running, 60)
+    wait_until(lambda: "running" in running.cluster.kubectl(
+        "get", "pod", running.name, "-n", "shop",
+        "-ojsonpath={.status.ephemeralContainerStatuses}"), "its status")
+    running.run("--resume", name, "-o", "later.age", "--reason", "slow")
+    jdiag.run("extract", "later.age", "-o", "later")
+    assert json.loads((jdiag.folder / "later/manifest.json").read_text())["reason"] == "slow"
     assert debugger.process.wait(30) == 0 and os.listdir(running.folder / "shm") == []
 
 
@@ -165,13 +174,15 @@ def test_a_container_that_starts_after_the_plugin_has_given_up_does_nothing(pod,
     assert debugger.process.wait(30) == 0 and debugger.log.read_text() == ""
 
 
-@pytest.mark.parametrize("namespace, uid, gid", [("shop", 1001, 0), ("legacy", 0, 0)])
-def test_the_ids_of_an_images_own_user_are_found(pod, jdiag, default_jdk, namespace, uid, gid):
-    pod.create([container("app") if uid else {"name": "app", "image": "a"}], namespace)
-    pod.start_jvm(default_jdk, uid, gid)
+@pytest.mark.parametrize("namespace, spec, uid", [
+    ("shop", container("app"), 1001), ("legacy", {"name": "app", "image": "a"}, 0)],
+    ids=["restricted", "root"])
+def test_the_ids_of_an_images_own_user_are_found(pod, default_jdk, namespace, spec, uid):
+    pod.create([spec], namespace)
+    pod.start_jvm(default_jdk, uid, 0)
     assert pod.run("--cpu", "500ms", "--json").json["capture"]["level"] == "agent"
     probe, real = (spec["securityContext"] for spec in pod.admitted())
-    assert (probe["runAsUser"], real["runAsUser"], real["runAsGroup"]) == (65532, uid, gid)
+    assert (probe["runAsUser"], real["runAsUser"], real["runAsGroup"]) == (65532, uid, 0)
     assert real["runAsNonRoot"] == ("capabilities" in real) == bool(uid)
 
 
@@ -185,29 +196,29 @@ def test_the_first_container_has_the_uid_that_the_pod_names(pod, default_jdk):
 
 
 def test_a_privileged_jvm_in_a_native_sidecar_is_reached(pod, default_jdk):
-    rights = {"runAsUser": 0, "runAsGroup": 0, "privileged": True,
+    security = {"runAsUser": 0, "runAsGroup": 0, "privileged": True,
               "appArmorProfile": {"type": "Localhost", "localhostProfile": "relay"},
               "seLinuxOptions": {"level": "s0:c12,c34"}}
     pod.create([{"name": "web", "image": "a"}], "system", initContainers=[
         {"name": "migrate", "image": "temurin"},
         {"name": "relay", "image": "temurin", "restartPolicy": "Always",
-         "securityContext": rights}])
-    pod.start_jvm(default_jdk, 0, 0, "idle", rights)
+         "securityContext": security}])
+    pod.start_jvm(default_jdk, 0, 0, "idle", security)
     assert '"main"' in pod.run("threaddump").stdout
     [spec] = pod.admitted()
     assert spec["targetContainerName"] == "relay"
-    assert spec["securityContext"].items() >= rights.items()
+    assert spec["securityContext"].items() >= security.items()
 
 
 def test_ptrace_reads_a_jvm_that_its_own_user_may_not(pod, default_jdk):
-    """Like Yama, the kernel keeps a process from one that lacks any of its capabilities."""
+    """A process that lacks any of the JVM's capabilities may not read its memory."""
     pod.create([container("app", runAsUser=0, runAsGroup=0, runAsNonRoot=False)], "system")
     pod.start_jvm(default_jdk, 0, 0, "idle", {"privileged": True})
     assert '"main"' not in pod.run("threaddump", "--outside", status=None).stdout
     assert '"main"' in pod.run("threaddump", "--outside", "--ptrace").stdout
 
 
-def test_ptrace_serves_a_jvm_that_is_not_root(pod, default_jdk):
+def test_ptrace_reads_a_jvm_that_is_not_root(pod, default_jdk):
     pod.create([APP], "system", securityContext={"runAsNonRoot": True})
     pod.start_jvm(default_jdk, 1234, 5678)
     assert '"main"' in pod.run("threaddump", "--outside", "--ptrace").stdout
@@ -221,7 +232,7 @@ def with_storage(spec, limit):
     return {**spec, "resources": {"limits": {"ephemeral-storage": limit}}}
 
 
-def test_a_heap_dump_keeps_within_the_liveness_probe(pod, jdiag, default_jdk):
+def test_a_heap_dump_times_out_before_the_liveness_probe_fails(pod, jdiag, default_jdk):
     pod.create([{**APP, "livenessProbe": {"httpGet": {"port": 8080}}}])
     pod.start_jvm(default_jdk, 1234, 5678, "idle")
     result = pod.run("heapdump", "--reason", "leak", "--yes")
@@ -230,7 +241,7 @@ def test_a_heap_dump_keeps_within_the_liveness_probe(pod, jdiag, default_jdk):
     assert not pod.admitted()[0]["securityContext"]["readOnlyRootFilesystem"]
 
 
-def test_a_heap_dump_has_a_read_only_root_where_a_policy_wants_one(pod, jdiag, default_jdk):
+def test_a_heap_dump_has_a_read_only_root_if_an_admission_policy_requires_one(pod, jdiag, default_jdk):
     api = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "read-only"}}
     pod.cluster.create({**api, "kind": "ValidatingAdmissionPolicy", "spec": {
         "matchConstraints": {"resourceRules": [{
@@ -242,16 +253,16 @@ def test_a_heap_dump_has_a_read_only_root_where_a_policy_wants_one(pod, jdiag, d
                         "spec": {"policyName": "read-only", "validationActions": ["Deny"]}})
     pod.create([APP])
     pod.start_jvm(default_jdk, 1234, 5678, "idle")
-    trial = {"spec": {"ephemeralContainers": [
+    test_patch = {"spec": {"ephemeralContainers": [
         {"name": "a", "image": "a", "securityContext": RESTRICTED}]}}
     wait_until(lambda: "read-only" in pod.cluster.kubectl(
         "patch", "pod", pod.name, "-n", "shop", "--subresource=ephemeralcontainers",
-        "--dry-run=server", "-p", json.dumps(trial), check=False), "the policy")
+        "--dry-run=server", "-p", json.dumps(test_patch), check=False), "the policy")
     assert "fit in /dev/shm" in pod.run("heapdump", "--reason", "leak", "--yes").stderr
     jdiag.run("extract", only_file(jdiag), "-o", "heap")
 
 
-def test_a_heap_dump_is_told_the_pods_limits(pod):
+def test_a_heap_dump_gets_the_pods_limits(pod):
     mounts = {"/data": "disk", "/data/tmp/": "small", "/cache": "plain", "/fast": "memory"}
     app = {**with_storage(APP, "1Gi"),
            "livenessProbe": {"httpGet": {"port": 80}, "periodSeconds": 2, "timeoutSeconds": 5},
@@ -261,18 +272,18 @@ def test_a_heap_dump_is_told_the_pods_limits(pod):
         {"name": "small", "emptyDir": {"sizeLimit": "64Mi"}}, {"name": "plain", "emptyDir": {}},
         {"name": "memory", "emptyDir": {"medium": "Memory"}}])
 
-    def told(*words):
+    def limits_passed(*words):
         shown = pod.run("heapdump", "--dry-run", *words).stdout
         return dict(re.findall(r'K8S_(LIVENESS|STORAGE|SCRATCH)_\w+", "value": "(.*)"', shown))
 
-    assert told() == {"LIVENESS": "15", "STORAGE": "500M 1Gi"}
-    assert told("--ignore-liveness") == {"STORAGE": "500M 1Gi"}
+    assert limits_passed() == {"LIVENESS": "15", "STORAGE": "500M 1Gi"}
+    assert limits_passed("--ignore-liveness") == {"STORAGE": "500M 1Gi"}
     limits = {"/database": "1Gi", "/data": None, "/data/tmp/a": "64Mi", "/cache": "500M 1Gi",
               "/fast": None}
-    assert {path: told("--scratch", path).get("SCRATCH") for path in limits} == limits
+    assert {path: limits_passed("--scratch", path).get("SCRATCH") for path in limits} == limits
 
 
-def test_in_the_image_no_key_is_made(pod, default_jdk):
+def test_no_key_is_generated_in_the_image(pod, default_jdk):
     pod.create([APP])
     pod.start_jvm(default_jdk, 1234, 5678, "idle")
     pod.start_debugger({"name": "look", "env": [], "command": ["jdiag", "attach", "-d", "1s"],
@@ -282,7 +293,7 @@ def test_in_the_image_no_key_is_made(pod, default_jdk):
     assert "--recipient" in pod.debuggers["look"].log.read_text()
 
 
-def test_a_thread_dump_is_redacted_and_a_refusal_comes_home(running, jdiag):
+def test_a_thread_dump_is_redacted_and_a_refusal_is_shown(running, jdiag):
     result = running.run("threaddump", "--policy", "regulated", status=4)
     assert "(require.reason)" in result.stderr and not list(jdiag.folder.iterdir())
     assert '"main"' in running.run("threaddump", "--policy", "regulated", "--reason", "hung").stdout
@@ -318,8 +329,8 @@ def test_a_dry_run_shows_the_container_and_its_ids(pod):
     def shown():
         command, profile = pod.run("--dry-run").stdout.split("with this profile.json:")
         assert "--target second" in command and "--profile restricted" in command
-        rights = json.JSONDecoder().raw_decode(profile.strip())[0]["securityContext"]
-        return rights["runAsUser"], rights["runAsGroup"]
+        security = json.JSONDecoder().raw_decode(profile.strip())[0]["securityContext"]
+        return security["runAsUser"], security["runAsGroup"]
 
     assert shown() == (7, 8) and pod.admitted() == []
     pod.patch_status(containerStatuses=[
@@ -328,7 +339,7 @@ def test_a_dry_run_shows_the_container_and_its_ids(pod):
     assert shown() == (9, 0)
 
 
-def test_containers_that_look_alike_are_not_guessed_between(pod):
+def test_two_possible_containers_are_a_usage_error(pod):
     pod.create([container("first"), container("second")])
     assert "first second" in pod.run(status=2).stderr
 

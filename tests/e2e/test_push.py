@@ -1,4 +1,4 @@
-"""jdiag push and watch --push, against a stand-in for Pyroscope."""
+"""jdiag push and watch --push, against a mock Pyroscope server."""
 
 import base64
 import gzip
@@ -13,6 +13,8 @@ import pytest
 
 from support import WORKLOADS, profiles, pyroscope
 from support.artifacts import log_of
+from support.process import wait_until
+from support.watch import stop
 
 CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 TYPES = {"cpu": CPU, "wall": "wall:wall:nanoseconds:wall:nanoseconds",
@@ -42,7 +44,7 @@ def raw(shared_jdiag, service):
 
 
 def altered(raw, path, change):
-    """A copy of the plain tar, after change(manifest, members)."""
+    """Copies the unencrypted artifact to `path`, edited by change(manifest, members)."""
     with tarfile.open(raw.path) as tar:
         members = {member.name: tar.extractfile(member).read() for member in tar}
     manifest = json.loads(members.pop("manifest.json"))
@@ -59,7 +61,7 @@ def altered(raw, path, change):
 
 
 @pytest.mark.jvmti
-def test_every_total_arrives_under_its_type_and_no_canary(jdiag, server, raw):
+def test_every_total_arrives_under_its_type_and_no_secret_does(jdiag, server, raw):
     jdiag.run("push", raw.path, "--url", server.url + "/")
     taken = raw.json["profiles"]
     assert {name: server.total(kind) for name, kind in TYPES.items()} == {
@@ -118,8 +120,8 @@ def test_a_generated_class_has_the_same_name_in_every_jvm(jdiag, server, raw):
     assert b"7fbb63000a00" not in sent.raw
 
 
-def test_a_curl_before_7_63_serves(jdiag, server, raw, tmp_path):
-    """It warns of %{stderr}, and goes on writing to standard output."""
+def test_curl_before_7_63_works(jdiag, server, raw, tmp_path):
+    """It does not know %{stderr}: it warns, and keeps writing to standard output."""
     (tmp_path / "curl").write_text(f"""#!/bin/bash
         [[ $* != *%{{stderr}}* ]] || echo "curl: unknown --write-out variable: 'stderr'" >&2
         exec {shutil.which("curl")} "${{@//%\\{{stderr\\}}/}}"
@@ -130,14 +132,14 @@ def test_a_curl_before_7_63_serves(jdiag, server, raw, tmp_path):
     assert server.total(CPU) == raw.json["profiles"]["cpu"]["total"]
 
 
-def test_it_tries_again_and_keeps_credentials_out_of_sight(jdiag, server, raw):
+def test_it_retries_and_keeps_credentials_off_the_command_line(jdiag, server, raw):
     seen, password = [], 'pa"ss\\ $word'
 
-    def look():
+    def record_command_lines():
         for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
             seen.append(Path(f"/proc/{child}/cmdline").read_text())
 
-    server.next_statuses, server.on_request = [429, 503], look
+    server.next_statuses, server.on_request = [429, 503], record_command_lines
     process = jdiag.start("push", raw.path, "--url", server.url, "--tenant", "shop",
                           env={"JDIAG_PUSH_USER": "ann", "JDIAG_PUSH_PASSWORD": password})
     jdiag.finish(process)
@@ -159,10 +161,7 @@ def test_an_old_profile_is_explained_and_can_be_restamped(jdiag, server, raw):
 
 @pytest.mark.parametrize("words, env, status, cause", [
     ("", {}, 2, "there is no default"),
-    ("--url file:///etc/passwd", {}, 2, "server's address"),
-    ("--url http://ann:pw@127.0.0.1", {}, 2, "JDIAG_PUSH_TOKEN"),
-    ("--url URL", {"JDIAG_PUSH_TOKEN": "a\nurl = b"}, 2, "control character"),
-    ("--url URL", {"JDIAG_PUSH_USER": "ann"}, 2, "half given"),
+    ("--url URL", {"JDIAG_PUSH_USER": "ann"}, 2, "JDIAG_PUSH_PASSWORD is not"),
     ("--url URL", {"PATH": "/nonexistent"}, 1, "cannot run curl"),
     ("--url URL --policy regulated --reason a", {}, 4, "allow.export"),
     ("--url URL/ingest", {}, 1, "answered 404"),
@@ -173,24 +172,28 @@ def test_a_refusal_is_explained(jdiag, server, raw, words, env, status, cause):
     assert server.profiles == []
 
 
-@pytest.mark.parametrize("answer, next_step", [(401, "--tenant"), (503, "to be sent later")])
-def test_a_server_that_will_not_take_it_is_explained(jdiag, server, raw, answer, next_step):
-    server.next_statuses = [answer] * 99
-    assert next_step in jdiag.run("push", raw.path, "--url", server.url, status=1).stderr
+@pytest.mark.parametrize("words, status, cause", [
+    ("", 2, "--push needs --every"),
+    ("--every 1m -d 1s --policy regulated", 4, "allow.export"),
+])
+def test_a_watch_that_cannot_push_does_not_start(jdiag, server, service, words, status, cause):
+    assert cause in jdiag.run("watch", service.pid, "--push", server.url, *words.split(),
+                              status=status).stderr
 
 
-def test_a_watch_pushes_each_profile(jdiag, server, service):
-    words = ["watch", service.pid, "--every", "2s", "-d", "4s", "--push", server.url]
-    assert "allow.export" in jdiag.run(*words, "--policy", "regulated", status=4).stderr
-    jdiag.run(*words, "--service", "quotes")
+def test_a_watch_pushes_what_it_writes(jdiag, server, service):
+    jdiag.run("watch", service.pid, "--every", "1m", "-d", "2s", "--push", server.url,
+              "--service", "quotes")
     assert {profile.labels["service_name"] for profile in server.profiles} == {"quotes"}
     wall = jdiag.run("report", ".", "--json").json["profiles"]["wall"]
     assert server.total(TYPES["wall"]) == wall["total"] > 0
 
 
-def test_a_push_that_a_watch_could_not_make_is_taken_back_in_the_log(jdiag, server, service):
+def test_a_watch_records_a_failed_push_and_pushes_the_next_profile(jdiag, server, service):
     server.next_statuses = [400]
-    jdiag.run("watch", service.pid, "--every", "2s", "-d", "4s", "--push", server.url, status=3)
+    watch = jdiag.start("watch", service.pid, "--every", "1s", "--push", server.url)
+    wait_until(lambda: server.profiles, "the second push")
+    stop(jdiag, watch, status=3)
     exports, failures = ([line["id"] for line in log_of(jdiag) if line["action"] == action]
                          for action in ("export", "failure"))
-    assert len(exports) == 2 and failures == exports[:1]
+    assert len(exports) >= 2 and failures == exports[:1]

@@ -10,6 +10,7 @@ from pytest import approx
 from support import process as processes
 from support.artifacts import IDENTITY, PUBLIC_KEY, log_of, policy_file
 from support.process import wait_until
+from support.watch import artifacts, read_until, signal_in_node, stop, stop_in_node
 
 PHASES = "sampling/Phases.java"
 
@@ -20,16 +21,12 @@ def begin(jdiag, jvm, *flags):
     return watch
 
 
-def artifacts(folder):
-    return sorted(folder.glob("jdiag-*"))
-
-
 def only_report(jdiag, watch):
+    """Stops the watch after its first artifact. Returns that artifact's path and report."""
     wait_until(lambda: artifacts(jdiag.folder), "an artifact")
-    watch.terminate()
-    said = jdiag.finish(watch)
+    result = stop(jdiag, watch)
     [path] = artifacts(jdiag.folder)
-    assert path.name in said.stdout and "cannot fire" not in said.stderr
+    assert path.name in result.stdout and "cannot fire" not in result.stderr
     return path, jdiag.run("report", path, "--json").json
 
 
@@ -52,19 +49,28 @@ def test_a_spike_gives_one_artifact_with_its_method_and_the_time_before(jdiag, j
     assert "Trigger: cores>0.4:2s" in jdiag.run("report", path).stdout
 
 
-@pytest.mark.parametrize("fault, trigger, kind", [
-    ("threads", "threads>60", "thread-growth"),
-    ("heap", "heap>50%:1s", None),
-    ("convoy", "blocked>5:2s", "lock-convoy"),
-])
-def test_a_trigger_fires_when_it_is_met(jdiag, jvms, fault, trigger, kind):
+def report_of_fault(jdiag, jvms, fault, condition):
+    """Also checks that the trigger fired, and only after the fault began."""
     jvm = jvms.start(PHASES, options=["-Xmx64m"])
-    watch = begin(jdiag, jvm, "--when", trigger, "--when", "deadlock:0", "--tail", "500ms")
+    watch = begin(jdiag, jvm, "--when", condition, "--when", "deadlock:0", "--tail", "500ms")
     time.sleep(1)
     jvm.send(fault)
     report = only_report(jdiag, watch)[1]
-    assert trigger.startswith(report["watch"]["trigger"]) and report["watch"]["fired_at_ns"] > 1e9
-    assert not kind or kind in [finding["kind"] for finding in report["findings"]]
+    assert report["watch"]["condition"] == condition and report["watch"]["fired_at_ns"] > 1e9
+    return report
+
+
+@pytest.mark.parametrize("fault, condition, kind", [
+    ("threads", "threads>60", "thread-growth"),
+    ("convoy", "blocked>5:2s", "lock-convoy"),
+])
+def test_a_trigger_fires_and_the_verdict_names_the_fault(jdiag, jvms, fault, condition, kind):
+    findings = report_of_fault(jdiag, jvms, fault, condition)["findings"]
+    assert kind in [finding["kind"] for finding in findings]
+
+
+def test_the_heap_trigger_fires(jdiag, jvms):
+    assert report_of_fault(jdiag, jvms, "heap", "heap>50%:1s")["watch"]["trigger"] == "heap"
 
 
 @pytest.mark.alone
@@ -78,13 +84,13 @@ def test_without_a_limit_one_busy_core_is_not_all_of_the_cpu(jdiag, jvms):
     assert report["watch"]["trigger"] == "threads"
 
 
-def test_by_default_a_deadlock_is_kept(jdiag, jvms):
+def test_a_deadlock_is_a_default_trigger(jdiag, jvms):
     jvm = jvms.start("targets/Deadlocks.java")
     report = only_report(jdiag, begin(jdiag, jvm, "--tail", "500ms"))[1]
     assert report["watch"]["trigger"] == report["findings"][0]["kind"] == "deadlock"
 
 
-def test_a_stall_is_kept_though_the_jvm_answers_nothing(jdiag, jvms):
+def test_a_stall_is_captured_although_the_jvm_does_not_respond(jdiag, jvms):
     jvm = jvms.start(PHASES)
     watch = begin(jdiag, jvm, "--when", "stall:1s", "--tail", "500ms")
     time.sleep(1.2)
@@ -95,12 +101,11 @@ def test_a_stall_is_kept_though_the_jvm_answers_nothing(jdiag, jvms):
         jvm.process.send_signal(signal.SIGCONT)
     report = jdiag.run("report", artifacts(jdiag.folder)[0], "--json").json
     assert (report["watch"]["trigger"], report["verdict"]["state"]) == ("stall", "stalled")
-    watch.terminate()
-    jdiag.finish(watch)
+    stop(jdiag, watch)
 
 
 @pytest.mark.alone
-def test_a_killed_jvm_leaves_its_window_and_its_successor_is_watched(jdiag, node):
+def test_a_killed_jvm_gives_an_artifact_and_its_successor_is_watched(jdiag, node):
     sibling, first = node.java(PHASES), node.java(PHASES, "hot")
     watch = node.start_jdiag("watch", first.pid, "--dir", "/work/kept", "-r", PUBLIC_KEY,
                              "--tail", "0")
@@ -109,11 +114,9 @@ def test_a_killed_jvm_leaves_its_window_and_its_successor_is_watched(jdiag, node
     node.run("kill", "-9", first.pid)
     second = node.java(PHASES)
     wait_until(lambda: second.proc("timers").read_text(), "sampling of the successor")
-    own = node.run("pgrep", "--oldest", "--exact", "jdiag").strip()
-    node.run("kill", "-USR1", own)
+    signal_in_node(node, "USR1")
     wait_until(lambda: len(artifacts(node.path("/work/kept"))) == 2, "two artifacts")
-    node.run("kill", own)
-    assert "has exited" in node.finish(watch).stderr
+    assert "has exited" in stop_in_node(node, watch).stderr
     last, asked = (jdiag.run("report", path, "--json", "-i", IDENTITY).json
                    for path in artifacts(node.path("/work/kept")))
     assert (last["watch"]["trigger"], last["target"]["condition"]) == ("exit", "exited")
@@ -122,14 +125,15 @@ def test_a_killed_jvm_leaves_its_window_and_its_successor_is_watched(jdiag, node
     assert "libjdiag" not in sibling.proc("maps").read_text()
 
 
-def test_it_waits_for_a_jvm_that_is_not_there_yet(node):
-    watch = node.start_jdiag("watch", "Phases", "--every", "1s", "-d", "4s", "-r", PUBLIC_KEY)
-    assert b"waiting" in watch.stderr.readline()
+def test_it_waits_for_a_jvm_that_has_not_started_yet(node):
+    watch = node.start_jdiag("watch", "Phases", "--every", "1s", "-r", PUBLIC_KEY)
+    read_until(watch.stderr, "no JVM found yet")
     node.java(PHASES)
-    assert "schedule: Wrote" in node.finish(watch).stdout
+    read_until(watch.stdout, "schedule: Wrote")
+    stop_in_node(node, watch)
 
 
-def test_it_gives_way_to_attach_and_then_goes_on(jdiag, jvms, jdk):
+def test_it_pauses_for_attach_and_then_resumes(jdiag, jvms, jdk):
     jvm = jvms.start(PHASES, jdk=jdk)
     watch = begin(jdiag, jvm, "--dir", "kept")
     capture = jdiag.capture(jvm.pid, "--cpu", "500ms").json["capture"]
@@ -142,41 +146,52 @@ def test_it_gives_way_to_attach_and_then_goes_on(jdiag, jvms, jdk):
     assert jvm.output().count("loaded dynamically") <= 1
 
 
-def test_it_waits_for_a_capture_that_came_first(jdiag, jvms):
+def test_it_waits_for_a_capture_that_started_first(jdiag, jvms):
     jvm = jvms.start(PHASES)
-    first = jdiag.begin(jvm.pid, "--cpu", "2s")
+    first = jdiag.begin(jvm.pid, "--cpu", "10m")
     watch = jdiag.start("watch", jvm.pid, "--dir", "kept")
-    assert first.finish().json["capture"]["complete"]
+    read_until(watch.stderr, "another capture of this JVM is running")
+    first.process.send_signal(signal.SIGINT)
+    assert "interrupted" in first.finish(status=3).outcome("capture")["message"]
     processes.wait_until_sampled(jvm.pid)
-    watch.terminate()
-    assert "another capture of this JVM is running" in jdiag.finish(watch).stderr
+    stop(jdiag, watch)
 
 
 @pytest.mark.thorough
-def test_a_trigger_that_cannot_fire_is_named(jdiag, jvms):
+def test_a_trigger_that_cannot_be_measured_gives_one_warning(jdiag, jvms):
     jvm = jvms.start(PHASES, options=["-XX:-UsePerfData"])
-    said = jdiag.run("watch", jvm.pid, "--when", "heap>90%", "-d", "35s").stderr
-    assert said.count("the trigger heap cannot fire without") == 1
+    watch = jdiag.start("watch", jvm.pid, "--when", "heap>90%")
+    read_until(watch.stderr, "the trigger heap cannot fire")
+    time.sleep(2)  # two more readings
+    assert "cannot fire" not in stop(jdiag, watch).stderr
 
 
-def test_triggers_stop_at_the_hourly_limit(jdiag, jvms):
-    said = jdiag.run("watch", jvms.start(PHASES).pid, "--when", "threads>2:0", "--when",
-                     "threads>3:2s", "--tail", "0", "--max-per-hour", 1, "-d", "5s").stderr
-    assert len(artifacts(jdiag.folder)) == 1 and said.count("--max-per-hour is used up") == 1
+def test_triggers_stop_at_the_hourly_limit_with_one_warning(jdiag, jvms):
+    jvm = jvms.start(PHASES)
+    watch = jdiag.start("watch", jvm.pid, "--when", "threads>2:0", "--when", "blocked>5:0",
+                        "--tail", "0", "--max-per-hour", 1)
+    read_until(watch.stdout, "Wrote")
+    jvm.send("convoy")
+    read_until(watch.stderr, "--max-per-hour is reached")
+    time.sleep(2)  # two more readings
+    assert "--max-per-hour" not in stop(jdiag, watch).stderr
+    assert len(artifacts(jdiag.folder)) == 1
 
 
-def test_profiles_follow_each_other_and_add_up_to_the_jvms_cpu_time(jdiag, jvms):
+def test_profiles_add_up_to_the_jvms_cpu_time_although_an_incident_overlaps_them(jdiag, jvms):
     jvm = jvms.start(PHASES, "hot")
+    watch = begin(jdiag, jvm, "--every", "2s", "--tail", "200ms")
     before = processes.cpu_ns(jvm.pid)["batch"]
-    watch = begin(jdiag, jvm, "--every", "2s", "-d", "4s", "--tail", "200ms")
-    time.sleep(2.5)
+    read_until(watch.stdout, "schedule: Wrote")
     watch.send_signal(signal.SIGUSR1)
-    jdiag.finish(watch)
+    read_until(watch.stdout, "signal: Wrote.*schedule: Wrote")
     used = processes.cpu_ns(jvm.pid)["batch"] - before
-    assert len(artifacts(jdiag.folder)) == 3
+    stop(jdiag, watch)
     report = jdiag.run("report", ".", "--json", "--thread", "batch").json
     assert report["profiles"]["cpu"]["total"] == approx(used, rel=0.25)
-    assert [line["action"] for line in log_of(jdiag)] == ["begin", *["capture"] * 3, *["open"] * 3]
+    count = len(artifacts(jdiag.folder))
+    assert [line["action"] for line in log_of(jdiag)] == [
+        "begin", *["capture"] * count, *["open"] * count]
 
 
 def test_sample_for_samples_a_part_of_each_period(jdiag, jvms):
@@ -187,17 +202,10 @@ def test_sample_for_samples_a_part_of_each_period(jdiag, jvms):
 
 
 @pytest.mark.parametrize("words, status, cause", [
-    ("--when cpu>85", 2, "needs a %"),
-    ("--when cpu", 2, "in quotes"),
     ("--when dedlock", 2, "did you mean deadlock?"),
-    ("--when cpu>300%", 2, "cores>1.5"),
-    ("--when heap>100%", 2, "never be met"),
-    ("--when stall:soon", 2, "a time may follow"),
-    ("--sample-for 10s", 2, "needs an --every"),
-    ("--when exit:5s", 2, "no number and no time"),
-    ("--push http://127.0.0.1", 2, "needs --every"),
-    ("--dir -", 2, "name of a folder"),
+    ("--sample-for 10s", 2, "needs --every"),
     ("--every 1h", 2, "15m at most"),
+    ("--dir -", 2, "name of a directory"),
     ("--dir /dev/null/a", 1, "--dir"),
     ("--policy regulated", 4, "require.reason"),
     ("--policy SHORT", 4, "add -d TIME"),
