@@ -66,6 +66,7 @@ int background_push_start(struct background_push *push, const struct seal *seal,
 		record_failure(push);
 		return -1;
 	}
+	setpgid(child, child); /* here too, so that the group exists before any kill */
 	push->child = child;
 	return 0;
 }
