@@ -18,8 +18,7 @@ int kubernetes_read_limits(struct heap_pod_limits *limits, struct error *err);
 /* Whether jdiag was told that it runs in the JVM's pod. */
 bool kubernetes_is_pod(void);
 
-/* Whether jdiag runs in any pod or in its own image, where new files are lost with the container.
- */
+/* Whether jdiag runs in a pod or in its own image, where files are lost with the container. */
 bool kubernetes_is_ephemeral(void);
 
 #endif

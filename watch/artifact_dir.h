@@ -32,8 +32,7 @@ struct artifact_dir {
 	char path[PATH_MAX]; /* absolute */
 	int fd;
 
-	/* The artifacts' total size minus max_bytes. Updated by artifact_dir_clean and by
-	 * deletions. */
+	/* The artifacts' total size minus max_bytes, as of the last cleaning or deletion. */
 	int64_t excess_bytes;
 
 	char checked_up_to[NAME_MAX + 1]; /* see delete_expired */

@@ -88,8 +88,7 @@ int artifact_writer_write(struct artifact_writer *writer, const struct capture *
 	writer->seal.name_suffix =
 		kind == WATCH_PROFILE ? SEAL_PROFILE_SUFFIX : SEAL_INCIDENT_SUFFIX;
 
-	/* An HTML report would be most of a profile's size, and `jdiag report` can make it later.
-	 */
+	/* An HTML report would be most of a profile's size; `jdiag report` can make it later. */
 	AUTO_ATTACHMENTS struct attachments attachments = {
 		.roles = writer->config.roles,
 		.wants_page = kind == WATCH_INCIDENT,

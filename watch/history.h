@@ -25,8 +25,7 @@ struct history {
 /* Drops all segments. The history can be used again. */
 void history_deinit(struct history *history);
 
-/* Moves `raw` into the history and leaves it empty. If memory is short, the segment is not added.
- */
+/* Moves `raw` into the history and leaves it empty. Does nothing if memory is short. */
 void history_add(struct history *history, struct raw_capture *raw, int64_t ended_ns,
 		 bool is_pending);
 

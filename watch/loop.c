@@ -1,10 +1,10 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "collectors/kubernetes.h"
+#include "core/model/jvm_condition.h"
 #include "watch/history.h"
 #include "watch/watch.h"
 
@@ -20,8 +20,7 @@
 /* An exit or a SIGUSR1 has no duration, so the verdict is about this much time before it. */
 #define INSTANT_TRIGGER_NS (10 * NS_PER_SECOND)
 
-/* Before warning of a trigger that cannot be measured. A starting JVM lacks many values at first.
- */
+/* Before warning that a trigger cannot be measured. A starting JVM lacks many values. */
 #define MAX_UNKNOWN_READINGS 30
 
 enum sampling_level {
@@ -230,7 +229,7 @@ static int capture_segment(struct watch *watch, enum sampling_level level, int64
 	int64_t now_ns = clock_monotonic_ns();
 	const struct model *model = &raw->model;
 	target_tracker_update(&watch->tracker, model, now_ns);
-	watch->jvm.has_exited = strcmp(model_fact_text(model, FACT_CONDITION), "exited") == 0;
+	watch->jvm.has_exited = model_jvm_condition(model) == JVM_CONDITION_EXITED;
 	if (level == SAMPLING_OFF)
 		return 0;
 
@@ -270,7 +269,8 @@ static int save_incident(struct watch *watch, int64_t fired_ns, int64_t tail_ns,
 
 	const struct trigger_event *event = &watch->event;
 	int64_t at_ns = MAX(model->duration_ns - tail_ns, 0);
-	model_set_text(model, FACT_CONDITION, watch->jvm.has_exited ? "exited" : NULL);
+	if (watch->jvm.has_exited)
+		model_set_jvm_condition(model, JVM_CONDITION_EXITED);
 	model_set_text(model, FACT_TRIGGER, event->name);
 	model_set_text(model, FACT_TRIGGER_CONDITION, event->condition);
 	model_set_number(model, FACT_TRIGGER_SINCE_NS, MAX(at_ns - event->met_for_ns, 0));

@@ -55,8 +55,7 @@ int pipeline_save(struct pipeline *pipeline, struct raw_capture *raw, enum watch
 		  struct error *err);
 int pipeline_clean_if_due(struct pipeline *pipeline, struct error *err);
 
-/* Advances --exec and --push, and reaps every child that has exited. Call it about once a second.
- */
+/* Advances --exec and --push, and reaps every child that has exited. Call it every second. */
 void pipeline_poll(struct pipeline *pipeline);
 
 /* Waits up to 10 s for --exec and --push. Returns whether everything was written and sent. */

@@ -27,8 +27,7 @@ struct schedule {
 int schedule_init(struct schedule *schedule, const struct schedule_config *config, int64_t now_ns,
 		  struct error *err);
 
-/* Returns whether a profile is due. If so, moves to the next period, and skips any that were
- * missed. */
+/* Returns whether a profile is due. If so, moves on to the next period that is not yet over. */
 bool schedule_advance(struct schedule *schedule, int64_t now_ns);
 
 #endif

@@ -11,8 +11,7 @@ struct target_tracker_config {
 	/* A pid, part of the name of a main class or jar, or NULL for the only JVM. Borrowed. */
 	const char *selector;
 
-	/* Resolves the selector, until a JVM has been seen. ERROR_GONE means that none matches yet.
-	 */
+	/* Resolves the selector until a JVM has been seen. ERROR_GONE if none matches yet. */
 	int (*select_pid)(void *context, int *pid, struct error *err);
 	void *context;
 };

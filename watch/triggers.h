@@ -74,8 +74,7 @@ int triggers_init(struct triggers *triggers, const struct triggers_config *confi
 bool triggers_feed(struct triggers *triggers, const struct metrics_snapshot *snapshot,
 		   int64_t now_ns, struct trigger_event *event);
 
-/* Call it when the JVM has exited. Ends all episodes, and returns whether the exit trigger fires.
- */
+/* Call it when the JVM exits. Ends all episodes, and returns whether the exit trigger fires. */
 bool triggers_feed_exit(struct triggers *triggers, int64_t now_ns);
 
 /* Appends all conditions, as in "exit, cpu>85%:10s". */

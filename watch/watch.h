@@ -19,8 +19,7 @@
 #define AUTO_WATCH __attribute__((cleanup(watch_destroy)))
 
 struct watch_config {
-	/* What the options and the policy allow. The watch sets the pid, durations and callbacks.
-	 */
+	/* What the options and the policy allow. The watch sets the pid, times and callbacks. */
 	struct collect_request request;
 
 	int64_t duration_ns; /* of the whole watch; 0 for no limit */

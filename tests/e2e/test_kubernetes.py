@@ -197,8 +197,8 @@ def test_the_first_container_has_the_uid_that_the_pod_names(pod, default_jdk):
 
 def test_a_privileged_jvm_in_a_native_sidecar_is_reached(pod, default_jdk):
     security = {"runAsUser": 0, "runAsGroup": 0, "privileged": True,
-              "appArmorProfile": {"type": "Localhost", "localhostProfile": "relay"},
-              "seLinuxOptions": {"level": "s0:c12,c34"}}
+                "appArmorProfile": {"type": "Localhost", "localhostProfile": "relay"},
+                "seLinuxOptions": {"level": "s0:c12,c34"}}
     pod.create([{"name": "web", "image": "a"}], "system", initContainers=[
         {"name": "migrate", "image": "temurin"},
         {"name": "relay", "image": "temurin", "restartPolicy": "Always",
@@ -241,7 +241,7 @@ def test_a_heap_dump_times_out_before_the_liveness_probe_fails(pod, jdiag, defau
     assert not pod.admitted()[0]["securityContext"]["readOnlyRootFilesystem"]
 
 
-def test_a_heap_dump_has_a_read_only_root_if_an_admission_policy_requires_one(pod, jdiag, default_jdk):
+def test_a_heap_dump_has_a_read_only_root_if_a_policy_requires_one(pod, jdiag, default_jdk):
     api = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "read-only"}}
     pod.cluster.create({**api, "kind": "ValidatingAdmissionPolicy", "spec": {
         "matchConstraints": {"resourceRules": [{
