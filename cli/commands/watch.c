@@ -56,7 +56,8 @@ int watch_run(struct invocation *invocation, struct error *err)
 {
 	const struct options *options = invocation->options;
 	AUTO_ROLES struct roles roles = {0};
-	const struct push_config push = {options->url, "--push", options->tenant, options->service};
+	const struct push_config push = {options->url, "--push", options->tenant,
+					 .service = options->service};
 	const struct watch_config config = {
 		.request = request_from_options(options, &invocation->policy, NULL),
 		.duration_ns = options_have(options, "duration") ? options->duration_ns : 0,

@@ -26,11 +26,11 @@ static int64_t write_artifact(const char *name, bool has_expired)
 	raw_capture_init(&raw);
 	memcpy(raw.model.id, "0123abcd", CAPTURE_ID_BYTES);
 	raw.model.started_unix_ns = clock_unix_ns() - 2 * HOUR_NS;
-	const struct timespec written = {raw.model.started_unix_ns / NS_PER_SECOND};
+	const struct timespec written = {.tv_sec = raw.model.started_unix_ns / NS_PER_SECOND};
 	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	const struct artifact_contents contents = {
-		capture, retention_label_for(capture_model(capture), "default",
-					     (has_expired ? 1 : 3) * HOUR_NS)};
+		capture, .label = retention_label_for(capture_model(capture), "default",
+						      (has_expired ? 1 : 3) * HOUR_NS)};
 	AUTO_FD int fd = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	struct fd_sink file = sink_to_fd(fd, name);
 	struct error err;
@@ -41,7 +41,8 @@ static int64_t write_artifact(const char *name, bool has_expired)
 
 static int open_dir(struct artifact_dir *dir, int64_t max_bytes, bool keep_unsent)
 {
-	const struct artifact_dir_config config = {".", max_bytes, HOUR_NS, keep_unsent, &audit};
+	const struct artifact_dir_config config = {".", max_bytes, HOUR_NS, keep_unsent,
+						   .audit = &audit};
 	return artifact_dir_init(dir, &config, &(struct error){0});
 }
 
@@ -139,7 +140,7 @@ static void a_failing_command_backs_off_and_does_not_block_other_artifacts(void 
 	assert_int_equal(open_dir(&dir, 0, true), 0);
 	struct exec_hook hook;
 	const char *command = "[ -e jdiag-9 ] && [ -f \"$JDIAG_ARTIFACT\" ]";
-	exec_hook_init(&hook, &(struct exec_hook_config){command, &dir});
+	exec_hook_init(&hook, &(struct exec_hook_config){command, .dir = &dir});
 	assert_string_equal(run_command_at(&hook, 0), PROFILE(1));
 	assert_string_equal(run_command_at(&hook, 999), "");
 	assert_string_equal(run_command_at(&hook, 1000), PROFILE(2));
@@ -159,7 +160,7 @@ static void a_command_that_hangs_is_killed(void **state)
 	AUTO_ARTIFACT_DIR struct artifact_dir dir = {0};
 	assert_int_equal(open_dir(&dir, 0, true), 0);
 	struct exec_hook hook;
-	exec_hook_init(&hook, &(struct exec_hook_config){"exec sleep 600", &dir});
+	exec_hook_init(&hook, &(struct exec_hook_config){"exec sleep 600", .dir = &dir});
 	exec_hook_poll(&hook, 0);
 	exec_hook_poll(&hook, 300 * NS_PER_SECOND);
 	assert_int_not_equal(hook.child, 0);

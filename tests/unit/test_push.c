@@ -114,14 +114,15 @@ static void an_unredacted_capture_is_not_sent(void **state)
 	install_fake_curl(*state);
 	AUTO_CAPTURE struct capture *capture = cpu_capture(false);
 	struct error err;
-	assert_int_equal(push_capture(&(struct push_config){URL}, capture, NULL, &err), -1);
+	assert_int_equal(push_capture(&(struct push_config){.url = URL}, capture, NULL, &err), -1);
 	assert_int_equal(access("calls", F_OK), -1);
 }
 
 static void check_invalid(const char *url, const char *cause)
 {
 	struct error err;
-	assert_int_equal(push_check_config(&(struct push_config){url, "--url"}, &err), -1);
+	assert_int_equal(push_check_config(&(struct push_config){url, .url_option = "--url"}, &err),
+			 -1);
 	assert_int_equal(err.code, ERROR_USAGE);
 	assert_non_null(strstr(err.message, cause));
 }
@@ -130,7 +131,7 @@ static void an_invalid_url_or_credential_is_a_usage_error(void **state)
 {
 	install_fake_curl(*state);
 	struct error err;
-	assert_int_equal(push_check_config(&(struct push_config){URL}, &err), 0);
+	assert_int_equal(push_check_config(&(struct push_config){.url = URL}, &err), 0);
 	check_invalid(NULL, "--url needs");
 	check_invalid("file://curl", "--url needs");
 	check_invalid("http://ann:secret@pyroscope.invalid", "must not contain credentials");
