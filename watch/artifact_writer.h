@@ -18,7 +18,7 @@ enum watch_artifact {
 struct artifact_writer_config {
 	const struct roles *roles; /* for the verdict */
 	const struct diagnostics *diag;
-	bool (*is_urgent)(int64_t since_ns); /* see struct attachments */
+	isolation_urgency *is_urgent; /* see struct attachments */
 
 	/* Finds the recipients and checks the output. Called again if the disk was full. */
 	int (*prepare_seal)(void *context, struct seal *seal, struct error *err);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collectors/collect.h"
 #include "core/clock.h"
 
 /* Per metric and segment. With every point, metrics would be half of a scheduled profile's size. */

@@ -141,6 +141,7 @@ static struct collect_request make_request(struct watch *watch, enum sampling_le
 					   int64_t duration_ns)
 {
 	struct collect_request request = watch->config.request;
+	request.mode = CAPTURE_WATCH;
 	request.pid = watch->tracker.pid;
 	request.duration_ns = MAX(duration_ns, MIN_SEGMENT_NS);
 	request.dumps = level == SAMPLING_FULL && request.dumps ? TAIL_THREAD_DUMPS : 0;

@@ -1,6 +1,6 @@
 /* jdiag watch: turns the options into a watch_config, and prints a line for each artifact. */
 #include "watch/watch.h"
-#include "cli/analyse.h"
+#include "analysis/knowledge_file.h"
 #include "cli/commands.h"
 #include "cli/request.h"
 #include "cli/save.h"
@@ -42,11 +42,10 @@ static struct pipeline_config make_pipeline_config(struct invocation *invocation
 		.diag = diag,
 		.directory = options->output ? options->output : ".",
 		.max_bytes = options->max_size,
-		.retention_ns =
-			options->retain_ns ? options->retain_ns : invocation->policy.retention_ns,
+		.retention_ns = invocation_retention_ns(invocation),
 		.exec_command = options->exec,
 		.push = options->url ? push : NULL,
-		.writer = {roles, diag, signals_is_urgent, prepare_seal, invocation},
+		.writer = {roles, diag, signals_demand_exit, prepare_seal, invocation},
 		.on_written = print_written,
 		.context = invocation,
 	};
@@ -76,8 +75,9 @@ int watch_run(struct invocation *invocation, struct error *err)
 	AUTO_WATCH struct watch *watch = NULL;
 	int stop_fd;
 	bool is_complete;
-	if (load_knowledge(options, &roles, err) < 0 || watch_create(&config, &watch, err) < 0 ||
-	    signals_catch(&stop_fd, err) < 0 || watch_loop(watch, stop_fd, &is_complete, err) < 0)
+	if (knowledge_load(&options->knowledge, &roles, err) < 0 ||
+	    watch_create(&config, &watch, err) < 0 || signals_catch(&stop_fd, err) < 0 ||
+	    watch_loop(watch, stop_fd, &is_complete, err) < 0)
 		return -1;
 	return is_complete ? STATUS_DONE : STATUS_PARTIAL;
 }

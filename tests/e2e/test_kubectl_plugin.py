@@ -1,4 +1,4 @@
-"""kubectl jdiag's options, keys and file names, against a mock kubectl that needs no cluster."""
+"""kubectl jdiag's options, keys and file names, against a fake kubectl that needs no cluster."""
 
 import shlex
 import subprocess

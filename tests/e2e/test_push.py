@@ -1,4 +1,4 @@
-"""jdiag push and watch --push, against a mock Pyroscope server."""
+"""jdiag push and watch --push, against a fake Pyroscope server."""
 
 import base64
 import gzip

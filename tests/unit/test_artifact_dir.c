@@ -16,8 +16,24 @@
 #define INCIDENT(number) "jdiag-" #number SEAL_INCIDENT_SUFFIX ".tar"
 #define HOUR_NS (3600 * NS_PER_SECOND)
 
-static struct policy policy;
+static struct buffer audit_lines;
+static struct buffer_sink audit_sink;
 static struct audit_log audit;
+
+static int init_audit_log(void **state)
+{
+	(void)state;
+	static const struct policy policy = {0};
+	static const char *destination = "stderr";
+	audit_sink = sink_to_buffer(&audit_lines);
+	const struct audit_config config = {.policy = &policy,
+					    .stderr_sink = &audit_sink.sink,
+					    .command = "watch",
+					    .destinations = {&destination, 1}};
+	unsetenv("JDIAG_OPERATOR");
+	unsetenv("SUDO_USER");
+	return audit_log_init(&audit, &config, &(struct error){0});
+}
 
 /* It is two hours old. All such artifacts have the same size, which it returns. */
 static int64_t write_artifact(const char *name, bool has_expired)
@@ -97,6 +113,7 @@ static void profiles_are_evicted_before_incidents_and_the_newest_incident_never(
 	assert_string_equal(left_after_cleaning(3 * size, false), "134");
 	assert_string_equal(left_after_cleaning(2 * size, false), "13");
 	assert_string_equal(left_after_cleaning(0, false), "3");
+	assert_non_null(strstr(buffer_text(&audit_lines), "\"max-size\""));
 }
 
 static void an_unsent_profile_is_evicted_only_on_request(void **state)
@@ -116,6 +133,7 @@ static void an_unsent_profile_is_evicted_only_on_request(void **state)
 	assert_int_equal(artifact_dir_evict_profiles(&dir, 1, false, &err), 0);
 	assert_int_equal(artifact_dir_evict_profiles(&dir, 1, true, &err), 1);
 	assert_string_equal(files_left(), "14");
+	assert_non_null(strstr(buffer_text(&audit_lines), "\"disk-full\""));
 }
 
 /* Returns the artifact that the command ran for at this time, or "". */
@@ -172,7 +190,6 @@ static void a_command_that_hangs_is_killed(void **state)
 
 int main(void)
 {
-	/* AUDIT */
 	const struct CMUnitTest tests[] = {
 		temp_directory_test(a_directory_has_one_watch_at_a_time),
 		temp_directory_test(expired_artifacts_are_deleted_if_a_watch_wrote_them),
@@ -182,5 +199,5 @@ int main(void)
 		temp_directory_test(a_failing_command_backs_off_and_does_not_block_other_artifacts),
 		temp_directory_test(a_command_that_hangs_is_killed),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, init_audit_log, NULL);
 }
