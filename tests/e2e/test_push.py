@@ -13,6 +13,7 @@ import pytest
 
 from support import WORKLOADS, profiles, pyroscope
 from support.artifacts import log_of
+from support.jvms import QUICK_START
 from support.process import wait_until
 from support.watch import stop
 
@@ -34,7 +35,7 @@ def server(jdiag):
 
 @pytest.fixture(scope="module")
 def service(shared_jvms):
-    return shared_jvms.quote_service("lock-convoy")
+    return shared_jvms.quote_service("lock-convoy", options=QUICK_START)
 
 
 @pytest.fixture(scope="module")

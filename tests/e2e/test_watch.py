@@ -157,6 +157,15 @@ def test_it_waits_for_a_capture_that_started_first(jdiag, jvms):
     stop(jdiag, watch)
 
 
+def test_a_profile_says_why_the_agent_was_not_tried_again(jdiag, jvms):
+    jvm = jvms.start(PHASES, options=["-XX:+DisableAttachMechanism"])
+    watch = jdiag.start("watch", jvm.pid, "--every", "1s")
+    second = read_until(watch.stdout, "Wrote.*Wrote.*\n").splitlines()[1].split()[3]
+    stop(jdiag, watch)
+    outcomes = str(jdiag.run("report", second, "--json").json["outcomes"])
+    assert "the watch tries again later" in outcomes and "--no-agent" not in outcomes
+
+
 @pytest.mark.thorough
 def test_a_trigger_that_cannot_be_measured_gives_one_warning(jdiag, jvms):
     jvm = jvms.start(PHASES, options=["-XX:-UsePerfData"])
