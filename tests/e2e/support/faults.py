@@ -1,4 +1,4 @@
-"""The faults of the two services, and what a right verdict says of each."""
+"""The scenarios of the two test services, and the verdict that each must get."""
 
 from dataclasses import dataclass
 
@@ -7,24 +7,29 @@ from dataclasses import dataclass
 class Fault:
     service: str  # a method of Jvms
     scenario: str
-    kinds: tuple = ()  # any of them; none for a control, which must get no warning
+    kinds: tuple = ()  # any of them; none for a healthy service, which must get no warning
     causes: tuple = ()  # all of them
     words: str = ""  # in the title or the evidence
-    computes: bool = False  # it needs the machine to itself
+    computes: bool = False  # it is CPU-bound, so nothing else may run at the same time
     options: tuple = ()
 
     def __str__(self):
         return f"{self.service.partition('_')[0]}-{self.scenario}{'-flat-out' * bool(self.options)}"
+
+    @property
+    def seconds(self):
+        """The length of a capture. A leak shows only after garbage collections have run."""
+        return 15 if "memory-leak" in self.kinds else 4
 
     def start(self, jvms, jdk):
         return getattr(jvms, self.service)(self.scenario, jdk=jdk, options=self.options)
 
     def mistake(self, report):
         """What is wrong with the JSON of a capture, or None."""
-        alarms = [finding for finding in report["findings"] if finding["severity"] != "note"]
-        if len(alarms) != bool(self.kinds):
-            return f"{len(alarms)} warnings: {report['findings']}"
-        for first in alarms:
+        warnings = [finding for finding in report["findings"] if finding["severity"] != "note"]
+        if len(warnings) != bool(self.kinds):
+            return f"{len(warnings)} warnings: {report['findings']}"
+        for first in warnings:
             right = (first["kind"] in self.kinds
                      and all(any(name.endswith(cause) for name in first["causes"])
                              for cause in self.causes)
