@@ -15,7 +15,7 @@ GROUPS = ("alone", "background", "parallel")
 # In these files, every test that needs no JVM is in the background group.
 BACKGROUND_FILES = """
     files_corpus jfr_files diff policies verdict_dumps audit retention refusals usage files keys
-    kubectl_plugin releases layering agent_library manual harness
+    kubectl_plugin releases layering agent_library manual harness verdict_recorded
 """.split()
 
 # These start first, so that no long file runs by itself at the end. Files that mostly compute
