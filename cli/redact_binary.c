@@ -6,7 +6,7 @@
 #include "redact/recording.h"
 #include "report/text/text.h"
 
-struct job {
+struct redact_state {
 	struct source *in;
 	struct gate gate;
 	bool is_gzipped;
@@ -15,20 +15,21 @@ struct job {
 	struct console *console;
 };
 
-static int redact_recording(struct job *job, struct error *err)
+static int redact_recording(struct redact_state *state, struct error *err)
 {
 	struct jfr_stats tally = {0};
-	if (recording_redact(job->in, &job->gate, job->is_gzipped, job->out, &tally, err) < 0)
+	if (recording_redact(state->in, &state->gate, state->is_gzipped, state->out, &tally, err) <
+	    0)
 		return -1;
-	buffer_printf(&job->summary, "Kept %s in %s, and left out %s.\n",
+	buffer_printf(&state->summary, "Kept %s in %s, and left out %s.\n",
 		      format_plural(tally.kept_events, "event").text,
 		      format_plural(tally.chunks, "chunk").text,
 		      format_count(tally.dropped_events).text);
-	report_append_redaction(&tally.redaction, &job->summary);
+	report_append_redaction(&tally.redaction, &state->summary);
 	struct error loss;
 	if (!jfr_stats_explain_loss(&tally, &loss))
 		return STATUS_DONE;
-	diagnostics_warn(&job->console->diag, loss.next, "%s", loss.message);
+	diagnostics_warn(&state->console->diag, loss.next, "%s", loss.message);
 	return STATUS_PARTIAL;
 }
 
@@ -48,44 +49,44 @@ int redact_append_heap_summary(const struct hprof_stats *tally, struct buffer *o
 	return STATUS_PARTIAL;
 }
 
-static int scrub_heap(struct job *job, const struct output *output, struct error *err)
+static int scrub_heap(struct redact_state *state, const struct output *output, struct error *err)
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
 	const struct spool_location site = {output->kind == OUTPUT_NONE ? -1 : output->directory_fd,
 					    INT64_MAX, INT64_MAX};
-	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, job->in, err) < 0 ||
-	    heap_file_finish(&file, &job->gate.redact_hook, NULL, err) < 0 ||
-	    heap_file_write(&file, job->is_gzipped, job->out, err) < 0)
+	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, state->in, err) < 0 ||
+	    heap_file_finish(&file, &state->gate.redact_hook, NULL, err) < 0 ||
+	    heap_file_write(&file, state->is_gzipped, state->out, err) < 0)
 		return -1;
-	return redact_append_heap_summary(&file.hprof.stats, &job->summary, job->console);
+	return redact_append_heap_summary(&file.hprof.stats, &state->summary, state->console);
 }
 
-static void job_deinit(struct job *job)
+static void redact_state_deinit(struct redact_state *state)
 {
-	gate_deinit(&job->gate);
-	buffer_deinit(&job->summary);
+	gate_deinit(&state->gate);
+	buffer_deinit(&state->summary);
 }
 
 int redact_binary_file(struct invocation *invocation, struct input_file *file,
 		       struct result_output *result, struct error *err)
 {
 	const struct options *options = invocation->options;
-	__attribute__((cleanup(job_deinit))) struct job job = {
+	__attribute__((cleanup(redact_state_deinit))) struct redact_state state = {
 		.in = file->stream,
 		.is_gzipped = options->output && text_ends_with(options->output, ".gz"),
 		.out = result->sink,
 		.console = invocation->console,
 	};
-	gate_init(&job.gate, &invocation->policy);
+	gate_init(&state.gate, &invocation->policy);
 	if ((result_output_is_stdout(result) && console_refuse_binary(file->type.name, err) < 0) ||
 	    result_output_begin(result, err) < 0)
 		return -1;
-	int status = file->type.format == FILE_JFR ? redact_recording(&job, err)
-						   : scrub_heap(&job, &result->output, err);
+	int status = file->type.format == FILE_JFR ? redact_recording(&state, err)
+						   : scrub_heap(&state, &result->output, err);
 	if (status < 0)
 		return error_prefix(err, "%s", input_name(options->operands.words[0]));
 	if (result_output_commit(result, err) < 0)
 		return -1;
-	console_print_stderr(invocation->console, &job.summary);
+	console_print_stderr(invocation->console, &state.summary);
 	return status;
 }

@@ -48,10 +48,10 @@ void request_check_watch(const struct options *options, const struct policy *pol
 {
 	request_check_attach(options, policy, err);
 	char limit[CLOCK_TEXT_BYTES];
-	if (policy->longest_capture_ns && !options_have(options, "duration"))
+	if (policy->max_capture_ns && !options_have(options, "duration"))
 		policy_refuse(policy, "limits.duration", "add -d TIME", err,
 			      "allows a capture of %s at most, and a watch has no end",
-			      clock_format_duration(policy->longest_capture_ns, limit));
+			      clock_format_duration(policy->max_capture_ns, limit));
 	if (options->url && !policy->allow_export)
 		policy_refuse(policy, "allow.export", "leave out --push", err,
 			      "does not allow export");
@@ -124,8 +124,8 @@ static void add_profiles(const struct options *options, const struct policy *pol
 			 struct collect_request *request)
 {
 	int64_t default_ns = options->duration_ns;
-	if (policy->longest_capture_ns)
-		default_ns = MIN(default_ns, policy->longest_capture_ns);
+	if (policy->max_capture_ns)
+		default_ns = MIN(default_ns, policy->max_capture_ns);
 	request->engine = (enum engine)options->engine;
 	request->dumps =
 		policy_allows_evidence(policy, EVIDENCE_DUMPS) ? (uint32_t)options->dumps : 0;
@@ -136,7 +136,7 @@ static void add_profiles(const struct options *options, const struct policy *pol
 		const struct profile_option *option = &options->profiles[kind];
 		struct profile_request *profile = &request->profiles[kind];
 		*profile = (struct profile_request){.interval = option->interval,
-						    .least_interval = policy->least_intervals[kind],
+						    .least_interval = policy->min_intervals[kind],
 						    .named = option->named};
 		if (option->named)
 			profile->duration_ns =

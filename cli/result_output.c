@@ -41,10 +41,11 @@ int result_output_commit(struct result_output *result, struct error *err)
 	return result_output_is_stdout(result) ? 0 : output_commit(&result->output, err);
 }
 
-int result_output_write(struct result_output *result, const struct buffer *whole, struct error *err)
+int result_output_write(struct result_output *result, const struct buffer *content,
+			struct error *err)
 {
-	if (buffer_check(whole, err) < 0 || result_output_begin(result, err) < 0 ||
-	    sink_write(result->sink, whole->data, whole->length, err) < 0)
+	if (buffer_check(content, err) < 0 || result_output_begin(result, err) < 0 ||
+	    sink_write(result->sink, content->data, content->length, err) < 0)
 		return -1;
 	return result_output_commit(result, err);
 }

@@ -27,7 +27,7 @@ int result_output_begin(struct result_output *result, struct error *err);
 int result_output_commit(struct result_output *result, struct error *err);
 
 /* Begins, writes and commits. */
-int result_output_write(struct result_output *result, const struct buffer *whole,
+int result_output_write(struct result_output *result, const struct buffer *content,
 			struct error *err);
 
 #endif

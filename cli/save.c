@@ -91,7 +91,7 @@ int save_capture(struct seal *seal, const struct invocation *invocation,
 		 const struct roles *roles, struct attachments *attachments, struct error *err)
 {
 	*attachments =
-		(struct attachments){roles, .wants_page = true, .is_urgent = signals_demand_exit,
+		(struct attachments){roles, .wants_page = true, .is_urgent = signals_exit_is_urgent,
 				     .diag = &invocation->console->diag};
 	const struct retention_label label =
 		seal_is_prepared(seal)

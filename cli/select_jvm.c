@@ -9,20 +9,20 @@
 /* A cell that is too long pushes the rest of its line along. */
 #define ROW_FORMAT "%7s  %-13s  %-10s  %-12s  %7s  %6s  "
 
-int jvm_list_init(struct jvm_list *listing, const char *part, const struct policy *policy,
+int jvm_list_init(struct jvm_list *list, const char *part, const struct policy *policy,
 		  struct error *err)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	if (collect_discover_jvms(part, &raw, &listing->jvms, err) < 0)
+	if (collect_discover_jvms(part, &raw, &list->jvms, err) < 0)
 		return -1;
-	return gate_redact_once(&raw, policy, &listing->capture, err);
+	return gate_redact_once(&raw, policy, &list->capture, err);
 }
 
-void jvm_list_deinit(struct jvm_list *listing)
+void jvm_list_deinit(struct jvm_list *list)
 {
-	capture_cleanup(&listing->capture);
-	table_deinit(&listing->jvms);
+	capture_cleanup(&list->capture);
+	table_deinit(&list->jvms);
 }
 
 static const char *cell(const struct model *model, string_id id, struct buffer *text)
@@ -48,13 +48,13 @@ static void append_row(const struct model *model, const struct discovered_jvm *j
 		      cell(model, jvm->main, &main));
 }
 
-void jvm_list_append_table(const struct jvm_list *listing, struct buffer *out)
+void jvm_list_append_table(const struct jvm_list *list, struct buffer *out)
 {
 	buffer_printf(out, ROW_FORMAT "MAIN\n", "PID", "USER", "JAVA", "CONTAINER", "UPTIME",
 		      "CPU");
 	const struct discovered_jvm *jvm;
-	for (uint32_t i = 0; (jvm = table_row(&listing->jvms, i)); i++)
-		append_row(capture_model(listing->capture), jvm, out);
+	for (uint32_t i = 0; (jvm = table_row(&list->jvms, i)); i++)
+		append_row(capture_model(list->capture), jvm, out);
 }
 
 int select_jvm(const struct options *options, const struct policy *policy, struct console *console,
@@ -65,10 +65,10 @@ int select_jvm(const struct options *options, const struct policy *policy, struc
 	if (collect_choose_pid(argument, pid, &ambiguous, err) == 0)
 		return 0;
 
-	AUTO_JVM_LIST struct jvm_list listing = {0};
+	AUTO_JVM_LIST struct jvm_list list = {0};
 	AUTO_BUFFER struct buffer table = {0};
-	if (ambiguous && jvm_list_init(&listing, argument, policy, &(struct error){0}) == 0)
-		jvm_list_append_table(&listing, &table);
+	if (ambiguous && jvm_list_init(&list, argument, policy, &(struct error){0}) == 0)
+		jvm_list_append_table(&list, &table);
 	console_print_stderr(console, &table);
 	return -1;
 }

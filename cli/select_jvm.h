@@ -13,11 +13,11 @@ struct jvm_list {
 };
 
 /* Lists those with `part` in the name of their main class or jar, or all for NULL. */
-int jvm_list_init(struct jvm_list *listing, const char *part, const struct policy *policy,
+int jvm_list_init(struct jvm_list *list, const char *part, const struct policy *policy,
 		  struct error *err);
-void jvm_list_deinit(struct jvm_list *listing);
+void jvm_list_deinit(struct jvm_list *list);
 
-void jvm_list_append_table(const struct jvm_list *listing, struct buffer *out);
+void jvm_list_append_table(const struct jvm_list *list, struct buffer *out);
 
 /* From the PID operand. If it fits several JVMs, shows them on standard error, and fails. */
 int select_jvm(const struct options *options, const struct policy *policy, struct console *console,

@@ -6,16 +6,16 @@
 #include "core/clock.h"
 
 /* `timeout` and `sudo` can deliver one Ctrl-C twice. No finger is this quick. */
-#define ECHO_NS (50 * NS_PER_MS)
+#define REPEAT_NS (50 * NS_PER_MS)
 
 /* The CLI's only global: a signal handler has no other way to be handed anything. */
 static volatile struct {
 	int fd;
-	bool is_told_to_end;
+	bool must_terminate;
 	int64_t first_interrupt_ns;
 } stop;
 
-static void end_at_once(int number)
+static void exit_immediately(int number)
 {
 	sigset_t all;
 	sigfillset(&all);
@@ -30,9 +30,9 @@ static void on_signal(int number)
 	int saved = errno;
 	if (number == SIGINT && !stop.first_interrupt_ns)
 		stop.first_interrupt_ns = clock_monotonic_ns();
-	else if (number == SIGINT && clock_monotonic_ns() - stop.first_interrupt_ns > ECHO_NS)
-		end_at_once(number);
-	stop.is_told_to_end |= number != SIGINT;
+	else if (number == SIGINT && clock_monotonic_ns() - stop.first_interrupt_ns > REPEAT_NS)
+		exit_immediately(number);
+	stop.must_terminate |= number != SIGINT;
 	eventfd_write(stop.fd, 1);
 	errno = saved;
 }
@@ -53,9 +53,9 @@ int signals_catch(int *stop_fd, struct error *err)
 	return 0;
 }
 
-bool signals_demand_exit(int64_t since_ns)
+bool signals_exit_is_urgent(int64_t since_ns)
 {
-	return stop.is_told_to_end || stop.first_interrupt_ns >= since_ns;
+	return stop.must_terminate || stop.first_interrupt_ns >= since_ns;
 }
 
 void signals_release(void)

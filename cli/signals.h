@@ -14,7 +14,7 @@
 int signals_catch(int *stop_fd, struct error *err);
 
 /* Whether SIGTERM or SIGHUP has come, which a SIGKILL may follow; or a Ctrl-C since that time. */
-bool signals_demand_exit(int64_t since_ns);
+bool signals_exit_is_urgent(int64_t since_ns);
 
 /* Once nothing is left to lose, SIGTERM ends the process again, even if a write is blocked. */
 void signals_release(void);

@@ -69,12 +69,12 @@ static int store_limit(const struct setting *setting, const json_t *value, int64
 	*field = 0;
 	if (json_is_null(value) && setting->type != SETTING_TIME)
 		return 0;
-	if (setting->type == SETTING_LEAST_SIZE)
+	if (setting->type == SETTING_MIN_SIZE)
 		return size_parse(text_of(value), field) && *field && *field <= MAX_ALLOC_INTERVAL
 			       ? 0
 			       : must_be(setting, "a size of up to \"1g\", such as \"512k\"", err);
 	bool valid = clock_parse_duration(text_of(value), field) && *field > 0;
-	if (setting->type == SETTING_LEAST_TIME && (!valid || *field > MAX_INTERVAL_NS))
+	if (setting->type == SETTING_MIN_TIME && (!valid || *field > MAX_INTERVAL_NS))
 		return must_be(setting, "a time of up to \"10s\", such as \"20ms\"", err);
 	return valid ? 0 : must_be(setting, "a time above zero, such as \"500ms\" or \"7d\"", err);
 }
@@ -146,15 +146,15 @@ static int store_item(const struct document *document, const struct setting *set
 	if (items->count == POLICY_MAX_ITEMS)
 		return error_set(err, ERROR_LIMIT, "give fewer", "\"%s\" has more than %d entries",
 				 setting->key, POLICY_MAX_ITEMS);
-	AUTO_BUFFER struct buffer text = {0}, place = {0};
+	AUTO_BUFFER struct buffer text = {0}, location = {0};
 	if (setting->type == SETTING_FILE)
 		document_append_path(document, text_of(value), &text);
 	else
 		buffer_append_text(&text, text_of(value));
-	document_append_place(document, &place);
+	document_append_location(document, &location);
 	struct policy_item *item = table_row(items, table_append(items, &(struct policy_item){0}));
 	if (!item || text.failure || !(item->text = strdup(buffer_text(&text))) ||
-	    !(item->place = strdup(buffer_text(&place))))
+	    !(item->location = strdup(buffer_text(&location))))
 		return error_no_memory(err);
 	if (setting->type == SETTING_PATTERNS &&
 	    pattern_create(item->text, &item->pattern, err) < 0)
@@ -185,14 +185,14 @@ static int store_list(struct document *document, const struct setting *setting, 
 	}
 	if (setting->type == SETTING_SET)
 		*(uint32_t *)field = 0;
-	else if (setting->type == SETTING_WORDS && !setting->adds)
+	else if (setting->type == SETTING_WORDS && !setting->extends_list)
 		vocabulary_clear(field, setting->list);
-	else if (!setting->adds)
+	else if (!setting->extends_list)
 		policy_items_clear(field);
 
-	size_t *step = &document->steps[document->depth++];
-	for (*step = 0; *step < json_array_size(list); ++*step)
-		if (store_element(document, setting, json_array_get(list, *step), field, err) < 0)
+	size_t *index = &document->indices[document->depth++];
+	for (*index = 0; *index < json_array_size(list); ++*index)
+		if (store_element(document, setting, json_array_get(list, *index), field, err) < 0)
 			return -1;
 	document->depth--;
 	return 0;
@@ -218,16 +218,16 @@ static int store(struct document *document, const struct setting *setting, const
 		return copy_class(value, field)
 			       ? 0
 			       : must_be(setting, "1 to 32 lower-case letters, digits or '-'", err);
-	case SETTING_ALLOWANCE:
-	case SETTING_DEMAND:
+	case SETTING_ALLOW:
+	case SETTING_REQUIRE:
 		*(bool *)field = json_is_true(value);
 		return json_is_boolean(value)
 			       ? 0
 			       : must_be(setting, "true or false, without quotes", err);
 	case SETTING_TIME:
-	case SETTING_MOST_TIME:
-	case SETTING_LEAST_TIME:
-	case SETTING_LEAST_SIZE:
+	case SETTING_MAX_TIME:
+	case SETTING_MIN_TIME:
+	case SETTING_MIN_SIZE:
 		return store_limit(setting, value, field, err);
 	case SETTING_PERCENT:
 		*(double *)field = json_number_value(value);
@@ -236,7 +236,7 @@ static int store(struct document *document, const struct setting *setting, const
 			       : must_be(setting, "a number above 0 and at most 100", err);
 	case SETTING_RULE: {
 		int rule = choose(setting, value, err);
-		*(enum rule *)field = rule < 0 ? RULE_DROP : (enum rule)rule;
+		*(enum redaction_rule *)field = rule < 0 ? RULE_DROP : (enum redaction_rule)rule;
 		return rule < 0 ? -1 : 0;
 	}
 	case SETTING_FILE:
@@ -260,20 +260,20 @@ static bool is_group(const char *key)
 /* `group` is "" or ends with a dot. Prefers a key beside it to one that belongs elsewhere. */
 static int refuse_key(const char *group, const char *name, struct error *err)
 {
-	struct suggestion near = {.typed = name}, far = near;
-	char nearest[sizeof(struct setting)] = "", farthest[sizeof nearest] = "";
+	struct suggestion in_group = {.typed = name}, anywhere = in_group;
+	char best_in_group[sizeof(struct setting)] = "", best_anywhere[sizeof best_in_group] = "";
 	AUTO_BUFFER struct buffer siblings = {0};
 	struct setting setting;
 	for (size_t i = 0; setting_at(i, &setting); i++) {
 		const char *dot = strrchr(setting.key, '.'), *leaf = dot ? dot + 1 : setting.key;
-		if (spelling_consider_temporary(&far, leaf) || strcmp(setting.key, name) == 0)
-			memcpy(farthest, setting.key, sizeof setting.key);
+		if (spelling_consider_temporary(&anywhere, leaf) || strcmp(setting.key, name) == 0)
+			memcpy(best_anywhere, setting.key, sizeof setting.key);
 		if (!text_starts_with(setting.key, group))
 			continue;
 		char *sibling = setting.key + strlen(group);
 		sibling[strcspn(sibling, ".")] = 0;
-		if (spelling_consider_temporary(&near, sibling))
-			memcpy(nearest, sibling, strlen(sibling) + 1);
+		if (spelling_consider_temporary(&in_group, sibling))
+			memcpy(best_in_group, sibling, strlen(sibling) + 1);
 		if (!text_ends_with(buffer_text(&siblings), sibling))
 			buffer_printf(&siblings, "%s%s", siblings.length ? ", " : "", sibling);
 	}
@@ -281,14 +281,15 @@ static int refuse_key(const char *group, const char *name, struct error *err)
 	AUTO_BUFFER struct buffer shown = {0};
 	text_append_printable(&shown, name);
 	error_set(err, ERROR_MALFORMED, "", "unknown key \"%s%.60s\"", group, buffer_text(&shown));
-	if (*nearest && !strchr(name, '.') && (!*farthest || near.distance <= far.distance))
-		return error_set_next(err, "did you mean \"%s\"?", nearest);
-	const char *dot = strrchr(farthest, '.');
+	if (*best_in_group && !strchr(name, '.') &&
+	    (!*best_anywhere || in_group.distance <= anywhere.distance))
+		return error_set_next(err, "did you mean \"%s\"?", best_in_group);
+	const char *dot = strrchr(best_anywhere, '.');
 	if (dot)
 		return error_set_next(err, "did you mean \"%s\", within the object \"%.*s\"?",
-				      dot + 1, (int)(dot - farthest), farthest);
-	if (*farthest)
-		return error_set_next(err, "did you mean \"%s\", at the top?", farthest);
+				      dot + 1, (int)(dot - best_anywhere), best_anywhere);
+	if (*best_anywhere)
+		return error_set_next(err, "did you mean \"%s\", at the top?", best_anywhere);
 	return error_set_next(err, "the keys there are: %s", buffer_text(&siblings));
 }
 
@@ -299,8 +300,8 @@ static int apply_object(struct document *document, json_t *object, const char *g
 {
 	const char *name;
 	json_t *value;
-	size_t *step = &document->steps[document->depth++];
-	*step = 0;
+	size_t *index = &document->indices[document->depth++];
+	*index = 0;
 	json_object_foreach(object, name, value)
 	{
 		AUTO_BUFFER struct buffer key = {0};
@@ -320,7 +321,7 @@ static int apply_object(struct document *document, json_t *object, const char *g
 			     ? store(document, &setting, value, policy, err)
 			     : apply_object(document, value, buffer_text(&key), policy, err)) < 0)
 			return -1;
-		++*step;
+		++*index;
 	}
 	document->depth--;
 	return 0;
@@ -330,6 +331,6 @@ int document_apply(struct document *document, struct policy *policy, struct erro
 {
 	document->depth = 0;
 	if (apply_object(document, document->root, "", policy, err) < 0)
-		return document_blame(document, err);
+		return document_prefix_error(document, err);
 	return 0;
 }

@@ -24,7 +24,7 @@ const char *policy_key_against_jfr(const struct policy *policy)
 		if (profile_kinds[kind].is_in_jfr && !policy_allows_evidence(policy, kind))
 			return "allow.signals";
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		if (policy->least_intervals[kind] > profile_kinds[kind].jfr_interval)
+		if (policy->min_intervals[kind] > profile_kinds[kind].jfr_interval)
 			return profile_kinds[kind].interval_policy_key;
 	return policy_allows_level(policy, LEVEL_ATTACH) ? NULL : "allow.levels";
 }
@@ -77,10 +77,10 @@ void policy_check_artifact(const struct policy *policy, const struct artifact_re
 			      "requires a recipient");
 
 	char limit[CLOCK_TEXT_BYTES];
-	if (policy->longest_retention_ns && request->retain_ns > policy->longest_retention_ns)
+	if (policy->max_retention_ns && request->retain_ns > policy->max_retention_ns)
 		policy_refuse(policy, "retention.longest", "lower --retain", err,
 			      "keeps an artifact for %s at most",
-			      clock_format_duration(policy->longest_retention_ns, limit));
+			      clock_format_duration(policy->max_retention_ns, limit));
 }
 
 void policy_check_evidence(const struct policy *policy, unsigned evidence, struct error *err)
@@ -102,25 +102,25 @@ void policy_check_level(const struct policy *policy, enum access_level level, co
 void policy_check_duration(const struct policy *policy, int64_t duration_ns, struct error *err)
 {
 	char limit[CLOCK_TEXT_BYTES];
-	if (policy->longest_capture_ns && duration_ns > policy->longest_capture_ns)
+	if (policy->max_capture_ns && duration_ns > policy->max_capture_ns)
 		policy_refuse(policy, "limits.duration", "ask for less time", err,
 			      "allows a capture of %s at most",
-			      clock_format_duration(policy->longest_capture_ns, limit));
+			      clock_format_duration(policy->max_capture_ns, limit));
 }
 
 void policy_check_interval(const struct policy *policy, enum profile_kind kind, int64_t interval,
 			   struct error *err)
 {
 	const struct profile_descriptor *descriptor = &profile_kinds[kind];
-	int64_t least = policy->least_intervals[kind];
-	if (!interval || interval >= least)
+	int64_t minimum = policy->min_intervals[kind];
+	if (!interval || interval >= minimum)
 		return;
 	char limit[CLOCK_TEXT_BYTES];
 	policy_refuse(policy, descriptor->interval_policy_key,
 		      "give a longer interval, or leave the option out", err,
 		      "allows no --%s-interval below %s", evidence_name(kind),
-		      descriptor->unit == WEIGHT_BYTES ? size_format(least, limit)
-						       : clock_format_duration(least, limit));
+		      descriptor->unit == WEIGHT_BYTES ? size_format(minimum, limit)
+						       : clock_format_duration(minimum, limit));
 }
 
 void policy_check_export(const struct policy *policy, const struct justification *given,

@@ -8,22 +8,22 @@ static bool ends_a_line(const char *at)
 	return *at == '\n' || (*at == '\r' && at[1] != '\n');
 }
 
-static unsigned line_at(const struct document *document, const char *place)
+static unsigned line_at(const struct document *document, const char *location)
 {
 	unsigned line = 1;
-	for (const char *at = buffer_text(&document->text); at < place && *at; at++)
+	for (const char *at = buffer_text(&document->text); at < location && *at; at++)
 		line += ends_a_line(at);
 	return line;
 }
 
-static void append_place(const struct document *document, unsigned line, struct buffer *out)
+static void append_location(const struct document *document, unsigned line, struct buffer *out)
 {
 	buffer_append_text(out, document->name ? "policy " : "the policy");
 	text_append_printable(out, document->name ? document->name : "");
 	buffer_printf(out, ", line %u", line);
 }
 
-static const char *advice_on(const json_error_t *problem, struct span before)
+static const char *syntax_hint(const json_error_t *problem, struct span before)
 {
 	if (json_error_code(problem) == json_error_invalid_utf8)
 		return "save the file as UTF-8";
@@ -46,10 +46,10 @@ static int refuse_syntax(const struct document *document, json_error_t *problem,
 		*quotation = 0;
 	struct span before = span_over(buffer_text(&document->text), (size_t)problem->position);
 	AUTO_BUFFER struct buffer message = {0};
-	append_place(document, line_at(document, before.end), &message);
+	append_location(document, line_at(document, before.end), &message);
 	buffer_append_text(&message, ": ");
 	text_append_printable(&message, problem->text);
-	return error_set(err, ERROR_MALFORMED, advice_on(problem, before), "%s",
+	return error_set(err, ERROR_MALFORMED, syntax_hint(problem, before), "%s",
 			 buffer_text(&message));
 }
 
@@ -67,7 +67,7 @@ int document_parse(struct document *document, const void *bytes, size_t count, s
 	if (json_is_object(document->root))
 		return 0;
 	error_set(err, ERROR_MALFORMED, SETTINGS_NEXT_STEP, "a policy must be a JSON object");
-	return document_blame(document, err);
+	return document_prefix_error(document, err);
 }
 
 void document_deinit(struct document *document)
@@ -76,17 +76,17 @@ void document_deinit(struct document *document)
 	buffer_deinit(&document->text);
 }
 
-const json_t *document_seek(struct document *document, const char *key)
+const json_t *document_find_key(struct document *document, const char *key)
 {
 	const char *name;
 	json_t *value;
 	document->depth = 1;
-	document->steps[0] = 0;
+	document->indices[0] = 0;
 	json_object_foreach(document->root, name, value)
 	{
 		if (strcmp(name, key) == 0)
 			return value;
-		document->steps[0]++;
+		document->indices[0]++;
 	}
 	return NULL;
 }
@@ -108,7 +108,8 @@ static const char *locate(const struct document *document)
 			if (*at == '"')
 				at = skip_string(at);
 		at += *at != 0;
-		for (size_t commas = 0, nesting = 0; *at && commas < document->steps[level]; at++) {
+		for (size_t commas = 0, nesting = 0; *at && commas < document->indices[level];
+		     at++) {
 			if (*at == '"')
 				at = skip_string(at);
 			nesting += *at == '{' || *at == '[';
@@ -119,16 +120,16 @@ static const char *locate(const struct document *document)
 	return at + strspn(at, " \t\r\n");
 }
 
-void document_append_place(const struct document *document, struct buffer *out)
+void document_append_location(const struct document *document, struct buffer *out)
 {
-	append_place(document, line_at(document, locate(document)), out);
+	append_location(document, line_at(document, locate(document)), out);
 }
 
-int document_blame(const struct document *document, struct error *err)
+int document_prefix_error(const struct document *document, struct error *err)
 {
-	AUTO_BUFFER struct buffer place = {0};
-	document_append_place(document, &place);
-	return error_prefix(err, "%s", buffer_text(&place));
+	AUTO_BUFFER struct buffer location = {0};
+	document_append_location(document, &location);
+	return error_prefix(err, "%s", buffer_text(&location));
 }
 
 void document_append_path(const struct document *document, const char *path, struct buffer *out)

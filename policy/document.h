@@ -15,7 +15,7 @@ struct document {
 	json_t *root;
 
 	/* What is being read: the how-manieth member or element, at each level. */
-	size_t steps[DOCUMENT_MAX_NESTING];
+	size_t indices[DOCUMENT_MAX_NESTING];
 	size_t depth;
 };
 
@@ -24,13 +24,13 @@ int document_parse(struct document *document, const void *bytes, size_t count, s
 void document_deinit(struct document *document);
 
 /* Goes to a key of the root, and returns its value; or NULL. */
-const json_t *document_seek(struct document *document, const char *key);
+const json_t *document_find_key(struct document *document, const char *key);
 
 /* Appends "policy FILE, line 7", of what is being read. */
-void document_append_place(const struct document *document, struct buffer *out);
+void document_append_location(const struct document *document, struct buffer *out);
 
 /* Puts that before the message, and returns -1. */
-int document_blame(const struct document *document, struct error *err);
+int document_prefix_error(const struct document *document, struct error *err);
 
 /* Appends the name of a file that the document names, which is relative to its own folder. */
 void document_append_path(const struct document *document, const char *path, struct buffer *out);

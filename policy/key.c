@@ -19,14 +19,14 @@ static int read_key(const char *path, struct pseudonym_key *key, struct error *e
 	return pseudonym_key_parse(key, buffer_text(&text), text.length, err);
 }
 
-int policy_load_key(struct policy *policy, const char *offered, struct error *err)
+int policy_load_key(struct policy *policy, const char *fallback, struct error *err)
 {
 	const struct policy *site = policy_site(policy);
 	const struct policy_item *file = site ? table_row(&site->key_files, 0) : NULL;
 	if (!file) {
 		file = table_row(&policy->key_files, 0);
 		/* With a key of one's own, one can test guesses at what the site wants hidden. */
-		if ((file || offered) && site && !site->allow_unredacted)
+		if ((file || fallback) && site && !site->allow_unredacted)
 			return policy_refuse(site, "allow.unredacted",
 					     "unset JDIAG_PSEUDONYM_KEY, and use a policy that "
 					     "names no key",
@@ -34,12 +34,12 @@ int policy_load_key(struct policy *policy, const char *offered, struct error *er
 	}
 	if (file)
 		return read_key(file->text, policy->key, err) < 0
-			       ? error_prefix(err, "%s", file->place)
+			       ? error_prefix(err, "%s", file->location)
 			       : 1;
-	if (!offered)
+	if (!fallback)
 		return 0;
-	int result = strstr(offered, PSEUDONYM_KEY_MARK)
-			     ? pseudonym_key_parse(policy->key, offered, strlen(offered), err)
-			     : read_key(offered, policy->key, err);
+	int result = strstr(fallback, PSEUDONYM_KEY_MARK)
+			     ? pseudonym_key_parse(policy->key, fallback, strlen(fallback), err)
+			     : read_key(fallback, policy->key, err);
 	return result < 0 ? error_prefix(err, "JDIAG_PSEUDONYM_KEY") : 1;
 }

@@ -19,7 +19,7 @@ extern const unsigned char default_policy_json[], regulated_policy_json[], exter
 static const struct {
 	const char *name;
 	const unsigned char *json;
-} shipped[] = {
+} builtins[] = {
 	{BASE, default_policy_json},
 	{"regulated", regulated_policy_json},
 	{"external", external_policy_json},
@@ -28,22 +28,22 @@ static const struct {
 
 const char *policy_builtin_name(size_t index)
 {
-	return index < COUNT_OF(shipped) ? shipped[index].name : NULL;
+	return index < COUNT_OF(builtins) ? builtins[index].name : NULL;
 }
 
-static const char *find_shipped(const char *name)
+static const char *find_builtin(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(shipped); i++)
-		if (strcmp(shipped[i].name, name) == 0)
-			return (const char *)shipped[i].json;
+	for (size_t i = 0; i < COUNT_OF(builtins); i++)
+		if (strcmp(builtins[i].name, name) == 0)
+			return (const char *)builtins[i].json;
 	return NULL;
 }
 
-static int advise_on_name(const char *name, struct error *err)
+static int suggest_name(const char *name, struct error *err)
 {
 	struct suggestion suggestion = {.typed = name};
-	for (size_t i = 0; i < COUNT_OF(shipped); i++)
-		spelling_consider(&suggestion, shipped[i].name);
+	for (size_t i = 0; i < COUNT_OF(builtins); i++)
+		spelling_consider(&suggestion, builtins[i].name);
 	if (suggestion.best)
 		return error_set_next(err, "did you mean %s?", suggestion.best);
 	return error_set_next(err, "name a policy's JSON file, or default, regulated, external or "
@@ -63,7 +63,7 @@ static int read_file(const char *path, const char *typed, struct buffer *json, s
 	if (fd < 0) {
 		error_from_errno(err, "make it readable to all who use jdiag", "cannot open it");
 		if (errno != EACCES)
-			advise_on_name(typed, err);
+			suggest_name(typed, err);
 	} else if (buffer_read_all(json, fd, POLICY_MAX_BYTES, err) == 0) {
 		return 0;
 	} else if (err->code == ERROR_LIMIT) {
@@ -80,13 +80,13 @@ static int apply_named(const char *name, const struct document *from, unsigned d
 static int apply_document(struct document *document, unsigned depth, struct policy *policy,
 			  struct error *err)
 {
-	const json_t *extends = document_seek(document, "extends");
+	const json_t *extends = document_find_key(document, "extends");
 	const char *parent = json_is_string(extends) ? json_string_value(extends) : BASE;
 	bool is_base = !document->is_file && document->name && strcmp(document->name, BASE) == 0;
 	if (depth == POLICY_MAX_DEPTH && strcmp(parent, BASE) != 0) {
 		error_set(err, ERROR_LIMIT, "look for policies that extend each other in a circle",
 			  "\"extends\" goes more than %d policies deep", POLICY_MAX_DEPTH);
-		return document_blame(document, err);
+		return document_prefix_error(document, err);
 	}
 	if (!is_base && apply_named(parent, document, depth + 1, policy, err) < 0)
 		return -1;
@@ -94,12 +94,11 @@ static int apply_document(struct document *document, unsigned depth, struct poli
 	if (document_apply(document, policy, err) < 0)
 		return -1;
 	policy->has_own_class &= !is_base;
-	if (json_object_get(document_seek(document, "retention"), "default") &&
-	    policy->longest_retention_ns &&
-	    policy->default_retention_ns > policy->longest_retention_ns) {
+	if (json_object_get(document_find_key(document, "retention"), "default") &&
+	    policy->max_retention_ns && policy->default_retention_ns > policy->max_retention_ns) {
 		error_set(err, ERROR_MALFORMED, "lower the one, or raise the other",
 			  "\"retention.default\" is longer than \"retention.longest\"");
-		return document_blame(document, err);
+		return document_prefix_error(document, err);
 	}
 	return 0;
 }
@@ -109,7 +108,7 @@ static int apply_document(struct document *document, unsigned depth, struct poli
 static int apply_named(const char *name, const struct document *from, unsigned depth,
 		       struct policy *policy, struct error *err)
 {
-	const char *json = find_shipped(name);
+	const char *json = find_builtin(name);
 	AUTO_BUFFER struct buffer path = {0};
 	AUTO_BUFFER struct buffer bytes = secret_buffer();
 	if (from && !json)
@@ -120,10 +119,10 @@ static int apply_named(const char *name, const struct document *from, unsigned d
 		return -1;
 	if (!json && from && !from->is_file) {
 		error_set(err, ERROR_MALFORMED, NULL, "\"extends\" must name a shipped policy");
-		return document_blame(from, err);
+		return document_prefix_error(from, err);
 	}
 	if (!json && read_file(buffer_text(&path), name, &bytes, err) < 0)
-		return from ? document_blame(from, err) : -1;
+		return from ? document_prefix_error(from, err) : -1;
 
 	AUTO_DOCUMENT struct document document = {buffer_text(&path), .is_file = !json};
 	if (document_parse(&document, json ? json : buffer_text(&bytes),
@@ -161,15 +160,14 @@ void policy_deinit(struct policy *policy)
 	*policy = (struct policy){0};
 }
 
-static int conclude(struct policy *policy, int result, struct error *err)
+static int finish_loading(struct policy *policy, int result, struct error *err)
 {
 	if (result < 0 || pseudonym_key_create(&policy->key, err) < 0) {
 		policy_deinit(policy);
 		return -1;
 	}
-	if (policy->longest_retention_ns &&
-	    policy->default_retention_ns > policy->longest_retention_ns)
-		policy->default_retention_ns = policy->longest_retention_ns;
+	if (policy->max_retention_ns && policy->default_retention_ns > policy->max_retention_ns)
+		policy->default_retention_ns = policy->max_retention_ns;
 	return 0;
 }
 
@@ -179,17 +177,18 @@ int policy_parse(const void *json, size_t length, struct policy *policy, struct 
 	AUTO_DOCUMENT struct document document = {0};
 	int result = length > POLICY_MAX_BYTES ? too_large(err)
 					       : document_parse(&document, json, length, err);
-	return conclude(policy, result < 0 ? -1 : apply_document(&document, 1, policy, err), err);
+	return finish_loading(policy, result < 0 ? -1 : apply_document(&document, 1, policy, err),
+			      err);
 }
 
 /* One that cannot be looked at, or a link that leads nowhere, is there, and fails to load. */
-static bool is_there(const char *path)
+static bool may_exist(const char *path)
 {
 	struct stat status;
 	return path && (lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR));
 }
 
-static int put_under_site(struct policy *policy, const char *site_file, struct error *err)
+static int apply_site_policy(struct policy *policy, const char *site_file, struct error *err)
 {
 	struct policy *site = policy->site = malloc(sizeof *site);
 	if (!site)
@@ -208,15 +207,15 @@ static int put_under_site(struct policy *policy, const char *site_file, struct e
 int policy_load(const char *source, const char *site_file, struct policy *policy, struct error *err)
 {
 	init(policy);
-	bool has_site = is_there(site_file), is_chosen = source && *source;
+	bool has_site = may_exist(site_file), is_chosen = source && *source;
 	policy->is_site = has_site && !is_chosen;
 	if (!is_chosen)
 		source = has_site ? site_file : BASE;
 	policy->is_default = !has_site && !is_chosen;
 	int result = apply_named(source, NULL, 1, policy, err);
 	if (result == 0 && has_site && is_chosen)
-		result = put_under_site(policy, site_file, err);
-	return conclude(policy, result, err);
+		result = apply_site_policy(policy, site_file, err);
+	return finish_loading(policy, result, err);
 }
 
 const struct policy *policy_site(const struct policy *policy)

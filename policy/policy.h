@@ -22,7 +22,7 @@
 #define AUTO_POLICY __attribute__((cleanup(policy_deinit)))
 
 /* What the gate does to a kind of string. */
-enum rule {
+enum redaction_rule {
 	RULE_DROP,
 	RULE_KEEP,
 	RULE_PSEUDONYM,
@@ -49,7 +49,7 @@ enum evidence {
 /* One entry of a list. */
 struct policy_item {
 	char *text;		 /* the name of a file is absolute, or from the current folder */
-	char *place;		 /* "policy FILE, line 7", for messages */
+	char *location;		 /* "policy FILE, line 7", for messages */
 	struct pattern *pattern; /* of a pattern */
 };
 
@@ -59,7 +59,7 @@ struct policy {
 	char data_class[POLICY_CLASS_BYTES]; /* for the retention label; lower case, digits, '-' */
 	bool has_own_class;		     /* it is not the default's */
 	int64_t default_retention_ns;
-	int64_t longest_retention_ns;
+	int64_t max_retention_ns;
 
 	uint32_t evidence; /* a bit for each enum evidence */
 	uint32_t levels;   /* a bit for each enum access_level */
@@ -67,9 +67,9 @@ struct policy {
 	bool allow_unredacted;
 	bool allow_heap_dump;
 	bool allow_export;
-	int64_t longest_capture_ns;
-	int64_t least_intervals[PROFILE_COUNT]; /* in the profile's unit */
-	double cpu_budget_percent;		/* of one core */
+	int64_t max_capture_ns;
+	int64_t min_intervals[PROFILE_COUNT]; /* in the profile's unit */
+	double cpu_budget_percent;	      /* of one core */
 	int64_t pause_budget_ns;
 
 	bool require_reason;
@@ -80,7 +80,7 @@ struct policy {
 	struct table only_recipients;
 	struct table audit_destinations;
 
-	enum rule rules[STRING_KIND_COUNT];
+	enum redaction_rule rules[STRING_KIND_COUNT];
 	struct vocabulary vocabulary;
 	struct table patterns;
 	struct table key_files; /* one at most */
@@ -118,10 +118,10 @@ const struct policy *policy_site(const struct policy *policy);
 bool policy_restricts_stored(const struct policy *policy);
 
 /*
- * Takes the pseudonym key that the policies name, or else `offered`: a file's name, the text of a
+ * Takes the pseudonym key that the policies name, or else `fallback`: a file's name, the text of a
  * key, or NULL. Returns 1 if there is one, 0 if the key stays random, or -1.
  */
-int policy_load_key(struct policy *policy, const char *offered, struct error *err);
+int policy_load_key(struct policy *policy, const char *fallback, struct error *err);
 
 /*
  * Notes a refusal, such as "does not allow heap dumps", and returns -1. `rule` is the policy's

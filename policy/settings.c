@@ -53,30 +53,30 @@ static const struct setting settings[] = {
 	{"description", .type = SETTING_COMMENT},
 	{"class", FIELD(CLASS, data_class)},
 	{"retention.default", FIELD(TIME, default_retention_ns)},
-	{"retention.longest", FIELD(MOST_TIME, longest_retention_ns)},
+	{"retention.longest", FIELD(MAX_TIME, max_retention_ns)},
 	{"allow.signals", FIELD(SET, evidence), .names = evidence_names},
 	{"allow.levels", FIELD(SET, levels), .names = level_names},
-	{"allow.plaintext", FIELD(ALLOWANCE, allow_plaintext)},
-	{"allow.unredacted", FIELD(ALLOWANCE, allow_unredacted)},
-	{"allow.heap_dump", FIELD(ALLOWANCE, allow_heap_dump)},
-	{"allow.export", FIELD(ALLOWANCE, allow_export)},
-	{"limits.duration", FIELD(MOST_TIME, longest_capture_ns)},
-	{"limits.cpu_interval", FIELD(LEAST_TIME, least_intervals[PROFILE_CPU])},
-	{"limits.wall_interval", FIELD(LEAST_TIME, least_intervals[PROFILE_WALL])},
-	{"limits.alloc_interval", FIELD(LEAST_SIZE, least_intervals[PROFILE_ALLOC])},
+	{"allow.plaintext", FIELD(ALLOW, allow_plaintext)},
+	{"allow.unredacted", FIELD(ALLOW, allow_unredacted)},
+	{"allow.heap_dump", FIELD(ALLOW, allow_heap_dump)},
+	{"allow.export", FIELD(ALLOW, allow_export)},
+	{"limits.duration", FIELD(MAX_TIME, max_capture_ns)},
+	{"limits.cpu_interval", FIELD(MIN_TIME, min_intervals[PROFILE_CPU])},
+	{"limits.wall_interval", FIELD(MIN_TIME, min_intervals[PROFILE_WALL])},
+	{"limits.alloc_interval", FIELD(MIN_SIZE, min_intervals[PROFILE_ALLOC])},
 	{"budgets.cpu_percent", FIELD(PERCENT, cpu_budget_percent)},
 	{"budgets.pause", FIELD(TIME, pause_budget_ns)},
-	{"require.reason", FIELD(DEMAND, require_reason)},
-	{"require.incident", FIELD(DEMAND, require_incident)},
-	{"require.recipient", FIELD(DEMAND, require_recipient)},
-	{"require.audit", FIELD(DEMAND, require_audit)},
-	{"recipients.always", FIELD(KEYS, always_recipients), .adds = true},
+	{"require.reason", FIELD(REQUIRE, require_reason)},
+	{"require.incident", FIELD(REQUIRE, require_incident)},
+	{"require.recipient", FIELD(REQUIRE, require_recipient)},
+	{"require.audit", FIELD(REQUIRE, require_audit)},
+	{"recipients.always", FIELD(KEYS, always_recipients), .extends_list = true},
 	{"recipients.only", FIELD(KEYS, only_recipients)},
 	{"audit.to", FIELD(DESTINATIONS, audit_destinations)},
 	{"redaction.pseudonym_key", FIELD(FILE, key_files)},
-	{"redaction.keep_words", WORDS(SITE), .adds = true},
-	{"redaction.keep_packages", WORDS(SITE_PACKAGE), .adds = true},
-	{"redaction.remove", FIELD(PATTERNS, patterns), .adds = true},
+	{"redaction.keep_words", WORDS(SITE), .extends_list = true},
+	{"redaction.keep_packages", WORDS(SITE_PACKAGE), .extends_list = true},
+	{"redaction.remove", FIELD(PATTERNS, patterns), .extends_list = true},
 	{"redaction.vocabulary.technical", WORDS(TECHNICAL)},
 	{"redaction.vocabulary.counted", WORDS(COUNTED)},
 	{"redaction.vocabulary.final", WORDS(FINAL)},
@@ -108,7 +108,7 @@ bool setting_at(size_t index, struct setting *setting)
 	if (kind >= STRING_KIND_COUNT)
 		return false;
 	*setting = (struct setting){"", FIELD(RULE, rules), .names = rule_names};
-	setting->offset += kind * sizeof(enum rule);
+	setting->offset += kind * sizeof(enum redaction_rule);
 	snprintf(setting->key, sizeof setting->key, "redaction.rules.%s",
 		 string_kind_name((enum string_kind)kind));
 	return true;
@@ -126,22 +126,22 @@ static void tighten(enum setting_type type, void *field, const void *site)
 {
 	int64_t *number = field;
 	switch (type) {
-	case SETTING_ALLOWANCE:
+	case SETTING_ALLOW:
 		*(bool *)field &= *(const bool *)site;
 		break;
-	case SETTING_DEMAND:
+	case SETTING_REQUIRE:
 		*(bool *)field |= *(const bool *)site;
 		break;
 	case SETTING_SET:
 		*(uint32_t *)field &= *(const uint32_t *)site;
 		break;
 	case SETTING_TIME:
-	case SETTING_MOST_TIME:
+	case SETTING_MAX_TIME:
 		if (*(const int64_t *)site && (!*number || *(const int64_t *)site < *number))
 			*number = *(const int64_t *)site;
 		break;
-	case SETTING_LEAST_TIME:
-	case SETTING_LEAST_SIZE:
+	case SETTING_MIN_TIME:
+	case SETTING_MIN_SIZE:
 		*number = MAX(*number, *(const int64_t *)site);
 		break;
 	case SETTING_PERCENT:
@@ -161,7 +161,7 @@ void settings_tighten(struct policy *policy, const struct policy *site)
 }
 
 /* Takes both. Returns NULL if either is. */
-static json_t *with(json_t *list, json_t *value)
+static json_t *append_to_list(json_t *list, json_t *value)
 {
 	if (json_array_append_new(list, value) == 0)
 		return list;
@@ -169,29 +169,30 @@ static json_t *with(json_t *list, json_t *value)
 	return NULL;
 }
 
-static json_t *show_list(const struct setting *setting, const void *field)
+static json_t *list_to_json(const struct setting *setting, const void *field)
 {
 	json_t *list = json_array();
 	if (setting->type == SETTING_SET) {
 		for (unsigned bit = 0; setting->names[bit]; bit++)
 			if (*(const uint32_t *)field & 1U << bit)
-				list = with(list, json_string(setting->names[bit]));
+				list = append_to_list(list, json_string(setting->names[bit]));
 	} else if (setting->type == SETTING_WORDS) {
 		const struct vocabulary *vocabulary = field;
 		const struct word *word;
 		for (uint32_t i = 0; (word = table_row(&vocabulary->words, i)); i++)
 			if (word->lists & setting->list)
-				list = with(list,
-					    json_stringn(word->text, span_length(word_text(word))));
+				list = append_to_list(
+					list,
+					json_stringn(word->text, span_length(word_text(word))));
 	} else {
 		const struct policy_item *item;
 		for (uint32_t i = 0; (item = table_row(field, i)); i++)
-			list = with(list, json_string(item->text));
+			list = append_to_list(list, json_string(item->text));
 	}
 	return list;
 }
 
-json_t *setting_show(const struct setting *setting, const struct policy *policy)
+json_t *setting_to_json(const struct setting *setting, const struct policy *policy)
 {
 	const void *field = (const char *)policy + setting->offset;
 	const int64_t *number = field;
@@ -204,25 +205,25 @@ json_t *setting_show(const struct setting *setting, const struct policy *policy)
 	case SETTING_NAME:
 	case SETTING_CLASS:
 		return json_string(field);
-	case SETTING_ALLOWANCE:
-	case SETTING_DEMAND:
+	case SETTING_ALLOW:
+	case SETTING_REQUIRE:
 		return json_boolean(*(const bool *)field);
 	case SETTING_TIME:
-	case SETTING_MOST_TIME:
-	case SETTING_LEAST_TIME:
+	case SETTING_MAX_TIME:
+	case SETTING_MIN_TIME:
 		return *number ? json_string(clock_format_duration(*number, text)) : json_null();
-	case SETTING_LEAST_SIZE:
+	case SETTING_MIN_SIZE:
 		return *number ? json_string(size_format(*number, text)) : json_null();
 	case SETTING_PERCENT:
 		return json_real(*(const double *)field);
 	case SETTING_RULE:
-		return json_string(rule_names[*(const enum rule *)field]);
+		return json_string(rule_names[*(const enum redaction_rule *)field]);
 	case SETTING_FILE: {
 		const struct policy_item *item = table_row(field, 0);
 		return item ? json_string(item->text) : json_null();
 	}
 	default:
-		return show_list(setting, field);
+		return list_to_json(setting, field);
 	}
 }
 
@@ -230,9 +231,9 @@ bool setting_comes_from_site(const struct setting *setting, const struct policy 
 {
 	if (!policy->site)
 		return policy->is_site;
-	json_auto_t *own = setting_show(setting, policy);
-	json_auto_t *sites = setting_show(setting, policy->site);
-	return json_equal(own, sites);
+	json_auto_t *own = setting_to_json(setting, policy);
+	json_auto_t *site_value = setting_to_json(setting, policy->site);
+	return json_equal(own, site_value);
 }
 
 void policy_items_clear(struct table *items)
@@ -240,7 +241,7 @@ void policy_items_clear(struct table *items)
 	struct policy_item *item;
 	for (uint32_t i = 0; (item = table_row(items, i)); i++) {
 		free(item->text);
-		free(item->place);
+		free(item->location);
 		pattern_destroy(item->pattern);
 	}
 	table_deinit(items);

@@ -11,20 +11,20 @@
 
 /* Each names the type of its field in struct policy. */
 enum setting_type {
-	SETTING_FORMAT,	    /* none */
-	SETTING_COMMENT,    /* none */
-	SETTING_NAME,	    /* char[] */
-	SETTING_CLASS,	    /* char[] */
-	SETTING_ALLOWANCE,  /* bool; false is stricter */
-	SETTING_DEMAND,	    /* bool; true is stricter */
-	SETTING_SET,	    /* uint32_t */
-	SETTING_TIME,	    /* int64_t; less is stricter */
-	SETTING_MOST_TIME,  /* the same, or 0 */
-	SETTING_LEAST_TIME, /* int64_t; more is stricter */
-	SETTING_LEAST_SIZE, /* the same, in bytes */
-	SETTING_PERCENT,    /* double */
+	SETTING_FORMAT,	  /* none */
+	SETTING_COMMENT,  /* none */
+	SETTING_NAME,	  /* char[] */
+	SETTING_CLASS,	  /* char[] */
+	SETTING_ALLOW,	  /* bool; false is stricter */
+	SETTING_REQUIRE,  /* bool; true is stricter */
+	SETTING_SET,	  /* uint32_t */
+	SETTING_TIME,	  /* int64_t; less is stricter */
+	SETTING_MAX_TIME, /* the same, or 0 */
+	SETTING_MIN_TIME, /* int64_t; more is stricter */
+	SETTING_MIN_SIZE, /* the same, in bytes */
+	SETTING_PERCENT,  /* double */
 	/* From here on, a site policy's value applies beside the other's. */
-	SETTING_RULE,	      /* enum rule */
+	SETTING_RULE,	      /* enum redaction_rule */
 	SETTING_WORDS,	      /* struct vocabulary; `list` says which of its lists */
 	SETTING_KEYS,	      /* struct table */
 	SETTING_PATTERNS,     /* struct table */
@@ -38,7 +38,7 @@ struct setting {
 	size_t offset;
 	const char *const *names; /* of a set's bits or of the rules; ends with NULL */
 	uint32_t list;		  /* enum word_list */
-	bool adds;		  /* to the list of the policy that is extended */
+	bool extends_list;	  /* to the list of the policy that is extended */
 };
 
 /* Returns false past the last. */
@@ -49,7 +49,7 @@ bool setting_find(const char *key, struct setting *setting);
 void settings_tighten(struct policy *policy, const struct policy *site);
 
 /* The value as a policy's file would have it; NULL for a key without one, or without memory. */
-json_t *setting_show(const struct setting *setting, const struct policy *policy);
+json_t *setting_to_json(const struct setting *setting, const struct policy *policy);
 
 /* Whether the policy's value is that of the site policy. */
 bool setting_comes_from_site(const struct setting *setting, const struct policy *policy);

@@ -7,7 +7,7 @@
 
 static void append_value(const struct setting *setting, const json_t *value, struct buffer *out)
 {
-	if (setting->type == SETTING_WORDS && !setting->adds)
+	if (setting->type == SETTING_WORDS && !setting->extends_list)
 		buffer_append_text(out, format_plural(json_array_size(value), "word").text);
 	else if (json_is_string(value))
 		text_append_printable(out, json_string_value(value));
@@ -30,16 +30,16 @@ int policy_append_text(const struct policy *policy, struct buffer *out, struct e
 	for (size_t i = 0; setting_at(i, &setting); i++) {
 		if (setting.type == SETTING_COMMENT || setting.type == SETTING_FORMAT)
 			continue;
-		json_auto_t *value = setting_show(&setting, policy);
+		json_auto_t *value = setting_to_json(&setting, policy);
 		if (!value)
 			return error_no_memory(err);
 		buffer_printf(out, "%-*s", KEY_COLUMNS, setting.key);
 		append_value(&setting, value, out);
 		if (policy->site && setting.type >= SETTING_RULE &&
 		    !setting_comes_from_site(&setting, policy)) {
-			json_auto_t *sites = setting_show(&setting, policy->site);
+			json_auto_t *site_value = setting_to_json(&setting, policy->site);
 			buffer_append_text(out, "  (and the site's: ");
-			append_value(&setting, sites, out);
+			append_value(&setting, site_value, out);
 			buffer_append_byte(out, ')');
 		}
 		buffer_append_byte(out, '\n');
@@ -55,7 +55,7 @@ static json_t *as_json(const struct policy *policy)
 	for (size_t i = 0; setting_at(i, &setting); i++) {
 		if (setting.type == SETTING_COMMENT)
 			continue;
-		json_t *value = setting_show(&setting, policy), *parent = root;
+		json_t *value = setting_to_json(&setting, policy), *parent = root;
 		char *rest = setting.key, *name = strsep(&rest, ".");
 		for (; rest; name = strsep(&rest, ".")) {
 			if (!json_object_get(parent, name))

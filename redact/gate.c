@@ -47,7 +47,7 @@ static bool apply_stage(struct gate *gate, size_t stage, enum string_kind kind, 
 			struct span text)
 {
 	struct redactor *redactor = &gate->redactor;
-	enum rule rule = gate->stages[stage].rules[kind];
+	enum redaction_rule rule = gate->stages[stage].rules[kind];
 	if (rule == RULE_KEEP && !redactor->removed)
 		return false;
 	redactor->allowlist = &gate->stages[stage];

@@ -63,7 +63,7 @@ static int find_last_link(int fd, off_t size, struct audit_link *link, struct bu
 	return 0;
 }
 
-int audit_write_file(const char *path, const json_t *entry, bool syncs, struct buffer *line,
+int audit_write_file(const char *path, const json_t *entry, bool must_sync, struct buffer *line,
 		     struct error *err)
 {
 	/* Where others may write too, O_CREAT on their file is refused (fs.protected_regular). */
@@ -89,7 +89,8 @@ int audit_write_file(const char *path, const json_t *entry, bool syncs, struct b
 	if (buffer_check(&text, err) < 0)
 		return -1;
 	if (sink_write(&to.sink, text.data, text.length, err) < 0 ||
-	    (syncs && fdatasync(fd) < 0 && error_from_errno(err, NULL, "cannot write %s", path))) {
+	    (must_sync && fdatasync(fd) < 0 &&
+	     error_from_errno(err, NULL, "cannot write %s", path))) {
 		/* An append-only file refuses, and `audit --verify` then shows the stump. */
 		if (ftruncate(fd, status.st_size) < 0)
 			error_prefix(err, "a part of a line may be left");
@@ -103,10 +104,10 @@ int audit_write_file(const char *path, const json_t *entry, bool syncs, struct b
 static int send_to_syslog(int type, const struct buffer *message)
 {
 	const struct sockaddr_un address = {AF_UNIX, AUDIT_SYSLOG_SOCKET};
-	const struct timeval patience = {SYSLOG_TIMEOUT_SECONDS, 0};
+	const struct timeval timeout = {SYSLOG_TIMEOUT_SECONDS, 0};
 	size_t count = message->length + (type == SOCK_STREAM); /* there, a NUL ends it */
 	AUTO_FD int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
 	    connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
 		return -1;
 	return send(fd, message->data, count, MSG_NOSIGNAL) == (ssize_t)count ? 0 : -1;
@@ -160,21 +161,21 @@ int audit_read(struct source *in,
 	       void *context, struct error *err)
 {
 	struct reader reader = {.visit = visit, .context = context};
-	AUTO_BUFFER struct buffer held = {0};
+	AUTO_BUFFER struct buffer pending = {0};
 	for (bool has_ended = false; !has_ended;) {
-		size_t before = held.length;
-		uint8_t *room = buffer_extend(&held, READ_BYTES);
-		ssize_t count = room ? source_fill(in, room, READ_BYTES, err) : -1;
+		size_t before = pending.length;
+		uint8_t *space = buffer_extend(&pending, READ_BYTES);
+		ssize_t count = space ? source_fill(in, space, READ_BYTES, err) : -1;
 		if (count < 0)
-			return room ? -1 : buffer_check(&held, err);
-		buffer_truncate(&held, before + (size_t)count);
+			return space ? -1 : buffer_check(&pending, err);
+		buffer_truncate(&pending, before + (size_t)count);
 		has_ended = (size_t)count < READ_BYTES;
-		if (!reader.number && encoding_is_utf16(held.data, held.length))
+		if (!reader.number && encoding_is_utf16(pending.data, pending.length))
 			return error_set(err, ERROR_UNSUPPORTED,
 					 "copy it again as binary, or convert it with iconv",
 					 "the log was saved as UTF-16");
 
-		struct span rest = span_over(buffer_text(&held), held.length);
+		struct span rest = span_over(buffer_text(&pending), pending.length);
 		while (has_ended ? !span_is_empty(rest) : span_find(rest, '\n') != NULL)
 			if (read_line(&reader, span_take_until(&rest, '\n'), err) < 0)
 				return -1;
@@ -183,7 +184,7 @@ int audit_read(struct source *in,
 					 "line %llu is longer than %zu KiB",
 					 (unsigned long long)reader.number + 1,
 					 AUDIT_LINE_MAX_BYTES >> 10);
-		buffer_consume(&held, held.length - span_length(rest));
+		buffer_consume(&pending, pending.length - span_length(rest));
 	}
 	return 0;
 }

@@ -26,7 +26,7 @@ void audit_append_line(const json_t *entry, struct audit_link *link, struct buff
  * Adds the entry to a file, which it makes if need be, and leaves the line in `line`. Safe among
  * processes. A write that fails leaves no part of a line.
  */
-int audit_write_file(const char *path, const json_t *entry, bool syncs, struct buffer *line,
+int audit_write_file(const char *path, const json_t *entry, bool must_sync, struct buffer *line,
 		     struct error *err);
 
 int audit_write_syslog(const struct buffer *line, struct error *err);

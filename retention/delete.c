@@ -5,40 +5,42 @@
 
 #include "retention/lock.h"
 
-static int unlink_same(int folder, const char *name, const struct stat *judged, struct error *err)
+static int unlink_if_unchanged(int directory_fd, const char *name, const struct stat *checked,
+			       struct error *err)
 {
 	struct stat now;
-	if (fstatat(folder, name, &now, AT_SYMLINK_NOFOLLOW) < 0 || now.st_dev != judged->st_dev ||
-	    now.st_ino != judged->st_ino)
+	if (fstatat(directory_fd, name, &now, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    now.st_dev != checked->st_dev || now.st_ino != checked->st_ino)
 		return error_set(err, ERROR_BUSY, "run it again", "it was replaced meanwhile");
-	if (unlinkat(folder, name, 0) < 0)
+	if (unlinkat(directory_fd, name, 0) < 0)
 		return error_from_errno(err, "run it as the file's owner", "cannot delete");
 	return 0;
 }
 
-int artifact_delete(struct audit_log *audit, int folder, const char *name, int fd,
-		    struct artifact_info *found, const char *why, struct error *err)
+int artifact_delete(struct audit_log *audit, int directory_fd, const char *name, int fd,
+		    struct artifact_info *info, const char *why, struct error *err)
 {
 	/* A hold may have come meanwhile, or another prune. With the lock, neither can. */
-	struct stat judged;
+	struct stat checked;
 	if (lock_take(fd, err) < 0)
 		return -1;
-	if (fstat(fd, &judged) < 0)
+	if (fstat(fd, &checked) < 0)
 		return error_from_errno(err, NULL, "cannot look at it");
-	if (!judged.st_nlink)
+	if (!checked.st_nlink)
 		return DELETE_ALREADY_GONE;
-	hold_read(folder, name, &found->label, &found->hold);
-	if (found->hold.state != HOLD_NONE)
+	hold_read(directory_fd, name, &info->label, &info->hold);
+	if (info->hold.state != HOLD_NONE)
 		return DELETE_HELD;
 
-	audit_log_set_artifact(audit, &found->label, found->sha256);
-	if (faccessat(folder, ".", W_OK, AT_EACCESS) < 0 && (errno == EACCES || errno == EROFS))
+	audit_log_set_artifact(audit, &info->label, info->sha256);
+	if (faccessat(directory_fd, ".", W_OK, AT_EACCESS) < 0 &&
+	    (errno == EACCES || errno == EROFS))
 		return error_from_errno(err, "run it as the folder's owner", "cannot delete");
-	const struct audit_event event = {"delete", why, .label = &found->label,
-					  .sha256 = found->sha256};
+	const struct audit_event event = {"delete", why, .label = &info->label,
+					  .sha256 = info->sha256};
 	if (audit_log_add(audit, &event, err) < 0)
 		return -1;
-	if (unlink_same(folder, name, &judged, err) < 0) {
+	if (unlink_if_unchanged(directory_fd, name, &checked, err) < 0) {
 		audit_log_add_failure(audit, err);
 		return -1;
 	}

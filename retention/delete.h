@@ -11,8 +11,9 @@ enum delete_result {
 	DELETE_ALREADY_GONE, /* another has done it */
 };
 
-/* `fd` is the file `name` of `folder`. `why` may be NULL. Returns an enum delete_result, or -1. */
-int artifact_delete(struct audit_log *audit, int folder, const char *name, int fd,
-		    struct artifact_info *found, const char *why, struct error *err);
+/* `fd` is the file `name` of `directory_fd`. `why` may be NULL. Returns an enum delete_result, or
+ * -1. */
+int artifact_delete(struct audit_log *audit, int directory_fd, const char *name, int fd,
+		    struct artifact_info *info, const char *why, struct error *err);
 
 #endif

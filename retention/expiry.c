@@ -18,49 +18,50 @@ static int verify_content(int fd, const struct age_keyring *keys, struct error *
 		return artifact_open(&artifact, &file.bytes, keys, err);
 	}
 	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
-	struct digest_sink nowhere;
-	digest_sink_init(&nowhere, NULL);
+	struct digest_sink discard;
+	digest_sink_init(&discard, NULL);
 	return envelope_open_stream(&file.bytes, file.stream, keys, &label, &opener, err) < 0
 		       ? -1
-		       : source_copy(&opener.source, &nowhere.sink, err);
+		       : source_copy(&opener.source, &discard.sink, err);
 }
 
-static int fate_of_failure(const struct error *err, bool seems_ours)
+static int state_after_error(const struct error *err, bool looks_like_artifact)
 {
 	if (err->code == ERROR_MALFORMED || err->code == ERROR_TRUNCATED)
-		return seems_ours ? PRUNE_DAMAGED : PRUNE_UNRELATED;
+		return looks_like_artifact ? PRUNE_DAMAGED : PRUNE_UNRELATED;
 	return err->code == ERROR_UNSUPPORTED || err->code == ERROR_LIMIT ? PRUNE_UNRELATED : -1;
 }
 
-int expiry_check(int folder, const char *name, int fd, const struct age_keyring *keys,
-		 struct artifact_info *found, struct error *err)
+int expiry_check(int directory_fd, const char *name, int fd, const struct age_keyring *keys,
+		 struct artifact_info *info, struct error *err)
 {
-	*found = (struct artifact_info){0};
+	*info = (struct artifact_info){0};
 	AUTO_INPUT_FILE struct input_file file = {0};
 	if (input_file_read_fd(&file, fd, 1U << FILE_ARTIFACT, err) < 0)
-		return fate_of_failure(err, false);
+		return state_after_error(err, false);
 	if (!file.is_read && file.type.format != FILE_ENCRYPTED_HEAP_DUMP)
 		return PRUNE_UNRELATED;
-	bool seems_ours = envelope_recognise(file.bytes.data, file.bytes.length) ||
-			  strcmp(buffer_text(&file.bytes), "manifest.json") == 0;
-	if (artifact_inspect(&file, found, err) < 0)
-		return fate_of_failure(err, seems_ours);
-	if (found->label.expires_unix_ns <= found->label.created_unix_ns)
-		age_error_altered(&found->doubt, "its label has it expire before it was made");
-	if (found->doubt.code) {
-		*err = found->doubt;
+	bool looks_like_artifact = envelope_recognise(file.bytes.data, file.bytes.length) ||
+				   strcmp(buffer_text(&file.bytes), "manifest.json") == 0;
+	if (artifact_inspect(&file, info, err) < 0)
+		return state_after_error(err, looks_like_artifact);
+	if (info->label.expires_unix_ns <= info->label.created_unix_ns)
+		age_error_altered(&info->header_error,
+				  "its label has it expire before it was made");
+	if (info->header_error.code) {
+		*err = info->header_error;
 		return PRUNE_DAMAGED;
 	}
-	if (found->has_extra_members)
+	if (info->has_extra_members)
 		return PRUNE_UNRELATED;
 
-	hold_read(folder, name, &found->label, &found->hold);
-	if (!found->is_expired)
+	hold_read(directory_fd, name, &info->label, &info->hold);
+	if (!info->is_expired)
 		return PRUNE_CURRENT;
-	if (found->hold.state != HOLD_NONE)
+	if (info->hold.state != HOLD_NONE)
 		return PRUNE_HELD;
-	if (found->is_encrypted && keys->identity_count && verify_content(fd, keys, err) < 0 &&
+	if (info->is_encrypted && keys->identity_count && verify_content(fd, keys, err) < 0 &&
 	    err->code != ERROR_KEY)
-		return fate_of_failure(err, true);
+		return state_after_error(err, true);
 	return PRUNE_EXPIRED;
 }

@@ -15,10 +15,10 @@ enum prune_state {
 };
 
 /*
- * `fd` is the regular file `name` of `folder`. If one of the identities fits, all of an expired
- * file is verified. Returns -1 if it cannot be read; for PRUNE_DAMAGED, `err` says how.
+ * `fd` is the regular file `name` of `directory_fd`. If one of the identities fits, all of an
+ * expired file is verified. Returns -1 if it cannot be read; for PRUNE_DAMAGED, `err` says how.
  */
-int expiry_check(int folder, const char *name, int fd, const struct age_keyring *keys,
-		 struct artifact_info *found, struct error *err);
+int expiry_check(int directory_fd, const char *name, int fd, const struct age_keyring *keys,
+		 struct artifact_info *info, struct error *err);
 
 #endif

@@ -26,16 +26,17 @@ void hold_parse(const void *bytes, size_t count, const struct retention_label *l
 {
 	struct json_state state = {0};
 	json_auto_t *root = json_loadb(bytes, count, 0, NULL);
-	bool fits = strcmp(json_get_text(&state, root, "id"), label->id) == 0;
-	*hold = (struct hold){.state = fits ? HOLD_PLACED : HOLD_INVALID};
+	bool is_for_artifact = strcmp(json_get_text(&state, root, "id"), label->id) == 0;
+	*hold = (struct hold){.state = is_for_artifact ? HOLD_PLACED : HOLD_INVALID};
 	snprintf(hold->since, sizeof hold->since, "%s", json_get_text(&state, root, "since"));
 	snprintf(hold->by, sizeof hold->by, "%s", json_get_text(&state, root, "by"));
 	snprintf(hold->reason, sizeof hold->reason, "%s", json_get_text(&state, root, "reason"));
 }
 
-void hold_read(int folder, const char *name, const struct retention_label *label, struct hold *hold)
+void hold_read(int directory_fd, const char *name, const struct retention_label *label,
+	       struct hold *hold)
 {
-	AUTO_FD int fd = openat(folder, name_for(name).text,
+	AUTO_FD int fd = openat(directory_fd, name_for(name).text,
 				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	bool is_absent = fd < 0 && (errno == ENOENT || errno == ENAMETOOLONG);
 	*hold = (struct hold){.state = is_absent ? HOLD_NONE : HOLD_INVALID};
@@ -53,7 +54,7 @@ void hold_find(const char *path, const struct retention_label *label, struct hol
 }
 
 /* Whoever may read the artifact must be able to see that it is held. */
-static void share_like(const char *path, int fd)
+static void copy_permissions(const char *path, int fd)
 {
 	struct stat status;
 	if (stat(path, &status) < 0)
@@ -86,7 +87,7 @@ int hold_place(const char *path, const struct retention_label *label, const char
 	    output_begin(&output, "", err) < 0 || sink_drain(&output.sink.sink, &text, err) < 0)
 		return error_set_next(err, "a hold is a file beside the artifact: move that to a "
 					   "folder that you can write to");
-	share_like(path, output.sink.fd);
+	copy_permissions(path, output.sink.fd);
 	return output_commit(&output, err);
 }
 

@@ -25,8 +25,8 @@ struct hold {
 	char reason[HOLD_TEXT_BYTES];
 };
 
-/* `name` is the artifact's, within `folder`, which may be AT_FDCWD. */
-void hold_read(int folder, const char *name, const struct retention_label *label,
+/* `name` is the artifact's, within `directory_fd`, which may be AT_FDCWD. */
+void hold_read(int directory_fd, const char *name, const struct retention_label *label,
 	       struct hold *hold);
 
 /* The same, beside the file that the path leads to. */

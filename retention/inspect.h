@@ -13,16 +13,16 @@ struct artifact_info {
 	char sha256[DIGEST_TEXT_BYTES];
 	bool is_encrypted;
 	bool is_expired;
-	bool has_extra_members; /* a plain tar with files that its manifest does not list */
-	struct error doubt;	/* if its header does not match its checksums */
-	struct hold hold;	/* for the caller to fill */
+	bool has_extra_members;	   /* a plain tar with files that its manifest does not list */
+	struct error header_error; /* if its header does not match its checksums */
+	struct hold hold;	   /* for the caller to fill */
 };
 
 /* Of a file from input_read. Its bytes are used up. Errors do not name it. */
-int artifact_inspect(struct input_file *file, struct artifact_info *found, struct error *err);
+int artifact_inspect(struct input_file *file, struct artifact_info *info, struct error *err);
 
 /* Adds the object that `inspect --json` prints to an array, and returns it borrowed. */
 json_t *artifact_info_put_json(struct json_state *state, json_t *list, const char *path,
-			       const struct artifact_info *found);
+			       const struct artifact_info *info);
 
 #endif

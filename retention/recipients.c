@@ -7,7 +7,7 @@ static int add_listed(const struct table *items, struct age_keyring *keys, struc
 	const struct policy_item *item;
 	for (uint32_t i = 0; (item = table_row(items, i)); i++)
 		if (age_keyring_parse_recipients(keys, item->text, strlen(item->text), err) < 0)
-			return error_prefix(err, "%s", item->place);
+			return error_prefix(err, "%s", item->location);
 	return 0;
 }
 

@@ -41,8 +41,8 @@ void reseal_set_label(struct seal *seal, const struct retention_label *original,
 	int64_t age_ns = MAX(clock_unix_ns() - original->created_unix_ns, 0);
 	int64_t asked_ns = seal->config.retain_ns;
 	int64_t retain_ns = age_ns + (asked_ns ? asked_ns : policy->default_retention_ns);
-	if (policy->longest_retention_ns)
-		retain_ns = MIN(retain_ns, policy->longest_retention_ns);
+	if (policy->max_retention_ns)
+		retain_ns = MIN(retain_ns, policy->max_retention_ns);
 	bool sets_class = policy->has_own_class || (policy->site && policy->site->has_own_class);
 	struct retention_label label =
 		retention_label_for(capture_model(capture),

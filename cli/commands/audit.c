@@ -7,7 +7,7 @@
 #include "core/json.h"
 #include "core/text.h"
 
-#define MAX_FAULTS_TOLD 20
+#define MAX_FAULTS_SHOWN 20
 #define EXPECT_MIN_DIGITS 16
 
 static const struct {
@@ -20,7 +20,7 @@ static const struct {
 					"out, put in or rewritten there"},
 };
 
-struct job {
+struct audit_state {
 	const struct options *options;
 	struct console *console;
 	struct buffer out;
@@ -29,22 +29,23 @@ struct job {
 	uint64_t faults;
 	bool has_expected;
 	char last[DIGEST_TEXT_BYTES];
-	struct json_state state;
-	json_t *told; /* the first faults */
+	struct json_state json;
+	json_t *first_faults; /* the first faults */
 };
 
-static void job_deinit(struct job *job)
+static void audit_state_deinit(struct audit_state *state)
 {
-	buffer_deinit(&job->out);
-	json_decref(job->told);
+	buffer_deinit(&state->out);
+	json_decref(state->first_faults);
 }
 
-static void append_field(const json_t *entry, const char *lead, const char *key, struct buffer *out)
+static void append_field(const json_t *entry, const char *prefix, const char *key,
+			 struct buffer *out)
 {
 	const char *text = json_string_value(json_object_get(entry, key));
 	if (!text)
 		return;
-	buffer_append_text(out, lead);
+	buffer_append_text(out, prefix);
 	text_append_printable(out, text);
 }
 
@@ -78,82 +79,83 @@ static void append_text(const json_t *entry, struct buffer *out)
 	buffer_append_byte(out, '\n');
 }
 
-static void note_fault(struct job *job, const struct audit_line *line)
+static void report_fault(struct audit_state *state, const struct audit_line *line)
 {
-	if (job->faults++ >= MAX_FAULTS_TOLD)
+	if (state->faults++ >= MAX_FAULTS_SHOWN)
 		return;
-	json_t *row = json_put(&job->state, job->told, NULL, json_object());
-	json_put_number(&job->state, row, "line", (int64_t)line->number);
-	json_put_text(&job->state, row, "fault", faults[line->fault].name);
-	if (!job->options->verify)
-		diagnostics_warn(&job->console->diag, NULL, "line %" PRIu64 " %s", line->number,
+	json_t *row = json_put(&state->json, state->first_faults, NULL, json_object());
+	json_put_number(&state->json, row, "line", (int64_t)line->number);
+	json_put_text(&state->json, row, "fault", faults[line->fault].name);
+	if (!state->options->verify)
+		diagnostics_warn(&state->console->diag, NULL, "line %" PRIu64 " %s", line->number,
 				 faults[line->fault].meaning);
-	else if (job->options->format != FORMAT_JSON)
-		buffer_printf(&job->out, "Line %" PRIu64 " %s.\n", line->number,
+	else if (state->options->format != FORMAT_JSON)
+		buffer_printf(&state->out, "Line %" PRIu64 " %s.\n", line->number,
 			      faults[line->fault].meaning);
 }
 
 static int visit(const struct audit_line *line, void *context, struct error *err)
 {
-	struct job *job = context;
-	const struct options *options = job->options;
-	job->lines++;
+	struct audit_state *state = context;
+	const struct options *options = state->options;
+	state->lines++;
 	if (line->fault)
-		note_fault(job, line);
-	memcpy(job->last, line->hash, strlen(line->hash) + 1);
-	job->has_expected |= options->expect && text_starts_with(line->hash, options->expect);
+		report_fault(state, line);
+	memcpy(state->last, line->hash, strlen(line->hash) + 1);
+	state->has_expected |= options->expect && text_starts_with(line->hash, options->expect);
 	if (options->verify || !line->entry)
 		return 0;
 	if (options->format == FORMAT_JSON) {
-		buffer_append_text(&job->out, job->shown++ ? ",\n" : "[\n");
-		json_append(&job->out, line->entry, JSON_COMPACT);
+		buffer_append_text(&state->out, state->shown++ ? ",\n" : "[\n");
+		json_append(&state->out, line->entry, JSON_COMPACT);
 	} else {
-		append_text(line->entry, &job->out);
+		append_text(line->entry, &state->out);
 	}
-	return sink_drain_when_full(&job->console->out, &job->out, err);
+	return sink_drain_when_full(&state->console->out, &state->out, err);
 }
 
-static int conclude_check(struct job *job, struct error *err)
+static int finish_verification(struct audit_state *state, struct error *err)
 {
-	bool lacks = job->options->expect && !job->has_expected, is_sound = !job->faults && !lacks;
-	if (job->options->format == FORMAT_JSON) {
+	bool lacks_expected = state->options->expect && !state->has_expected,
+	     is_intact = !state->faults && !lacks_expected;
+	if (state->options->format == FORMAT_JSON) {
 		json_auto_t *root = json_object();
-		json_put(&job->state, root, "intact", json_boolean(is_sound));
-		json_put_number(&job->state, root, "lines", (int64_t)job->lines);
-		json_put_text(&job->state, root, "last_hash", *job->last ? job->last : NULL);
-		json_put(&job->state, root, "faults", json_incref(job->told));
-		json_append(&job->out, root, JSON_INDENT(2));
-		buffer_append_byte(&job->out, '\n');
-	} else if (is_sound) {
-		buffer_printf(&job->out, "Intact: %s.%s%s\n",
-			      format_plural(job->lines, "line").text,
-			      job->lines ? " The last has the hash " : "", job->last);
+		json_put(&state->json, root, "intact", json_boolean(is_intact));
+		json_put_number(&state->json, root, "lines", (int64_t)state->lines);
+		json_put_text(&state->json, root, "last_hash", *state->last ? state->last : NULL);
+		json_put(&state->json, root, "faults", json_incref(state->first_faults));
+		json_append(&state->out, root, JSON_INDENT(2));
+		buffer_append_byte(&state->out, '\n');
+	} else if (is_intact) {
+		buffer_printf(&state->out, "Intact: %s.%s%s\n",
+			      format_plural(state->lines, "line").text,
+			      state->lines ? " The last has the hash " : "", state->last);
 	}
-	if (job->state.no_memory)
+	if (state->json.no_memory)
 		return error_no_memory(err);
-	if (console_print(job->console, &job->out, err) < 0 && is_sound)
+	if (console_print(state->console, &state->out, err) < 0 && is_intact)
 		return -1;
-	job->console->reader_gone = false; /* a reader that leaves early must not make it pass */
+	state->console->reader_gone = false; /* a reader that leaves early must not make it pass */
 	const char *next = "compare it with a copy that was kept elsewhere";
-	if (job->faults)
+	if (state->faults)
 		return error_set(
 			err, ERROR_MALFORMED, next, "the audit log was altered, at %s of %s",
-			format_count(job->faults).text, format_plural(job->lines, "line").text);
-	return lacks ? error_set(
-			       err, ERROR_MALFORMED, next,
-			       "no line has the expected hash: the log was cut short or rewritten")
-		     : STATUS_DONE;
+			format_count(state->faults).text, format_plural(state->lines, "line").text);
+	return lacks_expected ? error_set(err, ERROR_MALFORMED, next,
+					  "no line has the expected hash: the log was cut short or "
+					  "rewritten")
+			      : STATUS_DONE;
 }
 
 /* Leaves *fd at -1 if jdiag has yet to write its first line here. */
 static int open_log(const struct invocation *invocation, int *fd, struct error *err)
 {
 	const struct text_list *operands = &invocation->options->operands;
-	char own[PATH_MAX];
-	if (!operands->count && !audit_log_find_file(&invocation->audit, own))
+	char default_path[PATH_MAX];
+	if (!operands->count && !audit_log_find_file(&invocation->audit, default_path))
 		return error_set(err, ERROR_USAGE, "name its file",
 				 "there is no audit log: HOME is not set");
-	const char *path = operands->count ? operands->words[0] : own;
+	const char *path = operands->count ? operands->words[0] : default_path;
 	*fd = input_open_fd(path);
 	if (*fd < 0 && errno == ENOENT && !operands->count)
 		diagnostics_notice(&invocation->console->diag,
@@ -174,18 +176,18 @@ int audit_run(struct invocation *invocation, struct error *err)
 	AUTO_FD int fd = -1;
 	if (open_log(invocation, &fd, err) < 0)
 		return -1;
-	__attribute__((cleanup(job_deinit))) struct job job = {options, invocation->console,
-							       .told = json_array()};
+	__attribute__((cleanup(audit_state_deinit))) struct audit_state state = {
+		options, invocation->console, .first_faults = json_array()};
 	struct fd_source source = source_of(NULL, 0, fd);
-	if (audit_read(&source.source, visit, &job, err) < 0)
+	if (audit_read(&source.source, visit, &state, err) < 0)
 		return options->operands.count
 			       ? error_prefix(err, "%s", input_name(options->operands.words[0]))
 			       : -1;
 	if (options->verify)
-		return conclude_check(&job, err);
+		return finish_verification(&state, err);
 	if (options->format == FORMAT_JSON)
-		buffer_append_text(&job.out, job.shown ? "\n]\n" : "[]\n");
-	if (console_print(invocation->console, &job.out, err) < 0)
+		buffer_append_text(&state.out, state.shown ? "\n]\n" : "[]\n");
+	if (console_print(invocation->console, &state.out, err) < 0)
 		return -1;
-	return job.faults ? STATUS_PARTIAL : STATUS_DONE;
+	return state.faults ? STATUS_PARTIAL : STATUS_DONE;
 }

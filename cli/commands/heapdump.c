@@ -13,27 +13,27 @@
 
 #define ROWS_ON_A_TERMINAL 20
 
-struct job {
+struct heapdump_state {
 	const struct options *options;
 	struct console *console;
 	struct invocation *invocation;
 	struct seal seal; /* zeroed if nothing is to be written */
 	struct heap_request request;
 	struct heap_estimate estimate;
-	struct spool_location site;
+	struct spool_location spool_location;
 	struct heap_session *session;
 	struct raw_capture raw;
 	struct capture *capture;
 	struct buffer text; /* the result that is printed */
 };
 
-static void job_deinit(struct job *job)
+static void heapdump_state_deinit(struct heapdump_state *state)
 {
-	heap_session_cleanup(&job->session);
-	buffer_deinit(&job->text);
-	capture_destroy(job->capture);
-	raw_capture_deinit(&job->raw);
-	seal_deinit(&job->seal);
+	heap_session_cleanup(&state->session);
+	buffer_deinit(&state->text);
+	capture_destroy(state->capture);
+	raw_capture_deinit(&state->raw);
+	seal_deinit(&state->seal);
 }
 
 static int check_options(const struct options *options, struct error *err)
@@ -58,66 +58,69 @@ static int check_options(const struct options *options, struct error *err)
 	return 0;
 }
 
-static int confirm_and_catch_signals(struct job *job, struct error *err)
+static int confirm_and_catch_signals(struct heapdump_state *state, struct error *err)
 {
-	if (confirm_pause(&job->request, &job->estimate, job->invocation->policy.pause_budget_ns,
-			  job->options->yes, job->console, err) < 0)
+	if (confirm_pause(&state->request, &state->estimate,
+			  state->invocation->policy.pause_budget_ns, state->options->yes,
+			  state->console, err) < 0)
 		return -1;
-	return signals_catch(&job->request.stop_fd, err);
+	return signals_catch(&state->request.stop_fd, err);
 }
 
-static int print_result(struct job *job, struct json_heap heap, int status, struct error *err)
+static int print_result(struct heapdump_state *state, struct json_heap heap, int status,
+			struct error *err)
 {
-	const struct seal *seal = &job->seal;
+	const struct seal *seal = &state->seal;
 	if (seal_uses_stdout(seal)) {
-		console_print_stderr(job->console, &job->text);
+		console_print_stderr(state->console, &state->text);
 		return status;
 	}
 	const struct json_artifact artifact = save_json_artifact(seal);
 	heap.artifact = seal_is_prepared(seal) ? &artifact : NULL;
-	if (job->options->format == FORMAT_JSON) {
-		buffer_truncate(&job->text, 0);
-		if (report_append_heap_json(job->capture, &heap, &job->text, err) < 0)
+	if (state->options->format == FORMAT_JSON) {
+		buffer_truncate(&state->text, 0);
+		if (report_append_heap_json(state->capture, &heap, &state->text, err) < 0)
 			return -1;
 	}
 	if (!seal_is_prepared(seal))
-		return console_print(job->console, &job->text, err) < 0 ? -1 : status;
-	status = save_print_result(status, job->console, &job->text);
-	if (job->text.length) { /* it was not printed, and the user needs the file's name */
-		buffer_truncate(&job->text, 0);
-		seal_append_wrote(seal, &job->text);
-		console_print_stderr(job->console, &job->text);
+		return console_print(state->console, &state->text, err) < 0 ? -1 : status;
+	status = save_print_result(status, state->console, &state->text);
+	if (state->text.length) { /* it was not printed, and the user needs the file's name */
+		buffer_truncate(&state->text, 0);
+		seal_append_wrote(seal, &state->text);
+		console_print_stderr(state->console, &state->text);
 	}
 	return status;
 }
 
-static int save_histogram(struct job *job, const struct histogram *histogram, struct error *err)
+static int save_histogram(struct heapdump_state *state, const struct histogram *histogram,
+			  struct error *err)
 {
-	AUTO_BUFFER struct buffer whole = {0};
-	histogram_append_text(job->capture, histogram, UINT32_MAX, &whole);
-	const struct tar_member member = {HISTOGRAM_MEMBER, whole.data, whole.length};
-	if (buffer_check(&whole, err) < 0 ||
-	    seal_write(&job->seal, job->capture, &member, 1, err) < 0)
+	AUTO_BUFFER struct buffer all_rows = {0};
+	histogram_append_text(state->capture, histogram, UINT32_MAX, &all_rows);
+	const struct tar_member member = {HISTOGRAM_MEMBER, all_rows.data, all_rows.length};
+	if (buffer_check(&all_rows, err) < 0 ||
+	    seal_write(&state->seal, state->capture, &member, 1, err) < 0)
 		return -1;
-	buffer_append_byte(&job->text, '\n');
-	seal_append_wrote(&job->seal, &job->text);
+	buffer_append_byte(&state->text, '\n');
+	seal_append_wrote(&state->seal, &state->text);
 	return 0;
 }
 
-static int take_histogram(struct job *job, struct error *err)
+static int take_histogram(struct heapdump_state *state, struct error *err)
 {
 	struct histogram histogram = {0};
 	int status = -1;
-	if (confirm_and_catch_signals(job, err) == 0 &&
-	    heap_take_histogram(job->session, &histogram, err) == 0 &&
-	    gate_redact_once(&job->raw, &job->invocation->policy, &job->capture, err) == 0) {
-		bool is_shortened = isatty(STDOUT_FILENO) || seal_uses_stdout(&job->seal);
-		histogram_append_text(job->capture, &histogram,
-				      is_shortened ? ROWS_ON_A_TERMINAL : UINT32_MAX, &job->text);
+	if (confirm_and_catch_signals(state, err) == 0 &&
+	    heap_take_histogram(state->session, &histogram, err) == 0 &&
+	    gate_redact_once(&state->raw, &state->invocation->policy, &state->capture, err) == 0) {
+		bool is_shortened = isatty(STDOUT_FILENO) || seal_uses_stdout(&state->seal);
+		histogram_append_text(state->capture, &histogram,
+				      is_shortened ? ROWS_ON_A_TERMINAL : UINT32_MAX, &state->text);
 		signals_release();
-		if (!seal_is_prepared(&job->seal) || save_histogram(job, &histogram, err) == 0)
+		if (!seal_is_prepared(&state->seal) || save_histogram(state, &histogram, err) == 0)
 			status = print_result(
-				job,
+				state,
 				(struct json_heap){&histogram,
 						   histogram_total(&histogram).instances,
 						   histogram.is_live, histogram.took_ns, NULL},
@@ -127,19 +130,20 @@ static int take_histogram(struct job *job, struct error *err)
 	return status;
 }
 
-static int scrub(struct job *job, struct heap_file *file, int64_t *took_ns, struct error *err)
+static int scrub(struct heapdump_state *state, struct heap_file *file, int64_t *took_ns,
+		 struct error *err)
 {
-	bool is_split = job->estimate.is_split;
+	bool is_split = state->estimate.is_split;
 	AUTO_SPOOL struct spool *header_stream = NULL;
-	if ((is_split && spool_create(&job->site, &header_stream, err) < 0) ||
-	    confirm_and_catch_signals(job, err) < 0)
+	if ((is_split && spool_create(&state->spool_location, &header_stream, err) < 0) ||
+	    confirm_and_catch_signals(state, err) < 0)
 		return -1;
 	struct source *dump =
-		heap_begin_dump(job->session, is_split ? &header_stream->sink : NULL, err);
+		heap_begin_dump(state->session, is_split ? &header_stream->sink : NULL, err);
 	if (!dump || (is_split ? hprof_read_segments : hprof_read)(&file->hprof, dump, err) < 0)
 		return -1;
-	*took_ns = heap_took_ns(job->session);
-	heap_session_cleanup(&job->session);
+	*took_ns = heap_took_ns(state->session);
+	heap_session_cleanup(&state->session);
 	signals_release();
 	if (!is_split)
 		return 0;
@@ -150,51 +154,51 @@ static int scrub(struct job *job, struct heap_file *file, int64_t *took_ns, stru
 /* A heap dump has no manifest, so the reason, incident and labels go into its gzip header. */
 static int append_metadata(const struct seal *seal, struct buffer *out, struct error *err)
 {
-	struct json_state state = {0};
+	struct json_state json = {0};
 	json_auto_t *metadata = json_object();
-	json_put_text(&state, metadata, "reason", seal->reason);
-	json_put_text(&state, metadata, "incident", seal->incident);
-	json_t *labels = json_put(&state, metadata, "labels", json_array());
+	json_put_text(&json, metadata, "reason", seal->reason);
+	json_put_text(&json, metadata, "incident", seal->incident);
+	json_t *labels = json_put(&json, metadata, "labels", json_array());
 	for (size_t i = 0; i < seal->config.labels.count; i++)
-		json_put_text(&state, labels, NULL, seal->labels[i]);
+		json_put_text(&json, labels, NULL, seal->labels[i]);
 	json_append(out, metadata, 0);
-	return state.no_memory ? error_no_memory(err) : buffer_check(out, err);
+	return json.no_memory ? error_no_memory(err) : buffer_check(out, err);
 }
 
-static void append_summary(struct job *job, int64_t took_ns)
+static void append_summary(struct heapdump_state *state, int64_t took_ns)
 {
-	struct buffer *out = &job->text;
+	struct buffer *out = &state->text;
 	buffer_printf(out, "The JVM was paused for %s.\n", format_time((double)took_ns).text);
-	seal_append_wrote(&job->seal, out);
-	buffer_printf(out, "SHA-256 %s\n", job->seal.sha256);
-	if (!seal_file(&job->seal) || job->options->plaintext)
+	seal_append_wrote(&state->seal, out);
+	buffer_printf(out, "SHA-256 %s\n", state->seal.sha256);
+	if (!seal_file(&state->seal) || state->options->plaintext)
 		return;
-	save_append_command(&job->seal, "Open it: jdiag extract", out);
+	save_append_command(&state->seal, "Open it: jdiag extract", out);
 	buffer_append_text(out, " -o heap\n");
 }
 
-static int take_dump(struct job *job, struct error *err)
+static int take_dump(struct heapdump_state *state, struct error *err)
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
 	AUTO_GATE struct gate gate;
-	gate_init(&gate, &job->invocation->policy);
+	gate_init(&gate, &state->invocation->policy);
 	AUTO_BUFFER struct buffer metadata = {0};
 	int64_t took_ns = 0;
-	job->site =
-		(struct spool_location){job->seal.output.directory_fd, job->estimate.headroom_bytes,
-					job->estimate.storage_bytes};
-	if (heap_file_init(&file, &job->site, err) < 0 ||
-	    append_metadata(&job->seal, &metadata, err) < 0 ||
-	    scrub(job, &file, &took_ns, err) < 0 ||
+	state->spool_location = (struct spool_location){state->seal.output.directory_fd,
+							state->estimate.headroom_bytes,
+							state->estimate.storage_bytes};
+	if (heap_file_init(&file, &state->spool_location, err) < 0 ||
+	    append_metadata(&state->seal, &metadata, err) < 0 ||
+	    scrub(state, &file, &took_ns, err) < 0 ||
 	    heap_file_finish(&file, &gate.redact_hook, buffer_text(&metadata), err) < 0 ||
-	    gate_redact(&gate, &job->raw, &job->capture, err) < 0 ||
-	    seal_write_heap(&job->seal, job->capture, &file, err) < 0)
+	    gate_redact(&gate, &state->raw, &state->capture, err) < 0 ||
+	    seal_write_heap(&state->seal, state->capture, &file, err) < 0)
 		return -1;
-	int status = redact_append_heap_summary(&file.hprof.stats, &job->text, job->console);
-	append_summary(job, took_ns);
-	return print_result(job,
+	int status = redact_append_heap_summary(&file.hprof.stats, &state->text, state->console);
+	append_summary(state, took_ns);
+	return print_result(state,
 			    (struct json_heap){NULL, file.hprof.stats.objects,
-					       job->estimate.collects, took_ns, NULL},
+					       state->estimate.collects, took_ns, NULL},
 			    status, err);
 }
 
@@ -202,7 +206,7 @@ int heapdump_run(struct invocation *invocation, struct error *err)
 {
 	const struct options *options = invocation->options;
 	struct console *console = invocation->console;
-	__attribute__((cleanup(job_deinit))) struct job job = {
+	__attribute__((cleanup(heapdump_state_deinit))) struct heapdump_state state = {
 		.options = options,
 		.console = console,
 		.invocation = invocation,
@@ -213,20 +217,21 @@ int heapdump_run(struct invocation *invocation, struct error *err)
 			    .max_pause_ns = options->max_pause_ns,
 			    .stop_fd = -1},
 	};
-	raw_capture_init(&job.raw);
+	raw_capture_init(&state.raw);
 	bool writes = options->output || !options->histogram;
 	if (!writes && save_has_options(options))
 		diagnostics_warn(&console->diag, "add -o FILE to write an artifact",
 				 "without -o, a histogram is only printed, and is not encrypted");
 	enum save_content content = options->histogram ? SAVE_CAPTURE : SAVE_HEAP_DUMP;
 	const char *what = options->scratch ? "heap scratch" : "heap";
-	if (check_options(options, err) < 0 || kubernetes_read_limits(&job.request.pod, err) < 0 ||
-	    select_jvm(options, &invocation->policy, console, &job.request.pid, err) < 0 ||
-	    (writes && save_prepare(&job.seal, invocation, content, err) < 0) ||
-	    seal_record_begin(&job.seal, &invocation->audit, job.request.pid,
+	if (check_options(options, err) < 0 ||
+	    kubernetes_read_limits(&state.request.pod, err) < 0 ||
+	    select_jvm(options, &invocation->policy, console, &state.request.pid, err) < 0 ||
+	    (writes && save_prepare(&state.seal, invocation, content, err) < 0) ||
+	    seal_record_begin(&state.seal, &invocation->audit, state.request.pid,
 			      options->histogram ? "histogram" : what, err) < 0 ||
-	    heap_session_open(&job.request, &job.raw, &job.session, &job.estimate, err) < 0)
+	    heap_session_open(&state.request, &state.raw, &state.session, &state.estimate, err) < 0)
 		return -1;
-	kubernetes_record_facts(&job.raw.model);
-	return options->histogram ? take_histogram(&job, err) : take_dump(&job, err);
+	kubernetes_record_facts(&state.raw.model);
+	return options->histogram ? take_histogram(&state, err) : take_dump(&state, err);
 }

@@ -59,9 +59,9 @@ int inspect_run(struct invocation *invocation, struct error *err)
 			failures++;
 			continue;
 		}
-		if (info.doubt.code)
-			diagnostics_warn(&console->diag, info.doubt.next, "%s: %s",
-					 input_name(path), info.doubt.message);
+		if (info.header_error.code)
+			diagnostics_warn(&console->diag, info.header_error.next, "%s: %s",
+					 input_name(path), info.header_error.message);
 		if (options->format == FORMAT_JSON)
 			artifact_info_put_json(&state, list, path, &info);
 		else

@@ -14,7 +14,7 @@
 #include "report/page/page.h"
 #include "report/text/text.h"
 
-struct job {
+struct report_state {
 	const struct options *options;
 	const struct view *view;
 	const struct verdict *verdict; /* for the formats that give one */
@@ -23,10 +23,10 @@ struct job {
 	struct sink *out;
 };
 
-static int write_text(const struct job *job, struct error *err)
+static int write_text(const struct report_state *state, struct error *err)
 {
-	const struct options *options = job->options;
-	const struct model *model = &job->view->model;
+	const struct options *options = state->options;
+	const struct model *model = &state->view->model;
 	struct text_style style = {.profile = (enum profile_kind)options->profile,
 				   .summary = options->format == FORMAT_SUMMARY,
 				   .idle = options->idle,
@@ -39,66 +39,67 @@ static int write_text(const struct job *job, struct error *err)
 			style.by_thread || style.by_samples ||
 			(model->level == LEVEL_FILE && !model_dump_count(model));
 	AUTO_BUFFER struct buffer text = {0};
-	if (report_append_text(job->verdict, &style, &text, err) < 0)
+	if (report_append_text(state->verdict, &style, &text, err) < 0)
 		return -1;
-	return sink_drain(job->out, &text, err);
+	return sink_drain(state->out, &text, err);
 }
 
-static int write_json(const struct job *job, struct error *err)
+static int write_json(const struct report_state *state, struct error *err)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	if (report_append_json(
-		    job->verdict,
-		    &(struct json_extras){.profile = (enum profile_kind)job->options->profile},
+		    state->verdict,
+		    &(struct json_extras){.profile = (enum profile_kind)state->options->profile},
 		    &text, err) < 0)
 		return -1;
-	return sink_drain(job->out, &text, err);
+	return sink_drain(state->out, &text, err);
 }
 
-static int write_html(const struct job *job, struct error *err)
+static int write_html(const struct report_state *state, struct error *err)
 {
-	const struct options *options = job->options;
-	const struct page_style style = {.expires_unix_ns = job->expires_unix_ns,
+	const struct options *options = state->options;
+	const struct page_style style = {.expires_unix_ns = state->expires_unix_ns,
 					 .by_thread = options->by_thread,
 					 .profile = (enum profile_kind)options->profile,
 					 .idle = options->idle,
 					 .by_samples = options->value == VALUE_SAMPLES};
 	AUTO_BUFFER struct buffer page = {0};
-	if (report_append_page(job->verdict, &style, &page, err) < 0)
+	if (report_append_page(state->verdict, &style, &page, err) < 0)
 		return -1;
-	return sink_drain(job->out, &page, err);
+	return sink_drain(state->out, &page, err);
 }
 
-static int write_folded(const struct job *job, struct error *err)
+static int write_folded(const struct report_state *state, struct error *err)
 {
 	const struct folded_options folded = {
-		.profile = job->profile,
-		.by_thread = job->options->by_thread,
-		.count_samples = job->options->value == VALUE_SAMPLES,
+		.profile = state->profile,
+		.by_thread = state->options->by_thread,
+		.count_samples = state->options->value == VALUE_SAMPLES,
 	};
-	return folded_write(job->view->capture, &job->view->model.samples, &folded, job->out, err);
+	return folded_write(state->view->capture, &state->view->model.samples, &folded, state->out,
+			    err);
 }
 
-static int write_pprof(const struct job *job, struct error *err)
+static int write_pprof(const struct report_state *state, struct error *err)
 {
-	return pprof_write(job->view->capture, &job->view->model.samples, job->profile, job->out,
-			   err);
+	return pprof_write(state->view->capture, &state->view->model.samples, state->profile,
+			   state->out, err);
 }
 
-static int write_jfr(const struct job *job, struct error *err)
+static int write_jfr(const struct report_state *state, struct error *err)
 {
-	return jfr_export(job->view->capture, &job->view->model.samples,
-			  (enum profile_kind)job->options->profile, job->out, err);
+	return jfr_export(state->view->capture, &state->view->model.samples,
+			  (enum profile_kind)state->options->profile, state->out, err);
 }
 
-static int write_threads(const struct job *job, struct error *err)
+static int write_threads(const struct report_state *state, struct error *err)
 {
-	const struct view *view = job->view;
+	const struct view *view = state->view;
 	uint32_t written = 0;
 	for (uint32_t i = 0; i < model_dump_count(&view->model); i++) {
 		if (!view_has_dump(view, model_dump(&view->model, i)))
 			continue;
-		if (threaddump_print(view->capture, i, job->out, err) < 0)
+		if (threaddump_print(view->capture, i, state->out, err) < 0)
 			return -1;
 		written++;
 	}
@@ -110,7 +111,7 @@ static int write_threads(const struct job *job, struct error *err)
 }
 
 static const struct {
-	int (*write)(const struct job *job, struct error *err);
+	int (*write)(const struct report_state *state, struct error *err);
 	bool needs_verdict;
 	bool needs_profile;
 	const char *binary; /* the format's name, if it is binary */
@@ -182,11 +183,11 @@ int report_run(struct invocation *invocation, struct error *err)
 
 	const struct capture *capture = input.capture;
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
-	struct job job = {options, &analysed.view, &analysed.verdict,
-			  .expires_unix_ns = input.expires_unix_ns, .out = result.sink};
+	struct report_state state = {options, &analysed.view, &analysed.verdict,
+				     .expires_unix_ns = input.expires_unix_ns, .out = result.sink};
 	enum profile_kind profile = (enum profile_kind)options->profile;
 	if ((writers[options->format].needs_profile || profile != PROFILE_COUNT) &&
-	    choose_profile(capture_model(capture), profile, &job.profile, err) < 0)
+	    choose_profile(capture_model(capture), profile, &state.profile, err) < 0)
 		return -1;
 
 	/* The verdict uses all profiles, even if only one is shown. */
@@ -201,7 +202,8 @@ int report_run(struct invocation *invocation, struct error *err)
 	    capture_model(capture)->level == LEVEL_FILE)
 		outcomes_report(capture_model(capture), OUTCOME_PARTIAL, &console->diag);
 	if (result_output_begin(&result, err) < 0 ||
-	    writers[options->format].write(&job, err) < 0 || result_output_commit(&result, err) < 0)
+	    writers[options->format].write(&state, err) < 0 ||
+	    result_output_commit(&result, err) < 0)
 		return console->reader_gone ? analysis_exit_status(&analysed, options, STATUS_DONE)
 					    : -1;
 	return analysis_exit_status(&analysed, options, STATUS_DONE);

@@ -3,40 +3,40 @@
 #include "core/text.h"
 
 /* What can be offered for an operand or for an option's value. */
-struct offer {
+struct candidates {
 	struct buffer words; /* each is followed by a space */
 	bool files;
-	bool folders;
+	bool directories;
 	bool pids;
 };
 
-#define AUTO_OFFER __attribute__((cleanup(offer_deinit)))
+#define AUTO_CANDIDATES __attribute__((cleanup(candidates_deinit)))
 
-static void offer_deinit(struct offer *offer)
+static void candidates_deinit(struct candidates *candidates)
 {
-	buffer_deinit(&offer->words);
+	buffer_deinit(&candidates->words);
 }
 
-static struct offer offer_by_name(const char *name)
+static struct candidates candidates_by_name(const char *name)
 {
-	struct offer offer = {.files = strstr(name, "FILE") || strstr(name, "files"),
-			      .folders = strcmp(name, "DIR") == 0,
-			      .pids = strcmp(name, "PID") == 0};
-	if (text_starts_with(name, "NAME") && offer.files)
+	struct candidates candidates = {.files = strstr(name, "FILE") || strstr(name, "files"),
+					.directories = strcmp(name, "DIR") == 0,
+					.pids = strcmp(name, "PID") == 0};
+	if (text_starts_with(name, "NAME") && candidates.files)
 		for (size_t i = 0; policy_builtin_name(i); i++)
-			buffer_printf(&offer.words, "%s ", policy_builtin_name(i));
+			buffer_printf(&candidates.words, "%s ", policy_builtin_name(i));
 	if (strcmp(name, "WHERE") == 0)
-		buffer_append_text(&offer.words, "file stderr syslog ");
+		buffer_append_text(&candidates.words, "file stderr syslog ");
 	if (strcmp(name, "SHELL") == 0)
-		buffer_append_text(&offer.words, "bash zsh fish ");
+		buffer_append_text(&candidates.words, "bash zsh fish ");
 	for (enum command_id id = 0; strcmp(name, "COMMAND") == 0 && id < COMMAND_COUNT; id++)
-		buffer_printf(&offer.words, "%s ", command_at(id)->name);
-	return offer;
+		buffer_printf(&candidates.words, "%s ", command_at(id)->name);
+	return candidates;
 }
 
-static struct offer offer_for_operand(const struct command *command)
+static struct candidates candidates_for_operand(const struct command *command)
 {
-	return offer_by_name(command->operand ? command->operand : "");
+	return candidates_by_name(command->operand ? command->operand : "");
 }
 
 static bool needs_value(const struct option_row *row)
@@ -44,12 +44,12 @@ static bool needs_value(const struct option_row *row)
 	return row->value_name && row->type != OPTION_PROFILE;
 }
 
-static struct offer offer_for_value(const struct option_row *row)
+static struct candidates candidates_for_value(const struct option_row *row)
 {
-	struct offer offer = offer_by_name(row->value_name);
+	struct candidates candidates = candidates_by_name(row->value_name);
 	for (const struct choice *choice = row->choices; choice && choice->name; choice++)
-		buffer_printf(&offer.words, "%s ", choice->name);
-	return offer;
+		buffer_printf(&candidates.words, "%s ", choice->name);
+	return candidates;
 }
 
 /* Steps to the command's next option. */
@@ -75,18 +75,18 @@ static void append_quoted(struct buffer *out, const char *text, const char *spec
 
 #define LIST_PIDS "jdiag ps -q 2>/dev/null | awk 'NR > 1 { print $1 }'"
 
-static void append_bash_offer(struct buffer *out, const struct offer *offer)
+static void append_bash_candidates(struct buffer *out, const struct candidates *candidates)
 {
-	buffer_printf(out, "words='%s'%s%s ;;\n", buffer_text(&offer->words),
-		      offer->pids ? "$(" LIST_PIDS ")" : "",
-		      offer->files     ? " also=default"
-		      : offer->folders ? " also=dirnames"
-				       : "");
+	buffer_printf(out, "words='%s'%s%s ;;\n", buffer_text(&candidates->words),
+		      candidates->pids ? "$(" LIST_PIDS ")" : "",
+		      candidates->files		? " also=default"
+		      : candidates->directories ? " also=dirnames"
+						: "");
 }
 
 static void append_bash(struct buffer *out)
 {
-	AUTO_OFFER struct offer commands = offer_by_name("COMMAND");
+	AUTO_CANDIDATES struct candidates commands = candidates_by_name("COMMAND");
 	buffer_printf(
 		out,
 		"_jdiag() {\n"
@@ -103,19 +103,19 @@ static void append_bash(struct buffer *out)
 		for (size_t i = 0; (row = next_option(command, &i));) {
 			if (!needs_value(row))
 				continue;
-			AUTO_OFFER struct offer offer = offer_for_value(row);
+			AUTO_CANDIDATES struct candidates candidates = candidates_for_value(row);
 			buffer_printf(out, "    *,%s,--%s,*", command->name, row->name);
 			if (row->letter)
 				buffer_printf(out, " | *,%s,-%c,*", command->name, row->letter);
 			buffer_append_text(out, ") ");
-			append_bash_offer(out, &offer);
+			append_bash_candidates(out, &candidates);
 		}
 		buffer_printf(out, "    *,%s,*,-*) words='", command->name);
 		for (size_t i = 0; (row = next_option(command, &i));)
 			buffer_printf(out, "--%s ", row->name);
 		buffer_printf(out, "' ;;\n    *,%s,*) ", command->name);
-		AUTO_OFFER struct offer offer = offer_for_operand(command);
-		append_bash_offer(out, &offer);
+		AUTO_CANDIDATES struct candidates candidates = candidates_for_operand(command);
+		append_bash_candidates(out, &candidates);
 	}
 	buffer_append_text(out, "    esac\n"
 				"    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$word\")\n"
@@ -124,14 +124,14 @@ static void append_bash(struct buffer *out)
 				"complete -F _jdiag jdiag\n");
 }
 
-static void append_zsh_offer(struct buffer *out, const struct offer *offer)
+static void append_zsh_candidates(struct buffer *out, const struct candidates *candidates)
 {
-	const char *words = buffer_text(&offer->words);
-	if (offer->files && *words)
+	const char *words = buffer_text(&candidates->words);
+	if (candidates->files && *words)
 		buffer_printf(out, "{compadd %s; _files}", words);
-	else if (offer->files || offer->folders)
-		buffer_append_text(out, offer->files ? "_files" : "_files -/");
-	else if (offer->pids)
+	else if (candidates->files || candidates->directories)
+		buffer_append_text(out, candidates->files ? "_files" : "_files -/");
+	else if (candidates->pids)
 		buffer_append_text(out, "_jdiag_pids");
 	else
 		buffer_printf(out, *words ? "(%s)" : " %s", words);
@@ -149,9 +149,9 @@ static void append_zsh_option(struct buffer *out, const struct option_row *row)
 	append_quoted(out, row->help, "[]");
 	buffer_append_byte(out, ']');
 	if (needs_value(row)) {
-		AUTO_OFFER struct offer offer = offer_for_value(row);
+		AUTO_CANDIDATES struct candidates candidates = candidates_for_value(row);
 		buffer_printf(out, ":%s:", row->value_name);
-		append_zsh_offer(out, &offer);
+		append_zsh_candidates(out, &candidates);
 	}
 	buffer_append_byte(out, '\'');
 }
@@ -176,9 +176,10 @@ static void append_zsh(struct buffer *out)
 		for (size_t i = 0; (row = next_option(command, &i));)
 			append_zsh_option(out, row);
 		if (command->operand) {
-			AUTO_OFFER struct offer offer = offer_for_operand(command);
+			AUTO_CANDIDATES struct candidates candidates =
+				candidates_for_operand(command);
 			buffer_printf(out, " \\\n        '*:%s:", command->operand);
-			append_zsh_offer(out, &offer);
+			append_zsh_candidates(out, &candidates);
 			buffer_append_byte(out, '\'');
 		}
 		buffer_append_text(out, " ;;\n");
@@ -186,16 +187,16 @@ static void append_zsh(struct buffer *out)
 	buffer_append_text(out, "esac\n");
 }
 
-static void append_fish_offer(struct buffer *out, const struct offer *offer)
+static void append_fish_candidates(struct buffer *out, const struct candidates *candidates)
 {
-	if (offer->files)
+	if (candidates->files)
 		buffer_append_text(out, " -F");
-	if (offer->folders)
+	if (candidates->directories)
 		buffer_append_text(out, " -a '(__fish_complete_directories)'");
-	else if (offer->pids)
+	else if (candidates->pids)
 		buffer_append_text(out, " -a '(__jdiag_pids)'");
-	else if (offer->words.length)
-		buffer_printf(out, " -a '%s'", buffer_text(&offer->words));
+	else if (candidates->words.length)
+		buffer_printf(out, " -a '%s'", buffer_text(&candidates->words));
 }
 
 static void append_fish(struct buffer *out)
@@ -208,8 +209,8 @@ static void append_fish(struct buffer *out)
 		buffer_printf(out, "complete -c jdiag -n __jdiag_is -a %s -d '", command->name);
 		append_quoted(out, command->summary, "");
 		buffer_printf(out, "'\ncomplete -c jdiag -n '__jdiag_is %s'", command->name);
-		AUTO_OFFER struct offer operand = offer_for_operand(command);
-		append_fish_offer(out, &operand);
+		AUTO_CANDIDATES struct candidates operand = candidates_for_operand(command);
+		append_fish_candidates(out, &operand);
 		const struct option_row *row;
 		for (size_t i = 0; (row = next_option(command, &i));) {
 			buffer_printf(out, "\ncomplete -c jdiag -n '__jdiag_is %s' -l %s",
@@ -217,9 +218,10 @@ static void append_fish(struct buffer *out)
 			if (row->letter)
 				buffer_printf(out, " -s %c", row->letter);
 			if (needs_value(row)) {
-				AUTO_OFFER struct offer offer = offer_for_value(row);
-				buffer_append_text(out, offer.files ? " -r" : " -x");
-				append_fish_offer(out, &offer);
+				AUTO_CANDIDATES struct candidates candidates =
+					candidates_for_value(row);
+				buffer_append_text(out, candidates.files ? " -r" : " -x");
+				append_fish_candidates(out, &candidates);
 			}
 			buffer_append_text(out, " -d '");
 			append_quoted(out, row->help, "");

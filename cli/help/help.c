@@ -63,13 +63,13 @@ static void append_overview(struct buffer *out)
 		buffer_printf(out, "  %-12s%s\n", command_at(id)->name, command_at(id)->summary);
 	append_options(out, NULL);
 
-	const struct example firsts[] = {
+	const struct example first_examples[] = {
 		command_at(COMMAND_ATTACH)->examples[0],
 		command_at(COMMAND_THREADDUMP)->examples[0],
 		command_at(COMMAND_REPORT)->examples[0],
 		{0},
 	};
-	append_examples(out, firsts);
+	append_examples(out, first_examples);
 	buffer_append_text(out, "\nTimes are written 500ms, 120s, 2m, 1h30m or 7d.\n"
 				"Exit status: 0 done, 1 failed, 2 wrong usage, 3 partial, "
 				"4 refused by policy or retention,\n5 --fail-on was met.\n");

@@ -49,10 +49,10 @@ static void append_escaped(struct buffer *out, const char *text)
 }
 
 /* A term in bold, and its meaning. */
-static void append_entry(struct buffer *out, const char *lead, const char *term,
+static void append_entry(struct buffer *out, const char *prefix, const char *term,
 			 const char *meaning)
 {
-	buffer_printf(out, ".TP\n\\fB%s", lead);
+	buffer_printf(out, ".TP\n\\fB%s", prefix);
 	append_escaped(out, term);
 	buffer_append_text(out, "\\fR\n");
 	append_escaped(out, meaning);

@@ -52,7 +52,7 @@
 #define MAX_RETAIN_NS (3650 * NS_PER_DAY)
 
 #define FIELD(kind, field) .type = OPTION_##kind, .offset = offsetof(struct options, field)
-#define RANGE(least, most) .min = (least), .max = (most)
+#define RANGE(minimum, maximum) .min = (minimum), .max = (maximum)
 #define PROFILE(kind) FIELD(PROFILE, profiles[kind]), RANGE(MIN_PROFILE_NS, COLLECT_MAX_DURATION_NS)
 #define INTERVAL(kind)                                                                             \
 	FIELD(TIME, profiles[kind].interval),                                                      \

@@ -29,7 +29,7 @@ static bool is_digits(const char *word)
 	return *word && !word[strspn(word, "0123456789")];
 }
 
-static int take_signal_time(struct parser *parser, const struct option_row *row, struct error *err)
+static int take_profile_time(struct parser *parser, const struct option_row *row, struct error *err)
 {
 	const char *word = parser->next < parser->end ? *parser->next : "";
 	if (!isdigit((unsigned char)*word))
@@ -42,7 +42,7 @@ static int take_signal_time(struct parser *parser, const struct option_row *row,
 }
 
 /* Bare numbers are seconds if the PID was given elsewhere. If not, a single one is the PID. */
-static int settle_bare_numbers(struct parser *parser, struct error *err)
+static int resolve_bare_numbers(struct parser *parser, struct error *err)
 {
 	struct options *options = parser->options;
 	const struct bare_number *bare = parser->bare;
@@ -69,7 +69,7 @@ static bool lacks_a_dash(const char *word)
 	return false;
 }
 
-static int advise(const struct parser *parser, const char *typed, struct error *err)
+static int add_hint(const struct parser *parser, const char *typed, struct error *err)
 {
 	const char *hint = typed ? hint_for(parser->options->command, typed) : NULL;
 	return hint ? error_set_next(err, "%s", hint) : -1;
@@ -85,18 +85,18 @@ static int take_option(struct parser *parser, const char *word, struct error *er
 		return error_no_memory(err);
 	const struct option_row *row;
 	if (option_find(spelling, parser->options->command, &row, err) < 0)
-		return advise(parser, spelling, err);
+		return add_hint(parser, spelling, err);
 	if (text_list_append(&parser->options->given, row->name, err) < 0)
 		return -1;
 
 	if (!value && row->type == OPTION_PROFILE)
-		return take_signal_time(parser, row, err);
+		return take_profile_time(parser, row, err);
 	if (!value && row->value_name && parser->next < parser->end &&
 	    !text_starts_with(*parser->next, "--"))
 		value = *parser->next++;
 	if (value_store(parser->options, row, value, err) == 0)
 		return 0;
-	return strcmp(row->name, "format") == 0 ? advise(parser, value, err) : -1;
+	return strcmp(row->name, "format") == 0 ? add_hint(parser, value, err) : -1;
 }
 
 static int take_operand(struct options *options, const char *word, struct error *err)
@@ -121,7 +121,7 @@ static int take_arguments(struct parser *parser, struct error *err)
 		if (result < 0)
 			return -1;
 	}
-	return settle_bare_numbers(parser, err);
+	return resolve_bare_numbers(parser, err);
 }
 
 static int store_defaults(struct options *options, struct error *err)
@@ -157,7 +157,7 @@ static int check_operands(const struct options *options, struct error *err)
 			 command->operand, operands->words[0], extra);
 }
 
-static int check_whole(const struct options *options, struct error *err)
+static int check_combination(const struct options *options, struct error *err)
 {
 	if (options->help || options->version)
 		return 0;
@@ -180,14 +180,14 @@ static int check_whole(const struct options *options, struct error *err)
 }
 
 /* A mark alone may be part of a file's name. */
-static bool holds_secret(const char *word)
+static bool contains_secret(const char *word)
 {
-	static const char *const marks[] = {"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1",
-					    PSEUDONYM_KEY_MARK};
-	for (size_t i = 0; i < COUNT_OF(marks); i++) {
-		const char *at = strcasestr(word, marks[i]);
+	static const char *const prefixes[] = {"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1",
+					       PSEUDONYM_KEY_MARK};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+		const char *at = strcasestr(word, prefixes[i]);
 		size_t length = 0;
-		for (at = at ? at + strlen(marks[i]) : ""; isalnum((unsigned char)*at); at++)
+		for (at = at ? at + strlen(prefixes[i]) : ""; isalnum((unsigned char)*at); at++)
 			length++;
 		if (length >= SECRET_MIN_CHARACTERS)
 			return true;
@@ -199,7 +199,7 @@ static bool holds_secret(const char *word)
 static int refuse_secrets(char **words, char **end, struct error *err)
 {
 	for (; words < end; words++)
-		if (holds_secret(*words))
+		if (contains_secret(*words))
 			return error_set(err, ERROR_USAGE,
 					 "keep it in a file, and give that file's name; others can "
 					 "see a command line, so consider a new key",
@@ -212,7 +212,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	struct parser parser = {.options = options, .next = argv + 1, .end = argv + argc};
 	if (store_defaults(options, err) == 0 &&
 	    refuse_secrets(parser.next, parser.end, err) == 0 &&
-	    take_arguments(&parser, err) == 0 && check_whole(options, err) == 0)
+	    take_arguments(&parser, err) == 0 && check_combination(options, err) == 0)
 		return 0;
 	if (*err->next)
 		return -1;

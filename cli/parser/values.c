@@ -26,7 +26,7 @@ struct quantity {
 	bool (*parse)(const char *text, int64_t *amount);
 	char *(*format)(int64_t amount, char text[CLOCK_TEXT_BYTES]);
 	const char *noun;
-	const char *advice;
+	const char *next_step;
 };
 
 static const struct quantity numbers = {parse_number, format_number, "a whole number", NULL};
@@ -39,8 +39,8 @@ static int store_quantity(int64_t *field, const struct option_row *row,
 			  const struct quantity *quantity, const char *text, struct error *err)
 {
 	if (!quantity->parse(text, field))
-		return error_set(err, ERROR_USAGE, quantity->advice, "--%s needs %s, not '%.60s'",
-				 row->name, quantity->noun, text);
+		return error_set(err, ERROR_USAGE, quantity->next_step,
+				 "--%s needs %s, not '%.60s'", row->name, quantity->noun, text);
 	if (*field >= row->min && *field <= row->max)
 		return 0;
 
@@ -51,11 +51,11 @@ static int store_quantity(int64_t *field, const struct option_row *row,
 }
 
 /* Whether the text that --SIGNAL refused would suit --SIGNAL-interval. */
-static bool is_interval(const struct option_row *signal, const struct command *command,
+static bool is_interval(const struct option_row *profile, const struct command *command,
 			const char *text)
 {
 	char spelling[32];
-	snprintf(spelling, sizeof spelling, "--%s-interval", signal->name);
+	snprintf(spelling, sizeof spelling, "--%s-interval", profile->name);
 	const struct option_row *row;
 	struct error ignored;
 	if (option_find(spelling, command, &row, &ignored) < 0)
@@ -63,14 +63,14 @@ static bool is_interval(const struct option_row *signal, const struct command *c
 	int64_t amount;
 	if (row->type == OPTION_SIZE)
 		return size_parse(text, &amount);
-	return clock_parse_duration(text, &amount) && amount > 0 && amount < signal->min;
+	return clock_parse_duration(text, &amount) && amount > 0 && amount < profile->min;
 }
 
-static int store_signal(struct profile_option *signal, const struct option_row *row,
-			const struct command *command, const char *text, struct error *err)
+static int store_profile(struct profile_option *profile, const struct option_row *row,
+			 const struct command *command, const char *text, struct error *err)
 {
-	signal->named = true;
-	if (!text || store_quantity(&signal->duration_ns, row, &times, text, err) == 0)
+	profile->named = true;
+	if (!text || store_quantity(&profile->duration_ns, row, &times, text, err) == 0)
 		return 0;
 	if (!is_interval(row, command, text))
 		return -1;
@@ -149,7 +149,7 @@ int value_store(struct options *options, const struct option_row *row, const cha
 	if (row->type == OPTION_FLAG || row->type == OPTION_SHORTCUT)
 		return store_switch(field, row, text, err);
 	if (row->type == OPTION_PROFILE)
-		return store_signal(field, row, options->command, text, err);
+		return store_profile(field, row, options->command, text, err);
 	if (!text || !*text)
 		return error_set(err, ERROR_USAGE, NULL, "--%s needs a value: %s", row->name,
 				 row->value_name);

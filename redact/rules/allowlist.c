@@ -54,7 +54,7 @@ void allowlist_init(struct allowlist *allowlist, const struct policy *policy)
 
 void allowlist_learn(struct allowlist *allowlist, enum string_kind kind, struct span text)
 {
-	enum rule rule = allowlist->rules[kind];
+	enum redaction_rule rule = allowlist->rules[kind];
 	if (kind == STRING_CLASS && is_generated_for_another(text))
 		return;
 	if ((rule == RULE_KEEP && (kind == STRING_CLASS || kind == STRING_METHOD)) ||

@@ -294,7 +294,7 @@ void rule_name_learn(struct allowlist *allowlist, const struct strings *strings)
 	for (string_id id = 1; id < strings_count(strings); id++) {
 		const struct string *string = strings_get(strings, id);
 		struct span text = span_over(string->text, string->length);
-		enum rule rule = allowlist->rules[string->kind];
+		enum redaction_rule rule = allowlist->rules[string->kind];
 		if (rule == RULE_NAME)
 			similar_names_add(&allowlist->similar_names, text);
 		if (rule == RULE_NAME ||

@@ -54,7 +54,7 @@ uint8_t *open_source_find_usages(struct redactor *redactor, struct model *model)
 {
 	struct frame *frames = model->frames.rows;
 	uint32_t count = model->frames.count;
-	const enum rule *rules = redactor->allowlist->rules;
+	const enum redaction_rule *rules = redactor->allowlist->rules;
 	uint8_t *usages = calloc(strings_count(&model->strings) + (size_t)2 * count, 1);
 	for (uint32_t i = 0; usages && i < count; i++) {
 		uint8_t usage = is_open_frame(redactor, model, &frames[i]) ? USED_BY_OPEN_CODE
