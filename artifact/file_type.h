@@ -8,11 +8,16 @@ enum file_format {
 	FILE_ARTIFACT,	   /* an age file or a tar */
 	FILE_UNDETERMINED, /* may contain a thread dump or a profile; read it to know */
 	FILE_UNSUPPORTED,  /* certainly nothing that jdiag reads */
-	/* These can have any size, and are always read as streams. */
 	FILE_JFR,
 	FILE_HEAP_DUMP,
 	FILE_ENCRYPTED_HEAP_DUMP,
 };
+
+/* Such a file can have any size, and is never read into memory whole. */
+static inline bool file_format_is_streamed(enum file_format format)
+{
+	return format == FILE_JFR || format == FILE_HEAP_DUMP || format == FILE_ENCRYPTED_HEAP_DUMP;
+}
 
 struct file_type {
 	enum file_format format;

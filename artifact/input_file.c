@@ -74,7 +74,8 @@ static int read_wanted(int fd, unsigned wanted, struct input_file *file, struct 
 		count = buffer_read_from(&file->bytes, fd, ARTIFACT_MAX_BYTES, err);
 	if (count < 0 || detect_type(file, err) < 0)
 		return -1;
-	file->is_read = file->type.format < FILE_JFR && wanted & 1U << file->type.format;
+	file->is_read =
+		!file_format_is_streamed(file->type.format) && wanted & 1U << file->type.format;
 	if (!file->is_read || !count)
 		return 0;
 	if (size > limit_of(file))
@@ -115,7 +116,7 @@ int input_file_read_fd(struct input_file *file, int fd, unsigned wanted, struct 
 {
 	if (read_wanted(fd, wanted, file, err) < 0)
 		return -1;
-	if (file->type.format >= FILE_JFR) {
+	if (file_format_is_streamed(file->type.format)) {
 		int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 		return own < 0 ? error_from_errno(err, NULL, "cannot read")
 			       : open_stream(file, own, err);

@@ -76,7 +76,7 @@ struct command {
 	void (*check_policy)(const struct options *options, const struct policy *policy,
 			     struct error *err);
 
-	/* Returns an exit status, or -1 for main() to print `err` and pick the status from it. */
+	/* Returns an exit status; or -1, and main() prints `err` and derives the status from it. */
 	int (*run)(struct invocation *invocation, struct error *err);
 };
 

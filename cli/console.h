@@ -1,5 +1,5 @@
 /*
- * What the user sees: results on standard output, and everything else on standard error.
+ * Terminal output: results on standard output, and everything else on standard error.
  * Control characters in a message are escaped, so a message may quote a file name or an argument.
  * A failure to write a message is ignored: a capture must continue if its terminal is closed.
  */
@@ -16,7 +16,7 @@ struct console {
 	bool reader_gone;	 /* a write to `out` failed because the pipe was closed */
 	bool quiet;		 /* no notices and no progress */
 	bool interactive;	 /* standard error is a terminal that can redraw a line */
-	bool colour;		 /* ...and NO_COLOR is not set */
+	bool colour;		 /* `interactive`, and NO_COLOR is not set */
 	bool progress_shown;	 /* the cursor is at the end of the progress line */
 };
 

@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "helper/server.h"
 
-/* Were one of them closed, the next file to be opened would take its number and its output. */
+/* If one were closed, the next file to be opened would get its number, and so its output. */
 static void occupy_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -18,7 +18,7 @@ static void occupy_standard_descriptors(void)
 
 /*
  * jansson 2.14 ignores a failed allocation while it reads a string, and then drops a character or
- * crashes. Ending here is as safe for the JVM as kill -9 is, and leaves no file.
+ * crashes. Exiting here is as safe for the JVM as kill -9 is, and leaves no file.
  */
 static void *allocate_for_json(size_t size)
 {
@@ -38,7 +38,9 @@ static void prepare_process(void)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	prctl(PR_SET_DUMPABLE, 0);
 
-	/* A write that fails is an error to handle: there may be an artifact to seal or remove. */
+	/*
+	 * A write that fails is an error to handle: there may be an artifact to finish or remove.
+	 */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }

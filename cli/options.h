@@ -26,7 +26,7 @@ enum value {
 	VALUE_SAMPLES,
 };
 
-/* --cpu [TIME] and its like. */
+/* --cpu [TIME], and the options of the other profiles. */
 struct profile_option {
 	bool named;
 	int64_t duration_ns;
@@ -69,7 +69,7 @@ struct options {
 	const char *scratch;
 	int64_t max_pause_ns;
 
-	/* A watch. */
+	/* jdiag watch. */
 	struct text_list triggers; /* --when */
 	int64_t window_ns;	   /* these five have defaults */
 	int64_t tail_ns;
@@ -86,13 +86,13 @@ struct options {
 	const char *tenant;
 	bool restamp;
 
-	/* Which of many artifacts; each of the lists is of KEY=VALUE. */
+	/* Filters for artifacts. The lists are of KEY=VALUE. */
 	const char *since;
 	const char *until;
 	struct text_list selectors;
 	struct text_list side_selectors[2]; /* --before and --after */
 
-	/* How to seal it. */
+	/* The artifact. */
 	struct text_list recipients;	  /* -r KEY */
 	struct text_list recipient_files; /* -R FILE */
 	int64_t retain_ns;
@@ -101,12 +101,12 @@ struct options {
 	struct text_list labels; /* each is KEY=VALUE, with a KEY that is not empty */
 	bool plaintext;
 	bool armor;
-	const char *checkpoints;     /* a folder */
+	const char *checkpoints;     /* a directory */
 	int64_t checkpoint_every_ns; /* has a default */
 	bool redact;
 	bool no_redact;
 
-	/* Custody. */
+	/* Retention, the audit log and keys. */
 	bool deletes;
 	bool recursive;
 	bool release;
@@ -115,7 +115,7 @@ struct options {
 	bool pseudonyms;
 	bool man; /* help --man */
 
-	/* How to judge it. */
+	/* The verdict. */
 	struct text_list knowledge; /* --knowledge FILE */
 	int fail_on;		    /* enum severity; SEVERITY_NOTE for never */
 	bool details;

@@ -1,4 +1,4 @@
-/* `jdiag redact` for the files that come out in their own binary format. */
+/* `jdiag redact` for JFR recordings and heap dumps, which keep their binary format. */
 #ifndef JDIAG_CLI_REDACT_BINARY_H
 #define JDIAG_CLI_REDACT_BINARY_H
 
@@ -11,7 +11,7 @@
 int redact_binary_file(struct invocation *invocation, struct input_file *file,
 		       struct result_output *result, struct error *err);
 
-/* Appends a line on what was scrubbed, and warns of any loss. Returns the exit status for that. */
+/* Appends what was scrubbed. If data was lost, it warns and returns STATUS_PARTIAL. */
 int redact_append_heap_summary(const struct hprof_stats *tally, struct buffer *out,
 			       struct console *console);
 

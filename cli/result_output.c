@@ -6,7 +6,7 @@ int result_output_prepare(struct result_output *result, const char *option, cons
 	if (path && output_prepare(&result->output, path, err) < 0)
 		return -1;
 	if (result->output.kind == OUTPUT_DIRECTORY) {
-		error_set(err, ERROR_USAGE, NULL, "%s is a folder", path);
+		error_set(err, ERROR_USAGE, NULL, "%s is a directory", path);
 		return error_set_next(err, "give %s the name of a file", option);
 	}
 	result->sink = result_output_is_stdout(result) ? &console->out : &result->output.sink.sink;
@@ -28,7 +28,7 @@ int result_output_check_html(const struct result_output *result, struct error *e
 	if (!result_output_is_stdout(result) || !isatty(STDOUT_FILENO))
 		return 0;
 	return error_set(err, ERROR_USAGE, "add -o report.html, and open that in a browser",
-			 "a page cannot be shown in a terminal");
+			 "an HTML report cannot be shown in a terminal");
 }
 
 int result_output_begin(struct result_output *result, struct error *err)

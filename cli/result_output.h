@@ -1,4 +1,4 @@
-/* Where a result that is no artifact goes: a file, or standard output. */
+/* The destination of a result that is not an artifact: a file, or standard output. */
 #ifndef JDIAG_CLI_RESULT_OUTPUT_H
 #define JDIAG_CLI_RESULT_OUTPUT_H
 
@@ -7,20 +7,20 @@
 
 #define AUTO_RESULT_OUTPUT __attribute__((cleanup(result_output_deinit)))
 
-/* A zeroed one may be deinitialised. Not to be moved. */
+/* A zeroed one may be deinitialised. It must not be moved. */
 struct result_output {
 	struct output output;
 	struct sink *sink; /* usable after result_output_begin */
 };
 
-/* Finds out now whether writing will work. `path` is what `option` gave, or NULL. */
+/* Checks early that writing will work. `path` is the value of `option`, or NULL. */
 int result_output_prepare(struct result_output *result, const char *option, const char *path,
 			  struct console *console, struct error *err);
 void result_output_deinit(struct result_output *result);
 
 bool result_output_is_stdout(const struct result_output *result);
 
-/* ERROR_USAGE if a page would go to a terminal. */
+/* ERROR_USAGE if an HTML report would go to a terminal. */
 int result_output_check_html(const struct result_output *result, struct error *err);
 
 int result_output_begin(struct result_output *result, struct error *err);

@@ -52,7 +52,8 @@ void save_append_summary_and_hint(const struct seal *seal, const struct capture 
  */
 int save_print_result(int status, struct console *console, struct buffer *result);
 
-/* Prints the result after the artifact could not be written, unless that was refused. Returns -1.
+/*
+ * Prints the result after the artifact could not be written, unless that was refused. Returns -1.
  */
 int save_print_after_failure(const struct seal *seal, struct buffer *result,
 			     struct console *console, const struct error *cause);

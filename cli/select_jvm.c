@@ -6,7 +6,7 @@
 #include "core/format.h"
 #include "core/text.h"
 
-/* A cell that is too long pushes the rest of its line along. */
+/* A cell that is too long shifts the rest of its line to the right. */
 #define ROW_FORMAT "%7s  %-13s  %-10s  %-12s  %7s  %6s  "
 
 int jvm_list_init(struct jvm_list *list, const char *part, const struct policy *policy,

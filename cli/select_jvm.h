@@ -1,4 +1,4 @@
-/* The JVMs in sight, as they may be shown; and picking one of them. */
+/* The redacted list of running JVMs, and the choice of one from the PID operand. */
 #ifndef JDIAG_CLI_SELECT_JVM_H
 #define JDIAG_CLI_SELECT_JVM_H
 
@@ -19,7 +19,7 @@ void jvm_list_deinit(struct jvm_list *list);
 
 void jvm_list_append_table(const struct jvm_list *list, struct buffer *out);
 
-/* From the PID operand. If it fits several JVMs, shows them on standard error, and fails. */
+/* If the operand matches several JVMs, it lists them on standard error and fails. */
 int select_jvm(const struct options *options, const struct policy *policy, struct console *console,
 	       int *pid, struct error *err);
 

@@ -5,10 +5,10 @@
 
 #include "core/clock.h"
 
-/* `timeout` and `sudo` can deliver one Ctrl-C twice. No finger is this quick. */
+/* `timeout` and `sudo` can deliver one Ctrl-C twice. A person cannot press it again this fast. */
 #define REPEAT_NS (50 * NS_PER_MS)
 
-/* The CLI's only global: a signal handler has no other way to be handed anything. */
+/* The CLI's only global: a signal handler cannot be given a context. */
 static volatile struct {
 	int fd;
 	bool must_terminate;
@@ -22,7 +22,7 @@ static void exit_immediately(int number)
 	signal(number, SIG_DFL);
 	sigprocmask(SIG_UNBLOCK, &all, NULL);
 	raise(number);
-	_exit(128 + number); /* the first process of a container cannot signal itself to death */
+	_exit(128 + number); /* PID 1 of a container ignores its own signals */
 }
 
 static void on_signal(int number)
@@ -47,7 +47,7 @@ int signals_catch(int *stop_fd, struct error *err)
 	sigfillset(&action.sa_mask);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
-	/* Under nohup, the capture is meant to outlast the terminal. */
+	/* Under nohup, the capture must continue when the terminal is closed. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaction(SIGHUP, &action, NULL);
 	return 0;

@@ -12,7 +12,8 @@ struct input_config {
 	const char *audit_what;	     /* what the artifacts are opened for, such as "pprof" */
 	struct text_list paths;	     /* files, directories, or "-" for standard input */
 
-	/* paths[0] if input_read_first has read it, because a pipe can be read only once; or NULL.
+	/*
+	 * paths[0] if input_read_first has read it, because a pipe can be read only once; or NULL.
 	 */
 	struct input_file *first_file;
 

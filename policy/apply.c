@@ -1,4 +1,4 @@
-/* Checks each value of a document, and stores it. */
+/* Validates each value of a policy document, and stores it in a struct policy. */
 #include <ctype.h>
 
 #include "core/size.h"
@@ -132,7 +132,7 @@ static int check_item(const struct setting *setting, const char *text, struct er
 			       : -1;
 	}
 	if (setting->type == SETTING_FILE && (!*text || strstr(text, PSEUDONYM_KEY_MARK)))
-		return must_be(setting, "the name of the file that holds the key", err);
+		return must_be(setting, "the name of the file that contains the key", err);
 	if (!*text || strlen(text) > PATTERN_MAX_BYTES)
 		return must_be(setting, "a list of strings of 1 to 1,024 bytes", err);
 	return 0;
@@ -144,8 +144,8 @@ static int store_item(const struct document *document, const struct setting *set
 	if (check_item(setting, text_of(value), err) < 0)
 		return -1;
 	if (items->count == POLICY_MAX_ITEMS)
-		return error_set(err, ERROR_LIMIT, "give fewer", "\"%s\" has more than %d entries",
-				 setting->key, POLICY_MAX_ITEMS);
+		return error_set(err, ERROR_LIMIT, "remove some entries",
+				 "\"%s\" has more than %d entries", setting->key, POLICY_MAX_ITEMS);
 	AUTO_BUFFER struct buffer text = {0}, location = {0};
 	if (setting->type == SETTING_FILE)
 		document_append_path(document, text_of(value), &text);
@@ -206,7 +206,7 @@ static int store(struct document *document, const struct setting *setting, const
 	case SETTING_FORMAT:
 		return json_integer_value(value) == SETTINGS_FORMAT
 			       ? 0
-			       : must_be(setting, "1, or be read by a newer jdiag", err);
+			       : must_be(setting, "1; another format needs a newer jdiag", err);
 	case SETTING_COMMENT:
 		return json_is_string(value) ? 0 : must_be(setting, "a string", err);
 	case SETTING_NAME:
@@ -257,7 +257,10 @@ static bool is_group(const char *key)
 	return false;
 }
 
-/* `group` is "" or ends with a dot. Prefers a key beside it to one that belongs elsewhere. */
+/*
+ * `group` is "" or ends with a dot. Suggests a key of the same group if possible, or else one of
+ * another.
+ */
 static int refuse_key(const char *group, const char *name, struct error *err)
 {
 	struct suggestion in_group = {.typed = name}, anywhere = in_group;
@@ -289,11 +292,11 @@ static int refuse_key(const char *group, const char *name, struct error *err)
 		return error_set_next(err, "did you mean \"%s\", within the object \"%.*s\"?",
 				      dot + 1, (int)(dot - best_anywhere), best_anywhere);
 	if (*best_anywhere)
-		return error_set_next(err, "did you mean \"%s\", at the top?", best_anywhere);
-	return error_set_next(err, "the keys there are: %s", buffer_text(&siblings));
+		return error_set_next(err, "did you mean \"%s\", at the top level?", best_anywhere);
+	return error_set_next(err, "the valid keys here are: %s", buffer_text(&siblings));
 }
 
-/* The keys are three deep at most, and so is the recursion. */
+/* Keys are nested at most three deep, which bounds the recursion. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static int apply_object(struct document *document, json_t *object, const char *group,
 			struct policy *policy, struct error *err)

@@ -91,7 +91,7 @@ const json_t *document_find_key(struct document *document, const char *key)
 	return NULL;
 }
 
-/* Returns its closing quote. */
+/* Returns the string's closing quote. */
 static const char *skip_string(const char *at)
 {
 	for (at++; *at != '"'; at++)
@@ -99,7 +99,10 @@ static const char *skip_string(const char *at)
 	return at;
 }
 
-/* jansson keeps no positions, but it keeps the order, and has found the text to be valid. */
+/*
+ * Finds the current value in the text. jansson records no positions, but it keeps the order of
+ * members, and it has checked that the text is valid JSON.
+ */
 static const char *locate(const struct document *document)
 {
 	const char *at = buffer_text(&document->text);

@@ -1,4 +1,4 @@
-/* Where a lasting pseudonym key comes from. No error quotes what may be one. */
+/* Loads a persistent pseudonym key. No error message quotes text that could be a key. */
 #include <fcntl.h>
 
 #include "core/secret.h"
@@ -10,12 +10,12 @@ static int read_key(const char *path, struct pseudonym_key *key, struct error *e
 	AUTO_FD int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
 		return error_from_errno(err,
-					"check its name and your right to read it, or make one "
+					"check its name and its permissions, or create one "
 					"with: jdiag keygen --pseudonyms -o FILE",
-					"cannot open the file of the pseudonym key");
+					"cannot open the pseudonym key file");
 	AUTO_BUFFER struct buffer text = secret_buffer();
 	if (buffer_read_all(&text, fd, PSEUDONYM_KEY_MAX_TEXT, err) < 0)
-		return error_prefix(err, "the file of the pseudonym key");
+		return error_prefix(err, "the pseudonym key file");
 	return pseudonym_key_parse(key, buffer_text(&text), text.length, err);
 }
 
@@ -25,12 +25,13 @@ int policy_load_key(struct policy *policy, const char *fallback, struct error *e
 	const struct policy_item *file = site ? table_row(&site->key_files, 0) : NULL;
 	if (!file) {
 		file = table_row(&policy->key_files, 0);
-		/* With a key of one's own, one can test guesses at what the site wants hidden. */
+		/* A user who knows the key can test guesses at what the site wants hidden. */
 		if ((file || fallback) && site && !site->allow_unredacted)
 			return policy_refuse(site, "allow.unredacted",
 					     "unset JDIAG_PSEUDONYM_KEY, and use a policy that "
 					     "names no key",
-					     err, "does not allow a pseudonym key but its own");
+					     err,
+					     "does not allow a pseudonym key other than its own");
 	}
 	if (file)
 		return read_key(file->text, policy->key, err) < 0

@@ -1,4 +1,4 @@
-/* From names and files to the policy in force. */
+/* Loads a policy, the policies that it extends, and the site policy. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -53,7 +53,7 @@ static int suggest_name(const char *name, struct error *err)
 static int too_large(struct error *err)
 {
 	return error_set(err, ERROR_LIMIT, "check that it is the right file",
-			 "a policy may have %zu MiB at most", POLICY_MAX_BYTES >> 20);
+			 "a policy is limited to %zu MiB", POLICY_MAX_BYTES >> 20);
 }
 
 /* `typed` is the name as it was given, for a suggestion. */
@@ -61,7 +61,7 @@ static int read_file(const char *path, const char *typed, struct buffer *json, s
 {
 	AUTO_FD int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0) {
-		error_from_errno(err, "make it readable to all who use jdiag", "cannot open it");
+		error_from_errno(err, "make it readable for every user of jdiag", "cannot open it");
 		if (errno != EACCES)
 			suggest_name(typed, err);
 	} else if (buffer_read_all(json, fd, POLICY_MAX_BYTES, err) == 0) {
@@ -75,7 +75,7 @@ static int read_file(const char *path, const char *typed, struct buffer *json, s
 static int apply_named(const char *name, const struct document *from, unsigned depth,
 		       struct policy *policy, struct error *err);
 
-/* These two call each other POLICY_MAX_DEPTH deep at most. */
+/* These two call each other at most POLICY_MAX_DEPTH deep. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static int apply_document(struct document *document, unsigned depth, struct policy *policy,
 			  struct error *err)
@@ -96,7 +96,7 @@ static int apply_document(struct document *document, unsigned depth, struct poli
 	policy->has_own_class &= !is_base;
 	if (json_object_get(document_find_key(document, "retention"), "default") &&
 	    policy->max_retention_ns && policy->default_retention_ns > policy->max_retention_ns) {
-		error_set(err, ERROR_MALFORMED, "lower the one, or raise the other",
+		error_set(err, ERROR_MALFORMED, "lower the first, or raise the second",
 			  "\"retention.default\" is longer than \"retention.longest\"");
 		return document_prefix_error(document, err);
 	}
@@ -118,7 +118,7 @@ static int apply_named(const char *name, const struct document *from, unsigned d
 	if (buffer_check(&path, err) < 0)
 		return -1;
 	if (!json && from && !from->is_file) {
-		error_set(err, ERROR_MALFORMED, NULL, "\"extends\" must name a shipped policy");
+		error_set(err, ERROR_MALFORMED, NULL, "\"extends\" must name a built-in policy");
 		return document_prefix_error(from, err);
 	}
 	if (!json && read_file(buffer_text(&path), name, &bytes, err) < 0)
@@ -181,7 +181,7 @@ int policy_parse(const void *json, size_t length, struct policy *policy, struct 
 			      err);
 }
 
-/* One that cannot be looked at, or a link that leads nowhere, is there, and fails to load. */
+/* An inaccessible file or a broken link counts as a site policy, which then fails to load. */
 static bool may_exist(const char *path)
 {
 	struct stat status;

@@ -1,10 +1,11 @@
 /*
  * A policy: what may be collected, at what cost to the JVM, who may read it and for how long. The
- * shipped ones are compiled in; a file names the keys that it changes in the one that it extends.
- * docs/policies.md lists the keys.
+ * built-in policies are compiled in. A policy file extends another policy, and lists only the keys
+ * that it changes. docs/policies.md lists the keys.
  *
- * Under a site policy, each number, flag and set is the stricter of the two. Lists and rules for
- * strings cannot be merged so: both policies keep their own, and whoever uses them follows `site`.
+ * Under a site policy, each number, flag and set is the stricter of the two. Lists and redaction
+ * rules cannot be merged like that. Both policies keep their own, and code that uses them must
+ * apply those of `site` too.
  */
 #ifndef JDIAG_POLICY_POLICY_H
 #define JDIAG_POLICY_POLICY_H
@@ -21,7 +22,7 @@
 
 #define AUTO_POLICY __attribute__((cleanup(policy_deinit)))
 
-/* What the gate does to a kind of string. */
+/* How one kind of string is redacted. */
 enum redaction_rule {
 	RULE_DROP,
 	RULE_KEEP,
@@ -39,7 +40,7 @@ enum redaction_rule {
 	RULE_COUNT,
 };
 
-/* What can be collected. The numbers below these are those of the primary profile kinds. */
+/* What can be collected. The values below EVIDENCE_JFR are those of enum profile_kind. */
 enum evidence {
 	EVIDENCE_JFR = PROFILE_COUNT,
 	EVIDENCE_DUMPS,
@@ -48,16 +49,16 @@ enum evidence {
 
 /* One entry of a list. */
 struct policy_item {
-	char *text;		 /* the name of a file is absolute, or from the current folder */
+	char *text;		 /* a path is absolute, or relative to the current directory */
 	char *location;		 /* "policy FILE, line 7", for messages */
-	struct pattern *pattern; /* of a pattern */
+	struct pattern *pattern; /* compiled, if the entry is a pattern */
 };
 
-/* A limit of 0 is none. Every table has rows of struct policy_item. */
+/* A limit of 0 means no limit. Every table has rows of struct policy_item. */
 struct policy {
 	char name[POLICY_NAME_BYTES];	     /* letters, digits, '-', '_' and '.' */
 	char data_class[POLICY_CLASS_BYTES]; /* for the retention label; lower case, digits, '-' */
-	bool has_own_class;		     /* it is not the default's */
+	bool has_own_class;		     /* some policy other than the default sets it */
 	int64_t default_retention_ns;
 	int64_t max_retention_ns;
 
@@ -85,25 +86,25 @@ struct policy {
 	struct table patterns;
 	struct table key_files; /* one at most */
 
-	bool is_default; /* nobody has chosen it */
+	bool is_default; /* there is no site policy, and the user chose none */
 	bool is_site;
-	struct policy *site;	   /* NULL if there is none, or if this is it */
+	struct policy *site;	   /* NULL if there is none, or if this is the site policy */
 	bool keeps_everything;	   /* see policy_keep_everything */
-	struct pseudonym_key *key; /* random, unless policy_load_key has found the site's */
+	struct pseudonym_key *key; /* random, unless policy_load_key has found one */
 };
 
 /*
- * `source` is the value of --policy or JDIAG_POLICY: the name of a shipped policy, or else a file.
+ * `source` is the value of --policy or JDIAG_POLICY: the name of a built-in policy, or else a file.
  * NULL and "" mean the site policy, or else "default". `site_file` need not exist, and may be NULL.
  * A zeroed or failed policy may be deinitialised.
  */
 int policy_load(const char *source, const char *site_file, struct policy *policy,
 		struct error *err);
 
-/* The same for a file's bytes, with no site policy. It can extend only a shipped one. */
+/* The same for a file's bytes, with no site policy. It can extend only a built-in policy. */
 int policy_parse(const void *json, size_t length, struct policy *policy, struct error *err);
 
-/* NULL past the last. */
+/* Returns NULL if `index` is too large. */
 const char *policy_builtin_name(size_t index);
 
 void policy_deinit(struct policy *policy);
@@ -112,33 +113,35 @@ void policy_deinit(struct policy *policy);
 const struct policy *policy_site(const struct policy *policy);
 
 /*
- * Whether what was stored under another policy must be held against this one before it is handed
- * out as it is: so for a site's, and for one that hides names in code.
+ * Whether an artifact that was written under another policy must be checked against this one before
+ * its members are extracted. That is so for a site policy, and for a policy that hides names in
+ * code or removes patterns.
  */
 bool policy_restricts_stored(const struct policy *policy);
 
 /*
- * Takes the pseudonym key that the policies name, or else `fallback`: a file's name, the text of a
- * key, or NULL. Returns 1 if there is one, 0 if the key stays random, or -1.
+ * Loads the pseudonym key that the policies name, or else `fallback`, which is a path, the text of
+ * a key, or NULL. Returns 1 if there is one, 0 if the key stays random, or -1.
  */
 int policy_load_key(struct policy *policy, const char *fallback, struct error *err);
 
 /*
- * Notes a refusal, such as "does not allow heap dumps", and returns -1. `rule` is the policy's
- * key. If `err` holds one already this adds to it, so that the user hears of them all at once.
+ * Sets `err` to a refusal, such as "does not allow heap dumps", and returns -1. `rule` is the
+ * policy's key. If `err` already holds a refusal, this one is appended, so that the user sees all
+ * of them at once.
  */
 PRINTF_LIKE(5)
 int policy_refuse(const struct policy *policy, const char *rule, const char *next,
 		  struct error *err, const char *format, ...);
 
-/* For unredacted output: opens the gate, or fails with ERROR_REFUSED. */
+/* Turns redaction off, or fails with ERROR_REFUSED. */
 int policy_keep_everything(struct policy *policy, struct error *err);
 
-/* Appends what is in force. The JSON is itself a policy, but for its member "site". */
+/* Appends the settings that apply. Without its member "site", the JSON is a valid policy file. */
 int policy_append_text(const struct policy *policy, struct buffer *out, struct error *err);
 int policy_append_json(const struct policy *policy, struct buffer *out, struct error *err);
 
-/* As policies spell it: "cpu", "jfr". */
+/* The name that policy files use: "cpu", "jfr". */
 const char *evidence_name(unsigned evidence);
 
 #endif

@@ -1,4 +1,4 @@
-/* How a policy says no. */
+/* The error that a policy's refusal gives. */
 #include <stdarg.h>
 #include <stdio.h>
 

@@ -44,11 +44,11 @@ static const char *const rule_names[] = {
 #define FIELD(kind, field) .type = SETTING_##kind, .offset = offsetof(struct policy, field)
 #define WORDS(which) FIELD(WORDS, vocabulary), .list = WORD_##which
 
-/* The rules for the kinds of string follow these. */
+/* setting_at adds the redaction.rules.* keys after these. */
 static const struct setting settings[] = {
 	{"$schema", .type = SETTING_COMMENT},
 	{"format", .type = SETTING_FORMAT},
-	{"extends", .type = SETTING_COMMENT}, /* load.c has seen to it */
+	{"extends", .type = SETTING_COMMENT}, /* handled in load.c */
 	{"name", FIELD(NAME, name)},
 	{"description", .type = SETTING_COMMENT},
 	{"class", FIELD(CLASS, data_class)},
@@ -103,7 +103,7 @@ bool setting_at(size_t index, struct setting *setting)
 		*setting = settings[index];
 		return true;
 	}
-	/* jdiag's own words have no rule: without them a capture could not be read back. */
+	/* STRING_TRUSTED has no rule: without that text, a capture could not be read back. */
 	size_t kind = STRING_TRUSTED + 1 + index - COUNT_OF(settings);
 	if (kind >= STRING_KIND_COUNT)
 		return false;
@@ -160,7 +160,7 @@ void settings_tighten(struct policy *policy, const struct policy *site)
 		memcpy(policy->data_class, site->data_class, sizeof policy->data_class);
 }
 
-/* Takes both. Returns NULL if either is. */
+/* Takes ownership of both. Returns NULL if either is NULL. */
 static json_t *append_to_list(json_t *list, json_t *value)
 {
 	if (json_array_append_new(list, value) == 0)

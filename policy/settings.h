@@ -1,4 +1,4 @@
-/* The keys of a policy: one table, by which they are read, tightened and shown. */
+/* The table of a policy's keys. It drives parsing, merging with the site policy, and printing. */
 #ifndef JDIAG_POLICY_SETTINGS_H
 #define JDIAG_POLICY_SETTINGS_H
 
@@ -9,7 +9,7 @@
 #define SETTINGS_FORMAT 1
 #define SETTINGS_NEXT_STEP "docs/policies.md lists the keys and their values"
 
-/* Each names the type of its field in struct policy. */
+/* Each comment gives the type of the field in struct policy. */
 enum setting_type {
 	SETTING_FORMAT,	  /* none */
 	SETTING_COMMENT,  /* none */
@@ -19,11 +19,11 @@ enum setting_type {
 	SETTING_REQUIRE,  /* bool; true is stricter */
 	SETTING_SET,	  /* uint32_t */
 	SETTING_TIME,	  /* int64_t; less is stricter */
-	SETTING_MAX_TIME, /* the same, or 0 */
+	SETTING_MAX_TIME, /* the same, but 0 means no limit */
 	SETTING_MIN_TIME, /* int64_t; more is stricter */
 	SETTING_MIN_SIZE, /* the same, in bytes */
 	SETTING_PERCENT,  /* double */
-	/* From here on, a site policy's value applies beside the other's. */
+	/* These cannot be merged: the values of both policies apply. See setting_is_merged. */
 	SETTING_RULE,	      /* enum redaction_rule */
 	SETTING_WORDS,	      /* struct vocabulary; `list` says which of its lists */
 	SETTING_KEYS,	      /* struct table */
@@ -38,17 +38,23 @@ struct setting {
 	size_t offset;
 	const char *const *names; /* of a set's bits or of the rules; ends with NULL */
 	uint32_t list;		  /* enum word_list */
-	bool extends_list;	  /* to the list of the policy that is extended */
+	bool extends_list;	  /* appends to the inherited list, and does not replace it */
 };
 
-/* Returns false past the last. */
+/* Returns false if `index` is too large. */
 bool setting_at(size_t index, struct setting *setting);
 bool setting_find(const char *key, struct setting *setting);
+
+/* Whether settings_tighten handles it. */
+static inline bool setting_is_merged(const struct setting *setting)
+{
+	return setting->type < SETTING_RULE;
+}
 
 /* Makes each number, flag and set the stricter of the two. */
 void settings_tighten(struct policy *policy, const struct policy *site);
 
-/* The value as a policy's file would have it; NULL for a key without one, or without memory. */
+/* The value as in a policy file. NULL if the key has no value, or if memory runs out. */
 json_t *setting_to_json(const struct setting *setting, const struct policy *policy);
 
 /* Whether the policy's value is that of the site policy. */

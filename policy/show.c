@@ -1,5 +1,6 @@
-/* What is in force, for `jdiag policy`. */
+/* Formats the settings that apply, as text or JSON. */
 #include "core/format.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "policy/settings.h"
 
@@ -35,7 +36,7 @@ int policy_append_text(const struct policy *policy, struct buffer *out, struct e
 			return error_no_memory(err);
 		buffer_printf(out, "%-*s", KEY_COLUMNS, setting.key);
 		append_value(&setting, value, out);
-		if (policy->site && setting.type >= SETTING_RULE &&
+		if (policy->site && !setting_is_merged(&setting) &&
 		    !setting_comes_from_site(&setting, policy)) {
 			json_auto_t *site_value = setting_to_json(&setting, policy->site);
 			buffer_append_text(out, "  (and the site's: ");
@@ -47,10 +48,8 @@ int policy_append_text(const struct policy *policy, struct buffer *out, struct e
 	return buffer_check(out, err);
 }
 
-/* Returns NULL without memory. */
-static json_t *as_json(const struct policy *policy)
+static void put_settings(struct json_state *json, json_t *root, const struct policy *policy)
 {
-	json_auto_t *root = json_object();
 	struct setting setting;
 	for (size_t i = 0; setting_at(i, &setting); i++) {
 		if (setting.type == SETTING_COMMENT)
@@ -58,24 +57,21 @@ static json_t *as_json(const struct policy *policy)
 		json_t *value = setting_to_json(&setting, policy), *parent = root;
 		char *rest = setting.key, *name = strsep(&rest, ".");
 		for (; rest; name = strsep(&rest, ".")) {
-			if (!json_object_get(parent, name))
-				json_object_set_new(parent, name, json_object());
-			parent = json_object_get(parent, name);
+			json_t *group = json_object_get(parent, name);
+			parent = group ? group : json_put(json, parent, name, json_object());
 		}
-		if (json_object_set_new(parent, name, value) < 0)
-			return NULL;
+		json_put(json, parent, name, value);
 	}
-	return json_incref(root);
 }
 
 int policy_append_json(const struct policy *policy, struct buffer *out, struct error *err)
 {
-	json_auto_t *root = as_json(policy);
-	if (!root ||
-	    (policy->site && json_object_set_new(root, "site", as_json(policy->site)) < 0) ||
-	    json_dump_callback(root, buffer_append_callback, out,
-			       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6)) < 0)
-		return error_no_memory(err);
+	struct json_state json = {0};
+	json_auto_t *root = json_object();
+	put_settings(&json, root, policy);
+	if (policy->site)
+		put_settings(&json, json_put(&json, root, "site", json_object()), policy->site);
+	json_append(out, root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
 	buffer_append_byte(out, '\n');
-	return buffer_check(out, err);
+	return json.no_memory ? error_no_memory(err) : buffer_check(out, err);
 }

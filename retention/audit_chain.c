@@ -35,7 +35,7 @@ void audit_append_line(const json_t *entry, struct audit_link *link, struct buff
 	buffer_printf(out, HASH_MEMBER "%s\"}\n", link->hash);
 }
 
-/* The hash that a line states. After a line that states none, the chain starts again. */
+/* The hash at the end of a line. After a line without one, the chain starts again. */
 static struct audit_link link_of(struct span line)
 {
 	struct audit_link link = {0};
@@ -66,7 +66,7 @@ static int find_last_link(int fd, off_t size, struct audit_link *link, struct bu
 int audit_write_file(const char *path, const json_t *entry, bool must_sync, struct buffer *line,
 		     struct error *err)
 {
-	/* Where others may write too, O_CREAT on their file is refused (fs.protected_regular). */
+	/* In a shared directory, fs.protected_regular refuses O_CREAT on another user's file. */
 	const int flags = O_RDWR | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 	AUTO_FD int fd = open(path, flags);
 	if (fd < 0 && errno == ENOENT)
@@ -91,9 +91,9 @@ int audit_write_file(const char *path, const json_t *entry, bool must_sync, stru
 	if (sink_write(&to.sink, text.data, text.length, err) < 0 ||
 	    (must_sync && fdatasync(fd) < 0 &&
 	     error_from_errno(err, NULL, "cannot write %s", path))) {
-		/* An append-only file refuses, and `audit --verify` then shows the stump. */
+		/* This fails on an append-only file; `audit --verify` then reports the line. */
 		if (ftruncate(fd, status.st_size) < 0)
-			error_prefix(err, "a part of a line may be left");
+			error_prefix(err, "the log may end with a partial line");
 		return -1;
 	}
 	buffer_truncate(line, 0);
@@ -105,7 +105,7 @@ static int send_to_syslog(int type, const struct buffer *message)
 {
 	const struct sockaddr_un address = {AF_UNIX, AUDIT_SYSLOG_SOCKET};
 	const struct timeval timeout = {SYSLOG_TIMEOUT_SECONDS, 0};
-	size_t count = message->length + (type == SOCK_STREAM); /* there, a NUL ends it */
+	size_t count = message->length + (type == SOCK_STREAM); /* a stream needs the final NUL */
 	AUTO_FD int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
 	    connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
@@ -113,7 +113,7 @@ static int send_to_syslog(int type, const struct buffer *message)
 	return send(fd, message->data, count, MSG_NOSIGNAL) == (ssize_t)count ? 0 : -1;
 }
 
-/* syslog() would not say that nobody listens. */
+/* syslog() is not used, because it does not report that no daemon is listening. */
 int audit_write_syslog(const struct buffer *line, struct error *err)
 {
 	AUTO_BUFFER struct buffer message = {0};

@@ -1,6 +1,7 @@
 /*
- * The audit log: one JSON object a line. Each line ends with the hash of the line before it and
- * with its own, which covers all that stands before that member. docs/audit.md is the reference.
+ * The format of the audit log: JSON Lines with a hash chain. Each line ends with the hash of the
+ * previous line, and then with its own hash, which covers all of the line before that member.
+ * docs/audit.md is the reference.
  */
 #ifndef JDIAG_RETENTION_AUDIT_CHAIN_H
 #define JDIAG_RETENTION_AUDIT_CHAIN_H
@@ -14,17 +15,17 @@
 #define AUDIT_LINE_MAX_BYTES ((size_t)128 * 1024)
 #define AUDIT_SYSLOG_SOCKET "/dev/log"
 
-/* The hash of a chain's last line. A zeroed one stands before the first. */
+/* The hash of a chain's last line. It is zeroed for an empty chain. */
 struct audit_link {
 	char hash[DIGEST_TEXT_BYTES];
 };
 
-/* Appends the entry, which is not empty, as the line after `link`; and moves that on. */
+/* Appends a non-empty entry as the line that follows `link`, and updates `link`. */
 void audit_append_line(const json_t *entry, struct audit_link *link, struct buffer *out);
 
 /*
- * Adds the entry to a file, which it makes if need be, and leaves the line in `line`. Safe among
- * processes. A write that fails leaves no part of a line.
+ * Appends the entry to a file, creating it if necessary, and copies the line to `line`. Several
+ * processes may do so at once. A failed write leaves no partial line.
  */
 int audit_write_file(const char *path, const json_t *entry, bool must_sync, struct buffer *line,
 		     struct error *err);
@@ -33,8 +34,8 @@ int audit_write_syslog(const struct buffer *line, struct error *err);
 
 enum audit_fault {
 	AUDIT_INTACT,
-	AUDIT_DAMAGED,	/* it is no line of the log */
-	AUDIT_EDITED,	/* its hash is not that of its text */
+	AUDIT_DAMAGED,	/* it cannot be parsed as an entry */
+	AUDIT_EDITED,	/* its hash does not match its text */
 	AUDIT_UNLINKED, /* it does not follow the line before it */
 };
 
@@ -45,7 +46,7 @@ struct audit_line {
 	const char *hash;
 };
 
-/* Hands over each line that is not blank. `visit` returns 0 to go on, or -1. */
+/* Calls `visit` for each line that is not blank. `visit` returns 0 to continue, or -1. */
 int audit_read(struct source *in,
 	       int (*visit)(const struct audit_line *line, void *context, struct error *err),
 	       void *context, struct error *err);

@@ -11,21 +11,22 @@ static int unlink_if_unchanged(int directory_fd, const char *name, const struct 
 	struct stat now;
 	if (fstatat(directory_fd, name, &now, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    now.st_dev != checked->st_dev || now.st_ino != checked->st_ino)
-		return error_set(err, ERROR_BUSY, "run it again", "it was replaced meanwhile");
+		return error_set(err, ERROR_BUSY, "run the command again",
+				 "the file was replaced while jdiag was checking it");
 	if (unlinkat(directory_fd, name, 0) < 0)
-		return error_from_errno(err, "run it as the file's owner", "cannot delete");
+		return error_from_errno(err, "run jdiag as the file's owner", "cannot delete");
 	return 0;
 }
 
 int artifact_delete(struct audit_log *audit, int directory_fd, const char *name, int fd,
 		    struct artifact_info *info, const char *why, struct error *err)
 {
-	/* A hold may have come meanwhile, or another prune. With the lock, neither can. */
+	/* Another process may have held or deleted the file. With the lock, none can any more. */
 	struct stat checked;
 	if (lock_take(fd, err) < 0)
 		return -1;
 	if (fstat(fd, &checked) < 0)
-		return error_from_errno(err, NULL, "cannot look at it");
+		return error_from_errno(err, NULL, "cannot read its status");
 	if (!checked.st_nlink)
 		return DELETE_ALREADY_GONE;
 	hold_read(directory_fd, name, &info->label, &info->hold);
@@ -35,7 +36,7 @@ int artifact_delete(struct audit_log *audit, int directory_fd, const char *name,
 	audit_log_set_artifact(audit, &info->label, info->sha256);
 	if (faccessat(directory_fd, ".", W_OK, AT_EACCESS) < 0 &&
 	    (errno == EACCES || errno == EROFS))
-		return error_from_errno(err, "run it as the folder's owner", "cannot delete");
+		return error_from_errno(err, "run jdiag as the directory's owner", "cannot delete");
 	const struct audit_event event = {"delete", why, .label = &info->label,
 					  .sha256 = info->sha256};
 	if (audit_log_add(audit, &event, err) < 0)

@@ -47,7 +47,7 @@ int expiry_check(int directory_fd, const char *name, int fd, const struct age_ke
 		return state_after_error(err, looks_like_artifact);
 	if (info->label.expires_unix_ns <= info->label.created_unix_ns)
 		age_error_altered(&info->header_error,
-				  "its label has it expire before it was made");
+				  "its retention label says that it expired before it was created");
 	if (info->header_error.code) {
 		*err = info->header_error;
 		return PRUNE_DAMAGED;

@@ -1,4 +1,4 @@
-/* Whether one file of a folder may be deleted. In any doubt it may not. */
+/* Decides whether a file is an expired artifact that may be deleted. In doubt, it may not. */
 #ifndef JDIAG_RETENTION_EXPIRY_H
 #define JDIAG_RETENTION_EXPIRY_H
 
@@ -6,7 +6,7 @@
 #include "retention/inspect.h"
 
 enum prune_state {
-	PRUNE_UNRELATED,
+	PRUNE_UNRELATED, /* not an artifact, or one that someone has added files to */
 	PRUNE_DAMAGED,
 	PRUNE_CURRENT,
 	PRUNE_HELD,
@@ -15,8 +15,9 @@ enum prune_state {
 };
 
 /*
- * `fd` is the regular file `name` of `directory_fd`. If one of the identities fits, all of an
- * expired file is verified. Returns -1 if it cannot be read; for PRUNE_DAMAGED, `err` says how.
+ * `fd` is the open regular file `name` in that directory. If one of the identities can decrypt an
+ * expired file, all of it is verified. Returns an enum prune_state, or -1 if the file cannot be
+ * read. For PRUNE_DAMAGED, `err` describes the damage.
  */
 int expiry_check(int directory_fd, const char *name, int fd, const struct age_keyring *keys,
 		 struct artifact_info *info, struct error *err);

@@ -36,7 +36,8 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 		gate_init(&gate, policy);
 		if (gate_redact_again(&gate, &capture, err) < 0)
 			return -1;
-		/* A histogram's class names are not in the capture, so compare the policies' names.
+		/*
+		 * A histogram's class names are not in the capture, so compare the policies' names.
 		 */
 		const char *name = json_string_value(stored_policy(artifact, "name"));
 		is_enough = count_changes(capture) == before &&

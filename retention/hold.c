@@ -85,8 +85,8 @@ int hold_place(const char *path, const struct retention_label *label, const char
 	AUTO_OUTPUT struct output output = {0};
 	if (output_prepare(&output, name_for(path).text, err) < 0 ||
 	    output_begin(&output, "", err) < 0 || sink_drain(&output.sink.sink, &text, err) < 0)
-		return error_set_next(err, "a hold is a file beside the artifact: move that to a "
-					   "folder that you can write to");
+		return error_set_next(err, "a hold is a file beside the artifact: move the "
+					   "artifact to a directory that you can write to");
 	copy_permissions(path, output.sink.fd);
 	return output_commit(&output, err);
 }
@@ -95,7 +95,7 @@ int hold_release(const char *path, struct error *err)
 {
 	struct hold_name name = name_for(path);
 	if (unlink(name.text) < 0)
-		return error_from_errno(err, "check your right to write in its folder",
+		return error_from_errno(err, "check that you can write to its directory",
 					"cannot remove %s", name.text);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * A hold keeps an artifact past its date. The label cannot change without the key, so a hold is a
- * small file beside the artifact: NAME.hold.
+ * A hold keeps an artifact after its expiry date. The retention label cannot be changed without the
+ * key, so a hold is a small file beside the artifact: NAME.hold.
  */
 #ifndef JDIAG_RETENTION_HOLD_H
 #define JDIAG_RETENTION_HOLD_H
@@ -15,7 +15,7 @@
 enum hold_state {
 	HOLD_NONE,
 	HOLD_PLACED,
-	HOLD_INVALID, /* there is such a file, but it is unreadable or for another artifact */
+	HOLD_INVALID, /* the file exists, but is unreadable or is for another artifact */
 };
 
 struct hold {
@@ -25,18 +25,18 @@ struct hold {
 	char reason[HOLD_TEXT_BYTES];
 };
 
-/* `name` is the artifact's, within `directory_fd`, which may be AT_FDCWD. */
+/* `name` is the artifact's name, relative to `directory_fd`, which may be AT_FDCWD. */
 void hold_read(int directory_fd, const char *name, const struct retention_label *label,
 	       struct hold *hold);
 
-/* The same, beside the file that the path leads to. */
+/* The same for a path. If that is a symbolic link, the hold is beside the link's target. */
 void hold_find(const char *path, const struct retention_label *label, struct hold *hold);
 
-/* Of a file's bytes. */
+/* Parses the content of a hold file. */
 void hold_parse(const void *bytes, size_t count, const struct retention_label *label,
 		struct hold *hold);
 
-/* `path` leads through no link at its end. Placing one never replaces a file. */
+/* `path` is the artifact's, and must not be a symbolic link. No file is ever replaced. */
 int hold_place(const char *path, const struct retention_label *label, const char *sha256,
 	       const char *by, const char *reason, struct error *err);
 int hold_release(const char *path, struct error *err);

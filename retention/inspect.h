@@ -1,4 +1,4 @@
-/* What can be told of an artifact or a sealed heap dump without its key. */
+/* Reads what can be known about an artifact or an encrypted heap dump without a key. */
 #ifndef JDIAG_RETENTION_INSPECT_H
 #define JDIAG_RETENTION_INSPECT_H
 
@@ -14,11 +14,11 @@ struct artifact_info {
 	bool is_encrypted;
 	bool is_expired;
 	bool has_extra_members;	   /* a plain tar with files that its manifest does not list */
-	struct error header_error; /* if its header does not match its checksums */
+	struct error header_error; /* set if the header does not match its checksums */
 	struct hold hold;	   /* for the caller to fill */
 };
 
-/* Of a file from input_read. Its bytes are used up. Errors do not name it. */
+/* `file` is from input_file_read_artifact, and is consumed. Errors do not name the file. */
 int artifact_inspect(struct input_file *file, struct artifact_info *info, struct error *err);
 
 /* Adds the object that `inspect --json` prints to an array, and returns it borrowed. */

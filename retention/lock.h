@@ -1,4 +1,7 @@
-/* A lock on an open file, against other runs of jdiag. It ends when the file is closed. */
+/*
+ * An advisory lock on an open file, against other jdiag processes. It is released when the file is
+ * closed.
+ */
 #ifndef JDIAG_RETENTION_LOCK_H
 #define JDIAG_RETENTION_LOCK_H
 
@@ -6,7 +9,7 @@
 
 #define LOCK_TIMEOUT_SECONDS 10
 
-/* ERROR_BUSY if another keeps it for too long. A file system without locks gives none. */
+/* ERROR_BUSY after the timeout. On a file system without locks it succeeds, without a lock. */
 int lock_take(int fd, struct error *err);
 
 #endif

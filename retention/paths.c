@@ -1,11 +1,10 @@
 #include "retention/paths.h"
-#include "core/environment.h"
 
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
-/* The XDG specification says to ignore a relative folder. */
+#include "core/environment.h"
+
+/* The XDG specification says to ignore a relative path. */
 static bool find_path(const char *variable, const char *default_directory, const char *name,
 		      char path[PATH_MAX])
 {

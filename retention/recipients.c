@@ -29,7 +29,8 @@ int recipients_check_policy(const struct policy *policy, struct error *err)
 	return 0;
 }
 
-/* A key that is not allowed is refused; but the first `implied`, which nobody named, are dropped.
+/*
+ * A key that is not allowed is refused; but the first `implied`, which nobody named, are dropped.
  */
 static int restrict_to_allowed(const struct policy *policy, struct age_keyring *keys,
 			       size_t *implied, struct error *err)

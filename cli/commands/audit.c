@@ -14,10 +14,10 @@ static const struct {
 	const char *name;
 	const char *meaning;
 } faults[] = {
-	[AUDIT_DAMAGED] = {"damaged", "is no line of an audit log, or is cut off"},
+	[AUDIT_DAMAGED] = {"damaged", "is not an audit log entry, or is cut off"},
 	[AUDIT_EDITED] = {"edited", "was edited: it does not match its hash"},
-	[AUDIT_UNLINKED] = {"unlinked", "does not follow the line before it: something was taken "
-					"out, put in or rewritten there"},
+	[AUDIT_UNLINKED] = {"unlinked", "does not follow the line before it: a line was removed, "
+					"inserted or rewritten there"},
 };
 
 struct audit_state {
@@ -30,7 +30,7 @@ struct audit_state {
 	bool has_expected;
 	char last[DIGEST_TEXT_BYTES];
 	struct json_state json;
-	json_t *first_faults; /* the first faults */
+	json_t *first_faults;
 };
 
 static void audit_state_deinit(struct audit_state *state)
@@ -129,31 +129,31 @@ static int finish_verification(struct audit_state *state, struct error *err)
 	} else if (is_intact) {
 		buffer_printf(&state->out, "Intact: %s.%s%s\n",
 			      format_plural(state->lines, "line").text,
-			      state->lines ? " The last has the hash " : "", state->last);
+			      state->lines ? " The last line has the hash " : "", state->last);
 	}
 	if (state->json.no_memory)
 		return error_no_memory(err);
 	if (console_print(state->console, &state->out, err) < 0 && is_intact)
 		return -1;
-	state->console->reader_gone = false; /* a reader that leaves early must not make it pass */
+	state->console->reader_gone = false; /* a closed pipe must not hide a failure */
 	const char *next = "compare it with a copy that was kept elsewhere";
 	if (state->faults)
 		return error_set(
 			err, ERROR_MALFORMED, next, "the audit log was altered, at %s of %s",
 			format_count(state->faults).text, format_plural(state->lines, "line").text);
 	return lacks_expected ? error_set(err, ERROR_MALFORMED, next,
-					  "no line has the expected hash: the log was cut short or "
+					  "no line has the expected hash: the log was truncated or "
 					  "rewritten")
 			      : STATUS_DONE;
 }
 
-/* Leaves *fd at -1 if jdiag has yet to write its first line here. */
+/* Leaves *fd at -1 if the default log does not exist yet. */
 static int open_log(const struct invocation *invocation, int *fd, struct error *err)
 {
 	const struct text_list *operands = &invocation->options->operands;
 	char default_path[PATH_MAX];
 	if (!operands->count && !audit_log_find_file(&invocation->audit, default_path))
-		return error_set(err, ERROR_USAGE, "name its file",
+		return error_set(err, ERROR_USAGE, "name the log file",
 				 "there is no audit log: HOME is not set");
 	const char *path = operands->count ? operands->words[0] : default_path;
 	*fd = input_open_fd(path);
@@ -161,7 +161,7 @@ static int open_log(const struct invocation *invocation, int *fd, struct error *
 		diagnostics_notice(&invocation->console->diag,
 				   "jdiag: there is no audit log yet at %s", path);
 	else if (*fd < 0)
-		return error_from_errno(err, "check the file's name and your right to read it",
+		return error_from_errno(err, "check the file's name and its permissions",
 					"%s: cannot open", input_name(path));
 	return 0;
 }
@@ -171,7 +171,7 @@ int audit_run(struct invocation *invocation, struct error *err)
 	const struct options *options = invocation->options;
 	if (options->expect && (!options->verify || strlen(options->expect) < EXPECT_MIN_DIGITS))
 		return error_set(err, ERROR_USAGE, "give the hash that an earlier --verify printed",
-				 "--expect goes with --verify, and needs %d digits at least",
+				 "--expect needs --verify, and at least %d digits",
 				 EXPECT_MIN_DIGITS);
 	AUTO_FD int fd = -1;
 	if (open_log(invocation, &fd, err) < 0)

@@ -1,4 +1,4 @@
-/* jdiag doctor: what a capture would do, and what stands in its way. */
+/* jdiag doctor: checks what a capture would do, and what would prevent it. */
 #include "cli/request.h"
 #include "cli/select_jvm.h"
 #include "report/json.h"

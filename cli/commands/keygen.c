@@ -35,9 +35,8 @@ static int create_for_pseudonyms(const char *path, struct console *console, stru
 	    pseudonym_key_generate_text(&text, err) < 0 ||
 	    result_output_write(&result, &text, err) < 0)
 		return -1;
-	diagnostics_notice(&console->diag,
-			   "Created a pseudonym key. Whoever has it can test guesses at what "
-			   "was redacted with it.");
+	diagnostics_notice(&console->diag, "Created a pseudonym key. Keep it secret: anyone who "
+					   "has it can test guesses of the redacted values.");
 	return STATUS_DONE;
 }
 

@@ -1,4 +1,4 @@
-/* jdiag policy: what is in force. Loading it was the check. */
+/* jdiag policy: prints the settings that apply. Loading the policy has validated it. */
 #include "cli/commands.h"
 
 int policy_run(struct invocation *invocation, struct error *err)
@@ -11,6 +11,6 @@ int policy_run(struct invocation *invocation, struct error *err)
 	if (policy_site(policy))
 		diagnostics_notice(&invocation->console->diag,
 				   "jdiag: the site policy " POLICY_SITE_FILE " applies%s",
-				   policy->site ? ", and the stricter value counts" : "");
+				   policy->site ? ", and the stricter value is used" : "");
 	return console_print(invocation->console, &out, err);
 }

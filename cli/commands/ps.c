@@ -1,4 +1,4 @@
-/* jdiag ps: the JVMs in sight. */
+/* jdiag ps: lists the running JVMs. */
 #include "cli/select_jvm.h"
 #include "core/clock.h"
 #include "core/json.h"
@@ -45,7 +45,7 @@ int ps_run(struct invocation *invocation, struct error *err)
 		return -1;
 	if (!list.jvms.count)
 		diagnostics_notice(&console->diag,
-				   "jdiag: there is no JVM in sight; a debug container must "
-				   "share the JVM's processes: kubectl debug --target");
+				   "jdiag: no JVM found; a debug container must share the JVM's "
+				   "process namespace: use kubectl debug --target");
 	return console_print(console, &out, err);
 }

@@ -1,4 +1,4 @@
-/* jdiag pseudonym: what the holder of a lasting key may ask. */
+/* jdiag pseudonym: prints the pseudonyms of known values, with the persistent key. */
 #include "cli/commands.h"
 #include "core/encoding.h"
 #include "core/format.h"
@@ -12,7 +12,7 @@ static void append_line(const struct policy *policy, struct span value, struct b
 	buffer_append_byte(out, '\n');
 }
 
-/* Returns how many there were, or -1. */
+/* Reads one value from each line of standard input. Returns their number, or -1. */
 static ssize_t append_of_input(const struct policy *policy, struct buffer *out, struct error *err)
 {
 	AUTO_BUFFER struct buffer bytes = secret_buffer(), text = secret_buffer();

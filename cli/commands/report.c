@@ -33,8 +33,10 @@ static int write_text(const struct report_state *state, struct error *err)
 				   .by_thread = options->by_thread,
 				   .by_samples = options->value == VALUE_SAMPLES};
 
-	/* These options imply --details. So does an imported profile, which has little else to
-	 * show. */
+	/*
+	 * These options imply --details. So does an imported profile, which has little else to
+	 * show.
+	 */
 	style.details = options->details || style.profile != PROFILE_COUNT || style.idle ||
 			style.by_thread || style.by_samples ||
 			(model->level == LEVEL_FILE && !model_dump_count(model));

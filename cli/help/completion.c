@@ -2,7 +2,7 @@
 #include "cli/parser/option_table.h"
 #include "core/text.h"
 
-/* What can be offered for an operand or for an option's value. */
+/* The completions for an operand or for an option's value. */
 struct candidates {
 	struct buffer words; /* each is followed by a space */
 	bool files;
@@ -52,7 +52,7 @@ static struct candidates candidates_for_value(const struct option_row *row)
 	return candidates;
 }
 
-/* Steps to the command's next option. */
+/* Returns the command's next option, or NULL. */
 static const struct option_row *next_option(const struct command *command, size_t *index)
 {
 	const struct option_row *row;

@@ -6,11 +6,11 @@
 
 static const char *const variables[][2] = {
 	{"JDIAG_POLICY", "The policy, as for --policy."},
-	{"JDIAG_RECIPIENT", "Public keys to seal to, parted by commas."},
+	{"JDIAG_RECIPIENT", "Public keys to encrypt to, separated by commas."},
 	{"JDIAG_IDENTITY", "The file of a private key, or the key itself."},
-	{"JDIAG_PSEUDONYM_KEY", "The file of a lasting key for pseudonyms, or the key itself."},
+	{"JDIAG_PSEUDONYM_KEY", "The file of a persistent key for pseudonyms, or the key itself."},
 	{"JDIAG_AUDIT", "Where the audit log goes, as for --audit."},
-	{"JDIAG_OPERATOR", "The person behind the account, for the audit log."},
+	{"JDIAG_OPERATOR", "The person who is using the account, for the audit log."},
 	{"NO_COLOR", "No colour in messages."},
 	{0},
 };

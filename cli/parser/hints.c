@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define REDACTS "leave it out: it redacts unless --no-redact is given"
+#define REDACTS "leave it out: the output is redacted unless you give --no-redact"
 #define OPENS "to open an artifact, give its secret key with -i"
 
 static const struct {
@@ -10,16 +10,18 @@ static const struct {
 	const char *typed;
 	const char *hint;
 } hints[] = {
-	{COMMAND_ATTACH, "--heap", "--live samples what survives; jdiag heapdump reads the heap"},
+	{COMMAND_ATTACH, "--heap",
+	 "--live samples the objects that survive garbage collection; jdiag heapdump reads the "
+	 "heap"},
 	{COMMAND_ATTACH, "--redact", REDACTS},
-	{COMMAND_ATTACH, "html", "choose text or json; --html FILE also writes a page"},
-	{COMMAND_REPORT, "--html", "for a page, use --format html -o FILE"},
+	{COMMAND_ATTACH, "html", "choose text or json; --html FILE also writes an HTML report"},
+	{COMMAND_REPORT, "--html", "for an HTML report, use --format html -o FILE"},
 	{COMMAND_REPORT, "--redact", REDACTS},
 	{COMMAND_REPORT, "-R", OPENS},
 	{COMMAND_REPORT, "-r", OPENS},
 	{COMMAND_THREADDUMP, "--summary", "use --format summary"},
 	{COMMAND_WATCH, "--redact", "leave it out: a watch always redacts"},
-	{COMMAND_WATCH, "-o", "it writes many artifacts: name their folder with --dir"},
+	{COMMAND_WATCH, "-o", "a watch writes many artifacts: name their directory with --dir"},
 };
 
 const char *hint_for(const struct command *command, const char *typed)

@@ -1,4 +1,4 @@
-/* What to type instead, for what people try because another command or tool spells it so. */
+/* Hints for wrong options that users try because another command or tool has them. */
 #ifndef JDIAG_CLI_PARSER_HINTS_H
 #define JDIAG_CLI_PARSER_HINTS_H
 

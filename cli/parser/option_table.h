@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 
-/* Each names the type of its field in struct options. */
+/* Each comment gives the type of the field in struct options. */
 enum option_type {
 	OPTION_FLAG,	 /* bool */
 	OPTION_TEXT,	 /* const char * */
@@ -28,7 +28,7 @@ struct option_row {
 	char letter;
 	const char *value_name;
 	const char *help;
-	const char *section; /* the heading that it stands under in the help */
+	const char *section; /* its heading in the help */
 	unsigned commands;   /* a bit for each enum command_id */
 
 	enum option_type type;
@@ -39,13 +39,16 @@ struct option_row {
 	const char *initial; /* the default, as a user would type it */
 };
 
-/* In the order of the help; NULL past the last. Commands can each have a row of the same name. */
+/*
+ * In the order of the help; NULL after the last. Different commands may have rows with the same
+ * name.
+ */
 const struct option_row *option_at(size_t index);
 
 /* Without a command, only the options that every command takes apply. */
 bool option_applies(const struct option_row *row, const struct command *command);
 
-/* Finds "--name" or "-x". Any other is ERROR_USAGE, with the likeliest way out. */
+/* Finds "--name" or "-x". Any other is ERROR_USAGE, with a suggestion. */
 int option_find(const char *spelling, const struct command *command, const struct option_row **row,
 		struct error *err);
 

@@ -1,4 +1,4 @@
-/* Walks the arguments, for options_parse. */
+/* Parses the command line into struct options. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 
 #define SECRET_MIN_CHARACTERS 24
 
-/* A number without a unit after --cpu or its like: either seconds or the PID. */
+/* A number without a unit after a profile option such as --cpu: either seconds or the PID. */
 struct bare_number {
 	const struct option_row *row;
 	const char *text;
@@ -58,7 +58,7 @@ static int resolve_bare_numbers(struct parser *parser, struct error *err)
 	return 0;
 }
 
-/* "-output" is a long option short of a dash, and not "-o utput". */
+/* "-output" is a long option with a missing dash, and not "-o utput". */
 static bool lacks_a_dash(const char *word)
 {
 	const struct option_row *row;
@@ -170,16 +170,16 @@ static int check_combination(const struct options *options, struct error *err)
 		return error_set(err, ERROR_USAGE, "give one of them",
 				 "--attach and --outside contradict each other");
 	if (options->plaintext && options->armor)
-		return error_set(
-			err, ERROR_USAGE, "give one of them",
-			"--armor is for an encrypted artifact, and --plaintext makes none");
+		return error_set(err, ERROR_USAGE, "give one of them",
+				 "--armor is for an encrypted artifact, so it cannot be used with "
+				 "--plaintext");
 	if (options->from_ns >= options->to_ns)
 		return error_set(err, ERROR_USAGE, "both count from the start of the capture",
 				 "--to must be later than --from");
 	return check_operands(options, err);
 }
 
-/* A mark alone may be part of a file's name. */
+/* The prefix of a key, without the key, may be part of a file's name. */
 static bool contains_secret(const char *word)
 {
 	static const char *const prefixes[] = {"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1",
@@ -195,14 +195,14 @@ static bool contains_secret(const char *word)
 	return strstr(word, "PRIVATE KEY-----");
 }
 
-/* Before any message can quote it, or the audit log keep it. */
+/* Runs first, before a message can quote the key or the audit log can record it. */
 static int refuse_secrets(char **words, char **end, struct error *err)
 {
 	for (; words < end; words++)
 		if (contains_secret(*words))
 			return error_set(err, ERROR_USAGE,
 					 "keep it in a file, and give that file's name; others can "
-					 "see a command line, so consider a new key",
+					 "see a command line, so consider replacing the key",
 					 "a secret key was given as an argument");
 	return 0;
 }

@@ -50,7 +50,7 @@ static int store_quantity(int64_t *field, const struct option_row *row,
 			      quantity->format(row->min, min), quantity->format(row->max, max));
 }
 
-/* Whether the text that --SIGNAL refused would suit --SIGNAL-interval. */
+/* Whether a value that an option such as --cpu refused would be valid for --cpu-interval. */
 static bool is_interval(const struct option_row *profile, const struct command *command,
 			const char *text)
 {

@@ -18,7 +18,7 @@ def pid(jvms):
     return jvms.target("busy").pid
 
 
-def test_a_plain_capture_prints_the_report_that_it_seals(jdiag, pid):
+def test_a_plain_capture_prints_the_report_that_it_stores(jdiag, pid):
     result = jdiag.run("attach", pid, "-d", "1s")
     [artifact] = jdiag.folder.iterdir()
     assert f"Wrote {artifact.name}" in result.stdout
@@ -33,7 +33,7 @@ def test_a_plain_capture_prints_the_report_that_it_seals(jdiag, pid):
     assert jdiag.run("report", artifact).stdout == summary
 
 
-def test_each_signal_runs_for_its_own_time(jdiag, pid):
+def test_each_profile_runs_for_its_own_time(jdiag, pid):
     profiles = jdiag.capture(pid, "--cpu", "--wall", "2s", "-d", "500ms").json["profiles"]
     assert set(profiles) == {"cpu", "wall"}
     assert 0.4 < profiles["cpu"]["seconds"] < 1.5 < profiles["wall"]["seconds"]
@@ -56,7 +56,7 @@ def test_quiet_leaves_only_the_result(jdiag, pid, terminal):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_in_a_sealed_partial_capture(jdiag, pid, terminal, number):
+def test_a_signal_ends_in_a_partial_artifact(jdiag, pid, terminal, number):
     process = jdiag.start("attach", pid, "-d", "60s", "-o", "out", stderr=terminal.device,
                           start_new_session=True)
     terminal.wait_for(SAMPLING)
@@ -98,7 +98,7 @@ def test_an_unprintable_report_does_not_cost_the_artifact(jdiag, pid):
     assert jdiag.run("report", "out", "--json").json["capture"]["complete"]
 
 
-def test_with_the_artifact_on_standard_output_the_report_goes_aside(jdiag, pid):
+def test_with_the_artifact_on_standard_output_the_report_goes_to_standard_error(jdiag, pid):
     jdiag.run("keygen")
     result = jdiag.run("attach", pid, "--cpu", "1s", "-o", "-", "--json")
     told = json.loads(result.stderr)

@@ -21,7 +21,7 @@ def held(jdiag):
     return path
 
 
-def test_a_capture_and_its_openings_are_on_the_record(jdiag, jvms):
+def test_a_capture_and_each_access_are_recorded(jdiag, jvms):
     jvm = jvms.target()
     policy = policy_file(jdiag, {"redaction": {"remove": ["(?i)velmorano"]}})
     jdiag.run("attach", jvm.pid, "--cpu", "250ms", "-o", "velmorano.age", "--policy", policy,
@@ -77,7 +77,7 @@ def test_verify_finds_an_edit(jdiag, held, edit, faults):
     jdiag.run("hold", held, held, held, "--reason", "court")
     last = jdiag.run("audit", "--verify").stdout.split()[-1]
     log_file(jdiag).write_text("\n".join(edit(log_file(jdiag).read_text().splitlines())))
-    jdiag.run("hold", held, "--reason", "later")  # which must not cover it up
+    jdiag.run("hold", held, "--reason", "later")  # a later entry must not hide the edit
     expecting = [] if faults else ["--expect", last]
     found = jdiag.run("audit", "--verify", *expecting, "--json", status=1).json
     assert [(one["line"], one["fault"]) for one in found["faults"]] == faults
@@ -97,7 +97,7 @@ def test_it_goes_to_standard_error_and_syslog(jdiag, held, tmp_path):
     assert "syslog" in result.stderr and not result.data
 
 
-def test_a_flag_cannot_take_it_from_the_site(jdiag, held):
+def test_a_flag_cannot_remove_a_site_destination(jdiag, held):
     central = jdiag.home / "central.jsonl"
     site = under_site(jdiag, {"audit": {"to": [str(central)]}})
     result = site.run("report", held, "-q", "--audit", "stderr")
@@ -111,17 +111,17 @@ def test_a_chosen_policy_cannot_blank_the_reason(jdiag, held):
     assert log_of(jdiag)[-1]["reason"] == "review"
 
 
-def test_a_wrong_key_is_on_the_record(jdiag, held):
+def test_a_wrong_key_is_recorded(jdiag, held):
     jdiag.run("keygen", "-o", "other")
     jdiag.run("report", held, "-i", "other", status=1)
     hold, failure = log_of(jdiag)
     assert (failure["action"], failure["sha256"]) == ("failure", hold["sha256"])
 
 
-@pytest.mark.parametrize("line", ["report velmorano.tar.age", "hold velmorano.tar.age --release",
-                                  "hold old", "prune . --delete",
-                                  f"attach 4194305 -r {PUBLIC_KEY}"])
-def test_what_cannot_be_recorded_does_not_happen_under_regulated(jdiag, held, line):
+@pytest.mark.parametrize("line, status", [
+    ("report velmorano.tar.age", 0), ("hold velmorano.tar.age --release", 0), ("hold old", 0),
+    ("prune . --delete", 0), (f"attach 4194305 -r {PUBLIC_KEY}", 1)])
+def test_what_cannot_be_recorded_does_not_happen_under_regulated(jdiag, held, line, status):
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(log) + 50,) * 2)
 
@@ -132,5 +132,5 @@ def test_what_cannot_be_recorded_does_not_happen_under_regulated(jdiag, held, li
     assert "(require.audit)" in result.stderr and not result.data
     assert (log_file(jdiag).read_bytes(), sorted(jdiag.folder.iterdir())) == (log, files)
 
-    result = jdiag.run(*line.split(), "--reason", "slow", preexec_fn=fill_the_disk, status=None)
-    assert result.status != 4 and result.stderr.count("not in the audit log") == 1
+    result = jdiag.run(*line.split(), "--reason", "slow", preexec_fn=fill_the_disk, status=status)
+    assert result.stderr.count("not in the audit log") == 1

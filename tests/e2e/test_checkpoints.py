@@ -1,4 +1,4 @@
-"""--checkpoints: evidence that outlasts jdiag, and costs the capture nothing."""
+"""--checkpoints: evidence that survives jdiag, and costs the capture nothing."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from support.process import wait_until, wait_until_detached
 OFTEN = ("--checkpoints", ".", "--checkpoint-every", "500ms")
 
 
-def test_a_checkpoint_outlasts_kill_9(jdiag, jvms, jdk):
+def test_a_checkpoint_survives_kill_9(jdiag, jvms, jdk):
     jvm = jvms.target(jdk=jdk)
     process = jdiag.start("attach", jvm.pid, "-d", "5m", *OFTEN)
     wait_until(lambda: list(jdiag.folder.glob("*-part[2-9].tar.age")), "a second checkpoint")
@@ -33,7 +33,7 @@ def test_a_checkpoint_has_the_time_that_was_sampled_from_outside(jdiag, jvms):
 
 @pytest.mark.parametrize("line", ["attach -d 2s", "attach --jfr 2s --cpu 2s",
                                   "threaddump --redact --count 3 --every 1s"])
-def test_a_capture_that_ends_is_whole_and_leaves_none(jdiag, jvms, line):
+def test_a_capture_that_finishes_is_complete_and_leaves_no_checkpoint(jdiag, jvms, line):
     result = jdiag.run(*line.split(), jvms.target().pid, *OFTEN, "--json", "-o", "whole")
     assert "checkpoint" in [entry["action"] for entry in log_of(jdiag)]
     assert [path.name for path in jdiag.folder.iterdir()] == ["whole"]
@@ -42,6 +42,6 @@ def test_a_capture_that_ends_is_whole_and_leaves_none(jdiag, jvms, line):
     jdiag.run("audit", "--verify")
 
 
-def test_the_folder_is_checked_first(jdiag):
+def test_the_directory_is_checked_first(jdiag):
     result = jdiag.run("attach", 4194305, "--checkpoints", "absent", status=2)
     assert "needs a directory" in result.stderr

@@ -43,7 +43,7 @@ def test_attach_writes_its_artifact_and_says_where(jdiag, faulty, jvm, fault):
     assert (jdiag.folder / json.loads(result.stdout)["artifact"]["file"]).exists()
 
 
-def test_a_crash_in_the_page_leaves_the_verdict(jdiag, faulty, jvm):
+def test_a_crash_in_the_html_report_leaves_the_verdict(jdiag, faulty, jvm):
     result = faulty.run("attach", jvm.pid, *BRIEF, env={"PAGE_FAULT": "crash"})
     members = only_artifact(jdiag)[1]
     assert "summary.txt" in members and "report.html" not in members

@@ -23,7 +23,7 @@ def ssh_key(folder, kind="ed25519", passphrase=""):
     return path, path.with_suffix(".pub")
 
 
-def test_an_ssh_key_seals_and_opens_as_with_age(jdiag, source):
+def test_an_ssh_key_encrypts_and_decrypts_as_with_age(jdiag, source):
     private, public = ssh_key(jdiag.home)
     line = public.read_text()
     team = jdiag.home / "team.keys"
@@ -45,15 +45,19 @@ def test_an_ssh_key_seals_and_opens_as_with_age(jdiag, source):
 @pytest.mark.parametrize("kind, passphrase, words", [
     ("rsa", "", "ssh-rsa"), ("ecdsa", "", "ecdsa-sha2"), ("ed25519", "hunter22", "passphrase")])
 def test_a_key_that_jdiag_cannot_use_is_named(jdiag, source, kind, passphrase, words):
-    private, public = ssh_key(jdiag.home, kind, passphrase)
+    private, _ = ssh_key(jdiag.home, kind, passphrase)
     jdiag.run("redact", source, "-o", "a")
     result = jdiag.run("report", "a", "-i", private, status=1)
     assert words in result.stderr and "| jdiag report -" in result.stderr
-    if not passphrase:
-        assert words in jdiag.run("redact", source, "-R", public, status=1).stderr
 
 
-def test_the_way_out_works(jdiag, source):
+@pytest.mark.parametrize("kind, words", [("rsa", "ssh-rsa"), ("ecdsa", "ecdsa-sha2")])
+def test_a_public_key_that_jdiag_cannot_use_is_named(jdiag, source, kind, words):
+    _, public = ssh_key(jdiag.home, kind, "")
+    assert words in jdiag.run("redact", source, "-R", public, status=1).stderr
+
+
+def test_the_suggested_next_step_works(jdiag, source):
     private, public = ssh_key(jdiag.home, "rsa")
     jdiag.run("redact", source, "--plaintext", "-o", "fresh.tar")
     sealed = tool("age", "-R", public, jdiag.folder / "fresh.tar").stdout
@@ -114,7 +118,7 @@ def test_in_a_pod_a_script_without_a_recipient_is_refused_beforehand(jdiag, jvm,
     assert not list(jdiag.folder.iterdir())
 
 
-def test_in_a_pod_only_a_key_that_someone_named_is_sealed_to(jdiag, jvm):
+def test_in_a_pod_only_a_key_that_someone_named_is_a_recipient(jdiag, jvm):
     dump = ("threaddump", jvm.pid, "-o", ".")
     assert "will be lost" in jdiag.run("keygen", env=IN_A_POD).stderr
     jdiag.run(*dump, env=IN_A_POD, status=2)

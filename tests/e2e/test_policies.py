@@ -1,4 +1,4 @@
-"""Each rule of a policy, allowing and refusing; the site policy; and the shipped ones."""
+"""Each rule of a policy, allowing and refusing; the site policy; and the built-in policies."""
 
 import gzip
 import json
@@ -94,7 +94,7 @@ def test_export_can_be_refused_while_reading_is_allowed(jdiag, line):
 
 
 @pytest.mark.jvmti
-def test_what_nobody_asked_for_is_kept_within_the_policy(jdiag, jvm):
+def test_defaults_are_reduced_to_what_the_policy_allows(jdiag, jvm):
     policy = policy_file(jdiag, {
         "class": "pci", "retention": {"longest": "1h"},
         "allow": {"signals": ["cpu", "live", "lock"]}, "recipients": {"always": [PUBLIC_KEY]},
@@ -230,7 +230,7 @@ def test_a_copy_for_a_vendor_has_no_name_of_the_application(jdiag):
         before["findings"][0][key] for key in ("kind", "share")]
 
 
-def test_an_artifact_is_read_through_the_policy_in_force(jdiag):
+def test_an_artifact_is_redacted_again_by_the_current_policy(jdiag):
     path = stored(jdiag, "attach.tar.age")
     jdiag.run("hold", path, "--reason", "it is a fixture")
     assert "RateCache" in jdiag.run("report", path).stdout
@@ -250,13 +250,13 @@ def test_an_artifact_is_read_through_the_policy_in_force(jdiag):
 
 
 @pytest.mark.parametrize("line", ["hold expired.tar.age --release", "prune . --delete"])
-def test_letting_evidence_go_needs_a_reason_too(jdiag, line):
+def test_releasing_and_deleting_need_a_reason_too(jdiag, line):
     stored(jdiag, "expired.tar.age")
     jdiag.run(*line.split(), "--policy", "regulated", status=4)
     jdiag.run(*line.split(), "--policy", "regulated", "--reason", "the case is closed")
 
 
-def test_a_site_key_makes_pseudonyms_last(jdiag):
+def test_a_site_key_makes_pseudonyms_persistent(jdiag):
     dump = jdiag.folder / "dump.txt"
     dump.write_text('Full thread dump OpenJDK 64-Bit Server VM (17 mixed mode):\n\n'
                     '"velmorano-export-1" #1 prio=5 os_prio=0 tid=0x1 nid=0x2 runnable [0x1]\n')

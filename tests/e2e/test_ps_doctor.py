@@ -65,7 +65,7 @@ def test_the_pid_is_found_but_never_guessed(node):
 
 def test_with_no_jvm_in_sight_both_still_help(node):
     assert node.jdiag("ps", "--json").json == []
-    assert "no JVM in sight" in node.jdiag("ps").stderr
+    assert "no JVM found" in node.jdiag("ps").stderr
     result = node.jdiag("doctor", "--json", within=user(7, 8))
     assert result.json["level"] is None
     assert "kubectl debug --target" in checks(result)["jvm"]["next"]

@@ -53,7 +53,7 @@ def decoded(data):
 
 
 def outputs(jdiag, pid, *options):
-    """All that the commands show of a JVM or leave behind, by where it was."""
+    """Everything that the commands print or write about a JVM, keyed by where it appeared."""
     found = {}
 
     def run(*arguments):
@@ -100,8 +100,9 @@ def clinic(jvms, jdk, tmp_path):
 
 
 @pytest.mark.min_jdk(17)
-@pytest.mark.parametrize("scenario", ["lock-convoy", "thread-leak"])
-def test_no_canary_comes_out(jdiag, jvms, jdk, scenario):
+@pytest.mark.parametrize("scenario, export_pools", [("lock-convoy", {0}),
+                                                    ("thread-leak", {1, 2, 3, 4})])
+def test_no_canary_comes_out(jdiag, jvms, jdk, scenario, export_pools):
     found = outputs(jdiag, jvms.quote_service(scenario, jdk=jdk).pid)
     assert len(canaries()) == 24
     assert not leaks(canaries(), found)
@@ -110,9 +111,8 @@ def test_no_canary_comes_out(jdiag, jvms, jdk, scenario):
     workers = [name for name in names if re.match(r"http-nio-127\.0\.0\.1-auto-1-exec-\d+", name)]
     assert len(workers) == 50
     assert "rate-refresher" in names
-    if scenario == "thread-leak":
-        pools = {name.rsplit("-", 1)[0] for name in names if re.search(r"-export-\d+$", name)}
-        assert 1 <= len(pools) <= 4
+    pools = {name.rsplit("-", 1)[0] for name in names if re.search(r"-export-\d+$", name)}
+    assert len(pools) in export_pools
 
 
 def test_without_redaction_the_same_search_finds_the_canaries(jdiag, jvms):
@@ -146,7 +146,7 @@ def test_without_redaction_those_secrets_are_found(jdiag, clinic):
 
 def test_a_dump_is_what_jstack_prints(jdiag, clinic):
     def steady(dump):
-        """The threads that stand still, without the numbers that move."""
+        """The threads whose stacks do not change, without the numbers that do."""
         dump = re.sub(r"(cpu|elapsed)=[\d.]+|0x[0-9a-f]{16}", "N", dump)
         entries = re.findall(r'^"(?:loader-\d|waiter|notifier|Finalizer|ForkJoinPool-1-worker-1)" '
                              r'.*?\n\n(?=")', dump, re.MULTILINE | re.DOTALL)
@@ -154,10 +154,7 @@ def test_a_dump_is_what_jstack_prints(jdiag, clinic):
 
     theirs = subprocess.run([clinic.jdk.tool("jstack"), "-l", str(clinic.pid)], check=True,
                             capture_output=True, timeout=60).stdout.decode(errors="replace")
-    # JDK 25 fails to list virtual threads if a name has an ESC, which makes the dump partial.
-    result = jdiag.run("threaddump", clinic.pid, "--locks", "--no-redact", status=None)
-    assert result.status == 0 or "virtual threads are missing" in result.stderr
-    ours = result.stdout
+    ours = jdiag.run("threaddump", clinic.pid, "--locks", "--no-redact").stdout
     entries, report = steady(ours)
     assert len(entries) >= 5 and "Found 1 deadlock." in report
     assert (entries, report) == steady(theirs)

@@ -102,7 +102,7 @@ def bench(shared_jdiag):
     ("redact good -R key-ssh -o out", 1, "cut short"),
     ("redact good -R absent -o out", 1, "public keys"),
     ("redact good -r KEY --plaintext -o out", 2, "cannot be used with a recipient"),
-    ("redact good --armor --plaintext -o out", 2, "makes none"),
+    ("redact good --armor --plaintext -o out", 2, "cannot be used with"),
     ("redact good -r KEY -o " + "x/" * 2100, 2, "too long"),
     ("hold absent --reason a", 1, "cannot open"),
     ("hold empty --reason a", 1, "not a regular file"),
@@ -112,8 +112,8 @@ def bench(shared_jdiag):
     ("audit empty", 1, "empty: "),
     ("audit log-utf16", 1, "iconv"),
     ("audit log-long", 1, "longer than 128 KiB"),
-    ("audit log --expect 0123456789abcdef", 2, "goes with --verify"),
-    ("keygen -o empty", 2, "is a folder"),
+    ("audit log --expect 0123456789abcdef", 2, "needs --verify"),
+    ("keygen -o empty", 2, "is a directory"),
     ("keygen --pseudonyms", 2, "needs a file"),
     ("policy latin1.json", 1, "save the file as UTF-8"),
     ("policy many.json", 1, "more than 256"),
@@ -131,7 +131,7 @@ def test_it_is_refused_and_no_file_changes(bench, line, status, cause):
 @pytest.mark.parametrize("name, value, line, cause", [
     ("JDIAG_AUDIT", "file,nowhere", "report good", "JDIAG_AUDIT: "),
     ("JDIAG_RECIPIENT", "age1no", "redact good -o out", "JDIAG_RECIPIENT: "),
-    ("JDIAG_PSEUDONYM_KEY", "absent", "redact dump", "file of the pseudonym key"),
+    ("JDIAG_PSEUDONYM_KEY", "absent", "redact dump", "pseudonym key file"),
 ])
 def test_a_bad_variable_is_named(bench, name, value, line, cause):
     result = bench.run(*line.split(), env={name: value}, status=None)

@@ -122,7 +122,7 @@ def test_a_name_that_misleads_gets_a_warning(jdiag, jvms, capture, tmp_path):
     heap = ("heapdump", pid, "--plaintext", "--reason", "test", "--yes")
     assert "gzipped heap dump" in jdiag.run(*heap, "-o", "heap.hprof").stderr
     said = jdiag.run(*heap, "--histogram", "-o", "classes.txt").stderr
-    assert "no .txt file" in said and "gzipped heap dump" not in said
+    assert "not a .txt file" in said and "gzipped heap dump" not in said
     assert "jdiag attach" in jdiag.run("report", "4711", status=1).stderr
 
 

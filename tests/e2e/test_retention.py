@@ -18,8 +18,9 @@ def snapshot(folder):
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("line", ["report a", "extract a -o out", "diff a a", "redact a"])
-def test_an_expired_artifact_opens_only_while_it_is_held(jdiag, line):
+@pytest.mark.parametrize("line, status", [("report a", 0), ("extract a -o out", 0),
+                                          ("diff a a", 1), ("redact a", 0)])
+def test_an_expired_artifact_opens_only_while_it_is_held(jdiag, line, status):
     stored(jdiag, "expired.tar.age", "a")
     result = jdiag.run(*line.split(), status=4)
     assert "expired on 2026-12-25" in result.stderr and "jdiag hold" in result.stderr
@@ -29,7 +30,7 @@ def test_an_expired_artifact_opens_only_while_it_is_held(jdiag, line):
     [label] = jdiag.run("inspect", "a", "--json").json
     assert label["expired"] and label["held"] and label["hold"]["reason"].startswith("post-")
     assert "post-mortem\\u001b" in jdiag.run("inspect", "a").stdout
-    assert jdiag.run(*line.split(), status=None).status != 4
+    assert "because it is held" in jdiag.run(*line.split(), status=status).stderr
     jdiag.run("hold", "a", "--release")
     jdiag.run(*line.split(), status=4)
     actions = [entry["action"] for entry in log_of(jdiag)]
@@ -89,7 +90,7 @@ def test_prune_deletes_only_what_has_expired(jdiag, tmp_path, has_key):
     current = (folder / "current").read_bytes()
     (folder / "sub").mkdir()
     files = {"old\n.tar.age": data, "old.tar": tar, "sub/old": data, "held": data, "empty": b"",
-             "doubtful": data, "doubtful.hold": b"?", "cut": data[:-1], "cut.tar": tar[:9000],
+             "invalid": data, "invalid.hold": b"?", "cut": data[:-1], "cut.tar": tar[:9000],
              "annotated.tar": tar, "jdiag-20200101T000000Z-00000000.tar.age": b"notes",
              "backdated": re.sub(rb"expires=\d+", b"expires=2001", current, count=1),
              "stock.age": tool("age", "-e", "-i", IDENTITY, input=tar).stdout}
@@ -103,7 +104,7 @@ def test_prune_deletes_only_what_has_expired(jdiag, tmp_path, has_key):
         annotated.add(IDENTITY, "notes.txt")
     (tmp_path / "elsewhere").write_bytes(data)
     (folder / "file-link").symlink_to(tmp_path / "elsewhere")
-    (folder / "folder-link").symlink_to(tmp_path)
+    (folder / "directory-link").symlink_to(tmp_path)
     os.mkfifo(folder / "fifo")
     jdiag.run("hold", "held", "--reason", "court")
 
@@ -112,7 +113,7 @@ def test_prune_deletes_only_what_has_expired(jdiag, tmp_path, has_key):
     assert [line.split()[-1] for line in listed.stdout.splitlines()] == [
         "./old\\n.tar.age", "./old.tar"]
     assert "skipped ./cut:" in listed.stderr and "skipped ./backdated:" in listed.stderr
-    assert "does not follow" in jdiag.run("prune", "folder-link", "--delete", status=1).stderr
+    assert "does not follow" in jdiag.run("prune", "directory-link", "--delete", status=1).stderr
     assert snapshot(folder) == before
 
     assert [row["deleted"] for row in jdiag.run("prune", ".", "--delete", "--json").json] == [
@@ -125,24 +126,25 @@ def test_prune_deletes_only_what_has_expired(jdiag, tmp_path, has_key):
         "8297bee4"] * 3
 
 
-def test_a_capture_deletes_what_it_once_wrote_there_and_has_expired(jdiag, jvms, tmp_path):
-    def given(number, ending=".tar.age"):
+def test_a_capture_deletes_its_own_expired_artifacts(jdiag, jvms, tmp_path):
+    def generated(number, ending=".tar.age"):
         return f"jdiag-20261218T000000Z-0000000{number}{ending}"
 
     jvm, folder = jvms.target("idle"), jdiag.folder
     jdiag.run("threaddump", jvm.pid, "-o", ".")
     data = (FORMAT_1 / "expired.tar.age").read_bytes()
-    expired = {given(0): data, given(0, "-part2.tar.age"): data,
-               given(0, ".tar"): tool("age", "-d", "-i", IDENTITY, input=data).stdout}
-    kept = {"renamed.tar.age": data, given(1, ".tar.age.bak"): data, given(2): data,
-            given(3): b"notes", given(4): data[:-1], given(5, "-watch-incident.tar.age"): data}
+    expired = {generated(0): data, generated(0, "-part2.tar.age"): data,
+               generated(0, ".tar"): tool("age", "-d", "-i", IDENTITY, input=data).stdout}
+    kept = {"renamed.tar.age": data, generated(1, ".tar.age.bak"): data, generated(2): data,
+            generated(3): b"notes", generated(4): data[:-1],
+            generated(5, "-watch-incident.tar.age"): data}
     for name, content in {**expired, **kept}.items():
         (folder / name).write_bytes(content)
-    jdiag.run("hold", given(2), "--reason", "court")
+    jdiag.run("hold", generated(2), "--reason", "court")
     (tmp_path / "elsewhere").write_bytes(data)
-    (folder / given(6)).symlink_to(tmp_path / "elsewhere")
+    (folder / generated(6)).symlink_to(tmp_path / "elsewhere")
     if os.geteuid() == 0:
-        os.chown(stored(jdiag, "expired.tar.age", given(7)), 1234, 1234)
+        os.chown(stored(jdiag, "expired.tar.age", generated(7)), 1234, 1234)
 
     before = snapshot(folder)
     jdiag.run("threaddump", jvm.pid, "-o", "named")

@@ -60,7 +60,7 @@ def commands(jdiag):
     ("report", "report needs a FILE", "--help"),
     ("report f --from 5s --to 2s", "--to must be later", "from the start"),
     ("report f --format threads --thread x", "whole thread dumps", "--thread"),
-    ("report f -o .", "is a folder", "name of a file"),
+    ("report f -o .", "is a directory", "name of a file"),
     ("keygen key.txt", "takes only options", "jdiag keygen --help"),
 ])
 def test_wrong_usage_gives_its_cause_and_a_next_step(jdiag, line, cause, next_step):

@@ -12,8 +12,12 @@
 #define SECRET "velmorano"
 #define KEY_COUNT 3
 
+/* In the order of the names that save() writes. */
+#define DUMPS_BIT (1U << 6)
+#define HISTOGRAM_BIT (1U << 7)
+
 /* What a policy says, kept apart from the code that reads it. */
-struct terms {
+struct limits {
 	uint32_t profiles, levels;
 	bool plaintext, unredacted, heap_dump, export;
 	bool reason, incident, recipient, audit;
@@ -35,9 +39,9 @@ static int64_t amount(uint64_t *seed, uint32_t most)
 	return 1 + random_below(seed, most);
 }
 
-static struct terms draw_terms(uint64_t *seed, uint32_t strictness)
+static struct limits random_limits(uint64_t *seed, uint32_t strictness)
 {
-	struct terms terms = {
+	struct limits limits = {
 		.profiles = chance(seed, strictness) ? random_below(seed, 256) : 255,
 		.levels = chance(seed, strictness) ? random_below(seed, 8) << 1 : 14,
 		.duration_s = chance(seed, strictness) ? amount(seed, 100) : 86400,
@@ -47,15 +51,15 @@ static struct terms draw_terms(uint64_t *seed, uint32_t strictness)
 		.pause_ms = amount(seed, 2000),
 		.cpu_percent = amount(seed, 100),
 	};
-	bool *const allowances[] = {&terms.plaintext, &terms.unredacted, &terms.heap_dump,
-				    &terms.export};
-	for (size_t i = 0; i < COUNT_OF(allowances); i++)
-		*allowances[i] = !chance(seed, strictness);
-	bool *const demands[] = {&terms.reason, &terms.incident, &terms.recipient, &terms.audit,
-				 &terms.has_list};
-	for (size_t i = 0; i < COUNT_OF(demands); i++)
-		*demands[i] = chance(seed, strictness / 2);
-	return terms;
+	bool *const permissions[] = {&limits.plaintext, &limits.unredacted, &limits.heap_dump,
+				     &limits.export};
+	for (size_t i = 0; i < COUNT_OF(permissions); i++)
+		*permissions[i] = !chance(seed, strictness);
+	bool *const requirements[] = {&limits.reason, &limits.incident, &limits.recipient,
+				      &limits.audit, &limits.has_list};
+	for (size_t i = 0; i < COUNT_OF(requirements); i++)
+		*requirements[i] = chance(seed, strictness / 2);
+	return limits;
 }
 
 static void print_set(FILE *file, uint32_t set, const char *const *names, size_t count)
@@ -67,7 +71,7 @@ static void print_set(FILE *file, uint32_t set, const char *const *names, size_t
 
 #define WORD(flag) ((flag) ? "true" : "false")
 
-static void save(const struct terms *t, const char *path, size_t always, size_t only)
+static void save(const struct limits *t, const char *path, size_t always, size_t only)
 {
 	static const char *const profiles[] = {"cpu",  "wall", "alloc", "live",
 					       "lock", "jfr",  "dumps", "histogram"};
@@ -105,7 +109,7 @@ static void save(const struct terms *t, const char *path, size_t always, size_t 
 	fclose(file);
 }
 
-static void draw_line(uint64_t *seed, struct buffer *line)
+static void random_command_line(uint64_t *seed, struct buffer *line)
 {
 	static const char *const attach[] = {"--cpu",
 					     "--wall 90s",
@@ -164,7 +168,7 @@ static void require(bool holds, const char *line, const char *condition)
 
 #define REQUIRE(condition) require(condition, line, #condition)
 
-static void check_request(const struct terms *site, const struct invocation *invocation,
+static void check_request(const struct limits *site, const struct invocation *invocation,
 			  const char *line)
 {
 	struct buffer recording;
@@ -175,23 +179,23 @@ static void check_request(const struct terms *site, const struct invocation *inv
 	REQUIRE(request.cpu_budget_percent <= (double)site->cpu_percent);
 	REQUIRE(request.pause_budget_ns <= site->pause_ms * NS_PER_MS);
 	REQUIRE(!(~request.forbidden_levels & 14 & ~site->levels));
-	REQUIRE(!request.dumps || site->profiles & 1U << EVIDENCE_DUMPS);
+	REQUIRE(!request.dumps || site->profiles & DUMPS_BIT);
 	REQUIRE(!request.jfr_ns || request.recording);
 	REQUIRE(!request.recording || ((site->profiles & 0x37) == 0x37 && site->interval_ms <= 20 &&
 				       site->alloc_kib <= 512));
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
-		const struct profile_request *signal = &request.profiles[kind];
+		const struct profile_request *profile = &request.profiles[kind];
 		int64_t least = kind == PROFILE_ALLOC ? site->alloc_kib << 10
 						      : site->interval_ms * NS_PER_MS;
-		REQUIRE(!signal->duration_ns || site->profiles & 1U << kind);
-		REQUIRE(signal->duration_ns <= request.duration_ns);
-		REQUIRE(!signal->duration_ns || !profile_kinds[kind].default_interval ||
-			(signal->interval ? signal->interval : signal->least_interval) >= least);
+		REQUIRE(!profile->duration_ns || site->profiles & 1U << kind);
+		REQUIRE(profile->duration_ns <= request.duration_ns);
+		REQUIRE(!profile->duration_ns || !profile_kinds[kind].default_interval ||
+			(profile->interval ? profile->interval : profile->least_interval) >= least);
 	}
 }
 
-static void check_sealing(const struct terms *site, const struct invocation *invocation,
-			  const char *line)
+static void check_artifact(const struct limits *site, const struct invocation *invocation,
+			   const char *line)
 {
 	const struct options *options = invocation->options;
 	int64_t retain_ns =
@@ -216,15 +220,15 @@ static void check_sealing(const struct terms *site, const struct invocation *inv
 	REQUIRE(chosen.recipient_count || !site->recipient);
 }
 
-static void check_call(const struct terms *site, const struct invocation *invocation,
-		       const char *line)
+static void check_invocation(const struct limits *site, const struct invocation *invocation,
+			     const char *line)
 {
 	const struct options *options = invocation->options;
 	enum command_id id = options->command->id;
 	struct error err = {0};
 	check_request(site, invocation, line);
 	if (options->output || (id != COMMAND_THREADDUMP && !options->histogram))
-		check_sealing(site, invocation, line);
+		check_artifact(site, invocation, line);
 	REQUIRE((options->reason || !site->reason) && (options->incident || !site->incident));
 	REQUIRE(invocation->audit.to_user_file &&
 		(invocation->policy.require_audit || !site->audit));
@@ -232,8 +236,7 @@ static void check_call(const struct terms *site, const struct invocation *invoca
 	REQUIRE(site->export || err.code == ERROR_REFUSED);
 	if (id == COMMAND_HEAPDUMP)
 		REQUIRE(site->levels & 1U << LEVEL_ATTACH &&
-			(options->histogram ? site->profiles >> EVIDENCE_HISTOGRAM
-					    : site->heap_dump));
+			(options->histogram ? site->profiles & HISTOGRAM_BIT : site->heap_dump));
 
 	REQUIRE(site->unredacted || (!options->no_redact && !invocation->has_persistent_key));
 	AUTO_BUFFER struct buffer shown = {0};
@@ -246,7 +249,7 @@ static void check_call(const struct terms *site, const struct invocation *invoca
 }
 
 /* Returns whether it was allowed. */
-static bool try_line(const struct terms *site, const char *line)
+static bool try_line(const struct limits *site, const char *line)
 {
 	AUTO_FREE char *words = strdup(line);
 	char *argv[MAX_WORDS];
@@ -262,7 +265,7 @@ static bool try_line(const struct terms *site, const char *line)
 		REQUIRE(err.code == ERROR_REFUSED && strstr(err.message, err.rule));
 		return false;
 	}
-	check_call(site, &invocation, line);
+	check_invocation(site, &invocation, line);
 	return true;
 }
 
@@ -272,13 +275,13 @@ static void nothing_loosens_a_site_policy(void **state)
 	uint64_t seed = 8;
 	int allowed = 0;
 	for (int round = 0; round < ROUNDS; round++) {
-		struct terms site = draw_terms(&seed, 35), chosen = draw_terms(&seed, 8);
+		struct limits site = random_limits(&seed, 35), chosen = random_limits(&seed, 8);
 		chosen.keeps_names = true;
 		chosen.has_key = chance(&seed, 30);
 		save(&site, site_path, 0, 1);
 		save(&chosen, chosen_path, 2, 2);
 		AUTO_BUFFER struct buffer line = {0};
-		draw_line(&seed, &line);
+		random_command_line(&seed, &line);
 		allowed += try_line(&site, buffer_text(&line));
 	}
 	assert_in_range(allowed, ROUNDS / 5, ROUNDS * 4 / 5);
