@@ -45,7 +45,7 @@ static struct pipeline_config make_pipeline_config(struct invocation *invocation
 		.retention_ns = invocation_retention_ns(invocation),
 		.exec_command = options->exec,
 		.push = options->url ? push : NULL,
-		.writer = {roles, diag, signals_demand_exit, prepare_seal, invocation},
+		.writer = {roles, diag, signals_exit_is_urgent, prepare_seal, invocation},
 		.on_written = print_written,
 		.context = invocation,
 	};
