@@ -10,7 +10,7 @@
 
 struct allowlist {
 	const struct vocabulary *listed;    /* the policy's */
-	const enum redaction_rule *rules;		    /* the policy's */
+	const enum redaction_rule *rules;   /* the policy's */
 	struct vocabulary learned;	    /* WORD_FROM_CODE and WORD_PREFIX */
 	struct table literals;		    /* struct span, into `listed` */
 	struct similar_names similar_names; /* see rule_name_learn */
