@@ -28,6 +28,7 @@ EXPECTED = [
     # Properties of the machine, which no script can change.
     "the kernel does not say where a thread waits",
     "is not on a disk",
+    "it needs two cores",
     "the tests run under a CPU limit",
 ]
 
