@@ -1,11 +1,13 @@
-"""jdiag diff: on real services, and on profiles whose true levels are known."""
+"""jdiag diff: on recorded captures of a service, and on profiles whose true levels are known."""
 
 import itertools
+import shutil
 
 import pytest
 
-from support import profiles
+from support import profiles, recorded
 from support.profiles import MS, SECOND, Sample
+from support.program import Capture
 
 ROOT = "java.lang.Thread.run;shop.Server.handle"
 TEN = {f"{ROOT};shop.Step{i}.run;shop.Work.spin": 0.1 for i in range(10)}
@@ -39,16 +41,14 @@ def same_seeds_in_any_order():
 
 
 @pytest.fixture(scope="module")
-def captures(shared_jdiag, shared_jvms):
+def captures(shared_jdiag):
     made = {}
-    for scenario, seconds in (("healthy", "6s"), ("json-churn", "5s"), ("deadlock", "2s")):
-        service = shared_jvms.quote_service(scenario, options=["-Dwarmup.seconds=2"])
-        made[scenario] = shared_jdiag.capture(service.pid, "-d", seconds)
-        service.stop()
+    for scenario in ("healthy", "json-churn", "deadlock"):
+        path = shutil.copy(recorded.path_of(f"quote-{scenario}"), shared_jdiag.folder / scenario)
+        made[scenario] = Capture(shared_jdiag, path, shared_jdiag.run("report", path, "--json"))
     return made
 
 
-@pytest.mark.jvmti
 def test_json_churn_is_named_first(shared_jdiag, captures):
     paths = captures["healthy"].path, captures["json-churn"].path
     report = shared_jdiag.run("diff", *paths, "--json", "--fail-on", "critical", status=5).json
@@ -68,7 +68,6 @@ def test_json_churn_is_named_first(shared_jdiag, captures):
     assert max(map(len, text.splitlines())) <= 100
 
 
-@pytest.mark.jvmti
 def test_a_fixed_fault_is_listed_as_cheaper_and_gone(shared_jdiag, captures):
     report = shared_jdiag.run("diff", captures["json-churn"].path, captures["healthy"].path,
                               "--json").json
