@@ -22,7 +22,8 @@ BACKGROUND_FILES = """
 # alternate with files that mostly wait.
 LONGEST_FILES = """
     kubernetes environments watch heap watch_directory manual jfr_live limits fragile page cpu
-    exhausted redaction access verdict_rules attach_console push write_failures outside lifetime
+    verdict_services exhausted redaction access verdict_rules attach_console push write_failures
+    outside lifetime
 """.split()
 
 
