@@ -5,6 +5,7 @@
 
 #include "collectors/kubernetes.h"
 #include "core/model/jvm_condition.h"
+#include "report/outcomes.h"
 #include "watch/history.h"
 #include "watch/watch.h"
 
@@ -170,20 +171,6 @@ static struct collect_request make_request(struct watch *watch, enum sampling_le
 	return request;
 }
 
-/* Once for each JVM: which collectors failed, and so why some samples are missing. */
-static void report_outcomes(struct watch *watch, const struct model *model)
-{
-	if (watch->jvm.has_reported_outcomes)
-		return;
-	watch->jvm.has_reported_outcomes = true;
-	const struct outcome *outcome;
-	for (uint32_t i = 0; (outcome = table_row(&model->outcomes, i)); i++)
-		if (outcome->status == OUTCOME_FAILED)
-			diagnostics_warn(watch->config.diag, model_text(model, outcome->next),
-					 "%s: %s", model_text(model, outcome->collector),
-					 model_text(model, outcome->message));
-}
-
 static void update_agent_backoff(struct jvm_state *jvm, bool was_agent_used, int64_t now_ns)
 {
 	int64_t doubled_ns =
@@ -241,8 +228,9 @@ static int capture_segment(struct watch *watch, enum sampling_level level, int64
 			     !watch->jvm.has_exited && !should_stop(watch, 0);
 	if (was_preempted)
 		watch->jvm.paused_until_ns = now_ns + SAMPLING_PAUSE_NS;
-	if (!watch->jvm.has_exited)
-		report_outcomes(watch, model);
+	if (!watch->jvm.has_exited && !watch->jvm.has_reported_outcomes)
+		outcomes_report(model, OUTCOME_FAILED, watch->config.diag);
+	watch->jvm.has_reported_outcomes = true;
 	history_add(&watch->history, raw, now_ns, watch->schedule.period_ns > 0);
 	return 0;
 }

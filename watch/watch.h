@@ -39,7 +39,7 @@ struct watch;
  * Checks the config and prepares the output, without touching the JVM. Copies the config, and
  * borrows what it points to. Call watch_destroy even if this fails.
  */
-int watch_create(const struct watch_config *config, struct watch **watch, struct error *err);
+int watch_create(const struct watch_config *config, struct watch **created, struct error *err);
 
 /* Accepts a pointer to NULL. */
 void watch_destroy(struct watch **watch);
