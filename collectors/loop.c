@@ -97,11 +97,14 @@ static enum collector_state step_collectors(struct loop *loop)
 {
 	struct capture_session *session = &loop->session;
 	enum collector_state highest = COLLECTOR_IDLE;
+
+	/* First, so that a reply which has arrived is read before a timeout is checked. */
+	attach_queue_step(&session->attach, &(struct poll_set){0});
 	for (size_t i = 0; i < COUNT_OF(collectors); i++) {
 		enum collector_state state = collectors[i]->step(loop->states[i], session);
 		highest = MAX(highest, state);
 	}
-	attach_queue_step(&session->attach, &session->polls);
+	attach_queue_step(&session->attach, &session->polls); /* sends new calls */
 	return highest;
 }
 

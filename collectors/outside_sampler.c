@@ -25,10 +25,9 @@ struct sampler {
 	bool stopped;
 	struct error why_not;
 	int64_t interval_ns;
-	int64_t started_ns; /* these are in the capture's time */
-	int64_t last_round_ns;
-	int64_t ended_ns;
-	int64_t next_ns;
+	int64_t last_round_ns; /* in the capture's time */
+	int64_t ended_ns;      /* in the capture's time */
+	int64_t next_ns;       /* on the monotonic clock */
 	uint32_t rounds;
 	bool slowed;
 	struct table sampled;
@@ -36,8 +35,8 @@ struct sampler {
 	/* The round that is in progress. */
 	bool is_in_round;
 	uint32_t next_task;
-	int64_t round_ns; /* in the capture's time */
-	int64_t round_started_ns;
+	int64_t round_ns;	  /* in the capture's time */
+	int64_t round_started_ns; /* on the monotonic clock */
 	int64_t round_cost_ns;
 };
 
@@ -170,7 +169,8 @@ static void begin_round(struct sampler *sampler, struct capture_session *session
 {
 	sampler->is_in_round = true;
 	sampler->next_task = 0;
-	sampler->round_ns = sampler->rounds ? session_time_ns(session) : sampler->started_ns;
+	sampler->round_ns = sampler->rounds ? session_time_ns(session)
+					    : 0; /* the profile starts with the clock */
 	sampler->round_started_ns = session->now_ns;
 	sampler->round_cost_ns = 0;
 	tasks_refresh(&session->target.tasks);
@@ -234,10 +234,6 @@ static void start(struct sampler *sampler, struct capture_session *session)
 			sampler->interval_ns = MAX(sampler->interval_ns,
 						   session->request->profiles[kind].least_interval);
 	sampler->sampled = table_of(sizeof(struct sampled_thread), 0, TASKS_MAX);
-
-	/* It starts with the capture's clock, or later if the agent fails later. */
-	sampler->started_ns =
-		session_time_ns(session) < sampler->interval_ns ? 0 : session_time_ns(session);
 	sampler->started = session_open_thread_reader(session, &sampler->why_not) == 0;
 	sampler->stopped = !sampler->started;
 }
@@ -263,9 +259,9 @@ static enum collector_state step(void *state, struct capture_session *session)
 	int64_t last_ns = MAX(session_profile_ns(session, PROFILE_CPU),
 			      session_profile_ns(session, PROFILE_WALL));
 	bool has_exited = session->early_end.code == ERROR_GONE;
-	if (!sampler->stopped && (!sampler->is_in_round || has_exited) &&
-	    (!is_provider || session_time_ns(session) >= last_ns)) {
+	if (!sampler->stopped && (!is_provider || session_time_ns(session) >= last_ns)) {
 		sampler->stopped = true;
+		sampler->is_in_round = false;
 		sampler->ended_ns = session_time_ns(session);
 	}
 	if (has_exited)
@@ -275,9 +271,7 @@ static enum collector_state step(void *state, struct capture_session *session)
 
 	if (!sampler->stopped)
 		poll_set_add_deadline(&session->polls,
-				      is_provider
-					      ? MIN(sampler->next_ns, session->origin_ns + last_ns)
-					      : session->now_ns);
+				      MIN(sampler->next_ns, session->origin_ns + last_ns));
 	return sampler->stopped && !sampler->is_in_round ? COLLECTOR_IDLE : COLLECTOR_RUNNING;
 }
 
@@ -298,15 +292,13 @@ static void finish(void *state, struct capture_session *session)
 		return;
 
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		if (profile_kinds[kind].is_periodic &&
-		    session_profile_ns(session, kind) > sampler->started_ns)
+		if (profile_kinds[kind].is_periodic && session_profile_ns(session, kind))
 			session->model->profiles[kind] = (struct profile){
 				.taken = true,
 				.engine = model_intern(session->model, STRING_TRUSTED, "outside"),
 				.interval = sampler->interval_ns,
 				.duration_ns =
-					MIN(sampler->ended_ns, session_profile_ns(session, kind)) -
-					sampler->started_ns,
+					MIN(sampler->ended_ns, session_profile_ns(session, kind)),
 			};
 	struct error warning = {0};
 	if (session->reader.was_refused)

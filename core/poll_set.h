@@ -27,7 +27,8 @@ static inline void poll_set_add_deadline(struct poll_set *polls, int64_t time_ns
 		polls->until_ns = time_ns;
 }
 
-/* Ignores -1. If the set is full, a short deadline lets the owner try its descriptor again. */
+/* ppoll ignores -1. If the set is full, a short deadline lets the owner try its descriptor again.
+ */
 static inline void poll_set_add_fd(struct poll_set *polls, int fd)
 {
 	if (polls->count < POLL_SET_MAX_FDS)

@@ -40,7 +40,7 @@ struct attach_queue {
 	struct target *target;
 	struct attach_call *front; /* NULL if the queue is empty */
 	int socket;		   /* of the front call, or -1 */
-	struct heap_check heap;	   /* before the listener is started */
+	struct heap_check heap;	   /* must pass before SIGQUIT is sent */
 	bool has_triggered;	   /* SIGQUIT was sent, and the listener has not appeared yet */
 };
 

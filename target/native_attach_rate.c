@@ -72,7 +72,8 @@ bool native_attach_rate_step(struct native_attach_rate *rate, const struct targe
 	}
 	double started = (double)perfdata_read_number(&target->perfdata, "java.threads.started") -
 			 (double)rate->threads_started;
-	rate->per_second = MAX(rate->per_second, started * 1e9 / (double)MEASURE_NS);
+	double elapsed_ns = (double)(clock_monotonic_ns() - rate->started_ns);
+	rate->per_second = MAX(rate->per_second, started * 1e9 / elapsed_ns);
 	rate->started_ns = 0;
 	return false;
 }

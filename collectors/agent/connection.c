@@ -347,7 +347,7 @@ static enum collector_state step(void *state, struct capture_session *session)
 		if (times_ns[i] > session->now_ns)
 			poll_set_add_deadline(&session->polls, times_ns[i]);
 
-	/* Thread dumps can come from outside, so they alone do not wait for a late agent. */
+	/* A capture of only thread dumps may end while the agent is still starting. */
 	if (session->agent.phase == AGENT_STARTING &&
 	    session->request->mode != CAPTURE_THREAD_DUMPS)
 		return COLLECTOR_STARTING;

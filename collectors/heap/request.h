@@ -17,7 +17,7 @@ struct heap_request {
 	bool is_histogram;
 	bool collects;	      /* run a garbage collection first, if that is safe */
 	bool must_collect;    /* the user asked for that explicitly */
-	const char *scratch;  /* where the JVM may write an unencrypted file; NULL for nowhere */
+	const char *scratch;  /* where the JVM may write an unscrubbed dump; NULL for nowhere */
 	int64_t max_pause_ns; /* 0 for the default */
 	int stop_fd;	      /* may change until the histogram or the dump is started */
 	struct heap_pod_limits pod;

@@ -17,7 +17,7 @@ struct jfr_preflight jfr_preflight_make(const struct target *target, int64_t dur
 /* Each of these returns 0, or -1 with the reason and the next step in `why_not`. */
 
 /*
- * Checks threads, memory, and space in the JVM's temporary directory, without asking the JVM.
+ * Checks the JVM's resources, its known bugs and its temporary directory, without asking it.
  * `heap_shortages` is the result of a heap_check for every enum heap_shortage.
  */
 int jfr_preflight_check(const struct jfr_preflight *preflight, struct target *target,

@@ -236,6 +236,10 @@ static void check_call(struct recorder *recorder, struct capture_session *sessio
 		recorder->failure =
 			call->state == ATTACH_FAILED ? call->failure : session->early_end;
 		end(recorder, session);
+	} else if (call->state == ATTACH_ANSWERED && recorder->phase < PHASE_STARTING &&
+		   session->attach.front) {
+		/* The other call may take long, and the checks must be recent when JFR starts. */
+		end_call(recorder, session, PHASE_WAITING);
 	} else if (call->state == ATTACH_ANSWERED) {
 		read_reply(recorder, session);
 	} else if (call->state == ATTACH_PENDING &&
@@ -256,9 +260,11 @@ static void start_when_safe(struct recorder *recorder, struct capture_session *s
 		end(recorder, session);
 		return;
 	}
+	if (!session->origin_ns || session->state == COLLECTOR_STARTING || session->attach.front) {
+		recorder->phase = PHASE_WAITING;
+		return;
+	}
 	if (recorder->phase == PHASE_WAITING) {
-		if (!session->origin_ns || session->state == COLLECTOR_STARTING)
-			return;
 		recorder->phase = PHASE_CHECKING_HEAP;
 		recorder->heap = heap_check_begin(HEAP_FULL | HEAP_TOO_FULL_FOR_THREAD |
 						  HEAP_TOO_FULL_FOR_JFR);
@@ -280,7 +286,8 @@ static void stop_when_due(struct recorder *recorder, struct capture_session *ses
 		fetch(recorder, session, true); /* a JVM that exits normally has written it */
 	} else if (session->now_ns < due_ns && !session->early_end.code) {
 		poll_set_add_deadline(&session->polls, due_ns);
-	} else if (!session->attach.front) { /* so that the check of the free space is recent */
+	} else if (!session->attach.front) {
+		/* JFR.stop must not wait in the queue after the free space has been checked. */
 		stop(recorder, session);
 	}
 }
@@ -308,16 +315,16 @@ static enum collector_state step(void *state, struct capture_session *session)
 
 static int import_recording(struct capture_session *session, struct error *err)
 {
-	struct jfr_import_options wish = {.is_live = true};
+	struct jfr_import_options options = {.is_live = true};
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		wish.skipped_profiles |= (unsigned)session->model->profiles[kind].taken << kind;
-	if (wish.skipped_profiles & 1U << PROFILE_WALL &&
-	    wish.skipped_profiles & 1U << PROFILE_LOCK)
-		wish.skipped_profiles |= 1U << PROFILE_HOLDER;
+		options.skipped_profiles |= (unsigned)session->model->profiles[kind].taken << kind;
+	if (options.skipped_profiles & 1U << PROFILE_WALL &&
+	    options.skipped_profiles & 1U << PROFILE_LOCK)
+		options.skipped_profiles |= 1U << PROFILE_HOLDER;
 	struct fd_source source = source_of(session->request->recording->data,
 					    session->request->recording->length, -1);
 	struct jfr_import *import = NULL;
-	bool has_failed = jfr_import_create(session->raw, &wish, &import, err) < 0 ||
+	bool has_failed = jfr_import_create(session->raw, &options, &import, err) < 0 ||
 			  jfr_import_add(import, &source.source, err) < 0 ||
 			  jfr_import_finish(import, err) < 0;
 	jfr_import_destroy(import);

@@ -29,7 +29,7 @@ struct holders {
 	bool is_wanted;
 	bool has_cycle;
 	uint32_t round;
-	uint32_t dumps; /* that have been followed by a round */
+	uint32_t dumps; /* how many thread dumps have been examined */
 	int64_t next_ns;
 	int64_t from_ns; /* the time that this round represents, in the capture's time */
 	int64_t to_ns;

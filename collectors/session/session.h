@@ -15,11 +15,11 @@
 #include "core/clock.h"
 #include "target/attach.h"
 
-/* What a collector still has to do. Each value holds up more than the one before. */
+/* What a collector still has to do. The loop acts on the highest value of all collectors. */
 enum collector_state {
 	COLLECTOR_IDLE,	      /* the capture may end at any time */
 	COLLECTOR_RUNNING,    /* the loop must continue until it has stopped */
-	COLLECTOR_COLLECTING, /* it may still need the agent; a capture with no duration continues
+	COLLECTOR_COLLECTING, /* the agent must keep running, and CAPTURE_THREAD_DUMPS is not over
 			       */
 	COLLECTOR_STARTING,   /* it is not known yet whether the JVM answers, so JFR must wait */
 };
@@ -61,7 +61,7 @@ struct capture_session {
 
 	/* What the collectors have found out. */
 	struct agent_status agent;
-	bool is_hung;	      /* the JVM has failed to answer, and is not asked again */
+	bool is_hung;	      /* the JVM has failed to answer a request for a thread dump */
 	struct table names;   /* see session_thread_name */
 	struct table running; /* see session_running_stack */
 	struct active_threads active;

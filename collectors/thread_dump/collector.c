@@ -24,7 +24,7 @@
 
 enum dump_state {
 	DUMP_NOT_DUE,
-	DUMP_BEHIND_AGENT_START, /* the JVM has not answered the request to load the agent */
+	DUMP_BEHIND_AGENT_START, /* the agent has neither started nor failed yet */
 	DUMP_WAITING_FOR_ATTACH,
 	DUMP_WAITING_FOR_AGENT,
 	DUMP_WAITING_FOR_RESUME, /* the JVM is at a safepoint, or stopped */
