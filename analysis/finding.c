@@ -1,7 +1,9 @@
 #include "analysis/finding.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 const char *finding_intern(struct strings *texts, const char *text)
 {
@@ -42,4 +44,28 @@ void finding_prepend_evidence(struct finding *finding, const char *evidence)
 	for (size_t i = finding->evidence_count; --i > 0;)
 		finding->evidence[i] = finding->evidence[i - 1];
 	finding->evidence[0] = evidence;
+}
+
+void finding_append_evidence(struct finding *finding, const char *evidence)
+{
+	if (finding->evidence_count < FINDING_MAX_EVIDENCE)
+		finding->evidence[finding->evidence_count++] = evidence;
+}
+
+void finding_add_site(struct finding *finding, method_id site)
+{
+	for (size_t i = 0; i < finding->site_count; i++)
+		if (finding->sites[i] == site)
+			return;
+	if (site && finding->site_count < FINDING_MAX_SITES)
+		finding->sites[finding->site_count++] = site;
+}
+
+/* The wider side of the Wilson score interval, which is also valid near 0 and 1. */
+double finding_margin(double share, uint64_t observations)
+{
+	double n = (double)MAX(observations, 1), z2 = Z_95 * Z_95;
+	double centre = (share + z2 / (2 * n)) / (1 + z2 / n);
+	double half = Z_95 * sqrt(share * (1 - share) / n + z2 / (4 * n * n)) / (1 + z2 / n);
+	return half + fabs(centre - share);
 }

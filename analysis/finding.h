@@ -1,4 +1,7 @@
-/* One thing that the analysis has to say. Its text belongs to the verdict, and may hold names. */
+/*
+ * A finding: one fault or note in a verdict, with its causes and evidence. Its texts belong to the
+ * verdict's string table, and may contain names from the capture.
+ */
 #ifndef JDIAG_ANALYSIS_FINDING_H
 #define JDIAG_ANALYSIS_FINDING_H
 
@@ -12,20 +15,41 @@
 
 #define Z_95 1.96 /* standard errors in a margin at 95% confidence */
 
+/* The kinds that code outside their own rule refers to. */
+#define KIND_CHURN "allocation-churn"
+#define KIND_GC "gc-pressure"
+#define KIND_HOT_CODE "hot-code"
+#define KIND_LEAK "memory-leak"
+#define KIND_SAFEPOINT "safepoint-stall"
+#define KIND_STOPPED "stopped"
+
 enum severity {
 	SEVERITY_NOTE,
 	SEVERITY_WARNING,
 	SEVERITY_CRITICAL,
 };
 
+/* The numbers in the evidence, so that no code has to parse it. 0 where one does not apply. */
+struct finding_numbers {
+	double threads;		  /* that wait or compute at the call site, on average */
+	double explained_threads; /* the working time behind a share of working time */
+	uint64_t samples;
+	double mean_wait_ns;
+	int64_t longest_wait_ns;
+	double cores;
+	double bytes_per_second; /* allocated, or kept by a leak */
+	uint64_t count; /* deadlocked or added threads, collections, safepoints or OOM kills */
+};
+
 struct finding {
-	const char *kind; /* "lock-convoy": part of the JSON, so it never changes */
+	const char *kind; /* "lock-convoy": a value in the JSON, so it never changes */
 	enum severity severity;
 	const char *title;
 
 	const char *share_of; /* "working time"; NULL for a finding that has no share */
 	double share;
 	double margin; /* of the share, at 95% confidence */
+	struct finding_numbers numbers;
 
 	const char *causes[FINDING_MAX_CAUSES];
 	size_t cause_count;
@@ -33,7 +57,7 @@ struct finding {
 	size_t evidence_count;
 	const char *next;
 
-	/* Its stacks are those with one of these methods, and are best seen in this profile. */
+	/* The HTML report opens this profile, and selects the stacks with one of these methods. */
 	method_id sites[FINDING_MAX_SITES];
 	size_t site_count;
 	enum profile_kind profile;
@@ -51,10 +75,17 @@ PRINTF_LIKE(2) const char *finding_format(struct strings *texts, const char *for
 __attribute__((format(printf, 2, 0))) const char *
 finding_vformat(struct strings *texts, const char *format, va_list arguments);
 
-/* With all its text in `texts`. */
+/* A copy whose texts are all in `texts`. */
 struct finding finding_copy(const struct finding *finding, struct strings *texts);
 
-/* Puts a line before the others, of which the last may have to go. */
+/* If the evidence is full, the last line is lost. */
 void finding_prepend_evidence(struct finding *finding, const char *evidence);
+void finding_append_evidence(struct finding *finding, const char *evidence);
+
+/* Does nothing for 0, for a method that it has already, or if it is full. */
+void finding_add_site(struct finding *finding, method_id site);
+
+/* The margin, at 95% confidence, of a share measured from so many independent observations. */
+double finding_margin(double share, uint64_t observations);
 
 #endif

@@ -3,13 +3,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "core/clock.h"
+#include "analysis/thresholds.h"
 
 #define UNKNOWN (-1.0)
 
 #define TLAB_HEAP_SHARE 0.02 /* HotSpot sizes TLABs for 50 refills between two collections */
 #define FIRST_INTERVAL_BYTES (512 << 10) /* JVMTI's default */
-#define NOTABLE_UNDERCOUNT 0.1
 
 void series_range_extend(struct series_range *range, const struct point *point)
 {
@@ -89,7 +88,7 @@ static bool may_undercount_allocation(const struct view *view, double heap_bytes
 	for (uint32_t i = 0; i < whole->samples.count; i++)
 		if (model_sample(whole, i)->profile == PROFILE_ALLOC)
 			seen_bytes += (double)model_sample(whole, i)->weight;
-	return unseen_bytes > seen_bytes * NOTABLE_UNDERCOUNT;
+	return unseen_bytes > seen_bytes * ALLOCATION_UNDERCOUNT_SHARE;
 }
 
 struct jvm_metrics jvm_metrics_of(const struct view *view)

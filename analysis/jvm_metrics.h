@@ -1,10 +1,10 @@
-/* What the JVM's and the kernel's counters say about a view as a whole. */
+/* Rates and levels over a whole view, from the JVM's and the kernel's counters. */
 #ifndef JDIAG_ANALYSIS_JVM_METRICS_H
 #define JDIAG_ANALYSIS_JVM_METRICS_H
 
 #include "analysis/view.h"
 
-/* A figure below zero is not known. Shares are from 0 to 1. */
+/* A value below zero is not known. Shares are from 0 to 1. */
 struct jvm_metrics {
 	double cores;
 	double available_cores;
@@ -18,7 +18,7 @@ struct jvm_metrics {
 	double throttled_ns;
 	double heap_used;
 	double heap_committed;
-	double heap_floor;	  /* the least in use during the last third */
+	double heap_floor;	  /* the lowest heap use in the last third of the time */
 	double heap_floor_growth; /* since the first third */
 	double heap_limit;
 	double working_set;
@@ -28,10 +28,10 @@ struct jvm_metrics {
 
 struct jvm_metrics jvm_metrics_of(const struct view *view);
 
-/* The less of the two, leaving out one that is 0 or below. */
+/* The smaller of the two, in cores. A value of 0 or below is ignored. */
 double jvm_available_cores(int64_t cpus, int64_t limit_millicores);
 
-/* The ends of one series. */
+/* The first and last points of one time series. */
 struct series_range {
 	const struct point *first;
 	const struct point *last;

@@ -147,13 +147,13 @@ int64_t view_duration_ns(const struct view *view, enum profile_kind kind)
 
 struct dump_thread_counts view_count_dump_threads(const struct view *view, const struct dump *dump)
 {
-	struct dump_thread_counts census = {0};
+	struct dump_thread_counts counts = {0};
 	for (uint32_t i = 0; i < dump->thread_count; i++) {
 		const struct dump_thread *thread = model_dump_thread(&view->model, dump, i);
 		if (view_has_thread(view, thread->thread)) {
-			census.threads++;
-			census.states[thread->state]++;
+			counts.threads++;
+			counts.states[thread->state]++;
 		}
 	}
-	return census;
+	return counts;
 }

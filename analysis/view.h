@@ -1,5 +1,5 @@
 /*
- * A part of a capture: one profile, some threads, a stretch of time. Every analysis and report
+ * A filtered capture: one profile, some threads, or a time range. Every analysis and report
  * works on a view. It borrows the capture, and the filter's text.
  */
 #ifndef JDIAG_ANALYSIS_VIEW_H
@@ -23,8 +23,8 @@ struct view {
 
 	/*
 	 * The capture's own tables and ids, but only the chosen samples and profiles. A span that
-	 * crosses an edge is cut there, and its weight and count are shared out so that the views
-	 * on both sides add up to the whole.
+	 * crosses an end of the range is cut there. Its weight and count are divided so that the
+	 * views on both sides add up to the whole.
 	 */
 	struct model model;
 	struct profile_totals totals[PROFILE_COUNT];
@@ -37,18 +37,18 @@ int view_init(struct view *view, const struct capture *capture, const struct vie
 	      struct error *err);
 void view_deinit(struct view *view);
 
-/* Takes out the samples that pass the test. */
+/* Removes the samples that pass the test. */
 int view_drop_samples(struct view *view, bool (*test)(const struct sample *, const void *context),
 		      const void *context, struct error *err);
 
 /* Whether the filter leaves out some threads or some time. */
 bool view_is_narrowed(const struct view *view);
-bool view_is_timed(const struct view *view); /* ...some time */
+bool view_is_timed(const struct view *view); /* only: some time */
 
 bool view_has_thread(const struct view *view, thread_id thread);
 bool view_has_any_thread(const struct view *view); /* false if the pattern matches none */
 bool view_is_past_the_end(const struct view *view);
-bool view_is_empty(const struct view *view); /* for those reasons, or as its time holds nothing */
+bool view_is_empty(const struct view *view); /* for those reasons, or its time range has no data */
 bool view_has_dump(const struct view *view, const struct dump *dump);
 
 /* NULL if it has none. */

@@ -7,8 +7,8 @@
 
 #define LAMBDA_CLASS "$$Lambda"
 
-/* How published libraries begin their packages. */
-static const char *const domains[] = {"org.", "com.", "io.", "net.", "ch.", "de."};
+/* The usual first words of a published library's packages. */
+static const char *const library_prefixes[] = {"org.", "com.", "io.", "net.", "ch.", "de."};
 
 size_t outer_class_length(const char *class_name, size_t length)
 {
@@ -23,8 +23,8 @@ size_t outer_class_length(const char *class_name, size_t length)
 	}
 }
 
-static struct method_info describe(struct classifier *classifier, const struct method *method,
-				   const struct roles *roles)
+static struct method_info classify_method(struct classifier *classifier,
+					  const struct method *method, const struct roles *roles)
 {
 	struct method_info method_info = {.roles = roles_of(roles, method->name)};
 	const char *dot = strrchr(method->name, '.');
@@ -44,7 +44,7 @@ static struct method_info describe(struct classifier *classifier, const struct m
 	return method_info;
 }
 
-/* That of the outermost method called main that is not a launcher's; or 0. */
+/* The vendor of the outermost main method that is not in a known launcher; or 0. */
 static uint32_t find_application_vendor(const struct classifier *classifier)
 {
 	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++) {
@@ -57,22 +57,22 @@ static uint32_t find_application_vendor(const struct classifier *classifier)
 	return 0;
 }
 
-static void mark_strangers(struct classifier *classifier)
+static void mark_unknown_libraries(struct classifier *classifier)
 {
-	uint32_t own = find_application_vendor(classifier);
-	for (method_id id = 1; own && id < classifier->methods.rows.count; id++) {
+	uint32_t application_vendor = find_application_vendor(classifier);
+	for (method_id id = 1; application_vendor && id < classifier->methods.rows.count; id++) {
 		const struct method *method = methods_get(&classifier->methods, id);
 		struct method_info *method_info = &classifier->method_info[id];
-		if (method_info->code_origin != ORIGIN_APPLICATION || method->vendor == own ||
-		    method_info->roles & ROLE_APPLICATION)
+		if (method_info->code_origin != ORIGIN_APPLICATION ||
+		    method->vendor == application_vendor || method_info->roles & ROLE_APPLICATION)
 			continue;
-		for (size_t i = 0; i < COUNT_OF(domains); i++)
-			if (text_starts_with(method->name, domains[i]))
+		for (size_t i = 0; i < COUNT_OF(library_prefixes); i++)
+			if (text_starts_with(method->name, library_prefixes[i]))
 				method_info->code_origin = ORIGIN_UNKNOWN_LIBRARY;
 	}
 }
 
-static int mark_helpers(struct classifier *classifier, struct error *err)
+static int mark_sleep_wrappers(struct classifier *classifier, struct error *err)
 {
 	AUTO_FREE method_id *callers = calloc(classifier->methods.rows.count, sizeof *callers);
 	if (!callers)
@@ -86,7 +86,7 @@ static int mark_helpers(struct classifier *classifier, struct error *err)
 			continue;
 		method_id method = stack_method(classifier, sleeper),
 			  caller = stack_method(classifier, above);
-		classifier->method_info[method].is_helper |=
+		classifier->method_info[method].is_sleep_wrapper |=
 			callers[method] && callers[method] != caller;
 		callers[method] = caller;
 	}
@@ -123,9 +123,9 @@ int classifier_init(struct classifier *classifier, const struct model *model,
 		return error_no_memory(err);
 	for (method_id id = 1; id < classifier->methods.rows.count; id++)
 		classifier->method_info[id] =
-			describe(classifier, methods_get(&classifier->methods, id), roles);
-	mark_strangers(classifier);
-	return mark_helpers(classifier, err) < 0 ? -1 : mark_clients(classifier, err);
+			classify_method(classifier, methods_get(&classifier->methods, id), roles);
+	mark_unknown_libraries(classifier);
+	return mark_sleep_wrappers(classifier, err) < 0 ? -1 : mark_clients(classifier, err);
 }
 
 void classifier_deinit(struct classifier *classifier)

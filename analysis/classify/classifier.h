@@ -1,7 +1,7 @@
 /*
- * The cast of one capture: its methods, with their roles and whose they are. What is not the JDK's
- * or a known library's is the application's, unless it is plainly by another maker than the main
- * class.
+ * Classifies the methods of one capture by role and by origin. Code outside the JDK and the known
+ * libraries counts as the application's, unless its package clearly has another vendor than the
+ * main class.
  */
 #ifndef JDIAG_ANALYSIS_CLASSIFY_CLASSIFIER_H
 #define JDIAG_ANALYSIS_CLASSIFY_CLASSIFIER_H
@@ -18,12 +18,12 @@ enum code_origin {
 };
 
 struct method_info {
-	uint32_t roles;
-	string_id class;     /* in `classes`; an anonymous class counts as the one around it */
+	role_set roles;
+	string_id class;     /* in `classes`; an anonymous class counts as its outer class */
 	uint8_t code_origin; /* enum code_origin */
 	bool is_lambda;
-	bool is_client; /* its class was seen to open connections */
-	bool is_helper; /* it sleeps on behalf of several callers, which are of more interest */
+	bool is_client;	       /* its class was seen to open connections */
+	bool is_sleep_wrapper; /* it sleeps for several callers, so those are the call sites */
 };
 
 struct classifier {
@@ -38,7 +38,7 @@ int classifier_init(struct classifier *classifier, const struct model *model,
 		    const struct roles *roles, struct error *err);
 void classifier_deinit(struct classifier *classifier);
 
-/* These four are of the stack's innermost frame. */
+/* These four describe the stack's innermost frame. */
 static inline const struct frame *stack_frame(const struct classifier *classifier, stack_id stack)
 {
 	return model_frame(classifier->model, model_stack(classifier->model, stack)->frame);
@@ -60,10 +60,10 @@ static inline stack_id stack_caller(const struct classifier *classifier, stack_i
 	return model_stack(classifier->model, stack)->parent;
 }
 
-/* The nearest frame from this one outwards whose maker is at least `least`; or 0. */
+/* The first frame, from this one towards the root, whose origin is `least` or higher; or 0. */
 stack_id stack_nearest(const struct classifier *classifier, stack_id stack, enum code_origin least);
 
-/* Likewise, in that class. */
+/* The first frame, from this one towards the root, that is in that class; or 0. */
 stack_id stack_nearest_in_class(const struct classifier *classifier, stack_id stack,
 				string_id class);
 
@@ -72,7 +72,7 @@ bool stack_has_method(const struct classifier *classifier, stack_id stack, metho
 /* Whether the stack is a virtual thread's. */
 bool stack_is_virtual(const struct classifier *classifier, stack_id stack);
 
-/* The class of "pkg.Class$$Lambda$7/0x1" or "pkg.Class$1" is "pkg.Class"; this is its length. */
+/* The length of "pkg.Class" in "pkg.Class$$Lambda$7/0x1" or in "pkg.Class$1". */
 size_t outer_class_length(const char *class_name, size_t length);
 
 #endif

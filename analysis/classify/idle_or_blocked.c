@@ -1,9 +1,9 @@
 #include "analysis/classify/idle_or_blocked.h"
 
 static const struct {
-	uint32_t role;
+	role_set role;
 	enum activity_kind kind;
-} ways_to_wait[] = {
+} wait_roles[] = {
 	{ROLE_NETWORK, ACTIVITY_NETWORK}, {ROLE_LISTEN | ROLE_SELECT, ACTIVITY_IDLE},
 	{ROLE_FILE, ACTIVITY_FILE},	  {ROLE_FUTURE, ACTIVITY_FUTURE},
 	{ROLE_TAKE, ACTIVITY_TAKE},	  {ROLE_PUT, ACTIVITY_PUT},
@@ -12,27 +12,27 @@ static const struct {
 };
 
 /* What the frames from the leaf to the site say. */
-struct clues {
-	enum activity_kind way; /* the outermost way to wait, which the inner ones only serve */
+struct wait_frames {
+	enum activity_kind wait; /* the outermost kind of wait; inner ones only implement it */
 	bool leaf_waits;
 	bool is_idle;
 };
 
-static enum activity_kind way_of(uint32_t roles)
+static enum activity_kind wait_of_roles(role_set roles)
 {
-	for (size_t i = 0; i < COUNT_OF(ways_to_wait); i++)
-		if (roles & ways_to_wait[i].role)
-			return ways_to_wait[i].kind;
+	for (size_t i = 0; i < COUNT_OF(wait_roles); i++)
+		if (roles & wait_roles[i].role)
+			return wait_roles[i].kind;
 	return ACTIVITY_NO_JAVA_FRAMES;
 }
 
-/* A pool's own code is not where to look, even if the application has written it. */
+/* A pool's own code is skipped, even if it is the application's: its caller is the cause. */
 static stack_id find_site(const struct classifier *classifier, stack_id stack)
 {
 	for (enum code_origin least = ORIGIN_APPLICATION; least >= ORIGIN_JDK; least--) {
 		stack_id first = stack_nearest(classifier, stack, least), site = first;
 		while (site && least >= ORIGIN_UNKNOWN_LIBRARY &&
-		       (stack_method_info(classifier, site)->is_helper ||
+		       (stack_method_info(classifier, site)->is_sleep_wrapper ||
 			stack_method_info(classifier, site)->roles & ROLE_POOL))
 			site = stack_nearest(classifier, stack_caller(classifier, site), least);
 		if (first)
@@ -41,19 +41,20 @@ static stack_id find_site(const struct classifier *classifier, stack_id stack)
 	return 0;
 }
 
-/* Logging that serialises is logging; but an exception is one wherever it is thrown. */
-static uint32_t choose_topic(uint32_t inner, uint32_t roles)
+/* The outer category wins, but throwing an exception counts as such everywhere except in logging.
+ */
+static role_set choose_work_category(role_set inner, role_set roles)
 {
-	uint32_t outer = roles & WORK_CATEGORY_ROLES;
+	role_set outer = roles & WORK_CATEGORY_ROLES;
 	if (!outer || (inner == ROLE_EXCEPTIONS && !(outer & ROLE_LOGGING)))
 		return inner;
 	return outer & -outer;
 }
 
-static struct clues read_inner_frames(const struct classifier *classifier, stack_id stack,
-				      struct stack_info *info)
+static struct wait_frames read_inner_frames(const struct classifier *classifier, stack_id stack,
+					    struct stack_info *info)
 {
-	struct clues clues = {0};
+	struct wait_frames inner = {0};
 	stack_id leaf = stack_nearest(classifier, stack, ORIGIN_JDK);
 	stack_id last =
 		stack_method_info(classifier, info->site)->code_origin >= ORIGIN_UNKNOWN_LIBRARY
@@ -61,32 +62,32 @@ static struct clues read_inner_frames(const struct classifier *classifier, stack
 			: 0;
 	for (bool is_in_work = false; stack; stack = stack_caller(classifier, stack)) {
 		const struct method_info *method_info = stack_method_info(classifier, stack);
-		enum activity_kind way = way_of(method_info->roles);
+		enum activity_kind wait = wait_of_roles(method_info->roles);
 		if (stack == leaf)
-			clues.leaf_waits =
-				way == ACTIVITY_CONDITION || way == ACTIVITY_SLEEP ||
+			inner.leaf_waits =
+				wait == ACTIVITY_CONDITION || wait == ACTIVITY_SLEEP ||
 				stack_frame(classifier, stack)->line == LINE_NATIVE_METHOD;
 		is_in_work |= method_info->roles & ROLE_REQUEST;
-		clues.is_idle |= !is_in_work && method_info->roles & ROLE_IDLE;
-		clues.way = way && !is_in_work ? way : clues.way;
+		inner.is_idle |= !is_in_work && method_info->roles & ROLE_IDLE;
+		inner.wait = wait && !is_in_work ? wait : inner.wait;
 		info->inner_roles |= method_info->roles;
-		info->work_category = choose_topic(info->work_category, method_info->roles);
+		info->work_category = choose_work_category(info->work_category, method_info->roles);
 		if (stack == last)
 			break;
 	}
-	return clues;
+	return inner;
 }
 
-/* Returns their roles. */
-static uint32_t read_all_frames(const struct classifier *classifier, stack_id stack,
+/* Sets the depth and the context, and returns the roles of all frames. */
+static role_set read_all_frames(const struct classifier *classifier, stack_id stack,
 				struct stack_info *info)
 {
-	uint32_t roles = 0;
+	role_set roles = 0;
 	for (; stack; stack = stack_caller(classifier, stack)) {
 		const struct method_info *method_info = stack_method_info(classifier, stack);
 		roles |= method_info->roles;
 		info->depth += method_info->code_origin >= ORIGIN_UNKNOWN_LIBRARY &&
-			       !method_info->is_lambda && !method_info->is_helper &&
+			       !method_info->is_lambda && !method_info->is_sleep_wrapper &&
 			       !(method_info->roles & ROLE_PLUMBING);
 	}
 	if (roles & ROLE_EVENT_LOOP)
@@ -98,17 +99,17 @@ static uint32_t read_all_frames(const struct classifier *classifier, stack_id st
 	return roles;
 }
 
-static enum activity_kind name_the_wait(const struct stack_info *info, enum activity_kind way)
+static enum activity_kind classify_wait(const struct stack_info *info, enum activity_kind wait)
 {
 	bool is_call = info->inner_roles & (ROLE_DATABASE | ROLE_REMOTE);
-	if (way == ACTIVITY_NETWORK || way == ACTIVITY_FILE)
-		return way;
-	if (way == ACTIVITY_IDLE) /* a selector, which a client can use to wait for one answer */
+	if (wait == ACTIVITY_NETWORK || wait == ACTIVITY_FILE)
+		return wait;
+	if (wait == ACTIVITY_IDLE) /* a selector, which a client can use to wait for one answer */
 		return is_call || info->context == CONTEXT_REQUEST ? ACTIVITY_NETWORK
 								   : ACTIVITY_IDLE;
 	if (info->inner_roles & ROLE_POOL)
 		return ACTIVITY_POOL;
-	return is_call && way != ACTIVITY_LOCK && way != ACTIVITY_SLEEP ? ACTIVITY_NETWORK : way;
+	return is_call && wait != ACTIVITY_LOCK && wait != ACTIVITY_SLEEP ? ACTIVITY_NETWORK : wait;
 }
 
 struct stack_info classify_stack(const struct classifier *classifier, stack_id stack,
@@ -117,32 +118,33 @@ struct stack_info classify_stack(const struct classifier *classifier, stack_id s
 	struct stack_info info = {.site = find_site(classifier, stack)};
 	if (!info.site)
 		return info;
-	struct clues clues = read_inner_frames(classifier, stack, &info);
-	uint32_t roles = read_all_frames(classifier, stack, &info);
+	struct wait_frames inner = read_inner_frames(classifier, stack, &info);
+	role_set roles = read_all_frames(classifier, stack, &info);
 
-	/* JFR's stacks end at the call that does the I/O, short of the native method. */
-	clues.leaf_waits |=
+	/* JFR's stacks end at the call that does the I/O, before the native method. */
+	inner.leaf_waits |=
 		state == STATE_NATIVE_WAIT &&
 		stack_method_info(classifier, stack)->roles & (ROLE_NETWORK | ROLE_FILE);
-	bool seems_to_wait = clues.leaf_waits && (clues.way || clues.is_idle);
+	bool seems_to_wait = inner.leaf_waits && (inner.wait || inner.is_idle);
 	bool runs = state == STATE_RUNNABLE && !is_from_dump;
-	uint32_t leaf_roles =
+	role_set leaf_roles =
 		stack_method_info(classifier, stack_nearest(classifier, stack, ORIGIN_JDK))->roles;
-	bool carries = clues.leaf_waits ? state == STATE_NATIVE_WAIT && roles & ROLE_PINNED
-					: leaf_roles & ROLE_PINNED;
-	if (carries && !runs)
+	bool is_pinned_carrier = inner.leaf_waits
+					 ? state == STATE_NATIVE_WAIT && roles & ROLE_PINNED
+					 : leaf_roles & ROLE_PINNED;
+	if (is_pinned_carrier && !runs)
 		info.kind = ACTIVITY_PINNED;
-	else if (clues.is_idle &&
+	else if (inner.is_idle &&
 		 (seems_to_wait || (state != STATE_RUNNABLE && state != STATE_UNKNOWN)))
 		info.kind = ACTIVITY_IDLE;
 	else if (state == STATE_BLOCKED)
 		info.kind = ACTIVITY_LOCK;
 	else if (state == STATE_WAITING || state == STATE_TIMED_WAITING)
-		info.kind = name_the_wait(&info, clues.way ? clues.way : ACTIVITY_CONDITION);
-	else if (seems_to_wait && (!runs || clues.way == ACTIVITY_IDLE))
-		info.kind = name_the_wait(&info, clues.way);
+		info.kind = classify_wait(&info, inner.wait ? inner.wait : ACTIVITY_CONDITION);
+	else if (seems_to_wait && (!runs || inner.wait == ACTIVITY_IDLE))
+		info.kind = classify_wait(&info, inner.wait);
 	else if (state == STATE_NATIVE_WAIT)
-		info.kind = clues.leaf_waits && !info.work_category &&
+		info.kind = inner.leaf_waits && !info.work_category &&
 					    !(info.inner_roles & ROLE_FORCES_GC)
 				    ? ACTIVITY_NATIVE
 				    : ACTIVITY_VM_BLOCKED;

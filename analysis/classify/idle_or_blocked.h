@@ -1,4 +1,7 @@
-/* What a thread is doing, going by one stack. Its name and its Java state say too little. */
+/*
+ * Decides from one stack whether a thread is idle, running or blocked, and what it waits for. The
+ * thread's name and Java state are not enough: an idle worker and a blocked one are both WAITING.
+ */
 #ifndef JDIAG_ANALYSIS_CLASSIFY_IDLE_OR_BLOCKED_H
 #define JDIAG_ANALYSIS_CLASSIFY_IDLE_OR_BLOCKED_H
 
@@ -9,8 +12,8 @@
 	 ROLE_COMPRESSION)
 
 enum activity_kind {
-	ACTIVITY_NO_JAVA_FRAMES, /* it has no Java frames */
-	ACTIVITY_IDLE,		 /* it waits for work, for certain */
+	ACTIVITY_NO_JAVA_FRAMES,
+	ACTIVITY_IDLE, /* it certainly waits for work */
 	ACTIVITY_RUNNING,
 	ACTIVITY_VM_BLOCKED, /* by the JVM: at a safepoint, or until a class is initialised */
 	ACTIVITY_LOCK,
@@ -23,16 +26,15 @@ enum activity_kind {
 	ACTIVITY_SLEEP,
 	ACTIVITY_NETWORK,
 	ACTIVITY_FILE,
-	ACTIVITY_NATIVE, /* asleep in a native method that jdiag does not know */
-	ACTIVITY_PINNED, /* a carrier whose virtual thread waits on it; in a dump, it may also run
-			  */
+	ACTIVITY_NATIVE, /* blocked in a native method that jdiag does not know */
+	ACTIVITY_PINNED, /* a carrier blocked by its virtual thread; in a dump, it may be running */
 	ACTIVITY_KIND_COUNT,
 };
 
-/* Each outranks those before it. */
+/* If a stack matches several, the last one applies. */
 enum thread_context {
 	CONTEXT_NONE,
-	CONTEXT_TASK, /* of a pool; which may be a loop that never ends */
+	CONTEXT_TASK, /* a thread pool's task, which may be an endless loop */
 	CONTEXT_REQUEST,
 	CONTEXT_EVENT_LOOP,
 };
@@ -40,19 +42,24 @@ enum thread_context {
 struct stack_info {
 	enum activity_kind kind;
 	enum thread_context context;
-	stack_id site;		/* the nearest application frame; failing that, the best there is */
-	uint32_t inner_roles;	/* the roles of the frames from the leaf to the site */
-	uint32_t work_category; /* the one of WORK_CATEGORY_ROLES that describes those, or 0 */
-	uint32_t depth; /* frames outside the JDK and known libraries that are more than plumbing */
+	stack_id site; /* the call site: the innermost application frame, or else Java frame */
+	role_set inner_roles;	/* the roles of the frames from the leaf to the site */
+	role_set work_category; /* the one of WORK_CATEGORY_ROLES that describes them, or 0 */
+	uint32_t depth; /* frames outside the JDK and known libraries, without ROLE_PLUMBING */
 };
 
-/* `is_from_dump`: RUNNABLE then says nothing about whether the thread was asleep in native code. */
+/* In a thread dump, a RUNNABLE thread may be blocked in native code. In a sample, it runs. */
 struct stack_info classify_stack(const struct classifier *classifier, stack_id stack,
 				 enum thread_state state, bool is_from_dump);
 
 static inline bool activity_is_waiting(enum activity_kind kind)
 {
 	return kind >= ACTIVITY_LOCK;
+}
+
+static inline bool stack_is_database_wait(const struct stack_info *info)
+{
+	return info->kind == ACTIVITY_NETWORK && info->inner_roles & ROLE_DATABASE;
 }
 
 #endif

@@ -55,7 +55,7 @@ int methods_init(struct methods *methods, const struct model *model, struct erro
 	methods->rows = table_of(sizeof(struct method), 0, frame_count + 1);
 	methods->of_frame = calloc(frame_count, sizeof *methods->of_frame);
 
-	/* A method's id is that of its name, and a name that finds no room gets 0. */
+	/* A method's id is that of its name, and a name that does not fit in the table gets 0. */
 	const struct method nameless = {
 		.name = "[unknown]", .short_name = "[unknown]", .kind = FRAME_NATIVE};
 	if (!methods->of_frame || table_append(&methods->rows, &nameless) == TABLE_NONE)

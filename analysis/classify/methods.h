@@ -1,6 +1,7 @@
 /*
- * The methods of a capture: its frames without their line numbers. Frames that print alike are one
- * method, whichever ids their strings have. Native functions and stubs count as methods too.
+ * The methods of a capture: its frames without their line numbers. Frames with the same printed
+ * name are one method, even if their string ids differ. Native functions and stubs count as methods
+ * too.
  */
 #ifndef JDIAG_ANALYSIS_CLASSIFY_METHODS_H
 #define JDIAG_ANALYSIS_CLASSIFY_METHODS_H
@@ -18,8 +19,8 @@ struct method {
 	bool hidden; /* the JVM made it to call a lambda; Java's own stack traces leave it out */
 
 	/*
-	 * For Java code outside the JDK, a number that the classes of one maker share: those whose
-	 * packages begin with the same two words. 0 for any other code.
+	 * For Java code outside the JDK, an id shared by all classes whose packages begin with the
+	 * same two words. 0 for any other code.
 	 */
 	uint32_t vendor;
 };

@@ -6,8 +6,8 @@
 #include "core/encoding.h"
 #include "core/text.h"
 
-#define SHAPE                                                                                      \
-	"the form is {\"My library\": {\"idle\": [\"com.acme.Pool.awaitJob\"]}}; see "             \
+#define FORMAT_HINT                                                                                \
+	"use the form {\"My library\": {\"idle\": [\"com.acme.Pool.awaitJob\"]}}; see "            \
 	"docs/verdict.md"
 
 extern const unsigned char knowledge_json[];
@@ -21,7 +21,7 @@ static const char *const keys[] = {
 
 struct pattern {
 	const char *text;
-	uint32_t role;
+	role_set role;
 	uint64_t start, mask; /* its first bytes before any star, to rule out most names fast */
 };
 
@@ -32,12 +32,13 @@ static uint64_t first_bytes(const char *text, size_t length)
 	return bytes;
 }
 
-/* Never quotes more of the file than fits, nor any of it unescaped. */
-static int refuse(const char *problem, const char *quoted, struct error *err)
+/* Quotes at most 80 bytes of the file, with control characters escaped. */
+static int fail_malformed(const char *problem, const char *quoted, struct error *err)
 {
 	AUTO_BUFFER struct buffer shown = {0};
 	text_append_printable(&shown, quoted);
-	return error_set(err, ERROR_MALFORMED, SHAPE, "\"%.80s\" %s", buffer_text(&shown), problem);
+	return error_set(err, ERROR_MALFORMED, FORMAT_HINT, "\"%.80s\" %s", buffer_text(&shown),
+			 problem);
 }
 
 static int add_patterns(struct roles *roles, const char *key, const json_t *list, struct error *err)
@@ -46,14 +47,14 @@ static int add_patterns(struct roles *roles, const char *key, const json_t *list
 	while (bit < COUNT_OF(keys) && strcmp(keys[bit], key) != 0)
 		bit++;
 	if (bit == COUNT_OF(keys))
-		return refuse("is not a role", key, err);
+		return fail_malformed("is not a role", key, err);
 	if (!json_is_array(list))
-		return refuse("must be a list of patterns", key, err);
+		return fail_malformed("must be a list of patterns", key, err);
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const char *text = json_string_value(json_array_get(list, i));
 		if (!text || !*text)
-			return refuse("has an entry that is not a pattern", key, err);
+			return fail_malformed("has an entry that is not a pattern", key, err);
 		if (strlen(text) > ROLES_MAX_PATTERN_BYTES ||
 		    roles->patterns.count == ROLES_MAX_PATTERNS)
 			return error_set(err, ERROR_LIMIT,
@@ -62,7 +63,7 @@ static int add_patterns(struct roles *roles, const char *key, const json_t *list
 					 ROLES_MAX_PATTERN_BYTES);
 		string_id id = strings_intern(&roles->texts, STRING_TRUSTED, text, strlen(text));
 		size_t fixed = strcspn(text, "*");
-		struct pattern pattern = {strings_get(&roles->texts, id)->text, 1U << bit,
+		struct pattern pattern = {strings_get(&roles->texts, id)->text, (role_set)1 << bit,
 					  first_bytes(text, fixed),
 					  first_bytes("\xff\xff\xff\xff\xff\xff\xff\xff", fixed)};
 		if (!id || table_append(&roles->patterns, &pattern) == TABLE_NONE)
@@ -74,7 +75,7 @@ static int add_patterns(struct roles *roles, const char *key, const json_t *list
 static int add_section(struct roles *roles, const char *name, json_t *section, struct error *err)
 {
 	if (!json_is_object(section))
-		return refuse("must be an object of roles", name, err);
+		return fail_malformed("must be an object of roles", name, err);
 	for (void *at = json_object_iter(section); at; at = json_object_iter_next(section, at))
 		if (add_patterns(roles, json_object_iter_key(at), json_object_iter_value(at), err) <
 		    0)
@@ -92,13 +93,13 @@ int roles_add(struct roles *roles, const void *json, size_t length, struct error
 	json_auto_t *root =
 		json_loadb(buffer_text(&text), text.length, JSON_REJECT_DUPLICATES, &problem);
 	if (!root)
-		return error_set(err, ERROR_MALFORMED, SHAPE, "%s at line %d, column %d",
+		return error_set(err, ERROR_MALFORMED, FORMAT_HINT, "%s at line %d, column %d",
 				 json_error_code(&problem) == json_error_duplicate_key
 					 ? "a key is given twice"
 					 : "it is not valid JSON",
 				 problem.line, problem.column);
 	if (!json_is_object(root))
-		return error_set(err, ERROR_MALFORMED, SHAPE, "it is not a JSON object");
+		return error_set(err, ERROR_MALFORMED, FORMAT_HINT, "it is not a JSON object");
 	for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at))
 		if (add_section(roles, json_object_iter_key(at), json_object_iter_value(at), err) <
 		    0)
@@ -119,7 +120,7 @@ void roles_deinit(struct roles *roles)
 	table_deinit(&roles->patterns);
 }
 
-/* "*" is any text. After a mismatch only the latest star need take one character more. */
+/* "*" is any text. After a mismatch, it is enough to let the last star match more. */
 static bool matches(const char *pattern, const char *name)
 {
 	const char *after_star = NULL, *retry = NULL;
@@ -142,9 +143,9 @@ static bool matches(const char *pattern, const char *name)
 	return !pattern[strspn(pattern, "*")];
 }
 
-uint32_t roles_of(const struct roles *roles, const char *name)
+role_set roles_of(const struct roles *roles, const char *name)
 {
-	uint32_t found = 0;
+	role_set found = 0;
 	uint64_t start = first_bytes(name, strlen(name));
 	const struct pattern *pattern;
 	for (uint32_t i = 0; (pattern = table_row(&roles->patterns, i)); i++)

@@ -1,6 +1,7 @@
 /*
- * What is known about the JDK and libraries: the part that a method plays on a stack. It comes from
- * policies/knowledge.json and from a site's own files; docs/verdict.md explains each role.
+ * Roles: what a known method of the JDK or of a library does, such as "waits for work". The name
+ * patterns come from policies/knowledge.json and from the user's knowledge files. docs/verdict.md
+ * explains each role.
  */
 #ifndef JDIAG_ANALYSIS_CLASSIFY_ROLES_H
 #define JDIAG_ANALYSIS_CLASSIFY_ROLES_H
@@ -15,17 +16,17 @@
 
 /* clang-format off */
 #define ROLE_LIST(X) \
-	/* Whose code it is. */ \
+	/* The origin of the code. */ \
 	X(LIBRARY, "library") X(APPLICATION, "application") X(PLUMBING, "plumbing") \
-	/* What a thread is for while this is on its stack. */ \
+	/* What a thread is doing while this method is on its stack. */ \
 	X(IDLE, "idle") X(TASK, "task") X(REQUEST, "request") X(EVENT_LOOP, "event_loop") \
 	/* Ways to wait. */ \
 	X(CONDITION, "condition") X(SLEEP, "sleep") X(LOCK, "lock") X(PERMIT, "permit") \
 	X(FUTURE, "future") X(TAKE, "take") X(PUT, "put") X(LISTEN, "listen") X(SELECT, "select") \
 	X(NETWORK, "network") X(FILE, "file") \
-	/* What a wait below it is for. */ \
+	/* The purpose of a wait inside this method. */ \
 	X(POOL, "pool") X(DATABASE, "database") X(REMOTE, "remote") \
-	/* Kinds of work. */ \
+	/* Categories of work. */ \
 	X(REGEX, "regex") X(SERIALISATION, "serialisation") X(LOGGING, "logging") \
 	X(EXCEPTIONS, "exceptions") X(CRYPTO, "crypto") X(COMPRESSION, "compression") \
 	X(FORCES_GC, "forces_gc") X(STARTS_THREAD, "starts_thread") \
@@ -36,10 +37,17 @@ enum role_bit {
 #define X(id, key) ROLE_BIT_##id,
 	ROLE_LIST(X)
 #undef X
+	ROLE_BIT_COUNT
 };
 
-enum role {
-#define X(id, key) ROLE_##id = 1 << ROLE_BIT_##id,
+/* Any combination of enum role. */
+typedef uint64_t role_set;
+
+_Static_assert(ROLE_BIT_COUNT <= 64, "each role needs a bit of role_set");
+
+/* GCC and Clang allow enumerators that are wider than int. */
+__extension__ enum role {
+#define X(id, key) ROLE_##id = (role_set)1 << ROLE_BIT_##id,
 	ROLE_LIST(X)
 #undef X
 };
@@ -49,14 +57,14 @@ struct roles {
 	struct table patterns;
 };
 
-/* Starts with what jdiag ships. A zeroed or failed one may be deinitialised. */
+/* Starts with the built-in patterns. A zeroed or failed one may be deinitialised. */
 int roles_init(struct roles *roles, struct error *err);
 void roles_deinit(struct roles *roles);
 
 /* Adds a file's patterns. The text is JSON in UTF-8 or UTF-16. */
 int roles_add(struct roles *roles, const void *json, size_t length, struct error *err);
 
-/* The roles of "pkg.Class.method", or of a native function, as a set of enum role. */
-uint32_t roles_of(const struct roles *roles, const char *name);
+/* The roles of "pkg.Class.method", or of a native function. */
+role_set roles_of(const struct roles *roles, const char *name);
 
 #endif

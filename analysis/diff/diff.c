@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analysis/rules/context.h"
-
 /* The accepted probability of listing any change between two samplings of the same workload. */
 #define FALSE_ALARM_PROBABILITY 0.01
 

@@ -5,7 +5,7 @@
 #include "analysis/threads/thread_analysis.h"
 
 #define RANKING_MAX_ROWS STACKS_MAX_ROWS
-#define HANDED_ON_SHARE 0.9
+#define PASS_THROUGH_SHARE 0.9
 
 /* The samples of one thread in one stack and state: far fewer rows to walk than the samples. */
 struct sum {
@@ -29,7 +29,7 @@ struct stack_member {
 	thread_id thread; /* only where the tid is unknown */
 };
 
-/* What a method hands on to the next one outside the JDK. */
+/* The weight of a method's calls to the next method outside the JDK. */
 struct call_path {
 	struct {
 		method_id caller;
@@ -197,7 +197,7 @@ static int compare_pools(const void *left, const void *right, void *ranking)
 int ranking_pools(const struct ranking *ranking, struct table *pools, struct error *err)
 {
 	const struct model *model = &ranking->view->model;
-	AUTO_TABLE struct table stems =
+	AUTO_TABLE struct table pool_names =
 		table_of(sizeof(uint64_t), sizeof(uint64_t), RANKING_MAX_ROWS);
 	AUTO_TABLE struct table members =
 		table_of(2 * sizeof(uint64_t), 2 * sizeof(uint64_t), RANKING_MAX_ROWS);
@@ -210,7 +210,7 @@ int ranking_pools(const struct ranking *ranking, struct table *pools, struct err
 		struct ranked_pool fresh = {name, .stem_length = thread_pool_name_length(name)};
 		uint64_t member[] = {table_hash(name, fresh.stem_length),
 				     thread_key(model, sample->thread)};
-		uint32_t rank = table_intern(&stems, member), known = members.count;
+		uint32_t rank = table_intern(&pool_names, member), known = members.count;
 		if (rank == pools->count)
 			table_append(pools, &fresh);
 		struct ranked_pool *row = table_row(pools, rank);
@@ -294,7 +294,7 @@ int ranking_methods(const struct ranking *ranking, struct table *methods, struct
 		const struct call_path *call = table_row(&calls, i);
 		struct ranked_method *caller = &rows[call->key.caller];
 		if (call->key.callee &&
-		    (double)call->weight >= HANDED_ON_SHARE * (double)caller->total.weight)
+		    (double)call->weight >= PASS_THROUGH_SHARE * (double)caller->total.weight)
 			caller->is_notable = false;
 	}
 

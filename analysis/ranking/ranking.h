@@ -1,6 +1,6 @@
 /*
- * What weighs most in one profile of a view: stacks, methods, classes, threads. Each function fills
- * a zeroed table, heaviest row first; names break ties, so a capture ranks alike once read back.
+ * The top stacks, methods, classes and thread pools of one profile. Each function fills a zeroed
+ * table, heaviest row first. Names break ties, so a live and a stored capture rank the same.
  */
 #ifndef JDIAG_ANALYSIS_RANKING_RANKING_H
 #define JDIAG_ANALYSIS_RANKING_RANKING_H
@@ -21,7 +21,7 @@ struct weight_sum {
 	uint64_t samples;
 };
 
-/* Stacks with one sketch; in the wall profile, also with one state. */
+/* Stacks with the same summary; in the wall-clock profile, also with the same state. */
 struct ranked_stack {
 	struct stack_summary summary;
 	enum thread_state state;
@@ -36,8 +36,8 @@ struct ranked_method {
 	struct weight_sum total; /* a stack counts once, however often the method recurs in it */
 
 	/*
-	 * It is outside the JDK, and does not just hand nearly all its total on to one other such
-	 * method, as the frames of a server's request loop do.
+	 * It is outside the JDK, and does not spend nearly all its total in one other such method,
+	 * as the frames of a server's request loop do.
 	 */
 	bool is_notable;
 };
@@ -56,7 +56,7 @@ struct ranked_pool {
 	uint32_t thread_count;
 };
 
-/* What shares are shares of. */
+/* The profile's total, which shares are relative to. */
 struct weight_sum ranking_whole(const struct ranking *ranking);
 
 int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct error *err);

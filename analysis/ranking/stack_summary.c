@@ -1,8 +1,8 @@
 #include "analysis/ranking/stack_summary.h"
 
-#define MAX_VENDORS 3	      /* the innermost frame of this many makers... */
+#define MAX_VENDORS 3	      /* the innermost frame of this many vendors... */
 #define VENDORS_WITH_CALLEE 2 /* ...and for this many of them, also the frame that it calls */
-#define MIN_STEPS 4	      /* a shorter sketch is filled up to this */
+#define MIN_STEPS 4	      /* a shorter summary is filled up to this */
 
 struct builder {
 	const struct model *model;
@@ -46,7 +46,7 @@ static void add_step(struct builder *builder, stack_id node)
 	builder->last = node;
 }
 
-/* Whether this is an origin not met before, with room for it. */
+/* Returns whether the vendor is new and there was room for it. */
 static bool add_vendor(struct builder *builder, uint32_t vendor)
 {
 	if (!vendor || builder->vendor_count == MAX_VENDORS)
@@ -59,16 +59,16 @@ static bool add_vendor(struct builder *builder, uint32_t vendor)
 }
 
 /* Returns the root. */
-static stack_id add_crossings(struct builder *builder, stack_id leaf)
+static stack_id add_vendor_boundaries(struct builder *builder, stack_id leaf)
 {
 	bool in_java = false;
 	stack_id callee = 0;
 	for (stack_id node = leaf; node; callee = node, node = caller_of(builder, node)) {
 		const struct method *method = method_at(builder, node);
-		bool crossing = add_vendor(builder, method->vendor);
-		if (crossing && builder->vendor_count <= VENDORS_WITH_CALLEE)
+		bool is_boundary = add_vendor(builder, method->vendor);
+		if (is_boundary && builder->vendor_count <= VENDORS_WITH_CALLEE)
 			add_step(builder, callee);
-		if (crossing || node == leaf || (method->kind == FRAME_JAVA && !in_java))
+		if (is_boundary || node == leaf || (method->kind == FRAME_JAVA && !in_java))
 			add_step(builder, node);
 		in_java |= method->kind == FRAME_JAVA;
 	}
@@ -79,9 +79,9 @@ struct stack_summary stack_summary_of(const struct model *model, const struct me
 				      stack_id stack)
 {
 	struct builder builder = {.model = model, .methods = methods};
-	stack_id root = add_crossings(&builder, stack);
+	stack_id root = add_vendor_boundaries(&builder, stack);
 
-	/* Where few makers were met, the steps to spare go to the nearest callers. */
+	/* If the stack has few vendors, fill the summary with the next callers. */
 	while (builder.summary.step_count < MIN_STEPS && caller_of(&builder, builder.last))
 		add_step(&builder, caller_of(&builder, builder.last));
 

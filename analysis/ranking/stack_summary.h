@@ -1,7 +1,7 @@
 /*
- * A stack in a few frames: its leaf, its innermost Java frame, and the places nearest the leaf
- * where one maker's code calls another's. That finds the application below the JDK and below a
- * library or two without knowing either, and stacks that differ only in between become one.
+ * A stack in a few frames: its leaf, its innermost Java frame, and the innermost calls from one
+ * vendor's code into another's. This finds the application's frame behind the JDK and one or two
+ * unknown libraries. Stacks that differ only in the other frames have the same summary.
  */
 #ifndef JDIAG_ANALYSIS_RANKING_STACK_SUMMARY_H
 #define JDIAG_ANALYSIS_RANKING_STACK_SUMMARY_H

@@ -6,137 +6,145 @@
 
 #include "core/text.h"
 
-#define TRAIL_OWN_FRAMES 3
+#define SHOWN_APPLICATION_FRAMES 3
 
-const char *say(struct rule_context *ctx, const char *format, ...)
+const char *rule_format(struct rule_context *ctx, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	const char *text = finding_vformat(&ctx->verdict->texts, format, arguments);
+	const char *text = finding_vformat(ctx->texts, format, arguments);
 	va_end(arguments);
 	return text;
 }
 
-static void mark_site(struct finding *finding, method_id site)
+void add_evidence(struct rule_context *ctx, struct finding *finding, const char *format, ...)
 {
-	for (size_t i = 0; i < finding->site_count; i++)
-		if (finding->sites[i] == site)
-			return;
-	if (site && finding->site_count < FINDING_MAX_SITES)
-		finding->sites[finding->site_count++] = site;
-}
-
-void give_evidence(struct rule_context *ctx, struct finding *finding, const char *format, ...)
-{
-	mark_site(finding, ctx->last_place);
-	ctx->last_place = 0;
 	va_list arguments;
 	va_start(arguments, format);
-	if (finding->evidence_count < FINDING_MAX_EVIDENCE)
-		finding->evidence[finding->evidence_count++] =
-			finding_vformat(&ctx->verdict->texts, format, arguments);
+	finding_append_evidence(finding, finding_vformat(ctx->texts, format, arguments));
 	va_end(arguments);
 }
 
-static const struct method *method_at(const struct rule_context *ctx, stack_id frame)
-{
-	return methods_get(&ctx->classifier->methods, stack_method(ctx->classifier, frame));
-}
-
-/* The body of a lambda is to be read in the method that has it: "lambda$save$0" is in "save". */
-static const char *say_source_method(struct rule_context *ctx, const char *name)
+/* A lambda is named after the method that contains it: "lambda$save$0" becomes "save". */
+static const char *source_method_name(struct rule_context *ctx, const char *name)
 {
 	const char *dot = strrchr(name, '.'), *last = strrchr(name, '$');
 	if (!dot || !text_starts_with(dot, ".lambda$"))
-		return say(ctx, "%s", name);
+		return rule_format(ctx, "%s", name);
 	const char *inner = dot + strlen(".lambda$");
 	if (last <= inner || text_starts_with(inner, "null$"))
-		return say(ctx, "%s", name);
+		return rule_format(ctx, "%s", name);
 	if (text_starts_with(inner, "new$") || text_starts_with(inner, "static$"))
-		return say(ctx, "%.*s.%s", (int)(dot - name), name,
-			   *inner == 'n' ? "<init>" : "<clinit>");
-	return say(ctx, "%.*s.%.*s", (int)(dot - name), name, (int)(last - inner), inner);
+		return rule_format(ctx, "%.*s.%s", (int)(dot - name), name,
+				   *inner == 'n' ? "<init>" : "<clinit>");
+	return rule_format(ctx, "%.*s.%.*s", (int)(dot - name), name, (int)(last - inner), inner);
 }
 
-static void name_method(struct rule_context *ctx, struct finding *finding, method_id method)
+static void add_method_as_cause(struct rule_context *ctx, struct finding *finding, method_id method)
 {
 	if (ctx->classifier->method_info[method].code_origin < ORIGIN_UNKNOWN_LIBRARY ||
 	    finding->cause_count == FINDING_MAX_CAUSES)
 		return;
 	const char *name =
-		say_source_method(ctx, methods_get(&ctx->classifier->methods, method)->name);
+		source_method_name(ctx, methods_get(&ctx->classifier->methods, method)->name);
 	for (size_t i = 0; i < finding->cause_count; i++)
-		if (finding->causes[i] == name)
+		if (finding->causes[i] == name) /* the texts are interned */
 			return;
 	finding->causes[finding->cause_count++] = name;
 }
 
-void name_cause(struct rule_context *ctx, struct finding *finding, stack_id frame)
+void add_cause(struct rule_context *ctx, struct finding *finding, stack_id frame)
 {
-	mark_site(finding, stack_method(ctx->classifier, frame));
-	name_method(ctx, finding, stack_method(ctx->classifier, frame));
+	finding_add_site(finding, stack_method(ctx->classifier, frame));
+	add_method_as_cause(ctx, finding, stack_method(ctx->classifier, frame));
 }
 
-void name_causes(struct rule_context *ctx, struct finding *finding, stack_id frame)
+void add_causes(struct rule_context *ctx, struct finding *finding, stack_id frame)
 {
-	enum code_origin code_origin = stack_method_info(ctx->classifier, frame)->code_origin;
-	mark_site(finding, stack_method(ctx->classifier, frame));
+	const struct classifier *classifier = ctx->classifier;
+	enum code_origin origin = stack_method_info(classifier, frame)->code_origin;
+	finding_add_site(finding, stack_method(classifier, frame));
 	for (; frame && finding->cause_count < FINDING_MAX_CAUSES;
-	     frame = stack_nearest(ctx->classifier, stack_caller(ctx->classifier, frame),
-				   code_origin))
-		name_method(ctx, finding, stack_method(ctx->classifier, frame));
+	     frame = stack_nearest(classifier, stack_caller(classifier, frame), origin))
+		add_method_as_cause(ctx, finding, stack_method(classifier, frame));
 }
 
-void name_sites(struct rule_context *ctx, struct finding *finding, const struct activity_set *set)
+void add_set_evidence(struct rule_context *ctx, struct finding *finding,
+		      const struct activity_set *set)
 {
-	struct site_list site_list = activity_set_sites(set);
-	for (size_t i = 0; i < site_list.count && i < COUNT_OF(site_list.heaviest); i++) {
-		mark_site(finding, site_list.heaviest[i]);
-		name_method(ctx, finding, site_list.heaviest[i]);
+	const struct stack_state *heaviest = activity_set_heaviest(set);
+	add_evidence(ctx, finding, "%s at %s; %s", describe_thread_count(ctx, set->threads),
+		     describe_stack(ctx, finding, heaviest->stack, heaviest->info.site),
+		     describe_waits(ctx, set));
+	struct site_list sites = activity_set_sites(set);
+	for (size_t i = 0; i < sites.count && i < COUNT_OF(sites.heaviest); i++) {
+		finding_add_site(finding, sites.heaviest[i]);
+		add_method_as_cause(ctx, finding, sites.heaviest[i]);
 	}
-	name_causes(ctx, finding, activity_set_heaviest(set)->info.site);
+	add_causes(ctx, finding, heaviest->info.site);
 }
 
-const char *say_others(struct rule_context *ctx, const struct activity_set *set)
+void add_saturation_evidence(struct rule_context *ctx, struct finding *finding,
+			     const struct activity_set *set)
+{
+	const struct thread_pool *pool = activity_set_pool(set);
+	if (!pool || !pool_is_saturated(pool) ||
+	    (pool->backlog < 1 && (pool->size < 2 || set->in_requests <= 0)))
+		return;
+	struct formatted tasks = format_plural((uint64_t)(pool->backlog + 0.5), "task");
+	add_evidence(ctx, finding, "The pool %s has %s and none is free%s",
+		     describe_pool(ctx, pool), format_plural(pool->size, "thread").text,
+		     pool->backlog < 1 ? "" : rule_format(ctx, "; its queue holds %s", tasks.text));
+}
+
+const char *describe_other_sites(struct rule_context *ctx, const struct activity_set *set)
 {
 	uint32_t count = activity_set_sites(set).count;
-	return count > 1 ? say(ctx, " and %s", format_plural(count - 1, "more method").text) : "";
+	return count > 1 ? rule_format(ctx, " and %s", format_plural(count - 1, "more method").text)
+			 : "";
 }
 
-const char *say_sites(struct rule_context *ctx, const struct activity_set *set)
+const char *describe_sites(struct rule_context *ctx, const struct activity_set *set)
 {
-	return say(ctx, "%s%s", say_method(ctx, activity_set_heaviest(set)->info.site),
-		   say_others(ctx, set));
+	return rule_format(ctx, "%s%s", describe_method(ctx, activity_set_heaviest(set)->info.site),
+			   describe_other_sites(ctx, set));
 }
 
-const char *say_method(const struct rule_context *ctx, stack_id frame)
+const char *describe_method(const struct rule_context *ctx, stack_id frame)
 {
-	return method_at(ctx, frame)->short_name;
+	return methods_get(&ctx->classifier->methods, stack_method(ctx->classifier, frame))
+		->short_name;
 }
 
-/* Beside its file, "Outer$Inner.run" can do without "Outer$". */
-static const char *say_inner_method(const struct rule_context *ctx, stack_id frame)
+/* "Inner.run" for "Outer$Inner.run", since the file name shows the outer class. */
+static const char *without_outer_class(const char *name)
 {
-	const char *name = say_method(ctx, frame), *dot = strrchr(name, '.');
+	const char *dot = strrchr(name, '.');
 	for (const char *at = name; dot && at < dot; at++)
 		if (*at == '$' && isupper((unsigned char)at[1]))
 			name = at + 1;
 	return name;
 }
 
-const char *say_place(struct rule_context *ctx, stack_id frame)
+static const char *method_and_line(struct rule_context *ctx, stack_id frame)
 {
 	const struct frame *row = stack_frame(ctx->classifier, frame);
-	ctx->last_place = stack_method(ctx->classifier, frame);
+	const char *method = describe_method(ctx, frame);
 	if (row->line <= 0)
-		return say(ctx, "%s", say_method(ctx, frame));
+		return method;
 	if (!row->file)
-		return say(ctx, "%s (line %d)", say_method(ctx, frame), row->line);
-	return say(ctx, "%s (%s:%d)", say_inner_method(ctx, frame),
-		   model_text(ctx->model, row->file), row->line);
+		return rule_format(ctx, "%s (line %d)", method, row->line);
+	return rule_format(ctx, "%s (%s:%d)", without_outer_class(method),
+			   model_text(ctx->model, row->file), row->line);
 }
 
-const char *say_class(const struct rule_context *ctx, string_id class)
+const char *describe_frame(struct rule_context *ctx, struct finding *finding, stack_id frame)
+{
+	finding_add_site(finding, stack_method(ctx->classifier, frame));
+	return method_and_line(ctx, frame);
+}
+
+const char *describe_class(const struct rule_context *ctx, string_id class)
 {
 	const char *name = model_text(ctx->model, class), *dot;
 	while (islower((unsigned char)*name) && (dot = strchr(name, '.')))
@@ -144,9 +152,9 @@ const char *say_class(const struct rule_context *ctx, string_id class)
 	return name;
 }
 
-/* The frame that says most of those that `entry` calls: the pool, or else the innermost. */
-static stack_id find_telling_frame(const struct classifier *classifier, stack_id stack,
-				   stack_id entry)
+/* The most informative frame that `entry` calls: a pool's method, or else the innermost one. */
+static stack_id find_informative_frame(const struct classifier *classifier, stack_id stack,
+				       stack_id entry)
 {
 	stack_id leaf = stack_nearest(classifier, stack, ORIGIN_JDK);
 	for (stack_id at = leaf; at && at != entry; at = stack_caller(classifier, at))
@@ -156,103 +164,129 @@ static stack_id find_telling_frame(const struct classifier *classifier, stack_id
 											  : leaf;
 }
 
-const char *say_trail(struct rule_context *ctx, stack_id stack, stack_id site)
+/* At most two of the JDK's and libraries' frames between the leaf and the application's frame. */
+static void append_library_frames(const struct rule_context *ctx, stack_id stack,
+				  stack_id application, struct buffer *text)
 {
 	const struct classifier *classifier = ctx->classifier;
-	enum code_origin code_origin = stack_method_info(classifier, site)->code_origin;
-	stack_id own = stack_nearest(classifier, stack, code_origin), entry = 0;
-	if (!site)
-		return "a place that could not be read";
-	for (stack_id at = stack; at != own; at = stack_caller(classifier, at))
+	stack_id entry = 0;
+	for (stack_id at = stack; at != application; at = stack_caller(classifier, at))
 		entry = stack_method_info(classifier, at)->code_origin ? at : entry;
-
-	AUTO_BUFFER struct buffer text = {0};
-	stack_id telling = entry ? find_telling_frame(classifier, stack, entry) : 0;
-	if (telling && stack_method(classifier, telling) != stack_method(classifier, entry))
-		buffer_printf(&text, "%s < %s", say_method(ctx, telling),
-			      stack_caller(classifier, telling) == entry ? "" : ".. < ");
-	if (entry)
-		buffer_printf(&text, "%s < ", say_method(ctx, entry));
-	bool is_past_site = false;
-	for (int shown = 0; own && (shown < TRAIL_OWN_FRAMES || !is_past_site);) {
-		stack_id callee = own;
-		is_past_site |= own == site;
-		if (shown < TRAIL_OWN_FRAMES || own == site)
-			buffer_printf(&text, "%s%s", shown++ ? " < " : "",
-				      stack_method_info(classifier, own)->is_helper
-					      ? say_method(ctx, own)
-					      : say_place(ctx, own));
-		while (own && stack_method(classifier, own) ==
-				      stack_method(classifier, callee)) /* recursion */
-			own = stack_nearest(classifier, stack_caller(classifier, own), code_origin);
-	}
-	ctx->last_place = stack_method(classifier, site);
-	return say(ctx, "%s", buffer_text(&text));
+	if (!entry)
+		return;
+	stack_id inner = find_informative_frame(classifier, stack, entry);
+	if (inner && stack_method(classifier, inner) != stack_method(classifier, entry))
+		buffer_printf(text, "%s < %s", describe_method(ctx, inner),
+			      stack_caller(classifier, inner) == entry ? "" : ".. < ");
+	buffer_printf(text, "%s < ", describe_method(ctx, entry));
 }
 
-const char *say_share(struct rule_context *ctx, double part, double whole)
+const char *describe_stack(struct rule_context *ctx, struct finding *finding, stack_id stack,
+			   stack_id site)
+{
+	if (!site)
+		return "a stack that could not be read";
+	const struct classifier *classifier = ctx->classifier;
+	enum code_origin origin = stack_method_info(classifier, site)->code_origin;
+	stack_id at = stack_nearest(classifier, stack, origin);
+	AUTO_BUFFER struct buffer text = {0};
+	append_library_frames(ctx, stack, at, &text);
+	bool is_past_site = false;
+	for (int shown = 0; at && (shown < SHOWN_APPLICATION_FRAMES || !is_past_site);) {
+		method_id method = stack_method(classifier, at);
+		is_past_site |= at == site;
+		if (shown < SHOWN_APPLICATION_FRAMES || at == site)
+			buffer_printf(&text, "%s%s", shown++ ? " < " : "",
+				      stack_method_info(classifier, at)->is_sleep_wrapper
+					      ? describe_method(ctx, at)
+					      : method_and_line(ctx, at));
+		while (at && stack_method(classifier, at) == method) /* skips recursion too */
+			at = stack_nearest(classifier, stack_caller(classifier, at), origin);
+	}
+	finding_add_site(finding, stack_method(classifier, site));
+	return rule_format(ctx, "%s", buffer_text(&text));
+}
+
+const char *describe_share(struct rule_context *ctx, double part, double whole)
 {
 	double percent = whole > 0 ? 100 * part / whole : 0;
-	return say(ctx, percent < 9.5 ? "%.1f%%" : "%.0f%%", percent > 100 ? 100 : percent);
+	return rule_format(ctx, percent < 9.5 ? "%.1f%%" : "%.0f%%", percent > 100 ? 100 : percent);
 }
 
-const char *say_threads(struct rule_context *ctx, double threads)
+const char *describe_thread_count(struct rule_context *ctx, double threads)
 {
 	if (!ctx->analysis->is_scaled)
-		return say(ctx, "%s of the work", say_share(ctx, threads, ctx->analysis->working));
+		return rule_format(ctx, "%s of the work",
+				   describe_share(ctx, threads, ctx->analysis->working));
 	uint64_t whole = (uint64_t)(threads + 0.5);
 	if (threads >= 4.5 ||
 	    (whole && threads - (double)whole < 0.05 && (double)whole - threads < 0.05))
-		return say(ctx, "%s", format_plural(whole, "thread").text);
-	return say(ctx, "%.*f threads", threads < 0.095 ? 2 : 1, threads);
+		return rule_format(ctx, "%s", format_plural(whole, "thread").text);
+	return rule_format(ctx, "%.*f threads", threads < 0.095 ? 2 : 1, threads);
 }
 
-const char *say_pool(struct rule_context *ctx, const struct thread_pool *pool)
+const char *describe_samples(struct rule_context *ctx, uint64_t samples, bool is_from_dump)
 {
-	return say(ctx, "\"%sN\"", strings_get(&ctx->analysis->pool_names, pool->name)->text);
+	if (!is_from_dump)
+		return rule_format(ctx, "%s", format_plural(samples, "sample").text);
+	return rule_format(ctx, "%s in %s", format_plural(samples, "stack").text,
+			   ctx->analysis->dumps > 1 ? "thread dumps" : "the thread dump");
 }
 
-const char *say_who(struct rule_context *ctx, const struct activity_set *set)
+const char *describe_pool(struct rule_context *ctx, const struct thread_pool *pool)
+{
+	return rule_format(ctx, "\"%sN\"",
+			   strings_get(&ctx->analysis->pool_names, pool->name)->text);
+}
+
+const char *describe_thread_names(struct rule_context *ctx, const struct activity_set *set)
 {
 	double share;
 	const char *name =
 		analysis_thread_name(ctx->analysis, activity_set_top_thread(set, &share));
 	if (!*name)
-		return set->thread_infos.count > 1 ? "several threads" : "a thread";
-	if (share >= 0.8)
-		return say(ctx, "\"%s\"", name);
-	return say(ctx, "%s such as \"%s\"", format_plural(set->thread_infos.count, "thread").text,
-		   name);
+		return set->by_thread.count > 1 ? "several threads" : "a thread";
+	if (share >= SINGLE_THREAD_SHARE)
+		return rule_format(ctx, "\"%s\"", name);
+	return rule_format(ctx, "%s such as \"%s\"",
+			   format_plural(set->by_thread.count, "thread").text, name);
 }
 
-const char *say_waits(struct rule_context *ctx, const struct activity_set *set)
+const char *describe_waits(struct rule_context *ctx, const struct activity_set *set)
 {
-	const struct thread_analysis *analysis = ctx->analysis;
-	struct formatted samples = format_plural(
-		set->samples, activity_set_heaviest(set)->is_from_dump ? "sighting" : "sample");
+	const char *samples =
+		describe_samples(ctx, set->samples, activity_set_heaviest(set)->is_from_dump);
 	if (set->stuck > set->waiting / 2 && set->waits)
-		return say(ctx, "no progress in %s (%s)",
-			   format_time((double)analysis->duration_ns).text, samples.text);
+		return rule_format(ctx, "no progress in %s (%s)",
+				   format_time((double)ctx->analysis->duration_ns).text, samples);
 	if (set->stuck > set->waiting / 2)
-		return say(ctx, "there in every dump (%s)", samples.text);
+		return rule_format(ctx, "no progress (%s)", samples);
 	if (!set->waits || set->slow < set->waiting / 2)
-		return say(ctx, "%s", samples.text);
-	return say(ctx, "%s a wait, longest %s (%s)",
-		   format_time(set->waited_ns / (double)set->waits).text,
-		   format_time((double)set->longest_ns).text, samples.text);
+		return samples;
+	return rule_format(ctx, "%s a wait, longest %s (%s)",
+			   format_time(set->waited_ns / (double)set->waits).text,
+			   format_time((double)set->longest_ns).text, samples);
 }
 
-void mention_saturation(struct rule_context *ctx, struct finding *finding,
-			const struct activity_set *set)
+const char *describe_activity(const struct stack_info *info)
 {
-	const struct thread_pool *pool = activity_set_pool(set);
-	if (!pool || !pool_is_saturated(pool) ||
-	    (pool->backlog < 1 && (pool->size < 2 || set->in_requests <= 0)))
-		return;
-	give_evidence(ctx, finding, "The pool %s has %s and none is free%s", say_pool(ctx, pool),
-		      format_plural(pool->size, "thread").text,
-		      pool->backlog < 1
-			      ? ""
-			      : say(ctx, "; its queue holds %s",
-				    format_plural((uint64_t)(pool->backlog + 0.5), "task").text));
+	static const char *const texts[ACTIVITY_KIND_COUNT] = {
+		[ACTIVITY_NO_JAVA_FRAMES] = "Outside Java code",
+		[ACTIVITY_IDLE] = "Idle",
+		[ACTIVITY_RUNNING] = "Computing",
+		[ACTIVITY_VM_BLOCKED] = "Blocked by the JVM",
+		[ACTIVITY_LOCK] = "Waiting for a lock",
+		[ACTIVITY_POOL] = "Waiting for a pool",
+		[ACTIVITY_PERMIT] = "Waiting for a permit",
+		[ACTIVITY_FUTURE] = "Waiting for a result",
+		[ACTIVITY_TAKE] = "Waiting on a queue",
+		[ACTIVITY_PUT] = "Waiting for room in a queue",
+		[ACTIVITY_CONDITION] = "Waiting for a notification",
+		[ACTIVITY_SLEEP] = "Sleeping",
+		[ACTIVITY_NETWORK] = "Waiting for the network",
+		[ACTIVITY_FILE] = "Waiting for a file",
+		[ACTIVITY_NATIVE] = "Waiting in native code",
+		[ACTIVITY_PINNED] = "Carrying a virtual thread",
+	};
+	return stack_is_database_wait(info) ? "Waiting for the database" : texts[info->kind];
 }

@@ -1,22 +1,22 @@
 /*
- * A pool of connections, or of anything else, that has none left. No pool records its borrowers in
- * a way that jdiag could know; but a thread that is further on in a method in which others wait for
- * the pool has had its turn.
+ * The rule for a pool of connections, or of other resources, that has none left. jdiag cannot read
+ * which threads hold a resource. It infers this: if threads wait for the pool at one line of a
+ * method, a thread at a later line of that method holds a resource.
  */
-#include "analysis/rules/rules.h"
+#include "analysis/rules/describe.h"
+#include "analysis/rules/preconditions.h"
 
 /* The call to the pool may be wrapped in so many of the application's methods. */
-#define LEVELS_MAX 3
-#define HOLDERS_LEAST_THREADS 0.5
+#define MAX_WRAPPER_LEVELS 3
 
 struct borrower {
 	method_id method;
-	int32_t line; /* the first at which it was seen to wait */
+	int32_t line; /* the first line at which a thread waits for the pool */
 };
 
-/* The method through which a site asks: the pool's own, or else the one that it calls. */
-static method_id find_gate(const struct classifier *classifier,
-			   const struct stack_state *stack_state)
+/* The pool's own method on the stack, or else the method that the call site calls. */
+static method_id find_borrow_method(const struct classifier *classifier,
+				    const struct stack_state *stack_state)
 {
 	stack_id callee = 0;
 	for (stack_id at = stack_state->stack; at && at != stack_state->info.site;
@@ -28,21 +28,22 @@ static method_id find_gate(const struct classifier *classifier,
 	return stack_method(classifier, callee);
 }
 
-static struct activity_set gather_waiters(struct thread_analysis *analysis,
-					  const struct stack_state *typical)
+static struct activity_set gather_waiters(const struct thread_analysis *analysis,
+					  const struct stack_state *heaviest)
 {
 	struct activity_set waiters = activity_set_of(analysis);
-	method_id gate = find_gate(&analysis->classifier, typical);
-	bool is_general = analysis->classifier.method_info[gate].code_origin == ORIGIN_JDK;
-	struct activity *activity;
+	method_id borrow_method = find_borrow_method(&analysis->classifier, heaviest);
+	bool is_jdk_method =
+		analysis->classifier.method_info[borrow_method].code_origin == ORIGIN_JDK;
+	const struct activity *activity;
 	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
 		const struct stack_state *stack_state = activity_stack(analysis, activity);
-		if (activity->group != TABLE_NONE && !activity->is_explained &&
-		    stack_state->info.kind == typical->info.kind &&
-		    find_gate(&analysis->classifier, stack_state) == gate &&
-		    (!is_general ||
+		if (activity->group != TABLE_NONE &&
+		    stack_state->info.kind == heaviest->info.kind &&
+		    find_borrow_method(&analysis->classifier, stack_state) == borrow_method &&
+		    (!is_jdk_method ||
 		     stack_method_info(&analysis->classifier, stack_state->info.site)->class ==
-			     stack_method_info(&analysis->classifier, typical->info.site)->class))
+			     stack_method_info(&analysis->classifier, heaviest->info.site)->class))
 			activity_set_add(&waiters, activity);
 	}
 	return waiters;
@@ -51,9 +52,9 @@ static struct activity_set gather_waiters(struct thread_analysis *analysis,
 static void list_borrowers(const struct activity_set *waiters, int level, struct table *borrowers)
 {
 	const struct classifier *classifier = &waiters->analysis->classifier;
-	struct activity *const *member;
-	for (uint32_t i = 0; (member = table_row(&waiters->members, i)); i++) {
-		stack_id at = activity_info(waiters->analysis, *member)->site;
+	const struct activity *member;
+	for (uint32_t i = 0; (member = activity_set_member(waiters, i)); i++) {
+		stack_id at = activity_info(waiters->analysis, member)->site;
 		for (int k = 0; k < level; k++)
 			at = stack_nearest(classifier, stack_caller(classifier, at),
 					   ORIGIN_UNKNOWN_LIBRARY);
@@ -68,7 +69,7 @@ static void list_borrowers(const struct activity_set *waiters, int level, struct
 	}
 }
 
-/* The frame that is past its call to the pool, or 0. */
+/* The frame that is at a later line than its method's call to the pool; or 0. */
 static stack_id find_borrowing_frame(const struct classifier *classifier, stack_id stack,
 				     const struct table *borrowers)
 {
@@ -90,14 +91,14 @@ static bool is_in_database(const struct classifier *classifier, stack_id stack)
 	return stack;
 }
 
-/* With `class`, all who wait in that class count too. */
-static struct activity_set gather_holders(struct thread_analysis *analysis,
+/* If `class` is not 0, all threads that work in that class count as holders too. */
+static struct activity_set gather_holders(const struct thread_analysis *analysis,
 					  const struct stack_state *waiter,
 					  const struct table *borrowers, string_id class)
 {
 	const struct classifier *classifier = &analysis->classifier;
 	struct activity_set holders = activity_set_of(analysis);
-	struct activity *activity;
+	const struct activity *activity;
 	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
 		const struct stack_state *stack_state = activity_stack(analysis, activity);
 		if (stack_state->info.kind <= ACTIVITY_IDLE ||
@@ -113,115 +114,126 @@ static struct activity_set gather_holders(struct thread_analysis *analysis,
 	return holders;
 }
 
-/* The waiters that have one already. */
+/* The waiting threads that already hold a resource. */
 static struct activity_set gather_second_borrowers(const struct activity_set *waiters,
 						   struct table *borrowers)
 {
 	struct activity_set holders = activity_set_of(waiters->analysis);
 	table_deinit(borrowers);
 	list_borrowers(waiters, 0, borrowers);
-	struct activity *const *member;
-	for (uint32_t i = 0; (member = table_row(&waiters->members, i)); i++) {
+	const struct activity *member;
+	for (uint32_t i = 0; (member = activity_set_member(waiters, i)); i++) {
 		const struct classifier *classifier = &waiters->analysis->classifier;
 		stack_id frame = find_borrowing_frame(
-			classifier, activity_stack(waiters->analysis, *member)->stack, borrowers);
+			classifier, activity_stack(waiters->analysis, member)->stack, borrowers);
 		if (frame && stack_frame(classifier, frame)->line > 0)
-			activity_set_add(&holders, *member);
+			activity_set_add(&holders, member);
 	}
 	return holders;
 }
 
 static struct activity_set find_holders(const struct activity_set *waiters, struct table *borrowers)
 {
-	struct thread_analysis *analysis = waiters->analysis;
+	const struct thread_analysis *analysis = waiters->analysis;
 	const struct stack_state *waiter = activity_set_heaviest(waiters);
 	bool is_pool = waiter->info.kind == ACTIVITY_POOL;
-	for (int level = 0; level < (is_pool ? LEVELS_MAX : LEVELS_MAX - 1); level++) {
+	for (int level = 0; level < (is_pool ? MAX_WRAPPER_LEVELS : MAX_WRAPPER_LEVELS - 1);
+	     level++) {
 		list_borrowers(waiters, level, borrowers);
 		string_id class =
 			is_pool && level
 				? stack_method_info(&analysis->classifier, waiter->info.site)->class
 				: 0;
 		struct activity_set holders = gather_holders(analysis, waiter, borrowers, class);
-		if (holders.threads >= HOLDERS_LEAST_THREADS)
+		if (holders.threads >= POOL_HOLDERS_MIN_THREADS)
 			return holders;
 		activity_set_deinit(&holders);
 	}
 	return is_pool ? gather_second_borrowers(waiters, borrowers) : activity_set_of(analysis);
 }
 
-static void describe_holders(struct rule_context *ctx, struct finding *finding,
-			     const struct activity_set *holders, const struct table *borrowers,
-			     stack_id waiting_site)
+static void add_holder_evidence(struct rule_context *ctx, struct finding *finding,
+				const struct activity_set *holders, const struct table *borrowers,
+				stack_id waiting_site)
 {
 	const struct stack_state *holder = activity_set_heaviest(holders);
 	if (!holders->samples) {
-		give_evidence(ctx, finding,
-			      "No thread is using one, so they were probably never given back");
-		finding->next =
-			"Look for a path that does not close or release what it took; the pool's "
-			"leak detection can name it.";
+		add_evidence(ctx, finding,
+			     "No thread is using one of its resources, so they were probably never "
+			     "given back");
+		finding->next = "Look for code that does not close or release what it took. The "
+				"pool's leak detection can name it.";
 		return;
 	}
-	give_evidence(ctx, finding, "Held by %s at a time (%s), mostly at %s",
-		      say_threads(ctx, holders->threads),
-		      format_plural(holders->samples, "sample").text,
-		      say_trail(ctx, holder->stack, holder->info.site));
+	add_evidence(ctx, finding, "Held by %s at a time (%s), mostly at %s",
+		     describe_thread_count(ctx, holders->threads),
+		     format_plural(holders->samples, "sample").text,
+		     describe_stack(ctx, finding, holder->stack, holder->info.site));
 	if (holder->info.kind == ACTIVITY_POOL)
-		finding->next = "Each holder waits for a second one, so none is given back: pass "
-				"on the first instead.";
+		finding->next = "Each holder waits for a second resource, so none is given back. "
+				"Change the code to reuse the first one.";
 
-	/* A borrowing frame in another class than the waiters' is only a caller that they share. */
+	/* A borrowing frame outside the waiting threads' class is only a common caller. */
 	stack_id frame = find_borrowing_frame(ctx->classifier, holder->stack, borrowers);
 	string_id class = stack_method_info(ctx->classifier, waiting_site)->class;
-	name_cause(
-		ctx, finding,
-		stack_method_info(ctx->classifier, frame)->class == class ? frame
-									  : stack_nearest_in_class(
-										    ctx->classifier,
-										    holder->stack,
-										    class));
-	name_causes(ctx, finding, holder->info.site);
+	if (stack_method_info(ctx->classifier, frame)->class != class)
+		frame = stack_nearest_in_class(ctx->classifier, holder->stack, class);
+	add_cause(ctx, finding, frame);
+	add_causes(ctx, finding, holder->info.site);
 }
 
-static void examine(struct rule_context *ctx, uint32_t index, const struct activity_group *group)
+static void examine_group(struct rule_context *ctx, uint32_t index,
+			  const struct activity_group *group)
 {
 	AUTO_ACTIVITY_SET struct activity_set first = activity_set_of_group(ctx->analysis, index);
 	AUTO_ACTIVITY_SET struct activity_set waiters =
 		gather_waiters(ctx->analysis, activity_set_heaviest(&first));
-	if (!rule_is_significant(ctx, waiters.threads + group->inclusive_threads - group->threads,
-				 waiters.samples))
+	double indirect = group->inclusive_threads - group->threads;
+	if (!rule_is_significant(ctx, waiters.threads + indirect, waiters.samples))
 		return;
 	AUTO_TABLE struct table borrowers =
 		table_of(sizeof(struct borrower), sizeof(method_id), ANALYSIS_MAX_ROWS);
 	AUTO_ACTIVITY_SET struct activity_set holders = find_holders(&waiters, &borrowers);
 
-	/* Brief waits for a small pool are how a busy service should look. */
-	bool hurts = !ctx->analysis->is_timed || waiters.slow > waiters.threads / 2 ||
-		     holders.slow > holders.threads / 2;
-	if (!hurts || (group->kind != ACTIVITY_POOL && !holders.samples))
+	/* Short waits for a small pool are normal in a busy service. */
+	bool is_slow = !ctx->analysis->is_timed || waiters.slow > waiters.threads / 2 ||
+		       holders.slow > holders.threads / 2;
+	if (!is_slow || (group->kind != ACTIVITY_POOL && !holders.samples))
 		return;
 
 	const struct stack_state *waiter = activity_set_heaviest(&waiters);
-	struct finding *finding = inquiry_report(
-		ctx, "pool-exhaustion", SEVERITY_WARNING,
-		waiter->info.inner_roles & ROLE_DATABASE ? "The connection pool is exhausted"
-							 : "A pool is exhausted",
-		"Shorten what is done while holding one; a larger pool only moves the queue.");
-	give_evidence(ctx, finding, "%s waiting at %s; %s", say_threads(ctx, waiters.threads),
-		      say_trail(ctx, waiter->stack, waiter->info.site), say_waits(ctx, &waiters));
-	describe_holders(ctx, finding, &holders, &borrowers, waiter->info.site);
-	mention_saturation(ctx, finding, &waiters);
-	inquiry_weigh(ctx, finding,
-		      activity_set_explain(&waiters) + activity_set_explain(&holders));
+	struct candidate *candidate = rule_report(ctx, SEVERITY_WARNING,
+						  waiter->info.inner_roles & ROLE_DATABASE
+							  ? "The connection pool is exhausted"
+							  : "A pool is exhausted",
+						  "Hold each resource for a shorter time. A larger "
+						  "pool usually only moves the wait elsewhere.");
+	struct finding *finding = &candidate->finding;
+	add_evidence(ctx, finding, "%s waiting at %s; %s",
+		     describe_thread_count(ctx, waiters.threads),
+		     describe_stack(ctx, finding, waiter->stack, waiter->info.site),
+		     describe_waits(ctx, &waiters));
+	add_holder_evidence(ctx, finding, &holders, &borrowers, waiter->info.site);
+	add_saturation_evidence(ctx, finding, &waiters);
+	candidate_set_subject(candidate, &waiters);
+	candidate_explain(candidate, &holders);
+	candidate_depend_on(candidate, &first);
+	candidate_depend_on_threads(candidate, &waiters, rule_significant_threads(ctx) - indirect);
 }
 
-void rule_resource_pool(struct rule_context *ctx)
+static void find_exhausted_pools(struct rule_context *ctx)
 {
 	const struct activity_group *group;
-	for (uint32_t rank = 0, index; (group = inquiry_group(ctx, rank, &index)); rank++)
-		if (!group_is_explained(group) &&
-		    (group->kind == ACTIVITY_POOL || group->kind == ACTIVITY_PERMIT ||
-		     group->kind == ACTIVITY_TAKE || group->kind == ACTIVITY_CONDITION))
-			examine(ctx, index, group);
+	for (uint32_t rank = 0, index; (group = rule_ranked_group(ctx, rank, &index)); rank++)
+		if (group->kind == ACTIVITY_POOL || group->kind == ACTIVITY_PERMIT ||
+		    group->kind == ACTIVITY_TAKE || group->kind == ACTIVITY_CONDITION)
+			examine_group(ctx, index, group);
 }
+
+const struct rule rule_pool_exhaustion = {
+	.kind = "pool-exhaustion",
+	.profile = PROFILE_WALL,
+	.check = "pool exhaustion",
+	.unavailable_reason = needs_waits,
+	.apply = find_exhausted_pools,
+};

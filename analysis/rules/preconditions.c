@@ -1,9 +1,10 @@
-#include "analysis/rules/rules.h"
+#include "analysis/rules/preconditions.h"
 
-#define QUIET_CORES 0.2
-#define IS_STOPPED "the JVM is stopped"
+#include "core/model/jvm_condition.h"
 
-static bool has(const struct rule_context *ctx, enum profile_kind kind)
+#define REASON_STOPPED "the JVM is stopped"
+
+static bool has_profile(const struct rule_context *ctx, enum profile_kind kind)
 {
 	return ctx->model->profiles[kind].taken;
 }
@@ -18,55 +19,57 @@ const char *needs_dumps(const struct rule_context *ctx)
 const char *needs_waits(const struct rule_context *ctx)
 {
 	const struct thread_analysis *analysis = ctx->analysis;
-	if (inquiry_find(ctx, KIND_STOPPED))
-		return IS_STOPPED;
-	if (!analysis->dumps && !has(ctx, PROFILE_WALL))
+	if (model_jvm_condition(ctx->model) == JVM_CONDITION_STOPPED)
+		return REASON_STOPPED;
+	if (!analysis->dumps && !has_profile(ctx, PROFILE_WALL))
 		return "no wall-clock samples";
-	const struct stack_state *stack_state;
-	for (uint32_t i = 0; (stack_state = table_row(&analysis->stack_states, i)); i++)
-		if (stack_state->info.site)
+	const struct stack_state *seen;
+	for (uint32_t i = 0; (seen = table_row(&analysis->stack_states, i)); i++)
+		if (seen->info.site)
 			return NULL;
 	return "no Java stacks";
 }
 
-const char *needs_running(const struct rule_context *ctx)
+const char *needs_cpu_samples(const struct rule_context *ctx)
 {
-	if (inquiry_find(ctx, KIND_STOPPED))
-		return IS_STOPPED;
-	double cores = ctx->analysis->metrics.cores;
-	if ((cores >= 0 && cores < QUIET_CORES) || ctx->running.samples >= FEWEST_CPU_SAMPLES)
+	if (model_jvm_condition(ctx->model) == JVM_CONDITION_STOPPED)
+		return REASON_STOPPED;
+	double cores = ctx->metrics->cores;
+	if ((cores >= 0 && cores < HOT_IMPOSSIBLE_CORES) || ctx->running.samples >= MIN_CPU_SAMPLES)
 		return NULL;
-	return has(ctx, PROFILE_CPU) ? "too few CPU samples" : "no CPU samples";
+	return has_profile(ctx, PROFILE_CPU) ? "too few CPU samples" : "no CPU samples";
 }
 
 const char *needs_allocations(const struct rule_context *ctx)
 {
-	return ctx->analysis->metrics.allocation_rate >= 0 ? NULL : "no allocation samples";
+	return ctx->metrics->allocation_rate >= 0 ? NULL : "no allocation samples";
 }
 
-const char *needs_survivors(const struct rule_context *ctx)
+const char *needs_live_objects(const struct rule_context *ctx)
 {
-	if (!has(ctx, PROFILE_LIVE))
-		return has(ctx, PROFILE_ALLOC) ? "no live objects" : "no allocation samples";
+	if (!has_profile(ctx, PROFILE_LIVE))
+		return has_profile(ctx, PROFILE_ALLOC) ? "no live-object samples"
+						       : "no allocation samples";
 	if (ctx->model->level == LEVEL_FILE)
-		return "no times of allocation";
-	return model_fact(ctx->model, FACT_LIVE_TESTED_NS) ? NULL : "no collection ran";
+		return "no allocation times";
+	return model_fact(ctx->model, FACT_LIVE_TESTED_NS) ? NULL : "no garbage collection ran";
 }
 
-const char *needs_counters(const struct rule_context *ctx)
+const char *needs_jvm_counters(const struct rule_context *ctx)
 {
-	return ctx->analysis->metrics.gc_share >= 0 ? NULL : "no GC or safepoint figures";
+	return ctx->metrics->gc_share >= 0 ? NULL : "no GC or safepoint metrics";
 }
 
 const char *needs_cgroup(const struct rule_context *ctx)
 {
-	return model_fact(ctx->model, FACT_CGROUP_VERSION) && ctx->analysis->metrics.cores >= 0
+	return model_fact(ctx->model, FACT_CGROUP_VERSION) && ctx->metrics->cores >= 0
 		       ? NULL
-		       : "no cgroup figures";
+		       : "no cgroup metrics";
 }
 
 const char *needs_thread_counts(const struct rule_context *ctx)
 {
-	const struct thread_analysis *analysis = ctx->analysis;
-	return analysis->dumps > 1 || has(ctx, PROFILE_THREADS) ? NULL : "no series of dumps";
+	return ctx->analysis->dumps > 1 || has_profile(ctx, PROFILE_THREADS)
+		       ? NULL
+		       : "fewer than 2 thread dumps";
 }

@@ -40,7 +40,7 @@ void site_profile_add(struct site_profile *profile, stack_id stack, string_id su
 }
 
 struct site_total site_profile_total(const struct site_profile *profile, site_filter *test,
-				     uint32_t wanted)
+				     uint64_t wanted)
 {
 	AUTO_TABLE struct table sites =
 		table_of(sizeof(struct site_sum), sizeof(method_id), ANALYSIS_MAX_ROWS);
@@ -66,33 +66,33 @@ struct site_total site_profile_total(const struct site_profile *profile, site_fi
 }
 
 bool filter_at_site(const struct classifier *classifier, const struct weighted_stack *stack,
-		    uint32_t wanted)
+		    uint64_t wanted)
 {
 	return stack_method(classifier, stack->info.site) == wanted;
 }
 
 bool filter_work_category(const struct classifier *classifier, const struct weighted_stack *stack,
-			  uint32_t wanted)
+			  uint64_t wanted)
 {
 	(void)classifier;
 	return stack->info.work_category == wanted;
 }
 
 bool filter_inner_role(const struct classifier *classifier, const struct weighted_stack *stack,
-		       uint32_t wanted)
+		       uint64_t wanted)
 {
 	(void)classifier;
 	return stack->info.inner_roles & wanted;
 }
 
 bool filter_under_method(const struct classifier *classifier, const struct weighted_stack *stack,
-			 uint32_t wanted)
+			 uint64_t wanted)
 {
-	return stack_has_method(classifier, stack->stack, wanted);
+	return stack_has_method(classifier, stack->stack, (method_id)wanted);
 }
 
 bool filter_under_frame(const struct classifier *classifier, const struct weighted_stack *stack,
-			uint32_t wanted)
+			uint64_t wanted)
 {
 	stack_id at = stack->stack;
 	while (at && model_stack(classifier->model, at)->frame != wanted)

@@ -1,20 +1,21 @@
-/* Pools of threads that have none to spare. */
-#include "analysis/rules/rules.h"
+/* Rules for thread pools that have no free thread. */
+#include "analysis/rules/describe.h"
+#include "analysis/rules/preconditions.h"
 
-#define ALL 0.9
-#define LASTING 0.8
-#define BACKLOG_PER_THREAD 2
-#define CALLERS_LEAST_THREADS 3
-#define POOLS_EXAMINED 8
+#define CHECK_THREAD_POOLS "thread pools"
+#define KIND_SATURATION "thread-pool-saturation"
+#define MAX_POOLS_EXAMINED 8
 
-static struct activity_set gather_workers(struct thread_analysis *analysis,
-					  const struct thread_pool *pool)
+/* What the pool's threads do while they are not idle: all of it, or only waits for futures. */
+static struct activity_set work_of_pool(const struct thread_analysis *analysis,
+					const struct thread_pool *pool, bool only_futures)
 {
 	struct activity_set workers = activity_set_of(analysis);
-	struct activity *activity;
+	const struct activity *activity;
 	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++)
-		if (activity->group != TABLE_NONE && !activity->is_explained &&
-		    analysis_thread_pool(analysis, activity->thread_index) == pool)
+		if (activity->group != TABLE_NONE &&
+		    analysis_thread_pool(analysis, activity->thread_index) == pool &&
+		    (!only_futures || activity_info(analysis, activity)->kind == ACTIVITY_FUTURE))
 			activity_set_add(&workers, activity);
 	return workers;
 }
@@ -22,89 +23,123 @@ static struct activity_set gather_workers(struct thread_analysis *analysis,
 static bool is_starved(const struct thread_analysis *analysis, const struct thread_pool *pool,
 		       const struct activity_set *waiters, const struct activity_set *runners)
 {
-	AUTO_ACTIVITY_SET struct activity_set workers = gather_workers(waiters->analysis, pool);
-	if (workers.by_kind[ACTIVITY_FUTURE] < pool->size * ALL || workers.in_requests > 0 ||
-	    runners->threads > waiters->threads / 20)
+	AUTO_ACTIVITY_SET struct activity_set workers = work_of_pool(analysis, pool, false);
+	if (workers.by_kind[ACTIVITY_FUTURE] < pool->size * STARVED_THREADS_SHARE ||
+	    workers.in_requests > 0 ||
+	    runners->threads > waiters->threads * STARVED_MAX_RUNNER_SHARE)
 		return false;
+	bool are_stuck = workers.stuck > workers.threads * STARVED_THREADS_SHARE;
 	if (!analysis->is_timed)
-		return pool->size > 1 &&
-		       (analysis->dumps == 1 || workers.stuck > workers.threads * ALL);
-	return pool->backlog_share >= LASTING
-		       ? workers.slow > workers.threads * ALL
-		       : pool->size > 1 && workers.stuck > workers.threads * ALL;
+		return pool->size > 1 && (analysis->dumps == 1 || are_stuck);
+	if (pool->backlog_share >= LASTING_BACKLOG_SHARE)
+		return workers.slow > workers.threads * STARVED_THREADS_SHARE;
+	return pool->size > 1 && are_stuck;
 }
 
-void rule_starved_pool(struct rule_context *ctx)
+static void report_starvation(struct rule_context *ctx, const struct thread_pool *pool,
+			      const struct activity_set *waiters)
 {
-	struct thread_analysis *analysis = ctx->analysis;
+	const struct stack_state *waiter = activity_set_heaviest(waiters);
+	bool is_certain = pool->backlog_share >= LASTING_BACKLOG_SHARE;
+	struct candidate *candidate = rule_report(
+		ctx, is_certain ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+		rule_format(ctx, "The pool %s %s on itself", describe_pool(ctx, pool),
+			    is_certain ? "waits" : "seems to wait"),
+		"Its tasks wait for other tasks that need a thread of the same pool. Run those in "
+		"another pool, or call them directly.");
+	struct finding *finding = &candidate->finding;
+	add_evidence(ctx, finding, "%s waiting for results that no thread works on, at %s; %s",
+		     describe_thread_count(ctx, waiters->threads),
+		     describe_stack(ctx, finding, waiter->stack, waiter->info.site),
+		     describe_waits(ctx, waiters));
+	add_saturation_evidence(ctx, finding, waiters);
+	add_causes(ctx, finding, waiter->info.site);
+	candidate_set_subject(candidate, waiters);
+	candidate_depend_on(candidate, waiters);
+	AUTO_ACTIVITY_SET struct activity_set all_waiters = work_of_pool(ctx->analysis, pool, true);
+	candidate_depend_on_threads(candidate, &all_waiters, pool->size * STARVED_THREADS_SHARE);
+}
+
+/* All threads of a pool wait for results that no thread works on. */
+static void find_starvation(struct rule_context *ctx)
+{
+	const struct thread_analysis *analysis = ctx->analysis;
 	const struct activity_group *group;
-	for (uint32_t rank = 0, index; (group = inquiry_group(ctx, rank, &index)); rank++) {
-		if (group->kind != ACTIVITY_FUTURE || group_is_explained(group))
+	for (uint32_t rank = 0, index; (group = rule_ranked_group(ctx, rank, &index)); rank++) {
+		if (group->kind != ACTIVITY_FUTURE)
 			continue;
 		AUTO_ACTIVITY_SET struct activity_set waiters =
 			activity_set_of_group(analysis, index);
 		AUTO_ACTIVITY_SET struct activity_set runners =
 			activity_set_of_blockers(analysis, index);
 		const struct thread_pool *pool = activity_set_pool(&waiters);
-		if (!pool || !pool_is_saturated(pool) ||
-		    !is_starved(analysis, pool, &waiters, &runners))
-			continue;
-
-		const struct stack_state *stack_state = activity_set_heaviest(&waiters);
-		bool is_sure = pool->backlog_share >= LASTING;
-		struct finding *finding =
-			inquiry_report(ctx, "thread-pool-starvation",
-				       is_sure ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-				       say(ctx, "The pool %s %s on itself", say_pool(ctx, pool),
-					   is_sure ? "waits" : "seems to wait"),
-				       "Run the inner tasks in another pool, or inline.");
-		give_evidence(ctx, finding,
-			      "%s waiting for results that no thread works on, at %s; %s",
-			      say_threads(ctx, waiters.threads),
-			      say_trail(ctx, stack_state->stack, stack_state->info.site),
-			      say_waits(ctx, &waiters));
-		mention_saturation(ctx, finding, &waiters);
-		name_causes(ctx, finding, stack_state->info.site);
-		inquiry_weigh(ctx, finding, activity_set_explain(&waiters));
+		if (pool && pool_is_saturated(pool) &&
+		    is_starved(analysis, pool, &waiters, &runners))
+			report_starvation(ctx, pool, &waiters);
 	}
 }
 
-static struct finding *report_saturation(struct rule_context *ctx, const struct thread_pool *pool,
-					 const struct activity_set *workers, enum severity severity)
+const struct rule rule_pool_starvation = {
+	.kind = "thread-pool-starvation",
+	.profile = PROFILE_WALL,
+	.check = CHECK_THREAD_POOLS,
+	.unavailable_reason = needs_waits,
+	.apply = find_starvation,
+};
+
+static struct candidate *report_saturation(struct rule_context *ctx, const struct thread_pool *pool,
+					   const struct activity_set *workers,
+					   enum severity severity)
 {
-	const struct stack_state *stack_state = activity_set_heaviest(workers);
-	struct finding *finding =
-		inquiry_report(ctx, "thread-pool-saturation", severity,
-			       say(ctx, "The pool %s is saturated", say_pool(ctx, pool)),
-			       workers->waiting > workers->threads / 2
-				       ? "Give it more threads, or make its tasks wait less."
-				       : "Make its tasks cheaper, or give it more threads if there "
-					 "are cores to spare.");
-	mention_saturation(ctx, finding, workers);
-	give_evidence(ctx, finding, "Its time goes mostly to %s (%s)",
-		      say_trail(ctx, stack_state->stack, stack_state->info.site),
-		      format_plural(workers->samples, "sample").text);
-	return finding;
+	const struct stack_state *worker = activity_set_heaviest(workers);
+	struct candidate *candidate =
+		rule_report(ctx, severity,
+			    rule_format(ctx, "The pool %s is saturated", describe_pool(ctx, pool)),
+			    workers->waiting > workers->threads / 2
+				    ? "Give it more threads, or make its tasks wait less."
+				    : "Make its tasks cheaper, or give it more threads if there "
+				      "are free cores.");
+	struct finding *finding = &candidate->finding;
+	add_saturation_evidence(ctx, finding, workers);
+	add_evidence(ctx, finding, "Its time goes mostly to %s (%s)",
+		     describe_stack(ctx, finding, worker->stack, worker->info.site),
+		     format_plural(workers->samples, "sample").text);
+	candidate_set_subject(candidate, workers);
+	return candidate;
 }
 
-/* The task that the callers submitted says more than the helpers that it calls. */
-static void name_task(struct rule_context *ctx, struct finding *finding,
-		      const struct stack_state *worker, stack_id caller)
+static void report_bottleneck(struct rule_context *ctx, const struct thread_pool *pool,
+			      const struct activity_set *callers)
 {
 	const struct classifier *classifier = ctx->classifier;
-	name_cause(ctx, finding,
-		   stack_nearest_in_class(classifier, worker->info.site,
-					  stack_method_info(classifier, caller)->class));
-	name_causes(ctx, finding, worker->info.site);
+	AUTO_ACTIVITY_SET struct activity_set workers = work_of_pool(ctx->analysis, pool, false);
+	if (!workers.samples)
+		return;
+	stack_id caller = activity_set_heaviest(callers)->info.site;
+	struct candidate *candidate = report_saturation(ctx, pool, &workers, SEVERITY_WARNING);
+	struct finding *finding = &candidate->finding;
+	add_evidence(ctx, finding, "%s waiting for it in %s; %s",
+		     describe_thread_count(ctx, callers->threads),
+		     describe_frame(ctx, finding, caller), describe_waits(ctx, callers));
+
+	/* The task that the callers submitted is a better cause than the methods that it calls. */
+	stack_id worker = activity_set_heaviest(&workers)->info.site;
+	add_cause(ctx, finding,
+		  stack_nearest_in_class(classifier, worker,
+					 stack_method_info(classifier, caller)->class));
+	add_causes(ctx, finding, worker);
+	candidate_explain(candidate, callers);
+	candidate_depend_on(candidate, callers);
+	candidate_depend_on(candidate, &workers);
 }
 
-/* Many threads wait for the results of a few. */
-void rule_bottleneck_pool(struct rule_context *ctx)
+/* Many threads wait for results from a pool of few threads. */
+static void find_bottlenecks(struct rule_context *ctx)
 {
-	struct thread_analysis *analysis = ctx->analysis;
+	const struct thread_analysis *analysis = ctx->analysis;
 	const struct activity_group *group;
-	for (uint32_t rank = 0, index; (group = inquiry_group(ctx, rank, &index)); rank++) {
-		if (group->kind != ACTIVITY_FUTURE || group_is_explained(group))
+	for (uint32_t rank = 0, index; (group = rule_ranked_group(ctx, rank, &index)); rank++) {
+		if (group->kind != ACTIVITY_FUTURE)
 			continue;
 		AUTO_ACTIVITY_SET struct activity_set callers =
 			activity_set_of_group(analysis, index);
@@ -112,46 +147,50 @@ void rule_bottleneck_pool(struct rule_context *ctx)
 			activity_set_of_blockers(analysis, index);
 		const struct thread_pool *pool =
 			runners.samples ? activity_set_pool(&runners) : NULL;
-		if (!pool || !pool_is_saturated(pool) ||
-		    !rule_is_significant(ctx, group->inclusive_threads, callers.samples) ||
-		    callers.threads < CALLERS_LEAST_THREADS || callers.threads < pool->size * 1.5 ||
-		    (analysis->is_timed && callers.slow < callers.threads / 2))
-			continue;
-
-		AUTO_ACTIVITY_SET struct activity_set workers = gather_workers(analysis, pool);
-		if (!workers.samples)
-			continue;
-		stack_id site = activity_set_heaviest(&callers)->info.site;
-		struct finding *finding = report_saturation(ctx, pool, &workers, SEVERITY_WARNING);
-		give_evidence(ctx, finding, "%s waiting for it in %s; %s",
-			      say_threads(ctx, callers.threads), say_place(ctx, site),
-			      say_waits(ctx, &callers));
-		name_task(ctx, finding, activity_set_heaviest(&workers), site);
-		inquiry_weigh(ctx, finding,
-			      activity_set_explain(&workers) + activity_set_explain(&callers));
+		if (pool && pool_is_saturated(pool) &&
+		    rule_is_significant(ctx, group->inclusive_threads, callers.samples) &&
+		    callers.threads >= BOTTLENECK_MIN_CALLERS &&
+		    callers.threads >= pool->size * BOTTLENECK_CALLERS_PER_THREAD &&
+		    (!analysis->is_timed || callers.slow >= callers.threads / 2))
+			report_bottleneck(ctx, pool, &callers);
 	}
 }
 
-/* A queue that never empties. If the threads all compute, the machine is the limit. */
-void rule_saturated_pool(struct rule_context *ctx)
+const struct rule rule_pool_bottleneck = {
+	.kind = KIND_SATURATION,
+	.profile = PROFILE_WALL,
+	.check = CHECK_THREAD_POOLS,
+	.unavailable_reason = needs_waits,
+	.apply = find_bottlenecks,
+};
+
+/* A pool's queue never empties. It is only a note if more threads would not help. */
+static void find_backlogs(struct rule_context *ctx)
 {
-	struct thread_analysis *analysis = ctx->analysis;
+	const struct thread_analysis *analysis = ctx->analysis;
+	const struct jvm_metrics *metrics = ctx->metrics;
 	const struct thread_pool *pool;
-	for (uint32_t i = 0, seen = 0;
-	     seen < POOLS_EXAMINED && (pool = table_row(&analysis->pools, i)); i++) {
-		if (!pool_is_saturated(pool) || pool->backlog_share < LASTING ||
-		    pool->backlog < pool->size * BACKLOG_PER_THREAD)
+	for (uint32_t i = 0, examined = 0;
+	     examined < MAX_POOLS_EXAMINED && (pool = table_row(&analysis->pools, i)); i++) {
+		if (!pool_is_saturated(pool) || pool->backlog_share < LASTING_BACKLOG_SHARE ||
+		    pool->backlog < pool->size * SATURATED_BACKLOG_PER_THREAD)
 			continue;
-		seen++;
-		AUTO_ACTIVITY_SET struct activity_set workers = gather_workers(analysis, pool);
-		if (workers.threads < pool->working / 2)
-			continue;
-		bool could_do_more =
+		examined++;
+		AUTO_ACTIVITY_SET struct activity_set workers = work_of_pool(analysis, pool, false);
+		bool more_threads_help =
 			workers.waiting > workers.threads / 2 &&
-			analysis->metrics.cores < analysis->metrics.available_cores * LASTING;
-		struct finding *finding = report_saturation(
-			ctx, pool, &workers, could_do_more ? SEVERITY_WARNING : SEVERITY_NOTE);
-		name_causes(ctx, finding, activity_set_heaviest(&workers)->info.site);
-		inquiry_weigh(ctx, finding, activity_set_explain(&workers));
+			metrics->cores < metrics->available_cores * SATURATED_MAX_CPU_SHARE;
+		struct candidate *candidate = report_saturation(
+			ctx, pool, &workers, more_threads_help ? SEVERITY_WARNING : SEVERITY_NOTE);
+		add_causes(ctx, &candidate->finding, activity_set_heaviest(&workers)->info.site);
+		candidate_depend_on(candidate, &workers);
 	}
 }
+
+const struct rule rule_pool_backlog = {
+	.kind = KIND_SATURATION,
+	.profile = PROFILE_WALL,
+	.check = CHECK_THREAD_POOLS,
+	.unavailable_reason = needs_waits,
+	.apply = find_backlogs,
+};

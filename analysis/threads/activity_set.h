@@ -1,4 +1,4 @@
-/* Some of a study's activities or holds, taken together. */
+/* A set of activities or blocker edges, with totals. It borrows the thread analysis. */
 #ifndef JDIAG_ANALYSIS_THREADS_ACTIVITY_SET_H
 #define JDIAG_ANALYSIS_THREADS_ACTIVITY_SET_H
 
@@ -7,18 +7,18 @@
 #define AUTO_ACTIVITY_SET __attribute__((cleanup(activity_set_deinit)))
 
 struct activity_set {
-	struct thread_analysis *analysis;
-	struct table members; /* struct activity *, into the study */
-	struct table thread_infos;
-	struct table stack_states;
+	const struct thread_analysis *analysis;
+	struct table members;	/* const struct activity * */
+	struct table by_thread; /* sums of `threads` */
+	struct table by_stack;
 
 	double threads;
 	double by_kind[ACTIVITY_KIND_COUNT];
 	double waiting;
 	double slow;  /* the part of `waiting` in waits long enough for a user to notice */
-	double stuck; /* the part whose threads never moved */
+	double stuck; /* the part whose threads made no progress */
 	double in_requests;
-	double mid_task; /* the part known, and not just taken, to be in the middle of work */
+	double mid_task; /* the part that is known, not only assumed, to be work */
 	uint64_t samples;
 	uint64_t waits;
 	double waited_ns;
@@ -26,19 +26,23 @@ struct activity_set {
 };
 
 /* An empty one. */
-struct activity_set activity_set_of(struct thread_analysis *analysis);
+struct activity_set activity_set_of(const struct thread_analysis *analysis);
 void activity_set_deinit(struct activity_set *set);
 
-void activity_set_add(struct activity_set *set, struct activity *activity);
+void activity_set_add(struct activity_set *set, const struct activity *activity);
 
-/* What is not explained yet of a group; and what its holders did. */
-struct activity_set activity_set_of_group(struct thread_analysis *analysis, uint32_t group);
-struct activity_set activity_set_of_blockers(struct thread_analysis *analysis, uint32_t group);
+/* NULL after the last. */
+const struct activity *activity_set_member(const struct activity_set *set, uint32_t index);
 
-/* The sight with most weight among those of the heaviest site; a zeroed one for an empty party. */
+/* A group's activities; and the blocker edges from other groups that kept them waiting. */
+struct activity_set activity_set_of_group(const struct thread_analysis *analysis, uint32_t group);
+struct activity_set activity_set_of_blockers(const struct thread_analysis *analysis,
+					     uint32_t group);
+
+/* The heaviest stack at the heaviest call site; a zeroed one for an empty set. */
 const struct stack_state *activity_set_heaviest(const struct activity_set *set);
 
-/* The sites that have a notable part of it. */
+/* The call sites that have at least LISTED_SITE_SHARE of it. */
 struct site_list {
 	uint32_t count;
 	method_id heaviest[3];
@@ -46,19 +50,10 @@ struct site_list {
 
 struct site_list activity_set_sites(const struct activity_set *set);
 
-/* The person with most weight, and their share of the party. Not for an empty party. */
+/* The index of the thread with most time, and its share of the set. The set must not be empty. */
 uint32_t activity_set_top_thread(const struct activity_set *set, double *share);
 
-/* That person's pool; NULL for an empty party. */
+/* That thread's pool; NULL for an empty set. */
 const struct thread_pool *activity_set_pool(const struct activity_set *set);
-
-/* Whether earlier findings account for most of it. */
-bool activity_set_is_explained(const struct activity_set *set);
-
-/*
- * Marks the members as explained; for holds, the activities that they are of. Returns the weight
- * that this newly explains, with that of all who wait for them.
- */
-double activity_set_explain(const struct activity_set *set);
 
 #endif

@@ -3,10 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define CHAIN_MAX_LINKS 8
 #define GUESSED_GROUPS_MAX 16
 
-static uint32_t waiting_group(const struct thread_analysis *analysis, const struct activity *edge)
+uint32_t blame_waiting_group(const struct thread_analysis *analysis, const struct activity *edge)
 {
 	return ((const struct activity *)table_row(&analysis->activities, edge->waiter))->group;
 }
@@ -26,7 +25,7 @@ static bool could_be_its_task(const struct thread_analysis *analysis, const stru
 	       stack_nearest_in_class(&analysis->classifier, stack_state->stack, site->class);
 }
 
-/* A task that is queued, or that completes a CompletableFuture, has no runner on record. */
+/* Nothing records which thread will run a queued task, or complete a CompletableFuture. */
 static void guess_runners(struct thread_analysis *analysis, uint32_t waiter)
 {
 	const struct activity *wait = table_row(&analysis->activities, waiter), *other;
@@ -43,61 +42,57 @@ static void guess_runners(struct thread_analysis *analysis, uint32_t waiter)
 	}
 }
 
-static void guess_holds(struct thread_analysis *analysis)
+static void guess_blocker_edges(struct thread_analysis *analysis)
 {
 	AUTO_TABLE struct table done =
 		table_of(sizeof(uint32_t), sizeof(uint32_t), ANALYSIS_MAX_ROWS);
 	const struct activity *row;
 	for (uint32_t i = 0; (row = table_row(&analysis->blocker_edges, i)); i++)
-		table_intern(&done, &(uint32_t){waiting_group(analysis, row)});
+		table_intern(&done, &(uint32_t){blame_waiting_group(analysis, row)});
 	uint32_t most = done.count + GUESSED_GROUPS_MAX;
 	for (uint32_t i = 0; done.count < most && (row = table_row(&analysis->activities, i));
 	     i++) {
 		const struct activity_group *group = table_row(&analysis->groups, row->group);
 		uint32_t known = done.count;
 		if (group && group->kind == ACTIVITY_FUTURE &&
-		    group->threads >= analysis->working / 20 &&
+		    group->threads >= analysis->working * GUESS_BLOCKERS_MIN_SHARE &&
 		    table_intern(&done, &row->group) == known)
 			guess_runners(analysis, i);
 	}
 }
 
-/* By group, the sum of the holds that kept it waiting; NULL for lack of memory. */
-static double *sum_holds(const struct thread_analysis *analysis, bool only_explained)
+static void sum_blocked_threads(struct thread_analysis *analysis)
 {
-	double *sums = calloc((size_t)analysis->groups.count + 1, sizeof *sums);
 	const struct activity *edge;
-	for (uint32_t i = 0; sums && (edge = table_row(&analysis->blocker_edges, i)); i++) {
-		const struct activity_group *holder = table_row(&analysis->groups, edge->group);
-		uint32_t waiting = waiting_group(analysis, edge);
-		if (waiting != TABLE_NONE && waiting != edge->group &&
-		    (!only_explained || (holder && group_is_explained(holder))))
-			sums[waiting] += edge->threads;
+	for (uint32_t i = 0; (edge = table_row(&analysis->blocker_edges, i)); i++) {
+		uint32_t waiting = blame_waiting_group(analysis, edge);
+		struct activity_group *group = table_row(&analysis->groups, waiting);
+		if (group && waiting != edge->group)
+			group->blocked_threads += edge->threads;
 	}
-	return sums;
 }
 
-/* Each group's weight is passed along its holds, link by link. */
-static int pass_weights_on(struct thread_analysis *analysis, struct error *err)
+/* Each pass moves the groups' time one link further along the blocker edges. */
+static int sum_inclusive_threads(struct thread_analysis *analysis, struct error *err)
 {
 	uint32_t count = analysis->groups.count;
 	struct activity_group *groups = analysis->groups.rows;
-	AUTO_FREE double *held = sum_holds(analysis, false);
 	AUTO_FREE double *before = calloc((size_t)count + 1, sizeof *before);
-	if (!held || !before)
+	if (!before)
 		return error_no_memory(err);
-	for (int link = 0; link < CHAIN_MAX_LINKS; link++) {
+	for (int link = 0; link < BLAME_MAX_CHAIN_LINKS; link++) {
 		for (uint32_t g = 0; g < count; g++) {
 			before[g] = groups[g].inclusive_threads;
 			groups[g].inclusive_threads = groups[g].threads;
 		}
 		const struct activity *edge;
 		for (uint32_t i = 0; (edge = table_row(&analysis->blocker_edges, i)); i++) {
-			uint32_t waiting = waiting_group(analysis, edge);
+			uint32_t waiting = blame_waiting_group(analysis, edge);
 			if (waiting < count && edge->group < count && waiting != edge->group &&
-			    held[waiting] > 0)
+			    groups[waiting].blocked_threads > 0)
 				groups[edge->group].inclusive_threads +=
-					before[waiting] * edge->threads / held[waiting];
+					before[waiting] * edge->threads /
+					groups[waiting].blocked_threads;
 		}
 	}
 	for (uint32_t g = 0; g < count; g++)
@@ -132,29 +127,7 @@ static int rank_groups(struct thread_analysis *analysis, struct error *err)
 
 int blame_assign(struct thread_analysis *analysis, struct error *err)
 {
-	guess_holds(analysis);
-	return pass_weights_on(analysis, err) < 0 ? -1 : rank_groups(analysis, err);
-}
-
-double blame_explain_waiters(struct thread_analysis *analysis)
-{
-	AUTO_FREE double *held = sum_holds(analysis, false);
-	double threads = 0;
-	bool has_more = held != NULL;
-	for (int link = 0; has_more && link < CHAIN_MAX_LINKS; link++) {
-		AUTO_FREE double *explained = sum_holds(analysis, true);
-		struct activity *row;
-		has_more = false;
-		for (uint32_t i = 0; explained && (row = table_row(&analysis->activities, i));
-		     i++) {
-			if (row->is_explained || row->group == TABLE_NONE ||
-			    explained[row->group] <= held[row->group] / 2)
-				continue;
-			row->is_explained = has_more = true;
-			((struct activity_group *)table_row(&analysis->groups, row->group))
-				->explained += row->threads;
-			threads += row->threads;
-		}
-	}
-	return threads;
+	guess_blocker_edges(analysis);
+	sum_blocked_threads(analysis);
+	return sum_inclusive_threads(analysis, err) < 0 ? -1 : rank_groups(analysis, err);
 }

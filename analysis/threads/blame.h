@@ -1,13 +1,16 @@
-/* How the time that threads spend waiting is passed on to those for whom they wait. */
+/* Charges the time that threads spend waiting to the threads that they wait for. */
 #ifndef JDIAG_ANALYSIS_THREADS_BLAME_H
 #define JDIAG_ANALYSIS_THREADS_BLAME_H
 
 #include "analysis/threads/thread_analysis.h"
 
-/* The last step of making a study: gives each group its burden, and ranks them. */
+/* The longest chain of waiting threads that is followed. It also ends the walk round a cycle. */
+#define BLAME_MAX_CHAIN_LINKS 8
+
+/* The last step of thread_analysis_init: sets each group's inclusive time, and ranks the groups. */
 int blame_assign(struct thread_analysis *analysis, struct error *err);
 
-/* Marks as explained all that mostly waits for what is explained. Returns how much that was. */
-double blame_explain_waiters(struct thread_analysis *analysis);
+/* The group that a blocker edge kept waiting, or TABLE_NONE. */
+uint32_t blame_waiting_group(const struct thread_analysis *analysis, const struct activity *edge);
 
 #endif

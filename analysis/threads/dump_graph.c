@@ -3,12 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "core/clock.h"
+#include "analysis/thresholds.h"
 #include "core/saturating.h"
 #include "core/text.h"
-
-/* A holder that was sampled for this long was no passing one. */
-#define STEADY_NS NS_PER_SECOND
 
 struct entry {
 	uint64_t key;
@@ -110,7 +107,7 @@ static struct dump_node read_node(const struct model *model, const struct dump_t
 	return node;
 }
 
-static void tie_by_dump(struct dump_graph *graph, const struct model *model)
+static void add_edges_from_dump(struct dump_graph *graph, const struct model *model)
 {
 	AUTO_TABLE struct table locks = index_of_nodes();
 	AUTO_TABLE struct table classes = index_of_nodes();
@@ -138,7 +135,7 @@ static void tie_by_dump(struct dump_graph *graph, const struct model *model)
 	}
 }
 
-/* Whoever waits for a lock that has one owner at most does not hold it, whatever it did later. */
+/* A thread that waits for an exclusive lock does not hold it, whatever a later sample says. */
 static bool await_one_exclusive_lock(const struct model *model, const struct dump_node *a,
 				     const struct dump_node *b)
 {
@@ -164,8 +161,8 @@ static int64_t last_round_ns(const struct model *model)
 	return last_ns;
 }
 
-/* A sample stands for all the time since the round before, so a long one may be of one reading. */
-static void tie_by_samples(struct dump_graph *graph, const struct model *model)
+/* A sample covers all the time since the previous round, so a long one may be a single read. */
+static void add_edges_from_samples(struct dump_graph *graph, const struct model *model)
 {
 	AUTO_TABLE struct table tids = index_of_nodes();
 	for (uint32_t n = 0; n < graph->count; n++)
@@ -195,7 +192,7 @@ static void tie_by_samples(struct dump_graph *graph, const struct model *model)
 		if (node->holder != holder || sample->count < 2)
 			continue;
 		node->is_read_twice = true;
-		node->is_steady |= sample->span_ns >= STEADY_NS && end_of(sample) == last_ns;
+		node->is_steady |= sample->span_ns >= STEADY_HOLDER_NS && end_of(sample) == last_ns;
 	}
 }
 
@@ -209,9 +206,9 @@ int dump_graph_init(struct dump_graph *graph, const struct model *model, const s
 		return error_no_memory(err);
 	for (uint32_t n = 0; n < graph->count; n++)
 		graph->nodes[n] = read_node(model, model_dump_thread(model, dump, n));
-	tie_by_dump(graph, model);
+	add_edges_from_dump(graph, model);
 	if (model->profiles[PROFILE_HOLDER].taken)
-		tie_by_samples(graph, model);
+		add_edges_from_samples(graph, model);
 	return 0;
 }
 

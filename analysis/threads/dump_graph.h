@@ -1,6 +1,6 @@
 /*
- * Who waits for whom in one thread dump: by what the dump says of locks, classes and deadlocks, and
- * by the holders that were sampled at the time. A thread waits for one other at most.
+ * The wait-for graph of one thread dump. Its edges come from the dump's locks, class initialisers
+ * and deadlock report, and from lock holder samples of that time. A node has at most one edge.
  */
 #ifndef JDIAG_ANALYSIS_THREADS_DUMP_GRAPH_H
 #define JDIAG_ANALYSIS_THREADS_DUMP_GRAPH_H
@@ -23,12 +23,11 @@ struct dump_node {
 	enum awaited_kind awaits;
 	string_id subject; /* the class of what it waits for */
 	uint32_t holder;   /* another node, or TABLE_NONE */
-	bool is_sampled;   /* only a sample names the holder, and may be of a moment before or after
-			    */
+	bool is_sampled;   /* only a sample, not from the same moment, names the holder */
 
-	/* What the samples around the dump say of this wait for this holder. */
+	/* What the lock holder samples around the dump say about this edge. */
 	bool is_read_twice;
-	bool is_steady; /* read twice or more, for a second, and to the last round */
+	bool is_steady; /* also seen for STEADY_HOLDER_NS, and up to the last sample */
 };
 
 /* The nodes are in the order of the dump's threads. */

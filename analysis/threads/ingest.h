@@ -1,4 +1,4 @@
-/* The first half of making a study: from samples and dumps to people, activities and holds. */
+/* The first step of thread_analysis_init: reads samples and thread dumps into its tables. */
 #ifndef JDIAG_ANALYSIS_THREADS_INGEST_H
 #define JDIAG_ANALYSIS_THREADS_INGEST_H
 

@@ -5,31 +5,32 @@
 struct sorting {
 	const struct model *model;
 	const struct sample *samples;
-	const uint64_t *prints; /* by stack_id */
+	const uint64_t *hashes; /* by stack_id */
 };
 
-/* A step of FNV-1a; table_hash will not do, as it differs from run to run. */
-static uint64_t fold(uint64_t print, uint64_t part)
+/* A step of FNV-1a; table_hash cannot be used, as it differs from run to run. */
+static uint64_t hash_step(uint64_t hash, uint64_t part)
 {
-	return (print ^ part) * 0x100000001b3U;
+	return (hash ^ part) * 0x100000001b3U;
 }
 
-/* A hash of each stack's text, so that comparing two does not take their depth. */
-static uint64_t *print_stacks(const struct model *model, const struct methods *methods)
+/* A hash of each stack's text, so that two stacks are compared in constant time. */
+static uint64_t *hash_stacks(const struct model *model, const struct methods *methods)
 {
 	AUTO_FREE uint64_t *names = calloc(methods->rows.count, sizeof *names);
-	uint64_t *prints = names ? calloc(model_stack_count(model), sizeof *prints) : NULL;
-	if (!prints)
+	uint64_t *hashes = names ? calloc(model_stack_count(model), sizeof *hashes) : NULL;
+	if (!hashes)
 		return NULL;
 	for (method_id id = 0; id < methods->rows.count; id++)
 		for (const char *at = methods_get(methods, id)->name; *at; at++)
-			names[id] = fold(names[id], (uint8_t)*at);
+			names[id] = hash_step(names[id], (uint8_t)*at);
 	for (stack_id id = 1; id < model_stack_count(model); id++) {
 		const struct stack_node *node = model_stack(model, id);
-		prints[id] = fold(fold(prints[node->parent], names[methods->of_frame[node->frame]]),
-				  (uint64_t)model_frame(model, node->frame)->line);
+		hashes[id] = hash_step(
+			hash_step(hashes[node->parent], names[methods->of_frame[node->frame]]),
+			(uint64_t)model_frame(model, node->frame)->line);
 	}
-	return prints;
+	return hashes;
 }
 
 static int compare_texts(const struct model *model, string_id a, string_id b)
@@ -46,7 +47,7 @@ static int compare_contents(const struct sorting *sorting, const struct sample *
 	const int64_t pairs[][2] = {
 		{a->profile, b->profile},
 		{x->tid, y->tid},
-		{(int64_t)sorting->prints[a->stack], (int64_t)sorting->prints[b->stack]},
+		{(int64_t)sorting->hashes[a->stack], (int64_t)sorting->hashes[b->stack]},
 		{a->state, b->state},
 		{a->weight, b->weight},
 		{a->span_ns, b->span_ns},
@@ -73,13 +74,13 @@ static int compare(const void *left, const void *right, void *context)
 uint32_t *sample_order_of(const struct model *model, const struct methods *methods)
 {
 	uint32_t count = model->samples.count;
-	AUTO_FREE uint64_t *prints = print_stacks(model, methods);
-	uint32_t *order = prints ? calloc((size_t)count + 1, sizeof *order) : NULL;
+	AUTO_FREE uint64_t *hashes = hash_stacks(model, methods);
+	uint32_t *order = hashes ? calloc((size_t)count + 1, sizeof *order) : NULL;
 	if (!order)
 		return NULL;
 	for (uint32_t i = 0; i < count; i++)
 		order[i] = i;
 	qsort_r(order, count, sizeof *order, compare,
-		&(struct sorting){model, model->samples.rows, prints});
+		&(struct sorting){model, model->samples.rows, hashes});
 	return order;
 }

@@ -1,7 +1,7 @@
 /*
- * The samples in an order that depends only on what they say. A live capture has them as they
- * arrived, and a stored one by stack; where two things weigh the same a verdict takes the first,
- * and it must be the same one in both.
+ * Sorts the samples by time and content. A live capture has them in order of arrival, and a stored
+ * one by stack. Of two things with equal weight the verdict takes the first, so both must be read
+ * in the same order.
  */
 #ifndef JDIAG_ANALYSIS_THREADS_SAMPLE_ORDER_H
 #define JDIAG_ANALYSIS_THREADS_SAMPLE_ORDER_H

@@ -9,12 +9,6 @@
 #include "analysis/threads/sample_order.h"
 #include "core/text.h"
 
-/* So many frames of its own down, a thread is doing more than run its loop. */
-#define DEEP 3
-
-/* A file without a time scale is taken to have this many threads at work. */
-#define UNSCALED_THREADS 4
-
 #define KEY_JAVA_ID (UINT64_C(1) << 62)
 #define KEY_NAME (UINT64_C(1) << 63)
 
@@ -46,7 +40,7 @@ bool thread_name_is_better(const char *name, const char *known)
 }
 
 /* Where a pseudonym that ends at `end` begins, if one of `separators` is before it; else `end`. */
-static size_t hidden_number_start(const char *name, size_t end, const char *separators)
+static size_t pseudonym_start(const char *name, size_t end, const char *separators)
 {
 	const size_t length = strlen(PSEUDONYM_PREFIX) + PSEUDONYM_LETTERS;
 	return end > length && text_starts_with(name + end - length, PSEUDONYM_PREFIX) &&
@@ -58,7 +52,7 @@ static size_t hidden_number_start(const char *name, size_t end, const char *sepa
 static bool begins_free_text(const char *name, size_t at)
 {
 	return at > VM_LABEL_BYTES && name[at] == ' ' &&
-	       (isdigit((unsigned char)name[at - 1]) || hidden_number_start(name, at, "-#") < at);
+	       (isdigit((unsigned char)name[at - 1]) || pseudonym_start(name, at, "-#") < at);
 }
 
 size_t thread_pool_name_length(const char *name)
@@ -69,7 +63,7 @@ size_t thread_pool_name_length(const char *name)
 	size_t end = 0;
 	while (name[end] && !begins_free_text(name, end))
 		end++;
-	size_t start = hidden_number_start(name, end, "-#_ ");
+	size_t start = pseudonym_start(name, end, "-#_ ");
 	if (start < end)
 		return start;
 	while (end && isdigit((unsigned char)name[end - 1]))
@@ -113,18 +107,18 @@ static void read_backlogs(struct thread_analysis *analysis)
 	}
 }
 
-static void note_rests(struct thread_analysis *analysis)
+static void mark_idle_threads(struct thread_analysis *analysis)
 {
 	const struct activity *activity;
 	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++) {
 		const struct stack_info *info = activity_info(analysis, activity);
-		analysis_thread(analysis, activity->thread_index)->selects |=
+		analysis_thread(analysis, activity->thread_index)->has_own_selector |=
 			info->kind == ACTIVITY_IDLE &&
 			(info->inner_roles & (ROLE_SELECT | ROLE_IDLE)) == ROLE_SELECT &&
 			stack_method_info(&analysis->classifier, info->site)->code_origin >=
 				ORIGIN_UNKNOWN_LIBRARY &&
 			(analysis->is_timed || analysis->dumps > 1);
-		if (info->kind == ACTIVITY_NETWORK && info->depth < DEEP &&
+		if (info->kind == ACTIVITY_NETWORK && info->depth < WORKING_STACK_DEPTH &&
 		    info->context < CONTEXT_REQUEST &&
 		    !(info->inner_roles & (ROLE_DATABASE | ROLE_REMOTE)))
 			analysis_thread(analysis, activity->thread_index)->reads_requests =
@@ -138,14 +132,14 @@ static void note_rests(struct thread_analysis *analysis)
 	}
 }
 
-/* A dump has each thread in one place only, but its neighbours show where it would rest. */
+/* A thread dump has one stack for each thread, but the rest of its pool shows where it idles. */
 bool thread_is_idle_elsewhere(const struct thread_analysis *analysis,
 			      const struct thread_info *thread_info, const struct stack_info *info)
 {
 	if (!thread_info)
 		return false;
 	const struct thread_pool *pool = table_row(&analysis->pools, thread_info->pool);
-	if (info->depth >= DEEP &&
+	if (info->depth >= WORKING_STACK_DEPTH &&
 	    (analysis->is_timed ? thread_info->reads_requests : pool->reads_requests))
 		return true;
 	return analysis->is_timed ? thread_info->is_seen_idle
@@ -153,8 +147,8 @@ bool thread_is_idle_elsewhere(const struct thread_analysis *analysis,
 }
 
 /*
- * A wait outside any request may be a loop's pause between rounds. It is work if it is deep in the
- * application, or if the thread has another place where it waits for work.
+ * A wait outside any request may be a background loop's pause between iterations. It counts as work
+ * if it is deep in the application, or if the thread is known to be idle at a different stack.
  */
 static bool is_mid_task(const struct thread_analysis *analysis,
 			const struct thread_info *thread_info, const struct stack_info *info)
@@ -165,9 +159,10 @@ static bool is_mid_task(const struct thread_analysis *analysis,
 	    stack_method_info(&analysis->classifier, info->site)->code_origin <
 		    ORIGIN_UNKNOWN_LIBRARY)
 		return false;
-	if (info->depth >= DEEP || info->inner_roles & (ROLE_DATABASE | ROLE_REMOTE) ||
+	if (info->depth >= WORKING_STACK_DEPTH ||
+	    info->inner_roles & (ROLE_DATABASE | ROLE_REMOTE) ||
 	    (info->kind == ACTIVITY_FUTURE && info->context == CONTEXT_TASK) ||
-	    (pool && pool->backlog_share > 0.5))
+	    (pool && pool->backlog_share > WORKING_BACKLOG_SHARE))
 		return true;
 
 	bool may_await_a_peer = info->kind == ACTIVITY_NETWORK || info->kind == ACTIVITY_FILE;
@@ -205,7 +200,7 @@ static struct activity_group group_key(const struct thread_analysis *analysis,
 	const struct classifier *classifier = &analysis->classifier;
 	const struct stack_state *stack_state = activity_stack(analysis, activity);
 	const struct stack_info *info = &stack_state->info;
-	bool has_own_loop = analysis_thread(analysis, activity->thread_index)->selects &&
+	bool has_own_loop = analysis_thread(analysis, activity->thread_index)->has_own_selector &&
 			    info->context < CONTEXT_REQUEST;
 	method_id site = stack_method(classifier, info->site);
 	struct activity_group key = {.key = site,
@@ -215,18 +210,20 @@ static struct activity_group group_key(const struct thread_analysis *analysis,
 				     .site = site,
 				     .subject = subjects[site]};
 
-	/* The JDK's classes of lock say nothing about which lock it is, but who takes it does. */
+	/* A lock class of the JDK does not identify the lock, so use the class that takes it. */
 	if (key.kind == ACTIVITY_LOCK) {
 		key.is_monitor = stack_state->state == STATE_BLOCKED;
-		stack_id taker = stack_nearest(classifier, stack_state->stack, ORIGIN_LIBRARY);
-		bool is_telling =
+		stack_id locking_frame =
+			stack_nearest(classifier, stack_state->stack, ORIGIN_LIBRARY);
+		bool identifies_lock =
 			key.subject &&
 			!text_starts_with(model_text(analysis->model, key.subject), "java.");
-		key.key_kind = is_telling ? KEY_IS_LOCK_CLASS : KEY_IS_CLASS;
-		key.key =
-			is_telling
-				? key.subject
-				: stack_method_info(classifier, taker ? taker : info->site)->class;
+		key.key_kind = identifies_lock ? KEY_IS_LOCK_CLASS : KEY_IS_CLASS;
+		key.key = identifies_lock
+				  ? key.subject
+				  : stack_method_info(classifier,
+						      locking_frame ? locking_frame : info->site)
+					    ->class;
 	} else if (key.kind >= ACTIVITY_SLEEP && info->context == CONTEXT_REQUEST) {
 		key.key_kind = KEY_IS_CLASS;
 		key.key = class_called(classifier, stack_state);
@@ -235,27 +232,29 @@ static struct activity_group group_key(const struct thread_analysis *analysis,
 }
 
 /* Whatever a thread does while another waits for it is work. */
-static void note_needed(struct thread_analysis *analysis)
+static void mark_waited_for(struct thread_analysis *analysis)
 {
-	struct need {
+	struct thread_at_site {
 		uint32_t thread_index;
 		stack_id site;
 	};
-	AUTO_TABLE struct table needs =
-		table_of(sizeof(struct need), sizeof(struct need), ANALYSIS_MAX_ROWS);
+	AUTO_TABLE struct table blockers = table_of(
+		sizeof(struct thread_at_site), sizeof(struct thread_at_site), ANALYSIS_MAX_ROWS);
 	struct activity *row;
 	for (uint32_t i = 0; (row = table_row(&analysis->blocker_edges, i)); i++) {
 		const struct activity *wait = table_row(&analysis->activities, row->waiter);
 		if (is_working(analysis, analysis_thread(analysis, wait->thread_index),
 			       activity_info(analysis, wait)))
-			table_intern(&needs, &(struct need){row->thread_index,
-							    activity_info(analysis, row)->site});
+			table_intern(&blockers,
+				     &(struct thread_at_site){row->thread_index,
+							      activity_info(analysis, row)->site});
 	}
-	for (uint32_t i = 0; needs.count && (row = table_row(&analysis->activities, i)); i++) {
+	for (uint32_t i = 0; blockers.count && (row = table_row(&analysis->activities, i)); i++) {
 		const struct stack_info *info = activity_info(analysis, row);
-		row->is_needed = info->kind > ACTIVITY_IDLE &&
-				 table_find(&needs, &(struct need){row->thread_index,
-								   info->site}) != TABLE_NONE;
+		row->is_waited_for =
+			info->kind > ACTIVITY_IDLE &&
+			table_find(&blockers, &(struct thread_at_site){row->thread_index,
+								       info->site}) != TABLE_NONE;
 	}
 }
 
@@ -265,14 +264,14 @@ static void form_groups(struct thread_analysis *analysis, const string_id *subje
 	for (uint32_t i = 0; (row = table_row(&analysis->activities, i)); i++) {
 		const struct stack_info *info = activity_info(analysis, row);
 		struct activity_group key = group_key(analysis, row, subjects);
-		if (row->is_needed ||
+		if (row->is_waited_for ||
 		    is_working(analysis, analysis_thread(analysis, row->thread_index), info))
 			row->group = table_intern(&analysis->groups, &key);
 		analysis->working += row->group == TABLE_NONE ? 0 : row->threads;
 	}
 	double scale = analysis->is_scaled || analysis->working <= 0
 			       ? 1
-			       : UNSCALED_THREADS / analysis->working;
+			       : UNSCALED_WORKING_THREADS / analysis->working;
 	analysis->working *= scale;
 	for (uint32_t i = 0; (row = table_row(&analysis->activities, i)); i++) {
 		struct activity_group *group = table_row(&analysis->groups, row->group);
@@ -330,8 +329,8 @@ int thread_analysis_init(struct thread_analysis *analysis, const struct view *vi
 	if (analysis->pools.overflow)
 		return error_no_memory(err);
 	read_backlogs(analysis);
-	note_rests(analysis);
-	note_needed(analysis);
+	mark_idle_threads(analysis);
+	mark_waited_for(analysis);
 	form_groups(analysis, subjects);
 	return blame_assign(analysis, err);
 }
@@ -383,7 +382,7 @@ bool wall_sample_is_idle(const struct thread_analysis *analysis, const struct sa
 
 bool thread_is_stuck(const struct thread_info *thread_info)
 {
-	return thread_info && thread_info->dumps > 1 && !thread_info->has_moved;
+	return thread_info && thread_info->dumps > 1 && !thread_info->has_progressed;
 }
 
 const char *analysis_thread_name(const struct thread_analysis *analysis, uint32_t thread_index)

@@ -36,7 +36,7 @@ static struct site *site_of(struct table *sites, const struct thread_analysis *a
 	return table_row(sites, table_intern(sites, &fresh));
 }
 
-/* Takes its part of `known` threads off an activity that is one of `all`. */
+/* Of `all` threads, `known` are counted elsewhere. Removes this activity's part of those. */
 static void reduce(struct activity *activity, double all, double known)
 {
 	double share = known < all ? 1 - known / all : 0;

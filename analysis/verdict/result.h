@@ -6,7 +6,7 @@
 
 #define AUTO_ANALYSIS_RESULT __attribute__((cleanup(analysis_result_deinit)))
 
-/* A zeroed one may be deinitialised. Not to be moved: the verdict points to the view. */
+/* A zeroed one may be deinitialised. It must not be moved: the verdict points to the view. */
 struct analysis_result {
 	struct view view;
 	struct verdict verdict;

@@ -10,13 +10,13 @@ SOURCE = "verdict/Bare.java"
 TWO_CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
-def alarms(report):
+def warnings(report):
     return [finding for finding in report["findings"] if finding["severity"] != "note"]
 
 
-def only_alarm(report):
-    assert len(alarms(report)) == 1, report["findings"]
-    return alarms(report)[0]
+def only_warning(report):
+    assert len(warnings(report)) == 1, report["findings"]
+    return warnings(report)[0]
 
 
 @pytest.mark.parametrize("mode, kind, cause", [
@@ -28,13 +28,13 @@ def only_alarm(report):
     pytest.param("churn", "allocation-churn", "Bare.scribble", marks=pytest.mark.alone),
 ])
 def test_a_fault_is_found_without_knowing_any_library(jdiag, jvms, mode, kind, cause):
-    finding = only_alarm(jdiag.capture(jvms.start(SOURCE, mode).pid, "-d", "2500ms").json)
+    finding = only_warning(jdiag.capture(jvms.start(SOURCE, mode).pid, "-d", "2500ms").json)
     assert (finding["kind"], finding["causes"][0]) == (kind, cause)
     assert finding["evidence"] and finding["next"]
 
 
 def causes_by_kind(report):
-    return {finding["kind"]: finding["causes"][0] for finding in alarms(report)}
+    return {finding["kind"]: finding["causes"][0] for finding in warnings(report)}
 
 
 @pytest.mark.alone
@@ -55,7 +55,7 @@ def test_a_convoy_does_not_hide_pinning(jdiag, jvms, jdk):
 @pytest.mark.alone
 def test_what_another_finding_explains_is_not_said_to_be_absent(jdiag, jvms):
     report = jdiag.capture(jvms.start(SOURCE, "monitor").pid, "-d", "2s").json
-    assert only_alarm(report)["causes"][0] == "Bare$Index.rebuild"
+    assert only_warning(report)["causes"][0] == "Bare$Index.rebuild"
     assert "hot code" not in report["verdict"]["not_seen"]
 
 
@@ -64,7 +64,7 @@ def test_what_another_finding_explains_is_not_said_to_be_absent(jdiag, jvms):
 @pytest.mark.parametrize("flags", [[], ["--no-agent"]], ids=["agent", "outside"])
 def test_pinning_is_found_where_there_is_any(jdiag, jvms, jdk, flags):
     report = jdiag.capture(jvms.start(SOURCE, "pinned", jdk=jdk).pid, "-d", "1500ms", *flags).json
-    assert [(finding["kind"], finding["causes"][0]) for finding in alarms(report)] == (
+    assert [(finding["kind"], finding["causes"][0]) for finding in warnings(report)] == (
         [("virtual-thread-pinning", "Bare.guard")] if jdk.major < 24 else [])
 
 
@@ -85,13 +85,13 @@ def test_virtual_threads_that_are_stuck_at_a_monitor_do_not_seem_to_run(jdiag, j
 def test_a_system_call_that_pins_is_named(jdiag, jvms, jdk, flags):
     jvm = jvms.start(SOURCE, "piped", jdk=jdk)
     capture = jdiag.capture(jvm.pid, "-d", "1500ms", "--dumps", 0, *flags)
-    finding = only_alarm(capture.json)
+    finding = only_warning(capture.json)
     assert (finding["kind"], finding["causes"][0]) == ("virtual-thread-pinning", "Bare.overhear")
 
 
 def test_a_convoy_is_named_after_the_lock_with_the_most_waiting(jdiag, jvms):
     report = jdiag.capture(jvms.start(SOURCE, "two-locks").pid, "-d", "2500ms").json
-    assert "Bare$Index" in alarms(report)[0]["title"]
+    assert "Bare$Index" in warnings(report)[0]["title"]
 
 
 def test_sleepers_and_idle_workers_are_not_work(jdiag, jvms):
@@ -110,12 +110,12 @@ def test_the_holder_is_named_on_every_jdk(jdiag, jvms, jdk, mode, cause, holder)
     capture = jdiag.capture(jvms.start(SOURCE, mode, jdk=jdk).pid, "-d", "1s", "--no-redact",
                             "--dumps", 0)
     assert capture.by_thread("holder").share(f"[{holder}]") > 0.8
-    assert only_alarm(capture.json)["causes"][0] == cause
+    assert only_warning(capture.json)["causes"][0] == cause
 
 
 def test_the_holder_is_named_without_an_agent(jdiag, jvms):
     capture = jdiag.capture(jvms.start(SOURCE, "lock").pid, "-d", "1500ms", "--no-agent")
-    assert only_alarm(capture.json)["causes"][0] == "Bare$Stock.recount"
+    assert only_warning(capture.json)["causes"][0] == "Bare$Stock.recount"
 
 
 def test_the_summary_puts_the_holder_first_without_a_walk_of_the_heap(jdiag, jvms):
@@ -149,8 +149,8 @@ def test_only_survivors_are_live_and_no_collection_is_forced(jdiag, jvms, jdk, c
                             "--alloc-interval", "128k")
     assert capture.folded("alloc").share("Bare.scribble") > 0.8
     assert capture.folded("live").share("Bare.hoard") > 0.9
-    assert alarms(capture.json)[0]["kind"] in ("memory-leak", "allocation-churn")
-    assert "Bare.hoard" in [finding["causes"][0] for finding in alarms(capture.json)]
+    assert warnings(capture.json)[0]["kind"] in ("memory-leak", "allocation-churn")
+    assert "Bare.hoard" in [finding["causes"][0] for finding in warnings(capture.json)]
     assert "Pause Young" in jvm.output() and "JvmtiEnv" not in jvm.output()
 
 
@@ -158,34 +158,34 @@ def test_only_survivors_are_live_and_no_collection_is_forced(jdiag, jvms, jdk, c
 def test_what_could_not_be_checked_is_said(jdiag, jvms):
     capture = jdiag.capture(jvms.start(SOURCE, "quiet").pid, "--live", "500ms", "--dumps", 0)
     unchecked = capture.json["verdict"]["not_checked"]
-    assert unchecked["leak"] == "no collection ran" and unchecked["deadlock"] == "no thread dump"
-    assert "leak (no collection ran)" in " ".join(capture.report().stdout.split())
+    assert unchecked["leak"] == "no garbage collection ran" and unchecked["deadlock"] == "no thread dump"
+    assert "leak (no garbage collection ran)" in " ".join(capture.report().stdout.split())
 
 
 @pytest.mark.alone
 def test_a_handful_of_samples_proves_nothing(jdiag, jvms):
     capture = jdiag.capture(jvms.target("busy").pid, "--cpu", "2s")
-    assert only_alarm(capture.json)["causes"][0] == "Target.burn"
-    glimpse = capture.report("--json", "--from", "1100ms", "--to", "1200ms").json
-    assert alarms(glimpse) == []
+    assert only_warning(capture.json)["causes"][0] == "Target.burn"
+    short_range = capture.report("--json", "--from", "1100ms", "--to", "1200ms").json
+    assert warnings(short_range) == []
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("options, flags, doubt", [
+@pytest.mark.parametrize("options, flags, caveat", [
     (["-XX:+UseSerialGC"], [], "a loop with no safepoint poll"),
     (["-XX:+UseG1GC"], [], "a method that is inlined here"),
     (["-XX:+UseG1GC"], ["--engine", "safepoint"], "from safepoints"),
     (["-XX:+UseSerialGC", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"], [], None),
 ], ids=["no-polls", "inlining", "safepoint-engine", "precise"])
-def test_hot_code_says_when_its_place_may_be_wrong(jdiag, jvms, options, flags, doubt):
+def test_hot_code_says_when_its_line_may_be_wrong(jdiag, jvms, options, flags, caveat):
     jvm = jvms.start(SOURCE, "loop-then-call", options=options)
-    finding = only_alarm(jdiag.capture(jvm.pid, "--cpu", "--wall", "-d", "1500ms", *flags).json)
-    doubts = [line for line in finding["evidence"] if "may belong" in line]
+    finding = only_warning(jdiag.capture(jvm.pid, "--cpu", "--wall", "-d", "1500ms", *flags).json)
+    caveats = [line for line in finding["evidence"] if "may belong" in line]
     assert finding["kind"] == "hot-code"
-    if doubt:
-        assert len(doubts) == 1 and doubt in doubts[0]
+    if caveat:
+        assert len(caveats) == 1 and caveat in caveats[0]
     else:
-        assert not doubts and finding["causes"][0] == "Bare.checksum"
+        assert not caveats and finding["causes"][0] == "Bare.checksum"
 
 
 @pytest.mark.parametrize("mode, is_low", [("quiet", True), ("churn", False)])
@@ -207,7 +207,7 @@ def test_slow_safepoints_are_blamed_on_the_loop(jdiag, jvms):
 def test_a_series_of_dumps_finds_a_jvm_that_only_collects(jdiag, jvms):
     jvm = jvms.start(SOURCE, "thrash", options=["-Xmx64m", "-XX:+UseSerialGC"])
     words = ["threaddump", jvm.pid, "--redact", "--format", "json"]
-    assert "gc-pressure" in [finding["kind"] for finding in alarms(
+    assert "gc-pressure" in [finding["kind"] for finding in warnings(
         jdiag.run(*words, "--count", 2, "--every", "1500ms").json)]
 
 
@@ -216,7 +216,7 @@ def test_a_stopped_jvm_is_said_to_be_so_and_nothing_else(jdiag, jvms):
     os.kill(jvm.pid, signal.SIGSTOP)
     try:
         report = jdiag.run("threaddump", jvm.pid, "--json").json
-        assert only_alarm(report)["kind"] == "stopped"
+        assert only_warning(report)["kind"] == "stopped"
         assert report["verdict"]["not_checked"]["lock convoy"] == "the JVM is stopped"
     finally:
         os.kill(jvm.pid, signal.SIGCONT)
@@ -244,10 +244,10 @@ def test_the_verdict_fits_one_screen(convoy):
 
 @pytest.mark.parametrize("save", [str.encode, lambda text: text.encode("utf-16"),
                                   lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])
-def test_a_site_can_say_what_is_a_library(convoy, tmp_path, save):
+def test_a_knowledge_file_can_say_what_is_a_library(convoy, tmp_path, save):
     path = tmp_path / "site.json"
     path.write_bytes(save(json.dumps({"Ours": {"library": ["Bare$Stock.re*"]}}, indent=2)))
-    assert only_alarm(convoy.report("--json", "--knowledge", path).json)["causes"][0] == (
+    assert only_warning(convoy.report("--json", "--knowledge", path).json)["causes"][0] == (
         "Bare$Stock.count")
 
 

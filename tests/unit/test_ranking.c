@@ -52,7 +52,7 @@ static const struct ranked_method *method_named(const struct fixture *fixture, c
 }
 
 /* `expected` is leaf first, with "~" for a gap. */
-static void check_sketch(const char *folded, const char *expected)
+static void check_summary(const char *folded, const char *expected)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
@@ -61,10 +61,10 @@ static void check_sketch(const char *folded, const char *expected)
 	struct error err;
 	assert_false(methods_init(&methods, &raw.model, &err));
 
-	struct stack_summary sketch = stack_summary_of(&raw.model, &methods, stack);
+	struct stack_summary summary = stack_summary_of(&raw.model, &methods, stack);
 	AUTO_BUFFER struct buffer text = {0};
-	for (uint32_t i = 0; i < sketch.step_count; i++) {
-		const struct stack_summary_step *step = &sketch.steps[i];
+	for (uint32_t i = 0; i < summary.step_count; i++) {
+		const struct stack_summary_step *step = &summary.steps[i];
 		buffer_printf(&text, "%s%s%s", i ? " " : "", step->after_gap ? "~ " : "",
 			      methods_get(&methods, step->method)->short_name);
 		if (step->line)
@@ -73,18 +73,18 @@ static void check_sketch(const char *folded, const char *expected)
 	assert_string_equal(buffer_text(&text), expected);
 }
 
-static void a_sketch_reaches_the_application_below_the_jdk_and_a_library(void **state)
+static void a_summary_reaches_the_application_behind_the_jdk_and_a_library(void **state)
 {
 	(void)state;
-	check_sketch(
+	check_summary(
 		"java.lang.Thread.run;com.shop.Cart.total:7;org.lib.Api.call:1;org.lib.x.In.a:2;"
 		"org.lib.x.In.b:3;java.net.Socket.read:4;sun.nio.Io.c;sun.nio.Io.read0;jni;read",
 		"read ~ Io.read0 ~ Socket.read In.b:3 ~ Api.call:1 Cart.total:7");
-	check_sketch("a;b;c;d;e;f;g", "g f e d");
-	check_sketch("!;a;b;c;d;e;f;g", "g f e d ~ [broken: test]");
-	check_sketch("Main.main:3;Main$$Lambda.0x01.run;Main.work:9", "Main.work:9 Main.main:3");
-	check_sketch("lower.name;x.y.z", "y.z lower.name");
-	check_sketch("", "");
+	check_summary("a;b;c;d;e;f;g", "g f e d");
+	check_summary("!;a;b;c;d;e;f;g", "g f e d ~ [broken: test]");
+	check_summary("Main.main:3;Main$$Lambda.0x01.run;Main.work:9", "Main.work:9 Main.main:3");
+	check_summary("lower.name;x.y.z", "y.z lower.name");
+	check_summary("", "");
 }
 
 static void recursion_counts_once_and_lines_do_not_split_a_method(void **state)
@@ -103,7 +103,7 @@ static void recursion_counts_once_and_lines_do_not_split_a_method(void **state)
 	assert_int_equal(fib->total.samples, 2);
 }
 
-static void methods_that_only_hand_on_are_not_pivotal(void **state)
+static void methods_that_only_call_another_are_not_notable(void **state)
 {
 	struct fixture *fixture = *state;
 	add_cpu(fixture, "S.loop;java.lang.reflect.Method.invoke;A.copy;A.read;java.io.In.get", 50);
@@ -207,9 +207,9 @@ static void random_stacks_are_all_accounted_for(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_sketch_reaches_the_application_below_the_jdk_and_a_library),
+		cmocka_unit_test(a_summary_reaches_the_application_behind_the_jdk_and_a_library),
 		WITH_FIXTURE(recursion_counts_once_and_lines_do_not_split_a_method),
-		WITH_FIXTURE(methods_that_only_hand_on_are_not_pivotal),
+		WITH_FIXTURE(methods_that_only_call_another_are_not_notable),
 		WITH_FIXTURE(wall_stacks_group_by_state_and_count_a_renamed_thread_once),
 		WITH_FIXTURE(classes_rank_by_bytes_or_by_samples),
 		WITH_FIXTURE(random_stacks_are_all_accounted_for),

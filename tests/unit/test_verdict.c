@@ -4,18 +4,18 @@
 #include "report/json.h"
 #include "tests/unit/capture_builder.h"
 
-#define SCENES 150
+#define CAPTURES 150
 #define MOST_SAMPLES 600
 #define TICK_NS (50 * NS_PER_MS)
 
-struct habit {
+struct sample_type {
 	enum profile_kind profile;
 	enum thread_state state;
 	int64_t weight;
 	const char *leaf;
 };
 
-static const struct habit habits[] = {
+static const struct sample_type sample_types[] = {
 	{PROFILE_CPU, STATE_RUNNABLE, 4 * TICK_NS, "java.util.regex.Pattern.match"},
 	{PROFILE_CPU, STATE_RUNNABLE, 4 * TICK_NS, "java.util.HashMap.get"},
 	{PROFILE_ALLOC, STATE_RUNNABLE, 50000000, "java.util.Arrays.copyOf"},
@@ -25,58 +25,61 @@ static const struct habit habits[] = {
 	{PROFILE_LOCK, STATE_BLOCKED, 20 * TICK_NS, "shop.Ledger.enter"},
 };
 
-struct draw {
-	const struct habit *habit;
+struct random_sample {
+	const struct sample_type *sample_type;
 	uint32_t tick, thread, method, line, class;
 };
 
-/* Few places, and a sample's twin in another, so that many things weigh exactly the same. */
-static uint32_t draw_scene(uint64_t seed, struct draw *draws)
+/* Samples come in nearly equal pairs, so that many totals are exactly equal. */
+static uint32_t generate_samples(uint64_t seed, struct random_sample *samples)
 {
 	uint32_t count = 2 * (20 + random_below(&seed, MOST_SAMPLES / 2 - 20));
-	uint32_t first = random_below(&seed, COUNT_OF(habits));
-	uint32_t kinds = 1 + random_below(&seed, 3), twin = random_below(&seed, 4);
+	uint32_t first = random_below(&seed, COUNT_OF(sample_types));
+	uint32_t kinds = 1 + random_below(&seed, 3), variation = random_below(&seed, 4);
 	for (uint32_t i = 0; i < count; i += 2) {
-		draws[i].habit = &habits[(first + random_below(&seed, kinds)) % COUNT_OF(habits)];
-		draws[i].tick = twin == 3 ? 0 : random_below(&seed, 180);
-		draws[i].thread = 2 * random_below(&seed, 4);
-		draws[i].method = draws[i].line = draws[i].class = 0;
-		draws[i + 1] = draws[i];
-		draws[i + 1].thread++;
-		draws[i + 1].method = twin & 1;
-		draws[i + 1].line = 1;
-		draws[i + 1].class = twin / 2;
+		samples[i].sample_type = &sample_types[(first + random_below(&seed, kinds)) %
+						       COUNT_OF(sample_types)];
+		samples[i].tick = variation == 3 ? 0 : random_below(&seed, 180);
+		samples[i].thread = 2 * random_below(&seed, 4);
+		samples[i].method = samples[i].line = samples[i].class = 0;
+		samples[i + 1] = samples[i];
+		samples[i + 1].thread++;
+		samples[i + 1].method = variation & 1;
+		samples[i + 1].line = 1;
+		samples[i + 1].class = variation / 2;
 	}
 	return count;
 }
 
-static void add_draw(struct model *model, const struct draw *draw)
+static void add_sample(struct model *model, const struct random_sample *random_sample)
 {
-	const struct habit *habit = draw->habit;
+	const struct sample_type *sample_type = random_sample->sample_type;
 	char stack[256], thread[32];
 	snprintf(stack, sizeof stack,
 		 "java.lang.Thread.run;javax.servlet.http.HttpServlet.service;shop.Till.get;"
 		 "shop.Till.step%u:%u;%s",
-		 draw->method, 10 + draw->line, habit->leaf);
-	snprintf(thread, sizeof thread, "till-%u", draw->thread);
-	struct sample sample = {.time_ns = draw->tick * TICK_NS,
-				.weight = habit->weight,
-				.thread = build_thread(model, thread, 100 + draw->thread),
-				.profile = (uint8_t)habit->profile,
-				.state = (uint8_t)habit->state};
-	if (habit->profile == PROFILE_WALL || habit->profile == PROFILE_LOCK)
-		sample.span_ns = habit->weight;
-	if (habit->profile == PROFILE_ALLOC || habit->profile == PROFILE_LOCK)
-		sample.subject = model_intern(model, STRING_CLASS, draw->class ? "a.B" : "a.C");
+		 random_sample->method, 10 + random_sample->line, sample_type->leaf);
+	snprintf(thread, sizeof thread, "till-%u", random_sample->thread);
+	struct sample sample = {.time_ns = random_sample->tick * TICK_NS,
+				.weight = sample_type->weight,
+				.thread = build_thread(model, thread, 100 + random_sample->thread),
+				.profile = (uint8_t)sample_type->profile,
+				.state = (uint8_t)sample_type->state};
+	if (sample_type->profile == PROFILE_WALL || sample_type->profile == PROFILE_LOCK)
+		sample.span_ns = sample_type->weight;
+	if (sample_type->profile == PROFILE_ALLOC || sample_type->profile == PROFILE_LOCK)
+		sample.subject =
+			model_intern(model, STRING_CLASS, random_sample->class ? "a.B" : "a.C");
 	build_sample(model, stack, sample);
 }
 
-static json_t *findings_of(const struct draw *draws, uint32_t count, const struct roles *roles)
+static json_t *findings_of(const struct random_sample *samples, uint32_t count,
+			   const struct roles *roles)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
 	for (uint32_t i = 0; i < count; i++)
-		add_draw(&raw.model, &draws[i]);
+		add_sample(&raw.model, &samples[i]);
 	AUTO_CAPTURE struct capture *capture = build_capture(&raw);
 	AUTO_ANALYSIS_RESULT struct analysis_result analysed = {0};
 	AUTO_BUFFER struct buffer text = {0};
@@ -90,11 +93,12 @@ static json_t *findings_of(const struct draw *draws, uint32_t count, const struc
 	return findings;
 }
 
-static void shuffle(struct draw *draws, uint32_t count, uint64_t seed)
+static void shuffle(struct random_sample *samples, uint32_t count, uint64_t seed)
 {
 	for (uint32_t i = count; i > 1; i--) {
-		struct draw *other = &draws[random_below(&seed, i)], last = draws[i - 1];
-		draws[i - 1] = *other;
+		struct random_sample *other = &samples[random_below(&seed, i)],
+				     last = samples[i - 1];
+		samples[i - 1] = *other;
 		*other = last;
 	}
 }
@@ -106,12 +110,12 @@ static void findings_do_not_depend_on_the_order_of_samples(void **state)
 	struct error err;
 	assert_false(roles_init(&roles, &err));
 	size_t found = 0;
-	for (uint64_t seed = 1; seed <= SCENES; seed++) {
-		struct draw draws[MOST_SAMPLES];
-		uint32_t count = draw_scene(seed, draws);
-		json_t *first = findings_of(draws, count, &roles);
-		shuffle(draws, count, seed);
-		json_t *second = findings_of(draws, count, &roles);
+	for (uint64_t seed = 1; seed <= CAPTURES; seed++) {
+		struct random_sample samples[MOST_SAMPLES];
+		uint32_t count = generate_samples(seed, samples);
+		json_t *first = findings_of(samples, count, &roles);
+		shuffle(samples, count, seed);
+		json_t *second = findings_of(samples, count, &roles);
 		if (!json_equal(first, second))
 			fail_msg("seed %d:\n%s\n%s", (int)seed, json_dumps(first, 0),
 				 json_dumps(second, 0));
@@ -119,10 +123,10 @@ static void findings_do_not_depend_on_the_order_of_samples(void **state)
 		json_decref(first);
 		json_decref(second);
 	}
-	assert_true(found >= SCENES / 2);
+	assert_true(found >= CAPTURES / 2);
 }
 
-static void names_that_have_lost_their_middle_form_one_pool(void **state)
+static void names_that_the_kernel_has_shortened_form_one_pool(void **state)
 {
 	(void)state;
 	assert_int_equal(thread_pool_name_length("http-ni..exec-7"), strlen("http-ni.."));
@@ -131,7 +135,7 @@ static void names_that_have_lost_their_middle_form_one_pool(void **state)
 			 strlen("http-nio-8080-exec-"));
 }
 
-static enum load_state regime_with_busy_thread(const char *name)
+static enum load_state load_state_with_busy_thread(const char *name)
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
@@ -148,20 +152,20 @@ static enum load_state regime_with_busy_thread(const char *name)
 	return analysed.verdict.load_state;
 }
 
-static void a_collectors_thread_is_known_by_a_shortened_name(void **state)
+static void a_gc_thread_is_known_by_a_shortened_name(void **state)
 {
 	(void)state;
-	assert_int_equal(regime_with_busy_thread("Shenand..eads#0"), LOAD_COLLECTING);
-	assert_int_equal(regime_with_busy_thread("ShenWorker#0"), LOAD_COLLECTING);
-	assert_int_not_equal(regime_with_busy_thread("Shenzhen-0"), LOAD_COLLECTING);
+	assert_int_equal(load_state_with_busy_thread("Shenand..eads#0"), LOAD_COLLECTING);
+	assert_int_equal(load_state_with_busy_thread("ShenWorker#0"), LOAD_COLLECTING);
+	assert_int_not_equal(load_state_with_busy_thread("Shenzhen-0"), LOAD_COLLECTING);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(findings_do_not_depend_on_the_order_of_samples),
-		cmocka_unit_test(names_that_have_lost_their_middle_form_one_pool),
-		cmocka_unit_test(a_collectors_thread_is_known_by_a_shortened_name),
+		cmocka_unit_test(names_that_the_kernel_has_shortened_form_one_pool),
+		cmocka_unit_test(a_gc_thread_is_known_by_a_shortened_name),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

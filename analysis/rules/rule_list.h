@@ -1,0 +1,47 @@
+/*
+ * The list of all rules. X(NAME) stands for `const struct rule rule_NAME`, which one of the files
+ * in this folder defines.
+ *
+ * The order does not affect what a rule returns. It is the precedence in verdict/merge.h: where two
+ * findings explain the same time, the earlier one gets it. So list a cause before its symptoms.
+ */
+#ifndef JDIAG_ANALYSIS_RULES_RULE_LIST_H
+#define JDIAG_ANALYSIS_RULES_RULE_LIST_H
+
+#define RULE_LIST(X)                                                                               \
+	X(stopped)                                                                                 \
+	X(safepoint_stall)                                                                         \
+	X(deadlock)                                                                                \
+	X(pool_starvation)                                                                         \
+	X(pool_exhaustion)                                                                         \
+	X(lock_convoy)                                                                             \
+	X(pinning)                                                                                 \
+	X(blocked_event_loop)                                                                      \
+	X(pool_bottleneck)                                                                         \
+	X(slow_call)                                                                               \
+	X(memory_leak)                                                                             \
+	X(forced_gc)                                                                               \
+	X(gc_pressure)                                                                             \
+	X(hot_code)                                                                                \
+	X(allocation_churn)                                                                        \
+	X(top_allocator)                                                                           \
+	X(pool_backlog)                                                                            \
+	X(slow_future)                                                                             \
+	X(thread_growth)                                                                           \
+	X(cpu_throttling)                                                                          \
+	X(cpu_contention)                                                                          \
+	X(memory_limit)                                                                            \
+	X(observations)
+
+#define X(name) extern const struct rule rule_##name;
+RULE_LIST(X)
+#undef X
+
+enum {
+#define X(name) RULE_INDEX_##name,
+	RULE_LIST(X)
+#undef X
+	RULE_COUNT
+};
+
+#endif
