@@ -38,7 +38,7 @@ static uint32_t add_method(struct call_tree *tree, const struct classifier *clas
 	struct tree_method callee = {
 		text, method->kind == FRAME_JAVA ? methods_short_name(text) : text, method->kind,
 		method_info->code_origin,
-		method_info->code_origin == ORIGIN_APPLICATION && !method_info->is_helper};
+		method_info->code_origin == ORIGIN_APPLICATION && !method_info->is_sleep_wrapper};
 	if (text_starts_with(text, "[unknown")) /* other profilers' name for a failed stack walk */
 		callee.kind = FRAME_BROKEN;
 	return table_append(&tree->methods, &callee) == TABLE_NONE ? 0 : index;

@@ -108,7 +108,7 @@ static void find_costly_churn(struct rule_context *ctx)
 	candidate_depend_on(candidate, &running);
 }
 
-const struct rule rule_allocation_churn = {
+const struct verdict_rule rule_allocation_churn = {
 	.kind = KIND_CHURN,
 	.profile = PROFILE_ALLOC,
 	.check = CHECK_CHURN,
@@ -129,7 +129,7 @@ static void find_top_allocator(struct rule_context *ctx)
 	add_causes(ctx, &candidate->finding, site);
 }
 
-const struct rule rule_top_allocator = {
+const struct verdict_rule rule_top_allocator = {
 	.kind = KIND_CHURN,
 	.profile = PROFILE_ALLOC,
 	.check = CHECK_CHURN,

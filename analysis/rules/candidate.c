@@ -2,7 +2,7 @@
 
 #define CANDIDATES_MAX_ROWS (1U << 20)
 
-struct candidate candidate_of(const struct rule *rule, const struct finding *finding)
+struct candidate candidate_of(const struct verdict_rule *rule, const struct finding *finding)
 {
 	return (struct candidate){.finding = *finding,
 				  .rule = rule,

@@ -11,7 +11,7 @@
 #define CANDIDATE_MAX_DEPENDENCIES 2
 #define AUTO_CANDIDATES __attribute__((cleanup(candidates_deinit)))
 
-struct rule;
+struct verdict_rule;
 
 enum share_source {
 	SHARE_FROM_RULE,	   /* the rule has set the share, or there is none */
@@ -32,8 +32,8 @@ struct thread_in_group {
 
 struct candidate {
 	struct finding finding;
-	const struct rule *rule;      /* that returned it */
-	const struct rule *kind_rule; /* that defines its kind: usually the same */
+	const struct verdict_rule *rule;      /* that returned it */
+	const struct verdict_rule *kind_rule; /* that defines its kind: usually the same */
 
 	struct dependency dependencies[CANDIDATE_MAX_DEPENDENCIES];
 	size_t dependency_count;
@@ -47,7 +47,7 @@ struct candidate {
 	bool is_dropped; /* set by the merge step */
 };
 
-struct candidate candidate_of(const struct rule *rule, const struct finding *finding);
+struct candidate candidate_of(const struct verdict_rule *rule, const struct finding *finding);
 void candidate_deinit(struct candidate *candidate);
 
 /* A table of struct candidate, which owns them. */

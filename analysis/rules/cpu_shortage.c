@@ -25,7 +25,7 @@ static void find_throttling(struct rule_context *ctx)
 		     format_time(MAX(metrics->throttled_ns, 0)).text, metrics->available_cores);
 }
 
-const struct rule rule_cpu_throttling = {
+const struct verdict_rule rule_cpu_throttling = {
 	.kind = "cpu-throttling",
 	.profile = PROFILE_WALL,
 	.check = CHECK_THROTTLING,
@@ -55,7 +55,7 @@ static void find_contention(struct rule_context *ctx)
 		     metrics->available_cores);
 }
 
-const struct rule rule_cpu_contention = {
+const struct verdict_rule rule_cpu_contention = {
 	.kind = "cpu-contention",
 	.profile = PROFILE_WALL,
 	.check = CHECK_THROTTLING,

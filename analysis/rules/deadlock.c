@@ -344,7 +344,7 @@ static void find_deadlocks(struct rule_context *ctx)
 		examine_dump(ctx, with_virtual);
 }
 
-const struct rule rule_deadlock = {
+const struct verdict_rule rule_deadlock = {
 	.kind = "deadlock",
 	.profile = PROFILE_WALL,
 	.check = "deadlock",

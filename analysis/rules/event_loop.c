@@ -46,7 +46,7 @@ static void find_blocked_loops(struct rule_context *ctx)
 	}
 }
 
-const struct rule rule_blocked_event_loop = {
+const struct verdict_rule rule_blocked_event_loop = {
 	.kind = "event-loop-blocked",
 	.profile = PROFILE_WALL,
 	.check = "event loops",

@@ -86,7 +86,7 @@ static void find_forced_gc(struct rule_context *ctx)
 	add_gc_cost(ctx, candidate);
 }
 
-const struct rule rule_forced_gc = {
+const struct verdict_rule rule_forced_gc = {
 	.kind = KIND_GC,
 	.profile = PROFILE_ALLOC,
 	.check = CHECK_GC,
@@ -118,7 +118,7 @@ static void find_gc_pressure(struct rule_context *ctx)
 		add_gc_cost(ctx, report_pressure(ctx));
 }
 
-const struct rule rule_gc_pressure = {
+const struct verdict_rule rule_gc_pressure = {
 	.kind = KIND_GC,
 	.profile = PROFILE_ALLOC,
 	.check = CHECK_GC,

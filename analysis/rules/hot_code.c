@@ -229,7 +229,7 @@ static void find_hot_code(struct rule_context *ctx)
 	candidate->secondary_severity = rule_is_gc_busy(ctx) ? SEVERITY_NOTE : SEVERITY_WARNING;
 }
 
-const struct rule rule_hot_code = {
+const struct verdict_rule rule_hot_code = {
 	.kind = KIND_HOT_CODE,
 	.profile = PROFILE_CPU,
 	.check = "hot code",

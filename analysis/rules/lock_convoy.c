@@ -179,7 +179,7 @@ static void find_convoys(struct rule_context *ctx)
 	}
 }
 
-const struct rule rule_lock_convoy = {
+const struct verdict_rule rule_lock_convoy = {
 	.kind = "lock-convoy",
 	.profile = PROFILE_WALL,
 	.check = "lock convoy",

@@ -129,7 +129,7 @@ static void find_leak(struct rule_context *ctx)
 		report_leak(ctx, worst, &all, tested_ns);
 }
 
-const struct rule rule_memory_leak = {
+const struct verdict_rule rule_memory_leak = {
 	.kind = KIND_LEAK,
 	.profile = PROFILE_LIVE,
 	.check = "leak",

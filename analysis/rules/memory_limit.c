@@ -34,7 +34,7 @@ static void find_memory_shortage(struct rule_context *ctx)
 			     format_plural(finding->numbers.count, "OOM kill").text);
 }
 
-const struct rule rule_memory_limit = {
+const struct verdict_rule rule_memory_limit = {
 	.kind = "memory-limit",
 	.profile = PROFILE_WALL,
 	.check = "memory limit",

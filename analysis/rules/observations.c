@@ -24,7 +24,7 @@ static void find_observations(struct rule_context *ctx)
 	}
 }
 
-const struct rule rule_observations = {
+const struct verdict_rule rule_observations = {
 	.kind = "observation",
 	.profile = PROFILE_WALL,
 	.apply = find_observations,

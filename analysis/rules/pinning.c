@@ -73,7 +73,7 @@ static void find_pinning(struct rule_context *ctx)
 	candidate_depend_on(candidate, &pinned);
 }
 
-const struct rule rule_pinning = {
+const struct verdict_rule rule_pinning = {
 	.kind = "virtual-thread-pinning",
 	.profile = PROFILE_WALL,
 	.check = "thread pools",

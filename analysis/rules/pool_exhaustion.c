@@ -230,7 +230,7 @@ static void find_exhausted_pools(struct rule_context *ctx)
 			examine_group(ctx, index, group);
 }
 
-const struct rule rule_pool_exhaustion = {
+const struct verdict_rule rule_pool_exhaustion = {
 	.kind = "pool-exhaustion",
 	.profile = PROFILE_WALL,
 	.check = "pool exhaustion",

@@ -84,7 +84,7 @@ void rule_context_deinit(struct rule_context *ctx)
 	candidate_deinit(&ctx->discarded);
 }
 
-int rule_apply(const struct rule *rule, struct rule_context *ctx, struct table *candidates,
+int rule_apply(const struct verdict_rule *rule, struct rule_context *ctx, struct table *candidates,
 	       struct error *err)
 {
 	ctx->rule = rule;
@@ -101,7 +101,7 @@ int rule_apply(const struct rule *rule, struct rule_context *ctx, struct table *
 	return ctx->is_out_of_memory ? error_no_memory(err) : 0;
 }
 
-struct candidate *rule_report_as(struct rule_context *ctx, const struct rule *kind_rule,
+struct candidate *rule_report_as(struct rule_context *ctx, const struct verdict_rule *kind_rule,
 				 enum severity severity, const char *title, const char *next)
 {
 	struct candidate fresh = candidate_of(ctx->rule, &(struct finding){

@@ -3,8 +3,8 @@
  * changes nothing and cannot see what other rules return, so it reports a symptom just as it
  * reports a cause. verdict/merge.h then decides which candidates become findings.
  *
- * To add a rule, define a `struct rule` in a file of this folder, add its name to rule_list.h, and
- * put its thresholds in analysis/thresholds.h.
+ * To add a rule, define a `struct verdict_rule` in a file of this folder, add its name to
+ * rule_list.h, and put its thresholds in analysis/thresholds.h.
  */
 #ifndef JDIAG_ANALYSIS_RULES_RULE_H
 #define JDIAG_ANALYSIS_RULES_RULE_H
@@ -18,7 +18,7 @@
 
 struct rule_context;
 
-struct rule {
+struct verdict_rule {
 	const char *kind;	   /* of its findings: a value in the JSON, so it never changes */
 	enum profile_kind profile; /* the one that shows its findings best */
 
@@ -45,7 +45,7 @@ struct rule_context {
 	double gc_cores;
 
 	struct strings *texts;
-	const struct rule *rule;
+	const struct verdict_rule *rule;
 	struct table candidates;
 	struct candidate discarded; /* what rule_report returns if there is no memory */
 	bool is_out_of_memory;
@@ -58,7 +58,7 @@ int rule_context_init(struct rule_context *ctx, const struct thread_analysis *an
 void rule_context_deinit(struct rule_context *ctx);
 
 /* Applies one rule, and appends what it returns to `candidates`, which then owns them. */
-int rule_apply(const struct rule *rule, struct rule_context *ctx, struct table *candidates,
+int rule_apply(const struct verdict_rule *rule, struct rule_context *ctx, struct table *candidates,
 	       struct error *err);
 
 /* Starts a candidate of the rule's kind. Never NULL; the pointer lasts until the next call. */
@@ -66,7 +66,7 @@ struct candidate *rule_report(struct rule_context *ctx, enum severity severity, 
 			      const char *next);
 
 /* The same, for a fault that turns out to be of the kind that another rule defines. */
-struct candidate *rule_report_as(struct rule_context *ctx, const struct rule *kind_rule,
+struct candidate *rule_report_as(struct rule_context *ctx, const struct verdict_rule *kind_rule,
 				 enum severity severity, const char *title, const char *next);
 
 /* The group with that rank by inclusive time, and its index. NULL from MAX_GROUPS_EXAMINED on. */

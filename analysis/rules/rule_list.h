@@ -1,6 +1,6 @@
 /*
- * The list of all rules. X(NAME) stands for `const struct rule rule_NAME`, which one of the files
- * in this folder defines.
+ * The list of all rules. X(NAME) stands for `const struct verdict_rule rule_NAME`, which one of the
+ * files in this folder defines.
  *
  * The order does not affect what a rule returns. It is the precedence in verdict/merge.h: where two
  * findings explain the same time, the earlier one gets it. So list a cause before its symptoms.
@@ -8,7 +8,7 @@
 #ifndef JDIAG_ANALYSIS_RULES_RULE_LIST_H
 #define JDIAG_ANALYSIS_RULES_RULE_LIST_H
 
-#define RULE_LIST(X)                                                                               \
+#define VERDICT_RULE_LIST(X)                                                                       \
 	X(stopped)                                                                                 \
 	X(safepoint_stall)                                                                         \
 	X(deadlock)                                                                                \
@@ -33,15 +33,15 @@
 	X(memory_limit)                                                                            \
 	X(observations)
 
-#define X(name) extern const struct rule rule_##name;
-RULE_LIST(X)
+#define X(name) extern const struct verdict_rule rule_##name;
+VERDICT_RULE_LIST(X)
 #undef X
 
 enum {
-#define X(name) RULE_INDEX_##name,
-	RULE_LIST(X)
+#define X(name) VERDICT_RULE_INDEX_##name,
+	VERDICT_RULE_LIST(X)
 #undef X
-	RULE_COUNT
+	VERDICT_RULE_COUNT
 };
 
 #endif

@@ -26,7 +26,7 @@ static void find_stopped_jvm(struct rule_context *ctx)
 	candidate_explain(candidate, &all);
 }
 
-const struct rule rule_stopped = {
+const struct verdict_rule rule_stopped = {
 	.kind = KIND_STOPPED,
 	.profile = PROFILE_WALL,
 	.check = CHECK_SAFEPOINT,
@@ -111,7 +111,7 @@ static void find_safepoint_stall(struct rule_context *ctx)
 	finding->share = is_stuck ? 1 : MIN(metrics->safepoint_share, 1);
 }
 
-const struct rule rule_safepoint_stall = {
+const struct verdict_rule rule_safepoint_stall = {
 	.kind = KIND_SAFEPOINT,
 	.profile = PROFILE_WALL,
 	.check = CHECK_SAFEPOINT,

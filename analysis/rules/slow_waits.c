@@ -150,7 +150,7 @@ static void find_slow_calls(struct rule_context *ctx)
 	find_slow_waits(ctx, false);
 }
 
-const struct rule rule_slow_call = {
+const struct verdict_rule rule_slow_call = {
 	.kind = KIND_SLOW_IO, /* or KIND_SLOW_WAIT: see wait_types */
 	.profile = PROFILE_WALL,
 	.check = CHECK_SLOW_CALLS,
@@ -164,7 +164,7 @@ static void find_slow_futures(struct rule_context *ctx)
 	find_slow_waits(ctx, true);
 }
 
-const struct rule rule_slow_future = {
+const struct verdict_rule rule_slow_future = {
 	.kind = KIND_SLOW_WAIT,
 	.profile = PROFILE_WALL,
 	.check = CHECK_SLOW_CALLS,

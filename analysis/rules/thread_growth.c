@@ -238,7 +238,7 @@ static void find_thread_growth(struct rule_context *ctx)
 	strings_deinit(&counts.patterns);
 }
 
-const struct rule rule_thread_growth = {
+const struct verdict_rule rule_thread_growth = {
 	.kind = "thread-growth",
 	.profile = PROFILE_THREADS,
 	.check = "thread growth",

@@ -79,7 +79,7 @@ static void find_starvation(struct rule_context *ctx)
 	}
 }
 
-const struct rule rule_pool_starvation = {
+const struct verdict_rule rule_pool_starvation = {
 	.kind = "thread-pool-starvation",
 	.profile = PROFILE_WALL,
 	.check = CHECK_THREAD_POOLS,
@@ -156,7 +156,7 @@ static void find_bottlenecks(struct rule_context *ctx)
 	}
 }
 
-const struct rule rule_pool_bottleneck = {
+const struct verdict_rule rule_pool_bottleneck = {
 	.kind = KIND_SATURATION,
 	.profile = PROFILE_WALL,
 	.check = CHECK_THREAD_POOLS,
@@ -187,7 +187,7 @@ static void find_backlogs(struct rule_context *ctx)
 	}
 }
 
-const struct rule rule_pool_backlog = {
+const struct verdict_rule rule_pool_backlog = {
 	.kind = KIND_SATURATION,
 	.profile = PROFILE_WALL,
 	.check = CHECK_THREAD_POOLS,

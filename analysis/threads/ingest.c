@@ -10,7 +10,7 @@
 #define DUMP_DELAY_NS (50 * NS_PER_MS)
 
 /* When a thread was in which activity, to find the wait that a lock holder sample belongs to. */
-struct span {
+struct activity_span {
 	uint32_t thread_index;
 	uint32_t activity;
 	int64_t from_ns;
@@ -161,15 +161,16 @@ static void read_sample(struct ingest *ingest, const struct sample *sample)
 		activity.waited_ns = (double)sample->span_ns;
 		activity.longest_ns = sample->span_ns / (int64_t)activity.waits;
 	}
-	struct span span = {activity.thread_index, add_activity(&analysis->activities, activity),
-			    sample->time_ns, sample->span_ns};
+	struct activity_span span = {activity.thread_index,
+				     add_activity(&analysis->activities, activity), sample->time_ns,
+				     sample->span_ns};
 	if (sample->span_ns > 0 && span.activity != TABLE_NONE)
 		table_append(&ingest->spans, &span);
 }
 
 static int by_thread_and_time(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct activity_span *a = left, *b = right;
 	if (a->thread_index != b->thread_index)
 		return a->thread_index < b->thread_index ? -1 : 1;
 	if (a->from_ns != b->from_ns)
@@ -178,10 +179,10 @@ static int by_thread_and_time(const void *left, const void *right)
 }
 
 /* The thread's last span that began at or before that time, or NULL. */
-static const struct span *find_span(const struct ingest *ingest, uint32_t thread_index,
-				    int64_t time_ns)
+static const struct activity_span *find_span(const struct ingest *ingest, uint32_t thread_index,
+					     int64_t time_ns)
 {
-	const struct span wanted = {thread_index, UINT32_MAX, time_ns, 0};
+	const struct activity_span wanted = {thread_index, UINT32_MAX, time_ns, 0};
 	uint32_t low = 0;
 	for (uint32_t high = ingest->spans.count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
@@ -190,14 +191,14 @@ static const struct span *find_span(const struct ingest *ingest, uint32_t thread
 		else
 			high = middle;
 	}
-	const struct span *span = table_row(&ingest->spans, low - 1);
+	const struct activity_span *span = table_row(&ingest->spans, low - 1);
 	return span && span->thread_index == thread_index ? span : NULL;
 }
 
 /* The wait that the thread was in at that time, or TABLE_NONE. */
 static uint32_t find_wait(const struct ingest *ingest, uint32_t thread_index, int64_t time_ns)
 {
-	const struct span *span = find_span(ingest, thread_index, time_ns);
+	const struct activity_span *span = find_span(ingest, thread_index, time_ns);
 	const struct activity *activity =
 		span ? table_row(&ingest->analysis->activities, span->activity) : NULL;
 	enum activity_kind kind = activity ? activity_info(ingest->analysis, activity)->kind
@@ -267,7 +268,7 @@ static bool is_uncovered(const struct ingest *ingest, const struct dump_node *no
 
 	/* Such a profile records a wait only when it ends, so it never has a deadlock. */
 	if (ingest->has_only_waits && kind != ACTIVITY_RUNNING) {
-		const struct span *span =
+		const struct activity_span *span =
 			find_span(ingest, seen.thread_index,
 				  MIN(time_ns, INT64_MAX - DUMP_DELAY_NS) + DUMP_DELAY_NS);
 		return !span || (double)span->from_ns + (double)span->span_ns < (double)time_ns;
@@ -389,17 +390,17 @@ static void choose_sources(struct ingest *ingest)
 
 int ingest_capture(struct thread_analysis *analysis, string_id *subjects, struct error *err)
 {
-	struct ingest ingest = {analysis, analysis->model,
-				.lock_totals = table_of(sizeof(struct lock_total),
-							offsetof(struct lock_total, waited_ns),
-							SAMPLES_MAX_ROWS),
-				.spans = table_of(sizeof(struct span), 0, SAMPLES_MAX_ROWS)};
+	struct ingest ingest = {
+		analysis, analysis->model,
+		.lock_totals = table_of(sizeof(struct lock_total),
+					offsetof(struct lock_total, waited_ns), SAMPLES_MAX_ROWS),
+		.spans = table_of(sizeof(struct activity_span), 0, SAMPLES_MAX_ROWS)};
 	const struct sample *sample;
 	choose_sources(&ingest);
 	for (uint32_t i = 0; (sample = analysis_sample(analysis, i)); i++)
 		read_sample(&ingest, sample);
 	if (ingest.spans.count)
-		qsort(ingest.spans.rows, ingest.spans.count, sizeof(struct span),
+		qsort(ingest.spans.rows, ingest.spans.count, sizeof(struct activity_span),
 		      by_thread_and_time);
 
 	for (uint32_t i = 0; ingest.spans.count && (sample = analysis_sample(analysis, i)); i++)

@@ -20,7 +20,7 @@ enum action {
  * `rule` if there is an earlier warning of `earlier_kind`. Only the first row that applies is used.
  */
 static const struct relation {
-	const struct rule *rule;
+	const struct verdict_rule *rule;
 	const char *earlier_kind; /* NULL for any */
 	enum action action;
 	bool needs_same_method;
@@ -47,7 +47,7 @@ static const struct relation {
 
 struct accepted {
 	struct finding finding;
-	const struct rule *rule;
+	const struct verdict_rule *rule;
 };
 
 struct merge {
@@ -101,7 +101,7 @@ static bool is_symptom(const struct merge *merge, const struct candidate *candid
 	return false;
 }
 
-static bool may_report(const struct merge *merge, const struct rule *rule)
+static bool may_report(const struct merge *merge, const struct verdict_rule *rule)
 {
 	if (rule->only_without_warnings && find_warning(merge, NULL, NULL))
 		return false;

@@ -6,14 +6,14 @@
 #include "analysis/rules/preconditions.h"
 #include "analysis/verdict/merge.h"
 
-static const struct rule *const rules[RULE_COUNT] = {
+static const struct verdict_rule *const rules[VERDICT_RULE_COUNT] = {
 #define X(name) &rule_##name,
-	RULE_LIST(X)
+	VERDICT_RULE_LIST(X)
 #undef X
 };
 
 /* Adds the rule's check if it is new. NULL for a rule without one. */
-static struct check *check_of(struct verdict *verdict, const struct rule *rule)
+static struct check *check_of(struct verdict *verdict, const struct verdict_rule *rule)
 {
 	if (!rule->check)
 		return NULL;
@@ -30,7 +30,7 @@ static void fill_checks(struct verdict *verdict, const struct rule_context *ctx,
 			const struct table *candidates)
 {
 	bool is_empty = view_is_empty(ctx->analysis->view);
-	for (size_t i = 0; i < RULE_COUNT; i++) {
+	for (size_t i = 0; i < VERDICT_RULE_COUNT; i++) {
 		struct check *check = check_of(verdict, rules[i]);
 		if (check && !check->unavailable_reason)
 			check->unavailable_reason = rules[i]->unavailable_reason(ctx);
@@ -94,7 +94,7 @@ static int analyse(struct verdict *verdict, const struct view *view, const struc
 	if (thread_analysis_init(&verdict->analysis, view, roles, err) < 0 ||
 	    rule_context_init(&ctx, &verdict->analysis, &verdict->texts, err) < 0)
 		return -1;
-	for (size_t i = 0; i < RULE_COUNT; i++)
+	for (size_t i = 0; i < VERDICT_RULE_COUNT; i++)
 		if (rule_apply(rules[i], &ctx, &candidates, err) < 0)
 			return -1;
 	if (merge_candidates(&verdict->analysis, &candidates, verdict->findings,

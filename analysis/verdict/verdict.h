@@ -10,7 +10,7 @@
 #include "analysis/threads/thread_analysis.h"
 
 #define VERDICT_MAX_FINDINGS 32 /* the highest in rank are kept */
-#define VERDICT_MAX_CHECKS RULE_COUNT
+#define VERDICT_MAX_CHECKS VERDICT_RULE_COUNT
 #define AUTO_VERDICT __attribute__((cleanup(verdict_deinit)))
 
 enum load_state {

@@ -29,26 +29,27 @@ def warnings(report):
             if finding["severity"] != "note"]
 
 
-def warnings_on(jdiag, data):
+def analyse(jdiag, data):
     return warnings(jdiag.run("report", "-", "--json", input=data).json)
 
 
 def test_requests_in_a_read_are_waiting_although_runnable(jdiag):
     lines = [*READ, "shop.Bank.charge(Bank.java:9)", *REQUEST]
-    assert warnings_on(jdiag, dump((9, "http", "RUNNABLE", lines))) == [("slow-io", ["shop.Bank.charge"])]
-    assert warnings_on(jdiag, dump((2, "http", "RUNNABLE", lines))) == []
+    assert analyse(jdiag, dump((9, "http", "RUNNABLE", lines))) == [
+        ("slow-io", ["shop.Bank.charge"])]
+    assert analyse(jdiag, dump((2, "http", "RUNNABLE", lines))) == []
 
 
 def test_a_fault_may_be_spread_over_many_methods(jdiag):
     reads = [(2, f"http-{n}", "RUNNABLE", [*READ, f"shop.Dao{n}.find(Dao.java:9)", *REQUEST])
              for n in range(8)]
-    assert [kind for kind, _ in warnings_on(jdiag, dump(*reads) * 3)] == ["slow-io"]
+    assert [kind for kind, _ in analyse(jdiag, dump(*reads) * 3)] == ["slow-io"]
     entering = "- waiting to lock <0x10> (a shop.Store)"
     blocked = [(2, "http", "BLOCKED", [f"shop.Dao{n}.find(Dao.java:9)", entering, *REQUEST])
                for n in range(8)]
     holder = (1, "http", "RUNNABLE",
               [*READ, "shop.Store.sync(Store.java:1)", "- locked <0x10> (a shop.Store)", *REQUEST])
-    assert warnings_on(jdiag, dump(*blocked, holder)) == [("lock-convoy", ["shop.Store.sync"])]
+    assert analyse(jdiag, dump(*blocked, holder)) == [("lock-convoy", ["shop.Store.sync"])]
 
 
 def test_threads_that_use_cpu_between_dumps_are_not_in_one_slow_call(jdiag):
@@ -59,13 +60,13 @@ def test_threads_that_use_cpu_between_dumps_are_not_in_one_slow_call(jdiag):
                         + one.replace(b" tid=", f" cpu={n * step_ms}.00ms tid=".encode())
                         for n in range(3))
 
-    assert warnings_on(jdiag, series(1)) == [("slow-io", ["shop.Bank.charge"])]
-    assert warnings_on(jdiag, series(6)) == []
+    assert analyse(jdiag, series(1)) == [("slow-io", ["shop.Bank.charge"])]
+    assert analyse(jdiag, series(6)) == []
 
 
 def test_waiting_for_a_second_connection_is_no_leak(jdiag):
     borrow = [*PARK, "org.apache.commons.pool2.impl.GenericObjectPool.borrowObject(Pool.java:1)"]
-    assert warnings_on(jdiag, dump(
+    assert analyse(jdiag, dump(
         (9, "http", "WAITING", [*borrow, "shop.Dao.move(Dao.java:10)", *REQUEST]),
         (4, "http", "WAITING", [*borrow, "shop.Dao.audit(Dao.java:30)",
                                 "shop.Dao.move(Dao.java:12)", *REQUEST]),
@@ -75,7 +76,7 @@ def test_waiting_for_a_second_connection_is_no_leak(jdiag):
 @pytest.mark.parametrize("entry, kind", [("shop.Board.lambda$show$0", "deadlock"),
                                          ("shop.Web.handle", "lock-convoy")])
 def test_a_join_under_a_lock_is_a_deadlock_only_with_its_own_task_behind_it(jdiag, entry, kind):
-    assert [found for found, _ in warnings_on(jdiag, dump(
+    assert [found for found, _ in analyse(jdiag, dump(
         (1, "first", "WAITING", [*PARK, "java.util.concurrent.CompletableFuture.join(F.java:1)",
                                  "shop.Board.show(Board.java:1)", "- locked <0x10> (a shop.B)"]),
         (6, "other", "BLOCKED", ["shop.Board.sum(Board.java:2)",
@@ -85,7 +86,7 @@ def test_a_join_under_a_lock_is_a_deadlock_only_with_its_own_task_behind_it(jdia
 
 
 def test_background_readers_that_never_move_are_no_fault(jdiag):
-    assert warnings_on(jdiag, dump((40, "stream", "RUNNABLE", [*READ, *DEEP])) * 3) == []
+    assert analyse(jdiag, dump((40, "stream", "RUNNABLE", [*READ, *DEEP])) * 3) == []
 
 
 def test_threads_in_object_wait_are_no_convoy_whatever_jdk_11_says(jdiag):
@@ -97,7 +98,7 @@ def test_threads_in_object_wait_are_no_convoy_whatever_jdk_11_says(jdiag):
 def test_a_chain_of_locks_leads_to_its_end(jdiag):
     blocked = "- waiting to lock <0x{}0> (a shop.Lock{})".format
     locked = "- locked <0x{}0> (a shop.Lock{})".format
-    assert warnings_on(jdiag, dump(
+    assert analyse(jdiag, dump(
         (9, "http", "BLOCKED", ["shop.Cart.add(Cart.java:1)", blocked(1, 1), *REQUEST]),
         (1, "middle", "BLOCKED", ["shop.Stock.take(Stock.java:1)", blocked(2, 2),
                                   "shop.Cart.add(Cart.java:2)", locked(1, 1), *REQUEST]),
@@ -106,16 +107,16 @@ def test_a_chain_of_locks_leads_to_its_end(jdiag):
 
 
 def test_initialisers_that_wait_for_each_other_need_no_class_names(jdiag):
-    assert warnings_on(jdiag, dump(*[
+    assert analyse(jdiag, dump(*[
         (1, name, "RUNNABLE", [f"shop.{name}.<clinit>({name}.java:1)"], "in Object.wait()")
         for name in "AB"])) == [("deadlock", ["shop.A.<clinit>", "shop.B.<clinit>"])]
 
 
 def test_growth_is_seen_over_a_series(jdiag):
     series = b"".join(dump((count, "Timer", "WAITING", WAIT)) for count in (10, 30, 50))
-    assert warnings_on(jdiag, series) == [("thread-growth", [])]
+    assert analyse(jdiag, series) == [("thread-growth", [])]
     burst = b"".join(dump((count, "Timer", "WAITING", WAIT)) for count in (10, 50, 50))
-    assert warnings_on(jdiag, burst) == []
+    assert analyse(jdiag, burst) == []
 
 
 @pytest.mark.parametrize("name", ["dumpling-synchronizer-deadlock.log",
@@ -127,7 +128,7 @@ def test_cycles_that_the_jvm_missed_are_found(jdiag, corpus, name):
 
 
 def test_every_reported_deadlock_is_a_finding_and_redaction_changes_none(jdiag, corpus):
-    def comparable(report):
+    def summary(report):
         return [[finding["kind"], finding["severity"], finding["share"],
                  *map(dumps.without_scripts, finding["causes"])] for finding in report["findings"]]
 
@@ -136,5 +137,5 @@ def test_every_reported_deadlock_is_a_finding_and_redaction_changes_none(jdiag, 
         found = [kind for kind, _ in warnings(report)].count("deadlock")
         assert found >= report["dumps"][-1]["deadlocks"], path
         redacted = jdiag.run("redact", path).data
-        assert comparable(jdiag.run("report", "-", "--json", input=redacted).json) == comparable(report)
-        assert comparable(jdiag.run("report", path, "--json", "--no-redact").json) == comparable(report)
+        assert summary(jdiag.run("report", "-", "--json", input=redacted).json) == summary(report)
+        assert summary(jdiag.run("report", path, "--json", "--no-redact").json) == summary(report)

@@ -158,7 +158,8 @@ def test_only_survivors_are_live_and_no_collection_is_forced(jdiag, jvms, jdk, c
 def test_what_could_not_be_checked_is_said(jdiag, jvms):
     capture = jdiag.capture(jvms.start(SOURCE, "quiet").pid, "--live", "500ms", "--dumps", 0)
     unchecked = capture.json["verdict"]["not_checked"]
-    assert unchecked["leak"] == "no garbage collection ran" and unchecked["deadlock"] == "no thread dump"
+    assert unchecked["leak"] == "no garbage collection ran"
+    assert unchecked["deadlock"] == "no thread dump"
     assert "leak (no garbage collection ran)" in " ".join(capture.report().stdout.split())
 
 

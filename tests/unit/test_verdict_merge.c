@@ -88,8 +88,8 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static struct candidate *add(struct fixture *f, const struct rule *rule, enum severity severity,
-			     const char *title)
+static struct candidate *add(struct fixture *f, const struct verdict_rule *rule,
+			     enum severity severity, const char *title)
 {
 	struct candidate candidate = candidate_of(
 		rule, &(struct finding){.kind = rule->kind, .severity = severity, .title = title});
@@ -111,8 +111,8 @@ static struct activity_set threads(const struct fixture *f, uint32_t first, uint
 }
 
 /* A warning that explains those threads, and depends on them. */
-static struct candidate *add_about(struct fixture *f, const struct rule *rule, const char *title,
-				   uint32_t first, uint32_t last)
+static struct candidate *add_about(struct fixture *f, const struct verdict_rule *rule,
+				   const char *title, uint32_t first, uint32_t last)
 {
 	AUTO_ACTIVITY_SET struct activity_set set = threads(f, first, last);
 	struct candidate *candidate = add(f, rule, SEVERITY_WARNING, title);
