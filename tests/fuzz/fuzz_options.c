@@ -18,13 +18,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	AUTO_OPTIONS struct options options = {0};
 	struct error err = {0};
-	bool sound = options_parse(&options, argc, argv, &err) == 0
-			     ? options.command || options.help || options.version
-			     : err.code == ERROR_USAGE && *err.message && *err.next;
+	bool is_correct = options_parse(&options, argc, argv, &err) == 0
+				  ? options.command || options.help || options.version
+				  : err.code == ERROR_USAGE && *err.message && *err.next;
 	struct triggers triggers;
-	if (sound && !err.code && triggers_init(&triggers, &options, &err) < 0)
-		sound = err.code == ERROR_USAGE && *err.next;
-	if (!sound)
+	struct triggers_config config = {.conditions = options.triggers,
+					 .use_defaults = !options.period_ns,
+					 .cooldown_ns = options.cooldown_ns,
+					 .max_per_hour = (size_t)options.max_per_hour};
+	if (is_correct && !err.code && triggers_init(&triggers, &config, &err) < 0)
+		is_correct = err.code == ERROR_USAGE && *err.next;
+	if (!is_correct)
 		abort();
 	return 0;
 }
