@@ -104,6 +104,10 @@ def test_locks_on_a_stack_are_followed_after_a_minor_collection_of_zgc(jdiag, jv
 def test_sleeping_threads_are_not_woken(jdiag, jvms):
     jvm = jvms.target("idle:20")
     idle = [tid for tid, name in process.threads(jvm.pid).items() if name.startswith("idle-")]
+    process.wait_until(lambda: outside(jdiag, jvm).stdout.count(
+        "LockSupport.park(") >= 20 and all(
+        "State:\tS" in process.thread_file(jvm.pid, tid, "status") for tid in idle),
+        "the threads to park")
 
     def switches():
         return [process.status_number(jvm.pid, "voluntary_ctxt_switches", tid) for tid in idle]
