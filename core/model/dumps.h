@@ -1,7 +1,7 @@
 /*
- * Thread dumps: all the information in HotSpot's text, as numbers and typed strings. A dump owns a
- *run of dump_threads and a run of dump_waits (its deadlock report); a thread owns a run of
- *dump_locks. Stacks and names are shared with the samples. A zeroed field means "not known".
+ * Thread dumps: all the information in HotSpot's text, as numbers and typed strings. A dump owns
+ * a run of dump_threads and a run of dump_waits (its deadlock report); a thread owns a run of
+ * dump_locks. Stacks and names are shared with the samples. A zeroed field means "not known".
  *
  * To build one, in this order:
  *
