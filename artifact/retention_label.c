@@ -20,10 +20,10 @@ struct retention_label retention_label_for(const struct model *model, const char
 	return label;
 }
 
-static bool copy_word(char *out, size_t room, const char *word, const char *characters)
+static bool copy_word(char *out, size_t space, const char *word, const char *characters)
 {
 	size_t length = strlen(word);
-	if (length >= room || strspn(word, characters) != length)
+	if (length >= space || strspn(word, characters) != length)
 		return false;
 	memcpy(out, word, length + 1);
 	return true;

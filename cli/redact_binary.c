@@ -17,35 +17,35 @@ struct redact_state {
 
 static int redact_recording(struct redact_state *state, struct error *err)
 {
-	struct jfr_stats tally = {0};
-	if (recording_redact(state->in, &state->gate, state->is_gzipped, state->out, &tally, err) <
+	struct jfr_stats stats = {0};
+	if (recording_redact(state->in, &state->gate, state->is_gzipped, state->out, &stats, err) <
 	    0)
 		return -1;
 	buffer_printf(&state->summary, "Kept %s in %s, and left out %s.\n",
-		      format_plural(tally.kept_events, "event").text,
-		      format_plural(tally.chunks, "chunk").text,
-		      format_count(tally.dropped_events).text);
-	report_append_redaction(&tally.redaction, &state->summary);
+		      format_plural(stats.kept_events, "event").text,
+		      format_plural(stats.chunks, "chunk").text,
+		      format_count(stats.dropped_events).text);
+	report_append_redaction(&stats.redaction, &state->summary);
 	struct error loss;
-	if (!jfr_stats_explain_loss(&tally, &loss))
+	if (!jfr_stats_explain_loss(&stats, &loss))
 		return STATUS_DONE;
 	diagnostics_warn(&state->console->diag, loss.next, "%s", loss.message);
 	return STATUS_PARTIAL;
 }
 
-int redact_append_heap_summary(const struct hprof_stats *tally, struct buffer *out,
+int redact_append_heap_summary(const struct hprof_stats *stats, struct buffer *out,
 			       struct console *console)
 {
 	buffer_printf(out, "Scrubbed %s (%s). Kept %s, and left out %s.\n",
-		      format_plural(tally->objects, "object").text,
-		      format_bytes((double)tally->bytes).text,
-		      format_plural(tally->names, "name").text,
-		      format_plural(tally->dropped_symbols, "other symbol").text);
-	if (!tally->objects_without_class)
+		      format_plural(stats->objects, "object").text,
+		      format_bytes((double)stats->bytes).text,
+		      format_plural(stats->names, "name").text,
+		      format_plural(stats->dropped_symbols, "other symbol").text);
+	if (!stats->objects_without_class)
 		return STATUS_DONE;
 	diagnostics_warn(&console->diag, NULL,
 			 "%s did not match a known class, so their references were removed too",
-			 format_plural(tally->objects_without_class, "object").text);
+			 format_plural(stats->objects_without_class, "object").text);
 	return STATUS_PARTIAL;
 }
 

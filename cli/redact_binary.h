@@ -12,7 +12,7 @@ int redact_binary_file(struct invocation *invocation, struct input_file *file,
 		       struct result_output *result, struct error *err);
 
 /* Appends what was scrubbed. If data was lost, it warns and returns STATUS_PARTIAL. */
-int redact_append_heap_summary(const struct hprof_stats *tally, struct buffer *out,
+int redact_append_heap_summary(const struct hprof_stats *stats, struct buffer *out,
 			       struct console *console);
 
 #endif

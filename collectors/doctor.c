@@ -200,7 +200,7 @@ int collect_doctor(const struct collect_request *request, struct raw_capture *ra
 	AUTO_TARGET struct target target = {0};
 	if (target_open_jvm(&target, request->pid, request->stop_fd, err) < 0)
 		return -1;
-	target_structs(&target);
+	target_vmstructs(&target);
 
 	struct doctor doctor = {&target, &raw->model, probe_target(&target), {0}};
 	probe_for_loading(&target, &doctor.probe);

@@ -245,7 +245,7 @@ static int prepare(struct capture_session *session, struct error *err)
 	model_assign_id(session->model);
 	session->model->level = LEVEL_OUTSIDE;
 	if (request->mode != CAPTURE_THREAD_DUMPS) {
-		target_structs(target);
+		target_vmstructs(target);
 		target_tmpdir_remove_stale(target);
 	}
 	facts_record(target, session->model);

@@ -129,9 +129,9 @@ void buffer_append_be(struct buffer *buffer, uint64_t value, size_t width)
 
 void buffer_append_varint(struct buffer *buffer, uint64_t value)
 {
-	bool has_room = !buffer->failure && buffer->capacity - buffer->length > VARINT_MAX_BYTES &&
-			buffer->length < BUFFER_MAX_BYTES - VARINT_MAX_BYTES;
-	if (!has_room && !reserve(buffer, VARINT_MAX_BYTES))
+	bool has_space = !buffer->failure && buffer->capacity - buffer->length > VARINT_MAX_BYTES &&
+			 buffer->length < BUFFER_MAX_BYTES - VARINT_MAX_BYTES;
+	if (!has_space && !reserve(buffer, VARINT_MAX_BYTES))
 		return;
 	uint8_t *at = buffer->data + buffer->length;
 	for (; value >= 0x80; value >>= 7)
@@ -144,12 +144,12 @@ void buffer_append_varint(struct buffer *buffer, uint64_t value)
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	for (size_t wanted = 64; reserve(buffer, wanted);) {
-		size_t room = buffer->capacity - buffer->length;
+		size_t space = buffer->capacity - buffer->length;
 		va_list args;
 		va_start(args, format);
-		int count = vsnprintf((char *)buffer->data + buffer->length, room, format, args);
+		int count = vsnprintf((char *)buffer->data + buffer->length, space, format, args);
 		va_end(args);
-		if (count >= 0 && (size_t)count < room) {
+		if (count >= 0 && (size_t)count < space) {
 			buffer->length += (size_t)count;
 			return;
 		}
@@ -176,11 +176,11 @@ ssize_t buffer_read_from(struct buffer *buffer, int fd, size_t max_bytes, struct
 {
 	if (!reserve(buffer, READ_MIN_BYTES))
 		return buffer_check(buffer, err);
-	size_t room = buffer->capacity - buffer->length - 1;
-	if (room > READ_MAX_BYTES)
-		room = READ_MAX_BYTES;
+	size_t space = buffer->capacity - buffer->length - 1;
+	if (space > READ_MAX_BYTES)
+		space = READ_MAX_BYTES;
 
-	ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer->data + buffer->length, room));
+	ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer->data + buffer->length, space));
 	if (count > 0)
 		buffer->length += (size_t)count;
 	buffer->data[buffer->length] = 0;

@@ -44,7 +44,7 @@ static bool is_full(struct heap_use heap)
 /* Whether -XX:OnOutOfMemoryError=COMMAND may be set. The command is usually a kill. */
 static bool may_run_command_on_oom(struct target *target)
 {
-	uint64_t flag = vmstructs_flag_address(target_structs(target), &target->memory,
+	uint64_t flag = vmstructs_flag_address(target_vmstructs(target), &target->memory,
 					       "OnOutOfMemoryError");
 	char first = 0;
 	if (flag)

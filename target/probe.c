@@ -73,7 +73,7 @@ static void probe_attach_flag(struct target *target, struct target_probe *probe)
 		return;
 	}
 	probe->attach_disabled = target_flag(target, "DisableAttachMechanism") == TRISTATE_YES;
-	if (target_structs(target)->entries.count)
+	if (target_vmstructs(target)->entries.count)
 		return;
 	probe->options_hidden =
 		!target->command_line.is_launcher || target->command_line.has_option_files;
@@ -200,7 +200,8 @@ enum tristate probe_uses_virtual_threads(struct target *target)
 	 */
 	bool has_unblocker = target_has(target, FEATURE_UNBLOCKER_THREAD);
 	if (!has_unblocker && target->memory.fd >= 0)
-		return klass_virtual_thread_is_initialized(target_structs(target), &target->memory)
+		return klass_virtual_thread_is_initialized(target_vmstructs(target),
+							   &target->memory)
 			       ? TRISTATE_YES
 			       : TRISTATE_NO;
 

@@ -77,7 +77,7 @@ void target_offer_memory(struct target *target, int fd)
 		fd_close(&fd);
 }
 
-const struct vmstructs *target_structs(struct target *target)
+const struct vmstructs *target_vmstructs(struct target *target)
 {
 	if (target->vmstructs.entries.count || target->memory.fd < 0)
 		return &target->vmstructs;
@@ -124,8 +124,8 @@ static void open_perfdata(struct target *target)
 		return;
 
 	/* With -XX:+PerfDisableSharedMem, or with a full /tmp, they are in private memory. */
-	uint64_t start = memory_word(&target->memory,
-				     vmstructs_value(target_structs(target), "PerfMemory::_start"));
+	uint64_t start = memory_word(
+		&target->memory, vmstructs_value(target_vmstructs(target), "PerfMemory::_start"));
 	if (start)
 		perfdata_open(&target->perfdata, fcntl(target->memory.fd, F_DUPFD_CLOEXEC, 0),
 			      start);
@@ -177,7 +177,7 @@ static void find_version(struct target *target)
 	if (target->version.major)
 		return;
 	char banner[BANNER_BYTES];
-	uint64_t pointer = vmstructs_value(target_structs(target),
+	uint64_t pointer = vmstructs_value(target_vmstructs(target),
 					   "Abstract_VM_Version::_s_internal_vm_info_string");
 	memory_read_constant_text(&target->memory, memory_word(&target->memory, pointer), banner,
 				  sizeof banner);
@@ -249,7 +249,7 @@ static enum tristate flag_in_counter(const struct target *target, const char *co
 enum tristate target_flag(struct target *target, const char *name)
 {
 	const struct buffer *options = &target->command_line.options;
-	enum tristate value = vmstructs_flag(target_structs(target), &target->memory, name);
+	enum tristate value = vmstructs_flag(target_vmstructs(target), &target->memory, name);
 	if (value == TRISTATE_UNKNOWN)
 		value = command_line_flag(buffer_text(options), options->length, name);
 	if (value == TRISTATE_UNKNOWN)

@@ -49,7 +49,7 @@ struct target {
 	struct tasks tasks;
 	struct memory memory;
 	struct libraries libraries;
-	struct vmstructs vmstructs; /* see target_structs */
+	struct vmstructs vmstructs; /* see target_vmstructs */
 };
 
 /* Fails with ERROR_GONE if there is no such process. A zeroed target may be deinitialised. */
@@ -84,7 +84,7 @@ bool target_read_proc(struct target *target, const char *name, struct buffer *ou
 void target_offer_memory(struct target *target, int fd);
 
 /* Read at the first call. Empty if its memory cannot be read. */
-const struct vmstructs *target_structs(struct target *target);
+const struct vmstructs *target_vmstructs(struct target *target);
 
 /* A boolean -XX flag: from its memory where possible, else from the options that can be seen. */
 enum tristate target_flag(struct target *target, const char *name);

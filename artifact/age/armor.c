@@ -28,8 +28,8 @@ static int write_armored(struct sink *sink, const void *bytes, size_t count, str
 	struct age_armor *armor = (struct age_armor *)sink;
 	AUTO_BUFFER struct buffer lines = {0};
 	for (struct cursor in = cursor_over(bytes, count); in.left;) {
-		size_t room = sizeof armor->bytes - armor->buffered;
-		size_t taken = in.left < room ? in.left : room;
+		size_t space = sizeof armor->bytes - armor->buffered;
+		size_t taken = in.left < space ? in.left : space;
 		cursor_copy(&in, armor->bytes + armor->buffered, taken);
 		armor->buffered += taken;
 		if (armor->buffered == sizeof armor->bytes)

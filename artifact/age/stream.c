@@ -45,8 +45,8 @@ static int write_encrypted(struct sink *sink, const void *bytes, size_t count, s
 	for (struct cursor cursor = cursor_over(bytes, count); cursor.left;) {
 		if (stream->used == AGE_CHUNK_BYTES && encrypt_chunk(stream, false, err) < 0)
 			return -1;
-		size_t room = AGE_CHUNK_BYTES - stream->used;
-		size_t taken = cursor.left < room ? cursor.left : room;
+		size_t space = AGE_CHUNK_BYTES - stream->used;
+		size_t taken = cursor.left < space ? cursor.left : space;
 		cursor_copy(&cursor, stream->chunk + stream->used, taken);
 		stream->used += taken;
 	}

@@ -27,7 +27,7 @@ const char *facts_java_version(const struct target *target, char text[JAVA_VERSI
 /* HotSpot's own list also has the options from files and from the environment. */
 static bool record_options_from_memory(struct target *target, struct model *model)
 {
-	const struct vmstructs *vmstructs = target_structs(target);
+	const struct vmstructs *vmstructs = target_vmstructs(target);
 	struct memory *memory = &target->memory;
 	uint64_t list =
 		memory_word(memory, vmstructs_value(vmstructs, "Arguments::_jvm_args_array"));

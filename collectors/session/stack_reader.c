@@ -36,7 +36,7 @@ bool stack_reader_can_walk(struct stack_reader *reader)
 
 	struct hotspot_source source = {
 		.memory = &target->memory,
-		.vmstructs = target_structs(target),
+		.vmstructs = target_vmstructs(target),
 		.model = reader->model,
 		.major = target->version.major,
 		.library = {jvm->start, jvm->end},

@@ -246,11 +246,11 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 	}
 	const struct dump *dump;
 	for (uint32_t i = 0; (dump = model_dump(from, i)); i++) {
-		bool has_room = into->dumps.threads.count < MERGE_MAX_DUMP_THREADS &&
-				model_dump_count(into) < DUMPS_MAX_ROWS;
-		if (has_room && (!skip_ns || dump->time_ns >= skip_ns))
+		bool has_space = into->dumps.threads.count < MERGE_MAX_DUMP_THREADS &&
+				 model_dump_count(into) < DUMPS_MAX_ROWS;
+		if (has_space && (!skip_ns || dump->time_ns >= skip_ns))
 			copier_add_dump(&copier, dump, shift_ns);
-		merger->dumps_skipped += !has_room;
+		merger->dumps_skipped += !has_space;
 	}
 	add_points(merger, &copier, skip_ns, shift_ns);
 	merge_profiles(&copier, skip_ns);

@@ -149,9 +149,9 @@ static int write_lines(struct writer *writer, struct sink *out, struct error *er
 		}
 		for (uint32_t depth = 0; depth < lines[i].part_count; depth++) {
 			const struct string *part = part_of(writer, &lines[i], depth);
-			uint8_t *room = buffer_extend(&writer->text, part->length + 1);
-			if (room)
-				*(char *)mempcpy(room, part->text, part->length) =
+			uint8_t *space = buffer_extend(&writer->text, part->length + 1);
+			if (space)
+				*(char *)mempcpy(space, part->text, part->length) =
 					depth + 1 < lines[i].part_count ? ';' : ' ';
 		}
 		buffer_printf(&writer->text, "%" PRIu64 "\n", lines[i].value);

@@ -76,7 +76,7 @@ static int add_from_text(struct import *import, struct buffer *text, enum import
 	 * found.
 	 */
 	struct error json_error = {0};
-	if (search_suspects_json(log_span(text)) && !threaddump_is_text(text->data, text->length)) {
+	if (search_may_be_json(log_span(text)) && !threaddump_is_text(text->data, text->length)) {
 		struct search_stats stats = import->stats;
 		/* jansson rejects a file that an editor saved in a local code page. */
 		encoding_replace_invalid(text);

@@ -209,11 +209,11 @@ static bool find_layout(const struct jfr_field *frames, bool only_methods,
 	if (type->field_count > FRAME_MAX_NUMBERS || type->varint_count != type->field_count)
 		return false;
 	static const char *const names[] = {"method", "lineNumber", "type"};
-	uint32_t *const places[] = {&layout->method, &layout->line, &layout->frame_type};
+	uint32_t *const slots[] = {&layout->method, &layout->line, &layout->frame_type};
 	for (uint32_t i = 0; i < type->field_count; i++) {
 		for (size_t k = 0; k < (only_methods ? 1 : COUNT_OF(names)); k++) {
 			if (strcmp(type->fields[i].name, names[k]) == 0) {
-				*places[k] = i;
+				*slots[k] = i;
 				layout->needed = i + 1;
 			}
 		}

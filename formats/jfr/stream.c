@@ -29,10 +29,10 @@ static int fill(struct stream *stream, size_t count, struct error *err)
 	struct buffer *bytes = &stream->bytes;
 	while (bytes->length < count && !stream->has_ended) {
 		size_t before = bytes->length, wanted = MIN(count - before, READ_BYTES);
-		uint8_t *room = buffer_extend(bytes, wanted);
-		if (!room)
+		uint8_t *space = buffer_extend(bytes, wanted);
+		if (!space)
 			return buffer_check(bytes, err);
-		ssize_t got = stream->in->read(stream->in, room, wanted, err);
+		ssize_t got = stream->in->read(stream->in, space, wanted, err);
 		buffer_truncate(bytes, before + (size_t)MAX(got, 0));
 		if (got < 0 && err->code != ERROR_TRUNCATED)
 			return -1;

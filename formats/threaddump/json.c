@@ -375,7 +375,7 @@ static void finish_document(struct reader *reader)
 	reader->seconds = 0;
 }
 
-bool search_suspects_json(struct span text)
+bool search_may_be_json(struct span text)
 {
 	return span_search(text, "\"threadDump\"") || span_search(text, "\"threadState\"") ||
 	       span_search(text, "\"blockedCount\"");

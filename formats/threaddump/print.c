@@ -6,7 +6,7 @@
 #include "formats/threaddump/threaddump.h"
 
 /* Where a frame's line is in `frame_lines`; empty until the frame is first printed. */
-struct line_place {
+struct line_location {
 	uint32_t offset;
 	uint32_t length;
 };
@@ -18,7 +18,7 @@ struct printer {
 	struct sink *sink;
 	struct buffer out;
 	struct buffer frame_lines;
-	struct line_place *places; /* by frame id */
+	struct line_location *locations; /* by frame id */
 };
 
 static const char *name_of(const struct printer *printer, uint32_t index)
@@ -57,14 +57,14 @@ static void print_banner(struct printer *printer)
 
 static void print_frame(struct printer *printer, frame_id frame)
 {
-	struct line_place *place = &printer->places[frame];
+	struct line_location *location = &printer->locations[frame];
 	struct buffer *lines = &printer->frame_lines;
-	if (!place->length) {
-		place->offset = (uint32_t)lines->length;
+	if (!location->length) {
+		location->offset = (uint32_t)lines->length;
 		frame_print(printer->model, frame, lines);
-		place->length = (uint32_t)lines->length - place->offset;
+		location->length = (uint32_t)lines->length - location->offset;
 	}
-	buffer_append(&printer->out, buffer_text(lines) + place->offset, place->length);
+	buffer_append(&printer->out, buffer_text(lines) + location->offset, location->length);
 }
 
 static void print_stack(struct printer *printer, const struct dump_thread *thread, bool mounted)
@@ -226,11 +226,14 @@ int threaddump_print(const struct capture *capture, uint32_t index, struct sink 
 		     struct error *err)
 {
 	const struct model *model = capture_model(capture);
-	AUTO_FREE struct line_place *places = calloc(model_frame_count(model), sizeof *places);
-	if (!places)
+	AUTO_FREE struct line_location *locations =
+		calloc(model_frame_count(model), sizeof *locations);
+	if (!locations)
 		return error_no_memory(err);
-	struct printer printer = {
-		.model = model, .dump = model_dump(model, index), .sink = sink, .places = places};
+	struct printer printer = {.model = model,
+				  .dump = model_dump(model, index),
+				  .sink = sink,
+				  .locations = locations};
 	int result = print_dump(&printer, err);
 	buffer_deinit(&printer.out);
 	buffer_deinit(&printer.frame_lines);

@@ -10,7 +10,7 @@
 #define MAX_LINES_IN_TRAILER 64
 
 /* Properties of the current dump. */
-struct dump_traits {
+struct dump_features {
 	bool has_banner;
 	bool from_hotspot; /* and not from Java code or from jdiag, which print no closing line */
 	bool has_states;
@@ -21,7 +21,7 @@ struct search {
 	struct parser parser;
 	struct search_stats *stats;
 	bool any_thread;
-	struct dump_traits traits;
+	struct dump_features features;
 	struct table addresses; /* of the threads of a dump that has no banner */
 
 	uint64_t skipped_lines; /* consecutive other lines; inside the dump, if it continues */
@@ -53,14 +53,14 @@ static void check_completeness(struct search *search)
 	const struct thread_names *names = &parser->names;
 	struct dump *dump = parser->dump;
 	/* JDK 5 prints neither states nor the closing line. */
-	bool expects_end = search->traits.from_hotspot && search->traits.has_states;
+	bool expects_end = search->features.from_hotspot && search->features.has_states;
 	bool has_end = dump->flags & DUMP_HAS_JNI_REFS;
 	if (parser->in_report ||
 	    (!has_end && (names->addresses.count || ends_in_partial_line(search) ||
 			  entry_is_unfinished(&parser->entries, expects_end))))
 		dump->flags |= DUMP_CUT_OFF;
 
-	bool has_start = search->traits.has_banner || names->addresses.count;
+	bool has_start = search->features.has_banner || names->addresses.count;
 	if (!(dump->flags & DUMP_CUT_OFF))
 		search->stats->excerpts += names->lacks_threads || names->unseen_count ||
 					   (expects_end && !(has_start && has_end));
@@ -91,7 +91,7 @@ static void begin_dump(struct search *search, bool has_banner, struct span descr
 		banner_parse_announcement(search->last_skipped, &seconds);
 	finish_dump(search);
 	parser_begin_dump(&search->parser, description, seconds);
-	search->traits = (struct dump_traits){.has_banner = has_banner};
+	search->features = (struct dump_features){.has_banner = has_banner};
 	search->stamp_seconds = 0;
 }
 
@@ -161,7 +161,7 @@ static bool opens_thread(const struct search *search, struct span line, const ch
 		return leads && !is_within_entry(parser);
 	if ((header->dialect == DIALECT_PLAIN) != parser->names.plain)
 		return false;
-	return leads || !parser->dump->thread_count || header->dialect == search->traits.dialect;
+	return leads || !parser->dump->thread_count || header->dialect == search->features.dialect;
 }
 
 static void record_thread(struct search *search)
@@ -170,13 +170,14 @@ static void record_thread(struct search *search)
 	const struct entry *entry = &parser->entries.entry;
 	if (!entry->thread)
 		return;
-	struct dump_traits *traits = &search->traits;
-	traits->dialect = entry->dialect;
-	if (!traits->has_banner && entry->thread->address)
+	struct dump_features *features = &search->features;
+	features->dialect = entry->dialect;
+	if (!features->has_banner && entry->thread->address)
 		table_intern(&search->addresses, &entry->thread->address);
-	if (!traits->from_hotspot && model_thread(parser->model, entry->thread->thread)->tid)
-		traits->from_hotspot = !traits->has_banner ||
-				       strstr(model_text(parser->model, parser->dump->vm), " mode");
+	if (!features->from_hotspot && model_thread(parser->model, entry->thread->thread)->tid)
+		features->from_hotspot =
+			!features->has_banner ||
+			strstr(model_text(parser->model, parser->dump->vm), " mode");
 }
 
 static bool read_header(struct search *search, struct span line)
@@ -206,7 +207,7 @@ static void accept_line(struct search *search)
 {
 	struct parser *parser = &search->parser;
 	const struct dump_thread *thread = parser->entries.entry.thread;
-	search->traits.has_states |= thread && thread->state;
+	search->features.has_states |= thread && thread->state;
 	if (parser->dump)
 		parser->dump->withheld_lines += (uint32_t)search->skipped_lines;
 	search->skipped_lines = 0;

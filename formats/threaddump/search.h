@@ -24,7 +24,7 @@ int search_text(struct span text, bool any_thread, struct model *model, struct s
 		struct error *err);
 
 /* Whether the text has a key that is specific to the JSON of Thread.dump_to_file or Actuator. */
-bool search_suspects_json(struct span text);
+bool search_may_be_json(struct span text);
 
 /* Fails at a limit, or if a dump is damaged before the first thread of the text. */
 int search_json(struct span text, struct model *model, struct search_stats *stats,

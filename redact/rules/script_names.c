@@ -20,24 +20,24 @@ struct origin {
 };
 
 enum place {
-	PLACE_UNNAMED_PACKAGE = 1 << 0,
-	PLACE_ANY_PACKAGE = 1 << 1, /* one that the script declares */
-	PLACE_DIRECTORIES = 1 << 2, /* "srv.tenants.acme" for /srv/tenants/acme.rb */
+	LOCATION_UNNAMED_PACKAGE = 1 << 0,
+	LOCATION_ANY_PACKAGE = 1 << 1, /* one that the script declares */
+	LOCATION_DIRECTORIES = 1 << 2, /* "srv.tenants.acme" for /srv/tenants/acme.rb */
 };
 
 /* Engines that give a script no package of their own, by the package of their runtime. */
 static const struct engine {
 	const char *package;
-	unsigned places;
+	unsigned locations;
 } engines[] = {
-	{"groovy.lang.", PLACE_UNNAMED_PACKAGE | PLACE_ANY_PACKAGE},
-	{"org.codehaus.groovy.", PLACE_UNNAMED_PACKAGE | PLACE_ANY_PACKAGE},
-	{"kotlin.script.", PLACE_UNNAMED_PACKAGE},
-	{"org.jetbrains.kotlin.", PLACE_UNNAMED_PACKAGE},
-	{"com.sun.org.apache.xalan.internal.xsltc.", PLACE_UNNAMED_PACKAGE}, /* of JDK 8 */
-	{"org.apache.xalan.xsltc.", PLACE_UNNAMED_PACKAGE},
-	{"org.jruby.", PLACE_UNNAMED_PACKAGE | PLACE_DIRECTORIES},
-	{"org.python.", PLACE_UNNAMED_PACKAGE | PLACE_DIRECTORIES},
+	{"groovy.lang.", LOCATION_UNNAMED_PACKAGE | LOCATION_ANY_PACKAGE},
+	{"org.codehaus.groovy.", LOCATION_UNNAMED_PACKAGE | LOCATION_ANY_PACKAGE},
+	{"kotlin.script.", LOCATION_UNNAMED_PACKAGE},
+	{"org.jetbrains.kotlin.", LOCATION_UNNAMED_PACKAGE},
+	{"com.sun.org.apache.xalan.internal.xsltc.", LOCATION_UNNAMED_PACKAGE}, /* of JDK 8 */
+	{"org.apache.xalan.xsltc.", LOCATION_UNNAMED_PACKAGE},
+	{"org.jruby.", LOCATION_UNNAMED_PACKAGE | LOCATION_DIRECTORIES},
+	{"org.python.", LOCATION_UNNAMED_PACKAGE | LOCATION_DIRECTORIES},
 };
 
 /*
@@ -216,7 +216,7 @@ static void learn_class(struct script_names *scripts, struct span class)
 	if (is_descriptor(class))
 		return;
 	const struct engine *engine = engine_of(class);
-	scripts->places |= engine ? engine->places : 0;
+	scripts->locations |= engine ? engine->locations : 0;
 	struct class_name name = split_class(class);
 	if (span_starts_with(name.nested, "$_run_closure") &&
 	    !allowlist_is_open_source(scripts->allowlist, class))
@@ -271,15 +271,16 @@ static uint32_t origin_by_place(const struct script_names *scripts, struct class
 {
 	struct span class = top_level(name);
 	if (span_is_empty(name.package))
-		return scripts->places & PLACE_UNNAMED_PACKAGE && !is_primitive(class) &&
+		return scripts->locations & LOCATION_UNNAMED_PACKAGE && !is_primitive(class) &&
 				       !span_starts_with(class, "$Proxy")
 			       ? ORIGIN_FILE
 			       : 0;
-	if (!(scripts->places & (PLACE_DIRECTORIES | PLACE_ANY_PACKAGE)) ||
+	if (!(scripts->locations & (LOCATION_DIRECTORIES | LOCATION_ANY_PACKAGE)) ||
 	    !is_like_a_file(name.outer) || engine_of(class) ||
 	    allowlist_is_open_source(scripts->allowlist, class))
 		return 0;
-	return scripts->places & PLACE_DIRECTORIES ? ORIGIN_FILE | ORIGIN_DIRECTORIES : ORIGIN_FILE;
+	return scripts->locations & LOCATION_DIRECTORIES ? ORIGIN_FILE | ORIGIN_DIRECTORIES
+							 : ORIGIN_FILE;
 }
 
 static void mark_class(struct marker *marker, struct span text)
