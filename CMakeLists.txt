@@ -12,12 +12,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(JDIAG_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(JDIAG_SANITIZE "Build with ASan and UBSan, linked dynamically" OFF)
 option(JDIAG_FUZZ "Build the fuzzers (needs clang); implies JDIAG_SANITIZE" OFF)
-set(JDIAG_COVERAGE "" CACHE PATH "Count the lines that run, in this folder (needs clang)")
+set(JDIAG_COVERAGE "" CACHE PATH "Count the lines that run, in this directory (needs clang)")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Folders.cmake)
 
-# In the order of the data flow; docs/architecture.md says which folder may use which.
+# In the order of the data flow; docs/architecture.md says which directory may use which.
 foreach(folder core arch formats jvmti-agent proc helper hotspot target collectors policy redact artifact analysis report retention input push watch cli)
   add_subdirectory(${folder})
 endforeach()

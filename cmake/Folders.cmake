@@ -1,4 +1,4 @@
-# jdiag_folder(NAME LIBRARY...) makes the library jdiag_NAME of every C file below this folder.
+# jdiag_folder(NAME LIBRARY...) makes the library jdiag_NAME of every C file below this directory.
 function(jdiag_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   add_library(jdiag_${name} STATIC ${sources})

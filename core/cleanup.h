@@ -1,4 +1,4 @@
-/* Scope-bound release of memory and descriptors, and the small macros that every folder uses. */
+/* Scope-bound release of memory and descriptors, and the small macros that every directory uses. */
 #ifndef JDIAG_CORE_CLEANUP_H
 #define JDIAG_CORE_CLEANUP_H
 

@@ -3,7 +3,7 @@
  * changes nothing and cannot see what other rules return, so it reports a symptom just as it
  * reports a cause. verdict/merge.h then decides which candidates become findings.
  *
- * To add a rule, define a `struct verdict_rule` in a file of this folder, add its name to
+ * To add a rule, define a `struct verdict_rule` in a file of this directory, add its name to
  * rule_list.h, and put its thresholds in analysis/thresholds.h.
  */
 #ifndef JDIAG_ANALYSIS_RULES_RULE_H

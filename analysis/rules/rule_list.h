@@ -1,6 +1,6 @@
 /*
  * The list of all rules. X(NAME) stands for `const struct verdict_rule rule_NAME`, which one of the
- * files in this folder defines.
+ * files in this directory defines.
  *
  * The order does not affect what a rule returns. It is the precedence in verdict/merge.h: where two
  * findings explain the same time, the earlier one gets it. So list a cause before its symptoms.

@@ -101,7 +101,7 @@ int heap_dump_prepare(struct heap_dump *dump, struct error *err)
 	dump->is_split = strstr(help, "-parallel"); /* added together with the segment files */
 
 	/*
-	 * The JVM opens the second FIFO while it is paused, and would wait for ever if both of our
+	 * The JVM opens the second FIFO while it is paused, and would wait forever if both of our
 	 * processes had been killed by then. A path through /proc disappears with the helper
 	 * process.
 	 */

@@ -15,7 +15,7 @@
 struct script_names {
 	const struct allowlist *allowlist;
 	struct table origins; /* the evidence about each top-level class and file */
-	unsigned places;      /* where the engines that were seen put their scripts */
+	unsigned locations;   /* where the engines that were seen put their scripts */
 };
 
 /* Borrows the allow-list. */

@@ -73,9 +73,9 @@ def test_a_jvm_that_is_pid_1_needs_no_jdk_tools(node, jdk):
 def test_a_caller_is_served_or_told_the_ids_to_use(node):
     """HotSpot checks the caller's user and group, and /proc/PID/root has a check of its own."""
     jvm = node.target(within=container(*user(1001)))
-    for stranger in (user(1001, 0), user(1002)):
+    for other_user in (user(1001, 0), user(1002)):
         for command in (["attach", *CAPTURE], ["threaddump"], ["doctor"]):
-            result = node.jdiag(*command, jvm.pid, within=stranger,
+            result = node.jdiag(*command, jvm.pid, within=other_user,
                                 status=0 if command == ["doctor"] else 3)
             assert "run jdiag as uid 1001 and gid 1001" in words(result.stdout + result.stderr)
     check_undisturbed(jvm)

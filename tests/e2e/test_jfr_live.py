@@ -24,32 +24,32 @@ def recording_of(capture):
     return path
 
 
-def room_of(recording):
+def tmpdir_of(recording):
     """The private folder that a running jdiag has made."""
     def held():
         for link in Path(f"/proc/{recording.pid}/fd").iterdir():
             with contextlib.suppress(OSError):
                 if link.readlink().name.startswith(".jdiag-tmp-"):
                     yield link.readlink()
-    rooms = set()
-    process.wait_until(lambda: rooms.update(held()) or rooms, "its room")
-    [room] = rooms
-    return room
+    tmpdirs = set()
+    process.wait_until(lambda: tmpdirs.update(held()) or tmpdirs, "its temporary directory")
+    [tmpdir] = tmpdirs
+    return tmpdir
 
 
 def begin_recording(jdiag, jvm, *options):
-    """Returns the jdiag that records, and its room."""
+    """Returns the jdiag that records, and its temporary directory."""
     recording = jdiag.start("attach", jvm.pid, *options, "--json", "-o", "out.tar.age")
-    room = room_of(recording)
+    tmpdir = tmpdir_of(recording)
     process.wait_until(lambda: "jdiag-" in java_tools.jcmd(jvm, "JFR.check"), "the recording")
-    return recording, room
+    return recording, tmpdir
 
 
 @pytest.mark.every_jdk
 def test_a_recording_needs_no_agent_and_leaves_nothing(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk, env={"HERB": "hellebore"})
     recording = jdiag.start("attach", jvm.pid, "--jfr", "2s", "--json", "-o", "out.tar.age")
-    room = room_of(recording)
+    tmpdir = tmpdir_of(recording)
     capture = Capture(jdiag, jdiag.folder / "out.tar.age", jdiag.finish(recording))
     assert capture.json["capture"]["level"] == "attach"
     assert not process.agent_copies(jvm.pid)
@@ -65,7 +65,7 @@ def test_a_recording_needs_no_agent_and_leaves_nothing(jdiag, jvms, jdk):
     dump = (capture.extract() / "threads" / "001.txt").read_text()
     assert re.search(r'"anon_\w+-export-1"', dump)[0] in text
 
-    assert not room.exists()
+    assert not tmpdir.exists()
     assert "jdiag" not in java_tools.jcmd(jvm, "JFR.check")
     assert "jdiag" not in java_tools.jcmd(jvm, "JFR.configure")
     assert not list(jvm.folder.glob("*.jfr"))
@@ -178,45 +178,45 @@ def test_it_gives_way_to_a_recording_in_memory(jdiag, jvms):
 
 def test_ctrl_c_keeps_what_was_recorded(jdiag, jvms):
     jvm = jvms.start("redaction/Orders.java")
-    recording, room = begin_recording(jdiag, jvm, "--jfr", "2m")
-    assert stat.S_IMODE(room.stat().st_mode) == 0o700
-    assert (room / "recording.jfr").stat().st_size == 0
+    recording, tmpdir = begin_recording(jdiag, jvm, "--jfr", "2m")
+    assert stat.S_IMODE(tmpdir.stat().st_mode) == 0o700
+    assert (tmpdir / "recording.jfr").stat().st_size == 0
     assert re.search(r"duration=\w+ maxsize=\d", java_tools.jcmd(jvm, "JFR.check"))
     recording.send_signal(signal.SIGINT)
     assert jdiag.finish(recording, status=3).json["profiles"]["cpu"]["samples"] > 0
-    assert not room.exists()
+    assert not tmpdir.exists()
 
 
 def test_a_jvm_that_exits_meanwhile_still_gives_it(jdiag, jvms):
     jvm = jvms.start("redaction/Orders.java")
-    recording, room = begin_recording(jdiag, jvm, "--jfr", "2m")
+    recording, tmpdir = begin_recording(jdiag, jvm, "--jfr", "2m")
     time.sleep(0.5)
     jvm.stop()
     assert jdiag.finish(recording, status=3).json["profiles"]["cpu"]["samples"] > 0
-    assert not room.exists()
+    assert not tmpdir.exists()
 
 
 def test_a_killed_jdiag_leaves_nothing_running(jdiag, jvms, jdk):
     jvm = jvms.target(jdk=jdk)
-    recording, room = begin_recording(jdiag, jvm, "--jfr", "2m")
+    recording, tmpdir = begin_recording(jdiag, jvm, "--jfr", "2m")
     recording.kill()
-    process.wait_until(lambda: not room.exists(), "the directory to be removed")
+    process.wait_until(lambda: not tmpdir.exists(), "the directory to be removed")
     assert "jdiag" not in java_tools.jcmd(jvm, "JFR.check")
     assert jvm.is_alive()
 
 
-@pytest.mark.alone  # any other jdiag would sweep the room
+@pytest.mark.alone  # any other jdiag would remove the directory
 @pytest.mark.thorough
 def test_it_ends_by_itself_and_the_next_run_clears_up_after_a_killed_helper(jdiag, jvms):
     jvm = jvms.target()
-    recording, room = begin_recording(jdiag, jvm, "--jfr", "4s")
+    recording, tmpdir = begin_recording(jdiag, jvm, "--jfr", "4s")
     recording.send_signal(signal.SIGSTOP)
     for helper in process.thread_file(recording.pid, recording.pid, "children").split():
         os.kill(int(helper), signal.SIGKILL)
     recording.kill()
     recording.wait()
-    assert room.exists()
-    process.wait_until(lambda: jdiag.run("heapdump", jvm.pid, "--histogram") and not room.exists(),
+    assert tmpdir.exists()
+    process.wait_until(lambda: jdiag.run("heapdump", jvm.pid, "--histogram") and not tmpdir.exists(),
                        "the stale directory to be removed")
     process.wait_until(lambda: "running" not in java_tools.jcmd(jvm, "JFR.check"), "its duration")
     assert jvm.is_alive()

@@ -165,25 +165,25 @@ class Flame {
   drawTile(ctx, tile, y) {
     const {data, matches} = this.page, {box, x} = tile;
     const method = data.methods[box.method], width = tile.width - (tile.width > 4 ? 1 : 0.4);
-    const look = data.isDiff ? this.diffStyle(box) :
+    const style = data.isDiff ? this.diffStyle(box) :
       {fill: method.category, mark: "", isGone: false};
     const isMatch = matches.ofMethod[box.method], isPlain = tile.folded || !box.parent;
-    ctx.fillStyle = colourOf(isMatch ? "match" : isPlain ? "unchanged" : look.fill);
+    ctx.fillStyle = colourOf(isMatch ? "match" : isPlain ? "unchanged" : style.fill);
     ctx.fillRect(x, y, width, FLAME_ROW - 1);
     ctx.fillStyle = colourOf("text");
-    for (let at = x; look.fill === "broken" && at < x + width; at += 6) { // a ragged edge
+    for (let at = x; style.fill === "broken" && at < x + width; at += 6) { // a ragged edge
       ctx.fillRect(at, y + FLAME_ROW - 3, Math.min(3, x + width - at), 2);
     }
     ctx.strokeStyle = colourOf("text");
     if (this.sites.includes(box.method)) ctx.strokeRect(x + 0.5, y + 0.5, width - 1, FLAME_ROW - 2);
     if (width < MIN_LABEL_WIDTH) return;
     const names = tile.folded ? [`\u22ef ${tile.folded} frames`] :
-      shortNames(box.parent ? method.shortName : "all").map(name => look.mark + name);
+      shortNames(box.parent ? method.shortName : "all").map(name => style.mark + name);
     const text = names.find(name => ctx.measureText(name).width <= width - 8) ||
       fitText(ctx, names[names.length - 1], width - 8);
     ctx.fillStyle = colourOf(isMatch ? "page" : isPlain ? "quiet" : "text");
     ctx.fillText(text, x + 4, y + FLAME_ROW / 2);
-    if (look.isGone) ctx.fillRect(x + 4, y + FLAME_ROW / 2 - 1, ctx.measureText(text).width, 1);
+    if (style.isGone) ctx.fillRect(x + 4, y + FLAME_ROW / 2 - 1, ctx.measureText(text).width, 1);
   }
 
   draw() {
@@ -194,7 +194,7 @@ class Flame {
       if (y < -2 * FLAME_ROW || y > this.height + FLAME_ROW) return;
       for (const tile of tiles) this.drawTile(ctx, tile, y);
 
-      // Boxes that are too narrow to draw become one grey box. A gap would look like self time.
+      // Boxes that are too narrow to draw become one grey box. A gap would style like self time.
       ctx.fillStyle = colourOf("unchanged");
       for (const tile of tiles.filter(one => one.rest >= 1)) {
         const children = this.page.graph.childrenOf(tile.box);
