@@ -69,9 +69,8 @@ void policy_check_artifact(const struct policy *policy, const struct artifact_re
 		policy_refuse(policy, key, "leave out --plaintext", err,
 			      "does not allow unencrypted artifacts");
 
-	bool has_recipient = request->names_recipients;
-	for (const struct policy *layer = policy; layer; layer = layer->site)
-		has_recipient |= layer->always_recipients.count > 0;
+	bool has_recipient = request->names_recipients || policy->always_recipients.count ||
+			     (policy->site && policy->site->always_recipients.count);
 	if (policy->require_recipient && !has_recipient)
 		policy_refuse(policy, "require.recipient", "add -r KEY or -R FILE", err,
 			      "requires a recipient");

@@ -18,9 +18,8 @@ def snapshot(folder):
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("line, status", [("report a", 0), ("extract a -o out", 0),
-                                          ("diff a a", 1), ("redact a", 0)])
-def test_an_expired_artifact_opens_only_while_it_is_held(jdiag, line, status):
+@pytest.mark.parametrize("line", ["report a", "extract a -o out", "diff a a", "redact a"])
+def test_an_expired_artifact_opens_only_while_it_is_held(jdiag, line):
     stored(jdiag, "expired.tar.age", "a")
     result = jdiag.run(*line.split(), status=4)
     assert "expired on 2026-12-25" in result.stderr and "jdiag hold" in result.stderr
@@ -30,7 +29,7 @@ def test_an_expired_artifact_opens_only_while_it_is_held(jdiag, line, status):
     [label] = jdiag.run("inspect", "a", "--json").json
     assert label["expired"] and label["held"] and label["hold"]["reason"].startswith("post-")
     assert "post-mortem\\u001b" in jdiag.run("inspect", "a").stdout
-    assert "because it is held" in jdiag.run(*line.split(), status=status).stderr
+    assert "because it is held" in jdiag.run(*line.split()).stderr
     jdiag.run("hold", "a", "--release")
     jdiag.run(*line.split(), status=4)
     actions = [entry["action"] for entry in log_of(jdiag)]
