@@ -9,7 +9,7 @@ install(TARGETS jdiag_agent LIBRARY DESTINATION lib)
 install(PROGRAMS deploy/kubectl-jdiag TYPE BIN)
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system)
 install(DIRECTORY policies deploy/kubernetes DESTINATION ${share}/jdiag PATTERN *.in EXCLUDE)
-install(FILES README.md LICENSE DESTINATION ${docs})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${docs})
 install(DIRECTORY docs DESTINATION ${docs})
 
 # These are made when it is installed, so that a plain build needs nothing for them.
