@@ -218,7 +218,9 @@ static void write_in_handler(int number)
 static void a_signal_handler_can_write_while_it_interrupts_a_writer_or_the_reader(void **state)
 {
 	struct ring *ring = handler_ring = *state;
-	signal(SIGALRM, write_in_handler);
+	sigaction(SIGALRM,
+		  &(struct sigaction){.sa_handler = write_in_handler, .sa_flags = SA_RESTART},
+		  NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
 	uint32_t samples = 0, ticks = 0, out_of_order = 0;
 	for (uint32_t written = 0; ticks < 2000 && !out_of_order; release_unsent(ring)) {

@@ -194,7 +194,7 @@ class Flame {
       if (y < -2 * FLAME_ROW || y > this.height + FLAME_ROW) return;
       for (const tile of tiles) this.drawTile(ctx, tile, y);
 
-      // Boxes that are too narrow to draw become one grey box. A gap would style like self time.
+      // Boxes that are too narrow to draw become one grey box. A gap would look like self time.
       ctx.fillStyle = colourOf("unchanged");
       for (const tile of tiles.filter(one => one.rest >= 1)) {
         const children = this.page.graph.childrenOf(tile.box);

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -44,8 +45,10 @@ static void *serve(void *unused)
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java, char *options, void *reserved)
 {
 	(void)java, (void)reserved;
-	if (sscanf(options, "%u,%u", &hello.version, &hello.bytes) != 2 ||
-	    hello.bytes > sizeof hello)
+	char *rest;
+	hello.version = (uint32_t)strtoul(options, &rest, 10);
+	hello.bytes = *rest == ',' ? (uint32_t)strtoul(rest + 1, NULL, 10) : 0;
+	if (!hello.bytes || hello.bytes > sizeof hello)
 		return JNI_ERR;
 	snprintf(address.sun_path, sizeof address.sun_path, "/tmp/.jdiag_pid%d", getpid());
 	listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
