@@ -3,8 +3,8 @@
  *
  * A share is from 0 to 1. An amount in threads is an average over the capture: 1.0 is one thread
  * all the time, or two threads half of the time. Most values are a judgement. Those marked "Fitted"
- * were adjusted until the services in tests/workloads got the right verdicts on a machine with two
- * cores, and have no other derivation. Minimums in cores and bytes do not scale with the machine,
+ * give the right verdicts for the services in tests/workloads on a machine with two cores, and have
+ * no other derivation. Minimums in cores and bytes do not scale with the machine,
  * so on a large host only the shares keep a healthy service from a warning.
  *
  * After a change, run tests/e2e/test_verdict_recorded.py and update docs/verdict.md.
@@ -22,7 +22,8 @@
 #define SIGNIFICANT_SHARE 0.2
 /* One thread for one second, at the default wall-clock interval. */
 #define SIGNIFICANT_SAMPLES 20
-/* Thread dumps are few, so five threads in one dump, or one thread in five dumps, must be enough.
+/*
+ * Thread dumps are few, so five threads in one dump, or one thread in five dumps, must be enough.
  */
 #define SIGNIFICANT_DUMP_STACKS 5
 /* With fewer CPU samples, the margin of a share of one half is over 17 points. */
@@ -51,21 +52,24 @@
 #define SLOW_WAIT_NS (100 * NS_PER_MS)
 /* Samples for each wait. A wait seen only once seems as long as the sampling interval. Fitted. */
 #define SLOW_WAIT_SAMPLES 1.8
-/* Thread dumps cannot time waits, but a thread with this little CPU time ends few of them. Fitted.
+/*
+ * Thread dumps cannot time waits, but a thread with this little CPU time ends few of them. Fitted.
  */
 #define SLOW_CORES_PER_THREAD 0.003
 /* The same for virtual threads, where only the CPU time of all Java code is known. Fitted. */
 #define SLOW_JVM_CORES_PER_THREAD 0.008
 /* The least time assumed for a series of thread dumps, which may have no timestamps. */
 #define MIN_DUMP_SERIES_NS (500 * NS_PER_MS)
-/* The share of waiting threads that must seem slow if their waits were not timed: a clear majority.
+/*
+ * The share of waiting threads that must seem slow if their waits were not timed: a clear majority.
  */
 #define UNTIMED_SLOW_SHARE 0.7
 /* Of the capture. Below 1, because sampling starts late and ends early. */
 #define STUCK_TIME_SHARE 0.9
 /* Between thread dumps. A wait with a timeout uses a little CPU time without making progress. */
 #define STUCK_MAX_CPU_NS (20 * NS_PER_MS)
-/* A thread that keeps a lock this long, up to the last sample, is not in a normal critical section.
+/*
+ * A thread that keeps a lock this long, up to the last sample, is not in a normal critical section.
  */
 #define STEADY_HOLDER_NS NS_PER_SECOND
 /* Of a pool's threads. Below 1, because a busy worker also spends time taking its next task. */
@@ -165,7 +169,8 @@
 #define GC_FORCED_PAUSE_SHARE 0.03
 /* Of the pause time. A caller waits during its own pause, but samples at a safepoint miss much. */
 #define GC_FORCED_CALLER_SHARE 0.25
-/* Of the maximum heap, after collections. G1 keeps 10% in reserve, so this is near the end. Fitted.
+/*
+ * Of the maximum heap, after collections. G1 keeps 10% in reserve, so this is near the end. Fitted.
  */
 #define HEAP_FULL_SHARE 0.88
 /* The same while the collector is busy. The maximum includes spaces that some collectors keep
@@ -179,7 +184,8 @@
 /* If the collector keeps up, the method must cost this share of Java CPU time and cores. Fitted. */
 #define CHURN_CPU_SHARE 0.28
 #define CHURN_CORES 0.07
-/* Of the bytes allocated at one line. Most objects die young, so a surviving majority is unusual.
+/*
+ * Of the bytes allocated at one line. Most objects die young, so a surviving majority is unusual.
  */
 #define LEAK_SURVIVING_SHARE 0.6
 /* Of the time, from the oldest survivor to the youngest. Objects that are just in use are all
@@ -188,7 +194,8 @@
 /* Surviving samples: about 3 MB for a warning and 1.5 MB for a note, at the default interval. */
 #define LEAK_WARNING_SAMPLES 6
 #define LEAK_NOTE_SAMPLES 3
-/* Of the sampled bytes. Less than this does not change a conclusion, so the report does not warn.
+/*
+ * Of the sampled bytes. Less than this does not change a conclusion, so the report does not warn.
  */
 #define ALLOCATION_UNDERCOUNT_SHARE 0.1
 
@@ -211,11 +218,13 @@
 #define SAFEPOINT_SLOW_SHARE 0.15
 /* For each safepoint. On a busy machine threads also stop late, but only by a few time slices. */
 #define SAFEPOINT_SLOW_SECONDS 0.05
-/* Of the cgroup's periods. Some throttling is normal for bursts; at three quarters it is constant.
+/*
+ * Of the cgroup's periods. Some throttling is normal for bursts; at three quarters it is constant.
  */
 #define THROTTLED_SHARE 0.25
 #define THROTTLED_CRITICAL_SHARE 0.75
-/* Runnable threads for each core used, plus one thread so that noise in an idle JVM does not count.
+/*
+ * Runnable threads for each core used, plus one thread so that noise in an idle JVM does not count.
  */
 #define CONTENTION_THREADS_PER_CORE 2
 #define CONTENTION_EXTRA_THREADS 1

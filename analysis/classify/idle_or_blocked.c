@@ -41,7 +41,8 @@ static stack_id find_site(const struct classifier *classifier, stack_id stack)
 	return 0;
 }
 
-/* The outer category wins, but throwing an exception counts as such everywhere except in logging.
+/*
+ * The outer category wins, but throwing an exception counts as such everywhere except in logging.
  */
 static role_set choose_work_category(role_set inner, role_set roles)
 {

@@ -1,4 +1,5 @@
-/* The rule for deadlocks: cycles in the wait-for graph of a thread dump, through any kind of wait.
+/*
+ * The rule for deadlocks: cycles in the wait-for graph of a thread dump, through any kind of wait.
  */
 #include <string.h>
 
@@ -218,7 +219,8 @@ static void add_wait_evidence(struct search *search, struct finding *finding, ui
 	add_cause(ctx, finding, info.site);
 }
 
-/* Gives the candidate the waits of all threads in the cycle or blocked by it. Returns their count.
+/*
+ * Gives the candidate the waits of all threads in the cycle or blocked by it. Returns their count.
  */
 static uint32_t set_blocked_threads(const struct search *search, uint32_t end,
 				    struct candidate *candidate)
@@ -288,9 +290,8 @@ static void report_cycle(struct search *search, uint32_t first)
 			     "The thread dump's own deadlock report does not list it");
 	const char *fix = "Then change the code to take the locks in one order.";
 	if (has_class)
-		fix = "Then break the cycle between the static initialisers, or load those classes "
-		      "at "
-		      "start-up.";
+		fix = "Then break the cycle between the static initialisers, or load those "
+		      "classes at start-up.";
 	else if (members == 1)
 		fix = "Then change the code to release the read lock before it takes the write "
 		      "lock.";

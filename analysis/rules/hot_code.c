@@ -148,8 +148,7 @@ static const char *location_caveat(const struct rule_context *ctx, const struct 
 		return NULL;
 	if (!model_fact_number(model, FACT_LOOP_SAFEPOINTS, false))
 		return "The time may belong to an inlined method, or to a loop with no safepoint "
-		       "poll "
-		       "that ran just before this line. To be sure, run with " PRECISE_FLAGS;
+		       "poll that ran just before this line. To be sure, run with " PRECISE_FLAGS;
 	if (category->role)
 		return NULL;
 	return "The time may belong to a method that is inlined here. To be sure, run "

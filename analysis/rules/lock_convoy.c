@@ -1,4 +1,5 @@
-/* The rule for threads that queue for one lock. The cause is what the lock holder does meanwhile.
+/*
+ * The rule for threads that queue for one lock. The cause is what the lock holder does meanwhile.
  */
 #include <string.h>
 #include <sys/param.h>

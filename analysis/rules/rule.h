@@ -51,7 +51,8 @@ struct rule_context {
 	bool is_out_of_memory;
 };
 
-/* Borrows `analysis`, and `texts` for the findings' texts. A failed one must be deinitialised too.
+/*
+ * Borrows `analysis`, and `texts` for the findings' texts. A failed one must be deinitialised too.
  */
 int rule_context_init(struct rule_context *ctx, const struct thread_analysis *analysis,
 		      struct strings *texts, struct error *err);

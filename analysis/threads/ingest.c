@@ -253,7 +253,8 @@ static bool is_uncovered(const struct ingest *ingest, const struct dump_node *no
 {
 	enum activity_kind kind = stack_info_at(ingest->analysis, seen.stack_state)->kind;
 
-	/* Without a state, a blocked virtual thread seems to run. Samples have those that do run.
+	/*
+	 * Without a state, a blocked virtual thread seems to run. Samples have those that do run.
 	 */
 	if (node->thread->flags & DUMP_THREAD_VIRTUAL)
 		return kind != ACTIVITY_RUNNING || node->thread->state != STATE_UNKNOWN ||
