@@ -4,8 +4,8 @@
  * A share is from 0 to 1. An amount in threads is an average over the capture: 1.0 is one thread
  * all the time, or two threads half of the time. Most values are a judgement. Those marked "Fitted"
  * give the right verdicts for the services in tests/workloads on a machine with two cores, and have
- * no other derivation. Minimums in cores and bytes do not scale with the machine,
- * so on a large host only the shares keep a healthy service from a warning.
+ * no other derivation. Minimums in cores and bytes do not scale with the machine, so on a large
+ * host only the shares keep a healthy service from a warning.
  *
  * After a change, run tests/e2e/test_verdict_recorded.py and update docs/verdict.md.
  */
