@@ -1,4 +1,6 @@
-/* Rates and levels over a whole view, from the JVM's and the kernel's counters. */
+/*
+ * JVM-wide rates and amounts for the selected time range, from the JVM's and the kernel's counters.
+ */
 #ifndef JDIAG_ANALYSIS_JVM_METRICS_H
 #define JDIAG_ANALYSIS_JVM_METRICS_H
 

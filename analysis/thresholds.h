@@ -1,5 +1,6 @@
 /*
- * Every number that decides whether the verdict reports something, and how severe it is.
+ * The thresholds that decide whether the verdict reports something, and how severe it is. Limits on
+ * how far a rule searches are in the rule's own file.
  *
  * A share is from 0 to 1. An amount in threads is an average over the capture: 1.0 is one thread
  * all the time, or two threads half of the time. Most values are a judgement. Those marked "Fitted"

@@ -1,4 +1,6 @@
-/* The table of commands. Each has a file in commands/, which defines NAME_run. */
+/*
+ * The table of commands. Each defines NAME_run, in commands/ or, for help and completion, in help/.
+ */
 #ifndef JDIAG_CLI_COMMANDS_H
 #define JDIAG_CLI_COMMANDS_H
 

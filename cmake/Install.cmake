@@ -13,7 +13,7 @@ install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${docs})
 install(DIRECTORY docs DESTINATION ${docs})
 
 # These are made when it is installed, so that a plain build needs nothing for them.
-install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/deploy/documents\"
+install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/deploy/write-documents\"
                               \"$<TARGET_FILE:jdiag>\" \"${made}\" RESULT_VARIABLE failed)
               if(failed)
                 message(FATAL_ERROR \"cannot make the manual pages and notices\")

@@ -1,6 +1,7 @@
 /*
- * Collects a raw (unredacted) capture from a live JVM, on the calling thread. This header and
- * heap/heap.h are the interface of collectors/.
+ * Collects a raw (unredacted) capture from a live JVM, on the calling thread. The code is in
+ * loop.c, doctor.c and jvm_discovery.c. This header, heap/heap.h and kubernetes.h are the interface
+ * of collectors/.
  */
 #ifndef JDIAG_COLLECTORS_COLLECT_H
 #define JDIAG_COLLECTORS_COLLECT_H

@@ -11,7 +11,7 @@
 #include "collectors/session/stack_reader.h"
 #include "target/access.h"
 #include "target/native_attach_rate.h"
-#include "target/startup.h"
+#include "target/open_jvm.h"
 
 struct doctor {
 	struct target *target;

@@ -14,7 +14,7 @@
 #include "collectors/session/facts.h"
 #include "collectors/thread_dump/collector.h"
 #include "core/model/jvm_condition.h"
-#include "target/startup.h"
+#include "target/open_jvm.h"
 #include "target/tmpdir.h"
 
 #define CHECK_NS (100 * NS_PER_MS)

@@ -41,6 +41,8 @@ void buffer_consume(struct buffer *buffer, size_t count)
 	size_t left = count < buffer->length ? buffer->length - count : 0;
 	if (left && count)
 		memmove(buffer->data, buffer->data + count, left);
+	if (buffer->is_secret && left < buffer->length)
+		explicit_bzero(buffer->data + left, buffer->length - left);
 	buffer_truncate(buffer, left);
 }
 

@@ -1,4 +1,4 @@
-/* Environment variables. */
+/* Reads environment variables, and treats an empty one as unset. */
 #ifndef JDIAG_CORE_ENVIRONMENT_H
 #define JDIAG_CORE_ENVIRONMENT_H
 

@@ -53,7 +53,7 @@ enum helper_opcode {
 	HELPER_TMPDIR_REMOVE,
 
 	/* PATH is a jcmd command, such as JFR.stop, to run after jdiag has exited. "" clears it. */
-	HELPER_SET_CLEANUP_COMMAND,
+	HELPER_SET_JFR_CLEANUP,
 
 	/*
 	 * Remove the temporary files and exit. The reply is 1 if the helper must first wait to

@@ -16,6 +16,7 @@
 #include "helper/attach_trigger.h"
 #include "helper/attach_wire.h"
 #include "helper/credentials.h"
+#include "helper/jfr_cleanup.h"
 #include "helper/protocol.h"
 #include "helper/ptrace_snapshot.h"
 #include "helper/resolve_in_root.h"
@@ -24,8 +25,6 @@
 #include "proc/proc.h"
 
 #define TEMP_FILES_MAX 8
-#define CLEANUP_COMMAND_BYTES 256
-#define CLEANUP_TIMEOUT_MS 30000
 
 /* After jdiag has exited, the helper waits this long for the JVM to act on an attach trigger. */
 #define TRIGGER_TIMEOUT_NS (3600 * NS_PER_SECOND)
@@ -46,7 +45,7 @@ struct helper_state {
 	size_t temp_file_count;
 	int shared_fd;
 	struct helper_tmpdir tmpdir;
-	char cleanup_command[CLEANUP_COMMAND_BYTES];
+	char cleanup_command[JFR_CLEANUP_COMMAND_BYTES];
 
 	/* The request that is being served. Both descriptors are closed after the reply. */
 	struct helper_request request;
@@ -315,10 +314,10 @@ static int do_tmpdir_remove(struct helper_state *state)
 	return 0;
 }
 
-static int do_set_cleanup_command(struct helper_state *state)
+static int do_set_jfr_cleanup(struct helper_state *state)
 {
 	snprintf(state->cleanup_command, sizeof state->cleanup_command, "%.*s",
-		 CLEANUP_COMMAND_BYTES - 1, state->request.path);
+		 JFR_CLEANUP_COMMAND_BYTES - 1, state->request.path);
 	return 0;
 }
 
@@ -354,7 +353,7 @@ static int (*const handlers[HELPER_OPCODE_COUNT])(struct helper_state *) = {
 	[HELPER_TMPDIR_CREATE_FIFO] = do_tmpdir_create_fifo,
 	[HELPER_TMPDIR_RENEW_LEASE] = do_tmpdir_renew_lease,
 	[HELPER_TMPDIR_REMOVE] = do_tmpdir_remove,
-	[HELPER_SET_CLEANUP_COMMAND] = do_set_cleanup_command,
+	[HELPER_SET_JFR_CLEANUP] = do_set_jfr_cleanup,
 	[HELPER_EXIT] = do_exit,
 };
 
@@ -379,17 +378,13 @@ static bool serve_one(struct helper_state *state)
 	return request->opcode != HELPER_EXIT;
 }
 
-/* The JVM serves one attach request at a time, so this runs after any that jdiag left pending. */
-static void run_cleanup_command(const struct helper_state *state)
+static void stop_jfr(const struct helper_state *state)
 {
 	char path[64];
 	snprintf(path, sizeof path, ATTACH_SOCKET_FILE, state->trigger.namespace_pid);
-	AUTO_BUFFER struct buffer request = {0};
-	attach_wire_encode(&request, "jcmd", state->cleanup_command, "", "");
-	AUTO_FD int socket = request.failure ? -1 : connect_to(state, path);
-	struct pollfd reply = {.fd = socket, .events = POLLIN};
-	if (socket >= 0 && send(socket, request.data, request.length, MSG_NOSIGNAL) > 0)
-		poll(&reply, 1, CLEANUP_TIMEOUT_MS);
+	AUTO_FD int socket = connect_to(state, path);
+	if (socket >= 0)
+		jfr_cleanup_run(socket, state->cleanup_command);
 }
 
 int helper_server_main(int argc, char **argv)
@@ -420,7 +415,7 @@ int helper_server_main(int argc, char **argv)
 	do_remove_temp_files(&state);
 	close(HELPER_SOCKET_FD);
 	if (*state.cleanup_command)
-		run_cleanup_command(&state);
+		stop_jfr(&state);
 	helper_tmpdir_remove(&state.tmpdir);
 
 	sigprocmask(SIG_UNBLOCK, &all, NULL);

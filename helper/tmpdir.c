@@ -92,7 +92,7 @@ void helper_tmpdir_remove(struct helper_tmpdir *tmpdir)
 		remove_directory(tmpdir->parent, tmpdir->name, tmpdir->directory);
 	while (tmpdir->fifo_count)
 		fd_close(&tmpdir->fifos[--tmpdir->fifo_count]);
-	watchdog_stop(&tmpdir->watchdog);
+	fifo_reader_timeout_stop(&tmpdir->timeout);
 	fd_close(&tmpdir->directory);
 	fd_close(&tmpdir->parent);
 	*tmpdir = HELPER_TMPDIR_NONE;
@@ -123,7 +123,8 @@ int helper_tmpdir_take_file(const struct helper_tmpdir *tmpdir, const char *name
 int helper_tmpdir_create_fifo(struct helper_tmpdir *tmpdir, const char *name)
 {
 	errno = EINVAL;
-	if (tmpdir->fifo_count == TMPDIR_MAX_FIFOS || watchdog_renew(&tmpdir->watchdog) < 0 ||
+	if (tmpdir->fifo_count == TMPDIR_MAX_FIFOS ||
+	    fifo_reader_timeout_renew(&tmpdir->timeout) < 0 ||
 	    mkfifoat(tmpdir->directory, name, 0600) < 0)
 		return -1;
 	int fd = openat(tmpdir->directory, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -147,14 +148,14 @@ void helper_tmpdir_wait_for_request(struct helper_tmpdir *tmpdir, int socket)
 	for (int i = 0; i < tmpdir->fifo_count; i++)
 		fds[1 + i] = (struct pollfd){.fd = tmpdir->fifos[i], .events = POLLIN};
 	if (tmpdir->fifo_count && !tmpdir->lease_expired) {
-		watchdog_renew(&tmpdir->watchdog);
+		fifo_reader_timeout_renew(&tmpdir->timeout);
 		int64_t left_ms =
 			TMPDIR_LEASE_MS - (clock_monotonic_ns() - tmpdir->renewed_ns) / NS_PER_MS;
 		tmpdir->lease_expired = poll(fds, 1, left_ms > 0 ? (int)left_ms : 0) == 0;
 	}
 
 	char discarded[64 * 1024];
-	while (tmpdir->lease_expired && watchdog_renew(&tmpdir->watchdog) == 0 &&
+	while (tmpdir->lease_expired && fifo_reader_timeout_renew(&tmpdir->timeout) == 0 &&
 	       poll(fds, 1 + (nfds_t)tmpdir->fifo_count, TMPDIR_LEASE_MS / 4) >= 0 &&
 	       !fds[0].revents) {
 		for (int i = 0; i < tmpdir->fifo_count; i++)

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "helper/watchdog.h"
+#include "helper/fifo_reader_timeout.h"
 
 #define TMPDIR_PREFIX ".jdiag-tmp-"
 #define TMPDIR_MAX_FIFOS 2
@@ -32,7 +32,7 @@ struct helper_tmpdir {
 	int fifo_count;
 	int64_t renewed_ns;
 	bool lease_expired;
-	struct watchdog watchdog; /* runs while there are FIFOs */
+	struct fifo_reader_timeout timeout; /* runs while there are FIFOs */
 };
 
 /* Returns a second descriptor of the directory, which does not hold the lock. */

@@ -1,6 +1,6 @@
 /*
  * A table of Java releases and their features, for the differences that VMStructs does not
- * describe. Other code asks for a feature by name, and never compares release numbers.
+ * describe. To test for a feature, ask for it by name; do not compare release numbers.
  */
 #ifndef JDIAG_HOTSPOT_RELEASES_H
 #define JDIAG_HOTSPOT_RELEASES_H

@@ -1,4 +1,7 @@
-/* Shows a capture's outcomes as diagnostics, for output that has no place for them. */
+/*
+ * Shows each collector's status as a warning or a notice, for output formats that cannot include
+ * it.
+ */
 #ifndef JDIAG_REPORT_OUTCOMES_H
 #define JDIAG_REPORT_OUTCOMES_H
 

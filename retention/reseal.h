@@ -1,6 +1,6 @@
 /*
- * The parts of a copy of an artifact, for other recipients or under another policy. No member is
- * copied as it is: each is made again from what has been redacted.
+ * Prepares a copy of an artifact, for other recipients or under another policy. No member is copied
+ * as it is: each is built again from the redacted data.
  */
 #ifndef JDIAG_RETENTION_RESEAL_H
 #define JDIAG_RETENTION_RESEAL_H

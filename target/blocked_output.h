@@ -1,4 +1,4 @@
-/* Whether a process could write to one of its descriptors without waiting. Writes nothing. */
+/* Detects that a process's output pipe, socket or terminal is full, so that a write would block. */
 #ifndef JDIAG_TARGET_BLOCKED_OUTPUT_H
 #define JDIAG_TARGET_BLOCKED_OUTPUT_H
 

@@ -3,7 +3,8 @@
  * not fit, HotSpot throws OutOfMemoryError, and -XX:+ExitOnOutOfMemoryError makes that fatal.
  *
  * The counters include garbage, and a concurrent collector lets garbage fill the heap. So a
- * shortage counts only if it lasts for 0.3 s. A heap without one is known after one reading.
+ * shortage counts only if it lasts for 0.3 s. If the first reading shows enough space, the check
+ * ends at once.
  */
 #ifndef JDIAG_TARGET_HEAP_HEADROOM_H
 #define JDIAG_TARGET_HEAP_HEADROOM_H

@@ -13,7 +13,7 @@
 #include "jvmti-agent/protocol.h"
 #include "target/blocked_output.h"
 #include "target/headroom.h"
-#include "target/startup.h"
+#include "target/open_jvm.h"
 
 #define NAME_BYTES 108
 

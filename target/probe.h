@@ -1,6 +1,6 @@
 /*
- * Finds out everything on which it depends whether an action is safe in a JVM: its state, its free
- * resources and its options. Probing sends the JVM nothing and changes nothing.
+ * Reads a JVM's state, free resources and options, which decide what is safe to do in it. Probing
+ * sends the JVM nothing and changes nothing.
  */
 #ifndef JDIAG_TARGET_PROBE_H
 #define JDIAG_TARGET_PROBE_H

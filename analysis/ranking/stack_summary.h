@@ -1,6 +1,6 @@
 /*
  * A stack in a few frames: its leaf, its innermost Java frame, and the innermost calls from one
- * vendor's code into another's. This finds the application's frame behind the JDK and one or two
+ * project's code into another's. This finds the application's frame behind the JDK and one or two
  * unknown libraries. Stacks that differ only in the other frames have the same summary.
  */
 #ifndef JDIAG_ANALYSIS_RANKING_STACK_SUMMARY_H

@@ -1,6 +1,6 @@
 /*
- * A candidate: a finding as a rule returns it, with what the merge step needs to know about it.
- * That is the thread time that it depends on, and the thread time that it explains.
+ * A candidate is a finding as a rule returns it, before merging. It lists the thread time that is
+ * its evidence and the thread time that it explains, so that the merge step can drop duplicates.
  */
 #ifndef JDIAG_ANALYSIS_RULES_CANDIDATE_H
 #define JDIAG_ANALYSIS_RULES_CANDIDATE_H

@@ -1,4 +1,7 @@
-/* One profile's weight for each stack, and its totals by call site (see struct stack_info). */
+/*
+ * A profile summed by stack and by call site. The call site is the innermost application frame, or
+ * else the innermost Java frame.
+ */
 #ifndef JDIAG_ANALYSIS_RULES_SITE_PROFILE_H
 #define JDIAG_ANALYSIS_RULES_SITE_PROFILE_H
 

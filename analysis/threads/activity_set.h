@@ -1,4 +1,8 @@
-/* A set of activities or blocker edges, with totals. It borrows the thread analysis. */
+/*
+ * A set of activities or blocker edges, with totals. An activity is one thread's time in one stack
+ * and state. A blocker edge is the part of that time in which it kept another thread waiting. The
+ * set borrows the thread analysis.
+ */
 #ifndef JDIAG_ANALYSIS_THREADS_ACTIVITY_SET_H
 #define JDIAG_ANALYSIS_THREADS_ACTIVITY_SET_H
 

@@ -1,12 +1,12 @@
 /* jdiag attach: captures, redacts, writes the artifact and prints the verdict. */
 #include <string.h>
 
-#include "cli/analyse.h"
 #include "cli/capture.h"
 #include "cli/request.h"
 #include "cli/result_output.h"
 #include "cli/save.h"
 #include "cli/select_jvm.h"
+#include "cli/verdict_status.h"
 #include "core/format.h"
 #include "core/secret.h"
 #include "redact/recording.h"

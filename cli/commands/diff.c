@@ -2,9 +2,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/analyse.h"
 #include "cli/commands.h"
 #include "cli/result_output.h"
+#include "cli/verdict_status.h"
 #include "input/load.h"
 #include "report/json.h"
 #include "report/page/page.h"

@@ -1,7 +1,7 @@
 /* jdiag report: analyses or converts captures, in one of several output formats. */
-#include "cli/analyse.h"
 #include "cli/commands.h"
 #include "cli/result_output.h"
+#include "cli/verdict_status.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "formats/folded/folded.h"

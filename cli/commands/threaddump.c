@@ -1,12 +1,12 @@
 /* jdiag threaddump: prints thread dumps, and with -o also writes them as an artifact. */
 #include "formats/threaddump/threaddump.h"
 
-#include "cli/analyse.h"
 #include "cli/capture.h"
 #include "cli/request.h"
 #include "cli/save.h"
 #include "cli/select_jvm.h"
 #include "cli/signals.h"
+#include "cli/verdict_status.h"
 #include "core/clock.h"
 #include "report/outcomes.h"
 #include "report/text/text.h"

@@ -42,7 +42,7 @@ void heap_dump_deinit(struct heap_dump *dump)
 	target_tmpdir_remove(&dump->tmpdir);
 	fd_close(&dump->heap_fd);
 	fd_close(&dump->header_fd);
-	watchdog_stop(&dump->watchdog);
+	fifo_reader_timeout_stop(&dump->timeout);
 }
 
 static int check_pod_storage(const struct heap_dump *dump, int64_t needed_bytes, struct error *err)
@@ -141,7 +141,7 @@ static int keep_lease(struct heap_dump *dump, bool at_once, struct error *err)
 	if (!at_once && now_ns - dump->renewed_ns < RENEW_NS)
 		return 0;
 	dump->renewed_ns = now_ns;
-	watchdog_renew(&dump->watchdog);
+	fifo_reader_timeout_renew(&dump->timeout);
 	if (helper_call(&dump->target->helper, HELPER_TMPDIR_RENEW_LEASE, NULL) != 0)
 		return error_set(err, ERROR_TIMEOUT,
 				 "try again, with a faster disk or more CPU for jdiag",
@@ -207,7 +207,7 @@ static struct source *begin_piped(struct heap_dump *dump, const char *options, s
 		error_from_errno(err, NEXT_SCRATCH, "cannot create a pipe for the JVM");
 		return NULL;
 	}
-	if (watchdog_renew(&dump->watchdog) < 0) {
+	if (fifo_reader_timeout_renew(&dump->timeout) < 0) {
 		error_from_errno(err, "raise ulimit -i", "cannot start a timer for the dump");
 		return NULL;
 	}

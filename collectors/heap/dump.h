@@ -11,7 +11,7 @@
 #include "collectors/heap/jcmd.h"
 #include "collectors/heap/request.h"
 #include "core/source.h"
-#include "helper/watchdog.h"
+#include "helper/fifo_reader_timeout.h"
 #include "target/tmpdir.h"
 
 /* It borrows what heap_dump_init is given, and must not be moved. */
@@ -29,7 +29,7 @@ struct heap_dump {
 	struct sink *header_sink;
 	struct fd_source file;
 	int64_t renewed_ns;
-	struct watchdog watchdog; /* runs while we hold the pipes */
+	struct fifo_reader_timeout timeout; /* runs while we hold the pipes */
 };
 
 void heap_dump_init(struct heap_dump *dump, const struct heap_request *request,

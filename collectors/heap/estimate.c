@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "collectors/heap/storage.h"
+#include "collectors/heap/pod_storage.h"
 #include "core/format.h"
 #include "target/known_jvm_bugs.h"
 
@@ -85,7 +85,7 @@ static void estimate_storage(struct target *target, const struct heap_pod_limits
 			     struct heap_estimate *estimate)
 {
 	int64_t used_bytes =
-		pod->storage_bytes || pod->scratch_bytes ? storage_used_bytes(target) : 0;
+		pod->storage_bytes || pod->scratch_bytes ? pod_storage_used_bytes(target) : 0;
 	estimate->storage_bytes = estimate->scratch_bytes = INT64_MAX;
 	if (pod->storage_bytes)
 		estimate->storage_bytes = MAX(pod->storage_bytes - used_bytes, 0);

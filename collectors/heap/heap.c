@@ -5,7 +5,7 @@
 #include "collectors/session/facts.h"
 #include "formats/histogram.h"
 #include "target/access.h"
-#include "target/startup.h"
+#include "target/open_jvm.h"
 
 struct heap_session {
 	const struct heap_request *request;

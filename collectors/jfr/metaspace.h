@@ -1,6 +1,6 @@
 /*
- * Whether JFR's classes fit a JVM's metaspace. The counters are updated only at a garbage
- * collection, so the JVM is asked, with commands that load no class and need no safepoint.
+ * Checks that JFR's classes fit in a JVM's metaspace. The hsperfdata counters are updated only at a
+ * garbage collection, so the JVM is asked, with commands that load no class and need no safepoint.
  */
 #ifndef JDIAG_COLLECTORS_JFR_METASPACE_H
 #define JDIAG_COLLECTORS_JFR_METASPACE_H

@@ -76,7 +76,7 @@ static void end(struct recorder *recorder, struct capture_session *session)
 	end_call(recorder, session, PHASE_DONE);
 	if (recorder->may_be_running)
 		return;
-	helper_call(&session->target.helper, HELPER_SET_CLEANUP_COMMAND, "");
+	helper_call(&session->target.helper, HELPER_SET_JFR_CLEANUP, "");
 	target_tmpdir_remove(&recorder->tmpdir);
 }
 
@@ -90,7 +90,7 @@ static void start(struct recorder *recorder, struct capture_session *session)
 	char cleanup_command[64];
 	snprintf(cleanup_command, sizeof cleanup_command,
 		 "JFR.stop name=jdiag-%s filename=/dev/null", session->model->id);
-	helper_call(&session->target.helper, HELPER_SET_CLEANUP_COMMAND, cleanup_command);
+	helper_call(&session->target.helper, HELPER_SET_JFR_CLEANUP, cleanup_command);
 	recorder->may_be_running = true;
 	const char *directory = recorder->tmpdir.path;
 	submit(recorder, session, PHASE_STARTING,

@@ -1,6 +1,7 @@
 /*
- * The set of threads that have run since the agent's first round of wall-clock samples. Most
- * threads of most JVMs are idle. While that sampling lasts, they need to be read only once.
+ * The set of threads that have run since the agent's first round of wall-clock samples. While that
+ * sampling lasts, all other threads are unchanged and need to be read only once. In most JVMs that
+ * is most threads.
  */
 #ifndef JDIAG_COLLECTORS_SESSION_ACTIVE_THREADS_H
 #define JDIAG_COLLECTORS_SESSION_ACTIVE_THREADS_H

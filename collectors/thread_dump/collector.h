@@ -1,8 +1,8 @@
 /*
- * The collector of thread dumps. It chooses a source for each dump. It reads the JVM's memory,
- * unless that gives less or `jdiag threaddump` can ask the JVM cheaply. It asks through attach, or
- * else through an agent that was loaded at start-up. If the JVM does not answer, it finds out why,
- * and reads the memory after all.
+ * The collector of thread dumps. It chooses a source for each dump. The default is the JVM's
+ * memory. It asks the JVM if the memory would give a less complete dump, or if `jdiag threaddump`
+ * can ask cheaply: through attach, or else through an agent that was loaded at start-up. If the JVM
+ * does not answer, it finds out why, and reads the memory.
  */
 #ifndef JDIAG_COLLECTORS_THREAD_DUMP_COLLECTOR_H
 #define JDIAG_COLLECTORS_THREAD_DUMP_COLLECTOR_H

@@ -1,4 +1,7 @@
-/* async-profiler writes native code as Java methods, with a library as the class or the name. */
+/*
+ * Recognises native frames in async-profiler's recordings. It stores them as Java methods, with a
+ * library as the class or the name.
+ */
 #ifndef JDIAG_FORMATS_JFR_NATIVE_NAMES_H
 #define JDIAG_FORMATS_JFR_NATIVE_NAMES_H
 

@@ -4,6 +4,8 @@
  * way, it would be stored as class and method names, which are not redacted. So any ambiguous text
  * is read as part of the name.
  *
+ * A header ending is the closing quote and the fields that follow a name.
+ *
  * From JDK 10, a dump starts with a list of the addresses of its Java threads, and only a header
  * with one of those addresses can end a name. Without that list, a name extends to the last header
  * ending before the next thread begins. It extends further in two cases: if the caller's check

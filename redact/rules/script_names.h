@@ -4,8 +4,8 @@
  * that comes from the file name is marked, and becomes a pseudonym like the match of a pattern.
  *
  * Such a class is recognised in three ways: by the package that its engine gives it, by a frame
- * whose source file has the same name, or by being in a place where an engine in this capture puts
- * its scripts.
+ * whose source file has the same name, or by being in a kind of package where an engine in this
+ * capture puts its scripts.
  */
 #ifndef JDIAG_REDACT_RULES_SCRIPT_NAMES_H
 #define JDIAG_REDACT_RULES_SCRIPT_NAMES_H

@@ -1,4 +1,4 @@
-#include "target/startup.h"
+#include "target/open_jvm.h"
 
 #include <poll.h>
 

@@ -1,6 +1,6 @@
-/* What the commands that give a verdict share. */
-#ifndef JDIAG_CLI_ANALYSE_H
-#define JDIAG_CLI_ANALYSE_H
+/* The warning for a filter that matches nothing, and the exit status of --fail-on. */
+#ifndef JDIAG_CLI_VERDICT_STATUS_H
+#define JDIAG_CLI_VERDICT_STATUS_H
 
 #include "analysis/knowledge_file.h"
 #include "analysis/verdict/result.h"

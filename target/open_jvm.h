@@ -1,6 +1,6 @@
 /* Opening a process as a HotSpot JVM, which includes waiting for one that is still starting. */
-#ifndef JDIAG_TARGET_STARTUP_H
-#define JDIAG_TARGET_STARTUP_H
+#ifndef JDIAG_TARGET_OPEN_JVM_H
+#define JDIAG_TARGET_OPEN_JVM_H
 
 #include "target/target.h"
 

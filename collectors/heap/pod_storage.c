@@ -1,4 +1,4 @@
-#include "collectors/heap/storage.h"
+#include "collectors/heap/pod_storage.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -47,7 +47,7 @@ static void scan_mount(struct scan *scan, struct target *target, const char *pat
 	scan_directory(scan, fd, ".", 0);
 }
 
-int64_t storage_used_bytes(struct target *target)
+int64_t pod_storage_used_bytes(struct target *target)
 {
 	struct scan scan = {.entries_left = STORAGE_MAX_ENTRIES};
 	AUTO_BUFFER struct buffer mounts = {0};

@@ -1,6 +1,6 @@
 /* Estimates how much ephemeral storage a pod uses, from the JVM's file system. */
-#ifndef JDIAG_COLLECTORS_HEAP_STORAGE_H
-#define JDIAG_COLLECTORS_HEAP_STORAGE_H
+#ifndef JDIAG_COLLECTORS_HEAP_POD_STORAGE_H
+#define JDIAG_COLLECTORS_HEAP_POD_STORAGE_H
 
 #include "target/target.h"
 
@@ -12,6 +12,6 @@
  * since it started. The kubelet also counts logs and the other containers, so this is a lower
  * bound. It follows no link and opens no file.
  */
-int64_t storage_used_bytes(struct target *target);
+int64_t pod_storage_used_bytes(struct target *target);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/analyse.h"
+#include "cli/verdict_status.h"
 
 #include "core/format.h"
 
