@@ -66,6 +66,19 @@ static void what_was_cut_off_is_wiped_too(void **state)
 	assert_false(is_in_memory(1));
 }
 
+static void what_was_consumed_is_wiped_at_once(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer secret = secret_buffer();
+	for (int i = 0; i < 8; i++)
+		append_mark(&secret, 9);
+	buffer_append(&secret, "rest", 4);
+	assert_true(is_in_memory(9));
+	buffer_consume(&secret, secret.length - 4);
+	assert_false(is_in_memory(9));
+	assert_string_equal(buffer_text(&secret), "rest");
+}
+
 /* A neighbour that grows beside it keeps realloc from extending either in place. */
 static void growing_leaves_no_copy(void **state)
 {
@@ -102,6 +115,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_was_cut_off_is_wiped_too),
+		cmocka_unit_test(what_was_consumed_is_wiped_at_once),
 		cmocka_unit_test(growing_leaves_no_copy),
 		cmocka_unit_test(a_buffer_stays_secret_when_it_is_used_again),
 	};
