@@ -155,11 +155,15 @@ static bool is_invisible_to_samples(const struct search *search, uint32_t n)
 		       DUMP_THREAD_VIRTUAL;
 }
 
+/* A thread that repeats a short wait can be in it in every dump, so samples decide if there are
+ * any. */
 static bool is_confirmed_waiting(const struct search *search, uint32_t n)
 {
 	const struct dump_node *node = &search->dump.nodes[n];
-	return node->is_steady || (node->is_read_twice && is_stuck(search, n)) ||
-	       thread_is_stuck(analysis_thread(search->ctx->analysis, thread_index_at(search, n)));
+	const struct thread_info *thread =
+		analysis_thread(search->ctx->analysis, thread_index_at(search, n));
+	return node->is_steady ||
+	       (is_stuck(search, n) && (node->is_read_twice || thread_is_stuck(thread)));
 }
 
 /*

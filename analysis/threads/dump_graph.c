@@ -23,11 +23,18 @@ static uint32_t node_at(const struct table *index, uint64_t key)
 	return entry ? entry->node : TABLE_NONE;
 }
 
-static bool is_in_object_wait(const struct model *model, stack_id stack)
+/* HotSpot's native methods have a suffix on some releases, as in "wait0". */
+static bool is_in_method(const struct model *model, stack_id stack, const char *class,
+			 const char *prefix)
 {
 	const struct frame *frame = model_frame(model, model_stack(model, stack)->frame);
-	return strcmp(model_text(model, frame->class_name), "java.lang.Object") == 0 &&
-	       strncmp(model_text(model, frame->name), "wait", strlen("wait")) == 0;
+	return strcmp(model_text(model, frame->class_name), class) == 0 &&
+	       text_starts_with(model_text(model, frame->name), prefix);
+}
+
+static bool is_in_object_wait(const struct model *model, stack_id stack)
+{
+	return is_in_method(model, stack, "java.lang.Object", "wait");
 }
 
 /* A dump lists as locked the monitor that a thread is waiting on, or is about to get. */
@@ -147,6 +154,23 @@ static bool await_one_exclusive_lock(const struct model *model, const struct dum
 				 "java.util.concurrent.locks.ReentrantLock$"));
 }
 
+/*
+ * Whether the dump shows a wait that can have a holder. If it shows the thread asleep, running or
+ * waiting for a notification, then a sample of it as a waiter is from another moment.
+ */
+static bool may_have_holder(const struct model *model, const struct dump_node *node)
+{
+	if (node->state == STATE_RUNNABLE)
+		return false;
+	if (node->awaits || node->state == STATE_BLOCKED)
+		return true;
+	for (stack_id stack = node->stack; stack; stack = model_stack(model, stack)->parent)
+		if (is_in_method(model, stack, "java.lang.Thread", "join") ||
+		    is_in_method(model, stack, "java.util.concurrent.locks.LockSupport", "park"))
+			return true;
+	return false;
+}
+
 static int64_t end_of(const struct sample *sample)
 {
 	return saturating_add(sample->time_ns, sample->span_ns);
@@ -181,7 +205,7 @@ static void add_edges_from_samples(struct dump_graph *graph, const struct model 
 		if (waiter == TABLE_NONE || holder == TABLE_NONE)
 			continue;
 		struct dump_node *node = &graph->nodes[waiter];
-		if (node->holder == TABLE_NONE && node->state != STATE_RUNNABLE &&
+		if (node->holder == TABLE_NONE && may_have_holder(model, node) &&
 		    (!node->subject || node->subject == sample->subject) &&
 		    !await_one_exclusive_lock(model, node, &graph->nodes[holder])) {
 			node->holder = holder;

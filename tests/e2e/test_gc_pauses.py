@@ -11,13 +11,14 @@ from support.process import wait_until
 pytestmark = pytest.mark.min_jdk(17)
 
 
-def start(jvms, jdk, collector):
+def start(jvms, jdk, collector, *options):
     flag = f"-XX:+Use{collector}GC"
     if subprocess.run([jdk.tool("java"), flag, "-version"], capture_output=True).returncode:
         pytest.skip(f"this JDK has no {collector}")
     cycles_always = ["-XX:-G1UseAdaptiveIHOP", "-XX:InitiatingHeapOccupancyPercent=10"]
     return jvms.start("verdict/Bare.java", "steady", jdk=jdk,
-                      options=[flag, "-Xmx250m", "-Xlog:gc,safepoint", *cycles_always])
+                      options=[flag, "-Xmx250m", "-Xlog:gc,safepoint", *cycles_always,
+                               *options])
 
 
 @pytest.mark.parametrize("collector", ["Shenandoah", "Z", "G1"])
@@ -45,7 +46,8 @@ def test_shenandoahs_cycles_do_not_fire_the_gc_trigger(jdiag, jvms, jdk):
 
 def test_the_collectors_threads_are_known_by_the_kernels_names(jdiag, jvms, jdk):
     """On JDK 26 that is "Shenand..eads#0", which redaction would hide."""
-    jvm = start(jvms, jdk, "Shenandoah")
+    jvm = start(jvms, jdk, "Shenandoah", "-XX:+UnlockDiagnosticVMOptions",
+                "-XX:ShenandoahGCHeuristics=aggressive")  # one cycle after another
     capture = jdiag.capture(jvm.pid, "--cpu", "1500ms", "--dumps", 0)
     threads = capture.folded("cpu", "--by-thread")
     assert threads.share("[Shenandoah GC T") + threads.share("[ShenWorker#") > 0

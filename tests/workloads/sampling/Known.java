@@ -106,11 +106,11 @@ public class Known {
         figure("bytes", allocated() - before);
     }
 
-    static void awaitNativeMethod(Thread thread, String prefix) throws InterruptedException {
+    static void awaitNativeMethod(Thread thread, String pattern) throws InterruptedException {
         for (;; Thread.sleep(1)) {
             StackTraceElement[] stack = thread.getStackTrace();
             if (stack.length > 0 && stack[0].isNativeMethod()
-                    && stack[0].getMethodName().startsWith(prefix)) return;
+                    && stack[0].getMethodName().matches("(" + pattern + ").*")) return;
         }
     }
 
@@ -128,7 +128,7 @@ public class Known {
             }
         }), "wait");
         awaitNativeMethod(start("reading", () -> java.nio.channels.Pipe.open().source()
-                .read(java.nio.ByteBuffer.allocate(1))), "read");
+                .read(java.nio.ByteBuffer.allocate(1))), "read|poll");
         start("running", () -> burn(Long.MAX_VALUE / 2));
         start("alternating", () -> {
             for (;; Thread.sleep(7)) burn(3 * MS);
