@@ -18,7 +18,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Folders.cmake)
 
 # In the order of the data flow; docs/architecture.md says which directory may use which.
-foreach(folder core arch formats jvmti-agent proc helper hotspot target collectors policy redact artifact analysis report retention input push watch cli)
+foreach(folder core arch heap formats jvmti-agent proc helper hotspot target collectors policy redact artifact analysis report retention input push watch cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,1 +1,1 @@
-jdiag_folder(hotspot jdiag_proc jdiag_arch jdiag_core)
+jdiag_folder(hotspot jdiag_proc jdiag_heap jdiag_arch jdiag_core)

@@ -3,6 +3,7 @@
 #define JDIAG_COLLECTORS_PLAN_REQUEST_H
 
 #include "core/model/capture.h"
+#include "core/model/histogram.h"
 
 #define COLLECT_MAX_DURATION_NS (INT64_C(24) * 3600 * 1000000000)
 #define COLLECT_MAX_JFR_NS (INT64_C(600) * 1000000000)
@@ -24,6 +25,20 @@ enum capture_mode {
 	 * needs the agent. Either way it counts as complete.
 	 */
 	CAPTURE_WATCH,
+
+	/*
+	 * The memory account and the heap walks, with no samples and no thread dumps. It lasts for
+	 * `duration_ns`, and until its walks have ended.
+	 */
+	CAPTURE_MEMORY,
+};
+
+/* When the heap is walked. */
+enum heap_walk_mode {
+	HEAP_WALK_NEVER,
+	HEAP_WALK_IF_SUSPECT, /* if the metrics suggest a problem with memory */
+	HEAP_WALK_ONCE,
+	HEAP_WALK_TWICE, /* at the start and at the end, to see what grows */
 };
 
 /* How the agent gets the stack of a CPU or wall-clock sample. */
@@ -81,6 +96,10 @@ struct collect_request {
 	int64_t dump_every_ns; /* 0 to spread them over the duration */
 	bool dump_locks;       /* also list java.util.concurrent locks, which walks the heap */
 	bool dump_holders;     /* find the lock holders that a thread dump does not name */
+
+	enum heap_walk_mode heap_walk;
+	int64_t heap_walk_budget_ns; /* the longest time for one walk; 0 for the default */
+	struct histogram *histogram; /* if set, it receives the last walk's counts by class */
 
 	/* Readable once the user wants to stop; the capture then ends as partial. -1 for none. */
 	int stop_fd;

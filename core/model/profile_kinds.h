@@ -27,6 +27,7 @@ struct profile_descriptor {
 	bool is_span;	  /* a sample covers a period of time; otherwise it is an instant */
 	bool is_periodic; /* sampled on a clock, not on JVM events, so it works without the agent */
 	bool is_in_jfr;	  /* a Flight Recorder recording made by jdiag contains it */
+	bool is_heap_walk; /* its stacks are retention paths, and its samples have no thread */
 
 	/*
 	 * Its totals depend on garbage collection timing: watch omits it, and diff needs --profile
@@ -74,7 +75,20 @@ struct profile_descriptor {
 	/* A thread's start, with STATE_NEW, or its end, with STATE_TERMINATED. */                 \
 	X(PROFILE_THREADS, "threads", false,                                                       \
 	  .title = "THREAD STARTS AND ENDS", .unit = WEIGHT_OCCURRENCES,                           \
-	  .class_heading = "top classes of task")
+	  .class_heading = "top classes of task")                                                  \
+	/* The results of the last heap walk, and of an earlier one. See retention_path.h. */      \
+	X(PROFILE_RETAINED, "retained", false,                                                     \
+	  .title = "RETAINED HEAP", .unit = WEIGHT_BYTES, .is_heap_walk = true,                    \
+	  .class_heading = "top classes")                                                          \
+	X(PROFILE_RESOURCES, "resources", false,                                                   \
+	  .title = "OWNERS OF RESOURCES", .unit = WEIGHT_BYTES, .is_heap_walk = true,              \
+	  .class_heading = "top resources")                                                        \
+	X(PROFILE_RETAINED_BEFORE, "retained-before", false,                                       \
+	  .title = "RETAINED HEAP AT THE FIRST WALK", .unit = WEIGHT_BYTES, .is_heap_walk = true,  \
+	  .class_heading = "top classes")                                                          \
+	X(PROFILE_RESOURCES_BEFORE, "resources-before", false,                                     \
+	  .title = "OWNERS OF RESOURCES AT THE FIRST WALK", .unit = WEIGHT_BYTES,                  \
+	  .is_heap_walk = true, .class_heading = "top resources")
 /* clang-format on */
 
 #define PROFILE_KIND_CONSTANT(kind, ...) kind,

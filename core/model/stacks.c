@@ -83,7 +83,13 @@ void model_append_frame_name(const struct model *model, frame_id id, struct buff
 		append_bracketed(out, "broken: ", name);
 	} else if (frame->kind == FRAME_TRUNCATED) {
 		append_bracketed(out, "truncated", "");
+	} else if (frame->kind == FRAME_MARKER) {
+		append_bracketed(out, "", name);
+	} else if (frame->kind == FRAME_ELEMENT) {
+		text_append_printable(out, class_name);
 	} else if (*name) {
+		buffer_append_text(out, frame->kind == FRAME_STATIC_FIELD ? "static " : "");
+		buffer_append_text(out, frame->kind == FRAME_OTHER_FIELD ? "and " : "");
 		text_append_printable(out, class_name);
 		buffer_append_text(out, *class_name ? "." : "");
 		text_append_printable(out, name);

@@ -26,6 +26,13 @@ enum frame_kind {
 	FRAME_STUB,	 /* code that the JVM generated; `name` is a symbol */
 	FRAME_BROKEN,	 /* a root: the stack was not walked to its base; `name` says why */
 	FRAME_TRUNCATED, /* a root: the stack was deeper than the limit */
+
+	/* The steps of a retention path. See retention_path.h. */
+	FRAME_FIELD,	    /* `name` is a field that `class_name` declares */
+	FRAME_STATIC_FIELD, /* the same for a static field */
+	FRAME_OTHER_FIELD,  /* another field that also leads to the objects of the previous frame */
+	FRAME_ELEMENT,	    /* the objects of `class_name` in a collection or an array */
+	FRAME_MARKER,	    /* `name` is a STRING_TRUSTED of retention_path.h, shown in brackets */
 };
 
 struct frame {

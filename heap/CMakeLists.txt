@@ -1,0 +1,1 @@
+jdiag_folder(heap jdiag_core)
