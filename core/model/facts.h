@@ -6,6 +6,7 @@
 #ifndef JDIAG_CORE_MODEL_FACTS_H
 #define JDIAG_CORE_MODEL_FACTS_H
 
+#include "core/model/memory_metrics.h"
 #include "core/model/samples.h"
 
 #define FACTS_MAX_ROWS 4096
@@ -42,6 +43,14 @@ enum fact_type {
 	X(MEMORY_LIMIT, "target", "memory_limit_bytes", FACT_NUMBER, STRING_TRUSTED)               \
 	X(MEMORY_LIMIT_SHARED, "target", "memory_limit_is_shared", FACT_BOOLEAN, STRING_TRUSTED)   \
 	X(HEAP_MAX, "target", "heap_max_bytes", FACT_NUMBER, STRING_TRUSTED)                       \
+	X(COLLECTOR, "target", "garbage_collector", FACT_TEXT, STRING_TRUSTED)                     \
+	X(OLD_MAX, "target", "old_generation_max_bytes", FACT_NUMBER, STRING_TRUSTED)              \
+	X(METASPACE_MAX, "target", "metaspace_max_bytes", FACT_NUMBER, STRING_TRUSTED)             \
+	X(CODE_CACHE_MAX, "target", "code_cache_max_bytes", FACT_NUMBER, STRING_TRUSTED)           \
+	X(DIRECT_MAX, "target", "direct_memory_max_bytes", FACT_NUMBER, STRING_TRUSTED)            \
+	X(DESCRIPTOR_LIMIT, "target", "descriptor_limit", FACT_NUMBER, STRING_TRUSTED)             \
+	X(ALLOCATOR, "target", "malloc", FACT_TEXT, STRING_TRUSTED)                                \
+	X(ACCOUNT_ESTIMATED, "target", "memory_parts_estimated", FACT_BOOLEAN, STRING_TRUSTED)     \
 	X(LIVE_TESTED_NS, "target", "live_tested_until_ns", FACT_NUMBER, STRING_TRUSTED)           \
 	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_TRUSTED)                 \
 	X(CONDITION, "target", "condition", FACT_TEXT, STRING_TRUSTED)                             \
@@ -95,7 +104,8 @@ enum fact_type {
 	X(OOM_KILLS, "cgroup_oom_kills", "count", true)                                            \
 	X(CPU_PRESSURE, "cgroup_cpu_pressure", "nanoseconds", true)                                \
 	X(MEMORY_PRESSURE, "cgroup_memory_pressure", "nanoseconds", true)                          \
-	X(IO_PRESSURE, "cgroup_io_pressure", "nanoseconds", true)
+	X(IO_PRESSURE, "cgroup_io_pressure", "nanoseconds", true)                                  \
+	MEMORY_METRIC_LIST(X)
 
 enum fact_id {
 #define X(id, ...) FACT_##id,
