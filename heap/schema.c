@@ -12,6 +12,7 @@ static const struct {
 	{"java/lang/ref/Reference", TRAIT_WEAK_REFERENCE},
 	{"java/lang/ref/SoftReference", TRAIT_SOFT_REFERENCE},
 	{"java/lang/ref/FinalReference", TRAIT_FINAL_REFERENCE},
+	{"java/util/LinkedHashMap", TRAIT_LINKED_MAP},
 	{"java/lang/ThreadLocal", TRAIT_THREAD_LOCAL},
 	{"java/lang/ThreadLocal$ThreadLocalMap$Entry", TRAIT_THREAD_LOCAL_ENTRY},
 	{"java/nio/DirectByteBuffer", TRAIT_BUFFER},
@@ -54,6 +55,7 @@ static enum heap_field_role role_of(const char *class, const char *field, bool i
 	if (strcmp(class, "java/lang/ref/Reference") == 0 && !is_static)
 		return strcmp(field, "referent") == 0	  ? FIELD_REFERENT
 		       : strcmp(field, "discovered") == 0 ? FIELD_IGNORED
+		       : strcmp(field, "next") == 0	  ? FIELD_NEXT
 							  : FIELD_INTERNAL;
 	if (is_static)
 		return FIELD_PLAIN;
@@ -112,4 +114,11 @@ heap_field_id heap_schema_add_field(struct heap_schema *schema, heap_class_id cl
 				       text_of(schema, field.name), is_static);
 	uint32_t id = table_intern(&schema->fields, &field);
 	return id == TABLE_NONE ? 0 : id;
+}
+
+bool heap_schema_is_built_in_loader(const struct heap_schema *schema, heap_class_id class)
+{
+	const char *name = text_of(schema, heap_schema_class(schema, class)->name);
+	return text_starts_with(name, "jdk/internal/loader/ClassLoaders$") ||
+	       text_starts_with(name, "sun/misc/Launcher$");
 }

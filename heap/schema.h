@@ -45,6 +45,7 @@ enum heap_trait {
 	TRAIT_WEAK_REFERENCE, /* also a phantom one */
 	TRAIT_SOFT_REFERENCE,
 	TRAIT_FINAL_REFERENCE,
+	TRAIT_LINKED_MAP,
 	TRAIT_THREAD_LOCAL,
 	TRAIT_THREAD_LOCAL_ENTRY,
 	TRAIT_BUFFER,
@@ -57,6 +58,8 @@ enum heap_trait {
 enum heap_field_role {
 	FIELD_PLAIN,
 	FIELD_INTERNAL, /* it keeps its object, but a path does not show it */
+	FIELD_NEXT, /* internal too: Reference.next, which is set once the referent is unreachable
+		     */
 	FIELD_REFERENT,
 	FIELD_IGNORED, /* it keeps nothing */
 };
@@ -90,6 +93,9 @@ heap_class_id heap_schema_add_class(struct heap_schema *schema, const char *name
 /* A reference field that `class` declares. Classes of the same name share their fields' ids. */
 heap_field_id heap_schema_add_field(struct heap_schema *schema, heap_class_id class,
 				    const char *name, size_t length, bool is_static);
+
+/* Whether this is the class of the platform or the application class loader. */
+bool heap_schema_is_built_in_loader(const struct heap_schema *schema, heap_class_id class);
 
 /* The ids must be the schema's own. */
 static inline const struct heap_class *heap_schema_class(const struct heap_schema *schema,

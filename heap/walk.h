@@ -33,6 +33,9 @@ bool heap_walk_step(struct heap_walk *walk, uint32_t edges);
 /* After objects may have moved: reads the path to the current object again. */
 void heap_walk_recover(struct heap_walk *walk);
 
+/* An estimate of the share of the counted bytes that are no longer where they were found. */
+double heap_walk_moved_share(struct heap_walk *walk);
+
 const struct heap_walk_totals *heap_walk_totals(const struct heap_walk *walk);
 
 struct heap_walk_record {
@@ -42,7 +45,8 @@ struct heap_walk_record {
 	int64_t duration_ns;
 };
 
-/* Adds what the walk has seen so far to the model, as core/model/retention_path.h describes. */
+/* Ends the walk, and adds what it has seen to the model, as core/model/retention_path.h describes.
+ */
 int heap_walk_record(struct heap_walk *walk, const struct heap_walk_record *record,
 		     struct model *model, struct error *err);
 

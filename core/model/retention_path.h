@@ -32,6 +32,7 @@
 #define MARKER_CLASSES "classes"
 #define MARKER_THREADS "threads"
 #define MARKER_THREAD_LOCAL "thread-local" /* the next frame is the field with the ThreadLocal */
+#define MARKER_LRU "LRU map" /* a LinkedHashMap that is in access order, or a subclass of it */
 #define MARKER_STACKS "thread stacks"
 #define MARKER_JNI "JNI handles"
 #define MARKER_CLASS_LOADERS "class loaders"

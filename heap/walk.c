@@ -1,0 +1,466 @@
+#include "heap/walk.h"
+
+#include <sys/param.h>
+
+#include "heap/paths.h"
+#include "heap/search.h"
+
+/* Of a longer run of new levels, only the last few and those with a new field get a vertex. */
+#define REMEMBER_ALL_LEVELS 12
+#define REMEMBER_LAST_LEVELS 4
+#define RECENT_FIELDS 256
+
+/* An object that refers to a vertex gets one too, and so does one that refers to it, up to here. */
+#define DISTANCE_MAX 3
+#define EXTRA_EDGES_WANTED 3
+
+#define THREAD_LOCALS_MAX 8192
+#define OBJECT_MAX_BYTES (UINT64_C(1) << 35) /* a long[] of the greatest length */
+#define PROBES 512
+
+struct heap_walk {
+	struct heap_graph *graph;
+	struct heap_walk_totals totals;
+	struct search search;
+	struct subgraph subgraph;
+	struct sampler sampler;
+	struct table thread_locals; /* struct thread_local_key */
+	uint32_t thread_local_count;
+
+	uint64_t root_position;
+	bool has_all_roots, has_ended;
+	heap_field_id root_kind;
+	vertex_id root_parent;	/* of the first level */
+	vertex_id first_vertex; /* the current root's references to older vertices do not count */
+	struct heap_object object;
+};
+
+struct heap_walk *heap_walk_create(struct heap_graph *graph, uint64_t max_bytes)
+{
+	struct heap_walk *walk = calloc(1, sizeof *walk);
+	if (!walk)
+		return NULL;
+	walk->graph = graph;
+	sampler_init(&walk->sampler, graph->expected_bytes);
+	walk->thread_locals =
+		table_of(sizeof(struct thread_local_key), sizeof(vertex_id), SUBGRAPH_MAX_VERTICES);
+	if (search_init(&walk->search, graph, max_bytes) && subgraph_init(&walk->subgraph) &&
+	    graph->schema.classes.count && graph->schema.fields.count >= HEAP_FIRST_FIELD)
+		return walk;
+	heap_walk_destroy(walk);
+	return NULL;
+}
+
+void heap_walk_destroy(struct heap_walk *walk)
+{
+	if (!walk)
+		return;
+	search_deinit(&walk->search);
+	subgraph_deinit(&walk->subgraph);
+	sampler_deinit(&walk->sampler);
+	table_deinit(&walk->thread_locals);
+	free(walk);
+}
+
+void heap_walk_cleanup(struct heap_walk **walk)
+{
+	heap_walk_destroy(*walk);
+	*walk = NULL;
+}
+
+static inline bool read_object(struct heap_graph *graph, uint64_t object, uint32_t slot,
+			       struct heap_object *out)
+{
+	return graph->read(graph, object, slot, out) && out->class &&
+	       out->class < graph->schema.classes.count && out->bytes <= OBJECT_MAX_BYTES &&
+	       (!out->next_slot || out->next_slot > slot);
+}
+
+static inline enum heap_field_role role_of(const struct heap_walk *walk, heap_field_id field)
+{
+	const struct heap_schema *schema = &walk->graph->schema;
+	return field < schema->fields.count ? heap_schema_field(schema, field)->role
+					    : FIELD_IGNORED;
+}
+
+static enum heap_trait trait_of(const struct heap_walk *walk, heap_class_id class)
+{
+	return heap_schema_class(&walk->graph->schema, class)->trait;
+}
+
+static void remember_thread_local(struct heap_walk *walk, vertex_id entry, uint64_t object)
+{
+	struct heap_object fields;
+	if (!read_object(walk->graph, object, 0, &fields))
+		return;
+	for (uint32_t i = 0; i < fields.edge_count; i++)
+		if (role_of(walk, fields.edges[i].field) == FIELD_REFERENT)
+			table_intern(&walk->thread_locals,
+				     &(struct thread_local_key){entry, 0, fields.edges[i].object});
+}
+
+/* A subclass of LinkedHashMap usually exists to remove the eldest entry. */
+static bool is_lru_map(struct heap_walk *walk, const struct vertex *vertex)
+{
+	int64_t is_in_access_order;
+	return !heap_schema_class(&walk->graph->schema, vertex->class)->is_container ||
+	       (walk->graph->read_field(walk->graph, vertex->object, "accessOrder",
+					&is_in_access_order) &&
+		is_in_access_order);
+}
+
+static void describe_vertex(struct heap_walk *walk, vertex_id id, uint8_t distance)
+{
+	struct vertex *vertex = subgraph_vertex(&walk->subgraph, id);
+	enum heap_trait trait = trait_of(walk, vertex->class);
+	vertex->distance = distance;
+	vertex->is_lru_map = trait == TRAIT_LINKED_MAP && is_lru_map(walk, vertex);
+	if (trait == TRAIT_THREAD_LOCAL_ENTRY)
+		remember_thread_local(walk, id, vertex->object);
+}
+
+/* Gives the current path its vertices. Returns the deepest. */
+static vertex_id remember_path(struct heap_walk *walk, uint8_t distance)
+{
+	struct search *search = &walk->search;
+	struct subgraph *subgraph = &walk->subgraph;
+	bool is_short = search->depth - search->remembered <= REMEMBER_ALL_LEVELS;
+
+	/* Long lists must leave room for the samples. */
+	bool has_room = subgraph->vertices.count < SUBGRAPH_MAX_VERTICES / 4 * 3;
+	heap_field_id recent[RECENT_FIELDS] = {0};
+	for (; search->remembered < search->depth; search->remembered++) {
+		struct search_level *level = &search->levels[search->remembered];
+		heap_field_id *seen = &recent[level->edge.field % RECENT_FIELDS];
+		uint32_t to_end = search->depth - search->remembered;
+		if (*seen != level->edge.field || to_end == 1 ||
+		    (has_room && (is_short || to_end <= REMEMBER_LAST_LEVELS))) {
+			vertex_id id = subgraph_open(subgraph,
+						     search->remembered ? subgraph_deepest(subgraph)
+									: walk->root_parent,
+						     &level->edge, level->class);
+			if (id)
+				describe_vertex(walk, id, distance);
+		}
+		*seen = level->edge.field;
+		level->open_depth = subgraph->open.count;
+	}
+	return subgraph_deepest(subgraph);
+}
+
+/* A reference to an object that has been searched is a second path to it. */
+static void note_second_path(struct heap_walk *walk, vertex_id to, heap_field_id field)
+{
+	struct subgraph *subgraph = &walk->subgraph;
+	const struct search *search = &walk->search;
+	struct vertex vertex = *subgraph_vertex(subgraph, to);
+	if (vertex.is_open || to < walk->first_vertex)
+		return;
+	if (subgraph_is_new_path(subgraph, to)) {
+		if (vertex.distance < DISTANCE_MAX &&
+		    subgraph->vertices.count < SUBGRAPH_MAX_VERTICES / 2)
+			remember_path(walk, vertex.distance + 1);
+	} else if (search->remembered < search->depth ||
+		   vertex.extra_edges >=
+			   EXTRA_EDGES_WANTED + (vertex.meeting == subgraph_deepest(subgraph))) {
+		return;
+	}
+	subgraph_add_edge(subgraph, to, field);
+}
+
+/* An object with a finalizer is only garbage until a collection finds it and queues it. */
+static void defer_referent(struct heap_walk *walk, uint64_t referent)
+{
+	const struct heap_object *reference = &walk->object;
+	enum heap_trait trait = trait_of(walk, reference->class);
+	heap_field_id root = trait == TRAIT_SOFT_REFERENCE ? HEAP_ROOT_SOFT : HEAP_EDGE_NONE;
+	for (uint32_t i = 0; trait == TRAIT_FINAL_REFERENCE && i < reference->edge_count; i++)
+		if (role_of(walk, reference->edges[i].field) == FIELD_NEXT)
+			root = HEAP_ROOT_FINALIZER;
+	if (root)
+		search_defer(&walk->search, &(struct deferred_edge){referent, root, 0});
+}
+
+/* Makes the references of `walk->object` the pending ones of the last level. */
+static inline void push_references(struct heap_walk *walk)
+{
+	struct search *search = &walk->search;
+	const struct heap_object *object = &walk->object;
+	struct heap_edge *top = search->pending + search->pending_count;
+	for (uint32_t i = object->edge_count; search->has_links && i--;)
+		if (search_is_link(search, object->edges[i].field) &&
+		    role_of(walk, object->edges[i].field) < FIELD_REFERENT)
+			*top++ = object->edges[i];
+	for (uint32_t i = object->edge_count; i--;) {
+		const struct heap_edge *edge = &object->edges[i];
+		enum heap_field_role role = role_of(walk, edge->field);
+		if (role == FIELD_REFERENT)
+			defer_referent(walk, edge->object);
+		else if (role != FIELD_IGNORED &&
+			 !(search->has_links && search_is_link(search, edge->field)))
+			*top++ = *edge;
+	}
+	search->pending_count = (uint32_t)(top - search->pending);
+	search->levels[search->depth - 1].next_slot = object->next_slot;
+}
+
+static void examine_jdk_object(struct heap_walk *walk, uint64_t object, enum heap_trait trait)
+{
+	if (trait == TRAIT_THREAD_LOCAL && walk->thread_local_count++ < THREAD_LOCALS_MAX)
+		remember_path(walk, 0);
+	uint64_t bytes;
+	enum resource resource = resource_of(walk->graph, object, trait, &bytes);
+	if (resource && sampler_count_resource(&walk->sampler, resource, bytes))
+		sampler_take_resource(&walk->sampler, resource, remember_path(walk, 0));
+}
+
+static void end_walk(struct heap_walk *walk)
+{
+	walk->totals.lost += search_count_missed(&walk->search);
+	search_deinit(&walk->search);
+	walk->has_ended = true;
+}
+
+static inline void follow(struct heap_walk *walk, struct heap_edge edge)
+{
+	struct search *search = &walk->search;
+	const struct heap_object *object = &walk->object;
+	uint64_t mark = edge.object >> walk->graph->object_shift;
+	if (marks_has(&search->marks, mark)) {
+		vertex_id known = subgraph_find(&walk->subgraph, edge.object);
+		if (known)
+			note_second_path(walk, known, edge.field);
+		return;
+	}
+	if (!read_object(walk->graph, edge.object, 0, &walk->object)) {
+		walk->totals.invalid++;
+		return;
+	}
+	if (!marks_set(&search->marks, mark)) {
+		walk->totals.is_out_of_memory = true;
+		end_walk(walk);
+		return;
+	}
+	walk->totals.objects++;
+	walk->totals.bytes += object->bytes;
+	bool is_sample = sampler_count(&walk->sampler, object->class, object->bytes);
+	enum heap_trait trait = trait_of(walk, object->class);
+	if (!is_sample && !trait && !object->edge_count && !object->next_slot)
+		return;
+
+	search->levels[search->depth++] =
+		(struct search_level){edge, object->class, .pending = search->pending_count};
+	push_references(walk);
+	if (is_sample)
+		sampler_take(&walk->sampler, object->class, object->bytes, remember_path(walk, 0),
+			     walk->totals.bytes);
+	if (trait >= TRAIT_THREAD_LOCAL)
+		examine_jdk_object(walk, edge.object, trait);
+}
+
+static void cut_path(struct heap_walk *walk, uint32_t depth)
+{
+	struct search *search = &walk->search;
+	search->depth = depth;
+	if (search->remembered <= depth)
+		return;
+	search->remembered = depth;
+	subgraph_close(&walk->subgraph, depth ? search->levels[depth - 1].open_depth : 1);
+}
+
+/* Reads the last level's references from this slot on. */
+static bool read_on(struct heap_walk *walk, uint32_t slot)
+{
+	struct search_level *level = &walk->search.levels[walk->search.depth - 1];
+	level->next_slot = 0;
+	if (!read_object(walk->graph, level->edge.object, slot, &walk->object) ||
+	    walk->object.class != level->class)
+		return false;
+	push_references(walk);
+	return true;
+}
+
+static int strongest_last(const void *one, const void *other)
+{
+	heap_field_id fields[] = {((const struct deferred_edge *)one)->field,
+				  ((const struct deferred_edge *)other)->field};
+	int ranks[2];
+	for (size_t i = 0; i < 2; i++)
+		ranks[i] = fields[i] == HEAP_ROOT_FINALIZER ? 0
+			   : fields[i] == HEAP_ROOT_SOFT    ? 1
+							    : 2;
+	return ranks[0] - ranks[1];
+}
+
+static bool next_root(struct heap_walk *walk, struct heap_edge *root)
+{
+	struct table *deferred = &walk->search.deferred;
+	walk->root_parent = 0;
+	if (!walk->has_all_roots) {
+		walk->has_all_roots =
+			!walk->graph->next_root(walk->graph, &walk->root_position, root);
+		if (walk->has_all_roots && deferred->count)
+			qsort(deferred->rows, deferred->count, deferred->row_bytes, strongest_last);
+	}
+	if (walk->has_all_roots) {
+		const struct deferred_edge *edge = table_row(deferred, deferred->count - 1);
+		if (!edge)
+			return false;
+		*root = (struct heap_edge){edge->object, edge->field, 0};
+		walk->root_parent = edge->parent;
+		deferred->count--;
+	} else if (root->field < HEAP_ROOT_CLASS || root->field > HEAP_ROOT_OTHER) {
+		root->field = HEAP_ROOT_OTHER;
+	}
+	if (walk->has_all_roots ||
+	    (root->field != walk->root_kind && root->field >= HEAP_ROOT_STACK))
+		walk->first_vertex = walk->subgraph.vertices.count;
+	walk->root_kind = root->field;
+	return true;
+}
+
+bool heap_walk_step(struct heap_walk *walk, uint32_t edges)
+{
+	struct search *search = &walk->search;
+	for (; edges && !walk->has_ended; edges--) {
+		if (search_is_full(search)) {
+			remember_path(walk, 0);
+			search_shorten(search, &walk->subgraph);
+		}
+		struct heap_edge edge;
+		if (search->depth) {
+			const struct search_level *level = &search->levels[search->depth - 1];
+			if (search->pending_count == level->pending) {
+				if (level->next_slot)
+					walk->totals.lost += !read_on(walk, level->next_slot);
+				else
+					cut_path(walk, search->depth - 1);
+				continue;
+			}
+			edge = search->pending[--search->pending_count];
+		} else if (!next_root(walk, &edge)) {
+			end_walk(walk);
+			break;
+		}
+		follow(walk, edge);
+	}
+	return !walk->has_ended;
+}
+
+/* Where the level before says that this one's object is now; 0 if it has none of that class. */
+static uint64_t find_again(struct heap_walk *walk, const struct search_level *level)
+{
+	struct heap_object *object = &walk->object;
+	if (!read_object(walk->graph, level[-1].edge.object, level->edge.slot, object) ||
+	    !object->edge_count || object->edges[0].slot != level->edge.slot)
+		return 0;
+	uint64_t found = object->edges[0].object;
+	return read_object(walk->graph, found, 0, object) && object->class == level->class ? found
+											   : 0;
+}
+
+/* Brings the pending references in a range up to date, from their object. */
+static void refresh_references(struct heap_walk *walk, const struct search_level *level,
+			       uint32_t end)
+{
+	struct search *search = &walk->search;
+	struct heap_object *object = &walk->object;
+	for (uint32_t i = level->pending; i < end; i++) {
+		struct heap_edge *edge = &search->pending[i];
+		if (!read_object(walk->graph, level->edge.object, edge->slot, object) ||
+		    object->class != level->class)
+			walk->totals.lost++;
+		else if (object->edge_count && object->edges[0].slot == edge->slot)
+			edge->object = object->edges[0].object;
+	}
+}
+
+void heap_walk_recover(struct heap_walk *walk)
+{
+	struct search *search = &walk->search;
+	for (uint32_t i = 0; i < search->depth; i++) {
+		struct search_level *level = &search->levels[i];
+		uint64_t found =
+			i && level->edge.slot != SLOT_UNKNOWN ? find_again(walk, level) : 0;
+		if (found && found != level->edge.object) {
+			walk->totals.moved++;
+			level->edge.object = found;
+			marks_set(&search->marks, found >> walk->graph->object_shift);
+		}
+		refresh_references(walk, level,
+				   i + 1 < search->depth ? level[1].pending
+							 : search->pending_count);
+	}
+}
+
+double heap_walk_moved_share(struct heap_walk *walk)
+{
+	const struct sampler *sampler = &walk->sampler;
+	uint64_t step = MAX(walk->totals.bytes / PROBES, 1), bytes = 0, moved = 0, probes = 0;
+	const struct heap_sample *sample;
+	for (uint32_t i = 0; (sample = table_row(&sampler->samples, i)); i++) {
+		uint64_t weight = (bytes + sample->bytes) / step - bytes / step;
+		bytes += sample->bytes;
+		if (!weight || !sample->vertex)
+			continue;
+		const struct vertex *vertex = subgraph_vertex(&walk->subgraph, sample->vertex);
+		probes += weight;
+		if (!read_object(walk->graph, vertex->object, 0, &walk->object) ||
+		    walk->object.class != vertex->class)
+			moved += weight;
+	}
+	return probes ? (double)moved / (double)probes : 0;
+}
+
+const struct heap_walk_totals *heap_walk_totals(const struct heap_walk *walk)
+{
+	return &walk->totals;
+}
+
+int heap_walk_record(struct heap_walk *walk, const struct heap_walk_record *record,
+		     struct model *model, struct error *err)
+{
+	if (!walk->has_ended)
+		end_walk(walk);
+	sampler_finish(&walk->sampler);
+	enum profile_kind retained = record->is_before ? PROFILE_RETAINED_BEFORE : PROFILE_RETAINED,
+			  resources =
+				  record->is_before ? PROFILE_RESOURCES_BEFORE : PROFILE_RESOURCES;
+	const struct paths_input input = {&walk->graph->schema, &walk->subgraph, &walk->sampler,
+					  &walk->thread_locals};
+	if (paths_record(&input, retained, resources, record->time_ns, model, err) < 0)
+		return -1;
+	model->profiles[retained] = model->profiles[resources] =
+		(struct profile){.taken = true,
+				 .engine = model_intern(model, STRING_TRUSTED, record->engine),
+				 .duration_ns = record->duration_ns};
+	return 0;
+}
+
+static int largest_first(const void *one, const void *other)
+{
+	const struct class_count *a = one, *b = other;
+	if (a->bytes != b->bytes)
+		return a->bytes < b->bytes ? 1 : -1;
+	return (a->name > b->name) - (a->name < b->name);
+}
+
+void heap_walk_histogram(const struct heap_walk *walk, struct model *model,
+			 struct histogram *histogram)
+{
+	const struct heap_schema *schema = &walk->graph->schema;
+	struct table *rows = &histogram->rows;
+	table_deinit(rows);
+	*rows = table_of(sizeof(struct class_count), 0, HISTOGRAM_MAX_ROWS);
+	const struct sample_group *group;
+	for (heap_class_id id = 0; (group = table_row(&walk->sampler.classes, id)); id++)
+		if (group->objects)
+			table_append(rows,
+				     &(struct class_count){
+					     paths_class_name(schema,
+							      heap_schema_class(schema, id)->name,
+							      model),
+					     group->objects, group->bytes});
+	if (rows->count)
+		qsort(rows->rows, rows->count, rows->row_bytes, largest_first);
+}
