@@ -5,7 +5,7 @@
 #include "core/encoding.h"
 #include "core/secret.h"
 #include "core/span.h"
-#include "formats/hprof.h"
+#include "formats/hprof/reader.h"
 #include "formats/jfr/jfr.h"
 #include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"

@@ -8,17 +8,40 @@ int heap_file_init(struct heap_file *file, const struct spool_location *location
 	    gzip_sink_init(&file->compressor, &file->heap->sink, err) < 0)
 		return -1;
 	gzip_sink_use_fastest(&file->compressor);
-	hprof_init(&file->hprof, &file->raw_metadata->sink, &file->compressor.sink);
+	hprof_scrubber_init(&file->scrubber, &file->raw_metadata->sink, &file->compressor.sink);
 	return 0;
 }
 
 void heap_file_deinit(struct heap_file *file)
 {
-	hprof_deinit(&file->hprof);
+	hprof_scrubber_deinit(&file->scrubber);
 	gzip_sink_deinit(&file->compressor);
 	spool_cleanup(&file->raw_metadata);
 	spool_cleanup(&file->metadata);
 	spool_cleanup(&file->heap);
+}
+
+int heap_file_read(struct heap_file *file, struct source *in, const struct spool_location *location,
+		   struct error *err)
+{
+	AUTO_SPOOL struct spool *postponed = NULL;
+	AUTO_GZIP_SINK struct gzip_sink compressor = {0};
+	if (spool_create(location, &postponed, err) < 0 ||
+	    gzip_sink_init(&compressor, &postponed->sink, err) < 0)
+		return -1;
+	gzip_sink_use_fastest(&compressor);
+	file->scrubber.postponed = &compressor.sink;
+	int result = hprof_scrub(&file->scrubber, in, err);
+	file->scrubber.postponed = NULL;
+	if (result < 0 || !file->scrubber.postponed_segment_bytes)
+		return result;
+
+	AUTO_GZIP_SOURCE struct gzip_source rest = {0};
+	struct source *stored =
+		gzip_sink_finish(&compressor, err) < 0 ? NULL : spool_rewind(postponed, err);
+	if (!stored || gzip_source_init(&rest, stored, err) < 0)
+		return -1;
+	return hprof_scrub_postponed(&file->scrubber, &rest.source, err);
 }
 
 int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const char *comment,
@@ -29,7 +52,7 @@ int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const cha
 	if (!metadata || gzip_sink_finish(&file->compressor, err) < 0 ||
 	    gzip_sink_init(&gzip, &file->metadata->sink, err) < 0 ||
 	    (comment && gzip_sink_comment(&gzip, comment, err) < 0) ||
-	    hprof_redact_metadata(&file->hprof, metadata, gate, &gzip.sink, err) < 0)
+	    hprof_redact_metadata(&file->scrubber, metadata, gate, &gzip.sink, err) < 0)
 		return -1;
 	spool_cleanup(&file->raw_metadata);
 	return gzip_sink_finish(&gzip, err);

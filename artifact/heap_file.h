@@ -9,13 +9,13 @@
 #include "artifact/envelope.h"
 #include "artifact/spool.h"
 #include "formats/gzip.h"
-#include "formats/hprof.h"
+#include "formats/hprof/scrubber.h"
 
 #define AUTO_HEAP_FILE __attribute__((cleanup(heap_file_deinit)))
 
 /* It points into itself, so it must not be copied or moved. */
 struct heap_file {
-	struct hprof hprof; /* the caller passes this to hprof_read */
+	struct hprof_scrubber scrubber; /* for a JVM, the caller passes this to hprof_scrub */
 	struct spool *raw_metadata;
 	struct spool *metadata;
 	struct spool *heap;
@@ -26,6 +26,10 @@ struct heap_file {
 int heap_file_init(struct heap_file *file, const struct spool_location *location,
 		   struct error *err);
 void heap_file_deinit(struct heap_file *file);
+
+/* Reads a dump that any tool wrote. That can need one more spool, at `location`. */
+int heap_file_read(struct heap_file *file, struct source *in, const struct spool_location *location,
+		   struct error *err);
 
 /* Call this after reading the dump. `comment` goes into the gzip header, and may be NULL. */
 int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const char *comment,

@@ -54,11 +54,12 @@ static int scrub_heap(struct redact_state *state, const struct output *output, s
 	AUTO_HEAP_FILE struct heap_file file = {0};
 	const struct spool_location site = {output->kind == OUTPUT_NONE ? -1 : output->directory_fd,
 					    INT64_MAX, INT64_MAX};
-	if (heap_file_init(&file, &site, err) < 0 || hprof_read(&file.hprof, state->in, err) < 0 ||
+	if (heap_file_init(&file, &site, err) < 0 ||
+	    heap_file_read(&file, state->in, &site, err) < 0 ||
 	    heap_file_finish(&file, &state->gate.redact_hook, NULL, err) < 0 ||
 	    heap_file_write(&file, state->is_gzipped, state->out, err) < 0)
 		return -1;
-	return redact_append_heap_summary(&file.hprof.stats, &state->summary, state->console);
+	return redact_append_heap_summary(&file.scrubber.stats, &state->summary, state->console);
 }
 
 static void redact_state_deinit(struct redact_state *state)

@@ -5,7 +5,7 @@
 #include "artifact/input_file.h"
 #include "cli/commands.h"
 #include "cli/result_output.h"
-#include "formats/hprof.h"
+#include "formats/hprof/scrubber.h"
 
 /* The file is a JFR recording or a heap dump. Returns an exit status, or -1. */
 int redact_binary_file(struct invocation *invocation, struct input_file *file,

@@ -140,7 +140,8 @@ static int scrub(struct heapdump_state *state, struct heap_file *file, int64_t *
 		return -1;
 	struct source *dump =
 		heap_begin_dump(state->session, is_split ? &header_stream->sink : NULL, err);
-	if (!dump || (is_split ? hprof_read_segments : hprof_read)(&file->hprof, dump, err) < 0)
+	if (!dump ||
+	    (is_split ? hprof_scrub_segments : hprof_scrub)(&file->scrubber, dump, err) < 0)
 		return -1;
 	*took_ns = heap_took_ns(state->session);
 	heap_session_cleanup(&state->session);
@@ -148,7 +149,7 @@ static int scrub(struct heapdump_state *state, struct heap_file *file, int64_t *
 	if (!is_split)
 		return 0;
 	dump = spool_rewind(header_stream, err);
-	return dump ? hprof_read(&file->hprof, dump, err) : -1;
+	return dump ? hprof_scrub(&file->scrubber, dump, err) : -1;
 }
 
 /* A heap dump has no manifest, so the reason, incident and labels go into its gzip header. */
@@ -194,10 +195,10 @@ static int take_dump(struct heapdump_state *state, struct error *err)
 	    gate_redact(&gate, &state->raw, &state->capture, err) < 0 ||
 	    seal_write_heap(&state->seal, state->capture, &file, err) < 0)
 		return -1;
-	int status = redact_append_heap_summary(&file.hprof.stats, &state->text, state->console);
+	int status = redact_append_heap_summary(&file.scrubber.stats, &state->text, state->console);
 	append_summary(state, took_ns);
 	return print_result(state,
-			    (struct json_heap){NULL, file.hprof.stats.objects,
+			    (struct json_heap){NULL, file.scrubber.stats.objects,
 					       state->estimate.collects, took_ns, NULL},
 			    status, err);
 }

@@ -1,6 +1,6 @@
 /* Scrubbing a scrubbed dump must succeed, and leave its heap as it is. */
 #include "formats/histogram.h"
-#include "formats/hprof.h"
+#include "formats/hprof/scrubber.h"
 #include "tests/fuzz/redact_hook.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -10,14 +10,15 @@ static bool scrub(const void *data, size_t size, struct buffer *out, struct buff
 	AUTO_BUFFER struct buffer front = {0};
 	struct buffer_sink sinks[] = {sink_to_buffer(&front), sink_to_buffer(heap),
 				      sink_to_buffer(out)};
-	AUTO_HPROF struct hprof hprof;
-	hprof_init(&hprof, &sinks[0].sink, &sinks[1].sink);
+	AUTO_HPROF_SCRUBBER struct hprof_scrubber scrubber;
+	hprof_scrubber_init(&scrubber, &sinks[0].sink, &sinks[1].sink);
 	struct fd_source in = source_of(data, size, -1);
 	struct error err;
-	if (hprof_read(&hprof, &in.source, &err) < 0)
+	if (hprof_scrub(&scrubber, &in.source, &err) < 0)
 		return false;
 	in = source_of(front.data, front.length, -1);
-	if (hprof_redact_metadata(&hprof, &in.source, fuzz_redact_hook(), &sinks[2].sink, &err) < 0)
+	if (hprof_redact_metadata(&scrubber, &in.source, fuzz_redact_hook(), &sinks[2].sink, &err) <
+	    0)
 		abort();
 	buffer_append(out, heap->data, heap->length);
 	return true;

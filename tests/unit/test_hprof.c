@@ -1,7 +1,7 @@
 #include <sys/param.h>
 
 #include "formats/histogram.h"
-#include "formats/hprof.h"
+#include "formats/hprof/scrubber.h"
 #include "tests/unit/gate_helpers.h"
 
 #define OBJECT 2
@@ -163,17 +163,17 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 	AUTO_BUFFER struct buffer heap = {0};
 	struct buffer_sink sinks[] = {sink_to_buffer(&front), sink_to_buffer(&heap),
 				      sink_to_buffer(out)};
-	AUTO_HPROF struct hprof hprof;
-	hprof_init(&hprof, &sinks[0].sink, &sinks[1].sink);
+	AUTO_HPROF_SCRUBBER struct hprof_scrubber scrubber;
+	hprof_scrubber_init(&scrubber, &sinks[0].sink, &sinks[1].sink);
 	struct piecewise_source in = {{read_some}, cursor_over(bytes, count), count};
-	if (hprof_read(&hprof, &in.source, err) < 0)
+	if (hprof_scrub(&scrubber, &in.source, err) < 0)
 		return -1;
 	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
 	gate_init(&gate, &policy);
 	in.bytes = cursor_over(front.data, front.length);
-	assert_int_equal(
-		hprof_redact_metadata(&hprof, &in.source, &gate.redact_hook, &sinks[2].sink, err),
-		0);
+	assert_int_equal(hprof_redact_metadata(&scrubber, &in.source, &gate.redact_hook,
+					       &sinks[2].sink, err),
+			 0);
 	buffer_append(out, heap.data, heap.length);
 	return 0;
 }
