@@ -1,5 +1,6 @@
 #include "cli/capture.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -18,7 +19,9 @@ struct callback_context {
 
 static void show_progress(void *context, const struct collect_progress *progress)
 {
-	struct console *console = ((const struct callback_context *)context)->invocation->console;
+	const struct invocation *invocation =
+		((const struct callback_context *)context)->invocation;
+	struct console *console = invocation->console;
 	if (progress->duration_ns <= 0) {
 		console_progress(console, "Took %s",
 				 format_plural(progress->dumps, "thread dump").text);
@@ -26,12 +29,17 @@ static void show_progress(void *context, const struct collect_progress *progress
 	}
 	int64_t width = (int64_t)strlen(BAR);
 	int64_t elapsed_ns = MIN(progress->elapsed_ns, progress->duration_ns);
-	console_progress(console, "[%-*.*s] %.0f of %.0f s, %s, %s; Ctrl-C ends early", (int)width,
-			 (int)(width * elapsed_ns / progress->duration_ns), BAR,
-			 (double)elapsed_ns / NS_PER_SECOND,
-			 (double)progress->duration_ns / NS_PER_SECOND,
+	char counts[2 * sizeof(struct formatted) + 8] = "";
+	if (!(invocation->options->command->flags & COMMAND_ONLY_MEMORY))
+		snprintf(counts, sizeof counts, ", %s, %s",
 			 format_plural(progress->samples, "sample").text,
 			 format_plural(progress->dumps, "dump").text);
+	else if (progress->elapsed_ns > progress->duration_ns)
+		snprintf(counts, sizeof counts, ", walking the heap");
+	console_progress(console, "[%-*.*s] %.0f of %.0f s%s; Ctrl-C ends early", (int)width,
+			 (int)(width * elapsed_ns / progress->duration_ns), BAR,
+			 (double)elapsed_ns / NS_PER_SECOND,
+			 (double)progress->duration_ns / NS_PER_SECOND, counts);
 }
 
 static void show_notice(void *context, const char *message)
@@ -59,10 +67,15 @@ static void describe(const struct collect_request *request, const struct options
 	FOR_EACH_PRIMARY_PROFILE (kind)
 		if (request->profiles[kind].duration_ns)
 			buffer_printf(out, "%s ", evidence_name(kind));
-	buffer_printf(out, "%sdumps=%u", request->jfr_ns ? "jfr " : "", request->dumps);
+	if (request->mode == CAPTURE_MEMORY)
+		buffer_append_text(out, "memory");
+	else
+		buffer_printf(out, "%sdumps=%u", request->jfr_ns ? "jfr " : "", request->dumps);
 	char time[CLOCK_TEXT_BYTES];
 	if (request->duration_ns)
 		buffer_printf(out, " %s", clock_format_duration(request->duration_ns, time));
+	if (request->heap_walk == HEAP_WALK_ONCE || request->heap_walk == HEAP_WALK_TWICE)
+		buffer_printf(out, " walks=%d", request->heap_walk == HEAP_WALK_ONCE ? 1 : 2);
 	buffer_append_text(out, options->no_redact ? " unredacted" : "");
 	buffer_append_text(out, options->html ? " html" : "");
 }

@@ -1,4 +1,4 @@
-/* Runs one capture for attach or threaddump. */
+/* Runs one capture for attach, threaddump or memory. */
 #ifndef JDIAG_CLI_CAPTURE_H
 #define JDIAG_CLI_CAPTURE_H
 

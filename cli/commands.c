@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/capture_report.h"
 #include "cli/request.h"
 #include "core/spelling.h"
 
@@ -30,8 +31,17 @@ static const struct example threaddump_examples[] = {
 	{0},
 };
 
+static const struct example memory_examples[] = {
+	{"memory 4711", "where the memory is, who keeps it, and what grows"},
+	{"memory 4711 -d 60s", "a longer time between the two walks, for a slow leak"},
+	{"memory 4711 --walk never", "only the account, with no heap walk"},
+	{"memory 4711 --html memory.html", "also write the retention tree as a page"},
+	{"memory 4711 -o monday.tar.age", "also write an artifact, to compare with jdiag diff"},
+	{0},
+};
+
 static const struct example heapdump_examples[] = {
-	{"heapdump 4711 --histogram", "which classes fill the heap; start here"},
+	{"heapdump 4711 --histogram", "which classes fill the heap"},
 	{"heapdump 4711 --reason leak --incident INC-42", "a heap dump without object contents"},
 	{"heapdump 4711 --reason leak --scratch /data -y", "the same on JDK 8, from a script"},
 	{0},
@@ -170,7 +180,7 @@ static const struct command commands[COMMAND_COUNT] = {
 		.examples = attach_examples,
 		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_SAMPLES | COMMAND_WRITES_ARTIFACT,
 		.check_policy = request_check_attach,
-		.run = attach_run,
+		.run = capture_and_report,
 	},
 	{
 		.id = COMMAND_THREADDUMP,
@@ -186,6 +196,23 @@ static const struct command commands[COMMAND_COUNT] = {
 		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_ONLY_DUMPS,
 		.check_policy = request_check_threaddump,
 		.run = threaddump_run,
+	},
+	{
+		.id = COMMAND_MEMORY,
+		.name = "memory",
+		.summary = "show where a JVM's memory is and who keeps it, with no pause",
+		.usage = "[PID] [OPTIONS]",
+		.operand = "PID",
+		.max_operands = 1,
+		.description = PID_HELP "jdiag reads the JVM's memory from outside, so the JVM "
+					"may be full, or even stopped. The report\n"
+					"has names of classes and fields, and never their values. "
+					"An artifact is written only if you give\n"
+					"-o or another of its options.\n",
+		.examples = memory_examples,
+		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_ONLY_MEMORY,
+		.check_policy = request_check_memory,
+		.run = capture_and_report,
 	},
 	{
 		.id = COMMAND_HEAPDUMP,

@@ -1,5 +1,6 @@
 /*
  * The table of commands. Each defines NAME_run, in commands/ or, for help and completion, in help/.
+ * attach and memory differ only in their rows, and share capture_report.h.
  */
 #ifndef JDIAG_CLI_COMMANDS_H
 #define JDIAG_CLI_COMMANDS_H
@@ -20,6 +21,7 @@ enum exit_status {
 enum command_id {
 	COMMAND_ATTACH,
 	COMMAND_THREADDUMP,
+	COMMAND_MEMORY,
 	COMMAND_HEAPDUMP,
 	COMMAND_WATCH,
 	COMMAND_PS,
@@ -58,6 +60,7 @@ enum command_flag {
 	COMMAND_EXPORTS = 1 << 7,	      /* the artifacts that it opens, in any format */
 	COMMAND_COPIES = 1 << 8,	      /* the artifact that it opens */
 	COMMAND_NEEDS_JUSTIFICATION = 1 << 9, /* --reason and --incident, if the policy says so */
+	COMMAND_ONLY_MEMORY = 1 << 10,	      /* the capture has only metrics and heap walks */
 };
 
 #define COMMAND_CAPTURE_FLAGS (COMMAND_REDACTS | COMMAND_CAPTURES | COMMAND_NEEDS_JUSTIFICATION)
@@ -87,7 +90,6 @@ const struct command *command_at(enum command_id id);
 /* An unknown name is ERROR_USAGE, with a suggestion. */
 int command_find(const char *name, const struct command **command, struct error *err);
 
-int attach_run(struct invocation *invocation, struct error *err);
 int threaddump_run(struct invocation *invocation, struct error *err);
 int heapdump_run(struct invocation *invocation, struct error *err);
 int watch_run(struct invocation *invocation, struct error *err);

@@ -62,6 +62,8 @@ struct options {
 	bool attach;
 
 	/* The heap. */
+	int walk; /* enum heap_walk_mode; has a default */
+	int64_t walk_budget_ns;
 	bool histogram;
 	bool live;
 	bool all;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "cli/commands.h"
+#include "cli/save.h"
 
 static void check_profile(const struct options *options, const struct policy *policy,
 			  enum profile_kind kind, struct error *err)
@@ -21,6 +21,15 @@ static void check_profile(const struct options *options, const struct policy *po
 		policy_check_level(policy, LEVEL_AGENT, option, err);
 }
 
+static void check_walk(const struct options *options, const struct policy *policy,
+		       struct error *err)
+{
+	const char *key = policy_key_against_heap_walk(policy);
+	bool is_forced = options->walk == HEAP_WALK_ONCE || options->walk == HEAP_WALK_TWICE;
+	if (key && is_forced && options_have(options, "walk"))
+		policy_refuse(policy, key, "leave out --walk", err, "does not allow a heap walk");
+}
+
 void request_check_attach(const struct options *options, const struct policy *policy,
 			  struct error *err)
 {
@@ -34,6 +43,7 @@ void request_check_attach(const struct options *options, const struct policy *po
 	if (key)
 		policy_refuse(policy, key, POLICY_NEXT_SHOW, err,
 			      "does not allow all that --jfr records");
+	check_walk(options, policy, err);
 	if (options->engine != ENGINE_AUTO)
 		policy_check_level(policy, LEVEL_AGENT, "--engine", err);
 	if (options->dumps && options_have(options, "dumps"))
@@ -68,14 +78,22 @@ void request_check_threaddump(const struct options *options, const struct policy
 		policy_check_level(policy, LEVEL_ATTACH, "--attach", err);
 }
 
+void request_check_memory(const struct options *options, const struct policy *policy,
+			  struct error *err)
+{
+	check_walk(options, policy, err);
+	if (options_have(options, "duration"))
+		policy_check_duration(policy, options->duration_ns, err);
+}
+
 void request_check_heapdump(const struct options *options, const struct policy *policy,
 			    struct error *err)
 {
 	if (options->histogram)
 		policy_check_evidence(policy, EVIDENCE_HISTOGRAM, err);
 	else if (!policy->allow_heap_dump)
-		policy_refuse(policy, "allow.heap_dump", "use --histogram, or jdiag attach --live",
-			      err, "does not allow heap dumps");
+		policy_refuse(policy, "allow.heap_dump", "use jdiag memory, or --histogram", err,
+			      "does not allow heap dumps");
 	policy_check_level(policy, LEVEL_ATTACH, "heapdump", err);
 }
 
@@ -92,6 +110,13 @@ void request_check_prune(const struct options *options, const struct policy *pol
 {
 	if (options->deletes)
 		policy_check_reason(policy, options->reason, err);
+}
+
+bool request_wants_artifact(const struct options *options)
+{
+	unsigned flags = options->command->flags;
+	return options->output || (flags & COMMAND_WRITES_ARTIFACT && !options->histogram) ||
+	       (flags & COMMAND_ONLY_MEMORY && save_has_options(options));
 }
 
 int request_check(const struct invocation *invocation, struct error *err)
@@ -111,8 +136,7 @@ int request_check(const struct invocation *invocation, struct error *err)
 		policy_check_justification(
 			policy, &(struct justification){options->reason, options->incident}, err);
 	const struct artifact_request artifact = invocation_artifact_request(invocation);
-	if (captures &&
-	    (options->output || (command->flags & COMMAND_WRITES_ARTIFACT && !options->histogram)))
+	if (captures && request_wants_artifact(options))
 		policy_check_artifact(policy, &artifact, err);
 	if (options->no_redact && !policy->allow_unredacted)
 		policy_refuse(policy, "allow.unredacted", "leave out --no-redact", err,
@@ -120,12 +144,16 @@ int request_check(const struct invocation *invocation, struct error *err)
 	return err->code ? -1 : 0;
 }
 
+static int64_t default_duration_ns(const struct options *options, const struct policy *policy)
+{
+	return policy->max_capture_ns ? MIN(options->duration_ns, policy->max_capture_ns)
+				      : options->duration_ns;
+}
+
 static void add_profiles(const struct options *options, const struct policy *policy,
 			 struct collect_request *request)
 {
-	int64_t default_ns = options->duration_ns;
-	if (policy->max_capture_ns)
-		default_ns = MIN(default_ns, policy->max_capture_ns);
+	int64_t default_ns = default_duration_ns(options, policy);
 	request->engine = (enum engine)options->engine;
 	request->dumps =
 		policy_allows_evidence(policy, EVIDENCE_DUMPS) ? (uint32_t)options->dumps : 0;
@@ -162,8 +190,16 @@ struct collect_request request_from_options(const struct options *options,
 		.forbidden_levels = ~policy->levels,
 		.cpu_budget_percent = policy->cpu_budget_percent,
 		.pause_budget_ns = policy->pause_budget_ns,
+		.heap_walk = policy_key_against_heap_walk(policy)
+				     ? HEAP_WALK_NEVER
+				     : (enum heap_walk_mode)options->walk,
+		.heap_walk_budget_ns = options->walk_budget_ns,
 		.stop_fd = -1,
 	};
+	if (options->command->flags & COMMAND_ONLY_MEMORY) {
+		request.mode = CAPTURE_MEMORY;
+		request.duration_ns = default_duration_ns(options, policy);
+	}
 	if (options->command->flags & COMMAND_SAMPLES)
 		add_profiles(options, policy, &request);
 	if (!(options->command->flags & COMMAND_ONLY_DUMPS))

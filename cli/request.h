@@ -12,6 +12,9 @@
 /* Makes all the checks that need only the options. */
 int request_check(const struct invocation *invocation, struct error *err);
 
+/* Whether a command that captures is to write an artifact. */
+bool request_wants_artifact(const struct options *options);
+
 /* For the command table. */
 void request_check_attach(const struct options *options, const struct policy *policy,
 			  struct error *err);
@@ -19,6 +22,8 @@ void request_check_watch(const struct options *options, const struct policy *pol
 			 struct error *err);
 void request_check_threaddump(const struct options *options, const struct policy *policy,
 			      struct error *err);
+void request_check_memory(const struct options *options, const struct policy *policy,
+			  struct error *err);
 void request_check_heapdump(const struct options *options, const struct policy *policy,
 			    struct error *err);
 void request_check_push(const struct options *options, const struct policy *policy,
@@ -27,8 +32,8 @@ void request_check_prune(const struct options *options, const struct policy *pol
 			 struct error *err);
 
 /*
- * What attach, watch, threaddump or doctor collects, once request_check has passed. The request
- * gets `recording` only if the policy allows JFR.
+ * What attach, watch, threaddump, memory or doctor collects, once request_check has passed. The
+ * request gets `recording` only if the policy allows JFR.
  */
 struct collect_request request_from_options(const struct options *options,
 					    const struct policy *policy, struct buffer *recording);

@@ -17,7 +17,7 @@ struct merge_state {
 	struct input *input;
 	struct merger merger;
 	struct capture *first; /* kept as it is until there is a second */
-	size_t incomplete, duplicates;
+	size_t incomplete, duplicates, walks;
 };
 
 static void merge_state_deinit(struct merge_state *state)
@@ -52,6 +52,7 @@ static int add_artifact(void *context, const struct input_artifact *artifact, st
 	state->duplicates += artifact->is_duplicate;
 	if (artifact->is_duplicate)
 		return 0;
+	state->walks += capture_model(*artifact->capture)->profiles[PROFILE_RETAINED].taken;
 	if (!state->first && !input->capture) {
 		if (artifact->file_count > MAX_FILES_WITH_ALL_POINTS)
 			state->merger.max_points =
@@ -98,6 +99,8 @@ static void add_outcomes(const struct merge_state *state, const struct artifact_
 			    "overlapped the scheduled profiles; samples were not counted twice");
 	add_counted_outcome(capture, OUTCOME_OK, state->merger.dumps_skipped, "thread dump",
 			    "did not fit in memory; the findings still use all thread dumps");
+	add_counted_outcome(capture, OUTCOME_OK, state->walks > 1 ? state->walks : 0, "artifact",
+			    "had a heap walk; only the last is shown, and jdiag diff compares two");
 	if (state->merger.loss)
 		capture_add_outcome(capture, COLLECTOR, OUTCOME_OK, losses[state->merger.loss],
 				    "totals are exact; for more detail, choose fewer artifacts");

@@ -29,6 +29,16 @@ const char *policy_key_against_jfr(const struct policy *policy)
 	return policy_allows_level(policy, LEVEL_ATTACH) ? NULL : "allow.levels";
 }
 
+/* A walk tells all that a histogram does, and it reads the JVM's memory. */
+const char *policy_key_against_heap_walk(const struct policy *policy)
+{
+	if (!policy->allow_heap_walk)
+		return "allow.heap_walk";
+	if (!policy_allows_evidence(policy, EVIDENCE_HISTOGRAM))
+		return "allow.signals";
+	return policy_allows_level(policy, LEVEL_OUTSIDE) ? NULL : "allow.levels";
+}
+
 void policy_check_reason(const struct policy *policy, const char *reason, struct error *err)
 {
 	if (policy->require_reason && text_is_blank(reason))

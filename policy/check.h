@@ -31,6 +31,9 @@ bool policy_allows_level(const struct policy *policy, enum access_level level);
 /* The policy key that forbids a JFR recording, or NULL if one is allowed. */
 const char *policy_key_against_jfr(const struct policy *policy);
 
+/* The same for a heap walk. */
+const char *policy_key_against_heap_walk(const struct policy *policy);
+
 void policy_check_reason(const struct policy *policy, const char *reason, struct error *err);
 void policy_check_justification(const struct policy *policy, const struct justification *given,
 				struct error *err);

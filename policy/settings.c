@@ -59,6 +59,7 @@ static const struct setting settings[] = {
 	{"allow.plaintext", FIELD(ALLOW, allow_plaintext)},
 	{"allow.unredacted", FIELD(ALLOW, allow_unredacted)},
 	{"allow.heap_dump", FIELD(ALLOW, allow_heap_dump)},
+	{"allow.heap_walk", FIELD(ALLOW, allow_heap_walk)},
 	{"allow.export", FIELD(ALLOW, allow_export)},
 	{"limits.duration", FIELD(MAX_TIME, max_capture_ns)},
 	{"limits.cpu_interval", FIELD(MIN_TIME, min_intervals[PROFILE_CPU])},

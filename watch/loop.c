@@ -18,6 +18,9 @@
 #define MAX_AGENT_BACKOFF_NS (1800 * NS_PER_SECOND)
 #define TAIL_THREAD_DUMPS 2
 
+/* A heap that stays full would be walked all the time. This keeps the walks to 2% of a core. */
+#define PAUSE_PER_WALK 50
+
 /* An exit or a SIGUSR1 has no duration, so the verdict is about this much time before it. */
 #define INSTANT_TRIGGER_NS (10 * NS_PER_SECOND)
 
@@ -38,6 +41,7 @@ struct jvm_state {
 	int64_t paused_until_ns; /* no sampling before this time */
 	int64_t agent_backoff_ns;
 	int64_t agent_backoff_until_ns;
+	int64_t no_walk_until_ns;
 };
 
 struct watch {
@@ -138,6 +142,17 @@ static bool on_metrics(void *context, const struct metrics_snapshot *snapshot)
 	return true;
 }
 
+/* --walk once and --walk twice apply to the tail after a trigger. */
+static enum heap_walk_mode choose_heap_walk(const struct watch *watch, enum sampling_level level)
+{
+	enum heap_walk_mode asked = watch->config.request.heap_walk;
+	if (level == SAMPLING_FULL || asked == HEAP_WALK_NEVER)
+		return asked;
+	return level == SAMPLING_LOW && clock_monotonic_ns() >= watch->jvm.no_walk_until_ns
+		       ? HEAP_WALK_IF_SUSPECT
+		       : HEAP_WALK_NEVER;
+}
+
 static struct collect_request make_request(struct watch *watch, enum sampling_level level,
 					   int64_t duration_ns)
 {
@@ -153,6 +168,7 @@ static struct collect_request make_request(struct watch *watch, enum sampling_le
 		request.no_agent_reason =
 			"it could not be used earlier; the watch tries again later";
 	}
+	request.heap_walk = choose_heap_walk(watch, level);
 	request.shares_memory = kubernetes_is_pod();
 	request.stop_fd = watch->stop_fd;
 	request.on_metrics = on_metrics;
@@ -221,6 +237,10 @@ static int capture_segment(struct watch *watch, enum sampling_level level, int64
 	if (level == SAMPLING_OFF)
 		return 0;
 
+	int64_t walked_ns = model->profiles[PROFILE_RETAINED].duration_ns +
+			    model->profiles[PROFILE_RETAINED_BEFORE].duration_ns;
+	if (walked_ns)
+		watch->jvm.no_walk_until_ns = now_ns + PAUSE_PER_WALK * walked_ns;
 	watch->has_reported_pause = false;
 	if (!request.no_agent)
 		update_agent_backoff(&watch->jvm, model->level == LEVEL_AGENT, now_ns);

@@ -37,6 +37,8 @@ const char *methods_short_name(const char *name)
 static struct method describe(struct methods *methods, const char *name, enum frame_kind kind)
 {
 	struct method method = {.name = name, .short_name = name, .kind = kind};
+	if (kind == FRAME_FIELD)
+		method.short_name = methods_short_name(name);
 	if (kind != FRAME_JAVA)
 		return method;
 	method.short_name = methods_short_name(name);
@@ -65,8 +67,11 @@ int methods_init(struct methods *methods, const struct model *model, struct erro
 	for (frame_id frame = 1; frame < frame_count; frame++) {
 		buffer_truncate(&name, 0);
 		model_append_frame_name(model, frame, &name);
-		method_id id = strings_intern(&methods->names, STRING_METHOD, buffer_text(&name),
-					      name.length);
+		/* A field can have the name of a method, and must not be taken for it. */
+		bool is_code = !frame_kind_is_retention(model_frame(model, frame)->kind);
+		method_id id =
+			strings_intern(&methods->names, is_code ? STRING_METHOD : STRING_CLASS,
+				       buffer_text(&name), name.length);
 		methods->of_frame[frame] = id;
 		if (id < methods->rows.count)
 			continue;

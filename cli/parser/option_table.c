@@ -12,6 +12,7 @@
 #define ATTACH (1U << COMMAND_ATTACH)
 #define THREADDUMP (1U << COMMAND_THREADDUMP)
 #define HEAPDUMP (1U << COMMAND_HEAPDUMP)
+#define MEMORY (1U << COMMAND_MEMORY)
 #define REPORT (1U << COMMAND_REPORT)
 #define DIFF (1U << COMMAND_DIFF)
 #define REDACT (1U << COMMAND_REDACT)
@@ -25,7 +26,7 @@
 #define PSEUDONYM (1U << COMMAND_PSEUDONYM)
 #define WATCH (1U << COMMAND_WATCH)
 #define PUSH (1U << COMMAND_PUSH)
-#define CAPTURING (ATTACH | THREADDUMP | HEAPDUMP)
+#define CAPTURING (ATTACH | THREADDUMP | MEMORY | HEAPDUMP)
 #define WRITES_ARTIFACTS (CAPTURING | WATCH | REDACT)
 #define READING (REPORT | DIFF)
 #define EVERYWHERE (~0U)
@@ -34,6 +35,7 @@
 #define TUNING "Tuning"
 #define DUMPS "Thread dumps"
 #define HEAP "Histogram or heap dump"
+#define WALK "The heap walk"
 #define OUTPUT "Output"
 #define ARTIFACT "The artifact"
 #define WHEN "When to write an artifact"
@@ -81,6 +83,13 @@ static const struct choice engines[] = {
 	{"agct", ENGINE_AGCT},
 	{"copy", ENGINE_COPY},
 	{"safepoint", ENGINE_SAFEPOINT},
+	{0},
+};
+static const struct choice walks[] = {
+	{"auto", HEAP_WALK_IF_SUSPECT},
+	{"never", HEAP_WALK_NEVER},
+	{"once", HEAP_WALK_ONCE},
+	{"twice", HEAP_WALK_TWICE},
 	{0},
 };
 #define PROFILE_CHOICE(kind, name, ...) {name, kind},
@@ -170,6 +179,17 @@ static const struct option_row rows[] = {
 	{"no-agent", 0, NULL, "load no agent into the JVM; sample by reading its memory", TUNING,
 	 ATTACH | WATCH, FIELD(FLAG, no_agent)},
 
+	{"duration", 'd', "TIME", "how long to measure growth; the time between the two walks",
+	 WALK, MEMORY, FIELD(TIME, duration_ns), RANGE(MIN_DURATION_NS, COLLECT_MAX_DURATION_NS),
+	 .initial = "6s"},
+	{"walk", 0, "NAME", "when to walk the heap", WALK, MEMORY, FIELD(CHOICE, walk),
+	 .choices = walks, .initial = "twice"},
+	{"walk", 0, "NAME", "when to walk the heap", WALK, ATTACH | WATCH, FIELD(CHOICE, walk),
+	 .choices = walks, .initial = "auto"},
+	{"walk-budget", 0, "TIME", "end a heap walk after this time, and report an estimate", WALK,
+	 ATTACH | MEMORY | WATCH, FIELD(TIME, walk_budget_ns),
+	 RANGE(NS_PER_MS, COLLECT_MAX_DURATION_NS)},
+
 	{"count", 0, "N", "number of thread dumps to take", DUMPS, THREADDUMP, FIELD(NUMBER, count),
 	 RANGE(1, COLLECT_MAX_DUMPS), .initial = "1"},
 	{"every", 0, "TIME", "time between thread dumps", DUMPS, THREADDUMP, FIELD(TIME, every_ns),
@@ -199,8 +219,8 @@ static const struct option_row rows[] = {
 	{"format", 0, "NAME", "output format", OUTPUT, THREADDUMP, FIELD(CHOICE, format),
 	 .choices = dump_formats},
 	{"format", 0, "NAME", "output format", OUTPUT,
-	 ATTACH | HEAPDUMP | PS | DOCTOR | INSPECT | PRUNE | AUDIT | POLICY, FIELD(CHOICE, format),
-	 .choices = text_or_json},
+	 ATTACH | MEMORY | HEAPDUMP | PS | DOCTOR | INSPECT | PRUNE | AUDIT | POLICY,
+	 FIELD(CHOICE, format), .choices = text_or_json},
 	{"format", 0, "NAME", "the format", OUTPUT, REPORT, FIELD(CHOICE, format),
 	 .choices = report_formats},
 	{"format", 0, "NAME", "output format", OUTPUT, DIFF, FIELD(CHOICE, format),
@@ -209,7 +229,7 @@ static const struct option_row rows[] = {
 	 CAPTURING | PS | DOCTOR | READING | INSPECT | PRUNE | AUDIT | POLICY,
 	 FIELD(SHORTCUT, format), .choices = json_only},
 	{"html", 0, "FILE", "also write the report as an HTML file, which is not encrypted", OUTPUT,
-	 ATTACH, FIELD(TEXT, html)},
+	 ATTACH | MEMORY, FIELD(TEXT, html)},
 	{"output", 'o', "FILE", "write the output to this file, which only you can read", OUTPUT,
 	 READING | REDACT, FIELD(TEXT, output)},
 	{"no-redact", 0, NULL, "do not redact input that is not redacted yet", OUTPUT, READING,
@@ -228,7 +248,7 @@ static const struct option_row rows[] = {
 	{"output", 'o', "FILE", "file or directory for the artifact, or - for standard output",
 	 ARTIFACT, ATTACH | HEAPDUMP, FIELD(TEXT, output)},
 	{"output", 'o', "FILE", "also write an artifact to this file, or - for standard output",
-	 ARTIFACT, THREADDUMP, FIELD(TEXT, output)},
+	 ARTIFACT, THREADDUMP | MEMORY, FIELD(TEXT, output)},
 	{"recipient", 'r', "KEY", "encrypt to this age or ssh-ed25519 public key; repeatable",
 	 ARTIFACT, WRITES_ARTIFACTS, FIELD(LIST, recipients)},
 	{"recipients-file", 'R', "FILE", "encrypt to each public key in this file; repeatable",
@@ -254,21 +274,23 @@ static const struct option_row rows[] = {
 	{"plaintext", 0, NULL, "do not encrypt the artifact", ARTIFACT, WRITES_ARTIFACTS,
 	 FIELD(FLAG, plaintext)},
 	{"no-redact", 0, NULL, "do not redact thread names, paths and JVM arguments", ARTIFACT,
-	 ATTACH | THREADDUMP, FIELD(FLAG, no_redact)},
+	 ATTACH | THREADDUMP | MEMORY, FIELD(FLAG, no_redact)},
 	{"redact", 0, NULL, "replace possible customer data with pseudonyms (the default)",
 	 ARTIFACT, THREADDUMP, FIELD(FLAG, redact)},
 
 	{"details", 0, NULL, "also list the top stacks and methods of each profile", VERDICT,
 	 ATTACH | REPORT, FIELD(FLAG, details)},
+	{"details", 0, NULL, "also show the retention tree and the largest classes", VERDICT,
+	 MEMORY, FIELD(FLAG, details)},
 	{"fail-on", 0, "NAME", "exit with 5 on a finding at least this severe", VERDICT,
-	 ATTACH | REPORT, FIELD(CHOICE, fail_on), .choices = severities},
+	 ATTACH | MEMORY | REPORT, FIELD(CHOICE, fail_on), .choices = severities},
 	{"details", 0, NULL, "list every change, not only the largest ones", VERDICT, DIFF,
 	 FIELD(FLAG, details)},
 	{"fail-on", 0, "NAME", "exit with 5 on a change at least this severe", VERDICT, DIFF,
 	 FIELD(CHOICE, fail_on), .choices = severities},
 	{"knowledge", 0, "FILE",
 	 "JSON file that describes your libraries to the verdict; repeatable", VERDICT,
-	 ATTACH | THREADDUMP | WATCH | READING, FIELD(LIST, knowledge)},
+	 ATTACH | THREADDUMP | MEMORY | WATCH | READING, FIELD(LIST, knowledge)},
 
 	{"since", 0, "WHEN", "only artifacts started since this time: 2h (ago) or 2027-01-14T02:00",
 	 SELECTION, READING | PUSH, FIELD(TEXT, since)},

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "core/model/copier.h"
+#include "core/model/merge_walks.h"
 #include "core/saturating.h"
 
 #define TIME_BUCKETS 64 /* the time resolution, once exact times are lost */
@@ -213,7 +214,7 @@ static void merge_profiles(const struct copier *copier, int64_t skip_ns)
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
 		const struct profile *old = &copier->from->profiles[kind];
 		struct profile *sum = &copier->into->profiles[kind];
-		if (!old->taken)
+		if (!old->taken || profile_kinds[kind].is_heap_walk)
 			continue;
 		sum->taken = true;
 		sum->engine = sum->engine ? sum->engine : copier->strings[old->engine];
@@ -241,9 +242,11 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 
 	for (uint32_t i = 0; i < from->samples.count; i++) {
 		struct sample sample = *model_sample(from, i);
-		if (!skip_ns || sample_clip(&sample, skip_ns, INT64_MAX))
+		if (!profile_kinds[sample.profile].is_heap_walk &&
+		    (!skip_ns || sample_clip(&sample, skip_ns, INT64_MAX)))
 			copier_add_sample(&copier, sample, shift_ns);
 	}
+	merge_walks(&copier, merger->is_one_jvm, skip_ns, shift_ns);
 	const struct dump *dump;
 	for (uint32_t i = 0; (dump = model_dump(from, i)); i++) {
 		bool has_space = into->dumps.threads.count < MERGE_MAX_DUMP_THREADS &&

@@ -2,6 +2,9 @@
  * Merges captures into one model, one after the other in time and with no gaps. Cumulative counters
  * continue from their last value. Above MERGE_MAX_SAMPLES, samples with the same stack are
  * combined, so that memory stays bounded. Totals always stay exact.
+ *
+ * Heap walks are never added up. The result has the last walk. Its earlier walk is the oldest whole
+ * one if the captures are of one JVM, and otherwise that of the same capture.
  */
 #ifndef JDIAG_CORE_MODEL_MERGE_H
 #define JDIAG_CORE_MODEL_MERGE_H

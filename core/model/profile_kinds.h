@@ -115,4 +115,14 @@ static inline bool profile_has_class(enum profile_kind kind)
 	return profile_kinds[kind].class_heading;
 }
 
+static inline bool profile_is_of_resources(enum profile_kind kind)
+{
+	return kind == PROFILE_RESOURCES || kind == PROFILE_RESOURCES_BEFORE;
+}
+
+static inline bool profile_is_of_first_walk(enum profile_kind kind)
+{
+	return kind == PROFILE_RETAINED_BEFORE || kind == PROFILE_RESOURCES_BEFORE;
+}
+
 #endif

@@ -22,12 +22,15 @@
 #ifndef JDIAG_CORE_MODEL_RETENTION_PATH_H
 #define JDIAG_CORE_MODEL_RETENTION_PATH_H
 
+#include <stdbool.h>
+
 #define ENGINE_HEAP_WALK "heap-walk"
 #define ENGINE_HEAP_DUMP "heap-dump"
 
 /* The walk did not see the whole heap, so its sizes are lower bounds. An outcome says why. */
 #define ENGINE_HEAP_ESTIMATE "heap-estimate"
 
+/* A new marker or resource must also be listed in retention_path.c. */
 #define MARKER_SHARED "shared"
 #define MARKER_CLASSES "classes"
 #define MARKER_THREADS "threads"
@@ -46,5 +49,21 @@
 #define RESOURCE_DEFLATER "Deflater"
 #define RESOURCE_CLASS_LOADER "class loader"
 #define RESOURCE_DESCRIPTOR "file descriptor"
+
+enum resource_kind {
+	RESOURCE_KIND_DIRECT_BUFFER,
+	RESOURCE_KIND_MAPPED_BUFFER,
+	RESOURCE_KIND_INFLATER,
+	RESOURCE_KIND_DEFLATER,
+	RESOURCE_KIND_CLASS_LOADER,
+	RESOURCE_KIND_DESCRIPTOR,
+	RESOURCE_KIND_COUNT,
+};
+
+const char *resource_name(enum resource_kind kind);  /* "direct buffer" */
+enum resource_kind resource_named(const char *name); /* RESOURCE_KIND_COUNT if there is none */
+
+/* Whether the text is one of the MARKER_ names. */
+bool retention_is_marker(const char *name);
 
 #endif

@@ -35,6 +35,16 @@ enum frame_kind {
 	FRAME_MARKER,	    /* `name` is a STRING_TRUSTED of retention_path.h, shown in brackets */
 };
 
+static inline bool frame_kind_is_field(enum frame_kind kind)
+{
+	return kind == FRAME_FIELD || kind == FRAME_STATIC_FIELD || kind == FRAME_OTHER_FIELD;
+}
+
+static inline bool frame_kind_is_retention(enum frame_kind kind)
+{
+	return kind >= FRAME_FIELD;
+}
+
 struct frame {
 	uint32_t kind; /* enum frame_kind */
 	string_id class_name;

@@ -26,8 +26,9 @@ int folded_write(const struct capture *capture, const struct table *samples,
 bool folded_recognise(struct span text);
 
 /*
- * Adds folded stacks from any tool to the profile `kind`, whose weights are then counts. Other
- * lines are skipped, and an outcome reports them. On failure `raw` may hold some of the stacks.
+ * Adds folded stacks from any tool to the profile `kind`, whose weights are then counts, or
+ * bytes for a heap walk. Other lines are skipped, and an outcome reports them. On failure `raw` may
+ * hold some of the stacks.
  */
 int folded_read(struct span text, enum profile_kind kind, struct raw_capture *raw,
 		struct error *err);

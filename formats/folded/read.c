@@ -180,10 +180,36 @@ static struct span take_frame(struct span *stack)
 	return frame;
 }
 
+/* The leaf is the class of the objects, or the kind of resource. */
+static int read_retention_path(struct model *model, struct span text, struct sample *sample,
+			       struct error *err)
+{
+	span_take(&text, "[unnamed thread];");
+	for (size_t depth = 0; !span_is_empty(text); depth++) {
+		if (depth == STACK_MAX_DEPTH)
+			return import_error_too_deep(err);
+		struct span name = span_take_until(&text, ';');
+		bool is_leaf = span_is_empty(text);
+		if (is_leaf && profile_is_of_resources(sample->profile)) {
+			sample->subject = imported_subject(model, sample->profile, name);
+			break;
+		}
+		struct frame frame = imported_retention_step(model, name);
+		if (is_leaf && frame.kind == FRAME_ELEMENT)
+			sample->subject = frame.class_name;
+		else
+			sample->stack = model_push_frame(model, sample->stack,
+							 model_intern_frame(model, &frame));
+	}
+	return 0;
+}
+
 static int read_stack(struct reader *reader, struct span text, struct sample *sample,
 		      struct error *err)
 {
 	struct model *model = reader->model;
+	if (profile_kinds[sample->profile].is_heap_walk)
+		return read_retention_path(model, text, sample, err);
 	bool has_thread = take_thread(model, &text, &sample->thread);
 	size_t depth = 0;
 	for (struct span rest = text; !span_is_empty(rest); take_frame(&rest))
@@ -229,7 +255,8 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 	if (!reader)
 		return error_no_memory(err);
 	reader->model = model;
-	if (imported_begin_profile(model, kind, true, err) < 0)
+	bool is_counted = !profile_kinds[kind].is_heap_walk;
+	if (imported_begin_profile(model, kind, is_counted, err) < 0)
 		return -1;
 
 	uint64_t others = 0, first_other = 0;
@@ -243,7 +270,7 @@ int folded_read(struct span text, enum profile_kind kind, struct raw_capture *ra
 		}
 		struct sample sample = {.profile = (uint8_t)kind, .weight = (int64_t)value};
 		if (read_stack(reader, line, &sample, err) < 0 ||
-		    imported_add_sample(model, sample, value, err) < 0)
+		    imported_add_sample(model, sample, is_counted ? value : 0, err) < 0)
 			return error_prefix(err, "line %" PRIu64, number);
 	}
 	if (others)

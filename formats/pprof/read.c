@@ -114,7 +114,8 @@ static void apply_own_labels(struct pprof_tables *tables, const struct pending_s
 
 	const char *state = pending->texts[PPROF_LABEL_STATE];
 	sample->state = (uint8_t)(state ? thread_state_named(state) : STATE_UNKNOWN);
-	sample->subject = model_intern(model, STRING_CLASS, pending->texts[PPROF_LABEL_CLASS]);
+	const char *subject = pending->texts[PPROF_LABEL_CLASS];
+	sample->subject = imported_subject(model, sample->profile, span_of(subject ? subject : ""));
 	if (sample->profile == PROFILE_HOLDER)
 		sample->waiter = (uint32_t)pending->numbers[PPROF_LABEL_WAITER];
 	else

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/model/retention_path.h"
 #include "core/text.h"
 #include "formats/pprof/pprof.h"
 #include "formats/profile/imported.h"
@@ -163,9 +164,12 @@ static bool read_own_frame(struct pprof_tables *tables, const char *system_name,
 		return false;
 	frame->kind = kind;
 	frame->class_name = model_intern_span(tables->model, STRING_CLASS, class_name);
-	frame->name = kind == FRAME_BROKEN && !tables->trusted
-			      ? imported_broken_reason(tables->model, span_of(name))
-			      : model_intern(tables->model, pprof_frame_form(kind)->name, name);
+	if (kind == FRAME_BROKEN && !tables->trusted)
+		frame->name = imported_broken_reason(tables->model, span_of(name));
+	else if (kind == FRAME_MARKER && retention_is_marker(name))
+		frame->name = model_intern(tables->model, STRING_TRUSTED, name);
+	else
+		frame->name = model_intern(tables->model, pprof_frame_form(kind)->name, name);
 	return true;
 }
 

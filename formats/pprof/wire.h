@@ -61,7 +61,7 @@ enum pprof_label {
 	PPROF_LABEL_COUNT,
 };
 
-#define PPROF_FRAME_KIND_COUNT (FRAME_TRUNCATED + 1)
+#define PPROF_FRAME_KIND_COUNT (FRAME_MARKER + 1)
 
 /* For each kind of frame: its tag in a function's system name, and the kinds of its strings. */
 struct pprof_frame_form {

@@ -28,10 +28,19 @@ string_id imported_broken_reason(struct model *model, struct span text);
 /* Parses a Java frame, or returns false. With `expected`, an unusual class name is accepted too. */
 bool imported_java_frame(struct model *model, struct span name, bool expected, struct frame *frame);
 
+/* Parses a step of a retention path, as the folded format has it. */
+struct frame imported_retention_step(struct model *model, struct span text);
+
+/* Whether the text is one of jdiag's own markers in a retention path, such as "[threads]". */
+bool imported_is_marker(struct span text);
+
+/* Interns a sample's class, or its resource. An unknown resource is not trusted. */
+string_id imported_subject(struct model *model, enum profile_kind kind, struct span text);
+
 /* The thread "[name tid=7]", or else the one with this whole name. */
 thread_id imported_thread(struct model *model, struct span text);
 
-/* Marks the profile as taken. Fails if it already has samples in another unit. */
+/* Marks the profile as taken. Fails if it has samples in another unit, or a heap walk. */
 int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
 			   struct error *err);
 

@@ -17,6 +17,10 @@ int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_
 		return error_set(err, ERROR_UNSUPPORTED, "give these files one at a time",
 				 "a %s profile in counts cannot be merged with one in %s",
 				 profile_name(kind), profile_unit(kind));
+	if (profile->taken && profile_kinds[kind].is_heap_walk)
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "give these files one at a time, or compare two with jdiag diff",
+				 "the sizes of two heap walks cannot be added up");
 	profile->taken = true;
 	profile->is_counted = is_counted;
 	return 0;
@@ -49,7 +53,8 @@ static void take_subject(struct model *model, struct sample *sample)
 int imported_add_sample(struct model *model, struct sample sample, uint64_t count,
 			struct error *err)
 {
-	if (!sample.subject && profile_has_class(sample.profile))
+	if (!sample.subject && profile_has_class(sample.profile) &&
+	    !profile_kinds[sample.profile].is_heap_walk)
 		take_subject(model, &sample);
 
 	uint64_t rows = count / ((uint64_t)UINT32_MAX + 1) + 1;

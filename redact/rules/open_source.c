@@ -1,7 +1,7 @@
 /*
  * The rule that keeps the names of the JDK's and of open-source code, and hides the application's.
- * A class is classified by its package. A method, a source file or a symbol is classified by the
- * frames that use it.
+ * A class is classified by its package. A method, a field, a source file or a symbol is classified
+ * by the frames that use it.
  */
 #include <ctype.h>
 
@@ -24,7 +24,7 @@ static bool has_open_methods(const struct redactor *redactor, struct span class)
 static bool is_open_frame(const struct redactor *redactor, const struct model *model,
 			  const struct frame *frame)
 {
-	if (frame->kind == FRAME_JAVA)
+	if (frame->kind == FRAME_JAVA || frame_kind_is_retention(frame->kind))
 		return has_open_methods(redactor, span_of(model_text(model, frame->class_name)));
 	/*
 	 * Profilers give Java methods and stubs the same suffix, so a stub with a dot may be a Java

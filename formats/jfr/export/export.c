@@ -42,6 +42,8 @@ static enum exported_type type_for(const struct export *export, const struct sam
 {
 	if (export->only != PROFILE_COUNT && sample->profile != export->only)
 		return EXPORTED_END;
+	if (profile_kinds[sample->profile].is_heap_walk)
+		return export->only == sample->profile ? EXPORTED_ALLOCATION : EXPORTED_END;
 	if (sample->profile == export->execution_profile)
 		return EXPORTED_EXECUTION;
 	if (sample->profile == PROFILE_WALL)
@@ -55,11 +57,13 @@ static enum exported_type type_for(const struct export *export, const struct sam
 		       : EXPORTED_END;
 }
 
-/* A row that stands for several samples becomes that many events. */
+/* A row that stands for several samples becomes that many events. Objects are not samples. */
 static uint32_t events_for(enum exported_type type, const struct sample *sample)
 {
 	if (type == EXPORTED_END)
 		return 0;
+	if (profile_kinds[sample->profile].is_heap_walk)
+		return 1;
 	return type == EXPORTED_WALL ? sample->count > 0 : sample->count;
 }
 
@@ -77,11 +81,11 @@ static void put_sample(struct export *export, enum exported_type type, const str
 		       uint32_t i)
 {
 	bool is_wait = type == EXPORTED_MONITOR || type == EXPORTED_PARK;
-	uint64_t weight = part_of(sample->weight, i + 1, sample->count) -
-			  part_of(sample->weight, i, sample->count);
+	uint32_t parts = profile_kinds[sample->profile].is_heap_walk ? 1 : sample->count;
+	uint64_t weight = part_of(sample->weight, i + 1, parts) - part_of(sample->weight, i, parts);
 	put(export, type);
-	put(export, FIRST_TICK + (uint64_t)MAX(sample->time_ns, 0) +
-			    part_of(sample->span_ns, i, sample->count));
+	put(export,
+	    FIRST_TICK + (uint64_t)MAX(sample->time_ns, 0) + part_of(sample->span_ns, i, parts));
 	if (is_wait)
 		put(export, weight);
 	put(export, pools_thread(&export->pools, sample->thread));
@@ -196,7 +200,8 @@ int jfr_export(const struct capture *capture, const struct table *samples, enum 
 				.samples = samples,
 				.only = only,
 				.execution_profile = PROFILE_CPU};
-	if (only == PROFILE_WALL || (only != PROFILE_COUNT && !profile_kinds[only].is_primary))
+	if (only == PROFILE_WALL || (only != PROFILE_COUNT && !profile_kinds[only].is_primary &&
+				     !profile_kinds[only].is_heap_walk))
 		export.execution_profile = only;
 	else if (only == PROFILE_COUNT && !model->profiles[PROFILE_CPU].taken)
 		export.execution_profile = PROFILE_WALL;

@@ -1,4 +1,6 @@
-/* jdiag attach: captures, redacts, writes the artifact and prints the verdict. */
+#include "cli/capture_report.h"
+
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/capture.h"
@@ -12,7 +14,7 @@
 #include "redact/recording.h"
 #include "report/text/text.h"
 
-struct attach_state {
+struct report_state {
 	struct invocation *invocation;
 	struct roles roles;
 	struct seal seal;
@@ -23,7 +25,7 @@ struct attach_state {
 	struct analysis_result analysed; /* valid if attachments.has_verdict */
 };
 
-static void attach_state_deinit(struct attach_state *state)
+static void report_state_deinit(struct report_state *state)
 {
 	analysis_result_deinit(&state->analysed);
 	attachments_deinit(&state->attachments);
@@ -34,7 +36,7 @@ static void attach_state_deinit(struct attach_state *state)
 	roles_deinit(&state->roles);
 }
 
-static int append_verdict(struct attach_state *state, bool has_artifact, struct buffer *out,
+static int append_verdict(struct report_state *state, bool has_artifact, struct buffer *out,
 			  struct error *err)
 {
 	const struct options *options = state->invocation->options;
@@ -54,7 +56,7 @@ static int append_verdict(struct attach_state *state, bool has_artifact, struct 
 }
 
 /* Replaces `out` by what can be said without a verdict. */
-static void describe_without_verdict(const struct attach_state *state, struct buffer *out)
+static void describe_without_verdict(const struct report_state *state, struct buffer *out)
 {
 	const struct json_artifact artifact = save_json_artifact(&state->seal);
 	buffer_deinit(out);
@@ -64,18 +66,21 @@ static void describe_without_verdict(const struct attach_state *state, struct bu
 		buffer_deinit(out);
 }
 
-static int print_without_artifact(const struct attach_state *state, struct buffer *result,
+static int print_without_artifact(const struct report_state *state, struct buffer *result,
 				  struct error *err)
 {
 	if (!state->attachments.has_verdict)
-		return error_set(err, ERROR_SYSTEM, "capture again with a public key",
+		return error_set(err, ERROR_SYSTEM,
+				 request_wants_artifact(state->invocation->options)
+					 ? "capture again with a public key"
+					 : "capture again with -o FILE",
 				 "there is neither a verdict nor an artifact");
 	return console_print(state->invocation->console, result, err) < 0
 		       ? -1
 		       : capture_exit_status(state->capture);
 }
 
-static int print_with_artifact(const struct attach_state *state, struct buffer *result)
+static int print_with_artifact(const struct report_state *state, struct buffer *result)
 {
 	struct console *console = state->invocation->console;
 	bool is_json = state->invocation->options->format == FORMAT_JSON;
@@ -100,7 +105,7 @@ static int print_with_artifact(const struct attach_state *state, struct buffer *
 }
 
 /* Writes the artifact first, so that a failure in the analysis cannot lose the capture. */
-static int save_and_print(struct attach_state *state, struct error *err)
+static int save_and_print(struct report_state *state, struct error *err)
 {
 	struct console *console = state->invocation->console;
 	bool wants_artifact = seal_is_prepared(&state->seal);
@@ -120,7 +125,7 @@ static int save_and_print(struct attach_state *state, struct error *err)
 			      : print_without_artifact(state, &result, err);
 }
 
-static int prepare_html(struct attach_state *state, struct error *err)
+static int prepare_html(struct report_state *state, struct error *err)
 {
 	const struct options *options = state->invocation->options;
 	if (!options->html)
@@ -137,7 +142,7 @@ static int prepare_html(struct attach_state *state, struct error *err)
 }
 
 /* Returns `status`, or a worse one. */
-static int write_html(struct attach_state *state, int status)
+static int write_html(struct report_state *state, int status)
 {
 	const struct diagnostics *diag = &state->invocation->console->diag;
 	const struct buffer *page = &state->attachments.page;
@@ -155,11 +160,25 @@ static int write_html(struct attach_state *state, int status)
 	return status == STATUS_DONE ? STATUS_PARTIAL : status;
 }
 
-int attach_run(struct invocation *invocation, struct error *err)
+/* Only for the command whose default is a walk. */
+static void note_forbidden_walk(const struct invocation *invocation, struct model *model)
+{
+	const struct options *options = invocation->options;
+	const char *key = policy_key_against_heap_walk(&invocation->policy);
+	if (!key || !(options->command->flags & COMMAND_ONLY_MEMORY) ||
+	    options->walk == HEAP_WALK_NEVER)
+		return;
+	char message[96];
+	snprintf(message, sizeof message, "the policy does not allow a heap walk (%s)", key);
+	model_add_outcome(model, profile_name(PROFILE_RETAINED), OUTCOME_SKIPPED, message,
+			  POLICY_NEXT_SHOW);
+}
+
+int capture_and_report(struct invocation *invocation, struct error *err)
 {
 	const struct options *options = invocation->options;
 	const struct policy *policy = &invocation->policy;
-	__attribute__((cleanup(attach_state_deinit))) struct attach_state state = {
+	__attribute__((cleanup(report_state_deinit))) struct report_state state = {
 		invocation, .recording = secret_buffer()};
 	struct collect_request request = request_from_options(options, policy, &state.recording);
 	if (request.jfr_ns > COLLECT_MAX_JFR_NS)
@@ -168,13 +187,16 @@ int attach_run(struct invocation *invocation, struct error *err)
 	if (prepare_html(&state, err) < 0 ||
 	    knowledge_load(&options->knowledge, &state.roles, err) < 0 ||
 	    select_jvm(options, policy, invocation->console, &request.pid, err) < 0 ||
-	    save_prepare(&state.seal, invocation, SAVE_OPTIONAL_CAPTURE, err) < 0)
+	    (request_wants_artifact(options) &&
+	     save_prepare(&state.seal, invocation, SAVE_OPTIONAL_CAPTURE, err) < 0))
 		return -1;
 
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
-	if (capture_run(invocation, &state.seal, &request, &raw, err) < 0 ||
-	    recording_redact_with_capture(&state.recording, &raw, policy, &state.capture, err) < 0)
+	if (capture_run(invocation, &state.seal, &request, &raw, err) < 0)
+		return -1;
+	note_forbidden_walk(invocation, &raw.model);
+	if (recording_redact_with_capture(&state.recording, &raw, policy, &state.capture, err) < 0)
 		return -1;
 	int status = save_and_print(&state, err);
 	if (options->html && !(status < 0 && err->code == ERROR_REFUSED))
