@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/classify/methods.h"
 #include "core/clock.h"
+#include "core/text.h"
 
 #define MIN_SHARE 0.01	 /* of the total, to be listed or to count as a branch */
 #define LARGE_SHARE 0.05 /* of the total: such a branch is named even among many small ones */
@@ -61,20 +63,30 @@ static int64_t own_count(const struct retention_tree *tree, uint32_t index)
 		       : 0;
 }
 
-/* The node of the main elements of this one: an element below it, or else itself. */
+/* Skips the steps that stand between a collection and its elements. */
+static uint32_t contents_of(const struct retention_tree *tree, uint32_t index)
+{
+	for (uint32_t child; (child = retention_node(tree, index)->first_child); index = child)
+		if (heap_bytes(tree, child) <= heap_bytes(tree, index) / 2 ||
+		    !(is_kind(tree, child, FRAME_OTHER_FIELD) ||
+		      is_marker(tree, child, MARKER_LRU)))
+			break;
+	return index;
+}
+
+/* The node with the main elements of this one. Arrays in a collection have no node of their own. */
 static uint32_t main_element(const struct retention_tree *tree, uint32_t index)
 {
 	if (is_kind(tree, index, FRAME_ELEMENT))
 		return index;
-	uint32_t child = retention_node(tree, index)->first_child;
-	if (is_kind(tree, child, FRAME_OTHER_FIELD)) {
-		index = child;
-		child = retention_node(tree, index)->first_child;
-	}
-	for (; child; child = retention_node(tree, child)->next_sibling)
+	index = contents_of(tree, index);
+	const struct retention_node *node = retention_node(tree, index);
+	bool has_arrays = text_ends_with(model_text(tree->model, node->own_class), "[]");
+	int64_t least_bytes = MAX(heap_bytes(tree, index) / 10, has_arrays ? node->own.bytes : 0);
+	for (uint32_t child = node->first_child; child;
+	     child = retention_node(tree, child)->next_sibling)
 		if (is_kind(tree, child, FRAME_ELEMENT))
-			return heap_bytes(tree, child) >= heap_bytes(tree, index) / 10 ? child
-										       : index;
+			return heap_bytes(tree, child) >= least_bytes ? child : index;
 	return index;
 }
 
@@ -127,6 +139,8 @@ struct retainer retainer_at(const struct retention_tree *tree, uint32_t index, u
 		retainer.element_class = retention_frame(tree, element)->class_name;
 	else if (retainer.element_count)
 		retainer.element_class = retention_node(tree, element)->own_class;
+	for (uint32_t at = element; at; at = retention_node(tree, at)->parent)
+		retainer.is_in_lru_map |= is_marker(tree, at, MARKER_LRU);
 	find_sharing(tree, &retainer);
 	return retainer;
 }
@@ -193,12 +207,13 @@ static bool has_many_elements(const struct search *search, uint32_t node, int64_
 	const struct retention_tree *tree = search->tree;
 	if (!is_field(tree, node) && !is_kind(tree, node, FRAME_ELEMENT))
 		return false;
-	if (is_kind(tree, node, FRAME_ELEMENT) &&
-	    is_marker(tree, retention_node(tree, node)->parent, NULL))
+	uint32_t parent = retention_node(tree, node)->parent;
+	if (is_kind(tree, node, FRAME_ELEMENT) && is_marker(tree, parent, NULL) &&
+	    retention_node(tree, parent)->depth == 1)
 		return false; /* the roots themselves: the field that matters is further down */
 
 	/* In a registry of different objects, one of them may hold everything. */
-	uint32_t heaviest = heaviest_child(search, node);
+	uint32_t heaviest = heaviest_child(search, contents_of(tree, node));
 	bool is_in_one_class = is_field(tree, node) && is_kind(tree, heaviest, FRAME_ELEMENT) &&
 			       weight_of(search, heaviest) > weight_of(search, node) / 2;
 	int64_t count = own_count(tree, is_in_one_class ? heaviest : main_element(tree, node));
@@ -220,29 +235,35 @@ static bool is_mostly_branches(const struct search *search, uint32_t node)
 	return sum > weight_of(search, node) / 2;
 }
 
-/*
- * A search can end below the field that it should name: at an element, or at a field that each of
- * many elements has. This goes up again for as long as that adds almost nothing.
- */
-static uint32_t nearest_collection(const struct search *search, uint32_t node)
+/* Whether the step says no more about the owner than the path before it. */
+static bool is_detail(const struct search *search, uint32_t node)
+{
+	const struct frame *frame = retention_frame(search->tree, node);
+	if (frame->kind == FRAME_FIELD)
+		return search->kind != RETENTION_HEAP &&
+		       methods_is_in_jdk(model_text(search->tree->model, frame->class_name));
+	return frame->kind != FRAME_STATIC_FIELD;
+}
+
+static bool is_only_branch(const struct search *search, uint32_t node)
 {
 	const struct retention_tree *tree = search->tree;
-	bool is_one_of_many = search->kind == RETENTION_HEAP
-				      ? own_count(tree, node) >= MANY_ELEMENTS
-				      : retention_node(tree, node)->now[search->kind].objects > 1;
-	if (is_field(tree, node) && (!is_one_of_many || main_element(tree, node) != node))
-		return node;
+	for (uint32_t child = retention_node(tree, retention_node(tree, node)->parent)->first_child;
+	     child; child = retention_node(tree, child)->next_sibling)
+		if (child != node && is_branch(search, child))
+			return false;
+	return true;
+}
+
+/* A search can end at an element, or inside a socket. The retainer is the field above that. */
+static uint32_t owning_field(const struct search *search, uint32_t node)
+{
 	double most = weight_of(search, node) / NEARLY_ALL;
-	for (uint32_t at = node, parent; at; at = parent) {
-		parent = retention_node(tree, at)->parent;
-		if (!parent || is_marker(tree, parent, NULL) || weight_of(search, parent) > most)
+	for (uint32_t at = node; at && is_detail(search, at) && is_only_branch(search, at);) {
+		at = retention_node(search->tree, at)->parent;
+		if (weight_of(search, at) > most || is_marker(search->tree, at, MARKER_SHARED))
 			break;
-		for (uint32_t child = retention_node(tree, parent)->first_child; child;
-		     child = retention_node(tree, child)->next_sibling)
-			if (child != at && is_branch(search, child))
-				return node;
-		if (is_field(tree, parent) && (!is_field(tree, at) || !is_field(tree, node)))
-			return parent;
+		node = is_field(search->tree, at) ? at : node;
 	}
 	return node;
 }
@@ -253,11 +274,10 @@ static void search_below(struct search *search, uint32_t node, int64_t holders)
 {
 	if (node &&
 	    (has_many_elements(search, node, holders) || !is_mostly_branches(search, node))) {
-		add_retainer(search, nearest_collection(search, node));
+		add_retainer(search, owning_field(search, node));
 		return;
 	}
-	if (is_kind(search->tree, node, FRAME_ELEMENT) ||
-	    is_marker(search->tree, node, MARKER_THREADS))
+	if (is_kind(search->tree, node, FRAME_ELEMENT))
 		holders = MAX(holders, own_count(search->tree, node));
 	for (uint32_t child = retention_node(search->tree, node)->first_child; child;
 	     child = retention_node(search->tree, child)->next_sibling)

@@ -30,6 +30,8 @@ struct retainer {
 	int64_t growth_objects;
 	bool has_changed; /* by more than sampling can explain */
 
+	bool is_in_lru_map; /* its elements are in a MARKER_LRU, which probably has a bound */
+
 	/* The path leads to the objects, but another one keeps them too. */
 	bool is_shared;
 	frame_id other_field; /* the last field of that other path; 0 if not known */

@@ -104,7 +104,8 @@ static int add_samples(struct retention_tree *tree, const uint32_t *nodes, struc
 		struct retention_node *node = node_at(tree, nodes[sample->stack]);
 		const struct retained amount = {sample->weight, sample->count};
 		if (sample->profile == PROFILE_RETAINED) {
-			const struct class_total key = {nodes[sample->stack], sample->subject};
+			const struct class_total key = {.node = nodes[sample->stack],
+							.class_name = sample->subject};
 			struct class_total *total =
 				table_row(&classes, table_intern(&classes, &key));
 			if (!total)
@@ -172,7 +173,7 @@ static int link_children(struct retention_tree *tree, struct error *err)
 int retention_tree_init(struct retention_tree *tree, const struct model *model, struct error *err)
 {
 	*tree = (struct retention_tree){
-		model, table_of(sizeof(struct retention_node), 0, RETENTION_MAX_NODES)};
+		model, .nodes = table_of(sizeof(struct retention_node), 0, RETENTION_MAX_NODES)};
 	if (table_append(&tree->nodes, &(struct retention_node){0}) == TABLE_NONE)
 		return error_no_memory(err);
 	if (!model->profiles[PROFILE_RETAINED].taken && !model->profiles[PROFILE_RESOURCES].taken)

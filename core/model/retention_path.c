@@ -7,7 +7,7 @@
 static const char *const markers[] = {
 	MARKER_SHARED,	  MARKER_CLASSES,     MARKER_THREADS,	    MARKER_THREAD_LOCAL,
 	MARKER_STACKS,	  MARKER_JNI,	      MARKER_CLASS_LOADERS, MARKER_SOFT,
-	MARKER_FINALIZER, MARKER_OTHER_ROOTS,
+	MARKER_FINALIZER, MARKER_OTHER_ROOTS, MARKER_LRU,
 };
 
 static const char *const resources[RESOURCE_KIND_COUNT] = {
@@ -19,7 +19,7 @@ static const char *const resources[RESOURCE_KIND_COUNT] = {
 	[RESOURCE_KIND_DESCRIPTOR] = RESOURCE_DESCRIPTOR,
 };
 
-const char *resource_name(enum resource_kind kind)
+const char *resource_kind_name(enum resource_kind kind)
 {
 	return resources[kind];
 }

@@ -60,8 +60,8 @@ enum resource_kind {
 	RESOURCE_KIND_COUNT,
 };
 
-const char *resource_name(enum resource_kind kind);  /* "direct buffer" */
-enum resource_kind resource_named(const char *name); /* RESOURCE_KIND_COUNT if there is none */
+const char *resource_kind_name(enum resource_kind kind); /* "direct buffer" */
+enum resource_kind resource_named(const char *name);	 /* RESOURCE_KIND_COUNT if there is none */
 
 /* Whether the text is one of the MARKER_ names. */
 bool retention_is_marker(const char *name);
