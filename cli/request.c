@@ -190,12 +190,12 @@ struct collect_request request_from_options(const struct options *options,
 		.forbidden_levels = ~policy->levels,
 		.cpu_budget_percent = policy->cpu_budget_percent,
 		.pause_budget_ns = policy->pause_budget_ns,
-		.heap_walk = policy_key_against_heap_walk(policy)
-				     ? HEAP_WALK_NEVER
-				     : (enum heap_walk_mode)options->walk,
 		.heap_walk_budget_ns = options->walk_budget_ns,
 		.stop_fd = -1,
 	};
+	if (options->command->flags & (COMMAND_SAMPLES | COMMAND_ONLY_MEMORY) &&
+	    !policy_key_against_heap_walk(policy))
+		request.heap_walk = (enum heap_walk_mode)options->walk;
 	if (options->command->flags & COMMAND_ONLY_MEMORY) {
 		request.mode = CAPTURE_MEMORY;
 		request.duration_ns = default_duration_ns(options, policy);

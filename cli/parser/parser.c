@@ -99,10 +99,23 @@ static int take_option(struct parser *parser, const char *word, struct error *er
 	return strcmp(row->name, "format") == 0 ? add_hint(parser, value, err) : -1;
 }
 
+/* All defaults, until the command is known. Then its own, which may differ from another's. */
+static int store_defaults(struct options *options, struct error *err)
+{
+	const struct option_row *row;
+	for (size_t i = 0; (row = option_at(i)); i++)
+		if (row->initial && (!options->command || option_applies(row, options->command)) &&
+		    value_store(options, row, row->initial, err) < 0)
+			return -1;
+	return 0;
+}
+
 static int take_operand(struct options *options, const char *word, struct error *err)
 {
 	if (!options->command)
-		return command_find(word, &options->command, err);
+		return command_find(word, &options->command, err) < 0
+			       ? -1
+			       : store_defaults(options, err);
 	return text_list_append(&options->operands, word, err);
 }
 
@@ -122,17 +135,6 @@ static int take_arguments(struct parser *parser, struct error *err)
 			return -1;
 	}
 	return resolve_bare_numbers(parser, err);
-}
-
-static int store_defaults(struct options *options, struct error *err)
-{
-	*options = (struct options){.profile = PROFILE_COUNT, .to_ns = INT64_MAX};
-	options->policy = getenv("JDIAG_POLICY");
-	const struct option_row *row;
-	for (size_t i = 0; (row = option_at(i)); i++)
-		if (row->initial && value_store(options, row, row->initial, err) < 0)
-			return -1;
-	return 0;
 }
 
 static int check_operands(const struct options *options, struct error *err)
@@ -210,6 +212,8 @@ static int refuse_secrets(char **words, char **end, struct error *err)
 int options_parse(struct options *options, int argc, char **argv, struct error *err)
 {
 	struct parser parser = {.options = options, .next = argv + 1, .end = argv + argc};
+	*options = (struct options){
+		.policy = getenv("JDIAG_POLICY"), .profile = PROFILE_COUNT, .to_ns = INT64_MAX};
 	if (store_defaults(options, err) == 0 &&
 	    refuse_secrets(parser.next, parser.end, err) == 0 &&
 	    take_arguments(&parser, err) == 0 && check_combination(options, err) == 0)

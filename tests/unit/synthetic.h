@@ -12,6 +12,7 @@
 
 #include "core/clock.h"
 #include "core/model/capture_private.h"
+#include "core/model/retention_path.h"
 
 #define SYNTHETIC_PICK(seed, choices) (choices)[synthetic_below(seed, COUNT_OF(choices))]
 
@@ -78,6 +79,26 @@ static inline thread_id synthetic_thread(uint64_t *seed, struct model *model)
 	return name || tid ? model_intern_thread(model, name, tid) : 0;
 }
 
+static inline stack_id synthetic_retention_path(uint64_t *seed, struct model *model)
+{
+	static const char *const markers[] = {MARKER_SHARED, MARKER_THREADS, MARKER_LRU};
+	stack_id path = 0;
+	for (uint32_t depth = synthetic_below(seed, 5); depth; depth--) {
+		struct frame frame = {
+			.kind = FRAME_FIELD +
+				synthetic_below(seed, FRAME_MARKER - FRAME_FIELD + 1)};
+		if (frame.kind == FRAME_MARKER)
+			frame.name =
+				model_intern(model, STRING_TRUSTED, SYNTHETIC_PICK(seed, markers));
+		else
+			frame.class_name = synthetic_text(seed, model, STRING_CLASS);
+		if (frame_kind_is_field(frame.kind))
+			frame.name = synthetic_text(seed, model, STRING_METHOD);
+		path = model_push_frame(model, path, model_intern_frame(model, &frame));
+	}
+	return path;
+}
+
 static inline void synthetic_sample(uint64_t *seed, struct model *model)
 {
 	const stack_id roots[] = {0, 0, model_broken_root(model, "gc active"),
@@ -93,6 +114,12 @@ static inline void synthetic_sample(uint64_t *seed, struct model *model)
 	sample.subject = synthetic_text(seed, model, STRING_CLASS);
 	sample.profile = (uint8_t)synthetic_below(seed, PROFILE_COUNT);
 	sample.state = (uint8_t)synthetic_below(seed, STATE_COUNT);
+	if (profile_kinds[sample.profile].is_heap_walk)
+		sample.stack = synthetic_retention_path(seed, model);
+	if (profile_is_of_resources(sample.profile))
+		sample.subject = model_intern(
+			model, STRING_TRUSTED,
+			resource_kind_name(synthetic_below(seed, RESOURCE_KIND_COUNT)));
 	model_add_sample(model, &sample);
 }
 
