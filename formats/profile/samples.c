@@ -9,6 +9,14 @@
  */
 #define MAX_ROWS_OF_A_SAMPLE 1024
 
+static bool has_samples(const struct model *model, enum profile_kind kind)
+{
+	for (uint32_t i = 0; i < model->samples.count; i++)
+		if (model_sample(model, i)->profile == kind)
+			return true;
+	return false;
+}
+
 int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_counted,
 			   struct error *err)
 {
@@ -17,7 +25,7 @@ int imported_begin_profile(struct model *model, enum profile_kind kind, bool is_
 		return error_set(err, ERROR_UNSUPPORTED, "give these files one at a time",
 				 "a %s profile in counts cannot be merged with one in %s",
 				 profile_name(kind), profile_unit(kind));
-	if (profile->taken && profile_kinds[kind].is_heap_walk)
+	if (profile_kinds[kind].is_heap_walk && has_samples(model, kind))
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "give these files one at a time, or compare two with jdiag diff",
 				 "the sizes of two heap walks cannot be added up");
