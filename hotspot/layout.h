@@ -90,6 +90,11 @@
 	X(class_fields,           false, "InstanceKlass::_fields") \
 	X(class_field_count,      false, "InstanceKlass::_java_fields_count") \
 	X(class_field_stream,     false, "InstanceKlass::_fieldinfo_stream") \
+	X(field_is_initialized,   false, "const FieldInfo::FieldFlags::_ff_initialized") \
+	X(field_is_generic,       false, "const FieldInfo::FieldFlags::_ff_generic") \
+	X(field_is_contended,     false, "const FieldInfo::FieldFlags::_ff_contended") \
+	X(field_is_flat,          false, "const FieldInfo::FieldFlags::_ff_flat") \
+	X(field_has_null_marker,  false, "const FieldInfo::FieldFlags::_ff_null_marker") \
 	X(class_init_state,       false, "InstanceKlass::_init_state") \
 	X(class_init_thread,      false, "InstanceKlass::_init_thread") \
 	X(being_initialized,      false, "const InstanceKlass::being_initialized") \

@@ -76,14 +76,20 @@ size_t metadata_vm_symbol(const struct hotspot *vm, uint64_t index, char text[SY
 	return read_symbol(vm, memory_word(vm->memory, vm->layout.vm_symbols_at + 8 * index), text);
 }
 
-string_id metadata_class_name(const struct hotspot *vm, uint64_t class)
+size_t metadata_class_symbol(const struct hotspot *vm, uint64_t class, char text[SYMBOL_MAX_BYTES])
 {
-	char text[SYMBOL_MAX_BYTES];
 	if (class % 8)
 		return 0;
 	size_t length =
 		read_symbol(vm, memory_word(vm->memory, class + vm->layout.class_name), text);
-	return length && !strchr(text, '.') ? java_class_name(vm->model, text, length) : 0;
+	return strchr(text, '.') ? 0 : length;
+}
+
+string_id metadata_class_name(const struct hotspot *vm, uint64_t class)
+{
+	char text[SYMBOL_MAX_BYTES];
+	size_t length = metadata_class_symbol(vm, class, text);
+	return length ? java_class_name(vm->model, text, length) : 0;
 }
 
 static bool read_method_fields(const struct hotspot *vm, uint64_t address,

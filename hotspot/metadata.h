@@ -37,7 +37,8 @@ size_t metadata_pool_symbol(const struct hotspot *vm, uint64_t pool, uint64_t in
 /* The same for an index of vmSymbols. */
 size_t metadata_vm_symbol(const struct hotspot *vm, uint64_t index, char text[SYMBOL_MAX_BYTES]);
 
-/* Returns 0 if the address is not that of a Klass. */
+/* A class's internal name, and its Java name. Both give 0 if the address is not that of a Klass. */
+size_t metadata_class_symbol(const struct hotspot *vm, uint64_t class, char text[SYMBOL_MAX_BYTES]);
 string_id metadata_class_name(const struct hotspot *vm, uint64_t class);
 
 #endif

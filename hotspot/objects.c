@@ -6,27 +6,10 @@
 
 #include "core/encoding.h"
 #include "core/text.h"
-#include "hotspot/metadata.h"
+#include "hotspot/fields.h"
 
 #define FIELDS_CACHED_MAX 65536
-#define FIELD_LIST_MAX_BYTES 16384
 #define SUPERCLASSES_MAX 64
-#define ARRAY_DATA 4 /* the offset of the data in HotSpot's Array<u1> and Array<u2> */
-
-/* Up to JDK 20, a FieldInfo is six u2: flags, name, type, initial value, and a two-part offset. */
-#define FIELD_BYTES 12
-#define FIELD_NAME 2
-#define FIELD_OFFSET 8
-#define FIELD_TAG_BITS 2
-
-#define MARK_BYTES 8
-#define MARK_LOCK_MASK 3
-#define MARK_UNLOCKED 1
-#define MARK_HAS_MONITOR 2
-#define MARK_FORWARDED 3
-#define MARK_AGE_END 7
-#define COMPACT_CLASS_SHIFT 42
-#define ARRAY_HEADER_SHIFT 16
 
 struct field {
 	uint64_t class;
@@ -49,21 +32,6 @@ static bool has_narrow_classes(const struct hotspot *vm)
 {
 	return !layout_has(vmstructs_value(vm->source.vmstructs, "oopDesc::_metadata._klass")) ||
 	       is_flag_on(vm, "UseCompressedClassPointers");
-}
-
-/* From JDK 21, each of these flags adds one number to a field's entry in the FieldInfo stream. */
-static uint32_t find_optional_field_flags(const struct vmstructs *vmstructs)
-{
-#define FLAG(name) "const FieldInfo::FieldFlags::_ff_" name
-	static const char *const names[] = {FLAG("initialized"), FLAG("generic"), FLAG("contended"),
-					    FLAG("flat"), FLAG("null_marker")};
-#undef FLAG
-	uint32_t flags = 0;
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		uint64_t bit = vmstructs_value(vmstructs, names[i]);
-		flags |= bit < 32 ? 1U << bit : 0;
-	}
-	return flags;
 }
 
 /* The base and the shift have three different names, depending on the release. */
@@ -105,7 +73,6 @@ void objects_init(struct objects *objects, struct hotspot *vm)
 				   FIELDS_CACHED_MAX),
 	};
 	const struct vmstructs *vmstructs = vm->source.vmstructs;
-	objects->optional_field_flags = find_optional_field_flags(vmstructs);
 	objects->array_tag_shift =
 		vmstructs_value(vmstructs, "const Klass::_lh_array_tag_shift") % 32;
 	objects->reference_array_tag =
@@ -199,52 +166,14 @@ uint64_t objects_class(const struct objects *objects, uint64_t object)
 	return memory_word(memory, object + MARK_BYTES);
 }
 
-/* Reads the next field of a class's list, and returns the index of its name. */
-static uint64_t next_field(const struct objects *objects, struct cursor *list, uint64_t *offset)
-{
-	const struct hotspot *vm = objects->vm;
-	if (layout_has(vm->layout.class_fields)) {
-		struct cursor field = cursor_split(list, FIELD_BYTES);
-		*offset = hotspot_field(field, FIELD_OFFSET, 4) >> FIELD_TAG_BITS;
-		return hotspot_field(field, FIELD_NAME, 2);
-	}
-	uint32_t numbers[5]; /* name, type, offset, access, flags */
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		numbers[i] = hotspot_read_uint(vm, list);
-	for (int i = __builtin_popcount(numbers[4] & objects->optional_field_flags); i > 0; i--)
-		hotspot_read_uint(vm, list);
-	*offset = numbers[2];
-	return numbers[0];
-}
-
 static uint64_t declared_offset(const struct objects *objects, uint64_t class, const char *name)
 {
-	const struct hotspot *vm = objects->vm;
-	const struct layout *layout = &vm->layout;
-	bool is_array = layout_has(layout->class_fields);
-	uint64_t fields = memory_word(
-		vm->memory, class + (is_array ? layout->class_fields : layout->class_field_stream));
-	uint64_t pool = memory_word(vm->memory, class + layout->class_pool);
-	uint64_t wanted_bytes = memory_number(vm->memory, fields, 4) * (is_array ? 2 : 1);
-	uint8_t bytes[FIELD_LIST_MAX_BYTES];
-	struct cursor list =
-		hotspot_copy(vm, fields + ARRAY_DATA, bytes,
-			     wanted_bytes < sizeof bytes ? wanted_bytes : sizeof bytes);
-
-	/*
-	 * Injected fields follow those of the class file, and their names are indexes of vmSymbols.
-	 */
-	uint64_t count = is_array ? memory_number(vm->memory, class + layout->class_field_count, 2)
-				  : hotspot_read_uint(vm, &list);
-	uint64_t injected = is_array ? 0 : hotspot_read_uint(vm, &list);
-	for (uint64_t i = 0; i < count + injected && !list.failed; i++) {
-		char text[SYMBOL_MAX_BYTES];
-		uint64_t offset, index = next_field(objects, &list, &offset);
-		size_t length = i < count ? metadata_pool_symbol(vm, pool, index, text)
-					  : metadata_vm_symbol(vm, index, text);
-		if (length && strcmp(text, name) == 0)
-			return offset;
-	}
+	AUTO_FIELD_LIST struct field_list list;
+	field_list_init(&list, objects->vm, class);
+	char text[SYMBOL_MAX_BYTES];
+	while (field_list_next(&list))
+		if (field_list_name(&list, text) && strcmp(text, name) == 0)
+			return list.offset;
 	return 0;
 }
 
@@ -298,7 +227,7 @@ uint64_t objects_mirror(const struct objects *objects, uint64_t class)
 			      objects->mirror_is_handle ? memory_word(vm->memory, mirror) : mirror);
 }
 
-static uint64_t length_offset(const struct objects *objects)
+uint64_t objects_length_offset(const struct objects *objects)
 {
 	if (objects->compact_headers)
 		return MARK_BYTES;
@@ -320,7 +249,8 @@ static uint64_t elements_of(const struct objects *objects, uint64_t array)
 
 uint32_t objects_array_length(const struct objects *objects, uint64_t array)
 {
-	return (uint32_t)memory_number(objects->vm->memory, array + length_offset(objects), 4);
+	return (uint32_t)memory_number(objects->vm->memory, array + objects_length_offset(objects),
+				       4);
 }
 
 static bool is_reference_array(const struct objects *objects, uint64_t array)

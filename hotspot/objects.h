@@ -1,7 +1,7 @@
 /*
  * Reads Java objects from the live heap, while the garbage collector may be moving them. An object
- * is represented by its decoded address, and 0 means null or any failure. jdiag reads only threads,
- * the sets that list them, their executors and locks. struct objects borrows its struct hotspot.
+ * is represented by its decoded address, and 0 means null or any failure. struct objects borrows
+ * its struct hotspot.
  */
 #ifndef JDIAG_HOTSPOT_OBJECTS_H
 #define JDIAG_HOTSPOT_OBJECTS_H
@@ -11,6 +11,16 @@
 #define OBJECT_STRING_MAX_CHARACTERS 1024
 #define OBJECT_ELEMENTS_AT_ONCE 64
 #define GC_EPOCH_IN_PAUSE UINT64_MAX
+
+/* From markWord.hpp, and Klass::_layout_helper in klass.hpp. */
+#define MARK_BYTES 8
+#define MARK_LOCK_MASK 3
+#define MARK_UNLOCKED 1
+#define MARK_HAS_MONITOR 2
+#define MARK_FORWARDED 3
+#define MARK_AGE_END 7
+#define COMPACT_CLASS_SHIFT 42
+#define ARRAY_HEADER_SHIFT 16
 
 struct narrow_encoding {
 	bool used;
@@ -28,7 +38,6 @@ struct objects {
 	 */
 	bool has_forwarding_pointers;
 	bool mirror_is_handle;
-	uint32_t optional_field_flags;
 	uint64_t array_tag_shift, reference_array_tag;
 	uint64_t heap; /* the CollectedHeap */
 	struct zgc zgc;
@@ -79,6 +88,7 @@ uint64_t objects_follow_field(struct objects *objects, uint64_t object, const ch
 /* The mirror of a class: its java.lang.Class object, which holds the static fields. */
 uint64_t objects_mirror(const struct objects *objects, uint64_t class);
 
+uint64_t objects_length_offset(const struct objects *objects);
 uint32_t objects_array_length(const struct objects *objects, uint64_t array);
 
 /* Reads an object array from index `first`. Returns the count: 0 at the end or on failure. */

@@ -1,0 +1,143 @@
+#include "collectors/memory/heap_walker.h"
+
+#include <math.h>
+
+#include "core/clock.h"
+#include "core/format.h"
+
+#define EDGES_BETWEEN_CHECKS 8192
+#define ATTEMPTS_MAX 6
+
+/* A walk that has more than this share of its objects wrong is not whole. */
+#define ERROR_SHARE 0.01
+
+/* A JVM can be in pauses nearly all the time, or be stopped in one. Then the walk goes on anyway.
+ */
+#define PAUSE_WAIT_MAX_NS (2 * NS_PER_SECOND)
+#define WAIT_FREE_NS NS_PER_SECOND
+
+static void begin_attempt(struct heap_walker *walker)
+{
+	walker->attempts++;
+	walker->attempt_started_ns = clock_monotonic_ns();
+	walker->gc_epoch = objects_gc_epoch(walker->objects);
+	walker->saw_collection = walker->gc_epoch == GC_EPOCH_IN_PAUSE;
+	walker->invalid_at_recovery = 0;
+	live_graph_rewind(walker->graph);
+	walker->walk = heap_walk_create(live_graph_base(walker->graph), walker->limits.mark_bytes);
+}
+
+int heap_walker_init(struct heap_walker *walker, struct objects *objects,
+		     const struct heap_walker_limits *limits, struct error *err)
+{
+	*walker = (struct heap_walker){.objects = objects,
+				       .limits = *limits,
+				       .graph = live_graph_create(objects, limits->expected_bytes),
+				       .started_ns = clock_monotonic_ns()};
+	return walker->graph ? 0 : error_no_memory(err);
+}
+
+void heap_walker_deinit(struct heap_walker *walker)
+{
+	heap_walk_destroy(walker->walk);
+	heap_walk_destroy(walker->best);
+	live_graph_destroy(walker->graph);
+	*walker = (struct heap_walker){0};
+}
+
+/* Waiting may take a second, and half of the time beyond that. */
+static bool waits_for_pause(struct heap_walker *walker, bool is_in_pause, int64_t now_ns)
+{
+	int64_t so_far_ns = walker->pause_seen_ns ? now_ns - walker->pause_seen_ns : 0;
+	bool waits =
+		is_in_pause && so_far_ns < PAUSE_WAIT_MAX_NS &&
+		walker->waited_ns + so_far_ns < WAIT_FREE_NS + (now_ns - walker->started_ns) / 2;
+	walker->waited_ns += waits ? 0 : so_far_ns;
+	walker->pause_seen_ns = waits ? now_ns - so_far_ns : 0;
+	return waits;
+}
+
+/* Returns whether the attempt is whole, and otherwise says why not. */
+static bool judge(struct heap_walker *walker, bool has_ended, struct error *why)
+{
+	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
+	const struct formatted seen = format_bytes((double)totals->bytes);
+	if (!has_ended)
+		return !error_set(
+			why, ERROR_TIMEOUT, "run jdiag memory with a longer --walk-time",
+			"the heap walk ran out of time after %s, so its sizes are lower bounds",
+			seen.text);
+	if (totals->is_out_of_memory)
+		return !error_set(why, ERROR_MEMORY,
+				  "give jdiag memory of 1% of the heap, and 64 MB",
+				  "the heap walk reached jdiag's memory limit after %s, so its "
+				  "sizes are lower bounds",
+				  seen.text);
+
+	live_graph_refresh(walker->graph);
+	if (!totals->lost && (double)totals->invalid <= ERROR_SHARE * (double)totals->objects &&
+	    (!walker->saw_collection || heap_walk_moved_share(walker->walk) <= ERROR_SHARE))
+		return true;
+
+	/* Objects move differently each time, so two attempts that agree have missed little. */
+	double best_bytes = walker->best ? (double)heap_walk_totals(walker->best)->bytes : 0;
+	if (!totals->lost && fabs((double)totals->bytes - best_bytes) < ERROR_SHARE * best_bytes)
+		return true;
+	return !error_set(
+		why, ERROR_BUSY, "run it again",
+		"objects moved during each attempt to walk the heap, so its sizes are estimates");
+}
+
+/* Returns whether there is a result. */
+static bool end_attempt(struct heap_walker *walker, bool has_ended)
+{
+	struct error why = {0};
+	bool is_whole = judge(walker, has_ended, &why);
+	int64_t now_ns = clock_monotonic_ns(), took_ns = now_ns - walker->attempt_started_ns;
+	if (is_whole || !walker->best ||
+	    heap_walk_totals(walker->walk)->bytes > heap_walk_totals(walker->best)->bytes) {
+		heap_walk_destroy(walker->best);
+		walker->best = walker->walk;
+		walker->best_middle_ns = now_ns - took_ns / 2;
+		walker->why_estimate = why;
+	} else {
+		heap_walk_destroy(walker->walk);
+	}
+	walker->walk = NULL;
+	return why.code != ERROR_BUSY || walker->attempts == ATTEMPTS_MAX ||
+	       now_ns + took_ns > walker->limits.until_ns;
+}
+
+/* ZGC and Shenandoah move objects between pauses too. That shows as references to no object. */
+static void recover_if_moved(struct heap_walker *walker, uint64_t gc_epoch)
+{
+	uint64_t invalid = heap_walk_totals(walker->walk)->invalid;
+	if (gc_epoch == walker->gc_epoch && invalid == walker->invalid_at_recovery)
+		return;
+	walker->saw_collection |= gc_epoch != walker->gc_epoch;
+	walker->gc_epoch = gc_epoch;
+	walker->invalid_at_recovery = invalid;
+	live_graph_refresh(walker->graph);
+	if (gc_epoch != GC_EPOCH_IN_PAUSE)
+		heap_walk_recover(walker->walk);
+}
+
+enum heap_walker_state heap_walker_step(struct heap_walker *walker, int64_t slice_end_ns)
+{
+	for (int64_t now_ns; (now_ns = clock_monotonic_ns()) < slice_end_ns;) {
+		bool has_time = now_ns < walker->limits.until_ns;
+		uint64_t gc_epoch = objects_gc_epoch(walker->objects);
+		if (waits_for_pause(walker, has_time && gc_epoch == GC_EPOCH_IN_PAUSE, now_ns))
+			return HEAP_WALKER_WAITING;
+		if (!walker->walk)
+			begin_attempt(walker);
+		else
+			recover_if_moved(walker, gc_epoch);
+		if (!walker->walk)
+			return HEAP_WALKER_DONE;
+		bool has_ended = !heap_walk_step(walker->walk, EDGES_BETWEEN_CHECKS);
+		if ((has_ended || !has_time) && end_attempt(walker, has_ended))
+			return HEAP_WALKER_DONE;
+	}
+	return HEAP_WALKER_WORKING;
+}
