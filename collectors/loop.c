@@ -9,6 +9,7 @@
 #include "collectors/checkpoint.h"
 #include "collectors/jfr/recorder.h"
 #include "collectors/lock_holders/collector.h"
+#include "collectors/memory/heap_walk.h"
 #include "collectors/metrics.h"
 #include "collectors/outside_sampler.h"
 #include "collectors/session/facts.h"
@@ -22,13 +23,20 @@
 /* Writing the artifact takes memory too, so collecting may use only half of what is free. */
 #define OWN_MEMORY_MAX_BYTES (INT64_C(256) << 20)
 
+/* A heap walk needs at most one bit for each 8 bytes of the heap. */
+#define HEAP_BYTES_PER_MARK_BYTE 64
+
 /*
  * The order matters for `finish`: the agent adds its time to a profile that the outside sampler
  * began, the lock holders need both their samples, and JFR adds only the profiles that are missing.
  */
-static const struct collector *const collectors[] = {
-	&outside_sampler_collector, &thread_dump_collector, &agent_collector,
-	&lock_holders_collector,    &metrics_collector,	    &jfr_collector};
+static const struct collector *const collectors[] = {&outside_sampler_collector,
+						     &thread_dump_collector,
+						     &agent_collector,
+						     &lock_holders_collector,
+						     &metrics_collector,
+						     &heap_walk_collector,
+						     &jfr_collector};
 
 struct loop {
 	struct collect_request request; /* see capture_session.request */
@@ -57,7 +65,11 @@ static int64_t choose_memory_cap(struct capture_session *session)
 	if (session->request->shares_memory)
 		headroom_bytes =
 			MIN(headroom_bytes, cgroup_headroom_bytes(&session->target.cgroup));
-	return MIN(OWN_MEMORY_MAX_BYTES, own_resident_bytes() + MAX(headroom_bytes / 2, 16 << 20));
+	int64_t heap_bytes = session->request->heap_walk
+				     ? model_fact_number(session->model, FACT_HEAP_MAX, 0)
+				     : 0;
+	return MIN(OWN_MEMORY_MAX_BYTES + heap_bytes / HEAP_BYTES_PER_MARK_BYTE,
+		   own_resident_bytes() + MAX(headroom_bytes / 2, 16 << 20));
 }
 
 static void end_early_because(struct capture_session *session, enum error_code code,
@@ -72,6 +84,7 @@ static void check_health(struct loop *loop)
 {
 	struct capture_session *session = &loop->session;
 	loop->resident_bytes = own_resident_bytes();
+	session->own_memory_left_bytes = loop->memory_cap_bytes - loop->resident_bytes;
 	if (!target_refresh_stat(&session->target)) {
 		end_early_because(session, ERROR_GONE,
 				  "read the JVM's log, and check whether it was killed for using "

@@ -64,7 +64,7 @@ static bool judge(struct heap_walker *walker, bool has_ended, struct error *why)
 	const struct formatted seen = format_bytes((double)totals->bytes);
 	if (!has_ended)
 		return !error_set(
-			why, ERROR_TIMEOUT, "run jdiag memory with a longer --walk-time",
+			why, ERROR_TIMEOUT, "run jdiag memory with a longer --walk-budget",
 			"the heap walk ran out of time after %s, so its sizes are lower bounds",
 			seen.text);
 	if (totals->is_out_of_memory)

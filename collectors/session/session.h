@@ -53,11 +53,12 @@ struct capture_session {
 	struct poll_set polls;
 
 	int64_t started_ns;
-	int64_t now_ns;		    /* at the start of this iteration of the loop */
-	int64_t origin_ns;	    /* 0 until the clock starts */
-	enum collector_state state; /* the highest of all collectors in the last iteration */
-	struct error early_end;	    /* why the capture ends early, if it does */
-	struct error fatal;	    /* why the capture fails, if it does */
+	int64_t now_ns;		       /* at the start of this iteration of the loop */
+	int64_t origin_ns;	       /* 0 until the clock starts */
+	enum collector_state state;    /* the highest of all collectors in the last iteration */
+	int64_t own_memory_left_bytes; /* before jdiag ends the capture for its own size */
+	struct error early_end;	       /* why the capture ends early, if it does */
+	struct error fatal;	       /* why the capture fails, if it does */
 
 	/* What the collectors have found out. */
 	struct agent_status agent;
