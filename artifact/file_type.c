@@ -11,9 +11,9 @@
 #include "formats/threaddump/threaddump.h"
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
-#define NEXT_HEAP                                                                                  \
-	"scrub it with: jdiag redact FILE -o FILE; a heap analyser such as VisualVM reads it"
-#define NEXT_ENCRYPTED_HEAP "decrypt it for a heap analyser with: jdiag extract FILE -o DIR"
+#define NEXT_HEAP "analyse it with: jdiag report FILE; or scrub it with: jdiag redact FILE -o FILE"
+#define NEXT_ENCRYPTED_HEAP                                                                        \
+	"analyse it with: jdiag report FILE; or decrypt it with: jdiag extract FILE -o DIR"
 #define NEXT_UNPACK "unpack it, and give the files in it"
 #define NEXT_PLAIN "if its lines are escaped or quoted, export them as plain text"
 #define NEXT_DUMP "take a thread dump with: jdiag threaddump PID"

@@ -10,10 +10,12 @@
 #define COLLECTOR "files"
 #define NEXT_DUMPS "give the output of jstack, jcmd or kill -3, or a log that has it"
 #define NEXT_ANY                                                                                   \
-	"give an artifact, the output of jstack, jcmd or kill -3, JFR, folded stacks or pprof"
+	"give an artifact, the output of jstack, jcmd or kill -3, JFR, folded stacks, pprof or a " \
+	"heap dump"
 
 struct importer {
 	struct import import;
+	const struct input_config *config;
 	bool only_dumps;
 	bool found_artifact;
 	bool found_other; /* a thread dump or a profile */
@@ -74,9 +76,31 @@ static int import_file(struct importer *importer, struct input_file *file, bool 
 	return 0;
 }
 
+static int add_heap_dump(struct importer *importer, const char *path, struct input_file *file,
+			 struct error *err)
+{
+	const struct input_config *config = importer->config;
+	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
+	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
+	bool is_sealed = file->type.format == FILE_ENCRYPTED_HEAP_DUMP;
+	importer->found_other = true;
+	if (is_sealed && (access_open_heap_dump(&config->access, path, file, &opener, err) < 0 ||
+			  access_record(&config->access, config->audit_what, err) < 0 ||
+			  gzip_source_init(&gzip, &opener.source, err) < 0))
+		return -1;
+	if (import_add_heap_dump(&importer->import, is_sealed ? &gzip.source : file->stream,
+				 !is_sealed, err) < 0)
+		return error_prefix(err, "%s", input_name(path));
+	return 0;
+}
+
 static int add_named_file(struct importer *importer, const char *path, struct input_file *file,
 			  struct error *err)
 {
+	/* A heap dump can take minutes to read, so one that is found in a directory is skipped. */
+	if (!importer->only_dumps &&
+	    (file->type.format == FILE_HEAP_DUMP || file->type.format == FILE_ENCRYPTED_HEAP_DUMP))
+		return add_heap_dump(importer, path, file, err);
 	bool found = false;
 	if (import_file(importer, file, &found, err) < 0 ||
 	    (!found && refuse(importer, &file->type, err) < 0))
@@ -161,6 +185,7 @@ int input_import(const struct input_config *config, enum import_accepts accepts,
 	raw_capture_init(&raw);
 	struct importer importer = {
 		.import = {.raw = &raw, .profile = config->profile, .options = config->jfr},
+		.config = config,
 		.only_dumps = accepts == IMPORT_ONLY_DUMPS,
 	};
 	int result = add_paths(&importer, config, err);

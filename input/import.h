@@ -1,4 +1,5 @@
-/* Reads files from other tools, and directories of them: thread dumps, JFR and profiles. */
+/* Reads files from other tools, and directories of them: thread dumps, JFR, profiles and heap
+ * dumps. */
 #ifndef JDIAG_INPUT_IMPORT_H
 #define JDIAG_INPUT_IMPORT_H
 

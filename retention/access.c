@@ -100,13 +100,7 @@ int access_open_heap_dump(const struct access_config *config, const char *path,
 				 opener, err) < 0 ||
 	    retention_label_check(&label, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
-	keys_deinit(config->keys); /* reading a heap dump takes long, and needs them no more */
-	if (check_access(config, path, &label, file->sha256, err) < 0)
-		return -1;
-	if (!config->policy->allow_heap_dump && policy_restricts_stored(config->policy))
-		return policy_refuse(config->policy, "allow.heap_dump", POLICY_NEXT_SHOW, err,
-				     "does not allow heap dumps");
-	return 0;
+	return check_access(config, path, &label, file->sha256, err);
 }
 
 int access_record(const struct access_config *config, const char *what, struct error *err)

@@ -70,8 +70,13 @@ static int extract_heap_dump(const struct access_config *access, const char *pat
 {
 	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
-	if (access_open_heap_dump(access, path, file, &opener, err) < 0 ||
-	    access_record(access, "heap", err) < 0)
+	if (access_open_heap_dump(access, path, file, &opener, err) < 0)
+		return -1;
+	keys_deinit(access->keys); /* extracting a heap dump takes long, and needs them no more */
+	if (!access->policy->allow_heap_dump && policy_restricts_stored(access->policy))
+		return policy_refuse(access->policy, "allow.heap_dump", POLICY_NEXT_SHOW, err,
+				     "does not allow heap dumps");
+	if (access_record(access, "heap", err) < 0)
 		return -1;
 	if (gzip_source_init(&gzip, &opener.source, err) < 0 ||
 	    artifact_unpack_stream(&gzip.source, "heap.hprof", directory, err) < 0)

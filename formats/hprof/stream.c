@@ -17,7 +17,7 @@ void hprof_stream_deinit(struct hprof_stream *stream)
 	stream->buffer = NULL;
 }
 
-static void fail(struct hprof_stream *stream)
+void hprof_stream_fail(struct hprof_stream *stream)
 {
 	stream->has_failed = true;
 	stream->written = stream->end = stream->at;
@@ -28,7 +28,7 @@ void hprof_stream_set_output(struct hprof_stream *stream, struct sink *out)
 	if (!stream->has_failed && stream->out &&
 	    sink_write(stream->out, stream->buffer + stream->written, stream->at - stream->written,
 		       stream->err) < 0)
-		fail(stream);
+		hprof_stream_fail(stream);
 	stream->written = stream->at;
 	stream->out = out;
 }
@@ -46,7 +46,7 @@ bool hprof_stream_fill(struct hprof_stream *stream, size_t count)
 		ssize_t got = stream->in->read(stream->in, stream->buffer + stream->end,
 					       HPROF_BUFFER_BYTES - stream->end, stream->err);
 		if (got < 0)
-			fail(stream);
+			hprof_stream_fail(stream);
 		if (got <= 0)
 			return false;
 		stream->end += (size_t)got;
@@ -61,7 +61,7 @@ void hprof_stream_fail_damaged(struct hprof_stream *stream, const char *what)
 		error_set(stream->err, ERROR_MALFORMED, "copy the file again, as binary",
 			  "the heap dump is damaged: %s before byte %" PRIu64 " does not parse",
 			  what, hprof_stream_offset(stream));
-	fail(stream);
+	hprof_stream_fail(stream);
 }
 
 void hprof_stream_fail_too_many(struct hprof_stream *stream, const char *things, uint64_t limit)
@@ -69,7 +69,7 @@ void hprof_stream_fail_too_many(struct hprof_stream *stream, const char *things,
 	if (!stream->has_failed)
 		error_set(stream->err, ERROR_LIMIT, "a class histogram has no such limit",
 			  "the heap dump has more %s than the limit of %" PRIu64, things, limit);
-	fail(stream);
+	hprof_stream_fail(stream);
 }
 
 void hprof_stream_fail_truncated(struct hprof_stream *stream)
@@ -79,14 +79,14 @@ void hprof_stream_fail_truncated(struct hprof_stream *stream)
 			  "copy the file again; check whether the JVM's disk became full",
 			  "the heap dump is cut off after %" PRIu64 " bytes",
 			  stream->buffer_offset + stream->end);
-	fail(stream);
+	hprof_stream_fail(stream);
 }
 
 void hprof_stream_fail_no_memory(struct hprof_stream *stream)
 {
 	if (!stream->has_failed)
 		error_no_memory(stream->err);
-	fail(stream);
+	hprof_stream_fail(stream);
 }
 
 void hprof_stream_advance(struct hprof_stream *stream, uint64_t count, bool zeroes)

@@ -37,6 +37,9 @@ void hprof_stream_set_output(struct hprof_stream *stream, struct sink *out);
 /* Makes `count` bytes available at `at`. Returns false at the end. */
 bool hprof_stream_fill(struct hprof_stream *stream, size_t count);
 
+/* For a caller that has filled `err`. The others fill it, unless the stream has failed before. */
+void hprof_stream_fail(struct hprof_stream *stream);
+
 /* `what` names the damaged part, such as "an array". */
 void hprof_stream_fail_damaged(struct hprof_stream *stream, const char *what);
 void hprof_stream_fail_too_many(struct hprof_stream *stream, const char *things, uint64_t limit);

@@ -134,6 +134,8 @@ int import_finish(struct import *import, struct error *err)
 	import->stats.has_dump_times =
 		import->recorded_dumps == model_dump_count(&import->raw->model);
 	search_finish(&import->raw->model, &import->stats);
+	if (!import->raw->model.started_unix_ns)
+		import->raw->model.started_unix_ns = import->heap_dump_unix_ns;
 	return import->recordings ? jfr_import_finish(import->recordings, err) : 0;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Imports files from other tools into one raw capture: thread dumps, folded stacks, pprof and JFR.
- * Each file is recognised by its content. docs/reading-files.md is the reference.
+ * Imports files from other tools into one raw capture: thread dumps, folded stacks, pprof, JFR and
+ * heap dumps. Each file is recognised by its content. docs/reading-files.md is the reference.
  */
 #ifndef JDIAG_FORMATS_IMPORT_IMPORT_H
 #define JDIAG_FORMATS_IMPORT_IMPORT_H
@@ -23,6 +23,7 @@ struct import {
 	struct search_stats stats;
 	struct jfr_import *recordings;
 	uint32_t recorded_dumps; /* thread dumps that were found in JFR recordings */
+	int64_t heap_dump_unix_ns;
 };
 
 /*
@@ -33,6 +34,10 @@ int import_add(struct import *import, struct buffer *file, enum import_content *
 	       struct error *err);
 
 int import_add_recording(struct import *import, struct source *in, struct error *err);
+
+/* A capture can have one heap dump. One that is cut off gives an estimate, if that is accepted. */
+int import_add_heap_dump(struct import *import, struct source *in, bool accepts_cut_off,
+			 struct error *err);
 
 /* Call this after the last file. */
 int import_finish(struct import *import, struct error *err);
