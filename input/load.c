@@ -42,7 +42,7 @@ int input_load(const struct input_config *config, struct input *input, struct er
 	uint64_t other_lines;
 	int result =
 		input_import(&with_first, IMPORT_ANY_FORMAT, &input->capture, &other_lines, err);
-	if (result == 0 && config->access.audit->label.expires_unix_ns) /* of a sealed heap dump */
+	if (result == 0 && config->access.audit->is_in_action) /* a sealed heap dump was opened */
 		input->expires_unix_ns = config->access.audit->label.expires_unix_ns;
 	return result > 0 ? input_merge_artifacts(config, input, err) : result;
 }
