@@ -74,6 +74,26 @@ int view_drop_samples(struct view *view, bool (*test)(const struct sample *, con
 			     : model_profile_totals(&view->model, view->totals, err);
 }
 
+static bool is_of_last_walk(const struct sample *sample, const void *context)
+{
+	(void)context;
+	return sample->profile == PROFILE_RETAINED || sample->profile == PROFILE_RESOURCES;
+}
+
+int view_rewind_to_first_walk(struct view *view, struct error *err)
+{
+	if (view_drop_samples(view, is_of_last_walk, NULL, err) < 0)
+		return -1;
+	struct sample *sample;
+	for (uint32_t i = 0; (sample = table_row(&view->chosen_samples, i)); i++)
+		if (profile_is_of_first_walk(sample->profile))
+			sample->profile = (uint8_t)profile_of_walk(sample->profile, false);
+	struct profile *profiles = view->model.profiles;
+	profiles[PROFILE_RETAINED] = profiles[PROFILE_RETAINED_BEFORE];
+	profiles[PROFILE_RESOURCES] = profiles[PROFILE_RESOURCES_BEFORE];
+	return model_profile_totals(&view->model, view->totals, err);
+}
+
 void view_deinit(struct view *view)
 {
 	table_deinit(&view->chosen_samples);

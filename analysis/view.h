@@ -41,6 +41,9 @@ void view_deinit(struct view *view);
 int view_drop_samples(struct view *view, bool (*test)(const struct sample *, const void *context),
 		      const void *context, struct error *err);
 
+/* Removes the last heap walk, and puts the first one in its place. */
+int view_rewind_to_first_walk(struct view *view, struct error *err);
+
 /* Whether the filter leaves out some threads or some time. */
 bool view_is_narrowed(const struct view *view);
 bool view_is_timed(const struct view *view); /* only: some time */

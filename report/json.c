@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "report/memory_json.h"
 #include "report/text/frame_text.h"
 
 struct writer {
@@ -289,6 +290,7 @@ static void fill_report(struct writer *writer, json_t *root, const struct verdic
 		      extras->profile);
 	fill_dumps(writer, json_put(&writer->json, root, "dumps", json_array()),
 		   extras->thread_lists);
+	memory_json_put(&writer->json, root, verdict);
 	fill_verdict(writer, json_put(&writer->json, root, "verdict", json_object()), verdict);
 	json_t *findings = json_put(&writer->json, root, "findings", json_array());
 	for (size_t i = 0; i < verdict->finding_count; i++)
@@ -414,6 +416,10 @@ static void fill_changes(struct writer *writer, json_t *changes, const struct di
 		json_put(&writer->json, object, "caller", method_name_of(diff, change->caller));
 		json_put(&writer->json, object, "mostly_in",
 			 method_name_of(diff, change->main_callee));
+		if (change->retainer)
+			json_put_text(&writer->json, object, "retainer", change->retainer);
+		if (change->resource)
+			json_put_text(&writer->json, object, "resource", change->resource);
 	}
 }
 

@@ -23,11 +23,24 @@ size_t outer_class_length(const char *class_name, size_t length)
 	}
 }
 
+/* A step of a retention path has no role, and its origin only gives it a colour. */
+static enum code_origin origin_of_step(const struct method *method, const struct roles *roles)
+{
+	const char *space = strchr(method->name, ' '), *name = space ? space + 1 : method->name;
+	if (method->kind == FRAME_MARKER || methods_is_in_jdk(name))
+		return ORIGIN_JDK;
+	return (roles_of(roles, name) & (ROLE_LIBRARY | ROLE_APPLICATION)) == ROLE_LIBRARY
+		       ? ORIGIN_LIBRARY
+		       : ORIGIN_APPLICATION;
+}
+
 static struct method_info classify_method(struct classifier *classifier,
 					  const struct method *method, const struct roles *roles)
 {
 	struct method_info method_info = {.roles = roles_of(roles, method->name)};
 	const char *dot = strrchr(method->name, '.');
+	if (frame_kind_is_retention(method->kind))
+		return (struct method_info){.code_origin = origin_of_step(method, roles)};
 	if (method->kind != FRAME_JAVA || method->hidden || !dot)
 		return method_info;
 	method_info.is_lambda = text_starts_with(dot, ".lambda$");
@@ -50,7 +63,8 @@ static uint32_t find_application_vendor(const struct classifier *classifier)
 	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++) {
 		const struct method *method =
 			methods_get(&classifier->methods, stack_method(classifier, stack));
-		if (stack_method_info(classifier, stack)->code_origin == ORIGIN_APPLICATION &&
+		if (method->kind == FRAME_JAVA &&
+		    stack_method_info(classifier, stack)->code_origin == ORIGIN_APPLICATION &&
 		    text_ends_with(method->name, ".main"))
 			return method->vendor;
 	}

@@ -34,11 +34,21 @@ const char *methods_short_name(const char *name)
 	return name + package_length(name, SIZE_MAX);
 }
 
+const char *methods_short_step(const char *name, enum frame_kind kind)
+{
+	const char *dot = strrchr(name, '.');
+	if (kind == FRAME_ELEMENT)
+		return dot ? dot + 1 : name;
+	if (kind == FRAME_STATIC_FIELD && dot && strchr(name, ' '))
+		return methods_short_name(strchr(name, ' ') + 1);
+	return kind == FRAME_FIELD && dot ? methods_short_name(name) : name;
+}
+
 static struct method describe(struct methods *methods, const char *name, enum frame_kind kind)
 {
 	struct method method = {.name = name, .short_name = name, .kind = kind};
-	if (kind == FRAME_FIELD)
-		method.short_name = methods_short_name(name);
+	if (frame_kind_is_retention(kind))
+		method.short_name = methods_short_step(name, kind);
 	if (kind != FRAME_JAVA)
 		return method;
 	method.short_name = methods_short_name(name);

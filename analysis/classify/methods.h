@@ -41,6 +41,9 @@ const struct method *methods_get(const struct methods *methods, method_id id);
 /* The end of a Java method's name, without the package. */
 const char *methods_short_name(const char *name);
 
+/* The same for a step of a retention path. */
+const char *methods_short_step(const char *name, enum frame_kind kind);
+
 bool methods_is_in_jdk(const char *class_name);
 
 #endif

@@ -26,6 +26,11 @@ struct method_change {
 	bool is_remainder; /* the levels exclude stacks that another change explains */
 	bool is_in_vm;	   /* in threads without Java frames, such as JIT and GC threads */
 	enum severity severity;
+
+	/* For a heap walk, `method` is the field that keeps the objects, and these say more. */
+	const char *retainer; /* its path, as text; NULL in another profile */
+	const char *resource; /* the kind; NULL for the heap */
+	int64_t resource_bytes[SIDE_COUNT];
 };
 
 static inline bool method_change_is_rise(const struct method_change *change)

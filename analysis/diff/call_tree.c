@@ -30,8 +30,9 @@ static uint32_t add_method(struct call_tree *tree, const struct classifier *clas
 	const struct method_info *method_info = &classifier->method_info[id];
 	buffer_truncate(name, 0);
 	stable_name_append(name, method->name);
-	string_id index =
-		strings_intern(&tree->names, STRING_METHOD, buffer_text(name), name->length);
+	bool is_step = frame_kind_is_retention(method->kind);
+	string_id index = strings_intern(&tree->names, is_step ? STRING_CLASS : STRING_METHOD,
+					 buffer_text(name), name->length);
 	if (index < tree->methods.count)
 		return index;
 	const char *text = strings_get(&tree->names, index)->text;
@@ -39,6 +40,8 @@ static uint32_t add_method(struct call_tree *tree, const struct classifier *clas
 		text, method->kind == FRAME_JAVA ? methods_short_name(text) : text, method->kind,
 		method_info->code_origin,
 		method_info->code_origin == ORIGIN_APPLICATION && !method_info->is_sleep_wrapper};
+	if (is_step)
+		callee.short_name = methods_short_step(text, method->kind);
 	if (text_starts_with(text, "[unknown")) /* other profilers' name for a failed stack walk */
 		callee.kind = FRAME_BROKEN;
 	return table_append(&tree->methods, &callee) == TABLE_NONE ? 0 : index;

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/diff/retained_changes.h"
+
 /* The accepted probability of listing any change between two samplings of the same workload. */
 #define FALSE_ALARM_PROBABILITY 0.01
 
@@ -18,7 +20,15 @@ static bool is_wanted(enum profile_kind kind, enum profile_kind asked)
 {
 	if (asked != PROFILE_COUNT)
 		return kind == asked;
+	if (profile_kinds[kind].is_heap_walk)
+		return !profile_is_of_first_walk(kind);
 	return profile_kinds[kind].is_primary && !profile_kinds[kind].depends_on_gc;
+}
+
+/* A heap walk from folded stacks has sizes, but no numbers of objects. */
+static bool has_samples(const struct view *view, enum profile_kind kind)
+{
+	return view->totals[kind].samples || view->totals[kind].total;
 }
 
 static const char *find_skip_reason(const struct diff *diff, enum profile_kind kind)
@@ -36,7 +46,8 @@ static const char *find_skip_reason(const struct diff *diff, enum profile_kind k
 		if (view_is_timed(view) && whole->level == LEVEL_FILE &&
 		    !profile_has_timestamps(whole, kind))
 			return "its samples have no timestamps, which --from and --to need";
-		if (!view->totals[kind].samples && view_duration_ns(view, kind) <= 0)
+		if (!has_samples(view, kind) &&
+		    (profile_kinds[kind].is_heap_walk || view_duration_ns(view, kind) <= 0))
 			return side == SIDE_BEFORE ? "it is empty in BEFORE"
 						   : "it is empty in AFTER";
 	}
@@ -46,8 +57,9 @@ static const char *find_skip_reason(const struct diff *diff, enum profile_kind k
 static void append_contents(const struct thread_analysis *analysis, struct buffer *out)
 {
 	size_t start = out->length;
-	FOR_EACH_PRIMARY_PROFILE (kind)
-		if (analysis->view->totals[kind].samples)
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		if ((profile_kinds[kind].is_primary || kind == PROFILE_RETAINED) &&
+		    has_samples(analysis->view, kind))
 			buffer_printf(out, "%s%s", out->length > start ? ", " : "",
 				      profile_name(kind));
 	if (analysis->dumps)
@@ -89,14 +101,17 @@ static int build_pairs(struct diff *diff, const struct diff_request *request, st
 		    !(before->model->profiles[kind].taken || after->model->profiles[kind].taken))
 			continue;
 		diff->skip_reasons[kind] = find_skip_reason(diff, kind);
-		if (!diff->skip_reasons[kind] &&
-		    profile_pair_init(&diff->pairs[diff->pair_count++], kind, sources,
-				      request->with_idle, err) < 0)
+		if (diff->skip_reasons[kind])
+			continue;
+		struct profile_pair *pair = &diff->pairs[diff->pair_count++];
+		if (profile_pair_init(pair, kind, sources, request->with_idle, err) < 0 ||
+		    (profile_pair_is_of_walks(pair) &&
+		     retained_changes_find(pair, sources, &diff->texts, &diff->changes, err) < 0))
 			return -1;
 	}
 	for (size_t i = 0; i < diff->pair_count; i++)
-		if (before->view->totals[diff->pairs[i].profile].samples ||
-		    after->view->totals[diff->pairs[i].profile].samples)
+		if (has_samples(before->view, diff->pairs[i].profile) ||
+		    has_samples(after->view, diff->pairs[i].profile))
 			return 0;
 	if (request->profile != PROFILE_COUNT || !before->dumps || !after->dumps)
 		return fail_no_common_profile(diff, request->profile, err);
@@ -131,10 +146,15 @@ static int compare_changes(const void *first, const void *second)
 
 static int find_changes(struct diff *diff, struct error *err)
 {
+	size_t tested = 0;
+	for (size_t i = 0; i < diff->pair_count; i++)
+		tested += !profile_pair_is_of_walks(&diff->pairs[i]);
 	for (size_t i = 0; i < diff->pair_count; i++) {
+		if (profile_pair_is_of_walks(&diff->pairs[i]))
+			continue;
 		const struct attribution_request request = {
 			&diff->tree, &diff->pairs[i], whole_of(diff, &diff->pairs[i]),
-			FALSE_ALARM_PROBABILITY / (double)diff->pair_count};
+			FALSE_ALARM_PROBABILITY / (double)tested};
 		if (attribution_find_changes(&request, &diff->changes, &diff->detectable[i], err) <
 		    0)
 			return -1;
@@ -226,6 +246,7 @@ int diff_init(struct diff *diff, const struct diff_request *request, struct erro
 				    2 * PROFILE_COUNT * ATTRIBUTION_MAX_CHANGES),
 	};
 	call_tree_init(&diff->tree);
+	strings_init(&diff->texts);
 	if (build_pairs(diff, request, err) < 0 || find_changes(diff, err) < 0)
 		return -1;
 	compare_findings(diff);
@@ -244,6 +265,7 @@ void diff_deinit(struct diff *diff)
 		profile_pair_deinit(&diff->pairs[i]);
 	table_deinit(&diff->changes);
 	call_tree_deinit(&diff->tree);
+	strings_deinit(&diff->texts);
 }
 
 const char *finding_status_name(enum finding_status status)

@@ -40,6 +40,7 @@ struct diff {
 	const char *skip_reasons[PROFILE_COUNT]; /* by profile: why it was not compared, or NULL */
 
 	struct table changes; /* struct method_change, largest first */
+	struct strings texts; /* of the changes */
 	struct metric_change metrics[METRIC_CHANGES_MAX];
 	size_t metric_count;
 	struct finding_change findings[2 * VERDICT_MAX_FINDINGS];

@@ -181,9 +181,29 @@ static int read_dump(struct profile_pair *pair, const struct profile_pair_source
 	return 0;
 }
 
+/* A heap walk's levels are sizes, not rates. retained_changes.c knows their noise. */
+static void read_walk(struct profile_pair *pair, const struct profile_pair_source *source,
+		      enum side side)
+{
+	const struct sample *sample;
+	for (uint32_t i = 0; (sample = table_row(&source->analysis->model->samples, i)); i++) {
+		if (sample->profile != pair->profile)
+			continue;
+		struct estimate_pair estimates = {0};
+		estimates.sides[side].level =
+			pair->unit == UNIT_COUNT ? sample->count : (double)sample->weight;
+		add_estimates(pair, source->of_stack[sample->stack], &estimates);
+		pair->samples[side] += sample->count;
+	}
+}
+
 static int read_side(struct profile_pair *pair, const struct profile_pair_source *source,
 		     bool with_idle, struct scale *scale, struct error *err)
 {
+	if (profile_pair_is_of_walks(pair)) {
+		read_walk(pair, source, scale->side);
+		return 0;
+	}
 	if (pair->profile != PROFILE_PAIR_OF_DUMPS)
 		return read_samples(pair, source, with_idle, scale, err);
 	const struct view *view = source->analysis->view;
@@ -238,6 +258,8 @@ static enum level_unit find_unit(enum profile_kind profile,
 {
 	if (profile == PROFILE_PAIR_OF_DUMPS)
 		return UNIT_THREADS;
+	if (profile_kinds[profile].is_heap_walk)
+		return profile_is_of_resources(profile) ? UNIT_COUNT : UNIT_BYTES;
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = sources[side].analysis->view;
 		if (view->model.profiles[profile].is_counted ||
@@ -294,6 +316,7 @@ const char *profile_pair_name(const struct profile_pair *pair)
 
 const char *level_unit_name(enum level_unit unit)
 {
-	static const char *const names[] = {"share", "cores", "threads", "bytes/s"};
+	static const char *const names[] = {"share",   "cores", "threads",
+					    "bytes/s", "bytes", "count"};
 	return names[unit];
 }

@@ -17,6 +17,8 @@ enum level_unit {
 	UNIT_CORES,
 	UNIT_THREADS,
 	UNIT_BYTE_RATE,
+	UNIT_BYTES,
+	UNIT_COUNT,
 };
 
 struct stack_estimates {
@@ -46,6 +48,11 @@ int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 		      const struct profile_pair_source sources[SIDE_COUNT], bool with_idle,
 		      struct error *err);
 void profile_pair_deinit(struct profile_pair *pair);
+
+static inline bool profile_pair_is_of_walks(const struct profile_pair *pair)
+{
+	return pair->unit == UNIT_BYTES || pair->unit == UNIT_COUNT;
+}
 
 bool profile_has_timestamps(const struct model *model, enum profile_kind profile);
 

@@ -16,8 +16,6 @@
 #define MANY_ELEMENTS 32
 /* A collection inside the elements of another is the retainer if each has this many elements. */
 #define MANY_MORE_ELEMENTS 100
-/* One sample of a small object stands for many of them, so a count needs a few samples. */
-#define MIN_SAMPLES_FOR_COUNT 2.5
 
 struct search {
 	const struct retention_tree *tree;
@@ -54,13 +52,9 @@ static int64_t heap_bytes(const struct retention_tree *tree, uint32_t node)
 	return retention_node(tree, node)->now[RETENTION_HEAP].bytes;
 }
 
-/* The number of the node's own objects, or 0 if too few samples have hit them. */
-static int64_t own_count(const struct retention_tree *tree, uint32_t index)
+static int64_t own_count(const struct retention_tree *tree, uint32_t node)
 {
-	const struct retained *own = &retention_node(tree, index)->own;
-	return (double)own->bytes >= MIN_SAMPLES_FOR_COUNT * retention_sample_bytes(tree)
-		       ? own->objects
-		       : 0;
+	return retention_node(tree, node)->own_count;
 }
 
 /* Skips the steps that stand between a collection and its elements. */
@@ -82,7 +76,7 @@ static uint32_t main_element(const struct retention_tree *tree, uint32_t index)
 	index = contents_of(tree, index);
 	const struct retention_node *node = retention_node(tree, index);
 	bool has_arrays = text_ends_with(model_text(tree->model, node->own_class), "[]");
-	int64_t least_bytes = MAX(heap_bytes(tree, index) / 10, has_arrays ? node->own.bytes : 0);
+	int64_t least_bytes = MAX(heap_bytes(tree, index) / 10, has_arrays ? node->own_bytes : 0);
 	for (uint32_t child = node->first_child; child;
 	     child = retention_node(tree, child)->next_sibling)
 		if (is_kind(tree, child, FRAME_ELEMENT))
@@ -109,11 +103,17 @@ static bool has_changed(const struct retention_tree *tree, const struct retentio
 	const struct retained *now = &node->now[kind], *before = &node->before[kind];
 	if (!tree->interval_ns)
 		return false;
-	if (kind != RETENTION_HEAP)
-		return now->objects != before->objects || now->bytes != before->bytes;
-	int64_t largest = MAX(heap_bytes(tree, 0), retention_node(tree, 0)->before[kind].bytes);
-	return fabs((double)(now->bytes - before->bytes)) >
-	       retention_noise_bytes(before->bytes, now->bytes, largest);
+	const struct retention_node *root = retention_node(tree, 0);
+	if (kind == RETENTION_HEAP)
+		return fabs((double)(now->bytes - before->bytes)) >
+		       retention_noise_bytes(before->bytes, now->bytes,
+					     MAX(root->now[kind].bytes, root->before[kind].bytes));
+	int64_t count = MAX(root->now[kind].objects, root->before[kind].objects);
+	int64_t bytes = MAX(root->now[kind].bytes, root->before[kind].bytes);
+	double noise = node == root ? 0 : retention_resource_noise(count);
+	return fabs((double)(now->objects - before->objects)) > noise ||
+	       fabs((double)(now->bytes - before->bytes)) >
+		       2 * noise * (double)bytes / (double)MAX(count, 1);
 }
 
 struct retainer retainer_at(const struct retention_tree *tree, uint32_t index, unsigned kind)

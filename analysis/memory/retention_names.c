@@ -64,12 +64,25 @@ void retention_append_class(const struct model *model, stack_id path, string_id 
 	text_append_printable(out, is_known ? nested + 1 : *name ? without_package(name) : "?");
 }
 
+static void append_field(const struct model *model, stack_id after, const struct frame *frame,
+			 struct buffer *out)
+{
+	retention_append_class(model, after, frame->class_name, out);
+	buffer_append_byte(out, '.');
+	text_append_printable(out, *model_text(model, frame->name) ? model_text(model, frame->name)
+								   : "?");
+}
+
 void retention_append_field(const struct model *model, stack_id path, struct buffer *out)
 {
-	const struct frame *frame = last_frame(model, path);
-	retention_append_class(model, model_stack(model, path)->parent, frame->class_name, out);
-	buffer_append_byte(out, '.');
-	text_append_printable(out, frame->name ? model_text(model, frame->name) : "?");
+	append_field(model, model_stack(model, path)->parent, last_frame(model, path), out);
+}
+
+void retainer_append_other_field(const struct model *model, const struct retainer *retainer,
+				 struct buffer *out)
+{
+	if (retainer->other_field)
+		append_field(model, retainer->path, model_frame(model, retainer->other_field), out);
 }
 
 void retention_append_step(const struct model *model, stack_id path, struct buffer *out)
@@ -99,7 +112,7 @@ static bool adds_nothing(const struct model *model, const stack_id *steps, size_
 	if (frame->kind == FRAME_ELEMENT)
 		return next->kind == FRAME_FIELD;
 	const char *marker = frame->kind == FRAME_MARKER ? model_text(model, frame->name) : "";
-	return strcmp(marker, MARKER_SHARED) == 0 ||
+	return strcmp(marker, MARKER_SHARED) == 0 || strcmp(marker, MARKER_LRU) == 0 ||
 	       (strcmp(marker, MARKER_CLASSES) == 0 && next->kind == FRAME_STATIC_FIELD);
 }
 

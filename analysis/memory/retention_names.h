@@ -25,10 +25,14 @@ void retention_append_class(const struct model *model, stack_id path, string_id 
 
 /*
  * "static Shop.ORDERS > Orders.open > 1,500,000 Order". The middle of a long path becomes "...".
- * It does not say whether the retainer is shared.
+ * It does not say whether the retainer is shared, or in an LRU map.
  */
 void retainer_append_path(const struct model *model, const struct retainer *retainer,
 			  struct buffer *out);
+
+/* The other field that keeps a shared retainer's objects, as "Class.field"; or nothing. */
+void retainer_append_other_field(const struct model *model, const struct retainer *retainer,
+				 struct buffer *out);
 
 /*
  * The step that best names a retainer in a title: its last field outside the JDK, or else its last

@@ -8,18 +8,24 @@
 #define SAMPLES_PER_WALK 16000
 #define NOISE_SIGMAS 3
 
+/* Up to this number, every object of a resource is sampled. */
+#define EXACT_RESOURCES 512
+
+/*
+ * One sample of a small object stands for many of them, so a count needs a few samples. The total
+ * of a class is exact, so the count is also known where most of the class is.
+ */
+#define COUNT_MIN_SAMPLES 2.5
+#define COUNT_MIN_CLASS_SHARE 0.75
+
 #define ON_A_PATH UINT32_MAX
+#define EVERY_NODE UINT32_MAX
 
 /* The objects of one class at one node. */
 struct class_total {
 	uint32_t node;
 	string_id class_name;
 	struct retained amount;
-};
-
-struct child_order {
-	int64_t bytes;
-	uint32_t node;
 };
 
 static struct retention_node *node_at(const struct retention_tree *tree, uint32_t index)
@@ -69,53 +75,74 @@ static void add_nodes(struct retention_tree *tree, uint32_t *nodes)
 	}
 }
 
-static void choose_own_classes(struct retention_tree *tree, const struct table *classes)
+static int compare_texts(const struct retention_tree *tree, string_id a, string_id b)
+{
+	return strcmp(model_text(tree->model, a), model_text(tree->model, b));
+}
+
+static bool is_own_class(const struct retention_tree *tree, const struct class_total *total)
+{
+	const struct retention_node *node = node_at(tree, total->node);
+	const struct frame *frame = retention_frame(tree, total->node);
+	if (frame->kind == FRAME_ELEMENT)
+		return compare_texts(tree, frame->class_name, total->class_name) == 0;
+	if (total->amount.bytes != node->own_bytes)
+		return total->amount.bytes > node->own_bytes;
+	return compare_texts(tree, total->class_name, node->own_class) < 0;
+}
+
+static void choose_own_classes(struct retention_tree *tree, const struct table *classes,
+			       int64_t heap_bytes)
 {
 	const struct class_total *total;
 	for (uint32_t i = 0; (total = table_row(classes, i)); i++) {
+		if (total->node == EVERY_NODE || !is_own_class(tree, total))
+			continue;
+		const struct class_total key = {.node = EVERY_NODE,
+						.class_name = total->class_name};
+		const struct class_total *all = table_row(classes, table_find(classes, &key));
+		double bytes = (double)total->amount.bytes;
+		bool is_known =
+			bytes >= COUNT_MIN_SAMPLES * (double)heap_bytes / SAMPLES_PER_WALK ||
+			bytes >= COUNT_MIN_CLASS_SHARE * (double)all->amount.bytes;
 		struct retention_node *node = node_at(tree, total->node);
-		const struct frame *frame = retention_frame(tree, total->node);
-		bool is_chosen = frame->kind == FRAME_ELEMENT
-					 ? strcmp(model_text(tree->model, frame->class_name),
-						  model_text(tree->model, total->class_name)) == 0
-					 : total->amount.bytes > node->own.bytes;
-		if (is_chosen) {
-			node->own_class = total->class_name;
-			node->own = total->amount;
-		}
+		node->own_class = total->class_name;
+		node->own_bytes = total->amount.bytes;
+		node->own_count = is_known ? total->amount.objects : 0;
 	}
 }
 
-static bool is_estimate(const struct model *model, enum profile_kind kind)
+static void add_to_class(struct table *classes, uint32_t node, const struct sample *sample)
 {
-	return strcmp(model_text(model, model->profiles[kind].engine), ENGINE_HEAP_ESTIMATE) == 0;
+	const struct class_total key = {.node = node, .class_name = sample->subject};
+	struct class_total *total = table_row(classes, table_intern(classes, &key));
+	if (total)
+		add(&total->amount, (struct retained){sample->weight, sample->count});
 }
 
 static int add_samples(struct retention_tree *tree, const uint32_t *nodes, struct error *err)
 {
 	const struct model *model = tree->model;
-	AUTO_TABLE struct table classes = table_of(
-		sizeof(struct class_total), offsetof(struct class_total, amount), SAMPLES_MAX_ROWS);
+	AUTO_TABLE struct table classes =
+		table_of(sizeof(struct class_total), offsetof(struct class_total, amount),
+			 2 * SAMPLES_MAX_ROWS);
 	const struct sample *last = NULL, *first = NULL;
+	int64_t heap_bytes = 0;
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, i);
 		if (!profile_kinds[sample->profile].is_heap_walk)
 			continue;
 		struct retention_node *node = node_at(tree, nodes[sample->stack]);
+		*(profile_is_of_first_walk(sample->profile) ? &first : &last) = sample;
 		const struct retained amount = {sample->weight, sample->count};
 		if (sample->profile == PROFILE_RETAINED) {
-			const struct class_total key = {.node = nodes[sample->stack],
-							.class_name = sample->subject};
-			struct class_total *total =
-				table_row(&classes, table_intern(&classes, &key));
-			if (!total)
-				return error_no_memory(err);
-			add(&total->amount, amount);
+			add_to_class(&classes, nodes[sample->stack], sample);
+			add_to_class(&classes, EVERY_NODE, sample);
+			heap_bytes += sample->weight;
 			add(&node->now[RETENTION_HEAP], amount);
-			last = sample;
+			tree->has_walk = true;
 		} else if (sample->profile == PROFILE_RETAINED_BEFORE) {
 			add(&node->before[RETENTION_HEAP], amount);
-			first = sample;
 		} else {
 			enum resource_kind kind =
 				resource_named(model_text(model, sample->subject));
@@ -125,11 +152,12 @@ static int add_samples(struct retention_tree *tree, const uint32_t *nodes, struc
 				    amount);
 		}
 	}
-	choose_own_classes(tree, &classes);
-	tree->has_walk = last;
-	tree->is_estimate = last && is_estimate(model, PROFILE_RETAINED);
+	if (classes.overflow)
+		return error_no_memory(err);
+	choose_own_classes(tree, &classes, heap_bytes);
+	tree->is_estimate = model_walk_is_estimate(model, PROFILE_RETAINED);
 	if (first && last && first->time_ns >= 0 && first->time_ns < last->time_ns &&
-	    !tree->is_estimate && !is_estimate(model, PROFILE_RETAINED_BEFORE))
+	    !tree->is_estimate && !model_walk_is_estimate(model, PROFILE_RETAINED_BEFORE))
 		tree->interval_ns = last->time_ns - first->time_ns;
 	return 0;
 }
@@ -146,26 +174,32 @@ static void add_to_ancestors(struct retention_tree *tree)
 	}
 }
 
-static int smallest_first(const void *left, const void *right)
+/* Names break ties, so that a live and a stored capture give the same order. */
+static int smallest_first(const void *left, const void *right, void *tree)
 {
-	const struct child_order *a = left, *b = right;
-	if (a->bytes != b->bytes)
-		return a->bytes < b->bytes ? -1 : 1;
-	return (a->node < b->node) - (a->node > b->node);
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	int64_t a_bytes = node_at(tree, a)->now[RETENTION_HEAP].bytes;
+	int64_t b_bytes = node_at(tree, b)->now[RETENTION_HEAP].bytes;
+	if (a_bytes != b_bytes)
+		return a_bytes < b_bytes ? -1 : 1;
+	const struct frame *x = retention_frame(tree, a), *y = retention_frame(tree, b);
+	int order = compare_texts(tree, y->class_name, x->class_name);
+	order = order ? order : compare_texts(tree, y->name, x->name);
+	return order ? order : (int)y->kind - (int)x->kind;
 }
 
 static int link_children(struct retention_tree *tree, struct error *err)
 {
-	AUTO_FREE struct child_order *order = calloc(tree->nodes.count, sizeof *order);
+	AUTO_FREE uint32_t *order = calloc(tree->nodes.count, sizeof *order);
 	if (!order)
 		return error_no_memory(err);
 	for (uint32_t i = 0; i < tree->nodes.count; i++)
-		order[i] = (struct child_order){node_at(tree, i)->now[RETENTION_HEAP].bytes, i};
-	qsort(order + 1, tree->nodes.count - 1, sizeof *order, smallest_first);
+		order[i] = i;
+	qsort_r(order + 1, tree->nodes.count - 1, sizeof *order, smallest_first, tree);
 	for (uint32_t i = 1; i < tree->nodes.count; i++) {
-		struct retention_node *node = node_at(tree, order[i].node);
+		struct retention_node *node = node_at(tree, order[i]);
 		node->next_sibling = node_at(tree, node->parent)->first_child;
-		node_at(tree, node->parent)->first_child = order[i].node;
+		node_at(tree, node->parent)->first_child = order[i];
 	}
 	return 0;
 }
@@ -194,15 +228,16 @@ void retention_tree_deinit(struct retention_tree *tree)
 	table_deinit(&tree->nodes);
 }
 
-double retention_sample_bytes(const struct retention_tree *tree)
-{
-	return (double)node_at(tree, 0)->now[RETENTION_HEAP].bytes / SAMPLES_PER_WALK;
-}
-
 /* The number of samples on a path has a variance of at most its mean. */
 double retention_noise_bytes(int64_t first_bytes, int64_t second_bytes, int64_t heap_bytes)
 {
 	double sample_bytes = (double)heap_bytes / SAMPLES_PER_WALK;
 	return NOISE_SIGMAS *
 	       sqrt(((double)first_bytes + (double)second_bytes + sample_bytes) * sample_bytes);
+}
+
+double retention_resource_noise(int64_t total_count)
+{
+	return total_count > EXACT_RESOURCES ? NOISE_SIGMAS * (double)total_count / EXACT_RESOURCES
+					     : 0;
 }

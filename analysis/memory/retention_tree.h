@@ -37,13 +37,14 @@ struct retention_node {
 	 * otherwise the class with the most bytes.
 	 */
 	string_id own_class;
-	struct retained own;
+	int64_t own_bytes;
+	int64_t own_count; /* 0 if too few samples have hit them to tell */
 };
 
 struct retention_tree {
 	const struct model *model;
 	struct table nodes;  /* struct retention_node */
-	bool has_walk;	     /* if not, there is only an empty root */
+	bool has_walk;	     /* the last walk has samples of the heap */
 	bool is_estimate;    /* the last walk did not see the whole heap */
 	int64_t interval_ns; /* between the two walks; 0 unless there are two whole ones */
 };
@@ -58,13 +59,13 @@ const struct retention_node *retention_node(const struct retention_tree *tree, u
 /* The last step of the node's path. Zeroed for the root. */
 const struct frame *retention_frame(const struct retention_tree *tree, uint32_t index);
 
-/* About how many bytes one sample of the last walk stands for. */
-double retention_sample_bytes(const struct retention_tree *tree);
-
 /*
  * The largest difference between two sizes of the same path that sampling can explain. `heap_bytes`
  * is the total of the larger walk.
  */
 double retention_noise_bytes(int64_t first_bytes, int64_t second_bytes, int64_t heap_bytes);
+
+/* The same for the number of a resource, of which the larger walk found `total_count`. */
+double retention_resource_noise(int64_t total_count);
 
 #endif

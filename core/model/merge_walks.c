@@ -1,9 +1,5 @@
 #include "core/model/merge_walks.h"
 
-#include <string.h>
-
-#include "core/model/retention_path.h"
-
 /* The two profiles of one walk. */
 struct walk {
 	enum profile_kind heap, resources;
@@ -17,11 +13,6 @@ static bool is_of(const struct sample *sample, struct walk walk)
 	return sample->profile == walk.heap || sample->profile == walk.resources;
 }
 
-static uint8_t profile_in(struct walk walk, const struct sample *sample)
-{
-	return (uint8_t)(profile_is_of_resources(sample->profile) ? walk.resources : walk.heap);
-}
-
 static bool has_walk(const struct model *model, struct walk walk, int64_t skip_ns)
 {
 	for (uint32_t i = 0; i < model->samples.count; i++)
@@ -32,9 +23,7 @@ static bool has_walk(const struct model *model, struct walk walk, int64_t skip_n
 
 static bool has_whole_walk(const struct model *model, struct walk walk)
 {
-	return model->profiles[walk.heap].taken &&
-	       strcmp(model_text(model, model->profiles[walk.heap].engine), ENGINE_HEAP_ESTIMATE) !=
-		       0;
+	return model->profiles[walk.heap].taken && !model_walk_is_estimate(model, walk.heap);
 }
 
 static void remove_walk(struct model *model, struct walk walk)
@@ -54,7 +43,7 @@ static void make_last_the_first(struct model *model)
 	struct sample *rows = model->samples.rows;
 	for (uint32_t i = 0; i < model->samples.count; i++)
 		if (is_of(&rows[i], last))
-			rows[i].profile = profile_in(first, &rows[i]);
+			rows[i].profile = (uint8_t)profile_of_walk(rows[i].profile, true);
 	model->profiles[first.heap] = model->profiles[last.heap];
 	model->profiles[first.resources] = model->profiles[last.resources];
 }

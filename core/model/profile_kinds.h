@@ -120,6 +120,14 @@ static inline bool profile_is_of_resources(enum profile_kind kind)
 	return kind == PROFILE_RESOURCES || kind == PROFILE_RESOURCES_BEFORE;
 }
 
+/* The profile like `kind` of the first or of the last heap walk. */
+static inline enum profile_kind profile_of_walk(enum profile_kind kind, bool is_first)
+{
+	if (profile_is_of_resources(kind))
+		return is_first ? PROFILE_RESOURCES_BEFORE : PROFILE_RESOURCES;
+	return is_first ? PROFILE_RETAINED_BEFORE : PROFILE_RETAINED;
+}
+
 static inline bool profile_is_of_first_walk(enum profile_kind kind)
 {
 	return kind == PROFILE_RETAINED_BEFORE || kind == PROFILE_RESOURCES_BEFORE;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "core/model/model.h"
+#include "core/model/retention_path.h"
 
 static const char *const state_names[STATE_COUNT] = {
 	"UNKNOWN", "NEW",	    "RUNNABLE",	  "BLOCKED",
@@ -108,6 +109,11 @@ bool model_wall_has_only_waits(const struct model *model)
 {
 	return strcmp(model_text(model, model->profiles[PROFILE_WALL].engine), ENGINE_JFR_WAITS) ==
 	       0;
+}
+
+bool model_walk_is_estimate(const struct model *model, enum profile_kind kind)
+{
+	return strcmp(model_text(model, model->profiles[kind].engine), ENGINE_HEAP_ESTIMATE) == 0;
 }
 
 const char *thread_state_name(enum thread_state state)

@@ -91,6 +91,9 @@ int model_profile_totals(const struct model *model, struct profile_totals totals
 
 bool model_wall_has_only_waits(const struct model *model);
 
+/* Whether the heap walk of this profile saw only a part of the heap. */
+bool model_walk_is_estimate(const struct model *model, enum profile_kind kind);
+
 /* profile_unit, or "count" if the profile is counted. */
 const char *model_profile_unit(const struct model *model, enum profile_kind kind);
 

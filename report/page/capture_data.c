@@ -7,8 +7,8 @@
 #include "core/counting_sort.h"
 
 static const enum metric_id charted[] = {
-	METRIC_PROCESS_CPU, METRIC_CPU_PERIODS, METRIC_THROTTLED_PERIODS,
-	METRIC_GC_TIME,	    METRIC_HEAP_USED,	METRIC_THREADS,
+	METRIC_PROCESS_CPU, METRIC_CPU_PERIODS, METRIC_THROTTLED_PERIODS, METRIC_GC_TIME,
+	METRIC_HEAP_USED,   METRIC_THREADS,	METRIC_RESIDENT,
 };
 
 /*
@@ -307,10 +307,13 @@ static void put_settings(struct exporter *exporter, const struct page_style *sty
 	json_t *profiles = json_put(json, root, "profiles", json_array());
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (view->model.profiles[kind].taken &&
-		    (profile_kinds[kind].is_primary || view->totals[kind].samples))
+		    (profile_kinds[kind].is_primary || view->totals[kind].samples ||
+		     view->totals[kind].total) &&
+		    (!profile_is_of_first_walk(kind) || kind == style->profile))
 			json_push(json, profiles,
-				  json_pack("{sissss}", "id", kind, "name", profile_name(kind),
-					    "unit", model_profile_unit(exporter->model, kind)));
+				  json_pack("{sisssssb}", "id", kind, "name", profile_name(kind),
+					    "unit", model_profile_unit(exporter->model, kind),
+					    "isWalk", profile_kinds[kind].is_heap_walk));
 	json_t *states = json_put(json, root, "states", json_array());
 	for (enum thread_state state = 0; state < STATE_COUNT; state++)
 		json_push(json, states, json_string(state ? thread_state_name(state) : ""));

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "report/page/capture_data.h"
 #include "report/page/html.h"
+#include "report/page/memory_section.h"
 #include "report/text/facts_text.h"
 #include "report/text/fleet_text.h"
 #include "report/text/verdict_text.h"
@@ -133,6 +134,8 @@ int report_append_page(const struct verdict *verdict, const struct page_style *s
 {
 	AUTO_BUFFER struct buffer summary = {0};
 	append_verdict(verdict, &summary);
+	if (memory_section_append(verdict, &summary, err) < 0)
+		return -1;
 	append_facts(&verdict->analysis, style, &summary);
 	AUTO_PAGE_TABLES struct page_tables tables;
 	page_tables_init(&tables);

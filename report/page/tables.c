@@ -99,7 +99,9 @@ uint32_t page_tables_push(struct page_tables *tables, uint32_t parent, uint32_t 
 
 enum frame_category frame_category_of(enum frame_kind kind, enum code_origin code_origin)
 {
-	if (kind != FRAME_JAVA)
+	if (kind == FRAME_MARKER)
+		return CATEGORY_LABEL;
+	if (kind != FRAME_JAVA && !frame_kind_is_retention(kind))
 		return kind >= FRAME_BROKEN ? CATEGORY_BROKEN : CATEGORY_NATIVE;
 	if (code_origin == ORIGIN_APPLICATION)
 		return CATEGORY_APPLICATION;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "report/text/facts_text.h"
@@ -21,6 +22,8 @@ struct formatted diff_text_level(double level, enum level_unit unit)
 									  : 3;
 	if (unit == UNIT_SHARE)
 		return format_percent(level, 1);
+	if (unit == UNIT_BYTES || unit == UNIT_COUNT)
+		return unit == UNIT_BYTES ? format_bytes(level) : format_count((uint64_t)level);
 	if (unit == UNIT_BYTE_RATE)
 		snprintf(result.text, sizeof result.text, "%.32s/s", format_bytes(level).text);
 	else
@@ -58,6 +61,15 @@ const char *diff_text_conclusion(const struct diff *diff)
 void diff_text_append_context(const struct diff *diff, const struct method_change *change,
 			      struct buffer *out)
 {
+	if (change->resource)
+		buffer_printf(out, "%ss", change->resource);
+	if (change->resource && (change->resource_bytes[0] || change->resource_bytes[1]))
+		buffer_printf(out, " (%s -> %s)",
+			      format_bytes((double)change->resource_bytes[SIDE_BEFORE]).text,
+			      format_bytes((double)change->resource_bytes[SIDE_AFTER]).text);
+	if (change->retainer)
+		buffer_printf(out, "%s %s", change->resource ? " kept by" : "Kept by",
+			      change->retainer);
 	if (change->is_in_vm)
 		buffer_append_text(out, "In the JVM's own threads");
 	else if (change->caller)
@@ -97,11 +109,13 @@ void diff_text_append_sides(const struct diff *diff, struct buffer *out)
 static void append_pair(const struct diff *diff, size_t index, struct buffer *out)
 {
 	const struct profile_pair *pair = &diff->pairs[index];
-	struct paragraph line = paragraph_begin(out, "Compared: %-6s", profile_pair_name(pair));
+	struct paragraph line = paragraph_begin(out, "Compared: %-5s ", profile_pair_name(pair));
 	paragraph_add(&line, "%s%s %s before, %s after%s",
 		      pair->has_guessed_samples ? "about " : "",
 		      format_count(pair->samples[SIDE_BEFORE]).text,
-		      pair->profile == PROFILE_PAIR_OF_DUMPS ? "thread stacks" : "samples",
+		      pair->profile == PROFILE_PAIR_OF_DUMPS ? "thread stacks"
+		      : profile_pair_is_of_walks(pair)	     ? "objects"
+							     : "samples",
 		      format_count(pair->samples[SIDE_AFTER]).text,
 		      pair->unit == UNIT_SHARE ? ", as shares (no duration is known)" : "");
 	if (pair->profile == PROFILE_CPU && diff->detectable[index] > 0)
@@ -116,7 +130,7 @@ void diff_text_append_quality(const struct diff *diff, struct buffer *out)
 		append_pair(diff, i, out);
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (diff->skip_reasons[kind])
-			buffer_printf(out, "Skipped:  %-6s(%s)\n", profile_name(kind),
+			buffer_printf(out, "Skipped:  %-5s (%s)\n", profile_name(kind),
 				      diff->skip_reasons[kind]);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (!model_is_complete(diff->verdicts[side]->analysis.model))
@@ -128,7 +142,8 @@ void diff_text_append_quality(const struct diff *diff, struct buffer *out)
 
 static bool are_together(const struct method_change *a, const struct method_change *b)
 {
-	return a->method == b->method && method_change_is_rise(a) == method_change_is_rise(b);
+	return a->method == b->method && a->retainer == b->retainer && a->resource == b->resource &&
+	       method_change_is_rise(a) == method_change_is_rise(b);
 }
 
 /* One method, with its changes in every profile. */
@@ -147,10 +162,11 @@ static void append_method(const struct diff *diff, const struct method_change *f
 
 	for (const struct method_change *change = first; change < end; change++) {
 		enum level_unit unit = change->pair->unit;
+		const char *name = profile_pair_name(change->pair);
 		if (!are_together(change, first))
 			continue;
-		buffer_printf(out, "   %-6s%13s -> %-13s %-6s +-%-13s %s of the profile\n",
-			      profile_pair_name(change->pair),
+		buffer_printf(out, "   %-6s%*s -> %-13s %-6s +-%-13s %s of the profile\n", name,
+			      19 - (int)MAX(strlen(name), 6),
 			      diff_text_level(change->levels[SIDE_BEFORE], unit).text,
 			      diff_text_level(change->levels[SIDE_AFTER], unit).text,
 			      diff_text_ratio(change->levels).text,

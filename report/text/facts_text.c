@@ -1,10 +1,12 @@
 #include "report/text/facts_text.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "core/clock.h"
 #include "core/format.h"
+#include "core/model/retention_path.h"
 #include "report/text/paragraph.h"
 #include "report/text/text.h"
 
@@ -27,11 +29,16 @@ void facts_text_append_headline(const struct thread_analysis *analysis, struct b
 	uint64_t threads = thread_count_at_end(model),
 		 working = (uint64_t)(analysis->working + 0.5);
 	if (!threads && model->level == LEVEL_FILE) {
-		buffer_append_text(out, "Imported profile\n");
+		buffer_append_text(
+			out, strcmp(model_text(model, model->profiles[PROFILE_RETAINED].engine),
+				    ENGINE_HEAP_DUMP) == 0
+				     ? "Heap dump\n"
+				     : "Imported profile\n");
 		return;
 	}
 	struct paragraph line = begin_jvm(model, out);
 	bool only_dumps = analysis->metrics.cores < 0 && !analysis->is_timed &&
+			  (analysis->dumps || !model->profiles[PROFILE_RETAINED].taken) &&
 			  (model->level != LEVEL_FILE || !model->duration_ns ||
 			   (analysis->dumps && !model->samples.count));
 	int64_t duration_ns = only_dumps ? analysis->duration_ns : model->duration_ns;

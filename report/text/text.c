@@ -1,10 +1,13 @@
 #include "report/text/text.h"
 
+#include "report/memory_report.h"
+#include "report/text/account_text.h"
 #include "report/text/dump_list_text.h"
 #include "report/text/dump_summary.h"
 #include "report/text/facts_text.h"
 #include "report/text/fleet_text.h"
 #include "report/text/profile_text.h"
+#include "report/text/retained_text.h"
 #include "report/text/thread_cpu_text.h"
 #include "report/text/verdict_text.h"
 
@@ -26,6 +29,8 @@ static bool is_shown(const struct view *view, enum profile_kind kind,
 static int append_profiles(const struct thread_analysis *analysis, const struct text_style *style,
 			   struct buffer *out, struct error *err)
 {
+	if (style->profile != PROFILE_COUNT && profile_kinds[style->profile].is_heap_walk)
+		return retained_text_append_profile(analysis->view, style->profile, out, err);
 	AUTO_VIEW struct view view = {0};
 	if (view_init(&view, analysis->view->capture, &analysis->view->filter, err) < 0 ||
 	    (!style->idle && view_drop_samples(&view, is_idle, analysis, err) < 0))
@@ -64,6 +69,24 @@ static int append_details(const struct thread_analysis *analysis, const struct t
 	return 0;
 }
 
+static int append_memory(const struct verdict *verdict, bool details, struct buffer *out,
+			 struct error *err)
+{
+	AUTO_MEMORY_REPORT struct memory_report report = {0};
+	if (memory_report_init(&report, verdict, err) < 0)
+		return -1;
+	size_t start = out->length;
+	if (report.has_account && report.account.resident.count &&
+	    (details || memory_matters(verdict, &report)))
+		account_text_append(&report.account, out);
+	retained_text_append_heap(&report.retainers, details, out);
+	if (details && retained_text_append_details(&report.retainers, report.view, out, err) < 0)
+		return -1;
+	retained_text_append_resources(&report.retainers, details, out);
+	buffer_append_text(out, out->length > start && !details ? "\n" : "");
+	return 0;
+}
+
 int report_append_text(const struct verdict *verdict, const struct text_style *style,
 		       struct buffer *out, struct error *err)
 {
@@ -82,6 +105,8 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 
 	if (style->summary)
 		return dump_summary_append(analysis, style->idle, out, err);
+	if (style->profile == PROFILE_COUNT && append_memory(verdict, style->details, out, err) < 0)
+		return -1;
 	if (!style->details)
 		facts_text_append_brief_quality(view, out);
 	else if (append_details(analysis, style, out, err) < 0)

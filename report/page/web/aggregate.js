@@ -103,7 +103,7 @@ function partBefore(amount, elapsed, span) {
 function filterRows(data, state, profile) {
   const {thread, node, idle} = data.rows, {first, end} = profile, focus = focusOf(data, state);
   const threads = filterThreads(data, state), nodes = focus && nodesInFocus(data, focus);
-  const hasAll = !threads.includes(0), showsIdle = Boolean(state.idle);
+  const hasAll = profile.isWalk || !threads.includes(0), showsIdle = Boolean(state.idle);
   const rows = data.scratch.rows;
   let count = 0;
   for (let i = first; i < end; i++) {
@@ -145,9 +145,11 @@ function addRows(samples, rows, [from, to], weights, counts, bySamples) {
  * @param {Data} data @param {State} state @param {ProfileRows} profile @returns {Aggregate}
  */
 function aggregateSamples(data, state, profile, rows = filterRows(data, state, profile)) {
-  const {from, to} = timeRangeOf(state);
+  // A heap walk is of one moment and of no thread, so those filters do not apply to it.
+  const {from, to} = profile.isWalk ? {from: 0, to: Infinity} : timeRangeOf(state);
   const pair = data.scratch.pair, [counts, weights] = pair.map(sums => sums.self.fill(0));
-  const bySamples = state.value === "samples";
+  // Most resources have no known size.
+  const bySamples = state.value === "samples" || profile.name.startsWith("resources");
   const variance = addRows(data.rows, rows, [from ? from * NS_PER_MS : -Infinity, to * NS_PER_MS],
     weights, counts, bySamples);
   for (const sums of pair) addUp(data.tree, sums);

@@ -76,6 +76,8 @@ function counterCharts(data, axis) {
     has("gc_time") && {title: "GC pauses", unit: "share", bins: timeShare("gc_time")},
     has("heap_used") &&
       {title: "Heap", unit: "bytes", bins: binSeries(data.series.heap_used, axis, false)},
+    has("resident_memory") && {title: "Resident memory", unit: "bytes",
+      bins: binSeries(data.series.resident_memory, axis, false)},
     has("threads") &&
       {title: "Threads", unit: "count", bins: binSeries(data.series.threads, axis, false)},
   ].flatMap(chart => (chart ? [chart] : []));

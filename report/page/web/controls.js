@@ -3,7 +3,26 @@
 
 /** @type {Record<string, string>} */
 const PROFILE_TITLES = {cpu: "CPU", wall: "Wall clock", alloc: "Allocation", live: "Live objects",
-  lock: "Lock waits", holder: "Lock holders", threads: "Thread starts", dumps: "Thread dumps"};
+  lock: "Lock waits", holder: "Lock holders", threads: "Thread starts", dumps: "Thread dumps",
+  retained: "Retained heap", resources: "Resources", "retained-before": "Retained heap, first walk",
+  "resources-before": "Resources, first walk"};
+
+/**
+ * What a profile counts.
+ * @param {Profile} profile
+ */
+function countedIn(profile) {
+  return profile.isWalk ? "object" : "sample";
+}
+
+/**
+ * " \u00b11.5" after a share. The counts of a heap walk are not samples, so they give no margin.
+ * @param {Aggregate} aggregate @param {number} share
+ */
+function formatMargin(aggregate, share) {
+  return aggregate.profile.isWalk ? "" :
+    ` \u00b1${(100 * marginOf(Math.min(share, 1) || 0, aggregate.effectiveCount)).toFixed(1)}`;
+}
 
 /** @type {(keyof State)[]} */
 const FIELDS = ["pool", "thread", "from", "to", "view", "value", "search"];
@@ -51,7 +70,7 @@ function setUpControls(page) {
   }
   byId("dump").append(...data.dumps.map(dump =>
     new Option(`Thread dump ${dump.number}, at ${formatSeconds(dump.ms)}`, String(dump.number))));
-  for (const id of ["pool", "thread", "value", "idle-switch"]) byId(id).hidden = data.isDiff;
+  byId("value").hidden = data.isDiff;
 
   for (const key of /** @type {(keyof State)[]} */ ([...FIELDS, "dump"])) {
     const isTyped = control(key).tagName === "INPUT";
@@ -104,6 +123,11 @@ function showControls(page) {
   data.profiles.forEach((profile, i) =>
     byId("profiles").children[i].setAttribute("aria-pressed",
       String(profile === page.aggregate.profile)));
+  const {isWalk} = page.aggregate.profile;
+  for (const id of ["pool", "thread", "idle-switch"]) {
+    byId(id).hidden = data.isDiff || Boolean(isWalk);
+  }
+  byId("value").children[1].textContent = `By ${countedIn(page.aggregate.profile)}s`;
   showChips(page);
 }
 
@@ -117,12 +141,12 @@ function showSums({data, state, aggregate, graph, matches}) {
   const show = (id, lead, measure) => {
     const size = measure(aggregate.size), [first, second] = aggregate.pair.map(measure);
     const format = (/** @type {number} */ value) => formatAmount(value, aggregate.unit);
-    const share = id === "shown" ? "" : `${formatShare(size, whole)} \u00b1` +
-      `${(100 * marginOf(Math.min(size / whole, 1) || 0, aggregate.effectiveCount)).toFixed(1)}, `;
+    const share = id === "shown" ? "" :
+      `${formatShare(size, whole)}${formatMargin(aggregate, size / whole)}, `;
     const amount = aggregate.unit === "count" && first === size ? "" : `${format(size)} in `;
     byId(id).textContent = !lead ? "" : data.isDiff ?
       `${lead} ${format(first)} \u2192 ${format(second)}` :
-      `${lead} ${share}${amount}${formatPlural(first, "sample")}`;
+      `${lead} ${share}${amount}${formatPlural(first, countedIn(aggregate.profile))}`;
     byId(id).dataset.value = lead ? String(data.isDiff ? second - first : size) : "";
   };
   show("shown", `${PROFILE_TITLES[aggregate.profile.name] || "Samples"}:`, sums => sums.total[0]);

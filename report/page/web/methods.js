@@ -17,7 +17,8 @@ function methodColumns(data, aggregate) {
   if (!data.isDiff) {
     const share = (/** @type {number} */ value) => formatShare(value, aggregate.size.total[0]);
     return {sizes: total, columns: [column("Self", self, share), column("Total", total, share),
-      column("Samples", sumMethods(data, aggregate.pair[0]).total, formatCount)]};
+      column(aggregate.profile.isWalk ? "Objects" : "Samples",
+        sumMethods(data, aggregate.pair[0]).total, formatCount)]};
   }
   const [before, after] = aggregate.pair.map(sums => sumMethods(data, sums).total);
   const amount = (/** @type {number} */ value) =>
@@ -35,8 +36,8 @@ function methodColumns(data, aggregate) {
 /** @param {Page} page @param {string[]} titles @param {string} sorted @param {boolean} ascends */
 function showMethodHeads(page, titles, sorted, ascends) {
   const head = /** @type {HTMLTableElement} */ (byId("methods")).createTHead();
-  if (!head.rows.length) {
-    head.append(element("tr", "", ...titles.map(title => element("th", "", button("link", () => {
+  if (head.textContent !== titles.join("")) {
+    head.replaceChildren(element("tr", "", ...titles.map(title => element("th", "", button("link", () => {
       const isAgain =
         head.querySelector("[aria-sort]") === head.rows[0].cells[titles.indexOf(title)];
       page.change({sort: isAgain && !page.state.sort.startsWith("-") ? `-${title}` : title});
@@ -55,7 +56,8 @@ function showMethods(page) {
   const {data, state, matches} = page, {columns, sizes} = page.columns;
   const title = state.sort.replace(/^-/, "") || (data.isDiff ? "Change" : "Self");
   const by = columns.find(column => column.title === title), isReversed = state.sort[0] === "-";
-  showMethodHeads(page, ["Method", ...columns.map(column => column.title)], title,
+  const kind = page.aggregate.profile.isWalk ? "Field or class" : "Method";
+  showMethodHeads(page, [kind, ...columns.map(column => column.title)], title,
     Boolean(by) === isReversed);
 
   const methods = [];

@@ -128,9 +128,10 @@ class Timeline {
   }
 
   updateCharts() {
-    const axis = this.axis(), {data} = this.page;
+    const axis = this.axis(), {data, aggregate} = this.page;
+    const hasChart = data.profiles.length && !aggregate.profile.isWalk;
     this.charts = [...counterCharts(data, axis),
-      ...data.profiles.length ? [profileChart(this.page, axis)] : []];
+      ...hasChart ? [profileChart(this.page, axis)] : []];
     drawCharts(this.charts, axis);
   }
 }

@@ -5,7 +5,7 @@ interface Packed { rows: number; columns: string[]; data: string }
 type Table = Record<string, Float64Array | Int32Array>;
 
 /** In a diff, levels are integers. Multiply them by `part` to get the profile's unit. */
-interface Profile { id: number; name: string; unit: string; part?: number }
+interface Profile { id: number; name: string; unit: string; part?: number; isWalk?: boolean }
 
 /** Selects the stacks of a finding or a change. A change has `sign`: 1 if it grew, else -1. */
 interface Focus { profile: string; methods: number[]; sign?: number }

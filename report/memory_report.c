@@ -1,0 +1,31 @@
+#include "report/memory_report.h"
+
+#include "analysis/fleet/fleet.h"
+
+int memory_report_init(struct memory_report *report, const struct verdict *verdict,
+		       struct error *err)
+{
+	const struct view *view = report->view = verdict->analysis.view;
+	report->account = memory_account_of(view);
+	report->has_account = report->account.resident.total.trend.points &&
+			      (!verdict->fleet || verdict->fleet->replicas.count == 1);
+	return retainers_init(&report->retainers, &view->model, err);
+}
+
+void memory_report_deinit(struct memory_report *report)
+{
+	retainers_deinit(&report->retainers);
+}
+
+bool memory_is_the_subject(const struct model *model)
+{
+	FOR_EACH_PRIMARY_PROFILE (kind)
+		if (model->profiles[kind].taken)
+			return false;
+	return !model_dump_count(model);
+}
+
+bool memory_matters(const struct verdict *verdict, const struct memory_report *report)
+{
+	return report->retainers.tree.has_walk || memory_is_the_subject(verdict->analysis.model);
+}
