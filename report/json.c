@@ -227,7 +227,7 @@ static void fill_series(struct writer *writer, json_t *list, const double *value
 		json_push(&writer->json, list, number_or_null(values[i]));
 }
 
-static void fill_trend(struct writer *writer, json_t *object, const struct trend *trend)
+static void fill_trend(struct writer *writer, json_t *object, const struct fleet_trend *trend)
 {
 	json_put(&writer->json, object, "from", json_utc_time(trend->from_unix_ns));
 	json_put(&writer->json, object, "step_seconds",

@@ -328,24 +328,24 @@ static bool grows_steadily(const double *series, size_t steps, double least, str
 	       2 * order >= GROWTH_MIN_TAU * (double)(count * (count - 1));
 }
 
-static size_t step_of(const struct trend *trend, const struct capture_summary *capture)
+static size_t step_of(const struct fleet_trend *trend, const struct capture_summary *capture)
 {
 	return (size_t)((capture->started_unix_ns - trend->from_unix_ns) / trend->step_ns);
 }
 
 /* `parts` are in time order. */
-static void fill_metrics(struct trend *trend, const struct capture_summary *const *captures,
+static void fill_metrics(struct fleet_trend *trend, const struct capture_summary *const *captures,
 			 size_t count, size_t steps)
 {
-	*trend = (struct trend){0};
+	*trend = (struct fleet_trend){0};
 	steps = MIN(steps, TREND_MAX_STEPS);
 	if (steps < MIN_STEPS)
 		return;
 	int64_t span_ns = captures[count - 1]->started_unix_ns - captures[0]->started_unix_ns;
 	if (span_ns < NS_PER_SECOND)
 		return;
-	*trend = (struct trend){steps, captures[0]->started_unix_ns,
-				.step_ns = span_ns / (int64_t)steps + 1};
+	*trend = (struct fleet_trend){steps, captures[0]->started_unix_ns,
+				      .step_ns = span_ns / (int64_t)steps + 1};
 	for (enum key_metric metric = 0; metric < KEY_METRIC_COUNT; metric++) {
 		struct mean means[TREND_MAX_STEPS] = {0};
 		for (size_t i = 0; i < count; i++)
@@ -369,8 +369,8 @@ static int compare_methods(const void *left, const void *right)
 	return a->total > b->total ? -1 : 1;
 }
 
-static void report_growth(struct fleet *fleet, struct finding *finding, const struct trend *trend,
-			  const char *first, const char *last)
+static void report_growth(struct fleet *fleet, struct finding *finding,
+			  const struct fleet_trend *trend, const char *first, const char *last)
 {
 	finding->kind = "steady-growth";
 	finding->severity = SEVERITY_WARNING;
@@ -382,7 +382,7 @@ static void report_growth(struct fleet *fleet, struct finding *finding, const st
 
 static int fill_methods(struct fleet *fleet, struct error *err)
 {
-	struct trend *trend = &fleet->trend;
+	struct fleet_trend *trend = &fleet->trend;
 	AUTO_TABLE struct table rows =
 		table_of(sizeof(struct method_row), sizeof(string_id), STRINGS_MAX_ROWS);
 	struct mean cpu[TREND_MAX_STEPS] = {0};
@@ -439,7 +439,7 @@ static unsigned find_replica_growth(struct fleet *fleet,
 	while (first && fleet_is_same_jvm_start(captures[first - 1]->jvm_start_unix_ns,
 						captures[first]->jvm_start_unix_ns))
 		first--;
-	struct trend own;
+	struct fleet_trend own;
 	fill_metrics(&own, captures + first, count - first, count - first);
 	const struct replica *replica = table_row(&fleet->replicas, captures[0]->replica);
 	bool is_alone = fleet->replicas.count == 1;

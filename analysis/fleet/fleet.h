@@ -53,7 +53,7 @@ struct occurrence {
 };
 
 /* Means over equal time steps, from the start of the first capture to the start of the last. */
-struct trend {
+struct fleet_trend {
 	size_t steps; /* 0 if there are too few captures for a trend */
 	int64_t from_unix_ns, step_ns;
 	double metrics[KEY_METRIC_COUNT][TREND_MAX_STEPS];
@@ -70,7 +70,7 @@ struct fleet {
 	int64_t from_unix_ns, to_unix_ns; /* start times of the first and the last capture */
 
 	/* Set by fleet_analyse. */
-	struct trend trend;
+	struct fleet_trend trend;
 	struct finding findings[VERDICT_MAX_FINDINGS];
 	const char *sites[VERDICT_MAX_FINDINGS];
 	size_t finding_count;

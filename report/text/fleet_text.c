@@ -67,7 +67,7 @@ static void append_replicas(const struct fleet *fleet, bool all, struct buffer *
 		buffer_printf(out, "  --details shows all %u.\n", count);
 }
 
-static void append_trend(const struct trend *trend, struct buffer *out)
+static void append_trend(const struct fleet_trend *trend, struct buffer *out)
 {
 	char from[CLOCK_TEXT_BYTES];
 	buffer_printf(out, "\nTrends (average per JVM), in steps of %s from %s\n",

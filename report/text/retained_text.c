@@ -12,7 +12,7 @@
 #define BRIEF_OWNERS 3
 #define LISTED_CLASSES 10
 
-/* Every JVM has a few descriptors and class loaders. A brief report names no owner for those. */
+/* Every JVM has a few descriptors and class loaders. Only --profile names their owners. */
 #define FEW_RESOURCES 20
 #define FEW_RESOURCE_BYTES 1000000
 
@@ -47,13 +47,6 @@ struct formatted retained_text_growth(const struct retainers *retainers,
 				 retainers_rate(retainers, retainer->growth_objects));
 }
 
-static void append_growth(const struct retainers *retainers, const struct retainer *total,
-			  struct buffer *out)
-{
-	if (total->has_changed)
-		buffer_printf(out, ", %s", retained_text_growth(retainers, total).text);
-}
-
 void retained_text_append_heap_total(const struct retainers *retainers, struct buffer *out)
 {
 	const struct retainer *total = &retainers->heap.total;
@@ -62,11 +55,11 @@ void retained_text_append_heap_total(const struct retainers *retainers, struct b
 	if (total->objects)
 		buffer_printf(out, " in %s",
 			      format_plural((uint64_t)total->objects, "object").text);
-	append_growth(retainers, total, out);
 	if (retainers->tree.interval_ns)
-		buffer_printf(out, "%s between two walks %s apart",
-			      total->has_changed ? "" : ", no change",
-			      format_time((double)retainers->tree.interval_ns).text);
+		buffer_printf(
+			out, ", %s between two walks %s apart",
+			account_text_byte_rate(retainers_rate(retainers, total->growth_bytes)).text,
+			format_time((double)retainers->tree.interval_ns).text);
 }
 
 void retained_text_append_resource_total(const struct retainers *retainers, enum resource_kind kind,
@@ -77,7 +70,8 @@ void retained_text_append_resource_total(const struct retainers *retainers, enum
 			   format_plural((uint64_t)total->objects, resource_kind_name(kind)).text);
 	if (total->bytes)
 		buffer_printf(out, ", %s", format_bytes((double)total->bytes).text);
-	append_growth(retainers, total, out);
+	if (total->has_changed)
+		buffer_printf(out, ", %s", retained_text_growth(retainers, total).text);
 }
 
 void retained_text_append_retainer(const struct model *model, const struct retainer *retainer,
@@ -158,10 +152,14 @@ void retained_text_append_resources(const struct retainers *retainers, bool all,
 		buffer_append_text(out, "  ");
 		retained_text_append_resource_total(retainers, kind, out);
 		buffer_append_byte(out, '\n');
-		if (all || group->total.objects >= FEW_RESOURCES ||
-		    group->total.bytes >= FEW_RESOURCE_BYTES)
-			append_rows(retainers, group, all ? RETAINERS_MAX : BRIEF_OWNERS, out);
+		if (group->total.objects >= min_count || group->total.bytes >= FEW_RESOURCE_BYTES)
+			append_rows(retainers, group, max_owners, out);
 	}
+}
+
+void retained_text_append_resources(const struct retainers *retainers, bool all, struct buffer *out)
+{
+	append_resources(retainers, all ? RETAINERS_MAX : BRIEF_OWNERS, FEW_RESOURCES, out);
 }
 
 struct tree_printer {
@@ -266,7 +264,7 @@ int retained_text_append_profile(const struct view *whole, enum profile_kind kin
 		return -1;
 	size_t start = out->length;
 	if (profile_is_of_resources(kind))
-		retained_text_append_resources(&retainers, true, out);
+		append_resources(&retainers, RETAINERS_MAX, 0, out);
 	else
 		retained_text_append_heap(&retainers, true, out);
 	if (out->length == start)

@@ -246,10 +246,10 @@ class Flame {
       this.diffStyle(box).fill === "unchanged" ? "No change starts here." : ""];
     }
     const {total, self} = graph.measure(box, aggregate.size), whole = graph.root.size;
-    const margin = marginOf(Math.min(total / whole, 1), aggregate.effectiveCount);
+    const noun = countedIn(aggregate.profile);
     return [name, this.locationsOf(box),
-      `Total: ${format(total)}, ${formatShare(total, whole)} \u00b1${(100 * margin).toFixed(1)}, ` +
-        formatPlural(first.total, "sample"),
-      `Self: ${format(self)}, ${formatShare(self, whole)}, ${formatPlural(first.self, "sample")}`];
+      `Total: ${format(total)}, ${formatShare(total, whole)}` +
+        `${formatMargin(aggregate, total / whole)}, ${formatPlural(first.total, noun)}`,
+      `Self: ${format(self)}, ${formatShare(self, whole)}, ${formatPlural(first.self, noun)}`];
   }
 }
