@@ -11,8 +11,10 @@ static const struct {
 	const char *hint;
 } hints[] = {
 	{COMMAND_ATTACH, "--heap",
-	 "--live samples the objects that survive garbage collection; jdiag heapdump reads the "
-	 "heap"},
+	 "jdiag memory shows who keeps the heap, and jdiag heapdump writes it to a file"},
+	{COMMAND_ATTACH, "--memory", "use jdiag memory, or add --walk twice"},
+	{COMMAND_MEMORY, "--redact", REDACTS},
+	{COMMAND_MEMORY, "html", "choose text or json; --html FILE also writes an HTML report"},
 	{COMMAND_ATTACH, "--redact", REDACTS},
 	{COMMAND_ATTACH, "html", "choose text or json; --html FILE also writes an HTML report"},
 	{COMMAND_REPORT, "--html", "for an HTML report, use --format html -o FILE"},

@@ -139,7 +139,8 @@ void retained_text_append_heap(const struct retainers *retainers, bool all, stru
 	append_rows(retainers, &retainers->heap, all ? RETAINERS_MAX : BRIEF_RETAINERS, out);
 }
 
-void retained_text_append_resources(const struct retainers *retainers, bool all, struct buffer *out)
+static void append_resources(const struct retainers *retainers, size_t max_owners,
+			     int64_t min_count, struct buffer *out)
 {
 	bool has_title = false;
 	for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
