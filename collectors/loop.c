@@ -9,6 +9,7 @@
 #include "collectors/checkpoint.h"
 #include "collectors/jfr/recorder.h"
 #include "collectors/lock_holders/collector.h"
+#include "collectors/memory/account.h"
 #include "collectors/memory/heap_walk.h"
 #include "collectors/metrics.h"
 #include "collectors/outside_sampler.h"
@@ -127,7 +128,8 @@ static bool iterate(struct loop *loop)
 	struct capture_session *session = &loop->session;
 	const struct collect_request *request = session->request;
 	session->now_ns = clock_monotonic_ns();
-	bool has_lost_agent = session->agent.phase == AGENT_ENDED && !loop->ended_ns;
+	bool has_lost_agent = session->agent.phase == AGENT_ENDED && !loop->ended_ns &&
+			      request->mode != CAPTURE_MEMORY;
 
 	/* A little early, if that saves waking up for it. */
 	if (session->now_ns >= loop->next_check_ns - CHECK_NS / 2 || has_lost_agent) {
@@ -179,7 +181,7 @@ static void record_absent_agent(struct capture_session *session)
 				    named_missing || !request->no_agent ? OUTCOME_FAILED
 									: OUTCOME_SKIPPED,
 				    why);
-	else if (request_wants_samples(request) && !request->no_agent)
+	else if (plan_wants_agent(&session->probe, request) && !request->no_agent)
 		session_add_outcome(session, "agent", OUTCOME_OK, why);
 }
 
@@ -246,7 +248,7 @@ static int prepare(struct capture_session *session, struct error *err)
 	if (target_open_jvm(target, request->pid, request->stop_fd, err) < 0)
 		return -1;
 	session->probe = probe_target(target);
-	if (request_wants_samples(session->request) && !request->no_agent)
+	if (plan_wants_agent(&session->probe, request) && !request->no_agent)
 		probe_for_loading(target, &session->probe);
 	session->plan = plan_make(&session->probe, request);
 	attach_queue_init(&session->attach, target);
@@ -257,10 +259,10 @@ static int prepare(struct capture_session *session, struct error *err)
 
 	model_assign_id(session->model);
 	session->model->level = LEVEL_OUTSIDE;
-	if (request->mode != CAPTURE_THREAD_DUMPS) {
+	if (request->mode != CAPTURE_THREAD_DUMPS)
 		target_vmstructs(target);
+	if (request->mode == CAPTURE_PROFILE || request->mode == CAPTURE_WATCH)
 		target_tmpdir_remove_stale(target);
-	}
 	facts_record(target, session->model);
 	facts_record_condition(&session->probe, session->model);
 	return 0;

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "collectors/memory/gc_metrics.h"
 #include "core/text.h"
 
 /* A series of thread dumps that is shorter than this gets no counters. */
@@ -32,6 +33,7 @@ struct metrics {
 	int64_t next_threads_ns;
 	int64_t next_cpu_ns;
 	int64_t resident_before_bytes;
+	struct gc_metrics gc;
 	bool has_baseline;   /* every thread has been read since the active threads became known */
 	struct table series; /* struct thread_series, one for each row of the tasks */
 	struct table points; /* whose `thread` is a row of the tasks, until full names are known */
@@ -60,12 +62,17 @@ static const struct {
 	{METRIC_THREADS_STARTED, "java.threads.started", false, NULL},
 };
 
-static void add(struct capture_session *session, enum metric_id metric, int64_t time_ns,
-		int64_t value)
+/* Those from the CDS archive are counted apart. */
+static int64_t classes_loaded_now(const struct perfdata *perfdata)
 {
-	session->metrics.metrics[metric] = value;
-	if (value >= 0)
-		model_add_point(session->model, metric, 0, time_ns, value);
+	static const char *const names[] = {
+		"java.cls.loadedClasses", "java.cls.sharedLoadedClasses",
+		"java.cls.unloadedClasses", "java.cls.sharedUnloadedClasses"};
+	int64_t counts[COUNT_OF(names)];
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if ((counts[i] = perfdata_number(perfdata, names[i])) < 0 || counts[i] > UINT32_MAX)
+			return -1;
+	return counts[0] + counts[1] - counts[2] - counts[3];
 }
 
 static void read_counters(struct capture_session *session, int64_t time_ns)
@@ -79,23 +86,27 @@ static void read_counters(struct capture_session *session, int64_t time_ns)
 	for (size_t i = 0; i < COUNT_OF(counters); i++) {
 		const char *other = is_shenandoah ? counters[i].under_shenandoah : NULL;
 		if (ticks_are_ns || !counters[i].is_time)
-			add(session, counters[i].metric, time_ns,
-			    perfdata_sum(perfdata, other ? other : counters[i].pattern));
+			session_add_metric(
+				session, counters[i].metric, time_ns,
+				perfdata_sum(perfdata, other ? other : counters[i].pattern));
 	}
+	session_add_metric(session, METRIC_CLASSES, time_ns, classes_loaded_now(perfdata));
 }
 
 static void read_cgroup(struct capture_session *session, int64_t time_ns)
 {
 	struct cgroup_reading reading = cgroup_read(&session->target.cgroup);
-	add(session, METRIC_CPU_PERIODS, time_ns, reading.throttling.periods);
-	add(session, METRIC_THROTTLED_PERIODS, time_ns, reading.throttling.throttled_periods);
-	add(session, METRIC_THROTTLED_TIME, time_ns, reading.throttling.throttled_ns);
-	add(session, METRIC_CGROUP_MEMORY, time_ns, reading.memory_bytes);
-	add(session, METRIC_WORKING_SET, time_ns, reading.working_set_bytes);
-	add(session, METRIC_OOM_KILLS, time_ns, reading.oom_kills);
-	add(session, METRIC_CPU_PRESSURE, time_ns, reading.cpu_pressure_ns);
-	add(session, METRIC_MEMORY_PRESSURE, time_ns, reading.memory_pressure_ns);
-	add(session, METRIC_IO_PRESSURE, time_ns, reading.io_pressure_ns);
+	session_add_metric(session, METRIC_CPU_PERIODS, time_ns, reading.throttling.periods);
+	session_add_metric(session, METRIC_THROTTLED_PERIODS, time_ns,
+			   reading.throttling.throttled_periods);
+	session_add_metric(session, METRIC_THROTTLED_TIME, time_ns,
+			   reading.throttling.throttled_ns);
+	session_add_metric(session, METRIC_CGROUP_MEMORY, time_ns, reading.memory_bytes);
+	session_add_metric(session, METRIC_WORKING_SET, time_ns, reading.working_set_bytes);
+	session_add_metric(session, METRIC_OOM_KILLS, time_ns, reading.oom_kills);
+	session_add_metric(session, METRIC_CPU_PRESSURE, time_ns, reading.cpu_pressure_ns);
+	session_add_metric(session, METRIC_MEMORY_PRESSURE, time_ns, reading.memory_pressure_ns);
+	session_add_metric(session, METRIC_IO_PRESSURE, time_ns, reading.io_pressure_ns);
 }
 
 static void read_cpu(struct metrics *metrics, struct capture_session *session, int64_t time_ns)
@@ -104,29 +115,35 @@ static void read_cpu(struct metrics *metrics, struct capture_session *session, i
 	    session->request->mode != CAPTURE_WATCH)
 		return;
 	int64_t started_ns = clock_own_cpu_ns();
-	add(session, METRIC_PROCESS_CPU, time_ns, target_read_cpu_ns(&session->target));
+	session_add_metric(session, METRIC_PROCESS_CPU, time_ns,
+			   target_read_cpu_ns(&session->target));
 	metrics->next_cpu_ns = session->now_ns + (clock_own_cpu_ns() - started_ns) * CPU_COST_SHARE;
 }
 
 static void read_process(struct metrics *metrics, struct capture_session *session)
 {
 	int64_t time_ns = session_time_ns(session);
-	for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
+
+	/* The memory account is read less often, and its metrics keep their latest values. */
+	for (enum metric_id metric = 0; metric < METRIC_PART_HEAP; metric++)
 		session->metrics.metrics[metric] = -1;
 	if (target_refresh_stat(&session->target)) {
 		read_cpu(metrics, session, time_ns);
-		add(session, METRIC_THREADS, time_ns, session->target.stat.threads);
-		add(session, METRIC_RESIDENT, time_ns, session->target.stat.resident_bytes);
+		session_add_metric(session, METRIC_THREADS, time_ns, session->target.stat.threads);
+		session_add_metric(session, METRIC_RESIDENT, time_ns,
+				   session->target.stat.resident_bytes);
 		read_counters(session, time_ns);
+		gc_metrics_read(&metrics->gc, session, time_ns);
 	}
 	read_cgroup(session, time_ns);
 }
 
 /* Thread dumps alone do not show that a JVM spends its time in GC, or that it is throttled. */
-static void read_for_thread_dumps(struct capture_session *session)
+static void read_for_thread_dumps(struct metrics *metrics, struct capture_session *session)
 {
 	int64_t time_ns = session_time_ns(session);
 	read_counters(session, time_ns);
+	gc_metrics_read(&metrics->gc, session, time_ns);
 	read_cgroup(session, time_ns);
 }
 
@@ -134,6 +151,7 @@ static void report_to_watch(struct capture_session *session)
 {
 	struct metrics_snapshot *snapshot = &session->metrics;
 	snapshot->heap_max_bytes = model_fact_number(session->model, FACT_HEAP_MAX, -1);
+	snapshot->memory_limit_bytes = model_fact_number(session->model, FACT_MEMORY_LIMIT, -1);
 	snapshot->cpus = model_fact_number(session->model, FACT_CPUS, -1);
 	snapshot->cpu_limit_millicores = model_fact_number(session->model, FACT_CPU_LIMIT, -1);
 	enum safepoint_state safepoint = thread_reader_safepoint_state(&session->reader);
@@ -196,6 +214,8 @@ static int64_t length_ns(const struct collect_request *request)
 static void begin(void *state, struct capture_session *session)
 {
 	int64_t least_ns = MAX(PERIOD_MIN_NS, session->request->poll_interval_ns);
+	for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++)
+		session->metrics.metrics[metric] = -1;
 	session->metrics.blocked = session->metrics.deadlocked = -1;
 	*(struct metrics *)state = (struct metrics){
 		.period_ns = MAX(length_ns(session->request) / POINTS_WANTED, least_ns),
@@ -214,13 +234,13 @@ static enum collector_state step(void *state, struct capture_session *session)
 	    !session->origin_ns || metrics->next_ns == INT64_MAX)
 		return COLLECTOR_IDLE;
 
-	if (!only_counters &&
+	if (!only_counters && session->request->mode != CAPTURE_MEMORY &&
 	    (last || (session->now_ns >= metrics->next_threads_ns &&
 		      !active_threads_are_pending(&session->active, session_time_ns(session)))))
 		read_threads(metrics, session);
 	if (last || session->now_ns >= metrics->next_ns) {
 		if (only_counters)
-			read_for_thread_dumps(session);
+			read_for_thread_dumps(metrics, session);
 		else
 			read_process(metrics, session);
 		if (session->request->mode == CAPTURE_WATCH && !last)
@@ -248,7 +268,8 @@ static void finish(void *state, struct capture_session *session)
 	if (session->request->mode == CAPTURE_THREAD_DUMPS)
 		return;
 
-	/* The application's own growth is in this too, so it is an upper bound of ours. */
+	/* The application's own growth is in this too, so only JSON shows it, and not the "Cost"
+	 * line. */
 	if (session->model->level == LEVEL_AGENT && target_refresh_stat(&session->target))
 		model_set_number(session->model, FACT_RESIDENT_GROWTH,
 				 session->target.stat.resident_bytes -

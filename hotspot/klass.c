@@ -5,17 +5,24 @@
 #define LIST_MAX_CLASSES 100000
 #define NAME_MAX_BYTES 256
 
+bool klass_has_name(const struct layout *layout, const struct memory *memory, uint64_t class,
+		    const char *name)
+{
+	char text[NAME_MAX_BYTES];
+	size_t length = strlen(name);
+	uint64_t symbol = memory_word(memory, class + layout->class_name);
+	return length <= sizeof text &&
+	       memory_number(memory, symbol + layout->symbol_length, 2) == length &&
+	       memory_read(memory, symbol + layout->symbol_body, text, length) &&
+	       memcmp(text, name, length) == 0;
+}
+
 /* Searches a linked list of Klasses, whose link is at offset `next`. Returns 0 if none matches. */
 static uint64_t find_by_name(const struct layout *layout, const struct memory *memory,
 			     uint64_t class, uint64_t next, const char *name)
 {
-	char text[NAME_MAX_BYTES];
-	size_t length = strlen(name);
-	for (int i = 0; class && length <= sizeof text && i < LIST_MAX_CLASSES; i++) {
-		uint64_t symbol = memory_word(memory, class + layout->class_name);
-		if (memory_number(memory, symbol + layout->symbol_length, 2) == length &&
-		    memory_read(memory, symbol + layout->symbol_body, text, length) &&
-		    memcmp(text, name, length) == 0)
+	for (int i = 0; class && i < LIST_MAX_CLASSES; i++) {
+		if (klass_has_name(layout, memory, class, name))
 			return class;
 		class = memory_word(memory, class + next);
 	}

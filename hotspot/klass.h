@@ -4,6 +4,9 @@
 
 #include "hotspot/layout.h"
 
+bool klass_has_name(const struct layout *layout, const struct memory *memory, uint64_t class,
+		    const char *name);
+
 /* The boot loader's class with this name, such as "java/lang/Thread"; 0 if it is not loaded. */
 uint64_t klass_find_boot_class(const struct layout *layout, const struct memory *memory,
 			       const char *name);

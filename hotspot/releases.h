@@ -30,6 +30,7 @@ enum feature {
 	FEATURE_NONZERO_STREAMS,     /* no byte of a CompressedStream is 0 */
 	FEATURE_TWO_ZGCS,	     /* non-generational ZGC's types begin with X, not Z */
 	FEATURE_ZGC_HAS_GENERATIONS, /* ZGC is always generational */
+	FEATURE_ELASTIC_METASPACE,   /* metaspace is made of aligned root chunks (JEP 387) */
 	FEATURE_OWNER_IS_ID,	     /* a monitor's owner is a thread's Java id */
 };
 

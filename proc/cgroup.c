@@ -193,11 +193,16 @@ static void update_throttling(struct cgroup *cgroup)
 	total->throttled_ns = saturating_add(total->throttled_ns, worst.throttled_ns);
 }
 
+struct cgroup_memory_usage cgroup_read_memory(const struct cgroup *cgroup)
+{
+	if (!cgroup->memory.count)
+		return (struct cgroup_memory_usage){-1, -1, -1, -1, -1};
+	return usage_of(&cgroup->memory.rows[cgroup->memory.tightest], cgroup->version);
+}
+
 struct cgroup_reading cgroup_read(struct cgroup *cgroup)
 {
-	struct cgroup_memory_usage usage = {-1, -1};
-	if (cgroup->memory.count)
-		usage = usage_of(&cgroup->memory.rows[cgroup->memory.tightest], cgroup->version);
+	struct cgroup_memory_usage usage = cgroup_read_memory(cgroup);
 	struct cgroup_reading reading = {
 		.throttling = {-1, -1, -1},
 		.memory_bytes = usage.bytes,

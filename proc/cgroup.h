@@ -72,6 +72,9 @@ void cgroup_deinit(struct cgroup *cgroup);
 
 struct cgroup_reading cgroup_read(struct cgroup *cgroup);
 
+/* The use of the tightest level. */
+struct cgroup_memory_usage cgroup_read_memory(const struct cgroup *cgroup);
+
 /* The least free memory of any level; INT64_MAX if there is no limit or the usage is unknown. */
 int64_t cgroup_headroom_bytes(const struct cgroup *cgroup);
 

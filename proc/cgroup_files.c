@@ -107,7 +107,12 @@ struct cgroup_memory_usage cgroup_files_memory_usage(int usage_fd, int stat_fd, 
 			memory_stat(text, version, "total_dirty", "file_dirty") -
 			memory_stat(text, version, "total_writeback", "file_writeback");
 	int64_t reclaimable = clean > 0 && bytes > 0 ? MIN(clean, bytes) : 0;
-	return (struct cgroup_memory_usage){bytes, bytes - reclaimable};
+	bool has_stat = proc_field(text, version == 2 ? "anon" : "total_rss");
+	return (struct cgroup_memory_usage){
+		bytes, bytes - reclaimable,
+		has_stat ? memory_stat(text, version, "total_rss", "anon") : -1,
+		has_stat ? memory_stat(text, version, "total_cache", "file") : -1,
+		has_stat ? memory_stat(text, version, "total_shmem", "shmem") : -1};
 }
 
 static int64_t us_to_ns(int64_t us)

@@ -24,6 +24,9 @@ int64_t cgroup_files_pids_headroom(const struct cgroup_dir *dir);
 struct cgroup_memory_usage {
 	int64_t bytes;
 	int64_t working_set_bytes; /* without the page cache that the kernel can drop */
+	int64_t anonymous_bytes;
+	int64_t file_bytes;   /* the page cache, with tmpfs and shared memory */
+	int64_t shared_bytes; /* those two alone */
 };
 
 /* From memory.current (v1: memory.usage_in_bytes) and memory.stat. */

@@ -12,31 +12,42 @@ static bool take_hex(const char **at, uint64_t *value, char separator)
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
+bool maps_parse_line(char *line, struct mapping *mapping)
+{
+	uint64_t device;
+	const char *at = line;
+	if (!take_hex(&at, &mapping->start, '-') || !take_hex(&at, &mapping->end, ' ') ||
+	    strnlen(at, 5) < 5)
+		return false;
+	mapping->is_accessible = !text_starts_with(at, "---");
+	mapping->is_writable = at[1] == 'w';
+	mapping->is_executable = at[2] == 'x';
+	mapping->is_shared = at[3] == 's';
+	at += 5;
+	if (!take_hex(&at, &mapping->offset, ' ') || !take_hex(&at, &device, ':') ||
+	    !take_hex(&at, &device, ' ') || !text_take_number(&at, 10, &mapping->inode))
+		return false;
+	mapping->path = at + strspn(at, " ");
+	mapping->is_deleted = text_ends_with(mapping->path, DELETED);
+	if (mapping->is_deleted)
+		line[strlen(line) - strlen(DELETED)] = 0;
+	return true;
+}
+
 static void add_line(struct maps *maps, char *line)
 {
-	struct mapped_file file = {0};
-	uint64_t offset, device;
-	const char *at = line;
-	if (!take_hex(&at, &file.start, '-') || !take_hex(&at, &file.end, ' ') ||
-	    strnlen(at, 5) < 5)
+	struct mapping mapping;
+	if (!maps_parse_line(line, &mapping) ||
+	    (mapping.path[0] != '/' && strcmp(mapping.path, "[vdso]") != 0))
 		return;
-	file.executable = at[2] == 'x';
-	at += 5;
-	if (!take_hex(&at, &offset, ' ') || !take_hex(&at, &device, ':') ||
-	    !take_hex(&at, &device, ' ') || !text_take_number(&at, 10, &file.inode))
-		return;
-	file.path = at + strspn(at, " ");
-	if (file.path[0] != '/' && strcmp(file.path, "[vdso]") != 0)
-		return;
-	file.deleted = text_ends_with(file.path, DELETED);
-	if (file.deleted)
-		line[strlen(line) - strlen(DELETED)] = 0;
-
+	struct mapped_file file = {mapping.start, mapping.end,		 mapping.inode,
+				   mapping.path,  mapping.is_executable, mapping.is_deleted};
 	struct mapped_file *last = table_row(&maps->files, maps->files.count - 1);
-	if (offset && last && last->inode == file.inode && strcmp(last->path, file.path) == 0) {
+	if (mapping.offset && last && last->inode == file.inode &&
+	    strcmp(last->path, file.path) == 0) {
 		last->end = file.end;
 		last->executable |= file.executable;
-	} else if (!offset) {
+	} else if (!mapping.offset) {
 		table_append(&maps->files, &file);
 	}
 }

@@ -1,4 +1,4 @@
-/* The files that a process has mapped, from the text of /proc/PID/maps. */
+/* The mappings of a process and the files behind them, from the text of /proc/PID/maps. */
 #ifndef JDIAG_PROC_MAPS_H
 #define JDIAG_PROC_MAPS_H
 
@@ -6,6 +6,23 @@
 #include "core/table.h"
 
 #define MAPS_MAX_FILES 65536
+
+/* One line of the text. */
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode;
+	const char *path; /* points into the line; "" if anonymous, or a name such as "[heap]" */
+	bool is_accessible;
+	bool is_writable;
+	bool is_executable;
+	bool is_shared;
+	bool is_deleted;
+};
+
+/* Cuts " (deleted)" off the line. */
+bool maps_parse_line(char *line, struct mapping *mapping);
 
 /* Consecutive mappings of one file, joined into one range. */
 struct mapped_file {

@@ -132,6 +132,19 @@ bool proc_read_status(int directory, const char *path, struct proc_status *statu
 	return proc_read(directory, path, &text) && proc_parse_status(buffer_text(&text), status);
 }
 
+int64_t proc_resident_file_bytes(int directory)
+{
+	char text[256];
+	const char *at = text;
+	uint64_t pages = 0;
+	if (proc_read_small(directory, "statm", text, sizeof text) <= 0)
+		return 0;
+	for (int column = 0; column < 3; column++, at += *at == ' ')
+		if (!text_take_number(&at, 10, &pages))
+			return 0;
+	return pages > UINT32_MAX ? 0 : (int64_t)pages * getpagesize();
+}
+
 uint32_t proc_next_id(struct directory *listing)
 {
 	for (const struct dirent *entry; (entry = directory_next(listing));)

@@ -56,6 +56,9 @@ const char *proc_field(const char *text, const char *key);
 /* That field as a decimal number, or -1. */
 int64_t proc_number(const char *text, const char *key);
 
+/* The resident pages that files or shared memory back, from statm; 0 if that cannot be read. */
+int64_t proc_resident_file_bytes(int directory);
+
 /* The next process id or thread id in a directory of /proc; 0 at the end. */
 uint32_t proc_next_id(struct directory *listing);
 

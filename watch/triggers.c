@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/jvm_metrics.h"
+#include "core/size.h"
 #include "core/spelling.h"
 
 #define UNKNOWN (-1.0)
@@ -36,6 +38,7 @@ enum unit {
 	UNIT_NONE,
 	UNIT_COUNT,
 	UNIT_PERCENT,
+	UNIT_BYTES,
 };
 
 struct trigger_kind {
@@ -73,6 +76,22 @@ static double measure_heap(const struct metrics_delta *delta)
 {
 	return percent((double)delta->now->metrics[METRIC_HEAP_USED],
 		       (double)delta->now->heap_max_bytes);
+}
+
+static double measure_resident(const struct metrics_delta *delta)
+{
+	return (double)delta->now->metrics[METRIC_RESIDENT];
+}
+
+static double measure_resident_share(const struct metrics_delta *delta)
+{
+	return percent(measure_resident(delta), (double)delta->now->memory_limit_bytes);
+}
+
+static double measure_oom(const struct metrics_delta *delta)
+{
+	double errors = increase(delta, METRIC_HEAP_OOM_ERRORS);
+	return errors < 0 ? UNKNOWN : errors + MAX(increase(delta, METRIC_METASPACE_OOM_ERRORS), 0);
 }
 
 static double measure_gc(const struct metrics_delta *delta)
@@ -113,6 +132,8 @@ static const struct trigger_kind kinds[] = {
 	{"cpu", UNIT_PERCENT, 3, measure_cpu, "/proc"},
 	{"cores", UNIT_COUNT, 3, measure_cores, "/proc"},
 	{"heap", UNIT_PERCENT, 10, measure_heap, SOURCE_COUNTERS},
+	{"rss", UNIT_BYTES, 3, measure_resident, "/proc"},
+	{"oom", UNIT_NONE, 0, measure_oom, SOURCE_MEMORY ", and a libjvm.so that is not stripped"},
 	{"gc", UNIT_PERCENT, 5, measure_gc, SOURCE_COUNTERS},
 	{"throttled", UNIT_PERCENT, 5, measure_throttled, "the JVM's cgroup"},
 	{"threads", UNIT_COUNT, 0, measure_threads, "/proc"},
@@ -120,6 +141,10 @@ static const struct trigger_kind kinds[] = {
 	{"deadlock", UNIT_NONE, 3, measure_deadlock, SOURCE_MEMORY},
 	{"stall", UNIT_NONE, 3, measure_stall, SOURCE_MEMORY},
 };
+
+static const struct trigger_kind rss_in_percent = {
+	"rss", UNIT_PERCENT, 3, measure_resident_share,
+	"a memory limit of the JVM's cgroup; without one, write a size, as in 'rss>2g'"};
 
 static int find_kind(const char *name, struct trigger *trigger, struct error *err)
 {
@@ -136,20 +161,41 @@ static int find_kind(const char *name, struct trigger *trigger, struct error *er
 	if (strcmp(name, EXIT) == 0)
 		return error_set(err, ERROR_USAGE, "write --when exit",
 				 "exit takes no threshold and no duration");
-	error_set(
-		err, ERROR_USAGE,
-		"choose cpu, cores, heap, gc, throttled, threads, blocked, deadlock, stall or exit",
-		"unknown trigger");
+	error_set(err, ERROR_USAGE,
+		  "choose cpu, cores, heap, rss, oom, gc, throttled, threads, blocked, deadlock, "
+		  "stall or exit",
+		  "unknown trigger");
 	return suggestion.best ? error_set_next(err, "did you mean %s?", suggestion.best) : -1;
+}
+
+/* A number without a unit is refused: nobody means bytes. */
+static int parse_size(char **at, struct trigger *trigger, struct error *err)
+{
+	char text[TRIGGER_TEXT_BYTES] = "";
+	size_t length = strcspn(++*at, ":");
+	memcpy(text, *at, length);
+	*at += length;
+	int64_t bytes;
+	if (!size_parse(text, &bytes) || isdigit((unsigned char)text[length - 1]))
+		return error_set(
+			err, ERROR_USAGE, "write for example 'rss>1500m', 'rss>2g' or 'rss>90%'",
+			"the trigger needs a whole number with k, m or g, or a percentage of "
+			"the container's limit");
+	trigger->threshold = (double)bytes;
+	return 0;
 }
 
 static int parse_threshold(char **at, struct trigger *trigger, struct error *err)
 {
+	if (trigger->kind->unit == UNIT_BYTES && strchr(*at, '%'))
+		trigger->kind = &rss_in_percent;
 	enum unit unit = trigger->kind->unit;
 	if (unit == UNIT_NONE)
 		return 0;
 	if (**at != '>' || !isdigit((unsigned char)(*at)[1]))
 		return error_set(err, ERROR_USAGE, NEXT_SYNTAX, "the trigger needs > and a number");
+	if (unit == UNIT_BYTES)
+		return parse_size(at, trigger, err);
 	trigger->threshold = strtod(*at + 1, at);
 	if ((**at == '%') == (unit == UNIT_COUNT))
 		return error_set(err, ERROR_USAGE, NEXT_SYNTAX, "the trigger needs %s",
@@ -256,8 +302,12 @@ static bool update(struct trigger *trigger, const struct metrics_delta *delta, i
 static void format_condition(const struct trigger *trigger, char text[TRIGGER_TEXT_BYTES])
 {
 	const struct trigger_kind *kind = trigger->kind;
-	char threshold[32] = "", duration[CLOCK_TEXT_BYTES] = "";
-	if (kind->unit != UNIT_NONE)
+	char threshold[CLOCK_TEXT_BYTES + 1] = "", duration[CLOCK_TEXT_BYTES] = "",
+					  size[CLOCK_TEXT_BYTES];
+	if (kind->unit == UNIT_BYTES)
+		snprintf(threshold, sizeof threshold, ">%s",
+			 size_format((int64_t)trigger->threshold, size));
+	else if (kind->unit != UNIT_NONE)
 		snprintf(threshold, sizeof threshold, ">%g%s", trigger->threshold,
 			 kind->unit == UNIT_PERCENT ? "%" : "");
 	if (trigger->min_duration_ns)

@@ -191,6 +191,9 @@ struct memory_account memory_account_of(const struct view *view)
 		.swapped = amount_of(view, METRIC_SWAPPED, "swapped out"),
 		.gc = gc_facts_of(view),
 	};
+	struct amount classes = amount_of(view, METRIC_CLASSES, "classes");
+	if (classes.trend.points) /* it includes those from the CDS archive */
+		account.classes = classes;
 	account.fit = fit_of(&account);
 	return account;
 }

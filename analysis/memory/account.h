@@ -48,10 +48,10 @@ struct gc_facts {
 	const char *collector;
 	double seconds;
 	double young_count, young_ns; /* pauses; G1's mixed collections count as young */
-	double full_count, full_ns;
-	double concurrent_cycles; /* ZGC and Shenandoah, which have no young pauses */
-	double longest_pause_ns;  /* at least: the counters are read four times a second */
-	double allocation_stalls; /* ZGC and Shenandoah: collections that a thread waited for */
+	double full_count, full_ns;   /* with CMS on JDK 8, also the pauses of its cycles */
+	double concurrent_cycles;     /* ZGC and Shenandoah, which have no young pauses */
+	double longest_pause_ns;      /* at least: the counters are read four times a second */
+	double allocation_stalls;     /* ZGC and Shenandoah: at least this many */
 
 	/* Most frequent first. Each reading gives its collections the cause of the last one. */
 	struct gc_cause causes[ACCOUNT_MAX_ROWS];
@@ -62,7 +62,8 @@ struct gc_facts {
 	struct amount heap_after_gc;
 
 	/* OutOfMemoryErrors that HotSpot has thrown since it started, and those within the view. */
-	double oom_errors, metaspace_oom_errors; /* the first includes the second */
+	double oom_errors, metaspace_oom_errors; /* the first includes the second, which misses the
+						    first few */
 	double new_oom_errors;
 };
 

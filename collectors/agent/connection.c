@@ -88,10 +88,20 @@ static int on_hello(struct connection *connection, struct capture_session *sessi
 		target_inspect(&session->target); /* HELLO brought /proc/PID/mem */
 	session->agent.can_dump = hello->can_dump;
 	connection->has_hello = true;
+	if (session->request->mode == CAPTURE_MEMORY)
+		return 0;
 	probe_for_sampling(&session->target, &session->probe);
 	if (agent_config_would_create_jvmti(session, hello))
 		connection->attach_rate = native_attach_rate_begin(&session->target);
 	return 0;
+}
+
+/* The descriptor that came with HELLO stays valid, so the agent need not start anything. */
+static void leave_with_memory(struct connection *connection, struct capture_session *session)
+{
+	disconnect(connection, session);
+	session->agent.phase = AGENT_ENDED;
+	session_raise_level(session, LEVEL_AGENT);
 }
 
 /* Whether a new JVMTI environment is safe depends on a measurement, which may take a moment. */
@@ -323,6 +333,8 @@ static enum collector_state step(void *state, struct capture_session *session)
 		connect_to_agent(connection, session);
 	if (connection->socket >= 0)
 		read_from_agent(connection, session);
+	if (connection->has_hello && session->request->mode == CAPTURE_MEMORY)
+		leave_with_memory(connection, session);
 	if (connection->has_hello && !connection->sent_start)
 		send_start_when_ready(connection, session);
 	if (session->agent.phase == AGENT_RUNNING)
@@ -360,7 +372,9 @@ static void finish(void *state, struct capture_session *session)
 	if (session->agent.phase == AGENT_STARTING || session->agent.phase == AGENT_RUNNING)
 		end_connection(connection, session,
 			       session->early_end.code ? &session->early_end : &session->fatal);
-	if (session->agent.phase == AGENT_ENDED) {
+	if (session->agent.phase == AGENT_ENDED && session->request->mode == CAPTURE_MEMORY) {
+		session_add_outcome(session, "agent", OUTCOME_OK, NULL);
+	} else if (session->agent.phase == AGENT_ENDED) {
 		samples_complete(&connection->samples, connection->config.status.time_ns);
 		agent_outcomes_record(&connection->config, session);
 	}

@@ -27,6 +27,13 @@ static void check_attach_and_agent(const struct target_probe *probe,
 	access_check_agent(probe, &plan->why_no_attach, &plan->why_no_agent);
 }
 
+bool plan_wants_agent(const struct target_probe *probe, const struct collect_request *request)
+{
+	if (request->mode != CAPTURE_MEMORY)
+		return request_wants_samples(request);
+	return !probe->can_read_memory || request->forbidden_levels & 1U << LEVEL_OUTSIDE;
+}
+
 struct plan plan_make(const struct target_probe *probe, const struct collect_request *request)
 {
 	struct plan plan = {.agent_listens = probe->agent_listens};
@@ -43,8 +50,8 @@ struct plan plan_make(const struct target_probe *probe, const struct collect_req
 		plan.level = LEVEL_AGENT;
 
 	/* Without attach, an agent that the JVM was started with can give thread dumps. */
-	plan.starts_agent = can_use_agent &&
-			    (request_wants_samples(request) || (plan.agent_listens && !can_attach));
+	bool dumps_by_agent = plan.agent_listens && !can_attach && request->mode != CAPTURE_MEMORY;
+	plan.starts_agent = can_use_agent && (plan_wants_agent(probe, request) || dumps_by_agent);
 	plan.records_jfr = can_attach && request->recording && request->jfr_ns;
 	return plan;
 }

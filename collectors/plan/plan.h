@@ -19,6 +19,9 @@ struct plan {
 	bool records_jfr;
 };
 
+/* For samples, or in CAPTURE_MEMORY because only the agent can give access to the memory. */
+bool plan_wants_agent(const struct target_probe *probe, const struct collect_request *request);
+
 struct plan plan_make(const struct target_probe *probe, const struct collect_request *request);
 
 enum agent_phase {

@@ -68,7 +68,8 @@ struct collect_progress {
 struct metrics_snapshot {
 	int64_t metrics[METRIC_COUNT];
 	int64_t heap_max_bytes;
-	int64_t cpus; /* that it may run on */
+	int64_t memory_limit_bytes; /* of its cgroup */
+	int64_t cpus;		    /* that it may run on */
 	int64_t cpu_limit_millicores;
 	int64_t blocked; /* threads that wait for a lock */
 	int deadlocked;	 /* 0 or 1 */

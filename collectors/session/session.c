@@ -83,6 +83,20 @@ int session_open_memory(struct capture_session *session, struct error *err)
 				  err);
 }
 
+struct hotspot *session_readable_vm(struct capture_session *session)
+{
+	bool may_read = session_has_agent(session) || !session->plan.why_no_memory.code;
+	return may_read && stack_reader_can_walk(&session->stacks) ? &session->stacks.vm : NULL;
+}
+
+void session_add_metric(struct capture_session *session, enum metric_id metric, int64_t time_ns,
+			int64_t value)
+{
+	session->metrics.metrics[metric] = value;
+	if (value >= 0)
+		model_add_point(session->model, metric, 0, time_ns, value);
+}
+
 void session_raise_level(struct capture_session *session, enum access_level level)
 {
 	if (level > session->model->level)

@@ -112,6 +112,13 @@ int session_open_thread_reader(struct capture_session *session, struct error *er
 /* The same for reading without stopping a thread. The agent's /proc/PID/mem is enough for that. */
 int session_open_memory(struct capture_session *session, struct error *err);
 
+/* The JVM's structures, if its memory may be read and their layout is known; or NULL. */
+struct hotspot *session_readable_vm(struct capture_session *session);
+
+/* Sets the latest value in `metrics`, and adds a point unless the value is below zero. */
+void session_add_metric(struct capture_session *session, enum metric_id metric, int64_t time_ns,
+			int64_t value);
+
 void session_raise_level(struct capture_session *session, enum access_level level);
 void session_add_outcome(struct capture_session *session, const char *collector,
 			 enum outcome_status status, const struct error *reason);

@@ -97,6 +97,7 @@
 	X(SWAPPED, "swapped_memory", "bytes", false)                                               \
 	X(DIRECT_BYTES, "direct_buffer_bytes", "bytes", false)                                     \
 	X(DIRECT_BUFFERS, "direct_buffers", "count", false)                                        \
+	X(CLASSES, "classes", "count", false)                                                      \
 	X(CLASS_LOADERS, "class_loaders", "count", false)                                          \
 	X(DESCRIPTORS, "descriptors", "count", false)                                              \
 	X(GC_YOUNG_COUNT, "gc_young_count", "count", true)                                         \

@@ -115,14 +115,21 @@ static void read_symbols(struct libraries *libraries, struct library *library)
 	libraries->symbol_bytes += library->symbols.names.length;
 }
 
+struct address_range libraries_find_object(struct libraries *libraries, struct library *library,
+					   const char *name)
+{
+	if (!library)
+		return (struct address_range){0};
+	read_symbols(libraries, library);
+	struct address_range range = symbols_range_of(&library->symbols, name);
+	uint64_t bias = range.begin ? library->image.bias : 0;
+	return (struct address_range){range.begin + bias, range.end + bias};
+}
+
 uint64_t libraries_find_symbol(struct libraries *libraries, struct library *library,
 			       const char *name)
 {
-	if (!library)
-		return 0;
-	read_symbols(libraries, library);
-	uint64_t address = symbols_address_of(&library->symbols, name);
-	return address ? address + library->image.bias : 0;
+	return libraries_find_object(libraries, library, name).begin;
 }
 
 frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct model *model)

@@ -49,6 +49,10 @@ struct library *libraries_at(struct libraries *libraries, uint64_t address);
 uint64_t libraries_find_symbol(struct libraries *libraries, struct library *library,
 			       const char *name);
 
+/* The same with the symbol's size. The range is empty if there is no such symbol. */
+struct address_range libraries_find_object(struct libraries *libraries, struct library *library,
+					   const char *name);
+
 /* The native frame for an address. Frames are cached, so always pass the same model. */
 frame_id libraries_frame(struct libraries *libraries, uint64_t address, struct model *model);
 

@@ -124,13 +124,19 @@ const char *symbols_name_at(const struct symbols *symbols, uint64_t address)
 	return name;
 }
 
-uint64_t symbols_address_of(const struct symbols *symbols, const char *name)
+struct address_range symbols_range_of(const struct symbols *symbols, const char *name)
 {
 	const struct symbol *symbol;
 	for (uint32_t i = 0; (symbol = table_row(&symbols->rows, i)); i++)
 		if (strcmp(name_of(symbols, symbol), name) == 0)
-			return symbol->address;
-	return 0;
+			return (struct address_range){symbol->address,
+						      symbol->address + symbol->size};
+	return (struct address_range){0};
+}
+
+uint64_t symbols_address_of(const struct symbols *symbols, const char *name)
+{
+	return symbols_range_of(symbols, name).begin;
 }
 
 /* The length without the last parenthesised list and what follows it. */

@@ -4,6 +4,7 @@
 
 #include <elf.h>
 
+#include "core/address_range.h"
 #include "core/buffer.h"
 #include "core/table.h"
 
@@ -26,7 +27,8 @@ void symbols_deinit(struct symbols *symbols);
 /* The name of the symbol that covers the address, or NULL. */
 const char *symbols_name_at(const struct symbols *symbols, uint64_t address);
 
-/* A linear search. Returns 0 if there is no such symbol. */
+/* These are linear searches. The result is 0, or empty, if there is no such symbol. */
+struct address_range symbols_range_of(const struct symbols *symbols, const char *name);
 uint64_t symbols_address_of(const struct symbols *symbols, const char *name);
 
 /* Appends a C++ name demangled and without its parameters, or any other without its @version. */

@@ -183,19 +183,13 @@ void facts_text_append_cost(const struct model *model, struct buffer *out)
 	double dump_ns = (double)model_fact_number(model, FACT_LONGEST_DUMP_NS, -1);
 	double tool_ns = (double)model_fact_number(model, FACT_TOOL_CPU_NS, -1);
 	double hold_ns = (double)model_fact_number(model, FACT_LONGEST_STOP_NS, -1);
-	const struct fact *growth = model_fact(model, FACT_RESIDENT_GROWTH);
-	if (!growth && hold_ns < 0 && sampling_ns < 0 && dump_ns < 0 && tool_ns < 0)
+	if (hold_ns < 0 && sampling_ns < 0 && dump_ns < 0 && tool_ns < 0)
 		return;
 
 	struct paragraph line = paragraph_begin(out, "%-9s", "Cost:");
 	if (sampling_ns >= 0)
 		paragraph_add(&line, "Sampling cost the JVM %s of a core.",
 			      format_percent(sampling_ns, (double)model->duration_ns).text);
-	if (growth && growth->number > 0)
-		paragraph_add(&line, "The JVM's memory (heap included) grew by %s.",
-			      format_bytes((double)growth->number).text);
-	else if (growth)
-		paragraph_add(&line, "The JVM's memory did not grow.");
 	if (hold_ns >= 0)
 		paragraph_add(&line, "No thread was paused for more than %s.",
 			      format_time(hold_ns).text);

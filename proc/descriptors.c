@@ -1,0 +1,169 @@
+#include "proc/descriptors.h"
+
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <string.h>
+
+#include "core/text.h"
+
+#define ENTRIES_PER_STEP 64
+#define LINE_BYTES 512
+
+#define INET_STATE_COLUMN 3
+#define INET_INODE_COLUMN 9
+#define UNIX_INODE_COLUMN 6
+
+/* A socket counts among the other sockets until a table lists it. */
+struct socket {
+	uint64_t inode;
+	uint64_t unlisted; /* descriptors of it */
+};
+
+/* The kernel goes through a large hash table for TCP. A JVM's sockets are usually IPv6. */
+static const struct {
+	const char *path;
+	enum metric_id kind;
+} tables[] = {
+	{"net/unix", METRIC_FD_UNIX},	  {"net/tcp6", METRIC_FD_TCP_OTHER},
+	{"net/udp6", METRIC_FD_UDP},	  {"net/udp", METRIC_FD_UDP},
+	{"net/tcp", METRIC_FD_TCP_OTHER},
+};
+
+enum metric_id descriptors_kind_of_link(const char *link, uint64_t *socket_inode)
+{
+	*socket_inode = 0;
+	if (text_starts_with(link, "socket:[")) {
+		const char *at = link + strlen("socket:[");
+		text_take_number(&at, 10, socket_inode);
+		return METRIC_FD_OTHER_SOCKETS;
+	}
+	if (text_starts_with(link, "pipe:["))
+		return METRIC_FD_PIPES;
+	if (text_starts_with(link, "anon_inode:"))
+		return strstr(link, "event") || strstr(link, "timerfd") || strstr(link, "notify")
+			       ? METRIC_FD_EVENTS
+			       : METRIC_FD_OTHER;
+	if (link[0] != '/' || text_starts_with(link, "/memfd:"))
+		return METRIC_FD_OTHER;
+	return text_ends_with(link, " (deleted)") ? METRIC_FD_DELETED_FILES : METRIC_FD_FILES;
+}
+
+static uint64_t column(const char *line, int index, unsigned base)
+{
+	const char *at = line + strspn(line, " ");
+	for (int i = 0; i < index; i++) {
+		at += strcspn(at, " ");
+		at += strspn(at, " ");
+	}
+	uint64_t value;
+	return text_take_number(&at, base, &value) ? value : 0;
+}
+
+uint64_t descriptors_parse_socket(const char *line, enum metric_id *kind)
+{
+	if (*kind == METRIC_FD_UNIX)
+		return column(line, UNIX_INODE_COLUMN, 10);
+	uint64_t state = *kind == METRIC_FD_UDP ? 0 : column(line, INET_STATE_COLUMN, 16);
+	if (state == TCP_LISTEN)
+		*kind = METRIC_FD_TCP_LISTEN;
+	else if (state == TCP_ESTABLISHED)
+		*kind = METRIC_FD_TCP_ESTABLISHED;
+	else if (state == TCP_CLOSE_WAIT)
+		*kind = METRIC_FD_TCP_CLOSE_WAIT;
+	return column(line, INET_INODE_COLUMN, 10);
+}
+
+static uint32_t *count_of(struct descriptor_count *count, enum metric_id kind)
+{
+	return &count->kinds[kind - METRIC_FD_FILES];
+}
+
+bool descriptors_begin(struct descriptor_count *count, int proc_fd, int listing_fd)
+{
+	*count = (struct descriptor_count){
+		.proc_fd = proc_fd,
+		.sockets = table_of(sizeof(struct socket), sizeof(uint64_t), DESCRIPTORS_MAX)};
+	return directory_adopt(&count->listing, listing_fd, 0) == 0;
+}
+
+static void close_table(struct descriptor_count *count)
+{
+	if (count->table)
+		fclose(count->table);
+	count->table = NULL;
+}
+
+void descriptors_deinit(struct descriptor_count *count)
+{
+	directory_close(&count->listing);
+	table_deinit(&count->sockets);
+	close_table(count);
+}
+
+static void add_descriptor(struct descriptor_count *count, const char *name)
+{
+	char link[PATH_MAX];
+	ssize_t length =
+		count->lacks_kinds ? 0 : readlinkat(count->listing.fd, name, link, sizeof link - 1);
+	if (length < 0 && errno == ENOENT)
+		return; /* it has been closed */
+	count->lacks_kinds |= length < 0 && (errno == EACCES || errno == EPERM);
+	link[length > 0 ? length : 0] = 0;
+	struct socket fresh = {0};
+	count->total++;
+	++*count_of(count, descriptors_kind_of_link(link, &fresh.inode));
+	struct socket *socket =
+		fresh.inode ? table_row(&count->sockets, table_intern(&count->sockets, &fresh))
+			    : NULL;
+	if (socket)
+		socket->unlisted++;
+}
+
+static void add_table_line(struct descriptor_count *count, const char *line)
+{
+	enum metric_id kind = tables[count->next_table - 1].kind;
+	uint64_t inode = descriptors_parse_socket(line, &kind);
+	struct socket *socket = table_row(&count->sockets, table_find(&count->sockets, &inode));
+	if (!socket)
+		return;
+	*count_of(count, kind) += (uint32_t)socket->unlisted;
+	*count_of(count, METRIC_FD_OTHER_SOCKETS) -= (uint32_t)socket->unlisted;
+	socket->unlisted = 0;
+}
+
+/* Returns false if there is no more to read. */
+static bool read_table_line(struct descriptor_count *count)
+{
+	if (!*count_of(count, METRIC_FD_OTHER_SOCKETS) ||
+	    count->lines++ == DESCRIPTORS_MAX_TABLE_LINES)
+		return false;
+	char line[LINE_BYTES];
+	if (count->table && fgets(line, sizeof line, count->table)) {
+		add_table_line(count, line);
+		return true;
+	}
+	close_table(count);
+	if (count->next_table == COUNT_OF(tables))
+		return false;
+	int fd = openat(count->proc_fd, tables[count->next_table++].path, O_RDONLY | O_CLOEXEC);
+	count->table = fd < 0 ? NULL : fdopen(fd, "r");
+	if (!count->table)
+		fd_close(&fd);
+	return true;
+}
+
+bool descriptors_step(struct descriptor_count *count)
+{
+	for (int i = 0; i < ENTRIES_PER_STEP; i++) {
+		const struct dirent *entry =
+			count->total < DESCRIPTORS_MAX ? directory_next(&count->listing) : NULL;
+		if (entry) {
+			add_descriptor(count, entry->d_name);
+			continue;
+		}
+		directory_close(&count->listing);
+		if (!read_table_line(count))
+			return false;
+	}
+	return true;
+}

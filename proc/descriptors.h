@@ -1,0 +1,44 @@
+/*
+ * Counts the open descriptors of a process by kind, and its TCP sockets by state. Paths and
+ * addresses are read, and never kept. A count is made in steps, because a process can have a
+ * million descriptors.
+ */
+#ifndef JDIAG_PROC_DESCRIPTORS_H
+#define JDIAG_PROC_DESCRIPTORS_H
+
+#include <stdio.h>
+
+#include "core/directory.h"
+#include "core/model/facts.h"
+
+#define DESCRIPTORS_MAX (1U << 21)
+#define DESCRIPTORS_MAX_TABLE_LINES (1U << 22) /* the tables list a whole network namespace */
+#define DESCRIPTOR_KINDS (METRIC_FD_OTHER - METRIC_FD_FILES + 1)
+
+/* A zeroed one may be deinitialised. */
+struct descriptor_count {
+	uint32_t total;
+	uint32_t kinds[DESCRIPTOR_KINDS]; /* from METRIC_FD_FILES on */
+	bool lacks_kinds; /* the links may not be read, so only the total is known */
+
+	int proc_fd;
+	struct directory listing;
+	struct table sockets;
+	uint32_t next_table, lines;
+	FILE *table;
+};
+
+/* Borrows a descriptor of /proc/PID, and takes one of /proc/PID/fd. Fails if that is -1. */
+bool descriptors_begin(struct descriptor_count *count, int proc_fd, int listing_fd);
+void descriptors_deinit(struct descriptor_count *count);
+
+/* Does a little of the work. Returns false when the count is complete. */
+bool descriptors_step(struct descriptor_count *count);
+
+/* The kind for the target of a link in /proc/PID/fd. `socket_inode` is 0 unless it is a socket. */
+enum metric_id descriptors_kind_of_link(const char *link, uint64_t *socket_inode);
+
+/* Parses a line of /proc/PID/net/tcp, udp or unix, as `kind` says. Returns the inode, or 0. */
+uint64_t descriptors_parse_socket(const char *line, enum metric_id *kind);
+
+#endif
