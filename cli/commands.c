@@ -240,14 +240,15 @@ static const struct command commands[COMMAND_COUNT] = {
 		.usage = "[PID] [--when TRIGGER]... [--every TIME] [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP "A TRIGGER is one of: cpu>N%, cores>N, heap>N%, gc>N%, "
-					"throttled>N%, threads>N, blocked>N,\n"
-					"deadlock, stall, exit. Add :TIME to say how long the "
-					"condition must last (not for exit).\n"
-					"If you give neither --when nor --every, the triggers are "
-					"exit, deadlock and stall.\n"
-					"SIGUSR1 always triggers an artifact. If the JVM restarts, "
-					"jdiag watches the new process.\n",
+		.description = PID_HELP
+		"A TRIGGER is one of: cpu>N%, cores>N, heap>N%, gc>N%, "
+		"throttled>N%, threads>N, blocked>N,\n"
+		"rss>SIZE, rss>N%, oom, deadlock, stall, exit. Add :TIME to say how long the "
+		"condition must last\n(not for exit).\n"
+		"If you give neither --when nor --every, the triggers are "
+		"exit, deadlock and stall.\n"
+		"SIGUSR1 always triggers an artifact. If the JVM restarts, "
+		"jdiag watches the new process.\n",
 		.examples = watch_examples,
 		.flags = COMMAND_CAPTURE_FLAGS | COMMAND_SAMPLES | COMMAND_WRITES_ARTIFACT,
 		.check_policy = request_check_watch,

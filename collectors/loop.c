@@ -31,13 +31,10 @@
  * The order matters for `finish`: the agent adds its time to a profile that the outside sampler
  * began, the lock holders need both their samples, and JFR adds only the profiles that are missing.
  */
-static const struct collector *const collectors[] = {&outside_sampler_collector,
-						     &thread_dump_collector,
-						     &agent_collector,
-						     &lock_holders_collector,
-						     &metrics_collector,
-						     &heap_walk_collector,
-						     &jfr_collector};
+static const struct collector *const collectors[] = {
+	&outside_sampler_collector, &thread_dump_collector, &agent_collector,
+	&lock_holders_collector,    &metrics_collector,	    &account_collector,
+	&heap_walk_collector,	    &jfr_collector};
 
 struct loop {
 	struct collect_request request; /* see capture_session.request */

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/text.h"
 
@@ -100,6 +101,14 @@ void descriptors_deinit(struct descriptor_count *count)
 	close_table(count);
 }
 
+/* AT_STATX_DONT_SYNC keeps a network file system from asking its server. */
+static bool is_directory(int listing, const char *name)
+{
+	struct statx status;
+	return statx(listing, name, AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
+	       S_ISDIR(status.stx_mode);
+}
+
 static void add_descriptor(struct descriptor_count *count, const char *name)
 {
 	char link[PATH_MAX];
@@ -111,7 +120,10 @@ static void add_descriptor(struct descriptor_count *count, const char *name)
 	link[length > 0 ? length : 0] = 0;
 	struct socket fresh = {0};
 	count->total++;
-	++*count_of(count, descriptors_kind_of_link(link, &fresh.inode));
+	enum metric_id kind = descriptors_kind_of_link(link, &fresh.inode);
+	if (kind == METRIC_FD_FILES && is_directory(count->listing.fd, name))
+		kind = METRIC_FD_DIRECTORIES;
+	++*count_of(count, kind);
 	struct socket *socket =
 		fresh.inode ? table_row(&count->sockets, table_intern(&count->sockets, &fresh))
 			    : NULL;

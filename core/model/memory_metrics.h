@@ -55,6 +55,7 @@
 #define DESCRIPTOR_KIND_LIST(ROW, X)                                                               \
 	ROW(X, FD_FILES, "descriptors_files", "files")                                             \
 	ROW(X, FD_DELETED_FILES, "descriptors_deleted_files", "deleted files")                     \
+	ROW(X, FD_DIRECTORIES, "descriptors_directories", "directories")                           \
 	ROW(X, FD_PIPES, "descriptors_pipes", "pipes")                                             \
 	ROW(X, FD_TCP_LISTEN, "descriptors_tcp_listen", "listening TCP sockets")                   \
 	ROW(X, FD_TCP_ESTABLISHED, "descriptors_tcp_established", "established TCP sockets")       \

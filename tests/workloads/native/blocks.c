@@ -1,0 +1,47 @@
+/* The native side of memory/OffHeap.java: blocks from malloc, and malloc's own statistics. */
+#include <jni.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define MAX_BLOCKS 1000000
+
+static void *blocks[MAX_BLOCKS];
+static int block_count;
+
+JNIEXPORT void JNICALL Java_OffHeap_allocate(JNIEnv *env, jclass class, jint count, jint bytes)
+{
+	for (; count > 0 && block_count < MAX_BLOCKS; count--)
+		blocks[block_count++] = memset(malloc(bytes), 1, bytes);
+}
+
+/* The blocks that stay keep malloc from giving the others back. */
+JNIEXPORT void JNICALL Java_OffHeap_freeMost(JNIEnv *env, jclass class, jint keep_every)
+{
+	for (int i = 0; i < block_count; i++) {
+		if ((block_count - 1 - i) % keep_every) {
+			free(blocks[i]);
+			blocks[i] = NULL;
+		}
+	}
+}
+
+JNIEXPORT void JNICALL Java_OffHeap_trim(JNIEnv *env, jclass class)
+{
+	malloc_trim(0);
+}
+
+JNIEXPORT void JNICALL Java_OffHeap_map(JNIEnv *env, jclass class, jint bytes)
+{
+	memset(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1,
+	       bytes);
+}
+
+JNIEXPORT void JNICALL Java_OffHeap_writeMallocInfo(JNIEnv *env, jclass class)
+{
+	FILE *file = fopen("malloc_info.xml", "w");
+	malloc_info(0, file);
+	fclose(file);
+}
