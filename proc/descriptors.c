@@ -4,31 +4,29 @@
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "core/text.h"
 
 #define ENTRIES_PER_STEP 64
 #define LINE_BYTES 512
+#define PROTOCOL_BYTES 32
 
 #define INET_STATE_COLUMN 3
 #define INET_INODE_COLUMN 9
-#define UNIX_INODE_COLUMN 6
 
-/* A socket counts among the other sockets until a table lists it. */
+/* A TCP socket counts among the other sockets until a table lists it. */
 struct socket {
 	uint64_t inode;
 	uint64_t unlisted; /* descriptors of it */
 };
 
-/* The kernel goes through a large hash table for TCP. A JVM's sockets are usually IPv6. */
+/* The kernel goes through a large hash table for each of these, so only one that is needed is read.
+ */
 static const struct {
+	const char *protocol;
 	const char *path;
-	enum metric_id kind;
-} tables[] = {
-	{"net/unix", METRIC_FD_UNIX},	  {"net/tcp6", METRIC_FD_TCP_OTHER},
-	{"net/udp6", METRIC_FD_UDP},	  {"net/udp", METRIC_FD_UDP},
-	{"net/tcp", METRIC_FD_TCP_OTHER},
-};
+} tables[DESCRIPTORS_TCP_TABLES] = {{"TCP", "net/tcp"}, {"TCPv6", "net/tcp6"}};
 
 enum metric_id descriptors_kind_of_link(const char *link, uint64_t *socket_inode)
 {
@@ -62,9 +60,8 @@ static uint64_t column(const char *line, int index, unsigned base)
 
 uint64_t descriptors_parse_socket(const char *line, enum metric_id *kind)
 {
-	if (*kind == METRIC_FD_UNIX)
-		return column(line, UNIX_INODE_COLUMN, 10);
-	uint64_t state = *kind == METRIC_FD_UDP ? 0 : column(line, INET_STATE_COLUMN, 16);
+	uint64_t state = column(line, INET_STATE_COLUMN, 16);
+	*kind = METRIC_FD_TCP_OTHER;
 	if (state == TCP_LISTEN)
 		*kind = METRIC_FD_TCP_LISTEN;
 	else if (state == TCP_ESTABLISHED)
@@ -109,6 +106,26 @@ static bool is_directory(int listing, const char *name)
 	       S_ISDIR(status.stx_mode);
 }
 
+static enum metric_id add_socket(struct descriptor_count *count, const char *name, uint64_t inode)
+{
+	char path[PATH_MAX], protocol[PROTOCOL_BYTES] = "";
+	snprintf(path, sizeof path, "/proc/self/fd/%d/%s", count->listing.fd, name);
+	getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+	if (text_starts_with(protocol, "UNIX"))
+		return METRIC_FD_UNIX;
+	if (text_starts_with(protocol, "UDP"))
+		return METRIC_FD_UDP;
+	for (size_t i = 0; i < COUNT_OF(tables); i++) {
+		if (strcmp(protocol, tables[i].protocol) != 0)
+			continue;
+		struct socket *socket = table_row(
+			&count->sockets, table_intern(&count->sockets, &(struct socket){inode, 0}));
+		if (socket && !socket->unlisted++)
+			count->unlisted[i]++;
+	}
+	return METRIC_FD_OTHER_SOCKETS;
+}
+
 static void add_descriptor(struct descriptor_count *count, const char *name)
 {
 	char link[PATH_MAX];
@@ -118,49 +135,52 @@ static void add_descriptor(struct descriptor_count *count, const char *name)
 		return; /* it has been closed */
 	count->lacks_kinds |= length < 0 && (errno == EACCES || errno == EPERM);
 	link[length > 0 ? length : 0] = 0;
-	struct socket fresh = {0};
+	uint64_t inode;
 	count->total++;
-	enum metric_id kind = descriptors_kind_of_link(link, &fresh.inode);
+	enum metric_id kind = descriptors_kind_of_link(link, &inode);
 	if (kind == METRIC_FD_FILES && is_directory(count->listing.fd, name))
 		kind = METRIC_FD_DIRECTORIES;
+	else if (inode)
+		kind = add_socket(count, name, inode);
 	++*count_of(count, kind);
-	struct socket *socket =
-		fresh.inode ? table_row(&count->sockets, table_intern(&count->sockets, &fresh))
-			    : NULL;
-	if (socket)
-		socket->unlisted++;
 }
 
 static void add_table_line(struct descriptor_count *count, const char *line)
 {
-	enum metric_id kind = tables[count->next_table - 1].kind;
+	enum metric_id kind;
 	uint64_t inode = descriptors_parse_socket(line, &kind);
 	struct socket *socket = table_row(&count->sockets, table_find(&count->sockets, &inode));
-	if (!socket)
+	if (!socket || !socket->unlisted)
 		return;
+	count->unlisted[count->table_index]--;
 	*count_of(count, kind) += (uint32_t)socket->unlisted;
 	*count_of(count, METRIC_FD_OTHER_SOCKETS) -= (uint32_t)socket->unlisted;
 	socket->unlisted = 0;
 }
 
-/* Returns false if there is no more to read. */
-static bool read_table_line(struct descriptor_count *count)
+static void open_table(struct descriptor_count *count)
 {
-	if (!*count_of(count, METRIC_FD_OTHER_SOCKETS) ||
-	    count->lines++ == DESCRIPTORS_MAX_TABLE_LINES)
-		return false;
-	char line[LINE_BYTES];
-	if (count->table && fgets(line, sizeof line, count->table)) {
-		add_table_line(count, line);
-		return true;
-	}
-	close_table(count);
-	if (count->next_table == COUNT_OF(tables))
-		return false;
-	int fd = openat(count->proc_fd, tables[count->next_table++].path, O_RDONLY | O_CLOEXEC);
+	int fd = openat(count->proc_fd, tables[count->table_index].path, O_RDONLY | O_CLOEXEC);
 	count->table = fd < 0 ? NULL : fdopen(fd, "r");
 	if (!count->table)
 		fd_close(&fd);
+}
+
+/* Returns false if there is no more to read. */
+static bool read_table_line(struct descriptor_count *count)
+{
+	if (count->table_index == COUNT_OF(tables) || count->lines++ == DESCRIPTORS_MAX_TABLE_LINES)
+		return false;
+	bool is_needed = count->unlisted[count->table_index];
+	if (is_needed && !count->table)
+		open_table(count);
+	char line[LINE_BYTES];
+	if (is_needed && count->table && fgets(line, sizeof line, count->table)) {
+		add_table_line(count, line);
+	} else {
+		close_table(count);
+		count->table_index++;
+	}
 	return true;
 }
 

@@ -13,6 +13,7 @@
 
 #define DESCRIPTORS_MAX (1U << 21)
 #define DESCRIPTORS_MAX_TABLE_LINES (1U << 22) /* the tables list a whole network namespace */
+#define DESCRIPTORS_TCP_TABLES 2
 #define DESCRIPTOR_KINDS (METRIC_FD_OTHER - METRIC_FD_FILES + 1)
 
 /* A zeroed one may be deinitialised. */
@@ -24,7 +25,8 @@ struct descriptor_count {
 	int proc_fd;
 	struct directory listing;
 	struct table sockets;
-	uint32_t next_table, lines;
+	uint32_t unlisted[DESCRIPTORS_TCP_TABLES]; /* sockets that each table has yet to list */
+	uint32_t table_index, lines;
 	FILE *table;
 };
 
@@ -38,7 +40,7 @@ bool descriptors_step(struct descriptor_count *count);
 /* The kind for the target of a link in /proc/PID/fd. `socket_inode` is 0 unless it is a socket. */
 enum metric_id descriptors_kind_of_link(const char *link, uint64_t *socket_inode);
 
-/* Parses a line of /proc/PID/net/tcp, udp or unix, as `kind` says. Returns the inode, or 0. */
+/* Parses a line of /proc/PID/net/tcp or tcp6. Returns the inode, or 0. */
 uint64_t descriptors_parse_socket(const char *line, enum metric_id *kind);
 
 #endif

@@ -16,11 +16,11 @@
 
 /* Readings may take one part in this many of a core: in a watch, in a profile, and on their own. */
 #define WATCH_COST_SHARE 1000
-#define PROFILE_COST_SHARE 100
+#define PROFILE_COST_SHARE 200
 #define MEMORY_COST_SHARE 10
 
-/* Growth that lasts shows only with a reading in each third of the time, whatever they cost. */
-#define READINGS_MIN 4
+/* Growth that lasts shows only with readings in each third of the time, whatever they cost. */
+#define READINGS_MIN 6
 
 enum phase {
 	PHASE_WAITING,

@@ -161,25 +161,39 @@ static bool is_stack(const struct resident_scan *scan, const struct mapping *map
 	       bytes >= STACK_MIN_BYTES && (bytes <= STACK_MAX_BYTES || scan->memory);
 }
 
-/* The first chunk in the range that malloc has mapped; an empty range at its end if there is none.
- */
-static struct address_range find_chunk(const struct resident_scan *scan, struct address_range range,
-				       uint64_t mapping_end)
+/* Only resident pages are read. Reading another would make the kernel map or swap it in. */
+static struct address_range find_chunk(const struct resident_scan *scan, const uint64_t *pages,
+				       size_t count, uint64_t mapping_end)
 {
-	/* Only resident pages are read. Reading another would make the kernel map or swap it in. */
-	uint64_t pages[SEARCH_MAX_PAGES];
-	const uint64_t reaches[] = {pagemap_page_bytes(), BYTES_PER_STEP};
-	for (size_t r = 0; scan->memory && r < COUNT_OF(reaches); r++) {
-		struct address_range near = {
-			range.begin, range.begin + MIN(range.end - range.begin, reaches[r])};
-		size_t count = pagemap_list_resident(scan->pagemap, near, pages, COUNT_OF(pages));
-		for (size_t i = 0; i < count; i++) {
-			uint64_t bytes = glibc_malloc_mapped_chunk_bytes(scan->memory, pages[i]);
-			if (bytes && bytes <= mapping_end - pages[i])
-				return (struct address_range){pages[i], pages[i] + bytes};
-		}
+	for (size_t i = 0; i < count; i++) {
+		uint64_t bytes = glibc_malloc_mapped_chunk_bytes(scan->memory, pages[i]);
+		if (bytes && bytes <= mapping_end - pages[i])
+			return (struct address_range){pages[i], pages[i] + bytes};
 	}
-	return (struct address_range){range.end, range.end};
+	return (struct address_range){0};
+}
+
+/* The chunk that malloc has mapped at the start of `region`, or else the part that has none. */
+static struct region split_at_chunk(struct resident_scan *scan, struct region region,
+				    uint64_t mapping_end)
+{
+	uint64_t pages[SEARCH_MAX_PAGES], begin = region.range.begin;
+	struct address_range near = {begin, begin + pagemap_page_bytes()};
+	size_t count = pagemap_list_resident(scan->pagemap, near, pages, 1);
+	struct address_range chunk = find_chunk(scan, pages, count, mapping_end);
+	if (chunk.end)
+		return (struct region){chunk, REGION_MAPPED_CHUNK};
+
+	near.end = begin + MIN(region.range.end - begin, BYTES_PER_STEP);
+	count = pagemap_list_resident(scan->pagemap, near, pages, COUNT_OF(pages));
+	chunk = find_chunk(scan, pages, count, mapping_end);
+	if (chunk.begin == begin)
+		return (struct region){chunk, REGION_MAPPED_CHUNK};
+	if (chunk.end)
+		region.range.end = chunk.begin;
+	else if (count < COUNT_OF(pages) && region.kind == REGION_UNKNOWN)
+		region.range.end = near.end; /* the search goes on from there */
+	return region;
 }
 
 /* For memory in no known region, up to `end`. */
@@ -200,13 +214,8 @@ static struct region classify_by_shape(const struct resident_scan *scan,
 	bool may_have_chunks = region.kind == REGION_UNKNOWN ||
 			       (region.kind == REGION_STACK && is_anonymous(mapping) &&
 				end - scan->address > STACK_USUAL_BYTES);
-	if (!may_have_chunks)
-		return region;
-	struct address_range chunk = find_chunk(scan, region.range, mapping->end);
-	if (chunk.begin == scan->address)
-		return (struct region){chunk, REGION_MAPPED_CHUNK};
-	region.range.end = chunk.begin;
-	return region;
+	return may_have_chunks && scan->memory ? split_at_chunk(scan, region, mapping->end)
+					       : region;
 }
 
 static struct region classify(struct resident_scan *scan, const struct mapping *mapping)
@@ -215,6 +224,8 @@ static struct region classify(struct resident_scan *scan, const struct mapping *
 	while ((known = table_row(&scan->regions, scan->region)) &&
 	       known->range.end <= scan->address)
 		scan->region++;
+	if (known && known->kind == REGION_METASPACE && !is_anonymous(mapping))
+		known = NULL; /* the CDS archive */
 	if (known && known->range.begin <= scan->address)
 		return (struct region){{scan->address, MIN(known->range.end, mapping->end)},
 				       known->kind};
