@@ -38,6 +38,7 @@ void memory_events_init(struct memory_events *events, struct libraries *librarie
 {
 	*events = (struct memory_events){
 		.memory = libraries->memory,
+		.gc_id_at = libraries_find_symbol(libraries, libjvm, "_ZN4GCId8_next_idE"),
 		.heap_errors_at = libraries_find_symbol(
 			libraries, libjvm,
 			"_ZN10Exceptions37_out_of_memory_error_java_heap_errorsE"),
@@ -71,6 +72,11 @@ int64_t memory_events_metaspace_errors(const struct memory_events *events)
 int64_t memory_events_other_errors(const struct memory_events *events)
 {
 	return read_count(events, events->heap_errors_at);
+}
+
+int64_t memory_events_collections(const struct memory_events *events)
+{
+	return read_count(events, events->gc_id_at);
 }
 
 int64_t memory_events_new_stalls(struct memory_events *events)

@@ -1,6 +1,6 @@
 /*
- * Reads how often the JVM has run out of memory: HotSpot's counts of OutOfMemoryErrors, and ZGC's
- * of allocation stalls. VMStructs describes neither, so both need libjvm's symbols.
+ * Reads HotSpot's counts of OutOfMemoryErrors, of collections and of ZGC's allocation stalls.
+ * VMStructs describes none of them, so they need libjvm's symbols.
  */
 #ifndef JDIAG_HOTSPOT_MEMORY_EVENTS_H
 #define JDIAG_HOTSPOT_MEMORY_EVENTS_H
@@ -11,6 +11,7 @@
 struct memory_events {
 	const struct memory *memory;
 	uint64_t heap_errors_at, metaspace_errors_at, class_space_errors_at;
+	uint64_t gc_id_at;
 
 	uint64_t stalls_at, stalls_stride; /* a counter for each CPU */
 	uint32_t cpus;
@@ -26,6 +27,9 @@ void memory_events_init(struct memory_events *events, struct libraries *librarie
  */
 int64_t memory_events_metaspace_errors(const struct memory_events *events);
 int64_t memory_events_other_errors(const struct memory_events *events);
+
+/* The next id of a collection, as in the GC log; -1 if it is not known. */
+int64_t memory_events_collections(const struct memory_events *events);
 
 /*
  * The stalls since the last call; -1 if they are not known. ZGC resets its counters each second, so

@@ -122,11 +122,7 @@ static int64_t count_collections(const struct gc_metrics *gc)
 	if (!gc->kind->pauses_per_cycle)
 		return pauses;
 	if (gc->counts_cycles)
-		return (int64_t)memory_number(
-			gc->vm->memory,
-			memory_word(gc->vm->memory, gc->vm->layout.java_heap_at) +
-				gc->vm->layout.java_heap_collections,
-			4);
+		return memory_events_collections(&gc->events);
 	return (pauses + MAX(gc->pauses[2].count, 0)) / gc->kind->pauses_per_cycle;
 }
 
@@ -232,8 +228,7 @@ void gc_metrics_read(struct gc_metrics *gc, struct capture_session *session, int
 	if (!gc->vm && session->request->mode != CAPTURE_THREAD_DUMPS)
 		open_memory(gc, session);
 	if (is_first)
-		gc->counts_cycles = gc->vm && is_kind(gc, "ZGC") &&
-				    layout_has(gc->vm->layout.java_heap_collections);
+		gc->counts_cycles = memory_events_collections(&gc->events) >= 0;
 	session_add_metric(session, METRIC_HEAP_OOM_ERRORS, time_ns,
 			   memory_events_other_errors(&gc->events));
 	session_add_metric(session, METRIC_METASPACE_OOM_ERRORS, time_ns,

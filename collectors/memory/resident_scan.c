@@ -174,7 +174,7 @@ static struct address_range find_chunk(const struct resident_scan *scan, const u
 }
 
 /* The chunk that malloc has mapped at the start of `region`, or else the part that has none. */
-static struct region split_at_chunk(struct resident_scan *scan, struct region region,
+static struct region split_at_chunk(const struct resident_scan *scan, struct region region,
 				    uint64_t mapping_end)
 {
 	uint64_t pages[SEARCH_MAX_PAGES], begin = region.range.begin;
