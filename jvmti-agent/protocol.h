@@ -21,7 +21,7 @@
 
 #include "arch/regs.h"
 
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 #define PROTOCOL_MAX_RECORD_BYTES (512 * 1024)
 #define PROTOCOL_MAX_STACK_BYTES (256 * 1024)
 #define PROTOCOL_MAX_FRAMES 2048
@@ -154,7 +154,9 @@ struct record_start {
 	uint8_t uses_jvmti;	  /* if not, only CPU and wall samples by the copy engine */
 	uint8_t resolves_methods; /* the CLI cannot, or may not, read a jmethodID itself */
 	uint8_t has_virtual_threads; /* the JDK supports them, even if none are in use */
-	uint8_t unused[5];
+	uint8_t unused;
+	uint32_t min_alloc_interval; /* the agent may shorten the interval to this; 0 if it is fixed
+				      */
 };
 
 struct record_started {

@@ -86,6 +86,10 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 	int64_t *duration_ns = config->start.duration_ns;
 	duration_ns[EVENT_ALLOC] = MAX(duration_ns[EVENT_ALLOC], duration_ns[EVENT_LIVE]);
 	config->start.interval[EVENT_LIVE] = config->start.interval[EVENT_ALLOC];
+	const struct profile_request *alloc = &request->profiles[PROFILE_ALLOC];
+	if (!alloc->interval)
+		config->start.min_alloc_interval =
+			(uint32_t)MAX(ADAPTIVE_ALLOC_INTERVAL_MIN_BYTES, alloc->least_interval);
 	extend_cpu_for_dumps(config, session);
 }
 

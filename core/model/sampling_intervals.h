@@ -12,6 +12,9 @@
 #define DEFAULT_WALL_INTERVAL_NS (50 * NS_PER_MS)
 #define DEFAULT_ALLOC_INTERVAL_BYTES (512 << 10) /* HotSpot's own default */
 
+/* Unless an interval is given, the agent shortens it down to this for a slow allocator. */
+#define ADAPTIVE_ALLOC_INTERVAL_MIN_BYTES (8 << 10)
+
 /* For `jdiag watch`, which samples all the time, until a trigger fires. */
 #define WATCH_CPU_INTERVAL_NS (NS_PER_SECOND / 19)
 #define WATCH_WALL_INTERVAL_NS NS_PER_SECOND

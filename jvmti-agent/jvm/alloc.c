@@ -11,6 +11,11 @@
 /* Only one agent can hold this capability, so it is held only during a capture. */
 static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
 
+static bool apply_interval(struct agent_session *session)
+{
+	return JVMTI(SetHeapSamplingInterval, (jint)session->alloc_interval.bytes);
+}
+
 enum protocol_start_error alloc_begin(struct agent_session *session)
 {
 	/* JDK 8's function table has no SetHeapSamplingInterval. */
@@ -18,11 +23,19 @@ enum protocol_start_error alloc_begin(struct agent_session *session)
 		return START_UNSUPPORTED;
 	if (!JVMTI(AddCapabilities, &capability))
 		return START_CAPABILITY_TAKEN;
-	if (JVMTI(SetHeapSamplingInterval, (jint)session->config.interval[EVENT_ALLOC]) &&
-	    jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true))
+	alloc_interval_init(&session->alloc_interval, session->config.min_alloc_interval,
+			    (uint32_t)session->config.interval[EVENT_ALLOC], os_now_ns());
+	if (apply_interval(session) && jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true))
 		return START_OK;
 	alloc_end();
 	return START_UNSUPPORTED;
+}
+
+void alloc_adjust_interval(struct agent_session *session)
+{
+	bool is_over_budget = session->governor.slowdown[EVENT_ALLOC] > 1;
+	if (alloc_interval_adjust(&session->alloc_interval, is_over_budget, os_now_ns()))
+		(void)apply_interval(session);
 }
 
 void alloc_end(void)
@@ -30,6 +43,32 @@ void alloc_end(void)
 	jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
 	(void)JVMTI(SetHeapSamplingInterval, HOTSPOT_DEFAULT_INTERVAL);
 	(void)JVMTI(RelinquishCapabilities, &capability);
+}
+
+/*
+ * HotSpot draws a thread's distance to its next sample when the thread starts, and at each sample.
+ * So a sample's weight depends on the interval of that earlier moment, which may even be in an
+ * earlier capture. This stores the present interval for the thread, and returns the earlier one.
+ */
+static uint32_t exchange_thread_interval(struct agent_session *session, struct thread_slot *slot)
+{
+	uint32_t present = session->alloc_interval.bytes;
+	if (!slot)
+		return present;
+	uint64_t tid = slot->tid;
+	uint64_t kept =
+		atomic_exchange(&agent.alloc_intervals[tid % THREADS_BUCKETS], tid << 32 | present);
+	uint32_t earlier = slot->alloc_interval;
+	slot->alloc_interval = present;
+	if (earlier)
+		return earlier;
+	return kept >> 32 == tid ? (uint32_t)kept : HOTSPOT_DEFAULT_INTERVAL;
+}
+
+void alloc_on_thread_start(struct agent_session *session, JNIEnv *jni, jthread thread)
+{
+	if (session->active & EVENT_BIT(EVENT_ALLOC))
+		exchange_thread_interval(session, java_threads_current(session, jni, thread).slot);
 }
 
 /* 1 - exp(-x), without libm: a short series for x / 2^n, then 1 - e^-2y = p (2 - p), n times. */
@@ -67,10 +106,13 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 	struct agent_session *session = agent_enter_for(EVENT_ALLOC);
 	if (!session)
 		return;
+	struct callback_thread caller = java_threads_current(session, jni, thread);
+	double interval = exchange_thread_interval(session, caller.slot);
+	if (alloc_interval_count_sample(&session->alloc_interval))
+		(void)apply_interval(session);
 	uint32_t slowdown = session->governor.slowdown[EVENT_ALLOC];
 	if (size > 0 && agent_random(session, slowdown) == 0) {
 		int64_t began_ns = os_own_cpu_ns();
-		double interval = (double)session->config.interval[EVENT_ALLOC];
 		struct record_sample sample = {
 			.time_ns = agent_time_ns(session),
 			.weight = sample_weight((double)size, interval) * slowdown,
@@ -78,7 +120,6 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 		};
 		if (session->active & EVENT_BIT(EVENT_LIVE))
 			sample.key = live_objects_track(session, jni, object);
-		struct callback_thread caller = java_threads_current(session, jni, thread);
 		stack_traces_emit_own(session, &caller, &sample, class);
 		governor_charge(&session->governor, EVENT_ALLOC, os_own_cpu_ns() - began_ns);
 	}

@@ -8,7 +8,11 @@
 #include "jvmti-agent/shared/agent.h"
 
 enum protocol_start_error alloc_begin(struct agent_session *session);
+void alloc_adjust_interval(struct agent_session *session);
 void alloc_end(void);
+
+/* Runs on the new thread. */
+void alloc_on_thread_start(struct agent_session *session, JNIEnv *jni, jthread thread);
 
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
 			     jclass class, jlong size);

@@ -1,5 +1,6 @@
 #include "jvmti-agent/jvm/java_threads.h"
 
+#include "jvmti-agent/jvm/alloc.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/thread_start.h"
 #include "jvmti-agent/shared/emit.h"
@@ -244,6 +245,7 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	if (!session)
 		return;
 	register_thread(session, jni, thread, os_tid(), (uintptr_t)jni - agent.vm.thread_jni, true);
+	alloc_on_thread_start(session, jni, thread);
 	thread_start_report(session, jni, thread);
 	agent_leave();
 }

@@ -181,6 +181,8 @@ static void run(struct worker *worker)
 		end_expired_events(worker);
 		if (worker->has_prior_waits && session->active & EVENT_BIT(EVENT_LOCK))
 			worker->has_prior_waits = monitors_check_prior_waits(session, worker->jni);
+		if (session->active & EVENT_BIT(EVENT_ALLOC))
+			alloc_adjust_interval(session);
 		if (session->active & EVENT_BIT(EVENT_LIVE))
 			live_objects_sweep_if_due(session, worker->jni);
 		if (session->dumps_requested) {

@@ -17,6 +17,7 @@
 #include <stdbool.h>
 
 #include "jvmti-agent/protocol.h"
+#include "jvmti-agent/shared/alloc_interval.h"
 #include "jvmti-agent/shared/governor.h"
 #include "jvmti-agent/shared/ring.h"
 #include "jvmti-agent/shared/thread_slots.h"
@@ -59,6 +60,7 @@ struct agent_session {
 	struct methods *methods;
 	struct live_objects *live;
 	struct governor governor;
+	struct alloc_interval alloc_interval;
 };
 
 struct agent {
@@ -72,6 +74,9 @@ struct agent {
 	void (*on_vm_death)(void);
 	bool is_own_file_open;
 	_Atomic uint32_t classes_with_ids; /* given jmethodIDs on loading, in all sessions */
+
+	/* A tid and its slot's `alloc_interval`, by hash of the tid, kept for the next session. */
+	_Atomic uint64_t alloc_intervals[THREADS_BUCKETS];
 
 	_Atomic bool vm_dead;
 	_Atomic bool busy; /* a session exists */

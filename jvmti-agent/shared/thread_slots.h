@@ -46,6 +46,7 @@ struct thread_slot {
 	_Atomic int64_t name_request_ns; /* the first sample since the name was read, or NO_TIME */
 
 	_Atomic uint64_t latest_wait; /* see jvm/monitors.c */
+	uint32_t alloc_interval;      /* see jvm/alloc.c; 0 if not known */
 
 	/* Set when the slot is activated. After that, the worker writes them. */
 	_Atomic int64_t start_ns;

@@ -52,6 +52,7 @@ struct thread_slot *thread_table_find_or_add(struct thread_table *threads, uint3
 	struct thread_slot *slot = &threads->slots[*link - 1];
 	slot->next = 0;
 	slot->has_low_stack = false;
+	slot->alloc_interval = 0;
 	slot->last_scan = threads->scan;
 	slot->start_ns = agent_time_ns(&agent.session);
 	slot->wall_request_ns = slot->name_request_ns = NO_TIME;
