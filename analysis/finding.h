@@ -16,10 +16,15 @@
 #define Z_95 1.96 /* standard errors in a margin at 95% confidence */
 
 /* The kinds that code outside their own rule refers to. */
+#define KIND_BUFFER_LEAK "buffer-leak"
 #define KIND_CHURN "allocation-churn"
+#define KIND_DESCRIPTOR_LEAK "descriptor-leak"
 #define KIND_GC "gc-pressure"
 #define KIND_HOT_CODE "hot-code"
 #define KIND_LEAK "memory-leak"
+#define KIND_MEMORY_LIMIT "memory-limit"
+#define KIND_METASPACE_LEAK "metaspace-leak"
+#define KIND_NATIVE_LEAK "native-leak"
 #define KIND_SAFEPOINT "safepoint-stall"
 #define KIND_STOPPED "stopped"
 
@@ -38,7 +43,9 @@ struct finding_numbers {
 	int64_t longest_wait_ns;
 	double cores;
 	double bytes_per_second; /* allocated, or kept by a leak */
-	uint64_t count; /* deadlocked or added threads, collections, safepoints or OOM kills */
+
+	/* Deadlocked or added threads, collections, safepoints, OOM kills, or what has leaked. */
+	uint64_t count;
 };
 
 struct finding {
@@ -61,6 +68,8 @@ struct finding {
 	method_id sites[FINDING_MAX_SITES];
 	size_t site_count;
 	enum profile_kind profile;
+
+	method_id owner; /* the field that keeps the memory, or 0 */
 };
 
 static inline bool finding_is_worse(const struct finding *finding, const struct finding *other)

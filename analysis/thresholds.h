@@ -155,7 +155,7 @@
 /* A JVM that uses less has no hot code, even if there are too few CPU samples to check. */
 #define HOT_IMPOSSIBLE_CORES 0.2
 
-/* ---- Garbage collection, allocation and leaks ---- */
+/* ---- Garbage collection and allocation ---- */
 
 /* Of the time, in pauses. G1's default goal is about 8%, so a healthy JVM stays below this. */
 #define GC_BUSY_PAUSE_SHARE 0.1
@@ -186,19 +186,107 @@
 #define CHURN_CPU_SHARE 0.28
 #define CHURN_CORES 0.07
 /*
+ * Of the sampled bytes. Less than this does not change a conclusion, so the report does not warn.
+ */
+#define ALLOCATION_UNDERCOUNT_SHARE 0.1
+
+/* ---- Growth of memory, and its owner ---- */
+
+/* Each third of a series then has a reading or more. */
+#define GROWTH_MIN_SECONDS 3.0
+/* Walks that are closer together show only what was in use at those two moments. */
+#define GROWTH_MIN_WALK_INTERVAL_NS (2 * NS_PER_SECOND)
+/* A younger JVM still loads classes and compiles, which takes metaspace and native memory. */
+#define WARM_UP_NS (120 * NS_PER_SECOND)
+/* Of a limit on direct buffers, metaspace or descriptors. One burst can take the rest. */
+#define RESOURCE_FULL_SHARE 0.9
+/* Methods outside the JDK, from the call site up. Further up, any code runs under the owner's. */
+#define OWNER_MAX_CALL_DEPTH 3
+/* Of a retainer's bytes. A class with less is not what makes it large. */
+#define OWNER_CLASS_SHARE 0.2
+
+/* ---- The heap's retainers ---- */
+
+/* Of the reachable heap: enough for a line of evidence, for a title, and more than all others. */
+#define RETAINER_LISTED_SHARE 0.1
+#define RETAINER_NAMED_SHARE 0.25
+#define RETAINER_DOMINANT_SHARE 0.5
+/* In a heap whose maximum is not known, a warning needs twice as much as all others together. */
+#define RETAINER_SUSPECT_SHARE 0.67
+/* Some field is the largest in any heap, and a small one needs no attention. */
+#define RETAINER_MIN_BYTES 32e6
+/* Of the maximum heap, reachable. From about here on, G1 marks the heap without a break. */
+#define HEAP_TIGHT_SHARE 0.7
+/* Of the maximum heap, reachable. With less, a heap that seems full is full of garbage. */
+#define HEAP_MOSTLY_GARBAGE_SHARE 0.6
+
+/* ---- Leaks in the heap ---- */
+
+/*
  * Of the bytes allocated at one line. Most objects die young, so a surviving majority is unusual.
  */
 #define LEAK_SURVIVING_SHARE 0.6
 /* Of the time, from the oldest survivor to the youngest. Objects that are just in use are all
  * young. */
 #define LEAK_AGE_SPREAD 0.4
-/* Surviving samples: about 3 MB for a warning and 1.5 MB for a note, at the default interval. */
-#define LEAK_WARNING_SAMPLES 6
+/* Surviving samples: enough to name a method, and to confirm the growth that two walks show. */
 #define LEAK_NOTE_SAMPLES 3
-/*
- * Of the sampled bytes. Less than this does not change a conclusion, so the report does not warn.
- */
-#define ALLOCATION_UNDERCOUNT_SHARE 0.1
+#define LEAK_WARNING_SAMPLES 6
+/* Growth. Less is within what a few requests in progress hold. */
+#define LEAK_NOTE_BYTES 1e6
+#define LEAK_WARNING_BYTES 3e6
+/* A warning from only one kind of evidence needs twice as much. */
+#define LEAK_UNWALKED_SAMPLES 12
+#define LEAK_UNWALKED_BYTES 6e6
+/* Of one measure of growth. Another agrees with it from here on: all of them are rough. */
+#define LEAK_CONFIRMED_SHARE 0.25
+/* The same for the whole heap's growth against one method's survivors, with no growing field. */
+#define LEAK_SLOW_CONFIRMED_SHARE 0.5
+/* Of the survivors that a growth predicts. With fewer, the growth did not last. */
+#define LEAK_CONTRADICTED_SHARE 0.1
+/* With fewer new objects, the growth is that of one array. */
+#define LEAK_MIN_OBJECTS 16
+/* Growth that no samples confirm: of the maximum heap, or of what is reachable. */
+#define LEAK_OF_MAXIMUM_SHARE 0.02
+#define LEAK_OF_REACHABLE_SHARE 0.2
+/* Of the maximum heap. So large a field may grow slowly, if that fills the heap in six hours. */
+#define LEAK_LARGE_OWNER_SHARE 0.25
+#define LEAK_LARGE_OWNER_SECONDS (6 * 3600)
+/* The growing fields that are examined, so that a cache does not hide a slower leak. */
+#define LEAK_MAX_RETAINERS 4
+
+/* ---- Leaks outside the heap: growth that lasts, within one capture ---- */
+
+/* More than the JDK's temporary buffers for a few new threads. */
+#define DIRECT_LEAK_BYTES 2e6
+/* More than a pool adds while it warms up: Netty's has a chunk of 4 to 16 MB for each arena. */
+#define DIRECT_LEAK_BUFFERS 16
+#define DIRECT_LARGE_LEAK_BYTES 64e6
+/* A database or an index maps a few new files in a capture, not so many. */
+#define MAPPED_LEAK_BUFFERS 100
+/* Inflaters or Deflaters: more than one for each thread of a pool that is filling. */
+#define ZLIB_LEAK_STREAMS 50
+#define ZLIB_LEAK_BYTES 1e6
+/* With no owner in the heap. The JIT compiler's arenas take about 20 MB while a JVM warms up. */
+#define NATIVE_NOTE_BYTES 8e6
+#define NATIVE_WARNING_BYTES 16e6
+#define NATIVE_WARM_UP_BYTES 32e6
+/* 180 MB an hour. In a long capture, malloc's fragmentation alone adds up to the amounts above. */
+#define NATIVE_WARNING_BYTES_PER_SECOND 50e3
+/* Upper bounds of what the JVM takes from malloc for a new thread and a new class. */
+#define NATIVE_BYTES_PER_THREAD 256e3
+#define NATIVE_BYTES_PER_CLASS 8e3
+/* Loaders that one field keeps. An application server has one for each application or JSP. */
+#define METASPACE_LEAK_LOADERS 30
+/* Classes. The first use of a feature loads as many, but at once. */
+#define METASPACE_LEAK_CLASSES 200
+/* More than a connection pool adds, and more than the usual change in a large count. */
+#define DESCRIPTOR_LEAK_COUNT 40
+#define DESCRIPTOR_LEAK_SHARE 0.02
+/* Of the descriptors, or of their growth. A field with less is not their owner. */
+#define DESCRIPTOR_OWNER_SHARE 0.3
+/* If the limit is this near, growth is a warning whatever its reason. */
+#define DESCRIPTOR_URGENT_SECONDS 300
 
 /* ---- Thread growth ---- */
 

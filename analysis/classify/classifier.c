@@ -37,7 +37,8 @@ static enum code_origin origin_of_step(const struct method *method, const struct
 static struct method_info classify_method(struct classifier *classifier,
 					  const struct method *method, const struct roles *roles)
 {
-	struct method_info method_info = {.roles = roles_of(roles, method->name)};
+	struct method_info method_info = {
+		.roles = roles_of(roles, methods_without_modifier(method->name, method->kind))};
 	const char *dot = strrchr(method->name, '.');
 	if (frame_kind_is_retention(method->kind))
 		return (struct method_info){.code_origin = origin_of_step(method, roles)};

@@ -44,6 +44,13 @@ const char *methods_short_step(const char *name, enum frame_kind kind)
 	return kind == FRAME_FIELD && dot ? methods_short_name(name) : name;
 }
 
+const char *methods_without_modifier(const char *name, enum frame_kind kind)
+{
+	const char *space = strchr(name, ' ');
+	return space && (kind == FRAME_STATIC_FIELD || kind == FRAME_OTHER_FIELD) ? space + 1
+										  : name;
+}
+
 static struct method describe(struct methods *methods, const char *name, enum frame_kind kind)
 {
 	struct method method = {.name = name, .short_name = name, .kind = kind};

@@ -44,6 +44,9 @@ const char *methods_short_name(const char *name);
 /* The same for a step of a retention path. */
 const char *methods_short_step(const char *name, enum frame_kind kind);
 
+/* "pkg.Class.field" for a step of a retention path such as "static pkg.Class.field". */
+const char *methods_without_modifier(const char *name, enum frame_kind kind);
+
 bool methods_is_in_jdk(const char *class_name);
 
 #endif

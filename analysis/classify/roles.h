@@ -30,7 +30,14 @@
 	X(REGEX, "regex") X(SERIALISATION, "serialisation") X(LOGGING, "logging") \
 	X(EXCEPTIONS, "exceptions") X(CRYPTO, "crypto") X(COMPRESSION, "compression") \
 	X(FORCES_GC, "forces_gc") X(STARTS_THREAD, "starts_thread") \
-	X(CONNECTS, "connects") X(PINNED, "pinned")
+	X(CONNECTS, "connects") X(PINNED, "pinned") \
+	/* What a method makes outside the heap. */ \
+	X(ALLOCATES_DIRECT, "allocates_direct") X(ALLOCATES_NATIVE, "allocates_native") \
+	X(MAPS_FILE, "maps_file") X(DEFINES_CLASS, "defines_class") X(LOADS_CLASS, "loads_class") \
+	X(OPENS_FILE, "opens_file") X(OPENS_DIRECTORY, "opens_directory") \
+	X(OPENS_SOCKET, "opens_socket") X(OPENS_PIPE, "opens_pipe") \
+	/* A field of a cache that evicts its entries. */ \
+	X(CACHE, "cache")
 /* clang-format on */
 
 enum role_bit {

@@ -296,7 +296,7 @@ static const struct {
 	[KEY_METRIC_WORKING] = {NEXT_DIFF, PROFILE_WALL},
 	[KEY_METRIC_ALLOCATION] = {NEXT_DIFF, PROFILE_ALLOC},
 	[KEY_METRIC_LIVE_HEAP] =
-		{"jdiag attach --live 5m shows which objects survive. The growth may also "
+		{"jdiag memory names the field that keeps it. The growth may also "
 		 "be garbage in the old generation that has not been collected yet.",
 		 PROFILE_ALLOC},
 	[KEY_METRIC_THREADS] = {"jdiag report --profile threads shows the code that starts them.",

@@ -3,6 +3,7 @@
 
 #include "analysis/rules/allocation_churn.h"
 #include "analysis/rules/describe.h"
+#include "analysis/rules/full_heap.h"
 #include "analysis/rules/preconditions.h"
 
 #define CHECK_GC "GC pressure"
@@ -29,20 +30,13 @@ static bool is_forced(const struct rule_context *ctx, const struct activity_set 
 	       callers->threads >= pause_share * GC_FORCED_CALLER_SHARE;
 }
 
-static bool is_heap_full(const struct rule_context *ctx)
-{
-	const struct jvm_metrics *metrics = ctx->metrics;
-	double share = rule_is_gc_busy(ctx) ? HEAP_FULL_SHARE_WHEN_BUSY : HEAP_FULL_SHARE;
-	return metrics->heap_limit > 0 && metrics->heap_floor >= metrics->heap_limit * share &&
-	       metrics->collections >= HEAP_FULL_MIN_COLLECTIONS;
-}
-
 /* Adds the evidence, share and severity that all findings of this file have. */
 static void add_gc_cost(struct rule_context *ctx, struct candidate *candidate)
 {
 	const struct jvm_metrics *metrics = ctx->metrics;
 	struct finding *finding = &candidate->finding;
-	candidate->first_merged_evidence = finding->evidence_count;
+	if (!candidate->first_merged_evidence)
+		candidate->first_merged_evidence = finding->evidence_count;
 	finding->numbers.count = (uint64_t)MAX(metrics->collections, 0);
 	finding->numbers.cores = ctx->gc_cores;
 	add_evidence(ctx, finding, "%s paused the JVM for %s of the time%s",
@@ -61,7 +55,7 @@ static void add_gc_cost(struct rule_context *ctx, struct candidate *candidate)
 			format_bytes(MAX(metrics->heap_floor_growth, 0)).text);
 	finding->share_of = "the time";
 	finding->share = MIN(metrics->gc_share, 1);
-	if (is_heap_full(ctx) || metrics->gc_share >= GC_CRITICAL_PAUSE_SHARE)
+	if (heap_is_full(ctx) || metrics->gc_share >= GC_CRITICAL_PAUSE_SHARE)
 		finding->severity = SEVERITY_CRITICAL;
 	AUTO_ACTIVITY_SET struct activity_set blocked = threads_in_gc(ctx->analysis, true);
 	candidate_explain(candidate, &blocked);
@@ -96,11 +90,8 @@ const struct verdict_rule rule_forced_gc = {
 
 static struct candidate *report_pressure(struct rule_context *ctx)
 {
-	if (is_heap_full(ctx))
-		return rule_report(
-			ctx, SEVERITY_CRITICAL, "The heap is nearly full after garbage collection",
-			"Raise -Xmx for now. Then run jdiag attach --live before the heap "
-			"fills again: it shows whether there is a leak.");
+	if (heap_is_full(ctx))
+		return full_heap_report(ctx);
 	const struct weighted_stack *top = site_profile_total(&ctx->allocating, NULL, 0).heaviest;
 	if (top && churn_is_at(ctx, stack_method(ctx->classifier, top->info.site)))
 		return churn_report(ctx, top->info.site);
@@ -111,7 +102,9 @@ static struct candidate *report_pressure(struct rule_context *ctx)
 
 static void find_gc_pressure(struct rule_context *ctx)
 {
-	if (ctx->metrics->gc_share < 0 || (!is_heap_full(ctx) && !rule_is_gc_busy(ctx)))
+	if (ctx->metrics->gc_share < 0 && heap_is_full(ctx))
+		full_heap_report(ctx);
+	if (ctx->metrics->gc_share < 0 || (!heap_is_full(ctx) && !rule_is_gc_busy(ctx)))
 		return;
 	AUTO_ACTIVITY_SET struct activity_set callers = threads_in_gc(ctx->analysis, false);
 	if (!is_forced(ctx, &callers))

@@ -1,138 +1,273 @@
-/* The rule for memory leaks: objects from one line that keep surviving garbage collections. */
+/*
+ * The rule for leaks in the Java heap. Two heap walks show which field grows, and the surviving
+ * samples show whether that growth lasts and which code allocates it. Without the walks it relies
+ * on the samples and on the heap's lowest use.
+ */
 #include <sys/param.h>
 
 #include "analysis/rules/describe.h"
 #include "analysis/rules/preconditions.h"
+#include "analysis/rules/survivors.h"
+#include "core/model/sampling_intervals.h"
 
-/* The objects of one class that one line allocated for one caller, up to the last collection. */
-struct allocation_group {
-	frame_id site;
-	frame_id caller;
-	string_id class;
-	uint32_t unused; /* so that the key has no padding */
-	double allocated, surviving;
-	uint64_t survivors;
-	int64_t oldest_ns, youngest_ns;
-	stack_id stack;
+struct heap_growth {
+	const struct retainer *retainer;
+	struct survivors survivors;
+	double bytes; /* between the walks */
+	double bytes_per_second;
 };
 
-static void sum_allocations(const struct rule_context *ctx, int64_t until_ns, struct table *groups)
+static stack_id site_of(const struct rule_context *ctx, stack_id stack)
 {
-	const struct model *model = ctx->model;
-	const struct site_profile *profile = &ctx->allocating;
-	const struct sample *sample;
-	for (uint32_t i = 0; (sample = analysis_sample(ctx->analysis, i)); i++) {
-		bool is_live = sample->profile == PROFILE_LIVE;
-		if ((!is_live && sample->profile != PROFILE_ALLOC) || sample->time_ns > until_ns)
-			continue;
-		struct weighted_stack key = {.stack = sample->stack, .subject = sample->subject};
-		const struct weighted_stack *known =
-			table_row(&profile->stacks, table_find(&profile->stacks, &key));
-		stack_id site = known ? known->info.site
-				      : classify_stack(ctx->classifier, sample->stack,
-						       STATE_RUNNABLE, false)
-						.site;
-		stack_id caller =
-			stack_nearest(ctx->classifier, stack_caller(ctx->classifier, site),
-				      ORIGIN_UNKNOWN_LIBRARY);
-		struct allocation_group fresh = {model_stack(model, site)->frame,
-						 model_stack(model, caller)->frame, sample->subject,
-						 .oldest_ns = INT64_MAX};
-		struct allocation_group *group =
-			site ? table_row(groups, table_intern(groups, &fresh)) : NULL;
-		if (group && !is_live)
-			group->allocated += (double)sample->weight;
-		if (!group || !is_live)
-			continue;
-		group->surviving += (double)sample->weight;
-		group->survivors += sample->count;
-		group->oldest_ns = MIN(group->oldest_ns, sample->time_ns);
-		group->youngest_ns = MAX(group->youngest_ns, sample->time_ns);
-		if (!group->stack || sample->time_ns == group->youngest_ns)
-			group->stack = sample->stack;
-	}
+	return stack ? classify_stack(ctx->classifier, stack, STATE_RUNNABLE, false).site : 0;
 }
 
-/* Objects that were only in use during the last collection are all young. Leaked ones are not. */
-static bool is_retained(const struct allocation_group *group, double tested_ns)
+static void add_survivor_evidence(struct rule_context *ctx, struct finding *finding,
+				  const struct survivors *survivors)
 {
-	return group->survivors && group->surviving >= group->allocated * LEAK_SURVIVING_SHARE &&
-	       (double)group->youngest_ns - (double)group->oldest_ns >= tested_ns * LEAK_AGE_SPREAD;
+	finding->numbers.samples = survivors->samples;
+	add_evidence(
+		ctx, finding, "%s of %s (%s) survived garbage collection, from %s",
+		format_bytes(survivors->line_bytes).text, describe_class(ctx, survivors->class),
+		format_plural(survivors->line_samples, "sample").text,
+		describe_stack(ctx, finding, survivors->stack, site_of(ctx, survivors->stack)));
 }
 
-static const char *describe_time_until_full(struct rule_context *ctx, double rate)
+static const char *describe_time_until_full(struct rule_context *ctx, double used, double rate)
 {
-	const struct jvm_metrics *metrics = &ctx->analysis->metrics;
-	if (metrics->heap_limit <= 0 || metrics->heap_floor <= 0 || rate <= 0)
+	double limit = ctx->metrics->heap_limit;
+	if (limit <= 0 || used <= 0 || rate <= 0)
 		return "";
-	double left_ns = MIN(MAX(metrics->heap_limit - metrics->heap_floor, 0) / rate, 1e8) * 1e9;
+	double left_ns = MIN(MAX(limit - used, 0) / rate, 1e8) * 1e9;
 	return rule_format(ctx, "; if none is freed, the heap of %s will be full in %s",
-			   format_bytes(metrics->heap_limit).text,
-			   format_age((int64_t)left_ns).text);
+			   format_bytes(limit).text, format_age((int64_t)left_ns).text);
 }
 
-static void report_leak(struct rule_context *ctx, const struct allocation_group *worst,
-			const struct allocation_group *all, double tested_ns)
+/* ---- From the samples alone ---- */
+
+/* Objects that wait for finalization or lie dead in the old generation survive for a while too. */
+static bool heap_confirms(const struct rule_context *ctx, const struct survivors *survivors)
 {
-	stack_id site = classify_stack(ctx->classifier, worst->stack, STATE_RUNNABLE, false).site;
-	bool is_likely = all->survivors >= LEAK_WARNING_SAMPLES;
+	const struct trend *heap = &ctx->memory.heap_used.trend;
+	if (!heap->points)
+		return true;
+	double per_second = heap->seconds >= GROWTH_MIN_SECONDS
+				    ? heap->lasting_per_second
+				    : ctx->metrics->heap_floor_growth / MAX(heap->seconds, 1);
+	return per_second >= survivors->bytes_per_second * LEAK_CONFIRMED_SHARE;
+}
+
+static void find_leak_in_samples(struct rule_context *ctx)
+{
+	struct survivors survivors = find_survivors(ctx, NULL);
+	if (!survivors.stack || survivors.bytes < LEAK_NOTE_BYTES)
+		return;
+	bool is_likely = survivors.samples >= LEAK_UNWALKED_SAMPLES &&
+			 survivors.bytes >= LEAK_UNWALKED_BYTES && heap_confirms(ctx, &survivors);
+	stack_id site = site_of(ctx, survivors.stack);
 	struct candidate *candidate = rule_report(
 		ctx, is_likely ? SEVERITY_WARNING : SEVERITY_NOTE,
 		rule_format(ctx, "%s: objects from %s survive",
 			    is_likely ? "Likely leak" : "Possible leak",
 			    describe_method(ctx, site)),
-		is_likely ? "Find the map or list that keeps them. A bounded cache looks the same "
-			    "until the old generation is collected, so check whether heap use "
-			    "drops then."
-			  : "Capture for longer: there are too few samples to be sure.");
+		"Run jdiag memory: it names the field that keeps them, and shows whether that "
+		"grows. A bounded cache looks the same in samples.");
 	struct finding *finding = &candidate->finding;
-	add_evidence(ctx, finding, "%s of %s (%s) survived garbage collection, from %s",
-		     format_bytes(worst->surviving).text, describe_class(ctx, worst->class),
-		     format_plural(worst->survivors, "sample").text,
-		     describe_stack(ctx, finding, worst->stack, site));
-	double rate = all->surviving / tested_ns * 1e9;
-	finding->numbers.bytes_per_second = rate;
-	finding->numbers.samples = all->survivors;
+	add_survivor_evidence(ctx, finding, &survivors);
+	finding->numbers.bytes_per_second = survivors.bytes_per_second;
 	add_evidence(ctx, finding, "Surviving objects from that method grow by %s/s%s",
-		     format_bytes(rate).text, describe_time_until_full(ctx, rate));
+		     format_bytes(survivors.bytes_per_second).text,
+		     describe_time_until_full(ctx, ctx->metrics->heap_floor,
+					      survivors.bytes_per_second));
 	add_causes(ctx, finding, site);
+}
+
+/* ---- From two walks ---- */
+
+static struct heap_growth growth_of(const struct rule_context *ctx, const struct retainer *retainer)
+{
+	return (struct heap_growth){retainer, find_survivors(ctx, retainer),
+				    (double)retainer->growth_bytes,
+				    retainers_rate(&ctx->retainers, retainer->growth_bytes)};
+}
+
+/*
+ * A walk measures a field by sampling, so it cannot see a large field grow slowly. But its total is
+ * exact. If that grows as fast as objects from the field's own code survive, it is that field.
+ */
+static struct heap_growth find_slow_growth(const struct rule_context *ctx)
+{
+	const struct retainer_group *heap = &ctx->retainers.heap;
+	double total_rate = retainers_rate(&ctx->retainers, heap->total.growth_bytes);
+	for (size_t i = 0; total_rate > 0 && i < heap->largest.count; i++) {
+		const struct retainer *retainer = &heap->largest.rows[i];
+		if (retainer->share < RETAINER_LISTED_SHARE || !retainer->path)
+			break;
+		struct survivors survivors = find_survivors(ctx, retainer);
+		if (!survivors.stack || retainer->has_changed ||
+		    total_rate < survivors.bytes_per_second * LEAK_SLOW_CONFIRMED_SHARE ||
+		    (retainer->share < RETAINER_DOMINANT_SHARE &&
+		     !stack_is_in_retainer(ctx, survivors.stack, retainer)))
+			continue;
+		/* The samples miss each thread's first allocations, so the total is more exact. */
+		double rate =
+			MIN(total_rate, survivors.bytes_per_second / LEAK_SLOW_CONFIRMED_SHARE);
+		return (struct heap_growth){retainer, survivors,
+					    rate * (double)ctx->retainers.tree.interval_ns / 1e9,
+					    rate};
+	}
+	return (struct heap_growth){0};
+}
+
+/* A buffer that is filled and emptied can be larger at the second walk, but keeps nothing long. */
+static bool samples_contradict(const struct rule_context *ctx, const struct heap_growth *growth)
+{
+	const struct profile *live = &ctx->model->profiles[PROFILE_LIVE];
+	double expected = growth->bytes_per_second * growth->survivors.tested_seconds / 2;
+	double interval = (double)MAX(live->interval, DEFAULT_ALLOC_INTERVAL_BYTES);
+
+	/* One array that is replaced by a larger one leaves no old survivors either. */
+	bool is_one_array = growth->retainer->growth_objects < LEAK_MIN_OBJECTS;
+	return !is_one_array && !live->lost &&
+	       growth->survivors.tested_seconds >= GROWTH_MIN_SECONDS &&
+	       !ctx->metrics->may_undercount_allocation &&
+	       expected >= interval * LEAK_NOTE_SAMPLES &&
+	       growth->survivors.early_bytes < expected * LEAK_CONTRADICTED_SHARE;
+}
+
+static bool is_likely_leak(const struct rule_context *ctx, const struct heap_growth *growth)
+{
+	const struct survivors *survivors = &growth->survivors;
+	double limit = ctx->metrics->heap_limit, reachable = strongly_reachable_bytes(ctx);
+	bool is_confirmed =
+		survivors->stack && survivors->samples >= LEAK_WARNING_SAMPLES &&
+		growth->bytes_per_second >= survivors->bytes_per_second * LEAK_CONFIRMED_SHARE;
+	if (is_confirmed && growth->bytes >= LEAK_WARNING_BYTES)
+		return true;
+	if (samples_contradict(ctx, growth))
+		return false;
+	if (limit > 0 && (double)growth->retainer->bytes >= limit * LEAK_LARGE_OWNER_SHARE &&
+	    limit - reachable <= growth->bytes_per_second * LEAK_LARGE_OWNER_SECONDS)
+		return true;
+	if (limit > 0 && growth->bytes >= MAX(LEAK_WARNING_BYTES, limit * LEAK_OF_MAXIMUM_SHARE))
+		return true;
+	return growth->bytes >= MAX(LEAK_UNWALKED_BYTES, reachable * LEAK_OF_REACHABLE_SHARE);
+}
+
+/* If no collection ran: the line of the retainer's own code that allocates most. */
+static struct creation_site find_allocation_site(const struct rule_context *ctx,
+						 const struct retainer *retainer)
+{
+	const struct weighted_stack *best = NULL, *row;
+	for (uint32_t i = 0; (row = table_row(&ctx->allocating.stacks, i)); i++)
+		if ((!best || row->weight > best->weight) &&
+		    stack_is_in_retainer(ctx, row->info.site, retainer) &&
+		    retainer_has_class(ctx, retainer, row->subject))
+			best = row;
+	return best ? (struct creation_site){best->stack, best->info.site, best->samples, true}
+		    : (struct creation_site){0};
+}
+
+static struct candidate *report_growth(struct rule_context *ctx, const struct heap_growth *growth,
+				       enum severity severity, bool is_bounded)
+{
+	const char *name = describe_retainer(ctx, growth->retainer);
+	if (is_bounded)
+		return rule_report(ctx, SEVERITY_NOTE,
+				   rule_format(ctx, "A cache is filling: %s", name),
+				   "It evicts its entries. Check that its limit fits the heap.");
+	if (severity == SEVERITY_NOTE)
+		return rule_report(
+			ctx, severity,
+			rule_format(ctx, "Possible leak in the heap: %s grows", name),
+			"Run jdiag memory again in a few minutes, and see whether it has "
+			"grown further.");
+	return rule_report(ctx, severity,
+			   rule_format(ctx, "Likely leak in the heap: %s grows", name),
+			   "Remove its entries when they are no longer needed, or give it a limit. "
+			   "If it has one, check that the limit fits the heap.");
+}
+
+static void add_growth(struct rule_context *ctx, const struct heap_growth *growth,
+		       enum severity severity, bool is_bounded)
+{
+	struct finding *finding = &report_growth(ctx, growth, severity, is_bounded)->finding;
+	const struct retainer *retainer = growth->retainer;
+	stack_id surviving = growth->survivors.stack;
+	struct memory_owner owner = {retainer,
+				     {.stack = surviving, .site = site_of(ctx, surviving)}};
+	if (!surviving)
+		owner.creation = find_allocation_site(ctx, retainer);
+	add_owner_causes(ctx, finding, &owner);
+	finding->profile = PROFILE_RETAINED;
+	finding->numbers.bytes_per_second = growth->bytes_per_second;
+	add_evidence(ctx, finding, "%s, %s of the reachable heap: %s",
+		     format_bytes((double)retainer->bytes).text,
+		     describe_share(ctx, retainer->share, 1),
+		     describe_retention_path(ctx, retainer));
+	add_evidence(ctx, finding, "It grew by %s in %s, or %s/s%s",
+		     format_bytes(growth->bytes).text,
+		     format_time((double)ctx->retainers.tree.interval_ns).text,
+		     format_bytes(growth->bytes_per_second).text,
+		     is_bounded ? ""
+				: describe_time_until_full(ctx, strongly_reachable_bytes(ctx),
+							   growth->bytes_per_second));
+	if (surviving)
+		add_survivor_evidence(ctx, finding, &growth->survivors);
+	else if (owner.creation.site)
+		add_evidence(
+			ctx, finding, "Such objects are allocated at %s (%s)",
+			describe_stack(ctx, finding, owner.creation.stack, owner.creation.site),
+			format_plural(owner.creation.samples, "sample").text);
+}
+
+static void find_leak_in_walks(struct rule_context *ctx)
+{
+	struct heap_growth growths[LEAK_MAX_RETAINERS + 1] = {find_slow_growth(ctx)};
+	const struct retainer_list *growing = &ctx->retainers.heap.growing;
+	for (size_t i = 0; i < MIN(growing->count, LEAK_MAX_RETAINERS); i++)
+		if (growing->rows[i].path &&
+		    (double)growing->rows[i].growth_bytes >= LEAK_NOTE_BYTES)
+			growths[i + 1] = growth_of(ctx, &growing->rows[i]);
+
+	/* The survivors belong to the field that is seen to grow, if that explains the total. */
+	if (growths[1].bytes >= (double)ctx->retainers.heap.total.growth_bytes / 2)
+		growths[0].retainer = NULL;
+
+	/* Objects that only moved from one field to another are no leak. */
+	double total = (double)ctx->retainers.heap.total.growth_bytes;
+	const struct heap_growth *largest = NULL;
+	for (size_t i = 0; i < COUNT_OF(growths); i++) {
+		const struct heap_growth *growth = &growths[i];
+		if (!growth->retainer || total < growth->bytes * LEAK_CONFIRMED_SHARE ||
+		    retainer_is_garbage(ctx, growth->retainer))
+			continue;
+		if (!retainer_is_cache(ctx, growth->retainer, RETENTION_HEAP) &&
+		    is_likely_leak(ctx, growth)) {
+			add_growth(ctx, growth, SEVERITY_WARNING, false);
+			return;
+		}
+		if (growth->bytes >= LEAK_NOTE_BYTES &&
+		    (!largest || growth->bytes > largest->bytes))
+			largest = growth;
+	}
+	if (largest)
+		add_growth(ctx, largest, SEVERITY_NOTE,
+			   retainer_is_cache(ctx, largest->retainer, RETENTION_HEAP));
 }
 
 static void find_leak(struct rule_context *ctx)
 {
-	const struct view_filter *filter = &ctx->analysis->view->filter;
-	int64_t until_ns =
-		MIN(model_fact_number(ctx->model, FACT_LIVE_TESTED_NS, 0), filter->to_ns);
-	double tested_ns = (double)until_ns - (double)filter->from_ns;
-	if (tested_ns <= 0)
-		return;
-	AUTO_TABLE struct table groups =
-		table_of(sizeof(struct allocation_group),
-			 offsetof(struct allocation_group, allocated), ANALYSIS_MAX_ROWS);
-	sum_allocations(ctx, until_ns, &groups);
-
-	const struct allocation_group *worst = NULL, *group;
-	for (uint32_t i = 0; (group = table_row(&groups, i)); i++)
-		if (is_retained(group, tested_ns) &&
-		    (!worst || group->surviving > worst->surviving))
-			worst = group;
-	const method_id *methods = ctx->classifier->methods.of_frame;
-	struct allocation_group all = {0};
-	for (uint32_t i = 0; worst && (group = table_row(&groups, i)); i++) {
-		if (methods[group->site] == methods[worst->site] &&
-		    group->surviving >= group->allocated * LEAK_SURVIVING_SHARE) {
-			all.surviving += group->surviving;
-			all.survivors += group->survivors;
-		}
-	}
-	if (worst && all.survivors >= LEAK_NOTE_SAMPLES)
-		report_leak(ctx, worst, &all, tested_ns);
+	if (has_two_walks(ctx))
+		find_leak_in_walks(ctx);
+	else
+		find_leak_in_samples(ctx);
 }
 
 const struct verdict_rule rule_memory_leak = {
 	.kind = KIND_LEAK,
 	.profile = PROFILE_LIVE,
 	.check = "leak",
-	.unavailable_reason = needs_live_objects,
+	.unavailable_reason = needs_heap_growth,
 	.apply = find_leak,
 };

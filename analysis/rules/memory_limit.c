@@ -1,8 +1,23 @@
-/* The rule for a cgroup that is near its memory limit, or in which a process was OOM-killed. */
+/* Rules for a cgroup that is near its memory limit, had an OOM kill, or is too small for the heap.
+ */
 #include <sys/param.h>
 
 #include "analysis/rules/describe.h"
 #include "analysis/rules/preconditions.h"
+
+#define LISTED_PARTS 3
+
+static void add_largest_parts(struct rule_context *ctx, struct finding *finding, const char *whose,
+			      const struct breakdown *breakdown)
+{
+	AUTO_BUFFER struct buffer text = {0};
+	for (uint32_t i = 0; i < MIN(breakdown->count, LISTED_PARTS); i++)
+		buffer_printf(&text, "%s%s %s", i ? ", " : "", breakdown->parts[i].name,
+			      format_bytes(breakdown->parts[i].trend.last).text);
+	if (breakdown->count)
+		add_evidence(ctx, finding, "The largest parts of %s: %s", whose,
+			     buffer_text(&text));
+}
 
 static void find_memory_shortage(struct rule_context *ctx)
 {
@@ -32,12 +47,41 @@ static void find_memory_shortage(struct rule_context *ctx)
 	if (finding->numbers.count)
 		add_evidence(ctx, finding, "%s in its cgroup during the capture",
 			     format_plural(finding->numbers.count, "OOM kill").text);
+	const struct breakdown *cgroup = &ctx->memory.cgroup;
+	if (cgroup->count && cgroup->parts[0].metric != METRIC_CGROUP_JVM)
+		add_largest_parts(ctx, finding, "the container", cgroup);
+	add_largest_parts(ctx, finding, "the JVM", &ctx->memory.resident);
 }
 
 const struct verdict_rule rule_memory_limit = {
-	.kind = "memory-limit",
+	.kind = KIND_MEMORY_LIMIT,
 	.profile = PROFILE_WALL,
 	.check = "memory limit",
 	.unavailable_reason = needs_cgroup,
 	.apply = find_memory_shortage,
+};
+
+static void find_heap_too_large(struct rule_context *ctx)
+{
+	const struct memory_fit *fit = &ctx->memory.fit;
+	if (!fit->is_known || fit->fits)
+		return;
+	struct candidate *candidate =
+		rule_report(ctx, SEVERITY_NOTE, "The heap's maximum does not fit the container",
+			    "Lower -Xmx or raise the limit. Otherwise the kernel kills the JVM "
+			    "before the heap is "
+			    "full.");
+	add_evidence(ctx, &candidate->finding,
+		     "A heap of %s, %s outside it and %s for the rest of the container are %s more "
+		     "than the limit of %s",
+		     format_bytes(fit->heap_max_bytes).text,
+		     format_bytes(fit->outside_heap_bytes).text,
+		     format_bytes(fit->others_bytes).text, format_bytes(-fit->spare_bytes).text,
+		     format_bytes(fit->limit_bytes).text);
+}
+
+const struct verdict_rule rule_memory_fit = {
+	.kind = "memory-fit",
+	.profile = PROFILE_WALL,
+	.apply = find_heap_too_large,
 };

@@ -1,5 +1,6 @@
 #include "analysis/rules/preconditions.h"
 
+#include "analysis/rules/memory_owner.h"
 #include "core/model/jvm_condition.h"
 
 #define REASON_STOPPED "the JVM is stopped"
@@ -45,8 +46,12 @@ const char *needs_allocations(const struct rule_context *ctx)
 	return ctx->metrics->allocation_rate >= 0 ? NULL : "no allocation samples";
 }
 
-const char *needs_live_objects(const struct rule_context *ctx)
+const char *needs_heap_growth(const struct rule_context *ctx)
 {
+	if (has_two_walks(ctx))
+		return NULL;
+	if (ctx->retainers.tree.has_walk && !has_profile(ctx, PROFILE_LIVE))
+		return "growth needs two heap walks, some seconds apart";
 	if (!has_profile(ctx, PROFILE_LIVE))
 		return has_profile(ctx, PROFILE_ALLOC) ? "no live-object samples"
 						       : "no allocation samples";
@@ -58,6 +63,24 @@ const char *needs_live_objects(const struct rule_context *ctx)
 const char *needs_jvm_counters(const struct rule_context *ctx)
 {
 	return ctx->metrics->gc_share >= 0 ? NULL : "no GC or safepoint metrics";
+}
+
+static const char *needs_trend(const struct trend *trend)
+{
+	if (!trend->points)
+		return "no memory metrics";
+	return trend->seconds >= GROWTH_MIN_SECONDS ? NULL : "too short to see growth";
+}
+
+const char *needs_memory_account(const struct rule_context *ctx)
+{
+	const struct breakdown *resident = &ctx->memory.resident;
+	return needs_trend(resident->count ? &resident->total.trend : &(struct trend){0});
+}
+
+const char *needs_descriptor_counts(const struct rule_context *ctx)
+{
+	return needs_trend(&ctx->memory.descriptors.total.trend);
 }
 
 const char *needs_cgroup(const struct rule_context *ctx)

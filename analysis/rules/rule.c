@@ -69,6 +69,9 @@ int rule_context_init(struct rule_context *ctx, const struct thread_analysis *an
 				     .allocating = site_profile_of(&analysis->classifier),
 				     .texts = texts,
 				     .candidates = candidates_empty()};
+	ctx->memory = memory_account_of(analysis->view);
+	if (retainers_init(&ctx->retainers, ctx->model, err) < 0)
+		return -1;
 	read_samples(ctx);
 	if (!analysis->view->totals[PROFILE_CPU].total)
 		read_running_activities(ctx);
@@ -81,6 +84,7 @@ void rule_context_deinit(struct rule_context *ctx)
 {
 	site_profile_deinit(&ctx->running);
 	site_profile_deinit(&ctx->allocating);
+	retainers_deinit(&ctx->retainers);
 	candidate_deinit(&ctx->discarded);
 }
 

@@ -9,6 +9,8 @@
 #ifndef JDIAG_ANALYSIS_RULES_RULE_H
 #define JDIAG_ANALYSIS_RULES_RULE_H
 
+#include "analysis/memory/account.h"
+#include "analysis/memory/retainers.h"
 #include "analysis/rules/candidate.h"
 #include "analysis/rules/rule_list.h"
 #include "analysis/rules/site_profile.h"
@@ -43,6 +45,8 @@ struct rule_context {
 	struct site_profile running;	/* cores: from CPU samples, or else from running threads */
 	struct site_profile allocating; /* bytes */
 	double gc_cores;
+	struct memory_account memory;
+	struct retainers retainers;
 
 	struct strings *texts;
 	const struct verdict_rule *rule;

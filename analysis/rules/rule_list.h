@@ -19,9 +19,16 @@
 	X(blocked_event_loop)                                                                      \
 	X(pool_bottleneck)                                                                         \
 	X(slow_call)                                                                               \
+	X(metaspace_leak)                                                                          \
+	X(direct_buffer_leak)                                                                      \
+	X(mapped_buffer_leak)                                                                      \
+	X(native_leak)                                                                             \
+	X(descriptor_leak)                                                                         \
 	X(memory_leak)                                                                             \
 	X(forced_gc)                                                                               \
 	X(gc_pressure)                                                                             \
+	X(out_of_memory)                                                                           \
+	X(large_retainer)                                                                          \
 	X(hot_code)                                                                                \
 	X(allocation_churn)                                                                        \
 	X(top_allocator)                                                                           \
@@ -31,6 +38,7 @@
 	X(cpu_throttling)                                                                          \
 	X(cpu_contention)                                                                          \
 	X(memory_limit)                                                                            \
+	X(memory_fit)                                                                              \
 	X(observations)
 
 #define X(name) extern const struct verdict_rule rule_##name;

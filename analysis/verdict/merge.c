@@ -15,6 +15,13 @@ enum action {
 	ACTION_MERGE_SHARE,
 };
 
+/* What two findings must have in common. */
+enum overlap {
+	SAME_NOTHING,
+	SAME_METHOD, /* their first site */
+	SAME_OWNER,  /* the field that keeps the memory */
+};
+
 /*
  * The relations between faults that thread time does not show. A row applies to a candidate of
  * `rule` if there is an earlier warning of `earlier_kind`. Only the first row that applies is used.
@@ -23,26 +30,35 @@ static const struct relation {
 	const struct verdict_rule *rule;
 	const char *earlier_kind; /* NULL for any */
 	enum action action;
-	bool needs_same_method;
+	enum overlap overlap;
 } relations[] = {
+	/* What holds memory or a descriptor outside the heap has objects in the heap too. */
+	{&rule_memory_leak, NULL, ACTION_DROP, SAME_OWNER},
+
 	/* A leak fills the heap, and then the container. */
-	{&rule_gc_pressure, KIND_LEAK, ACTION_MERGE_SHARE, false},
-	{&rule_memory_limit, KIND_LEAK, ACTION_MERGE_SEVERITY, false},
+	{&rule_gc_pressure, KIND_LEAK, ACTION_MERGE_SHARE, SAME_NOTHING},
+	{&rule_out_of_memory, KIND_LEAK, ACTION_MERGE_SEVERITY, SAME_NOTHING},
+	{&rule_large_retainer, NULL, ACTION_MERGE_EVIDENCE, SAME_OWNER},
+	{&rule_memory_limit, KIND_NATIVE_LEAK, ACTION_MERGE_SEVERITY, SAME_NOTHING},
+	{&rule_memory_limit, KIND_BUFFER_LEAK, ACTION_MERGE_SEVERITY, SAME_NOTHING},
+	{&rule_memory_limit, KIND_METASPACE_LEAK, ACTION_MERGE_SEVERITY, SAME_NOTHING},
+	{&rule_memory_limit, KIND_LEAK, ACTION_MERGE_SEVERITY, SAME_NOTHING},
+	{&rule_memory_fit, KIND_MEMORY_LIMIT, ACTION_MERGE_EVIDENCE, SAME_NOTHING},
 
 	/* If something wastes CPU time, throttling is its result, and a higher limit is no cure. */
-	{&rule_cpu_throttling, KIND_HOT_CODE, ACTION_MERGE_EVIDENCE, false},
-	{&rule_cpu_throttling, KIND_CHURN, ACTION_MERGE_EVIDENCE, false},
-	{&rule_cpu_throttling, KIND_GC, ACTION_MERGE_EVIDENCE, false},
+	{&rule_cpu_throttling, KIND_HOT_CODE, ACTION_MERGE_EVIDENCE, SAME_NOTHING},
+	{&rule_cpu_throttling, KIND_CHURN, ACTION_MERGE_EVIDENCE, SAME_NOTHING},
+	{&rule_cpu_throttling, KIND_GC, ACTION_MERGE_EVIDENCE, SAME_NOTHING},
 
 	/* Three rules can find the same churn, and one method needs only one finding. */
-	{&rule_hot_code, KIND_CHURN, ACTION_DROP, true},
-	{&rule_allocation_churn, KIND_CHURN, ACTION_DROP, false},
-	{&rule_allocation_churn, NULL, ACTION_DROP, true},
+	{&rule_hot_code, KIND_CHURN, ACTION_DROP, SAME_METHOD},
+	{&rule_allocation_churn, KIND_CHURN, ACTION_DROP, SAME_NOTHING},
+	{&rule_allocation_churn, NULL, ACTION_DROP, SAME_METHOD},
 
 	/* A fault in the heap slows all code, so it ranks before hot code. */
-	{&rule_hot_code, KIND_CHURN, ACTION_LOWER_SEVERITY, false},
-	{&rule_hot_code, KIND_GC, ACTION_LOWER_SEVERITY, false},
-	{&rule_hot_code, KIND_LEAK, ACTION_LOWER_SEVERITY, false},
+	{&rule_hot_code, KIND_CHURN, ACTION_LOWER_SEVERITY, SAME_NOTHING},
+	{&rule_hot_code, KIND_GC, ACTION_LOWER_SEVERITY, SAME_NOTHING},
+	{&rule_hot_code, KIND_LEAK, ACTION_LOWER_SEVERITY, SAME_NOTHING},
 };
 
 struct accepted {
@@ -56,20 +72,24 @@ struct merge {
 	struct table *accepted; /* in order of precedence */
 };
 
-static bool have_same_method(const struct finding *a, const struct finding *b)
+static bool have_overlap(const struct finding *a, const struct finding *b, enum overlap overlap)
 {
+	if (overlap == SAME_NOTHING)
+		return true;
+	if (overlap == SAME_OWNER)
+		return a->owner && a->owner == b->owner;
 	return a->site_count && b->site_count && a->sites[0] == b->sites[0];
 }
 
-/* The first warning or critical finding of that kind, and about the method of `same_method`. */
+/* The first warning or critical finding of that kind, that has this in common with `other`. */
 static struct finding *find_warning(const struct merge *merge, const char *kind,
-				    const struct finding *same_method)
+				    const struct finding *other, enum overlap overlap)
 {
 	struct accepted *row;
 	for (uint32_t i = 0; (row = table_row(merge->accepted, i)); i++)
 		if (row->finding.severity > SEVERITY_NOTE &&
 		    (!kind || strcmp(row->finding.kind, kind) == 0) &&
-		    (!same_method || have_same_method(&row->finding, same_method)))
+		    have_overlap(&row->finding, other, overlap))
 			return &row->finding;
 	return NULL;
 }
@@ -82,8 +102,8 @@ static const struct relation *find_relation(const struct merge *merge,
 		const struct relation *relation = &relations[i];
 		if (relation->rule != candidate->rule)
 			continue;
-		*earlier = find_warning(merge, relation->earlier_kind,
-					relation->needs_same_method ? &candidate->finding : NULL);
+		*earlier = find_warning(merge, relation->earlier_kind, &candidate->finding,
+					relation->overlap);
 		if (*earlier)
 			return relation;
 	}
@@ -103,7 +123,7 @@ static bool is_symptom(const struct merge *merge, const struct candidate *candid
 
 static bool may_report(const struct merge *merge, const struct verdict_rule *rule)
 {
-	if (rule->only_without_warnings && find_warning(merge, NULL, NULL))
+	if (rule->only_without_warnings && find_warning(merge, NULL, NULL, SAME_NOTHING))
 		return false;
 	size_t count = 0;
 	const struct accepted *row;

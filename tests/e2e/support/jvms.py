@@ -107,6 +107,12 @@ class Jvms:
         return self._launch([*command, *arguments], jdk, env, self._folders.mktemp("jvm"), ready,
                             stderr)
 
+    def java(self, *arguments, jdk=None, ready):
+        """Runs `java` with these arguments."""
+        jdk = jdk or self._default_jdk
+        return self._launch([jdk.tool("java"), *arguments], jdk, None, self._folders.mktemp("jvm"),
+                            ready)
+
     def target(self, modes="busy", *, seconds=300, **more):
         """Runs Target.java, whose header lists the modes."""
         return self.start("targets/Target.java", seconds, modes, **more)
@@ -130,6 +136,14 @@ class Jvms:
     def dispatch_service(self, scenario, **more):
         """Runs the dispatch service, which needs JDK 17 or later, with one of its faults."""
         return self._service("dispatch", scenario, **more)
+
+    def parcel_service(self, scenario, **more):
+        """Runs the parcel service, which needs JDK 17 or later, with one of its faults."""
+        return self._service("parcel", scenario, **more)
+
+    def leaks_workload(self, mode, *, options=(), **more):
+        """Runs Leaks.java, whose header lists the modes."""
+        return self.start("memory/Leaks.java", mode, options=["-Xmx256m", *options], **more)
 
     def _service(self, workload, scenario, *, seconds=300, jdk=None, options=()):
         jdk = jdk or self._default_jdk

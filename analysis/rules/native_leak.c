@@ -1,0 +1,132 @@
+/* The rule for native memory that grows: what comes from malloc, and from anonymous mappings. */
+#include <sys/param.h>
+
+#include "analysis/rules/describe.h"
+#include "analysis/rules/memory_owner.h"
+#include "analysis/rules/preconditions.h"
+
+/* A reading may count the same memory in any of these, so only their sum has a reliable trend. */
+static const int8_t native_parts[METRIC_COUNT] = {
+	[METRIC_PART_UNSAFE] = 1,      [METRIC_PART_JVM_MALLOC] = 1, [METRIC_PART_MALLOC_USED] = 1,
+	[METRIC_PART_MALLOC_FREE] = 1, [METRIC_PART_MALLOC] = 1,     [METRIC_PART_OTHER] = 1,
+};
+
+static const struct amount *fastest_part(const struct breakdown *breakdown, const int8_t *wanted)
+{
+	const struct amount *fastest = NULL;
+	for (uint32_t i = 0; i < breakdown->count; i++) {
+		const struct amount *part = &breakdown->parts[i];
+		if ((!wanted || wanted[part->metric]) &&
+		    (!fastest || part->trend.per_second > fastest->trend.per_second))
+			fastest = part;
+	}
+	return fastest;
+}
+
+static void add_native_evidence(struct rule_context *ctx, struct finding *finding,
+				const struct trend *native)
+{
+	const struct jvm_metrics *metrics = ctx->metrics;
+	const struct amount *part = fastest_part(&ctx->memory.resident, native_parts);
+	const struct amount *category = fastest_part(&ctx->memory.nmt, NULL);
+	finding->numbers.bytes_per_second = native->per_second;
+	add_evidence(ctx, finding, "Native memory is %s and grows by %s/s, mostly as \"%s\"%s",
+		     format_bytes(native->last).text, format_bytes(MAX(native->per_second, 0)).text,
+		     part ? part->name : "other",
+		     metrics->working_set > 0
+			     ? describe_time_to_limit(ctx, format_bytes(metrics->memory_limit).text,
+						      metrics->memory_limit - metrics->working_set,
+						      native->per_second)
+			     : "");
+	if (category && category->trend.per_second >= native->per_second / 2)
+		add_evidence(ctx, finding, "Native Memory Tracking counts %s/s of that as \"%s\"",
+			     format_bytes(category->trend.per_second).text, category->name);
+}
+
+static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
+{
+	const struct retainer *retainer = growing_retainer(ctx, RESOURCE_KIND_DEFLATER);
+	const struct retainer *inflaters = growing_retainer(ctx, RESOURCE_KIND_INFLATER);
+	enum resource_kind kind = RESOURCE_KIND_DEFLATER;
+	if (inflaters && (!retainer || inflaters->growth_objects > retainer->growth_objects)) {
+		retainer = inflaters;
+		kind = RESOURCE_KIND_INFLATER;
+	}
+	if (!retainer || retainer->growth_objects < ZLIB_LEAK_STREAMS ||
+	    (native->points && lasting_growth(native) < ZLIB_LEAK_BYTES))
+		return false;
+	struct memory_owner owner = {
+		retainer, find_creation_site(ctx, ROLE_COMPRESSION, ROLE_LOADS_CLASS, retainer)};
+	bool is_cache = retainer_is_cache(ctx, retainer, kind);
+	struct candidate *candidate = rule_report(
+		ctx, is_cache ? SEVERITY_NOTE : SEVERITY_WARNING,
+		rule_format(ctx, "%s: %ss%s",
+			    is_cache ? "Native memory grows" : "Likely leak of native memory",
+			    resource_kind_name(kind), describe_owner(ctx, &owner, "")),
+		"Call end() on each, or close its stream, when it is no longer needed.");
+	candidate->finding.numbers.count = (uint64_t)retainer->objects;
+	if (native->points)
+		add_native_evidence(ctx, &candidate->finding, native);
+	add_resource_owner(ctx, &candidate->finding, &owner, resource_kind_name(kind), "used at");
+	return true;
+}
+
+/* The JVM needs native memory for each thread and class. Other rules report their growth. */
+static double unexplained_growth(const struct rule_context *ctx, const struct trend *native)
+{
+	struct trend threads = trend_of(ctx->analysis->view, METRIC_THREADS);
+	const struct trend *classes = &ctx->memory.classes.trend;
+	double explained = MAX(threads.last - threads.first, 0) * NATIVE_BYTES_PER_THREAD +
+			   MAX(classes->last - classes->first, 0) * NATIVE_BYTES_PER_CLASS;
+
+	/* If the JVM's counter could not be read, direct buffers are in these parts too. */
+	if (!ctx->memory.direct_bytes.trend.points)
+		explained += (double)MAX(
+			ctx->retainers.resources[RESOURCE_KIND_DIRECT_BUFFER].total.growth_bytes,
+			0);
+	return lasting_growth(native) - explained;
+}
+
+static void find_native_leak(struct rule_context *ctx)
+{
+	struct trend native = trend_of_weighted(ctx->analysis->view, native_parts);
+	double growth = unexplained_growth(ctx, &native);
+	if (find_zlib_leak(ctx, &native) || growth < NATIVE_NOTE_BYTES)
+		return;
+	const struct amount *part = fastest_part(&ctx->memory.resident, native_parts);
+	bool is_starting = model_fact_number(ctx->model, FACT_UPTIME_NS, 0) < WARM_UP_NS;
+	bool is_likely = growth >= (is_starting ? NATIVE_WARM_UP_BYTES : NATIVE_WARNING_BYTES) &&
+			 native.lasting_per_second >= NATIVE_WARNING_BYTES_PER_SECOND;
+	enum severity severity = is_likely ? SEVERITY_WARNING : SEVERITY_NOTE;
+	if (part && part->metric == METRIC_PART_MALLOC_FREE) {
+		struct candidate *candidate = rule_report(
+			ctx, severity, "Native memory grows: malloc keeps what has been freed",
+			"Set MALLOC_ARENA_MAX=2, or run with -XX:TrimNativeHeapInterval=60000.");
+		add_native_evidence(ctx, &candidate->finding, &native);
+		return;
+	}
+	struct memory_owner owner = {
+		.creation = find_creation_site(ctx, ROLE_ALLOCATES_NATIVE,
+					       ROLE_ALLOCATES_DIRECT | ROLE_LOADS_CLASS, NULL)};
+	struct candidate *candidate = rule_report(
+		ctx, severity,
+		rule_format(ctx, "%s%s",
+			    is_likely ? "Likely leak of native memory" : "Native memory grows",
+			    describe_owner(ctx, &owner, "probably from")),
+		owner.creation.site
+			? "Check that this code frees what it allocates, with end(), close() or "
+			  "free."
+			: "No sample shows the code. Capture for longer, or restart with "
+			  "-XX:NativeMemoryTracking=summary to tell the JVM from native "
+			  "libraries.");
+	add_native_evidence(ctx, &candidate->finding, &native);
+	add_resource_owner(ctx, &candidate->finding, &owner, "", "allocated at");
+}
+
+const struct verdict_rule rule_native_leak = {
+	.kind = KIND_NATIVE_LEAK,
+	.profile = PROFILE_RESOURCES,
+	.check = CHECK_OFF_HEAP,
+	.unavailable_reason = needs_memory_account,
+	.apply = find_native_leak,
+};
