@@ -76,12 +76,18 @@ static void find_direct_leak(struct rule_context *ctx)
 			      "container has room for.",
 			      NULL, trend->per_second);
 	} else {
-		bool is_likely = growth >= DIRECT_LARGE_LEAK_BYTES;
+		retainer =
+			suspected_retainer(ctx, RESOURCE_KIND_DIRECT_BUFFER, DIRECT_LEAK_BUFFERS);
+		if (retainer && ((double)retainer->bytes < trend->last * RETAINER_DOMINANT_SHARE ||
+				 retainer_is_cache(ctx, retainer, RESOURCE_KIND_DIRECT_BUFFER)))
+			retainer = NULL;
+		bool is_likely = retainer || growth >= DIRECT_LARGE_LEAK_BYTES;
 		report_direct(
 			ctx, is_likely ? SEVERITY_WARNING : SEVERITY_NOTE, "Direct buffers grow",
-			"Run jdiag memory: it shows whether a field keeps them, or whether they "
-			"only wait for garbage collection.",
-			main_retainer(ctx, RESOURCE_KIND_DIRECT_BUFFER), trend->per_second);
+			retainer ? NEXT_DIRECT
+				 : "Run jdiag memory: it shows whether a field keeps them, or "
+				   "whether they only wait for garbage collection.",
+			retainer, trend->per_second);
 	}
 }
 

@@ -43,7 +43,7 @@ static const char *describe_time_until_full(struct rule_context *ctx, double use
 			   format_bytes(limit).text, format_age((int64_t)left_ns).text);
 }
 
-/* ---- From the samples alone ---- */
+/* ---- From the samples, and at most one walk ---- */
 
 /* Objects that wait for finalization or lie dead in the old generation survive for a while too. */
 static bool heap_confirms(const struct rule_context *ctx, const struct survivors *survivors)
@@ -57,29 +57,53 @@ static bool heap_confirms(const struct rule_context *ctx, const struct survivors
 	return per_second >= survivors->bytes_per_second * LEAK_CONFIRMED_SHARE;
 }
 
+/* If there is one walk: the retainer whose own code allocates these objects, or that has most. */
+static const struct retainer *retainer_of_survivors(const struct rule_context *ctx,
+						    const struct survivors *survivors)
+{
+	const struct retainer_list *largest = &ctx->retainers.heap.largest;
+	const struct retainer *same_class = NULL;
+	for (size_t i = 0; i < largest->count && largest->rows[i].path; i++) {
+		const struct retainer *retainer = &largest->rows[i];
+		if (stack_is_in_retainer(ctx, survivors->stack, retainer))
+			return retainer;
+		if (retainer->share >= RETAINER_DOMINANT_SHARE &&
+		    retainer_has_class(ctx, retainer, survivors->class))
+			same_class = retainer;
+	}
+	return same_class;
+}
+
 static void find_leak_in_samples(struct rule_context *ctx)
 {
 	struct survivors survivors = find_survivors(ctx, NULL);
 	if (!survivors.stack || survivors.bytes < LEAK_NOTE_BYTES)
 		return;
+	const struct retainer *retainer = retainer_of_survivors(ctx, &survivors);
+	if (retainer && (retainer_is_garbage(ctx, retainer) ||
+			 retainer_is_cache(ctx, retainer, RETENTION_HEAP)))
+		return;
 	bool is_likely = survivors.samples >= LEAK_UNWALKED_SAMPLES &&
 			 survivors.bytes >= LEAK_UNWALKED_BYTES && heap_confirms(ctx, &survivors);
-	stack_id site = site_of(ctx, survivors.stack);
+	struct memory_owner owner = {retainer, {.site = site_of(ctx, survivors.stack)}};
 	struct candidate *candidate = rule_report(
 		ctx, is_likely ? SEVERITY_WARNING : SEVERITY_NOTE,
-		rule_format(ctx, "%s: objects from %s survive",
+		rule_format(ctx, "%s: objects from %s survive%s",
 			    is_likely ? "Likely leak" : "Possible leak",
-			    describe_method(ctx, site)),
+			    describe_method(ctx, owner.creation.site),
+			    retainer ? describe_owner(ctx, &owner, "") : ""),
 		"Run jdiag memory: it names the field that keeps them, and shows whether that "
 		"grows. A bounded cache looks the same in samples.");
 	struct finding *finding = &candidate->finding;
+	add_owner_causes(ctx, finding, &owner);
+	if (retainer)
+		add_retainer_evidence(ctx, finding, retainer);
 	add_survivor_evidence(ctx, finding, &survivors);
 	finding->numbers.bytes_per_second = survivors.bytes_per_second;
 	add_evidence(ctx, finding, "Surviving objects from that method grow by %s/s%s",
 		     format_bytes(survivors.bytes_per_second).text,
 		     describe_time_until_full(ctx, ctx->metrics->heap_floor,
 					      survivors.bytes_per_second));
-	add_causes(ctx, finding, site);
 }
 
 /* ---- From two walks ---- */
@@ -201,10 +225,7 @@ static void add_growth(struct rule_context *ctx, const struct heap_growth *growt
 	add_owner_causes(ctx, finding, &owner);
 	finding->profile = PROFILE_RETAINED;
 	finding->numbers.bytes_per_second = growth->bytes_per_second;
-	add_evidence(ctx, finding, "%s, %s of the reachable heap: %s",
-		     format_bytes((double)retainer->bytes).text,
-		     describe_share(ctx, retainer->share, 1),
-		     describe_retention_path(ctx, retainer));
+	add_retainer_evidence(ctx, finding, retainer);
 	add_evidence(ctx, finding, "It grew by %s in %s, or %s/s%s",
 		     format_bytes(growth->bytes).text,
 		     format_time((double)ctx->retainers.tree.interval_ns).text,

@@ -40,6 +40,19 @@ const struct retainer *main_retainer(const struct rule_context *ctx, enum resour
 	return largest && largest->share >= RETAINER_DOMINANT_SHARE ? largest : NULL;
 }
 
+const struct retainer *suspected_retainer(const struct rule_context *ctx, enum resource_kind kind,
+					  int64_t least_objects)
+{
+	bool has_growth = has_two_walks(ctx);
+	const struct retainer *retainer =
+		has_growth ? growing_retainer(ctx, kind) : main_retainer(ctx, kind);
+	return retainer && !retainer_is_garbage(ctx, retainer) &&
+			       (has_growth ? retainer->growth_objects : retainer->objects) >=
+				       least_objects
+		       ? retainer
+		       : NULL;
+}
+
 static bool is_marker(const struct rule_context *ctx, stack_id path, const char *name)
 {
 	const struct frame *frame = stack_frame(ctx->classifier, path);
@@ -337,6 +350,16 @@ void add_resource_owner(struct rule_context *ctx, struct finding *finding,
 	finding->numbers.samples = creation->samples;
 }
 
+void add_retainer_evidence(struct rule_context *ctx, struct finding *finding,
+			   const struct retainer *retainer)
+{
+	add_evidence(ctx, finding, "%s%s, %s of the reachable heap: %s",
+		     ctx->retainers.tree.is_estimate ? "At least " : "",
+		     format_bytes((double)retainer->bytes).text,
+		     describe_share(ctx, retainer->share, 1),
+		     describe_retention_path(ctx, retainer));
+}
+
 void add_largest_retainers(struct rule_context *ctx, struct finding *finding)
 {
 	const struct retainer_list *largest = &ctx->retainers.heap.largest;
@@ -344,14 +367,7 @@ void add_largest_retainers(struct rule_context *ctx, struct finding *finding)
 		return;
 	add_field_cause(ctx, finding, &largest->rows[0]);
 	finding->profile = PROFILE_RETAINED;
-	for (size_t i = 0; i < MIN(largest->count, LISTED_RETAINERS); i++) {
-		const struct retainer *retainer = &largest->rows[i];
-		if (i && retainer->share < RETAINER_LISTED_SHARE)
-			break;
-		add_evidence(ctx, finding, "%s%s, %s of the reachable heap: %s",
-			     ctx->retainers.tree.is_estimate ? "At least " : "",
-			     format_bytes((double)retainer->bytes).text,
-			     describe_share(ctx, retainer->share, 1),
-			     describe_retention_path(ctx, retainer));
-	}
+	for (size_t i = 0; i < MIN(largest->count, LISTED_RETAINERS); i++)
+		if (!i || largest->rows[i].share >= RETAINER_LISTED_SHARE)
+			add_retainer_evidence(ctx, finding, &largest->rows[i]);
 }

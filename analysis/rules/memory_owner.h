@@ -35,6 +35,13 @@ const struct retainer *growing_retainer(const struct rule_context *ctx, enum res
 /* The retainer that has most of a resource, or NULL. */
 const struct retainer *main_retainer(const struct rule_context *ctx, enum resource_kind kind);
 
+/*
+ * The retainer that has gained so many of a resource between two walks. With one walk, the main
+ * retainer if it has so many: only a metric can then say whether they grow. Or NULL.
+ */
+const struct retainer *suspected_retainer(const struct rule_context *ctx, enum resource_kind kind,
+					  int64_t least_objects);
+
 /* The bytes that the last walk found, without those that are only softly reachable. */
 double strongly_reachable_bytes(const struct rule_context *ctx);
 
@@ -87,6 +94,10 @@ void add_owner_causes(struct rule_context *ctx, struct finding *finding,
  */
 void add_resource_owner(struct rule_context *ctx, struct finding *finding,
 			const struct memory_owner *owner, const char *thing, const char *verb);
+
+/* Adds a line with a heap retainer's size and path. */
+void add_retainer_evidence(struct rule_context *ctx, struct finding *finding,
+			   const struct retainer *retainer);
 
 /* Adds a line for each of the heap's largest retainers, and the first as a cause. */
 void add_largest_retainers(struct rule_context *ctx, struct finding *finding);

@@ -97,9 +97,11 @@ static void find_generated_classes(struct rule_context *ctx)
 static void find_metaspace_leak(struct rule_context *ctx)
 {
 	const struct trend *classes = &ctx->memory.classes.trend;
-	const struct retainer *retainer = growing_retainer(ctx, RESOURCE_KIND_CLASS_LOADER);
-	if (retainer && retainer->growth_objects < METASPACE_LEAK_LOADERS)
-		retainer = NULL;
+	const struct retainer *retainer =
+		suspected_retainer(ctx, RESOURCE_KIND_CLASS_LOADER, METASPACE_LEAK_LOADERS);
+	bool grows = has_two_walks(ctx) ? !classes->points || lasting_growth(classes) > 0
+					: lasting_growth(&ctx->memory.class_loaders.trend) >=
+						  METASPACE_LEAK_LOADERS;
 	if (is_metaspace_full(ctx)) {
 		retainer = retainer ? retainer : main_retainer(ctx, RESOURCE_KIND_CLASS_LOADER);
 		struct memory_owner owner = owner_of_loaders(
@@ -110,7 +112,7 @@ static void find_metaspace_leak(struct rule_context *ctx)
 					 ? "Raise -XX:MaxMetaspaceSize for now. " NEXT_LOADERS
 					 : "Raise -XX:MaxMetaspaceSize.",
 				 &owner);
-	} else if (retainer && (!classes->points || lasting_growth(classes) > 0)) {
+	} else if (retainer && grows) {
 		struct memory_owner owner = owner_of_loaders(ctx, retainer);
 		bool is_cache = retainer_is_cache(ctx, retainer, RESOURCE_KIND_CLASS_LOADER);
 		report_metaspace(ctx, is_cache ? SEVERITY_NOTE : SEVERITY_WARNING,

@@ -45,15 +45,19 @@ static void add_native_evidence(struct rule_context *ctx, struct finding *findin
 
 static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
 {
-	const struct retainer *retainer = growing_retainer(ctx, RESOURCE_KIND_DEFLATER);
-	const struct retainer *inflaters = growing_retainer(ctx, RESOURCE_KIND_INFLATER);
 	enum resource_kind kind = RESOURCE_KIND_DEFLATER;
-	if (inflaters && (!retainer || inflaters->growth_objects > retainer->growth_objects)) {
-		retainer = inflaters;
+	const struct retainer *retainer = suspected_retainer(ctx, kind, ZLIB_LEAK_STREAMS);
+	if (!retainer) {
 		kind = RESOURCE_KIND_INFLATER;
+		retainer = suspected_retainer(ctx, kind, ZLIB_LEAK_STREAMS);
 	}
-	if (!retainer || retainer->growth_objects < ZLIB_LEAK_STREAMS ||
-	    (native->points && lasting_growth(native) < ZLIB_LEAK_BYTES))
+
+	/* Any large application has an Inflater for each of its jar files. */
+	bool grows = has_two_walks(ctx)
+			     ? !native->points || lasting_growth(native) >= ZLIB_LEAK_BYTES
+			     : lasting_growth(native) >= NATIVE_WARNING_BYTES && retainer &&
+				       retainer_is_in_application(ctx, retainer);
+	if (!retainer || !grows)
 		return false;
 	struct memory_owner owner = {
 		retainer, find_creation_site(ctx, ROLE_COMPRESSION, ROLE_LOADS_CLASS, retainer)};
