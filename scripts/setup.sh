@@ -25,6 +25,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
         openssh-client python3-jsonschema age visualvm protobuf-compiler golang-go
         golang-github-google-pprof-dev
         libjetty9-java libnetty-java libcommons-dbcp2-java libgoogle-gson-java liblogback-java
+        tomcat10-common activemq
         chromium chromium-driver python3-selenium fonts-dejavu-core
     )
     # With JDIAG_TEST_KUBERNETES. The last has the container runtimes' default seccomp profile.

@@ -96,6 +96,7 @@ const struct verdict_rule rule_direct_buffer_leak = {
 	.profile = PROFILE_RESOURCES,
 	.check = CHECK_OFF_HEAP,
 	.unavailable_reason = needs_memory_account,
+	.is_about_memory = true,
 	.apply = find_direct_leak,
 };
 
@@ -124,5 +125,6 @@ const struct verdict_rule rule_mapped_buffer_leak = {
 	.profile = PROFILE_RESOURCES,
 	.check = CHECK_OFF_HEAP,
 	.unavailable_reason = needs_memory_account,
+	.is_about_memory = true,
 	.apply = find_mapped_leak,
 };

@@ -119,5 +119,6 @@ const struct verdict_rule rule_descriptor_leak = {
 	.profile = PROFILE_RESOURCES,
 	.check = "descriptor leak",
 	.unavailable_reason = needs_descriptor_counts,
+	.is_about_memory = true,
 	.apply = find_descriptor_leak,
 };

@@ -85,6 +85,7 @@ const struct verdict_rule rule_forced_gc = {
 	.profile = PROFILE_ALLOC,
 	.check = CHECK_GC,
 	.unavailable_reason = needs_jvm_counters,
+	.is_about_memory = true,
 	.apply = find_forced_gc,
 };
 
@@ -116,5 +117,6 @@ const struct verdict_rule rule_gc_pressure = {
 	.profile = PROFILE_ALLOC,
 	.check = CHECK_GC,
 	.unavailable_reason = needs_jvm_counters,
+	.is_about_memory = true,
 	.apply = find_gc_pressure,
 };

@@ -290,5 +290,6 @@ const struct verdict_rule rule_memory_leak = {
 	.profile = PROFILE_LIVE,
 	.check = "leak",
 	.unavailable_reason = needs_heap_growth,
+	.is_about_memory = true,
 	.apply = find_leak,
 };

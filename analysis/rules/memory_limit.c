@@ -58,6 +58,7 @@ const struct verdict_rule rule_memory_limit = {
 	.profile = PROFILE_WALL,
 	.check = "memory limit",
 	.unavailable_reason = needs_cgroup,
+	.is_about_memory = true,
 	.apply = find_memory_shortage,
 };
 

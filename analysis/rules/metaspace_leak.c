@@ -129,5 +129,6 @@ const struct verdict_rule rule_metaspace_leak = {
 	.profile = PROFILE_RESOURCES,
 	.check = CHECK_OFF_HEAP,
 	.unavailable_reason = needs_memory_account,
+	.is_about_memory = true,
 	.apply = find_metaspace_leak,
 };

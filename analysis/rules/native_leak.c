@@ -132,5 +132,6 @@ const struct verdict_rule rule_native_leak = {
 	.profile = PROFILE_RESOURCES,
 	.check = CHECK_OFF_HEAP,
 	.unavailable_reason = needs_memory_account,
+	.is_about_memory = true,
 	.apply = find_native_leak,
 };

@@ -28,6 +28,7 @@ struct verdict_rule {
 	const char *check;
 	/* One of preconditions.h. The rule is applied even so, as partial data can be enough. */
 	const char *(*unavailable_reason)(const struct rule_context *ctx);
+	bool is_about_memory; /* otherwise a capture of only memory does not miss its check */
 
 	void (*apply)(struct rule_context *ctx);
 

@@ -25,12 +25,25 @@ static struct check *check_of(struct verdict *verdict, const struct verdict_rule
 	return &verdict->checks[i];
 }
 
+/* A heap dump, or a capture by `jdiag memory`. */
+static bool has_only_memory(const struct rule_context *ctx)
+{
+	const struct model *model = capture_model(ctx->analysis->view->capture);
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		if (model->profiles[kind].taken && !profile_kinds[kind].is_heap_walk)
+			return false;
+	return !ctx->analysis->dumps &&
+	       (ctx->retainers.tree.has_walk || ctx->memory.resident.count);
+}
+
 /* A dropped candidate counts as found: the verdict must not say that there is no sign of it. */
 static void fill_checks(struct verdict *verdict, const struct rule_context *ctx,
 			const struct table *candidates)
 {
-	bool is_empty = view_is_empty(ctx->analysis->view);
+	bool is_empty = view_is_empty(ctx->analysis->view), is_memory = has_only_memory(ctx);
 	for (size_t i = 0; i < VERDICT_RULE_COUNT; i++) {
+		if (is_memory && !rules[i]->is_about_memory)
+			continue;
 		struct check *check = check_of(verdict, rules[i]);
 		if (check && !check->unavailable_reason)
 			check->unavailable_reason = rules[i]->unavailable_reason(ctx);

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from support.jvms import SMALL_TLABS
+
 
 @pytest.mark.min_jdk(11)
 @pytest.mark.parametrize("kib", [1, 256, 1024])
@@ -13,6 +15,16 @@ def test_allocated_bytes_are_the_jvms_own_count(jdiag, jvms, jdk, kib):
     alloc = jdiag.capture_during(jvm.pid, jvm.work, "--alloc", "--cpu").by_thread("alloc")
     assert alloc.under("[allocating]", "Known.allocate", "byte[]") == approx(
         jvm.figures()["bytes"], rel=0.1)
+
+
+@pytest.mark.min_jdk(17)
+@pytest.mark.jvmti
+def test_a_slow_allocator_gets_a_shorter_interval_and_the_right_total(jdiag, jvms, jdk):
+    """Its first sample may come after 512 KB or several times that, so the margins are wide."""
+    jvm = jvms.known("trickle", jdk=jdk, options=SMALL_TLABS)
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--alloc", "--cpu")
+    assert capture.json["profiles"]["alloc"]["samples"] > 60
+    assert capture.folded("alloc").under("Known.trickle") == approx(jvm.figures()["bytes"], rel=0.5)
 
 
 @pytest.mark.jvmti

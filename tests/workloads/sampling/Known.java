@@ -106,6 +106,16 @@ public class Known {
         figure("bytes", allocated() - before);
     }
 
+    /** About 2 MB a second, which is 4 samples a second at HotSpot's default interval. */
+    static void trickle() throws InterruptedException {
+        long before = allocated();
+        for (int step = 0; step < 1000; step++) {
+            for (int i = 0; i < 10; i++) kept = new byte[1000];
+            Thread.sleep(4);
+        }
+        figure("bytes", allocated() - before);
+    }
+
     static void awaitNativeMethod(Thread thread, String pattern) throws InterruptedException {
         for (;; Thread.sleep(1)) {
             StackTraceElement[] stack = thread.getStackTrace();
@@ -340,6 +350,7 @@ public class Known {
             case "nothing": break;
             case "duty": duty(); break;
             case "copy": onGo("copying", Known::copy); break;
+            case "trickle": onGo("allocating", Known::trickle); break;
             case "allocate": onGo("allocating", () -> allocate(number)); break;
             case "sleepers": sleepers(number); break;
             case "locks": locks(); break;
