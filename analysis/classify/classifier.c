@@ -23,25 +23,27 @@ size_t outer_class_length(const char *class_name, size_t length)
 	}
 }
 
-/* A step of a retention path has no role, and its origin only gives it a colour. */
-static enum code_origin origin_of_step(const struct method *method, const struct roles *roles)
+/* A step of a retention path is not code, so most roles do not apply to it. */
+static struct method_info classify_step(const struct method *method, const struct roles *roles)
 {
-	const char *space = strchr(method->name, ' '), *name = space ? space + 1 : method->name;
+	const char *name = methods_without_modifier(method->name, method->kind);
+	role_set found = roles_of(roles, name);
+	struct method_info info = {.roles = found & (ROLE_CACHE | ROLE_COLLECTION),
+				   .code_origin = ORIGIN_APPLICATION};
 	if (method->kind == FRAME_MARKER || methods_is_in_jdk(name))
-		return ORIGIN_JDK;
-	return (roles_of(roles, name) & (ROLE_LIBRARY | ROLE_APPLICATION)) == ROLE_LIBRARY
-		       ? ORIGIN_LIBRARY
-		       : ORIGIN_APPLICATION;
+		info.code_origin = ORIGIN_JDK;
+	else if ((found & (ROLE_LIBRARY | ROLE_APPLICATION)) == ROLE_LIBRARY)
+		info.code_origin = ORIGIN_LIBRARY;
+	return info;
 }
 
 static struct method_info classify_method(struct classifier *classifier,
 					  const struct method *method, const struct roles *roles)
 {
-	struct method_info method_info = {
-		.roles = roles_of(roles, methods_without_modifier(method->name, method->kind))};
-	const char *dot = strrchr(method->name, '.');
 	if (frame_kind_is_retention(method->kind))
-		return (struct method_info){.code_origin = origin_of_step(method, roles)};
+		return classify_step(method, roles);
+	struct method_info method_info = {.roles = roles_of(roles, method->name)};
+	const char *dot = strrchr(method->name, '.');
 	if (method->kind != FRAME_JAVA || method->hidden || !dot)
 		return method_info;
 	method_info.is_lambda = text_starts_with(dot, ".lambda$");

@@ -36,8 +36,8 @@
 	X(MAPS_FILE, "maps_file") X(DEFINES_CLASS, "defines_class") X(LOADS_CLASS, "loads_class") \
 	X(OPENS_FILE, "opens_file") X(OPENS_DIRECTORY, "opens_directory") \
 	X(OPENS_SOCKET, "opens_socket") X(OPENS_PIPE, "opens_pipe") \
-	/* A field of a cache that evicts its entries. */ \
-	X(CACHE, "cache")
+	/* A field of a cache that evicts its entries, or of a library's collection. */ \
+	X(CACHE, "cache") X(COLLECTION, "collection")
 /* clang-format on */
 
 enum role_bit {

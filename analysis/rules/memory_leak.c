@@ -178,18 +178,31 @@ static bool is_likely_leak(const struct rule_context *ctx, const struct heap_gro
 	return growth->bytes >= MAX(LEAK_UNWALKED_BYTES, reachable * LEAK_OF_REACHABLE_SHARE);
 }
 
-/* If no collection ran: the line of the retainer's own code that allocates most. */
+/*
+ * If no collection ran: the stack that allocates most of the retainer's kind of object. It must be
+ * in the retainer's own code, or allocate about as fast as the retainer grows.
+ */
 static struct creation_site find_allocation_site(const struct rule_context *ctx,
-						 const struct retainer *retainer)
+						 const struct heap_growth *growth)
 {
-	const struct weighted_stack *best = NULL, *row;
-	for (uint32_t i = 0; (row = table_row(&ctx->allocating.stacks, i)); i++)
-		if ((!best || row->weight > best->weight) &&
-		    stack_is_in_retainer(ctx, row->info.site, retainer) &&
-		    retainer_has_class(ctx, retainer, row->subject))
-			best = row;
-	return best ? (struct creation_site){best->stack, best->info.site, best->samples, true}
-		    : (struct creation_site){0};
+	double seconds = (double)view_duration_ns(ctx->analysis->view, PROFILE_ALLOC) / 1e9;
+	double expected = growth->bytes_per_second * seconds;
+	struct creation_site best = {0};
+	double best_weight = expected * LEAK_CONFIRMED_SHARE;
+	const struct weighted_stack *row;
+	for (uint32_t i = 0; (row = table_row(&ctx->allocating.stacks, i)); i++) {
+		if (row->weight < expected * LEAK_CONFIRMED_SHARE ||
+		    !retainer_has_class(ctx, growth->retainer, row->subject))
+			continue;
+		bool is_own = stack_is_in_retainer(ctx, row->info.site, growth->retainer);
+		if ((!is_own && row->weight * LEAK_SURVIVING_SHARE > expected) ||
+		    is_own < best.is_in_retainer ||
+		    (is_own == best.is_in_retainer && row->weight <= best_weight))
+			continue;
+		best = (struct creation_site){row->stack, row->info.site, row->samples, is_own};
+		best_weight = row->weight;
+	}
+	return best;
 }
 
 static struct candidate *report_growth(struct rule_context *ctx, const struct heap_growth *growth,
@@ -221,7 +234,7 @@ static void add_growth(struct rule_context *ctx, const struct heap_growth *growt
 	struct memory_owner owner = {retainer,
 				     {.stack = surviving, .site = site_of(ctx, surviving)}};
 	if (!surviving)
-		owner.creation = find_allocation_site(ctx, retainer);
+		owner.creation = find_allocation_site(ctx, growth);
 	add_owner_causes(ctx, finding, &owner);
 	finding->profile = PROFILE_RETAINED;
 	finding->numbers.bytes_per_second = growth->bytes_per_second;

@@ -96,12 +96,32 @@ static stack_id deepest_path(const struct rule_context *ctx, const struct retain
 	return retention_node(tree, node)->path;
 }
 
+static bool is_field(const struct rule_context *ctx, stack_id step)
+{
+	enum frame_kind kind = stack_frame(ctx->classifier, step)->kind;
+	return kind == FRAME_FIELD || kind == FRAME_STATIC_FIELD || kind == FRAME_OTHER_FIELD;
+}
+
+/* Like retainer_owner, but it also looks past the fields inside a library's collection. */
+static stack_id owning_field(const struct rule_context *ctx, const struct retainer *retainer)
+{
+	stack_id nearest = retainer_owner(ctx->model, retainer);
+	for (stack_id at = nearest; at; at = stack_caller(ctx->classifier, at)) {
+		const struct method_info *info = stack_method_info(ctx->classifier, at);
+		bool is_inside = info->code_origin < ORIGIN_APPLICATION && info->roles;
+		if (is_field(ctx, at) && info->code_origin > ORIGIN_JDK && !is_inside &&
+		    !(info->roles & ROLE_COLLECTION))
+			return at;
+	}
+	return nearest;
+}
+
 bool retainer_is_cache(const struct rule_context *ctx, const struct retainer *retainer,
 		       unsigned kind)
 {
 	/* A cache above the owning field limits its own entries, but not what grows inside one. */
 	stack_id end = kind == RETENTION_HEAP
-			       ? stack_caller(ctx->classifier, retainer_owner(ctx->model, retainer))
+			       ? stack_caller(ctx->classifier, owning_field(ctx, retainer))
 			       : 0;
 	for (stack_id at = deepest_path(ctx, retainer, kind); at && at != end;
 	     at = stack_caller(ctx->classifier, at))
@@ -126,9 +146,8 @@ static const char *class_of(const struct rule_context *ctx, stack_id stack)
 
 bool retainer_is_in_application(const struct rule_context *ctx, const struct retainer *retainer)
 {
-	stack_id owner = retainer_owner(ctx->model, retainer);
-	return *class_of(ctx, owner) && !methods_is_in_jdk(class_of(ctx, owner)) &&
-	       !(stack_method_info(ctx->classifier, owner)->roles & ROLE_LIBRARY);
+	stack_id owner = owning_field(ctx, retainer);
+	return stack_method_info(ctx->classifier, owner)->code_origin == ORIGIN_APPLICATION;
 }
 
 /* Whether `inner` is the class `outer`, or is nested in it. */
@@ -143,7 +162,7 @@ bool stack_is_in_retainer(const struct rule_context *ctx, stack_id stack,
 			  const struct retainer *retainer)
 {
 	const struct classifier *classifier = ctx->classifier;
-	stack_id end = stack_caller(classifier, retainer_owner(ctx->model, retainer));
+	stack_id end = stack_caller(classifier, owning_field(ctx, retainer));
 	for (stack_id step = deepest_path(ctx, retainer, RETENTION_HEAP); step && step != end;
 	     step = stack_caller(classifier, step)) {
 		const char *holder = class_of(ctx, step);
@@ -252,9 +271,8 @@ static const char *text_of(struct rule_context *ctx, struct buffer *text)
 const char *describe_retainer(struct rule_context *ctx, const struct retainer *retainer)
 {
 	AUTO_BUFFER struct buffer text = {0};
-	stack_id owner = retainer_owner(ctx->model, retainer);
-	enum frame_kind kind = stack_frame(ctx->classifier, owner)->kind;
-	if (kind == FRAME_FIELD || kind == FRAME_STATIC_FIELD || kind == FRAME_OTHER_FIELD)
+	stack_id owner = owning_field(ctx, retainer);
+	if (is_field(ctx, owner))
 		return rule_format(ctx, "%s", methods_short_name(field_name(ctx, owner)));
 	retainer_append_path(ctx->model, retainer, &text);
 	return text_of(ctx, &text);
@@ -295,12 +313,10 @@ const char *describe_time_to_limit(struct rule_context *ctx, const char *limit_t
 static void add_field_cause(struct rule_context *ctx, struct finding *finding,
 			    const struct retainer *retainer)
 {
-	stack_id owner = retainer_owner(ctx->model, retainer);
+	stack_id owner = owning_field(ctx, retainer);
 	finding->owner = stack_method(ctx->classifier, owner);
 	finding_add_site(finding, finding->owner);
-	enum frame_kind kind = stack_frame(ctx->classifier, owner)->kind;
-	if (kind != FRAME_MARKER && kind != FRAME_ELEMENT &&
-	    finding->cause_count < FINDING_MAX_CAUSES)
+	if (is_field(ctx, owner) && finding->cause_count < FINDING_MAX_CAUSES)
 		finding->causes[finding->cause_count++] = field_name(ctx, owner);
 }
 
