@@ -58,7 +58,7 @@ static bool may_be_clients(const struct rule_context *ctx, const struct amount *
 	if (owner->retainer && retainer_is_cache(ctx, owner->retainer, RESOURCE_KIND_DESCRIPTOR))
 		return true;
 	return kind && kind->metric == METRIC_FD_TCP_ESTABLISHED && !owner->creation.site &&
-	       !(owner->retainer && retainer_is_in_application(ctx, owner->retainer));
+	       !(owner->retainer && retainer_origin(ctx, owner->retainer) == ORIGIN_APPLICATION);
 }
 
 static void add_descriptor_evidence(struct rule_context *ctx, struct finding *finding,

@@ -205,36 +205,42 @@ static struct creation_site find_allocation_site(const struct rule_context *ctx,
 	return best;
 }
 
-static struct candidate *report_growth(struct rule_context *ctx, const struct heap_growth *growth,
-				       enum severity severity, bool is_bounded)
+static struct candidate *report_growth(struct rule_context *ctx, const struct memory_owner *owner,
+				       enum severity severity, bool is_cache)
 {
-	const char *name = describe_retainer(ctx, growth->retainer);
-	if (is_bounded)
+	const char *name = describe_retainer(ctx, owner->retainer);
+	if (is_cache)
 		return rule_report(ctx, SEVERITY_NOTE,
 				   rule_format(ctx, "A cache is filling: %s", name),
 				   "It evicts its entries. Check that its limit fits the heap.");
+
+	/* A field of the JDK does not say where to look. */
+	const char *from =
+		owner->creation.site && retainer_origin(ctx, owner->retainer) <= ORIGIN_JDK
+			? rule_format(ctx, ", with objects from %s",
+				      describe_method(ctx, owner->creation.site))
+			: "";
 	if (severity == SEVERITY_NOTE)
 		return rule_report(
 			ctx, severity,
-			rule_format(ctx, "Possible leak in the heap: %s grows", name),
-			"Run jdiag memory again in a few minutes, and see whether it has "
-			"grown further.");
+			rule_format(ctx, "Possible leak in the heap: %s grows%s", name, from),
+			NEXT_LOOK_AGAIN);
 	return rule_report(ctx, severity,
-			   rule_format(ctx, "Likely leak in the heap: %s grows", name),
+			   rule_format(ctx, "Likely leak in the heap: %s grows%s", name, from),
 			   "Remove its entries when they are no longer needed, or give it a limit. "
 			   "If it has one, check that the limit fits the heap.");
 }
 
 static void add_growth(struct rule_context *ctx, const struct heap_growth *growth,
-		       enum severity severity, bool is_bounded)
+		       enum severity severity, bool is_cache)
 {
-	struct finding *finding = &report_growth(ctx, growth, severity, is_bounded)->finding;
 	const struct retainer *retainer = growth->retainer;
 	stack_id surviving = growth->survivors.stack;
 	struct memory_owner owner = {retainer,
 				     {.stack = surviving, .site = site_of(ctx, surviving)}};
 	if (!surviving)
 		owner.creation = find_allocation_site(ctx, growth);
+	struct finding *finding = &report_growth(ctx, &owner, severity, is_cache)->finding;
 	add_owner_causes(ctx, finding, &owner);
 	finding->profile = PROFILE_RETAINED;
 	finding->numbers.bytes_per_second = growth->bytes_per_second;
@@ -243,9 +249,9 @@ static void add_growth(struct rule_context *ctx, const struct heap_growth *growt
 		     format_bytes(growth->bytes).text,
 		     format_time((double)ctx->retainers.tree.interval_ns).text,
 		     format_bytes(growth->bytes_per_second).text,
-		     is_bounded ? ""
-				: describe_time_until_full(ctx, strongly_reachable_bytes(ctx),
-							   growth->bytes_per_second));
+		     is_cache ? ""
+			      : describe_time_until_full(ctx, strongly_reachable_bytes(ctx),
+							 growth->bytes_per_second));
 	if (surviving)
 		add_survivor_evidence(ctx, finding, &growth->survivors);
 	else if (owner.creation.site)

@@ -144,10 +144,11 @@ static const char *class_of(const struct rule_context *ctx, stack_id stack)
 	return model_text(ctx->model, stack_frame(ctx->classifier, stack)->class_name);
 }
 
-bool retainer_is_in_application(const struct rule_context *ctx, const struct retainer *retainer)
+enum code_origin retainer_origin(const struct rule_context *ctx, const struct retainer *retainer)
 {
 	stack_id owner = owning_field(ctx, retainer);
-	return stack_method_info(ctx->classifier, owner)->code_origin == ORIGIN_APPLICATION;
+	return is_field(ctx, owner) ? stack_method_info(ctx->classifier, owner)->code_origin
+				    : ORIGIN_NONE;
 }
 
 /* Whether `inner` is the class `outer`, or is nested in it. */
@@ -274,6 +275,9 @@ const char *describe_retainer(struct rule_context *ctx, const struct retainer *r
 	stack_id owner = owning_field(ctx, retainer);
 	if (is_field(ctx, owner))
 		return rule_format(ctx, "%s", methods_short_name(field_name(ctx, owner)));
+	for (stack_id at = owner; at; at = stack_caller(ctx->classifier, at))
+		if (is_marker(ctx, at, MARKER_STACKS))
+			return "a local variable";
 	retainer_append_path(ctx->model, retainer, &text);
 	return text_of(ctx, &text);
 }

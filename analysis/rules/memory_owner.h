@@ -7,6 +7,9 @@
 
 #include "analysis/rules/rule.h"
 
+#define NEXT_LOOK_AGAIN                                                                            \
+	"Run jdiag memory again in a few minutes, and see whether it has grown further."
+
 /* The call site with the most samples of making something. `site` is 0 if there is none. */
 struct creation_site {
 	stack_id stack;
@@ -53,8 +56,8 @@ bool retainer_is_cache(const struct rule_context *ctx, const struct retainer *re
 /* Whether the garbage collector may free it: it is only softly reachable, or finalizable. */
 bool retainer_is_garbage(const struct rule_context *ctx, const struct retainer *retainer);
 
-/* Whether the owning field is outside the JDK and the known libraries. */
-bool retainer_is_in_application(const struct rule_context *ctx, const struct retainer *retainer);
+/* Whose code declares the owning field. ORIGIN_NONE if no field keeps the objects. */
+enum code_origin retainer_origin(const struct rule_context *ctx, const struct retainer *retainer);
 
 /* Whether the stack has a method of the owning field's class, or of a class below that field. */
 bool stack_is_in_retainer(const struct rule_context *ctx, stack_id stack,

@@ -88,9 +88,7 @@ static void find_generated_classes(struct rule_context *ctx)
 		report_metaspace(ctx, SEVERITY_WARNING, "Likely leak of classes in metaspace",
 				 "Generate each class once, and reuse it.", &owner);
 	else
-		report_metaspace(ctx, SEVERITY_NOTE, "Metaspace grows",
-				 "Run jdiag memory again in a few minutes, and see whether it has "
-				 "grown further.",
+		report_metaspace(ctx, SEVERITY_NOTE, "Metaspace grows", NEXT_LOOK_AGAIN,
 				 &(struct memory_owner){0});
 }
 

@@ -56,7 +56,7 @@ static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
 	bool grows = has_two_walks(ctx)
 			     ? !native->points || lasting_growth(native) >= ZLIB_LEAK_BYTES
 			     : lasting_growth(native) >= NATIVE_WARNING_BYTES && retainer &&
-				       retainer_is_in_application(ctx, retainer);
+				       retainer_origin(ctx, retainer) == ORIGIN_APPLICATION;
 	if (!retainer || !grows)
 		return false;
 	struct memory_owner owner = {

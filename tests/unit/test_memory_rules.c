@@ -370,6 +370,14 @@ static void direct_buffers_that_a_field_keeps_are_a_leak(void **state)
 	assert_string_equal(leak->causes[0], "shop.Orders.add");
 }
 
+static void buffers_that_the_second_walk_finds_on_another_path_are_not_new(void **state)
+{
+	struct fixture *f = *state;
+	resource(f, ORDERS, RESOURCE_MAPPED_BUFFER, 0, 500, 100000);
+	resource(f, "[" MARKER_STACKS "];shop.Orders.open", RESOURCE_MAPPED_BUFFER, 500, 1, 100000);
+	expect_nothing(f);
+}
+
 static void unreachable_direct_buffers_are_a_note(void **state)
 {
 	struct fixture *f = *state;
@@ -521,6 +529,7 @@ int main(void)
 		TEST(a_large_retainer_is_a_warning_in_a_heap_dump),
 		TEST(an_out_of_memory_error_is_critical_although_the_heap_has_room_again),
 		TEST(direct_buffers_that_a_field_keeps_are_a_leak),
+		TEST(buffers_that_the_second_walk_finds_on_another_path_are_not_new),
 		TEST(unreachable_direct_buffers_are_a_note),
 		TEST(direct_buffers_at_their_limit_are_critical_without_growth),
 		TEST(deflaters_own_the_growth_of_native_memory),
