@@ -2,22 +2,13 @@
 
 #include "core/cleanup.h"
 
-/*
- * The best path is the one that says most about the owner. A cleaner or a class refers to much that
- * it does not own.
- */
+/* The best path has the fewest fields. An object refers to its class, but does not own it. */
 #define COST_INTERNAL 1
 #define COST_FIELD 4
 #define COST_CLASS 200
-#define COST_CLEANER 1000
 
-static uint32_t cost_of(const struct subgraph *subgraph, const struct heap_schema *schema,
-			const struct subgraph_edge *edge)
+static uint32_t cost_of(const struct heap_schema *schema, const struct subgraph_edge *edge)
 {
-	const struct heap_class *from =
-		heap_schema_class(schema, subgraph_vertex(subgraph, edge->from)->class);
-	if (from->trait == TRAIT_WEAK_REFERENCE && !from->is_container)
-		return COST_CLEANER;
 	if (edge->field == HEAP_EDGE_CLASS)
 		return COST_CLASS;
 	return heap_schema_field(schema, edge->field)->role == FIELD_PLAIN ? COST_FIELD
@@ -58,7 +49,7 @@ static void apply_edge(struct dominator *of, const struct subgraph *subgraph,
 {
 	const struct subgraph_edge *edges = subgraph->edges.rows, *edge = &edges[index];
 	struct dominator *to = &of[edge->to];
-	uint32_t cost = of[edge->from].cost + cost_of(subgraph, schema, edge);
+	uint32_t cost = of[edge->from].cost + cost_of(schema, edge);
 	if (!to->cost) {
 		*to = (struct dominator){edge->from, .best_edge = index, .other_edge = TABLE_NONE,
 					 .cost = cost};
@@ -71,7 +62,7 @@ static void apply_edge(struct dominator *of, const struct subgraph *subgraph,
 		to->cost = cost;
 	} else if (to->other_edge == TABLE_NONE ||
 		   cost < of[edges[to->other_edge].from].cost +
-				   cost_of(subgraph, schema, &edges[to->other_edge])) {
+				   cost_of(schema, &edges[to->other_edge])) {
 		to->other_edge = index;
 	}
 }

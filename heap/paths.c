@@ -7,7 +7,7 @@
 #include "core/model/retention_path.h"
 
 #define PATH_MAX_STEPS 40
-#define SHARED_MAX_STEPS 6
+#define SHARED_MAX_STEPS 10
 #define NODES_MAX (4U << 20)
 
 /* A path with less than this part of the heap is cut back to one that has more. */
@@ -34,6 +34,7 @@ static const char *const markers[MARKER_END] = {
 	[SHARED] = MARKER_SHARED,
 	[THREAD_LOCAL] = MARKER_THREAD_LOCAL,
 	[LRU_MAP] = MARKER_LRU,
+	[HEAP_ROOT_CLEANER] = MARKER_CLEANERS,
 };
 
 /* Paths form a tree of nodes. Node 0 is the empty path, and a parent has a lower id. */
@@ -154,13 +155,17 @@ static heap_field_id thread_local_field(const struct paths *paths, const struct 
 	return vertex ? last_field(paths, paths->of[vertex].route) : 0;
 }
 
-/* The steps of `route` that come after `start`, nearest to its end first. */
+/* The steps of `route` that `start` does not have, nearest to its end first. */
 static size_t steps_after(const struct paths *paths, node_id route, node_id start,
 			  node_id steps[SHARED_MAX_STEPS], bool *has_field)
 {
 	size_t count = 0;
 	*has_field = false;
-	for (; route > start && count < SHARED_MAX_STEPS; route = node_at(paths, route)->parent) {
+	for (; count < SHARED_MAX_STEPS; route = node_at(paths, route)->parent) {
+		while (start > route)
+			start = node_at(paths, start)->parent;
+		if (start == route)
+			break;
 		steps[count++] = route;
 		*has_field |= is_field(node_at(paths, route));
 	}
@@ -177,7 +182,7 @@ static node_id shared_path(struct paths *paths, vertex_id id)
 
 	/* Paths that differ only inside a collection are one path. */
 	if (!has_field)
-		return add_element(paths, path, id);
+		return dominator->parent ? add_element(paths, path, id) : route;
 
 	heap_field_id other = 0;
 	const struct subgraph_edge *edge = edge_at(paths, dominator->other_edge);
@@ -191,7 +196,7 @@ static node_id shared_path(struct paths *paths, vertex_id id)
 	path = add_step(paths, path, FRAME_MARKER, SHARED);
 	while (count--) {
 		struct node step = *node_at(paths, steps[count]);
-		if (step.kind != FRAME_MARKER)
+		if (step.kind != FRAME_MARKER || !dominator->parent)
 			path = add_step(paths, path, step.kind, step.value);
 		if (count == last && other && other != step.value)
 			path = add_step(paths, path, FRAME_OTHER_FIELD, other);
@@ -333,7 +338,7 @@ static void add_samples(struct paths *paths, const struct table *samples, bool a
 		struct path_total key = {
 			stack_of(paths, are_resources ? path : without_small_steps(paths, path)),
 			.subject = are_resources ? model_intern(model, STRING_TRUSTED,
-								resource_name(sample->group))
+								resource_kind_name(sample->group))
 						 : paths_class_name(paths->schema,
 								    heap_schema_class(paths->schema,
 										      sample->group)

@@ -1,7 +1,5 @@
 #include "heap/resources.h"
 
-#include "core/model/retention_path.h"
-
 /* A field that cannot be read, as in a scrubbed heap dump, has the value `unknown`. */
 static int64_t field_of(struct heap_graph *graph, int64_t object, const char *name, int64_t unknown)
 {
@@ -9,7 +7,7 @@ static int64_t field_of(struct heap_graph *graph, int64_t object, const char *na
 	return object && graph->read_field(graph, (uint64_t)object, name, &value) ? value : unknown;
 }
 
-static enum resource buffer_resource(struct heap_graph *graph, int64_t buffer, uint64_t *bytes)
+static enum resource_kind buffer_resource(struct heap_graph *graph, int64_t buffer, uint64_t *bytes)
 {
 	/* A slice or a duplicate has the buffer that owns the memory as its attachment. */
 	if (field_of(graph, buffer, "att", 0))
@@ -21,8 +19,8 @@ static enum resource buffer_resource(struct heap_graph *graph, int64_t buffer, u
 		return RESOURCE_NONE;
 	int64_t capacity = field_of(graph, buffer, "capacity", 0);
 	*bytes = capacity > 0 && capacity <= INT32_MAX ? (uint64_t)capacity : 0;
-	return field_of(graph, buffer, "fd", 0) ? RESOURCE_OF_MAPPED_BUFFER
-						: RESOURCE_OF_DIRECT_BUFFER;
+	return field_of(graph, buffer, "fd", 0) ? RESOURCE_KIND_MAPPED_BUFFER
+						: RESOURCE_KIND_DIRECT_BUFFER;
 }
 
 /* end() sets the address of zlib's stream to 0. */
@@ -31,37 +29,23 @@ static bool has_stream(struct heap_graph *graph, int64_t object)
 	return field_of(graph, field_of(graph, object, "zsRef", 0), "address", 1) != 0;
 }
 
-enum resource resource_of(struct heap_graph *graph, uint64_t object, enum heap_trait trait,
-			  uint64_t *bytes)
+enum resource_kind resource_of(struct heap_graph *graph, uint64_t object, enum heap_trait trait,
+			       uint64_t *bytes)
 {
 	*bytes = 0;
 	switch (trait) {
 	case TRAIT_BUFFER:
 		return buffer_resource(graph, (int64_t)object, bytes);
 	case TRAIT_INFLATER:
-		return has_stream(graph, (int64_t)object) ? RESOURCE_OF_INFLATER : RESOURCE_NONE;
+		return has_stream(graph, (int64_t)object) ? RESOURCE_KIND_INFLATER : RESOURCE_NONE;
 	case TRAIT_DEFLATER:
-		return has_stream(graph, (int64_t)object) ? RESOURCE_OF_DEFLATER : RESOURCE_NONE;
+		return has_stream(graph, (int64_t)object) ? RESOURCE_KIND_DEFLATER : RESOURCE_NONE;
 	case TRAIT_CLASS_LOADER:
-		return RESOURCE_OF_CLASS_LOADER;
+		return RESOURCE_KIND_CLASS_LOADER;
 	case TRAIT_DESCRIPTOR:
-		return field_of(graph, (int64_t)object, "fd", 0) >= 0 ? RESOURCE_OF_DESCRIPTOR
+		return field_of(graph, (int64_t)object, "fd", 0) >= 0 ? RESOURCE_KIND_DESCRIPTOR
 								      : RESOURCE_NONE;
 	default:
 		return RESOURCE_NONE;
 	}
-}
-
-const char *resource_name(enum resource resource)
-{
-	static const char *const names[RESOURCE_COUNT] = {
-		[RESOURCE_NONE] = "",
-		[RESOURCE_OF_DIRECT_BUFFER] = RESOURCE_DIRECT_BUFFER,
-		[RESOURCE_OF_MAPPED_BUFFER] = RESOURCE_MAPPED_BUFFER,
-		[RESOURCE_OF_INFLATER] = RESOURCE_INFLATER,
-		[RESOURCE_OF_DEFLATER] = RESOURCE_DEFLATER,
-		[RESOURCE_OF_CLASS_LOADER] = RESOURCE_CLASS_LOADER,
-		[RESOURCE_OF_DESCRIPTOR] = RESOURCE_DESCRIPTOR,
-	};
-	return names[resource];
 }

@@ -71,7 +71,7 @@ void sampler_take(struct sampler *sampler, heap_class_id class, uint64_t bytes, 
 	group->threshold = around(sampler, MIN(interval, group->bytes / 2));
 }
 
-bool sampler_count_resource(struct sampler *sampler, enum resource resource, uint64_t bytes)
+bool sampler_count_resource(struct sampler *sampler, enum resource_kind resource, uint64_t bytes)
 {
 	struct sample_group *group = &sampler->resources[resource];
 	group->objects++;
@@ -81,7 +81,7 @@ bool sampler_count_resource(struct sampler *sampler, enum resource resource, uin
 	       group->unsampled_bytes > group->bytes / RESOURCE_LARGE_SHARE;
 }
 
-void sampler_take_resource(struct sampler *sampler, enum resource resource, vertex_id vertex)
+void sampler_take_resource(struct sampler *sampler, enum resource_kind resource, vertex_id vertex)
 {
 	struct sample_group *group = &sampler->resources[resource];
 	struct heap_sample sample = {vertex, resource, group->unsampled_bytes,
@@ -111,7 +111,7 @@ static void add_rest(struct sample_group *group, const struct table *samples, bo
 
 void sampler_finish(struct sampler *sampler)
 {
-	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+	for (enum resource_kind resource = 0; resource < RESOURCE_KIND_COUNT; resource++)
 		add_rest(&sampler->resources[resource], &sampler->resource_samples, false);
 	struct sample_group *group;
 	for (uint32_t i = 0; (group = table_row(&sampler->classes, i)); i++)

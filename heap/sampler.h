@@ -11,7 +11,7 @@
 
 struct heap_sample {
 	vertex_id vertex;
-	uint32_t group; /* a heap_class_id or an enum resource */
+	uint32_t group; /* a heap_class_id or an enum resource_kind */
 	uint64_t bytes;
 	double objects; /* for a class, an estimate that sampler_finish makes add up */
 };
@@ -29,7 +29,7 @@ struct sampler {
 	uint64_t expected_bytes;
 	uint64_t random;
 	struct table classes; /* struct sample_group */
-	struct sample_group resources[RESOURCE_COUNT];
+	struct sample_group resources[RESOURCE_KIND_COUNT];
 	struct table samples, resource_samples; /* struct heap_sample */
 };
 
@@ -58,8 +58,8 @@ void sampler_take(struct sampler *sampler, heap_class_id class, uint64_t bytes, 
 		  uint64_t seen_bytes);
 
 /* The same pair for a resource. */
-bool sampler_count_resource(struct sampler *sampler, enum resource resource, uint64_t bytes);
-void sampler_take_resource(struct sampler *sampler, enum resource resource, vertex_id vertex);
+bool sampler_count_resource(struct sampler *sampler, enum resource_kind resource, uint64_t bytes);
+void sampler_take_resource(struct sampler *sampler, enum resource_kind resource, vertex_id vertex);
 
 /* Gives what came after each group's last sample to that sample. */
 void sampler_finish(struct sampler *sampler);

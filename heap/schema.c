@@ -50,6 +50,16 @@ static bool is_container(const char *name)
 	return false;
 }
 
+static bool is_of_cleaner(const char *class, const char *field)
+{
+	if (strcmp(class, "java/lang/ref/Finalizer") == 0)
+		return strcmp(field, "queue") != 0;
+	return text_starts_with(class, "jdk/internal/ref/Cleaner") ||
+	       text_starts_with(class, "java/nio/BufferCleaner") ||
+	       strcmp(class, "jdk/internal/ref/PhantomCleanable") == 0 ||
+	       strcmp(class, "sun/misc/Cleaner") == 0;
+}
+
 static enum heap_field_role role_of(const char *class, const char *field, bool is_static)
 {
 	if (strcmp(class, "java/lang/ref/Reference") == 0 && !is_static)
@@ -57,6 +67,8 @@ static enum heap_field_role role_of(const char *class, const char *field, bool i
 		       : strcmp(field, "discovered") == 0 ? FIELD_IGNORED
 		       : strcmp(field, "next") == 0	  ? FIELD_NEXT
 							  : FIELD_INTERNAL;
+	if (is_of_cleaner(class, field))
+		return FIELD_CLEANER;
 	if (is_static)
 		return FIELD_PLAIN;
 	return is_container(class) || strcmp(class, "java/lang/String") == 0 ? FIELD_INTERNAL

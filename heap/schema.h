@@ -34,7 +34,8 @@ enum {
 	/* From here on, a root keeps only what the roots before it do not reach. */
 	HEAP_ROOT_STACK,
 	HEAP_ROOT_OTHER,
-	HEAP_ROOT_SOFT, /* this and the next are the walk's own */
+	HEAP_ROOT_SOFT, /* this and the next two are the walk's own */
+	HEAP_ROOT_CLEANER,
 	HEAP_ROOT_FINALIZER,
 	HEAP_FIRST_FIELD,
 };
@@ -61,6 +62,8 @@ enum heap_field_role {
 	FIELD_NEXT, /* internal too: Reference.next, which is set once the referent is unreachable
 		     */
 	FIELD_REFERENT,
+	FIELD_CLEANER, /* of the JDK's lists of cleanup actions, which own nothing that others reach
+			*/
 	FIELD_IGNORED, /* it keeps nothing */
 };
 

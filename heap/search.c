@@ -18,7 +18,9 @@ bool search_init(struct search *search, struct heap_graph *graph, uint64_t max_m
 	marks_init(&search->marks, max_mark_bytes);
 	search->levels = malloc(SEARCH_MAX_DEPTH * sizeof *search->levels);
 	search->pending = malloc(SEARCH_MAX_PENDING * sizeof *search->pending);
-	search->deferred = table_of(sizeof(struct deferred_edge), 0, SEARCH_MAX_DEFERRED);
+	for (enum deferral reason = 0; reason < DEFERRAL_COUNT; reason++)
+		search->deferred[reason].edges =
+			table_of(sizeof(struct deferred_edge), 0, SEARCH_MAX_DEFERRED);
 	return search->levels && search->pending;
 }
 
@@ -27,31 +29,42 @@ void search_deinit(struct search *search)
 	marks_deinit(&search->marks);
 	free(search->levels);
 	free(search->pending);
-	table_deinit(&search->deferred);
+	for (enum deferral reason = 0; reason < DEFERRAL_COUNT; reason++)
+		table_deinit(&search->deferred[reason].edges);
 	search->levels = NULL;
 	search->pending = NULL;
 	search->depth = search->remembered = search->pending_count = 0;
 }
 
-static void prune_deferred(struct search *search)
+static void prune(struct search *search, struct deferred_edges *deferred)
 {
-	struct deferred_edge *edges = search->deferred.rows;
+	struct deferred_edge *edges = deferred->edges.rows;
 	uint32_t kept = 0;
-	for (uint32_t i = 0; i < search->deferred.count; i++)
+	for (uint32_t i = 0; i < deferred->edges.count; i++)
 		if (!search_has_marked(search, edges[i].object))
 			edges[kept++] = edges[i];
-	search->deferred.count = kept;
-	search->deferred_since_pruning = 0;
+	deferred->edges.count = kept;
+	deferred->since_pruning = 0;
 }
 
-void search_defer(struct search *search, const struct deferred_edge *edge)
+bool search_take_deferred(struct search *search, enum deferral reason, struct deferred_edge *edge)
 {
+	struct table *edges = &search->deferred[reason].edges;
+	if (!edges->count)
+		return false;
+	*edge = ((const struct deferred_edge *)edges->rows)[--edges->count];
+	return true;
+}
+
+void search_defer(struct search *search, enum deferral reason, const struct deferred_edge *edge)
+{
+	struct deferred_edges *deferred = &search->deferred[reason];
 	if (search_has_marked(search, edge->object))
 		return;
-	if (++search->deferred_since_pruning >= SEARCH_MAX_DEFERRED / 2 &&
-	    search->deferred.count == SEARCH_MAX_DEFERRED)
-		prune_deferred(search);
-	if (table_append(&search->deferred, edge) != TABLE_NONE)
+	if (++deferred->since_pruning >= SEARCH_MAX_DEFERRED / 2 &&
+	    deferred->edges.count == SEARCH_MAX_DEFERRED)
+		prune(search, deferred);
+	if (table_append(&deferred->edges, edge) != TABLE_NONE)
 		return;
 
 	/* Reservoir sampling. */
@@ -101,7 +114,7 @@ void search_shorten(struct search *search, const struct subgraph *subgraph)
 		}
 		vertex_id parent = subgraph_open_at(subgraph, level.open_depth);
 		for (uint32_t k = first; !is_at_end && k < end; k++)
-			search_defer(search,
+			search_defer(search, DEFERRED_FOR_ROOM,
 				     &(struct deferred_edge){search->pending[k].object,
 							     search->pending[k].field, parent});
 

@@ -30,6 +30,19 @@ struct deferred_edge {
 	vertex_id parent;
 };
 
+enum deferral {
+	DEFERRED_FOR_ROOM,
+	DEFERRED_SOFT,
+	DEFERRED_CLEANER,
+	DEFERRED_FINALIZABLE,
+	DEFERRAL_COUNT,
+};
+
+struct deferred_edges {
+	struct table edges;
+	uint32_t since_pruning;
+};
+
 struct search {
 	struct heap_graph *graph;
 	struct marks marks;
@@ -39,8 +52,7 @@ struct search {
 	struct heap_edge *pending;
 	uint32_t pending_count;
 
-	struct table deferred;
-	uint32_t deferred_since_pruning;
+	struct deferred_edges deferred[DEFERRAL_COUNT];
 	uint64_t dropped;    /* references for which `deferred` had no room */
 	uint64_t unfinished; /* arrays for which the path had no room */
 	uint64_t dropped_sample[SEARCH_DROPPED_KEPT];
@@ -70,8 +82,9 @@ static inline bool search_is_full(const struct search *search)
 	       search->pending_count + HEAP_EDGES_AT_ONCE > SEARCH_MAX_PENDING;
 }
 
-/* Puts off a reference until the roots are done. */
-void search_defer(struct search *search, const struct deferred_edge *edge);
+/* Puts off a reference, and takes the latest one back. */
+void search_defer(struct search *search, enum deferral reason, const struct deferred_edge *edge);
+bool search_take_deferred(struct search *search, enum deferral reason, struct deferred_edge *edge);
 
 /*
  * Makes room in a full search, whose levels must all be remembered. It removes levels from the

@@ -1,7 +1,8 @@
 #include "heap/subgraph.h"
 
-bool subgraph_init(struct subgraph *subgraph)
+bool subgraph_init(struct subgraph *subgraph, unsigned object_shift)
 {
+	subgraph->object_shift = object_shift;
 	subgraph->vertices = table_of(sizeof(struct vertex), 0, SUBGRAPH_MAX_VERTICES);
 	subgraph->edges = table_of(sizeof(struct subgraph_edge), 0, SUBGRAPH_MAX_EDGES);
 	subgraph->open = table_of(sizeof(vertex_id), 0, SUBGRAPH_MAX_VERTICES);
@@ -35,7 +36,7 @@ vertex_id subgraph_open(struct subgraph *subgraph, vertex_id parent, const struc
 	if (table_append(&subgraph->open, &id) == TABLE_NONE)
 		subgraph_vertex(subgraph, id)->is_open = false;
 	table_intern(&subgraph->objects, &(struct vertex_of_object){edge->object, id});
-	uint32_t bit = subgraph_filter_bit(edge->object);
+	uint32_t bit = subgraph_filter_bit(subgraph, edge->object);
 	subgraph->filter[bit / 64] |= UINT64_C(1) << bit % 64;
 	return id;
 }

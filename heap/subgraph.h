@@ -36,6 +36,7 @@ struct vertex_of_object {
 };
 
 struct subgraph {
+	unsigned object_shift; /* as in the heap graph */
 	struct table vertices;
 	struct table edges;
 	struct table open;				    /* vertex_id, in ascending order */
@@ -44,7 +45,7 @@ struct subgraph {
 };
 
 /* The struct must be zeroed. Fails for lack of memory. */
-bool subgraph_init(struct subgraph *subgraph);
+bool subgraph_init(struct subgraph *subgraph, unsigned object_shift);
 void subgraph_deinit(struct subgraph *subgraph);
 
 static inline struct vertex *subgraph_vertex(const struct subgraph *subgraph, vertex_id id)
@@ -63,15 +64,18 @@ static inline vertex_id subgraph_deepest(const struct subgraph *subgraph)
 	return subgraph_open_at(subgraph, subgraph->open.count);
 }
 
-static inline uint32_t subgraph_filter_bit(uint64_t object)
+/* Objects that are close together have their bits close together, for the processor's cache. */
+static inline uint32_t subgraph_filter_bit(const struct subgraph *subgraph, uint64_t object)
 {
-	return (uint32_t)(object * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SUBGRAPH_FILTER_BITS));
+	uint64_t index = object >> subgraph->object_shift;
+	return (uint32_t)(index + (index >> SUBGRAPH_FILTER_BITS) * 0x9e3779) %
+	       (1U << SUBGRAPH_FILTER_BITS);
 }
 
 /* 0 if the object has no vertex. */
 static inline vertex_id subgraph_find(const struct subgraph *subgraph, uint64_t object)
 {
-	uint32_t bit = subgraph_filter_bit(object);
+	uint32_t bit = subgraph_filter_bit(subgraph, object);
 	if (!(subgraph->filter[bit / 64] >> bit % 64 & 1))
 		return 0;
 	const struct vertex_of_object *row =

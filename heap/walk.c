@@ -32,6 +32,7 @@ struct heap_walk {
 	heap_field_id root_kind;
 	vertex_id root_parent;	/* of the first level */
 	vertex_id first_vertex; /* the current root's references to older vertices do not count */
+	vertex_id first_vertex_of_kind;
 	struct heap_object object;
 };
 
@@ -44,8 +45,9 @@ struct heap_walk *heap_walk_create(struct heap_graph *graph, uint64_t max_bytes)
 	sampler_init(&walk->sampler, graph->expected_bytes);
 	walk->thread_locals =
 		table_of(sizeof(struct thread_local_key), sizeof(vertex_id), SUBGRAPH_MAX_VERTICES);
-	if (search_init(&walk->search, graph, max_bytes) && subgraph_init(&walk->subgraph) &&
-	    graph->schema.classes.count && graph->schema.fields.count >= HEAP_FIRST_FIELD)
+	if (search_init(&walk->search, graph, max_bytes) &&
+	    subgraph_init(&walk->subgraph, graph->object_shift) && graph->schema.classes.count &&
+	    graph->schema.fields.count >= HEAP_FIRST_FIELD)
 		return walk;
 	heap_walk_destroy(walk);
 	return NULL;
@@ -178,7 +180,9 @@ static void defer_referent(struct heap_walk *walk, uint64_t referent)
 		if (role_of(walk, reference->edges[i].field) == FIELD_NEXT)
 			root = HEAP_ROOT_FINALIZER;
 	if (root)
-		search_defer(&walk->search, &(struct deferred_edge){referent, root, 0});
+		search_defer(&walk->search,
+			     root == HEAP_ROOT_SOFT ? DEFERRED_SOFT : DEFERRED_FINALIZABLE,
+			     &(struct deferred_edge){referent, root, 0});
 }
 
 /* Makes the references of `walk->object` the pending ones of the last level. */
@@ -196,6 +200,9 @@ static inline void push_references(struct heap_walk *walk)
 		enum heap_field_role role = role_of(walk, edge->field);
 		if (role == FIELD_REFERENT)
 			defer_referent(walk, edge->object);
+		else if (role == FIELD_CLEANER)
+			search_defer(search, DEFERRED_CLEANER,
+				     &(struct deferred_edge){edge->object, HEAP_ROOT_CLEANER, 0});
 		else if (role != FIELD_IGNORED &&
 			 !(search->has_links && search_is_link(search, edge->field)))
 			*top++ = *edge;
@@ -209,8 +216,8 @@ static void examine_jdk_object(struct heap_walk *walk, uint64_t object, enum hea
 	if (trait == TRAIT_THREAD_LOCAL && walk->thread_local_count++ < THREAD_LOCALS_MAX)
 		remember_path(walk, 0);
 	uint64_t bytes;
-	enum resource resource = resource_of(walk->graph, object, trait, &bytes);
-	if (resource && sampler_count_resource(&walk->sampler, resource, bytes))
+	enum resource_kind resource = resource_of(walk->graph, object, trait, &bytes);
+	if (resource != RESOURCE_NONE && sampler_count_resource(&walk->sampler, resource, bytes))
 		sampler_take_resource(&walk->sampler, resource, remember_path(walk, 0));
 }
 
@@ -280,42 +287,37 @@ static bool read_on(struct heap_walk *walk, uint32_t slot)
 	return true;
 }
 
-static int strongest_last(const void *one, const void *other)
+static bool take_deferred(struct heap_walk *walk, enum deferral reason, struct heap_edge *root)
 {
-	heap_field_id fields[] = {((const struct deferred_edge *)one)->field,
-				  ((const struct deferred_edge *)other)->field};
-	int ranks[2];
-	for (size_t i = 0; i < 2; i++)
-		ranks[i] = fields[i] == HEAP_ROOT_FINALIZER ? 0
-			   : fields[i] == HEAP_ROOT_SOFT    ? 1
-							    : 2;
-	return ranks[0] - ranks[1];
+	struct deferred_edge edge;
+	if (!search_take_deferred(&walk->search, reason, &edge))
+		return false;
+	*root = (struct heap_edge){edge.object, edge.field, 0};
+	walk->root_parent = edge.parent;
+	walk->first_vertex = walk->subgraph.vertices.count;
+	return true;
 }
 
+/* All that a root reaches is searched before the next, so that the order of the roots holds. */
 static bool next_root(struct heap_walk *walk, struct heap_edge *root)
 {
-	struct table *deferred = &walk->search.deferred;
-	walk->root_parent = 0;
-	if (!walk->has_all_roots) {
+	if (take_deferred(walk, DEFERRED_FOR_ROOM, root))
+		return true;
+	if (!walk->has_all_roots)
 		walk->has_all_roots =
 			!walk->graph->next_root(walk->graph, &walk->root_position, root);
-		if (walk->has_all_roots && deferred->count)
-			qsort(deferred->rows, deferred->count, deferred->row_bytes, strongest_last);
-	}
-	if (walk->has_all_roots) {
-		const struct deferred_edge *edge = table_row(deferred, deferred->count - 1);
-		if (!edge)
-			return false;
-		*root = (struct heap_edge){edge->object, edge->field, 0};
-		walk->root_parent = edge->parent;
-		deferred->count--;
-	} else if (root->field < HEAP_ROOT_CLASS || root->field > HEAP_ROOT_OTHER) {
+	if (walk->has_all_roots)
+		return take_deferred(walk, DEFERRED_SOFT, root) ||
+		       take_deferred(walk, DEFERRED_CLEANER, root) ||
+		       take_deferred(walk, DEFERRED_FINALIZABLE, root);
+
+	if (root->field < HEAP_ROOT_CLASS || root->field > HEAP_ROOT_OTHER)
 		root->field = HEAP_ROOT_OTHER;
-	}
-	if (walk->has_all_roots ||
-	    (root->field != walk->root_kind && root->field >= HEAP_ROOT_STACK))
-		walk->first_vertex = walk->subgraph.vertices.count;
+	if (root->field != walk->root_kind && root->field >= HEAP_ROOT_STACK)
+		walk->first_vertex_of_kind = walk->subgraph.vertices.count;
+	walk->first_vertex = walk->first_vertex_of_kind;
 	walk->root_kind = root->field;
+	walk->root_parent = 0;
 	return true;
 }
 

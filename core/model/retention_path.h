@@ -40,6 +40,7 @@
 #define MARKER_JNI "JNI handles"
 #define MARKER_CLASS_LOADERS "class loaders"
 #define MARKER_SOFT "soft references"
+#define MARKER_CLEANERS "cleaners"
 #define MARKER_FINALIZER "finalizer queue"
 #define MARKER_OTHER_ROOTS "other roots"
 

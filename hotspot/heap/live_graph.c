@@ -230,8 +230,8 @@ static uint64_t chunk_words(struct live_graph *live, uint64_t chunk, const char 
 }
 
 /* `length` is that of an array, or the words of a stack chunk. */
-static uint64_t size_of(struct live_graph *live, uint64_t object, const struct class_layout *layout,
-			uint64_t *length)
+static inline uint64_t size_of(struct live_graph *live, uint64_t object,
+			       const struct class_layout *layout, uint64_t *length)
 {
 	uint64_t bytes = layout->bytes;
 	*length = 0;
@@ -283,6 +283,35 @@ static void add_frames(struct live_graph *live, uint64_t chunk, uint64_t first_w
 	}
 }
 
+static bool read_other_object(struct live_graph *live, uint64_t object,
+			      const struct class_layout *layout, uint32_t first_slot,
+			      struct heap_object *out)
+{
+	uint64_t length;
+	out->bytes = size_of(live, object, layout, &length);
+	if (out->bytes > live->heap.end - object || length > INT32_MAX)
+		return false;
+
+	if (layout->can_unload && !first_slot)
+		add_edge(out, in_one_view(live, objects_mirror(&live->objects, layout->klass)),
+			 HEAP_EDGE_CLASS, 0);
+	uint32_t base = 1 + layout->fields.count;
+	if (!add_fields(live, object, layout->fields, 1, first_slot, out))
+		return true;
+	if (layout->shape == SHAPE_REFERENCE_ARRAY) {
+		add_elements(live, object + layout->bytes, length, base, first_slot, out);
+	} else if (layout->shape == SHAPE_STACK_CHUNK) {
+		add_frames(live, object, object + layout->bytes, length, base, first_slot, out);
+	} else if (layout->shape == SHAPE_MIRROR) {
+		uint64_t klass = page_cache_number(
+			&live->cache, object + live->objects.mirrored_class_offset, false);
+		const struct class_layout *found = class_table_find(&live->classes, klass);
+		if (found)
+			add_fields(live, object, found->statics, base, first_slot, out);
+	}
+	return true;
+}
+
 /* Slot 0 is the object's class. Then come its fields, and then its elements or static fields. */
 static bool read_object(struct heap_graph *graph, uint64_t object, uint32_t first_slot,
 			struct heap_object *out)
@@ -293,32 +322,12 @@ static bool read_object(struct heap_graph *graph, uint64_t object, uint32_t firs
 	const struct class_layout *found = class_table_find(&live->classes, klass_of(live, object));
 	if (!found && !(found = find_new_class(live, object)))
 		return false;
-	const struct class_layout layout = *found;
-	uint64_t length = 0;
-	out->class = layout.id;
+	out->class = found->id;
 	out->edge_count = out->next_slot = 0;
-	out->bytes = layout.shape == SHAPE_INSTANCE ? layout.bytes
-						    : size_of(live, object, &layout, &length);
-	if (out->bytes > live->heap.end - object || length > INT32_MAX)
-		return false;
-
-	if (layout.can_unload && !first_slot)
-		add_edge(out, in_one_view(live, objects_mirror(&live->objects, layout.klass)),
-			 HEAP_EDGE_CLASS, 0);
-	uint32_t base = 1 + layout.fields.count;
-	if (!add_fields(live, object, layout.fields, 1, first_slot, out))
-		return true;
-	if (layout.shape == SHAPE_REFERENCE_ARRAY) {
-		add_elements(live, object + layout.bytes, length, base, first_slot, out);
-	} else if (layout.shape == SHAPE_STACK_CHUNK) {
-		add_frames(live, object, object + layout.bytes, length, base, first_slot, out);
-	} else if (layout.shape == SHAPE_MIRROR) {
-		uint64_t klass = page_cache_number(
-			&live->cache, object + live->objects.mirrored_class_offset, false);
-		found = class_table_find(&live->classes, klass);
-		if (found)
-			add_fields(live, object, found->statics, base, first_slot, out);
-	}
+	if (found->shape != SHAPE_INSTANCE || found->can_unload)
+		return read_other_object(live, object, found, first_slot, out);
+	out->bytes = found->bytes;
+	add_fields(live, object, found->fields, 1, first_slot, out);
 	return true;
 }
 
