@@ -68,7 +68,7 @@ static void describe(const struct collect_request *request, const struct options
 		if (request->profiles[kind].duration_ns)
 			buffer_printf(out, "%s ", evidence_name(kind));
 	if (request->mode == CAPTURE_MEMORY)
-		buffer_append_text(out, "memory");
+		buffer_append_text(out, request->histogram ? "histogram" : "memory");
 	else
 		buffer_printf(out, "%sdumps=%u", request->jfr_ns ? "jfr " : "", request->dumps);
 	char time[CLOCK_TEXT_BYTES];

@@ -222,8 +222,8 @@ static const struct command commands[COMMAND_COUNT] = {
 		.usage = "[PID] --histogram | --reason TEXT [OPTIONS]",
 		.operand = "PID",
 		.max_operands = 1,
-		.description = PID_HELP "A histogram and a heap dump both pause the JVM. A heap "
-					"dump pauses it for about ten seconds per\n"
+		.description = PID_HELP "A histogram is read from outside. A heap dump pauses the "
+					"JVM for about ten seconds per\n"
 					"gigabyte. The dump keeps objects, references and sizes, "
 					"and replaces all other values with zero.\n"
 					"It is encrypted. A histogram is printed; give -o to also "

@@ -86,6 +86,12 @@ void request_check_memory(const struct options *options, const struct policy *po
 		policy_check_duration(policy, options->duration_ns, err);
 }
 
+bool request_reads_histogram(const struct options *options, const struct policy *policy)
+{
+	return options->histogram && !options->live && !options->all &&
+	       !policy_key_against_heap_walk(policy);
+}
+
 void request_check_heapdump(const struct options *options, const struct policy *policy,
 			    struct error *err)
 {
@@ -94,7 +100,8 @@ void request_check_heapdump(const struct options *options, const struct policy *
 	else if (!policy->allow_heap_dump)
 		policy_refuse(policy, "allow.heap_dump", "use jdiag memory, or --histogram", err,
 			      "does not allow heap dumps");
-	policy_check_level(policy, LEVEL_ATTACH, "heapdump", err);
+	if (!request_reads_histogram(options, policy))
+		policy_check_level(policy, LEVEL_ATTACH, "heapdump", err);
 }
 
 /* Opening an artifact checks this too, but that comes after the server's address is checked. */

@@ -15,6 +15,9 @@ int request_check(const struct invocation *invocation, struct error *err);
 /* Whether a command that captures is to write an artifact. */
 bool request_wants_artifact(const struct options *options);
 
+/* Whether heapdump is to count the objects from outside, and not ask the JVM. */
+bool request_reads_histogram(const struct options *options, const struct policy *policy);
+
 /* For the command table. */
 void request_check_attach(const struct options *options, const struct policy *policy,
 			  struct error *err);

@@ -1,5 +1,7 @@
 #include "heap/resources.h"
 
+#include "core/text.h"
+
 /* A field that cannot be read, as in a scrubbed heap dump, has the value `unknown`. */
 static int64_t field_of(struct heap_graph *graph, int64_t object, const char *name, int64_t unknown)
 {
@@ -7,7 +9,8 @@ static int64_t field_of(struct heap_graph *graph, int64_t object, const char *na
 	return object && graph->read_field(graph, (uint64_t)object, name, &value) ? value : unknown;
 }
 
-static enum resource_kind buffer_resource(struct heap_graph *graph, int64_t buffer, uint64_t *bytes)
+static enum resource_kind buffer_resource(struct heap_graph *graph, int64_t buffer, bool is_of_jdk,
+					  uint64_t *bytes)
 {
 	/* A slice or a duplicate has the buffer that owns the memory as its attachment. */
 	if (field_of(graph, buffer, "att", 0))
@@ -19,8 +22,20 @@ static enum resource_kind buffer_resource(struct heap_graph *graph, int64_t buff
 		return RESOURCE_NONE;
 	int64_t capacity = field_of(graph, buffer, "capacity", 0);
 	*bytes = capacity > 0 && capacity <= INT32_MAX ? (uint64_t)capacity : 0;
+
+	/* The JDK has such buffers over its module image and its counters. */
+	if (!cleaner && is_of_jdk)
+		return RESOURCE_NONE;
 	return field_of(graph, buffer, "fd", 0) ? RESOURCE_KIND_MAPPED_BUFFER
 						: RESOURCE_KIND_DIRECT_BUFFER;
+}
+
+static bool is_jdk_internal(const struct heap_schema *schema, heap_field_id id)
+{
+	string_id name = id < schema->fields.count ? heap_schema_field(schema, id)->class_name : 0;
+	const char *class = strings_get(&schema->names, name)->text;
+	return text_starts_with(class, "jdk/internal/") ||
+	       text_starts_with(class, "java/nio/DirectLongBuffer");
 }
 
 /* end() sets the address of zlib's stream to 0. */
@@ -29,13 +44,15 @@ static bool has_stream(struct heap_graph *graph, int64_t object)
 	return field_of(graph, field_of(graph, object, "zsRef", 0), "address", 1) != 0;
 }
 
-enum resource_kind resource_of(struct heap_graph *graph, uint64_t object, enum heap_trait trait,
-			       uint64_t *bytes)
+enum resource_kind resource_of(struct heap_graph *graph, const struct heap_edge *edge,
+			       enum heap_trait trait, uint64_t *bytes)
 {
+	uint64_t object = edge->object;
 	*bytes = 0;
 	switch (trait) {
 	case TRAIT_BUFFER:
-		return buffer_resource(graph, (int64_t)object, bytes);
+		return buffer_resource(graph, (int64_t)object,
+				       is_jdk_internal(&graph->schema, edge->field), bytes);
 	case TRAIT_INFLATER:
 		return has_stream(graph, (int64_t)object) ? RESOURCE_KIND_INFLATER : RESOURCE_NONE;
 	case TRAIT_DEFLATER:

@@ -9,7 +9,7 @@
 #define RESOURCE_NONE RESOURCE_KIND_COUNT
 
 /* Sets `bytes` to the size outside the heap, or to 0 if that is not known. */
-enum resource_kind resource_of(struct heap_graph *graph, uint64_t object, enum heap_trait trait,
-			       uint64_t *bytes);
+enum resource_kind resource_of(struct heap_graph *graph, const struct heap_edge *edge,
+			       enum heap_trait trait, uint64_t *bytes);
 
 #endif

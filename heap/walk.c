@@ -211,12 +211,13 @@ static inline void push_references(struct heap_walk *walk)
 	search->levels[search->depth - 1].next_slot = object->next_slot;
 }
 
-static void examine_jdk_object(struct heap_walk *walk, uint64_t object, enum heap_trait trait)
+static void examine_jdk_object(struct heap_walk *walk, const struct heap_edge *edge,
+			       enum heap_trait trait)
 {
 	if (trait == TRAIT_THREAD_LOCAL && walk->thread_local_count++ < THREAD_LOCALS_MAX)
 		remember_path(walk, 0);
 	uint64_t bytes;
-	enum resource_kind resource = resource_of(walk->graph, object, trait, &bytes);
+	enum resource_kind resource = resource_of(walk->graph, edge, trait, &bytes);
 	if (resource != RESOURCE_NONE && sampler_count_resource(&walk->sampler, resource, bytes))
 		sampler_take_resource(&walk->sampler, resource, remember_path(walk, 0));
 }
@@ -262,7 +263,7 @@ static inline void follow(struct heap_walk *walk, struct heap_edge edge)
 		sampler_take(&walk->sampler, object->class, object->bytes, remember_path(walk, 0),
 			     walk->totals.bytes);
 	if (trait >= TRAIT_THREAD_LOCAL)
-		examine_jdk_object(walk, edge.object, trait);
+		examine_jdk_object(walk, &search->levels[search->depth - 1].edge, trait);
 }
 
 static void cut_path(struct heap_walk *walk, uint32_t depth)

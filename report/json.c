@@ -337,6 +337,8 @@ int report_append_heap_json(const struct capture *capture, const struct json_hea
 	json_t *object = json_put(&writer.json, root, "heap", json_object());
 	json_put(&writer.json, object, "objects", json_integer((json_int_t)heap->objects));
 	json_put(&writer.json, object, "collected", json_boolean(heap->is_live));
+	json_put(&writer.json, object, "paused",
+		 json_boolean(!heap->histogram || !heap->histogram->is_from_walk));
 	json_put(&writer.json, object, "seconds", seconds_of(heap->took_ns));
 
 	json_t *classes =

@@ -1,6 +1,8 @@
 /* jdiag heapdump: takes a class histogram, or a heap dump without the contents of objects. */
+#include "cli/capture.h"
 #include "cli/confirm.h"
 #include "cli/redact_binary.h"
+#include "cli/request.h"
 #include "cli/save.h"
 #include "cli/select_jvm.h"
 #include "cli/signals.h"
@@ -9,6 +11,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "report/json.h"
+#include "report/outcomes.h"
 #include "report/text/histogram.h"
 
 #define ROWS_ON_A_TERMINAL 20
@@ -24,12 +27,14 @@ struct heapdump_state {
 	struct heap_session *session;
 	struct raw_capture raw;
 	struct capture *capture;
+	struct histogram histogram;
 	struct buffer text; /* the result that is printed */
 };
 
 static void heapdump_state_deinit(struct heapdump_state *state)
 {
 	heap_session_cleanup(&state->session);
+	table_deinit(&state->histogram.rows);
 	buffer_deinit(&state->text);
 	capture_destroy(state->capture);
 	raw_capture_deinit(&state->raw);
@@ -107,27 +112,55 @@ static int save_histogram(struct heapdump_state *state, const struct histogram *
 	return 0;
 }
 
-static int take_histogram(struct heapdump_state *state, struct error *err)
+static int print_histogram(struct heapdump_state *state, struct error *err)
 {
-	struct histogram histogram = {0};
-	int status = -1;
-	if (confirm_and_catch_signals(state, err) == 0 &&
-	    heap_take_histogram(state->session, &histogram, err) == 0 &&
-	    gate_redact_once(&state->raw, &state->invocation->policy, &state->capture, err) == 0) {
-		bool is_shortened = isatty(STDOUT_FILENO) || seal_uses_stdout(&state->seal);
-		histogram_append_text(state->capture, &histogram,
-				      is_shortened ? ROWS_ON_A_TERMINAL : UINT32_MAX, &state->text);
-		signals_release();
-		if (!seal_is_prepared(&state->seal) || save_histogram(state, &histogram, err) == 0)
-			status = print_result(
-				state,
-				(struct json_heap){&histogram,
-						   histogram_total(&histogram).instances,
-						   histogram.is_live, histogram.took_ns, NULL},
-				STATUS_DONE, err);
-	}
-	table_deinit(&histogram.rows);
-	return status;
+	const struct histogram *histogram = &state->histogram;
+	if (gate_redact_once(&state->raw, &state->invocation->policy, &state->capture, err) < 0)
+		return -1;
+	bool is_shortened = isatty(STDOUT_FILENO) || seal_uses_stdout(&state->seal);
+	histogram_append_text(state->capture, histogram,
+			      is_shortened ? ROWS_ON_A_TERMINAL : UINT32_MAX, &state->text);
+	signals_release();
+	outcomes_report(capture_model(state->capture), OUTCOME_PARTIAL, &state->console->diag);
+	if (seal_is_prepared(&state->seal) && save_histogram(state, histogram, err) < 0)
+		return -1;
+	return print_result(state,
+			    (struct json_heap){histogram, histogram_total(histogram).instances,
+					       histogram->is_live, histogram->took_ns, NULL},
+			    capture_exit_status(state->capture), err);
+}
+
+static int ask_for_histogram(struct heapdump_state *state, struct error *err)
+{
+	if (confirm_and_catch_signals(state, err) < 0 ||
+	    heap_take_histogram(state->session, &state->histogram, err) < 0)
+		return -1;
+	return print_histogram(state, err);
+}
+
+/* Leaves the histogram empty if the JVM's memory cannot be read, so that the JVM is asked. */
+static int read_histogram(struct heapdump_state *state, struct error *err)
+{
+	const struct policy *policy = &state->invocation->policy;
+	struct collect_request request = request_from_options(state->options, policy, NULL);
+	request.mode = CAPTURE_MEMORY;
+	request.pid = state->request.pid;
+	request.duration_ns = 1;
+	request.dumps = 0;
+	request.heap_walk = HEAP_WALK_ONCE;
+	request.histogram = &state->histogram;
+	if (capture_run(state->invocation, &state->seal, &request, &state->raw, err) < 0)
+		return -1;
+	if (state->histogram.is_from_walk)
+		return 0;
+	signals_release();
+	raw_capture_deinit(&state->raw);
+	raw_capture_init(&state->raw);
+	diagnostics_notice(
+		&state->console->diag,
+		"jdiag: the heap cannot be read from outside, so the JVM has to count its objects");
+	policy_check_level(policy, LEVEL_ATTACH, "heapdump", err);
+	return err->code ? -1 : 0;
 }
 
 static int scrub(struct heapdump_state *state, struct heap_file *file, int64_t *took_ns,
@@ -228,11 +261,17 @@ int heapdump_run(struct invocation *invocation, struct error *err)
 	if (check_options(options, err) < 0 ||
 	    kubernetes_read_limits(&state.request.pod, err) < 0 ||
 	    select_jvm(options, &invocation->policy, console, &state.request.pid, err) < 0 ||
-	    (writes && save_prepare(&state.seal, invocation, content, err) < 0) ||
-	    seal_record_begin(&state.seal, &invocation->audit, state.request.pid,
-			      options->histogram ? "histogram" : what, err) < 0 ||
-	    heap_session_open(&state.request, &state.raw, &state.session, &state.estimate, err) < 0)
+	    (writes && save_prepare(&state.seal, invocation, content, err) < 0))
+		return -1;
+	if (request_reads_histogram(options, &invocation->policy)
+		    ? read_histogram(&state, err) < 0
+		    : seal_record_begin(&state.seal, &invocation->audit, state.request.pid,
+					options->histogram ? "histogram" : what, err) < 0)
+		return -1;
+	if (state.histogram.is_from_walk)
+		return print_histogram(&state, err);
+	if (heap_session_open(&state.request, &state.raw, &state.session, &state.estimate, err) < 0)
 		return -1;
 	kubernetes_record_facts(&state.raw.model);
-	return options->histogram ? take_histogram(&state, err) : take_dump(&state, err);
+	return options->histogram ? ask_for_histogram(&state, err) : take_dump(&state, err);
 }

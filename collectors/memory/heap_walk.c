@@ -20,6 +20,9 @@
 /* The second walk starts this much earlier than the first walk's length suggests. */
 #define SPARE_NS (300 * NS_PER_MS)
 
+/* In CAPTURE_MEMORY, a walk that used less CPU time than this is repeated without a suspicion. */
+#define CHEAP_WALK_NS NS_PER_SECOND
+
 /* What a walk needs besides its marks, and the least that it is given for those. */
 #define FIXED_BYTES (40 << 20)
 #define MARKS_MIN_BYTES (2 << 20)
@@ -34,6 +37,7 @@ struct heap_walks {
 	unsigned recorded;
 	int64_t next_ns; /* of the next slice, walk or question, on the monotonic clock */
 	int64_t asked_duration_ns;
+	int64_t cpu_ns; /* of the walks so far */
 	struct error problem;
 	bool has_failed;
 };
@@ -47,7 +51,8 @@ static void begin(void *state, struct capture_session *session)
 
 static bool is_unasked(const struct capture_session *session)
 {
-	return session->request->heap_walk == HEAP_WALK_IF_SUSPECT;
+	return session->request->heap_walk == HEAP_WALK_IF_SUSPECT &&
+	       session->request->mode != CAPTURE_MEMORY;
 }
 
 static int start_walk(struct heap_walks *walks, struct capture_session *session, struct error *err)
@@ -102,8 +107,12 @@ static int record_walk(struct heap_walks *walks, struct capture_session *session
 	};
 	if (heap_walk_record(walker->best, &record, model, err) < 0)
 		return -1;
-	if (session->request->histogram)
-		heap_walk_histogram(walker->best, model, session->request->histogram);
+	struct histogram *histogram = session->request->histogram;
+	if (histogram) {
+		heap_walk_histogram(walker->best, model, histogram);
+		histogram->is_from_walk = true;
+		histogram->took_ns = record.duration_ns;
+	}
 	walks->recorded++;
 	return 0;
 }
@@ -137,14 +146,20 @@ static int advance(struct heap_walks *walks, struct capture_session *session, st
 			walks->next_ns = session->now_ns + SUSPICION_PERIOD_NS;
 			return 0;
 		}
+		walks->is_done = session->request->heap_walk == HEAP_WALK_IF_SUSPECT &&
+				 !is_unasked(session) && walks->cpu_ns > CHEAP_WALK_NS &&
+				 !memory_is_suspect(session);
+		if (walks->is_done)
+			return 0;
 		if (start_walk(walks, session, err) < 0)
 			return -1;
 	}
-	int64_t started_ns = clock_monotonic_ns();
+	int64_t started_ns = clock_monotonic_ns(), cpu_before_ns = clock_own_cpu_ns();
 	enum heap_walker_state state = heap_walker_step(&walks->walker, started_ns + SLICE_NS);
 	int64_t now_ns = clock_monotonic_ns();
 	walks->next_ns = started_ns + (int64_t)((double)MIN(now_ns - started_ns, 2 * SLICE_NS) /
 						core_share(session));
+	walks->cpu_ns += clock_own_cpu_ns() - cpu_before_ns;
 	if (state == HEAP_WALKER_WAITING)
 		walks->next_ns = MAX(walks->next_ns, now_ns + PAUSE_POLL_NS);
 	if (state != HEAP_WALKER_DONE)

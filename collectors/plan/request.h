@@ -37,7 +37,12 @@ enum capture_mode {
 /* When the heap is walked. */
 enum heap_walk_mode {
 	HEAP_WALK_NEVER,
-	HEAP_WALK_IF_SUSPECT, /* if the metrics suggest a problem with memory */
+
+	/*
+	 * If the metrics suggest a problem with memory. CAPTURE_MEMORY always has the first walk,
+	 * and the second also if the first was cheap.
+	 */
+	HEAP_WALK_IF_SUSPECT,
 	HEAP_WALK_ONCE,
 	HEAP_WALK_TWICE, /* at the start and at the end, to see what grows */
 };

@@ -17,6 +17,7 @@ struct class_count {
 struct histogram {
 	struct table rows; /* struct class_count, largest first */
 	bool is_live;	   /* garbage was collected first */
+	bool is_from_walk; /* it has the objects that a heap walk reached from outside */
 	int64_t took_ns;
 };
 

@@ -15,7 +15,8 @@ void histogram_append_text(const struct capture *capture, const struct histogram
 		      format_plural(total.instances, "object").text,
 		      format_count(histogram->rows.count).text);
 	buffer_printf(out, "%s. It took %s.\n\n",
-		      histogram->is_live
+		      histogram->is_from_walk ? "Reachable objects, read from outside with no pause"
+		      : histogram->is_live
 			      ? "Live objects, after a full garbage collection"
 			      : "Garbage included, because no garbage collection was run",
 		      format_time((double)histogram->took_ns).text);

@@ -58,7 +58,7 @@ def dump_file(shared_jvms):
 def test_a_histogram_says_whether_it_collects(jdiag, jvms, jdk):
     jvm = jvms.start("redaction/Orders.java", jdk=jdk, options=["-XX:+UseSerialGC"])
     before = collections_of(jvm)
-    result = jdiag.run("heapdump", jvm.pid, "--histogram")
+    result = jdiag.run("heapdump", jvm.pid, "--histogram", "--all")
     assert "causes no garbage collection" in result.stderr
     assert re.search(r" 1,000  Orders\$Order$", result.stdout, re.M)
     assert re.search(r"  byte\[\]$", result.stdout, re.M)
@@ -210,7 +210,7 @@ def test_a_dump_needs_a_reason_permission_and_consent(jdiag, jvms, terminal):
     unasked = jdiag.run("heapdump", jvm.pid, "--reason", "x", status=2).stderr
     assert re.search(r"pauses JVM \d+ for about [\d.]+ m?s.*--yes", unasked, re.S)
     slow = jdiag.policy(pause="1ms")
-    assert "--yes" in jdiag.run("heapdump", jvm.pid, "--histogram", "--policy", slow,
+    assert "--yes" in jdiag.run("heapdump", jvm.pid, "--histogram", "--all", "--policy", slow,
                                 status=2).stderr
 
     for answer, status in ((b"\n", 1), (b"y\n", 0)):
@@ -266,7 +266,7 @@ def test_the_jvm_goes_on_when_jdiag_and_its_helper_both_stand_still(jdiag, jvms,
                 signal.pidfd_send_signal(one, signal.SIGKILL)
             os.close(one)
     assert helpers and not list(jdiag.folder.iterdir())
-    jdiag.run("heapdump", jvm.pid, "--histogram")
+    jdiag.run("heapdump", jvm.pid, "--histogram", "--all")
 
 
 def test_a_pause_that_could_fail_the_liveness_probe_is_not_begun(jdiag, jvms):
@@ -277,8 +277,9 @@ def test_a_pause_that_could_fail_the_liveness_probe_is_not_begun(jdiag, jvms):
                            env={"JDIAG_K8S_LIVENESS_SECONDS": "2"})
         assert re.search(r"after 2(\.0+)? s its liveness probe", result.stderr)
     assert collections_of(jvm) == before and not list(jdiag.folder.iterdir())
-    jdiag.run("heapdump", jvm.pid, "--histogram", env={"JDIAG_K8S_LIVENESS_SECONDS": "2"})
-    jdiag.run("heapdump", jvm.pid, "--histogram", env={"JDIAG_K8S_LIVENESS_SECONDS": "?"}, status=2)
+    jdiag.run("heapdump", jvm.pid, "--histogram", "--all", env={"JDIAG_K8S_LIVENESS_SECONDS": "2"})
+    jdiag.run("heapdump", jvm.pid, "--histogram", "--all", env={"JDIAG_K8S_LIVENESS_SECONDS": "?"},
+              status=2)
 
 
 def test_a_dump_keeps_within_what_is_left_of_the_pods_storage(jdiag, jvms, default_jdk, tmp_path):

@@ -217,7 +217,7 @@ def test_it_ends_by_itself_and_the_next_run_clears_up_after_a_killed_helper(jdia
     recording.wait()
     assert tmpdir.exists()
     process.wait_until(
-        lambda: jdiag.run("heapdump", jvm.pid, "--histogram") and not tmpdir.exists(),
+        lambda: jdiag.run("heapdump", jvm.pid, "--histogram", "--all") and not tmpdir.exists(),
         "the stale directory to be removed")
     process.wait_until(lambda: "running" not in java_tools.jcmd(jvm, "JFR.check"), "its duration")
     assert jvm.is_alive()

@@ -27,7 +27,7 @@ RULES = [
     ("allow.levels", ["attach", "agent"], "attach --alloc 250ms", "attach --cpu --no-agent"),
     ("allow.levels", ["attach", "outside"], "attach -d 250ms", "attach --alloc"),
     ("allow.levels", ["outside"], f"{DUMP} --outside", f"{DUMP} --attach"),
-    ("allow.levels", ["outside"], DUMP, "heapdump --histogram"),
+    ("allow.levels", ["outside"], "heapdump --histogram", "heapdump --histogram --all"),
     ("allow.plaintext", False, f"{DUMP} -o a", f"{DUMP} -o b --plaintext"),
     ("allow.unredacted", False, DUMP, f"{DUMP} --no-redact"),
     ("allow.unredacted", False, "doctor", "attach --no-redact"),
