@@ -11,6 +11,7 @@
 #define NAMED_FIELDS_MAX 65536
 #define ALIGNMENT_MAX 256
 #define ZGC_VIEWS 4
+#define ADDRESS_MAX_BITS 48
 
 /* No mark word of an unlocked object has one of these bits, unless headers are compact. */
 #define MARK_UNUSED_BITS (~UINT64_C(0) << 48)
@@ -153,7 +154,8 @@ static bool is_likely_object(struct live_graph *live, uint64_t object)
 }
 
 /* A word of a stack can be a full reference, or hold two compressed ones. Returns the count. */
-static size_t guess_references(struct live_graph *live, uint64_t word, uint64_t found[3])
+static size_t guess_references(struct live_graph *live, uint64_t word, bool may_be_narrow,
+			       uint64_t found[3])
 {
 	const struct objects *objects = &live->objects;
 	const struct narrow_encoding *encoding = &objects->references;
@@ -164,7 +166,7 @@ static size_t guess_references(struct live_graph *live, uint64_t word, uint64_t 
 	} else if (objects->zgc.kind ? views && views <= ZGC_VIEWS : is_in_heap(live, word)) {
 		candidates[0] = in_one_view(live, objects_decode(objects, word));
 	}
-	for (unsigned half = 0; encoding->used && half < 2; half++) {
+	for (unsigned half = 0; encoding->used && may_be_narrow && half < 2; half++) {
 		uint64_t narrow = word >> 32 * half & UINT32_MAX;
 		if (narrow && is_in_heap(live, encoding->base + (narrow << encoding->shift)))
 			candidates[1 + half] = objects_decode_narrow(objects, narrow);
@@ -277,7 +279,8 @@ static void add_frames(struct live_graph *live, uint64_t chunk, uint64_t first_w
 			return;
 		}
 		size_t count = guess_references(
-			live, page_cache_number(&live->cache, first_word + 8 * i, false), found);
+			live, page_cache_number(&live->cache, first_word + 8 * i, false), true,
+			found);
 		while (count--)
 			add_edge(out, found[count], HEAP_EDGE_ELEMENT, base + (uint32_t)i);
 	}
@@ -331,6 +334,15 @@ static bool read_object(struct heap_graph *graph, uint64_t object, uint32_t firs
 	return true;
 }
 
+/*
+ * A stack is full of addresses of code, stacks and metadata. Half of such a word would often pass
+ * for a compressed reference to garbage.
+ */
+static bool is_like_address(uint64_t word)
+{
+	return word >> ADDRESS_MAX_BITS == 0 && word >> (ADDRESS_MAX_BITS - 2);
+}
+
 static bool next_root(struct heap_graph *graph, uint64_t *position, struct heap_edge *root)
 {
 	struct live_graph *live = (struct live_graph *)graph;
@@ -340,7 +352,8 @@ static bool next_root(struct heap_graph *graph, uint64_t *position, struct heap_
 			return false;
 		live->guesses[0] = in_one_view(live, word);
 		live->guess_count = live->roots.kind == HEAP_ROOT_STACK
-					    ? guess_references(live, word, live->guesses)
+					    ? guess_references(live, word, !is_like_address(word),
+							       live->guesses)
 					    : is_in_heap(live, live->guesses[0]);
 	}
 	*root = (struct heap_edge){live->guesses[--live->guess_count], live->roots.kind, 0};

@@ -65,7 +65,9 @@ def test_each_kind_of_root_is_told_apart(jdiag, jvms, jdk, collector):
         assert share_on(heap, kept, pattern) > 0.99, kept
     assert share_on(heap, "Link", "static Roots.chain") > 0.99
     assert share_on(heap, "Finalizable", r"\[finalizer queue\]") > 0.99
-    assert not any(path.endswith("Roots$Weak") for path in heap)
+    weak = {path: size for path, size in heap.items() if path.endswith("Roots$Weak")}
+    assert all("[thread stacks]" in path or "Continuation.tail" in path for path in weak)
+    assert sum(weak.values()) < COUNT  # a stack may have a stray word that points to one
     if jdk.major >= 21:
         assert share_on(heap, "OnVirtualStack", ".*Continuation.tail") > 0.99
     if collector != "Shenandoah":  # its System.gc() clears soft references
