@@ -32,7 +32,7 @@ def test_the_owner_is_the_only_warning_about_memory(reports, fault, java):
 
 
 def test_the_retainer_of_a_full_heap_is_named(jdiag, jvms):
-    jvm = jvms.start("memory/NearOom.java", 120, options=["-Xmx64m", "-XX:+UseG1GC"])
+    jvm = jvms.start("memory/NearOom.java", 120, 92, 0, options=["-Xmx128m", "-XX:+UseG1GC"])
     first = jdiag.run("memory", jvm.pid, "--json", "--walk", "once").json["findings"][0]
     assert first["severity"] == "critical"
     assert first["title"].startswith("The heap is nearly full: NearOom.")
@@ -65,5 +65,4 @@ def test_healthy_tomcat_has_no_leak(jdiag, jvms, tmp_path):
 def test_activemqs_queue_is_named(jdiag, jvms, tmp_path):
     with servers.activemq(jvms, tmp_path, per_second=100) as jvm:
         [leak] = memory_warnings(attach(jdiag, jvm))
-    assert leak["kind"] == "memory-leak"
-    assert "Queue.messages" in leak["evidence"][0]
+    assert leak["title"] == "Likely leak in the heap: Queue.messages grows"
