@@ -185,6 +185,7 @@ static int read_retention_path(struct model *model, struct span text, struct sam
 			       struct error *err)
 {
 	span_take(&text, "[unnamed thread];");
+	span_take(&text, "[unknown];"); /* the empty path */
 	for (size_t depth = 0; !span_is_empty(text); depth++) {
 		if (depth == STACK_MAX_DEPTH)
 			return import_error_too_deep(err);

@@ -49,6 +49,13 @@ def test_a_duration_stays_joined_to_its_profile_option(plugin):
     assert words[words.index("attach") + 1] == "--cpu=30"
 
 
+def test_memory_writes_an_artifact_for_the_download(plugin, jdiag):
+    words = shlex.split(plugin("memory", "--walk", "once", "--dry-run").splitlines()[0])
+    sent = words[words.index("memory"):]
+    assert sent[:5] == ["memory", "--walk", "once", "-o", "."] and PUBLIC_KEY in sent
+    jdiag.run(*sent[:sent.index(PUBLIC_KEY) + 1], "--help")
+
+
 @pytest.mark.parametrize("words", ["-n shop", "-nshop", "-n=shop", "--namespace=shop"])
 def test_options_have_the_same_forms_as_in_kubectl(plugin, tmp_path, words):
     plugin(*words.split(), "--context", "test", "--dry-run")
