@@ -24,7 +24,8 @@ def shortened(line):
     """The same command, changed to take about a second."""
     line = re.sub(r"(--(?:cpu|wall|alloc|live|lock|jfr|duration)|-d) \d+[sm]\b", r"\1 1s", line)
     line = re.sub(r"--every \d+s", "--every 100ms", line)
-    attaches = line.startswith("kubectl") or line.startswith(("jdiag attach", "jdiag watch"))
+    attaches = line.startswith("kubectl") or line.startswith(("jdiag attach", "jdiag watch",
+                                                              "jdiag memory"))
     is_timed = re.search(r" 1s\b| threaddump| heapdump", line)
     return line.split(" #")[0] + " -d 1s" * (attaches and not is_timed)
 
