@@ -7,7 +7,7 @@
 #include "core/clock.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "report/memory_json.h"
+#include "report/memory/memory_json.h"
 #include "report/text/frame_text.h"
 
 struct writer {

@@ -179,8 +179,8 @@ static const struct option_row rows[] = {
 	{"no-agent", 0, NULL, "load no agent into the JVM; sample by reading its memory", TUNING,
 	 ATTACH | WATCH, FIELD(FLAG, no_agent)},
 
-	{"duration", 'd', "TIME", "how long to measure growth; the time between the two walks",
-	 WALK, MEMORY, FIELD(TIME, duration_ns), RANGE(MIN_DURATION_NS, COLLECT_MAX_DURATION_NS),
+	{"duration", 'd', "TIME", "how long to measure growth, between the two walks", WALK, MEMORY,
+	 FIELD(TIME, duration_ns), RANGE(MIN_DURATION_NS, COLLECT_MAX_DURATION_NS),
 	 .initial = "6s"},
 	{"walk", 0, "NAME", "when to walk the heap", WALK, ATTACH | MEMORY | WATCH,
 	 FIELD(CHOICE, walk), .choices = walks, .initial = "auto"},

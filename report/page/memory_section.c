@@ -1,7 +1,7 @@
 #include "report/page/memory_section.h"
 
 #include "analysis/memory/retention_names.h"
-#include "report/memory_report.h"
+#include "report/memory/memory_report.h"
 #include "report/page/html.h"
 #include "report/text/account_text.h"
 #include "report/text/retained_text.h"

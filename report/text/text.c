@@ -1,6 +1,6 @@
 #include "report/text/text.h"
 
-#include "report/memory_report.h"
+#include "report/memory/memory_report.h"
 #include "report/text/account_text.h"
 #include "report/text/dump_list_text.h"
 #include "report/text/dump_summary.h"

@@ -1,4 +1,4 @@
-#include "report/memory_report.h"
+#include "report/memory/memory_report.h"
 
 #include "analysis/fleet/fleet.h"
 

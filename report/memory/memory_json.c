@@ -1,4 +1,4 @@
-#include "report/memory_json.h"
+#include "report/memory/memory_json.h"
 
 #include <math.h>
 
