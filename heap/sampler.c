@@ -53,6 +53,7 @@ void sampler_take(struct sampler *sampler, heap_class_id class, uint64_t bytes, 
 	/* An expected size that is mostly garbage must not leave a small heap with few samples. */
 	uint64_t heap_bytes = MAX(seen_bytes, MIN(sampler->expected_bytes, 8 * seen_bytes));
 	uint64_t interval = MAX(heap_bytes / SAMPLES_WANTED, INTERVAL_MIN_BYTES);
+	sampler->largest_interval = MAX(sampler->largest_interval, interval);
 
 	/* A large array stands only for itself. */
 	bool is_alone = bytes >= interval && group->last_sample;

@@ -27,6 +27,7 @@ struct sample_group {
 
 struct sampler {
 	uint64_t expected_bytes;
+	uint64_t largest_interval; /* in bytes, between two samples of a class */
 	uint64_t random;
 	struct table classes; /* struct sample_group */
 	struct sample_group resources[RESOURCE_KIND_COUNT];

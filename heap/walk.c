@@ -437,6 +437,7 @@ int heap_walk_record(struct heap_walk *walk, const struct heap_walk_record *reco
 		(struct profile){.taken = true,
 				 .engine = model_intern(model, STRING_TRUSTED, record->engine),
 				 .duration_ns = record->duration_ns};
+	model->profiles[retained].interval = (int64_t)walk->sampler.largest_interval;
 	return 0;
 }
 

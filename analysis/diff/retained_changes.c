@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/memory/retention_names.h"
+#include "analysis/memory/walk_noise.h"
 #include "core/clock.h"
 
 /* To be listed, a retainer must change by this part of itself, and of the whole. */
@@ -81,7 +82,8 @@ static void copy_walk(struct two_walks *walks, const struct profile_pair_source 
 			.subject = copy_text(&walks->model, from, old->subject),
 			.profile = (uint8_t)profile_of_walk(old->profile, as_first),
 		};
-		walks->model.profiles[sample.profile].taken = true;
+		walks->model.profiles[sample.profile] = (struct profile){
+			.taken = true, .interval = from->profiles[old->profile].interval};
 		model_add_sample(&walks->model, &sample);
 	}
 }
@@ -90,6 +92,7 @@ struct comparison {
 	const struct profile_pair *pair;
 	const struct call_tree *tree;
 	const struct two_walks *walks;
+	const struct retention_tree *retention;
 	enum side larger; /* the side on which the changes are larger */
 	bool may_warn;
 	struct strings *texts;
@@ -143,8 +146,9 @@ static void add_change(struct comparison *comparison, const struct retainer_grou
 	change.resource_bytes[comparison->larger] = retainer->bytes;
 	change.resource_bytes[!comparison->larger] = retainer->bytes - retainer->growth_bytes;
 	change.margin =
-		MARGIN_PER_NOISE * (is_resource ? retention_resource_noise(most_objects)
-						: retention_noise_bytes(level, other, most_bytes));
+		MARGIN_PER_NOISE *
+		(is_resource ? walk_noise_of_resource(most_objects)
+			     : retention_node(comparison->retention, retainer->node)->noise_bytes);
 	if (comparison->may_warn)
 		change.severity = severity_of(retainer, share, is_resource);
 
@@ -178,6 +182,7 @@ static int compare(struct comparison *comparison,
 		return -1;
 
 	comparison->walks = &walks;
+	comparison->retention = &retainers.tree;
 	for (unsigned kind = 0; kind <= RETENTION_HEAP; kind++) {
 		const struct retainer_group *group =
 			kind == RETENTION_HEAP ? &retainers.heap : &retainers.resources[kind];
@@ -187,6 +192,7 @@ static int compare(struct comparison *comparison,
 			add_change(comparison, group, &group->growing.rows[i], kind);
 	}
 	comparison->walks = NULL;
+	comparison->retention = NULL;
 	return 0;
 }
 

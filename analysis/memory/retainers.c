@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "analysis/classify/methods.h"
+#include "analysis/memory/walk_noise.h"
 #include "core/clock.h"
 #include "core/text.h"
 
@@ -105,12 +106,10 @@ static bool has_changed(const struct retention_tree *tree, const struct retentio
 		return false;
 	const struct retention_node *root = retention_node(tree, 0);
 	if (kind == RETENTION_HEAP)
-		return fabs((double)(now->bytes - before->bytes)) >
-		       retention_noise_bytes(before->bytes, now->bytes,
-					     MAX(root->now[kind].bytes, root->before[kind].bytes));
+		return fabs((double)(now->bytes - before->bytes)) > node->noise_bytes;
 	int64_t count = MAX(root->now[kind].objects, root->before[kind].objects);
 	int64_t bytes = MAX(root->now[kind].bytes, root->before[kind].bytes);
-	double noise = node == root ? 0 : retention_resource_noise(count);
+	double noise = node == root ? 0 : walk_noise_of_resource(count);
 	return fabs((double)(now->objects - before->objects)) > noise ||
 	       fabs((double)(now->bytes - before->bytes)) >
 		       2 * noise * (double)bytes / (double)MAX(count, 1);

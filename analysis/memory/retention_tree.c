@@ -1,15 +1,9 @@
 #include "analysis/memory/retention_tree.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "analysis/memory/walk_noise.h"
 #include "core/cleanup.h"
-
-#define SAMPLES_PER_WALK 16000
-#define NOISE_SIGMAS 3
-
-/* Up to this number, every object of a resource is sampled. */
-#define EXACT_RESOURCES 512
 
 /*
  * One sample of a small object stands for many of them, so a count needs a few samples. The total
@@ -94,6 +88,7 @@ static bool is_own_class(const struct retention_tree *tree, const struct class_t
 static void choose_own_classes(struct retention_tree *tree, const struct table *classes,
 			       int64_t heap_bytes)
 {
+	double sample_bytes = walk_sample_bytes(tree->model, PROFILE_RETAINED, heap_bytes);
 	const struct class_total *total;
 	for (uint32_t i = 0; (total = table_row(classes, i)); i++) {
 		if (total->node == EVERY_NODE || !is_own_class(tree, total))
@@ -102,9 +97,8 @@ static void choose_own_classes(struct retention_tree *tree, const struct table *
 						.class_name = total->class_name};
 		const struct class_total *all = table_row(classes, table_find(classes, &key));
 		double bytes = (double)total->amount.bytes;
-		bool is_known =
-			bytes >= COUNT_MIN_SAMPLES * (double)heap_bytes / SAMPLES_PER_WALK ||
-			bytes >= COUNT_MIN_CLASS_SHARE * (double)all->amount.bytes;
+		bool is_known = bytes >= COUNT_MIN_SAMPLES * sample_bytes ||
+				bytes >= COUNT_MIN_CLASS_SHARE * (double)all->amount.bytes;
 		struct retention_node *node = node_at(tree, total->node);
 		node->own_class = total->class_name;
 		node->own_bytes = total->amount.bytes;
@@ -220,24 +214,12 @@ int retention_tree_init(struct retention_tree *tree, const struct model *model, 
 	if (add_samples(tree, nodes, err) < 0)
 		return -1;
 	add_to_ancestors(tree);
+	if (tree->interval_ns)
+		walk_noise_fill(tree, nodes);
 	return link_children(tree, err);
 }
 
 void retention_tree_deinit(struct retention_tree *tree)
 {
 	table_deinit(&tree->nodes);
-}
-
-/* The number of samples on a path has a variance of at most its mean. */
-double retention_noise_bytes(int64_t first_bytes, int64_t second_bytes, int64_t heap_bytes)
-{
-	double sample_bytes = (double)heap_bytes / SAMPLES_PER_WALK;
-	return NOISE_SIGMAS *
-	       sqrt(((double)first_bytes + (double)second_bytes + sample_bytes) * sample_bytes);
-}
-
-double retention_resource_noise(int64_t total_count)
-{
-	return total_count > EXACT_RESOURCES ? NOISE_SIGMAS * (double)total_count / EXACT_RESOURCES
-					     : 0;
 }

@@ -32,6 +32,9 @@ struct retention_node {
 	struct retained now[RETENTION_HEAP + 1];
 	struct retained before[RETENTION_HEAP + 1];
 
+	/* The largest change in its bytes of heap that sampling can explain; 0 with one walk. */
+	double noise_bytes;
+
 	/*
 	 * The objects of one class at this node itself: for a FRAME_ELEMENT its own class, and
 	 * otherwise the class with the most bytes.
@@ -58,14 +61,5 @@ const struct retention_node *retention_node(const struct retention_tree *tree, u
 
 /* The last step of the node's path. Zeroed for the root. */
 const struct frame *retention_frame(const struct retention_tree *tree, uint32_t index);
-
-/*
- * The largest difference between two sizes of the same path that sampling can explain. `heap_bytes`
- * is the total of the larger walk.
- */
-double retention_noise_bytes(int64_t first_bytes, int64_t second_bytes, int64_t heap_bytes);
-
-/* The same for the number of a resource, of which the larger walk found `total_count`. */
-double retention_resource_noise(int64_t total_count);
 
 #endif

@@ -17,7 +17,8 @@
  * if that is not known.
  *
  * All samples of one walk have the same `time_ns`. The profile's `engine` is one of the ENGINE_
- * names below, and its `duration_ns` is how long the walk took.
+ * names below, and its `duration_ns` is how long the walk took. The `interval` of PROFILE_RETAINED
+ * is about how many bytes one sampled object stands for, at most.
  */
 #ifndef JDIAG_CORE_MODEL_RETENTION_PATH_H
 #define JDIAG_CORE_MODEL_RETENTION_PATH_H

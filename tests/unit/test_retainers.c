@@ -152,13 +152,15 @@ static void shared_objects_and_lru_maps_are_marked(void **state)
 static void growth_is_found_in_a_small_retainer_and_noise_is_not_growth(void **state)
 {
 	BUILD_FIRST_WALK(model_of(state), {"static a.App.STEADY;a.Row;a.Row", 900000, 900 * MB},
+			 {"static a.App.TWIN;a.Row;a.Row", 800000, 800 * MB},
 			 {"static a.App.DRAINED;byte[]", 30, 30 * MB},
 			 {"static a.App.LEAK;a.Note;a.Note", 1000, 1 * MB});
 	BUILD_WALK(model_of(state), {"static a.App.STEADY;a.Row;a.Row", 904000, 904 * MB},
+		   {"static a.App.TWIN;a.Row;a.Row", 796000, 796 * MB},
 		   {"static a.App.LEAK;a.Note;a.Note", 6000, 6 * MB});
 	const struct retainers *found = search(state);
 	assert_string_equal(paths_of(state, &found->heap.largest),
-			    "static App.STEADY > 904,000 Row");
+			    "static App.STEADY > 904,000 Row\nstatic App.TWIN > 796,000 Row");
 	assert_false(found->heap.largest.rows[0].has_changed);
 	assert_string_equal(paths_of(state, &found->heap.growing), "static App.LEAK > 6,000 Note");
 	assert_float_equal(retainers_rate(found, found->heap.growing.rows[0].growth_bytes), 500e3,
@@ -173,6 +175,15 @@ static void growth_is_found_in_a_small_retainer_and_noise_is_not_growth(void **s
 		assert_int_equal(found->heap.growing.count + (size_t)found->tree.interval_ns, 0);
 		assert_int_equal(found->tree.is_estimate, !is_first);
 	}
+}
+
+static void a_retainer_with_all_objects_of_its_classes_has_almost_no_noise(void **state)
+{
+	BUILD_FIRST_WALK(model_of(state), {"static a.App.ROWS;a.Row;a.Row", 900000, 900 * MB});
+	BUILD_WALK(model_of(state), {"static a.App.ROWS;a.Row;a.Row", 901000, 901 * MB});
+	assert_true(search(state)->heap.largest.rows[0].has_changed);
+	model_of(state)->profiles[PROFILE_RETAINED].interval = MB / 2;
+	assert_false(search(state)->heap.largest.rows[0].has_changed);
 }
 
 #define SOCKET "java.net.Socket;java.net.Socket.impl;java.net.SocketImpl.fd;file descriptor"
@@ -282,6 +293,7 @@ int main(void)
 		TEST(many_small_parts_stay_together),
 		TEST(shared_objects_and_lru_maps_are_marked),
 		TEST(growth_is_found_in_a_small_retainer_and_noise_is_not_growth),
+		TEST(a_retainer_with_all_objects_of_its_classes_has_almost_no_noise),
 		TEST(resources_have_owners_by_kind),
 		TEST(a_long_path_keeps_its_ends_and_its_owner),
 		TEST(retainers_never_overlap_and_the_largest_is_first),
