@@ -74,8 +74,12 @@ static void describe(const struct collect_request *request, const struct options
 	char time[CLOCK_TEXT_BYTES];
 	if (request->duration_ns)
 		buffer_printf(out, " %s", clock_format_duration(request->duration_ns, time));
-	if (request->heap_walk == HEAP_WALK_ONCE || request->heap_walk == HEAP_WALK_TWICE)
-		buffer_printf(out, " walks=%d", request->heap_walk == HEAP_WALK_ONCE ? 1 : 2);
+	static const char *const walks[] = {[HEAP_WALK_NEVER] = "never",
+					    [HEAP_WALK_IF_SUSPECT] = "auto",
+					    [HEAP_WALK_ONCE] = "once",
+					    [HEAP_WALK_TWICE] = "twice"};
+	if (options->command->flags & COMMAND_ONLY_MEMORY || options_have(options, "walk"))
+		buffer_printf(out, " walk=%s", walks[request->heap_walk]);
 	buffer_append_text(out, options->no_redact ? " unredacted" : "");
 	buffer_append_text(out, options->html ? " html" : "");
 }

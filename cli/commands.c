@@ -33,7 +33,7 @@ static const struct example threaddump_examples[] = {
 
 static const struct example memory_examples[] = {
 	{"memory 4711", "where the memory is, who keeps it, and what grows"},
-	{"memory 4711 -d 60s", "a longer time between the two walks, for a slow leak"},
+	{"memory 4711 -d 60s --walk twice", "more time between the two walks, for a slow leak"},
 	{"memory 4711 --walk never", "only the account, with no heap walk"},
 	{"memory 4711 --html memory.html", "also write the retention tree as a page"},
 	{"memory 4711 -o monday.tar.age", "also write an artifact, to compare with jdiag diff"},

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/help/manual.h"
 #include "cli/parser/values.h"
+#include "report/text/paragraph.h"
 
 #define OPTION_COLUMNS 30
 
@@ -17,8 +18,12 @@ static void append_option(struct buffer *out, const struct option_row *row)
 	if (row->value_name)
 		buffer_printf(out, " %s", row->value_name);
 	buffer_printf(out, "%*s", OPTION_COLUMNS - (int)(out->length - start), "");
-	value_append_help(out, row);
-	buffer_append_byte(out, '\n');
+	AUTO_BUFFER struct buffer help = {0};
+	value_append_help(&help, row);
+	struct paragraph line = {out, start, OPTION_COLUMNS, false};
+	paragraph_add_words(&line, buffer_text(&help));
+	paragraph_end(&line);
+	buffer_propagate_failure(out, &help);
 }
 
 static void append_options(struct buffer *out, const struct command *command)

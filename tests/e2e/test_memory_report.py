@@ -81,7 +81,7 @@ def test_it_writes_no_file_unless_asked(jdiag, vault):
     assert re.search(r"^RESIDENT MEMORY.*Java heap.*^GC: .*^RETAINED HEAP", text, re.M | re.S)
     assert max(map(len, text.splitlines())) <= 100
     assert not list(jdiag.folder.iterdir()) and not jdiag.identity.exists()
-    assert "memory 300ms walks=2" in str(log_of(jdiag))
+    assert "memory 300ms walk=auto" in str(log_of(jdiag))
 
     jdiag.run("memory", vault.pid, *BRIEF, "-r", PUBLIC_KEY)
     assert len(list(jdiag.folder.glob("jdiag-*.tar.age"))) == 1
