@@ -54,6 +54,7 @@ static bool heap_confirms(const struct rule_context *ctx, const struct survivors
 	double per_second = heap->seconds >= GROWTH_MIN_SECONDS
 				    ? heap->lasting_per_second
 				    : ctx->metrics->heap_floor_growth / MAX(heap->seconds, 1);
+	per_second = MAX(per_second, ctx->memory.gc.heap_after_gc.trend.lasting_per_second);
 	return per_second >= survivors->bytes_per_second * LEAK_CONFIRMED_SHARE;
 }
 
@@ -168,6 +169,11 @@ static bool is_likely_leak(const struct rule_context *ctx, const struct heap_gro
 		growth->bytes_per_second >= survivors->bytes_per_second * LEAK_CONFIRMED_SHARE;
 	if (is_confirmed && growth->bytes >= LEAK_WARNING_BYTES)
 		return true;
+
+	/* Just after a collection, even a finalizer that keeps up has a long queue. */
+	if (retainer_is_under(ctx, growth->retainer, MARKER_FINALIZER) &&
+	    (double)growth->retainer->bytes - growth->bytes < LEAK_NOTE_BYTES)
+		return false;
 	if (samples_contradict(ctx, growth))
 		return false;
 	if (limit > 0 && (double)growth->retainer->bytes >= limit * LEAK_LARGE_OWNER_SHARE &&
@@ -225,10 +231,13 @@ static struct candidate *report_growth(struct rule_context *ctx, const struct me
 			ctx, severity,
 			rule_format(ctx, "Possible leak in the heap: %s grows%s", name, from),
 			NEXT_LOOK_AGAIN);
-	return rule_report(ctx, severity,
-			   rule_format(ctx, "Likely leak in the heap: %s grows%s", name, from),
-			   "Remove its entries when they are no longer needed, or give it a limit. "
-			   "If it has one, check that the limit fits the heap.");
+	return rule_report(
+		ctx, severity, rule_format(ctx, "Likely leak in the heap: %s grows%s", name, from),
+		retainer_is_under(ctx, owner->retainer, MARKER_FINALIZER)
+			? "See what the thread \"Finalizer\" does: a finalize method is slow or "
+			  "stuck."
+			: "Remove its entries when they are no longer needed, or give it a limit. "
+			  "If it has one, check that the limit fits the heap.");
 }
 
 static void add_growth(struct rule_context *ctx, const struct heap_growth *growth,

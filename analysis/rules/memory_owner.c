@@ -131,12 +131,19 @@ bool retainer_is_cache(const struct rule_context *ctx, const struct retainer *re
 	return false;
 }
 
-bool retainer_is_garbage(const struct rule_context *ctx, const struct retainer *retainer)
+bool retainer_is_under(const struct rule_context *ctx, const struct retainer *retainer,
+		       const char *marker)
 {
 	for (stack_id at = retainer->path; at; at = stack_caller(ctx->classifier, at))
-		if (is_marker(ctx, at, MARKER_SOFT) || is_marker(ctx, at, MARKER_FINALIZER))
+		if (is_marker(ctx, at, marker))
 			return true;
 	return false;
+}
+
+bool retainer_is_garbage(const struct rule_context *ctx, const struct retainer *retainer)
+{
+	return retainer_is_under(ctx, retainer, MARKER_SOFT) ||
+	       retainer_is_under(ctx, retainer, MARKER_CLEANERS);
 }
 
 static const char *class_of(const struct rule_context *ctx, stack_id stack)
@@ -273,11 +280,12 @@ const char *describe_retainer(struct rule_context *ctx, const struct retainer *r
 {
 	AUTO_BUFFER struct buffer text = {0};
 	stack_id owner = owning_field(ctx, retainer);
+	if (retainer_is_under(ctx, retainer, MARKER_FINALIZER))
+		return "the finalizer's queue";
 	if (is_field(ctx, owner))
 		return rule_format(ctx, "%s", methods_short_name(field_name(ctx, owner)));
-	for (stack_id at = owner; at; at = stack_caller(ctx->classifier, at))
-		if (is_marker(ctx, at, MARKER_STACKS))
-			return "a local variable";
+	if (retainer_is_under(ctx, retainer, MARKER_STACKS))
+		return "a local variable";
 	retainer_append_path(ctx->model, retainer, &text);
 	return text_of(ctx, &text);
 }

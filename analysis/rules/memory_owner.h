@@ -53,7 +53,11 @@ double strongly_reachable_bytes(const struct rule_context *ctx);
 bool retainer_is_cache(const struct rule_context *ctx, const struct retainer *retainer,
 		       unsigned kind);
 
-/* Whether the garbage collector may free it: it is only softly reachable, or finalizable. */
+/* Whether its path has this MARKER_. */
+bool retainer_is_under(const struct rule_context *ctx, const struct retainer *retainer,
+		       const char *marker);
+
+/* Whether only soft references or cleaners keep it, so that garbage collection may free it. */
 bool retainer_is_garbage(const struct rule_context *ctx, const struct retainer *retainer);
 
 /* Whose code declares the owning field. ORIGIN_NONE if no field keeps the objects. */

@@ -24,8 +24,18 @@ struct lock_wait {
 	uint32_t pending; /* TABLE_NONE once it has ended */
 };
 
+/* The tracked objects of one stack and class. */
+struct allocation_site {
+	stack_id stack;
+	raw_trace_id trace;
+	string_id class;
+	uint32_t survivors;
+	double allocated_bytes, surviving_bytes;
+};
+
 struct tracked_object {
 	uint64_t key;
+	uint32_t site; /* a row of `sites` */
 	struct sample sample;
 	struct pending_sample pending;
 	bool is_survivor;
@@ -53,6 +63,9 @@ void samples_init(struct samples *samples, struct capture_session *session)
 		.waits = table_of(sizeof(struct lock_wait), sizeof(uint64_t), SAMPLES_MAX_ROWS),
 		.objects = table_of(sizeof(struct tracked_object), sizeof(uint64_t),
 				    SAMPLES_MAX_ROWS / 2),
+		.sites =
+			table_of(sizeof(struct allocation_site),
+				 offsetof(struct allocation_site, survivors), SAMPLES_MAX_ROWS / 2),
 	};
 	raw_traces_init(&samples->raw_traces, session->model);
 	thread_registry_init(&samples->thread_registry);
@@ -65,6 +78,7 @@ void samples_deinit(struct samples *samples)
 	table_deinit(&samples->pending);
 	table_deinit(&samples->waits);
 	table_deinit(&samples->objects);
+	table_deinit(&samples->sites);
 }
 
 static int64_t to_capture_time(const struct samples *samples, enum protocol_event event,
@@ -129,8 +143,30 @@ static void add_allocation(struct samples *samples, const struct decoded_sample 
 		.key = decoded->record.key,
 		.sample = instant_sample(samples, EVENT_LIVE, &decoded->record)};
 	object.pending = fill_from_decoded(EVENT_LIVE, decoded, &object.sample);
+	object.site =
+		table_intern(&samples->sites, &(struct allocation_site){.stack = decoded->stack,
+									.trace = decoded->trace,
+									.class = decoded->subject});
+	struct allocation_site *site = table_row(&samples->sites, object.site);
+	if (site)
+		site->allocated_bytes += (double)object.sample.weight;
 	if (table_intern(&samples->objects, &object) == TABLE_NONE)
 		samples->session->model->profiles[PROFILE_LIVE].lost++;
+}
+
+static void count_survivor(struct samples *samples, const struct tracked_object *object,
+			   bool is_survivor)
+{
+	struct allocation_site *site = table_row(&samples->sites, object->site);
+	if (!site || is_survivor == object->is_survivor)
+		return;
+	site->survivors = is_survivor ? site->survivors + 1 : site->survivors - 1;
+	site->surviving_bytes +=
+		(double)(is_survivor ? object->sample.weight : -object->sample.weight);
+	struct surviving_site *largest = &samples->session->agent.surviving;
+	if (site->surviving_bytes > site->allocated_bytes / 2 &&
+	    site->surviving_bytes > largest->bytes)
+		*largest = (struct surviving_site){site->survivors, site->surviving_bytes};
 }
 
 static void set_survivor(struct samples *samples, uint64_t key, bool is_survivor)
@@ -140,6 +176,7 @@ static void set_survivor(struct samples *samples, uint64_t key, bool is_survivor
 		table_row(&samples->objects, table_find(&samples->objects, &key));
 	if (!object)
 		return;
+	count_survivor(samples, object, is_survivor);
 	object->is_survivor = is_survivor;
 	if (object->sample.time_ns > model_fact_number(model, FACT_LIVE_TESTED_NS, -1))
 		model_set_number(model, FACT_LIVE_TESTED_NS, object->sample.time_ns);

@@ -25,6 +25,7 @@ struct samples {
 	struct table pending; /* the unresolved thread and stack of each sample */
 	struct table waits;   /* monitor waits, by key */
 	struct table objects; /* objects that the agent tracks, by key */
+	struct table sites;   /* their totals, by stack and class */
 	uint64_t rounds;
 	uint32_t thread_events;
 	int64_t offset_ns;	       /* when the agent started, in the capture's time */

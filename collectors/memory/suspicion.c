@@ -20,6 +20,10 @@
 #define GC_MIN_COLLECTIONS 2
 #define HEAP_GROWTH_SHARE 0.01 /* of the maximum */
 
+/* From one stack. */
+#define SURVIVING_SAMPLES 4
+#define SURVIVING_BYTES 2e6
+
 /* Of the growth, in each half of the time. One step up is not growth. */
 #define EACH_HALF_SHARE 0.2
 
@@ -136,7 +140,9 @@ bool memory_is_suspect(const struct capture_session *session)
 	/* In the JVM's own container, the walk's memory could be what gets the JVM killed. */
 	if (is_container_full(model, all))
 		return !session->request->shares_memory;
-	if (is_near_a_limit(session, all))
+	const struct surviving_site *surviving = &session->agent.surviving;
+	if (is_near_a_limit(session, all) ||
+	    (surviving->samples >= SURVIVING_SAMPLES && surviving->bytes >= SURVIVING_BYTES))
 		return true;
 	return now_ns >= SETTLED_NS &&
 	       (has_gc_pressure(all, now_ns) || has_growth(model, all) || is_small_and_active(all));

@@ -31,6 +31,12 @@ enum agent_dump_state {
 	AGENT_DUMP_SENT,
 };
 
+/* The most that has survived from one stack whose objects mostly survive garbage collection. */
+struct surviving_site {
+	uint32_t samples;
+	double bytes;
+};
+
 /* Written by the agent's collector. The thread dump collector sets and cancels `dump`. */
 struct agent_status {
 	enum agent_phase phase;
@@ -38,6 +44,7 @@ struct agent_status {
 	bool can_dump;
 	enum agent_dump_state dump;
 	int64_t running_stacks_until_ns; /* in the capture's time; see session_running_stack */
+	struct surviving_site surviving;
 };
 
 struct capture_session {

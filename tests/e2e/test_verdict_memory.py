@@ -39,6 +39,16 @@ def test_the_retainer_of_a_full_heap_is_named(jdiag, jvms):
     assert first["causes"][0] in first["title"]
 
 
+@pytest.mark.thorough
+@pytest.mark.jvmti
+@pytest.mark.parametrize("mode, owners", [("thread-local", ["Leaks$Audit.TRAIL"]), ("none", [])])
+def test_a_large_heap_is_walked_only_if_it_leaks(jdiag, jvms, mode, owners):
+    jvm = jvms.leaks_workload(mode, options=["-Xmx3g", "-Xmn16m", "-XX:+UseG1GC", "-Dstock.mb=300"])
+    report = attach(jdiag, jvm)
+    assert [leak["causes"][1] for leak in memory_warnings(report)] == owners
+    assert ("heap-walk" in [outcome["collector"] for outcome in report["outcomes"]]) == bool(owners)
+
+
 def attach(jdiag, jvm):
     return jdiag.capture(jvm.pid, "-d", "15s", status=None).json
 

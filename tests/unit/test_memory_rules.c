@@ -264,6 +264,22 @@ static void softly_reachable_objects_neither_leak_nor_fill_the_heap(void **state
 	expect_nothing(f);
 }
 
+static void a_finalizer_queue_that_is_long_at_both_walks_is_a_leak(void **state)
+{
+	struct fixture *f = *state;
+	heap(f, "[" MARKER_FINALIZER "];shop.Order", 10, 40);
+	expect(f, SEVERITY_WARNING, KIND_LEAK,
+	       "Likely leak in the heap: the finalizer's queue grows");
+}
+
+static void a_finalizer_queue_that_is_long_once_is_a_note(void **state)
+{
+	struct fixture *f = *state;
+	heap(f, "[" MARKER_FINALIZER "];shop.Order", 0.1, 30);
+	expect(f, SEVERITY_NOTE, KIND_LEAK,
+	       "Possible leak in the heap: the finalizer's queue grows");
+}
+
 static void an_old_leak_is_found_although_it_grows_less_than_a_walk_can_measure(void **state)
 {
 	struct fixture *f = *state;
@@ -518,6 +534,8 @@ int main(void)
 		TEST(a_known_cache_library_is_a_note),
 		TEST(a_cache_does_not_hide_a_slower_leak),
 		TEST(softly_reachable_objects_neither_leak_nor_fill_the_heap),
+		TEST(a_finalizer_queue_that_is_long_at_both_walks_is_a_leak),
+		TEST(a_finalizer_queue_that_is_long_once_is_a_note),
 		TEST(an_old_leak_is_found_although_it_grows_less_than_a_walk_can_measure),
 		TEST(six_survivors_are_only_a_note),
 		TEST(without_a_walk_survivors_are_a_note_if_the_heap_does_not_grow),

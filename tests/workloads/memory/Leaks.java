@@ -24,11 +24,13 @@ import java.util.zip.Inflater;
  * Usage: Leaks MODE. Four threads serve 100 requests a second, and each request runs MODE.
  *
  * Leaks: direct, mapped, thread-local, inflater, malloc, files, sockets, buffer, local.
- * Healthy: direct-garbage, soft-cache, window, batch, finalizable.
+ * Healthy: none, direct-garbage, soft-cache, window, batch, finalizable.
+ * -Dstock.mb=N adds so many megabytes that never change.
  * It stops serving after a minute, so that no leak can exhaust the machine.
  */
 public class Leaks {
     static final int REQUESTS = 6000;
+    static final byte[][] STOCK = new byte[Integer.getInteger("stock.mb", 0) * 1000][1000];
     static volatile Object garbage;
 
     static class Frames {
@@ -168,6 +170,7 @@ public class Leaks {
             case "files": Imports imports = new Imports(); return id -> { if (id % 8 == 0) imports.open(file); };
             case "sockets": Partners partners = new Partners(); return id -> { if (id % 8 == 0) partners.call(); };
             case "buffer": Transcript transcript = new Transcript(); return id -> transcript.append();
+            case "none":
             case "local": return id -> {};
             case "soft-cache": return new Thumbnails()::render;
             case "window": return id -> recent.slide();
