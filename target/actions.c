@@ -51,8 +51,9 @@ static int check_needs(const struct target_probe *probe, unsigned needs, struct 
 	if (lacking & (RESOURCE_HEAP | RESOURCE_SOME_HEAP))
 		return error_set(
 			why_not, ERROR_MEMORY,
-			"raise -Xmx; a JVM that was started with -XX:+StartAttachListener can give "
-			"a class histogram or a heap dump even when its heap is full",
+			"run `jdiag memory`, which shows what fills the heap and asks nothing of "
+			"the "
+			"JVM; only a JVM with -XX:+StartAttachListener can always give a heap dump",
 			"the JVM's heap is almost full, and starting a thread in it could cause an "
 			"OutOfMemoryError");
 	if (lacking & RESOURCE_DESCRIPTORS)

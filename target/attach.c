@@ -19,13 +19,14 @@
 
 void attach_queue_init(struct attach_queue *queue, struct target *target)
 {
-	*queue = (struct attach_queue){.target = target, .socket = -1};
+	*queue = (struct attach_queue){
+		.target = target, .socket = -1, .heap_shortage = HEAP_TOO_FULL_FOR_THREAD};
 }
 
 static void start_front_call(struct attach_queue *queue)
 {
 	fd_close(&queue->socket);
-	queue->heap = heap_check_begin(HEAP_TOO_FULL_FOR_THREAD);
+	queue->heap = heap_check_begin(queue->heap_shortage);
 	if (queue->front) {
 		queue->front->state = ATTACH_PENDING;
 		queue->front->started_ns = clock_monotonic_ns();

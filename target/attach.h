@@ -40,6 +40,7 @@ struct attach_queue {
 	struct target *target;
 	struct attach_call *front; /* NULL if the queue is empty */
 	int socket;		   /* of the front call, or -1 */
+	unsigned heap_shortage;	   /* the one that forbids SIGQUIT; may be changed after init */
 	struct heap_check heap;	   /* must pass before SIGQUIT is sent */
 	bool has_triggered;	   /* SIGQUIT was sent, and the listener has not appeared yet */
 };

@@ -8,6 +8,15 @@
 #define FULL_GENERATIONS_PERCENT 98
 #define THREAD_MIN_FREE_BYTES (4 << 20)
 
+/* G1 and ZGC give out their last regions. This allows for the unusable ends of the others. */
+#define WASTED_PERCENT 2
+
+/*
+ * In early updates of JDK 8, AttachListener::init leaves the error pending, which is fatal. It is
+ * uncertain which update mended that; this one is known to survive.
+ */
+#define JDK_8_SURVIVING_UPDATE 472
+
 #define READINGS 16
 #define READING_INTERVAL_NS (20 * NS_PER_MS)
 
@@ -41,6 +50,14 @@ static bool is_full(struct heap_use heap)
 	return heap.limit_bytes > 0 && heap.used_bytes >= full_bytes;
 }
 
+static bool has_option(struct target *target, const char *text)
+{
+	const struct buffer *options = &target->command_line.options;
+	return strstr(perfdata_text(&target->perfdata, "java.rt.vmArgs"), text) ||
+	       strstr(perfdata_text(&target->perfdata, "java.rt.vmFlags"), text) ||
+	       memmem(buffer_text(options), options->length, text, strlen(text));
+}
+
 /* Whether -XX:OnOutOfMemoryError=COMMAND may be set. The command is usually a kill. */
 static bool may_run_command_on_oom(struct target *target)
 {
@@ -52,22 +69,32 @@ static bool may_run_command_on_oom(struct target *target)
 				   1) &&
 		       first;
 
-	const char *const option = "OnOutOfMemoryError=";
-	const struct buffer *options = &target->command_line.options;
 	const char *arguments = perfdata_text(&target->perfdata, "java.rt.vmArgs");
 	bool is_list_complete =
 		strlen(arguments) < COUNTER_TEXT_BYTES - 1 ||
 		(target->command_line.is_launcher && !target->command_line.has_option_files);
-	return !is_list_complete || strstr(arguments, option) ||
-	       strstr(perfdata_text(&target->perfdata, "java.rt.vmFlags"), option) ||
-	       memmem(buffer_text(options), options->length, option, strlen(option));
+	return !is_list_complete || has_option(target, "OnOutOfMemoryError=");
 }
 
+/* The agents jvmkill and jvmquake kill the JVM at JVMTI's ResourceExhausted event. */
 static bool may_die_of_oom(struct target *target)
 {
 	return target_flag(target, "ExitOnOutOfMemoryError") == TRISTATE_YES ||
 	       target_flag(target, "CrashOnOutOfMemoryError") == TRISTATE_YES ||
-	       may_run_command_on_oom(target);
+	       may_run_command_on_oom(target) || has_option(target, "jvmkill") ||
+	       has_option(target, "jvmquake");
+}
+
+/* For a heap that is full. Shenandoah keeps 5% of it from the application. */
+static bool thread_could_kill(struct target *target, struct heap_use heap)
+{
+	double needed_bytes = THREAD_MIN_FREE_BYTES + heap.limit_bytes * WASTED_PERCENT / 100;
+	if (heap.limit_bytes - heap.used_bytes >= needed_bytes &&
+	    target_flag(target, "UseShenandoahGC") != TRISTATE_YES)
+		return false;
+	return may_die_of_oom(target) ||
+	       java_version_is_within(target->version, (struct java_version){0, 0},
+				      (struct java_version){8, JDK_8_SURVIVING_UPDATE - 1});
 }
 
 static unsigned read_shortages(struct target *target)
@@ -78,6 +105,8 @@ static unsigned read_shortages(struct target *target)
 	unsigned shortages = is_full(heap) ? HEAP_FULL : 0;
 	if (shortages && (free_bytes < THREAD_MIN_FREE_BYTES || may_die_of_oom(target)))
 		shortages |= HEAP_TOO_FULL_FOR_THREAD;
+	if (shortages && thread_could_kill(target, heap))
+		shortages |= HEAP_THREAD_COULD_KILL;
 	if (heap.limit_bytes > 0 && free_bytes < HEAP_HEADROOM_JFR_MIB << 20)
 		shortages |= HEAP_TOO_FULL_FOR_JFR;
 	return shortages;
@@ -106,9 +135,9 @@ bool heap_check_step(struct heap_check *check, struct target *target, struct pol
 	return true;
 }
 
-unsigned heap_check_run(struct target *target)
+unsigned heap_check_run(struct target *target, unsigned shortages)
 {
-	struct heap_check check = heap_check_begin(HEAP_FULL | HEAP_TOO_FULL_FOR_THREAD);
+	struct heap_check check = heap_check_begin(shortages);
 	for (;;) {
 		struct poll_set polls = {.until_ns = INT64_MAX};
 		if (!heap_check_step(&check, target, &polls))

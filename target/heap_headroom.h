@@ -25,6 +25,12 @@ enum heap_shortage {
 	HEAP_TOO_FULL_FOR_THREAD = 1 << 1,
 
 	HEAP_TOO_FULL_FOR_JFR = 1 << 2, /* less than HEAP_HEADROOM_JFR_MIB is free */
+
+	/*
+	 * The narrowest rule, for a heap dump, which nothing else can replace: the listener may
+	 * really not fit, and this JVM would not survive that.
+	 */
+	HEAP_THREAD_COULD_KILL = 1 << 3,
 };
 
 struct heap_check {
@@ -39,7 +45,7 @@ struct heap_check heap_check_begin(unsigned shortages);
 /* Returns true, having set a deadline, while the result is not final. Never blocks. */
 bool heap_check_step(struct heap_check *check, struct target *target, struct poll_set *polls);
 
-/* A blocking check for HEAP_FULL and HEAP_TOO_FULL_FOR_THREAD. Returns those that it finds. */
-unsigned heap_check_run(struct target *target);
+/* A blocking check. Returns those of the shortages that it finds. */
+unsigned heap_check_run(struct target *target, unsigned shortages);
 
 #endif

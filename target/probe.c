@@ -108,7 +108,7 @@ static unsigned find_shortages(struct target *target, unsigned heap_shortages)
 		lacks |= RESOURCE_THREADS;
 	if (headroom_descriptors(target) < MIN_FREE_DESCRIPTORS)
 		lacks |= RESOURCE_DESCRIPTORS;
-	if (heap_shortages & HEAP_TOO_FULL_FOR_THREAD)
+	if (heap_shortages & (HEAP_TOO_FULL_FOR_THREAD | HEAP_THREAD_COULD_KILL))
 		lacks |= RESOURCE_SOME_HEAP | RESOURCE_HEAP;
 	else if (heap_shortages & HEAP_FULL)
 		lacks |= RESOURCE_HEAP;
@@ -169,7 +169,8 @@ struct target_probe probe_with_heap_result(struct target *target, unsigned heap_
 
 struct target_probe probe_target(struct target *target)
 {
-	return probe_with_heap_result(target, heap_check_run(target));
+	return probe_with_heap_result(target,
+				      heap_check_run(target, HEAP_FULL | HEAP_TOO_FULL_FOR_THREAD));
 }
 
 bool probe_warns_of_agents(const struct target *target)

@@ -87,11 +87,13 @@ static int prepare_file(struct heap_dump *dump, struct error *err)
 
 int heap_dump_prepare(struct heap_dump *dump, struct error *err)
 {
-	if (dump->request->scratch)
-		return prepare_file(dump, err);
-	if (jcmd_run(dump->jcmd, "help GC.heap_dump", HELP_TIMEOUT_NS, dump->request->stop_fd,
+	/* A dump to a file has a long timeout, so first see whether a full JVM answers at all. */
+	if ((!dump->request->scratch || dump->jcmd->is_heap_full) &&
+	    jcmd_run(dump->jcmd, "help GC.heap_dump", HELP_TIMEOUT_NS, dump->request->stop_fd,
 		     err) < 0)
 		return -1;
+	if (dump->request->scratch)
+		return prepare_file(dump, err);
 	size_t length;
 	const char *help = attach_reply(&dump->jcmd->call, &length);
 	if (!strstr(help, "-overwrite"))

@@ -22,7 +22,10 @@ static int prepare(struct heap_session *session, struct error *err)
 	struct target *target = &session->target;
 	if (target_open_jvm(target, request->pid, request->stop_fd, err) < 0)
 		return -1;
-	struct target_probe probe = probe_target(target);
+	unsigned shortages = heap_check_run(target, HEAP_FULL | HEAP_THREAD_COULD_KILL);
+	struct target_probe probe = probe_with_heap_result(target, shortages);
+	session->jcmd.queue.heap_shortage = HEAP_THREAD_COULD_KILL;
+	session->jcmd.is_heap_full = shortages & HEAP_FULL;
 	if (access_check_attach(&probe, err) < 0)
 		return error_prefix(err, "the heap can be read only through attach");
 	if (heap_estimate_make(request, target, &probe, &session->estimate, err) < 0)

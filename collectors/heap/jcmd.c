@@ -33,6 +33,13 @@ int jcmd_run(struct jcmd *jcmd, const char *command, int64_t timeout_ns, int sto
 		if (answered)
 			return answered < 0 ? -1 : 0;
 	}
+	if (jcmd->is_heap_full && jcmd->queue.has_triggered)
+		return error_set(err, ERROR_MEMORY,
+				 "run `jdiag memory`, which shows what fills the heap and asks "
+				 "nothing of the JVM",
+				 "the JVM's heap is full, and it did not start its attach listener "
+				 "within %s",
+				 format_time((double)timeout_ns).text);
 	return error_set(err, ERROR_TIMEOUT, "run `jdiag threaddump` to see why",
 			 "the JVM did not answer within %s", format_time((double)timeout_ns).text);
 }

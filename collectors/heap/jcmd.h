@@ -8,6 +8,7 @@
 struct jcmd {
 	struct attach_queue queue;
 	struct attach_call call; /* see attach_reply */
+	bool is_heap_full;	 /* so the attach listener may fail to start */
 };
 
 /* Waits once, for the answer or for `polls`. Returns 1 if there is an answer, 0 if not, or -1. */

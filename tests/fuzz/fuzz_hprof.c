@@ -7,15 +7,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static bool scrub(const void *data, size_t size, struct buffer *out, struct buffer *heap)
 {
-	AUTO_BUFFER struct buffer front = {0};
+	AUTO_BUFFER struct buffer front = {0}, postponed = {0};
 	struct buffer_sink sinks[] = {sink_to_buffer(&front), sink_to_buffer(heap),
-				      sink_to_buffer(out)};
+				      sink_to_buffer(out), sink_to_buffer(&postponed)};
 	AUTO_HPROF_SCRUBBER struct hprof_scrubber scrubber;
 	hprof_scrubber_init(&scrubber, &sinks[0].sink, &sinks[1].sink);
+	scrubber.postponed = &sinks[3].sink;
 	struct fd_source in = source_of(data, size, -1);
 	struct error err;
 	if (hprof_scrub(&scrubber, &in.source, &err) < 0)
 		return false;
+	in = source_of(postponed.data, postponed.length, -1);
+	if (hprof_scrub_postponed(&scrubber, &in.source, &err) < 0)
+		abort();
 	in = source_of(front.data, front.length, -1);
 	if (hprof_redact_metadata(&scrubber, &in.source, fuzz_redact_hook(), &sinks[2].sink, &err) <
 	    0)

@@ -14,6 +14,8 @@ struct dump_pair {
 	struct buffer raw, scrubbed;
 	size_t id_bytes;
 	uint64_t seed;
+	uint32_t late_classes; /* how many come after the objects */
+	bool has_two_segments;
 };
 
 static void put(struct dump_pair *dump_pair, uint64_t value, size_t width)
@@ -113,7 +115,7 @@ static void make_dump_pair(struct dump_pair *dump_pair, uint32_t objects)
 		put(dump_pair, (uint8_t) "JAVA PROFILE 1.0.2"[i], 1);
 	put(dump_pair, dump_pair->id_bytes, 4);
 	put(dump_pair, 12345, 8);
-	put_symbol(dump_pair, 1, "shop/Till", true);
+	put_symbol(dump_pair, 1, dump_pair->late_classes ? "shop.Till[]" : "shop/Till", true);
 	put_symbol(dump_pair, 3, "a literal", false);
 	put_symbol(dump_pair, 2, "balance", true);
 	put(dump_pair, 2, 1);
@@ -128,10 +130,19 @@ static void make_dump_pair(struct dump_pair *dump_pair, uint32_t objects)
 	for (uint32_t class = 0; class < COUNT_OF(types); class ++) {
 		for (int i = 0; i < 3; i++)
 			types[class][i] = any_type(dump_pair);
-		put_class(dump_pair, class + 1, types[class]);
+		if (class >= dump_pair->late_classes)
+			put_class(dump_pair, class + 1, types[class]);
 	}
 	while (objects--)
 		put_object(dump_pair, types, COUNT_OF(types));
+	if (dump_pair->has_two_segments) {
+		state_length(dump_pair, dump_pair->raw.length - start);
+		put(dump_pair, 0x1c, 1);
+		put(dump_pair, 0, 8);
+		start = dump_pair->raw.length;
+	}
+	for (uint32_t class = 0; class < dump_pair->late_classes; class ++)
+		put_class(dump_pair, class + 1, types[class]);
 	state_length(dump_pair, dump_pair->raw.length - start);
 	put(dump_pair, 0x2c, 1);
 	put(dump_pair, 0, 8);
@@ -160,14 +171,18 @@ static int scrub(const void *bytes, size_t count, struct buffer *out, struct err
 	AUTO_POLICY struct policy policy = {0};
 	AUTO_GATE struct gate gate = {0};
 	AUTO_BUFFER struct buffer front = {0};
-	AUTO_BUFFER struct buffer heap = {0};
+	AUTO_BUFFER struct buffer heap = {0}, postponed = {0};
 	struct buffer_sink sinks[] = {sink_to_buffer(&front), sink_to_buffer(&heap),
-				      sink_to_buffer(out)};
+				      sink_to_buffer(out), sink_to_buffer(&postponed)};
 	AUTO_HPROF_SCRUBBER struct hprof_scrubber scrubber;
 	hprof_scrubber_init(&scrubber, &sinks[0].sink, &sinks[1].sink);
+	scrubber.postponed = &sinks[3].sink;
 	struct piecewise_source in = {{read_some}, cursor_over(bytes, count), count};
 	if (hprof_scrub(&scrubber, &in.source, err) < 0)
 		return -1;
+	in.bytes = cursor_over(postponed.data, postponed.length);
+	assert_int_equal(hprof_scrub_postponed(&scrubber, &in.source, err), 0);
+	assert_int_equal(scrubber.stats.objects_without_class, 0);
 	assert_int_equal(policy_load(NULL, NULL, &policy, err), 0);
 	gate_init(&gate, &policy);
 	in.bytes = cursor_over(front.data, front.length);
@@ -184,20 +199,33 @@ static void dump_pair_deinit(struct dump_pair *dump_pair)
 	buffer_deinit(&dump_pair->scrubbed);
 }
 
+static void check_scrubbing(struct dump_pair dump_pair)
+{
+	make_dump_pair(&dump_pair, 1000);
+	AUTO_BUFFER struct buffer out = {0};
+	assert_int_equal(scrub(dump_pair.raw.data, dump_pair.raw.length, &out, &(struct error){0}),
+			 0);
+	assert_int_equal(out.length, dump_pair.scrubbed.length);
+	assert_memory_equal(out.data, dump_pair.scrubbed.data, out.length);
+	dump_pair_deinit(&dump_pair);
+}
+
 static void only_values_and_unused_symbols_are_removed(void **state)
 {
 	(void)state;
-	for (uint64_t seed = 1; seed <= 20; seed++) {
-		struct dump_pair dump_pair = {.id_bytes = seed % 2 ? 8 : 4, .seed = seed};
-		make_dump_pair(&dump_pair, 1000);
-		AUTO_BUFFER struct buffer out = {0};
-		assert_int_equal(
-			scrub(dump_pair.raw.data, dump_pair.raw.length, &out, &(struct error){0}),
-			0);
-		assert_int_equal(out.length, dump_pair.scrubbed.length);
-		assert_memory_equal(out.data, dump_pair.scrubbed.data, out.length);
-		dump_pair_deinit(&dump_pair);
-	}
+	for (uint64_t seed = 1; seed <= 20; seed++)
+		check_scrubbing((struct dump_pair){.id_bytes = seed % 2 ? 8 : 4, .seed = seed});
+}
+
+/* As the HPROF agent writes them. With fewer than four late classes, only ancestors are late. */
+static void instances_before_their_classes_keep_their_references(void **state)
+{
+	(void)state;
+	for (uint32_t seed = 1; seed <= 12; seed++)
+		check_scrubbing((struct dump_pair){.id_bytes = seed > 8 ? 8 : 4,
+						   .seed = seed,
+						   .late_classes = 1 + seed % 4,
+						   .has_two_segments = seed % 3});
 }
 
 static void a_cut_anywhere_is_found(void **state)
@@ -242,6 +270,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_values_and_unused_symbols_are_removed),
+		cmocka_unit_test(instances_before_their_classes_keep_their_references),
 		cmocka_unit_test(a_cut_anywhere_is_found),
 		cmocka_unit_test(a_histogram_has_names_as_people_write_them),
 	};

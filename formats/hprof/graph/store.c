@@ -8,6 +8,7 @@
 
 #define REGION_NUMBERS (1U << STORE_REGION_SHIFT)
 #define BLOCK_OBJECTS 16
+#define OWN_PAGES_BYTES 4096
 #define SORT_BITS (STORE_REGION_SHIFT / 2)
 
 /*
@@ -25,7 +26,7 @@ struct block {
 struct store_region {
 	uint64_t number;
 
-	/* A secret buffer has its own pages, so growing and freeing regions leaves no holes. */
+	/* See give_own_pages. */
 	struct buffer records;
 	uint32_t count, last_position;
 	bool is_unsorted;
@@ -53,6 +54,14 @@ void object_store_deinit(struct object_store *store)
 	store->recent = NULL;
 }
 
+/* A secret buffer has its own pages, so growing and freeing large regions leaves no holes. */
+static void give_own_pages(struct buffer *records)
+{
+	AUTO_BUFFER struct buffer small = buffer_take(records);
+	*records = secret_buffer();
+	buffer_append(records, small.data, small.length);
+}
+
 static inline bool append_record(struct store_region *region, uint32_t position,
 				 const uint8_t *bytes, size_t count)
 {
@@ -66,6 +75,8 @@ static inline bool append_record(struct store_region *region, uint32_t position,
 		end = pack_number(end, count);
 	head[0] = (uint8_t)(distance << 4 | (count < COUNT_FOLLOWS ? count : COUNT_FOLLOWS));
 
+	if (!region->records.is_secret && region->records.length >= OWN_PAGES_BYTES)
+		give_own_pages(&region->records);
 	uint8_t *to = buffer_extend(&region->records, (size_t)(end - head) + count);
 	if (!to)
 		return false;
@@ -104,8 +115,7 @@ enum error_code object_store_add(struct object_store *store, uint64_t number, co
 				 size_t count)
 {
 	if (!store->recent || store->recent->number != number >> STORE_REGION_SHIFT) {
-		const struct store_region empty = {.number = number >> STORE_REGION_SHIFT,
-						   .records = secret_buffer()};
+		const struct store_region empty = {.number = number >> STORE_REGION_SHIFT};
 		store->recent = table_row(&store->regions, table_intern(&store->regions, &empty));
 		if (!store->recent)
 			return store->regions.count == STORE_MAX_REGIONS ? ERROR_LIMIT
@@ -137,7 +147,7 @@ static bool sort_region(struct store_region *region)
 			return false;
 	}
 
-	struct store_region sorted = {.number = region->number, .records = secret_buffer()};
+	struct store_region sorted = {.number = region->number};
 	for (uint32_t i = 0; i < count; i++) {
 		object = before_record(region, records[order[i]].offset);
 		next_record(&object);
