@@ -116,7 +116,7 @@ def test_a_dump_keeps_the_graph_and_no_secret(jdiag, jvms, jdk):
     [label] = jdiag.run("inspect", sealed, "--json").json
     assert (label["sha256"], label["expires"]) == (told["artifact"]["sha256"],
                                                    told["artifact"]["expires"])
-    assert "jdiag extract" in jdiag.run("report", sealed, status=1).stderr
+    assert "Orders$Order" in jdiag.run("report", sealed, "--format", "folded").stdout
 
     opened = subprocess.run(["age", "-d", "-i", jdiag.identity, sealed], capture_output=True,
                             check=True).stdout

@@ -427,8 +427,7 @@ static void gaps_count_as_hidden_fields_only_in_the_jdks_classes_of_a_dense_heap
 		writer_instance(&writer, 0x1000, 0x208, NULL, 0);
 		writer_instance(&writer, 0x1080, 0x300, NULL, 0);
 		for (uint64_t i = 0; i < 100; i++)
-			writer_instance(&writer,
-					0x1100 + i * (16 + (i ? hole : 0)) - (i ? hole : 0), 0x100,
+			writer_instance(&writer, 0x1100 + i * (16 + hole), 0x100,
 					FIELDS({NULL, TYPE_INT, 1}));
 		AUTO_HPROF_GRAPH struct hprof_graph *graph = load(&writer, NULL);
 		assert_int_equal(read_id(graph, 0x1000, 0).bytes, hole ? 16 : 128);

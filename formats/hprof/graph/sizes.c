@@ -93,7 +93,7 @@ void sizes_infer(struct size_inference *sizes, const struct instance_sizes *clas
 	uint64_t objects = 0, adjacent = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct instance_sizes *class = class_at(&all, i);
-		objects += class->count;
+		objects += class->gap.bytes ? class->count : 0;
 		if (class->gap.bytes < declared_bytes(&sizes->layout, class) + MIN_OBJECT_BYTES)
 			adjacent += class->gap.count;
 	}

@@ -17,14 +17,14 @@ ORDERS_IN_HEAP = ["periwinkle", "wolfsbane", "bladderwrack", "cowslip", "SYLV", 
                   "HEATHER!"]
 
 
-def output_of(*command):
-    done = subprocess.run([str(word) for word in command], capture_output=True, timeout=300)
+def output_of(*command, timeout=300):
+    done = subprocess.run([str(word) for word in command], capture_output=True, timeout=timeout)
     assert done.returncode == 0, f"{command}:\n{done.stderr.decode()}\n{done.stdout[-2000:]}"
     return done.stdout.decode(errors="replace")
 
 
-def jcmd(jvm, *words):
-    return output_of(jvm.jdk.tool("jcmd"), *SHORT_RUN, jvm.pid, *words)
+def jcmd(jvm, *words, **more):
+    return output_of(jvm.jdk.tool("jcmd"), *SHORT_RUN, jvm.pid, *words, **more)
 
 
 def printed(recording, jdk=None):
@@ -33,9 +33,13 @@ def printed(recording, jdk=None):
                      "print", recording)
 
 
-def _java(source, jdk, *arguments, path=""):
-    return output_of(jdk.tool("java"), "-XX:TieredStopAtLevel=1", "-cp",
-                     f"{compiled(source, jdk)}{os.pathsep}{path}", Path(source).stem, *arguments)
+def _java_command(source, jdk, *arguments, path="", options=("-XX:TieredStopAtLevel=1",)):
+    return [jdk.tool("java"), *options, "-cp", f"{compiled(source, jdk)}{os.pathsep}{path}",
+            Path(source).stem, *arguments]
+
+
+def _java(*arguments, **more):
+    return output_of(*_java_command(*arguments, **more))
 
 
 def events(recording):
@@ -66,6 +70,16 @@ def heap_counts(dump, *fields):
     """VisualVM's number of instances of each class; see HeapCounts.java for `fields`."""
     lines = _java("readers/HeapCounts.java", default_jdk(), dump, *fields, path=VISUALVM)
     return {name: int(count) for name, count in (line.split("\t") for line in lines.splitlines())}
+
+
+def retained_sizes_command(dump, owner, *fields):
+    return _java_command("readers/RetainedSizes.java", default_jdk(), dump, owner, *fields,
+                         path=VISUALVM, options=["-XX:+UseSerialGC"])
+
+
+def retained_sizes(dump, owner, *fields):
+    """VisualVM's retained size for each of these static fields of the class `owner`."""
+    return [int(size) for size in output_of(*retained_sizes_command(dump, owner, *fields)).split()]
 
 
 def _varints(text):

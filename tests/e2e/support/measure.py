@@ -1,9 +1,12 @@
 """Time and memory of whole commands, for the benchmarks."""
 
+import collections
 import statistics
 import subprocess
 import time
 from pathlib import Path
+
+Usage = collections.namedtuple("Usage", "cpu_seconds peak_bytes output")
 
 
 def once(command, stdout=subprocess.DEVNULL, **popen):
@@ -15,6 +18,14 @@ def once(command, stdout=subprocess.DEVNULL, **popen):
     seconds = time.monotonic() - began
     assert done.returncode == 0, done.stderr
     return seconds, int(done.stderr.split()[-1]) / 1024
+
+
+def usage(command, **popen):
+    """The CPU time and the peak of resident memory of a command, and its standard output."""
+    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *map(str, command)],
+                          capture_output=True, text=True, check=True, **popen)
+    user, system, kib = map(float, done.stderr.split()[-3:])
+    return Usage(user + system, kib * 1024, done.stdout)
 
 
 def interleaved(commands, output, runs=9):
