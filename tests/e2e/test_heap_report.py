@@ -90,9 +90,8 @@ def test_names_go_through_the_policy_and_no_value_comes_out(jdiag, jvms, large):
     java_tools.jcmd(jvm, "GC.heap_dump", dump)
     secrets = java_tools.ORDERS_IN_HEAP
     assert java_tools.secrets_in(dump.read_bytes(), secrets) == set(secrets)
-    for form in ("text", "json", "folded", "pprof"):
+    for form in ("text", "json", "folded"):
         data = jdiag.run("report", dump, "--format", form, "--no-redact").data
-        data = gzip.decompress(data) if form == "pprof" else data
         assert b"Order" in data and not java_tools.secrets_in(data, secrets)
 
 

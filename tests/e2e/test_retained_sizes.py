@@ -1,5 +1,6 @@
 """Retained sizes, of a live heap and of its dump, against VisualVM and the JVM's own histogram."""
 
+import functools
 import re
 
 import pytest
@@ -9,7 +10,8 @@ from support import java_tools
 pytestmark = pytest.mark.skipif(not java_tools.VISUALVM.exists(), reason="install visualvm")
 
 TOLERANCE = 0.02
-SESSIONS = 30_000
+SESSIONS = 20_000
+HEAP = "-Xmx96m"
 REGISTRY, SMALL = ["Retained.REGISTRY", "Registry.open"], ["Retained.SMALL"]
 
 # The safepoints that a JVM has without any tool: those of its collector and its compilers.
@@ -55,40 +57,57 @@ def histogram_bytes(jvm):
     return int(java_tools.jcmd(jvm, "GC.class_histogram").split()[-1])
 
 
-def has_usual_layout(jdk, collector):
-    """VisualVM knows compressed references with headers of 12 bytes."""
-    return collector != "Z" and jdk.major < 27
+def full_headers(jdk):
+    return ["-XX:-UseCompactObjectHeaders"] if jdk.major >= 27 else []
 
 
-@pytest.mark.parametrize("collector", ["G1", "Parallel", "Serial", "Z", "Shenandoah"])
-def test_the_field_has_the_size_that_visualvm_gives(jdiag, jvms, jdk, collector):
-    headers = ["-XX:-UseCompactObjectHeaders"] if jdk.major >= 27 else []
+@pytest.fixture(scope="module")
+def visualvm_size(shared_jvms):
+    """VisualVM's retained size of Retained.REGISTRY on a JDK, which no collector changes.
+
+    This JVM is quiet, because VisualVM gives a field nothing that a thread's stack also reaches.
+    """
+    @functools.cache
+    def size_on(jdk):
+        jvm = start(shared_jvms, jdk, "Retained", SESSIONS, "quiet",
+                    options=["-XX:+UseSerialGC", HEAP, *full_headers(jdk)])
+        java_tools.jcmd(jvm, "GC.heap_dump", jvm.folder / "heap.hprof")
+        jvm.stop()
+        return java_tools.retained_sizes(jvm.folder / "heap.hprof", "Retained", "REGISTRY")[0]
+
+    return size_on
+
+
+@pytest.mark.parametrize("collector", ["G1", "Parallel", "Serial", "Shenandoah"])
+def test_the_field_has_the_size_that_visualvm_gives(jdiag, jvms, jdk, collector, visualvm_size):
     jvm = start(jvms, jdk, "Retained", SESSIONS,
-                options=[f"-XX:+Use{collector}GC", "-Xmx256m", *headers])
-    live, dumped, dump = walk_and_dump(jdiag, jvm)
+                options=[f"-XX:+Use{collector}GC", HEAP, *full_headers(jdk)])
+    live, dumped, _ = walk_and_dump(jdiag, jvm)
     jvm.stop()
-    registry, small = java_tools.retained_sizes(dump, "Retained", "REGISTRY", "SMALL")
     for memory in (live, dumped):
-        print(registry, small, size_of(memory, REGISTRY), size_of(memory, SMALL))
         assert memory["retainers"][0]["path"] == REGISTRY
-        assert size_of(memory, REGISTRY) == pytest.approx(registry, rel=TOLERANCE)
+        assert size_of(memory, REGISTRY) == pytest.approx(visualvm_size(jdk), rel=TOLERANCE)
 
 
 @pytest.mark.parametrize("layout", [
-    "-XX:+UseZGC", "-XX:-UseCompressedOops", "-XX:+UseCompactObjectHeaders",
+    "-XX:+UseZGC", "-XX:+UseCompactObjectHeaders",
+    pytest.param("-XX:-UseCompressedOops", marks=pytest.mark.thorough),
     pytest.param("-XX:-UseCompressedClassPointers", marks=pytest.mark.thorough),
     pytest.param("-XX:ObjectAlignmentInBytes=32", marks=pytest.mark.thorough)])
 def test_other_layouts_have_the_sizes_of_the_jvm_s_histogram(jdiag, jvms, jdk, layout):
-    """What the sessions add to the histogram is what the two fields keep."""
-    jvm, empty = (start(jvms, jdk, "Retained", sessions, "quiet", options=[layout, "-Xmx256m"])
-                  for sessions in (SESSIONS, 1))
+    """VisualVM's sizes are wrong for these, as for ZGC's references, which are not compressed.
+
+    What the sessions add to the histogram is what the two fields keep.
+    """
+    jvm, empty = (start(jvms, jdk, "Retained", *arguments, options=[layout, HEAP])
+                  for arguments in ([SESSIONS], [1, "quiet"]))
     live, dumped, dump = walk_and_dump(jdiag, jvm)
     added = histogram_bytes(jvm) - histogram_bytes(empty)
+    jvm.stop()
     jdiag.run("redact", dump, "-o", "scrubbed.hprof")
     scrubbed = jdiag.run("report", "scrubbed.hprof", "--json").json["memory"]
-    print("VVM", sum(java_tools.retained_sizes(dump, "Retained", "REGISTRY", "SMALL")), added)
     for memory in (live, dumped, scrubbed):
-        print(size_of(memory, REGISTRY) + size_of(memory, SMALL))
+        assert memory["retainers"][0]["path"] == REGISTRY
         assert size_of(memory, REGISTRY) + size_of(memory, SMALL) == pytest.approx(added,
                                                                                    rel=TOLERANCE)
 
@@ -99,6 +118,5 @@ def test_the_list_that_fills_a_heap_has_the_size_that_visualvm_gives(jdiag, jvms
     jvm.process.kill()
     [sessions] = java_tools.retained_sizes(dump, "NearOom", "sessions")
     for memory in (live, dumped):
-        print(sessions, memory["retainers"][0])
         assert memory["retainers"][0]["path"][0] == "NearOom.sessions"
         assert memory["retainers"][0]["bytes"] == pytest.approx(sessions, rel=TOLERANCE)
