@@ -81,6 +81,7 @@ static const struct example report_examples[] = {
 	{"report profiles/ --since 2h --label service=orders", "trends, and which replica differs"},
 	{"report dump-1.txt dump-2.txt dump-3.txt", "thread dumps that jstack wrote"},
 	{"report recording.jfr", "the verdict on a JFR recording"},
+	{"report java_pid4711.hprof", "what fills a heap dump"},
 	{"report wall.folded --profile wall", "another profiler's stacks"},
 	{0},
 };
@@ -281,16 +282,18 @@ static const struct command commands[COMMAND_COUNT] = {
 	{
 		.id = COMMAND_REPORT,
 		.name = "report",
-		.summary = "analyse or convert artifacts, thread dumps, JFR recordings or profiles",
+		.summary = "analyse or convert artifacts, thread dumps, JFR recordings, heap dumps "
+			   "or profiles",
 		.usage = "FILE... [--format NAME] [FILTERS] [-o FILE]",
 		.operand = "FILE",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
 		.description = "FILE is an artifact or its decrypted tar, a thread dump, a log "
 			       "that contains thread dumps, a JFR\n"
-			       "recording, folded stacks or a pprof profile. It may be gzipped. "
-			       "Give - for standard input.\n"
-			       "Several files, or the files in a directory, are merged.\n"
+			       "recording, a heap dump, folded stacks or a pprof profile. It may "
+			       "be gzipped. "
+			       "Give - for standard\n"
+			       "input. Several files, or the files in a directory, are merged.\n"
 			       "The output formats folded and pprof hold only one profile. Choose "
 			       "it with --profile; the default\n"
 			       "is the first that was taken. Folded input is read as cpu, unless "

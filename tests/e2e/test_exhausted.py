@@ -4,6 +4,8 @@ import pytest
 
 from support.node import user
 
+DUMP = ("--reason", "full", "--yes")
+
 
 def assert_read_from_outside(run, pid, reason):
     for command, status in (["threaddump"], 0), (["attach", "-d", "500ms", "--dumps", "1"], 3):
@@ -42,32 +44,51 @@ def test_a_jvm_with_a_full_heap_is_not_made_to_allocate(jdiag, jvms, jdk, collec
     jvm.process.kill()
 
 
-def start_with_most_of_the_heap_used(jvms, jdk, *options):
-    return jvms.start("targets/Exhausted.java", "most-heap", jdk=jdk,
+def start_with_most_of_the_heap_used(jvms, jdk, *options, percent=94):
+    return jvms.start("targets/Exhausted.java", "most-heap", percent, jdk=jdk,
                       options=["-Xmx256m", "-XX:+UseG1GC", *options])
+
+
+def counted_by(jdiag, jvm):
+    """The first row of the JVM's own histogram."""
+    heap = jdiag.run("heapdump", jvm.pid, "--histogram", "--all", "--json").json["heap"]
+    assert heap["classes"][0]["class"] == "java.lang.Object[]"
+    return heap["classes"][0]
 
 
 @pytest.mark.every_jdk
 def test_a_full_heap_with_room_for_the_listener_gives_a_histogram(jdiag, jvms, jdk):
     jvm = start_with_most_of_the_heap_used(jvms, jdk)
-    largest = jdiag.run("heapdump", jvm.pid, "--histogram", "--json").json["heap"]["classes"][0]
-    assert largest["class"] == "java.lang.Object[]" and largest["bytes"] > 230 << 20
+    assert counted_by(jdiag, jvm)["bytes"] > 230 << 20
     assert jvm.is_alive() and jvm.output() == "READY\n"
 
 
-def test_a_full_heap_with_room_for_the_listener_is_dumped(jdiag, jvms, default_jdk):
-    jvm = start_with_most_of_the_heap_used(jvms, default_jdk)
-    largest = jdiag.run("heapdump", jvm.pid, "--histogram", "--json").json["heap"]["classes"][0]
-    dump = jdiag.run("heapdump", jvm.pid, "--reason", "full", "--yes", "--json").json
-    assert dump["heap"]["objects"] > largest["instances"] * 0.9
+@pytest.mark.parametrize("percent, options", [(98, ["-Xmx128m"]),
+                                              (94, ["-XX:+ExitOnOutOfMemoryError"])], ids=str)
+def test_a_full_heap_is_dumped_if_that_cannot_kill_it(jdiag, jvms, default_jdk, percent, options):
+    jvm = start_with_most_of_the_heap_used(jvms, default_jdk, *options, percent=percent)
+    assert jdiag.run("threaddump", jvm.pid, "--json").json["capture"]["level"] == "outside"
+    dump = jdiag.run("heapdump", jvm.pid, *DUMP, "--json").json
+    assert dump["heap"]["objects"] > counted_by(jdiag, jvm)["instances"] * 0.9
     assert jvm.is_alive() and jvm.output() == "READY\n"
 
 
 @pytest.mark.parametrize("option", ["-XX:+ExitOnOutOfMemoryError", "-XX:OnOutOfMemoryError=true"])
 def test_a_full_heap_is_left_alone_where_running_out_is_fatal(jdiag, jvms, jdk, option):
-    jvm = start_with_most_of_the_heap_used(jvms, jdk, option)
-    assert "heap is almost full" in jdiag.run("heapdump", jvm.pid, "--histogram", status=1).stderr
+    jvm = start_with_most_of_the_heap_used(jvms, jdk, option, percent=97)
+    for words in (DUMP, ["--histogram", "--all"]):
+        refusal = jdiag.run("heapdump", jvm.pid, *words, status=1).stderr
+        assert "heap is almost full" in refusal and "jdiag memory" in refusal
     assert jvm.is_alive() and jvm.output() == "READY\n"
+
+
+@pytest.mark.thorough
+@pytest.mark.every_jdk
+def test_a_jvm_with_no_room_for_the_listener_survives_a_request_for_a_dump(jdiag, jvms, jdk):
+    jvm = jvms.start("targets/Exhausted.java", "heap", jdk=jdk, options=["-Xmx32m", "-XX:+UseG1GC"])
+    failure = jdiag.run("heapdump", jvm.pid, *DUMP, "--scratch", jvm.folder, status=1).stderr
+    assert "jdiag memory" in failure and jvm.is_alive()
+    jvm.process.kill()
 
 
 def test_a_jvm_without_descriptors_is_asked_once_it_has_some(jdiag, jvms):

@@ -13,7 +13,7 @@ import java.util.concurrent.locks.LockSupport;
  *   threads        starts threads until that fails
  *   descriptors    opens files until that fails, and closes them at a line of input
  *   heap           fills the heap to the last byte
- *   most-heap      fills 94% of the heap
+ *   most-heap N    fills N% of the heap
  * </pre>
  */
 public final class Exhausted {
@@ -51,10 +51,10 @@ public final class Exhausted {
         }
     }
 
-    static void useMostOfHeap() {
+    static void useMostOfHeap(int percent) {
         Runtime runtime = Runtime.getRuntime();
         for (int round = 0; round < 3; round++) {
-            while (runtime.totalMemory() - runtime.freeMemory() < runtime.maxMemory() * 0.94) {
+            while (runtime.totalMemory() - runtime.freeMemory() < runtime.maxMemory() * percent / 100) {
                 Object[] link = new Object[1000];
                 link[0] = kept;
                 kept = link;
@@ -76,7 +76,7 @@ public final class Exhausted {
         switch (args[0]) {
             case "threads": useUpThreads(); break;
             case "descriptors": useUpDescriptors(); break;
-            case "most-heap": useMostOfHeap(); break;
+            case "most-heap": useMostOfHeap(Integer.parseInt(args[1])); break;
             default: useUpHeap();
         }
         out.write(READY);
