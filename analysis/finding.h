@@ -70,6 +70,7 @@ struct finding {
 	enum profile_kind profile;
 
 	method_id owner; /* the field that keeps the memory, or 0 */
+	bool is_about_memory;
 };
 
 static inline bool finding_is_worse(const struct finding *finding, const struct finding *other)

@@ -46,7 +46,10 @@ static int append_verdict(struct report_state *state, bool has_artifact, struct 
 		return -1;
 	if (options->format != FORMAT_JSON)
 		return report_append_text(
-			verdict, &(struct text_style){PROFILE_COUNT, .details = options->details},
+			verdict,
+			&(struct text_style){PROFILE_COUNT, .details = options->details,
+					     .memory = options->walk == HEAP_WALK_ONCE ||
+						       options->walk == HEAP_WALK_TWICE},
 			out, err);
 	const struct json_artifact artifact = save_json_artifact(&state->seal);
 	return report_append_json(

@@ -85,17 +85,21 @@ static uint32_t main_element(const struct retention_tree *tree, uint32_t index)
 	return index;
 }
 
+/* The fields below a FRAME_OTHER_FIELD keep their objects alone again. */
 static void find_sharing(const struct retention_tree *tree, struct retainer *retainer)
 {
-	uint32_t other = 0;
-	for (uint32_t at = retainer->node; at; at = retention_node(tree, at)->parent) {
-		retainer->is_shared |= is_marker(tree, at, MARKER_SHARED);
-		other = !other && is_kind(tree, at, FRAME_OTHER_FIELD) ? at : other;
-	}
-	for (uint32_t at = retainer->node; retainer->is_shared && at && !other;
-	     at = retention_node(tree, at)->first_child)
-		other = is_kind(tree, at, FRAME_OTHER_FIELD) ? at : 0;
-	retainer->other_field = model_stack(tree->model, retention_node(tree, other)->path)->frame;
+	bool has_own_field = false;
+	uint32_t at = retainer->node;
+	for (; at && !is_kind(tree, at, FRAME_OTHER_FIELD) && !is_marker(tree, at, MARKER_SHARED);
+	     at = retention_node(tree, at)->parent)
+		has_own_field |= is_field(tree, at);
+	retainer->is_shared = is_kind(tree, at, FRAME_OTHER_FIELD) ? !has_own_field : at != 0;
+	if (!retainer->is_shared || (at == retainer->node && is_marker(tree, at, NULL)))
+		return;
+	if (!is_kind(tree, at, FRAME_OTHER_FIELD))
+		for (at = retainer->node; at && !is_kind(tree, at, FRAME_OTHER_FIELD);)
+			at = retention_node(tree, at)->first_child;
+	retainer->other_field = model_stack(tree->model, retention_node(tree, at)->path)->frame;
 }
 
 static bool has_changed(const struct retention_tree *tree, const struct retention_node *node,

@@ -32,7 +32,7 @@ struct retainer {
 
 	bool is_in_lru_map; /* its elements are in a MARKER_LRU, which probably has a bound */
 
-	/* The path leads to the objects, but another one keeps them too. */
+	/* Its last field leads to the objects, but another path keeps them too. */
 	bool is_shared;
 	frame_id other_field; /* the last field of that other path; 0 if not known */
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/memory/moved_objects.h"
 #include "analysis/memory/walk_noise.h"
 #include "core/cleanup.h"
 
@@ -214,8 +215,11 @@ int retention_tree_init(struct retention_tree *tree, const struct model *model, 
 	if (add_samples(tree, nodes, err) < 0)
 		return -1;
 	add_to_ancestors(tree);
-	if (tree->interval_ns)
+	if (tree->interval_ns) {
 		walk_noise_fill(tree, nodes);
+		if (moved_objects_follow(tree, nodes, err) < 0)
+			return -1;
+	}
 	return link_children(tree, err);
 }
 

@@ -30,7 +30,7 @@ struct retention_node {
 
 	/* At this node and below it, by enum resource_kind or RETENTION_HEAP. */
 	struct retained now[RETENTION_HEAP + 1];
-	struct retained before[RETENTION_HEAP + 1];
+	struct retained before[RETENTION_HEAP + 1]; /* see moved_objects.h */
 
 	/* The largest change in its bytes of heap that sampling can explain; 0 with one walk. */
 	double noise_bytes;

@@ -113,6 +113,8 @@ int rule_apply(const struct verdict_rule *rule, struct rule_context *ctx, struct
 	rule->apply(ctx);
 	struct candidate *candidate;
 	for (uint32_t i = 0; (candidate = table_row(&ctx->candidates, i)); i++) {
+		candidate->finding.is_about_memory =
+			rule->is_about_memory || candidate->finding.owner;
 		if (candidate_is_incomplete(candidate) ||
 		    table_append(candidates, candidate) == TABLE_NONE) {
 			candidate_deinit(candidate);

@@ -17,15 +17,18 @@ void memory_report_deinit(struct memory_report *report)
 	retainers_deinit(&report->retainers);
 }
 
-bool memory_is_the_subject(const struct model *model)
+static bool has_threads(const struct model *model)
 {
 	FOR_EACH_PRIMARY_PROFILE (kind)
 		if (model->profiles[kind].taken)
-			return false;
-	return !model_dump_count(model);
+			return true;
+	return model_dump_count(model);
 }
 
-bool memory_matters(const struct verdict *verdict, const struct memory_report *report)
+bool memory_matters(const struct verdict *verdict)
 {
-	return report->retainers.tree.has_walk || memory_is_the_subject(verdict->analysis.model);
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		if (verdict->findings[i].is_about_memory && verdict->findings[i].severity)
+			return true;
+	return !has_threads(verdict->analysis.model);
 }

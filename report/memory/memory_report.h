@@ -20,10 +20,7 @@ int memory_report_init(struct memory_report *report, const struct verdict *verdi
 		       struct error *err);
 void memory_report_deinit(struct memory_report *report);
 
-/* Whether the capture was made for its memory: it has neither samples of threads nor dumps. */
-bool memory_is_the_subject(const struct model *model);
-
-/* Whether a report that is short should have the account: the capture or a finding is about it. */
-bool memory_matters(const struct verdict *verdict, const struct memory_report *report);
+/* Whether a short report should have all this: the capture, or a finding, is about memory. */
+bool memory_matters(const struct verdict *verdict);
 
 #endif

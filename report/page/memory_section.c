@@ -40,6 +40,8 @@ static void append_breakdown(const struct memory_account *account, const char *t
 	buffer_append_text(out, "<table><tr><th>Part<th><th>Size<th>Growth<th>Limit\n");
 	for (const struct amount *part = breakdown->parts;
 	     part < breakdown->parts + breakdown->count; part++) {
+		if (part->trend.last <= 0)
+			continue;
 		double total = breakdown->total.trend.last;
 		buffer_append_text(out, "<tr><td>");
 		html_append_text(out, part->name);
@@ -70,9 +72,8 @@ static void append_account(const struct memory_account *account, struct buffer *
 }
 
 static void append_retainers(const struct retainers *retainers, const struct retainer_group *group,
-			     size_t max_each, struct buffer *out)
+			     struct listed_retainers listed, struct buffer *out)
 {
-	struct listed_retainers listed = retained_text_choose(group, max_each);
 	AUTO_BUFFER struct buffer path = {0};
 	for (size_t i = 0; i < listed.count; i++) {
 		const struct retainer *row = listed.rows[i];
@@ -100,7 +101,8 @@ static void append_resources(const struct retainers *retainers, struct buffer *o
 			continue;
 		buffer_printf(out, "%s<tr><th colspan=\"4\">", head);
 		retained_text_append_resource_total(retainers, kind, out);
-		append_retainers(retainers, group, LISTED_OWNERS, out);
+		append_retainers(retainers, group,
+				 retained_text_choose_owners(group, LISTED_OWNERS), out);
 		head = "";
 	}
 	buffer_append_text(out, *head ? "" : "</table>\n");
@@ -169,7 +171,8 @@ static void append_walk(const struct retainers *retainers, struct buffer *out)
 	retained_text_append_heap_total(retainers, &writer.text);
 	append_heading("Retained heap", &writer.text, out);
 	buffer_append_text(out, "<table id=\"retainers\"><tr><th>Kept by<th><th>Size<th>Growth\n");
-	append_retainers(retainers, &retainers->heap, LISTED_RETAINERS, out);
+	append_retainers(retainers, &retainers->heap,
+			 retained_text_choose(&retainers->heap, LISTED_RETAINERS, 0), out);
 	buffer_append_text(out, "</table>\n");
 	append_resources(retainers, out);
 	buffer_append_text(out, "<h3>Retention tree</h3>\n<div id=\"tree\">\n");
@@ -189,7 +192,7 @@ int memory_section_append(const struct verdict *verdict, struct buffer *out, str
 		return 0;
 
 	/* In a capture about something else, it must not push the flame graph off the screen. */
-	bool is_open = memory_matters(verdict, &report);
+	bool is_open = memory_matters(verdict);
 	buffer_printf(out, "<section id=\"memory\"><details%s><summary><h2>Memory</h2>",
 		      is_open ? " open" : "");
 	if (report.has_account && !is_open)

@@ -85,6 +85,8 @@ static void append_table(const struct memory_account *account, const char *title
 		buffer_printf(out, ROW "\n", "share", "size", "growth", "limit", "part");
 	for (const struct amount *part = breakdown->parts;
 	     part < breakdown->parts + breakdown->count; part++) {
+		if (part->trend.last <= 0)
+			continue;
 		struct formatted remark = account_text_remark(account, part);
 		buffer_printf(out, ROW,
 			      format_percent(part->trend.last, breakdown->total.trend.last).text,

@@ -15,14 +15,19 @@
 /* Every JVM has a few descriptors and class loaders. Only --profile names their owners. */
 #define FEW_RESOURCES 20
 #define FEW_RESOURCE_BYTES 1000000
+#define BRIEF_OWNER_SHARE 0.1
 
 #define TREE_MIN_SHARE 0.01
 #define TREE_MAX_ROWS 60
 #define TREE_MAX_INDENT 16
 
-struct listed_retainers retained_text_choose(const struct retainer_group *group, size_t max_each)
+struct listed_retainers retained_text_choose(const struct retainer_group *group, size_t max_each,
+					     double min_share)
 {
-	struct listed_retainers listed = {.largest_count = MIN(group->largest.count, max_each)};
+	struct listed_retainers listed = {0};
+	while (listed.largest_count < MIN(group->largest.count, max_each) &&
+	       group->largest.rows[listed.largest_count].share >= min_share)
+		listed.largest_count++;
 	for (; listed.count < listed.largest_count; listed.count++)
 		listed.rows[listed.count] = &group->largest.rows[listed.count];
 	for (size_t i = 0; i < MIN(group->growing.count, max_each); i++) {
@@ -34,6 +39,14 @@ struct listed_retainers retained_text_choose(const struct retainer_group *group,
 			listed.rows[listed.count++] = &group->growing.rows[i];
 	}
 	return listed;
+}
+
+struct listed_retainers retained_text_choose_owners(const struct retainer_group *group,
+						    size_t max_each)
+{
+	if (group->total.objects < FEW_RESOURCES && group->total.bytes < FEW_RESOURCE_BYTES)
+		return (struct listed_retainers){0};
+	return retained_text_choose(group, max_each, BRIEF_OWNER_SHARE);
 }
 
 struct formatted retained_text_growth(const struct retainers *retainers,
@@ -80,7 +93,8 @@ void retained_text_append_retainer(const struct model *model, const struct retai
 	retainer_append_path(model, retainer, out);
 	if (retainer->is_in_lru_map)
 		buffer_append_text(out, " (in an LRU map)");
-	if (!retainer->is_shared)
+	const struct frame *last = model_frame(model, model_stack(model, retainer->path)->frame);
+	if (!retainer->is_shared || (last->kind == FRAME_MARKER && !retainer->other_field))
 		return;
 	buffer_append_text(out, retainer->other_field ? " (shared with " : " (shared");
 	retainer_append_other_field(model, retainer, out);
@@ -107,9 +121,8 @@ void retained_text_add_path(struct paragraph *paragraph, const char *path)
 }
 
 static void append_rows(const struct retainers *retainers, const struct retainer_group *group,
-			size_t max_each, struct buffer *out)
+			struct listed_retainers listed, struct buffer *out)
 {
-	struct listed_retainers listed = retained_text_choose(group, max_each);
 	AUTO_BUFFER struct buffer path = {0};
 	for (size_t i = 0; i < listed.count; i++) {
 		const struct retainer *row = listed.rows[i];
@@ -136,11 +149,14 @@ void retained_text_append_heap(const struct retainers *retainers, bool all, stru
 	buffer_printf(out, "\n%s  ", profile_kinds[PROFILE_RETAINED].title);
 	retained_text_append_heap_total(retainers, out);
 	buffer_printf(out, "\n" ROW_LEAD "kept by\n", "share", "size", "growth");
-	append_rows(retainers, &retainers->heap, all ? RETAINERS_MAX : BRIEF_RETAINERS, out);
+	append_rows(
+		retainers, &retainers->heap,
+		retained_text_choose(&retainers->heap, all ? RETAINERS_MAX : BRIEF_RETAINERS, 0),
+		out);
 }
 
-static void append_resources(const struct retainers *retainers, size_t max_owners,
-			     int64_t min_count, struct buffer *out)
+static void append_resources(const struct retainers *retainers, size_t max_owners, bool every_owner,
+			     struct buffer *out)
 {
 	bool has_title = false;
 	for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
@@ -153,14 +169,16 @@ static void append_resources(const struct retainers *retainers, size_t max_owner
 		buffer_append_text(out, "  ");
 		retained_text_append_resource_total(retainers, kind, out);
 		buffer_append_byte(out, '\n');
-		if (group->total.objects >= min_count || group->total.bytes >= FEW_RESOURCE_BYTES)
-			append_rows(retainers, group, max_owners, out);
+		append_rows(retainers, group,
+			    every_owner ? retained_text_choose(group, max_owners, 0)
+					: retained_text_choose_owners(group, max_owners),
+			    out);
 	}
 }
 
 void retained_text_append_resources(const struct retainers *retainers, bool all, struct buffer *out)
 {
-	append_resources(retainers, all ? RETAINERS_MAX : BRIEF_OWNERS, FEW_RESOURCES, out);
+	append_resources(retainers, all ? RETAINERS_MAX : BRIEF_OWNERS, false, out);
 }
 
 struct tree_printer {
@@ -265,7 +283,7 @@ int retained_text_append_profile(const struct view *whole, enum profile_kind kin
 		return -1;
 	size_t start = out->length;
 	if (profile_is_of_resources(kind))
-		append_resources(&retainers, RETAINERS_MAX, 0, out);
+		append_resources(&retainers, RETAINERS_MAX, true, out);
 	else
 		retained_text_append_heap(&retainers, true, out);
 	if (out->length == start)

@@ -14,7 +14,12 @@ struct listed_retainers {
 	size_t largest_count;
 };
 
-struct listed_retainers retained_text_choose(const struct retainer_group *group, size_t max_each);
+struct listed_retainers retained_text_choose(const struct retainer_group *group, size_t max_each,
+					     double min_share);
+
+/* The same for a resource, without the owners that every JVM has. */
+struct listed_retainers retained_text_choose_owners(const struct retainer_group *group,
+						    size_t max_each);
 
 /* Empty if the change is within the noise. */
 struct formatted retained_text_growth(const struct retainers *retainers,

@@ -69,15 +69,17 @@ static int append_details(const struct thread_analysis *analysis, const struct t
 	return 0;
 }
 
-static int append_memory(const struct verdict *verdict, bool details, struct buffer *out,
-			 struct error *err)
+static int append_memory(const struct verdict *verdict, const struct text_style *style,
+			 struct buffer *out, struct error *err)
 {
+	bool details = style->details;
+	if (!details && !style->memory && !memory_matters(verdict))
+		return 0;
 	AUTO_MEMORY_REPORT struct memory_report report = {0};
 	if (memory_report_init(&report, verdict, err) < 0)
 		return -1;
 	size_t start = out->length;
-	if (report.has_account && report.account.resident.count &&
-	    (details || memory_matters(verdict, &report)))
+	if (report.has_account && report.account.resident.count)
 		account_text_append(&report.account, out);
 	retained_text_append_heap(&report.retainers, details, out);
 	if (details && retained_text_append_details(&report.retainers, report.view, out, err) < 0)
@@ -105,7 +107,7 @@ int report_append_text(const struct verdict *verdict, const struct text_style *s
 
 	if (style->summary)
 		return dump_summary_append(analysis, style->idle, out, err);
-	if (style->profile == PROFILE_COUNT && append_memory(verdict, style->details, out, err) < 0)
+	if (style->profile == PROFILE_COUNT && append_memory(verdict, style, out, err) < 0)
 		return -1;
 	if (!style->details)
 		facts_text_append_brief_quality(view, out);

@@ -9,10 +9,11 @@
 struct text_style {
 	enum profile_kind profile; /* show it instead of the findings; PROFILE_COUNT for none */
 	bool details;		   /* also show the top stacks and methods */
-	bool summary;		   /* show the last thread dump, grouped by stack, instead */
-	bool idle;		   /* include idle threads */
-	bool by_thread;		   /* do not merge the stacks of different threads */
-	bool by_samples;	   /* rank by count, not by nanoseconds or bytes */
+	bool memory;	 /* show the memory sections, even if no finding is about memory */
+	bool summary;	 /* show the last thread dump, grouped by stack, instead */
+	bool idle;	 /* include idle threads */
+	bool by_thread;	 /* do not merge the stacks of different threads */
+	bool by_samples; /* rank by count, not by nanoseconds or bytes */
 };
 
 int report_append_text(const struct verdict *verdict, const struct text_style *style,

@@ -94,7 +94,10 @@ def test_it_walks_as_often_as_asked(jdiag, vault):
     assert (never["walk"], never["retainers"]) == (None, []) and never["parts"]
     forced = jdiag.capture(vault.pid, "--wall", "500ms", "--no-agent", "--walk", "once")
     assert forced.json["memory"]["retainers"][0]["path"][-1] == "Ledger.accounts"
-    assert PATH in forced.report().stdout
+    assert PATH in forced.report("--details").stdout
+    assert "RESIDENT MEMORY" not in forced.report().stdout
+    assert PATH in jdiag.run("attach", vault.pid, "--wall", "300ms", "--no-agent", "--dumps", "0",
+                             "--walk", "once").stdout
 
 
 @pytest.mark.parametrize("allow, key", [({"heap_walk": False}, "allow.heap_walk"),

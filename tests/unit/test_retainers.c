@@ -186,6 +186,36 @@ static void a_retainer_with_all_objects_of_its_classes_has_almost_no_noise(void 
 	assert_false(search(state)->heap.largest.rows[0].has_changed);
 }
 
+static void objects_that_only_have_another_path_are_not_growth(void **state)
+{
+	BUILD_FIRST_WALK(model_of(state),
+			 {"[thread stacks];a.Manager.sessions;byte[]", 300, 30 * MB},
+			 {"[thread stacks];a.Loader.jars;Inflater", 33, 0},
+			 {"static a.App.CACHE;int[]", 500, 50 * MB},
+			 {"static a.App.LEAK;int[]", 100, 10 * MB});
+	BUILD_WALK(model_of(state), {"static a.App.HOST;a.Manager.sessions;byte[]", 350, 35 * MB},
+		   {"static a.App.HOST;a.Loader.jars;Inflater", 33, 0},
+		   {"static a.App.CACHE;int[]", 300, 30 * MB},
+		   {"static a.App.LEAK;int[]", 300, 30 * MB});
+	const struct retainers *found = search(state);
+	assert_string_equal(
+		paths_of(state, &found->heap.growing),
+		"static App.LEAK > 300 int[]\nstatic App.HOST > Manager.sessions > 350 byte[]");
+	assert_int_equal(found->heap.growing.rows[0].growth_bytes, 20 * MB);
+	assert_int_equal(found->heap.growing.rows[1].growth_bytes, 5 * MB);
+	assert_int_equal(found->heap.growing.rows[1].growth_objects, 50);
+	assert_int_equal(found->resources[RESOURCE_KIND_INFLATER].growing.count, 0);
+}
+
+static void a_field_of_a_shared_object_is_not_shared(void **state)
+{
+	BUILD_WALK(model_of(state),
+		   {"[shared];static a.Jmx.BEANS;and a.Host.manager;a.Manager.sessions;byte[]", 500,
+		    50 * MB});
+	check_largest(state, "static Jmx.BEANS > Manager.sessions > 500 byte[]");
+	assert_false(search(state)->heap.largest.rows[0].is_shared);
+}
+
 #define SOCKET "java.net.Socket;java.net.Socket.impl;java.net.SocketImpl.fd;file descriptor"
 
 static void resources_have_owners_by_kind(void **state)
@@ -294,6 +324,8 @@ int main(void)
 		TEST(shared_objects_and_lru_maps_are_marked),
 		TEST(growth_is_found_in_a_small_retainer_and_noise_is_not_growth),
 		TEST(a_retainer_with_all_objects_of_its_classes_has_almost_no_noise),
+		TEST(objects_that_only_have_another_path_are_not_growth),
+		TEST(a_field_of_a_shared_object_is_not_shared),
 		TEST(resources_have_owners_by_kind),
 		TEST(a_long_path_keeps_its_ends_and_its_owner),
 		TEST(retainers_never_overlap_and_the_largest_is_first),
