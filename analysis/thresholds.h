@@ -269,15 +269,21 @@
 /* Inflaters or Deflaters: more than one for each thread of a pool that is filling. */
 #define ZLIB_LEAK_STREAMS 50
 #define ZLIB_LEAK_BYTES 1e6
-/* With no owner in the heap. The JIT compiler's arenas take about 20 MB while a JVM warms up. */
-#define NATIVE_NOTE_BYTES 8e6
-#define NATIVE_WARNING_BYTES 16e6
-#define NATIVE_WARM_UP_BYTES 32e6
+/* With no owner in the heap: more than the collector's own tables change by. */
+#define NATIVE_NOTE_BYTES 4e6
+#define NATIVE_WARNING_BYTES 10e6
+/* While the code cache of a young JVM grows so much, the compiler's arenas take up to this. Fitted.
+ */
+#define WARM_UP_CODE_BYTES 500e3
+#define WARM_UP_NATIVE_BYTES 12e6
+/* Freed, but kept by malloc: more than the compiler leaves behind. */
+#define NATIVE_FREE_BYTES 32e6
 /* 180 MB an hour. In a long capture, malloc's fragmentation alone adds up to the amounts above. */
 #define NATIVE_WARNING_BYTES_PER_SECOND 50e3
 /* Upper bounds of what the JVM takes from malloc for a new thread and a new class. */
 #define NATIVE_BYTES_PER_THREAD 256e3
 #define NATIVE_BYTES_PER_CLASS 8e3
+#define NATIVE_BYTES_PER_DIRECTORY 33e3 /* glibc's buffer for readdir */
 /* Loaders that one field keeps. An application server has one for each application or JSP. */
 #define METASPACE_LEAK_LOADERS 30
 /* Classes. The first use of a feature loads as many, but at once. */

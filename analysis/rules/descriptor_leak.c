@@ -5,7 +5,6 @@
 #include "analysis/rules/memory_owner.h"
 #include "analysis/rules/preconditions.h"
 
-#define OPENS_ANY_FILE (ROLE_OPENS_FILE | ROLE_OPENS_DIRECTORY)
 #define OPENS_ANY_SOCKET (ROLE_OPENS_SOCKET | ROLE_CONNECTS)
 
 /* The kind that grows fastest, or else the most numerous; NULL if the kinds are not known. */
@@ -22,11 +21,14 @@ static role_set roles_that_open(const struct amount *kind)
 {
 	enum metric_id metric = kind ? kind->metric : METRIC_FD_OTHER;
 	if (metric == METRIC_FD_FILES || metric == METRIC_FD_DELETED_FILES)
-		return OPENS_ANY_FILE;
+		return ROLE_OPENS_FILE;
+	if (metric == METRIC_FD_DIRECTORIES)
+		return ROLE_OPENS_DIRECTORY;
 	if (metric == METRIC_FD_PIPES || metric == METRIC_FD_EVENTS)
 		return ROLE_OPENS_PIPE;
-	return metric == METRIC_FD_OTHER ? OPENS_ANY_FILE | OPENS_ANY_SOCKET | ROLE_OPENS_PIPE
-					 : OPENS_ANY_SOCKET;
+	return metric == METRIC_FD_OTHER
+		       ? ROLE_OPENS_FILE | ROLE_OPENS_DIRECTORY | OPENS_ANY_SOCKET | ROLE_OPENS_PIPE
+		       : OPENS_ANY_SOCKET;
 }
 
 /* Some descriptors have no FileDescriptor object, so a retainer must have many of them. */
@@ -83,6 +85,19 @@ static void add_descriptor_evidence(struct rule_context *ctx, struct finding *fi
 			     format_count((uint64_t)MAX(kind->trend.last, 0)).text);
 }
 
+static const char *next_step(enum severity severity, const struct amount *kind)
+{
+	if (severity == SEVERITY_NOTE)
+		return "If the number of clients does not grow too, they are not being closed.";
+	if (kind && kind->metric == METRIC_FD_DIRECTORIES)
+		return "Close the streams of Files.list, walk and find, with try-with-resources.";
+	if (kind && kind->metric == METRIC_FD_TCP_CLOSE_WAIT)
+		return "The other side has closed these connections. Close them here too, also "
+		       "after "
+		       "an error.";
+	return "Close each one, with try-with-resources. A higher ulimit -n gives more time.";
+}
+
 static void find_descriptor_leak(struct rule_context *ctx)
 {
 	const struct amount *all = &ctx->memory.descriptors.total;
@@ -101,15 +116,11 @@ static void find_descriptor_leak(struct rule_context *ctx)
 		[SEVERITY_WARNING] = "Likely leak of file descriptors",
 		[SEVERITY_CRITICAL] = "File descriptors are near their limit",
 	};
-	struct candidate *candidate = rule_report(
-		ctx, severity,
-		rule_format(ctx, "%s%s", titles[severity],
-			    describe_owner(ctx, &owner, "opened in")),
-		severity == SEVERITY_NOTE
-			? "If the number of clients does not grow too, they are not being closed."
-			: "Close each one, with try-with-resources. The streams of Files.list, "
-			  "walk "
-			  "and lines must be closed too. A higher ulimit -n gives more time.");
+	struct candidate *candidate =
+		rule_report(ctx, severity,
+			    rule_format(ctx, "%s%s", titles[severity],
+					describe_owner(ctx, &owner, "opened in")),
+			    next_step(severity, kind));
 	add_descriptor_evidence(ctx, &candidate->finding, kind, grows);
 	add_resource_owner(ctx, &candidate->finding, &owner, "descriptor", "opened at");
 }

@@ -102,18 +102,45 @@ static bool is_field(const struct rule_context *ctx, stack_id step)
 	return kind == FRAME_FIELD || kind == FRAME_STATIC_FIELD || kind == FRAME_OTHER_FIELD;
 }
 
-/* Like retainer_owner, but it also looks past the fields inside a library's collection. */
+/* Not one inside the JDK or a library's collection, nor one that the compiler has added. */
+static bool is_named_by_its_user(const struct rule_context *ctx, stack_id step)
+{
+	const struct method_info *info = stack_method_info(ctx->classifier, step);
+	return is_field(ctx, step) && info->code_origin > ORIGIN_JDK &&
+	       !(info->roles & ROLE_COLLECTION) &&
+	       !(info->roles & ROLE_CACHE && info->code_origin < ORIGIN_APPLICATION) &&
+	       !strchr(model_text(ctx->model, stack_frame(ctx->classifier, step)->name), '$');
+}
+
+static bool is_other_field(const struct rule_context *ctx, stack_id step)
+{
+	return stack_frame(ctx->classifier, step)->kind == FRAME_OTHER_FIELD;
+}
+
+/* The step just below `field`, if it is another field that leads to the same objects; or 0. */
+static stack_id other_field_of(const struct rule_context *ctx, const struct retainer *retainer,
+			       stack_id field)
+{
+	for (stack_id at = deepest_path(ctx, retainer, RETENTION_HEAP); at;
+	     at = stack_caller(ctx->classifier, at))
+		if (stack_caller(ctx->classifier, at) == field)
+			return is_other_field(ctx, at) ? at : 0;
+	return 0;
+}
+
+/* The last field that someone would search for, or else the best that retainer_owner has. */
 static stack_id owning_field(const struct rule_context *ctx, const struct retainer *retainer)
 {
-	stack_id nearest = retainer_owner(ctx->model, retainer);
-	for (stack_id at = nearest; at; at = stack_caller(ctx->classifier, at)) {
-		const struct method_info *info = stack_method_info(ctx->classifier, at);
-		bool is_inside = info->code_origin < ORIGIN_APPLICATION && info->roles;
-		if (is_field(ctx, at) && info->code_origin > ORIGIN_JDK && !is_inside &&
-		    !(info->roles & ROLE_COLLECTION))
+	for (stack_id at = retainer->path; at; at = stack_caller(ctx->classifier, at)) {
+		if (!is_field(ctx, at) || is_other_field(ctx, at))
+			continue;
+		if (is_named_by_its_user(ctx, at))
 			return at;
+		stack_id other = other_field_of(ctx, retainer, at);
+		if (other && is_named_by_its_user(ctx, other))
+			return other;
 	}
-	return nearest;
+	return retainer_owner(ctx->model, retainer);
 }
 
 bool retainer_is_cache(const struct rule_context *ctx, const struct retainer *retainer,
@@ -294,12 +321,13 @@ const char *describe_retention_path(struct rule_context *ctx, const struct retai
 {
 	AUTO_BUFFER struct buffer text = {0};
 	retainer_append_path(ctx->model, retainer, &text);
-	const struct frame *other = model_frame(ctx->model, retainer->other_field);
-	if (retainer->is_shared && retainer->other_field)
-		buffer_printf(&text, " (shared with %s.%s)", describe_class(ctx, other->class_name),
-			      model_text(ctx->model, other->name));
-	else if (retainer->is_shared)
-		buffer_append_text(&text, " (shared with another path)");
+
+	/* If only the steps above the owning field are shared, that field still keeps it all. */
+	stack_id owner = owning_field(ctx, retainer);
+	stack_id other = is_other_field(ctx, owner) ? owner : other_field_of(ctx, retainer, owner);
+	if (other)
+		buffer_printf(&text, " (also kept by %s)",
+			      methods_short_name(field_name(ctx, other)));
 	return text_of(ctx, &text);
 }
 

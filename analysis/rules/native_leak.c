@@ -1,4 +1,5 @@
 /* The rule for native memory that grows: what comes from malloc, and from anonymous mappings. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "analysis/rules/describe.h"
@@ -10,6 +11,11 @@ static const int8_t native_parts[METRIC_COUNT] = {
 	[METRIC_PART_UNSAFE] = 1,      [METRIC_PART_JVM_MALLOC] = 1, [METRIC_PART_MALLOC_USED] = 1,
 	[METRIC_PART_MALLOC_FREE] = 1, [METRIC_PART_MALLOC] = 1,     [METRIC_PART_OTHER] = 1,
 };
+
+static double rise(const struct trend *trend)
+{
+	return MAX(trend->last - trend->first, 0);
+}
 
 static const struct amount *fastest_part(const struct breakdown *breakdown, const int8_t *wanted)
 {
@@ -75,40 +81,66 @@ static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
 	return true;
 }
 
-/* The JVM needs native memory for each thread and class. Other rules report their growth. */
-static double unexplained_growth(const struct rule_context *ctx, const struct trend *native)
+/* New threads, classes and open directories need native memory too. Other rules report those. */
+static double explained_growth(const struct rule_context *ctx)
 {
 	struct trend threads = trend_of(ctx->analysis->view, METRIC_THREADS);
-	const struct trend *classes = &ctx->memory.classes.trend;
-	double explained = MAX(threads.last - threads.first, 0) * NATIVE_BYTES_PER_THREAD +
-			   MAX(classes->last - classes->first, 0) * NATIVE_BYTES_PER_CLASS;
+	const struct amount *directories =
+		breakdown_part(&ctx->memory.descriptors, METRIC_FD_DIRECTORIES);
+	double bytes = rise(&threads) * NATIVE_BYTES_PER_THREAD +
+		       rise(&ctx->memory.classes.trend) * NATIVE_BYTES_PER_CLASS +
+		       rise(&directories->trend) * NATIVE_BYTES_PER_DIRECTORY;
 
 	/* If the JVM's counter could not be read, direct buffers are in these parts too. */
-	if (!ctx->memory.direct_bytes.trend.points)
-		explained += (double)MAX(
-			ctx->retainers.resources[RESOURCE_KIND_DIRECT_BUFFER].total.growth_bytes,
-			0);
-	return lasting_growth(native) - explained;
+	const struct retainer *direct =
+		&ctx->retainers.resources[RESOURCE_KIND_DIRECT_BUFFER].total;
+	return bytes +
+	       (ctx->memory.direct_bytes.trend.points ? 0 : (double)MAX(direct->growth_bytes, 0));
+}
+
+static bool is_compiler_warming_up(const struct rule_context *ctx)
+{
+	const struct trend *code =
+		&breakdown_part(&ctx->memory.resident, METRIC_PART_CODE_CACHE)->trend;
+	return model_fact_number(ctx->model, FACT_UPTIME_NS, 0) < WARM_UP_NS &&
+	       (!code->points || rise(code) >= WARM_UP_CODE_BYTES);
+}
+
+static double growth_in_use(const struct rule_context *ctx, const struct trend *native)
+{
+	int8_t parts[METRIC_COUNT];
+	memcpy(parts, native_parts, sizeof parts);
+	parts[METRIC_PART_MALLOC_FREE] = 0;
+	struct trend in_use = trend_of_weighted(ctx->analysis->view, parts);
+	return MIN(lasting_growth(&in_use), lasting_growth(native));
+}
+
+static void find_fragmentation(struct rule_context *ctx, const struct trend *native)
+{
+	const struct amount *unused =
+		breakdown_part(&ctx->memory.resident, METRIC_PART_MALLOC_FREE);
+	if (MIN(lasting_growth(&unused->trend), lasting_growth(native)) < NATIVE_FREE_BYTES)
+		return;
+	struct candidate *candidate = rule_report(
+		ctx, SEVERITY_NOTE, "Native memory grows: malloc keeps what has been freed",
+		"Set MALLOC_ARENA_MAX=2, or run with -XX:TrimNativeHeapInterval=60000.");
+	add_native_evidence(ctx, &candidate->finding, native);
 }
 
 static void find_native_leak(struct rule_context *ctx)
 {
 	struct trend native = trend_of_weighted(ctx->analysis->view, native_parts);
-	double growth = unexplained_growth(ctx, &native);
-	if (find_zlib_leak(ctx, &native) || growth < NATIVE_NOTE_BYTES)
+	if (find_zlib_leak(ctx, &native))
 		return;
-	const struct amount *part = fastest_part(&ctx->memory.resident, native_parts);
-	bool is_starting = model_fact_number(ctx->model, FACT_UPTIME_NS, 0) < WARM_UP_NS;
-	bool is_likely = growth >= (is_starting ? NATIVE_WARM_UP_BYTES : NATIVE_WARNING_BYTES) &&
-			 native.lasting_per_second >= NATIVE_WARNING_BYTES_PER_SECOND;
-	enum severity severity = is_likely ? SEVERITY_WARNING : SEVERITY_NOTE;
-	if (part && part->metric == METRIC_PART_MALLOC_FREE) {
-		struct candidate *candidate = rule_report(
-			ctx, severity, "Native memory grows: malloc keeps what has been freed",
-			"Set MALLOC_ARENA_MAX=2, or run with -XX:TrimNativeHeapInterval=60000.");
-		add_native_evidence(ctx, &candidate->finding, &native);
+	double growth = growth_in_use(ctx, &native) - explained_growth(ctx) -
+			(is_compiler_warming_up(ctx) ? WARM_UP_NATIVE_BYTES : 0);
+	if (growth < NATIVE_NOTE_BYTES) {
+		find_fragmentation(ctx, &native);
 		return;
 	}
+	bool is_likely = growth >= NATIVE_WARNING_BYTES &&
+			 native.lasting_per_second >= NATIVE_WARNING_BYTES_PER_SECOND;
+	enum severity severity = is_likely ? SEVERITY_WARNING : SEVERITY_NOTE;
 	struct memory_owner owner = {
 		.creation = find_creation_site(ctx, ROLE_ALLOCATES_NATIVE,
 					       ROLE_ALLOCATES_DIRECT | ROLE_LOADS_CLASS, NULL)};

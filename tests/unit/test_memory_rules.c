@@ -28,11 +28,13 @@ static struct frame build_step(struct model *model, char *text)
 		return (struct frame){.kind = FRAME_MARKER,
 				      .name = model_intern(model, STRING_TRUSTED, text + 1)};
 	}
-	bool is_static = text_starts_with(text, "static ");
-	char *class = text + (is_static ? strlen("static ") : 0), *dot = strrchr(class, '.');
-	struct frame frame = {.kind = is_static ? FRAME_STATIC_FIELD : FRAME_ELEMENT};
-	if (is_static || (dot && dot[1] >= 'a')) {
-		frame.kind = is_static ? FRAME_STATIC_FIELD : FRAME_FIELD;
+	char *space = strchr(text, ' '), *class = space ? space + 1 : text,
+	     *dot = strrchr(class, '.');
+	struct frame frame = {.kind = FRAME_ELEMENT};
+	if (dot && (space || dot[1] >= 'a')) {
+		frame.kind = text_starts_with(text, "static ") ? FRAME_STATIC_FIELD
+			     : space			       ? FRAME_OTHER_FIELD
+							       : FRAME_FIELD;
 		frame.name = model_intern(model, STRING_METHOD, dot + 1);
 		*dot = 0;
 	}
@@ -189,6 +191,16 @@ static void a_growing_field_is_named_with_the_code_that_fills_it(void **state)
 	assert_non_null(
 		strstr(leak->evidence[0], "static Shop.ORDERS > Orders.open > 16,000 Order"));
 	assert_float_equal(leak->numbers.bytes_per_second, 500000, 1);
+}
+
+static void a_field_is_named_rather_than_what_a_lambda_has_captured(void **state)
+{
+	struct fixture *f = *state;
+	heap(f,
+	     "[" MARKER_SHARED "];static shop.Gauges.ALL;shop.Orders$$Lambda.arg$1;"
+	     "and shop.Orders.open;shop.Order",
+	     10, 30);
+	expect(f, SEVERITY_WARNING, KIND_LEAK, "Likely leak in the heap: Orders.open grows");
 }
 
 static void fast_growth_needs_no_garbage_collection(void **state)
@@ -450,6 +462,15 @@ static void the_same_growth_after_an_hour_is_a_warning(void **state)
 	expect(f, SEVERITY_WARNING, KIND_NATIVE_LEAK, "Likely leak of native memory");
 }
 
+static void memory_that_malloc_keeps_free_is_no_leak(void **state)
+{
+	struct fixture *f = *state;
+	series(f, METRIC_PART_MALLOC_USED, 20 * MB, 0);
+	series(f, METRIC_PART_MALLOC_FREE, 20 * MB, 5 * MB);
+	expect(f, SEVERITY_NOTE, KIND_NATIVE_LEAK,
+	       "Native memory grows: malloc keeps what has been freed");
+}
+
 static void what_rises_and_falls_or_comes_with_threads_is_no_leak(void **state)
 {
 	struct fixture *f = *state;
@@ -525,6 +546,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_growing_field_is_named_with_the_code_that_fills_it),
+		TEST(a_field_is_named_rather_than_what_a_lambda_has_captured),
 		TEST(fast_growth_needs_no_garbage_collection),
 		TEST(slight_growth_that_nothing_confirms_is_a_note),
 		TEST(growth_with_no_old_survivors_did_not_last),
@@ -554,6 +576,7 @@ int main(void)
 		TEST(native_growth_with_no_object_is_charged_to_the_code_that_allocates),
 		TEST(native_memory_of_a_starting_jvm_is_a_note),
 		TEST(the_same_growth_after_an_hour_is_a_warning),
+		TEST(memory_that_malloc_keeps_free_is_no_leak),
 		TEST(what_rises_and_falls_or_comes_with_threads_is_no_leak),
 		TEST(class_loaders_that_a_field_keeps_are_a_leak),
 		TEST(generated_classes_are_charged_to_the_code_that_defines_them),
