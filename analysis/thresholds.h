@@ -196,8 +196,6 @@
 #define GROWTH_MIN_SECONDS 3.0
 /* Walks that are closer together show only what was in use at those two moments. */
 #define GROWTH_MIN_WALK_INTERVAL_NS (2 * NS_PER_SECOND)
-/* Of a path's objects. If so many are new, the first walk may have found them on another path. */
-#define NEW_PATH_SHARE 0.9
 /* A younger JVM still loads classes and compiles, which takes metaspace and native memory. */
 #define WARM_UP_NS (120 * NS_PER_SECOND)
 /* Of a limit on direct buffers, metaspace or descriptors. One burst can take the rest. */

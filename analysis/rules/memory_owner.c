@@ -102,14 +102,16 @@ static bool is_field(const struct rule_context *ctx, stack_id step)
 	return kind == FRAME_FIELD || kind == FRAME_STATIC_FIELD || kind == FRAME_OTHER_FIELD;
 }
 
-/* Not one inside the JDK or a library's collection, nor one that the compiler has added. */
-static bool is_named_by_its_user(const struct rule_context *ctx, stack_id step)
+/* What a lambda or an inner class has captured: "arg$1", "val$task", "this$0". */
+static bool is_synthetic(const struct rule_context *ctx, stack_id field)
 {
-	const struct method_info *info = stack_method_info(ctx->classifier, step);
-	return is_field(ctx, step) && info->code_origin > ORIGIN_JDK &&
-	       !(info->roles & ROLE_COLLECTION) &&
-	       !(info->roles & ROLE_CACHE && info->code_origin < ORIGIN_APPLICATION) &&
-	       !strchr(model_text(ctx->model, stack_frame(ctx->classifier, step)->name), '$');
+	return strchr(model_text(ctx->model, stack_frame(ctx->classifier, field)->name), '$');
+}
+
+static bool is_inside_collection(const struct method_info *field)
+{
+	return field->roles & ROLE_COLLECTION ||
+	       (field->roles & ROLE_CACHE && field->code_origin < ORIGIN_APPLICATION);
 }
 
 static bool is_other_field(const struct rule_context *ctx, stack_id step)
@@ -128,17 +130,22 @@ static stack_id other_field_of(const struct rule_context *ctx, const struct reta
 	return 0;
 }
 
-/* The last field that someone would search for, or else the best that retainer_owner has. */
+/* The last field outside the JDK and libraries' collections, or else what retainer_owner says. */
 static stack_id owning_field(const struct rule_context *ctx, const struct retainer *retainer)
 {
-	for (stack_id at = retainer->path; at; at = stack_caller(ctx->classifier, at)) {
-		if (!is_field(ctx, at) || is_other_field(ctx, at))
+	const struct classifier *classifier = ctx->classifier;
+	for (stack_id at = retainer->path; at; at = stack_caller(classifier, at)) {
+		const struct method_info *info = stack_method_info(classifier, at);
+		if (!is_field(ctx, at) || is_other_field(ctx, at) || is_inside_collection(info))
 			continue;
-		if (is_named_by_its_user(ctx, at))
-			return at;
-		stack_id other = other_field_of(ctx, retainer, at);
-		if (other && is_named_by_its_user(ctx, other))
+		bool is_in_jdk = info->code_origin <= ORIGIN_JDK;
+		stack_id other =
+			is_in_jdk || is_synthetic(ctx, at) ? other_field_of(ctx, retainer, at) : 0;
+		if (other && stack_method_info(classifier, other)->code_origin > ORIGIN_JDK &&
+		    !is_synthetic(ctx, other))
 			return other;
+		if (!is_in_jdk)
+			return at;
 	}
 	return retainer_owner(ctx->model, retainer);
 }
@@ -309,6 +316,10 @@ const char *describe_retainer(struct rule_context *ctx, const struct retainer *r
 	stack_id owner = owning_field(ctx, retainer);
 	if (retainer_is_under(ctx, retainer, MARKER_FINALIZER))
 		return "the finalizer's queue";
+	const char *class = describe_class(ctx, stack_frame(ctx->classifier, owner)->class_name);
+	if (is_field(ctx, owner) && strstr(class, "$$Lambda"))
+		return rule_format(ctx, "a lambda of %.*s",
+				   (int)outer_class_length(class, strlen(class)), class);
 	if (is_field(ctx, owner))
 		return rule_format(ctx, "%s", methods_short_name(field_name(ctx, owner)));
 	if (retainer_is_under(ctx, retainer, MARKER_STACKS))

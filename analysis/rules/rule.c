@@ -58,21 +58,6 @@ static void read_running_activities(struct rule_context *ctx)
 	}
 }
 
-/*
- * Objects can be found on another path at the second walk, and then all of them seem new. So such a
- * path has grown by no more than the total has.
- */
-static void limit_growth_of_new_paths(struct retainer_group *group)
-{
-	for (size_t i = 0; i < group->growing.count; i++) {
-		struct retainer *row = &group->growing.rows[i];
-		if ((double)row->growth_objects < (double)row->objects * NEW_PATH_SHARE)
-			continue;
-		row->growth_objects = MIN(row->growth_objects, MAX(group->total.growth_objects, 0));
-		row->growth_bytes = MIN(row->growth_bytes, MAX(group->total.growth_bytes, 0));
-	}
-}
-
 int rule_context_init(struct rule_context *ctx, const struct thread_analysis *analysis,
 		      struct strings *texts, struct error *err)
 {
@@ -87,9 +72,6 @@ int rule_context_init(struct rule_context *ctx, const struct thread_analysis *an
 	ctx->memory = memory_account_of(analysis->view);
 	if (retainers_init(&ctx->retainers, ctx->model, err) < 0)
 		return -1;
-	limit_growth_of_new_paths(&ctx->retainers.heap);
-	for (size_t kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
-		limit_growth_of_new_paths(&ctx->retainers.resources[kind]);
 	read_samples(ctx);
 	if (!analysis->view->totals[PROFILE_CPU].total)
 		read_running_activities(ctx);

@@ -450,7 +450,7 @@ static void native_growth_with_no_object_is_charged_to_the_code_that_allocates(v
 static void native_memory_of_a_starting_jvm_is_a_note(void **state)
 {
 	struct fixture *f = *state;
-	series(f, METRIC_PART_MALLOC, 20 * MB, 1.5 * MB);
+	series(f, METRIC_PART_MALLOC, 20 * MB, 1.2 * MB);
 	expect(f, SEVERITY_NOTE, KIND_NATIVE_LEAK, "Native memory grows");
 }
 
@@ -458,7 +458,7 @@ static void the_same_growth_after_an_hour_is_a_warning(void **state)
 {
 	struct fixture *f = *state;
 	model_set_number(f->model, FACT_UPTIME_NS, 3600 * NS_PER_SECOND);
-	series(f, METRIC_PART_MALLOC, 20 * MB, 1.5 * MB);
+	series(f, METRIC_PART_MALLOC, 20 * MB, 1.2 * MB);
 	expect(f, SEVERITY_WARNING, KIND_NATIVE_LEAK, "Likely leak of native memory");
 }
 
