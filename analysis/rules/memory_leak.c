@@ -185,30 +185,29 @@ static bool is_likely_leak(const struct rule_context *ctx, const struct heap_gro
 }
 
 /*
- * If no collection ran: the stack that allocates most of the retainer's kind of object. It must be
- * in the retainer's own code, or allocate about as fast as the retainer grows.
+ * If no samples have survived: the stack that allocates most of the retainer's kind of object. It
+ * must be in the retainer's own code, or be the only one that allocates enough of them.
  */
 static struct creation_site find_allocation_site(const struct rule_context *ctx,
 						 const struct heap_growth *growth)
 {
 	double seconds = (double)view_duration_ns(ctx->analysis->view, PROFILE_ALLOC) / 1e9;
-	double expected = growth->bytes_per_second * seconds;
-	struct creation_site best = {0};
-	double best_weight = expected * LEAK_CONFIRMED_SHARE;
-	const struct weighted_stack *row;
+	double least = growth->bytes_per_second * seconds * LEAK_CONFIRMED_SHARE;
+	const struct weighted_stack *own = NULL, *other = NULL, *row;
+	uint32_t others = 0;
 	for (uint32_t i = 0; (row = table_row(&ctx->allocating.stacks, i)); i++) {
-		if (row->weight < expected * LEAK_CONFIRMED_SHARE ||
-		    !retainer_has_class(ctx, growth->retainer, row->subject))
+		if (row->weight < least || !retainer_has_class(ctx, growth->retainer, row->subject))
 			continue;
-		bool is_own = stack_is_in_retainer(ctx, row->info.site, growth->retainer);
-		if ((!is_own && row->weight * LEAK_SURVIVING_SHARE > expected) ||
-		    is_own < best.is_in_retainer ||
-		    (is_own == best.is_in_retainer && row->weight <= best_weight))
-			continue;
-		best = (struct creation_site){row->stack, row->info.site, row->samples, is_own};
-		best_weight = row->weight;
+		if (!stack_is_in_retainer(ctx, row->stack, growth->retainer)) {
+			other = row;
+			others++;
+		} else if (!own || row->weight > own->weight) {
+			own = row;
+		}
 	}
-	return best;
+	row = own ? own : others == 1 && growth->survivors.tested_seconds <= 0 ? other : NULL;
+	return row ? (struct creation_site){row->stack, row->info.site, row->samples, row == own}
+		   : (struct creation_site){0};
 }
 
 static struct candidate *report_growth(struct rule_context *ctx, const struct memory_owner *owner,

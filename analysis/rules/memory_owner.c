@@ -204,7 +204,14 @@ bool stack_is_in_retainer(const struct rule_context *ctx, stack_id stack,
 			  const struct retainer *retainer)
 {
 	const struct classifier *classifier = ctx->classifier;
-	stack_id end = stack_caller(classifier, owning_field(ctx, retainer));
+	stack_id owner = owning_field(ctx, retainer), end = stack_caller(classifier, owner);
+
+	/* The JDK's code counts only if it does the work, and not if it merely runs a task. */
+	stack_id outside_jdk = stack_nearest(classifier, stack, ORIGIN_LIBRARY);
+	for (stack_id at = stack; outside_jdk && at != outside_jdk;
+	     at = stack_caller(classifier, at))
+		if (is_within_class(class_of(ctx, at), class_of(ctx, owner)))
+			return true;
 	for (stack_id step = deepest_path(ctx, retainer, RETENTION_HEAP); step && step != end;
 	     step = stack_caller(classifier, step)) {
 		const char *holder = class_of(ctx, step);
