@@ -250,7 +250,10 @@ static enum collector_state step(void *state, struct capture_session *session)
 	struct sampler *sampler = state;
 	bool is_provider = session_provider(session, PROFILE_CPU) == PROVIDER_OUTSIDE &&
 			   !session_is_over(session);
-	if (!sampler->stopped && !sampler->started && session->origin_ns && is_provider)
+
+	/* If jdiag gets no CPU time until the time is up, it still samples one round. */
+	if (!sampler->stopped && !sampler->started && session->origin_ns &&
+	    session_provider(session, PROFILE_CPU) == PROVIDER_OUTSIDE && !session->early_end.code)
 		start(sampler, session);
 	if (!sampler->started || (sampler->stopped && !sampler->is_in_round))
 		return COLLECTOR_IDLE;

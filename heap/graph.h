@@ -8,6 +8,8 @@
 #include "heap/schema.h"
 
 #define HEAP_EDGES_AT_ONCE 64
+#define HEAP_OBJECT_MAX_BYTES (UINT64_C(1) << 35) /* more than the longest long[] */
+#define SLOT_UNKNOWN UINT32_MAX
 
 struct heap_edge {
 	uint64_t object; /* never 0: null references are left out */
@@ -51,6 +53,21 @@ struct heap_graph {
 	 */
 	bool (*read_field)(struct heap_graph *graph, uint64_t object, const char *name,
 			   int64_t *value);
+
+	/*
+	 * Returns `object`, unless there is a sign that it has moved. Then it gives a guess of
+	 * where it is, or 0. NULL if the source knows no such signs.
+	 */
+	uint64_t (*forward)(struct heap_graph *graph, uint64_t object);
 };
+
+/* graph->read, which also fails for a result that makes no sense. */
+static inline bool heap_graph_read(struct heap_graph *graph, uint64_t object, uint32_t first_slot,
+				   struct heap_object *out)
+{
+	return graph->read(graph, object, first_slot, out) && out->class &&
+	       out->class < graph->schema.classes.count && out->bytes <= HEAP_OBJECT_MAX_BYTES &&
+	       (!out->next_slot || out->next_slot > first_slot);
+}
 
 #endif

@@ -368,8 +368,7 @@ static void paths_deinit(struct paths *paths)
 	free(paths->static_counts);
 }
 
-int paths_record(const struct paths_input *input, enum profile_kind retained,
-		 enum profile_kind resources, int64_t time_ns, struct model *model,
+int paths_record(const struct paths_input *input, int64_t time_ns, struct model *model,
 		 struct error *err)
 {
 	__attribute__((cleanup(paths_deinit))) struct paths paths = {
@@ -386,8 +385,8 @@ int paths_record(const struct paths_input *input, enum profile_kind retained,
 		return error_no_memory(err);
 	find_paths(&paths);
 	add_samples(&paths, &input->sampler->samples, false,
-		    (struct sample){.time_ns = time_ns, .profile = (uint8_t)retained});
+		    (struct sample){.time_ns = time_ns, .profile = PROFILE_RETAINED});
 	add_samples(&paths, &input->sampler->resource_samples, true,
-		    (struct sample){.time_ns = time_ns, .profile = (uint8_t)resources});
+		    (struct sample){.time_ns = time_ns, .profile = PROFILE_RESOURCES});
 	return 0;
 }

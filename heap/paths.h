@@ -22,9 +22,8 @@ struct paths_input {
 	const struct table *thread_locals; /* struct thread_local_key, by entry */
 };
 
-/* Adds the samples of the heap and of the resources to these two profiles. */
-int paths_record(const struct paths_input *input, enum profile_kind retained,
-		 enum profile_kind resources, int64_t time_ns, struct model *model,
+/* Adds the samples of PROFILE_RETAINED and PROFILE_RESOURCES. */
+int paths_record(const struct paths_input *input, int64_t time_ns, struct model *model,
 		 struct error *err);
 
 /* A class's name in the model, in its Java spelling. */

@@ -13,7 +13,6 @@
 #define SEARCH_MAX_DEFERRED (1U << 19)
 #define SEARCH_DROPPED_KEPT 1024
 #define SEARCH_LINK_BITS (1U << 16)
-#define SLOT_UNKNOWN UINT32_MAX
 
 /* One object of the path. */
 struct search_level {

@@ -28,8 +28,8 @@ vertex_id subgraph_open(struct subgraph *subgraph, vertex_id parent, const struc
 	vertex_id id = table_append(&subgraph->vertices, &vertex);
 	if (id == TABLE_NONE)
 		return 0;
-	if (table_append(&subgraph->edges, &(struct subgraph_edge){parent, id, edge->field}) ==
-	    TABLE_NONE) {
+	if (table_append(&subgraph->edges, &(struct subgraph_edge){parent, id, edge->field,
+								   SLOT_UNKNOWN}) == TABLE_NONE) {
 		subgraph->vertices.count--;
 		return 0;
 	}
@@ -61,7 +61,7 @@ static vertex_id deepest_open_ancestor(const struct subgraph *subgraph, vertex_i
 	return subgraph_open_at(subgraph, low);
 }
 
-void subgraph_add_edge(struct subgraph *subgraph, vertex_id to, heap_field_id field)
+void subgraph_add_edge(struct subgraph *subgraph, vertex_id to, heap_field_id field, uint32_t slot)
 {
 	struct vertex *vertex = subgraph_vertex(subgraph, to);
 	if (subgraph_is_new_path(subgraph, to))
@@ -73,5 +73,5 @@ void subgraph_add_edge(struct subgraph *subgraph, vertex_id to, heap_field_id fi
 	if (subgraph->edges.count - subgraph->vertices.count + 1 <
 	    SUBGRAPH_MAX_EDGES - SUBGRAPH_MAX_VERTICES)
 		table_append(&subgraph->edges,
-			     &(struct subgraph_edge){subgraph_deepest(subgraph), to, field});
+			     &(struct subgraph_edge){subgraph_deepest(subgraph), to, field, slot});
 }

@@ -28,6 +28,7 @@ struct vertex {
 struct subgraph_edge {
 	vertex_id from, to;
 	heap_field_id field;
+	uint32_t slot; /* for a second path, its slot in the object of `from`; else SLOT_UNKNOWN */
 };
 
 struct vertex_of_object {
@@ -98,6 +99,6 @@ static inline bool subgraph_is_new_path(const struct subgraph *subgraph, vertex_
 }
 
 /* Adds an edge from the deepest open vertex to a closed one. */
-void subgraph_add_edge(struct subgraph *subgraph, vertex_id to, heap_field_id field);
+void subgraph_add_edge(struct subgraph *subgraph, vertex_id to, heap_field_id field, uint32_t slot);
 
 #endif

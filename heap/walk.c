@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "heap/moves.h"
 #include "heap/paths.h"
 #include "heap/search.h"
 
@@ -15,8 +16,6 @@
 #define EXTRA_EDGES_WANTED 3
 
 #define THREAD_LOCALS_MAX 8192
-#define OBJECT_MAX_BYTES (UINT64_C(1) << 35) /* a long[] of the greatest length */
-#define PROBES 512
 
 struct heap_walk {
 	struct heap_graph *graph;
@@ -70,14 +69,6 @@ void heap_walk_cleanup(struct heap_walk **walk)
 	*walk = NULL;
 }
 
-static inline bool read_object(struct heap_graph *graph, uint64_t object, uint32_t slot,
-			       struct heap_object *out)
-{
-	return graph->read(graph, object, slot, out) && out->class &&
-	       out->class < graph->schema.classes.count && out->bytes <= OBJECT_MAX_BYTES &&
-	       (!out->next_slot || out->next_slot > slot);
-}
-
 static inline enum heap_field_role role_of(const struct heap_walk *walk, heap_field_id field)
 {
 	const struct heap_schema *schema = &walk->graph->schema;
@@ -93,7 +84,7 @@ static enum heap_trait trait_of(const struct heap_walk *walk, heap_class_id clas
 static void remember_thread_local(struct heap_walk *walk, vertex_id entry, uint64_t object)
 {
 	struct heap_object fields;
-	if (!read_object(walk->graph, object, 0, &fields))
+	if (!heap_graph_read(walk->graph, object, 0, &fields))
 		return;
 	for (uint32_t i = 0; i < fields.edge_count; i++)
 		if (role_of(walk, fields.edges[i].field) == FIELD_REFERENT)
@@ -151,7 +142,7 @@ static vertex_id remember_path(struct heap_walk *walk, uint8_t distance)
 }
 
 /* A reference to an object that has been searched is a second path to it. */
-static void note_second_path(struct heap_walk *walk, vertex_id to, heap_field_id field)
+static void note_second_path(struct heap_walk *walk, vertex_id to, const struct heap_edge *edge)
 {
 	struct subgraph *subgraph = &walk->subgraph;
 	const struct search *search = &walk->search;
@@ -167,7 +158,10 @@ static void note_second_path(struct heap_walk *walk, vertex_id to, heap_field_id
 			   EXTRA_EDGES_WANTED + (vertex.meeting == subgraph_deepest(subgraph))) {
 		return;
 	}
-	subgraph_add_edge(subgraph, to, field);
+	bool is_direct =
+		search->depth && subgraph_vertex(subgraph, subgraph_deepest(subgraph))->object ==
+					 search->levels[search->depth - 1].edge.object;
+	subgraph_add_edge(subgraph, to, edge->field, is_direct ? edge->slot : SLOT_UNKNOWN);
 }
 
 /* An object with a finalizer is only garbage until a collection finds it and queues it. */
@@ -229,7 +223,8 @@ static void end_walk(struct heap_walk *walk)
 	walk->has_ended = true;
 }
 
-static inline void follow(struct heap_walk *walk, struct heap_edge edge)
+/* Returns false if the reference leads to no object. */
+static inline bool follow(struct heap_walk *walk, struct heap_edge edge)
 {
 	struct search *search = &walk->search;
 	const struct heap_object *object = &walk->object;
@@ -237,24 +232,22 @@ static inline void follow(struct heap_walk *walk, struct heap_edge edge)
 	if (marks_has(&search->marks, mark)) {
 		vertex_id known = subgraph_find(&walk->subgraph, edge.object);
 		if (known)
-			note_second_path(walk, known, edge.field);
-		return;
+			note_second_path(walk, known, &edge);
+		return true;
 	}
-	if (!read_object(walk->graph, edge.object, 0, &walk->object)) {
-		walk->totals.invalid++;
-		return;
-	}
+	if (!heap_graph_read(walk->graph, edge.object, 0, &walk->object))
+		return false;
 	if (!marks_set(&search->marks, mark)) {
 		walk->totals.is_out_of_memory = true;
 		end_walk(walk);
-		return;
+		return true;
 	}
 	walk->totals.objects++;
 	walk->totals.bytes += object->bytes;
 	bool is_sample = sampler_count(&walk->sampler, object->class, object->bytes);
 	enum heap_trait trait = trait_of(walk, object->class);
 	if (!is_sample && !trait && !object->edge_count && !object->next_slot)
-		return;
+		return true;
 
 	search->levels[search->depth++] =
 		(struct search_level){edge, object->class, .pending = search->pending_count};
@@ -264,6 +257,7 @@ static inline void follow(struct heap_walk *walk, struct heap_edge edge)
 			     walk->totals.bytes);
 	if (trait >= TRAIT_THREAD_LOCAL)
 		examine_jdk_object(walk, &search->levels[search->depth - 1].edge, trait);
+	return true;
 }
 
 static void cut_path(struct heap_walk *walk, uint32_t depth)
@@ -281,7 +275,7 @@ static bool read_on(struct heap_walk *walk, uint32_t slot)
 {
 	struct search_level *level = &walk->search.levels[walk->search.depth - 1];
 	level->next_slot = 0;
-	if (!read_object(walk->graph, level->edge.object, slot, &walk->object) ||
+	if (!heap_graph_read(walk->graph, level->edge.object, slot, &walk->object) ||
 	    walk->object.class != level->class)
 		return false;
 	push_references(walk);
@@ -304,6 +298,8 @@ static bool next_root(struct heap_walk *walk, struct heap_edge *root)
 {
 	if (take_deferred(walk, DEFERRED_FOR_ROOM, root))
 		return true;
+	if (walk->root_kind < HEAP_ROOT_STACK && !walk->has_all_roots)
+		walk->totals.strong_bytes = walk->totals.bytes;
 	if (!walk->has_all_roots)
 		walk->has_all_roots =
 			!walk->graph->next_root(walk->graph, &walk->root_position, root);
@@ -345,74 +341,30 @@ bool heap_walk_step(struct heap_walk *walk, uint32_t edges)
 			end_walk(walk);
 			break;
 		}
-		follow(walk, edge);
+		bool is_second_try = walk->totals.is_at_invalid;
+		walk->totals.is_at_invalid = false;
+		if (follow(walk, edge))
+			continue;
+		if (is_second_try || !search->depth) {
+			walk->totals.invalid++;
+			continue;
+		}
+		search->pending_count++;
+		walk->totals.is_at_invalid = true;
+		break;
 	}
 	return !walk->has_ended;
 }
 
-/* Where the level before says that this one's object is now; 0 if it has none of that class. */
-static uint64_t find_again(struct heap_walk *walk, const struct search_level *level)
-{
-	struct heap_object *object = &walk->object;
-	if (!read_object(walk->graph, level[-1].edge.object, level->edge.slot, object) ||
-	    !object->edge_count || object->edges[0].slot != level->edge.slot)
-		return 0;
-	uint64_t found = object->edges[0].object;
-	return read_object(walk->graph, found, 0, object) && object->class == level->class ? found
-											   : 0;
-}
-
-/* Brings the pending references in a range up to date, from their object. */
-static void refresh_references(struct heap_walk *walk, const struct search_level *level,
-			       uint32_t end)
-{
-	struct search *search = &walk->search;
-	struct heap_object *object = &walk->object;
-	for (uint32_t i = level->pending; i < end; i++) {
-		struct heap_edge *edge = &search->pending[i];
-		if (!read_object(walk->graph, level->edge.object, edge->slot, object) ||
-		    object->class != level->class)
-			walk->totals.lost++;
-		else if (object->edge_count && object->edges[0].slot == edge->slot)
-			edge->object = object->edges[0].object;
-	}
-}
-
 void heap_walk_recover(struct heap_walk *walk)
 {
-	struct search *search = &walk->search;
-	for (uint32_t i = 0; i < search->depth; i++) {
-		struct search_level *level = &search->levels[i];
-		uint64_t found =
-			i && level->edge.slot != SLOT_UNKNOWN ? find_again(walk, level) : 0;
-		if (found && found != level->edge.object) {
-			walk->totals.moved++;
-			level->edge.object = found;
-			marks_set(&search->marks, found >> walk->graph->object_shift);
-		}
-		refresh_references(walk, level,
-				   i + 1 < search->depth ? level[1].pending
-							 : search->pending_count);
-	}
+	walk->totals.lost += moves_recover_search(&walk->search);
 }
 
-double heap_walk_moved_share(struct heap_walk *walk)
+double heap_walk_check_moves(struct heap_walk *walk)
 {
-	const struct sampler *sampler = &walk->sampler;
-	uint64_t step = MAX(walk->totals.bytes / PROBES, 1), bytes = 0, moved = 0, probes = 0;
-	const struct heap_sample *sample;
-	for (uint32_t i = 0; (sample = table_row(&sampler->samples, i)); i++) {
-		uint64_t weight = (bytes + sample->bytes) / step - bytes / step;
-		bytes += sample->bytes;
-		if (!weight || !sample->vertex)
-			continue;
-		const struct vertex *vertex = subgraph_vertex(&walk->subgraph, sample->vertex);
-		probes += weight;
-		if (!read_object(walk->graph, vertex->object, 0, &walk->object) ||
-		    walk->object.class != vertex->class)
-			moved += weight;
-	}
-	return probes ? (double)moved / (double)probes : 0;
+	moves_drop_false_edges(walk->graph, &walk->subgraph);
+	return moves_share_moved(walk->graph, &walk->subgraph, &walk->sampler, walk->totals.bytes);
 }
 
 const struct heap_walk_totals *heap_walk_totals(const struct heap_walk *walk)
@@ -426,18 +378,15 @@ int heap_walk_record(struct heap_walk *walk, const struct heap_walk_record *reco
 	if (!walk->has_ended)
 		end_walk(walk);
 	sampler_finish(&walk->sampler);
-	enum profile_kind retained = record->is_before ? PROFILE_RETAINED_BEFORE : PROFILE_RETAINED,
-			  resources =
-				  record->is_before ? PROFILE_RESOURCES_BEFORE : PROFILE_RESOURCES;
 	const struct paths_input input = {&walk->graph->schema, &walk->subgraph, &walk->sampler,
 					  &walk->thread_locals};
-	if (paths_record(&input, retained, resources, record->time_ns, model, err) < 0)
+	if (paths_record(&input, record->time_ns, model, err) < 0)
 		return -1;
-	model->profiles[retained] = model->profiles[resources] =
+	model->profiles[PROFILE_RETAINED] = model->profiles[PROFILE_RESOURCES] =
 		(struct profile){.taken = true,
 				 .engine = model_intern(model, STRING_TRUSTED, record->engine),
 				 .duration_ns = record->duration_ns};
-	model->profiles[retained].interval = (int64_t)walk->sampler.largest_interval;
+	model->profiles[PROFILE_RETAINED].interval = (int64_t)walk->sampler.largest_interval;
 	return 0;
 }
 

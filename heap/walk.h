@@ -16,9 +16,11 @@ struct heap_walk;
 struct heap_walk_totals {
 	uint64_t objects;
 	uint64_t bytes;
+	uint64_t strong_bytes; /* reached from classes, threads and JNI handles */
 	uint64_t invalid;      /* references that led to no object */
-	uint64_t moved;	       /* unfinished objects that heap_walk_recover found elsewhere */
-	uint64_t lost;	       /* those that it did not find, and references that had no room */
+	uint64_t lost; /* references that were not followed, as their object was gone or for lack of
+			  room */
+	bool is_at_invalid;    /* the last step ended at a reference to no object */
 	bool is_out_of_memory; /* the walk has ended at `max_bytes` */
 };
 
@@ -27,19 +29,24 @@ struct heap_walk *heap_walk_create(struct heap_graph *graph, uint64_t max_bytes)
 void heap_walk_destroy(struct heap_walk *walk);
 void heap_walk_cleanup(struct heap_walk **walk);
 
-/* Follows up to `edges` references. Returns false when the walk has ended. */
+/*
+ * Follows up to `edges` references. Returns false when the walk has ended. It returns early at a
+ * reference that leads to no object, and tries that once more in the next call.
+ */
 bool heap_walk_step(struct heap_walk *walk, uint32_t edges);
 
 /* After objects may have moved: reads the path to the current object again. */
 void heap_walk_recover(struct heap_walk *walk);
 
-/* An estimate of the share of the counted bytes that are no longer where they were found. */
-double heap_walk_moved_share(struct heap_walk *walk);
+/*
+ * At the end of a walk during which objects may have moved: forgets the second paths that only
+ * seemed to exist, and estimates the share of the bytes that are no longer where they were found.
+ */
+double heap_walk_check_moves(struct heap_walk *walk);
 
 const struct heap_walk_totals *heap_walk_totals(const struct heap_walk *walk);
 
 struct heap_walk_record {
-	bool is_before; /* for PROFILE_RETAINED_BEFORE and PROFILE_RESOURCES_BEFORE */
 	const char *engine;
 	int64_t time_ns;
 	int64_t duration_ns;

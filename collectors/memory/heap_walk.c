@@ -60,10 +60,14 @@ static int start_walk(struct heap_walks *walks, struct capture_session *session,
 	const struct collect_request *request = session->request;
 	if (session_open_memory(session, err) < 0)
 		return error_prefix(err, "the heap was not walked");
+	const int64_t *metrics = session->metrics.metrics;
 	int64_t budget_ns = request->heap_walk_budget_ns ? request->heap_walk_budget_ns
 							 : HEAP_WALK_DEFAULT_BUDGET_NS;
 	struct heap_walker_limits limits = {
-		.expected_bytes = (uint64_t)MAX(session->metrics.metrics[METRIC_HEAP_USED], 0),
+		.expected_bytes = (uint64_t)MAX(metrics[METRIC_HEAP_AFTER_GC] > 0
+							? metrics[METRIC_HEAP_AFTER_GC]
+							: metrics[METRIC_HEAP_USED],
+						0),
 		.mark_bytes = (uint64_t)MAX(session->own_memory_left_bytes - FIXED_BYTES,
 					    MARKS_MIN_BYTES),
 		.until_ns = session->now_ns + budget_ns,

@@ -6,7 +6,11 @@
 #include "core/format.h"
 
 #define EDGES_BETWEEN_CHECKS 8192
-#define ATTEMPTS_MAX 6
+#define OBJECTS_BETWEEN_RECOVERIES 256
+
+/* Attempts go on until there have been this many, and this much time has passed. */
+#define ATTEMPTS_LEAST 4
+#define ATTEMPTS_LEAST_NS (5 * NS_PER_SECOND)
 
 /* A walk that has more than this share of its objects wrong is not whole. */
 #define ERROR_SHARE 0.01
@@ -22,7 +26,7 @@ static void begin_attempt(struct heap_walker *walker)
 	walker->attempt_started_ns = clock_monotonic_ns();
 	walker->gc_epoch = objects_gc_epoch(walker->objects);
 	walker->saw_collection = walker->gc_epoch == GC_EPOCH_IN_PAUSE;
-	walker->invalid_at_recovery = 0;
+	walker->objects_at_recovery = 0;
 	live_graph_rewind(walker->graph);
 	walker->walk = heap_walk_create(live_graph_base(walker->graph), walker->limits.mark_bytes);
 }
@@ -57,6 +61,34 @@ static bool waits_for_pause(struct heap_walker *walker, bool is_in_pause, int64_
 	return waits;
 }
 
+static bool agree(uint64_t one, uint64_t other)
+{
+	return fabs((double)one - (double)other) <= ERROR_SHARE * (double)other;
+}
+
+/*
+ * One wrong reference can hide most of the heap, and can do so at the same place in each attempt.
+ * So a result that is much smaller than the heap in use needs more proof.
+ */
+static bool is_believable(struct heap_walker *walker)
+{
+	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
+	if (!walker->saw_collection && objects_gc_epoch(walker->objects) == walker->gc_epoch)
+		return !totals->lost &&
+		       (double)totals->invalid <= ERROR_SHARE * (double)totals->objects;
+
+	live_graph_refresh(walker->graph);
+	bool is_clean = heap_walk_check_moves(walker->walk) <= ERROR_SHARE && !totals->lost &&
+			!totals->invalid;
+	bool is_large = totals->strong_bytes >= walker->limits.expected_bytes / 2;
+	const struct heap_walk_totals *best = walker->best ? heap_walk_totals(walker->best) : NULL;
+	bool agrees = best && agree(totals->bytes, best->bytes) &&
+		      agree(totals->strong_bytes, best->strong_bytes);
+	walker->agreements = agrees ? walker->agreements + 1 : 0;
+	return is_large ? is_clean || agrees
+			: walker->agreements >= (totals->invalid ? 3U : 1U) && !totals->lost;
+}
+
 /* Returns whether the attempt is whole, and otherwise says why not. */
 static bool judge(struct heap_walker *walker, bool has_ended, struct error *why)
 {
@@ -74,18 +106,17 @@ static bool judge(struct heap_walker *walker, bool has_ended, struct error *why)
 				  "sizes are lower bounds",
 				  seen.text);
 
-	live_graph_refresh(walker->graph);
-	if (!totals->lost && (double)totals->invalid <= ERROR_SHARE * (double)totals->objects &&
-	    (!walker->saw_collection || heap_walk_moved_share(walker->walk) <= ERROR_SHARE))
-		return true;
-
-	/* Objects move differently each time, so two attempts that agree have missed little. */
-	double best_bytes = walker->best ? (double)heap_walk_totals(walker->best)->bytes : 0;
-	if (!totals->lost && fabs((double)totals->bytes - best_bytes) < ERROR_SHARE * best_bytes)
+	if (is_believable(walker))
 		return true;
 	return !error_set(
 		why, ERROR_BUSY, "run it again",
 		"objects moved during each attempt to walk the heap, so its sizes are estimates");
+}
+
+/* What the first roots lose, a thread's stack may still reach. That is the worse result. */
+static uint64_t score_of(const struct heap_walk *walk)
+{
+	return heap_walk_totals(walk)->bytes + heap_walk_totals(walk)->strong_bytes;
 }
 
 /* Returns whether there is a result. */
@@ -94,8 +125,7 @@ static bool end_attempt(struct heap_walker *walker, bool has_ended)
 	struct error why = {0};
 	bool is_whole = judge(walker, has_ended, &why);
 	int64_t now_ns = clock_monotonic_ns(), took_ns = now_ns - walker->attempt_started_ns;
-	if (is_whole || !walker->best ||
-	    heap_walk_totals(walker->walk)->bytes > heap_walk_totals(walker->best)->bytes) {
+	if (is_whole || !walker->best || score_of(walker->walk) > score_of(walker->best)) {
 		heap_walk_destroy(walker->best);
 		walker->best = walker->walk;
 		walker->best_middle_ns = now_ns - took_ns / 2;
@@ -104,19 +134,24 @@ static bool end_attempt(struct heap_walker *walker, bool has_ended)
 		heap_walk_destroy(walker->walk);
 	}
 	walker->walk = NULL;
-	return why.code != ERROR_BUSY || walker->attempts == ATTEMPTS_MAX ||
+	return why.code != ERROR_BUSY ||
+	       (walker->attempts >= ATTEMPTS_LEAST &&
+		now_ns - walker->started_ns >= ATTEMPTS_LEAST_NS) ||
 	       now_ns + took_ns > walker->limits.until_ns;
 }
 
-/* ZGC and Shenandoah move objects between pauses too. That shows as references to no object. */
+/* ZGC and Shenandoah move objects between pauses too. That shows as a reference to no object. */
 static void recover_if_moved(struct heap_walker *walker, uint64_t gc_epoch)
 {
-	uint64_t invalid = heap_walk_totals(walker->walk)->invalid;
-	if (gc_epoch == walker->gc_epoch && invalid == walker->invalid_at_recovery)
+	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
+	bool is_concurrent = walker->objects->zgc.kind || walker->objects->has_forwarding_pointers;
+	if (gc_epoch == walker->gc_epoch &&
+	    !(is_concurrent && totals->is_at_invalid &&
+	      totals->objects >= walker->objects_at_recovery + OBJECTS_BETWEEN_RECOVERIES))
 		return;
-	walker->saw_collection |= gc_epoch != walker->gc_epoch;
+	walker->saw_collection = true;
 	walker->gc_epoch = gc_epoch;
-	walker->invalid_at_recovery = invalid;
+	walker->objects_at_recovery = totals->objects;
 	live_graph_refresh(walker->graph);
 	if (gc_epoch != GC_EPOCH_IN_PAUSE)
 		heap_walk_recover(walker->walk);

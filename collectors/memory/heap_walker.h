@@ -9,7 +9,7 @@
 #include "hotspot/heap/live_graph.h"
 
 struct heap_walker_limits {
-	uint64_t expected_bytes; /* the heap in use */
+	uint64_t expected_bytes; /* the heap in use, if possible after a collection */
 	uint64_t mark_bytes;	 /* the most memory for the mark bitmap */
 	int64_t until_ns;	 /* on the monotonic clock */
 };
@@ -24,9 +24,10 @@ struct heap_walker {
 	/* The current attempt. */
 	struct heap_walk *walk;
 	unsigned attempts;
+	unsigned agreements; /* of the latest attempts with the best one */
 	int64_t attempt_started_ns;
 	uint64_t gc_epoch;
-	uint64_t invalid_at_recovery;
+	uint64_t objects_at_recovery;
 	bool saw_collection;
 	int64_t pause_seen_ns; /* 0 unless it waits for a GC pause to end */
 	int64_t waited_ns;

@@ -361,6 +361,22 @@ static bool next_root(struct heap_graph *graph, uint64_t *position, struct heap_
 	return true;
 }
 
+/*
+ * A copying collector leaves the new address in the mark word of the old copy. During a pause, the
+ * same bits can mean only that the object is marked.
+ */
+static uint64_t forward(struct heap_graph *graph, uint64_t object)
+{
+	struct live_graph *live = (struct live_graph *)graph;
+	if (live->objects.zgc.kind)
+		return zgc_forward_plain(&live->objects.zgc, object);
+	uint64_t mark =
+		is_in_heap(live, object) ? page_cache_number(&live->cache, object, false) : 0;
+	return (mark & MARK_LOCK_MASK) == MARK_FORWARDED && is_in_heap(live, mark / 8 * 8)
+		       ? mark / 8 * 8
+		       : object;
+}
+
 static struct address_range find_heap(struct objects *objects)
 {
 	const struct hotspot *vm = objects->vm;
@@ -416,7 +432,8 @@ struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_
 					  .expected_bytes = expected_bytes,
 					  .next_root = next_root,
 					  .read = read_object,
-					  .read_field = read_field};
+					  .read_field = read_field,
+					  .forward = forward};
 	heap_schema_init(&live->graph.schema);
 	class_table_init(&live->classes, &live->objects, &live->graph.schema);
 	return live;

@@ -70,7 +70,8 @@ class Soak:
     def capture_from_outside(self, seconds):
         result = self.attach(seconds, "--no-agent")
         assert result.status in (0, 3), f"--no-agent: {result.stderr}"
-        assert result.json["dumps"] and result.json["profiles"]["wall"]["samples"], result.json
+        wall = result.json["profiles"].get("wall")
+        assert result.json["dumps"] and wall and wall["samples"], result.json
         self.count("no-agent", result.json)
         dump = self.jdiag.run("threaddump", self.jvm.pid, "--outside", "--json", status=None)
         assert dump.status == 0 or "moved their" in dump.stdout, f"--outside: {dump.stderr}"

@@ -34,7 +34,7 @@ PATHS = {
 def start(jvms, jdk, source, *arguments, options):
     options = ["-XX:+UnlockExperimentalVMOptions", *options]
     if subprocess.run([jdk.tool("java"), *options, "-version"], capture_output=True).returncode:
-        pytest.skip(f"this build does not accept {options[1]}")
+        pytest.skip(f"this JDK has no {options[1]}")
     return jvms.start(source, *arguments, jdk=jdk, options=options)
 
 
@@ -126,3 +126,13 @@ def test_a_walk_that_runs_out_of_time_gives_lower_bounds(jdiag, jvms):
     jvm = jvms.start("memory/Roots.java", 300, options=["-Xmx400m"])
     assert "lower bounds" in walk(jdiag, jvm, "--walk-budget", "1ms", status=3).stdout
     assert 0 < sum(paths(jdiag, "retained").values()) < 10 * COUNT * 16 * 8
+
+
+@pytest.mark.parametrize("collector", ["G1", "Serial-wide"])
+def test_the_owner_is_named_in_a_jvm_that_does_little_but_collect(jdiag, jvms, collector):
+    jvm = jvms.start("memory/NearOom.java", 300, 92, 3000,
+                     options=[*COLLECTORS[collector], "-Xmx64m", "-verbose:gc"])
+    jvm.wait_for(r"(?s)(Full.*){5}")
+    walk(jdiag, jvm, status=None)
+    heap = paths(jdiag, "retained")
+    assert sum(size for path, size in heap.items() if "static NearOom.sessions" in path) > 50e6

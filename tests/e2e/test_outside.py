@@ -205,3 +205,11 @@ def test_no_agent_samples_from_outside(jdiag, jvms, jdk):
     wall = capture.folded("wall", "--by-thread")
     assert wall.under("[idle-3]", "LockSupport.park") == pytest.approx(2e9, rel=0.02)
     assert wall.by_root()["[busy-0]"] == pytest.approx(2e9, rel=0.02)
+
+
+def test_a_capture_that_gets_no_cpu_time_until_its_end_still_has_samples(jdiag, jvms):
+    jvm = jvms.target()
+    jdiag.launcher = ["strace", "-o", "/dev/null", "-e", "trace=ppoll",
+                      "-e", "inject=ppoll:delay_exit=150000"]
+    report = jdiag.capture(jvm.pid, "-d", "100ms", "--no-agent", "--dumps", 0).json
+    assert report["profiles"]["wall"]["samples"]

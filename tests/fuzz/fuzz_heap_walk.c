@@ -90,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzzed.moved_by += data[7] % 4;
 		heap_walk_recover(walk);
 	}
-	heap_walk_moved_share(walk);
+	heap_walk_check_moves(walk);
 	struct model model;
 	struct error err;
 	model_init(&model);

@@ -210,12 +210,11 @@ static void a_walk_goes_on_where_its_objects_have_moved_to(void **state)
 	}
 	test.objects[1].references[0] += half;
 	heap_walk_recover(walk);
-	assert_true(heap_walk_moved_share(walk) > 0.9);
+	assert_true(heap_walk_check_moves(walk) > 0.9);
 
 	struct model model;
 	struct heap_walk_totals totals = finish(walk, &model);
 	assert_int_equal(totals.bytes, expected);
-	assert_true(totals.moved > 0);
 	assert_int_equal(totals.invalid + totals.lost, 0);
 	model_deinit(&model);
 	graph_deinit(&test);

@@ -1,0 +1,107 @@
+#include "heap/moves.h"
+
+#include <sys/param.h>
+
+#define PROBES 512
+#define EDGES_CHECKED_MAX 50000
+
+static bool has_class(struct heap_graph *graph, uint64_t object, heap_class_id class)
+{
+	struct heap_object found;
+	return object && heap_graph_read(graph, object, SLOT_UNKNOWN, &found) &&
+	       found.class == class;
+}
+
+static uint64_t forward(struct heap_graph *graph, uint64_t object)
+{
+	return graph->forward ? graph->forward(graph, object) : object;
+}
+
+static bool is_in_place(struct heap_graph *graph, uint64_t object, heap_class_id class)
+{
+	return forward(graph, object) == object && has_class(graph, object, class);
+}
+
+/* Sets `target` to what a slot refers to, or to 0. Fails if there is no such object. */
+static bool read_slot(struct heap_graph *graph, uint64_t object, heap_class_id class, uint32_t slot,
+		      uint64_t *target)
+{
+	struct heap_object found;
+	if (!heap_graph_read(graph, object, slot, &found) || found.class != class)
+		return false;
+	*target = found.edge_count && found.edges[0].slot == slot ? found.edges[0].object : 0;
+	return true;
+}
+
+/* The program may have changed the reference to an object, so that counts only if it has moved. */
+static void find_again(struct search *search, uint32_t depth)
+{
+	struct heap_graph *graph = search->graph;
+	struct search_level *level = &search->levels[depth];
+	if (is_in_place(graph, level->edge.object, level->class))
+		return;
+	uint64_t found = forward(graph, level->edge.object);
+	if (!has_class(graph, found, level->class) &&
+	    !(depth && level->edge.slot != SLOT_UNKNOWN &&
+	      read_slot(graph, level[-1].edge.object, level[-1].class, level->edge.slot, &found) &&
+	      has_class(graph, found, level->class)))
+		return;
+	level->edge.object = found;
+	marks_set(&search->marks, found >> graph->object_shift);
+}
+
+uint64_t moves_recover_search(struct search *search)
+{
+	uint64_t lost = 0;
+	for (uint32_t depth = 0; depth < search->depth; depth++) {
+		find_again(search, depth);
+		const struct search_level *level = &search->levels[depth];
+		uint32_t end = depth + 1 < search->depth ? level[1].pending : search->pending_count;
+		for (uint32_t i = level->pending; i < end; i++) {
+			struct heap_edge *edge = &search->pending[i];
+			uint64_t target = 0;
+			if (edge->slot != SLOT_UNKNOWN)
+				lost += !read_slot(search->graph, level->edge.object, level->class,
+						   edge->slot, &target);
+
+			/* A reference that is gone becomes one to the object itself, which is
+			 * marked. */
+			*edge = target ? (struct heap_edge){target, edge->field, edge->slot}
+				       : (struct heap_edge){level->edge.object, edge->field,
+							    SLOT_UNKNOWN};
+		}
+	}
+	return lost;
+}
+
+void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph)
+{
+	struct subgraph_edge *edges = subgraph->edges.rows;
+	uint32_t kept = 0, checked = 0;
+	for (uint32_t i = 0; i < subgraph->edges.count; i++) {
+		const struct vertex *from = subgraph_vertex(subgraph, edges[i].from);
+		uint64_t target;
+		if (edges[i].slot == SLOT_UNKNOWN || checked++ >= EDGES_CHECKED_MAX ||
+		    !read_slot(graph, from->object, from->class, edges[i].slot, &target) ||
+		    has_class(graph, target, subgraph_vertex(subgraph, edges[i].to)->class))
+			edges[kept++] = edges[i];
+	}
+	subgraph->edges.count = kept;
+}
+
+double moves_share_moved(struct heap_graph *graph, const struct subgraph *subgraph,
+			 const struct sampler *sampler, uint64_t bytes)
+{
+	uint64_t step = MAX(bytes / PROBES, 1), passed = 0, moved = 0, probes = 0;
+	const struct heap_sample *sample;
+	for (uint32_t i = 0; (sample = table_row(&sampler->samples, i)); i++) {
+		uint64_t weight = (passed + sample->bytes) / step - passed / step;
+		passed += sample->bytes;
+		if (!weight || !sample->vertex)
+			continue;
+		const struct vertex *vertex = subgraph_vertex(subgraph, sample->vertex);
+		probes += weight;
+		moved += is_in_place(graph, vertex->object, vertex->class) ? 0 : weight;
+	}
+	return probes ? (double)moved / (double)probes : 0;
+}

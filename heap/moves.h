@@ -1,0 +1,22 @@
+/* What a heap walk does about objects that the garbage collector moves while it runs. */
+#ifndef JDIAG_HEAP_MOVES_H
+#define JDIAG_HEAP_MOVES_H
+
+#include "heap/sampler.h"
+#include "heap/search.h"
+
+/* Finds the objects of the current path again. Returns how many references are lost with the
+ * others. */
+uint64_t moves_recover_search(struct search *search);
+
+/*
+ * A reference to a marked address is no second path if another object has moved there. So this
+ * drops those that now lead to an object of another class.
+ */
+void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph);
+
+/* The share of the sampled bytes that are not where they were. `bytes` is their total. */
+double moves_share_moved(struct heap_graph *graph, const struct subgraph *subgraph,
+			 const struct sampler *sampler, uint64_t bytes);
+
+#endif
