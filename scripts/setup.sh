@@ -21,7 +21,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     TEST_PACKAGES=(
         "${PACKAGING_PACKAGES[@]}" curl git zsh fish mandoc python3-yaml
         libcmocka-dev python3-pytest python3-pytest-xdist
-        bubblewrap procps strace util-linux libcap2-bin musl-tools
+        bubblewrap procps strace util-linux libcap2-bin musl-tools libjemalloc2 libtcmalloc-minimal4
         openssh-client python3-jsonschema age visualvm protobuf-compiler golang-go
         golang-github-google-pprof-dev
         libjetty9-java libnetty-java libcommons-dbcp2-java libgoogle-gson-java liblogback-java

@@ -170,6 +170,7 @@ struct memory_account memory_account_of(const struct view *view)
 {
 	static const int8_t loaded_now[METRIC_COUNT] = {
 		[METRIC_CLASSES_LOADED] = 1, [METRIC_CLASSES_UNLOADED] = -1};
+	struct amount descriptors = amount_of(view, METRIC_DESCRIPTORS, "descriptors");
 	struct memory_account account = {
 		.resident = breakdown_of(view, resident_rows, COUNT_OF(resident_rows),
 					 amount_of(view, METRIC_RESIDENT, "resident memory")),
@@ -177,8 +178,8 @@ struct memory_account memory_account_of(const struct view *view)
 				       amount_of(view, METRIC_CGROUP_MEMORY, "cgroup")),
 		.nmt = breakdown_of(view, nmt_rows, COUNT_OF(nmt_rows),
 				    (struct amount){.metric = METRIC_COUNT, .name = "NMT malloc"}),
-		.descriptors = breakdown_of(view, descriptor_rows, COUNT_OF(descriptor_rows),
-					    amount_of(view, METRIC_DESCRIPTORS, "descriptors")),
+		.descriptors =
+			breakdown_of(view, descriptor_rows, COUNT_OF(descriptor_rows), descriptors),
 		.allocator = model_fact_text(&view->model, FACT_ALLOCATOR),
 		.is_estimate = model_fact_number(&view->model, FACT_ACCOUNT_ESTIMATED, 0),
 		.heap_used = amount_of(view, METRIC_HEAP_USED, "heap in use"),
@@ -194,6 +195,7 @@ struct memory_account memory_account_of(const struct view *view)
 	struct amount classes = amount_of(view, METRIC_CLASSES, "classes");
 	if (classes.trend.points) /* it includes those from the CDS archive */
 		account.classes = classes;
+	account.descriptors.total = descriptors; /* a kind can lack points that the total has */
 	account.fit = fit_of(&account);
 	return account;
 }
