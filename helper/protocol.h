@@ -26,12 +26,13 @@ enum helper_opcode {
 	HELPER_INIT_TRACER,
 	HELPER_INIT,
 
-	HELPER_OPEN_PROC,	/* open /proc/PID/PATH */
-	HELPER_OPEN_FILE,	/* open the regular file PATH for reading */
-	HELPER_CHECK_SOCKET,	/* fail unless PATH is a socket */
-	HELPER_FIND_DESCRIPTOR, /* call proc_find_descriptor with PATH as the text */
-	HELPER_CHECK_WRITABLE,	/* fail unless a file can be created in the directory PATH */
-	HELPER_CONNECT,		/* connect to the socket file or abstract name PATH */
+	HELPER_OPEN_PROC,	  /* open /proc/PID/PATH */
+	HELPER_OPEN_FILE,	  /* open the regular file PATH for reading */
+	HELPER_CHECK_SOCKET,	  /* fail unless PATH is a socket */
+	HELPER_FIND_DESCRIPTOR,	  /* call proc_find_descriptor with PATH as the text */
+	HELPER_COUNT_DESCRIPTORS, /* call descriptors_write_kinds with FD */
+	HELPER_CHECK_WRITABLE,	  /* fail unless a file can be created in the directory PATH */
+	HELPER_CONNECT,		  /* connect to the socket file or abstract name PATH */
 
 	HELPER_LISTEN,		  /* create the listening socket PATH */
 	HELPER_CREATE_TEMP_FILE,  /* create the file PATH with the content of FD */

@@ -21,6 +21,7 @@
 #include "helper/ptrace_snapshot.h"
 #include "helper/resolve_in_root.h"
 #include "helper/tmpdir.h"
+#include "proc/descriptors.h"
 #include "proc/pid_namespace.h"
 #include "proc/proc.h"
 
@@ -125,6 +126,11 @@ static int do_check_socket(struct helper_state *state)
 static int do_find_descriptor(struct helper_state *state)
 {
 	return proc_find_descriptor(HELPER_PROC_FD, state->request.path);
+}
+
+static int do_count_descriptors(struct helper_state *state)
+{
+	return descriptors_write_kinds(HELPER_PROC_FD, state->request_fd);
 }
 
 static int do_check_writable(struct helper_state *state)
@@ -336,6 +342,7 @@ static int (*const handlers[HELPER_OPCODE_COUNT])(struct helper_state *) = {
 	[HELPER_OPEN_FILE] = do_open_file,
 	[HELPER_CHECK_SOCKET] = do_check_socket,
 	[HELPER_FIND_DESCRIPTOR] = do_find_descriptor,
+	[HELPER_COUNT_DESCRIPTORS] = do_count_descriptors,
 	[HELPER_CHECK_WRITABLE] = do_check_writable,
 	[HELPER_CONNECT] = do_connect,
 	[HELPER_LISTEN] = do_listen,

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "core/clock.h"
 #include "core/text.h"
 
 #define ENTRIES_PER_STEP 64
@@ -198,4 +199,20 @@ bool descriptors_step(struct descriptor_count *count)
 			return false;
 	}
 	return true;
+}
+
+int descriptors_write_kinds(int proc_fd, int out_fd)
+{
+	struct descriptor_count count;
+	int64_t until_ns = clock_monotonic_ns() + DESCRIPTORS_AT_ONCE_MS * NS_PER_MS;
+	bool is_open =
+		descriptors_begin(&count, proc_fd, openat(proc_fd, "fd", O_RDONLY | O_CLOEXEC));
+	bool has_more = is_open;
+	while (has_more && clock_monotonic_ns() < until_ns)
+		has_more = descriptors_step(&count);
+	descriptors_deinit(&count);
+	errno = has_more ? ETIMEDOUT : EACCES;
+	if (!is_open || has_more || count.lacks_kinds)
+		return -1;
+	return pwrite(out_fd, count.kinds, sizeof count.kinds, 0) == sizeof count.kinds ? 0 : -1;
 }

@@ -13,6 +13,7 @@
 
 #define DESCRIPTORS_MAX (1U << 21)
 #define DESCRIPTORS_MAX_TABLE_LINES (1U << 22) /* the tables list a whole network namespace */
+#define DESCRIPTORS_AT_ONCE_MS 200
 #define DESCRIPTORS_TCP_TABLES 2
 #define DESCRIPTOR_KINDS (METRIC_FD_OTHER - METRIC_FD_FILES + 1)
 
@@ -36,6 +37,12 @@ void descriptors_deinit(struct descriptor_count *count);
 
 /* Does a little of the work. Returns false when the count is complete. */
 bool descriptors_step(struct descriptor_count *count);
+
+/*
+ * Makes a whole count, and writes its `kinds` to `out_fd`. This is for the helper process, which
+ * can read the links where jdiag may not. Returns -1 with errno set if that takes too long.
+ */
+int descriptors_write_kinds(int proc_fd, int out_fd);
 
 /* The kind for the target of a link in /proc/PID/fd. `socket_inode` is 0 unless it is a socket. */
 enum metric_id descriptors_kind_of_link(const char *link, uint64_t *socket_inode);

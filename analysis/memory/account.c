@@ -195,7 +195,10 @@ struct memory_account memory_account_of(const struct view *view)
 	struct amount classes = amount_of(view, METRIC_CLASSES, "classes");
 	if (classes.trend.points) /* it includes those from the CDS archive */
 		account.classes = classes;
+	int64_t last_kinds_ns = account.descriptors.total.trend.last_ns;
 	account.descriptors.total = descriptors; /* a kind can lack points that the total has */
+	if (descriptors.trend.last_ns != last_kinds_ns)
+		account.descriptors.count = 0; /* the kinds are of an earlier reading */
 	account.fit = fit_of(&account);
 	return account;
 }

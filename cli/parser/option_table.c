@@ -179,6 +179,8 @@ static const struct option_row rows[] = {
 	{"no-agent", 0, NULL, "load no agent into the JVM; sample by reading its memory", TUNING,
 	 ATTACH | WATCH, FIELD(FLAG, no_agent)},
 
+	{"no-agent", 0, NULL, "load no agent, even if the memory cannot be read without it", WALK,
+	 MEMORY, FIELD(FLAG, no_agent)},
 	{"duration", 'd', "TIME", "how long to measure growth, between the two walks", WALK, MEMORY,
 	 FIELD(TIME, duration_ns), RANGE(MIN_DURATION_NS, COLLECT_MAX_DURATION_NS),
 	 .initial = "6s"},

@@ -1,5 +1,6 @@
 #include "collectors/memory/account.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "collectors/memory/resident_reader.h"
@@ -38,6 +39,7 @@ struct account {
 	struct resident_reader resident;
 	struct descriptor_count descriptors;
 	bool has_descriptors;
+	bool has_helper_failed;
 	bool has_seen_kind[DESCRIPTOR_KINDS];
 	int64_t descriptors_ns; /* the capture's time at the last count; -1 before the first */
 };
@@ -73,8 +75,28 @@ static void record_descriptors(struct account *account, struct capture_session *
 	account->descriptors_ns = time_ns;
 }
 
+/* Root without CAP_SYS_PTRACE may list another user's descriptors, but not read their links. */
+static void count_kinds_in_helper(struct account *account, struct target *target)
+{
+	struct descriptor_count *count = &account->descriptors;
+	AUTO_FD int file = memfd_create("jdiag-descriptors", MFD_CLOEXEC);
+	account->has_helper_failed =
+		file < 0 ||
+		helper_call_with_fd(&target->helper, HELPER_COUNT_DESCRIPTORS, NULL, 0, file) < 0 ||
+		pread(file, count->kinds, sizeof count->kinds, 0) != sizeof count->kinds;
+	if (account->has_helper_failed)
+		return;
+	count->lacks_kinds = false;
+	count->total = 0;
+	for (size_t kind = 0; kind < DESCRIPTOR_KINDS; kind++)
+		count->total += count->kinds[kind];
+}
+
 static void end_reading(struct account *account, struct capture_session *session)
 {
+	if (account->descriptors.lacks_kinds && !account->has_helper_failed)
+		count_kinds_in_helper(account, &session->target);
+
 	/* A process that has exited has no descriptors, which is not worth recording. */
 	if (account->has_descriptors && account->descriptors.total)
 		record_descriptors(account, session);

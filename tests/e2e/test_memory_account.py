@@ -42,7 +42,7 @@ class OffHeap:
         for command in commands:
             self.jvm.send(command)
         self._commands += len(commands)
-        self.jvm.wait_for(f"^DONE {self._commands}$")
+        self.jvm.wait_for(f"^DONE {self._commands}$" if commands else "^READY")
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,8 @@ def wait_for_first_reading(pid):
     """jdiag opens the JVM's pagemap just after it has first read the GC's counters."""
     def has_pagemap():
         with contextlib.suppress(FileNotFoundError):
-            return any(os.readlink(link).endswith("/pagemap") for link in glob.glob(f"/proc/{pid}/fd/*"))
+            links = glob.glob(f"/proc/{pid}/fd/*")
+            return any(os.readlink(link).endswith("/pagemap") for link in links)
     process.wait_until(has_pagemap, "the first reading")
 
 
@@ -226,12 +227,13 @@ def test_descriptors_are_counted_by_kind_and_never_named(jdiag, start, jdk):
     program = start("descriptors 1", jdk=jdk, launcher=["prlimit", "--nofile=900:900"])
     before = by_name(account(jdiag, program)["descriptors"], "count")
     program.do("descriptors 5")
-    result = jdiag.run("memory", program.pid, *ONLY_ACCOUNT, "--plaintext", "--no-redact", "-o", "a")
+    result = jdiag.run("memory", program.pid, *ONLY_ACCOUNT, "--plaintext", "--no-redact",
+                       "-o", "a")
     descriptors = result.json["memory"]["descriptors"]
     assert descriptors["count"] == len(os.listdir(f"/proc/{program.pid}/fd"))
     assert descriptors["limit"] == 900
     after = by_name(descriptors, "count")
-    assert {name: count - before[name] for name, count in after.items() if count != before[name]} == {
+    assert {name: after[name] - before[name] for name in after if after[name] != before[name]} == {
         "files": 5, "deleted files": 5, "directories": 5, "pipes": 10, "UDP sockets": 5,
         "listening TCP sockets": 1, "established TCP sockets": 10, "TCP sockets in CLOSE_WAIT": 5,
         "unconnected or other sockets": 5}
@@ -322,8 +324,8 @@ def test_the_agent_is_loaded_only_to_grant_reading_and_starts_nothing(node):
     granted = node.jdiag("memory", jvm.pid, *ONLY_ACCOUNT, within=hidden).json
     assert (granted["capture"]["level"], granted["memory"]["estimated"]) == ("agent", False)
     assert by_name(granted["memory"])["direct buffers"] == exact["direct buffers"]
-    process.wait_until(lambda: "jdiag" not in node.run("sh", "-c", f"cat /proc/{jvm.pid}/task/*/comm"
-                                                       " 2>/dev/null || true"), "the agent's end")
+    process.wait_until(lambda: "jdiag" not in node.run("ps", "-T", "-o", "comm", "-p", jvm.pid),
+                       "the agent's end")
 
 
 def test_root_without_the_ptrace_right_reads_another_users_jvm(node):
@@ -350,4 +352,5 @@ def test_the_cgroups_use_is_split_and_compared_with_the_heaps_maximum(node, vers
         "this JVM": anonymous, "other processes": 200 * MIB - anonymous, "page cache": 70 * MIB,
         "tmpfs": 50 * MIB, "kernel": 10 * MIB}, abs=MIB)
     assert memory["fit"]["fits"] == fits
-    assert memory["fit"]["spare_bytes"] == (limit_mib - 256 - 260) * MIB + by_name(memory)["Java heap"]
+    outside_heap = 260 * MIB - by_name(memory)["Java heap"]
+    assert memory["fit"]["spare_bytes"] == (limit_mib - 256) * MIB - outside_heap

@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 
 #include "collectors/jfr/metaspace.h"
+#include "collectors/memory/resident_scan.h"
 #include "hotspot/java_version.h"
 #include "proc/cgroup.h"
+#include "proc/descriptors.h"
 #include "proc/maps.h"
 #include "proc/proc.h"
 #include "target/command_line.h"
@@ -32,6 +34,28 @@ static void read_as_cgroup(const struct buffer *text)
 	cgroup_deinit(&cgroup);
 }
 
+/* The text is the pagemap too. A mapping may be huge, so the number of steps is limited. */
+static void scan_as_maps(const struct buffer *text)
+{
+	AUTO_FD int file = memfd_create("pagemap", 0);
+	if (write(file, buffer_text(text), text->length) < 0)
+		abort();
+	struct pagemap pagemap = {.fd = file};
+	struct buffer copy = {0};
+	buffer_append(&copy, text->data, text->length);
+	struct resident_scan scan;
+	resident_scan_init(&scan, &copy, &pagemap);
+	resident_scan_find_file(&scan, "libc.so", true);
+	resident_scan_guess_regions(&scan, 1 << 20);
+	resident_scan_start(&scan, NULL);
+	for (uint64_t steps = 0, before = 0; steps < 1000 && resident_scan_step(&scan); steps++) {
+		if (scan.address <= before)
+			abort();
+		before = scan.address;
+	}
+	resident_scan_deinit(&scan);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_BUFFER struct buffer text = {0};
@@ -42,6 +66,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	metaspace_check_headroom(metaspace_read_limits(buffer_text(&text)), buffer_text(&text),
 				 &(struct error){0});
 	read_as_cgroup(&text);
+	scan_as_maps(&text);
+	descriptors_kind_of_link(buffer_text(&text), &(uint64_t){0});
+	descriptors_parse_socket(buffer_text(&text), &(enum metric_id){0});
 
 	struct command_line line = {0};
 	command_line_parse(&line, &text);

@@ -284,6 +284,25 @@ static void the_agent_is_started_only_if_it_is_needed(void **state)
 	assert_error(&plan.why_no_agent, ERROR_USAGE, "not used, because it failed before");
 }
 
+static void a_memory_capture_uses_the_agent_only_for_access_and_only_if_that_is_safe(void **state)
+{
+	(void)state;
+	struct target_probe probe = {.version = {21, 5},
+				     .can_inspect = true,
+				     .can_read_memory = true,
+				     .handles_quit = true,
+				     .headroom_bytes = INT64_MAX};
+	const struct collect_request request = {.mode = CAPTURE_MEMORY};
+	assert_false(plan_make(&probe, &request).starts_agent);
+	probe.can_read_memory = false;
+	assert_true(plan_make(&probe, &request).starts_agent);
+	probe.lacks = RESOURCE_HEAP;
+	assert_false(plan_make(&probe, &request).starts_agent);
+	probe.lacks = 0;
+	probe.stopped = true;
+	assert_false(plan_make(&probe, &request).starts_agent);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -294,6 +313,8 @@ int main(void)
 		cmocka_unit_test(the_manual_has_every_action_and_defect),
 		cmocka_unit_test(each_profile_has_one_provider_in_each_phase_of_the_agent),
 		cmocka_unit_test(the_agent_is_started_only_if_it_is_needed),
+		cmocka_unit_test(
+			a_memory_capture_uses_the_agent_only_for_access_and_only_if_that_is_safe),
 		cmocka_unit_test(no_plan_harms_and_every_refusal_has_a_next_step),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

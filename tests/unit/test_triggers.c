@@ -111,6 +111,34 @@ static void an_unknown_value_is_counted_and_never_fires(void **state)
 	assert_int_equal(triggers.rows[0].unknown_readings, 0);
 }
 
+/* The condition as it is printed if the second of two readings fires it, or else "". */
+static const char *fired_by(const char *condition, enum metric_id metric, int64_t first,
+			    int64_t second, int64_t limit_bytes)
+{
+	static struct trigger_event event;
+	struct triggers triggers = triggers_of(condition, 0, 6);
+	struct metrics_snapshot snapshot = {.memory_limit_bytes = limit_bytes};
+	snapshot.metrics[metric] = first;
+	triggers_feed(&triggers, &snapshot, NS_PER_SECOND, &event);
+	snapshot.metrics[metric] = second;
+	return triggers_feed(&triggers, &snapshot, 2 * NS_PER_SECOND, &event) ? event.condition
+									      : "";
+}
+
+static void rss_is_a_size_or_a_share_of_the_limit_and_oom_is_a_new_error(void **state)
+{
+	(void)state;
+	assert_string_equal(fired_by("RSS>2MB:0", METRIC_RESIDENT, 0, 3 << 20, -1), "rss>2m");
+	assert_string_equal(fired_by("rss>2m:0", METRIC_RESIDENT, 0, 2 << 20, -1), "");
+	assert_string_equal(fired_by("rss>90%:0", METRIC_RESIDENT, 0, 91, 100), "rss>90%");
+	assert_string_equal(fired_by("rss>90%:0", METRIC_RESIDENT, 0, 89, 100), "");
+	assert_string_equal(fired_by("rss>90%:0", METRIC_RESIDENT, 0, 91, -1), "");
+	assert_string_equal(fired_by("oom", METRIC_HEAP_OOM_ERRORS, 2, 3, -1), "oom");
+	assert_string_equal(fired_by("oom", METRIC_METASPACE_OOM_ERRORS, 0, 1, -1), "oom");
+	assert_string_equal(fired_by("oom", METRIC_HEAP_OOM_ERRORS, 2, 2, -1), "");
+	assert_string_equal(fired_by("oom", METRIC_HEAP_OOM_ERRORS, -1, 2, -1), "");
+}
+
 static void the_defaults_are_exit_deadlock_and_stall(void **state)
 {
 	(void)state;
@@ -133,6 +161,9 @@ static void an_invalid_condition_is_explained(void **state)
 		{"dedlock", "unknown trigger", "did you mean deadlock?"},
 		{"cpu>300%", "never be met", "cores>1.5"},
 		{"heap>100%", "never be met", "lower threshold"},
+		{"rss>500", "with k, m or g", "rss>2g"},
+		{"rss>1.5g", "a whole number", "rss>1500m"},
+		{"rss>100%", "never be met", "lower threshold"},
 		{"stall:soon", "only a duration", "in quotes"},
 		{"exit:5s", "no threshold and no duration", "--when exit"},
 	};
@@ -155,6 +186,7 @@ int main(void)
 		cmocka_unit_test(cpu_is_a_percentage_of_the_available_cores),
 		cmocka_unit_test(the_cooldown_and_the_hourly_limit_apply),
 		cmocka_unit_test(an_unknown_value_is_counted_and_never_fires),
+		cmocka_unit_test(rss_is_a_size_or_a_share_of_the_limit_and_oom_is_a_new_error),
 		cmocka_unit_test(the_defaults_are_exit_deadlock_and_stall),
 		cmocka_unit_test(an_invalid_condition_is_explained),
 	};

@@ -22,6 +22,7 @@ public class OffHeap {
     static native void trim();
     static native void map(int bytes);
     static native void writeMallocInfo();
+    static native long longestMapNanos(int times);
 
     static class Loader extends ClassLoader {
         Class<?> define(byte[] code) {
@@ -54,6 +55,7 @@ public class OffHeap {
             case "trim": trim(); break;
             case "mmap": map(count * MIB); break;
             case "malloc-info": writeMallocInfo(); break;
+            case "time-mmap": System.out.println("FIGURE mmap-ns " + longestMapNanos(count)); break;
             case "stacks": repeat(count, OffHeap::startDeepThread); break;
             case "loaders": load(count); break;
             case "descriptors": openDescriptors(count); break;

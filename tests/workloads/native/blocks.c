@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
 
 #define MAX_BLOCKS 1000000
 
@@ -44,4 +46,20 @@ JNIEXPORT void JNICALL Java_OffHeap_writeMallocInfo(JNIEnv *env, jclass class)
 	FILE *file = fopen("malloc_info.xml", "w");
 	malloc_info(0, file);
 	fclose(file);
+}
+
+/* Maps and unmaps a page every millisecond. Both calls need the process's mmap lock for writing. */
+JNIEXPORT jlong JNICALL Java_OffHeap_longestMapNanos(JNIEnv *env, jclass class, jint times)
+{
+	jlong longest = 0;
+	for (; times > 0; times--, usleep(1000)) {
+		struct timespec start, end;
+		clock_gettime(CLOCK_MONOTONIC, &start);
+		munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+		clock_gettime(CLOCK_MONOTONIC, &end);
+		jlong nanos =
+			(end.tv_sec - start.tv_sec) * 1000000000L + end.tv_nsec - start.tv_nsec;
+		longest = nanos > longest ? nanos : longest;
+	}
+	return longest;
 }
