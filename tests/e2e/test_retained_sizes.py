@@ -15,7 +15,7 @@ HEAP = "-Xmx96m"
 REGISTRY, SMALL = ["Retained.REGISTRY", "Registry.open"], ["Retained.SMALL"]
 
 # The safepoints that a JVM has without any tool: those of its collector and its compilers.
-OWN_SAFEPOINTS = re.compile(r"G1|CGC_|Parallel|GenCollect|Serial|[XZ][A-Z]|Shenandoah|Cleanup|"
+OWN_SAFEPOINTS = re.compile(r"G1|CGC_|Parallel|GenCollect|Serial|[XZ][A-Z]|Shenandoah|Clean|"
                             r"ICBufferFull|CollectForMetadata|Deoptimize|.*Bias")
 
 
@@ -48,9 +48,10 @@ def walk_and_dump(jdiag, jvm):
 
 
 def size_of(memory, path):
-    [retainer] = [one for one in memory["retainers"] if one["path"] == path]
-    assert not retainer["shared"] and not memory["walk"]["estimated"]
-    return retainer["bytes"]
+    found = [one for one in memory["retainers"] if one["path"] == path]
+    assert [one["shared"] for one in found] == [False], [one["summary"] for one in found]
+    assert not memory["walk"]["estimated"]
+    return found[0]["bytes"]
 
 
 def histogram_bytes(jvm):
