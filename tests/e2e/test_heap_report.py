@@ -6,8 +6,9 @@ import re
 
 import pytest
 
-from support import java_tools
+from support import ROOT, java_tools
 from support.artifacts import policy_file, stored
+from support.program import BINARY
 
 REGISTRY = ["Retained.REGISTRY", "Registry.open"]
 
@@ -66,7 +67,10 @@ def test_a_dump_that_is_cut_off_gives_an_estimate_that_says_so(jdiag, large):
         assert "cut off" in result.stderr and not result.json["capture"]["complete"]
         assert result.json["memory"]["walk"]["estimated"]
         assert result.json["memory"]["retainers"][0]["path"] == REGISTRY
-    for data, words in ((whole[:100_000], "cut off"), (whole[:22] + b"\5" + whole[23:], "damaged")):
+    start = whole[:100_000]
+    for data, words in ((start, "cut off"), (whole[:22] + b"\5" + whole[23:], "damaged"),
+                        (whole.replace(b"\n", b"\r\n"), "damaged"),
+                        (start.decode("latin-1").encode("utf-16"), "saved as text")):
         result = jdiag.run("report", "-", input=data, status=1)
         assert words in result.stderr and not result.data
 
@@ -113,3 +117,27 @@ def test_reading_a_sealed_dump_is_audited_and_writes_nothing_else(jdiag, large):
 def test_a_sealed_dump_of_an_earlier_release_is_read(jdiag):
     stored(jdiag, "heap.hprof.gz.age")
     assert heap_of(jdiag, "heap.hprof.gz.age")[0] > 0
+
+
+def test_without_memory_there_is_an_error_and_no_wrong_result(jdiag):
+    failing = BINARY.parent / "tests" / "failing_malloc"
+    if not failing.exists():
+        pytest.skip("build it with -DJDIAG_TESTS=ON")
+    line = ("report", ROOT / "tests/fuzz/seeds/heap_dump/late-classes.hprof", "--format", "folded")
+
+    def total(result):
+        return sum(int(row.split()[-1]) for row in result.stdout.splitlines())
+
+    expected = total(jdiag.run(*line))
+    jdiag.binary = failing
+
+    def allocations(*words):
+        counted = jdiag.run(*words, env={"MALLOC_COUNT": "1"}, status=None)
+        return int(re.search(r"allocations: (\d+)", counted.stderr)[1])
+
+    statuses = set()
+    for number in range(allocations("report", "missing"), allocations(*line)):
+        result = jdiag.run(*line, env={"MALLOC_FAIL_AT": str(number)}, status=None)
+        assert result.status or total(result) == expected or "too small" in result.stderr, number
+        statuses.add(result.status)
+    assert 1 in statuses and statuses <= {0, 1}

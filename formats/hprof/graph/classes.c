@@ -44,6 +44,8 @@ static heap_class_id add_named_class(struct hprof_graph *graph, uint64_t id, hea
 	if (hprof_is_source_name(name.at, span_length(name))) {
 		buffer_append(&source, name.at, span_length(name));
 		java_append_internal_name(&internal, buffer_text(&source));
+		if (source.failure || internal.failure)
+			return 0;
 		name = span_of(buffer_text(&internal));
 	}
 	return heap_schema_add_class(&graph->heap.schema, name.at, span_length(name), super);
@@ -54,6 +56,8 @@ static heap_class_id schema_class(struct hprof_graph *graph, uint32_t row)
 {
 	const struct hprof_class *declared = graph->reader.classes.rows;
 	struct dumped_class *classes = graph->classes.rows;
+	if (!declared || !classes)
+		return 0;
 	uint32_t missing[HPROF_MAX_ANCESTORS], count = 0, ancestor = row;
 	for (; ancestor != TABLE_NONE && !classes[ancestor].class && count < COUNT_OF(missing);
 	     ancestor = table_find(&graph->reader.classes, &declared[ancestor].super))
