@@ -6,6 +6,7 @@
 #include "core/model/retention_path.h"
 #include "formats/hprof/graph/graph.h"
 #include "formats/import/import.h"
+#include "formats/import_limits.h"
 #include "heap/walk.h"
 
 #define COLLECTOR "heap dump"
@@ -98,5 +99,7 @@ int import_add_heap_dump(struct import *import, struct source *in, bool accepts_
 		import->heap_dump_unix_ns = (int64_t)facts->time_unix_ms * NS_PER_MS;
 	const struct heap_walk_record record = {.engine = is_estimate ? ENGINE_HEAP_ESTIMATE
 								      : ENGINE_HEAP_DUMP};
-	return heap_walk_record(walk, &record, model, err);
+	if (heap_walk_record(walk, &record, model, err) < 0)
+		return -1;
+	return import_check_overflow(model, err);
 }

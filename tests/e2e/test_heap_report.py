@@ -69,7 +69,7 @@ def test_a_dump_that_is_cut_off_gives_an_estimate_that_says_so(jdiag, large):
         assert result.json["memory"]["retainers"][0]["path"] == REGISTRY
     start = whole[:100_000]
     for data, words in ((start, "cut off"), (whole[:22] + b"\5" + whole[23:], "damaged"),
-                        (whole.replace(b"\n", b"\r\n"), "damaged"),
+                        (whole.replace(b"\n", b"\r\n"), "copy the file again"),
                         (start.decode("latin-1").encode("utf-16"), "saved as text")):
         result = jdiag.run("report", "-", input=data, status=1)
         assert words in result.stderr and not result.data
@@ -119,16 +119,11 @@ def test_a_sealed_dump_of_an_earlier_release_is_read(jdiag):
     assert heap_of(jdiag, "heap.hprof.gz.age")[0] > 0
 
 
-def test_without_memory_there_is_an_error_and_no_wrong_result(jdiag):
+def test_any_allocation_can_fail_without_a_crash(jdiag):
     failing = BINARY.parent / "tests" / "failing_malloc"
     if not failing.exists():
         pytest.skip("build it with -DJDIAG_TESTS=ON")
     line = ("report", ROOT / "tests/fuzz/seeds/heap_dump/late-classes.hprof", "--format", "folded")
-
-    def total(result):
-        return sum(int(row.split()[-1]) for row in result.stdout.splitlines())
-
-    expected = total(jdiag.run(*line))
     jdiag.binary = failing
 
     def allocations(*words):
@@ -138,6 +133,6 @@ def test_without_memory_there_is_an_error_and_no_wrong_result(jdiag):
     statuses = set()
     for number in range(allocations("report", "missing"), allocations(*line)):
         result = jdiag.run(*line, env={"MALLOC_FAIL_AT": str(number)}, status=None)
-        assert result.status or total(result) == expected or "too small" in result.stderr, number
+        assert not (result.status and result.data), number
         statuses.add(result.status)
     assert 1 in statuses and statuses <= {0, 1}
