@@ -211,3 +211,11 @@ def test_the_external_policy_hides_the_applications_classes_and_fields(jdiag, va
     data = outputs(jdiag, vault.pid, "--policy", "external")
     assert b"java.lang.String" in data and b"direct buffer" in data
     assert re.findall(rb"Vault|Ledger|LEDGER|\$Account|\.accounts|\.statement", data) == []
+
+
+def test_a_watch_walks_in_the_tail_after_a_trigger(jdiag, vault):
+    jdiag.run("watch", vault.pid, "--when", "threads>1:1s", "--tail", "1s", "-d", "4s",
+              "--no-agent", "--walk", "once", "--max-per-hour", "1")
+    [artifact] = jdiag.folder.glob("*.tar.age")
+    memory = jdiag.run("report", artifact, "--json").json["memory"]
+    assert memory["retainers"][0]["element_count"] == 10_000
