@@ -30,10 +30,22 @@ static enum resource_kind buffer_resource(struct heap_graph *graph, int64_t buff
 						: RESOURCE_KIND_DIRECT_BUFFER;
 }
 
-static bool is_jdk_internal(const struct heap_schema *schema, heap_field_id id)
+static const char *class_of_field(const struct heap_schema *schema, heap_field_id id)
 {
 	string_id name = id < schema->fields.count ? heap_schema_field(schema, id)->class_name : 0;
-	const char *class = strings_get(&schema->names, name)->text;
+	return strings_get(&schema->names, name)->text;
+}
+
+bool resource_is_reached_by_view(const struct heap_graph *graph, const struct heap_edge *edge)
+{
+	const char *class = class_of_field(&graph->schema, edge->field);
+	return text_starts_with(class, "java/nio/DirectByteBuffer") ||
+	       text_starts_with(class, "java/nio/DirectIntBuffer");
+}
+
+static bool is_jdk_internal(const struct heap_schema *schema, heap_field_id id)
+{
+	const char *class = class_of_field(schema, id);
 	return text_starts_with(class, "jdk/internal/") ||
 	       text_starts_with(class, "java/nio/DirectLongBuffer");
 }
@@ -44,15 +56,14 @@ static bool has_stream(struct heap_graph *graph, int64_t object)
 	return field_of(graph, field_of(graph, object, "zsRef", 0), "address", 1) != 0;
 }
 
-enum resource_kind resource_of(struct heap_graph *graph, const struct heap_edge *edge,
+enum resource_kind resource_of(struct heap_graph *graph, uint64_t object, heap_field_id owner,
 			       enum heap_trait trait, uint64_t *bytes)
 {
-	uint64_t object = edge->object;
 	*bytes = 0;
 	switch (trait) {
 	case TRAIT_BUFFER:
 		return buffer_resource(graph, (int64_t)object,
-				       is_jdk_internal(&graph->schema, edge->field), bytes);
+				       is_jdk_internal(&graph->schema, owner), bytes);
 	case TRAIT_INFLATER:
 		return has_stream(graph, (int64_t)object) ? RESOURCE_KIND_INFLATER : RESOURCE_NONE;
 	case TRAIT_DEFLATER:

@@ -211,7 +211,12 @@ static void examine_jdk_object(struct heap_walk *walk, const struct heap_edge *e
 	if (trait == TRAIT_THREAD_LOCAL && walk->thread_local_count++ < THREAD_LOCALS_MAX)
 		remember_path(walk, 0);
 	uint64_t bytes;
-	enum resource_kind resource = resource_of(walk->graph, edge, trait, &bytes);
+	const struct search_level *owner = &walk->search.levels[walk->search.depth - 1];
+	while (trait == TRAIT_BUFFER && owner > walk->search.levels &&
+	       resource_is_reached_by_view(walk->graph, &owner->edge))
+		owner--;
+	enum resource_kind resource =
+		resource_of(walk->graph, edge->object, owner->edge.field, trait, &bytes);
 	if (resource != RESOURCE_NONE && sampler_count_resource(&walk->sampler, resource, bytes))
 		sampler_take_resource(&walk->sampler, resource, remember_path(walk, 0));
 }

@@ -60,7 +60,7 @@ int retainers_init(struct retainers *retainers, const struct model *model, struc
 void retainers_deinit(struct retainers *retainers);
 
 /* Describes any node of the tree. `kind` is an enum resource_kind or RETENTION_HEAP. */
-struct retainer retainer_at(const struct retention_tree *tree, uint32_t node, unsigned kind);
+struct retainer retainer_at(const struct retention_tree *tree, uint32_t index, unsigned kind);
 
 /* A growth between the two walks, for each second. 0 if there is only one walk. */
 double retainers_rate(const struct retainers *retainers, int64_t growth);

@@ -51,7 +51,7 @@ int retained_text_append_details(const struct retainers *retainers, const struct
 				 struct buffer *out, struct error *err);
 
 /* All that one profile of a heap walk has, for --profile. */
-int retained_text_append_profile(const struct view *view, enum profile_kind kind,
+int retained_text_append_profile(const struct view *whole, enum profile_kind kind,
 				 struct buffer *out, struct error *err);
 
 #endif

@@ -37,7 +37,8 @@ function methodColumns(data, aggregate) {
 function showMethodHeads(page, titles, sorted, ascends) {
   const head = /** @type {HTMLTableElement} */ (byId("methods")).createTHead();
   if (head.textContent !== titles.join("")) {
-    head.replaceChildren(element("tr", "", ...titles.map(title => element("th", "", button("link", () => {
+    head.replaceChildren();
+    head.append(element("tr", "", ...titles.map(title => element("th", "", button("link", () => {
       const isAgain =
         head.querySelector("[aria-sort]") === head.rows[0].cells[titles.indexOf(title)];
       page.change({sort: isAgain && !page.state.sort.startsWith("-") ? `-${title}` : title});
