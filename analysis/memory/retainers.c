@@ -119,6 +119,29 @@ static bool has_changed(const struct retention_tree *tree, const struct retentio
 		       2 * noise * (double)bytes / (double)MAX(count, 1);
 }
 
+/* The heap's sampled count must not stand beside a resource's exact one. */
+static void describe_elements(const struct retention_tree *tree, uint32_t element, unsigned kind,
+			      struct retainer *retainer)
+{
+	const struct retention_node *node = retention_node(tree, element);
+	bool is_element = is_kind(tree, element, FRAME_ELEMENT);
+	if (kind == RETENTION_HEAP) {
+		retainer->element_count = node->own_count;
+	} else if (is_element && node->now[kind].objects) {
+		bool is_the_resource = true;
+		for (uint32_t child = node->first_child; child;
+		     child = retention_node(tree, child)->next_sibling)
+			is_the_resource &= !retention_node(tree, child)->now[kind].objects;
+		retainer->element_count = is_the_resource ? node->now[kind].objects : 0;
+	} else {
+		return;
+	}
+	if (is_element)
+		retainer->element_class = retention_frame(tree, element)->class_name;
+	else if (retainer->element_count)
+		retainer->element_class = node->own_class;
+}
+
 struct retainer retainer_at(const struct retention_tree *tree, uint32_t index, unsigned kind)
 {
 	const struct retention_node *node = retention_node(tree, index);
@@ -137,11 +160,7 @@ struct retainer retainer_at(const struct retention_tree *tree, uint32_t index, u
 		return retainer;
 
 	uint32_t element = main_element(tree, index);
-	retainer.element_count = own_count(tree, element);
-	if (is_kind(tree, element, FRAME_ELEMENT))
-		retainer.element_class = retention_frame(tree, element)->class_name;
-	else if (retainer.element_count)
-		retainer.element_class = retention_node(tree, element)->own_class;
+	describe_elements(tree, element, kind, &retainer);
 	for (uint32_t at = element; at; at = retention_node(tree, at)->parent)
 		retainer.is_in_lru_map |= is_marker(tree, at, MARKER_LRU);
 	find_sharing(tree, &retainer);

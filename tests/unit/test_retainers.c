@@ -224,7 +224,8 @@ static void resources_have_owners_by_kind(void **state)
 			 {"static a.Feed.OPEN;" SOCKET, 5, 0});
 	BUILD_WALK(model_of(state), {"static a.Pool.IDLE;" SOCKET, 10, 0},
 		   {"static a.Feed.OPEN;" SOCKET, 30, 0},
-		   {"static a.Io.MANY;direct buffer", 500, 2 * MB},
+		   {"static a.Io.MANY;a.Chunk;a.Chunk", 730, 46720},
+		   {"static a.Io.MANY;a.Chunk;direct buffer", 500, 2 * MB},
 		   {"static a.Io.LARGE;direct buffer", 2, 98 * MB});
 	const struct retainer_group *groups = search(state)->resources;
 	const struct retainer_group *descriptors = &groups[RESOURCE_KIND_DESCRIPTOR];
@@ -234,7 +235,7 @@ static void resources_have_owners_by_kind(void **state)
 	assert_string_equal(paths_of(state, &descriptors->growing), "static Feed.OPEN > Socket");
 	assert_int_equal(descriptors->growing.rows[0].growth_objects, 25);
 	assert_string_equal(paths_of(state, &groups[RESOURCE_KIND_DIRECT_BUFFER].largest),
-			    "static Io.LARGE\nstatic Io.MANY");
+			    "static Io.LARGE\nstatic Io.MANY > 500 Chunk");
 	assert_int_equal(groups[RESOURCE_KIND_DEFLATER].largest.count, 0);
 }
 
