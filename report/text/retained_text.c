@@ -68,11 +68,12 @@ void retained_text_append_heap_total(const struct retainers *retainers, struct b
 	if (total->objects)
 		buffer_printf(out, " in %s",
 			      format_plural((uint64_t)total->objects, "object").text);
+	struct formatted growth =
+		account_text_byte_rate(retainers_rate(retainers, total->growth_bytes));
 	if (retainers->tree.interval_ns)
-		buffer_printf(
-			out, ", %s between two walks %s apart",
-			account_text_byte_rate(retainers_rate(retainers, total->growth_bytes)).text,
-			format_time((double)retainers->tree.interval_ns).text);
+		buffer_printf(out, ", %s between two walks %s apart",
+			      total->growth_bytes ? growth.text : "no change",
+			      format_time((double)retainers->tree.interval_ns).text);
 }
 
 void retained_text_append_resource_total(const struct retainers *retainers, enum resource_kind kind,
