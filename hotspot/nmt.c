@@ -51,7 +51,6 @@ static void read_tags(struct nmt *nmt, struct libraries *libraries, struct libra
 		uint64_t text = memory_word(nmt->memory, names.begin + (tag + 1) * stride - WORD);
 		memory_read_constant_text(libraries->memory, text, name, sizeof name);
 		nmt->categories[tag] = (uint8_t)(category_of(name) - METRIC_NMT_CLASSES);
-		nmt->has_other |= category_of(name) == METRIC_NMT_OTHER;
 		if (strcmp(name, "Arena Chunk") == 0)
 			nmt->chunk_tag = tag;
 	}
@@ -98,7 +97,7 @@ static int64_t size_at(const struct nmt *nmt, uint64_t address)
 
 struct nmt_reading nmt_read(const struct nmt *nmt)
 {
-	struct nmt_reading reading = {.is_known = nmt->tag_count, .has_other = nmt->has_other};
+	struct nmt_reading reading = {.is_known = nmt->tag_count};
 	int64_t spare_chunk_bytes = 0; /* arenas are made of chunks, which are counted as well */
 	for (uint32_t tag = 0; tag < nmt->tag_count; tag++) {
 		uint64_t row = nmt->malloc_at + 2 * nmt->malloc_counter_bytes * tag;

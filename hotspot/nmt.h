@@ -18,14 +18,12 @@ struct nmt {
 	uint32_t tag_count;
 	uint8_t categories[NMT_MAX_TAGS]; /* from METRIC_NMT_CLASSES on */
 	uint32_t chunk_tag;
-	bool has_other; /* JDK 8 counts Unsafe.allocateMemory as Internal, not as Other */
 	uint64_t malloc_at, malloc_counter_bytes;
 	uint64_t mapped_at, mapped_row_bytes;
 };
 
 struct nmt_reading {
 	bool is_known;
-	bool has_other;
 	int64_t malloc_bytes[NMT_CATEGORIES]; /* with HotSpot's arenas */
 	int64_t gc_mapped_bytes;	      /* committed */
 };

@@ -11,6 +11,7 @@
  * Before `top` are the flags and, in most versions, ten fast bins.
  */
 #define BINS 127
+#define LARGE_BINS 64
 #define FAST_BINS 10
 #define BINS_AFTER_TOP (2 * WORD)
 #define NEXT_AFTER_TOP (BINS_AFTER_TOP + 2 * WORD * BINS + 2 * WORD)
@@ -113,13 +114,16 @@ void glibc_malloc_list_heaps(const struct glibc_malloc *glibc, struct table *hea
 	}
 }
 
+/* Its size is whole pages, or since glibc 2.43 that less the header. */
 uint64_t glibc_malloc_mapped_chunk_bytes(const struct memory *memory, uint64_t page)
 {
 	uint64_t header[2];
-	bool is_chunk = memory_read(memory, page, header, sizeof header) && !header[0] &&
-			header[1] % MEMORY_PAGE_BYTES == CHUNK_IS_MAPPED &&
-			header[1] < CHUNK_MAX_BYTES;
-	return is_chunk ? header[1] - CHUNK_IS_MAPPED : 0;
+	if (!memory_read(memory, page, header, sizeof header) || header[0] ||
+	    header[1] >= CHUNK_MAX_BYTES)
+		return 0;
+	uint64_t bytes = header[1] - CHUNK_IS_MAPPED;
+	bytes += bytes % MEMORY_PAGE_BYTES ? sizeof header : 0;
+	return bytes % MEMORY_PAGE_BYTES || header[1] < CHUNK_MIN_BYTES ? 0 : bytes;
 }
 
 static uint64_t resident_bytes_of(struct pagemap *pagemap, uint64_t chunk, uint64_t bytes)
@@ -197,7 +201,7 @@ static enum link follow_fast_bin(const struct glibc_malloc *glibc, struct glibc_
 	return LINK_BROKEN;
 }
 
-/* Large chunks come first, so that a reading that is truncated misses only small ones. */
+/* The lists are the unsorted bin, the other bins from the largest down, and the fast bins. */
 static enum link follow(const struct glibc_malloc *glibc, struct pagemap *pagemap,
 			struct glibc_free_scan *scan)
 {
@@ -220,6 +224,12 @@ static void skip_empty_bins(const struct glibc_malloc *glibc, struct glibc_free_
 		scan->list++;
 }
 
+static bool has_lists_left(const struct glibc_free_scan *scan)
+{
+	return scan->arenas && !scan->is_truncated &&
+	       scan->list < (scan->is_second_pass ? BINS + FAST_BINS : 1 + LARGE_BINS);
+}
+
 static void end_list(const struct glibc_malloc *glibc, struct glibc_free_scan *scan, enum link link)
 {
 	scan->best_bytes =
@@ -237,20 +247,27 @@ static bool begin_arena(const struct glibc_malloc *glibc, struct pagemap *pagema
 			struct glibc_free_scan *scan)
 {
 	scan->arena = scan->arenas ? next_arena(glibc, scan->arena) : glibc->main_arena;
-	if (!scan->arena || ++scan->arenas > GLIBC_MAX_ARENAS)
-		return false;
-	scan->resident_bytes += top_bytes(glibc, pagemap, scan->arena);
-	scan->list = 0;
+	if (!scan->arena || ++scan->arenas > GLIBC_MAX_ARENAS) {
+		bool has_more = !scan->is_second_pass;
+		scan->is_second_pass = true;
+		scan->arenas = 0;
+		return has_more;
+	}
+	scan->list = scan->is_second_pass ? 1 + LARGE_BINS : 0;
+	if (scan->is_second_pass)
+		skip_empty_bins(glibc, scan);
+	else
+		scan->resident_bytes += top_bytes(glibc, pagemap, scan->arena);
 	return true;
 }
 
 bool glibc_malloc_scan_step(const struct glibc_malloc *glibc, struct pagemap *pagemap,
 			    struct glibc_free_scan *scan)
 {
-	if (!scan->arenas || scan->list == BINS + FAST_BINS || scan->is_truncated)
+	if (!has_lists_left(scan))
 		return begin_arena(glibc, pagemap, scan);
-	for (int i = 0; i < CHUNKS_PER_STEP && scan->list < BINS + FAST_BINS; i++) {
-		scan->is_truncated = scan->chunks >= GLIBC_MAX_FREE_CHUNKS;
+	for (int i = 0; i < CHUNKS_PER_STEP && has_lists_left(scan); i++) {
+		scan->is_truncated = scan->chunks >= scan->max_chunks;
 		enum link link = scan->is_truncated ? LINK_BROKEN : follow(glibc, pagemap, scan);
 		scan->chunks += link != LINK_END;
 		if (link != LINK_NEXT)

@@ -14,7 +14,6 @@
 	(UINT64_C(64) << 20) /* an arena other than the first has heaps like this */
 #define GLIBC_MAX_ARENAS 4096
 #define GLIBC_MAX_HEAPS 65536
-#define GLIBC_MAX_FREE_CHUNKS 200000 /* in one reading */
 
 /* A zeroed one has no arenas. */
 struct glibc_malloc {
@@ -33,11 +32,16 @@ void glibc_malloc_list_heaps(const struct glibc_malloc *glibc, struct table *hea
 /* The size of the chunk that malloc has mapped on its own at this page; 0 if there is none. */
 uint64_t glibc_malloc_mapped_chunk_bytes(const struct memory *memory, uint64_t page);
 
-/* One reading of the free chunks. Begin with a zeroed one. */
+/*
+ * One reading of the free chunks. Begin with a zeroed one and its `max_chunks`. It goes through all
+ * arenas twice, first for the large chunks, so that a truncated reading misses mostly small ones.
+ */
 struct glibc_free_scan {
+	uint32_t max_chunks;
 	uint64_t resident_bytes;
-	bool is_truncated; /* at GLIBC_MAX_FREE_CHUNKS; the rest counts as in use */
+	bool is_truncated; /* the rest counts as in use */
 
+	bool is_second_pass;
 	uint64_t arena;
 	uint32_t arenas, list, attempts, chunks;
 	uint64_t chunk;	  /* the last one that was read of this list; 0 at its start */

@@ -15,12 +15,12 @@
 #define PERIOD_USUAL_NS NS_PER_SECOND
 #define SLOW_POLL_FACTOR 5
 
-/* Readings may take one part in this many of a core: in a watch, in a profile, and on their own. */
+/* Readings take one part in this many of a core: in a watch, usually in a profile, and at most. */
 #define WATCH_COST_SHARE 1000
 #define PROFILE_COST_SHARE 200
-#define MEMORY_COST_SHARE 10
+#define HIGHEST_COST_SHARE 10
 
-/* Growth that lasts shows only with readings in each third of the time, whatever they cost. */
+/* Growth that lasts shows only with readings in each third of the time. They are worth more CPU. */
 #define READINGS_MIN 6
 
 enum phase {
@@ -46,16 +46,18 @@ struct account {
 
 static int64_t period_ns(const struct account *account, const struct collect_request *request)
 {
+	/* The first reading goes through all classes, and costs much more than the others. */
+	int64_t cost_ns = account->readings > 1 ? account->cost_ns : 0;
 	if (request->poll_interval_ns)
 		return MAX(request->poll_interval_ns * SLOW_POLL_FACTOR,
-			   account->readings > 1 ? account->cost_ns * WATCH_COST_SHARE : 0);
+			   cost_ns * WATCH_COST_SHARE);
+
 	int64_t wanted_ns = MIN(request->duration_ns / READINGS_WANTED, PERIOD_USUAL_NS);
 	wanted_ns = MAX(MAX(wanted_ns, request->duration_ns / READINGS_MAX), PERIOD_MIN_NS);
-
-	/* The first reading goes through all classes, and costs much more than the others. */
-	int64_t share = request->mode == CAPTURE_MEMORY ? MEMORY_COST_SHARE : PROFILE_COST_SHARE;
-	int64_t affordable_ns = account->readings > 1 ? account->cost_ns * share : 0;
-	return MAX(wanted_ns, MIN(affordable_ns, request->duration_ns / READINGS_MIN));
+	if (request->mode != CAPTURE_MEMORY)
+		wanted_ns = MAX(wanted_ns, MIN(cost_ns * PROFILE_COST_SHARE,
+					       request->duration_ns / READINGS_MIN));
+	return MAX(wanted_ns, cost_ns * HIGHEST_COST_SHARE);
 }
 
 static void record_descriptors(struct account *account, struct capture_session *session)

@@ -74,11 +74,13 @@ static void split_malloc(const struct memory_measures *measures, int64_t bytes,
 	if (nmt->is_known) {
 		int64_t gc = nmt_bytes(nmt, METRIC_NMT_GC),
 			other = nmt_bytes(nmt, METRIC_NMT_OTHER);
-		int64_t jvm = -gc - (nmt->has_other ? other : direct);
+
+		/* JDK 8 counts Unsafe's memory, and so direct buffers, as Internal and not as
+		 * Other. */
+		int64_t jvm = -gc - MAX(other, direct);
 		for (size_t i = 0; i < NMT_CATEGORIES; i++)
 			jvm += nmt->malloc_bytes[i];
-		if (nmt->has_other)
-			metrics[METRIC_PART_UNSAFE] = take(&bytes, other - direct);
+		metrics[METRIC_PART_UNSAFE] = take(&bytes, other - direct);
 		metrics[METRIC_PART_JVM_MALLOC] = take(&bytes, jvm);
 		metrics[METRIC_PART_GC] += take(&bytes, gc);
 	}

@@ -9,6 +9,10 @@
 /* If another malloc replaces glibc's, the JVM's first megabytes are not in glibc's arenas. */
 #define GLIBC_IN_USE_MIN_BYTES (256 << 10)
 
+/* In one reading, of `jdiag memory` and of another capture. Each chunk takes a system call. */
+#define MAX_FREE_CHUNKS 200000
+#define PROFILE_MAX_FREE_CHUNKS 20000
+
 void resident_reader_init(struct resident_reader *reader)
 {
 	*reader = (struct resident_reader){.pagemap.fd = -1, .direct = {.bytes = -1, .count = -1}};
@@ -218,7 +222,9 @@ static void end_pages(struct resident_reader *reader, struct capture_session *se
 	if (!measures->has_pagemap)
 		measures->heap_mapped_bytes = 0;
 	read_status(reader, session);
-	reader->free_chunks = (struct glibc_free_scan){0};
+	reader->free_chunks = (struct glibc_free_scan){
+		.max_chunks = session->request->mode == CAPTURE_MEMORY ? MAX_FREE_CHUNKS
+								       : PROFILE_MAX_FREE_CHUNKS};
 }
 
 static void record(struct resident_reader *reader, struct capture_session *session)
@@ -302,6 +308,6 @@ bool resident_reader_explain(const struct resident_reader *reader,
 	else if (reader->free_chunks.is_truncated)
 		error_set(limitation, ERROR_LIMIT, NULL,
 			  "malloc has more than %d free chunks, and the rest count as in use",
-			  GLIBC_MAX_FREE_CHUNKS);
+			  MAX_FREE_CHUNKS);
 	return reader->has_recorded;
 }

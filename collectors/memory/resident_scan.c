@@ -156,7 +156,7 @@ static bool is_stack(const struct resident_scan *scan, const struct mapping *map
 	const struct mapping *below = table_row(&scan->mappings, scan->mapping - 1);
 	uint64_t bytes = mapping->end - mapping->start;
 	return below && below->end == mapping->start && !below->is_accessible &&
-	       is_anonymous(below) &&
+	       is_anonymous(mapping) && is_anonymous(below) &&
 	       below->end - below->start <= GUARD_MAX_PAGES * pagemap_page_bytes() &&
 	       bytes >= STACK_MIN_BYTES && (bytes <= STACK_MAX_BYTES || scan->memory);
 }

@@ -206,7 +206,8 @@ def test_nmt_is_read_as_jcmd_prints_it(jdiag, start, jdk):
 
     memory = account(jdiag, program)
     ours, parts = by_name(memory["nmt_malloc"]), by_name(memory)
-    for name in ("Class", "Symbol", "GC", "Internal", "Other", "Code"):
+    # From JDK 21, Internal has jcmd's own buffer of 1 MiB while it prints.
+    for name in ("Class", "Symbol", "GC", "Other", "Code", *["Internal"] * (jdk.major < 21)):
         assert ours[name] == approx(theirs[name], rel=0.03, abs=100_000), name
     assert ours["Other" if jdk.major > 8 else "Internal"] > 16 * MIB
     assert parts["malloc by the JVM"] > 2 * MIB and parts["Unsafe allocations"] < MIB

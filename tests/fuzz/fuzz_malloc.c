@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_TABLE struct table heaps = table_of(sizeof(struct address_range), 0, GLIBC_MAX_HEAPS);
 	glibc_malloc_list_heaps(&glibc, &heaps);
 	glibc_malloc_mapped_chunk_bytes(&memory, address_of(CHUNKS));
-	struct glibc_free_scan scan = {0};
+	struct glibc_free_scan scan = {.max_chunks = 1000};
 	while (glibc_malloc_scan_step(&glibc, &(struct pagemap){.fd = -1}, &scan))
 		continue;
 	if (size < sizeof change && (heaps.count != 1 || scan.resident_bytes != 2 * (64 + 48 + 32)))

@@ -52,7 +52,6 @@ static struct memory_measures random_measures(uint64_t *seed)
 	measures.metaspace_committed_bytes = random_or_unknown(seed);
 	measures.direct_bytes = random_or_unknown(seed);
 	measures.nmt.is_known = random_below(seed, 2);
-	measures.nmt.has_other = random_below(seed, 2);
 	for (size_t i = 0; i < NMT_CATEGORIES; i++)
 		measures.nmt.malloc_bytes[i] = random_bytes(seed) / 8;
 	return measures;
