@@ -2,15 +2,21 @@
 
 #include "core/cleanup.h"
 
-/* The best path has the fewest fields. An object refers to its class, but does not own it. */
+/*
+ * The best path has the fewest fields. A callback refers to what it captured, and an object to its
+ * class, but neither is the owner.
+ */
 #define COST_INTERNAL 1
 #define COST_FIELD 4
+#define COST_CAPTURE 24
 #define COST_CLASS 200
 
 static uint32_t cost_of(const struct heap_schema *schema, const struct subgraph_edge *edge)
 {
 	if (edge->field == HEAP_EDGE_CLASS)
 		return COST_CLASS;
+	if (heap_schema_field(schema, edge->field)->is_capture)
+		return COST_CAPTURE;
 	return heap_schema_field(schema, edge->field)->role == FIELD_PLAIN ? COST_FIELD
 									   : COST_INTERNAL;
 }

@@ -74,13 +74,15 @@ uint64_t moves_recover_search(struct search *search)
 	return lost;
 }
 
-void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph)
+void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph, bool many_moved)
 {
 	struct subgraph_edge *edges = subgraph->edges.rows;
 	uint32_t kept = 0, checked = 0;
 	for (uint32_t i = 0; i < subgraph->edges.count; i++) {
 		const struct vertex *from = subgraph_vertex(subgraph, edges[i].from);
 		uint64_t target;
+		if (many_moved && edges[i].spans_collection)
+			continue;
 		if (edges[i].slot == SLOT_UNKNOWN || checked++ >= EDGES_CHECKED_MAX ||
 		    !read_slot(graph, from->object, from->class, edges[i].slot, &target) ||
 		    has_class(graph, target, subgraph_vertex(subgraph, edges[i].to)->class))

@@ -11,9 +11,10 @@ uint64_t moves_recover_search(struct search *search);
 
 /*
  * A reference to a marked address is no second path if another object has moved there. So this
- * drops those that now lead to an object of another class.
+ * drops those that now lead to an object of another class. With `many_moved`, it drops all that
+ * span a collection.
  */
-void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph);
+void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph, bool many_moved);
 
 /* The share of the sampled bytes that are not where they were. `bytes` is their total. */
 double moves_share_moved(struct heap_graph *graph, const struct subgraph *subgraph,

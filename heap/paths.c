@@ -228,6 +228,15 @@ static node_id retention_path(struct paths *paths, vertex_id id)
 	if (edge->from != dominator->parent ||
 	    (other && other->from == edge->from && other->field != edge->field))
 		return shared_path(paths, id);
+
+	/* A captured variable's name says little, so a named field is shown too. */
+	heap_field_id alias = subgraph_vertex(paths->input->subgraph, id)->alias;
+	if (alias && heap_schema_field(paths->schema, edge->field)->is_capture) {
+		node_id path =
+			add_step(paths, paths->of[edge->from].retention, FRAME_MARKER, SHARED);
+		return add_step(paths, add_field(paths, path, edge->field), FRAME_OTHER_FIELD,
+				alias);
+	}
 	if (begins_path(paths, edge))
 		return paths->of[id].route;
 	heap_field_id key = thread_local_field(paths, edge);

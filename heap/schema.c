@@ -122,8 +122,10 @@ heap_field_id heap_schema_add_field(struct heap_schema *schema, heap_class_id cl
 		.name = strings_intern(&schema->names, STRING_METHOD, name, length),
 		.is_static = is_static,
 	};
-	field.role = (uint16_t)role_of(text_of(schema, field.class_name),
-				       text_of(schema, field.name), is_static);
+	const char *text = text_of(schema, field.name);
+	field.is_capture = text_starts_with(text, "arg$") || text_starts_with(text, "val$") ||
+			   text_starts_with(text, "this$");
+	field.role = (uint16_t)role_of(text_of(schema, field.class_name), text, is_static);
 	uint32_t id = table_intern(&schema->fields, &field);
 	return id == TABLE_NONE ? 0 : id;
 }

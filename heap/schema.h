@@ -76,8 +76,9 @@ struct heap_class {
 struct heap_field {
 	string_id class_name;
 	string_id name;
-	uint16_t is_static;
-	uint16_t role; /* enum heap_field_role */
+	uint8_t is_static;
+	uint8_t is_capture; /* the compiler made it, for a lambda or an inner class */
+	uint16_t role;	    /* enum heap_field_role */
 };
 
 struct heap_schema {

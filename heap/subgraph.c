@@ -28,8 +28,9 @@ vertex_id subgraph_open(struct subgraph *subgraph, vertex_id parent, const struc
 	vertex_id id = table_append(&subgraph->vertices, &vertex);
 	if (id == TABLE_NONE)
 		return 0;
-	if (table_append(&subgraph->edges, &(struct subgraph_edge){parent, id, edge->field,
-								   SLOT_UNKNOWN}) == TABLE_NONE) {
+	if (table_append(&subgraph->edges,
+			 &(struct subgraph_edge){parent, id, edge->field & INT32_MAX, false,
+						 SLOT_UNKNOWN}) == TABLE_NONE) {
 		subgraph->vertices.count--;
 		return 0;
 	}
@@ -73,5 +74,7 @@ void subgraph_add_edge(struct subgraph *subgraph, vertex_id to, heap_field_id fi
 	if (subgraph->edges.count - subgraph->vertices.count + 1 <
 	    SUBGRAPH_MAX_EDGES - SUBGRAPH_MAX_VERTICES)
 		table_append(&subgraph->edges,
-			     &(struct subgraph_edge){subgraph_deepest(subgraph), to, field, slot});
+			     &(struct subgraph_edge){subgraph_deepest(subgraph), to,
+						     field & INT32_MAX,
+						     to < subgraph->first_since_collection, slot});
 }

@@ -18,8 +18,9 @@ typedef uint32_t vertex_id;
 struct vertex {
 	uint64_t object;
 	heap_class_id class;
-	vertex_id meeting; /* where the known paths to it part */
-	uint8_t is_open;   /* it is on the search's current path */
+	vertex_id meeting;   /* where the known paths to it part */
+	heap_field_id alias; /* a named field that refers to it, but is no edge of the subgraph */
+	uint8_t is_open;     /* it is on the search's current path */
 	uint8_t is_lru_map;
 	uint8_t extra_edges;
 	uint8_t distance; /* how many references lie between it and a sample's path */
@@ -27,7 +28,8 @@ struct vertex {
 
 struct subgraph_edge {
 	vertex_id from, to;
-	heap_field_id field;
+	heap_field_id field : 31;
+	uint32_t spans_collection : 1; /* objects may have moved between finding its two ends */
 	uint32_t slot; /* for a second path, its slot in the object of `from`; else SLOT_UNKNOWN */
 };
 
@@ -38,6 +40,7 @@ struct vertex_of_object {
 
 struct subgraph {
 	unsigned object_shift; /* as in the heap graph */
+	vertex_id first_since_collection;
 	struct table vertices;
 	struct table edges;
 	struct table open;				    /* vertex_id, in ascending order */

@@ -147,8 +147,13 @@ static void note_second_path(struct heap_walk *walk, vertex_id to, const struct 
 	struct subgraph *subgraph = &walk->subgraph;
 	const struct search *search = &walk->search;
 	struct vertex vertex = *subgraph_vertex(subgraph, to);
-	if (vertex.is_open || to < walk->first_vertex)
+	if (vertex.is_open || to < walk->first_vertex) {
+		const struct heap_field *field =
+			heap_schema_field(&walk->graph->schema, edge->field);
+		if (!vertex.alias && field->role == FIELD_PLAIN && !field->is_capture)
+			subgraph_vertex(subgraph, to)->alias = edge->field;
 		return;
+	}
 	if (subgraph_is_new_path(subgraph, to)) {
 		if (vertex.distance < DISTANCE_MAX &&
 		    subgraph->vertices.count < SUBGRAPH_MAX_VERTICES / 2)
@@ -363,13 +368,16 @@ bool heap_walk_step(struct heap_walk *walk, uint32_t edges)
 
 void heap_walk_recover(struct heap_walk *walk)
 {
+	walk->subgraph.first_since_collection = walk->subgraph.vertices.count;
 	walk->totals.lost += moves_recover_search(&walk->search);
 }
 
 double heap_walk_check_moves(struct heap_walk *walk)
 {
-	moves_drop_false_edges(walk->graph, &walk->subgraph);
-	return moves_share_moved(walk->graph, &walk->subgraph, &walk->sampler, walk->totals.bytes);
+	double share =
+		moves_share_moved(walk->graph, &walk->subgraph, &walk->sampler, walk->totals.bytes);
+	moves_drop_false_edges(walk->graph, &walk->subgraph, share > HEAP_WALK_ERROR_SHARE);
+	return share;
 }
 
 const struct heap_walk_totals *heap_walk_totals(const struct heap_walk *walk)

@@ -11,6 +11,9 @@
 
 #define AUTO_HEAP_WALK __attribute__((cleanup(heap_walk_cleanup)))
 
+/* A walk that has more than this share of its objects wrong is not whole. */
+#define HEAP_WALK_ERROR_SHARE 0.01
+
 struct heap_walk;
 
 struct heap_walk_totals {

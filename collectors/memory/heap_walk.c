@@ -68,6 +68,7 @@ static int start_walk(struct heap_walks *walks, struct capture_session *session,
 							? metrics[METRIC_HEAP_AFTER_GC]
 							: metrics[METRIC_HEAP_USED],
 						0),
+		.used_bytes = (uint64_t)MAX(metrics[METRIC_HEAP_USED], 0),
 		.mark_bytes = (uint64_t)MAX(session->own_memory_left_bytes - FIXED_BYTES,
 					    MARKS_MIN_BYTES),
 		.until_ns = session->now_ns + budget_ns,

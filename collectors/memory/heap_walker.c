@@ -1,6 +1,7 @@
 #include "collectors/memory/heap_walker.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "core/clock.h"
 #include "core/format.h"
@@ -10,10 +11,16 @@
 
 /* Attempts go on until there have been this many, and this much time has passed. */
 #define ATTEMPTS_LEAST 4
-#define ATTEMPTS_LEAST_NS (5 * NS_PER_SECOND)
+#define ATTEMPTS_LEAST_NS (20 * NS_PER_SECOND)
 
-/* A walk that has more than this share of its objects wrong is not whole. */
-#define ERROR_SHARE 0.01
+/* A walk that has this share of the heap in use has missed little, even if its objects moved. */
+#define FULL_HEAP_SHARE 0.98
+
+/* A walk with less than these shares of the heap in use is small. */
+#define LARGE_SHARE 0.5
+#define LARGE_THRASHING_SHARE 0.8
+#define AGREEMENTS_FOR_SMALL 3U
+#define THRASHING_SHARE 0.25 /* of the time in pauses */
 
 /* A JVM can be in pauses nearly all the time, or be stopped in one. Then the walk goes on anyway.
  */
@@ -38,6 +45,7 @@ int heap_walker_init(struct heap_walker *walker, struct objects *objects,
 				       .limits = *limits,
 				       .graph = live_graph_create(objects, limits->expected_bytes),
 				       .started_ns = clock_monotonic_ns()};
+	walker->checked_ns = walker->started_ns;
 	return walker->graph ? 0 : error_no_memory(err);
 }
 
@@ -63,7 +71,7 @@ static bool waits_for_pause(struct heap_walker *walker, bool is_in_pause, int64_
 
 static bool agree(uint64_t one, uint64_t other)
 {
-	return fabs((double)one - (double)other) <= ERROR_SHARE * (double)other;
+	return fabs((double)one - (double)other) <= HEAP_WALK_ERROR_SHARE * (double)other;
 }
 
 /*
@@ -75,18 +83,28 @@ static bool is_believable(struct heap_walker *walker)
 	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
 	if (!walker->saw_collection && objects_gc_epoch(walker->objects) == walker->gc_epoch)
 		return !totals->lost &&
-		       (double)totals->invalid <= ERROR_SHARE * (double)totals->objects;
+		       (double)totals->invalid <= HEAP_WALK_ERROR_SHARE * (double)totals->objects;
 
 	live_graph_refresh(walker->graph);
-	bool is_clean = heap_walk_check_moves(walker->walk) <= ERROR_SHARE && !totals->lost &&
-			!totals->invalid;
-	bool is_large = totals->strong_bytes >= walker->limits.expected_bytes / 2;
+	bool stayed = heap_walk_check_moves(walker->walk) <= HEAP_WALK_ERROR_SHARE;
 	const struct heap_walk_totals *best = walker->best ? heap_walk_totals(walker->best) : NULL;
 	bool agrees = best && agree(totals->bytes, best->bytes) &&
 		      agree(totals->strong_bytes, best->strong_bytes);
 	walker->agreements = agrees ? walker->agreements + 1 : 0;
-	return is_large ? is_clean || agrees
-			: walker->agreements >= (totals->invalid ? 3U : 1U) && !totals->lost;
+
+	/* A heap that is collected all the time has little garbage, and all of it may move. */
+	bool is_thrashing = (double)walker->paused_ns >
+			    THRASHING_SHARE * (double)(clock_monotonic_ns() - walker->started_ns);
+	uint64_t heap_bytes =
+		is_thrashing ? walker->limits.used_bytes : walker->limits.expected_bytes;
+	double of_heap = (double)totals->strong_bytes / (double)MAX(heap_bytes, 1);
+	bool has_no_errors = !totals->lost && !totals->invalid;
+	if (has_no_errors && of_heap >= FULL_HEAP_SHARE && of_heap <= 1 + HEAP_WALK_ERROR_SHARE)
+		return true;
+	if (of_heap >= (is_thrashing ? LARGE_THRASHING_SHARE : LARGE_SHARE))
+		return agrees || (has_no_errors && stayed && !is_thrashing);
+	return !totals->lost &&
+	       walker->agreements >= (has_no_errors && !is_thrashing ? 1 : AGREEMENTS_FOR_SMALL);
 }
 
 /* Returns whether the attempt is whole, and otherwise says why not. */
@@ -162,6 +180,9 @@ enum heap_walker_state heap_walker_step(struct heap_walker *walker, int64_t slic
 	for (int64_t now_ns; (now_ns = clock_monotonic_ns()) < slice_end_ns;) {
 		bool has_time = now_ns < walker->limits.until_ns;
 		uint64_t gc_epoch = objects_gc_epoch(walker->objects);
+		if (gc_epoch == GC_EPOCH_IN_PAUSE)
+			walker->paused_ns += now_ns - walker->checked_ns;
+		walker->checked_ns = now_ns;
 		if (waits_for_pause(walker, has_time && gc_epoch == GC_EPOCH_IN_PAUSE, now_ns))
 			return HEAP_WALKER_WAITING;
 		if (!walker->walk)

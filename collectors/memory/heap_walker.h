@@ -9,7 +9,8 @@
 #include "hotspot/heap/live_graph.h"
 
 struct heap_walker_limits {
-	uint64_t expected_bytes; /* the heap in use, if possible after a collection */
+	uint64_t used_bytes;	 /* of the heap; 0 if not known */
+	uint64_t expected_bytes; /* the same after the last collection, if that is known */
 	uint64_t mark_bytes;	 /* the most memory for the mark bitmap */
 	int64_t until_ns;	 /* on the monotonic clock */
 };
@@ -20,6 +21,8 @@ struct heap_walker {
 	struct heap_walker_limits limits;
 	struct live_graph *graph;
 	int64_t started_ns;
+	int64_t checked_ns; /* when it last looked for a GC pause */
+	int64_t paused_ns;  /* an estimate of the time in GC pauses since the start */
 
 	/* The current attempt. */
 	struct heap_walk *walk;
