@@ -194,6 +194,7 @@
 
 /* Each third of a series then has a reading or more. */
 #define GROWTH_MIN_SECONDS 3.0
+#define GROWTH_MIN_POINTS 3
 /* Walks that are closer together show only what was in use at those two moments. */
 #define GROWTH_MIN_WALK_INTERVAL_NS (2 * NS_PER_SECOND)
 /* A younger JVM still loads classes and compiles, which takes metaspace and native memory. */

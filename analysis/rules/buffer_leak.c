@@ -58,7 +58,7 @@ static void find_direct_leak(struct rule_context *ctx)
 		return;
 	}
 	double growth = lasting_growth(trend);
-	if (trend->points ? growth < DIRECT_LEAK_BYTES : !retainer)
+	if (has_trend(trend) ? growth < DIRECT_LEAK_BYTES : !retainer)
 		return;
 
 	/* A pool adds a few large buffers while it warms up. */

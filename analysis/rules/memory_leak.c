@@ -51,7 +51,7 @@ static bool heap_confirms(const struct rule_context *ctx, const struct survivors
 	const struct trend *heap = &ctx->memory.heap_used.trend;
 	if (!heap->points)
 		return true;
-	double per_second = heap->seconds >= GROWTH_MIN_SECONDS
+	double per_second = has_trend(heap)
 				    ? heap->lasting_per_second
 				    : ctx->metrics->heap_floor_growth / MAX(heap->seconds, 1);
 	per_second = MAX(per_second, ctx->memory.gc.heap_after_gc.trend.lasting_per_second);

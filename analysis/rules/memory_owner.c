@@ -14,10 +14,14 @@ bool has_two_walks(const struct rule_context *ctx)
 	return ctx->retainers.tree.interval_ns >= GROWTH_MIN_WALK_INTERVAL_NS;
 }
 
+bool has_trend(const struct trend *trend)
+{
+	return trend->points >= GROWTH_MIN_POINTS && trend->seconds >= GROWTH_MIN_SECONDS;
+}
+
 double lasting_growth(const struct trend *trend)
 {
-	return trend->seconds >= GROWTH_MIN_SECONDS ? trend->lasting_per_second * trend->seconds
-						    : 0;
+	return has_trend(trend) ? trend->lasting_per_second * trend->seconds : 0;
 }
 
 const struct retainer *first_retainer(const struct retainer_list *list)

@@ -26,7 +26,10 @@ struct memory_owner {
 /* Whether there are two walks, far enough apart to show growth. */
 bool has_two_walks(const struct rule_context *ctx);
 
-/* How much of a series' growth has lasted. 0 if the series is too short to tell. */
+/* Whether the series is long enough to show growth. */
+bool has_trend(const struct trend *trend);
+
+/* How much of a series' growth has lasted. 0 if it has no trend. */
 double lasting_growth(const struct trend *trend);
 
 /* The first of the list, or NULL. */

@@ -97,7 +97,7 @@ static void find_metaspace_leak(struct rule_context *ctx)
 	const struct trend *classes = &ctx->memory.classes.trend;
 	const struct retainer *retainer =
 		suspected_retainer(ctx, RESOURCE_KIND_CLASS_LOADER, METASPACE_LEAK_LOADERS);
-	bool grows = has_two_walks(ctx) ? !classes->points || lasting_growth(classes) > 0
+	bool grows = has_two_walks(ctx) ? !has_trend(classes) || lasting_growth(classes) > 0
 					: lasting_growth(&ctx->memory.class_loaders.trend) >=
 						  METASPACE_LEAK_LOADERS;
 	if (is_metaspace_full(ctx)) {

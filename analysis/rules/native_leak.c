@@ -60,7 +60,7 @@ static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
 
 	/* Any large application has an Inflater for each of its jar files. */
 	bool grows = has_two_walks(ctx)
-			     ? !native->points || lasting_growth(native) >= ZLIB_LEAK_BYTES
+			     ? !has_trend(native) || lasting_growth(native) >= ZLIB_LEAK_BYTES
 			     : lasting_growth(native) >= NATIVE_WARNING_BYTES && retainer &&
 				       retainer_origin(ctx, retainer) == ORIGIN_APPLICATION;
 	if (!retainer || !grows)
@@ -75,7 +75,7 @@ static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
 			    resource_kind_name(kind), describe_owner(ctx, &owner, "")),
 		"Call end() on each, or close its stream, when it is no longer needed.");
 	candidate->finding.numbers.count = (uint64_t)retainer->objects;
-	if (native->points)
+	if (native->seconds > 0)
 		add_native_evidence(ctx, &candidate->finding, native);
 	add_resource_owner(ctx, &candidate->finding, &owner, resource_kind_name(kind), "used at");
 	return true;

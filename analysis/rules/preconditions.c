@@ -69,7 +69,7 @@ static const char *needs_trend(const struct trend *trend)
 {
 	if (!trend->points)
 		return "no memory metrics";
-	return trend->seconds >= GROWTH_MIN_SECONDS ? NULL : "too short to see growth";
+	return has_trend(trend) ? NULL : "too few readings to see growth";
 }
 
 const char *needs_memory_account(const struct rule_context *ctx)

@@ -13,6 +13,9 @@ CASES = [pytest.param(fault, JDKS[-(index % 2)],
                       marks=[pytest.mark.thorough] * (str(fault) not in USUAL))
          for index, fault in enumerate(PARCEL + LEAKS) if JDKS]
 
+# On a starved machine the programs leak less, and there is no time for a second heap walk.
+pytestmark = pytest.mark.alone
+
 needs_tomcat = pytest.mark.skipif(not servers.TOMCAT.exists(), reason="install tomcat10-common")
 needs_activemq = pytest.mark.skipif(not servers.ACTIVEMQ.exists(), reason="install activemq")
 
