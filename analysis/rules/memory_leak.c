@@ -129,7 +129,7 @@ static struct heap_growth find_slow_growth(const struct rule_context *ctx)
 		if (retainer->share < RETAINER_LISTED_SHARE || !retainer->path)
 			break;
 		struct survivors survivors = find_survivors(ctx, retainer);
-		if (!survivors.stack || retainer->has_changed ||
+		if (!survivors.stack || (retainer->has_changed && retainer->growth_bytes < 0) ||
 		    total_rate < survivors.bytes_per_second * LEAK_SLOW_CONFIRMED_SHARE ||
 		    (retainer->share < RETAINER_DOMINANT_SHARE &&
 		     !stack_is_in_retainer(ctx, survivors.stack, retainer)))
@@ -176,7 +176,8 @@ static bool is_likely_leak(const struct rule_context *ctx, const struct heap_gro
 		return false;
 	if (samples_contradict(ctx, growth))
 		return false;
-	if (limit > 0 && (double)growth->retainer->bytes >= limit * LEAK_LARGE_OWNER_SHARE &&
+	if (is_confirmed && growth->bytes >= LEAK_NOTE_BYTES && limit > 0 &&
+	    (double)growth->retainer->bytes >= limit * LEAK_LARGE_OWNER_SHARE &&
 	    limit - reachable <= growth->bytes_per_second * LEAK_LARGE_OWNER_SECONDS)
 		return true;
 	if (limit > 0 && growth->bytes >= MAX(LEAK_WARNING_BYTES, limit * LEAK_OF_MAXIMUM_SHARE))

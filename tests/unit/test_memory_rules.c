@@ -301,6 +301,13 @@ static void an_old_leak_is_found_although_it_grows_less_than_a_walk_can_measure(
 	expect(f, SEVERITY_WARNING, KIND_LEAK, "Likely leak in the heap: Orders.open grows");
 }
 
+static void a_large_field_whose_size_only_varies_is_no_warning(void **state)
+{
+	struct fixture *f = *state;
+	heap(f, ORDERS, 150, 154);
+	assert_int_equal(verdict_severity(verdict_of(f)), SEVERITY_NOTE);
+}
+
 static void six_survivors_are_only_a_note(void **state)
 {
 	struct fixture *f = *state;
@@ -559,6 +566,7 @@ int main(void)
 		TEST(a_finalizer_queue_that_is_long_at_both_walks_is_a_leak),
 		TEST(a_finalizer_queue_that_is_long_once_is_a_note),
 		TEST(an_old_leak_is_found_although_it_grows_less_than_a_walk_can_measure),
+		TEST(a_large_field_whose_size_only_varies_is_no_warning),
 		TEST(six_survivors_are_only_a_note),
 		TEST(without_a_walk_survivors_are_a_note_if_the_heap_does_not_grow),
 		TEST(one_walk_names_the_field_that_keeps_the_survivors),
