@@ -520,6 +520,7 @@ static void classes_that_a_starting_jvm_loads_are_no_leak(void **state)
 static void descriptors_are_charged_to_the_code_that_opens_their_kind(void **state)
 {
 	struct fixture *f = *state;
+	series(f, METRIC_DESCRIPTORS, 600, 10);
 	series(f, METRIC_FD_FILES, 100, 10);
 	series(f, METRIC_FD_TCP_ESTABLISHED, 500, 0);
 	allocations(f, ADD_ORDER ";java.io.FileInputStream.<init>", 2, 1000, false);
@@ -531,6 +532,7 @@ static void descriptors_are_charged_to_the_code_that_opens_their_kind(void **sta
 static void more_clients_of_a_server_are_a_note(void **state)
 {
 	struct fixture *f = *state;
+	series(f, METRIC_DESCRIPTORS, 100, 10);
 	series(f, METRIC_FD_TCP_ESTABLISHED, 100, 10);
 	resource(f, "static org.apache.web.Server.clients", RESOURCE_DESCRIPTOR, 120, 240, 0);
 	expect(f, SEVERITY_NOTE, KIND_DESCRIPTOR_LEAK,
@@ -541,6 +543,7 @@ static void descriptors_near_their_limit_are_critical(void **state)
 {
 	struct fixture *f = *state;
 	model_set_number(f->model, FACT_DESCRIPTOR_LIMIT, 1024);
+	series(f, METRIC_DESCRIPTORS, 1000, 0);
 	series(f, METRIC_FD_TCP_CLOSE_WAIT, 1000, 0);
 	resource(f, ORDERS, RESOURCE_DESCRIPTOR, 990, 990, 0);
 	expect(f, SEVERITY_CRITICAL, KIND_DESCRIPTOR_LEAK,
