@@ -144,6 +144,9 @@ bool memory_is_suspect(const struct capture_session *session)
 	if (is_near_a_limit(session, all) ||
 	    (surviving->samples >= SURVIVING_SAMPLES && surviving->bytes >= SURVIVING_BYTES))
 		return true;
-	return now_ns >= SETTLED_NS &&
-	       (has_gc_pressure(all, now_ns) || has_growth(model, all) || is_small_and_active(all));
+
+	/* A watch runs all the time, so it needs a sign of a problem. */
+	bool is_watch = session->request->mode == CAPTURE_WATCH;
+	return now_ns >= SETTLED_NS && (has_gc_pressure(all, now_ns) || has_growth(model, all) ||
+					(!is_watch && is_small_and_active(all)));
 }
