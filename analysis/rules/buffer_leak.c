@@ -111,7 +111,7 @@ static void find_mapped_leak(struct rule_context *ctx)
 	struct candidate *candidate = rule_report(
 		ctx, SEVERITY_WARNING,
 		rule_format(ctx, "Likely leak of mapped buffers%s",
-			    describe_owner(ctx, &owner, "")),
+			    describe_owner(ctx, &owner, "mapped in")),
 		"Drop the references to them. A file stays mapped until its buffer is garbage "
 		"collected, and a process may have only vm.max_map_count mappings.");
 	candidate->finding.numbers.count = (uint64_t)retainer->objects;

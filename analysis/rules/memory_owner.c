@@ -353,10 +353,16 @@ const char *describe_retention_path(struct rule_context *ctx, const struct retai
 	return text_of(ctx, &text);
 }
 
+/* A field of the JDK does not say where to look. */
+static bool has_own_field(const struct rule_context *ctx, const struct memory_owner *owner)
+{
+	return owner->retainer && retainer_origin(ctx, owner->retainer) > ORIGIN_JDK;
+}
+
 const char *describe_owner(struct rule_context *ctx, const struct memory_owner *owner,
 			   const char *verb)
 {
-	if (owner->retainer)
+	if (owner->retainer && (!*verb || !owner->creation.site || has_own_field(ctx, owner)))
 		return rule_format(ctx, ", kept by %s", describe_retainer(ctx, owner->retainer));
 	return owner->creation.site ? rule_format(ctx, ", %s %s", verb,
 						  describe_method(ctx, owner->creation.site))
@@ -402,7 +408,7 @@ void add_resource_owner(struct rule_context *ctx, struct finding *finding,
 
 	/* Other code may make the same kind of thing, and release it. */
 	struct memory_owner certain = *owner;
-	if (retainer && !creation->is_in_retainer)
+	if (has_own_field(ctx, owner) && !creation->is_in_retainer)
 		certain.creation = (struct creation_site){0};
 	add_owner_causes(ctx, finding, &certain);
 	finding->profile = retainer ? PROFILE_RESOURCES : PROFILE_ALLOC;

@@ -88,7 +88,8 @@ const char *describe_retainer(struct rule_context *ctx, const struct retainer *r
 /* "static Shop.CACHE > Cache.entries > 1,500 Entry", and the other field if it is shared. */
 const char *describe_retention_path(struct rule_context *ctx, const struct retainer *retainer);
 
-/* The end of a title: ", kept by Cache.entries", or ", VERB Cache.put", or "". */
+/* The end of a title: ", kept by Cache.entries", or ", VERB Cache.put", or "". An empty verb
+ * prefers any field. */
 const char *describe_owner(struct rule_context *ctx, const struct memory_owner *owner,
 			   const char *verb);
 

@@ -72,7 +72,7 @@ static bool find_zlib_leak(struct rule_context *ctx, const struct trend *native)
 		ctx, is_cache ? SEVERITY_NOTE : SEVERITY_WARNING,
 		rule_format(ctx, "%s: %ss%s",
 			    is_cache ? "Native memory grows" : "Likely leak of native memory",
-			    resource_kind_name(kind), describe_owner(ctx, &owner, "")),
+			    resource_kind_name(kind), describe_owner(ctx, &owner, "used in")),
 		"Call end() on each, or close its stream, when it is no longer needed.");
 	candidate->finding.numbers.count = (uint64_t)retainer->objects;
 	if (native->seconds > 0)

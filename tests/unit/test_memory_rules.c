@@ -529,6 +529,19 @@ static void descriptors_are_charged_to_the_code_that_opens_their_kind(void **sta
 	       "Likely leak of file descriptors, opened in Orders.add");
 }
 
+static void the_method_is_named_if_only_a_field_of_the_jdk_keeps_them(void **state)
+{
+	struct fixture *f = *state;
+	series(f, METRIC_DESCRIPTORS, 100, 10);
+	resource(f, "[" MARKER_STACKS "];java.io.FileInputStream.fd", RESOURCE_DESCRIPTOR, 120, 240,
+		 0);
+	allocations(f, ADD_ORDER ";java.io.FileInputStream.<init>", 2, 1000, false);
+	const struct finding *leak =
+		expect(f, SEVERITY_WARNING, KIND_DESCRIPTOR_LEAK,
+		       "Likely leak of file descriptors, opened in Orders.add");
+	assert_string_equal(leak->causes[0], "shop.Orders.add");
+}
+
 static void more_clients_of_a_server_are_a_note(void **state)
 {
 	struct fixture *f = *state;
@@ -593,6 +606,7 @@ int main(void)
 		TEST(generated_classes_are_charged_to_the_code_that_defines_them),
 		TEST(classes_that_a_starting_jvm_loads_are_no_leak),
 		TEST(descriptors_are_charged_to_the_code_that_opens_their_kind),
+		TEST(the_method_is_named_if_only_a_field_of_the_jdk_keeps_them),
 		TEST(more_clients_of_a_server_are_a_note),
 		TEST(descriptors_near_their_limit_are_critical),
 	};

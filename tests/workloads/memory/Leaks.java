@@ -32,6 +32,7 @@ public class Leaks {
     static final int REQUESTS = 6000;
     static final byte[][] STOCK = new byte[Integer.getInteger("stock.mb", 0) * 1000][1000];
     static volatile Object garbage;
+    static Request request;
 
     static class Frames {
         final List<ByteBuffer> sent = new ArrayList<>();
@@ -181,7 +182,7 @@ public class Leaks {
     }
 
     public static void main(String[] arguments) throws Exception {
-        Request request = requestOf(arguments[0]);
+        request = requestOf(arguments[0]);
         ExecutorService workers = Executors.newFixedThreadPool(4);
         Map<Integer, long[]> results = new HashMap<>();
         long started = System.nanoTime();
