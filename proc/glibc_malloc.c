@@ -139,6 +139,7 @@ static uint64_t resident_bytes_of(struct pagemap *pagemap, uint64_t chunk, uint6
 /* Returns its size, or 0 if it is no chunk. */
 static uint64_t read_chunk(const struct memory *memory, uint64_t address, struct chunk *chunk)
 {
+	*chunk = (struct chunk){0};
 	if (address % (2 * WORD) || !memory_read(memory, address, chunk, sizeof *chunk))
 		return 0;
 	uint64_t bytes = chunk->size & ~CHUNK_FLAGS;

@@ -63,8 +63,20 @@ static void begin_reading(struct resident_reader *reader, struct capture_session
 	reader->has_tried_pagemap = true;
 	if (!reader->vm)
 		open_vm(reader, session);
-	if (reader->has_loaders)
-		loader_scan_begin(&reader->loaders);
+
+	/* While no class is loaded or unloaded, the last round of the loaders still holds. */
+	const struct perfdata *counters = &session->target.perfdata;
+	uint64_t class_events =
+		(uint64_t)perfdata_number(counters, "java.cls.loadedClasses") +
+		(uint64_t)perfdata_number(counters, "java.cls.sharedLoadedClasses") +
+		(uint64_t)perfdata_number(counters, "java.cls.unloadedClasses");
+	reader->scans_loaders =
+		reader->has_loaders && ((int64_t)class_events <= 0 || reader->loaders.loaders < 0 ||
+					class_events != reader->class_events);
+	if (!reader->scans_loaders)
+		return;
+	reader->class_events = class_events;
+	loader_scan_begin(&reader->loaders);
 }
 
 static const struct mapping *find_glibc_data(const struct resident_scan *scan)
@@ -258,7 +270,7 @@ bool resident_reader_step(struct resident_reader *reader, struct capture_session
 		begin_reading(reader, session);
 		break;
 	case RESIDENT_LOADERS:
-		if (reader->has_loaders && loader_scan_step(&reader->loaders))
+		if (reader->scans_loaders && loader_scan_step(&reader->loaders))
 			return true;
 		begin_pages(reader, session);
 		break;

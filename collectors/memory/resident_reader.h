@@ -30,6 +30,8 @@ struct resident_reader {
 	struct nmt nmt;
 	struct loader_scan loaders;
 	bool has_loaders;
+	bool scans_loaders;    /* in this reading */
+	uint64_t class_events; /* loads and unloads before the last round */
 	struct glibc_malloc glibc;
 	const char *allocator;	      /* NULL until it has been identified; "" if it is not known */
 	struct direct_buffers direct; /* the last that could be read */

@@ -13,7 +13,7 @@
 #define RESIDENT_SCAN_MAX_MAPPINGS (1U << 20)
 
 /* A heap with more mapped than this is not measured: it is what remains of the resident size. */
-#define RESIDENT_SCAN_MAX_HEAP_BYTES (UINT64_C(1) << 30)
+#define RESIDENT_SCAN_MAX_HEAP_BYTES (UINT64_C(256) << 20)
 
 enum region_kind {
 	REGION_UNKNOWN,
