@@ -96,6 +96,9 @@ void parts_split_resident(const struct memory_measures *measures, int64_t metric
 	for (enum region_kind kind = 0; kind < REGION_KIND_COUNT; kind++)
 		take(&unmeasured, regions[kind]);
 
+	/* Direct buffers are zeroed, so unlike the committed heap they are surely resident. */
+	if (!measures->has_pagemap && measures->direct_bytes >= 0)
+		metrics[METRIC_PART_DIRECT] = take(&unmeasured, measures->direct_bytes);
 	split_heap(measures, &unmeasured, &unknown, metrics);
 	if (!measures->has_pagemap)
 		unknown += take(&unmeasured, INT64_MAX);
@@ -118,8 +121,6 @@ void parts_split_resident(const struct memory_measures *measures, int64_t metric
 		malloced += take(&unknown, INT64_MAX);
 	if (measures->has_pagemap)
 		split_malloc(measures, malloced, metrics);
-	else if (measures->direct_bytes >= 0)
-		metrics[METRIC_PART_DIRECT] = take(&unknown, measures->direct_bytes);
 	metrics[METRIC_PART_OTHER] = unknown + unmeasured;
 }
 

@@ -141,6 +141,15 @@ def test_each_part_is_what_the_program_took_even_if_it_is_stopped(jdiag, start, 
     assert memory["classes"]["count"] == approx(figures["classes"], abs=20)
 
 
+def test_a_jvm_without_counters_has_its_parts(jdiag, start):
+    program = start("heap 300 100000", "direct 8 1048576",
+                    options=["-XX:+UseSerialGC", "-XX:-UsePerfData"])
+    memory = account(jdiag, program)
+    assert_adds_up(memory, program.pid)
+    assert by_name(memory)["Java heap"] > 30e6 and by_name(memory)["direct buffers"] >= 8 * MIB
+    assert (memory["gc"]["collector"], memory["gc"]["young_count"]) == ("Serial", None)
+
+
 def test_a_large_heap_is_the_rest_of_the_resident_size(jdiag, start):
     program = start("heap 500 100000", options=["-XX:+UseSerialGC", "-Xms1536m", "-Xmx1536m"])
     memory = account(jdiag, program)
@@ -327,6 +336,18 @@ def test_the_agent_is_loaded_only_to_grant_reading_and_starts_nothing(node):
     assert by_name(granted["memory"])["direct buffers"] == exact["direct buffers"]
     process.wait_until(lambda: "jdiag" not in node.run("ps", "-T", "-o", "comm", "-p", jvm.pid),
                        "the agent's end")
+
+
+def test_without_pagemap_the_parts_are_rough_and_still_add_up(node):
+    jvm = in_node(node, "direct 24 1048576", "gc 1")
+    node.hide_memory(jvm)  # only for the file that it makes, which cannot be opened
+    node.run("mount", "--bind", "/work/shut", f"/proc/{jvm.pid}/pagemap")
+    report = node.jdiag("memory", jvm.pid, *ONLY_ACCOUNT).json
+    parts = by_name(report["memory"])
+    resident = int(re.search(r"VmRSS:\s+(\d+)", jvm.proc("status").read_text())[1]) * 1024
+    assert report["memory"]["estimated"] and "pagemap cannot be read" in str(report["outcomes"])
+    assert sum(parts.values()) == approx(resident, rel=0.03)
+    assert parts["direct buffers"] == approx(24 * MIB, rel=0.01) and parts["Java heap"] > 0
 
 
 def test_root_without_the_ptrace_right_reads_another_users_jvm(node):
