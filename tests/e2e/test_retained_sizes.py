@@ -100,8 +100,10 @@ def test_other_layouts_have_the_sizes_of_the_jvm_s_histogram(jdiag, jvms, jdk, l
 
     What the sessions add to the histogram is what the two fields keep.
     """
-    jvm, empty = (start(jvms, jdk, "Retained", *arguments, options=[layout, HEAP])
-                  for arguments in ([SESSIONS], [1, "quiet"]))
+    # In a small heap ZGC moves objects all the time, and a walk is then only an estimate.
+    heap = ["-Xms1g", "-Xmx1g"] if "ZGC" in layout else [HEAP]
+    jvm, empty = (start(jvms, jdk, "Retained", sessions, options=[layout, *heap])
+                  for sessions in (SESSIONS, 1))
     live, dumped, dump = walk_and_dump(jdiag, jvm)
     added = histogram_bytes(jvm) - histogram_bytes(empty)
     jvm.stop()
