@@ -25,8 +25,8 @@ public class Retained {
         final byte[] token = new byte[48];
         final List<Line> lines = new ArrayList<>();
 
-        Session(int number) {
-            id = "s" + number;
+        Session(String id) {
+            this.id = id;
             for (int i = 0; i < 4; i++) lines.add(new Line(i));
         }
     }
@@ -40,7 +40,11 @@ public class Retained {
     static volatile Object sink;
 
     static void open(int number) {
-        Session session = new Session(number);
+        String id = "s" + number;
+        Session old = REGISTRY.open.get(id);
+
+        // The map keeps its first key, so an equal copy would make the heap grow.
+        Session session = new Session(old == null ? id : old.id);
         REGISTRY.open.put(session.id, session);
     }
 
