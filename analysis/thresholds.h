@@ -292,6 +292,8 @@
 #define DESCRIPTOR_LEAK_SHARE 0.02
 /* Of the descriptors, or of their growth. A field with less is not their owner. */
 #define DESCRIPTOR_OWNER_SHARE 0.3
+/* Established connections. A thread may have one in each of two pools. */
+#define CONNECTIONS_PER_THREAD 2
 /* If the limit is this near, growth is a warning whatever its reason. */
 #define DESCRIPTOR_URGENT_SECONDS 300
 

@@ -49,9 +49,12 @@ static struct memory_owner find_owner(const struct rule_context *ctx, const stru
 								  ROLE_LOADS_CLASS, retainer)};
 }
 
-/* A server has more connections when it has more clients, or when it is slow for another reason. */
-static bool may_be_clients(const struct rule_context *ctx, const struct amount *kind,
-			   const struct memory_owner *owner)
+/*
+ * A server has more connections when it has more clients. A pool has more when calls are slow, up
+ * to one for each thread.
+ */
+static bool may_be_in_use(const struct rule_context *ctx, const struct amount *kind,
+			  const struct memory_owner *owner)
 {
 	const struct amount *all = &ctx->memory.descriptors.total;
 	if (all->limit > 0 &&
@@ -59,8 +62,15 @@ static bool may_be_clients(const struct rule_context *ctx, const struct amount *
 		return false;
 	if (owner->retainer && retainer_is_cache(ctx, owner->retainer, RESOURCE_KIND_DESCRIPTOR))
 		return true;
-	return kind && kind->metric == METRIC_FD_TCP_ESTABLISHED && !owner->creation.site &&
-	       !(owner->retainer && retainer_origin(ctx, owner->retainer) == ORIGIN_APPLICATION);
+	if (!kind || kind->metric != METRIC_FD_TCP_ESTABLISHED)
+		return false;
+	double threads = trend_of(ctx->analysis->view, METRIC_THREADS).last;
+	if (!owner->retainer)
+		return !owner->creation.site ||
+		       kind->trend.last - kind->trend.first <= threads * CONNECTIONS_PER_THREAD;
+	bool is_client = owner->creation.is_in_retainer ||
+			 retainer_origin(ctx, owner->retainer) == ORIGIN_APPLICATION;
+	return !is_client || (double)owner->retainer->objects <= threads * CONNECTIONS_PER_THREAD;
 }
 
 static void add_descriptor_evidence(struct rule_context *ctx, struct finding *finding,
@@ -88,7 +98,8 @@ static void add_descriptor_evidence(struct rule_context *ctx, struct finding *fi
 static const char *next_step(enum severity severity, const struct amount *kind)
 {
 	if (severity == SEVERITY_NOTE)
-		return "If the number of clients does not grow too, they are not being closed.";
+		return "More clients or slower calls can explain that. If it goes on without "
+		       "those, they are not being closed.";
 	if (kind && kind->metric == METRIC_FD_DIRECTORIES)
 		return "Close the streams of Files.list, walk and find, with try-with-resources.";
 	if (kind && kind->metric == METRIC_FD_TCP_CLOSE_WAIT)
@@ -108,9 +119,9 @@ static void find_descriptor_leak(struct rule_context *ctx)
 		return;
 	const struct amount *kind = main_kind(&ctx->memory.descriptors, grows);
 	struct memory_owner owner = find_owner(ctx, kind, grows);
-	enum severity severity = is_full			     ? SEVERITY_CRITICAL
-				 : may_be_clients(ctx, kind, &owner) ? SEVERITY_NOTE
-								     : SEVERITY_WARNING;
+	enum severity severity = is_full			    ? SEVERITY_CRITICAL
+				 : may_be_in_use(ctx, kind, &owner) ? SEVERITY_NOTE
+								    : SEVERITY_WARNING;
 	static const char *const titles[] = {
 		[SEVERITY_NOTE] = "Open file descriptors grow",
 		[SEVERITY_WARNING] = "Likely leak of file descriptors",

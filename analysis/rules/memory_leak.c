@@ -84,8 +84,11 @@ static void find_leak_in_samples(struct rule_context *ctx)
 	if (retainer && (retainer_is_garbage(ctx, retainer) ||
 			 retainer_is_cache(ctx, retainer, RETENTION_HEAP)))
 		return;
+	double limit = ctx->metrics->heap_limit;
+	bool is_tight = limit > 0 && ctx->metrics->heap_floor >= limit * HEAP_TIGHT_SHARE;
 	bool is_likely = survivors.samples >= LEAK_UNWALKED_SAMPLES &&
-			 survivors.bytes >= LEAK_UNWALKED_BYTES && heap_confirms(ctx, &survivors);
+			 (is_tight || survivors.bytes >= LEAK_UNWALKED_BYTES) &&
+			 heap_confirms(ctx, &survivors);
 	struct memory_owner owner = {retainer, {.site = site_of(ctx, survivors.stack)}};
 	struct candidate *candidate = rule_report(
 		ctx, is_likely ? SEVERITY_WARNING : SEVERITY_NOTE,

@@ -326,6 +326,15 @@ static void without_a_walk_survivors_are_a_note_if_the_heap_does_not_grow(void *
 	expect(f, SEVERITY_NOTE, KIND_LEAK, "Possible leak: objects from Orders.add survive");
 }
 
+static void in_a_tight_heap_fewer_surviving_bytes_are_a_warning(void **state)
+{
+	struct fixture *f = *state;
+	series(f, METRIC_HEAP_USED, 300 * MB, 130000);
+	allocations(f, ADD_ORDER, 60, 32000, true);
+	garbage_was_collected(f);
+	expect(f, SEVERITY_WARNING, KIND_LEAK, "Likely leak: objects from Orders.add survive");
+}
+
 static void one_walk_names_the_field_that_keeps_the_survivors(void **state)
 {
 	struct fixture *f = *state;
@@ -542,6 +551,28 @@ static void the_method_is_named_if_only_a_field_of_the_jdk_keeps_them(void **sta
 	assert_string_equal(leak->causes[0], "shop.Orders.add");
 }
 
+static void connections_grow(struct fixture *f, int threads)
+{
+	series(f, METRIC_THREADS, threads, 0);
+	series(f, METRIC_DESCRIPTORS, 10, 5);
+	series(f, METRIC_FD_TCP_ESTABLISHED, 10, 5);
+	resource(f, ORDERS, RESOURCE_DESCRIPTOR, 20, 80, 0);
+}
+
+static void a_connection_pool_that_fills_is_a_note(void **state)
+{
+	connections_grow(*state, 100);
+	expect(*state, SEVERITY_NOTE, KIND_DESCRIPTOR_LEAK,
+	       "Open file descriptors grow, kept by Orders.open");
+}
+
+static void more_connections_than_the_threads_can_use_are_a_leak(void **state)
+{
+	connections_grow(*state, 25);
+	expect(*state, SEVERITY_WARNING, KIND_DESCRIPTOR_LEAK,
+	       "Likely leak of file descriptors, kept by Orders.open");
+}
+
 static void more_clients_of_a_server_are_a_note(void **state)
 {
 	struct fixture *f = *state;
@@ -585,6 +616,7 @@ int main(void)
 		TEST(a_large_field_whose_size_only_varies_is_no_warning),
 		TEST(six_survivors_are_only_a_note),
 		TEST(without_a_walk_survivors_are_a_note_if_the_heap_does_not_grow),
+		TEST(in_a_tight_heap_fewer_surviving_bytes_are_a_warning),
 		TEST(one_walk_names_the_field_that_keeps_the_survivors),
 		TEST(a_full_heap_gets_its_retainer_from_one_walk_and_no_metrics),
 		TEST(a_heap_that_is_full_of_garbage_is_not_full),
@@ -607,6 +639,8 @@ int main(void)
 		TEST(classes_that_a_starting_jvm_loads_are_no_leak),
 		TEST(descriptors_are_charged_to_the_code_that_opens_their_kind),
 		TEST(the_method_is_named_if_only_a_field_of_the_jdk_keeps_them),
+		TEST(a_connection_pool_that_fills_is_a_note),
+		TEST(more_connections_than_the_threads_can_use_are_a_leak),
 		TEST(more_clients_of_a_server_are_a_note),
 		TEST(descriptors_near_their_limit_are_critical),
 	};
