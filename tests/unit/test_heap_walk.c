@@ -121,7 +121,7 @@ static uint64_t reachable_without(const struct test_graph *test, uint32_t root_s
 static uint32_t random_below(uint64_t *state, uint32_t bound)
 {
 	*state = *state * UINT64_C(6364136223846793005) + 1;
-	return (uint32_t)(*state >> 33) % bound;
+	return (uint32_t)((*state >> 32) * bound >> 32);
 }
 
 /* Three random trees, with some more references within and between them. */
