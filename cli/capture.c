@@ -72,7 +72,7 @@ static void describe(const struct collect_request *request, const struct options
 	else
 		buffer_printf(out, "%sdumps=%u", request->jfr_ns ? "jfr " : "", request->dumps);
 	char time[CLOCK_TEXT_BYTES];
-	if (request->duration_ns)
+	if (request->duration_ns && !request->histogram)
 		buffer_printf(out, " %s", clock_format_duration(request->duration_ns, time));
 	static const char *const walks[] = {[HEAP_WALK_NEVER] = "never",
 					    [HEAP_WALK_IF_SUSPECT] = "auto",

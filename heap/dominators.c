@@ -88,7 +88,14 @@ bool dominators_init(struct dominators *dominators, const struct subgraph *subgr
 	AUTO_FREE uint32_t *waiting = calloc(count, sizeof *waiting);
 	if (!dominators->of || !dominators->order || !first || !next || !waiting)
 		return false;
+
+	/* A local variable is no second path to what another one reaches through fields. */
+	AUTO_FREE bool *is_in_field = calloc(count, sizeof *is_in_field);
+	for (uint32_t i = 0; is_in_field && i < edge_count; i++)
+		is_in_field[edges[i].to] |= edges[i].field != HEAP_ROOT_STACK;
 	for (uint32_t i = edge_count; i--;) {
+		if (edges[i].field == HEAP_ROOT_STACK && is_in_field && is_in_field[edges[i].to])
+			continue;
 		next[i] = first[edges[i].from];
 		first[edges[i].from] = i + 1;
 		waiting[edges[i].to]++;

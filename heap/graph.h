@@ -59,6 +59,10 @@ struct heap_graph {
 	 * where it is, or 0. NULL if the source knows no such signs.
 	 */
 	uint64_t (*forward)(struct heap_graph *graph, uint64_t object);
+
+	/* Makes the next read of the object's fields a fresh one. NULL if the heap cannot change.
+	 */
+	void (*forget)(struct heap_graph *graph, uint64_t object);
 };
 
 /* graph->read, which also fails for a result that makes no sense. */

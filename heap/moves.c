@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#define SELF_LINKS_MAX 64
 #define PROBES 512
 #define EDGES_CHECKED_MAX 50000
 
@@ -53,16 +54,30 @@ static void find_again(struct search *search, uint32_t depth)
 uint64_t moves_recover_search(struct search *search)
 {
 	uint64_t lost = 0;
+	uint32_t found = 0; /* the levels below this have been dealt with */
 	for (uint32_t depth = 0; depth < search->depth; depth++) {
-		find_again(search, depth);
 		const struct search_level *level = &search->levels[depth];
 		uint32_t end = depth + 1 < search->depth ? level[1].pending : search->pending_count;
+		if (end == level->pending && !level->next_slot)
+			continue;
+
+		/* A level with nothing left to follow matters only as the way to one that has
+		 * moved. */
+		uint32_t first = depth;
+		while (first > found &&
+		       !is_in_place(search->graph, search->levels[first].edge.object,
+				    search->levels[first].class))
+			first--;
+		for (; first <= depth; first++)
+			find_again(search, first);
+		found = depth + 1;
 		for (uint32_t i = level->pending; i < end; i++) {
 			struct heap_edge *edge = &search->pending[i];
 			uint64_t target = 0;
-			if (edge->slot != SLOT_UNKNOWN)
-				lost += !read_slot(search->graph, level->edge.object, level->class,
-						   edge->slot, &target);
+			if (edge->slot == SLOT_UNKNOWN)
+				continue;
+			lost += !read_slot(search->graph, level->edge.object, level->class,
+					   edge->slot, &target);
 
 			/* A reference that is gone becomes one to the object itself, which is
 			 * marked. */
@@ -72,6 +87,32 @@ uint64_t moves_recover_search(struct search *search)
 		}
 	}
 	return lost;
+}
+
+void moves_follow_replacement(struct search *search)
+{
+	struct heap_graph *graph = search->graph;
+	const struct search_level *last = &search->levels[search->depth - 1];
+	if (!graph->forget || search->pending_count == SEARCH_MAX_PENDING ||
+	    !heap_schema_class(&graph->schema, last->class)->is_container)
+		return;
+	for (const struct search_level *level = last;
+	     level > search->levels && last - level < SELF_LINKS_MAX &&
+	     level->edge.slot != SLOT_UNKNOWN;
+	     level--) {
+		uint64_t parent = level[-1].edge.object, target;
+		graph->forget(graph, parent);
+		if (!read_slot(graph, parent, level[-1].class, level->edge.slot, &target) ||
+		    !target)
+			return;
+		if (target == parent ||
+		    (search_has_marked(search, target) && level[-1].class == last->class))
+			continue;
+		if (!search_has_marked(search, target))
+			search->pending[search->pending_count++] =
+				(struct heap_edge){target, last->edge.field, SLOT_UNKNOWN};
+		return;
+	}
 }
 
 void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph, bool many_moved)

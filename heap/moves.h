@@ -1,4 +1,5 @@
-/* What a heap walk does about objects that the garbage collector moves while it runs. */
+/* What a heap walk does about objects that the collector moves, or the program replaces, while it
+ * runs. */
 #ifndef JDIAG_HEAP_MOVES_H
 #define JDIAG_HEAP_MOVES_H
 
@@ -8,6 +9,13 @@
 /* Finds the objects of the current path again. Returns how many references are lost with the
  * others. */
 uint64_t moves_recover_search(struct search *search);
+
+/*
+ * A queue links a node that it has given out to itself, and a hash map empties its old table. So
+ * for such a last level, this reads again the reference that led to it, and follows that if it has
+ * changed.
+ */
+void moves_follow_replacement(struct search *search);
 
 /*
  * A reference to a marked address is no second path if another object has moved there. So this

@@ -15,6 +15,7 @@
 #define DISTANCE_MAX 3
 #define EXTRA_EDGES_WANTED 3
 
+#define LONG_ARRAY_SLOTS 4096
 #define THREAD_LOCALS_MAX 8192
 
 struct heap_walk {
@@ -228,7 +229,7 @@ static void examine_jdk_object(struct heap_walk *walk, const struct heap_edge *e
 
 static void end_walk(struct heap_walk *walk)
 {
-	walk->totals.lost += search_count_missed(&walk->search);
+	walk->totals.dropped = search_count_missed(&walk->search);
 	search_deinit(&walk->search);
 	walk->has_ended = true;
 }
@@ -240,6 +241,9 @@ static inline bool follow(struct heap_walk *walk, struct heap_edge edge)
 	const struct heap_object *object = &walk->object;
 	uint64_t mark = edge.object >> walk->graph->object_shift;
 	if (marks_has(&search->marks, mark)) {
+		if (search->depth && edge.object == search->levels[search->depth - 1].edge.object &&
+		    edge.slot != SLOT_UNKNOWN)
+			moves_follow_replacement(search);
 		vertex_id known = subgraph_find(&walk->subgraph, edge.object);
 		if (known)
 			note_second_path(walk, known, &edge);
@@ -289,6 +293,8 @@ static bool read_on(struct heap_walk *walk, uint32_t slot)
 	    walk->object.class != level->class)
 		return false;
 	push_references(walk);
+	if (!level->next_slot && slot >= LONG_ARRAY_SLOTS)
+		moves_follow_replacement(&walk->search);
 	return true;
 }
 

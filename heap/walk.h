@@ -21,8 +21,8 @@ struct heap_walk_totals {
 	uint64_t bytes;
 	uint64_t strong_bytes; /* reached from classes, threads and JNI handles */
 	uint64_t invalid;      /* references that led to no object */
-	uint64_t lost; /* references that were not followed, as their object was gone or for lack of
-			  room */
+	uint64_t lost;	       /* references that were not followed, as their object was gone */
+	uint64_t dropped;      /* the same for lack of room; an estimate */
 	bool is_at_invalid;    /* the last step ended at a reference to no object */
 	bool is_out_of_memory; /* the walk has ended at `max_bytes` */
 };

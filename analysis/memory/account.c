@@ -109,7 +109,8 @@ static struct memory_fit fit_of(const struct memory_account *account)
 				part_bytes(cgroup, METRIC_CGROUP_TMPFS) +
 				part_bytes(cgroup, METRIC_CGROUP_KERNEL),
 	};
-	if (!cgroup->count || !account->resident.count || !fit.limit_bytes || !fit.heap_max_bytes)
+	if (!cgroup->count || !account->resident.count || fit.limit_bytes <= 0 ||
+	    fit.heap_max_bytes <= 0)
 		return (struct memory_fit){0};
 	fit.spare_bytes =
 		fit.limit_bytes - fit.heap_max_bytes - fit.outside_heap_bytes - fit.others_bytes;

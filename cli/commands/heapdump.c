@@ -1,4 +1,6 @@
 /* jdiag heapdump: takes a class histogram, or a heap dump without the contents of objects. */
+#include <poll.h>
+
 #include "cli/capture.h"
 #include "cli/confirm.h"
 #include "cli/redact_binary.h"
@@ -153,7 +155,12 @@ static int read_histogram(struct heapdump_state *state, struct error *err)
 		return -1;
 	if (state->histogram.is_from_walk)
 		return 0;
+	struct pollfd stop = {.fd = request.stop_fd, .events = POLLIN};
+	if (poll(&stop, 1, 0) > 0)
+		return error_set(err, ERROR_INTERRUPTED, NULL,
+				 "interrupted before the heap was read");
 	signals_release();
+	outcomes_report(&state->raw.model, OUTCOME_FAILED, &state->console->diag);
 	raw_capture_deinit(&state->raw);
 	raw_capture_init(&state->raw);
 	diagnostics_notice(

@@ -23,9 +23,12 @@
 /* In CAPTURE_MEMORY, a walk that used less CPU time than this is repeated without a suspicion. */
 #define CHEAP_WALK_NS NS_PER_SECOND
 
-/* What a walk needs besides its marks, and the least that it is given for those. */
-#define FIXED_BYTES (40 << 20)
-#define MARKS_MIN_BYTES (2 << 20)
+/* With less memory than ROOMY_BYTES, a walk has a small cache. It ends before the last SPARE_BYTES.
+ */
+#define ROOMY_BYTES (96 << 20)
+#define CACHE_BYTES (16 << 20)
+#define SMALL_CACHE_BYTES (2 << 20)
+#define SPARE_BYTES (4 << 20)
 
 /* The share of a core that a walk may use beside a profile, and of a pod's CPU limit. */
 #define CORE_SHARE_IN_PROFILE 0.5
@@ -38,6 +41,8 @@ struct heap_walks {
 	int64_t next_ns; /* of the next slice, walk or question, on the monotonic clock */
 	int64_t asked_duration_ns;
 	int64_t cpu_ns; /* of the walks so far */
+	uint64_t score; /* of the recorded walk */
+	bool is_estimate;
 	struct error problem;
 	bool has_failed;
 };
@@ -60,6 +65,11 @@ static int start_walk(struct heap_walks *walks, struct capture_session *session,
 	const struct collect_request *request = session->request;
 	if (session_open_memory(session, err) < 0)
 		return error_prefix(err, "the heap was not walked");
+	bool is_roomy = session->own_memory_left_bytes >= ROOMY_BYTES;
+	if (session->own_memory_left_bytes <
+	    (is_unasked(session) ? ROOMY_BYTES / 3 : 2 * SPARE_BYTES))
+		return error_set(err, ERROR_MEMORY, HEAP_WALKER_NEXT_MEMORY,
+				 "the heap was not walked: jdiag has too little memory");
 	const int64_t *metrics = session->metrics.metrics;
 	int64_t budget_ns = request->heap_walk_budget_ns ? request->heap_walk_budget_ns
 							 : HEAP_WALK_DEFAULT_BUDGET_NS;
@@ -69,8 +79,8 @@ static int start_walk(struct heap_walks *walks, struct capture_session *session,
 							: metrics[METRIC_HEAP_USED],
 						0),
 		.used_bytes = (uint64_t)MAX(metrics[METRIC_HEAP_USED], 0),
-		.mark_bytes = (uint64_t)MAX(session->own_memory_left_bytes - FIXED_BYTES,
-					    MARKS_MIN_BYTES),
+		.cache_bytes = is_roomy ? CACHE_BYTES : SMALL_CACHE_BYTES,
+		.mark_bytes = (uint64_t)MAX(session->own_memory_left_bytes / 4 * 3, 0),
 		.until_ns = session->now_ns + budget_ns,
 	};
 	if (is_unasked(session))
@@ -93,12 +103,25 @@ static int record_walk(struct heap_walks *walks, struct capture_session *session
 {
 	const struct heap_walker *walker = &walks->walker;
 	struct model *model = session->model;
-	if (!walker->best)
+	if (!walker->best && !walker->why_estimate.code)
 		return error_no_memory(err);
+	if (!walker->best) {
+		*err = walker->why_estimate;
+		return error_prefix(err, "the heap was not walked");
+	}
 
-	/* An estimate shows no growth, and does not replace a whole walk. */
-	if (walks->recorded && walker->why_estimate.code && !walks->problem.code)
+	/* An estimate does not replace a whole walk, or a better estimate. */
+	if (walks->recorded && walker->why_estimate.code &&
+	    (!walks->is_estimate || walker->best_score < walks->score)) {
+		if (!walks->is_estimate) {
+			walks->problem = walker->why_estimate;
+			error_prefix(&walks->problem,
+				     "growth is not known, as the second walk was not used");
+		}
 		return 0;
+	}
+	walks->is_estimate = walker->why_estimate.code;
+	walks->score = walker->best_score;
 	if (walks->recorded) {
 		make_earlier(model, PROFILE_RETAINED, PROFILE_RETAINED_BEFORE);
 		make_earlier(model, PROFILE_RESOURCES, PROFILE_RESOURCES_BEFORE);
@@ -144,6 +167,35 @@ static double core_share(const struct capture_session *session)
 	return share;
 }
 
+/* A capture that ends early keeps what the walk has seen. Returns whether the walk has ended. */
+static bool stop_if_due(struct heap_walks *walks, const struct capture_session *session)
+{
+	const struct collect_request *request = session->request;
+	struct error why = session->early_end;
+	if (!why.code && session->own_memory_left_bytes < SPARE_BYTES)
+		error_set(&why, ERROR_MEMORY, HEAP_WALKER_NEXT_MEMORY,
+			  "jdiag reached its memory limit");
+	if (!why.code && request->mode == CAPTURE_WATCH &&
+	    request->duration_ns < walks->asked_duration_ns)
+		error_set(&why, ERROR_INTERRUPTED, NULL, "a trigger fired");
+	if (why.code)
+		heap_walker_stop(&walks->walker, &why);
+	return why.code;
+}
+
+/* Returns whether the walk has ended. */
+static bool walk_for_one_slice(struct heap_walks *walks, const struct capture_session *session)
+{
+	int64_t started_ns = clock_monotonic_ns(), cpu_ns = -clock_own_cpu_ns();
+	enum heap_walker_state state = heap_walker_step(&walks->walker, started_ns + SLICE_NS);
+	cpu_ns += clock_own_cpu_ns();
+	walks->cpu_ns += cpu_ns;
+	walks->next_ns = started_ns + (int64_t)((double)cpu_ns / core_share(session));
+	if (state == HEAP_WALKER_WAITING)
+		walks->next_ns = MAX(walks->next_ns, clock_monotonic_ns() + PAUSE_POLL_NS);
+	return state == HEAP_WALKER_DONE;
+}
+
 static int advance(struct heap_walks *walks, struct capture_session *session, struct error *err)
 {
 	if (!walks->is_walking) {
@@ -159,15 +211,7 @@ static int advance(struct heap_walks *walks, struct capture_session *session, st
 		if (start_walk(walks, session, err) < 0)
 			return -1;
 	}
-	int64_t started_ns = clock_monotonic_ns(), cpu_before_ns = clock_own_cpu_ns();
-	enum heap_walker_state state = heap_walker_step(&walks->walker, started_ns + SLICE_NS);
-	int64_t now_ns = clock_monotonic_ns();
-	walks->next_ns = started_ns + (int64_t)((double)MIN(now_ns - started_ns, 2 * SLICE_NS) /
-						core_share(session));
-	walks->cpu_ns += clock_own_cpu_ns() - cpu_before_ns;
-	if (state == HEAP_WALKER_WAITING)
-		walks->next_ns = MAX(walks->next_ns, now_ns + PAUSE_POLL_NS);
-	if (state != HEAP_WALKER_DONE)
+	if (!stop_if_due(walks, session) && !walk_for_one_slice(walks, session))
 		return 0;
 	if (record_walk(walks, session, err) < 0)
 		return -1;
@@ -184,11 +228,11 @@ static enum collector_state step(void *state, struct capture_session *session)
 	if (walks->is_done || !session->origin_ns)
 		return COLLECTOR_IDLE;
 
-	/* A capture that ends early keeps what the walk has seen. */
 	bool is_over = session_is_over(session);
 	if (session->early_end.code)
-		walks->walker.limits.until_ns = walks->next_ns = 0;
-	if (!walks->is_walking && (session->early_end.code || (is_over && is_unasked(session))))
+		walks->next_ns = 0;
+	bool is_too_late = is_over && (is_unasked(session) || request->mode == CAPTURE_WATCH);
+	if (!walks->is_walking && (session->early_end.code || is_too_late))
 		walks->is_done = true;
 	if (!walks->is_done &&
 	    (session->now_ns >= walks->next_ns || (is_over && !walks->is_walking)) &&

@@ -1,8 +1,5 @@
 #include "collectors/memory/heap_walker.h"
 
-#include <math.h>
-#include <sys/param.h>
-
 #include "core/clock.h"
 #include "core/format.h"
 
@@ -13,14 +10,8 @@
 #define ATTEMPTS_LEAST 4
 #define ATTEMPTS_LEAST_NS (20 * NS_PER_SECOND)
 
-/* A walk that has this share of the heap in use has missed little, even if its objects moved. */
-#define FULL_HEAP_SHARE 0.98
-
-/* A walk with less than these shares of the heap in use is small. */
-#define LARGE_SHARE 0.5
-#define LARGE_THRASHING_SHARE 0.8
-#define AGREEMENTS_FOR_SMALL 3U
 #define THRASHING_SHARE 0.25 /* of the time in pauses */
+#define QUICK_NS (500 * NS_PER_MS)
 
 /* A JVM can be in pauses nearly all the time, or be stopped in one. Then the walk goes on anyway.
  */
@@ -29,7 +20,6 @@
 
 static void begin_attempt(struct heap_walker *walker)
 {
-	walker->attempts++;
 	walker->attempt_started_ns = clock_monotonic_ns();
 	walker->gc_epoch = objects_gc_epoch(walker->objects);
 	walker->saw_collection = walker->gc_epoch == GC_EPOCH_IN_PAUSE;
@@ -41,10 +31,11 @@ static void begin_attempt(struct heap_walker *walker)
 int heap_walker_init(struct heap_walker *walker, struct objects *objects,
 		     const struct heap_walker_limits *limits, struct error *err)
 {
-	*walker = (struct heap_walker){.objects = objects,
-				       .limits = *limits,
-				       .graph = live_graph_create(objects, limits->expected_bytes),
-				       .started_ns = clock_monotonic_ns()};
+	*walker = (struct heap_walker){
+		.objects = objects,
+		.limits = *limits,
+		.graph = live_graph_create(objects, limits->expected_bytes, limits->cache_bytes),
+		.started_ns = clock_monotonic_ns()};
 	walker->checked_ns = walker->started_ns;
 	return walker->graph ? 0 : error_no_memory(err);
 }
@@ -69,93 +60,96 @@ static bool waits_for_pause(struct heap_walker *walker, bool is_in_pause, int64_
 	return waits;
 }
 
-static bool agree(uint64_t one, uint64_t other)
+static struct walk_attempt describe_attempt(struct heap_walker *walker)
 {
-	return fabs((double)one - (double)other) <= HEAP_WALK_ERROR_SHARE * (double)other;
+	int64_t now_ns = clock_monotonic_ns();
+	struct walk_attempt attempt = {
+		.totals = *heap_walk_totals(walker->walk),
+		.saw_collection = walker->saw_collection ||
+				  objects_gc_epoch(walker->objects) != walker->gc_epoch,
+		.is_thrashing = (double)walker->paused_ns >
+				THRASHING_SHARE * (double)(now_ns - walker->started_ns),
+		.was_quick = now_ns - walker->attempt_started_ns < QUICK_NS,
+	};
+	attempt.heap_bytes =
+		attempt.is_thrashing ? walker->limits.used_bytes : walker->limits.expected_bytes;
+	if (attempt.saw_collection) {
+		live_graph_refresh(walker->graph);
+		attempt.many_moved = heap_walk_check_moves(walker->walk) > HEAP_WALK_ERROR_SHARE;
+	}
+	return attempt;
 }
 
-/*
- * One wrong reference can hide most of the heap, and can do so at the same place in each attempt.
- * So a result that is much smaller than the heap in use needs more proof.
- */
-static bool is_believable(struct heap_walker *walker)
+/* Ends the attempt, and keeps it if it is whole or the best so far. */
+static void keep_best(struct heap_walker *walker, const struct walk_attempt *attempt,
+		      const struct error *why_estimate)
 {
-	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
-	if (!walker->saw_collection && objects_gc_epoch(walker->objects) == walker->gc_epoch)
-		return !totals->lost &&
-		       (double)totals->invalid <= HEAP_WALK_ERROR_SHARE * (double)totals->objects;
-
-	live_graph_refresh(walker->graph);
-	bool stayed = heap_walk_check_moves(walker->walk) <= HEAP_WALK_ERROR_SHARE;
-	const struct heap_walk_totals *best = walker->best ? heap_walk_totals(walker->best) : NULL;
-	bool agrees = best && agree(totals->bytes, best->bytes) &&
-		      agree(totals->strong_bytes, best->strong_bytes);
-	walker->agreements = agrees ? walker->agreements + 1 : 0;
-
-	/* A heap that is collected all the time has little garbage, and all of it may move. */
-	bool is_thrashing = (double)walker->paused_ns >
-			    THRASHING_SHARE * (double)(clock_monotonic_ns() - walker->started_ns);
-	uint64_t heap_bytes =
-		is_thrashing ? walker->limits.used_bytes : walker->limits.expected_bytes;
-	double of_heap = (double)totals->strong_bytes / (double)MAX(heap_bytes, 1);
-	bool has_no_errors = !totals->lost && !totals->invalid;
-	if (has_no_errors && of_heap >= FULL_HEAP_SHARE && of_heap <= 1 + HEAP_WALK_ERROR_SHARE)
-		return true;
-	if (of_heap >= (is_thrashing ? LARGE_THRASHING_SHARE : LARGE_SHARE))
-		return agrees || (has_no_errors && stayed && !is_thrashing);
-	return !totals->lost &&
-	       walker->agreements >= (has_no_errors && !is_thrashing ? 1 : AGREEMENTS_FOR_SMALL);
-}
-
-/* Returns whether the attempt is whole, and otherwise says why not. */
-static bool judge(struct heap_walker *walker, bool has_ended, struct error *why)
-{
-	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
-	const struct formatted seen = format_bytes((double)totals->bytes);
-	if (!has_ended)
-		return !error_set(
-			why, ERROR_TIMEOUT, "run jdiag memory with a longer --walk-budget",
-			"the heap walk ran out of time after %s, so its sizes are lower bounds",
-			seen.text);
-	if (totals->is_out_of_memory)
-		return !error_set(why, ERROR_MEMORY,
-				  "give jdiag memory of 1% of the heap, and 64 MB",
-				  "the heap walk reached jdiag's memory limit after %s, so its "
-				  "sizes are lower bounds",
-				  seen.text);
-
-	if (is_believable(walker))
-		return true;
-	return !error_set(
-		why, ERROR_BUSY, "run it again",
-		"objects moved during each attempt to walk the heap, so its sizes are estimates");
-}
-
-/* What the first roots lose, a thread's stack may still reach. That is the worse result. */
-static uint64_t score_of(const struct heap_walk *walk)
-{
-	return heap_walk_totals(walk)->bytes + heap_walk_totals(walk)->strong_bytes;
-}
-
-/* Returns whether there is a result. */
-static bool end_attempt(struct heap_walker *walker, bool has_ended)
-{
-	struct error why = {0};
-	bool is_whole = judge(walker, has_ended, &why);
-	int64_t now_ns = clock_monotonic_ns(), took_ns = now_ns - walker->attempt_started_ns;
-	if (is_whole || !walker->best || score_of(walker->walk) > score_of(walker->best)) {
+	uint64_t score = walk_attempt_score(attempt);
+	if (!why_estimate->code || !walker->best || score > walker->best_score) {
 		heap_walk_destroy(walker->best);
 		walker->best = walker->walk;
-		walker->best_middle_ns = now_ns - took_ns / 2;
-		walker->why_estimate = why;
+		walker->best_score = score;
+		walker->best_middle_ns = (walker->attempt_started_ns + clock_monotonic_ns()) / 2;
+		walker->why_estimate = *why_estimate;
 	} else {
 		heap_walk_destroy(walker->walk);
 	}
 	walker->walk = NULL;
-	return why.code != ERROR_BUSY ||
-	       (walker->attempts >= ATTEMPTS_LEAST &&
+}
+
+void heap_walker_stop(struct heap_walker *walker, const struct error *why)
+{
+	struct error why_estimate = *why;
+	if (!walker->walk) {
+		walker->why_estimate = walker->best ? walker->why_estimate : *why;
+		return;
+	}
+	const struct walk_attempt attempt = describe_attempt(walker);
+	error_prefix(&why_estimate, "the heap walk ended after %s, so its sizes are lower bounds",
+		     format_bytes((double)attempt.totals.bytes).text);
+	keep_best(walker, &attempt, &why_estimate);
+}
+
+static void stop_because(struct heap_walker *walker, enum error_code code, const char *next,
+			 const char *reason)
+{
+	struct error why;
+	error_set(&why, code, next, "%s", reason);
+	heap_walker_stop(walker, &why);
+}
+
+static bool has_exited(const struct heap_walker *walker)
+{
+	return !memory_word(walker->objects->vm->memory, walker->objects->heap);
+}
+
+/* For an attempt that came to its end. Returns whether there is a result. */
+static bool end_attempt(struct heap_walker *walker)
+{
+	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
+	if (has_exited(walker))
+		stop_because(walker, ERROR_GONE, NULL, "the JVM exited");
+	else if (totals->is_out_of_memory)
+		stop_because(walker, ERROR_MEMORY, HEAP_WALKER_NEXT_MEMORY,
+			     "jdiag reached its memory limit");
+	else if (totals->dropped)
+		stop_because(walker, ERROR_LIMIT, NULL,
+			     "too many references had to be followed later");
+	if (!walker->walk)
+		return true;
+
+	const struct walk_attempt attempt = describe_attempt(walker);
+	struct error why = {0};
+	if (!walk_attempts_add(&walker->attempts, &attempt))
+		error_set(&why, ERROR_BUSY, "run it again",
+			  "the heap changed during each attempt to walk it, so the sizes are "
+			  "estimates");
+	keep_best(walker, &attempt, &why);
+	int64_t now_ns = clock_monotonic_ns();
+	return !why.code ||
+	       (walker->attempts.count >= ATTEMPTS_LEAST &&
 		now_ns - walker->started_ns >= ATTEMPTS_LEAST_NS) ||
-	       now_ns + took_ns > walker->limits.until_ns;
+	       2 * now_ns - walker->attempt_started_ns > walker->limits.until_ns;
 }
 
 /* ZGC and Shenandoah move objects between pauses too. That shows as a reference to no object. */
@@ -191,9 +185,15 @@ enum heap_walker_state heap_walker_step(struct heap_walker *walker, int64_t slic
 			recover_if_moved(walker, gc_epoch);
 		if (!walker->walk)
 			return HEAP_WALKER_DONE;
-		bool has_ended = !heap_walk_step(walker->walk, EDGES_BETWEEN_CHECKS);
-		if ((has_ended || !has_time) && end_attempt(walker, has_ended))
+		if (!heap_walk_step(walker->walk, EDGES_BETWEEN_CHECKS)) {
+			if (end_attempt(walker))
+				return HEAP_WALKER_DONE;
+		} else if (!has_time) {
+			stop_because(walker, ERROR_TIMEOUT,
+				     "run jdiag memory with a longer --walk-budget",
+				     "it ran out of time");
 			return HEAP_WALKER_DONE;
+		}
 	}
 	return HEAP_WALKER_WORKING;
 }

@@ -5,10 +5,14 @@
 #ifndef JDIAG_COLLECTORS_MEMORY_HEAP_WALKER_H
 #define JDIAG_COLLECTORS_MEMORY_HEAP_WALKER_H
 
-#include "heap/walk.h"
+#include "collectors/memory/walk_attempts.h"
 #include "hotspot/heap/live_graph.h"
 
+#define HEAP_WALKER_NEXT_MEMORY                                                                    \
+	"jdiag needs 64 MB and 1% of the heap's size; raise the memory limit"
+
 struct heap_walker_limits {
+	size_t cache_bytes;
 	uint64_t used_bytes;	 /* of the heap; 0 if not known */
 	uint64_t expected_bytes; /* the same after the last collection, if that is known */
 	uint64_t mark_bytes;	 /* the most memory for the mark bitmap */
@@ -26,8 +30,6 @@ struct heap_walker {
 
 	/* The current attempt. */
 	struct heap_walk *walk;
-	unsigned attempts;
-	unsigned agreements; /* of the latest attempts with the best one */
 	int64_t attempt_started_ns;
 	uint64_t gc_epoch;
 	uint64_t objects_at_recovery;
@@ -36,7 +38,9 @@ struct heap_walker {
 	int64_t waited_ns;
 
 	/* The result: the attempt that is whole, or else the one that saw most. */
+	struct walk_attempts attempts;
 	struct heap_walk *best;
+	uint64_t best_score;
 	int64_t best_middle_ns;
 	struct error why_estimate; /* has no code if the result is whole */
 };
@@ -44,7 +48,7 @@ struct heap_walker {
 enum heap_walker_state {
 	HEAP_WALKER_WORKING,
 	HEAP_WALKER_WAITING, /* for a GC pause to end: call again in a few milliseconds */
-	HEAP_WALKER_DONE,    /* `best` is the result, or NULL for lack of memory */
+	HEAP_WALKER_DONE,    /* `best` is the result, or NULL if there is none */
 };
 
 /* Borrows `objects`. */
@@ -54,5 +58,8 @@ void heap_walker_deinit(struct heap_walker *walker);
 
 /* Works until about `slice_end_ns`. */
 enum heap_walker_state heap_walker_step(struct heap_walker *walker, int64_t slice_end_ns);
+
+/* Ends the walk now, with what it has seen. */
+void heap_walker_stop(struct heap_walker *walker, const struct error *why);
 
 #endif

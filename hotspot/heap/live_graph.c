@@ -377,6 +377,13 @@ static uint64_t forward(struct heap_graph *graph, uint64_t object)
 		       : object;
 }
 
+static void forget(struct heap_graph *graph, uint64_t object)
+{
+	struct live_graph *live = (struct live_graph *)graph;
+	page_cache_forget(&live->cache, object);
+	page_cache_forget(&live->cache, object + MEMORY_PAGE_BYTES - 1);
+}
+
 static struct address_range find_heap(struct objects *objects)
 {
 	const struct hotspot *vm = objects->vm;
@@ -395,10 +402,11 @@ static struct address_range find_heap(struct objects *objects)
 	return (struct address_range){begin, begin + 8 * words};
 }
 
-struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_bytes)
+struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_bytes,
+				     size_t cache_bytes)
 {
 	struct live_graph *live = calloc(1, sizeof *live);
-	if (!live || !page_cache_init(&live->cache, objects->vm->memory)) {
+	if (!live || !page_cache_init(&live->cache, objects->vm->memory, cache_bytes)) {
 		free(live);
 		return NULL;
 	}
@@ -433,7 +441,8 @@ struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_
 					  .next_root = next_root,
 					  .read = read_object,
 					  .read_field = read_field,
-					  .forward = forward};
+					  .forward = forward,
+					  .forget = forget};
 	heap_schema_init(&live->graph.schema);
 	class_table_init(&live->classes, &live->objects, &live->graph.schema);
 	return live;

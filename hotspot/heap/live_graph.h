@@ -10,8 +10,9 @@
 
 struct live_graph;
 
-/* Borrows `objects`. NULL for lack of memory. */
-struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_bytes);
+/* Borrows `objects`. `cache_bytes` is a power of two. NULL for lack of memory. */
+struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_bytes,
+				     size_t cache_bytes);
 void live_graph_destroy(struct live_graph *live);
 
 struct heap_graph *live_graph_base(struct live_graph *live);

@@ -19,12 +19,13 @@ static size_t read_cached(const struct memory *memory, uint64_t address, void *o
 	return done;
 }
 
-bool page_cache_init(struct page_cache *cache, const struct memory *source)
+bool page_cache_init(struct page_cache *cache, const struct memory *source, size_t bytes)
 {
 	memory_init(&cache->memory, -1);
 	cache->memory.read = read_cached;
 	cache->source = source;
-	cache->pages = aligned_alloc(MEMORY_PAGE_BYTES, sizeof *cache->pages * PAGE_CACHE_PAGES);
+	cache->mask = MIN(bytes / MEMORY_PAGE_BYTES, PAGE_CACHE_MAX_PAGES) - 1;
+	cache->pages = aligned_alloc(MEMORY_PAGE_BYTES, sizeof *cache->pages * (cache->mask + 1));
 	cache->used_pages = 0;
 	page_cache_forget_all(cache);
 	return cache->pages;
@@ -46,16 +47,16 @@ void page_cache_forget_all(struct page_cache *cache)
 
 void page_cache_forget(struct page_cache *cache, uint64_t address)
 {
-	cache->tags[address / MEMORY_PAGE_BYTES % PAGE_CACHE_PAGES] = 0;
+	cache->tags[address / MEMORY_PAGE_BYTES & cache->mask] = 0;
 }
 
 /* Each miss directly after a batch doubles the next batch. */
 bool page_cache_load(struct page_cache *cache, uint64_t page)
 {
-	size_t slot = page % PAGE_CACHE_PAGES, count = 1;
+	size_t slot = page & cache->mask, count = 1;
 	if (slot && cache->tags[slot - 1] == page)
 		count = MIN(MAX(2U * cache->batches[slot - 1], 1), READ_AHEAD_MAX_PAGES);
-	count = MIN(count, PAGE_CACHE_PAGES - slot);
+	count = MIN(count, cache->mask + 1 - slot);
 	size_t got = cache->source->read(cache->source, page * MEMORY_PAGE_BYTES,
 					 cache->pages + slot, count * MEMORY_PAGE_BYTES);
 	size_t touched = (got + MEMORY_PAGE_BYTES - 1) / MEMORY_PAGE_BYTES;

@@ -9,20 +9,23 @@
 
 #include "proc/memory.h"
 
-#define PAGE_CACHE_PAGES 4096
+#define PAGE_CACHE_MAX_PAGES 4096
 
 struct page_cache {
 	struct memory memory; /* reads through the cache */
 	const struct memory *source;
 	uint8_t (*pages)[MEMORY_PAGE_BYTES];
-	uint64_t tags[PAGE_CACHE_PAGES];   /* a page's number plus 1; 0 for none */
-	uint8_t batches[PAGE_CACHE_PAGES]; /* how many pages were read with it, if it was the last
-					    */
+	uint64_t tags[PAGE_CACHE_MAX_PAGES];   /* a page's number plus 1; 0 for none */
+	uint8_t batches[PAGE_CACHE_MAX_PAGES]; /* how many pages were read with it, if it was the
+						* last
+						*/
+	size_t mask;			       /* the number of pages, less 1 */
 	size_t used_pages;
 };
 
-/* Borrows the source. Fails for lack of memory. page_cache_deinit accepts a zeroed struct. */
-bool page_cache_init(struct page_cache *cache, const struct memory *source);
+/* Borrows the source. `bytes` is a power of two. Fails for lack of memory. page_cache_deinit
+ * accepts a zeroed struct. */
+bool page_cache_init(struct page_cache *cache, const struct memory *source, size_t bytes);
 void page_cache_deinit(struct page_cache *cache);
 
 /* Make the next read of everything, or of one address, a fresh one. */
@@ -35,9 +38,9 @@ bool page_cache_load(struct page_cache *cache, uint64_t page);
 static inline const uint8_t *page_cache_at(struct page_cache *cache, uint64_t address)
 {
 	uint64_t page = address / MEMORY_PAGE_BYTES;
-	if (cache->tags[page % PAGE_CACHE_PAGES] != page + 1 && !page_cache_load(cache, page))
+	if (cache->tags[page & cache->mask] != page + 1 && !page_cache_load(cache, page))
 		return NULL;
-	return cache->pages[page % PAGE_CACHE_PAGES] + address % MEMORY_PAGE_BYTES;
+	return cache->pages[page & cache->mask] + address % MEMORY_PAGE_BYTES;
 }
 
 /* A number of 4 or 8 bytes. The address is rounded down to a multiple of that. 0 on failure. */

@@ -136,3 +136,10 @@ def test_the_owner_is_named_in_a_jvm_that_does_little_but_collect(jdiag, jvms, c
     walk(jdiag, jvm, status=None)
     heap = paths(jdiag, "retained")
     assert sum(size for path, size in heap.items() if "static NearOom.sessions" in path) > 50e6
+
+
+def test_a_queue_that_is_being_consumed_keeps_its_backlog(jdiag, jvms):
+    jvm = jvms.start("memory/Backlog.java", options=["-Xmx400m", "-Xmn200m", "-XX:+UseSerialGC"])
+    result = jdiag.run("memory", jvm.pid, "-d", "100ms", "--walk", "once", "--json", status=None)
+    largest = result.json["memory"]["retainers"][0]
+    assert "Backlog.QUEUE" in largest["path"] and largest["objects"] > 0.9 * 400000

@@ -67,13 +67,20 @@ static bool read_field(struct heap_graph *graph, uint64_t object, const char *na
 	return *value != 1;
 }
 
+static void forget(struct heap_graph *graph, uint64_t object)
+{
+	((struct fuzzed_graph *)graph)->moved_by += object % 2;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct fuzzed_graph fuzzed = {
-		{.next_root = next_root, .read = read_object, .read_field = read_field},
-		data,
-		size / OBJECT_BYTES,
-		0};
+	struct fuzzed_graph fuzzed = {{.next_root = next_root,
+				       .read = read_object,
+				       .read_field = read_field,
+				       .forget = forget},
+				      data,
+				      size / OBJECT_BYTES,
+				      0};
 	if (!fuzzed.count)
 		return 0;
 	struct heap_schema *schema = &fuzzed.graph.schema;

@@ -38,7 +38,7 @@ static size_t read_many_damaged(const struct memory *memory, uint64_t address, v
 
 static void walk_heap(struct objects *objects, struct model *model)
 {
-	struct live_graph *graph = live_graph_create(objects, 0);
+	struct live_graph *graph = live_graph_create(objects, 0, 1 << 20);
 	live_graph_rewind(graph);
 	struct heap_walk *walk = heap_walk_create(live_graph_base(graph), 16 << 20);
 	while (heap_walk_step(walk, 100000)) {

@@ -179,7 +179,7 @@ static void a_list_longer_than_the_search_stack_is_walked_whole(void **state)
 	struct model model;
 	struct heap_walk_totals totals = finish(heap_walk_create(&test.graph, 1 << 20), &model);
 	assert_int_equal(totals.objects, test.count - 1);
-	assert_int_equal(totals.lost, 0);
+	assert_int_equal(totals.lost + totals.dropped, 0);
 	assert_int_equal(retained_by(&model, "static S.b"), totals.bytes - 16);
 	assert_in_range(model_stack_count(&model), 1, 8);
 	model_deinit(&model);

@@ -129,7 +129,7 @@ static void random_command_line(uint64_t *seed, struct buffer *line)
 					     NULL};
 	static const char *const threaddump[] = {"--no-redact", "--count 30", "--outside", "-o f",
 						 "-o -",	"--every 9s", NULL};
-	static const char *const heapdump[] = {"--histogram", "--yes", "-o f", NULL};
+	static const char *const heapdump[] = {"--histogram", "--all", "--yes", "-o f", NULL};
 	static const char *const common[] = {"--plaintext",    "--retain 3d",	 "--retain 35d",
 					     "--audit stderr", "--audit ./mine", NULL};
 	static const struct {
@@ -235,7 +235,9 @@ static void check_invocation(const struct limits *site, const struct invocation 
 	policy_check_export(&invocation->policy, &(struct justification){"slow", "7"}, &err);
 	REQUIRE(site->export || err.code == ERROR_REFUSED);
 	if (id == COMMAND_HEAPDUMP)
-		REQUIRE(site->levels & 1U << LEVEL_ATTACH &&
+		REQUIRE(site->levels & 1U << (request_reads_histogram(options, &invocation->policy)
+						      ? LEVEL_OUTSIDE
+						      : LEVEL_ATTACH) &&
 			(options->histogram ? site->profiles & HISTOGRAM_BIT : site->heap_dump));
 
 	REQUIRE(site->unredacted || (!options->no_redact && !invocation->has_persistent_key));
