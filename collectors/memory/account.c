@@ -6,7 +6,8 @@
 #include "collectors/memory/resident_reader.h"
 #include "proc/descriptors.h"
 
-#define SLICE_NS (5 * NS_PER_MS)
+/* Of CPU time, so that a slice gets its work done on a machine that is overloaded. */
+#define SLICE_NS (10 * NS_PER_MS)
 
 /* A capture gets about this many readings, if they are cheap enough. */
 #define READINGS_WANTED 15
@@ -34,7 +35,7 @@ struct account {
 	enum phase phase;
 	bool is_last; /* the reading in progress began after the time was up */
 	int64_t next_ns;
-	int64_t cost_ns; /* of the reading in progress */
+	int64_t began_ns, cost_ns; /* of the reading in progress */
 	uint32_t readings;
 	struct resident_reader resident;
 	struct descriptor_count descriptors;
@@ -126,6 +127,15 @@ static bool is_reading(const struct account *account)
 	return account->phase == PHASE_RESIDENT || account->phase == PHASE_DESCRIPTORS;
 }
 
+static void run_slice(struct account *account, struct capture_session *session)
+{
+	int64_t cpu_ns = clock_own_cpu_ns();
+	while (is_reading(account) && clock_own_cpu_ns() - cpu_ns < SLICE_NS)
+		advance(account, session);
+	account->cost_ns += clock_own_cpu_ns() - cpu_ns;
+	account->next_ns = account->began_ns + period_ns(account, session->request);
+}
+
 static void begin_reading_if_due(struct account *account, struct capture_session *session)
 {
 	/* The next capture of a watch begins with a reading. */
@@ -137,6 +147,7 @@ static void begin_reading_if_due(struct account *account, struct capture_session
 		account->phase = PHASE_RESIDENT;
 		account->is_last = is_over;
 		account->cost_ns = 0;
+		account->began_ns = session->now_ns;
 	}
 }
 
@@ -163,13 +174,8 @@ static enum collector_state step(void *state, struct capture_session *session)
 		return COLLECTOR_IDLE;
 	if (account->phase == PHASE_WAITING)
 		begin_reading_if_due(account, session);
-	if (is_reading(account)) {
-		int64_t cpu_ns = clock_own_cpu_ns(), until_ns = clock_monotonic_ns() + SLICE_NS;
-		while (is_reading(account) && clock_monotonic_ns() < until_ns)
-			advance(account, session);
-		account->cost_ns += clock_own_cpu_ns() - cpu_ns;
-		account->next_ns = session->now_ns + period_ns(account, session->request);
-	}
+	if (is_reading(account))
+		run_slice(account, session);
 	if (account->phase == PHASE_ENDED)
 		return COLLECTOR_IDLE;
 	if (is_reading(account) || session_is_over(session))
