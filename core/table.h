@@ -9,6 +9,7 @@
 #ifndef JDIAG_CORE_TABLE_H
 #define JDIAG_CORE_TABLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -45,6 +46,12 @@ uint32_t table_find(const struct table *table, const void *key);
 static inline void *table_row(const struct table *table, uint32_t index)
 {
 	return index < table->count ? (char *)table->rows + (size_t)index * table->row_bytes : NULL;
+}
+
+/* Whether a row was refused although the table is not at its maximum. */
+static inline bool table_lacked_memory(const struct table *table)
+{
+	return table->overflow && table->count < table->max_rows;
 }
 
 /* The hash differs in each run, so that input cannot be crafted to cause collisions. */

@@ -63,6 +63,7 @@ struct paths {
 	struct vertex_paths *of;
 	uint8_t *static_counts; /* by field: how many vertices it leads to, up to 2 */
 	struct model *model;
+	bool lacked_memory;
 };
 
 static struct node *node_at(const struct paths *paths, node_id id)
@@ -367,6 +368,7 @@ static void add_samples(struct paths *paths, const struct table *samples, bool a
 		pattern.count = (uint32_t)fmin(fmax(round(total->objects), 1), UINT32_MAX);
 		model_add_sample(model, &pattern);
 	}
+	paths->lacked_memory |= table_lacked_memory(&totals);
 }
 
 static void paths_deinit(struct paths *paths)
@@ -397,5 +399,5 @@ int paths_record(const struct paths_input *input, int64_t time_ns, struct model 
 		    (struct sample){.time_ns = time_ns, .profile = PROFILE_RETAINED});
 	add_samples(&paths, &input->sampler->resource_samples, true,
 		    (struct sample){.time_ns = time_ns, .profile = PROFILE_RESOURCES});
-	return 0;
+	return paths.lacked_memory || table_lacked_memory(&paths.nodes) ? error_no_memory(err) : 0;
 }

@@ -15,6 +15,9 @@
 #define DISTANCE_MAX 3
 #define EXTRA_EDGES_WANTED 3
 
+/* With so many references to no object, and more for a large heap, the walk is reading garbage. */
+#define INVALID_MAX 20000
+
 #define LONG_ARRAY_SLOTS 4096
 #define THREAD_LOCALS_MAX 8192
 
@@ -362,7 +365,10 @@ bool heap_walk_step(struct heap_walk *walk, uint32_t edges)
 		if (follow(walk, edge))
 			continue;
 		if (is_second_try || !search->depth) {
-			walk->totals.invalid++;
+			if (++walk->totals.invalid > INVALID_MAX + walk->totals.objects / 8) {
+				walk->totals.lost++;
+				end_walk(walk);
+			}
 			continue;
 		}
 		search->pending_count++;
@@ -396,6 +402,13 @@ int heap_walk_record(struct heap_walk *walk, const struct heap_walk_record *reco
 {
 	if (!walk->has_ended)
 		end_walk(walk);
+	const struct table *tables[] = {&walk->sampler.classes,		 &walk->sampler.samples,
+					&walk->sampler.resource_samples, &walk->subgraph.vertices,
+					&walk->subgraph.edges,		 &walk->subgraph.open,
+					&walk->subgraph.objects,	 &walk->thread_locals};
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		if (table_lacked_memory(tables[i]))
+			return error_no_memory(err);
 	sampler_finish(&walk->sampler);
 	const struct paths_input input = {&walk->graph->schema, &walk->subgraph, &walk->sampler,
 					  &walk->thread_locals};

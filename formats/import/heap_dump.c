@@ -37,7 +37,7 @@ static bool explain_loss(const struct hprof_graph_facts *facts,
 			format_bytes((double)facts->bytes).text);
 		next = "copy the file again; check whether the JVM was killed, or its disk became "
 		       "full";
-	} else if (totals->is_out_of_memory || totals->lost) {
+	} else if (totals->is_out_of_memory || totals->lost + totals->dropped) {
 		snprintf(message, sizeof message,
 			 "the walk reached its limit of memory, so the sizes are too small");
 		next = "open the file with a heap analyser";

@@ -119,7 +119,7 @@ def test_a_sealed_dump_of_an_earlier_release_is_read(jdiag):
     assert heap_of(jdiag, "heap.hprof.gz.age")[0] > 0
 
 
-def test_any_allocation_can_fail_without_a_crash(jdiag):
+def test_a_failed_allocation_gives_an_error_or_the_same_sizes(jdiag):
     failing = BINARY.parent / "tests" / "failing_malloc"
     if not failing.exists():
         pytest.skip("build it with -DJDIAG_TESTS=ON")
@@ -130,9 +130,13 @@ def test_any_allocation_can_fail_without_a_crash(jdiag):
         counted = jdiag.run(*words, env={"MALLOC_COUNT": "1"}, status=None)
         return int(re.search(r"allocations: (\d+)", counted.stderr)[1])
 
-    statuses = set()
+    def total(result):
+        return sum(int(row.split()[-1]) for row in result.stdout.splitlines())
+
+    statuses, whole = set(), total(jdiag.run(*line))
     for number in range(allocations("report", "missing"), allocations(*line)):
         result = jdiag.run(*line, env={"MALLOC_FAIL_AT": str(number)}, status=None)
         assert not (result.status and result.data), number
+        assert result.status or total(result) == whole or "too small" in result.stderr, number
         statuses.add(result.status)
     assert 1 in statuses and statuses <= {0, 1}

@@ -42,6 +42,8 @@ static void walk_heap(struct objects *objects, struct model *model)
 	live_graph_rewind(graph);
 	struct heap_walk *walk = heap_walk_create(live_graph_base(graph), 16 << 20);
 	while (heap_walk_step(walk, 100000)) {
+		if (heap_walk_totals(walk)->is_at_invalid)
+			continue;
 		live_graph_refresh(graph);
 		heap_walk_recover(walk);
 	}
