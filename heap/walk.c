@@ -15,7 +15,8 @@
 #define DISTANCE_MAX 3
 #define EXTRA_EDGES_WANTED 3
 
-/* With so many references to no object, and more for a large heap, the walk is reading garbage. */
+/* With so many references to no object, and more for a large heap, the walk of a live heap is
+ * reading garbage. */
 #define INVALID_MAX 20000
 
 #define LONG_ARRAY_SLOTS 4096
@@ -365,7 +366,8 @@ bool heap_walk_step(struct heap_walk *walk, uint32_t edges)
 		if (follow(walk, edge))
 			continue;
 		if (is_second_try || !search->depth) {
-			if (++walk->totals.invalid > INVALID_MAX + walk->totals.objects / 8) {
+			if (++walk->totals.invalid > INVALID_MAX + walk->totals.objects / 8 &&
+			    walk->graph->forget) {
 				walk->totals.lost++;
 				end_walk(walk);
 			}

@@ -14,9 +14,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	AUTO_HEAP_WALK struct heap_walk *walk = heap_walk_create(hprof_graph_heap(graph), 1 << 24);
 
+	if (!walk)
+		abort();
+
 	/* Each object and each reference takes several bytes of the input. */
-	if (!walk || heap_walk_step(walk, 100 + 2 * (uint32_t)size) ||
-	    heap_walk_totals(walk)->objects > hprof_graph_facts(graph)->objects)
+	for (size_t steps = 0; heap_walk_step(walk, 1); steps++)
+		if (steps > 100 + 2 * size)
+			abort();
+	if (heap_walk_totals(walk)->objects > hprof_graph_facts(graph)->objects)
 		abort();
 	struct model model;
 	model_init(&model);
