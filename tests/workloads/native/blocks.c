@@ -15,6 +15,8 @@ static int block_count;
 
 JNIEXPORT void JNICALL Java_OffHeap_allocate(JNIEnv *env, jclass class, jint count, jint bytes)
 {
+	(void)env;
+	(void)class;
 	for (; count > 0 && block_count < MAX_BLOCKS; count--)
 		blocks[block_count++] = memset(malloc(bytes), 1, bytes);
 }
@@ -22,6 +24,8 @@ JNIEXPORT void JNICALL Java_OffHeap_allocate(JNIEnv *env, jclass class, jint cou
 /* The blocks that stay keep malloc from giving the others back. */
 JNIEXPORT void JNICALL Java_OffHeap_freeMost(JNIEnv *env, jclass class, jint keep_every)
 {
+	(void)env;
+	(void)class;
 	for (int i = 0; i < block_count; i++) {
 		if ((block_count - 1 - i) % keep_every) {
 			free(blocks[i]);
@@ -32,17 +36,23 @@ JNIEXPORT void JNICALL Java_OffHeap_freeMost(JNIEnv *env, jclass class, jint kee
 
 JNIEXPORT void JNICALL Java_OffHeap_trim(JNIEnv *env, jclass class)
 {
+	(void)env;
+	(void)class;
 	malloc_trim(0);
 }
 
 JNIEXPORT void JNICALL Java_OffHeap_map(JNIEnv *env, jclass class, jint bytes)
 {
+	(void)env;
+	(void)class;
 	memset(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1,
 	       bytes);
 }
 
 JNIEXPORT void JNICALL Java_OffHeap_writeMallocInfo(JNIEnv *env, jclass class)
 {
+	(void)env;
+	(void)class;
 	FILE *file = fopen("malloc_info.xml", "w");
 	malloc_info(0, file);
 	fclose(file);
@@ -51,6 +61,8 @@ JNIEXPORT void JNICALL Java_OffHeap_writeMallocInfo(JNIEnv *env, jclass class)
 /* Maps and unmaps a page every millisecond. Both calls need the process's mmap lock for writing. */
 JNIEXPORT jlong JNICALL Java_OffHeap_longestMapNanos(JNIEnv *env, jclass class, jint times)
 {
+	(void)env;
+	(void)class;
 	jlong longest = 0;
 	for (; times > 0; times--, usleep(1000)) {
 		struct timespec start, end;
