@@ -11,7 +11,7 @@
 #define PAUSE_POLL_NS (2 * NS_PER_MS)
 #define SUSPICION_PERIOD_NS NS_PER_SECOND
 
-/* A walk that nobody asked for may delay the end of a capture by this much. */
+/* A walk that nobody asked for may delay the end of a capture by its length, up to this. */
 #define OVERTIME_NS (10 * NS_PER_SECOND)
 
 /* An unasked second walk needs this much time since the first, for growth to show. */
@@ -84,8 +84,9 @@ static int start_walk(struct heap_walks *walks, struct capture_session *session,
 		.until_ns = session->now_ns + budget_ns,
 	};
 	if (is_unasked(session))
-		limits.until_ns = MIN(limits.until_ns,
-				      session->origin_ns + request->duration_ns + OVERTIME_NS);
+		limits.until_ns =
+			MIN(limits.until_ns, session->origin_ns + request->duration_ns +
+						     MIN(request->duration_ns, OVERTIME_NS));
 	walks->is_walking = true;
 	return heap_walker_init(&walks->walker, &session->reader.objects, &limits, err);
 }

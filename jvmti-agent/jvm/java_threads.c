@@ -2,6 +2,7 @@
 
 #include "jvmti-agent/jvm/alloc.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
+#include "jvmti-agent/jvm/shutdown_hook.h"
 #include "jvmti-agent/jvm/thread_start.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
@@ -212,6 +213,7 @@ void java_threads_begin(struct agent_session *session, JNIEnv *jni)
 		session->threads.next_listing_ns = 0;
 		return;
 	}
+	shutdown_hook_add(jni);
 	jvmti_set_event(JVMTI_EVENT_THREAD_END, true);
 	jvmti_set_event(JVMTI_EVENT_THREAD_START, true);
 	jthread *all;
@@ -234,6 +236,7 @@ void java_threads_end(struct agent_session *session, JNIEnv *jni)
 	agent.accepts_callbacks = false;
 	while (agent.inflight)
 		os_sleep(MILLISECOND);
+	shutdown_hook_remove(jni);
 	for (uint32_t i = 0; i < session->threads.count; i++)
 		delete_reference(jni, atomic_exchange(&session->threads.slots[i].object, NULL));
 }
@@ -244,9 +247,12 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	struct agent_session *session = agent_enter();
 	if (!session)
 		return;
-	register_thread(session, jni, thread, os_tid(), (uintptr_t)jni - agent.vm.thread_jni, true);
-	alloc_on_thread_start(session, jni, thread);
-	thread_start_report(session, jni, thread);
+	if (!shutdown_hook_on_thread_start(jni, thread)) {
+		register_thread(session, jni, thread, os_tid(),
+				(uintptr_t)jni - agent.vm.thread_jni, true);
+		alloc_on_thread_start(session, jni, thread);
+		thread_start_report(session, jni, thread);
+	}
 	agent_leave();
 }
 

@@ -72,6 +72,7 @@ struct agent {
 	int signal_number; /* 0 until the handler is installed */
 	void (*on_vm_init)(void);
 	void (*on_vm_death)(void);
+	jobject shutdown_hook; /* a global reference during a capture; see jvm/shutdown_hook.h */
 	bool is_own_file_open;
 	_Atomic uint32_t classes_with_ids; /* given jmethodIDs on loading, in all sessions */
 

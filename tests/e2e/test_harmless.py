@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -100,3 +101,18 @@ def test_checked_jni_gives_no_warning(jdiag, jvms, jdk):
                       options=["-Xcheck:jni", "-XX:+DisableAttachMechanism", f"-agentpath:{AGENT}"])
     jdiag.capture(jvm.pid, "-d", "500ms", status=None)
     assert set(jvm.output().partition("READY")[2].split()) <= {"BEAT"}
+
+
+@pytest.mark.min_jdk(26)
+def test_a_jvm_that_exits_during_jvmti_events_is_not_held(jdiag, jvms, jdk):
+    """JDK-8387045 would hold it for 60 s."""
+    for _ in range(8):
+        jvm = jvms.start("targets/Exiting.java", jdk=jdk, options=["-Xmx64m"])
+        policy = jdiag.policy(cpu_percent=100)
+        capture = jdiag.start("attach", jvm.pid, "--cpu", "10m", "--alloc", "10m", "--dumps", 0,
+                              "--alloc-interval", "1k", "--walk", "never", "--policy", policy)
+        process.wait_until_sampled(jvm.pid)
+        time.sleep(0.5)
+        jvm.process.stdin.close()
+        assert jvm.process.wait(30) == 0
+        jdiag.finish(capture, status=3)
