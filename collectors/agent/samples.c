@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "collectors/agent/decode.h"
+#include "collectors/agent/wall_spans.h"
 #include "core/model/java_names.h"
 
 /* So that no sum of weights can overflow, whatever the agent sends. */
@@ -10,13 +11,6 @@
 #define MISSED_CPU_MAX_NS (50 * NS_PER_MS)
 #define SHORT_WAITS_MAX 65536
 #define THREAD_EVENTS_MAX 100000
-
-struct pending_sample {
-	int64_t observed_ns; /* the sample gets the thread's name at this time */
-	uint32_t sample;
-	uint32_t registered;
-	raw_trace_id trace; /* 0 if the sample has its stack already */
-};
 
 struct lock_wait {
 	uint64_t key;
@@ -81,15 +75,14 @@ void samples_deinit(struct samples *samples)
 	table_deinit(&samples->sites);
 }
 
-static int64_t to_capture_time(const struct samples *samples, enum protocol_event event,
-			       int64_t time_ns)
+int64_t samples_capture_time(const struct samples *samples, enum protocol_event event,
+			     int64_t time_ns)
 {
 	return samples->offset_ns + MAX(0, MIN(time_ns, samples->limit_ns[event]));
 }
 
-/* Returns the row in `pending`, or TABLE_NONE. */
-static uint32_t add_pending(struct samples *samples, const struct sample *sample,
-			    struct pending_sample pending)
+uint32_t samples_add_pending(struct samples *samples, const struct sample *sample,
+			     struct pending_sample pending)
 {
 	pending.sample = model_add_sample(samples->session->model, sample);
 	return pending.sample == TABLE_NONE ? TABLE_NONE
@@ -112,10 +105,10 @@ static uint32_t add_decoded(struct samples *samples, enum protocol_event event,
 			    const struct decoded_sample *decoded, struct sample sample)
 {
 	struct pending_sample pending = fill_from_decoded(event, decoded, &sample);
-	return add_pending(samples, &sample, pending);
+	return samples_add_pending(samples, &sample, pending);
 }
 
-static struct sample *sample_of(const struct samples *samples, uint32_t pending)
+struct sample *samples_of_pending(const struct samples *samples, uint32_t pending)
 {
 	const struct pending_sample *row = table_row(&samples->pending, pending);
 	return row ? table_row(&samples->session->model->samples, row->sample) : NULL;
@@ -124,7 +117,7 @@ static struct sample *sample_of(const struct samples *samples, uint32_t pending)
 static struct sample instant_sample(const struct samples *samples, enum protocol_event event,
 				    const struct record_sample *record)
 {
-	return (struct sample){.time_ns = to_capture_time(samples, event, record->time_ns),
+	return (struct sample){.time_ns = samples_capture_time(samples, event, record->time_ns),
 			       .weight = MAX(0, MIN(record->weight, WEIGHT_MAX)),
 			       .count = 1};
 }
@@ -186,12 +179,12 @@ static void add_thread_event(struct samples *samples, uint32_t registered, int64
 			     struct sample sample)
 {
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
-		sample.time_ns = MAX(sample.time_ns, to_capture_time(samples, event, time_ns));
+		sample.time_ns = MAX(sample.time_ns, samples_capture_time(samples, event, time_ns));
 	sample.weight = sample.count = 1;
 	sample.profile = PROFILE_THREADS;
 	samples->session->active.thread_list_generation++;
 	if (samples->thread_events++ < THREAD_EVENTS_MAX)
-		add_pending(
+		samples_add_pending(
 			samples, &sample,
 			(struct pending_sample){.observed_ns = time_ns, .registered = registered});
 	else
@@ -221,7 +214,8 @@ static void add_cpu(struct samples *samples, const struct decoded_sample *decode
 {
 	struct registered_thread *registered =
 		table_row(&samples->thread_registry.rows, decoded->registered);
-	struct sample *last = registered ? sample_of(samples, registered->last_cpu_sample) : NULL;
+	struct sample *last =
+		registered ? samples_of_pending(samples, registered->last_cpu_sample) : NULL;
 	int64_t weight = decoded->record.weight;
 	if (last && decoded->record.failure == FAILURE_NOT_SAMPLED && weight > 0 &&
 	    weight <= MISSED_CPU_MAX_NS) {
@@ -235,49 +229,14 @@ static void add_cpu(struct samples *samples, const struct decoded_sample *decode
 		registered->last_cpu_sample = added;
 }
 
-static void end_span(struct samples *samples, struct registered_thread *registered, int64_t time_ns)
+static void add_wall(struct samples *samples, const struct decoded_sample *decoded)
 {
-	struct sample *span = sample_of(samples, registered->open_span);
-	registered->open_span = TABLE_NONE;
-	if (!span)
-		return;
-	span->weight = span->span_ns =
-		MAX(0, to_capture_time(samples, EVENT_WALL, time_ns) - span->time_ns);
-	span->count = (uint32_t)MAX(1, samples->rounds - registered->span_first_round);
-}
-
-/* A thread that woke and is waiting again with the same stack continues its span. */
-static bool continues_span(const struct samples *samples,
-			   const struct registered_thread *registered,
-			   const struct decoded_sample *decoded)
-{
-	const struct pending_sample *open = table_row(&samples->pending, registered->open_span);
-	const struct sample *span = sample_of(samples, registered->open_span);
-	enum thread_state state = state_of(decoded->record.state);
-	return span && state != STATE_RUNNABLE && span->state == state &&
-	       span->stack == decoded->stack && open->trace == decoded->trace &&
-	       registered->span_name_count == registered->name_count;
-}
-
-static void begin_span(struct samples *samples, const struct decoded_sample *decoded)
-{
-	struct registered_thread *registered =
-		table_row(&samples->thread_registry.rows, decoded->registered);
-	if (!registered || registered->ended)
-		return;
-	struct sample *open = sample_of(samples, registered->open_span);
-	if (open && continues_span(samples, registered, decoded)) {
-		open->wakes++;
-		return;
-	}
-	int64_t since_ns = to_capture_time(samples, EVENT_WALL, decoded->record.since_ns);
-	if (open && since_ns < open->time_ns)
-		return;
-	end_span(samples, registered, decoded->record.since_ns);
-	registered->open_span =
-		add_decoded(samples, EVENT_WALL, decoded, (struct sample){.time_ns = since_ns});
-	registered->span_name_count = registered->name_count;
-	registered->span_first_round = samples->rounds;
+	wall_spans_add(samples, &(struct wall_observation){.registered = decoded->registered,
+							   .since_ns = decoded->record.since_ns,
+							   .time_ns = decoded->record.time_ns,
+							   .state = state_of(decoded->record.state),
+							   .stack = decoded->stack,
+							   .trace = decoded->trace});
 }
 
 static void begin_wait(struct samples *samples, const struct decoded_sample *decoded)
@@ -292,19 +251,20 @@ static void begin_wait(struct samples *samples, const struct decoded_sample *dec
 		vthread_waits_note_reported(&samples->session->vthread_waits,
 					    record->key & ~PROTOCOL_VTHREAD_KEY_BIT);
 	wait->short_waits = MAX(0, MIN(record->weight, SHORT_WAITS_MAX));
-	wait->pending = add_decoded(
-		samples, EVENT_LOCK, decoded,
-		(struct sample){.time_ns = to_capture_time(samples, EVENT_LOCK, record->since_ns),
-				.count = 1});
+	wait->pending = add_decoded(samples, EVENT_LOCK, decoded,
+				    (struct sample){.time_ns = samples_capture_time(
+							    samples, EVENT_LOCK, record->since_ns),
+						    .count = 1});
 }
 
 static void end_wait(struct samples *samples, struct lock_wait *wait, int64_t time_ns)
 {
-	struct sample *sample = wait ? sample_of(samples, wait->pending) : NULL;
+	struct sample *sample = wait ? samples_of_pending(samples, wait->pending) : NULL;
 	if (!sample)
 		return;
 	wait->pending = TABLE_NONE;
-	sample->span_ns = MAX(0, to_capture_time(samples, EVENT_LOCK, time_ns) - sample->time_ns);
+	sample->span_ns =
+		MAX(0, samples_capture_time(samples, EVENT_LOCK, time_ns) - sample->time_ns);
 	int64_t short_ns = MIN(sample->span_ns, PROTOCOL_SHORT_WAIT_NS);
 	sample->weight = wait->short_waits * short_ns + sample->span_ns - short_ns;
 }
@@ -348,7 +308,7 @@ static void add_sample(struct samples *samples, struct cursor *record)
 	if (decoded.record.events & EVENT_BIT(EVENT_CPU) && !is_extra)
 		add_cpu(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_WALL))
-		begin_span(samples, &decoded);
+		add_wall(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_ALLOC))
 		add_allocation(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_LOCK) && !is_carrier_wait(samples, &decoded))
@@ -361,7 +321,7 @@ static void end_thread(struct samples *samples, uint32_t tid, int64_t time_ns)
 	struct registered_thread *registered = table_row(&samples->thread_registry.rows, index);
 	if (!registered)
 		return;
-	end_span(samples, registered, time_ns);
+	wall_spans_end(samples, registered, time_ns);
 	if (registered->is_java && !registered->ended)
 		add_thread_event(samples, index, time_ns,
 				 (struct sample){.state = STATE_TERMINATED});
@@ -455,18 +415,18 @@ void samples_complete(struct samples *samples, int64_t end_ns)
 {
 	struct registered_thread *registered;
 	for (uint32_t i = 0; (registered = table_row(&samples->thread_registry.rows, i)); i++)
-		end_span(samples, registered, end_ns);
+		wall_spans_end(samples, registered, end_ns);
 	for (uint32_t i = 0; i < samples->waits.count; i++)
 		end_wait(samples, table_row(&samples->waits, i), end_ns);
 	const struct tracked_object *object;
 	for (uint32_t i = 0; (object = table_row(&samples->objects, i)); i++)
 		if (object->is_survivor)
-			add_pending(samples, &object->sample, object->pending);
+			samples_add_pending(samples, &object->sample, object->pending);
 
 	thread_registry_finish(&samples->thread_registry, samples->session);
 	const struct pending_sample *pending;
 	for (uint32_t i = 0; (pending = table_row(&samples->pending, i)); i++) {
-		struct sample *sample = sample_of(samples, i);
+		struct sample *sample = samples_of_pending(samples, i);
 		sample->thread =
 			thread_registry_thread_at(&samples->thread_registry, samples->session,
 						  pending->registered, pending->observed_ns);

@@ -5,6 +5,13 @@
 #include "collectors/agent/raw_traces.h"
 #include "collectors/agent/thread_registry.h"
 
+struct pending_sample {
+	int64_t observed_ns; /* the sample gets the thread's name at this time */
+	uint32_t sample;
+	uint32_t registered;
+	raw_trace_id trace; /* 0 if the sample has its stack already */
+};
+
 struct samples {
 	struct capture_session *session;
 
@@ -40,6 +47,17 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 
 /* Ends open spans and waits at `end_ns` (agent time), and resolves all stacks and threads. */
 void samples_complete(struct samples *samples, int64_t end_ns);
+
+/* Converts the agent's time, and limits it to the period in which the event was sampled. */
+int64_t samples_capture_time(const struct samples *samples, enum protocol_event event,
+			     int64_t time_ns);
+
+/* Adds a sample to the model. Returns its row in `pending`, or TABLE_NONE. */
+uint32_t samples_add_pending(struct samples *samples, const struct sample *sample,
+			     struct pending_sample pending);
+
+/* The model's sample for a row of `pending`, or NULL. */
+struct sample *samples_of_pending(const struct samples *samples, uint32_t pending);
 
 enum profile_kind profile_of_event(enum protocol_event event);
 
