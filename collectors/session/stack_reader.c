@@ -230,9 +230,7 @@ void stack_reader_keep_carrier(struct stack_reader *reader, bool is_in_system_ca
 
 stack_id stack_reader_part(struct stack_reader *reader, stack_id root, size_t from, size_t to)
 {
-	while (to-- > from)
-		root = model_push_frame(reader->model, root, reader->walk.frames[to]);
-	return root;
+	return model_intern_stack(reader->model, root, reader->walk.frames + from, to - from);
 }
 
 stack_id stack_reader_stack(struct stack_reader *reader, const char *reason)

@@ -23,6 +23,7 @@ void model_init(struct model *model)
 	};
 	strings_init(&model->strings);
 	dump_tables_init(&model->dumps);
+	stack_budget_init(&model->stack_budget);
 }
 
 void model_assign_id(struct model *model)
@@ -44,6 +45,7 @@ void model_deinit(struct model *model)
 	table_deinit(&model->points);
 	table_deinit(&model->outcomes);
 	dump_tables_deinit(&model->dumps);
+	stack_budget_deinit(&model->stack_budget);
 }
 
 string_id model_intern(struct model *model, enum string_kind kind, const char *text)

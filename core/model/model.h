@@ -10,7 +10,7 @@
 #include "core/model/dumps.h"
 #include "core/model/facts.h"
 #include "core/model/samples.h"
-#include "core/model/stacks.h"
+#include "core/model/stack_budget.h"
 #include "core/model/strings.h"
 #include "core/span.h"
 
@@ -42,6 +42,8 @@ struct model {
 	struct table points;   /* struct point */
 	struct table outcomes; /* struct outcome */
 	struct dump_tables dumps;
+
+	struct stack_budget stack_budget;
 };
 
 void model_init(struct model *model);

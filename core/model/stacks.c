@@ -10,20 +10,29 @@ frame_id model_intern_frame(struct model *model, const struct frame *frame)
 	return table_intern(&model->frames, frame) + 1;
 }
 
-stack_id model_push_frame(struct model *model, stack_id parent, frame_id frame)
+stack_id model_find_callee(const struct model *model, stack_id parent, frame_id frame)
 {
 	/* Most nodes are stored directly after their parent, so they need no index entry. */
-	struct stack_branch branch = {{parent, frame}, model->stacks.count + 1};
-	const struct stack_node *next = table_row(&model->stacks, parent);
-	if (!frame || (next && next->parent == parent && next->frame == frame))
-		return parent + (frame != 0);
+	if (parent >= model->stacks.count)
+		return 0;
+	const struct stack_node *next = (const struct stack_node *)model->stacks.rows + parent;
+	if (next->parent == parent && next->frame == frame)
+		return parent + 1;
+	const struct stack_node key = {parent, frame};
 	const struct stack_branch *known =
-		next ? table_row(&model->branches, table_find(&model->branches, &branch)) : NULL;
-	if (known)
-		return known->id;
+		table_row(&model->branches, table_find(&model->branches, &key));
+	return known ? known->id : 0;
+}
+
+stack_id model_push_frame(struct model *model, stack_id parent, frame_id frame)
+{
+	stack_id known = frame ? model_find_callee(model, parent, frame) : parent;
+	if (known || !frame)
+		return known;
+	struct stack_branch branch = {{parent, frame}, model->stacks.count + 1};
 	if (table_append(&model->stacks, &branch.node) == TABLE_NONE)
 		return parent;
-	if (next && table_intern(&model->branches, &branch) == TABLE_NONE)
+	if (branch.id != parent + 1 && table_intern(&model->branches, &branch) == TABLE_NONE)
 		model->stacks.overflow++;
 	return branch.id;
 }
@@ -83,6 +92,8 @@ void model_append_frame_name(const struct model *model, frame_id id, struct buff
 		append_bracketed(out, "broken: ", name);
 	} else if (frame->kind == FRAME_TRUNCATED) {
 		append_bracketed(out, "truncated", "");
+	} else if (frame->kind == FRAME_OMITTED) {
+		append_bracketed(out, FRAME_OMITTED_NAME, "");
 	} else if (frame->kind == FRAME_MARKER) {
 		append_bracketed(out, "", name);
 	} else if (frame->kind == FRAME_ELEMENT) {

@@ -11,8 +11,10 @@
 #include "core/model/strings.h"
 
 #define FRAMES_MAX_ROWS (1U << 20)
-#define STACKS_MAX_ROWS (4U << 20)
-#define STACK_MAX_DEPTH 16384 /* readers refuse or cut a deeper stack */
+#define STACKS_MAX_ROWS (16U << 20) /* but see stack_budget.h */
+#define STACK_MAX_DEPTH 16384	    /* readers refuse or cut a deeper stack */
+
+#define FRAME_OMITTED_NAME "frames omitted"
 
 #define LINE_UNKNOWN 0
 #define LINE_NATIVE_METHOD (-2)
@@ -26,6 +28,7 @@ enum frame_kind {
 	FRAME_STUB,	 /* code that the JVM generated; `name` is a symbol */
 	FRAME_BROKEN,	 /* a root: the stack was not walked to its base; `name` says why */
 	FRAME_TRUNCATED, /* a root: the stack was deeper than the limit */
+	FRAME_OMITTED,	 /* stands for frames in the middle of a shortened stack */
 
 	/* The steps of a retention path. See retention_path.h. */
 	FRAME_FIELD,	    /* `name` is a field that `class_name` declares */
@@ -70,8 +73,14 @@ struct model;
 /* Returns 0 if the table is full. */
 frame_id model_intern_frame(struct model *model, const struct frame *frame);
 
-/* The stack in which `parent` calls `frame`; `parent` itself if a table is full. */
+/*
+ * The stack in which `parent` calls `frame`; `parent` itself if a table is full. Whatever can make
+ * many stacks uses model_intern_stack instead, which leaves space for this.
+ */
 stack_id model_push_frame(struct model *model, stack_id parent, frame_id frame);
+
+/* The same without adding a row: 0 if the model does not have that stack. */
+stack_id model_find_callee(const struct model *model, stack_id parent, frame_id frame);
 
 /* The one-frame stacks "[broken: REASON]" and "[truncated]". `reason` is jdiag's own text. */
 stack_id model_broken_root(struct model *model, const char *reason);
@@ -85,7 +94,7 @@ uint32_t model_stack_count(const struct model *model);
 
 /*
  * Appends "pkg.Class.method", a symbol, "[libz.so.1]" for an unnamed native function,
- * "[broken: REASON]" or "[truncated]", with control characters escaped.
+ * "[broken: REASON]", "[truncated]" or "[frames omitted]", with control characters escaped.
  */
 void model_append_frame_name(const struct model *model, frame_id id, struct buffer *out);
 

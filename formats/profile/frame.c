@@ -69,7 +69,8 @@ bool imported_is_bracketed_frame(struct span text)
 {
 	return take_brackets(&text) &&
 	       (span_equals(text, "unknown") || span_equals(text, "truncated") ||
-		span_starts_with(text, "broken: ") || is_walk_failure(text) || is_library(text));
+		span_equals(text, FRAME_OMITTED_NAME) || span_starts_with(text, "broken: ") ||
+		is_walk_failure(text) || is_library(text));
 }
 
 /* perf brackets the name of any file that has no symbols. */
@@ -79,6 +80,8 @@ static struct frame bracketed_frame(struct model *model, struct span inner, bool
 		return (struct frame){.kind = FRAME_NATIVE};
 	if (span_equals(inner, "truncated"))
 		return (struct frame){.kind = FRAME_TRUNCATED};
+	if (span_equals(inner, FRAME_OMITTED_NAME))
+		return (struct frame){.kind = FRAME_OMITTED};
 	if (span_take(&inner, "broken: ") || (is_root && is_walk_failure(inner)))
 		return (struct frame){.kind = FRAME_BROKEN,
 				      .name = imported_broken_reason(model, inner)};
