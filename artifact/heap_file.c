@@ -1,13 +1,22 @@
 #include "artifact/heap_file.h"
 
+/* While one member is compressed, the JVM can go on writing: its pipe holds four times as much. */
+#define HEAP_MEMBER_BYTES ((size_t)256 * 1024)
+
+static void init_compressor(struct gzip_sink *compressor, struct spool *spool)
+{
+	gzip_sink_init(compressor, &spool->sink);
+	gzip_sink_use_fastest(compressor);
+	compressor->member_bytes = HEAP_MEMBER_BYTES;
+}
+
 int heap_file_init(struct heap_file *file, const struct spool_location *location, struct error *err)
 {
 	if (spool_create(location, &file->raw_metadata, err) < 0 ||
 	    spool_create(location, &file->metadata, err) < 0 ||
-	    spool_create(location, &file->heap, err) < 0 ||
-	    gzip_sink_init(&file->compressor, &file->heap->sink, err) < 0)
+	    spool_create(location, &file->heap, err) < 0)
 		return -1;
-	gzip_sink_use_fastest(&file->compressor);
+	init_compressor(&file->compressor, file->heap);
 	hprof_scrubber_init(&file->scrubber, &file->raw_metadata->sink, &file->compressor.sink);
 	return 0;
 }
@@ -26,10 +35,9 @@ int heap_file_read(struct heap_file *file, struct source *in, const struct spool
 {
 	AUTO_SPOOL struct spool *postponed = NULL;
 	AUTO_GZIP_SINK struct gzip_sink compressor = {0};
-	if (spool_create(location, &postponed, err) < 0 ||
-	    gzip_sink_init(&compressor, &postponed->sink, err) < 0)
+	if (spool_create(location, &postponed, err) < 0)
 		return -1;
-	gzip_sink_use_fastest(&compressor);
+	init_compressor(&compressor, postponed);
 	file->scrubber.postponed = &compressor.sink;
 	int result = hprof_scrub(&file->scrubber, in, err);
 	file->scrubber.postponed = NULL;
@@ -47,11 +55,12 @@ int heap_file_read(struct heap_file *file, struct source *in, const struct spool
 int heap_file_finish(struct heap_file *file, struct redact_hook *gate, const char *comment,
 		     struct error *err)
 {
-	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
+	AUTO_GZIP_SINK struct gzip_sink gzip;
+	gzip_sink_init(&gzip, &file->metadata->sink);
+	gzip.member_bytes = HEAP_MEMBER_BYTES;
+	gzip.comment = comment;
 	struct source *metadata = spool_rewind(file->raw_metadata, err);
 	if (!metadata || gzip_sink_finish(&file->compressor, err) < 0 ||
-	    gzip_sink_init(&gzip, &file->metadata->sink, err) < 0 ||
-	    (comment && gzip_sink_comment(&gzip, comment, err) < 0) ||
 	    hprof_redact_metadata(&file->scrubber, metadata, gate, &gzip.sink, err) < 0)
 		return -1;
 	spool_cleanup(&file->raw_metadata);

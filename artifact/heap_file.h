@@ -8,7 +8,7 @@
 
 #include "artifact/envelope.h"
 #include "artifact/spool.h"
-#include "formats/gzip.h"
+#include "core/gzip.h"
 #include "formats/hprof/scrubber.h"
 
 #define AUTO_HEAP_FILE __attribute__((cleanup(heap_file_deinit)))

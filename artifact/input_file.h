@@ -7,7 +7,7 @@
 
 #include "artifact/digest.h"
 #include "artifact/file_type.h"
-#include "formats/gzip.h"
+#include "core/gzip.h"
 
 #define AUTO_INPUT_FILE __attribute__((cleanup(input_file_deinit)))
 

@@ -1,3 +1,5 @@
 jdiag_require(jansson libjansson-dev)
 jdiag_require(unistring libunistring-dev)
-jdiag_folder(core system::jansson system::unistring m)
+jdiag_require(deflate libdeflate-dev)
+jdiag_require(z zlib1g-dev)
+jdiag_folder(core system::deflate system::z system::jansson system::unistring m)

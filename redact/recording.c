@@ -1,6 +1,6 @@
 #include "redact/recording.h"
 
-#include "formats/gzip.h"
+#include "core/gzip.h"
 
 int recording_redact(struct source *recording, struct gate *gate, bool is_gzipped, struct sink *out,
 		     struct jfr_stats *stats, struct error *err)
@@ -8,8 +8,8 @@ int recording_redact(struct source *recording, struct gate *gate, bool is_gzippe
 	if (!is_gzipped)
 		return jfr_rewrite(recording, &gate->redact_hook, out, stats, err);
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
-	if (gzip_sink_init(&gzip, out, err) < 0 ||
-	    jfr_rewrite(recording, &gate->redact_hook, &gzip.sink, stats, err) < 0)
+	gzip_sink_init(&gzip, out);
+	if (jfr_rewrite(recording, &gate->redact_hook, &gzip.sink, stats, err) < 0)
 		return -1;
 	return gzip_sink_finish(&gzip, err);
 }

@@ -1,7 +1,6 @@
 jdiag_require(jansson libjansson-dev)
 jdiag_require(sodium libsodium-dev)
-jdiag_require(z zlib1g-dev)
-jdiag_folder(report jdiag_analysis jdiag_core system::jansson system::sodium system::z)
+jdiag_folder(report jdiag_analysis jdiag_core system::jansson system::sodium)
 
 # The scripts share one scope, and nothing runs before all of them have been read.
 set(web ${CMAKE_CURRENT_SOURCE_DIR}/page/web)

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "formats/gzip.h"
+#include "core/gzip.h"
 #include "redact/recording.h"
 
 static int redact_recording(const struct artifact *artifact, struct gate *gate, struct buffer *out,

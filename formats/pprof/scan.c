@@ -1,6 +1,6 @@
 #include "formats/pprof/scan.h"
 
-#include "formats/gzip.h"
+#include "core/gzip.h"
 #include "formats/pprof/pprof.h"
 
 #define FIELD_PREFIX_MAX_BYTES 20 /* a tag and a length */

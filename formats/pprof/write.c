@@ -1,13 +1,14 @@
 /*
  * Protocol Buffers lets the elements of a repeated field be anywhere in a message. So each string,
  * mapping, function and location is written when a sample first needs it, and unused ones are never
- * written.
+ * written. Each of these tables is collected by itself and follows the samples, because fields of
+ * one kind compress better together.
  */
 #include <string.h>
 
 #include "core/counting_sort.h"
 #include "core/generated_names.h"
-#include "formats/gzip.h"
+#include "core/gzip.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
 
@@ -18,12 +19,20 @@
 #define UNKNOWN_ID UINT32_MAX
 #define TRUNCATED_ID (UINT32_MAX - 1)
 
+enum section {
+	SECTION_LOCATIONS,
+	SECTION_FUNCTIONS,
+	SECTION_STRINGS,
+	SECTION_COUNT,
+};
+
 struct writer {
 	const struct model *model;
 	bool is_for_merging; /* with other JVMs' profiles, by the names of functions */
 	bool has_truncated;
 	struct gzip_sink gzip;
 	struct buffer out;
+	struct buffer sections[SECTION_COUNT];
 	struct buffer message; /* scratch, for a field of the profile */
 	struct buffer inner;   /* scratch, for a field of that */
 	struct buffer ids;     /* scratch, for packed numbers */
@@ -47,6 +56,8 @@ static void writer_deinit(struct writer *writer)
 {
 	gzip_sink_deinit(&writer->gzip);
 	buffer_deinit(&writer->out);
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		buffer_deinit(&writer->sections[i]);
 	buffer_deinit(&writer->message);
 	buffer_deinit(&writer->inner);
 	buffer_deinit(&writer->ids);
@@ -60,7 +71,7 @@ static void writer_deinit(struct writer *writer)
 
 static uint32_t add_string(struct writer *writer, const char *text)
 {
-	pb_append_bytes(&writer->out, PB_PROFILE_STRING, text, strlen(text));
+	pb_append_bytes(&writer->sections[SECTION_STRINGS], PB_PROFILE_STRING, text, strlen(text));
 	return writer->string_count++;
 }
 
@@ -78,7 +89,7 @@ static uint32_t add_model_string(struct writer *writer, string_id id)
 
 static uint32_t add_scratch_string(struct writer *writer)
 {
-	pb_append_message(&writer->out, PB_PROFILE_STRING, &writer->text);
+	pb_append_message(&writer->sections[SECTION_STRINGS], PB_PROFILE_STRING, &writer->text);
 	return writer->string_count++;
 }
 
@@ -150,7 +161,8 @@ static uint32_t add_function(struct writer *writer, frame_id frame)
 	else
 		add_exact_names(writer, frame);
 	pb_append_number(&writer->message, PB_FUNCTION_FILE, add_model_string(writer, key.file));
-	pb_append_message(&writer->out, PB_PROFILE_FUNCTION, &writer->message);
+	pb_append_message(&writer->sections[SECTION_FUNCTIONS], PB_PROFILE_FUNCTION,
+			  &writer->message);
 	return id;
 }
 
@@ -167,7 +179,8 @@ static uint32_t add_location(struct writer *writer, frame_id id)
 	pb_append_number(&writer->message, PB_ID, writer->locations[id]);
 	pb_append_number(&writer->message, PB_LOCATION_MAPPING, mapping);
 	pb_append_message(&writer->message, PB_LOCATION_LINE, &writer->inner);
-	pb_append_message(&writer->out, PB_PROFILE_LOCATION, &writer->message);
+	pb_append_message(&writer->sections[SECTION_LOCATIONS], PB_PROFILE_LOCATION,
+			  &writer->message);
 	return writer->locations[id];
 }
 
@@ -277,7 +290,8 @@ static int writer_init(struct writer *writer, const struct capture *capture,
 	if (!writer->string_indexes || !writer->locations)
 		return error_no_memory(err);
 	add_preamble(writer, options);
-	return gzip_sink_init(&writer->gzip, out, err);
+	gzip_sink_init(&writer->gzip, out);
+	return 0;
 }
 
 static int finish(struct writer *writer, struct error *err)
@@ -286,6 +300,9 @@ static int finish(struct writer *writer, struct error *err)
 		return error_no_memory(err);
 	if (sink_drain(&writer->gzip.sink, &writer->out, err) < 0)
 		return -1;
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		if (sink_drain(&writer->gzip.sink, &writer->sections[i], err) < 0)
+			return -1;
 	return gzip_sink_finish(&writer->gzip, err);
 }
 
@@ -341,11 +358,13 @@ static void add_placeholder(struct writer *writer, uint32_t id, const char *name
 {
 	pb_append_number(&writer->message, PB_ID, id);
 	pb_append_number(&writer->message, PB_FUNCTION_NAME, add_string(writer, name));
-	pb_append_message(&writer->out, PB_PROFILE_FUNCTION, &writer->message);
+	pb_append_message(&writer->sections[SECTION_FUNCTIONS], PB_PROFILE_FUNCTION,
+			  &writer->message);
 	pb_append_number(&writer->inner, PB_LINE_FUNCTION, id);
 	pb_append_number(&writer->message, PB_ID, id);
 	pb_append_message(&writer->message, PB_LOCATION_LINE, &writer->inner);
-	pb_append_message(&writer->out, PB_PROFILE_LOCATION, &writer->message);
+	pb_append_message(&writer->sections[SECTION_LOCATIONS], PB_PROFILE_LOCATION,
+			  &writer->message);
 }
 
 /* A flame graph cannot show a sample that has no location. */
@@ -372,6 +391,14 @@ static void add_stack_within(struct writer *writer, stack_id stack, unsigned max
 	add_stack(writer, stack, &writer->message);
 }
 
+static size_t undrained_bytes(const struct writer *writer)
+{
+	size_t count = writer->out.length;
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		count += writer->sections[i].length;
+	return count;
+}
+
 ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *sums, size_t count,
 			 const struct pprof_options *options, struct sink *out, struct error *err)
 {
@@ -381,7 +408,7 @@ ssize_t pprof_write_sums(const struct capture *capture, const struct pprof_sum *
 	writer.is_for_merging = true;
 	size_t done = 0;
 	for (; done < count && done < options->max_samples &&
-	       (!done || writer.out.length < options->max_bytes);
+	       (!done || undrained_bytes(&writer) < options->max_bytes);
 	     done++) {
 		if (sums[done].stack)
 			add_stack_within(&writer, sums[done].stack, options->max_depth);

@@ -1,10 +1,11 @@
 #include "report/page/columns.h"
 
 #include <sodium.h>
-#include <zlib.h>
 
-/* The highest level at which zlib uses its fast search. */
-#define DEFLATE_LEVEL 3
+#include "core/gzip.h"
+
+/* For a larger table, speed matters more than making it a twentieth smaller. */
+#define FAST_COMPRESSION_BYTES ((size_t)1 << 20)
 
 void column_table_add(struct column_table *table, const int64_t row[COLUMN_TABLE_MAX_COLUMNS])
 {
@@ -26,17 +27,23 @@ void column_table_deinit(struct column_table *table)
 
 static json_t *pack(const struct buffer *plain)
 {
-	uLongf size = compressBound(plain->length);
-	AUTO_FREE unsigned char *packed = malloc(size);
-	if (plain->failure || !packed ||
-	    compress2(packed, &size, (const Bytef *)buffer_text(plain), plain->length,
-		      DEFLATE_LEVEL) != Z_OK)
+	AUTO_BUFFER struct buffer packed = {0};
+	struct buffer_sink sink = sink_to_buffer(&packed);
+	AUTO_GZIP_SINK struct gzip_sink gzip;
+	gzip_sink_init(&gzip, &sink.sink);
+	gzip.member_bytes = SIZE_MAX; /* a browser refuses a second member */
+	if (plain->length > FAST_COMPRESSION_BYTES)
+		gzip_sink_use_fastest(&gzip);
+	struct error err;
+	if (plain->failure || sink_write(&gzip.sink, plain->data, plain->length, &err) < 0 ||
+	    gzip_sink_finish(&gzip, &err) < 0)
 		return NULL;
-	size_t text_size = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
+	size_t text_size = sodium_base64_encoded_len(packed.length, sodium_base64_VARIANT_ORIGINAL);
 	AUTO_FREE char *text = malloc(text_size);
 	if (!text)
 		return NULL;
-	sodium_bin2base64(text, text_size, packed, size, sodium_base64_VARIANT_ORIGINAL);
+	sodium_bin2base64(text, text_size, packed.data, packed.length,
+			  sodium_base64_VARIANT_ORIGINAL);
 	return json_stringn_nocheck(text, text_size - 1);
 }
 

@@ -1,6 +1,6 @@
 /*
  * A compressed table of integers for the HTML report. Each column is encoded as zigzag varints, and
- * the columns together are deflated and written in base64; web/data.js decodes them. Text is never
+ * the columns together are gzipped and written in base64; web/data.js decodes them. Text is never
  * stored this way, so that grep can find every name that a page discloses.
  */
 #ifndef JDIAG_REPORT_PAGE_COLUMNS_H

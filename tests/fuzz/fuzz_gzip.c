@@ -1,5 +1,5 @@
 #include "artifact/digest.h"
-#include "formats/gzip.h"
+#include "core/gzip.h"
 
 #define MAX_BYTES (1 << 20)
 

@@ -3,9 +3,9 @@
 
 #include "analysis/verdict/result.h"
 #include "artifact/artifact.h"
+#include "core/gzip.h"
 #include "core/text.h"
 #include "formats/folded/folded.h"
-#include "formats/gzip.h"
 #include "formats/jfr/jfr.h"
 #include "formats/pprof/pprof.h"
 #include "report/json.h"

@@ -1,4 +1,4 @@
-#include "formats/gzip.h"
+#include "core/gzip.h"
 #include "tests/unit/synthetic.h"
 
 static void compress_into(struct buffer *out, const void *bytes, size_t count)
@@ -6,7 +6,7 @@ static void compress_into(struct buffer *out, const void *bytes, size_t count)
 	struct error err;
 	struct buffer_sink sink = sink_to_buffer(out);
 	AUTO_GZIP_SINK struct gzip_sink gzip = {0};
-	assert_done(gzip_sink_init(&gzip, &sink.sink, &err), err);
+	gzip_sink_init(&gzip, &sink.sink);
 	assert_done(sink_write(&gzip.sink, bytes, count, &err), err);
 	assert_done(gzip_sink_finish(&gzip, &err), err);
 }
@@ -53,6 +53,34 @@ static void members_are_joined(void **state)
 	assert_string_equal(buffer_text(&back), "one two");
 }
 
+static void a_large_input_is_several_members_with_one_comment(void **state)
+{
+	(void)state;
+	const char text[] = "0123456789";
+	for (size_t count = 0; count < sizeof text; count++) {
+		AUTO_BUFFER struct buffer packed = {0}, back = {0};
+		struct buffer_sink sink = sink_to_buffer(&packed);
+		AUTO_GZIP_SINK struct gzip_sink gzip;
+		gzip_sink_init(&gzip, &sink.sink);
+		gzip.member_bytes = 4;
+		gzip.comment = "note";
+		struct error err;
+		assert_done(sink_write(&gzip.sink, text, count, &err), err);
+		assert_done(gzip_sink_finish(&gzip, &err), err);
+		assert_done(inflate_into(&back, &packed, packed.length, 100, &err), err);
+		assert_int_equal(back.length, count);
+		assert_memory_equal(buffer_text(&back), text, count);
+
+		size_t members = 0, comments = 0;
+		for (size_t at = 0; at + 5 < packed.length; at++) {
+			members += memcmp(packed.data + at, "\x1f\x8b\x08", 3) == 0;
+			comments += memcmp(packed.data + at, "note", 5) == 0;
+		}
+		assert_int_equal(members, count ? (count + 3) / 4 : 1);
+		assert_int_equal(comments, 1);
+	}
+}
+
 static void a_cut_and_a_change_are_found(void **state)
 {
 	(void)state;
@@ -74,6 +102,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_limit_is_exact_for_any_size),
 		cmocka_unit_test(members_are_joined),
+		cmocka_unit_test(a_large_input_is_several_members_with_one_comment),
 		cmocka_unit_test(a_cut_and_a_change_are_found),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "formats/gzip.h"
+#include "core/gzip.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/wire.h"
 #include "tests/unit/synthetic.h"

@@ -15,7 +15,7 @@ async function unpack(packed) {
   const text = atob(packed.data);
   const deflated = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
-  const inflater = new DecompressionStream("deflate");
+  const inflater = new DecompressionStream("gzip");
   const writer = inflater.writable.getWriter();
   writer.write(deflated).then(() => writer.close());
   const bytes = new Uint8Array(await new Response(inflater.readable).arrayBuffer());

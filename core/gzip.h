@@ -1,6 +1,11 @@
-/* Streaming gzip with zlib: a sink that compresses, and a source that decompresses. */
-#ifndef JDIAG_FORMATS_GZIP_H
-#define JDIAG_FORMATS_GZIP_H
+/*
+ * Streaming gzip: a sink that compresses with libdeflate, and a source that decompresses with zlib.
+ *
+ * libdeflate compresses only whole buffers. So the sink collects its input, and writes a large one
+ * as several gzip members, which gunzip, Go and Java read as one file.
+ */
+#ifndef JDIAG_CORE_GZIP_H
+#define JDIAG_CORE_GZIP_H
 
 #include "core/source.h"
 
@@ -9,22 +14,31 @@
 
 #define GZIP_BLOCK_BYTES 32768
 
+/* Some readers stop after the first member, so all but the largest outputs have only one. */
+#define GZIP_MEMBER_BYTES ((size_t)8 << 20)
+
 /* Borrows `out`. Equal input gives equal output: the header holds no time and no name. */
 struct gzip_sink {
 	struct sink sink;
 	struct sink *out;
-	struct z_stream_s *stream;
-	struct gz_header_s *header;
+
+	/* These two may be set before the first write. */
+	size_t member_bytes; /* the most input for one member */
+	const char *comment; /* for the first header; borrowed */
+
+	int level;
+	bool has_written;
+	struct libdeflate_compressor *compressor;
+	struct buffer pending;
 };
 
-int gzip_sink_init(struct gzip_sink *gzip, struct sink *out, struct error *err);
+void gzip_sink_init(struct gzip_sink *gzip, struct sink *out);
 void gzip_sink_deinit(struct gzip_sink *gzip);
 
-/* Call these two before the first write. `comment` goes into the header, and is borrowed. */
+/* Call this before the first write. */
 void gzip_sink_use_fastest(struct gzip_sink *gzip);
-int gzip_sink_comment(struct gzip_sink *gzip, const char *comment, struct error *err);
 
-/* Writes the rest and the trailer. */
+/* Writes the last member. */
 int gzip_sink_finish(struct gzip_sink *gzip, struct error *err);
 
 /* Reads one or more gzip members. Borrows `in`. */

@@ -1,85 +1,91 @@
-#include "formats/gzip.h"
+#include "core/gzip.h"
 
+#include <endian.h>
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <string.h>
 #include <sys/param.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
-#define GZIP_WINDOW_BITS (16 + MAX_WBITS) /* the 16 selects gzip's framing */
-#define GZIP_MEMORY_LEVEL 8
+#include "core/secret.h"
+
+#define GZIP_WINDOW_BITS (16 + MAX_WBITS)     /* the 16 selects gzip's framing */
 #define ZLIB_CALL_MAX_BYTES ((size_t)1 << 30) /* zlib counts in 32 bits */
 
-static int deflate_pending(struct gzip_sink *gzip, int flush, struct error *err)
-{
-	uint8_t block[GZIP_BLOCK_BYTES];
-	do {
-		gzip->stream->next_out = block;
-		gzip->stream->avail_out = sizeof block;
-		deflate(gzip->stream, flush);
-		if (sink_write(gzip->out, block, sizeof block - gzip->stream->avail_out, err) < 0)
-			return -1;
-	} while (!gzip->stream->avail_out);
-	return 0;
-}
+#define LEVEL_FASTEST 1
+#define LEVEL_DEFAULT 6
 
-static void set_input_limit(z_stream *stream, const uint8_t *end)
+/* RFC 1952 */
+#define METHOD_DEFLATE 8
+#define FLAG_COMMENT 0x10
+#define SYSTEM_UNIX 3
+
+static int write_member(struct gzip_sink *gzip, struct error *err)
 {
-	size_t left = (size_t)(end - stream->next_in);
-	stream->avail_in = (uInt)(left < ZLIB_CALL_MAX_BYTES ? left : ZLIB_CALL_MAX_BYTES);
+	const char *plain = buffer_text(&gzip->pending);
+	size_t count = gzip->pending.length;
+	if (!gzip->compressor && !(gzip->compressor = libdeflate_alloc_compressor(gzip->level)))
+		return error_no_memory(err);
+	size_t capacity = libdeflate_deflate_compress_bound(gzip->compressor, count);
+	AUTO_FREE uint8_t *packed = malloc(capacity);
+	if (!packed)
+		return error_no_memory(err);
+	size_t packed_bytes =
+		libdeflate_deflate_compress(gzip->compressor, plain, count, packed, capacity);
+
+	const char *comment = gzip->has_written ? NULL : gzip->comment;
+	const uint8_t header[] = {0x1f, 0x8b, METHOD_DEFLATE,
+				  comment ? FLAG_COMMENT : 0, [9] = SYSTEM_UNIX};
+	const uint32_t trailer[] = {htole32(libdeflate_crc32(0, plain, count)),
+				    htole32((uint32_t)count)};
+	gzip->has_written = true;
+	buffer_truncate(&gzip->pending, 0);
+	if (sink_write(gzip->out, header, sizeof header, err) < 0 ||
+	    sink_write(gzip->out, comment, comment ? strlen(comment) + 1 : 0, err) < 0 ||
+	    sink_write(gzip->out, packed, packed_bytes, err) < 0)
+		return -1;
+	return sink_write(gzip->out, trailer, sizeof trailer, err);
 }
 
 static int write_deflated(struct sink *sink, const void *bytes, size_t count, struct error *err)
 {
 	struct gzip_sink *gzip = (struct gzip_sink *)sink;
-	const uint8_t *end = (const uint8_t *)bytes + count;
-	for (gzip->stream->next_in = bytes; gzip->stream->next_in < end;) {
-		set_input_limit(gzip->stream, end);
-		if (deflate_pending(gzip, Z_NO_FLUSH, err) < 0)
+	for (struct cursor in = cursor_over(bytes, count); in.left;) {
+		size_t taken = MIN(in.left, gzip->member_bytes - gzip->pending.length);
+		buffer_append(&gzip->pending, cursor_bytes(&in, taken), taken);
+		if (buffer_check(&gzip->pending, err) < 0 ||
+		    (gzip->pending.length == gzip->member_bytes && write_member(gzip, err) < 0))
 			return -1;
 	}
 	return 0;
 }
 
-int gzip_sink_init(struct gzip_sink *gzip, struct sink *out, struct error *err)
+void gzip_sink_init(struct gzip_sink *gzip, struct sink *out)
 {
-	*gzip = (struct gzip_sink){.sink.write = write_deflated, .out = out};
-	gzip->stream = calloc(1, sizeof *gzip->stream);
-	if (!gzip->stream || deflateInit2(gzip->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-					  GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL, 0) != Z_OK)
-		return error_no_memory(err);
-	return 0;
+	*gzip = (struct gzip_sink){.sink.write = write_deflated,
+				   .out = out,
+				   .member_bytes = GZIP_MEMBER_BYTES,
+				   .level = LEVEL_DEFAULT,
+				   .pending = secret_buffer()};
 }
 
 void gzip_sink_deinit(struct gzip_sink *gzip)
 {
-	if (gzip->stream)
-		deflateEnd(gzip->stream);
-	free(gzip->stream);
-	free(gzip->header);
-	gzip->stream = NULL;
-	gzip->header = NULL;
+	libdeflate_free_compressor(gzip->compressor);
+	gzip->compressor = NULL;
+	buffer_deinit(&gzip->pending);
 }
 
 void gzip_sink_use_fastest(struct gzip_sink *gzip)
 {
-	deflateParams(gzip->stream, Z_BEST_SPEED, Z_DEFAULT_STRATEGY);
-}
-
-int gzip_sink_comment(struct gzip_sink *gzip, const char *comment, struct error *err)
-{
-	gzip->header = calloc(1, sizeof *gzip->header);
-	if (!gzip->header)
-		return error_no_memory(err);
-	gzip->header->comment = (Bytef *)comment;
-	deflateSetHeader(gzip->stream, gzip->header);
-	return 0;
+	gzip->level = LEVEL_FASTEST;
 }
 
 int gzip_sink_finish(struct gzip_sink *gzip, struct error *err)
 {
-	return deflate_pending(gzip, Z_FINISH, err);
+	return gzip->pending.length || !gzip->has_written ? write_member(gzip, err) : 0;
 }
 
 bool gzip_recognise(const void *bytes, size_t count)
