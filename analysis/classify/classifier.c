@@ -42,6 +42,8 @@ static struct method_info classify_method(struct classifier *classifier,
 {
 	if (frame_kind_is_retention(method->kind))
 		return classify_step(method, roles);
+	if (method->kind == FRAME_KERNEL)
+		return (struct method_info){0};
 	struct method_info method_info = {.roles = roles_of(roles, method->name)};
 	const char *dot = strrchr(method->name, '.');
 	if (method->kind != FRAME_JAVA || method->hidden || !dot)

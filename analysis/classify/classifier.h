@@ -10,7 +10,7 @@
 #include "analysis/classify/roles.h"
 
 enum code_origin {
-	ORIGIN_NONE, /* native code, stubs, and the classes that the JVM makes for lambdas */
+	ORIGIN_NONE, /* native and kernel code, stubs, and the JVM's classes for lambdas */
 	ORIGIN_JDK,
 	ORIGIN_LIBRARY,
 	ORIGIN_UNKNOWN_LIBRARY, /* most likely a library that jdiag does not know */

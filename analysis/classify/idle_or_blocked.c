@@ -116,6 +116,7 @@ static enum activity_kind classify_wait(const struct stack_info *info, enum acti
 struct stack_info classify_stack(const struct classifier *classifier, stack_id stack,
 				 enum thread_state state, bool is_from_dump)
 {
+	stack = model_user_stack(classifier->model, stack);
 	struct stack_info info = {.site = find_site(classifier, stack)};
 	if (!info.site)
 		return info;

@@ -52,16 +52,64 @@ static bool has_failed(const struct call_tree *tree)
 	return tree->names.rows.overflow || tree->methods.overflow || tree->nodes.overflow;
 }
 
-int call_tree_add(struct call_tree *tree, const struct classifier *classifier, uint32_t **of_stack,
-		  struct error *err)
+/* Where a capture has kernel frames. */
+struct kernel_use {
+	bool in_any_stack;
+	bool in_cpu_samples;
+};
+
+static struct kernel_use kernel_use_of(const struct classifier *classifier)
 {
+	const struct model *model = classifier->model;
+	struct kernel_use use = {0};
+	for (method_id id = 1; id < classifier->methods.rows.count; id++)
+		use.in_any_stack |= methods_get(&classifier->methods, id)->kind == FRAME_KERNEL;
+	for (uint32_t i = 0; use.in_any_stack && !use.in_cpu_samples && i < model->samples.count;
+	     i++)
+		use.in_cpu_samples = model_sample(model, i)->profile == PROFILE_CPU &&
+				     stack_frame(classifier, model_sample(model, i)->stack)->kind ==
+					     FRAME_KERNEL;
+	return use;
+}
+
+/* Other tools' files have kernel functions as native ones, so one of the same name is kept. */
+static void hide_unmatched_kernel_code(const struct classifier *classifier,
+				       const struct classifier *other, bool *is_hidden)
+{
+	struct kernel_use own = kernel_use_of(classifier), others = kernel_use_of(other);
+	if (!own.in_any_stack ||
+	    (others.in_any_stack && own.in_cpu_samples == others.in_cpu_samples))
+		return;
+	AUTO_TABLE struct table names =
+		table_of(sizeof(uint64_t), sizeof(uint64_t), FRAMES_MAX_ROWS);
+	for (method_id id = 1; id < other->methods.rows.count; id++) {
+		const struct method *method = methods_get(&other->methods, id);
+		if (method->kind == FRAME_NATIVE)
+			table_intern(&names,
+				     &(uint64_t){table_hash(method->name, strlen(method->name))});
+	}
+	for (method_id id = 1; id < classifier->methods.rows.count; id++) {
+		const struct method *method = methods_get(&classifier->methods, id);
+		is_hidden[id] =
+			method->kind == FRAME_KERNEL &&
+			table_find(&names,
+				   &(uint64_t){table_hash(method->name, strlen(method->name))}) ==
+				TABLE_NONE;
+	}
+}
+
+int call_tree_add(struct call_tree *tree, const struct classifier *classifier,
+		  const struct classifier *other, uint32_t **of_stack, struct error *err)
+{
+	AUTO_FREE bool *is_hidden = calloc(classifier->methods.rows.count, sizeof *is_hidden);
 	AUTO_BUFFER struct buffer name = {0};
 	AUTO_FREE uint32_t *of_method = calloc(classifier->methods.rows.count, sizeof *of_method);
 	uint32_t *nodes = *of_stack = calloc(model_stack_count(classifier->model), sizeof *nodes);
-	if (!of_method || !nodes || has_failed(tree))
+	if (!is_hidden || !of_method || !nodes || has_failed(tree))
 		return error_no_memory(err);
 	for (method_id id = 1; id < classifier->methods.rows.count; id++)
 		of_method[id] = add_method(tree, classifier, id, &name);
+	hide_unmatched_kernel_code(classifier, other, is_hidden);
 
 	for (stack_id stack = 1; stack < model_stack_count(classifier->model); stack++) {
 		if (has_failed(tree))
@@ -73,7 +121,8 @@ int call_tree_add(struct call_tree *tree, const struct classifier *classifier, u
 		call.has_java =
 			method->kind == FRAME_JAVA || call_tree_node(tree, call.parent)->has_java;
 		/* Some tools show the frame that calls a lambda, and some do not. */
-		nodes[stack] = method->hidden ? call.parent : table_intern(&tree->nodes, &call);
+		nodes[stack] = method->hidden || is_hidden[id] ? call.parent
+							       : table_intern(&tree->nodes, &call);
 	}
 	if (has_failed(tree))
 		return error_set(

@@ -34,9 +34,12 @@ void call_tree_deinit(struct call_tree *tree);
 /*
  * Adds every stack of the classifier's model. Sets `of_stack` to an array that maps each stack_id
  * to its node; the caller frees it, also after a failure.
+ *
+ * `other` is the capture that it is compared with. If that one could not see kernel frames, the
+ * time in the kernel counts for the code that entered it.
  */
-int call_tree_add(struct call_tree *tree, const struct classifier *classifier, uint32_t **of_stack,
-		  struct error *err);
+int call_tree_add(struct call_tree *tree, const struct classifier *classifier,
+		  const struct classifier *other, uint32_t **of_stack, struct error *err);
 
 static inline const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t node)
 {

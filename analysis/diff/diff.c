@@ -91,8 +91,10 @@ static int build_pairs(struct diff *diff, const struct diff_request *request, st
 	const struct thread_analysis *after = &diff->verdicts[SIDE_AFTER]->analysis;
 	AUTO_FREE uint32_t *of_before = NULL;
 	AUTO_FREE uint32_t *of_after = NULL;
-	if (call_tree_add(&diff->tree, &after->classifier, &of_after, err) < 0 ||
-	    call_tree_add(&diff->tree, &before->classifier, &of_before, err) < 0)
+	if (call_tree_add(&diff->tree, &after->classifier, &before->classifier, &of_after, err) <
+		    0 ||
+	    call_tree_add(&diff->tree, &before->classifier, &after->classifier, &of_before, err) <
+		    0)
 		return -1;
 	const struct profile_pair_source sources[] = {{before, &diff->tree, of_before},
 						      {after, &diff->tree, of_after}};

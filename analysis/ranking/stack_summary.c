@@ -62,13 +62,14 @@ static bool add_vendor(struct builder *builder, uint32_t vendor)
 static stack_id add_vendor_boundaries(struct builder *builder, stack_id leaf)
 {
 	bool in_java = false;
-	stack_id callee = 0;
+	stack_id callee = 0, user_leaf = model_user_stack(builder->model, leaf);
 	for (stack_id node = leaf; node; callee = node, node = caller_of(builder, node)) {
 		const struct method *method = method_at(builder, node);
 		bool is_boundary = add_vendor(builder, method->vendor);
 		if (is_boundary && builder->vendor_count <= VENDORS_WITH_CALLEE)
 			add_step(builder, callee);
-		if (is_boundary || node == leaf || (method->kind == FRAME_JAVA && !in_java))
+		if (is_boundary || node == leaf || node == user_leaf ||
+		    (method->kind == FRAME_JAVA && !in_java))
 			add_step(builder, node);
 		in_java |= method->kind == FRAME_JAVA;
 	}

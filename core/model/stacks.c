@@ -50,6 +50,13 @@ stack_id model_truncated_root(struct model *model)
 	return model_push_frame(model, 0, model_intern_frame(model, &frame));
 }
 
+stack_id model_user_stack(const struct model *model, stack_id stack)
+{
+	while (model_frame(model, model_stack(model, stack)->frame)->kind == FRAME_KERNEL)
+		stack = model_stack(model, stack)->parent;
+	return stack;
+}
+
 const struct frame *model_frame(const struct model *model, frame_id id)
 {
 	static const struct frame none;
@@ -108,6 +115,6 @@ void model_append_frame_name(const struct model *model, frame_id id, struct buff
 		const char *slash = strrchr(module, '/');
 		append_bracketed(out, "", slash ? slash + 1 : module);
 	} else {
-		append_bracketed(out, "unknown", "");
+		append_bracketed(out, frame->kind == FRAME_KERNEL ? "kernel" : "unknown", "");
 	}
 }

@@ -26,6 +26,7 @@ enum frame_kind {
 	FRAME_JAVA,
 	FRAME_NATIVE,	 /* `name` is a symbol, or empty; `module` is the library's path */
 	FRAME_STUB,	 /* code that the JVM generated; `name` is a symbol */
+	FRAME_KERNEL,	 /* `name` is a symbol, or empty; `module` is the kernel module, if any */
 	FRAME_BROKEN,	 /* a root: the stack was not walked to its base; `name` says why */
 	FRAME_TRUNCATED, /* a root: the stack was deeper than the limit */
 	FRAME_OMITTED,	 /* stands for frames in the middle of a shortened stack */
@@ -86,6 +87,9 @@ stack_id model_find_callee(const struct model *model, stack_id parent, frame_id 
 stack_id model_broken_root(struct model *model, const char *reason);
 stack_id model_truncated_root(struct model *model);
 
+/* The stack without the kernel frames at its top. */
+stack_id model_user_stack(const struct model *model, stack_id stack);
+
 /* Never NULL: id 0 gives a zeroed row. Ids are below the counts. */
 const struct frame *model_frame(const struct model *model, frame_id id);
 const struct stack_node *model_stack(const struct model *model, stack_id id);
@@ -93,7 +97,7 @@ uint32_t model_frame_count(const struct model *model);
 uint32_t model_stack_count(const struct model *model);
 
 /*
- * Appends "pkg.Class.method", a symbol, "[libz.so.1]" for an unnamed native function,
+ * Appends "pkg.Class.method", a symbol, "[libz.so.1]" or "[kernel]" for an unnamed function,
  * "[broken: REASON]", "[truncated]" or "[frames omitted]", with control characters escaped.
  */
 void model_append_frame_name(const struct model *model, frame_id id, struct buffer *out);

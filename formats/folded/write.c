@@ -8,6 +8,9 @@
 
 #define PARTS_MAX_ROWS (256U << 20)
 
+/* flamegraph.pl and async-profiler mark a kernel function this way. */
+#define KERNEL_SUFFIX "_[k]"
+
 /* A line is kept as the ids of its parts, since its text would take ten times the memory. */
 struct line {
 	thread_id thread; /* these three are the key */
@@ -67,6 +70,8 @@ static void add_parts(struct writer *writer, struct line *line, bool by_thread)
 		const struct stack_node *node = model_stack(model, stack);
 		if (!writer->frame_names[node->frame]) {
 			model_append_frame_name(model, node->frame, &writer->text);
+			if (model_frame(model, node->frame)->kind == FRAME_KERNEL)
+				buffer_append_text(&writer->text, KERNEL_SUFFIX);
 			writer->frame_names[node->frame] = take_name(writer);
 		}
 		add_part(writer, writer->frame_names[node->frame]);

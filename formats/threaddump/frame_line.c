@@ -19,9 +19,9 @@
 #define TEXT_UNKNOWN_SOURCE "Unknown Source"
 
 static const char *const openings[] = {
-	[FRAME_NATIVE] = "(Native Code",     [FRAME_STUB] = "(Generated Code",
-	[FRAME_BROKEN] = "(Broken Stack",    [FRAME_TRUNCATED] = "(Truncated Stack",
-	[FRAME_OMITTED] = "(Frames Omitted",
+	[FRAME_NATIVE] = "(Native Code",	[FRAME_STUB] = "(Generated Code",
+	[FRAME_KERNEL] = "(Kernel Code",	[FRAME_BROKEN] = "(Broken Stack",
+	[FRAME_TRUNCATED] = "(Truncated Stack", [FRAME_OMITTED] = "(Frames Omitted",
 };
 
 static frame_id parse_not_java(struct model *model, struct span text)

@@ -32,7 +32,11 @@ static bool is_open_frame(const struct redactor *redactor, const struct model *m
 	 */
 	if (frame->kind == FRAME_STUB)
 		return !strchr(model_text(model, frame->name), '.');
-	if (frame->kind != FRAME_NATIVE)
+
+	/* A kernel module may be the site's own, so it is judged like a library. */
+	if (frame->kind == FRAME_KERNEL && !frame->module)
+		return !strchr(model_text(model, frame->name), '.');
+	if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL)
 		return true;
 	const char *library = model_text(model, frame->module), *slash = strrchr(library, '/');
 	struct span name = span_of(slash ? slash + 1 : library);

@@ -101,6 +101,8 @@ enum frame_category frame_category_of(enum frame_kind kind, enum code_origin cod
 {
 	if (kind == FRAME_MARKER)
 		return CATEGORY_LABEL;
+	if (kind == FRAME_KERNEL)
+		return CATEGORY_KERNEL;
 	if (kind != FRAME_JAVA && !frame_kind_is_retention(kind))
 		return kind >= FRAME_BROKEN ? CATEGORY_BROKEN : CATEGORY_NATIVE;
 	if (code_origin == ORIGIN_APPLICATION)

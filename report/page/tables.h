@@ -17,6 +17,7 @@ enum frame_category {
 	CATEGORY_LIBRARY,
 	CATEGORY_JDK,
 	CATEGORY_NATIVE,
+	CATEGORY_KERNEL,
 	CATEGORY_BROKEN,
 	CATEGORY_LABEL, /* not code: a class name or a thread name */
 };

@@ -8,6 +8,8 @@ void frame_text_append(const struct model *model, frame_id id, struct buffer *ou
 	model_append_frame_name(model, id, out);
 	if (frame->line == LINE_NATIVE_METHOD) {
 		buffer_append_text(out, "(Native Method)");
+	} else if (frame->kind == FRAME_KERNEL) {
+		buffer_append_text(out, "(Kernel Code)");
 	} else if (frame->file) {
 		buffer_append_byte(out, '(');
 		text_append_printable(out, model_text(model, frame->file));

@@ -56,7 +56,7 @@ static inline string_id synthetic_text(uint64_t *seed, struct model *model, enum
 
 static inline frame_id synthetic_frame(uint64_t *seed, struct model *model)
 {
-	struct frame frame = {.kind = synthetic_below(seed, FRAME_STUB + 1)};
+	struct frame frame = {.kind = synthetic_below(seed, FRAME_KERNEL + 1)};
 	if (frame.kind == FRAME_JAVA) {
 		frame.class_name = synthetic_text(seed, model, STRING_CLASS);
 		frame.name = synthetic_text(seed, model, STRING_METHOD);

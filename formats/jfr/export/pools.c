@@ -9,9 +9,11 @@
 /* A capture does not say whether a frame was interpreted, compiled or inlined. */
 enum {
 	FRAME_TYPE_COMPILED = 1,
-	FRAME_TYPE_NATIVE = 3
+	FRAME_TYPE_NATIVE = 3,
+	FRAME_TYPE_KERNEL = 5 /* async-profiler's number, which its converter depends on */
 };
-static const char *const frame_types[] = {"Interpreted", "JIT compiled", "Inlined", "Native"};
+static const char *const frame_types[] = {"Interpreted", "JIT compiled", "Inlined",
+					  "Native",	 "C++",		 "Kernel"};
 
 static const char *const state_names[STATE_COUNT] = {
 	[STATE_UNKNOWN] = "STATE_DEFAULT",	 [STATE_NEW] = "STATE_NEW",
@@ -112,6 +114,13 @@ static uint32_t method_of(struct pools *pools, frame_id id)
 	return pools->frame_methods[id] = table_intern(&pools->methods, &method) + 1;
 }
 
+static uint32_t frame_type_of(const struct frame *frame)
+{
+	if (frame->kind == FRAME_JAVA && frame->line != LINE_NATIVE_METHOD)
+		return FRAME_TYPE_COMPILED;
+	return frame->kind == FRAME_KERNEL ? FRAME_TYPE_KERNEL : FRAME_TYPE_NATIVE;
+}
+
 static void append_stack(struct pools *pools, stack_id stack, struct buffer *out)
 {
 	const struct model *model = pools->model;
@@ -126,11 +135,10 @@ static void append_stack(struct pools *pools, stack_id stack, struct buffer *out
 	for (; depth; depth--, stack = model_stack(model, stack)->parent) {
 		frame_id id = model_stack(model, stack)->frame;
 		const struct frame *frame = model_frame(model, id);
-		bool is_java = frame->kind == FRAME_JAVA && frame->line != LINE_NATIVE_METHOD;
 		jfr_append_varint(out, method_of(pools, id));
 		jfr_append_varint(out, frame->line > 0 ? (uint32_t)frame->line : 0);
 		jfr_append_varint(out, 0);
-		jfr_append_varint(out, is_java ? FRAME_TYPE_COMPILED : FRAME_TYPE_NATIVE);
+		jfr_append_varint(out, frame_type_of(frame));
 	}
 }
 

@@ -2,7 +2,7 @@
 "use strict";
 
 /** In the order of enum frame_category in report/page/tables.h. */
-const CATEGORIES = ["application", "library", "jdk", "native", "broken", "label"];
+const CATEGORIES = ["application", "library", "jdk", "native", "kernel", "broken", "label"];
 /** The columns that may not fit in 32 bits. */
 const WIDE_COLUMNS = ["+ms", "span", "excess", "count", "effectiveCount", "+value", "before",
   "after"];

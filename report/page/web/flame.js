@@ -8,7 +8,8 @@ const MIN_LABEL_WIDTH = 26;
 const MIN_TINTED_FACTOR = 1.1;
 
 const CAPTURE_LEGEND = [["application", "Application"], ["library", "Library"], ["jdk", "JDK"],
-  ["native", "Native"], ["broken", "Broken stack"], ["label", "Class or thread"]];
+  ["native", "Native"], ["kernel", "Kernel"], ["broken", "Broken stack"],
+  ["label", "Class or thread"]];
 const DIFF_LEGEND = [
   ["more", "\u25b2 An increase starts here"], ["more-within", "Part of an increase"],
   ["less", "\u25bc A decrease starts here"], ["less-within", "Part of a decrease"],
@@ -125,7 +126,7 @@ class Flame {
     const isHighlighted = (/** @type {Box} */ box) => Boolean(matches.ofMethod[box.method] ||
       this.signs.has(box.method) || this.sites.includes(box.method));
     const isFoldable = (/** @type {Box} */ box) => Boolean(state.fold) && !isHighlighted(box) &&
-      ["library", "jdk", "native"].includes(data.methods[box.method].category);
+      ["library", "jdk", "native", "kernel"].includes(data.methods[box.method].category);
     const width = byId("flame").clientWidth;
     this.rows = top.size ? graph.layOut(top, width, isFoldable) : [];
     this.height = sizeScroller("flame", this.rowCount() * FLAME_ROW,
