@@ -31,6 +31,9 @@
 /* Under load, monitor waits are sampled up to this length. Time beyond it is always counted. */
 #define PROTOCOL_SHORT_WAIT_NS 10000000
 
+/* More allocation or lock samples than this use more memory without improving the profile. */
+#define PROTOCOL_MAX_SAMPLES_PER_SECOND 2000
+
 /* A virtual thread's wait has this bit and its Java id as the key. Other keys contain the tid. */
 #define PROTOCOL_VTHREAD_KEY_BIT (UINT64_C(1) << 63)
 
@@ -155,8 +158,11 @@ struct record_start {
 	uint8_t resolves_methods; /* the CLI cannot, or may not, read a jmethodID itself */
 	uint8_t has_virtual_threads; /* the JDK supports them, even if none are in use */
 	uint8_t unused;
-	uint32_t min_alloc_interval; /* the agent may shorten the interval to this; 0 if it is fixed
-				      */
+	uint32_t min_alloc_interval; /* 0 if the agent must not change the interval */
+
+	/* How many samples a second are enough. */
+	uint32_t alloc_samples_per_second;
+	uint32_t lock_samples_per_second;
 };
 
 struct record_started {
@@ -177,6 +183,8 @@ struct record_status {
 
 	/* The sum of the unsampled waits, each up to PROTOCOL_SHORT_WAIT_NS. 0 if unknown. */
 	uint32_t skipped_wait_ms;
+	uint32_t has_skipped_waits;
+	uint32_t peak_alloc_interval;
 };
 
 /*

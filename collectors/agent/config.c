@@ -1,5 +1,6 @@
 #include "collectors/agent/config.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "collectors/session/facts.h"
@@ -36,6 +37,17 @@ static void extend_cpu_for_dumps(struct agent_config *config, const struct captu
 		return;
 	config->extends_cpu_for_dumps = true;
 	config->start.duration_ns[EVENT_CPU] = config->start.lease_ns;
+}
+
+/* A shorter capture samples faster, but not so much that its cost grows in proportion. */
+static uint32_t enough_samples_per_second(const struct collect_request *request,
+					  int64_t duration_ns)
+{
+	double factor = request->mode == CAPTURE_WATCH
+				? 1
+				: sqrt((double)ENOUGH_SAMPLES_NS / (double)MAX(duration_ns, 1));
+	return (uint32_t)(MIN(MAX(factor, 1), SHORT_CAPTURE_MAX_FACTOR) * ENOUGH_SAMPLES *
+			  NS_PER_SECOND / ENOUGH_SAMPLES_NS);
 }
 
 static struct sampling_plan make_plan(struct capture_session *session,
@@ -90,6 +102,12 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 	if (!alloc->interval)
 		config->start.min_alloc_interval =
 			(uint32_t)MAX(ADAPTIVE_ALLOC_INTERVAL_MIN_BYTES, alloc->least_interval);
+	config->start.alloc_samples_per_second =
+		alloc->interval && request->mode != CAPTURE_WATCH
+			? PROTOCOL_MAX_SAMPLES_PER_SECOND
+			: enough_samples_per_second(request, duration_ns[EVENT_ALLOC]);
+	config->start.lock_samples_per_second =
+		enough_samples_per_second(request, duration_ns[EVENT_LOCK]);
 	extend_cpu_for_dumps(config, session);
 }
 
@@ -225,6 +243,8 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 	profile->taken = true;
 	profile->engine = model_intern(session->model, STRING_TRUSTED, engine_of(config, event));
 	profile->interval = config->start.interval[event];
+	if (uses_allocation_sampling(event))
+		profile->interval = MAX(profile->interval, config->status.peak_alloc_interval);
 	int64_t configured_ns = MIN(config->start.duration_ns[event], asked->duration_ns);
 	profile->duration_ns += MAX(0, MIN(configured_ns, config->status.time_ns));
 	profile->lost += MIN(config->status.lost[event], UINT32_MAX);
@@ -254,7 +274,7 @@ void agent_outcomes_record(const struct agent_config *config, struct capture_ses
 	}
 	correct_skipped_waits(session->model, config->status.skipped_wait_ms);
 	if (session->vthread_waits.reports == REPORTS_ALL &&
-	    (config->status.peak_slowdown[EVENT_LOCK] > 1 || config->status.lost[EVENT_LOCK]))
+	    (config->status.has_skipped_waits || config->status.lost[EVENT_LOCK]))
 		session->vthread_waits.reports = REPORTS_SOME;
 	model_set_number(session->model, FACT_SAMPLING_CPU_NS, MAX(config->status.cost_ns, 0));
 	facts_record_precision(&session->target, session->model);

@@ -15,6 +15,14 @@
 /* Unless an interval is given, the agent shortens it down to this for a slow allocator. */
 #define ADAPTIVE_ALLOC_INTERVAL_MIN_BYTES (8 << 10)
 
+/*
+ * So many allocation or lock samples give each share to within a point, with 95% confidence. A
+ * capture of this length or more takes them at that rate, and a shorter one at up to this multiple.
+ */
+#define ENOUGH_SAMPLES 10000
+#define ENOUGH_SAMPLES_NS (30 * NS_PER_SECOND)
+#define SHORT_CAPTURE_MAX_FACTOR 3
+
 /* For `jdiag watch`, which samples all the time, until a trigger fires. */
 #define WATCH_CPU_INTERVAL_NS (NS_PER_SECOND / 19)
 #define WATCH_WALL_INTERVAL_NS NS_PER_SECOND

@@ -104,6 +104,8 @@ static struct record_status status_now(struct control *control)
 		.cost_ns =
 			session->governor.app_threads_ns + control->worker_cpu_ns + os_own_cpu_ns(),
 		.missed_threads = session->threads.missed,
+		.has_skipped_waits = session->has_skipped_waits,
+		.peak_alloc_interval = session->alloc_interval.peak_bytes,
 	};
 	int64_t skipped_ms = session->skipped_wait_ns / MILLISECOND;
 	status.skipped_wait_ms = skipped_ms <= UINT32_MAX ? (uint32_t)skipped_ms : 0;

@@ -16,6 +16,22 @@ static bool apply_interval(struct agent_session *session)
 	return JVMTI(SetHeapSamplingInterval, (jint)session->alloc_interval.bytes);
 }
 
+/*
+ * A slow leak in a JVM that allocates fast is a tiny share of the samples. So while objects are
+ * tracked the JVM posts more events, and those of the sites that make only garbage are skipped.
+ */
+static void init_rates(struct agent_session *session)
+{
+	const struct record_start *config = &session->config;
+	int64_t now_ns = os_now_ns();
+	uint32_t enough = config->alloc_samples_per_second, most = PROTOCOL_MAX_SAMPLES_PER_SECOND;
+	alloc_interval_init(&session->alloc_interval, config->min_alloc_interval,
+			    (uint32_t)config->interval[EVENT_ALLOC],
+			    config->duration_ns[EVENT_LIVE] ? most : enough, now_ns);
+	rate_limiter_init(&session->garbage_limiter, enough, now_ns);
+	rate_limiter_init(&session->alloc_limiter, 2 * enough < most ? 2 * enough : most, now_ns);
+}
+
 enum protocol_start_error alloc_begin(struct agent_session *session)
 {
 	/* JDK 8's function table has no SetHeapSamplingInterval. */
@@ -23,18 +39,20 @@ enum protocol_start_error alloc_begin(struct agent_session *session)
 		return START_UNSUPPORTED;
 	if (!JVMTI(AddCapabilities, &capability))
 		return START_CAPABILITY_TAKEN;
-	alloc_interval_init(&session->alloc_interval, session->config.min_alloc_interval,
-			    (uint32_t)session->config.interval[EVENT_ALLOC], os_now_ns());
+	init_rates(session);
 	if (apply_interval(session) && jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true))
 		return START_OK;
 	alloc_end();
 	return START_UNSUPPORTED;
 }
 
-void alloc_adjust_interval(struct agent_session *session)
+void alloc_adjust_rates(struct agent_session *session)
 {
+	int64_t now_ns = os_now_ns();
+	rate_limiter_adjust(&session->garbage_limiter, now_ns);
+	rate_limiter_adjust(&session->alloc_limiter, now_ns);
 	bool is_over_budget = session->governor.slowdown[EVENT_ALLOC] > 1;
-	if (alloc_interval_adjust(&session->alloc_interval, is_over_budget, os_now_ns()))
+	if (alloc_interval_adjust(&session->alloc_interval, is_over_budget, now_ns))
 		(void)apply_interval(session);
 }
 
@@ -107,19 +125,25 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 	if (!session)
 		return;
 	struct callback_thread caller = java_threads_current(session, jni, thread);
-	double interval = exchange_thread_interval(session, caller.slot);
-	if (alloc_interval_count_sample(&session->alloc_interval))
+	uint32_t interval = exchange_thread_interval(session, caller.slot);
+	if (alloc_interval_count_sample(&session->alloc_interval, interval))
 		(void)apply_interval(session);
-	uint32_t slowdown = session->governor.slowdown[EVENT_ALLOC];
-	if (size > 0 && agent_random(session, slowdown) == 0) {
+	bool tracks = session->active & EVENT_BIT(EVENT_LIVE);
+	uint32_t site = tracks ? live_objects_site(jni, size) : 0;
+	struct rate_limiter *limiter = tracks && live_objects_is_garbage(session->live, site)
+					       ? &session->garbage_limiter
+					       : &session->alloc_limiter;
+	int64_t divisor = (int64_t)limiter->divisor * session->governor.slowdown[EVENT_ALLOC];
+	if (size > 0 && agent_random(session, (uint64_t)divisor) == 0) {
+		rate_limiter_count_sample(limiter);
 		int64_t began_ns = os_own_cpu_ns();
 		struct record_sample sample = {
 			.time_ns = agent_time_ns(session),
-			.weight = sample_weight((double)size, interval) * slowdown,
+			.weight = sample_weight((double)size, interval) * divisor,
 			.events = EVENT_BIT(EVENT_ALLOC),
 		};
-		if (session->active & EVENT_BIT(EVENT_LIVE))
-			sample.key = live_objects_track(session, jni, object);
+		if (tracks)
+			sample.key = live_objects_track(session, jni, object, site);
 		stack_traces_emit_own(session, &caller, &sample, class);
 		governor_charge(&session->governor, EVENT_ALLOC, os_own_cpu_ns() - began_ns);
 	}

@@ -8,7 +8,7 @@
 #include "jvmti-agent/shared/agent.h"
 
 enum protocol_start_error alloc_begin(struct agent_session *session);
-void alloc_adjust_interval(struct agent_session *session);
+void alloc_adjust_rates(struct agent_session *session);
 void alloc_end(void);
 
 /* Runs on the new thread. */

@@ -87,10 +87,14 @@ void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, job
 		return;
 	uint64_t wait = ((uint64_t)os_now_ns() & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN;
 	struct callback_thread caller = java_threads_current(session, jni, thread);
-	uint32_t slowdown = session->governor.slowdown[EVENT_LOCK];
-	if (agent_random(session, slowdown) == 0 &&
-	    report(session, &caller, object, wait, slowdown))
-		wait |= WAIT_REPORTED;
+	int64_t divisor =
+		(int64_t)session->lock_limiter.divisor * session->governor.slowdown[EVENT_LOCK];
+	if (agent_random(session, (uint64_t)divisor) == 0) {
+		rate_limiter_count_sample(&session->lock_limiter);
+		wait |= report(session, &caller, object, wait, divisor) ? WAIT_REPORTED : 0;
+	} else if (!session->has_skipped_waits) {
+		session->has_skipped_waits = true;
+	}
 	set_latest_wait(&caller, wait);
 	agent_leave();
 }
@@ -136,13 +140,20 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 	agent_leave();
 }
 
-enum protocol_start_error monitors_begin(void)
+enum protocol_start_error monitors_begin(struct agent_session *session)
 {
+	rate_limiter_init(&session->lock_limiter, session->config.lock_samples_per_second,
+			  os_now_ns());
 	if (!JVMTI(AddCapabilities, &capability))
 		return START_UNSUPPORTED;
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, true);
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, true);
 	return START_OK;
+}
+
+void monitors_adjust_rate(struct agent_session *session)
+{
+	rate_limiter_adjust(&session->lock_limiter, os_now_ns());
 }
 
 static bool is_blocked(JNIEnv *jni, jthread thread)
@@ -252,7 +263,7 @@ bool monitors_check_prior_waits(struct agent_session *session, JNIEnv *jni)
 
 void monitors_end(struct agent_session *session, JNIEnv *jni)
 {
-	if (session->governor.peak_slowdown[EVENT_LOCK] > 1 || session->lost[EVENT_LOCK])
+	if (session->has_skipped_waits || session->lost[EVENT_LOCK])
 		report_blocked(session, jni, false);
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, false);
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, false);

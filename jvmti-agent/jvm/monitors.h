@@ -1,7 +1,7 @@
 /*
  * Samples monitor contention. A wait is reported when it begins: the thread must wait anyway and
- * does not hold the lock yet, and a wait that never ends is reported too. Under load, the governor
- * lowers the share of waits that are sampled. A long wait that was not sampled is reported when it
+ * does not hold the lock yet, and a wait that never ends is reported too. If there are many waits,
+ * only a share of them is sampled. A long wait that was not sampled is reported when it
  * ends.
  */
 #ifndef JDIAG_JVMTI_AGENT_JVM_MONITORS_H
@@ -9,8 +9,9 @@
 
 #include "jvmti-agent/shared/agent.h"
 
-/* The worker calls these four functions. */
-enum protocol_start_error monitors_begin(void);
+/* The worker calls these five functions. */
+enum protocol_start_error monitors_begin(struct agent_session *session);
+void monitors_adjust_rate(struct agent_session *session);
 
 /* Reports the threads that are blocked already. Returns whether there are any. */
 bool monitors_find_prior_waits(struct agent_session *session, JNIEnv *jni);

@@ -76,7 +76,7 @@ static void prepare(struct worker *worker, const void *first_frame)
 		session->start_error[EVENT_ALLOC] = session->start_error[EVENT_LIVE] =
 			(uint8_t)alloc_begin(session);
 	if (wants(session, EVENT_LOCK))
-		session->start_error[EVENT_LOCK] = (uint8_t)monitors_begin();
+		session->start_error[EVENT_LOCK] = (uint8_t)monitors_begin(session);
 	for (enum protocol_event event = 0; event < EVENT_COUNT; event++)
 		worker->started_events |= wants(session, event) ? EVENT_BIT(event) : 0;
 }
@@ -182,7 +182,9 @@ static void run(struct worker *worker)
 		if (worker->has_prior_waits && session->active & EVENT_BIT(EVENT_LOCK))
 			worker->has_prior_waits = monitors_check_prior_waits(session, worker->jni);
 		if (session->active & EVENT_BIT(EVENT_ALLOC))
-			alloc_adjust_interval(session);
+			alloc_adjust_rates(session);
+		if (session->active & EVENT_BIT(EVENT_LOCK))
+			monitors_adjust_rate(session);
 		if (session->active & EVENT_BIT(EVENT_LIVE))
 			live_objects_sweep_if_due(session, worker->jni);
 		if (session->dumps_requested) {

@@ -19,6 +19,7 @@
 #include "jvmti-agent/protocol.h"
 #include "jvmti-agent/shared/alloc_interval.h"
 #include "jvmti-agent/shared/governor.h"
+#include "jvmti-agent/shared/rate_limiter.h"
 #include "jvmti-agent/shared/ring.h"
 #include "jvmti-agent/shared/thread_slots.h"
 #include "jvmti-agent/shared/vm_layout.h"
@@ -49,6 +50,7 @@ struct agent_session {
 	_Atomic bool flushes_fast;
 	_Atomic uint64_t lost[EVENT_COUNT];
 	_Atomic int64_t skipped_wait_ns;
+	_Atomic bool has_skipped_waits;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
 
@@ -61,6 +63,10 @@ struct agent_session {
 	struct live_objects *live;
 	struct governor governor;
 	struct alloc_interval alloc_interval;
+	struct rate_limiter
+		garbage_limiter;	   /* for allocation sites whose objects were seen to die */
+	struct rate_limiter alloc_limiter; /* for the other sites */
+	struct rate_limiter lock_limiter;
 };
 
 struct agent {

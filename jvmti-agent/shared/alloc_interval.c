@@ -4,45 +4,59 @@
 
 #define PERIOD_NS (250 * MILLISECOND)
 
-/* More than a factor of two apart, so that a steady rate settles at one interval. */
-#define FEW_SAMPLES_PER_SECOND 50
-#define MANY_SAMPLES_PER_SECOND 200
+/* What a JVM gets that would have fewer at the initial interval. */
+#define FEW_SAMPLES_PER_SECOND 100
 
 /* So many in one period mean that the rate has jumped, which cannot wait for the worker. */
 #define BURST_SAMPLES 150
 
-void alloc_interval_init(struct alloc_interval *interval, uint32_t min_bytes, uint32_t max_bytes,
-			 int64_t now_ns)
+static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high)
 {
-	interval->bytes = interval->max_bytes = max_bytes;
-	interval->min_bytes = min_bytes && min_bytes < max_bytes ? min_bytes : max_bytes;
+	return value < low ? low : value > high ? high : value;
+}
+
+void alloc_interval_init(struct alloc_interval *interval, uint32_t min_bytes,
+			 uint32_t initial_bytes, uint32_t max_samples_per_second, int64_t now_ns)
+{
+	interval->bytes = interval->peak_bytes = interval->initial_bytes = initial_bytes;
+	interval->min_bytes = min_bytes < initial_bytes ? min_bytes : initial_bytes;
+	interval->max_samples_per_second = max_samples_per_second ? max_samples_per_second : 1;
 	interval->samples = 0;
+	interval->drawn_bytes = 0;
 	interval->adjusted_ns = now_ns;
 }
 
-bool alloc_interval_count_sample(struct alloc_interval *interval)
+bool alloc_interval_count_sample(struct alloc_interval *interval, uint32_t drawn_bytes)
 {
-	return ++interval->samples >= BURST_SAMPLES &&
-	       atomic_exchange(&interval->bytes, interval->max_bytes) != interval->max_bytes;
+	interval->drawn_bytes += drawn_bytes;
+	if (++interval->samples < BURST_SAMPLES || interval->bytes >= interval->initial_bytes)
+		return false;
+	interval->bytes = interval->initial_bytes;
+	return true;
 }
 
 bool alloc_interval_adjust(struct alloc_interval *interval, bool is_over_budget, int64_t now_ns)
 {
 	int64_t elapsed_ns = now_ns - interval->adjusted_ns;
-	if (interval->min_bytes == interval->max_bytes || elapsed_ns < PERIOD_NS)
+	if (!interval->min_bytes || elapsed_ns < PERIOD_NS)
 		return false;
 	interval->adjusted_ns = now_ns;
-	int64_t per_second = atomic_exchange(&interval->samples, 0) * SECOND / elapsed_ns;
-	uint64_t bytes = interval->bytes;
-	if (is_over_budget || per_second > MANY_SAMPLES_PER_SECOND)
-		bytes *= 2;
-	else if (per_second < FEW_SAMPLES_PER_SECOND)
-		bytes /= 2;
-	interval->bytes = bytes < interval->min_bytes	? interval->min_bytes
-			  : bytes > interval->max_bytes ? interval->max_bytes
-							: (uint32_t)bytes;
+	interval->samples = 0;
 
-	/* Even if it is unchanged: two threads may have set the JVM's interval in the wrong order.
-	 */
+	/* Not from the number of samples: many threads still have an earlier interval. */
+	uint64_t bytes_per_second = atomic_exchange(&interval->drawn_bytes, 0) * 1000 /
+				    (uint64_t)(elapsed_ns / MILLISECOND);
+	uint64_t initial = interval->initial_bytes, present = interval->bytes;
+	uint64_t longest = initial > ALLOC_INTERVAL_MAX_BYTES ? initial : ALLOC_INTERVAL_MAX_BYTES;
+	uint64_t bytes = is_over_budget ? initial : bytes_per_second / FEW_SAMPLES_PER_SECOND;
+	if (bytes >= initial)
+		bytes = clamp(bytes_per_second / interval->max_samples_per_second, initial,
+			      longest);
+	bytes = clamp(bytes, clamp(present / 2, interval->min_bytes, longest), longest);
+	interval->bytes = (uint32_t)bytes;
+	if (bytes > interval->peak_bytes)
+		interval->peak_bytes = (uint32_t)bytes;
+
+	/* Even if unchanged: two threads may have set the JVM's interval in the wrong order. */
 	return true;
 }

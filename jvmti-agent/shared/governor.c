@@ -8,9 +8,6 @@
 #define MAX_PERIODIC_SLOWDOWN 64
 #define MAX_CALLBACK_SLOWDOWN 65536
 
-/* More allocation or lock samples than this use more memory without improving the profile. */
-#define MAX_CALLBACK_SAMPLES_PER_SECOND 2000
-
 /* Doubling the rate doubles the load. Staying well below one half prevents oscillation. */
 #define SPEED_UP_LOAD 0.35
 
@@ -97,11 +94,6 @@ void governor_adjust(struct governor *governor, uint32_t budget_permille)
 		double load = cost_ns[event] / allowed_ns;
 		if (is_burst && load > 1)
 			load = 1;
-
-		double samples = atomic_exchange(&governor->samples[event], 0);
-		double rate_load =
-			samples * SECOND / (double)elapsed_ns / MAX_CALLBACK_SAMPLES_PER_SECOND;
-		set_slowdown(governor, event,
-			     is_callback_event(event) && rate_load > load ? rate_load : load);
+		set_slowdown(governor, event, load);
 	}
 }

@@ -14,10 +14,7 @@
 #include "jvmti-agent/protocol.h"
 
 struct governor {
-	/* Since the last adjustment. */
-	_Atomic int64_t cost_ns[EVENT_COUNT];
-	_Atomic uint32_t samples[EVENT_COUNT];
-
+	_Atomic int64_t cost_ns[EVENT_COUNT]; /* since the last adjustment */
 	_Atomic int64_t app_threads_ns; /* the session's total cost on the application's threads */
 	_Atomic uint32_t slowdown[EVENT_COUNT]; /* the divisor of the sampling rate; a power of 2 */
 	uint32_t peak_slowdown[EVENT_COUNT];
@@ -55,7 +52,6 @@ static inline void governor_charge(struct governor *governor, enum protocol_even
 {
 	governor_charge_own(governor, event, cost_ns);
 	governor->app_threads_ns += cost_ns;
-	governor->samples[event]++;
 }
 
 #endif

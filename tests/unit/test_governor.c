@@ -57,15 +57,6 @@ static uint32_t spend(enum protocol_event event, int64_t cost_ns)
 	return governor.slowdown[event];
 }
 
-/* One period in which the event has this many samples, which cost nothing. */
-static uint32_t take_samples(enum protocol_event event, int count)
-{
-	while (count--)
-		governor_charge(&governor, event, 0);
-	end_period();
-	return governor.slowdown[event];
-}
-
 static void leave_almost_no_burst_allowance(void)
 {
 	assert_int_equal(spend(EVENT_CPU, BUDGET_NS + BURST_NS - 1), 1);
@@ -176,16 +167,6 @@ static void the_process_clock_is_read_rarely_unless_the_budget_is_near(void **st
 	assert_int_equal(fake.cpu_reads, 2 + 16);
 }
 
-static void only_allocation_and_lock_samples_are_limited_to_2000_a_second(void **state)
-{
-	(void)state;
-	assert_int_equal(take_samples(EVENT_ALLOC, 500), 1);
-	assert_int_equal(take_samples(EVENT_ALLOC, 501), 2);
-	assert_int_equal(take_samples(EVENT_LOCK, 4000), 8);
-	assert_int_equal(take_samples(EVENT_CPU, 4000), 1);
-	assert_int_equal(take_samples(EVENT_WALL, 4000), 1);
-}
-
 static void work_on_the_agents_threads_is_governed_but_not_reported_twice(void **state)
 {
 	(void)state;
@@ -210,7 +191,6 @@ int main(void)
 		TEST(an_expensive_event_cannot_take_the_quarter_of_another),
 		TEST(the_budget_grows_with_the_cores_that_the_process_uses),
 		TEST(the_process_clock_is_read_rarely_unless_the_budget_is_near),
-		TEST(only_allocation_and_lock_samples_are_limited_to_2000_a_second),
 		TEST(work_on_the_agents_threads_is_governed_but_not_reported_twice),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
