@@ -68,6 +68,7 @@ enum record_type {
 	RECORD_COLLECTED,
 	RECORD_PREEMPTIBLE, /* stop as soon as another CLI connects */
 	RECORD_FLUSH_FAST,  /* send samples at once: their classes are being unloaded */
+	RECORD_ALLOCATED,
 };
 
 enum protocol_event {
@@ -247,6 +248,33 @@ struct protocol_anchor {
 	uint64_t fp;
 };
 
+/* Where a sampled object is. Only a JVM with a biased sampler has other values than the first. */
+enum protocol_placement {
+	PLACED_IN_TLAB,
+	PLACED_OUTSIDE,
+	PLACED_AFTER_DISTURBANCE, /* first in a TLAB, after a collection or an object outside one */
+};
+
+struct protocol_allocation {
+	uint32_t size;
+	uint32_t interval;   /* at which the JVM drew this sample */
+	uint32_t tlab_bytes; /* the usual size of the thread's TLABs; 0 if that does not matter */
+	uint8_t placement;
+	uint8_t is_counted; /* the thread's ALLOCATED record includes this object */
+	uint8_t unused[2];
+};
+
+/* The JVM's exact count of a thread's allocated bytes. Sent when the thread or the sampling ends.
+ */
+struct record_allocated {
+	struct record_header header;
+	int64_t bytes;
+	int64_t placed_bytes;  /* the part of `bytes` that is known to be inside or outside TLABs */
+	int64_t outside_bytes; /* of that part */
+	uint32_t tid;
+	uint32_t is_new; /* the thread started during the capture */
+};
+
 /*
  * Followed by the Java frames, leaf first; the subject's class signature; and the stack copy.
  *
@@ -264,6 +292,7 @@ struct record_sample {
 	uint64_t key;
 	struct arch_regs registers; /* zero if there is nothing to unwind */
 	struct protocol_anchor anchor;
+	struct protocol_allocation allocation;
 	uint64_t stack_address; /* of the copy's first byte */
 	uint32_t stack_bytes;
 	uint32_t tid;

@@ -35,6 +35,11 @@ struct tracked_object {
 	bool is_survivor;
 };
 
+/* Each is TABLE_NONE if there is no such row. */
+struct allocation_rows {
+	uint32_t weight, pending, object;
+};
+
 enum profile_kind profile_of_event(enum protocol_event event)
 {
 	static const enum profile_kind kinds[] = {PROFILE_CPU, PROFILE_WALL, PROFILE_ALLOC,
@@ -60,7 +65,9 @@ void samples_init(struct samples *samples, struct capture_session *session)
 		.sites =
 			table_of(sizeof(struct allocation_site),
 				 offsetof(struct allocation_site, survivors), SAMPLES_MAX_ROWS / 2),
+		.allocations = table_of(sizeof(struct allocation_rows), 0, SAMPLES_MAX_ROWS),
 	};
+	alloc_weights_init(&samples->alloc_weights);
 	raw_traces_init(&samples->raw_traces, session->model);
 	thread_registry_init(&samples->thread_registry);
 }
@@ -73,6 +80,8 @@ void samples_deinit(struct samples *samples)
 	table_deinit(&samples->waits);
 	table_deinit(&samples->objects);
 	table_deinit(&samples->sites);
+	table_deinit(&samples->allocations);
+	alloc_weights_deinit(&samples->alloc_weights);
 }
 
 int64_t samples_capture_time(const struct samples *samples, enum protocol_event event,
@@ -122,16 +131,9 @@ static struct sample instant_sample(const struct samples *samples, enum protocol
 			       .count = 1};
 }
 
-/* Live objects can need allocation sampling for longer than the allocation profile lasts. */
-static void add_allocation(struct samples *samples, const struct decoded_sample *decoded)
+/* Returns its row in `objects`. */
+static uint32_t track_object(struct samples *samples, const struct decoded_sample *decoded)
 {
-	const struct profile_request *profiles = samples->session->request->profiles;
-	int64_t asked_ns = profiles[PROFILE_ALLOC].duration_ns;
-	if (asked_ns >= profiles[PROFILE_LIVE].duration_ns || decoded->record.time_ns < asked_ns)
-		add_decoded(samples, EVENT_ALLOC, decoded,
-			    instant_sample(samples, EVENT_ALLOC, &decoded->record));
-	if (!decoded->record.key)
-		return;
 	struct tracked_object object = {
 		.key = decoded->record.key,
 		.sample = instant_sample(samples, EVENT_LIVE, &decoded->record)};
@@ -143,8 +145,57 @@ static void add_allocation(struct samples *samples, const struct decoded_sample 
 	struct allocation_site *site = table_row(&samples->sites, object.site);
 	if (site)
 		site->allocated_bytes += (double)object.sample.weight;
-	if (table_intern(&samples->objects, &object) == TABLE_NONE)
+	uint32_t row = table_intern(&samples->objects, &object);
+	if (row == TABLE_NONE)
 		samples->session->model->profiles[PROFILE_LIVE].lost++;
+	return row;
+}
+
+/* Live objects can need allocation sampling for longer than the allocation profile lasts. */
+static void add_allocation(struct samples *samples, const struct decoded_sample *decoded)
+{
+	const struct record_sample *record = &decoded->record;
+	const struct profile_request *profiles = samples->session->request->profiles;
+	int64_t asked_ns = profiles[PROFILE_ALLOC].duration_ns;
+	struct sample sample = instant_sample(samples, EVENT_ALLOC, record);
+	struct allocation_rows rows = {alloc_weights_add_sample(&samples->alloc_weights,
+								record->tid, sample.weight,
+								&record->allocation),
+				       TABLE_NONE, TABLE_NONE};
+	if (asked_ns >= profiles[PROFILE_LIVE].duration_ns || record->time_ns < asked_ns)
+		rows.pending = add_decoded(samples, EVENT_ALLOC, decoded, sample);
+	if (record->key)
+		rows.object = track_object(samples, decoded);
+	table_append(&samples->allocations, &rows);
+}
+
+static void add_allocated(struct samples *samples, struct cursor *record)
+{
+	struct record_allocated count;
+	if (cursor_copy(record, &count, sizeof count))
+		alloc_weights_add_count(&samples->alloc_weights, &count);
+}
+
+static void scale_weight(struct sample *sample, double factor)
+{
+	if (sample)
+		sample->weight = (int64_t)MAX(
+			MIN((double)sample->weight * factor, (double)(int64_t)WEIGHT_MAX), 1);
+}
+
+static void correct_allocations(struct samples *samples)
+{
+	double bias = alloc_weights_finish(&samples->alloc_weights);
+	const struct allocation_rows *rows;
+	for (uint32_t i = 0; (rows = table_row(&samples->allocations, i)); i++) {
+		double factor = alloc_weights_factor(&samples->alloc_weights, rows->weight);
+		struct tracked_object *object = table_row(&samples->objects, rows->object);
+		scale_weight(samples_of_pending(samples, rows->pending), factor);
+		scale_weight(object ? &object->sample : NULL, factor);
+	}
+	if (samples->allocations.count)
+		model_set_number(samples->session->model, FACT_ALLOC_BIAS_PERMILLE,
+				 (int64_t)(bias * 1000));
 }
 
 static void count_survivor(struct samples *samples, const struct tracked_object *object,
@@ -372,6 +423,8 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 		raw_traces_add_method(&samples->raw_traces, record);
 	else if (type == RECORD_THREAD)
 		add_name(samples, record);
+	else if (type == RECORD_ALLOCATED)
+		add_allocated(samples, record);
 	else if (type == RECORD_THREAD_START)
 		add_thread_start(samples, record);
 	else
@@ -418,6 +471,7 @@ void samples_complete(struct samples *samples, int64_t end_ns)
 		wall_spans_end(samples, registered, end_ns);
 	for (uint32_t i = 0; i < samples->waits.count; i++)
 		end_wait(samples, table_row(&samples->waits, i), end_ns);
+	correct_allocations(samples);
 	const struct tracked_object *object;
 	for (uint32_t i = 0; (object = table_row(&samples->objects, i)); i++)
 		if (object->is_survivor)

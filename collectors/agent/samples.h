@@ -2,6 +2,7 @@
 #ifndef JDIAG_COLLECTORS_AGENT_SAMPLES_H
 #define JDIAG_COLLECTORS_AGENT_SAMPLES_H
 
+#include "collectors/agent/alloc_weights.h"
 #include "collectors/agent/raw_traces.h"
 #include "collectors/agent/thread_registry.h"
 
@@ -33,6 +34,8 @@ struct samples {
 	struct table waits;   /* monitor waits, by key */
 	struct table objects; /* objects that the agent tracks, by key */
 	struct table sites;   /* their totals, by stack and class */
+	struct alloc_weights alloc_weights;
+	struct table allocations; /* the rows in `pending` and `objects` of each of its samples */
 	uint64_t rounds;
 	uint32_t thread_events;
 	int64_t offset_ns;	       /* when the agent started, in the capture's time */

@@ -52,6 +52,7 @@ enum fact_type {
 	X(ALLOCATOR, "target", "malloc", FACT_TEXT, STRING_TRUSTED)                                \
 	X(ACCOUNT_ESTIMATED, "target", "memory_parts_estimated", FACT_BOOLEAN, STRING_TRUSTED)     \
 	X(LIVE_TESTED_NS, "target", "live_tested_until_ns", FACT_NUMBER, STRING_TRUSTED)           \
+	X(ALLOC_BIAS_PERMILLE, "target", "alloc_bias_permille", FACT_NUMBER, STRING_TRUSTED)       \
 	X(CGROUP_VERSION, "target", "cgroup_version", FACT_NUMBER, STRING_TRUSTED)                 \
 	X(CONDITION, "target", "condition", FACT_TEXT, STRING_TRUSTED)                             \
 	X(STALLED_BY, "target", "stalled_by", FACT_TEXT_LIST, STRING_THREAD_NAME)                  \

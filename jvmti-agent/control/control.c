@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "jvmti-agent/control/channel.h"
+#include "jvmti-agent/jvm/alloc_counters.h"
 #include "jvmti-agent/jvm/live_objects.h"
 #include "jvmti-agent/jvm/methods.h"
 #include "jvmti-agent/jvm/worker.h"
@@ -72,6 +73,7 @@ static bool allocate(struct agent_session *session)
 	session->idle_filter = idle_filter_create();
 	session->methods = methods_create();
 	session->live = live_objects_create();
+	session->alloc_counters = alloc_counters_create();
 	return session->stack_copy && session->handler_buffers && session->idle_filter &&
 	       session->methods && session->live && ring_init(&session->ring, RING_BYTES) &&
 	       thread_table_init(&session->threads);
@@ -89,6 +91,7 @@ static void release(struct agent_session *session)
 	thread_table_deinit(&session->threads);
 	methods_destroy(session->methods);
 	live_objects_destroy(session->live);
+	alloc_counters_destroy(session->alloc_counters);
 	if (session->memory >= 0)
 		close(session->memory);
 }
@@ -152,8 +155,10 @@ static int64_t update_active_events(struct agent_session *session, int64_t time_
 		if (config->duration_ns[event] < next_ns)
 			next_ns = config->duration_ns[event];
 	}
-	if (atomic_exchange(&session->active, active) != active)
+	if (atomic_exchange(&session->active, active) != active) {
+		os_flag_set(&session->worker_wakeup);
 		timers_sync_all(session);
+	}
 	return next_ns - time_ns;
 }
 

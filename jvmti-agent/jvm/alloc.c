@@ -1,5 +1,6 @@
 #include "jvmti-agent/jvm/alloc.h"
 
+#include "jvmti-agent/jvm/alloc_counters.h"
 #include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/jvm/live_objects.h"
 #include "jvmti-agent/jvm/stack_traces.h"
@@ -42,7 +43,7 @@ enum protocol_start_error alloc_begin(struct agent_session *session)
 	init_rates(session);
 	if (apply_interval(session) && jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true))
 		return START_OK;
-	alloc_end();
+	alloc_end(session);
 	return START_UNSUPPORTED;
 }
 
@@ -56,8 +57,9 @@ void alloc_adjust_rates(struct agent_session *session)
 		(void)apply_interval(session);
 }
 
-void alloc_end(void)
+void alloc_end(struct agent_session *session)
 {
+	alloc_counters_report_all(session);
 	jvmti_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
 	(void)JVMTI(SetHeapSamplingInterval, HOTSPOT_DEFAULT_INTERVAL);
 	(void)JVMTI(RelinquishCapabilities, &capability);
@@ -83,10 +85,18 @@ static uint32_t exchange_thread_interval(struct agent_session *session, struct t
 	return kept >> 32 == tid ? (uint32_t)kept : HOTSPOT_DEFAULT_INTERVAL;
 }
 
-void alloc_on_thread_start(struct agent_session *session, JNIEnv *jni, jthread thread)
+void alloc_on_thread_start(struct agent_session *session, struct thread_slot *slot)
+{
+	if (!(session->active & EVENT_BIT(EVENT_ALLOC)))
+		return;
+	exchange_thread_interval(session, slot);
+	alloc_counters_on_thread_start(session, slot);
+}
+
+void alloc_on_thread_end(struct agent_session *session, JNIEnv *jni, const struct thread_slot *slot)
 {
 	if (session->active & EVENT_BIT(EVENT_ALLOC))
-		exchange_thread_interval(session, java_threads_current(session, jni, thread).slot);
+		alloc_counters_on_thread_end(session, jni, slot);
 }
 
 /* 1 - exp(-x), without libm: a short series for x / 2^n, then 1 - e^-2y = p (2 - p), n times. */
@@ -101,20 +111,10 @@ static double sample_probability(double x)
 	return probability;
 }
 
-/* The number of allocated bytes that one sampled object represents. */
+/* The bytes that one sampled object represents, if the gaps between samples are exponential. */
 static int64_t sample_weight(double size, double interval)
 {
-	/* The gaps between samples are exponential, so this is unbiased. */
-	double probability = sample_probability(size / interval);
-	if (agent.jvmti_major != 11)
-		return (int64_t)(size / probability);
-
-	/*
-	 * JDK 11 shortens each gap by the last object's overshoot. This is the mean for equal
-	 * sizes.
-	 */
-	double odds_against = (1 - probability) / probability;
-	return (int64_t)(size * (1 + size / interval * odds_against * odds_against));
+	return (int64_t)(size / sample_probability(size / interval));
 }
 
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
@@ -128,6 +128,9 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 	uint32_t interval = exchange_thread_interval(session, caller.slot);
 	if (alloc_interval_count_sample(&session->alloc_interval, interval))
 		(void)apply_interval(session);
+	struct protocol_allocation allocation = {
+		.size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX, .interval = interval};
+	alloc_counters_on_sample(session, &caller, object, &allocation);
 	bool tracks = session->active & EVENT_BIT(EVENT_LIVE);
 	uint32_t site = tracks ? live_objects_site(jni, size) : 0;
 	struct rate_limiter *limiter = tracks && live_objects_is_garbage(session->live, site)
@@ -140,6 +143,7 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 		struct record_sample sample = {
 			.time_ns = agent_time_ns(session),
 			.weight = sample_weight((double)size, interval) * divisor,
+			.allocation = allocation,
 			.events = EVENT_BIT(EVENT_ALLOC),
 		};
 		if (tracks)

@@ -9,10 +9,12 @@
 
 enum protocol_start_error alloc_begin(struct agent_session *session);
 void alloc_adjust_rates(struct agent_session *session);
-void alloc_end(void);
+void alloc_end(struct agent_session *session);
 
-/* Runs on the new thread. */
-void alloc_on_thread_start(struct agent_session *session, JNIEnv *jni, jthread thread);
+/* These two run on the thread itself. `slot` may be NULL. */
+void alloc_on_thread_start(struct agent_session *session, struct thread_slot *slot);
+void alloc_on_thread_end(struct agent_session *session, JNIEnv *jni,
+			 const struct thread_slot *slot);
 
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
 			     jclass class, jlong size);

@@ -250,7 +250,7 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	if (!shutdown_hook_on_thread_start(jni, thread)) {
 		register_thread(session, jni, thread, os_tid(),
 				(uintptr_t)jni - agent.vm.thread_jni, true);
-		alloc_on_thread_start(session, jni, thread);
+		alloc_on_thread_start(session, find_own_slot(session, jni));
 		thread_start_report(session, jni, thread);
 	}
 	agent_leave();
@@ -265,6 +265,7 @@ void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	struct thread_table *threads = &session->threads;
 	struct thread_slot *slot = thread_table_own_slot(threads);
 	if (slot && slot->phase == SLOT_ACTIVE) {
+		alloc_on_thread_end(session, jni, slot);
 		int64_t wanted_ns = atomic_exchange(&slot->name_request_ns, NO_TIME);
 		if (wanted_ns != NO_TIME)
 			java_threads_read_name(session, jni, slot, thread, wanted_ns);

@@ -122,6 +122,47 @@ static void discover_code_cache(struct vm *vm, struct field_table *table)
 		word_at(table, require_field(table, "StubRoutines", "_call_stub_return_address"));
 }
 
+/*
+ * From JDK 11 to 24 three more fields are needed, which VMStructs omits. They are used only if the
+ * fields around them are exactly where they are in those releases.
+ */
+static void discover_tlab_statistics(struct vm_tlab *tlab, const struct field_table *table)
+{
+	const char *type = "ThreadLocalAllocBuffer";
+	const uintptr_t word = sizeof(uintptr_t), average_bytes = 24;
+	uintptr_t waste_limit = find_field(table, type, "_refill_waste_limit");
+	tlab->end = find_field(table, type, "_end");
+	tlab->desired_words = find_field(table, type, "_desired_size");
+	tlab->refills = find_field(table, type, "_number_of_refills");
+	tlab->slow_allocations = find_field(table, type, "_slow_allocations");
+	tlab->refill_waste = find_field(table, type, "_slow_refill_waste");
+	if (tlab->refill_waste == ABSENT)
+		tlab->refill_waste = find_field(table, type, "_refill_waste");
+	tlab->bytes_at_gc = waste_limit + word;
+	tlab->filled_words = tlab->slow_allocations / word * word + word;
+
+	/* The fix of the sampler removed _bytes_since_last_sample_point, after `bytes_at_gc`. */
+	tlab->has_biased_sampler =
+		tlab->end < tlab->desired_words && tlab->desired_words < waste_limit &&
+		waste_limit < tlab->refills && tlab->refills == tlab->bytes_at_gc + 2 * word &&
+		tlab->refills < tlab->refill_waste && tlab->refill_waste < tlab->slow_allocations &&
+		tlab->slow_allocations < tlab->thread_allocated &&
+		tlab->filled_words + word + average_bytes == tlab->thread_allocated;
+}
+
+static void discover_tlab(struct vm_tlab *tlab, struct field_table table)
+{
+	tlab->in_thread = thread_field(&table, "_tlab");
+	tlab->thread_allocated = thread_field(&table, "_allocated_bytes") - tlab->in_thread;
+	tlab->start = require_field(&table, "ThreadLocalAllocBuffer", "_start");
+	tlab->top = require_field(&table, "ThreadLocalAllocBuffer", "_top");
+	if (table.incomplete || tlab->thread_allocated > VM_TLAB_MAX_BYTES - sizeof(int64_t) ||
+	    tlab->start > tlab->thread_allocated || tlab->top > tlab->thread_allocated)
+		return;
+	tlab->view_bytes = tlab->thread_allocated + sizeof(int64_t);
+	discover_tlab_statistics(tlab, &table);
+}
+
 jfieldID vm_find_field(JNIEnv *jni, jclass class, const char *name, const char *type)
 {
 	jfieldID field = class ? (*jni)->GetFieldID(jni, class, name, type) : NULL;
@@ -213,6 +254,7 @@ void vm_discover_layout(struct vm *vm, JNIEnv *jni, bool has_virtual_threads)
 	vm->os_thread_state = find_field(&table, "OSThread", "_state") + 1;
 	discover_thread_states(vm, &table);
 	discover_code_cache(vm, &table);
+	discover_tlab(&vm->tlab, table);
 	vm->view_bytes = thread_view_bytes(vm);
 	vm->known = !table.incomplete && vm->view_bytes <= VM_THREAD_MAX_BYTES &&
 		    discover_own_thread(vm, jni, has_virtual_threads);

@@ -88,7 +88,7 @@ static void end_expired_events(struct worker *worker)
 	if (expired & EVENT_BIT(EVENT_WALL))
 		idle_filter_end(worker->session->idle_filter);
 	if (expired & EVENT_BIT(EVENT_ALLOC))
-		alloc_end();
+		alloc_end(worker->session);
 	if (expired & EVENT_BIT(EVENT_LIVE))
 		live_objects_final_sweep(worker->session, worker->jni);
 	if (expired & EVENT_BIT(EVENT_LOCK))

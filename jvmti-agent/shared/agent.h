@@ -61,6 +61,7 @@ struct agent_session {
 	struct idle_filter *idle_filter;
 	struct methods *methods;
 	struct live_objects *live;
+	struct alloc_counters *alloc_counters;
 	struct governor governor;
 	struct alloc_interval alloc_interval;
 	struct rate_limiter

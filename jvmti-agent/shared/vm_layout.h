@@ -33,6 +33,22 @@ struct agct_trace {
 	struct agct_frame *frames;
 };
 
+#define VM_TLAB_MAX_BYTES 256
+
+/* A thread's ThreadLocalAllocBuffer. All offsets but the first are from its start. */
+struct vm_tlab {
+	uintptr_t in_thread;
+	uintptr_t start, top;
+	uintptr_t thread_allocated; /* Thread::_allocated_bytes, which follows it */
+	uintptr_t view_bytes;	    /* up to the end of that; 0 if the layout is not known */
+
+	bool has_biased_sampler; /* the offsets below are valid */
+	uintptr_t end, desired_words;
+
+	/* Statistics since the last garbage collection. */
+	uintptr_t bytes_at_gc, filled_words, refill_waste, refills, slow_allocations;
+};
+
 struct vm {
 	void *library;
 	void (*agct)(struct agct_trace *trace, jint depth, void *context);
@@ -59,6 +75,8 @@ struct vm {
 	uintptr_t thread_os_thread;
 	uintptr_t os_thread_id;
 	uintptr_t os_thread_state; /* plus one; 0 on JDK 8, which does not export it */
+
+	struct vm_tlab tlab;
 
 	/* 2 on JDK 28, which has no transition states and halves the numbers. */
 	int state_factor;
