@@ -30,6 +30,15 @@ bool arch_is_near_call_stub(uint64_t pc, uint64_t call_stub_return);
 
 struct arch_regs arch_regs_from_ucontext(const ucontext_t *context);
 
+#define ARCH_POSITION_WORDS 3
+
+/*
+ * If the frame whose return address is stored at `address` looks like an interpreted one, reads the
+ * slots that can hold its method and its bytecode position, in any release.
+ */
+bool arch_read_interpreted_position(const struct snapshot *snapshot, uint64_t address,
+				    uint64_t words[ARCH_POSITION_WORDS]);
+
 /* Part 2, registers.c: the registers as ptrace, libunwind and HotSpot number them. */
 
 /* For a thread that this process has stopped with ptrace. Returns 0, or -1 with errno set. */

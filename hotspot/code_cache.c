@@ -209,7 +209,8 @@ static bool validate_blob(struct hotspot *vm, struct blob *blob)
 		return blob->kind != BLOB_NONE;
 	const struct layout *layout = &vm->layout;
 	uint8_t bytes[LAYOUT_MAX_OFFSET];
-	struct cursor header = hotspot_copy(vm, blob->address, bytes, layout->nmethod_bytes);
+	struct cursor header =
+		hotspot_copy_metadata(vm, blob->address, bytes, layout->nmethod_bytes);
 
 	/* Compile ids are unique, and a stub is never replaced by another of the same name. */
 	const uint64_t fields[] = {
@@ -240,9 +241,9 @@ static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *
 	for (uint64_t low = 0, high = count; low < high;) {
 		uint64_t middle = low + (high - low) / 2;
 		uint8_t bytes[LAYOUT_MAX_OFFSET];
-		struct cursor desc =
-			hotspot_copy(vm, blob->pc_descs.begin + middle * layout->pc_desc_bytes,
-				     bytes, layout->pc_desc_bytes);
+		struct cursor desc = hotspot_copy_metadata(
+			vm, blob->pc_descs.begin + middle * layout->pc_desc_bytes, bytes,
+			layout->pc_desc_bytes);
 		uint64_t at = blob->code.begin +
 			      (uint64_t)(int32_t)hotspot_field(desc, layout->pc_desc_offset, 4);
 		if (at < pc) {
@@ -276,7 +277,8 @@ static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t off
 {
 	while (offset) {
 		uint8_t bytes[SCOPE_MAX_BYTES];
-		struct cursor stream = hotspot_copy(vm, blob->scopes + offset, bytes, sizeof bytes);
+		struct cursor stream =
+			hotspot_copy_metadata(vm, blob->scopes + offset, bytes, sizeof bytes);
 		uint32_t numbers[SCOPE_NUMBER_COUNT];
 		for (size_t i = 0; i < COUNT_OF(numbers); i++)
 			numbers[i] = hotspot_read_uint(vm, &stream);

@@ -112,12 +112,15 @@ void hotspot_deinit(struct hotspot *vm)
 				  &vm->method_entries};
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
+	free(vm->call_sites);
+	vm->call_sites = NULL;
 }
 
 void hotspot_refresh(struct hotspot *vm, bool unloading)
 {
 	vm->code_epoch++;
 	vm->class_epoch += unloading;
+	vm->call_site_epoch += unloading;
 	metadata_trim_caches(vm);
 	code_cache_trim_caches(vm);
 }
@@ -165,6 +168,12 @@ uint32_t hotspot_read_uint(const struct hotspot *vm, struct cursor *stream)
 struct cursor hotspot_copy(const struct hotspot *vm, uint64_t address, uint8_t *bytes, size_t count)
 {
 	return cursor_over(bytes, vm->memory->read(vm->memory, address, bytes, count));
+}
+
+struct cursor hotspot_copy_metadata(const struct hotspot *vm, uint64_t address, uint8_t *bytes,
+				    size_t count)
+{
+	return cursor_over(bytes, memory_read_through_cache(vm->memory, address, bytes, count));
 }
 
 uint64_t hotspot_field(struct cursor copy, uint64_t offset, size_t width)

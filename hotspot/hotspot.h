@@ -63,7 +63,9 @@ struct hotspot {
 	struct table locations;
 	struct table scopes;
 	struct table stub_names;
-	struct table method_entries; /* struct arch_method_entry */
+	struct table method_entries;  /* struct arch_method_entry */
+	struct call_site *call_sites; /* see call_sites.h */
+	uint32_t call_site_epoch;
 };
 
 /* Fails if the JVM's layout is not known. hotspot_deinit accepts a failed or zeroed struct. */
@@ -72,7 +74,7 @@ void hotspot_deinit(struct hotspot *vm);
 
 /*
  * Starts a new code epoch, because compiled code may have been freed. With `unloading`, also starts
- * a new class epoch.
+ * a new class epoch and clears the cache of call sites.
  */
 void hotspot_refresh(struct hotspot *vm, bool unloading);
 
@@ -91,6 +93,10 @@ uint32_t hotspot_read_uint(const struct hotspot *vm, struct cursor *stream);
 /* Copies as much as can be read of `count` bytes, and returns a cursor over that. */
 struct cursor hotspot_copy(const struct hotspot *vm, uint64_t address, uint8_t *bytes,
 			   size_t count);
+
+/* The same for metadata and debug information, which may come from the memory's read cache. */
+struct cursor hotspot_copy_metadata(const struct hotspot *vm, uint64_t address, uint8_t *bytes,
+				    size_t count);
 
 /* Reads a field from the copy of a structure; 0 if the field is outside the copy. */
 uint64_t hotspot_field(struct cursor copy, uint64_t offset, size_t width);

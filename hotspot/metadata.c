@@ -52,7 +52,8 @@ static size_t read_symbol(const struct hotspot *vm, uint64_t symbol, char text[S
 	size_t length =
 		symbol % 8 ? 0 : memory_number(vm->memory, symbol + vm->layout.symbol_length, 2);
 	if (length >= SYMBOL_MAX_BYTES ||
-	    !memory_read(vm->memory, symbol + vm->layout.symbol_body, text, length))
+	    memory_read_through_cache(vm->memory, symbol + vm->layout.symbol_body, text, length) !=
+		    length)
 		length = 0;
 	for (size_t i = 0; i < length; i++)
 		if ((unsigned char)text[i] < ' ')
@@ -101,7 +102,7 @@ static bool read_method_fields(const struct hotspot *vm, uint64_t address,
 		address % 8 ? 0 : memory_word(vm->memory, address + layout->method_const);
 	if (!const_method || const_method % 8)
 		return false;
-	struct cursor copy = hotspot_copy(vm, const_method, bytes, layout->const_bytes);
+	struct cursor copy = hotspot_copy_metadata(vm, const_method, bytes, layout->const_bytes);
 	*fields = (struct method_fields){
 		.const_method = const_method,
 		.pool = hotspot_field(copy, layout->const_pool, 8),
@@ -192,8 +193,8 @@ static int32_t line_at(const struct hotspot *vm, const struct java_method *metho
 	size_t count = method->lines_end > method->bytecodes.end
 			       ? method->lines_end - method->bytecodes.end
 			       : 0;
-	struct cursor table = hotspot_copy(vm, method->bytecodes.end, bytes,
-					   count < sizeof bytes ? count : sizeof bytes);
+	struct cursor table = hotspot_copy_metadata(vm, method->bytecodes.end, bytes,
+						    count < sizeof bytes ? count : sizeof bytes);
 
 	uint32_t at = 0, line = 0, best_at = 0, best_line = LINE_UNKNOWN;
 	for (uint32_t step; (step = (uint32_t)cursor_le(&table, 1));) {

@@ -1,5 +1,6 @@
 #include "hotspot/walk.h"
 
+#include "hotspot/call_sites.h"
 #include "hotspot/frames.h"
 #include "hotspot/metadata.h"
 
@@ -188,15 +189,38 @@ static enum step step(struct walker *walker)
 		return step_out_of_virtual_thread(walker, false);
 	if (looks_like_return_barrier(vm, location.blob, pc))
 		return step_past_return_barrier(walker);
+
+	/* A deoptimized frame's pc is a handler's, and stands for many calls. */
+	if (location.blob->kind != BLOB_COMPILED || pc < location.blob->stubs)
+		call_sites_add(vm, pc, &location);
 	return step_compiled(walker, &location);
+}
+
+/* Passes as many compiled frames as the cache knows. `step` deals with whatever stops it. */
+static void skip_known_calls(struct walker *walker)
+{
+	struct walk *walk = walker->walk;
+	struct frame_regs caller;
+	for (const struct call_site *site;
+	     (site = call_sites_find(walker->vm, walker->at.pc)) &&
+	     walk->count <= WALK_MAX_FRAMES - CALL_SITE_MAX_FRAMES &&
+	     arch_caller_by_frame_size(walker->snapshot, walker->at.sp,
+				       site->frame_words * sizeof(uint64_t), &caller) &&
+	     move_to(walker, caller) == STEP_TAKEN;) {
+		memcpy(walk->frames + walk->count, site->frames, sizeof site->frames);
+		walk->count += site->frame_count;
+	}
 }
 
 /* Walks to the base of the stack. On failure, resets the walk to `restore`. */
 static bool walk_to_base(struct walker *walker, enum step result, struct restore_point restore)
 {
 	struct walk *walk = walker->walk;
-	while (result == STEP_TAKEN)
+	while (result == STEP_TAKEN) {
+		if (!walk->wants_monitors)
+			skip_known_calls(walker);
 		result = step(walker);
+	}
 	if (result == STEP_AT_BASE)
 		walk->end = WALK_COMPLETE;
 	else if (result == STEP_TRUNCATED && walk->count >= restore.count + TRUNCATED_MIN_FRAMES)

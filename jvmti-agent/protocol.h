@@ -21,7 +21,7 @@
 
 #include "arch/regs.h"
 
-#define PROTOCOL_VERSION 5
+#define PROTOCOL_VERSION 6
 #define PROTOCOL_MAX_RECORD_BYTES (512 * 1024)
 #define PROTOCOL_MAX_STACK_BYTES (256 * 1024)
 #define PROTOCOL_MAX_FRAMES 2048
@@ -33,6 +33,9 @@
 
 /* More allocation or lock samples than this use more memory without improving the profile. */
 #define PROTOCOL_MAX_SAMPLES_PER_SECOND 2000
+/* A stack's hash has the number of a period of this length in its lowest bits. */
+#define PROTOCOL_HASH_PERIOD_NS INT64_C(2000000000)
+#define PROTOCOL_HASH_PERIOD_MASK UINT64_C(0xff)
 
 /* A virtual thread's wait has this bit and its Java id as the key. Other keys contain the tid. */
 #define PROTOCOL_VTHREAD_KEY_BIT (UINT64_C(1) << 63)
@@ -186,6 +189,9 @@ struct record_status {
 	uint32_t skipped_wait_ms;
 	uint32_t has_skipped_waits;
 	uint32_t peak_alloc_interval;
+
+	/* The CPU time that the ticks have missed, beyond chance. See `is_tick_remainder`. */
+	int64_t missed_by_ticks_ns;
 };
 
 /*
@@ -283,6 +289,8 @@ struct record_allocated {
  * Alloc  `weight` is bytes. A `key` means that the object is tracked for EVENT_LIVE.
  * Lock   The wait began at `since_ns` and lasts until the WAIT_END with this `key`. Its first
  *        PROTOCOL_SHORT_WAIT_NS count `weight` times.
+ *
+ * A sample with a `stack_hash` and no copy has the stack of the earlier sample with that hash.
  */
 struct record_sample {
 	struct record_header header;
@@ -290,6 +298,7 @@ struct record_sample {
 	int64_t since_ns;
 	int64_t weight;
 	uint64_t key;
+	uint64_t stack_hash;	    /* or 0; see shared/stack_hash.h */
 	struct arch_regs registers; /* zero if there is nothing to unwind */
 	struct protocol_anchor anchor;
 	struct protocol_allocation allocation;
@@ -302,6 +311,12 @@ struct record_sample {
 	uint8_t state;
 	int8_t failure;
 	uint8_t is_truncated; /* the stack is larger than the copy */
+
+	/*
+	 * CPU time of a thread that fewer ticks hit than expected. Other threads were hit more
+	 * often, so these samples count only up to the status's `missed_by_ticks_ns` in all.
+	 */
+	uint8_t is_tick_remainder;
 };
 
 /* One thread of a dump. Followed by its frames, leaf first, and its name. */

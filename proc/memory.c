@@ -8,6 +8,7 @@
 #define BLOCKS 32
 
 struct memory_cache {
+	uint32_t used; /* a bit for each block that has been written */
 	uint64_t addresses[BLOCKS];
 	uint8_t bytes[BLOCKS][BLOCK_BYTES];
 };
@@ -55,13 +56,18 @@ bool memory_read(const struct memory *memory, uint64_t address, void *out, size_
 
 void memory_cache_begin(struct memory *memory)
 {
-	memory->cache = calloc(1, sizeof *memory->cache);
+	memory->cache = malloc(sizeof *memory->cache);
+	if (memory->cache)
+		memory->cache->used = 0;
+	memory_cache_invalidate(memory);
 }
 
 void memory_cache_end(struct memory *memory)
 {
-	if (memory->cache)
-		explicit_bzero(memory->cache, sizeof *memory->cache); /* it holds Java heap data */
+	for (size_t i = 0; memory->cache && i < BLOCKS; i++)
+		if (memory->cache->used & 1U << i)
+			explicit_bzero(memory->cache->bytes[i],
+				       BLOCK_BYTES); /* it holds Java heap data */
 	free(memory->cache);
 	memory->cache = NULL;
 }
@@ -80,11 +86,19 @@ static bool read_cached(const struct memory *memory, uint64_t address, void *out
 	uint64_t block = address - offset;
 	if (!cache || !block || offset + count > BLOCK_BYTES)
 		return false;
+	cache->used |= 1U << index;
 	if (cache->addresses[index] != block)
 		cache->addresses[index] =
 			memory_read(memory, block, cache->bytes[index], BLOCK_BYTES) ? block : 0;
 	memcpy(out, cache->bytes[index] + offset, count);
 	return cache->addresses[index];
+}
+
+size_t memory_read_through_cache(const struct memory *memory, uint64_t address, void *out,
+				 size_t count)
+{
+	return read_cached(memory, address, out, count) ? count
+							: memory->read(memory, address, out, count);
 }
 
 uint64_t memory_number(const struct memory *memory, uint64_t address, size_t width)

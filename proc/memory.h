@@ -39,6 +39,10 @@ uint64_t memory_word(const struct memory *memory, uint64_t address);
 void memory_cache_begin(struct memory *memory);
 void memory_cache_end(struct memory *memory);
 
+/* Reads through that cache, if it is enabled. Returns how many bytes it could read. */
+size_t memory_read_through_cache(const struct memory *memory, uint64_t address, void *out,
+				 size_t count);
+
 /* Empties that cache, so that no later value is older than this call. */
 void memory_cache_invalidate(const struct memory *memory);
 

@@ -4,6 +4,7 @@
  */
 #include "arch/arch.h"
 #include "arch/x86_64/extra_regs.h"
+#include "arch/x86_64/frame_layout.h"
 #include "core/cleanup.h"
 #include "core/cursor.h"
 
@@ -91,9 +92,12 @@ uint64_t arch_frame_slot(const struct arch_vm *vm, uint64_t fp, enum arch_frame_
 		uint8_t words_below_fp;
 		bool is_below_mirror; /* one word lower if the frame has a mirror slot */
 	} slots[] = {
-		[ARCH_SLOT_SENDER_SP] = {1, false},  [ARCH_SLOT_METHOD] = {3, false},
-		[ARCH_SLOT_LOCALS] = {6, true},	     [ARCH_SLOT_BCP] = {7, true},
-		[ARCH_SLOT_MONITOR_TOP] = {8, true}, [ARCH_SLOT_CALL_WRAPPER] = {6, false},
+		[ARCH_SLOT_SENDER_SP] = {WORDS_TO_SENDER_SP, false},
+		[ARCH_SLOT_METHOD] = {WORDS_TO_METHOD, false},
+		[ARCH_SLOT_LOCALS] = {WORDS_TO_LOCALS, true},
+		[ARCH_SLOT_BCP] = {WORDS_TO_BCP, true},
+		[ARCH_SLOT_MONITOR_TOP] = {WORDS_TO_MONITOR_TOP, true},
+		[ARCH_SLOT_CALL_WRAPPER] = {WORDS_TO_CALL_WRAPPER, false},
 	};
 	uint64_t words = slots[slot].words_below_fp;
 	if (slots[slot].is_below_mirror && vm->has_mirror_slot)

@@ -1,6 +1,7 @@
 /* Also compiled into the agent, and called by its signal handler: call nothing from here. */
 #include "arch/arch.h"
 #include "arch/x86_64/extra_regs.h"
+#include "arch/x86_64/frame_layout.h"
 
 /* The System V ABI lets a leaf function keep data, such as saved registers, this far below rsp. */
 #define RED_ZONE_BYTES 128
@@ -33,4 +34,17 @@ struct arch_regs arch_regs_from_ucontext(const ucontext_t *context)
 				  .extra = {[EXTRA_RAX] = (uint64_t)saved[REG_RAX],
 					    [EXTRA_RBX] = (uint64_t)saved[REG_RBX],
 					    [EXTRA_R13] = (uint64_t)saved[REG_R13]}};
+}
+
+bool arch_read_interpreted_position(const struct snapshot *snapshot, uint64_t address,
+				    uint64_t words[ARCH_POSITION_WORDS])
+{
+	const uint64_t word = sizeof(uint64_t), fp = address - word;
+	uint64_t sender_sp;
+	return snapshot_word(snapshot, fp - word * WORDS_TO_SENDER_SP, &sender_sp) &&
+	       sender_sp > address &&
+	       sender_sp - snapshot->stack_address <= snapshot->stack_bytes &&
+	       snapshot_word(snapshot, fp - word * WORDS_TO_METHOD, &words[0]) &&
+	       snapshot_word(snapshot, fp - word * WORDS_TO_BCP, &words[1]) &&
+	       snapshot_word(snapshot, fp - word * (WORDS_TO_BCP + 1), &words[2]);
 }

@@ -220,19 +220,23 @@ static int read_records(struct connection *connection, struct capture_session *s
 	struct cursor rest = cursor_over(connection->input.data, connection->input.length);
 	stack_reader_refresh(&session->stacks);
 	int result = 0;
+	struct memory *memory = &session->target.memory;
+	if (session->agent.phase == AGENT_RUNNING)
+		memory_cache_begin(memory);
 	while (result == 0) {
 		struct record_header header;
 		struct cursor peek = rest;
 		if (!cursor_copy(&peek, &header, sizeof header))
 			break;
 		if (header.bytes < sizeof header || header.bytes > PROTOCOL_MAX_RECORD_BYTES)
-			return error_set(err, ERROR_MALFORMED, NULL,
-					 "the agent sent a damaged record");
-		if (header.bytes > rest.left)
+			result = error_set(err, ERROR_MALFORMED, NULL,
+					   "the agent sent a damaged record");
+		if (result || header.bytes > rest.left)
 			break;
 		struct cursor record = cursor_split(&rest, header.bytes);
 		result = on_record(connection, session, header.type, &record, err);
 	}
+	memory_cache_end(memory);
 	buffer_consume(&connection->input, connection->input.length - rest.left);
 	return result;
 }
@@ -270,6 +274,8 @@ static void read_from_agent(struct connection *connection, struct capture_sessio
 			end_connection(connection, session, &err);
 		if (result)
 			return;
+		if ((size_t)count < READ_BYTES / 8 && session->agent.phase == AGENT_RUNNING)
+			break; /* another read would find nothing */
 	}
 	poll_set_add_fd(&session->polls, connection->socket);
 }
@@ -375,6 +381,8 @@ static void finish(void *state, struct capture_session *session)
 	if (session->agent.phase == AGENT_ENDED && session->request->mode == CAPTURE_MEMORY) {
 		session_add_outcome(session, "agent", OUTCOME_OK, NULL);
 	} else if (session->agent.phase == AGENT_ENDED) {
+		samples_add_missed_by_ticks(&connection->samples,
+					    connection->config.status.missed_by_ticks_ns);
 		samples_complete(&connection->samples, connection->config.status.time_ns);
 		agent_outcomes_record(&connection->config, session);
 	}

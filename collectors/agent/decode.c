@@ -89,11 +89,34 @@ static void read_stack(struct samples *samples, struct decoded_sample *decoded,
 						     session->stacks.has_unloaded;
 		walked = session->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
-	if (walked)
+	if (walked) {
 		decoded->stack =
 			stack_reader_stack(&session->stacks, failure_text(record->failure));
+		decoded->is_broken = session->stacks.walk.end == WALK_BROKEN;
+		decoded->has_virtual_thread = session->stacks.walk.mounted_count;
+	}
 	if (record->frame_count && (!walked || !record->failure))
 		decoded->trace = read_agent_stack(samples, record, frames, snapshot);
+}
+
+static void read_hashed_stack(struct samples *samples, struct decoded_sample *decoded,
+			      struct cursor frames, const struct snapshot *snapshot)
+{
+	struct model *model = samples->session->model;
+	uint64_t hash = decoded->record.stack_hash, shortened = model->stack_budget.shortened;
+	if (decoded->record.stack_bytes) {
+		read_stack(samples, decoded, frames, snapshot);
+		known_stacks_put(&samples->known_stacks, hash,
+				 (struct walked_stack){decoded->stack, decoded->is_broken,
+						       shortened != model->stack_budget.shortened,
+						       decoded->has_virtual_thread});
+		return;
+	}
+	const struct walked_stack *known = known_stacks_get(&samples->known_stacks, hash);
+	decoded->stack = known ? known->stack : model_broken_root(model, "arrived too late");
+	decoded->is_broken = !known || known->is_broken;
+	decoded->has_virtual_thread = known && known->has_virtual_thread;
+	model->stack_budget.shortened += known && known->is_shortened;
 }
 
 bool decode_sample(struct samples *samples, struct cursor *record, struct decoded_sample *decoded)
@@ -112,6 +135,9 @@ bool decode_sample(struct samples *samples, struct cursor *record, struct decode
 	if (decoded->record.subject_bytes)
 		decoded->subject = java_class_name(samples->session->model, subject,
 						   decoded->record.subject_bytes);
-	read_stack(samples, decoded, frames, &snapshot);
+	if (decoded->record.stack_hash)
+		read_hashed_stack(samples, decoded, frames, &snapshot);
+	else
+		read_stack(samples, decoded, frames, &snapshot);
 	return true;
 }

@@ -11,6 +11,8 @@ struct decoded_sample {
 	raw_trace_id trace;
 	stack_id stack;
 	string_id subject;
+	bool is_broken;		 /* jdiag walked it, and did not reach its base */
+	bool has_virtual_thread; /* jdiag walked it, and one was mounted */
 };
 
 /* Returns false if the record is damaged. */

@@ -12,6 +12,11 @@
 #define SHORT_WAITS_MAX 65536
 #define THREAD_EVENTS_MAX 100000
 
+struct tick_remainder {
+	struct sample sample;
+	struct pending_sample pending;
+};
+
 struct lock_wait {
 	uint64_t key;
 	int64_t short_waits;
@@ -68,6 +73,8 @@ void samples_init(struct samples *samples, struct capture_session *session)
 		.allocations = table_of(sizeof(struct allocation_rows), 0, SAMPLES_MAX_ROWS),
 	};
 	alloc_weights_init(&samples->alloc_weights);
+	samples->tick_remainders = table_of(sizeof(struct tick_remainder), 0, THREADS_MAX_ROWS);
+	known_stacks_init(&samples->known_stacks);
 	raw_traces_init(&samples->raw_traces, session->model);
 	thread_registry_init(&samples->thread_registry);
 }
@@ -76,6 +83,8 @@ void samples_deinit(struct samples *samples)
 {
 	raw_traces_deinit(&samples->raw_traces);
 	thread_registry_deinit(&samples->thread_registry);
+	known_stacks_deinit(&samples->known_stacks);
+	table_deinit(&samples->tick_remainders);
 	table_deinit(&samples->pending);
 	table_deinit(&samples->waits);
 	table_deinit(&samples->objects);
@@ -257,6 +266,27 @@ static void add_thread_start(struct samples *samples, struct cursor *record)
 			 start.time_ns, sample);
 }
 
+static void keep_tick_remainder(struct samples *samples, const struct decoded_sample *decoded)
+{
+	struct tick_remainder remainder = {
+		.sample = instant_sample(samples, EVENT_CPU, &decoded->record)};
+	remainder.pending = fill_from_decoded(EVENT_CPU, decoded, &remainder.sample);
+	table_append(&samples->tick_remainders, &remainder);
+}
+
+void samples_add_missed_by_ticks(struct samples *samples, int64_t missed_ns)
+{
+	double all_ns = 1;
+	struct tick_remainder *row;
+	for (uint32_t i = 0; (row = table_row(&samples->tick_remainders, i)); i++)
+		all_ns += (double)row->sample.weight;
+	double share = MIN((double)missed_ns / all_ns, 1);
+	for (uint32_t i = 0; share > 0 && (row = table_row(&samples->tick_remainders, i)); i++) {
+		row->sample.weight = (int64_t)((double)row->sample.weight * share);
+		samples_add_pending(samples, &row->sample, row->pending);
+	}
+}
+
 /*
  * Timer expiries that the kernel missed are normally added to the thread's next sample. At the end
  * there is no next sample, so a small remainder is added to the last one.
@@ -325,7 +355,7 @@ static void track_running_stack(struct samples *samples, struct decoded_sample *
 	struct capture_session *session = samples->session;
 	uint32_t tid = decoded->record.tid;
 	if (decoded->record.failure != FAILURE_NOT_SAMPLED) {
-		if (decoded->stack && session->stacks.walk.end != WALK_BROKEN)
+		if (decoded->stack && !decoded->is_broken)
 			session_set_running_stack(session, tid, decoded->stack);
 	} else if (samples->wall_reuses_cpu_stack &&
 		   decoded->record.events == EVENT_BIT(EVENT_WALL) &&
@@ -335,11 +365,10 @@ static void track_running_stack(struct samples *samples, struct decoded_sample *
 }
 
 /* The agent reports a blocked carrier as waiting, but its virtual thread is counted separately. */
-static bool is_carrier_wait(const struct samples *samples, const struct decoded_sample *decoded)
+static bool is_carrier_wait(const struct decoded_sample *decoded)
 {
 	return !(decoded->record.key & PROTOCOL_VTHREAD_KEY_BIT) &&
-	       decoded->record.failure == FAILURE_NOT_TRIED &&
-	       samples->session->stacks.walk.mounted_count;
+	       decoded->record.failure == FAILURE_NOT_TRIED && decoded->has_virtual_thread;
 }
 
 static void add_sample(struct samples *samples, struct cursor *record)
@@ -356,13 +385,15 @@ static void add_sample(struct samples *samples, struct cursor *record)
 		samples->drops_extra_cpu &&
 		samples->offset_ns + MAX(0, MIN(decoded.record.time_ns, COLLECT_MAX_DURATION_NS)) >=
 			session_profile_ns(samples->session, PROFILE_CPU);
-	if (decoded.record.events & EVENT_BIT(EVENT_CPU) && !is_extra)
+	if (decoded.record.is_tick_remainder && !is_extra)
+		keep_tick_remainder(samples, &decoded);
+	else if (decoded.record.events & EVENT_BIT(EVENT_CPU) && !is_extra)
 		add_cpu(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_WALL))
 		add_wall(samples, &decoded);
 	if (decoded.record.events & EVENT_BIT(EVENT_ALLOC))
 		add_allocation(samples, &decoded);
-	if (decoded.record.events & EVENT_BIT(EVENT_LOCK) && !is_carrier_wait(samples, &decoded))
+	if (decoded.record.events & EVENT_BIT(EVENT_LOCK) && !is_carrier_wait(&decoded))
 		begin_wait(samples, &decoded);
 }
 

@@ -3,6 +3,7 @@
 #define JDIAG_COLLECTORS_AGENT_SAMPLES_H
 
 #include "collectors/agent/alloc_weights.h"
+#include "collectors/agent/known_stacks.h"
 #include "collectors/agent/raw_traces.h"
 #include "collectors/agent/thread_registry.h"
 
@@ -29,6 +30,7 @@ struct samples {
 	bool infers_thread_starts;
 
 	struct raw_traces raw_traces;
+	struct known_stacks known_stacks;
 	struct thread_registry thread_registry;
 	struct table pending; /* the unresolved thread and stack of each sample */
 	struct table waits;   /* monitor waits, by key */
@@ -36,6 +38,7 @@ struct samples {
 	struct table sites;   /* their totals, by stack and class */
 	struct alloc_weights alloc_weights;
 	struct table allocations; /* the rows in `pending` and `objects` of each of its samples */
+	struct table tick_remainders; /* see record_sample.is_tick_remainder */
 	uint64_t rounds;
 	uint32_t thread_events;
 	int64_t offset_ns;	       /* when the agent started, in the capture's time */
@@ -47,6 +50,9 @@ void samples_deinit(struct samples *samples);
 
 /* Reads a record about samples, threads or methods. Ignores other types. */
 void samples_add(struct samples *samples, enum record_type type, struct cursor *record);
+
+/* Adds the CPU time that the ticks have missed, to the threads that had too few. Call it once. */
+void samples_add_missed_by_ticks(struct samples *samples, int64_t missed_ns);
 
 /* Ends open spans and waits at `end_ns` (agent time), and resolves all stacks and threads. */
 void samples_complete(struct samples *samples, int64_t end_ns);

@@ -12,6 +12,12 @@
 #define ROUND_NS (50 * NS_PER_MS)
 #define ROUND_COST_SHARE 100
 #define SLOW_POLL_COST_SHARE 2000
+
+/* While fewer threads than this wait for a lock, in a moving average, rounds take less. */
+#define CONTENDED_WAITERS 0.5
+#define UNCONTENDED_COST_SHARE 600
+#define AVERAGE_ROUNDS 8
+
 #define QUEUE_ROUNDS 20
 
 /* One Java thread, for as long as the capture lasts. */
@@ -28,6 +34,7 @@ struct thread_track {
 struct holders {
 	bool is_wanted;
 	bool has_cycle;
+	double mean_waiters;
 	uint32_t round;
 	uint32_t dumps; /* how many thread dumps have been examined */
 	int64_t next_ns;
@@ -191,6 +198,9 @@ static void take_round(struct holders *holders, struct capture_session *session,
 		session->metrics.blocked += wait_graph_waits_for_lock(node);
 	}
 
+	holders->mean_waiters +=
+		((double)session->metrics.blocked - holders->mean_waiters) / AVERAGE_ROUNDS;
+
 	/* The JVM keeps running during a round, so a cycle counts only if two rounds see it. */
 	bool had_cycle = holders->has_cycle;
 	holders->has_cycle = wait_graph_has_deadlock(&holders->graph);
@@ -238,6 +248,15 @@ static void read_after_dump(struct holders *holders, struct capture_session *ses
 	}
 }
 
+static int64_t cost_share(const struct holders *holders, const struct capture_session *session)
+{
+	if (session->request->poll_interval_ns)
+		return SLOW_POLL_COST_SHARE;
+	return holders->round < AVERAGE_ROUNDS || holders->mean_waiters >= CONTENDED_WAITERS
+		       ? ROUND_COST_SHARE
+		       : UNCONTENDED_COST_SHARE;
+}
+
 static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct holders *holders = state;
@@ -257,10 +276,9 @@ static enum collector_state step(void *state, struct capture_session *session)
 
 		/* The first round fills the caches. */
 		int64_t cost_ns = holders->round > 1 ? clock_own_cpu_ns() - started_ns : 0;
-		int64_t share = session->request->poll_interval_ns ? SLOW_POLL_COST_SHARE
-								   : ROUND_COST_SHARE;
-		int64_t gap_ns =
-			MAX(MAX(session->request->poll_interval_ns, cost_ns * share), ROUND_NS);
+		int64_t gap_ns = MAX(MAX(session->request->poll_interval_ns,
+					 cost_ns * cost_share(holders, session)),
+				     ROUND_NS);
 		holders->next_ns =
 			session->now_ns + gap_ns / 2 + clock_jitter_ns(session->now_ns, gap_ns);
 	}

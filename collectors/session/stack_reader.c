@@ -1,6 +1,7 @@
 #include "collectors/session/stack_reader.h"
 
 #include "core/clock.h"
+#include "hotspot/call_sites.h"
 #include "hotspot/self_check.h"
 
 #define COMPILATIONS "sun.ci.totalCompiles"
@@ -9,6 +10,9 @@
 
 /* Compiled code cannot be freed, replaced and run again in less time than this. */
 #define CODE_MAX_AGE_NS (100 * NS_PER_MS)
+
+/* See call_sites.h. */
+#define CALL_SITES_MAX_AGE_NS (2 * NS_PER_SECOND)
 
 /* Redefining a class frees methods too, and nothing counts that. */
 #define METHODS_MAX_AGE_NS (5 * NS_PER_SECOND)
@@ -83,6 +87,13 @@ int stack_reader_explain(const struct stack_reader *reader, struct error *err)
 					 : "the JVM may still give a thread dump through attach");
 }
 
+static void clear_call_sites(struct stack_reader *reader)
+{
+	call_sites_clear(&reader->vm);
+	reader->call_sites_cleared_ns = reader->code_checked_ns;
+	reader->has_older_call_sites = false;
+}
+
 void stack_reader_refresh(struct stack_reader *reader)
 {
 	if (reader->can_walk != TRISTATE_YES)
@@ -105,6 +116,9 @@ void stack_reader_refresh(struct stack_reader *reader)
 		return;
 	reader->compilations = compiled;
 	reader->code_checked_ns = now_ns;
+	reader->has_older_call_sites = true;
+	if (now_ns - reader->call_sites_cleared_ns > CALL_SITES_MAX_AGE_NS)
+		clear_call_sites(reader);
 	hotspot_refresh(&reader->vm, unloading);
 }
 
@@ -160,12 +174,16 @@ void stack_reader_leaves(struct stack_reader *reader, const struct snapshot *sna
 static void keep_java_frames(const struct model *model, struct walk *walk)
 {
 	size_t kept = 0, mounted = 0, monitor = 0;
+	bool has_seen_java = false;
 	for (size_t i = 0; i < walk->count; i++) {
 		for (; monitor < walk->monitor_count && walk->monitors[monitor].depth <= i;
 		     monitor++)
 			walk->monitors[monitor].depth = (uint32_t)kept;
-		if (model_frame(model, walk->frames[i])->kind != FRAME_JAVA)
+		/* Without add_native, other frames are only at the top. */
+		if ((!has_seen_java || walk->add_native) &&
+		    model_frame(model, walk->frames[i])->kind != FRAME_JAVA)
 			continue;
+		has_seen_java = true;
 		walk->frames[kept++] = walk->frames[i];
 		mounted += i < walk->mounted_count;
 	}
@@ -213,6 +231,11 @@ void stack_reader_walk(struct stack_reader *reader, const struct snapshot *snaps
 	walk->add_native = options & WALK_NATIVE_BETWEEN ? add_native_between : NULL;
 	walk->context = reader;
 	walk_from_top(reader, snapshot);
+	if (walk->end == WALK_BROKEN && reader->has_older_call_sites && snapshot->stack_bytes) {
+		clear_call_sites(reader);
+		begin(reader, snapshot);
+		walk_from_top(reader, snapshot);
+	}
 	if (has_only_a_stub(reader))
 		walk_from_calling_library(reader, snapshot);
 	if (options & WALK_JAVA_ONLY)

@@ -20,7 +20,9 @@ struct stack_reader {
 	int64_t methods_checked_ns;
 	int64_t code_checked_ns;
 	int64_t compilations; /* at code_checked_ns */
-	bool has_unloaded;    /* between the last two refreshes */
+	int64_t call_sites_cleared_ns;
+	bool has_older_call_sites; /* than the code epoch */
+	bool has_unloaded;	   /* between the last two refreshes */
 
 	const struct snapshot *snapshot;
 	struct walk walk; /* the latest */

@@ -14,6 +14,7 @@
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/signal/handler.h"
+#include "jvmti-agent/threads/bulk_copy.h"
 #include "jvmti-agent/threads/idle_filter.h"
 #include "jvmti-agent/threads/scan.h"
 #include "jvmti-agent/threads/thread_table.h"
@@ -24,7 +25,9 @@
 /* Large enough for bursts of full stack copies. Only the pages with unsent records use memory. */
 #define RING_BYTES ((size_t)8 << 20)
 
+/* A wake-up costs as much as ten samples. But method ids must be resolved while they are valid. */
 #define FLUSH_NS (20 * MILLISECOND)
+#define COPY_FLUSH_NS (50 * MILLISECOND)
 #define FAST_FLUSH_NS (2 * MILLISECOND)
 #define STATUS_NS (250 * MILLISECOND)
 #define START_TIMEOUT_NS (10 * SECOND)
@@ -34,6 +37,9 @@
 #define SCAN_NS (100 * MILLISECOND)
 #define RESCAN_DELAY_NS (10 * MILLISECOND)
 #define SCAN_GAP_PER_COST 1000
+
+/* While the number of threads stays the same, all but one in this many scans are skipped. */
+#define QUIET_SCAN_EVERY 10
 
 /* Above the kernel's highest tid, so reading its CPU clock always fails. */
 #define INVALID_TID (1 << 24)
@@ -48,9 +54,11 @@ struct control {
 	pthread_t worker;
 	clockid_t worker_clock;
 	int64_t worker_cpu_ns;
-	int64_t next_scan_ns;
+	int64_t next_scan_ns, scan_gap_ns;
 	int64_t rescan_ns; /* when to activate new threads; 0 if there are none */
 	uint32_t newest_tids[2];
+	uint32_t thread_count; /* at the last scan */
+	uint32_t skipped_scans;
 	int64_t next_status_ns;
 };
 
@@ -68,6 +76,7 @@ static bool allocate(struct agent_session *session)
 {
 	session->random = (uint64_t)os_now_ns();
 	governor_init(&session->governor, os_clock_ns);
+	tick_account_init(&session->ticks, os_tick_ns());
 	session->stack_copy = os_map(PROTOCOL_MAX_STACK_BYTES);
 	session->handler_buffers = handler_buffers_create();
 	session->idle_filter = idle_filter_create();
@@ -86,6 +95,7 @@ static void release(struct agent_session *session)
 		os_sleep(10 * MILLISECOND);
 	idle_filter_destroy(session->idle_filter);
 	ring_deinit(&session->ring);
+	bulk_copy_destroy(session->bulk_copy);
 	os_unmap(session->stack_copy, PROTOCOL_MAX_STACK_BYTES);
 	handler_buffers_destroy(session->handler_buffers);
 	thread_table_deinit(&session->threads);
@@ -109,6 +119,7 @@ static struct record_status status_now(struct control *control)
 		.missed_threads = session->threads.missed,
 		.has_skipped_waits = session->has_skipped_waits,
 		.peak_alloc_interval = session->alloc_interval.peak_bytes,
+		.missed_by_ticks_ns = tick_account_missed_ns(&session->ticks),
 	};
 	int64_t skipped_ms = session->skipped_wait_ns / MILLISECOND;
 	status.skipped_wait_ms = skipped_ms <= UINT32_MAX ? (uint32_t)skipped_ms : 0;
@@ -117,6 +128,15 @@ static struct record_status status_now(struct control *control)
 		status.peak_slowdown[event] = session->governor.peak_slowdown[event];
 	}
 	return status;
+}
+
+static bool can_skip_scan(struct control *control)
+{
+	uint32_t before = control->thread_count;
+	control->thread_count = scan_count_threads();
+	bool is_quiet = before && before == control->thread_count;
+	control->skipped_scans = is_quiet ? (control->skipped_scans + 1) % QUIET_SCAN_EVERY : 0;
+	return control->skipped_scans;
 }
 
 static void scan_if_due(struct control *control)
@@ -128,6 +148,8 @@ static void scan_if_due(struct control *control)
 	}
 	if (control->rescan_ns)
 		return;
+	if (now_ns >= control->next_scan_ns && can_skip_scan(control))
+		control->next_scan_ns = now_ns + control->scan_gap_ns;
 	if (now_ns < control->next_scan_ns) {
 		if (!control->session->config.uses_jvmti &&
 		    scan_newest(control->session, control->newest_tids))
@@ -138,8 +160,8 @@ static void scan_if_due(struct control *control)
 	if (scan_threads(control->session))
 		control->rescan_ns = os_now_ns() + RESCAN_DELAY_NS;
 	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SCAN_GAP_PER_COST;
-	control->next_scan_ns =
-		os_now_ns() + (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * control->session->poll_scale;
+	control->scan_gap_ns = (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * control->session->poll_scale;
+	control->next_scan_ns = os_now_ns() + control->scan_gap_ns;
 }
 
 /* Starts and stops events according to their durations. Returns the time until the next stop. */
@@ -212,6 +234,18 @@ static bool await_worker_thread(struct control *control)
 	return true;
 }
 
+static int64_t flush_gap_ns(const struct control *control)
+{
+	const struct agent_session *session = control->session;
+	bool in_first_round = session->active & EVENT_BIT(EVENT_WALL) && !session->has_first_round;
+	if (in_first_round || session->flushes_fast || session->had_backlog || !session->active)
+		return FAST_FLUSH_NS;
+	if (control->rescan_ns || session->poll_scale > 1 || session->config.resolves_methods ||
+	    session->config.engine != PROTOCOL_ENGINE_COPY || !session->config.uses_jvmti)
+		return FLUSH_NS * session->poll_scale;
+	return COPY_FLUSH_NS;
+}
+
 static void sample(struct control *control)
 {
 	struct agent_session *session = control->session;
@@ -234,11 +268,7 @@ static void sample(struct control *control)
 		if (session->active & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL)))
 			scan_if_due(control);
 		run_governor_if_due(control);
-
-		bool in_first_round =
-			session->active & EVENT_BIT(EVENT_WALL) && !session->has_first_round;
-		bool flushes_fast = in_first_round || session->flushes_fast || !session->active;
-		int64_t flush_ns = flushes_fast ? FAST_FLUSH_NS : FLUSH_NS * session->poll_scale;
+		int64_t flush_ns = flush_gap_ns(control);
 		wait_ns = wait_ns < flush_ns ? wait_ns : flush_ns;
 	}
 }
@@ -280,6 +310,8 @@ static void capture(struct agent_session *session)
 	agent.busy_until_ns = os_now_ns() + session->config.lease_ns;
 	session->poll_scale = poll_scale_for(&session->config);
 	thread_table_exclude_self(&session->threads);
+	if (duration_ns[EVENT_WALL] && session->config.engine == PROTOCOL_ENGINE_COPY)
+		session->bulk_copy = bulk_copy_create();
 
 	struct control control = {.session = session, .worker_clock = os_cpu_clock_of(INVALID_TID)};
 	if (!control_start_thread(&control.worker, worker_main, session))

@@ -5,6 +5,7 @@
 #include "jvmti-agent/jvm/jvmti_calls.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
+#include "jvmti-agent/shared/stack_hash.h"
 
 /* Thousands of larger copies a second would fill the ring. A JVMTI stack trace is smaller. */
 #define OWN_COPY_MAX_BYTES (32 << 10)
@@ -54,7 +55,9 @@ static bool emit_own(struct agent_session *session, JNIEnv *jni, struct record_s
 	if (subject && JVMTI(GetClassSignature, subject, &signature, NULL))
 		sample->subject_bytes = text_bytes(signature);
 
-	bool sent = emit_sample(session, sample, stack.frame_buffer, signature, copy);
+	if (copy)
+		sample->stack_hash = stack_hash_of(session, sample, copy);
+	bool sent = stack_hash_emit(session, sample, stack.frame_buffer, signature, copy);
 	jvmti_free(signature);
 	free(stack.frame_buffer);
 	return sent;

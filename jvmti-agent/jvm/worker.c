@@ -21,6 +21,9 @@
 #define NAME "jdiag-worker"
 #define POLL_NS (20 * MILLISECOND)
 
+/* If the next wall-clock round is this near, work that is not urgent waits for it. */
+#define NEAR_ROUND_NS (70 * MILLISECOND)
+
 /* Creating jmethodIDs may delay the start by this long. The rest are created in short slices. */
 #define CREATE_IDS_BEFORE_START_NS (700 * MILLISECOND)
 #define CREATE_IDS_SLICE_NS (5 * MILLISECOND)
@@ -196,6 +199,9 @@ static void run(struct worker *worker)
 
 		int64_t idle_ns = sample_wall_if_due(worker);
 		int64_t poll_ns = POLL_NS * session->poll_scale;
+		if (idle_ns < NEAR_ROUND_NS && !worker->uses_agct && !worker->has_prior_waits &&
+		    !session->threads.has_unlisted)
+			poll_ns = idle_ns;
 		os_flag_wait(&session->worker_wakeup, idle_ns < poll_ns ? idle_ns : poll_ns);
 	}
 }

@@ -22,6 +22,7 @@
 #include "jvmti-agent/shared/rate_limiter.h"
 #include "jvmti-agent/shared/ring.h"
 #include "jvmti-agent/shared/thread_slots.h"
+#include "jvmti-agent/shared/tick_account.h"
 #include "jvmti-agent/shared/vm_layout.h"
 
 /* A session's phase. It never goes back to an earlier one. */
@@ -32,6 +33,8 @@ enum phase {
 	PHASE_STOPPING, /* the worker sends its last records and detaches from the JVM */
 	PHASE_STOPPED,
 };
+
+#define SENT_STACKS_MAX 2048
 
 /* One capture. Zeroed at its start. */
 struct agent_session {
@@ -48,13 +51,18 @@ struct agent_session {
 	_Atomic uint32_t dumps_requested;
 	_Atomic bool has_first_round; /* the first wall-clock round, of all stacks, is done */
 	_Atomic bool flushes_fast;
+	bool had_backlog; /* the last flush found so much that a writer may be waiting */
 	_Atomic uint64_t lost[EVENT_COUNT];
 	_Atomic int64_t skipped_wait_ns;
 	_Atomic bool has_skipped_waits;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
 
+	_Atomic uint64_t sent_stacks[SENT_STACKS_MAX]; /* see stack_hash.h */
+
 	struct ring ring;
+	struct tick_account ticks;
+	struct bulk_copy *bulk_copy;
 	struct handler_buffers *handler_buffers;
 	uint8_t *stack_copy; /* the worker's buffer, of PROTOCOL_MAX_STACK_BYTES */
 	struct thread_table threads;

@@ -38,6 +38,20 @@ uint32_t os_tid(void)
 	return (uint32_t)syscall(SYS_gettid);
 }
 
+int64_t os_tick_ns(void)
+{
+	struct timespec resolution = {0};
+	syscall(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
+	return resolution.tv_nsec;
+}
+
+void os_set_timer(int timer, int64_t first_ns, int64_t interval_ns)
+{
+	struct itimerspec times = {.it_value = os_timespec(first_ns),
+				   .it_interval = os_timespec(interval_ns)};
+	syscall(SYS_timer_settime, timer, 0, &times, NULL);
+}
+
 void *os_map(size_t bytes)
 {
 	long pages = syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,

@@ -22,6 +22,13 @@ clockid_t os_cpu_clock_of(uint32_t tid);
 struct timespec os_timespec(int64_t ns);
 uint32_t os_tid(void);
 
+/* The time between two ticks of the kernel's scheduler. */
+int64_t os_tick_ns(void);
+
+/* Makes a POSIX timer expire after `first_ns`, and then after each `interval_ns` unless that is 0.
+ */
+void os_set_timer(int timer, int64_t first_ns, int64_t interval_ns);
+
 /* Maps zeroed pages, which use no memory until they are written. Returns NULL on failure. */
 void *os_map(size_t bytes);
 void os_unmap(void *pages, size_t bytes);

@@ -39,6 +39,7 @@ struct thread_slot {
 
 	/* Shared with the signal handler. */
 	_Atomic bool name_changes;
+	_Atomic uint8_t ticks_left; /* see tick_account.h */
 	_Atomic int64_t timer_interval_ns;
 	_Atomic int64_t cpu_sampled_ns;	 /* its CPU time is covered by samples up to here */
 	_Atomic int64_t cpu_pending_ns;	 /* safepoint engine: CPU time that still needs a stack */
@@ -53,6 +54,9 @@ struct thread_slot {
 	_Atomic int64_t wall_cpu_ns; /* its CPU clock at the last wall sample, or NO_TIME */
 	_Atomic uint64_t name_hash;
 	_Atomic bool wall_started;
+	uint8_t skipped_names;	  /* wall samples since its name was read */
+	uint64_t wall_stack_hash; /* and the time, of its last wall sample in a batch */
+	int64_t wall_time_ns;
 	bool in_prior_wait; /* blocked on a monitor since before the capture */
 };
 

@@ -96,8 +96,19 @@ static inline int vm_state_of(const struct vm *vm, uintptr_t thread)
 	return *(const int *)(thread + vm->thread_state) * vm->state_factor;
 }
 
+/* A transition state counts as the state before it. */
+static inline int vm_state_from(const struct vm *vm, int field)
+{
+	return field * vm->state_factor & ~1;
+}
+
+static inline bool vm_state_is_running(int state)
+{
+	return state == VM_THREAD_IN_JAVA || state == VM_THREAD_IN_VM;
+}
+
 struct vm_thread_view {
-	int state; /* a transition state counts as the state before it */
+	int state; /* see vm_state_from */
 	struct protocol_anchor anchor;
 	uintptr_t stack_base;
 };
@@ -106,7 +117,7 @@ struct vm_thread_view {
 static inline struct vm_thread_view vm_view_of(const struct vm *vm, const uint8_t *thread)
 {
 	return (struct vm_thread_view){
-		.state = vm_state_of(vm, (uintptr_t)thread) & ~1,
+		.state = vm_state_from(vm, *(const int *)(thread + vm->thread_state)),
 		.anchor = {.pc = *(const uint64_t *)(thread + vm->thread_last_java_pc),
 			   .sp = *(const uint64_t *)(thread + vm->thread_last_java_sp),
 			   .fp = *(const uint64_t *)(thread + vm->thread_last_java_fp)},

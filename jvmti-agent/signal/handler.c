@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "arch/arch.h"
+#include "jvmti-agent/shared/cpu_timer.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
 
@@ -15,6 +16,9 @@
 #define UNKNOWN_STACK_COPY_BYTES ((size_t)8 * 1024)
 
 #define AGCT_NATIVE_METHOD (-3)
+
+/* The CPU clock needs a system call. A handler that takes longer than this was preempted. */
+#define COST_MAX_NS (MILLISECOND / 2)
 
 struct handler_buffers {
 	uint8_t bytes[BUFFER_COUNT][BUFFER_BYTES];
@@ -178,46 +182,56 @@ static bool take_sample(struct agent_session *session, uintptr_t thread, bool is
 	return sent;
 }
 
-static void handle_sample_signal(struct agent_session *session, struct thread_slot *slot,
-				 const siginfo_t *info, ucontext_t *context)
+static void sample_thread(struct agent_session *session, struct thread_slot *slot, uintptr_t thread,
+			  struct record_sample *sample, ucontext_t *context)
 {
-	int64_t began_ns = os_own_cpu_ns();
-	struct record_sample sample = {.time_ns = agent_time_ns(session), .tid = slot->tid};
-
-	/* HotSpot clears its key before it frees the thread; GetEnv could call malloc. */
-	uintptr_t thread = (uintptr_t)pthread_getspecific(agent.vm.thread_key);
 	bool is_java = thread && thread == slot->vm_thread;
 	if (thread && !is_java && !session->config.uses_jvmti &&
 	    vm_is_generated_code(&agent.vm, arch_regs_from_ucontext(context).pc)) {
 		is_java = true;
 		session->threads.has_unlisted = true;
 	}
-
-	uint32_t active = session->active;
-	if (info->si_code == SI_TIMER && active & EVENT_BIT(EVENT_CPU) && slot->timer_interval_ns) {
-		sample.events = EVENT_BIT(EVENT_CPU);
-		sample.weight = slot->timer_interval_ns * (1 + (int64_t)info->si_overrun);
-	}
 	if (is_java && session->config.engine == PROTOCOL_ENGINE_SAFEPOINT) {
-		slot->cpu_pending_ns += sample.weight;
+		slot->cpu_pending_ns += sample->weight;
 		slot_flag_for_worker(&session->threads, slot);
 		os_flag_set(&session->worker_wakeup);
 		return;
 	}
 
 	/* Pending signals merge, so a timer's signal also serves a wall-clock request. */
-	sample.since_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
-	if (sample.since_ns != NO_TIME && active & EVENT_BIT(EVENT_WALL))
-		sample.events |= EVENT_BIT(EVENT_WALL);
-	if (!sample.events)
+	sample->since_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
+	if (sample->since_ns != NO_TIME && session->active & EVENT_BIT(EVENT_WALL))
+		sample->events |= EVENT_BIT(EVENT_WALL);
+	if (!sample->events)
 		return;
 
-	if (take_sample(session, thread, is_java, &sample, context))
-		slot->cpu_sampled_ns += sample.weight;
+	if (take_sample(session, thread, is_java, sample, context))
+		slot->cpu_sampled_ns += sample->weight;
 	if (is_java)
-		emit_name_request(session, slot, sample.time_ns);
-	governor_charge(&session->governor, sample.weight ? EVENT_CPU : EVENT_WALL,
-			os_own_cpu_ns() - began_ns);
+		emit_name_request(session, slot, sample->time_ns);
+	int64_t cost_ns = agent_time_ns(session) - sample->time_ns;
+	governor_charge(&session->governor, sample->weight ? EVENT_CPU : EVENT_WALL,
+			cost_ns < COST_MAX_NS ? cost_ns : COST_MAX_NS);
+}
+
+static void handle_sample_signal(struct agent_session *session, struct thread_slot *slot,
+				 const siginfo_t *info, ucontext_t *context)
+{
+	/* HotSpot clears its key before it frees the thread; GetEnv could call malloc. */
+	uintptr_t thread = (uintptr_t)pthread_getspecific(agent.vm.thread_key);
+
+	/* A signal can be pending from a capture that has ended. */
+	if (slot->tid != os_tid())
+		return;
+	struct record_sample sample = {.time_ns = agent_time_ns(session), .tid = slot->tid};
+	bool is_cpu_timer = info->si_code == SI_TIMER && session->active & EVENT_BIT(EVENT_CPU);
+	if (is_cpu_timer)
+		sample.weight = cpu_timer_weigh(session, slot, info->si_overrun, sample.time_ns);
+	if (sample.weight)
+		sample.events = EVENT_BIT(EVENT_CPU);
+	sample_thread(session, slot, thread, &sample, context);
+	if (is_cpu_timer)
+		cpu_timer_count_tick(session, slot);
 }
 
 void handler_on_signal(int number, siginfo_t *info, void *context)
@@ -231,10 +245,8 @@ void handler_on_signal(int number, siginfo_t *info, void *context)
 	int saved_errno = errno;
 	struct agent_session *session = agent_enter();
 	if (session) {
-		/* A signal can be pending from a capture that has ended. */
-		struct thread_slot *slot = &session->threads.slots[value ^ HANDLER_COOKIE];
-		if (slot->tid == os_tid())
-			handle_sample_signal(session, slot, info, context);
+		handle_sample_signal(session, &session->threads.slots[value ^ HANDLER_COOKIE], info,
+				     context);
 		agent_leave();
 	}
 	errno = saved_errno;

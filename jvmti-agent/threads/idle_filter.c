@@ -44,12 +44,6 @@ void idle_filter_destroy(struct idle_filter *idle_filter)
 	os_unmap(idle_filter, sizeof *idle_filter);
 }
 
-static void set_timer(const struct idle_filter *idle_filter, int64_t ns)
-{
-	syscall(SYS_timer_settime, idle_filter->timer, 0,
-		&(struct itimerspec){.it_value = os_timespec(ns)}, NULL);
-}
-
 /*
  * While a timer is set on the process's CPU clock, the kernel keeps a running total that grows by
  * exactly what is added to the threads' clocks, and reads that (cpu_clock_sample_group). Without a
@@ -60,7 +54,7 @@ static bool enable_running_total(struct idle_filter *idle_filter)
 	if (!idle_filter->has_timer &&
 	    timers_create_noop(CLOCK_PROCESS_CPUTIME_ID, &idle_filter->timer)) {
 		idle_filter->has_timer = true;
-		set_timer(idle_filter, CENTURY_NS);
+		os_set_timer(idle_filter->timer, CENTURY_NS, 0);
 	}
 	return idle_filter->has_timer;
 }
@@ -71,7 +65,7 @@ void idle_filter_end(struct idle_filter *idle_filter)
 		return;
 
 	/* Kernels before disarm_timer (2021) keep the total until a deleted timer would expire. */
-	set_timer(idle_filter, 1);
+	os_set_timer(idle_filter->timer, 1, 0);
 	syscall(SYS_timer_delete, idle_filter->timer);
 	idle_filter->has_timer = false;
 }

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "jvmti-agent/shared/emit.h"
@@ -71,6 +73,14 @@ static bool request_java_listing_if(struct agent_session *session, bool has_new_
 		os_flag_set(&session->worker_wakeup);
 	}
 	return has_new_threads;
+}
+
+/* The directory has a link from each thread's, and the usual two. */
+uint32_t scan_count_threads(void)
+{
+	struct stat status;
+	long result = syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
+	return result == 0 && status.st_nlink > 2 ? (uint32_t)status.st_nlink - 2 : 0;
 }
 
 bool scan_threads(struct agent_session *session)

@@ -7,6 +7,9 @@
 
 #include "jvmti-agent/shared/agent.h"
 
+/* The number of threads of the process, or 0 if it is unknown. This is one system call. */
+uint32_t scan_count_threads(void);
+
 /* Reads /proc/self/task once. Returns true if it found new threads. */
 bool scan_threads(struct agent_session *session);
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "jvmti-agent/shared/cpu_timer.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
 #include "jvmti-agent/signal/handler.h"
@@ -86,23 +87,6 @@ static bool create(struct agent_session *session, struct thread_slot *slot)
 	return slot->has_timer;
 }
 
-/*
- * The kernel checks a CPU timer only if the thread is running at a scheduler tick, so a thread that
- * runs in short bursts can miss expiries. They are reported without a stack, to keep the total
- * correct.
- */
-static void report_missed_expiries(struct agent_session *session, struct thread_slot *slot,
-				   int64_t cpu_ns)
-{
-	int64_t interval_ns = atomic_exchange(&slot->timer_interval_ns, 0);
-	int64_t missed =
-		interval_ns && cpu_ns >= 0 ? (cpu_ns - slot->cpu_sampled_ns) / interval_ns : 0;
-	slot->cpu_pending_ns = 0;
-	if (missed > 0 && session->config.duration_ns[EVENT_CPU])
-		emit_unsampled(session, EVENT_CPU, slot->tid, agent_time_ns(session),
-			       missed * interval_ns);
-}
-
 void timers_sync(struct agent_session *session, struct thread_slot *slot, bool from_thread_start)
 {
 	int64_t interval_ns = wanted_interval_ns(session, slot);
@@ -112,7 +96,7 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 		return;
 
 	int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(slot->tid));
-	report_missed_expiries(session, slot, cpu_ns);
+	cpu_timer_stop(session, slot, cpu_ns);
 	if (!interval_ns) {
 		if (slot->has_timer)
 			syscall(SYS_timer_delete, slot->timer);
@@ -121,22 +105,16 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 		return;
 	}
 
-	/*
-	 * A random first expiry gives unbiased totals for threads that run less than an interval.
-	 */
-	int64_t first_ns = 1 + (int64_t)agent_random(session, (uint64_t)interval_ns);
-	if (counts_cpu) {
-		slot->cpu_sampled_ns = (from_thread_start ? 0 : cpu_ns) + first_ns - interval_ns;
-		slot->timer_interval_ns = interval_ns;
-	}
-	if (slot->has_low_stack && !slot->vm_thread)
-		return; /* report_missed_expiries reports all of its time */
-	struct itimerspec times = {.it_value = os_timespec(first_ns),
-				   .it_interval = os_timespec(interval_ns)};
-	if (slot->has_timer || create(session, slot))
-		syscall(SYS_timer_settime, slot->timer, 0, &times, NULL);
-	else if (os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* otherwise it has just exited */
+	/* Without a timer, all the thread's CPU time is reported as not sampled. */
+	bool may_signal = !slot->has_low_stack || slot->vm_thread;
+	if (may_signal && !slot->has_timer && !create(session, slot) &&
+	    os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* otherwise it has just exited */
 		session->threads.missed++;
+	if (counts_cpu)
+		cpu_timer_start(session, slot, from_thread_start ? 0 : cpu_ns, interval_ns);
+	else if (slot->has_timer)
+		os_set_timer(slot->timer, 1 + (int64_t)agent_random(session, (uint64_t)interval_ns),
+			     interval_ns);
 }
 
 void timers_sync_all(struct agent_session *session)

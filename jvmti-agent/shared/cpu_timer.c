@@ -1,0 +1,80 @@
+#include "jvmti-agent/shared/cpu_timer.h"
+
+#include "jvmti-agent/shared/emit.h"
+#include "jvmti-agent/shared/os.h"
+
+/* A timer with this interval has expired at every tick that finds its thread running. */
+#define EVERY_TICK_NS 1
+
+void cpu_timer_start(struct agent_session *session, struct thread_slot *slot, int64_t from_cpu_ns,
+		     int64_t interval_ns)
+{
+	if (!slot->has_timer || !session->ticks.tick_ns)
+		slot->ticks_left = 0;
+	slot->cpu_sampled_ns = from_cpu_ns;
+	slot->timer_interval_ns = interval_ns;
+	if (slot->ticks_left)
+		os_set_timer(slot->timer, EVERY_TICK_NS, EVERY_TICK_NS);
+
+	/* Read again, because the handler may have counted the last tick meanwhile. */
+	if (slot->ticks_left)
+		return;
+
+	/* A random first expiry gives unbiased totals for less than an interval of CPU time. */
+	int64_t first_ns = 1 + (int64_t)agent_random(session, (uint64_t)interval_ns);
+	slot->cpu_sampled_ns = from_cpu_ns + first_ns - interval_ns;
+	if (slot->has_timer)
+		os_set_timer(slot->timer, first_ns, interval_ns);
+}
+
+void cpu_timer_stop(struct agent_session *session, struct thread_slot *slot, int64_t cpu_ns)
+{
+	int64_t interval_ns = atomic_exchange(&slot->timer_interval_ns, 0);
+	int64_t left_ns = cpu_ns - slot->cpu_sampled_ns;
+	slot->cpu_pending_ns = 0;
+	if (!interval_ns || cpu_ns < 0)
+		return;
+	bool counts_ticks = slot->ticks_left;
+	if (counts_ticks) {
+		session->ticks.difference_ns += left_ns;
+		left_ns += (int64_t)agent_random(session, (uint64_t)interval_ns);
+	}
+	if (left_ns < interval_ns)
+		return;
+	struct record_sample sample = {
+		.time_ns = agent_time_ns(session),
+		.weight = left_ns / interval_ns * interval_ns,
+		.tid = slot->tid,
+		.events = EVENT_BIT(EVENT_CPU),
+		.failure = FAILURE_NOT_SAMPLED,
+		.is_tick_remainder = counts_ticks,
+	};
+	emit_sample(session, &sample, NULL, NULL, NULL);
+}
+
+int64_t cpu_timer_weigh(struct agent_session *session, struct thread_slot *slot, int overruns,
+			int64_t time_ns)
+{
+	int64_t interval_ns = slot->timer_interval_ns;
+	if (!interval_ns)
+		return 0;
+	if (slot->ticks_left)
+		return tick_account_weigh(&session->ticks, time_ns, interval_ns,
+					  (int64_t)agent_random(session, (uint64_t)interval_ns));
+	if (!overruns)
+		return interval_ns;
+
+	/* The signal may be left over from the time when the timer fired at every tick. */
+	int64_t due = (os_own_cpu_ns() - slot->cpu_sampled_ns - slot->cpu_pending_ns) / interval_ns;
+	return interval_ns * (due < 0 ? 0 : due <= overruns ? due : 1 + (int64_t)overruns);
+}
+
+void cpu_timer_count_tick(struct agent_session *session, struct thread_slot *slot)
+{
+	int64_t interval_ns = slot->timer_interval_ns;
+	if (!interval_ns || !slot->ticks_left || --slot->ticks_left)
+		return;
+	int64_t from_cpu_ns = os_own_cpu_ns() - slot->cpu_pending_ns;
+	session->ticks.difference_ns += from_cpu_ns - slot->cpu_sampled_ns;
+	cpu_timer_start(session, slot, from_cpu_ns, interval_ns);
+}

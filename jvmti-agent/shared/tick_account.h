@@ -1,0 +1,42 @@
+/*
+ * CPU sampling of threads that run in short bursts, or do not live long.
+ *
+ * The kernel looks at a thread's CPU timer only at a scheduler tick, and only if the thread is
+ * running then. A timer that expires in a short burst is noticed many bursts later, or never. But
+ * the ticks themselves are a fair sample of all CPU time. So a thread's timer first fires at every
+ * tick, and each such sample weighs one tick. After a few, the timer changes to the usual interval.
+ *
+ * Chance makes these weights too low for some threads and too high for others. The account adds up
+ * the differences from the threads' clocks, to notice work that avoids the ticks. Safe in a signal
+ * handler and on any thread.
+ */
+#ifndef JDIAG_JVMTI_AGENT_SHARED_TICK_ACCOUNT_H
+#define JDIAG_JVMTI_AGENT_SHARED_TICK_ACCOUNT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define TICKS_PER_THREAD 8
+
+struct tick_account {
+	int64_t tick_ns;
+	_Atomic int64_t difference_ns; /* the threads' clocks minus the weights */
+	_Atomic int64_t variance_us2;  /* of the sum of the weights */
+	_Atomic int64_t next_free_ns;  /* limits the rate at which every tick is sampled */
+};
+
+/* `account` must be zeroed. */
+void tick_account_init(struct tick_account *account, int64_t tick_ns);
+
+/*
+ * The weight of a sample at this tick, or 0 to take none. Once the process has as many of these
+ * samples as one busy thread would have at `interval_ns`, ticks are thinned to that interval.
+ * `random_ns` is uniform below `interval_ns`.
+ */
+int64_t tick_account_weigh(struct tick_account *account, int64_t time_ns, int64_t interval_ns,
+			   int64_t random_ns);
+
+/* The CPU time that has no samples, or 0 if chance can explain it. */
+int64_t tick_account_missed_ns(const struct tick_account *account);
+
+#endif
