@@ -67,12 +67,6 @@ static double heap_floor(const struct view *view, struct series_range heap, int 
 	return least;
 }
 
-double jvm_available_cores(int64_t cpus, int64_t limit_millicores)
-{
-	double limit = (double)limit_millicores / 1000;
-	return limit > 0 && (cpus <= 0 || limit < (double)cpus) ? limit : (double)cpus;
-}
-
 /* A thread is sampled from its next TLAB on, and at a new interval after one sample at the old. */
 static bool may_undercount_allocation(const struct view *view, double heap_bytes)
 {

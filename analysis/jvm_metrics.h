@@ -30,9 +30,6 @@ struct jvm_metrics {
 
 struct jvm_metrics jvm_metrics_of(const struct view *view);
 
-/* The smaller of the two, in cores. A value of 0 or below is ignored. */
-double jvm_available_cores(int64_t cpus, int64_t limit_millicores);
-
 /* The first and last points of one time series. */
 struct series_range {
 	const struct point *first;

@@ -15,6 +15,8 @@
 /* Reading the process's CPU time is slow with many threads. It may take 1/1000 of a core. */
 #define CPU_COST_SHARE 1000
 
+#define CPU_BOUND_SHARE 0.75
+
 /* Threads are read less often if that keeps the work to half a percent of a core. */
 #define THREAD_PERIOD_MIN_NS NS_PER_SECOND
 #define THREAD_COST_SHARE 200
@@ -32,6 +34,7 @@ struct metrics {
 	int64_t next_ns;
 	int64_t next_threads_ns;
 	int64_t next_cpu_ns;
+	int64_t first_cpu_ns, first_cpu_time_ns;
 	int64_t resident_before_bytes;
 	struct gc_metrics gc;
 	bool has_baseline;   /* every thread has been read since the active threads became known */
@@ -109,14 +112,29 @@ static void read_cgroup(struct capture_session *session, int64_t time_ns)
 	session_add_metric(session, METRIC_IO_PRESSURE, time_ns, reading.io_pressure_ns);
 }
 
+static void note_cpu_use(struct metrics *metrics, struct capture_session *session, int64_t time_ns,
+			 int64_t cpu_ns)
+{
+	if (metrics->first_cpu_ns <= 0) {
+		metrics->first_cpu_ns = cpu_ns;
+		metrics->first_cpu_time_ns = time_ns;
+	}
+	double cores = jvm_available_cores(model_fact_number(session->model, FACT_CPUS, -1),
+					   model_fact_number(session->model, FACT_CPU_LIMIT, -1));
+	session->is_cpu_bound =
+		cores > 0 &&
+		(double)(cpu_ns - metrics->first_cpu_ns) >
+			CPU_BOUND_SHARE * cores * (double)(time_ns - metrics->first_cpu_time_ns);
+}
+
 static void read_cpu(struct metrics *metrics, struct capture_session *session, int64_t time_ns)
 {
 	if (session->now_ns < metrics->next_cpu_ns && !session_is_over(session) &&
 	    session->request->mode != CAPTURE_WATCH)
 		return;
-	int64_t started_ns = clock_own_cpu_ns();
-	session_add_metric(session, METRIC_PROCESS_CPU, time_ns,
-			   target_read_cpu_ns(&session->target));
+	int64_t started_ns = clock_own_cpu_ns(), cpu_ns = target_read_cpu_ns(&session->target);
+	session_add_metric(session, METRIC_PROCESS_CPU, time_ns, cpu_ns);
+	note_cpu_use(metrics, session, time_ns, cpu_ns);
 	metrics->next_cpu_ns = session->now_ns + (clock_own_cpu_ns() - started_ns) * CPU_COST_SHARE;
 }
 

@@ -186,8 +186,9 @@ static enum outcome_status outcome_status_of(const struct agent_config *config,
 	if (unsampled > UNSAMPLED_WARNING_SHARE)
 		error_set(warning, ERROR_UNSUPPORTED,
 			  "jdiag report --by-thread shows the threads' names",
-			  "%.0f%% of the CPU time has no stack: its threads ended or went to sleep "
-			  "between two of the kernel's ticks, and no timer could fire",
+			  "%.0f%% of the CPU time has no stack: its threads block the sampling "
+			  "signal, "
+			  "have too little stack for it, or always sleep at the kernel's ticks",
 			  unsampled * 100);
 	else if (slowdown > 1)
 		error_set(warning, ERROR_LIMIT, NULL,

@@ -16,7 +16,8 @@
 #define PERIOD_USUAL_NS NS_PER_SECOND
 #define SLOW_POLL_FACTOR 5
 
-/* Readings take one part in this many of a core: in a watch, usually in a profile, and at most. */
+/* Readings take one part in this many of a core: in a watch or a busy JVM, usually in a profile,
+ * and at most. */
 #define WATCH_COST_SHARE 1000
 #define PROFILE_COST_SHARE 200
 #define HIGHEST_COST_SHARE 10
@@ -45,8 +46,9 @@ struct account {
 	int64_t descriptors_ns; /* the capture's time at the last count; -1 before the first */
 };
 
-static int64_t period_ns(const struct account *account, const struct collect_request *request)
+static int64_t period_ns(const struct account *account, const struct capture_session *session)
 {
+	const struct collect_request *request = session->request;
 	/* The first reading goes through all classes, and costs much more than the others. */
 	int64_t cost_ns = account->readings > 1 ? account->cost_ns : 0;
 	if (request->poll_interval_ns)
@@ -56,8 +58,10 @@ static int64_t period_ns(const struct account *account, const struct collect_req
 	int64_t wanted_ns = MIN(request->duration_ns / READINGS_WANTED, PERIOD_USUAL_NS);
 	wanted_ns = MAX(MAX(wanted_ns, request->duration_ns / READINGS_MAX), PERIOD_MIN_NS);
 	if (request->mode != CAPTURE_MEMORY)
-		wanted_ns = MAX(wanted_ns, MIN(cost_ns * PROFILE_COST_SHARE,
-					       request->duration_ns / READINGS_MIN));
+		wanted_ns =
+			MAX(wanted_ns, MIN(cost_ns * (session->is_cpu_bound ? WATCH_COST_SHARE
+									    : PROFILE_COST_SHARE),
+					   request->duration_ns / READINGS_MIN));
 	return MAX(wanted_ns, cost_ns * HIGHEST_COST_SHARE);
 }
 
@@ -133,7 +137,7 @@ static void run_slice(struct account *account, struct capture_session *session)
 	while (is_reading(account) && clock_own_cpu_ns() - cpu_ns < SLICE_NS)
 		advance(account, session);
 	account->cost_ns += clock_own_cpu_ns() - cpu_ns;
-	account->next_ns = account->began_ns + period_ns(account, session->request);
+	account->next_ns = account->began_ns + period_ns(account, session);
 }
 
 static void begin_reading_if_due(struct account *account, struct capture_session *session)

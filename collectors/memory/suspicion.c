@@ -145,8 +145,9 @@ bool memory_is_suspect(const struct capture_session *session)
 	    (surviving->samples >= SURVIVING_SAMPLES && surviving->bytes >= SURVIVING_BYTES))
 		return true;
 
-	/* A watch runs all the time, so it needs a sign of a problem. */
-	bool is_watch = session->request->mode == CAPTURE_WATCH;
+	/* A watch runs all the time, and a busy JVM has no CPU to spare. They need a sign of a
+	 * problem. */
+	bool needs_sign = session->request->mode == CAPTURE_WATCH || session->is_cpu_bound;
 	return now_ns >= SETTLED_NS && (has_gc_pressure(all, now_ns) || has_growth(model, all) ||
-					(!is_watch && is_small_and_active(all)));
+					(!needs_sign && is_small_and_active(all)));
 }

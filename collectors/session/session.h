@@ -69,6 +69,7 @@ struct capture_session {
 
 	/* What the collectors have found out. */
 	struct agent_status agent;
+	bool is_cpu_bound;    /* so far it has used most of its cores, so extra work slows it */
 	bool is_hung;	      /* the JVM has failed to answer a request for a thread dump */
 	struct table names;   /* see session_thread_name */
 	struct table running; /* see session_running_stack */

@@ -97,3 +97,9 @@ bool model_is_complete(const struct model *model)
 			return false;
 	return true;
 }
+
+double jvm_available_cores(int64_t cpus, int64_t limit_millicores)
+{
+	double limit = (double)limit_millicores / 1000;
+	return limit > 0 && (cpus <= 0 || limit < (double)cpus) ? limit : (double)cpus;
+}

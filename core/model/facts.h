@@ -186,6 +186,9 @@ void model_add_point(struct model *model, enum metric_id metric, thread_id threa
 void model_add_outcome(struct model *model, const char *collector, enum outcome_status status,
 		       const char *message, const char *next);
 
+/* The smaller of the two, in cores. A value of 0 or below is ignored. */
+double jvm_available_cores(int64_t cpus, int64_t limit_millicores);
+
 /* Whether everything that was requested was collected. */
 bool model_is_complete(const struct model *model);
 

@@ -205,15 +205,3 @@ def test_a_lowered_rate_is_reported(jdiag, jvms, agct_jdk):
     capture = jdiag.capture(jvm.pid, "--cpu", "1s", *HIGHEST_RATE, "--engine", "agct",
                             "--policy", jdiag.policy(cpu_percent=LOWEST_BUDGET_PERCENT))
     assert "to stay within the CPU budget" in capture.outcome("cpu")["message"]
-
-
-@pytest.mark.alone
-@pytest.mark.jvmti
-def test_cpu_time_that_no_timer_could_sample_is_explained(jdiag, jvms):
-    """--lock makes the agent use JVMTI, without which it does not see such short threads."""
-    capture = jdiag.capture(jvms.known("short-lived").pid, "-d", "2s", "--cpu", "--lock",
-                            "--dumps", 0)
-    cpu = capture.folded("cpu")
-    # The warning needs a tenth of the CPU time, and a tenth of a core.
-    assert cpu.under("[broken: not sampled]") > 0.11 * max(cpu.total, 2e9)
-    assert "has no stack" in capture.outcome("cpu")["message"]

@@ -164,15 +164,6 @@ public class Known {
         figure("waited", waited);
     }
 
-    /** Threads that each compute for less than the kernel's shortest tick, which is 1 ms. */
-    static void shortLived() throws Exception {
-        for (;;) {
-            start("short-lived", () -> {
-                for (long until = System.nanoTime() + MS / 2; System.nanoTime() < until; ) sink++;
-            }).join();
-        }
-    }
-
     static final class Brief {}
 
     static final class Lengthy {}
@@ -355,7 +346,6 @@ public class Known {
             case "sleepers": sleepers(number); break;
             case "locks": locks(); break;
             case "young": onGo("serving", Known::young); break;
-            case "short-lived": start("starting", Known::shortLived); break;
             case "storm": storm(); break;
             case "names": names(); break;
             case "unload": onGo("unloading", () -> unload(number)); break;

@@ -1,0 +1,66 @@
+"""The agent's CPU samples of work that is shorter than a tick of the kernel."""
+
+import math
+
+import pytest
+from pytest import approx
+
+from support import process
+
+# At this interval no tick is left out, unless the kernel has over 250 of them a second.
+AGENT = ("--cpu", "--cpu-interval", "4ms", "--engine", "copy", "--dumps", 0)
+
+# Chance exceeds five standard deviations once in two million runs.
+DEVIATIONS = 5
+
+
+def capture_requests(jdiag, jvm, threads, *flags):
+    def work():
+        process.wait_until(lambda: process.timers(jvm.pid) >= threads, "the timers")
+        jvm.work()
+    capture = jdiag.capture_during(jvm.pid, work, *AGENT, *flags)
+    return capture.folded("cpu"), capture.folded("cpu", "--value", "samples"), jvm.figures()
+
+
+def check_attribution(cpu, counts, true):
+    assert cpu.share("[broken: ") < 0.05
+    samples = counts.under("Bursts.request")
+    assert cpu.under("Bursts.request") == approx(true["parse"] + true["render"],
+                                                 rel=DEVIATIONS / math.sqrt(samples))
+    share = true["parse"] / (true["parse"] + true["render"])
+    assert cpu.under("Bursts.parse") / cpu.under("Bursts.request") == approx(
+        share, abs=DEVIATIONS * math.sqrt(share * (1 - share) / samples))
+
+
+def test_short_requests_of_many_threads_have_stacks(jdiag, jvms, jdk):
+    """Each thread uses about one interval in all, so its timer would seldom be noticed in time."""
+    jvm = jvms.start("sampling/Bursts.java", "pool", 500, 3, jdk=jdk)
+    check_attribution(*capture_requests(jdiag, jvm, 500))
+
+
+@pytest.mark.jvmti
+def test_threads_that_live_for_two_milliseconds_have_stacks(jdiag, jvms, jdk):
+    """--lock makes the agent use JVMTI, without which it does not see such short threads."""
+    jvm = jvms.start("sampling/Bursts.java", "thread-each", 4, 3, jdk=jdk)
+    check_attribution(*capture_requests(jdiag, jvm, 4, "--lock"))
+
+
+@pytest.mark.thorough
+def test_with_enough_samples_the_ratio_of_two_methods_is_within_a_tenth(jdiag, jvms):
+    jvm = jvms.start("sampling/Bursts.java", "pool", 3000, 40)
+    cpu, counts, true = capture_requests(jdiag, jvm, 3000)
+    assert cpu.under("Bursts.request") == approx(true["parse"] + true["render"], rel=0.05)
+    assert cpu.under("Bursts.parse") / cpu.under("Bursts.render") == approx(
+        true["parse"] / true["render"], rel=0.1)
+    check_attribution(cpu, counts, true)
+
+
+@pytest.mark.alone
+def test_cpu_time_that_no_timer_could_sample_is_kept_and_explained(jdiag, jvms):
+    """Threads inherit the blocked signal, so no tick gives a sample."""
+    jvm = jvms.start("sampling/Bursts.java", "pool", 100, 1.5,
+                     launcher=["env", "--block-signal=STKFLT"])
+    capture = jdiag.capture_during(jvm.pid, jvm.work, *AGENT)
+    true = jvm.figures()
+    assert capture.folded("cpu").under("[broken: not sampled]") > 0.8 * sum(true.values())
+    assert "has no stack" in capture.outcome("cpu")["message"]
