@@ -40,6 +40,8 @@ struct thread_slot {
 	/* Shared with the signal handler. */
 	_Atomic bool name_changes;
 	_Atomic uint8_t ticks_left; /* see tick_account.h */
+	uint8_t timed_samples;	    /* since then, up to a few; see cpu_timer.c */
+	int64_t tick_error_ns;	    /* its CPU time until then, minus the weights */
 	_Atomic int64_t timer_interval_ns;
 	_Atomic int64_t cpu_sampled_ns;	 /* its CPU time is covered by samples up to here */
 	_Atomic int64_t cpu_pending_ns;	 /* safepoint engine: CPU time that still needs a stack */

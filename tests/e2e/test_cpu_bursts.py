@@ -1,4 +1,7 @@
-"""The agent's CPU samples of work that is shorter than a tick of the kernel."""
+"""The agent's CPU samples of work that is shorter than a tick of the kernel.
+
+A thread that must wait for a core gets it at a tick, and so avoids the next. These tests run alone.
+"""
 
 import math
 
@@ -6,6 +9,8 @@ import pytest
 from pytest import approx
 
 from support import process
+
+pytestmark = pytest.mark.alone
 
 # At this interval no tick is left out, unless the kernel has over 250 of them a second.
 AGENT = ("--cpu", "--cpu-interval", "4ms", "--engine", "copy", "--dumps", 0)
@@ -55,7 +60,6 @@ def test_with_enough_samples_the_ratio_of_two_methods_is_within_a_tenth(jdiag, j
     check_attribution(cpu, counts, true)
 
 
-@pytest.mark.alone
 def test_cpu_time_that_no_timer_could_sample_is_kept_and_explained(jdiag, jvms):
     """Threads inherit the blocked signal, so no tick gives a sample."""
     jvm = jvms.start("sampling/Bursts.java", "pool", 100, 1.5,
