@@ -62,9 +62,11 @@ def test_with_enough_samples_the_ratio_of_two_methods_is_within_a_tenth(jdiag, j
 
 def test_cpu_time_that_no_timer_could_sample_is_kept_and_explained(jdiag, jvms):
     """Threads inherit the blocked signal, so no tick gives a sample."""
-    jvm = jvms.start("sampling/Bursts.java", "pool", 100, 1.5,
+    jvm = jvms.start("sampling/Bursts.java", "pool", 100, 1000,
                      launcher=["env", "--block-signal=STKFLT"])
-    capture = jdiag.capture_during(jvm.pid, jvm.work, *AGENT)
-    true = jvm.figures()
-    assert capture.folded("cpu").under("[broken: not sampled]") > 0.8 * sum(true.values())
+    jvm.send("go")
+    before = sum(process.cpu_ns(jvm.pid).values())
+    capture = jdiag.capture(jvm.pid, "-d", "3s", *AGENT)
+    used = sum(process.cpu_ns(jvm.pid).values()) - before
+    assert 0.6 * used < capture.folded("cpu").under("[broken: not sampled]") < 1.05 * used
     assert "has no stack" in capture.outcome("cpu")["message"]
