@@ -178,9 +178,9 @@ void alloc_counters_report_all(struct agent_session *session)
 	const struct vm_tlab *layout = &agent.vm.tlab;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
 		const struct thread_slot *slot = &session->threads.slots[i];
+		uintptr_t thread = slot->vm_thread;
 		struct thread_counter *counter = counter_of(session, slot);
 		uint32_t tid = counter ? counter->tid : 0;
-		uintptr_t thread = slot->vm_thread;
 		uint64_t copy[VM_TLAB_MAX_BYTES / sizeof(uint64_t)];
 
 		/* The thread may end at any time. It clears `vm_thread` before that is freed. */
