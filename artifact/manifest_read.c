@@ -87,8 +87,7 @@ static void read_capture(struct json_state *state, const json_t *root, struct mo
 		if (strcmp(access_level_name(level), name) == 0)
 			model->level = level;
 
-	/* The manifest has only the total over all tables, so it is added to one of them. */
-	model->samples.overflow += (uint64_t)json_get_count(state, capture, "overflow", INT64_MAX);
+	model->earlier_overflow = (uint64_t)json_get_count(state, capture, "overflow", INT64_MAX);
 }
 
 static void read_fact(struct json_state *state, const json_t *root, enum fact_id id,
@@ -160,6 +159,7 @@ static void read_profiles(struct json_state *state, const json_t *root, struct m
 			.duration_ns = json_get_count(state, row, "duration_ns", INT64_MAX),
 			.lost = (uint64_t)json_get_count(state, row, "lost", INT64_MAX),
 		};
+		model->thinned[kind] = (uint64_t)json_get_count(state, row, "thinned", INT64_MAX);
 	}
 }
 

@@ -127,6 +127,8 @@ static void put_profiles(struct json_state *state, json_t *root, const struct mo
 		json_put_number(state, row, "duration_ns", profile->duration_ns);
 		json_put_number(state, row, "lost", (int64_t)(profile->lost & INT64_MAX));
 		json_put_number(state, row, "broken", (int64_t)totals[kind].broken);
+		json_put_number(state, row, "shortened", (int64_t)totals[kind].shortened);
+		json_put_number(state, row, "thinned", (int64_t)(model->thinned[kind] & INT64_MAX));
 	}
 }
 

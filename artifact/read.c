@@ -91,6 +91,7 @@ int artifact_load(const struct artifact *artifact, struct capture **capture, str
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
+	stack_budget_lift(&raw.model.stack_budget);
 	struct redaction redaction;
 	if (manifest_read(artifact->manifest, &raw, &redaction, err) < 0)
 		return -1;

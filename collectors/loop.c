@@ -14,8 +14,10 @@
 #include "collectors/metrics.h"
 #include "collectors/outside_sampler.h"
 #include "collectors/session/facts.h"
+#include "collectors/table_limits.h"
 #include "collectors/thread_dump/collector.h"
 #include "core/model/jvm_condition.h"
+#include "core/model/limits.h"
 #include "target/open_jvm.h"
 #include "target/tmpdir.h"
 
@@ -43,6 +45,7 @@ struct loop {
 	int64_t next_check_ns;
 	int64_t ended_ns; /* in the capture's time; 0 until the time is up */
 	int64_t memory_cap_bytes;
+	struct table_limits limits;
 	struct checkpoints checkpoints;
 	int64_t resident_bytes; /* at the last check */
 	bool is_checkpoint;	/* this is the forked child */
@@ -78,11 +81,26 @@ static void end_early_because(struct capture_session *session, enum error_code c
 			  (double)session_time_ns(session) / 1e9);
 }
 
+static void limit_tables(struct loop *loop)
+{
+	struct model *model = loop->session.model;
+	uint32_t rows = table_limits_update(&loop->limits, model, loop->resident_bytes);
+	AUTO_THINNING struct thinning thinning = {0};
+	if (!rows || !thinning_init(&thinning, model))
+		return;
+	for (size_t i = 0; i < COUNT_OF(collectors); i++)
+		if (collectors[i]->before_thinning)
+			collectors[i]->before_thinning(loop->states[i], &thinning);
+	thinning_run(&thinning, rows);
+	table_limits_note_thinned(&loop->limits, model);
+}
+
 static void check_health(struct loop *loop)
 {
 	struct capture_session *session = &loop->session;
 	loop->resident_bytes = own_resident_bytes();
 	session->own_memory_left_bytes = loop->memory_cap_bytes - loop->resident_bytes;
+	limit_tables(loop);
 	if (!target_refresh_stat(&session->target)) {
 		end_early_because(session, ERROR_GONE,
 				  "read the JVM's log, and check whether it was killed for using "
@@ -202,11 +220,8 @@ static void finish_capture(struct loop *loop, int64_t cpu_before_ns)
 		vthread_waits_fill_in(&session->vthread_waits, model);
 	if (!loop->is_checkpoint && session->agent.phase == AGENT_ABSENT)
 		record_absent_agent(session);
-	if (model_overflow(model))
-		model_add_outcome(
-			model, "limits", OUTCOME_PARTIAL,
-			"the capture reached a size limit, and the rest was not recorded",
-			"capture for less time, with fewer profiles or with longer intervals");
+	model_report_limits(model, OUTCOME_OK,
+			    "capture for less time, with fewer profiles or with longer intervals");
 
 	/* The version may be known only since the agent gave access to the memory. */
 	char version[JAVA_VERSION_TEXT_BYTES];
@@ -275,6 +290,7 @@ static int run_collectors(struct loop *loop, int64_t cpu_before_ns, struct error
 		collectors[i]->begin(loop->states[i], session);
 
 	loop->memory_cap_bytes = choose_memory_cap(session);
+	table_limits_init(&loop->limits, session->model, loop->memory_cap_bytes);
 	while (iterate(loop)) {
 		if (session->request->checkpoint)
 			write_checkpoint_if_due(loop, cpu_before_ns);

@@ -22,11 +22,13 @@
 #define THREAD_COST_SHARE 200
 #define SLOW_POLL_THREAD_FACTOR 5
 #define THREAD_POINTS_MAX (POINTS_MAX_ROWS / 2)
+#define THREAD_MAX_THINNINGS 6
 
 struct thread_series {
 	int64_t last_cpu_ns;
 	int64_t last_time_ns;
 	int64_t recorded_time_ns;
+	uint32_t points; /* counted while they are thinned */
 };
 
 struct metrics {
@@ -36,6 +38,7 @@ struct metrics {
 	int64_t next_cpu_ns;
 	int64_t first_cpu_ns, first_cpu_time_ns;
 	int64_t resident_before_bytes;
+	unsigned thinnings; /* of the threads' points; each doubles the time between readings */
 	struct gc_metrics gc;
 	bool has_baseline;   /* every thread has been read since the active threads became known */
 	struct table series; /* struct thread_series, one for each row of the tasks */
@@ -180,6 +183,23 @@ static void report_to_watch(struct capture_session *session)
 		session_end_now(session);
 }
 
+/* CPU time is cumulative, so a thread's total stays exact as long as its ends are kept. */
+static void thin_thread_points(struct metrics *metrics)
+{
+	struct thread_series *series = metrics->series.rows;
+	for (uint32_t i = 0; i < metrics->series.count; i++)
+		series[i].points = 0;
+	struct point *points = metrics->points.rows;
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < metrics->points.count; i++) {
+		struct thread_series *own = &series[points[i].thread];
+		if (own->points++ % 2 == 0 || points[i].time_ns == own->recorded_time_ns)
+			points[kept++] = points[i];
+	}
+	metrics->points.count = kept;
+	metrics->thinnings += metrics->thinnings < THREAD_MAX_THINNINGS;
+}
+
 /* A thread gets points only around the times when it ran. */
 static void note_thread(struct metrics *metrics, uint32_t index, int64_t time_ns, int64_t cpu_ns)
 {
@@ -210,6 +230,8 @@ static void read_threads(struct metrics *metrics, struct capture_session *sessio
 	tasks_refresh_active(tasks, metrics->has_baseline || !tasks->round ? active : NULL,
 			     session->target.stat.threads);
 	metrics->has_baseline = active != NULL;
+	if (metrics->points.count > THREAD_POINTS_MAX / 8 * 7)
+		thin_thread_points(metrics);
 	for (uint32_t i = 0; i < tasks->rows.count; i++) {
 		const struct task *task = tasks_live(tasks, i);
 		if (task)
@@ -219,7 +241,7 @@ static void read_threads(struct metrics *metrics, struct capture_session *sessio
 		MAX((session_time_ns(session) - time_ns) * THREAD_COST_SHARE, THREAD_PERIOD_MIN_NS);
 	metrics->next_threads_ns =
 		session->now_ns +
-		MAX(gap_ns, 4 * metrics->period_ns) *
+		MAX(gap_ns, 4 * metrics->period_ns << metrics->thinnings) *
 			(session->request->poll_interval_ns ? SLOW_POLL_THREAD_FACTOR : 1);
 }
 

@@ -278,6 +278,16 @@ static enum collector_state step(void *state, struct capture_session *session)
 	return sampler->stopped && !sampler->is_in_round ? COLLECTOR_IDLE : COLLECTOR_RUNNING;
 }
 
+static void before_thinning(void *state, struct thinning *thinning)
+{
+	struct sampler *sampler = state;
+	struct sampled_thread *sampled;
+	for (uint32_t i = 0; (sampled = table_row(&sampler->sampled, i)); i++) {
+		thinning_keep(thinning, &sampled->span);
+		thinning_follow(thinning, &sampled->last_cpu_sample);
+	}
+}
+
 static void finish(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
@@ -315,5 +325,8 @@ static void finish(void *state, struct capture_session *session)
 			    session->reader.was_refused ? OUTCOME_PARTIAL : OUTCOME_OK, &warning);
 }
 
-const struct collector outside_sampler_collector = {
-	.state_bytes = sizeof(struct sampler), .begin = begin, .step = step, .finish = finish};
+const struct collector outside_sampler_collector = {.state_bytes = sizeof(struct sampler),
+						    .begin = begin,
+						    .step = step,
+						    .before_thinning = before_thinning,
+						    .finish = finish};

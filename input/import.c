@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "core/directory.h"
+#include "core/model/limits.h"
 #include "redact/gate.h"
 
 #define COLLECTOR "files"
@@ -199,5 +200,6 @@ int input_import(const struct input_config *config, enum import_accepts accepts,
 				 "to read the artifacts, name them, as in DIR/*.age",
 				 "artifacts were skipped, because the directory also has thread "
 				 "dumps or profiles");
+	model_report_limits(&raw.model, OUTCOME_PARTIAL, "give fewer or smaller files at a time");
 	return gate_redact_once(&raw, config->access.policy, capture, err);
 }

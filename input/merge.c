@@ -81,14 +81,6 @@ static void add_counted_outcome(struct capture *capture, enum outcome_status sta
 static void add_outcomes(const struct merge_state *state, const struct artifact_counts *counts,
 			 struct capture *capture)
 {
-	static const char *const losses[] = {
-		[MERGE_LOST_EXACT_TIMES] =
-			"identical stacks were merged to save memory; timestamps are approximate",
-		[MERGE_LOST_TIMES] =
-			"identical stacks were merged to save memory; timestamps were dropped",
-		[MERGE_LOST_THREADS] = "identical stacks were merged to save memory; timestamps "
-				       "and thread names were dropped",
-	};
 	add_counted_outcome(capture, OUTCOME_PARTIAL, counts->unreadable, "file",
 			    "could not be opened");
 	add_counted_outcome(capture, OUTCOME_OK, counts->expired, "artifact",
@@ -102,13 +94,11 @@ static void add_outcomes(const struct merge_state *state, const struct artifact_
 	add_counted_outcome(capture, OUTCOME_OK, state->walks > 1 ? state->walks : 0, "artifact",
 			    "had a heap walk; only the last is shown, and jdiag diff compares two");
 	if (state->merger.loss)
-		capture_add_outcome(capture, COLLECTOR, OUTCOME_OK, losses[state->merger.loss],
+		capture_add_outcome(capture, COLLECTOR, OUTCOME_OK,
+				    merge_loss_text(state->merger.loss),
 				    "totals are exact; for more detail, choose fewer artifacts");
-	if (model_overflow(capture_model(capture)))
-		capture_add_outcome(
-			capture, COLLECTOR, OUTCOME_PARTIAL,
-			"the merged capture reached its size limit, and the rest was left out",
-			"choose fewer artifacts");
+	if (state->merger.count)
+		capture_report_limits(capture, "choose fewer artifacts");
 }
 
 int input_merge_artifacts(const struct input_config *config, struct input *input, struct error *err)

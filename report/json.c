@@ -82,6 +82,10 @@ static void fill_profiles(struct writer *writer, json_t *profiles, enum profile_
 		json_put(&writer->json, object, "engine", text_of(writer, profile->engine));
 		json_put(&writer->json, object, "lost", json_integer((json_int_t)profile->lost));
 		json_put(&writer->json, object, "broken", json_integer((json_int_t)totals->broken));
+		json_put(&writer->json, object, "shortened",
+			 json_integer((json_int_t)totals->shortened));
+		json_put(&writer->json, object, "thinned",
+			 json_integer((json_int_t)writer->model->thinned[kind]));
 		json_put(&writer->json, object, "seconds",
 			 seconds_of(view_duration_ns(writer->view, kind)));
 	}

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "core/format.h"
+#include "core/model/limits.h"
 
 /* Per metric and segment. With every point, metrics would be half of a scheduled profile's size. */
 #define PROFILE_MAX_POINTS 16
@@ -70,6 +72,19 @@ static void align_to_end(struct model *model, const struct model *last)
 		model_add_outcome(model, "watch", OUTCOME_OK, message, NULL);
 }
 
+static void report_losses(const struct merger *merger, struct model *model)
+{
+	if (merger->loss)
+		model_add_outcome(model, "merge", OUTCOME_OK, merge_loss_text(merger->loss), NULL);
+	char message[128];
+	snprintf(message, sizeof message, "%s did not fit in memory",
+		 format_plural(merger->dumps_skipped, "thread dump").text);
+	if (merger->dumps_skipped)
+		model_add_outcome(model, "merge", OUTCOME_OK, message, NULL);
+	model_report_limits(model, OUTCOME_OK,
+			    "watch with fewer profiles or with longer intervals");
+}
+
 static int merge(const struct history *history, size_t first, int64_t since_ns, uint32_t max_points,
 		 struct raw_capture *raw, struct error *err)
 {
@@ -85,6 +100,7 @@ static int merge(const struct history *history, size_t first, int64_t since_ns, 
 			return -1;
 	}
 	align_to_end(&raw->model, &history_newest(history)->raw.model);
+	report_losses(&merger, &raw->model);
 	model_assign_id(&raw->model);
 	return (int)merger.count;
 }

@@ -372,6 +372,11 @@ static enum collector_state step(void *state, struct capture_session *session)
 	return session->agent.phase == AGENT_RUNNING ? COLLECTOR_RUNNING : COLLECTOR_IDLE;
 }
 
+static void before_thinning(void *state, struct thinning *thinning)
+{
+	samples_before_thinning(&((struct connection *)state)->samples, thinning);
+}
+
 static void finish(void *state, struct capture_session *session)
 {
 	struct connection *connection = state;
@@ -390,5 +395,8 @@ static void finish(void *state, struct capture_session *session)
 	buffer_deinit(&connection->dump_records);
 }
 
-const struct collector agent_collector = {
-	.state_bytes = sizeof(struct connection), .begin = begin, .step = step, .finish = finish};
+const struct collector agent_collector = {.state_bytes = sizeof(struct connection),
+					  .begin = begin,
+					  .step = step,
+					  .before_thinning = before_thinning,
+					  .finish = finish};

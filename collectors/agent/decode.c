@@ -48,9 +48,8 @@ static raw_trace_id read_agent_stack(struct samples *samples, const struct recor
 	if (!record->stack_bytes)
 		return trace;
 	stack_reader_leaves(reader, snapshot);
-	for (size_t i = reader->walk.count; i--;)
-		trace = raw_traces_push_frame(&samples->raw_traces, trace, reader->walk.frames[i]);
-	return trace;
+	return raw_traces_add_leaves(&samples->raw_traces, trace, reader->walk.frames,
+				     reader->walk.count);
 }
 
 static void walk_copy(struct stack_reader *reader, const struct record_sample *record,

@@ -102,9 +102,14 @@ int64_t samples_capture_time(const struct samples *samples, enum protocol_event 
 uint32_t samples_add_pending(struct samples *samples, const struct sample *sample,
 			     struct pending_sample pending)
 {
-	pending.sample = model_add_sample(samples->session->model, sample);
-	return pending.sample == TABLE_NONE ? TABLE_NONE
-					    : table_append(&samples->pending, &pending);
+	struct model *model = samples->session->model;
+	while (samples->pending.count < model->samples.count)
+		if (table_append(&samples->pending,
+				 &(struct pending_sample){.registered = TABLE_NONE}) == TABLE_NONE)
+			break;
+	uint32_t row = model_add_sample(model, sample);
+	return row == samples->pending.count ? table_append(&samples->pending, &pending)
+					     : TABLE_NONE;
 }
 
 static struct pending_sample fill_from_decoded(enum protocol_event event,
@@ -115,7 +120,7 @@ static struct pending_sample fill_from_decoded(enum protocol_event event,
 	sample->state = (uint8_t)state_of(decoded->record.state);
 	sample->stack = decoded->stack;
 	sample->subject = decoded->subject;
-	return (struct pending_sample){decoded->record.time_ns, TABLE_NONE, decoded->registered,
+	return (struct pending_sample){decoded->record.time_ns, decoded->registered,
 				       decoded->trace};
 }
 
@@ -128,8 +133,7 @@ static uint32_t add_decoded(struct samples *samples, enum protocol_event event,
 
 struct sample *samples_of_pending(const struct samples *samples, uint32_t pending)
 {
-	const struct pending_sample *row = table_row(&samples->pending, pending);
-	return row ? table_row(&samples->session->model->samples, row->sample) : NULL;
+	return table_row(&samples->session->model->samples, pending);
 }
 
 static struct sample instant_sample(const struct samples *samples, enum protocol_event event,
@@ -326,8 +330,10 @@ static void begin_wait(struct samples *samples, const struct decoded_sample *dec
 	struct lock_wait *wait =
 		table_row(&samples->waits,
 			  table_intern(&samples->waits, &(struct lock_wait){.key = record->key}));
-	if (!wait)
+	if (!wait) {
+		samples->session->model->profiles[PROFILE_LOCK].lost++;
 		return;
+	}
 	if (record->key & PROTOCOL_VTHREAD_KEY_BIT)
 		vthread_waits_note_reported(&samples->session->vthread_waits,
 					    record->key & ~PROTOCOL_VTHREAD_KEY_BIT);
@@ -495,6 +501,23 @@ static void resolve_stack(struct samples *samples, struct sample *sample, raw_tr
 				     walked);
 }
 
+void samples_before_thinning(struct samples *samples, struct thinning *thinning)
+{
+	thinning->companion = &samples->pending;
+	const struct pending_sample *pending;
+	for (uint32_t i = 0; (pending = table_row(&samples->pending, i)); i++)
+		if (pending->registered != TABLE_NONE)
+			thinning->threads[i] = THREADS_MAX_ROWS + 1 + pending->registered;
+	struct registered_thread *registered;
+	for (uint32_t i = 0; (registered = table_row(&samples->thread_registry.rows, i)); i++) {
+		thinning_keep(thinning, &registered->open_span);
+		thinning_follow(thinning, &registered->last_cpu_sample);
+	}
+	struct lock_wait *wait;
+	for (uint32_t i = 0; (wait = table_row(&samples->waits, i)); i++)
+		thinning_keep(thinning, &wait->pending);
+}
+
 void samples_complete(struct samples *samples, int64_t end_ns)
 {
 	struct registered_thread *registered;
@@ -512,6 +535,8 @@ void samples_complete(struct samples *samples, int64_t end_ns)
 	const struct pending_sample *pending;
 	for (uint32_t i = 0; (pending = table_row(&samples->pending, i)); i++) {
 		struct sample *sample = samples_of_pending(samples, i);
+		if (pending->registered == TABLE_NONE && !pending->trace)
+			continue;
 		sample->thread =
 			thread_registry_thread_at(&samples->thread_registry, samples->session,
 						  pending->registered, pending->observed_ns);

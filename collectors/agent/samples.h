@@ -9,9 +9,8 @@
 
 struct pending_sample {
 	int64_t observed_ns; /* the sample gets the thread's name at this time */
-	uint32_t sample;
-	uint32_t registered;
-	raw_trace_id trace; /* 0 if the sample has its stack already */
+	uint32_t registered; /* TABLE_NONE also for the sample of another collector */
+	raw_trace_id trace;  /* 0 if the sample has its stack already */
 };
 
 struct samples {
@@ -32,7 +31,7 @@ struct samples {
 	struct raw_traces raw_traces;
 	struct known_stacks known_stacks;
 	struct thread_registry thread_registry;
-	struct table pending; /* the unresolved thread and stack of each sample */
+	struct table pending; /* the unresolved thread and stack of each row of the samples */
 	struct table waits;   /* monitor waits, by key */
 	struct table objects; /* objects that the agent tracks, by key */
 	struct table sites;   /* their totals, by stack and class */
@@ -54,6 +53,8 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 /* Adds the CPU time that the ticks have missed, to the threads that had too few. Call it once. */
 void samples_add_missed_by_ticks(struct samples *samples, int64_t missed_ns);
 
+void samples_before_thinning(struct samples *samples, struct thinning *thinning);
+
 /* Ends open spans and waits at `end_ns` (agent time), and resolves all stacks and threads. */
 void samples_complete(struct samples *samples, int64_t end_ns);
 
@@ -61,7 +62,7 @@ void samples_complete(struct samples *samples, int64_t end_ns);
 int64_t samples_capture_time(const struct samples *samples, enum protocol_event event,
 			     int64_t time_ns);
 
-/* Adds a sample to the model. Returns its row in `pending`, or TABLE_NONE. */
+/* Adds a sample to the model. Returns its row, there and in `pending`, or TABLE_NONE. */
 uint32_t samples_add_pending(struct samples *samples, const struct sample *sample,
 			     struct pending_sample pending);
 

@@ -8,7 +8,7 @@ static void add_thread(struct dump_builder *builder, struct raw_traces *raw_trac
 {
 	struct record_dump_thread header;
 	cursor_copy(record, &header, sizeof header);
-	raw_trace_id trace = raw_traces_read(raw_traces, record, header.frame_count);
+	stack_id stack = raw_traces_read_dump_stack(raw_traces, record, header.frame_count);
 	const char *name = (const char *)cursor_bytes(record, header.name_bytes);
 	if (!name)
 		return;
@@ -18,7 +18,7 @@ static void add_thread(struct dump_builder *builder, struct raw_traces *raw_trac
 		strings_intern(&model->strings, STRING_THREAD_NAME, name, header.name_bytes);
 	struct dump_thread thread = {
 		.thread = model_intern_thread(model, text, header.tid),
-		.stack = raw_traces_resolve(raw_traces, trace),
+		.stack = stack,
 		.state = (uint8_t)thread_state_from_jvmti(header.jvmti_state),
 		.priority = header.priority,
 		.flags = (header.is_daemon ? DUMP_THREAD_DAEMON : 0U) |

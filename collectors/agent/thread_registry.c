@@ -92,6 +92,9 @@ static bool is_kernel_name(const struct model *model, string_id text)
 void thread_registry_finish(struct thread_registry *thread_registry,
 			    struct capture_session *session)
 {
+	session->model->threads.overflow +=
+		thread_registry->rows.overflow + thread_registry->by_tid.overflow;
+	session->model->strings.rows.overflow += thread_registry->names.overflow;
 	if (thread_registry->names.count)
 		qsort(thread_registry->names.rows, thread_registry->names.count,
 		      sizeof(struct thread_name), by_thread_and_time);

@@ -290,6 +290,16 @@ static enum collector_state step(void *state, struct capture_session *session)
 	return COLLECTOR_IDLE;
 }
 
+static void before_thinning(void *state, struct thinning *thinning)
+{
+	struct holders *holders = state;
+	struct thread_track *track;
+	for (uint32_t i = 0; (track = table_row(&holders->tracks, i)); i++) {
+		thinning_keep(thinning, &track->lock_span);
+		thinning_keep(thinning, &track->holder_span);
+	}
+}
+
 static void finish(void *state, struct capture_session *session)
 {
 	struct holders *holders = state;
@@ -311,5 +321,8 @@ static void finish(void *state, struct capture_session *session)
 	wait_graph_deinit(&holders->graph);
 }
 
-const struct collector lock_holders_collector = {
-	.state_bytes = sizeof(struct holders), .begin = begin, .step = step, .finish = finish};
+const struct collector lock_holders_collector = {.state_bytes = sizeof(struct holders),
+						 .begin = begin,
+						 .step = step,
+						 .before_thinning = before_thinning,
+						 .finish = finish};

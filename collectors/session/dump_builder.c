@@ -139,6 +139,8 @@ void dump_builder_commit(struct dump_builder *builder, struct capture_session *s
 			fill(builder, model, dump);
 		} while (drop_unconfirmed(builder, model, dump));
 	}
+	model->dumps.threads.overflow += builder->threads.overflow;
+	model->dumps.locks.overflow += builder->locks.overflow;
 	dump_builder_deinit(builder);
 }
 

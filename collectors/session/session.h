@@ -13,6 +13,7 @@
 #include "collectors/session/thread_reader.h"
 #include "collectors/session/vthread_waits.h"
 #include "core/clock.h"
+#include "core/model/thinning.h"
 #include "target/attach.h"
 
 /* What a collector still has to do. The loop acts on the highest value of all collectors. */
@@ -85,6 +86,10 @@ struct collector {
 
 	/* Does not wait for the JVM. Adds what it waits for to session->polls. */
 	enum collector_state (*step)(void *state, struct capture_session *session);
+
+	/* Gives the thinning each index of a sample that the state has. NULL if it never has one.
+	 */
+	void (*before_thinning)(void *state, struct thinning *thinning);
 
 	/* Completes the model, and frees what the state owns. */
 	void (*finish)(void *state, struct capture_session *session);

@@ -256,14 +256,29 @@ stack_id stack_reader_part(struct stack_reader *reader, stack_id root, size_t fr
 	return model_intern_stack(reader->model, root, reader->walk.frames + from, to - from);
 }
 
-stack_id stack_reader_stack(struct stack_reader *reader, const char *reason)
+static stack_id root_of_walk(struct stack_reader *reader, const char *reason)
 {
 	const struct walk *walk = &reader->walk;
-	stack_id root = 0;
 	if (walk->end == WALK_BROKEN)
-		root = model_broken_root(reader->model, reason);
-	else if (walk->mounted_count ? walk->mounted_truncated : walk->end == WALK_TRUNCATED)
-		root = model_truncated_root(reader->model);
-	return stack_reader_part(reader, root, 0,
-				 walk->mounted_count ? walk->mounted_count : walk->count);
+		return model_broken_root(reader->model, reason);
+	bool is_truncated =
+		walk->mounted_count ? walk->mounted_truncated : walk->end == WALK_TRUNCATED;
+	return is_truncated ? model_truncated_root(reader->model) : 0;
+}
+
+static size_t top_stack_depth(const struct walk *walk)
+{
+	return walk->mounted_count ? walk->mounted_count : walk->count;
+}
+
+stack_id stack_reader_stack(struct stack_reader *reader, const char *reason)
+{
+	return stack_reader_part(reader, root_of_walk(reader, reason), 0,
+				 top_stack_depth(&reader->walk));
+}
+
+stack_id stack_reader_dump_stack(struct stack_reader *reader, const char *reason)
+{
+	return model_intern_dump_stack(reader->model, root_of_walk(reader, reason),
+				       reader->walk.frames, top_stack_depth(&reader->walk));
 }

@@ -68,4 +68,7 @@ stack_id stack_reader_part(struct stack_reader *reader, stack_id root, size_t fr
  */
 stack_id stack_reader_stack(struct stack_reader *reader, const char *reason);
 
+/* The same for a thread of a dump. */
+stack_id stack_reader_dump_stack(struct stack_reader *reader, const char *reason);
+
 #endif

@@ -80,13 +80,16 @@ static void set_stacks(struct dump_entry *entry, struct capture_session *session
 	const struct walk *walk = &stacks->walk;
 	struct dump_thread *thread = &entry->thread;
 	if (!walk->mounted_count) {
-		thread->stack = stack_reader_stack(stacks, walk->count ? "not walked" : "not read");
+		thread->stack =
+			stack_reader_dump_stack(stacks, walk->count ? "not walked" : "not read");
 		return;
 	}
-	thread->mounted_stack = stack_reader_stack(stacks, NULL);
+	thread->mounted_stack = stack_reader_dump_stack(stacks, NULL);
 	thread->mounted_java_id =
 		thread_object_java_id(&session->reader.objects, seen->vm_thread.virtual_object);
-	thread->stack = stack_reader_part(stacks, 0, walk->mounted_count, walk->count);
+	thread->stack =
+		model_intern_dump_stack(session->model, 0, walk->frames + walk->mounted_count,
+					walk->count - walk->mounted_count);
 }
 
 static void clear_walk(struct walk *walk, enum walk_end end)

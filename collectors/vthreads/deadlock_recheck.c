@@ -78,8 +78,8 @@ static bool check(struct deadlock_recheck *recheck, const struct thread_containe
 	bool is_unchanged;
 	if (is_virtual(recheck, cycle_wait)) {
 		vthread_read(vthreads, cycle_wait->object, &seen);
-		is_unchanged =
-			stack_reader_stack(vthreads->reader->stacks, "not read") == thread->stack;
+		is_unchanged = stack_reader_dump_stack(vthreads->reader->stacks, "not read") ==
+			       thread->stack;
 
 		/* A concurrent collector may have moved it since it was found. */
 		if (cycle_wait->is_checked && (seen.java_id != cycle_wait->java_id ||

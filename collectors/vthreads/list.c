@@ -24,12 +24,13 @@ static void add_thread(struct vthread_list *list, const struct vthread_snapshot 
 	struct dump *dump = model_last_dump(model);
 	string_id text = strings_intern(&model->strings, STRING_THREAD_NAME, buffer_text(name),
 					name->length);
-	struct dump_thread row = {.thread = model_intern_thread(model, text, 0),
-				  .stack = stack_reader_stack(&list->session->stacks, "not read"),
-				  .state = (uint8_t)seen->state,
-				  .flags = DUMP_THREAD_VIRTUAL | DUMP_THREAD_DAEMON,
-				  .java_id = seen->java_id,
-				  .address = seen->java_id};
+	struct dump_thread row = {
+		.thread = model_intern_thread(model, text, 0),
+		.stack = stack_reader_dump_stack(&list->session->stacks, "not read"),
+		.state = (uint8_t)seen->state,
+		.flags = DUMP_THREAD_VIRTUAL | DUMP_THREAD_DAEMON,
+		.java_id = seen->java_id,
+		.address = seen->java_id};
 	struct dump_thread *thread = model_add_dump_thread(model, dump, &row);
 	if (thread)
 		vthread_locks_add_thread(&list->locks, thread, seen);

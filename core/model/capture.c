@@ -1,5 +1,7 @@
 #include "core/model/capture_private.h"
 
+#include "core/model/limits.h"
+
 struct capture {
 	struct model model;
 	struct redaction redaction;
@@ -64,6 +66,11 @@ void capture_add_outcome(struct capture *capture, const char *collector, enum ou
 			 const char *message, const char *next)
 {
 	model_add_outcome(&capture->model, collector, status, message, next);
+}
+
+void capture_report_limits(struct capture *capture, const char *next)
+{
+	model_report_limits(&capture->model, OUTCOME_OK, next);
 }
 
 void capture_destroy(struct capture *capture)

@@ -59,6 +59,9 @@ int capture_merge(struct merger *merger, struct capture **into, const struct cap
 void capture_add_outcome(struct capture *capture, const char *collector, enum outcome_status status,
 			 const char *message, const char *next);
 
+/* Likewise for model_report_limits. */
+void capture_report_limits(struct capture *capture, const char *next);
+
 void capture_destroy(struct capture *capture);
 void capture_cleanup(struct capture **capture);
 

@@ -13,8 +13,10 @@ struct copier {
 	/* Each array maps an id in `from` to the id in `into`. */
 	string_id *strings;
 	frame_id *frames;
-	stack_id *stacks;
+	stack_id *stacks; /* 0 for one that is beyond the budget of `into` */
 	thread_id *threads;
+
+	frame_id *scratch;
 };
 
 /* Copies all strings, frames, stacks and threads. Call copier_deinit even after a failure. */

@@ -43,7 +43,7 @@ static void add_sample(struct sample *sum, const struct sample *sample)
 	sum->count += sample->count;
 }
 
-static int compact(struct model *model, enum merge_loss loss, struct error *err)
+int merge_equal_samples(struct model *model, enum merge_loss loss, struct error *err)
 {
 	AUTO_TABLE struct table seen = table_of(
 		sizeof(struct merge_key), offsetof(struct merge_key, sample), SAMPLES_MAX_ROWS);
@@ -55,6 +55,10 @@ static int compact(struct model *model, enum merge_loss loss, struct error *err)
 		struct sample sample = rows[i];
 		sample.thread = loss == MERGE_LOST_THREADS ? 0 : sample.thread;
 		bool has_waiter = sample.profile == PROFILE_HOLDER && loss != MERGE_LOST_THREADS;
+		if (loss == MERGE_LOST_NOTHING && (sample.time_ns || sample.span_ns)) {
+			rows[kept++] = sample;
+			continue;
+		}
 		struct merge_key key = {(uint32_t)(MAX(sample.time_ns, 0) / bucket_ns),
 					sample.profile,
 					sample.state,
@@ -64,10 +68,10 @@ static int compact(struct model *model, enum merge_loss loss, struct error *err)
 					has_waiter ? sample.waiter : 0,
 					kept};
 		struct merge_key *known = table_row(&seen, table_intern(&seen, &key));
-		if (!known)
-			return error_no_memory(err);
-		if (known->sample < kept &&
-		    rows[known->sample].count <= UINT32_MAX - sample.count) {
+		if (!known) {
+			rows[kept++] = sample;
+		} else if (known->sample < kept &&
+			   rows[known->sample].count <= UINT32_MAX - sample.count) {
 			add_sample(&rows[known->sample], &sample);
 		} else {
 			known->sample = kept;
@@ -75,7 +79,7 @@ static int compact(struct model *model, enum merge_loss loss, struct error *err)
 		}
 	}
 	model->samples.count = kept;
-	return 0;
+	return seen.overflow ? error_no_memory(err) : 0;
 }
 
 /* Compacts to half of the limit, so that the next capture does not need it again. */
@@ -86,7 +90,7 @@ static int limit_samples(struct merger *merger, struct model *model, struct erro
 	for (enum merge_loss loss = MAX(merger->loss, MERGE_LOST_EXACT_TIMES);
 	     loss <= MERGE_LOST_THREADS && model->samples.count > MERGE_MAX_SAMPLES / 2; loss++) {
 		merger->loss = loss;
-		if (compact(model, loss, err) < 0)
+		if (merge_equal_samples(model, loss, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -222,12 +226,14 @@ static void merge_profiles(const struct copier *copier, int64_t skip_ns)
 		sum->duration_ns =
 			saturating_add(sum->duration_ns, MAX(old->duration_ns - skip_ns, 0));
 		sum->lost += old->lost;
+		copier->into->thinned[kind] += copier->from->thinned[kind];
 	}
 }
 
 int merger_add(struct merger *merger, struct model *into, const struct model *from, int64_t skip_ns,
 	       struct error *err)
 {
+	into->strings.keeps_reserves = true;
 	AUTO_COPIER struct copier copier;
 	if (copier_init(&copier, into, from, err) < 0)
 		return -1;
@@ -238,7 +244,8 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 	int64_t shift_ns = into->duration_ns - skip_ns;
 	into->duration_ns = saturating_add(shift_ns, from->duration_ns);
 	into->level = MAX(into->level, from->level);
-	into->samples.overflow += model_overflow(from);
+	into->earlier_overflow += model_overflow(from);
+	into->stack_budget.dropped_lines += from->stack_budget.dropped_lines;
 
 	for (uint32_t i = 0; i < from->samples.count; i++) {
 		struct sample sample = *model_sample(from, i);
@@ -261,6 +268,19 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 	if (merger->is_one_jvm)
 		merge_outcomes(&copier);
 	return limit_samples(merger, into, err);
+}
+
+const char *merge_loss_text(enum merge_loss loss)
+{
+	static const char *const texts[] = {
+		[MERGE_LOST_EXACT_TIMES] =
+			"identical stacks were merged to save memory; timestamps are approximate",
+		[MERGE_LOST_TIMES] =
+			"identical stacks were merged to save memory; timestamps were dropped",
+		[MERGE_LOST_THREADS] = "identical stacks were merged to save memory; timestamps "
+				       "and thread names were dropped",
+	};
+	return texts[loss];
 }
 
 void merger_deinit(struct merger *merger)

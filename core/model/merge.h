@@ -48,4 +48,10 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 	       struct error *err);
 void merger_deinit(struct merger *merger);
 
+/* Combines samples that differ only in what `loss` allows. Rows move. */
+int merge_equal_samples(struct model *model, enum merge_loss loss, struct error *err);
+
+/* For the user; NULL for MERGE_LOST_NOTHING. */
+const char *merge_loss_text(enum merge_loss loss);
+
 #endif

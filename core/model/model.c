@@ -68,7 +68,7 @@ uint64_t model_overflow(const struct model *model)
 	return model->strings.rows.overflow + model->frames.overflow + model->stacks.overflow +
 	       model->threads.overflow + model->samples.overflow + model->facts.overflow +
 	       model->points.overflow + model->outcomes.overflow +
-	       dump_tables_overflow(&model->dumps);
+	       dump_tables_overflow(&model->dumps) + model->earlier_overflow;
 }
 
 const char *access_level_name(enum access_level level)

@@ -1,6 +1,8 @@
 /*
  * The tables of one capture. All text is in `strings`; every other table holds numbers and ids.
- * Adding a row cannot fail: a row that does not fit is counted as overflow. Not thread-safe.
+ * Adding a row cannot fail. Stacks are shortened (stack_budget.h) and samples are thinned
+ * (thinning.h) before their tables are full. Any other row that does not fit is counted as
+ * overflow. limits.h says all this to the user. Not thread-safe.
  *
  * A model says nothing about whether its text is safe to show. See core/model/capture.h for that.
  */
@@ -44,6 +46,8 @@ struct model {
 	struct dump_tables dumps;
 
 	struct stack_budget stack_budget;
+	uint64_t thinned[PROFILE_COUNT]; /* rows that thinning.h has removed from `samples` */
+	uint64_t earlier_overflow;	 /* of the captures that this one was read or merged from */
 };
 
 void model_init(struct model *model);

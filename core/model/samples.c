@@ -81,22 +81,17 @@ bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns)
 int model_profile_totals(const struct model *model, struct profile_totals totals[PROFILE_COUNT],
 			 struct error *err)
 {
-	uint32_t stack_count = model_stack_count(model);
-	AUTO_FREE bool *broken = calloc(stack_count, sizeof *broken);
-	if (!broken)
+	AUTO_FREE uint8_t *marks = model_stack_marks(model);
+	if (!marks)
 		return error_no_memory(err);
-	for (stack_id id = 1; id < stack_count; id++) {
-		const struct stack_node *node = model_stack(model, id);
-		broken[id] = node->parent ? broken[node->parent]
-					  : model_frame(model, node->frame)->kind == FRAME_BROKEN;
-	}
 
 	memset(totals, 0, PROFILE_COUNT * sizeof *totals);
 	for (uint32_t i = 0; i < model->samples.count; i++) {
 		const struct sample *sample = model_sample(model, i);
 		struct profile_totals *sum = &totals[sample->profile];
 		sum->samples += sample->count;
-		sum->broken += broken[sample->stack] ? sample->count : 0;
+		sum->broken += marks[sample->stack] & STACK_IS_BROKEN ? sample->count : 0;
+		sum->shortened += marks[sample->stack] & STACK_IS_SHORTENED ? sample->count : 0;
 		if (__builtin_add_overflow(sum->total, sample->weight, &sum->total))
 			return error_set(err, ERROR_LIMIT, "the input is probably damaged",
 					 "the %s profile's total does not fit in 63 bits",

@@ -62,7 +62,8 @@ struct profile {
 struct profile_totals {
 	uint64_t samples;
 	int64_t total;
-	uint64_t broken; /* samples whose stack starts at a FRAME_BROKEN */
+	uint64_t broken;    /* samples whose stack starts at a FRAME_BROKEN */
+	uint64_t shortened; /* samples whose stack has a FRAME_OMITTED */
 };
 
 thread_id model_intern_thread(struct model *model, string_id name, uint32_t tid);

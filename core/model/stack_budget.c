@@ -13,7 +13,7 @@
 /* From here on, the table has space only for each frame as a leaf, and for roots. */
 #define LEAVES_ONLY_NODES (STACKS_MAX_ROWS - 2 * FRAMES_MAX_ROWS)
 
-/* What a new stack keeps. Each step, and each reserve, has a quarter of the budget. */
+/* What a new stack keeps. */
 static const struct step {
 	size_t known_callers; /* at most, of those that the model already has */
 	size_t new_callers;
@@ -26,6 +26,14 @@ struct recent_stack {
 	stack_id stack;
 };
 
+struct request {
+	stack_id root;
+	const frame_id *frames;
+	size_t count;
+	uint64_t observations;
+	bool is_of_dump;
+};
+
 /* A stack that is being added: `stack` calls the `left` frames that are not added yet. */
 struct partial_stack {
 	stack_id stack;
@@ -36,12 +44,20 @@ void stack_budget_init(struct stack_budget *budget)
 {
 	*budget = (struct stack_budget){
 		.nodes = STACK_BUDGET_NODES,
+		.extra_nodes = STACK_BUDGET_NODES / 4,
+		.frames = FRAMES_MAX_ROWS / 4 * 3,
 		.recent = table_of(sizeof(struct recent_stack), sizeof(uint64_t), RECENT_MAX_ROWS)};
 }
 
 void stack_budget_deinit(struct stack_budget *budget)
 {
 	table_deinit(&budget->recent);
+}
+
+void stack_budget_lift(struct stack_budget *budget)
+{
+	budget->nodes = STACKS_MAX_ROWS;
+	budget->frames = FRAMES_MAX_ROWS;
 }
 
 static struct partial_stack follow_known(const struct model *model, stack_id root,
@@ -69,7 +85,7 @@ static stack_id push_frames(struct model *model, stack_id stack, const frame_id 
 	return stack;
 }
 
-static uint64_t nodes_outside_reserves(const struct model *model)
+uint32_t model_budgeted_nodes(const struct model *model)
 {
 	const struct stack_budget *budget = &model->stack_budget;
 	return model->stacks.count - budget->frequent_nodes - budget->dump_nodes;
@@ -80,9 +96,9 @@ static bool has_space_for(const struct model *model, size_t count)
 	return model->stacks.count + count <= LEAVES_ONLY_NODES;
 }
 
-static bool fits_budget(const struct model *model, size_t count)
+bool model_has_budget_for(const struct model *model, size_t count)
 {
-	return !count || (nodes_outside_reserves(model) + count <= model->stack_budget.nodes &&
+	return !count || (model_budgeted_nodes(model) + count <= model->stack_budget.nodes &&
 			  has_space_for(model, count));
 }
 
@@ -90,7 +106,7 @@ static bool fits_budget(const struct model *model, size_t count)
 static stack_id push_from_reserve(struct model *model, uint32_t *taken, const frame_id *frames,
 				  struct partial_stack known)
 {
-	if (*taken + known.left > model->stack_budget.nodes / 4 ||
+	if (*taken + known.left > model->stack_budget.extra_nodes ||
 	    !has_space_for(model, known.left))
 		return 0;
 	uint32_t before = model->stacks.count;
@@ -102,26 +118,46 @@ static stack_id push_from_reserve(struct model *model, uint32_t *taken, const fr
 /* NULL if only the leaf can be kept. */
 static const struct step *current_step(const struct model *model)
 {
-	uint64_t budget = model->stack_budget.nodes, used = nodes_outside_reserves(model);
-	uint64_t index = (used - MIN(used, budget)) / (budget / 4 + 1);
+	uint64_t budget = model->stack_budget.nodes, used = model_budgeted_nodes(model);
+	uint64_t index = (used - MIN(used, budget)) / MAX(model->stack_budget.extra_nodes, 1);
 	return index < COUNT_OF(steps) && has_space_for(model, 0) ? &steps[index] : NULL;
 }
 
-static stack_id push_shortened(struct model *model, const struct step *step, const frame_id *frames,
-			       struct partial_stack from)
+/* A stack that was shortened before can have a FRAME_OMITTED among the frames that go now. */
+static int32_t count_removed(const struct model *model, const frame_id *frames, size_t count)
 {
-	size_t top = step ? step->top_frames : 1, callers = step ? step->new_callers : 0;
-	frame_id omitted = model_intern_frame(model, &(struct frame){.kind = FRAME_OMITTED});
-	stack_id stack = push_frames(model, from.stack, frames + from.left - callers, callers);
-	return push_frames(model, model_push_frame(model, stack, omitted), frames, top);
+	int64_t removed = (int64_t)count - 1;
+	for (size_t i = 0; i < count; i++)
+		if (model_frame(model, frames[i])->kind == FRAME_OMITTED)
+			removed += MAX(model_frame(model, frames[i])->line, 0);
+	return (int32_t)MAX(MIN(removed, STACK_MAX_DEPTH), 0);
 }
 
-static struct recent_stack *find_recent(struct stack_budget *budget, stack_id root,
-					const frame_id *frames, size_t count)
+static stack_id push_shortened(struct model *model, const struct request *request)
+{
+	const struct step *step = current_step(model);
+	const frame_id *frames = request->frames;
+	struct partial_stack from = {0, request->count};
+	if (step)
+		from = follow_known(model, request->root, frames, request->count,
+				    step->known_callers);
+	size_t top = step ? step->top_frames : 1, callers = step ? step->new_callers : 0;
+	struct frame omitted = {.kind = FRAME_OMITTED};
+	if (request->is_of_dump)
+		omitted.line = count_removed(model, frames + top, from.left - callers - top);
+
+	stack_id stack = push_frames(model, from.stack, frames + from.left - callers, callers);
+	stack = model_push_frame(model, stack, model_intern_frame(model, &omitted));
+	return push_frames(model, stack, frames, top);
+}
+
+static struct recent_stack *find_recent(struct stack_budget *budget, const struct request *request)
 {
 	if (budget->recent.count == RECENT_MAX_ROWS)
 		table_deinit(&budget->recent);
-	struct recent_stack row = {.hash = table_hash(frames, count * sizeof *frames) + root};
+	uint64_t hash = table_hash(request->frames, request->count * sizeof *request->frames);
+	struct recent_stack row = {.hash = hash + 2 * (uint64_t)request->root +
+					   request->is_of_dump};
 	return table_row(&budget->recent, table_intern(&budget->recent, &row));
 }
 
@@ -130,29 +166,41 @@ static uint64_t add_within_range(uint64_t sum, uint64_t more)
 	return sum + MIN(more, UINT64_MAX - sum);
 }
 
-static stack_id intern_past_budget(struct model *model, stack_id root, const frame_id *frames,
-				   size_t count, uint64_t observations, struct partial_stack known)
+static bool is_frequent(const struct stack_budget *budget, const struct recent_stack *recent)
+{
+	return recent->observations >=
+	       MAX(FREQUENT_MIN_OBSERVATIONS, budget->observations / FREQUENT_PARTS);
+}
+
+static stack_id intern(struct model *model, const struct request *request)
 {
 	struct stack_budget *budget = &model->stack_budget;
-	const struct step *step = current_step(model);
-	if (step ? known.left <= step->new_callers + step->top_frames + 1 : !root && count == 1)
+	const frame_id *frames = request->frames;
+	budget->observations = add_within_range(budget->observations, request->observations);
+	struct partial_stack known =
+		follow_known(model, request->root, frames, request->count, request->count);
+	if (model_has_budget_for(model, known.left))
 		return push_frames(model, known.stack, frames, known.left);
 
-	struct recent_stack alone = {0}, *recent = find_recent(budget, root, frames, count);
+	struct recent_stack alone = {0}, *recent = find_recent(budget, request);
 	recent = recent ? recent : &alone;
-	recent->observations = add_within_range(recent->observations, observations);
-	if (recent->observations >=
-	    MAX(FREQUENT_MIN_OBSERVATIONS, budget->observations / FREQUENT_PARTS)) {
-		stack_id whole = push_from_reserve(model, &budget->frequent_nodes, frames, known);
-		if (whole)
-			return whole;
-	}
+	recent->observations = add_within_range(recent->observations, request->observations);
+
+	/* Two dumps give a thread the same stack_id if it has not moved. */
+	stack_id whole = 0;
+	if (request->is_of_dump && !recent->stack)
+		whole = push_from_reserve(model, &budget->dump_nodes, frames, known);
+	else if (!request->is_of_dump && is_frequent(budget, recent))
+		whole = push_from_reserve(model, &budget->frequent_nodes, frames, known);
+	if (whole)
+		return whole;
 
 	if (!recent->stack) {
-		struct partial_stack from = {0, count};
-		if (step)
-			from = follow_known(model, root, frames, count, step->known_callers);
-		recent->stack = push_shortened(model, step, frames, from);
+		const struct step *step = current_step(model);
+		if (step ? known.left <= step->new_callers + step->top_frames + 1
+			 : !request->root && request->count == 1)
+			return push_frames(model, known.stack, frames, known.left);
+		recent->stack = push_shortened(model, request);
 	}
 	budget->shortened++;
 	return recent->stack;
@@ -161,12 +209,7 @@ static stack_id intern_past_budget(struct model *model, stack_id root, const fra
 stack_id model_intern_counted_stack(struct model *model, stack_id root, const frame_id *frames,
 				    size_t count, uint64_t observations)
 {
-	struct stack_budget *budget = &model->stack_budget;
-	budget->observations = add_within_range(budget->observations, observations);
-	struct partial_stack known = follow_known(model, root, frames, count, count);
-	return fits_budget(model, known.left)
-		       ? push_frames(model, known.stack, frames, known.left)
-		       : intern_past_budget(model, root, frames, count, observations, known);
+	return intern(model, &(struct request){root, frames, count, observations, false});
 }
 
 stack_id model_intern_stack(struct model *model, stack_id root, const frame_id *frames,
@@ -178,23 +221,5 @@ stack_id model_intern_stack(struct model *model, stack_id root, const frame_id *
 stack_id model_intern_dump_stack(struct model *model, stack_id root, const frame_id *frames,
 				 size_t count)
 {
-	struct partial_stack known = follow_known(model, root, frames, count, count);
-	if (fits_budget(model, known.left))
-		return push_frames(model, known.stack, frames, known.left);
-	stack_id whole = push_from_reserve(model, &model->stack_budget.dump_nodes, frames, known);
-	return whole ? whole : intern_past_budget(model, root, frames, count, 1, known);
-}
-
-uint32_t model_shortened_depth(const struct model *model, stack_id stack, size_t count,
-			       uint32_t depth)
-{
-	size_t kept = 0, omitted_at = SIZE_MAX;
-	for (; stack; stack = model_stack(model, stack)->parent, kept++)
-		if (omitted_at == SIZE_MAX &&
-		    model_frame(model, model_stack(model, stack)->frame)->kind == FRAME_OMITTED)
-			omitted_at = kept;
-	if (depth <= omitted_at || kept >= count)
-		return depth;
-	size_t removed = count - kept;
-	return (uint32_t)(depth > omitted_at + removed ? depth - removed : omitted_at);
+	return intern(model, &(struct request){root, frames, count, 0, true});
 }

@@ -12,20 +12,36 @@
 
 #include "core/model/stacks.h"
 
-/* Shortened stacks and the reserves can take one and a half times as many nodes again. */
 #define STACK_BUDGET_NODES (4U << 20)
 
+/* Four steps of shorter and shorter stacks, and the two reserves. */
+#define STACK_BUDGET_EXTRAS 6
+
+/* The first three fields may be changed at any time. */
 struct stack_budget {
-	uint32_t nodes;		 /* for whole stacks; it may be changed at any time */
+	uint32_t nodes;	      /* for whole stacks */
+	uint32_t extra_nodes; /* for each of the STACK_BUDGET_EXTRAS */
+	uint32_t frames;      /* for frames with a line number */
+
 	uint32_t frequent_nodes; /* taken from the two reserves */
 	uint32_t dump_nodes;
-	uint64_t observations; /* of all stacks */
-	uint64_t shortened;    /* how many times a shortened stack was returned */
-	struct table recent;   /* the shortened stacks, by a hash of their frames */
+	uint64_t observations;	/* of all stacks */
+	uint64_t shortened;	/* how many times a shortened stack was returned */
+	uint64_t dropped_lines; /* how many times a frame lost its line number */
+	struct table recent;	/* the shortened stacks, by a hash of their frames */
 };
 
 void stack_budget_init(struct stack_budget *budget);
 void stack_budget_deinit(struct stack_budget *budget);
+
+/* For reading what was within a budget when it was written. Only the tables' limits remain. */
+void stack_budget_lift(struct stack_budget *budget);
+
+/* The nodes that count against `nodes` and the four steps. */
+uint32_t model_budgeted_nodes(const struct model *model);
+
+/* Whether `count` more nodes are within the budget for whole stacks. */
+bool model_has_budget_for(const struct model *model, size_t count);
 
 /*
  * The stack of `count` frames, leaf first, that `root` calls. `root` may be 0. If the result is
@@ -38,12 +54,11 @@ stack_id model_intern_stack(struct model *model, stack_id root, const frame_id *
 stack_id model_intern_counted_stack(struct model *model, stack_id root, const frame_id *frames,
 				    size_t count, uint64_t observations);
 
-/* The same for a thread of a dump. */
+/*
+ * The same for a thread of a dump. The depths of its locks stay those in the whole stack, so the
+ * `line` of its FRAME_OMITTED is how many frames shorter the stack became.
+ */
 stack_id model_intern_dump_stack(struct model *model, stack_id root, const frame_id *frames,
 				 size_t count);
-
-/* Where the frame at `depth` of a stack that had `count` frames is in `stack`. 0 is the leaf. */
-uint32_t model_shortened_depth(const struct model *model, stack_id stack, size_t count,
-			       uint32_t depth);
 
 #endif

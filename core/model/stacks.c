@@ -7,7 +7,22 @@
 
 frame_id model_intern_frame(struct model *model, const struct frame *frame)
 {
-	return table_intern(&model->frames, frame) + 1;
+	struct stack_budget *budget = &model->stack_budget;
+	if (model->frames.count < budget->frames)
+		return table_intern(&model->frames, frame) + 1;
+
+	/* It is added now, so that it is there once the table is full. */
+	frame_id omitted = table_intern(&model->frames, &(struct frame){.kind = FRAME_OMITTED}) + 1;
+	frame_id id = table_find(&model->frames, frame) + 1;
+	if (id)
+		return id;
+	struct frame method = *frame;
+	if (method.kind == FRAME_JAVA && method.line > 0) {
+		method.line = LINE_UNKNOWN;
+		budget->dropped_lines++;
+	}
+	id = table_intern(&model->frames, &method) + 1;
+	return id ? id : omitted;
 }
 
 stack_id model_find_callee(const struct model *model, stack_id parent, frame_id frame)
@@ -55,6 +70,27 @@ stack_id model_user_stack(const struct model *model, stack_id stack)
 	while (model_frame(model, model_stack(model, stack)->frame)->kind == FRAME_KERNEL)
 		stack = model_stack(model, stack)->parent;
 	return stack;
+}
+
+uint8_t *model_stack_marks(const struct model *model)
+{
+	uint8_t *marks = calloc(model_stack_count(model), sizeof *marks);
+	for (stack_id id = 1; marks && id < model_stack_count(model); id++) {
+		const struct stack_node *node = model_stack(model, id);
+		uint32_t kind = model_frame(model, node->frame)->kind;
+		marks[id] = marks[node->parent] | (kind == FRAME_OMITTED ? STACK_IS_SHORTENED : 0) |
+			    (kind == FRAME_BROKEN && !node->parent ? STACK_IS_BROKEN : 0);
+	}
+	return marks;
+}
+
+size_t model_stack_frames(const struct model *model, stack_id stack, frame_id *frames,
+			  size_t capacity)
+{
+	size_t count = 0;
+	for (; stack && count < capacity; stack = model_stack(model, stack)->parent)
+		frames[count++] = model_stack(model, stack)->frame;
+	return count;
 }
 
 const struct frame *model_frame(const struct model *model, frame_id id)

@@ -71,7 +71,10 @@ struct stack_branch {
 
 struct model;
 
-/* Returns 0 if the table is full. */
+/*
+ * In a table that is nearly full, a new frame loses its line number. A full one gives a
+ * FRAME_OMITTED, and 0 is only for lack of memory.
+ */
 frame_id model_intern_frame(struct model *model, const struct frame *frame);
 
 /*
@@ -89,6 +92,18 @@ stack_id model_truncated_root(struct model *model);
 
 /* The stack without the kernel frames at its top. */
 stack_id model_user_stack(const struct model *model, stack_id stack);
+
+enum stack_mark {
+	STACK_IS_BROKEN = 1,	/* it starts at a FRAME_BROKEN */
+	STACK_IS_SHORTENED = 2, /* it has a FRAME_OMITTED */
+};
+
+/* The marks of each stack, by id, in memory that the caller frees; NULL for lack of memory. */
+uint8_t *model_stack_marks(const struct model *model);
+
+/* Copies the frames, leaf first, and returns how many. */
+size_t model_stack_frames(const struct model *model, stack_id stack, frame_id *frames,
+			  size_t capacity);
 
 /* Never NULL: id 0 gives a zeroed row. Ids are below the counts. */
 const struct frame *model_frame(const struct model *model, frame_id id);

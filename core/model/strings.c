@@ -58,12 +58,11 @@ void strings_deinit(struct strings *strings)
 	*strings = (struct strings){0};
 }
 
-static const char *store(struct strings *strings, const char *text, size_t length)
+static const char *store(struct strings *strings, const char *text, size_t length, size_t max_bytes)
 {
 	struct string_block *block = strings->blocks;
 	if (!block || BLOCK_BYTES - block->used <= length) {
-		if (strings->total_bytes >= STRINGS_MAX_TOTAL_BYTES ||
-		    !(block = malloc(sizeof *block))) {
+		if (strings->total_bytes >= max_bytes || !(block = malloc(sizeof *block))) {
 			strings->rows.overflow++;
 			return NULL;
 		}
@@ -94,6 +93,15 @@ static const char *normalise(const char *text, size_t *length, struct buffer *sc
 	return buffer_text(scratch);
 }
 
+static bool is_reserved_from(const struct strings *strings, enum string_kind kind)
+{
+	if (!strings->keeps_reserves || kind == STRING_TRUSTED)
+		return false;
+	unsigned parts = kind == STRING_THREAD_NAME || kind == STRING_KERNEL_NAME ? 8 : 256;
+	return strings->rows.count >= STRINGS_MAX_ROWS - STRINGS_MAX_ROWS / parts ||
+	       strings->total_bytes >= STRINGS_MAX_TOTAL_BYTES - STRINGS_MAX_TOTAL_BYTES / parts;
+}
+
 string_id strings_intern(struct strings *strings, enum string_kind kind, const char *text,
 			 size_t length)
 {
@@ -107,7 +115,11 @@ string_id strings_intern(struct strings *strings, enum string_kind kind, const c
 	for (uint32_t index; (index = table_find(&strings->rows, &row)) != TABLE_NONE; row.hash++)
 		if (memcmp(strings_get(strings, index + 1)->text, text, length) == 0)
 			return index + 1;
-	row.text = store(strings, text, length);
+	if (is_reserved_from(strings, kind)) {
+		strings->rows.overflow++;
+		return 0;
+	}
+	row.text = store(strings, text, length, STRINGS_MAX_TOTAL_BYTES);
 	return row.text ? table_intern(&strings->rows, &row) + 1 : 0;
 }
 
@@ -130,7 +142,9 @@ void strings_replace(struct strings *strings, string_id id, const char *text, si
 		return;
 	AUTO_BUFFER struct buffer scratch = {0};
 	text = normalise(text, &length, &scratch);
-	const char *stored = length ? store(strings, text, length) : NULL;
+	/* The old text keeps its space. */
+	const char *stored =
+		length ? store(strings, text, length, 2 * STRINGS_MAX_TOTAL_BYTES) : NULL;
 	if (row->length)
 		explicit_bzero((char *)row->text, row->length);
 	row->text = stored ? stored : "";

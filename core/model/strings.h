@@ -55,6 +55,11 @@ struct strings {
 	struct table rows; /* row i is id i + 1 */
 	struct string_block *blocks;
 	size_t total_bytes;
+	/*
+	 * If set, thread names leave an eighth of the table to the names of code, and those leave a
+	 * little to jdiag's own text, which has to say that the table is full.
+	 */
+	bool keeps_reserves;
 };
 
 void strings_init(struct strings *strings);

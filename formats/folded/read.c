@@ -16,6 +16,7 @@ struct reader {
 		struct span text;
 		frame_id frame;
 	} cache[CACHE_SLOTS];
+	frame_id frames[STACK_MAX_DEPTH]; /* of the current line, leaf first */
 };
 
 static bool is_blank(char c)
@@ -216,18 +217,21 @@ static int read_stack(struct reader *reader, struct span text, struct sample *sa
 	for (struct span rest = text; !span_is_empty(rest); take_frame(&rest))
 		if (++depth > IMPORT_MAX_DEPTH)
 			return import_error_too_deep(err);
+	stack_id root = 0;
 	if (depth > STACK_MAX_DEPTH) {
-		sample->stack = model_truncated_root(model);
+		root = model_truncated_root(model);
 		for (; depth >= STACK_MAX_DEPTH; depth--)
 			take_frame(&text);
 	}
-	while (!span_is_empty(text)) {
+	for (size_t i = depth; i--;) {
 		struct span name = take_frame(&text);
-		bool is_root = !sample->stack && (!has_thread || imported_is_bracketed_frame(name));
-		sample->stack = model_push_frame(model, sample->stack,
-						 is_root ? frame_of(model, name, HINT_ROOT)
-							 : cached_frame_of(reader, name));
+		bool is_root = !root && i == depth - 1 &&
+			       (!has_thread || imported_is_bracketed_frame(name));
+		reader->frames[i] =
+			is_root ? frame_of(model, name, HINT_ROOT) : cached_frame_of(reader, name);
 	}
+	sample->stack = model_intern_counted_stack(model, root, reader->frames, depth,
+						   (uint64_t)sample->weight);
 	return 0;
 }
 

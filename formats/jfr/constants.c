@@ -221,23 +221,38 @@ static bool find_layout(const struct jfr_field *frames, bool only_methods,
 	return true;
 }
 
+/*
+ * A trace's `user_data` is its stack. If that is shortened, the high bits count down the uses until
+ * the stack is added once more, as a frequent one.
+ */
+#define USES_SHIFT 25
+#define FREQUENT_USES 64U
+#define STACK_MASK ((1U << USES_SHIFT) - 1)
+_Static_assert(STACKS_MAX_ROWS <= STACK_MASK, "a stack_id leaves the high bits free");
+
 stack_id jfr_constants_stack(struct jfr_constants *constants, struct jfr_constant *trace)
 {
 	struct record record;
 	if (!open_if_type(&record, constants, trace, "jdk.types.StackTrace"))
 		return 0;
+	uint32_t uses_left = trace->user_data >> USES_SHIFT;
+	trace->user_data -= uses_left ? 1U << USES_SHIFT : 0;
 	struct cursor in;
 	struct frame_layout layout;
-	if (trace->user_data ||
+	if ((trace->user_data && uses_left != 1) ||
 	    !find_layout(record_find(&record, "frames", &in), constants->omits_lines, &layout))
-		return trace->user_data;
+		return trace->user_data & STACK_MASK;
 
 	frame_id frames[STACK_MAX_DEPTH]; /* leaf first */
 	size_t stated = jfr_take_count(&in), count = MIN(stated, STACK_MAX_DEPTH - 1);
 	take_frames(constants, &layout, in, frames, count);
 	bool is_truncated = count < stated || record_number(&record, "truncated");
 	stack_id stack = is_truncated ? model_truncated_root(constants->model) : 0;
-	while (count)
-		stack = model_push_frame(constants->model, stack, frames[--count]);
-	return trace->user_data = stack;
+	const struct stack_budget *budget = &constants->model->stack_budget;
+	uint64_t shortened = budget->shortened;
+	stack = model_intern_counted_stack(constants->model, stack, frames, count,
+					   uses_left ? FREQUENT_USES : 1);
+	bool tries_again = !uses_left && budget->shortened != shortened;
+	trace->user_data = stack | (tries_again ? FREQUENT_USES << USES_SHIFT : 0);
+	return stack;
 }

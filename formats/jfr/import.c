@@ -7,6 +7,7 @@
 
 #include "core/clock.h"
 #include "core/format.h"
+#include "core/model/thinning.h"
 #include "formats/import_limits.h"
 #include "formats/jfr/constants.h"
 #include "formats/jfr/jfr.h"
@@ -156,6 +157,8 @@ static void samples_begin(struct jfr_import *import)
 
 static void add_to_sum(struct jfr_import *import, struct sample sample)
 {
+	if (model_make_space_for_sample(import->model))
+		table_deinit(&import->sums);
 	struct sum key = {sample.thread,  sample.stack, sample.subject,
 			  sample.profile, sample.state, 0};
 	struct sum *sum = table_row(&import->sums, table_intern(&import->sums, &key));

@@ -40,8 +40,19 @@ static void push_location(struct reader *reader, uint64_t id)
 	reader->depth += count;
 }
 
+static uint64_t observations_of(const struct reader *reader, const struct pending_sample *pending)
+{
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
+		const struct pprof_columns *columns = &reader->columns[kind];
+		if (columns->scale && columns->count != TABLE_NONE &&
+		    pending->values[columns->count])
+			return pending->values[columns->count];
+	}
+	return 1;
+}
+
 /* A stack past the depth limit has lost its outermost frames. */
-static stack_id take_stack(struct reader *reader)
+static stack_id take_stack(struct reader *reader, uint64_t observations)
 {
 	struct model *model = reader->tables.model;
 	stack_id stack = 0;
@@ -49,8 +60,9 @@ static stack_id take_stack(struct reader *reader)
 		stack = model_truncated_root(model);
 		reader->depth = STACK_MAX_DEPTH - 1;
 	}
-	while (reader->depth)
-		stack = model_push_frame(model, stack, reader->stack[--reader->depth]);
+	stack = model_intern_counted_stack(model, stack, reader->stack, reader->depth,
+					   observations);
+	reader->depth = 0;
 	return stack;
 }
 
@@ -179,7 +191,7 @@ static int read_sample(void *context, const struct pb_field *whole, struct error
 	if (reader->depth > IMPORT_MAX_DEPTH)
 		return import_error_too_deep(err);
 
-	struct sample sample = {.stack = take_stack(reader)};
+	struct sample sample = {.stack = take_stack(reader, observations_of(reader, &pending))};
 	for (; sample.profile < PROFILE_COUNT; sample.profile++)
 		if (reader->columns[sample.profile].scale &&
 		    add_sample(reader, &pending, sample, err) < 0)

@@ -1,5 +1,6 @@
 #include <ctype.h>
 
+#include "core/model/thinning.h"
 #include "formats/import_limits.h"
 #include "formats/profile/imported.h"
 
@@ -71,6 +72,7 @@ int imported_add_sample(struct model *model, struct sample sample, uint64_t coun
 	for (int64_t weight = sample.weight; rows; rows--) {
 		sample.count = count / rows < UINT32_MAX ? (uint32_t)(count / rows) : UINT32_MAX;
 		sample.weight = weight / (int64_t)rows;
+		model_make_space_for_sample(model);
 		model_add_sample(model, &sample);
 		count -= sample.count;
 		weight -= sample.weight;

@@ -76,6 +76,9 @@ static void print_stack(struct printer *printer, const struct dump_thread *threa
 		const struct stack_node *node = model_stack(model, stack);
 		if (stack)
 			print_frame(printer, node->frame);
+		const struct frame *frame = model_frame(model, node->frame);
+		depth +=
+			frame->kind == FRAME_OMITTED && frame->line > 0 ? (uint32_t)frame->line : 0;
 		stack = node->parent;
 		for (; next_lock < thread->lock_count; next_lock++) {
 			const struct dump_lock *lock = model_dump_lock(model, thread, next_lock);

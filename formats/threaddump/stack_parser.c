@@ -30,8 +30,8 @@ stack_id stack_parser_finish(struct stack_parser *reader)
 		stack = model_truncated_root(reader->model);
 		reader->depth -= reader->depth == STACK_MAX_DEPTH;
 	}
-	while (reader->depth)
-		stack = model_push_frame(reader->model, stack, reader->frames[--reader->depth]);
+	stack = model_intern_dump_stack(reader->model, stack, reader->frames, reader->depth);
+	reader->depth = 0;
 	reader->truncated = false;
 	reader->excess = 0;
 	return stack;

@@ -91,7 +91,9 @@ static void append_target(const struct model *model, struct buffer *out)
 
 static void append_quality(const struct view *view, struct buffer *out)
 {
-	const char *head = "<table><tr><th>Profile<th>Samples<th>Lost<th>Broken stacks<th>Engine\n";
+	const char *head =
+		"<table><tr><th>Profile<th>Samples<th>Lost<th>Thinned out<th>Broken stacks"
+		"<th>Shortened stacks<th>Engine\n";
 	FOR_EACH_PRIMARY_PROFILE (kind) {
 		const struct profile *profile = &view->model.profiles[kind];
 		const struct profile_totals *totals = &view->totals[kind];
@@ -99,9 +101,13 @@ static void append_quality(const struct view *view, struct buffer *out)
 			continue;
 		buffer_printf(out, "%s<tr><td>%s<td>%s<td>%s", head, profile_name(kind),
 			      format_count(totals->samples).text, format_count(profile->lost).text);
+		html_append_element(out, "td", format_count(view->model.thinned[kind]).text);
 		html_append_element(
 			out, "td",
 			format_percent((double)totals->broken, (double)totals->samples).text);
+		html_append_element(
+			out, "td",
+			format_percent((double)totals->shortened, (double)totals->samples).text);
 		html_append_element(out, "td", model_text(&view->model, profile->engine));
 		head = "";
 	}

@@ -147,8 +147,16 @@ void facts_text_append_quality(const struct view *view, struct buffer *out)
 		if (profile->engine)
 			paragraph_add(&line, "from the '%s' engine",
 				      model_text(&view->model, profile->engine));
-		paragraph_add(&line, "(%s lost, %s with a broken stack)",
-			      format_count(profile->lost).text,
+		paragraph_add(&line, "(%s lost,", format_count(profile->lost).text);
+		if (view->model.thinned[kind])
+			paragraph_add(&line, "%s thinned out,",
+				      format_count(view->model.thinned[kind]).text);
+		if (totals->shortened)
+			paragraph_add(
+				&line, "%s with a shortened stack,",
+				format_percent((double)totals->shortened, (double)totals->samples)
+					.text);
+		paragraph_add(&line, "%s with a broken stack)",
 			      format_percent((double)totals->broken, (double)totals->samples).text);
 		paragraph_end(&line);
 		lead = "";
@@ -158,11 +166,13 @@ void facts_text_append_quality(const struct view *view, struct buffer *out)
 void facts_text_append_brief_quality(const struct view *view, struct buffer *out)
 {
 	struct profile_totals all = {0};
-	uint64_t lost = 0;
+	uint64_t lost = 0, thinned = 0;
 	FOR_EACH_PRIMARY_PROFILE (kind) {
 		all.samples += view->totals[kind].samples;
 		all.broken += view->totals[kind].broken;
+		all.shortened += view->totals[kind].shortened;
 		lost += view->model.profiles[kind].lost;
+		thinned += view->model.thinned[kind];
 	}
 	if (!all.samples)
 		return;
@@ -172,7 +182,13 @@ void facts_text_append_brief_quality(const struct view *view, struct buffer *out
 			paragraph_add(&line, "%s %s,",
 				      format_count(view->totals[kind].samples).text,
 				      profile_name(kind));
-	paragraph_add(&line, "%s lost, %s broken stacks.", format_count(lost).text,
+	paragraph_add(&line, "%s lost,", format_count(lost).text);
+	if (thinned)
+		paragraph_add(&line, "%s thinned out,", format_count(thinned).text);
+	if (all.shortened)
+		paragraph_add(&line, "%s shortened stacks,",
+			      format_percent((double)all.shortened, (double)all.samples).text);
+	paragraph_add(&line, "%s broken stacks.",
 		      format_percent((double)all.broken, (double)all.samples).text);
 	paragraph_end(&line);
 }
