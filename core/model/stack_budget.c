@@ -5,6 +5,7 @@
 #include "core/model/model.h"
 
 #define RECENT_MAX_ROWS (1U << 18)
+#define MAX_FRAMES_ABOVE_JAVA 64
 
 /* A stack is frequent once it has this many observations, and this part of all observations. */
 #define FREQUENT_MIN_OBSERVATIONS 8
@@ -133,15 +134,27 @@ static int32_t count_removed(const struct model *model, const frame_id *frames, 
 	return (int32_t)MAX(MIN(removed, STACK_MAX_DEPTH), 0);
 }
 
-static stack_id push_shortened(struct model *model, const struct request *request)
+/* Native and kernel frames above the first Java frame are kept in addition. */
+static size_t count_top_frames(const struct model *model, const struct step *step,
+			       const struct request *request)
 {
-	const struct step *step = current_step(model);
+	if (!step)
+		return 1;
+	for (size_t i = 0; i < MIN(request->count, MAX_FRAMES_ABOVE_JAVA); i++)
+		if (model_frame(model, request->frames[i])->kind == FRAME_JAVA)
+			return i + step->top_frames;
+	return step->top_frames;
+}
+
+static stack_id push_shortened(struct model *model, const struct request *request,
+			       const struct step *step, size_t top)
+{
 	const frame_id *frames = request->frames;
 	struct partial_stack from = {0, request->count};
 	if (step)
 		from = follow_known(model, request->root, frames, request->count,
 				    step->known_callers);
-	size_t top = step ? step->top_frames : 1, callers = step ? step->new_callers : 0;
+	size_t callers = step ? step->new_callers : 0;
 	struct frame omitted = {.kind = FRAME_OMITTED};
 	if (request->is_of_dump)
 		omitted.line = count_removed(model, frames + top, from.left - callers - top);
@@ -197,10 +210,11 @@ static stack_id intern(struct model *model, const struct request *request)
 
 	if (!recent->stack) {
 		const struct step *step = current_step(model);
-		if (step ? known.left <= step->new_callers + step->top_frames + 1
+		size_t top = count_top_frames(model, step, request);
+		if (step ? known.left <= step->new_callers + top + 1
 			 : !request->root && request->count == 1)
 			return push_frames(model, known.stack, frames, known.left);
-		recent->stack = push_shortened(model, request);
+		recent->stack = push_shortened(model, request, step, top);
 	}
 	budget->shortened++;
 	return recent->stack;

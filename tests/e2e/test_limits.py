@@ -202,3 +202,21 @@ def test_jdiag_stops_at_its_own_memory_cap(node):
     assert "jdiag reached its own memory limit" in result.stderr
     assert 0 < result.stdout.count("Full thread dump") < 100
     node.jdiag("inspect", "a.tar.age")
+
+
+def test_near_its_own_memory_cap_jdiag_gives_up_detail_and_goes_on(node):
+    jvm = node.java("sampling/SpringLike.java", 200, 1000, 100, 20, options=["-Xmx128m"])
+    node.write("/work/generous.json", '{"budgets": {"cpu_percent": 100}}')
+    cramped = node.fake_cgroup(2, group_files(2, 510 * MIB)).replace("$1", "$$")
+    for seconds in (6, 24):  # a busy machine takes fewer samples
+        report = json.loads(node.jdiag(
+            "attach", jvm.pid, "--wall", f"{seconds}s", "--wall-interval", "10ms", "--dumps", "0",
+            "--policy", "generous.json", "--json", "-o", f"{seconds}.tar.age",
+            within=["sh", "-c", f'{cramped} && exec "$@"', "sh"]).stdout)
+        wall = report["profiles"]["wall"]
+        if wall["thinned"]:
+            break
+    assert wall["shortened"] and wall["thinned"]
+    assert wall["seconds"] == seconds
+    assert report["verdict"]["working_threads"] == pytest.approx(200, rel=0.05)
+    assert any("were thinned out" in outcome["message"] for outcome in report["outcomes"])
