@@ -516,6 +516,9 @@ void samples_before_thinning(struct samples *samples, struct thinning *thinning)
 	struct lock_wait *wait;
 	for (uint32_t i = 0; (wait = table_row(&samples->waits, i)); i++)
 		thinning_keep(thinning, &wait->pending);
+	struct allocation_rows *allocation;
+	for (uint32_t i = 0; (allocation = table_row(&samples->allocations, i)); i++)
+		thinning_follow(thinning, &allocation->pending);
 }
 
 void samples_complete(struct samples *samples, int64_t end_ns)

@@ -37,7 +37,7 @@ struct group {
 	uint32_t count;
 	int64_t weight;
 	int64_t span_ns; /* the sum */
-	int64_t from_ns, to_ns;
+	int64_t from_ns;
 	double odds; /* the sum of odds_of */
 };
 
@@ -58,6 +58,7 @@ struct pass {
 	struct thinning *thinning;
 	struct sample *samples;
 	enum level level;
+	int64_t end_ns;	    /* of the last sample */
 	int64_t longest_ns; /* of a group */
 	struct threshold thresholds[PROFILE_COUNT];
 	struct table groups;
@@ -156,7 +157,6 @@ static void plan_pass(struct pass *pass, uint32_t rows)
 	const struct thinning *thinning = pass->thinning;
 	struct census censuses[PROFILE_COUNT] = {0};
 	uint32_t kept = 0;
-	int64_t last_ns = 0;
 	for (uint32_t i = 0; i < thinning->model->samples.count; i++) {
 		const struct sample *sample = &pass->samples[i];
 		kept += thinning->fates[i] == FATE_KEPT;
@@ -166,9 +166,10 @@ static void plan_pass(struct pass *pass, uint32_t rows)
 		census->total++;
 		census->rows[class_of(sample)]++;
 		census->odds[class_of(sample)] += odds_of(sample);
-		last_ns = MAX(last_ns, sample->time_ns);
+		pass->end_ns = MAX(pass->end_ns, saturating_add(sample->time_ns, sample->span_ns));
 	}
-	pass->longest_ns = pass->level == SAME_THREAD_AND_TIME ? last_ns / TIME_PARTS : INT64_MAX;
+	pass->longest_ns =
+		pass->level == SAME_THREAD_AND_TIME ? pass->end_ns / TIME_PARTS : INT64_MAX;
 
 	/* Many rows that must stay are no reason to leave nothing of the others. */
 	uint32_t most = share_out(censuses, rows - MIN(kept, rows / 2));
@@ -202,7 +203,7 @@ static void close_group(struct pass *pass, struct group *group)
 			sample->time_ns = group->from_ns;
 			sample->span_ns =
 				MIN(group->span_ns,
-				    saturating_add(group->to_ns, -MAX(group->from_ns, -INT64_MAX)));
+				    saturating_add(pass->end_ns, -MAX(group->from_ns, -INT64_MAX)));
 			if (sample->profile == PROFILE_WALL)
 				sample->wakes =
 					scale(sample->wakes + UINT64_C(1), factor, pass->random) -
@@ -246,7 +247,7 @@ static void add_to_group(struct pass *pass, uint32_t row)
 		close_group(pass, group);
 		*group = fresh;
 		group->chosen = row;
-		group->from_ns = group->to_ns = sample->time_ns;
+		group->from_ns = sample->time_ns;
 	}
 
 	group->count += sample->count;
@@ -254,7 +255,6 @@ static void add_to_group(struct pass *pass, uint32_t row)
 	group->odds += odds_of(sample);
 	group->span_ns = saturating_add(group->span_ns, sample->span_ns);
 	group->from_ns = MIN(group->from_ns, sample->time_ns);
-	group->to_ns = MAX(group->to_ns, saturating_add(sample->time_ns, sample->span_ns));
 	if (group->members++) {
 		bool is_chosen = next_random(pass->random) * group->odds < odds_of(sample);
 		remove_row(pass, is_chosen ? group->chosen : row);

@@ -47,10 +47,10 @@ def capture_until_full(jdiag, jvm):
     for queries in (110_000, 330_000):
         def work():
             goal = queries_of(jvm) + queries
-            wait_until(lambda: queries_of(jvm) >= goal, "the queries", seconds=240)
+            wait_until(lambda: queries_of(jvm) >= goal, "the queries", seconds=280)
 
-        capture = jdiag.capture_during(jvm.pid, work, "--wall", "--wall-interval", "10ms",
-                                       "--dumps", 200, "--walk", "never", "--policy",
+        capture = jdiag.capture_during(jvm.pid, work, "--wall", "5m", "--wall-interval", "10ms",
+                                       "--dumps", 100, "--walk", "never", "--policy",
                                        jdiag.policy(cpu_percent=100, pause="20s"))
         if capture.json["profiles"]["wall"]["shortened"]:
             return capture
@@ -68,7 +68,8 @@ def test_a_hundred_thousand_deep_stacks_keep_their_leaves(jdiag, jvms):
     assert totals[LEAF] > 0.99 * sum(totals.values()), totals.most_common(5)
 
     last = capture.report("--format", "threads").stdout.rpartition("Full thread dump")[2]
-    sleeping = [entry for entry in last.split("\n\n") if '"http-nio' in entry and "Thread.sleep" in entry]
+    sleeping = [entry for entry in last.split("\n\n")
+                if '"http-nio' in entry and "Thread.sleep" in entry]
     assert sleeping
     assert all(LEAF in entry and entry.count("\tat ") > 150 for entry in sleeping)
 

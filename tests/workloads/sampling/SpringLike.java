@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * frames that all requests share, 100 of the endpoint, and 100 of the query. It goes through all
  * ENDPOINTS x QUERIES stacks in turn. Each ends in slowDatabase, which allocates and then sleeps.
  *
- * <p>Arguments: THREADS ENDPOINTS QUERIES SLEEP_MS. Prints "QUERIES n" after every thousand.
+ * <p>Arguments: THREADS ENDPOINTS QUERIES SLEEP_MS. Prints "QUERIES n" five times a second.
  */
 public class SpringLike {
     interface Layer {
@@ -86,11 +86,7 @@ public class SpringLike {
     static void serve() {
         try {
             while (true) {
-                Request request = new Request();
-                filter(LAYERS - 1, 1, request);
-                if (request.number % 1000 == 0) {
-                    System.out.println("QUERIES " + request.number);
-                }
+                filter(LAYERS - 1, 1, new Request());
             }
         } catch (InterruptedException e) {
             throw new IllegalStateException(e);
@@ -107,6 +103,9 @@ public class SpringLike {
             thread.start();
         }
         System.out.println("READY");
-        Thread.sleep(600_000);
+        for (int i = 0; i < 3000; i++) {
+            Thread.sleep(200);
+            System.out.println("QUERIES " + started.get());
+        }
     }
 }
