@@ -8,6 +8,9 @@
 /* Limits the demangler's recursion, because the names come from an untrusted file. */
 #define DEMANGLE_MAX_BYTES 1024
 
+/* A name can also be the end of other names. A search gives up after so many of those. */
+#define MATCHES_MAX 256
+
 /* From the C++ runtime, whose header is not C. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
@@ -124,13 +127,21 @@ const char *symbols_name_at(const struct symbols *symbols, uint64_t address)
 	return name;
 }
 
+/* Searching all the names as one text is several times faster than comparing each symbol's. */
 struct address_range symbols_range_of(const struct symbols *symbols, const char *name)
 {
-	const struct symbol *symbol;
-	for (uint32_t i = 0; (symbol = table_row(&symbols->rows, i)); i++)
-		if (strcmp(name_of(symbols, symbol), name) == 0)
-			return (struct address_range){symbol->address,
-						      symbol->address + symbol->size};
+	const char *names = buffer_text(&symbols->names), *end = names + symbols->names.length;
+	const struct symbol *rows = symbols->rows.rows;
+	const char *at = names;
+	for (int matches = 0; matches < MATCHES_MAX && at < end; matches++, at++) {
+		at = memmem(at, (size_t)(end - at) + 1, name, strlen(name) + 1);
+		if (!at)
+			break;
+		for (uint32_t i = 0; i < symbols->rows.count; i++)
+			if (rows[i].name == (size_t)(at - names))
+				return (struct address_range){rows[i].address,
+							      rows[i].address + rows[i].size};
+	}
 	return (struct address_range){0};
 }
 
