@@ -12,9 +12,10 @@ import subprocess
 import time
 from dataclasses import dataclass
 
+from overhead import sampling_cost
 from overhead.table import Row, above_zero
 from overhead.tools import (ALL, CPU, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr, Tool,
-                            children_cpu)
+                            children_cpu, cpu_seconds)
 from support import measure, process
 
 NONE, OURS, PEER = Tool.name, "jdiag", AsyncProfiler.name
@@ -66,10 +67,6 @@ def _part(runs, index):
     return _each(runs, lambda *parts: parts[index])
 
 
-def _cpu_seconds(jvm):
-    return time.clock_gettime(~jvm.pid << 3 | 2)  # the kernel's clock for a whole process
-
-
 def _ask(jvm, word):
     """The number that a workload gives for a line of input."""
     question = next(_questions)
@@ -83,15 +80,15 @@ def idle(bench):
         jvm = bench.jvms.target("idle:5000")
         time.sleep(2)
         seconds = 10 if tool.name == NONE else 30
-        before = _cpu_seconds(jvm) + children_cpu()
+        before = cpu_seconds(jvm) + children_cpu()
         tool.run(jvm, WALL, seconds)
-        used = _cpu_seconds(jvm) + children_cpu() - before
+        used = cpu_seconds(jvm) + children_cpu() - before
         jvm.stop()
         return 100 * used / seconds
 
     row = Row("Wall-clock, 5,000 idle threads: % of a core",
               bench.interleaved(bench.tools(Tool, Jdiag, AsyncProfiler), 3, run_once))
-    yield row.add_target("1/10 of async-profiler", OURS, row.figure(PEER, 1 / 10))
+    yield row.add_target("1/20 of async-profiler", OURS, row.figure(PEER, 1 / 20))
 
 
 def _stolen_ms(jvm):
@@ -189,7 +186,7 @@ def memory(bench):
             for tool, result in zip(tools, side_by_side.map(run_once, tools, services)):
                 runs[tool.name].append(result)
     row = Row("Default capture of QuoteService: MB added to the JVM", _part(runs, 0))
-    yield row.add_target("1/4 of async-profiler", OURS, row.figure(PEER, 1 / 4))
+    yield row.add_target("1/5 of async-profiler", OURS, row.figure(PEER, 1 / 5))
     yield Row("After it: MB that stay", _part(runs, 1))
 
 
@@ -218,9 +215,9 @@ def afterwards(bench):
         jvm = bench.jvms.known("nothing")
         tool.run(jvm, ALL, 2)
         time.sleep(3)
-        before = _cpu_seconds(jvm)
+        before = cpu_seconds(jvm)
         time.sleep(4)
-        used = _cpu_seconds(jvm) - before
+        used = cpu_seconds(jvm) - before
         jvm.stop()
         return 1000 * used / 4
 
@@ -302,4 +299,5 @@ def scaling(bench):
            .add_target("ten times the threads, at most ten times", many, row.figure(few, 10)))
 
 
-BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling)
+BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling,
+              *sampling_cost.BENCHMARKS)

@@ -17,6 +17,10 @@ def children_cpu():
     return usage.ru_utime + usage.ru_stime
 
 
+def cpu_seconds(jvm):
+    return time.clock_gettime(~jvm.pid << 3 | 2)  # the kernel's clock for a whole process
+
+
 class Tool:
     """No tool at all. `start` returns at once, with a function that waits for the end."""
 

@@ -270,6 +270,22 @@ static void add_thread_start(struct samples *samples, struct cursor *record)
 			 start.time_ns, sample);
 }
 
+/*
+ * Timer expiries that the kernel missed are normally added to the thread's next sample. At the end
+ * there is no next sample, so a small remainder is added to the last one.
+ */
+static bool add_to_last_cpu_sample(struct samples *samples, uint32_t thread, int64_t weight)
+{
+	struct registered_thread *registered = table_row(&samples->thread_registry.rows, thread);
+	struct sample *last =
+		registered ? samples_of_pending(samples, registered->last_cpu_sample) : NULL;
+	if (!last || weight <= 0 || weight > MISSED_CPU_MAX_NS - registered->added_cpu_ns)
+		return false;
+	last->weight += weight;
+	registered->added_cpu_ns += weight;
+	return true;
+}
+
 static void keep_tick_remainder(struct samples *samples, const struct decoded_sample *decoded)
 {
 	struct tick_remainder remainder = {
@@ -287,31 +303,24 @@ void samples_add_missed_by_ticks(struct samples *samples, int64_t missed_ns)
 	double share = MIN((double)missed_ns / all_ns, 1);
 	for (uint32_t i = 0; share > 0 && (row = table_row(&samples->tick_remainders, i)); i++) {
 		row->sample.weight = (int64_t)((double)row->sample.weight * share);
-		samples_add_pending(samples, &row->sample, row->pending);
+		if (!add_to_last_cpu_sample(samples, row->pending.registered, row->sample.weight))
+			samples_add_pending(samples, &row->sample, row->pending);
 	}
 }
 
-/*
- * Timer expiries that the kernel missed are normally added to the thread's next sample. At the end
- * there is no next sample, so a small remainder is added to the last one.
- */
 static void add_cpu(struct samples *samples, const struct decoded_sample *decoded)
 {
+	if (decoded->record.failure == FAILURE_NOT_SAMPLED &&
+	    add_to_last_cpu_sample(samples, decoded->registered, decoded->record.weight))
+		return;
 	struct registered_thread *registered =
 		table_row(&samples->thread_registry.rows, decoded->registered);
-	struct sample *last =
-		registered ? samples_of_pending(samples, registered->last_cpu_sample) : NULL;
-	int64_t weight = decoded->record.weight;
-	if (last && decoded->record.failure == FAILURE_NOT_SAMPLED && weight > 0 &&
-	    weight <= MISSED_CPU_MAX_NS) {
-		last->weight += weight;
-		registered->last_cpu_sample = TABLE_NONE;
-		return;
-	}
 	uint32_t added = add_decoded(samples, EVENT_CPU, decoded,
 				     instant_sample(samples, EVENT_CPU, &decoded->record));
-	if (registered)
-		registered->last_cpu_sample = added;
+	if (!registered)
+		return;
+	registered->last_cpu_sample = added;
+	registered->added_cpu_ns = 0;
 }
 
 static void add_wall(struct samples *samples, const struct decoded_sample *decoded)

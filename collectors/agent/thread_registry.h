@@ -15,6 +15,7 @@ struct registered_thread {
 	bool is_java;
 	bool ended;
 	uint32_t last_cpu_sample; /* a row of samples.pending, or TABLE_NONE */
+	int64_t added_cpu_ns;	  /* to that sample, for time that had none */
 
 	/* Its wall-clock span that has not ended yet. */
 	uint32_t open_span; /* a row of samples.pending, or TABLE_NONE */

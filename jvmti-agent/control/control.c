@@ -267,6 +267,7 @@ static void sample(struct control *control)
 		wait_ns = update_active_events(session, time_ns);
 		if (session->active & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL)))
 			scan_if_due(control);
+		timers_end_thinning(session);
 		run_governor_if_due(control);
 		int64_t flush_ns = flush_gap_ns(control);
 		wait_ns = wait_ns < flush_ns ? wait_ns : flush_ns;

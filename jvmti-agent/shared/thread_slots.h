@@ -40,6 +40,7 @@ struct thread_slot {
 	/* Shared with the signal handler. */
 	_Atomic bool name_changes;
 	_Atomic uint8_t ticks_left; /* see tick_account.h */
+	_Atomic uint8_t stands_for; /* see tick_account_weigh_thread */
 	uint8_t timed_samples;	    /* since then, up to a few; see cpu_timer.c */
 	int64_t tick_error_ns;	    /* its CPU time until then, minus the weights */
 	_Atomic int64_t timer_interval_ns;
@@ -69,6 +70,7 @@ struct thread_table {
 	_Atomic uint64_t flagged[THREADS_MAX / 64]; /* a bit for each slot that needs the worker */
 	_Atomic uint16_t slot_cache[THREADS_BUCKETS]; /* a slot index, by hash of the JavaThread */
 	_Atomic bool has_unlisted; /* a slot without a JavaThread may be a Java thread */
+	_Atomic bool has_thinned;  /* a slot may stand for more or fewer threads than one */
 	int64_t next_listing_ns;
 
 	pthread_mutex_t lock; /* never held across a call into the JVM */

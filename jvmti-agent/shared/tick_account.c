@@ -1,7 +1,14 @@
 #include "jvmti-agent/shared/tick_account.h"
 
+#include <stdbool.h>
+
 /* So many ticks in quick succession are all sampled. */
 #define BURST_SAMPLES 16
+
+/* Up to 1,000 new threads a second each get a timer. Of those beyond, one in eight does. */
+#define START_GAP_NS INT64_C(1000000)
+#define BURST_STARTS 1000
+#define THREADS_PER_TIMER 8
 
 /* Three standard deviations. */
 #define SIGNIFICANT_VARIANCES 9
@@ -9,21 +16,34 @@
 void tick_account_init(struct tick_account *account, int64_t tick_ns)
 {
 	account->tick_ns = tick_ns;
-	account->next_free_ns = INT64_MIN;
+	account->next_free_ns = account->next_start_ns = INT64_MIN;
+}
+
+/* A token bucket, kept as the time of its next token. A race can only let one more through. */
+static bool take_token(_Atomic int64_t *next_ns, int64_t time_ns, int64_t gap_ns, int64_t burst)
+{
+	int64_t free_ns = *next_ns, earliest_ns = time_ns - burst * gap_ns;
+	if (free_ns <= time_ns)
+		*next_ns = (free_ns > earliest_ns ? free_ns : earliest_ns) + gap_ns;
+	return free_ns <= time_ns;
 }
 
 int64_t tick_account_weigh(struct tick_account *account, int64_t time_ns, int64_t interval_ns,
-			   int64_t random_ns)
+			   int64_t random_ns, int64_t threads)
 {
-	int64_t weight_ns = account->tick_ns, free_ns = account->next_free_ns;
-	int64_t earliest_ns = time_ns - BURST_SAMPLES * interval_ns;
-	if (free_ns <= time_ns)
-		account->next_free_ns =
-			(free_ns > earliest_ns ? free_ns : earliest_ns) + interval_ns;
-	else if (interval_ns > account->tick_ns)
-		weight_ns = random_ns < account->tick_ns ? interval_ns : 0;
+	int64_t weight_ns = account->tick_ns * threads;
+	if (!take_token(&account->next_free_ns, time_ns, interval_ns, BURST_SAMPLES) &&
+	    interval_ns > weight_ns)
+		weight_ns = random_ns < weight_ns ? interval_ns : 0;
 	account->variance_us2 += weight_ns / 1000 * (weight_ns / 1000);
 	return weight_ns;
+}
+
+uint8_t tick_account_weigh_thread(struct tick_account *account, int64_t time_ns, uint64_t random)
+{
+	if (take_token(&account->next_start_ns, time_ns, START_GAP_NS, BURST_STARTS))
+		return 1;
+	return random % THREADS_PER_TIMER ? 0 : THREADS_PER_TIMER;
 }
 
 int64_t tick_account_missed_ns(const struct tick_account *account)

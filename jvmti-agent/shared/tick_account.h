@@ -22,6 +22,7 @@ struct tick_account {
 	int64_t tick_ns;
 	_Atomic int64_t difference_ns; /* the threads' clocks minus the weights */
 	_Atomic int64_t variance_us2;  /* of the sum of the weights */
+	_Atomic int64_t next_start_ns; /* limits the rate at which every new thread gets a timer */
 	_Atomic int64_t next_free_ns;  /* limits the rate at which every tick is sampled */
 };
 
@@ -31,10 +32,16 @@ void tick_account_init(struct tick_account *account, int64_t tick_ns);
 /*
  * The weight of a sample at this tick, or 0 to take none. Once the process has as many of these
  * samples as one busy thread would have at `interval_ns`, ticks are thinned to that interval.
- * `random_ns` is uniform below `interval_ns`.
+ * `random_ns` is uniform below `interval_ns`. The thread stands for `threads` threads.
  */
 int64_t tick_account_weigh(struct tick_account *account, int64_t time_ns, int64_t interval_ns,
-			   int64_t random_ns);
+			   int64_t random_ns, int64_t threads);
+
+/*
+ * For how many threads a thread that starts now stands at first. A timer costs a tenth of a short
+ * thread's life, so if threads start at a high rate, most get 0, and no timer unless they stay.
+ */
+uint8_t tick_account_weigh_thread(struct tick_account *account, int64_t time_ns, uint64_t random);
 
 /* The CPU time that has no samples, or 0 if chance can explain it. */
 int64_t tick_account_missed_ns(const struct tick_account *account);

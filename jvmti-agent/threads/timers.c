@@ -95,7 +95,16 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 		       : !slot->timer_interval_ns && slot->has_timer == (interval_ns != 0))
 		return;
 
-	int64_t cpu_ns = os_clock_ns(os_cpu_clock_of(slot->tid));
+	if (counts_cpu && from_thread_start && slot->vm_thread && session->config.uses_jvmti) {
+		slot->stands_for = tick_account_weigh_thread(
+			&session->ticks, agent_time_ns(session), agent_random(session, UINT32_MAX));
+		if (slot->stands_for != 1)
+			session->threads.has_thinned = true;
+	}
+	if (counts_cpu && !slot->stands_for)
+		return;
+
+	int64_t cpu_ns = from_thread_start ? 0 : os_clock_ns(os_cpu_clock_of(slot->tid));
 	cpu_timer_stop(session, slot, cpu_ns);
 	if (!interval_ns) {
 		if (slot->has_timer)
@@ -111,14 +120,31 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 	    os_clock_ns(os_cpu_clock_of(slot->tid)) >= 0) /* otherwise it has just exited */
 		session->threads.missed++;
 	if (counts_cpu)
-		cpu_timer_start(session, slot, from_thread_start ? 0 : cpu_ns, interval_ns);
+		cpu_timer_start(session, slot, cpu_ns, interval_ns);
 	else if (slot->has_timer)
 		os_set_timer(slot->timer, 1 + (int64_t)agent_random(session, (uint64_t)interval_ns),
 			     interval_ns);
 }
 
+void timers_end_thinning(struct agent_session *session)
+{
+	struct thread_table *threads = &session->threads;
+	bool has_thinned = atomic_exchange(&threads->has_thinned, false);
+	for (uint32_t i = 0; has_thinned && i < threads->count; i++) {
+		struct thread_slot *slot = &threads->slots[i];
+		if (slot->stands_for == 1 || slot->phase != SLOT_ACTIVE)
+			continue;
+		pthread_mutex_lock(&threads->lock);
+		cpu_timer_stop(session, slot, os_clock_ns(os_cpu_clock_of(slot->tid)));
+		slot->stands_for = 1;
+		timers_sync(session, slot, false);
+		pthread_mutex_unlock(&threads->lock);
+	}
+}
+
 void timers_sync_all(struct agent_session *session)
 {
+	timers_end_thinning(session);
 	struct thread_table *threads = &session->threads;
 	for (uint32_t i = 0; i < threads->count; i++) {
 		pthread_mutex_lock(&threads->lock);

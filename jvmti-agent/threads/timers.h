@@ -17,6 +17,10 @@ uint32_t timers_limit(void);
  */
 void timers_sync(struct agent_session *session, struct thread_slot *slot, bool from_thread_start);
 
+/* Gives each thread its own timer that got none, or stood for others, when it started. Takes the
+ * lock. */
+void timers_end_thinning(struct agent_session *session);
+
 /* timers_sync for every slot. Takes the lock. */
 void timers_sync_all(struct agent_session *session);
 

@@ -50,6 +50,16 @@ def test_threads_that_live_for_two_milliseconds_have_stacks(jdiag, jvms, jdk):
     check_attribution(*capture_requests(jdiag, jvm, 4, "--lock"))
 
 
+@pytest.mark.jvmti
+def test_thousands_of_threads_a_second_keep_their_total(jdiag, jvms):
+    """Only some of them get a timer, so there are fewer samples, each for several threads."""
+    jvm = jvms.start("sampling/Bursts.java", "thread-storm", 1, 3)
+    cpu, counts, true = capture_requests(jdiag, jvm, 1, "--lock")
+    independent = counts.under("Bursts.request") / 3  # their weights differ eightfold
+    assert cpu.under("Bursts.request") == approx(true["parse"] + true["render"],
+                                                 rel=DEVIATIONS / math.sqrt(independent))
+
+
 @pytest.mark.thorough
 def test_with_enough_samples_the_ratio_of_two_methods_is_within_a_tenth(jdiag, jvms):
     jvm = jvms.start("sampling/Bursts.java", "pool", 3000, 40)

@@ -23,7 +23,8 @@ static struct totals weigh_ticks(struct tick_account *account, int ticks, int64_
 	unsigned seed = 1;
 	for (int i = 0; i < ticks; i++) {
 		int64_t random_ns = (int64_t)(rand_r(&seed) % 10000) * INTERVAL_NS / 10000;
-		int64_t weight_ns = tick_account_weigh(account, i * gap_ns, INTERVAL_NS, random_ns);
+		int64_t weight_ns =
+			tick_account_weigh(account, i * gap_ns, INTERVAL_NS, random_ns, 1);
 		totals.weight_ns += weight_ns;
 		totals.samples += weight_ns != 0;
 	}
@@ -64,6 +65,24 @@ static void only_a_difference_beyond_chance_is_missed_time(void **state)
 	assert_int_equal(tick_account_missed_ns(&account), 100 * TICK_NS);
 }
 
+static void threads_that_start_at_a_high_rate_are_thinned_and_keep_their_number(void **state)
+{
+	(void)state;
+	struct tick_account account = {0};
+	tick_account_init(&account, TICK_NS);
+	int threads = 0, timers = 0;
+	unsigned seed = 1;
+	for (int i = 0; i < 200000; i++) {
+		int weight =
+			tick_account_weigh_thread(&account, i * MS / 20, (uint64_t)rand_r(&seed));
+		assert_true(i >= 1000 || weight == 1);
+		threads += weight;
+		timers += weight != 0;
+	}
+	assert_in_range(threads, 195000, 205000);
+	assert_in_range(timers, 30000, 40000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -71,6 +90,8 @@ int main(void)
 		cmocka_unit_test(
 			the_ticks_of_64_cores_are_thinned_to_the_interval_and_keep_their_total),
 		cmocka_unit_test(only_a_difference_beyond_chance_is_missed_time),
+		cmocka_unit_test(
+			threads_that_start_at_a_high_rate_are_thinned_and_keep_their_number),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

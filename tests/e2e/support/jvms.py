@@ -145,10 +145,10 @@ class Jvms:
         """Runs Leaks.java, whose header lists the modes."""
         return self.start("memory/Leaks.java", mode, options=["-Xmx256m", *options], **more)
 
-    def _service(self, workload, scenario, *, seconds=300, jdk=None, options=()):
+    def _service(self, workload, scenario, *, seconds=300, jdk=None, options=(), env=None):
         jdk = jdk or self._default_jdk
         folder = self._folders.mktemp("jvm")
-        env = {"JAVA_HOME": str(jdk.home), "XDG_CACHE_HOME": str(CACHE),
+        env = {**(env or {}), "JAVA_HOME": str(jdk.home), "XDG_CACHE_HOME": str(CACHE),
                "JAVA_OPTS": " ".join([f"-Djava.io.tmpdir={folder}", *options])}
         command = [WORKLOADS / workload / "run.sh", scenario, seconds]
         return self._launch(command, jdk, env, folder, "^READY")

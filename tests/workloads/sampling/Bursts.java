@@ -10,9 +10,10 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * Requests that are much shorter than a tick of the kernel. Runs on Java 8 and later.
  *
- * Usage: java Bursts pool|thread-each THREADS CPU_SECONDS. With "pool", each thread sleeps between
+ * Usage: java Bursts pool|thread-each|thread-storm THREADS CPU_SECONDS. With "pool", each thread sleeps between
  * requests of about 80 microseconds. With "thread-each", it starts a thread for each request of about
- * 2 ms. After a line of input they work until the requests have used CPU_SECONDS. Then it prints the CPU
+ * 2 ms. With "thread-storm", those take 0.2 ms, with no pause.
+ * After a line of input they work until the requests have used CPU_SECONDS. Then it prints the CPU
  * time of the two parts of a request as "FIGURE name nanoseconds", and DONE.
  */
 public class Bursts {
@@ -41,16 +42,16 @@ public class Bursts {
         render(steps);
     }
 
-    static void work(boolean startsThreads, long longestPause) {
+    static void work(boolean startsThreads, int steps, long longestPause) {
         try {
             GO.await();
             while (!isOver) {
                 LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(longestPause));
                 if (!startsThreads) {
-                    request(20_000);
+                    request(steps);
                     continue;
                 }
-                Thread thread = new Thread(() -> request(500_000), "request");
+                Thread thread = new Thread(() -> request(steps), "request");
                 thread.start();
                 thread.join();
             }
@@ -61,12 +62,13 @@ public class Bursts {
     }
 
     public static void main(String[] arguments) throws Exception {
-        boolean startsThreads = arguments[0].equals("thread-each");
+        boolean startsThreads = !arguments[0].equals("pool"), isStorm = arguments[0].equals("thread-storm");
+        int steps = isStorm ? 50_000 : startsThreads ? 500_000 : 20_000;
         int threads = Integer.parseInt(arguments[1]);
-        long longestPause = threads * (startsThreads ? 4_000_000L : 250_000L);
+        long longestPause = isStorm ? 1 : threads * (startsThreads ? 4_000_000L : 250_000L);
         for (int i = 0; i < 30_000; i++) request(100);
         for (int i = 0; i < threads; i++) {
-            Thread thread = new Thread(() -> work(startsThreads, longestPause), "worker-" + i);
+            Thread thread = new Thread(() -> work(startsThreads, steps, longestPause), "worker-" + i);
             thread.setDaemon(true);
             thread.start();
         }
