@@ -1,4 +1,4 @@
-"""The CPU time that sampling takes: of a whole capture, of one stack, and at the rate of 64 cores."""
+"""The CPU time that sampling takes: of a capture, of one stack, and at the rate of 64 cores."""
 
 import contextlib
 import re
