@@ -21,6 +21,19 @@ void digest_sink_finish(struct digest_sink *digest, char text[DIGEST_TEXT_BYTES]
 	sodium_bin2hex(text, DIGEST_TEXT_BYTES, hash, sizeof hash);
 }
 
+static ssize_t read_digested(struct source *source, void *bytes, size_t count, struct error *err)
+{
+	struct digest_source *from = (struct digest_source *)source;
+	ssize_t got = from->in->read(from->in, bytes, count, err);
+	return got > 0 && sink_write(&from->digest.sink, bytes, (size_t)got, err) < 0 ? -1 : got;
+}
+
+void digest_source_init(struct digest_source *source, struct source *in)
+{
+	*source = (struct digest_source){.source = {read_digested}, .in = in};
+	digest_sink_init(&source->digest, NULL);
+}
+
 char *digest_of(const void *bytes, size_t count, char text[DIGEST_TEXT_BYTES])
 {
 	uint8_t hash[crypto_hash_sha256_BYTES];

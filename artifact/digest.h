@@ -1,10 +1,10 @@
-/* SHA-256 in hexadecimal, of a block of memory or of everything written to a sink. */
+/* SHA-256 in hexadecimal, of a block of memory or of all that passes a sink or a source. */
 #ifndef JDIAG_ARTIFACT_DIGEST_H
 #define JDIAG_ARTIFACT_DIGEST_H
 
 #include <sodium.h>
 
-#include "core/sink.h"
+#include "core/source.h"
 
 #define DIGEST_TEXT_BYTES (2 * crypto_hash_sha256_BYTES + 1)
 
@@ -18,6 +18,15 @@ struct digest_sink {
 
 void digest_sink_init(struct digest_sink *digest, struct sink *out);
 void digest_sink_finish(struct digest_sink *digest, char text[DIGEST_TEXT_BYTES]);
+
+/* Passes on what it reads from `in`, which it borrows. */
+struct digest_source {
+	struct source source;
+	struct source *in;
+	struct digest_sink digest;
+};
+
+void digest_source_init(struct digest_source *source, struct source *in);
 
 /* Returns `text`. */
 char *digest_of(const void *bytes, size_t count, char text[DIGEST_TEXT_BYTES]);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "artifact/age/armor.h"
 #include "artifact/age/recipient.h"
 #include "artifact/age/ssh.h"
 #include "artifact/digest.h"
@@ -19,6 +19,7 @@
 #define HEAP_STANZA "jdiag-content hprof.gz"
 #define CHECK_DIGEST_DIGITS 16
 #define TYPE_SHOWN_BYTES 32
+#define USUAL_HEADER_BYTES 4096
 
 /* Each string is a prefix of a SHA-256 in hexadecimal, or NULL. */
 struct check {
@@ -81,11 +82,60 @@ bool envelope_holds_heap(const void *bytes, size_t count)
 	return mac && span_search((struct span){text.at, mac}, "\n-> " HEAP_STANZA "\n");
 }
 
-static int read_header(struct buffer *file, struct age_header *header, struct error *err)
+static ssize_t read_payload(struct source *source, void *bytes, size_t count, struct error *err)
 {
-	if (age_armor_recognise(file->data, file->length) && age_armor_remove(file, err) < 0)
+	struct envelope_payload *payload = (struct envelope_payload *)source;
+	ssize_t got = (ssize_t)MIN(count, payload->unread.left);
+	if (got)
+		cursor_copy(&payload->unread, bytes, (size_t)got);
+	else
+		got = payload->rest->read(payload->rest, bytes, count, err);
+	payload->has_failed |= got < 0;
+	payload->count += (uint64_t)MAX(got, 0);
+	return got;
+}
+
+/* age_header_parse ends the loop at AGE_HEADER_MAX_BYTES. */
+static int read_header(struct envelope_reader *reader, struct source *in, struct error *err)
+{
+	struct buffer *head = &reader->head;
+	for (;;) {
+		size_t wanted = MAX(head->length, USUAL_HEADER_BYTES);
+		ssize_t got = source_append(in, head, wanted, err);
+		if (got < 0)
+			return -1;
+		age_header_deinit(&reader->header);
+		if (age_header_parse(&reader->header, head->data, head->length, err) == 0)
+			return 0;
+		if (err->code != ERROR_TRUNCATED || (size_t)got < wanted)
+			return -1;
+	}
+}
+
+int envelope_reader_init(struct envelope_reader *reader, struct source *in, struct error *err)
+{
+	*reader = (struct envelope_reader){0};
+	if (source_peek(&reader->stored, in, SOURCE_PEEK_MAX_BYTES, err) < 0)
 		return -1;
-	return age_header_parse(header, file->data, file->length, err);
+	age_armor_reader_init(&reader->armor, &reader->stored.source);
+	bool is_armored = age_armor_recognise(reader->stored.head, reader->stored.head_bytes);
+	struct source *binary = is_armored ? &reader->armor.source : &reader->stored.source;
+	if (read_header(reader, binary, err) < 0)
+		return -1;
+	reader->payload =
+		(struct envelope_payload){{read_payload},
+					  cursor_over(reader->head.data, reader->head.length),
+					  .rest = binary};
+	cursor_bytes(&reader->payload.unread, reader->header.text_bytes);
+	return 0;
+}
+
+void envelope_reader_deinit(struct envelope_reader *reader)
+{
+	age_armor_reader_deinit(&reader->armor);
+	age_header_deinit(&reader->header);
+	buffer_deinit(&reader->head);
+	age_decryptor_deinit(&reader->decryptor);
 }
 
 static const struct age_stanza *find_stanza(const struct age_header *header, const char *type)
@@ -112,15 +162,18 @@ static struct check find_check(const struct age_header *header)
 	return check;
 }
 
-static int check_length(const struct age_header *header, size_t file_bytes, struct error *err)
+int envelope_check_length(struct envelope_reader *reader, struct error *err)
 {
+	if (source_discard(&reader->payload.source, err) < 0)
+		return -1;
+	const struct age_header *header = &reader->header;
 	struct check check = find_check(header);
-	uint64_t payload_bytes = file_bytes - header->text_bytes;
+	uint64_t payload_bytes = reader->payload.count;
 	if (!check.recipients || payload_bytes == check.payload_bytes)
 		return 0;
 	char detail[96];
-	snprintf(detail, sizeof detail, "it has %zu bytes and should have %" PRIu64, file_bytes,
-		 header->text_bytes + check.payload_bytes);
+	snprintf(detail, sizeof detail, "it has %" PRIu64 " bytes and should have %" PRIu64,
+		 header->text_bytes + payload_bytes, header->text_bytes + check.payload_bytes);
 	return payload_bytes < check.payload_bytes ? age_error_truncated(err, detail)
 						   : age_error_altered(err, detail);
 }
@@ -184,13 +237,11 @@ static int explain_no_match(const struct age_header *header, struct error *err)
 			 (int)(length < TYPE_SHOWN_BYTES ? length : TYPE_SHOWN_BYTES), unsupported);
 }
 
-int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_label *label,
-		     struct error *warning, struct error *err)
+int envelope_read_label(const struct envelope_reader *reader, struct retention_label *label,
+			struct error *warning, struct error *err)
 {
-	AUTO_AGE_HEADER struct age_header header = {0};
-	if (read_header(file, &header, err) < 0)
-		return -1;
-	const struct age_stanza *stanza = find_stanza(&header, RETENTION_LABEL_STANZA);
+	const struct age_header *header = &reader->header;
+	const struct age_stanza *stanza = find_stanza(header, RETENTION_LABEL_STANZA);
 	if (!stanza)
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "if it holds an artifact: age -d -i KEY FILE | jdiag inspect -",
@@ -198,13 +249,23 @@ int envelope_inspect(struct buffer *file, uint64_t more_bytes, struct retention_
 	if (retention_label_parse(stanza->arguments, label, err) < 0)
 		return -1;
 	char digest[DIGEST_TEXT_BYTES];
-	const char *stated = find_check(&header).label;
+	const char *stated = find_check(header).label;
 	digest_of(stanza->arguments, strlen(stanza->arguments), digest);
 	if (stated && strncmp(stated, digest, CHECK_DIGEST_DIGITS) != 0)
 		age_error_altered(warning, "its label does not match its checksum");
-	else if (recipients_are_damaged(&header, err))
+	else if (recipients_are_damaged(header, err))
 		age_error_altered(warning, "its list of recipients does not match its checksum");
-	return check_length(&header, file->length + more_bytes, err);
+	return 0;
+}
+
+bool envelope_peek_label(const void *bytes, size_t count, struct retention_label *label,
+			 struct error *warning)
+{
+	struct fd_source head = source_of(bytes, count, -1);
+	AUTO_ENVELOPE_READER struct envelope_reader reader;
+	struct error ignored;
+	return envelope_reader_init(&reader, &head.source, &ignored) == 0 &&
+	       envelope_read_label(&reader, label, warning, &ignored) == 0;
 }
 
 static int decrypt_file_key(const struct age_header *header, const struct age_keyring *keys,
@@ -221,32 +282,31 @@ static int decrypt_file_key(const struct age_header *header, const struct age_ke
 	return stanza ? retention_label_parse(stanza->arguments, label, err) : 0;
 }
 
-int envelope_open(struct buffer *file, const struct age_keyring *keys,
-		  struct retention_label *label, struct error *err)
+/* If decryption has failed, a wrong length is the better explanation. Returns -1. */
+static int explain_damage(struct envelope_reader *reader, struct error *err)
 {
-	AUTO_AGE_HEADER struct age_header header = {0};
-	AUTO_AGE_SECRET struct age_secret file_key;
-	if (read_header(file, &header, err) < 0 ||
-	    decrypt_file_key(&header, keys, &file_key, label, err) < 0 ||
-	    check_length(&header, file->length, err) < 0)
-		return -1;
-	bool length_is_right = find_check(&header).recipients != NULL;
-	return age_stream_open(file, header.text_bytes, &file_key, length_is_right, err);
+	if (!reader->payload.has_failed)
+		envelope_check_length(reader, err);
+	return -1;
 }
 
-int envelope_open_stream(const struct buffer *head, struct source *in,
-			 const struct age_keyring *keys, struct retention_label *label,
-			 struct age_decryptor *decryptor, struct error *err)
+static ssize_t read_plain(struct source *source, void *bytes, size_t count, struct error *err)
 {
-	AUTO_AGE_HEADER struct age_header header = {0};
+	struct envelope_reader *reader = (struct envelope_reader *)source;
+	struct source *decrypted = &reader->decryptor.source;
+	ssize_t got = decrypted->read(decrypted, bytes, count, err);
+	return got < 0 ? explain_damage(reader, err) : got;
+}
+
+int envelope_decrypt(struct envelope_reader *reader, const struct age_keyring *keys,
+		     struct retention_label *label, struct error *err)
+{
 	AUTO_AGE_SECRET struct age_secret file_key;
-	if (age_header_parse(&header, head->data, head->length, err) < 0 ||
-	    decrypt_file_key(&header, keys, &file_key, label, err) < 0)
+	if (decrypt_file_key(&reader->header, keys, &file_key, label, err) < 0)
 		return -1;
-	AUTO_FREE uint8_t *skipped_header = malloc(header.text_bytes);
-	if (!skipped_header)
-		return error_no_memory(err);
-	return source_fill(in, skipped_header, header.text_bytes, err) < 0
-		       ? -1
-		       : age_decryptor_init(decryptor, &file_key, in, err);
+	if (age_decryptor_init(&reader->decryptor, &file_key, &reader->payload.source, err) < 0)
+		return explain_damage(reader, err);
+	reader->decryptor.is_length_checked = find_check(&reader->header).recipients != NULL;
+	reader->source.read = read_plain;
+	return 0;
 }

@@ -16,7 +16,13 @@ enum file_format {
 /* Such a file can have any size, and is never read into memory whole. */
 static inline bool file_format_is_streamed(enum file_format format)
 {
-	return format == FILE_JFR || format == FILE_HEAP_DUMP || format == FILE_ENCRYPTED_HEAP_DUMP;
+	return format != FILE_UNDETERMINED && format != FILE_UNSUPPORTED;
+}
+
+/* Such a file has a retention label, unless jdiag did not write it. */
+static inline bool file_format_is_retained(enum file_format format)
+{
+	return format == FILE_ARTIFACT || format == FILE_ENCRYPTED_HEAP_DUMP;
 }
 
 struct file_type {

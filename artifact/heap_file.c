@@ -10,6 +10,14 @@ static void init_compressor(struct gzip_sink *compressor, struct spool *spool)
 	compressor->member_bytes = HEAP_MEMBER_BYTES;
 }
 
+struct spool_location heap_file_location(int directory_fd, int64_t memory_headroom_bytes,
+					 int64_t disk_headroom_bytes)
+{
+	return (struct spool_location){
+		directory_fd, memory_headroom_bytes, disk_headroom_bytes, "the heap dump",
+		"give -o a file on a disk with more space; for a pipe, set TMPDIR"};
+}
+
 int heap_file_init(struct heap_file *file, const struct spool_location *location, struct error *err)
 {
 	if (spool_create(location, &file->raw_metadata, err) < 0 ||

@@ -22,6 +22,10 @@ struct heap_file {
 	struct gzip_sink compressor;
 };
 
+/* The arguments are the first fields of the result. */
+struct spool_location heap_file_location(int directory_fd, int64_t memory_headroom_bytes,
+					 int64_t disk_headroom_bytes);
+
 /* heap_file_deinit accepts a zeroed struct, and one whose init failed. */
 int heap_file_init(struct heap_file *file, const struct spool_location *location,
 		   struct error *err);

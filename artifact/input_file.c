@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "artifact/artifact.h"
+#include "artifact/age/keyring.h"
+#include "artifact/members.h"
 #include "core/secret.h"
 #include "formats/import_limits.h"
 
@@ -20,19 +21,6 @@ int input_open_fd(const char *path)
 {
 	return strcmp(path, "-") == 0 ? dup(STDIN_FILENO)
 				      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-}
-
-static size_t limit_of(const struct input_file *file)
-{
-	return file->type.format == FILE_ARTIFACT ? ARTIFACT_MAX_BYTES : IMPORT_MAX_BYTES;
-}
-
-static int error_too_large(const struct input_file *file, struct error *err)
-{
-	if (file->type.format != FILE_ARTIFACT)
-		return import_error_too_large(err);
-	return error_set(err, ERROR_LIMIT, "unpack it with: age -d -i KEY FILE | tar x",
-			 "larger than the limit of %zu MiB", ARTIFACT_MAX_BYTES >> 20);
 }
 
 static int detect_type(struct input_file *file, struct error *err)
@@ -55,10 +43,19 @@ static int detect_type(struct input_file *file, struct error *err)
 				 "check the command that should have written it",
 				 "the file is empty, or cut off before its first byte");
 	file->type = file_type_detect(head);
+	file->is_tar = tar_recognise(head->data, head->length);
+	file->starts_with_manifest =
+		file->is_tar && strcmp(buffer_text(head), MANIFEST_MEMBER) == 0;
 	return 0;
 }
 
-static int read_wanted(int fd, unsigned wanted, struct input_file *file, struct error *err)
+/* Whether the start is all of the file. Reading again would wait, if the file is a terminal. */
+static bool has_ended(const struct input_file *file)
+{
+	return file->bytes.length < DETECTION_BYTES;
+}
+
+static int read_start(struct input_file *file, int fd, struct error *err)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
@@ -66,23 +63,11 @@ static int read_wanted(int fd, unsigned wanted, struct input_file *file, struct 
 	if (S_ISDIR(status.st_mode))
 		return error_set(err, ERROR_UNSUPPORTED, "give a file in it",
 				 "this is a directory");
-	uint64_t size = (uint64_t)status.st_size;
 	file->bytes = secret_buffer();
-
-	ssize_t count = 1;
-	while (count > 0 && file->bytes.length < DETECTION_BYTES)
-		count = buffer_read_from(&file->bytes, fd, ARTIFACT_MAX_BYTES, err);
-	if (count < 0 || detect_type(file, err) < 0)
-		return -1;
-	file->is_read =
-		!file_format_is_streamed(file->type.format) && wanted & 1U << file->type.format;
-	if (!file->is_read || !count)
-		return 0;
-	if (size > limit_of(file))
-		return error_too_large(file, err);
-	if (buffer_read_all(&file->bytes, fd, limit_of(file), err) == 0)
-		return 0;
-	return err->code == ERROR_LIMIT ? error_too_large(file, err) : -1;
+	struct fd_source start = source_of(NULL, 0, fd);
+	return source_append(&start.source, &file->bytes, DETECTION_BYTES, err) < 0
+		       ? -1
+		       : detect_type(file, err);
 }
 
 static int remove_gzip(struct input_file *file, struct error *err)
@@ -91,12 +76,23 @@ static int remove_gzip(struct input_file *file, struct error *err)
 		return 0;
 	AUTO_BUFFER struct buffer packed = buffer_take(&file->bytes);
 	struct buffer_sink sink = sink_to_buffer(&file->bytes);
-	if (gzip_inflate(packed.data, packed.length, limit_of(file), &sink.sink, err) == 0)
+	if (gzip_inflate(packed.data, packed.length, IMPORT_MAX_BYTES, &sink.sink, err) == 0)
 		return 0;
 	if (err->code == ERROR_LIMIT)
-		return error_too_large(file, err);
-	file->cut_off = err->code == ERROR_TRUNCATED && file->type.format != FILE_ARTIFACT;
+		return import_error_too_large(err);
+	file->cut_off = err->code == ERROR_TRUNCATED;
 	return file->cut_off ? 0 : -1;
+}
+
+static int read_rest(struct input_file *file, int fd, struct error *err)
+{
+	struct stat status;
+	if (fstat(fd, &status) == 0 && (uint64_t)status.st_size > IMPORT_MAX_BYTES)
+		return import_error_too_large(err);
+	if (!has_ended(file) && buffer_read_all(&file->bytes, fd, IMPORT_MAX_BYTES, err) < 0)
+		return err->code == ERROR_LIMIT ? import_error_too_large(err) : -1;
+	file->is_read = true;
+	return remove_gzip(file, err);
 }
 
 static int open_stream(struct input_file *file, int fd, struct error *err)
@@ -112,23 +108,17 @@ static int open_stream(struct input_file *file, int fd, struct error *err)
 	return gzip_source_init(&file->inflated, &file->stored.source, err);
 }
 
-int input_file_read_fd(struct input_file *file, int fd, unsigned wanted, struct error *err)
+int input_file_open_fd(struct input_file *file, int fd, struct error *err)
 {
-	if (read_wanted(fd, wanted, file, err) < 0)
+	if (read_start(file, fd, err) < 0)
 		return -1;
-	if (file_format_is_streamed(file->type.format)) {
-		int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-		return own < 0 ? error_from_errno(err, NULL, "cannot read")
-			       : open_stream(file, own, err);
-	}
-	if (!file->is_read)
+	if (!file_format_is_streamed(file->type.format))
 		return 0;
-	if (file->type.format == FILE_ARTIFACT)
-		digest_of(file->bytes.data, file->bytes.length, file->sha256);
-	return remove_gzip(file, err);
+	int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return own < 0 ? error_from_errno(err, NULL, "cannot read") : open_stream(file, own, err);
 }
 
-int input_file_read(struct input_file *file, const char *path, unsigned wanted, struct error *err)
+static int open_path(struct input_file *file, const char *path, bool reads_rest, struct error *err)
 {
 	AUTO_FD int fd = input_open_fd(path);
 	if (fd < 0 && age_text_is_secret(path))
@@ -142,21 +132,44 @@ int input_file_read(struct input_file *file, const char *path, unsigned wanted, 
 				? "for a running JVM, use jdiag attach or jdiag threaddump"
 				: "check the file's name and that you have permission to read it",
 			"%s: cannot open", input_name(path));
-	return input_file_read_fd(file, fd, wanted, err) < 0
-		       ? error_prefix(err, "%s", input_name(path))
-		       : 0;
+	if (input_file_open_fd(file, fd, err) < 0 ||
+	    (reads_rest && file->type.format == FILE_UNDETERMINED && read_rest(file, fd, err) < 0))
+		return error_prefix(err, "%s", input_name(path));
+	return 0;
 }
 
-int input_file_read_artifact(struct input_file *file, const char *path, struct error *err)
+int input_file_read(struct input_file *file, const char *path, struct error *err)
 {
-	if (input_file_read(file, path, 1U << FILE_ARTIFACT, err) < 0)
+	return open_path(file, path, true, err);
+}
+
+int input_file_open_artifact(struct input_file *file, const char *path, struct error *err)
+{
+	if (open_path(file, path, false, err) < 0)
 		return -1;
-	if (file->is_read || file->type.format == FILE_ENCRYPTED_HEAP_DUMP)
+	if (file_format_is_retained(file->type.format))
 		return 0;
 	return error_set(err, ERROR_UNSUPPORTED,
 			 "give a file that 'jdiag attach' or 'jdiag threaddump -o' wrote",
 			 "%s: not a jdiag artifact: it seems to be %s", input_name(path),
 			 file->type.name);
+}
+
+void input_file_begin_hash(struct input_file *file)
+{
+	digest_source_init(&file->hashed, &file->stored.source);
+	if (file->stream == &file->inflated.source)
+		file->inflated.in = &file->hashed.source;
+	else
+		file->stream = &file->hashed.source;
+}
+
+int input_file_finish_hash(struct input_file *file, struct error *err)
+{
+	if (source_discard(&file->hashed.source, err) < 0)
+		return -1;
+	digest_sink_finish(&file->hashed.digest, file->sha256);
+	return 0;
 }
 
 void input_file_deinit(struct input_file *file)

@@ -6,11 +6,13 @@
 
 #define NEXT_ANOTHER_COPY "get another copy of the artifact"
 
+json_int_t manifest_format(const json_t *manifest)
+{
+	return json_integer_value(json_object_get(manifest, "format"));
+}
+
 int manifest_parse(const void *bytes, size_t count, json_t **manifest, struct error *err)
 {
-	if (count > MANIFEST_MAX_BYTES)
-		return error_set(err, ERROR_LIMIT, NULL, MANIFEST_MEMBER " is larger than %zu MiB",
-				 MANIFEST_MAX_BYTES >> 20);
 	json_error_t where;
 	*manifest = json_loadb(bytes, count, JSON_REJECT_DUPLICATES, &where);
 	if (!*manifest)
@@ -18,33 +20,32 @@ int manifest_parse(const void *bytes, size_t count, json_t **manifest, struct er
 				 MANIFEST_MEMBER " is damaged: line %d is not valid JSON",
 				 where.line);
 
-	json_int_t format = json_integer_value(json_object_get(*manifest, "format"));
+	json_int_t format = manifest_format(*manifest);
 	if (format > ARTIFACT_FORMAT)
-		return error_set(err, ERROR_UNSUPPORTED,
-				 "use a newer jdiag, or unpack it: age -d -i KEY FILE | tar x",
-				 "the artifact has format %lld, and this jdiag reads format %d",
-				 format, ARTIFACT_FORMAT);
+		return error_set(
+			err, ERROR_UNSUPPORTED,
+			"use a newer jdiag, or unpack it: age -d -i KEY FILE | tar x",
+			"the artifact has format %lld, and this jdiag reads up to format %d",
+			format, ARTIFACT_FORMAT);
 	if (format < 1 || !json_is_object(json_object_get(*manifest, "members")))
 		return error_set(err, ERROR_UNSUPPORTED, "give a file that 'jdiag attach' wrote",
 				 "not a jdiag artifact: its " MANIFEST_MEMBER " is not jdiag's");
 	return 0;
 }
 
-int manifest_verify(const json_t *manifest, const struct table *members, struct error *err)
+int manifest_verify(const json_t *manifest, const struct members *members, struct error *err)
 {
 	const char *name;
 	json_t *entry;
 	json_object_foreach(json_object_get(manifest, "members"), name, entry)
 	{
-		const struct tar_member *member = tar_find(members, name);
+		const struct member *member = members_find(members, name);
 		if (!member)
 			return error_set(err, ERROR_MALFORMED, NEXT_ANOTHER_COPY,
 					 "the artifact was altered: its member %.99s is missing",
 					 name);
-		char digest[DIGEST_TEXT_BYTES];
 		const char *expected = json_string_value(json_object_get(entry, "sha256"));
-		if (!expected ||
-		    strcmp(digest_of(member->bytes, member->size, digest), expected) != 0)
+		if (!expected || strcmp(member->info.sha256, expected) != 0)
 			return error_set(
 				err, ERROR_MALFORMED, NEXT_ANOTHER_COPY,
 				"the artifact was altered or damaged: %s does not match its "

@@ -10,9 +10,9 @@ char *manifest_profile_member(enum profile_kind kind, char name[TAR_NAME_BYTES])
 	return name;
 }
 
-char *manifest_dump_member(uint32_t index, char name[TAR_NAME_BYTES])
+char *manifest_dump_member(uint32_t index, const char *suffix, char name[TAR_NAME_BYTES])
 {
-	snprintf(name, TAR_NAME_BYTES, "threads/%03u.txt", index + 1);
+	snprintf(name, TAR_NAME_BYTES, MANIFEST_DUMP_DIRECTORY "%03u.txt%s", index + 1, suffix);
 	return name;
 }
 
@@ -139,7 +139,8 @@ static void put_dumps(struct json_state *state, json_t *root, const struct model
 		const struct dump *dump = model_dump(model, i);
 		char name[TAR_NAME_BYTES];
 		json_t *row = json_put(state, dumps, NULL, json_object());
-		json_put_text(state, row, "member", manifest_dump_member(i, name));
+		json_put_text(state, row, "member",
+			      manifest_dump_member(i, MEMBER_GZIP_SUFFIX, name));
 		json_put_number(state, row, "time_ns", dump->time_ns);
 		json_put_number(state, row, "threads", dump->thread_count);
 		json_put_number(state, row, "withheld_lines", dump->withheld_lines);
@@ -150,11 +151,22 @@ static void put_members(struct json_state *state, json_t *root, const struct tab
 {
 	json_t *members = json_put(state, root, "members", json_object());
 	for (uint32_t i = 0; i < entries->count; i++) {
-		const struct manifest_entry *entry = table_row(entries, i);
+		const struct member_info *entry = table_row(entries, i);
 		json_t *row = json_put(state, members, entry->name, json_object());
 		json_put_number(state, row, "size", (int64_t)entry->size);
 		json_put_text(state, row, "sha256", entry->sha256);
 	}
+}
+
+static int finish(struct json_state *state, json_t *root, const struct table *entries,
+		  struct buffer *out, struct error *err)
+{
+	put_members(state, root, entries);
+	json_append(out, root, JSON_INDENT(2));
+	buffer_append_byte(out, '\n');
+	if (json_state_check(state, MANIFEST_MEMBER, err) < 0)
+		return -1;
+	return buffer_check(out, err);
 }
 
 int manifest_write(const struct artifact_contents *contents, const struct table *entries,
@@ -176,10 +188,22 @@ int manifest_write(const struct artifact_contents *contents, const struct table 
 	put_outcomes(&state, root, model);
 	put_profiles(&state, root, model, totals);
 	put_dumps(&state, root, model);
-	put_members(&state, root, entries);
-	json_append(out, root, JSON_INDENT(2));
-	buffer_append_byte(out, '\n');
-	if (json_state_check(&state, MANIFEST_MEMBER, err) < 0)
-		return -1;
-	return buffer_check(out, err);
+	return finish(&state, root, entries, out, err);
+}
+
+int manifest_write_extracted(const json_t *manifest, const struct table *entries,
+			     struct buffer *out, struct error *err)
+{
+	struct json_state state = {0};
+	json_auto_t *root = json_deep_copy(manifest);
+	json_put_number(&state, root, "format", ARTIFACT_FORMAT_UNCOMPRESSED);
+	const json_t *dumps = json_object_get(root, "dumps");
+	for (uint32_t i = 0; i < json_array_size(dumps); i++) {
+		char name[TAR_NAME_BYTES];
+		json_t *row = json_array_get(dumps, i);
+		json_require(&state, json_is_object(row), "dumps");
+		if (json_is_object(row))
+			json_put_text(&state, row, "member", manifest_dump_member(i, "", name));
+	}
+	return finish(&state, root, entries, out, err);
 }

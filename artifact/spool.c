@@ -37,11 +37,11 @@ static bool is_in_memory(int fd)
 
 static int check_free_space(const struct spool *spool, struct error *err)
 {
-	const char *next = "give -o a file on a disk with more space; for a pipe, set TMPDIR";
 	if (spool->count > (uint64_t)spool->max_memory_bytes)
-		return error_set(err, ERROR_LIMIT, next,
-				 "the heap dump would go to a directory in memory (tmpfs), and the "
-				 "JVM's cgroup has too little memory left");
+		return error_set(err, ERROR_LIMIT, spool->next,
+				 "%s would go to a directory in memory (tmpfs), and the "
+				 "JVM's cgroup has too little memory left",
+				 spool->content);
 	struct statfs status;
 	if (fstatfs(spool->file.fd, &status) < 0 || !status.f_blocks)
 		return 0;
@@ -50,8 +50,9 @@ static int check_free_space(const struct spool *spool, struct error *err)
 			CHECK_EVERY_BYTES + (spool->is_beside_output ? (double)spool->count : 0);
 	if ((double)status.f_bavail * block >= needed)
 		return 0;
-	return error_set(err, ERROR_LIMIT, next,
-			 "the heap dump would fill the file system that holds its temporary file");
+	return error_set(err, ERROR_LIMIT, spool->next,
+			 "%s would fill the file system that holds its temporary file",
+			 spool->content);
 }
 
 static int write_spooled(struct sink *sink, const void *bytes, size_t count, struct error *err)
@@ -104,6 +105,8 @@ int spool_create(const struct spool_location *location, struct spool **spool, st
 		return error_no_memory(err);
 	created->sink.write = write_spooled;
 	created->is_beside_output = is_beside_output;
+	created->content = location->content;
+	created->next = location->next;
 	bool costs_memory = is_in_memory(fd) || is_in_memory(location->directory_fd);
 	created->max_memory_bytes =
 		costs_memory ? MAX(location->memory_headroom_bytes, 0) / COPIES : INT64_MAX;
@@ -124,13 +127,22 @@ void spool_cleanup(struct spool **spool)
 	*spool = NULL;
 }
 
-struct source *spool_rewind(struct spool *spool, struct error *err)
+int spool_finish(struct spool *spool, struct error *err)
 {
-	if (age_stream_finish(&spool->encryptor, err) < 0)
-		return NULL;
+	return age_stream_finish(&spool->encryptor, err);
+}
+
+struct source *spool_read_from(struct spool *spool, uint64_t offset, struct error *err)
+{
 	lseek(spool->file.fd, 0, SEEK_SET);
 	spool->stored = source_of(NULL, 0, spool->file.fd);
-	return age_decryptor_init(&spool->decryptor, &spool->key, &spool->stored.source, err) < 0
-		       ? NULL
-		       : &spool->decryptor.source;
+	if (age_decryptor_init(&spool->decryptor, &spool->key, &spool->stored.source, err) < 0)
+		return NULL;
+	lseek(spool->file.fd, (off_t)age_decryptor_seek(&spool->decryptor, offset), SEEK_SET);
+	return &spool->decryptor.source;
+}
+
+struct source *spool_rewind(struct spool *spool, struct error *err)
+{
+	return spool_finish(spool, err) < 0 ? NULL : spool_read_from(spool, 0, err);
 }

@@ -1,12 +1,9 @@
 #include "artifact/tar.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "core/clock.h"
-#include "core/cursor.h"
 #include "core/text.h"
 
 #define MEMBER_MODE 0600
@@ -90,7 +87,7 @@ static bool is_safe_name(const char *name)
 int tar_write_header(struct sink *out, const char *name, size_t size, int64_t unix_ns,
 		     struct error *err)
 {
-	if (strlen(name) >= TAR_NAME_BYTES || !is_safe_name(name) || size > BUFFER_MAX_BYTES)
+	if (strlen(name) >= TAR_NAME_BYTES || !is_safe_name(name) || size >= TAR_MAX_MEMBER_BYTES)
 		return error_set(err, ERROR_LIMIT, "use a shorter duration",
 				 "the member %s does not fit in a tar", name);
 	struct tar_header header = {.type = TYPE_FILE, .magic = "ustar", .version = {'0', '0'}};
@@ -126,8 +123,28 @@ static int error_damaged(struct error *err, const char *reason)
 			 "the tar is altered or damaged: %s", reason);
 }
 
-static int add_member(struct table *members, const struct tar_header *header, const void *bytes,
-		      size_t size, struct error *err)
+static int error_cut_off(struct error *err)
+{
+	return error_set(err, ERROR_TRUNCATED, "copy or decrypt the artifact again",
+			 "the tar is cut off");
+}
+
+void tar_reader_init(struct tar_reader *reader, struct source *in)
+{
+	*reader = (struct tar_reader){
+		.content = source_limit(in, 0),
+		.names = table_of(TAR_NAME_BYTES, TAR_NAME_BYTES, TAR_MAX_MEMBERS),
+	};
+}
+
+void tar_reader_deinit(struct tar_reader *reader)
+{
+	table_deinit(&reader->names);
+}
+
+/* Returns 1, or 0 for an entry that is not a member. */
+static int begin_member(struct tar_reader *reader, const struct tar_header *header,
+			struct error *err)
 {
 	if (header->type == TYPE_DIRECTORY || header->type == TYPE_ATTRIBUTES ||
 	    header->type == TYPE_GLOBAL_ATTRIBUTES)
@@ -140,53 +157,61 @@ static int add_member(struct table *members, const struct tar_header *header, co
 	const char *name = header->name + (text_starts_with(header->name, "./") ? 2 : 0);
 	if (!is_safe_name(name))
 		return error_damaged(err, "a member's name is not safe");
-	if (tar_find(members, name))
+	memset(reader->name, 0, sizeof reader->name);
+	memcpy(reader->name, name, strlen(name));
+	if (table_find(&reader->names, reader->name) != TABLE_NONE)
 		return error_damaged(err, "two members have the same name");
-	if (members->count == TAR_MAX_MEMBERS)
+	if (reader->names.count == TAR_MAX_MEMBERS)
 		return error_set(err, ERROR_LIMIT, NULL, "the tar has more than %d members",
 				 TAR_MAX_MEMBERS);
-
-	struct tar_member member = {.bytes = bytes, .size = size};
-	memcpy(member.name, name, strlen(name));
-	return table_intern(members, &member) == TABLE_NONE ? error_no_memory(err) : 0;
+	return table_intern(&reader->names, reader->name) == TABLE_NONE ? error_no_memory(err) : 1;
 }
 
-static int read_end(struct cursor *cursor, struct error *err)
+/* Reads what follows the first block of zeros. */
+static int read_end(struct source *in, struct error *err)
 {
-	if (cursor->failed || cursor->left < TAR_BLOCK_BYTES)
-		return error_set(err, ERROR_TRUNCATED, "copy or decrypt the artifact again",
-				 "the tar is cut off");
-	while (cursor->left)
-		if (cursor_le(cursor, 1))
+	uint8_t block[TAR_BLOCK_BYTES];
+	for (bool is_first = true;; is_first = false) {
+		ssize_t count = source_fill(in, block, sizeof block, err);
+		if (count < 0)
+			return -1;
+		if (is_first && count < TAR_BLOCK_BYTES)
+			return error_cut_off(err);
+		if (!count)
+			return 0;
+		if (memcmp(block, zeros, (size_t)count) != 0)
 			return error_damaged(err, "there is data after its end");
-	return 0;
+	}
 }
 
-int tar_read(const void *bytes, size_t count, struct table *members, struct error *err)
+static int read_header(struct tar_reader *reader, struct tar_header *header, struct error *err)
 {
-	*members = table_of(sizeof(struct tar_member), TAR_NAME_BYTES, TAR_MAX_MEMBERS);
-	struct cursor cursor = cursor_over(bytes, count);
-	struct tar_header header;
-	while (cursor_copy(&cursor, &header, sizeof header) &&
-	       memcmp(&header, zeros, sizeof header) != 0) {
-		uint64_t checksum, size;
+	reader->content.left += padding_after(reader->size);
+	if (source_discard(&reader->content.source, err) < 0)
+		return -1;
+	ssize_t count = source_fill(reader->content.in, header, sizeof *header, err);
+	if (count < 0)
+		return -1;
+	return reader->content.left || count < TAR_BLOCK_BYTES ? error_cut_off(err) : 0;
+}
+
+int tar_next(struct tar_reader *reader, struct error *err)
+{
+	int found = 0;
+	while (!found) {
+		struct tar_header header;
+		if (read_header(reader, &header, err) < 0)
+			return -1;
+		if (memcmp(&header, zeros, sizeof header) == 0)
+			return read_end(reader->content.in, err);
+		uint64_t checksum;
 		if (!tar_recognise(&header, sizeof header) ||
 		    !get_octal(header.checksum, sizeof header.checksum, &checksum) ||
 		    checksum != checksum_of(header) ||
-		    !get_octal(header.size, sizeof header.size, &size))
+		    !get_octal(header.size, sizeof header.size, &reader->size))
 			return error_damaged(err, "a member's header does not match its checksum");
-		const uint8_t *content = cursor_bytes(&cursor, size + padding_after(size));
-		if (content && add_member(members, &header, content, size, err) < 0)
-			return -1;
+		reader->content.left = reader->size;
+		found = begin_member(reader, &header, err);
 	}
-	return read_end(&cursor, err);
-}
-
-const struct tar_member *tar_find(const struct table *members, const char *name)
-{
-	char key[TAR_NAME_BYTES] = "";
-	if (strlen(name) >= sizeof key)
-		return NULL;
-	memcpy(key, name, strlen(name) + 1);
-	return table_row(members, table_find(members, key));
+	return found;
 }

@@ -7,17 +7,20 @@
 #ifndef JDIAG_ARTIFACT_TAR_H
 #define JDIAG_ARTIFACT_TAR_H
 
-#include "core/sink.h"
+#include "core/source.h"
 #include "core/table.h"
 
 #define TAR_BLOCK_BYTES 512
 #define TAR_END_BYTES ((size_t)2 * TAR_BLOCK_BYTES)
 #define TAR_NAME_BYTES 100 /* with the NUL */
 #define TAR_MAX_MEMBERS 4096
+#define TAR_MAX_MEMBER_BYTES (UINT64_C(8) << 30) /* what the header has digits for */
 
-/* Borrows its bytes. */
+#define AUTO_TAR_READER __attribute__((cleanup(tar_reader_deinit)))
+
+/* A member to write. Borrows its bytes. */
 struct tar_member {
-	char name[TAR_NAME_BYTES]; /* zeroed to its end, since it is a table's key */
+	char name[TAR_NAME_BYTES];
 	const void *bytes;
 	size_t size;
 };
@@ -33,10 +36,20 @@ int tar_write_end(struct sink *out, struct error *err);
 
 bool tar_recognise(const void *bytes, size_t count);
 
-/* Makes `members` a table of struct tar_member that point into `bytes`. The caller frees it. */
-int tar_read(const void *bytes, size_t count, struct table *members, struct error *err);
+/* Reads a tar from start to end. Borrows its source. */
+struct tar_reader {
+	/* The current member. If the tar is cut off, `content` ends early and tar_next fails. */
+	char name[TAR_NAME_BYTES]; /* zeroed to its end, so that it can be a table's key */
+	uint64_t size;
+	struct limited_source content;
 
-/* The member of this name, or NULL. */
-const struct tar_member *tar_find(const struct table *members, const char *name);
+	struct table names;
+};
+
+void tar_reader_init(struct tar_reader *reader, struct source *in);
+void tar_reader_deinit(struct tar_reader *reader);
+
+/* Returns 1 at the next member, or -1. Returns 0 once it has read the source to its end. */
+int tar_next(struct tar_reader *reader, struct error *err);
 
 #endif

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "artifact/manifest.h"
+#include "core/secret.h"
+
 #define CREATED_MAX_ROWS (1U << 20)
 #define NEXT_NEW_DIRECTORY "give -o a new directory in a writable place"
 
@@ -44,9 +47,11 @@ static int enter_directory(int *parent, const char *name, const char *path, int 
 	return 0;
 }
 
-/* Links are followed only in the first `trusted` bytes of the path, which the user gave. */
-static int write_member(char *path, size_t trusted, struct source *content, struct table *created,
-			struct error *err)
+/*
+ * Returns a descriptor, or -1. Links are followed only in the first `trusted` bytes of the path,
+ * which the user gave.
+ */
+static int create_file(char *path, size_t trusted, struct table *created, struct error *err)
 {
 	AUTO_FD int parent = open(*path == '/' ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	char *name = path;
@@ -63,32 +68,102 @@ static int write_member(char *path, size_t trusted, struct source *content, stru
 		return errno == EEXIST
 			       ? already_exists(path, err)
 			       : error_from_errno(err, NEXT_NEW_DIRECTORY, "cannot write %s", path);
-	struct fd_sink sink = sink_to_fd(fd, path);
-	if (record_created(created, path, err) < 0 || source_copy(content, &sink.sink, err) < 0)
-		return -1;
-	return close(fd_take(&fd)) < 0 ? error_from_errno(err, NULL, "cannot write %s", path) : 0;
+	return record_created(created, path, err) < 0 ? -1 : fd_take(&fd);
 }
 
-/* Checks for existing files first, so that no plain text is written and then removed again. */
-static int write_members(const struct table *members, const char *directory, struct table *created,
-			 struct error *err)
+static int close_file(int *fd, const char *path, struct error *err)
+{
+	return close(fd_take(fd)) < 0 ? error_from_errno(err, NULL, "cannot write %s", path) : 0;
+}
+
+static int make_path(const char *directory, const char *name, char path[PATH_MAX],
+		     struct error *err)
+{
+	if (snprintf(path, PATH_MAX, "%s/%s", directory, name) >= PATH_MAX)
+		return error_set(err, ERROR_USAGE, NULL, "the directory's name is too long");
+	return 0;
+}
+
+static int write_stream(struct source *content, const char *name, const char *directory,
+			struct table *created, struct error *err)
 {
 	char path[PATH_MAX];
-	for (uint32_t i = 0; i < members->count; i++) {
-		const struct tar_member *member = table_row(members, i);
-		if (snprintf(path, sizeof path, "%s/%s", directory, member->name) >= PATH_MAX)
-			return error_set(err, ERROR_USAGE, NULL,
-					 "the directory's name is too long");
+	if (make_path(directory, name, path, err) < 0)
+		return -1;
+	AUTO_FD int fd = create_file(path, strlen(directory), created, err);
+	struct fd_sink file = sink_to_fd(fd, path);
+	if (fd < 0 || source_copy(content, &file.sink, err) < 0)
+		return -1;
+	return close_file(&fd, path, err);
+}
+
+/* Sets `written` to describe the file. */
+static int write_member(const struct artifact *artifact, const struct member *member,
+			const char *directory, struct table *created, struct member_info *written,
+			struct error *err)
+{
+	char path[PATH_MAX];
+	*written = member->info;
+	if (make_path(directory, artifact_extracted_name(artifact, member, written->name), path,
+		      err) < 0)
+		return -1;
+	AUTO_FD int fd = create_file(path, strlen(directory), created, err);
+	struct fd_sink file = sink_to_fd(fd, path);
+	struct digest_sink digest;
+	digest_sink_init(&digest, &file.sink);
+	bool is_changed = strcmp(written->name, member->info.name) != 0;
+	if (fd < 0 ||
+	    artifact_copy_member(artifact, member, is_changed ? &digest.sink : &file.sink, err) < 0)
+		return -1;
+	if (is_changed) {
+		written->size = digest.count;
+		digest_sink_finish(&digest, written->sha256);
+	}
+	return close_file(&fd, path, err);
+}
+
+static int write_new_manifest(const struct artifact *artifact, const struct table *entries,
+			      const char *directory, struct table *created, struct error *err)
+{
+	AUTO_BUFFER struct buffer text = secret_buffer();
+	if (manifest_write_extracted(artifact->manifest, entries, &text, err) < 0)
+		return -1;
+	struct fd_source content = source_of(text.data, text.length, -1);
+	return write_stream(&content.source, MANIFEST_MEMBER, directory, created, err);
+}
+
+static int write_members(const struct artifact *artifact, const char *directory,
+			 struct table *created, struct error *err)
+{
+	bool is_converted = manifest_format(artifact->manifest) != ARTIFACT_FORMAT_UNCOMPRESSED;
+	AUTO_TABLE struct table entries = table_of(sizeof(struct member_info), 0, TAR_MAX_MEMBERS);
+	const struct member *member;
+	for (uint32_t i = 0; (member = table_row(&artifact->members.rows, i)); i++) {
+		if (is_converted && strcmp(member->info.name, MANIFEST_MEMBER) == 0)
+			continue;
+		struct member_info written;
+		if (write_member(artifact, member, directory, created, &written, err) < 0)
+			return -1;
+		if (artifact_lists(artifact, member) &&
+		    table_append(&entries, &written) == TABLE_NONE)
+			return error_no_memory(err);
+	}
+	return is_converted ? write_new_manifest(artifact, &entries, directory, created, err) : 0;
+}
+
+/* This comes first, so that no plain text is written and then removed again. */
+static int check_no_file_exists(const struct artifact *artifact, const char *directory,
+				struct error *err)
+{
+	const struct member *member;
+	for (uint32_t i = 0; (member = table_row(&artifact->members.rows, i)); i++) {
+		char name[TAR_NAME_BYTES], path[PATH_MAX];
+		if (make_path(directory, artifact_extracted_name(artifact, member, name), path,
+			      err) < 0)
+			return -1;
 		struct stat status;
 		if (lstat(path, &status) == 0)
 			return already_exists(path, err);
-	}
-	for (uint32_t i = 0; i < members->count; i++) {
-		const struct tar_member *member = table_row(members, i);
-		snprintf(path, sizeof path, "%s/%s", directory, member->name);
-		struct fd_source content = source_of(member->bytes, member->size, -1);
-		if (write_member(path, strlen(directory), &content.source, created, err) < 0)
-			return -1;
 	}
 	return 0;
 }
@@ -106,18 +181,15 @@ static int finish_or_undo(struct table *created, int result)
 
 int artifact_unpack(const struct artifact *artifact, const char *directory, struct error *err)
 {
+	if (check_no_file_exists(artifact, directory, err) < 0)
+		return -1;
 	AUTO_TABLE struct table created = table_of(sizeof(char *), 0, CREATED_MAX_ROWS);
-	return finish_or_undo(&created,
-			      write_members(&artifact->members, directory, &created, err));
+	return finish_or_undo(&created, write_members(artifact, directory, &created, err));
 }
 
 int artifact_unpack_stream(struct source *content, const char *name, const char *directory,
 			   struct error *err)
 {
-	char path[PATH_MAX];
-	if (snprintf(path, sizeof path, "%s/%s", directory, name) >= PATH_MAX)
-		return error_set(err, ERROR_USAGE, NULL, "the directory's name is too long");
 	AUTO_TABLE struct table created = table_of(sizeof(char *), 0, CREATED_MAX_ROWS);
-	return finish_or_undo(&created,
-			      write_member(path, strlen(directory), content, &created, err));
+	return finish_or_undo(&created, write_stream(content, name, directory, &created, err));
 }

@@ -1,4 +1,8 @@
-/* Writes an artifact's members to a directory as plain files. */
+/*
+ * Writes an artifact's members to a directory as plain files. Whatever the artifact's format, they
+ * are those of format 1: text is not compressed, thread dumps have every stack in full, and the
+ * manifest describes those files.
+ */
 #ifndef JDIAG_ARTIFACT_UNPACK_H
 #define JDIAG_ARTIFACT_UNPACK_H
 

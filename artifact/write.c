@@ -1,10 +1,8 @@
 /*
  * The manifest comes first and has every member's size and SHA-256, and the age header has the
- * total size. So each member is rendered twice: once to measure it, and once for the output. Only
- * the profiles are kept in memory in between, because they are small and slow to render.
+ * total size. So all members are compressed into memory before the first byte is written.
  */
 #include <stdio.h>
-#include <string.h>
 
 #include "artifact/envelope.h"
 #include "artifact/manifest.h"
@@ -13,129 +11,168 @@
 #include "formats/pprof/pprof.h"
 #include "formats/threaddump/threaddump.h"
 
-enum part_kind {
-	PART_BYTES,
-	PART_DUMP,
-	PART_METRICS,
-};
+/* From these sizes on, speed matters more than making the member a tenth smaller. */
+#define FAST_COMPRESSION_BYTES ((size_t)2 << 20)
+#define FAST_COMPRESSION_THREADS 1000
 
 struct part {
-	struct manifest_entry entry;
-	enum part_kind kind;
-	const void *bytes; /* of PART_BYTES, whose size is known from the start */
-	uint32_t dump;
+	struct member_info info;
+	const void *bytes;
+	struct buffer own; /* empty if the bytes are the caller's */
 };
 
 struct layout {
 	const struct artifact_contents *contents;
 	struct table parts; /* struct part */
-	struct buffer profiles[PROFILE_COUNT];
 	struct buffer manifest;
 	uint64_t tar_bytes;
 };
 
+/* A text member while it is being compressed. It must not be copied or moved. */
+struct text_member {
+	struct gzip_sink gzip;
+	struct buffer_sink to;
+	struct buffer packed;
+};
+
+#define AUTO_TEXT_MEMBER __attribute__((cleanup(text_member_deinit)))
+
+static void text_member_init(struct text_member *text, bool is_large)
+{
+	text->packed = secret_buffer();
+	text->to = sink_to_buffer(&text->packed);
+	gzip_sink_init(&text->gzip, &text->to.sink);
+	if (is_large)
+		gzip_sink_use_fastest(&text->gzip);
+}
+
+static void text_member_deinit(struct text_member *text)
+{
+	gzip_sink_deinit(&text->gzip);
+	buffer_deinit(&text->packed);
+}
+
 static void layout_deinit(struct layout *layout)
 {
+	struct part *part;
+	for (uint32_t i = 0; (part = table_row(&layout->parts, i)); i++)
+		buffer_deinit(&part->own);
 	table_deinit(&layout->parts);
-	for (size_t i = 0; i < PROFILE_COUNT; i++)
-		buffer_deinit(&layout->profiles[i]);
 	buffer_deinit(&layout->manifest);
 }
 
-static int render_part(const struct layout *layout, const struct part *part, struct sink *out,
-		       struct error *err)
+/* Borrows the bytes. Returns NULL if memory runs out. */
+static struct part *add_bytes(struct layout *layout, const char *name, const char *suffix,
+			      const void *bytes, size_t size)
 {
-	if (part->kind == PART_DUMP)
-		return threaddump_print(layout->contents->capture, part->dump, out, err);
-	if (part->kind == PART_METRICS)
-		return metrics_write(layout->contents->capture, out, err);
-	return sink_write(out, part->bytes, part->entry.size, err);
+	struct part part = {.info.size = size, .bytes = bytes};
+	snprintf(part.info.name, sizeof part.info.name, "%s%s", name, suffix);
+	digest_of(bytes, size, part.info.sha256);
+	layout->tar_bytes += tar_member_bytes(size);
+	return table_row(&layout->parts, table_append(&layout->parts, &part));
 }
 
-static int add_part(struct layout *layout, const char *name, struct part part, struct error *err)
+/* Takes the buffer's contents. */
+static int add_buffer(struct layout *layout, const char *name, const char *suffix,
+		      struct buffer *buffer, struct error *err)
 {
-	struct digest_sink digest;
-	digest_sink_init(&digest, NULL);
-	if (render_part(layout, &part, &digest.sink, err) < 0)
+	struct part *part = add_bytes(layout, name, suffix, buffer->data, buffer->length);
+	if (!part)
+		return error_no_memory(err);
+	part->own = buffer_take(buffer);
+	return 0;
+}
+
+static int add_text(struct layout *layout, const char *name, struct text_member *text,
+		    struct error *err)
+{
+	if (gzip_sink_finish(&text->gzip, err) < 0)
 		return -1;
-	snprintf(part.entry.name, sizeof part.entry.name, "%s", name);
-	part.entry.size = digest.count;
-	digest_sink_finish(&digest, part.entry.sha256);
-	layout->tar_bytes += tar_member_bytes(part.entry.size);
-	return table_append(&layout->parts, &part) == TABLE_NONE ? error_no_memory(err) : 0;
+	return add_buffer(layout, name, MEMBER_GZIP_SUFFIX, &text->packed, err);
 }
 
-static int add_bytes(struct layout *layout, const char *name, const void *bytes, size_t size,
-		     struct error *err)
+static int add_extra(struct layout *layout, const struct tar_member *extra, struct error *err)
 {
-	return add_part(layout, name, (struct part){.entry.size = size, .bytes = bytes}, err);
+	if (!member_is_gzipped_text(extra->name))
+		return add_bytes(layout, extra->name, "", extra->bytes, extra->size)
+			       ? 0
+			       : error_no_memory(err);
+	AUTO_TEXT_MEMBER struct text_member text;
+	text_member_init(&text, extra->size >= FAST_COMPRESSION_BYTES);
+	if (sink_write(&text.gzip.sink, extra->bytes, extra->size, err) < 0)
+		return -1;
+	return add_text(layout, extra->name, &text, err);
 }
 
 static int add_profile(struct layout *layout, enum profile_kind kind, struct error *err)
 {
-	struct buffer *profile = &layout->profiles[kind];
-	struct buffer_sink sink = sink_to_buffer(profile);
+	AUTO_BUFFER struct buffer profile = secret_buffer();
+	struct buffer_sink sink = sink_to_buffer(&profile);
 	if (pprof_write(layout->contents->capture, NULL, kind, &sink.sink, err) < 0)
 		return -1;
 	char name[TAR_NAME_BYTES];
-	return add_bytes(layout, manifest_profile_member(kind, name), profile->data,
-			 profile->length, err);
+	return add_buffer(layout, manifest_profile_member(kind, name), "", &profile, err);
+}
+
+static int add_dump(struct layout *layout, uint32_t index, struct error *err)
+{
+	const struct capture *capture = layout->contents->capture;
+	AUTO_TEXT_MEMBER struct text_member text;
+	text_member_init(&text, model_dump(capture_model(capture), index)->thread_count >=
+					FAST_COMPRESSION_THREADS);
+	if (threaddump_print_compact(capture, index, &text.gzip.sink, err) < 0)
+		return -1;
+	char name[TAR_NAME_BYTES];
+	return add_text(layout, manifest_dump_member(index, "", name), &text, err);
+}
+
+static int add_metrics(struct layout *layout, struct error *err)
+{
+	AUTO_TEXT_MEMBER struct text_member text;
+	text_member_init(&text, false);
+	if (metrics_write(layout->contents->capture, &text.gzip.sink, err) < 0)
+		return -1;
+	return add_text(layout, METRICS_MEMBER, &text, err);
 }
 
 static int make_layout(struct layout *layout, struct error *err)
 {
 	const struct artifact_contents *contents = layout->contents;
 	const struct model *model = capture_model(contents->capture);
-	for (size_t i = 0; i < contents->extra_count; i++) {
-		const struct tar_member *extra = &contents->extras[i];
-		if (add_bytes(layout, extra->name, extra->bytes, extra->size, err) < 0)
+	for (size_t i = 0; i < contents->extra_count; i++)
+		if (add_extra(layout, &contents->extras[i], err) < 0)
 			return -1;
-	}
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
 		if (model->profiles[kind].taken && add_profile(layout, kind, err) < 0)
 			return -1;
-	for (uint32_t i = 0; i < model_dump_count(model); i++) {
-		char name[TAR_NAME_BYTES];
-		struct part dump = {.kind = PART_DUMP, .dump = i};
-		if (add_part(layout, manifest_dump_member(i, name), dump, err) < 0)
+	for (uint32_t i = 0; i < model_dump_count(model); i++)
+		if (add_dump(layout, i, err) < 0)
 			return -1;
-	}
-	if (add_part(layout, METRICS_MEMBER, (struct part){.kind = PART_METRICS}, err) < 0 ||
+	if (add_metrics(layout, err) < 0 ||
 	    manifest_write(contents, &layout->parts, &layout->manifest, err) < 0)
 		return -1;
 	layout->tar_bytes += tar_member_bytes(layout->manifest.length) + TAR_END_BYTES;
 	return 0;
 }
 
-static int write_part(const struct layout *layout, const struct part *part, struct sink *out,
-		      struct error *err)
+static int write_member(const struct layout *layout, const char *name, const void *bytes,
+			size_t size, struct sink *out, struct error *err)
 {
-	int64_t unix_ns = layout->contents->label.created_unix_ns;
-	struct digest_sink digest;
-	digest_sink_init(&digest, out);
-	bool is_rendered_twice = part->kind != PART_BYTES;
-	if (tar_write_header(out, part->entry.name, part->entry.size, unix_ns, err) < 0 ||
-	    render_part(layout, part, is_rendered_twice ? &digest.sink : out, err) < 0)
+	if (tar_write_header(out, name, size, layout->contents->label.created_unix_ns, err) < 0 ||
+	    sink_write(out, bytes, size, err) < 0)
 		return -1;
-
-	/*
-	 * The two renderings differ only if memory ran out. Such an artifact could never be opened.
-	 */
-	char sha256[DIGEST_TEXT_BYTES];
-	digest_sink_finish(&digest, sha256);
-	if (is_rendered_twice && strcmp(sha256, part->entry.sha256) != 0)
-		return error_no_memory(err);
-	return tar_write_padding(out, part->entry.size, err);
+	return tar_write_padding(out, size, err);
 }
 
 static int write_tar(const struct layout *layout, struct sink *out, struct error *err)
 {
-	struct part manifest = {.entry = {.name = MANIFEST_MEMBER, .size = layout->manifest.length},
-				.bytes = layout->manifest.data};
-	if (write_part(layout, &manifest, out, err) < 0)
+	const struct buffer *manifest = &layout->manifest;
+	if (write_member(layout, MANIFEST_MEMBER, manifest->data, manifest->length, out, err) < 0)
 		return -1;
-	for (uint32_t i = 0; i < layout->parts.count; i++)
-		if (write_part(layout, table_row(&layout->parts, i), out, err) < 0)
+	const struct part *part;
+	for (uint32_t i = 0; (part = table_row(&layout->parts, i)); i++)
+		if (write_member(layout, part->info.name, part->bytes, part->info.size, out, err) <
+		    0)
 			return -1;
 	return tar_write_end(out, err);
 }
@@ -148,8 +185,6 @@ int artifact_write(const struct artifact_contents *contents, const struct age_ke
 		.parts = table_of(sizeof(struct part), 0, TAR_MAX_MEMBERS - 1),
 		.manifest = secret_buffer(),
 	};
-	for (size_t i = 0; i < PROFILE_COUNT; i++)
-		layout.profiles[i] = secret_buffer();
 	if (make_layout(&layout, err) < 0)
 		return -1;
 	if (!keys)

@@ -52,8 +52,8 @@ int redact_append_heap_summary(const struct hprof_stats *stats, struct buffer *o
 static int scrub_heap(struct redact_state *state, const struct output *output, struct error *err)
 {
 	AUTO_HEAP_FILE struct heap_file file = {0};
-	const struct spool_location site = {output->kind == OUTPUT_NONE ? -1 : output->directory_fd,
-					    INT64_MAX, INT64_MAX};
+	const struct spool_location site = heap_file_location(
+		output->kind == OUTPUT_NONE ? -1 : output->directory_fd, INT64_MAX, INT64_MAX);
 	if (heap_file_init(&file, &site, err) < 0 ||
 	    heap_file_read(&file, state->in, &site, err) < 0 ||
 	    heap_file_finish(&file, &state->gate.redact_hook, NULL, err) < 0 ||

@@ -59,17 +59,25 @@ void encoding_append_utf16(struct buffer *out, const void *bytes, size_t count, 
 	explicit_bzero(utf8, sizeof utf8);
 }
 
-void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count)
+void encoding_append_block(struct encoding_state *state, struct buffer *out, const void *bytes,
+			   size_t count)
 {
 	struct span text = span_over(bytes, count);
-	if (!encoding_is_utf16(bytes, count)) {
-		span_take(&text, ENCODING_UTF8_BOM);
-		buffer_append(out, text.at, span_length(text));
-		return;
+	if (!state->has_begun) {
+		*state = (struct encoding_state){true, encoding_is_utf16(bytes, count),
+						 !starts_as_utf16(bytes, count, false)};
+		const char *wide_mark = state->is_big_endian ? "\xfe\xff" : "\xff\xfe";
+		span_take(&text, state->is_utf16 ? wide_mark : ENCODING_UTF8_BOM);
 	}
-	bool is_big_endian = !starts_as_utf16(bytes, count, false);
-	span_take(&text, is_big_endian ? "\xfe\xff" : "\xff\xfe");
-	encoding_append_utf16(out, text.at, span_length(text), is_big_endian);
+	if (state->is_utf16)
+		encoding_append_utf16(out, text.at, span_length(text), state->is_big_endian);
+	else
+		buffer_append(out, text.at, span_length(text));
+}
+
+void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count)
+{
+	encoding_append_block(&(struct encoding_state){0}, out, bytes, count);
 }
 
 void encoding_replace_invalid(struct buffer *text)

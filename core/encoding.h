@@ -16,6 +16,17 @@ bool encoding_is_utf16(const void *bytes, size_t count);
 /* Appends a file's text as UTF-8, without the byte order mark: at most twice `count` bytes. */
 void encoding_append_utf8(struct buffer *out, const void *bytes, size_t count);
 
+/* For a file that is read in blocks. It starts zeroed. */
+struct encoding_state {
+	bool has_begun;
+	bool is_utf16;
+	bool is_big_endian;
+};
+
+/* The same for one block. Only the last may have an odd size; a split surrogate pair is lost. */
+void encoding_append_block(struct encoding_state *state, struct buffer *out, const void *bytes,
+			   size_t count);
+
 /* Appends UTF-16 as UTF-8. An unpaired surrogate becomes U+FFFD; an odd last byte is ignored. */
 void encoding_append_utf16(struct buffer *out, const void *bytes, size_t count, bool is_big_endian);
 

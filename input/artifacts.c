@@ -133,8 +133,7 @@ static bool header_is_out_of_range(const struct iteration *iteration, struct inp
 	struct retention_label label;
 	struct error header_error = {0};
 	return (iteration->config->since || iteration->config->until) &&
-	       envelope_recognise(file->bytes.data, file->bytes.length) &&
-	       envelope_inspect(&file->bytes, 0, &label, &header_error, &(struct error){0}) == 0 &&
+	       envelope_peek_label(file->bytes.data, file->bytes.length, &label, &header_error) &&
 	       !header_error.code && !is_in_time_range(iteration, &label);
 }
 
@@ -159,9 +158,9 @@ static int open_if_matching(const struct iteration *iteration, const struct cand
 	AUTO_INPUT_FILE struct input_file own = {0};
 	struct input_file *file = candidate->file ? candidate->file : &own;
 	audit_log_end_action(config->access.audit); /* that of the previous artifact */
-	if (!candidate->file && input_file_read_artifact(file, path, err) < 0)
+	if (!candidate->file && input_file_open_artifact(file, path, err) < 0)
 		return -1;
-	if (!file->is_read)
+	if (file->type.format != FILE_ARTIFACT)
 		return error_set(err, ERROR_UNSUPPORTED, "leave it out", "%s: it is a heap dump",
 				 path);
 	if (header_is_out_of_range(iteration, file))

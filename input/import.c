@@ -81,7 +81,7 @@ static int add_heap_dump(struct importer *importer, const char *path, struct inp
 			 struct error *err)
 {
 	const struct input_config *config = importer->config;
-	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
+	AUTO_ENVELOPE_READER struct envelope_reader opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	bool is_sealed = file->type.format == FILE_ENCRYPTED_HEAP_DUMP;
 	importer->found_other = true;
@@ -116,7 +116,7 @@ static int add_if_any(struct importer *importer, const char *path, bool *found, 
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
 		return 0;
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read(&file, path, 1U << FILE_UNDETERMINED, err) < 0)
+	if (input_file_read(&file, path, err) < 0)
 		return -1;
 	return import_file(importer, &file, found, err) < 0 ? error_prefix(err, "%s", path) : 0;
 }
@@ -159,7 +159,7 @@ static int add_path(struct importer *importer, const char *path, struct error *e
 	if (input_is_directory(path))
 		return add_directory(importer, path, err);
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read(&file, path, 1U << FILE_UNDETERMINED, err) < 0)
+	if (input_file_read(&file, path, err) < 0)
 		return -1;
 	return add_named_file(importer, path, &file, err);
 }

@@ -10,7 +10,7 @@ int input_read_first(struct input_config *config, struct input_file *file, struc
 	if (input_is_directory(path))
 		return 0;
 	config->first_file = file;
-	return input_file_read(file, path, 1U << FILE_ARTIFACT | 1U << FILE_UNDETERMINED, err);
+	return input_file_read(file, path, err);
 }
 
 static int load_one_artifact(const struct input_config *config, struct input *input,
@@ -36,7 +36,7 @@ int input_load(const struct input_config *config, struct input *input, struct er
 	AUTO_INPUT_FILE struct input_file first = {0};
 	if (input_read_first(&with_first, &first, err) < 0)
 		return -1;
-	if (first.is_read && first.type.format == FILE_ARTIFACT)
+	if (first.stream && first.type.format == FILE_ARTIFACT)
 		return config->paths.count > 1 ? input_merge_artifacts(&with_first, input, err)
 					       : load_one_artifact(&with_first, input, err);
 	uint64_t other_lines;

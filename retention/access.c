@@ -51,7 +51,7 @@ static int check_expiry(const char *path, const struct retention_label *label,
 	return -1;
 }
 
-/* Comes before decryption, so that a failure to decrypt is recorded too. */
+/* Call this even if decryption fails, so that the failure is recorded too. */
 static void begin_access(const struct access_config *config, const char *sha256)
 {
 	audit_log_set_artifact(config->audit, &(struct retention_label){0}, sha256);
@@ -68,10 +68,12 @@ static int check_access(const struct access_config *config, const char *path,
 int access_open(const struct access_config *config, const char *path, struct input_file *file,
 		struct artifact *artifact, struct error *err)
 {
+	input_file_begin_hash(file);
+	bool is_open = (file->is_tar || keys_load_identities(config->keys, err) == 0) &&
+		       artifact_open(artifact, file->stream, &config->keys->identities, err) == 0;
+	bool is_hashed = input_file_finish_hash(file, is_open ? err : &(struct error){0}) == 0;
 	begin_access(config, file->sha256);
-	bool is_encrypted = !tar_recognise(file->bytes.data, file->bytes.length);
-	if ((is_encrypted && keys_load_identities(config->keys, err) < 0) ||
-	    artifact_open(artifact, &file->bytes, &config->keys->identities, err) < 0)
+	if (!is_open || !is_hashed)
 		return error_prefix(err, "%s", input_name(path));
 	return check_access(config, path, &artifact->label, file->sha256, err);
 }
@@ -90,14 +92,15 @@ static void hash_file(int fd, char sha256[DIGEST_TEXT_BYTES])
 }
 
 int access_open_heap_dump(const struct access_config *config, const char *path,
-			  struct input_file *file, struct age_decryptor *opener, struct error *err)
+			  struct input_file *file, struct envelope_reader *opener,
+			  struct error *err)
 {
 	hash_file(file->stored.fd, file->sha256);
 	begin_access(config, file->sha256);
 	struct retention_label label;
 	if (keys_load_identities(config->keys, err) < 0 ||
-	    envelope_open_stream(&file->bytes, file->stream, &config->keys->identities, &label,
-				 opener, err) < 0 ||
+	    envelope_reader_init(opener, file->stream, err) < 0 ||
+	    envelope_decrypt(opener, &config->keys->identities, &label, err) < 0 ||
 	    retention_label_check(&label, err) < 0)
 		return error_prefix(err, "%s", input_name(path));
 	return check_access(config, path, &label, file->sha256, err);

@@ -30,13 +30,14 @@ struct access_config {
 	struct artifact_request copy; /* for ACCESS_COPY */
 };
 
-/* Decrypts and verifies a file that has been read whole. Call access_record before using it. */
+/* Decrypts and verifies all of an artifact. Call access_record before using it. */
 int access_open(const struct access_config *config, const char *path, struct input_file *file,
 		struct artifact *artifact, struct error *err);
 
 /* The same for an encrypted heap dump, whose content is then read from `opener`. */
 int access_open_heap_dump(const struct access_config *config, const char *path,
-			  struct input_file *file, struct age_decryptor *opener, struct error *err);
+			  struct input_file *file, struct envelope_reader *opener,
+			  struct error *err);
 
 /* Records the access to the artifact that was opened last. `what` is like "pprof". */
 int access_record(const struct access_config *config, const char *what, struct error *err);

@@ -1,28 +1,41 @@
 #include "retention/expiry.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
 #include "artifact/artifact.h"
 #include "artifact/envelope.h"
+
+/*
+ * A tar that does not start with the manifest may be an artifact that someone packed again. A
+ * large one is more likely a backup, which is not worth reading to its end.
+ */
+#define OTHER_TAR_MAX_BYTES ((off_t)1 << 30)
 
 static int verify_content(int fd, const struct age_keyring *keys, struct error *err)
 {
 	AUTO_INPUT_FILE struct input_file file = {0};
 	if (lseek(fd, 0, SEEK_SET) < 0)
 		return error_from_errno(err, NULL, "cannot read");
-	if (input_file_read_fd(&file, fd, 1U << FILE_ARTIFACT, err) < 0)
+	if (input_file_open_fd(&file, fd, err) < 0)
 		return -1;
-	struct retention_label label;
-	if (!file.stream) {
+	if (!file_format_is_retained(file.type.format))
+		return error_set(err, ERROR_MALFORMED, NULL, "it changed while it was being read");
+	if (file.type.format == FILE_ARTIFACT) {
 		AUTO_ARTIFACT struct artifact artifact = {0};
-		return artifact_open(&artifact, &file.bytes, keys, err);
+		return artifact_verify(&artifact, file.stream, keys, err);
 	}
-	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
-	struct digest_sink discard;
-	digest_sink_init(&discard, NULL);
-	return envelope_open_stream(&file.bytes, file.stream, keys, &label, &opener, err) < 0
-		       ? -1
-		       : source_copy(&opener.source, &discard.sink, err);
+	AUTO_ENVELOPE_READER struct envelope_reader envelope;
+	struct retention_label label;
+	if (envelope_reader_init(&envelope, file.stream, err) < 0 ||
+	    envelope_decrypt(&envelope, keys, &label, err) < 0)
+		return -1;
+	return source_discard(&envelope.source, err);
+}
+
+static bool is_large(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && status.st_size > OTHER_TAR_MAX_BYTES;
 }
 
 static int state_after_error(const struct error *err, bool looks_like_artifact)
@@ -37,12 +50,11 @@ int expiry_check(int directory_fd, const char *name, int fd, const struct age_ke
 {
 	*info = (struct artifact_info){0};
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read_fd(&file, fd, 1U << FILE_ARTIFACT, err) < 0)
+	if (input_file_open_fd(&file, fd, err) < 0)
 		return state_after_error(err, false);
-	if (!file.is_read && file.type.format != FILE_ENCRYPTED_HEAP_DUMP)
+	bool looks_like_artifact = !file.is_tar || file.starts_with_manifest;
+	if (!file_format_is_retained(file.type.format) || (!looks_like_artifact && is_large(fd)))
 		return PRUNE_UNRELATED;
-	bool looks_like_artifact = envelope_recognise(file.bytes.data, file.bytes.length) ||
-				   strcmp(buffer_text(&file.bytes), "manifest.json") == 0;
 	if (artifact_inspect(&file, info, err) < 0)
 		return state_after_error(err, looks_like_artifact);
 	if (info->label.expires_unix_ns <= info->label.created_unix_ns)

@@ -19,7 +19,8 @@ static const json_t *stored_policy(const struct artifact *artifact, const char *
 	return json_object_get(json_object_get(artifact->manifest, "policy"), key);
 }
 
-/* Members are extracted unchanged, so they must already be as redacted as the policy requires. */
+/* Members are not redacted when they are extracted, so they must already be as redacted as the
+ * policy requires. */
 static int check_redaction(const struct artifact *artifact, const struct policy *policy,
 			   struct error *err)
 {
@@ -28,7 +29,7 @@ static int check_redaction(const struct artifact *artifact, const struct policy 
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (artifact_load(artifact, &capture, err) < 0)
 		return -1;
-	bool is_histogram = tar_find(&artifact->members, HISTOGRAM_MEMBER);
+	bool is_histogram = artifact_find(artifact, HISTOGRAM_MEMBER);
 	bool is_enough = capture_redaction(capture)->applied;
 	if (is_enough && policy_restricts_stored(policy)) {
 		uint64_t before = count_changes(capture);
@@ -62,13 +63,13 @@ static int extract_artifact(const struct access_config *access, const char *path
 	if (access_record(access, is_redacted ? "members" : "members unredacted", err) < 0 ||
 	    artifact_unpack(&artifact, directory, err) < 0)
 		return -1;
-	return (int)artifact.members.count;
+	return (int)artifact.members.rows.count;
 }
 
 static int extract_heap_dump(const struct access_config *access, const char *path,
 			     struct input_file *file, const char *directory, struct error *err)
 {
-	AUTO_AGE_DECRYPTOR struct age_decryptor opener = {0};
+	AUTO_ENVELOPE_READER struct envelope_reader opener = {0};
 	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
 	if (access_open_heap_dump(access, path, file, &opener, err) < 0)
 		return -1;
@@ -87,6 +88,6 @@ static int extract_heap_dump(const struct access_config *access, const char *pat
 int extract_to_directory(const struct access_config *access, const char *path,
 			 struct input_file *file, const char *directory, struct error *err)
 {
-	return (file->stream ? extract_heap_dump : extract_artifact)(access, path, file, directory,
-								     err);
+	return (file->type.format == FILE_ARTIFACT ? extract_artifact : extract_heap_dump)(
+		access, path, file, directory, err);
 }

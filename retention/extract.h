@@ -4,7 +4,7 @@
 
 #include "retention/access.h"
 
-/* `file` is from input_file_read_artifact. Returns the number of files written, or -1. */
+/* `file` is from input_file_open_artifact. Returns the number of files written, or -1. */
 int extract_to_directory(const struct access_config *access, const char *path,
 			 struct input_file *file, const char *directory, struct error *err);
 

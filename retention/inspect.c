@@ -5,39 +5,35 @@
 #include "artifact/artifact.h"
 #include "artifact/envelope.h"
 
-static int read_artifact(struct input_file *file, struct artifact_info *info, struct error *err)
+static int read_tar(struct input_file *file, struct artifact_info *info, struct error *err)
 {
-	memcpy(info->sha256, file->sha256, sizeof info->sha256);
-	info->is_encrypted = !tar_recognise(file->bytes.data, file->bytes.length);
-	if (info->is_encrypted)
-		return envelope_inspect(&file->bytes, 0, &info->label, &info->header_error, err);
 	AUTO_ARTIFACT struct artifact artifact = {0};
-	if (artifact_open(&artifact, &file->bytes, NULL, err) < 0)
+	if (artifact_verify(&artifact, file->stream, NULL, err) < 0)
 		return -1;
 	info->label = artifact.label;
 	info->has_extra_members =
-		artifact.members.count >
+		artifact.members.rows.count >
 		1 + json_object_size(json_object_get(artifact.manifest, "members"));
 	return 0;
 }
 
-static int read_heap(struct input_file *file, struct artifact_info *info, struct error *err)
+static int read_encrypted(struct input_file *file, struct artifact_info *info, struct error *err)
 {
-	struct digest_sink digest;
-	digest_sink_init(&digest, NULL);
-	if (source_copy(file->stream, &digest.sink, err) < 0)
+	AUTO_ENVELOPE_READER struct envelope_reader envelope;
+	if (envelope_reader_init(&envelope, file->stream, err) < 0 ||
+	    envelope_read_label(&envelope, &info->label, &info->header_error, err) < 0)
 		return -1;
-	digest_sink_finish(&digest, info->sha256);
-	info->is_encrypted = true;
-	return envelope_inspect(&file->bytes, digest.count - file->bytes.length, &info->label,
-				&info->header_error, err);
+	return envelope_check_length(&envelope, err);
 }
 
 int artifact_inspect(struct input_file *file, struct artifact_info *info, struct error *err)
 {
-	*info = (struct artifact_info){0};
-	if ((file->stream ? read_heap : read_artifact)(file, info, err) < 0)
+	*info = (struct artifact_info){.is_encrypted = !file->is_tar};
+	input_file_begin_hash(file);
+	if ((file->is_tar ? read_tar : read_encrypted)(file, info, err) < 0 ||
+	    input_file_finish_hash(file, err) < 0)
 		return -1;
+	memcpy(info->sha256, file->sha256, sizeof info->sha256);
 	info->is_expired = retention_label_is_expired(&info->label, clock_unix_ns());
 	return 0;
 }

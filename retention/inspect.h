@@ -18,7 +18,7 @@ struct artifact_info {
 	struct hold hold;	   /* for the caller to fill */
 };
 
-/* `file` is from input_file_read_artifact, and is consumed. Errors do not name the file. */
+/* `file` is from input_file_open_artifact, and is consumed. Errors do not name the file. */
 int artifact_inspect(struct input_file *file, struct artifact_info *info, struct error *err);
 
 /* Adds the object that `inspect --json` prints to an array, and returns it borrowed. */

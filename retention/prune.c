@@ -136,17 +136,14 @@ int prune_directory(const struct prune_config *config, const char *path,
 }
 
 /* expiry_check reads the whole file, and a heap dump is large. This reads only the header. */
-static bool header_says_to_keep(int directory_fd, const char *name, int fd, off_t size)
+static bool header_says_to_keep(int directory_fd, const char *name, int fd)
 {
 	char start[HEADER_BYTES];
 	ssize_t count = pread(fd, start, sizeof start, 0);
-	if (count <= 0 || count > size)
+	if (count <= 0)
 		return true;
-	AUTO_BUFFER struct buffer header = {0};
-	buffer_append(&header, start, (size_t)count);
 	struct retention_label label;
-	struct error ignored = {0};
-	if (envelope_inspect(&header, (uint64_t)(size - count), &label, &ignored, &ignored) < 0)
+	if (!envelope_peek_label(start, (size_t)count, &label, &(struct error){0}))
 		return false;
 	struct hold hold;
 	hold_read(directory_fd, name, &label, &hold);
@@ -160,8 +157,7 @@ static bool delete_if_expired(struct audit_log *audit, const struct diagnostics 
 	AUTO_FD int fd = openat(directory_fd, name, OPEN_FLAGS);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-	    status.st_uid != geteuid() ||
-	    header_says_to_keep(directory_fd, name, fd, status.st_size))
+	    status.st_uid != geteuid() || header_says_to_keep(directory_fd, name, fd))
 		return false;
 	struct artifact_info info;
 	struct error err;

@@ -2,20 +2,18 @@
 
 #include <sys/param.h>
 
-#include "core/gzip.h"
 #include "redact/recording.h"
 
 static int redact_recording(const struct artifact *artifact, struct gate *gate, struct buffer *out,
 			    struct error *err)
 {
-	const struct tar_member *member = tar_find(&artifact->members, RECORDING_MEMBER);
+	const struct member *member = artifact_find(artifact, RECORDING_MEMBER);
 	if (!member)
 		return 0;
-	struct fd_source stored = source_of(member->bytes, member->size, -1);
 	struct buffer_sink to = sink_to_buffer(out);
-	AUTO_GZIP_SOURCE struct gzip_source gzip = {0};
-	if (gzip_source_init(&gzip, &stored.source, err) < 0 ||
-	    recording_redact(&gzip.source, gate, true, &to.sink, &(struct jfr_stats){0}, err) < 0)
+	AUTO_MEMBER_READER struct member_reader reader;
+	if (member_reader_init(&reader, &artifact->members, member, true, err) < 0 ||
+	    recording_redact(&reader.source, gate, true, &to.sink, &(struct jfr_stats){0}, err) < 0)
 		return error_prefix(err, RECORDING_MEMBER);
 	return 0;
 }
@@ -23,7 +21,7 @@ static int redact_recording(const struct artifact *artifact, struct gate *gate, 
 int reseal_load(const struct artifact *original, const struct policy *policy,
 		struct capture **capture, struct buffer *recording, struct error *err)
 {
-	if (tar_find(&original->members, HISTOGRAM_MEMBER))
+	if (artifact_find(original, HISTOGRAM_MEMBER))
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "take the histogram again, with this policy and these recipients",
 				 "an artifact with a histogram cannot be copied");

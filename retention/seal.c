@@ -278,7 +278,7 @@ int seal_write_capture(struct seal *seal, const struct capture *capture,
 		       const struct buffer *recording, struct error *err)
 {
 	struct tar_member extras[] = {
-		{.name = "summary.txt"}, {.name = "report.html"}, {.name = RECORDING_MEMBER}};
+		{.name = SUMMARY_MEMBER}, {.name = "report.html"}, {.name = RECORDING_MEMBER}};
 	const struct buffer *contents[] = {summary, page, recording};
 	size_t count = 0;
 	for (size_t i = 0; i < COUNT_OF(extras); i++) {

@@ -24,9 +24,9 @@ static int open_locked(const char *path, int *fd, struct error *err)
 static int read_label(int fd, struct artifact_info *info, struct error *err)
 {
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read_fd(&file, fd, 1U << FILE_ARTIFACT, err) < 0)
+	if (input_file_open_fd(&file, fd, err) < 0)
 		return -1;
-	if (!file.is_read && file.type.format != FILE_ENCRYPTED_HEAP_DUMP)
+	if (!file_format_is_retained(file.type.format))
 		return error_set(err, ERROR_UNSUPPORTED,
 				 "only artifacts need a hold: jdiag deletes no other files",
 				 "not a jdiag artifact: it seems to be %s", file.type.name);

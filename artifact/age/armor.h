@@ -6,7 +6,8 @@
 #ifndef JDIAG_ARTIFACT_AGE_ARMOR_H
 #define JDIAG_ARTIFACT_AGE_ARMOR_H
 
-#include "core/sink.h"
+#include "core/encoding.h"
+#include "core/source.h"
 
 #define AGE_ARMOR_LINE_BYTES 48
 
@@ -24,7 +25,20 @@ int age_armor_finish(struct age_armor *armor, struct error *err);
 
 bool age_armor_recognise(const void *bytes, size_t count);
 
-/* Replaces the armored text with the binary file. */
-int age_armor_remove(struct buffer *file, struct error *err);
+/* A source of the binary file that `in` has as ASCII armor. Borrows `in`. */
+struct age_armor_reader {
+	struct source source;
+	struct source *in;
+	struct encoding_state encoding;
+	unsigned lines_begun;  /* 1 from the start of the BEGIN line, and 2 from that of END */
+	const char *line_rest; /* what has yet to come of that line */
+	struct buffer digits;  /* base64 that has not been decoded */
+	struct buffer decoded;
+	struct cursor unread; /* of `decoded` */
+	bool has_ended;
+};
+
+void age_armor_reader_init(struct age_armor_reader *reader, struct source *in);
+void age_armor_reader_deinit(struct age_armor_reader *reader);
 
 #endif

@@ -10,8 +10,6 @@
 #define AGE_HEADER_MAX_STANZAS 1024
 #define AGE_BODY_LINE_BYTES 48
 
-#define AUTO_AGE_HEADER __attribute__((cleanup(age_header_deinit)))
-
 struct age_stanza {
 	char *arguments;		   /* what follows "-> "; the first word is the type */
 	uint8_t body[AGE_BODY_LINE_BYTES]; /* the first line of the body */

@@ -88,7 +88,7 @@ static bool try_decrypt(struct age_stream *stream, const struct cursor *encrypte
 }
 
 static int decrypt_chunk(struct age_stream *stream, const struct cursor *encrypted, bool last,
-			 bool length_is_right, struct error *err)
+			 bool is_length_checked, struct error *err)
 {
 	/* Only the first chunk may be empty. */
 	if (encrypted->left < AGE_TAG_BYTES + (stream->chunk_number ? 1 : 0))
@@ -98,45 +98,11 @@ static int decrypt_chunk(struct age_stream *stream, const struct cursor *encrypt
 	if (try_decrypt(stream, encrypted, !last))
 		return last ? age_error_truncated(err, "its last chunk is missing")
 			    : age_error_altered(err, "there is data after its end");
-	if (last && !length_is_right)
+	if (last && !is_length_checked)
 		return error_set(err, ERROR_MALFORMED, AGE_NEXT_COPY,
 				 "the file is cut off or altered within its last chunk; it does "
 				 "not state its length, so jdiag cannot tell which");
 	return age_error_altered(err, "a chunk of its content fails authentication");
-}
-
-static int decrypt_chunks(struct buffer *file, size_t offset, const struct age_secret *file_key,
-			  bool length_is_right, struct error *err)
-{
-	struct cursor cursor = cursor_over(file->data + offset, file->length - offset);
-	const uint8_t *nonce = cursor_bytes(&cursor, FILE_NONCE_BYTES);
-	if (!nonce)
-		return age_error_truncated(err, "it has only its header");
-	AUTO_AGE_STREAM struct age_stream stream = {0};
-	derive_key(&stream, file_key, nonce);
-
-	size_t plain_bytes = 0;
-	for (bool last = false; !last; stream.chunk_number++) {
-		last = cursor.left <= ENCRYPTED_CHUNK_BYTES;
-		struct cursor encrypted =
-			cursor_split(&cursor, last ? cursor.left : ENCRYPTED_CHUNK_BYTES);
-		if (decrypt_chunk(&stream, &encrypted, last, length_is_right, err) < 0)
-			return -1;
-		memcpy(file->data + plain_bytes, stream.chunk, encrypted.left - AGE_TAG_BYTES);
-		plain_bytes += encrypted.left - AGE_TAG_BYTES;
-	}
-	buffer_truncate(file, plain_bytes);
-	return 0;
-}
-
-int age_stream_open(struct buffer *file, size_t offset, const struct age_secret *file_key,
-		    bool length_is_right, struct error *err)
-{
-	if (decrypt_chunks(file, offset, file_key, length_is_right, err) == 0)
-		return 0;
-	sodium_memzero(file->data, file->length);
-	buffer_truncate(file, 0);
-	return -1;
 }
 
 static int decrypt_next_chunk(struct age_decryptor *decryptor, struct error *err)
@@ -149,10 +115,13 @@ static int decrypt_next_chunk(struct age_decryptor *decryptor, struct error *err
 	decryptor->has_ended = buffered <= ENCRYPTED_CHUNK_BYTES;
 	struct cursor encrypted = cursor_over(
 		decryptor->encrypted, decryptor->has_ended ? buffered : ENCRYPTED_CHUNK_BYTES);
-	if (decrypt_chunk(&decryptor->stream, &encrypted, decryptor->has_ended, false, err) < 0)
+	if (decrypt_chunk(&decryptor->stream, &encrypted, decryptor->has_ended,
+			  decryptor->is_length_checked, err) < 0)
 		return -1;
 	decryptor->stream.chunk_number++;
 	decryptor->plain = cursor_over(decryptor->stream.chunk, encrypted.left - AGE_TAG_BYTES);
+	cursor_bytes(&decryptor->plain, decryptor->skipped_bytes);
+	decryptor->skipped_bytes = 0;
 	decryptor->encrypted[0] = decryptor->encrypted[ENCRYPTED_CHUNK_BYTES];
 	decryptor->buffered = 1;
 	return 0;
@@ -179,6 +148,13 @@ int age_decryptor_init(struct age_decryptor *decryptor, const struct age_secret 
 		return count < 0 ? -1 : age_error_truncated(err, "it has only its header");
 	derive_key(&decryptor->stream, file_key, nonce);
 	return 0;
+}
+
+uint64_t age_decryptor_seek(struct age_decryptor *decryptor, uint64_t offset)
+{
+	decryptor->stream.chunk_number = offset / AGE_CHUNK_BYTES;
+	decryptor->skipped_bytes = offset % AGE_CHUNK_BYTES;
+	return FILE_NONCE_BYTES + decryptor->stream.chunk_number * ENCRYPTED_CHUNK_BYTES;
 }
 
 void age_decryptor_deinit(struct age_decryptor *decryptor)

@@ -8,7 +8,6 @@
 #define AGE_CHUNK_BYTES ((size_t)64 * 1024)
 
 #define AUTO_AGE_STREAM __attribute__((cleanup(age_stream_deinit)))
-#define AUTO_AGE_DECRYPTOR __attribute__((cleanup(age_decryptor_deinit)))
 
 /* A sink that encrypts. Borrows `out`. */
 struct age_stream {
@@ -30,21 +29,19 @@ int age_stream_finish(struct age_stream *stream, struct error *err);
 /* The size of the payload that holds this much plain text. */
 uint64_t age_stream_bytes(uint64_t plain_bytes);
 
-/*
- * Decrypts in place the file whose payload starts at `offset`. On failure the buffer is emptied. A
- * last chunk that is cut off looks the same as one that was altered, so the caller sets
- * `length_is_right` if it has already checked the file's length.
- */
-int age_stream_open(struct buffer *file, size_t offset, const struct age_secret *file_key,
-		    bool length_is_right, struct error *err);
-
 /* A source that decrypts. It returns only bytes that it has authenticated. Borrows `in`. */
 struct age_decryptor {
 	struct source source;
 	struct source *in;
 	struct age_stream stream;
 	struct cursor plain;
+	/*
+	 * A last chunk that is cut off looks the same as one that was altered. The caller sets this
+	 * if it checks the file's length itself.
+	 */
+	bool is_length_checked;
 	bool has_ended;
+	size_t skipped_bytes; /* of the next chunk, after age_decryptor_seek */
 	size_t buffered;
 	uint8_t encrypted[AGE_CHUNK_BYTES + AGE_TAG_BYTES +
 			  1]; /* the extra byte shows whether another chunk follows */
@@ -53,6 +50,13 @@ struct age_decryptor {
 /* `in` is at the start of the payload. */
 int age_decryptor_init(struct age_decryptor *decryptor, const struct age_secret *file_key,
 		       struct source *in, struct error *err);
+
+/*
+ * Before the first read: makes the plain text start at `offset`. Returns the offset in the payload
+ * to which the caller must move `in`.
+ */
+uint64_t age_decryptor_seek(struct age_decryptor *decryptor, uint64_t offset);
+
 void age_decryptor_deinit(struct age_decryptor *decryptor);
 
 #endif

@@ -14,7 +14,7 @@ int extract_run(struct invocation *invocation, struct error *err)
 				 "extract needs a directory: -o DIR");
 
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read_artifact(&file, path, err) < 0)
+	if (input_file_open_artifact(&file, path, err) < 0)
 		return -1;
 	const struct access_config access = invocation_access_config(invocation);
 	int count = extract_to_directory(&access, path, &file, directory, err);

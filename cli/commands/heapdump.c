@@ -225,9 +225,9 @@ static int take_dump(struct heapdump_state *state, struct error *err)
 	gate_init(&gate, &state->invocation->policy);
 	AUTO_BUFFER struct buffer metadata = {0};
 	int64_t took_ns = 0;
-	state->spool_location = (struct spool_location){state->seal.output.directory_fd,
-							state->estimate.headroom_bytes,
-							state->estimate.storage_bytes};
+	state->spool_location =
+		heap_file_location(state->seal.output.directory_fd, state->estimate.headroom_bytes,
+				   state->estimate.storage_bytes);
 	if (heap_file_init(&file, &state->spool_location, err) < 0 ||
 	    append_metadata(&state->seal, &metadata, err) < 0 ||
 	    scrub(state, &file, &took_ns, err) < 0 ||

@@ -6,7 +6,7 @@
 static int inspect_file(const char *path, struct artifact_info *info, struct error *err)
 {
 	AUTO_INPUT_FILE struct input_file file = {0};
-	if (input_file_read_artifact(&file, path, err) < 0)
+	if (input_file_open_artifact(&file, path, err) < 0)
 		return -1;
 	if (artifact_inspect(&file, info, err) < 0)
 		return error_prefix(err, "%s", input_name(path));

@@ -80,7 +80,7 @@ int redact_run(struct invocation *invocation, struct error *err)
 	AUTO_INPUT_FILE struct input_file only_file = {0};
 	if (input.paths.count == 1 && input_read_first(&input, &only_file, err) < 0)
 		return -1;
-	if (only_file.is_read && only_file.type.format == FILE_ARTIFACT)
+	if (only_file.stream && only_file.type.format == FILE_ARTIFACT)
 		return copy_artifact(invocation, &input, err);
 	if (only_file.type.format == FILE_ENCRYPTED_HEAP_DUMP)
 		return error_set(err, ERROR_UNSUPPORTED,

@@ -4,9 +4,28 @@
 
 #include "core/text.h"
 
+struct numbered_stack {
+	uint32_t number; /* the key */
+	stack_id stack;
+};
+
+void entry_allow_numbered_stacks(struct entry_reader *reader)
+{
+	table_deinit(&reader->numbered_stacks);
+	reader->numbered_stacks =
+		table_of(sizeof(struct numbered_stack), sizeof(uint32_t), DUMP_THREADS_MAX_ROWS);
+}
+
 static void finish_stack(struct entry_reader *reader)
 {
-	stack_id stack = stack_parser_finish(&reader->stack);
+	struct entry *entry = &reader->entry;
+	stack_id stack =
+		entry->same_stack ? entry->same_stack : stack_parser_finish(&reader->stack);
+	struct numbered_stack numbered = {entry->stack_number, stack};
+	if (numbered.number && stack)
+		table_intern(&reader->numbered_stacks, &numbered);
+	entry->stack_number = 0;
+	entry->same_stack = 0;
 	if (reader->entry.in_mounted_stack)
 		reader->entry.thread->mounted_stack = stack;
 	else
@@ -120,7 +139,7 @@ static bool read_lock(struct entry_reader *reader, struct span line)
 
 static bool read_frame(struct entry_reader *reader, struct span text)
 {
-	if (reader->entry.stack_closed)
+	if (reader->entry.stack_closed || reader->entry.same_stack)
 		return false;
 	frame_id frame = stack_parser_parse(&reader->stack, span_trimmed(text));
 	if (frame)
@@ -143,10 +162,53 @@ static bool read_java_style_line(struct entry_reader *reader, struct span line, 
 	return span_starts_with(line, "owned by ") && read_owner_id(line, &entry->owner_java_id);
 }
 
+static bool take_ordinal(struct span *line, const char *label, uint32_t *ordinal)
+{
+	uint64_t number;
+	if (!span_take(line, label) || !span_take_number(line, 10, &number) || !number ||
+	    number > UINT32_MAX)
+		return false;
+	*ordinal = (uint32_t)number;
+	return true;
+}
+
+static bool read_lock_in_frame(struct entry_reader *reader, struct span line)
+{
+	uint32_t frame;
+	struct dump_lock lock = {0};
+	if (!take_ordinal(&line, TEXT_IN_FRAME, &frame) || !span_take(&line, "]") ||
+	    !lock_parse(reader->model, span_trimmed(line), &lock) || lock.kind == LOCK_SYNCHRONIZER)
+		return false;
+	lock.depth = frame - 1;
+	lock.mounted = reader->entry.in_mounted_stack;
+	model_add_dump_lock(reader->model, reader->entry.thread, &lock);
+	return true;
+}
+
+static bool read_numbered_stack_line(struct entry_reader *reader, struct span line)
+{
+	struct entry *entry = &reader->entry;
+	struct table *stacks = &reader->numbered_stacks;
+	if (!stacks->max_rows || entry->stack_closed || reader->stack.depth || entry->stack_number)
+		return false;
+	if (entry->same_stack)
+		return read_lock_in_frame(reader, line);
+	if (span_starts_with(line, TEXT_STACK))
+		return take_ordinal(&line, TEXT_STACK, &entry->stack_number);
+	uint32_t number;
+	if (!take_ordinal(&line, TEXT_SAME_STACK, &number) || !span_equals(line, "]"))
+		return false;
+	const struct numbered_stack *known = table_row(stacks, table_find(stacks, &number));
+	entry->same_stack = known ? known->stack : 0;
+	return known;
+}
+
 static bool read_hotspot_line(struct entry_reader *reader, struct span line)
 {
 	struct entry *entry = &reader->entry;
 	struct dump_thread *thread = entry->thread;
+	if (span_starts_with(line, "["))
+		return read_numbered_stack_line(reader, line);
 	if (span_equals(line, TEXT_IDLE_COMPILER)) {
 		thread->flags |= DUMP_THREAD_IDLE_COMPILER;
 		return true;

@@ -18,15 +18,21 @@ struct entry {
 	bool stack_closed; /* further frames are not this thread's */
 	uint64_t awaited;  /* the object, once its wait has been read; not for HotSpot's dialect */
 	uint64_t owner_java_id;
+	uint32_t stack_number; /* that the stack being read is given, or 0 */
+	stack_id same_stack;   /* an earlier stack that takes the place of frames, or 0 */
 };
 
 struct entry_reader {
 	struct model *model;
 	struct entry entry;
 	struct lock_holders holders;
-	bool has_unterminated_owner; /* if set, later owner names are read from one line only */
+	bool has_unterminated_owner;  /* if set, later owner names are read from one line only */
+	struct table numbered_stacks; /* zeroed unless the dump says that it numbers its stacks */
 	struct stack_parser stack;
 };
+
+/* From now on, accepts the lines of threaddump_print_compact. The caller frees the table. */
+void entry_allow_numbered_stacks(struct entry_reader *reader);
 
 /* `rest` is the text after the header. This and the next step over any further lines they need. */
 void entry_begin(struct entry_reader *reader, struct dump *dump, string_id name,

@@ -30,6 +30,10 @@
 #define TEXT_UNKNOWN_HOLDER "UNKNOWN_owner_addr="
 /* Lines that only jdiag writes. */
 #define TEXT_ESCAPES "Thread names are written with the escapes \\n, \\uXXXX and \\\\."
+#define TEXT_SHARED_STACKS "A stack that several threads have is written once, and has a number."
+#define TEXT_STACK "[stack "		  /* "[stack 7, of 200 threads]" precedes its frames */
+#define TEXT_SAME_STACK "[same as stack " /* "[same as stack 7]" replaces them */
+#define TEXT_IN_FRAME "[in frame "	  /* "[in frame 3]" precedes a lock; the top frame is 1 */
 #define TEXT_WITHHELD "Lines withheld because they did not parse: "
 #define TEXT_CUT_OFF "This dump was cut off, and the rest of it is missing."
 

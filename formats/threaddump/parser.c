@@ -10,7 +10,16 @@ void parser_finish_dump(struct parser *parser)
 	lock_holders_deinit(&parser->entries.holders);
 	thread_names_deinit(&parser->names);
 	table_deinit(&parser->thread_index);
+	table_deinit(&parser->entries.numbered_stacks);
+	parser->entries.numbered_stacks = (struct table){0};
 	parser->dump = NULL;
+}
+
+void parser_release_text(struct parser *parser)
+{
+	memset(parser->entries.stack.cache, 0, sizeof parser->entries.stack.cache);
+	table_deinit(&parser->names.multiline);
+	parser->names.checked_until = NULL;
 }
 
 static void add_pending_dump(struct parser *parser)
@@ -124,6 +133,10 @@ static bool read_preamble_line(struct parser *parser, struct span line)
 {
 	if (span_starts_with(line, TEXT_JDK_VERSION))
 		return true;
+	if (span_equals(line, TEXT_SHARED_STACKS)) {
+		entry_allow_numbered_stacks(&parser->entries);
+		return true;
+	}
 	if (!span_equals(line, TEXT_ESCAPES))
 		return thread_names_read_addresses(&parser->names, line);
 	parser->names.escaped = true;

@@ -37,6 +37,9 @@ void parser_begin_dump(struct parser *parser, struct span description, int64_t l
 /* Also frees what the parser holds. Does nothing outside a dump. */
 void parser_finish_dump(struct parser *parser);
 
+/* Drops what the parser has borrowed from the text so far, so that the caller can replace it. */
+void parser_release_text(struct parser *parser);
+
 /* These two take the line just before `rest`, and return whether it belongs to the dump. */
 
 /* `quote` opens the thread's name. Fails if the name has no end. */

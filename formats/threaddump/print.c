@@ -11,6 +11,12 @@ struct line_location {
 	uint32_t length;
 };
 
+struct stack_use {
+	stack_id stack; /* the key */
+	uint32_t threads;
+	uint32_t number; /* 0 until it is printed */
+};
+
 struct printer {
 	const struct model *model;
 	const struct dump *dump;
@@ -19,6 +25,9 @@ struct printer {
 	struct buffer out;
 	struct buffer frame_lines;
 	struct line_location *locations; /* by frame id */
+	struct table stack_uses;	 /* empty unless shared stacks are printed once */
+	bool has_shared_stacks;
+	uint32_t numbered_stacks;
 };
 
 static const char *name_of(const struct printer *printer, uint32_t index)
@@ -53,6 +62,8 @@ static void print_banner(struct printer *printer)
 		printer->escaped = thread_name_needs_escapes(name_of(printer, i));
 	if (printer->escaped)
 		buffer_append_text(out, TEXT_ESCAPES "\n\n");
+	if (printer->has_shared_stacks)
+		buffer_append_text(out, TEXT_SHARED_STACKS "\n\n");
 }
 
 static void print_frame(struct printer *printer, frame_id frame)
@@ -92,6 +103,39 @@ static void print_stack(struct printer *printer, const struct dump_thread *threa
 	} while (stack);
 }
 
+static void print_locks_without_frames(struct printer *printer, const struct dump_thread *thread,
+				       bool mounted)
+{
+	for (uint32_t i = 0; i < thread->lock_count; i++) {
+		const struct dump_lock *lock = model_dump_lock(printer->model, thread, i);
+		if (lock->mounted != mounted || lock->kind == LOCK_SYNCHRONIZER)
+			continue;
+		if (lock->depth)
+			buffer_printf(&printer->out, "\t" TEXT_IN_FRAME "%" PRIu64 "]",
+				      (uint64_t)lock->depth + 1);
+		lock_print(printer->model, lock, &printer->out);
+	}
+}
+
+static void print_stack_or_number(struct printer *printer, const struct dump_thread *thread,
+				  bool mounted)
+{
+	stack_id stack = mounted ? thread->mounted_stack : thread->stack;
+	struct table *uses = &printer->stack_uses;
+	struct stack_use *use = table_row(uses, table_find(uses, &stack));
+	if (use && use->number) {
+		buffer_printf(&printer->out, "\t" TEXT_SAME_STACK "%u]\n", use->number);
+		print_locks_without_frames(printer, thread, mounted);
+		return;
+	}
+	if (use && use->threads > 1) {
+		use->number = ++printer->numbered_stacks;
+		buffer_printf(&printer->out, "\t" TEXT_STACK "%u, of %u threads]\n", use->number,
+			      use->threads);
+	}
+	print_stack(printer, thread, mounted);
+}
+
 static void print_synchronizers(struct printer *printer, const struct dump_thread *thread)
 {
 	buffer_append_text(&printer->out, "   " TEXT_SYNCHRONIZERS "\n");
@@ -121,10 +165,10 @@ static void print_thread(struct printer *printer, uint32_t index)
 	if (thread->flags & DUMP_THREAD_IDLE_COMPILER)
 		buffer_append_text(out, "   " TEXT_IDLE_COMPILER "\n");
 
-	print_stack(printer, thread, false);
+	print_stack_or_number(printer, thread, false);
 	if (thread->mounted_stack) {
 		buffer_printf(out, "   " TEXT_MOUNTED "%" PRIu64 "\n", thread->mounted_java_id);
-		print_stack(printer, thread, true);
+		print_stack_or_number(printer, thread, true);
 	}
 	buffer_append_byte(out, '\n');
 	if (thread->flags & DUMP_THREAD_LISTS_SYNCHRONIZERS)
@@ -225,8 +269,20 @@ static int print_dump(struct printer *printer, struct error *err)
 	return sink_drain(printer->sink, &printer->out, err);
 }
 
-int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,
-		     struct error *err)
+/* A stack that does not fit in the table is printed in full. */
+static void count_use(struct printer *printer, stack_id stack)
+{
+	if (!stack)
+		return;
+	struct table *uses = &printer->stack_uses;
+	struct stack_use *use =
+		table_row(uses, table_intern(uses, &(struct stack_use){.stack = stack}));
+	if (use && ++use->threads > 1)
+		printer->has_shared_stacks = true;
+}
+
+static int print(const struct capture *capture, uint32_t index, bool is_compact, struct sink *sink,
+		 struct error *err)
 {
 	const struct model *model = capture_model(capture);
 	AUTO_FREE struct line_location *locations =
@@ -236,9 +292,29 @@ int threaddump_print(const struct capture *capture, uint32_t index, struct sink 
 	struct printer printer = {.model = model,
 				  .dump = model_dump(model, index),
 				  .sink = sink,
-				  .locations = locations};
+				  .locations = locations,
+				  .stack_uses = table_of(sizeof(struct stack_use), sizeof(stack_id),
+							 DUMP_THREADS_MAX_ROWS)};
+	for (uint32_t i = 0; is_compact && i < printer.dump->thread_count; i++) {
+		const struct dump_thread *thread = model_dump_thread(model, printer.dump, i);
+		count_use(&printer, thread->stack);
+		count_use(&printer, thread->mounted_stack);
+	}
 	int result = print_dump(&printer, err);
 	buffer_deinit(&printer.out);
 	buffer_deinit(&printer.frame_lines);
+	table_deinit(&printer.stack_uses);
 	return result;
+}
+
+int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,
+		     struct error *err)
+{
+	return print(capture, index, false, sink, err);
+}
+
+int threaddump_print_compact(const struct capture *capture, uint32_t index, struct sink *sink,
+			     struct error *err)
+{
+	return print(capture, index, true, sink, err);
 }

@@ -8,7 +8,7 @@
 #define JDIAG_FORMATS_THREADDUMP_THREADDUMP_H
 
 #include "core/model/capture.h"
-#include "core/sink.h"
+#include "core/source.h"
 
 #define THREADDUMP_MAX_BYTES ((size_t)512 << 20)
 #define THREADDUMP_MAX_LINE_BYTES 16384			   /* a longer thread name is cut instead */
@@ -24,6 +24,14 @@ bool threaddump_is_text(const void *text, size_t length);
 int threaddump_parse(const void *text, size_t length, int64_t time_ns, struct raw_capture *raw,
 		     struct error *err);
 
+/*
+ * The same for text of any size that one of the functions below printed. THREADDUMP_MAX_BYTES then
+ * applies to each thread, and to the deadlock reports. On failure `raw` may hold a part of the
+ * dump.
+ */
+int threaddump_read(struct source *text, int64_t time_ns, struct raw_capture *raw,
+		    struct error *err);
+
 /* Checks a thread header against the live JVM. It is used only if the dump has no address list. */
 struct thread_check {
 	/* `address` is what a header gives as "tid". */
@@ -38,5 +46,9 @@ int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
 /* Writes one dump as HotSpot would; `index` is below model_dump_count(). Safe for a terminal. */
 int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,
 		     struct error *err);
+
+/* The same, but a stack that several threads have is written once. Only jdiag parses this. */
+int threaddump_print_compact(const struct capture *capture, uint32_t index, struct sink *sink,
+			     struct error *err);
 
 #endif

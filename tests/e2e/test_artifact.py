@@ -55,21 +55,62 @@ def plain_tar(capture, key):
     return tool("age", "-d", "-i", key, capture.path).stdout
 
 
-def test_stock_tools_open_it(capture, plain_tar, tmp_path):
-    assert not tool("tar", "x", input=plain_tar, cwd=tmp_path).stderr
-    members = contents(tmp_path)
-    assert members == contents(capture.extract())
-    assert {"summary.txt", "report.html", "metrics.json", "cpu.pb.gz", "wall.pb.gz",
-            "threads/001.txt", "threads/003.txt"} <= set(members)
-    assert json.loads(members["metrics.json"])["series"]
+@pytest.fixture(scope="module")
+def unpacked(plain_tar, tmp_path_factory):
+    """The members, from stock tar."""
+    folder = tmp_path_factory.mktemp("unpacked")
+    assert not tool("tar", "x", input=plain_tar, cwd=folder).stderr
+    return folder
 
-    manifest = json.loads(members.pop("manifest.json"))
-    assert (manifest["format"], manifest["reason"], manifest["incident"]) == (
-        1, "slow quotes", "INC-7")
-    assert manifest["target"]["pid"] == capture.json["target"]["pid"]
-    assert manifest["members"] == {
+
+def checked_manifest(members):
+    manifest = json.loads(members["manifest.json"])
+    assert manifest.pop("members") == {
         name: {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
-        for name, data in members.items()}
+        for name, data in members.items() if name != "manifest.json"}
+    assert [dump.pop("member") for dump in manifest["dumps"]] == sorted(
+        name for name in members if name.startswith("threads/"))
+    return manifest
+
+
+def test_stock_tools_open_it(capture, unpacked):
+    members = contents(unpacked)
+    assert {"report.html.gz", "metrics.json.gz", "cpu.pb.gz", "wall.pb.gz", "threads/001.txt.gz",
+            "threads/003.txt.gz"} <= set(members)
+    assert {name for name in members if not name.endswith(".gz")} == {
+        "manifest.json", "summary.txt"}
+    assert json.loads(tool("gunzip", input=members["metrics.json.gz"]).stdout)["series"]
+    dump = tool("gunzip", input=members["threads/001.txt.gz"]).stdout
+    assert b"Full thread dump" in dump and b'"main" #' in dump and b"\tat Target." in dump
+
+    manifest = checked_manifest(members)
+    assert (manifest["format"], manifest["reason"], manifest["incident"]) == (
+        2, "slow quotes", "INC-7")
+    assert manifest["target"]["pid"] == capture.json["target"]["pid"]
+
+
+def test_extract_gives_the_files_of_format_1(capture, unpacked):
+    members, extracted = contents(unpacked), contents(capture.extract())
+    assert checked_manifest(extracted) == {**checked_manifest(members), "format": 1}
+    assert len(extracted) == len(members)
+    for name in ("report.html", "metrics.json"):
+        assert extracted[name] == tool("gunzip", input=members[f"{name}.gz"]).stdout
+    for name in ("summary.txt", "cpu.pb.gz"):
+        assert extracted[name] == members[name]
+    assert capture.report("--format", "threads").data == b"".join(
+        extracted[f"threads/00{number}.txt"] for number in (1, 2, 3))
+
+
+def test_a_stack_of_many_threads_is_stored_once(jvms, jdiag):
+    jdiag.run("threaddump", jvms.target("idle:300").pid, "-o", "a.tar", "--plaintext")
+    full = jdiag.run("report", "a.tar", "--format", "threads").stdout
+    tool("tar", "xf", "a.tar", cwd=jdiag.folder)
+    stored = gzip.decompress((jdiag.folder / "threads/001.txt.gz").read_bytes()).decode()
+    assert full.count("\tat java.lang.Thread.run(") >= 300 and "as stack" not in full
+    assert stored.count("\tat java.lang.Thread.run(") < 20
+    assert stored.count("\t[same as stack ") >= 290
+    assert re.findall(r'^".*', stored, re.M) == re.findall(r'^".*', full, re.M)
+    assert jdiag.run("report", "threads/001.txt.gz", "--format", "threads").stdout == full
 
 
 def test_pprof_gives_our_totals(capture, pprof):
@@ -114,9 +155,10 @@ def test_other_wrappings_give_the_same_report(verdict, plain_tar, jdiag, options
     assert jdiag.run("report", "-", "--json", "-i", own_key, input=save(data)).json == verdict
 
 
-def test_a_tar_packed_again_is_read(capture, verdict, jdiag):
-    packed = tool("tar", "c", "-C", capture.extract(), ".").stdout
-    assert jdiag.run("report", "-", "--json", input=packed).json == verdict
+def test_a_tar_packed_again_is_read(capture, unpacked, verdict, jdiag):
+    for folder in (capture.extract(), unpacked):
+        packed = tool("tar", "c", "-C", folder, ".").stdout
+        assert jdiag.run("report", "-", "--json", input=packed).json == verdict
 
 
 def test_the_age_corpus_decrypts(corpus, jdiag):

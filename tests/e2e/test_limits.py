@@ -103,7 +103,7 @@ def test_the_cgroups_limits_and_series_are_recorded(node, version):
                  "1 OOM kill in its cgroup"):
         assert text in report
 
-    series = json.loads(node.run("tar", "xOf", "a.tar", "metrics.json"))["series"]
+    series = json.loads(node.run("sh", "-c", "tar xOf a.tar metrics.json.gz | gunzip"))["series"]
     ends = {row["name"]: (row["values"][0], row["values"][-1]) for row in series}
     assert ends["cgroup_throttled_time"] == (10_000, 50_000)
     assert ends["cgroup_memory"] == (100 * MIB, 200 * MIB)

@@ -5,7 +5,7 @@
 #include "formats/threaddump/threaddump.h"
 #include "redact/gate.h"
 
-/* It prints with no control character, and what is printed parses. */
+/* It prints with no control character, and what is printed in either form parses. */
 static inline void dumped_check(struct raw_capture *raw)
 {
 	struct policy policy = {0};
@@ -22,6 +22,13 @@ static inline void dumped_check(struct raw_capture *raw)
 		struct buffer_sink sink = sink_to_buffer(&text);
 		if (threaddump_print(capture, i, &sink.sink, &err) < 0 ||
 		    threaddump_parse(text.data, text.length, 0, raw, &err) < 0)
+			abort();
+		size_t full_bytes = text.length;
+		if (threaddump_print_compact(capture, i, &sink.sink, &err) < 0)
+			abort();
+		struct fd_source compact =
+			source_of(text.data + full_bytes, text.length - full_bytes, -1);
+		if (threaddump_read(&compact.source, 0, raw, &err) < 0)
 			abort();
 		for (size_t at = 0; at < text.length; at++)
 			if (text.data[at] < ' ' && text.data[at] != '\n' && text.data[at] != '\t')

@@ -33,6 +33,19 @@ static void seal(const struct age_keyring *keys, size_t size, struct buffer *fil
 	assert_done(age_stream_finish(&stream, &err), err);
 }
 
+/* Replaces the file with its plain text. */
+static int decrypt(struct buffer *file, const struct age_keyring *keys,
+		   struct retention_label *found, struct error *err)
+{
+	AUTO_BUFFER struct buffer stored = buffer_take(file);
+	struct fd_source in = source_of(stored.data, stored.length, -1);
+	AUTO_ENVELOPE_READER struct envelope_reader reader;
+	if (envelope_reader_init(&reader, &in.source, err) < 0 ||
+	    envelope_decrypt(&reader, keys, found, err) < 0)
+		return -1;
+	return source_append(&reader.source, file, SIZE_MAX, err) < 0 ? -1 : 0;
+}
+
 static struct error failure_of(const void *bytes, size_t count, const struct age_keyring *keys)
 {
 	AUTO_BUFFER struct buffer copy = {0};
@@ -40,7 +53,7 @@ static struct error failure_of(const void *bytes, size_t count, const struct age
 	struct error err;
 	struct retention_label found;
 	assert_true(envelope_recognise(bytes, count));
-	assert_int_equal(envelope_open(&copy, keys, &found, &err), -1);
+	assert_int_equal(decrypt(&copy, keys, &found, &err), -1);
 	return err;
 }
 
@@ -66,14 +79,58 @@ static void sizes_around_a_chunk_come_back(void **state)
 			       "expires=2027-01-21T09:30:00Z class=confidential\n\n"));
 		struct error err;
 		struct retention_label found;
-		assert_done(envelope_inspect(&file, 0, &found, &(struct error){0}, &err), err);
+		assert_true(
+			envelope_peek_label(file.data, file.length, &found, &(struct error){0}));
 		assert_int_equal(found.expires_unix_ns, label.expires_unix_ns);
-		assert_done(envelope_open(&file, &keys, &found, &err), err);
+		assert_done(decrypt(&file, &keys, &found, &err), err);
 		assert_string_equal(found.id, label.id);
 		assert_int_equal(file.length, sizes[i]);
 		for (size_t at = 0; at < file.length; at++)
 			assert_int_equal(file.data[at], at % 251);
 	}
+}
+
+/* The sizes move the END line across the end of a block of the reader, in both encodings. */
+static void armor_of_any_length_is_read(void **state)
+{
+	(void)state;
+	AUTO_AGE_KEYRING struct age_keyring keys = {0};
+	add_key_pair(&keys);
+	for (size_t size = 2400; size < 2700; size++) {
+		AUTO_BUFFER struct buffer file = {0}, text = {0}, wide = {0};
+		seal(&keys, size, &file);
+		struct buffer_sink sink = sink_to_buffer(&text);
+		struct age_armor armor = age_armor_to(&sink.sink);
+		struct error err;
+		assert_done(sink_drain(&armor.sink, &file, &err), err);
+		assert_done(age_armor_finish(&armor, &err), err);
+		for (size_t at = 0; at < text.length; at++)
+			buffer_append_be(&wide, text.data[at], 2);
+
+		err = failure_of(text.data, text.length - 2 - size % 100, &keys);
+		assert_error(&err, ERROR_TRUNCATED, "no END line");
+		struct retention_label found;
+		assert_done(decrypt(&text, &keys, &found, &err), err);
+		assert_done(decrypt(&wide, &keys, &found, &err), err);
+		assert_int_equal(text.length, size);
+		assert_int_equal(wide.length, size);
+	}
+}
+
+static void a_header_with_the_most_recipients_is_read(void **state)
+{
+	(void)state;
+	AUTO_AGE_KEYRING struct age_keyring keys = {0};
+	while (keys.recipient_count < COUNT_OF(keys.recipients))
+		add_key_pair(&keys);
+	AUTO_BUFFER struct buffer file = {0};
+	seal(&keys, 5, &file);
+	keys.identities[0] = keys.identities[keys.identity_count - 1];
+	keys.identity_count = 1;
+	struct error err;
+	struct retention_label found;
+	assert_done(decrypt(&file, &keys, &found, &err), err);
+	assert_int_equal(file.length, 5);
 }
 
 /* All of the header and both ends of the payload, and a sample of the rest. */
@@ -256,7 +313,7 @@ static void check_vector(const struct buffer *vector)
 	const char *identity = strstr(text, "AGE-SECRET-KEY-");
 	assert_done(age_keyring_parse_identities(&keys, identity, strcspn(identity, "\n"), &err),
 		    err);
-	assert_done(envelope_open(&file, &keys, &found, &err), err);
+	assert_done(decrypt(&file, &keys, &found, &err), err);
 	char digest[DIGEST_TEXT_BYTES];
 	assert_memory_equal(digest_of(file.data, file.length, digest),
 			    strstr(text, "payload: ") + strlen("payload: "), DIGEST_TEXT_BYTES - 1);
@@ -291,6 +348,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sizes_around_a_chunk_come_back),
+		cmocka_unit_test(armor_of_any_length_is_read),
+		cmocka_unit_test(a_header_with_the_most_recipients_is_read),
 		cmocka_unit_test(each_kind_of_damage_has_its_own_error),
 		cmocka_unit_test(other_kinds_of_recipient_are_named),
 		cmocka_unit_test(key_files_are_read_however_they_were_saved),

@@ -12,7 +12,10 @@ static const char dump_text[] =
 	"   java.lang.Thread.State: BLOCKED (on object monitor)\n"
 	"\tat p.Cache.get(Cache.java:12)\n"
 	"\t- waiting to lock <0x00000000c0000010> (a p.Cache)\n"
-	"\tthis line is not HotSpot's\n\n";
+	"\tthis line is not HotSpot's\n\n"
+	"\"worker-2\" #21 tid=0x2 nid=78 runnable\n"
+	"\tat p.Cache.get(Cache.java:12)\n"
+	"\t- locked <0x00000000c0000010> (a p.Cache)\n\n";
 
 static void add_facts(uint64_t *seed, struct model *model)
 {
@@ -114,7 +117,8 @@ static void write_artifact(const struct capture *capture, const struct age_keyri
 			   struct buffer *file)
 {
 	const char *labels[] = {"team=pay=ments", "bad\xff=\x1b"};
-	const struct tar_member extra = {"notes/unknown.bin", "\0\1", 2};
+	const struct tar_member extras[] = {{"notes/unknown.bin", "\0\1", 2},
+					    {"summary.txt", "verdict-1", 9}};
 	const struct artifact_contents contents = {
 		.capture = capture,
 		.label =
@@ -122,8 +126,8 @@ static void write_artifact(const struct capture *capture, const struct age_keyri
 		.reason = "slow \"quotes\"",
 		.labels = labels,
 		.label_count = COUNT_OF(labels),
-		.extras = &extra,
-		.extra_count = 1,
+		.extras = extras,
+		.extra_count = COUNT_OF(extras),
 	};
 	struct error err;
 	struct buffer_sink sink = sink_to_buffer(file);
@@ -144,7 +148,8 @@ static void what_is_read_is_what_was_written(void **state)
 
 		AUTO_ARTIFACT struct artifact artifact = {0};
 		AUTO_CAPTURE struct capture *read = NULL;
-		assert_done(artifact_open(&artifact, &file, &keys, &err), err);
+		struct fd_source in = source_of(file.data, file.length, -1);
+		assert_done(artifact_open(&artifact, &in.source, &keys, &err), err);
 		assert_done(artifact_load(&artifact, &read, &err), err);
 		AUTO_BUFFER struct buffer before = {0};
 		AUTO_BUFFER struct buffer after = {0};
@@ -176,7 +181,8 @@ static int load_edited(const char *old, const char *new, struct error *err)
 
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	AUTO_CAPTURE struct capture *read = NULL;
-	return artifact_open(&artifact, &file, NULL, err) < 0
+	struct fd_source in = source_of(file.data, file.length, -1);
+	return artifact_open(&artifact, &in.source, NULL, err) < 0
 		       ? -1
 		       : artifact_load(&artifact, &read, err);
 }
@@ -186,14 +192,45 @@ static void the_manifest_is_checked(void **state)
 	(void)state;
 	struct error err;
 	assert_done(load_edited("\"writer\"", "\"future\"", &err), err);
-	assert_int_equal(load_edited("\"format\": 1", "\"format\": 2", &err), -1);
-	assert_error(&err, ERROR_UNSUPPORTED, "has format 2");
+	assert_int_equal(load_edited("\"format\": 2", "\"format\": 3", &err), -1);
+	assert_error(&err, ERROR_UNSUPPORTED, "has format 3");
 	assert_int_equal(load_edited("\"lost\": 5", "\"lost\":-5", &err), -1);
 	assert_error(&err, ERROR_MALFORMED, "'lost' is not valid");
-	assert_int_equal(load_edited("worker-1", "worker-2", &err), -1);
-	assert_error(&err, ERROR_MALFORMED, "threads/001.txt does not match its SHA-256");
-	assert_int_equal(load_edited("\"metrics.json\"", "\"metrics.yaml\"", &err), -1);
-	assert_error(&err, ERROR_MALFORMED, "metrics.yaml is missing");
+	assert_int_equal(load_edited("verdict-1", "verdict-2", &err), -1);
+	assert_error(&err, ERROR_MALFORMED, "summary.txt does not match its SHA-256");
+	assert_int_equal(load_edited("\"metrics.json", "\"metrics.yaml", &err), -1);
+	assert_error(&err, ERROR_MALFORMED, "metrics.yaml.gz is missing");
+}
+
+/* The first member fills the memory, so that the others go to the spool, across its chunks. */
+static void members_beyond_the_memory_limit_come_back_in_any_order(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer bytes = {0};
+	memset(buffer_extend(&bytes, MEMBERS_MAX_MEMORY_BYTES), 0, MEMBERS_MAX_MEMORY_BYTES);
+	uint64_t seed = 1;
+	for (size_t at = 0; at < 300000; at++)
+		bytes.data[at] = (uint8_t)synthetic_below(&seed, 256);
+	const size_t sizes[] = {MEMBERS_MAX_MEMORY_BYTES - 10, 11, 200000, 10, 65536, 0, 3000000};
+
+	__attribute__((cleanup(members_deinit))) struct members members;
+	members_init(&members, true);
+	struct error err;
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		const char name[TAR_NAME_BYTES] = {(char)('a' + i)};
+		struct fd_source in = source_of(bytes.data + i, sizes[i], -1);
+		assert_done(members_add(&members, name, sizes[i], &in.source, &err), err);
+	}
+	assert_done(members_finish(&members, &err), err);
+	assert_int_equal(members.memory.length, MEMBERS_MAX_MEMORY_BYTES);
+	for (size_t i = COUNT_OF(sizes); i--;) {
+		const struct member *member = members_find(&members, (char[2]){(char)('a' + i)});
+		AUTO_MEMBER_READER struct member_reader reader;
+		AUTO_BUFFER struct buffer back = {0};
+		assert_done(member_reader_init(&reader, &members, member, false, &err), err);
+		assert_int_equal(source_append(&reader.source, &back, SIZE_MAX, &err), sizes[i]);
+		assert_int_equal(memcmp(buffer_text(&back), bytes.data + i, sizes[i]), 0);
+	}
 }
 
 static int count_points(const char *text)
@@ -224,6 +261,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_is_read_is_what_was_written),
 		cmocka_unit_test(the_manifest_is_checked),
+		cmocka_unit_test(members_beyond_the_memory_limit_come_back_in_any_order),
 		cmocka_unit_test(metrics_are_json_in_any_layout),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

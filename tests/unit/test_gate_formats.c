@@ -220,6 +220,26 @@ enum {
 	OUTPUT_COUNT
 };
 
+static void append_members(const struct artifact_contents *contents, struct sink *out)
+{
+	struct error err;
+	AUTO_BUFFER struct buffer tar = {0};
+	struct buffer_sink to = sink_to_buffer(&tar);
+	assert_int_equal(artifact_write(contents, NULL, &to.sink, &err), 0);
+	struct fd_source file = source_of(tar.data, tar.length, -1);
+	AUTO_ARTIFACT struct artifact artifact = {0};
+	assert_int_equal(artifact_open(&artifact, &file.source, NULL, &err), 0);
+	const struct member *member;
+	for (uint32_t i = 0; (member = table_row(&artifact.members.rows, i)); i++) {
+		AUTO_MEMBER_READER struct member_reader reader;
+		bool is_gzipped = strstr(member->info.name, MEMBER_GZIP_SUFFIX);
+		assert_int_equal(
+			member_reader_init(&reader, &artifact.members, member, is_gzipped, &err),
+			0);
+		assert_int_equal(source_copy(&reader.source, out, &err), 0);
+	}
+}
+
 static void write_all(const struct capture *capture, const struct roles *roles,
 		      struct buffer out[OUTPUT_COUNT])
 {
@@ -253,7 +273,7 @@ static void write_all(const struct capture *capture, const struct roles *roles,
 	failed |= jfr_export(capture, &capture_model(capture)->samples, PROFILE_COUNT,
 			     &to[JFR].sink, &err);
 	failed |= threaddump_print(capture, 0, &to[THREADS].sink, &err);
-	failed |= artifact_write(&contents, NULL, &to[TAR].sink, &err);
+	append_members(&contents, &to[TAR].sink);
 	assert_int_equal(failed, 0);
 	for (string_id id = 1; id < strings_count(&capture_model(capture)->strings); id++)
 		buffer_printf(&out[TABLE], "%s\n", model_text(capture_model(capture), id));

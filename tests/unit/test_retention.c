@@ -10,7 +10,7 @@ static int open_artifact(struct fixture *fixture, const char *path, enum access_
 	AUTO_INPUT_FILE struct input_file file = {0};
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	const struct access_config access = fixture_access(fixture, purpose);
-	assert_int_equal(input_file_read_artifact(&file, path, err), 0);
+	assert_int_equal(input_file_open_artifact(&file, path, err), 0);
 	if (access_open(&access, path, &file, &artifact, err) == 0)
 		return access_record(&access, "text", err);
 	audit_log_add_failure(&fixture->audit, err);
@@ -44,11 +44,15 @@ static void a_capture_is_written_with_its_attachments_and_recorded(void **state)
 	AUTO_INPUT_FILE struct input_file file = {0};
 	AUTO_ARTIFACT struct artifact artifact = {0};
 	const struct access_config access = fixture_access(fixture, ACCESS_READ);
-	assert_int_equal(input_file_read_artifact(&file, seal_file(&seal), &err), 0);
-	assert_string_equal(file.sha256, seal.sha256);
+	assert_int_equal(input_file_open_artifact(&file, seal_file(&seal), &err), 0);
 	assert_int_equal(access_open(&access, seal_file(&seal), &file, &artifact, &err), 0);
-	assert_null(tar_find(&artifact.members, "summary.txt"));
-	assert_int_equal(tar_find(&artifact.members, "report.html")->size, page.length);
+	assert_string_equal(file.sha256, seal.sha256);
+	assert_null(artifact_find(&artifact, "summary.txt"));
+	struct buffer_sink to = sink_to_buffer(&empty);
+	assert_int_equal(artifact_copy_member(&artifact, artifact_find(&artifact, "report.html"),
+					      &to.sink, &err),
+			 0);
+	assert_string_equal(buffer_text(&empty), "<html>");
 }
 
 static void a_capture_without_an_artifact_has_one_entry(void **state)

@@ -22,8 +22,13 @@ static void append_end(struct buffer *tar)
 
 static int count_members(const struct buffer *tar, size_t count, struct error *err)
 {
-	AUTO_TABLE struct table members = {0};
-	return tar_read(tar->data, count, &members, err) < 0 ? -1 : (int)members.count;
+	struct fd_source in = source_of(tar->data, count, -1);
+	AUTO_TAR_READER struct tar_reader reader;
+	tar_reader_init(&reader, &in.source);
+	int members = 0, found;
+	while ((found = tar_next(&reader, err)) > 0)
+		members++;
+	return found < 0 ? -1 : members;
 }
 
 static void members_of_any_size_come_back(void **state)
@@ -36,12 +41,20 @@ static void members_of_any_size_come_back(void **state)
 		append_member(&tar, "threads/001.txt", 3);
 		append_end(&tar);
 
-		AUTO_TABLE struct table members = {0};
+		struct fd_source in = source_of(tar.data, tar.length, -1);
+		AUTO_TAR_READER struct tar_reader reader;
+		tar_reader_init(&reader, &in.source);
 		struct error err;
-		assert_done(tar_read(tar.data, tar.length, &members, &err), err);
-		assert_int_equal(tar_find(&members, "first")->size, size);
-		assert_memory_equal(tar_find(&members, "threads/001.txt")->bytes, "ttt", 3);
-		assert_null(tar_find(&members, "firs"));
+		char content[8];
+		assert_int_equal(tar_next(&reader, &err), 1);
+		assert_string_equal(reader.name, "first");
+		assert_int_equal(reader.size, size);
+		assert_int_equal(source_fill(&reader.content.source, content, 1, &err), size > 0);
+		assert_int_equal(tar_next(&reader, &err), 1);
+		assert_string_equal(reader.name, "threads/001.txt");
+		assert_int_equal(source_fill(&reader.content.source, content, 8, &err), 3);
+		assert_memory_equal(content, "ttt", 3);
+		assert_int_equal(tar_next(&reader, &err), 0);
 	}
 }
 

@@ -11,6 +11,7 @@ from support.program import Jdiag
 
 # Written by earlier releases, and never made again.
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"  # with the same key
 IDENTITY = FORMAT_1 / "identity.txt"
 PUBLIC_KEY = IDENTITY.read_text().split("public key: ")[1].split()[0]
 
@@ -24,11 +25,11 @@ def tool(name, *arguments, input=None, **more):
     return done
 
 
-def stored(jdiag, name, to=None):
+def stored(jdiag, name, to=None, fixtures=FORMAT_1):
     """A copy of a fixture, for which jdiag has the key."""
     jdiag.identity.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(IDENTITY, jdiag.identity)
-    return shutil.copy(FORMAT_1 / name, jdiag.folder / (to or name))
+    return shutil.copy(fixtures / name, jdiag.folder / (to or name))
 
 
 def policy_file(jdiag, content, name="policy.json"):

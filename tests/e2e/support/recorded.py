@@ -13,7 +13,7 @@ DIRECTORY = ROOT / "tests" / "recorded"
 
 # --retain allows ten years at most, and jdiag refuses to read an expired artifact.
 EXPIRES = "2200-01-01T00:00:00Z"
-DERIVED_MEMBERS = ("summary.txt", "report.html")
+DERIVED_MEMBERS = ("summary.txt", "report.html.gz")
 MACHINE_FACTS = ("host", "kernel", "jvm_library")
 PPROF_STRING_TABLE = 6
 

@@ -1,0 +1,116 @@
+/* Dumps in which a shared stack is written once, and dumps that are read as a stream. */
+#include "formats/threaddump/threaddump.h"
+#include "tests/unit/synthetic.h"
+
+#define BANNER "Full thread dump X:\n\n"
+#define NUMBERED "A stack that several threads have is written once, and has a number.\n\n"
+
+typedef int printer(const struct capture *, uint32_t, struct sink *, struct error *);
+
+static void append_stack(uint64_t *seed, struct buffer *text)
+{
+	uint32_t kind = synthetic_below(seed, 40);
+	for (uint32_t depth = 0; depth < kind % 20; depth++) {
+		buffer_printf(text, "\tat p.Class%u.method%u(Class.java:%u)\n", kind, depth,
+			      depth + 1);
+		for (uint32_t left = synthetic_below(seed, 9); left > 6; left--)
+			buffer_printf(text, "\t- locked <0x%016x> (a p.Lock)\n",
+				      1 + synthetic_below(seed, 1000));
+	}
+}
+
+static void append_dump(uint64_t seed, uint32_t threads, struct buffer *text)
+{
+	buffer_append_text(text, BANNER);
+	for (uint32_t id = 1; id <= threads; id++) {
+		buffer_printf(text, "\"worker \"%u\"\" #%u tid=0x%x nid=%u runnable\n", id, id, id,
+			      id);
+		append_stack(&seed, text);
+		if (!synthetic_below(&seed, 5)) {
+			buffer_printf(text, "   Mounted virtual thread #%u\n", threads + id);
+			append_stack(&seed, text);
+		}
+		buffer_append_text(text, synthetic_below(&seed, 5)
+						 ? "\n"
+						 : "\n   Locked ownable synchronizers:\n"
+						   "\t- <0x0000000000000007> (a p.Sync)\n\n");
+	}
+}
+
+static void reprint(const struct buffer *text, bool as_stream, printer *print, struct buffer *out)
+{
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct error err;
+	struct fd_source in = source_of(text->data, text->length, -1);
+	assert_done(as_stream ? threaddump_read(&in.source, 0, &raw, &err)
+			      : threaddump_parse(text->data, text->length, 0, &raw, &err),
+		    err);
+	AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
+	struct buffer_sink sink = sink_to_buffer(out);
+	assert_done(print(capture, 0, &sink.sink, &err), err);
+}
+
+/* With 30,000 threads, both forms are several times as long as what the reader holds. */
+static void either_form_gives_the_full_dump_again(void **state)
+{
+	(void)state;
+	for (uint32_t threads = 3; threads <= 30000; threads *= 10) {
+		AUTO_BUFFER struct buffer text = {0}, full = {0}, compact = {0};
+		append_dump(threads, threads, &text);
+		reprint(&text, false, threaddump_print, &full);
+		reprint(&text, false, threaddump_print_compact, &compact);
+		assert_null(strstr(buffer_text(&full), "withheld"));
+		const char *frame = "at p.Class19.method18(";
+		const char *first = strstr(buffer_text(&compact), frame);
+		assert_true(first || threads < 300);
+		assert_null(first ? strstr(first + 1, frame) : NULL);
+
+		const struct buffer *forms[] = {&full, &compact};
+		for (size_t i = 0; i < COUNT_OF(forms); i++) {
+			AUTO_BUFFER struct buffer again = {0};
+			reprint(forms[i], true, threaddump_print, &again);
+			assert_int_equal(strcmp(buffer_text(&again), buffer_text(&full)), 0);
+		}
+	}
+}
+
+static uint32_t withheld_lines(const char *preamble, const char *last_entry)
+{
+	AUTO_BUFFER struct buffer text = {0};
+	buffer_printf(&text,
+		      BANNER "%s\"a\" #1 tid=0x1 nid=1 runnable\n\t[stack 1, of 2 threads]\n"
+			     "\tat A.b(A.java:1)\n\n\"b\" #2 tid=0x2 nid=2 runnable\n%s\n",
+		      preamble, last_entry);
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct error err;
+	assert_done(threaddump_parse(text.data, text.length, 0, &raw, &err), err);
+	return model_dump(&raw.model, 0)->withheld_lines;
+}
+
+static void a_line_that_refers_to_nothing_is_withheld(void **state)
+{
+	(void)state;
+	assert_int_equal(withheld_lines(NUMBERED, "[same as stack 1]\n"), 0);
+	assert_int_equal(withheld_lines("", "[same as stack 1]\n"), 2);
+	const char *entries[] = {
+		"[same as stack 2]\n",
+		"[same as stack 4294967297]\n",
+		"[same as stack 1]\nat A.c(A.java:2)\n",
+		"at A.c(A.java:2)\n[same as stack 1]\n",
+		"[in frame 1] - locked <0x1> (a A)\n",
+		"[same as stack 1]\n[in frame 0] - locked <0x1> (a A)\n",
+	};
+	for (size_t i = 0; i < COUNT_OF(entries); i++)
+		assert_int_equal(withheld_lines(NUMBERED, entries[i]), 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(either_form_gives_the_full_dump_again),
+		cmocka_unit_test(a_line_that_refers_to_nothing_is_withheld),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
