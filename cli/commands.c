@@ -388,7 +388,9 @@ static const struct command commands[COMMAND_COUNT] = {
 		.min_operands = 1,
 		.max_operands = 1,
 		.description =
-			"To extract an artifact without jdiag, run: age -d -i KEY FILE | tar x\n",
+			"To extract an artifact without jdiag, run: age -d -i KEY FILE | tar x\n"
+			"That leaves most files gzipped, and equal stacks of a thread dump written "
+			"once.\n",
 		.examples = extract_examples,
 		.flags = COMMAND_REDACTS | COMMAND_EXPORTS,
 		.run = extract_run,

@@ -75,7 +75,7 @@ def test_a_file_of_over_a_gibibyte_is_pruned(jdiag):
     path = jdiag.folder / "a.tar.age"
     path.write_bytes(header)
     os.truncate(path, len(header) + 1030 * MIB)
-    run(jdiag, "prune", ".", "--yes")
+    run(jdiag, "prune", ".", "--delete")
     assert not path.exists()
 
 
@@ -136,10 +136,10 @@ def test_every_command_takes_an_artifact_of_1_4_gb(jdiag):
         assert threads_of(run(jdiag, "report", "copy.age", "--json")) == threads
         run(jdiag, "diff", plain, "copy.age")
 
-        run(jdiag, "prune", folder, "--yes")
+        run(jdiag, "prune", folder, "--delete")
         assert plain.exists()
         run(jdiag, "hold", plain, "--release", "--reason", "closed")
-        run(jdiag, "prune", folder, "--yes")
+        run(jdiag, "prune", folder, "--delete")
         assert not plain.exists()
     finally:
         shutil.rmtree(folder)

@@ -1,10 +1,13 @@
 """Whatever goes wrong while an artifact is made leaves a whole one or none, and no plaintext."""
 
 import collections
+import gzip
+import io
 import os
 import random
 import re
 import shutil
+import tarfile
 
 import pytest
 
@@ -41,7 +44,11 @@ def outcome(jdiag, result):
     left = os.listdir(out)
     assert left == ["a"] if result.status in (0, 3) else left in ([], ["a"])
     if left:
-        assert SECRET.encode() not in tool("age", "-d", "-i", IDENTITY, out / "a").stdout
+        plain = tool("age", "-d", "-i", IDENTITY, out / "a").stdout
+        with tarfile.open(fileobj=io.BytesIO(plain)) as tar:
+            for member in tar:
+                decode = gzip.decompress if member.name.endswith(".gz") else bytes
+                assert SECRET.encode() not in decode(tar.extractfile(member).read())
         jdiag.run("report", out / "a")
         (out / "a").unlink()
     return bool(left)
