@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from overhead.table import Row
 from overhead.tools import FULL_LOAD
-from support import measure
+from support import jdks, measure
 from support.artifacts import tool
 
 OURS = "jdiag"
@@ -54,7 +54,7 @@ def artifact_size(bench):
 
 def virtual_artifact(bench):
     """Needs JDK 21 or later, and 3 GB of memory."""
-    if bench.jvms.default_jdk.major < 21:
+    if jdks.all_jdks()[-1].major < 21:
         return
     jvm = bench.jvms.start("bench/BusyVirtual.java", 100_000, 130, options=["-Xmx3g"])
     runs = [seal(bench, jvm, 20) for _ in range(bench.rounds(3))]

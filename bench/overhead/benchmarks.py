@@ -12,14 +12,13 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from overhead import sampling_cost
+from overhead import artifacts, sampling_cost
 from overhead.table import Row, above_zero
-from overhead.tools import (ALL, CPU, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr, Tool,
-                            children_cpu, cpu_seconds)
+from overhead.tools import (ALL, CPU, FULL_LOAD, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr,
+                            Tool, children_cpu, cpu_seconds)
 from support import measure, process
 
 NONE, OURS, PEER = Tool.name, "jdiag", AsyncProfiler.name
-FULL_LOAD = ["-Dload.rate=0", "-Dload.answer=true", "-Xms512m", "-XX:+AlwaysPreTouch"]
 
 _questions = itertools.count()
 
@@ -269,14 +268,19 @@ def _whole_capture(bench, jvm, seconds, flags=()):
 
 
 def finishing(bench):
-    """All that the command takes beyond the capture's length, so attaching counts too."""
+    """The second row is all that the command takes beyond the capture's length, so attaching and
+    the verdict on the terminal count too."""
     usual = functools.partial(bench.jvms.quote_service, "healthy", seconds=100_000)
     for load, start in (("its usual", usual), ("full", functools.partial(_loaded_service, bench))):
         jvm = start()
-        runs = [_whole_capture(bench, jvm, 120)[0] for _ in range(bench.rounds(1))]
+        runs = [artifacts.seal(bench, jvm, 120) for _ in range(bench.rounds(1))]
         jvm.stop()
-        yield Row(f"120 s of QuoteService at {load} load: s to verdict and artifact",
-                  {OURS: runs}).add_target("under 0.5", OURS, 0.5)
+        work = f"120 s of QuoteService at {load} load"
+        yield artifacts.row(f"{work}: s from its end to the sealed artifact", runs,
+                            "sealing_seconds").add_target("under 0.3", OURS, 0.3)
+        yield artifacts.row(f"{work}: s to verdict and artifact", runs,
+                            "beyond_seconds").add_target("under 0.5", OURS, 0.5)
+        yield artifacts.row(f"{work}: MB of artifact", runs, "megabytes")
 
 
 def scaling(bench):
@@ -300,4 +304,4 @@ def scaling(bench):
 
 
 BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling,
-              *sampling_cost.BENCHMARKS)
+              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS)

@@ -9,6 +9,7 @@ import time
 from support import native, process
 
 CPU, WALL, ALL = "cpu", "wall", "all"
+FULL_LOAD = ["-Dload.rate=0", "-Dload.answer=true", "-Xms512m", "-XX:+AlwaysPreTouch"]
 
 
 def children_cpu():
