@@ -39,10 +39,14 @@ struct arch_regs arch_regs_from_ucontext(const ucontext_t *context);
 bool arch_read_interpreted_position(const struct snapshot *snapshot, uint64_t address,
 				    uint64_t words[ARCH_POSITION_WORDS]);
 
-/* Part 2, registers.c: the registers as ptrace, libunwind and HotSpot number them. */
+/* Part 2, registers.c: the registers as ptrace, perf events, libunwind and HotSpot number them. */
 
 /* For a thread that this process has stopped with ptrace. Returns 0, or -1 with errno set. */
 int arch_regs_from_ptrace(int tid, struct arch_regs *regs);
+
+/* For perf_event_attr.sample_regs_user. A sample has one word for each bit, the lowest first. */
+extern const uint64_t arch_perf_register_mask;
+struct arch_regs arch_regs_from_perf(const uint64_t *words);
 
 struct arch_register_numbers {
 	int unwind_pc, unwind_sp, unwind_fp; /* libunwind's */
@@ -172,5 +176,10 @@ unsigned arch_zgc_remapped_bits(uint64_t colored);
 
 /* The address in a valid pointer, which may be stale. */
 uint64_t arch_zgc_uncolor(uint64_t colored);
+
+/* Part 5, syscalls.c. */
+
+/* The name of a system call in which threads often sleep, such as "epoll_wait"; else NULL. */
+const char *arch_syscall_name(int64_t number);
 
 #endif

@@ -22,6 +22,8 @@ struct arch_regs {
 
 	/* Registers that HotSpot's interpreter uses. Only the code in arch/ reads them. */
 	uint64_t extra[ARCH_EXTRA_REGS];
+
+	uint64_t syscall; /* the number of the system call that the thread sleeps in, plus 1 */
 };
 
 #endif

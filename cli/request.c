@@ -30,6 +30,17 @@ static void check_walk(const struct options *options, const struct policy *polic
 		policy_refuse(policy, key, "leave out --walk", err, "does not allow a heap walk");
 }
 
+static void check_engine(const struct options *options, const struct policy *policy,
+			 struct error *err)
+{
+	bool is_perf = options->engine == ENGINE_PERF;
+	if (is_perf && !policy->allow_perf_events)
+		policy_refuse(policy, "allow.perf_events", "leave out --engine perf", err,
+			      "does not allow perf events");
+	if (options->engine != ENGINE_AUTO)
+		policy_check_level(policy, is_perf ? LEVEL_OUTSIDE : LEVEL_AGENT, "--engine", err);
+}
+
 void request_check_attach(const struct options *options, const struct policy *policy,
 			  struct error *err)
 {
@@ -44,8 +55,7 @@ void request_check_attach(const struct options *options, const struct policy *po
 		policy_refuse(policy, key, POLICY_NEXT_SHOW, err,
 			      "does not allow all that --jfr records");
 	check_walk(options, policy, err);
-	if (options->engine != ENGINE_AUTO)
-		policy_check_level(policy, LEVEL_AGENT, "--engine", err);
+	check_engine(options, policy, err);
 	if (options->dumps && options_have(options, "dumps"))
 		policy_check_evidence(policy, EVIDENCE_DUMPS, err);
 	if (!(policy->evidence & ~(1U << EVIDENCE_JFR | 1U << EVIDENCE_HISTOGRAM)))
@@ -195,6 +205,7 @@ struct collect_request request_from_options(const struct options *options,
 		.recording = policy_key_against_jfr(policy) ? NULL : recording,
 		.no_agent = options->no_agent || !policy_allows_level(policy, LEVEL_AGENT),
 		.forbidden_levels = ~policy->levels,
+		.allows_perf_events = policy->allow_perf_events,
 		.cpu_budget_percent = policy->cpu_budget_percent,
 		.pause_budget_ns = policy->pause_budget_ns,
 		.heap_walk_budget_ns = options->walk_budget_ns,

@@ -9,6 +9,7 @@
 #include "collectors/plan/sampling.h"
 #include "collectors/session/facts.h"
 #include "collectors/session/stack_reader.h"
+#include "proc/kernel_symbols.h"
 #include "target/access.h"
 #include "target/native_attach_rate.h"
 #include "target/open_jvm.h"
@@ -92,6 +93,42 @@ static void check_sampling(const struct doctor *doctor, enum engine asked)
 	if (!plan.uses_jvmti && doctor->probe.conditions & WITH_VIRTUAL_THREADS)
 		model_add_outcome(doctor->model, "virtual_threads", OUTCOME_OK,
 				  "the JVM uses them, so the agent samples without JVMTI", NULL);
+}
+
+static void check_perf_events(struct model *model, struct plan plan, struct collect_request request,
+			      int pid)
+{
+	request.mode = CAPTURE_PROFILE;
+	request.profiles[PROFILE_CPU].duration_ns = 1;
+	if (!plan_wants_perf(&request)) {
+		model_add_outcome(
+			model, "perf", OUTCOME_OK,
+			"the policy does not allow perf events (allow.perf_events, allow.levels)",
+			NULL);
+		return;
+	}
+	struct error why_none = {0};
+	enum perf_scope scope = perf_events_probe(pid, &why_none);
+	plan.starts_agent = !plan.why_no_agent.code;
+	plan_add_perf(&plan, &request, scope, &why_none);
+	if (plan.perf.why_not.code) {
+		error_prefix(
+			&plan.perf.why_not,
+			"a capture has no kernel frames in CPU samples, and no off-CPU profile");
+		add_note(model, "perf", plan.perf.why_not.message, plan.perf.why_not.next);
+	} else if (!kernel_symbols_are_visible()) {
+		add_note(model, "perf",
+			 "perf events are permitted, but kernel frames will have no names, because "
+			 "/proc/kallsyms hides the addresses",
+			 "add CAP_SYSLOG, and set kernel.kptr_restrict to at most 1");
+	} else {
+		model_add_outcome(model, "perf", OUTCOME_OK,
+				  "perf events are permitted, so CPU samples have kernel frames",
+				  NULL);
+	}
+	if (request.pid && plan.perf.takes_cpu)
+		model->profiles[PROFILE_CPU].engine =
+			model_intern(model, STRING_TRUSTED, engine_name(ENGINE_PERF));
 }
 
 /* The commands that go beyond a default capture. */
@@ -195,6 +232,7 @@ int collect_doctor(const struct collect_request *request, struct raw_capture *ra
 {
 	if (!request->pid) {
 		check_own_rights(&raw->model);
+		check_perf_events(&raw->model, (struct plan){0}, *request, getpid());
 		return 0;
 	}
 	AUTO_TARGET struct target target = {0};
@@ -217,6 +255,8 @@ int collect_doctor(const struct collect_request *request, struct raw_capture *ra
 		check_sampling(&doctor, request->engine);
 		check_loading(&doctor);
 	}
+	if (can_walk(&doctor))
+		check_perf_events(doctor.model, doctor.plan, *request, target.pid);
 	if (!doctor.plan.why_no_attach.code)
 		check_other_actions(&doctor);
 	check_profilers(&doctor);

@@ -13,6 +13,7 @@
 #include "collectors/memory/heap_walk.h"
 #include "collectors/metrics.h"
 #include "collectors/outside_sampler.h"
+#include "collectors/perf/collector.h"
 #include "collectors/session/facts.h"
 #include "collectors/table_limits.h"
 #include "collectors/thread_dump/collector.h"
@@ -30,13 +31,19 @@
 #define HEAP_BYTES_PER_MARK_BYTE 64
 
 /*
- * The order matters for `finish`: the agent adds its time to a profile that the outside sampler
- * began, the lock holders need both their samples, and JFR adds only the profiles that are missing.
+ * The order matters for `finish`: the agent and perf events continue a profile that the outside
+ * sampler began, the lock holders need both their samples, and JFR adds only the profiles that are
+ * missing.
  */
-static const struct collector *const collectors[] = {
-	&outside_sampler_collector, &thread_dump_collector, &agent_collector,
-	&lock_holders_collector,    &metrics_collector,	    &account_collector,
-	&heap_walk_collector,	    &jfr_collector};
+static const struct collector *const collectors[] = {&outside_sampler_collector,
+						     &thread_dump_collector,
+						     &agent_collector,
+						     &perf_collector,
+						     &lock_holders_collector,
+						     &metrics_collector,
+						     &account_collector,
+						     &heap_walk_collector,
+						     &jfr_collector};
 
 struct loop {
 	struct collect_request request; /* see capture_session.request */
@@ -214,6 +221,8 @@ static void finish_capture(struct loop *loop, int64_t cpu_before_ns)
 		if (!loop->is_checkpoint || !collectors[i]->skips_checkpoints)
 			collectors[i]->finish(loop->states[i], session);
 
+	kernel_waits_add_frames(&session->kernel_waits);
+
 	/* A lock profile from JFR already has the waits of virtual threads. */
 	if (session_profile_ns(session, PROFILE_LOCK) &&
 	    (session_has_agent(session) || session->vthread_waits.rounds))
@@ -263,7 +272,13 @@ static int prepare(struct capture_session *session, struct error *err)
 	if (plan_wants_agent(&session->probe, request) && !request->no_agent)
 		probe_for_loading(target, &session->probe);
 	session->plan = plan_make(&session->probe, request);
+	if (plan_wants_perf(request)) {
+		struct error why_none = {0};
+		enum perf_scope scope = perf_events_probe(target->pid, &why_none);
+		plan_add_perf(&session->plan, request, scope, &why_none);
+	}
 	attach_queue_init(&session->attach, target);
+	kernel_waits_init(&session->kernel_waits, target, &session->reader, session->model);
 	active_threads_init(&session->active);
 	vthread_waits_init(&session->vthread_waits);
 	session->vthread_waits.monitors_pin = !target_has(target, FEATURE_UNBLOCKER_THREAD);
@@ -325,6 +340,7 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 	table_deinit(&session->names);
 	table_deinit(&session->running);
 	active_threads_deinit(&session->active);
+	kernel_waits_deinit(&session->kernel_waits);
 	vthread_waits_deinit(&session->vthread_waits);
 	thread_reader_deinit(&session->reader);
 	stack_reader_deinit(&session->stacks);

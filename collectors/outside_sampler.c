@@ -40,6 +40,19 @@ struct sampler {
 	int64_t round_cost_ns;
 };
 
+/* How long this sampler is to take a profile. */
+static int64_t own_profile_ns(const struct capture_session *session, enum profile_kind kind)
+{
+	return session_provider(session, kind) == PROVIDER_PERF ? 0
+								: session_profile_ns(session, kind);
+}
+
+static bool is_needed(const struct capture_session *session)
+{
+	return session_provider(session, PROFILE_WALL) == PROVIDER_OUTSIDE &&
+	       (own_profile_ns(session, PROFILE_CPU) || own_profile_ns(session, PROFILE_WALL));
+}
+
 static struct sample *sample_at(struct capture_session *session, uint32_t index)
 {
 	return table_row(&session->model->samples, index);
@@ -139,6 +152,11 @@ static void sample_thread(struct sampler *sampler, struct capture_session *sessi
 					    session->stacks.walk.count ? "not walked" : "not read"),
 		.state = (uint8_t)state,
 	};
+	if (state == STATE_NATIVE_WAIT)
+		kernel_waits_note(&session->kernel_waits,
+				  &(struct sleeping_thread){task->tid, task->host_tid, sample.stack,
+							    seen.top, seen.vm_thread.anchor,
+							    NO_SYSCALL});
 	if (!sampled->is_known)
 		sampled->charged_cpu_ns = sampled->seen_cpu_ns = sampler->rounds ? 0 : task->cpu_ns;
 	sampled->is_known = true;
@@ -146,7 +164,7 @@ static void sample_thread(struct sampler *sampler, struct capture_session *sessi
 
 	/* CPU time after the end of the CPU profile is not recorded. */
 	int64_t used_ns = task->cpu_ns - sampled->seen_cpu_ns;
-	bool counts_cpu = sampler->last_round_ns < session_profile_ns(session, PROFILE_CPU);
+	bool counts_cpu = sampler->last_round_ns < own_profile_ns(session, PROFILE_CPU);
 	sampled->seen_cpu_ns = task->cpu_ns;
 	if (!counts_cpu)
 		sampled->charged_cpu_ns += used_ns;
@@ -248,18 +266,17 @@ static void begin(void *state, struct capture_session *session)
 static enum collector_state step(void *state, struct capture_session *session)
 {
 	struct sampler *sampler = state;
-	bool is_provider = session_provider(session, PROFILE_CPU) == PROVIDER_OUTSIDE &&
-			   !session_is_over(session);
+	bool is_provider = is_needed(session) && !session_is_over(session);
 
 	/* If jdiag gets no CPU time until the time is up, it still samples one round. */
-	if (!sampler->stopped && !sampler->started && session->origin_ns &&
-	    session_provider(session, PROFILE_CPU) == PROVIDER_OUTSIDE && !session->early_end.code)
+	if (!sampler->stopped && !sampler->started && session->origin_ns && is_needed(session) &&
+	    !session->early_end.code)
 		start(sampler, session);
 	if (!sampler->started || (sampler->stopped && !sampler->is_in_round))
 		return COLLECTOR_IDLE;
 
 	/* When its time is up, one last round accounts for the rest of the CPU time. */
-	int64_t last_ns = MAX(session_profile_ns(session, PROFILE_CPU),
+	int64_t last_ns = MAX(own_profile_ns(session, PROFILE_CPU),
 			      session_profile_ns(session, PROFILE_WALL));
 	bool has_exited = session->early_end.code == ERROR_GONE;
 	if (!sampler->stopped && (!is_provider || session_time_ns(session) >= last_ns)) {
@@ -305,7 +322,7 @@ static void finish(void *state, struct capture_session *session)
 		return;
 
 	FOR_EACH_PRIMARY_PROFILE (kind)
-		if (profile_kinds[kind].is_periodic && session_profile_ns(session, kind))
+		if (profile_kinds[kind].is_periodic && own_profile_ns(session, kind))
 			session->model->profiles[kind] = (struct profile){
 				.taken = true,
 				.engine = model_intern(session->model, STRING_TRUSTED, "outside"),

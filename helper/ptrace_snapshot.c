@@ -7,11 +7,9 @@
 
 #include "arch/arch.h"
 #include "core/clock.h"
-#include "core/text.h"
-#include "proc/proc.h"
+#include "proc/sleep.h"
 
 #define UNKNOWN_STACK_BYTES ((size_t)32 << 10)
-#define SYSCALL_TEXT_BYTES 256
 
 struct tracee {
 	int proc_fd;
@@ -47,33 +45,17 @@ static void copy_stack(struct tracee *tracee)
 	snapshot->stack_bytes = count < 0 ? 0 : (size_t)count;
 }
 
-/*
- * Reads /proc/PID/task/TID/syscall, which is "running" or "NUMBER ARGUMENTS... 0xSP 0xPC". The text
- * is empty if the thread does not belong to the target.
- */
-static void read_syscall(const struct tracee *tracee, char text[SYSCALL_TEXT_BYTES])
-{
-	char path[48];
-	snprintf(path, sizeof path, "task/%d/syscall", tracee->tid);
-	proc_read_small(tracee->proc_fd, path, text, SYSCALL_TEXT_BYTES);
-}
-
+/* Fails if the thread does not belong to the target. */
 static bool snapshot_sleeping(struct tracee *tracee)
 {
-	char before[SYSCALL_TEXT_BYTES], after[SYSCALL_TEXT_BYTES];
-	struct frame_regs top = {0};
-	read_syscall(tracee, before);
-	for (const char *at = before; (at = strstr(at, " 0x"));) {
-		at += strlen(" 0x");
-		top.sp = top.pc;
-		text_take_number(&at, 16, &top.pc);
-	}
-	if (!top.sp)
+	struct syscall_state before, after;
+	if (sleep_read_syscall(tracee->proc_fd, (uint32_t)tracee->tid, &before) <= 0)
 		return false;
-	tracee->header.snapshot.top = top;
+	tracee->header.snapshot.top = before.top;
 	copy_stack(tracee);
-	read_syscall(tracee, after);
-	tracee->header.was_asleep = strcmp(before, after) == 0;
+	tracee->header.was_asleep =
+		sleep_read_syscall(tracee->proc_fd, (uint32_t)tracee->tid, &after) > 0 &&
+		memcmp(&before, &after, sizeof before) == 0;
 	return tracee->header.was_asleep;
 }
 

@@ -6,7 +6,8 @@
  *   agent: HELLO (with a descriptor of /proc/self/mem), or BUSY and nothing more
  *   CLI:   START
  *   agent: STARTED, then any other records, then a STATUS with `final` set
- *   CLI:   DUMP, PREEMPTIBLE, FLUSH_FAST or STOP, after START; closing the socket is like STOP
+ *   CLI:   DUMP, PREEMPTIBLE, FLUSH_FAST, RESUME_CPU or STOP, after START; closing the socket
+ *          is like STOP
  *
  * Times are nanoseconds since STARTED.
  *
@@ -71,6 +72,7 @@ enum record_type {
 	RECORD_COLLECTED,
 	RECORD_PREEMPTIBLE, /* stop as soon as another CLI connects */
 	RECORD_FLUSH_FAST,  /* send samples at once: their classes are being unloaded */
+	RECORD_RESUME_CPU,  /* ends `cpu_is_paused` */
 	RECORD_ALLOCATED,
 };
 
@@ -161,7 +163,7 @@ struct record_start {
 	uint8_t uses_jvmti;	  /* if not, only CPU and wall samples by the copy engine */
 	uint8_t resolves_methods; /* the CLI cannot, or may not, read a jmethodID itself */
 	uint8_t has_virtual_threads; /* the JDK supports them, even if none are in use */
-	uint8_t unused;
+	uint8_t cpu_is_paused;	     /* perf events take the CPU samples, until RESUME_CPU */
 	uint32_t min_alloc_interval; /* 0 if the agent must not change the interval */
 
 	/* How many samples a second are enough. */

@@ -68,6 +68,7 @@ struct policy {
 	bool allow_unredacted;
 	bool allow_heap_dump;
 	bool allow_heap_walk;
+	bool allow_perf_events;
 	bool allow_export;
 	int64_t max_capture_ns;
 	int64_t min_intervals[PROFILE_COUNT]; /* in the profile's unit */

@@ -60,6 +60,7 @@ static const struct setting settings[] = {
 	{"allow.unredacted", FIELD(ALLOW, allow_unredacted)},
 	{"allow.heap_dump", FIELD(ALLOW, allow_heap_dump)},
 	{"allow.heap_walk", FIELD(ALLOW, allow_heap_walk)},
+	{"allow.perf_events", FIELD(ALLOW, allow_perf_events)},
 	{"allow.export", FIELD(ALLOW, allow_export)},
 	{"limits.duration", FIELD(MAX_TIME, max_capture_ns)},
 	{"limits.cpu_interval", FIELD(MIN_TIME, min_intervals[PROFILE_CPU])},

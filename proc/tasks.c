@@ -101,6 +101,15 @@ static uint32_t namespace_tid(struct tasks *tasks, uint32_t host_tid)
 	return pair ? pair->tid : 0;
 }
 
+struct task tasks_identify(struct tasks *tasks, uint32_t host_tid)
+{
+	struct task task = {.host_tid = host_tid};
+	read_name(tasks->proc_fd, host_tid, task.name);
+	if (*task.name || !tasks->in_other_namespace)
+		task.tid = namespace_tid(tasks, host_tid);
+	return task;
+}
+
 /* A known thread that is not in `active` keeps its previous CPU time, and its name is not read. */
 static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct table *active)
 {

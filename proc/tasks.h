@@ -59,6 +59,9 @@ int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid);
 /* Whether the thread's CPU time is still exactly that in `task`. False if only ticks are known. */
 bool tasks_has_not_run(const struct tasks *tasks, const struct task *task);
 
+/* For a thread that may be newer than the last refresh. `tid` and `name` can be 0 and empty. */
+struct task tasks_identify(struct tasks *tasks, uint32_t host_tid);
+
 bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat);
 
 /* Whether one of the process's oldest threads has this name. */

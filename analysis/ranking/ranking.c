@@ -237,9 +237,14 @@ static void visit_stack(struct method_pass *pass, const struct sum *sum, uint32_
 	const struct model *model = &pass->ranking->view->model;
 	const struct methods *methods = pass->ranking->methods;
 	method_id callee = 0;
+
+	/* Most waits end in the same few kernel functions, which would say little. */
+	stack_id user = model_user_stack(model, sum->key.stack);
+	stack_id self =
+		user && profile_kinds[pass->ranking->profile].is_span ? user : sum->key.stack;
 	for (stack_id node = sum->key.stack; node; node = model_stack(model, node)->parent) {
 		method_id id = methods->of_frame[model_stack(model, node)->frame];
-		if (node == sum->key.stack)
+		if (node == self)
 			add(&pass->rows[id].self, sum->sum);
 		if (pass->last_visit[id] == visit)
 			continue;

@@ -364,8 +364,19 @@ bool dump_node_is_working(const struct thread_analysis *analysis, const struct d
 	return is_working(analysis, analysis_find_thread(analysis, key), &info);
 }
 
+static bool off_cpu_sample_is_idle(const struct classifier *classifier, const struct sample *sample)
+{
+	if (sample->state == STATE_RUNNABLE)
+		return false;
+	enum activity_kind kind =
+		classify_stack(classifier, sample->stack, sample->state, false).kind;
+	return kind == ACTIVITY_IDLE || kind == ACTIVITY_NO_JAVA_FRAMES;
+}
+
 bool wall_sample_is_idle(const struct thread_analysis *analysis, const struct sample *sample)
 {
+	if (sample->profile == PROFILE_OFF_CPU)
+		return off_cpu_sample_is_idle(&analysis->classifier, sample);
 	if (sample->profile != PROFILE_WALL)
 		return false;
 	uint64_t key = thread_key(analysis->model, sample->thread);

@@ -82,6 +82,7 @@ static const struct choice diff_formats[] = {
 static const struct choice engines[] = {
 	{"agct", ENGINE_AGCT},
 	{"copy", ENGINE_COPY},
+	{"perf", ENGINE_PERF},
 	{"safepoint", ENGINE_SAFEPOINT},
 	{0},
 };

@@ -89,11 +89,7 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 		if (!plan->withheld[profile_of_event(event)].code)
 			config->start.duration_ns[event] =
 				MAX(asked->duration_ns - session_time_ns(session), 0);
-		config->start.interval[event] =
-			asked->interval
-				? asked->interval
-				: MAX(profile_kinds[profile_of_event(event)].default_interval,
-				      asked->least_interval);
+		config->start.interval[event] = request_interval(request, profile_of_event(event));
 	}
 	int64_t *duration_ns = config->start.duration_ns;
 	duration_ns[EVENT_ALLOC] = MAX(duration_ns[EVENT_ALLOC], duration_ns[EVENT_LIVE]);
@@ -109,6 +105,8 @@ void agent_config_init(struct agent_config *config, struct capture_session *sess
 	config->start.lock_samples_per_second =
 		enough_samples_per_second(request, duration_ns[EVENT_LOCK]);
 	extend_cpu_for_dumps(config, session);
+	config->start.cpu_is_paused = session->agent.cpu_is_paused =
+		session->perf_has_cpu && can_walk;
 }
 
 static bool uses_allocation_sampling(enum protocol_event event)
@@ -221,6 +219,8 @@ static void record_profile(const struct agent_config *config, struct capture_ses
 {
 	enum profile_kind kind = profile_of_event(event);
 	const struct profile_request *asked = &session->request->profiles[kind];
+	if (session_provider(session, kind) == PROVIDER_PERF)
+		return;
 	struct error warning = config->plan.withheld[kind];
 	if (!warning.code && config->start_error[event])
 		explain_start_error(event, config->start_error[event], &warning);

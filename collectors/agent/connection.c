@@ -305,6 +305,13 @@ static void send_commands(struct connection *connection, struct capture_session 
 		send_simple_command(connection, RECORD_DUMP);
 		session->agent.dump = AGENT_DUMP_SENT;
 	}
+	bool needs_samples_for_dumps =
+		connection->config.extends_cpu_for_dumps &&
+		session_time_ns(session) >= session_profile_ns(session, PROFILE_CPU);
+	if (session->agent.cpu_is_paused && (!session->perf_has_cpu || needs_samples_for_dumps)) {
+		send_simple_command(connection, RECORD_RESUME_CPU);
+		session->agent.cpu_is_paused = false;
+	}
 	if (!connection->sent_flush_fast && (connection->samples.walk_failed_after_unload ||
 					     connection->samples.raw_traces.has_stale_id)) {
 		send_simple_command(connection, RECORD_FLUSH_FAST);

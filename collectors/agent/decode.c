@@ -138,5 +138,11 @@ bool decode_sample(struct samples *samples, struct cursor *record, struct decode
 		read_hashed_stack(samples, decoded, frames, &snapshot);
 	else
 		read_stack(samples, decoded, frames, &snapshot);
+	if (decoded->record.state == PROTOCOL_NATIVE_WAIT && !decoded->trace)
+		kernel_waits_note(&samples->session->kernel_waits,
+				  &(struct sleeping_thread){
+					  decoded->record.tid, 0, decoded->stack, snapshot.top,
+					  snapshot.anchor,
+					  (int64_t)(decoded->record.registers.syscall - 1)});
 	return true;
 }

@@ -453,6 +453,11 @@ static void add_name(struct samples *samples, struct cursor *record)
 		return;
 	if (thread.is_kernel_name)
 		active_threads_add(&samples->session->active, thread.tid);
+	else if (samples->session->perf_has_cpu && thread.name_bytes <= lookahead.left)
+		session_set_thread_name(
+			samples->session, thread.tid,
+			model_intern_span(samples->session->model, STRING_THREAD_NAME,
+					  span_over(lookahead.at, thread.name_bytes)));
 	bool is_new = thread_registry_add_name(&samples->thread_registry, samples->session->model,
 					       record);
 	if (is_new && samples->infers_thread_starts && thread.time_ns > 0)

@@ -56,6 +56,52 @@ struct plan plan_make(const struct target_probe *probe, const struct collect_req
 	return plan;
 }
 
+/* A watch has none: an idle CPU would keep waking, and each capture would read the symbols again.
+ */
+bool plan_wants_perf(const struct collect_request *request)
+{
+	return request->mode == CAPTURE_PROFILE && request->allows_perf_events &&
+	       !(request->forbidden_levels & 1U << LEVEL_OUTSIDE) &&
+	       (request->engine == ENGINE_AUTO || request->engine == ENGINE_PERF) &&
+	       !request->cross_check &&
+	       (request->profiles[PROFILE_CPU].duration_ns ||
+		request->profiles[PROFILE_WALL].duration_ns);
+}
+
+void plan_add_perf(struct plan *plan, const struct collect_request *request, enum perf_scope scope,
+		   const struct error *why_none)
+{
+	struct perf_plan *perf = &plan->perf;
+	bool is_named = request->engine == ENGINE_PERF;
+	*perf = (struct perf_plan){.scope = scope};
+	if (scope == PERF_SCOPE_NONE)
+		perf->why_not = *why_none;
+	else if (plan->why_no_memory.code && !plan->starts_agent)
+		perf->why_not = plan->why_no_memory;
+	else if (scope != PERF_SCOPE_CPUS &&
+		 !(is_named && request->profiles[PROFILE_CPU].duration_ns))
+		error_set(&perf->why_not, ERROR_PERMISSION,
+			  "run jdiag as root, or with CAP_PERFMON",
+			  "this user may open perf events only on each thread, where they slow "
+			  "context "
+			  "switches, so only `--cpu --engine perf` uses them%s",
+			  scope == PERF_SCOPE_THREADS ? "" : ", and without kernel frames");
+	if (perf->why_not.code)
+		return;
+
+	perf->takes_cpu = request->profiles[PROFILE_CPU].duration_ns;
+	perf->takes_off_cpu = request->profiles[PROFILE_WALL].duration_ns &&
+			      scope == PERF_SCOPE_CPUS && (is_named || !plan->starts_agent);
+	bool needs_agent = !is_named || plan->why_no_memory.code;
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		needs_agent |= kind != PROFILE_CPU && request->profiles[kind].duration_ns;
+	if (plan->starts_agent && !needs_agent) {
+		plan->starts_agent = false;
+		error_set(&plan->why_no_agent, ERROR_USAGE, NULL,
+			  "not used, because of --engine perf");
+	}
+}
+
 enum provider plan_provider(const struct plan *plan, enum agent_phase agent,
 			    unsigned agent_profiles, enum profile_kind kind)
 {

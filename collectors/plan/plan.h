@@ -6,7 +6,16 @@
 #define JDIAG_COLLECTORS_PLAN_PLAN_H
 
 #include "collectors/plan/request.h"
+#include "proc/perf/events.h"
 #include "target/known_jvm_bugs.h"
+
+/* See plan_add_perf. A zeroed one uses no perf events. */
+struct perf_plan {
+	bool takes_cpu;
+	bool takes_off_cpu;
+	enum perf_scope scope;
+	struct error why_not; /* why a profile that they could take is not taken by them */
+};
 
 /* Each `why_no_*` has the code ERROR_NONE if that kind of access may be used. */
 struct plan {
@@ -17,12 +26,20 @@ struct plan {
 	bool agent_listens;
 	bool starts_agent;
 	bool records_jfr;
+	struct perf_plan perf;
 };
 
 /* For samples, or in CAPTURE_MEMORY because only the agent can give access to the memory. */
 bool plan_wants_agent(const struct target_probe *probe, const struct collect_request *request);
 
 struct plan plan_make(const struct target_probe *probe, const struct collect_request *request);
+
+/* Whether to ask the kernel which perf events it grants. A seccomp filter may punish even that. */
+bool plan_wants_perf(const struct collect_request *request);
+
+/* `scope` and `why_none` are from perf_events_probe. This can make the agent unnecessary. */
+void plan_add_perf(struct plan *plan, const struct collect_request *request, enum perf_scope scope,
+		   const struct error *why_none);
 
 enum agent_phase {
 	AGENT_ABSENT, /* not tried, or failed: see why_no_agent */
@@ -36,6 +53,7 @@ enum provider {
 	PROVIDER_AGENT,
 	PROVIDER_OUTSIDE, /* the outside sampler, or for lock waits the lock holders' collector */
 	PROVIDER_JFR,
+	PROVIDER_PERF, /* only from session_provider */
 };
 
 /*

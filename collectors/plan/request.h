@@ -47,12 +47,13 @@ enum heap_walk_mode {
 	HEAP_WALK_TWICE, /* at the start and at the end, to see what grows */
 };
 
-/* How the agent gets the stack of a CPU or wall-clock sample. */
+/* How the stack of a CPU or wall-clock sample is taken. */
 enum engine {
 	ENGINE_AUTO,
 	ENGINE_AGCT,
 	ENGINE_COPY,
 	ENGINE_SAFEPOINT,
+	ENGINE_PERF, /* for CPU samples, and not by the agent; the agent then uses its default */
 };
 
 struct profile_request {
@@ -95,7 +96,8 @@ struct collect_request {
 	bool outside;		     /* only read the JVM's memory */
 	bool forces_attach;	     /* ask the JVM for thread dumps, within the pause budget */
 	uint32_t forbidden_levels;   /* by the policy: a bit for each enum access_level */
-	bool shares_memory;	     /* jdiag is in the JVM's pod, and cannot see the pod's limit */
+	bool allows_perf_events;
+	bool shares_memory; /* jdiag is in the JVM's pod, and cannot see the pod's limit */
 	double cpu_budget_percent;
 	int64_t pause_budget_ns;
 
@@ -137,6 +139,17 @@ struct collect_request {
 			    stack_id walked);
 	void *context;
 };
+
+/* The interval that was asked for, or the default within the policy's limit. */
+static inline int64_t request_interval(const struct collect_request *request,
+				       enum profile_kind kind)
+{
+	const struct profile_request *asked = &request->profiles[kind];
+	int64_t usual = profile_kinds[kind].default_interval;
+	if (asked->interval)
+		return asked->interval;
+	return usual > asked->least_interval ? usual : asked->least_interval;
+}
 
 static inline bool request_wants_samples(const struct collect_request *request)
 {

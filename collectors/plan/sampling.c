@@ -13,7 +13,7 @@ struct planning {
 
 const char *engine_name(enum engine engine)
 {
-	static const char *const names[] = {"auto", "agct", "copy", "safepoint"};
+	static const char *const names[] = {"auto", "agct", "copy", "safepoint", "perf"};
 	return names[engine];
 }
 
@@ -57,7 +57,8 @@ static int check_engine(const struct planning *planning, enum engine engine, str
 static void choose_engine(struct planning *planning)
 {
 	struct sampling_plan *plan = &planning->plan;
-	enum engine asked = planning->request->engine;
+	enum engine asked =
+		planning->request->engine == ENGINE_PERF ? ENGINE_AUTO : planning->request->engine;
 	plan->engine = asked == ENGINE_AUTO ? ENGINE_COPY : asked;
 	struct error first, last;
 	if (check_engine(planning, plan->engine, &first) == 0) {

@@ -61,6 +61,8 @@ int64_t session_profile_ns(const struct capture_session *session, enum profile_k
 
 enum provider session_provider(const struct capture_session *session, enum profile_kind kind)
 {
+	if (kind == PROFILE_CPU && session->perf_has_cpu)
+		return PROVIDER_PERF;
 	return plan_provider(&session->plan, session->agent.phase, session->agent.profiles, kind);
 }
 

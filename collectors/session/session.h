@@ -10,6 +10,7 @@
 
 #include "collectors/plan/plan.h"
 #include "collectors/session/active_threads.h"
+#include "collectors/session/kernel_waits.h"
 #include "collectors/session/thread_reader.h"
 #include "collectors/session/vthread_waits.h"
 #include "core/clock.h"
@@ -43,6 +44,7 @@ struct agent_status {
 	enum agent_phase phase;
 	unsigned profiles; /* a bit for each enum profile_kind that it has started */
 	bool can_dump;
+	bool cpu_is_paused; /* it can take over the CPU profile from perf events */
 	enum agent_dump_state dump;
 	int64_t running_stacks_until_ns; /* in the capture's time; see session_running_stack */
 	struct surviving_site surviving;
@@ -71,6 +73,8 @@ struct capture_session {
 	/* What the collectors have found out. */
 	struct agent_status agent;
 	bool is_cpu_bound;    /* so far it has used most of its cores, so extra work slows it */
+	bool perf_has_cpu; /* perf events provide the CPU profile */
+	struct kernel_waits kernel_waits;
 	bool is_hung;	      /* the JVM has failed to answer a request for a thread dump */
 	struct table names;   /* see session_thread_name */
 	struct table running; /* see session_running_stack */

@@ -171,6 +171,7 @@ void thread_reader_read(struct thread_reader *reader, const struct task *task,
 		struct snapshot snapshot = {0};
 		if (!take_snapshot(reader, task, skips_native, result, &snapshot))
 			snapshot = (struct snapshot){.stack = reader->stack, .stack_bytes = 0};
+		result->top = snapshot.top;
 		stack_reader_walk(reader->stacks, &snapshot, walk_options);
 		explicit_bzero(reader->stack, snapshot.stack_bytes);
 		if (reader->stacks->walk.end != WALK_BROKEN || !result->is_java)

@@ -32,6 +32,7 @@ struct thread_snapshot {
 	struct vm_thread vm_thread;
 	struct thread_object object;
 	bool is_running;
+	struct frame_regs top; /* zero if the stack was read from the JavaFrameAnchor */
 };
 
 /* Fails, with the reason, if this JVM's stacks cannot be read. Does nothing if it is open. */

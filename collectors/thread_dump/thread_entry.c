@@ -98,6 +98,26 @@ static void clear_walk(struct walk *walk, enum walk_end end)
 	walk->count = walk->mounted_count = walk->monitor_count = 0;
 }
 
+/* Only for a thread that is asleep in native code, whose walk has the native frames. */
+static void add_kernel_frames(struct capture_session *session, const struct task *task,
+			      const struct thread_snapshot *seen)
+{
+	struct walk *walk = &session->stacks.walk;
+	bool is_in_native = !seen->is_java || seen->vm_thread.state == VM_STATE_IN_NATIVE;
+	frame_id frames[2];
+	if (seen->is_running || !is_in_native || walk->count > WALK_MAX_FRAMES - COUNT_OF(frames))
+		return;
+	struct sleeping_thread thread = {task->tid, task->host_tid, .top = seen->top,
+					 .anchor = seen->vm_thread.anchor, .syscall = NO_SYSCALL};
+	size_t count = kernel_waits_read(&session->kernel_waits, &thread, frames);
+	memmove(walk->frames + count, walk->frames, walk->count * sizeof *frames);
+	memcpy(walk->frames, frames, count * sizeof *frames);
+	walk->count += count;
+	walk->mounted_count += walk->mounted_count ? count : 0;
+	for (size_t i = 0; i < walk->monitor_count; i++)
+		walk->monitors[i].depth += (uint32_t)count;
+}
+
 static void read_thread(struct capture_session *session, const struct task *task, bool is_detailed,
 			struct thread_snapshot *seen)
 {
@@ -105,6 +125,7 @@ static void read_thread(struct capture_session *session, const struct task *task
 	bool may_stop = !session->plan.why_no_memory.code;
 	if (is_detailed && may_stop) {
 		thread_reader_read(reader, task, WALK_NATIVE_BETWEEN | WALK_MONITORS, false, seen);
+		add_kernel_frames(session, task, seen);
 		return;
 	}
 	const struct listed_thread *listed =

@@ -72,6 +72,9 @@ struct profile_descriptor {
 	X(PROFILE_HOLDER, "holder", false,                                                         \
 	  .title = "LOCK HOLDERS", .unit = WEIGHT_NANOSECONDS, .is_span = true,                    \
 	  .class_heading = "top classes waited for")                                               \
+	/* From a context switch away from a thread until the one back to it. */                   \
+	X(PROFILE_OFF_CPU, "offcpu", false,                                                        \
+	  .title = "OFF-CPU", .unit = WEIGHT_NANOSECONDS, .is_span = true)                         \
 	/* A thread's start, with STATE_NEW, or its end, with STATE_TERMINATED. */                 \
 	X(PROFILE_THREADS, "threads", false,                                                       \
 	  .title = "THREAD STARTS AND ENDS", .unit = WEIGHT_OCCURRENCES,                           \

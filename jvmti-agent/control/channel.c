@@ -118,6 +118,10 @@ bool channel_poll(struct agent_session *session, int64_t timeout_ns)
 		agent.is_preemptible = true;
 		return true;
 	}
+	if (command.type == RECORD_RESUME_CPU) {
+		session->config.cpu_is_paused = false;
+		return true;
+	}
 	if (command.type == RECORD_FLUSH_FAST) {
 		session->flushes_fast = true;
 		return true;

@@ -177,6 +177,8 @@ static int64_t update_active_events(struct agent_session *session, int64_t time_
 		if (config->duration_ns[event] < next_ns)
 			next_ns = config->duration_ns[event];
 	}
+	if (config->cpu_is_paused)
+		active &= ~EVENT_BIT(EVENT_CPU);
 	if (atomic_exchange(&session->active, active) != active) {
 		os_flag_set(&session->worker_wakeup);
 		timers_sync_all(session);
@@ -265,7 +267,8 @@ static void sample(struct control *control)
 		if (time_ns >= session->config.lease_ns || agent.is_preempted)
 			break;
 		wait_ns = update_active_events(session, time_ns);
-		if (session->active & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL)))
+		if (session->active & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL)) ||
+		    session->config.cpu_is_paused)
 			scan_if_due(control);
 		timers_end_thinning(session);
 		run_governor_if_due(control);

@@ -38,5 +38,8 @@ bool task_read_sleeping_registers(uint32_t tid, struct arch_regs *registers)
 	const char *before = strrchr(text, ' ');
 	*registers = (struct arch_regs){.pc = parse_hex(last + 1),
 					.sp = before ? parse_hex(before + 1) : 0};
+	for (const char *at = text; *at >= '0' && *at <= '9'; at++)
+		registers->syscall = registers->syscall * 10 + (uint64_t)(*at - '0');
+	registers->syscall += *text != '-';
 	return true;
 }

@@ -23,7 +23,8 @@ static bool is_shown(const struct view *view, enum profile_kind kind,
 		return kind == style->profile;
 	return view->model.profiles[kind].taken &&
 	       (profile_kinds[kind].is_primary ||
-		(kind == PROFILE_HOLDER && view->totals[kind].samples));
+		((kind == PROFILE_HOLDER || kind == PROFILE_OFF_CPU) &&
+		 view->totals[kind].samples));
 }
 
 static int append_profiles(const struct thread_analysis *analysis, const struct text_style *style,

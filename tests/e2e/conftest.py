@@ -9,6 +9,8 @@ A test that takes `jdk` runs on these JDKs. A hash of its name chooses, so every
 With JDIAG_TEST_EVERY_JDK, it runs on all. The mark `min_jdk(N)` leaves out those before release N.
 A test without `jdk` gets the oldest from release 17 on.
 
+jdiag gets no perf events, as in a pod, unless the test or its file has the mark `perf_events`.
+
 The `shared_` fixtures last for a file, so that its tests can share one capture.
 """
 
@@ -24,7 +26,7 @@ import pytest
 
 import expected_skips
 import schedule
-from support import ROOT, jdks
+from support import ROOT, jdks, perf_events
 from support.browser import Browser, skip_reason as browser_skip_reason
 from support.jvms import Jvms
 from support.node import Node, skip_reason as node_skip_reason
@@ -41,6 +43,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "every_jdk: what it tests differs from release to release")
     config.addinivalue_line("markers", "jvmti: it needs JVMTI's events, which crash some JDKs")
     config.addinivalue_line("markers", "min_jdk(release): run only on JDKs from this release on")
+    config.addinivalue_line("markers", "perf_events: jdiag may use them, and the test needs them")
     config.addinivalue_line("markers", "thorough: too slow for every run")
 
     # Under nohup or in the background these are ignored. Children inherit that, but not a handler.
@@ -55,6 +58,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("thorough") and not IS_THOROUGH:
             item.add_marker(pytest.mark.skip(reason="it is slow: set JDIAG_TEST_THOROUGH"))
+        if item.get_closest_marker("perf_events") and perf_events.skip_reason():
+            item.add_marker(pytest.mark.skip(reason=perf_events.skip_reason()))
         jdk = getattr(item, "callspec", None) and item.callspec.params.get("jdk")
         jdk = jdk or jdks.default_jdk()
         if item.get_closest_marker("jvmti") and jdk and jdk.is_unsafe_for_jvmti:
@@ -99,9 +104,14 @@ def default_jdk():
     return jdks.default_jdk() or pytest.skip("no JDK 17 or later")
 
 
-def _jdiag(tmp_path_factory):
+def _before_jdiag(request):
+    return None if request.node.get_closest_marker("perf_events") else perf_events.denier()
+
+
+def _jdiag(request, tmp_path_factory):
     assert BINARY.exists(), f"{BINARY} is missing: build it, or set JDIAG"
     program = Jdiag(tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("work"))
+    program.before_exec = _before_jdiag(request)
     yield program
     program.stop_all()
 
@@ -113,13 +123,13 @@ def _jvms(tmp_path_factory, default_jdk):
 
 
 @pytest.fixture
-def jdiag(tmp_path_factory):
-    yield from _jdiag(tmp_path_factory)
+def jdiag(request, tmp_path_factory):
+    yield from _jdiag(request, tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
-def shared_jdiag(tmp_path_factory):
-    yield from _jdiag(tmp_path_factory)
+def shared_jdiag(request, tmp_path_factory):
+    yield from _jdiag(request, tmp_path_factory)
 
 
 @pytest.fixture
@@ -176,6 +186,7 @@ def node(request, tmp_path, default_jdk):
         pytest.skip(node_skip_reason())
     takes_jdk = "jdk" in request.fixturenames
     made = Node(tmp_path, request.getfixturevalue("jdk") if takes_jdk else default_jdk)
+    made.before_jdiag = _before_jdiag(request)
     yield made
     made.close()
 

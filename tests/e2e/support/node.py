@@ -85,6 +85,7 @@ class Process:
 class Node:
     def __init__(self, folder, jdk):
         self.jdk = jdk
+        self.before_jdiag = None  # see perf_events.denier
         self._folder = folder
         self._numbers = itertools.count(1)
         self._started = []
@@ -158,7 +159,8 @@ class Node:
         home = f"HOME=/work/home-{next(self._numbers)}"
         process = subprocess.Popen(
             self._words([*within, "env", home, "/tool/jdiag", *arguments]), env=ENVIRONMENT,
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            preexec_fn=self.before_jdiag)
         self._started.append(process)
         return process
 

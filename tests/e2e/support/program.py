@@ -38,6 +38,7 @@ class Jdiag:
     def __init__(self, home, folder, binary=BINARY):
         self.binary = binary
         self.launcher = []  # a command that ends by running its arguments
+        self.before_exec = None  # see perf_events.denier
         self.home = home
         self.folder = folder
         self.identity = home / "config" / "jdiag" / "identity.txt"
@@ -52,7 +53,7 @@ class Jdiag:
     def start(self, *arguments, env=None, **popen):
         """Starts jdiag and returns its Popen, with pipes for output unless told otherwise."""
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
-                   "stderr": subprocess.PIPE, "cwd": self.folder}
+                   "stderr": subprocess.PIPE, "cwd": self.folder, "preexec_fn": self.before_exec}
         process = subprocess.Popen([*self.launcher, self.binary, *map(str, arguments)],
                                    env={**self.env, **(env or {})}, **{**streams, **popen})
         self._started.append(process)
