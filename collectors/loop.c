@@ -278,11 +278,11 @@ static int prepare(struct capture_session *session, struct error *err)
 		plan_add_perf(&session->plan, request, scope, &why_none);
 	}
 	attach_queue_init(&session->attach, target);
-	kernel_waits_init(&session->kernel_waits, target, &session->reader, session->model);
 	active_threads_init(&session->active);
 	vthread_waits_init(&session->vthread_waits);
 	session->vthread_waits.monitors_pin = !target_has(target, FEATURE_UNBLOCKER_THREAD);
 	stack_reader_init(&session->stacks, target, session->model);
+	kernel_waits_init(&session->kernel_waits, &session->stacks, &session->reader);
 
 	model_assign_id(session->model);
 	session->model->level = LEVEL_OUTSIDE;

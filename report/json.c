@@ -69,8 +69,8 @@ static void fill_profiles(struct writer *writer, json_t *profiles, enum profile_
 	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
 		const struct profile *profile = &writer->model->profiles[kind];
 		const struct profile_totals *totals = &writer->view->totals[kind];
-		if (!profile->taken ||
-		    (only == PROFILE_COUNT ? !profile_kinds[kind].is_primary : kind != only))
+		bool is_listed = profile_kinds[kind].is_primary || kind == PROFILE_OFF_CPU;
+		if (!profile->taken || (only == PROFILE_COUNT ? !is_listed : kind != only))
 			continue;
 		json_t *object =
 			json_put(&writer->json, profiles, profile_name(kind), json_object());

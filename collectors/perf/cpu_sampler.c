@@ -94,7 +94,9 @@ static void read_samples(struct cpu_sampler *sampler)
 	stack_reader_refresh(&session->stacks);
 	if (session->stacks.has_unloaded)
 		sampler->unloading_until_ns = session->now_ns + UNLOADING_HOLDS_NS;
+	memory_cache_begin(&session->target.memory);
 	perf_events_read(&sampler->events, on_record, sampler);
+	memory_cache_end(&session->target.memory);
 	cpu_samples_end_batch(&sampler->samples);
 	sampler->too_deep += sampler->samples.too_deep - too_deep_before;
 	sampler->period.cost_ns += clock_own_cpu_ns() - before_ns;

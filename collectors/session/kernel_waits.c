@@ -14,7 +14,7 @@
 
 /* All places together are read once in each gap, or as many times at once as fit in the burst. */
 #define READING_GAP_NS (20 * NS_PER_MS)
-#define BURST_NS (256 * READING_GAP_NS)
+#define BURST_NS (512 * READING_GAP_NS) /* most of it is kept for new places */
 
 /* In place of a frame that differed between two readings. */
 #define VARIES UINT32_MAX
@@ -31,12 +31,13 @@ struct place {
 	int64_t read_ns;
 };
 
-void kernel_waits_init(struct kernel_waits *waits, struct target *target,
-		       struct thread_reader *reader, struct model *model)
+void kernel_waits_init(struct kernel_waits *waits, struct stack_reader *stacks,
+		       struct thread_reader *reader)
 {
-	*waits = (struct kernel_waits){.target = target,
+	*waits = (struct kernel_waits){.target = stacks->target,
+				       .stacks = stacks,
 				       .reader = reader,
-				       .model = model,
+				       .model = stacks->model,
 				       .places = table_of(sizeof(struct place), sizeof(stack_id),
 							  KERNEL_WAITS_MAX_PLACES)};
 }
@@ -75,8 +76,11 @@ static uint32_t find_host_tid(struct tasks *tasks, uint32_t tid)
 static bool is_at_anchor(struct kernel_waits *waits, const struct sleeping_thread *thread)
 {
 	struct thread_reader *reader = waits->reader;
-	if (!reader->is_open || !thread->anchor.sp)
+	struct error none = {0}, ignored;
+	if (!thread->anchor.sp ||
+	    thread_reader_open(reader, waits->target, waits->stacks, &none, &ignored) < 0)
 		return false;
+	memory_cache_invalidate(&waits->target->memory);
 	if (!reader->java_threads.count)
 		thread_reader_refresh(reader);
 	const struct listed_thread *listed =
@@ -163,7 +167,7 @@ void kernel_waits_note(struct kernel_waits *waits, const struct sleeping_thread 
 	if (!place->kernel.syscall)
 		place->kernel.syscall = syscall_frame(waits->model, thread->syscall);
 	if ((place->readings >= FIRST_READINGS && now_ns - place->read_ns < PLACE_GAP_NS) ||
-	    waits->busy_until_ns - now_ns > BURST_NS)
+	    waits->busy_until_ns - now_ns > (place->readings ? BURST_NS / 4 : BURST_NS))
 		return;
 	waits->busy_until_ns = MAX(waits->busy_until_ns, now_ns) + READING_GAP_NS;
 	place->read_ns = now_ns;

@@ -16,6 +16,7 @@
 /* Borrows what it is given. */
 struct kernel_waits {
 	struct target *target;
+	struct stack_reader *stacks;
 	struct thread_reader *reader;
 	struct model *model;
 	struct table places;
@@ -33,8 +34,8 @@ struct sleeping_thread {
 	int64_t syscall;	  /* NO_SYSCALL if it is not known */
 };
 
-void kernel_waits_init(struct kernel_waits *waits, struct target *target,
-		       struct thread_reader *reader, struct model *model);
+void kernel_waits_init(struct kernel_waits *waits, struct stack_reader *stacks,
+		       struct thread_reader *reader);
 void kernel_waits_deinit(struct kernel_waits *waits);
 
 /* For each wall-clock sample with STATE_NATIVE_WAIT. */

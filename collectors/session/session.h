@@ -72,7 +72,7 @@ struct capture_session {
 
 	/* What the collectors have found out. */
 	struct agent_status agent;
-	bool is_cpu_bound;    /* so far it has used most of its cores, so extra work slows it */
+	bool is_cpu_bound; /* so far it has used most of its cores, so extra work slows it */
 	bool perf_has_cpu; /* perf events provide the CPU profile */
 	struct kernel_waits kernel_waits;
 	bool is_hung;	      /* the JVM has failed to answer a request for a thread dump */

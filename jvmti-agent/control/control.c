@@ -240,7 +240,8 @@ static int64_t flush_gap_ns(const struct control *control)
 {
 	const struct agent_session *session = control->session;
 	bool in_first_round = session->active & EVENT_BIT(EVENT_WALL) && !session->has_first_round;
-	if (in_first_round || session->flushes_fast || session->had_backlog || !session->active)
+	bool has_ended = !session->active && !session->config.cpu_is_paused;
+	if (in_first_round || session->flushes_fast || session->had_backlog || has_ended)
 		return FAST_FLUSH_NS;
 	if (control->rescan_ns || session->poll_scale > 1 || session->config.resolves_methods ||
 	    session->config.engine != PROTOCOL_ENGINE_COPY || !session->config.uses_jvmti)

@@ -34,8 +34,9 @@ def test_a_wait_in_native_code_has_its_system_call_and_wchan(jdiag, sleepers, op
     assert stacks["[parked]"][-1].endswith("Unsafe.park")
 
     # An idle thread is still idle, and the list of methods is not one of kernel functions.
-    text = capture.report("--profile", "wall", "--no-redact").stdout
-    assert "InKernel.readPipe" in text and "ServerSocket.accept" not in text
+    assert "ServerSocket.accept" not in capture.report("--profile", "wall").stdout
+    methods = capture.report("--profile", "wall", "--idle").stdout.partition("top methods")[2]
+    assert methods.split()[3] != wchan(sleepers, "on-pipe-0")
 
 
 def test_a_thread_dump_from_outside_has_them_and_can_be_read_again(jdiag, sleepers):
@@ -45,7 +46,7 @@ def test_a_thread_dump_from_outside_has_them_and_can_be_read_again(jdiag, sleepe
     assert lines in dumps.entry(text, "on-pipe-7")
     assert "Kernel Code" not in dumps.entry(text, "parked")
     (jdiag.folder / "dump.txt").write_text(text)
-    again = jdiag.run("report", "dump.txt", "--format", "threaddump", "--no-redact").stdout
+    again = jdiag.run("report", "dump.txt", "--format", "threads", "--no-redact").stdout
     assert lines in dumps.entry(again, "on-pipe-7")
 
 

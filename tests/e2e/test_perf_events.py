@@ -144,7 +144,7 @@ def test_each_threads_total_is_the_kernels(jdiag, jvms):
 
 @pytest.mark.parametrize("mode", ["bursts", "short"])
 def test_short_bursts_and_short_threads_are_attributed(jdiag, jvms, mode):
-    jvm = jvms.start(WORKLOAD, mode)
+    jvm = jvms.start(WORKLOAD, mode, options=["-XX:CompileCommand=dontinline,InKernel::*"])
     capture = capture_work(jdiag, jvm, "--cpu", "--cpu-interval", "1ms", "--engine", "perf",
                            *no_budget(jdiag))
     cpu, truth = capture.by_thread("cpu"), jvm.figures()
@@ -268,11 +268,13 @@ def test_off_cpu_sampling_stops_at_the_budget(jdiag, jvms):
 def test_a_checkpoint_does_not_disturb_the_events(jdiag, jvms):
     """The checkpoint's process is forked, and does not inherit the ring buffers."""
     jvm = jvms.start(WORKLOAD, "system-calls")
-    running = begin(jdiag, jvm, "--cpu", "--wall", "--no-agent", "--checkpoint", "1s")
-    process.wait_until(lambda: list(jdiag.folder.glob("*checkpoint*.age")), "a checkpoint")
+    running = begin(jdiag, jvm, "--cpu", "--wall", "--no-agent", "--checkpoints", ".",
+                    "--checkpoint-every", "2s")
+    process.wait_until(lambda: list(jdiag.folder.glob("*-part*.tar.age")), "a checkpoint")
+    kept = jdiag.folder / "kept.age"
+    kept.write_bytes(next(jdiag.folder.glob("*-part*.tar.age")).read_bytes())
+    copy = jdiag.run("report", kept, "--format", "folded", "--profile", "cpu")
     time.sleep(0.5)
-    copy = jdiag.run("report", *jdiag.folder.glob("*checkpoint*.age"), "--format", "folded",
-                     "--profile", "cpu")
     cpu = end(running).folded("cpu")
     check_system_calls(cpu)
     assert 0 < Folded(copy.stdout).under("InKernel.readZeros") < cpu.under("InKernel.readZeros")
@@ -282,13 +284,13 @@ def test_a_checkpoint_does_not_disturb_the_events(jdiag, jvms):
                                         ({"levels": ["agent", "attach"]}, "allow.levels")])
 def test_the_policy_can_forbid_perf_events(jdiag, jvms, allow, key):
     pid, forbidding = jvms.target("idle").pid, policy(jdiag, allow=allow)
-    assert engine(jdiag.capture(pid, "--cpu", "200ms", *forbidding)) == "copy"
+    assert engine(jdiag.capture(pid, "--cpu", "300ms", *forbidding)) == "copy"
     assert key in jdiag.run("attach", pid, "--engine", "perf", *forbidding, status=4).stderr
     assert jdiag.run("doctor", pid, "--json", *forbidding).json["engine"] == "copy"
 
 
 def perf_check(result):
-    return next(check for check in result.json["checks"] if check["collector"] == "perf")
+    return next(check for check in result.json["checks"] if check["name"] == "perf")
 
 
 def test_without_perf_events_the_agent_samples_and_doctor_says_what_would_help(jdiag, jvms):
@@ -297,13 +299,13 @@ def test_without_perf_events_the_agent_samples_and_doctor_says_what_would_help(j
     jdiag.before_exec = perf_events.denier()
     doctor = jdiag.run("doctor", pid, "--json")
     assert doctor.json["engine"] == "copy" and "CAP_PERFMON" in perf_check(doctor)["next"]
-    capture = jdiag.capture(pid, "--cpu", "200ms", "--engine", "perf", status=3)
+    capture = jdiag.capture(pid, "--cpu", "300ms", "--engine", "perf", status=3)
     assert engine(capture) == "copy" and "seccomp" in capture.outcome("perf")["message"]
 
 
 def folded_in(node, jvm, *options, within=()):
     report = node.jdiag("attach", jvm.pid, *options, "--no-redact", "--plaintext", "--json",
-                        "-o", "/work/out.tar", "--force", within=within).json
+                        "-o", "/work/out.tar", within=within).json
     return report, Folded(node.jdiag("report", "/work/out.tar", "--format", "folded", "--profile",
                                      "cpu", "--by-thread", "--no-redact").stdout)
 
