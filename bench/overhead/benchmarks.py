@@ -13,6 +13,7 @@ import time
 from dataclasses import dataclass
 
 from overhead import artifacts, sampling_cost
+from overhead.perf import perf
 from overhead.table import Row, above_zero
 from overhead.tools import (ALL, CPU, FULL_LOAD, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr,
                             Tool, children_cpu, cpu_seconds)
@@ -304,4 +305,4 @@ def scaling(bench):
 
 
 BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling,
-              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS)
+              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS, perf)
