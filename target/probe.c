@@ -197,14 +197,16 @@ enum tristate probe_uses_virtual_threads(struct target *target)
 	if (!target_has(target, FEATURE_VIRTUAL_THREADS))
 		return TRISTATE_NO;
 
+	bool can_read = target->memory.fd >= 0;
+	if (can_read &&
+	    !klass_virtual_thread_is_initialized(target_vmstructs(target), &target->memory))
+		return TRISTATE_NO;
+
 	/* From JDK 24 the first virtual thread starts "VirtualThread-unblocker", which never ends.
 	 */
 	bool has_unblocker = target_has(target, FEATURE_UNBLOCKER_THREAD);
-	if (!has_unblocker && target->memory.fd >= 0)
-		return klass_virtual_thread_is_initialized(target_vmstructs(target),
-							   &target->memory)
-			       ? TRISTATE_YES
-			       : TRISTATE_NO;
+	if (can_read && !has_unblocker)
+		return TRISTATE_YES;
 
 	/* Before that, the carriers may be the only sign, and they are named like any pool's. */
 	enum tristate result = TRISTATE_NO;

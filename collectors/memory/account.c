@@ -16,8 +16,8 @@
 #define PERIOD_USUAL_NS NS_PER_SECOND
 #define SLOW_POLL_FACTOR 5
 
-/* Readings take one part in this many of a core: in a watch or a busy JVM, usually in a profile,
- * and at most. */
+/* Readings take one part in this many of a core: in a watch, a busy JVM or a capture that is not
+ * about memory; usually in a profile, and at most. */
 #define WATCH_COST_SHARE 1000
 #define PROFILE_COST_SHARE 200
 #define HIGHEST_COST_SHARE 10
@@ -46,6 +46,13 @@ struct account {
 	int64_t descriptors_ns; /* the capture's time at the last count; -1 before the first */
 };
 
+/* Not if the user has named only profiles of time. */
+static bool is_about_memory(const struct collect_request *request)
+{
+	return request->mode == CAPTURE_MEMORY || request->profiles[PROFILE_ALLOC].duration_ns ||
+	       request->profiles[PROFILE_LIVE].duration_ns;
+}
+
 static int64_t period_ns(const struct account *account, const struct capture_session *session)
 {
 	const struct collect_request *request = session->request;
@@ -57,6 +64,8 @@ static int64_t period_ns(const struct account *account, const struct capture_ses
 
 	int64_t wanted_ns = MIN(request->duration_ns / READINGS_WANTED, PERIOD_USUAL_NS);
 	wanted_ns = MAX(MAX(wanted_ns, request->duration_ns / READINGS_MAX), PERIOD_MIN_NS);
+	if (!is_about_memory(request))
+		return MAX(wanted_ns, account->cost_ns * WATCH_COST_SHARE);
 	if (request->mode != CAPTURE_MEMORY)
 		wanted_ns =
 			MAX(wanted_ns, MIN(cost_ns * (session->is_cpu_bound ? WATCH_COST_SHARE
