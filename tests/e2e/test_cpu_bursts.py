@@ -3,6 +3,7 @@
 A thread that must wait for a core gets it at a tick, and so avoids the next. These tests run alone.
 """
 
+import json
 import math
 
 import pytest
@@ -75,8 +76,9 @@ def test_cpu_time_that_no_timer_could_sample_is_kept_and_explained(jdiag, jvms):
     jvm = jvms.start("sampling/Bursts.java", "pool", 100, 1000,
                      launcher=["env", "--block-signal=STKFLT"])
     jvm.send("go")
-    before = sum(process.cpu_ns(jvm.pid).values())
     capture = jdiag.capture(jvm.pid, "-d", "3s", *AGENT)
-    used = sum(process.cpu_ns(jvm.pid).values()) - before
-    assert 0.6 * used < capture.folded("cpu").under("[broken: not sampled]") < 1.05 * used
+    metrics = json.loads((capture.extract() / "metrics.json").read_text())["series"]
+    (used,) = (series["values"] for series in metrics if series["name"] == "process_cpu")
+    assert capture.folded("cpu").under("[broken: not sampled]") == approx(used[-1] - used[0],
+                                                                          rel=0.25)
     assert "has no stack" in capture.outcome("cpu")["message"]

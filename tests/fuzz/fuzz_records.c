@@ -42,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (int event = 0; event < EVENT_COUNT; event++)
 		samples.limit_ns[event] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));
+	samples_add_missed_by_ticks(&samples, (int64_t)size * NS_PER_MS);
 	samples_complete(&samples, NS_PER_SECOND);
 	check_samples(session.model);
 

@@ -25,7 +25,7 @@ public final class Waiters {
         int depth = Integer.parseInt(args[1]);
         branches = Integer.parseInt(args[3]);
         Runnable request = () -> sink = descend(depth, ThreadLocalRandom.current().nextLong());
-        for (int i = 0; i < 20_000; i++) request.run();
+        for (int i = 0; i < 1_000_000 / depth; i++) request.run();
         waitNanos = Long.parseLong(args[2]) * 1_000_000;
         for (int i = 0; i < Integer.parseInt(args[0]); i++) {
             Thread thread = new Thread(() -> {
