@@ -47,6 +47,8 @@ enum heap_trait {
 	TRAIT_SOFT_REFERENCE,
 	TRAIT_FINAL_REFERENCE,
 	TRAIT_LINKED_MAP,
+
+	/* The walk examines each object that has one of the following. */
 	TRAIT_THREAD_LOCAL,
 	TRAIT_THREAD_LOCAL_ENTRY,
 	TRAIT_BUFFER,

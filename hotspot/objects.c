@@ -9,7 +9,6 @@
 #include "hotspot/fields.h"
 
 #define FIELDS_CACHED_MAX 65536
-#define SUPERCLASSES_MAX 64
 
 struct field {
 	uint64_t class;

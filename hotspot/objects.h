@@ -9,6 +9,7 @@
 #include "hotspot/zgc.h"
 
 #define OBJECT_STRING_MAX_CHARACTERS 1024
+#define SUPERCLASSES_MAX 64
 #define OBJECT_ELEMENTS_AT_ONCE 64
 #define GC_EPOCH_IN_PAUSE UINT64_MAX
 

@@ -39,7 +39,6 @@
 #define MARKER_LRU "LRU map" /* a LinkedHashMap that is in access order, or a subclass of it */
 #define MARKER_STACKS "thread stacks"
 #define MARKER_JNI "JNI handles"
-#define MARKER_CLASS_LOADERS "class loaders"
 #define MARKER_SOFT "soft references"
 #define MARKER_CLEANERS "cleaners"
 #define MARKER_FINALIZER "finalizer queue"

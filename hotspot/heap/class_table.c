@@ -4,7 +4,6 @@
 
 #include "hotspot/fields.h"
 
-#define SUPERCLASSES_MAX 64
 #define REFERENCE_FIELDS_MAX (8U << 20)
 #define INSTANCE_MAX_BYTES (16U << 20)
 #define ELEMENT_SHIFT_MASK 0x3f

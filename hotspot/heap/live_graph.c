@@ -7,7 +7,6 @@
 #include "hotspot/heap/roots.h"
 
 #define SLOTS_AT_ONCE 8192
-#define SUPERCLASSES_MAX 64
 #define NAMED_FIELDS_MAX 65536
 #define ALIGNMENT_MAX 256
 #define ZGC_VIEWS 4
