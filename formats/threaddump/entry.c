@@ -9,11 +9,18 @@ struct numbered_stack {
 	stack_id stack;
 };
 
-void entry_allow_numbered_stacks(struct entry_reader *reader)
+void entry_reader_init(struct entry_reader *reader, struct model *model)
 {
-	table_deinit(&reader->numbered_stacks);
+	reader->model = reader->stack.model = model;
+	lock_holders_init(&reader->holders);
 	reader->numbered_stacks =
 		table_of(sizeof(struct numbered_stack), sizeof(uint32_t), DUMP_THREADS_MAX_ROWS);
+}
+
+void entry_reader_deinit(struct entry_reader *reader)
+{
+	lock_holders_deinit(&reader->holders);
+	table_deinit(&reader->numbered_stacks);
 }
 
 static void finish_stack(struct entry_reader *reader)
@@ -189,7 +196,7 @@ static bool read_numbered_stack_line(struct entry_reader *reader, struct span li
 {
 	struct entry *entry = &reader->entry;
 	struct table *stacks = &reader->numbered_stacks;
-	if (!stacks->max_rows || entry->stack_closed || reader->stack.depth || entry->stack_number)
+	if (entry->stack_closed || reader->stack.depth || entry->stack_number)
 		return false;
 	if (entry->same_stack)
 		return read_lock_in_frame(reader, line);

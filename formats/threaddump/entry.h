@@ -27,12 +27,13 @@ struct entry_reader {
 	struct entry entry;
 	struct lock_holders holders;
 	bool has_unterminated_owner;  /* if set, later owner names are read from one line only */
-	struct table numbered_stacks; /* zeroed unless the dump says that it numbers its stacks */
+	struct table numbered_stacks; /* those that threaddump_print_compact gave a number */
 	struct stack_parser stack;
 };
 
-/* From now on, accepts the lines of threaddump_print_compact. The caller frees the table. */
-void entry_allow_numbered_stacks(struct entry_reader *reader);
+/* Call these at the start and at the end of each dump. */
+void entry_reader_init(struct entry_reader *reader, struct model *model);
+void entry_reader_deinit(struct entry_reader *reader);
 
 /* `rest` is the text after the header. This and the next step over any further lines they need. */
 void entry_begin(struct entry_reader *reader, struct dump *dump, string_id name,

@@ -7,11 +7,9 @@ void parser_finish_dump(struct parser *parser)
 {
 	entry_finish(&parser->entries);
 	lock_holders_apply(&parser->entries.holders, parser->model, parser->dump);
-	lock_holders_deinit(&parser->entries.holders);
+	entry_reader_deinit(&parser->entries);
 	thread_names_deinit(&parser->names);
 	table_deinit(&parser->thread_index);
-	table_deinit(&parser->entries.numbered_stacks);
-	parser->entries.numbered_stacks = (struct table){0};
 	parser->dump = NULL;
 }
 
@@ -35,8 +33,7 @@ static void add_pending_dump(struct parser *parser)
 void parser_begin_dump(struct parser *parser, struct span description, int64_t local_seconds)
 {
 	parser_finish_dump(parser);
-	parser->entries.model = parser->entries.stack.model = parser->model;
-	lock_holders_init(&parser->entries.holders);
+	entry_reader_init(&parser->entries, parser->model);
 	thread_names_init(&parser->names);
 	parser->names.is_imported = parser->is_imported;
 	parser->names.check = parser->check;
@@ -131,12 +128,8 @@ static bool read_trailer_line(struct parser *parser, struct span line)
 
 static bool read_preamble_line(struct parser *parser, struct span line)
 {
-	if (span_starts_with(line, TEXT_JDK_VERSION))
+	if (span_starts_with(line, TEXT_JDK_VERSION) || span_equals(line, TEXT_SHARED_STACKS))
 		return true;
-	if (span_equals(line, TEXT_SHARED_STACKS)) {
-		entry_allow_numbered_stacks(&parser->entries);
-		return true;
-	}
 	if (!span_equals(line, TEXT_ESCAPES))
 		return thread_names_read_addresses(&parser->names, line);
 	parser->names.escaped = true;

@@ -93,7 +93,7 @@ static void a_line_that_refers_to_nothing_is_withheld(void **state)
 {
 	(void)state;
 	assert_int_equal(withheld_lines(NUMBERED, "[same as stack 1]\n"), 0);
-	assert_int_equal(withheld_lines("", "[same as stack 1]\n"), 2);
+	assert_int_equal(withheld_lines("", "[same as stack 1]\n"), 0);
 	const char *entries[] = {
 		"[same as stack 2]\n",
 		"[same as stack 4294967297]\n",
