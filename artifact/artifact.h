@@ -18,6 +18,12 @@
 #define ARTIFACT_FORMAT_UNCOMPRESSED 1 /* also that of an extracted artifact */
 
 #define AUTO_ARTIFACT __attribute__((cleanup(artifact_deinit)))
+#define AUTO_ARTIFACT_PARTS __attribute__((cleanup(artifact_parts_deinit)))
+
+/* Members that are ready to be written. */
+struct artifact_parts {
+	struct table rows;
+};
 
 /* What goes into an artifact. All of it is borrowed. */
 struct artifact_contents {
@@ -29,6 +35,7 @@ struct artifact_contents {
 	size_t label_count;
 	const struct tar_member *extras; /* members made elsewhere, such as summary.txt */
 	size_t extra_count;
+	const struct artifact_parts *compressed; /* from artifact_compress, or NULL */
 };
 
 /* An artifact that has been opened and verified. */
@@ -37,6 +44,13 @@ struct artifact {
 	struct retention_label label;
 	struct json_t *manifest; /* for the reason, the incident and the like */
 };
+
+/* Makes the capture's own members in advance: its profiles, thread dumps and metrics. */
+int artifact_compress(struct artifact_parts *parts, const struct capture *capture,
+		      struct error *err);
+
+/* Accepts a zeroed struct, and one that artifact_compress failed to fill. */
+void artifact_parts_deinit(struct artifact_parts *parts);
 
 /* Encrypts to the keyring's recipients. If `keys` is NULL, writes the plain tar. */
 int artifact_write(const struct artifact_contents *contents, const struct age_keyring *keys,

@@ -173,6 +173,7 @@ static int print_dump_in_full(const struct artifact *artifact, const char *name,
 {
 	AUTO_RAW_CAPTURE struct raw_capture raw;
 	raw_capture_init(&raw);
+	stack_budget_lift(&raw.model.stack_budget);
 	AUTO_CAPTURE struct capture *capture = NULL;
 	if (read_dump(artifact, name, 0, &raw, err) < 0 ||
 	    import_check_overflow(&raw.model, err) < 0 ||

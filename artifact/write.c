@@ -12,18 +12,19 @@
 #include "formats/threaddump/threaddump.h"
 
 /* From these sizes on, speed matters more than making the member a tenth smaller. */
-#define FAST_COMPRESSION_BYTES ((size_t)2 << 20)
+#define FAST_COMPRESSION_BYTES ((size_t)1 << 20)
 #define FAST_COMPRESSION_THREADS 1000
 
 struct part {
 	struct member_info info;
 	const void *bytes;
-	struct buffer own; /* empty if the bytes are the caller's */
+	struct buffer own; /* empty if the bytes are borrowed */
 };
 
 struct layout {
 	const struct artifact_contents *contents;
-	struct table parts; /* struct part */
+	struct artifact_parts parts;
+	struct artifact_parts compressed; /* unless the contents have them */
 	struct buffer manifest;
 	uint64_t tar_bytes;
 };
@@ -52,106 +53,139 @@ static void text_member_deinit(struct text_member *text)
 	buffer_deinit(&text->packed);
 }
 
-static void layout_deinit(struct layout *layout)
+static struct artifact_parts no_parts(void)
+{
+	return (struct artifact_parts){table_of(sizeof(struct part), 0, TAR_MAX_MEMBERS - 1)};
+}
+
+void artifact_parts_deinit(struct artifact_parts *parts)
 {
 	struct part *part;
-	for (uint32_t i = 0; (part = table_row(&layout->parts, i)); i++)
+	for (uint32_t i = 0; (part = table_row(&parts->rows, i)); i++)
 		buffer_deinit(&part->own);
-	table_deinit(&layout->parts);
+	table_deinit(&parts->rows);
+}
+
+static void layout_deinit(struct layout *layout)
+{
+	artifact_parts_deinit(&layout->parts);
+	artifact_parts_deinit(&layout->compressed);
 	buffer_deinit(&layout->manifest);
 }
 
 /* Borrows the bytes. Returns NULL if memory runs out. */
-static struct part *add_bytes(struct layout *layout, const char *name, const char *suffix,
+static struct part *add_bytes(struct artifact_parts *parts, const char *name, const char *suffix,
 			      const void *bytes, size_t size)
 {
 	struct part part = {.info.size = size, .bytes = bytes};
 	snprintf(part.info.name, sizeof part.info.name, "%s%s", name, suffix);
 	digest_of(bytes, size, part.info.sha256);
-	layout->tar_bytes += tar_member_bytes(size);
-	return table_row(&layout->parts, table_append(&layout->parts, &part));
+	return table_row(&parts->rows, table_append(&parts->rows, &part));
 }
 
 /* Takes the buffer's contents. */
-static int add_buffer(struct layout *layout, const char *name, const char *suffix,
+static int add_buffer(struct artifact_parts *parts, const char *name, const char *suffix,
 		      struct buffer *buffer, struct error *err)
 {
-	struct part *part = add_bytes(layout, name, suffix, buffer->data, buffer->length);
+	struct part *part = add_bytes(parts, name, suffix, buffer->data, buffer->length);
 	if (!part)
 		return error_no_memory(err);
 	part->own = buffer_take(buffer);
 	return 0;
 }
 
-static int add_text(struct layout *layout, const char *name, struct text_member *text,
+static int add_text(struct artifact_parts *parts, const char *name, struct text_member *text,
 		    struct error *err)
 {
 	if (gzip_sink_finish(&text->gzip, err) < 0)
 		return -1;
-	return add_buffer(layout, name, MEMBER_GZIP_SUFFIX, &text->packed, err);
+	return add_buffer(parts, name, MEMBER_GZIP_SUFFIX, &text->packed, err);
 }
 
-static int add_extra(struct layout *layout, const struct tar_member *extra, struct error *err)
+static int add_extra(struct artifact_parts *parts, const struct tar_member *extra,
+		     struct error *err)
 {
 	if (!member_is_gzipped_text(extra->name))
-		return add_bytes(layout, extra->name, "", extra->bytes, extra->size)
+		return add_bytes(parts, extra->name, "", extra->bytes, extra->size)
 			       ? 0
 			       : error_no_memory(err);
 	AUTO_TEXT_MEMBER struct text_member text;
 	text_member_init(&text, extra->size >= FAST_COMPRESSION_BYTES);
 	if (sink_write(&text.gzip.sink, extra->bytes, extra->size, err) < 0)
 		return -1;
-	return add_text(layout, extra->name, &text, err);
+	return add_text(parts, extra->name, &text, err);
 }
 
-static int add_profile(struct layout *layout, enum profile_kind kind, struct error *err)
+static int add_profile(struct artifact_parts *parts, const struct capture *capture,
+		       enum profile_kind kind, struct error *err)
 {
 	AUTO_BUFFER struct buffer profile = secret_buffer();
 	struct buffer_sink sink = sink_to_buffer(&profile);
-	if (pprof_write(layout->contents->capture, NULL, kind, &sink.sink, err) < 0)
+	if (pprof_write(capture, NULL, kind, &sink.sink, err) < 0)
 		return -1;
 	char name[TAR_NAME_BYTES];
-	return add_buffer(layout, manifest_profile_member(kind, name), "", &profile, err);
+	return add_buffer(parts, manifest_profile_member(kind, name), "", &profile, err);
 }
 
-static int add_dump(struct layout *layout, uint32_t index, struct error *err)
+static int add_dump(struct artifact_parts *parts, const struct capture *capture, uint32_t index,
+		    struct error *err)
 {
-	const struct capture *capture = layout->contents->capture;
 	AUTO_TEXT_MEMBER struct text_member text;
 	text_member_init(&text, model_dump(capture_model(capture), index)->thread_count >=
 					FAST_COMPRESSION_THREADS);
 	if (threaddump_print_compact(capture, index, &text.gzip.sink, err) < 0)
 		return -1;
 	char name[TAR_NAME_BYTES];
-	return add_text(layout, manifest_dump_member(index, "", name), &text, err);
+	return add_text(parts, manifest_dump_member(index, "", name), &text, err);
 }
 
-static int add_metrics(struct layout *layout, struct error *err)
+static int add_metrics(struct artifact_parts *parts, const struct capture *capture,
+		       struct error *err)
 {
 	AUTO_TEXT_MEMBER struct text_member text;
 	text_member_init(&text, false);
-	if (metrics_write(layout->contents->capture, &text.gzip.sink, err) < 0)
+	if (metrics_write(capture, &text.gzip.sink, err) < 0)
 		return -1;
-	return add_text(layout, METRICS_MEMBER, &text, err);
+	return add_text(parts, METRICS_MEMBER, &text, err);
+}
+
+int artifact_compress(struct artifact_parts *parts, const struct capture *capture,
+		      struct error *err)
+{
+	*parts = no_parts();
+	const struct model *model = capture_model(capture);
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
+		if (model->profiles[kind].taken && add_profile(parts, capture, kind, err) < 0)
+			return -1;
+	for (uint32_t i = 0; i < model_dump_count(model); i++)
+		if (add_dump(parts, capture, i, err) < 0)
+			return -1;
+	return add_metrics(parts, capture, err);
 }
 
 static int make_layout(struct layout *layout, struct error *err)
 {
 	const struct artifact_contents *contents = layout->contents;
-	const struct model *model = capture_model(contents->capture);
 	for (size_t i = 0; i < contents->extra_count; i++)
-		if (add_extra(layout, &contents->extras[i], err) < 0)
+		if (add_extra(&layout->parts, &contents->extras[i], err) < 0)
 			return -1;
-	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++)
-		if (model->profiles[kind].taken && add_profile(layout, kind, err) < 0)
-			return -1;
-	for (uint32_t i = 0; i < model_dump_count(model); i++)
-		if (add_dump(layout, i, err) < 0)
-			return -1;
-	if (add_metrics(layout, err) < 0 ||
-	    manifest_write(contents, &layout->parts, &layout->manifest, err) < 0)
+	if (!contents->compressed &&
+	    artifact_compress(&layout->compressed, contents->capture, err) < 0)
 		return -1;
-	layout->tar_bytes += tar_member_bytes(layout->manifest.length) + TAR_END_BYTES;
+	const struct artifact_parts *compressed =
+		contents->compressed ? contents->compressed : &layout->compressed;
+	struct table *parts = &layout->parts.rows;
+	const struct part *part;
+	for (uint32_t i = 0; (part = table_row(&compressed->rows, i)); i++)
+		if (table_append(parts, &(struct part){part->info, .bytes = part->bytes}) ==
+		    TABLE_NONE)
+			return error_no_memory(err);
+	if (manifest_write(contents, parts, &layout->manifest, err) < 0)
+		return -1;
+
+	layout->tar_bytes = tar_member_bytes(layout->manifest.length) + TAR_END_BYTES;
+	for (uint32_t i = 0; (part = table_row(parts, i)); i++)
+		layout->tar_bytes += tar_member_bytes(part->info.size);
 	return 0;
 }
 
@@ -170,7 +204,7 @@ static int write_tar(const struct layout *layout, struct sink *out, struct error
 	if (write_member(layout, MANIFEST_MEMBER, manifest->data, manifest->length, out, err) < 0)
 		return -1;
 	const struct part *part;
-	for (uint32_t i = 0; (part = table_row(&layout->parts, i)); i++)
+	for (uint32_t i = 0; (part = table_row(&layout->parts.rows, i)); i++)
 		if (write_member(layout, part->info.name, part->bytes, part->info.size, out, err) <
 		    0)
 			return -1;
@@ -182,7 +216,7 @@ int artifact_write(const struct artifact_contents *contents, const struct age_ke
 {
 	__attribute__((cleanup(layout_deinit))) struct layout layout = {
 		.contents = contents,
-		.parts = table_of(sizeof(struct part), 0, TAR_MAX_MEMBERS - 1),
+		.parts = no_parts(),
 		.manifest = secret_buffer(),
 	};
 	if (make_layout(&layout, err) < 0)

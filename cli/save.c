@@ -86,6 +86,18 @@ int save_prepare(struct seal *seal, struct invocation *invocation, enum save_con
 	return seal->lacks_own_key ? add_own_key(seal, invocation, may_decline, err) : 0;
 }
 
+struct compression {
+	struct seal *seal;
+	const struct capture *capture;
+};
+
+static void compress_capture(void *context)
+{
+	const struct compression *compression = context;
+	if (seal_is_prepared(compression->seal))
+		seal_compress(compression->seal, compression->capture);
+}
+
 int save_capture(struct seal *seal, const struct invocation *invocation,
 		 const struct capture *capture, const struct buffer *recording,
 		 const struct roles *roles, struct attachments *attachments, struct error *err)
@@ -98,7 +110,10 @@ int save_capture(struct seal *seal, const struct invocation *invocation,
 			? seal_label(seal, capture)
 			: retention_label_for(capture_model(capture), invocation->policy.data_class,
 					      invocation_retention_ns(invocation));
+	struct compression compression = {seal, capture};
+	attachments->meanwhile = (struct isolation_meanwhile){compress_capture, &compression};
 	attachments_make(attachments, capture, label.expires_unix_ns);
+	attachments->meanwhile = (struct isolation_meanwhile){0};
 	int result = seal_is_prepared(seal)
 			     ? seal_write_capture(seal, capture, &attachments->summary,
 						  &attachments->page, recording, err)

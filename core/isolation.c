@@ -21,10 +21,9 @@ struct child_result {
 	struct error err;
 };
 
-static int read_until_closed(int fd, isolation_urgency *is_urgent, struct buffer *out,
-			     struct error *err)
+static int read_until_closed(int fd, int64_t began_ns, isolation_urgency *is_urgent,
+			     struct buffer *out, struct error *err)
 {
-	int64_t began_ns = clock_monotonic_ns();
 	for (;;) {
 		int64_t limit_ns =
 			is_urgent && is_urgent(began_ns) ? TIMEOUT_WHEN_STOPPING_NS : TIMEOUT_NS;
@@ -40,10 +39,10 @@ static int read_until_closed(int fd, isolation_urgency *is_urgent, struct buffer
 	}
 }
 
-static int await_child(pid_t child, int fd, isolation_urgency *is_urgent,
+static int await_child(pid_t child, int fd, int64_t began_ns, isolation_urgency *is_urgent,
 		       const struct child_result *shared, struct buffer *out, struct error *err)
 {
-	int result = read_until_closed(fd, is_urgent, out, err), status = 0;
+	int result = read_until_closed(fd, began_ns, is_urgent, out, err), status = 0;
 	if (result < 0)
 		kill(child, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
@@ -59,7 +58,7 @@ static int await_child(pid_t child, int fd, isolation_urgency *is_urgent,
 }
 
 int isolation_run(isolated_work *work, const void *context, isolation_urgency *is_urgent,
-		  struct buffer *out, struct error *err)
+		  struct isolation_meanwhile meanwhile, struct buffer *out, struct error *err)
 {
 	struct child_result *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
 					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -76,9 +75,13 @@ int isolation_run(isolated_work *work, const void *context, isolation_urgency *i
 	AUTO_FD int from_child = ends[0];
 	if (ends[1] >= 0)
 		close(ends[1]);
+	int64_t began_ns = clock_monotonic_ns();
+	if (meanwhile.run)
+		meanwhile.run(meanwhile.context);
 	struct buffer_sink to = sink_to_buffer(out);
-	int result = child > 0 ? await_child(child, from_child, is_urgent, shared, out, err)
-			       : work(context, &to.sink, err);
+	int result = child > 0
+			     ? await_child(child, from_child, began_ns, is_urgent, shared, out, err)
+			     : work(context, &to.sink, err);
 	if (shared != MAP_FAILED)
 		munmap(shared, sizeof *shared);
 	return result;

@@ -37,8 +37,8 @@ void attachments_make(struct attachments *attachments, const struct capture *cap
 	const struct child_input input = {attachments, capture, expires_unix_ns};
 	struct buffer *output = &attachments->page; /* starts with the summary, for the moment */
 	struct error err;
-	bool is_complete =
-		isolation_run(run_child, &input, attachments->is_urgent, output, &err) == 0;
+	bool is_complete = isolation_run(run_child, &input, attachments->is_urgent,
+					 attachments->meanwhile, output, &err) == 0;
 	size_t summary_length = strlen(buffer_text(output));
 	if (summary_length < output->length)
 		buffer_append(&attachments->summary, output->data, summary_length);

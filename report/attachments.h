@@ -17,6 +17,7 @@ struct attachments {
 	bool wants_page;
 	isolation_urgency *is_urgent; /* shortens the time limit; may be NULL */
 	const struct diagnostics *diag;
+	struct isolation_meanwhile meanwhile;
 
 	bool has_verdict;      /* if so, analysing this capture is known not to crash or hang */
 	struct buffer summary; /* each of the two is empty if it could not be made */

@@ -92,6 +92,7 @@ void seal_deinit(struct seal *seal)
 {
 	output_deinit(&seal->output);
 	buffer_deinit(&seal->redacted_text);
+	artifact_parts_deinit(&seal->compressed);
 	*seal = (struct seal){0};
 }
 
@@ -251,9 +252,18 @@ static int commit(struct seal *seal, const struct capture *capture, struct outpu
 	return 0;
 }
 
+void seal_compress(struct seal *seal, const struct capture *capture)
+{
+	artifact_parts_deinit(&seal->compressed);
+	if (artifact_compress(&seal->compressed, capture, &(struct error){0}) < 0)
+		artifact_parts_deinit(&seal->compressed);
+}
+
 int seal_write(struct seal *seal, const struct capture *capture, const struct tar_member *extras,
 	       size_t extra_count, struct error *err)
 {
+	AUTO_ARTIFACT_PARTS struct artifact_parts compressed = seal->compressed;
+	seal->compressed = (struct artifact_parts){0};
 	struct output_chain chain;
 	if (begin(seal, capture, "tar", &chain, err) < 0)
 		return -1;
@@ -266,6 +276,7 @@ int seal_write(struct seal *seal, const struct capture *capture, const struct ta
 		.label_count = seal->config.labels.count,
 		.extras = extras,
 		.extra_count = extra_count,
+		.compressed = compressed.rows.count ? &compressed : NULL,
 	};
 	if (artifact_write(&contents, seal->config.is_plaintext ? NULL : &seal->recipients,
 			   chain.sink, err) < 0)

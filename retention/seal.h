@@ -64,6 +64,8 @@ struct seal {
 	const char *labels[SEAL_MAX_LABELS];
 	struct buffer redacted_text;
 
+	struct artifact_parts compressed; /* from seal_compress, until the next write */
+
 	/* Of the artifact that was written last. */
 	struct retention_label label;
 	uint64_t size;
@@ -99,6 +101,12 @@ struct retention_label seal_label(const struct seal *seal, const struct capture 
  */
 int seal_record_begin(struct seal *seal, struct audit_log *audit, int pid, const char *what,
 		      struct error *err);
+
+/*
+ * Optional: does most of the work of the next write, which must be of the same capture. If this
+ * fails, the write does that work again and reports the error.
+ */
+void seal_compress(struct seal *seal, const struct capture *capture);
 
 /* `extras` are additional members, such as {"histogram.txt", text, length}. */
 int seal_write(struct seal *seal, const struct capture *capture, const struct tar_member *extras,

@@ -78,14 +78,16 @@ static void print_frame(struct printer *printer, frame_id frame)
 	buffer_append(&printer->out, buffer_text(lines) + location->offset, location->length);
 }
 
-static void print_stack(struct printer *printer, const struct dump_thread *thread, bool mounted)
+/* Without `has_frames` it prints only the locks, each with the number of its frame. */
+static void print_stack(struct printer *printer, const struct dump_thread *thread, bool mounted,
+			bool has_frames)
 {
 	const struct model *model = printer->model;
 	stack_id stack = mounted ? thread->mounted_stack : thread->stack;
-	uint32_t next_lock = 0, depth = 0;
+	uint32_t next_lock = 0, depth = 0, number = 1;
 	do {
 		const struct stack_node *node = model_stack(model, stack);
-		if (stack)
+		if (stack && has_frames)
 			print_frame(printer, node->frame);
 		const struct frame *frame = model_frame(model, node->frame);
 		depth +=
@@ -97,24 +99,13 @@ static void print_stack(struct printer *printer, const struct dump_thread *threa
 				continue;
 			if (lock->depth > depth && stack)
 				break;
+			if (!has_frames && number > 1)
+				buffer_printf(&printer->out, "\t" TEXT_IN_FRAME "%u]", number);
 			lock_print(model, lock, &printer->out);
 		}
 		depth++;
-	} while (stack);
-}
-
-static void print_locks_without_frames(struct printer *printer, const struct dump_thread *thread,
-				       bool mounted)
-{
-	for (uint32_t i = 0; i < thread->lock_count; i++) {
-		const struct dump_lock *lock = model_dump_lock(printer->model, thread, i);
-		if (lock->mounted != mounted || lock->kind == LOCK_SYNCHRONIZER)
-			continue;
-		if (lock->depth)
-			buffer_printf(&printer->out, "\t" TEXT_IN_FRAME "%" PRIu64 "]",
-				      (uint64_t)lock->depth + 1);
-		lock_print(printer->model, lock, &printer->out);
-	}
+		number++;
+	} while (stack && (has_frames || next_lock < thread->lock_count));
 }
 
 static void print_stack_or_number(struct printer *printer, const struct dump_thread *thread,
@@ -125,7 +116,7 @@ static void print_stack_or_number(struct printer *printer, const struct dump_thr
 	struct stack_use *use = table_row(uses, table_find(uses, &stack));
 	if (use && use->number) {
 		buffer_printf(&printer->out, "\t" TEXT_SAME_STACK "%u]\n", use->number);
-		print_locks_without_frames(printer, thread, mounted);
+		print_stack(printer, thread, mounted, false);
 		return;
 	}
 	if (use && use->threads > 1) {
@@ -133,7 +124,7 @@ static void print_stack_or_number(struct printer *printer, const struct dump_thr
 		buffer_printf(&printer->out, "\t" TEXT_STACK "%u, of %u threads]\n", use->number,
 			      use->threads);
 	}
-	print_stack(printer, thread, mounted);
+	print_stack(printer, thread, mounted, true);
 }
 
 static void print_synchronizers(struct printer *printer, const struct dump_thread *thread)
@@ -221,7 +212,7 @@ static int print_deadlock(struct printer *printer, uint32_t first, uint32_t end,
 		uint32_t waiter = model_dump_wait(model, dump, i)->waiter;
 		print_name(printer, waiter);
 		buffer_append_text(out, ":\n");
-		print_stack(printer, model_dump_thread(model, dump, waiter), false);
+		print_stack(printer, model_dump_thread(model, dump, waiter), false, true);
 		if (sink_drain_when_full(printer->sink, out, err) < 0)
 			return -1;
 	}

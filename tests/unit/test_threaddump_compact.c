@@ -75,6 +75,35 @@ static void either_form_gives_the_full_dump_again(void **state)
 	}
 }
 
+/* The locks of a shortened stack have the depths that they had in the whole one. */
+static void locks_keep_their_frames_in_a_shortened_stack(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer text = {0}, full = {0}, compact = {0}, again = {0};
+	buffer_append_text(&text, BANNER);
+	for (uint32_t id = 1; id <= 3; id++) {
+		buffer_printf(&text, "\"t\" #%u tid=0x%x nid=%u runnable\n", id, id, id);
+		for (uint32_t depth = 0; depth < 400; depth++)
+			buffer_printf(&text, "\tat A.b(A.java:%u)\n%s", depth + 1,
+				      depth % 198 ? "" : "\t- locked <0x1> (a A)\n");
+		buffer_append_byte(&text, '\n');
+	}
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	raw.model.stack_budget.nodes = 0;
+	raw.model.stack_budget.extra_nodes = 200;
+	struct error err;
+	assert_done(threaddump_parse(text.data, text.length, 0, &raw, &err), err);
+	AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
+	struct buffer_sink to_full = sink_to_buffer(&full), to_compact = sink_to_buffer(&compact);
+	assert_done(threaddump_print(capture, 0, &to_full.sink, &err), err);
+	assert_done(threaddump_print_compact(capture, 0, &to_compact.sink, &err), err);
+	assert_null(strstr(buffer_text(&full), "A.java:200)"));
+	assert_non_null(strstr(buffer_text(&compact), "[in frame "));
+	reprint(&compact, true, threaddump_print, &again);
+	assert_string_equal(buffer_text(&again), buffer_text(&full));
+}
+
 static uint32_t withheld_lines(const char *preamble, const char *last_entry)
 {
 	AUTO_BUFFER struct buffer text = {0};
@@ -110,6 +139,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(either_form_gives_the_full_dump_again),
+		cmocka_unit_test(locks_keep_their_frames_in_a_shortened_stack),
 		cmocka_unit_test(a_line_that_refers_to_nothing_is_withheld),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
