@@ -53,6 +53,12 @@
 #define SLOW_WAIT_NS (100 * NS_PER_MS)
 /* Samples for each wait. A wait seen only once seems as long as the sampling interval. Fitted. */
 #define SLOW_WAIT_SAMPLES 1.8
+/* Of the time in waits. If more of it may hide further waits, their mean is only a bound. */
+#define UNCOUNTED_WAITS_SHARE 0.1
+/* Counts are rounded, so the mean of fewer waits says less than that of their call site. */
+#define MEAN_WAIT_MIN_COUNT 10
+/* Of the time in waits. A shorter wait for a core is usual, and not worth showing in text. */
+#define SHOWN_READY_SHARE 0.05
 /*
  * Thread dumps cannot time waits, but a thread with this little CPU time ends few of them. Fitted.
  */

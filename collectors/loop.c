@@ -17,6 +17,7 @@
 #include "collectors/session/facts.h"
 #include "collectors/table_limits.h"
 #include "collectors/thread_dump/collector.h"
+#include "collectors/waits/collector.h"
 #include "core/model/jvm_condition.h"
 #include "core/model/limits.h"
 #include "target/open_jvm.h"
@@ -32,8 +33,8 @@
 
 /*
  * The order matters for `finish`: the agent and perf events continue a profile that the outside
- * sampler began, the lock holders need both their samples, and JFR adds only the profiles that are
- * missing.
+ * sampler began, the lock holders and the waits need both their samples, and JFR adds only the
+ * profiles that are missing.
  */
 static const struct collector *const collectors[] = {&outside_sampler_collector,
 						     &thread_dump_collector,
@@ -41,6 +42,7 @@ static const struct collector *const collectors[] = {&outside_sampler_collector,
 						     &perf_collector,
 						     &lock_holders_collector,
 						     &metrics_collector,
+						     &waits_collector,
 						     &account_collector,
 						     &heap_walk_collector,
 						     &jfr_collector};
@@ -280,6 +282,7 @@ static int prepare(struct capture_session *session, struct error *err)
 	attach_queue_init(&session->attach, target);
 	active_threads_init(&session->active);
 	vthread_waits_init(&session->vthread_waits);
+	wait_log_init(&session->waits);
 	session->vthread_waits.monitors_pin = !target_has(target, FEATURE_UNBLOCKER_THREAD);
 	stack_reader_init(&session->stacks, target, session->model);
 	kernel_waits_init(&session->kernel_waits, &session->stacks, &session->reader);
@@ -342,6 +345,7 @@ int collect_run(const struct collect_request *request, struct raw_capture *raw, 
 	active_threads_deinit(&session->active);
 	kernel_waits_deinit(&session->kernel_waits);
 	vthread_waits_deinit(&session->vthread_waits);
+	wait_log_deinit(&session->waits);
 	thread_reader_deinit(&session->reader);
 	stack_reader_deinit(&session->stacks);
 	target_deinit(&session->target);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "collectors/session/dump_builder.h"
+#include "collectors/waits/outside_probes.h"
 
 /* Sampling a running thread stops it for a moment, so this is the shortest interval. */
 #define INTERVAL_MIN_NS (20 * NS_PER_MS)
@@ -18,6 +19,8 @@ struct sampled_thread {
 	thread_id thread;
 	uint32_t span; /* its open wall sample, or TABLE_NONE */
 	uint32_t last_cpu_sample;
+	struct observed_wait wait; /* the last one of that span, so far */
+	int64_t unchanged_from_ns; /* when its CPU time was first read */
 };
 
 struct sampler {
@@ -38,6 +41,8 @@ struct sampler {
 	int64_t round_ns;	  /* in the capture's time */
 	int64_t round_started_ns; /* on the monotonic clock */
 	int64_t round_cost_ns;
+	int64_t refreshed_ns; /* when all CPU times had been read, in the capture's time */
+	struct outside_probes probes;
 };
 
 /* How long this sampler is to take a profile. */
@@ -67,21 +72,52 @@ static void extend_span(struct capture_session *session, const struct sampled_th
 			MIN(time_ns, session_profile_ns(session, PROFILE_WALL)) - span->time_ns, 0);
 }
 
+/* The thread has not run since its last sample. */
+static void confirm_wait(struct capture_session *session, struct sampled_thread *sampled,
+			 int64_t time_ns)
+{
+	struct sample *span = sample_at(session, sampled->span);
+	int64_t end_ns = session_profile_ns(session, PROFILE_WALL);
+	if (!span)
+		return;
+	extend_span(session, sampled, time_ns);
+	span->count += time_ns < end_ns;
+	sampled->wait.is_confirmed = true;
+	sampled->wait.unbroken_ns = MIN(time_ns, end_ns) - sampled->unchanged_from_ns;
+}
+
+static void end_wait(struct capture_session *session, struct sampled_thread *sampled,
+		     int64_t time_ns, bool is_last)
+{
+	struct sample *span = sample_at(session, sampled->span);
+	if (!span)
+		return;
+	extend_span(session, sampled, time_ns);
+	sampled->wait.tid = model_thread(session->model, span->thread)->tid;
+	sampled->wait.to_ns = span->time_ns + span->span_ns;
+	sampled->wait.is_last = is_last;
+	wait_log_add(&session->waits, span, &sampled->wait);
+}
+
 static void note_wall(struct capture_session *session, struct sampled_thread *sampled,
 		      struct sample seen)
 {
 	struct sample *span = sample_at(session, sampled->span);
-	extend_span(session, sampled, seen.time_ns);
-	if (seen.time_ns >= session_profile_ns(session, PROFILE_WALL))
-		return;
-	if (span && span->stack == seen.stack && span->state == seen.state &&
-	    span->thread == seen.thread) {
+	bool is_over = seen.time_ns >= session_profile_ns(session, PROFILE_WALL);
+	end_wait(session, sampled, seen.time_ns, is_over);
+	sampled->wait = (struct observed_wait){.from_ns = seen.time_ns};
+	if (is_over) {
+		sampled->span = TABLE_NONE;
+	} else if (span && span->stack == seen.stack && span->state == seen.state &&
+		   span->thread == seen.thread) {
 		span->count++;
-		span->wakes += seen.count;
-		return;
+		span->wakes++;
+	} else {
+		seen.profile = PROFILE_WALL;
+		sampled->span = model_add_sample(session->model, &seen);
+		wait_log_begin_span(&session->waits, model_thread(session->model, seen.thread)->tid,
+				    &seen, 0);
 	}
-	seen.profile = PROFILE_WALL;
-	sampled->span = model_add_sample(session->model, &seen);
 }
 
 /* All of a thread's CPU time goes to the next stack in which it is found running. */
@@ -125,17 +161,14 @@ static enum thread_state state_of(const struct thread_snapshot *seen)
 static void sample_thread(struct sampler *sampler, struct capture_session *session,
 			  const struct task *task, struct sampled_thread *sampled, int64_t time_ns)
 {
-	const struct sample *span = sample_at(session, sampled->span);
 	if (sampled->is_known && task->cpu_ns == sampled->seen_cpu_ns) {
-		if (span)
-			note_wall(session, sampled,
-				  (struct sample){.time_ns = time_ns,
-						  .thread = span->thread,
-						  .stack = span->stack,
-						  .state = span->state});
+		confirm_wait(session, sampled, time_ns);
 		return;
 	}
 
+	if (sampled->is_known && time_ns < session_profile_ns(session, PROFILE_WALL))
+		outside_probes_add(&sampler->probes, &session->target.tasks,
+				   sampler->next_task - 1);
 	struct thread_snapshot seen;
 	thread_reader_read(&session->reader, task, WALK_NATIVE_BETWEEN, true, &seen);
 	enum thread_state state = state_of(&seen);
@@ -171,13 +204,14 @@ static void sample_thread(struct sampler *sampler, struct capture_session *sessi
 	else if (seen.is_running)
 		note_cpu(session, sampled, sample);
 	note_wall(session, sampled, sample);
+	sampled->unchanged_from_ns = sampler->refreshed_ns;
 }
 
 static void close_thread(struct capture_session *session, struct sampled_thread *sampled,
 			 int64_t time_ns)
 {
 	if (sampled->is_known) {
-		extend_span(session, sampled, time_ns);
+		end_wait(session, sampled, time_ns, true);
 		flush_cpu(session, sampled, time_ns);
 	}
 	*sampled = (struct sampled_thread){.span = TABLE_NONE, .last_cpu_sample = TABLE_NONE};
@@ -192,7 +226,22 @@ static void begin_round(struct sampler *sampler, struct capture_session *session
 	sampler->round_started_ns = session->now_ns;
 	sampler->round_cost_ns = 0;
 	tasks_refresh(&session->target.tasks);
+	sampler->refreshed_ns = session_time_ns(session);
 	thread_reader_refresh(&session->reader);
+	outside_probes_begin_round(&sampler->probes, session->now_ns);
+}
+
+static void take_probes_if_due(struct sampler *sampler, const struct capture_session *session,
+			       int64_t now_ns)
+{
+	if (now_ns < outside_probes_due_ns(&sampler->probes))
+		return;
+	struct wait_probe probe;
+	struct sampled_thread *sampled;
+	while ((sampled = table_row(
+			&sampler->sampled,
+			outside_probes_take(&sampler->probes, &session->target.tasks, &probe))))
+		sampled->wait.probe = probe;
 }
 
 static void sample_next_task(struct sampler *sampler, struct capture_session *session)
@@ -209,11 +258,12 @@ static void sample_next_task(struct sampler *sampler, struct capture_session *se
 		close_thread(session, sampled, sampler->round_ns);
 }
 
-static void end_round(struct sampler *sampler, const struct capture_session *session)
+static void end_round(struct sampler *sampler, struct capture_session *session)
 {
 	sampler->is_in_round = false;
 	sampler->last_round_ns = sampler->round_ns;
 	sampler->rounds++;
+	session->waits.rounds += sampler->round_ns < session_profile_ns(session, PROFILE_WALL);
 
 	/* The first round reads every stack, which says nothing about the cost of the others. */
 	int64_t affordable_ns = (int64_t)((double)sampler->round_cost_ns * 100 /
@@ -234,8 +284,11 @@ static void sample_for_one_slice(struct sampler *sampler, struct capture_session
 	else
 		begin_round(sampler, session);
 	int64_t until_ns = clock_monotonic_ns() + SLICE_NS;
-	while (sampler->next_task < tasks->count && clock_monotonic_ns() < until_ns)
+	for (int64_t now_ns;
+	     sampler->next_task < tasks->count && (now_ns = clock_monotonic_ns()) < until_ns;) {
+		take_probes_if_due(sampler, session, now_ns);
 		sample_next_task(sampler, session);
+	}
 	sampler->round_cost_ns += clock_own_cpu_ns() - cpu_before_ns;
 	if (sampler->next_task >= tasks->count)
 		end_round(sampler, session);
@@ -284,14 +337,17 @@ static enum collector_state step(void *state, struct capture_session *session)
 		sampler->is_in_round = false;
 		sampler->ended_ns = session_time_ns(session);
 	}
+	take_probes_if_due(sampler, session, session->now_ns);
 	if (has_exited)
 		sampler->is_in_round = false;
 	else if (sampler->is_in_round || sampler->stopped || session->now_ns >= sampler->next_ns)
 		sample_for_one_slice(sampler, session);
 
 	if (!sampler->stopped)
-		poll_set_add_deadline(&session->polls,
-				      MIN(sampler->next_ns, session->origin_ns + last_ns));
+		poll_set_add_deadline(
+			&session->polls,
+			MIN(MIN(sampler->next_ns, outside_probes_due_ns(&sampler->probes)),
+			    session->origin_ns + last_ns));
 	return sampler->stopped && !sampler->is_in_round ? COLLECTOR_IDLE : COLLECTOR_RUNNING;
 }
 

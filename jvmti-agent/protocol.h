@@ -38,6 +38,22 @@
 #define PROTOCOL_HASH_PERIOD_NS INT64_C(2000000000)
 #define PROTOCOL_HASH_PERIOD_MASK UINT64_C(0xff)
 
+/*
+ * How long after a wall-clock sample a wait is probed. Batches take turns: a long lag finds more
+ * ends of waits, and a short one measures shorter waits. A probe that comes too late is dropped.
+ */
+#define PROTOCOL_SHORT_PROBE_NS INT64_C(700000)
+#define PROTOCOL_MEDIUM_PROBE_NS INT64_C(4000000)
+#define PROTOCOL_LONG_PROBE_NS INT64_C(14000000)
+#define PROTOCOL_PROBE_MAX_NS (2 * PROTOCOL_LONG_PROBE_NS)
+
+static inline int64_t protocol_probe_lag_ns(uint32_t batch)
+{
+	if (batch % 3 == 2)
+		return PROTOCOL_SHORT_PROBE_NS;
+	return batch % 3 ? PROTOCOL_LONG_PROBE_NS : PROTOCOL_MEDIUM_PROBE_NS;
+}
+
 /* A virtual thread's wait has this bit and its Java id as the key. Other keys contain the tid. */
 #define PROTOCOL_VTHREAD_KEY_BIT (UINT64_C(1) << 63)
 
@@ -74,6 +90,7 @@ enum record_type {
 	RECORD_FLUSH_FAST,  /* send samples at once: their classes are being unloaded */
 	RECORD_RESUME_CPU,  /* ends `cpu_is_paused` */
 	RECORD_ALLOCATED,
+	RECORD_WAIT_PROBES,
 };
 
 enum protocol_event {
@@ -215,7 +232,8 @@ struct record_thread {
  * The body of these records:
  *
  * - THREAD_END and WAIT_END.
- * - ROUND_END, after each round of wall-clock sampling.
+ * - ROUND_END, after each round of wall-clock sampling. The key is the time at which the round
+ *   began, or 0 if a sample was lost in it. A thread without a sample had not run up to that time.
  * - SURVIVED, for a tracked object that has survived a garbage collection.
  * - COLLECTED, for a survivor that was collected later, and for the youngest collected object.
  */
@@ -223,6 +241,17 @@ struct record_marker {
 	struct record_header header;
 	int64_t time_ns;
 	uint64_t key; /* the tid, or the key of the wait or the object */
+};
+
+/*
+ * WAIT_PROBES is a header and any number of these. It follows the ROUND_END of the samples that it
+ * is about, and says whether each thread had run `lag_us` after its sample.
+ */
+struct protocol_probe {
+	uint32_t tid;
+	uint16_t lag_us;
+	uint8_t has_run;
+	uint8_t unused;
 };
 
 struct protocol_line {

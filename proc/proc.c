@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -17,6 +18,12 @@ enum {
 	STAT_START = 22,
 	STAT_RSS = 24
 };
+
+const char *proc_task_path(char path[PROC_TASK_PATH_BYTES], uint32_t host_tid, const char *file)
+{
+	snprintf(path, PROC_TASK_PATH_BYTES, "task/%u/%s", host_tid, file);
+	return path;
+}
 
 ssize_t proc_read_small(int directory, const char *path, char *text, size_t size)
 {

@@ -12,6 +12,7 @@
 #define PROC_FILE_MAX_BYTES ((size_t)64 << 20)
 #define PROC_MAX_IDS 262144 /* the pids or tids that are read from one directory */
 #define PROC_MAX_GROUPS 64
+#define PROC_TASK_PATH_BYTES 48
 #define KERNEL_NAME_BYTES (STRING_KERNEL_NAME_BYTES + 1)
 
 /* /proc/PID/stat, or a thread's. */
@@ -38,6 +39,9 @@ struct proc_status {
 	uint64_t permitted_capabilities;
 	uint32_t cpus; /* the number of CPUs in its affinity mask */
 };
+
+/* Writes "task/TID/FILE" to `path`, and returns it. */
+const char *proc_task_path(char path[PROC_TASK_PATH_BYTES], uint32_t host_tid, const char *file);
 
 /* Reads a small file into `text`, NUL-terminated. Returns the length, or -1 with errno set. */
 ssize_t proc_read_small(int directory, const char *path, char *text, size_t size);

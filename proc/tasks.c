@@ -6,22 +6,16 @@
 
 #include "core/text.h"
 #include "proc/pid_namespace.h"
+#include "proc/scheduler.h"
 
 /* The JVM starts its own threads first, a few for each CPU, so they are among this many oldest. */
 #define OLDEST_COUNT 1024
-#define TASK_PATH_BYTES 48
-
-static const char *task_path(char path[TASK_PATH_BYTES], uint32_t host_tid, const char *file)
-{
-	snprintf(path, TASK_PATH_BYTES, "task/%u/%s", host_tid, file);
-	return path;
-}
 
 static void read_name(int proc_fd, uint32_t host_tid, char name[KERNEL_NAME_BYTES])
 {
-	char path[TASK_PATH_BYTES], text[KERNEL_NAME_BYTES + 1];
+	char path[PROC_TASK_PATH_BYTES], text[KERNEL_NAME_BYTES + 1];
 	ssize_t length =
-		proc_read_small(proc_fd, task_path(path, host_tid, "comm"), text, sizeof text);
+		proc_read_small(proc_fd, proc_task_path(path, host_tid, "comm"), text, sizeof text);
 	memset(name, 0, KERNEL_NAME_BYTES);
 	if (length > 0)
 		memcpy(name, text, (size_t)length - 1);
@@ -45,21 +39,15 @@ void tasks_deinit(struct tasks *tasks)
 
 bool tasks_read_stat(const struct tasks *tasks, uint32_t host_tid, struct proc_stat *stat)
 {
-	char path[TASK_PATH_BYTES];
-	return proc_read_stat(tasks->proc_fd, task_path(path, host_tid, "stat"), stat);
+	char path[PROC_TASK_PATH_BYTES];
+	return proc_read_stat(tasks->proc_fd, proc_task_path(path, host_tid, "stat"), stat);
 }
 
-/* From schedstat. Returns 0 if that is not available. */
+/* Returns 0 if it is not available. */
 static int64_t read_exact_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 {
-	char path[TASK_PATH_BYTES], text[96];
-	const char *at = text;
-	uint64_t cpu_ns;
-	return proc_read_small(tasks->proc_fd, task_path(path, host_tid, "schedstat"), text,
-			       sizeof text) > 0 &&
-			       text_take_number(&at, 10, &cpu_ns)
-		       ? (int64_t)cpu_ns
-		       : 0;
+	struct schedstat stat;
+	return scheduler_read_stat(tasks->proc_fd, host_tid, &stat) ? stat.cpu_ns : 0;
 }
 
 bool tasks_has_not_run(const struct tasks *tasks, const struct task *task)
@@ -83,10 +71,10 @@ static uint32_t namespace_tid(struct tasks *tasks, uint32_t host_tid)
 {
 	if (!tasks->in_other_namespace)
 		return host_tid;
-	char path[TASK_PATH_BYTES];
+	char path[PROC_TASK_PATH_BYTES];
 	struct proc_status status;
 	if (tasks->inner_proc_fd < 0)
-		return proc_read_status(tasks->proc_fd, task_path(path, host_tid, "status"),
+		return proc_read_status(tasks->proc_fd, proc_task_path(path, host_tid, "status"),
 					&status) &&
 				       status.namespace_pid
 			       ? (uint32_t)status.namespace_pid

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/fleet/fleet.h"
+#include "analysis/ranking/wait_sites.h"
 #include "core/clock.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -178,6 +179,8 @@ static void fill_verdict(struct writer *writer, json_t *object, const struct ver
 	json_put(&writer->json, object, "working_threads",
 		 verdict->analysis.is_scaled ? json_rounded(verdict->analysis.working)
 					     : json_null());
+	json_put(&writer->json, object, "threads_without_core",
+		 verdict->analysis.ready > 0 ? json_rounded(verdict->analysis.ready) : json_null());
 	json_put(&writer->json, object, "may_undercount_allocation",
 		 json_boolean(verdict->analysis.metrics.may_undercount_allocation));
 	json_t *unseen = json_put(&writer->json, object, "not_seen", json_array());
@@ -189,6 +192,36 @@ static void fill_verdict(struct writer *writer, json_t *object, const struct ver
 				 json_string(check->unavailable_reason));
 		else if (!check->has_found)
 			json_push(&writer->json, unseen, json_string(check->name));
+	}
+}
+
+static json_t *time_or_null(double ns)
+{
+	return ns > 0 ? json_integer((json_int_t)fmin(ns, 0x1p62)) : json_null();
+}
+
+static void fill_waits(struct writer *writer, json_t *list, const struct thread_analysis *analysis)
+{
+	struct ranked_wait_sites sites = ranking_wait_sites(analysis, true);
+	for (uint32_t i = 0; i < sites.count; i++) {
+		const struct wait_site *site = sites.rows[i];
+		const struct wait_times *waits = &site->waits;
+		int line = model_frame(writer->model, site->frame)->line;
+		struct json_state *json = &writer->json;
+		json_t *row = json_push(json, list, json_object());
+		json_put(json, row, "method", json_string(wait_site_method(analysis, site)->name));
+		json_put(json, row, "line", line > 0 ? json_integer(line) : json_null());
+		json_put(json, row, "kind", json_string(wait_site_kind_name(site)));
+		json_put(json, row, "idle", json_boolean(site->is_idle));
+		json_put(json, row, "threads", json_rounded(site->threads));
+		json_put(json, row, "count", json_integer((json_int_t)waits->count));
+		json_put(json, row, "mean_ns", time_or_null(wait_times_mean_ns(waits)));
+		json_put(json, row, "mean_is_upper_bound",
+			 json_boolean(wait_times_are_bound(waits)));
+		json_put(json, row, "longest_ns", time_or_null(wait_times_longest_ns(waits)));
+		json_put(json, row, "mean_ready_ns",
+			 time_or_null(waits->ready_ns / (double)waits->count));
+		json_put(json, row, "before_ns", time_or_null((double)waits->before_ns));
 	}
 }
 
@@ -294,6 +327,8 @@ static void fill_report(struct writer *writer, json_t *root, const struct verdic
 		      extras->profile);
 	fill_dumps(writer, json_put(&writer->json, root, "dumps", json_array()),
 		   extras->thread_lists);
+	fill_waits(writer, json_put(&writer->json, root, "waits", json_array()),
+		   &verdict->analysis);
 	memory_json_put(&writer->json, root, verdict);
 	fill_verdict(writer, json_put(&writer->json, root, "verdict", json_object()), verdict);
 	json_t *findings = json_put(&writer->json, root, "findings", json_array());

@@ -73,8 +73,8 @@ void candidate_set_numbers(struct candidate *candidate, const struct activity_se
 	struct finding_numbers *numbers = &candidate->finding.numbers;
 	numbers->threads = set->threads;
 	numbers->samples = set->samples;
-	numbers->mean_wait_ns = set->waits ? set->waited_ns / (double)set->waits : 0;
-	numbers->longest_wait_ns = set->longest_ns;
+	numbers->mean_wait_ns = wait_times_mean_ns(&set->waits);
+	numbers->longest_wait_ns = (int64_t)wait_times_longest_ns(&set->waits);
 }
 
 void candidate_set_subject(struct candidate *candidate, const struct activity_set *set)

@@ -48,9 +48,9 @@ static void find_stuck_threads(struct search *search)
 	const struct activity *activity;
 	for (uint32_t i = 0; (activity = table_row(&analysis->activities, i)); i++)
 		search->is_stuck[activity->thread_index] |=
-			activity->waits ? activity_lasts_throughout(analysis, activity)
-					: thread_is_stuck(analysis_thread(analysis,
-									  activity->thread_index));
+			activity->waits.count ? activity_lasts_throughout(analysis, activity)
+					      : thread_is_stuck(analysis_thread(
+							analysis, activity->thread_index));
 }
 
 /* Returns false for lack of memory. */

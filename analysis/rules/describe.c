@@ -252,20 +252,42 @@ const char *describe_thread_names(struct rule_context *ctx, const struct activit
 			   format_plural(set->by_thread.count, "thread").text, name);
 }
 
+static const char *describe_lengths(struct rule_context *ctx, const struct wait_times *waits)
+{
+	const char *ready =
+		waits->ready_ns < waits->total_ns * SHOWN_READY_SHARE
+			? ""
+			: rule_format(ctx, ", %s of it without a core",
+				      format_time(waits->ready_ns / (double)waits->count).text);
+	return rule_format(ctx, "%s%s a wait%s, longest %s",
+			   wait_times_are_bound(waits) ? "at most " : "",
+			   format_time(wait_times_mean_ns(waits)).text, ready,
+			   format_time(wait_times_longest_ns(waits)).text);
+}
+
 const char *describe_waits(struct rule_context *ctx, const struct activity_set *set)
 {
+	const struct wait_times *waits = &set->waits;
 	const char *samples =
 		describe_samples(ctx, set->samples, activity_set_heaviest(set)->is_from_dump);
-	if (set->stuck > set->waiting / 2 && set->waits)
-		return rule_format(ctx, "no progress in %s (%s)",
-				   format_time((double)ctx->analysis->duration_ns).text, samples);
-	if (set->stuck > set->waiting / 2)
-		return rule_format(ctx, "no progress (%s)", samples);
-	if (!set->waits || set->slow < set->waiting / 2)
+	bool is_stuck = set->stuck > set->waiting / 2;
+	if (!waits->count)
+		return is_stuck ? rule_format(ctx, "no progress (%s)", samples) : samples;
+	if (!is_stuck && set->slow < set->waiting / 2)
 		return samples;
-	return rule_format(ctx, "%s a wait, longest %s (%s)",
-			   format_time(set->waited_ns / (double)set->waits).text,
-			   format_time((double)set->longest_ns).text, samples);
+
+	/* It is usual that a wait has begun a moment before. */
+	const char *before = waits->before_ns < NS_PER_SECOND ||
+					     (!is_stuck && (double)waits->before_ns <=
+								   wait_times_longest_ns(waits))
+				     ? ""
+				     : rule_format(ctx, "; one had already waited for %s",
+						   format_age(waits->before_ns).text);
+	if (is_stuck)
+		return rule_format(ctx, "no progress in %s (%s)%s",
+				   format_time((double)ctx->analysis->duration_ns).text, samples,
+				   before);
+	return rule_format(ctx, "%s (%s)%s", describe_lengths(ctx, waits), samples, before);
 }
 
 const char *describe_activity(const struct stack_info *info)

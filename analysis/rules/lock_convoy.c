@@ -69,7 +69,7 @@ static bool is_convoy(const struct rule_context *ctx, const struct activity_set 
 		return false; /* in a chain of locks, only the last one is reported */
 	if (waits.for_anything_else > holders->threads / 2 ||
 	    !ctx->model->profiles[PROFILE_CPU].taken)
-		return waits.for_anything_else > 0 || !waiters->waits ||
+		return waits.for_anything_else > 0 || !waiters->waits.count ||
 		       waiters->slow > waiters->threads / 2;
 
 	/* If a logger is busy under its own lock, the fault is too much logging: hot code. */
@@ -153,7 +153,7 @@ static void report_convoy(struct rule_context *ctx, const struct activity_group 
 		     describe_frame(ctx, finding, waiter->info.site),
 		     describe_other_sites(ctx, waiters), describe_waits(ctx, waiters));
 	add_holder_evidence(ctx, finding, holders, waiter->info.site);
-	if (waiters->waits && waiters->stuck > waiters->threads / 2 &&
+	if (waiters->waits.count && waiters->stuck > waiters->threads / 2 &&
 	    activity_set_heaviest(holders)->state == STATE_WAITING)
 		finding->next = "The lock holder waits without a timeout and may never continue. "
 				"Find what it waits for, and wait outside the lock.";

@@ -50,7 +50,7 @@ static void find_pinning(struct rule_context *ctx)
 							 : PINNED_ASSUMED_CORES;
 
 	/* In a thread dump, a carrier looks the same whether its virtual thread runs or waits. */
-	bool may_be_running = carriers.samples && !carriers.waits &&
+	bool may_be_running = carriers.samples && !carriers.waits.count &&
 			      carriers.slow < carriers.threads * UNTIMED_SLOW_SHARE;
 	if (may_be_running || measured->threads < cores * PINNED_CARRIERS_SHARE ||
 	    !rule_is_significant(ctx, analysis->working, measured->samples))

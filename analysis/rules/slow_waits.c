@@ -66,7 +66,7 @@ static bool could_be_idle(const struct activity_group *group, const struct activ
 	if (is_network)
 		return !(info->inner_roles & ROLE_REMOTE) &&
 		       !stack_method_info(&set->analysis->classifier, info->site)->is_client;
-	bool makes_progress = set->waits && set->stuck <= set->threads / 2;
+	bool makes_progress = set->waits.count && set->stuck <= set->threads / 2;
 	return (group->kind != ACTIVITY_SLEEP && group->kind != ACTIVITY_FUTURE) ||
 	       (!makes_progress && info->context != CONTEXT_TASK);
 }
@@ -89,10 +89,11 @@ static bool is_slow(const struct rule_context *ctx, const struct activity_group 
 	if (!analysis->is_timed && analysis->dumps <= 1)
 		return (!analysis->dumps || fills_its_pool(set)) &&
 		       rule_is_significant(ctx, group->inclusive_threads, set->samples);
-	if (set->slow <= 0 || (!set->waits && set->slow < set->threads * UNTIMED_SLOW_SHARE))
+	if (set->slow <= 0 || (!set->waits.count && set->slow < set->threads * UNTIMED_SLOW_SHARE))
 		return false;
 	if (set->in_requests > set->threads / 2 && set->slow >= SINGLE_REQUEST_THREADS &&
-	    set->longest_ns >= SINGLE_REQUEST_WAIT_NS && set->slow >= analysis->working / 2)
+	    wait_times_longest_ns(&set->waits) >= SINGLE_REQUEST_WAIT_NS &&
+	    set->slow >= analysis->working / 2)
 		return true;
 	return rule_is_significant(ctx, group->inclusive_threads * set->slow / set->threads,
 				   set->samples);

@@ -145,7 +145,8 @@ static bool are_in_use(const struct activity_set *threads)
 	double in_use = 0;
 	const struct activity *member;
 	for (uint32_t i = 0; (member = activity_set_member(threads, i)); i++)
-		in_use += member->group != TABLE_NONE && member->waits > 1 ? member->threads : 0;
+		in_use +=
+			member->group != TABLE_NONE && member->seen_waits > 1 ? member->threads : 0;
 	return in_use > threads->threads * GROWTH_IN_USE_SHARE;
 }
 

@@ -50,18 +50,42 @@ static bool seems_slow(const struct thread_analysis *analysis,
 				MIN(thread_info->working, 1) * SLOW_CORES_PER_THREAD;
 }
 
+/* Time without a core is not the fault of what the thread waits for. */
+static bool have_slow_mean(const struct wait_times *waits, uint64_t count)
+{
+	return waits->total_ns - waits->ready_ns >= (double)count * SLOW_WAIT_NS;
+}
+
+static bool is_slow_by_count(const struct thread_analysis *analysis,
+			     const struct activity *activity)
+{
+	const struct wait_site *site = table_row(&analysis->wait_sites, activity->wait_site);
+	const struct wait_times *waits = site && activity->waits.count < MEAN_WAIT_MIN_COUNT
+						 ? &site->waits
+						 : &activity->waits;
+	return !wait_times_are_bound(waits) && have_slow_mean(waits, waits->count);
+}
+
+/* Most of its time is in waits that several samples saw, however many short ones lie between. */
+static bool is_slow_by_samples(const struct thread_analysis *analysis,
+			       const struct activity *activity)
+{
+	return have_slow_mean(&activity->waits, activity->seen_waits) &&
+	       (!analysis->is_timed ||
+		(double)activity->samples >= (double)activity->seen_waits * SLOW_WAIT_SAMPLES);
+}
+
 static bool is_slow(const struct thread_analysis *analysis, const struct activity *activity)
 {
-	if (!activity->waits)
+	if (!activity->waits.count)
 		return seems_slow(analysis, analysis_thread(analysis, activity->thread_index));
-	return activity->waited_ns >= (double)activity->waits * SLOW_WAIT_NS &&
-	       (!analysis->is_timed ||
-		(double)activity->samples >= (double)activity->waits * SLOW_WAIT_SAMPLES);
+	return is_slow_by_samples(analysis, activity) ||
+	       (activity->is_counted && is_slow_by_count(analysis, activity));
 }
 
 static bool is_stuck(const struct thread_analysis *analysis, const struct activity *activity)
 {
-	if (analysis->is_timed && activity->waits)
+	if (analysis->is_timed && activity->waits.count)
 		return activity_lasts_throughout(analysis, activity);
 	return thread_is_stuck(analysis_thread(analysis, activity->thread_index));
 }
@@ -95,9 +119,7 @@ void activity_set_add(struct activity_set *set, const struct activity *activity)
 	set->waiting += activity->threads;
 	set->slow += is_slow(set->analysis, activity) ? activity->threads : 0;
 	set->stuck += is_stuck(set->analysis, activity) ? activity->threads : 0;
-	set->waits += activity->waits;
-	set->waited_ns += activity->waited_ns;
-	set->longest_ns = MAX(set->longest_ns, activity->longest_ns);
+	wait_times_add(&set->waits, &activity->waits);
 }
 
 const struct activity *activity_set_member(const struct activity_set *set, uint32_t index)

@@ -24,9 +24,7 @@ struct activity_set {
 	double in_requests;
 	double mid_task; /* the part that is known, not only assumed, to be work */
 	uint64_t samples;
-	uint64_t waits;
-	double waited_ns;
-	int64_t longest_ns;
+	struct wait_times waits;
 };
 
 /* An empty one. */

@@ -5,6 +5,7 @@
 
 #include "analysis/threads/vthread_overlap.h"
 #include "core/clock.h"
+#include "core/saturating.h"
 
 /* From asking for a dump until the JVM takes it. */
 #define DUMP_DELAY_NS (50 * NS_PER_MS)
@@ -70,7 +71,7 @@ static const struct stack_info *stack_info_at(const struct thread_analysis *anal
 static uint32_t add_activity(struct table *table, struct activity more)
 {
 	struct activity fresh = {more.thread_index, more.stack_state, more.waiter,
-				 .group = TABLE_NONE};
+				 .group = TABLE_NONE, .wait_site = TABLE_NONE};
 	uint32_t index = more.thread_index == TABLE_NONE || more.stack_state == TABLE_NONE
 				 ? TABLE_NONE
 				 : table_intern(table, &fresh);
@@ -78,9 +79,10 @@ static uint32_t add_activity(struct table *table, struct activity more)
 	if (sum) {
 		sum->threads += more.threads;
 		sum->samples += more.samples;
-		sum->waits += more.waits;
-		sum->waited_ns += more.waited_ns;
-		sum->longest_ns = MAX(sum->longest_ns, more.longest_ns);
+		wait_times_add(&sum->waits, &more.waits);
+		sum->seen_waits += more.seen_waits;
+		sum->unchanged_ns = MAX(sum->unchanged_ns, more.unchanged_ns);
+		sum->is_counted |= more.is_counted;
 	}
 	return index;
 }
@@ -136,6 +138,14 @@ static enum thread_state state_in(const struct sample *sample)
 	return sample->profile == PROFILE_LOCK ? STATE_BLOCKED : STATE_RUNNABLE;
 }
 
+static bool ends_unfinished(const struct view *view, const struct sample *span)
+{
+	int64_t from_ns = view->filter.from_ns;
+	return span->waits.count && (span->waits.count > 1 || span->time_ns > from_ns) &&
+	       saturating_add(span->time_ns, span->span_ns) >=
+		       from_ns + view_duration_ns(view, PROFILE_WALL);
+}
+
 static void read_sample(struct ingest *ingest, const struct sample *sample)
 {
 	struct thread_analysis *analysis = ingest->analysis;
@@ -156,10 +166,16 @@ static void read_sample(struct ingest *ingest, const struct sample *sample)
 		.samples = sample->count,
 	};
 	if (sample->span_ns > 0) {
-		activity.waits =
-			1 + (sample->profile == PROFILE_WALL ? (uint64_t)sample->wakes : 0);
-		activity.waited_ns = (double)sample->span_ns;
-		activity.longest_ns = sample->span_ns / (int64_t)activity.waits;
+		bool is_wall = sample->profile == PROFILE_WALL;
+		activity.waits = wait_times_of(sample, is_wall && !ingest->has_only_waits);
+		activity.seen_waits = 1 + (is_wall ? (uint64_t)sample->wakes : 0);
+		activity.unchanged_ns = sample->has_more_waits
+						? 0
+						: sample->span_ns / (int64_t)activity.waits.count;
+		activity.is_counted = sample->waits.count > 0;
+		activity.waits.unfinished = ends_unfinished(analysis->view, sample);
+		analysis->ready += (double)sample->waits.ready_ms * NS_PER_MS /
+				   (double)MAX(view_duration_ns(analysis->view, PROFILE_WALL), 1);
 	}
 	struct activity_span span = {activity.thread_index,
 				     add_activity(&analysis->activities, activity), sample->time_ns,

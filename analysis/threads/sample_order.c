@@ -53,6 +53,7 @@ static int compare_contents(const struct sorting *sorting, const struct sample *
 		{a->span_ns, b->span_ns},
 		{a->count, b->count},
 		{a->wakes, b->wakes},
+		{a->waits.count, b->waits.count},
 	};
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)
 		if (pairs[i][0] != pairs[i][1])

@@ -296,6 +296,27 @@ static void form_groups(struct thread_analysis *analysis, const string_id *subje
 	}
 }
 
+static void form_wait_sites(struct thread_analysis *analysis)
+{
+	struct activity *row;
+	for (uint32_t i = 0; (row = table_row(&analysis->activities, i)); i++) {
+		const struct stack_info *info = activity_info(analysis, row);
+		if (!row->waits.count || !info->site ||
+		    (!activity_is_waiting(info->kind) && info->kind != ACTIVITY_IDLE) ||
+		    activity_stack(analysis, row)->state == STATE_RUNNABLE)
+			continue;
+		struct wait_site key = {model_stack(analysis->model, info->site)->frame,
+					(uint16_t)info->kind, row->group == TABLE_NONE,
+					.threads = 0};
+		row->wait_site = table_intern(&analysis->wait_sites, &key);
+		struct wait_site *site = table_row(&analysis->wait_sites, row->wait_site);
+		if (!site)
+			continue;
+		site->threads += row->threads;
+		wait_times_add(&site->waits, &row->waits);
+	}
+}
+
 int thread_analysis_init(struct thread_analysis *analysis, const struct view *view,
 			 const struct roles *roles, struct error *err)
 {
@@ -314,6 +335,8 @@ int thread_analysis_init(struct thread_analysis *analysis, const struct view *vi
 		.blocker_edges = table_of(sizeof(struct activity), activity_key, ANALYSIS_MAX_ROWS),
 		.groups = table_of(sizeof(struct activity_group),
 				   offsetof(struct activity_group, site), ANALYSIS_MAX_ROWS),
+		.wait_sites = table_of(sizeof(struct wait_site),
+				       offsetof(struct wait_site, threads), ANALYSIS_MAX_ROWS),
 	};
 	strings_init(&analysis->pool_names);
 	if (classifier_init(&analysis->classifier, analysis->model, roles, err) < 0)
@@ -332,6 +355,7 @@ int thread_analysis_init(struct thread_analysis *analysis, const struct view *vi
 	mark_idle_threads(analysis);
 	mark_waited_for(analysis);
 	form_groups(analysis, subjects);
+	form_wait_sites(analysis);
 	return blame_assign(analysis, err);
 }
 
@@ -341,7 +365,8 @@ void thread_analysis_deinit(struct thread_analysis *analysis)
 	strings_deinit(&analysis->pool_names);
 	struct table *tables[] = {&analysis->stack_states,  &analysis->thread_infos,
 				  &analysis->pools,	    &analysis->activities,
-				  &analysis->blocker_edges, &analysis->groups};
+				  &analysis->blocker_edges, &analysis->groups,
+				  &analysis->wait_sites};
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
 	free(analysis->ranked_groups);

@@ -11,6 +11,7 @@
 #include "analysis/classify/idle_or_blocked.h"
 #include "analysis/jvm_metrics.h"
 #include "analysis/threads/dump_graph.h"
+#include "analysis/threads/wait_times.h"
 #include "analysis/thresholds.h"
 
 #define ANALYSIS_MAX_ROWS (SAMPLES_MAX_ROWS + DUMP_THREADS_MAX_ROWS)
@@ -70,10 +71,22 @@ struct activity {
 	uint32_t group; /* TABLE_NONE if it is idle */
 	double threads;
 	uint64_t samples;
-	uint64_t waits; /* how many there were; 0 if they could not be timed */
-	double waited_ns;
-	int64_t longest_ns;
-	bool is_waited_for; /* by another thread */
+	struct wait_times waits;
+	uint64_t seen_waits;  /* those that a sample saw */
+	int64_t unchanged_ns; /* the longest time in which no end of a wait was seen or counted */
+	uint32_t wait_site;   /* TABLE_NONE unless it has timed waits */
+	bool is_counted;      /* it has wait figures, which earlier releases did not record */
+	bool is_waited_for;   /* by another thread */
+};
+
+/* The timed waits of one kind at one line of a call site. */
+struct wait_site {
+	frame_id frame;
+	uint16_t kind; /* enum activity_kind */
+	uint16_t is_idle;
+
+	double threads;
+	struct wait_times waits;
 };
 
 enum group_key_kind {
@@ -112,11 +125,13 @@ struct thread_analysis {
 	struct table
 		blocker_edges; /* struct activity: what a thread did while another waited for it */
 	struct table groups;
+	struct table wait_sites;
 	uint32_t *ranked_groups; /* by inclusive_threads, highest first */
 
 	double working;
 	double running;
 	double running_virtual; /* of those; they need a carrier, not a core of their own */
+	double ready;		/* threads that were ready to run, but had no core */
 	double java_cores;	/* below zero without CPU samples */
 	uint64_t working_samples;
 	uint64_t rounds;		      /* how often all threads were sampled or dumped */
@@ -169,7 +184,7 @@ static inline struct thread_pool *analysis_thread_pool(const struct thread_analy
 static inline bool activity_lasts_throughout(const struct thread_analysis *analysis,
 					     const struct activity *activity)
 {
-	return (double)activity->longest_ns >= (double)analysis->duration_ns * STUCK_TIME_SHARE;
+	return (double)activity->unchanged_ns >= (double)analysis->duration_ns * STUCK_TIME_SHARE;
 }
 
 /* The key in `thread_infos` of a sample's thread, and of a thread in a dump. */

@@ -40,9 +40,9 @@ static struct site *site_of(struct table *sites, const struct thread_analysis *a
 static void reduce(struct activity *activity, double all, double known)
 {
 	double share = known < all ? 1 - known / all : 0;
-	uint64_t waits = (uint64_t)((double)activity->waits * share + 0.5);
-	activity->waited_ns *= waits ? (double)waits / (double)activity->waits : 0;
-	activity->waits = waits;
+	uint64_t waits = (uint64_t)((double)activity->waits.count * share + 0.5);
+	activity->waits.total_ns *= waits ? (double)waits / (double)activity->waits.count : 0;
+	activity->waits.count = activity->seen_waits = waits;
 	activity->samples = (uint64_t)((double)activity->samples * share + 0.5);
 	activity->threads *= share;
 }

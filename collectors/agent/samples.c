@@ -77,6 +77,7 @@ void samples_init(struct samples *samples, struct capture_session *session)
 	known_stacks_init(&samples->known_stacks);
 	raw_traces_init(&samples->raw_traces, session->model);
 	thread_registry_init(&samples->thread_registry);
+	wall_spans_init(samples);
 }
 
 void samples_deinit(struct samples *samples)
@@ -91,6 +92,7 @@ void samples_deinit(struct samples *samples)
 	table_deinit(&samples->sites);
 	table_deinit(&samples->allocations);
 	alloc_weights_deinit(&samples->alloc_weights);
+	table_deinit(&samples->rounds);
 }
 
 int64_t samples_capture_time(const struct samples *samples, enum protocol_event event,
@@ -391,7 +393,7 @@ static void add_sample(struct samples *samples, struct cursor *record)
 	struct decoded_sample decoded;
 	if (!decode_sample(samples, record, &decoded))
 		return;
-	if (samples->rounds || decoded.record.state == PROTOCOL_RUNNABLE)
+	if (samples->rounds.count || decoded.record.state == PROTOCOL_RUNNABLE)
 		active_threads_add(&samples->session->active, decoded.record.tid);
 	bool is_periodic = decoded.record.events & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL));
 	if (is_periodic && decoded.record.state == PROTOCOL_RUNNABLE)
@@ -431,7 +433,7 @@ static void add_marker(struct samples *samples, enum record_type type, struct cu
 	if (!cursor_copy(record, &marker, sizeof marker))
 		return;
 	if (type == RECORD_ROUND_END) {
-		samples->rounds++;
+		wall_spans_end_round(samples, &marker);
 		samples->session->active.has_first_round = true;
 	} else if (type == RECORD_WAIT_END) {
 		end_wait(samples,
@@ -478,6 +480,8 @@ void samples_add(struct samples *samples, enum record_type type, struct cursor *
 		add_allocated(samples, record);
 	else if (type == RECORD_THREAD_START)
 		add_thread_start(samples, record);
+	else if (type == RECORD_WAIT_PROBES)
+		wall_spans_add_probes(samples, record);
 	else
 		add_marker(samples, type, record);
 }
@@ -537,9 +541,7 @@ void samples_before_thinning(struct samples *samples, struct thinning *thinning)
 
 void samples_complete(struct samples *samples, int64_t end_ns)
 {
-	struct registered_thread *registered;
-	for (uint32_t i = 0; (registered = table_row(&samples->thread_registry.rows, i)); i++)
-		wall_spans_end(samples, registered, end_ns);
+	wall_spans_complete(samples, end_ns);
 	for (uint32_t i = 0; i < samples->waits.count; i++)
 		end_wait(samples, table_row(&samples->waits, i), end_ns);
 	correct_allocations(samples);

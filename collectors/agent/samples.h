@@ -38,7 +38,7 @@ struct samples {
 	struct alloc_weights alloc_weights;
 	struct table allocations; /* the rows in `pending` and `objects` of each of its samples */
 	struct table tick_remainders; /* see record_sample.is_tick_remainder */
-	uint64_t rounds;
+	struct table rounds;	      /* of wall-clock sampling; see wall_spans.c */
 	uint32_t thread_events;
 	int64_t offset_ns;	       /* when the agent started, in the capture's time */
 	int64_t limit_ns[EVENT_COUNT]; /* how long each event runs, in the agent's time */

@@ -20,7 +20,12 @@ struct registered_thread {
 	/* Its wall-clock span that has not ended yet. */
 	uint32_t open_span; /* a row of samples.pending, or TABLE_NONE */
 	uint32_t span_name_count;
-	uint64_t span_first_round;
+
+	/* The last sample of that span. */
+	uint32_t sample_round;
+	int64_t sample_since_ns; /* in the capture's time */
+	int64_t sampled_ns;
+	struct wait_probe probe;
 };
 
 struct thread_registry {

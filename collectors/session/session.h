@@ -13,6 +13,7 @@
 #include "collectors/session/kernel_waits.h"
 #include "collectors/session/thread_reader.h"
 #include "collectors/session/vthread_waits.h"
+#include "collectors/session/wait_log.h"
 #include "core/clock.h"
 #include "core/model/thinning.h"
 #include "target/attach.h"
@@ -80,6 +81,7 @@ struct capture_session {
 	struct table running; /* see session_running_stack */
 	struct active_threads active;
 	struct vthread_waits vthread_waits;
+	struct wait_log waits;
 	struct metrics_snapshot metrics;
 };
 

@@ -10,6 +10,10 @@
 /* A thread is busy if it used this share of a core. It is low because the JVM may be throttled. */
 #define BUSY_PERCENT 15
 
+/* The application works if this many threads ran, or if they used this share of a core. */
+#define WORKING_THREADS 8
+#define WORKING_PERCENT 2
+
 #define CANCEL_CHECKS 3
 #define CANCEL_CHECK_US 10000
 
@@ -48,11 +52,25 @@ static bool knows_no_safepoint_is_pending(struct capture_session *session)
 	       thread_reader_safepoint_pending(&session->reader) == TRISTATE_NO;
 }
 
+/* A thread that wakes during a safepoint also runs, but only once and only for a moment. */
+static bool is_working(const struct hang_diagnosis *hang, struct capture_session *session,
+		       uint32_t threads, int64_t cpu_ns)
+{
+	struct error ignored;
+	session_open_thread_reader(session, &ignored);
+	enum safepoint_state state = thread_reader_safepoint_state(&session->reader);
+	bool uses_cpu = cpu_ns > (clock_monotonic_ns() - hang->started_ns) * WORKING_PERCENT / 100;
+	if (state == SAFEPOINT_NONE)
+		return uses_cpu || threads >= WORKING_THREADS;
+	return !safepoint_is_in_progress(state) && uses_cpu && threads >= WORKING_THREADS;
+}
+
 void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *session)
 {
 	struct tasks *tasks = &session->target.tasks;
 	int64_t busy_ns = (clock_monotonic_ns() - hang->started_ns) * BUSY_PERCENT / 100;
-	int64_t vm_ns = 0;
+	int64_t vm_ns = 0, application_ns = 0;
+	uint32_t application_threads = 0;
 	tasks_refresh(tasks);
 	hang->busy_count = 0;
 	const int64_t *before_ns;
@@ -61,10 +79,13 @@ void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *
 		if (!task || is_among(task->name, ignored_threads, COUNT_OF(ignored_threads)))
 			continue;
 		if (gc_threads_include(task->name) ||
-		    is_among(task->name, vm_workers, COUNT_OF(vm_workers)))
+		    is_among(task->name, vm_workers, COUNT_OF(vm_workers))) {
 			vm_ns += task->cpu_ns - *before_ns;
-		else if (task->cpu_ns - *before_ns > busy_ns &&
-			 hang->busy_count < HANG_MAX_BUSY_THREADS)
+			continue;
+		}
+		application_ns += task->cpu_ns - *before_ns;
+		application_threads += task->cpu_ns > *before_ns;
+		if (task->cpu_ns - *before_ns > busy_ns && hang->busy_count < HANG_MAX_BUSY_THREADS)
 			hang->busy_threads[hang->busy_count++] = *task;
 	}
 
@@ -75,6 +96,8 @@ void hang_diagnosis_finish(struct hang_diagnosis *hang, struct capture_session *
 		hang->kind = HANG_VM_OPERATION;
 	else if (hang->busy_count && !knows_no_safepoint_is_pending(session))
 		hang->kind = HANG_SAFEPOINT;
+	else if (is_working(hang, session, application_threads, application_ns))
+		hang->kind = HANG_SLOW;
 	else
 		hang->kind = HANG_SILENT;
 }
@@ -133,6 +156,9 @@ void hang_diagnosis_explain(const struct hang_diagnosis *hang, struct error *rea
 			  hang->came_after_request ? ". It stopped after jdiag asked, so jdiag's "
 						     "request may have caused the safepoint"
 						   : "");
+	else if (hang->kind == HANG_SLOW)
+		error_set(reason, ERROR_TIMEOUT, "check whether it is short of CPU time",
+			  "the JVM did not answer in time, although its threads are running");
 	else
 		error_set(reason, ERROR_TIMEOUT,
 			  "check whether it is throttled, frozen, swapping or waiting for a disk",
@@ -145,6 +171,7 @@ void hang_diagnosis_record(const struct hang_diagnosis *hang, struct capture_ses
 		[HANG_STOPPED] = JVM_CONDITION_STOPPED,
 		[HANG_VM_OPERATION] = JVM_CONDITION_IN_VM_OPERATION,
 		[HANG_SAFEPOINT] = JVM_CONDITION_STUCK_BEFORE_SAFEPOINT,
+		[HANG_SLOW] = JVM_CONDITION_NONE,
 		[HANG_SILENT] = JVM_CONDITION_NOT_ANSWERING,
 	};
 	model_set_jvm_condition(session->model, conditions[hang->kind]);

@@ -10,6 +10,7 @@ enum hang_kind {
 	HANG_STOPPED,
 	HANG_VM_OPERATION, /* a GC, or the dump itself: worth waiting for */
 	HANG_SAFEPOINT,	   /* the JVM waits for Java threads that keep running */
+	HANG_SLOW,	   /* the application's threads run, so the JVM is only late */
 	HANG_SILENT,
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/clock.h"
 #include "core/model/copier.h"
 #include "core/model/merge_walks.h"
 #include "core/saturating.h"
@@ -37,6 +38,7 @@ static void add_sample(struct sample *sum, const struct sample *sample)
 		sum->time_ns = MAX(MIN(sum->time_ns, sample->time_ns), 0);
 		sum->span_ns = MAX(saturating_add(end_ns, -sum->time_ns), 1);
 	}
+	sample_add_waits(sum, sample);
 	if (sum->profile == PROFILE_WALL)
 		sum->wakes = sample_effective_count(sum) + sample_effective_count(sample) - 1;
 	sum->weight = saturating_add(sum->weight, sample->weight);
@@ -230,6 +232,17 @@ static void merge_profiles(const struct copier *copier, int64_t skip_ns)
 	}
 }
 
+/* A wait from before a later capture of the same JVM began within the merged capture. */
+static void continue_wait(struct sample *sample, int64_t shift_ns)
+{
+	struct wait_figures *waits = &sample->waits;
+	int64_t earlier_ns = MIN(waits->before_ms * NS_PER_MS, shift_ns);
+	if (waits->count == 1)
+		earlier_ns += waits->longest_ms * NS_PER_MS;
+	waits->longest_ms = MAX(waits->longest_ms, wait_figure_ms(earlier_ns));
+	waits->before_ms = 0;
+}
+
 int merger_add(struct merger *merger, struct model *into, const struct model *from, int64_t skip_ns,
 	       struct error *err)
 {
@@ -249,6 +262,8 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 
 	for (uint32_t i = 0; i < from->samples.count; i++) {
 		struct sample sample = *model_sample(from, i);
+		if (merger->is_one_jvm && merger->count > 1)
+			continue_wait(&sample, shift_ns);
 		if (!profile_kinds[sample.profile].is_heap_walk &&
 		    (!skip_ns || sample_clip(&sample, skip_ns, INT64_MAX)))
 			copier_add_sample(&copier, sample, shift_ns);

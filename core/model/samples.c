@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/clock.h"
 #include "core/model/model.h"
 #include "core/model/retention_path.h"
 
@@ -65,6 +66,59 @@ static int64_t part_within(const struct sample *sample, int64_t amount, int64_t 
 	       (from_ns ? part_before(sample, amount, from_ns) : 0);
 }
 
+uint32_t wait_figure_ms(int64_t ns)
+{
+	return (uint32_t)MAX(0, MIN(ns / NS_PER_MS, UINT32_MAX));
+}
+
+static uint32_t add_figures(uint64_t a, uint64_t b)
+{
+	return (uint32_t)MIN(a + b, UINT32_MAX);
+}
+
+static uint64_t known_waits(const struct sample *sample)
+{
+	return sample->waits.count ? sample->waits.count : (uint64_t)sample->wakes + 1;
+}
+
+void sample_add_waits(struct sample *sum, const struct sample *sample)
+{
+	struct wait_figures *waits = &sum->waits;
+	if (waits->count || sample->waits.count) {
+		sum->has_more_waits |=
+			sample->has_more_waits || !waits->count || !sample->waits.count;
+		waits->count = add_figures(known_waits(sum), known_waits(sample));
+	}
+	waits->longest_ms = MAX(waits->longest_ms, sample->waits.longest_ms);
+	waits->ready_ms = add_figures(waits->ready_ms, sample->waits.ready_ms);
+	waits->before_ms = MAX(waits->before_ms, sample->waits.before_ms);
+}
+
+/* It is not known where in a span its longest wait was, so only what is certain of it is kept. */
+static void clip_waits(struct sample *part, const struct sample *whole, int64_t from_ns,
+		       int64_t to_ns)
+{
+	const struct wait_figures *all = &whole->waits;
+	struct wait_figures *waits = &part->waits;
+	waits->ready_ms = (uint32_t)part_within(whole, all->ready_ms, from_ns, to_ns);
+	if (!all->count || part->span_ns == whole->span_ns)
+		return;
+	waits->count = (uint32_t)MAX(1, part_within(whole, all->count, from_ns, to_ns));
+	part->wakes = (uint32_t)part_within(whole, whole->wakes, from_ns, to_ns);
+
+	int64_t longest_ns = all->longest_ms * NS_PER_MS;
+	int64_t usual_ns = MIN(MIN(longest_ns, whole->weight / all->count), part->span_ns);
+	waits->longest_ms =
+		wait_figure_ms(MAX(longest_ns - (whole->span_ns - part->span_ns), usual_ns));
+
+	int64_t skipped_ns =
+		whole->span_ns - part_within(whole, whole->span_ns, from_ns, INT64_MAX);
+	if (skipped_ns)
+		waits->before_ms = all->count == 1 && skipped_ns <= longest_ns
+					   ? add_figures(all->before_ms, wait_figure_ms(skipped_ns))
+					   : 0;
+}
+
 bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns)
 {
 	if (sample->span_ns <= 0)
@@ -75,6 +129,7 @@ bool sample_clip(struct sample *sample, int64_t from_ns, int64_t to_ns)
 	sample->span_ns = part_within(&whole, whole.span_ns, from_ns, to_ns);
 	sample->weight = part_within(&whole, whole.weight, from_ns, to_ns);
 	sample->count = (uint32_t)part_within(&whole, whole.count, from_ns, to_ns);
+	clip_waits(sample, &whole, from_ns, to_ns);
 	return sample->span_ns > 0;
 }
 

@@ -30,6 +30,17 @@ enum thread_state {
 	STATE_COUNT,
 };
 
+/*
+ * The waits in a span of the wall-clock profile. A wait ends whenever its thread runs. Lengths are
+ * whole milliseconds, up to 49 days.
+ */
+struct wait_figures {
+	uint32_t count;	     /* with those that no sample saw; 0 if they were not counted */
+	uint32_t longest_ms; /* the longest time in which the thread is known not to have run */
+	uint32_t ready_ms;   /* ready to run, but without a core; a running span has this too */
+	uint32_t before_ms;  /* how long the first had lasted when the span began; 0 if unknown */
+};
+
 /* A sample covers `span_ns` from `time_ns` if its kind `is_span`; any other is an instant. */
 struct sample {
 	int64_t time_ns; /* since the start of the capture */
@@ -43,8 +54,10 @@ struct sample {
 		uint32_t wakes;	 /* wall: how many times the thread ran and then waited again */
 		uint32_t waiter; /* holder: the tid of the thread that waited */
 	};
-	uint8_t profile; /* enum profile_kind */
-	uint8_t state;	 /* enum thread_state */
+	struct wait_figures waits;
+	uint8_t profile;     /* enum profile_kind */
+	uint8_t state;	     /* enum thread_state */
+	bool has_more_waits; /* `waits.count` is only a lower bound */
 };
 
 /* The engine of a wall profile that has every long wait, but no samples of running threads. */
@@ -80,6 +93,12 @@ const struct sample *model_sample(const struct model *model, uint32_t index);
 
 /* The number of independent observations. All the ticks of one unbroken wait count as one. */
 uint32_t sample_effective_count(const struct sample *sample);
+
+/* Adds the wait figures of `sample` to `sum`. Call it before their `wakes` are combined. */
+void sample_add_waits(struct sample *sum, const struct sample *sample);
+
+/* Nanoseconds as a length in `struct wait_figures`. */
+uint32_t wait_figure_ms(int64_t ns);
 
 /*
  * Clips a sample to a time range, and scales its weight and count to match. A `from_ns` of 0 also

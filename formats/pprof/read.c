@@ -132,6 +132,14 @@ static void apply_own_labels(struct pprof_tables *tables, const struct pending_s
 		sample->waiter = (uint32_t)pending->numbers[PPROF_LABEL_WAITER];
 	else
 		sample->wakes = (uint32_t)pending->numbers[PPROF_LABEL_WAKES];
+	if (sample->profile != PROFILE_WALL)
+		return;
+	sample->waits =
+		(struct wait_figures){.count = (uint32_t)pending->numbers[PPROF_LABEL_WAITS],
+				      .longest_ms = (uint32_t)pending->numbers[PPROF_LABEL_LONGEST],
+				      .ready_ms = (uint32_t)pending->numbers[PPROF_LABEL_READY],
+				      .before_ms = (uint32_t)pending->numbers[PPROF_LABEL_BEFORE]};
+	sample->has_more_waits = pending->numbers[PPROF_LABEL_MORE_WAITS] != 0;
 }
 
 static int add_sample(struct reader *reader, const struct pending_sample *pending,

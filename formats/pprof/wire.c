@@ -12,7 +12,8 @@ enum {
 const char *pprof_label_key(enum pprof_label label)
 {
 	static const char *const keys[PPROF_LABEL_COUNT] = {
-		"time", "span", "thread", "thread_kind", "tid", "state", "class", "wakes", "waiter",
+		"time",	 "span",   "thread", "thread_kind", "tid",	  "state",    "class",
+		"wakes", "waiter", "waits",  "more_waits",  "longest_ms", "ready_ms", "before_ms",
 	};
 	return keys[label];
 }

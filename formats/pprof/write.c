@@ -223,6 +223,11 @@ static void add_labels(struct writer *writer, const struct sample *sample)
 		add_label(writer, PPROF_LABEL_WAITER, 0, sample->waiter, 0);
 	else
 		add_label(writer, PPROF_LABEL_WAKES, 0, sample->wakes, 0);
+	add_label(writer, PPROF_LABEL_WAITS, 0, sample->waits.count, 0);
+	add_label(writer, PPROF_LABEL_MORE_WAITS, 0, sample->has_more_waits, 0);
+	add_label(writer, PPROF_LABEL_LONGEST, 0, sample->waits.longest_ms, 0);
+	add_label(writer, PPROF_LABEL_READY, 0, sample->waits.ready_ms, 0);
+	add_label(writer, PPROF_LABEL_BEFORE, 0, sample->waits.before_ms, 0);
 }
 
 static void add_stack(struct writer *writer, stack_id stack, struct buffer *out)

@@ -1,6 +1,7 @@
 #include "jvmti-agent/jvm/wall.h"
 
 #include "jvmti-agent/jvm/methods.h"
+#include "jvmti-agent/jvm/wait_probes.h"
 #include "jvmti-agent/jvm/wall_batch.h"
 #include "jvmti-agent/jvm/wall_sample.h"
 #include "jvmti-agent/shared/emit.h"
@@ -28,10 +29,12 @@ static void sample_if_changed(struct wall_batch *batch, uint32_t index)
 		return;
 	}
 	idle_filter_remove(session->idle_filter, index, before_ns, cpu_ns);
-	if (cpu_ns >= 0)
+	if (cpu_ns >= 0) {
+		wait_probes_add(session, slot, cpu_ns);
 		wall_batch_add(batch, slot, cpu_ns);
-	else if (slot->phase == SLOT_ACTIVE && !session->config.uses_jvmti)
+	} else if (slot->phase == SLOT_ACTIVE && !session->config.uses_jvmti) {
 		deactivate_if_gone(session, slot);
+	}
 }
 
 void wall_sample_round(struct agent_session *session, JNIEnv *jni)
@@ -42,6 +45,8 @@ void wall_sample_round(struct agent_session *session, JNIEnv *jni)
 				     .on_stack = wall_sample_on_stack};
 	struct wall_batch batch = {.traces = &traces};
 	struct idle_filter *idle_filter = session->idle_filter;
+	int64_t began_ns = agent_time_ns(session);
+	uint64_t lost_before = session->lost[EVENT_WALL];
 
 	/* A round can take stacks faster than they are sent. It is better late than incomplete. */
 	bool waits_for_ring = true;
@@ -60,5 +65,6 @@ void wall_sample_round(struct agent_session *session, JNIEnv *jni)
 	}
 	wall_batch_flush(&batch);
 	stack_traces_flush(&traces);
-	emit_marker(session, RECORD_ROUND_END, agent_time_ns(session), 0);
+	emit_marker(session, RECORD_ROUND_END, agent_time_ns(session),
+		    session->lost[EVENT_WALL] == lost_before ? (uint64_t)began_ns : 0);
 }

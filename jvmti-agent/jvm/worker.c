@@ -12,6 +12,7 @@
 #include "jvmti-agent/jvm/stack_traces.h"
 #include "jvmti-agent/jvm/thread_dump.h"
 #include "jvmti-agent/jvm/vm_discovery.h"
+#include "jvmti-agent/jvm/wait_probes.h"
 #include "jvmti-agent/jvm/wall.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
@@ -37,6 +38,7 @@ struct worker {
 	bool uses_agct;
 	bool has_prior_waits;
 	int64_t next_round_ns;
+	struct wait_probes wait_probes;
 };
 
 static bool wants(const struct agent_session *session, enum protocol_event event)
@@ -197,7 +199,7 @@ static void run(struct worker *worker)
 		methods_create_ids(session->methods, worker->jni,
 				   os_now_ns() + CREATE_IDS_SLICE_NS);
 
-		int64_t idle_ns = sample_wall_if_due(worker);
+		int64_t idle_ns = wait_probes_step(session, sample_wall_if_due(worker));
 		int64_t poll_ns = POLL_NS * session->poll_scale;
 		if (idle_ns < NEAR_ROUND_NS && !worker->uses_agct && !worker->has_prior_waits &&
 		    !session->threads.has_unlisted)
@@ -227,6 +229,7 @@ void *worker_main(void *argument)
 {
 	struct worker worker = {.session = argument};
 	struct agent_session *session = worker.session;
+	session->wait_probes = &worker.wait_probes;
 	prctl(PR_SET_NAME, NAME);
 	thread_table_exclude_self(&session->threads);
 

@@ -67,6 +67,7 @@ struct agent_session {
 	uint8_t *stack_copy; /* the worker's buffer, of PROTOCOL_MAX_STACK_BYTES */
 	struct thread_table threads;
 	struct idle_filter *idle_filter;
+	struct wait_probes *wait_probes; /* the worker's */
 	struct methods *methods;
 	struct live_objects *live;
 	struct alloc_counters *alloc_counters;

@@ -7,6 +7,7 @@
 #include "report/page/capture_data.h"
 #include "report/page/html.h"
 #include "report/page/memory_section.h"
+#include "report/page/waits_section.h"
 #include "report/text/facts_text.h"
 #include "report/text/fleet_text.h"
 #include "report/text/verdict_text.h"
@@ -142,6 +143,7 @@ int report_append_page(const struct verdict *verdict, const struct page_style *s
 	append_verdict(verdict, &summary);
 	if (memory_section_append(verdict, &summary, err) < 0)
 		return -1;
+	waits_section_append(&verdict->analysis, &summary);
 	append_facts(&verdict->analysis, style, &summary);
 	AUTO_PAGE_TABLES struct page_tables tables;
 	page_tables_init(&tables);

@@ -10,6 +10,7 @@
 #include "report/text/retained_text.h"
 #include "report/text/thread_cpu_text.h"
 #include "report/text/verdict_text.h"
+#include "report/text/waits_text.h"
 
 static bool is_idle(const struct sample *sample, const void *analysis)
 {
@@ -48,6 +49,8 @@ static int append_profiles(const struct thread_analysis *analysis, const struct 
 		if (is_shown(&view, kind, style) &&
 		    profile_text_append(&ranking, shown == 1, out, err) < 0)
 			return -1;
+		if (is_shown(&view, kind, style) && kind == PROFILE_WALL && view.totals[kind].total)
+			waits_text_append(analysis, style->idle, shown == 1, out);
 		if (is_shown(&view, kind, style) &&
 		    view.totals[kind].total < analysis->view->totals[kind].total)
 			buffer_append_text(

@@ -1,5 +1,6 @@
 /* The agent's stream of records, from a JVM whose memory and libraries cannot be read. */
 #include "collectors/agent/samples.h"
+#include "collectors/waits/figures.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -34,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					  .target.proc_fd = -1};
 	memory_init(&session.target.memory, -1);
 	vthread_waits_init(&session.vthread_waits);
+	wait_log_init(&session.waits);
 	stack_reader_init(&session.stacks, &session.target, session.model);
 
 	struct samples samples;
@@ -44,12 +46,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	feed(&samples, cursor_over(data, size));
 	samples_add_missed_by_ticks(&samples, (int64_t)size * NS_PER_MS);
 	samples_complete(&samples, NS_PER_SECOND);
+	wait_figures_complete(&session.waits, session.model);
 	check_samples(session.model);
 
 	samples_deinit(&samples);
 	table_deinit(&session.names);
 	table_deinit(&session.running);
 	vthread_waits_deinit(&session.vthread_waits);
+	wait_log_deinit(&session.waits);
 	stack_reader_deinit(&session.stacks);
 	memory_deinit(&session.target.memory);
 	return 0;
