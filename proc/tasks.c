@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "proc/pid_namespace.h"
-#include "proc/scheduler.h"
 
 /* The JVM starts its own threads first, a few for each CPU, so they are among this many oldest. */
 #define OLDEST_COUNT 1024
@@ -55,15 +55,17 @@ bool tasks_has_not_run(const struct tasks *tasks, const struct task *task)
 	return task->cpu_ns && read_exact_cpu_ns(tasks, task->host_tid) == task->cpu_ns;
 }
 
+/* Without CONFIG_SCHED_INFO there are only whole ticks. */
+static int64_t read_ticks_ns(const struct tasks *tasks, uint32_t host_tid)
+{
+	struct proc_stat stat;
+	return tasks_read_stat(tasks, host_tid, &stat) ? stat.cpu_ns : -1;
+}
+
 int64_t tasks_read_cpu_ns(const struct tasks *tasks, uint32_t host_tid)
 {
 	int64_t cpu_ns = read_exact_cpu_ns(tasks, host_tid);
-	if (cpu_ns)
-		return cpu_ns;
-
-	/* Without CONFIG_SCHED_INFO there are only whole ticks. */
-	struct proc_stat stat;
-	return tasks_read_stat(tasks, host_tid, &stat) ? stat.cpu_ns : -1;
+	return cpu_ns ? cpu_ns : read_ticks_ns(tasks, host_tid);
 }
 
 /* Returns 0 if the thread could not be matched in this refresh. */
@@ -108,7 +110,9 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 		task->round = tasks->round;
 		return;
 	}
-	int64_t cpu_ns = tasks_read_cpu_ns(tasks, host_tid);
+	struct schedstat stat;
+	bool is_exact = scheduler_read_stat(tasks->proc_fd, host_tid, &stat);
+	int64_t cpu_ns = is_exact ? stat.cpu_ns : read_ticks_ns(tasks, host_tid);
 	if (!task && cpu_ns >= 0)
 		task = table_row(&tasks->rows,
 				 table_intern(&tasks->rows, &(struct task){.host_tid = host_tid}));
@@ -116,6 +120,10 @@ static void refresh_one(struct tasks *tasks, uint32_t host_tid, const struct tab
 		return;
 	if (!is_known)
 		*task = (struct task){.host_tid = host_tid, .started_later = tasks->round > 1};
+	if (!is_known && is_exact) {
+		task->first = stat;
+		task->first_ns = clock_monotonic_ns();
+	}
 	if (!task->tid)
 		task->tid = namespace_tid(tasks, host_tid);
 	if (!*task->name && (is_known || !active))

@@ -7,6 +7,7 @@
 
 #include "core/table.h"
 #include "proc/proc.h"
+#include "proc/scheduler.h"
 
 #define TASKS_MAX PROC_MAX_IDS
 
@@ -17,6 +18,10 @@ struct task {
 	uint32_t round;	    /* the last refresh in which the thread existed */
 	bool started_later; /* it started after the first refresh */
 	char name[KERNEL_NAME_BYTES];
+
+	/* The first reading, and its time on the monotonic clock. Zero without schedstat. */
+	struct schedstat first;
+	int64_t first_ns;
 };
 
 /* A row keeps its index, and stays after its thread has exited. */

@@ -46,9 +46,16 @@ struct wait_place {
 
 /* A reading of the kernel's counters. */
 struct switch_counts {
-	int64_t time_ns; /* 0 if there is none */
+	int64_t time_ns; /* 0 if there is none; may be before or after the capture */
 	int64_t voluntary;
 	struct schedstat stat;
+};
+
+/* The fields of that name in `waiting_thread`, at an earlier time. */
+struct logged_waits {
+	uint32_t waits;
+	int64_t once_ns;
+	int64_t logged_ns;
 };
 
 struct waiting_thread {
@@ -62,13 +69,9 @@ struct waiting_thread {
 
 	/* Written by collectors/waits/. */
 	uint32_t before_ms;
-	int64_t first_cpu_ns;
 	bool has_not_run; /* in the whole capture, although samples did not confirm that */
 	struct switch_counts first, last;
-	struct {
-		uint32_t waits;
-		int64_t once_ns, logged_ns;
-	} at_first;
+	struct logged_waits at_first;
 };
 
 /* Times are the capture's. */

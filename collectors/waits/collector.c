@@ -3,12 +3,16 @@
 #include <sys/param.h>
 
 #include "collectors/waits/figures.h"
+#include "collectors/waits/unseen.h"
 
 #define SLICE_NS (10 * NS_PER_MS)
 
 /* How often to look for threads that have become active. */
 #define SEARCH_EVERY_NS (250 * NS_PER_MS)
 #define COUNTED_THREADS_MAX 8192
+
+/* A thread with less of its time in waits that were seen once needs no other way to count them. */
+#define UNCOUNTED_DIVISOR 4
 
 /* Asking when a thread last ran takes 20 us, and most threads that share a stack are idle. */
 #define LAST_RUNS_MAX 256
@@ -46,8 +50,6 @@ struct waits {
 static void read_last_run(struct waits *waits, struct capture_session *session,
 			  const struct task *task, struct waiting_thread *thread)
 {
-	if (waits->pass == PASS_EACH_STACK)
-		thread->first_cpu_ns = task->cpu_ns;
 	if (!thread->first_wait || thread->changes || waits->last_runs >= LAST_RUNS_MAX)
 		return;
 	struct stack_reads *reads = table_row(
@@ -88,9 +90,8 @@ static void read_first_counts(struct waits *waits, const struct capture_session 
 		return;
 	waits->counted_threads++;
 	thread->first = read_counts(session, task);
-	thread->at_first.waits = thread->waits;
-	thread->at_first.once_ns = thread->once_ns;
-	thread->at_first.logged_ns = MAX(thread->logged_ns, 1);
+	thread->at_first =
+		(struct logged_waits){thread->waits, thread->once_ns, MAX(thread->logged_ns, 1)};
 }
 
 static void visit(struct waits *waits, struct capture_session *session, const struct task *task)
@@ -171,19 +172,39 @@ static enum collector_state step(void *state, struct capture_session *session)
 	return COLLECTOR_IDLE;
 }
 
-/* While samples are being lost, a thread that sends none may still have run. */
-static void check_unconfirmed(struct capture_session *session)
+/*
+ * If samples were lost or very few, a thread may be seen to be active too late, or never. Every
+ * task has an early reading of how often it ran, but not of how often it was preempted. That share
+ * is taken from its whole life.
+ */
+static void count_from_first_refresh(const struct capture_session *session, const struct task *task,
+				     struct waiting_thread *thread)
 {
-	const struct tasks *tasks = &session->target.tasks;
+	struct switch_counts last = read_counts(session, task);
+	if (!last.time_ns || last.stat.runs < task->first.runs || !last.stat.runs)
+		return;
+	int64_t runs = last.stat.runs - task->first.runs;
+	double woken_share = MIN((double)last.voluntary / (double)last.stat.runs, 1);
+	thread->first = (struct switch_counts){
+		.time_ns = (task->first_ns - session->origin_ns) | 1,
+		.voluntary = last.voluntary - (int64_t)((double)runs * woken_share + 0.5),
+		.stat = task->first};
+	thread->last = last;
+	thread->at_first = (struct logged_waits){0};
+	thread->has_not_run = !thread->changes && last.stat.cpu_ns == task->first.cpu_ns &&
+			      last.time_ns - thread->first.time_ns >= thread->logged_ns / 2;
+}
+
+static void count_remaining(struct waits *waits, struct capture_session *session)
+{
 	const struct table *threads = &session->waits.threads;
 	const struct task *task;
-	for (uint32_t i = 0; (task = table_row(&tasks->rows, i)); i++) {
+	for (uint32_t i = 0; (task = table_row(&session->target.tasks.rows, i)); i++) {
 		struct waiting_thread *thread = table_row(threads, table_find(threads, &task->tid));
-		if (!thread || thread->changes || !thread->once_ns)
-			continue;
-		struct task then = *task;
-		then.cpu_ns = thread->first_cpu_ns;
-		thread->has_not_run = tasks_has_not_run(tasks, &then);
+		if (thread && thread->once_ns > thread->logged_ns / UNCOUNTED_DIVISOR &&
+		    !waiting_thread_counts_cover_waits(thread) && task->first_ns &&
+		    !task->started_later && waits->counted_threads++ < COUNTED_THREADS_MAX)
+			count_from_first_refresh(session, task, thread);
 	}
 }
 
@@ -194,7 +215,7 @@ static void finish(void *state, struct capture_session *session)
 		begin_pass(waits, PASS_LAST_COUNTS); /* this is a checkpoint */
 	if (waits->pass)
 		continue_pass(waits, session, INT64_MAX);
-	check_unconfirmed(session);
+	count_remaining(waits, session);
 	wait_figures_complete(&session->waits, session->model);
 	table_deinit(&waits->stack_reads);
 	scheduler_clocks_deinit(&waits->clocks);

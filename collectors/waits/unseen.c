@@ -46,8 +46,9 @@ struct place_group {
 	uint64_t key;
 	struct wait_totals totals;
 	enum evidence evidence;
-	double rate;  /* waits for each nanosecond in those that were seen once */
-	double error; /* its relative standard error */
+	double rate;	   /* waits for each nanosecond in those that were seen once */
+	double least_rate; /* the lowest that the probes allow */
+	double error;	   /* its relative standard error */
 
 	/* Sums over the places whose threads the kernel has counted. */
 	double counted_ns;
@@ -88,8 +89,7 @@ static double unseen_waits_of(const struct waiting_thread *thread)
 	return once_ns > 0 ? unseen * (double)thread->once_ns / (double)once_ns : unseen;
 }
 
-/* The counters say nothing about waits before the first reading. */
-static bool covers_its_waits(const struct waiting_thread *thread)
+bool waiting_thread_counts_cover_waits(const struct waiting_thread *thread)
 {
 	return waiting_thread_is_counted(thread) && thread->at_first.once_ns <= thread->once_ns / 2;
 }
@@ -179,6 +179,11 @@ static double rate_error_of(const struct probe_totals *probes)
 	return sqrt(probes->ended * (1 - ended_share(probes)) + 1) / (double)probes->lag_ns;
 }
 
+static double least_rate_of(const struct probe_totals *probes)
+{
+	return probes->ended ? rate_of(probes) - 2 * rate_error_of(probes) : 0;
+}
+
 /* Adds each longer lag to the shorter ones, until many waits seem to be shorter than it. */
 static enum probe_lag pool_probes(const struct wait_totals *totals, struct probe_totals *pooled)
 {
@@ -186,9 +191,9 @@ static enum probe_lag pool_probes(const struct wait_totals *totals, struct probe
 	enum probe_lag lag = LAG_MEDIUM;
 	for (; lag < LAG_COUNT; lag++) {
 		const struct probe_totals *next = &totals->probes[lag];
-		if (next->count && (ended_share(next) > SATURATED_SHARE ||
-				    (pooled->ended >= ENDED_MIN &&
-				     rate_of(pooled) - 2 * rate_error_of(pooled) > rate_of(next))))
+		if (next->count &&
+		    (ended_share(next) > SATURATED_SHARE ||
+		     (pooled->ended >= ENDED_MIN && least_rate_of(pooled) > rate_of(next))))
 			break;
 		probe_totals_add(pooled, next);
 	}
@@ -216,6 +221,7 @@ static void judge_by_probes(struct place_group *group, double ready_ns)
 	if (ended_share(&pooled) > SATURATED_SHARE || (next && pooled.ended < ENDED_MIN) ||
 	    (unused == LAG_MEDIUM && ended_share(&pooled) > SHORT_LAG_SHARE * ended_share(next))) {
 		group->evidence = EVIDENCE_TOO_SHORT;
+		group->least_rate = MAX(least_rate_of(&pooled), next ? least_rate_of(next) : 0);
 		return;
 	}
 
@@ -227,9 +233,14 @@ static void judge_by_probes(struct place_group *group, double ready_ns)
 		hypot(rate_error_of(&pooled) / MAX(group->rate, totals->once / once_ns), bias);
 }
 
+static double unseen_at_rate(const struct wait_place *place, double rate)
+{
+	return MAX(rate * (double)place->totals.once_ns - place->totals.once, 0);
+}
+
 static double expected_at(const struct place_group *group, const struct wait_place *place)
 {
-	return MAX(group->rate * (double)place->totals.once_ns - place->totals.once, 0);
+	return unseen_at_rate(place, group->rate);
 }
 
 static double variance_at(const struct place_group *group, const struct wait_place *place)
@@ -253,7 +264,7 @@ static void divide_counts(struct estimate *estimate)
 		const struct waiting_thread *thread = table_row(&log->threads, place->thread);
 		const struct thread_sums *sums = &estimate->sums[place->thread];
 		struct place_group *group = group_at(estimate, i);
-		if (!covers_its_waits(thread) || sums->variance <= 0)
+		if (!waiting_thread_counts_cover_waits(thread) || sums->variance <= 0)
 			continue;
 		double difference = unseen_waits_of(thread) - sums->expected;
 		double share = variance_at(group, place) / sums->variance;
@@ -280,24 +291,26 @@ static bool takes_kernel_counts(const struct place_group *group)
 	return group->ambiguous <= UNCERTAIN_SHARE * (group->seen + group->assigned);
 }
 
+static struct unseen_waits by_probes_alone(const struct place_group *group,
+					   const struct wait_place *place)
+{
+	bool is_bound = group->evidence == EVIDENCE_NONE || group->evidence == EVIDENCE_TOO_SHORT;
+	return (struct unseen_waits){
+		unseen_at_rate(place, is_bound ? group->least_rate : group->rate), is_bound};
+}
+
 static void conclude(struct estimate *estimate)
 {
 	const struct wait_log *log = estimate->log;
 	const struct wait_place *place;
 	for (uint32_t i = 0; (place = table_row(&log->places, i)); i++) {
 		const struct place_group *group = group_at(estimate, i);
-		const struct wait_totals *totals = &place->totals;
 		if (!takes_kernel_counts(group))
-			estimate->unseen[i] = (struct unseen_waits){
-				expected_at(group, place),
-				totals->once && (group->evidence == EVIDENCE_NONE ||
-						 group->evidence == EVIDENCE_TOO_SHORT)};
-		else if (!covers_its_waits(table_row(&log->threads, place->thread)))
-			estimate->unseen[i].count =
-				MAX((group->seen + group->assigned) / group->counted_ns *
-						    (double)totals->once_ns -
-					    totals->once,
-				    0);
+			estimate->unseen[i] = by_probes_alone(group, place);
+		else if (!waiting_thread_counts_cover_waits(
+				 table_row(&log->threads, place->thread)))
+			estimate->unseen[i].count = unseen_at_rate(
+				place, (group->seen + group->assigned) / group->counted_ns);
 	}
 }
 

@@ -25,4 +25,8 @@ struct unseen_waits *unseen_waits_estimate(const struct wait_log *log, const str
 /* Whether the thread has two readings of the kernel's counters that can be compared. */
 bool waiting_thread_is_counted(const struct waiting_thread *thread);
 
+/* Whether the first of them was also early enough to cover most of the waits that were seen once.
+ */
+bool waiting_thread_counts_cover_waits(const struct waiting_thread *thread);
+
 #endif
