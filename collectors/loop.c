@@ -36,16 +36,10 @@
  * sampler began, the lock holders and the waits need both their samples, and JFR adds only the
  * profiles that are missing.
  */
-static const struct collector *const collectors[] = {&outside_sampler_collector,
-						     &thread_dump_collector,
-						     &agent_collector,
-						     &perf_collector,
-						     &lock_holders_collector,
-						     &metrics_collector,
-						     &waits_collector,
-						     &account_collector,
-						     &heap_walk_collector,
-						     &jfr_collector};
+static const struct collector *const collectors[] = {
+	&outside_sampler_collector, &thread_dump_collector, &agent_collector, &perf_collector,
+	&lock_holders_collector,    &metrics_collector,	    &waits_collector, &account_collector,
+	&heap_walk_collector,	    &jfr_collector};
 
 struct loop {
 	struct collect_request request; /* see capture_session.request */

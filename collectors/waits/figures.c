@@ -14,7 +14,9 @@ struct span_group {
 	uint32_t state;
 	bool is_lower_bound;
 	double unseen;
-	double weight;
+	double logged_ns;
+	double weight;		 /* differs from `logged_ns` if the samples were thinned */
+	double weight_with_room; /* for unseen waits */
 };
 
 struct figures {
@@ -77,6 +79,7 @@ static void add_estimates(struct figures *figures)
 			table_row(&figures->groups, table_intern(&figures->groups, &key));
 		if (!group)
 			continue;
+		group->logged_ns += (double)(place->totals.once_ns + place->totals.confirmed_ns);
 		group->unseen += unseen ? unseen[i].count : 0;
 		group->is_lower_bound |= !unseen || unseen[i].is_lower_bound;
 	}
@@ -91,12 +94,16 @@ static uint32_t thread_of(const struct figures *figures, const struct sample *sa
 		       : TABLE_NONE;
 }
 
-/* NULL if the span has no room for unseen waits. */
+/* A span that is one confirmed wait hides no others. */
+static bool has_room(const struct sample *span)
+{
+	return span->waits.count > 1 || span->waits.longest_ms * NS_PER_MS * 3 <= span->weight;
+}
+
 static struct span_group *group_of(const struct figures *figures, uint32_t thread,
 				   const struct sample *span)
 {
-	if (!span->waits.count ||
-	    (span->waits.count == 1 && span->waits.longest_ms * NS_PER_MS * 3 > span->weight))
+	if (!span->waits.count)
 		return NULL;
 	struct span_group key = {thread, span->stack, span->state, .weight = 0};
 	return table_row(&figures->groups, table_find(&figures->groups, &key));
@@ -130,11 +137,12 @@ static void complete_span(struct figures *figures, uint32_t index, struct sample
 	if (thread->has_not_run) {
 		span->waits.longest_ms = wait_figure_ms(span->weight);
 		span->count = MAX(span->count, figures->log->rounds);
-	} else if (group) {
+	} else if (group && has_room(span)) {
 		span->has_more_waits |= group->is_lower_bound;
+		double unseen = group->unseen * group->weight / MAX(group->logged_ns, 1);
 		span->waits.count +=
 			take_whole(&figures->waits_left,
-				   group->unseen * (double)span->weight / MAX(group->weight, 1));
+				   unseen * (double)span->weight / MAX(group->weight_with_room, 1));
 	}
 	if (!span->time_ns && span->waits.count)
 		span->waits.before_ms = thread->before_ms;
@@ -158,10 +166,12 @@ void wait_figures_complete(const struct wait_log *log, struct model *model)
 	for (uint32_t i = 0; (span = table_row(&model->samples, i)); i++) {
 		uint32_t thread = thread_of(&figures, span);
 		struct span_group *group = group_of(&figures, thread, span);
-		if (group)
+		if (group) {
 			group->weight += (double)span->weight;
-		else if (thread != TABLE_NONE && span->state == STATE_RUNNABLE)
+			group->weight_with_room += has_room(span) ? (double)span->weight : 0;
+		} else if (thread != TABLE_NONE && span->state == STATE_RUNNABLE) {
 			running_ns[thread] += (double)span->weight;
+		}
 	}
 	for (uint32_t i = 0; (span = table_row(&model->samples, i)); i++) {
 		uint32_t thread = thread_of(&figures, span);

@@ -208,6 +208,12 @@ static void close_group(struct pass *pass, struct group *group)
 				sample->wakes =
 					scale(sample->wakes + UINT64_C(1), factor, pass->random) -
 					1;
+			if (sample->waits.count)
+				sample->waits.count =
+					scale(sample->waits.count, factor, pass->random);
+			if (sample->waits.ready_ms)
+				sample->waits.ready_ms =
+					scale(sample->waits.ready_ms, factor, pass->random);
 		}
 		sample->weight = group->weight;
 		sample->count = group->count;
