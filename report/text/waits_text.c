@@ -6,7 +6,7 @@
 
 #define ROWS_ALONE 10
 #define ROWS_AMONG_OTHERS 5
-#define ROW_LEAD "  %10s %9s %9s %8s %7s  "
+#define ROW_LEAD "  %9s %8s %8s %8s %7s  "
 
 static struct formatted with_sign(const char *sign, struct formatted number)
 {

@@ -27,6 +27,7 @@ EXPECTED = [
     "full headers are the default",
     # Properties of the machine, which no script can change.
     "the kernel does not say where a thread waits",
+    "the kernel does not say when a thread last ran",
     "the kernel grants the tests no perf events",
     "kernel.perf_event_paranoid is not 2",
     "is not on a disk",

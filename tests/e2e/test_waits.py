@@ -31,9 +31,9 @@ def measure(jdiag, jvm, *flags):
     jvm.send("print")
     jvm.wait_for("^DONE print")
     jvm.process.kill()
-    return capture, {
-        name: Truth(int(count), int(total) / int(count), int(longest)) for name, count, total, longest
-        in re.findall(r"^WAITS (\w+) (\d+) (\d+) (\d+)$", jvm.output(), re.M)}
+    rows = re.findall(r"^WAITS (\w+) (\d+) (\d+) (\d+)$", jvm.output(), re.M)
+    return capture, {name: Truth(int(count), int(total) / int(count), int(longest))
+                     for name, count, total, longest in rows}
 
 
 def site(report, method):
@@ -147,7 +147,7 @@ def test_time_without_a_core_is_shown_and_is_no_slow_call(jdiag, jvms):
 @SAMPLERS
 def test_a_wait_from_before_the_capture_has_its_age(jdiag, jvms, flags):
     if not Path("/proc/self/sched").exists():
-        pytest.skip("this kernel does not say when a thread last ran")
+        pytest.skip("the kernel does not say when a thread last ran")
     launched = time.monotonic()
     jvm = start(jvms, "stuck", 3)
     ready = time.monotonic()
