@@ -1,17 +1,20 @@
 """What earlier releases wrote opens, whole. The fixtures are never made again; add new ones."""
 
 import json
+import tarfile
 
 import pytest
 
-from support.artifacts import FORMAT_1, stored
+from support.artifacts import FORMAT_1, FORMAT_2, stored
 
-EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
+ARTIFACTS = [pytest.param(fixtures, name, expected, id=f"{fixtures.name}/{name}")
+             for fixtures in (FORMAT_1, FORMAT_2)
+             for name, expected in json.loads((fixtures / "expected.json").read_text()).items()]
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_an_artifact_of_format_1_opens(jdiag, name):
-    expected, path = EXPECTED[name], stored(jdiag, name)
+@pytest.mark.parametrize("fixtures, name, expected", ARTIFACTS)
+def test_a_stored_artifact_opens(jdiag, fixtures, name, expected):
+    path = stored(jdiag, name, fixtures=fixtures)
     [label] = jdiag.run("inspect", path, "--json").json
     for key in ("id", "created", "expires", "class", "sha256"):
         assert label[key] == expected[key]
@@ -57,3 +60,13 @@ def test_an_audit_log_of_format_1_verifies_and_goes_on(jdiag):
 def test_a_hold_of_format_1_holds(jdiag):
     stored(jdiag, "hold.json", "expired.tar.age.hold")
     jdiag.run("report", stored(jdiag, "expired.tar.age"))
+
+
+def test_a_copy_of_format_1_has_format_2_and_the_same_content(jdiag):
+    path = stored(jdiag, "attach.tar.age")
+    jdiag.run("redact", path, "--plaintext", "-o", "copy.tar")
+    with tarfile.open(jdiag.folder / "copy.tar") as tar:
+        assert json.load(tar.extractfile("manifest.json"))["format"] == 2
+    for options in (["--format", "threads"], ["--format", "folded", "--profile", "wall"]):
+        assert jdiag.run("report", "copy.tar", *options).data == jdiag.run(
+            "report", path, *options).data
