@@ -85,6 +85,12 @@ static bool may_undercount_allocation(const struct view *view, double heap_bytes
 	return unseen_bytes > seen_bytes * ALLOCATION_UNDERCOUNT_SHARE;
 }
 
+double jvm_allocation_bias(const struct model *model)
+{
+	int64_t permille = model_fact_number(model, FACT_ALLOC_BIAS_PERMILLE, -1);
+	return permille < 0 ? -1 : (double)MIN(permille, 1000) / 1000;
+}
+
 struct jvm_metrics jvm_metrics_of(const struct view *view)
 {
 	const struct model *model = &view->model;
@@ -106,6 +112,7 @@ struct jvm_metrics jvm_metrics_of(const struct view *view)
 			alloc->taken && !alloc->is_counted
 				? ratio((double)view->totals[PROFILE_ALLOC].total, allocating_s)
 				: UNKNOWN,
+		.allocation_bias = jvm_allocation_bias(&view->model),
 		.may_undercount_allocation =
 			may_undercount_allocation(view, latest(series[METRIC_HEAP_COMMITTED])),
 		.collections = growth(series[METRIC_GC_COUNT]),

@@ -12,6 +12,8 @@ struct jvm_metrics {
 	double available_cores;
 	double allocation_rate; /* bytes a second */
 	bool may_undercount_allocation;
+	double allocation_bias; /* how wrong a share of the allocation profile may be, beyond noise
+				 */
 	double collections;
 	double gc_share;	/* of the time, in pauses */
 	double safepoint_share; /* of the time, waiting for threads to stop */
@@ -39,5 +41,8 @@ struct series_range {
 bool view_has_point(const struct view *view, const struct point *point);
 void series_range_extend(struct series_range *range, const struct point *point);
 double series_range_growth(struct series_range range); /* 0 if it is empty or has fallen */
+
+/* The same as in struct jvm_metrics. Earlier releases and most other tools do not say. */
+double jvm_allocation_bias(const struct model *model);
 
 #endif

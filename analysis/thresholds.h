@@ -195,6 +195,10 @@
  * Of the sampled bytes. Less than this does not change a conclusion, so the report does not warn.
  */
 #define ALLOCATION_UNDERCOUNT_SHARE 0.1
+/* A smaller bias of the allocation shares changes no conclusion either. */
+#define ALLOCATION_BIAS_NOTED 0.05
+/* What HotSpot's samplers typically have, for a profile that was not corrected. */
+#define ALLOCATION_BIAS_UNCORRECTED 0.1
 
 /* ---- Growth of memory, and its owner ---- */
 

@@ -113,6 +113,12 @@ bool arch_follows_call(const struct arch_vm *vm, uint64_t pc);
 uint64_t arch_last_guard_target(const struct arch_vm *vm, struct address_range code, uint64_t pc);
 
 /*
+ * loops.c: if `pc` is in a counted loop that lies wholly within `code`, returns the address of the
+ * jump at the loop's end. Otherwise returns 0.
+ */
+uint64_t arch_find_loop_end(const struct arch_vm *vm, struct address_range code, uint64_t pc);
+
+/*
  * A thread can be interrupted while its top frame is only partly built or removed. The functions
  * below then list the frames that may be its caller, the likeliest first. The walker keeps the
  * first one from which it reaches the base of the stack.

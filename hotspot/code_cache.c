@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "hotspot/loop_candidates.h"
 #include "hotspot/metadata.h"
 
 #define BLOBS_MAX (1U << 16)
@@ -12,7 +13,6 @@
 
 #define BLOB_MAX_BYTES (UINT64_C(64) << 20)
 #define FRAME_MAX_WORDS 65536
-#define INLINE_MAX_DEPTH 128
 #define TRAP_MAX_BYTES 64
 
 /* The numbers of a ScopeDesc, in the order in which they are encoded. */
@@ -34,6 +34,9 @@ enum {
 
 #define CHECK_MAX_BLOCKS 4096 /* both limits apply to each code heap */
 #define CHECK_MAX_NMETHODS 64
+
+/* In the key of the location that all addresses of one loop share. */
+#define LOOP_KEY (UINT64_C(1) << 63)
 
 struct cached_location {
 	uint64_t key; /* the pc, doubled, plus one for a return address */
@@ -152,6 +155,7 @@ static enum blob_kind describe_nmethod(struct hotspot *vm, struct cursor header,
 	if (!method)
 		return BLOB_NONE;
 	blob->method = metadata_frame(vm, method, BCI_ENTRY);
+	blob->method_address = method->address;
 	if ((int32_t)offset_field(header, layout->nmethod_entry_bci) != BCI_ENTRY)
 		blob->entry = hotspot_field(header, layout->nmethod_osr_entry, 8);
 	else if (layout_has(layout->nmethod_entry))
@@ -232,11 +236,16 @@ struct pc_desc {
 	uint32_t scope; /* the offset of its ScopeDesc; 0 if there is none */
 };
 
-/* Binary search for the first PcDesc at or after the pc. */
-static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *blob, uint64_t pc)
+/* The last PcDesc before a pc, and the first at or after it. */
+struct pc_desc_pair {
+	struct pc_desc before, after;
+};
+
+static struct pc_desc_pair find_pc_descs(const struct hotspot *vm, const struct blob *blob,
+					 uint64_t pc)
 {
 	const struct layout *layout = &vm->layout;
-	struct pc_desc found = {0};
+	struct pc_desc_pair found = {0};
 	uint64_t count = (blob->pc_descs.end - blob->pc_descs.begin) / layout->pc_desc_bytes;
 	for (uint64_t low = 0, high = count; low < high;) {
 		uint64_t middle = low + (high - low) / 2;
@@ -246,15 +255,21 @@ static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *
 			layout->pc_desc_bytes);
 		uint64_t at = blob->code.begin +
 			      (uint64_t)(int32_t)hotspot_field(desc, layout->pc_desc_offset, 4);
+		struct pc_desc row = {at, (uint32_t)hotspot_field(desc, layout->pc_desc_scope, 4)};
 		if (at < pc) {
 			low = middle + 1;
+			found.before = row;
 		} else {
 			high = middle;
-			found = (struct pc_desc){
-				at, (uint32_t)hotspot_field(desc, layout->pc_desc_scope, 4)};
+			found.after = row;
 		}
 	}
 	return found;
+}
+
+static struct pc_desc find_pc_desc(const struct hotspot *vm, const struct blob *blob, uint64_t pc)
+{
+	return find_pc_descs(vm, blob, pc).after;
 }
 
 /*
@@ -271,29 +286,120 @@ static uint32_t scope_of_leaf_call(const struct hotspot *vm, const struct blob *
 	return trap.scope && trap.pc - guard <= TRAP_MAX_BYTES ? trap.scope : next.scope;
 }
 
+struct scope_desc {
+	uint64_t method; /* 0 if it is not valid */
+	int32_t bci;
+	uint32_t sender, monitors;
+};
+
+static struct scope_desc read_scope(const struct hotspot *vm, const struct blob *blob,
+				    uint32_t offset)
+{
+	uint8_t bytes[SCOPE_MAX_BYTES];
+	struct cursor stream = hotspot_copy_metadata(vm, blob->scopes + offset, bytes, sizeof bytes);
+	uint32_t numbers[SCOPE_NUMBER_COUNT];
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		numbers[i] = hotspot_read_uint(vm, &stream);
+	uint64_t index = numbers[SCOPE_METHOD];
+	return (struct scope_desc){
+		index ? memory_word(vm->memory, blob->metadata + 8 * (index - 1)) : 0,
+		(int32_t)(numbers[SCOPE_BCI] - 1), numbers[SCOPE_SENDER], numbers[SCOPE_MONITORS]};
+}
+
+static bool add_scope(struct hotspot *vm, struct scope_desc desc, enum frame_kind kind,
+		      struct cached_location *location)
+{
+	const struct java_method *method = metadata_method(vm, desc.method);
+	if (!method || location->scope_count == INLINE_MAX_DEPTH)
+		return false;
+	struct frame candidate = method->frame;
+	candidate.kind = kind;
+	struct scope scope = {kind == FRAME_JAVA ? metadata_frame(vm, method, desc.bci)
+						 : model_intern_frame(vm->model, &candidate),
+			      desc.monitors};
+	if (table_append(&vm->scopes, &scope) == TABLE_NONE)
+		return false;
+	location->scope_count++;
+	return true;
+}
+
 /* Decodes the chain of ScopeDescs that starts at `offset`, innermost first. */
 static bool add_scopes(struct hotspot *vm, const struct blob *blob, uint32_t offset,
 		       struct cached_location *location)
 {
 	while (offset) {
-		uint8_t bytes[SCOPE_MAX_BYTES];
-		struct cursor stream =
-			hotspot_copy_metadata(vm, blob->scopes + offset, bytes, sizeof bytes);
-		uint32_t numbers[SCOPE_NUMBER_COUNT];
-		for (size_t i = 0; i < COUNT_OF(numbers); i++)
-			numbers[i] = hotspot_read_uint(vm, &stream);
-		const struct java_method *method = metadata_method(
-			vm,
-			memory_word(vm->memory,
-				    blob->metadata + 8 * ((uint64_t)numbers[SCOPE_METHOD] - 1)));
-		if (!method || !numbers[SCOPE_METHOD] || location->scope_count == INLINE_MAX_DEPTH)
+		struct scope_desc desc = read_scope(vm, blob, offset);
+		if (!add_scope(vm, desc, FRAME_JAVA, location))
 			return false;
-		struct scope scope = {metadata_frame(vm, method, (int32_t)(numbers[SCOPE_BCI] - 1)),
-				      numbers[SCOPE_MONITORS]};
-		if (table_append(&vm->scopes, &scope) == TABLE_NONE)
+		offset = desc.sender;
+	}
+	return true;
+}
+
+static void read_chain(const struct hotspot *vm, const struct blob *blob, uint32_t offset,
+		       struct inline_chain *chain)
+{
+	size_t first = INLINE_MAX_DEPTH;
+	while (offset && first) {
+		struct scope_desc desc = read_scope(vm, blob, offset);
+		chain->frames[--first] =
+			(struct code_position){desc.method, desc.bci < 0 ? 0 : (uint32_t)desc.bci};
+		offset = desc.sender;
+	}
+	chain->count = offset ? 0 : INLINE_MAX_DEPTH - first;
+	memmove(chain->frames, chain->frames + first, chain->count * sizeof *chain->frames);
+}
+
+/* For a loop between two PcDescs. Adds nothing if the second is the best that is known. */
+static bool add_loop_scopes(struct hotspot *vm, const struct blob *blob, struct pc_desc_pair around,
+			    struct cached_location *location)
+{
+	struct inline_chain before, after;
+	struct loop_candidates found;
+	read_chain(vm, blob, around.before.scope, &before);
+	read_chain(vm, blob, around.after.scope, &after);
+	loop_candidates_find(vm, blob->method_address, &before, &after, &found);
+	for (size_t i = 0; i < found.count; i++)
+		if (!add_scope(vm, (struct scope_desc){.method = found.methods[i]}, FRAME_CANDIDATE,
+			       location))
 			return false;
-		location->scope_count++;
-		offset = numbers[SCOPE_SENDER];
+	for (size_t i = found.certain.count; i--;) {
+		struct code_position at = found.certain.frames[i];
+		if (!add_scope(vm, (struct scope_desc){.method = at.method, .bci = (int32_t)at.bci},
+			       FRAME_JAVA, location))
+			return false;
+	}
+	return true;
+}
+
+/* The search is slow, so all addresses of a loop share one cached location. */
+static bool decode_interrupted(struct hotspot *vm, const struct blob *blob, uint64_t pc,
+			       struct cached_location *location)
+{
+	struct pc_desc_pair around = find_pc_descs(vm, blob, pc + 1);
+	struct address_range gap = {around.before.scope ? around.before.pc + 1 : blob->code.begin,
+				    around.after.scope ? around.after.pc : blob->stubs};
+	uint64_t end = vm->source.has_all_pc_descs ? 0 : arch_find_loop_end(&vm->arch, gap, pc);
+	if (!end)
+		return add_scopes(vm, blob, around.after.scope, location);
+
+	struct cached_location *shared = table_row(
+		&vm->locations,
+		table_intern(&vm->locations, &(struct cached_location){.key = 2 * end | LOOP_KEY}));
+	if (shared && shared->scope_count && shared->fingerprint == location->fingerprint) {
+		location->first_scope = shared->first_scope;
+		location->scope_count = shared->scope_count;
+		return true;
+	}
+	if (!add_loop_scopes(vm, blob, around, location) ||
+	    (!location->scope_count && !add_scopes(vm, blob, around.after.scope, location)) ||
+	    (!location->scope_count &&
+	     !add_scope(vm, (struct scope_desc){.method = blob->method_address}, FRAME_JAVA,
+			location)))
+		return false;
+	if (shared) {
+		*shared = *location;
+		shared->key = 2 * end | LOOP_KEY;
 	}
 	return true;
 }
@@ -309,12 +415,14 @@ static bool decode_location(struct hotspot *vm, uint64_t pc, bool is_return_addr
 	location->fingerprint = blob->fingerprint;
 	location->first_scope = vm->scopes.count;
 
-	if (blob->kind == BLOB_COMPILED) {
-		struct pc_desc pc_desc = find_pc_desc(vm, blob, pc + !is_return_address);
+	if (blob->kind == BLOB_COMPILED && !is_return_address) {
+		if (!decode_interrupted(vm, blob, pc, location))
+			return false;
+	} else if (blob->kind == BLOB_COMPILED) {
+		struct pc_desc pc_desc = find_pc_desc(vm, blob, pc);
 		location->is_exact = pc_desc.scope && pc_desc.pc == pc;
-		uint32_t scope = is_return_address && !location->is_exact
-					 ? scope_of_leaf_call(vm, blob, pc, pc_desc)
-					 : pc_desc.scope;
+		uint32_t scope = location->is_exact ? pc_desc.scope
+						    : scope_of_leaf_call(vm, blob, pc, pc_desc);
 		if (!add_scopes(vm, blob, scope, location))
 			return false;
 	}
@@ -336,10 +444,9 @@ bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
 	if (!blob || !validate_blob(vm, blob) || blob->fingerprint != cached->fingerprint) {
 		if (!decode_location(vm, pc, is_return_address, &fresh))
 			return false;
+		cached = table_row(&vm->locations, table_intern(&vm->locations, &fresh));
 		if (cached)
 			*cached = fresh;
-		else
-			table_intern(&vm->locations, &fresh);
 		cached = &fresh;
 	}
 	*location = (struct code_location){table_row(&vm->blobs, cached->blob), cached->is_exact,

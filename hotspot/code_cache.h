@@ -26,6 +26,7 @@ struct blob {
 
 	/* Only for an nmethod. */
 	frame_id method;
+	uint64_t method_address;
 	uint64_t entry; /* the verified or OSR entry point */
 	uint64_t stubs; /* the start of the stub section, whose code has no frame */
 	uint64_t original_pc_offset;
@@ -58,7 +59,8 @@ void code_cache_trim_caches(struct hotspot *vm);
 
 /*
  * For a return address, this uses the first PcDesc at or after `pc`. For interrupted code it uses
- * the first one after `pc`, because a PcDesc describes the instructions that precede it.
+ * the first one after `pc`, because a PcDesc describes the instructions that precede it. In a loop
+ * that has no PcDesc, the scopes can begin with frames of the kind FRAME_CANDIDATE.
  */
 bool code_cache_lookup(struct hotspot *vm, uint64_t pc, bool is_return_address,
 		       struct code_location *location);

@@ -35,6 +35,10 @@ struct hotspot_source {
 		library;
 	uint64_t stub_list_at;
 	uint64_t return_barrier_at;
+
+	/* From the JVM's flags. */
+	bool has_all_pc_descs; /* DebugNonSafepoints */
+	bool has_loop_polls;   /* UseCountedLoopSafepoints */
 };
 
 struct hotspot {

@@ -71,10 +71,19 @@
 	X(const_flags,            true,  "ConstMethod::_flags|ConstMethod::_flags._flags") \
 	X(const_code_size,        true,  "ConstMethod::_code_size") \
 	X(const_name,             true,  "ConstMethod::_name_index") \
+	X(const_signature,        false, "ConstMethod::_signature_index") \
 	X(has_line_numbers,       true,  "const ConstMethod::_has_linenumber_table|const ConstMethodFlags::_misc_has_linenumber_table") \
 	X(pool_bytes,             true,  "sizeof ConstantPool") \
 	X(pool_holder,            true,  "ConstantPool::_pool_holder") \
 	X(pool_length,            true,  "ConstantPool::_length") \
+	X(pool_classes,           false, "ConstantPool::_resolved_klasses") \
+	X(pool_cache,             false, "ConstantPool::_cache") \
+	X(cache_bytes,            false, "sizeof ConstantPoolCache") \
+	X(cache_entry_bytes,      false, "sizeof ConstantPoolCacheEntry") \
+	X(cache_entry_indices,    false, "ConstantPoolCacheEntry::_indices") \
+	X(cache_methods,          false, "ConstantPoolCache::_resolved_method_entries") \
+	X(method_entry_bytes,     false, "sizeof ResolvedMethodEntry") \
+	X(method_entry_index,     false, "ResolvedMethodEntry::_cpool_index") \
 	X(pool_source_file,       false, "ConstantPool::_source_file_name_index") \
 	X(class_source_file,      false, "InstanceKlass::_source_file_name_index") \
 	X(class_name,             true,  "Klass::_name") \
@@ -87,6 +96,7 @@
 	X(class_next_sibling,     false, "Klass::_next_sibling") \
 	X(loader_classes,         false, "ClassLoaderData::_klasses") \
 	X(class_pool,             true,  "InstanceKlass::_constants") \
+	X(class_methods,          false, "InstanceKlass::_methods") \
 	X(class_fields,           false, "InstanceKlass::_fields") \
 	X(class_field_count,      false, "InstanceKlass::_java_fields_count") \
 	X(class_field_stream,     false, "InstanceKlass::_fieldinfo_stream") \

@@ -122,7 +122,8 @@ static bool is_significant(const struct search *search, uint32_t method)
 	double excess = search->sign * (after - expected);
 	return excess >= MIN(expected, after) * MIN_GROWTH &&
 	       excess >= search->threshold * noise_standard_error(&own->estimates,
-								  search->pair->sample_weights);
+								  search->pair->sample_weights) +
+				 profile_pair_bias(search->pair, &own->estimates);
 }
 
 /* Highest for a method that contains all of a change and little unchanged time. */
@@ -280,7 +281,9 @@ static void measure_change(const struct search *search, double whole, struct met
 	double *levels = change->levels, rise = estimate_pair_change(&own->estimates);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		levels[side] = level_of(own, side) < whole * 1e-9 ? 0 : level_of(own, side);
-	change->margin = Z_95 * noise_standard_error(&own->estimates, search->pair->sample_weights);
+	change->margin =
+		Z_95 * noise_standard_error(&own->estimates, search->pair->sample_weights) +
+		profile_pair_bias(search->pair, &own->estimates);
 	change->share = fabs(rise) / whole;
 	change->is_remainder = fabs(own->explained_change) > fabs(rise) * MIN_GROWTH;
 	change->is_in_vm = own->in_java[SIDE_BEFORE] + own->in_java[SIDE_AFTER] <

@@ -1,8 +1,11 @@
 #include "analysis/diff/profile_pair.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "analysis/jvm_metrics.h"
+#include "analysis/thresholds.h"
 #include "core/clock.h"
 
 /*
@@ -13,6 +16,8 @@
 #define QUARTILE_MIN_ROWS 20
 #define MAX_PLAUSIBLE_QUARTILE 1e4
 #define MAX_SAMPLE_WEIGHT 5e7
+
+#define BIAS_MAX_PART 0.75
 
 #define BASELINE_MIN_SAMPLES 10
 #define BASELINE_MIN_FACTOR 1.1
@@ -272,6 +277,27 @@ static enum level_unit find_unit(enum profile_kind profile,
 	return profile_kinds[profile].is_span ? UNIT_THREADS : UNIT_CORES;
 }
 
+static double bias_of(const struct thread_analysis *analysis, enum profile_kind profile)
+{
+	if (profile != PROFILE_ALLOC && profile != PROFILE_LIVE)
+		return 0;
+	const char *engine = model_text(analysis->model, analysis->model->profiles[profile].engine);
+	double bias = jvm_allocation_bias(analysis->model);
+	if (bias >= 0)
+		return bias;
+	bool is_from_hotspot = strcmp(engine, "jvmti") == 0 || strcmp(engine, "jfr") == 0;
+	return is_from_hotspot ? ALLOCATION_BIAS_UNCORRECTED : 0;
+}
+
+/* Bias moves bytes between methods that allocate. It cannot explain all of what one shows. */
+double profile_pair_bias(const struct profile_pair *pair, const struct estimate_pair *estimates)
+{
+	double larger =
+		MAX(estimates->sides[SIDE_BEFORE].level, estimates->sides[SIDE_AFTER].level);
+	return MIN(MAX(pair->biases[SIDE_BEFORE], pair->biases[SIDE_AFTER]),
+		   larger * BIAS_MAX_PART);
+}
+
 int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 		      const struct profile_pair_source sources[SIDE_COUNT], bool with_idle,
 		      struct error *err)
@@ -288,6 +314,8 @@ int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 		struct scale scale = {.side = side};
 		if (read_side(pair, &sources[side], with_idle, &scale, err) < 0)
 			return -1;
+		pair->biases[side] =
+			pair->whole.sides[side].level * bias_of(sources[side].analysis, profile);
 		if (scale.effective_samples > 0)
 			sample_weights[side] =
 				pair->whole.sides[side].level / scale.effective_samples;

@@ -33,8 +33,9 @@ struct profile_pair {
 	struct estimate_pair whole;
 	uint64_t samples[SIDE_COUNT];
 	double sample_weights[SIDE_COUNT]; /* the mean level of one independent sample */
-	double baseline;	  /* AFTER / BEFORE for unchanged code; not 1 only for shares */
-	bool has_guessed_samples; /* a file had weights, but no sample counts */
+	double biases[SIDE_COUNT]; /* the level that the sampler may have given to the wrong code */
+	double baseline;	   /* AFTER / BEFORE for unchanged code; not 1 only for shares */
+	bool has_guessed_samples;  /* a file had weights, but no sample counts */
 };
 
 struct profile_pair_source {
@@ -48,6 +49,9 @@ int profile_pair_init(struct profile_pair *pair, enum profile_kind profile,
 		      const struct profile_pair_source sources[SIDE_COUNT], bool with_idle,
 		      struct error *err);
 void profile_pair_deinit(struct profile_pair *pair);
+
+/* How much of a change may come from the samplers' bias. It does not fall with more samples. */
+double profile_pair_bias(const struct profile_pair *pair, const struct estimate_pair *estimates);
 
 static inline bool profile_pair_is_of_walks(const struct profile_pair *pair)
 {

@@ -8,6 +8,10 @@
 
 #define PRECISE_FLAGS "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 
+#define LOOP_CAVEAT                                                                                \
+	"The time is in a compiled loop with no safepoint poll, and may belong to any inlined "    \
+	"method that has a loop. To be sure, run with " PRECISE_FLAGS
+
 /* These are summed over all call sites. The other categories must be hot at a single one. */
 #define OVERHEAD_ROLES (ROLE_REGEX | ROLE_EXCEPTIONS | ROLE_LOGGING)
 
@@ -155,6 +159,21 @@ static const char *location_caveat(const struct rule_context *ctx, const struct 
 	       "with " PRECISE_FLAGS;
 }
 
+/* "A.b or C.d": the inlined methods that a stack's loop may be in. NULL if it has no doubt. */
+static const char *describe_candidates(struct rule_context *ctx, stack_id stack)
+{
+	const char *text = NULL;
+	for (;; stack = model_stack(ctx->model, stack)->parent) {
+		const struct frame *frame =
+			model_frame(ctx->model, model_stack(ctx->model, stack)->frame);
+		if (frame->kind != FRAME_CANDIDATE)
+			return text;
+		text = rule_format(ctx, "%s%s%s.%s", text ? text : "", text ? " or " : "",
+				   describe_class(ctx, frame->class_name),
+				   model_text(ctx->model, frame->name));
+	}
+}
+
 static string_id first_awaited_lock(const struct activity_set *set)
 {
 	const struct activity *member;
@@ -187,8 +206,11 @@ static void add_cpu_evidence(struct rule_context *ctx, struct finding *finding,
 	add_saturation_evidence(ctx, finding, set);
 }
 
-static const char *title_suffix(const struct hot_spot *hot)
+static const char *title_suffix(struct rule_context *ctx, const struct hot_spot *hot,
+				const char *candidates)
 {
+	if (candidates)
+		return rule_format(ctx, ", in an inlined loop: maybe %s", candidates);
 	if (hot->caller)
 		return " and its caller";
 	return hot->total.site_weight < hot->total.weight * HOT_SINGLE_SITE_SHARE ? " and elsewhere"
@@ -203,13 +225,14 @@ static void find_hot_code(struct rule_context *ctx)
 	const struct category *category = hot.category;
 	stack_id site = hot.total.heaviest->info.site;
 	method_id method = stack_method(ctx->classifier, site);
+	const char *candidates = describe_candidates(ctx, hot.total.heaviest->stack);
 	bool is_churn = (!category->role || category->role == ROLE_SERIALISATION) &&
 			churn_is_at(ctx, method);
 	struct candidate *candidate = rule_report_as(
 		ctx, is_churn ? &rule_allocation_churn : &rule_hot_code, SEVERITY_WARNING,
 		rule_format(ctx, "%s%s in %s%s", category->title,
 			    is_churn ? " and allocation churn" : "", describe_method(ctx, site),
-			    title_suffix(&hot)),
+			    title_suffix(ctx, &hot, candidates)),
 		category->next);
 
 	struct finding *finding = &candidate->finding;
@@ -218,7 +241,7 @@ static void find_hot_code(struct rule_context *ctx)
 	add_cpu_evidence(ctx, finding, hot.total, &all);
 	if (is_churn)
 		churn_add_evidence(ctx, finding, method);
-	const char *caveat = location_caveat(ctx, category);
+	const char *caveat = candidates ? LOOP_CAVEAT : location_caveat(ctx, category);
 	if (caveat)
 		finding_append_evidence(finding, caveat);
 	candidate_set_subject(candidate, &all);

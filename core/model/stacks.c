@@ -137,6 +137,12 @@ void model_append_frame_name(const struct model *model, frame_id id, struct buff
 		append_bracketed(out, "truncated", "");
 	} else if (frame->kind == FRAME_OMITTED) {
 		append_bracketed(out, FRAME_OMITTED_NAME, "");
+	} else if (frame->kind == FRAME_CANDIDATE) {
+		buffer_append_text(out, "[maybe ");
+		text_append_printable(out, class_name);
+		buffer_append_byte(out, '.');
+		text_append_printable(out, name);
+		buffer_append_byte(out, ']');
 	} else if (frame->kind == FRAME_MARKER) {
 		append_bracketed(out, "", name);
 	} else if (frame->kind == FRAME_ELEMENT) {

@@ -30,6 +30,7 @@ enum frame_kind {
 	FRAME_BROKEN,	 /* a root: the stack was not walked to its base; `name` says why */
 	FRAME_TRUNCATED, /* a root: the stack was deeper than the limit */
 	FRAME_OMITTED,	 /* stands for frames in the middle of a shortened stack */
+	FRAME_CANDIDATE, /* at the top: a Java method that the compiled code there may be from */
 
 	/* The steps of a retention path. See retention_path.h. */
 	FRAME_FIELD,	    /* `name` is a field that `class_name` declares */
@@ -113,7 +114,8 @@ uint32_t model_stack_count(const struct model *model);
 
 /*
  * Appends "pkg.Class.method", a symbol, "[libz.so.1]" or "[kernel]" for an unnamed function,
- * "[broken: REASON]", "[truncated]" or "[frames omitted]", with control characters escaped.
+ * "[broken: REASON]", "[truncated]", "[frames omitted]" or "[maybe pkg.Class.method]", with control
+ * characters escaped.
  */
 void model_append_frame_name(const struct model *model, frame_id id, struct buffer *out);
 

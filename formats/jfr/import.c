@@ -41,6 +41,7 @@ struct jfr_import {
 	struct table allocators; /* thread_id of each that has had an allocation sample */
 	int64_t largest_allocation;
 	uint64_t capped_allocations;
+	double tlab_event_bytes, moved_bytes;
 	struct jfr_constants constants;
 
 	/* These describe the current chunk. */
@@ -52,6 +53,7 @@ struct jfr_import {
 	bool was_from_hotspot;
 	bool has_wall_events;		/* the chunk has a dedicated wall-clock event type */
 	struct table first_allocations; /* struct sample */
+	struct table tlabs;		/* struct open_tlab */
 	struct table activities;
 };
 
@@ -128,6 +130,9 @@ static bool import_is_recorded(const struct jfr_import *import, const char *type
 #define PROFILER_INTERVAL_NS (10 * NS_PER_MS)
 #define PROFILER_WALL_INTERVAL_NS (50 * NS_PER_MS)
 
+/* Of the bytes that read_tlab_event moves to another object, this part may be wrong. */
+#define TLAB_ERROR_PER_MOVED 0.25
+
 /* See samples_end_chunk. */
 #define IMPLAUSIBLE_WEIGHT 10
 
@@ -147,8 +152,17 @@ struct sum {
 	uint32_t row; /* of the model's samples, plus one */
 };
 
+/* A thread's latest TLAB. The sample of the object that began it is added when it ends. */
+struct open_tlab {
+	thread_id thread;
+	int64_t unassigned_bytes; /* the part of the sample's weight that stands for other objects
+				   */
+	struct sample sample;
+};
+
 static void samples_begin(struct jfr_import *import)
 {
+	import->tlabs = table_of(sizeof(struct open_tlab), sizeof(thread_id), THREADS_MAX_ROWS);
 	import->sums = table_of(sizeof(struct sum), offsetof(struct sum, row), SAMPLES_MAX_ROWS);
 	import->allocators = table_of(sizeof(thread_id), sizeof(thread_id), THREADS_MAX_ROWS);
 	import->first_allocations = table_of(sizeof(struct sample), 0, THREADS_MAX_ROWS);
@@ -307,6 +321,41 @@ static void read_allocation(struct jfr_import *import, const struct record *even
 	add_sample(import, sample);
 }
 
+/*
+ * A TLAB's bytes belong to the object that reaches its end, since that is a fair sample of them.
+ * But HotSpot reports them with the object that begins the next TLAB. If a larger one did not fit
+ * before that, and was allocated outside, it gets the part of the TLAB in which it would have
+ * fitted.
+ */
+static void read_tlab_event(struct jfr_import *import, const struct record *event, int is_outside)
+{
+	if (!import->is_from_hotspot) {
+		read_allocation(import, event, PROFILE_ALLOC);
+		return;
+	}
+	struct sample sample = sample_of(import, event, PROFILE_ALLOC, "objectClass");
+	int64_t size = clamp_amount(record_amount(event, "allocationSize"));
+	sample.weight = MAX(clamp_amount(record_amount(event, "tlabSize")), size);
+	import->tlab_event_bytes += (double)sample.weight;
+	struct open_tlab *tlab = table_row(
+		&import->tlabs,
+		table_intern(&import->tlabs, &(struct open_tlab){.thread = sample.thread}));
+	if (tlab && !is_outside) {
+		if (tlab->sample.count)
+			add_sample(import, tlab->sample);
+		*tlab = (struct open_tlab){sample.thread, sample.weight - size, sample};
+		return;
+	}
+	int64_t moved = tlab ? MAX(tlab->unassigned_bytes - size, 0) : 0;
+	if (moved) {
+		tlab->unassigned_bytes -= moved;
+		tlab->sample.weight -= moved;
+		sample.weight += moved;
+		import->moved_bytes += (double)moved;
+	}
+	add_sample(import, sample);
+}
+
 static void read_weighted_allocation(struct jfr_import *import, const struct record *event,
 				     int variant)
 {
@@ -381,8 +430,8 @@ static const struct event_reader sample_readers[] = {
 	{"datadog.MethodSample", read_wall, 0, WALL, NULL},
 	{"jdk.ObjectAllocationSample", read_weighted_allocation, 0, ALLOC,
 	 "jdk.ObjectAllocationInNewTLAB"},
-	{"jdk.ObjectAllocationInNewTLAB", read_allocation, PROFILE_ALLOC, ALLOC, NULL},
-	{"jdk.ObjectAllocationOutsideTLAB", read_allocation, PROFILE_ALLOC, ALLOC, NULL},
+	{"jdk.ObjectAllocationInNewTLAB", read_tlab_event, false, ALLOC, NULL},
+	{"jdk.ObjectAllocationOutsideTLAB", read_tlab_event, true, ALLOC, NULL},
 	{"datadog.ObjectSample", read_allocation, PROFILE_ALLOC, ALLOC, NULL},
 	{"profiler.LiveObject", read_allocation, PROFILE_LIVE, LIVE, NULL},
 	{"datadog.HeapLiveObject", read_allocation, PROFILE_LIVE, LIVE, NULL},
@@ -422,6 +471,11 @@ static void samples_end_chunk(struct jfr_import *import)
 		add_sample(import, *first);
 	}
 	table_deinit(&import->first_allocations);
+	const struct open_tlab *tlab;
+	for (uint32_t i = 0; (tlab = table_row(&import->tlabs, i)); i++)
+		if (tlab->sample.count)
+			add_sample(import, tlab->sample);
+	table_deinit(&import->tlabs);
 	if (import_event_count(import, "jdk.JavaMonitorEnter"))
 		jfr_find_lock_holders(import->model, &import->activities, add_holder_sample,
 				      import);
@@ -832,9 +886,13 @@ void jfr_import_destroy(struct jfr_import *import)
 {
 	if (!import)
 		return;
-	struct table *tables[] = {&import->sums, &import->series, &import->allocators,
+	struct table *tables[] = {&import->sums,
+				  &import->series,
+				  &import->allocators,
 
-				  &import->first_allocations, &import->activities};
+				  &import->first_allocations,
+				  &import->tlabs,
+				  &import->activities};
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		table_deinit(tables[i]);
 	buffer_deinit(&import->scratch);
@@ -882,6 +940,10 @@ int jfr_import_finish(struct jfr_import *import, struct error *err)
 			model_intern(model, STRING_TRUSTED, is_of_waits ? ENGINE_JFR_WAITS : "jfr");
 		model->profiles[kind].duration_ns += import->duration_ns;
 	}
+	if (import->tlab_event_bytes > 0 && import_wants(import, PROFILE_ALLOC))
+		model_set_number(model, FACT_ALLOC_BIAS_PERMILLE,
+				 (int64_t)(1000 * TLAB_ERROR_PER_MOVED * import->moved_bytes /
+					   import->tlab_event_bytes));
 	if (!import->options.is_live)
 		model->duration_ns = MAX(model->duration_ns, import->duration_ns);
 	series_finish(import);

@@ -149,6 +149,8 @@ void frame_print(const struct model *model, frame_id id, struct buffer *out)
 {
 	const struct frame *frame = model_frame(model, id);
 	const char *module = model_text(model, frame->module);
+	if (frame->kind == FRAME_CANDIDATE) /* a reader of the dump would take it for a call */
+		return;
 	buffer_append_text(out, "\tat ");
 	if (frame->kind != FRAME_JAVA) {
 		buffer_append_text(out, TEXT_NOT_JAVA);

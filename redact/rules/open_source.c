@@ -24,7 +24,8 @@ static bool has_open_methods(const struct redactor *redactor, struct span class)
 static bool is_open_frame(const struct redactor *redactor, const struct model *model,
 			  const struct frame *frame)
 {
-	if (frame->kind == FRAME_JAVA || frame_kind_is_retention(frame->kind))
+	if (frame->kind == FRAME_JAVA || frame->kind == FRAME_CANDIDATE ||
+	    frame_kind_is_retention(frame->kind))
 		return has_open_methods(redactor, span_of(model_text(model, frame->class_name)));
 	/*
 	 * Profilers give Java methods and stubs the same suffix, so a stub with a dot may be a Java

@@ -399,7 +399,8 @@ int script_names_learn(struct script_names *scripts, const struct model *model, 
 
 	const struct frame *frames = model->frames.rows;
 	for (uint32_t i = 0; i < model->frames.count; i++)
-		if (frames[i].kind == FRAME_JAVA && frames[i].file)
+		if ((frames[i].kind == FRAME_JAVA || frames[i].kind == FRAME_CANDIDATE) &&
+		    frames[i].file)
 			learn_source(scripts, span_of(model_text(model, frames[i].class_name)),
 				     span_of(model_text(model, frames[i].name)),
 				     span_of(model_text(model, frames[i].file)));

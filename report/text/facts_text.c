@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/thresholds.h"
 #include "core/clock.h"
 #include "core/format.h"
 #include "core/model/retention_path.h"
@@ -255,6 +256,16 @@ void facts_text_append_outcomes(const struct model *model, struct buffer *out)
 
 void facts_text_append_allocation_note(const struct jvm_metrics *metrics, struct buffer *out)
 {
+	if (metrics->allocation_bias >= ALLOCATION_BIAS_NOTED) {
+		struct paragraph bias = paragraph_begin(out, "%-9s", outcome_leads[OUTCOME_OK]);
+		AUTO_BUFFER struct buffer text = {0};
+		buffer_printf(&text,
+			      "alloc: a share may be wrong by up to %.0f points, because the JVM "
+			      "does not sample these threads' objects evenly",
+			      100 * metrics->allocation_bias);
+		paragraph_add_words(&bias, buffer_text(&text));
+		paragraph_end(&bias);
+	}
 	if (!metrics->may_undercount_allocation)
 		return;
 	struct paragraph line = paragraph_begin(out, "%-9s", outcome_leads[OUTCOME_OK]);

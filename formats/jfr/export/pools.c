@@ -101,12 +101,12 @@ static uint32_t method_of(struct pools *pools, frame_id id)
 	if (pools->frame_methods[id])
 		return pools->frame_methods[id];
 	const struct frame *frame = model_frame(pools->model, id);
-	struct method_row method = {pools_class(pools, frame->class_name),
-				    .descriptor = symbol_of(pools, span_of("()V")),
-				    .modifiers = frame->line == LINE_NATIVE_METHOD ? MODIFIER_NATIVE
-										   : 0};
+	string_id class = frame->kind == FRAME_CANDIDATE ? 0 : frame->class_name;
+	struct method_row method = {
+		pools_class(pools, class), .descriptor = symbol_of(pools, span_of("()V")),
+		.modifiers = frame->line == LINE_NATIVE_METHOD ? MODIFIER_NATIVE : 0};
 	buffer_truncate(&pools->text, 0);
-	if (frame->class_name)
+	if (class)
 		buffer_append_text(&pools->text, model_text(pools->model, frame->name));
 	else
 		model_append_frame_name(pools->model, id, &pools->text);
