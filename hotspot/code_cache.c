@@ -296,7 +296,8 @@ static struct scope_desc read_scope(const struct hotspot *vm, const struct blob 
 				    uint32_t offset)
 {
 	uint8_t bytes[SCOPE_MAX_BYTES];
-	struct cursor stream = hotspot_copy_metadata(vm, blob->scopes + offset, bytes, sizeof bytes);
+	struct cursor stream =
+		hotspot_copy_metadata(vm, blob->scopes + offset, bytes, sizeof bytes);
 	uint32_t numbers[SCOPE_NUMBER_COUNT];
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		numbers[i] = hotspot_read_uint(vm, &stream);

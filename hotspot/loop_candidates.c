@@ -100,7 +100,8 @@ static void search_part(struct search *search, struct part part)
 		add_candidate(search, part, RANK_ABSTRACT);
 
 	uint8_t bytes[HUGE_METHOD_BYTES];
-	struct cursor code = hotspot_copy(search->vm, method->bytecodes.begin, bytes, size);
+	struct cursor code =
+		hotspot_copy_metadata(search->vm, method->bytecodes.begin, bytes, size);
 	struct instruction next;
 	for (uint32_t bci = 0; (next = bytecodes_read(code, bci)).bytes; bci += next.bytes) {
 		if (next.kind == INSTRUCTION_CALL && part.from <= bci && bci < part.to) {

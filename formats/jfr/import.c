@@ -41,7 +41,7 @@ struct jfr_import {
 	struct table allocators; /* thread_id of each that has had an allocation sample */
 	int64_t largest_allocation;
 	uint64_t capped_allocations;
-	double tlab_event_bytes, moved_bytes;
+	double tlab_event_bytes, outside_bytes;
 	struct jfr_constants constants;
 
 	/* These describe the current chunk. */
@@ -130,8 +130,11 @@ static bool import_is_recorded(const struct jfr_import *import, const char *type
 #define PROFILER_INTERVAL_NS (10 * NS_PER_MS)
 #define PROFILER_WALL_INTERVAL_NS (50 * NS_PER_MS)
 
-/* Of the bytes that read_tlab_event moves to another object, this part may be wrong. */
-#define TLAB_ERROR_PER_MOVED 0.25
+/*
+ * TLAB events are a fair sample of small objects. A share can be wrong by as much as the share of
+ * those that were outside TLABs, up to about this.
+ */
+#define TLAB_MAX_BIAS 0.35
 
 /* See samples_end_chunk. */
 #define IMPLAUSIBLE_WEIGHT 10
@@ -351,8 +354,8 @@ static void read_tlab_event(struct jfr_import *import, const struct record *even
 		tlab->unassigned_bytes -= moved;
 		tlab->sample.weight -= moved;
 		sample.weight += moved;
-		import->moved_bytes += (double)moved;
 	}
+	import->outside_bytes += is_outside ? (double)sample.weight : 0;
 	add_sample(import, sample);
 }
 
@@ -940,10 +943,10 @@ int jfr_import_finish(struct jfr_import *import, struct error *err)
 			model_intern(model, STRING_TRUSTED, is_of_waits ? ENGINE_JFR_WAITS : "jfr");
 		model->profiles[kind].duration_ns += import->duration_ns;
 	}
+	double outside_share = import->outside_bytes / MAX(import->tlab_event_bytes, 1);
 	if (import->tlab_event_bytes > 0 && import_wants(import, PROFILE_ALLOC))
 		model_set_number(model, FACT_ALLOC_BIAS_PERMILLE,
-				 (int64_t)(1000 * TLAB_ERROR_PER_MOVED * import->moved_bytes /
-					   import->tlab_event_bytes));
+				 (int64_t)(1000 * MIN(outside_share, TLAB_MAX_BIAS)));
 	if (!import->options.is_live)
 		model->duration_ns = MAX(model->duration_ns, import->duration_ns);
 	series_finish(import);

@@ -79,7 +79,7 @@ def test_a_bias_that_cannot_be_corrected_is_reported(jdiag, jvms, jdk):
 
 
 @pytest.mark.every_jdk
-def test_shares_from_jfrs_tlab_events_are_within_their_margin(jdiag, jvms, jdk, tmp_path):
+def test_shares_from_jfrs_tlab_events_are_corrected_and_have_a_margin(jdiag, jvms, jdk, tmp_path):
     """JDK 8 has only these events. Later JDKs write them when asked."""
     settings, recording = tmp_path / "tlab.jfc", tmp_path / "tlab.jfr"
     events = "".join(f'<event name="jdk.ObjectAllocation{name}">'
@@ -87,12 +87,13 @@ def test_shares_from_jfrs_tlab_events_are_within_their_margin(jdiag, jvms, jdk, 
                      '<setting name="stackTrace">true</setting></event>'
                      for name in ("InNewTLAB", "OutsideTLAB"))
     settings.write_text(f'<configuration version="2.0">{events}</configuration>')
-    jvm = start(jvms, jdk, (12, 128_000, 400_000, 5_000, 250), [
+    jvm = start(jvms, jdk, (2, 128_000, 400_000, 0, 2_000), [
+        "-Xms512m", "-Xmx512m", "-XX:+UseParallelGC", "-XX:-TieredCompilation",
         f"-XX:StartFlightRecording=settings={settings},filename={recording},dumponexit=true"])
     jvm.work()
     jvm.stop()
     text = jdiag.run("report", recording, "--format", "folded", "--profile", "alloc").stdout
     small, large = (Folded(text).under(f"Allocations.{name}") for name in ("small", "large"))
     margin = jdiag.run("report", recording, "--json").json["target"]["alloc_bias_permille"] / 1000
-    assert margin < 0.15
-    assert small / (small + large) == approx(128 / 528, abs=0.05 + margin)
+    assert small / (small + large) == approx(128 / 528, abs=0.12)
+    assert margin > 0.12

@@ -51,7 +51,7 @@ def test_precise_code_stays_precise(jdiag, jvms, jdk, options):
 @pytest.mark.alone
 def test_the_verdict_names_the_compiled_method_and_the_candidates(jdiag, jvms, jdk):
     jvm = jvms.start(SOURCE, "before", jdk=jdk, options=[*NO_POLLS, MAIN_NOT_COMPILED])
-    capture = capture_cpu(jdiag, jvm)
+    capture = capture_cpu(jdiag, jvm, "--wall", "1s")
     finding = next(each for each in capture.json["findings"] if each["kind"] == "hot-code")
     assert finding["title"].startswith(
         "Hot code in InlinedLoop.before, in an inlined loop: maybe InlinedLoop.checksum")
