@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import functools
-import itertools
 import operator
 import os
 import re
@@ -12,16 +11,14 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from overhead import artifacts, sampling_cost
+from overhead import artifacts, callbacks, sampling_cost
 from overhead.perf import perf
 from overhead.table import Row, above_zero
 from overhead.tools import (ALL, CPU, FULL_LOAD, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr,
-                            Tool, children_cpu, cpu_seconds)
+                            Tool, ask, children_cpu, cpu_seconds)
 from support import measure, process
 
 NONE, OURS, PEER = Tool.name, "jdiag", AsyncProfiler.name
-
-_questions = itertools.count()
 
 
 @dataclass
@@ -65,13 +62,6 @@ def _each(runs, work):
 
 def _part(runs, index):
     return _each(runs, lambda *parts: parts[index])
-
-
-def _ask(jvm, word):
-    """The number that a workload gives for a line of input."""
-    question = next(_questions)
-    jvm.send(question)
-    return int(jvm.wait_for(rf"^{word} {question} (-?\d+)\n")[1])
 
 
 def idle(bench):
@@ -125,9 +115,9 @@ def stolen(bench):
 
 
 def _rate(jvm, seconds):
-    before, began = _ask(jvm, "COMPLETED"), time.monotonic()
+    before, began = ask(jvm, "COMPLETED"), time.monotonic()
     time.sleep(seconds)
-    return (_ask(jvm, "COMPLETED") - before) / (time.monotonic() - began)
+    return (ask(jvm, "COMPLETED") - before) / (time.monotonic() - began)
 
 
 def _loaded_service(bench):
@@ -195,9 +185,9 @@ def pause(bench):
     def run_once(tool):
         jvm = bench.jvms.start("bench/Classes.java", 50_000)
         time.sleep(1.5)
-        _ask(jvm, "PAUSE")
+        ask(jvm, "PAUSE")
         tool.run(jvm, ALL, 2)
-        longest = _ask(jvm, "PAUSE")
+        longest = ask(jvm, "PAUSE")
         jvm.stop()
         return longest / 1000
 
@@ -305,4 +295,4 @@ def scaling(bench):
 
 
 BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling,
-              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS, perf)
+              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS, callbacks.callbacks, perf)

@@ -2,19 +2,20 @@
 
 import time
 
-from overhead.measures import ask, cpu_seconds
 from overhead.table import Row
-from overhead.tools import ALL, AsyncProfiler, Jdiag, Tool
+from overhead.tools import ALL, AsyncProfiler, Jdiag, Tool, ask, cpu_seconds
+from support import jdks
 
 WORK = {"monitors": "Monitors, 32 threads", "allocation": "Allocation",
         "threads": "Short platform threads", "virtual": "A virtual thread for each task"}
 SECONDS = 1.5
 
 
-def _measure(jvm, tool_cpu=lambda: 0):
+def _measure(jvm, tool_process=None):
     """Operations a second, and the CPU time for each: the JVM's and the tool's."""
     def read():
-        return ask(jvm, "COMPLETED"), time.monotonic(), cpu_seconds(jvm.pid) + tool_cpu()
+        cpu = cpu_seconds(jvm) + (cpu_seconds(tool_process) if tool_process else 0)
+        return ask(jvm, "COMPLETED"), time.monotonic(), cpu
 
     before = read()
     time.sleep(SECONDS)
@@ -23,9 +24,9 @@ def _measure(jvm, tool_cpu=lambda: 0):
 
 
 def _during(jvm, tool):
-    finish = tool.start(jvm, ALL, 3)
-    time.sleep(1.2)
-    figures = _measure(jvm, tool.cpu_seconds)
+    finish = tool.start(jvm, ALL, 4)
+    time.sleep(1.5)
+    figures = _measure(jvm, tool.process)
     finish()
     return figures
 
@@ -65,7 +66,7 @@ def callbacks(bench):
     """Starting and ending a capture are not in it."""
     tools = bench.tools(Tool, Jdiag, AsyncProfiler)
     for mode, work in WORK.items():
-        if mode == "virtual" and bench.jvms.default_jdk.major < 21:
+        if mode == "virtual" and jdks.all_jdks()[-1].major < 21:
             continue
         runs = (_on_new_jvms if mode == "virtual" else _on_one_jvm)(bench, mode, tools)
         for part, unit in enumerate(("% of throughput lost", "% more CPU for each operation")):

@@ -1,5 +1,6 @@
 """The profilers, each asked for the same work. A tool that is missing has `is_installed` false."""
 
+import itertools
 import os
 import resource
 import shutil
@@ -10,6 +11,8 @@ from support import native, process
 
 CPU, WALL, ALL = "cpu", "wall", "all"
 FULL_LOAD = ["-Dload.rate=0", "-Dload.answer=true", "-Xms512m", "-XX:+AlwaysPreTouch"]
+
+_questions = itertools.count()
 
 
 def children_cpu():
@@ -22,6 +25,13 @@ def cpu_seconds(jvm):
     return time.clock_gettime(~jvm.pid << 3 | 2)  # the kernel's clock for a whole process
 
 
+def ask(jvm, word):
+    """The number that a workload gives for a line of input."""
+    question = next(_questions)
+    jvm.send(question)
+    return int(jvm.wait_for(rf"^{word} {question} (-?\d+)\n")[1])
+
+
 class Tool:
     """No tool at all. `start` returns at once, with a function that waits for the end."""
 
@@ -30,6 +40,7 @@ class Tool:
 
     def __init__(self, jdiag):
         self.jdiag = jdiag
+        self.process = None  # jdiag's own, while it samples; the peers work inside the JVM
 
     def start(self, jvm, work, seconds):
         until = time.monotonic() + seconds
@@ -61,6 +72,7 @@ class Jdiag(Tool):
         profiles = [] if work == ALL else [f"--{work}", "--dumps", 0]
         started = self.jdiag.start("attach", jvm.pid, *profiles, "-d", seconds, *self._flags,
                                    "--json", "-o", self._output(jvm, "tar.age"))
+        self.process = started
 
         def finish():
             report = self.jdiag.finish(started, timeout=seconds + 90).json

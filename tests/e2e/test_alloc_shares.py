@@ -87,7 +87,7 @@ def test_shares_from_jfrs_tlab_events_are_corrected_and_have_a_margin(jdiag, jvm
                      '<setting name="stackTrace">true</setting></event>'
                      for name in ("InNewTLAB", "OutsideTLAB"))
     settings.write_text(f'<configuration version="2.0">{events}</configuration>')
-    jvm = start(jvms, jdk, (2, 128_000, 400_000, 0, 2_000), [
+    jvm = start(jvms, jdk, (2, 128_000, 400_000, 0, 2_000, "varied"), [
         "-Xms512m", "-Xmx512m", "-XX:+UseParallelGC", "-XX:-TieredCompilation",
         f"-XX:StartFlightRecording=settings={settings},filename={recording},dumponexit=true"])
     jvm.work()

@@ -1,15 +1,17 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /**
  * Allocates small and large arrays in turn, and counts the bytes of each. Runs on Java 8 and later.
  *
- * Usage: java Allocations THREADS SMALL_BYTES LARGE_SIZE PAUSE_MICROS ROUNDS [new-threads]. In each
+ * Usage: java Allocations THREADS SMALL_BYTES LARGE_SIZE PAUSE_MICROS ROUNDS [MODE]. In each
  * round a thread allocates SMALL_BYTES in arrays of 64 bytes, and one array of LARGE_SIZE. With
- * "new-threads", each round runs on a thread of its own. It prints READY, works after a line of
+ * "new-threads", each round runs on a thread of its own. With "varied", SMALL_BYTES is only the
+ * mean, so that rounds do not keep in step with TLABs. It prints READY, works after a line of
  * input, and prints "FIGURE small BYTES", "FIGURE large BYTES" and DONE.
  */
 public class Allocations {
@@ -17,10 +19,12 @@ public class Allocations {
     static final AtomicLong SMALL = new AtomicLong(), LARGE = new AtomicLong();
     static volatile Object kept;
     static int smallBytes, largeSize;
+    static String mode;
 
     static void small() {
-        for (int i = 0; i < smallBytes / 64; i++) kept = new byte[64 - HEADER];
-        SMALL.addAndGet(smallBytes / 64 * 64);
+        int bytes = mode.equals("varied") ? ThreadLocalRandom.current().nextInt(2 * smallBytes) : smallBytes;
+        for (int i = 0; i < bytes / 64; i++) kept = new byte[64 - HEADER];
+        SMALL.addAndGet(bytes / 64 * 64);
     }
 
     static void large() {
@@ -50,6 +54,7 @@ public class Allocations {
         int threads = Integer.parseInt(arguments[0]), rounds = Integer.parseInt(arguments[4]);
         smallBytes = Integer.parseInt(arguments[1]);
         largeSize = Integer.parseInt(arguments[2]);
+        mode = arguments.length > 5 ? arguments[5] : "";
         long pauseNanos = 1000 * Long.parseLong(arguments[3]);
         CountDownLatch warm = new CountDownLatch(threads), go = new CountDownLatch(1);
         CountDownLatch done = new CountDownLatch(threads);
@@ -59,7 +64,7 @@ public class Allocations {
                     work(rounds / 10, 0, false); // so that the JVM has sized the TLABs
                     warm.countDown();
                     go.await();
-                    work(rounds, pauseNanos, arguments.length > 5);
+                    work(rounds, pauseNanos, mode.equals("new-threads"));
                     done.countDown();
                     Thread.sleep(Long.MAX_VALUE);
                 } catch (InterruptedException interrupted) {
