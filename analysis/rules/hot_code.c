@@ -9,7 +9,7 @@
 #define PRECISE_FLAGS "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 
 #define LOOP_CAVEAT                                                                                \
-	"The time is in a compiled loop with no safepoint poll, and may belong to any inlined "    \
+	"The time is in a loop with no safepoint poll, and may belong to any inlined "             \
 	"method that has a loop. To be sure, run with " PRECISE_FLAGS
 
 /* These are summed over all call sites. The other categories must be hot at a single one. */
