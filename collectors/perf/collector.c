@@ -9,6 +9,8 @@
 #define RING_BYTES_MAX ((int64_t)64 << 20)
 #define FREE_MEMORY_DIVISOR 16
 
+/* Reading the kernel's symbols costs as much as 30 s of samples, and the agent may take over. */
+#define SYMBOLS_DELAY_NS NS_PER_SECOND
 #define SLICE_NS (5 * NS_PER_MS)
 
 struct perf {
@@ -54,7 +56,8 @@ static enum collector_state step(void *state, struct capture_session *session)
 		return COLLECTOR_IDLE;
 	bool is_sampling = perf->cpu.session && cpu_sampler_step(&perf->cpu);
 	is_sampling |= perf->off_cpu.session && off_cpu_sampler_step(&perf->off_cpu);
-	if (!perf_stacks_prepare(&perf->stacks, clock_monotonic_ns() + SLICE_NS))
+	if (session_time_ns(session) >= SYMBOLS_DELAY_NS &&
+	    !perf_stacks_prepare(&perf->stacks, clock_monotonic_ns() + SLICE_NS))
 		poll_set_add_deadline(&session->polls, clock_monotonic_ns() + SLICE_NS);
 	return is_sampling ? COLLECTOR_RUNNING : COLLECTOR_IDLE;
 }

@@ -20,14 +20,12 @@
 #define SAMPLE_COST_NS (10 * NS_PER_US)
 #define SWITCH_COST_NS (4 * NS_PER_US)
 
-/* The agent takes over if this many stacks, and this share of the latest ones, are incomplete. */
-#define INCOMPLETE_MIN_COUNT 3
+/* The agent takes over if this many stacks, and this share of the latest ones, have a fault. */
+#define FAULTY_MIN_COUNT 3
 #define TOO_DEEP_MIN_SHARE 0.005
 #define BROKEN_MIN_SHARE 0.03
+#define UNCERTAIN_NAME_MIN_SHARE 0.05
 #define LATEST_SAMPLES 1000
-
-/* ...or if threads are renamed this often in one period, as they are for each request. */
-#define RENAMES_MAX 8
 
 /* If jdiag is this late, the threads' CPU times include too much from after the profile. */
 #define LATE_NS (30 * NS_PER_MS)
@@ -146,14 +144,16 @@ static void stop(struct cpu_sampler *sampler)
 static const char *find_weakness(struct cpu_sampler *sampler)
 {
 	struct cpu_samples *samples = &sampler->samples;
-	if (samples->too_deep >= MAX(INCOMPLETE_MIN_COUNT, samples->count * TOO_DEEP_MIN_SHARE))
+	if (samples->too_deep >= MAX(FAULTY_MIN_COUNT, samples->count * TOO_DEEP_MIN_SHARE))
 		return "perf events copy only 64 KiB of a stack, and this JVM has deeper ones";
-	if (samples->broken >= MAX(INCOMPLETE_MIN_COUNT, samples->count * BROKEN_MIN_SHARE))
+	if (samples->broken >= MAX(FAULTY_MIN_COUNT, samples->count * BROKEN_MIN_SHARE))
 		return "too many of the stacks from perf events could not be walked";
-	if (samples->threads->renames >= RENAMES_MAX)
+	if (samples->threads->uncertain >=
+	    MAX(FAULTY_MIN_COUNT, samples->count * UNCERTAIN_NAME_MIN_SHARE))
 		return "the JVM's threads are renamed too often for perf events to get their names";
 	if (samples->count >= LATEST_SAMPLES)
-		samples->count = samples->too_deep = samples->broken = 0;
+		samples->count = samples->too_deep = samples->broken = samples->threads->uncertain =
+			0;
 	return NULL;
 }
 
@@ -171,6 +171,7 @@ static void hand_over_if_better(struct cpu_sampler *sampler)
 		  "to have kernel frames all the time, use --engine perf",
 		  "the agent took the CPU samples after the first %.1f s, because %s",
 		  (double)sampler->ended_ns / 1e9, weakness);
+	perf_stacks_give_up_symbols(sampler->samples.stacks);
 	session->perf_has_cpu = false;
 	session_wake(session);
 }
@@ -211,7 +212,6 @@ static void begin_period(struct cpu_sampler *sampler)
 	sampler->period = (struct cpu_period){.started_ns = sampler->session->now_ns,
 					      .total_before_ns = sampler->samples.total_ns,
 					      .lost_before = sampler->events.reported_lost};
-	sampler->samples.threads->renames = 0;
 }
 
 static void end_period(struct cpu_sampler *sampler)
@@ -272,12 +272,17 @@ static struct error describe_limits(const struct cpu_sampler *sampler)
 		error_set(&note, ERROR_LIMIT,
 			  "give jdiag more CPU time, or use a longer --cpu-interval",
 			  "jdiag did not read the kernel's samples in time, and some were lost");
-	else if (sampler->too_deep >= INCOMPLETE_MIN_COUNT)
+	else if (sampler->too_deep >= FAULTY_MIN_COUNT)
 		error_set(&note, ERROR_LIMIT, "--engine copy takes up to 256 KiB",
 			  "some stacks are truncated, because perf events copy only 64 KiB");
 	else if (sampler->scope == PERF_SCOPE_THREADS_IN_USER_MODE)
 		error_set(&note, ERROR_PERMISSION, "run jdiag as root, or with CAP_PERFMON",
 			  "this user may not sample the kernel, so the time in it has no stack");
+	else if (sampler->samples.threads->uncertain >=
+		 MAX(FAULTY_MIN_COUNT, sampler->samples.count * UNCERTAIN_NAME_MIN_SHARE))
+		error_set(&note, ERROR_LIMIT, "--engine copy reads a thread's name at each sample",
+			  "the JVM's threads are renamed so often that many samples have another "
+			  "name of their thread");
 	else if (sampler->peak_slowdown > 1)
 		error_set(&note, ERROR_LIMIT, NULL,
 			  "to stay within the CPU budget, the sampling rate was divided by up to "

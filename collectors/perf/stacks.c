@@ -107,12 +107,20 @@ struct perf_stack perf_stacks_walk(struct perf_stacks *stacks, const struct perf
 
 bool perf_stacks_prepare(struct perf_stacks *stacks, int64_t until_ns)
 {
-	return !stacks->nodes.count || kernel_symbols_load(&stacks->symbols, until_ns);
+	return !stacks->nodes.count || stacks->omits_kernel ||
+	       kernel_symbols_load(&stacks->symbols, until_ns);
+}
+
+void perf_stacks_give_up_symbols(struct perf_stacks *stacks)
+{
+	stacks->omits_kernel = !stacks->symbols.is_loaded;
 }
 
 stack_id perf_stacks_resolve(struct perf_stacks *stacks, struct perf_stack stack)
 {
 	struct model *model = stacks->session->model;
+	if (stacks->omits_kernel)
+		return stack.user;
 	frame_id frames[PERF_MAX_KERNEL_FRAMES];
 	size_t count = 0;
 	for (struct kernel_node *node = table_row(&stacks->nodes, stack.kernel); node;

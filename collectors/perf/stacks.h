@@ -20,6 +20,7 @@ struct perf_stacks {
 	struct capture_session *session;
 	struct table nodes; /* the kernel's stacks, as a prefix tree of addresses */
 	struct kernel_symbols symbols;
+	bool omits_kernel;
 	struct buffer copy;
 };
 
@@ -38,6 +39,9 @@ struct perf_stack perf_stacks_walk(struct perf_stacks *stacks, const struct perf
  * `until_ns`. Returns whether perf_stacks_resolve may be called for the stacks so far.
  */
 bool perf_stacks_prepare(struct perf_stacks *stacks, int64_t until_ns);
+
+/* Unless the symbols have been read already, all stacks then lack their kernel frames. */
+void perf_stacks_give_up_symbols(struct perf_stacks *stacks);
 
 stack_id perf_stacks_resolve(struct perf_stacks *stacks, struct perf_stack stack);
 

@@ -35,12 +35,16 @@ static uint32_t row_of(struct perf_threads *threads, uint32_t host_tid)
 void perf_threads_set_kernel_name(struct perf_threads *threads, const struct perf_record *record)
 {
 	struct perf_thread *thread = perf_threads_at(threads, row_of(threads, record->host_tid));
-	if (!thread || record->time_ns < thread->kernel_name_ns)
+	if (!thread)
 		return;
+	thread->kernel_names++;
+	if (record->time_ns < thread->kernel_name_ns)
+		return;
+	bool may_be_new = !thread->java_thread;
 	memcpy(thread->kernel_name, record->name, sizeof thread->kernel_name);
 	thread->kernel_name_ns = record->time_ns;
-	thread->is_identified = false;
-	thread->is_listed = thread->java_thread != 0;
+	if (may_be_new)
+		thread->is_identified = thread->is_listed = false;
 }
 
 static void identify(struct perf_threads *threads, struct perf_thread *thread)
@@ -99,9 +103,9 @@ static void refresh_name(struct perf_threads *threads, struct perf_thread *threa
 	int64_t read_before_ns = thread->name_read_ns;
 	if (vm_thread_tid(objects->vm, thread->java_thread) != thread->tid) {
 		thread->java_thread = 0;
-		thread->is_listed = false;
-		if (thread->kernel_name_ns > read_before_ns)
-			thread->name = 0;
+		thread->is_identified = thread->is_listed = false;
+		if (thread->kernel_name_ns > read_before_ns && thread->kernel_names == 1)
+			thread->name = thread->shortest_name = 0;
 		return;
 	}
 	if (!vm_thread_read(objects, thread->java_thread, &vm_thread) ||
@@ -109,14 +113,22 @@ static void refresh_name(struct perf_threads *threads, struct perf_thread *threa
 	    !object.name)
 		return;
 	thread->name_read_ns = session->now_ns;
-	if (object.name == thread->name)
+	const struct strings *strings = &session->model->strings;
+	if (!thread->shortest_name || strings_get(strings, object.name)->length <
+					      strings_get(strings, thread->shortest_name)->length)
+		thread->shortest_name = object.name;
+	thread->has_missed_names = thread->kernel_names > 1;
+	thread->kernel_names = 0;
+	if (object.name == thread->name && !thread->has_missed_names)
 		return;
-	threads->renames += thread->name != 0;
-	thread->earlier_name = thread->name ? thread->name : object.name;
+
+	bool has_time = thread->kernel_name_ns > read_before_ns;
+	threads->uncertain += thread->name && !has_time;
+	thread->earlier_name =
+		thread->name && !thread->has_missed_names ? thread->name : thread->shortest_name;
 	thread->name = object.name;
-	thread->renamed_ns = thread->kernel_name_ns > read_before_ns
-				     ? thread->kernel_name_ns
-				     : read_before_ns + (session->now_ns - read_before_ns) / 2;
+	thread->renamed_ns = has_time ? thread->kernel_name_ns
+				      : read_before_ns + (session->now_ns - read_before_ns) / 2;
 }
 
 string_id perf_threads_read_name(struct perf_threads *threads, uint32_t row, int64_t time_ns)
@@ -130,7 +142,10 @@ string_id perf_threads_read_name(struct perf_threads *threads, uint32_t row, int
 	    (thread->kernel_name_ns > thread->name_read_ns ||
 	     session->now_ns - thread->name_read_ns > max_age_ns))
 		refresh_name(threads, thread);
-	return time_ns < thread->renamed_ns ? thread->earlier_name : thread->name;
+	if (time_ns >= thread->renamed_ns)
+		return thread->name;
+	threads->uncertain += thread->has_missed_names;
+	return thread->earlier_name;
 }
 
 thread_id perf_threads_intern(const struct perf_threads *threads, uint32_t row, string_id name)

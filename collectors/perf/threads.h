@@ -21,13 +21,17 @@ struct perf_thread {
 	int64_t renamed_ns;	/* these are on the monotonic clock */
 	int64_t name_read_ns;
 	int64_t kernel_name_ns; /* when it was last set */
+	uint32_t kernel_names;	/* how often it was set since `name_read_ns` */
+	bool has_missed_names;	/* before `renamed_ns`, it had names that were never read */
+	string_id shortest_name;
 };
 
 struct perf_threads {
 	struct capture_session *session;
 	struct table rows; /* struct perf_thread */
 	int64_t next_listing_ns;
-	uint32_t renames; /* of threads that already had a name */
+	uint32_t uncertain; /* how often perf_threads_read_name had to guess; the owner may reset it
+			     */
 };
 
 void perf_threads_init(struct perf_threads *threads, struct capture_session *session);
@@ -44,7 +48,10 @@ static inline struct perf_thread *perf_threads_at(const struct perf_threads *thr
 	return table_row(&threads->rows, row);
 }
 
-/* The name that the thread had at a recent time, if the JVM's memory shows it; or 0. */
+/*
+ * The name that the thread had at a recent time, if the JVM's memory shows it; or 0. If that name
+ * was missed, this is the shortest one seen, which is usually the name between two tasks.
+ */
 string_id perf_threads_read_name(struct perf_threads *threads, uint32_t row, int64_t time_ns);
 
 /* `name` is from perf_threads_read_name. For 0, the agent's or the kernel's name is used. */

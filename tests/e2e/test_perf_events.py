@@ -195,6 +195,8 @@ def test_the_agent_takes_over_where_threads_are_renamed_for_each_task(jdiag, jvm
     running = begin(jdiag, jvm, "--cpu", "--cpu-interval", "2ms")
     process.wait_until_sampled(jvm.pid)
     assert "renamed" in end(running).outcome("perf")["message"]
+    alone = jdiag.capture(jvm.pid, "--cpu", "1s", "--cpu-interval", "2ms", "--no-agent")
+    assert re.search("renamed|lost", alone.outcome("cpu")["message"])
 
 
 def test_samples_that_a_stopped_jdiag_misses_are_counted(jdiag, jvms):
