@@ -27,10 +27,10 @@ void perf_stacks_deinit(struct perf_stacks *stacks)
 }
 
 /*
- * The kernel does not copy the red zone. In an epilogue, the unwind tables still say that the
- * caller's frame pointer is saved there, and by then it is also back in its register.
+ * The kernel copies nothing below the stack pointer. In an epilogue, the unwind tables still say
+ * that the caller's frame pointer is saved there, and by then it is also back in its register.
  */
-static struct snapshot with_red_zone(struct buffer *copy, struct snapshot snapshot)
+static struct snapshot extend_below_sp(struct buffer *copy, struct snapshot snapshot)
 {
 	uint64_t start = arch_stack_start(snapshot.top.sp);
 	for (uint64_t at = start; at != snapshot.top.sp; at += sizeof snapshot.top.fp)
@@ -51,7 +51,7 @@ static void walk_again(struct perf_stacks *stacks, const struct snapshot *sample
 		       uint64_t java_thread)
 {
 	struct capture_session *session = stacks->session;
-	struct snapshot snapshot = with_red_zone(&stacks->copy, *sampled);
+	struct snapshot snapshot = extend_below_sp(&stacks->copy, *sampled);
 	stack_reader_walk(&session->stacks, &snapshot, WALK_NATIVE_BETWEEN);
 	struct vm_thread thread;
 	if (session->stacks.walk.end == WALK_BROKEN && java_thread &&
