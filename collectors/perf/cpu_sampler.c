@@ -197,7 +197,7 @@ static void keep_budget(struct cpu_sampler *sampler)
 		return;
 	}
 	uint32_t slowdown = sampler->slowdown;
-	for (double left = excess; left > 1 && slowdown < SLOWDOWN_MAX; left /= 2)
+	while (slowdown < excess * sampler->slowdown && slowdown < SLOWDOWN_MAX)
 		slowdown *= 2;
 	if (excess < 0.25 && slowdown > 1)
 		slowdown /= 2;

@@ -10,16 +10,21 @@
 /* The kernel reads the clock shortly before a record becomes visible. */
 #define RECORD_DELAY_NS (2 * NS_PER_MS)
 
-/* Samples a second, on all CPUs together and on each one. */
-#define TOTAL_RATE 400
+/* Samples a second: those of the JVM, and the limits for those of all processes. */
+#define JVM_RATE 500
 #define CPU_RATE_MIN 25
+#define CPU_RATE_MAX 2000
+#define MACHINE_RATE_MAX 4000
 
 /* Long waits are few, so few are sampled. These are read from the JVM's memory while they last. */
 #define LONG_WAIT_NS (10 * NS_PER_MS)
 #define LONG_WAITS_PER_READ 16
 
 #define PERIOD_NS (NS_PER_SECOND / 2)
-#define RECORD_COST_NS 500 /* in the kernel, as measured in a virtual machine */
+
+/* In the kernel, as measured in a virtual machine. */
+#define RECORD_COST_NS 500
+#define SAMPLE_COST_NS 3000
 
 struct queued_event {
 	int64_t time_ns; /* in the capture's time */
@@ -51,7 +56,8 @@ void off_cpu_sampler_init(struct off_cpu_sampler *sampler, struct perf_threads *
 	if (perf_events_open(&sampler->switches, &switches, &sampler->why_stopped) < 0)
 		return;
 	samples.source = PERF_SOURCE_SWITCH_SAMPLES;
-	samples.period = MAX(TOTAL_RATE / sampler->switches.rings.count, CPU_RATE_MIN);
+	samples.period = sampler->rate =
+		MAX(JVM_RATE / sampler->switches.rings.count, CPU_RATE_MIN);
 	sampler->is_open =
 		perf_events_open(&sampler->samples, &samples, &sampler->why_stopped) == 0;
 }
@@ -78,6 +84,7 @@ static void on_record(void *context, const struct perf_record *record)
 		return;
 	if (record->kind == PERF_STACK_SAMPLE) {
 		event.kind = STACK_AT_SWITCH;
+		sampler->period.samples++;
 		event.stack = perf_stacks_walk(sampler->stacks, record, thread->java_thread, true);
 	} else if (record->kind == PERF_SWITCH_OUT) {
 		event.kind = record->is_preempted ? PREEMPTED : SWITCHED_OUT;
@@ -198,8 +205,22 @@ static void stop(struct off_cpu_sampler *sampler)
 
 static void begin_period(struct off_cpu_sampler *sampler)
 {
-	sampler->period = (struct off_cpu_period){
-		sampler->session->now_ns, sampler->waits.on_cpu_ns, sampler->switches.records, 0};
+	sampler->period =
+		(struct off_cpu_period){sampler->session->now_ns, sampler->waits.on_cpu_ns,
+					sampler->switches.records, 0, 0};
+}
+
+/* Other processes' switches use up the rate too. It is raised only if the kernel discards those. */
+static void adapt_rate(struct off_cpu_sampler *sampler)
+{
+	const struct off_cpu_period *period = &sampler->period;
+	int64_t wanted = JVM_RATE * (sampler->session->now_ns - period->started_ns) / NS_PER_SECOND;
+	int64_t rate = sampler->rate * wanted / MAX(period->samples, wanted / 4);
+	if (!sampler->samples.is_filtered || sampler->has_stopped)
+		return;
+	int64_t most = MIN(CPU_RATE_MAX, MACHINE_RATE_MAX / sampler->samples.rings.count);
+	sampler->rate = MAX(CPU_RATE_MIN, MIN(rate, most));
+	perf_events_set_period(&sampler->samples, sampler->rate);
 }
 
 /* The budget is a share of the JVM's CPU use, or of one core if that is more. */
@@ -210,7 +231,10 @@ static void keep_budget(struct off_cpu_sampler *sampler)
 	int64_t elapsed_ns = session->now_ns - period->started_ns;
 	int64_t base_ns = MAX(elapsed_ns, sampler->waits.on_cpu_ns - period->on_cpu_before_ns);
 	double records = (double)(sampler->switches.records - period->records_before);
-	double cost_ns = records * RECORD_COST_NS + (double)period->own_cost_ns;
+	double samples = MIN(records / 2, (double)sampler->rate * sampler->switches.rings.count *
+						  (double)elapsed_ns / 1e9);
+	double cost_ns =
+		records * RECORD_COST_NS + samples * SAMPLE_COST_NS + (double)period->own_cost_ns;
 	if (cost_ns * 100 > (double)base_ns * session->request->cpu_budget_percent) {
 		stop(sampler);
 		error_set(&sampler->why_stopped, ERROR_LIMIT,
@@ -220,6 +244,7 @@ static void keep_budget(struct off_cpu_sampler *sampler)
 			  (double)sampler->complete_ns / 1e9,
 			  records / 2 / (double)elapsed_ns * 1e9);
 	}
+	adapt_rate(sampler);
 	begin_period(sampler);
 }
 

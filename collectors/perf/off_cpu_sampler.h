@@ -17,6 +17,7 @@ struct off_cpu_sampler {
 	struct perf_events samples;
 	struct table queue; /* events that were read, and are not in order of time yet */
 	struct off_cpu_waits waits;
+	int64_t rate; /* of samples on each CPU, of all processes */
 	bool is_open;
 	bool has_started;
 	uint32_t next_unsampled; /* where the search for waits without a stack continues */
@@ -32,6 +33,7 @@ struct off_cpu_sampler {
 		int64_t on_cpu_before_ns;
 		uint64_t records_before;
 		int64_t own_cost_ns;
+		uint32_t samples;
 	} period;
 };
 

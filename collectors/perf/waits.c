@@ -70,7 +70,10 @@ static void end_wait(struct off_cpu_waits *waits, const struct thread_state_row 
 	struct wait_group key = {.thread = state->thread,
 				 .is_preempted = state->place == PREEMPTED,
 				 .first_ns = state->since_ns};
-	for (int64_t left = span_ns / FIRST_GROUP_MAX_NS; left; left /= GROUP_FACTOR)
+
+	/* How long a preempted thread waits does not depend on its stack. */
+	for (int64_t left = span_ns / FIRST_GROUP_MAX_NS; left && !key.is_preempted;
+	     left /= GROUP_FACTOR)
 		key.length_class++;
 	struct kept_wait kept = {state->since_ns, span_ns, table_intern(&waits->groups, &key),
 				 state->stack};

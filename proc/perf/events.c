@@ -262,11 +262,13 @@ static int add_other_threads(struct perf_events *events, struct perf_event_attr 
 	return 0;
 }
 
-static void control_all(const struct perf_events *events, unsigned long command, uintptr_t argument)
+static bool control_all(const struct perf_events *events, unsigned long command, uintptr_t argument)
 {
+	bool has_worked = true;
 	const int *fd;
 	for (uint32_t i = 0; (fd = table_row(&events->fds, i)); i++)
-		ioctl(*fd, command, argument);
+		has_worked &= ioctl(*fd, command, argument) == 0;
+	return has_worked;
 }
 
 static int open_all(struct perf_events *events, const struct perf_request *request,
@@ -289,8 +291,8 @@ static int open_all(struct perf_events *events, const struct perf_request *reque
 		request->source == PERF_SOURCE_SWITCHES
 			? -1
 			: process_filter_load(request->proc_fd, request->namespace_pid);
-	if (filter >= 0)
-		control_all(events, PERF_EVENT_IOC_SET_BPF, (uintptr_t)filter);
+	events->is_filtered =
+		filter >= 0 && control_all(events, PERF_EVENT_IOC_SET_BPF, (uintptr_t)filter);
 	return 0;
 }
 

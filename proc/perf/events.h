@@ -50,6 +50,7 @@ struct perf_events {
 	struct table rings;
 	struct table fds;
 	size_t ring_bytes;
+	bool is_filtered;	/* the kernel discards the samples of other processes */
 	pid_t owner;		/* the process that has mapped the ring buffers */
 	uint64_t records;	/* so far, of all processes */
 	uint64_t reported_lost; /* the sum of the PERF_LOST_RECORDS so far */
