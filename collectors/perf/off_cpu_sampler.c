@@ -85,10 +85,12 @@ static void on_record(void *context, const struct perf_record *record)
 	if (record->kind == PERF_STACK_SAMPLE) {
 		event.kind = STACK_AT_SWITCH;
 		sampler->period.samples++;
+		sampler->kernel_cost_ns += SAMPLE_COST_NS;
 		event.stack = perf_stacks_walk(sampler->stacks, record, thread->java_thread, true);
 	} else if (record->kind == PERF_SWITCH_OUT) {
 		event.kind = record->is_preempted ? PREEMPTED : SWITCHED_OUT;
 	}
+	sampler->kernel_cost_ns += RECORD_COST_NS;
 	if (!thread->name)
 		perf_threads_read_name(sampler->threads, event.thread, record->time_ns);
 	table_append(&sampler->queue, &event);
@@ -299,6 +301,9 @@ void off_cpu_sampler_finish(struct off_cpu_sampler *sampler)
 								engine_name(ENGINE_PERF)),
 					 .duration_ns = sampler->complete_ns,
 					 .lost = sampler->lost + sampler->waits.groups.overflow};
+		model_set_number(session->model, FACT_SAMPLING_CPU_NS,
+				 model_fact_number(session->model, FACT_SAMPLING_CPU_NS, 0) +
+					 sampler->kernel_cost_ns);
 		perf_stacks_prepare(sampler->stacks, INT64_MAX);
 		off_cpu_waits_finish(&sampler->waits, sampler->complete_ns, add_sample, sampler);
 	}

@@ -25,7 +25,8 @@ struct off_cpu_sampler {
 	bool has_stopped;
 	struct error why_stopped;
 	uint64_t lost;
-	int64_t next_read_ns; /* on the monotonic clock */
+	int64_t kernel_cost_ns; /* an estimate of the time that the JVM's threads have lost */
+	int64_t next_read_ns;	/* on the monotonic clock */
 
 	/* Since the last check of the budget. */
 	struct off_cpu_period {
