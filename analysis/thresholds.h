@@ -154,6 +154,8 @@
 #define HOT_PAIR_SHARE 0.65
 /* From here on, threads that only wait for a core count too. Below it, they are mostly noise. */
 #define HOT_RUNNABLE_MIN_CORES 0.25
+/* A loop that sleeps for less than this polls, and the CPU time of its sleeps is hot code. */
+#define HOT_POLLING_WAIT_NS (10 * NS_PER_MS)
 /* In a series of thread dumps: one thread in each of three dumps, the default number. */
 #define HOT_MIN_SERIES_STACKS 3
 /* Of the hot time. If the top method has less, the title says "and elsewhere". */

@@ -123,6 +123,26 @@ static struct activity_set threads_at(const struct rule_context *ctx, const stru
 	return set;
 }
 
+static bool filter_sleeps_at_site(const struct classifier *classifier,
+				  const struct weighted_stack *stack, uint64_t wanted)
+{
+	return filter_at_site(classifier, stack, wanted) &&
+	       stack->info.inner_roles & (ROLE_SLEEP | ROLE_CONDITION);
+}
+
+/* Thousands of threads use much CPU time only to go to sleep and to wake. That is not computing. */
+static bool is_cost_of_waiting(const struct rule_context *ctx, const struct hot_spot *hot)
+{
+	method_id site = stack_method(ctx->classifier, hot->total.heaviest->info.site);
+	if (site_profile_total(&ctx->running, filter_sleeps_at_site, site).weight <=
+	    hot->total.weight / 2)
+		return false;
+	AUTO_ACTIVITY_SET struct activity_set all = threads_at(ctx, hot, false);
+	return all.waiting > all.threads / 2 && all.waits.count &&
+	       all.waits.total_ns - all.waits.ready_ns >=
+		       (double)all.waits.count * HOT_POLLING_WAIT_NS;
+}
+
 static bool is_safepoint_biased(const struct rule_context *ctx)
 {
 	const struct model *model = ctx->model;
@@ -220,7 +240,7 @@ static const char *title_suffix(struct rule_context *ctx, const struct hot_spot 
 static void find_hot_code(struct rule_context *ctx)
 {
 	struct hot_spot hot = {0};
-	if (ctx->running.weight <= 0 || !find_hot_spot(ctx, &hot))
+	if (ctx->running.weight <= 0 || !find_hot_spot(ctx, &hot) || is_cost_of_waiting(ctx, &hot))
 		return;
 	const struct category *category = hot.category;
 	stack_id site = hot.total.heaviest->info.site;

@@ -1,0 +1,216 @@
+/* From the agent's records and the kernel's counts to the wait figures of spans. */
+#include "collectors/agent/wall_spans.h"
+#include "collectors/waits/figures.h"
+#include "core/model/merge.h"
+#include "tests/unit/capture_builder.h"
+
+#define GAP_MS 50
+#define ROUNDS 200
+#define TID 7
+
+struct fixture {
+	struct raw_capture raw;
+	struct capture_session session;
+	struct samples samples;
+};
+
+static int set_up(void **state)
+{
+	struct fixture *t = *state = calloc(1, sizeof *t);
+	raw_capture_init(&t->raw);
+	t->session.model = &t->raw.model;
+	wait_log_init(&t->session.waits);
+	samples_init(&t->samples, &t->session);
+	t->samples.limit_ns[EVENT_WALL] = NS_PER_MS * GAP_MS * ROUNDS;
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct fixture *t = *state;
+	samples_deinit(&t->samples);
+	wait_log_deinit(&t->session.waits);
+	table_deinit(&t->session.names);
+	raw_capture_deinit(&t->raw);
+	free(t);
+	return 0;
+}
+
+/* The thread is seen at `stack`, or sends nothing if that is NULL. */
+static void run_round(struct fixture *t, int round, const char *stack, bool is_complete)
+{
+	int64_t time_ns = NS_PER_MS * GAP_MS * round;
+	if (stack)
+		wall_spans_add(&t->samples,
+			       &(struct wall_observation){
+				       thread_registry_current(&t->samples.thread_registry, TID),
+				       time_ns, time_ns, STATE_TIMED_WAITING,
+				       build_stack(t->session.model, stack), 0});
+	wall_spans_end_round(&t->samples,
+			     &(struct record_marker){.time_ns = time_ns,
+						     .key = is_complete ? (uint64_t)time_ns : 0});
+}
+
+/* Probes the last sample, as if the waits there all took `wait_ms`. */
+static void probe(struct fixture *t, int batch, int wait_ms)
+{
+	int64_t lag_ns = protocol_probe_lag_ns((uint32_t)batch);
+	int64_t left_ns = NS_PER_MS * wait_ms * (batch / 3 * 37 % 100) / 100;
+	struct {
+		struct record_header header;
+		struct protocol_probe probe;
+	} record = {.probe = {TID, (uint16_t)(lag_ns / NS_PER_US), left_ns < lag_ns, 0}};
+	struct cursor cursor = cursor_over(&record, sizeof record);
+	wall_spans_add_probes(&t->samples, &cursor);
+}
+
+/* `switches` is below zero if the kernel gives no counts. */
+static void finish(struct fixture *t, int64_t switches, int64_t ready_ms)
+{
+	int64_t end_ns = t->samples.limit_ns[EVENT_WALL];
+	samples_complete(&t->samples, end_ns);
+	struct waiting_thread *thread = table_row(&t->session.waits.threads, 0);
+	if (switches >= 0) {
+		thread->first = (struct switch_counts){1, 1, {.runs = 1}};
+		thread->last = (struct switch_counts){
+			end_ns,
+			1 + switches,
+			{.ready_ns = ready_ms * NS_PER_MS, .runs = 1 + switches}};
+	}
+	wait_figures_complete(&t->session.waits, t->session.model);
+}
+
+static struct sample total_at(struct fixture *t, const char *folded)
+{
+	struct sample sum = {0};
+	const struct sample *span;
+	for (uint32_t i = 0; (span = table_row(&t->raw.model.samples, i)); i++) {
+		if (span->stack != build_stack(t->session.model, folded))
+			continue;
+		if (sum.weight)
+			sample_add_waits(&sum, span);
+		else
+			sum = *span;
+	}
+	return sum;
+}
+
+static void the_longest_is_one_unbroken_wait(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++)
+		run_round(*state, round, round % 10 == 0 && round != 50 ? "a.B.c" : NULL, true);
+	finish(*state, 19, 0);
+	struct sample span = total_at(*state, "a.B.c");
+	assert_int_equal(span.waits.count, 19);
+	assert_int_equal(span.waits.longest_ms, 19 * GAP_MS);
+	assert_false(span.has_more_waits);
+}
+
+static void a_round_with_a_lost_sample_confirms_nothing(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++)
+		run_round(*state, round, round % 10 ? NULL : "a.B.c", false);
+	finish(*state, -1, 0);
+	struct sample span = total_at(*state, "a.B.c");
+	assert_int_equal(span.waits.longest_ms, 0);
+	assert_int_equal(span.count, 20);
+	assert_true(span.has_more_waits);
+}
+
+static void the_kernel_counts_what_lost_samples_hide(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++)
+		run_round(*state, round, round % 5 ? NULL : "a.B.c", false);
+	finish(*state, 170, 1500);
+	struct sample span = total_at(*state, "a.B.c");
+	assert_in_range(span.waits.count, 169, 172);
+	assert_in_range(span.waits.ready_ms, 1480, 1520);
+	assert_false(span.has_more_waits);
+}
+
+static void a_total_is_not_divided_by_time(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		run_round(*state, round, round % 2 ? "a.B.slow" : "a.B.quick", true);
+		probe(*state, round / 2, round % 2 ? 40 : 5);
+	}
+	finish(*state, 5000 / 40 + 5000 / 5, 0);
+	assert_in_range(total_at(*state, "a.B.slow").waits.count, 105, 160);
+	assert_in_range(total_at(*state, "a.B.quick").waits.count, 900, 1100);
+}
+
+static void without_probes_two_sites_get_bounds(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++)
+		run_round(*state, round, round % 2 ? "a.B.slow" : "a.B.quick", true);
+	finish(*state, 1125, 0);
+	struct sample slow = total_at(*state, "a.B.slow");
+	assert_int_equal(slow.waits.count, ROUNDS / 2);
+	assert_true(slow.has_more_waits);
+}
+
+static void waits_that_no_sample_saw_are_not_given_to_a_site_that_was_probed(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		run_round(*state, round, "a.B.c", true);
+		probe(*state, round, 40);
+	}
+	finish(*state, 250 * 21, 0);
+	assert_in_range(total_at(*state, "a.B.c").waits.count, 210, 310);
+}
+
+static void a_part_of_a_span_keeps_only_what_is_certain(void **state)
+{
+	(void)state;
+	const struct sample whole = {.span_ns = 10 * NS_PER_SECOND,
+				     .weight = 10 * NS_PER_SECOND,
+				     .profile = PROFILE_WALL,
+				     .waits = {100, 7000, 400, 30}};
+	struct sample part = whole;
+	assert_true(sample_clip(&part, 5 * NS_PER_SECOND, INT64_MAX));
+	assert_memory_equal(&part.waits, (&(struct wait_figures){50, 2000, 200, 0}),
+			    sizeof part.waits);
+
+	part = whole;
+	part.waits = (struct wait_figures){1, 10000, 0, 30};
+	assert_true(sample_clip(&part, 2 * NS_PER_SECOND, 5 * NS_PER_SECOND));
+	assert_memory_equal(&part.waits, (&(struct wait_figures){1, 3000, 0, 2030}),
+			    sizeof part.waits);
+}
+
+static void a_wait_continues_through_the_captures_of_a_watch(void **state)
+{
+	struct fixture *t = *state;
+	AUTO_RAW_CAPTURE struct raw_capture merged;
+	raw_capture_init(&merged);
+	AUTO_MERGER struct merger merger = {.is_one_jvm = true};
+	build_sample(&t->raw.model, "a.B.c",
+		     (struct sample){.span_ns = 10 * NS_PER_SECOND,
+				     .weight = 10 * NS_PER_SECOND,
+				     .profile = PROFILE_WALL,
+				     .waits = {1, 10000, 0, 60000}});
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(
+			merger_add(&merger, &merged.model, &t->raw.model, 0, &(struct error){0}),
+			0);
+	assert_int_equal(model_sample(&merged.model, 0)->waits.before_ms, 60000);
+	assert_int_equal(model_sample(&merged.model, 1)->waits.before_ms, 0);
+	assert_int_equal(model_sample(&merged.model, 1)->waits.longest_ms, 20000);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(the_longest_is_one_unbroken_wait),
+		TEST(a_round_with_a_lost_sample_confirms_nothing),
+		TEST(the_kernel_counts_what_lost_samples_hide),
+		TEST(a_total_is_not_divided_by_time),
+		TEST(without_probes_two_sites_get_bounds),
+		TEST(waits_that_no_sample_saw_are_not_given_to_a_site_that_was_probed),
+		TEST(a_part_of_a_span_keeps_only_what_is_certain),
+		TEST(a_wait_continues_through_the_captures_of_a_watch),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
