@@ -115,7 +115,8 @@ static void read_hashed_stack(struct samples *samples, struct decoded_sample *de
 	decoded->stack = known ? known->stack : model_broken_root(model, "arrived too late");
 	decoded->is_broken = !known || known->is_broken;
 	decoded->has_virtual_thread = known && known->has_virtual_thread;
-	model->stack_budget.shortened += known && known->is_shortened;
+	if (known && known->is_shortened)
+		model_observe_shortened_stack(model, known->stack);
 }
 
 bool decode_sample(struct samples *samples, struct cursor *record, struct decoded_sample *decoded)

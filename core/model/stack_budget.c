@@ -27,6 +27,11 @@ struct recent_stack {
 	stack_id stack;
 };
 
+struct repeats {
+	stack_id stack;
+	uint32_t count;
+};
+
 struct request {
 	stack_id root;
 	const frame_id *frames;
@@ -47,12 +52,14 @@ void stack_budget_init(struct stack_budget *budget)
 		.nodes = STACK_BUDGET_NODES,
 		.extra_nodes = STACK_BUDGET_NODES / 4,
 		.frames = FRAMES_MAX_ROWS / 4 * 3,
+		.repeats = table_of(sizeof(struct repeats), sizeof(stack_id), RECENT_MAX_ROWS),
 		.recent = table_of(sizeof(struct recent_stack), sizeof(uint64_t), RECENT_MAX_ROWS)};
 }
 
 void stack_budget_deinit(struct stack_budget *budget)
 {
 	table_deinit(&budget->recent);
+	table_deinit(&budget->repeats);
 }
 
 void stack_budget_lift(struct stack_budget *budget)
@@ -179,6 +186,28 @@ static uint64_t add_within_range(uint64_t sum, uint64_t more)
 	return sum + MIN(more, UINT64_MAX - sum);
 }
 
+void model_observe_shortened_stack(struct model *model, stack_id shortened)
+{
+	struct stack_budget *budget = &model->stack_budget;
+	if (budget->repeats.count == RECENT_MAX_ROWS)
+		table_deinit(&budget->repeats);
+	struct repeats *repeats = table_row(
+		&budget->repeats, table_intern(&budget->repeats, &(struct repeats){shortened, 0}));
+	if (repeats)
+		repeats->count++;
+	budget->shortened++;
+}
+
+static uint32_t take_repeats(struct stack_budget *budget, stack_id shortened)
+{
+	struct repeats *repeats =
+		table_row(&budget->repeats, table_find(&budget->repeats, &shortened));
+	uint32_t count = repeats ? repeats->count : 0;
+	if (repeats)
+		repeats->count = 0;
+	return count;
+}
+
 static bool is_frequent(const struct stack_budget *budget, const struct recent_stack *recent)
 {
 	return recent->observations >=
@@ -198,6 +227,8 @@ static stack_id intern(struct model *model, const struct request *request)
 	struct recent_stack alone = {0}, *recent = find_recent(budget, request);
 	recent = recent ? recent : &alone;
 	recent->observations = add_within_range(recent->observations, request->observations);
+	recent->observations =
+		add_within_range(recent->observations, take_repeats(budget, recent->stack));
 
 	/* Two dumps give a thread the same stack_id if it has not moved. */
 	stack_id whole = 0;

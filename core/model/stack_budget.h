@@ -29,6 +29,7 @@ struct stack_budget {
 	uint64_t shortened;	/* how many times a shortened stack was returned */
 	uint64_t dropped_lines; /* how many times a frame lost its line number */
 	struct table recent;	/* the shortened stacks, by a hash of their frames */
+	struct table repeats;	/* observations that `recent` does not have yet, by stack_id */
 };
 
 void stack_budget_init(struct stack_budget *budget);
@@ -50,7 +51,11 @@ bool model_has_budget_for(const struct model *model, size_t count);
 stack_id model_intern_stack(struct model *model, stack_id root, const frame_id *frames,
 			    size_t count);
 
-/* The same for a stack that was seen `observations` times, or that has that much weight. */
+/* For a cache of the results: counts one more observation of a stack that was shortened. */
+void model_observe_shortened_stack(struct model *model, stack_id shortened);
+
+/* The same as model_intern_stack for a stack that was seen `observations` times, or that has that
+ * much weight. */
 stack_id model_intern_counted_stack(struct model *model, stack_id root, const frame_id *frames,
 				    size_t count, uint64_t observations);
 

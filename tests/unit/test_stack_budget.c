@@ -103,6 +103,13 @@ static void a_stack_that_becomes_frequent_late_is_stored_whole(void **state)
 	assert_int_equal(check_stack(model, last, frames, DEPTH), 0);
 
 	random_frames(&seed, frames, DEPTH);
+	first = model_intern_stack(model, 0, frames, DEPTH);
+	for (int i = 0; i < 10; i++)
+		model_observe_shortened_stack(model, first);
+	last = model_intern_stack(model, 0, frames, DEPTH);
+	assert_int_equal(check_stack(model, last, frames, DEPTH), 0);
+
+	random_frames(&seed, frames, DEPTH);
 	last = model_intern_counted_stack(model, 0, frames, DEPTH, 1000);
 	assert_int_equal(check_stack(model, last, frames, DEPTH), 0);
 }
