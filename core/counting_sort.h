@@ -1,4 +1,4 @@
-/* A stable counting sort of indexes by a small integer key, in linear time. */
+/* A stable counting sort of indexes by an integer key, in linear time. */
 #ifndef JDIAG_CORE_COUNTING_SORT_H
 #define JDIAG_CORE_COUNTING_SORT_H
 

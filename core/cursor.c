@@ -30,7 +30,7 @@ uint64_t cursor_be(struct cursor *cursor, size_t width)
 	return value;
 }
 
-uint64_t cursor_varint(struct cursor *cursor)
+uint64_t cursor_long_varint(struct cursor *cursor)
 {
 	uint64_t value = 0;
 	for (unsigned shift = 0; shift < 64; shift += 7) {

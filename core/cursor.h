@@ -57,6 +57,13 @@ uint64_t cursor_le(struct cursor *cursor, size_t width);
 uint64_t cursor_be(struct cursor *cursor, size_t width);
 
 /* Base-128, least significant group first, as in Protocol Buffers. */
-uint64_t cursor_varint(struct cursor *cursor);
+uint64_t cursor_long_varint(struct cursor *cursor);
+
+/* The same, and faster for the many that have one byte. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+	return cursor->left && *cursor->at < 0x80 ? *cursor_bytes(cursor, 1)
+						  : cursor_long_varint(cursor);
+}
 
 #endif

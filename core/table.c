@@ -74,6 +74,10 @@ INLINE struct probe probe_with(const struct table *table, const void *key, size_
 /* With a constant size, the compiler hashes and compares in a few instructions. */
 static struct probe probe_for(const struct table *table, const void *key)
 {
+	if (table->key_bytes == 4)
+		return probe_with(table, key, 4);
+	if (table->key_bytes == 16)
+		return probe_with(table, key, 16);
 	if (table->key_bytes == 8)
 		return probe_with(table, key, 8);
 	if (table->key_bytes == 12)
@@ -122,8 +126,13 @@ uint32_t table_append(struct table *table, const void *row)
 		table->overflow++;
 		return TABLE_NONE;
 	}
-	memcpy((char *)table->rows + (size_t)table->count * table->row_bytes, row,
-	       table->row_bytes);
+	void *to = (char *)table->rows + (size_t)table->count * table->row_bytes;
+	if (table->row_bytes == 8)
+		memcpy(to, row, 8);
+	else if (table->row_bytes == 4)
+		memcpy(to, row, 4);
+	else
+		memcpy(to, row, table->row_bytes);
 	return table->count++;
 }
 

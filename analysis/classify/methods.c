@@ -108,8 +108,3 @@ void methods_deinit(struct methods *methods)
 	free(methods->of_frame);
 	methods->of_frame = NULL;
 }
-
-const struct method *methods_get(const struct methods *methods, method_id id)
-{
-	return table_row(&methods->rows, id);
-}

@@ -36,7 +36,10 @@ int methods_init(struct methods *methods, const struct model *model, struct erro
 void methods_deinit(struct methods *methods);
 
 /* Ids are below methods->rows.count. */
-const struct method *methods_get(const struct methods *methods, method_id id);
+static inline const struct method *methods_get(const struct methods *methods, method_id id)
+{
+	return table_row(&methods->rows, id);
+}
 
 /* The end of a Java method's name, without the package. */
 const char *methods_short_name(const char *name);

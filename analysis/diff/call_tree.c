@@ -3,17 +3,18 @@
 #include <string.h>
 
 #include "analysis/diff/stable_names.h"
+#include "core/prefix_tree.h"
 #include "core/text.h"
 
 void call_tree_init(struct call_tree *tree)
 {
 	strings_init(&tree->names);
 	tree->methods = table_of(sizeof(struct tree_method), 0, STRINGS_MAX_ROWS + 1);
-	tree->nodes = table_of(sizeof(struct call_node), offsetof(struct call_node, has_java),
-			       2 * STACKS_MAX_ROWS);
+	tree->nodes = table_of(sizeof(struct call_node), 0, 2 * STACKS_MAX_ROWS);
+	tree->branches = prefix_tree_branches(2 * STACKS_MAX_ROWS);
 	table_append(&tree->methods,
 		     &(struct tree_method){"[unknown]", "[unknown]", .kind = FRAME_BROKEN});
-	table_intern(&tree->nodes, &(struct call_node){.callee = TABLE_NONE});
+	table_append(&tree->nodes, &(struct call_node){.callee = TABLE_NONE});
 }
 
 void call_tree_deinit(struct call_tree *tree)
@@ -21,6 +22,7 @@ void call_tree_deinit(struct call_tree *tree)
 	strings_deinit(&tree->names);
 	table_deinit(&tree->methods);
 	table_deinit(&tree->nodes);
+	table_deinit(&tree->branches);
 }
 
 static uint32_t add_method(struct call_tree *tree, const struct classifier *classifier,
@@ -121,8 +123,10 @@ int call_tree_add(struct call_tree *tree, const struct classifier *classifier,
 		call.has_java =
 			method->kind == FRAME_JAVA || call_tree_node(tree, call.parent)->has_java;
 		/* Some tools show the frame that calls a lambda, and some do not. */
-		nodes[stack] = method->hidden || is_hidden[id] ? call.parent
-							       : table_intern(&tree->nodes, &call);
+		nodes[stack] = method->hidden || is_hidden[id]
+				       ? call.parent
+				       : prefix_tree_intern(&tree->nodes, &tree->branches,
+							    PREFIX_ROOT_IN_ROW_0, &call);
 	}
 	if (has_failed(tree))
 		return error_set(

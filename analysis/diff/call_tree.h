@@ -24,8 +24,9 @@ struct call_node {
 
 struct call_tree {
 	struct strings names;
-	struct table methods; /* struct tree_method, by the id of its name; row 0 is unknown */
-	struct table nodes;   /* struct call_node */
+	struct table methods;  /* struct tree_method, by the id of its name; row 0 is unknown */
+	struct table nodes;    /* struct call_node */
+	struct table branches; /* see core/prefix_tree.h */
 };
 
 void call_tree_init(struct call_tree *tree);

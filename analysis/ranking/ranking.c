@@ -29,12 +29,18 @@ struct stack_member {
 	thread_id thread; /* only where the tid is unknown */
 };
 
-/* The weight of a method's calls to the next method outside the JDK. */
-struct call_path {
-	struct {
-		method_id caller;
-		method_id callee;
-	} key;
+/* Many threads have the same stack, which is summarised only once. */
+struct summarised_stack {
+	stack_id stack;
+	struct stack_summary summary;
+};
+
+/*
+ * A method's main callee: the next method outside the JDK in most of its weight, if there is such
+ * a one. The first pass finds it by Boyer and Moore's majority vote, and the second weighs it.
+ */
+struct main_call {
+	method_id callee;
 	int64_t weight;
 };
 
@@ -120,6 +126,18 @@ static int compare_stacks(const void *left, const void *right, void *ranking)
 	return order ? order : compare_thread_names(ranking, a->thread, b->thread);
 }
 
+static struct stack_summary summarise(const struct ranking *ranking, struct table *known,
+				      stack_id stack)
+{
+	const struct summarised_stack *row = table_row(known, table_find(known, &stack));
+	if (row)
+		return row->summary;
+	struct summarised_stack fresh = {
+		stack, stack_summary_of(&ranking->view->model, ranking->methods, stack)};
+	table_intern(known, &fresh);
+	return fresh.summary;
+}
+
 int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct error *err)
 {
 	const struct model *model = &ranking->view->model;
@@ -132,10 +150,12 @@ int ranking_stacks(const struct ranking *ranking, struct table *stacks, struct e
 		table_of(sizeof(struct stack_key), sizeof(struct stack_key), RANKING_MAX_ROWS);
 	AUTO_TABLE struct table members = table_of(sizeof(struct stack_member),
 						   sizeof(struct stack_member), RANKING_MAX_ROWS);
+	AUTO_TABLE struct table summaries =
+		table_of(sizeof(struct summarised_stack), sizeof(stack_id), RANKING_MAX_ROWS);
 	for (uint32_t i = 0; i < sums.count; i++) {
 		const struct sum *sum = table_row(&sums, i);
 		thread_id thread = sum->key.thread;
-		struct stack_key key = {stack_summary_of(model, ranking->methods, sum->key.stack),
+		struct stack_key key = {summarise(ranking, &summaries, sum->key.stack),
 					sum->key.state, ranking->by_thread ? thread : 0};
 		uint32_t rank = table_intern(&keys, &key);
 		if (rank == stacks->count)
@@ -229,8 +249,19 @@ struct method_pass {
 	const struct ranking *ranking;
 	struct ranked_method *rows;
 	uint32_t *last_visit;
-	struct table *calls;
+	struct main_call *calls;
+	bool is_second;
 };
+
+static void vote(struct main_call *call, method_id callee, int64_t weight)
+{
+	if (call->callee == callee)
+		call->weight += weight;
+	else if (call->weight >= weight)
+		call->weight -= weight;
+	else
+		*call = (struct main_call){callee, weight - call->weight};
+}
 
 static void visit_stack(struct method_pass *pass, const struct sum *sum, uint32_t visit)
 {
@@ -244,19 +275,20 @@ static void visit_stack(struct method_pass *pass, const struct sum *sum, uint32_
 		user && profile_kinds[pass->ranking->profile].is_span ? user : sum->key.stack;
 	for (stack_id node = sum->key.stack; node; node = model_stack(model, node)->parent) {
 		method_id id = methods->of_frame[model_stack(model, node)->frame];
-		if (node == self)
+		if (node == self && !pass->is_second)
 			add(&pass->rows[id].self, sum->sum);
 		if (pass->last_visit[id] == visit)
 			continue;
 		pass->last_visit[id] = visit;
-		add(&pass->rows[id].total, sum->sum);
-		if (!methods_get(methods, id)->vendor)
+		if (!pass->is_second)
+			add(&pass->rows[id].total, sum->sum);
+		if (!pass->rows[id].is_notable)
 			continue;
 
-		struct call_path row = {.key = {id, callee}};
-		struct call_path *call = table_row(pass->calls, table_intern(pass->calls, &row));
-		if (call)
-			call->weight += sum->sum.weight;
+		if (!pass->is_second)
+			vote(&pass->calls[id], callee, sum->sum.weight);
+		else if (pass->calls[id].callee == callee)
+			pass->calls[id].weight += sum->sum.weight;
 		callee = id;
 	}
 }
@@ -283,25 +315,26 @@ int ranking_methods(const struct ranking *ranking, struct table *methods, struct
 	uint32_t count = ranking->methods->rows.count;
 	AUTO_FREE struct ranked_method *rows = calloc(count, sizeof *rows);
 	AUTO_FREE uint32_t *last_visit = calloc(count, sizeof *last_visit);
-	if (!rows || !last_visit)
+	AUTO_FREE struct main_call *calls = calloc(count, sizeof *calls);
+	if (!rows || !last_visit || !calls)
 		return error_no_memory(err);
 	for (method_id id = 0; id < count; id++) {
 		rows[id].method = id;
 		rows[id].is_notable = methods_get(ranking->methods, id)->vendor != 0;
 	}
 
-	AUTO_TABLE struct table calls = table_of(
-		sizeof(struct call_path), sizeof((struct call_path){0}.key), RANKING_MAX_ROWS);
-	struct method_pass pass = {ranking, rows, last_visit, &calls};
+	struct method_pass pass = {ranking, rows, last_visit, calls, false};
 	for (uint32_t i = 0; i < sums.count; i++)
 		visit_stack(&pass, table_row(&sums, i), i + 1);
-	for (uint32_t i = 0; i < calls.count; i++) {
-		const struct call_path *call = table_row(&calls, i);
-		struct ranked_method *caller = &rows[call->key.caller];
-		if (call->key.callee &&
-		    (double)call->weight >= PASS_THROUGH_SHARE * (double)caller->total.weight)
-			caller->is_notable = false;
-	}
+	for (method_id id = 0; id < count; id++)
+		calls[id].weight = 0;
+	pass.is_second = true;
+	for (uint32_t i = 0; i < sums.count; i++)
+		visit_stack(&pass, table_row(&sums, i), sums.count + i + 1);
+	for (method_id id = 0; id < count; id++)
+		if (calls[id].callee &&
+		    (double)calls[id].weight >= PASS_THROUGH_SHARE * (double)rows[id].total.weight)
+			rows[id].is_notable = false;
 
 	*methods = table_of(sizeof *rows, 0, count);
 	for (method_id id = 0; id < count; id++)

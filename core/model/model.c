@@ -5,6 +5,7 @@
 #include <sys/random.h>
 
 #include "core/clock.h"
+#include "core/prefix_tree.h"
 
 #define INTERNED(type, max_rows) table_of(sizeof(type), sizeof(type), max_rows)
 
@@ -13,8 +14,7 @@ void model_init(struct model *model)
 	*model = (struct model){
 		.frames = INTERNED(struct frame, FRAMES_MAX_ROWS),
 		.stacks = table_of(sizeof(struct stack_node), 0, STACKS_MAX_ROWS),
-		.branches = table_of(sizeof(struct stack_branch), sizeof(struct stack_node),
-				     STACKS_MAX_ROWS),
+		.branches = prefix_tree_branches(STACKS_MAX_ROWS),
 		.threads = INTERNED(struct thread, THREADS_MAX_ROWS),
 		.samples = table_of(sizeof(struct sample), 0, SAMPLES_MAX_ROWS),
 		.facts = table_of(sizeof(struct fact), 0, FACTS_MAX_ROWS),

@@ -37,7 +37,7 @@ struct model {
 	struct strings strings;
 	struct table frames;   /* struct frame */
 	struct table stacks;   /* struct stack_node */
-	struct table branches; /* struct stack_branch */
+	struct table branches; /* see core/prefix_tree.h */
 	struct table threads;  /* struct thread */
 	struct table samples;  /* struct sample */
 	struct table facts;    /* struct fact */
@@ -62,6 +62,32 @@ string_id model_intern_span(struct model *model, enum string_kind kind, struct s
 
 /* Never NULL. */
 const char *model_text(const struct model *model, string_id id);
+
+/* Never NULL: id 0 gives a zeroed row. Ids are below the counts. */
+static inline const struct frame *model_frame(const struct model *model, frame_id id)
+{
+	static const struct frame none;
+	return id - 1 < model->frames.count ? (const struct frame *)model->frames.rows + (id - 1)
+					    : &none;
+}
+
+static inline const struct stack_node *model_stack(const struct model *model, stack_id id)
+{
+	static const struct stack_node none;
+	return id - 1 < model->stacks.count
+		       ? (const struct stack_node *)model->stacks.rows + (id - 1)
+		       : &none;
+}
+
+static inline uint32_t model_frame_count(const struct model *model)
+{
+	return model->frames.count + 1;
+}
+
+static inline uint32_t model_stack_count(const struct model *model)
+{
+	return model->stacks.count + 1;
+}
 
 /* Rows that did not fit, over all tables. */
 uint64_t model_overflow(const struct model *model);

@@ -88,8 +88,17 @@ static struct partial_stack follow_known(const struct model *model, stack_id roo
 static stack_id push_frames(struct model *model, stack_id stack, const frame_id *frames,
 			    size_t count)
 {
-	while (count)
+	struct table *nodes = &model->stacks;
+	while (count) {
 		stack = model_push_frame(model, stack, frames[--count]);
+
+		/* The newest node has no callee yet, so the rest needs no search. */
+		for (;
+		     count && stack == nodes->count && stack < nodes->capacity && frames[count - 1];
+		     stack++)
+			((struct stack_node *)nodes->rows)[nodes->count++] =
+				(struct stack_node){stack, frames[--count]};
+	}
 	return stack;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/model/model.h"
+#include "core/prefix_tree.h"
 #include "core/text.h"
 
 frame_id model_intern_frame(struct model *model, const struct frame *frame)
@@ -27,29 +28,17 @@ frame_id model_intern_frame(struct model *model, const struct frame *frame)
 
 stack_id model_find_callee(const struct model *model, stack_id parent, frame_id frame)
 {
-	/* Most nodes are stored directly after their parent, so they need no index entry. */
-	if (parent >= model->stacks.count)
-		return 0;
-	const struct stack_node *next = (const struct stack_node *)model->stacks.rows + parent;
-	if (next->parent == parent && next->frame == frame)
-		return parent + 1;
-	const struct stack_node key = {parent, frame};
-	const struct stack_branch *known =
-		table_row(&model->branches, table_find(&model->branches, &key));
-	return known ? known->id : 0;
+	return prefix_tree_find(&model->stacks, &model->branches, PREFIX_ROOT_WITHOUT_ROW,
+				(struct prefix_key){parent, frame});
 }
 
 stack_id model_push_frame(struct model *model, stack_id parent, frame_id frame)
 {
-	stack_id known = frame ? model_find_callee(model, parent, frame) : parent;
-	if (known || !frame)
-		return known;
-	struct stack_branch branch = {{parent, frame}, model->stacks.count + 1};
-	if (table_append(&model->stacks, &branch.node) == TABLE_NONE)
-		return parent;
-	if (branch.id != parent + 1 && table_intern(&model->branches, &branch) == TABLE_NONE)
-		model->stacks.overflow++;
-	return branch.id;
+	stack_id stack = frame ? prefix_tree_intern(&model->stacks, &model->branches,
+						    PREFIX_ROOT_WITHOUT_ROW,
+						    &(struct stack_node){parent, frame})
+			       : 0;
+	return stack ? stack : parent;
 }
 
 stack_id model_broken_root(struct model *model, const char *reason)
@@ -93,28 +82,25 @@ size_t model_stack_frames(const struct model *model, stack_id stack, frame_id *f
 	return count;
 }
 
-const struct frame *model_frame(const struct model *model, frame_id id)
+uint32_t *model_stack_preorder(const struct model *model)
 {
-	static const struct frame none;
-	const struct frame *row = table_row(&model->frames, id - 1);
-	return row ? row : &none;
-}
+	uint32_t count = model_stack_count(model);
+	uint32_t *ranks = calloc(count, sizeof *ranks);
+	AUTO_FREE uint32_t *sizes = calloc(count, sizeof *sizes);
+	if (!ranks || !sizes) {
+		free(ranks);
+		return NULL;
+	}
 
-const struct stack_node *model_stack(const struct model *model, stack_id id)
-{
-	static const struct stack_node none;
-	const struct stack_node *row = table_row(&model->stacks, id - 1);
-	return row ? row : &none;
-}
-
-uint32_t model_frame_count(const struct model *model)
-{
-	return model->frames.count + 1;
-}
-
-uint32_t model_stack_count(const struct model *model)
-{
-	return model->stacks.count + 1;
+	/* First each node's place among its parent's descendants, and then among all nodes. */
+	for (stack_id id = count - 1; id; id--) {
+		stack_id parent = model_stack(model, id)->parent;
+		ranks[id] = sizes[parent] + 1;
+		sizes[parent] += sizes[id] + 1;
+	}
+	for (stack_id id = 1; id < count; id++)
+		ranks[id] += ranks[model_stack(model, id)->parent];
+	return ranks;
 }
 
 static void append_bracketed(struct buffer *out, const char *label, const char *text)

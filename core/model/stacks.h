@@ -64,12 +64,6 @@ struct stack_node {
 	frame_id frame;
 };
 
-/* An index entry for a node that is not stored directly after its parent. */
-struct stack_branch {
-	struct stack_node node;
-	stack_id id;
-};
-
 struct model;
 
 /*
@@ -106,11 +100,11 @@ uint8_t *model_stack_marks(const struct model *model);
 size_t model_stack_frames(const struct model *model, stack_id stack, frame_id *frames,
 			  size_t capacity);
 
-/* Never NULL: id 0 gives a zeroed row. Ids are below the counts. */
-const struct frame *model_frame(const struct model *model, frame_id id);
-const struct stack_node *model_stack(const struct model *model, stack_id id);
-uint32_t model_frame_count(const struct model *model);
-uint32_t model_stack_count(const struct model *model);
+/*
+ * By id: each stack's place in a depth-first order, in which similar stacks are near each other.
+ * The caller frees it; NULL for lack of memory.
+ */
+uint32_t *model_stack_preorder(const struct model *model);
 
 /*
  * Appends "pkg.Class.method", a symbol, "[libz.so.1]" or "[kernel]" for an unnamed function,

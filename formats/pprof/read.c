@@ -9,6 +9,9 @@
 #include "formats/pprof/tables.h"
 #include "formats/profile/imported.h"
 
+#define CACHED_LOCATIONS 16384
+#define CACHED_KEYS 64
+
 struct reader {
 	struct pprof_tables tables;
 	struct pprof_columns columns[PROFILE_COUNT];
@@ -16,6 +19,12 @@ struct reader {
 
 	frame_id stack[STACK_MAX_DEPTH]; /* of the current sample, leaf first */
 	uint64_t depth;			 /* may be more than `stack` holds */
+
+	frame_id single_frames[CACHED_LOCATIONS]; /* by location id; 0 unless it has exactly one */
+	struct cached_key {
+		uint64_t string; /* its index, plus one */
+		enum pprof_label label;
+	} keys[CACHED_KEYS];
 };
 
 /* A sample while its fields are being read. */
@@ -38,6 +47,24 @@ static void push_location(struct reader *reader, uint64_t id)
 	for (uint32_t i = 0; i < count && reader->depth + i < STACK_MAX_DEPTH; i++)
 		reader->stack[reader->depth + i] = frames[i];
 	reader->depth += count;
+	if (count == 1 && id < CACHED_LOCATIONS)
+		reader->single_frames[id] = frames[0];
+}
+
+/* Takes the ids of one or two bytes whose frames are known. Most of a profile is those. */
+static void push_known_locations(struct reader *reader, struct cursor *ids)
+{
+	size_t used = 0, depth = reader->depth;
+	for (const uint8_t *at = ids->at; used + 1 < ids->left && depth < STACK_MAX_DEPTH;) {
+		size_t has_second = at[used] >> 7;
+		size_t id = (at[used] & 0x7fU) | (has_second * at[used + 1]) << 7;
+		if (id >= CACHED_LOCATIONS || !reader->single_frames[id])
+			break;
+		reader->stack[depth++] = reader->single_frames[id];
+		used += 1 + has_second;
+	}
+	reader->depth = depth;
+	cursor_bytes(ids, used);
 }
 
 static uint64_t observations_of(const struct reader *reader, const struct pending_sample *pending)
@@ -66,20 +93,30 @@ static stack_id take_stack(struct reader *reader, uint64_t observations)
 	return stack;
 }
 
-static void read_label(struct pprof_tables *tables, struct cursor message,
-		       struct pending_sample *pending)
+/* PPROF_LABEL_COUNT if it is unknown. */
+static enum pprof_label label_named(const char *key)
 {
-	uint64_t values[PB_LABEL_NUMBER + 1];
-	pprof_read_numbers(tables, message, values, COUNT_OF(values));
-	const char *key = pprof_text(tables, values[PB_LABEL_KEY]);
 	if (strcmp(key, "thread name") == 0 || strcmp(key, "thread_name") == 0 ||
 	    strcmp(key, "thread.name") == 0)
-		key = pprof_label_key(PPROF_LABEL_THREAD);
-	for (enum pprof_label label = 0; label < PPROF_LABEL_COUNT; label++) {
-		if (strcmp(key, pprof_label_key(label)) == 0) {
-			pending->texts[label] = pprof_text(tables, values[PB_LABEL_TEXT]);
-			pending->numbers[label] = (int64_t)values[PB_LABEL_NUMBER];
-		}
+		return PPROF_LABEL_THREAD;
+	enum pprof_label label = 0;
+	while (label < PPROF_LABEL_COUNT && strcmp(key, pprof_label_key(label)) != 0)
+		label++;
+	return label;
+}
+
+static void read_label(struct reader *reader, struct cursor message, struct pending_sample *pending)
+{
+	struct pprof_tables *tables = &reader->tables;
+	uint64_t values[PB_LABEL_NUMBER + 1];
+	pprof_read_numbers(tables, message, values, COUNT_OF(values));
+	uint64_t string = values[PB_LABEL_KEY];
+	struct cached_key *key = &reader->keys[string % CACHED_KEYS];
+	if (!key->string || key->string != string + 1)
+		*key = (struct cached_key){string + 1, label_named(pprof_text(tables, string))};
+	if (key->label < PPROF_LABEL_COUNT) {
+		pending->texts[key->label] = pprof_text(tables, values[PB_LABEL_TEXT]);
+		pending->numbers[key->label] = (int64_t)values[PB_LABEL_NUMBER];
 	}
 }
 
@@ -98,8 +135,11 @@ static void read_repeated(struct reader *reader, struct pb_field *field,
 {
 	if (!field->has_bytes)
 		read_element(reader, field->number, field->value, pending);
-	while (field->bytes.left)
+	while (field->bytes.left) {
 		read_element(reader, field->number, cursor_varint(&field->bytes), pending);
+		if (field->number == PB_SAMPLE_LOCATION)
+			push_known_locations(reader, &field->bytes);
+	}
 	pprof_require(&reader->tables, !field->bytes.failed, "a sample is malformed");
 }
 
@@ -187,7 +227,7 @@ static int read_sample(void *context, const struct pb_field *whole, struct error
 	struct cursor message = whole->bytes;
 	for (struct pb_field field; pb_next(&message, &field);) {
 		if (field.number == PB_SAMPLE_LABEL)
-			read_label(tables, field.bytes, &pending);
+			read_label(reader, field.bytes, &pending);
 		else if (field.number == PB_SAMPLE_LOCATION || field.number == PB_SAMPLE_VALUE)
 			read_repeated(reader, &field, &pending);
 	}

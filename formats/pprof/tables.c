@@ -101,7 +101,9 @@ static struct cursor bytes_of(struct pprof_tables *tables, const struct stored_f
 
 static struct stored_field *with_id(const struct table *table, uint64_t id)
 {
-	return table_row(table, table_find(table, &id));
+	/* Most writers count their ids from 1. */
+	struct stored_field *row = table_row(table, (uint32_t)id - 1);
+	return row && row->id == id ? row : table_row(table, table_find(table, &id));
 }
 
 const char *pprof_text(struct pprof_tables *tables, uint64_t index)

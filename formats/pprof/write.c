@@ -15,6 +15,8 @@
 /* From this many samples on, speed matters more than making the file a tenth smaller. */
 #define FAST_COMPRESSION_SAMPLES 20000
 
+#define NODES_PER_SAMPLE 256
+
 /* Ids of functions and locations that stand for no frame. No frame's id can be one of these. */
 #define UNKNOWN_ID UINT32_MAX
 #define TRUNCATED_ID (UINT32_MAX - 1)
@@ -24,6 +26,12 @@ enum section {
 	SECTION_FUNCTIONS,
 	SECTION_STRINGS,
 	SECTION_COUNT,
+};
+
+/* A node of a stack, and the length of the encoded locations from there to the root. */
+struct path_step {
+	stack_id stack;
+	uint32_t bytes;
 };
 
 struct writer {
@@ -36,8 +44,11 @@ struct writer {
 	struct buffer message; /* scratch, for a field of the profile */
 	struct buffer inner;   /* scratch, for a field of that */
 	struct buffer ids;     /* scratch, for packed numbers */
-	struct buffer stack;   /* the field for the last sample's stack */
+	struct buffer stack;   /* the locations of the last sample's stack */
 	struct buffer text;    /* scratch, for a function's names */
+
+	struct table path;	/* struct path_step: the last sample's stack, root first */
+	struct table new_steps; /* scratch, for the next one */
 
 	uint32_t string_count;
 	uint32_t *string_indexes; /* by string_id; 0 until written */
@@ -64,6 +75,8 @@ static void writer_deinit(struct writer *writer)
 	buffer_deinit(&writer->stack);
 	buffer_deinit(&writer->text);
 	free(writer->string_indexes);
+	table_deinit(&writer->path);
+	table_deinit(&writer->new_steps);
 	table_deinit(&writer->mappings);
 	table_deinit(&writer->functions);
 	free(writer->locations);
@@ -240,14 +253,47 @@ static void add_stack(struct writer *writer, stack_id stack, struct buffer *out)
 	pb_append_message(out, PB_SAMPLE_LOCATION, &writer->ids);
 }
 
+/* Encodes only the frames that the stack does not share with the last one. */
+static void set_last_stack(struct writer *writer, stack_id stack)
+{
+	struct table *path = &writer->path;
+	const struct path_step *shared = table_row(path, path->count - 1);
+	writer->new_steps.count = 0;
+	while (stack != (shared ? shared->stack : 0)) {
+		if (shared && shared->stack > stack) { /* a caller has the lower id */
+			shared = table_row(path, --path->count - 1);
+			continue;
+		}
+		const struct stack_node *node = model_stack(writer->model, stack);
+		table_append(&writer->new_steps,
+			     &(struct path_step){stack, (uint32_t)writer->ids.length});
+		buffer_append_varint(&writer->ids, add_location(writer, node->frame));
+		stack = node->parent;
+	}
+
+	size_t shared_bytes = shared ? shared->bytes : 0;
+	if (shared_bytes && !writer->stack.failure)
+		buffer_append(&writer->ids,
+			      writer->stack.data + writer->stack.length - shared_bytes,
+			      shared_bytes);
+	for (uint32_t i = writer->new_steps.count; i--;) {
+		struct path_step step = *(struct path_step *)table_row(&writer->new_steps, i);
+		step.bytes = (uint32_t)writer->ids.length - step.bytes;
+		table_append(path, &step);
+	}
+	buffer_truncate(&writer->stack, 0);
+	buffer_propagate_failure(&writer->stack, &writer->ids);
+	buffer_append(&writer->stack, writer->ids.data, writer->ids.length);
+	buffer_truncate(&writer->ids, 0);
+}
+
 static void add_sample(struct writer *writer, const struct sample *sample, bool is_new_stack)
 {
-	if (is_new_stack) {
-		buffer_truncate(&writer->stack, 0);
-		add_stack(writer, sample->stack, &writer->stack);
-	}
+	if (is_new_stack)
+		set_last_stack(writer, sample->stack);
 	buffer_propagate_failure(&writer->message, &writer->stack);
-	buffer_append(&writer->message, writer->stack.data, writer->stack.length);
+	pb_append_bytes(&writer->message, PB_SAMPLE_LOCATION, writer->stack.data,
+			writer->stack.length);
 	buffer_append_varint(&writer->ids, sample->count);
 	buffer_append_varint(&writer->ids, (uint64_t)sample->weight);
 	pb_append_message(&writer->message, PB_SAMPLE_VALUE, &writer->ids);
@@ -288,6 +334,8 @@ static int writer_init(struct writer *writer, const struct capture *capture,
 	*writer = (struct writer){
 		.model = model,
 		.string_indexes = calloc(strings_count(&model->strings), sizeof(uint32_t)),
+		.path = table_of(sizeof(struct path_step), 0, STACKS_MAX_ROWS),
+		.new_steps = table_of(sizeof(struct path_step), 0, STACKS_MAX_ROWS),
 		.mappings = table_of(sizeof(string_id), sizeof(string_id), PPROF_MAX_TABLE_ROWS),
 		.functions = table_of(sizeof(struct frame), sizeof(struct frame), FRAMES_MAX_ROWS),
 		.locations = calloc(model_frame_count(model), sizeof(uint32_t)),
@@ -301,7 +349,8 @@ static int writer_init(struct writer *writer, const struct capture *capture,
 
 static int finish(struct writer *writer, struct error *err)
 {
-	if (writer->mappings.overflow || writer->functions.overflow)
+	if (writer->mappings.overflow || writer->functions.overflow || writer->path.overflow ||
+	    writer->new_steps.overflow)
 		return error_no_memory(err);
 	if (sink_drain(&writer->gzip.sink, &writer->out, err) < 0)
 		return -1;
@@ -311,7 +360,7 @@ static int finish(struct writer *writer, struct error *err)
 	return gzip_sink_finish(&writer->gzip, err);
 }
 
-/* Samples are grouped by stack, which makes them much faster to write and to compress. */
+/* Similar stacks follow each other, which makes them much faster to write and to compress. */
 static int add_samples(struct writer *writer, const struct table *samples, enum profile_kind kind,
 		       struct error *err)
 {
@@ -327,6 +376,12 @@ static int add_samples(struct writer *writer, const struct table *samples, enum 
 			order[count++] = i;
 		}
 	}
+
+	/* With few samples, this would take longer than it saves. */
+	bool is_worth_ordering = count > model_stack_count(writer->model) / NODES_PER_SAMPLE;
+	AUTO_FREE uint32_t *ranks = is_worth_ordering ? model_stack_preorder(writer->model) : NULL;
+	for (uint32_t i = 0; ranks && i < count; i++)
+		stacks[order[i]] = ranks[stacks[order[i]]];
 	if (!counting_sort(order, count, stacks, model_stack_count(writer->model)))
 		return error_no_memory(err);
 

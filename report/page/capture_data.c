@@ -20,20 +20,10 @@ struct lane {
 	const char *name; /* the shortest */
 };
 
-/* The page's node for a stack of the model under a given root node. */
-struct stack_copy {
-	uint32_t root;
-	stack_id stack;
-	uint32_t node;
-};
-
-/*
- * The node of the latest sample with a given stack. The next such sample usually has the same one.
- */
-struct cached_node {
-	uint32_t node; /* 0 if there is none */
-	string_id subject;
-	thread_id thread;
+/* The leaf or the root that is added for a class or a thread. */
+struct labels {
+	uint32_t *subjects; /* the page's frame, by string_id; 0 until it is needed */
+	uint32_t *threads;  /* the page's node, by thread_id; likewise */
 };
 
 struct exporter {
@@ -42,7 +32,8 @@ struct exporter {
 	const struct model *model;
 	uint32_t *frames;  /* the page's frame for each frame_id; 0 until it is needed */
 	uint32_t *threads; /* by thread_id: the row in thread_columns, plus one */
-	struct table copies;
+	uint32_t *nodes;   /* by stack_id: the node under the root 0; 0 until it is needed */
+	struct labels labels;
 	struct table path;
 	struct table lanes;
 	struct column_table thread_columns;
@@ -70,34 +61,26 @@ static uint32_t frame_of(struct exporter *exporter, frame_id id)
 
 static uint32_t copy_stack(struct exporter *exporter, uint32_t root, stack_id stack)
 {
-	const struct stack_copy *known = NULL;
 	exporter->path.count = 0;
-	for (; stack && !known; stack = model_stack(exporter->model, stack)->parent) {
-		known = table_row(
-			&exporter->copies,
-			table_find(&exporter->copies, &(struct stack_copy){root, stack, 0}));
-		if (!known)
-			table_append(&exporter->path, &stack);
-	}
-	uint32_t node = known ? known->node : root;
+	for (; stack && (root || !exporter->nodes[stack]);
+	     stack = model_stack(exporter->model, stack)->parent)
+		table_append(&exporter->path, &stack);
+	uint32_t node = stack ? exporter->nodes[stack] : root;
 	for (uint32_t i = exporter->path.count; i--;) {
 		stack = ((const stack_id *)exporter->path.rows)[i];
 		node = page_tables_push(
 			exporter->tables, node,
 			frame_of(exporter, model_stack(exporter->model, stack)->frame));
-		table_intern(&exporter->copies, &(struct stack_copy){root, stack, node});
+		if (!root)
+			exporter->nodes[stack] = node;
 	}
 	return node;
 }
 
-static uint32_t push_label(struct page_tables *tables, uint32_t node, const char *name,
-			   const char *short_name)
+static uint32_t label_frame(struct page_tables *tables, const char *name, const char *short_name)
 {
-	return page_tables_push(
-		tables, node,
-		page_tables_frame(tables,
-				  page_tables_method(tables, name, short_name, CATEGORY_LABEL), "",
-				  0));
+	return page_tables_frame(
+		tables, page_tables_method(tables, name, short_name, CATEGORY_LABEL), "", 0);
 }
 
 static const char *name_of(const struct exporter *exporter, thread_id thread)
@@ -105,24 +88,35 @@ static const char *name_of(const struct exporter *exporter, thread_id thread)
 	return model_text(exporter->model, model_thread(exporter->model, thread)->name);
 }
 
-/* Adds the thread as the root and the class as the leaf, as the folded format does. */
-static uint32_t node_of(struct exporter *exporter, const struct sample *sample, bool by_thread,
-			string_id subject_id)
+static uint32_t root_of(struct exporter *exporter, thread_id thread)
 {
-	uint32_t node = 0;
-	if (by_thread) {
-		const char *name = name_of(exporter, sample->thread);
+	uint32_t *root = &exporter->labels.threads[thread];
+	if (!*root) {
+		const char *name = name_of(exporter, thread);
 		AUTO_BUFFER struct buffer label = {0};
 		buffer_printf(&label, "[%s]", *name ? name : "unnamed thread");
-		node = push_label(exporter->tables, 0, buffer_text(&label), buffer_text(&label));
+		*root = page_tables_push(
+			exporter->tables, 0,
+			label_frame(exporter->tables, buffer_text(&label), buffer_text(&label)));
 	}
+	return *root;
+}
+
+/* Adds the thread as the root and the class as the leaf, as the folded format does. */
+static uint32_t node_of(struct exporter *exporter, const struct sample *sample, bool by_thread)
+{
+	uint32_t node = by_thread ? root_of(exporter, sample->thread) : 0;
 	node = sample->stack ? copy_stack(exporter, node, sample->stack)
 			     : page_tables_push(exporter->tables, node, frame_of(exporter, 0));
-	const char *subject = model_text(exporter->model, subject_id);
-	if (!*subject)
+	const char *subject = model_text(exporter->model, sample->subject);
+	if (!*subject || !profile_has_class(sample->profile))
 		return node;
-	const char *dot = strrchr(subject, '.');
-	return push_label(exporter->tables, node, subject, dot ? dot + 1 : subject);
+	uint32_t *frame = &exporter->labels.subjects[sample->subject];
+	if (!*frame) {
+		const char *dot = strrchr(subject, '.');
+		*frame = label_frame(exporter->tables, subject, dot ? dot + 1 : subject);
+	}
+	return page_tables_push(exporter->tables, node, *frame);
 }
 
 static uint32_t thread_of(struct exporter *exporter, thread_id thread)
@@ -141,28 +135,43 @@ static uint32_t thread_of(struct exporter *exporter, thread_id thread)
 	return exporter->threads[thread] - 1;
 }
 
+/* Under the roots of threads no node is cached, so equal stacks should follow each other. */
+static bool order_for_copying(const struct model *model, bool by_thread, uint32_t *keys,
+			      uint32_t *order)
+{
+	uint32_t count = model->samples.count;
+	for (uint32_t i = 0; i < count; i++) {
+		order[i] = i;
+		keys[i] = model_sample(model, i)->stack;
+	}
+	if (!by_thread)
+		return true;
+	if (!counting_sort(order, count, keys, model_stack_count(model)))
+		return false;
+	for (uint32_t i = 0; i < count; i++)
+		keys[i] = model_sample(model, i)->thread;
+	return counting_sort(order, count, keys, model_thread_count(model));
+}
+
 /* Fills in each sample's node, and sorts by profile and node, which the script sums fastest. */
 static bool sort_samples(struct exporter *exporter, bool by_thread, uint32_t *nodes,
 			 uint32_t *order)
 {
 	const struct model *model = exporter->model;
 	uint32_t count = model->samples.count;
-	AUTO_FREE struct cached_node *cache = calloc(model_stack_count(model), sizeof *cache);
 	AUTO_FREE uint32_t *profiles = calloc((size_t)count + 1, sizeof *profiles);
-	if (!cache || !profiles)
+	if (!profiles || !order_for_copying(model, by_thread, nodes, order))
 		return false;
-	for (uint32_t i = 0; i < count; i++) {
-		const struct sample *sample = model_sample(model, i);
-		struct cached_node *last = &cache[sample->stack];
-		bool has_subject = profile_has_class(sample->profile);
-		string_id subject = has_subject ? sample->subject : 0;
-		thread_id thread = by_thread ? sample->thread : 0;
-		if (!last->node || last->subject != subject || last->thread != thread)
-			*last = (struct cached_node){node_of(exporter, sample, by_thread, subject),
-						     subject, thread};
-		nodes[i] = last->node;
-		profiles[i] = sample->profile;
-		order[i] = i;
+	const struct sample *last = NULL;
+	for (uint32_t i = 0; i < count && !exporter->tables->nodes.overflow; i++) {
+		const struct sample *sample = model_sample(model, order[i]);
+		bool is_same = last && last->stack == sample->stack &&
+			       last->thread == sample->thread && last->subject == sample->subject &&
+			       last->profile == sample->profile;
+		nodes[order[i]] =
+			is_same ? nodes[order[i - 1]] : node_of(exporter, sample, by_thread);
+		profiles[order[i]] = sample->profile;
+		last = sample;
 	}
 	return counting_sort(order, count, nodes, exporter->tables->nodes.count + 1) &&
 	       counting_sort(order, count, profiles, PROFILE_COUNT);
@@ -332,7 +341,9 @@ static void exporter_deinit(struct exporter *exporter)
 {
 	free(exporter->frames);
 	free(exporter->threads);
-	table_deinit(&exporter->copies);
+	free(exporter->nodes);
+	free(exporter->labels.subjects);
+	free(exporter->labels.threads);
 	table_deinit(&exporter->path);
 	table_deinit(&exporter->lanes);
 	column_table_deinit(&exporter->thread_columns);
@@ -348,13 +359,15 @@ int capture_data_fill(struct page_tables *tables, const struct verdict *verdict,
 		.model = model,
 		.frames = calloc(model_frame_count(model), sizeof(uint32_t)),
 		.threads = calloc(model_thread_count(model), sizeof(uint32_t)),
-		.copies = table_of(sizeof(struct stack_copy), offsetof(struct stack_copy, node),
-				   4 * STACKS_MAX_ROWS),
+		.nodes = calloc(model_stack_count(model), sizeof(uint32_t)),
+		.labels = {calloc(strings_count(&model->strings), sizeof(uint32_t)),
+			   calloc(model_thread_count(model), sizeof(uint32_t))},
 		.path = table_of(sizeof(stack_id), 0, STACKS_MAX_ROWS),
 		.lanes = table_of(sizeof(struct lane), sizeof(uint64_t), THREADS_MAX_ROWS + 1),
 		.thread_columns = {.names = {"+name", "+lane"}},
 	};
-	if (!exporter.frames || !exporter.threads)
+	if (!exporter.frames || !exporter.threads || !exporter.nodes || !exporter.labels.subjects ||
+	    !exporter.labels.threads)
 		return error_no_memory(err);
 	put_settings(&exporter, style);
 	if (put_samples(&exporter, style->by_thread, err) < 0 || put_dumps(&exporter, err) < 0)

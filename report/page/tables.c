@@ -3,9 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/prefix_tree.h"
 #include "core/text.h"
 
-#define MAX_NODES (4 * STACKS_MAX_ROWS)
+#define MAX_NODES (16U << 20)
 
 /* The name is stored in three parts, so that package and class names are stored only once. */
 struct page_method {
@@ -35,12 +36,13 @@ void page_tables_init(struct page_tables *tables)
 		.methods =
 			table_of(sizeof(struct page_method), sizeof(struct page_method), MAX_NODES),
 		.frames = table_of(sizeof(struct page_frame), sizeof(struct page_frame), MAX_NODES),
-		.nodes = table_of(sizeof(struct stack_node), sizeof(struct stack_node), MAX_NODES),
+		.nodes = table_of(sizeof(struct stack_node), 0, MAX_NODES),
+		.branches = prefix_tree_branches(MAX_NODES),
 	};
 	strings_init(&tables->texts);
 	intern(tables, &tables->methods, &(struct page_method){.category = CATEGORY_LABEL});
 	intern(tables, &tables->frames, &(struct page_frame){0});
-	intern(tables, &tables->nodes, &(struct stack_node){.parent = TABLE_NONE});
+	table_append(&tables->nodes, &(struct stack_node){.parent = TABLE_NONE});
 }
 
 void page_tables_deinit(struct page_tables *tables)
@@ -50,6 +52,7 @@ void page_tables_deinit(struct page_tables *tables)
 	table_deinit(&tables->methods);
 	table_deinit(&tables->frames);
 	table_deinit(&tables->nodes);
+	table_deinit(&tables->branches);
 	buffer_deinit(&tables->scratch);
 }
 
@@ -94,7 +97,8 @@ uint32_t page_tables_frame(struct page_tables *tables, uint32_t method, const ch
 
 uint32_t page_tables_push(struct page_tables *tables, uint32_t parent, uint32_t frame)
 {
-	return intern(tables, &tables->nodes, &(struct stack_node){parent, frame});
+	return prefix_tree_intern(&tables->nodes, &tables->branches, PREFIX_ROOT_IN_ROW_0,
+				  &(struct stack_node){parent, frame});
 }
 
 enum frame_category frame_category_of(enum frame_kind kind, enum code_origin code_origin)

@@ -29,6 +29,7 @@ struct page_tables {
 	struct table methods;
 	struct table frames;
 	struct table nodes;
+	struct table branches; /* of the nodes; see core/prefix_tree.h */
 	struct buffer scratch;
 };
 
