@@ -28,7 +28,8 @@ struct detector {
 	const struct call_tree *tree;
 	struct sum *nodes;
 	struct sum *methods;
-	uint32_t *callers; /* by node: the nearest caller that both sides have, or 0 */
+	uint32_t *callers;	    /* by node: the nearest caller that both sides have, or 0 */
+	bool *is_called_indirectly; /* by method; no other's edges are needed */
 };
 
 static bool is_common(const struct detector *detector, uint32_t node)
@@ -57,22 +58,46 @@ static void sum_levels(struct detector *detector, const struct profile_pair *pai
 	}
 }
 
+static bool is_sampled(const struct detector *detector, uint32_t node)
+{
+	const double *levels = detector->nodes[node].levels;
+	return levels[SIDE_BEFORE] > 0 || levels[SIDE_AFTER] > 0;
+}
+
+static struct edge key_of(const struct detector *detector, uint32_t node)
+{
+	return (struct edge){.caller = detector->callers[node],
+			     .callee = call_tree_node(detector->tree, node)->callee};
+}
+
+/* NULL unless a part of the edge is indirect. */
 static struct edge *edge_to(const struct detector *detector, struct table *edges, uint32_t node)
 {
-	struct edge key = {.caller = detector->callers[node],
-			   .callee = call_tree_node(detector->tree, node)->callee};
-	return is_common(detector, node) ? table_row(edges, table_intern(edges, &key)) : NULL;
+	struct edge key = key_of(detector, node);
+	return detector->is_called_indirectly[key.callee] && is_sampled(detector, node)
+		       ? table_row(edges, table_find(edges, &key))
+		       : NULL;
 }
 
 static void build_edges(struct detector *detector, struct table *edges)
 {
-	for (uint32_t node = 1; node < detector->tree->nodes.count; node++) {
-		uint32_t parent = call_tree_node(detector->tree, node)->parent;
+	const struct call_tree *tree = detector->tree;
+	for (uint32_t node = 1; node < tree->nodes.count; node++) {
+		uint32_t parent = call_tree_node(tree, node)->parent;
+		if (!is_sampled(detector, node))
+			continue;
 		bool is_direct = is_common(detector, parent);
-		detector->callers[node] = is_direct && parent
-						  ? call_tree_node(detector->tree, parent)->callee
-						  : detector->callers[parent];
+		detector->callers[node] = is_direct && parent ? call_tree_node(tree, parent)->callee
+							      : detector->callers[parent];
+		if (is_direct || !is_common(detector, node))
+			continue;
+		struct edge key = key_of(detector, node);
+		table_intern(edges, &key);
+		detector->is_called_indirectly[key.callee] = true;
+	}
+	for (uint32_t node = 1; edges->count && node < tree->nodes.count; node++) {
 		struct edge *edge = edge_to(detector, edges, node);
+		bool is_direct = edge && is_common(detector, call_tree_node(tree, node)->parent);
 		for (enum side side = 0; edge && side < SIDE_COUNT; side++) {
 			edge->levels[side] += detector->nodes[node].levels[side];
 			edge->indirect[side] += is_direct ? 0 : detector->nodes[node].levels[side];
@@ -109,11 +134,12 @@ int renames_find(const struct call_tree *tree, const struct profile_pair *pair, 
 	AUTO_FREE struct sum *nodes = calloc(tree->nodes.count, sizeof *nodes);
 	AUTO_FREE struct sum *methods = calloc(tree->methods.count, sizeof *methods);
 	AUTO_FREE uint32_t *callers = calloc(tree->nodes.count, sizeof *callers);
+	AUTO_FREE bool *is_called_indirectly = calloc(tree->methods.count, sizeof(bool));
 	AUTO_TABLE struct table edges =
 		table_of(sizeof(struct edge), offsetof(struct edge, levels), tree->nodes.count);
-	if (!nodes || !methods || !callers)
+	if (!nodes || !methods || !callers || !is_called_indirectly)
 		return error_no_memory(err);
-	struct detector detector = {tree, nodes, methods, callers};
+	struct detector detector = {tree, nodes, methods, callers, is_called_indirectly};
 	sum_levels(&detector, pair);
 	build_edges(&detector, &edges);
 	sum_renamed(&detector, &edges);

@@ -11,7 +11,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from overhead import artifacts, callbacks, sampling_cost
+from overhead import artifacts, callbacks, many_stacks, sampling_cost
 from overhead.perf import perf
 from overhead.table import Row, above_zero
 from overhead.tools import (ALL, CPU, FULL_LOAD, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr,
@@ -295,4 +295,5 @@ def scaling(bench):
 
 
 BENCHMARKS = (idle, stolen, throughput, memory, pause, afterwards, dumps, finishing, scaling,
-              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS, callbacks.callbacks, perf)
+              *sampling_cost.BENCHMARKS, *artifacts.BENCHMARKS, callbacks.callbacks, perf,
+              *many_stacks.BENCHMARKS)
