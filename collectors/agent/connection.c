@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "collectors/agent/config.h"
+#include "collectors/agent/cpu_time.h"
 #include "collectors/agent/inject.h"
 #include "collectors/agent/thread_dump.h"
 #include "core/secret.h"
@@ -393,8 +394,8 @@ static void finish(void *state, struct capture_session *session)
 	if (session->agent.phase == AGENT_ENDED && session->request->mode == CAPTURE_MEMORY) {
 		session_add_outcome(session, "agent", OUTCOME_OK, NULL);
 	} else if (session->agent.phase == AGENT_ENDED) {
-		samples_add_missed_by_ticks(&connection->samples,
-					    connection->config.status.missed_by_ticks_ns);
+		cpu_time_add_missed_by_ticks(&connection->samples,
+					     connection->config.status.missed_by_ticks_ns);
 		samples_complete(&connection->samples, connection->config.status.time_ns);
 		agent_outcomes_record(&connection->config, session);
 	}

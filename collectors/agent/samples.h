@@ -7,6 +7,11 @@
 #include "collectors/agent/raw_traces.h"
 #include "collectors/agent/thread_registry.h"
 
+/* So that no sum of weights can overflow, whatever the agent sends. */
+#define WEIGHT_MAX (INT64_MAX / SAMPLES_MAX_ROWS / 2)
+
+struct decoded_sample;
+
 struct pending_sample {
 	int64_t observed_ns; /* the sample gets the thread's name at this time */
 	uint32_t registered; /* TABLE_NONE also for the sample of another collector */
@@ -50,9 +55,6 @@ void samples_deinit(struct samples *samples);
 /* Reads a record about samples, threads or methods. Ignores other types. */
 void samples_add(struct samples *samples, enum record_type type, struct cursor *record);
 
-/* Adds the CPU time that the ticks have missed, to the threads that had too few. Call it once. */
-void samples_add_missed_by_ticks(struct samples *samples, int64_t missed_ns);
-
 void samples_before_thinning(struct samples *samples, struct thinning *thinning);
 
 /* Ends open spans and waits at `end_ns` (agent time), and resolves all stacks and threads. */
@@ -65,6 +67,18 @@ int64_t samples_capture_time(const struct samples *samples, enum protocol_event 
 /* Adds a sample to the model. Returns its row, there and in `pending`, or TABLE_NONE. */
 uint32_t samples_add_pending(struct samples *samples, const struct sample *sample,
 			     struct pending_sample pending);
+
+/* A sample with the record's time and weight. */
+struct sample samples_instant(const struct samples *samples, enum protocol_event event,
+			      const struct record_sample *record);
+
+/* Sets the sample's profile, state, stack and subject. Returns what is still to be resolved. */
+struct pending_sample samples_fill(enum protocol_event event, const struct decoded_sample *decoded,
+				   struct sample *sample);
+
+/* samples_fill, and then samples_add_pending. */
+uint32_t samples_add_decoded(struct samples *samples, enum protocol_event event,
+			     const struct decoded_sample *decoded, struct sample sample);
 
 /* The model's sample for a row of `pending`, or NULL. */
 struct sample *samples_of_pending(const struct samples *samples, uint32_t pending);

@@ -16,7 +16,7 @@
 #include "jvmti-agent/signal/handler.h"
 #include "jvmti-agent/threads/bulk_copy.h"
 #include "jvmti-agent/threads/idle_filter.h"
-#include "jvmti-agent/threads/scan.h"
+#include "jvmti-agent/threads/scan_schedule.h"
 #include "jvmti-agent/threads/thread_table.h"
 #include "jvmti-agent/threads/timers.h"
 
@@ -29,17 +29,10 @@
 #define FLUSH_NS (20 * MILLISECOND)
 #define COPY_FLUSH_NS (50 * MILLISECOND)
 #define FAST_FLUSH_NS (2 * MILLISECOND)
+#define FIRST_STATUS_NS (100 * MILLISECOND)
 #define STATUS_NS (250 * MILLISECOND)
 #define START_TIMEOUT_NS (10 * SECOND)
 #define SHUTDOWN_TIMEOUT_NS (3 * SECOND)
-
-/* The time between thread scans. It grows if scans would use more than 0.1% of a core. */
-#define SCAN_NS (100 * MILLISECOND)
-#define RESCAN_DELAY_NS (10 * MILLISECOND)
-#define SCAN_GAP_PER_COST 1000
-
-/* While the number of threads stays the same, all but one in this many scans are skipped. */
-#define QUIET_SCAN_EVERY 10
 
 /* Above the kernel's highest tid, so reading its CPU clock always fails. */
 #define INVALID_TID (1 << 24)
@@ -54,11 +47,7 @@ struct control {
 	pthread_t worker;
 	clockid_t worker_clock;
 	int64_t worker_cpu_ns;
-	int64_t next_scan_ns, scan_gap_ns;
-	int64_t rescan_ns; /* when to activate new threads; 0 if there are none */
-	uint32_t newest_tids[2];
-	uint32_t thread_count; /* at the last scan */
-	uint32_t skipped_scans;
+	struct scan_schedule scans;
 	int64_t next_status_ns;
 };
 
@@ -130,40 +119,6 @@ static struct record_status status_now(struct control *control)
 	return status;
 }
 
-static bool can_skip_scan(struct control *control)
-{
-	uint32_t before = control->thread_count;
-	control->thread_count = scan_count_threads();
-	bool is_quiet = before && before == control->thread_count;
-	control->skipped_scans = is_quiet ? (control->skipped_scans + 1) % QUIET_SCAN_EVERY : 0;
-	return control->skipped_scans;
-}
-
-static void scan_if_due(struct control *control)
-{
-	int64_t now_ns = os_now_ns();
-	if (control->rescan_ns && now_ns >= control->rescan_ns) {
-		control->rescan_ns = 0;
-		scan_activate_new(control->session);
-	}
-	if (control->rescan_ns)
-		return;
-	if (now_ns >= control->next_scan_ns && can_skip_scan(control))
-		control->next_scan_ns = now_ns + control->scan_gap_ns;
-	if (now_ns < control->next_scan_ns) {
-		if (!control->session->config.uses_jvmti &&
-		    scan_newest(control->session, control->newest_tids))
-			control->rescan_ns = now_ns + RESCAN_DELAY_NS;
-		return;
-	}
-	int64_t began_ns = os_own_cpu_ns();
-	if (scan_threads(control->session))
-		control->rescan_ns = os_now_ns() + RESCAN_DELAY_NS;
-	int64_t gap_ns = (os_own_cpu_ns() - began_ns) * SCAN_GAP_PER_COST;
-	control->scan_gap_ns = (gap_ns > SCAN_NS ? gap_ns : SCAN_NS) * control->session->poll_scale;
-	control->next_scan_ns = os_now_ns() + control->scan_gap_ns;
-}
-
 /* Starts and stops events according to their durations. Returns the time until the next stop. */
 static int64_t update_active_events(struct agent_session *session, int64_t time_ns)
 {
@@ -228,10 +183,10 @@ static bool await_worker_thread(struct control *control)
 
 	/* Finish the first scan now, so that the JVM's own threads are sampled from the start. */
 	if (agent.accepts_callbacks)
-		scan_if_due(control);
-	if (control->rescan_ns) {
+		scan_schedule_step(&control->scans, session);
+	if (control->scans.rescan_ns) {
 		os_sleep(RESCAN_DELAY_NS);
-		scan_if_due(control);
+		scan_schedule_step(&control->scans, session);
 	}
 	return true;
 }
@@ -243,8 +198,9 @@ static int64_t flush_gap_ns(const struct control *control)
 	bool has_ended = !session->active && !session->config.cpu_is_paused;
 	if (in_first_round || session->flushes_fast || session->had_backlog || has_ended)
 		return FAST_FLUSH_NS;
-	if (control->rescan_ns || session->poll_scale > 1 || session->config.resolves_methods ||
-	    session->config.engine != PROTOCOL_ENGINE_COPY || !session->config.uses_jvmti)
+	if (control->scans.rescan_ns || session->poll_scale > 1 ||
+	    session->config.resolves_methods || session->config.engine != PROTOCOL_ENGINE_COPY ||
+	    !session->config.uses_jvmti)
 		return FLUSH_NS * session->poll_scale;
 	return COPY_FLUSH_NS;
 }
@@ -258,7 +214,7 @@ static void sample(struct control *control)
 		   1);
 	session->origin_ns = os_now_ns();
 	agent.busy_until_ns = session->origin_ns + session->config.lease_ns;
-	control->next_status_ns = session->origin_ns + SCAN_NS;
+	control->next_status_ns = session->origin_ns + FIRST_STATUS_NS;
 	update_active_events(session, 0);
 	session->phase = PHASE_RUNNING;
 	os_flag_set(&session->worker_wakeup);
@@ -270,7 +226,7 @@ static void sample(struct control *control)
 		wait_ns = update_active_events(session, time_ns);
 		if (session->active & (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL)) ||
 		    session->config.cpu_is_paused)
-			scan_if_due(control);
+			scan_schedule_step(&control->scans, session);
 		timers_end_thinning(session);
 		run_governor_if_due(control);
 		int64_t flush_ns = flush_gap_ns(control);

@@ -1,4 +1,5 @@
 /* The agent's stream of records, from a JVM whose memory and libraries cannot be read. */
+#include "collectors/agent/cpu_time.h"
 #include "collectors/agent/samples.h"
 #include "collectors/waits/figures.h"
 
@@ -44,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (int event = 0; event < EVENT_COUNT; event++)
 		samples.limit_ns[event] = NS_PER_SECOND;
 	feed(&samples, cursor_over(data, size));
-	samples_add_missed_by_ticks(&samples, (int64_t)size * NS_PER_MS);
+	cpu_time_add_missed_by_ticks(&samples, (int64_t)size * NS_PER_MS);
 	samples_complete(&samples, NS_PER_SECOND);
 	wait_figures_complete(&session.waits, session.model);
 	check_samples(session.model);
