@@ -160,7 +160,9 @@ static frame_id make_frame(struct jfr_constants *constants, const struct frame_l
 		constants->chunk,
 		field_constant(constants, layout->type, layout->frame_type, cached->type),
 		&constants->scratch);
-	if (frame.kind == FRAME_JAVA && span_equals(type, "Native"))
+	if (frame.kind == FRAME_NATIVE && span_equals(type, "Kernel"))
+		frame.kind = FRAME_KERNEL;
+	else if (frame.kind == FRAME_JAVA && span_equals(type, "Native"))
 		frame.line = LINE_NATIVE_METHOD;
 	else if (frame.kind == FRAME_JAVA && !frame.line && cached->line <= INT32_MAX)
 		frame.line = (int32_t)cached->line;

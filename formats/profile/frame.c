@@ -134,6 +134,8 @@ struct frame imported_frame(struct model *model, struct span name, enum frame_hi
 	bool is_root = hint == HINT_ROOT && !type_letter;
 	if (span_is_empty(name))
 		return (struct frame){.kind = FRAME_NATIVE};
+	if (type_letter == 'k' && span_equals(name, "[kernel]"))
+		return (struct frame){.kind = FRAME_KERNEL};
 	if (take_brackets(&name))
 		return bracketed_frame(model, name, is_root);
 	struct frame frame;
@@ -147,6 +149,8 @@ struct frame imported_frame(struct model *model, struct span name, enum frame_hi
 	/* Compiled, interpreted, or compiled by C1. An inlined frame ("i") may be native too. */
 	bool is_of_the_jvm = type_letter == 'j' || type_letter == '0' || type_letter == '1';
 	frame = (struct frame){.kind = is_of_the_jvm ? FRAME_STUB : FRAME_NATIVE};
+	if (type_letter == 'k')
+		frame.kind = FRAME_KERNEL;
 	if (hint == HINT_NOT_JAVA || type_letter == 'k' ||
 	    !imported_java_frame(model, name, hint == HINT_JAVA || is_of_the_jvm, &frame))
 		frame.name = model_intern_span(model, kind_of_native_name(name, is_root), name);

@@ -117,6 +117,13 @@ def test_kernel_frames_reach_every_format(system_calls, pprof, default_jdk):
     assert external.under("vfs_read" + KERNEL) > 0 == external.under("InKernel")
 
 
+def test_the_page_shows_kernel_frames(system_calls, browser):
+    page = system_calls[0].path.with_suffix(".html")
+    system_calls[0].report("--format", "html", "-o", page)
+    browser.open(page)
+    assert browser.find_all("#methods [style*='--kernel'], #methods .kernel")
+
+
 def test_kernel_frames_change_neither_the_blame_nor_a_diff(shared_jdiag, system_calls):
     for capture in system_calls:
         assert KERNEL not in json.dumps(capture.json["findings"])

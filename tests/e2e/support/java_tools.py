@@ -52,9 +52,9 @@ def events(recording):
 
 
 def plain(stack):
-    """Frames as both readers spell them: without lines, pseudonyms or hidden classes' numbers."""
+    """Frames as both readers spell them: without lines, frame types, pseudonyms or class numbers."""
     def frame(name):
-        name = re.sub(r"anon_[b-z]{8}", "*", re.sub(r":-?\d+$", "", name)) or "[unknown]"
+        name = re.sub(r"anon_[b-z]{8}", "*", re.sub(r":-?\d+$|_\[k]$", "", name)) or "[unknown]"
         return re.sub(r"[./+](0x[0-9a-f]+|\d+)(?=[./+])", "", name).lstrip(".")
     return tuple(frame(name) for name in (stack.split(";") if isinstance(stack, str) else stack))
 
