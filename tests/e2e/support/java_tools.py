@@ -52,7 +52,7 @@ def events(recording):
 
 
 def plain(stack):
-    """Frames as both readers spell them: without lines, frame types, pseudonyms or class numbers."""
+    """Frames as both readers spell them: without lines, types, pseudonyms or class numbers."""
     def frame(name):
         name = re.sub(r"anon_[b-z]{8}", "*", re.sub(r":-?\d+$|_\[k]$", "", name)) or "[unknown]"
         return re.sub(r"[./+](0x[0-9a-f]+|\d+)(?=[./+])", "", name).lstrip(".")
