@@ -168,7 +168,7 @@ static void read_sample(struct ingest *ingest, const struct sample *sample)
 	if (sample->span_ns > 0) {
 		bool is_wall = sample->profile == PROFILE_WALL;
 		activity.waits = wait_times_of(sample, is_wall && !ingest->has_only_waits);
-		activity.seen_waits = 1 + (is_wall ? (uint64_t)sample->wakes : 0);
+		activity.seen_waits = is_wall ? 1 + (uint64_t)sample->wakes : activity.waits.count;
 		activity.unchanged_ns = sample->has_more_waits
 						? 0
 						: sample->span_ns / (int64_t)activity.waits.count;

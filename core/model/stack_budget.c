@@ -223,6 +223,14 @@ static bool is_frequent(const struct stack_budget *budget, const struct recent_s
 	       MAX(FREQUENT_MIN_OBSERVATIONS, budget->observations / FREQUENT_PARTS);
 }
 
+/* A leaf alone, or a few native or kernel frames for a stack that is in the table already. */
+static bool is_only_a_top(const struct model *model, const struct request *request)
+{
+	if (!model_stack(model, request->root)->parent)
+		return !request->root && request->count == 1;
+	return request->count <= MAX_FRAMES_ABOVE_JAVA && has_space_for(model, request->count);
+}
+
 static stack_id intern(struct model *model, const struct request *request)
 {
 	struct stack_budget *budget = &model->stack_budget;
@@ -252,7 +260,7 @@ static stack_id intern(struct model *model, const struct request *request)
 		const struct step *step = current_step(model);
 		size_t top = count_top_frames(model, step, request);
 		if (step ? known.left <= step->new_callers + top + 1
-			 : !request->root && request->count == 1)
+			 : is_only_a_top(model, request))
 			return push_frames(model, known.stack, frames, known.left);
 		recent->stack = push_shortened(model, request, step, top);
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/clock.h"
 #include "core/model/merge.h"
 #include "core/saturating.h"
 
@@ -193,6 +194,14 @@ static uint32_t scale(uint64_t value, double factor, uint64_t *random)
 	return scaled < UINT32_MAX ? (uint32_t)scaled : UINT32_MAX;
 }
 
+/* A span of a lock is one wait, whose length would be lost when the span grows. */
+static void count_as_waits(struct sample *sample)
+{
+	int64_t count = sample->weight / sample->span_ns;
+	sample->waits.count = (uint32_t)MIN(MAX(count, 1), UINT32_MAX);
+	sample->waits.longest_ms = (uint32_t)MIN(sample->span_ns / NS_PER_MS, UINT32_MAX);
+}
+
 /* The chosen sample now stands for more waits, of the same length as its own. */
 static void close_group(struct pass *pass, struct group *group)
 {
@@ -200,6 +209,8 @@ static void close_group(struct pass *pass, struct group *group)
 		struct sample *sample = &pass->samples[group->chosen];
 		double factor = group->odds / odds_of(sample);
 		if (sample->span_ns > 0) {
+			if (sample->profile != PROFILE_WALL && !sample->waits.count)
+				count_as_waits(sample);
 			sample->time_ns = group->from_ns;
 			sample->span_ns =
 				MIN(group->span_ns,

@@ -129,6 +129,22 @@ static void native_frames_do_not_take_the_place_of_the_top_java_frames(void **st
 	assert_memory_equal(kept, frames, 72 * sizeof *kept);
 }
 
+static void frames_that_are_added_later_keep_the_stack_below_them(void **state)
+{
+	(void)state;
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	init_small(&raw, 0);
+	build_stack(&raw.model, "a.A.other;a.B.other");
+	stack_id below = build_stack(&raw.model, "a.A.main;a.B.run;a.C.read");
+	stack_id stack = model_intern_stack(&raw.model, below, (frame_id[]){1, 2}, 2);
+	assert_int_equal(model_stack(&raw.model, model_stack(&raw.model, stack)->parent)->parent,
+			 below);
+
+	/* Otherwise only the leaf is kept by now. */
+	stack = model_intern_stack(&raw.model, 0, (frame_id[]){1, 2, 3}, 3);
+	assert_int_equal(check_stack(&raw.model, stack, (frame_id[]){1, 2, 3}, 3), 2);
+}
+
 static void print_dump(struct raw_capture *raw, struct buffer *out)
 {
 	AUTO_CAPTURE struct capture *capture = build_capture(raw);
@@ -274,6 +290,7 @@ int main(void)
 		cmocka_unit_test(every_stack_keeps_its_ends_and_the_table_stays_small),
 		cmocka_unit_test(a_stack_that_becomes_frequent_late_is_stored_whole),
 		cmocka_unit_test(native_frames_do_not_take_the_place_of_the_top_java_frames),
+		cmocka_unit_test(frames_that_are_added_later_keep_the_stack_below_them),
 		cmocka_unit_test(a_dump_has_a_reserve_and_then_keeps_each_lock_at_its_frame),
 		cmocka_unit_test(merging_keeps_leaves_and_weights_and_says_so_once),
 		cmocka_unit_test(frames_lose_their_lines_before_the_table_is_full),

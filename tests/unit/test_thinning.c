@@ -146,6 +146,27 @@ static void totals_stay_exact_and_the_indexes_follow_their_rows(void **state)
 	}
 }
 
+static void thinned_waits_for_a_lock_keep_their_number_and_length(void **state)
+{
+	(void)state;
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct model *model = &raw.model;
+	for (int64_t i = 0; i < 10000; i++)
+		model_add_sample(model,
+				 &(struct sample){i * 10 * NS_PER_MS, 5 * NS_PER_MS, 5 * NS_PER_MS,
+						  .count = 1, .profile = PROFILE_LOCK});
+	thin(model, 2000);
+	assert_in_range(model->samples.count, 1000, 2500);
+	uint32_t waits = 0;
+	for (uint32_t i = 0; i < model->samples.count; i++) {
+		const struct wait_figures *figures = &model_sample(model, i)->waits;
+		waits += figures->count ? figures->count : 1;
+		assert_int_equal(figures->longest_ms, figures->count ? 5 : 0);
+	}
+	assert_int_equal(waits, 10000);
+}
+
 static void heavy_samples_small_profiles_and_events_stay_as_they_are(void **state)
 {
 	(void)state;
@@ -221,6 +242,7 @@ int main(void)
 		cmocka_unit_test(
 			after_many_thinnings_shares_and_the_length_of_a_wait_are_still_right),
 		cmocka_unit_test(totals_stay_exact_and_the_indexes_follow_their_rows),
+		cmocka_unit_test(thinned_waits_for_a_lock_keep_their_number_and_length),
 		cmocka_unit_test(heavy_samples_small_profiles_and_events_stay_as_they_are),
 		cmocka_unit_test(a_reader_never_loses_weight_even_with_one_sample_for_each_thread),
 		cmocka_unit_test(the_budgets_are_lowered_only_while_memory_is_short),
