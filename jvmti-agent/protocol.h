@@ -32,6 +32,9 @@
 /* Under load, monitor waits are sampled up to this length. Time beyond it is always counted. */
 #define PROTOCOL_SHORT_WAIT_NS 10000000
 
+/* If very many waits are longer, the agent doubles that length up to this many times. */
+#define PROTOCOL_SHORT_WAIT_MAX_DOUBLINGS 5
+
 /* More allocation or lock samples than this use more memory without improving the profile. */
 #define PROTOCOL_MAX_SAMPLES_PER_SECOND 2000
 /* A stack's hash has the number of a period of this length in its lowest bits. */
@@ -204,7 +207,7 @@ struct record_status {
 	uint32_t missed_threads;	     /* threads that got no slot or no timer */
 	uint32_t final;
 
-	/* The sum of the unsampled waits, each up to PROTOCOL_SHORT_WAIT_NS. 0 if unknown. */
+	/* The sum of the unsampled waits, each up to the length of a short one. 0 if unknown. */
 	uint32_t skipped_wait_ms;
 	uint32_t has_skipped_waits;
 	uint32_t peak_alloc_interval;
@@ -319,7 +322,7 @@ struct record_allocated {
  * Wall   From `since_ns` until its next wall sample, the thread is in this state and stack.
  * Alloc  `weight` is bytes. A `key` means that the object is tracked for EVENT_LIVE.
  * Lock   The wait began at `since_ns` and lasts until the WAIT_END with this `key`. Its first
- *        PROTOCOL_SHORT_WAIT_NS count `weight` times.
+ *        PROTOCOL_SHORT_WAIT_NS << `short_wait_doublings` count `weight` times.
  *
  * A sample with a `stack_hash` and no copy has the stack of the earlier sample with that hash.
  */
@@ -340,6 +343,7 @@ struct record_sample {
 	uint16_t subject_bytes;
 	uint8_t events; /* one stack can serve as a CPU and a wall sample */
 	uint8_t state;
+	uint8_t short_wait_doublings;
 	int8_t failure;
 	uint8_t is_truncated; /* the stack is larger than the copy */
 

@@ -1,5 +1,6 @@
 """What a default capture costs a program that does nothing but raise a profiler's callbacks."""
 
+import signal
 import time
 
 from overhead.table import Row
@@ -9,6 +10,18 @@ from support import jdks
 WORK = {"monitors": "Monitors, 32 threads", "allocation": "Allocation",
         "threads": "Short platform threads", "virtual": "A virtual thread for each task"}
 SECONDS = 1.5
+
+
+class StartOfDefault(Jdiag):
+    """A short capture samples faster, so this interrupts one of the default length."""
+
+    def start(self, jvm, work, seconds):
+        self.process = self.jdiag.start("attach", jvm.pid, "-o", self._output(jvm, "tar.age"))
+
+        def finish():
+            self.process.send_signal(signal.SIGINT)
+            self.jdiag.finish(self.process, status=3)
+        return finish
 
 
 def _measure(jvm, tool_process=None):
@@ -25,7 +38,7 @@ def _measure(jvm, tool_process=None):
 
 def _during(jvm, tool):
     finish = tool.start(jvm, ALL, 4)
-    time.sleep(1.5)
+    time.sleep(2)
     figures = _measure(jvm, tool.process)
     finish()
     return figures
@@ -64,7 +77,7 @@ def _on_new_jvms(bench, mode, tools):
 
 def callbacks(bench):
     """Starting and ending a capture are not in it."""
-    tools = bench.tools(Tool, Jdiag, AsyncProfiler)
+    tools = bench.tools(Tool, StartOfDefault, AsyncProfiler)
     for mode, work in WORK.items():
         if mode == "virtual" and jdks.all_jdks()[-1].major < 21:
             continue

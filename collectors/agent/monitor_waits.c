@@ -6,7 +6,7 @@
 
 struct lock_wait {
 	uint64_t key;
-	int64_t short_waits;
+	int64_t short_waits, short_ns;
 	uint32_t pending; /* TABLE_NONE once it has ended */
 };
 
@@ -37,7 +37,9 @@ void monitor_waits_begin(struct samples *samples, const struct decoded_sample *d
 	if (record->key & PROTOCOL_VTHREAD_KEY_BIT)
 		vthread_waits_note_reported(&samples->session->vthread_waits,
 					    record->key & ~PROTOCOL_VTHREAD_KEY_BIT);
-	wait->short_waits = MAX(0, MIN(record->weight, SHORT_WAITS_MAX));
+	int doublings = MIN(record->short_wait_doublings, PROTOCOL_SHORT_WAIT_MAX_DOUBLINGS);
+	wait->short_ns = (int64_t)PROTOCOL_SHORT_WAIT_NS << doublings;
+	wait->short_waits = MAX(0, MIN(record->weight, SHORT_WAITS_MAX >> doublings));
 	wait->pending =
 		samples_add_decoded(samples, EVENT_LOCK, decoded,
 				    (struct sample){.time_ns = samples_capture_time(
@@ -53,7 +55,7 @@ static void end_wait(struct samples *samples, struct lock_wait *wait, int64_t ti
 	wait->pending = TABLE_NONE;
 	sample->span_ns =
 		MAX(0, samples_capture_time(samples, EVENT_LOCK, time_ns) - sample->time_ns);
-	int64_t short_ns = MIN(sample->span_ns, PROTOCOL_SHORT_WAIT_NS);
+	int64_t short_ns = MIN(sample->span_ns, wait->short_ns);
 	sample->weight = wait->short_waits * short_ns + sample->span_ns - short_ns;
 }
 

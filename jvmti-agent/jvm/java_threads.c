@@ -86,13 +86,17 @@ jint java_threads_state(JNIEnv *jni, jthread thread)
 	return state;
 }
 
+static _Atomic uint16_t *cached_index_of(struct thread_table *threads, uintptr_t vm_thread)
+{
+	return &threads->slot_cache[(vm_thread * UINT64_C(0x9e3779b97f4a7c15) >> 32) %
+				    THREADS_BUCKETS];
+}
+
 static struct thread_slot *find_own_slot(struct agent_session *session, JNIEnv *jni)
 {
 	struct thread_table *threads = &session->threads;
 	uintptr_t vm_thread = (uintptr_t)jni - agent.vm.thread_jni;
-	_Atomic uint16_t *cached_index =
-		&threads->slot_cache[(vm_thread * UINT64_C(0x9e3779b97f4a7c15) >> 32) %
-				     THREADS_BUCKETS];
+	_Atomic uint16_t *cached_index = cached_index_of(threads, vm_thread);
 	struct thread_slot *slot = &threads->slots[*cached_index];
 	if (slot->vm_thread == vm_thread)
 		return slot;
@@ -140,9 +144,13 @@ struct vm_thread_view java_threads_view(const struct agent_session *session,
 	return vm_view_of(vm, (const uint8_t *)words);
 }
 
-/* `starting` is true in the thread's own ThreadStart event, which overrides the slot's contents. */
-static bool register_thread(struct agent_session *session, JNIEnv *jni, jthread thread,
-			    uint32_t tid, uintptr_t vm_thread, bool starting)
+/*
+ * `starting` is true in the thread's own ThreadStart event, which overrides the slot's contents.
+ * Returns the slot, or NULL if the thread was not registered by this call.
+ */
+static struct thread_slot *register_thread(struct agent_session *session, JNIEnv *jni,
+					   jthread thread, uint32_t tid, uintptr_t vm_thread,
+					   bool starting)
 {
 	struct thread_table *threads = &session->threads;
 	jobject object = (*jni)->NewGlobalRef(jni, thread);
@@ -164,7 +172,7 @@ static bool register_thread(struct agent_session *session, JNIEnv *jni, jthread 
 	delete_reference(jni, object);
 	if (registered)
 		java_threads_read_name(session, jni, slot, thread, slot->start_ns);
-	return registered;
+	return registered ? slot : NULL;
 }
 
 /* Deletes the local reference `thread`. Returns true if the thread was registered already. */
@@ -248,10 +256,15 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	if (!session)
 		return;
 	if (!shutdown_hook_on_thread_start(jni, thread)) {
-		register_thread(session, jni, thread, os_tid(),
-				(uintptr_t)jni - agent.vm.thread_jni, true);
-		alloc_on_thread_start(session, find_own_slot(session, jni));
-		thread_start_report(session, jni, thread);
+		uint32_t tid = os_tid();
+		uintptr_t vm_thread = (uintptr_t)jni - agent.vm.thread_jni;
+		struct thread_slot *slot =
+			register_thread(session, jni, thread, tid, vm_thread, true);
+		if (slot)
+			*cached_index_of(&session->threads, vm_thread) =
+				(uint16_t)(slot - session->threads.slots);
+		alloc_on_thread_start(session, slot);
+		thread_start_report(session, jni, thread, tid);
 	}
 	agent_leave();
 }
@@ -263,7 +276,7 @@ void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	if (!session)
 		return;
 	struct thread_table *threads = &session->threads;
-	struct thread_slot *slot = thread_table_own_slot(threads);
+	struct thread_slot *slot = find_own_slot(session, jni);
 	if (slot && slot->phase == SLOT_ACTIVE) {
 		alloc_on_thread_end(session, jni, slot);
 		int64_t wanted_ns = atomic_exchange(&slot->name_request_ns, NO_TIME);

@@ -12,7 +12,11 @@
  */
 #define WAIT_OPEN 1
 #define WAIT_REPORTED 2
-#define WAIT_FLAGS 3
+#define WAIT_DOUBLINGS_SHIFT 2 /* three bits: the sample's `short_wait_doublings` */
+#define WAIT_FLAGS 31
+
+/* A skipped wait that is shorter than this is rounded at random, to this or to nothing. */
+#define SKIPPED_STEP_NS 65536
 
 #define IN_NATIVE_METHOD (-1)
 
@@ -44,6 +48,19 @@ static uint64_t platform_key(uint32_t tid, uint64_t wait)
 	return (uint64_t)tid << 32 | (uint32_t)(wait & ~(uint64_t)WAIT_FLAGS);
 }
 
+static uint8_t doublings_of(uint64_t wait)
+{
+	return (uint8_t)((wait & WAIT_FLAGS) >> WAIT_DOUBLINGS_SHIFT);
+}
+
+/* Not agent_random, because all threads that contend for a lock would contend for its state too. */
+static uint32_t random_below(uint32_t bound, int64_t now_ns, const JNIEnv *jni)
+{
+	uint64_t hash = ((uint64_t)now_ns ^ (uintptr_t)jni << 16) * UINT64_C(0x9e3779b97f4a7c15);
+	hash = (hash ^ hash >> 32) * UINT64_C(0xd1342543de82ef95);
+	return (uint32_t)((hash >> 32) * bound >> 32);
+}
+
 static struct record_sample wait_sample(const struct agent_session *session, uint64_t wait,
 					int64_t short_waits)
 {
@@ -53,6 +70,7 @@ static struct record_sample wait_sample(const struct agent_session *session, uin
 		.weight = short_waits,
 		.events = EVENT_BIT(EVENT_LOCK),
 		.state = PROTOCOL_BLOCKED,
+		.short_wait_doublings = doublings_of(wait),
 	};
 }
 
@@ -79,17 +97,28 @@ static bool report(struct agent_session *session, const struct callback_thread *
 	return sent;
 }
 
+/* In a long queue every wait is long. To record fewer, more of them must count as short. */
+static uint64_t short_wait_doublings(const struct agent_session *session)
+{
+	uint32_t divisor = session->long_wait_limiter.divisor;
+	uint64_t doublings = 0;
+	while (doublings < PROTOCOL_SHORT_WAIT_MAX_DOUBLINGS && 1U << doublings < divisor)
+		doublings++;
+	return doublings;
+}
+
 void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
 	struct agent_session *session = agent_enter_for(EVENT_LOCK);
 	if (!session)
 		return;
-	uint64_t wait = ((uint64_t)os_now_ns() & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN;
+	int64_t now_ns = os_now_ns();
+	uint64_t wait = ((uint64_t)now_ns & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN |
+			short_wait_doublings(session) << WAIT_DOUBLINGS_SHIFT;
 	struct callback_thread caller = java_threads_current(session, jni, thread);
-	int64_t divisor =
-		(int64_t)session->lock_limiter.divisor * session->governor.slowdown[EVENT_LOCK];
-	if (agent_random(session, (uint64_t)divisor) == 0) {
+	uint32_t divisor = session->lock_limiter.divisor * session->governor.slowdown[EVENT_LOCK];
+	if (random_below(divisor, now_ns, jni) == 0) {
 		rate_limiter_count_sample(&session->lock_limiter);
 		wait |= report(session, &caller, object, wait, divisor) ? WAIT_REPORTED : 0;
 	} else if (!session->has_skipped_waits) {
@@ -116,6 +145,22 @@ static void report_prior_wait(struct agent_session *session, const struct callba
 		emit_marker(session, RECORD_WAIT_END, agent_time_ns(session), key_of(caller, wait));
 }
 
+/* The thread holds the lock now, so this must be quick. Returns true if it reported the wait. */
+static bool end_skipped_wait(struct agent_session *session, const struct callback_thread *caller,
+			     jobject object, uint64_t wait, int64_t now_ns)
+{
+	int64_t waited_ns = now_ns - (int64_t)(wait & ~(uint64_t)WAIT_FLAGS);
+	int64_t short_ns = (int64_t)PROTOCOL_SHORT_WAIT_NS << doublings_of(wait);
+	if (waited_ns >= SKIPPED_STEP_NS)
+		session->skipped_wait_ns += waited_ns < short_ns ? waited_ns : short_ns;
+	else if (random_below(SKIPPED_STEP_NS, now_ns, caller->jni) < waited_ns)
+		session->skipped_wait_ns += SKIPPED_STEP_NS;
+	if (waited_ns <= short_ns)
+		return false;
+	rate_limiter_count_sample(&session->long_wait_limiter);
+	return report(session, caller, object, wait, 0);
+}
+
 void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
@@ -127,11 +172,8 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 	if (wait & WAIT_OPEN) {
 		int64_t now_ns = os_now_ns();
 		set_latest_wait(&caller, wait & ~(uint64_t)WAIT_FLAGS);
-		int64_t waited_ns = now_ns - (int64_t)wait;
-		bool is_long = waited_ns > PROTOCOL_SHORT_WAIT_NS;
-		if (!(wait & WAIT_REPORTED))
-			session->skipped_wait_ns += is_long ? PROTOCOL_SHORT_WAIT_NS : waited_ns;
-		if (wait & WAIT_REPORTED || (is_long && report(session, &caller, object, wait, 0)))
+		if (wait & WAIT_REPORTED ||
+		    end_skipped_wait(session, &caller, object, wait, now_ns))
 			emit_marker(session, RECORD_WAIT_END, now_ns - session->origin_ns,
 				    key_of(&caller, wait));
 	} else if (!wait && !caller.owns_slot && agent.vm.java_id) {
@@ -144,6 +186,8 @@ enum protocol_start_error monitors_begin(struct agent_session *session)
 {
 	rate_limiter_init(&session->lock_limiter, session->config.lock_samples_per_second,
 			  os_now_ns());
+	rate_limiter_init(&session->long_wait_limiter, session->config.lock_samples_per_second,
+			  os_now_ns());
 	if (!JVMTI(AddCapabilities, &capability))
 		return START_UNSUPPORTED;
 	jvmti_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, true);
@@ -153,7 +197,9 @@ enum protocol_start_error monitors_begin(struct agent_session *session)
 
 void monitors_adjust_rate(struct agent_session *session)
 {
-	rate_limiter_adjust(&session->lock_limiter, os_now_ns());
+	int64_t now_ns = os_now_ns();
+	rate_limiter_adjust(&session->lock_limiter, now_ns);
+	rate_limiter_adjust(&session->long_wait_limiter, now_ns);
 }
 
 static bool is_blocked(JNIEnv *jni, jthread thread)
@@ -179,6 +225,7 @@ static struct record_sample blocked_sample(const struct agent_session *session,
 	bool is_prior = !request->value;
 	uint64_t wait = (uint64_t)(is_prior ? session->origin_ns : request->value);
 	struct record_sample sample = wait_sample(session, wait, is_prior);
+	sample.short_wait_doublings = 0; /* `skipped_wait_ns` has no part of an unfinished wait */
 	sample.tid = request->slot->tid;
 	sample.key = is_prior ? sample.tid : platform_key(sample.tid, wait);
 	return sample;
@@ -221,7 +268,7 @@ static bool report_blocked(struct agent_session *session, JNIEnv *jni, bool prio
 			continue;
 		bool wanted = is_blocked(jni, thread);
 		uint64_t wait = slot->latest_wait;
-		wanted &= prior ? !wait : (wait & WAIT_FLAGS) == WAIT_OPEN;
+		wanted &= prior ? !wait : (wait & (WAIT_OPEN | WAIT_REPORTED)) == WAIT_OPEN;
 		any |= wanted;
 		struct trace_request request = {slot, thread, (int64_t)wait};
 		if (wanted && !session->config.copy_mode) {

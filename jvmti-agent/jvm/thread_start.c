@@ -9,6 +9,10 @@
 #define SEARCH_GAP_NS (20 * MILLISECOND)
 #define ACC_STATIC 8
 
+/* A search is slow. It waits longer if threads start so often that it would run all the time. */
+#define BUSY_STARTS_PER_SEARCH 10
+#define BUSY_SEARCH_GAP_NS (200 * MILLISECOND)
+
 /* The fields that lead from a thread to its task, through the JDK's executors and wrappers. */
 static const char *const task_fields[] = {"holder",   "task", "target", "firstTask",
 					  "callable", "fn",   "this$0", "threadFactory"};
@@ -75,19 +79,24 @@ static char *find_task(JNIEnv *jni, jobject object)
 	return NULL;
 }
 
-void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread)
+void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread, uint32_t tid)
 {
-	int64_t time_ns = agent_time_ns(session), began_ns = os_own_cpu_ns();
+	int64_t time_ns = agent_time_ns(session);
+	uint32_t starts = ++session->starts_since_task_search;
 	char *task = NULL;
 	if (time_ns >= session->next_task_search_ns &&
 	    (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK) {
-		session->next_task_search_ns = time_ns + SEARCH_GAP_NS;
+		int64_t began_ns = os_own_cpu_ns();
+		session->starts_since_task_search = 0;
+		session->next_task_search_ns =
+			time_ns +
+			(starts > BUSY_STARTS_PER_SEARCH ? BUSY_SEARCH_GAP_NS : SEARCH_GAP_NS);
 		task = find_task(jni, thread);
 		(*jni)->PopLocalFrame(jni, NULL);
 		session->governor.app_threads_ns += os_own_cpu_ns() - began_ns;
 	}
 	struct record_thread record = {
-		.time_ns = time_ns, .tid = os_tid(), .name_bytes = text_bytes(task)};
+		.time_ns = time_ns, .tid = tid, .name_bytes = text_bytes(task)};
 	const struct record_part parts[] = {{&record, sizeof record}, {task, record.name_bytes}};
 	ring_write(&session->ring, RECORD_THREAD_START, parts, 2);
 	jvmti_free(task);

@@ -8,6 +8,6 @@
 #include "jvmti-agent/shared/agent.h"
 
 /* Call on the new thread, before it runs any Java code. */
-void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread);
+void thread_start_report(struct agent_session *session, JNIEnv *jni, jthread thread, uint32_t tid);
 
 #endif

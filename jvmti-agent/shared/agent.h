@@ -57,6 +57,7 @@ struct agent_session {
 	_Atomic bool has_skipped_waits;
 	_Atomic uint64_t random;
 	_Atomic int64_t next_task_search_ns;
+	_Atomic uint32_t starts_since_task_search;
 
 	_Atomic uint64_t sent_stacks[SENT_STACKS_MAX]; /* see stack_hash.h */
 
@@ -77,6 +78,7 @@ struct agent_session {
 		garbage_limiter;	   /* for allocation sites whose objects were seen to die */
 	struct rate_limiter alloc_limiter; /* for the other sites */
 	struct rate_limiter lock_limiter;
+	struct rate_limiter long_wait_limiter;
 };
 
 struct agent {

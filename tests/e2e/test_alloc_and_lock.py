@@ -112,3 +112,13 @@ def test_waits_of_virtual_threads_need_no_agent(jdiag, jvms, jdk):
     expected = {"earlier": 4, "endless": 4, "parked": 4, "notified": 0, "latched": 0}
     assert {method: lock.under(f"VirtualWaits.{method}") / 2e9 for method in expected} == approx(
         expected, rel=0.1)
+
+
+def test_a_long_queue_has_the_true_wait_time_from_few_samples(jdiag, jvms):
+    """Thousands of waits a second, and all are longer than those that are always sampled."""
+    jvm = jvms.start("sampling/LongQueue.java")
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--lock", "--cpu", "--dumps", 0)
+    figures, profile = jvm.figures(), capture.json["profiles"]["lock"]
+    assert capture.folded("lock").under("LongQueue$Queue") == approx(figures["waited"], rel=0.15)
+    assert profile["samples"] < 1500 * profile["seconds"] and profile["samples"] < figures["waits"]
+    assert "CPU budget" not in (capture.outcome("lock").get("message") or "")
