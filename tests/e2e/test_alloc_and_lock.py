@@ -122,3 +122,16 @@ def test_a_long_queue_has_the_true_wait_time_from_few_samples(jdiag, jvms):
     assert capture.folded("lock").under("LongQueue$Queue") == approx(figures["waited"], rel=0.15)
     assert profile["samples"] < 1500 * profile["seconds"] and profile["samples"] < figures["waits"]
     assert "CPU budget" not in (capture.outcome("lock").get("message") or "")
+
+
+@pytest.mark.min_jdk(11)
+@pytest.mark.jvmti
+def test_a_slow_leak_keeps_its_samples_while_those_of_garbage_are_skipped(jdiag, jvms, jdk):
+    """At 512 KB there are 92 samples of the leak, and 9,200 of the garbage."""
+    jvm = jvms.start("sampling/SlowLeak.java", jdk=jdk, options=["-Xmx256m"])
+    capture = jdiag.capture_during(jvm.pid, jvm.work, "--alloc", "--live", "--cpu", "--dumps", 0)
+    profiles = capture.json["profiles"]
+    assert profiles["live"]["samples"] > 50
+    assert profiles["alloc"]["samples"] < 600 * profiles["alloc"]["seconds"]
+    assert capture.folded("live").under("SlowLeak.leak") == approx(jvm.figures()["kept"], rel=0.45)
+    assert "CPU budget" not in (capture.outcome("alloc").get("message") or "")
