@@ -105,7 +105,10 @@ static bool ask_tracer(struct thread_reader *reader, const struct task *task,
 		return false;
 	if (helper_call_with_fd(&reader->tracer, HELPER_SNAPSHOT_THREAD, NULL, (int)task->host_tid,
 				reader->file) < 0) {
-		reader->was_refused |= errno == EPERM || errno == EACCES;
+		/* A tracer that gave up on a thread without a core may still be attached to it. */
+		reader->has_timed_out |= errno == ETIMEDOUT;
+		reader->was_refused |=
+			(errno == EPERM && !reader->has_timed_out) || errno == EACCES;
 		return false;
 	}
 	return pread(reader->file, request, sizeof *request, 0) == sizeof *request;

@@ -24,6 +24,7 @@ struct thread_reader {
 	uint8_t *stack;
 	int64_t longest_stop_ns;
 	bool was_refused; /* a running thread could not be stopped, for lack of rights */
+	bool has_timed_out;
 };
 
 /* One thread. Its stack is in the stack reader's `walk`. */

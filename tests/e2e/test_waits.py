@@ -23,11 +23,11 @@ def start(jvms, *arguments, **more):
                       options=["-XX:TieredStopAtLevel=1"], **more)
 
 
-def measure(jdiag, jvm, *flags):
+def measure(jdiag, jvm, *flags, **more):
     """A capture, and what the program measured meanwhile, by method. Ends the JVM."""
     jvm.send("reset")
     jvm.wait_for("^DONE reset")
-    capture = jdiag.capture(jvm.pid, "--no-redact", *flags)
+    capture = jdiag.capture(jvm.pid, "--no-redact", *flags, **more)
     jvm.send("print")
     jvm.wait_for("^DONE print")
     jvm.process.kill()
@@ -80,13 +80,16 @@ def test_short_waits_are_not_taken_for_long_ones(jdiag, jvms, take_cores, flags,
 
 @pytest.mark.alone
 @pytest.mark.parametrize("threads, is_loaded", [
-    (1000, False), pytest.param(1000, True, marks=pytest.mark.thorough),
-    pytest.param(2000, False, marks=pytest.mark.thorough), (2000, True)])
+    (1000, False), (1000, True), pytest.param(2000, False, marks=pytest.mark.thorough),
+    pytest.param(2000, True, marks=pytest.mark.thorough)])
 def test_short_waits_of_many_threads(jdiag, jvms, take_cores, threads, is_loaded):
+    """The JVM may be too short of CPU time to start the agent, which gives status 3."""
     jvm = start(jvms, "short", threads)
     if is_loaded:
         take_cores()
-    check_healthy(*measure(jdiag, jvm, "-d", "4s"))
+    capture, truth = measure(jdiag, jvm, "-d", "4s", status=None)
+    assert capture.result.status in (0, 3)
+    check_healthy(capture, truth)
 
 
 @SAMPLERS

@@ -25,6 +25,9 @@ public class ManyShortWaits {
     static final long MILLISECOND = 1_000_000;
     static final Map<String, Site> SITES = new ConcurrentHashMap<>();
 
+    /** Starting threads takes very long while thousands of others compete for the cores. */
+    static volatile boolean hasStarted;
+
     static final class Site {
         final LongAdder count = new LongAdder(), total = new LongAdder();
         final LongAccumulator longest = new LongAccumulator(Math::max, 0);
@@ -100,6 +103,9 @@ public class ManyShortWaits {
 
     static void serve(String mode, int depth) {
         try {
+            while (!hasStarted) {
+                Thread.sleep(500);
+            }
             while (true) {
                 filter(mode, depth);
             }
@@ -115,7 +121,8 @@ public class ManyShortWaits {
             thread.setDaemon(true);
             thread.start();
         }
-        Thread.sleep(500);
+        hasStarted = true;
+        Thread.sleep(800);
         System.out.println("READY");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null;) {
