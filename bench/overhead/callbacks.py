@@ -1,5 +1,6 @@
 """What a default capture costs a program that does nothing but raise a profiler's callbacks."""
 
+import math
 import signal
 import time
 
@@ -10,6 +11,9 @@ from support import jdks
 WORK = {"monitors": "Monitors, 32 threads", "allocation": "Allocation",
         "threads": "Short platform threads", "virtual": "A virtual thread for each task"}
 SECONDS = 1.5
+
+# Until a tool has started. By then jdiag has also taken a thread dump and walked the small heap.
+START_SECONDS = {Tool.name: 0, "jdiag": 4, AsyncProfiler.name: 1.4}
 
 
 class StartOfDefault(Jdiag):
@@ -37,8 +41,9 @@ def _measure(jvm, tool_process=None):
 
 
 def _during(jvm, tool):
-    finish = tool.start(jvm, ALL, 4)
-    time.sleep(2)
+    start_seconds = START_SECONDS[tool.name]
+    finish = tool.start(jvm, ALL, math.ceil(start_seconds + SECONDS))
+    time.sleep(start_seconds)
     figures = _measure(jvm, tool.process)
     finish()
     return figures
@@ -68,6 +73,7 @@ def _on_new_jvms(bench, mode, tools):
     """JVMTI slows virtual threads until the JVM exits, so only the time before is a baseline."""
     def run_once(tool):
         jvm = bench.jvms.start("bench/Throughput.java", mode, options=["-Xms512m", "-Xmx512m"])
+        time.sleep(2)  # the scheduler takes longer to compile
         costs = _costs([_measure(jvm)], _during(jvm, tool))
         jvm.stop()
         return costs
