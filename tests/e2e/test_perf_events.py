@@ -76,7 +76,7 @@ def test_a_default_capture_shows_the_kernel_frames_of_system_calls(jdiag, jvms, 
     assert capture.folded("cpu").share("[broken") < 0.05
 
 
-@pytest.mark.parametrize("options", [["--no-agent"], ["--engine", "perf"]], ids=" ".join)
+@pytest.mark.parametrize("options", [["--no-agent"], ["--engine", "perf"]], ids=["outside", "perf"])
 def test_cpu_samples_need_no_agent_signal_or_pause(jdiag, jvms, options):
     jvm = jvms.start(WORKLOAD, "system-calls")
     capture = jdiag.capture(jvm.pid, "--cpu", "1500ms", "--dumps", 0, *options)
@@ -149,7 +149,7 @@ def test_each_threads_total_is_the_kernels(jdiag, jvms):
     assert not [name for name in cpu if "jdiag" in name]
 
 
-@pytest.mark.parametrize("mode", ["bursts", "short"])
+@pytest.mark.parametrize("mode", ["bursts", pytest.param("short", marks=pytest.mark.thorough)])
 def test_short_bursts_and_short_threads_are_attributed(jdiag, jvms, mode):
     jvm = jvms.start(WORKLOAD, mode, options=["-XX:CompileCommand=dontinline,InKernel::*"])
     capture = capture_work(jdiag, jvm, "--cpu", "--cpu-interval", "1ms", "--engine", "perf",
