@@ -44,7 +44,7 @@ def by_top_method(jdiag, path, *arguments):
 
 def capture_until_full(jdiag, jvm):
     """Lasts until each stack has run, or for longer if a busy machine has samples missed."""
-    for queries in (110_000, 330_000):
+    for queries in (130_000, 330_000):
         def work():
             goal = queries_of(jvm) + queries
             wait_until(lambda: queries_of(jvm) >= goal, "the queries", seconds=280)

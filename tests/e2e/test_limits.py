@@ -207,7 +207,7 @@ def test_jdiag_stops_at_its_own_memory_cap(node):
 def test_near_its_own_memory_cap_jdiag_gives_up_detail_and_goes_on(node):
     jvm = node.java("sampling/SpringLike.java", 200, 1000, 100, 20, options=["-Xmx128m"])
     node.write("/work/generous.json", '{"budgets": {"cpu_percent": 100}}')
-    cramped = node.fake_cgroup(2, group_files(2, 510 * MIB)).replace("$1", "$$")
+    cramped = node.fake_cgroup(2, group_files(2, 466 * MIB)).replace("$1", "$$")
     for seconds in (6, 24):  # a busy machine takes fewer samples
         report = json.loads(node.jdiag(
             "attach", jvm.pid, "--wall", f"{seconds}s", "--wall-interval", "10ms", "--dumps", "0",

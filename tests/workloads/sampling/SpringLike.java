@@ -23,8 +23,14 @@ public class SpringLike {
     static volatile Object result;
 
     static class Request {
-        final long number = started.incrementAndGet();
+        long number;
         int stage;
+
+        Request begin() {
+            number = started.incrementAndGet();
+            stage = 0;
+            return this;
+        }
 
         void proceed() throws InterruptedException {
             stage++;
@@ -83,10 +89,12 @@ public class SpringLike {
         }
     }
 
+    /** Only slowDatabase allocates, so that no thread waits for a garbage collection elsewhere. */
     static void serve() {
+        Request request = new Request();
         try {
             while (true) {
-                filter(LAYERS - 1, 1, new Request());
+                filter(LAYERS - 1, 1, request.begin());
             }
         } catch (InterruptedException e) {
             throw new IllegalStateException(e);
