@@ -25,6 +25,8 @@
 #define ENDED_BIAS 0.2
 /* A count that is more standard errors than this above the probes' has waits from elsewhere. */
 #define PLAUSIBLE_ERRORS 3
+/* Threads may wake together, so the probes of one round can all be wrong in the same way. */
+#define ERROR_OF_ONE_ROUND 2.0
 
 /* With this many times more time in confirmed waits, the others are the short ones among them. */
 #define CONFIRMED_RATIO 4
@@ -280,14 +282,16 @@ static void divide_counts(struct estimate *estimate)
 	}
 }
 
-static bool takes_kernel_counts(const struct place_group *group)
+static bool takes_kernel_counts(const struct place_group *group, uint32_t rounds)
 {
 	if (group->evidence == EVIDENCE_CONFIRMED ||
 	    group->counted_ns <= (double)group->totals.once_ns / 2)
 		return false;
 	if (group->evidence == EVIDENCE_PROBES)
 		return group->assigned - group->expected <=
-		       PLAUSIBLE_ERRORS * group->error * (group->seen + group->expected);
+		       PLAUSIBLE_ERRORS *
+			       hypot(group->error, ERROR_OF_ONE_ROUND / sqrt(MAX(rounds, 1))) *
+			       (group->seen + group->expected);
 	return group->ambiguous <= UNCERTAIN_SHARE * (group->seen + group->assigned);
 }
 
@@ -305,7 +309,7 @@ static void conclude(struct estimate *estimate)
 	const struct wait_place *place;
 	for (uint32_t i = 0; (place = table_row(&log->places, i)); i++) {
 		const struct place_group *group = group_at(estimate, i);
-		if (!takes_kernel_counts(group))
+		if (!takes_kernel_counts(group, log->rounds))
 			estimate->unseen[i] = by_probes_alone(group, place);
 		else if (!waiting_thread_counts_cover_waits(
 				 table_row(&log->threads, place->thread)))

@@ -14,12 +14,12 @@ from pytest import approx
 Truth = namedtuple("Truth", "count mean_ns longest_ns")
 SAMPLERS = pytest.mark.parametrize("flags", [[], ["--no-agent"]], ids=["agent", "outside"])
 
-# With the kernel's autogroups, jdiag then does not compete for a core with each of the threads.
-OWN_SESSION = ["setsid"]
+# Otherwise jdiag competes for a core with each of the threads, and can take minutes.
+LOW_PRIORITY = ["nice", "-n", "19"]
 
 
 def start(jvms, *arguments, **more):
-    return jvms.start("sampling/ManyShortWaits.java", *arguments, launcher=OWN_SESSION,
+    return jvms.start("sampling/ManyShortWaits.java", *arguments,
                       options=["-XX:TieredStopAtLevel=1"], **more)
 
 
@@ -84,7 +84,7 @@ def test_short_waits_are_not_taken_for_long_ones(jdiag, jvms, take_cores, flags,
     pytest.param(2000, True, marks=pytest.mark.thorough)])
 def test_short_waits_of_many_threads(jdiag, jvms, take_cores, threads, is_loaded):
     """The JVM may be too short of CPU time to start the agent, which gives status 3."""
-    jvm = start(jvms, "short", threads)
+    jvm = start(jvms, "short", threads, launcher=LOW_PRIORITY)
     if is_loaded:
         take_cores()
     capture, truth = measure(jdiag, jvm, "-d", "4s", status=None)

@@ -159,6 +159,18 @@ static void waits_that_no_sample_saw_are_not_given_to_a_site_that_was_probed(voi
 	assert_in_range(total_at(*state, "a.B.c").waits.count, 210, 310);
 }
 
+static void the_probes_of_a_few_rounds_do_not_overrule_the_kernel(void **state)
+{
+	struct fixture *t = *state;
+	t->samples.limit_ns[EVENT_WALL] = NS_PER_MS * GAP_MS * 24;
+	for (int round = 0; round < 24; round++) {
+		run_round(t, round, "a.B.c", true);
+		probe(t, 3 + round % 3, 1000);
+	}
+	finish(t, 48, 0);
+	assert_in_range(total_at(t, "a.B.c").waits.count, 47, 50);
+}
+
 static void a_part_of_a_span_keeps_only_what_is_certain(void **state)
 {
 	(void)state;
@@ -209,6 +221,7 @@ int main(void)
 		TEST(a_total_is_not_divided_by_time),
 		TEST(without_probes_two_sites_get_bounds),
 		TEST(waits_that_no_sample_saw_are_not_given_to_a_site_that_was_probed),
+		TEST(the_probes_of_a_few_rounds_do_not_overrule_the_kernel),
 		TEST(a_part_of_a_span_keeps_only_what_is_certain),
 		TEST(a_wait_continues_through_the_captures_of_a_watch),
 	};
