@@ -27,7 +27,6 @@ enum rank {
 	RANK_HAS_LOOP,
 	RANK_ABSTRACT,	     /* its implementations may have a loop */
 	RANK_AROUND_PC_DESC, /* the next PcDesc is in its loop, as that of a trap can be */
-	RANK_COUNT,
 };
 
 struct candidate {
@@ -112,7 +111,7 @@ static void search_part(struct search *search, struct part part)
 	}
 }
 
-/* Breadth first, so that the methods that are nearest to the compiled one come first. */
+/* Breadth first, so that the limit of calls cuts off the deepest. */
 static void search_parts(struct search *search)
 {
 	while (search->searched < search->part_count)
@@ -136,9 +135,11 @@ static void add_parts_from(struct search *search, const struct inline_chain *cha
 	for (size_t i = chain->count; i-- > level;) {
 		struct code_position at = chain->frames[i];
 		struct part part = {at.method, at.bci + 1, TO_END, .level = i};
-		if (i > fork)
-			part = (struct part){at.method, at.bci + 1, TO_END,
-					     1,		fork,	    chain->frames[fork].bci};
+		if (i > fork) {
+			part.depth = (uint32_t)(i - fork);
+			part.level = fork;
+			part.bci = chain->frames[fork].bci;
+		}
 		add_part(search, part);
 	}
 }
@@ -172,6 +173,14 @@ static void add_parts_between(struct search *search, const struct inline_chain *
 	}
 }
 
+/* By rank, and then the least deeply inlined first. The remainder by CALLS_MAX is the index. */
+static size_t order_of(const struct search *search, size_t index)
+{
+	const struct candidate *candidate = &search->candidates[index];
+	size_t nesting = candidate->part.level + candidate->part.depth;
+	return ((size_t)candidate->rank * 2 * INLINE_MAX_DEPTH + nesting) * CALLS_MAX + index;
+}
+
 static void list_candidates(const struct search *search, struct loop_candidates *found)
 {
 	const struct part *outermost = &search->candidates[0].part;
@@ -185,10 +194,15 @@ static void list_candidates(const struct search *search, struct loop_candidates 
 	found->certain = *search->chain;
 	found->certain.count = outermost->level + 1;
 	found->certain.frames[outermost->level].bci = outermost->bci;
-	for (enum rank rank = 0; !is_known && rank < RANK_COUNT; rank++)
-		for (size_t i = 0; i < search->count && found->count < LOOP_CANDIDATES_MAX; i++)
-			if (search->candidates[i].rank == rank)
-				found->methods[found->count++] = search->candidates[i].part.method;
+	size_t listed = is_known ? 0 : MIN(search->count, LOOP_CANDIDATES_MAX);
+	for (size_t least = 0; found->count < listed;) {
+		size_t best = SIZE_MAX;
+		for (size_t i = 0; i < search->count; i++)
+			if (order_of(search, i) >= least)
+				best = MIN(best, order_of(search, i));
+		least = best + 1;
+		found->methods[found->count++] = search->candidates[best % CALLS_MAX].part.method;
+	}
 }
 
 void loop_candidates_find(struct hotspot *vm, uint64_t compiled, const struct inline_chain *before,
