@@ -92,9 +92,7 @@ static void append_target(const struct model *model, struct buffer *out)
 
 static void append_quality(const struct view *view, struct buffer *out)
 {
-	const char *head =
-		"<table><tr><th>Profile<th>Samples<th>Lost<th>Thinned out<th>Broken stacks"
-		"<th>Shortened stacks<th>Engine\n";
+	const char *head = "<table><tr><th>Profile<th>Samples<th>Lost<th>Broken stacks<th>Engine\n";
 	FOR_EACH_PRIMARY_PROFILE (kind) {
 		const struct profile *profile = &view->model.profiles[kind];
 		const struct profile_totals *totals = &view->totals[kind];
@@ -102,14 +100,17 @@ static void append_quality(const struct view *view, struct buffer *out)
 			continue;
 		buffer_printf(out, "%s<tr><td>%s<td>%s<td>%s", head, profile_name(kind),
 			      format_count(totals->samples).text, format_count(profile->lost).text);
-		html_append_element(out, "td", format_count(view->model.thinned[kind]).text);
 		html_append_element(
 			out, "td",
 			format_percent((double)totals->broken, (double)totals->samples).text);
-		html_append_element(
-			out, "td",
-			format_percent((double)totals->shortened, (double)totals->samples).text);
 		html_append_element(out, "td", model_text(&view->model, profile->engine));
+		if (totals->shortened || view->model.thinned[kind]) {
+			buffer_printf(out,
+				      "<tr><td><td colspan=4>%s thinned out, and %s with a "
+				      "shortened stack\n",
+				      format_count(view->model.thinned[kind]).text,
+				      format_count(totals->shortened).text);
+		}
 		head = "";
 	}
 	buffer_append_text(out, *head ? "<p>No samples were taken.</p>\n" : "</table>\n");

@@ -80,7 +80,9 @@ def test_a_hundred_thousand_deep_stacks_keep_their_leaves(jdiag, jvms):
     stored = json.loads((members / "manifest.json").read_text())["profiles"]["wall"]
     assert stored["shortened"] == wall["shortened"]
     assert "% shortened stacks" in words((members / "summary.txt").read_text())
-    assert "too many different stacks" in (members / "report.html").read_text()
+    page = (members / "report.html").read_text()
+    assert "too many different stacks" in page
+    assert f"{wall['shortened']:,} with a shortened stack" in page
     assert capture.report("--json").json["profiles"]["wall"] == wall
 
 
