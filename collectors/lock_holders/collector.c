@@ -15,6 +15,7 @@
 
 /* While fewer threads than this wait for a lock, in a moving average, rounds take less. */
 #define CONTENDED_WAITERS 0.5
+#define CPU_BOUND_CONTENDED_WAITERS 3.0 /* with no idle CPU, holders are often preempted */
 #define UNCONTENDED_COST_SHARE 600
 #define AVERAGE_ROUNDS 8
 
@@ -252,7 +253,8 @@ static int64_t cost_share(const struct holders *holders, const struct capture_se
 {
 	if (session->request->poll_interval_ns)
 		return SLOW_POLL_COST_SHARE;
-	return holders->round < AVERAGE_ROUNDS || holders->mean_waiters >= CONTENDED_WAITERS
+	double least = session->is_cpu_bound ? CPU_BOUND_CONTENDED_WAITERS : CONTENDED_WAITERS;
+	return holders->round < AVERAGE_ROUNDS || holders->mean_waiters >= least
 		       ? ROUND_COST_SHARE
 		       : UNCONTENDED_COST_SHARE;
 }

@@ -16,14 +16,17 @@
 #define PERIOD_USUAL_NS NS_PER_SECOND
 #define SLOW_POLL_FACTOR 5
 
-/* Readings take one part in this many of a core: in a watch, a busy JVM or a capture that is not
- * about memory; usually in a profile, and at most. */
-#define WATCH_COST_SHARE 1000
+/*
+ * Readings take one part in this many of a core. The low share is for a watch, a JVM with no idle
+ * CPU, and a capture that is not about memory.
+ */
+#define LOW_COST_SHARE 1000
 #define PROFILE_COST_SHARE 200
 #define HIGHEST_COST_SHARE 10
 
 /* Growth that lasts shows only with readings in each third of the time. They are worth more CPU. */
 #define READINGS_MIN 6
+#define CPU_BOUND_READINGS_MIN 4
 
 enum phase {
 	PHASE_WAITING,
@@ -59,18 +62,16 @@ static int64_t period_ns(const struct account *account, const struct capture_ses
 	/* The first reading goes through all classes, and costs much more than the others. */
 	int64_t cost_ns = account->readings > 1 ? account->cost_ns : 0;
 	if (request->poll_interval_ns)
-		return MAX(request->poll_interval_ns * SLOW_POLL_FACTOR,
-			   cost_ns * WATCH_COST_SHARE);
+		return MAX(request->poll_interval_ns * SLOW_POLL_FACTOR, cost_ns * LOW_COST_SHARE);
 
 	int64_t wanted_ns = MIN(request->duration_ns / READINGS_WANTED, PERIOD_USUAL_NS);
 	wanted_ns = MAX(MAX(wanted_ns, request->duration_ns / READINGS_MAX), PERIOD_MIN_NS);
 	if (!is_about_memory(request))
-		return MAX(wanted_ns, account->cost_ns * WATCH_COST_SHARE);
+		return MAX(wanted_ns, account->cost_ns * LOW_COST_SHARE);
+	int64_t share = session->is_cpu_bound ? LOW_COST_SHARE : PROFILE_COST_SHARE;
+	int64_t readings = session->is_cpu_bound ? CPU_BOUND_READINGS_MIN : READINGS_MIN;
 	if (request->mode != CAPTURE_MEMORY)
-		wanted_ns =
-			MAX(wanted_ns, MIN(cost_ns * (session->is_cpu_bound ? WATCH_COST_SHARE
-									    : PROFILE_COST_SHARE),
-					   request->duration_ns / READINGS_MIN));
+		wanted_ns = MAX(wanted_ns, MIN(cost_ns * share, request->duration_ns / readings));
 	return MAX(wanted_ns, cost_ns * HIGHEST_COST_SHARE);
 }
 

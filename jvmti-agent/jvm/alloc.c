@@ -139,7 +139,6 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 	int64_t divisor = (int64_t)limiter->divisor * session->governor.slowdown[EVENT_ALLOC];
 	if (size > 0 && agent_random(session, (uint64_t)divisor) == 0) {
 		rate_limiter_count_sample(limiter);
-		int64_t began_ns = os_own_cpu_ns();
 		struct record_sample sample = {
 			.time_ns = agent_time_ns(session),
 			.weight = sample_weight((double)size, interval) * divisor,
@@ -149,7 +148,8 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 		if (tracks)
 			sample.key = live_objects_track(session, jni, object, site);
 		stack_traces_emit_own(session, &caller, &sample, class);
-		governor_charge(&session->governor, EVENT_ALLOC, os_own_cpu_ns() - began_ns);
+		governor_charge(&session->governor, EVENT_ALLOC,
+				agent_time_ns(session) - sample.time_ns);
 	}
 	agent_leave();
 }

@@ -87,13 +87,12 @@ static bool report(struct agent_session *session, const struct callback_thread *
 		   jobject object, uint64_t wait, int64_t short_waits)
 {
 	JNIEnv *jni = caller->jni;
-	int64_t began_ns = os_own_cpu_ns();
 	struct record_sample sample = wait_sample(session, wait, short_waits);
 	sample.key = key_of(caller, wait);
 	jclass class = (*jni)->GetObjectClass(jni, object);
 	bool sent = stack_traces_emit_own(session, caller, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
-	governor_charge(&session->governor, EVENT_LOCK, os_own_cpu_ns() - began_ns);
+	governor_charge(&session->governor, EVENT_LOCK, agent_time_ns(session) - sample.time_ns);
 	return sent;
 }
 

@@ -46,10 +46,16 @@ static inline void governor_charge_own(struct governor *governor, enum protocol_
 	governor->cost_ns[event] += cost_ns;
 }
 
-/* For one sample taken on an application thread. */
+#define GOVERNOR_SAMPLE_MAX_NS 500000
+
+/*
+ * For one sample taken on an application thread. Its CPU clock would need two system calls, so the
+ * cost is elapsed time. A sample that took longer than the maximum was preempted.
+ */
 static inline void governor_charge(struct governor *governor, enum protocol_event event,
 				   int64_t cost_ns)
 {
+	cost_ns = cost_ns < GOVERNOR_SAMPLE_MAX_NS ? cost_ns : GOVERNOR_SAMPLE_MAX_NS;
 	governor_charge_own(governor, event, cost_ns);
 	governor->app_threads_ns += cost_ns;
 }

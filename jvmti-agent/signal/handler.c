@@ -17,9 +17,6 @@
 
 #define AGCT_NATIVE_METHOD (-3)
 
-/* The CPU clock needs a system call. A handler that takes longer than this was preempted. */
-#define COST_MAX_NS (MILLISECOND / 2)
-
 struct handler_buffers {
 	uint8_t bytes[BUFFER_COUNT][BUFFER_BYTES];
 	_Atomic uint64_t taken; /* one bit for each buffer */
@@ -209,9 +206,8 @@ static void sample_thread(struct agent_session *session, struct thread_slot *slo
 		slot->cpu_sampled_ns += sample->weight;
 	if (is_java)
 		emit_name_request(session, slot, sample->time_ns);
-	int64_t cost_ns = agent_time_ns(session) - sample->time_ns;
 	governor_charge(&session->governor, sample->weight ? EVENT_CPU : EVENT_WALL,
-			cost_ns < COST_MAX_NS ? cost_ns : COST_MAX_NS);
+			agent_time_ns(session) - sample->time_ns);
 }
 
 static void handle_sample_signal(struct agent_session *session, struct thread_slot *slot,
