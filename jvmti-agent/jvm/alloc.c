@@ -148,8 +148,8 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
 		if (tracks)
 			sample.key = live_objects_track(session, jni, object, site);
 		stack_traces_emit_own(session, &caller, &sample, class);
-		governor_charge(&session->governor, EVENT_ALLOC,
-				agent_time_ns(session) - sample.time_ns);
+		governor_charge_elapsed(&session->governor, EVENT_ALLOC,
+					agent_time_ns(session) - sample.time_ns);
 	}
 	agent_leave();
 }

@@ -92,7 +92,8 @@ static bool report(struct agent_session *session, const struct callback_thread *
 	jclass class = (*jni)->GetObjectClass(jni, object);
 	bool sent = stack_traces_emit_own(session, caller, &sample, class);
 	(*jni)->DeleteLocalRef(jni, class);
-	governor_charge(&session->governor, EVENT_LOCK, agent_time_ns(session) - sample.time_ns);
+	governor_charge_elapsed(&session->governor, EVENT_LOCK,
+				agent_time_ns(session) - sample.time_ns);
 	return sent;
 }
 

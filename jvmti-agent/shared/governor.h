@@ -46,18 +46,23 @@ static inline void governor_charge_own(struct governor *governor, enum protocol_
 	governor->cost_ns[event] += cost_ns;
 }
 
-#define GOVERNOR_SAMPLE_MAX_NS 500000
-
-/*
- * For one sample taken on an application thread. Its CPU clock would need two system calls, so the
- * cost is elapsed time. A sample that took longer than the maximum was preempted.
- */
+/* For one sample taken on an application thread. */
 static inline void governor_charge(struct governor *governor, enum protocol_event event,
 				   int64_t cost_ns)
 {
-	cost_ns = cost_ns < GOVERNOR_SAMPLE_MAX_NS ? cost_ns : GOVERNOR_SAMPLE_MAX_NS;
 	governor_charge_own(governor, event, cost_ns);
 	governor->app_threads_ns += cost_ns;
+}
+
+/*
+ * The same by elapsed time, because the thread's CPU clock needs two system calls. A sample that
+ * took longer than the maximum was preempted.
+ */
+static inline void governor_charge_elapsed(struct governor *governor, enum protocol_event event,
+					   int64_t elapsed_ns)
+{
+	const int64_t max_ns = 500000;
+	governor_charge(governor, event, elapsed_ns < max_ns ? elapsed_ns : max_ns);
 }
 
 #endif

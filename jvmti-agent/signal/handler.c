@@ -206,8 +206,8 @@ static void sample_thread(struct agent_session *session, struct thread_slot *slo
 		slot->cpu_sampled_ns += sample->weight;
 	if (is_java)
 		emit_name_request(session, slot, sample->time_ns);
-	governor_charge(&session->governor, sample->weight ? EVENT_CPU : EVENT_WALL,
-			agent_time_ns(session) - sample->time_ns);
+	governor_charge_elapsed(&session->governor, sample->weight ? EVENT_CPU : EVENT_WALL,
+				agent_time_ns(session) - sample->time_ns);
 }
 
 static void handle_sample_signal(struct agent_session *session, struct thread_slot *slot,
