@@ -211,6 +211,7 @@ struct record_status {
 	uint32_t skipped_wait_ms;
 	uint32_t has_skipped_waits;
 	uint32_t peak_alloc_interval;
+	uint32_t unreached_threads; /* by the first wall-clock round, while it is not done */
 
 	/* The CPU time that the ticks have missed, beyond chance. See `is_tick_remainder`. */
 	int64_t missed_by_ticks_ns;

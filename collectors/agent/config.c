@@ -180,13 +180,20 @@ static enum outcome_status outcome_status_of(const struct agent_config *config,
 			  config->status.missed_threads);
 		return OUTCOME_PARTIAL;
 	}
+	if (event == EVENT_WALL && config->status.unreached_threads) {
+		error_set(warning, ERROR_TIMEOUT, "capture for longer, or use `jdiag threaddump`",
+			  "%u threads have no wall-clock samples, because the time was up before "
+			  "the agent reached them",
+			  config->status.unreached_threads);
+		return OUTCOME_PARTIAL;
+	}
 	double unsampled = event == EVENT_CPU ? unsampled_cpu_share(session->model) : 0;
 	if (unsampled > UNSAMPLED_WARNING_SHARE)
 		error_set(warning, ERROR_UNSUPPORTED,
 			  "jdiag report --by-thread shows the threads' names",
 			  "%.0f%% of the CPU time has no stack: its threads block the sampling "
-			  "signal, "
-			  "have too little stack for it, or always sleep at the kernel's ticks",
+			  "signal, have too little stack for it, or always sleep at the kernel's "
+			  "ticks",
 			  unsampled * 100);
 	else if (slowdown > 1)
 		error_set(warning, ERROR_LIMIT, NULL,

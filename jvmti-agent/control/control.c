@@ -95,6 +95,18 @@ static void release(struct agent_session *session)
 		close(session->memory);
 }
 
+static uint32_t count_unreached_threads(const struct agent_session *session)
+{
+	if (session->has_first_round || !session->config.duration_ns[EVENT_WALL])
+		return 0;
+	uint32_t count = 0;
+	for (uint32_t i = 0; i < session->threads.count; i++) {
+		const struct thread_slot *slot = &session->threads.slots[i];
+		count += slot->phase == SLOT_ACTIVE && !slot->wall_started;
+	}
+	return count;
+}
+
 static struct record_status status_now(struct control *control)
 {
 	struct agent_session *session = control->session;
@@ -108,6 +120,7 @@ static struct record_status status_now(struct control *control)
 		.missed_threads = session->threads.missed,
 		.has_skipped_waits = session->has_skipped_waits,
 		.peak_alloc_interval = session->alloc_interval.peak_bytes,
+		.unreached_threads = count_unreached_threads(session),
 		.missed_by_ticks_ns = tick_account_missed_ns(&session->ticks),
 	};
 	int64_t skipped_ms = session->skipped_wait_ns / MILLISECOND;

@@ -37,7 +37,7 @@ static void sample_if_changed(struct wall_batch *batch, uint32_t index)
 	}
 }
 
-void wall_sample_round(struct agent_session *session, JNIEnv *jni)
+bool wall_sample_round(struct agent_session *session, JNIEnv *jni)
 {
 	struct trace_batch traces = {.session = session,
 				     .jni = jni,
@@ -51,8 +51,8 @@ void wall_sample_round(struct agent_session *session, JNIEnv *jni)
 	/* A round can take stacks faster than they are sent. It is better late than incomplete. */
 	bool waits_for_ring = true;
 	idle_filter_begin_round(idle_filter, &session->threads);
-	for (uint32_t first = 0;
-	     first < session->threads.count && session->active & EVENT_BIT(EVENT_WALL);
+	uint32_t first = 0;
+	for (; first < session->threads.count && session->active & EVENT_BIT(EVENT_WALL);
 	     first += IDLE_FILTER_GROUP) {
 		for (uint64_t bits = ~idle_filter_unchanged(idle_filter, first); bits;
 		     bits &= bits - 1) {
@@ -65,6 +65,8 @@ void wall_sample_round(struct agent_session *session, JNIEnv *jni)
 	}
 	wall_batch_flush(&batch);
 	stack_traces_flush(&traces);
+	bool is_whole = first >= session->threads.count || session->active & EVENT_BIT(EVENT_WALL);
 	emit_marker(session, RECORD_ROUND_END, agent_time_ns(session),
-		    session->lost[EVENT_WALL] == lost_before ? (uint64_t)began_ns : 0);
+		    is_whole && session->lost[EVENT_WALL] == lost_before ? (uint64_t)began_ns : 0);
+	return is_whole;
 }

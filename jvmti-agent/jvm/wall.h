@@ -8,7 +8,8 @@
 
 #include "jvmti-agent/shared/agent.h"
 
-/* Runs one round: checks every thread once, then sends ROUND_END. */
-void wall_sample_round(struct agent_session *session, JNIEnv *jni);
+/* Runs one round: checks every thread once, then sends ROUND_END. Returns false if the time ran out
+ * first. */
+bool wall_sample_round(struct agent_session *session, JNIEnv *jni);
 
 #endif

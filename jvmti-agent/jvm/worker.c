@@ -159,8 +159,8 @@ static int64_t sample_wall_if_due(struct worker *worker)
 
 	/* The first round takes every stack, so its cost is not typical and is not charged. */
 	int64_t began_ns = os_own_cpu_ns();
-	wall_sample_round(session, worker->jni);
-	if (atomic_exchange(&session->has_first_round, true))
+	if (wall_sample_round(session, worker->jni) &&
+	    atomic_exchange(&session->has_first_round, true))
 		governor_charge_own(&session->governor, EVENT_WALL, os_own_cpu_ns() - began_ns);
 
 	/* Add jitter, so that a periodic task is not always sampled at the same point. */
