@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "core/text.h"
 
@@ -47,14 +46,10 @@ bool target_refresh_stat(struct target *target)
 	return true;
 }
 
-/* Unlike /proc/PID/stat, the clock visits no thread while the agent has a timer on it. */
 int64_t target_read_cpu_ns(const struct target *target)
 {
-	clockid_t clock;
-	struct timespec used;
-	if (clock_getcpuclockid(target->pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
-		return -1;
-	return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+	struct proc_stat stat;
+	return proc_read_stat(target->proc_fd, "stat", &stat) ? stat.cpu_ns : -1;
 }
 
 int64_t target_heap_used_bytes(const struct target *target)

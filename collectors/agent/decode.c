@@ -2,6 +2,8 @@
 
 #include "core/model/java_names.h"
 
+#define JUST_UNLOADED_NS (100 * NS_PER_MS)
+
 static const char *failure_text(int failure)
 {
 	static const char *const agct_results[] = {
@@ -83,9 +85,10 @@ static void read_stack(struct samples *samples, struct decoded_sample *decoded,
 	bool walked = record->failure || cross_check || (!record->frame_count && snapshot->top.pc);
 	if (walked) {
 		walk_copy(&session->stacks, record, snapshot);
-		samples->walk_failed_after_unload |= record->failure == FAILURE_NOT_TRIED &&
-						     session->stacks.walk.end == WALK_BROKEN &&
-						     session->stacks.has_unloaded;
+		samples->walk_failed_after_unload |=
+			record->failure == FAILURE_NOT_TRIED &&
+			session->stacks.walk.end == WALK_BROKEN &&
+			stack_reader_has_unloaded(&session->stacks, JUST_UNLOADED_NS);
 		walked = session->stacks.walk.end != WALK_BROKEN || !record->frame_count;
 	}
 	if (walked) {

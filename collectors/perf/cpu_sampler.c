@@ -77,7 +77,7 @@ static void on_record(void *context, const struct perf_record *record)
 
 static int64_t read_gap_ns(const struct cpu_sampler *sampler)
 {
-	if (sampler->session->now_ns < sampler->unloading_until_ns)
+	if (stack_reader_has_unloaded(&sampler->session->stacks, UNLOADING_HOLDS_NS))
 		return MIN(UNLOADING_READ_GAP_NS, sampler->interval_ns * sampler->slowdown);
 	int64_t capacity = (int64_t)(sampler->events.ring_bytes / PERF_RECORD_MAX_BYTES);
 	return MIN(capacity * sampler->interval_ns * sampler->slowdown / RING_FILL_DIVISOR,
@@ -90,10 +90,8 @@ static void read_samples(struct cpu_sampler *sampler)
 	int64_t before_ns = clock_own_cpu_ns();
 	uint32_t too_deep_before = sampler->samples.too_deep;
 	stack_reader_refresh(&session->stacks);
-	if (session->stacks.has_unloaded)
-		sampler->unloading_until_ns = session->now_ns + UNLOADING_HOLDS_NS;
 	memory_cache_begin(&session->target.memory);
-	perf_events_read(&sampler->events, on_record, sampler);
+	sampler->period.had_full_ring |= perf_events_read(&sampler->events, on_record, sampler);
 	memory_cache_end(&session->target.memory);
 	cpu_samples_end_batch(&sampler->samples);
 	sampler->too_deep += sampler->samples.too_deep - too_deep_before;
@@ -104,7 +102,7 @@ static void read_samples(struct cpu_sampler *sampler)
 static void calibrate(struct cpu_sampler *sampler, uint64_t lost)
 {
 	cpu_samples_calibrate(&sampler->samples,
-			      lost > sampler->period.lost_before ||
+			      sampler->period.had_full_ring || lost > sampler->period.lost_before ||
 				      sampler->scope == PERF_SCOPE_THREADS_IN_USER_MODE);
 }
 
@@ -162,6 +160,7 @@ static void hand_over_if_better(struct cpu_sampler *sampler)
 	struct capture_session *session = sampler->session;
 	bool may_hand_over = session->agent.phase == AGENT_RUNNING &&
 			     session->agent.cpu_is_paused &&
+			     session->agent.profiles & 1U << PROFILE_CPU &&
 			     session->request->engine != ENGINE_PERF;
 	const char *weakness = may_hand_over ? find_weakness(sampler) : NULL;
 	if (!weakness)

@@ -25,7 +25,6 @@ struct cpu_sampler {
 	int64_t kernel_cost_ns; /* an estimate of the time that the JVM's threads have lost */
 
 	int64_t next_read_ns; /* these are on the monotonic clock */
-	int64_t unloading_until_ns;
 
 	/* Since the last check of the budget. */
 	struct cpu_period {
@@ -33,6 +32,7 @@ struct cpu_sampler {
 		int64_t total_before_ns;
 		int64_t cost_ns;
 		uint64_t lost_before;
+		bool had_full_ring; /* the kernel reports the loss only with its next record */
 	} period;
 };
 

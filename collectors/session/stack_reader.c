@@ -107,7 +107,8 @@ void stack_reader_refresh(struct stack_reader *reader)
 			 now_ns - reader->methods_checked_ns > METHODS_MAX_AGE_NS;
 	if (unloading)
 		reader->methods_checked_ns = now_ns;
-	reader->has_unloaded = reader->code_checked_ns && unloaded != reader->unloaded_classes;
+	if (reader->code_checked_ns && unloaded != reader->unloaded_classes)
+		reader->unloaded_ns = now_ns;
 	reader->unloaded_classes = unloaded;
 	if (!unloading && now_ns - reader->code_checked_ns < CODE_MAX_AGE_NS)
 		return;
@@ -122,6 +123,11 @@ void stack_reader_refresh(struct stack_reader *reader)
 	if (now_ns - reader->call_sites_cleared_ns > CALL_SITES_MAX_AGE_NS)
 		clear_call_sites(reader);
 	hotspot_refresh(&reader->vm, unloading);
+}
+
+bool stack_reader_has_unloaded(const struct stack_reader *reader, int64_t within_ns)
+{
+	return reader->unloaded_ns && clock_monotonic_ns() - reader->unloaded_ns < within_ns;
 }
 
 static bool is_generated(const struct stack_reader *reader, uint64_t pc)

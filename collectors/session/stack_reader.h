@@ -22,7 +22,7 @@ struct stack_reader {
 	int64_t compilations; /* at code_checked_ns */
 	int64_t call_sites_cleared_ns;
 	bool has_older_call_sites; /* than the code epoch */
-	bool has_unloaded;	   /* between the last two refreshes */
+	int64_t unloaded_ns;	   /* when a refresh last found that classes had been unloaded */
 
 	const struct snapshot *snapshot;
 	struct walk walk; /* the latest */
@@ -45,6 +45,9 @@ int stack_reader_explain(const struct stack_reader *reader, struct error *err);
 
 /* Call it before each batch of snapshots, because the JVM may have freed code since the last. */
 void stack_reader_refresh(struct stack_reader *reader);
+
+/* Whether a refresh so recently has found that classes were unloaded. */
+bool stack_reader_has_unloaded(const struct stack_reader *reader, int64_t within_ns);
 
 /* Fills `walk` with only the native frames at the top, as WALK_BROKEN. */
 void stack_reader_leaves(struct stack_reader *reader, const struct snapshot *snapshot);

@@ -20,6 +20,9 @@
 
 #define IN_NATIVE_METHOD (-1)
 
+/* In all, for one pass over the threads. */
+#define RING_WAIT_NS (2 * SECOND)
+
 static const jvmtiCapabilities capability = {.can_generate_monitor_events = 1};
 
 /* 0 if the calling thread has not waited during this capture. */
@@ -260,7 +263,8 @@ static bool report_blocked(struct agent_session *session, JNIEnv *jni, bool prio
 {
 	struct trace_batch batch = {
 		.session = session, .jni = jni, .event = EVENT_LOCK, .on_stack = on_stack};
-	bool any = false, waits_for_ring = true;
+	bool any = false;
+	int64_t ring_wait_ns = RING_WAIT_NS;
 	for (uint32_t i = 0; i < session->threads.count; i++) {
 		struct thread_slot *slot = &session->threads.slots[i];
 		jthread thread = java_threads_borrow(slot);
@@ -276,7 +280,7 @@ static bool report_blocked(struct agent_session *session, JNIEnv *jni, bool prio
 			continue;
 		}
 		if (wanted) {
-			waits_for_ring = waits_for_ring && stack_traces_wait_for_ring(session);
+			stack_traces_wait_for_ring(session, &ring_wait_ns);
 			emit_blocked_copy(&batch, &request);
 		}
 		java_threads_return(jni, slot, thread);

@@ -103,17 +103,16 @@ bool stack_traces_copy_other(struct agent_session *session, const struct thread_
 	return bytes;
 }
 
-bool stack_traces_wait_for_ring(const struct agent_session *session)
+void stack_traces_wait_for_ring(const struct agent_session *session, int64_t *allowed_ns)
 {
 	uint64_t tail = session->ring.tail;
-	for (int64_t idle_ns = 0; ring_is_backlogged(&session->ring);) {
-		if (idle_ns >= BACKLOG_TIMEOUT_NS)
-			return false;
+	for (int64_t idle_ns = 0; *allowed_ns > 0 && ring_is_backlogged(&session->ring);) {
 		os_sleep(MILLISECOND);
 		idle_ns = tail == session->ring.tail ? idle_ns + MILLISECOND : 0;
 		tail = session->ring.tail;
+		bool gives_up = idle_ns >= BACKLOG_TIMEOUT_NS || session->phase != PHASE_RUNNING;
+		*allowed_ns = gives_up ? 0 : *allowed_ns - MILLISECOND;
 	}
-	return true;
 }
 
 static void take_by_handshake(struct trace_batch *batch, const struct trace_request *request)

@@ -42,7 +42,10 @@ void stack_traces_flush(struct trace_batch *batch);
 bool stack_traces_copy_other(struct agent_session *session, const struct thread_slot *slot,
 			     const struct vm_thread_view *view, struct record_sample *sample);
 
-/* Worker: waits until the ring has no backlog. Returns false if the CLI has stopped reading. */
-bool stack_traces_wait_for_ring(const struct agent_session *session);
+/*
+ * Worker: waits until the ring has no backlog, and subtracts the time from `allowed_ns`. Sets that
+ * to 0 if the CLI has stopped reading.
+ */
+void stack_traces_wait_for_ring(const struct agent_session *session, int64_t *allowed_ns);
 
 #endif

@@ -9,6 +9,10 @@
 #include "jvmti-agent/threads/idle_filter.h"
 #include "jvmti-agent/threads/thread_table.h"
 
+/* In all, for one round. After that, samples that do not fit are counted as lost. */
+#define RING_WAIT_NS SECOND
+#define FIRST_RING_WAIT_NS (5 * SECOND)
+
 /* Notices an exit before the next scan does. Checks again because the slot may have been reused. */
 static void deactivate_if_gone(struct agent_session *session, struct thread_slot *slot)
 {
@@ -49,7 +53,7 @@ bool wall_sample_round(struct agent_session *session, JNIEnv *jni)
 	uint64_t lost_before = session->lost[EVENT_WALL];
 
 	/* A round can take stacks faster than they are sent. It is better late than incomplete. */
-	bool waits_for_ring = true;
+	int64_t ring_wait_ns = session->has_first_round ? RING_WAIT_NS : FIRST_RING_WAIT_NS;
 	idle_filter_begin_round(idle_filter, &session->threads);
 	uint32_t first = 0;
 	for (; first < session->threads.count && session->active & EVENT_BIT(EVENT_WALL);
@@ -57,8 +61,7 @@ bool wall_sample_round(struct agent_session *session, JNIEnv *jni)
 		for (uint64_t bits = ~idle_filter_unchanged(idle_filter, first); bits;
 		     bits &= bits - 1) {
 			if (!batch.count)
-				waits_for_ring =
-					waits_for_ring && stack_traces_wait_for_ring(session);
+				stack_traces_wait_for_ring(session, &ring_wait_ns);
 			sample_if_changed(&batch, first + (uint32_t)__builtin_ctzll(bits));
 		}
 		methods_resolve_pending(session, jni);

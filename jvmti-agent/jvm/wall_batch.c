@@ -94,11 +94,9 @@ static bool repeats_native_wait(struct wall_batch *batch, const struct batched_t
 	const struct agent_session *session = batch->traces->session;
 	int64_t before_ns = batched->slot->wall_cpu_ns;
 	return batch->exact_native_waits++ >= EXACT_NATIVE_WAITS &&
-	       stack_hash_was_sent(session, hash) &&
-	       (before_ns == NO_TIME
-			? !batched->slot->wall_started
-			: batched->cpu_ns - before_ns <
-				  session->config.interval[EVENT_WALL] / SLEEPER_CPU_DIVISOR) &&
+	       stack_hash_was_sent(session, hash) && before_ns != NO_TIME &&
+	       batched->cpu_ns - before_ns <
+		       session->config.interval[EVENT_WALL] / SLEEPER_CPU_DIVISOR &&
 	       wall_sample_has_not_run(batched->slot, batched->cpu_ns);
 }
 

@@ -134,14 +134,17 @@ static void defer_to_handler(struct agent_session *session, struct thread_slot *
 	slot->wall_cpu_ns = NO_TIME;
 }
 
-/* Needs no safepoint or handshake. A thread that keeps changing is left for the next round. */
+/* Needs no safepoint or handshake. A thread that keeps changing is left for its CPU timer. */
 static void sample_by_copy(struct trace_batch *batch, struct thread_slot *slot, jthread thread,
 			   struct vm_thread_view view, int64_t cpu_ns)
 {
 	struct agent_session *session = batch->session;
 	for (int tries = 0; !vm_state_is_running(view.state); tries++) {
-		if (tries == COPY_TRIES ||
-		    send_copy(session, batch->jni, slot, thread, &view, cpu_ns))
+		if (tries == COPY_TRIES) {
+			defer_to_handler(session, slot);
+			return;
+		}
+		if (send_copy(session, batch->jni, slot, thread, &view, cpu_ns))
 			return;
 		view = java_threads_view(session, slot);
 	}

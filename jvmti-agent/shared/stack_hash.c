@@ -61,7 +61,7 @@ bool stack_hash_emit(struct agent_session *session, struct record_sample *sample
 		     const void *frames, const char *subject, const void *stack)
 {
 	uint64_t hash = sample->stack_hash;
-	if (stack_hash_was_sent(session, hash))
+	if (!sample->registers.sp && stack_hash_was_sent(session, hash))
 		sample->stack_bytes = 0;
 	if (!emit_sample(session, sample, frames, subject, stack))
 		return false;

@@ -98,6 +98,7 @@ void thread_table_deactivate(struct agent_session *session, struct thread_slot *
 	slot->last_scan = session->threads.scan;
 	slot->vm_thread = 0;
 	timers_sync(session, slot, false);
+	slot->stands_for = 1;
 	emit_marker(session, RECORD_THREAD_END, agent_time_ns(session), slot->tid);
 }
 

@@ -24,7 +24,9 @@ static bool read_id(struct cursor *bytes, uint32_t pid, struct perf_record *reco
 	cursor_copy(bytes, &id, sizeof id);
 	record->host_tid = id.tid;
 	record->time_ns = (int64_t)id.time_ns;
-	return !bytes->failed && id.pid == pid && id.time_ns <= INT64_MAX;
+
+	/* A thread that is exiting has lost its id. */
+	return !bytes->failed && id.pid == pid && id.tid != UINT32_MAX && id.time_ns <= INT64_MAX;
 }
 
 static bool read_trailing_id(struct cursor bytes, uint32_t pid, struct perf_record *record)

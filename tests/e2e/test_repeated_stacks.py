@@ -57,7 +57,7 @@ def test_no_sample_is_lost_when_a_round_is_larger_than_the_ring(jdiag, jvms):
 
 
 def test_threads_that_the_first_round_does_not_reach_are_counted(jdiag, jvms):
-    """The first round has 20 ms for 1,000 different stacks of 1,500 frames."""
-    jvm = jvms.start("bench/Waiters.java", 1000, 1500, 100_000, 40, options=["-Xint"])
-    capture = jdiag.capture(jvm.pid, "--wall", "20ms", "--dumps", 0, status=3)
+    """The first round has 100 ms for 2,000 different stacks of 1,500 frames."""
+    jvm = jvms.start("bench/Waiters.java", 2000, 1500, 100_000, 40, options=["-Xint"])
+    capture = jdiag.capture(jvm.pid, "--wall", "-d", "100ms", "--dumps", 0, status=3)
     assert "threads have no wall-clock samples" in capture.outcome("wall")["message"]
