@@ -179,10 +179,7 @@ static int print_dump_in_full(const struct artifact *artifact, const char *name,
 	    import_check_overflow(&raw.model, err) < 0 ||
 	    capture_mark_redacted(&raw, &(struct redaction){0}, &capture, err) < 0)
 		return -1;
-	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++)
-		if (threaddump_print(capture, i, out, err) < 0)
-			return -1;
-	return 0;
+	return threaddump_print_all(capture, NULL, out, err);
 }
 
 int artifact_copy_member(const struct artifact *artifact, const struct member *member,

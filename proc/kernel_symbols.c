@@ -146,5 +146,6 @@ frame_id kernel_symbols_frame(const struct kernel_symbols *symbols, uint64_t add
 	if (!low || address - rows[low - 1].address > FUNCTION_MAX_BYTES)
 		return kernel_function_frame(model, "", NULL);
 	const char *name = (const char *)symbols->names.data + rows[low - 1].name;
-	return kernel_function_frame(model, name, strchr(name, 0) + 1);
+	const char *module = strchr(name, 0) + 1;
+	return kernel_function_frame(model, name, *module ? module : CORE_KERNEL_MODULE);
 }

@@ -1,1 +1,1 @@
-jdiag_folder(redact jdiag_policy jdiag_formats jdiag_core)
+jdiag_folder(redact jdiag_policy jdiag_formats jdiag_arch jdiag_core)

@@ -17,7 +17,7 @@ struct wait_times wait_times_of(const struct sample *span, bool is_sampled)
 			.before_ns = figures->before_ms * NS_PER_MS};
 
 	/* Earlier releases recorded only the ends that their samples saw. */
-	uint64_t seen = 1 + (span->profile == PROFILE_WALL ? (uint64_t)span->wakes : 0);
+	uint64_t seen = 1 + (uint64_t)sample_wakes(span);
 	bool is_confirmed = !is_sampled || span->count >= (double)seen * SLOW_WAIT_SAMPLES;
 	return (struct wait_times){.count = seen,
 				   .total_ns = (double)span->span_ns,

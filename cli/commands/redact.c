@@ -16,9 +16,8 @@ static int write_dumps(const struct capture *capture, struct result_output *resu
 {
 	if (result_output_begin(result, err) < 0)
 		return -1;
-	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++)
-		if (threaddump_print(capture, i, result->sink, err) < 0)
-			return -1;
+	if (threaddump_print_all(capture, NULL, result->sink, err) < 0)
+		return -1;
 	return result_output_commit(result, err);
 }
 

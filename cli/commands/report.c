@@ -98,13 +98,13 @@ static int write_threads(const struct report_state *state, struct error *err)
 {
 	const struct view *view = state->view;
 	uint32_t written = 0;
+	bool selected[DUMPS_MAX_ROWS] = {0};
 	for (uint32_t i = 0; i < model_dump_count(&view->model); i++) {
-		if (!view_has_dump(view, model_dump(&view->model, i)))
-			continue;
-		if (threaddump_print(view->capture, i, state->out, err) < 0)
-			return -1;
-		written++;
+		selected[i] = view_has_dump(view, model_dump(&view->model, i));
+		written += selected[i];
 	}
+	if (threaddump_print_all(view->capture, selected, state->out, err) < 0)
+		return -1;
 	if (written)
 		return 0;
 	return error_set(err, ERROR_UNSUPPORTED, "jdiag report FILE shows what it contains",

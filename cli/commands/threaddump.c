@@ -42,10 +42,7 @@ static int append_dumps(const struct capture *capture, const struct options *opt
 			&(struct json_extras){PROFILE_COUNT, .thread_lists = true}, out, err);
 	}
 	struct buffer_sink to = sink_to_buffer(out);
-	for (uint32_t i = 0; i < model_dump_count(capture_model(capture)); i++)
-		if (threaddump_print(capture, i, &to.sink, err) < 0)
-			return -1;
-	return 0;
+	return threaddump_print_all(capture, NULL, &to.sink, err);
 }
 
 /* Writes the artifact first, so that a failure in the analysis cannot lose the capture. */

@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "core/model/copier.h"
+#include "core/model/merge_waits.h"
 #include "core/model/merge_walks.h"
 #include "core/saturating.h"
 
@@ -232,17 +233,6 @@ static void merge_profiles(const struct copier *copier, int64_t skip_ns)
 	}
 }
 
-/* A wait from before a later capture of the same JVM began within the merged capture. */
-static void continue_wait(struct sample *sample, int64_t shift_ns)
-{
-	struct wait_figures *waits = &sample->waits;
-	int64_t earlier_ns = MIN(waits->before_ms * NS_PER_MS, shift_ns);
-	if (waits->count == 1)
-		earlier_ns += waits->longest_ms * NS_PER_MS;
-	waits->longest_ms = MAX(waits->longest_ms, wait_figure_ms(earlier_ns));
-	waits->before_ms = 0;
-}
-
 int merger_add(struct merger *merger, struct model *into, const struct model *from, int64_t skip_ns,
 	       struct error *err)
 {
@@ -262,12 +252,13 @@ int merger_add(struct merger *merger, struct model *into, const struct model *fr
 
 	for (uint32_t i = 0; i < from->samples.count; i++) {
 		struct sample sample = *model_sample(from, i);
-		if (merger->is_one_jvm && merger->count > 1)
-			continue_wait(&sample, shift_ns);
 		if (!profile_kinds[sample.profile].is_heap_walk &&
 		    (!skip_ns || sample_clip(&sample, skip_ns, INT64_MAX)))
 			copier_add_sample(&copier, sample, shift_ns);
 	}
+	if (merger->is_one_jvm && merger->count > 1 &&
+	    merge_waits(into, shift_ns + skip_ns, err) < 0)
+		return -1;
 	merge_walks(&copier, merger->is_one_jvm, skip_ns, shift_ns);
 	const struct dump *dump;
 	for (uint32_t i = 0; (dump = model_dump(from, i)); i++) {

@@ -43,12 +43,17 @@ const struct sample *model_sample(const struct model *model, uint32_t index)
 	return (const struct sample *)model->samples.rows + index;
 }
 
+uint32_t sample_wakes(const struct sample *sample)
+{
+	return sample->profile == PROFILE_WALL ? sample->wakes : 0;
+}
+
 uint32_t sample_effective_count(const struct sample *sample)
 {
 	uint32_t count = sample->count ? sample->count : 1;
 	if (sample->span_ns <= 0)
 		return count;
-	uint32_t wakes = sample->profile == PROFILE_WALL ? sample->wakes : 0;
+	uint32_t wakes = sample_wakes(sample);
 	return wakes < count ? wakes + 1 : count;
 }
 
@@ -78,7 +83,7 @@ static uint32_t add_figures(uint64_t a, uint64_t b)
 
 static uint64_t known_waits(const struct sample *sample)
 {
-	return sample->waits.count ? sample->waits.count : (uint64_t)sample->wakes + 1;
+	return sample->waits.count ? sample->waits.count : (uint64_t)sample_wakes(sample) + 1;
 }
 
 void sample_add_waits(struct sample *sum, const struct sample *sample)
@@ -104,7 +109,8 @@ static void clip_waits(struct sample *part, const struct sample *whole, int64_t 
 	if (!all->count || part->span_ns == whole->span_ns)
 		return;
 	waits->count = (uint32_t)MAX(1, part_within(whole, all->count, from_ns, to_ns));
-	part->wakes = (uint32_t)part_within(whole, whole->wakes, from_ns, to_ns);
+	if (whole->profile == PROFILE_WALL)
+		part->wakes = (uint32_t)part_within(whole, whole->wakes, from_ns, to_ns);
 
 	int64_t longest_ns = all->longest_ms * NS_PER_MS;
 	int64_t usual_ns = MIN(MIN(longest_ns, whole->weight / all->count), part->span_ns);

@@ -31,8 +31,8 @@ enum thread_state {
 };
 
 /*
- * The waits in a span of the wall-clock profile. A wait ends whenever its thread runs. Lengths are
- * whole milliseconds, up to 49 days.
+ * The waits in a span of the wall-clock profile, or in a thinned span of another. A wait ends
+ * whenever its thread runs. Lengths are whole milliseconds, up to 49 days.
  */
 struct wait_figures {
 	uint32_t count;	     /* with those that no sample saw; 0 if they were not counted */
@@ -90,6 +90,9 @@ uint32_t model_add_sample(struct model *model, const struct sample *sample);
 
 /* `index` is below model->samples.count. Samples are in no particular order. */
 const struct sample *model_sample(const struct model *model, uint32_t index);
+
+/* `wakes`, or 0 in a profile where that field has another meaning. */
+uint32_t sample_wakes(const struct sample *sample);
 
 /* The number of independent observations. All the ticks of one unbroken wait count as one. */
 uint32_t sample_effective_count(const struct sample *sample);

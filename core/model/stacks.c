@@ -124,7 +124,7 @@ void model_append_frame_name(const struct model *model, frame_id id, struct buff
 	} else if (frame->kind == FRAME_OMITTED) {
 		append_bracketed(out, FRAME_OMITTED_NAME, "");
 	} else if (frame->kind == FRAME_CANDIDATE) {
-		buffer_append_text(out, "[maybe ");
+		buffer_append_text(out, "[" FRAME_CANDIDATE_PREFIX);
 		text_append_printable(out, class_name);
 		buffer_append_byte(out, '.');
 		text_append_printable(out, name);

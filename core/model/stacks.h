@@ -15,6 +15,8 @@
 #define STACK_MAX_DEPTH 16384	    /* readers refuse or cut a deeper stack */
 
 #define FRAME_OMITTED_NAME "frames omitted"
+#define FRAME_CANDIDATE_PREFIX "maybe "
+#define CORE_KERNEL_MODULE "vmlinux" /* for a kernel function that is known to be in no module */
 
 #define LINE_UNKNOWN 0
 #define LINE_NATIVE_METHOD (-2)
@@ -26,7 +28,7 @@ enum frame_kind {
 	FRAME_JAVA,
 	FRAME_NATIVE,	 /* `name` is a symbol, or empty; `module` is the library's path */
 	FRAME_STUB,	 /* code that the JVM generated; `name` is a symbol */
-	FRAME_KERNEL,	 /* `name` is a symbol, or empty; `module` is the kernel module, if any */
+	FRAME_KERNEL,	 /* `name` is a symbol, or empty; `module` is the kernel module, if known */
 	FRAME_BROKEN,	 /* a root: the stack was not walked to its base; `name` says why */
 	FRAME_TRUNCATED, /* a root: the stack was deeper than the limit */
 	FRAME_OMITTED,	 /* stands for frames in the middle of a shortened stack */

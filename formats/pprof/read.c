@@ -172,7 +172,7 @@ static void apply_own_labels(struct pprof_tables *tables, const struct pending_s
 		sample->waiter = (uint32_t)pending->numbers[PPROF_LABEL_WAITER];
 	else
 		sample->wakes = (uint32_t)pending->numbers[PPROF_LABEL_WAKES];
-	if (sample->profile != PROFILE_WALL)
+	if (!profile_kinds[sample->profile].is_span)
 		return;
 	sample->waits =
 		(struct wait_figures){.count = (uint32_t)pending->numbers[PPROF_LABEL_WAITS],

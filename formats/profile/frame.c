@@ -70,7 +70,8 @@ bool imported_is_bracketed_frame(struct span text)
 	return take_brackets(&text) &&
 	       (span_equals(text, "unknown") || span_equals(text, "truncated") ||
 		span_equals(text, FRAME_OMITTED_NAME) || span_starts_with(text, "broken: ") ||
-		is_walk_failure(text) || is_library(text));
+		span_starts_with(text, FRAME_CANDIDATE_PREFIX) || is_walk_failure(text) ||
+		is_library(text));
 }
 
 /* perf brackets the name of any file that has no symbols. */
@@ -85,6 +86,13 @@ static struct frame bracketed_frame(struct model *model, struct span inner, bool
 	if (span_take(&inner, "broken: ") || (is_root && is_walk_failure(inner)))
 		return (struct frame){.kind = FRAME_BROKEN,
 				      .name = imported_broken_reason(model, inner)};
+	struct frame frame;
+	struct span method = inner;
+	if (span_take(&method, FRAME_CANDIDATE_PREFIX) &&
+	    imported_java_frame(model, method, true, &frame)) {
+		frame.kind = FRAME_CANDIDATE;
+		return frame;
+	}
 	return (struct frame){.kind = FRAME_NATIVE,
 			      .module = model_intern_span(model, STRING_PATH, inner)};
 }

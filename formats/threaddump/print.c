@@ -5,6 +5,8 @@
 #include "formats/threaddump/thread_names.h"
 #include "formats/threaddump/threaddump.h"
 
+#define LOCK_LINE_MIN_BYTES 32
+
 /* Where a frame's line is in `frame_lines`; empty until the frame is first printed. */
 struct line_location {
 	uint32_t offset;
@@ -66,7 +68,7 @@ static void print_banner(struct printer *printer)
 		buffer_append_text(out, TEXT_SHARED_STACKS "\n\n");
 }
 
-static void print_frame(struct printer *printer, frame_id frame)
+static const struct line_location *frame_line(struct printer *printer, frame_id frame)
 {
 	struct line_location *location = &printer->locations[frame];
 	struct buffer *lines = &printer->frame_lines;
@@ -75,7 +77,14 @@ static void print_frame(struct printer *printer, frame_id frame)
 		frame_print(printer->model, frame, lines);
 		location->length = (uint32_t)lines->length - location->offset;
 	}
-	buffer_append(&printer->out, buffer_text(lines) + location->offset, location->length);
+	return location;
+}
+
+static void print_frame(struct printer *printer, frame_id frame)
+{
+	const struct line_location *line = frame_line(printer, frame);
+	buffer_append(&printer->out, buffer_text(&printer->frame_lines) + line->offset,
+		      line->length);
 }
 
 /* Without `has_frames` it prints only the locks, each with the number of its frame. */
@@ -84,7 +93,7 @@ static void print_stack(struct printer *printer, const struct dump_thread *threa
 {
 	const struct model *model = printer->model;
 	stack_id stack = mounted ? thread->mounted_stack : thread->stack;
-	uint32_t next_lock = 0, depth = 0, number = 1;
+	uint32_t next_lock = 0, depth = 0, number = 0;
 	do {
 		const struct stack_node *node = model_stack(model, stack);
 		if (stack && has_frames)
@@ -92,6 +101,7 @@ static void print_stack(struct printer *printer, const struct dump_thread *threa
 		const struct frame *frame = model_frame(model, node->frame);
 		depth +=
 			frame->kind == FRAME_OMITTED && frame->line > 0 ? (uint32_t)frame->line : 0;
+		number += stack && frame_line(printer, node->frame)->length;
 		stack = node->parent;
 		for (; next_lock < thread->lock_count; next_lock++) {
 			const struct dump_lock *lock = model_dump_lock(model, thread, next_lock);
@@ -104,7 +114,6 @@ static void print_stack(struct printer *printer, const struct dump_thread *threa
 			lock_print(model, lock, &printer->out);
 		}
 		depth++;
-		number++;
 	} while (stack && (has_frames || next_lock < thread->lock_count));
 }
 
@@ -298,10 +307,81 @@ static int print(const struct capture *capture, uint32_t index, bool is_compact,
 	return result;
 }
 
+/* `sizes` has the result for each stack that was already measured. */
+static uint64_t stack_bytes(struct printer *printer, uint64_t *sizes, stack_id stack)
+{
+	const struct model *model = printer->model;
+	uint64_t bytes = 0;
+	stack_id known = stack;
+	for (; known && !sizes[known]; known = model_stack(model, known)->parent)
+		bytes += frame_line(printer, model_stack(model, known)->frame)->length;
+	bytes += sizes[known];
+	for (stack_id at = stack; at != known; at = model_stack(model, at)->parent) {
+		sizes[at] = bytes;
+		bytes -= frame_line(printer, model_stack(model, at)->frame)->length;
+	}
+	return sizes[stack];
+}
+
+/* Counts what can be printed many times although it is stored once: frames and locks. */
+static uint64_t dump_bytes(struct printer *printer, uint64_t *sizes, const struct dump *dump)
+{
+	const struct model *model = printer->model;
+	uint64_t bytes = 0;
+	for (uint32_t i = 0; i < dump->thread_count; i++) {
+		const struct dump_thread *thread = model_dump_thread(model, dump, i);
+		bytes += stack_bytes(printer, sizes, thread->stack) +
+			 stack_bytes(printer, sizes, thread->mounted_stack);
+	}
+	for (uint32_t i = 0; i < dump->wait_count; i++) {
+		const struct dump_thread *thread =
+			model_dump_thread(model, dump, model_dump_wait(model, dump, i)->waiter);
+		bytes += stack_bytes(printer, sizes, thread->stack) +
+			 (uint64_t)thread->lock_count * LOCK_LINE_MIN_BYTES;
+	}
+	return bytes;
+}
+
+/* Prints the selected dumps from `first` to before `end`, unless they are too large together. */
+static int print_in_full(const struct capture *capture, uint32_t first, uint32_t end,
+			 const bool *selected, struct sink *sink, struct error *err)
+{
+	const struct model *model = capture_model(capture);
+	AUTO_FREE struct line_location *locations =
+		calloc(model_frame_count(model), sizeof *locations);
+	AUTO_FREE uint64_t *sizes = calloc(model_stack_count(model), sizeof *sizes);
+	if (!locations || !sizes)
+		return error_no_memory(err);
+	struct printer measurer = {.model = model, .locations = locations};
+	uint64_t bytes = 0;
+	for (uint32_t i = first; i < end; i++)
+		if (!selected || selected[i])
+			bytes += dump_bytes(&measurer, sizes, model_dump(model, i));
+	buffer_deinit(&measurer.frame_lines);
+	if (bytes > THREADDUMP_MAX_PRINTED_BYTES)
+		return error_set(
+			err, ERROR_LIMIT,
+			"use 'jdiag report' without --format, for a summary of the threads",
+			"the thread dumps would be %" PRIu64
+			" GiB of text, which is over the limit of %" PRIu64 " GiB",
+			((bytes - 1) >> 30) + 1, THREADDUMP_MAX_PRINTED_BYTES >> 30);
+	for (uint32_t i = first; i < end; i++)
+		if ((!selected || selected[i]) && print(capture, i, false, sink, err) < 0)
+			return -1;
+	return 0;
+}
+
 int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,
 		     struct error *err)
 {
-	return print(capture, index, false, sink, err);
+	return print_in_full(capture, index, index + 1, NULL, sink, err);
+}
+
+int threaddump_print_all(const struct capture *capture, const bool *selected, struct sink *sink,
+			 struct error *err)
+{
+	return print_in_full(capture, 0, model_dump_count(capture_model(capture)), selected, sink,
+			     err);
 }
 
 int threaddump_print_compact(const struct capture *capture, uint32_t index, struct sink *sink,

@@ -13,6 +13,7 @@
 #define THREADDUMP_MAX_BYTES ((size_t)512 << 20)
 #define THREADDUMP_MAX_LINE_BYTES 16384			   /* a longer thread name is cut instead */
 #define THREADDUMP_MAX_JSON_THREAD_BYTES ((size_t)8 << 20) /* one thread's object */
+#define THREADDUMP_MAX_PRINTED_BYTES (UINT64_C(8) << 30)   /* of stacks, printed in full */
 
 /* Whether the UTF-8 text has a dump's banner on a line of its own. */
 bool threaddump_is_text(const void *text, size_t length);
@@ -43,11 +44,19 @@ int threaddump_parse_checked(const void *text, size_t length, int64_t time_ns,
 			     struct thread_check *check, struct raw_capture *raw,
 			     struct error *err);
 
-/* Writes one dump as HotSpot would; `index` is below model_dump_count(). Safe for a terminal. */
+/*
+ * Writes one dump as HotSpot would; `index` is below model_dump_count(). Safe for a terminal. Past
+ * THREADDUMP_MAX_PRINTED_BYTES it fails with ERROR_LIMIT, before it writes anything.
+ */
 int threaddump_print(const struct capture *capture, uint32_t index, struct sink *sink,
 		     struct error *err);
 
-/* The same, but a stack that several threads have is written once. Only jdiag parses this. */
+/* The same for all dumps, with one limit for their sum. `selected` is by index, or NULL for all. */
+int threaddump_print_all(const struct capture *capture, const bool *selected, struct sink *sink,
+			 struct error *err);
+
+/* Writes one dump, in which a stack that several threads have appears once. Only jdiag parses it.
+ */
 int threaddump_print_compact(const struct capture *capture, uint32_t index, struct sink *sink,
 			     struct error *err);
 

@@ -36,7 +36,7 @@ static bool is_open_frame(const struct redactor *redactor, const struct model *m
 
 	/* A kernel module may be the site's own, so it is judged like a library. */
 	if (frame->kind == FRAME_KERNEL && !frame->module)
-		return !strchr(model_text(model, frame->name), '.');
+		return is_core_kernel_function(span_of(model_text(model, frame->name)));
 	if (frame->kind != FRAME_NATIVE && frame->kind != FRAME_KERNEL)
 		return true;
 	const char *library = model_text(model, frame->module), *slash = strrchr(library, '/');

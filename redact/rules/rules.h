@@ -54,6 +54,9 @@ bool is_class_name(const struct redactor *redactor, struct span text);
 /* Makes one pseudonym of a file's name, and keeps a listed extension. */
 void hide_file_name(struct redactor *redactor, struct span name);
 
+/* kernel_names.c */
+bool is_core_kernel_function(struct span name);
+
 /* open_source.c */
 
 /* Which kinds of code use a string in their frames. */

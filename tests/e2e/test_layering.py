@@ -25,7 +25,7 @@ MAY_USE = {
     "target": [*TARGET, "jvmti-agent/protocol.h"],
     "collectors": [*TARGET, "heap/", "target/", "formats/", "jvmti-agent/protocol.h"],
     "policy": ["core/"],
-    "redact": ["core/", "formats/", "policy/"],
+    "redact": ["core/", "arch/arch.h", "formats/", "policy/"],
     "artifact": ["core/", "formats/"],
     "analysis": ["core/"],
     "report": ["core/", "analysis/"],

@@ -261,6 +261,21 @@ static void application_code_is_not_kept_as_a_stub(void **state)
 			    "*");
 }
 
+static void the_bracketed_frames_of_jdiag_are_read_back(void **state)
+{
+	(void)state;
+	AUTO_CAPTURE struct capture *capture =
+		imported("p.A.run;[frames omitted];p.A.work;[maybe p.q.B$C.get] 3\n", false);
+	const struct model *model = capture_model(capture);
+	const struct stack_node *node = model_stack(model, model_sample(model, 0)->stack);
+	const struct frame *top = model_frame(model, node->frame);
+	assert_int_equal(top->kind, FRAME_CANDIDATE);
+	assert_string_equal(model_text(model, top->class_name), "p.q.B$C");
+	assert_string_equal(model_text(model, top->name), "get");
+	node = model_stack(model, model_stack(model, node->parent)->parent);
+	assert_int_equal(model_frame(model, node->frame)->kind, FRAME_OMITTED);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -273,6 +288,7 @@ int main(void)
 		cmocka_unit_test(the_sample_types_choose_the_profiles),
 		cmocka_unit_test(a_pprof_files_labels_and_reasons_pass_the_gate),
 		cmocka_unit_test(application_code_is_not_kept_as_a_stub),
+		cmocka_unit_test(the_bracketed_frames_of_jdiag_are_read_back),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

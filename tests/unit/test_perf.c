@@ -100,8 +100,8 @@ static void kallsyms_is_read_in_pieces_of_any_size(void **state)
 		kernel_symbols_parse(&symbols, text + i, 1);
 	kernel_symbols_complete(&symbols);
 	check_symbol(&symbols, 0xff, "", "");
-	check_symbol(&symbols, 0x100, "vfs_read", "");
-	check_symbol(&symbols, 0x190, "vfs_read", "");
+	check_symbol(&symbols, 0x100, "vfs_read", "vmlinux");
+	check_symbol(&symbols, 0x190, "vfs_read", "vmlinux");
 	check_symbol(&symbols, 0x9010, "nfs_read", "nfs");
 	check_symbol(&symbols, 0x900000, "", "");
 	kernel_symbols_deinit(&symbols);

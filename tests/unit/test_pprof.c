@@ -143,6 +143,31 @@ static void bad_profiles_are_refused(void **state)
 	assert_int_equal(raw.model.samples.count, 0);
 }
 
+static void a_thinned_span_keeps_its_waits(void **state)
+{
+	(void)state;
+	for (enum profile_kind kind = 0; kind < PROFILE_COUNT; kind++) {
+		if (!profile_kinds[kind].is_span)
+			continue;
+		AUTO_RAW_CAPTURE struct raw_capture raw;
+		synthetic_init(&raw, 0, 0);
+		const struct sample thinned = {.span_ns = 200000000,
+					       .weight = 200000000,
+					       .count = 40,
+					       .profile = (uint8_t)kind,
+					       .waits = {40, 5}};
+		model_add_sample(&raw.model, &thinned);
+		AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
+		AUTO_BUFFER struct buffer file = {0};
+		struct error err;
+		write_profile(capture, NULL, kind, &file);
+		assert_done(pprof_read(file.data, file.length, &raw, &err), err);
+		assert_int_equal(raw.model.samples.count, 1);
+		assert_memory_equal(&model_sample(&raw.model, 0)->waits, &thinned.waits,
+				    sizeof thinned.waits);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -151,6 +176,7 @@ int main(void)
 		cmocka_unit_test(any_layout_is_read),
 		cmocka_unit_test(a_stack_past_the_limit_is_truncated),
 		cmocka_unit_test(bad_profiles_are_refused),
+		cmocka_unit_test(a_thinned_span_keeps_its_waits),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

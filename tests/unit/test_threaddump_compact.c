@@ -135,12 +135,77 @@ static void a_line_that_refers_to_nothing_is_withheld(void **state)
 		assert_int_equal(withheld_lines(NUMBERED, entries[i]), 1);
 }
 
+static void a_candidate_frame_has_no_number(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer text = {0}, full = {0}, compact = {0}, again = {0};
+	buffer_append_text(&text, BANNER);
+	for (uint32_t id = 1; id <= 2; id++)
+		buffer_printf(&text,
+			      "\"t\" #%u tid=0x%x nid=%u runnable\n\tat A.maybe(A.java:1)\n\tat "
+			      "A.b(A.java:2)\n"
+			      "\tat A.c(A.java:3)\n\t- locked <0x1> (a A)\n\tat A.d(A.java:4)\n\n",
+			      id, id, id);
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct error err;
+	assert_done(threaddump_parse(text.data, text.length, 0, &raw, &err), err);
+	struct frame *frame;
+	for (uint32_t i = 0; (frame = table_row(&raw.model.frames, i)); i++)
+		frame->kind = frame->line == 1 ? FRAME_CANDIDATE : frame->kind;
+	AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
+	struct buffer_sink to_full = sink_to_buffer(&full), to_compact = sink_to_buffer(&compact);
+	assert_done(threaddump_print(capture, 0, &to_full.sink, &err), err);
+	assert_done(threaddump_print_compact(capture, 0, &to_compact.sink, &err), err);
+	assert_non_null(strstr(buffer_text(&compact), "[in frame 2]"));
+	reprint(&compact, true, threaddump_print, &again);
+	assert_string_equal(buffer_text(&again), buffer_text(&full));
+}
+
+static int fail_to_write(struct sink *sink, const void *bytes, size_t count, struct error *err)
+{
+	(void)sink, (void)bytes, (void)count;
+	return error_set(err, ERROR_MALFORMED, NULL, "written");
+}
+
+/* Each dump would be 5 GB of text. */
+static void dumps_that_are_too_large_together_are_refused(void **state)
+{
+	(void)state;
+	AUTO_BUFFER struct buffer text = {0};
+	for (int dump = 0; dump < 2; dump++) {
+		buffer_append_text(
+			&text, BANNER NUMBERED
+			"\"t\" #1 tid=0x1 nid=1 runnable\n\t[stack 1, of 5000 threads]\n");
+		for (int depth = 0; depth < 5000; depth++)
+			buffer_printf(&text, "\tat A.b%0180d(A.java:1)\n", 0);
+		for (uint32_t id = 2; id <= 5000; id++)
+			buffer_printf(&text,
+				      "\n\"t\" #%u tid=0x%x nid=%u runnable\n\t[same as stack 1]\n",
+				      id, id, id);
+		buffer_append_byte(&text, '\n');
+	}
+	AUTO_RAW_CAPTURE struct raw_capture raw;
+	raw_capture_init(&raw);
+	struct error err;
+	assert_done(threaddump_parse(text.data, text.length, 0, &raw, &err), err);
+	AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
+	assert_int_equal(model_dump_count(capture_model(capture)), 2);
+	struct sink sink = {.write = fail_to_write};
+	assert_int_equal(threaddump_print_all(capture, NULL, &sink, &err), -1);
+	assert_non_null(strstr(err.message, "over the limit of 8 GiB"));
+	assert_int_equal(threaddump_print_all(capture, (bool[]){false, true}, &sink, &err), -1);
+	assert_string_equal(err.message, "written");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(either_form_gives_the_full_dump_again),
 		cmocka_unit_test(locks_keep_their_frames_in_a_shortened_stack),
 		cmocka_unit_test(a_line_that_refers_to_nothing_is_withheld),
+		cmocka_unit_test(a_candidate_frame_has_no_number),
+		cmocka_unit_test(dumps_that_are_too_large_together_are_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

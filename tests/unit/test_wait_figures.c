@@ -200,14 +200,73 @@ static void a_wait_continues_through_the_captures_of_a_watch(void **state)
 		     (struct sample){.span_ns = 10 * NS_PER_SECOND,
 				     .weight = 10 * NS_PER_SECOND,
 				     .profile = PROFILE_WALL,
+				     .thread = model_intern_thread(&t->raw.model, 0, TID),
 				     .waits = {1, 10000, 0, 60000}});
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 3; i++)
 		assert_int_equal(
 			merger_add(&merger, &merged.model, &t->raw.model, 0, &(struct error){0}),
 			0);
-	assert_int_equal(model_sample(&merged.model, 0)->waits.before_ms, 60000);
-	assert_int_equal(model_sample(&merged.model, 1)->waits.before_ms, 0);
-	assert_int_equal(model_sample(&merged.model, 1)->waits.longest_ms, 20000);
+	assert_int_equal(merged.model.samples.count, 1);
+	const struct sample *span = model_sample(&merged.model, 0);
+	assert_memory_equal(&span->waits, (&(struct wait_figures){1, 30000, 0, 60000}),
+			    sizeof span->waits);
+	assert_int_equal(span->span_ns, 30 * NS_PER_SECOND);
+	assert_int_equal(span->weight, 30 * NS_PER_SECOND);
+
+	((struct sample *)t->raw.model.samples.rows)->waits.before_ms = 0;
+	assert_int_equal(merger_add(&merger, &merged.model, &t->raw.model, 0, &(struct error){0}),
+			 0);
+	assert_int_equal(merged.model.samples.count, 1);
+	assert_int_equal(model_sample(&merged.model, 0)->waits.count, 1);
+}
+
+static void only_a_wait_that_crosses_two_captures_is_counted_once(void **state)
+{
+	(void)state;
+	const struct {
+		const char *stack;
+		uint32_t waits, before_ms, total;
+	} captures[] = {{"a.B.c", 50, 0, 50},
+			{"a.B.c", 1, 40, 50},
+			{"a.B.c", 9, 1040, 58},
+			{"a.B.c", 1, 0, 59},
+			{"a.B.other", 1, 5, 60}};
+	AUTO_RAW_CAPTURE struct raw_capture merged;
+	raw_capture_init(&merged);
+	AUTO_MERGER struct merger merger = {.is_one_jvm = true};
+	for (uint32_t i = 0; i < COUNT_OF(captures); i++) {
+		AUTO_RAW_CAPTURE struct raw_capture raw;
+		raw_capture_init(&raw);
+		build_sample(&raw.model, captures[i].stack,
+			     (struct sample){.span_ns = 10 * NS_PER_SECOND,
+					     .weight = 10 * NS_PER_SECOND,
+					     .profile = PROFILE_WALL,
+					     .thread = model_intern_thread(&raw.model, 0, TID),
+					     .waits = {captures[i].waits,
+						       .before_ms = captures[i].before_ms}});
+		assert_int_equal(
+			merger_add(&merger, &merged.model, &raw.model, 0, &(struct error){0}), 0);
+		uint32_t total = 0;
+		for (uint32_t row = 0; row <= i; row++)
+			total += model_sample(&merged.model, row)->waits.count;
+		assert_int_equal(merged.model.samples.count, i + 1);
+		assert_int_equal(total, captures[i].total);
+	}
+}
+
+static void the_waiter_of_a_holder_is_not_a_count(void **state)
+{
+	(void)state;
+	const struct sample one = {.span_ns = NS_PER_SECOND,
+				   .weight = NS_PER_SECOND,
+				   .profile = PROFILE_HOLDER,
+				   .waiter = 4000};
+	struct sample thinned = one;
+	thinned.waits.count = 40;
+	assert_true(sample_clip(&thinned, NS_PER_SECOND / 2, INT64_MAX));
+	assert_int_equal(thinned.waiter, 4000);
+	sample_add_waits(&thinned, &one);
+	assert_int_equal(thinned.waits.count, 21);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -224,6 +283,8 @@ int main(void)
 		TEST(the_probes_of_a_few_rounds_do_not_overrule_the_kernel),
 		TEST(a_part_of_a_span_keeps_only_what_is_certain),
 		TEST(a_wait_continues_through_the_captures_of_a_watch),
+		TEST(only_a_wait_that_crosses_two_captures_is_counted_once),
+		TEST(the_waiter_of_a_holder_is_not_a_count),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
