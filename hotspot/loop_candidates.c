@@ -173,12 +173,32 @@ static void add_parts_between(struct search *search, const struct inline_chain *
 	}
 }
 
+static size_t nesting_of(const struct candidate *candidate)
+{
+	return candidate->part.level + candidate->part.depth;
+}
+
 /* By rank, and then the least deeply inlined first. The remainder by CALLS_MAX is the index. */
 static size_t order_of(const struct search *search, size_t index)
 {
 	const struct candidate *candidate = &search->candidates[index];
-	size_t nesting = candidate->part.level + candidate->part.depth;
-	return ((size_t)candidate->rank * 2 * INLINE_MAX_DEPTH + nesting) * CALLS_MAX + index;
+	return ((size_t)candidate->rank * 2 * INLINE_MAX_DEPTH + nesting_of(candidate)) *
+		       CALLS_MAX +
+	       index;
+}
+
+/* Small loops deep in a library must not crowd out an interface that the method itself calls. */
+static void offer_last_place(const struct search *search, size_t last,
+			     struct loop_candidates *found)
+{
+	const struct candidate *chosen = &search->candidates[last];
+	if (chosen->rank != RANK_HAS_LOOP || found->count < LOOP_CANDIDATES_MAX)
+		return;
+	for (size_t i = 0; i < search->count; i++)
+		if (search->candidates[i].rank == RANK_ABSTRACT &&
+		    nesting_of(&search->candidates[i]) < nesting_of(chosen))
+			chosen = &search->candidates[i];
+	found->methods[found->count - 1] = chosen->part.method;
 }
 
 static void list_candidates(const struct search *search, struct loop_candidates *found)
@@ -202,6 +222,7 @@ static void list_candidates(const struct search *search, struct loop_candidates 
 				best = MIN(best, order_of(search, i));
 		least = best + 1;
 		found->methods[found->count++] = search->candidates[best % CALLS_MAX].part.method;
+		offer_last_place(search, best % CALLS_MAX, found);
 	}
 }
 

@@ -228,7 +228,7 @@ double alloc_weights_finish(struct alloc_weights *weights)
 	for (uint32_t i = 0; (sample = table_row(&weights->samples, i)); i++)
 		if (sample->is_counted && (group = joined_group(weights, sample)))
 			sum_sample(group, sample, group->joined < SHARED_GROUP_COUNT);
-	double doubtful = 0, total = 0;
+	double doubtful = 0, unseen = 0, total = 0;
 	for (uint32_t i = 0; (group = table_row(&weights->groups, i)); i++) {
 		double moved = group->joined == i ? scale_group(group) : 0;
 		doubtful +=
@@ -243,13 +243,13 @@ double alloc_weights_finish(struct alloc_weights *weights)
 		if (own->joined == TABLE_NONE)
 			doubtful += sample->agent_weight - sample->weight;
 		else if (own->is_new && sample->is_first)
-			doubtful += weight * MAX(1 - sample->size / own->own_bytes, 0);
+			unseen += weight * MAX(1 - sample->size / own->own_bytes, 0);
 	}
 
 	/* A small profile's noise hides any bias. */
 	if (weights->samples.count < GROUP_MIN_SAMPLES)
 		return 0;
-	return MIN(doubtful * ERROR_PER_MOVED / MAX(total, 1), 1);
+	return MIN((doubtful * ERROR_PER_MOVED + unseen) / MAX(total, 1), 1);
 }
 
 double alloc_weights_factor(const struct alloc_weights *weights, uint32_t row)

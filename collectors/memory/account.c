@@ -26,7 +26,6 @@
 
 /* Growth that lasts shows only with readings in each third of the time. They are worth more CPU. */
 #define READINGS_MIN 6
-#define CPU_BOUND_READINGS_MIN 4
 
 enum phase {
 	PHASE_WAITING,
@@ -69,9 +68,9 @@ static int64_t period_ns(const struct account *account, const struct capture_ses
 	if (!is_about_memory(request))
 		return MAX(wanted_ns, account->cost_ns * LOW_COST_SHARE);
 	int64_t share = session->is_cpu_bound ? LOW_COST_SHARE : PROFILE_COST_SHARE;
-	int64_t readings = session->is_cpu_bound ? CPU_BOUND_READINGS_MIN : READINGS_MIN;
 	if (request->mode != CAPTURE_MEMORY)
-		wanted_ns = MAX(wanted_ns, MIN(cost_ns * share, request->duration_ns / readings));
+		wanted_ns =
+			MAX(wanted_ns, MIN(cost_ns * share, request->duration_ns / READINGS_MIN));
 	return MAX(wanted_ns, cost_ns * HIGHEST_COST_SHARE);
 }
 

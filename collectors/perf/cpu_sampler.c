@@ -22,6 +22,7 @@
 
 /* The agent takes over if this many stacks, and this share of the latest ones, have a fault. */
 #define FAULTY_MIN_COUNT 3
+#define BROKEN_MIN_COUNT 8 /* any JVM has a few, and by chance they can come together */
 #define TOO_DEEP_MIN_SHARE 0.005
 #define BROKEN_MIN_SHARE 0.03
 #define UNCERTAIN_NAME_MIN_SHARE 0.05
@@ -144,7 +145,7 @@ static const char *find_weakness(struct cpu_sampler *sampler)
 	struct cpu_samples *samples = &sampler->samples;
 	if (samples->too_deep >= MAX(FAULTY_MIN_COUNT, samples->count * TOO_DEEP_MIN_SHARE))
 		return "perf events copy only 64 KiB of a stack, and this JVM has deeper ones";
-	if (samples->broken >= MAX(FAULTY_MIN_COUNT, samples->count * BROKEN_MIN_SHARE))
+	if (samples->broken >= MAX(BROKEN_MIN_COUNT, samples->count * BROKEN_MIN_SHARE))
 		return "too many of the stacks from perf events could not be walked";
 	if (samples->threads->uncertain >=
 	    MAX(FAULTY_MIN_COUNT, samples->count * UNCERTAIN_NAME_MIN_SHARE))

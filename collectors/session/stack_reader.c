@@ -212,12 +212,13 @@ static void walk_from_top(struct stack_reader *reader, const struct snapshot *sn
 			   &reader->walk);
 }
 
-/* HotSpot calls a few stubs itself, as it does to flush the instruction cache after a patch. */
+/* Native code calls a few stubs: JNI's fast field getters, or the flush of the instruction cache.
+ */
 static void walk_from_calling_library(struct stack_reader *reader, const struct snapshot *snapshot)
 {
 	struct frame_regs caller;
 	if (!arch_caller_of_frameless(snapshot, &caller) ||
-	    !range_has(reader->vm.source.library, caller.pc))
+	    !libraries_at(&reader->target->libraries, caller.pc))
 		return;
 	struct snapshot in_library = snapshot_from_frame(snapshot, caller);
 	walk_from_top(reader, &in_library);

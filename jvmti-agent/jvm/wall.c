@@ -73,3 +73,10 @@ bool wall_sample_round(struct agent_session *session, JNIEnv *jni)
 		    is_whole && session->lost[EVENT_WALL] == lost_before ? (uint64_t)began_ns : 0);
 	return is_whole;
 }
+
+void wall_end(struct agent_session *session)
+{
+	idle_filter_end(session->idle_filter);
+	for (uint32_t i = 0; i < session->threads.count; i++)
+		wall_sample_give_up_request(session, &session->threads.slots[i]);
+}

@@ -12,4 +12,7 @@
  * first. */
 bool wall_sample_round(struct agent_session *session, JNIEnv *jni);
 
+/* Call once, after the last round. */
+void wall_end(struct agent_session *session);
+
 #endif

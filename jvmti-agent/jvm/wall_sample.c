@@ -184,6 +184,13 @@ static void sample_native_wait(struct agent_session *session, struct thread_slot
 			 wall_sample_has_not_run(slot, cpu_ns) ? cpu_ns : NO_TIME);
 }
 
+void wall_sample_give_up_request(struct agent_session *session, struct thread_slot *slot)
+{
+	int64_t request_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
+	if (request_ns != NO_TIME && slot->phase == SLOT_ACTIVE)
+		emit_unsampled(session, EVENT_WALL, slot->tid, request_ns, 0);
+}
+
 void wall_sample_thread(struct trace_batch *batch, struct thread_slot *slot, int64_t cpu_ns)
 {
 	struct agent_session *session = batch->session;
@@ -198,9 +205,7 @@ void wall_sample_thread(struct trace_batch *batch, struct thread_slot *slot, int
 	/* The handler has not run yet: the thread has had no CPU time, or too little. */
 	if (is_running && slot->wall_request_ns != NO_TIME)
 		return;
-	int64_t missed_request_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
-	if (missed_request_ns != NO_TIME)
-		emit_unsampled(session, EVENT_WALL, slot->tid, missed_request_ns, 0);
+	wall_sample_give_up_request(session, slot);
 
 	if (is_java)
 		sample_java(batch, slot, &view, cpu_ns);

@@ -7,6 +7,9 @@
 /* `cpu_ns` is the thread's CPU clock, read just before. */
 void wall_sample_thread(struct trace_batch *batch, struct thread_slot *slot, int64_t cpu_ns);
 
+/* If the signal handler still owes a sample, says that the thread has left its last stack. */
+void wall_sample_give_up_request(struct agent_session *session, struct thread_slot *slot);
+
 /* The batch's on_stack. */
 void wall_sample_on_stack(struct trace_batch *batch, const struct trace_request *request,
 			  const jvmtiStackInfo *stack);

@@ -16,7 +16,6 @@
 #include "jvmti-agent/jvm/wall.h"
 #include "jvmti-agent/shared/emit.h"
 #include "jvmti-agent/shared/os.h"
-#include "jvmti-agent/threads/idle_filter.h"
 #include "jvmti-agent/threads/thread_table.h"
 
 #define NAME "jdiag-worker"
@@ -91,7 +90,7 @@ static void end_expired_events(struct worker *worker)
 	uint32_t expired = worker->started_events & ~worker->session->active;
 	worker->started_events &= ~expired;
 	if (expired & EVENT_BIT(EVENT_WALL))
-		idle_filter_end(worker->session->idle_filter);
+		wall_end(worker->session);
 	if (expired & EVENT_BIT(EVENT_ALLOC))
 		alloc_end(worker->session);
 	if (expired & EVENT_BIT(EVENT_LIVE))

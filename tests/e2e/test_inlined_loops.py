@@ -27,10 +27,18 @@ def shares(capture, *names):
 @pytest.mark.every_jdk
 def test_the_loops_method_is_named_and_its_neighbour_is_not_blamed(jdiag, jvms, jdk, mode,
                                                                    candidate):
-    capture = capture_cpu(jdiag, jvms.start(SOURCE, mode, jdk=jdk, options=NO_POLLS))
+    capture = capture_cpu(jdiag, jvms.start(SOURCE, mode, jdk=jdk,
+                                            options=[*NO_POLLS, MAIN_NOT_COMPILED]))
     maybe, certain, blamed = shares(capture, f"[maybe {candidate}]", ";InlinedLoop.checksum",
                                     ";InlinedLoop.format")
     assert maybe + certain > 0.7 and blamed < 0.25
+
+
+def test_the_neighbour_is_not_blamed_once_everything_is_inlined_into_main(jdiag, jvms, jdk):
+    """The candidate can then be only the interface through which main calls."""
+    jvm = jvms.start(SOURCE, "before", jdk=jdk, options=NO_POLLS)
+    capture_cpu(jdiag, jvm)
+    assert shares(capture_cpu(jdiag, jvm), ";InlinedLoop.format")[0] < 0.25
 
 
 def test_a_loop_of_the_compiled_method_itself_is_found_there(jdiag, jvms, jdk):
