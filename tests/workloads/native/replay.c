@@ -46,13 +46,14 @@ static void replay_after(int socket, const struct record_sample *sample)
 
 	const char *copies = getenv("REPLAY_COPIES");
 	size_t choices = recorded_count < RECORDED_MAX ? recorded_count : RECORDED_MAX;
-	for (long i = copies ? strtol(copies, NULL, 10) : 0; i > 1; i--) {
+	for (long i = copies ? strtol(copies, NULL, 10) : 0; choices && i > 1; i--) {
 		struct record_sample *copy = recorded[(size_t)rand_r(&seed) % choices];
 		copy->time_ns = copy->since_ns = sample->time_ns;
 		send_all(socket, copy, copy->header.bytes);
 	}
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t send(int socket, const void *bytes, size_t count, int flags)
 {
 	char name[16] = "";
