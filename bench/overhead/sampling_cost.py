@@ -90,7 +90,8 @@ def stack_cost(bench):
 
 
 def active_threads(bench):
-    """With a CPU budget that does not lower the rate. A lost sample fails the run."""
+    """With a CPU budget that does not lower the rate. A lost sample fails the run. Either tool
+    can take fewer rounds than it was asked for, if the cores are full."""
     def run_once(tool):
         before = cpu_seconds(jvm) + children_cpu()
         began = time.monotonic()

@@ -87,8 +87,8 @@ bool channel_flush(struct agent_session *session)
 {
 	struct ring *ring = &session->ring;
 	bool new_methods = false;
-	session->had_backlog =
-		ring_is_backlogged(ring) || (session->had_backlog && ring->head != ring->tail);
+	if (ring_is_past_resident_part(ring))
+		session->backlog_ns = os_now_ns();
 	for (const struct record_header *record; (record = ring_next(ring));)
 		new_methods |= methods_collect_ids(session, record);
 	if (new_methods)

@@ -29,6 +29,8 @@
 #define FLUSH_NS (20 * MILLISECOND)
 #define COPY_FLUSH_NS (50 * MILLISECOND)
 #define FAST_FLUSH_NS (2 * MILLISECOND)
+#define BACKLOG_FLUSH_NS (4 * MILLISECOND)
+#define BACKLOG_HOLDS_NS (2500 * MILLISECOND)
 #define FIRST_STATUS_NS (100 * MILLISECOND)
 #define STATUS_NS (250 * MILLISECOND)
 #define START_TIMEOUT_NS (10 * SECOND)
@@ -209,8 +211,10 @@ static int64_t flush_gap_ns(const struct control *control)
 	const struct agent_session *session = control->session;
 	bool in_first_round = session->active & EVENT_BIT(EVENT_WALL) && !session->has_first_round;
 	bool has_ended = !session->active && !session->config.cpu_is_paused;
-	if (in_first_round || session->flushes_fast || session->had_backlog || has_ended)
+	if (in_first_round || session->flushes_fast || has_ended)
 		return FAST_FLUSH_NS;
+	if (session->backlog_ns && os_now_ns() - session->backlog_ns < BACKLOG_HOLDS_NS)
+		return BACKLOG_FLUSH_NS;
 	if (control->scans.rescan_ns || session->poll_scale > 1 ||
 	    session->config.resolves_methods || session->config.engine != PROTOCOL_ENGINE_COPY ||
 	    !session->config.uses_jvmti)

@@ -93,8 +93,9 @@ static bool repeats_native_wait(struct wall_batch *batch, const struct batched_t
 {
 	const struct agent_session *session = batch->traces->session;
 	int64_t before_ns = batched->slot->wall_cpu_ns;
-	return batch->exact_native_waits++ >= EXACT_NATIVE_WAITS &&
-	       stack_hash_was_sent(session, hash) && before_ns != NO_TIME &&
+	return batch->exact_native_waits++ >= EXACT_NATIVE_WAITS && hash &&
+	       (hash == batched->slot->wall_stack_hash || stack_hash_was_sent(session, hash)) &&
+	       before_ns != NO_TIME &&
 	       batched->cpu_ns - before_ns <
 		       session->config.interval[EVENT_WALL] / SLEEPER_CPU_DIVISOR &&
 	       wall_sample_has_not_run(batched->slot, batched->cpu_ns);
@@ -107,7 +108,6 @@ static void read_name_if_due(struct wall_batch *batch, const struct batched_thre
 	struct thread_slot *slot = batched->slot;
 	int64_t time_ns = wall_sample_start_ns(session, slot);
 	bool is_same_place = hash && hash == slot->wall_stack_hash && !slot->name_changes;
-	slot->wall_stack_hash = hash;
 	slot->wall_time_ns = time_ns;
 	slot->skipped_names = is_same_place ? (uint8_t)((slot->skipped_names + 1) % NAME_EVERY) : 0;
 	if (!slot->skipped_names)

@@ -64,7 +64,13 @@ void wall_sample_emit(struct agent_session *session, struct thread_slot *slot,
 	sample->time_ns = sample->since_ns = wall_sample_start_ns(session, slot);
 	sample->tid = slot->tid;
 	sample->events = EVENT_BIT(EVENT_WALL);
+
+	/* Old return addresses can give each thread its own hash, and the shared table is small. */
+	if (sample->stack_hash && sample->stack_hash == slot->wall_stack_hash &&
+	    !sample->registers.sp)
+		sample->stack_bytes = 0;
 	if (stack_hash_emit(session, sample, frames, NULL, stack)) {
+		slot->wall_stack_hash = sample->stack_hash;
 		if (!slot->wall_started && slot->vm_thread && unchanged_cpu_ns != NO_TIME)
 			idle_filter_add(session->idle_filter,
 					(uint32_t)(slot - session->threads.slots),

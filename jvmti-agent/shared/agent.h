@@ -34,7 +34,7 @@ enum phase {
 	PHASE_STOPPED,
 };
 
-#define SENT_STACKS_MAX 2048
+#define SENT_STACKS_MAX 4096
 
 /* One capture. Zeroed at its start. */
 struct agent_session {
@@ -51,7 +51,7 @@ struct agent_session {
 	_Atomic uint32_t dumps_requested;
 	_Atomic bool has_first_round; /* the first wall-clock round, of all stacks, is done */
 	_Atomic bool flushes_fast;
-	bool had_backlog; /* the last flush found so much that a writer may be waiting */
+	int64_t backlog_ns; /* when a flush last found a large part of the ring in use */
 	_Atomic uint64_t lost[EVENT_COUNT];
 	_Atomic int64_t skipped_wait_ns;
 	_Atomic bool has_skipped_waits;

@@ -23,6 +23,11 @@ void ring_deinit(struct ring *ring)
 	ring->bytes = NULL;
 }
 
+bool ring_is_past_resident_part(const struct ring *ring)
+{
+	return ring_is_backlogged(ring) || (ring->head & (ring->size - 1)) > RESIDENT_BYTES;
+}
+
 static struct record_header *header_at(const struct ring *ring, uint64_t position)
 {
 	return (struct record_header *)(ring->bytes + (position & (ring->size - 1)));

@@ -37,6 +37,9 @@ static inline bool ring_is_backlogged(const struct ring *ring)
 	return !(head & RING_REWINDING) && head - tail > ring->size / 8;
 }
 
+/* If true, writing causes page faults, and the reader should come more often. */
+bool ring_is_past_resident_part(const struct ring *ring);
+
 bool ring_init(struct ring *ring, size_t size);
 void ring_deinit(struct ring *ring);
 

@@ -58,9 +58,9 @@ struct thread_slot {
 	_Atomic uint64_t name_hash;
 	_Atomic bool wall_started;
 	uint8_t skipped_names;	  /* wall samples since its name was read */
-	uint64_t wall_stack_hash; /* and the time, of its last wall sample in a batch */
-	int64_t wall_time_ns;
-	bool in_prior_wait; /* blocked on a monitor since before the capture */
+	uint64_t wall_stack_hash; /* of its last wall sample */
+	int64_t wall_time_ns;	  /* of its last wall sample in a batch */
+	bool in_prior_wait;	  /* blocked on a monitor since before the capture */
 };
 
 struct thread_table {

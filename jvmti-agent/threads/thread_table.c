@@ -57,6 +57,7 @@ struct thread_slot *thread_table_find_or_add(struct thread_table *threads, uint3
 	slot->skipped_names = slot->timed_samples = 0;
 	slot->tick_error_ns = 0;
 	slot->stands_for = 1;
+	slot->wall_stack_hash = 0;
 	slot->last_scan = threads->scan;
 	slot->start_ns = agent_time_ns(&agent.session);
 	slot->wall_request_ns = slot->name_request_ns = NO_TIME;
