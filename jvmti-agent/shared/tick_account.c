@@ -53,7 +53,11 @@ int64_t tick_account_missed_ns(const struct tick_account *account)
 	double difference_us = (double)difference_ns / 1000;
 	double variance =
 		(double)account->variance_us2 + difference_us * (double)account->tick_ns / 1000;
-	return difference_ns > 0 && difference_us * difference_us > SIGNIFICANT_VARIANCES * variance
-		       ? difference_ns
-		       : 0;
+	double by_chance = SIGNIFICANT_VARIANCES * variance, square = difference_us * difference_us;
+	if (difference_ns <= 0 || square <= by_chance)
+		return 0;
+
+	/* A difference that is barely significant is mostly chance. A large one counts almost in
+	 * full. */
+	return (int64_t)((double)difference_ns * (1 - by_chance / square));
 }

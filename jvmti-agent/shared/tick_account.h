@@ -43,7 +43,7 @@ int64_t tick_account_weigh(struct tick_account *account, int64_t time_ns, int64_
  */
 uint8_t tick_account_weigh_thread(struct tick_account *account, int64_t time_ns, uint64_t random);
 
-/* The CPU time that has no samples, or 0 if chance can explain it. */
+/* The CPU time that has no samples, without the part that chance can explain. */
 int64_t tick_account_missed_ns(const struct tick_account *account);
 
 #endif

@@ -62,7 +62,9 @@ static void only_a_difference_beyond_chance_is_missed_time(void **state)
 	account.difference_ns = -200 * TICK_NS;
 	assert_int_equal(tick_account_missed_ns(&account), 0);
 	account.difference_ns = 100 * TICK_NS;
-	assert_int_equal(tick_account_missed_ns(&account), 100 * TICK_NS);
+	assert_in_range(tick_account_missed_ns(&account), 50 * TICK_NS, 60 * TICK_NS);
+	account.difference_ns = 10000 * TICK_NS;
+	assert_in_range(tick_account_missed_ns(&account), 9980 * TICK_NS, 10000 * TICK_NS);
 }
 
 static void threads_that_start_at_a_high_rate_are_thinned_and_keep_their_number(void **state)
