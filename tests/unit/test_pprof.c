@@ -155,7 +155,7 @@ static void a_thinned_span_keeps_its_waits(void **state)
 					       .weight = 200000000,
 					       .count = 40,
 					       .profile = (uint8_t)kind,
-					       .waits = {40, 5}};
+					       .waits = {.count = 40, .longest_ms = 5}};
 		model_add_sample(&raw.model, &thinned);
 		AUTO_CAPTURE struct capture *capture = synthetic_redact(&raw);
 		AUTO_BUFFER struct buffer file = {0};
