@@ -380,7 +380,7 @@ static bool decode_interrupted(struct hotspot *vm, const struct blob *blob, uint
 	struct pc_desc_pair around = find_pc_descs(vm, blob, pc + 1);
 	struct address_range gap = {around.before.scope ? around.before.pc + 1 : blob->code.begin,
 				    around.after.scope ? around.after.pc : blob->stubs};
-	uint64_t end = vm->source.has_all_pc_descs ? 0 : arch_find_loop_end(&vm->arch, gap, pc);
+	uint64_t end = vm->source.loops_have_pc_descs ? 0 : arch_find_loop_end(&vm->arch, gap, pc);
 	if (!end)
 		return add_scopes(vm, blob, around.after.scope, location);
 

@@ -37,8 +37,7 @@ struct hotspot_source {
 	uint64_t return_barrier_at;
 
 	/* From the JVM's flags. */
-	bool has_all_pc_descs; /* DebugNonSafepoints */
-	bool has_loop_polls;   /* UseCountedLoopSafepoints */
+	bool loops_have_pc_descs; /* every long loop has one, in it or at its safepoint poll */
 };
 
 struct hotspot {

@@ -232,11 +232,6 @@ void loop_candidates_find(struct hotspot *vm, uint64_t compiled, const struct in
 	const struct inline_chain whole = {1, {{compiled, 0}}};
 	struct search search = {.vm = vm, .chain = after->count ? after : &whole};
 	found->certain.count = found->count = 0;
-
-	/* Where counted loops have polls, C2 puts one after the inner loop, with the right scope.
-	 */
-	if (vm->source.has_loop_polls && bytecodes_is_branch(opcode_at(vm, search.chain)))
-		return;
 	add_parts_between(&search, before);
 	search_parts(&search);
 	if (!search.with_loop) {

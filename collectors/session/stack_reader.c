@@ -47,8 +47,9 @@ bool stack_reader_can_walk(struct stack_reader *reader)
 		.stub_list_at = libraries_find_symbol(libraries, jvm, "_ZN12StubCodeDesc5_listE"),
 		.return_barrier_at = libraries_find_symbol(
 			libraries, jvm, "_ZN12StubRoutines19_cont_returnBarrierE"),
-		.has_all_pc_descs = target_flag(target, "DebugNonSafepoints") == TRISTATE_YES,
-		.has_loop_polls = target_flag(target, "UseCountedLoopSafepoints") == TRISTATE_YES,
+		.loops_have_pc_descs =
+			target_flag(target, "DebugNonSafepoints") == TRISTATE_YES ||
+			target_flag(target, "UseCountedLoopSafepoints") == TRISTATE_YES,
 	};
 	bool fits = hotspot_init(&reader->vm, &source);
 	if (fits && release_support(source.major) == RELEASE_UNTESTED)
