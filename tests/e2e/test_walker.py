@@ -42,12 +42,14 @@ def test_the_walker_agrees_with_agct(jvms, jdk):
         pytest.skip("AsyncGetCallTrace can abort this JVM")
     if not CHECK_WALKER.exists():
         pytest.skip("check_walker is not built: configure with -DJDIAG_TESTS=ON")
-    jvm = jvms.start("bench/Compile.java", 300, jdk=jdk)
+    has_loop_polls = jdk.major >= 11
+    jvm = jvms.start("bench/Compile.java", 300, jdk=jdk, options=["-XX:+UseG1GC"] * has_loop_polls)
     report = subprocess.run([CHECK_WALKER, str(jvm.pid), "4"], capture_output=True, text=True,
                             timeout=60, check=True).stdout
     samples, same_methods, same_lines = map(int, re.findall(r"\d+", report.splitlines()[-1]))
     assert samples >= 100
     assert same_methods >= samples * 0.98 - 1, report
+    assert report.count("walker [maybe ") <= (0 if has_loop_polls else samples * 0.05), report
     assert same_lines >= samples * 0.85  # AGCT's line is stale in an interpreted top frame
 
 

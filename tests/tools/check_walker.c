@@ -31,11 +31,28 @@ static void print_stack(const struct model *model, const char *label, stack_id s
 	printf("%s %s\n", label, buffer_text(&text));
 }
 
+static size_t java_depth(const struct model *model, stack_id stack)
+{
+	size_t depth = 0;
+	for (stack = java_part(model, stack); stack;
+	     stack = java_part(model, model_stack(model, stack)->parent))
+		depth++;
+	return depth;
+}
+
 static void compare(void *context, const struct model *model, stack_id agct, stack_id walked)
 {
 	struct tally *tally = context;
 	bool same_methods = true, same_lines = true;
 	stack_id a = java_part(model, agct), b = java_part(model, walked);
+
+	/* In a loop with no PcDesc, AGCT guesses the inlined frames. Only their callers must agree.
+	 */
+	bool has_candidates =
+		model_frame(model, model_stack(model, walked)->frame)->kind == FRAME_CANDIDATE;
+	for (size_t certain = java_depth(model, b);
+	     has_candidates && java_depth(model, a) > certain;)
+		a = java_part(model, model_stack(model, a)->parent);
 	while (a || b) {
 		const struct frame *one = model_frame(model, model_stack(model, a)->frame);
 		const struct frame *other = model_frame(model, model_stack(model, b)->frame);
@@ -47,7 +64,7 @@ static void compare(void *context, const struct model *model, stack_id agct, sta
 	tally->samples++;
 	tally->same_methods += same_methods;
 	tally->same_lines += same_methods && same_lines;
-	if (!same_methods) {
+	if (!same_methods || has_candidates) {
 		print_stack(model, "agct  ", agct);
 		print_stack(model, "walker", walked);
 	}
