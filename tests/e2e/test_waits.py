@@ -116,8 +116,10 @@ def test_each_site_of_a_thread_has_its_own_mean(jdiag, jvms):
     assert faults(capture.json) == []
 
 
+@pytest.mark.alone
 @SAMPLERS
 def test_quick_waits_do_not_hide_a_slow_one(jdiag, jvms, flags):
+    """If jdiag stalls for longer than a slow wait, it can take that wait for a quick one."""
     capture, truth = measure(jdiag, start(jvms, "hidden", 8), "--wall", "3s", *flags)
     waits = site(capture.json, "callBackend")
     assert waits["mean_ns"] == approx(truth["callBackend"].mean_ns, rel=0.2)
