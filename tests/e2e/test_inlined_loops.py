@@ -42,7 +42,8 @@ def test_the_neighbour_is_not_blamed_once_everything_is_inlined_into_main(jdiag,
 
 
 def test_a_loop_of_the_compiled_method_itself_is_found_there(jdiag, jvms, jdk):
-    capture = capture_cpu(jdiag, jvms.start(SOURCE, "own", jdk=jdk, options=NO_POLLS))
+    jvm = jvms.start(SOURCE, "own", jdk=jdk, options=[*NO_POLLS, MAIN_NOT_COMPILED])
+    capture = capture_cpu(jdiag, jvm)
     named, blamed = shares(capture, "InlinedLoop.own", ";InlinedLoop.format")
     assert named > 0.9 and blamed < 0.25
 
