@@ -28,6 +28,7 @@ struct sampler {
 	bool stopped;
 	struct error why_not;
 	int64_t interval_ns;
+	int64_t gap_ns;	       /* between the latest rounds, on average */
 	int64_t last_round_ns; /* in the capture's time */
 	int64_t ended_ns;      /* in the capture's time */
 	int64_t next_ns;       /* on the monotonic clock */
@@ -231,17 +232,24 @@ static void begin_round(struct sampler *sampler, struct capture_session *session
 	outside_probes_begin_round(&sampler->probes, session->now_ns);
 }
 
+static void receive_probe(void *context, uint32_t task, int64_t lag_ns, bool has_ended)
+{
+	struct sampler *sampler = context;
+	struct sampled_thread *sampled = table_row(&sampler->sampled, task);
+	if (sampled)
+		wait_probe_add(&sampled->wait.probe, lag_ns, has_ended);
+}
+
 static void take_probes_if_due(struct sampler *sampler, const struct capture_session *session,
 			       int64_t now_ns)
 {
-	if (now_ns < outside_probes_due_ns(&sampler->probes))
-		return;
-	struct wait_probe probe;
-	struct sampled_thread *sampled;
-	while ((sampled = table_row(
-			&sampler->sampled,
-			outside_probes_take(&sampler->probes, &session->target.tasks, &probe))))
-		sampled->wait.probe = probe;
+	/* During a round, the next one is expected after the same time as this one. */
+	int64_t next_round_ns = sampler->is_in_round
+					? sampler->round_started_ns + sampler->gap_ns * 3 / 4
+					: sampler->next_ns;
+	if (now_ns >= outside_probes_due_ns(&sampler->probes))
+		outside_probes_take(&sampler->probes, &session->target.tasks, next_round_ns,
+				    receive_probe, sampler);
 }
 
 static void sample_next_task(struct sampler *sampler, struct capture_session *session)
@@ -268,8 +276,9 @@ static void end_round(struct sampler *sampler, struct capture_session *session)
 	/* The first round reads every stack, which says nothing about the cost of the others. */
 	int64_t affordable_ns = (int64_t)((double)sampler->round_cost_ns * 100 /
 					  session->request->cpu_budget_percent);
-	int64_t gap_ns = sampler->rounds > 1 ? MAX(sampler->interval_ns, affordable_ns)
-					     : sampler->interval_ns;
+	int64_t gap_ns = sampler->gap_ns = sampler->rounds > 1
+						   ? MAX(sampler->interval_ns, affordable_ns)
+						   : sampler->interval_ns;
 	sampler->slowed |= gap_ns > 2 * sampler->interval_ns;
 	sampler->next_ns = sampler->round_started_ns + gap_ns * 3 / 4 +
 			   clock_jitter_ns(session->now_ns, gap_ns / 2);

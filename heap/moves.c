@@ -1,5 +1,6 @@
 #include "heap/moves.h"
 
+#include <stddef.h>
 #include <sys/param.h>
 
 #define SELF_LINKS_MAX 64
@@ -130,6 +131,45 @@ void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph,
 			edges[kept++] = edges[i];
 	}
 	subgraph->edges.count = kept;
+}
+
+/* The first edge to a vertex through one field of one class. */
+struct similar_edge {
+	vertex_id to;
+	heap_field_id field;
+	heap_class_id class;
+	vertex_id from;
+};
+
+static bool has_moved_to(struct heap_graph *graph, const struct vertex *earlier,
+			 const struct vertex *later, bool spans_collection)
+{
+	return forward(graph, earlier->object) == later->object ||
+	       (spans_collection && !has_class(graph, earlier->object, earlier->class));
+}
+
+bool moves_drop_repeated_edges(struct heap_graph *graph, struct subgraph *subgraph)
+{
+	AUTO_TABLE struct table firsts =
+		table_of(sizeof(struct similar_edge), offsetof(struct similar_edge, from),
+			 EDGES_CHECKED_MAX);
+	struct subgraph_edge *edges = subgraph->edges.rows;
+	uint32_t count = subgraph->edges.count, kept = 0, checked = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct subgraph_edge edge = edges[i];
+		const struct vertex *from = subgraph_vertex(subgraph, edge.from);
+		const struct similar_edge key = {edge.to, edge.field, from->class, edge.from};
+		const struct similar_edge *first =
+			edge.from && subgraph_vertex(subgraph, edge.to)->extra_edges
+				? table_row(&firsts, table_intern(&firsts, &key))
+				: NULL;
+		if (!first || first->from == edge.from || checked++ >= EDGES_CHECKED_MAX ||
+		    !has_moved_to(graph, subgraph_vertex(subgraph, first->from), from,
+				  edge.spans_collection))
+			edges[kept++] = edge;
+	}
+	subgraph->edges.count = kept;
+	return kept < count;
 }
 
 double moves_share_moved(struct heap_graph *graph, const struct subgraph *subgraph,

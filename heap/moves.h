@@ -24,6 +24,12 @@ void moves_follow_replacement(struct search *search);
  */
 void moves_drop_false_edges(struct heap_graph *graph, struct subgraph *subgraph, bool many_moved);
 
+/*
+ * An object that moves after it was searched can be searched again at its new address. Its
+ * references then look like second paths. This drops them, and returns whether there were any.
+ */
+bool moves_drop_repeated_edges(struct heap_graph *graph, struct subgraph *subgraph);
+
 /* The share of the sampled bytes that are not where they were. `bytes` is their total. */
 double moves_share_moved(struct heap_graph *graph, const struct subgraph *subgraph,
 			 const struct sampler *sampler, uint64_t bytes);

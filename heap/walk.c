@@ -386,6 +386,11 @@ void heap_walk_recover(struct heap_walk *walk)
 	walk->totals.lost += moves_recover_search(&walk->search);
 }
 
+bool heap_walk_drop_repeats(struct heap_walk *walk)
+{
+	return moves_drop_repeated_edges(walk->graph, &walk->subgraph);
+}
+
 double heap_walk_check_moves(struct heap_walk *walk)
 {
 	double share =

@@ -47,6 +47,9 @@ void heap_walk_recover(struct heap_walk *walk);
  */
 double heap_walk_check_moves(struct heap_walk *walk);
 
+/* At the end of such a walk: forgets what it saw twice of moved objects. Says whether it did. */
+bool heap_walk_drop_repeats(struct heap_walk *walk);
+
 const struct heap_walk_totals *heap_walk_totals(const struct heap_walk *walk);
 
 struct heap_walk_record {

@@ -53,6 +53,12 @@ struct objects {
 void objects_init(struct objects *objects, struct hotspot *vm);
 void objects_deinit(struct objects *objects);
 
+/* Whether the collector moves objects between its pauses too. */
+static inline bool objects_move_concurrently(const struct objects *objects)
+{
+	return objects->zgc.kind || objects->has_forwarding_pointers;
+}
+
 /* A number that changes with each garbage collection; GC_EPOCH_IN_PAUSE during a GC pause. */
 uint64_t objects_gc_epoch(const struct objects *objects);
 

@@ -22,7 +22,7 @@
 
 #include "arch/regs.h"
 
-#define PROTOCOL_VERSION 6
+#define PROTOCOL_VERSION 7
 #define PROTOCOL_MAX_RECORD_BYTES (512 * 1024)
 #define PROTOCOL_MAX_STACK_BYTES (256 * 1024)
 #define PROTOCOL_MAX_FRAMES 2048
@@ -43,7 +43,7 @@
 
 /*
  * How long after a wall-clock sample a wait is probed. Batches take turns: a long lag finds more
- * ends of waits, and a short one measures shorter waits. A probe that comes too late is dropped.
+ * ends of waits, and a short one measures shorter waits. A later probe gives no rate.
  */
 #define PROTOCOL_SHORT_PROBE_NS INT64_C(700000)
 #define PROTOCOL_MEDIUM_PROBE_NS INT64_C(4000000)
@@ -55,6 +55,18 @@ static inline int64_t protocol_probe_lag_ns(uint32_t batch)
 	if (batch % 3 == 2)
 		return PROTOCOL_SHORT_PROBE_NS;
 	return batch % 3 ? PROTOCOL_LONG_PROBE_NS : PROTOCOL_MEDIUM_PROBE_NS;
+}
+
+/*
+ * A wait that has not ended is probed again, each time after twice the lag. Returns when that is
+ * due, or INT64_MAX if the next round comes soon after.
+ */
+static inline int64_t protocol_next_probe_ns(int64_t sampled_ns, int64_t now_ns, int64_t round_ns)
+{
+	int64_t lag_ns = 2 * (now_ns - sampled_ns);
+	int64_t due_ns =
+		sampled_ns + (lag_ns > PROTOCOL_PROBE_MAX_NS ? lag_ns : PROTOCOL_PROBE_MAX_NS);
+	return due_ns + PROTOCOL_PROBE_MAX_NS <= round_ns ? due_ns : INT64_MAX;
 }
 
 /* A virtual thread's wait has this bit and its Java id as the key. Other keys contain the tid. */
@@ -253,9 +265,8 @@ struct record_marker {
  */
 struct protocol_probe {
 	uint32_t tid;
-	uint16_t lag_us;
-	uint8_t has_run;
-	uint8_t unused;
+	uint32_t lag_us;
+	uint32_t has_run;
 };
 
 struct protocol_line {

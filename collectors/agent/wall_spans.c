@@ -167,7 +167,7 @@ void wall_spans_add_probes(struct samples *samples, struct cursor *record)
 		struct registered_thread *registered =
 			table_row(&threads->rows, thread_registry_current(threads, probe.tid));
 		if (registered && registered->sample_round + 1 == samples->rounds.count)
-			registered->probe =
-				(struct wait_probe){probe.lag_us * NS_PER_US, probe.has_run != 0};
+			wait_probe_add(&registered->probe, probe.lag_us * NS_PER_US,
+				       probe.has_run != 0);
 	}
 }

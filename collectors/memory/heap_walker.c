@@ -70,13 +70,18 @@ static struct walk_attempt describe_attempt(struct heap_walker *walker)
 		.is_thrashing = (double)walker->paused_ns >
 				THRASHING_SHARE * (double)(now_ns - walker->started_ns),
 		.was_quick = now_ns - walker->attempt_started_ns < QUICK_NS,
+		.is_concurrent = objects_move_concurrently(walker->objects),
 	};
 	attempt.heap_bytes =
 		attempt.is_thrashing ? walker->limits.used_bytes : walker->limits.expected_bytes;
-	if (attempt.saw_collection) {
+
+	/* A concurrent collector may have been moving objects since before the attempt. */
+	if (attempt.saw_collection || attempt.is_concurrent) {
 		live_graph_refresh(walker->graph);
-		attempt.many_moved = heap_walk_check_moves(walker->walk) > HEAP_WALK_ERROR_SHARE;
+		attempt.saw_collection |= heap_walk_drop_repeats(walker->walk);
 	}
+	if (attempt.saw_collection)
+		attempt.many_moved = heap_walk_check_moves(walker->walk) > HEAP_WALK_ERROR_SHARE;
 	return attempt;
 }
 
@@ -85,7 +90,8 @@ static void keep_best(struct heap_walker *walker, const struct walk_attempt *att
 		      const struct error *why_estimate)
 {
 	uint64_t score = walk_attempt_score(attempt);
-	if (!why_estimate->code || !walker->best || score > walker->best_score) {
+	if (!why_estimate->code || !walker->best ||
+	    (walker->why_estimate.code && score > walker->best_score)) {
 		heap_walk_destroy(walker->best);
 		walker->best = walker->walk;
 		walker->best_score = score;
@@ -146,7 +152,8 @@ static bool end_attempt(struct heap_walker *walker)
 			  "estimates");
 	keep_best(walker, &attempt, &why);
 	int64_t now_ns = clock_monotonic_ns();
-	return !why.code ||
+	return (!walker->why_estimate.code &&
+		!walk_attempts_want_another(&walker->attempts, &attempt)) ||
 	       (walker->attempts.count >= ATTEMPTS_LEAST &&
 		now_ns - walker->started_ns >= ATTEMPTS_LEAST_NS) ||
 	       2 * now_ns - walker->attempt_started_ns > walker->limits.until_ns;
@@ -156,9 +163,8 @@ static bool end_attempt(struct heap_walker *walker)
 static void recover_if_moved(struct heap_walker *walker, uint64_t gc_epoch)
 {
 	const struct heap_walk_totals *totals = heap_walk_totals(walker->walk);
-	bool is_concurrent = walker->objects->zgc.kind || walker->objects->has_forwarding_pointers;
 	if (gc_epoch == walker->gc_epoch &&
-	    !(is_concurrent && totals->is_at_invalid &&
+	    !(objects_move_concurrently(walker->objects) && totals->is_at_invalid &&
 	      totals->objects >= walker->objects_at_recovery + OBJECTS_BETWEEN_RECOVERIES))
 		return;
 	walker->saw_collection = true;

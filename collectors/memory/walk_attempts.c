@@ -14,6 +14,9 @@
 #define LARGE_THRASHING_SHARE 0.8
 #define AGREEMENTS_FOR_SMALL 3U
 
+#define IMPROVING_ATTEMPTS_MAX 3
+#define IMPROVING_OBJECTS_MAX 2000000
+
 static bool is_near(uint64_t one, uint64_t other)
 {
 	return fabs((double)one - (double)other) <= HEAP_WALK_ERROR_SHARE * (double)other;
@@ -73,4 +76,16 @@ bool walk_attempts_add(struct walk_attempts *attempts, const struct walk_attempt
 		attempts->best = *totals;
 	}
 	return is_whole(attempt, attempts->agreements);
+}
+
+/*
+ * A concurrent collector also moves old objects, such as classes and thread-local keys. A few of
+ * those change no total, but can change the paths of much of the heap.
+ */
+bool walk_attempts_want_another(const struct walk_attempts *attempts,
+				const struct walk_attempt *latest)
+{
+	return latest->is_concurrent && latest->saw_collection &&
+	       latest->totals.objects <= IMPROVING_OBJECTS_MAX &&
+	       attempts->count < IMPROVING_ATTEMPTS_MAX;
 }

@@ -10,7 +10,8 @@ struct walk_attempt {
 	bool saw_collection;
 	bool is_thrashing; /* then the heap has little garbage, and all of it may move */
 	bool many_moved;
-	bool was_quick; /* repeating it costs little */
+	bool is_concurrent; /* the collector moves objects while the program runs */
+	bool was_quick;	    /* repeating it costs little */
 };
 
 /* A zeroed struct has seen no attempt. */
@@ -23,6 +24,10 @@ struct walk_attempts {
 
 /* Adds an attempt that came to its end. Returns whether it is whole. */
 bool walk_attempts_add(struct walk_attempts *attempts, const struct walk_attempt *attempt);
+
+/* Whether a whole result is likely to be improved by one more attempt, at little cost. */
+bool walk_attempts_want_another(const struct walk_attempts *attempts,
+				const struct walk_attempt *latest);
 
 /* Higher is better. It is for choosing among attempts that are not whole. */
 uint64_t walk_attempt_score(const struct walk_attempt *attempt);

@@ -8,6 +8,9 @@
 /* A thread that wakes after a longer wait than this is not yet active. */
 #define ACTIVE_WAIT_MAX_NS (2 * NS_PER_SECOND)
 
+/* If samples confirm less of a wait's time, the sampler has stalled, and may have missed others. */
+#define CONFIRMED_DIVISOR 4
+
 void wait_log_init(struct wait_log *log)
 {
 	*log = (struct wait_log){
@@ -42,6 +45,13 @@ void wait_log_begin_span(struct wait_log *log, uint32_t tid, const struct sample
 		thread->first_wait = (uint32_t)table_hash(key, sizeof key) | 1;
 }
 
+void wait_probe_add(struct wait_probe *probe, int64_t lag_ns, bool has_ended)
+{
+	if (!probe->lag_ns)
+		*probe = (struct wait_probe){.lag_ns = lag_ns, .has_ended = has_ended};
+	*(has_ended ? &probe->most_ns : &probe->least_ns) = lag_ns;
+}
+
 void probe_totals_add(struct probe_totals *sum, const struct probe_totals *more)
 {
 	sum->count += more->count;
@@ -55,6 +65,8 @@ void wait_totals_add(struct wait_totals *sum, const struct wait_totals *more)
 	sum->once += more->once;
 	sum->confirmed_ns += more->confirmed_ns;
 	sum->once_ns += more->once_ns;
+	sum->followed += more->followed;
+	sum->remaining_ns += more->remaining_ns;
 	for (enum probe_lag lag = 0; lag < LAG_COUNT; lag++)
 		probe_totals_add(&sum->probes[lag], &more->probes[lag]);
 }
@@ -69,12 +81,17 @@ static enum probe_lag lag_of(int64_t lag_ns)
 static struct wait_totals totals_of(const struct observed_wait *wait)
 {
 	int64_t length_ns = MAX(wait->to_ns - wait->from_ns, 0), lag_ns = wait->probe.lag_ns;
-	if (wait->is_confirmed)
+	if (wait->is_confirmed && wait->unbroken_ns >= length_ns / CONFIRMED_DIVISOR)
 		return (struct wait_totals){.confirmed = 1, .confirmed_ns = length_ns};
 	struct wait_totals totals = {.once = 1, .once_ns = length_ns};
 	if (lag_ns > 0 && lag_ns <= PROTOCOL_PROBE_MAX_NS)
 		totals.probes[lag_of(lag_ns)] =
 			(struct probe_totals){1, wait->probe.has_ended, lag_ns};
+	if (lag_ns > 0 && !wait->is_last) {
+		int64_t most_ns = wait->probe.most_ns ? wait->probe.most_ns : length_ns;
+		totals.followed = 1;
+		totals.remaining_ns = (MAX(wait->probe.least_ns, wait->unbroken_ns) + most_ns) / 2;
+	}
 	return totals;
 }
 
@@ -99,12 +116,12 @@ void wait_log_add(struct wait_log *log, struct sample *span, const struct observ
 	struct wait_totals totals = totals_of(wait);
 	thread->waits += !wait->is_last;
 	thread->once_ns += totals.once_ns;
-	if (!thread->changes && wait->is_confirmed)
+	if (!thread->changes && totals.confirmed)
 		return; /* most threads, and there is nothing to estimate for them */
 	struct wait_place key = {index, span->stack, wait->trace, span->state, {0}};
 	struct wait_place *place = table_row(&log->places, table_intern(&log->places, &key));
 	if (place)
 		wait_totals_add(&place->totals, &totals);
 	else
-		span->has_more_waits |= !wait->is_confirmed;
+		span->has_more_waits |= !totals.confirmed;
 }

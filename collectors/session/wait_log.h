@@ -5,6 +5,8 @@
  *
  * A probe is a second reading of the CPU clock, a few milliseconds after the first sample of a
  * wait. The waits that had ended, divided by the sum of these lags, is the rate at which waits end.
+ * If threads wake together, all probes of a round agree and that rate is rough. Further readings
+ * then show how long each wait went on, which limits the mean length in any case.
  */
 #ifndef JDIAG_COLLECTORS_SESSION_WAIT_LOG_H
 #define JDIAG_COLLECTORS_SESSION_WAIT_LOG_H
@@ -33,6 +35,8 @@ struct wait_totals {
 	int64_t confirmed_ns;
 	int64_t once_ns;
 	struct probe_totals probes[LAG_COUNT]; /* of those seen only once */
+	uint32_t followed;		       /* those of them that were probed and seen to end */
+	int64_t remaining_ns; /* about how long these went on after their samples */
 };
 
 /* One thread in one stack and state. */
@@ -85,6 +89,10 @@ struct wait_log {
 struct wait_probe {
 	int64_t lag_ns; /* 0 if there was no probe */
 	bool has_ended;
+
+	/* From all readings: the wait went on for at least, and at most, so long. 0 if not known.
+	 */
+	int64_t least_ns, most_ns;
 };
 
 /* The time from one sample of a thread until it was seen to have run, or until sampling ended. */
@@ -108,6 +116,9 @@ void wait_log_begin_span(struct wait_log *log, uint32_t tid, const struct sample
 
 /* Also updates the span's wait figures. For a running span, it only notes that the thread ran. */
 void wait_log_add(struct wait_log *log, struct sample *span, const struct observed_wait *wait);
+
+/* Adds a reading, `lag_ns` after the sample. */
+void wait_probe_add(struct wait_probe *probe, int64_t lag_ns, bool has_ended);
 
 void probe_totals_add(struct probe_totals *sum, const struct probe_totals *more);
 void wait_totals_add(struct wait_totals *sum, const struct wait_totals *more);

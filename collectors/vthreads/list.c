@@ -114,12 +114,19 @@ static void scan_slice(struct vthread_list *list)
 		list->has_rechecked = deadlock_recheck_check_platform(&list->recheck, containers);
 		return;
 	}
+	thread_containers_restart(containers);
+	containers->progress++;
+
+	/* A node that has just moved can be read where another one now is, which hides a thread. */
+	if (objects_move_concurrently(containers->objects) && !list->is_repeating) {
+		list->is_repeating = true;
+		containers->skipped = 0;
+		return;
+	}
 	list->has_all = true;
 	list->skipped = containers->skipped;
 	find_cycles(list, &list->failure);
-	thread_containers_restart(containers);
 	containers->visit = visit_again;
-	containers->progress++;
 }
 
 bool vthread_list_step(struct vthread_list *list)

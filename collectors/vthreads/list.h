@@ -18,6 +18,7 @@ struct vthread_list {
 	struct dump before;
 	int64_t started_ns;
 	int64_t advanced_ns;
+	bool is_repeating;
 	bool has_all; /* the scan is complete; a second one rechecks deadlocks */
 	bool has_rechecked;
 	uint32_t skipped; /* by the first scan */

@@ -37,18 +37,22 @@ int64_t outside_probes_due_ns(const struct outside_probes *probes)
 	return probes->count ? probes->due_ns : INT64_MAX;
 }
 
-uint32_t outside_probes_take(struct outside_probes *probes, const struct tasks *tasks,
-			     struct wait_probe *result)
+void outside_probes_take(struct outside_probes *probes, const struct tasks *tasks,
+			 int64_t next_round_ns, outside_probe_receiver *receive, void *context)
 {
-	probes->are_read = true;
-	while (probes->count) {
-		const struct outside_probe *probe = &probes->rows[--probes->count];
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < probes->count; i++) {
+		const struct outside_probe probe = probes->rows[i];
 		int64_t runs;
-		if (!read_runs(tasks, probe->task, &runs))
+		if (!read_runs(tasks, probe.task, &runs))
 			continue;
-		*result = (struct wait_probe){clock_monotonic_ns() - probe->time_ns,
-					      runs != probe->runs};
-		return probe->task;
+		receive(context, probe.task, clock_monotonic_ns() - probe.time_ns,
+			runs != probe.runs);
+		if (runs == probe.runs)
+			probes->rows[kept++] = probe;
 	}
-	return TABLE_NONE;
+	probes->are_read = true;
+	probes->count = kept;
+	probes->due_ns = protocol_next_probe_ns(probes->rows[0].time_ns, clock_monotonic_ns(),
+						next_round_ns);
 }

@@ -31,8 +31,11 @@ void outside_probes_add(struct outside_probes *probes, const struct tasks *tasks
 /* When outside_probes_take has results; INT64_MAX if it will have none. */
 int64_t outside_probes_due_ns(const struct outside_probes *probes);
 
-/* Reads one result. Returns its row of the tasks, or TABLE_NONE after the last. */
-uint32_t outside_probes_take(struct outside_probes *probes, const struct tasks *tasks,
-			     struct wait_probe *result);
+/* `task` is a row of the tasks. */
+typedef void outside_probe_receiver(void *context, uint32_t task, int64_t lag_ns, bool has_ended);
+
+/* Reads the threads again. `next_round_ns` is on the monotonic clock. */
+void outside_probes_take(struct outside_probes *probes, const struct tasks *tasks,
+			 int64_t next_round_ns, outside_probe_receiver *receive, void *context);
 
 #endif

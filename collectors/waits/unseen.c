@@ -282,16 +282,28 @@ static void divide_counts(struct estimate *estimate)
 	}
 }
 
+/* A wait that a sample finds goes on, on average, for at least half of the mean length. */
+static double least_waits_of(const struct place_group *group)
+{
+	const struct wait_totals *totals = &group->totals;
+	return group->counted_ns * totals->followed / (2 * (double)MAX(totals->remaining_ns, 1));
+}
+
+static bool is_plausible_count(const struct place_group *group, uint32_t rounds)
+{
+	double error = hypot(group->error, ERROR_OF_ONE_ROUND / sqrt(MAX(rounds, 1)));
+	return group->seen + group->assigned <=
+	       (1 + PLAUSIBLE_ERRORS * error) *
+		       MAX(group->seen + group->expected, least_waits_of(group));
+}
+
 static bool takes_kernel_counts(const struct place_group *group, uint32_t rounds)
 {
 	if (group->evidence == EVIDENCE_CONFIRMED ||
 	    group->counted_ns <= (double)group->totals.once_ns / 2)
 		return false;
 	if (group->evidence == EVIDENCE_PROBES)
-		return group->assigned - group->expected <=
-		       PLAUSIBLE_ERRORS *
-			       hypot(group->error, ERROR_OF_ONE_ROUND / sqrt(MAX(rounds, 1))) *
-			       (group->seen + group->expected);
+		return is_plausible_count(group, rounds);
 	return group->ambiguous <= UNCERTAIN_SHARE * (group->seen + group->assigned);
 }
 

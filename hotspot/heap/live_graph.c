@@ -431,7 +431,7 @@ struct live_graph *live_graph_create(struct objects *objects, uint64_t expected_
 	live->length_offset = objects_length_offset(objects);
 	live->mirror_words_offset = memory_number(
 		vm->memory, vmstructs_value(vmstructs, "java_lang_Class::_oop_size_offset"), 4);
-	live->is_plain = !objects->zgc.kind && !objects->has_forwarding_pointers;
+	live->is_plain = !objects_move_concurrently(objects);
 
 	/* Only with compact headers can an object be smaller than 16 bytes. */
 	uint64_t least_bytes = MAX(live->alignment, objects->compact_headers ? 8 : 16);

@@ -7,18 +7,12 @@
 
 static void read_clocks(struct wait_probes *probes)
 {
-	uint32_t kept = 0;
 	for (uint32_t i = 0; i < probes->count; i++) {
-		uint32_t tid = probes->results[i].tid;
-		int64_t lag_ns = os_now_ns() - probes->before[i].time_ns;
-		if (lag_ns <= PROTOCOL_PROBE_MAX_NS)
-			probes->results[kept++] = (struct protocol_probe){
-				.tid = tid,
-				.lag_us = (uint16_t)(lag_ns / 1000),
-				.has_run = os_clock_ns(os_cpu_clock_of(tid)) !=
-					   probes->before[i].cpu_ns};
+		struct protocol_probe *result = &probes->results[i];
+		result->lag_us = (uint32_t)((os_now_ns() - probes->before[i].time_ns) / 1000);
+		result->has_run =
+			os_clock_ns(os_cpu_clock_of(result->tid)) != probes->before[i].cpu_ns;
 	}
-	probes->count = kept;
 	probes->are_read = true;
 }
 
@@ -40,9 +34,10 @@ void wait_probes_add(struct agent_session *session, const struct thread_slot *sl
 	}
 }
 
-/* The next round gets the probes that the last one's time has earned, from a random thread on. */
-static void choose_next(struct agent_session *session, struct wait_probes *probes)
+/* A round gets the probes that the last one's time has earned, from a random thread on. */
+void wait_probes_begin_round(struct agent_session *session)
 {
+	struct wait_probes *probes = session->wait_probes;
 	int64_t now_ns = os_now_ns();
 	int64_t earned =
 		probes->chosen_ns ? (now_ns - probes->chosen_ns) / (SECOND / PROBES_PER_SECOND) : 0;
@@ -56,23 +51,43 @@ static void choose_next(struct agent_session *session, struct wait_probes *probe
 	probes->are_read = false;
 }
 
-int64_t wait_probes_step(struct agent_session *session, int64_t next_round_ns)
+/* Keeps the probes of the waits that have not ended. */
+static void send_results(struct agent_session *session, struct wait_probes *probes)
 {
-	struct wait_probes *probes = session->wait_probes;
-	if (!probes->candidates)
-		return next_round_ns;
-	if (probes->count && !probes->are_read) {
-		int64_t left_ns = probes->due_ns - os_now_ns();
-		if (left_ns > 0 && next_round_ns > left_ns + MILLISECOND)
-			return left_ns;
-		read_clocks(probes);
-	}
 	const struct record_header header = {0};
 	const struct record_part parts[] = {
 		{&header, sizeof header},
 		{probes->results, probes->count * sizeof *probes->results}};
-	if (probes->count)
-		ring_write(&session->ring, RECORD_WAIT_PROBES, parts, 2);
-	choose_next(session, probes);
-	return next_round_ns;
+	ring_write(&session->ring, RECORD_WAIT_PROBES, parts, 2);
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < probes->count; i++) {
+		if (probes->results[i].has_run)
+			continue;
+		probes->results[kept] = probes->results[i];
+		probes->before[kept++] = probes->before[i];
+	}
+	probes->count = kept;
+	probes->are_read = false;
+}
+
+int64_t wait_probes_step(struct agent_session *session, int64_t next_round_ns)
+{
+	struct wait_probes *probes = session->wait_probes;
+	if (!probes->count)
+		return next_round_ns;
+	int64_t now_ns = os_now_ns();
+	if (!probes->are_read) {
+		int64_t left_ns = probes->due_ns - now_ns;
+		if (left_ns > 0 && next_round_ns > left_ns + MILLISECOND)
+			return left_ns;
+		read_clocks(probes);
+	}
+	send_results(session, probes);
+	probes->due_ns = next_round_ns == INT64_MAX
+				 ? INT64_MAX
+				 : protocol_next_probe_ns(probes->before[0].time_ns, now_ns,
+							  now_ns + next_round_ns);
+	if (probes->due_ns == INT64_MAX)
+		probes->count = 0;
+	return probes->count ? probes->due_ns - now_ns : next_round_ns;
 }

@@ -16,7 +16,7 @@ struct wait_probes {
 	uint32_t wanted;
 	uint32_t count;
 	uint32_t batches;
-	bool are_read;
+	bool are_read; /* and not yet sent */
 	int64_t due_ns;
 	int64_t chosen_ns;
 	struct {
@@ -25,6 +25,8 @@ struct wait_probes {
 	} before[WAIT_PROBES_MAX];
 	struct protocol_probe results[WAIT_PROBES_MAX];
 };
+
+void wait_probes_begin_round(struct agent_session *session);
 
 /* Call just after a round has found that a thread's CPU clock has moved, to `cpu_ns`. */
 void wait_probes_add(struct agent_session *session, const struct thread_slot *slot, int64_t cpu_ns);

@@ -54,6 +54,7 @@ bool wall_sample_round(struct agent_session *session, JNIEnv *jni)
 
 	/* A round can take stacks faster than they are sent. It is better late than incomplete. */
 	int64_t ring_wait_ns = session->has_first_round ? RING_WAIT_NS : FIRST_RING_WAIT_NS;
+	wait_probes_begin_round(session);
 	idle_filter_begin_round(idle_filter, &session->threads);
 	uint32_t first = 0;
 	for (; first < session->threads.count && session->active & EVENT_BIT(EVENT_WALL);

@@ -104,6 +104,14 @@ def test_waits_shorter_than_the_interval_are_counted(jdiag, jvms, jdk, flags):
 
 
 @pytest.mark.alone
+@SAMPLERS
+def test_waits_of_threads_that_wake_together_are_counted(jdiag, jvms, flags):
+    """All probes of a round then give the same answer."""
+    check_healthy(*measure(jdiag, start(jvms, "instep", 40, 5), "--wall", "3s", "--wall-interval",
+                           "250ms", "--dumps", 0, *flags))
+
+
+@pytest.mark.alone
 def test_each_site_of_a_thread_has_its_own_mean(jdiag, jvms):
     capture, truth = measure(jdiag, start(jvms, "sites", 60, 5), "--wall", "8s", "--dumps", 0)
     for method in ("query", "lookUp", "publish"):
@@ -119,7 +127,7 @@ def test_each_site_of_a_thread_has_its_own_mean(jdiag, jvms):
 @pytest.mark.alone
 @SAMPLERS
 def test_quick_waits_do_not_hide_a_slow_one(jdiag, jvms, flags):
-    """If jdiag stalls for longer than a slow wait, it can take that wait for a quick one."""
+    """If jdiag stalls for longer than a slow wait, it gives only a bound. So this runs alone."""
     capture, truth = measure(jdiag, start(jvms, "hidden", 8), "--wall", "3s", *flags)
     waits = site(capture.json, "callBackend")
     assert waits["mean_ns"] == approx(truth["callBackend"].mean_ns, rel=0.2)

@@ -220,6 +220,34 @@ static void a_walk_goes_on_where_its_objects_have_moved_to(void **state)
 	graph_deinit(&test);
 }
 
+static uint64_t forward_2_to_3(struct heap_graph *graph, uint64_t object)
+{
+	(void)graph;
+	return object == 2 ? 3 : object;
+}
+
+/* Objects 2 and 3 both refer to a large one. */
+static void an_object_seen_at_two_addresses_shares_nothing_with_itself(void **state)
+{
+	(void)state;
+	for (int has_moved = 0; has_moved < 2; has_moved++) {
+		struct test_graph test;
+		graph_init(&test, 5);
+		test.graph.forward = has_moved ? forward_2_to_3 : NULL;
+		test.objects[1] = (struct object){{2, 3}, 16, CLASS_S};
+		test.objects[2].references[0] = test.objects[3].references[0] = 4;
+		test.objects[4] = (struct object){.bytes = 1 << 20, .class = CLASS_M};
+		struct heap_walk *walk = heap_walk_create(&test.graph, 1 << 20);
+		assert_false(heap_walk_step(walk, 100));
+		assert_int_equal(heap_walk_drop_repeats(walk), has_moved);
+		struct model model;
+		finish(walk, &model);
+		assert_int_equal(retained_by(&model, "static S.a") >= 1 << 20, has_moved);
+		model_deinit(&model);
+		graph_deinit(&test);
+	}
+}
+
 static void a_walk_ends_at_its_memory_limit(void **state)
 {
 	(void)state;
@@ -242,6 +270,7 @@ int main(void)
 		cmocka_unit_test(retained_sizes_are_those_of_the_definition),
 		cmocka_unit_test(a_list_longer_than_the_search_stack_is_walked_whole),
 		cmocka_unit_test(a_walk_goes_on_where_its_objects_have_moved_to),
+		cmocka_unit_test(an_object_seen_at_two_addresses_shares_nothing_with_itself),
 		cmocka_unit_test(a_walk_ends_at_its_memory_limit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

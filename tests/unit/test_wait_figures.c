@@ -51,17 +51,22 @@ static void run_round(struct fixture *t, int round, const char *stack, bool is_c
 						     .key = is_complete ? (uint64_t)time_ns : 0});
 }
 
-/* Probes the last sample, as if the waits there all took `wait_ms`. */
-static void probe(struct fixture *t, int batch, int wait_ms)
+static bool read_clock(struct fixture *t, int64_t lag_ns, int64_t left_ns)
 {
-	int64_t lag_ns = protocol_probe_lag_ns((uint32_t)batch);
-	int64_t left_ns = NS_PER_MS * wait_ms * (batch / 3 * 37 % 100) / 100;
 	struct {
 		struct record_header header;
 		struct protocol_probe probe;
-	} record = {.probe = {TID, (uint16_t)(lag_ns / NS_PER_US), left_ns < lag_ns, 0}};
+	} record = {.probe = {TID, (uint32_t)(lag_ns / NS_PER_US), left_ns < lag_ns}};
 	struct cursor cursor = cursor_over(&record, sizeof record);
 	wall_spans_add_probes(&t->samples, &cursor);
+	return left_ns < lag_ns;
+}
+
+/* Probes the last sample, as if the waits there all took `wait_ms`. */
+static void probe(struct fixture *t, int batch, int wait_ms)
+{
+	read_clock(t, protocol_probe_lag_ns((uint32_t)batch),
+		   NS_PER_MS * wait_ms * (batch / 3 * 37 % 100) / 100);
 }
 
 /* `switches` is below zero if the kernel gives no counts. */
@@ -169,6 +174,31 @@ static void the_probes_of_a_few_rounds_do_not_overrule_the_kernel(void **state)
 	}
 	finish(t, 48, 0);
 	assert_in_range(total_at(t, "a.B.c").waits.count, 47, 50);
+}
+
+/* Waits of 50 ms, with a round every 250 ms. No first probe happens to find an end. */
+static void unlucky_probes_do_not_overrule_the_kernel(void **state)
+{
+	struct fixture *t = *state;
+	for (int round = 0; round < ROUNDS; round += 5) {
+		run_round(t, round, "a.B.c", true);
+		int64_t lag_ns = protocol_probe_lag_ns((uint32_t)round / 5);
+		while (lag_ns != INT64_MAX && !read_clock(t, lag_ns, (15 + round % 35) * NS_PER_MS))
+			lag_ns = protocol_next_probe_ns(0, lag_ns, 5 * GAP_MS * NS_PER_MS);
+	}
+	finish(t, ROUNDS, 0);
+	struct sample span = total_at(t, "a.B.c");
+	assert_in_range(span.waits.count, 195, 205);
+	assert_false(span.has_more_waits);
+}
+
+/* Waits of 400 ms among many quick ones. There is no round for three of the ten seconds. */
+static void a_stall_of_the_sampler_gives_a_bound(void **state)
+{
+	for (int round = 0; round < ROUNDS; round += round == 100 ? 60 : 1)
+		run_round(*state, round, round % 8 ? NULL : "a.B.c", true);
+	finish(*state, 25 * 21, 0);
+	assert_true(total_at(*state, "a.B.c").has_more_waits);
 }
 
 static void a_part_of_a_span_keeps_only_what_is_certain(void **state)
@@ -281,6 +311,8 @@ int main(void)
 		TEST(without_probes_two_sites_get_bounds),
 		TEST(waits_that_no_sample_saw_are_not_given_to_a_site_that_was_probed),
 		TEST(the_probes_of_a_few_rounds_do_not_overrule_the_kernel),
+		TEST(unlucky_probes_do_not_overrule_the_kernel),
+		TEST(a_stall_of_the_sampler_gives_a_bound),
 		TEST(a_part_of_a_span_keeps_only_what_is_certain),
 		TEST(a_wait_continues_through_the_captures_of_a_watch),
 		TEST(only_a_wait_that_crosses_two_captures_is_counted_once),

@@ -12,6 +12,7 @@ import java.util.concurrent.locks.LockSupport;
  *
  * <pre>
  *   short   each request waits 50 ms
+ *   instep  each request waits until the next multiple of 50 ms, so all threads wake together
  *   slow    each request waits 300 ms
  *   sites   each request waits 30 ms, 8 ms, 2 ms and, at random, 60 ms on average
  *   hidden  each request waits 400 ms, and then twenty times for a moment
@@ -84,6 +85,10 @@ public class ManyShortWaits {
             lookUp();
             flush(2 * MILLISECOND);
             publish();
+            return;
+        }
+        if (mode.equals("instep")) {
+            callBackend(50 - System.nanoTime() / MILLISECOND % 50);
             return;
         }
         callBackend(mode.equals("short") ? 50 : mode.equals("slow") ? 300
