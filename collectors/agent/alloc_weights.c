@@ -47,6 +47,7 @@ struct group {
 	uint32_t samples;
 	bool is_new;
 	double own_bytes; /* of its thread */
+	double unseen;	  /* the most that one of its samples represents besides its object */
 	double counted[PLACE_COUNT];
 	double unplaced; /* counted, in a thread whose places are not known */
 
@@ -59,7 +60,7 @@ struct group {
 struct weighted_sample {
 	uint32_t group;
 	uint8_t place;
-	bool is_counted, is_first, may_be_outside;
+	bool is_counted, may_be_outside;
 	float size, agent_weight, weight;
 
 	/* How much of what the sampler missed in each place is like this object. */
@@ -137,7 +138,6 @@ uint32_t alloc_weights_add_sample(struct alloc_weights *weights, uint32_t tid, i
 	struct group *group = table_row(&weights->groups, sample.group);
 	if (!group)
 		return TABLE_NONE;
-	sample.is_first = !group->samples;
 	group->samples += sample.is_counted;
 	weigh(&sample, allocation);
 	return table_append(&weights->samples, &sample);
@@ -235,16 +235,19 @@ double alloc_weights_finish(struct alloc_weights *weights)
 			i == GROUP_NEW_THREADS && group->samples >= GROUP_MIN_SAMPLES ? 0 : moved;
 	}
 
-	/* New threads may all have their first sample at the same point, and miss the rest. */
+	/* New threads may all be sampled at the same points, and miss what lies between. */
 	for (uint32_t i = 0; (sample = table_row(&weights->samples, i)); i++) {
-		const struct group *own = table_row(&weights->groups, sample->group);
+		struct group *own = table_row(&weights->groups, sample->group);
 		double weight = final_weight(weights, sample);
 		total += weight;
 		if (own->joined == TABLE_NONE)
 			doubtful += sample->agent_weight - sample->weight;
-		else if (own->is_new && sample->is_first)
-			unseen += weight * MAX(1 - sample->size / own->own_bytes, 0);
+		else if (own->is_new)
+			own->unseen =
+				MAX(own->unseen, weight * (1 - sample->size / own->own_bytes));
 	}
+	for (uint32_t i = 0; (group = table_row(&weights->groups, i)); i++)
+		unseen += group->unseen;
 
 	/* A small profile's noise hides any bias. */
 	if (weights->samples.count < GROUP_MIN_SAMPLES)

@@ -102,6 +102,28 @@ static void impossible_counts_give_a_bounded_factor_and_the_largest_bias(void **
 	assert_int_equal(percent(alloc_weights_factor(&weights, row)), 400);
 }
 
+/* Each thread's first sample weighs almost nothing, so a third of its bytes are not seen. */
+static void the_margin_of_new_threads_comes_from_their_heaviest_samples(void **state)
+{
+	(void)state;
+	struct protocol_allocation first = {.size = 64,
+					    .interval = INTERVAL,
+					    .tlab_bytes = INTERVAL,
+					    .placement = PLACED_AFTER_DISTURBANCE,
+					    .is_counted = true},
+				   second = first;
+	second.size = 400000;
+	second.placement = PLACED_OUTSIDE;
+	for (uint32_t tid = 1; tid <= SAMPLES; tid++) {
+		alloc_weights_add_sample(&weights, tid, INTERVAL, &first);
+		alloc_weights_add_sample(&weights, tid, INTERVAL, &second);
+		alloc_weights_add_count(
+			&weights,
+			&(struct record_allocated){.bytes = 600000, .tid = tid, .is_new = true});
+	}
+	assert_in_range(percent(alloc_weights_finish(&weights)), 33, 34);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -110,6 +132,7 @@ int main(void)
 		TEST(samples_that_match_the_counts_stay_and_have_no_bias),
 		TEST(missed_bytes_go_to_their_place_and_their_thread),
 		TEST(a_small_first_object_after_a_collection_counts_for_almost_nothing),
+		TEST(the_margin_of_new_threads_comes_from_their_heaviest_samples),
 		TEST(impossible_counts_give_a_bounded_factor_and_the_largest_bias),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
