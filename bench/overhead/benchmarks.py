@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from overhead import artifacts, callbacks, many_stacks, sampling_cost
 from overhead.perf import perf
 from overhead.table import Row, above_zero
-from overhead.tools import (ALL, CPU, FULL_LOAD, WALL, AsyncProfiler, EmptyHandler, Jdiag, Jfr,
+from overhead.tools import (ALL, CPU, WALL, WARM_FULL_LOAD, AsyncProfiler, EmptyHandler, Jdiag, Jfr,
                             Tool, ask, children_cpu, cpu_seconds)
 from support import measure, process
 
@@ -122,7 +122,7 @@ def _rate(jvm, seconds):
 
 def _loaded_service(bench):
     return bench.jvms.quote_service("healthy", seconds=100_000,
-                                    options=[*FULL_LOAD, "-Dwarmup.seconds=60"])
+                                    options=WARM_FULL_LOAD)
 
 
 def throughput(bench):

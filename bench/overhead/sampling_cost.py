@@ -8,10 +8,10 @@ import subprocess
 import time
 
 from overhead.table import Row
-from overhead.tools import WALL, AsyncProfiler, Jdiag, Tool, children_cpu, cpu_seconds
+from overhead.tools import (FULL_LOAD, WALL, WARM_FULL_LOAD, AsyncProfiler, Jdiag, Tool,
+                            children_cpu, cpu_seconds)
 from support import ROOT, native
 
-FULL_LOAD = ["-Dload.rate=0", "-Xms512m", "-XX:+AlwaysPreTouch", "-Dwarmup.seconds=60"]
 PERF_PERIOD_NS = 500_000
 
 # The agent's threads and code, the JVM's code that posts events, and the kernel's for signals.
@@ -48,7 +48,7 @@ def _perf_of_agent(jvm, seconds):
 def capture_cost(bench):
     """A default capture, with starting, sealing and the verdict. perf slows each context switch, so
     it has a capture of its own."""
-    jvm = bench.jvms.quote_service("healthy", seconds=100_000, options=FULL_LOAD)
+    jvm = bench.jvms.quote_service("healthy", seconds=100_000, options=WARM_FULL_LOAD)
     runs = {"agent": [], "jdiag": [], "both": [], "agent, by perf": []}
     for _ in range(bench.rounds(3)):
         report, in_jvm, in_jdiag = _capture(bench, jvm, 30)
@@ -115,7 +115,7 @@ def replay(bench):
     """The CPU and wall-clock samples of QuoteService, replayed as if it had 64 busy cores. They
     come faster than that: the service here cannot use all of its cores."""
     library = native.program("replay", bench.jdiag.folder, "-shared", "-fPIC", f"-I{ROOT}")
-    jvm = bench.jvms.quote_service("healthy", seconds=100_000, options=FULL_LOAD[:-1],
+    jvm = bench.jvms.quote_service("healthy", seconds=100_000, options=FULL_LOAD,
                                    env={"LD_PRELOAD": str(library), "REPLAY_COPIES": "48"})
     report, _, in_jdiag = _capture(bench, jvm, 30, "--engine", "copy", "--policy", "development")
     jvm.stop()

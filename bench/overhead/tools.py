@@ -11,6 +11,7 @@ from support import native, process
 
 CPU, WALL, ALL = "cpu", "wall", "all"
 FULL_LOAD = ["-Dload.rate=0", "-Dload.answer=true", "-Xms512m", "-XX:+AlwaysPreTouch"]
+WARM_FULL_LOAD = [*FULL_LOAD, "-Dwarmup.seconds=60"]
 
 _questions = itertools.count()
 
@@ -69,7 +70,7 @@ class Jdiag(Tool):
         self._flags = ["--engine", engine, *flags] if engine else flags
 
     def start(self, jvm, work, seconds):
-        profiles = [] if work == ALL else [f"--{work}", "--dumps", 0]
+        profiles = [] if work == ALL else [f"--{work}", "--wall-interval", "50ms", "--dumps", 0]
         started = self.jdiag.start("attach", jvm.pid, *profiles, "-d", seconds, *self._flags,
                                    "--json", "-o", self._output(jvm, "tar.age"))
         self.process = started

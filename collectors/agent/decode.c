@@ -115,7 +115,8 @@ static void read_hashed_stack(struct samples *samples, struct decoded_sample *de
 		return;
 	}
 	const struct walked_stack *known = known_stacks_get(&samples->known_stacks, hash);
-	decoded->stack = known ? known->stack : model_broken_root(model, "arrived too late");
+	decoded->stack =
+		known ? known->stack : model_broken_root(model, "its earlier copy has expired");
 	decoded->is_broken = !known || known->is_broken;
 	decoded->has_virtual_thread = known && known->has_virtual_thread;
 	if (known && known->is_shortened)

@@ -67,7 +67,7 @@ static bool allocate(struct agent_session *session)
 {
 	session->random = (uint64_t)os_now_ns();
 	governor_init(&session->governor, os_clock_ns);
-	tick_account_init(&session->ticks, os_tick_ns());
+	tick_weights_init(&session->ticks, os_tick_ns());
 	session->stack_copy = os_map(PROTOCOL_MAX_STACK_BYTES);
 	session->handler_buffers = handler_buffers_create();
 	session->idle_filter = idle_filter_create();
@@ -123,7 +123,7 @@ static struct record_status status_now(struct control *control)
 		.has_skipped_waits = session->has_skipped_waits,
 		.peak_alloc_interval = session->alloc_interval.peak_bytes,
 		.unreached_threads = count_unreached_threads(session),
-		.missed_by_ticks_ns = tick_account_missed_ns(&session->ticks),
+		.missed_by_ticks_ns = tick_weights_missed_ns(&session->ticks),
 	};
 	int64_t skipped_ms = session->skipped_wait_ns / MILLISECOND;
 	status.skipped_wait_ms = skipped_ms <= UINT32_MAX ? (uint32_t)skipped_ms : 0;

@@ -57,7 +57,7 @@ static bool emit_own(struct agent_session *session, JNIEnv *jni, struct record_s
 
 	if (copy)
 		sample->stack_hash = stack_hash_of(session, sample, copy);
-	bool sent = stack_hash_emit(session, sample, stack.frame_buffer, signature, copy);
+	bool sent = stack_hash_emit(session, NULL, sample, stack.frame_buffer, signature, copy);
 	jvmti_free(signature);
 	free(stack.frame_buffer);
 	return sent;

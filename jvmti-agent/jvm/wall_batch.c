@@ -93,9 +93,8 @@ static bool repeats_native_wait(struct wall_batch *batch, const struct batched_t
 {
 	const struct agent_session *session = batch->traces->session;
 	int64_t before_ns = batched->slot->wall_cpu_ns;
-	return batch->exact_native_waits++ >= EXACT_NATIVE_WAITS && hash &&
-	       (hash == batched->slot->wall_stack_hash || stack_hash_was_sent(session, hash)) &&
-	       before_ns != NO_TIME &&
+	return batch->exact_native_waits++ >= EXACT_NATIVE_WAITS &&
+	       stack_hash_was_sent(session, batched->slot, hash) && before_ns != NO_TIME &&
 	       batched->cpu_ns - before_ns <
 		       session->config.interval[EVENT_WALL] / SLEEPER_CPU_DIVISOR &&
 	       wall_sample_has_not_run(batched->slot, batched->cpu_ns);

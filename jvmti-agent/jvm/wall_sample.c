@@ -64,12 +64,7 @@ void wall_sample_emit(struct agent_session *session, struct thread_slot *slot,
 	sample->time_ns = sample->since_ns = wall_sample_start_ns(session, slot);
 	sample->tid = slot->tid;
 	sample->events = EVENT_BIT(EVENT_WALL);
-
-	/* Old return addresses can give each thread its own hash, and the shared table is small. */
-	if (sample->stack_hash && sample->stack_hash == slot->wall_stack_hash &&
-	    !sample->registers.sp)
-		sample->stack_bytes = 0;
-	if (stack_hash_emit(session, sample, frames, NULL, stack)) {
+	if (stack_hash_emit(session, slot, sample, frames, NULL, stack)) {
 		slot->wall_stack_hash = sample->stack_hash;
 		if (!slot->wall_started && slot->vm_thread && unchanged_cpu_ns != NO_TIME)
 			idle_filter_add(session->idle_filter,
@@ -193,8 +188,13 @@ static void sample_native_wait(struct agent_session *session, struct thread_slot
 void wall_sample_give_up_request(struct agent_session *session, struct thread_slot *slot)
 {
 	int64_t request_ns = atomic_exchange(&slot->wall_request_ns, NO_TIME);
+	const struct record_sample sample = {.time_ns = request_ns,
+					     .since_ns = request_ns,
+					     .tid = slot->tid,
+					     .events = EVENT_BIT(EVENT_WALL),
+					     .failure = FAILURE_NOT_SAMPLED};
 	if (request_ns != NO_TIME && slot->phase == SLOT_ACTIVE)
-		emit_unsampled(session, EVENT_WALL, slot->tid, request_ns, 0);
+		emit_sample(session, &sample, NULL, NULL, NULL);
 }
 
 void wall_sample_thread(struct trace_batch *batch, struct thread_slot *slot, int64_t cpu_ns)

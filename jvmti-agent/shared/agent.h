@@ -22,7 +22,7 @@
 #include "jvmti-agent/shared/rate_limiter.h"
 #include "jvmti-agent/shared/ring.h"
 #include "jvmti-agent/shared/thread_slots.h"
-#include "jvmti-agent/shared/tick_account.h"
+#include "jvmti-agent/shared/tick_weights.h"
 #include "jvmti-agent/shared/vm_layout.h"
 
 /* A session's phase. It never goes back to an earlier one. */
@@ -62,7 +62,7 @@ struct agent_session {
 	_Atomic uint64_t sent_stacks[SENT_STACKS_MAX]; /* see stack_hash.h */
 
 	struct ring ring;
-	struct tick_account ticks;
+	struct tick_weights ticks;
 	struct bulk_copy *bulk_copy;
 	struct handler_buffers *handler_buffers;
 	uint8_t *stack_copy; /* the worker's buffer, of PROTOCOL_MAX_STACK_BYTES */

@@ -52,7 +52,7 @@ static void emit_remainder(struct agent_session *session, const struct thread_sl
 void cpu_timer_stop(struct agent_session *session, struct thread_slot *slot, int64_t cpu_ns)
 {
 	int64_t interval_ns = atomic_exchange(&slot->timer_interval_ns, 0);
-	int64_t left_ns = cpu_ns * slot->stands_for - slot->cpu_sampled_ns;
+	int64_t left_ns = cpu_ns * slot->thread_weight - slot->cpu_sampled_ns;
 	slot->cpu_pending_ns = 0;
 	if (!interval_ns || cpu_ns < 0)
 		return;
@@ -92,9 +92,9 @@ int64_t cpu_timer_weigh(struct agent_session *session, struct thread_slot *slot,
 	if (!interval_ns)
 		return 0;
 	if (slot->ticks_left)
-		return tick_account_weigh(&session->ticks, time_ns, interval_ns,
-					  (int64_t)agent_random(session, (uint64_t)interval_ns),
-					  slot->stands_for);
+		return tick_weights_of_tick(&session->ticks, time_ns, interval_ns,
+					    (int64_t)agent_random(session, (uint64_t)interval_ns),
+					    slot->thread_weight);
 	if (!overruns)
 		return correct_weight(session, slot, interval_ns);
 
@@ -107,7 +107,7 @@ int64_t cpu_timer_weigh(struct agent_session *session, struct thread_slot *slot,
 void cpu_timer_count_tick(struct agent_session *session, struct thread_slot *slot)
 {
 	int64_t interval_ns = slot->timer_interval_ns;
-	if (!interval_ns || slot->stands_for != 1 || !slot->ticks_left || --slot->ticks_left)
+	if (!interval_ns || slot->thread_weight != 1 || !slot->ticks_left || --slot->ticks_left)
 		return;
 	int64_t from_cpu_ns = os_own_cpu_ns() - slot->cpu_pending_ns;
 	slot->tick_error_ns = from_cpu_ns - slot->cpu_sampled_ns;

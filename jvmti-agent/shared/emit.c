@@ -12,9 +12,7 @@ uint64_t agent_random(struct agent_session *session, uint64_t bound)
 {
 	/* A hashed counter: it needs no lock, and is uniform enough for sampling. */
 	uint64_t count = atomic_fetch_add(&session->random, UINT64_C(0x9e3779b97f4a7c15));
-	unsigned __int128 product =
-		(unsigned __int128)count * (count ^ UINT64_C(0xd1342543de82ef95));
-	return ((uint64_t)product ^ (uint64_t)(product >> 64)) % bound;
+	return agent_multiply_and_fold(count, count ^ UINT64_C(0xd1342543de82ef95)) % bound;
 }
 
 bool emit_sample(struct agent_session *session, const struct record_sample *sample,
@@ -32,20 +30,6 @@ bool emit_sample(struct agent_session *session, const struct record_sample *samp
 		if (sample->events & EVENT_BIT(event))
 			session->lost[event]++;
 	return false;
-}
-
-bool emit_unsampled(struct agent_session *session, enum protocol_event event, uint32_t tid,
-		    int64_t since_ns, int64_t weight)
-{
-	struct record_sample sample = {
-		.time_ns = since_ns,
-		.since_ns = since_ns,
-		.weight = weight,
-		.tid = tid,
-		.events = (uint8_t)EVENT_BIT(event),
-		.failure = FAILURE_NOT_SAMPLED,
-	};
-	return emit_sample(session, &sample, NULL, NULL, NULL);
 }
 
 bool emit_marker(struct agent_session *session, enum record_type type, int64_t time_ns,

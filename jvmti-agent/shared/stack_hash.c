@@ -4,8 +4,7 @@
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-	unsigned __int128 product = (unsigned __int128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	return agent_multiply_and_fold(hash ^ word, UINT64_C(0x9e3779b97f4a7c15));
 }
 
 /* Addresses in the stack count from its top, so that threads with the same frames have one hash. */
@@ -52,16 +51,20 @@ static size_t index_of(uint64_t hash)
 	return (hash >> 32) % SENT_STACKS_MAX;
 }
 
-bool stack_hash_was_sent(const struct agent_session *session, uint64_t hash)
+/* Old return addresses can give each thread its own hash, and the shared table is small. */
+bool stack_hash_was_sent(const struct agent_session *session, const struct thread_slot *wall_slot,
+			 uint64_t hash)
 {
-	return hash && session->sent_stacks[index_of(hash)] == hash;
+	return hash && ((wall_slot && wall_slot->wall_stack_hash == hash) ||
+			session->sent_stacks[index_of(hash)] == hash);
 }
 
-bool stack_hash_emit(struct agent_session *session, struct record_sample *sample,
-		     const void *frames, const char *subject, const void *stack)
+bool stack_hash_emit(struct agent_session *session, const struct thread_slot *wall_slot,
+		     struct record_sample *sample, const void *frames, const char *subject,
+		     const void *stack)
 {
 	uint64_t hash = sample->stack_hash;
-	if (!sample->registers.sp && stack_hash_was_sent(session, hash))
+	if (!sample->registers.sp && stack_hash_was_sent(session, wall_slot, hash))
 		sample->stack_bytes = 0;
 	if (!emit_sample(session, sample, frames, subject, stack))
 		return false;

@@ -21,11 +21,14 @@
 uint64_t stack_hash_of(const struct agent_session *session, const struct record_sample *sample,
 		       const void *stack);
 
-bool stack_hash_was_sent(const struct agent_session *session, uint64_t hash);
+/* `wall_slot` is the thread's slot for the worker's wall-clock samples, and otherwise NULL. */
+bool stack_hash_was_sent(const struct agent_session *session, const struct thread_slot *wall_slot,
+			 uint64_t hash);
 
 /* Like emit_sample, but leaves out the stack if one with the sample's stack_hash was sent. A sample
  * with registers has native frames, which the hash does not cover, so it is sent whole. */
-bool stack_hash_emit(struct agent_session *session, struct record_sample *sample,
-		     const void *frames, const char *subject, const void *stack);
+bool stack_hash_emit(struct agent_session *session, const struct thread_slot *wall_slot,
+		     struct record_sample *sample, const void *frames, const char *subject,
+		     const void *stack);
 
 #endif

@@ -39,10 +39,10 @@ struct thread_slot {
 
 	/* Shared with the signal handler. */
 	_Atomic bool name_changes;
-	_Atomic uint8_t ticks_left; /* see tick_account.h */
-	_Atomic uint8_t stands_for; /* see tick_account_weigh_thread */
-	uint8_t timed_samples;	    /* since then, up to a few; see cpu_timer.c */
-	int64_t tick_error_ns;	    /* its CPU time until then, minus the weights */
+	_Atomic uint8_t ticks_left;    /* see tick_weights.h */
+	_Atomic uint8_t thread_weight; /* see tick_weights_of_thread */
+	uint8_t timed_samples;	       /* since then, up to a few; see cpu_timer.c */
+	int64_t tick_error_ns;	       /* its CPU time until then, minus the weights */
 	_Atomic int64_t timer_interval_ns;
 	_Atomic int64_t cpu_sampled_ns;	 /* its CPU time is covered by samples up to here */
 	_Atomic int64_t cpu_pending_ns;	 /* safepoint engine: CPU time that still needs a stack */

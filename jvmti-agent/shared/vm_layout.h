@@ -91,6 +91,7 @@ struct vm {
 	uintptr_t call_stub_return;
 };
 
+/* With the transition states, which matter to AsyncGetCallTrace. */
 static inline int vm_state_of(const struct vm *vm, uintptr_t thread)
 {
 	return *(const int *)(thread + vm->thread_state) * vm->state_factor;

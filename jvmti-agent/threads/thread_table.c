@@ -56,7 +56,7 @@ struct thread_slot *thread_table_find_or_add(struct thread_table *threads, uint3
 	slot->ticks_left = TICKS_PER_THREAD;
 	slot->skipped_names = slot->timed_samples = 0;
 	slot->tick_error_ns = 0;
-	slot->stands_for = 1;
+	slot->thread_weight = 1;
 	slot->wall_stack_hash = 0;
 	slot->last_scan = threads->scan;
 	slot->start_ns = agent_time_ns(&agent.session);
@@ -99,7 +99,7 @@ void thread_table_deactivate(struct agent_session *session, struct thread_slot *
 	slot->last_scan = session->threads.scan;
 	slot->vm_thread = 0;
 	timers_sync(session, slot, false);
-	slot->stands_for = 1;
+	slot->thread_weight = 1;
 	emit_marker(session, RECORD_THREAD_END, agent_time_ns(session), slot->tid);
 }
 

@@ -96,12 +96,12 @@ void timers_sync(struct agent_session *session, struct thread_slot *slot, bool f
 		return;
 
 	if (counts_cpu && from_thread_start && slot->vm_thread && session->config.uses_jvmti) {
-		slot->stands_for = tick_account_weigh_thread(
+		slot->thread_weight = tick_weights_of_thread(
 			&session->ticks, agent_time_ns(session), agent_random(session, UINT32_MAX));
-		if (slot->stands_for != 1)
+		if (slot->thread_weight != 1)
 			session->threads.has_thinned = true;
 	}
-	if (counts_cpu && !slot->stands_for)
+	if (counts_cpu && !slot->thread_weight)
 		return;
 
 	int64_t cpu_ns = from_thread_start ? 0 : os_clock_ns(os_cpu_clock_of(slot->tid));
@@ -132,11 +132,11 @@ void timers_end_thinning(struct agent_session *session)
 	bool has_thinned = atomic_exchange(&threads->has_thinned, false);
 	for (uint32_t i = 0; has_thinned && i < threads->count; i++) {
 		struct thread_slot *slot = &threads->slots[i];
-		if (slot->stands_for == 1 || slot->phase != SLOT_ACTIVE)
+		if (slot->thread_weight == 1 || slot->phase != SLOT_ACTIVE)
 			continue;
 		pthread_mutex_lock(&threads->lock);
 		cpu_timer_stop(session, slot, os_clock_ns(os_cpu_clock_of(slot->tid)));
-		slot->stands_for = 1;
+		slot->thread_weight = 1;
 		timers_sync(session, slot, false);
 		pthread_mutex_unlock(&threads->lock);
 	}
