@@ -4,6 +4,7 @@
 
 #include "collectors/waits/figures.h"
 #include "collectors/waits/unseen.h"
+#include "collectors/waits/woken.h"
 
 #define SLICE_NS (10 * NS_PER_MS)
 
@@ -216,6 +217,7 @@ static void finish(void *state, struct capture_session *session)
 	if (waits->pass)
 		continue_pass(waits, session, INT64_MAX);
 	count_remaining(waits, session);
+	woken_spans_correct(&session->waits, session->model);
 	wait_figures_complete(&session->waits, session->model);
 	table_deinit(&waits->stack_reads);
 	scheduler_clocks_deinit(&waits->clocks);

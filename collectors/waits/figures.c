@@ -29,13 +29,6 @@ struct figures {
 	double ready_left_ms;
 };
 
-static bool has_ready_time(const struct waiting_thread *thread)
-{
-	return waiting_thread_is_counted(thread) && thread->first.stat.runs &&
-	       thread->last.stat.runs > thread->first.stat.runs &&
-	       thread->last.stat.ready_ns >= thread->first.stat.ready_ns;
-}
-
 static double runs_of(const struct waiting_thread *thread)
 {
 	return (double)(thread->last.stat.runs - thread->first.stat.runs);
@@ -58,7 +51,7 @@ static double usual_ready_ns(const struct wait_log *log)
 	double ready_ns = 0, runs = 0;
 	const struct waiting_thread *thread;
 	for (uint32_t i = 0; (thread = table_row(&log->threads, i)); i++) {
-		if (!has_ready_time(thread))
+		if (!waiting_thread_has_ready_time(thread))
 			continue;
 		ready_ns += ready_time_of(thread) * woken_share(thread);
 		runs += runs_of(thread) * woken_share(thread);
@@ -122,7 +115,7 @@ static double ready_time_in(const struct figures *figures, uint32_t index,
 			    const struct sample *span)
 {
 	const struct waiting_thread *thread = table_row(&figures->log->threads, index);
-	if (!has_ready_time(thread))
+	if (!waiting_thread_has_ready_time(thread))
 		return thread->changes ? figures->usual_ready_ns * span->waits.count : 0;
 	if (span->state != STATE_RUNNABLE)
 		return ready_time_of(thread) / runs_of(thread) * span->waits.count;

@@ -53,6 +53,6 @@ void outside_probes_take(struct outside_probes *probes, const struct tasks *task
 	}
 	probes->are_read = true;
 	probes->count = kept;
-	probes->due_ns = protocol_next_probe_ns(probes->rows[0].time_ns, clock_monotonic_ns(),
-						next_round_ns);
+	probes->due_ns = protocol_next_probe_ns(probes->batches, probes->rows[0].time_ns,
+						clock_monotonic_ns(), next_round_ns);
 }

@@ -80,6 +80,13 @@ bool waiting_thread_is_counted(const struct waiting_thread *thread)
 	       thread->last.voluntary >= thread->first.voluntary;
 }
 
+bool waiting_thread_has_ready_time(const struct waiting_thread *thread)
+{
+	return waiting_thread_is_counted(thread) && thread->first.stat.runs &&
+	       thread->last.stat.runs > thread->first.stat.runs &&
+	       thread->last.stat.ready_ns >= thread->first.stat.ready_ns;
+}
+
 /* By the kernel's count, which covers nearly the time from its first reading to the end. */
 static double unseen_waits_of(const struct waiting_thread *thread)
 {

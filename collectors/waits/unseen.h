@@ -25,8 +25,10 @@ struct unseen_waits *unseen_waits_estimate(const struct wait_log *log, const str
 /* Whether the thread has two readings of the kernel's counters that can be compared. */
 bool waiting_thread_is_counted(const struct waiting_thread *thread);
 
-/* Whether the first of them was also early enough to cover most of the waits that were seen once.
- */
+/* Whether they also say how long it ran and waited for a core. */
+bool waiting_thread_has_ready_time(const struct waiting_thread *thread);
+
+/* Whether the first was early enough to cover most of the waits that were seen once. */
 bool waiting_thread_counts_cover_waits(const struct waiting_thread *thread);
 
 #endif

@@ -1,6 +1,7 @@
 /* From the agent's records and the kernel's counts to the wait figures of spans. */
 #include "collectors/agent/wall_spans.h"
 #include "collectors/waits/figures.h"
+#include "collectors/waits/woken.h"
 #include "core/model/merge.h"
 #include "tests/unit/capture_builder.h"
 
@@ -184,7 +185,7 @@ static void unlucky_probes_do_not_overrule_the_kernel(void **state)
 		run_round(t, round, "a.B.c", true);
 		int64_t lag_ns = protocol_probe_lag_ns((uint32_t)round / 5);
 		while (lag_ns != INT64_MAX && !read_clock(t, lag_ns, (15 + round % 35) * NS_PER_MS))
-			lag_ns = protocol_next_probe_ns(0, lag_ns, 5 * GAP_MS * NS_PER_MS);
+			lag_ns = protocol_next_probe_ns(1, 0, lag_ns, 5 * GAP_MS * NS_PER_MS);
 	}
 	finish(t, ROUNDS, 0);
 	struct sample span = total_at(t, "a.B.c");
@@ -199,6 +200,52 @@ static void a_stall_of_the_sampler_gives_a_bound(void **state)
 		run_round(*state, round, round % 8 ? NULL : "a.B.c", true);
 	finish(*state, 25 * 21, 0);
 	assert_true(total_at(*state, "a.B.c").has_more_waits);
+}
+
+/* All samples find the thread running, half of them in each of two native methods. */
+static int64_t time_changed_to_waits(struct fixture *t, int64_t runnable_ms, int64_t switches)
+{
+	struct model *model = &t->raw.model;
+	const char *stacks[] = {"a.B.c:1;a.B.sync:-2", "a.B.c:1;a.B.deflate:-2"};
+	struct sample sample = {.thread = model_intern_thread(model, 0, TID),
+				.weight = GAP_MS * NS_PER_MS,
+				.state = STATE_RUNNABLE};
+	model->samples.count = 0;
+	for (int round = 0; round < ROUNDS; round++) {
+		sample.profile = PROFILE_WALL;
+		build_sample(model, stacks[round % 2], sample);
+		sample.profile = PROFILE_CPU;
+		if (round % 2)
+			build_sample(model, stacks[1], sample);
+	}
+	int64_t end_ns = model->duration_ns;
+	table_deinit(&t->session.waits.threads);
+	table_intern(&t->session.waits.threads,
+		     &(struct waiting_thread){
+			     .tid = TID,
+			     .logged_ns = end_ns,
+			     .first = {1, 1, {.runs = 1}},
+			     .last = {end_ns,
+				      1 + switches,
+				      {.cpu_ns = runnable_ms * NS_PER_MS, .runs = 2 + switches}}});
+	t->session.waits.rounds = ROUNDS;
+	woken_spans_correct(&t->session.waits, model);
+	int64_t changed_ns = 0;
+	const struct sample *span;
+	for (uint32_t i = 0; (span = table_row(&model->samples, i)); i++) {
+		if (span->state == STATE_RUNNABLE)
+			continue;
+		assert_int_equal(span->stack, build_stack(model, stacks[0]));
+		changed_ns += span->weight;
+	}
+	return changed_ns / NS_PER_MS;
+}
+
+static void running_time_that_the_kernel_denies_is_a_wait_in_a_native_call(void **state)
+{
+	assert_in_range(time_changed_to_waits(*state, 6000, 50000), 3950, 4050);
+	assert_int_equal(time_changed_to_waits(*state, 9500, 50000), 0);
+	assert_int_equal(time_changed_to_waits(*state, 6000, 100), 0);
 }
 
 static void a_part_of_a_span_keeps_only_what_is_certain(void **state)
@@ -313,6 +360,7 @@ int main(void)
 		TEST(the_probes_of_a_few_rounds_do_not_overrule_the_kernel),
 		TEST(unlucky_probes_do_not_overrule_the_kernel),
 		TEST(a_stall_of_the_sampler_gives_a_bound),
+		TEST(running_time_that_the_kernel_denies_is_a_wait_in_a_native_call),
 		TEST(a_part_of_a_span_keeps_only_what_is_certain),
 		TEST(a_wait_continues_through_the_captures_of_a_watch),
 		TEST(only_a_wait_that_crosses_two_captures_is_counted_once),
