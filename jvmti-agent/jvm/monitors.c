@@ -110,24 +110,37 @@ static uint64_t short_wait_doublings(const struct agent_session *session)
 	return doublings;
 }
 
+/* A thread that has ended locks its Thread object, to wake those that join it. It has no stack. */
+static bool has_ended(const struct callback_thread *caller)
+{
+	return caller->slot && caller->slot->phase == SLOT_DETACHED;
+}
+
+static void begin_wait(struct agent_session *session, const struct callback_thread *caller,
+		       jobject object)
+{
+	int64_t now_ns = os_now_ns();
+	uint64_t wait = ((uint64_t)now_ns & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN |
+			short_wait_doublings(session) << WAIT_DOUBLINGS_SHIFT;
+	uint32_t divisor = session->lock_limiter.divisor * session->governor.slowdown[EVENT_LOCK];
+	if (random_below(divisor, now_ns, caller->jni) == 0) {
+		rate_limiter_count_sample(&session->lock_limiter);
+		wait |= report(session, caller, object, wait, divisor) ? WAIT_REPORTED : 0;
+	} else if (!session->has_skipped_waits) {
+		session->has_skipped_waits = true;
+	}
+	set_latest_wait(caller, wait);
+}
+
 void JNICALL monitors_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object)
 {
 	(void)jvmti;
 	struct agent_session *session = agent_enter_for(EVENT_LOCK);
 	if (!session)
 		return;
-	int64_t now_ns = os_now_ns();
-	uint64_t wait = ((uint64_t)now_ns & ~(uint64_t)WAIT_FLAGS) | WAIT_OPEN |
-			short_wait_doublings(session) << WAIT_DOUBLINGS_SHIFT;
 	struct callback_thread caller = java_threads_current(session, jni, thread);
-	uint32_t divisor = session->lock_limiter.divisor * session->governor.slowdown[EVENT_LOCK];
-	if (random_below(divisor, now_ns, jni) == 0) {
-		rate_limiter_count_sample(&session->lock_limiter);
-		wait |= report(session, &caller, object, wait, divisor) ? WAIT_REPORTED : 0;
-	} else if (!session->has_skipped_waits) {
-		session->has_skipped_waits = true;
-	}
-	set_latest_wait(&caller, wait);
+	if (!has_ended(&caller))
+		begin_wait(session, &caller, object);
 	agent_leave();
 }
 
@@ -171,7 +184,7 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 	if (!session)
 		return;
 	struct callback_thread caller = java_threads_current(session, jni, thread);
-	uint64_t wait = latest_wait(session, &caller);
+	uint64_t wait = has_ended(&caller) ? 0 : latest_wait(session, &caller);
 	if (wait & WAIT_OPEN) {
 		int64_t now_ns = os_now_ns();
 		set_latest_wait(&caller, wait & ~(uint64_t)WAIT_FLAGS);
@@ -179,7 +192,7 @@ void JNICALL monitors_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, j
 		    end_skipped_wait(session, &caller, object, wait, now_ns))
 			emit_marker(session, RECORD_WAIT_END, now_ns - session->origin_ns,
 				    key_of(&caller, wait));
-	} else if (!wait && !caller.owns_slot && agent.vm.java_id) {
+	} else if (!wait && !caller.owns_slot && agent.vm.java_id && !has_ended(&caller)) {
 		report_prior_wait(session, &caller, object);
 	}
 	agent_leave();

@@ -49,6 +49,13 @@ def test_wait_time_is_true_in_a_storm_of_contention(jdiag, jvms, jdk):
         sum(jvm.figures().values()), rel=0.15)
 
 
+def test_the_end_of_a_thread_is_no_wait_for_a_lock(jdiag, jvms):
+    """A thread that has ended locks its Thread object, for which `join` competes."""
+    jvm = jvms.start("bench/Throughput.java", "threads")
+    locks = jdiag.capture(jvm.pid, "--lock", "1s", "--cpu", "1s").json["profiles"]["lock"]
+    assert locks["broken"] == 0
+
+
 def test_threads_that_live_for_less_than_a_wall_clock_round_are_seen_waiting(jdiag, jvms):
     jvm = jvms.known("young")
     capture = jdiag.capture_during(jvm.pid, jvm.work, "--wall", "--lock", "--dumps", 0)
