@@ -109,7 +109,11 @@ void model_report_limits(struct model *model, enum outcome_status less_detail, c
 	remove_earlier(model);
 	for (size_t i = 0; i < COUNT_OF(describers); i++) {
 		AUTO_BUFFER struct buffer message = {0};
-		describers[i](model, &message);
+
+		/* Stacks that a file has in shortened form are no loss of this reading. */
+		if (describers[i] != describe_shortened || less_detail == OUTCOME_OK ||
+		    model->stack_budget.shortened)
+			describers[i](model, &message);
 		if (!message.length)
 			continue;
 		model_add_outcome(model, COLLECTOR,

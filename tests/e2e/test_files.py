@@ -81,6 +81,12 @@ def test_folded_stacks_are_counted_and_of_the_profile_that_is_named(jdiag):
     assert again["profiles"]["cpu"]["unit"] == "count"
 
 
+def test_stacks_that_were_shortened_before_are_no_loss_of_this_reading(jdiag):
+    (jdiag.folder / "short.folded").write_text("p.A.run;[frames omitted];p.A.work 3\n")
+    text = jdiag.run("report", "short.folded").stdout
+    assert "100.0% with a shortened stack" in text and "PARTIAL" not in text
+
+
 def test_a_directory_is_merged(jdiag):
     for name, data in (("a", DUMP.encode()), ("b", FOLDED), ("c", FOLDED), ("notes", b"hello\n")):
         (jdiag.folder / name).write_bytes(data)
