@@ -149,14 +149,14 @@ static bool iterate(struct loop *loop)
 	bool has_lost_agent = session->agent.phase == AGENT_ENDED && !loop->ended_ns &&
 			      request->mode != CAPTURE_MEMORY;
 
-	/* A little early, if that saves waking up for it. */
+	/* A little early or late, if that saves waking up for it. */
 	if (session->now_ns >= loop->next_check_ns - CHECK_NS / 2 || has_lost_agent) {
 		check_health(loop);
 		loop->next_check_ns = session->now_ns + MAX(CHECK_NS, request->poll_interval_ns);
 	}
 	if (request->mode == CAPTURE_WATCH && has_lost_agent && !session_is_over(session))
 		session_end_now(session); /* another capture has taken the agent */
-	session->polls = (struct poll_set){.until_ns = loop->next_check_ns};
+	session->polls = (struct poll_set){.until_ns = loop->next_check_ns + CHECK_NS / 4};
 	if (!session->early_end.code)
 		poll_set_add_fd(&session->polls, request->stop_fd);
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #define LIST_TRIES 5
+#define ANCHOR_MAX_BYTES 64
 #define NAME_COMPARED_BYTES 7
 
 /* Of JVMTI's thread state. */
@@ -98,6 +99,13 @@ static enum vm_state state_of(const struct layout *layout, uint64_t number)
 	return number < layout->state_in_native ? VM_STATE_NEW : VM_STATE_INVALID;
 }
 
+static struct frame_regs anchor_at(const struct layout *layout, struct cursor copy, uint64_t offset)
+{
+	return (struct frame_regs){hotspot_field(copy, offset + layout->anchor_pc, 8),
+				   hotspot_field(copy, offset + layout->anchor_sp, 8),
+				   hotspot_field(copy, offset + layout->anchor_fp, 8)};
+}
+
 bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_thread *thread)
 {
 	const struct hotspot *vm = objects->vm;
@@ -107,9 +115,7 @@ bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_t
 	*thread = (struct vm_thread){
 		.address = address,
 		.state = state_of(layout, hotspot_field(copy, layout->thread_state, 1)),
-		.anchor = {hotspot_field(copy, layout->thread_anchor + layout->anchor_pc, 8),
-			   hotspot_field(copy, layout->thread_anchor + layout->anchor_sp, 8),
-			   hotspot_field(copy, layout->thread_anchor + layout->anchor_fp, 8)},
+		.anchor = anchor_at(layout, copy, layout->thread_anchor),
 		.stack_base = hotspot_field(copy, layout->thread_stack_base, 8),
 		.stack_bytes = hotspot_field(copy, layout->thread_stack_size, 8),
 		.object = resolve_oop_field(objects, hotspot_field(copy, layout->thread_object, 8)),
@@ -123,6 +129,16 @@ bool vm_thread_read(const struct objects *objects, uint64_t address, struct vm_t
 	return thread->stack_base && thread->state != VM_STATE_INVALID;
 }
 
+static bool has_same_anchor(const struct hotspot *vm, const struct vm_thread *thread)
+{
+	uint8_t bytes[ANCHOR_MAX_BYTES];
+	struct frame_regs anchor = anchor_at(
+		&vm->layout,
+		hotspot_copy(vm, thread->address + vm->layout.thread_anchor, bytes, sizeof bytes),
+		0);
+	return memcmp(&anchor, &thread->anchor, sizeof anchor) == 0;
+}
+
 bool vm_thread_copy_stack(const struct objects *objects, const struct vm_thread *thread,
 			  uint8_t *buffer, size_t buffer_bytes, struct snapshot *snapshot)
 {
@@ -133,11 +149,9 @@ bool vm_thread_copy_stack(const struct objects *objects, const struct vm_thread 
 				      .stack_address = from,
 				      .stack = buffer,
 				      .stack_bytes = MIN(bytes, buffer_bytes)};
-	struct vm_thread after;
 	return thread->anchor.sp &&
 	       memory_read(objects->vm->memory, from, buffer, snapshot->stack_bytes) &&
-	       vm_thread_read(objects, thread->address, &after) &&
-	       memcmp(&after.anchor, &thread->anchor, sizeof after.anchor) == 0;
+	       has_same_anchor(objects->vm, thread);
 }
 
 uint64_t thread_object_java_id(struct objects *objects, uint64_t thread_object)
@@ -166,8 +180,8 @@ static string_id read_name(struct objects *objects, uint64_t thread, const char 
 	return strings_intern(&objects->vm->model->strings, STRING_THREAD_NAME, text, name.length);
 }
 
-bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thread,
-			   const char *kernel_name, struct thread_object *object)
+static bool read_object(struct objects *objects, const struct vm_thread *thread,
+			const char *kernel_name, struct thread_object *object)
 {
 	uint64_t class = objects->thread_class;
 	*object = (struct thread_object){0};
@@ -188,6 +202,19 @@ bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thre
 	if (!(object->status & STATUS_ALIVE) || object->status & ~STATUS_BITS)
 		*object = (struct thread_object){.name = object->name, .java_id = object->java_id};
 	return true;
+}
+
+/* Its fields and its name are usually close together, so the cache saves most system calls. */
+bool vm_thread_read_object(struct objects *objects, const struct vm_thread *thread,
+			   const char *kernel_name, struct thread_object *object)
+{
+	struct memory *memory = objects->vm->memory;
+	if (memory->cache)
+		return read_object(objects, thread, kernel_name, object);
+	memory_cache_begin(memory);
+	bool is_read = read_object(objects, thread, kernel_name, object);
+	memory_cache_end(memory);
+	return is_read;
 }
 
 uint64_t object_monitor_read(const struct objects *objects, uint64_t monitor, uint64_t *owner)

@@ -49,6 +49,8 @@
 #define PROTOCOL_MEDIUM_PROBE_NS INT64_C(4000000)
 #define PROTOCOL_LONG_PROBE_NS INT64_C(14000000)
 #define PROTOCOL_PROBE_MAX_NS (2 * PROTOCOL_LONG_PROBE_NS)
+#define PROTOCOL_MANY_BATCHES 64
+#define PROTOCOL_FAR_ROUND_NS INT64_C(130000000)
 
 static inline int64_t protocol_probe_lag_ns(uint32_t batch)
 {
@@ -59,10 +61,14 @@ static inline int64_t protocol_probe_lag_ns(uint32_t batch)
 
 /*
  * A wait that has not ended is probed again, each time after twice the lag. Returns when that is
- * due, or INT64_MAX if the next round comes soon after.
+ * due, or INT64_MAX if the next round comes soon after. Once there have been many batches, their
+ * first probes are enough, unless rounds are far apart.
  */
-static inline int64_t protocol_next_probe_ns(int64_t sampled_ns, int64_t now_ns, int64_t round_ns)
+static inline int64_t protocol_next_probe_ns(uint32_t batches, int64_t sampled_ns, int64_t now_ns,
+					     int64_t round_ns)
 {
+	if (batches > PROTOCOL_MANY_BATCHES && round_ns - sampled_ns < PROTOCOL_FAR_ROUND_NS)
+		return INT64_MAX;
 	int64_t lag_ns = 2 * (now_ns - sampled_ns);
 	int64_t due_ns =
 		sampled_ns + (lag_ns > PROTOCOL_PROBE_MAX_NS ? lag_ns : PROTOCOL_PROBE_MAX_NS);

@@ -145,7 +145,9 @@ static inline int64_t request_interval(const struct collect_request *request,
 				       enum profile_kind kind)
 {
 	const struct profile_request *asked = &request->profiles[kind];
-	int64_t usual = profile_kinds[kind].default_interval;
+	int64_t usual = kind == PROFILE_WALL && asked->duration_ns >= LONG_WALL_PROFILE_NS
+				? LONG_WALL_INTERVAL_NS
+				: profile_kinds[kind].default_interval;
 	if (asked->interval)
 		return asked->interval;
 	return usual > asked->least_interval ? usual : asked->least_interval;

@@ -12,6 +12,10 @@
 #define DEFAULT_WALL_INTERVAL_NS (50 * NS_PER_MS)
 #define DEFAULT_ALLOC_INTERVAL_BYTES (512 << 10) /* HotSpot's own default */
 
+/* A wall-clock profile of this length or more has 300 rounds even at twice the default interval. */
+#define LONG_WALL_PROFILE_NS (30 * NS_PER_SECOND)
+#define LONG_WALL_INTERVAL_NS (100 * NS_PER_MS)
+
 /* Unless an interval is given, the agent shortens it down to this for a slow allocator. */
 #define ADAPTIVE_ALLOC_INTERVAL_MIN_BYTES (8 << 10)
 

@@ -219,7 +219,10 @@ static int64_t flush_gap_ns(const struct control *control)
 	    session->config.resolves_methods || session->config.engine != PROTOCOL_ENGINE_COPY ||
 	    !session->config.uses_jvmti)
 		return FLUSH_NS * session->poll_scale;
-	return COPY_FLUSH_NS;
+
+	/* The CLI reads the lock holders when it wakes, so it does that once in each round. */
+	return session->config.interval[EVENT_WALL] >= 2 * COPY_FLUSH_NS ? 2 * COPY_FLUSH_NS
+									 : COPY_FLUSH_NS;
 }
 
 static void sample(struct control *control)

@@ -83,10 +83,11 @@ int64_t wait_probes_step(struct agent_session *session, int64_t next_round_ns)
 		read_clocks(probes);
 	}
 	send_results(session, probes);
-	probes->due_ns = next_round_ns == INT64_MAX
-				 ? INT64_MAX
-				 : protocol_next_probe_ns(probes->before[0].time_ns, now_ns,
-							  now_ns + next_round_ns);
+	probes->due_ns =
+		next_round_ns == INT64_MAX
+			? INT64_MAX
+			: protocol_next_probe_ns(probes->batches, probes->before[0].time_ns, now_ns,
+						 now_ns + next_round_ns);
 	if (probes->due_ns == INT64_MAX)
 		probes->count = 0;
 	return probes->count ? probes->due_ns - now_ns : next_round_ns;

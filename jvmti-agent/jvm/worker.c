@@ -22,7 +22,7 @@
 #define POLL_NS (20 * MILLISECOND)
 
 /* If the next wall-clock round is this near, work that is not urgent waits for it. */
-#define NEAR_ROUND_NS (70 * MILLISECOND)
+#define NEAR_ROUND_NS (130 * MILLISECOND)
 
 /* Creating jmethodIDs may delay the start by this long. The rest are created in short slices. */
 #define CREATE_IDS_BEFORE_START_NS (700 * MILLISECOND)

@@ -16,6 +16,9 @@ struct search_table_header {
 	uint32_t entry_count;
 };
 
+/* The default of 128 is too few for the collector's and the compilers' code. */
+#define CACHED_ADDRESSES 2048
+
 struct unwinder {
 	unw_addr_space_t space;
 	struct libraries *libraries;
@@ -126,6 +129,7 @@ struct unwinder *unwinder_create(struct libraries *libraries)
 	}
 	unwinder->libraries = libraries;
 	unw_set_caching_policy(unwinder->space, UNW_CACHE_GLOBAL);
+	unw_set_cache_size(unwinder->space, CACHED_ADDRESSES, 0);
 	return unwinder;
 }
 
