@@ -141,13 +141,6 @@ struct similar_edge {
 	vertex_id from;
 };
 
-static bool has_moved_to(struct heap_graph *graph, const struct vertex *earlier,
-			 const struct vertex *later, bool spans_collection)
-{
-	return forward(graph, earlier->object) == later->object ||
-	       (spans_collection && !has_class(graph, earlier->object, earlier->class));
-}
-
 bool moves_drop_repeated_edges(struct heap_graph *graph, struct subgraph *subgraph)
 {
 	AUTO_TABLE struct table firsts =
@@ -164,8 +157,7 @@ bool moves_drop_repeated_edges(struct heap_graph *graph, struct subgraph *subgra
 				? table_row(&firsts, table_intern(&firsts, &key))
 				: NULL;
 		if (!first || first->from == edge.from || checked++ >= EDGES_CHECKED_MAX ||
-		    !has_moved_to(graph, subgraph_vertex(subgraph, first->from), from,
-				  edge.spans_collection))
+		    forward(graph, subgraph_vertex(subgraph, first->from)->object) != from->object)
 			edges[kept++] = edge;
 	}
 	subgraph->edges.count = kept;

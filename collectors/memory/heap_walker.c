@@ -85,13 +85,16 @@ static struct walk_attempt describe_attempt(struct heap_walker *walker)
 	return attempt;
 }
 
-/* Ends the attempt, and keeps it if it is whole or the best so far. */
+/* Ends the attempt, and keeps it if it is the best so far. */
 static void keep_best(struct heap_walker *walker, const struct walk_attempt *attempt,
 		      const struct error *why_estimate)
 {
 	uint64_t score = walk_attempt_score(attempt);
-	if (!why_estimate->code || !walker->best ||
-	    (walker->why_estimate.code && score > walker->best_score)) {
+	bool is_better =
+		walker->best && !walker->why_estimate.code
+			? !why_estimate->code && !attempt->saw_collection
+			: !why_estimate->code || !walker->best || score > walker->best_score;
+	if (is_better) {
 		heap_walk_destroy(walker->best);
 		walker->best = walker->walk;
 		walker->best_score = score;

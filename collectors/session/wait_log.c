@@ -90,7 +90,8 @@ static struct wait_totals totals_of(const struct observed_wait *wait)
 	if (lag_ns > 0 && !wait->is_last) {
 		int64_t most_ns = wait->probe.most_ns ? wait->probe.most_ns : length_ns;
 		totals.followed = 1;
-		totals.remaining_ns = (MAX(wait->probe.least_ns, wait->unbroken_ns) + most_ns) / 2;
+		int64_t least_ns = MAX(wait->probe.least_ns, wait->unbroken_ns);
+		totals.remaining_ns = MIN((least_ns + most_ns) / 2, length_ns);
 	}
 	return totals;
 }

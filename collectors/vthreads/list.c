@@ -1,5 +1,7 @@
 #include "collectors/vthreads/list.h"
 
+#include <sys/param.h>
+
 #define SLICE_NS (10 * NS_PER_MS)
 #define RETRY_NS (2 * NS_PER_MS)
 #define LISTING_MAX_NS (30 * NS_PER_SECOND)
@@ -120,11 +122,13 @@ static void scan_slice(struct vthread_list *list)
 	/* A node that has just moved can be read where another one now is, which hides a thread. */
 	if (objects_move_concurrently(containers->objects) && !list->is_repeating) {
 		list->is_repeating = true;
+		list->skipped = containers->skipped;
 		containers->skipped = 0;
 		return;
 	}
 	list->has_all = true;
-	list->skipped = containers->skipped;
+	list->skipped =
+		list->is_repeating ? MIN(list->skipped, containers->skipped) : containers->skipped;
 	find_cycles(list, &list->failure);
 	containers->visit = visit_again;
 }
@@ -162,7 +166,7 @@ static int explain_incomplete(const struct vthread_list *list, struct error *err
 int vthread_list_end(struct vthread_list *list, bool keeps_part, struct error *err)
 {
 	struct model *model = list->session->model;
-	bool is_whole = list->has_all && !list->skipped;
+	bool is_whole = (list->has_all || list->is_repeating) && !list->skipped;
 	if (!is_whole && !keeps_part) {
 		model_rewind_dump(model, model_last_dump(model), &list->before);
 		return explain_incomplete(list, err);

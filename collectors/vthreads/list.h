@@ -18,10 +18,10 @@ struct vthread_list {
 	struct dump before;
 	int64_t started_ns;
 	int64_t advanced_ns;
-	bool is_repeating;
-	bool has_all; /* the scan is complete; a second one rechecks deadlocks */
+	bool is_repeating; /* a complete scan, because the collector moves objects meanwhile */
+	bool has_all;	   /* the scans are complete; one more rechecks deadlocks */
 	bool has_rechecked;
-	uint32_t skipped; /* by the first scan */
+	uint32_t skipped; /* by the better complete scan */
 	struct error failure;
 };
 

@@ -217,8 +217,8 @@ static void finish(void *state, struct capture_session *session)
 	if (waits->pass)
 		continue_pass(waits, session, INT64_MAX);
 	count_remaining(waits, session);
-	woken_spans_correct(&session->waits, session->model);
 	wait_figures_complete(&session->waits, session->model);
+	woken_spans_correct(&session->waits, session->model);
 	table_deinit(&waits->stack_reads);
 	scheduler_clocks_deinit(&waits->clocks);
 }

@@ -18,7 +18,7 @@
 struct thread_times {
 	double running_ns; /* by its samples */
 	double excess_ns;
-	double unexplained_ns; /* of all its calls */
+	double native_ns, unexplained_ns; /* of all its calls */
 };
 
 /* One native method in one thread. */
@@ -123,9 +123,15 @@ static void compare_with_cpu_profile(struct correction *correction)
 		else if (is_running_span(sample) && (call = call_of(correction, sample)))
 			call->running_ns += (double)sample->weight;
 	}
+	for (uint32_t i = 0; (call = table_row(&correction->calls, i)); i++)
+		correction->times[call->thread].native_ns += call->running_ns;
 	for (uint32_t i = 0; (call = table_row(&correction->calls, i)); i++) {
-		call->unexplained_ns = MAX(call->running_ns - call->cpu_ns, 0);
-		correction->times[call->thread].unexplained_ns += call->unexplained_ns;
+		struct thread_times *times = &correction->times[call->thread];
+		double explained_ns = profiles[PROFILE_CPU].duration_ns
+					      ? call->cpu_ns
+					      : MAX(times->native_ns - times->excess_ns, 0);
+		call->unexplained_ns = MAX(call->running_ns - explained_ns, 0);
+		times->unexplained_ns += call->unexplained_ns;
 	}
 }
 
@@ -143,8 +149,7 @@ static void change_spans(struct correction *correction)
 			continue;
 		call->owed_ns -= (double)span->weight;
 		span->state = STATE_NATIVE_WAIT;
-		span->waits = (struct wait_figures){
-			.count = (uint32_t)MIN(span->weight / MISSED_WAIT_MAX_NS + 1, INT32_MAX)};
+		span->waits.count = 1;
 		span->has_more_waits = true;
 	}
 }

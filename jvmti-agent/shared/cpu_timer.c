@@ -13,6 +13,16 @@
  */
 #define SAMPLES_BEFORE_CORRECTION 4
 
+/* A random first expiry gives unbiased totals for less than an interval of CPU time. */
+static void set_interval(struct agent_session *session, struct thread_slot *slot,
+			 int64_t from_cpu_ns, int64_t interval_ns)
+{
+	int64_t first_ns = 1 + (int64_t)agent_random(session, (uint64_t)interval_ns);
+	slot->cpu_sampled_ns = from_cpu_ns + first_ns - interval_ns;
+	if (slot->has_timer)
+		os_set_timer(slot->timer, first_ns, interval_ns);
+}
+
 void cpu_timer_start(struct agent_session *session, struct thread_slot *slot, int64_t from_cpu_ns,
 		     int64_t interval_ns)
 {
@@ -24,14 +34,8 @@ void cpu_timer_start(struct agent_session *session, struct thread_slot *slot, in
 		os_set_timer(slot->timer, EVERY_TICK_NS, EVERY_TICK_NS);
 
 	/* Read again, because the handler may have counted the last tick meanwhile. */
-	if (slot->ticks_left)
-		return;
-
-	/* A random first expiry gives unbiased totals for less than an interval of CPU time. */
-	int64_t first_ns = 1 + (int64_t)agent_random(session, (uint64_t)interval_ns);
-	slot->cpu_sampled_ns = from_cpu_ns + first_ns - interval_ns;
-	if (slot->has_timer)
-		os_set_timer(slot->timer, first_ns, interval_ns);
+	if (!slot->ticks_left)
+		set_interval(session, slot, from_cpu_ns, interval_ns);
 }
 
 static void emit_remainder(struct agent_session *session, const struct thread_slot *slot,
@@ -112,5 +116,5 @@ void cpu_timer_count_tick(struct agent_session *session, struct thread_slot *slo
 	int64_t from_cpu_ns = os_own_cpu_ns() - slot->cpu_pending_ns;
 	slot->tick_error_ns = from_cpu_ns - slot->cpu_sampled_ns;
 	session->ticks.difference_ns += slot->tick_error_ns;
-	cpu_timer_start(session, slot, from_cpu_ns, interval_ns);
+	set_interval(session, slot, from_cpu_ns, interval_ns);
 }

@@ -170,7 +170,7 @@ def test_a_wait_from_before_the_capture_has_its_age(jdiag, jvms, flags):
     waits = site(capture.json, "callBackend")
     assert 0.8 * (asked - ready) < waits["before_ns"] / 1e9 < time.monotonic() - launched - 1
     assert waits["count"] == 3 and waits["longest_ns"] == approx(1e9, rel=0.05)
-    assert re.search(r"one had\s+already\s+waited\s+for\s+\d+s", capture.report().stdout)
+    assert re.search(r"one had already waited for \d+s", " ".join(capture.report().stdout.split()))
     later = site(capture.report("--json", "--from", "500ms").json, "callBackend")
     assert later["before_ns"] == approx(waits["before_ns"] + 5e8, abs=2e6)
 

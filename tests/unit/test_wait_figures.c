@@ -203,7 +203,8 @@ static void a_stall_of_the_sampler_gives_a_bound(void **state)
 }
 
 /* All samples find the thread running, half of them in each of two native methods. */
-static int64_t time_changed_to_waits(struct fixture *t, int64_t runnable_ms, int64_t switches)
+static int64_t time_changed_to_waits(struct fixture *t, int64_t runnable_ms, int64_t switches,
+				     bool has_cpu)
 {
 	struct model *model = &t->raw.model;
 	const char *stacks[] = {"a.B.c:1;a.B.sync:-2", "a.B.c:1;a.B.deflate:-2"};
@@ -211,11 +212,12 @@ static int64_t time_changed_to_waits(struct fixture *t, int64_t runnable_ms, int
 				.weight = GAP_MS * NS_PER_MS,
 				.state = STATE_RUNNABLE};
 	model->samples.count = 0;
+	model->profiles[PROFILE_CPU] = (struct profile){0};
 	for (int round = 0; round < ROUNDS; round++) {
 		sample.profile = PROFILE_WALL;
 		build_sample(model, stacks[round % 2], sample);
 		sample.profile = PROFILE_CPU;
-		if (round % 2)
+		if (round % 2 && has_cpu)
 			build_sample(model, stacks[1], sample);
 	}
 	int64_t end_ns = model->duration_ns;
@@ -243,9 +245,10 @@ static int64_t time_changed_to_waits(struct fixture *t, int64_t runnable_ms, int
 
 static void running_time_that_the_kernel_denies_is_a_wait_in_a_native_call(void **state)
 {
-	assert_in_range(time_changed_to_waits(*state, 6000, 50000), 3950, 4050);
-	assert_int_equal(time_changed_to_waits(*state, 9500, 50000), 0);
-	assert_int_equal(time_changed_to_waits(*state, 6000, 100), 0);
+	assert_in_range(time_changed_to_waits(*state, 6000, 50000, true), 3950, 4050);
+	assert_int_equal(time_changed_to_waits(*state, 9500, 50000, true), 0);
+	assert_int_equal(time_changed_to_waits(*state, 6000, 100, true), 0);
+	assert_int_equal(time_changed_to_waits(*state, 6000, 50000, false), 0);
 }
 
 static void a_part_of_a_span_keeps_only_what_is_certain(void **state)
