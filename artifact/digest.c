@@ -1,9 +1,11 @@
 #include "artifact/digest.h"
 
+#include <sodium.h>
+
 static int write_digested(struct sink *sink, const void *bytes, size_t count, struct error *err)
 {
 	struct digest_sink *digest = (struct digest_sink *)sink;
-	crypto_hash_sha256_update(&digest->state, bytes, count);
+	sha256_update(&digest->state, count, bytes);
 	digest->count += count;
 	return digest->out ? sink_write(digest->out, bytes, count, err) : 0;
 }
@@ -11,13 +13,13 @@ static int write_digested(struct sink *sink, const void *bytes, size_t count, st
 void digest_sink_init(struct digest_sink *digest, struct sink *out)
 {
 	*digest = (struct digest_sink){.sink.write = write_digested, .out = out};
-	crypto_hash_sha256_init(&digest->state);
+	sha256_init(&digest->state);
 }
 
 void digest_sink_finish(struct digest_sink *digest, char text[DIGEST_TEXT_BYTES])
 {
-	uint8_t hash[crypto_hash_sha256_BYTES];
-	crypto_hash_sha256_final(&digest->state, hash);
+	uint8_t hash[SHA256_DIGEST_SIZE];
+	sha256_digest(&digest->state, sizeof hash, hash);
 	sodium_bin2hex(text, DIGEST_TEXT_BYTES, hash, sizeof hash);
 }
 
@@ -36,7 +38,9 @@ void digest_source_init(struct digest_source *source, struct source *in)
 
 char *digest_of(const void *bytes, size_t count, char text[DIGEST_TEXT_BYTES])
 {
-	uint8_t hash[crypto_hash_sha256_BYTES];
-	crypto_hash_sha256(hash, bytes, count);
-	return sodium_bin2hex(text, DIGEST_TEXT_BYTES, hash, sizeof hash);
+	struct digest_sink digest;
+	digest_sink_init(&digest, NULL);
+	sha256_update(&digest.state, count, bytes);
+	digest_sink_finish(&digest, text);
+	return text;
 }

@@ -1,18 +1,21 @@
-/* SHA-256 in hexadecimal, of a block of memory or of all that passes a sink or a source. */
+/*
+ * SHA-256 in hexadecimal, of a block of memory or of all that passes a sink or a source. Nettle
+ * uses the processor's SHA instructions, which libsodium does not.
+ */
 #ifndef JDIAG_ARTIFACT_DIGEST_H
 #define JDIAG_ARTIFACT_DIGEST_H
 
-#include <sodium.h>
+#include <nettle/sha2.h>
 
 #include "core/source.h"
 
-#define DIGEST_TEXT_BYTES (2 * crypto_hash_sha256_BYTES + 1)
+#define DIGEST_TEXT_BYTES (2 * SHA256_DIGEST_SIZE + 1)
 
 /* Borrows `out`, which may be NULL to measure bytes and drop them. */
 struct digest_sink {
 	struct sink sink;
 	struct sink *out;
-	crypto_hash_sha256_state state;
+	struct sha256_ctx state;
 	uint64_t count;
 };
 

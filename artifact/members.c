@@ -24,7 +24,21 @@ void members_deinit(struct members *members)
 	spool_cleanup(&members->spool);
 }
 
-/* A large member is usually a thread dump of format 1, which shrinks to a hundredth. */
+/* A large member that is not compressed is a thread dump of format 1. It shrinks to a hundredth. */
+static int compress_to(struct sink *out, struct source *content, struct error *err)
+{
+	AUTO_GZIP_SINK struct gzip_sink gzip;
+	gzip_sink_init(&gzip, out);
+	gzip_sink_use_fastest(&gzip);
+	gzip.member_bytes = SPOOL_GZIP_MEMBER_BYTES;
+	return source_copy(content, &gzip.sink, err) < 0 ? -1 : gzip_sink_finish(&gzip, err);
+}
+
+static bool is_gzipped(const struct member *member)
+{
+	return text_ends_with(member->info.name, MEMBER_GZIP_SUFFIX);
+}
+
 static int add_to_spool(struct members *members, struct member *member, struct source *content,
 			struct error *err)
 {
@@ -35,11 +49,9 @@ static int add_to_spool(struct members *members, struct member *member, struct s
 		return -1;
 	member->is_spooled = true;
 	member->offset = members->spool->count;
-	AUTO_GZIP_SINK struct gzip_sink gzip;
-	gzip_sink_init(&gzip, &members->spool->sink);
-	gzip_sink_use_fastest(&gzip);
-	gzip.member_bytes = SPOOL_GZIP_MEMBER_BYTES;
-	if (source_copy(content, &gzip.sink, err) < 0 || gzip_sink_finish(&gzip, err) < 0)
+	struct sink *out = &members->spool->sink;
+	if ((is_gzipped(member) ? source_copy(content, out, err) : compress_to(out, content, err)) <
+	    0)
 		return -1;
 	member->spooled_bytes = members->spool->count - member->offset;
 	return 0;
@@ -119,7 +131,8 @@ int member_reader_init(struct member_reader *reader, const struct members *membe
 		struct source *rest = spool_read_from(members->spool, member->offset, err);
 		reader->spooled = source_limit(rest, member->spooled_bytes);
 		reader->in = &reader->spooled.source;
-		if (!rest || add_inflater(reader, &reader->unspooled, err) < 0)
+		if (!rest ||
+		    (!is_gzipped(member) && add_inflater(reader, &reader->unspooled, err) < 0))
 			return -1;
 	} else {
 		reader->memory = source_of(buffer_text(&members->memory) + member->offset,

@@ -11,7 +11,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
         build-essential cmake
         'openjdk-17-jdk-headless|openjdk-21-jdk-headless|openjdk-25-jdk-headless'
         libsodium-dev libjansson-dev libpcre2-dev libunistring-dev zlib1g-dev
-        libelf-dev libunwind-dev liblzma-dev libzstd-dev libdeflate-dev
+        libelf-dev libunwind-dev liblzma-dev libzstd-dev libdeflate-dev nettle-dev
     )
     SERVICE_PACKAGES=(
         'libtomcat10-embed-java|libtomcat11-embed-java|libtomcat9-embed-java'

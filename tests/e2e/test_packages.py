@@ -39,7 +39,7 @@ def check_capture(prefix, jdiag, jvms):
     assert "Target.burn" in capture.report("--format", "folded").stdout
     notices = (prefix / "share" / "doc" / "jdiag" / "NOTICES").read_text()
     assert {"glibc", "elfutils", "libsodium", "jansson", "pcre2", "zlib", "libunwind",
-            "libunistring", "libdeflate"} <= set(
+            "libunistring", "libdeflate", "nettle"} <= set(
         re.findall(r"^======== (\S+)=", notices, re.M))
 
 
