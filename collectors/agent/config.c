@@ -189,12 +189,13 @@ static enum outcome_status outcome_status_of(const struct agent_config *config,
 	}
 	double unsampled = event == EVENT_CPU ? unsampled_cpu_share(session->model) : 0;
 	if (unsampled > UNSAMPLED_WARNING_SHARE)
-		error_set(warning, ERROR_UNSUPPORTED,
-			  "jdiag report --by-thread shows the threads' names",
-			  "%.0f%% of the CPU time has no stack: its threads block the sampling "
-			  "signal, have too little stack for it, or always sleep at the kernel's "
-			  "ticks",
-			  unsampled * 100);
+		error_set(
+			warning, ERROR_UNSUPPORTED,
+			"jdiag report --by-thread shows the threads' names",
+			"%.0f%% of the CPU time has no stack: its threads are starting or ending, "
+			"block the sampling signal, have too little stack for it, or always sleep "
+			"at the kernel's ticks",
+			unsampled * 100);
 	else if (slowdown > 1)
 		error_set(warning, ERROR_LIMIT, NULL,
 			  "to stay within the CPU budget, the sampling rate was divided by up to "
