@@ -65,7 +65,9 @@ public class Bursts {
         boolean startsThreads = !arguments[0].equals("pool"), isStorm = arguments[0].equals("thread-storm");
         int steps = isStorm ? 50_000 : startsThreads ? 500_000 : 20_000;
         int threads = Integer.parseInt(arguments[1]);
-        long longestPause = isStorm ? 1 : threads * (startsThreads ? 4_000_000L : 250_000L);
+
+        // A pool leaves most of two cores idle. Threads that queue for a core avoid the ticks.
+        long longestPause = isStorm ? 1 : threads * (startsThreads ? 4_000_000L : 600_000L);
         for (int i = 0; i < 30_000; i++) request(100);
         for (int i = 0; i < threads; i++) {
             Thread thread = new Thread(() -> work(startsThreads, steps, longestPause), "worker-" + i);
