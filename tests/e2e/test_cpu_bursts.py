@@ -68,7 +68,7 @@ def test_thousands_of_threads_a_second_keep_their_total(jdiag, jvms):
 
 @pytest.mark.thorough
 def test_with_enough_samples_the_ratio_of_two_methods_is_within_a_tenth(jdiag, jvms):
-    jvm = jvms.start("sampling/Bursts.java", "pool", 3000, 40)
+    jvm = jvms.start("sampling/Bursts.java", "pool", 3000, 30)
     cpu, counts, true = capture_requests(jdiag, jvm, 3000)
     assert cpu.under("Bursts.request") > 0.95 * (true["parse"] + true["render"])
     assert cpu.under("Bursts.parse") / cpu.under("Bursts.render") == approx(

@@ -67,7 +67,7 @@ public class Bursts {
         int threads = Integer.parseInt(arguments[1]);
 
         // A pool leaves most of two cores idle. Threads that queue for a core avoid the ticks.
-        long longestPause = isStorm ? 1 : threads * (startsThreads ? 4_000_000L : 600_000L);
+        long longestPause = isStorm ? 1 : threads * (startsThreads ? 4_000_000L : 400_000L);
         for (int i = 0; i < 30_000; i++) request(100);
         for (int i = 0; i < threads; i++) {
             Thread thread = new Thread(() -> work(startsThreads, steps, longestPause), "worker-" + i);
