@@ -20,6 +20,7 @@ void digest_sink_finish(struct digest_sink *digest, char text[DIGEST_TEXT_BYTES]
 {
 	uint8_t hash[SHA256_DIGEST_SIZE];
 	sha256_digest(&digest->state, sizeof hash, hash);
+	sodium_memzero(&digest->state, sizeof digest->state); /* it has the last bytes */
 	sodium_bin2hex(text, DIGEST_TEXT_BYTES, hash, sizeof hash);
 }
 

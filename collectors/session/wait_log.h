@@ -90,8 +90,7 @@ struct wait_probe {
 	int64_t lag_ns; /* 0 if there was no probe */
 	bool has_ended;
 
-	/* From all readings: the wait went on for at least, and at most, so long. 0 if not known.
-	 */
+	/* From all readings: the bounds of how long the wait went on. 0 if not known. */
 	int64_t least_ns, most_ns;
 };
 
