@@ -58,7 +58,9 @@ def share_on(all_paths, kept, pattern):
 @pytest.mark.every_jdk
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_each_kind_of_root_is_told_apart(jdiag, jvms, jdk, collector):
-    jvm = start(jvms, jdk, "memory/Roots.java", 300, options=[*COLLECTORS[collector], "-Xmx400m"])
+    """The heap must be at rest. ZGC would start a warm-up cycle once a tenth of it is used."""
+    maximum = "-Xmx3g" if collector == "ZGC" else "-Xmx400m"
+    jvm = start(jvms, jdk, "memory/Roots.java", 300, options=[*COLLECTORS[collector], maximum])
     walk(jdiag, jvm)
     heap = paths(jdiag, "retained")
     for kept, pattern in PATHS.items():
