@@ -162,6 +162,11 @@ static size_t guess_references(struct live_graph *live, uint64_t word, bool may_
 	if (objects->zgc.kind == ZGC_GENERATIONAL) {
 		candidates[0] = word;
 		candidates[1] = word > live->heap.end ? objects_decode(objects, word) : 0;
+
+		/* The stack of a thread that waits keeps its old addresses after a relocation. */
+		uint64_t moved =
+			is_in_heap(live, word) ? zgc_forward_plain(&objects->zgc, word) : word;
+		candidates[2] = moved != word ? moved : 0;
 	} else if (objects->zgc.kind ? views && views <= ZGC_VIEWS : is_in_heap(live, word)) {
 		candidates[0] = in_one_view(live, objects_decode(objects, word));
 	}
